@@ -1,0 +1,42 @@
+"""Python functions as tools for language models, frozen at build time."""
+
+from .runtime.errors import (
+    BaseToolError,
+    FunctionSchemaError,
+    ToolDocumentationError,
+    ToolExecutionError,
+    ToolNotFoundError,
+    ToolTypeHintError,
+    ToolValidationError,
+)
+
+__all__ = [
+    "BaseToolError",
+    "FunctionSchemaError",
+    "Injected",
+    "ToolDocumentationError",
+    "ToolExecutionError",
+    "ToolNotFoundError",
+    "ToolTypeHintError",
+    "ToolValidationError",
+    "Toolset",
+    "tool",
+]
+
+# Every generated package imports this one at start-up, so the rest loads on first use.
+_LAZY = {
+    "Injected": "runtime.marker",
+    "Toolset": "runtime.toolset",
+    "tool": "runtime.marker",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .runtime.marker import Injected, tool
+    from .runtime.toolset import Toolset
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'toolfreeze' has no attribute {name!r}")
+        return getattr(__import__(f"{__name__}.{_LAZY[name]}", fromlist=[name]), name)

@@ -1,0 +1,1 @@
+"""The rules, and the checks that apply them to tool specs."""

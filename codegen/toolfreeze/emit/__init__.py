@@ -1,0 +1,1 @@
+"""Renders a generated package and brings the output folder up to date."""

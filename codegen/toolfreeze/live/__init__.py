@@ -1,0 +1,1 @@
+"""Reads live functions into the same tool specs that source gives."""

@@ -1,0 +1,1 @@
+"""Turns summaries into tool specs: names, constants and stand-in types."""

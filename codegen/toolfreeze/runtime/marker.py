@@ -1,0 +1,58 @@
+"""What tool source imports: the `@tool` marker and `Injected`."""
+
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack, overload
+
+_T = TypeVar("_T")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Where `@tool` leaves its keywords, for code that is handed the live function.
+MARK = "__toolfreeze__"
+
+
+class Injection:
+    """The metadata by which `Injected[T]` is known."""
+
+
+Injected: TypeAlias = Annotated[_T, Injection]
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `@tool`. The build reads them from source and freezes them."""
+
+    name: str
+    description: str
+    tags: Iterable[str]
+    category: str
+    strict: bool
+    timeout: float
+    retries: int
+    cacheable: bool
+    cache_ttl: float
+    requires_confirmation: bool
+    thread_safe: bool
+    title: str
+    read_only: bool
+    destructive: bool
+    idempotent: bool
+    open_world: bool
+
+
+@overload
+def tool(target: _Function, /, **options: Unpack[Options]) -> _Function: ...
+@overload
+def tool(
+    target: str | None = None, /, **options: Unpack[Options]
+) -> Callable[[_Function], _Function]: ...
+def tool(target: Any = None, /, **options: Unpack[Options]) -> Any:
+    """Marks a function as a tool, and returns the same function. A leading string is its name."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"@tool has no option {min(unknown)!r}")
+    if isinstance(target, str):
+        options["name"] = target
+
+    def mark(function: _Function) -> _Function:
+        setattr(getattr(function, "__func__", function), MARK, options)
+        return function
+
+    return mark if target is None or isinstance(target, str) else mark(target)

@@ -1,0 +1,111 @@
+"""Mends the two slips that models make most, guided by the schema that they were shown.
+
+A null for something optional that cannot be null is dropped, so that its default applies. JSON
+inside a string is decoded where no string is accepted. Both hold at any depth.
+"""
+
+from typing import Any
+
+from pydantic_core import from_json
+
+Schema = dict[str, Any]
+_TYPES = {dict: "object", list: "array", str: "string", type(None): "null"}
+
+
+def repair(data: dict[str, Any], schema: Schema, *, strings: bool) -> dict[str, Any]:
+    """A mended copy of `data`. Without `strings`, only nulls are touched."""
+    mended: dict[str, Any] = _Repair(schema, strings).mend(data, [schema])
+    return mended
+
+
+class _Repair:
+    def __init__(self, root: Schema, strings: bool) -> None:
+        self._definitions = root.get("$defs", {})
+        self._strings = strings
+
+    def mend(self, value: Any, schemas: list[Any]) -> Any:
+        """`value`, which should fit one of `schemas`."""
+        members = self._members(schemas)
+        if self._strings and isinstance(value, str) and not _admitting(members, ""):
+            try:
+                decoded = from_json(value)
+            except (ValueError, TypeError):
+                return value
+            if _admitting(members, decoded):
+                value = decoded
+        if not isinstance(value, dict | list) or not (members := _admitting(members, value)):
+            return value
+        if isinstance(value, list):
+            return [
+                self.mend(item, [_item(member, index) for member in members])
+                for index, item in enumerate(value)
+            ]
+        best = max(_fit(member, value) for member in members)
+        members = [member for member in members if _fit(member, value) == best]
+        mended = {}
+        for key, item in value.items():
+            below = [_property(member, key) for member in members]
+            item = self.mend(item, below)
+            if item is None and not _admitting(self._members(below), None):
+                optional = (m for m in members if key not in m.get("required", ()))
+                if any(key in member.get("properties", ()) for member in optional):
+                    continue
+            mended[key] = item
+        return mended
+
+    def _members(self, schemas: list[Any]) -> list[Schema]:
+        """The alternatives that `schemas` allow, with references followed and unions flattened."""
+        members, waiting, seen = [], list(schemas), set()
+        while waiting:
+            schema = waiting.pop()
+            if schema is False or id(schema) in seen:
+                continue
+            seen.add(id(schema))
+            if schema is True:
+                members.append({})
+            elif "$ref" in schema:
+                waiting.append(self._definitions.get(schema["$ref"].rpartition("/")[2], True))
+            elif branches := schema.get("anyOf") or schema.get("oneOf"):
+                waiting += branches
+            else:
+                members.append(schema)
+        return members
+
+
+def _values(schema: Schema) -> list[Any] | None:
+    return [schema["const"]] if "const" in schema else schema.get("enum")
+
+
+def _admitting(members: list[Schema], value: object) -> list[Schema]:
+    """The members that take values of the JSON type of `value`. Numbers are left to pydantic."""
+    wanted = next((name for kind, name in _TYPES.items() if isinstance(value, kind)), None)
+
+    def admits(member: Schema) -> bool:
+        if (values := _values(member)) is not None:
+            return any(type(each) is type(value) for each in values)
+        types = member.get("type", wanted)
+        return wanted is not None and wanted in (types if isinstance(types, list) else [types])
+
+    return [member for member in members if admits(member)]
+
+
+def _fit(member: Schema, value: dict[str, Any]) -> tuple[bool, bool, int, int]:
+    """How likely `value` is meant as this member of a union: by its tags, then by its keys."""
+    properties = member.get("properties", {})
+    shared = [key for key in properties if key in value]
+    tags = ((value[key], _values(properties[key])) for key in shared if properties[key] is not True)
+    return (
+        all(tag is None or values is None or tag in values for tag, values in tags),
+        all(key in value for key in member.get("required", ())),
+        len(shared),
+        -len(properties),
+    )
+
+
+def _property(member: Schema, key: str) -> Any:
+    return member.get("properties", {}).get(key, member.get("additionalProperties", True))
+
+
+def _item(member: Schema, index: int) -> Any:
+    leading = member.get("prefixItems", ())
+    return leading[index] if index < len(leading) else member.get("items", True)

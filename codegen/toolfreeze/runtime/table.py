@@ -1,0 +1,121 @@
+"""What a Toolset is made of: tables, each of which lists tools and loads them by name."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable, Mapping
+    from typing import Any, TypeAlias
+
+    Arguments: TypeAlias = str | bytes | Mapping[str, Any] | None
+    # An entry of tools.json: name, source, description, input_schema, output_schema, options.
+    Record: TypeAlias = dict[str, Any]
+
+
+class Hidden:
+    """A parameter that the app supplies, by name or as an instance of the class `kind`."""
+
+    __slots__ = ("kind", "name", "required")
+
+    def __init__(self, name: str, required: bool, kind: str | None = None) -> None:
+        self.name = name
+        self.required = required
+        self.kind = kind
+
+
+class Tool:
+    """One loaded tool. A call is `invoke(validate(arguments), [target], **hidden)`.
+
+    `validate` raises only ToolValidationError. `target` is an instance of the class `owner` for a
+    method, and the attached function if `nested`. `invoke` may return an awaitable even where
+    `is_async` is false, since a decorator can make it so. `twin` is an async form of a sync
+    `invoke`, for callers that have an event loop.
+    """
+
+    __slots__ = (
+        "hidden",
+        "invoke",
+        "is_async",
+        "name",
+        "nested",
+        "options",
+        "owner",
+        "twin",
+        "validate",
+    )
+
+    def __init__(
+        self,
+        name: str,
+        validate: Callable[[Arguments], Any],
+        invoke: Callable[..., Any],
+        *,
+        is_async: bool = False,
+        twin: Callable[..., Any] | None = None,
+        options: Mapping[str, Any] | None = None,
+        hidden: Iterable[Hidden] = (),
+        owner: str | None = None,
+        nested: bool = False,
+    ) -> None:
+        self.name = name
+        self.validate = validate
+        self.invoke = invoke
+        self.is_async = is_async
+        self.twin = twin
+        self.options = options or {}
+        self.hidden = tuple(hidden)
+        self.owner = owner
+        self.nested = nested
+
+
+class Table:
+    """A source of tools. Safe to share between threads; only `tool` may import user code."""
+
+    def names(self) -> Collection[str]:
+        """The tools' names, in the order in which they are offered."""
+        raise NotImplementedError
+
+    def record(self, name: str) -> Record:
+        """The table's own copy of a tool's record: not to be changed."""
+        raise NotImplementedError
+
+    def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
+        """The loaded tool. A nested one may take its types from the attached `function`."""
+        raise NotImplementedError
+
+    def frozen_schemas(self, provider: str) -> list[dict[str, Any]] | None:
+        """A fresh copy of the list to send, or None if it is to be made from the records."""
+        return None
+
+
+class MemoryTable(Table):
+    """A table of tools that were made in this process."""
+
+    def __init__(self, entries: Iterable[tuple[Record, Tool]]) -> None:
+        self._entries: dict[str, tuple[Record, Tool]] = {}
+        for record, tool in entries:
+            if tool.name in self._entries:
+                raise ValueError(f"two tools are named {tool.name!r}")
+            self._entries[tool.name] = record, tool
+
+    def names(self) -> Collection[str]:
+        return self._entries.keys()
+
+    def record(self, name: str) -> Record:
+        return self._entries[name][0]
+
+    def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
+        return self._entries[name][1]
+
+
+def is_instance(value: object, kind: str) -> bool:
+    """Whether `value` is of the class `module:qualname`, judged without importing anything.
+
+    For another package's class, `module` is only that package: its own layout is not known.
+    """
+    module, _, qualname = kind.partition(":")
+    return any(
+        cls.__qualname__ == qualname
+        and (cls.__module__ == "__main__" or f"{cls.__module__}.".startswith(f"{module}."))
+        for cls in value.__class__.__mro__
+    )

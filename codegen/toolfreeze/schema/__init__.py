@@ -1,0 +1,1 @@
+"""Turns tool specs into JSON Schema, in each provider's dialect, and compares contracts."""
