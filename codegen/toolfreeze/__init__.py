@@ -13,6 +13,7 @@ from .runtime.errors import (
 __all__ = [
     "BaseToolError",
     "FunctionSchemaError",
+    "Image",
     "Injected",
     "ToolDocumentationError",
     "ToolExecutionError",
@@ -25,6 +26,7 @@ __all__ = [
 
 # Every generated package imports this one at start-up, so the rest loads on first use.
 _LAZY = {
+    "Image": "runtime.image",
     "Injected": "runtime.marker",
     "Toolset": "runtime.toolset",
     "tool": "runtime.marker",
@@ -32,6 +34,7 @@ _LAZY = {
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .runtime.image import Image
     from .runtime.marker import Injected, tool
     from .runtime.toolset import Toolset
 else:

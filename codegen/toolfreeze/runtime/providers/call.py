@@ -1,0 +1,61 @@
+"""One call that a model asked for, whichever provider it came through."""
+
+from __future__ import annotations
+
+from ..errors import BaseToolError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+class UnknownResponseError(BaseToolError, ValueError):
+    """What was given as a response has no provider's shape. Nothing ran."""
+
+
+class Call:
+    """A call as it was sent: `arguments` may be text, a mapping, None or anything else.
+
+    `id` is None where the format has none. `refusal` is why the call must not run (its response
+    was cut off, say), else None. Such a call is still answered, by a failed result that gives
+    the reason, since a provider rejects a conversation in which a call has no answer.
+    `caller` is what the Responses API wants echoed.
+    """
+
+    __slots__ = ("arguments", "caller", "id", "name", "refusal")
+
+    def __init__(
+        self,
+        id: str | None,
+        name: str,
+        arguments: Any,
+        refusal: str | None = None,
+        caller: dict[str, Any] | None = None,
+    ) -> None:
+        self.id = id
+        self.name = name
+        self.arguments = arguments
+        self.refusal = refusal
+        self.caller = caller
+
+    def to_json(self) -> dict[str, Any]:
+        """The call as plain data, for `from_json`."""
+        arguments = self.arguments
+        if isinstance(arguments, bytes | bytearray):
+            arguments = arguments.decode(errors="surrogateescape")
+        elif hasattr(arguments, "keys"):
+            arguments = dict(arguments)
+        data = {"id": self.id, "name": self.name, "arguments": arguments}
+        optional = {"refusal": self.refusal, "caller": self.caller}
+        return data | {key: value for key, value in optional.items() if value is not None}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Call:
+        """The call that `to_json` gave `data` for."""
+        return cls(
+            data["id"], data["name"], data["arguments"], data.get("refusal"), data.get("caller")
+        )
+
+    def __repr__(self) -> str:
+        return f"Call(id={self.id!r}, name={self.name!r}, arguments={self.arguments!r})"

@@ -1,0 +1,142 @@
+"""Ollama's chat API, whose definitions and messages resemble those of OpenAI's Chat."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from . import openai
+from .subschemas import described, rewrite, target
+from .wire import WEB_IMAGES, cut_off, entry, fields, listed, make_call, showable, word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Any
+
+    from ..table import Record
+    from .call import Call
+    from .wire import Answer, Fields, Json
+
+NAME = "ollama"
+# What is left of a parameter once it has been through the Python client, and through the server.
+_CLIENT_KEEPS = ("type", "description", "enum", "items")
+_SERVER_KEEPS = (*_CLIENT_KEEPS, "anyOf", "properties", "required")
+# Inlining can double a schema at each level. Past this, a type is spelled out only once.
+_MAX_INLINED = 200
+
+collect = split = list
+rename = openai.rename
+parts = openai.parts
+
+
+def define(record: Record, schema: Json, strict: bool) -> Json:
+    inlined = _inline(schema)
+    properties = inlined.get("properties", {})
+    parameters = {"type": "object", "properties": {k: _flat(v) for k, v in properties.items()}}
+    if inlined.get("required"):
+        parameters["required"] = inlined["required"]
+    return openai.define(record, parameters, False)
+
+
+def _inline(root: Json) -> Json:
+    """`root` without references. A type that contains itself is named where it comes again."""
+    expanded: list[str] = []
+    named: set[str] = set()
+
+    def inline(schema: Json, within: tuple[str, ...]) -> Json:
+        own = {key: value for key, value in schema.items() if key not in ("$defs", "definitions")}
+        if (found := target(root, own.get("$ref"))) is None:
+            return rewrite(own, lambda each: inline(each, within))
+        reference = own.pop("$ref")
+        name = reference.rpartition("/")[2]
+        if reference in within or (len(expanded) > _MAX_INLINED and reference in expanded):
+            named.add(reference)
+            note = f"Has the same form as the {name} above."
+            own["description"] = f"{own.get('description', '')} {note}".lstrip()
+            return {"type": found.get("type", "object"), **own}
+        expanded.append(reference)
+        body = inline(found, (*within, reference))
+        return {**({"title": name} if reference in named else {}), **body, **inline(own, within)}
+
+    return inline(root, ())
+
+
+def _flat(schema: Any) -> Json:
+    """A parameter whose description states whatever the client would drop without a word."""
+    if not isinstance(schema, dict):
+        return {}
+    schema = dict(schema)
+    if "oneOf" in schema and "anyOf" not in schema:
+        schema["anyOf"] = schema.pop("oneOf")
+    # Its mapping points into the `$defs` that are gone.
+    schema.pop("discriminator", None)
+    if members := [each for each in schema.get("anyOf", ()) if isinstance(each, dict)]:
+        others = [each for each in members if each != {"type": "null"}]
+        if len(others) == 1 and "anyOf" not in others[0] and "oneOf" not in others[0]:
+            del schema["anyOf"]
+            schema = {**others[0], **schema}
+        if all(isinstance(each.get("type"), str) for each in members):
+            types = list(dict.fromkeys(each["type"] for each in members))
+            schema["type"] = types if len(types) > 1 else types[0]
+    if "const" in schema:
+        schema["enum"] = [schema.pop("const")]
+    if "enum" in schema and {"type": "null"} in members and None not in schema["enum"]:
+        schema["enum"] = [*schema["enum"], None]
+    if isinstance(schema.get("additionalProperties"), bool):
+        del schema["additionalProperties"]
+    lost = {key: value for key, value in schema.items() if key not in _CLIENT_KEEPS}
+    if members and all(each.keys() == {"type"} for each in members):
+        lost.pop("anyOf", None)
+    if lost.get("default", "") is None:
+        del lost["default"]
+    if lost:
+        schema["description"] = described(schema.get("description"), lost)
+    return {key: value for key, value in schema.items() if key in _SERVER_KEEPS}
+
+
+def read(data: Fields) -> list[Call] | None:
+    if not ("message" in data and ("done" in data or "done_reason" in data)):
+        return None
+    refusal = None
+    if word(data.get("done_reason")) == "length":
+        refusal = cut_off("length")
+    elif data.get("done") is False:
+        refusal = cut_off("it is not done")
+    message = entry(data["message"], "`message`")
+    return calls(listed(message.get("tool_calls"), "tool_calls"), refusal)
+
+
+def owns(item: Fields) -> bool:
+    """Tells a call from that of a Chat server which also sends its arguments as an object.
+
+    Ollama's server puts an index beside the name, and its client drops both that and the id.
+    Neither gives a `type`.
+    """
+    function = fields(item.get("function"))
+    return isinstance(function.get("arguments"), Mapping) and (
+        "index" in function or not ("type" in item or "id" in item)
+    )
+
+
+def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
+    found = []
+    for item in items:
+        data = entry(item, "a tool call")
+        function = fields(data.get("function"))
+        found.append(
+            make_call(data.get("id"), function.get("name"), function.get("arguments"), refusal)
+        )
+    return found
+
+
+def reply(results: Iterable[Answer]) -> list[Json]:
+    messages = []
+    for result in results:
+        text, images = showable(result, WEB_IMAGES)
+        message: Json = {"role": "tool", "tool_name": result.call.name, "content": text}
+        if result.call.id is not None:
+            message["tool_call_id"] = result.call.id
+        if images:
+            message["images"] = [image.base64() for image in images]
+        messages.append(message)
+    return messages
