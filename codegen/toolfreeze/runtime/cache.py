@@ -1,0 +1,105 @@
+"""The results of cacheable tools."""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from copy import deepcopy
+from dataclasses import fields, is_dataclass
+from math import inf
+from threading import Lock
+from time import monotonic
+from typing import Any
+
+from .plan import Plan
+
+MAX_ENTRIES = 1024
+MISS = object()
+# The classes of these modules are values: two that are equal and print alike are the same.
+_VALUE_MODULES = frozenset(
+    {
+        "datetime",
+        "decimal",
+        "fractions",
+        "ipaddress",
+        "pathlib",
+        "pydantic",
+        "pydantic_core",
+        "uuid",
+    }
+)
+
+# Shared by every Toolset, so that one bound afresh for each request still finds its results.
+_entries: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
+_lock = Lock()
+
+
+def key(plan: Plan, validated: object) -> Hashable | None:
+    """What a call's result is kept under, or None if its inputs cannot be compared."""
+    try:
+        return plan.part.table, plan.own_name, _snapshot(validated), _snapshot(plan.bound)
+    except RecursionError:
+        return None
+
+
+def get(key: Hashable) -> Any:
+    """A copy of the result under `key`, or MISS."""
+    with _lock:
+        expiry, value = _entries.get(key, (-inf, None))
+        if expiry <= monotonic():
+            _entries.pop(key, None)
+            return MISS
+        _entries.move_to_end(key)
+    return deepcopy(value)
+
+
+def put(key: Hashable, value: object, ttl: float | None) -> None:
+    """Keeps a copy of `value`, so that no caller can change what the next one gets."""
+    try:
+        kept = deepcopy(value)
+    except Exception:
+        return  # A lock or an open file, say: it cannot be handed out twice.
+    with _lock:
+        _entries[key] = inf if ttl is None else monotonic() + ttl, kept
+        if len(_entries) > MAX_ENTRIES:
+            _entries.popitem(last=False)
+
+
+class _Identity:
+    """Equal only for one object, whatever its `__eq__` says. Holding it keeps its id its own."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.value is self.value
+
+
+def _snapshot(value: Any) -> Hashable:
+    """Data as it is now, with its types, so that 1 is not True. Other objects count by identity."""
+    kind = type(value)
+    if value is None or kind in (str, int, bool, bytes):
+        return kind, value
+    if kind in (float, complex, bytearray):
+        return kind, repr(value)
+    if isinstance(value, dict):
+        state: Any = [*value.items()]
+    elif isinstance(value, list | tuple):
+        state = value
+    elif kind in (set, frozenset):
+        return kind, frozenset(map(_snapshot, value))
+    elif is_dataclass(kind):
+        named = [getattr(value, field.name, None) for field in fields(kind)]
+        state = named, getattr(value, "__dict__", None)
+    elif hasattr(kind, "__pydantic_fields_set__"):
+        state = [value.__getstate__()]
+    elif kind.__module__.partition(".")[0] in _VALUE_MODULES and isinstance(value, Hashable):
+        return kind, value, repr(value)
+    else:
+        return _Identity(value)
+    # A subclass of dict or list may have attributes besides its items.
+    extra = getattr(value, "__dict__", None) if isinstance(value, dict | list | tuple) else None
+    return kind, _snapshot(extra), *map(_snapshot, state)

@@ -1,0 +1,158 @@
+"""One table as a Toolset sees it. A Toolset has one part for each side that `+` joined."""
+
+from __future__ import annotations
+
+import json
+
+from .errors import FunctionSchemaError
+from .table import MemoryTable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable, Mapping
+    from typing import Any
+
+    from .table import Table
+    from .toolset import After, Before
+
+_MAX_NAME = 64
+
+
+class Part:
+    """A table with its prefix, selection, bindings and hooks. Each change makes a new Part."""
+
+    table: Table
+    # Whether the table's tools never change, and whether another process can open it by name.
+    fixed: bool
+    portable: bool
+    # The tools' names by `source`. Filled by `attach`, and shared by every Part of the table.
+    sources: dict[str, list[str]]
+    prefix: str = ""
+    # Here and in `functions`, names are the table's own, without the prefix.
+    selection: frozenset[str] | None = None
+    functions: Mapping[str, Callable[..., Any]] = {}
+    values: Mapping[str, object] = {}
+    # The latest comes first.
+    instances: tuple[object, ...] = ()
+    before: tuple[Before, ...] = ()
+    after: tuple[After, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table) -> Part:
+        """The whole of `table`, with nothing bound."""
+        from .frozen import FrozenTable
+
+        part = cls()
+        part.table = table
+        part.portable = type(table) is FrozenTable
+        part.fixed = part.portable or type(table) is MemoryTable
+        part.sources = {}
+        return part
+
+    def adopt(self) -> Part:
+        """A copy of a Part, which may be of another copy of this class."""
+        part = Part()
+        vars(part).update(vars(self))
+        return part
+
+    def changed(self, **fields: object) -> Part:
+        """A copy with these fields."""
+        part = Part()
+        vars(part).update(vars(self), **fields)
+        return part
+
+    def names(self) -> Collection[str]:
+        """The selected tools' own names, in the table's order."""
+        names = self.table.names()
+        if self.selection is None:
+            return names
+        return [name for name in names if name in self.selection]
+
+    def offers(self, name: str) -> bool:
+        """Whether a call to `name` is this part's to answer."""
+        own = name.removeprefix(self.prefix)
+        return (
+            name.startswith(self.prefix)
+            and (self.selection is None or own in self.selection)
+            and own in self.table.names()
+        )
+
+    def check_apart(self, other: Part) -> None:
+        """Raises if both parts offer one name. Costs no more than the smaller of them."""
+        small, large = sorted((self, other), key=lambda part: len(part._candidates()))
+        names = [small.prefix + name for name in small._candidates()]
+        if clashes := sorted(name for name in names if large.offers(name) and small.offers(name)):
+            shown = ", ".join(map(repr, clashes[:5])) + ", ..." * (len(clashes) > 5)
+            raise ValueError(
+                f"duplicate tool name {shown}: give one side a prefix with `.prefixed(...)`, "
+                "or leave the tool out with `.select(...)`"
+            )
+
+    def _candidates(self) -> Collection[str]:
+        return self.table.names() if self.selection is None else self.selection
+
+    def frozen(self, provider: str) -> list[dict[str, Any]] | None:
+        """The table's frozen list, if it can be sent as it is."""
+        if self.prefix or self.selection is not None:
+            return None
+        try:
+            return self.table.frozen_schemas(provider)
+        except FunctionSchemaError:
+            from . import providers
+
+            # A misspelt provider needs the choices, and not advice to regenerate.
+            providers.provider(provider)
+            raise
+
+    def definitions(self, wire: Any) -> list[dict[str, Any]]:
+        """A fresh definition of each selected tool, in the format of the provider module `wire`."""
+        frozen = self.table.frozen_schemas(wire.NAME)
+        if frozen is None:
+            records = json.loads(json.dumps([self.table.record(name) for name in self.names()]))
+            named = [(r["name"], wire.define(r, r["input_schema"], False)) for r in records]
+        else:
+            named = list(zip(self.table.names(), wire.split(frozen), strict=True))
+        return [
+            wire.rename(definition, self.prefix + name) if self.prefix else definition
+            for name, definition in named
+            if self.selection is None or name in self.selection
+        ]
+
+    def bind(self, instances: tuple[object, ...], values: Mapping[str, object]) -> Part:
+        # Dropping what is replaced keeps a Toolset that is bound again and again from growing.
+        replaced = set(map(type, instances))
+        kept = [each for each in self.instances if type(each) not in replaced]
+        return self.changed(
+            instances=(*reversed(instances), *kept), values={**self.values, **values}
+        )
+
+    def select(self, names: Iterable[str], tags: set[str], categories: set[str]) -> Part:
+        chosen = {name.removeprefix(self.prefix) for name in names if self.offers(name)}
+        if tags or categories:
+            for name in self.names():
+                options = self.table.record(name).get("options", {})
+                if options.get("category") in categories or tags & {*options.get("tags", ())}:
+                    chosen.add(name)
+        return self.changed(selection=frozenset(chosen))
+
+    def prefixed(self, prefix: str) -> Part:
+        if prefix and not (
+            prefix.isascii() and prefix.replace("-", "_").isidentifier() and prefix[0] != "-"
+        ):
+            raise ValueError(
+                f"the prefix {prefix!r} must start with a letter or `_`, "
+                "and hold only letters, digits, `_` and `-`"
+            )
+        for name in self.names():
+            if _MAX_NAME - len(prefix) < len(self.prefix + name) <= _MAX_NAME:
+                raise ValueError(
+                    f"the prefix {prefix!r} takes {self.prefix + name!r} past the {_MAX_NAME} "
+                    "characters that providers allow a name"
+                )
+        return self.changed(prefix=prefix + self.prefix)
+
+    def with_hooks(self, before: Before | None, after: After | None) -> Part:
+        return self.changed(
+            before=self.before if before is None else (before, *self.before),
+            after=self.after if after is None else (*self.after, after),
+        )

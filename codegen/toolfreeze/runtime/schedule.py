@@ -1,0 +1,224 @@
+"""Decides where and when each call of a response runs.
+
+Hooks and `confirm` run on the caller's thread or loop, one call at a time. Each call has a copy of
+the caller's context, which its hooks and its tool share.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from contextvars import Context, copy_context
+from typing import TYPE_CHECKING, Any
+
+from .drivers import BLOCKING, complete
+from .errors import ToolExecutionError
+from .providers import Call
+from .results import ToolResult, ToolResults, collect, refused
+from .steps import Batch, Job, admit, conclude, perform
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from .async_driver import Awaiting
+    from .drivers import Driver
+    from .table import Arguments
+    from .toolset import Confirm, Toolset
+
+__all__ = ["Batch", "acall", "aresume", "arun", "call", "resume", "run"]
+
+MAX_CALLS = 1000
+# How many of one response's sync tools run at once, unless `max_workers` says.
+_THREADS = 32
+
+
+def call(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | None) -> Any:
+    """`Toolset.call`."""
+    return _value(complete(_answer(_direct(toolset, name, arguments, confirm), BLOCKING)))
+
+
+async def acall(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | None) -> Any:
+    """`Toolset.acall`."""
+    from .async_driver import Awaiting
+
+    driver = Awaiting(twins=True)
+    try:
+        return _value(await _answer(_direct(toolset, name, arguments, confirm), driver))
+    finally:
+        driver.close()
+
+
+def _direct(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | None) -> Job:
+    if not isinstance(name, str):
+        raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
+    batch = Batch(toolset, confirm)
+    batch.direct = True
+    return Job(batch, Call(None, name, arguments))
+
+
+def _value(result: ToolResult) -> Any:
+    if result.error is not None:
+        raise result.error
+    return result.value
+
+
+async def _answer(job: Job, driver: Driver) -> ToolResult:
+    await admit(job, driver)
+    await perform(job, driver)
+    return await conclude(job, driver)
+
+
+def _too_many(batch: Batch, calls: Sequence[Call]) -> list[ToolResult]:
+    """A result for each call of a response that is past the limit, since each needs an answer."""
+    error: Any = batch.toolset._shared(
+        ToolExecutionError(
+            f"the response has {len(calls)} calls, over the limit of {MAX_CALLS}, and none was run"
+        )
+    )
+    text = refused(calls[0], error).text
+    return [ToolResult(each, None, text, (), error) for each in calls]
+
+
+def run(batch: Batch, provider: Any, calls: Sequence[Call]) -> ToolResults:
+    """Answers `calls` for a sync caller."""
+    if len(calls) > MAX_CALLS:
+        return collect(provider, _too_many(batch, calls))
+    jobs = {Job(batch, each): copy_context() for each in calls}
+    if batch.max_workers == 1 or len(jobs) == 1:
+        groups = [{job: context} for job, context in jobs.items()]
+    else:
+        groups = [jobs]
+    results = []
+    for group in groups:
+        for job, context in group.items():
+            context.run(complete, admit(job, BLOCKING))
+        _perform(batch, {job: context for job, context in group.items() if job.result is None})
+        for job, context in group.items():
+            results.append(context.run(complete, conclude(job, BLOCKING)))
+    return collect(provider, results)
+
+
+def _perform(batch: Batch, jobs: dict[Job, Context]) -> None:
+    """Runs the serial jobs here, the async ones on this thread's loop, and the rest on threads."""
+    serial = deque(job for job in jobs if job.plan.serial)
+    others = [job for job in jobs if not job.plan.serial]
+    if batch.executor is None:
+        awaited = [job for job in others if job.plan.is_async]
+        free = deque(job for job in others if not job.plan.is_async)
+    else:
+        awaited, free = others, deque()
+
+    def work(queue: deque[Job]) -> None:
+        while queue:
+            try:
+                job = queue.popleft()
+            except IndexError:
+                return
+            try:
+                jobs[job].run(complete, perform(job, BLOCKING))
+            except BaseException:
+                serial.clear()
+                free.clear()
+                raise
+
+    # This thread is one of the workers, and takes a free job if it has none of its own.
+    count = min(len(free) - (not (serial or awaited)), (batch.max_workers or _THREADS) - 1)
+    helpers = []
+    try:
+        if count > 0:
+            from .threads import submit
+
+            helpers = [submit(work, free) for _ in range(count)]
+        work(serial)
+        if awaited:
+            from .loops import wait
+
+            limit = batch.max_workers and batch.max_workers - len(helpers)
+            wait(_perform_awaited({job: jobs[job] for job in awaited}, limit))
+        work(free)
+        for helper in helpers:
+            helper.result()
+    finally:
+        free.clear()
+
+
+async def _perform_awaited(jobs: dict[Job, Context], limit: int | None) -> None:
+    from .async_driver import Awaiting
+
+    await _together(jobs, Awaiting(twins=False), limit)
+
+
+async def arun(batch: Batch, provider: Any, calls: Sequence[Call]) -> ToolResults:
+    """Answers `calls` for an async caller."""
+    from asyncio import create_task
+
+    from .async_driver import Awaiting
+
+    if len(calls) > MAX_CALLS:
+        return collect(provider, _too_many(batch, calls))
+    driver = Awaiting(twins=True)
+    try:
+        if batch.max_workers == 1 or len(calls) == 1:
+            jobs = [Job(batch, each) for each in calls]
+            return collect(provider, [await create_task(_answer(job, driver)) for job in jobs])
+        contexts = {Job(batch, each): copy_context() for each in calls}
+        for job, context in contexts.items():
+            await create_task(admit(job, driver), context=context)
+        admitted = {job: context for job, context in contexts.items() if job.result is None}
+        await _together(admitted, driver, batch.max_workers)
+        results = [
+            await create_task(conclude(job, driver), context=context)
+            for job, context in contexts.items()
+        ]
+        return collect(provider, results)
+    finally:
+        driver.close()
+
+
+async def _together(jobs: dict[Job, Context], driver: Awaiting, limit: int | None) -> None:
+    from asyncio import Lock, Semaphore, TaskGroup
+    from contextlib import nullcontext
+
+    places = Semaphore(limit) if limit else nullcontext()
+    threads = nullcontext() if limit else Semaphore(_THREADS)
+    # A Lock wakes its waiters in the order in which they came, which is call order.
+    turn = Lock()
+
+    async def work(job: Job) -> None:
+        gate: Any = nullcontext()
+        if driver.is_serial(job):
+            gate = turn
+        elif not (job.plan.is_async or job.plan.twin or job.batch.executor):
+            gate = threads
+        async with gate, places:
+            await perform(job, driver)
+
+    async with TaskGroup() as group:
+        for job, context in jobs.items():
+            group.create_task(work(job), context=context)
+
+
+def resume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:
+    """`Toolset.resume`."""
+    results, calls = _reopen(batch, stored)
+    return _merge(results, run(batch, None, calls))
+
+
+async def aresume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:
+    """`Toolset.aresume`."""
+    results, calls = _reopen(batch, stored)
+    return _merge(results, await arun(batch, None, calls))
+
+
+def _reopen(batch: Batch, stored: ToolResults | str | bytes) -> tuple[ToolResults, list[Call]]:
+    if isinstance(stored, str | bytes):
+        from .storage import load
+
+        stored = load(stored)
+    batch.resuming = True
+    return stored, [] if batch.confirm is None else [result.call for result in stored.pending]
+
+
+def _merge(results: ToolResults, decided: ToolResults) -> ToolResults:
+    by_call = {id(result.call): result for result in decided}
+    results[:] = [by_call.get(id(result.call), result) for result in results]
+    return results

@@ -1,0 +1,154 @@
+"""Writes a tool's value as the text that a model reads."""
+
+from __future__ import annotations
+
+import json
+from binascii import b2a_base64
+from collections.abc import Collection, Iterator, Mapping
+from enum import Enum
+from itertools import islice
+from math import isfinite
+
+from .image import is_image
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .image import Image
+
+MAX_ITEMS = 1_000_000
+_BINARY = (bytes, bytearray, memoryview)
+
+
+def render(value: object) -> tuple[str, tuple[Image, ...]]:
+    """The text of `value`, and the images that are sent beside it. Raises if it has no text."""
+    if isinstance(value, Enum):
+        return to_text(value), ()
+    if isinstance(value, str):
+        return value, ()
+    if is_image(value):
+        value = [value]
+    if isinstance(value, list | tuple) and any(map(is_image, _unusual(value))):
+        rest = [each for each in value if not is_image(each)]
+        images = tuple(filter(is_image, value))
+        return "\n".join(render(each)[0] for each in rest), images
+    return to_text(value), ()
+
+
+def to_text(value: object) -> str:
+    """`value` as compact JSON."""
+    try:
+        return encode_plain(value)
+    except (TypeError, ValueError):
+        return encode_plain(jsonable(value))
+
+
+# Raises on all that is not JSON's own, NaN included. A cycle ends as a RecursionError.
+encode_plain = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
+).encode
+
+
+def jsonable(value: Any) -> Any:
+    """`value` in JSON's own types.
+
+    Pydantic writes the leaves. It is not given the whole, because its base64 is the URL-safe kind,
+    and a model's own settings would decide how bytes and NaN come out.
+    """
+    if isinstance(value, Enum):
+        return jsonable(value.value)
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if isfinite(value) else None
+    if isinstance(value, _BINARY):
+        return b2a_base64(value, newline=False).decode()
+    if is_image(value):
+        raise TypeError("an Image must be returned by itself, or as an item of the returned list")
+    if hasattr(type(value), "__pydantic_serializer__"):
+        return _model(value)
+    if hasattr(type(value), "__dataclass_fields__"):
+        from dataclasses import fields
+
+        return {field.name: jsonable(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {_key(key): jsonable(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [jsonable(each) for each in value]
+    if isinstance(value, Iterator):
+        return jsonable(drain(value))
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value, fallback=_unknown)
+
+
+def drain(items: Iterator[Any]) -> list[Any]:
+    """All that `items` yields. Raises if it seems to have no end."""
+    found = list(islice(items, MAX_ITEMS + 1))
+    check_count(found)
+    return found
+
+
+def check_count(found: list[Any]) -> None:
+    """Refuses more items than a generator may yield."""
+    if len(found) > MAX_ITEMS:
+        raise OverflowError(f"the tool yielded more than the limit of {MAX_ITEMS:,} items")
+
+
+def cut(text: str, length: int) -> str:
+    """The first `length` characters of `text`, then a marker if there were more."""
+    if len(text) <= length:
+        return text
+    return f"{text[:length]}\n[truncated: {length} of {len(text)} characters shown]"
+
+
+def _unknown(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return jsonable(value.tolist())
+    # An id or a URL from another library says what it is. `<Row object at 0x...>` would not.
+    if type(value).__str__ is not object.__str__:
+        return str(value)
+    if isinstance(value, Collection):
+        return jsonable(iter(value))
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+def _key(key: object) -> str:
+    plain = jsonable(key)
+    return plain if isinstance(plain, str) else encode_plain(plain)
+
+
+def _model(model: Any) -> Any:
+    """A model as its own serializers write it, apart from the fields that hold bytes."""
+    dump = model.__pydantic_serializer__.to_python
+    try:
+        fields = dump(model, by_alias=False, warnings=False)
+    except TypeError:
+        # A set of models has a JSON form, but no Python one.
+        fields = None
+    if not _holds_bytes(fields):
+        return jsonable(dump(model, mode="json", by_alias=True))
+    if getattr(model, "__pydantic_root_model__", False):
+        return jsonable(model.root)
+    if not (isinstance(fields, dict) and all(hasattr(model, name) for name in fields)):
+        return jsonable(fields)
+    binary = {name for name, each in fields.items() if _holds_bytes(each)}
+    rest = dump(model, mode="json", by_alias=True, exclude=binary)
+    return {
+        alias: jsonable(getattr(model, name) if name in binary else rest[alias])
+        for name, alias in zip(fields, dump(model, by_alias=True), strict=True)
+    }
+
+
+def _holds_bytes(value: object) -> bool:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple | set | frozenset):
+        return any(map(_holds_bytes, value))
+    return isinstance(value, _BINARY)
+
+
+def _unusual(items: Collection[object]) -> Collection[object]:
+    """One item of each type, so that a long list is not examined item by item."""
+    return dict(zip(map(type, items), items, strict=True)).values()

@@ -1,0 +1,87 @@
+"""Runs one attempt at a tool in another process.
+
+The package's name, the tool's name and the arguments as sent go out. What comes back is pickled
+by us, because a result that a process pool fails to unpickle breaks the whole pool.
+"""
+
+from __future__ import annotations
+
+import pickle
+import traceback
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .drivers import BLOCKING, complete
+from .errors import ToolExecutionError
+from .failures import describe, failure
+from .plan import Plan
+from .providers import Call
+from .steps import Batch, Job
+from .toolset import Toolset
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from .table import Arguments, Table
+
+
+class Outcome(NamedTuple):
+    """A pickled value, or else `reason` and a pickled exception."""
+
+    pickled: bytes
+    reason: str | None = None
+    traceback: str = ""
+
+
+def send(job: Job) -> Future[Outcome]:
+    """Submits `job` to its batch's executor."""
+    assert job.batch.executor is not None
+    sent = dict(job.sent) if isinstance(job.sent, Mapping) else job.sent
+    # Dask looks inside a list or dict for tasks of its own, but leaves bytes alone.
+    order = pickle.dumps((job.plan.part.table, job.plan.own_name, sent))
+    return job.batch.executor.submit(work, order)
+
+
+def work(order: bytes) -> Outcome:
+    """The worker's side. It keeps the timeout, so that time in a queue does not count."""
+    table: Table
+    arguments: Arguments
+    table, name, arguments = pickle.loads(order)
+    toolset = Toolset(table)
+    job = Job(Batch(toolset), Call(None, name, arguments))
+    try:
+        job.plan = Plan(toolset._parts[0], name)
+        job.validated = job.plan.validate(arguments)
+        value = complete(BLOCKING.attempt(job))
+    except Exception as error:
+        cause = error.__cause__ or error
+        try:
+            pickled = pickle.dumps(cause)
+        except Exception:
+            pickled = b""
+        return Outcome(pickled, describe(error), "".join(traceback.format_exception(cause)))
+    try:
+        return Outcome(pickle.dumps(value))
+    except Exception as problem:
+        return Outcome(b"", describe(_stranded(name, problem)))
+
+
+def receive(name: str, outcome: Outcome) -> Any:
+    """The tool's value. Raises what it raised."""
+    try:
+        loaded = pickle.loads(outcome.pickled)
+    except Exception as problem:
+        if outcome.reason is None:
+            raise _stranded(name, problem) from problem
+        loaded = RuntimeError(outcome.reason)
+    if outcome.reason is None:
+        return loaded
+    if outcome.traceback:
+        loaded.add_note(f"In the worker:\n{outcome.traceback}")
+    raise failure(name, loaded, outcome.reason)
+
+
+def _stranded(name: str, problem: Exception) -> ToolExecutionError:
+    return ToolExecutionError(
+        f"{name} ran, but its result cannot leave the worker: {describe(problem)}"
+    )
