@@ -6,6 +6,7 @@ import asyncio
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import threads
@@ -15,6 +16,8 @@ from .failures import failure
 from .loops import finish
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .steps import Job
 
 
@@ -59,32 +62,34 @@ class Awaiting:
     async def _start_elsewhere(self, job: Job) -> tuple[Any, float]:
         """What a sync tool returns, and when it began: time in a queue is not held against it."""
         timeout = job.plan.options.get("timeout")
-        validated = job.validated
-        started: Future[float] = Future()
+        work = partial(start, job.name, job.plan.invoke, job.validated)
+        if timeout is None:
+            return await _outcome(job, self._submit(job, work)), 0
+        loop = asyncio.get_running_loop()
+        started = asyncio.Event()
 
-        def work() -> Any:
-            started.set_result(time.monotonic())
-            return start(job.name, job.plan.invoke, validated)
+        def announce() -> Any:
+            loop.call_soon_threadsafe(started.set)
+            return work()
 
-        future = self._submit(job, work)
-        if timeout is not None:
-            started.set_running_or_notify_cancel()
-            # An executor may drop the work before it starts.
-            future.add_done_callback(lambda _: started.done() or started.set_result(0))
-            try:
-                began = await asyncio.wrap_future(started)
-                async with asyncio.timeout(began + timeout - time.monotonic()):
-                    return await _outcome(job, future), began
-            except TimeoutError:
-                job.batch.overran(job, future)
-                if job.plan.serial:
-                    self.close()
-                raise timed_out(job) from TimeoutError(f"{job.name} timed out")
-            finally:
-                future.cancel()
-        return await _outcome(job, future), started.result()
+        future = self._submit(job, announce)
+        outcome = asyncio.wrap_future(future)
+        # An executor may drop the work before it starts.
+        outcome.add_done_callback(lambda _: started.set())
+        try:
+            await started.wait()
+            began = time.monotonic()
+            async with asyncio.timeout(timeout):
+                return await _outcome(job, outcome), began
+        except TimeoutError:
+            job.batch.overran(job, future)
+            if job.plan.serial:
+                self.close()
+        finally:
+            outcome.cancel()
+        raise timed_out(job)
 
-    def _submit(self, job: Job, work: Any) -> Future[Any]:
+    def _submit(self, job: Job, work: Callable[[], Any]) -> Future[Any]:
         if job.plan.serial:
             self._worker = self._worker or threads.lease()
             return self._worker.submit(work)
@@ -108,33 +113,35 @@ async def finish_in_time(job: Job, value: object, began: float) -> Any:
     """Awaits what a tool returned, and cancels it when the attempt's time is up."""
     timeout = job.plan.options.get("timeout")
     limit = asyncio.timeout(None if timeout is None else began + timeout - time.monotonic())
+    cancellations = _cancellations()
+    problem = None
     try:
         async with limit:
             value = await finish(value)
     except (KeyboardInterrupt, GeneratorExit):
         raise
-    except BaseException as problem:
-        _propagate_cancellation(problem)
-        error = timed_out(job) if limit.expired() else failure(job.name, problem)
-    else:
-        # A tool that swallows its cancellation is still late, or still cancelled.
-        _propagate_cancellation(None)
-        if not limit.expired():
-            return value
-        error = timed_out(job)
-    raise error
+    except BaseException as raised:
+        problem = raised
+    # A tool may swallow a cancellation, or let out a CancelledError that is none of its caller's.
+    if _cancellations() > cancellations:
+        raise problem if isinstance(problem, asyncio.CancelledError) else asyncio.CancelledError
+    if limit.expired():
+        raise timed_out(job)
+    if problem is not None:
+        raise failure(job.name, problem)
+    return value
 
 
-async def _outcome(job: Job, future: Future[Any]) -> Any:
+async def _outcome(job: Job, future: Future[Any] | asyncio.Future[Any]) -> Any:
+    cancellations = _cancellations()
     try:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError as problem:
-        _propagate_cancellation(problem)
+        if _cancellations() > cancellations:
+            raise
         raise failure(job.name, problem, "CancelledError: its executor cancelled it") from problem
 
 
-def _propagate_cancellation(problem: BaseException | None) -> None:
-    """Tells the caller's cancellation from a CancelledError that a tool let out."""
+def _cancellations() -> int:
     task = asyncio.current_task()
-    if task is not None and task.cancelling():
-        raise problem if isinstance(problem, asyncio.CancelledError) else asyncio.CancelledError
+    return task.cancelling() if task else 0

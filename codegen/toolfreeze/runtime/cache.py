@@ -80,7 +80,7 @@ class _Identity:
 
 def _snapshot(value: Any) -> Hashable:
     """Data as it is now, with its types, so that 1 is not True. Other objects count by identity."""
-    kind = type(value)
+    kind: Any = type(value)
     if value is None or kind in (str, int, bool, bytes):
         return kind, value
     if kind in (float, complex, bytearray):
@@ -91,8 +91,8 @@ def _snapshot(value: Any) -> Hashable:
         state = value
     elif kind in (set, frozenset):
         return kind, frozenset(map(_snapshot, value))
-    elif is_dataclass(kind):
-        named = [getattr(value, field.name, None) for field in fields(kind)]
+    elif is_dataclass(value) and not isinstance(value, type):
+        named = [getattr(value, field.name, None) for field in fields(value)]
         state = named, getattr(value, "__dict__", None)
     elif hasattr(kind, "__pydantic_fields_set__"):
         state = [value.__getstate__()]

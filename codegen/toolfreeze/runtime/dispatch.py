@@ -1,58 +1,47 @@
-"""The short way through `call` and `run`: one call, to a tool with no policy and no hook.
-
-Everything else goes to `schedule`, which is imported only then.
-"""
+"""What a direct call to a tool with no policy and no hook needs, and no more."""
 
 from __future__ import annotations
 
 from types import AsyncGeneratorType, GeneratorType
 
-from .errors import BaseToolError
-from .failures import debugging, failure, log
+from .failures import debugging, failure
 from .plan import Plan
+from .toolset import Toolset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from concurrent.futures import Executor
     from typing import Any
 
-    from .results import ToolResults
     from .table import Arguments
-    from .toolset import Confirm, Toolset
+    from .toolset import Confirm
 
-__all__ = ["call", "debugging", "failed", "finish", "is_unfinished", "plan_of", "run", "start"]
+__all__ = ["call", "debugging", "failure", "finish", "is_unfinished", "plan_of", "start"]
 
 
 def plan_of(toolset: Toolset, name: str) -> Plan:
     """The plan for a call to `name`. The first one for a tool imports its module."""
-    plan = toolset._plain.get(name)
+    plan = toolset._plans.get(name)
     if plan is None:
+        if not isinstance(name, str):
+            raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
         plan = Plan(toolset._owner(name), name)
-        if plan.plain and plan.part.fixed and not toolset._foreign:
-            toolset._plain[name] = plan
+        if plan.part.fixed:
+            if plan.plain and not toolset._foreign:
+                toolset._plain[name] = plan
+            toolset._plans[name] = plan
     return plan
 
 
 def call(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | None) -> Any:
-    """`Toolset.call`, for a tool that it does not yet know to be plain."""
-    if not (toolset._foreign or debugging()):
-        try:
-            plan_of(toolset, name)
-        except BaseToolError:
-            pass  # The long way meets the same error, and shows it to hooks and the log.
-        if name in toolset._plain:
-            return toolset.call(name, arguments)
+    """`Toolset.call`, for a tool that it does not know to be plain."""
+    observed = toolset._foreign or debugging()
+    simple = not observed and all(part.fixed and not part.after for part in toolset._parts)
+    if simple and plan_of(toolset, name).plain:
+        return Toolset.call(toolset, name, arguments)
     from . import schedule
 
     return schedule.call(toolset, name, arguments, confirm)
-
-
-def failed(name: str, problem: BaseException) -> BaseToolError:
-    """The error for `Toolset.call` to raise."""
-    error = failure(name, problem)
-    log(name, None, error, None)
-    return error
 
 
 def start(name: str, invoke: Callable[[Any], Any], validated: Any) -> Any:
@@ -87,19 +76,3 @@ def _drained(value: Any) -> Any:
     from .text import drain
 
     return drain(value)
-
-
-def run(
-    toolset: Toolset,
-    response: object,
-    confirm: Confirm | None,
-    parallel: bool,
-    max_workers: int | None,
-    executor: Executor | None,
-    max_result_length: int | None,
-) -> ToolResults:
-    """`Toolset.run`."""
-    from . import providers, schedule
-
-    batch = schedule.Batch(toolset, confirm, parallel, max_workers, executor, max_result_length)
-    return schedule.run(batch, *providers.read(response))

@@ -65,15 +65,15 @@ def not_found(name: str, offered: Collection[str]) -> ToolNotFoundError:
 def ambiguous(name: str) -> ToolExecutionError:
     """The error for a name that two changing tables have both come to offer."""
     return ToolExecutionError(
-        f"two joined Toolsets now have a tool named {name!r}: give one a prefix with `.prefixed(...)`"
+        f"two joined Toolsets now offer {name!r}: give one a prefix with `.prefixed(...)`"
     )
 
 
 def shared(error: Exception, foreign: tuple[str, ...]) -> Exception:
     """`error` as an instance of its class in this runtime and in each module of `foreign`."""
-    kinds = [cls.__name__ for cls in type(error).__mro__ if cls.__name__ in vars(errors)]
     if not is_ours(error):
         return error
+    kinds = [cls.__name__ for cls in type(error).__mro__ if cls.__name__ in vars(errors)]
     twin = _shared_class(kinds[0], foreign)(*error.args)
     vars(twin).update(vars(error))
     twin.__cause__ = error.__cause__

@@ -1,30 +1,35 @@
 """Decides where and when each call of a response runs.
 
-Hooks and `confirm` run on the caller's thread or loop, one call at a time. Each call has a copy of
-the caller's context, which its hooks and its tool share.
+Hooks and `confirm` run on the caller's thread or loop, one call at a time. Where there are several
+calls, each has a copy of the caller's context, which its hooks and its tool share.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from contextvars import Context, copy_context
+from sys import modules
 from typing import TYPE_CHECKING, Any
 
+from .dispatch import finish
 from .drivers import BLOCKING, complete
 from .errors import ToolExecutionError
-from .providers import Call
-from .results import ToolResult, ToolResults, collect, refused
+from .failures import debugging, failure, is_ours, log
+from .providers import Call, read
+from .results import ToolResult, ToolResults, collect, refused, returned
 from .steps import Batch, Job, admit, conclude, perform
+from .toolset import _FINISHED
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from concurrent.futures import Executor
 
     from .async_driver import Awaiting
     from .drivers import Driver
     from .table import Arguments
     from .toolset import Confirm, Toolset
 
-__all__ = ["Batch", "acall", "aresume", "arun", "call", "resume", "run"]
+__all__ = ["Batch", "acall", "aresume", "arun", "call", "respond", "resume", "run"]
 
 MAX_CALLS = 1000
 # How many of one response's sync tools run at once, unless `max_workers` says.
@@ -48,8 +53,6 @@ async def acall(toolset: Toolset, name: str, arguments: Arguments, confirm: Conf
 
 
 def _direct(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | None) -> Job:
-    if not isinstance(name, str):
-        raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
     batch = Batch(toolset, confirm)
     batch.direct = True
     return Job(batch, Call(None, name, arguments))
@@ -78,12 +81,54 @@ def _too_many(batch: Batch, calls: Sequence[Call]) -> list[ToolResult]:
     return [ToolResult(each, None, text, (), error) for each in calls]
 
 
+def respond(
+    toolset: Toolset,
+    response: object,
+    confirm: Confirm | None,
+    parallel: bool,
+    max_workers: int | None,
+    executor: Executor | None,
+    max_result_length: int | None,
+) -> ToolResults:
+    """`Toolset.run`. The usual response, one call to a plain tool, needs no Job."""
+    provider, calls = read(response)
+    if not (
+        len(calls) == 1
+        and max_workers is executor is max_result_length is (call := calls[0]).refusal is None
+        and (plan := toolset._plain.get(call.name))
+        and not ("logging" in modules and debugging())
+    ):
+        batch = Batch(toolset, confirm, parallel, max_workers, executor, max_result_length)
+        return run(batch, provider, calls)
+    entered = False
+    try:
+        validated = plan.validate(call.arguments)
+        entered = True
+        value = plan.invoke(validated)
+        if type(value) not in _FINISHED:
+            value = finish(value)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as problem:
+        error: Any = problem if is_ours(problem) and not entered else failure(call.name, problem)
+        result = refused(call, error)
+    else:
+        result = returned(call, value)
+    if result.error is not None:
+        log(call.name, call.id, result.error, None)
+    results = ToolResults((result,))
+    results._provider = provider
+    return results
+
+
 def run(batch: Batch, provider: Any, calls: Sequence[Call]) -> ToolResults:
     """Answers `calls` for a sync caller."""
     if len(calls) > MAX_CALLS:
         return collect(provider, _too_many(batch, calls))
+    if len(calls) == 1 and batch.executor is None:
+        return collect(provider, [complete(_answer(Job(batch, calls[0]), BLOCKING))])
     jobs = {Job(batch, each): copy_context() for each in calls}
-    if batch.max_workers == 1 or len(jobs) == 1:
+    if batch.max_workers == 1:
         groups = [{job: context} for job, context in jobs.items()]
     else:
         groups = [jobs]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from .dispatch import plan_of
 from .errors import ToolExecutionError
-from .failures import failure, is_ours, log, log_retry
+from .failures import debugging, failure, is_ours, log, log_retry
 from .results import ToolCall, ToolResult, refused, returned
 from .text import cut
 
@@ -44,6 +44,14 @@ class Batch:
         for name, limit in ("max_workers", max_workers), ("max_result_length", max_result_length):
             if limit is not None and not (isinstance(limit, int) and limit >= 1):
                 raise ValueError(f"{name} must be a whole number of at least 1, not {limit!r}")
+        if executor is not None:
+            from concurrent import futures
+
+            if not isinstance(executor, futures.Executor):
+                raise TypeError(
+                    f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}"
+                    " (a Dask client gives one from `get_executor()`)"
+                )
         self.toolset = toolset
         self.confirm = confirm
         self.max_workers = max_workers if parallel else 1
@@ -74,7 +82,7 @@ class Batch:
 class Job:
     """One call on its way to a result. Once `result` is set, the tool is not to run."""
 
-    __slots__ = ("after", "batch", "call", "name", "plan", "result", "seconds", "sent", "validated")
+    __slots__ = ("after", "batch", "call", "name", "plan", "result", "seconds", "validated")
 
     plan: Plan
     validated: Any
@@ -83,7 +91,6 @@ class Job:
         self.batch = batch
         self.call = call
         self.name = call.name
-        self.sent = call.arguments
         self.after: tuple[After, ...] | None = None
         self.result: ToolResult | None = None
         self.seconds: float | None = None
@@ -110,7 +117,7 @@ async def admit(job: Job, driver: Driver) -> None:
 
 
 async def _check(job: Job, driver: Driver) -> ToolCall:
-    job.validated = job.plan.validate(job.sent)
+    job.validated = job.plan.validate(job.call.arguments)
     call = ToolCall(job.call.id, job.name, job.validated, job.plan.options)
     for hook in job.plan.part.before:
         if await driver.resolve(hook(call)) is False:
@@ -129,7 +136,7 @@ async def _confirm(job: Job, call: ToolCall, driver: Driver) -> None:
         reason = f": {decision}" if decision else ""
         raise ToolExecutionError(f"the call to {job.name} was denied{reason}")
     elif isinstance(decision, Mapping):
-        job.sent = decision
+        job.call.arguments = dict(decision)
         await _check(job, driver)
     elif decision is not True:
         raise TypeError(
@@ -202,7 +209,7 @@ async def _retried(job: Job, driver: Driver) -> Any:
         await driver.sleep(pause)
         delay = min(delay * 2, _MAX_DELAY)
         # The attempt that failed may have changed its arguments.
-        job.validated = job.plan.validate(job.sent)
+        job.validated = job.plan.validate(job.call.arguments)
     return await driver.attempt(job)
 
 
@@ -223,10 +230,12 @@ async def conclude(job: Job, driver: Driver) -> ToolResult:
             if not job.result.pending:
                 job.fail(problem)
         else:
-            if isinstance(replaced, ToolResult):
+            if isinstance(replaced, ToolResult) and not job.result.pending:
                 job.result = replaced
     result = job.result
-    log(job.name, job.call.id, result.error, job.seconds)
+    # A direct call raises its error, so that needs no log of its own.
+    if not job.batch.direct or debugging():
+        log(job.name, job.call.id, result.error, job.seconds)
     if job.batch.max_result_length is not None:
         result.text = cut(result.text, job.batch.max_result_length)
     return result

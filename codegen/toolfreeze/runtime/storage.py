@@ -21,7 +21,8 @@ def dump(results: ToolResults) -> str:
             "format": FORMAT,
             "provider": provider and provider.NAME,
             "results": [_dump_result(result) for result in results],
-        }
+        },
+        default=jsonable,
     )
 
 
@@ -39,8 +40,12 @@ def load(text: str | bytes) -> ToolResults:
 
 def _dump_result(result: ToolResult) -> dict[str, Any]:
     error = result.error
+    call = result.call.to_json()
+    if not result.pending:
+        # They are needed no more, and arguments that were refused may have no JSON form.
+        call["arguments"] = None
     return {
-        "call": result.call.to_json(),
+        "call": call,
         "pending": result.pending,
         "text": result.text,
         "value": jsonable(result.value) if result.ok and not result.images else None,

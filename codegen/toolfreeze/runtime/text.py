@@ -107,7 +107,7 @@ def _unknown(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return jsonable(value.tolist())
     # An id or a URL from another library says what it is. `<Row object at 0x...>` would not.
-    if type(value).__str__ is not object.__str__:
+    if any("__str__" in vars(cls) for cls in type(value).__mro__[:-1]):
         return str(value)
     if isinstance(value, Collection):
         return jsonable(iter(value))

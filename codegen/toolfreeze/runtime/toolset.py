@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
     from typing import Any, Self, TypeAlias
 
-    from . import dispatch
+    from . import dispatch as _dispatch
+    from . import schedule as _schedule
     from .plan import Plan
     from .providers import Call
     from .results import ToolCall, ToolResult, ToolResults
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 # A standalone package has its own copy of this class, perhaps of another version. Two copies can
 # be joined while they agree on this number, which covers Part's fields, Table and Tool.
 _JOIN_FORMAT = 1
+_RUNTIME = __name__.rpartition(".")[0]
 
 
 class Toolset:
@@ -41,7 +43,9 @@ class Toolset:
         self._parts: tuple[Part, ...] = (Part.of(table),)
         # The `errors` module of each other copy of the runtime that was joined to this Toolset.
         self._foreign: tuple[str, ...] = ()
-        # Plans that need no more than a validation and a call. Threads that race add equal ones.
+        # The plans made so far, and those of them that need no more than a validation and a call.
+        # Threads that race add equal ones.
+        self._plans: dict[str, Plan] = {}
         self._plain: dict[str, Plan] = {}
 
     def names(self) -> list[str]:
@@ -59,7 +63,7 @@ class Toolset:
         return isinstance(name, str) and any(part.offers(name) for part in self._parts)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_plain": {}}
+        return {**vars(self), "_plans": {}, "_plain": {}}
 
     def schemas(self, provider: str) -> list[dict[str, Any]]:
         """The tool definitions to send to `provider`. The caller may change them freely."""
@@ -96,16 +100,14 @@ class Toolset:
         except KeyboardInterrupt:
             raise
         except BaseException as problem:
-            error = _dispatch.failed(name, problem)
+            error = _dispatch.failure(name, problem)
         raise error
 
     async def acall(
         self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
     ) -> Any:
         """`call` for async code. A sync tool runs on a worker thread."""
-        from . import schedule
-
-        return await schedule.acall(self, name, arguments, confirm)
+        return await _schedule.acall(self, name, arguments, confirm)
 
     def run(
         self,
@@ -127,7 +129,7 @@ class Toolset:
             executor: Runs the tools, in place of our own threads.
             max_result_length: Cuts longer `text` to this many characters, and marks the cut.
         """
-        return _dispatch.run(
+        return _schedule.respond(
             self, response, confirm, parallel, max_workers, executor, max_result_length
         )
 
@@ -142,22 +144,18 @@ class Toolset:
         max_result_length: int | None = None,
     ) -> ToolResults:
         """`run` for async code. Cancelling it cancels its tools."""
-        from . import providers, schedule
+        from . import providers
 
-        batch = schedule.Batch(self, confirm, parallel, max_workers, executor, max_result_length)
-        return await schedule.arun(batch, *providers.read(response))
+        batch = _schedule.Batch(self, confirm, parallel, max_workers, executor, max_result_length)
+        return await _schedule.arun(batch, *providers.read(response))
 
     def run_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run` for calls that came from no provider, and so have no `messages()`."""
-        from . import schedule
-
-        return schedule.run(schedule.Batch(self, **options), None, list(calls))
+        return _schedule.run(_schedule.Batch(self, **options), None, list(calls))
 
     async def arun_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run_calls` for async code."""
-        from . import schedule
-
-        return await schedule.arun(schedule.Batch(self, **options), None, list(calls))
+        return await _schedule.arun(_schedule.Batch(self, **options), None, list(calls))
 
     def resume(
         self, results: ToolResults | str | bytes, *, confirm: Confirm | None = None, **options: Any
@@ -166,17 +164,13 @@ class Toolset:
 
         The results are updated in place and returned. Other keywords are those of `run`.
         """
-        from . import schedule
-
-        return schedule.resume(schedule.Batch(self, confirm, **options), results)
+        return _schedule.resume(_schedule.Batch(self, confirm, **options), results)
 
     async def aresume(
         self, results: ToolResults | str | bytes, *, confirm: Confirm | None = None, **options: Any
     ) -> ToolResults:
         """`resume` for async code."""
-        from . import schedule
-
-        return await schedule.aresume(schedule.Batch(self, confirm, **options), results)
+        return await _schedule.aresume(_schedule.Batch(self, confirm, **options), results)
 
     def bind(self, /, *instances: object, **values: object) -> Self:
         """Supplies what the model cannot: instances by class, and values by parameter name."""
@@ -235,15 +229,15 @@ class Toolset:
         joined._parts = (*self._parts, *theirs)
         copies = {*self._foreign, *other._foreign, other._errors()} - {self._errors()}
         joined._foreign = tuple(sorted(copies))
-        joined._plain = {}
+        joined._plans, joined._plain = {}, {}
         return joined
 
     def _errors(self) -> str:
-        return f"{__name__.rpartition('.')[0]}.errors"
+        return f"{_RUNTIME}.errors"
 
     def _derive(self, parts: Iterable[Part]) -> Self:
         derived = object.__new__(type(self))
-        vars(derived).update(vars(self), _parts=tuple(parts), _plain={})
+        vars(derived).update(vars(self), _parts=tuple(parts), _plans={}, _plain={})
         return derived
 
     def _check_names(self) -> None:
@@ -280,16 +274,16 @@ _FINISHED = frozenset({str, dict, list, int, float, bool, tuple, bytes, type(Non
 
 
 class _Unloaded:
-    """Stands for `dispatch` until the first call: an import statement in `run` would be slow."""
+    """Stands for a module until its first use: an import statement in `call` would be slow."""
 
-    def __getattr__(self, name: str) -> object:
-        from . import dispatch
+    def __init__(self, name: str) -> None:
+        self._name = name
 
-        globals()["_dispatch"] = dispatch
-        return getattr(dispatch, name)
+    def __getattr__(self, attribute: str) -> object:
+        module = __import__(f"{_RUNTIME}.{self._name}", fromlist=["*"])
+        globals()[f"_{self._name}"] = module
+        return getattr(module, attribute)
 
 
-if TYPE_CHECKING:
-    _dispatch = dispatch
-else:
-    _dispatch = _Unloaded()
+if not TYPE_CHECKING:
+    _dispatch, _schedule = _Unloaded("dispatch"), _Unloaded("schedule")

@@ -6,6 +6,7 @@ by us, because a result that a process pool fails to unpickle breaks the whole p
 
 from __future__ import annotations
 
+import os
 import pickle
 import traceback
 from collections.abc import Mapping
@@ -36,9 +37,11 @@ class Outcome(NamedTuple):
 def send(job: Job) -> Future[Outcome]:
     """Submits `job` to its batch's executor."""
     assert job.batch.executor is not None
-    sent = dict(job.sent) if isinstance(job.sent, Mapping) else job.sent
-    # Dask looks inside a list or dict for tasks of its own, but leaves bytes alone.
-    order = pickle.dumps((job.plan.part.table, job.plan.own_name, sent))
+    sent = job.call.arguments
+    arguments = dict(sent) if isinstance(sent, Mapping) else sent
+    # Dask runs equal submissions only once, hence the random bytes. It also looks inside a list or
+    # a dict for tasks of its own, but leaves a pickle alone.
+    order = pickle.dumps((job.plan.part.table, job.plan.own_name, arguments, os.urandom(16)))
     return job.batch.executor.submit(work, order)
 
 
@@ -46,7 +49,7 @@ def work(order: bytes) -> Outcome:
     """The worker's side. It keeps the timeout, so that time in a queue does not count."""
     table: Table
     arguments: Arguments
-    table, name, arguments = pickle.loads(order)
+    table, name, arguments, _ = pickle.loads(order)
     toolset = Toolset(table)
     job = Job(Batch(toolset), Call(None, name, arguments))
     try:
