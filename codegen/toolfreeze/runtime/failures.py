@@ -73,17 +73,19 @@ def shared(error: Exception, foreign: tuple[str, ...]) -> Exception:
     """`error` as an instance of its class in this runtime and in each module of `foreign`."""
     if not is_ours(error):
         return error
-    kinds = [cls.__name__ for cls in type(error).__mro__ if cls.__name__ in vars(errors)]
-    twin = _shared_class(kinds[0], foreign)(*error.args)
+    kind: Any = type(error)
+    twin = Exception.__new__(_shared_class(kind, foreign), *error.args)
     vars(twin).update(vars(error))
     twin.__cause__ = error.__cause__
     return twin.with_traceback(error.__traceback__)
 
 
 @cache
-def _shared_class(kind: str, foreign: tuple[str, ...]) -> type[Exception]:
-    bases = [getattr(module, kind) for module in (errors, *map(modules.__getitem__, foreign))]
-    return type(kind, tuple(bases), {"__module__": errors.__name__})
+def _shared_class(cls: type[Exception], foreign: tuple[str, ...]) -> type[Exception]:
+    kind = next(base.__name__ for base in cls.__mro__ if base.__name__ in vars(errors))
+    copies = [getattr(module, kind) for module in (errors, *map(modules.__getitem__, foreign))]
+    bases = [copy for copy in copies if not issubclass(cls, copy)]
+    return type(cls.__name__, (cls, *bases), {"__module__": cls.__module__}) if bases else cls
 
 
 @cache

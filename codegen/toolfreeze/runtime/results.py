@@ -142,7 +142,7 @@ def collect(provider: Any, results: list[ToolResult]) -> ToolResults:
 def returned(call: Call, value: object) -> ToolResult:
     """The result of a call that returned `value`. It fails if the value has no text."""
     try:
-        return ToolResult(call, value, *render(value))
+        text, images = render(value)
     except (Exception, SystemExit) as problem:
         why = "it holds itself, or is nested too deeply"
         error = ToolExecutionError(
@@ -151,6 +151,7 @@ def returned(call: Call, value: object) -> ToolResult:
         )
         error.__cause__ = problem
         return refused(call, error, value=value)
+    return ToolResult(call, value, text, images)
 
 
 def refused(

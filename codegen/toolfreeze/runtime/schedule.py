@@ -94,7 +94,10 @@ def respond(
     provider, calls = read(response)
     if not (
         len(calls) == 1
-        and max_workers is executor is max_result_length is (call := calls[0]).refusal is None
+        and (call := calls[0]).refusal is None
+        and max_workers is None
+        and executor is None
+        and max_result_length is None
         and (plan := toolset._plain.get(call.name))
         and not ("logging" in modules and debugging())
     ):
@@ -128,10 +131,8 @@ def run(batch: Batch, provider: Any, calls: Sequence[Call]) -> ToolResults:
     if len(calls) == 1 and batch.executor is None:
         return collect(provider, [complete(_answer(Job(batch, calls[0]), BLOCKING))])
     jobs = {Job(batch, each): copy_context() for each in calls}
-    if batch.max_workers == 1:
-        groups = [{job: context} for job, context in jobs.items()]
-    else:
-        groups = [jobs]
+    in_turn = batch.max_workers == 1
+    groups = [{job: context} for job, context in jobs.items()] if in_turn else [jobs]
     results = []
     for group in groups:
         for job, context in group.items():

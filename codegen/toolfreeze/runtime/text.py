@@ -23,29 +23,21 @@ _BINARY = (bytes, bytearray, memoryview)
 
 def render(value: object) -> tuple[str, tuple[Image, ...]]:
     """The text of `value`, and the images that are sent beside it. Raises if it has no text."""
-    if isinstance(value, Enum):
-        return to_text(value), ()
     if isinstance(value, str):
-        return value, ()
-    if is_image(value):
-        value = [value]
-    if isinstance(value, list | tuple) and any(map(is_image, _unusual(value))):
-        rest = [each for each in value if not is_image(each)]
-        images = tuple(filter(is_image, value))
-        return "\n".join(render(each)[0] for each in rest), images
-    return to_text(value), ()
-
-
-def to_text(value: object) -> str:
-    """`value` as compact JSON."""
+        # `str` of a string enum's member would be its name.
+        return str.__str__(value), ()
     try:
-        return encode_plain(value)
+        return _encode(value), ()
     except (TypeError, ValueError):
-        return encode_plain(jsonable(value))
+        pass
+    items = value if isinstance(value, list | tuple) else [value]
+    if images := tuple(filter(is_image, items)):
+        return "\n".join(render(each)[0] for each in items if not is_image(each)), images
+    return _encode(jsonable(value)), ()
 
 
 # Raises on all that is not JSON's own, NaN included. A cycle ends as a RecursionError.
-encode_plain = json.JSONEncoder(
+_encode = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
 ).encode
 
@@ -116,7 +108,7 @@ def _unknown(value: Any) -> Any:
 
 def _key(key: object) -> str:
     plain = jsonable(key)
-    return plain if isinstance(plain, str) else encode_plain(plain)
+    return plain if isinstance(plain, str) else _encode(plain)
 
 
 def _model(model: Any) -> Any:
@@ -147,8 +139,3 @@ def _holds_bytes(value: object) -> bool:
     if isinstance(value, list | tuple | set | frozenset):
         return any(map(_holds_bytes, value))
     return isinstance(value, _BINARY)
-
-
-def _unusual(items: Collection[object]) -> Collection[object]:
-    """One item of each type, so that a long list is not examined item by item."""
-    return dict(zip(map(type, items), items, strict=True)).values()
