@@ -1,0 +1,37 @@
+"""The event loop on which every connection lives, whatever thread or loop its callers are on."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+# By process, since a fork inherits the loop but not the thread that runs it.
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+
+
+def run(work: Coroutine[Any, Any, _T]) -> _T:
+    """Blocks until `work` is done. An interrupt cancels it."""
+    future = asyncio.run_coroutine_threadsafe(work, _loop())
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+async def arun(work: Coroutine[Any, Any, _T]) -> _T:
+    """Awaits `work` from another loop. Cancelling the caller cancels it."""
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    process = os.getpid()
+    if process not in _loops:
+        loop = asyncio.new_event_loop()
+        if _loops.setdefault(process, loop) is loop:
+            threading.Thread(target=loop.run_forever, name="toolfreeze-mcp", daemon=True).start()
+        else:
+            loop.close()
+    return _loops[process]

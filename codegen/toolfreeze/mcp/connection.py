@@ -1,0 +1,156 @@
+"""Requests to one server, over a session that is kept open and replaced when it drops."""
+
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import anyio
+import httpx2
+import mcp
+from mcp.client.oauth import OAuthError
+from mcp_types import METHOD_NOT_FOUND, CallToolResult, Tool
+from pydantic import ValidationError
+
+from .credentials import Credentials
+from .descriptions import Server
+from .errors import ServerError
+from .oauth import SIGN_IN_TIMEOUT
+from .session import Session, end_all
+from .transports import Transport, statuses
+
+_T = TypeVar("_T")
+_MAX_PAGES = 10_000
+_TIMEOUTS = (TimeoutError, mcp.RequestTimeoutError, httpx2.TimeoutException)
+
+
+class Connection:
+    """One server. Its coroutines run on the `background` loop, and raise only ServerError.
+
+    Attributes:
+        listing: The tools as the server last listed them.
+        failure: Why the last attempt to list them failed, if it did.
+    """
+
+    def __init__(self, server: Server, label: str) -> None:
+        self.server = server
+        self.label = label
+        self.credentials = Credentials(server)
+        self.transport = Transport(server, self.credentials)
+        self.listing: list[Tool] = []
+        self.failure: ServerError | None = None
+        self._sessions: list[Session] = []
+        self._closed = False
+        # The time that a person takes to sign in is not the server's to answer for.
+        attended = server.oauth and server.oauth.grant == "authorization_code"
+        self._grace = SIGN_IN_TIMEOUT if attended else 0
+
+    async def refresh(self) -> None:
+        """Lists the tools again. If that fails, sets `failure` and keeps the old listing."""
+        timeout = self.server.connect_timeout
+        try:
+            self.listing = await self._request(_list_tools, timeout, repeatable=True)
+            self.failure = None
+        except ServerError as failure:
+            self.failure = failure
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
+        """The result as the server sent it, whether or not it is an error."""
+        timeout = self.server.timeout
+        return await self._request(
+            lambda client: client.call_tool(name, arguments, timeout), timeout, repeatable=False
+        )
+
+    async def close(self) -> None:
+        """Ends the session and any child process, for good."""
+        self._closed = True
+        await end_all(self._sessions)
+
+    def _session(self) -> Session:
+        if self._closed:
+            raise ServerError(f"the connection to the MCP server {self.label} has been closed")
+        last = self._sessions[-1] if self._sessions else None
+        if last and last.current and last.process == os.getpid():
+            return last
+        session = Session(self.transport, self.server.connect_timeout + self._grace)
+        self._sessions = [each for each in self._sessions if not each.task.done()] + [session]
+        return session
+
+    async def _request(
+        self, send: Callable[[mcp.Client], Awaitable[_T]], timeout: float, *, repeatable: bool
+    ) -> _T:
+        self.credentials.guard_logs()
+        for _ in range(2):
+            session, seen = self._session(), list[int]()
+            statuses.set(seen)
+            try:
+                async with session.use() as client:
+                    # The SDK's own clock does not cover a write to a server that has hung.
+                    with anyio.fail_after(timeout + self._grace):
+                        return await send(client)
+            except Exception as caught:
+                problem = _innermost(caught)
+            status = seen[-1] if seen and seen[-1] >= 400 else None
+            if not session.opened:
+                reason = _reason(problem, status, self.server.connect_timeout)
+                message = f"could not be reached: {reason}"
+                break
+            dropped = isinstance(problem, mcp.ConnectionClosedError | mcp.SessionNotFoundError)
+            # Many servers answer 400, not 404, for a session that they have forgotten.
+            if dropped or status == 400:
+                session.retire()
+            message = f"failed: {_reason(problem, status, timeout)}"
+            if not (dropped and (repeatable or _never_ran(problem))):
+                if not repeatable and (dropped or isinstance(problem, _TIMEOUTS)):
+                    message += ". The call may have run, so it was not repeated"
+                break
+        # Raised with no cause or context, which could hold a request and its headers.
+        raise ServerError(self.credentials.redact(f"the MCP server {self.label} {message}"))
+
+
+async def _list_tools(client: mcp.Client) -> list[Tool]:
+    tools: list[Tool] = []
+    cursors: set[str] = set()
+    cursor = None
+    while True:
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except mcp.MCPError as problem:
+            if problem.code == METHOD_NOT_FOUND and client.server_capabilities.tools is None:
+                return []
+            raise
+        tools += page.tools
+        if (cursor := page.next_cursor) is None:
+            return tools
+        if cursor in cursors or len(cursors) >= _MAX_PAGES:
+            raise ValueError("its listing never ends")
+        cursors.add(cursor)
+
+
+def _innermost(problem: BaseException) -> BaseException:
+    while isinstance(problem, BaseExceptionGroup):
+        problem = problem.exceptions[0]
+    return problem
+
+
+def _never_ran(problem: BaseException) -> bool:
+    """Whether the request is known not to have reached the tool."""
+    return isinstance(problem, mcp.SessionNotFoundError) or isinstance(
+        problem.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout
+    )
+
+
+def _reason(problem: BaseException, status: int | None, timeout: float) -> str:
+    if isinstance(problem, mcp.ConnectionClosedError) and problem.__cause__:
+        problem = problem.__cause__
+    if isinstance(problem, _TIMEOUTS):
+        return f"no answer within {timeout:g} s"
+    if isinstance(problem, OAuthError):
+        return f"OAuth: {problem}"
+    if isinstance(problem, ValidationError):
+        # pydantic's own text quotes a part of the input, where a secret could not be recognised.
+        first = problem.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    text = str(problem) or type(problem).__name__
+    if isinstance(problem, httpx2.HTTPStatusError):
+        status, text = problem.response.status_code, problem.response.reason_phrase
+    return f"{text} (HTTP {status})" if status else text

@@ -1,0 +1,103 @@
+"""Resolves one server's credentials, and keeps them out of errors and logs."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from contextvars import ContextVar
+from urllib.parse import parse_qsl, urlsplit
+
+from .descriptions import Server
+
+_SENSITIVE_NAME = re.compile("auth|cookie|credential|key|pass|secret|token", re.IGNORECASE)
+# Hiding a shorter value would garble ordinary words, and protect nothing.
+_SHORTEST_SECRET = 4
+# Those of the SDK's loggers that quote a URL, or what a server sent.
+_SDK_LOGGERS = (
+    "client",
+    "httpcore2.http11",
+    "httpx2",
+    "mcp.client.oauth",
+    "mcp.client.sse",
+    "mcp.client.stdio",
+    "mcp.client.streamable_http",
+    "mcp.shared.jsonrpc_dispatcher",
+)
+
+_in_use: ContextVar[Credentials | None] = ContextVar("credentials", default=None)
+
+
+class Credentials:
+    """The secrets of one server. Each is remembered as it is resolved, so that it can be hidden."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._secrets: set[str] = set()
+        query = urlsplit(server.url or "").query
+        self.remember(query)
+        for name, value in parse_qsl(query):
+            if _SENSITIVE_NAME.search(name):
+                self.remember(value)
+
+    def headers(self) -> dict[str, str]:
+        """The headers to send with every request."""
+        server = self._server
+        headers = {name: self.resolve(value) for name, value in (server.headers or {}).items()}
+        if server.api_key:
+            headers[server.api_key_header] = self.resolve(server.api_key)
+        if server.bearer_token:
+            headers["Authorization"] = f"Bearer {self.resolve(server.bearer_token)}"
+        for name, value in headers.items():
+            # The HTTP library's own complaint would quote the value.
+            if not (value.isascii() and value.isprintable()) or value != value.strip():
+                raise ValueError(f"the value for the header {name!r} has a character not allowed")
+        return headers
+
+    def environment(self) -> dict[str, str]:
+        """The variables to give the child process."""
+        return {
+            name: self.resolve(value, secret=bool(_SENSITIVE_NAME.search(name)))
+            for name, value in (self._server.env or {}).items()
+        }
+
+    def resolve(self, value: str, *, secret: bool = True) -> str:
+        """`value`, or what it stands for if it is `env:NAME`."""
+        if value.startswith("env:"):
+            variable = value.removeprefix("env:")
+            value, secret = os.environ.get(variable, ""), True
+            if not value:
+                raise ValueError(f"the environment variable {variable} is not set")
+        if secret:
+            self.remember(value)
+        return value
+
+    def remember(self, secret: str) -> None:
+        """Hides `secret` from now on, with or without a leading scheme such as `Bearer`."""
+        for each in (secret, secret.partition(" ")[2]):
+            if len(each) >= _SHORTEST_SECRET and each not in self._secrets:
+                # Replaced whole, since another thread may be reading it.
+                self._secrets = self._secrets | {each}
+
+    def redact(self, text: str) -> str:
+        """`text` without the secrets. Servers often quote a credential when they refuse it."""
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = text.replace(secret, "[redacted]")
+        return text
+
+    def guard_logs(self) -> None:
+        """Redacts what the SDK logs for the current task, and for the tasks that it starts."""
+        _in_use.set(self)
+
+
+def _redact_record(record: logging.LogRecord) -> bool:
+    if credentials := _in_use.get():
+        record.msg, record.args = credentials.redact(record.getMessage()), None
+        if record.exc_info:
+            trace = logging.Formatter().formatException(record.exc_info)
+            record.exc_info, record.exc_text = None, credentials.redact(trace)
+    return True
+
+
+for _name in _SDK_LOGGERS:
+    logging.getLogger(_name).addFilter(_redact_record)

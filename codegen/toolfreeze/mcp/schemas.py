@@ -1,0 +1,139 @@
+"""Puts what a remote server lists into the shapes that every provider takes.
+
+Providers refuse a whole request for one bad name or schema. A schema is only ever loosened here,
+since the server still checks each call against its own.
+"""
+
+import hashlib
+import re
+from collections.abc import Collection
+from typing import Any
+from urllib.parse import unquote
+
+Schema = dict[str, Any]
+
+_MAX_NAME = 64
+_UNIONS = ("anyOf", "oneOf")
+_ONE = ("additionalProperties", "contains", "else", "if", "items", "not", "propertyNames", "then")
+_LISTS = (*_UNIONS, "allOf", "prefixItems")
+_MAPS = ("$defs", "definitions", "patternProperties", "properties")
+_NOT_AT_ROOT = (*_UNIONS, "allOf", "$ref", "not", "enum")
+
+
+def portable_names(names: Collection[str], prefix: str) -> dict[str, str]:
+    """For each of a server's names, the one to offer: the same in whatever order they come."""
+    spelled = {name: _spell(prefix + name) for name in names}
+    claims: dict[str, int] = {}
+    for each in spelled.values():
+        claims[each] = claims.get(each, 0) + 1
+    for name, each in spelled.items():
+        if len(each) > _MAX_NAME or (claims[each] > 1 and each != prefix + name):
+            digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+            spelled[name] = f"{each[: _MAX_NAME - 9]}_{digest}"
+    return spelled
+
+
+def _spell(name: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    return name if re.match(r"[A-Za-z_]", name) else f"_{name}"
+
+
+def input_schema(listed: object) -> Schema:
+    """A well-formed schema with a plain object at its root, whatever was listed."""
+    root = listed if isinstance(listed, dict) else {}
+    properties, required = _parameters(root, root, set())
+    schema = {key: value for key, value in root.items() if key not in (*_NOT_AT_ROOT, "required")}
+    schema.update(type="object", properties=properties)
+    if required:
+        schema["required"] = list(dict.fromkeys(required))
+    return _tidy(schema, schema)
+
+
+def output_schema(listed: Schema | None) -> Schema | None:
+    """The schema of the value that a call gives, which is never wrapped."""
+    if listed is None:
+        return None
+    if is_wrapped(listed):
+        definitions = {key: listed[key] for key in ("$defs", "definitions") if key in listed}
+        listed = {**listed["properties"]["result"], **definitions}
+    return _tidy(listed, listed)
+
+
+def is_wrapped(listed: Schema) -> bool:
+    """Whether an output schema is `{"result": value}`, as servers wrap what is not an object."""
+    properties = listed.get("properties")
+    return (
+        isinstance(properties, dict)
+        and list(properties) == listed.get("required") == ["result"]
+        and isinstance(properties["result"], dict)
+    )
+
+
+def _parameters(schema: object, root: Schema, seen: set[int]) -> tuple[Schema, list[str]]:
+    """The properties that `schema` offers by any route, and those that it always requires."""
+    if not isinstance(schema, dict) or id(schema) in seen:
+        return {}, []
+    seen.add(id(schema))
+    own = schema.get("properties")
+    properties = dict(own) if isinstance(own, dict) else {}
+    required = _strings(schema.get("required"))
+    for part in [_target(schema.get("$ref"), root), *_list(schema.get("allOf"))]:
+        more, also_required = _parameters(part, root, seen)
+        properties, required = {**more, **properties}, required + also_required
+    choices: dict[str, list[Any]] = {}
+    for branch in (branch for key in _UNIONS for branch in _list(schema.get(key))):
+        for name, each in _parameters(branch, root, seen)[0].items():
+            if each not in choices.setdefault(name, []):
+                choices[name].append(each)
+    for name, options in choices.items():
+        properties.setdefault(name, options[0] if len(options) == 1 else {"anyOf": options})
+    return properties, required
+
+
+def _tidy(schema: object, root: Schema) -> Schema:
+    if not isinstance(schema, dict):
+        return {}
+    tidy = {key: value for key, value in schema.items() if key != "$schema"}
+    if isinstance(tidy.get("items"), list):
+        tidy["prefixItems"], tidy["items"] = tidy["items"], tidy.pop("additionalItems", {})
+    if tidy.get("type") == "array" or "array" in _list(tidy.get("type")):
+        tidy.setdefault("items", {})
+    for key, value in list(tidy.items()):
+        if key in _ONE and not isinstance(value, bool):
+            tidy[key] = _tidy(value, root)
+        elif key in _LISTS and _list(value):
+            tidy[key] = [_tidy(each, root) for each in value]
+        elif key in _MAPS and isinstance(value, dict):
+            tidy[key] = {
+                name: _tidy(each, root) for name, each in value.items() if each is not False
+            }
+        elif (
+            key in (*_LISTS, *_MAPS)
+            or (key == "required" and value != _strings(value))
+            or (key == "enum" and not isinstance(value, list))
+            # A reference to another document is never fetched.
+            or (key == "$ref" and _target(value, root) is None)
+        ):
+            del tidy[key]
+    return tidy
+
+
+def _target(reference: object, root: Schema) -> object:
+    """What a reference within the document points to, or None."""
+    if not isinstance(reference, str) or not re.fullmatch("#(/.*)?", reference):
+        return None
+    found: object = root
+    for step in unquote(reference).split("/")[1:]:
+        if isinstance(found, list):
+            found = {str(index): each for index, each in enumerate(found)}
+        key = step.replace("~1", "/").replace("~0", "~")
+        found = found.get(key) if isinstance(found, dict) else None
+    return found if isinstance(found, dict) else None
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _strings(value: object) -> list[str]:
+    return [each for each in _list(value) if isinstance(each, str)]

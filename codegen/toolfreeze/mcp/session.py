@@ -1,0 +1,175 @@
+"""One session with a server, from its opening to its end."""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import logging
+import os
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import anyio
+import mcp
+from mcp.server import MCPMessage, SendNext
+from mcp_types.methods import validate_server_result
+from pydantic import ValidationError
+
+from . import background
+from .schemas import input_schema
+from .transports import Transport, statuses
+
+_log = logging.getLogger("toolfreeze.mcp")
+_live: set[Session] = set()
+
+
+class Session:
+    """Opens at once, on the running loop.
+
+    A task of its own holds the SDK's client, which must be entered and left by the same task.
+    """
+
+    def __init__(self, transport: Transport, timeout: float) -> None:
+        self.process = os.getpid()
+        # Whether new requests may use it.
+        self.current = True
+        self._transport = transport
+        self._client: mcp.Client | None = None
+        self._problem: Exception = TimeoutError()
+        self._statuses: list[int] = []
+        self._settled = asyncio.Event()
+        self._users = 0
+        self._scope = anyio.CancelScope()
+        self._timer = asyncio.get_running_loop().call_later(timeout, self._fail, TimeoutError())
+        self.task = asyncio.create_task(self._hold())
+        _live.add(self)
+
+    @asynccontextmanager
+    async def use(self) -> AsyncIterator[mcp.Client]:
+        """The open client. Raises whatever kept it from opening."""
+        self._users += 1
+        try:
+            await self._settled.wait()
+            if self._client is None:
+                statuses.get().extend(self._statuses)
+                raise self._problem
+            yield self._client
+        finally:
+            self._users -= 1
+            if not self.current:
+                self.retire()
+
+    @property
+    def opened(self) -> bool:
+        """Whether it ever got far enough to take a request."""
+        return self._client is not None
+
+    def retire(self) -> None:
+        """Takes no new request, and ends once those under way are answered."""
+        self.current = False
+        if not self._users:
+            self.end()
+
+    def end(self) -> None:
+        """Ends now: requests under way fail, and a child process is stopped."""
+        self._fail(mcp.ConnectionClosedError(mcp.types.CONNECTION_CLOSED, "Connection closed"))
+
+    def _fail(self, problem: Exception) -> None:
+        self.current = False
+        if not self._settled.is_set():
+            self._problem = problem
+            self._settle()
+        # The SDK shields its own clean-up from this, and bounds every wait in it.
+        self._scope.cancel()
+
+    def _settle(self) -> None:
+        self._timer.cancel()
+        self._settled.set()
+
+    async def _hold(self) -> None:
+        statuses.set(self._statuses)
+        client = mcp.Client(
+            self._streams(),
+            mode="legacy" if self._transport.is_sse else "auto",
+            client_info=mcp.Implementation(name="toolfreeze", version=""),
+            middleware=[_mend_listing],
+            # The call has run by then: a result that strays from its schema is still its result.
+            validate_tool_results=False,
+            cache=None,
+        )
+        try:
+            with self._scope:
+                async with client:
+                    if not self._settled.is_set():
+                        self._client = client
+                        self._settle()
+                    await anyio.sleep_forever()
+        except Exception as problem:
+            self._fail(problem)
+        finally:
+            _live.discard(self)
+
+    @asynccontextmanager
+    async def _streams(self) -> AsyncIterator[tuple[Any, Any]]:
+        """The transport's streams, watched so that no call is sent to a server known to be gone."""
+
+        async def relay() -> None:
+            with sink:
+                try:
+                    async for message in incoming:
+                        await sink.send(message)
+                except (anyio.BrokenResourceError, anyio.ClosedResourceError):
+                    pass
+                self.retire()
+
+        async with self._transport.open(self.end) as (incoming, outgoing):
+            sink, source = anyio.create_memory_object_stream[Any]()
+            with sink, source:
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(relay)
+                    yield source, outgoing
+                    tasks.cancel_scope.cancel()
+
+
+async def end_all(sessions: Iterable[Session]) -> None:
+    """Ends those that this process opened, and waits until their child processes are gone."""
+    ours = [session for session in sessions if session.process == os.getpid()]
+    for session in ours:
+        session.end()
+    if ours:
+        await asyncio.wait([session.task for session in ours])
+
+
+@atexit.register
+def _end_at_exit() -> None:
+    if any(session.process == os.getpid() for session in _live.copy()):
+        background.run(end_all(_live))
+
+
+async def _mend_listing(message: MCPMessage[mcp.ClientSession], send: SendNext) -> dict[str, Any]:
+    """Keeps one malformed tool from costing the rest: the SDK would refuse its whole page."""
+    page = await send(message)
+    if message.method != "tools/list" or not isinstance(page.get("tools"), list):
+        return page
+
+    def accepted(tools: list[Any]) -> bool:
+        version = message.context.protocol_version or ""
+        try:
+            validate_server_result("tools/list", version, {**page, "tools": tools})
+        except ValidationError:
+            return False
+        return True
+
+    if accepted(page["tools"]) or not accepted([]):
+        return page
+    tools = []
+    for tool in page["tools"]:
+        if accepted([tool]):
+            tools.append(tool)
+        elif isinstance(tool, dict) and isinstance(tool.get("name"), str):
+            kept = {key: tool[key] for key in ("name", "description") if type(tool.get(key)) is str}
+            tools.append({**kept, "inputSchema": input_schema(tool.get("inputSchema"))})
+        else:
+            _log.warning("an MCP server listed a tool with no name, which is left out")
+    return {**page, "tools": tools}

@@ -1,0 +1,161 @@
+"""The tools of several remote servers as one Table."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import logging
+from collections.abc import Callable, Collection, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import mcp_types
+from pydantic_core import from_json, to_json
+
+from ..runtime.arguments import decode
+from ..runtime.errors import ToolExecutionError, ToolValidationError
+from ..runtime.image import Image
+from ..runtime.providers.mcp import HINTS
+from ..runtime.repair import repair
+from ..runtime.table import Table, Tool
+from . import background, schemas
+from .connection import Connection
+from .descriptions import Server
+from .errors import ServerError
+
+if TYPE_CHECKING:
+    from ..runtime.table import Arguments, Record
+
+_log = logging.getLogger("toolfreeze.mcp")
+
+
+class Route(NamedTuple):
+    """Where a name leads: the server that owns it, and the tool as that server listed it."""
+
+    connection: Connection
+    listed: mcp_types.Tool
+    record: Record
+    tool: Tool
+
+
+class RemoteTable(Table):
+    """Lists its servers when first asked, and again only on `refresh`.
+
+    A name that two servers offer is an error, or with `keep_first` belongs to the earlier one.
+    """
+
+    def __init__(self, servers: Iterable[Server], *, keep_first: bool = False) -> None:
+        self.connections: list[Connection] = []
+        for number, server in enumerate(servers, 1):
+            taken = any(server.label == each.label for each in self.connections)
+            label = f"{server.label} #{number}" if taken else server.label
+            self.connections.append(Connection(server, label))
+        self._keep_first = keep_first
+        self._routes: dict[str, Route] | None = None
+
+    def routes(self) -> dict[str, Route]:
+        """Each offered name's route, in the order of the servers and of their listings."""
+        if self._routes is None:
+            background.run(self.refresh())
+        return self._routes or {}
+
+    def names(self) -> Collection[str]:
+        return self.routes().keys()
+
+    def record(self, name: str) -> Record:
+        return self.routes()[name].record
+
+    def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
+        return self.routes()[name].tool
+
+    async def refresh(self) -> None:
+        """Lists every server at once, on the `background` loop. Raises only if they all fail."""
+        await asyncio.gather(*(each.refresh() for each in self.connections))
+        failures = [str(each.failure) for each in self.connections if each.failure]
+        if failures and len(failures) == len(self.connections):
+            raise ServerError("; ".join(failures))
+        for failure in failures:
+            _log.warning("%s", failure)
+        routes: dict[str, Route] = {}
+        for connection in self.connections:
+            listing = {listed.name: listed for listed in connection.listing}
+            for remote, name in schemas.portable_names(listing, connection.server.prefix).items():
+                if name not in routes:
+                    routes[name] = _route(name, connection, listing[remote])
+                elif not self._keep_first:
+                    raise ValueError(
+                        f"the MCP servers {routes[name].connection.label} and {connection.label} "
+                        f"both have a tool named {name!r}: give one of them a prefix"
+                    )
+        self._routes = routes
+
+    async def close(self) -> None:
+        """Closes every connection, on the `background` loop."""
+        await asyncio.gather(*(each.close() for each in self.connections))
+
+
+def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
+    schema = schemas.input_schema(listed.input_schema)
+    hints = listed.annotations.model_dump(by_alias=True) if listed.annotations else {}
+    options = {key: hints[hint] for key, hint in HINTS.items() if hints.get(hint) is not None}
+    if title := listed.title or hints.get("title"):
+        options["title"] = title
+    record = {
+        "name": name,
+        "source": f"{connection.label}:{listed.name}",
+        "description": listed.description or title or "",
+        "input_schema": schema,
+        "output_schema": schemas.output_schema(listed.output_schema),
+        "options": options,
+    }
+
+    def validate(arguments: Arguments) -> dict[str, Any]:
+        # The server judges the values. This only sees to it that they can be sent.
+        try:
+            data = from_json(to_json(decode(name, arguments)), allow_inf_nan=False)
+        except ValueError as problem:
+            raise ToolValidationError(f"the arguments for {name} are not JSON: {problem}") from None
+        return repair(data, schema, strings=True)
+
+    async def call(arguments: dict[str, Any]) -> Any:
+        result = await connection.call(listed.name, arguments)
+        if result.is_error:
+            texts = (each.text for each in result.content if each.type == "text")
+            message = "\n".join(texts) or f"{name} failed: {to_json(_value(result, None)).decode()}"
+            raise ToolExecutionError(connection.credentials.redact(message))
+        return _value(result, listed.output_schema)
+
+    def invoke(arguments: dict[str, Any]) -> Any:
+        return background.run(call(arguments))
+
+    async def twin(arguments: dict[str, Any]) -> Any:
+        return await background.arun(call(arguments))
+
+    tool = Tool(name, validate, invoke, twin=twin, options=options)
+    return Route(connection, listed, record, tool)
+
+
+def _value(result: mcp_types.CallToolResult, output_schema: dict[str, Any] | None) -> Any:
+    """The data or else the text, then images and other content: in a list if there are several."""
+    contents = [_content(block) for block in result.content]
+    texts = [each for each in contents if isinstance(each, str)]
+    others = [each for each in contents if not isinstance(each, str)]
+    data = result.structured_content
+    if data is not None and (output_schema is not None or not texts):
+        if schemas.is_wrapped(output_schema or {}) and isinstance(data, dict):
+            data = data.get("result", data)
+        parts = [data, *others]
+    else:
+        parts = ["\n".join(texts), *others] if texts else others
+    return parts if len(parts) > 1 else next(iter(parts), None)
+
+
+def _content(block: mcp_types.ContentBlock) -> str | Image | dict[str, Any]:
+    """Text, an image, or for anything else the block as it came."""
+    content = block.model_dump(mode="json", by_alias=True, exclude_none=True)
+    body = content.get("resource", content)
+    if "text" in body:
+        return str(body["text"])
+    try:
+        return Image(base64.b64decode(body.get("data") or body["blob"]), body["mimeType"])
+    except (KeyError, ValueError):
+        return content

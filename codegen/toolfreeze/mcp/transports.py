@@ -1,0 +1,101 @@
+"""Opens the SDK's transport for a server: stdio, streamable HTTP or SSE."""
+
+import os
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from typing import Any, TextIO, cast
+from urllib.parse import urlsplit
+
+import httpx2
+from mcp import StdioServerParameters, stdio_client
+from mcp.client.oauth import OAuthStore
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from .credentials import Credentials
+from .descriptions import Server
+from .oauth import authorizer, token_store
+
+# The SDK's own limit of 1 MiB would refuse a screenshot.
+_MAX_EVENT_SIZE = 64 * 1024 * 1024
+# Seconds of silence after which an event stream is taken for dead, and so opened again.
+_IDLE_TIMEOUT = 300
+
+# The SDK's errors leave out the HTTP status, so it is noted here for the task that asked.
+statuses: ContextVar[list[int]] = ContextVar("statuses")
+
+
+class Transport:
+    """The way to one server. Its tokens outlast any one connection."""
+
+    def __init__(self, server: Server, credentials: Credentials) -> None:
+        self._server = server
+        self._credentials = credentials
+        self.store: OAuthStore | None = server.oauth and token_store(server.oauth)
+        path = urlsplit(server.url or "").path.rstrip("/")
+        self.is_sse = server.transport == "sse" if server.transport else path.endswith("/sse")
+
+    @asynccontextmanager
+    async def open(self, on_broken: Callable[[], None]) -> AsyncIterator[tuple[Any, Any]]:
+        """A read stream and a write stream. `on_broken` hears of faults that the SDK swallows."""
+        server = self._server
+        if not server.url:
+            # The real stderr, since a notebook's or a test runner's has no file descriptor.
+            async with stdio_client(self._command(), cast(TextIO, sys.__stderr__)) as streams:
+                yield streams
+            return
+        http = await self._http_client(server.url, on_broken)
+        if self.is_sse:
+            async with sse_client(
+                server.url,
+                httpx_client_factory=lambda headers=None, timeout=None, auth=None: http,
+                max_sse_event_size=_MAX_EVENT_SIZE,
+            ) as streams:
+                yield streams
+            return
+        async with (
+            http,
+            streamable_http_client(
+                server.url,
+                http_client=http,
+                max_sse_event_size=_MAX_EVENT_SIZE,
+                keep_open_on_network_error=True,
+            ) as streams,
+        ):
+            yield streams
+
+    def _command(self) -> StdioServerParameters:
+        server = self._server
+        return StdioServerParameters(
+            command=os.fspath(server.command or ""),
+            args=[os.fspath(word) for word in server.args],
+            env=self._credentials.environment(),
+            cwd=None if server.cwd is None else os.fspath(server.cwd),
+        )
+
+    async def _http_client(self, url: str, on_broken: Callable[[], None]) -> httpx2.AsyncClient:
+        server, credentials = self._server, self._credentials
+        headers, auth = credentials.headers(), None
+        if server.oauth and self.store is not None:
+            auth = await authorizer(url, server.oauth, credentials, self.store)
+
+        async def on_response(response: httpx2.Response) -> None:
+            credentials.remember(response.request.headers.get("authorization", ""))
+            if response.request.method != "POST":
+                return
+            statuses.get([]).append(response.status_code)
+            challenged = auth and response.status_code in (401, 403)
+            if self.is_sse and response.is_error and not challenged:
+                on_broken()
+
+        # Each server has a client of its own, and the SDK follows no redirect to another origin.
+        return httpx2.AsyncClient(
+            headers=headers,
+            auth=auth,
+            timeout=httpx2.Timeout(
+                None, connect=server.connect_timeout, read=server.timeout + _IDLE_TIMEOUT
+            ),
+            event_hooks={"response": [on_response]},
+        )

@@ -1,0 +1,48 @@
+"""A stdio server of the handshake era that lists whatever it is told to, valid or not.
+
+`scripted.py FILE`, where FILE holds the pages of its listing by cursor, and is read on each
+request. A call's `do` argument says how to answer it; by default it is echoed.
+"""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+
+def answer(method, params):
+    if method == "initialize":
+        return {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "scripted", "version": "1"},
+        }
+    if method == "tools/list":
+        return json.loads(Path(sys.argv[1]).read_bytes())[params.get("cursor", "first")]
+    if method != "tools/call":
+        return None
+    arguments = params["arguments"]
+    match arguments.get("do"):
+        case "return":
+            return arguments["result"]
+        case "hang":
+            time.sleep(600)
+        case "exit":
+            os._exit(1)
+    echo = {
+        "name": params["name"],
+        "arguments": arguments,
+        "pid": os.getpid(),
+        "env": {**os.environ},
+    }
+    return {"content": [], "structuredContent": echo}
+
+
+for line in sys.stdin:
+    request = json.loads(line)
+    if "id" in request:
+        result = answer(request["method"], request.get("params", {}))
+        unknown = {"error": {"code": -32601, "message": "Method not found"}}
+        reply = unknown if result is None else {"result": result}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
