@@ -47,8 +47,8 @@ def read(response: Any) -> tuple[ModuleType | None, list[Call]]:
         chat = _LOADED.get("openai") or _load("openai")
         if calls := chat.regular_calls(response):
             return chat, calls
-    found: tuple[ModuleType | None, list[Call]]
-    found = (_LOADED.get("shapes") or _load("shapes")).read(response)
+    shapes = _LOADED.get("shapes") or _load("shapes")
+    found: tuple[ModuleType | None, list[Call]] = shapes.read(response)
     return found
 
 

@@ -1,0 +1,199 @@
+"""The providers' limits on one tool, and on the tools of one request.
+
+A limit is confirmed if the provider's documentation or SDK states it. The others are known from
+error reports alone, and may be gone.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ..runtime import providers
+from ..runtime.providers.subschemas import target, walk
+
+Schema = dict[str, Any]
+
+OPENAI = ("openai", "openai-responses")
+_MAX_DESCRIPTION = 1024
+_PARAMETER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_MAX_LEVELS = 10
+_LONG_ENUM = 250
+_LONG_ENUM_TEXT = f"characters in one enum of over {_LONG_ENUM} values"
+_STRICT_SIZES = {
+    "properties": 5000,
+    "enum values": 1000,
+    "characters in names and enum values": 120_000,
+    _LONG_ENUM_TEXT: 15_000,
+}
+_CLAUDE = {
+    "strict tools": 20,
+    "optional parameters in strict tools": 24,
+    "union-typed parameters in strict tools": 16,
+}
+_PER_REQUEST: Mapping[str, Mapping[str, int]] = {
+    "openai": {"tools": 128},
+    "anthropic": _CLAUDE,
+    "bedrock": _CLAUDE,
+    "gemini": {"tools": 512},
+}
+
+
+class Breach(NamedTuple):
+    """One limit that one tool is past."""
+
+    confirmed: bool
+    message: str
+    parameter: str | None = None
+
+
+def breaches(description: str, schema: Schema, provider: str, strict: bool) -> Iterator[Breach]:
+    """The limits that a tool is past, given its schema in the provider's dialect."""
+    if provider == "openai" and len(description) > _MAX_DESCRIPTION:
+        yield Breach(
+            False,
+            f"the description has {len(description):,} characters, and openai has been reported "
+            f'to refuse more than {_MAX_DESCRIPTION:,}: shorten it, or set `description = "summary"`',
+        )
+    if provider in OPENAI and strict:
+        yield from _strict_sizes(schema, provider)
+    elif provider == "anthropic":
+        for name in schema.get("properties", ()):
+            if not _PARAMETER_NAME.fullmatch(name):
+                message = (
+                    f"anthropic has been reported to refuse a parameter named `{name}`: "
+                    "use up to 64 ASCII letters, digits, `_`, `.` and `-`"
+                )
+                yield Breach(False, message, name)
+    elif provider == "gemini" and "$defs" in schema:
+        yield from _required_cycles(schema)
+
+
+def _strict_sizes(root: Schema, provider: str) -> Iterator[Breach]:
+    remedy = "make it smaller, or opt the tool out with `@tool(strict=False)`"
+    parameters = root.get("properties", {})
+    for what, size in _sizes(walk(root)).items():
+        if size > (limit := _STRICT_SIZES[what]):
+            name = max(parameters, key=lambda each: _sizes(_reach(parameters[each], root))[what])
+            share = _sizes(_reach(parameters[name], root))[what]
+            blamed = name if share * 2 > size else None
+            where = f", most of them in parameter `{name}`" if blamed else ""
+            message = f"the schema has {size:,} {what}{where}, and {provider} allows {limit:,}"
+            yield Breach(True, f"{message} in strict mode: {remedy}", blamed)
+    for name, schema in parameters.items():
+        written = max(_levels(each, None, {}) for each in _reach(schema, root))
+        written = max(written, 1 + _levels(schema, None, {}))
+        # Whether OpenAI follows references when it counts is not known.
+        if (levels := max(written, 1 + _levels(schema, root, {}))) > _MAX_LEVELS:
+            confirmed = written > _MAX_LEVELS
+            message = (
+                f"parameter `{name}` is nested {levels} levels deep, and {provider} "
+                f"{'allows' if confirmed else 'may allow only'} {_MAX_LEVELS} in strict mode"
+            )
+            yield Breach(confirmed, f"{message}: {remedy}", name)
+
+
+def _sizes(nodes: Iterable[Schema]) -> Counter[str]:
+    sizes: Counter[str] = Counter()
+    for node in nodes:
+        properties, enum = node.get("properties", ()), node.get("enum", ())
+        words = [*properties, *node.get("$defs", ()), *enum, node.get("const", "")]
+        sizes["properties"] += len(properties)
+        sizes["enum values"] += len(enum)
+        sizes["characters in names and enum values"] += sum(len(str(word)) for word in words)
+        if len(enum) > _LONG_ENUM and node.get("type") == "string":
+            sizes[_LONG_ENUM_TEXT] = max(sizes[_LONG_ENUM_TEXT], sum(map(len, enum)))
+    return sizes
+
+
+def _reach(schema: Schema, root: Schema) -> Iterator[Schema]:
+    """Every schema within `schema` or referred to from it, once."""
+    waiting, seen = [schema], {"#"}
+    for each in waiting:
+        for node in walk(each):
+            yield node
+            if (found := target(root, node.get("$ref"))) and node["$ref"] not in seen:
+                seen.add(node["$ref"])
+                waiting.append(found)
+
+
+def _levels(schema: Schema, root: Schema | None, known: dict[str, int]) -> int:
+    """How deep objects and arrays nest in a strict schema. With `root`, through references too."""
+    if root is not None and (found := target(root, reference := schema.get("$ref", ""))):
+        if reference not in known:
+            # A cycle adds nothing: recursion is allowed.
+            known[reference] = 0
+            known[reference] = _levels(found, root, known)
+        return known[reference]
+    if "anyOf" in schema:
+        return max(_levels(member, root, known) for member in schema["anyOf"])
+    if "items" in schema:
+        return 1 + _levels(schema["items"], root, known)
+    if "properties" in schema:
+        children = schema["properties"].values()
+        return 1 + max((_levels(child, root, known) for child in children), default=0)
+    return 0
+
+
+def _required_cycles(root: Schema) -> Iterator[Breach]:
+    """Gemini unrolls a recursive type, and can stop only at a property that may be left out."""
+
+    def required_references(schema: Any) -> Iterator[str]:
+        if not isinstance(schema, dict):
+            return
+        if "$ref" in schema:
+            yield schema["$ref"]
+        below = [schema.get("properties", {}).get(name) for name in schema.get("required", ())]
+        below += [schema.get("items"), schema.get("additionalProperties")]
+        for key in ("anyOf", "oneOf", "prefixItems"):
+            below += schema.get(key, ())
+        for each in below:
+            yield from required_references(each)
+
+    def returns(reference: str) -> bool:
+        reached = list(required_references(target(root, reference)))
+        for each in reached:
+            reached += set(required_references(target(root, each))).difference(reached)
+        return reference in reached
+
+    for name, schema in root.get("properties", {}).items():
+        references = (node["$ref"] for node in _reach(schema, root) if "$ref" in node)
+        if cycle := next(filter(returns, references), None):
+            message = (
+                f"in parameter `{name}`, {cycle.rpartition('/')[2]} contains itself through "
+                "required fields, which gemini may refuse: give one of those fields a default"
+            )
+            yield Breach(False, message, name)
+
+
+def usage(definition: Schema, provider: str) -> dict[str, int]:
+    """What one tool takes of the limits on a request."""
+    if _PER_REQUEST.get(provider) is not _CLAUDE:
+        return {"tools": 1}
+    if not definition.get("toolSpec", definition).get("strict"):
+        return {}
+    optional = unions = 0
+    for node in walk(providers.provider(provider).parts(definition)[2]):
+        for name, child in node.get("properties", {}).items():
+            optional += name not in node.get("required", ())
+            unions += "anyOf" in child or isinstance(child.get("type"), list)
+    return dict(zip(_CLAUDE, (1, optional, unions), strict=True))
+
+
+def request_problems(provider: str, usages: Iterable[Mapping[str, int]]) -> list[str]:
+    """A warning for each limit that a request with all of these tools would be past."""
+    usages = list(usages)
+    warnings = []
+    for what, limit in _PER_REQUEST.get(provider, {}).items():
+        shares = [each.get(what, 0) for each in usages]
+        if sum(shares) <= limit:
+            continue
+        allows = {"openai": "is reported to allow", "bedrock": "allows Claude"}.get(provider)
+        warning = (
+            f"there are {sum(shares):,} {what}, and {provider} {allows or 'allows'} {limit} in one "
+            "request: send fewer tools with `tools.select(...)`"
+        )
+        if max(shares) > limit:
+            warning += f"; one tool alone has {max(shares)}, and needs `@tool(strict=False)`"
+        warnings.append(warning)
+    return warnings

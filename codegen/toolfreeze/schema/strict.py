@@ -1,0 +1,295 @@
+"""Rewrites an input schema in a provider's strict dialect.
+
+The result may admit less than the tool accepts, and admits more only in two ways: by constraints
+that moved into a description, which the dispatcher still enforces, and by nulls for what is
+optional, which it turns back into defaults.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..runtime.providers.subschemas import described, target, walk
+
+Schema = dict[str, Any]
+
+_FORMATS = frozenset(
+    {"date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "time", "uuid"}
+)
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_LENGTHS = ("minLength", "maxLength")
+_JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+_NULL = {"type": "null"}
+# These tell the model nothing that the rest of a strict schema does not.
+_DROPPED = ("$comment", "$defs", "$id", "$schema", "description", "discriminator", "title")
+# An escape, a character class, or the opening of a group: the units in which a pattern is judged.
+_PATTERN_PARTS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\(\?.", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """What one provider's strict mode can say."""
+
+    keywords: tuple[str, ...]
+    formats: frozenset[str]
+    # The letters and digits that may not follow a backslash in a pattern.
+    refused_escapes: str
+    optional: bool
+    recursion: bool
+    description_beside_ref: bool
+
+    def keeps(self, keyword: str, value: Any) -> bool:
+        """Whether a constraint may stay in the schema."""
+        if keyword == "format":
+            return value in self.formats
+        if keyword == "pattern":
+            return not any(map(self._refuses, _PATTERN_PARTS.findall(value)))
+        return keyword in self.keywords or (keyword == "minItems" and value <= 1)
+
+    def _refuses(self, part: str) -> bool:
+        if part.startswith("(?"):
+            # Lookaround, and the flags and named groups that JSON Schema's patterns lack.
+            return part != "(?:"
+        return part[0] == "\\" and part[1] in self.refused_escapes
+
+
+# Backreferences, and anchors that only Python and Rust know.
+_ESCAPES = "123456789kAZz"
+OPENAI = Dialect(
+    keywords=(*_BOUNDS, *_LENGTHS, "minItems", "maxItems"),
+    formats=_FORMATS,
+    refused_escapes=_ESCAPES,
+    optional=False,
+    recursion=True,
+    description_beside_ref=False,
+)
+ANTHROPIC = Dialect(
+    keywords=("default",),
+    formats=_FORMATS | {"uri"},
+    refused_escapes=_ESCAPES + "bB",
+    optional=True,
+    recursion=False,
+    description_beside_ref=True,
+)
+BEDROCK = replace(ANTHROPIC, keywords=("default", *_LENGTHS))
+DIALECTS: Mapping[str, Dialect] = {
+    "openai": OPENAI,
+    "openai-responses": OPENAI,
+    "anthropic": ANTHROPIC,
+    "bedrock": BEDROCK,
+}
+
+
+def obstacles(root: Schema, dialect: Dialect) -> Iterator[tuple[str, str]]:
+    """Each parameter that the dialect cannot express, and the first reason why."""
+    for name, schema in root.get("properties", {}).items():
+        if reason := next(_obstacles(schema, name, root, dialect, (), set()), None):
+            yield name, reason
+
+
+def _obstacles(
+    schema: Any, route: str, root: Schema, dialect: Dialect, within: tuple[str, ...], seen: set[str]
+) -> Iterator[str]:
+    def below(child: Any, step: str = "") -> Iterator[str]:
+        return _obstacles(child, route + step, root, dialect, within, seen)
+
+    if not isinstance(schema, dict):
+        yield f"`{route}` has no type"
+    elif reference := schema.get("$ref"):
+        if (found := target(root, reference)) is None:
+            yield f"`{route}` refers to a schema that is not there ({reference})"
+        elif reference in within and not dialect.recursion:
+            yield f"`{route}` is recursive ({reference.rpartition('/')[2]} contains itself)"
+        elif reference not in seen:
+            seen.add(reference)
+            yield from _obstacles(found, route, root, dialect, (*within, reference), seen)
+    elif members := _members(schema):
+        for member in members:
+            yield from below(member)
+    elif (values := _values(schema)) is not None:
+        if not values:
+            yield f"`{route}` is a choice among no values"
+        elif any(type(value) not in _JSON_TYPES for value in values):
+            yield f"`{route}` is a choice among lists or objects"
+    elif "type" not in schema:
+        yield f"`{route}` has no type"
+    elif _has_type(schema, "object"):
+        if schema.get("additionalProperties", "properties" not in schema) is not False or (
+            "patternProperties" in schema
+        ):
+            yield f"`{route}` is an object with free keys, such as a dict"
+        for name, child in schema.get("properties", {}).items():
+            yield from below(child, f".{name}")
+    elif _has_type(schema, "array"):
+        for item in _items(schema) or [True]:
+            yield from below(item, "[]")
+
+
+def rewritten(root: Schema, dialect: Dialect) -> Schema:
+    """`root`, in which `obstacles` found nothing, in the dialect."""
+    return _Rewriter(root, dialect).result()
+
+
+class _Rewriter:
+    def __init__(self, root: Schema, dialect: Dialect) -> None:
+        self._root = root
+        self._dialect = dialect
+        self._tags = _tags(root)
+        self._references: list[str] = []
+
+    def result(self) -> Schema:
+        result = self._node(self._root)
+        written: dict[str, Schema] = {}
+        # The list grows while we go through it.
+        for reference in self._references:
+            if reference.startswith("#/$defs/"):
+                name = reference.split("/")[2].replace("~1", "/").replace("~0", "~")
+                if name not in written:
+                    written[name] = self._node(self._root["$defs"][name])
+        return {**result, "$defs": dict(sorted(written.items()))} if written else result
+
+    def _node(self, schema: Schema, nullable: bool = False) -> Schema:
+        rest = {key: value for key, value in schema.items() if key not in _DROPPED}
+        node = self._structure(schema, rest)
+        moved = {}
+        for key, value in rest.items():
+            # A constraint belongs to one type: a union or a reference can only state it.
+            fits = "type" in node or (key == "default" and "$ref" not in node)
+            if fits and self._dialect.keeps(key, value):
+                node[key] = value
+            elif (key, value) != ("default", None):
+                moved[key] = value
+        if nullable and not self._admits_null(schema):
+            node = {"anyOf": [*node.get("anyOf", [node]), dict(_NULL)]}
+        description = schema.get("description")
+        if description := described(description, moved) if moved else description:
+            if "$ref" in node and not self._dialect.description_beside_ref:
+                node = {"anyOf": [node]}
+            node["description"] = description
+        return node
+
+    def _structure(self, schema: Schema, rest: Schema) -> Schema:
+        """The part of a node that says what type it is. Takes the keywords used out of `rest`."""
+        if "$ref" in schema:
+            self._references.append(schema["$ref"])
+            return {"$ref": rest.pop("$ref")}
+        if members := _members(schema):
+            del rest["anyOf" if schema.get("anyOf") else "oneOf"]
+            return _union([self._node(member) for member in members])
+        if (values := _values(schema)) is not None:
+            for key in ("const", "enum", "type"):
+                rest.pop(key, None)
+            return _choice(values, "const" in schema)
+        node = {"type": rest.pop("type")}
+        if _has_type(schema, "object"):
+            for key in ("properties", "required", "additionalProperties"):
+                rest.pop(key, None)
+            node |= self._object(schema)
+        elif _has_type(schema, "array"):
+            rest.pop("items", None)
+            # A tuple becomes a list of any of its items' types, and its order is stated.
+            node["items"] = _union([self._node(item) for item in _items(schema)])
+            if "prefixItems" in rest and "anyOf" not in node["items"]:
+                del rest["prefixItems"]
+        return node
+
+    def _object(self, schema: Schema) -> Schema:
+        needed = {*schema.get("required", ()), *self._tags.get(id(schema), ())}
+        optional = self._dialect.optional
+        properties = {
+            name: self._node(child, nullable=not optional and name not in needed)
+            for name, child in schema.get("properties", {}).items()
+        }
+        node: Schema = {"properties": properties}
+        required = [name for name in properties if name in needed or not optional]
+        if required or not optional:
+            node["required"] = required
+        return {**node, "additionalProperties": False}
+
+    def _admits_null(self, schema: Schema) -> bool:
+        return any(
+            None in values if (values := _values(each)) is not None else _has_type(each, "null")
+            for each in _alternatives(schema, self._root)
+        )
+
+
+def _tags(root: Schema) -> dict[int, set[str]]:
+    """For the members of unions, by id, the properties that tell them apart.
+
+    A tag often has a default, but a member cannot be chosen without it: it has to be sent.
+    """
+    tags: dict[int, set[str]] = {}
+    for union in walk(root):
+        if not _members(union):
+            continue
+        objects = [each for each in _alternatives(union, root) if "properties" in each]
+        declared = union.get("discriminator", {}).get("propertyName")
+        for member in objects if len(objects) > 1 or declared else ():
+            tags.setdefault(id(member), set()).update(
+                name
+                for name, child in member["properties"].items()
+                if name == declared or "const" in child
+            )
+    return tags
+
+
+def _alternatives(schema: Schema, root: Schema) -> Iterator[Schema]:
+    """What `schema` may be, with references followed and unions opened."""
+    waiting, seen = [schema], set()
+    for each in waiting:
+        if isinstance(each, dict) and id(each) not in seen:
+            seen.add(id(each))
+            if found := target(root, each.get("$ref")):
+                waiting.append(found)
+            elif members := _members(each):
+                waiting += members
+            else:
+                yield each
+
+
+def _union(members: list[Schema]) -> Schema:
+    distinct: dict[str, Schema] = {}
+    for member in members:
+        for each in member["anyOf"] if member.keys() == {"anyOf"} else [member]:
+            # By text, since 1, 1.0 and True are equal.
+            distinct.setdefault(repr(each), each)
+    first, *others = distinct.values()
+    return {"anyOf": [first, *others]} if others else first
+
+
+def _choice(values: list[Any], constant: bool) -> Schema:
+    """An enum with a type, or a union of them: strict modes want a type on everything."""
+    by_type: dict[str, list[Any]] = {}
+    for value in values:
+        by_type.setdefault(_JSON_TYPES[type(value)], []).append(value)
+    return _union(
+        [
+            dict(_NULL)
+            if kind == "null"
+            else {"type": kind, **({"const": group[0]} if constant else {"enum": group})}
+            for kind, group in by_type.items()
+        ]
+    )
+
+
+def _members(schema: Schema) -> list[Any]:
+    members: list[Any] = schema.get("anyOf") or schema.get("oneOf") or []
+    return members
+
+
+def _values(schema: Schema) -> list[Any] | None:
+    return [schema["const"]] if "const" in schema else schema.get("enum")
+
+
+def _has_type(schema: Schema, kind: str) -> bool:
+    types = schema.get("type")
+    return kind in types if isinstance(types, list) else kind == types
+
+
+def _items(schema: Schema) -> list[Any]:
+    """The schemas of an array's items. Those past a tuple's last count only if there can be any."""
+    leading = schema.get("prefixItems", [])
+    rest = schema.get("items", True)
+    closed = rest is False or (leading and schema.get("maxItems") == len(leading))
+    return [*leading] if closed else [*leading, rest]
