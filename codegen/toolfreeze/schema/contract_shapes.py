@@ -1,0 +1,266 @@
+"""Reads a JSON Schema as a union of flat shapes, each of one JSON type."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+Schema: TypeAlias = dict[str, Any] | bool
+
+_MAX_MEMBERS = 1000
+_TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
+_WORDING = {"description", "title", "examples", "deprecated", "readOnly", "writeOnly", "$comment"}
+_INERT = {"default", "$defs", "definitions", "$schema"}
+_COMPOSING = {"$ref", "allOf", "anyOf", "oneOf", "discriminator"}
+# What these allow depends on more than the shape in which they stand.
+_CONTEXTUAL = {"unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$id"}
+# The keywords of a group mean something only together.
+_GROUPS = (
+    {"properties", "patternProperties", "additionalProperties"},
+    {"prefixItems", "items"},
+    {"if", "then", "else"},
+    {"contains", "minContains", "maxContains"},
+)
+_SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas")
+_SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
+_SCHEMAS = (
+    *("items", "additionalProperties", "propertyNames", "contains", "contentSchema"),
+    *("not", "if", "then", "else"),
+)
+_NUMBERS = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
+)
+# A schema written by hand may be in an older draft, where these keywords take other forms.
+_FORMS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(_SCHEMA_MAPS, (dict,)),
+    **dict.fromkeys((*_SCHEMA_LISTS, "required", "enum"), (list,)),
+    **dict.fromkeys(_SCHEMAS, (dict, bool)),
+    **dict.fromkeys(_NUMBERS, (int, float)),
+    "type": (str, list),
+    "$ref": (str,),
+}
+
+
+class Undecided(Exception):
+    """The schema uses something that cannot be reasoned about. The message names it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """Values of one type that meet `rules` and, if there are `values`, are among them."""
+
+    type: str
+    rules: dict[str, Any]
+    values: dict[str, Any] | None
+
+
+def is_wording(keyword: str) -> bool:
+    """Whether a keyword speaks to the reader and allows or refuses nothing."""
+    return keyword in _WORDING or keyword.startswith("x-")
+
+
+def canonical(value: Any) -> str:
+    """Text that is the same for the same JSON. Python's `==` would take `true` for `1`."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def group_of(keyword: str) -> set[str]:
+    """A keyword and those on which its meaning depends."""
+    return next((group for group in _GROUPS if keyword in group), {keyword})
+
+
+class Document:
+    """A root schema, within which references are followed."""
+
+    def __init__(self, root: Schema) -> None:
+        self.root = root
+        # By identity: the root keeps each of its nodes alive.
+        self._flat: dict[tuple[int, bool], list[dict[str, Any]]] = {}
+
+    def target(self, reference: Any) -> Schema | None:
+        """What a reference points to, if that is in this document."""
+        start, *steps = str(reference).split("/")
+        node: Any = self.root if start == "#" else None
+        for step in steps:
+            key = unquote(step).replace("~1", "/").replace("~0", "~")
+            node = node.get(key) if isinstance(node, dict) else None
+        return node if isinstance(node, dict | bool) else None
+
+    def shapes(self, schema: Schema, exact: bool) -> list[Shape]:
+        """The shapes that `schema` allows. Unless `exact`, they may allow more than it does."""
+        return [shape for rules in self._flatten(schema, exact) for shape in _by_type(rules)]
+
+    def fingerprint(self, schema: Schema) -> str:
+        """Text that is the same for schemas that differ only in wording or definitions' names."""
+        references: list[str] = []
+
+        def bare(node: Any) -> Any:
+            if not isinstance(node, dict):
+                return node
+            kept = {}
+            for key, value in sorted(node.items()):
+                if is_wording(key) or key in _INERT:
+                    continue
+                if key == "$ref" and self.target(value) is not None:
+                    if value not in references:
+                        references.append(value)
+                    value = references.index(value)
+                elif key in _SCHEMA_MAPS and isinstance(value, dict):
+                    value = {name: bare(each) for name, each in sorted(value.items())}
+                elif key in _SCHEMA_LISTS and isinstance(value, list):
+                    value = [bare(each) for each in value]
+                elif key in _SCHEMAS:
+                    value = bare(value)
+                elif "$ref" in canonical(value):
+                    # Under a keyword that we do not know, it could depend on any definition.
+                    value = [value, self.root]
+                kept[key] = value
+            return kept
+
+        parts = [bare(schema)]
+        for reference in references:  # It grows as the loop runs.
+            parts.append(bare(self.target(reference)))
+        return canonical(parts)
+
+    def _flatten(self, schema: Schema, exact: bool) -> list[dict[str, Any]]:
+        """Alternatives, each a set of keywords with no reference or union at its top."""
+        if isinstance(schema, bool):
+            return [{}] if schema else []
+        if (id(schema), exact) not in self._flat:
+            _check_form(schema)
+            found = [
+                {
+                    key: value
+                    for key, value in schema.items()
+                    if not (is_wording(key) or key in _INERT or key in _COMPOSING)
+                }
+            ]
+            for part in self._parts(schema, exact):
+                if len(found) * len(part) > _MAX_MEMBERS:
+                    raise Undecided(f"a union of over {_MAX_MEMBERS} members")
+                found = [_merge(*pair) for pair in product(found, part)]
+            self._flat[id(schema), exact] = found
+        return self._flat[id(schema), exact]
+
+    def _parts(self, schema: dict[str, Any], exact: bool) -> Iterable[list[dict[str, Any]]]:
+        """The unions of which a value must fit every one."""
+        if "$ref" in schema:
+            if (target := self.target(schema["$ref"])) is None:
+                raise Undecided(f"the reference {schema['$ref']}")
+            yield self._flatten(target, exact)
+        for each in schema.get("allOf", ()):
+            yield self._flatten(each, exact)
+        tag = schema.get("discriminator")
+        # Pydantic demands the tag, even where the members give it a default.
+        demand = {"required": [tag["propertyName"]]} if isinstance(tag, dict) else {}
+        for keyword in ("anyOf", "oneOf"):
+            if keyword in schema:
+                members = [
+                    [_merge(rules, demand) for rules in self._flatten(each, exact)]
+                    for each in schema[keyword]
+                ]
+                if keyword == "oneOf" and exact:
+                    self._check_disjoint(members)
+                yield [rules for member in members for rules in member]
+
+    def _check_disjoint(self, members: list[list[dict[str, Any]]]) -> None:
+        """`oneOf` refuses a value that fits twice, so it is a plain union only if none can."""
+        shapes = [[shape for rules in member for shape in _by_type(rules)] for member in members]
+        for first, second in combinations(shapes, 2):
+            for one, other in product(first, second):
+                if not (_apart(one, other) or telling_tag(self, one, self, other)):
+                    raise Undecided("a oneOf whose members may overlap")
+
+
+def telling_tag(first: Document, one: Shape, second: Document, other: Shape) -> str | None:
+    """A property whose listed values show that no object has both shapes."""
+    if not one.type == other.type == "object":
+        return None
+    ours, theirs = one.rules.get("properties", {}), other.rules.get("properties", {})
+    for name in (*one.rules.get("required", ()), *other.rules.get("required", ())):
+        if name in ours and name in theirs:
+            pairs = product(first.shapes(ours[name], False), second.shapes(theirs[name], False))
+            if all(a.values and b.values and _apart(a, b) for a, b in pairs):
+                return str(name)
+    return None
+
+
+def _apart(one: Shape, other: Shape) -> bool:
+    if one.type != other.type and {one.type, other.type} != {"integer", "number"}:
+        return True
+    if one.values is None or other.values is None or one.type in ("array", "object"):
+        return False
+    return one.values.keys().isdisjoint(other.values)
+
+
+def _check_form(schema: Any) -> None:
+    if not isinstance(schema, dict):
+        raise Undecided(f"{canonical(schema)} in place of a schema")
+    for key, value in schema.items():
+        if key in _CONTEXTUAL:
+            raise Undecided(key)
+        malformed = key in _FORMS and type(value) not in _FORMS[key]
+        if key == "discriminator":
+            malformed = not (isinstance(value, dict) and isinstance(value.get("propertyName"), str))
+        if malformed or (key == "required" and not all(isinstance(name, str) for name in value)):
+            raise Undecided(f"a {key} that is not in the form of JSON Schema 2020-12")
+
+
+def _merge(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+    """The keywords that allow just what both sets do."""
+    merged = one | other
+    for key in other:
+        if key == "required":
+            merged[key] = list(dict.fromkeys([*one.get(key, ()), *other[key]]))
+        elif (group := group_of(key)) & one.keys() and any(
+            (each in one, canonical(one.get(each))) != (each in other, canonical(other.get(each)))
+            for each in group
+        ):
+            raise Undecided(f"{key} twice for one value")
+    return merged
+
+
+def _by_type(rules: dict[str, Any]) -> list[Shape]:
+    declared = rules.get("type", _TYPES)
+    types = [declared] if isinstance(declared, str) else declared
+    if any(each not in _TYPES for each in types):
+        raise Undecided(f"the type {canonical(declared)}")
+    listed = _keyed(rules["enum"]) if "enum" in rules else None
+    if "const" in rules:
+        only = _keyed([rules["const"]])
+        listed = only if listed is None or only.keys() <= listed.keys() else {}
+    rest = {key: value for key, value in rules.items() if key not in ("type", "enum", "const")}
+    shapes = []
+    for kind in types:
+        if kind == "integer" and "number" in types:
+            continue
+        values = listed
+        if values is None and kind in ("null", "boolean"):
+            values = _keyed([None, False, True])
+        if values is not None:
+            values = {key: value for key, value in values.items() if is_a(value, kind)}
+        if values is None or values:
+            shapes.append(Shape(kind, rest, values))
+    return shapes
+
+
+def _keyed(values: Iterable[Any]) -> dict[str, Any]:
+    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
+    return {canonical(value): value for value in whole}
+
+
+def is_a(value: Any, kind: str) -> bool:
+    """Whether a listed value is of a JSON type."""
+    classes = {
+        "null": (type(None),),
+        "boolean": (bool,),
+        "integer": (int,),
+        "number": (int, float),
+        "string": (str,),
+        "array": (list,),
+        "object": (dict,),
+    }
+    return type(value) in classes[kind]
