@@ -206,6 +206,7 @@ def test_a_definition_that_a_billion_paths_reach_is_not_told_for_each():
         ({}, {"timeout": 5}, "breaking", "compatible"),
         ({"timeout": 9}, {"timeout": 5}, "breaking", "compatible"),
         ({"tags": ["a", "b"]}, {"tags": ["a"]}, "breaking", "compatible"),
+        ({"category": "a"}, {}, "breaking", "compatible"),
         ({"read_only": True}, {}, "breaking", "compatible"),
         ({"destructive": False}, {"destructive": True}, "breaking", "compatible"),
         ({}, {"retries": 2}, "compatible", "compatible"),

@@ -27,7 +27,7 @@ _FIELDS: dict[str, Any] = {
 }
 # The value of each hint that promises something. Clients skip a prompt or retry on its strength.
 _PROMISES = {"read_only": True, "idempotent": True, "destructive": False, "open_world": False}
-_HARMLESS = {"category", "strict", "retries", "cacheable", "cache_ttl", "thread_safe"}
+_HARMLESS = {"strict", "retries", "cacheable", "cache_ttl", "thread_safe"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,9 +135,11 @@ def _option_kind(option: str, before: Any, after: Any) -> Kind:
             breaks = bool(after and not before)
         case "timeout", int() | float() | None, int() | float() | None:
             breaks = (after or math.inf) < (before or math.inf)
+        # `select` would lose a tool that has lost its tag or category.
         case "tags", list() | None, list() | None:
-            # `select(tag=...)` would lose the tool.
             breaks = any(tag not in (after or ()) for tag in before or ())
+        case "category", _, _:
+            breaks = before is not None
         case _ if option in _PROMISES:
             breaks = before is _PROMISES[option]
         case _:
