@@ -15,9 +15,12 @@ __all__ = [
     "FunctionSchemaError",
     "Image",
     "Injected",
+    "ToolCall",
     "ToolDocumentationError",
     "ToolExecutionError",
     "ToolNotFoundError",
+    "ToolResult",
+    "ToolResults",
     "ToolTypeHintError",
     "ToolValidationError",
     "Toolset",
@@ -28,6 +31,9 @@ __all__ = [
 _LAZY = {
     "Image": "runtime.image",
     "Injected": "runtime.marker",
+    "ToolCall": "runtime.results",
+    "ToolResult": "runtime.results",
+    "ToolResults": "runtime.results",
     "Toolset": "runtime.toolset",
     "tool": "runtime.marker",
 }
@@ -36,6 +42,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .runtime.image import Image
     from .runtime.marker import Injected, tool
+    from .runtime.results import ToolCall, ToolResult, ToolResults
     from .runtime.toolset import Toolset
 else:
 

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
     from logging import Logger
+    from typing import Any
 
 _DEBUG, _INFO, _WARNING = 10, 20, 30
 _MAX_SHOWN = 80
