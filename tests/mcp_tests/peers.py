@@ -109,7 +109,9 @@ def handshake_only(inner):
 
 
 def listener():
-    return socket.create_server(("127.0.0.1", 0))
+    sock = socket.create_server(("127.0.0.1", 0))
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return sock
 
 
 def origin(sock):

@@ -1,7 +1,8 @@
-"""A stdio server of the handshake era that lists whatever it is told to, valid or not.
+"""A stdio server that lists whatever it is told to, valid or not.
 
 `scripted.py FILE`, where FILE holds the pages of its listing by cursor, and is read on each
-request. A call's `do` argument says how to answer it; by default it is echoed.
+request. A call's `do` argument says how to answer it; by default it is echoed. It speaks only the
+handshake era or, with the variable MODERN set, only that of 2026.
 """
 
 import json
@@ -12,7 +13,10 @@ from pathlib import Path
 
 
 def answer(method, params):
-    if method == "initialize":
+    if method == "server/discover":
+        assert "MODERN" in os.environ, "as old SDKs do, this one crashes on an unknown request"
+        return {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+    if method == "initialize" and "MODERN" not in os.environ:
         return {
             "protocolVersion": "2025-06-18",
             "capabilities": {"tools": {}},
@@ -39,10 +43,12 @@ def answer(method, params):
     return {"content": [], "structuredContent": echo}
 
 
+modern = {"resultType": "complete", "ttlMs": 0, "cacheScope": "public"}
+envelope = modern if "MODERN" in os.environ else {}
 for line in sys.stdin:
     request = json.loads(line)
     if "id" in request:
         result = answer(request["method"], request.get("params", {}))
         unknown = {"error": {"code": -32601, "message": "Method not found"}}
-        reply = unknown if result is None else {"result": result}
+        reply = unknown if result is None else {"result": {**envelope, **result}}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)

@@ -10,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from starlette.responses import PlainTextResponse
 
 from mcp_tests import peers
 from toolfreeze import Image, ToolExecutionError, ToolNotFoundError, ToolValidationError
@@ -151,6 +152,17 @@ def test_a_restart_between_calls_costs_no_call(era):
             assert [client.tools.call("count", {}) for _ in range(2)] == [1, 2]
         with peers.serving(app(), sock.dup()), contextlib.closing(client):
             assert client.tools.call("count", {}) == 1
+
+
+@pytest.mark.parametrize(("transport", "path"), [("http", "/mcp"), ("sse", "/sse")])
+def test_a_gateways_error_is_not_repeated(transport, path):
+    faults = []
+    app = peers.guarded(peers.app("sdk", transport), lambda *_: faults.pop() if faults else None)
+    with peers.serving(app) as origin, Client(origin + path) as client:
+        faults.append(PlainTextResponse("gateway timeout", 504))
+        with pytest.raises(ServerError, match=r"HTTP 504\)\. The call may have run"):
+            client.tools.call("count", {})
+        assert client.tools.call("count", {}) == 1
 
 
 def test_dead_servers_leave_the_rest(scripted, tmp_path):

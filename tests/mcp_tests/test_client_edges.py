@@ -23,6 +23,12 @@ def page(name, **more):
     return {"tools": [{"name": name, "inputSchema": OBJECT}], **more}
 
 
+@pytest.mark.parametrize("env", [{}, {"MODERN": "1"}])
+def test_a_program_that_speaks_only_one_era(scripted, env):
+    with Client(scripted("echo", env=env)) as client:
+        assert len({client.tools.call("echo", {})["pid"] for _ in range(2)}) == 1
+
+
 def test_an_empty_cursor_is_a_cursor(scripted):
     pages = {"first": page("a", nextCursor=""), "": page("b", nextCursor="2"), "2": page("c")}
     with Client(scripted(pages=pages)) as client:

@@ -8,14 +8,14 @@ import anyio
 import httpx2
 import mcp
 from mcp.client.oauth import OAuthError
-from mcp_types import METHOD_NOT_FOUND, CallToolResult, Tool
+from mcp_types import METHOD_NOT_FOUND, PARSE_ERROR, CallToolResult, Tool
 from pydantic import ValidationError
 
 from .credentials import Credentials
 from .descriptions import Server
 from .errors import ServerError
 from .oauth import SIGN_IN_TIMEOUT
-from .session import Session, end_all
+from .session import Session, end_all, innermost
 from .transports import Transport, statuses
 
 _T = TypeVar("_T")
@@ -88,7 +88,7 @@ class Connection:
                     with anyio.fail_after(timeout + self._grace):
                         return await send(client)
             except Exception as caught:
-                problem = _innermost(caught)
+                problem = innermost(caught)
             status = seen[-1] if seen and seen[-1] >= 400 else None
             if not session.opened:
                 reason = _reason(problem, status, self.server.connect_timeout)
@@ -100,7 +100,8 @@ class Connection:
                 session.retire()
             message = f"failed: {_reason(problem, status, timeout)}"
             if not (dropped and (repeatable or _never_ran(problem))):
-                if not repeatable and (dropped or isinstance(problem, _TIMEOUTS)):
+                unanswered = dropped or isinstance(problem, _TIMEOUTS) or (status or 0) >= 500
+                if unanswered and not repeatable:
                     message += ". The call may have run, so it was not repeated"
                 break
         # Raised with no cause or context, which could hold a request and its headers.
@@ -126,12 +127,6 @@ async def _list_tools(client: mcp.Client) -> list[Tool]:
         cursors.add(cursor)
 
 
-def _innermost(problem: BaseException) -> BaseException:
-    while isinstance(problem, BaseExceptionGroup):
-        problem = problem.exceptions[0]
-    return problem
-
-
 def _never_ran(problem: BaseException) -> bool:
     """Whether the request is known not to have reached the tool."""
     return isinstance(problem, mcp.SessionNotFoundError) or isinstance(
@@ -151,6 +146,9 @@ def _reason(problem: BaseException, status: int | None, timeout: float) -> str:
         first = problem.errors()[0]
         return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
     text = str(problem) or type(problem).__name__
+    if isinstance(problem, mcp.MCPError) and problem.code == PARSE_ERROR:
+        # The lines below the first are pydantic's too.
+        text = text.partition("\n")[0]
     if isinstance(problem, httpx2.HTTPStatusError):
         status, text = problem.response.status_code, problem.response.reason_phrase
     return f"{text} (HTTP {status})" if status else text

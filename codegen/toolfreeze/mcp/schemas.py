@@ -54,7 +54,7 @@ def output_schema(listed: Schema | None) -> Schema | None:
     if listed is None:
         return None
     if is_wrapped(listed):
-        definitions = {key: listed[key] for key in ("$defs", "definitions") if key in listed}
+        definitions = {key: each for key, each in listed.items() if key in ("$defs", "definitions")}
         listed = {**listed["properties"]["result"], **definitions}
     return _tidy(listed, listed)
 

@@ -89,26 +89,34 @@ class Session:
 
     async def _hold(self) -> None:
         statuses.set(self._statuses)
-        client = mcp.Client(
+        try:
+            with self._scope:
+                for mode in self._transport.modes:
+                    try:
+                        await self._stay_open(mode)
+                    except Exception as caught:
+                        problem = innermost(caught)
+                    # The subclasses are for silence and for drops, which say nothing of the era.
+                    if self.opened or type(problem) is not mcp.MCPError:
+                        break
+                self._fail(problem)
+        finally:
+            _live.discard(self)
+
+    async def _stay_open(self, mode: str) -> None:
+        async with mcp.Client(
             self._streams(),
-            mode="legacy" if self._transport.is_sse else "auto",
+            mode=mode,
             client_info=mcp.Implementation(name="toolfreeze", version=""),
             middleware=[_mend_listing],
             # The call has run by then: a result that strays from its schema is still its result.
             validate_tool_results=False,
             cache=None,
-        )
-        try:
-            with self._scope:
-                async with client:
-                    if not self._settled.is_set():
-                        self._client = client
-                        self._settle()
-                    await anyio.sleep_forever()
-        except Exception as problem:
-            self._fail(problem)
-        finally:
-            _live.discard(self)
+        ) as client:
+            if not self._settled.is_set():
+                self._client = client
+                self._settle()
+            await anyio.sleep_forever()
 
     @asynccontextmanager
     async def _streams(self) -> AsyncIterator[tuple[Any, Any]]:
@@ -121,7 +129,8 @@ class Session:
                         await sink.send(message)
                 except (anyio.BrokenResourceError, anyio.ClosedResourceError):
                     pass
-                self.retire()
+                if self.opened:
+                    self.retire()
 
         async with self._transport.open(self.end) as (incoming, outgoing):
             sink, source = anyio.create_memory_object_stream[Any]()
@@ -130,6 +139,13 @@ class Session:
                     tasks.start_soon(relay)
                     yield source, outgoing
                     tasks.cancel_scope.cancel()
+
+
+def innermost(problem: Exception) -> Exception:
+    """The exception itself, out of the groups in which the SDK's tasks wrap it."""
+    while isinstance(problem, ExceptionGroup):
+        problem = problem.exceptions[0]
+    return problem
 
 
 async def end_all(sessions: Iterable[Session]) -> None:

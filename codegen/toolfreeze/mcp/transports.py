@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 import httpx2
 from mcp import StdioServerParameters, stdio_client
-from mcp.client.oauth import OAuthStore
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -33,9 +32,17 @@ class Transport:
     def __init__(self, server: Server, credentials: Credentials) -> None:
         self._server = server
         self._credentials = credentials
-        self.store: OAuthStore | None = server.oauth and token_store(server.oauth)
+        self.store = token_store(server.oauth) if server.oauth else None
         path = urlsplit(server.url or "").path.rstrip("/")
-        self.is_sse = server.transport == "sse" if server.transport else path.endswith("/sse")
+        self._is_sse = server.transport == "sse" if server.transport else path.endswith("/sse")
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        """The SDK's ways to settle on a protocol era, in the order in which to try them."""
+        if not self._server.url:
+            # Programs built on older SDKs, such as 1.9, crash on the probe that `auto` sends.
+            return "legacy", "auto"
+        return ("legacy",) if self._is_sse else ("auto",)
 
     @asynccontextmanager
     async def open(self, on_broken: Callable[[], None]) -> AsyncIterator[tuple[Any, Any]]:
@@ -47,7 +54,7 @@ class Transport:
                 yield streams
             return
         http = await self._http_client(server.url, on_broken)
-        if self.is_sse:
+        if self._is_sse:
             async with sse_client(
                 server.url,
                 httpx_client_factory=lambda headers=None, timeout=None, auth=None: http,
@@ -87,7 +94,7 @@ class Transport:
                 return
             statuses.get([]).append(response.status_code)
             challenged = auth and response.status_code in (401, 403)
-            if self.is_sse and response.is_error and not challenged:
+            if self._is_sse and response.is_error and not challenged:
                 on_broken()
 
         # Each server has a client of its own, and the SDK follows no redirect to another origin.
