@@ -5,20 +5,24 @@ from __future__ import annotations
 import asyncio
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import Context, copy_context
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import threads
 from .dispatch import is_unfinished, start
 from .drivers import timed_out
 from .failures import failure
 from .loops import finish
+from .steps import THREADS, Job, perform
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Awaitable, Callable
 
-    from .steps import Job
+    from .drivers import Driver
+
+_T = TypeVar("_T")
 
 
 class Awaiting:
@@ -34,9 +38,30 @@ class Awaiting:
             self._worker.release()
             self._worker = None
 
-    def is_serial(self, job: Job) -> bool:
-        """Whether `job` must take its turn on that thread."""
-        return job.plan.serial and not (self._twins and job.plan.twin)
+    async def in_turn(
+        self, step: Callable[[Job, Driver], Awaitable[_T]], jobs: dict[Job, Context]
+    ) -> list[_T]:
+        """Takes each job through `step`, in its own context, one after another."""
+        results = []
+        for job, context in jobs.items():
+            results += await _as_tasks(lambda each: step(each, self), {job: context})
+        return results
+
+    async def together(self, jobs: dict[Job, Context], limit: int | None) -> None:
+        """Performs the jobs, up to `limit` at once."""
+        places = asyncio.Semaphore(limit) if limit else nullcontext()
+        thread = nullcontext() if limit else asyncio.Semaphore(THREADS)
+        # A Lock wakes its waiters in the order in which they came, which is call order.
+        turn = asyncio.Lock()
+
+        async def work(job: Job) -> None:
+            gate: AbstractAsyncContextManager[None] = nullcontext()
+            if not (job.plan.is_async or (self._twins and job.plan.twin)):
+                gate = turn if job.plan.serial else gate if job.batch.executor else thread
+            async with gate, places:
+                await perform(job, self)
+
+        await _as_tasks(work, jobs)
 
     async def resolve(self, value: Any) -> Any:
         return await value if hasattr(type(value), "__await__") else value
@@ -46,7 +71,7 @@ class Awaiting:
 
     async def attempt(self, job: Job) -> Any:
         plan = job.plan
-        if is_sent_away(job):
+        if _is_sent_away(job):
             from . import workers
 
             return workers.receive(job.name, await _outcome(job, workers.send(job)))
@@ -98,7 +123,28 @@ class Awaiting:
         return threads.submit(work)
 
 
-def is_sent_away(job: Job) -> bool:
+class _Interrupted(Exception):
+    """Carries a KeyboardInterrupt to the caller. Raised in a task, it would stop the loop."""
+
+
+async def _as_tasks(step: Callable[[Job], Awaitable[_T]], jobs: dict[Job, Context]) -> list[_T]:
+    async def guarded(job: Job) -> _T:
+        try:
+            return await step(job)
+        except KeyboardInterrupt as interrupt:
+            raise _Interrupted(interrupt) from None
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(guarded(job), context=jobs[job]) for job in jobs]
+    except* _Interrupted as caught:
+        interrupt = caught.exceptions[0].args[0]
+    else:
+        return [task.result() for task in tasks]
+    raise interrupt
+
+
+def _is_sent_away(job: Job) -> bool:
     """Whether `job` goes to an executor whose workers may be other processes."""
     executor = job.batch.executor
     return (

@@ -23,8 +23,6 @@ def plan_of(toolset: Toolset, name: str) -> Plan:
     """The plan for a call to `name`. The first one for a tool imports its module."""
     plan = toolset._plans.get(name)
     if plan is None:
-        if not isinstance(name, str):
-            raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
         plan = Plan(toolset._owner(name), name)
         if plan.part.fixed:
             if plan.plain and not toolset._foreign:

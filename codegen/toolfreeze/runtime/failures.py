@@ -116,8 +116,9 @@ def log(name: str, call_id: object, error: BaseException | None, seconds: float 
     _logger().log(level, "%r: %s", name[:_MAX_SHOWN], describe(error), exc_info=cause, extra=extra)
 
 
-def log_retry(name: str, error: BaseException, delay: float) -> None:
+def log_retry(name: str, call_id: object, error: BaseException, delay: float) -> None:
     """Logs an attempt that failed, and is about to be repeated."""
     if "logging" in modules:
         message = "%r: %s; trying again in %.2f s"
-        _logger().log(_INFO, message, name, describe(error), delay, extra={"tool": name})
+        extra = {"tool": name, "call_id": call_id, "seconds": None}
+        _logger().log(_INFO, message, name, describe(error), delay, extra=extra)

@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 _MAX_NAME = 64
 
 
+def check_name(name: object) -> None:
+    """Refuses what an app gave in place of a tool's name."""
+    if not isinstance(name, str):
+        raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
+
+
 class Part:
     """A table with its prefix, selection, bindings and hooks. Each change makes a new Part."""
 

@@ -158,4 +158,6 @@ def refused(
     call: Call, error: BaseToolError, *, value: object = None, pending: bool = False
 ) -> ToolResult:
     """The result of a call that ended in `error`."""
-    return ToolResult(call, value, f"ERROR: {describe(error)}", (), error, pending)
+    # The message may quote a lone surrogate from the model, which no client could send back.
+    text = f"ERROR: {describe(error)}".encode(errors="backslashreplace").decode()
+    return ToolResult(call, value, text, (), error, pending)

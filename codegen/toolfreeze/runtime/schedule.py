@@ -15,30 +15,27 @@ from .dispatch import finish
 from .drivers import BLOCKING, complete
 from .errors import ToolExecutionError
 from .failures import debugging, failure, is_ours, log
+from .part import check_name
 from .providers import Call, read
 from .results import ToolResult, ToolResults, collect, refused, returned
-from .steps import Batch, Job, admit, conclude, perform
+from .steps import THREADS, Batch, Job, admit, answer, conclude, perform
 from .toolset import _FINISHED
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from concurrent.futures import Executor
 
-    from .async_driver import Awaiting
-    from .drivers import Driver
     from .table import Arguments
     from .toolset import Confirm, Toolset
 
 __all__ = ["Batch", "acall", "aresume", "arun", "call", "respond", "resume", "run"]
 
 MAX_CALLS = 1000
-# How many of one response's sync tools run at once, unless `max_workers` says.
-_THREADS = 32
 
 
 def call(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | None) -> Any:
     """`Toolset.call`."""
-    return _value(complete(_answer(_direct(toolset, name, arguments, confirm), BLOCKING)))
+    return _value(complete(answer(_direct(toolset, name, arguments, confirm), BLOCKING)))
 
 
 async def acall(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | None) -> Any:
@@ -47,12 +44,13 @@ async def acall(toolset: Toolset, name: str, arguments: Arguments, confirm: Conf
 
     driver = Awaiting(twins=True)
     try:
-        return _value(await _answer(_direct(toolset, name, arguments, confirm), driver))
+        return _value(await answer(_direct(toolset, name, arguments, confirm), driver))
     finally:
         driver.close()
 
 
 def _direct(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | None) -> Job:
+    check_name(name)
     batch = Batch(toolset, confirm)
     batch.direct = True
     return Job(batch, Call(None, name, arguments))
@@ -62,12 +60,6 @@ def _value(result: ToolResult) -> Any:
     if result.error is not None:
         raise result.error
     return result.value
-
-
-async def _answer(job: Job, driver: Driver) -> ToolResult:
-    await admit(job, driver)
-    await perform(job, driver)
-    return await conclude(job, driver)
 
 
 def _too_many(batch: Batch, calls: Sequence[Call]) -> list[ToolResult]:
@@ -129,7 +121,7 @@ def run(batch: Batch, provider: Any, calls: Sequence[Call]) -> ToolResults:
     if len(calls) > MAX_CALLS:
         return collect(provider, _too_many(batch, calls))
     if len(calls) == 1 and batch.executor is None:
-        return collect(provider, [complete(_answer(Job(batch, calls[0]), BLOCKING))])
+        return collect(provider, [complete(answer(Job(batch, calls[0]), BLOCKING))])
     jobs = {Job(batch, each): copy_context() for each in calls}
     in_turn = batch.max_workers == 1
     groups = [{job: context} for job, context in jobs.items()] if in_turn else [jobs]
@@ -137,7 +129,7 @@ def run(batch: Batch, provider: Any, calls: Sequence[Call]) -> ToolResults:
     for group in groups:
         for job, context in group.items():
             context.run(complete, admit(job, BLOCKING))
-        _perform(batch, {job: context for job, context in group.items() if job.result is None})
+        _perform(batch, _admitted(group))
         for job, context in group.items():
             results.append(context.run(complete, conclude(job, BLOCKING)))
     return collect(provider, results)
@@ -167,7 +159,7 @@ def _perform(batch: Batch, jobs: dict[Job, Context]) -> None:
                 raise
 
     # This thread is one of the workers, and takes a free job if it has none of its own.
-    count = min(len(free) - (not (serial or awaited)), (batch.max_workers or _THREADS) - 1)
+    count = min(len(free) - (not (serial or awaited)), (batch.max_workers or THREADS) - 1)
     helpers = []
     try:
         if count > 0:
@@ -176,10 +168,11 @@ def _perform(batch: Batch, jobs: dict[Job, Context]) -> None:
             helpers = [submit(work, free) for _ in range(count)]
         work(serial)
         if awaited:
+            from .async_driver import Awaiting
             from .loops import wait
 
             limit = batch.max_workers and batch.max_workers - len(helpers)
-            wait(_perform_awaited({job: jobs[job] for job in awaited}, limit))
+            wait(Awaiting(twins=False).together({job: jobs[job] for job in awaited}, limit))
         work(free)
         for helper in helpers:
             helper.result()
@@ -187,60 +180,28 @@ def _perform(batch: Batch, jobs: dict[Job, Context]) -> None:
         free.clear()
 
 
-async def _perform_awaited(jobs: dict[Job, Context], limit: int | None) -> None:
-    from .async_driver import Awaiting
-
-    await _together(jobs, Awaiting(twins=False), limit)
-
-
 async def arun(batch: Batch, provider: Any, calls: Sequence[Call]) -> ToolResults:
     """Answers `calls` for an async caller."""
-    from asyncio import create_task
-
     from .async_driver import Awaiting
 
     if len(calls) > MAX_CALLS:
         return collect(provider, _too_many(batch, calls))
     driver = Awaiting(twins=True)
     try:
-        if batch.max_workers == 1 or len(calls) == 1:
-            jobs = [Job(batch, each) for each in calls]
-            return collect(provider, [await create_task(_answer(job, driver)) for job in jobs])
-        contexts = {Job(batch, each): copy_context() for each in calls}
-        for job, context in contexts.items():
-            await create_task(admit(job, driver), context=context)
-        admitted = {job: context for job, context in contexts.items() if job.result is None}
-        await _together(admitted, driver, batch.max_workers)
-        results = [
-            await create_task(conclude(job, driver), context=context)
-            for job, context in contexts.items()
-        ]
-        return collect(provider, results)
+        if len(calls) == 1:
+            return collect(provider, [await answer(Job(batch, calls[0]), driver)])
+        jobs = {Job(batch, each): copy_context() for each in calls}
+        if batch.max_workers == 1:
+            return collect(provider, await driver.in_turn(answer, jobs))
+        await driver.in_turn(admit, jobs)
+        await driver.together(_admitted(jobs), batch.max_workers)
+        return collect(provider, await driver.in_turn(conclude, jobs))
     finally:
         driver.close()
 
 
-async def _together(jobs: dict[Job, Context], driver: Awaiting, limit: int | None) -> None:
-    from asyncio import Lock, Semaphore, TaskGroup
-    from contextlib import nullcontext
-
-    places = Semaphore(limit) if limit else nullcontext()
-    threads = nullcontext() if limit else Semaphore(_THREADS)
-    # A Lock wakes its waiters in the order in which they came, which is call order.
-    turn = Lock()
-
-    async def work(job: Job) -> None:
-        gate: Any = nullcontext()
-        if driver.is_serial(job):
-            gate = turn
-        elif not (job.plan.is_async or job.plan.twin or job.batch.executor):
-            gate = threads
-        async with gate, places:
-            await perform(job, driver)
-
-    async with TaskGroup() as group:
-        for job, context in jobs.items():
-            group.create_task(work(job), context=context)
+def _admitted(jobs: dict[Job, Context]) -> dict[Job, Context]:
+    return {job: context for job, context in jobs.items() if job.result is None}
 
 
 def resume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:

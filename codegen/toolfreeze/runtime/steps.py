@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from .dispatch import plan_of
 from .errors import ToolExecutionError
-from .failures import debugging, failure, is_ours, log, log_retry
+from .failures import debugging, failure, is_ours, log, log_retry, not_found
 from .results import ToolCall, ToolResult, refused, returned
 from .text import cut
 
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from .providers import Call
     from .toolset import After, Confirm, Toolset
 
+# How many of one response's sync tools run at once, unless `max_workers` says.
+THREADS = 32
+_MAX_HINTS = 5
 _FIRST_DELAY = 0.1
 _MAX_DELAY = 10.0
 _IMMUTABLE = (str, int, float, bytes, type(None))
@@ -61,7 +64,18 @@ class Batch:
         self.direct = False
         # Whether every call waits for confirmation, whatever its tool now says.
         self.resuming = False
+        self._misses = 0
         self._overruns: list[tuple[Job, Future[Any]]] = []
+
+    def plan_of(self, name: str) -> Plan:
+        """The plan for a call. Only the first few wrong names get a hint, which is slow to find."""
+        if self._misses >= _MAX_HINTS and name not in self.toolset:
+            raise not_found(name, ())
+        try:
+            return plan_of(self.toolset, name)
+        except Exception:
+            self._misses += 1
+            raise
 
     def overran(self, job: Job, future: Future[Any]) -> None:
         """Notes that a sync tool's thread runs on past its timeout."""
@@ -102,12 +116,19 @@ class Job:
         self.result = refused(self.call, error, pending=pending)
 
 
+async def answer(job: Job, driver: Driver) -> ToolResult:
+    """All three steps."""
+    await admit(job, driver)
+    await perform(job, driver)
+    return await conclude(job, driver)
+
+
 async def admit(job: Job, driver: Driver) -> None:
     """Finds the tool, validates the arguments, and asks the before hooks and `confirm`."""
     try:
         if job.call.refusal:
             raise ToolExecutionError(job.call.refusal)
-        job.plan = plan_of(job.batch.toolset, job.name)
+        job.plan = job.batch.plan_of(job.name)
         job.after = job.plan.part.after
         call = await _check(job, driver)
         if job.batch.resuming or job.plan.options.get("requires_confirmation"):
@@ -205,7 +226,7 @@ async def _retried(job: Job, driver: Driver) -> Any:
 
             # The jitter keeps calls that failed together from trying again together.
             pause = delay * uniform(1, 1.25)
-            log_retry(job.name, error, pause)
+            log_retry(job.name, job.call.id, error, pause)
         await driver.sleep(pause)
         delay = min(delay * 2, _MAX_DELAY)
         # The attempt that failed may have changed its arguments.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from binascii import b2a_base64
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
 from itertools import islice
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .image import Image
 
 MAX_ITEMS = 1_000_000
+_LISTS = (list, tuple, set, frozenset, deque)
 _BINARY = (bytes, bytearray, memoryview)
 
 
@@ -66,7 +68,7 @@ def jsonable(value: Any) -> Any:
         return {field.name: jsonable(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, Mapping):
         return {_key(key): jsonable(each) for key, each in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, _LISTS):
         return [jsonable(each) for each in value]
     if isinstance(value, Iterator):
         return jsonable(drain(value))
@@ -136,6 +138,6 @@ def _model(model: Any) -> Any:
 def _holds_bytes(value: object) -> bool:
     if isinstance(value, dict):
         value = [*value, *value.values()]
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, _LISTS):
         return any(map(_holds_bytes, value))
     return isinstance(value, _BINARY)

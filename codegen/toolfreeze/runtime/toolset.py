@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sys import modules
 
-from .part import Part
+from .part import Part, check_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -248,6 +248,7 @@ class Toolset:
                     part.check_apart(other)
 
     def _owner(self, name: str) -> Part:
+        check_name(name)
         # A table that changes, such as a remote server's, must not take over a local tool's calls.
         for part in self._parts:
             if part.fixed and part.offers(name):
