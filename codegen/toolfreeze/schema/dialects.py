@@ -54,6 +54,6 @@ def _lacks_items(schema: Schema) -> bool:
 
 
 def _with_items(schema: Schema) -> Schema:
-    """OpenAI refuses an array without `items`, which is how a tuple is written. `{}` adds nothing."""
+    """OpenAI refuses an array without `items`, as a tuple is written. `{}` changes nothing."""
     schema = rewrite(schema, _with_items)
     return {**schema, "items": {}} if _lacks_items(schema) else schema

@@ -53,7 +53,8 @@ def breaches(description: str, schema: Schema, provider: str, strict: bool) -> I
         yield Breach(
             False,
             f"the description has {len(description):,} characters, and openai has been reported "
-            f'to refuse more than {_MAX_DESCRIPTION:,}: shorten it, or set `description = "summary"`',
+            f"to refuse more than {_MAX_DESCRIPTION:,}: shorten it, or set "
+            '`description = "summary"`',
         )
     if provider in OPENAI and strict:
         yield from _strict_sizes(schema, provider)

@@ -162,7 +162,8 @@ class _Rewriter:
                 moved[key] = value
         if nullable and not self._admits_null(schema):
             node = {"anyOf": [*node.get("anyOf", [node]), dict(_NULL)]}
-        description = schema.get("description")
+        # A union of one member is that member, which may have a description already.
+        description = " ".join(filter(None, (schema.get("description"), node.get("description"))))
         if description := described(description, moved) if moved else description:
             if "$ref" in node and not self._dialect.description_beside_ref:
                 node = {"anyOf": [node]}
@@ -189,9 +190,11 @@ class _Rewriter:
         elif _has_type(schema, "array"):
             rest.pop("items", None)
             # A tuple becomes a list of any of its items' types, and its order is stated.
-            node["items"] = _union([self._node(item) for item in _items(schema)])
-            if "prefixItems" in rest and "anyOf" not in node["items"]:
-                del rest["prefixItems"]
+            items = [self._node(item) for item in _items(schema)]
+            node["items"] = _union(items)
+            leading = rest.pop("prefixItems", ())
+            if any(item != items[0] for item in items):
+                rest["prefixItems"] = items[: len(leading)]
         return node
 
     def _object(self, schema: Schema) -> Schema:

@@ -45,9 +45,13 @@ def parts(definition: Json) -> tuple[Any, Any, Any]:
 def read(data: Fields) -> list[Call] | None:
     if "message" not in (output := fields(data.get("output"))):
         return None
-    reason = word(data.get("stopReason"))
+    refusal = None
+    if data.get("stopReason", "") is None:
+        refusal = cut_off("it has no stopReason")
+    elif (reason := word(data.get("stopReason"))) in _CUT_OFF:
+        refusal = cut_off(reason)
     content = listed(entry(output["message"], "`output.message`").get("content"), "content")
-    return calls(content, cut_off(reason) if reason in _CUT_OFF else None)
+    return calls(content, refusal)
 
 
 def owns(item: Fields) -> bool:

@@ -34,8 +34,9 @@ _NEED_SCHEMA = ("anthropic", "bedrock", "mcp")
 def provider_of(response: object) -> str | None:
     """The provider whose response, message or calls this is, or None. Nothing is run."""
     try:
+        # Reading may give a call the id that it lacks. What cannot be copied is no response.
         module = read(deepcopy(response))[0]
-    except UnknownResponseError:
+    except (UnknownResponseError, TypeError, RecursionError):
         return None
     return None if module is None else str(module.NAME)
 

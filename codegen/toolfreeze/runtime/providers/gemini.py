@@ -77,7 +77,7 @@ def read(data: Fields) -> list[Call] | None:
         if not (candidates := listed(data.get("candidates"), "candidates")):
             return []
         data = entry(candidates[0], "a candidate")
-    elif "parts" in data and word(data.get("role")) in ("", "model"):
+    elif "parts" in data and word(data.get("role")) in ("", "model", "assistant"):
         data = {"content": data}
     elif "parts" not in fields(data.get("content")) and not (
         word(_get(data, "finishReason")).isupper() and data.get("content") is None

@@ -73,10 +73,15 @@ def _read_message(message: Fields) -> tuple[ModuleType | None, list[Call]]:
     if calls := openai.legacy_calls(message):
         return openai, calls
     content = message.get("content")
-    if content is None or isinstance(content, str):
-        return None, []
-    items = listed(content, "content")
-    return _read_items(items) if _owners(items) else (None, [])
+    items = () if isinstance(content, str) else listed(content, "content")
+    if _owners(items):
+        return _read_items(items)
+    # Calls in some other library's spelling must not pass for a plain answer.
+    labels = [str(key) for key, value in message.items() if value]
+    labels += [word(fields(item).get("type")) for item in items]
+    if any("call" in label.lower() for label in labels):
+        raise _unknown(message)
+    return None, []
 
 
 def _read_items(items: Sequence[Any]) -> tuple[ModuleType | None, list[Call]]:
