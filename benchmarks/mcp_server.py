@@ -1,0 +1,162 @@
+"""Times `toolfreeze serve` against FastMCP: `python benchmarks/mcp_server.py [--tools N]`.
+
+Both serve the same functions to the official client, over both transports and in both protocol
+eras. The two take turns, and each figure is the median of its rounds. Launch is timed from
+starting the process to holding the whole listing, with bytecode already compiled. Calls are made
+one after another, spread over 50 tools that have each been called once. Exits 1 if a launch takes
+over half of FastMCP's time, or if there are fewer calls a second.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import itertools
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import mcp
+
+TOOLS_PER_MODULE = 50
+COMMAND = str(Path(sys.executable).with_name("toolfreeze"))
+QUIET = {"FASTMCP_CHECK_FOR_UPDATES": "off", "OTEL_SDK_DISABLED": "true"}
+TOOL = '''
+def search_{number}(
+    query: str,
+    limit: int = 10,
+    order: Literal["newest", "oldest"] = "newest",
+    labels: list[str] | None = None,
+) -> list[str]:
+    """Search collection {number}.
+
+    Args:
+        query: The words to look for.
+        limit: The most results to give.
+        order: Which results come first.
+        labels: Only records that have these labels.
+    """
+    return [query] * limit
+'''
+FASTMCP = """
+import importlib, sys
+from fastmcp import FastMCP
+
+server = FastMCP("benchmark")
+for module in {modules}:
+    for name, function in vars(importlib.import_module(module)).items():
+        if name.startswith("search_"):
+            server.tool(function)
+http = dict(transport="http", host="127.0.0.1", port=int(sys.argv[2])) if sys.argv[1:] else dict()
+server.run(show_banner=False, log_level="WARNING", **http)
+"""
+# The command for stdio, and the words that come before the port for HTTP.
+SERVERS = {
+    "toolfreeze": ([COMMAND, "serve"], ["--http", "--port"]),
+    "FastMCP": ([sys.executable, "with_fastmcp.py"], ["--port"]),
+}
+
+
+def write_project(folder: Path, size: int) -> None:
+    modules = []
+    for first in range(0, size, TOOLS_PER_MODULE):
+        modules.append(f"tools_{first}")
+        numbers = range(first, min(first + TOOLS_PER_MODULE, size))
+        source = "\n".join(TOOL.format(number=number) for number in numbers)
+        (folder / f"{modules[-1]}.py").write_text(f"from typing import Literal\n\n{source}")
+    (folder / "with_fastmcp.py").write_text(FASTMCP.format(modules=modules))
+    settings = '[tool.toolfreeze]\nsources = ["tools_*.py"]\ndiscover = "public"\n'
+    (folder / "pyproject.toml").write_text(settings)
+    subprocess.run([COMMAND, "generate"], cwd=folder, check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", "."], cwd=folder, check=True)
+
+
+@contextlib.contextmanager
+def launch(server: str, transport: str, folder: Path):
+    """Gives what the client is to connect to."""
+    command, for_http = SERVERS[server]
+    if transport == "stdio":
+        yield mcp.StdioServerParameters(command=command[0], args=command[1:], cwd=folder, env=QUIET)
+        return
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = spare.getsockname()
+    with subprocess.Popen(
+        [*command, *for_http, str(address[1])],
+        cwd=folder,
+        env={**os.environ, **QUIET},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as child:
+        try:
+            while not listening(address):
+                if child.poll() is not None:
+                    raise SystemExit(f"{server} ended before it listened")
+                time.sleep(0.005)
+            yield f"http://127.0.0.1:{address[1]}/mcp"
+        finally:
+            child.terminate()
+
+
+def listening(address: tuple[str, int]) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0
+
+
+async def measure(
+    server: str, transport: str, mode: str, folder: Path, options: argparse.Namespace
+) -> tuple[float, float]:
+    """Seconds from launch to the listing, and calls a second."""
+    began = time.perf_counter()
+    with launch(server, transport, folder) as target:
+        async with mcp.Client(target, mode=mode, validate_tool_results=False) as client:
+            tools = (await client.list_tools()).tools
+            launched = time.perf_counter() - began
+            assert len(tools) == options.tools
+
+            async def call(name: str) -> None:
+                result = await client.call_tool(name, {"query": "q", "limit": 3, "labels": ["a"]})
+                assert result.structured_content == {"result": ["q"] * 3}
+
+            names = [f"search_{n}" for n in range(0, options.tools, max(options.tools // 50, 1))]
+            for name in names:
+                await call(name)
+            began = time.perf_counter()
+            for name in itertools.islice(itertools.cycle(names), options.calls):
+                await call(name)
+            return launched, options.calls / (time.perf_counter() - began)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--tools", type=int, default=1000)
+    parser.add_argument("--calls", type=int, default=300)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    met = True
+    with tempfile.TemporaryDirectory() as scratch:
+        write_project(Path(scratch), options.tools)
+        print(f"{options.tools} tools; toolfreeze / FastMCP")
+        for transport, mode in itertools.product(("stdio", "http"), ("auto", "legacy")):
+            rounds = {server: [] for server in SERVERS}
+            for _, server in itertools.product(range(options.rounds), SERVERS):
+                figures = asyncio.run(measure(server, transport, mode, Path(scratch), options))
+                rounds[server].append(figures)
+            (ours, our_rate), (theirs, their_rate) = (
+                map(statistics.median, zip(*each, strict=True)) for each in rounds.values()
+            )
+            met &= ours <= theirs / 2 and our_rate >= their_rate
+            print(
+                f"{transport:<6}{'2026' if mode == 'auto' else 'handshake':<10}"
+                f"launch {ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}   "
+                f"calls a second {our_rate:.0f} / {their_rate:.0f} = {our_rate / their_rate:.2f}",
+                flush=True,
+            )
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
