@@ -1,0 +1,148 @@
+import base64
+import collections
+import dataclasses
+import datetime
+import decimal
+import enum
+import itertools
+import math
+import pathlib
+import uuid
+from typing import Any
+
+import pytest
+from pydantic import Base64Bytes, BaseModel, Field, RootModel, SecretStr, field_serializer
+
+from chat import either_run, response, texts
+from toolfreeze import Image, ToolExecutionError
+
+SOURCE = '''
+values = []
+
+def give(n: int = 0):
+    """Give a value."""
+    return values[n]
+'''
+# Its standard base64 is "+/8=", and its URL-safe one "-_8=".
+BYTES = b"\xfb\xff"
+
+
+class Colour(enum.Enum):
+    RED = "red"
+
+
+class Size(enum.StrEnum):
+    BIG = "big"
+
+
+class Reading(BaseModel):
+    level: float = math.nan
+    anything: Any = math.inf
+    secret: SecretStr = SecretStr("hunter2")
+
+
+class File(BaseModel):
+    data: bytes = Field(BYTES, serialization_alias="Data")
+    encoded: Base64Bytes = BYTES
+    owner: str = "ada"
+
+    @field_serializer("owner", when_used="json")
+    def _initial(self, owner):
+        return owner[0]
+
+
+class Folder(BaseModel):
+    files: list[File]
+    anything: Any = b"ab"
+
+
+@dataclasses.dataclass
+class Point:
+    x: float
+    raw: bytes
+
+
+class Key:
+    def __str__(self):
+        return "key-1"
+
+
+@pytest.fixture
+def answer(freeze):
+    tools, module = freeze(SOURCE)
+
+    def answer(value):
+        module.values[:] = [value]
+        return tools.run(response("give"))[0]
+
+    return answer
+
+
+def test_values_are_written_as_compact_json(answer):
+    file = '{"Data":"+/8=","encoded":"+/8=","owner":"a"}'
+    for value, text in [
+        ('a "b"\n', 'a "b"\n'),
+        ("", ""),
+        (None, "null"),
+        ({"é": ["日本", 1.5, True]}, '{"é":["日本",1.5,true]}'),
+        (BYTES, '"+/8="'),
+        ([bytearray(BYTES), {BYTES: (BYTES,)}], '["+/8=",{"+/8=":["+/8="]}]'),
+        ([math.nan, -math.inf, "NaN"], '[null,null,"NaN"]'),
+        (Reading(), '{"level":null,"anything":null,"secret":"**********"}'),
+        (Folder(files=[File()]), f'{{"files":[{file}],"anything":"YWI="}}'),
+        (RootModel[list[bytes]]([BYTES]), '["+/8="]'),
+        (Point(math.nan, BYTES), '{"x":null,"raw":"+/8="}'),
+        ({Colour.RED: {1}, 2: Colour.RED, None: Size.BIG}, '{"red":[1],"2":"red","null":"big"}'),
+        (Size.BIG, "big"),
+        ([datetime.date(2020, 1, 2), decimal.Decimal("1.10")], '["2020-01-02","1.10"]'),
+        ([uuid.UUID(int=0), Key()], f'["{uuid.UUID(int=0)}","key-1"]'),
+        (pathlib.Path("a"), '"a"'),
+        ([collections.deque([BYTES]), range(2), {"k": 1}.keys()], '[["+/8="],[0,1],["k"]]'),
+    ]:
+        result = answer(value)
+        assert (result.ok, result.text) == (True, text)
+        assert result.value is value
+
+
+def test_a_value_without_a_text_fails_and_is_kept(answer):
+    cycle = []
+    cycle.append(cycle)
+    for value, reason in [
+        ({"a": object()}, "object has no JSON form"),
+        (cycle, "holds itself"),
+        (itertools.count(), "more than the limit"),
+        ({"a": Image(BYTES, "image/png")}, "an Image must be returned by itself"),
+    ]:
+        result = answer(value)
+        assert reason in result.text
+        assert isinstance(result.error, ToolExecutionError)
+        assert result.value is value
+
+
+@either_run
+def test_such_a_value_loses_no_other_result(freeze, run):
+    tools, module = freeze(SOURCE)
+    module.values += [object(), 1]
+    results = run(tools, ("give", {"n": 0}), ("give", {"n": 1}))
+    assert [result.ok for result in results] == [False, True]
+    assert len(results.messages()) == 2
+    assert tools.call("give") is module.values[0]
+    assert tools.with_hooks(after=lambda result: None).call("give") is module.values[0]
+
+
+def test_images_stand_beside_the_text(answer):
+    image = Image(b"\x89PNG", "image/png")
+    alone, mixed = answer(image), answer(("A chart.", image, {"n": 1}, image))
+    assert (alone.text, alone.images, alone.value) == ("", (image,), image)
+    assert (mixed.text, mixed.images) == ('A chart.\n{"n":1}', (image, image))
+    assert base64.b64encode(image.data).decode() not in mixed.text
+
+
+@either_run
+def test_long_text_is_cut_with_a_marker(freeze, run):
+    tools, module = freeze(SOURCE)
+    module.values += ["x" * 11, "y" * 10]
+    results = run(tools, ("give", {"n": 0}), ("give", {"n": 1}), max_result_length=10)
+    assert texts(results) == ["x" * 10 + "\n[truncated: 10 of 11 characters shown]", "y" * 10]
+    assert results[0].value == "x" * 11
+    assert run(tools, "give", max_result_length=10)[0].text == results[0].text
