@@ -22,7 +22,6 @@ class Parameter:
     name: str
     annotation: Any
     default: Any = Absent.NONE
-    documented: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +29,8 @@ class ToolSpec:
     """All that a tool's schemas are made from.
 
     `model` is an argument model that stands in place of `parameters`, and `given_schema` an input
-    schema that the author wrote by hand, to be advertised in place of ours.
+    schema that the author wrote by hand, to be advertised in place of ours. `documented` is what
+    the docstring says of each parameter.
     """
 
     name: str
@@ -42,4 +42,5 @@ class ToolSpec:
     options: Mapping[str, Any] = field(default_factory=dict)
     is_async: bool = False
     model: Any = None
+    documented: Mapping[str, str] = field(default_factory=dict)
     given_schema: Mapping[str, Any] | None = None

@@ -1,0 +1,45 @@
+"""Say what a diagnostic's code means."""
+
+import argparse
+
+from ..checks.rules import BY_CODE, BY_NAME, RULES, Rule
+from ..settings import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "code", nargs="?", help="a rule's code or name; without one, they are listed"
+    )
+    parser.add_argument("--all", action="store_true", help="explain every rule")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.all:
+        print("# Rules\n\nThis page is what `toolfreeze explain --all` prints.\n")
+        print("\n\n".join(map(_explanation, RULES)))
+    elif arguments.code is None:
+        print("\n".join(f"{rule.code}  {rule.severity:7}  {rule.name}" for rule in RULES))
+    elif rule := BY_CODE.get(arguments.code.upper()) or BY_NAME.get(arguments.code):
+        print(_explanation(rule))
+    else:
+        raise UsageError(f"there is no rule {arguments.code!r}: `toolfreeze explain` lists them")
+    return 0
+
+
+def _explanation(rule: Rule) -> str:
+    level = {
+        "refusal": "An error that cannot be ignored",
+        "error": "An error",
+        "warning": "A warning",
+    }
+    parts = [f"## {rule.code} {rule.name}", f"{level[rule.level]}. {rule.explanation}"]
+    if rule.broken:
+        parts.append(f"```python\n{rule.broken}```")
+    if rule.settings:
+        parts.append(f"This is under `{rule.settings}`.")
+    parts.append(rule.remedy)
+    if rule.mended:
+        parts.append(f"```python\n{rule.mended}```")
+    if rule.mended_settings:
+        parts.append(f"```toml\n[tool.toolfreeze]\n{rule.mended_settings}\n```")
+    return "\n\n".join(parts)

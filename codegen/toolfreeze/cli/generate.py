@@ -1,0 +1,106 @@
+"""Write the generated package, or say how it is out of date."""
+
+import argparse
+import json
+import os
+import sys
+
+from ..build import Build
+from ..emit import output
+from ..emit.output import Change
+from ..settings import Settings
+from . import building, report
+
+_MAX_NAMED = 8
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    building.add_flags(parser)
+    parser.add_argument(
+        "--diff", action="store_true", help="write nothing, and show what would change"
+    )
+    parser.add_argument(
+        "--staged", action="store_true", help="fail until git has the output staged"
+    )
+    parser.add_argument("--format", choices=report.FORMATS, default="full")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser)
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing, and fail if out of date"
+    )
+    parser.add_argument(
+        "--keep-going", action="store_true", help="write the tools that pass, in spite of errors"
+    )
+
+
+def run(arguments: argparse.Namespace, *, compares: bool = True) -> int:
+    settings = building.settings_of(arguments, writes=compares)
+    made = building.run_build(settings, arguments)
+    report.show(made.diagnostics, arguments.format, settings.folder)
+    tally = report.tally(made.diagnostics)
+    is_dry = arguments.check or arguments.diff
+    if not compares or (made.failed and not arguments.keep_going):
+        _say(f"{tally or 'no problems'}{'' if is_dry else '; nothing was written'}", arguments)
+        return int(made.failed)
+    changes = output.changes(settings.output, made.files)
+    if arguments.diff:
+        _show_diff(changes, settings, arguments)
+    if not is_dry:
+        output.write(settings.output, changes)
+    _say("; ".join(filter(None, [_summary(made, changes, settings, is_dry), tally])), arguments)
+    is_stale = is_dry and bool(changes)
+    return int(
+        made.failed
+        or is_stale
+        or (arguments.staged and not _is_staged(made, changes, settings, arguments))
+    )
+
+
+def _say(text: str, arguments: argparse.Namespace) -> None:
+    print(text, file=sys.stderr if arguments.format == "json" else sys.stdout)
+
+
+def _summary(made: Build, changes: list[Change], settings: Settings, is_dry: bool) -> str:
+    index = "dispatch/__init__.json"
+    names = json.loads(made.files[index]).keys()
+    head = f"{os.path.relpath(settings.output)}: {report.counted(len(names), 'tool')}"
+    if not changes:
+        return f"{head}, up to date"
+    try:
+        before = next((json.loads(c.old or "{}").keys() for c in changes if c.path == index), names)
+    except (ValueError, AttributeError):
+        before = names
+    files = report.counted(len(changes), "file")
+    parts = [f"{head}, {files} {'out of date' if is_dry else 'changed'}"]
+    for verb, found in (("added", sorted(names - before)), ("removed", sorted(before - names))):
+        if found:
+            more = f" and {len(found) - _MAX_NAMED} more" if found[_MAX_NAMED:] else ""
+            parts.append(f"{verb} {report.printable(', '.join(found[:_MAX_NAMED]))}{more}")
+    return "; ".join([*parts, "run `toolfreeze generate`"] if is_dry else parts)
+
+
+def _show_diff(changes: list[Change], settings: Settings, arguments: argparse.Namespace) -> None:
+    from difflib import unified_diff
+
+    for change in changes:
+        path = os.path.relpath(os.path.join(settings.output, change.path))
+        old, new = ((data or b"").decode(errors="replace").split("\n")[:-1] for data in change[1:])
+        _say("\n".join(unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")), arguments)
+
+
+def _is_staged(
+    made: Build, changes: list[Change], settings: Settings, arguments: argparse.Namespace
+) -> bool:
+    """pre-commit notices a hook that changes a tracked file, but not one that makes a new one."""
+    from .. import git
+
+    ours = [*made.files, *(change.path for change in changes)]
+    paths = {os.path.normpath(os.path.join(settings.output, path)) for path in ours}
+    if paths & git.unstaged(settings.folder, settings.output):
+        _say(
+            f"the output is not staged: run `git add {os.path.relpath(settings.output)}`", arguments
+        )
+        return False
+    return True

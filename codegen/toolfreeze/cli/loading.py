@@ -1,0 +1,37 @@
+"""Imports a project's Toolset, for the commands that run its tools."""
+
+import os
+import sys
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import cast
+
+from ..runtime.toolset import Toolset
+from ..settings import Settings, UsageError
+from ..source.find import module_name
+
+
+def load_toolset(settings: Settings, spec: str | None) -> Toolset:
+    """The Toolset that `module:attr` names, or else the generated package's own."""
+    sys.path[:0] = settings.roots
+    marker = os.path.join(settings.output, "__init__.py")
+    if spec is None and not os.path.isfile(marker):
+        raise UsageError(
+            f"{os.path.relpath(settings.output)} is not there: run `toolfreeze generate`"
+        )
+    if spec is not None and ":" not in spec:
+        raise UsageError(f"--toolset takes module:attr, not {spec!r}")
+    package = module_name(marker, settings.roots)
+    if not package:
+        parent, package = os.path.split(settings.output)
+        sys.path.append(parent)
+    try:
+        toolset = resolve_name(spec) if spec else import_module(package).tools
+    except (Exception, SystemExit) as problem:
+        raise UsageError(
+            f"{spec or package} cannot be imported: {type(problem).__name__}: {problem}"
+        ) from None
+    # A standalone package has a Toolset class of its own.
+    if not hasattr(toolset, "run_calls"):
+        raise UsageError(f"{spec} is a {type(toolset).__name__}, not a Toolset")
+    return cast(Toolset, toolset)

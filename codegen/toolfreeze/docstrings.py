@@ -1,0 +1,172 @@
+"""Reads Google, NumPy and Sphinx docstrings into a description and parameter descriptions.
+
+docstring-parser reads the entries. Finding the sections is done here, because prose has to keep
+the author's own words and layout, and because real docstrings stray from each style.
+"""
+
+import inspect
+import re
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from docstring_parser import ParseError, google, numpydoc, rest
+
+_PARAMETERS = re.compile(
+    r"(?:(?:keyword|other|optional|required) )?(?:args|arguments|parameters|params)|kwargs", re.I
+)
+_ATTRIBUTES = re.compile(r"attributes|fields", re.I)
+_DROPPED = re.compile(r"returns?|yields?|raises?|exceptions?|throws|examples?|example usage", re.I)
+_HEADER = re.compile(r"(?:#+ |\*\*)?([A-Za-z][A-Za-z ]{0,30}?)(?:\*\*)? ?:(?:\*\*)?(?: +(\S.*))?")
+_UNDERLINE = re.compile(r"\s*(?:-{3,}|={3,})")
+_FIELD = re.compile(
+    r"[:@](?:(param|parameter|arg|argument|key|keyword|ivar|var)|type|vartype|rtype|returns?|"
+    r"raises?|except|exception|yields?|ytype)\b[^:]*:"
+)
+_ENTRY = re.compile(
+    r"(?:[-*] +)?(?:`+|\*\*(?=\w+\*\*))?((?:\\?\*){0,2}\w+)(?:`+|\*\*)? *(\(.*?\))? *(?::| - | -- )"
+)
+
+
+class Docs(NamedTuple):
+    full: str = ""
+    prose: str = ""
+    parameters: dict[str, str] = {}  # noqa: RUF012
+
+    @property
+    def summary(self) -> str:
+        return self.prose.partition("\n\n")[0]
+
+
+class _Section(NamedTuple):
+    style: str
+    title: str
+    start: int
+    end: int
+    body: list[str]
+
+
+def parse(docstring: str | None, *, of_class: bool = False) -> Docs:
+    """A class's `Attributes` section counts as its parameters."""
+    lines = [line.rstrip() for line in inspect.cleandoc(docstring or "").split("\n")]
+    kept: list[str | None] = list(lines)
+    parameters: dict[str, str] = {}
+    for section in _sections(lines):
+        describes = _PARAMETERS.fullmatch(section.title) or (
+            of_class and _ATTRIBUTES.fullmatch(section.title)
+        )
+        found = _entries(section) if describes else {}
+        # A parameter section with no entry in it may be an instruction, and then it stays.
+        if found or _DROPPED.fullmatch(section.title) or (describes and len(section.body) < 3):
+            parameters = found | parameters
+            kept[section.start : section.end] = ["", *[None] * (section.end - section.start - 1)]
+    prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line for line in kept if line is not None))
+    return Docs("\n".join(lines).strip(), prose.strip(), parameters)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _numpy_title(lines: list[str], index: int) -> str | None:
+    is_title = lines[index] and index + 1 < len(lines) and _UNDERLINE.fullmatch(lines[index + 1])
+    return lines[index].strip().removesuffix(":") if is_title else None
+
+
+def _is_known(title: str) -> bool:
+    return any(pattern.fullmatch(title) for pattern in (_PARAMETERS, _ATTRIBUTES, _DROPPED))
+
+
+def _sections(lines: list[str]) -> Iterator[_Section]:
+    index, fenced = 0, False
+    while index < len(lines):
+        line = lines[index].strip()
+        fenced ^= line.startswith("```")
+        section = None
+        if fenced:
+            pass
+        elif title := _numpy_title(lines, index):
+            later = (i for i in range(index + 2, len(lines)) if _numpy_title(lines, i))
+            end = next(later, len(lines))
+            section = _Section("numpy", title, index, end, lines[index + 2 : end])
+        elif field := _FIELD.match(line):
+            end = _end_of_block(lines, index)
+            body = [f":{line[1:]}", *lines[index + 1 : end]]
+            section = _Section("sphinx", "params" if field[1] else "returns", index, end, body)
+        elif (header := _HEADER.fullmatch(line)) and _is_known(header[1]):
+            section = _google_section(lines, index, header[1], header[2])
+        if section:
+            yield section
+        index = section.end if section else index + 1
+
+
+def _end_of_block(lines: list[str], start: int) -> int:
+    """Where the lines that are indented under `lines[start]` end."""
+    depth = _indent(lines[start])
+    later = (i for i in range(start + 1, len(lines)) if lines[i] and _indent(lines[i]) <= depth)
+    return next(later, len(lines))
+
+
+def _google_section(
+    lines: list[str], start: int, title: str, inline: str | None
+) -> _Section | None:
+    end = _end_of_block(lines, start)
+    if inline:
+        # "Example: ..." within a paragraph, or inside a list, is part of the prose.
+        follows_text = start > 0 and bool(lines[start - 1])
+        if _indent(lines[start]) or (follows_text and title.lower().startswith("example")):
+            return None
+        return _Section("google", title, start, end, [inline, *lines[start + 1 : end]])
+    if not any(lines[start + 1 : end]):
+        # The entries are level with the header, as they are when it opens the docstring.
+        first = end
+        while end < len(lines) and not _ends_level_section(lines, end, first, title):
+            end += 1
+    return _Section("google", title, start, end, lines[start + 1 : end])
+
+
+def _ends_level_section(lines: list[str], index: int, first: int, title: str) -> bool:
+    line = lines[index]
+    if not line or _indent(line) > _indent(lines[first]):
+        return False
+    header = _HEADER.fullmatch(line.strip())
+    if header and header[1][0].isupper() and (_is_known(header[1]) or not header[2]):
+        return True
+    is_entry = (
+        _ENTRY.match(line.strip()) and not _DROPPED.fullmatch(title) and line.strip()[0].islower()
+    )
+    in_fence = sum(each.lstrip().startswith("```") for each in lines[first:index]) % 2
+    return index > first and not lines[index - 1] and not (is_entry or in_fence)
+
+
+def _entries(section: _Section) -> dict[str, str]:
+    try:
+        if section.style == "sphinx":
+            found = rest.parse("\n" + "\n".join(section.body)).params
+        elif section.style == "numpy":
+            body = textwrap.dedent("\n".join(section.body))
+            found = numpydoc.parse(f"\nParameters\n----------\n{body}").params
+        else:
+            found = _GOOGLE.parse("\nArgs:\n" + "\n".join(_tidy(section.body))).params
+    except ParseError:
+        return {}
+    return {
+        name.strip().replace("\\", ""): (entry.description or "").strip()
+        for entry in found
+        for name in entry.arg_name.split(",")
+    }
+
+
+def _tidy(body: list[str]) -> Iterator[str]:
+    """Google entries as `name: text`, all at one depth, with their other lines under them."""
+    depth: int | None = None
+    for line in body:
+        entry = _ENTRY.match(line.strip())
+        if entry and (depth is None or _indent(line) <= depth + 1):
+            depth = _indent(line) if depth is None else depth
+            yield f"  {entry[1]}: {line.strip()[entry.end() :].strip()}"
+        elif depth is not None:
+            yield line and f"    {line}"
+
+
+_GOOGLE = google.GoogleParser()

@@ -1,0 +1,74 @@
+"""Gives each reference in spelled text a name, and writes the imports that bind those names."""
+
+import builtins
+import keyword
+import re
+import sys
+from collections.abc import Iterable
+
+from ..spelling import REFERENCE
+
+WIDTH = 88
+_FROM_SITE = {"copyright", "credits", "exit", "help", "license", "quit"}
+_TAKEN = frozenset({*dir(builtins), *keyword.kwlist} - _FROM_SITE)
+
+
+class Imports:
+    """`.support` is our runtime's module of that name, wherever `runtime` says that it is."""
+
+    def __init__(self, runtime: str, reserved: Iterable[str]) -> None:
+        self._runtime = runtime
+        self._taken = {*_TAKEN, *reserved}
+        self._names: dict[tuple[str, str], str] = {}
+        self._needed: dict[tuple[str, str], bool] = {}
+
+    def fresh(self, wanted: str) -> str:
+        """A name that nothing else in the module has."""
+        while wanted in self._taken:
+            wanted += "_"
+        self._taken.add(wanted)
+        return wanted
+
+    def _name(self, module: str, path: str) -> tuple[tuple[str, str], str]:
+        head, dot, rest = path.partition(".")
+        key = (self._runtime + module if module[0] == "." else module), head
+        if key not in self._names:
+            self._names[key] = self.fresh(head)
+        return key, self._names[key] + dot + rest
+
+    def text(self, spelled: str, *, at_run_time: bool = True) -> str:
+        """`spelled` as Python. What it refers to is imported, if only for type checkers."""
+
+        def name(found: re.Match[str]) -> str:
+            key, text = self._name(found[1], found[2])
+            self._needed[key] = at_run_time or self._needed.get(key, False)
+            return text
+
+        return REFERENCE.sub(name, spelled) if "\0" in spelled else spelled
+
+    def local(self, spelled: str) -> tuple[str, list[str]]:
+        """`spelled` as Python, and the imports for a function to make just before it."""
+        keys = [self._name(*found)[0] for found in REFERENCE.findall(spelled)]
+        text = REFERENCE.sub(lambda found: self._name(found[1], found[2])[1], spelled)
+        return text, self._statements(keys, WIDTH - 4)
+
+    def groups(self, *, at_run_time: bool) -> list[list[str]]:
+        """Import statements: the standard library's, then the rest."""
+        keys = [key for key, needed in self._needed.items() if needed == at_run_time]
+        standard = {key for key in keys if key[0].partition(".")[0] in sys.stdlib_module_names}
+        width = WIDTH if at_run_time else WIDTH - 4
+        return [self._statements(part, width) for part in (standard, set(keys) - standard) if part]
+
+    def _statements(self, keys: Iterable[tuple[str, str]], width: int) -> list[str]:
+        by_module: dict[str, list[str]] = {}
+        for module, name in sorted(set(keys)):
+            alias = self._names[module, name]
+            by_module.setdefault(module, []).append(name if alias == name else f"{name} as {alias}")
+        lines = []
+        for module, names in by_module.items():
+            line = f"from {module} import {', '.join(names)}"
+            fits = len(line) <= width
+            lines += (
+                [line] if fits else [f"from {module} import (", *(f"    {n}," for n in names), ")"]
+            )
+        return lines

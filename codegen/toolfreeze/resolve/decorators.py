@@ -1,0 +1,145 @@
+"""Judges a tool's other decorators: what they supply, and whether they can be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..diagnostics import Report
+from ..source.summary import Expr, Statement, callee, dotted
+from .discovery import Found
+from .interpreter import same_thing
+from .names import Either, Names, Symbol
+from .scopes import Binding, Scope, own_calls
+
+_SIGNATURE = ("__signature__", "__annotations__")
+_BINDERS = ("builtins.staticmethod", "builtins.classmethod")
+_MAX_CALLS_DEEP = 4
+
+
+class Decorators:
+    def __init__(self, names: Names, wrappers: Mapping[str, Sequence[str]]) -> None:
+        self._names = names
+        self._wrappers = wrappers
+        self._rewriters: dict[Binding, bool] = {}
+
+    def supplied(self, found: Found, report: Report) -> set[str]:
+        """The parameters that the tool's decorators pass themselves. Reports the unsafe ones."""
+        supplied: set[str] = set()
+        for index, ((expr, place), marker) in enumerate(found.decorators):
+            expr, place = self._names.expand(expr, place)
+            symbol = self._names.symbol(callee(expr), place)
+            name = symbol.dotted if symbol else dotted(callee(expr)) or "a decorator"
+            declared = self._declared(symbol, dotted(callee(expr)))
+            if declared is not None:
+                supplied.update(declared)
+            elif symbol and self._rewrites(symbol):
+                report(
+                    "signature-rewritten",
+                    f"@{name} rewrites the signature: list under `wrappers` the parameters "
+                    f"that it supplies, as {name!r} = [...]",
+                )
+            below = (each for _, each in found.decorators[index + 1 :] if each and each.name)
+            wrapped = next((each for each in below if each.returns_object), None)
+            if wrapped and not marker and name not in _BINDERS:
+                report(
+                    "decorator-above-marker",
+                    f"@{name} is given the object that @{wrapped.written} returns, not the "
+                    "function, so frozen calls would pass it by: move it below",
+                )
+        return supplied
+
+    def binder(self, found: Found) -> str | None:
+        """`staticmethod` or `classmethod`, if the function is one."""
+        for (expr, place), _ in found.decorators:
+            symbol = self._names.symbol(expr, place)
+            if symbol and symbol.dotted in _BINDERS:
+                return symbol.dotted.removeprefix("builtins.")
+        return None
+
+    def _declared(self, symbol: Symbol | None, written: str | None) -> Sequence[str] | None:
+        for name, parameters in self._wrappers.items():
+            if name == written or (
+                symbol
+                and name.rpartition(".")[2] == symbol.dotted.rpartition(".")[2]
+                and (name == symbol.dotted or same_thing(self._names.named(name), symbol))
+            ):
+                return parameters
+        return None
+
+    def _rewrites(self, symbol: Symbol, depth: int = 0) -> bool:
+        if isinstance(symbol, Either):
+            return any(self._rewrites(option, depth) for option in symbol.options)
+        if not isinstance(symbol, Binding):
+            return False
+        if symbol.kind == "assign":
+            made = self._names.symbol(callee(symbol.node), symbol.place)
+            return made is not None and depth < _MAX_CALLS_DEEP and self._rewrites(made, depth + 1)
+        if symbol.kind not in ("def", "class"):
+            return False
+        if symbol not in self._rewriters:
+            self._rewriters[symbol] = False
+            self._rewriters[symbol] = any(
+                self._scope_rewrites(scope, depth) for scope in _scopes(symbol.inner)
+            )
+        return self._rewriters[symbol]
+
+    def _scope_rewrites(self, scope: Scope, depth: int) -> bool:
+        if scope.kind == "class" and "__signature__" in scope.bindings:
+            return True
+        for place, statement in scope.statements:
+            if _changes_signature(statement):
+                return True
+            for call in own_calls(statement) if depth < _MAX_CALLS_DEEP else ():
+                # Only a function that is handed the tool or its wrapper could rewrite it.
+                args = [*call[2], *(value for _, value in call[3])]
+                handed = (self._names.symbol(arg, place) for arg in args if arg[0] == "name")
+                is_handed = any(
+                    isinstance(s, Binding) and s.kind in ("param", "def", "assign") for s in handed
+                )
+                is_delegated = statement[0] == "return" and statement[1] is call
+                if is_handed or is_delegated:
+                    target = self._names.symbol(callee(call[1]), place)
+                    if target and self._rewrites(target, depth + 1):
+                        return True
+        return False
+
+
+def _scopes(scope: Scope) -> Iterator[Scope]:
+    yield scope
+    for each in scope.definitions:
+        yield from _scopes(each.inner)
+
+
+def _is_signature(expr: Expr) -> bool:
+    while expr[0] == "index":
+        expr = expr[1]
+    return expr[0] == "attr" and expr[2] in _SIGNATURE
+
+
+def _is_copy(value: Expr) -> bool:
+    """Whether a value is another function's signature or annotations, as they are."""
+    match value:
+        case ["attr", ["name", _], name]:
+            return name in _SIGNATURE
+        case ["call", head, [["name", _]], []]:
+            return (dotted(head) or "").rpartition(".")[2] == "signature"
+    return False
+
+
+def _changes_signature(statement: Statement) -> bool:
+    match statement:
+        case ["assign", targets, value] if any(map(_is_signature, targets)):
+            return not _is_copy(value)
+        case ["declare" | "augment" | "del", target, *_] if _is_signature(target):
+            return True
+    for call in own_calls(statement):
+        match call:
+            case ["call", ["name", "setattr"], [_, ["const", name], value], _] if (
+                name in _SIGNATURE
+            ):
+                return not _is_copy(value)
+            case ["call", ["attr", target, "pop" | "update" | "clear" | "setdefault"], *_] if (
+                _is_signature(target)
+            ):
+                return True
+    return False

@@ -1,0 +1,132 @@
+"""Tells which parameters the app supplies, so that the model never sees them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from .. import frameworks
+from ..source.summary import Expr, Param, callee
+from . import hints, trusted
+from .failure import Unfoldable
+from .interpreter import same_thing
+from .names import Either, External, Names, Symbol
+from .scopes import Binding, Place
+
+_MAX_DEPTH = 30
+
+
+class Hiding:
+    """Judges annotations by their names alone: a hidden type need not be one that we can read."""
+
+    def __init__(self, names: Names, inject: Sequence[str]) -> None:
+        self._names = names
+        self._by_name = {each for each in inject if "." not in each}
+        self._by_type = [each for each in inject if "." in each]
+
+    def is_hidden(self, param: Param, place: Place) -> bool:
+        return (
+            param["name"] in self._by_name
+            or self.is_injection(param["default"], place)
+            or (param["annotation"] is not None and self._hides(param["annotation"], place, set()))
+        )
+
+    def is_injection(self, expr: Expr | None, place: Place) -> bool:
+        """Whether a default or an item of `Annotated` is one such as `Depends(...)`."""
+        if expr is None or expr[0] == "const":
+            return False
+        expr, place = self._names.expand(expr, place)
+        symbol = self._names.symbol(callee(expr), place)
+        ancestors = self._names.bases(symbol) if isinstance(symbol, Binding) else [symbol]
+        return any(
+            each and _is_outside(each) and frameworks.is_injection(each.dotted)
+            for each in ancestors
+        )
+
+    def unknown_call(self, default: Expr, place: Place) -> str | None:
+        """The name of another package's function that makes a default, which may be an injection."""
+        expr, where = self._names.expand(default, place)
+        symbol = self._names.symbol(expr[1], where) if expr[0] == "call" else None
+        if not isinstance(symbol, External) or trusted.knows(symbol.dotted):
+            return None
+        is_standard = symbol.module.partition(".")[0] in sys.stdlib_module_names
+        # A module's constant is more likely a setting, unless a framework made it.
+        suspect = frameworks.origin(symbol.dotted) or (expr is default and not is_standard)
+        return symbol.dotted if suspect else None
+
+    def kind(self, annotation: Expr | None, place: Place) -> str | None:
+        """The class of a hidden parameter as `module:qualname`, if instances can be told by it."""
+        for expr, where in self._members(annotation, place, set()) if annotation else ():
+            symbol = self._names.symbol(expr, where)
+            if isinstance(symbol, Binding) and symbol.kind == "class":
+                return symbol.source
+            if (
+                isinstance(symbol, External)
+                and not trusted.knows(symbol.dotted)
+                and not frameworks.is_injection(symbol.dotted)
+            ):
+                parts = symbol.dotted.split(".")
+                return f"{parts[0]}:{parts[-1]}" if parts[0] != "builtins" else None
+        return None
+
+    def _hides(self, annotation: Expr, place: Place, seen: set[Symbol]) -> bool:
+        for expr, where in self._members(annotation, place, seen):
+            if expr[0] == "metadata":
+                if self.is_injection(expr[1], where):
+                    return True
+            elif (symbol := self._names.symbol(expr, where)) and self._is_hidden_type(symbol):
+                return True
+        return False
+
+    def _is_hidden_type(self, symbol: Symbol) -> bool:
+        if isinstance(symbol, Either):
+            return all(map(self._is_hidden_type, symbol.options))
+        ancestors = self._names.bases(symbol) if isinstance(symbol, Binding) else [symbol]
+        for each in ancestors:
+            name = each.dotted
+            if _is_outside(each) and (frameworks.is_context(name) or frameworks.is_injection(name)):
+                return True
+            last = name.rpartition(".")[2]
+            listed = (t for t in self._by_type if t.rpartition(".")[2] == last)
+            if any(same_thing(self._names.named(t), each) for t in listed):
+                return True
+        return False
+
+    def _members(self, expr: Expr, place: Place, seen: set[Symbol]) -> list[tuple[Expr, Place]]:
+        """The names that a type is a union of, through aliases; and its `Annotated` metadata."""
+        parts: list[Expr] = []
+        found: list[tuple[Expr, Place]] = []
+        match expr:
+            case ["const", str(text)]:
+                try:
+                    parts = [hints.parse(text)]
+                except Unfoldable:
+                    return []
+            case ["binary", "|", left, right]:
+                parts = [left, right]
+            case ["index", base, index]:
+                items = index[1] if index[0] == "tuple" else [index]
+                symbol = self._names.symbol(base, place)
+                name = trusted.canonical(symbol.dotted) if symbol else ""
+                if name == "typing.Annotated":
+                    parts, found = items[:1], [(["metadata", item], place) for item in items[1:]]
+                elif name in ("typing.Optional", "typing.Union"):
+                    parts = items
+                else:
+                    parts = [base, *items] if frameworks.is_injection(name) else [base]
+            case ["name" | "attr", *_]:
+                found = [(expr, place)]
+                symbol = self._names.symbol(expr, place)
+                if isinstance(symbol, Binding) and symbol not in seen and len(seen) < _MAX_DEPTH:
+                    seen.add(symbol)
+                    if symbol.kind == "assign" and symbol.node[0] == "call":
+                        parts = symbol.node[2][1:2] if "TypeAlias" in str(symbol.node[1]) else []
+                    elif symbol.kind in ("assign", "type"):
+                        parts = [symbol.node if symbol.kind == "assign" else symbol.node[3]]
+                    place = symbol.place
+        return found + [each for part in parts for each in self._members(part, place, seen)]
+
+
+def _is_outside(symbol: Symbol) -> bool:
+    """Ours count as outside, even for the tools that toolfreeze itself ships."""
+    return isinstance(symbol, External) or symbol.dotted.startswith("toolfreeze.")

@@ -1,0 +1,269 @@
+"""Evaluates annotations, defaults and constants from summaries, without running any of them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import Enum
+from typing import Any
+
+from ..source.modules import Modules
+from ..source.summary import Expr
+from . import folding, forms, hints, standins, trusted
+from .facts import Facts
+from .failure import Unfoldable
+from .functions import Function
+from .names import Either, External, Member, Names, Symbol
+from .scopes import Binding, Place
+
+MAX_STEPS = 200_000
+_MAX_DEPTH = 150
+
+
+class Interpreter:
+    """Evaluates for one source module's tools, so that no other's can bear on the result."""
+
+    def __init__(self, modules: Modules, types: Mapping[str, str]) -> None:
+        self.names = Names(modules, self.evaluate, lambda binding: self.facts.late.append(binding))
+        self.facts = Facts()
+        self._facts: dict[Binding, Facts] = {}
+        self._values: dict[Binding, Any] = {}
+        self._open: list[Binding] = []
+        self._steps = 0
+        self._types = {name.rpartition(".")[2]: dict[str, str]() for name in types}
+        for name, annotation in types.items():
+            self._types[name.rpartition(".")[2]][name] = annotation
+
+    def restart(self) -> None:
+        """Gives the next tool a whole allowance of steps."""
+        self._steps = 0
+
+    def step(self) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise Unfoldable(f"folding it takes over {MAX_STEPS:,} steps")
+
+    @contextmanager
+    def noting(self, facts: Facts) -> Iterator[Facts]:
+        """Gathers into `facts` what is found meanwhile."""
+        outer, self.facts = self.facts, facts
+        try:
+            yield facts
+        finally:
+            self.facts = outer
+
+    def annotation(self, expr: Expr, place: Place) -> Any:
+        """The type that an annotation stands for."""
+        return hints.as_type(self, self.evaluate(expr, place), place)
+
+    def evaluate(self, expr: Expr, place: Place) -> Any:
+        """The value of an expression. Raises Unfoldable."""
+        self.step()
+        try:
+            return self._evaluate(expr, place)
+        except (Unfoldable, standins.BaseIsOpen):
+            raise
+        except RecursionError:
+            raise Unfoldable("it is nested too deeply") from None
+        except Exception as problem:
+            raise Unfoldable(f"it raises {type(problem).__name__}: {problem}") from None
+
+    def _evaluate(self, expr: Expr, place: Place) -> Any:
+        evaluate = self.evaluate
+        match expr:
+            case ["const", value]:
+                return value
+            case ["name", name] if place.local and name in place.local:
+                return place.local[name]
+            case ["name", "__name__"]:
+                return place.scope.module
+            case ["name" | "attr", *_] if is_path(expr, place):
+                return self.value_of(self.names.resolve(expr, place))
+            case ["attr", base, name]:
+                return folding.attribute(evaluate(base, place), name)
+            case ["index", base, index]:
+                return self._index(evaluate(base, place), index, place)
+            case ["call", function, args, keywords]:
+                return forms.call(self, function, args, keywords, place)
+            case ["binary", operator, left, right]:
+                values = evaluate(left, place), evaluate(right, place)
+                if operator == "|" and any(map(hints.is_type, values)):
+                    return hints.union(self, values, place)
+                return folding.binary(operator, *values)
+            case ["tuple" | "list" | "set" as kind, items]:
+                make: Callable[[Any], Any] = {"tuple": tuple, "list": list, "set": set}[kind]
+                return folding.bounded(make(self.items(items, place)))
+            case ["dict", pairs]:
+                made: dict[Any, Any] = {}
+                for key, value in pairs:
+                    found = evaluate(value, place)
+                    made.update({evaluate(key, place): found} if key else found)
+                return folding.bounded(made)
+            case ["text", parts]:
+                text = ""
+                for part in parts:
+                    text = folding.bounded(text + evaluate(part, place))
+                return text
+            case ["format", value, conversion, spec]:
+                return folding.formatted(evaluate(value, place), conversion, evaluate(spec, place))
+            case ["unary", operator, operand]:
+                return folding.UNARY[operator](evaluate(operand, place))
+            case ["boolean", operator, left, right]:
+                value = evaluate(left, place)
+                return value if bool(value) == (operator == "or") else evaluate(right, place)
+            case ["compare", left, steps]:
+                value = evaluate(left, place)
+                for operator, right in steps:
+                    if not folding.COMPARISONS[operator](value, value := evaluate(right, place)):
+                        return False
+                return True
+            case ["choice", test, chosen, other]:
+                return evaluate(chosen if evaluate(test, place) else other, place)
+            case ["comprehension", kind, item, loops]:
+                make = {"list": list, "set": set, "dict": dict}[kind]
+                found = [evaluate(item, each) for each in self._turns(loops, place)]
+                return make(folding.bounded(found))
+            case ["slice", *bounds]:
+                return slice(*(evaluate(bound, place) for bound in bounds))
+            case ["lambda", params, body]:
+                return Function(self, params, [["return", body]], place, place)
+            case ["bytes", text]:
+                return text.encode("latin-1")
+            case ["ellipsis"]:
+                return ...
+        raise Unfoldable("that kind of expression cannot be folded")
+
+    def items(self, exprs: list[Expr], place: Place) -> list[Any]:
+        """The values of a display or an argument list, with `*items` spread."""
+        values: list[Any] = []
+        for expr in exprs:
+            if expr[0] == "star":
+                values = folding.bounded(values + folding.items_of(self.evaluate(expr[1], place)))
+            else:
+                values.append(self.evaluate(expr, place))
+        return values
+
+    def _turns(self, loops: list[Any], place: Place) -> Iterator[Place]:
+        if not loops:
+            yield place
+            return
+        (target, iterable, tests), *inner = loops
+        for item in folding.items_of(self.evaluate(iterable, place)):
+            self.step()
+            turn = place.having(Function.unpack(target, item))
+            if all(self.evaluate(test, turn) for test in tests):
+                yield from self._turns(inner, turn)
+
+    def _index(self, base: Any, index: Expr, place: Place) -> Any:
+        if hints.is_type(base) and not (isinstance(base, type) and issubclass(base, Enum)):
+            return hints.subscript(self, base, index, place)
+        return base[self.evaluate(index, place)]
+
+    def replacement(self, symbol: Symbol) -> tuple[Expr, Place] | None:
+        """The annotation that the `types` setting gives in place of a symbol."""
+        for name, text in self._types.get(symbol.dotted.rpartition(".")[2], {}).items():
+            if same_thing(self.names.named(name), symbol):
+                return hints.from_settings(text)
+        return None
+
+    def value_of(self, symbol: Symbol) -> Any:
+        if self._types and (found := self.replacement(symbol)):
+            self.facts.replaced = True
+            with self.noting(Facts()):
+                return hints.Replaced.of(self.annotation(*found))
+        match symbol:
+            case Binding():
+                return self._binding(symbol)
+            case External() if trusted.knows(symbol.dotted):
+                return trusted.value(symbol.dotted)
+            case External(module, path) if "." in path and trusted.knows(
+                symbol.dotted.rpartition(".")[0]
+            ):
+                base, _, name = path.rpartition(".")
+                return folding.attribute(self.value_of(External(module, base)), name)
+            case Member(base, name):
+                return self._member(base, name)
+            case Either(name, options):
+                return self._agreed(name, options)
+        raise Unfoldable(f"{symbol.dotted.removeprefix('builtins.')} is not part of the project")
+
+    def _agreed(self, name: str, options: tuple[Symbol, ...]) -> Any:
+        try:
+            first, *others = (self.value_of(option) for option in options)
+            if all(type(other) is type(first) and other == first for other in others):
+                return first
+        except Unfoldable:
+            pass
+        why = f"{name} is bound differently in branches that cannot be decided"
+        raise Unfoldable(why, "ambiguous")
+
+    def _member(self, base: Symbol, name: str) -> Any:
+        if isinstance(base, Binding) and base.kind in ("def", "class"):
+            if name in ("__name__", "__doc__"):
+                doc = base.node["doc"]
+                return base.name if name == "__name__" else doc and inspect.cleandoc(doc)
+            ancestors = self.names.bases(base)
+            if base.kind == "class" and not any(a.dotted.startswith("enum.") for a in ancestors):
+                found = self.names.class_attribute(base, name)
+                if not found:
+                    raise Unfoldable(f"{base.dotted}.{name} cannot be read without running code")
+                return self._agreed(name, tuple(found)) if found[1:] else self._binding(found[0])
+        return folding.attribute(self.value_of(base), name)
+
+    def _binding(self, binding: Binding) -> Any:
+        facts = self._facts.setdefault(binding, Facts(binding))
+        self.facts.uses[facts] = None
+        if binding in self._values:
+            return self._values[binding]
+        if binding in self._open:
+            if facts.is_definition or hints.is_named_alias(self, binding):
+                return standins.deferred(self, binding)
+            # A plain alias can be read again if a definition on the way will end the cycle.
+            since = self._open[len(self._open) - self._open[::-1].index(binding) :]
+            if not any(self._facts[each].is_definition for each in since):
+                raise Unfoldable(
+                    f"{binding.name} refers to itself, which takes a `type` statement or TypeAliasType"
+                )
+        if len(self._open) > _MAX_DEPTH:
+            raise Unfoldable(f"definitions refer to each other over {_MAX_DEPTH} deep")
+        self._open.append(binding)
+        try:
+            with self.noting(facts):
+                value = self._values[binding] = self._compute(binding)
+        except standins.BaseIsOpen:
+            return standins.deferred(self, binding)
+        finally:
+            self._open.pop()
+        return value
+
+    def _compute(self, binding: Binding) -> Any:
+        match binding.kind:
+            case "assign" | "field":
+                return self.evaluate(binding.node, binding.place)
+            case "class":
+                return standins.stand_in(self, binding)
+            case "type":
+                return hints.type_statement(self, binding)
+            case "typevar":
+                return hints.type_parameter(self, binding)
+            case "def":
+                return Function.defined_by(self, binding)
+            case "mutation":
+                raise Unfoldable(f"{binding.name} is changed after it is defined")
+        raise Unfoldable(f"the value of {binding.name} is not known until run time")
+
+
+def is_path(expr: Expr, place: Place) -> bool:
+    """Whether `expr` is a chain of attributes on a name that a scope binds."""
+    while expr[0] == "attr":
+        expr = expr[1]
+    return expr[0] == "name" and expr[1] not in (place.local or ())
+
+
+def same_thing(one: Symbol, other: Symbol) -> bool:
+    """Whether two symbols are one. Another package may export a name from several modules."""
+    if isinstance(one, External) and isinstance(other, External):
+        a, b = one.dotted.split("."), other.dotted.split(".")
+        return (a[0], a[-1]) == (b[0], b[-1])
+    return one == other

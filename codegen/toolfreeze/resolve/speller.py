@@ -1,0 +1,218 @@
+"""Writes a user's annotation again, as a dispatch module has to say it."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Any
+
+from ..source.summary import Expr
+from ..spelling import ANY, Unspellable, literal, reference
+from . import forms, hints, trusted
+from .facts import Facts
+from .failure import Unfoldable
+from .interpreter import Interpreter
+from .names import Either, External, Member, Symbol
+from .scopes import Binding, Place
+
+_ANNOTATED = reference("typing", "Annotated")
+_MAX_DEPTH = 40
+
+
+class Speller:
+    """Spells for a validator if `exact`; else for a type checker, with `Any` where it must."""
+
+    def __init__(self, interpreter: Interpreter, exact: bool) -> None:
+        self._interpreter = interpreter
+        self._names = interpreter.names
+        self._exact = exact
+        self._depth = 0
+
+    def hint(self, expr: Expr, place: Place) -> str:
+        """Raises Unspellable, if `exact`."""
+        self._depth += 1
+        try:
+            self._interpreter.step()
+            if self._depth > _MAX_DEPTH:
+                raise Unspellable
+            return self._hint(expr, place)
+        except (Unspellable, Unfoldable):
+            if self._exact:
+                raise Unspellable from None
+            return ANY
+        finally:
+            self._depth -= 1
+
+    def _hint(self, expr: Expr, place: Place) -> str:
+        match expr:
+            case ["const", str(text)]:
+                return self.hint(hints.parse(text), place)
+            case ["const", None] | ["ellipsis"]:
+                return "None" if expr[0] == "const" else "..."
+            case ["binary", "|", left, right]:
+                return f"{self.hint(left, place)} | {self.hint(right, place)}"
+            case ["list", items]:
+                return f"[{', '.join(self.hint(item, place) for item in items)}]"
+            case ["name" | "attr", *_]:
+                return self._symbol(self._names.resolve(expr, place), is_type=True)
+            case ["index", base, index]:
+                return self._subscript(base, index[1] if index[0] == "tuple" else [index], place)
+            case ["call", *_] if self._exact:
+                return self.value(expr, place)
+        raise Unspellable
+
+    def _subscript(self, base: Expr, items: list[Expr], place: Place) -> str:
+        symbol = self._names.resolve(base, place)
+        name = trusted.canonical(symbol.dotted)
+        if name == "typing.Annotated":
+            hint = self.hint(items[0], place)
+            return self.annotated(hint, items[1:], place) if self._exact else hint
+        head = self.hint(base, place)
+        if head == ANY or self._interpreter.replacement(symbol):
+            return head
+        if name == "typing.Literal":
+            args = [text for item in items for text in self._literals(item, place)]
+        else:
+            args = [self.hint(item, place) for item in items]
+        if isinstance(symbol, Binding) and symbol.kind == "assign" and "[" in head:
+            # A generic alias that had to be written out still has its variables in it.
+            if not self._exact:
+                raise Unspellable
+            head = f"({head})" if " | " in head else head
+        return f"{head}[{', '.join(args) or '()'}]"
+
+    def _literals(self, item: Expr, place: Place) -> list[str]:
+        values = self._interpreter.items([item], place)
+        if len(values) == 1 and (isinstance(values[0], Enum) or hints.is_type(values[0])):
+            return [
+                self.value(item, place) if isinstance(values[0], Enum) else self.hint(item, place)
+            ]
+        return [
+            literal(v) for value in values for v in (value if type(value) is tuple else [value])
+        ]
+
+    def annotated(self, hint: str, metadata: list[Expr], place: Place) -> str:
+        """`hint` with those items of its metadata that bear on validation."""
+        kept = []
+        for item in metadata:
+            expr, _ = self._names.expand(item, place)
+            if not hints.is_text(expr) and not (text := self.value(item, place)).endswith(
+                "Field\0()"
+            ):
+                kept.append(text)
+        return f"{_ANNOTATED}[{', '.join([hint, *kept])}]" if kept else hint
+
+    def value(self, expr: Expr, place: Place) -> str:
+        """An expression that gives the same value wherever it stands. Raises Unspellable."""
+        try:
+            with self._interpreter.noting(Facts()):
+                return literal(self._interpreter.evaluate(expr, place))
+        except (Unfoldable, Unspellable):
+            pass
+        try:
+            return self._value(expr, place)
+        except Unfoldable:
+            raise Unspellable from None
+
+    def _value(self, expr: Expr, place: Place) -> str:
+        match expr:
+            case ["name" | "attr", *_]:
+                return self._symbol(self._names.resolve(expr, place), is_type=False)
+            case ["list", items]:
+                return f"[{', '.join(self.value(item, place) for item in items)}]"
+            case ["dict", pairs] if all(key for key, _ in pairs):
+                spelled = (f"{self.value(k, place)}: {self.value(v, place)}" for k, v in pairs)
+                return "{" + ", ".join(spelled) + "}"
+            case ["index" | "binary", *_] if hints.is_type(self._interpreter.evaluate(expr, place)):
+                return self.hint(expr, place)
+            case ["call", function, args, keywords] if all(name for name, _ in keywords):
+                symbol = self._names.resolve(function, place)
+                # Any other call might give another value if it were made a second time.
+                if isinstance(symbol, External) and trusted.knows(symbol.dotted):
+                    return self._call(symbol, args, keywords, place)
+        raise Unspellable
+
+    def _call(self, symbol: External, args: list[Expr], keywords: list[Any], place: Place) -> str:
+        name = trusted.canonical(symbol.dotted)
+        if name == "typing.ForwardRef":
+            return self.hint(args[0], place)
+        if name == "pydantic.Field":
+            keywords = [
+                pair for pair in keywords if pair[0] not in (*forms.WORDING, "json_schema_extra")
+            ]
+            args = [arg for arg in args if arg != ["ellipsis"]]
+        takes_type = name in ("pydantic.conlist", "pydantic.conset", "pydantic.confrozenset")
+        spelled = [(self.hint if takes_type else self.value)(arg, place) for arg in args]
+        spelled += [f"{keyword}={self.value(value, place)}" for keyword, value in keywords]
+        return f"{self._symbol(symbol, is_type=False)}({', '.join(spelled)})"
+
+    def _symbol(self, symbol: Symbol, is_type: bool) -> str:
+        if is_type and (replacement := self._interpreter.replacement(symbol)):
+            return self._replaced(symbol, self.hint(*replacement))
+        match symbol:
+            case External(module, path) if path:
+                is_backport = (
+                    trusted.canonical(symbol.dotted).startswith("typing.") and path in _NEWER
+                )
+                return reference("typing_extensions" if is_backport else module, path)
+            case Member(base, name) if not (isinstance(base, Binding) and base.kind == "param"):
+                if is_type and not self._exact:
+                    raise Unspellable
+                return f"{self._symbol(base, is_type=False)}.{name}"
+            case Either(_, options):
+                return self._symbol(options[0], is_type)
+            case Binding():
+                return self._binding(symbol, is_type)
+        raise Unspellable
+
+    def _replaced(self, symbol: Symbol, advertised: str) -> str:
+        if not self._exact:
+            return ANY
+        if isinstance(symbol, External | Binding):
+            path = symbol.path if isinstance(symbol, External) else symbol.qualname
+            marker = (
+                f"{reference('.support', 'Advertised')}({literal(symbol.module)}, {literal(path)})"
+            )
+            return f"{_ANNOTATED}[{advertised}, {marker}]"
+        return advertised
+
+    def _binding(self, binding: Binding, is_type: bool) -> str:
+        made_by = hints.made_by(self._interpreter, binding)
+        if not self._exact and (made_by == "typing.TypeVar" or binding.kind == "typevar"):
+            raise Unspellable
+        is_alias = binding.kind == "assign" and made_by not in _DEFINERS
+        if is_alias and is_type and not self._exact and binding.node[0] in ("call", "const"):
+            return self.hint(binding.node, binding.place)
+        if self.is_importable(binding) and not (is_alias and self._must_write_out(binding)):
+            return reference(binding.module, binding.qualname)
+        if not is_alias:
+            raise Unspellable
+        return (self.hint if is_type else self.value)(binding.node, binding.place)
+
+    def _must_write_out(self, binding: Binding) -> bool:
+        """Whether an alias would mean something else, or nothing, in another module."""
+        if not self._exact:
+            return False
+        with self._interpreter.noting(Facts()) as facts:
+            try:
+                self._interpreter.value_of(binding)
+            except Unfoldable:
+                return False
+        return any(each.quoted or each.replaced for each in facts.reach(into_definitions=False))
+
+    def is_importable(self, binding: Binding) -> bool:
+        scope = binding.place.scope
+        holders = self._names.final(scope, binding.name)
+        if binding not in holders or (self._exact and self._names.branches.is_late(binding.place)):
+            return False
+        if scope.kind == "class" and scope.owner:
+            return self.is_importable(scope.owner)
+        return scope.kind == "module"
+
+
+# Calls that define a type, which has to be used by name.
+_DEFINERS = {
+    "collections.namedtuple", "enum.Enum", "enum.Flag", "enum.IntEnum", "enum.StrEnum",
+    "pydantic.create_model", "typing.NamedTuple", "typing.NewType", "typing.TypeAliasType",
+    "typing.TypedDict", "typing.TypeVar",
+}  # fmt: skip
+_NEWER = ("ReadOnly", "TypeAliasType", "Doc")

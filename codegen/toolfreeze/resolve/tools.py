@@ -1,0 +1,188 @@
+"""Resolves one source module's functions into tool specs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from .. import docstrings
+from ..diagnostics import Report
+from ..schema import given
+from ..settings import Settings
+from ..source import skim
+from ..source.modules import File, Modules
+from ..source.summary import Param
+from ..spec import Absent, ToolSpec
+from . import hints
+from .decorators import Decorators
+from .discovery import Discovery, Found, Unfollowed
+from .facts import Facts
+from .failure import Unfoldable
+from .hidden import Hiding
+from .interpreter import Interpreter
+from .markers import Markers, Placed
+from .overrides import OverrideReader, Overrides
+from .planner import Resolved
+from .scopes import Binding, Scope
+from .signature import Signature, SignatureReader
+
+
+class Resolver:
+    def __init__(self, settings: Settings, modules: Modules, file: File) -> None:
+        hints.forget_spellings()
+        self.interpreter = Interpreter(modules, settings.types)
+        names = self.interpreter.names
+        self._settings = settings
+        self._file = file
+        self._markers = Markers(names, settings.decorators)
+        self._hiding = Hiding(names, settings.inject)
+        self._decorators = Decorators(names, settings.wrappers)
+
+    def search(self) -> Iterator[Found | Unfollowed]:
+        """Raises SourceError."""
+        names, file = self.interpreter.names, self._file
+        is_public = self._settings.discover == "public"
+        discovery = Discovery(names, self._markers, is_public)
+        text = names.modules.text(file)
+        if not (is_public or skim.names_a_marker(text.code, self._settings.decorators)):
+            outline = Scope(file.module, "module", skim.outline(text), is_package=file.is_package)
+            if not any(discovery.search(outline)):
+                return iter(())
+        return discovery.search(names.adopt(file))
+
+    def overrides(self, found: Found, report: Report) -> Overrides:
+        """What the markers and the settings say of a tool. Its options always hold its name."""
+        self.interpreter.restart()
+        reader = OverrideReader(self.interpreter, self._markers, report)
+        for marker in found.markers:
+            reader.read(marker)
+        options = reader.overrides.options
+        name = self._prefix(found) + options.get("name", (found.owner or found.function).name)
+        options["name"] = name
+        for key in (name, found.function.source):
+            if key in self._settings.options:
+                options |= self._settings.options[key]
+                reader.overrides.keys.append(key)
+        return reader.overrides
+
+    def _prefix(self, found: Found) -> str:
+        for module in (self._file.module, found.function.module):
+            while module:
+                if module in self._settings.prefixes:
+                    return self._settings.prefixes[module]
+                module = module.rpartition(".")[0]
+        return ""
+
+    def resolve(self, found: Found, overrides: Overrides, report: Report) -> Resolved:
+        function, node = found.function, found.function.node
+        supplied = self._decorators.supplied(found, report)
+        binder = self._decorators.binder(found)
+        if binder is None and function.place.scope.kind == "class":
+            binder = "method"
+        params = node["params"]
+        if binder in ("method", "classmethod") and params and params[0]["kind"] != "*":
+            params = params[1:]
+        passed = [param for param in params if param["name"] not in supplied]
+        is_given = overrides.given_schema is not None or overrides.model is not None
+        signature = SignatureReader(self.interpreter, self._hiding, report).read(
+            passed,
+            function.header,
+            overrides.hidden | _book_context(found, params),
+            needs_hints=not is_given,
+            has_model=overrides.model is not None,
+        )
+        if found.owner and not is_given and signature.takes_any_keyword and not signature.read:
+            report(
+                "bad-schema",
+                "execute takes only **kwargs: give a tool_definition that folds, or name its parameters",
+            )
+
+        docs = docstrings.parse(node["doc"])
+        options = dict(overrides.options)
+        name, description = options.pop("name"), options.pop("description", None)
+        described = (
+            docstrings.parse(found.owner.node["doc"])
+            if found.owner and found.owner.node["doc"]
+            else docs
+        )
+        if description is None:
+            description = getattr(described, self._settings.description)
+            if not described.full:
+                report("missing-docstring", f"{function.name} has no docstring and no description")
+            elif not described.prose:
+                report("missing-summary", "the docstring has no summary")
+        known = {param["name"] for param in node["params"]}
+        for documented in docs.parameters if not (signature.takes_any_keyword or is_given) else ():
+            if documented.lstrip("*") not in known:
+                report(
+                    "unknown-documented-parameter",
+                    f"the docstring describes {documented}, which is no parameter",
+                )
+        if node["returns"] is None:
+            report("missing-return-hint", f"{function.name} has no return hint")
+
+        model_facts = Facts()
+        parameters = tuple(read.parameter for read in signature.read.values())
+        model = None
+        try:
+            if overrides.model:
+                model = self._model(overrides.model, signature, model_facts)
+            elif overrides.given_schema is not None:
+                by_name = {parameter.name: parameter for parameter in parameters}
+                parameters = given.fit(overrides.given_schema, by_name, signature.takes_any_keyword)
+        except ValueError as problem:
+            report("bad-schema", str(problem))
+        spec = ToolSpec(
+            name=name,
+            source=function.source,
+            description=description,
+            parameters=parameters,
+            hidden=tuple(signature.hidden),
+            returns=self._returns(function),
+            options=options,
+            is_async=node["is_async"],
+            model=model,
+            documented=docs.parameters | overrides.documented,
+            given_schema=overrides.given_schema,
+        )
+        return Resolved(
+            found, spec, signature, binder, len(passed) < len(params), overrides.model, model_facts
+        )
+
+    def _model(self, placed: Placed, signature: Signature, facts: Facts) -> Any:
+        with self.interpreter.noting(facts):
+            model = self.interpreter.evaluate(*placed)
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            raise ValueError("its argument schema is neither a pydantic model nor a dict")
+        hidden = {each.name for each in signature.hidden}
+        takes = {p["name"]: p for p in signature.passed if p["name"] not in hidden}
+        for name in model.model_fields:
+            if name in hidden:
+                raise ValueError(
+                    f"{model.__name__} would let the model set {name}, which is hidden"
+                )
+            if name not in takes and not signature.takes_any_keyword:
+                raise ValueError(f"{model.__name__} has {name}, which the function does not take")
+        for name, param in takes.items():
+            if name not in model.model_fields and param["default"] is None:
+                raise ValueError(f"{model.__name__} leaves out {name}, which the function needs")
+        return model
+
+    def _returns(self, function: Binding) -> Any:
+        if function.node["returns"] is None:
+            return Absent.NONE
+        try:
+            with self.interpreter.noting(Facts()) as facts:
+                hint = self.interpreter.annotation(function.node["returns"], function.header)
+        except Unfoldable:
+            return Absent.UNKNOWN
+        # `types` says what a model may send, which need not be how the real type is written.
+        return Absent.UNKNOWN if any(each.replaced for each in facts.reach()) else hint
+
+
+def _book_context(found: Found, params: list[Param]) -> set[str]:
+    """The book passes its context by name. With a hint, the hint decides."""
+    is_book = any(marker.framework == "from_scratch" for marker in found.markers)
+    return {p["name"] for p in params if is_book and p["name"] == "context" and not p["annotation"]}

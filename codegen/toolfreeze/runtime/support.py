@@ -1,0 +1,76 @@
+"""What generated dispatch modules call. Each name here is part of the output format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from types import FunctionType, MethodType
+from typing import Any, ParamSpec, TypeVar, overload
+
+from .errors import ToolExecutionError
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+# Where frameworks' tool objects keep their function. Strands binds `_tool_func` to its instance.
+_HOLDERS = ("_tool_func", "func", "coroutine", "fn", "function")
+# A plain wrapper has `__wrapped__` too, but must not be passed over. It can be called.
+_LAST_RESORTS = ("__wrapped__", "handler", "entrypoint")
+
+
+@overload
+def function_of(marked: Callable[_P, _R]) -> Callable[_P, _R]: ...
+@overload
+def function_of(marked: object) -> Callable[..., Any]: ...
+def function_of(marked: Any) -> Any:
+    """The function that a marker was given, with the user's other decorators still on it."""
+    if type(marked) is FunctionType or type(marked) is MethodType:
+        return marked
+    if "Tool" in type(marked).__name__ or not callable(marked):
+        for name in _HOLDERS if callable(marked) else _HOLDERS + _LAST_RESORTS:
+            if callable(held := getattr(marked, name, None)):
+                return function_of(held)
+    if callable(marked):
+        return marked
+    raise ToolExecutionError(f"no function was found in the {type(marked).__name__} of a tool")
+
+
+def method_of(instance: object, name: str) -> Callable[..., Any]:
+    """A marked method, bound to `instance` even if its marker would not bind it."""
+    function: Any = function_of(getattr(instance, name))
+    bound: Callable[..., Any] = (
+        function if hasattr(function, "__self__") else MethodType(function, instance)
+    )
+    return bound
+
+
+def default_of(function: Callable[..., Any], name: str) -> Any:
+    """The default of a parameter, for one that could not be read from source."""
+    import inspect
+
+    return inspect.signature(inspect.unwrap(function)).parameters[name].default
+
+
+def without(arguments: Mapping[str, object], *names: str) -> dict[str, Any]:
+    """The arguments that are left to pass by keyword."""
+    return {name: value for name, value in arguments.items() if name not in names}
+
+
+def fields_of(model: Any) -> dict[str, Any]:
+    """An argument model's fields, as keywords."""
+    return {name: getattr(model, name) for name in type(model).model_fields}
+
+
+class Advertised:
+    """Metadata on a type from the `types` setting: validate as the real one, if pydantic can."""
+
+    def __init__(self, module: str, path: str) -> None:
+        self._name = f"{module}:{path}"
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pkgutil import resolve_name
+
+        from pydantic import PydanticSchemaGenerationError
+
+        try:
+            return handler.generate_schema(resolve_name(self._name))
+        except (ImportError, PydanticSchemaGenerationError):
+            return handler(source)

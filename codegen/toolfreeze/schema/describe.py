@@ -1,0 +1,163 @@
+"""Has pydantic write a tool's schemas, and makes of them its record."""
+
+import types
+import typing
+import warnings
+from typing import Any, NamedTuple, NotRequired
+
+from pydantic import TypeAdapter
+from pydantic.fields import FieldInfo
+from typing_extensions import Doc, TypedDict
+
+from ..runtime.adapter import adapter_for
+from ..spec import Absent, Parameter, ToolSpec
+from .lean import Generator, lean
+
+Schema = dict[str, Any]
+
+
+class Description(NamedTuple):
+    """`omissible` names the parameters that have no default, and are None when left out."""
+
+    record: dict[str, Any]
+    core_schema: Any
+    omissible: list[str]
+    undocumented: list[str]
+
+
+def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
+    """Raises what pydantic does, for a type that it cannot describe."""
+    fields = {each.name: _field_info(each.annotation) for each in spec.parameters}
+    omissible = [
+        each.name
+        for each in spec.parameters
+        if _is_required(each, fields[each.name]) and admits_none(each.annotation)
+    ]
+    with warnings.catch_warnings(action="ignore"):
+        adapter = adapter_for(spec.model or _arguments(spec.parameters, omissible))
+        schema = _json_schema(adapter, "validation")
+    schema.pop("description", None)
+    properties = schema.setdefault("properties", {})
+    shown = {}
+    for parameter in spec.parameters:
+        name = _public_name(parameter.name, fields[parameter.name], properties)
+        if name is not None:
+            shown[name] = parameter.name
+            documented = spec.documented.get(parameter.name)
+            _annotate(properties[name], parameter, fields[parameter.name], documented)
+    if spec.model is not None:
+        for name, text in spec.documented.items():
+            if name in properties and text:
+                properties[name].setdefault("description", text)
+    schema = lean(
+        {**(spec.given_schema or schema), "type": "object", "additionalProperties": False}
+    )
+    record = {
+        "name": spec.name,
+        "source": spec.source,
+        "description": spec.description,
+        "input_schema": schema,
+        "output_schema": output_schema,
+        "options": dict(sorted(spec.options.items())),
+    }
+    undocumented = [
+        shown.get(name, name)
+        for name, each in schema.get("properties", {}).items()
+        if not _is_described(each, schema)
+    ]
+    return Description(record, adapter.core_schema, omissible, undocumented)
+
+
+def describe_output(returns: Any) -> Schema | None:
+    """The schema of what a tool returns, or None if nothing can be said of it."""
+    if isinstance(returns, Absent) or returns in (None, types.NoneType):
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return lean(_json_schema(adapter_for(returns), "serialization")) or None
+    except Exception:
+        return None
+
+
+def _json_schema(adapter: TypeAdapter[Any], mode: Any) -> Schema:
+    schema = Generator().generate(adapter.core_schema, mode)
+    if mode == "validation" and "$ref" in schema:
+        # A recursive argument model: the root has to be an object all the same.
+        schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
+    return schema
+
+
+def _arguments(parameters: tuple[Parameter, ...], omissible: list[str]) -> Any:
+    optional: Any = NotRequired
+    fields = {
+        each.name: each.annotation
+        if each.default is Absent.NONE and each.name not in omissible
+        else optional[each.annotation]
+        for each in parameters
+    }
+    return TypedDict("Arguments", fields)  # type: ignore[operator]
+
+
+def _field_info(annotation: Any) -> FieldInfo | None:
+    is_annotated = typing.get_origin(annotation) is typing.Annotated
+    return FieldInfo.from_annotation(annotation) if is_annotated else None
+
+
+def _is_required(parameter: Parameter, field: FieldInfo | None) -> bool:
+    return parameter.default is Absent.NONE and (field is None or field.is_required())
+
+
+def _members(hint: Any, depth: int = 0) -> list[Any]:
+    """A type and all that it is a union of, through `Annotated` and aliases."""
+    origin = typing.get_origin(hint)
+    below: tuple[Any, ...] = ()
+    if origin is typing.Annotated:
+        below = (hint.__origin__,)
+    elif origin in (typing.Union, types.UnionType):
+        below = typing.get_args(hint)
+    elif type(origin or hint).__name__ == "TypeAliasType" and depth < 8:
+        below, depth = (hint.__value__,), depth + 1
+    return [hint, *(member for each in below for member in _members(each, depth))]
+
+
+def admits_none(hint: Any) -> bool:
+    return any(each is None or each is types.NoneType for each in _members(hint))
+
+
+def _public_name(name: str, field: FieldInfo | None, properties: Schema) -> str | None:
+    alias = field and (field.validation_alias or field.alias)
+    choices = [*getattr(alias, "choices", [alias]), name]
+    flat = (getattr(each, "path", [each]) for each in choices)
+    return next((path[0] for path in flat if len(path) == 1 and path[0] in properties), None)
+
+
+def _annotate(
+    schema: Schema, parameter: Parameter, field: FieldInfo | None, documented: str | None
+) -> None:
+    """Adds a parameter's description and Python default, which pydantic was not given."""
+    branches = [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]
+    inner = branches[0].pop("description", None) if len(branches) == 1 else None
+    bare = (
+        item.documentation if isinstance(item, Doc) else item
+        for hint in _members(parameter.annotation)
+        for item in getattr(hint, "__metadata__", ())[::-1]
+        if isinstance(item, str | Doc)
+    )
+    given = (field and field.description) or schema.get("description") or inner
+    if text := given or next(bare, None) or documented:
+        schema["description"] = text
+    default = parameter.default
+    if not isinstance(default, Absent) and (
+        default is not None or admits_none(parameter.annotation)
+    ):
+        schema.update(Generator.shown_default(default))
+
+
+def _is_described(schema: Any, root: Schema) -> bool:
+    if not isinstance(schema, dict):
+        return False
+    target = root.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2], {})
+    branches = schema.get("anyOf", ())
+    return bool(schema.get("description") or target.get("description")) or any(
+        _is_described(branch, root) for branch in branches
+    )

@@ -1,0 +1,196 @@
+"""Reads and checks `[tool.toolfreeze]`."""
+
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from . import options
+
+PROVIDERS = ("openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp")
+
+
+class UsageError(Exception):
+    """The command or the settings are at fault, not the tools."""
+
+
+class Settings(NamedTuple):
+    """Every path is absolute. `folder` holds the settings file, if there is one."""
+
+    folder: str
+    output: str
+    roots: tuple[str, ...]
+    sources: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    discover: str = "marked"
+    decorators: tuple[str, ...] = ()
+    inject: tuple[str, ...] = ()
+    wrappers: Mapping[str, list[str]] = {}
+    types: Mapping[str, str] = {}
+    prefixes: Mapping[str, str] = {}
+    options: Mapping[str, dict[str, Any]] = {}
+    providers: tuple[str, ...] = ("openai", "anthropic", "mcp")
+    strict: bool = False
+    description: str = "prose"
+    standalone: bool = False
+    ignore: tuple[str, ...] = ()
+
+
+def nearest() -> str | None:
+    """The pyproject.toml of the working folder or of the first one above it that has one."""
+    folder = os.getcwd()
+    while not os.path.isfile(path := os.path.join(folder, "pyproject.toml")):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    return path
+
+
+def load(config: str | None = None) -> Settings:
+    """The settings in `config`, or in the nearest pyproject.toml. Raises UsageError."""
+    path = config or nearest()
+    folder = os.path.realpath(os.path.dirname(path or "") or ".")
+    table = _table(path) if path else {}
+    values = {}
+    for key, value in table.items():
+        try:
+            if key not in _READERS:
+                from difflib import get_close_matches
+
+                close = get_close_matches(key, _READERS, 1)
+                hint = (
+                    f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(_READERS)}"
+                )
+                raise ValueError(f"there is no such setting: {hint}")
+            values[key] = _READERS[key](value)
+        except ValueError as problem:
+            raise UsageError(f"{path}: [tool.toolfreeze] {key}: {problem}") from None
+    values.pop("required-version", None)
+
+    def absolute(relative: str) -> str:
+        return os.path.normpath(os.path.join(folder, relative))
+
+    roots = values.pop("roots", ("src", ".") if os.path.isdir(absolute("src")) else (".",))
+    for root in roots:
+        if not os.path.isdir(absolute(root)):
+            raise UsageError(f"{path}: [tool.toolfreeze] roots: {root} is not a folder")
+    output = absolute(values.pop("output", "generated"))
+    paths = {key: tuple(map(absolute, values.pop(key, ()))) for key in ("sources", "exclude")}
+    return Settings(folder, output, tuple(map(absolute, roots)), **paths, **values)
+
+
+def _table(path: str) -> dict[str, Any]:
+    try:
+        with open(path, encoding="utf-8-sig") as stream:
+            document = tomllib.loads(stream.read())
+    except OSError as problem:
+        raise UsageError(f"{path} cannot be read: {problem.strerror}") from None
+    except UnicodeError as problem:
+        raise UsageError(f"{path} has the wrong encoding: save it as UTF-8 ({problem})") from None
+    except (ValueError, RecursionError) as problem:
+        raise UsageError(f"{path} is not valid TOML: {problem}") from None
+    tools = document.get("tool", {})
+    table = tools.get("toolfreeze", {}) if isinstance(tools, dict) else None
+    if not isinstance(table, dict):
+        raise UsageError(f"{path}: [tool.toolfreeze] must be a table")
+    return table
+
+
+def _string(value: Any) -> str:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise ValueError(f"expected a string with something in it, not {value!r}")
+    return value
+
+
+def _flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"expected true or false, not {value!r}")
+    return value
+
+
+def _one_of(*choices: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(f"expected one of {', '.join(choices)}, not {value!r}")
+        return str(value)
+
+    return read
+
+
+def _list_of(read: Callable[[Any], str]) -> Callable[[Any], tuple[str, ...]]:
+    def read_all(value: Any) -> tuple[str, ...]:
+        if not isinstance(value, list):
+            raise ValueError(f"expected a list, not {value!r}")
+        return tuple(dict.fromkeys(map(read, value)))
+
+    return read_all
+
+
+def _table_of(read: Callable[[Any], Any], *, flat: bool = True) -> Callable[[Any], dict[str, Any]]:
+    def read_all(value: Any, prefix: str = "") -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise ValueError(f"expected a table, not {value!r}")
+        found = {}
+        for key, item in value.items():
+            # TOML reads a dotted name without quotes as tables within tables.
+            nested = flat and isinstance(item, dict)
+            found |= read_all(item, f"{prefix}{key}.") if nested else {prefix + key: read(item)}
+        return found
+
+    return read_all
+
+
+def _options(value: Any) -> dict[str, Any]:
+    table = _table_of(lambda item: item, flat=False)(value)
+    return {name: options.checked(name, item) for name, item in table.items()}
+
+
+def _annotation(value: Any) -> str:
+    import ast
+
+    try:
+        ast.parse(_string(value).strip(), mode="eval")
+    except (SyntaxError, RecursionError, MemoryError):
+        raise ValueError(f"{value!r} is not an annotation") from None
+    return str(value)
+
+
+def _code(value: Any) -> str:
+    from .checks.rules import BY_CODE
+
+    if _string(value) not in BY_CODE:
+        raise ValueError(f"there is no rule {value!r}: `toolfreeze explain` lists them")
+    if not BY_CODE[value].can_ignore:
+        raise ValueError(f"{value} cannot be ignored, since no tool can be frozen in spite of it")
+    return str(value)
+
+
+def _required_version(value: Any) -> str:
+    from packaging.specifiers import SpecifierSet
+
+    from .version import VERSION
+
+    if VERSION not in SpecifierSet(f"=={value}" if _string(value)[0].isdigit() else value):
+        raise ValueError(f"{value} is required, but this is toolfreeze {VERSION}")
+    return str(value)
+
+
+_strings = _list_of(_string)
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "sources": _strings,
+    "exclude": _strings,
+    "output": _string,
+    "roots": _strings,
+    "discover": _one_of("marked", "public"),
+    "decorators": _strings,
+    "inject": _strings,
+    "wrappers": _table_of(_strings),
+    "types": _table_of(_annotation),
+    "prefixes": _table_of(_string),
+    "options": _table_of(_options, flat=False),
+    "providers": _list_of(_one_of(*PROVIDERS)),
+    "strict": _flag,
+    "description": _one_of("prose", "summary", "full"),
+    "standalone": _flag,
+    "ignore": _list_of(_code),
+    "required-version": _required_version,
+}

@@ -1,0 +1,143 @@
+"""Lists the source files that the settings name."""
+
+import keyword
+import os
+from collections.abc import Iterator
+
+from ..settings import Settings, UsageError
+from .modules import File
+
+_SKIPPED = ("__pycache__", "node_modules", "site-packages")
+
+
+def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
+    """Each file once, in order of path. One whose path is no module name has the module ""."""
+    if not settings.sources:
+        raise UsageError(
+            "no sources: name some on the command line, set `sources` under [tool.toolfreeze] in "
+            "pyproject.toml, or run `toolfreeze init`"
+        )
+    paths = set()
+    for entry in settings.sources:
+        matches = _matches(entry, settings)
+        if not matches:
+            raise UsageError(f"the source {_shown(entry)} matches no file")
+        for match in matches:
+            _check_apart(match, settings)
+            if os.path.isdir(match):
+                paths.update(_walk(match, settings, ()))
+            elif match.endswith(".py"):
+                paths.add(match)
+            elif match == entry:
+                raise UsageError(f"the source {_shown(entry)} is not a Python file")
+    kept = (p for p in paths if (tracked is None or p in tracked) and not _is_excluded(p, settings))
+    return [File(module_name(path, settings.roots), path) for path in sorted(kept)]
+
+
+def module_name(path: str, roots: tuple[str, ...]) -> str:
+    """The name that a file has below the deepest root that holds it, or ""."""
+    root = max((each for each in roots if _is_within(path, each)), key=len, default=None)
+    parts = path[len(root) :].strip(os.sep).removesuffix(".py").split(os.sep) if root else []
+    parts = parts[:-1] if parts[-1:] == ["__init__"] else parts
+    is_name = all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
+    return ".".join(parts) if is_name else ""
+
+
+def _shown(path: str) -> str:
+    return os.path.relpath(path)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def _pattern(entry: str, settings: Settings) -> str | None:
+    """An entry as a glob below the settings' folder, whose own name is no pattern."""
+    relative = os.path.relpath(entry, settings.folder)
+    return relative if set(relative) & set("*?[") and not os.path.lexists(entry) else None
+
+
+def _matches(entry: str, settings: Settings) -> list[str]:
+    pattern = _pattern(entry, settings)
+    if pattern is None:
+        try:
+            os.stat(entry)
+        except OSError as problem:
+            raise _unreadable(entry, problem) from None
+        return [entry]
+    head, deep, _ = entry.partition(f"{os.sep}**")
+    if deep and os.path.isdir(head):
+        # glob would follow a loop of links as far as the system lets it.
+        _check_apart(head, settings)
+        return [path for path in _walk(head, settings, ()) if _fits(path, entry, settings)]
+    import glob
+
+    found = glob.glob(pattern, root_dir=settings.folder, recursive=True)
+    return [os.path.normpath(os.path.join(settings.folder, each)) for each in found]
+
+
+def _fits(path: str, entry: str, settings: Settings) -> bool:
+    """Whether `path`, or a folder that holds it, is what an entry names."""
+    pattern = _pattern(entry, settings)
+    if pattern is None:
+        return _is_within(path, entry)
+    parts = os.path.relpath(path, settings.folder).split(os.sep)
+    # As in .gitignore, a pattern with no folder in it fits at any depth.
+    return _fits_parts(parts, pattern.split(os.sep) if os.sep in pattern else ["**", pattern])
+
+
+def _fits_parts(parts: list[str], pattern: list[str]) -> bool:
+    from fnmatch import fnmatchcase
+
+    if not pattern or not parts:
+        return not pattern or pattern == ["**"]
+    if pattern[0] == "**":
+        return _fits_parts(parts, pattern[1:]) or _fits_parts(parts[1:], pattern)
+    return fnmatchcase(parts[0], pattern[0]) and _fits_parts(parts[1:], pattern[1:])
+
+
+def _is_excluded(path: str, settings: Settings) -> bool:
+    return any(_fits(path, entry, settings) for entry in settings.exclude)
+
+
+def _check_apart(source: str, settings: Settings) -> None:
+    output = settings.output
+    if _is_within(source, output):
+        raise UsageError(
+            f"the source {_shown(source)} is inside the output folder {_shown(output)}"
+        )
+    if _is_within(output, source) and not _is_excluded(output, settings):
+        raise UsageError(
+            f"the output folder {_shown(output)} is inside the source {_shown(source)}: "
+            "move it, or list it under `exclude`"
+        )
+
+
+def _unreadable(path: str, problem: OSError) -> UsageError:
+    import errno
+
+    causes = {errno.ELOOP: "is a symlink loop", errno.ENOENT: "does not exist"}
+    cause = causes.get(problem.errno or 0, f"cannot be read: {problem.strerror}")
+    return UsageError(f"the source {_shown(path)} {cause}")
+
+
+def _walk(folder: str, settings: Settings, above: tuple[str, ...]) -> Iterator[str]:
+    real = os.path.realpath(folder)
+    if any(_is_within(each, real) for each in above):
+        raise UsageError(f"the source {_shown(folder)} is a symlink loop: remove or `exclude` it")
+    path = folder
+    try:
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+        if above and any(entry.name == "pyvenv.cfg" for entry in entries):
+            return
+        for entry in entries:
+            path = entry.path
+            if entry.name[0] == "." or entry.name in _SKIPPED or _is_excluded(path, settings):
+                continue
+            if entry.is_dir():
+                yield from _walk(path, settings, (*above, real))
+            elif entry.name.endswith(".py") and (entry.is_file() or not os.path.exists(path)):
+                yield path
+    except OSError as problem:
+        raise _unreadable(path, problem) from None

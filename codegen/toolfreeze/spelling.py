@@ -1,0 +1,48 @@
+"""Python text for generated code. All of a user's text that goes there passes through `literal`.
+
+Spelled text refers to what must be imported as NUL, `module:path`, NUL. The renderer gives each
+such reference a name that is free in its module.
+"""
+
+import math
+import re
+from typing import Any
+
+REFERENCE = re.compile("\0([^\0:]*):([^\0]*)\0")
+
+
+class Unspellable(Exception):
+    """A value has no import path and no literal."""
+
+
+def reference(module: str, path: str) -> str:
+    return path if module == "builtins" else f"\0{module}:{path}\0"
+
+
+ANY = reference("typing", "Any")
+
+
+def literal(value: Any) -> str:
+    """A constant, spelled as black would leave it."""
+    kind = type(value)
+    if kind in (str, bytes):
+        text = value if kind is str else value.decode("latin-1")
+        quote = "'" if text.count('"') > text.count("'") else '"'
+        escape = repr if kind is str else lambda char: repr(char.encode("latin-1"))[1:]
+        inner = "".join(f"\\{char}" if char == quote else escape(char)[1:-1] for char in text)
+        return f"{'b' * (kind is bytes)}{quote}{inner}{quote}"
+    if kind is float:
+        return repr(value).replace("e+", "e") if math.isfinite(value) else f'float("{value}")'
+    if value is None or kind in (bool, int):
+        return repr(value)
+    if value is ...:
+        return "..."
+    if kind is dict:
+        return "{" + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items()) + "}"
+    if kind is list:
+        return f"[{', '.join(map(literal, value))}]"
+    if kind is tuple:
+        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+    if kind is set:
+        return "{" + ", ".join(sorted(map(literal, value))) + "}" if value else "set()"
+    raise Unspellable

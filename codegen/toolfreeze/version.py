@@ -1,0 +1,3 @@
+"""The version of toolfreeze."""
+
+VERSION = "0.1.0"
