@@ -33,6 +33,17 @@ class Dog(BaseModel):
 
 Pet = Annotated[Cat | Dog, Field(discriminator="kind")]
 
+class Trout(BaseModel):
+    kind: Literal["fish"] = "fish"
+    water: Literal["fresh"] = "fresh"
+
+class Cod(BaseModel):
+    kind: Literal["fish"] = "fish"
+    water: Literal["salt", "brackish"] = "salt"
+
+Fish = Annotated[Trout | Cod, Field(discriminator="water")]
+Animal = Annotated[Cat | Fish, Field(discriminator="kind")]
+
 class Node(BaseModel):
     label: str = "leaf"
     children: list["Node"] = []
@@ -181,6 +192,7 @@ LEAVES = [
     ("uuid.UUID", None),
     ("set[int]", None),
     ("Pet", None),
+    ("Animal", None),
     ("Cat | Dog", None),
 ]
 TEXTS = {"date": "2024-02-29", "uuid": "00000000-0000-4000-8000-000000000000"}

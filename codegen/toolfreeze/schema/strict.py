@@ -8,6 +8,7 @@ optional, which it turns back into defaults.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from ..runtime.providers.subschemas import described, target, walk
@@ -224,17 +225,31 @@ def _tags(root: Schema) -> dict[int, set[str]]:
     """
     tags: dict[int, set[str]] = {}
     for union in walk(root):
-        if not _members(union):
+        # A member may be a union itself, with a tag of its own.
+        members = [
+            objects
+            for member in _members(union)
+            if (objects := [each for each in _alternatives(member, root) if "properties" in each])
+        ]
+        if len(members) < (1 if "oneOf" in union else 2):
             continue
-        objects = [each for each in _alternatives(union, root) if "properties" in each]
-        declared = union.get("discriminator", {}).get("propertyName")
-        for member in objects if len(objects) > 1 or declared else ():
-            tags.setdefault(id(member), set()).update(
-                name
-                for name, child in member["properties"].items()
-                if name == declared or "const" in child
-            )
+        for name in members[0][0]["properties"]:
+            choices = [_tag_values(name, objects, root) for objects in members]
+            if all(choices) and len(set().union(*choices)) == sum(map(len, choices)):
+                for each in chain.from_iterable(members):
+                    tags.setdefault(id(each), set()).add(name)
     return tags
+
+
+def _tag_values(name: str, objects: list[Schema], root: Schema) -> set[str]:
+    """The values that a property has among `objects`; none, unless every one enumerates them."""
+    found: set[str] = set()
+    for each in objects:
+        for option in _alternatives(each["properties"].get(name, {}), root):
+            if not (values := _values(option)):
+                return set()
+            found.update(map(repr, values))
+    return found
 
 
 def _alternatives(schema: Schema, root: Schema) -> Iterator[Schema]:

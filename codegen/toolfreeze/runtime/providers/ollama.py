@@ -84,6 +84,8 @@ def _flat(schema: Any) -> Json:
         schema["enum"] = [*schema["enum"], None]
     if isinstance(schema.get("additionalProperties"), bool):
         del schema["additionalProperties"]
+    if "properties" not in schema:
+        schema.pop("title", None)
     lost = {key: value for key, value in schema.items() if key not in _CLIENT_KEEPS}
     if members and all(each.keys() == {"type"} for each in members):
         lost.pop("anyOf", None)
