@@ -171,6 +171,15 @@ def test_what_cannot_be_decided_is_breaking(old, new):
     assert first.startswith("breaking") and "cannot be compared" in first
 
 
+@pytest.mark.parametrize(
+    ("beside", "kind"), [({}, "breaking"), ({"required": ["k"]}, "compatible")]
+)
+def test_a_tagged_union_may_grow_if_its_tag_is_required(beside, kind):
+    members = [{"type": "object", "properties": {"k": {"const": tag}}} for tag in "abc"]
+    old, new = {"oneOf": members[:2], **beside}, {"oneOf": members, **beside}
+    assert changes("input_schema", old, new)[0].startswith(kind)
+
+
 def test_a_fit_that_rested_on_a_false_assumption_is_not_remembered():
     def document(leaf, spare):
         a, b = ({"$ref": f"#/$defs/{name}"} for name in "AB")

@@ -37,7 +37,7 @@ class Gap:
 
     path: str
     message: str
-    # Where it was found: a definition that many paths reach is reported once.
+    # Where it was found: a definition that many paths reach is told once, by the shortest.
     origin: Hashable = None
 
 
@@ -80,7 +80,8 @@ class _Inclusion:
             unique: dict[Hashable, Gap] = {}
             for gap in self._decide(inner, outer):
                 origin = gap.origin or (pair, gap.path, gap.message)
-                unique.setdefault(origin, replace(gap, origin=origin))
+                if origin not in unique or len(gap.path) < len(unique[origin].path):
+                    unique[origin] = replace(gap, origin=origin)
             if not unique:
                 return []
             while len(self._assumed) > proved:

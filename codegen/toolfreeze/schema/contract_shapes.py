@@ -153,9 +153,10 @@ class Document:
             yield self._flatten(target, exact)
         for each in schema.get("allOf", ()):
             yield self._flatten(each, exact)
-        tag = schema.get("discriminator")
-        # Pydantic demands the tag, even where the members give it a default.
-        demand = {"required": [tag["propertyName"]]} if isinstance(tag, dict) else {}
+        # A tag that is demanded beside a union tells its members apart, though they default it.
+        demand = {"required": list(schema.get("required", ()))}
+        if "discriminator" in schema:
+            demand["required"].append(schema["discriminator"]["propertyName"])
         for keyword in ("anyOf", "oneOf"):
             if keyword in schema:
                 members = [
@@ -172,7 +173,7 @@ class Document:
         for first, second in combinations(shapes, 2):
             for one, other in product(first, second):
                 if not (_apart(one, other) or telling_tag(self, one, self, other)):
-                    raise Undecided("a oneOf whose members may overlap")
+                    raise Undecided("a oneOf whose members no required tag tells apart")
 
 
 def telling_tag(first: Document, one: Shape, second: Document, other: Shape) -> str | None:
