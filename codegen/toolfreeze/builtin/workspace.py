@@ -1,0 +1,187 @@
+"""One folder that a model may read and perhaps write, and nothing outside it."""
+
+import codecs
+import heapq
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..runtime.errors import ToolExecutionError
+
+
+class WorkspaceError(ToolExecutionError):
+    """A file operation was refused or failed. The message never shows where the root is."""
+
+
+class Workspace:
+    """A named root folder, read-only unless `writable`.
+
+    `description` tells the model what is in it. A read stops at `max_read_bytes`, and a listing
+    at `max_entries`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        name: str = "workspace",
+        description: str | None = None,
+        *,
+        writable: bool = False,
+        max_read_bytes: int = 200_000,
+        max_entries: int = 1000,
+    ) -> None:
+        if max_read_bytes < 1 or max_entries < 1:
+            raise ValueError("max_read_bytes and max_entries must be at least 1")
+        if not os.path.isdir(path):
+            raise WorkspaceError(f"Workspace root '{os.fspath(path)}' is not an existing directory")
+        self.root = Path(os.path.realpath(path))
+        self.name = name
+        self.description = description
+        self.writable = writable
+        self.max_read_bytes = max_read_bytes
+        self.max_entries = max_entries
+
+    def list_directory(self, relative_path: str = ".") -> str:
+        """One line for each entry, folders first."""
+        total = 0
+
+        def keys(entries: Iterator[os.DirEntry[str]]) -> Iterator[tuple[bool, str, str]]:
+            nonlocal total
+            for entry in entries:
+                total += 1
+                name = os.fsencode(entry.name).decode(errors="replace")
+                yield not self._is_folder(entry), name.casefold(), name
+
+        with _failing(f"Could not list directory '{relative_path}'"):
+            folder = self._locate(relative_path)
+            if not folder.is_dir():
+                raise WorkspaceError(f"Not a directory: {relative_path}")
+            with os.scandir(folder) as entries:
+                first = heapq.nsmallest(self.max_entries, keys(entries))
+        lines = [f"[{'FILE' if is_file else 'DIR'}] {name}" for is_file, _, name in first]
+        if total > len(first):
+            lines.append(f"... [truncated, directory has {total} entries total]")
+        return "\n".join(lines) or f"(empty directory: {relative_path})"
+
+    def read_file(self, relative_path: str) -> str:
+        """The file as UTF-8 text, with bad bytes replaced."""
+        with _failing(f"Could not read file '{relative_path}'"):
+            path = self._locate(relative_path)
+            # This also keeps out a pipe or device, whose read might never end.
+            if not path.is_file():
+                raise WorkspaceError(f"Not a file: {relative_path}")
+            with path.open("rb") as file:
+                data = file.read(self.max_read_bytes)
+                cut = bool(file.read(1))
+                size = os.fstat(file.fileno()).st_size
+        # A character that the limit splits is left out, not shown as damage.
+        text = codecs.getincrementaldecoder("utf-8")("replace").decode(data, final=not cut)
+        return f"{text}\n... [truncated, file is {size} bytes total]" if cut else text
+
+    def write_file(self, relative_path: str, content: str) -> str:
+        """Replaces or makes the file. A reader sees all of the old text or all of the new."""
+        self._check_writable()
+        with _failing(f"Could not write file '{relative_path}'"):
+            path, data, mode = self._locate(relative_path), content.encode(), None
+            if path.is_dir():
+                raise WorkspaceError(f"Cannot write file: '{relative_path}' is a directory")
+            if os.path.lexists(path):
+                # A rename would replace even these.
+                if not (path.is_file() and os.access(path, os.W_OK)):
+                    raise WorkspaceError(
+                        f"Cannot write file: '{relative_path}' is not a writable file"
+                    )
+                mode = stat.S_IMODE(path.stat().st_mode) & 0o777
+            with _draft(path.parent, data, mode) as draft:
+                os.replace(draft, path)
+        return f"Wrote {len(data)} bytes to '{relative_path}'."
+
+    def create_file(self, relative_path: str, content: str = "") -> str:
+        """Makes the file, whole or not at all, and never replaces one."""
+        self._check_writable()
+        with _failing(f"Could not create file '{relative_path}'"):
+            self._locate(relative_path)
+            path, data = self._locate(relative_path, follow=False), content.encode()
+            if os.path.lexists(path):
+                raise _already_there(relative_path, path)
+            with _draft(path.parent, data, None) as draft:
+                try:
+                    # Unlike a rename, this fails if another writer got there first.
+                    os.link(draft, path)
+                except FileExistsError:
+                    raise _already_there(relative_path, path) from None
+        return f"Created '{relative_path}' ({len(data)} bytes)."
+
+    def delete_file(self, relative_path: str) -> str:
+        """Deletes a file, or a link itself and never what it points to."""
+        self._check_writable()
+        with _failing(f"Could not delete file '{relative_path}'"):
+            path = self._locate(relative_path, follow=False)
+            if not os.path.lexists(path):
+                raise WorkspaceError(f"Cannot delete: '{relative_path}' does not exist")
+            if stat.S_ISDIR(path.lstat().st_mode):
+                raise WorkspaceError(
+                    f"Cannot delete: '{relative_path}' is a directory "
+                    "(only file deletion is supported)"
+                )
+            path.unlink()
+        return f"Deleted '{relative_path}'."
+
+    def _check_writable(self) -> None:
+        if not self.writable:
+            raise WorkspaceError(f"Workspace '{self.name}' is read-only; cannot modify files.")
+
+    def _locate(self, relative_path: str, follow: bool = True) -> Path:
+        """Where a path leads, under the root. Unless `follow`, its last step may be a link."""
+        given = self.root / relative_path
+        start, last = (given, "") if follow or given.name == ".." else (given.parent, given.name)
+        real = os.path.realpath(start)
+        # At a loop of links or an overlong name, realpath gives up and only tidies the rest, which
+        # can leave a link in it: `loop/../link`. A second pass shows that.
+        if os.path.realpath(real) != real or not Path(real, last).is_relative_to(self.root):
+            raise WorkspaceError(f"Path escapes workspace: {relative_path}")
+        return Path(real, last)
+
+    def _is_folder(self, entry: os.DirEntry[str]) -> bool:
+        """A link that leaves the root shows as a file, which tells nothing of what is there."""
+        try:
+            return self._locate(entry.path).is_dir() if entry.is_symlink() else entry.is_dir()
+        except (WorkspaceError, OSError):
+            return False
+
+
+def _already_there(relative_path: str, path: Path) -> WorkspaceError:
+    kind = "directory" if path.is_dir() else "file"
+    return WorkspaceError(
+        f"Cannot create '{relative_path}': {kind} already exists (use write_file to overwrite)"
+    )
+
+
+@contextmanager
+def _failing(action: str) -> Iterator[None]:
+    """Words the system's refusal without the absolute path that it carries."""
+    try:
+        yield
+    except OSError as problem:
+        raise WorkspaceError(f"{action}: {problem.strerror}") from problem
+    except ValueError as problem:
+        raise WorkspaceError(f"{action}: {problem}") from problem
+
+
+@contextmanager
+def _draft(folder: Path, data: bytes, mode: int | None) -> Iterator[Path]:
+    """A complete file in `folder`, under a passing name that is gone afterwards."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f".{os.urandom(8).hex()}.tmp"
+    try:
+        with path.open("xb") as file:
+            if mode is not None:
+                path.chmod(mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
