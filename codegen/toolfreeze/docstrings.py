@@ -77,6 +77,13 @@ def _is_known(title: str) -> bool:
     return any(pattern.fullmatch(title) for pattern in (_PARAMETERS, _ATTRIBUTES, _DROPPED))
 
 
+def _opens_section(lines: list[str], index: int) -> bool:
+    """Whether a section of any style starts here: docstrings mix them."""
+    header = _HEADER.fullmatch(lines[index])
+    is_google = header and header[1][0].isupper() and not header[2] and _is_known(header[1])
+    return bool(is_google or _numpy_title(lines, index) or _FIELD.match(lines[index]))
+
+
 def _sections(lines: list[str]) -> Iterator[_Section]:
     index, fenced = 0, False
     while index < len(lines):
@@ -85,8 +92,8 @@ def _sections(lines: list[str]) -> Iterator[_Section]:
         section = None
         if fenced:
             pass
-        elif title := _numpy_title(lines, index):
-            later = (i for i in range(index + 2, len(lines)) if _numpy_title(lines, i))
+        elif (title := _numpy_title(lines, index)) and _is_known(title):
+            later = (i for i in range(index + 2, len(lines)) if _opens_section(lines, i))
             end = next(later, len(lines))
             section = _Section("numpy", title, index, end, lines[index + 2 : end])
         elif field := _FIELD.match(line):

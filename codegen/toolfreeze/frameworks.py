@@ -15,7 +15,15 @@ CALLED = MARKERS | REGISTRARS | LISTERS | frozenset(_CONSTRUCTORS.split())
 INHERITED = frozenset({"requires_approval", "timeout", "tool_timeout", "sequential"})
 
 _CONTEXTS = frozenset(
-    ["Context", "RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime", "RunnableConfig", "ExecutionContext"]
+    [
+        "Context",
+        "RunContext",
+        "RunContextWrapper",
+        "ToolContext",
+        "ToolRuntime",
+        "RunnableConfig",
+        "ExecutionContext",
+    ]
 )
 _HIDING_PACKAGES = re.compile(
     r"fastmcp|mcp|pydantic_ai|agents|langchain\w*|langgraph|strands|toolfreeze"

@@ -93,11 +93,13 @@ class _Module:
             if head.isidentifier()
             else rf"\b{called}(?=\()"
         )
-        position = text.search(pattern, owner and owner.name, owner.node["nth"] if owner else 0)
+        position = text.search(
+            pattern, owner.name if owner else None, owner.node["nth"] if owner else 0
+        )
         pragmas = text.pragmas_at(position.line)
         if "skip" in pragmas or is_silenced(rule, self._settings, pragmas):
             return None
-        why = f"{unfollowed.marker.written}() is given {unfollowed.what}, which cannot be followed to a function"
+        why = f"{unfollowed.marker.written}() is given {unfollowed.what}, not a known function"
         return diagnostic(rule, why, self._settings, self._file.path, text, position)
 
     def _outcome(self, found: Found) -> Outcome:

@@ -74,8 +74,8 @@ def load(config: str | None = None) -> Settings:
         if not os.path.isdir(absolute(root)):
             raise UsageError(f"{path}: [tool.toolfreeze] roots: {root} is not a folder")
     output = absolute(values.pop("output", "generated"))
-    paths = {key: tuple(map(absolute, values.pop(key, ()))) for key in ("sources", "exclude")}
-    return Settings(folder, output, tuple(map(absolute, roots)), **paths, **values)
+    values |= {key: tuple(map(absolute, values.pop(key, ()))) for key in ("sources", "exclude")}
+    return Settings(folder, output, tuple(map(absolute, roots)), **values)
 
 
 def _table(path: str) -> dict[str, Any]:
@@ -129,7 +129,7 @@ def _table_of(read: Callable[[Any], Any], *, flat: bool = True) -> Callable[[Any
     def read_all(value: Any, prefix: str = "") -> dict[str, Any]:
         if not isinstance(value, dict):
             raise ValueError(f"expected a table, not {value!r}")
-        found = {}
+        found: dict[str, Any] = {}
         for key, item in value.items():
             # TOML reads a dotted name without quotes as tables within tables.
             nested = flat and isinstance(item, dict)

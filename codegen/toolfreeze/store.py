@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import sys
+from importlib import import_module
 from importlib.machinery import PathFinder
 from typing import Any
 
@@ -22,13 +23,16 @@ def digest(data: bytes) -> str:
     return hashlib.sha1(data, usedforsecurity=False).hexdigest()
 
 
+def templates_folder() -> str:
+    # An editable install keeps it apart from the rest of the package.
+    return str(import_module("toolfreeze.templates").__path__[0])
+
+
 def installation() -> str:
     """Changes when toolfreeze, Python or a library does. It imports none of them."""
-    from . import templates
-
     specs = map(PathFinder.find_spec, _LIBRARIES)
     paths = [spec.origin for spec in specs if spec and spec.origin]
-    for top in (os.path.dirname(__file__), *templates.__path__):
+    for top in (os.path.dirname(__file__), templates_folder()):
         for folder, folders, names in os.walk(top):
             folders[:] = sorted(name for name in folders if name[0].isalpha())
             paths += [

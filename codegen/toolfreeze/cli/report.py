@@ -71,7 +71,7 @@ def _full(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
     for code, count in seen.items():
         if count > _MAX_REPEATS:
             name = BY_CODE[code].name
-            yield f"and {count - _MAX_REPEATS} more of {code} ({name}): --format concise lists them all"
+            yield f"and {count - _MAX_REPEATS} more {code} {name}: see --format concise"
 
 
 def _github(each: Diagnostic) -> str:
@@ -84,4 +84,5 @@ def _github(each: Diagnostic) -> str:
         escaped(each.path, "%\r\n:,"),
         escaped(f"{each.message}\n{BY_CODE[each.code].remedy}"),
     )
-    return f"::{each.severity} file={path},line={each.line},col={each.column},title={each.code}::{message}"
+    place = f"file={path},line={each.line},col={each.column}"
+    return f"::{each.severity} {place},title={each.code}::{message}"

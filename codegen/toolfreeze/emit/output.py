@@ -65,8 +65,8 @@ def changes(output: str, wanted: Mapping[str, bytes]) -> list[Change]:
         is_orphan = ours and path.startswith("dispatch/") and path.endswith(".json")
         if old is not None and path not in ours and not is_orphan and not _is_headed(old):
             raise UsageError(
-                f"{os.path.relpath(os.path.join(output, path))} was not written by toolfreeze, so it "
-                "is not replaced: move it, or choose another `output`"
+                f"{os.path.relpath(os.path.join(output, path))} was not written by toolfreeze, "
+                "so it is not replaced: move it, or choose another `output`"
             )
     stale = (Change(path, read(output, path), None) for path in ours if path not in wanted)
     return found + [change for change in stale if change.old is not None]

@@ -10,10 +10,11 @@ from typing import Any
 
 import jinja2
 
-from .. import runtime, templates
+from .. import runtime
 from ..plan import Plan, Target
 from ..runtime import errors
 from ..spelling import ANY, literal, reference
+from ..store import templates_folder
 from .imports import WIDTH, Imports
 from .layout import HEADER, RUNTIME
 
@@ -32,7 +33,7 @@ _NOT_REQUIRED = reference("typing", "NotRequired")
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(templates.__path__),
+        loader=jinja2.FileSystemLoader(templates_folder()),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -51,10 +52,11 @@ def _formatted(code: str) -> str:
     """The templates write what black would, until a line is too long. Only then is it needed."""
     if code.isascii() and all(len(line) <= WIDTH for line in code.split("\n")):
         return code
-    import black
+    from black import format_str
+    from black.mode import Mode, TargetVersion
 
     # Pinned, or black would infer from each block's syntax where a trailing comma may go.
-    return black.format_str(code, mode=black.Mode(target_versions={black.TargetVersion.PY311}))
+    return format_str(code, mode=Mode(target_versions={TargetVersion.PY311}))
 
 
 def dispatch(module: str, plans: Sequence[Plan], standalone: bool) -> tuple[bytes, bytes]:

@@ -116,8 +116,7 @@ class Discovery:
             holders, wrappers = self._survivors(binding)
             decorators = wrappers + decorators
             if binding in holders and len(holders) > 1:
-                why = f"{binding.name} is bound differently in branches that cannot be decided"
-                refusals.append(("ambiguous-name", why))
+                refusals.append(("ambiguous-name", _undecided(binding.name)))
             elif binding not in holders:
                 why = f"once {binding.module} is imported, {binding.name} is not this function"
                 refusals.append(("unreachable-tool", why))
@@ -207,7 +206,7 @@ class Discovery:
         if len(options) > 1:
             refusal = (
                 "ambiguous-name",
-                f"{dotted(expr)} is bound differently in branches that cannot be decided",
+                _undecided(dotted(expr)),
             )
         elif not functions:
             expr, where = self._names.expand(expr, where)
@@ -221,7 +220,7 @@ class Discovery:
                 functions and isinstance(symbol, Binding) and symbol.source == functions[0].source
             )
             if not rebinds or functions[0].place.scope.kind == "function":
-                why = f"what is registered is wrapped by {dotted(callee(expr))}: make that a decorator"
+                why = f"it is registered inside {dotted(callee(expr))}(): make that a decorator"
                 refusal = "unreachable-tool", why
         if not functions:
             yield Unfollowed(marker, place, dotted(target[0]) or "an expression")
@@ -309,6 +308,10 @@ class Discovery:
         found.owner = cls
         found.registrar = Marker("BaseTool", "BaseTool", None, "from_scratch", keywords=keywords)
         yield found
+
+
+def _undecided(name: str | None) -> str:
+    return f"{name} is bound differently in branches that cannot be decided"
 
 
 def _may_register(call: Expr, scope: Scope) -> bool:

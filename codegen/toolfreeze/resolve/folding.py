@@ -36,9 +36,9 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
 _METHODS: dict[type, frozenset[str]] = {
     kind: frozenset(names.split())
     for kind, names in {
-        str: "capitalize casefold endswith format isalpha isdigit islower isupper join lower lstrip "
-        "partition removeprefix removesuffix replace rpartition rsplit rstrip split splitlines "
-        "startswith strip title upper",
+        str: "capitalize casefold endswith format isalpha isdigit islower isupper join lower "
+        "lstrip partition removeprefix removesuffix replace rpartition rsplit rstrip split "
+        "splitlines startswith strip title upper",
         dict: "copy get items keys values",
         MappingProxyType: "copy get items keys values",
         list: "copy",
@@ -57,7 +57,14 @@ _ATTRIBUTES: dict[type, tuple[str, ...]] = {
 _PRINTABLE = (str, int, float, type(None), bytes, Decimal, date, time, timedelta, PurePosixPath)
 _ALIAS_GENERATORS = (to_camel, to_pascal, to_snake)
 _SEQUENCES = (str, bytes, list, tuple)
-_VIEWS = (type({}.keys()), type({}.values()), type({}.items()), enumerate, zip, reversed)
+_VIEWS: tuple[type, ...] = (
+    type({}.keys()),
+    type({}.values()),
+    type({}.items()),
+    enumerate,
+    zip,
+    reversed,
+)
 
 
 def too_large() -> Unfoldable:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 from collections.abc import Callable
 from enum import Enum
@@ -22,7 +21,13 @@ if TYPE_CHECKING:
 # Field's keywords that only inform the model, and those that no schema shows.
 WORDING = ("description", "title", "examples", "example")
 _UNSEEN = ("exclude_if", "field_title_generator", "repr", "hash", "compare", "metadata")
-_UNSEEN_CONFIG = ["field_title_generator", "ignored_types", "json_encoders", "model_title_generator", "plugin_settings"]
+_UNSEEN_CONFIG = [
+    "field_title_generator",
+    "ignored_types",
+    "json_encoders",
+    "model_title_generator",
+    "plugin_settings",
+]
 
 
 class NoOutputSchema:
@@ -52,7 +57,7 @@ class Call:
         for arg in args:
             starred = arg[0] == "star"
             spread += [["const", v] for v in interpreter.items([arg], place)] if starred else [arg]
-        named = {}
+        named: dict[str, Expr] = {}
         for name, expr in keywords:
             if name is None:
                 named |= {k: ["const", v] for k, v in interpreter.evaluate(expr, place).items()}
@@ -190,7 +195,7 @@ def _typed_dict(make: Callable[..., Any], call: Call) -> Any:
 
 
 def _named_tuple(make: Callable[..., Any], call: Call) -> Any:
-    return collections.namedtuple(*map(call.value, call.args), **call.values())  # type: ignore[misc]
+    return make(*map(call.value, call.args), **call.values())
 
 
 def _create_model(make: Callable[..., Any], call: Call) -> Any:

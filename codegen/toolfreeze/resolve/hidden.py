@@ -44,7 +44,7 @@ class Hiding:
         )
 
     def unknown_call(self, default: Expr, place: Place) -> str | None:
-        """The name of another package's function that makes a default, which may be an injection."""
+        """Another package's function that makes a default, which may be an injection."""
         expr, where = self._names.expand(default, place)
         symbol = self._names.symbol(expr[1], where) if expr[0] == "call" else None
         if not isinstance(symbol, External) or trusted.knows(symbol.dotted):

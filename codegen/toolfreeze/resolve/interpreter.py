@@ -223,7 +223,7 @@ class Interpreter:
             since = self._open[len(self._open) - self._open[::-1].index(binding) :]
             if not any(self._facts[each].is_definition for each in since):
                 raise Unfoldable(
-                    f"{binding.name} refers to itself, which takes a `type` statement or TypeAliasType"
+                    f"{binding.name} refers to itself, which only a `type` statement may"
                 )
         if len(self._open) > _MAX_DEPTH:
             raise Unfoldable(f"definitions refer to each other over {_MAX_DEPTH} deep")

@@ -73,7 +73,7 @@ class Markers:
         return marker and (self._called(marker, expr, place) if expr[0] == "call" else marker)
 
     def named(self, written: str, symbol: Symbol | None, known: frozenset[str]) -> Marker | None:
-        """The marker that has one of the `known` names or fits a pattern, as written or resolved."""
+        """The marker that has a `known` name or fits a pattern, as written or as resolved."""
         options = symbol.options if isinstance(symbol, Either) else (symbol,) if symbol else ()
         spellings = [*(each.dotted for each in options), written]
         name = next((last for s in spellings if (last := s.rpartition(".")[2]) in known), "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from ..source.modules import File, Modules
 from ..source.summary import Expr, callee, dotted
@@ -14,6 +14,8 @@ from . import trusted
 from .branches import Branches
 from .failure import Unfoldable
 from .scopes import END, Binding, Place, Scope
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -237,7 +239,7 @@ class Names:
                 return isinstance(listed, list | tuple) and name in listed
         return name[0] != "_" and bool(self._bindings(scope, name))
 
-    def _guarded(self, key: object, compute: Callable[[], object]) -> object:
+    def _guarded(self, key: object, compute: Callable[[], _T]) -> _T | None:
         """What `compute` gives, or None where it is reached again from within itself."""
         if key in self._following:
             return None

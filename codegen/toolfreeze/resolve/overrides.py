@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import inspect
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import frameworks, options
 from ..diagnostics import Report
+from ..source.summary import Expr
 from .failure import Unfoldable
 from .interpreter import Interpreter
 from .markers import Marker, Markers, Placed
+from .scopes import Place
 
 _RENAMED = {
     "name_override": "name",
@@ -38,7 +41,34 @@ _PROTECTION = re.compile(
 )
 # Keywords that change nothing a frozen tool does, or only how a framework would have read it.
 _IGNORED = frozenset(
-    ["cache_control", "confirmation_message", "confirmation_message_template", "custom_data_extractor", "defer_loading", "docstring_format", "docstring_style", "eager_input_streaming", "error_on_invalid_docstring", "extras", "icons", "include_return_schema", "infer_schema", "max_retries", "meta", "metadata", "output_schema", "parse_docstring", "require_parameter_descriptions", "retries", "storage", "structured_output", "takes_ctx", "typed_input", "use_docstring_info", "version"]
+    [
+        "cache_control",
+        "confirmation_message",
+        "confirmation_message_template",
+        "custom_data_extractor",
+        "defer_loading",
+        "docstring_format",
+        "docstring_style",
+        "eager_input_streaming",
+        "error_on_invalid_docstring",
+        "extras",
+        "icons",
+        "include_return_schema",
+        "infer_schema",
+        "max_retries",
+        "meta",
+        "metadata",
+        "output_schema",
+        "parse_docstring",
+        "require_parameter_descriptions",
+        "retries",
+        "storage",
+        "structured_output",
+        "takes_ctx",
+        "typed_input",
+        "use_docstring_info",
+        "version",
+    ]
 )
 
 
@@ -47,6 +77,8 @@ class Overrides:
     options: dict[str, Any] = field(default_factory=dict)
     # The keys of the `options` setting that added to them.
     keys: list[str] = field(default_factory=list)
+    # What `custom or DEFAULT` falls back to, for a tool with no docstring to use in its place.
+    fallback: str | None = None
     hidden: set[str] = field(default_factory=set)
     model: Placed | None = None
     given_schema: dict[str, Any] | None = None
@@ -62,6 +94,7 @@ class OverrideReader:
         self._report = report
 
     def read(self, marker: Marker) -> None:
+        keywords: dict[str | None, Placed]
         if not marker.name:
             keywords = {k: v for k, v in marker.keywords.items() if k in ("name", "description")}
         else:
@@ -120,7 +153,7 @@ class OverrideReader:
             pass
         elif _PROTECTION.search(name):
             if not self._is_off(name, placed):
-                why = f"{marker.written}({written}=...) protects the tool in a way that toolfreeze cannot"
+                why = f"frozen calls would lose the protection of {marker.written}({written}=...)"
                 self._report("dropped-protection", why)
         else:
             self._report(
@@ -144,8 +177,10 @@ class OverrideReader:
             value = options.checked(name, value)
         except Unfoldable as problem:
             if name == "description":
-                why = f"the description cannot be folded, so the docstring is used: {problem}"
-                self._report("unfoldable-description", why)
+                self._report(
+                    "unfoldable-description", f"the description cannot be folded: {problem}"
+                )
+                self._note_fallback(*placed)
             elif name in ("title", "tags", "category"):
                 self._report(
                     "dropped-option", f"{written} cannot be folded, and is left out: {problem}"
@@ -164,6 +199,15 @@ class OverrideReader:
             # A second marker may add a protection, but not lift the first one's.
             if value != "" and not (name == "requires_confirmation" and chosen.get(name)):
                 chosen[name] = value
+
+    def _note_fallback(self, expr: Expr, place: Place) -> None:
+        match expr:
+            case ["call", ["attr", _, "get"], [_, fallback], []] | ["boolean", "or", _, fallback]:
+                with suppress(Unfoldable, ValueError):
+                    text = options.checked(
+                        "description", self._interpreter.evaluate(fallback, place)
+                    )
+                    self.overrides.fallback = inspect.cleandoc(text).strip()
 
     def _hints(self, placed: Placed) -> None:
         for key, value in (self._markers.entries(*placed) or {}).items():

@@ -220,7 +220,7 @@ class Planner:
                         origin = ":".join(binding.node) if binding.kind == "from" else binding.node
                         late.add((binding.module, binding.name, origin))
                     else:
-                        why = f"{binding.dotted} is defined only for type checkers, but is needed at run time"
+                        why = f"{binding.dotted} is defined only for type checkers"
                         self._report("local-class", why, name or None)
         if late:
             self._entry["late"] = sorted(late)

@@ -141,7 +141,7 @@ class _Class:
         args, keywords = expr[2:] if known and expr[0] == "call" else ([], [])
         return name, forms.Call.of(self._interpreter, args, keywords, place)
 
-    def _decorate(self, made: Any) -> Any:
+    def _decorate(self, made: Any) -> type:
         decorators = self._decorators
         if call := decorators.get("pydantic.with_config"):
             made.__pydantic_config__ = self._settle(forms.config_of(call))
@@ -155,7 +155,7 @@ class _Class:
             )
         if self._is_enum and self._scope.bindings.keys() & {"__str__", "__format__", "__repr__"}:
             made.has_own_text = True
-        return made
+        return typing.cast(type, made)
 
     def _settle(self, config: dict[str, Any]) -> Any:
         # Pydantic would look for the class's source. `_fields` reads such docstrings itself.
@@ -280,7 +280,7 @@ class _Class:
                     )
                 elif name == "field_validator" and expr[0] == "call":
                     self._validator(
-                        method, forms.Call.of(self._interpreter, *expr[2:], method.place)
+                        method, forms.Call.of(self._interpreter, expr[2], expr[3], method.place)
                     )
 
     def _validator(self, method: Binding, call: forms.Call) -> None:
@@ -291,7 +291,7 @@ class _Class:
             inert: Any = (
                 (lambda cls, value, handler: value) if wraps else (lambda cls, value: value)
             )
-            mark = pydantic.field_validator(*map(call.value, call.args), **options)
+            mark: Any = pydantic.field_validator(*map(call.value, call.args), **options)
             self._namespace[method.name] = mark(classmethod(inert))
 
 

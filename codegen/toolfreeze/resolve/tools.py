@@ -96,7 +96,7 @@ class Resolver:
         if found.owner and not is_given and signature.takes_any_keyword and not signature.read:
             report(
                 "bad-schema",
-                "execute takes only **kwargs: give a tool_definition that folds, or name its parameters",
+                "execute takes only **kwargs: name them, or give a tool_definition that folds",
             )
 
         docs = docstrings.parse(node["doc"])
@@ -107,6 +107,8 @@ class Resolver:
             if found.owner and found.owner.node["doc"]
             else docs
         )
+        if description is None and not described.full:
+            description = overrides.fallback
         if description is None:
             description = getattr(described, self._settings.description)
             if not described.full:

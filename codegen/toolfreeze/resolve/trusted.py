@@ -85,7 +85,19 @@ _ALLOWED = {
     ),
     "pydantic.dataclasses": ("", "dataclass"),
 }
-_PYDANTIC_PARTS = ["alias_generators", "aliases", "config", "fields", "functional_serializers", "functional_validators", "json_schema", "main", "networks", "root_model", "types"]
+_PYDANTIC_PARTS = [
+    "alias_generators",
+    "aliases",
+    "config",
+    "fields",
+    "functional_serializers",
+    "functional_validators",
+    "json_schema",
+    "main",
+    "networks",
+    "root_model",
+    "types",
+]
 _SPELLINGS = {
     "typing_extensions": "typing",
     **{f"pydantic.{p}": "pydantic" for p in _PYDANTIC_PARTS},

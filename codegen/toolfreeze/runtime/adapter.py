@@ -50,9 +50,8 @@ class ModelValidator(Validator):
     def validate(self, arguments: Arguments) -> Any:
         data = decode(self._name, arguments)
         if unknown := data.keys() - self._input_schema()["properties"].keys():
-            raise ToolValidationError(
-                f"invalid arguments for {self._name}: {min(map(str, unknown))[:80]}: {self.unknown_name()}"
-            )
+            problem = f"{min(map(str, unknown))[:80]}: {self.unknown_name()}"
+            raise ToolValidationError(f"invalid arguments for {self._name}: {problem}")
         return super().validate(data)
 
 

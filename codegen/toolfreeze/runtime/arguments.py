@@ -171,7 +171,7 @@ def _too_deep(name: str) -> ToolValidationError:
     )
 
 
-def _place(location: tuple[int | str, ...], data: Any, missing: bool) -> str:
+def _place(location: tuple[Any, ...], data: Any, missing: bool) -> str:
     """A path into the arguments, less the labels that pydantic gives to union members."""
     path = ""
     for depth, step in enumerate(location, 1):

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 Schema = dict[str, Any]
-_TYPES = {dict: "object", list: "array", str: "string", type(None): "null"}
+_TYPES: dict[type, str] = {dict: "object", list: "array", str: "string", type(None): "null"}
 
 
 def repair(data: dict[str, Any], schema: Schema, *, strings: bool) -> dict[str, Any]:
@@ -55,7 +55,8 @@ class _Repair:
 
     def _members(self, schemas: list[Any]) -> list[Schema]:
         """The alternatives that `schemas` allow, with references followed and unions flattened."""
-        members, waiting, seen = [], list(schemas), set()
+        members: list[Schema] = []
+        waiting, seen = list(schemas), set()
         while waiting:
             schema = waiting.pop()
             if schema is False or id(schema) in seen:

@@ -107,7 +107,7 @@ def _is_required(parameter: Parameter, field: FieldInfo | None) -> bool:
     return parameter.default is Absent.NONE and (field is None or field.is_required())
 
 
-def _members(hint: Any, depth: int = 0) -> list[Any]:
+def members(hint: Any, depth: int = 0) -> list[Any]:
     """A type and all that it is a union of, through `Annotated` and aliases."""
     origin = typing.get_origin(hint)
     below: tuple[Any, ...] = ()
@@ -117,11 +117,11 @@ def _members(hint: Any, depth: int = 0) -> list[Any]:
         below = typing.get_args(hint)
     elif type(origin or hint).__name__ == "TypeAliasType" and depth < 8:
         below, depth = (hint.__value__,), depth + 1
-    return [hint, *(member for each in below for member in _members(each, depth))]
+    return [hint, *(member for each in below for member in members(each, depth))]
 
 
 def admits_none(hint: Any) -> bool:
-    return any(each is None or each is types.NoneType for each in _members(hint))
+    return any(each is None or each is types.NoneType for each in members(hint))
 
 
 def _public_name(name: str, field: FieldInfo | None, properties: Schema) -> str | None:
@@ -139,7 +139,7 @@ def _annotate(
     inner = branches[0].pop("description", None) if len(branches) == 1 else None
     bare = (
         item.documentation if isinstance(item, Doc) else item
-        for hint in _members(parameter.annotation)
+        for hint in members(parameter.annotation)
         for item in getattr(hint, "__metadata__", ())[::-1]
         if isinstance(item, str | Doc)
     )

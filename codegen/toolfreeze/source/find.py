@@ -17,7 +17,7 @@ def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
             "no sources: name some on the command line, set `sources` under [tool.toolfreeze] in "
             "pyproject.toml, or run `toolfreeze init`"
         )
-    paths = set()
+    paths: set[str] = set()
     for entry in settings.sources:
         matches = _matches(entry, settings)
         if not matches:

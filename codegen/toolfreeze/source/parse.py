@@ -144,11 +144,10 @@ class _Statements:
         nth = self._seen[name]
         self._seen[name] += 1
         body = self._block(node)
+        doc = None
         match body:
-            case [["expr", ["const", str(doc)]], *body]:
-                pass
-            case _:
-                doc = None
+            case [["expr", ["const", str(text)]], *rest]:
+                doc, body = text, rest
         return {
             "name": name,
             "nth": nth,
@@ -160,7 +159,7 @@ class _Statements:
 
 
 def _alias(node: cst.ImportAlias) -> tuple[str | None, str | None]:
-    return dotted(expression(node.name)), node.asname and dotted(expression(node.asname.name))
+    return dotted(expression(node.name)), dotted(expression(node.asname and node.asname.name))
 
 
 def _type_params(node: Any) -> list[TypeParam]:

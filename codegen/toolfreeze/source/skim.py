@@ -13,7 +13,24 @@ from .text import Text
 _WORDS = sorted(frameworks.CALLED - {"Agent", "FastMCP"})
 _DECORATOR = re.compile(r"^[ \t]*@[ \t]*([\w.]*)", re.MULTILINE)
 _NEVER_MARKERS = frozenset(
-    ["abstractmethod", "asynccontextmanager", "cache", "cached_property", "classmethod", "contextmanager", "dataclass", "field_validator", "lru_cache", "model_validator", "overload", "override", "property", "setter", "staticmethod", "wraps"]
+    [
+        "abstractmethod",
+        "asynccontextmanager",
+        "cache",
+        "cached_property",
+        "classmethod",
+        "contextmanager",
+        "dataclass",
+        "field_validator",
+        "lru_cache",
+        "model_validator",
+        "overload",
+        "override",
+        "property",
+        "setter",
+        "staticmethod",
+        "wraps",
+    ]
 )
 _FROM = re.compile(r"\bfrom[ \t]+(\.*)([\w.]*)[ \t]+import\b(\s*\([^)]*|(?:\\\n|.)*)")
 _IMPORT = re.compile(r"^[ \t]*import\b(.*)", re.MULTILINE)

@@ -1,0 +1,141 @@
+"""Reads a live function into a ToolSpec."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Collection, Mapping
+from typing import Annotated, Any
+
+from pydantic.fields import FieldInfo
+
+from .. import docstrings, frameworks
+from ..options import checked
+from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
+from ..runtime.marker import MARK
+from ..runtime.table import Hidden
+from ..schema import given
+from ..schema.describe import members
+from ..spec import Absent, Parameter, ToolSpec
+from . import hints
+
+_EMPTY = inspect.Parameter.empty
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+def spec_of(
+    function: Callable[..., Any],
+    options: Mapping[str, Any] | None = None,
+    *,
+    hidden: Collection[str] = (),
+    model: Any = None,
+    given_schema: Mapping[str, Any] | None = None,
+    replaced: Callable[[Any], Any] = lambda hint: hint,
+    needs_hints: bool = True,
+) -> ToolSpec:
+    """`options` are `@tool`'s, over those that the function was marked with.
+
+    `hidden` names more parameters to hide. `replaced` may swap a hint for another. Without
+    `needs_hints`, a parameter that has no hint takes any value.
+    """
+    inner = _innermost(function)
+    try:
+        chosen = {**getattr(function, MARK, {}), **(options or {})}
+        chosen = {key: checked(key, value) for key, value in chosen.items() if value is not None}
+        signature = inspect.signature(function)
+    except (TypeError, ValueError) as problem:
+        raise FunctionSchemaError(f"{function!r} cannot be a tool: {problem}") from problem
+    own_name = (
+        getattr(function, "__name__", None)
+        or getattr(inner, "__qualname__", "").removesuffix(".__call__").rpartition(".")[2]
+    )
+    name = chosen.pop("name", own_name)
+    parameters: dict[str, Parameter] = {}
+    supplied = []
+    for each in signature.parameters.values():
+        if each.kind in _VARIADIC:
+            continue
+        is_injected = _is_injection(each.default)
+        is_named = each.name in hidden or is_injected
+        try:
+            hint = _hint(inner, each.annotation)
+        except Exception as problem:
+            if not (is_named or model):
+                raise ToolTypeHintError(
+                    f"{name}: the hint of {each.name} cannot be read: {problem}"
+                ) from problem
+            hint = Any
+        if is_named or _is_hidden(hint):
+            supplied.append(Hidden(each.name, is_injected or each.default is _EMPTY, _kind(hint)))
+        elif each.annotation is _EMPTY and needs_hints and not model and given_schema is None:
+            raise ToolTypeHintError(f"{name}: the parameter {each.name} has no type hint")
+        elif isinstance(each.default, FieldInfo):
+            parameters[each.name] = Parameter(each.name, Annotated[replaced(hint), each.default])
+        else:
+            default = Absent.NONE if each.default is _EMPTY else each.default
+            parameters[each.name] = Parameter(each.name, replaced(hint), default)
+    fitted = () if model else tuple(parameters.values())
+    if given_schema is not None:
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+        try:
+            fitted = given.fit(given_schema, parameters, takes_any)
+        except ValueError as problem:
+            raise FunctionSchemaError(f"{name}: {problem}") from None
+    try:
+        returns = _hint(inner, signature.return_annotation)
+    except Exception:
+        returns = Absent.UNKNOWN
+    is_partial = isinstance(function, functools.partial)
+    docs = docstrings.parse(inner.__doc__ if is_partial else function.__doc__ or inner.__doc__)
+    return ToolSpec(
+        name=name,
+        source=f"{getattr(inner, '__module__', '')}:{getattr(inner, '__qualname__', name)}",
+        description=chosen.pop("description", docs.prose),
+        parameters=fitted,
+        hidden=tuple(supplied),
+        returns=returns,
+        options=chosen,
+        is_async=inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(inner),
+        model=model,
+        documented=docs.parameters,
+        given_schema=given_schema,
+    )
+
+
+def _innermost(function: Any) -> Any:
+    """The function whose module its annotations are written in."""
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        return _innermost(function.func)
+    if inspect.isclass(function):
+        return inspect.unwrap(function.__init__)
+    return function if inspect.isroutine(function) else inspect.unwrap(type(function).__call__)
+
+
+def _hint(function: Any, annotation: Any) -> Any:
+    if annotation is _EMPTY:
+        return Any
+    return hints.evaluate(function, annotation) if hasattr(function, "__globals__") else annotation
+
+
+def _lineage(thing: Any) -> list[str]:
+    cls = thing if isinstance(thing, type) else type(thing)
+    return [f"{each.__module__}.{each.__name__}" for each in cls.__mro__]
+
+
+def _is_injection(value: Any) -> bool:
+    return any(map(frameworks.is_injection, _lineage(value)))
+
+
+def _is_hidden(hint: Any) -> bool:
+    return any(
+        any(map(frameworks.is_context, _lineage(typing.get_origin(each) or each)))
+        or any(map(_is_injection, getattr(each, "__metadata__", ())))
+        for each in members(hint)
+    )
+
+
+def _kind(hint: Any) -> str | None:
+    classes = (typing.get_origin(each) or each for each in members(hint))
+    standard = ("builtins", "types", "typing", "collections.abc")
+    found = (each for each in classes if isinstance(each, type) and each.__module__ not in standard)
+    return next((f"{each.__module__}:{each.__qualname__}" for each in found), None)

@@ -1,0 +1,56 @@
+"""Makes a runnable tool of a live function, with the schema and validator that source gives."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import PydanticUndefinedAnnotation
+
+from ..runtime.adapter import ModelValidator, closed
+from ..runtime.arguments import Validator
+from ..runtime.errors import FunctionSchemaError
+from ..runtime.support import fields_of
+from ..runtime.table import Tool
+from ..schema.describe import Description, describe, describe_output
+from ..spec import ToolSpec
+from . import hints
+
+
+def described(spec: ToolSpec) -> Description:
+    """Raises FunctionSchemaError."""
+    try:
+        try:
+            return describe(spec, describe_output(spec.returns))
+        except PydanticUndefinedAnnotation:
+            for hint in [spec.model, *(each.annotation for each in spec.parameters)]:
+                hints.complete(hint)
+            return describe(spec, describe_output(spec.returns))
+    except Exception as problem:
+        said = str(problem).partition("\n\n")[0]
+        raise FunctionSchemaError(f"{spec.name} has no schema: {said}") from problem
+
+
+def entry_of(function: Callable[..., Any], spec: ToolSpec) -> tuple[dict[str, Any], Tool]:
+    """A record and its tool, for a MemoryTable."""
+    record, core_schema, omissible, _ = described(spec)
+    kind, schema = (ModelValidator, core_schema) if spec.model else (Validator, closed(core_schema))
+    validator = kind(spec.name, schema, lambda: record["input_schema"], True)
+    mutable = {p.name: p.default for p in spec.parameters if type(p.default) in (list, dict, set)}
+    parameters = inspect.signature(function).parameters.values()
+    positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
+
+    def invoke(arguments: Any, /, **hidden: Any) -> Any:
+        given = fields_of(arguments) if spec.model else arguments
+        fresh = {name: copy.deepcopy(value) for name, value in mutable.items() if name not in given}
+        keywords = dict.fromkeys(omissible) | fresh | given | hidden
+        return function(*[keywords.pop(each.name, each.default) for each in positional], **keywords)
+
+    return record, Tool(
+        spec.name,
+        validator.validate,
+        invoke,
+        is_async=spec.is_async,
+        options=record["options"],
+        hidden=spec.hidden,
+    )
