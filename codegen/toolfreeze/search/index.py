@@ -15,8 +15,8 @@ _WEIGHTS = (3.0, 1.0, 1.0, 0.4)
 # BM25's constants: how soon repeats stop counting, and how much a long field is marked down.
 _SATURATION, _LENGTH_PENALTY = 0.8, 0.5
 _PREFIX_WEIGHT = 0.5
-# A term costs a pass over the tools that have it, so a long query keeps only its rarest.
-_MAX_TERMS = 24
+# A term costs a step for each tool that has it. Past this many, a query's commonest are dropped.
+_MAX_STEPS = 50_000
 
 
 class Match(NamedTuple):
@@ -79,8 +79,12 @@ class Index:
                     if longer.startswith(term):
                         weights.setdefault(longer, _PREFIX_WEIGHT)
         scores: dict[int, float] = {}
-        for term in sorted(weights, key=lambda t: (len(self._postings[t]), t))[:_MAX_TERMS]:
+        steps = 0
+        for term in sorted(weights, key=lambda t: (len(self._postings[t]), t)):
+            if steps >= _MAX_STEPS:
+                break
             having = self._postings[term]
+            steps += len(having)
             rarity = math.log(1 + (len(self.names) - len(having) + 0.5) / (len(having) + 0.5))
             rarity *= weights[term]
             for number, score in having.items():
