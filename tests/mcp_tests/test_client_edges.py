@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import sys
+import time
 
 import jsonschema
 import pytest
@@ -173,6 +174,7 @@ def test_a_server_that_died_while_idle_is_started_again(scripted):
         pid = client.tools.call("echo", {})["pid"]
         os.kill(pid, signal.SIGKILL)
         peers.until(lambda: not peers.running(pid))
+        time.sleep(0.3)  # The end of its output has yet to cross the client's event loop.
         assert client.tools.call("echo", {})["pid"] != pid
 
 

@@ -11,13 +11,18 @@ from ..runtime.toolset import Toolset
 from .serving import build
 
 
+class _LineBuffered(anyio.AsyncFile[str]):
+    async def flush(self) -> None:
+        """Spares the SDK a trip to a thread: each message ends its line, and so has gone."""
+
+
 def claim_streams() -> tuple[TextIO, TextIO]:
     """Takes stdin and stdout for the protocol. All else then reads nothing, and prints to stderr.
 
     The SDK does this only while it serves, which leaves out importing the app, and its exit.
     """
     incoming = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
-    outgoing = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    outgoing = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8", newline="\n")
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
@@ -28,5 +33,5 @@ def claim_streams() -> tuple[TextIO, TextIO]:
 async def serve(toolset: Toolset, name: str, incoming: TextIO, outgoing: TextIO) -> None:
     """Serves one client, until it closes its end."""
     server = build(toolset, name)
-    async with stdio_server(anyio.wrap_file(incoming), anyio.wrap_file(outgoing)) as (read, write):
+    async with stdio_server(anyio.wrap_file(incoming), _LineBuffered(outgoing)) as (read, write):
         await server.run(read, write, server.create_initialization_options())
