@@ -320,7 +320,7 @@ RULES = (
         "server-protection",
         "warning",
         "The tool's server has auth or middleware, which frozen calls do not pass through.",
-        "Do the same in a `before` hook or where the frozen tools are served, and ignore this rule.",
+        "Do the same in a `before` hook or in your own server, and ignore this rule.",
         _tool(above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)\n\n@mcp.tool"),
         mended_settings='ignore = ["TF307"]',
     ),

@@ -26,7 +26,7 @@ _RENAMED = {
     "strict_mode": "strict",
 }
 # These mean to every framework what they mean to us. `retries`, for one, does not.
-_COMMON = {"name", "description", "title", "tags", "timeout", "strict", "requires_confirmation"}
+_COMMON = {"name", "description", "title", "tags", "timeout", "requires_confirmation"}
 _HINTS = {
     "readonly": "read_only",
     "destructive": "destructive",
@@ -141,6 +141,10 @@ class OverrideReader:
         is_ours = marker.framework in ("toolfreeze", "reactive_agents")
         if marker.framework == "toolfreeze" and written not in options.NAMES:
             self._report("bad-option", f"@tool has no option {written!r}")
+        elif name == "strict" and not is_ours:
+            # A framework's default is often true. Only opting out says something of this tool.
+            if self._is_off(name, placed):
+                self.overrides.options["strict"] = False
         elif name in _COMMON or (name in options.NAMES and (is_ours or marker.framework is None)):
             self._option(name, written, placed)
         elif name == "annotations":

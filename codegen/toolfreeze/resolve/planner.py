@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,9 @@ from .markers import Placed
 from .scopes import Binding
 from .signature import Read, Signature
 from .speller import Speller
+
+
+_GENERATOR = re.compile(r"\0[\w.]+:(?:Async)?(?:Generator|Iterator|Iterable)\0")
 
 
 def _support(name: str) -> str:
@@ -35,6 +39,8 @@ class Resolved:
     has_supplied: bool
     model: Placed | None
     model_facts: Facts
+    # Whether its description is from somewhere other than its own docstring.
+    is_described: bool
 
 
 class Planner:
@@ -55,6 +61,9 @@ class Planner:
         exact = validator is None or tool.model is not None or any(f.replaced for f in roots)
         returns = found.function.node["returns"]
         returns = self._typed.hint(returns, signature.place) if returns else ANY
+        if _GENERATOR.match(returns):
+            # The runtime gathers what a generator yields, so the hint says little of the result.
+            returns, target["is_async"] = ANY, False
         # A decorator may change what a call returns, and only a type checker would know.
         is_bare = all(
             marker or tool.binder in ("staticmethod", "classmethod")
@@ -88,11 +97,25 @@ class Planner:
             entry["validator"] = validator[0]
         entry |= {"async": True} if spec.is_async else {}
         entry |= {"options": dict(sorted(spec.options.items()))} if spec.options else {}
+        self._add_for_verify()
         if spec.hidden:
             entry["hidden"] = [
                 {"name": h.name, "required": h.required, "kind": h.kind} for h in spec.hidden
             ]
         return plan
+
+    def _add_for_verify(self) -> None:
+        """Notes what was given by hand, and so cannot be compared with the live function."""
+        tool, reads = self._tool, self._tool.signature.read
+        advertised = [
+            name for name, read in reads.items() if any(f.replaced for f in read.facts.reach())
+        ]
+        if tool.spec.given_schema is not None:
+            advertised = [each.name for each in tool.spec.parameters]
+        elif any(facts.replaced for facts in tool.model_facts.reach()):
+            advertised = list(tool.spec.model.model_fields)
+        self._entry |= {"advertised": advertised} if advertised else {}
+        self._entry |= {"described": True} if tool.is_described else {}
 
     def _target(self, function: Binding, found: Found | None) -> tuple[Target, str | None]:
         scope, binder = function.place.scope, self._tool.binder

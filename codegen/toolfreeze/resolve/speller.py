@@ -169,10 +169,8 @@ class Speller:
             return ANY
         if isinstance(symbol, External | Binding):
             path = symbol.path if isinstance(symbol, External) else symbol.qualname
-            marker = (
-                f"{reference('.support', 'Advertised')}({literal(symbol.module)}, {literal(path)})"
-            )
-            return f"{_ANNOTATED}[{advertised}, {marker}]"
+            name = literal(f"{symbol.module}:{path}")
+            return f"{_ANNOTATED}[{ANY}, {reference('.support', 'Advertised')}({name}, {advertised})]"
         return advertised
 
     def _binding(self, binding: Binding, is_type: bool) -> str:

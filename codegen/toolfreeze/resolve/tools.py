@@ -109,6 +109,7 @@ class Resolver:
         )
         if description is None and not described.full:
             description = overrides.fallback
+        is_described = description is not None or described is not docs
         if description is None:
             description = getattr(described, self._settings.description)
             if not described.full:
@@ -150,7 +151,14 @@ class Resolver:
             given_schema=overrides.given_schema,
         )
         return Resolved(
-            found, spec, signature, binder, len(passed) < len(params), overrides.model, model_facts
+            found,
+            spec,
+            signature,
+            binder,
+            len(passed) < len(params),
+            overrides.model,
+            model_facts,
+            is_described,
         )
 
     def _model(self, placed: Placed, signature: Signature, facts: Facts) -> Any:

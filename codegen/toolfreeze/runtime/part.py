@@ -112,6 +112,8 @@ class Part:
 
     def definitions(self, wire: Any) -> list[dict[str, Any]]:
         """A fresh definition of each selected tool, in the format of the provider module `wire`."""
+        if self.selection is not None and not self.selection:
+            return []
         frozen = self.table.frozen_schemas(wire.NAME)
         if frozen is None:
             records = json.loads(json.dumps([self.table.record(name) for name in self.names()]))

@@ -9,7 +9,10 @@ from typing import Any
 from pydantic_core import from_json
 
 Schema = dict[str, Any]
-_TYPES: dict[type, str] = {dict: "object", list: "array", str: "string", type(None): "null"}
+_TYPES: dict[type, set[str]] = {
+    dict: {"object"}, list: {"array"}, str: {"string"}, type(None): {"null"}, bool: {"boolean"},
+    int: {"integer", "number"}, float: {"integer", "number"},
+}  # fmt: skip
 
 
 def repair(data: dict[str, Any], schema: Schema, *, strings: bool) -> dict[str, Any]:
@@ -31,7 +34,9 @@ class _Repair:
                 decoded = from_json(value)
             except (ValueError, TypeError):
                 return value
-            if _admitting(members, decoded):
+            fitting = _admitting(members, decoded)
+            # Pydantic reads numbers and booleans from text itself, wherever it is allowed to.
+            if any(_values(each) or not isinstance(decoded, int | float) for each in fitting):
                 value = decoded
         if not isinstance(value, dict | list) or not (members := _admitting(members, value)):
             return value
@@ -40,8 +45,11 @@ class _Repair:
                 self.mend(item, [_item(member, index) for member in members])
                 for index, item in enumerate(value)
             ]
-        best = max(_fit(member, value) for member in members)
-        members = [member for member in members if _fit(member, value) == best]
+        if len(members) > 1:
+            fits = [self._fit(member, value) for member in members]
+            members = [
+                member for member, fit in zip(members, fits, strict=True) if fit == max(fits)
+            ]
         mended = {}
         for key, item in value.items():
             below = [_property(member, key) for member in members]
@@ -52,6 +60,22 @@ class _Repair:
                     continue
             mended[key] = item
         return mended
+
+    def _fit(self, member: Schema, value: dict[str, Any]) -> tuple[int, ...]:
+        """How likely `value` is meant as this member of a union: by tags, then keys, then types."""
+        properties = member.get("properties", {})
+        given = {key: self._members([properties[key]]) for key in properties if key in value}
+        filled = [(value[key], members) for key, members in given.items() if value[key] is not None]
+        return (
+            all(
+                any(item in (_values(each) or [item]) for each in members)
+                for item, members in filled
+            ),
+            all(key in value for key in member.get("required", ())),
+            len(given),
+            sum(bool(_admitting(members, item)) for item, members in filled),
+            -len(properties),
+        )
 
     def _members(self, schemas: list[Any]) -> list[Schema]:
         """The alternatives that `schemas` allow, with references followed and unions flattened."""
@@ -78,29 +102,16 @@ def _values(schema: Schema) -> list[Any] | None:
 
 
 def _admitting(members: list[Schema], value: object) -> list[Schema]:
-    """The members that take values of the JSON type of `value`. Numbers are left to pydantic."""
-    wanted = next((name for kind, name in _TYPES.items() if isinstance(value, kind)), None)
+    """The members that take values of the JSON type of `value`."""
+    wanted = next((names for kind, names in _TYPES.items() if isinstance(value, kind)), set())
 
     def admits(member: Schema) -> bool:
         if (values := _values(member)) is not None:
             return any(type(each) is type(value) for each in values)
-        types = member.get("type", wanted)
-        return wanted is not None and wanted in (types if isinstance(types, list) else [types])
+        types = member.get("type", list(wanted))
+        return not wanted.isdisjoint(types if isinstance(types, list) else [types])
 
     return [member for member in members if admits(member)]
-
-
-def _fit(member: Schema, value: dict[str, Any]) -> tuple[bool, bool, int, int]:
-    """How likely `value` is meant as this member of a union: by its tags, then by its keys."""
-    properties = member.get("properties", {})
-    shared = [key for key in properties if key in value]
-    tags = ((value[key], _values(properties[key])) for key in shared if properties[key] is not True)
-    return (
-        all(tag is None or values is None or tag in values for tag, values in tags),
-        all(key in value for key in member.get("required", ())),
-        len(shared),
-        -len(properties),
-    )
 
 
 def _property(member: Schema, key: str) -> Any:

@@ -60,10 +60,11 @@ def fields_of(model: Any) -> dict[str, Any]:
 
 
 class Advertised:
-    """Metadata on a type from the `types` setting: validate as the real one, if pydantic can."""
+    """Validates as the class at `module:path` if pydantic can, and else as `advertised`."""
 
-    def __init__(self, module: str, path: str) -> None:
-        self._name = f"{module}:{path}"
+    def __init__(self, name: str, advertised: object) -> None:
+        self._name = name
+        self._advertised = advertised
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         from pkgutil import resolve_name
@@ -73,4 +74,4 @@ class Advertised:
         try:
             return handler.generate_schema(resolve_name(self._name))
         except (ImportError, PydanticSchemaGenerationError):
-            return handler(source)
+            return handler.generate_schema(self._advertised)

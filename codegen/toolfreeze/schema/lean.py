@@ -49,11 +49,6 @@ class Generator(GenerateJsonSchema):
             each.pop("pattern", None)
         return made
 
-    def enum_schema(self, schema: Any) -> Any:
-        made = super().enum_schema(schema)
-        made.pop("title", None)
-        return made
-
     def model_schema(self, schema: Any) -> Any:
         return self._of_class(super().model_schema(schema), schema)
 
@@ -143,6 +138,8 @@ def lean(root: Schema) -> Schema:
     while len(kept) < len(names):
         for key in list(names)[len(kept) :]:
             kept[names[key]] = _tidy(definitions[key], renamed)
+            if "enum" in definitions[key]:
+                kept[names[key]].pop("title", None)
     result: Schema = {**made, "$defs": dict(sorted(kept.items()))} if kept else made
     return result
 
