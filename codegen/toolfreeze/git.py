@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 from .settings import UsageError
 
@@ -23,6 +24,16 @@ def _listed(folder: str, *arguments: str) -> frozenset[str]:
         raise UsageError(f"git cannot list the files here: {os.fsdecode(done.stderr).strip()}")
     names = filter(None, os.fsdecode(done.stdout).split("\0"))
     return frozenset(os.path.normpath(os.path.join(folder, name)) for name in names)
+
+
+def top(folder: Path) -> Path | None:
+    """The top of the work tree that holds `folder`, if one does."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def unignored(folder: str) -> frozenset[str]:
+    """The files below `folder` that git has, or would add."""
+    return _listed(folder, "--cached", "--others", "--exclude-standard")
 
 
 def tracked(folder: str) -> frozenset[str]:

@@ -1,0 +1,110 @@
+"""Find likely sources, and write the settings and the hook entry."""
+
+import argparse
+import os
+import shutil
+import tomllib
+from pathlib import Path
+
+from .. import files, git
+from .. import settings as configuration
+from ..init import edits, hook
+from ..init.survey import survey
+from ..settings import Settings, UsageError
+from ..source.find import module_name
+
+_NO_TOOLS = """\
+no tools were found, so nothing was written. Mark a function with `@tool` and run this again. Or,
+to take every public function of some files, put this in pyproject.toml first:
+
+[tool.toolfreeze]
+sources = ["path/to/tools.py"]
+discover = "public"
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """It has no flags of its own."""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    config = _config(arguments.config)
+    top = git.top(config.parent)
+    hooks = (top or config.parent) / ".pre-commit-config.yaml"
+    # Both edits are worked out before either is made, so that a refusal leaves no half of them.
+    edited = {}
+
+    settings = _settings(config)
+    if not settings.sources:
+        text = _read(config)
+        given = tomllib.loads(text.removeprefix("\ufeff")).get("tool", {}).get("toolfreeze", {})
+        if "sources" in given:
+            raise UsageError(f"{_shown(config)}: `sources` is empty: fill it in, or remove it")
+        values = survey(settings, given, git.unignored(settings.folder) if top else None)
+        if not values:
+            print(_NO_TOOLS, end="")
+            return 1
+        edited[config] = edits.with_settings(_shown(config), text, values)
+
+    text, named = _read(hooks), config.relative_to(hooks.parent).as_posix()
+    if not hook.is_listed(_shown(hooks), text, named):
+        edited[hooks] = edits.with_repo(_shown(hooks), text, hook.entry(named))
+
+    _write(edited)
+    settings = _settings(config)
+    sources = ", ".join(map(_shown, settings.sources))
+    print(f"{_shown(config)}: {'added' if config in edited else 'kept'} the sources {sources}")
+    print(f"{_shown(hooks)}: {'added' if hooks in edited else 'kept'} the hook")
+    flag = f" --config {arguments.config}" if arguments.config else ""
+    print(f"next, run `toolfreeze generate{flag}` and `pre-commit install`")
+    if package := module_name(settings.output, settings.roots):
+        print(f"then, in your app: from {package} import tools")
+    return 0
+
+
+def _config(given: str | None) -> Path:
+    if given:
+        return Path(given).parent.resolve() / Path(given).name
+    nearest, top = configuration.nearest(), git.top(Path.cwd())
+    # A file above this repository belongs to some other project.
+    if nearest and (top is None or Path(nearest).is_relative_to(top)):
+        return Path(nearest)
+    return Path.cwd() / "pyproject.toml"
+
+
+def _settings(config: Path) -> Settings:
+    if config.exists():
+        return configuration.load(_shown(config))
+    roots = (str(each) for each in (config.parent / "src", config.parent) if each.is_dir())
+    return Settings(str(config.parent), str(config.parent / "generated"), tuple(roots))
+
+
+def _shown(path: str | Path) -> str:
+    return os.path.relpath(path)
+
+
+def _read(path: Path) -> str:
+    """With its BOM and line endings, which are to be written back."""
+    try:
+        return (files.read(str(path)) or b"").decode()
+    except OSError as problem:
+        raise UsageError(f"{_shown(path)} cannot be read: {problem.strerror}") from None
+    except UnicodeError:
+        raise UsageError(f"{_shown(path)} has the wrong encoding: save it as UTF-8") from None
+
+
+def _write(edited: dict[Path, str]) -> None:
+    staged = {}
+    try:
+        for link, text in edited.items():
+            path = link.resolve()
+            staged[path] = files.stage(str(path.parent), text.encode())
+            if path.exists():
+                shutil.copymode(path, staged[path])
+        for path, scratch in staged.items():
+            os.replace(scratch, path)
+    except OSError as problem:
+        raise UsageError(f"{_shown(path)} cannot be written: {problem.strerror}") from None
+    finally:
+        for scratch in staged.values():
+            files.discard(scratch)
