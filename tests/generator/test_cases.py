@@ -17,7 +17,9 @@ CASES = sorted(path.parent for path in (CHECKOUT / "tests/cases").glob("*/calls.
 
 @pytest.fixture(params=CASES, ids=lambda case: case.name)
 def case(request, tmp_path):
-    shutil.copytree(request.param, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("expected"))
+    shutil.copytree(
+        request.param, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("expected")
+    )
     project = Project(tmp_path)
     return request.param, project, project.cli("generate", "--keep-going")
 
@@ -52,5 +54,7 @@ def test_output_passes_a_strict_type_check(case, tmp_path_factory):
         pytest.skip("its sources are faulty on purpose")
     cache = tmp_path_factory.getbasetemp() / "mypy"
     flags = ["--strict", "--follow-imports=silent", f"--cache-dir={cache}"]
-    done = project.run(sys.executable, "-m", "mypy", *flags, "generated", MYPYPATH=str(CHECKOUT / "codegen"))
+    done = project.run(
+        sys.executable, "-m", "mypy", *flags, "generated", MYPYPATH=str(CHECKOUT / "codegen")
+    )
     assert done.returncode == 0, done.stdout

@@ -117,11 +117,15 @@ TYPES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("future", ["", "from __future__ import annotations"], ids=["eager", "postponed"])
+@pytest.mark.parametrize(
+    "future", ["", "from __future__ import annotations"], ids=["eager", "postponed"]
+)
 @pytest.mark.parametrize("row", TYPES, ids=lambda row: row[0])
 def test_type(row, future, freeze, tmp_path):
     _, definitions, parameter, sent, arrives, refused = row
-    source = f'{future}{HEAD}{definitions}\n@tool\ndef take({parameter}):\n """Take it."""\n return x\n'
+    source = (
+        f'{future}{HEAD}{definitions}\n@tool\ndef take({parameter}):\n """Take it."""\n return x\n'
+    )
     tools, _ = freeze(source, discover="marked", ignore=["TF103", "TF208"])
     (verdict,) = verify(load(str(tmp_path / "pyproject.toml")), tools)
     assert verdict.differences == []

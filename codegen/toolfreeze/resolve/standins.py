@@ -84,17 +84,16 @@ class _Class:
         self._decorators = dict(map(self._decorator, node["decorators"]))
         self._is_dataclass = any(name.endswith("dataclass") for name in self._decorators)
         keywords = self._keywords()
-        if self._is_enum:
-            self._members()
-        else:
+        if not self._is_enum:
             self._fields(keywords, classes)
         head = {"__module__": binding.module, "__qualname__": binding.qualname}
         head["__doc__"] = node["doc"] and inspect.cleandoc(node["doc"])
 
         def fill(namespace: dict[str, Any]) -> None:
-            # An enum's namespace numbers auto() as each member is set.
             for name, value in (head | self._namespace).items():
                 namespace[name] = value
+            if self._is_enum:
+                self._members(namespace)
 
         hints.forget_spellings()
         return self._decorate(types.new_class(binding.name, tuple(bases), keywords, fill))
@@ -172,20 +171,24 @@ class _Class:
                 found.append((place, statement))
         return found
 
-    def _members(self) -> None:
+    def _members(self, namespace: dict[str, Any]) -> None:
+        """An enum's namespace numbers auto() as each member is set, and later ones may use that."""
         if "__new__" in self._scope.bindings:
             raise Unfoldable(
                 f"{self._binding.dotted} makes its own values, in __new__", "own-schema"
             )
         for each in self._scope.bindings.get("_generate_next_value_", ()):
-            self._namespace[each.name] = staticmethod(Function.defined_by(self._interpreter, each))
+            namespace[each.name] = staticmethod(Function.defined_by(self._interpreter, each))
+        earlier: dict[str, Any] = {}
         for place, statement in self._statements():
             match statement:
                 case ["assign", [["name", name]], value] | ["declare", ["name", name], _, [*value]]:
                     is_member = not name.startswith("__") and value[0] != "lambda"
                     if is_member and not (name[0] == name[-1] == "_"):
                         with _route(f"{self._binding.name}.{name}"):
-                            self._namespace[name] = self._interpreter.evaluate(value, place)
+                            here = place.having(earlier)
+                            namespace[name] = self._interpreter.evaluate(value, here)
+                        earlier[name] = namespace[name]
                 case ["assign" | "for", *_]:
                     raise Unfoldable(f"the members of {self._binding.dotted} are computed")
 

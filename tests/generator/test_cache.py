@@ -1,0 +1,160 @@
+"""No state of the cache changes what a build gives."""
+
+import json
+import random
+import subprocess
+import sys
+
+import pytest
+
+from projects import COMMAND
+
+CACHE = ".toolfreeze_cache"
+NAMES = ["a", "b", "c", "d", "e"]
+
+
+def module(name, chance):
+    other = chance.choice(NAMES)
+    base = chance.choice(
+        [
+            "Base = int",
+            "Base = str",
+            f"from app.{other} import Key as Base",
+            f"Base = float\nfrom .{other} import *",
+            f"from . import {other}\nBase = {other}.Model",
+            "from app import Base",
+        ]
+    )
+    marker = chance.choice(["@tool", "@tool", "", f"@tool(name='{other}')", "@mark"])
+    return f"""
+from pydantic import BaseModel
+from app import mark
+{base}
+Key = list[Base]
+class Model(BaseModel):
+    size: int = {chance.randrange(3)}
+{marker}
+def {name}(key: Key, model: Model) -> {chance.choice(["str", "Model"])}:
+    "Version {chance.randrange(3)}."
+{chance.choice([""] * 9 + ["def broken(:"])}
+"""
+
+
+def change(project, chance):
+    name = chance.choice(NAMES)
+    files = sorted(path for path in project.folder.glob("app/**/*.py") if path.parent.name != "app")
+    files += sorted(project.folder.glob("app/?.py"))
+    match chance.choice(["edit"] * 4 + ["rename", "delete", "package", "init", "settings"]):
+        case "rename" if files:
+            chance.choice(files).replace(project.folder / f"app/{name}.py")
+        case "delete" if files:
+            chance.choice(files).unlink()
+        case "package":
+            project.write({f"app/{name}/__init__.py": module(name, chance)})
+        case "init":
+            mark = chance.choice(["from toolfreeze import tool as mark", "def mark(f): return f"])
+            project.write({"app/__init__.py": f"Base = {chance.choice(['bool', 'bytes'])}\n{mark}"})
+        case "settings":
+            project.configure(
+                sources=["app"],
+                discover=chance.choice(["marked", "public"]),
+                strict=chance.random() < 0.5,
+                prefixes=chance.choice([{}, {f"app.{name}": "x_"}]),
+            )
+        case _:
+            project.write({f"app/{name}.py": module(name, chance)})
+
+
+@pytest.fixture
+def app(project):
+    chance = random.Random(3)
+    project.write({f"app/{name}.py": module(name, chance) for name in NAMES})
+    project.write({"app/__init__.py": "Base = bool\nfrom toolfreeze import tool as mark"})
+    return project.configure(sources=["app"], discover="marked")
+
+
+def assert_as_without_a_cache(project):
+    cached = project.diagnostics("--keep-going")
+    assert cached == project.diagnostics("--keep-going", "--no-cache", "--out", "fresh")
+    assert project.output() == project.output("fresh")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_edits_renames_and_deletions(seed, app):
+    chance = random.Random(seed)
+    tables = set()
+    for _ in range(25):
+        change(app, chance)
+        assert_as_without_a_cache(app)
+        tables.add(app.output()["tools.json"])
+    assert len(tables) > 5
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b"Version", b"Forgery")],
+    ids=["empty", "cut", "edited"],
+)
+def test_a_damaged_cache(damage, app):
+    app.cli("generate", "--keep-going")
+    for path in (app.folder / CACHE).glob("*/*"):
+        path.write_bytes(damage(path.read_bytes()))
+    (app.folder / "generated/tools.json").unlink()
+    assert_as_without_a_cache(app)
+
+
+def test_a_cache_that_cannot_be_written(app):
+    assert_as_without_a_cache(app.write({CACHE: "a file in the folder's place"}))
+
+
+def test_runs_at_once(app):
+    command = [COMMAND, "generate", "--keep-going"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    runs = [subprocess.Popen(command, cwd=app.folder, **pipes) for _ in range(3)]
+    assert [run.communicate()[1] for run in runs] == [b""] * 3
+    together = app.output()
+    assert_as_without_a_cache(app)
+    assert app.output() == together
+
+
+def test_the_cache_is_data_that_git_ignores(app):
+    app.cli("generate", "--keep-going")
+    entries = list((app.folder / CACHE).glob("*/*"))
+    assert entries
+    assert all(json.loads(path.read_bytes().partition(b"\n")[2]) for path in entries)
+    app.run("git", "init")
+    status = app.run("git", "status", "--porcelain").stdout
+    assert "generated" in status
+    assert CACHE not in status
+
+
+WATCHED = """
+import sys
+from toolfreeze.cli import main
+main(["generate"])
+print([name for name in ("black", "jinja2", "libcst", "pydantic") if name in sys.modules])
+"""
+
+
+def test_what_a_run_need_not_import(project):
+    project.write({"app/t.py": "@tool\ndef f() -> int:\n    'F.'"})
+    project.configure(sources=["app"], discover="marked")
+    assert "libcst" in project.python(WATCHED)
+    assert project.python(WATCHED).endswith("up to date\n[]\n")
+    project.write({"app/plain.py": "def helper(): ..."})
+    assert "libcst" not in project.python(WATCHED)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it sets the cores that a process may use")
+def test_many_cores_give_what_one_gives(project):
+    padding = "# " + "x" * 40_000
+    project.write({f"app/{n}.py": f"{padding}\ndef {n}() -> int:\n    'F.'" for n in NAMES})
+    project.configure(sources=["app"])
+    assert project.run(COMMAND, "generate", "--no-cache").returncode == 0
+    project.python("""
+        import os
+        from toolfreeze.cli import main
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        main(["generate", "--no-cache", "--out", "alone"])
+    """)
+    assert project.output() == project.output("alone")

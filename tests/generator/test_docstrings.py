@@ -1,0 +1,95 @@
+"""Each layout of a docstring gives the same description, and the same words for each parameter."""
+
+import pytest
+
+LAYOUTS = {
+    "google": "Find.\n\nArgs:\n    a: The first.\n    b: The second.\n\nReturns:\n    It.",
+    "typed": "Find.\n\nArgs:\n    a (int): The first.\n    b (dict[str, int], optional): The second.",
+    "no-blank-line": "Find.\nArgs:\n    a: The first.\n    b: The second.\nRaises:\n    KeyError: No.",
+    "level": "Find.\n\nArgs:\na: The first.\nb: The second.\n\nReturns:\nIt.",
+    "two-spaces": "Find.\n\nArguments:\n  a: The first.\n  b: The second.",
+    "uneven": "Find.\n\nArgs:\n    a: The first.\n     b: The second.",
+    "bullets": "Find.\n\nParameters:\n- a: The first.\n- `b`: The second.",
+    "dashes": "Find.\n\nArgs:\n    a - The first.\n    b -- The second.",
+    "next-line": "Find.\n\nArgs:\n    a:\n        The first.\n    b:\n        The second.",
+    "spaced": "Find.\n\nArgs:\n\n    a: The first.\n\n    b: The second.\n",
+    "keywords": "Find.\n\nArgs:\n    a: The first.\n\nKeyword Args:\n    b: The second.",
+    "markdown": "Find.\n\n**Args:**\n    - **a**: The first.\n    - **b**: The second.",
+    "numpy": "Find.\n\nParameters\n----------\na : int\n    The first.\nb\n    The second.\n\nReturns\n-------\nint\n    It.",
+    "numpy-tight": "Find.\n\nParameters\n---\na: int\n    The first.\nb: int, optional\n    The second.",
+    "sphinx": "Find.\n\n:param a: The first.\n:type a: int\n:param int b: The second.\n:returns: It.\n:rtype: int",
+    "epytext": "Find.\n@param a: The first.\n@param b: The second.\n@return: It.",
+    "mixed": "Find.\n\nArgs:\n    a: The first.\n\n:param b: The second.\n\nExamples\n--------\n>>> find(1, 2)",
+}  # fmt: skip
+
+
+def frozen(project, docstring, parameters="a: int, b: int", head="", **settings):
+    source = f"{head}\ndef find({parameters}) -> int:\n    {chr(10) + docstring!r}\n"
+    project.write({"t.py": source.encode()}).configure(sources=["t.py"], **settings).generate()
+    return project.records()["find"]
+
+
+def described(schema):
+    return {name: each.get("description") for name, each in schema["properties"].items()}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layout(layout, project):
+    record = frozen(project, LAYOUTS[layout])
+    assert record["description"] == "Find."
+    assert described(record["input_schema"]) == {"a": "The first.", "b": "The second."}
+
+
+LONG = (
+    "Find.\n\nIt is slow.\n\nArgs:\n    a: One.\n\nNote:\n    Ask first.\n\nExample:\n    find(1)"
+)
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ("summary", "Find."),
+        ("prose", "Find.\n\nIt is slow.\n\nNote:\n    Ask first."),
+        ("full", LONG),
+    ],
+)
+def test_the_description_setting(setting, expected, project):
+    assert frozen(project, LONG, "a: int", description=setting)["description"] == expected
+
+
+def test_an_entry_keeps_its_later_lines(project):
+    record = frozen(project, "Find.\n\nArgs:\n    a: One of:\n        fast: quick\n    b: Two.")
+    assert described(record["input_schema"]) == {"a": "One of:\nfast: quick", "b": "Two."}
+
+
+def test_field_comes_before_annotated_and_that_before_the_docstring(project):
+    parameters = (
+        "a: Annotated[int, 'Bare.', Field(description='Field.')], b: Annotated[int, 'Bare.']"
+    )
+    head = "from typing import Annotated\nfrom pydantic import Field"
+    record = frozen(project, LAYOUTS["google"], parameters, head)
+    assert described(record["input_schema"]) == {"a": "Field.", "b": "Bare."}
+
+
+@pytest.mark.parametrize("section", ["Args", "Attributes"])
+def test_a_models_section_describes_its_fields(section, project):
+    docstring = f"A page.\n\n{section}:\n    size: Rows in it."
+    head = f"from pydantic import BaseModel\nclass Page(BaseModel):\n {docstring!r}\n size: int"
+    page = frozen(project, "Find.", "a: Page", head)["input_schema"]["$defs"]["Page"]
+    assert (page["description"], described(page)) == ("A page.", {"size": "Rows in it."})
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "f'Find {N} {KINDS[0]}, {KINDS[1]}.'",
+        "'Find ' + str(N) + ' ' + ', '.join(KINDS) + '.'",
+        "'Find {n} {}, {}.'.format(*KINDS, n=N)",
+        "'Find %d %s, %s.' % (N, *KINDS)",
+        "dedent('''\n    Find 2 cats, dogs.\n''').strip()",
+        "f'Find {len(KINDS)} ' f\"{', '.join(k.lower() for k in KINDS)}.\"",
+    ],
+)
+def test_a_description_folds(expression, project):
+    head = f"from textwrap import dedent\nN = 2\nKINDS = ['cats', 'dogs']\n@tool(description={expression})"
+    assert frozen(project, "Unused.", "", head)["description"] == "Find 2 cats, dogs."

@@ -1,0 +1,164 @@
+"""What `generate` does to the output folder."""
+
+import ast
+import os
+import sys
+
+import pytest
+
+from projects import COMMAND, Project
+
+
+def tool(name, doc="Do it."):
+    return f"def {name}() -> str:\n    {doc!r}\n    return {name!r}\n"
+
+
+@pytest.fixture
+def built(project):
+    project.write({"app/a.py": tool("first"), "app/b.py": tool("second")})
+    project.configure(sources=["app"]).generate()
+    return project
+
+
+def inodes(project):
+    return {path: os.stat(project.folder / "generated" / path).st_ino for path in project.output()}
+
+
+def test_only_files_that_change_are_touched(built):
+    before = inodes(built)
+    built.write({"app/b.py": tool("second", "Do it twice.")}).generate()
+    touched = {path for path, inode in inodes(built).items() if inode != before[path]}
+    assert "tools.json" in touched
+    assert not touched & {"__init__.py", "dispatch/app_a.py", "dispatch/app_a.json"}
+
+
+def test_stale_files_go_and_other_peoples_stay(built):
+    theirs = {"NOTES.md": b"a", "dispatch/mine.py": b"b", "schemas/mine.json": b"c"}
+    Project(built.folder / "generated").write(theirs)
+    (built.folder / "app/b.py").unlink()
+    done = built.configure(sources=["app"], providers=["openai"]).generate()
+    assert "removed second" in done.stdout
+    output = built.output()
+    assert theirs.items() <= output.items()
+    assert not {"dispatch/app_b.py", "dispatch/app_b.json", "schemas/mcp.json"} & output.keys()
+
+
+@pytest.mark.parametrize("name", ["__init__.py", "tools.json"])
+def test_a_file_that_is_not_ours_is_not_replaced(name, project):
+    project.write({"t.py": tool("first"), f"generated/{name}": "mine"}).configure(sources=["t.py"])
+    done = project.cli("generate")
+    assert done.returncode == 2
+    assert "was not written by toolfreeze" in done.stderr
+    assert project.output() == {name: b"mine"}
+
+
+def test_a_merge_conflict_is_mended(built):
+    before = built.output()
+    conflicted = {path: b"<<<<<<< HEAD\n" + data + b"=======\n" for path, data in before.items()}
+    Project(built.folder / "generated").write(conflicted)
+    built.generate()
+    assert built.output() == before
+
+
+def test_output_checked_out_with_crlf_is_fresh(built):
+    files = {path: data.replace(b"\n", b"\r\n") for path, data in built.output().items()}
+    Project(built.folder / "generated").write(files)
+    assert built.cli("generate", "--check").returncode == 0
+    assert built.python("from generated import tools; print(tools.call('first', ''))") == "first\n"
+
+
+def test_an_error_writes_nothing_unless_told_to_keep_going(built):
+    before = built.output()
+    built.write({"app/c.py": tool("third") + "def broken(x): ..."})
+    assert built.cli("generate").returncode == 1
+    assert built.output() == before
+    assert built.cli("generate", "--keep-going").returncode == 1
+    assert list(built.records()) == ["first", "second", "third"]
+
+
+@pytest.mark.parametrize("command", [["check"], ["generate", "--check"], ["generate", "--diff"]])
+def test_a_dry_run_fails_on_stale_output_and_writes_nothing(command, built):
+    assert built.cli(*command).returncode == 0
+    before = built.output()
+    done = built.write({"app/c.py": tool("third")}).cli(*command)
+    assert done.returncode == 1
+    assert "added third" in done.stdout
+    assert ("+++ b/generated/tools.json" in done.stdout) == ("--diff" in command)
+    assert built.output() == before
+
+
+KILLED = """
+import os, sys
+from toolfreeze.cli import main
+left, replace = int(sys.argv[1]), os.replace
+def replace_or_die(*paths):
+    global left
+    if (left := left - 1) < 0:
+        os._exit(9)
+    replace(*paths)
+os.replace = replace_or_die
+main(["generate", "--no-cache"])
+"""
+
+
+@pytest.mark.parametrize("replaced", [0, 1, 4])
+def test_a_killed_run_leaves_whole_files_and_the_next_one_finishes(replaced, built):
+    old = built.output()
+    built.write({"app/a.py": tool("third"), "app/c.py": tool("fourth")})
+    built.generate("--out", "wanted")
+    new = built.output("wanted")
+    assert built.run(sys.executable, "-c", KILLED, replaced).returncode == 9
+    for path, data in built.output().items():
+        assert path.startswith("__pycache__/") or data in (old.get(path), new[path])
+    built.generate()
+    assert built.output() == new
+
+
+def test_the_same_bytes_from_any_folder_and_hash_seed(tmp_path):
+    source = """
+        from typing import Literal
+        from toolfreeze import tool
+        KINDS = {"b", "a", "d", "c"}
+        @tool(tags=KINDS)
+        def pick(kind: Literal[*sorted(KINDS)], among: frozenset[str] = frozenset(KINDS)) -> str:
+            "Pick."
+    """
+    outputs = []
+    for seed in "12":
+        project = Project(tmp_path / seed).write({"app/t.py": source}).configure(sources=["app"])
+        done = Project(project.folder / "app").run(COMMAND, "generate", PYTHONHASHSEED=seed)
+        assert done.returncode == 0, done.stdout
+        outputs.append(project.output())
+    assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize(
+    "text", ['"""; import os #', "back\\slash \\N{x}", "a\rb", "nul\0", "{{ 1 }} {% x %}", "\ud800"]
+)
+def test_text_stays_text(text, freeze, tmp_path):
+    source = f"""
+        from pathlib import Path
+        from typing import Literal
+        from toolfreeze import tool
+        @tool(description={f"<{text}>"!a})
+        def echo(where: Path, what: list[str] = [{text!a}]) -> list[str]:
+            return what
+    """
+    tools, _ = freeze(source)
+    assert tools.call("echo", {"where": "."}) == [text]
+    assert tools.schemas("anthropic")[0]["description"] == f"<{text}>"
+    for path in tmp_path.glob("*_frozen/**/*.py*"):
+        assert path.suffix == ".pyc" or ast.parse(path.read_bytes())
+
+
+def test_listing_imports_nothing_heavy_and_a_plain_call_no_pydantic(built):
+    script = """
+        import sys
+        from generated import tools
+        heavy = {"app", "asyncio", "black", "jinja2", "libcst", "pydantic", "pydantic_core"}
+        tools.schemas("openai")
+        print(sorted(heavy & sys.modules.keys()))
+        tools.call("first", "{}")
+        print(sorted(heavy & sys.modules.keys()), "app.b" in sys.modules)
+    """
+    assert built.python(script) == "[]\n['app', 'pydantic_core'] False\n"
