@@ -19,7 +19,6 @@ from .scopes import Binding
 from .signature import Read, Signature
 from .speller import Speller
 
-
 _GENERATOR = re.compile(r"\0[\w.]+:(?:Async)?(?:Generator|Iterator|Iterable)\0")
 
 
