@@ -30,12 +30,14 @@ def spec_of(
     model: Any = None,
     given_schema: Mapping[str, Any] | None = None,
     replaced: Callable[[Any], Any] = lambda hint: hint,
+    stand_in: Callable[[str, Exception | None], Any] | None = None,
     needs_hints: bool = True,
 ) -> ToolSpec:
     """`options` are `@tool`'s, over those that the function was marked with.
 
     `hidden` names more parameters to hide. `replaced` may swap a hint for another. Without
-    `needs_hints`, a parameter that has no hint takes any value.
+    `needs_hints`, a parameter that has no hint takes any value. `stand_in` gives the hint of a
+    parameter whose own is missing or cannot be read, from its name and what went wrong.
     """
     inner = _innermost(function)
     try:
@@ -59,11 +61,13 @@ def spec_of(
         try:
             hint = _hint(inner, each.annotation)
         except Exception as problem:
-            if not (is_named or model):
+            if not (is_named or model or stand_in):
                 raise ToolTypeHintError(
                     f"{name}: the hint of {each.name} cannot be read: {problem}"
                 ) from problem
-            hint = Any
+            hint = stand_in(each.name, problem) if stand_in and not is_named else Any
+        if each.annotation is _EMPTY and stand_in and not is_named:
+            hint = stand_in(each.name, None)
         if is_named or _is_hidden(hint):
             supplied.append(Hidden(each.name, is_injected or each.default is _EMPTY, _kind(hint)))
         elif each.annotation is _EMPTY and needs_hints and not model and given_schema is None:

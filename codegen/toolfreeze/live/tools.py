@@ -31,9 +31,11 @@ def described(spec: ToolSpec) -> Description:
         raise FunctionSchemaError(f"{spec.name} has no schema: {said}") from problem
 
 
-def entry_of(function: Callable[..., Any], spec: ToolSpec) -> tuple[dict[str, Any], Tool]:
-    """A record and its tool, for a MemoryTable."""
-    record, core_schema, omissible, _ = described(spec)
+def entry_of(
+    function: Callable[..., Any], spec: ToolSpec, description: Description | None = None
+) -> tuple[dict[str, Any], Tool]:
+    """A record and its tool, for a MemoryTable. `description` is `described(spec)`, if at hand."""
+    record, core_schema, omissible, _ = description or described(spec)
     kind, schema = (ModelValidator, core_schema) if spec.model else (Validator, closed(core_schema))
     validator = kind(spec.name, schema, lambda: record["input_schema"], True)
     mutable = {p.name: p.default for p in spec.parameters if type(p.default) in (list, dict, set)}

@@ -26,6 +26,11 @@ async def arun(work: Coroutine[Any, Any, _T]) -> _T:
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
 
 
+def start(work: Coroutine[Any, Any, None]) -> None:
+    """Starts `work` and does not wait, so that even the loop's own thread may call it."""
+    asyncio.run_coroutine_threadsafe(work, _loop())
+
+
 def _loop() -> asyncio.AbstractEventLoop:
     process = os.getpid()
     if process not in _loops:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import SchemaValidator, ValidationError, from_json
+from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, from_json
 
 from .errors import ToolValidationError
 from .repair import repair
@@ -78,11 +78,15 @@ class Validator:
                 return self._validate_json(json.dumps(data))
             return self._core.validate_python(data)
         except ValidationError as error:
-            raise ToolValidationError(self._explain(error, data)) from None
+            errors = error.errors(include_url=False, include_context=False, include_input=False)
+            refusal = ToolValidationError(self._explain(errors, data))
+            # For code that words the refusal its own way.
+            vars(refusal)["first_problem"] = errors[0]["loc"], errors[0]["type"]
+            raise refusal from None
 
-    def _explain(self, error: ValidationError, data: dict[str, Any]) -> str:
+    def _explain(self, errors: list[ErrorDetails], data: dict[str, Any]) -> str:
         found: dict[str, dict[str, None]] = {}
-        for each in error.errors(include_url=False, include_context=False, include_input=False):
+        for each in errors:
             message = each["msg"].removeprefix("Value error, ")
             if each["type"] == "missing":
                 message = "required, but missing"

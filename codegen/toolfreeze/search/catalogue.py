@@ -170,7 +170,7 @@ class Conversation:
         listing, usable = self._catalogue._current(), set(self._given.names())
         matches = listing.index.search(query, limit, usable)[: self._catalogue._max_loaded]
         if not matches:
-            return _no_match(query, sorted(usable))
+            return no_match(query, sorted(usable))
         names = [match.name for match in matches]
         lines = [_summary(listing.records[name]) for name in names]
         if new := self.load(*names):
@@ -197,7 +197,8 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_MAX_LISTED]) + (f" (+{more} more)" if more > 0 else "")
 
 
-def _no_match(query: str, names: list[str]) -> str:
+def no_match(query: str, names: list[str]) -> str:
+    """What a model is told when its query finds none of `names`."""
     return (
         f"No tools matched '{query}'. Available tools: {_some(names) or 'none'}. "
         "Try other keywords, or load tools by name with select:name1,name2."

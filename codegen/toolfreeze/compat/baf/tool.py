@@ -1,0 +1,166 @@
+"""BAF's Tool: its schema's shape, and its wording of results and refusals."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ...builtin import TaskError
+from ...runtime.dispatch import plan_of
+from ...runtime.errors import BaseToolError, ToolValidationError
+from ...runtime.failures import describe
+from ...runtime.providers import openai
+from ...runtime.results import ToolCall
+from ...runtime.toolset import Toolset
+from ..handles import Function, Handle, Json, function_in, name_of
+from ..reading import prose_of, read
+from ..schemas import types_of
+
+
+class ToolError(ToolValidationError):
+    """A tool's arguments were refused, or a tool could not be loaded."""
+
+
+class Tool:
+    """A function, or one tool of a Toolset, whose results and failures are text for a model.
+
+    Attributes:
+        schema: The JSON Schema of its arguments.
+    """
+
+    def __init__(
+        self, fn: Function | Toolset, name: str | None = None, description: str | None = None
+    ) -> None:
+        function = function_in(fn, name)
+        if not callable(function):
+            raise TypeError(f"a Tool needs a callable, not {type(function).__name__}")
+        self.fn: Function = function
+        self.name = name or name_of(function, "tool")
+        is_frozen = isinstance(function, Handle)
+        self._handle: Handle = function if is_frozen else read(function, self.name, untyped=str)
+        said = self._handle.description
+        is_docstring = is_frozen or said == prose_of(function)
+        self.description = description or (_first_line(said) if is_docstring else said) or self.name
+        self.schema = _shaped(self._handle.schema())
+
+    def __repr__(self) -> str:
+        return f"Tool(name={self.name!r})"
+
+    @property
+    def openai_schema(self) -> Json:
+        """The definition in OpenAI's format."""
+        record = {"name": self.name, "description": self.description}
+        return openai.define(record, self.schema, False)
+
+    def validate_args(self, args: Mapping[str, Any] | None) -> Json:
+        """The arguments as the function would be given them. Raises ToolError."""
+        given = self._as_mapping(args)
+        try:
+            validated = dict(plan_of(self._handle.tools, self._handle.name).validate(given))
+        except BaseToolError as error:
+            raise self._reworded(error, given) from None
+        _refuse_non_finite(validated, given)
+        return validated
+
+    def call(self, args: Mapping[str, Any] | None = None) -> str:
+        """The tool's value as text, or `ERROR: <type>: <message>`. Async tools are awaited."""
+        try:
+            return _text(self._run(self._as_mapping(args)))
+        except TaskError as error:
+            return f"ERROR: {error}"
+        except Exception as error:
+            return f"ERROR: {describe(error)}"
+
+    def _run(self, given: Mapping[str, Any]) -> Any:
+        def check(call: ToolCall) -> None:
+            _refuse_non_finite(dict(call.arguments), given)
+
+        try:
+            return self._handle.tools.with_hooks(before=check).call(self._handle.name, given)
+        except ToolError:
+            raise
+        except ToolValidationError as error:
+            raise self._reworded(error, given) from None
+
+    def _as_mapping(self, args: object) -> Mapping[str, Any]:
+        if args is None:
+            return {}
+        if not isinstance(args, Mapping):
+            kind = type(args).__name__
+            raise ToolError(f"Tool '{self.name}' expects a dict of arguments, got {kind}")
+        # The runtime would hand these to a function that takes `**kwargs`.
+        if unknown := [name for name in args if name not in self._handle.properties]:
+            names = sorted(unknown, key=str)
+            raise ToolError(f"Tool '{self.name}' received unknown argument(s): {names}")
+        return args
+
+    def _reworded(self, error: BaseToolError, given: Mapping[str, Any]) -> ToolError:
+        """The runtime's refusal in BAF's words, which name only the first problem."""
+        required = self._handle.record["input_schema"].get("required", ())
+        if missing := [name for name in required if name not in given]:
+            return ToolError(f"Tool '{self.name}' missing required argument(s): {missing}")
+        place, kind = vars(error).get("first_problem", ((), ""))
+        if not place or place[0] not in given:
+            return ToolError(str(error))
+        name = place[0]
+        expected = " or ".join(types_of(self.schema["properties"][name], self.schema))
+        message = f"Invalid argument '{name}': expected {expected}, got {given[name]!r}"
+        if len(place) == 1 and kind.endswith(("_type", "_parsing", "_from_float")):
+            return ToolError(message)
+        # The JSON type alone would not tell the model what to change.
+        return ToolError(f"{message} ({str(error).partition(': ')[2]})")
+
+
+def _first_line(prose: str) -> str:
+    """The first line, and the rest of its sentence if that was wrapped."""
+    first, *rest = (line.strip() for line in prose.split("\n"))
+    for line in rest:
+        if first.endswith((".", "!", "?", ":")) or not line[:1].islower():
+            break
+        first += f" {line}"
+    return first
+
+
+def _shaped(schema: Json) -> Json:
+    """As BAF shows one: no defaults, `Optional[X]` as X, and descriptions on one line."""
+    required = schema.setdefault("required", [])
+    schema.pop("additionalProperties", None)
+    for name, each in schema["properties"].items():
+        each.pop("default", None)
+        if name not in required and {"type": "null"} in each.get("anyOf", ()):
+            others = [member for member in each.pop("anyOf") if member != {"type": "null"}]
+            each = (others[0] if len(others) == 1 else {"anyOf": others}) | each
+        if each.get("additionalProperties") is True:
+            del each["additionalProperties"]
+        if "description" in each:
+            each["description"] = " ".join(each["description"].split())
+        schema["properties"][name] = each
+    return schema
+
+
+def _refuse_non_finite(validated: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    """Pydantic reads "nan" and "inf" as floats, though neither is a JSON number."""
+    for name in given:
+        if not _is_finite(validated.get(name)):
+            raise ToolError(f"Invalid argument '{name}': expected number, got {given[name]!r}")
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if hasattr(value, "__pydantic_fields_set__"):
+        value = vars(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    return not isinstance(value, list | tuple | set | frozenset) or all(map(_is_finite, value))
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return "OK"
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(value)
+    except (TypeError, ValueError):
+        return str(value)

@@ -1,0 +1,58 @@
+"""The book's functions for making definitions and answering calls without a tool class."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from ...runtime.errors import BaseToolError
+from ...runtime.providers.wire import fields
+from ..handles import Function, Handle, Json, cause_of, name_of
+from ..reading import read
+
+_UNTYPED = (inspect.Parameter.empty, Any, object, "Any", "typing.Any", "object")
+
+
+def context_names(function: Function) -> list[str]:
+    """The parameters that take the context, judged by text so that a hint need not resolve."""
+    return [
+        each.name
+        for each in inspect.signature(function).parameters.values()
+        if "ExecutionContext" in str(each.annotation)
+        or (each.name == "context" and each.annotation in _UNTYPED)
+    ]
+
+
+def format_tool_definition(name: str, description: str, parameters: Json) -> Json:
+    """A definition in OpenAI's format. An empty description is kept, since callers index it."""
+    function = {"name": name, "description": description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+def function_to_input_schema(func: Function) -> Json:
+    """The JSON Schema of a function's arguments, less the context."""
+    return _handle(func).schema()
+
+
+def function_to_tool_definition(func: Function) -> Json:
+    """A function's definition in OpenAI's format."""
+    handle = _handle(func)
+    return format_tool_definition(handle.name, handle.description, handle.schema())
+
+
+def tool_execution(tool_box: Mapping[str, Function], tool_call: object) -> str:
+    """Runs one of OpenAI's tool calls, a dict or an object. Its value or error is text."""
+    call = fields(fields(tool_call).get("function", tool_call))
+    name = str(call.get("name"))
+    if name not in tool_box:
+        return f"Error: Unknown tool '{name}'"
+    try:
+        handle = _handle(tool_box[name])
+        return str(handle.tools.call(handle.name, call.get("arguments")))
+    except BaseToolError as error:
+        return f"Error executing {name}: {cause_of(error)}"
+
+
+def _handle(function: Function) -> Handle:
+    if isinstance(function, Handle):
+        return function
+    return read(function, name_of(function), hidden=context_names(function))

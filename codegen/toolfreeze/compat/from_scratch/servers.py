@@ -1,0 +1,80 @@
+"""The tools of an MCP server as FunctionTools."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, TextIO, cast
+
+from ...mcp import Server, background
+from ...mcp.errors import require_sdk
+from ...runtime.errors import ToolExecutionError
+from ...runtime.table import MemoryTable, Tool
+from ...runtime.toolset import Toolset
+from ..handles import Handle, Json
+from ..remote import open_table, text_of
+from .helpers import format_tool_definition
+from .tools import FunctionTool
+
+if TYPE_CHECKING:
+    from mcp import ClientSession
+
+    from ...mcp.table import RemoteTable
+
+
+async def load_mcp_tools(connection: Mapping[str, Any] | Server) -> list[FunctionTool]:
+    """The tools of the server that `command`, `args` and `env` start, or of any other `Server`.
+
+    They share one connection, which closes when the last of them is gone. A call gives the
+    result's text, or raises ToolExecutionError if the server marks it as an error.
+    """
+    if not isinstance(connection, Server):
+        connection = Server(**{key: each for key, each in connection.items() if each is not None})
+    table = open_table([connection])
+    await background.arun(table.refresh())
+    return [_function_tool(table, name) for name in table.routes()]
+
+
+@asynccontextmanager
+async def mcp_connection(connection: Mapping[str, Any]) -> AsyncIterator[ClientSession]:
+    """The SDK's own session with the server that `command`, `args` and `env` start."""
+    require_sdk()
+    import mcp
+
+    command = mcp.StdioServerParameters(**connection)
+    # The real stderr, since a notebook's or a test runner's has no file descriptor.
+    async with (
+        mcp.stdio_client(command, cast(TextIO, sys.__stderr__)) as streams,
+        mcp.ClientSession(*streams) as session,
+    ):
+        await session.initialize()
+        yield session
+
+
+def mcp_tools_to_openai_format(listing: Any) -> list[Json]:
+    """A definition for each of the SDK's tools, given as a listing or as a list."""
+    return [_definition(each) for each in getattr(listing, "tools", listing)]
+
+
+def _definition(listed: Any) -> Json:
+    return format_tool_definition(listed.name, listed.description or "", listed.input_schema)
+
+
+def _function_tool(table: RemoteTable, name: str) -> FunctionTool:
+    route = table.routes()[name]
+
+    async def invoke(arguments: Json) -> str:
+        # Going through the table keeps it, and so its connection, alive for as long as this tool.
+        connection = table.routes()[name].connection
+        result = await background.arun(connection.call(route.listed.name, arguments))
+        if result.is_error:
+            text = text_of(result) or f"{route.listed.name} failed"
+            raise ToolExecutionError(connection.credentials.redact(text))
+        return text_of(result)
+
+    tools = Toolset(
+        MemoryTable([(route.record, Tool(name, route.tool.validate, invoke, is_async=True))])
+    )
+    listed = route.listed
+    return FunctionTool(Handle(tools, name), listed.name, listed.description, _definition(listed))

@@ -1,0 +1,218 @@
+"""The abstract BaseTool, and FunctionTool with its decorator."""
+
+import ast
+import inspect
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from typing import Any, TypedDict, Unpack, overload
+
+from ... import docstrings
+from ...runtime.errors import BaseToolError
+from ...runtime.marker import MARK
+from ...runtime.toolset import Toolset
+from ..handles import Function, Handle, Handles, Json, cause_of, function_in, name_of
+from ..reading import prose_of, read
+from .context import ExecutionContext
+from .helpers import context_names, format_tool_definition
+
+_UNSET: Any = object()
+_TEMPLATE = "May {name} be run with {arguments}?"
+
+
+class BaseTool(ABC):
+    """A tool that is a class: override `execute`, and call the instance.
+
+    The name defaults to the class's, and the description to the class's own docstring.
+    """
+
+    name: str
+    description: str
+    requires_confirmation = False
+    confirmation_message_template = _TEMPLATE
+    _tool_definition: Json | None = None
+
+    def __init__(
+        self,
+        name: str | None = None,
+        description: str | None = None,
+        tool_definition: Json | None = None,
+        requires_confirmation: bool = False,
+        confirmation_message_template: str | None = None,
+    ) -> None:
+        # A subclass may have given any of these as a class attribute, as the generator allows.
+        if name or not hasattr(type(self), "name"):
+            self.name = name or type(self).__name__
+        if description or not hasattr(type(self), "description"):
+            self.description = description or docstrings.parse(type(self).__doc__).prose
+        if tool_definition is not None:
+            self._tool_definition = tool_definition
+        if requires_confirmation:
+            self.requires_confirmation = True
+        if confirmation_message_template:
+            self.confirmation_message_template = confirmation_message_template
+
+    @property
+    def tool_definition(self) -> Json | None:
+        """The definition to show a model, if the tool was given one."""
+        return self._tool_definition
+
+    @abstractmethod
+    async def execute(self, context: ExecutionContext, **kwargs: Any) -> Any:
+        """Does the tool's work."""
+
+    async def __call__(self, context: Any = _UNSET, /, **kwargs: Any) -> Any:
+        """Validates the arguments, has the call confirmed if need be, and then awaits `execute`."""
+        context = _context(context, kwargs)
+        first = list(inspect.signature(self.execute).parameters)[:1]
+        return await _run(self._handle(self.execute, first), context, first, kwargs)
+
+    def get_confirmation_message(self, arguments: Mapping[str, Any]) -> str:
+        """The question to put to a person about one call."""
+        return self.confirmation_message_template.format(name=self.name, arguments=arguments)
+
+    async def process_llm_request(self, context: ExecutionContext, request: Any) -> None:  # noqa: B027
+        """A hook in which a subclass may change a request before it goes to the model."""
+
+    @cached_property
+    def _handles(self) -> Handles:
+        return Handles()
+
+    def _handle(self, function: Function, hidden: Collection[str]) -> Handle:
+        name = getattr(self, "name", type(self).__name__)
+        needs_approval = bool(self.requires_confirmation)
+
+        def read_function() -> Handle:
+            definition = self.tool_definition or {}
+            schema = definition.get("function", definition).get("parameters") or {}
+            return read(
+                function,
+                name,
+                {"requires_confirmation": needs_approval},
+                hidden=hidden,
+                schema=schema if schema.get("properties") else None,
+                inline=True,
+            )
+
+        return self._handles.get_or_read(function, (name, needs_approval), read_function)
+
+
+class FunctionTool(BaseTool):
+    """A function, or one tool of a Toolset, as a BaseTool.
+
+    The context goes to each parameter that is hinted as an ExecutionContext, and to one called
+    `context` that has no other type.
+    """
+
+    def __init__(
+        self,
+        func: Function | Toolset,
+        name: str | None = None,
+        description: str | None = None,
+        tool_definition: Json | None = None,
+        sandbox_executable: bool = False,
+        requires_confirmation: bool = False,
+        confirmation_message_template: str = "",
+    ) -> None:
+        function = function_in(func, name)
+        self.func: Function = function
+        self.sandbox_executable = sandbox_executable
+        is_frozen = isinstance(function, Handle)
+        marked = function.record["options"] if is_frozen else getattr(function, MARK, {})
+        if is_frozen and requires_confirmation and not marked.get("requires_confirmation"):
+            raise ValueError(
+                f"{function.name} is frozen: give requires_confirmation in its source, "
+                "and generate again"
+            )
+        self._context_names = ["context"] if is_frozen else context_names(function)
+        if sandbox_executable and (is_frozen or self._context_names):
+            raise ValueError("a sandbox tool must be a function that does not take the context")
+        super().__init__(
+            name or name_of(function),
+            None,
+            tool_definition,
+            requires_confirmation or marked.get("requires_confirmation", False),
+            confirmation_message_template,
+        )
+        self.description = description or marked.get("description") or prose_of(function)
+        if tool_definition is None:
+            schema = self._handle(function, self._context_names).schema()
+            self._tool_definition = format_tool_definition(self.name, self.description, schema)
+
+    async def execute(self, context: Any = _UNSET, /, **kwargs: Any) -> Any:
+        """The function's value. Its exceptions propagate, and bad arguments raise
+        ToolValidationError.
+        """
+        context = _context(context, kwargs)
+        handle = self._handle(self.func, self._context_names)
+        return await _run(handle, context, self._context_names, kwargs)
+
+    async def __call__(self, context: Any = _UNSET, /, **kwargs: Any) -> Any:
+        return await self.execute(_context(context, kwargs), **kwargs)
+
+    def get_source_code(self) -> str:
+        """The function without its decorators, to be run in a sandbox."""
+        if not self.sandbox_executable:
+            raise ValueError(f"{self.name} is not marked sandbox_executable")
+        source = textwrap.dedent(inspect.getsource(self.func))
+        start = ast.parse(source).body[0].lineno
+        return "".join(source.splitlines(keepends=True)[start - 1 :])
+
+
+class _Options(TypedDict, total=False):
+    name: str | None
+    description: str | None
+    sandbox_executable: bool
+    requires_confirmation: bool
+    confirmation_message: str | None
+
+
+@overload
+def tool(func: Function, **options: Unpack[_Options]) -> FunctionTool: ...
+@overload
+def tool(
+    func: str | None = None, **options: Unpack[_Options]
+) -> Callable[[Function], FunctionTool]: ...
+def tool(
+    func: Any = None,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    sandbox_executable: bool = False,
+    requires_confirmation: bool = False,
+    confirmation_message: str | None = None,
+) -> Any:
+    """Replaces a function with a FunctionTool. It may be bare, or called with these keywords."""
+    if isinstance(func, str):
+        func, name = None, func
+
+    def decorate(function: Function) -> FunctionTool:
+        return FunctionTool(
+            function,
+            name,
+            description,
+            sandbox_executable=sandbox_executable,
+            requires_confirmation=requires_confirmation,
+            confirmation_message_template=confirmation_message or "",
+        )
+
+    return decorate if func is None else decorate(func)
+
+
+def _context(given: Any, kwargs: Json) -> Any:
+    """The context, which is positional so that a tool may have an argument called `context`."""
+    if given is not _UNSET:
+        return given
+    if "context" not in kwargs:
+        raise TypeError("a tool is called with the context first")
+    return kwargs.pop("context")
+
+
+async def _run(handle: Handle, context: Any, names: Collection[str], arguments: Json) -> Any:
+    tools = handle.tools.bind(context, **dict.fromkeys(names, context))
+    try:
+        return await tools.acall(handle.name, arguments, confirm=getattr(context, "confirm", None))
+    except BaseToolError as error:
+        problem = cause_of(error)
+    raise problem

@@ -1,0 +1,115 @@
+"""What every adapter holds: one tool of a Toolset, whether it was frozen or read live."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
+from typing import Any, TypeGuard, TypeVar
+
+from ..runtime.errors import BaseToolError, ToolValidationError
+from ..runtime.marker import MARK
+from ..runtime.table import MemoryTable
+from ..runtime.toolset import Toolset
+
+Json = dict[str, Any]
+Function = Callable[..., Any]
+_T = TypeVar("_T")
+
+
+class Handle:
+    """The tool `name` of `tools`. It passes for a function, so it can stand in a list of them.
+
+    Attributes:
+        unusable: By parameter, why its hint was passed over: None if it has none.
+        omissible: The parameters that have no default, and are None when left out.
+    """
+
+    def __init__(self, tools: Toolset, name: str) -> None:
+        self.tools = tools
+        self.name = self.__name__ = name
+        self.record = tools.record(name)
+        self.description: str = self.record["description"]
+        self.__doc__ = self.description
+        self.unusable: Mapping[str, Exception | None] = {}
+        self.omissible: Iterable[str] = ()
+
+    def __repr__(self) -> str:
+        return f"<tool {self.name}>"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        placed = dict(zip(self.properties, args, strict=False))
+        if len(placed) < len(args) or placed.keys() & kwargs.keys():
+            raise ToolValidationError(f"too many positional arguments for {self.name}")
+        return self.tools.call(self.name, placed | kwargs)
+
+    @property
+    def properties(self) -> Mapping[str, Any]:
+        """The schema of each parameter that a model fills. Not to be changed."""
+        found: Json = self.record["input_schema"].get("properties", {})
+        return found
+
+    def schema(self) -> Json:
+        """A copy of the input schema."""
+        made: Json = deepcopy(self.record["input_schema"])
+        return made
+
+
+class Handles(dict[object, Handle]):
+    """The functions that one object has read, so that it reads each once."""
+
+    def get_or_read(
+        self, function: Function, variant: object, read: Callable[[], Handle]
+    ) -> Handle:
+        """`variant` is all else that `read` depends on."""
+        if isinstance(function, Handle):
+            return function
+        # A bound method is new at each access. Any other callable may be unhashable, and its
+        # handle keeps it alive.
+        key = function if inspect.ismethod(function) else id(function), variant
+        if key not in self:
+            self[key] = read()
+        return self[key]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Handles hold closures, so a copy or a pickle of the owner reads its functions afresh.
+        return Handles, ()
+
+
+def is_toolset(value: object) -> TypeGuard[Toolset]:
+    """Whether `value` is a Toolset, perhaps of a standalone package's copy of the runtime."""
+    return hasattr(type(value), "_join_format")
+
+
+def handles_in(tools: Toolset) -> list[Handle]:
+    """A handle on each of the tools. No tool module is imported."""
+    # Joining lets our error classes catch a standalone package's.
+    ours = tools if isinstance(tools, Toolset) else Toolset(MemoryTable(())) + tools
+    return [Handle(ours, name) for name in ours]
+
+
+def functions_in(given: Toolset | Iterable[_T | Toolset]) -> list[_T | Handle]:
+    """A list of functions, with a handle on each tool of any Toolset in that Toolset's place."""
+    items: Iterable[Any] = [given] if is_toolset(given) else given
+    return [each for item in items for each in (handles_in(item) if is_toolset(item) else [item])]
+
+
+def function_in(given: Any, name: str | None) -> Any:
+    """`given`, or if it is a Toolset then its tool `name`, which may go unsaid if it is alone."""
+    if not is_toolset(given):
+        return given
+    if name is None and len(given) != 1:
+        raise ValueError(f"the Toolset has {len(given)} tools: choose one with name=")
+    return handles_in(given.select(name) if name else given)[0]
+
+
+def name_of(function: Any, default: str | None = None) -> str:
+    """The name that `@tool` gave a function, or else its own."""
+    name = getattr(function, MARK, {}).get("name") or getattr(function, "__name__", None)
+    if name is None and isinstance(function, functools.partial):
+        return name_of(function.func, default)
+    return str(name or default or type(function).__name__)
+
+
+def cause_of(error: BaseToolError) -> BaseException:
+    """The tool's own exception, if `error` only wraps one."""
+    return error.__cause__ if error.__cause__ and "reason" in vars(error) else error

@@ -1,0 +1,325 @@
+"""Stands in for the tool classes and the `@tool` decorator of reactive-agents."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from typing import Any, Self, TypeVar, overload
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, TypeAdapter, ValidationError
+
+from ..runtime.errors import BaseToolError, ToolValidationError
+from ..runtime.marker import MARK
+from ..runtime.providers import openai
+from ..runtime.results import ToolCall
+from ..runtime.toolset import Toolset
+from .handles import Function, Handle, Handles, Json, cause_of, function_in, name_of
+from .reading import class_hints, prose_of, read
+from .wrappers import wrapper_of
+
+__all__ = ["Tool", "ToolInput", "ToolOutput", "create_tool_from_function", "tool"]
+
+_F = TypeVar("_F", bound=Function)
+_FLAGS = ("category", "requires_confirmation", "cacheable", "cache_ttl")
+# Where `@tool` leaves its `parameters`.
+_PARAMETERS = "__toolfreeze_parameters__"
+_dump = TypeAdapter[Any](Any).dump_python
+
+
+class ToolInput(BaseModel):
+    """The base of argument models. It refuses unknown fields."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class ToolOutput(BaseModel):
+    """How a call ended: with a `result`, or with an `error`."""
+
+    success: bool = True
+    result: Any = None
+    error: str | None = None
+
+
+class Tool(BaseModel):
+    """A function, or one tool of a Toolset, that a model can use. Tools are equal by name.
+
+    Attributes:
+        input_schema: An argument model, in place of the function's signature.
+        output_schema: The class in which `use` returns values and errors.
+        requires_confirmation: Whether a call runs only once it is approved.
+        cacheable: Whether results are kept, for `cache_ttl` seconds.
+        confirmation_callback: Given a sentence and the call's `tool`, `params` and `description`.
+            It returns, sync or async, a bool or a pair of a bool and feedback.
+    """
+
+    name: str = "unnamed_tool"
+    description: str = ""
+    function: Function | None = Field(default=None, exclude=True)
+    input_schema: type[BaseModel] | None = Field(default=None, exclude=True)
+    output_schema: type[BaseModel] | None = Field(default=None, exclude=True)
+    category: str = "general"
+    requires_confirmation: bool = False
+    cacheable: bool = False
+    cache_ttl: int | float = 300
+    confirmation_callback: Callable[[str, Json], Any] | None = Field(default=None, exclude=True)
+    _handles: Handles = PrivateAttr(default_factory=Handles)
+
+    def __init__(self, function: Function | Toolset | None = None, **data: Any) -> None:
+        data = {key: value for key, value in data.items() if value is not None}
+        function = function_in(function, data.get("name"))
+        if callable(function):
+            marked = _options_of(function)
+            data = {key: marked[key] for key in _FLAGS if key in marked} | data
+            data["name"] = data.get("name") or name_of(function, "unnamed_tool")
+            data["description"] = (
+                data.get("description") or marked.get("description") or prose_of(function)
+            )
+            # As in the generator, a second marker cannot lift the first one's protection.
+            if marked.get("requires_confirmation"):
+                data["requires_confirmation"] = True
+        super().__init__(function=function, **data)
+        if isinstance(function, Handle):
+            self._handle()
+
+    @classmethod
+    def from_function(
+        cls,
+        function: Function | Toolset,
+        name: str | None = None,
+        description: str | None = None,
+        input_schema: type[BaseModel] | None = None,
+        output_schema: type[BaseModel] | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """The constructor, with its commonest keywords in order."""
+        schemas = {"input_schema": input_schema, "output_schema": output_schema}
+        return cls(function, name=name, description=description, **schemas, **kwargs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tool) and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @property
+    def tool_definition(self) -> Json:
+        """A fresh definition in OpenAI's format. Raises FunctionSchemaError."""
+        given = _given_schema(self.function)
+        schema = deepcopy(given) if given and not self.input_schema else self._handle().schema()
+        record = {"name": self.name, "description": self.description or f"Execute {self.name}"}
+        return openai.define(record, schema, False)
+
+    async def use(
+        self, params: Mapping[str, Any], *, confirm: Callable[[ToolCall], Any] | None = None
+    ) -> Any:
+        """Validates `params` and runs the tool. A failure is returned, never raised.
+
+        `confirm` is that of `Toolset.call`, and is asked in place of `confirmation_callback`.
+        """
+        if self.function is None:
+            return ToolOutput(success=False, error="Tool function not defined")
+        handle = self._handle()
+        approval = _Approval(self, confirm)
+        try:
+            value = await handle.tools.acall(handle.name, params, confirm=approval.ask)
+        except ToolValidationError as error:
+            return ToolOutput(success=False, error=f"Input validation failed: {error}")
+        except BaseToolError as error:
+            if approval.is_pending:
+                return self._failure(str(error), ToolOutput)
+            return self._failure(approval.denial or f"Tool Execution Error: {cause_of(error)}")
+        return self._success(value)
+
+    def _handle(self) -> Handle:
+        """Fields may be assigned at any time, so each state of them has its own handle."""
+        function = self.function or _nothing
+        keeps = self.cacheable and self.cache_ttl > 0
+        if isinstance(function, Handle):
+            frozen = _options_of(function)
+            added = [flag for flag in _FLAGS[1:3] if getattr(self, flag) and not frozen.get(flag)]
+            if added or self.input_schema:
+                raise ValueError(
+                    f"{function.name} is frozen: give {' and '.join(added) or 'input_schema'} "
+                    "in its source, and generate again"
+                )
+        options = {
+            "category": self.category,
+            "requires_confirmation": self.requires_confirmation,
+            "cacheable": keeps,
+            "cache_ttl": self.cache_ttl if keeps else None,
+        }
+
+        def read_function() -> Handle:
+            model = self.input_schema
+            return read(
+                _with_dumps(function) if model else function,
+                self.name,
+                options,
+                model=model,
+                schema=_given_schema(function),
+                documented=_documented(function),
+            )
+
+        variant = self.name, self.input_schema, *options.values()
+        return self._handles.get_or_read(function, variant, read_function)
+
+    def _success(self, value: Any) -> Any:
+        if self.output_schema is None or isinstance(value, self.output_schema):
+            return value
+        try:
+            return self.output_schema(result=value)
+        except ValidationError as problem:
+            first = problem.errors()[0]
+            error = (
+                f"{self.name} ran, but its result does not fit {self.output_schema.__name__}: "
+                f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            )
+            return ToolOutput(success=False, result=value, error=error)
+
+    def _failure(self, error: str, default: type[BaseModel] | None = None) -> Any:
+        kind = self.output_schema or default
+        try:
+            return kind(success=False, error=error) if kind else error
+        except ValidationError:
+            return ToolOutput(success=False, error=error)
+
+
+class _Approval:
+    """Asks whoever there is about one call, and remembers why it did not run."""
+
+    def __init__(self, tool: Tool, confirm: Callable[[ToolCall], Any] | None) -> None:
+        self._tool = tool
+        self._confirm = confirm or self._ask_callback
+        self.is_pending = False
+        self.denial: str | None = None
+
+    async def ask(self, call: ToolCall) -> Any:
+        decision = await _awaited(self._confirm(call))
+        self.is_pending = decision is None
+        if decision is False or isinstance(decision, str):
+            feedback = f" - Feedback: {decision}" if decision else ""
+            self.denial = f"Action cancelled by user: {self._tool.name}{feedback}"
+        return decision
+
+    async def _ask_callback(self, call: ToolCall) -> bool | str | None:
+        tool = self._tool
+        if tool.confirmation_callback is None:
+            return None
+        params = dict(call.arguments)
+        details = {"tool": tool.name, "params": params, "description": tool.description}
+        try:
+            answer = await _awaited(
+                tool.confirmation_callback(f"Run {tool.name} with {params}", details)
+            )
+        except Exception:
+            return False
+        approved, feedback = answer if isinstance(answer, tuple) else (answer, None)
+        return True if approved is True else str(feedback or "")
+
+
+@overload
+def tool(description: _F) -> _F: ...
+@overload
+def tool(
+    description: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    category: str = "general",
+    requires_confirmation: bool = False,
+    cacheable: bool = False,
+    cache_ttl: float = 300,
+) -> Callable[[_F], _F]: ...
+def tool(
+    description: Any = None,
+    parameters: Mapping[str, Any] | None = None,
+    category: str = "general",
+    requires_confirmation: bool = False,
+    cacheable: bool = False,
+    cache_ttl: float = 300,
+) -> Any:
+    """Gives a wrapper that has `tool_definition` and `tool_metadata`, for `Tool` to take up.
+
+    `parameters` is an input schema, or else maps names to objects with a `description`.
+    """
+    if callable(description):
+        return tool()(description)
+    metadata = dict(
+        zip(_FLAGS, (category, requires_confirmation, cacheable, cache_ttl), strict=True)
+    )
+
+    def decorate(function: Function) -> Function:
+        wrapper = wrapper_of(function)
+        # Our own mark, so that the other adapters enforce the flags too.
+        options = dict(getattr(function, MARK, {}), category=category)
+        options |= {"description": description} if description else {}
+        options |= {"requires_confirmation": True} if requires_confirmation else {}
+        options |= {"cacheable": True, "cache_ttl": cache_ttl} if cacheable and cache_ttl else {}
+        vars(wrapper).update({MARK: options, _PARAMETERS: parameters, "tool_metadata": metadata})
+        vars(wrapper)["tool_definition"] = Tool(wrapper).tool_definition
+        return wrapper
+
+    return decorate
+
+
+def create_tool_from_function(
+    func: Function,
+    description: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    **kwargs: Any,
+) -> Tool:
+    """`@tool` and `Tool` in one step. Other keywords are those of `Tool`."""
+    flags = {key: kwargs[key] for key in _FLAGS if key in kwargs}
+    return Tool(tool(description, parameters, **flags)(func), **kwargs)
+
+
+def _nothing() -> None:
+    pass
+
+
+async def _awaited(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+def _options_of(function: Function) -> Json:
+    if isinstance(function, Handle):
+        options = function.record.get("options", {})
+    else:
+        options = getattr(function, MARK, {}) | _attribute(function, "tool_metadata")
+        options["requires_confirmation"] = any(
+            each.get("requires_confirmation") for each in (options, getattr(function, MARK, {}))
+        )
+        if said := _attribute(function, "tool_definition").get("function", {}).get("description"):
+            options.setdefault("description", said)
+    return {"cacheable": "cache_ttl" in options, **options}
+
+
+def _attribute(function: object, name: str) -> Json:
+    found = getattr(function, name, None)
+    return dict(found) if isinstance(found, Mapping) else {}
+
+
+def _given_schema(function: Function | None) -> Json | None:
+    """The input schema that was written by hand, for `@tool` or in a `tool_definition`."""
+    if hasattr(function, _PARAMETERS):
+        given = _attribute(function, _PARAMETERS)
+    else:
+        given = _attribute(function, "tool_definition").get("function", {}).get("parameters", {})
+    return {"type": "object", **given} if "properties" in given else None
+
+
+def _documented(function: Function) -> dict[str, str]:
+    entries = {} if _given_schema(function) else _attribute(function, _PARAMETERS)
+    return {
+        name: each["description"]
+        for name, each in entries.items()
+        if isinstance(each, Mapping) and each.get("description")
+    }
+
+
+def _with_dumps(function: Function) -> Function:
+    """`function`, given nested models as dicts except where its own hints name their classes."""
+    typed = class_hints(function)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        dumps = {key: _dump(value) for key, value in kwargs.items() if key not in typed}
+        return function(*args, **kwargs | dumps)
+
+    return wrapper_of(function, call)

@@ -1,0 +1,135 @@
+"""Reads a live function into a Handle, as leniently as the four interfaces do.
+
+They run a function whose hints are missing or mean nothing to pydantic, and pass any name to one
+that takes `**kwargs`. Where the generator would refuse, this goes on and notes what it passed over.
+"""
+
+import functools
+import inspect
+import typing
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass, replace
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+
+from .. import docstrings
+from ..live.specs import spec_of
+from ..live.tools import described, entry_of
+from ..runtime.arguments import decode
+from ..runtime.errors import FunctionSchemaError
+from ..runtime.table import MemoryTable, Tool
+from ..runtime.toolset import Toolset
+from ..schema import given
+from ..schema.describe import Description
+from ..spec import Parameter, ToolSpec
+from .handles import Function, Handle
+
+
+def read(
+    function: Function,
+    name: str,
+    options: Mapping[str, Any] | None = None,
+    *,
+    hidden: Collection[str] = (),
+    model: Any = None,
+    schema: Mapping[str, Any] | None = None,
+    documented: Mapping[str, str] | None = None,
+    untyped: Any = Any,
+    inline: bool = False,
+) -> Handle:
+    """Raises FunctionSchemaError.
+
+    Args:
+        options: Those of `@tool`.
+        hidden: Parameters to hide, besides those that their hints hide.
+        model: An argument model, in place of the signature.
+        schema: A hand-written input schema. It is enforced as far as it fits the signature.
+        documented: Descriptions of parameters, over the docstring's.
+        untyped: The hint of a parameter that has no usable one.
+        inline: Whether a sync function runs on an async caller's own thread.
+    """
+    unusable: dict[str, Exception | None] = {}
+
+    def stand_in(parameter: str, problem: Exception | None) -> Any:
+        unusable[parameter] = problem
+        return untyped
+
+    def usable(parameter: Parameter) -> Parameter:
+        try:
+            described(replace(spec, parameters=(parameter,)))
+        except FunctionSchemaError as problem:
+            return replace(parameter, annotation=stand_in(parameter.name, problem))
+        return parameter
+
+    spec = spec_of(
+        function,
+        {**(options or {}), "name": name},
+        hidden={"self", *hidden},
+        model=model,
+        stand_in=stand_in,
+        needs_hints=False,
+    )
+    spec = replace(spec, documented={**spec.documented, **(documented or {})})
+    # Only a worker thread can be timed out.
+    if inline and "timeout" not in spec.options:
+        spec = replace(spec, is_async=True)
+    kinds = {each.kind for each in inspect.signature(function).parameters.values()}
+    takes_any = inspect.Parameter.VAR_KEYWORD in kinds and model is None
+    if schema is not None and model is None:
+        with suppress(ValueError):
+            by_name = {each.name: each for each in spec.parameters}
+            spec = replace(spec, parameters=given.fit(schema, by_name, takes_any))
+    try:
+        description = described(spec)
+    except FunctionSchemaError:
+        if model is not None:
+            raise
+        spec = replace(spec, parameters=tuple(map(usable, spec.parameters)))
+        description = described(spec)
+    record, tool = entry_of(function, spec, description)
+    if takes_any:
+        _pass_other_names(tool, spec, description)
+    handle = Handle(Toolset(MemoryTable([(record, tool)])), name)
+    handle.unusable, handle.omissible = unusable, description.omissible
+    return handle
+
+
+def prose_of(function: Any) -> str:
+    """A docstring less its parameter, return, raise and example sections."""
+    if isinstance(function, Handle):
+        return function.description
+    if isinstance(function, functools.partial) and "__doc__" not in vars(function):
+        return prose_of(function.func)
+    return docstrings.parse(function.__doc__).prose
+
+
+def class_hints(function: Function) -> dict[str, Any]:
+    """By parameter, those hints in which a model, a dataclass or an enum occurs."""
+    spec = spec_of(function, stand_in=lambda name, problem: Any, needs_hints=False)
+    return {each.name: each.annotation for each in spec.parameters if _has_class(each.annotation)}
+
+
+def _has_class(hint: Any) -> bool:
+    if isinstance(hint, type) and (issubclass(hint, BaseModel | Enum) or is_dataclass(hint)):
+        return True
+    return any(map(_has_class, typing.get_args(hint)))
+
+
+def _pass_other_names(tool: Tool, spec: ToolSpec, description: Description) -> None:
+    # A hidden name still goes to the validator, which refuses it.
+    known = {
+        *description.record["input_schema"]["properties"],
+        *(each.name for each in spec.parameters),
+        *(each.name for each in spec.hidden),
+    }
+    validate_known = tool.validate
+
+    def validate(arguments: object) -> Any:
+        data = decode(spec.name, arguments)
+        others = {name: data.pop(name) for name in list(data) if name not in known}
+        return validate_known(data) | others
+
+    tool.validate = validate

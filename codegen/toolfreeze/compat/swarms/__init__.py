@@ -1,0 +1,68 @@
+"""Stands in for `swarms.tools`, with the exceptions of `swarms.tools.base_tool`."""
+
+from ...runtime.errors import (
+    BaseToolError,
+    FunctionSchemaError,
+    ToolDocumentationError,
+    ToolExecutionError,
+    ToolNotFoundError,
+    ToolTypeHintError,
+    ToolValidationError,
+)
+from .base_tool import BaseTool
+from .connections import MCPConnection, MCPOAuthConfig
+from .definitions import (
+    Function,
+    Parameters,
+    ToolFunction,
+    base_model_to_openai_function,
+    get_openai_function_schema_from_func,
+    get_parameters,
+    get_required_params,
+    multi_base_model_to_openai_function,
+)
+from .functions import (
+    get_load_param_if_needed_function,
+    load_basemodels_if_needed,
+    scrape_tool_func_docs,
+    tool_find_by_name,
+)
+from .loader import DeferredTool, DynamicToolLoader
+from .manager import AgentMCPConnectionError, AgentMCPError, AgentMCPToolError, MCPManager
+from .storage import ToolStorage, tool_registry
+from .tokens import MCPFileTokenStorage, MCPInMemoryTokenStorage
+
+__all__ = [
+    "AgentMCPConnectionError",
+    "AgentMCPError",
+    "AgentMCPToolError",
+    "BaseTool",
+    "BaseToolError",
+    "DeferredTool",
+    "DynamicToolLoader",
+    "Function",
+    "FunctionSchemaError",
+    "MCPConnection",
+    "MCPFileTokenStorage",
+    "MCPInMemoryTokenStorage",
+    "MCPManager",
+    "MCPOAuthConfig",
+    "Parameters",
+    "ToolDocumentationError",
+    "ToolExecutionError",
+    "ToolFunction",
+    "ToolNotFoundError",
+    "ToolStorage",
+    "ToolTypeHintError",
+    "ToolValidationError",
+    "base_model_to_openai_function",
+    "get_load_param_if_needed_function",
+    "get_openai_function_schema_from_func",
+    "get_parameters",
+    "get_required_params",
+    "load_basemodels_if_needed",
+    "multi_base_model_to_openai_function",
+    "scrape_tool_func_docs",
+    "tool_find_by_name",
+    "tool_registry",
+]

@@ -1,0 +1,161 @@
+"""Writes the definitions of functions and models, in the shapes that swarms gives them."""
+
+import inspect
+import json
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ... import docstrings
+from ...live.tools import described
+from ...runtime.errors import FunctionSchemaError
+from ...runtime.providers import openai
+from ...runtime.toolset import Toolset
+from ...spec import Absent, Parameter, ToolSpec
+from ..handles import Handle, Json, function_in, name_of
+from ..reading import read
+
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+class Parameters(BaseModel):
+    """An input schema. Any other keyword, such as `$defs`, is kept."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: Literal["object"] = "object"
+    properties: dict[str, Any]
+    required: list[str] = []
+
+
+class Function(BaseModel):
+    """A function as OpenAI's API describes one."""
+
+    name: str
+    description: str
+    parameters: Parameters
+
+
+class ToolFunction(BaseModel):
+    """A Function as an entry of `tools`."""
+
+    type: Literal["function"] = "function"
+    function: Function
+
+
+def get_openai_function_schema_from_func(
+    function: Callable[..., Any] | Toolset,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+) -> Json:
+    """A function's definition.
+
+    Raises ValueError if it has no description, and TypeError for a hint that is missing or that
+    cannot be described.
+    """
+    found = function_in(function, name)
+    return definition_of(_handle(found), found.__doc__, name, description)
+
+
+def definition_of(
+    handle: Handle, docstring: str | None, name: str | None = None, description: str | None = None
+) -> Json:
+    """Raises as `get_openai_function_schema_from_func` does."""
+    schema = _schema_of(handle)
+    # A docstring may hold nothing but sections, and so have no prose.
+    description = description or handle.description or inspect.cleandoc(docstring or "").strip()
+    if not description:
+        raise ValueError(f"Function {handle.name} has no docstring, and no description was given")
+    return openai.define({"name": name or handle.name, "description": description}, schema, False)
+
+
+def get_required_params(typed_signature: inspect.Signature | Callable[..., Any]) -> list[str]:
+    """The parameters that have no default, of a signature or of a function."""
+    if not isinstance(typed_signature, inspect.Signature):
+        return _required(_handle(typed_signature))
+    return [
+        each.name
+        for each in typed_signature.parameters.values()
+        if each.default is each.empty and each.kind not in _VARIADIC
+    ]
+
+
+def get_parameters(
+    required: Collection[str] | Callable[..., Any],
+    param_annotations: Mapping[str, Any] | None = None,
+    default_values: Mapping[str, Any] | None = None,
+) -> Parameters:
+    """The input schema of a function, or of required names, hints and defaults."""
+    if callable(required):
+        schema = _schema_of(_handle(required))
+    else:
+        parameters = tuple(
+            Parameter(name, hint, (default_values or {}).get(name, Absent.NONE))
+            for name, hint in (param_annotations or {}).items()
+            if hint is not inspect.Parameter.empty
+        )
+        schema = described(ToolSpec("the function", "", "", parameters)).record["input_schema"]
+        schema["required"] = list(required)
+    schema.pop("additionalProperties", None)
+    return Parameters(**schema)
+
+
+def base_model_to_openai_function(pydantic_type: type[BaseModel], output_str: bool = False) -> Any:
+    """A model as OpenAI's legacy `functions` and `function_call`: a dict, or its JSON."""
+    function = function_of_model(pydantic_type)
+    made = {"function_call": {"name": function["name"]}, "functions": [function]}
+    return json.dumps(made, indent=2) if output_str else made
+
+
+def multi_base_model_to_openai_function(
+    pydantic_types: Iterable[type[BaseModel]] | None = None, output_str: bool = False
+) -> Any:
+    """Several models as OpenAI's legacy `functions`: a dict, or its JSON."""
+    functions = [function_of_model(each) for each in pydantic_types or ()]
+    made = {"function_call": "auto", "functions": functions}
+    return json.dumps(made, indent=2) if output_str else made
+
+
+def is_model(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, BaseModel)
+
+
+def function_of_model(model: type[BaseModel] | BaseModel) -> Json:
+    """The name, description and parameters. Raises FunctionSchemaError."""
+    cls = type(model) if isinstance(model, BaseModel) else model
+    if not is_model(cls):
+        raise FunctionSchemaError(f"{model!r} is not a pydantic model")
+    docs = docstrings.parse(cls.__doc__, of_class=True)
+    schema = described(ToolSpec(cls.__name__, "", "", model=cls)).record["input_schema"]
+    schema.pop("title", None)
+    del schema["additionalProperties"]
+    for name, each in schema["properties"].items():
+        if "description" in each and each["description"] == docs.parameters.get(name):
+            each["description"] = " ".join(each["description"].split())
+    description = docs.prose or f"Supply every field of {cls.__name__}, with the right types."
+    return {"name": cls.__name__, "description": description, "parameters": schema}
+
+
+def _handle(function: Callable[..., Any]) -> Handle:
+    if not callable(function):
+        raise TypeError(f"{function!r} is not callable")
+    return function if isinstance(function, Handle) else read(function, name_of(function))
+
+
+def _required(handle: Handle) -> list[str]:
+    required = {*handle.record["input_schema"].get("required", ()), *handle.omissible}
+    return [name for name in handle.properties if name in required]
+
+
+def _schema_of(handle: Handle) -> Json:
+    """An unhinted parameter is left out if it has a default, and is otherwise a TypeError."""
+    schema: Json = {**handle.schema(), "required": _required(handle)}
+    for name, problem in handle.unusable.items():
+        if problem is not None:
+            raise TypeError(f"Function {handle.name}: the hint of {name} is unusable: {problem}")
+        if name in schema["required"]:
+            raise TypeError(f"Function {handle.name}: the parameter {name} has no type hint")
+        schema["properties"].pop(name, None)
+    return schema

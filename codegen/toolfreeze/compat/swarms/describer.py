@@ -1,0 +1,185 @@
+"""The fields of BaseTool, and its methods that describe and check functions and models."""
+
+import inspect
+import json
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel, PrivateAttr, field_validator
+
+from ...runtime.errors import (
+    BaseToolError,
+    FunctionSchemaError,
+    ToolDocumentationError,
+    ToolTypeHintError,
+    ToolValidationError,
+)
+from ..handles import Function, Handle, Handles, Json, functions_in, is_toolset, name_of
+from ..reading import read
+from .definitions import definition_of, function_of_model, is_model
+from .functions import load_basemodels_if_needed
+
+
+class Describer(BaseModel):
+    """The half of BaseTool that runs nothing."""
+
+    verbose: bool | None = None
+    base_models: list[type[BaseModel]] | None = None
+    autocheck: bool | None = None
+    auto_execute_tool: bool | None = None
+    tools: list[Function] | None = None
+    tool_system_prompt: str | None = None
+    function_map: dict[str, Function] | None = None
+    list_of_dicts: list[Json] | None = None
+    _handles: Handles = PrivateAttr(default_factory=Handles)
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _open_tools(cls, given: Any) -> Any:
+        is_open = is_toolset(given) or isinstance(given, list | tuple)
+        return functions_in(given) if is_open else given
+
+    @field_validator("function_map", mode="before")
+    @classmethod
+    def _open_map(cls, given: Any) -> Any:
+        return {name_of(each): each for each in functions_in(given)} if is_toolset(given) else given
+
+    def func_to_dict(self, function: Function | None = None) -> Json:
+        """A function's definition in OpenAI's format."""
+        found = _callable(function)
+        try:
+            return definition_of(self._handle(found, name_of(found)), found.__doc__)
+        except (TypeError, ValueError) as problem:
+            raise FunctionSchemaError(str(problem)) from problem
+
+    def function_to_dict(self, func: Function) -> Json:
+        """The same as `func_to_dict`."""
+        return self.func_to_dict(func)
+
+    def multiple_functions_to_dict(self, funcs: list[Function]) -> list[Json]:
+        """The definitions, in the same order."""
+        if not ((isinstance(funcs, list) or is_toolset(funcs)) and funcs):
+            raise ToolValidationError("funcs must be a list that is not empty")
+        return [self.func_to_dict(each) for each in [*map(_callable, functions_in(funcs))]]
+
+    def base_model_to_dict(
+        self, pydantic_type: type[BaseModel], output_str: bool = False, *args: Any, **kwargs: Any
+    ) -> Any:
+        """A model's definition in OpenAI's format: a dict, or its JSON."""
+        if not is_model(pydantic_type):
+            raise ToolValidationError("pydantic_type must be a subclass of pydantic's BaseModel")
+        made = definition_of_model(pydantic_type)
+        return json.dumps(made, indent=2) if output_str else made
+
+    def multi_base_models_to_dict(
+        self, base_models: list[type[BaseModel]], output_str: bool = False
+    ) -> Any:
+        """The models' definitions: a list, or its JSON."""
+        if base_models is None:
+            raise ToolValidationError("base_models must be a list")
+        made = [definition_of_model(each) for each in base_models]
+        return json.dumps(made, indent=2) if output_str else made
+
+    def convert_tool_into_openai_schema(self) -> Json:
+        """All of `tools` under `functions`. One FunctionSchemaError names each that fails."""
+        if not self.tools:
+            raise ToolValidationError("there are no tools to convert")
+        functions, failures = [], []
+        for name, function in self._listed().items():
+            try:
+                functions.append(self.func_to_dict(function)["function"])
+            except BaseToolError as error:
+                failures.append(f"{name}: {error}")
+        if failures:
+            raise FunctionSchemaError(f"some tools cannot be converted: {'; '.join(failures)}")
+        return {"type": "function", "functions": functions}
+
+    def convert_funcs_into_tools(self) -> None:
+        """Checks that all of `tools` can be described, and makes them the `function_map`."""
+        if self.tools is None:
+            return
+        try:
+            self.convert_tool_into_openai_schema()
+        except FunctionSchemaError as error:
+            raise ToolValidationError(str(error)) from error
+        self.function_map = self._listed()
+
+    def load_params_from_func_for_pybasemodel(
+        self, func: Function, *args: Any, **kwargs: Any
+    ) -> Function:
+        """`load_basemodels_if_needed(func)`."""
+        function = _callable(func)
+        try:
+            return load_basemodels_if_needed(function)
+        except Exception as problem:
+            raise FunctionSchemaError(f"{name_of(function)} cannot be read: {problem}") from problem
+
+    def get_docs_from_callable(self, item: Function) -> str:
+        """The name, docstring and source of a function or class. Source may not be at hand."""
+        kind = "Class" if inspect.isclass(_callable(item)) else "Function"
+        source = ""
+        with suppress(OSError, TypeError):
+            source = inspect.getsource(item)
+        docstring = inspect.cleandoc(item.__doc__ or "")
+        return f"{kind} Name: {name_of(item)}\n\nDocumentation:\n{docstring}\n\n\n{source}"
+
+    def check_func_if_have_docs(self, func: Function) -> bool:
+        """True, or raises ToolDocumentationError."""
+        if not (_callable(func).__doc__ or "").strip():
+            raise ToolDocumentationError(f"Function {name_of(func)} does not have documentation")
+        return True
+
+    def check_func_if_have_type_hints(self, func: Function) -> bool:
+        """True if it has any hint at all, or raises ToolTypeHintError."""
+        if isinstance(_callable(func), Handle):
+            return True
+        signature = inspect.signature(func)
+        hints = [each.annotation for each in signature.parameters.values()]
+        if all(each is signature.empty for each in [signature.return_annotation, *hints]):
+            raise ToolTypeHintError(f"Function {name_of(func)} does not have type hints")
+        return True
+
+    def detect_tool_input_type(self, input: object) -> str:
+        """`Pydantic` for a model class or instance, else `Dictionary`, `Function` or `Unknown`."""
+        if isinstance(input, BaseModel) or is_model(input):
+            return "Pydantic"
+        if isinstance(input, dict):
+            return "Dictionary"
+        return "Function" if callable(input) else "Unknown"
+
+    def find_function_name(self, func_name: str) -> Function | None:
+        """The first of `tools` that has this name."""
+        checked_text(func_name, "func_name")
+        if self.tools is None:
+            raise ToolValidationError("there are no tools to search")
+        return next((f for f in functions_in(self.tools) if name_of(f) == func_name), None)
+
+    def _listed(self) -> dict[str, Function]:
+        functions: list[Function] = functions_in(self.tools or ())
+        listed = {name_of(each): each for each in functions}
+        if len(listed) < len(functions):
+            [(name, _)] = Counter(map(name_of, functions)).most_common(1)
+            raise ToolValidationError(f"two tools are named {name!r}")
+        return listed
+
+    def _handle(self, function: Function, name: str) -> Handle:
+        return self._handles.get_or_read(function, name, lambda: read(function, name))
+
+
+def definition_of_model(model: type[BaseModel] | BaseModel) -> Json:
+    return {"type": "function", "function": function_of_model(model)}
+
+
+def _callable(value: Any) -> Function:
+    if not callable(value):
+        raise ToolValidationError(f"a callable is needed, not {type(value).__name__}")
+    function: Function = value
+    return function
+
+
+def checked_text(value: object, what: str) -> str:
+    """`value`, which is the argument `what`. Raises ToolValidationError."""
+    if not (isinstance(value, str) and value.strip()):
+        raise ToolValidationError(f"{what} must be a string that is not blank")
+    return value

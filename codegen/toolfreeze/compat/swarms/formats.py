@@ -1,0 +1,101 @@
+"""The methods of BaseTool that check, convert and print definitions that were made elsewhere."""
+
+import builtins
+from typing import Any
+
+from ...runtime.errors import FunctionSchemaError, ToolValidationError
+from ...runtime.providers import NAMES, convert
+from ...runtime.providers.convert import GENERIC
+from ..handles import Json
+from ..schemas import types_of
+from . import calls
+
+# For these, swarms leaves a name's characters unchecked and the parameters optional.
+_LENIENT = ("openai", "anthropic", GENERIC)
+
+
+class Formats:
+    """These need no state. They take all seven providers' names, and `generic`."""
+
+    def dict_to_openai_schema_str(self, dict: Json) -> str:
+        """A definition as a block of text, for a prompt."""
+        if not isinstance(dict, builtins.dict):
+            raise ToolValidationError("the schema must be a dict")
+        try:
+            name, description, schema = convert.parts(_respelled(dict))
+            if name is None:
+                raise ValueError("it has no name")
+            lines = [f"Function: {name}", f"Description: {description or ''}", "Parameters:"]
+            lines += [
+                f"  {key} ({' or '.join(types_of(each, schema))}): {each.get('description', '')}"
+                for key, each in (schema or {}).get("properties", {}).items()
+            ]
+        except (ValueError, AttributeError, TypeError) as problem:
+            raise FunctionSchemaError(f"the schema cannot be read: {problem}") from problem
+        return "\n".join(lines) + "\n"
+
+    def multi_dict_to_openai_schema_str(self, dicts: list[Json]) -> str:
+        """A block of text for each definition, and a blank line after each."""
+        if not (isinstance(dicts, list) and dicts):
+            raise ToolValidationError("dicts must be a list that is not empty")
+        return "".join(f"{self.dict_to_openai_schema_str(each)}\n" for each in dicts)
+
+    def validate_function_schema(
+        self, schema: list[Json] | Json | None, provider: str = "auto"
+    ) -> bool:
+        """Whether a definition, or each of a list, is well formed. It never raises."""
+        definitions = schema if isinstance(schema, list) else [schema]
+        return bool(definitions) and all(_is_valid(d, str(provider).lower()) for d in definitions)
+
+    def get_schema_provider_format(self, schema: Json) -> str:
+        """The provider whose format a dict has, or else `generic`. What is no dict is `unknown`."""
+        return (convert.format_of(schema) or GENERIC) if isinstance(schema, dict) else "unknown"
+
+    def convert_schema_between_providers(self, schema: Json, target_provider: str) -> Json:
+        """A new definition with the same name, description and parameters."""
+        if not isinstance(schema, dict):
+            raise ToolValidationError("the schema must be a dict")
+        target, source = str(target_provider).lower(), _respelled(schema)
+        try:
+            converted = convert.convert(source, target)
+        except ValueError as problem:
+            raise ToolValidationError(str(problem)) from None
+        if (
+            target in _LENIENT
+            and target != convert.format_of(source)
+            and not convert.parts(source)[2]
+        ):
+            body = converted.get("function", converted)
+            del body["input_schema" if target == "anthropic" else "parameters"]
+        return converted
+
+    def detect_api_response_format(self, response: object) -> str:
+        """The provider whose calls a response holds, or else `generic` or `unknown`."""
+        return calls.format_of(response)
+
+
+def _respelled(definition: Json) -> Json:
+    """A generic definition may call its parameters `arguments`."""
+    if "arguments" not in definition or "parameters" in definition:
+        return definition
+    return {"parameters" if key == "arguments" else key: each for key, each in definition.items()}
+
+
+def _is_valid(definition: Any, provider: str) -> bool:
+    if not isinstance(definition, dict):
+        return False
+    definition = _respelled(definition)
+    found = convert.format_of(definition)
+    provider = (found or GENERIC) if provider == "auto" else provider
+    if provider in NAMES and provider not in _LENIENT:
+        return not convert.problems(definition, provider)
+    if provider == "openai":
+        fits = found == provider
+    elif provider == "anthropic":
+        fits = found == provider or (found == GENERIC and "parameters" not in definition)
+    else:
+        fits = "name" in definition
+    if not fits:
+        return False
+    name, description, schema = convert.parts(definition)
+    return not convert.problems({"name": name, "description": description, "parameters": schema})

@@ -1,0 +1,357 @@
+"""swarms' MCPManager, over our MCP client."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ...mcp import ServerError, background
+from ...runtime.arguments import decode
+from ...runtime.errors import BaseToolError
+from ...runtime.providers import Call
+from ..handles import Json
+from ..remote import open_table, text_of
+from .calls import calls_in
+from .connections import MCPConnection, MCPOAuthConfig, auth_type_of, server_of, transport_of
+
+if TYPE_CHECKING:
+    from mcp_types import CallToolResult
+
+    from ...mcp.connection import Connection
+    from ...mcp.table import RemoteTable, Route
+
+Described: TypeAlias = str | Mapping[str, Any] | MCPConnection
+
+_log = logging.getLogger("toolfreeze.compat")
+_FIRST_PAUSE = 0.2
+_OUTPUT_TYPES = ("dict", "json", "str")
+
+
+class AgentMCPError(BaseToolError):
+    """The root of MCPManager's errors."""
+
+
+class AgentMCPConnectionError(AgentMCPError):
+    """No server could be reached, or the one that has the tool did not answer."""
+
+
+class AgentMCPToolError(AgentMCPError):
+    """A call was not sent: no server has its tool, or its arguments are no JSON object."""
+
+
+class MCPManager:
+    """The tools of several MCP servers. A name that two have belongs to the earlier one.
+
+    Nothing is opened until it is needed. Connections then stay open until `close`, or until the
+    manager is collected. `api_key`, `authorization_token`, `oauth` and `headers` go to every
+    server that lacks its own; `transport` and `timeout` override each server's.
+    """
+
+    def __init__(
+        self,
+        mcp_url: Described | None = None,
+        mcp_urls: Iterable[Described] | None = None,
+        mcp_config: Described | None = None,
+        mcp_configs: Iterable[Described] | None = None,
+        api_key: str | None = None,
+        authorization_token: str | None = None,
+        oauth: MCPOAuthConfig | Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+        transport: str | None = None,
+        timeout: float | None = None,
+        agent_name: str = "agent",
+        verbose: bool = False,
+        retry_attempts: int = 3,
+    ) -> None:
+        self.agent_name = agent_name
+        self.verbose = verbose
+        self.retry_attempts = max(1, retry_attempts)
+        self.connections: list[MCPConnection] = []
+        oauth = None if oauth is None else MCPOAuthConfig.model_validate(oauth)
+        self._defaults = {
+            "api_key": api_key,
+            "authorization_token": authorization_token,
+            "oauth": oauth,
+        }
+        self._overrides = {"transport": transport, "timeout": timeout}
+        self._headers = dict(headers or {})
+        # What follows is changed only on the `background` loop, but for dropping `_routes`.
+        self._table: RemoteTable | None = None
+        self._labels: dict[Connection, str] = {}
+        self._routes: dict[str, Route] | None = None
+        self._opened = 0
+        self._unusable: list[str] = []
+        self._listing = asyncio.Lock()
+        for server in (mcp_url, mcp_config, *_several(mcp_urls), *_several(mcp_configs)):
+            if server:
+                self.add_server(server)
+
+    def __len__(self) -> int:
+        return len(self.connections)
+
+    @property
+    def enabled(self) -> bool:
+        """Whether there is any server."""
+        return bool(self.connections)
+
+    @staticmethod
+    def label(connection: MCPConnection) -> str:
+        """The server's name, or else its command or its URL."""
+        return connection.name or connection.command or connection.url or ""
+
+    def to_dict(self) -> Json:
+        """The servers, without their credentials."""
+        servers = [
+            {
+                "name": self.label(each),
+                "url": None if each.command else each.url,
+                "transport": transport_of(each),
+                "auth_type": auth_type_of(each),
+                "timeout": each.timeout,
+            }
+            for each in self.connections
+        ]
+        return {"enabled": self.enabled, "servers": servers}
+
+    def add_server(self, server: Described) -> None:
+        """Adds a URL, a dict or a copy of an MCPConnection, unless the server is here already."""
+        given = MCPConnection.model_validate({"url": server} if isinstance(server, str) else server)
+        changes: Json = {k: v for k, v in self._defaults.items() if not getattr(given, k)}
+        changes |= {key: value for key, value in self._overrides.items() if value}
+        changes["headers"] = self._headers | (given.headers or {}) or None
+        if _identity(given) not in map(_identity, self.connections):
+            self.connections.append(given.model_copy(update=changes, deep=True))
+        self.clear_cache()
+
+    def clear_cache(self) -> None:
+        """Has the tools listed again when they are next needed."""
+        self._routes = None
+
+    def clear_auth_cache(self) -> None:
+        """Drops the tokens that are in memory, and with them the connections. Files stay."""
+        self.close()
+
+    def close(self) -> None:
+        """Closes every connection and ends child processes. A later use opens them again."""
+        if self._table is not None:
+            background.run(self._close())
+
+    def get_tools(self, format: str = "openai", force_refresh: bool = False) -> list[Any]:
+        """Each tool's definition in OpenAI's format, or for `mcp` as the SDK's own object."""
+        return background.run(self._get_tools(format, force_refresh))
+
+    async def aget_tools(self, format: str = "openai", force_refresh: bool = False) -> list[Any]:
+        """`get_tools` for async code."""
+        return await background.arun(self._get_tools(format, force_refresh))
+
+    def list_tool_names(self) -> list[str]:
+        """The names, in the order of the servers and of their listings."""
+        return list(background.run(self._discover()))
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> Json:
+        """One call's envelope, in which `is_error` tells whether the server reported a failure."""
+        return background.run(self._call_tool(name, arguments))
+
+    async def acall_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> Json:
+        """`call_tool` for async code."""
+        return await background.arun(self._call_tool(name, arguments))
+
+    def execute_tool_calls(self, response: object, output_type: str = "dict") -> Any:
+        """An envelope for each call in a response, in call order, as `format_results` gives them.
+
+        Servers work side by side, and each takes its own calls in turn.
+        """
+        return background.run(self._execute(calls_in(response), output_type))
+
+    async def aexecute_tool_calls(self, response: object, output_type: str = "dict") -> Any:
+        """`execute_tool_calls` for async code."""
+        return await background.arun(self._execute(calls_in(response), output_type))
+
+    @staticmethod
+    def format_results(results: list[Json], output_type: str = "dict") -> Any:
+        """Envelopes as they are for `dict`, as JSON for `json`, or a paragraph each for `str`."""
+        if output_type not in _OUTPUT_TYPES:
+            raise ValueError(f"output_type is one of {', '.join(_OUTPUT_TYPES)}")
+        if output_type == "dict":
+            return results
+        if output_type == "json":
+            return json.dumps(results, indent=2, default=str)
+        return "\n\n".join(map(_paragraph, results))
+
+    async def _close(self) -> None:
+        async with self._listing:
+            table, self._table, self._routes = self._table, None, None
+            self._labels, self._opened, self._unusable = {}, 0, []
+            if table is not None:
+                await table.close()
+
+    def _open(self) -> RemoteTable:
+        """The table, with a connection for each server that has been added since it was made."""
+        if self._table is None:
+            self._table = open_table([])
+        from ...mcp.connection import Connection
+
+        for described in self.connections[self._opened :]:
+            self._opened += 1
+            try:
+                server = server_of(described)
+            except ValueError as problem:
+                label = self.label(described).partition("?")[0].rpartition("@")[2]
+                self._unusable.append(f"the MCP server {label} cannot be used: {problem}")
+                _log.warning("%s", self._unusable[-1])
+            else:
+                connection = Connection(server, server.label)
+                self._table.connections.append(connection)
+                self._labels[connection] = self.label(described)
+        return self._table
+
+    async def _discover(self, refresh: bool = False) -> dict[str, Route]:
+        if not self.connections:
+            return {}
+        async with self._listing:
+            routes = self._routes
+            if routes is None or refresh:
+                routes = self._routes = await self._list(self._open())
+            return routes
+
+    async def _list(self, table: RemoteTable) -> dict[str, Route]:
+        routes: dict[str, Route] = {}
+        failures: list[str] = []
+        for attempt in range(self.retry_attempts):
+            await asyncio.sleep(attempt and _FIRST_PAUSE * 2 ** (attempt - 1))
+            try:
+                await table.refresh()
+                routes = table.routes()
+            except ServerError:
+                routes = {}
+            failures = [str(each.failure) for each in table.connections if each.failure]
+            if not failures:
+                break
+        if not routes and (failures := self._unusable + failures):
+            raise AgentMCPConnectionError("; ".join(failures))
+        for connection in table.connections:
+            for name in (each.name for each in connection.listing):
+                if name in routes and routes[name].connection is not connection:
+                    _log.warning(
+                        "%r of %s is hidden by an earlier server's", name, connection.label
+                    )
+        if self.verbose:
+            _log.info("%s found %d MCP tools", self.agent_name, len(routes))
+        return routes
+
+    async def _get_tools(self, format: str, force_refresh: bool) -> list[Any]:
+        if format not in ("openai", "mcp"):
+            raise ValueError("format is 'openai' or 'mcp'")
+        routes = await self._discover(force_refresh or format == "mcp")
+        if format == "mcp":
+            return [deepcopy(route.listed) for route in routes.values()]
+        return [_definition(name, route) for name, route in routes.items()]
+
+    async def _call_tool(self, name: str, arguments: Any) -> Json:
+        route = _route(await self._discover(), name)
+        if route is None:
+            raise AgentMCPToolError(_unknown(name))
+        return await self._send(route, name, _checked(route, arguments))
+
+    async def _send(self, route: Route, name: str, arguments: Json) -> Json:
+        connection = route.connection
+        try:
+            result = await connection.call(route.listed.name, arguments)
+        except ServerError as error:
+            raise AgentMCPConnectionError(str(error)) from None
+        payload = _payload(result)
+        if result.is_error and isinstance(payload, str):
+            payload = connection.credentials.redact(payload)
+        return self._envelope(name, route, arguments, is_error=result.is_error, result=payload)
+
+    async def _execute(self, calls: list[Call], output_type: str) -> Any:
+        # A wrong `output_type` must be found before anything has run.
+        nothing = self.format_results([], output_type)
+        if not calls:
+            return nothing
+        if not self.connections:
+            raise AgentMCPConnectionError("No MCP servers are configured.")
+        routes = await self._discover()
+        # A Lock wakes its waiters in the order in which they came, which is call order.
+        turns = {route.connection: asyncio.Lock() for route in routes.values()}
+
+        async def answer(call: Call) -> Json:
+            route, arguments = _route(routes, call.name), call.arguments
+            try:
+                if route is None:
+                    raise AgentMCPToolError(f"{_unknown(call.name)} Available: {list(routes)}")
+                arguments = _checked(route, arguments)
+                if call.refusal:
+                    raise AgentMCPToolError(call.refusal)
+                async with turns[route.connection]:
+                    return await self._send(route, call.name, arguments)
+            except AgentMCPError as error:
+                return self._envelope(call.name, route, arguments, is_error=True, error=str(error))
+
+        return self.format_results(await asyncio.gather(*map(answer, calls)), output_type)
+
+    def _envelope(self, name: str, route: Route | None, arguments: Any, **outcome: Any) -> Json:
+        server = route and self._labels.get(route.connection, route.connection.label)
+        if not isinstance(arguments, dict):
+            with suppress(BaseToolError):
+                arguments = decode(name, arguments)
+        return {"tool": name, "server": server, "arguments": arguments, **outcome}
+
+
+def _several(servers: Iterable[Described] | None) -> Iterable[Described]:
+    return [servers] if isinstance(servers, str | Mapping | MCPConnection) else servers or ()
+
+
+def _identity(connection: MCPConnection) -> object:
+    return (connection.command, connection.args or []) if connection.command else connection.url
+
+
+def _unknown(name: str) -> str:
+    return f"No configured MCP server exposes a tool named '{name}'."
+
+
+def _route(routes: Mapping[str, Route], name: str) -> Route | None:
+    """A tool goes by the name that providers accept, and by the server's own."""
+    return routes.get(name) or next((r for r in routes.values() if r.listed.name == name), None)
+
+
+def _checked(route: Route, arguments: Any) -> Json:
+    try:
+        checked: Json = route.tool.validate(arguments)
+    except BaseToolError as error:
+        raise AgentMCPToolError(str(error)) from None
+    return checked
+
+
+def _definition(name: str, route: Route) -> Json:
+    function = {
+        "name": name,
+        "description": route.listed.description or "",
+        "parameters": deepcopy(route.record["input_schema"]),
+        "strict": False,
+    }
+    return {"type": "function", "function": function}
+
+
+def _payload(result: CallToolResult) -> Any:
+    """The text, with any other blocks beside it. With no blocks, the structured content."""
+    if not result.content and result.structured_content is not None:
+        return result.structured_content
+    others = [
+        block.model_dump(mode="json", by_alias=True, exclude_none=True)
+        for block in result.content
+        if block.type != "text"
+    ]
+    return {"text": text_of(result), "content": others} if others else text_of(result)
+
+
+def _paragraph(envelope: Json) -> str:
+    payload = envelope.get("error") or envelope.get("result")
+    text = payload if isinstance(payload, str) else json.dumps(payload, default=str)
+    mark = "ERROR: " if envelope.get("is_error") else ""
+    return f"{envelope.get('tool')} @ {envelope.get('server')} -> {mark}{text}"

@@ -1,0 +1,130 @@
+"""Keeps one server's OAuth tokens, in memory or in a JSON file."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+import os
+import re
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..handles import Json
+
+if TYPE_CHECKING:
+    from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
+
+_log = logging.getLogger("toolfreeze.compat")
+# One for all, since two objects may share a file.
+_lock = threading.RLock()
+
+
+class MCPInMemoryTokenStorage:
+    """Tokens and a client's registration, for as long as this object lasts.
+
+    It is also an `OAuthStore` of the SDK, whose own records go under the key `store`.
+    """
+
+    def __init__(self) -> None:
+        self._data: Json = {}
+
+    async def get_tokens(self) -> OAuthToken | None:
+        """None if there are none, or if they cannot be read."""
+        from mcp.shared.auth import OAuthToken
+
+        with suppress(ValueError):
+            return OAuthToken.model_validate(self._read().get("tokens"))
+        return None
+
+    async def set_tokens(self, tokens: OAuthToken) -> None:
+        self._put("tokens", tokens.model_dump(mode="json", exclude_none=True))
+
+    async def get_client_info(self) -> OAuthClientInformationFull | None:
+        """None if there is none, or if it cannot be read."""
+        from mcp.shared.auth import OAuthClientInformationFull
+
+        with suppress(ValueError):
+            return OAuthClientInformationFull.model_validate(self._read().get("client_info"))
+        return None
+
+    async def set_client_info(self, client_info: OAuthClientInformationFull) -> None:
+        self._put("client_info", client_info.model_dump(mode="json", exclude_none=True))
+
+    def clear(self) -> None:
+        """Forgets everything."""
+        self._data = {}
+
+    async def get(self, key: object, /) -> str | None:
+        """See the SDK's `OAuthStore.get`."""
+        value: str | None = self._records().get(str(key), {}).get("value")
+        return value
+
+    async def compare_and_set(
+        self, key: object, expected: str | None, value: str | None, ttl: int | None, /
+    ) -> bool:
+        """See the SDK's `OAuthStore.compare_and_set`."""
+        with _lock:
+            records = self._records()
+            if records.pop(str(key), {}).get("value") != expected:
+                return False
+            if value is not None:
+                expiry = {} if ttl is None else {"expires": time.time() + ttl}
+                records[str(key)] = {"value": value, **expiry}
+            self._put("store", records)
+        return True
+
+    def _records(self) -> dict[str, Json]:
+        records = self._read().get("store", {})
+        return {k: v for k, v in records.items() if v.get("expires", math.inf) > time.time()}
+
+    def _put(self, key: str, value: Json) -> None:
+        with _lock:
+            self._write({**self._read(), key: value})
+
+    def _read(self) -> Json:
+        return self._data
+
+    def _write(self, data: Json) -> None:
+        self._data = data
+
+
+class MCPFileTokenStorage(MCPInMemoryTokenStorage):
+    """The same in a file that only its owner can read, by default under `~/.swarms/mcp_auth`."""
+
+    def __init__(self, server_url: str, path: str | os.PathLike[str] | None = None) -> None:
+        super().__init__()
+        slug = re.sub(r"[^A-Za-z0-9_.-]+", "_", server_url).strip("_")[:150]
+        self.server_url = server_url
+        self.path = Path(path or f"~/.swarms/mcp_auth/{slug}.json").expanduser()
+
+    def clear(self) -> None:
+        """Deletes the file."""
+        super().clear()
+        self.path.unlink(missing_ok=True)
+
+    def _read(self) -> Json:
+        with suppress(OSError, ValueError):
+            if not self._data and isinstance(data := json.loads(self.path.read_bytes()), dict):
+                return data
+        return self._data
+
+    def _write(self, data: Json) -> None:
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The draft is private from the start, and a reader never sees half a file.
+            descriptor, draft = tempfile.mkstemp(dir=self.path.parent)
+            try:
+                with open(descriptor, "w") as file:
+                    json.dump({**data, "server_url": self.server_url}, file)
+                os.replace(draft, self.path)
+            finally:
+                Path(draft).unlink(missing_ok=True)
+            self._data = {}
+        except OSError as problem:
+            _log.warning("tokens are kept in memory, since %s failed: %s", self.path, problem)
+            self._data = data
