@@ -115,6 +115,11 @@ def test_generate_works_after_init(layout, project):
     assert project.output(".") == before
 
 
+def test_with_no_main_package_the_output_goes_beside_them(project):
+    succeeded(project.write({"mail/a.py": marked("a"), "chat/b.py": marked("b")}).cli("init"))
+    assert settings(project) == {"sources": ["chat", "mail"], "output": "generated"}
+
+
 def test_a_tool_with_an_error_is_found_and_nothing_is_imported(project):
     source = "open('imported', 'w')\n" + marked("one").replace('"Say."', "pass")
     succeeded(project.write({"a.py": source}).cli("init"))
@@ -242,6 +247,7 @@ def test_the_check_hook_counts_as_the_hook(project):
     ("files", "status", "cause"),
     [
         ({"a.py": ONE}, 1, 'discover = "public"'),
+        ({"a.py": f"{SERVER}mcp.add_tool(load())"}, 1, "a.py:3:5: warning TF405"),
         ({"pyproject.toml": "[project"}, 2, "not valid TOML"),
         ({"pyproject.toml": "a = 1".encode("utf-16")}, 2, "save it as UTF-8"),
         ({"pyproject.toml": "[tool.toolfreeze]\nsource = []"}, 2, "did you mean 'sources'"),

@@ -12,14 +12,18 @@ from ..init import edits, hook
 from ..init.survey import survey
 from ..settings import Settings, UsageError
 from ..source.find import module_name
+from . import report
 
 _NO_TOOLS = """\
-no tools were found, so nothing was written. Mark a function with `@tool` and run this again. Or,
-to take every public function of some files, put this in pyproject.toml first:
+no tools were found, so nothing was written. Mark a function with `@tool`, or put one of these in
+pyproject.toml, and run this again:
+
+[tool.toolfreeze]
+decorators = ["*.register"]  # if your own decorator registers the tools
 
 [tool.toolfreeze]
 sources = ["path/to/tools.py"]
-discover = "public"
+discover = "public"  # to take every public function of those files
 """
 
 
@@ -40,7 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
         given = tomllib.loads(text.removeprefix("\ufeff")).get("tool", {}).get("toolfreeze", {})
         if "sources" in given:
             raise UsageError(f"{_shown(config)}: `sources` is empty: fill it in, or remove it")
-        values = survey(settings, given, git.unignored(settings.folder) if top else None)
+        known = git.unignored(settings.folder) if top else None
+        values, unfollowed = survey(settings, given, known)
+        report.show(unfollowed, "concise", settings.folder)
         if not values:
             print(_NO_TOOLS, end="")
             return 1

@@ -5,28 +5,34 @@ import sys
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
+from ..diagnostics import Diagnostic
 from ..emit import output
 from ..emit.layout import HEADER
-from ..schedule import freeze_all
+from ..schedule import Done, freeze_all
 from ..settings import Settings
 from ..source import find, skim
 from ..source.modules import File, Modules
 from ..source.text import SourceError
 from ..store import Store
 
+_UNFOLLOWED = "TF405"
 _TESTS = ("**/tests", "**/test", "**/test_*.py", "**/*_test.py", "**/conftest.py")
 # Only at the top: inside a package these are ordinary names.
 _ASIDE = ("benchmarks", "build", "dist", "doc", "docs", "env", "example", "examples", "venv")
 
 
-def survey(
-    settings: Settings, given: Collection[str], known: frozenset[str] | None
-) -> dict[str, str | list[str]]:
-    """The settings to add to those `given`, or none if there is no tool.
+class Survey(NamedTuple):
+    """`values` are the settings to add, and are empty if there is no tool."""
 
-    With `known`, only those files count.
-    """
+    values: dict[str, str | list[str]]
+    # Where something is registered that source does not show to be a function.
+    unfollowed: list[Diagnostic]
+
+
+def survey(settings: Settings, given: Collection[str], known: frozenset[str] | None) -> Survey:
+    """Fits itself to the settings that are `given`. With `known`, only those files count."""
     folder = Path(settings.folder)
     aside = (str(folder / name) for name in (*_TESTS, *_ASIDE))
     wide = settings._replace(
@@ -38,12 +44,21 @@ def survey(
         roots = {folder, *(_root(each, folder, imports) for each in {p.parent for p in imports})}
 
     counts = Counter[Path]()
-    for file, count in _tools(wide._replace(roots=_names(roots)), list(imports)).items():
-        # A whole package, so that a tool in a new module is not missed.
+    unfollowed: list[Diagnostic] = []
+    for done in _read(wide._replace(roots=_names(roots)), list(imports)):
+        file = Path(done.file.path)
         root = next(each for each in file.parents if each in roots)
-        counts[root / file.relative_to(root).parts[0]] += count
-    if not counts:
-        return {}
+        # A whole package, so that a tool in a new module is not missed. Tools with errors count.
+        counts.update(root / file.relative_to(root).parts[0] for _ in done.result["outcomes"])
+        diagnostics = (Diagnostic(*fields) for fields in done.result["diagnostics"])
+        unfollowed += (each for each in diagnostics if each.code == _UNFOLLOWED)
+    return Survey(_values(settings, given, counts, roots) if counts else {}, unfollowed)
+
+
+def _values(
+    settings: Settings, given: Collection[str], counts: Counter[Path], roots: set[Path]
+) -> dict[str, str | list[str]]:
+    folder = Path(settings.folder)
     sources = sorted(counts)
 
     def relative(path: Path) -> str:
@@ -52,10 +67,11 @@ def survey(
     found: dict[str, str | list[str]] = {"sources": list(map(relative, sources))}
     out = Path(settings.output)
     if "output" not in given:
-        home = max(sources, key=lambda source: counts[source])
-        # Inside the package, the output is importable and shipped wherever the tools are. But
+        ((home, count),) = counts.most_common(1)
+        # Inside the main package, the output is importable and shipped wherever the tools are. But
         # there it must be excluded, and a list that the user wrote is not ours to add to.
-        out = _vacant(home if home.is_dir() and "exclude" not in given else home.parent)
+        is_inside = home.is_dir() and 2 * count > counts.total() and "exclude" not in given
+        out = _vacant(home if is_inside else home.parent)
         found["output"] = relative(out)
     exclude = [relative(out)] if any(each in out.parents for each in sources) else []
     exclude += [pattern for pattern in _TESTS if any(any(each.glob(pattern)) for each in sources)]
@@ -110,12 +126,10 @@ def _root(start: Path, folder: Path, imports: dict[Path, set[str]]) -> Path:
     return folder
 
 
-def _tools(settings: Settings, paths: list[Path]) -> dict[Path, int]:
-    """How many tools each file marks or registers, those with errors too."""
+def _read(settings: Settings, paths: list[Path]) -> list[Done]:
     store = Store(None)
     files = [File(find.module_name(str(path), settings.roots), str(path)) for path in paths]
-    done = freeze_all(settings, Modules(settings.roots, None, store), store, files, 1, None)
-    return {Path(each.file.path): n for each in done if (n := len(each.result["outcomes"]))}
+    return freeze_all(settings, Modules(settings.roots, None, store), store, files, 1, None)
 
 
 def _vacant(parent: Path) -> Path:
