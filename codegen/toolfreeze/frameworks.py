@@ -9,8 +9,19 @@ MARKERS = frozenset(
 REGISTRARS = frozenset({"add_tool", "new_tool", "from_function"})
 # These do so only where they are a framework's own.
 _CONSTRUCTORS = "Tool FunctionTool StructuredTool add_function create_tool_from_function"
-LISTERS = frozenset({"Agent", "BaseTool", "FastMCP", "FunctionToolset", "create_agent", "ToolNode"})
-CALLED = MARKERS | REGISTRARS | LISTERS | frozenset(_CONSTRUCTORS.split())
+# Where each takes its list of tools, if not only as `tools=`.
+LISTERS = {
+    **dict.fromkeys(("Agent", "BaseTool", "FastMCP", "create_agent")),
+    **dict.fromkeys(("FunctionToolset", "ToolNode", "DynamicToolLoader", "add_many_tools"), 0),
+    "ToolStorage": 3,
+}
+CALLED = MARKERS | REGISTRARS | frozenset([*LISTERS, *_CONSTRUCTORS.split()])
+# swarms' loader takes any number of functions by this method. The word is too common to go by.
+REGISTER = "register"
+# The classes whose `from_function` makes something other than a tool.
+NOT_TOOLS = re.compile(r"(?:Prompt|Resource|Template|Signature)\w*\.from_function$")
+# What a project's own function is likely called, if it hands its argument to a marker.
+HELPER = r"\w*?(?:add|register)\w*_tool"
 # What a toolset or an agent applies to each of its tools.
 INHERITED = frozenset({"requires_approval", "timeout", "tool_timeout", "sequential"})
 
@@ -26,7 +37,7 @@ _CONTEXTS = frozenset(
     ]
 )
 _HIDING_PACKAGES = re.compile(
-    r"fastmcp|mcp|pydantic_ai|agents|langchain\w*|langgraph|strands|toolfreeze"
+    r"fastmcp|mcp|pydantic_ai|agents|langchain\w*|langgraph|strands|toolfreeze|scratch_agents"
 )
 _OTHERS = ("anthropic", "swarms", "reactive_agents", "baf")
 _INJECTIONS = re.compile(
@@ -39,6 +50,8 @@ def origin(dotted: str) -> str | None:
     top, *rest = dotted.split(".")
     if top == "toolfreeze" and rest[:1] == ["compat"] and rest[1:]:
         return rest[1]
+    if top == "scratch_agents":
+        return "from_scratch"
     if top.startswith(("langchain", "langgraph")):
         return "langchain"
     return top if top in _OTHERS or _HIDING_PACKAGES.fullmatch(top) else None
@@ -48,6 +61,11 @@ def is_context(dotted: str) -> bool:
     """Whether a class is one of those that frameworks pass to a tool themselves."""
     parts = dotted.split(".")
     return parts[-1] in _CONTEXTS and _HIDING_PACKAGES.fullmatch(parts[0]) is not None
+
+
+def is_tool_input(dotted: str) -> bool:
+    """Whether a class is the base of reactive-agents' argument models."""
+    return dotted.endswith(".ToolInput") and origin(dotted) == "reactive_agents"
 
 
 def is_injection(dotted: str) -> bool:

@@ -178,6 +178,14 @@ def test_a_class_of_the_project_named_context_is_an_ordinary_type(freeze):
     assert freeze(source)[0].call("ask", {"context": {"topic": "tea"}}) == "tea"
 
 
+def test_the_context_of_a_vendored_framework_is_hidden(project):
+    source = "from app._vendor.fastmcp import Context\ndef f(ctx: Context) -> str:\n    'F.'"
+    copy = "from dataclasses import dataclass\n@dataclass\nclass Context: ..."
+    project.write({"app/t.py": source, "app/_vendor/fastmcp.py": copy})
+    project.configure(sources=["app/t.py"]).generate()
+    assert project.records()["f"]["input_schema"]["properties"] == {}
+
+
 def test_an_async_twin_answers_async_calls(freeze):
     source = """
         def fetch(key: str) -> str:

@@ -104,6 +104,7 @@ TYPES = [
     ("inner-class", "class M(BaseModel):\n class E(enum.Enum):\n  A = 'a'\n e: E = E.A", "x: M | M.E", "a", SAME, "b"),
     ("field-named-like-type", "from datetime import date\nclass M(BaseModel):\n int: date\n list: List[date] = []", "x: M", {"int": "2031-01-01", "list": []}, SAME, {"int": "a"}),
     ("class-constant", "class Limits:\n TOP = 3\n NEXT = TOP + 1", "x: Annotated[Path | int, Field()] = Limits.NEXT", None, 4, []),
+    ("frozen-constants", "@dataclass(frozen=True)\nclass Limits:\n low: int = 0\n top: int = 3\nL = Limits(low=1)", "x: Annotated[int, Field(ge=L.low, le=L.top)]", 3, SAME, 0),
     ("attribute-docs", "class M(BaseModel):\n model_config = ConfigDict(use_attribute_docstrings=True)\n a: int\n 'The a.'", "x: M", {"a": 1}, SAME, {}),
     ("self", "class M(BaseModel):\n next: Optional[Self] = None", "x: M", {"next": {"next": None}}, SAME, {"next": 1}),
     ("child-in-base", "class B(BaseModel):\n c: Optional['C'] = None\nclass C(B):\n a: int", "x: B", {"c": {"c": None, "a": 1}}, SAME, {"c": {}}),

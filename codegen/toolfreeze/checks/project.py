@@ -17,7 +17,7 @@ def distinct(outcomes: Sequence[Outcome]) -> list[Outcome]:
     best: dict[object, int] = {}
     for each in outcomes:
         for key in (each["source"], (each["source"], each["name"])):
-            best[key] = max(best.get(key, 0), each["rank"])
+            best[key] = max(best.get(key, each["rank"]), each["rank"])
     kept: dict[object, Outcome] = {}
     for each in outcomes:
         rival = each["source"] if each["rank"] < _MARKED else (each["source"], each["name"])
@@ -36,6 +36,8 @@ def duplicates(outcomes: Sequence[Outcome]) -> Iterator[tuple[Outcome, Diagnosti
             other = next(other for other in sharing if other is not each)
             _, _, _, path, line, *_ = other["where"]
             message = f"the name {name!r} is also that of {other['source']} ({path}:{line})"
+            if other["where"] == each["where"]:
+                message = f"{name} is registered twice, differently: settle that under `options`"
             yield each, Diagnostic(*each["where"])._replace(message=message)
 
 

@@ -291,7 +291,7 @@ RULES = (
         "unfoldable-option",
         "error",
         "Names and policies are frozen, so they must be known from source.",
-        "Use a constant. Or give the value under `options`, and ignore this rule there.",
+        "Use a constant, or give the value under `options`, keyed by the tool's `module:qualname`.",
         _tool(above="@tool(timeout=load_timeout())"),
         _tool(above="@tool(timeout=2 * 60)"),
     ),
@@ -358,9 +358,9 @@ RULES = (
         "TF403",
         "unlisted-decorator",
         "error",
-        "A decorator of the project registers the function as a tool. Freezing it would bypass "
-        "whatever else the decorator does on registering, so that is yours to decide.",
-        "List the decorator under `decorators`, or mark the function `# toolfreeze: skip`.",
+        "A decorator or helper of the project registers the function as a tool. Freezing it would "
+        "bypass whatever else that does on registering, so that is yours to decide.",
+        "List it under `decorators`, or mark the function `# toolfreeze: skip`.",
         _tool(above=_READER),
         mended_settings='decorators = ["tools.reader"]',
     ),
@@ -379,7 +379,8 @@ RULES = (
         "unfollowed-registration",
         "warning",
         "Something is registered as a tool, but source does not show which function it is.",
-        "Register each function by name, or mark it with `@tool`.",
+        "Register each function by name, or mark it with `@tool`. If this is inside a decorator or "
+        "helper of yours, list that under `decorators`.",
         _tool() + "\nserver.add_tool(load_plugin())\n",
         _tool(),
     ),

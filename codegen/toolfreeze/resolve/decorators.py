@@ -25,6 +25,15 @@ class Decorators:
     def supplied(self, found: Found, report: Report) -> set[str]:
         """The parameters that the tool's decorators pass themselves. Reports the unsafe ones."""
         supplied: set[str] = set()
+        if any(map(found.assigned, _SIGNATURE)):
+            declared = self._declared(found.function, None)
+            supplied.update(declared or ())
+            if declared is None:
+                report(
+                    "signature-rewritten",
+                    "its signature is assigned to: list under `wrappers` the parameters that "
+                    f"this removes, as {found.function.dotted!r} = [...]",
+                )
         for index, ((expr, place), marker) in enumerate(found.decorators):
             expr, place = self._names.expand(expr, place)
             symbol = self._names.symbol(callee(expr), place)

@@ -11,6 +11,7 @@ from ..source.summary import Expr, callee, calls, dotted
 from .markers import Marker, Markers, Placed
 from .names import Either, Names
 from .scopes import Binding, Place, Scope, own_calls
+from .tool_classes import is_tool_class, keywords_of
 
 _FUNCTION_KEYWORDS = ("func", "fn", "function", "name_or_fn", "name_or_callable", "tool")
 
@@ -18,6 +19,7 @@ _FUNCTION_KEYWORDS = ("func", "fn", "function", "name_or_fn", "name_or_callable"
 class Rank(IntEnum):
     """How much was said of a function. Where it is found twice, the fuller account stands."""
 
+    SUSPECTED = -1
     PUBLIC = 0
     LISTED = 1
     MARKED = 2
@@ -33,6 +35,8 @@ class Found:
     decorators: list[tuple[Placed, Marker | None]]
     registrar: Marker | None = None
     twin: Binding | None = None
+    # What is called in the function's place, and takes its signature by `functools.wraps`.
+    wrapper: Binding | None = None
     # The tool class that this is the `execute` of.
     owner: Binding | None = None
     is_conditional: bool = False
@@ -44,6 +48,13 @@ class Found:
         """Innermost first, so that a later one overrides."""
         found = [marker for _, marker in reversed(self.decorators) if marker]
         return [*found, self.registrar] if self.registrar else found
+
+    def assigned(self, attribute: str) -> Placed | None:
+        """What is assigned to an attribute such as `__doc__`, unless a marker has read it first."""
+        if any(marker for _, marker in self.decorators):
+            return None
+        function = self.wrapper or self.function
+        return function.place.scope.attributes.get((function.name, attribute))
 
 
 @dataclass
@@ -62,13 +73,75 @@ class Discovery:
         self._public = public
 
     def search(self, scope: Scope) -> Iterator[Found | Unfollowed]:
+        for each in self._search(scope):
+            each = self._unwrapped(each) if isinstance(each, Found) else each
+            if isinstance(each, Found) or not self._is_in_marker(each.place):
+                yield each
+
+    def _search(self, scope: Scope) -> Iterator[Found | Unfollowed]:
         for binding in scope.definitions:
             yield from self._definition(binding)
-            yield from self.search(binding.inner)
+            yield from self._search(binding.inner)
         for place, statement in scope.statements:
             for call in own_calls(statement):
                 if _may_register(call, scope) and (marker := self._markers.registrar(call, place)):
                     yield from self._registered(marker, place)
+                elif (written := dotted(call[1])) and self._markers.may_be_helper(written):
+                    yield from self._handed(call, written, place)
+
+    def _is_in_marker(self, place: Place) -> bool:
+        """Whether a place is inside a project's own marker, whose tools are found at its uses."""
+        known = frameworks.MARKERS | frameworks.REGISTRARS
+        while owner := place.scope.owner:
+            if self._markers.named(owner.name, owner, known):
+                return True
+            place = owner.place
+        return False
+
+    def _unwrapped(self, found: Found) -> Found | Unfollowed:
+        """A framework reads a function under `@wraps(original)` as it would the original."""
+        wrapper = found.function
+        for (expr, place), _ in found.decorators if found.markers else ():
+            head = self._names.symbol(callee(expr), place)
+            if expr[0] != "call" or head is None or head.dotted != "functools.wraps":
+                continue
+            original = self._names.symbol(expr[2][0], place) if expr[2] else None
+            if isinstance(original, Binding) and original.kind in ("param", "loop"):
+                return Unfollowed(found.markers[-1], place, wrapper.name)
+            if (
+                isinstance(original, Binding)
+                and original.kind == "def"
+                and not (expr[2][1:] or expr[3] or original.node["decorators"])
+                and (original.place.scope.kind == "class") == (place.scope.kind == "class")
+            ):
+                return replace(found, function=original, wrapper=wrapper)
+            why = "@wraps gives it a signature that is not that of a plain function of the project"
+            found.refusals.append(("unreachable-tool", why))
+        return found
+
+    def _handed(self, call: Expr, written: str, place: Place) -> Iterator[Found | Unfollowed]:
+        """The function in a call such as `register_tool("name", function)`."""
+        helper = self._names.symbol(call[1], place)
+        listed = self._markers.named(written, helper, frozenset())
+        names: list[str | None] = []
+        if isinstance(helper, Binding) and helper.kind == "def":
+            if not (listed or self._holds_marker(helper)):
+                return
+            names = [p["name"] for p in helper.node["params"] if p["name"] not in ("self", "cls")]
+        elif not listed:
+            return
+        args = [(arg, place) for arg in call[2]]
+        keywords = dict(zip(names, args, strict=False)) | self._markers.keywords(call[3], place)
+        marker = Marker("", written, helper, None, keywords=keywords)
+        for target in [*args, *keywords.values()]:
+            symbol = self._names.symbol(*target)
+            is_named = isinstance(symbol, Binding) and symbol.kind in ("def", "loop")
+            followed = self._follow(target, marker, place) if is_named else ()
+            if tools := [each for each in followed if isinstance(each, Found)]:
+                refusal = _unlisted(helper.dotted if helper else written)
+                for each in tools:
+                    yield each if listed else replace(each, rank=Rank.SUSPECTED, refusals=[refusal])
+                return
 
     def _definition(self, binding: Binding) -> Iterator[Found]:
         if binding.kind == "class":
@@ -87,8 +160,7 @@ class Discovery:
         elif hidden := next(
             filter(None, (self._registers(*each) for each, _ in found.decorators)), None
         ):
-            why = f"@{hidden} registers it as a tool: list {hidden!r} under `decorators`"
-            yield replace(found, refusals=[("unlisted-decorator", why)])
+            yield replace(found, refusals=[_unlisted(hidden)])
         elif is_public and binding in self._survivors(binding)[0]:
             yield replace(found, rank=Rank.PUBLIC, is_conditional=False)
 
@@ -99,6 +171,11 @@ class Discovery:
         if len(scope.bindings[binding.name]) == 1 and not binding.place.guards:
             return [binding], []
         holders, wrappers = names.final(scope, binding.name), []
+        # After `if enabled: f = mark(f)`, both holders lead to the one function.
+        if holders[1:] == [binding] and holders[0].kind == "assign":
+            (latest, _), made = holders, holders[0].node
+            if made[0] == "call" and self._markers.registrar(made, latest.place):
+                holders = [latest]
         while len(holders) == 1 and holders[0].kind == "assign":
             match holders[0].node:
                 case ["call", head, [["name", name], *rest], keywords] if name == binding.name:
@@ -125,7 +202,9 @@ class Discovery:
             binding,
             rank,
             marked,
-            is_conditional=self._is_conditional(binding.place),
+            is_conditional=any(
+                map(self._is_conditional, [binding.place, *(where for _, where in decorators)])
+            ),
             refusals=refusals,
         )
 
@@ -153,16 +232,11 @@ class Discovery:
 
     def _registered(self, marker: Marker, place: Place) -> Iterator[Found | Unfollowed]:
         keywords = dict(marker.keywords)
-        if marker.name in frameworks.LISTERS:
-            first = (
-                marker.args[0]
-                if marker.args and marker.name in ("FunctionToolset", "ToolNode")
-                else None
-            )
-            if listed := keywords.get("tools", first):
-                plain = replace(marker, args=(), keywords={}, receiver=keywords)
-                for item in self._elements(*listed):
-                    yield from (f for f in self._follow(item, plain, place) if isinstance(f, Found))
+        if marker.name in frameworks.LISTERS or marker.name == frameworks.REGISTER:
+            plain = replace(marker, args=(), keywords={}, receiver=keywords)
+            for item, name in self._listed(marker):
+                each = replace(plain, keywords={"name": name}) if name else plain
+                yield from (f for f in self._follow(item, each, place) if isinstance(f, Found))
             return
         args = list(marker.args)
         if len(args) > 1 and marker.name == "tool" and args[0][0][0] == "const":
@@ -190,6 +264,21 @@ class Discovery:
                         ("unreachable-tool", "its coroutine is not a plain function")
                     )
             yield found
+
+    def _listed(self, marker: Marker) -> Iterator[tuple[Placed, Placed | None]]:
+        """The functions that one call is given together, each with any name that it is given."""
+        if marker.name == frameworks.REGISTER:
+            lists = [(["list", [expr]], place) for expr, place in marker.args]
+        else:
+            at = frameworks.LISTERS[marker.name]
+            lists = [marker.keywords[key] for key in ("tools", "funcs") if key in marker.keywords]
+            lists += () if at is None else marker.args[at : at + 1]
+        for listed in lists:
+            yield from ((item, None) for item in self._elements(*listed))
+        mapped = marker.keywords.get("function_map")
+        for name, item in ((mapped and self._markers.entries(*mapped)) or {}).items():
+            if name is not None:
+                yield item, (["const", name], item[1])
 
     def _follow(self, target: Placed, marker: Marker, place: Place) -> Iterator[Found | Unfollowed]:
         expr, where = target
@@ -237,7 +326,7 @@ class Discovery:
     def _is_tool_object(self, call: Expr, place: Place) -> bool:
         """Whether a call makes a tool that is found where it is made."""
         symbol = self._names.symbol(call[1], place)
-        is_class = isinstance(symbol, Binding) and self._is_tool_class(symbol)
+        is_class = isinstance(symbol, Binding) and is_tool_class(self._names, symbol)
         return is_class or self._markers.registrar(call, place) is not None
 
     def _elements(self, expr: Expr, place: Place, depth: int = 0) -> Iterator[Placed]:
@@ -255,63 +344,40 @@ class Discovery:
             case _:
                 yield ["other", []], place
 
-    def _is_tool_class(self, binding: Binding) -> bool:
-        return binding.kind == "class" and any(
-            each.dotted.endswith(".BaseTool") and frameworks.origin(each.dotted) == "from_scratch"
-            for each in self._names.bases(binding)[1:]
-        )
-
     def _tool_class(self, cls: Binding) -> Iterator[Found]:
-        """A subclass of the book's BaseTool, with what it passes to `super().__init__`."""
-        if "execute" not in cls.inner.bindings or not self._is_tool_class(cls):
+        """A subclass of the book's BaseTool that has an `execute`, its own or inherited."""
+        if not (_may_be_tool_class(cls) and is_tool_class(self._names, cls)):
             return
-        execute = cls.inner.bindings["execute"][-1]
-        if execute.kind != "def" or any(
-            "abstract" in (dotted(d) or "") for d in execute.node["decorators"]
-        ):
+        execute = next(reversed(self._names.class_attribute(cls, "execute")), None)
+        if execute is None or execute.kind != "def":
             return
-        keywords: dict[str | None, Placed] = {}
-        for name in ("name", "description", "tool_definition", "requires_confirmation"):
-            for each in self._names.class_attribute(cls, name):
-                is_property = each.kind == "def" and [s[0] for s in each.node["body"]] == ["return"]
-                if is_property:
-                    keywords[name] = each.node["body"][0][1], Place(each.inner)
-                else:
-                    keywords[name] = ["name", name], Place(each.place.scope)
-        for init in self._names.class_attribute(cls, "__init__"):
-            for place, statement in init.inner.statements if init.kind == "def" else ():
-                match statement:
-                    case [
-                        "expr",
-                        [
-                            "call",
-                            ["attr", ["call", ["name", "super"], *_], "__init__"],
-                            args,
-                            pairs,
-                        ],
-                    ]:
-                        pairs = [
-                            *map(
-                                list,
-                                zip(("name", "description", "tool_definition"), args, strict=False),
-                            ),
-                            *pairs,
-                        ]
-                        keywords = self._markers.keywords(pairs, place) | keywords
-                    case [
-                        "assign",
-                        [["attr", ["name", "self"], "requires_confirmation" as name]],
-                        value,
-                    ]:
-                        keywords[name] = value, place
+        if any("abstract" in (dotted(each) or "") for each in execute.node["decorators"]):
+            return
+        keywords = keywords_of(self._names, self._markers, cls)
         found = self._found(execute, Rank.MARKED)
         found.owner = cls
         found.registrar = Marker("BaseTool", "BaseTool", None, "from_scratch", keywords=keywords)
         yield found
 
 
+def _unlisted(name: str) -> tuple[str, str]:
+    return "unlisted-decorator", f"{name} registers it as a tool: list {name!r} under `decorators`"
+
+
 def _undecided(name: str | None) -> str:
     return f"{name} is bound differently in branches that cannot be decided"
+
+
+def _may_be_tool_class(cls: Binding) -> bool:
+    """Spares most classes a search of their bases, and so most imported modules a reading."""
+    scope = cls.place.scope
+    if "execute" in cls.inner.bindings:
+        return True
+    for name in filter(None, map(dotted, cls.node["bases"])):
+        earlier = (b for b in scope.bindings.get(name, ()) if b.place.at < cls.place.at)
+        if "Tool" in name or any(b.kind == "class" and _may_be_tool_class(b) for b in earlier):
+            return True
+    return False
 
 
 def _may_register(call: Expr, scope: Scope) -> bool:
@@ -323,7 +389,7 @@ def _may_register(call: Expr, scope: Scope) -> bool:
     ):
         return False
     name = (dotted(head) or "").rpartition(".")[2]
-    if call[1][0] == "call" or name in frameworks.CALLED:
+    if call[1][0] == "call" or name in frameworks.CALLED or name == frameworks.REGISTER:
         return True
     return head[0] == "name" and any(_is_renamed(each) for each in scope.top.bindings.get(name, ()))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Sequence
 
@@ -83,8 +84,10 @@ class Hiding:
             return all(map(self._is_hidden_type, symbol.options))
         ancestors = self._names.bases(symbol) if isinstance(symbol, Binding) else [symbol]
         for each in ancestors:
-            name = each.dotted
-            if _is_outside(each) and (frameworks.is_context(name) or frameworks.is_injection(name)):
+            # A framework's context is one in a copy that the project carries, too.
+            name = re.sub(r".*\._?vendor(?:ed)?\.", "", each.dotted)
+            is_theirs = _is_outside(each) or name != each.dotted
+            if is_theirs and (frameworks.is_context(name) or frameworks.is_injection(name)):
                 return True
             last = name.rpartition(".")[2]
             listed = (t for t in self._by_type if t.rpartition(".")[2] == last)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum
 from typing import Any
 
+from .. import frameworks
 from ..source.modules import Modules
 from ..source.summary import Expr
 from . import folding, forms, hints, standins, trusted
@@ -19,6 +21,7 @@ from .scopes import Binding, Place
 
 MAX_STEPS = 200_000
 _MAX_DEPTH = 150
+_INITIALISERS = {"__init__", "__new__", "__post_init__"}
 
 
 class Interpreter:
@@ -182,6 +185,8 @@ class Interpreter:
             ):
                 base, _, name = path.rpartition(".")
                 return folding.attribute(self.value_of(External(module, base)), name)
+            case External() if frameworks.is_tool_input(symbol.dotted):
+                return trusted.ToolInput
             case Member(base, name):
                 return self._member(base, name)
             case Either(name, options):
@@ -209,7 +214,28 @@ class Interpreter:
                 if not found:
                     raise Unfoldable(f"{base.dotted}.{name} cannot be read without running code")
                 return self._agreed(name, tuple(found)) if found[1:] else self._binding(found[0])
+        if isinstance(base, Binding) and (field := self._frozen_field(base, name)):
+            value = self.evaluate(*field)
+            if not isinstance(value, dataclasses.Field):
+                return value
         return folding.attribute(self.value_of(base), name)
+
+    def _frozen_field(self, instance: Binding, name: str) -> tuple[Expr, Place] | None:
+        """The value of a field of `LIMITS = Limits(size=3)`, where that is a frozen dataclass."""
+        cls = self.names.class_of(instance) if instance.kind == "assign" else None
+        if cls is None or cls.node["bases"] or cls.inner.bindings.keys() & _INITIALISERS:
+            return None
+        given = dict(map(tuple, instance.node[3]))
+        match cls.node["decorators"], instance.node[2]:
+            case [["call", head, [], options]], [] if None not in given:
+                is_dataclass = self.names.resolve(head, cls.place).dotted == "dataclasses.dataclass"
+                if is_dataclass and ["frozen", ["const", True]] in options:
+                    if name in given:
+                        return given[name], instance.place
+                    match self.names.final(cls.inner, name):
+                        case [field] if field.kind == "field":
+                            return field.node, field.place
+        return None
 
     def _binding(self, binding: Binding) -> Any:
         facts = self._facts.setdefault(binding, Facts(binding))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -99,9 +100,11 @@ class Markers:
         symbol = self._names.symbol(head, place)
         if isinstance(symbol, Binding) and symbol.kind in ("param", "loop", "unknown"):
             return None
+        if frameworks.NOT_TOOLS.search(symbol.dotted if symbol else written):
+            return None
         known = frameworks.MARKERS | frameworks.REGISTRARS
-        if symbol is not None and self.owner(symbol)[0]:
-            known = frameworks.CALLED
+        if symbol is not None and (framework := self.owner(symbol)[0]):
+            known = frameworks.CALLED | ({frameworks.REGISTER} if framework == "swarms" else set())
         if isinstance(symbol, Binding) and symbol.kind == "assign":
             # Only a name for a marker counts. One that holds a finished tool is being run.
             marker = self.decorator(head, place)
@@ -111,6 +114,13 @@ class Markers:
             return replace(called, args=(*called.args, *marker.args))
         marker = self.named(written, symbol, known)
         return marker and self._called(marker, call, place)
+
+    def may_be_helper(self, written: str) -> bool:
+        """Whether a call's last name is reason enough to look up what it calls."""
+        last = written.rpartition(".")[2]
+        return bool(re.fullmatch(frameworks.HELPER, last)) or any(
+            fnmatchcase(last, pattern.rpartition(".")[2]) for pattern in self._patterns
+        )
 
     def _called(self, marker: Marker, call: Expr, place: Place) -> Marker:
         args = (*marker.args, *((arg, place) for arg in call[2]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,6 +44,7 @@ _PROTECTION = re.compile(
 _IGNORED = frozenset(
     [
         "cache_control",
+        "confirmation_callback",
         "confirmation_message",
         "confirmation_message_template",
         "custom_data_extractor",
@@ -87,7 +89,12 @@ class Overrides:
 
 
 class OverrideReader:
-    def __init__(self, interpreter: Interpreter, markers: Markers, report: Report) -> None:
+    """`settled` names the options that the settings give, which need not fold."""
+
+    def __init__(
+        self, interpreter: Interpreter, markers: Markers, report: Report, settled: Collection[str]
+    ) -> None:
+        self._settled = settled
         self.overrides = Overrides()
         self._interpreter = interpreter
         self._markers = markers
@@ -100,6 +107,10 @@ class OverrideReader:
         else:
             keywords = self._inherited(marker) | self._positional(marker) | marker.keywords
             self.overrides.hidden.update(frameworks.hidden_by_name(marker.framework))
+        is_reactive = marker.framework == "reactive_agents"
+        if is_reactive and (ttl := keywords.get("cache_ttl")) and self._is_off("cache_ttl", ttl):
+            del keywords["cache_ttl"]
+            keywords["cacheable"] = ["const", False], ttl[1]
         for name, value in keywords.items():
             if name is None:
                 why = (
@@ -108,6 +119,12 @@ class OverrideReader:
                 self._report("unfoldable-option", why)
             elif value[0] != ["const", None]:
                 self._keyword(marker, name, value)
+        # There a lifetime alone caches nothing, and a cached result lasts five minutes by default.
+        chosen = self.overrides.options
+        if is_reactive and chosen.get("cacheable"):
+            chosen.setdefault("cache_ttl", 300)
+        elif is_reactive and "cache_ttl" in chosen:
+            chosen["cacheable"] = False
 
     def _inherited(self, marker: Marker) -> dict[str | None, Placed]:
         if marker.framework in ("fastmcp", "mcp"):
@@ -132,6 +149,8 @@ class OverrideReader:
                 "cacheable",
                 "cache_ttl",
             )
+        elif marker.framework == "from_scratch":
+            names = (*names[:2], "tool_definition", "sandbox_executable", "requires_confirmation")
         elif marker.framework == "mcp":
             names = ("name", "title", "description", "annotations")
         return dict(zip(names, marker.args, strict=False))
@@ -150,7 +169,7 @@ class OverrideReader:
         elif name == "annotations":
             self._hints(placed)
         elif name in _SCHEMAS:
-            self._schema(name, placed)
+            self._schema(name, placed, is_optional=marker.name == "BaseTool")
         elif name in ("exclude_args", "context"):
             self._hide(name, placed)
         elif name in _IGNORED:
@@ -180,6 +199,8 @@ class OverrideReader:
                 return
             value = options.checked(name, value)
         except Unfoldable as problem:
+            if name in self._settled:
+                return
             if name == "description":
                 self._report(
                     "unfoldable-description", f"the description cannot be folded: {problem}"
@@ -235,11 +256,17 @@ class OverrideReader:
             )
             self.overrides.hidden.update(names)
 
-    def _schema(self, name: str, placed: Placed) -> None:
+    def _schema(self, name: str, placed: Placed, is_optional: bool) -> None:
+        """An optional schema gives way to the signature, if it cannot be folded."""
         overrides = self.overrides
         try:
             value = self._interpreter.evaluate(*self._definition(placed))
         except Unfoldable as problem:
+            if is_optional:
+                self._report(
+                    "dropped-option", f"{name} cannot be folded, and is left out: {problem}"
+                )
+                return
             route = "".join(f"{step} > " for step in problem.route)
             self._report("unknown-type", f"{name}: {route}{problem}. See the `types` setting")
             return

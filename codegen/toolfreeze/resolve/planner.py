@@ -55,7 +55,7 @@ class Planner:
         """`validator` is the frozen core schema, if it is plain data."""
         tool, entry = self._tool, self._entry
         found, spec, signature = tool.found, tool.spec, tool.signature
-        target, receiver = self._target(found.function, found)
+        target, receiver = self._target(found.wrapper or found.function, found)
         roots = (f for r in signature.read.values() for f in r.facts.reach(into_definitions=False))
         exact = validator is None or tool.model is not None or any(f.replaced for f in roots)
         returns = found.function.node["returns"]

@@ -118,6 +118,8 @@ class Scope:
     is_package: bool = False
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
     definitions: list[Binding] = field(default_factory=list)
+    # The last value that is assigned to each `name.attribute`.
+    attributes: dict[tuple[str, str], tuple[Expr, Place]] = field(default_factory=dict)
     # Every statement, those inside branches too, in order.
     statements: list[tuple[Place, Statement]] = field(default_factory=list)
 
@@ -203,8 +205,12 @@ class Scope:
                     )
             case ["star", item]:
                 self._assign(item, None, place)
+            case ["index", ["attr", *_] as attribute, _]:
+                self._assign(attribute, None, place)
             case ["index", container, _]:
                 self._mutate(container, place)
+            case ["attr", ["name", name], attribute]:
+                self.attributes[name, attribute] = value or ["other", []], place
 
     def _mutate(self, target: Expr, place: Place) -> None:
         while target[0] == "index":

@@ -170,7 +170,9 @@ class Speller:
         if isinstance(symbol, External | Binding):
             path = symbol.path if isinstance(symbol, External) else symbol.qualname
             name = literal(f"{symbol.module}:{path}")
-            return f"{_ANNOTATED}[{ANY}, {reference('.support', 'Advertised')}({name}, {advertised})]"
+            return (
+                f"{_ANNOTATED}[{ANY}, {reference('.support', 'Advertised')}({name}, {advertised})]"
+            )
         return advertised
 
     def _binding(self, binding: Binding, is_type: bool) -> str:

@@ -13,7 +13,7 @@ from ..schema import given
 from ..settings import Settings
 from ..source import skim
 from ..source.modules import File, Modules
-from ..source.summary import Param
+from ..source.summary import Param, dotted
 from ..spec import Absent, ToolSpec
 from . import hints
 from .decorators import Decorators
@@ -22,7 +22,7 @@ from .facts import Facts
 from .failure import Unfoldable
 from .hidden import Hiding
 from .interpreter import Interpreter
-from .markers import Markers, Placed
+from .markers import Marker, Markers, Placed
 from .overrides import OverrideReader, Overrides
 from .planner import Resolved
 from .scopes import Binding, Scope
@@ -55,7 +55,10 @@ class Resolver:
     def overrides(self, found: Found, report: Report) -> Overrides:
         """What the markers and the settings say of a tool. Its options always hold its name."""
         self.interpreter.restart()
-        reader = OverrideReader(self.interpreter, self._markers, report)
+        settled = self._settings.options.get(found.function.source, {})
+        reader = OverrideReader(self.interpreter, self._markers, report, settled.keys())
+        if renamed := found.assigned("__name__"):
+            reader.read(Marker("", "__name__", None, None, keywords={"name": renamed}))
         for marker in found.markers:
             reader.read(marker)
         options = reader.overrides.options
@@ -99,7 +102,7 @@ class Resolver:
                 "execute takes only **kwargs: name them, or give a tool_definition that folds",
             )
 
-        docs = docstrings.parse(node["doc"])
+        docs = docstrings.parse(self._docstring(found, report))
         options = dict(overrides.options)
         name, description = options.pop("name"), options.pop("description", None)
         described = (
@@ -145,7 +148,7 @@ class Resolver:
             hidden=tuple(signature.hidden),
             returns=self._returns(function),
             options=options,
-            is_async=node["is_async"],
+            is_async=(found.wrapper or function).node["is_async"],
             model=model,
             documented=docs.parameters | overrides.documented,
             given_schema=overrides.given_schema,
@@ -160,6 +163,15 @@ class Resolver:
             model_facts,
             is_described,
         )
+
+    def _docstring(self, found: Found, report: Report) -> str | None:
+        doc: str | None = found.function.node["doc"]
+        if assigned := found.assigned("__doc__"):
+            try:
+                return str(self.interpreter.evaluate(*assigned) or "")
+            except Unfoldable as problem:
+                report("unfoldable-description", f"its __doc__ cannot be folded: {problem}")
+        return doc
 
     def _model(self, placed: Placed, signature: Signature, facts: Facts) -> Any:
         with self.interpreter.noting(facts):
@@ -193,6 +205,18 @@ class Resolver:
 
 
 def _book_context(found: Found, params: list[Param]) -> set[str]:
-    """The book passes its context by name. With a hint, the hint decides."""
-    is_book = any(marker.framework == "from_scratch" for marker in found.markers)
-    return {p["name"] for p in params if is_book and p["name"] == "context" and not p["annotation"]}
+    """The book passes its context first to `execute`, and otherwise by name or by hint."""
+    if found.owner:
+        return {p["name"] for p in params[:1] if p["kind"] not in ("*", "**")}
+    if not any(marker.framework == "from_scratch" for marker in found.markers):
+        return set()
+    untyped = (None, "Any", "typing.Any", "object")
+    return {
+        p["name"]
+        for p in params
+        if "ExecutionContext" in str(p["annotation"])
+        or (
+            p["name"] == "context"
+            and (p["annotation"] and (dotted(p["annotation"]) or "")) in untyped
+        )
+    }

@@ -115,6 +115,10 @@ _NAMES = {
 }
 
 
+class ToolInput(pydantic.BaseModel, extra="forbid"):
+    """Stands for the base of reactive-agents' argument models."""
+
+
 def canonical(dotted: str) -> str:
     """One spelling for what several modules export."""
     module, _, name = dotted.rpartition(".")

@@ -10,7 +10,7 @@ from .summary import Body, Expr
 from .text import Text
 
 # Listing tools takes the keyword or the toolset's class, and a tool class takes `execute`.
-_WORDS = sorted(frameworks.CALLED - {"Agent", "FastMCP"})
+_WORDS = [*sorted(frameworks.CALLED - {"Agent", "FastMCP"}), frameworks.HELPER]
 _DECORATOR = re.compile(r"^[ \t]*@[ \t]*([\w.]*)", re.MULTILINE)
 _NEVER_MARKERS = frozenset(
     [

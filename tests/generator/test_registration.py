@@ -1,0 +1,127 @@
+"""Functions that become tools by a call, a wrapper or a helper."""
+
+import textwrap
+
+import pytest
+
+HEAD = '''
+import functools, os
+class Server:
+    def tool(self, **options): return lambda function: function
+    def add_tool(self, function, **options): ...
+server = Server()
+def double(n: int) -> int:
+    """Double a number."""
+    return 2 * n
+'''
+HELPER = """
+def _register_tool(app, name, function):
+    app.add_tool(function, name=name)
+_register_tool(server, "twice", double)
+"""
+
+
+@pytest.fixture
+def frozen(freeze):
+    def frozen(source, **settings):
+        return freeze(HEAD + textwrap.dedent(source), **{"discover": "marked", **settings})[0]
+
+    return frozen
+
+
+@pytest.fixture
+def found(project):
+    def found(source, **settings):
+        project.write({"t.py": HEAD + textwrap.dedent(source)})
+        project.configure(
+            sources=["t.py"], discover="marked", ignore=["TF103", "TF004"], **settings
+        )
+        return [(each["code"], each["tool"]) for each in project.diagnostics()]
+
+    return found
+
+
+@pytest.mark.parametrize("kind", ["prompts import Prompt", "resources import ResourceTemplate"])
+def test_a_prompt_or_a_resource_is_no_tool(kind, found, project):
+    assert found(f"from fastmcp.{kind} as Made\nMade.from_function(double)") == []
+    assert project.records() == {}
+
+
+def test_a_wrapper_is_called_with_the_signature_that_it_copies(frozen):
+    tools = frozen("""
+        @functools.wraps(double)
+        async def logged(*args, **kwargs):
+            return double(*args, **kwargs) + 1
+        server.add_tool(logged)
+    """)
+    assert tools.schemas("anthropic")[0]["input_schema"]["required"] == ["n"]
+    assert tools.call("double", {"n": "4"}) == 9
+
+
+def test_a_wrapper_of_an_unknown_function_is_refused(found):
+    source = "@server.tool()\n@functools.wraps(os.getenv)\ndef env(*args) -> str:\n    'Read.'"
+    assert ("TF404", "t:env") in found(source)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("tool", []), ("expose", [("TF405", None)])])
+def test_the_wrapper_inside_a_decorator_is_no_tool(name, expected, found, project):
+    source = f"""
+        def {name}(function):
+            @functools.wraps(function)
+            def wrapper(*args): ...
+            return server.tool()(wrapper)
+    """
+    assert found(source) == expected
+    assert project.records() == {}
+
+
+def test_a_helper_must_be_listed(found, frozen):
+    assert found(HELPER) == [("TF403", "t:double"), ("TF405", None)]
+    assert found(HELPER, decorators=["t._register_tool"]) == []
+    assert frozen(HELPER, decorators=["*._register_tool"]).call("twice", {"n": 2}) == 4
+
+
+def test_a_helper_does_not_hold_back_a_public_function(frozen):
+    assert frozen(HELPER, discover="public").names() == ["double"]
+
+
+def test_a_conditional_registration_is_a_warning(found, project):
+    assert found("if os.getenv('ON'):\n    double = server.tool()(double)") == [
+        ("TF308", "t:double")
+    ]
+    assert list(project.records()) == ["double"]
+
+
+def test_settings_settle_two_registrations(found):
+    source = """
+        if os.getenv("A"):
+            server.add_tool(double, description="One.")
+        else:
+            server.add_tool(double, description="Other.")
+    """
+    assert ("TF301", "t:double") in found(source)
+    assert found(source, options={"double": {"description": "Both."}}) == [("TF308", "t:double")]
+
+
+def test_settings_stand_in_for_a_computed_name(found, project):
+    source = "server.add_tool(double, name=os.getenv('PREFIX') + 'double')"
+    assert found(source) == [("TF304", "t:double")]
+    assert found(source, options={"t:double": {"name": "x_double"}}) == []
+    assert list(project.records()) == ["x_double"]
+
+
+def test_a_name_and_a_docstring_that_are_assigned(frozen):
+    tools = frozen("""
+        double.__name__ = "twice"
+        double.__doc__ += " Quickly."
+        server.add_tool(double)
+    """)
+    (definition,) = tools.schemas("anthropic")
+    assert (definition["name"], definition["description"]) == ("twice", "Double a number. Quickly.")
+
+
+@pytest.mark.parametrize("change", ["__signature__ = made()", "__annotations__['n'] = str"])
+def test_a_signature_that_is_assigned(change, found):
+    source = f"double.{change}\nserver.add_tool(double)"
+    assert found(source) == [("TF401", "t:double")]
+    assert found(source, wrappers={"t.double": []}) == []
