@@ -51,6 +51,8 @@ class Tool(BaseModel):
             It returns, sync or async, a bool or a pair of a bool and feedback.
     """
 
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
     name: str = "unnamed_tool"
     description: str = ""
     function: Function | None = Field(default=None, exclude=True)
@@ -64,7 +66,7 @@ class Tool(BaseModel):
     _handles: Handles = PrivateAttr(default_factory=Handles)
 
     def __init__(self, function: Function | Toolset | None = None, **data: Any) -> None:
-        data = {key: value for key, value in data.items() if value is not None}
+        data = {k: v for k, v in data.items() if v is not None or k not in Tool.model_fields}
         function = function_in(function, data.get("name"))
         if callable(function):
             marked = _options_of(function)
@@ -117,9 +119,9 @@ class Tool(BaseModel):
         """
         if self.function is None:
             return ToolOutput(success=False, error="Tool function not defined")
-        handle = self._handle()
         approval = _Approval(self, confirm)
         try:
+            handle = self._handle()
             value = await handle.tools.acall(handle.name, params, confirm=approval.ask)
         except ToolValidationError as error:
             return ToolOutput(success=False, error=f"Input validation failed: {error}")

@@ -14,10 +14,12 @@ from ...runtime.marker import MARK
 from ...runtime.toolset import Toolset
 from ..handles import Function, Handle, Handles, Json, cause_of, function_in, name_of
 from ..reading import prose_of, read
+from ..wrappers import wrapper_of
 from .context import ExecutionContext
 from .helpers import context_names, format_tool_definition
 
 _UNSET: Any = object()
+_CONTEXT = "__context__"
 _TEMPLATE = "May {name} be run with {arguments}?"
 
 
@@ -59,14 +61,13 @@ class BaseTool(ABC):
         return self._tool_definition
 
     @abstractmethod
-    async def execute(self, context: ExecutionContext, **kwargs: Any) -> Any:
-        """Does the tool's work."""
+    async def execute(self, context: ExecutionContext, *args: Any, **kwargs: Any) -> Any:
+        """Does the tool's work. `*args` only lets a type checker accept named parameters."""
 
     async def __call__(self, context: Any = _UNSET, /, **kwargs: Any) -> Any:
         """Validates the arguments, has the call confirmed if need be, and then awaits `execute`."""
         context = _context(context, kwargs)
-        first = list(inspect.signature(self.execute).parameters)[:1]
-        return await _run(self._handle(self.execute, first), context, first, kwargs)
+        return await _run(self._handle(self.execute, None), context, [_CONTEXT], kwargs)
 
     def get_confirmation_message(self, arguments: Mapping[str, Any]) -> str:
         """The question to put to a person about one call."""
@@ -79,7 +80,8 @@ class BaseTool(ABC):
     def _handles(self) -> Handles:
         return Handles()
 
-    def _handle(self, function: Function, hidden: Collection[str]) -> Handle:
+    def _handle(self, function: Function, hidden: Collection[str] | None) -> Handle:
+        """`hidden` names what takes the context. None stands for the first positional argument."""
         name = getattr(self, "name", type(self).__name__)
         needs_approval = bool(self.requires_confirmation)
 
@@ -87,10 +89,10 @@ class BaseTool(ABC):
             definition = self.tool_definition or {}
             schema = definition.get("function", definition).get("parameters") or {}
             return read(
-                function,
+                _context_first(function) if hidden is None else function,
                 name,
                 {"requires_confirmation": needs_approval},
-                hidden=hidden,
+                hidden=[_CONTEXT] if hidden is None else hidden,
                 schema=schema if schema.get("properties") else None,
                 inline=True,
             )
@@ -198,6 +200,23 @@ def tool(
         )
 
     return decorate if func is None else decorate(func)
+
+
+def _context_first(execute: Function) -> Function:
+    """`execute`, with its first argument taken from a keyword that no tool has."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return execute(kwargs.pop(_CONTEXT), *args, **kwargs)
+
+    rest = list(inspect.signature(execute).parameters.values())
+    if rest and rest[0].kind not in (rest[0].VAR_POSITIONAL, rest[0].VAR_KEYWORD):
+        del rest[0]
+    context = inspect.Parameter(_CONTEXT, inspect.Parameter.KEYWORD_ONLY)
+    wrapper = wrapper_of(execute, call)
+    vars(wrapper)["__signature__"] = inspect.Signature(
+        sorted([*rest, context], key=lambda each: each.kind)
+    )
+    return wrapper
 
 
 def _context(given: Any, kwargs: Json) -> Any:

@@ -18,12 +18,15 @@ def calls_in(response: object) -> list[Call]:
     """In call order. What is no response has none."""
     response = _decoded(response)
     data = fields(response)
+    if isinstance(choices := data.get("choices"), list) and len(choices) > 1:
+        return [call for choice in choices for call in calls_in({"choices": [choice]})]
     group = next((data[key] for key in _GROUPS if data.get(key)), None)
-    items = _listed(group or data.get("tool_calls") or response)
+    group = group or _blocks(data)
+    items = [*map(_as_data, _listed(group or data.get("tool_calls") or response))]
     try:
         if any(map(_is_plain, items)):
             return [call for item in items for call in _calls_of(item)]
-        if group:
+        if group or isinstance(response, list | tuple):
             return providers.read(items)[1]
         return [] if response is None else providers.read(response)[1]
     except UnknownResponseError as problem:
@@ -51,7 +54,7 @@ def format_of(response: object) -> str:
         return "openai"
     if "function_calls" in data or ("function" not in data and _is_plain(data)):
         return "generic"
-    provider = convert.provider_of(response) if data else None
+    provider = data and (convert.provider_of(_blocks(data)) or convert.provider_of(response))
     return provider if provider and calls_in(response) else "unknown"
 
 
@@ -66,6 +69,21 @@ def _decoded(response: object) -> object:
 
 def _listed(value: object) -> list[Any]:
     return [each for each in (value if isinstance(value, list | tuple) else [value]) if each]
+
+
+def _blocks(data: Mapping[str, Any]) -> list[Any]:
+    """The content of a message that lacks all else by which its provider is known."""
+    is_bare = not data.keys() & {"role", "stop_reason", "tool_calls"}
+    return data["content"] if is_bare and isinstance(data.get("content"), list) else []
+
+
+def _as_data(item: object) -> object:
+    """A tool call that keeps its fields in slots, properties or class attributes, as a dict."""
+    function = getattr(item, "function", None)
+    if not hasattr(function, "name") or "name" in fields(function):
+        return item
+    named = {key: getattr(function, key, None) for key in ("name", "arguments")}
+    return {"id": getattr(item, "id", None), "type": "function", "function": named}
 
 
 def _is_plain(item: object) -> bool:
