@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from types import FunctionType, MethodType
-from typing import Any, ParamSpec, TypeVar, overload
+from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 from .errors import ToolExecutionError
 
@@ -16,6 +16,15 @@ _HOLDERS = ("_tool_func", "func", "coroutine", "fn", "function")
 _LAST_RESORTS = ("__wrapped__", "handler", "entrypoint")
 
 
+class _Holder(Protocol):
+    """A tool object that can be called, though not as its function is."""
+
+    @property
+    def func(self) -> Callable[..., Any]: ...
+
+
+@overload
+def function_of(marked: _Holder) -> Callable[..., Any]: ...
 @overload
 def function_of(marked: Callable[_P, _R]) -> Callable[_P, _R]: ...
 @overload
