@@ -10,8 +10,8 @@ from typing import Any
 from .checks.findings import Findings, diagnostic, is_silenced
 from .diagnostics import Diagnostic
 from .emit.layout import fragment
-from .resolve.discovery import Found, Unfollowed
 from .resolve.failure import Unfoldable
+from .resolve.found import Found, Unfollowed
 from .resolve.hints import forget_spellings
 from .resolve.planner import Planner, Resolved
 from .resolve.signature import explain

@@ -85,6 +85,27 @@ def test_a_helper_does_not_hold_back_a_public_function(frozen):
     assert frozen(HELPER, discover="public").names() == ["double"]
 
 
+@pytest.mark.parametrize(
+    ("loop", "name"),
+    [
+        ("for f in [double]: server.add_tool(f, name=f.__name__)", "double"),
+        ("for f, name in [(double, 'twice')]: server.tool(name=name)(f)", "twice"),
+        (
+            "ALL = {'twice': double}\nfor name, f in ALL.items(): server.add_tool(f, name=name)",
+            "twice",
+        ),
+        ("for f in {'twice': double}.values(): server.add_tool(f)", "double"),
+    ],
+)
+def test_a_loop(loop, name, frozen):
+    assert frozen(loop).call(name, {"n": 2}) == 4
+
+
+@pytest.mark.parametrize("rows", ["load()", "load().items()", "{**load()}.items()", "[load()]"])
+def test_a_loop_that_cannot_be_followed(rows, found):
+    assert found(f"for name, f in {rows}: server.add_tool(f)") == [("TF405", None)]
+
+
 def test_a_conditional_registration_is_a_warning(found, project):
     assert found("if os.getenv('ON'):\n    double = server.tool()(double)") == [
         ("TF308", "t:double")

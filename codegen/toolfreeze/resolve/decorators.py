@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..diagnostics import Report
 from ..source.summary import Expr, Statement, callee, dotted
-from .discovery import Found
+from .found import Found
 from .interpreter import same_thing
 from .names import Either, Names, Symbol
 from .scopes import Binding, Scope, own_calls

@@ -11,8 +11,8 @@ from ..plan import Field, Plan, Target
 from ..source.summary import Param
 from ..spec import Absent, ToolSpec
 from ..spelling import ANY, Unspellable, literal, reference
-from .discovery import Found
 from .facts import Facts
+from .found import Found
 from .interpreter import Interpreter
 from .markers import Placed
 from .scopes import Binding

@@ -58,7 +58,7 @@ class Binding:
 
     import: the module's name     from: (module, name)     assign, field: the value
     def, class: the definition    type: the statement      param: the Param
-    loop: the iterable            typevar: the TypeParam   unknown, mutation: nothing
+    loop: the statement           typevar: the TypeParam   unknown, mutation: nothing
     """
 
     kind: str
@@ -179,12 +179,13 @@ class Scope:
                 case ["try", block, handlers, otherwise]:
                     for arm, each in enumerate([block + otherwise, *handlers]):
                         self._read(each, (*guards, Guard("try", place, arm, [])))
-                case ["for", target, iterable, block]:
+                case ["for", target, _, block]:
                     inside = (*guards, Guard("loop", place, 0, []))
-                    if target[0] == "name":
-                        self.bind("loop", target[1], Place(self, place.at, inside), iterable)
-                    else:
-                        self._assign(target, None, place)
+                    for part in target[1] if target[0] in ("tuple", "list") else [target]:
+                        if part[0] == "name":
+                            self.bind("loop", part[1], Place(self, place.at, inside), statement)
+                        else:
+                            self._assign(part, None, place)
                     self._read(block, inside)
                 case ["maybe", block]:
                     self._read(block, (*guards, Guard("loop", place, 0, [])))

@@ -17,9 +17,10 @@ from ..source.summary import Param, dotted
 from ..spec import Absent, ToolSpec
 from . import hints
 from .decorators import Decorators
-from .discovery import Discovery, Found, Unfollowed
+from .discovery import Discovery
 from .facts import Facts
 from .failure import Unfoldable
+from .found import Found, Unfollowed
 from .hidden import Hiding
 from .interpreter import Interpreter
 from .markers import Marker, Markers, Placed

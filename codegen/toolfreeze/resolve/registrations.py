@@ -1,0 +1,215 @@
+"""Follows a call that registers tools to the functions that it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .. import frameworks
+from ..source.summary import Expr, callee, calls, dotted
+from .found import Definitions, Found, Rank, Unfollowed, undecided, unlisted
+from .markers import Marker, Markers, Placed
+from .names import Either, Names
+from .scopes import Binding, Place, Scope
+from .tool_classes import is_tool_class
+
+_FUNCTION_KEYWORDS = ("func", "fn", "function", "name_or_fn", "name_or_callable", "tool")
+_UNKNOWN: Expr = ["other", []]
+
+
+class Registrations:
+    def __init__(self, names: Names, markers: Markers) -> None:
+        self._names = names
+        self._markers = markers
+        self._definitions = Definitions(names, markers)
+
+    def made_by(self, call: Expr, place: Place) -> Iterator[Found | Unfollowed]:
+        if _may_register(call, place.scope) and (marker := self._markers.registrar(call, place)):
+            yield from self._registered(marker, place)
+        elif (written := dotted(call[1])) and self._markers.may_be_helper(written):
+            yield from self._handed(call, written, place)
+
+    def _registered(self, marker: Marker, place: Place) -> Iterator[Found | Unfollowed]:
+        keywords = dict(marker.keywords)
+        if marker.name in frameworks.LISTERS or marker.name == frameworks.REGISTER:
+            plain = replace(marker, args=(), keywords={}, receiver=keywords)
+            for item, name in self._listed(marker):
+                each = replace(plain, keywords={"name": name}) if name else plain
+                yield from (f for f in self._follow(item, each, place) if isinstance(f, Found))
+            return
+        args = list(marker.args)
+        if len(args) > 1 and marker.name == "tool" and args[0][0][0] == "const":
+            args[:2] = args[1::-1]
+        named = next((keywords.pop(name) for name in _FUNCTION_KEYWORDS if name in keywords), None)
+        target = named or (args.pop(0) if args else None)
+        twin = keywords.pop("coroutine", None)
+        if args and "StructuredTool" in marker.written:
+            twin = args.pop(0)
+        if twin and twin[0] == ["const", None]:
+            twin = None
+        if target is None or target[0] == ["const", None]:
+            target, twin = twin, None
+        if target is None or target[0][0] in ("const", "text"):
+            return
+        for found in self._follow(
+            target, replace(marker, args=tuple(args), keywords=keywords), place
+        ):
+            if isinstance(found, Found) and twin:
+                symbol = self._names.symbol(*twin)
+                if isinstance(symbol, Binding) and symbol.kind == "def":
+                    found.twin = symbol
+                else:
+                    found.refusals.append(
+                        ("unreachable-tool", "its coroutine is not a plain function")
+                    )
+            yield found
+
+    def _listed(self, marker: Marker) -> Iterator[tuple[Placed, Placed | None]]:
+        """The functions that one call is given together, each with any name that it is given."""
+        if marker.name == frameworks.REGISTER:
+            lists = [(["list", [expr]], place) for expr, place in marker.args]
+        else:
+            at = frameworks.LISTERS[marker.name]
+            lists = [marker.keywords[key] for key in ("tools", "funcs") if key in marker.keywords]
+            lists += () if at is None else marker.args[at : at + 1]
+        for listed in lists:
+            yield from ((item, None) for item in self._elements(*listed))
+        mapped = marker.keywords.get("function_map")
+        for name, item in ((mapped and self._markers.entries(*mapped)) or {}).items():
+            if name is not None:
+                yield item, (["const", name], item[1])
+
+    def _handed(self, call: Expr, written: str, place: Place) -> Iterator[Found | Unfollowed]:
+        """The function in a call such as `register_tool("name", function)`."""
+        helper = self._names.symbol(call[1], place)
+        listed = self._markers.named(written, helper, frozenset())
+        names: list[str | None] = []
+        if isinstance(helper, Binding) and helper.kind == "def":
+            if not (listed or self._definitions.holds_marker(helper)):
+                return
+            names = [p["name"] for p in helper.node["params"] if p["name"] not in ("self", "cls")]
+        elif not listed:
+            return
+        args = [(arg, place) for arg in call[2]]
+        keywords = dict(zip(names, args, strict=False)) | self._markers.keywords(call[3], place)
+        marker = Marker("", written, helper, None, keywords=keywords)
+        for target in [*args, *keywords.values()]:
+            symbol = self._names.symbol(*target)
+            is_named = isinstance(symbol, Binding) and symbol.kind in ("def", "loop")
+            followed = self._follow(target, marker, place) if is_named else ()
+            if tools := [each for each in followed if isinstance(each, Found)]:
+                refusal = unlisted(helper.dotted if helper else written)
+                for each in tools:
+                    yield each if listed else replace(each, rank=Rank.SUSPECTED, refusals=[refusal])
+                return
+
+    def _follow(self, target: Placed, marker: Marker, place: Place) -> Iterator[Found | Unfollowed]:
+        expr, where = target
+        symbol = self._names.symbol(expr, where)
+        if isinstance(symbol, Binding) and symbol.kind == "loop":
+            for turn in self._turns(symbol):
+                args = tuple(_during(turn, arg) for arg in marker.args)
+                keywords = {name: _during(turn, arg) for name, arg in marker.keywords.items()}
+                each = replace(marker, args=args, keywords=keywords)
+                yield from self._follow(turn.get(symbol.name, (_UNKNOWN, where)), each, place)
+            return
+        options = symbol.options if isinstance(symbol, Either) else (symbol,)
+        functions = [each for each in options if isinstance(each, Binding) and each.kind == "def"]
+        refusal = None
+        if len(options) > 1:
+            refusal = "ambiguous-name", undecided(dotted(expr))
+        elif not functions:
+            expr, where = self._names.expand(expr, where)
+            if expr[0] == "call" and self._is_tool_object(expr, where):
+                return
+            inner = (self._names.symbol(arg, where) for call in calls(expr) for arg in call[2][:1])
+            functions = [
+                each for each in inner if isinstance(each, Binding) and each.kind == "def"
+            ][:1]
+            rebinds = (
+                functions and isinstance(symbol, Binding) and symbol.source == functions[0].source
+            )
+            if not rebinds or functions[0].place.scope.kind == "function":
+                why = f"it is registered inside {dotted(callee(expr))}(): make that a decorator"
+                refusal = "unreachable-tool", why
+        if not functions:
+            yield Unfollowed(marker, place, dotted(target[0]) or "an expression")
+        for function in functions:
+            configured = (
+                marker.args or marker.keywords or marker.receiver.keys() & frameworks.INHERITED
+            )
+            found = self._definitions.found(
+                function, Rank.CONFIGURED if configured else Rank.LISTED
+            )
+            found.registrar = marker
+            found.is_conditional |= self._definitions.is_conditional(place)
+            found.refusals += [refusal] if refusal else []
+            yield found
+
+    def _is_tool_object(self, call: Expr, place: Place) -> bool:
+        """Whether a call makes a tool that is found where it is made."""
+        symbol = self._names.symbol(call[1], place)
+        is_class = isinstance(symbol, Binding) and is_tool_class(self._names, symbol)
+        return is_class or self._markers.registrar(call, place) is not None
+
+    def _turns(self, variable: Binding) -> Iterator[dict[str, Placed]]:
+        """What a loop's variables hold on each turn."""
+        _, target, iterable, _ = variable.node
+        outside = replace(variable.place, guards=variable.place.guards[:-1])
+        for item in self._elements(iterable, outside):
+            if target[0] == "name":
+                yield {variable.name: item}
+            else:
+                parts = list(self._elements(*item))
+                pairs = zip(target[1], parts, strict=True) if len(parts) == len(target[1]) else ()
+                yield {name[1]: part for name, part in pairs if name[0] == "name"}
+
+    def _elements(self, expr: Expr, place: Place, depth: int = 0) -> Iterator[Placed]:
+        expr, place = self._names.expand(expr, place)
+        match expr:
+            case ["list" | "tuple" | "set", items] if depth < 20:
+                for item in items:
+                    if item[0] == "star":
+                        yield from self._elements(item[1], place, depth + 1)
+                    else:
+                        yield item, place
+            case ["binary", "+", left, right] if depth < 20:
+                yield from self._elements(left, place, depth + 1)
+                yield from self._elements(right, place, depth + 1)
+            case ["call", ["attr", mapping, "items" | "values" as view], [], []]:
+                mapping, place = self._names.expand(mapping, place)
+                for key, value in mapping[1] if mapping[0] == "dict" else [(None, _UNKNOWN)]:
+                    item = value if view == "values" else ["tuple", [key, value]]
+                    yield item if key else _UNKNOWN, place
+            case _:
+                yield _UNKNOWN, place
+
+
+def _during(turn: dict[str, Placed], argument: Placed) -> Placed:
+    """An argument such as `name` or `function.__name__`, on one turn of a loop."""
+    match argument[0]:
+        case ["name", name] if name in turn:
+            return turn[name]
+        case ["attr", ["name", name], attribute] if name in turn:
+            return ["attr", turn[name][0], attribute], turn[name][1]
+    return argument
+
+
+def _may_register(call: Expr, scope: Scope) -> bool:
+    """Spares most calls a lookup, and so most imported modules a reading."""
+    head = callee(call[1])
+    arguments = [*call[2][:2], *(value for _, value in call[3])]
+    if not any(
+        arg[0] in ("name", "attr", "list", "tuple", "binary", "call", "lambda") for arg in arguments
+    ):
+        return False
+    name = (dotted(head) or "").rpartition(".")[2]
+    if call[1][0] == "call" or name in frameworks.CALLED or name == frameworks.REGISTER:
+        return True
+    return head[0] == "name" and any(_is_renamed(each) for each in scope.top.bindings.get(name, ()))
+
+
+def _is_renamed(binding: Binding) -> bool:
+    return binding.kind == "assign" or (
+        binding.kind == "from" and binding.node[1] in frameworks.CALLED
+    )
