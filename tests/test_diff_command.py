@@ -166,3 +166,28 @@ def test_through_references_unions_and_recursion(project, old, new, expected):
     done = project.cli("diff", "--against", "generated/tools.json", "--format", "json")
     found = [(each["kind"], each["place"]) for each in json.loads(done.stdout)["changes"]]
     assert list(dict.fromkeys(found)) == expected, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("loose", "tight"),
+    [
+        ("date", "Annotated[date, Field(ge=date(2030, 1, 1))]"),
+        ("datetime", "AwareDatetime"),
+        ("float | str", "Decimal"),
+        ("Annotated[Decimal, Field(max_digits=9)]", "Annotated[Decimal, Field(max_digits=5)]"),
+        ("int | float", "Annotated[int | float, Field(ge=1)]"),
+    ],
+)
+def test_a_constraint_that_has_no_keyword_breaks_when_it_narrows(project, loose, tight):
+    source = """
+        from datetime import date, datetime
+        from decimal import Decimal
+        from typing import Annotated
+        from pydantic import AwareDatetime, Field
+        def take(x: {}) -> None:
+            "Take it."
+    """
+    project.write({"app.py": source.format(loose)}).configure(sources=["app.py"]).generate()
+    project.write({"app.py": source.format(tight)})
+    done = project.cli("diff", "--against", "generated/tools.json")
+    assert done.returncode == 1 and "breaking    input.x: " in done.stdout

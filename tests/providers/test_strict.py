@@ -13,7 +13,7 @@ from toolfreeze.runtime.providers.subschemas import walk
 
 STRICT = ["openai", "openai-responses", "anthropic", "bedrock"]
 HEAD = """
-import dataclasses, datetime, enum, uuid
+import dataclasses, datetime, decimal, enum, pydantic, uuid
 from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
@@ -111,6 +111,9 @@ def test_each_provider_gets_its_own_dialect(freeze):
         (r"^[(?=]\\b$", {"openai", "anthropic"}),
         (r"\bword\b", {"openai"}),
         (r"(?i)word", set()),
+        (r"^\p{L}+$", set()),
+        (r"^[\p{L} ]+$", set()),
+        (r"^[[:alpha:]]+$", set()),
     ],
 )
 def test_a_pattern_stays_only_where_it_is_understood(freeze, pattern, kept_by):
@@ -120,6 +123,53 @@ def test_a_pattern_stays_only_where_it_is_understood(freeze, pattern, kept_by):
         if provider not in kept_by:
             said = {"description": f"(pattern: {pattern})"}
         assert parameters(tools, provider)["properties"]["x"] == {"type": "string", **said}
+
+
+@pytest.mark.parametrize(
+    ("annotation", "expected"),
+    [
+        (
+            "Annotated[int | float, Field(ge=1, lt=9)]",
+            {
+                "anyOf": [{"type": "integer"}, {"type": "number"}],
+                "description": "(minimum: 1, exclusiveMaximum: 9)",
+            },
+        ),
+        (
+            "Annotated[datetime.date, Field(ge=datetime.date(2030, 1, 1), description='When.')]",
+            {"type": "string", "format": "date", "description": "When. (minimum: 2030-01-01)"},
+        ),
+        (
+            "pydantic.NaiveDatetime",
+            {"type": "string", "description": "(with no time zone) (format: date-time)"},
+        ),
+        (
+            "Annotated[str, pydantic.AfterValidator(str.strip), Field(pattern='^a+$')]",
+            {"type": "string", "description": "(pattern: ^a+$)"},
+        ),
+        (
+            "Annotated[tuple[int, ...], pydantic.AfterValidator(sorted), Field(min_length=2)]",
+            {"type": "array", "items": {"type": "integer"}, "description": "(minLength: 2)"},
+        ),
+    ],
+)
+def test_a_constraint_with_no_keyword_is_described(freeze, annotation, expected):
+    tools, _ = freeze(one_tool(f"x: {annotation}"), strict=True)
+    for provider in ("openai", "anthropic"):
+        assert parameters(tools, provider)["properties"]["x"] == expected
+    assert '"ge"' not in json.dumps(tools.record("probe"))
+
+
+def test_a_decimals_text_is_a_number(freeze):
+    signature = "x: Annotated[decimal.Decimal, Field(gt=0, decimal_places=2)]"
+    tools, _ = freeze(one_tool(signature), providers=STRICT, strict=True)
+    for provider in STRICT:
+        schema = parameters(tools, provider)
+        admits = jsonschema.Draft202012Validator(schema).is_valid
+        assert admits({"x": "12.50"}) and admits({"x": 3}) and not admits({"x": "abc"})
+        assert schema["properties"]["x"]["anyOf"][1]["description"] == (
+            "(a decimal number, exclusiveMinimum: 0, most decimal places: 2)"
+        )
 
 
 def test_nulls_restore_defaults_at_any_depth(freeze):

@@ -19,6 +19,7 @@ from .contract_shapes import (
     is_a,
     telling_tag,
 )
+from .remarks import REMARK
 
 _MAX_SHOWN = 8
 _SIZES = {"string": "Length", "array": "Items", "object": "Properties"}
@@ -178,7 +179,7 @@ class _Inclusion:
             group = group_of(keyword)
             ours, theirs = ({k: rules[k] for k in group if k in rules} for rules in (inner, outer))
             if not self._same(ours, theirs):
-                if keyword == "format":
+                if keyword in ("format", REMARK):
                     yield self._moved(inner, outer, keyword)
                 else:
                     yield Gap("", f"{keyword} changed, and cannot be compared")

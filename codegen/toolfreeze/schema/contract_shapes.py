@@ -11,7 +11,7 @@ Schema: TypeAlias = dict[str, Any] | bool
 
 _MAX_MEMBERS = 1000
 _TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
-_WORDING = {"description", "title", "examples", "deprecated", "readOnly", "writeOnly", "$comment"}
+_WORDING = {"description", "title", "examples", "deprecated", "readOnly", "writeOnly"}
 _INERT = {"default", "$defs", "definitions", "$schema"}
 _COMPOSING = {"$ref", "allOf", "anyOf", "oneOf", "discriminator"}
 # What these allow depends on more than the shape in which they stand.

@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
 from .. import docstrings
+from .remarks import DECIMAL, LIMITS, PHRASES, limits, remarked
 
 Schema = dict[str, Any]
 
@@ -45,9 +46,35 @@ class Generator(GenerateJsonSchema):
 
     def decimal_schema(self, schema: Any) -> Any:
         made = super().decimal_schema(schema)
-        for each in (made, *made.get("anyOf", ())):
-            each.pop("pattern", None)
+        text = made.get("anyOf", [made])[-1]
+        text.pop("pattern", None)
+        text.update(self._remarked(text, schema, DECIMAL))
         return made
+
+    def date_schema(self, schema: Any) -> Any:
+        return self._remarked(super().date_schema(schema), schema)
+
+    def time_schema(self, schema: Any) -> Any:
+        return self._remarked(super().time_schema(schema), schema)
+
+    def datetime_schema(self, schema: Any) -> Any:
+        return self._remarked(super().datetime_schema(schema), schema)
+
+    def timedelta_schema(self, schema: Any) -> Any:
+        return self._remarked(super().timedelta_schema(schema), schema)
+
+    def chain_schema(self, schema: Any) -> Any:
+        # A pattern on anything but a bare `str` is a later step, and pydantic shows only the first.
+        found = (step.get("schema", {}).get("pattern") for step in schema["steps"][1:])
+        patterns = (f"pattern: {getattr(each, 'pattern', each)}" for each in found if each)
+        return self._remarked(super().chain_schema(schema), {}, *patterns)
+
+    def _remarked(self, made: Schema, schema: Any, *remarks: str) -> Schema:
+        if self.mode != "validation":
+            return made
+        phrases = [text for (key, value), text in PHRASES.items() if schema.get(key) == value]
+        given = {key: to_jsonable_python(schema[key]) for key in LIMITS if key in schema}
+        return remarked(made, [*remarks, *phrases, *limits(given)])
 
     def model_schema(self, schema: Any) -> Any:
         return self._of_class(super().model_schema(schema), schema)
@@ -153,6 +180,9 @@ def _rank(key: str) -> tuple[int, str]:
 def _tidy(schema: Any, renamed: Callable[[str], str]) -> Any:
     if not isinstance(schema, dict):
         return schema
+    if not LIMITS.keys().isdisjoint(schema):
+        # A bound on a union, or after a validator, comes under pydantic's own name for it.
+        schema = remarked({k: v for k, v in schema.items() if k not in LIMITS}, limits(schema))
     made: Schema = {}
     for key in sorted(schema, key=_rank):
         value = schema[key]

@@ -12,6 +12,7 @@ from itertools import chain
 from typing import Any
 
 from ..runtime.providers.subschemas import described, target, walk
+from .remarks import DECIMAL, NAIVE, REMARK
 
 Schema = dict[str, Any]
 
@@ -20,10 +21,17 @@ _FORMATS = frozenset(
 )
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _LENGTHS = ("minLength", "maxLength")
+# The types to which a keyword applies. Pydantic puts `minLength` on a set that has a validator.
+_APPLIES = {
+    **dict.fromkeys(_BOUNDS, ("integer", "number")),
+    **dict.fromkeys((*_LENGTHS, "format", "pattern"), ("string",)),
+    **dict.fromkeys(("minItems", "maxItems"), ("array",)),
+}
+_DECIMAL_TEXT = r"^-?[0-9]+(\.[0-9]+)?$"
 _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 _NULL = {"type": "null"}
 # These tell the model nothing that the rest of a strict schema does not.
-_DROPPED = ("$comment", "$defs", "$id", "$schema", "description", "discriminator", "title")
+_DROPPED = ("$defs", "$id", "$schema", "description", "discriminator", "title")
 # An escape, a character class, or the opening of a group: the units in which a pattern is judged.
 _PATTERN_PARTS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\(\?.", re.DOTALL)
 
@@ -52,11 +60,14 @@ class Dialect:
         if part.startswith("(?"):
             # Lookaround, and the flags and named groups that JSON Schema's patterns lack.
             return part != "(?:"
-        return part[0] == "\\" and part[1] in self.refused_escapes
+        if part[0] == "[":
+            # Unicode and POSIX classes, which pydantic's engine knows and most others do not.
+            return any(each in part[1:] for each in ("\\p", "\\P", "[:"))
+        return part[1] in self.refused_escapes
 
 
-# Backreferences, and anchors that only Python and Rust know.
-_ESCAPES = "123456789kAZz"
+# Backreferences, Unicode classes, and anchors that only Python and Rust know.
+_ESCAPES = "123456789kpPAZz"
 OPENAI = Dialect(
     keywords=(*_BOUNDS, *_LENGTHS, "minItems", "maxItems"),
     formats=_FORMATS,
@@ -153,10 +164,18 @@ class _Rewriter:
     def _node(self, schema: Schema, nullable: bool = False) -> Schema:
         rest = {key: value for key, value in schema.items() if key not in _DROPPED}
         node = self._structure(schema, rest)
+        remark = str(rest.pop(REMARK, ""))
+        if remark.startswith(DECIMAL):
+            rest.setdefault("pattern", _DECIMAL_TEXT)
         moved = {}
         for key, value in rest.items():
             # A constraint belongs to one type: a union or a reference can only state it.
-            fits = "type" in node or (key == "default" and "$ref" not in node)
+            fits = any(_has_type(node, kind) for kind in _APPLIES.get(key, ())) or (
+                key == "default" and "$ref" not in node
+            )
+            # The formats of times demand a zone, so the model could send nothing that is accepted.
+            if key == "format" and NAIVE in remark:
+                fits = False
             if fits and self._dialect.keeps(key, value):
                 node[key] = value
             elif (key, value) != ("default", None):
@@ -164,7 +183,8 @@ class _Rewriter:
         if nullable and not self._admits_null(schema):
             node = {"anyOf": [*node.get("anyOf", [node]), dict(_NULL)]}
         # A union of one member is that member, which may have a description already.
-        description = " ".join(filter(None, (schema.get("description"), node.get("description"))))
+        texts = schema.get("description"), node.get("description"), remark and f"({remark})"
+        description = " ".join(filter(None, texts))
         if description := described(description, moved) if moved else description:
             if "$ref" in node and not self._dialect.description_beside_ref:
                 node = {"anyOf": [node]}
