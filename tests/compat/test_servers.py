@@ -71,8 +71,8 @@ def test_listing_and_routing(program, web):
     url, _ = web
     manager = MCPManager(url, [url, program("add", "files.read", name="local")])
     assert (len(manager), manager.enabled, bool(MCPManager())) == (2, True, False)
-    assert manager.list_tool_names()[0::7] == ["add", "files_read"]
-    function = {"name": "files_read", "description": "", "parameters": SCHEMA, "strict": False}
+    assert manager.list_tool_names()[0::7] == ["add", "files.read"]
+    function = {"name": "files.read", "description": "", "parameters": SCHEMA, "strict": False}
     assert manager.get_tools()[-1] == {"type": "function", "function": function}
     assert asyncio.run(manager.aget_tools("mcp"))[-1].name == "files.read"
     envelope = {"tool": "add", "server": url, "arguments": {"a": 1}, "is_error": False}
@@ -111,6 +111,9 @@ def test_a_response_gets_an_envelope_for_each_call(program):
         manager.aexecute_tool_calls({"content": [block("echo", {"n": 1})]}, "json")
     )
     assert json.loads(answer)[0]["result"]["arguments"] == {"n": 1}
+    for bare in ('{"name": "echo"}', [{"name": "echo"}], {"tool_calls": [{"name": "echo"}]}):
+        [envelope] = manager.execute_tool_calls(bare)
+        assert (envelope["arguments"], envelope["is_error"]) == ({}, False)
     assert manager.execute_tool_calls("Hello", "json") == "[]"
     manager.close()
 

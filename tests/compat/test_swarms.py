@@ -174,7 +174,8 @@ def test_models(manager):
     assert properties["street"]["$ref"] == "#/$defs/Street" and function["parameters"]["$defs"]
     wrapped = {"type": "function", "function": function}
     assert manager.base_model_to_dict(Parcel) == wrapped
-    assert json.loads(manager.base_model_to_dict(Parcel, output_str=True)) == wrapped
+    legacy = {"function_call": {"name": "Parcel"}, "functions": [function]}
+    assert manager.base_model_to_dict(Parcel, output_str=True) == json.dumps(legacy, indent=2)
     assert json.loads(manager.multi_base_models_to_dict([Parcel], output_str=True)) == [wrapped]
     assert manager.multi_base_models_to_dict([]) == []
     both = swarms.multi_base_model_to_openai_function([Parcel, Street])
@@ -321,6 +322,7 @@ def test_dynamic_run(manager):
         lambda m: m.multiple_functions_to_dict([3]),
         lambda m: m.base_model_to_dict(dict),
         lambda m: m.multi_base_models_to_dict(None),
+        lambda m: m.multi_base_models_to_dict(Street),
         lambda m: m.multi_dict_to_openai_schema_str([3]),
         lambda m: m.get_docs_from_callable(None),
         lambda m: m.load_params_from_func_for_pybasemodel(None),
@@ -387,4 +389,4 @@ def test_small_helpers(manager):
     )
     assert manager.get_docs_from_callable(Parcel).startswith("Class Name: Parcel\n")
     assert swarms.tool_find_by_name("LARGE", [total, *Size]) is Size.LARGE
-    assert swarms.tool_find_by_name("x", [total]) is None
+    assert swarms.tool_find_by_name("total", [total]) is None

@@ -74,6 +74,7 @@ def test_the_loader_shows_what_was_found():
     assert shown(loader) == ["clock", "tool_search", "send_email", "tides"]
     assert (loader.deferred_names, loader.handlers()) == (["readCsv"], {"send_email": send_email})
     assert loader.run_search("emails", max_results="2").endswith("already loaded.")
+    assert loader.run_search("emails", max_results=-1).startswith("send_email: ")
     assert [each.name for each in loader.load(["tides", "x", "readCsv"])] == ["readCsv"]
     assert loader.run_search("zebra").startswith(
         "No tools matched 'zebra'. Available tools: readCsv, send_email, tides"
@@ -108,10 +109,12 @@ def test_conversion_adds_nothing():
     convert = BaseTool().convert_schema_between_providers
     assert convert({"name": "a", "description": ""}, "anthropic") == {"name": "a"}
     assert convert({"name": "a", "arguments": SCHEMA}, "anthropic")["input_schema"] == SCHEMA
-    assert [BaseTool().get_schema_provider_format(each) for each in ({}, [])] == [
-        "generic",
-        "unknown",
-    ]
+    loose = {"properties": {"n": {"type": "int"}}, "required": ["m"]}
+    bare = {"name": "a", "parameters": loose}
+    assert convert(bare, "openai") == {"type": "function", "function": bare}
+    assert convert({"name": "a", "input_schema": loose}, "generic") == bare
+    formats = map(BaseTool().get_schema_provider_format, [{}, {"type": "function"}, []])
+    assert list(formats) == ["generic", "generic", "unknown"]
 
 
 @pytest.mark.parametrize(
@@ -122,6 +125,7 @@ def test_conversion_adds_nothing():
         ([OPENAI, 3], "auto", False),
         ({"name": " "}, "auto", False),
         ({"name": "a", "description": 3}, "auto", False),
+        ({"name": "a", "description": None}, "auto", False),
         ({"name": "a", "parameters": {**SCHEMA, "required": ["night"]}}, "auto", False),
         ({"name": "a", "input_schema": {"properties": {"n": {"type": "int"}}}}, "auto", False),
         ({"type": "function", "function": 3}, "auto", False),

@@ -15,13 +15,12 @@ from ...runtime.providers import Call
 from ...runtime.providers.wire import fields
 from ..handles import Function, Json, name_of
 from . import running
-from .calls import ARGUMENT_KEYS, calls_in, envelope_calls
+from .calls import ARGUMENT_KEYS, NAMING_KEYS, calls_in, envelope_calls
 from .describer import Describer, checked_text, definition_of_model
 from .formats import Formats
 
 _log = logging.getLogger("toolfreeze.compat")
 _NAME_KEYS = ("name", "function_name")
-_CALL_KEYS = {"name", "id", "type", *ARGUMENT_KEYS}
 
 
 class BaseTool(Describer, Formats):
@@ -88,9 +87,8 @@ class BaseTool(Describer, Formats):
         if failure:
             return failure
         calls = envelope_calls(data)
-        is_call = data.keys() <= _CALL_KEYS or data.keys() & {"function", "functions"}
-        is_bare = data.keys() == {"name"} and "name" in self._handle(function, tool_name).properties
-        if is_call and not is_bare and any(call.name == tool_name for call in calls):
+        parameters = self._handle(function, tool_name).properties
+        if any(call.name == tool_name for call in calls) and _is_call(data, parameters):
             return self._envelope(calls, {tool_name: function})
         return self._call(function, tool_name, data)
 
@@ -165,7 +163,7 @@ class BaseTool(Describer, Formats):
         if not calls:
             return []
         if not (sequential or (isinstance(max_workers, int) and max_workers >= 1)):
-            raise ToolValidationError("max_workers must be at least 1")
+            raise ToolExecutionError("max_workers must be at least 1")
         outcomes = self._run(calls, self._functions(), 1 if sequential else max_workers)
         if all(each.error for each in outcomes):
             raise ToolExecutionError("; ".join(str(each.error) for each in outcomes)) from (
@@ -219,6 +217,14 @@ class BaseTool(Describer, Formats):
     def _note(self, name: str) -> None:
         if self.verbose:
             _log.info("calling %r", name)
+
+
+def _is_call(data: Json, parameters: Mapping[str, Any]) -> bool:
+    """Whether an object that names a tool is a call, and not arguments with a `name` among them."""
+    holders = data.keys() & {"function", "functions", *ARGUMENT_KEYS}
+    if data.keys() <= parameters.keys():
+        return any(isinstance(data[key], dict) for key in holders)
+    return bool(holders) or data.keys() <= NAMING_KEYS
 
 
 def _parse(text: str) -> tuple[Json, Json | None]:

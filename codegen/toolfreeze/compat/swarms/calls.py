@@ -10,12 +10,17 @@ from ...runtime.providers import Call, UnknownResponseError, convert
 from ...runtime.providers.wire import fields, make_call
 
 ARGUMENT_KEYS = ("parameters", "arguments", "input")
+# All that a call without arguments has.
+NAMING_KEYS = {"name", "id", "type"}
 _GROUPS = ("functions", "function_calls", "toolCalls")
 _log = logging.getLogger("toolfreeze.compat")
 
 
-def calls_in(response: object) -> list[Call]:
-    """In call order. What is no response has none."""
+def calls_in(response: object, name_suffices: bool = False) -> list[Call]:
+    """In call order. What is no response has none.
+
+    In a list, a name without arguments is a call. With `name_suffices` it is one alone too.
+    """
     response = _decoded(response)
     data = fields(response)
     if isinstance(choices := data.get("choices"), list) and len(choices) > 1:
@@ -23,13 +28,16 @@ def calls_in(response: object) -> list[Call]:
     group = next((data[key] for key in _GROUPS if data.get(key)), None)
     group = group or _blocks(data)
     items = [*map(_as_data, _listed(group or data.get("tool_calls") or response))]
+    is_list = bool(group) or isinstance(response, list | tuple)
+    name_suffices = name_suffices or is_list or "tool_calls" in data
+    if any(_is_plain(item) or (name_suffices and _is_only_named(item)) for item in items):
+        return [call for item in items for call in _calls_of(item)]
     try:
-        if any(map(_is_plain, items)):
-            return [call for item in items for call in _calls_of(item)]
-        if group or isinstance(response, list | tuple):
-            return providers.read(items)[1]
-        return [] if response is None else providers.read(response)[1]
+        return [] if response is None else providers.read(items if is_list else response)[1]
     except UnknownResponseError as problem:
+        # A list may mix the formats of several providers.
+        if is_list and any(map(convert.provider_of, items)):
+            return [call for item in items for call in _calls_of(item)]
         _log.warning("no call was run: %s", problem)
         return []
 
@@ -94,8 +102,13 @@ def _is_plain(item: object) -> bool:
     return "name" in data and has_arguments and data.get("type") in (None, "function")
 
 
+def _is_only_named(item: object) -> bool:
+    data = fields(item)
+    return "name" in data and data.keys() <= NAMING_KEYS and data.get("type") in (None, "function")
+
+
 def _calls_of(item: object) -> list[Call]:
-    if _is_plain(item):
+    if _is_plain(item) or _is_only_named(item):
         return [_plain_call(item)]
     try:
         return providers.read([item])[1]

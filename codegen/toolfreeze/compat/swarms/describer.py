@@ -17,7 +17,7 @@ from ...runtime.errors import (
 )
 from ..handles import Function, Handle, Handles, Json, functions_in, is_toolset, name_of
 from ..reading import read
-from .definitions import definition_of, function_of_model, is_model
+from .definitions import base_model_to_openai_function, definition_of, function_of_model, is_model
 from .functions import load_basemodels_if_needed
 
 
@@ -66,17 +66,18 @@ class Describer(BaseModel):
     def base_model_to_dict(
         self, pydantic_type: type[BaseModel], output_str: bool = False, *args: Any, **kwargs: Any
     ) -> Any:
-        """A model's definition in OpenAI's format: a dict, or its JSON."""
+        """A model's definition in OpenAI's format, or the JSON of its legacy shape."""
         if not is_model(pydantic_type):
             raise ToolValidationError("pydantic_type must be a subclass of pydantic's BaseModel")
-        made = definition_of_model(pydantic_type)
-        return json.dumps(made, indent=2) if output_str else made
+        if output_str:
+            return base_model_to_openai_function(pydantic_type, output_str=True)
+        return definition_of_model(pydantic_type)
 
     def multi_base_models_to_dict(
         self, base_models: list[type[BaseModel]], output_str: bool = False
     ) -> Any:
         """The models' definitions: a list, or its JSON."""
-        if base_models is None:
+        if not isinstance(base_models, list | tuple):
             raise ToolValidationError("base_models must be a list")
         made = [definition_of_model(each) for each in base_models]
         return json.dumps(made, indent=2) if output_str else made

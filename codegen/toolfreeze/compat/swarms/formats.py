@@ -1,11 +1,13 @@
 """The methods of BaseTool that check, convert and print definitions that were made elsewhere."""
 
 import builtins
+from copy import deepcopy
 from typing import Any
 
 from ...runtime.errors import FunctionSchemaError, ToolValidationError
 from ...runtime.providers import NAMES, convert
 from ...runtime.providers.convert import GENERIC
+from ...runtime.providers.wire import fields
 from ..handles import Json
 from ..schemas import types_of
 from . import calls
@@ -49,7 +51,11 @@ class Formats:
 
     def get_schema_provider_format(self, schema: Json) -> str:
         """The provider whose format a dict has, or else `generic`. What is no dict is `unknown`."""
-        return (convert.format_of(schema) or GENERIC) if isinstance(schema, dict) else "unknown"
+        if not isinstance(schema, dict):
+            return "unknown"
+        found = convert.format_of(schema)
+        is_nameless = found == "openai-responses" and "name" not in schema
+        return GENERIC if found is None or is_nameless else found
 
     def convert_schema_between_providers(self, schema: Json, target_provider: str) -> Json:
         """A new definition with the same name, description and parameters."""
@@ -57,16 +63,18 @@ class Formats:
             raise ToolValidationError("the schema must be a dict")
         target, source = str(target_provider).lower(), _respelled(schema)
         try:
-            converted = convert.convert(source, target)
+            if target not in _LENIENT or target == convert.format_of(source):
+                return convert.convert(source, target)
+            name, description, parameters = convert.parts(source)
+            heading = {"name": name, "description": description}
+            converted = convert.convert(heading, target)
         except ValueError as problem:
             raise ToolValidationError(str(problem)) from None
-        if (
-            target in _LENIENT
-            and target != convert.format_of(source)
-            and not convert.parts(source)[2]
-        ):
-            body = converted.get("function", converted)
-            del body["input_schema" if target == "anthropic" else "parameters"]
+        # The parameters are carried over as they stand, unchecked. What is empty is left out.
+        body = converted.get("function", converted)
+        body["input_schema" if target == "anthropic" else "parameters"] = deepcopy(parameters)
+        for key in [key for key, value in body.items() if not value]:
+            del body[key]
         return converted
 
     def detect_api_response_format(self, response: object) -> str:
@@ -95,7 +103,7 @@ def _is_valid(definition: Any, provider: str) -> bool:
         fits = found == provider or (found == GENERIC and "parameters" not in definition)
     else:
         fits = "name" in definition
-    if not fits:
+    if not fits or fields(definition.get("function", definition)).get("description", "") is None:
         return False
     name, description, schema = convert.parts(definition)
     return not convert.problems({"name": name, "description": description, "parameters": schema})

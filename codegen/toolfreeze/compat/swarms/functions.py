@@ -29,9 +29,8 @@ def scrape_tool_func_docs(fn: Any) -> str:
 
 
 def tool_find_by_name(tool_name: str, tools: Iterable[_T]) -> _T | None:
-    """The first object with that `name`, or function with that `__name__`."""
-    named = (each for each in tools if (getattr(each, "name", None) or name_of(each)) == tool_name)
-    return next(named, None)
+    """The first object with that `name`, which a plain function does not have."""
+    return next((each for each in tools if getattr(each, "name", None) == tool_name), None)
 
 
 def get_load_param_if_needed_function(t: Any) -> Callable[..., BaseModel] | None:

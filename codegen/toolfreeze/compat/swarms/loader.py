@@ -105,7 +105,7 @@ class DynamicToolLoader:
         self, query: str, max_results: int | None = 5, min_score_ratio: float = 0.0, **kwargs: Any
     ) -> str:
         """Answers a call to `tool_search`: searches, loads, and says what was found."""
-        found = self.search(query, int(max_results or 0) or 5, min_score_ratio or 0)
+        found = self.search(query, max(int(max_results or 0), 0) or 5, min_score_ratio or 0)
         if not found:
             return no_match(query, sorted(self._tools))
         new = [each.name for each in self.load(each.name for each in found)]

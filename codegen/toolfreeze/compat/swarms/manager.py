@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 Described: TypeAlias = str | Mapping[str, Any] | MCPConnection
 
 _log = logging.getLogger("toolfreeze.compat")
-_FIRST_PAUSE = 0.2
 _OUTPUT_TYPES = ("dict", "json", "str")
 
 
@@ -166,11 +165,11 @@ class MCPManager:
 
         Servers work side by side, and each takes its own calls in turn.
         """
-        return background.run(self._execute(calls_in(response), output_type))
+        return background.run(self._execute(response, output_type))
 
     async def aexecute_tool_calls(self, response: object, output_type: str = "dict") -> Any:
         """`execute_tool_calls` for async code."""
-        return await background.arun(self._execute(calls_in(response), output_type))
+        return await background.arun(self._execute(response, output_type))
 
     @staticmethod
     def format_results(results: list[Json], output_type: str = "dict") -> Any:
@@ -223,12 +222,12 @@ class MCPManager:
         routes: dict[str, Route] = {}
         failures: list[str] = []
         for attempt in range(self.retry_attempts):
-            await asyncio.sleep(attempt and _FIRST_PAUSE * 2 ** (attempt - 1))
-            try:
+            await asyncio.sleep(attempt and 2 ** (attempt - 1))
+            routes = {}
+            with suppress(ServerError):
                 await table.refresh()
-                routes = table.routes()
-            except ServerError:
-                routes = {}
+                for route in table.routes().values():
+                    routes.setdefault(route.listed.name, route)
             failures = [str(each.failure) for each in table.connections if each.failure]
             if not failures:
                 break
@@ -253,7 +252,7 @@ class MCPManager:
         return [_definition(name, route) for name, route in routes.items()]
 
     async def _call_tool(self, name: str, arguments: Any) -> Json:
-        route = _route(await self._discover(), name)
+        route = (await self._discover()).get(name)
         if route is None:
             raise AgentMCPToolError(_unknown(name))
         return await self._send(route, name, _checked(route, arguments))
@@ -269,7 +268,8 @@ class MCPManager:
             payload = connection.credentials.redact(payload)
         return self._envelope(name, route, arguments, is_error=result.is_error, result=payload)
 
-    async def _execute(self, calls: list[Call], output_type: str) -> Any:
+    async def _execute(self, response: object, output_type: str) -> Any:
+        calls = calls_in(response, name_suffices=True)
         # A wrong `output_type` must be found before anything has run.
         nothing = self.format_results([], output_type)
         if not calls:
@@ -281,7 +281,7 @@ class MCPManager:
         turns = {route.connection: asyncio.Lock() for route in routes.values()}
 
         async def answer(call: Call) -> Json:
-            route, arguments = _route(routes, call.name), call.arguments
+            route, arguments = routes.get(call.name), call.arguments
             try:
                 if route is None:
                     raise AgentMCPToolError(f"{_unknown(call.name)} Available: {list(routes)}")
@@ -315,11 +315,6 @@ def _unknown(name: str) -> str:
     return f"No configured MCP server exposes a tool named '{name}'."
 
 
-def _route(routes: Mapping[str, Route], name: str) -> Route | None:
-    """A tool goes by the name that providers accept, and by the server's own."""
-    return routes.get(name) or next((r for r in routes.values() if r.listed.name == name), None)
-
-
 def _checked(route: Route, arguments: Any) -> Json:
     try:
         checked: Json = route.tool.validate(arguments)
@@ -332,7 +327,7 @@ def _definition(name: str, route: Route) -> Json:
     function = {
         "name": name,
         "description": route.listed.description or "",
-        "parameters": deepcopy(route.record["input_schema"]),
+        "parameters": deepcopy(route.listed.input_schema or route.record["input_schema"]),
         "strict": False,
     }
     return {"type": "function", "function": function}

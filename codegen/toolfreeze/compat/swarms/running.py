@@ -25,16 +25,21 @@ class Outcome(NamedTuple):
 
 def run(calls: Sequence[Call], handles: Mapping[str, Handle], max_workers: int) -> list[Outcome]:
     """Runs each call once. The outcomes are in call order."""
+    # A frozen tool keeps its own name under an alias, and another tool here may have that name.
+    counts = Counter(handle.name for handle in handles.values())
+    prefixes = {
+        alias: f"_{number}_" if alias != handle.name and counts[handle.name] > 1 else ""
+        for number, (alias, handle) in enumerate(handles.items())
+    }
     known = [
-        Call(call.id, handles[call.name].name, call.arguments, call.refusal)
+        Call(call.id, prefixes[call.name] + handles[call.name].name, call.arguments, call.refusal)
         for call in calls
         if call.name in handles
     ]
     results: list[ToolResult] = []
     if known:
-        by_name = {handle.name: handle for handle in handles.values()}
-        tools = reduce(add, (handle.tools.select(name) for name, handle in by_name.items()))
-        results = tools.run_calls(known, max_workers=max_workers)
+        parts = (h.tools.select(h.name).prefixed(prefixes[alias]) for alias, h in handles.items())
+        results = reduce(add, parts).run_calls(known, max_workers=max_workers)
     answers = iter(results)
     return [
         _outcome(call.name, next(answers))
