@@ -1,7 +1,7 @@
 """BAF's Tool, and its Agent as a registry."""
 
 import enum
-from typing import Annotated, Optional
+from typing import Annotated, Any, Optional
 
 import pytest
 from pydantic import BaseModel, Field
@@ -74,8 +74,20 @@ def test_the_schema():
         Tool("sow")
 
 
+def test_what_has_no_particular_type_is_shown_as_a_string():
+    def label(tags: list, rows: list[dict], note: Any):
+        return [tags, note]
+
+    assert Tool(label).schema["properties"] == {
+        "tags": {"type": "array", "items": {"type": "string"}},
+        "rows": {"type": "array", "items": {"type": "object"}},
+        "note": {"type": "string"},
+    }
+    assert Tool(label).call({"tags": [1], "rows": [], "note": " a "}) == '[[1], " a "]'
+
+
 def test_arguments_are_converted():
-    given = {"seed": "é", "rows": " 3 ", "spacing": "1e1", "covered": "TRUE"}
+    given = {"seed": "é", "rows": " 3 ", "spacing": "1e1", "covered": " TRUE "}
     assert Tool(sow).validate_args(given) == {
         "seed": "é",
         "rows": 3,

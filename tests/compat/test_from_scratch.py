@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import uuid
+from typing import Annotated, Any
 
 import jsonschema
 import pytest
@@ -113,6 +114,40 @@ def test_the_context_goes_by_type():
     assert asyncio.run(quote(run, context="p. 3", a=1)) == ("p. 3", run, {"a": 1})
     with pytest.raises(ToolValidationError):
         asyncio.run(quote(run, context="p. 3", run="forged"))
+
+
+class Loan(ExecutionContext):
+    pass
+
+
+class ExecutionContextNote(BaseModel):
+    text: str
+
+
+Run = ExecutionContext
+
+
+@pytest.mark.parametrize(
+    ("name", "hint", "is_context"),
+    [
+        ("run", Loan, True),
+        ("run", "Run", True),
+        ("run", "absent.ExecutionContext | None", True),
+        ("context", "Absent", True),
+        ("context", Any | None, True),
+        ("context", dict[str, Any], False),
+        ("run", Annotated[str, "Which ExecutionContext to resume"], False),
+        ("run", ExecutionContextNote, False),
+    ],
+)
+def test_which_hints_take_the_context(name, hint, is_context):
+    def lend(run=None, context=None):
+        return {"run": run, "context": context}[name]
+
+    lend.__annotations__ = {"run": int, "context": int, name: hint}
+    made = FunctionTool(lend)
+    assert (name not in made.tool_definition["function"]["parameters"]["properties"]) is is_context
+    assert asyncio.run(made("the run")) == ("the run" if is_context else None)
 
 
 def test_confirmation():

@@ -56,7 +56,7 @@ def _modules(hint: Any, seen: dict[int, Any]) -> Iterator[str]:
 
 
 def _import_late(module_name: str, name: str) -> bool:
-    """Runs the import of `name` that a module keeps under TYPE_CHECKING, if it has one."""
+    """Runs the import or alias of `name` that a module keeps under TYPE_CHECKING, if it has one."""
     module = sys.modules.get(module_name)
     if module is None or hasattr(module, name):
         return False
@@ -71,10 +71,10 @@ def _import_late(module_name: str, name: str) -> bool:
                     node.names = [
                         a for a in node.names if (a.asname or a.name.partition(".")[0]) == name
                     ]
-                    if node.names:
-                        with suppress(ImportError):
-                            exec(
-                                compile(ast.Module([node], []), "<late import>", "exec"),
-                                vars(module),
-                            )
+                    is_wanted = bool(node.names)
+                else:
+                    is_wanted = ast.unparse(node).startswith((f"{name} =", f"{name}:"))
+                if is_wanted:
+                    with suppress(ImportError):
+                        exec(compile(ast.Module([node], []), "<late import>", "exec"), vars(module))
     return hasattr(module, name)

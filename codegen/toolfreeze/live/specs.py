@@ -105,6 +105,11 @@ def spec_of(
     )
 
 
+def hint_of(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+    """One parameter's hint, evaluated: `Any` if it has none. Raises whatever evaluating it does."""
+    return _hint(_innermost(function), parameter.annotation)
+
+
 def _innermost(function: Any) -> Any:
     """The function whose module its annotations are written in."""
     function = inspect.unwrap(function)

@@ -92,7 +92,15 @@ class Tool:
         if unknown := [name for name in args if name not in self._handle.properties]:
             names = sorted(unknown, key=str)
             raise ToolError(f"Tool '{self.name}' received unknown argument(s): {names}")
-        return args
+        # BAF reads a boolean with spaces around it, and pydantic does not.
+        return {
+            name: value.strip() if isinstance(value, str) and self._is_boolean(name) else value
+            for name, value in args.items()
+        }
+
+    def _is_boolean(self, name: str) -> bool:
+        types = types_of(self._handle.properties[name], self._handle.record["input_schema"])
+        return set(types) - {"null"} == {"boolean"}
 
     def _reworded(self, error: BaseToolError, given: Mapping[str, Any]) -> ToolError:
         """The runtime's refusal in BAF's words, which name only the first problem."""
@@ -130,12 +138,21 @@ def _shaped(schema: Json) -> Json:
         if name not in required and {"type": "null"} in each.get("anyOf", ()):
             others = [member for member in each.pop("anyOf") if member != {"type": "null"}]
             each = (others[0] if len(others) == 1 else {"anyOf": others}) | each
-        if each.get("additionalProperties") is True:
-            del each["additionalProperties"]
+        _plain(each)
         if "description" in each:
             each["description"] = " ".join(each["description"].split())
         schema["properties"][name] = each
     return schema
+
+
+def _plain(schema: Json) -> None:
+    """BAF shows a value of no particular type as a string, and such a dict as a bare object."""
+    if schema.keys() <= {"description"}:
+        schema["type"] = "string"
+    if schema.get("additionalProperties") is True:
+        del schema["additionalProperties"]
+    if isinstance(schema.get("items"), dict):
+        _plain(schema["items"])
 
 
 def _refuse_non_finite(validated: Mapping[str, Any], given: Mapping[str, Any]) -> None:

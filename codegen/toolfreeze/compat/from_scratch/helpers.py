@@ -1,25 +1,22 @@
 """The book's functions for making definitions and answering calls without a tool class."""
 
 import inspect
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from ...live.specs import hint_of
 from ...runtime.errors import BaseToolError
 from ...runtime.providers.wire import fields
+from ...schema.describe import members
 from ..handles import Function, Handle, Json, cause_of, name_of
 from ..reading import read
 
-_UNTYPED = (inspect.Parameter.empty, Any, object, "Any", "typing.Any", "object")
-
 
 def context_names(function: Function) -> list[str]:
-    """The parameters that take the context, judged by text so that a hint need not resolve."""
-    return [
-        each.name
-        for each in inspect.signature(function).parameters.values()
-        if "ExecutionContext" in str(each.annotation)
-        or (each.name == "context" and each.annotation in _UNTYPED)
-    ]
+    """The parameters that take the context."""
+    parameters = inspect.signature(function).parameters.values()
+    return [each.name for each in parameters if _takes_context(function, each)]
 
 
 def format_tool_definition(name: str, description: str, parameters: Json) -> Json:
@@ -50,6 +47,18 @@ def tool_execution(tool_box: Mapping[str, Function], tool_call: object) -> str:
         return str(handle.tools.call(handle.name, call.get("arguments")))
     except BaseToolError as error:
         return f"Error executing {name}: {cause_of(error)}"
+
+
+def _takes_context(function: Function, parameter: inspect.Parameter) -> bool:
+    try:
+        kinds = members(hint_of(function, parameter))
+    except Exception:
+        words = re.findall(r"\w+", str(parameter.annotation))
+        return parameter.name == "context" or "ExecutionContext" in words
+    # The class goes by its name, since a reader of the book may have written their own.
+    names = {cls.__name__ for each in kinds if isinstance(each, type) for cls in each.__mro__}
+    is_untyped = Any in kinds or object in kinds
+    return "ExecutionContext" in names or (parameter.name == "context" and is_untyped)
 
 
 def _handle(function: Function) -> Handle:
