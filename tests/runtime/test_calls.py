@@ -165,10 +165,11 @@ def test_messages_answer_each_call_in_order(app):
     assert tools.run({"role": "assistant", "content": "Hello"}).messages() == []
 
 
-def test_a_cut_off_response_runs_nothing_even_when_warm(app):
+@pytest.mark.parametrize("finish", ["length", "MAX_TOKENS"])
+def test_a_cut_off_response_runs_nothing_even_when_warm(app, finish):
     tools, module = app
     tools.call("double", {"a": 1})
-    (result,) = tools.run(response(("double", {"a": 1}), finish="length"))
+    (result,) = tools.run(response(("double", {"a": 1}), finish=finish))
     assert "cut off" in result.text
     assert len(module.loops) == 1
 

@@ -130,3 +130,43 @@ def test_other_text_is_refused(app, text):
     tools, _ = app
     with pytest.raises(ValueError, match="not results from"):
         tools.resume(text)
+
+
+@either_run
+def test_arguments_are_edited_by_returning_them_and_never_in_place(app, run):
+    tools, module = app
+
+    def lower(call):
+        call.arguments["amount"] = "5"
+        return True
+
+    hooked = tools.with_hooks(before=lower)
+    for results in (
+        run(tools, *payments(30), confirm=lower),
+        run(hooked, *payments(30), confirm=lambda call: True),
+    ):
+        assert "`call.arguments` is not to be changed" in results[0].text
+    assert module.paid == []
+    run(tools, *payments(30), confirm=lambda call: lower(call) and call.arguments)
+    assert module.paid == [5]
+
+
+def test_the_fields_of_an_argument_model_are_shown_by_name(freeze):
+    tools, _ = freeze(
+        """
+        from langchain_core.tools import tool
+        from pydantic import BaseModel
+
+        class Payment(BaseModel):
+            amount: int
+
+        @tool(args_schema=Payment)
+        def pay(amount):
+            "Pay."
+            return amount
+        """
+    )
+    seen = []
+    hooked = tools.with_hooks(before=lambda call: seen.append(call.arguments))
+    assert hooked.call("pay", {"amount": "3"}) == 3
+    assert seen == [{"amount": 3}]

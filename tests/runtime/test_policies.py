@@ -42,6 +42,11 @@ async def hang(swallow: bool = False) -> None:
 def wrapped() -> None:
     """Wait, through a decorator."""
 
+@tool(timeout=0.05)
+def lazy():
+    """Block, once the value is read."""
+    return map(release.wait, [30])
+
 @tool(timeout=30)
 def prompt(fail: bool = False) -> int:
     """Answer in time."""
@@ -83,6 +88,8 @@ def test_a_timeout_holds_for_every_kind_of_tool(timeouts, call):
             call(tools, name, arguments)
         assert isinstance(info.value.__cause__, TimeoutError)
     assert module.events == ["cancelled"] * 3
+    with pytest.raises(ToolExecutionError, match="lazy timed out"):
+        call(tools, "lazy")
     assert call(tools, "prompt") == 1
     with pytest.raises(ToolExecutionError, match="upstream"):
         call(tools, "prompt", {"fail": True})
@@ -252,6 +259,19 @@ def test_one_user_never_gets_anothers_result(caches):
     # Each Account is dropped at once, so that the next could be given its address.
     owners = [str(number) for number in range(20)]
     assert [tools.bind(module.Account(each)).call("whose") for each in owners] == owners
+
+
+@pytest.mark.parametrize("base", [dict, dataclasses.make_dataclass("Base", [])])
+def test_users_who_differ_only_in_a_slot_are_told_apart(caches, base):
+    tools, _ = caches
+
+    class User(base):
+        __slots__ = ("name",)
+
+        def __init__(self, name):
+            self.name = name
+
+    assert [tools.bind(user=User(name)).call("find")[0] for name in "abab"] == [1, 2, 1, 2]
 
 
 def test_errors_expired_and_old_results_are_not_kept(caches):

@@ -110,7 +110,7 @@ def test_a_value_without_a_text_fails_and_is_kept(answer):
     for value, reason in [
         ({"a": object()}, "object has no JSON form"),
         (cycle, "holds itself"),
-        (itertools.count(), "more than the limit"),
+        ([itertools.count()], "more than the limit"),
         ({"a": Image(BYTES, "image/png")}, "an Image must be returned by itself"),
     ]:
         result = answer(value)

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Hashable
 from copy import deepcopy
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from math import inf
 from threading import Lock
 from time import monotonic
@@ -92,14 +92,13 @@ def _snapshot(value: Any) -> Hashable:
     elif kind in (set, frozenset):
         return kind, frozenset(map(_snapshot, value))
     elif is_dataclass(value) and not isinstance(value, type):
-        named = [getattr(value, field.name, None) for field in fields(value)]
-        state = named, getattr(value, "__dict__", None)
+        state = ()
     elif hasattr(kind, "__pydantic_fields_set__"):
-        state = [value.__getstate__()]
+        return kind, _snapshot(value.__getstate__())
     elif kind.__module__.partition(".")[0] in _VALUE_MODULES and isinstance(value, Hashable):
         return kind, value, repr(value)
     else:
         return _Identity(value)
-    # A subclass of dict or list may have attributes besides its items.
-    extra = getattr(value, "__dict__", None) if isinstance(value, dict | list | tuple) else None
-    return kind, _snapshot(extra), *map(_snapshot, state)
+    # All that is in `__dict__` or in slots: a subclass may have more than its items or fields.
+    attributes = None if kind in (dict, list, tuple) else object.__getstate__(value)
+    return kind, _snapshot(attributes), *map(_snapshot, state)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from types import AsyncGeneratorType, GeneratorType
+from types import AsyncGeneratorType
 
 from .failures import debugging, failure
 from .plan import Plan
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .table import Arguments
     from .toolset import Confirm
 
-__all__ = ["call", "debugging", "failure", "finish", "is_unfinished", "plan_of", "start"]
+__all__ = ["call", "debugging", "drained", "failure", "finish", "is_unfinished", "plan_of", "start"]
 
 
 def plan_of(toolset: Toolset, name: str) -> Plan:
@@ -45,7 +45,7 @@ def call(toolset: Toolset, name: str, arguments: Arguments, confirm: Confirm | N
 def start(name: str, invoke: Callable[[Any], Any], validated: Any) -> Any:
     """Runs all of a tool that is synchronous. Raises only our errors and KeyboardInterrupt."""
     try:
-        return _drained(invoke(validated))
+        return drained(invoke(validated))
     except KeyboardInterrupt:
         raise
     except BaseException as problem:
@@ -61,15 +61,18 @@ def is_unfinished(value: object) -> bool:
 def finish(value: Any) -> Any:
     """A tool's value, once it has been awaited or run to its end."""
     if not is_unfinished(value):
-        return _drained(value)
+        return drained(value)
     from . import loops
 
     return loops.wait(loops.finish(value))
 
 
-def _drained(value: Any) -> Any:
-    # A generator's body is the tool's work: it must run within the tool's policies and thread.
-    if type(value) is not GeneratorType:
+def drained(value: Any) -> Any:
+    """A list in place of a generator, a `map` or the like.
+
+    Their items are the tool's work, which must be done within its policies and on its thread.
+    """
+    if not (type(value).__module__ in ("builtins", "itertools") and hasattr(value, "__next__")):
         return value
     from .text import drain
 

@@ -10,12 +10,12 @@ import threading
 import weakref
 from collections.abc import Awaitable
 from contextvars import copy_context
-from types import AsyncGeneratorType, GeneratorType
+from types import AsyncGeneratorType
 from typing import Any
 
 from . import threads
-from .dispatch import is_unfinished
-from .text import check_count, drain
+from .dispatch import drained, is_unfinished
+from .text import check_count
 
 _local = threading.local()
 # A forked child shares its parent's selectors, and closing one would deafen the parent.
@@ -87,4 +87,4 @@ async def finish(value: Any) -> Any:
         finally:
             await value.aclose()
         return items
-    return drain(value) if type(value) is GeneratorType else value
+    return drained(value)

@@ -22,7 +22,7 @@ class ToolCall:
     Attributes:
         id: The provider's id for the call, or None.
         name: The tool's name.
-        arguments: The validated arguments, as the tool will be given them.
+        arguments: The validated arguments, by name. Not to be changed.
         options: The keywords that the tool was marked with, such as `category` and `tags`.
     """
 

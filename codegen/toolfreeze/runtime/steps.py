@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .drivers import Driver
     from .plan import Plan
     from .providers import Call
-    from .toolset import After, Confirm, Toolset
+    from .toolset import After, Before, Confirm, Toolset
 
 # How many of one response's sync tools run at once, unless `max_workers` says.
 THREADS = 32
@@ -130,25 +130,38 @@ async def admit(job: Job, driver: Driver) -> None:
             raise ToolExecutionError(job.call.refusal)
         job.plan = job.batch.plan_of(job.name)
         job.after = job.plan.part.after
-        call = await _check(job, driver)
+        await _check(job, driver)
         if job.batch.resuming or job.plan.options.get("requires_confirmation"):
-            await _confirm(job, call, driver)
+            await _confirm(job, driver)
     except (Exception, SystemExit) as problem:
         job.fail(problem)
 
 
-async def _check(job: Job, driver: Driver) -> ToolCall:
+async def _check(job: Job, driver: Driver) -> None:
     job.validated = job.plan.validate(job.call.arguments)
-    call = ToolCall(job.call.id, job.name, job.validated, job.plan.options)
     for hook in job.plan.part.before:
-        if await driver.resolve(hook(call)) is False:
+        if await _ask(hook, job, driver) is False:
             raise ToolExecutionError(f"the call to {job.name} is not allowed")
-    return call
 
 
-async def _confirm(job: Job, call: ToolCall, driver: Driver) -> None:
+async def _ask(judge: Before | Confirm, job: Job, driver: Driver) -> Any:
+    """What a before hook or `confirm` says of the call."""
+    # An argument model gives its fields.
+    arguments = dict(job.validated)
+    call = ToolCall(job.call.id, job.name, dict(arguments), job.plan.options)
+    said = await driver.resolve(judge(call))
+    # A change would skip validation, and a retry or another process would start without it.
+    is_edit = judge is job.batch.confirm and isinstance(said, Mapping)
+    if not is_edit and call.arguments != arguments:
+        raise TypeError(
+            "`call.arguments` is not to be changed: `confirm` can return new arguments instead"
+        )
+    return said
+
+
+async def _confirm(job: Job, driver: Driver) -> None:
     confirm = job.batch.confirm
-    decision = None if confirm is None else await driver.resolve(confirm(call))
+    decision = None if confirm is None else await _ask(confirm, job, driver)
     if decision is None:
         hint = ": pass `confirm=`" if job.batch.direct and confirm is None else ""
         error = ToolExecutionError(f"{job.name} needs confirmation, and has not run{hint}")

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from .wire import Answer, Fields, Json
 
 NAME = "openai"
-# The last three come from compatible servers.
-_CUT_OFF = ("length", "content_filter", "abort", "error", "model_length")
+# All but the first two come from compatible servers, some of which write them in capitals.
+_CUT_OFF = ("length", "content_filter", "abort", "error", "max_tokens", "model_length")
 
 collect = split = list
 
@@ -85,7 +85,7 @@ def read(data: Fields) -> list[Call] | None:
     broken = data.get("finish_reason", "") is None and (
         "parsed" in message or not all(_is_closed(call.arguments) for call in found)
     )
-    if reason in _CUT_OFF or broken:
+    if reason.lower() in _CUT_OFF or broken:
         for call in found:
             call.refusal = cut_off(reason or "it has no finish_reason")
     return found
