@@ -5,8 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import json
-from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import mcp_types as types
@@ -20,7 +19,7 @@ from ..runtime.failures import is_ours
 from ..runtime.image import is_image
 from ..runtime.providers import Call
 from ..runtime.providers import mcp as wire
-from ..runtime.results import ToolResult, refused
+from ..runtime.results import ToolResult, ToolResults, refused
 from ..runtime.text import jsonable
 
 if TYPE_CHECKING:
@@ -47,6 +46,7 @@ class _Handlers:
     def __init__(self, toolset: Toolset) -> None:
         self._toolset = toolset
         self._turn = asyncio.Lock()
+        self._current: asyncio.Task[ToolResults] | None = None
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         return self._toolset.record(name)["input_schema"] if name in self._toolset else None
@@ -80,9 +80,14 @@ class _Handlers:
         return _answer(result, output_schema)
 
     async def _run(self, call: Call, decision: bool | str | None) -> ToolResult:
-        async with self._turn if self._is_serial(call.name) else nullcontext():
-            [result] = await self._toolset.arun_calls([call], confirm=lambda _: decision)
-        return result
+        answer = partial(self._toolset.arun_calls, [call], confirm=lambda _: decision)
+        if not self._is_serial(call.name):
+            return (await answer())[0]
+        await self._turn.acquire()
+        # A thread cannot be stopped, so a call that its client cancels keeps the turn to its end.
+        self._current = asyncio.create_task(answer())
+        self._current.add_done_callback(lambda _: self._turn.release())
+        return (await asyncio.shield(self._current))[0]
 
     def _is_serial(self, name: str) -> bool:
         """Whether calls take turns: a client sends one response's calls as separate requests."""
@@ -141,8 +146,10 @@ def _structured(result: ToolResult, schema: dict[str, Any]) -> Any:
     value = result.value
     if result.images:
         rest = [] if is_image(value) else [each for each in value if not is_image(each)]
-        value = rest[0] if len(rest) == 1 and schema.get("type") != "array" else rest
-    data = jsonable(value)
+        data = jsonable(rest[0] if len(rest) == 1 and schema.get("type") != "array" else rest)
+    else:
+        # The value is not read again: an iterator in it is spent, and another call may change it.
+        data = result.text if isinstance(value, str) else json.loads(result.text)
     if error := next(_validator(json.dumps(schema)).iter_errors(data), None):
         rule = f"{error.validator} {json.dumps(error.validator_value)[:_MAX_SHOWN]}"
         raise ValueError(f"its result breaks its output schema ({error.json_path}: {rule})")

@@ -10,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
 from .. import docstrings
-from .remarks import DECIMAL, LIMITS, PHRASES, limits, remarked
+from .remarks import DECIMAL, KEYS, LIMITS, PHRASES, limits, remarked
 
 Schema = dict[str, Any]
 
@@ -63,6 +63,10 @@ class Generator(GenerateJsonSchema):
     def timedelta_schema(self, schema: Any) -> Any:
         return self._remarked(super().timedelta_schema(schema), schema)
 
+    def dict_schema(self, schema: Any) -> Any:
+        keys = KEYS.get(schema.get("keys_schema", {}).get("type"), "")
+        return self._remarked(super().dict_schema(schema), {}, keys)
+
     def chain_schema(self, schema: Any) -> Any:
         # A pattern on anything but a bare `str` is a later step, and pydantic shows only the first.
         found = (step.get("schema", {}).get("pattern") for step in schema["steps"][1:])
@@ -89,6 +93,10 @@ class Generator(GenerateJsonSchema):
         cls = schema.get("cls")
         if cls is None:
             return made
+        if self.mode == "serialization" and not hasattr(cls, "__pydantic_serializer__"):
+            for name, field in _fields(schema):
+                if field.get("serialization_alias", name) != name:
+                    raise TypeError(f"a returned {cls.__name__} is written without its aliases")
         config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
         if not config.get("title"):
             made.pop("title", None)

@@ -20,6 +20,7 @@ LIMITS = {
     "max_digits": "most digits",
     "decimal_places": "most decimal places",
 }
+KEYS = {"int": "keys are integers", "float": "keys are numbers", "bool": "keys are booleans"}
 PHRASES = {
     ("now_op", "future"): "in the future",
     ("now_op", "past"): "in the past",
