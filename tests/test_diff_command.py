@@ -174,6 +174,8 @@ def test_through_references_unions_and_recursion(project, old, new, expected):
         ("date", "Annotated[date, Field(ge=date(2030, 1, 1))]"),
         ("datetime", "AwareDatetime"),
         ("float | str", "Decimal"),
+        ("dict[str, str]", "dict[int, str]"),
+        ("list[int] | set[str]", "Annotated[list[int] | set[str], Field(max_length=2)]"),
         ("Annotated[Decimal, Field(max_digits=9)]", "Annotated[Decimal, Field(max_digits=5)]"),
         ("int | float", "Annotated[int | float, Field(ge=1)]"),
     ],

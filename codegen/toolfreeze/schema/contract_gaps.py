@@ -163,11 +163,13 @@ class _Inclusion:
         if shape.type in ("integer", "number"):
             yield from self._numbers(inner, outer, whole=shape.type == "integer")
         elif shape.type in _SIZES:
-            least, most = f"min{_SIZES[shape.type]}", f"max{_SIZES[shape.type]}"
-            if inner.get(least, 0) < outer.get(least, 0):
-                yield self._moved(inner, outer, least)
-            if inner.get(most, math.inf) > outer.get(most, math.inf):
-                yield self._moved(inner, outer, most)
+            # On a union or after a validator, pydantic calls any size a `Length`, and enforces it.
+            for size in dict.fromkeys((_SIZES[shape.type], "Length")):
+                least, most = f"min{size}", f"max{size}"
+                if inner.get(least, 0) < outer.get(least, 0):
+                    yield self._moved(inner, outer, least)
+                if inner.get(most, math.inf) > outer.get(most, math.inf):
+                    yield self._moved(inner, outer, most)
         if shape.type == "string":
             if "pattern" in outer and inner.get("pattern") != outer["pattern"]:
                 yield self._moved(inner, outer, "pattern")
