@@ -173,6 +173,18 @@ def test_caching(monkeypatch):
     assert runs == [1, 2, 1, 1]
 
 
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_failed_output_is_not_cached(is_async):
+    fog, clear = ToolOutput(success=False, error="fog"), ToolOutput(result="clear")
+    outputs = iter([fog, clear, fog])
+
+    async def forecast():
+        return next(outputs)
+
+    made = Tool(forecast if is_async else lambda: next(outputs), cacheable=True)
+    assert [use(made, {}) for _ in range(3)] == [fog, clear, clear]
+
+
 def test_sync_tools_overlap():
     barrier = threading.Barrier(2)
     made = Tool(lambda: barrier.wait(30))
