@@ -4,6 +4,7 @@ import contextlib
 import logging
 import stat
 import traceback
+from urllib.parse import urlencode
 
 import httpx2
 import pytest
@@ -100,6 +101,17 @@ def test_a_refusal_that_quotes_the_credential_is_redacted(serve, client_log, how
     assert "HTTP 401" in shown
     assert "HTTP Request" in client_log()
     assert KEY not in shown + client_log() + repr(server)
+
+
+def test_a_credential_that_comes_back_shortened_or_escaped_is_not_logged(serve, client_log):
+    key = f"very/secret+{'0' * 60}"
+    for answer in (
+        JSONResponse({"key": key}),
+        RedirectResponse(f"/in?{urlencode({'k': key})}", 302),
+    ):
+        shown = failure(Server(serve(lambda scope, headers, answer=answer: answer), api_key=key))
+        assert "could not be reached" in shown
+        assert "secret" not in shown + client_log()
 
 
 def test_a_credential_that_cannot_be_used_is_named_not_shown(serve, monkeypatch):

@@ -6,13 +6,15 @@ import logging
 import os
 import re
 from contextvars import ContextVar
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from .descriptions import Server
 
 _SENSITIVE_NAME = re.compile("auth|cookie|credential|key|pass|secret|token", re.IGNORECASE)
 # Hiding a shorter value would garble ordinary words, and protect nothing.
 _SHORTEST_SECRET = 4
+# Pydantic quotes an input with its middle left out, and a secret in it would not be recognised.
+_QUOTED_INPUT = re.compile("input_value=.*, input_type=")
 # Those of the SDK's loggers that quote a URL, or what a server sent.
 _SDK_LOGGERS = (
     "client",
@@ -73,8 +75,9 @@ class Credentials:
         return value
 
     def remember(self, secret: str) -> None:
-        """Hides `secret` from now on, with or without a leading scheme such as `Bearer`."""
-        for each in (secret, secret.partition(" ")[2]):
+        """Hides `secret` from now on, with or without a scheme such as `Bearer`, and in a URL."""
+        bare = secret.partition(" ")[2]
+        for each in (secret, bare, quote(bare or secret, safe="", errors="replace")):
             if len(each) >= _SHORTEST_SECRET and each not in self._secrets:
                 # Replaced whole, since another thread may be reading it.
                 self._secrets = self._secrets | {each}
@@ -92,10 +95,14 @@ class Credentials:
 
 def _redact_record(record: logging.LogRecord) -> bool:
     if credentials := _in_use.get():
-        record.msg, record.args = credentials.redact(record.getMessage()), None
+
+        def redact(text: str) -> str:
+            return credentials.redact(_QUOTED_INPUT.sub("input_type=", text))
+
+        record.msg, record.args = redact(record.getMessage()), None
         if record.exc_info:
             trace = logging.Formatter().formatException(record.exc_info)
-            record.exc_info, record.exc_text = None, credentials.redact(trace)
+            record.exc_info, record.exc_text = None, redact(trace)
     return True
 
 
