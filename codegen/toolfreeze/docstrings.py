@@ -17,14 +17,22 @@ _PARAMETERS = re.compile(
 )
 _ATTRIBUTES = re.compile(r"attributes|fields", re.I)
 _DROPPED = re.compile(r"returns?|yields?|raises?|exceptions?|throws|examples?|example usage", re.I)
-_HEADER = re.compile(r"(?:#+ |\*\*)?([A-Za-z][A-Za-z ]{0,30}?)(?:\*\*)? ?:(?:\*\*)?(?: +(\S.*))?")
+_HEADER = re.compile(
+    r"(?:#+ |\*\*)?([A-Za-z][A-Za-z ]{0,30}?)(?:\*\*)? ?[:\uff1a](?:\*\*)?(?: +(\S.*))?"
+)
+_MARKDOWN = re.compile(r"^(#+ [A-Z][A-Za-z ]*)$")
+_NOTHING = re.compile(r"\W*(?:(?:none|n/a|no (?:arg|param)[a-z ]*)\W*)?", re.I)
+# What is written among the entries, and is for the tool as a whole.
+_NOTE = re.compile(r"Notes?|NOTES?|Important|IMPORTANT|Warning|WARNING|Tip")
+_SENTENCE = re.compile(r"[A-Z][\w']*[,:]? \w+ \w")
 _UNDERLINE = re.compile(r"\s*(?:-{3,}|={3,})")
 _FIELD = re.compile(
     r"[:@](?:(param|parameter|arg|argument|key|keyword|ivar|var)|type|vartype|rtype|returns?|"
     r"raises?|except|exception|yields?|ytype)\b[^:]*:"
 )
 _ENTRY = re.compile(
-    r"(?:[-*] +)?(?:`+|\*\*(?=\w+\*\*))?((?:\\?\*){0,2}\w+)(?:`+|\*\*)? *(\(.*?\))? *(?::| - | -- )"
+    r"(?:[-*] +)?(?:`+|\*\*(?=\w+\*\*))?((?:\\?\*){0,2}\w+(?:, \w+)*)(?:`+|\*\*)? *"
+    r"(\(.*?\))? *(?:[:\uff1a]| - | -- )"
 )
 
 
@@ -51,15 +59,20 @@ def parse(docstring: str | None, *, of_class: bool = False) -> Docs:
     lines = [line.rstrip() for line in inspect.cleandoc(docstring or "").split("\n")]
     kept: list[str | None] = list(lines)
     parameters: dict[str, str] = {}
-    for section in _sections(lines):
+    for section in _sections([_MARKDOWN.sub(r"\1:", line) for line in lines]):
         describes = _PARAMETERS.fullmatch(section.title) or (
             of_class and _ATTRIBUTES.fullmatch(section.title)
         )
         found = _entries(section) if describes else {}
         # A parameter section with no entry in it may be an instruction, and then it stays.
-        if found or _DROPPED.fullmatch(section.title) or (describes and len(section.body) < 3):
+        is_empty = describes and _NOTHING.fullmatch(" ".join(section.body).strip())
+        if found or is_empty or _DROPPED.fullmatch(section.title):
+            notes = [
+                f"\n{name}: {found.pop(name)}\n" for name in list(found) if _NOTE.fullmatch(name)
+            ]
             parameters = found | parameters
-            kept[section.start : section.end] = ["", *[None] * (section.end - section.start - 1)]
+            blanks = [None] * (section.end - section.start - 1)
+            kept[section.start : section.end] = ["".join(notes), *blanks]
     prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line for line in kept if line is not None))
     return Docs("\n".join(lines).strip(), prose.strip(), parameters)
 
@@ -84,6 +97,15 @@ def _opens_section(lines: list[str], index: int) -> bool:
     return bool(is_google or _numpy_title(lines, index) or _FIELD.match(lines[index]))
 
 
+def _ends_numpy(lines: list[str], index: int, title: str) -> bool:
+    """At the next section, or at a paragraph that follows the last entry."""
+    line, before, after = lines[index], lines[index - 1], "".join(lines[index + 1 : index + 2])
+    is_prose = not (before or _indent(line) or _indent(after)) and _SENTENCE.match(line)
+    return _opens_section(lines, index) or bool(
+        is_prose and not title.lower().startswith("example")
+    )
+
+
 def _sections(lines: list[str]) -> Iterator[_Section]:
     index, fenced = 0, False
     while index < len(lines):
@@ -93,7 +115,7 @@ def _sections(lines: list[str]) -> Iterator[_Section]:
         if fenced:
             pass
         elif (title := _numpy_title(lines, index)) and _is_known(title):
-            later = (i for i in range(index + 2, len(lines)) if _opens_section(lines, i))
+            later = (i for i in range(index + 2, len(lines)) if _ends_numpy(lines, i, title))
             end = next(later, len(lines))
             section = _Section("numpy", title, index, end, lines[index + 2 : end])
         elif field := _FIELD.match(line):

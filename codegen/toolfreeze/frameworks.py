@@ -8,10 +8,14 @@ MARKERS = frozenset(
 # Methods that take a function and make it a tool, whatever they are called on.
 REGISTRARS = frozenset({"add_tool", "new_tool", "from_function"})
 # These do so only where they are a framework's own.
-_CONSTRUCTORS = "Tool FunctionTool StructuredTool add_function create_tool_from_function"
+_CONSTRUCTORS = (
+    "Tool FunctionTool StructuredTool add_function create_tool_from_function from_schema"
+)
 # Where each takes its list of tools, if not only as `tools=`.
 LISTERS = {
-    **dict.fromkeys(("Agent", "BaseTool", "FastMCP", "create_agent")),
+    **dict.fromkeys(("Agent", "BaseTool", "FastMCP")),
+    **dict.fromkeys(("create_agent", "create_react_agent"), 1),
+    "bind_tools": 0,
     **dict.fromkeys(("FunctionToolset", "ToolNode", "DynamicToolLoader", "add_many_tools"), 0),
     "ToolStorage": 3,
 }
@@ -23,7 +27,22 @@ NOT_TOOLS = re.compile(r"(?:Prompt|Resource|Template|Signature)\w*\.from_functio
 # What a project's own function is likely called, if it hands its argument to a marker.
 HELPER = r"\w*?(?:add|register)\w*_tool"
 # What a toolset or an agent applies to each of its tools.
-INHERITED = frozenset({"requires_approval", "timeout", "tool_timeout", "sequential"})
+INHERITED = frozenset(
+    {"requires_approval", "timeout", "tool_timeout", "sequential", "prepare_tools"}
+)
+# Calls that change a server's or a toolset's tools once they are made, and the rule for each.
+AFTERWARDS = {
+    **dict.fromkeys(("approval_required", "filtered", "prepared"), "dropped-protection"),
+    **dict.fromkeys(("disable", "remove_tool"), "dropped-protection"),
+    **dict.fromkeys(
+        ("ApprovalRequiredToolset", "FilteredToolset", "PreparedToolset"), "dropped-protection"
+    ),
+    "HumanInTheLoopMiddleware": "dropped-protection",
+    "add_middleware": "server-protection",
+    **dict.fromkeys(("prefixed", "renamed", "mount"), "dropped-option"),
+}
+# The methods of a framework's BaseTool that a subclass writes: the tool, then its async twin.
+TOOL_METHODS = {"from_scratch": ("execute",), "langchain": ("_run", "_arun")}
 
 _CONTEXTS = frozenset(
     [

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import warnings
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from .checks.findings import Findings, diagnostic, is_silenced
 from .diagnostics import Diagnostic
 from .emit.layout import fragment
 from .resolve.failure import Unfoldable
-from .resolve.found import Found, Unfollowed
+from .resolve.found import Found, Remark
 from .resolve.hints import forget_spellings
 from .resolve.planner import Planner, Resolved
 from .resolve.signature import explain
@@ -65,6 +66,7 @@ class _Module:
         self._modules = modules
         self._file = file
         self._resolver = Resolver(settings, modules, file)
+        self._remarked: Counter[object] = Counter()
         self._outputs: dict[str, list[tuple[Any, dict[str, Any] | None]]] = {}
 
     def freeze(self) -> tuple[list[Outcome], list[Diagnostic]]:
@@ -72,8 +74,18 @@ class _Module:
         tools = [each for each in everything if isinstance(each, Found)]
         if tools and (why := self._why_not_importable()):
             return [], [diagnostic("not-importable", why, self._settings, self._file.path)]
-        loose = (self._unfollowed(each) for each in everything if isinstance(each, Unfollowed))
+        loose = [self._remark(each) for each in everything if isinstance(each, Remark)]
+        if tools and self._settings.standalone:
+            loose.append(self._import_of_ours())
         return [self._outcome(each) for each in tools], list(dict.fromkeys(filter(None, loose)))
+
+    def _import_of_ours(self) -> Diagnostic | None:
+        text, pattern = self._modules.text(self._file), r"(?m)^(?:from|import) toolfreeze\b"
+        position = text.search(pattern, None, 0, skip=0)
+        why = "the output is standalone, but this module imports toolfreeze"
+        return (
+            self._placed("not-standalone", why, position) if re.search(pattern, text.code) else None
+        )
 
     def _why_not_importable(self) -> str | None:
         module = self._file.module
@@ -83,24 +95,24 @@ class _Module:
             return f"the name {module} finds another file"
         return None
 
-    def _unfollowed(self, unfollowed: Unfollowed) -> Diagnostic | None:
-        text, rule = self._modules.text(self._file), "unfollowed-registration"
-        owner = unfollowed.place.scope.owner
-        called = re.escape(unfollowed.marker.written.rpartition(".")[2])
-        head = unfollowed.what.partition(".")[0]
-        pattern = (
-            rf"\b{called}(?=\([^@]{{0,400}}?\b{re.escape(head)}\b)"
-            if head.isidentifier()
-            else rf"\b{called}(?=\()"
-        )
-        position = text.search(
-            pattern, owner.name if owner else None, owner.node["nth"] if owner else 0
-        )
+    def _remark(self, remark: Remark) -> Diagnostic | None:
+        text, owner = self._modules.text(self._file), remark.place.scope.owner
+        called = re.escape(remark.called.rpartition(".")[2])
+        head = remark.given.partition(".")[0]
+        # The arguments may go on over several lines.
+        given = rf"(?:.|(?<=[(,])\n){{0,400}}?\b{head}\b" if head.isidentifier() else ""
+        pattern = rf"(?<!def )\b{called}(?=\({given})"
+        start = (owner.name, owner.node["nth"]) if owner else (None, 0)
+        position = text.search(pattern, *start, skip=self._remarked[pattern, owner])
+        self._remarked[pattern, owner] += 1
+        return self._placed(remark.rule, remark.message, position)
+
+    def _placed(self, rule: str, message: str, position: Position) -> Diagnostic | None:
+        text = self._modules.text(self._file)
         pragmas = text.pragmas_at(position.line)
         if "skip" in pragmas or is_silenced(rule, self._settings, pragmas):
             return None
-        why = f"{unfollowed.marker.written}() is given {unfollowed.what}, not a known function"
-        return diagnostic(rule, why, self._settings, self._file.path, text, position)
+        return diagnostic(rule, message, self._settings, self._file.path, text, position)
 
     def _outcome(self, found: Found) -> Outcome:
         function = found.function

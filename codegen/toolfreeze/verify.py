@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from . import docstrings
 from .live.specs import spec_of
 from .live.tools import described
+from .runtime.adapter import hiding
 from .runtime.support import function_of
 from .runtime.toolset import Toolset
 from .schema.lean import lean
@@ -64,7 +65,7 @@ def _compare(
         "properties"
     ].keys()
     hidden = {*supplied, *advertised, *(each["name"] for each in entry.get("hidden", ()))}
-    model = resolve_name(entry["model"]) if "model" in entry else None
+    model = hiding(resolve_name(entry["model"]), hidden) if "model" in entry else None
     live = described(
         spec_of(function, {"name": record["name"]}, hidden=hidden, model=model, needs_hints=False)
     ).record

@@ -111,6 +111,11 @@ def test_naming_one_file_cannot_shrink_the_table(shop):
     assert shop.cli("check", "shop.py").returncode == 0
 
 
+def test_tracked_says_when_git_knows_no_source(shop):
+    shop.run("git", "init")
+    assert "`git add` them" in shop.cli("generate", "--tracked").stderr
+
+
 def test_list_shows_costs_and_what_was_left_out(shop):
     listed = json.loads(shop.cli("list", "--format", "json").stdout)
     assert [each["name"] for each in listed["tools"]] == ["add", "inner", "whoami", "wipe"]

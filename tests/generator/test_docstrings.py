@@ -15,6 +15,8 @@ LAYOUTS = {
     "spaced": "Find.\n\nArgs:\n\n    a: The first.\n\n    b: The second.\n",
     "keywords": "Find.\n\nArgs:\n    a: The first.\n\nKeyword Args:\n    b: The second.",
     "markdown": "Find.\n\n**Args:**\n    - **a**: The first.\n    - **b**: The second.",
+    "headings": "Find.\n\n## Parameters\n- a: The first.\n- b: The second.\n\n## Returns\nIt.",
+    "wide-colon": "Find.\n\nArgs:\n    a\uff1aThe first.\n    b\uff1a The second.",
     "numpy": "Find.\n\nParameters\n----------\na : int\n    The first.\nb\n    The second.\n\nReturns\n-------\nint\n    It.",
     "numpy-tight": "Find.\n\nParameters\n---\na: int\n    The first.\nb: int, optional\n    The second.",
     "sphinx": "Find.\n\n:param a: The first.\n:type a: int\n:param int b: The second.\n:returns: It.\n:rtype: int",
@@ -55,6 +57,20 @@ LONG = (
 )
 def test_the_description_setting(setting, expected, project):
     assert frozen(project, LONG, "a: int", description=setting)["description"] == expected
+
+
+@pytest.mark.parametrize(
+    ("docstring", "kept"),
+    [
+        ("Find.\n\nReturns\n-------\nint\n    It.\n\nAlways ask the user.", "Always ask the user."),
+        ("Find.\n\nArgs:\n    a, b: Both.\n    Note: Ask first.", "Note: Ask first."),
+        ("Find.\n\nArgs:\n    pass them in order", "Args:\n    pass them in order"),
+        ("Find.\n\nArgs:\n    None\n\nIt is slow.", "It is slow."),
+        ("Find.\n\n## Returns\nIt.\n\n## Caveats\nIt is slow.", "## Caveats\nIt is slow."),
+    ],
+)
+def test_an_instruction_is_not_lost(docstring, kept, project):
+    assert frozen(project, docstring)["description"] == f"Find.\n\n{kept}"
 
 
 def test_an_entry_keeps_its_later_lines(project):

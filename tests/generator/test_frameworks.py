@@ -31,6 +31,20 @@ FORMS = [
     (FASTMCP, "", "app.tool(scale, name='grow')", "grow"),
     (FASTMCP, "", "app.add_tool(Tool.from_function(scale, name='grow'))", "grow"),
     (FASTMCP, "", "other = FastMCP(tools=[scale])", "scale"),
+    (
+        FASTMCP,
+        "import os\nwrites = app.tool() if os.getenv('W') else lambda f: f\n@writes",
+        "",
+        "scale",
+    ),
+    (FASTMCP, "", "def setup():\n mark = app.tool(name='grow')\n mark(scale)", "grow"),
+    (
+        FASTMCP,
+        "",
+        "class App(FastMCP):\n def __init__(self): super().__init__(tools=[scale])",
+        "scale",
+    ),
+    ("from fastmcp.contrib.mcp_mixin import mcp_tool", "@mcp_tool(name='grow')", "", "grow"),
     (MCP, "@app.tool()", "", "scale"),
     (MCP, "", "app.add_tool(scale, 'grow')", "grow"),
     (MCP, "", "for each in [scale]: app.tool()(each)", "scale"),
@@ -38,6 +52,8 @@ FORMS = [
     (LANGCHAIN, "@tool('grow')", "", "grow"),
     (LANGCHAIN, "", "scale = tool(scale)", "scale"),
     (LANGCHAIN, "", "made = StructuredTool.from_function(scale, name='grow')", "grow"),
+    (LANGCHAIN, "@tool", "scale.name = 'grow'", "grow"),
+    ("from langchain_core.tools import Tool", "", "made = Tool('grow', scale, 'Grow.')", "grow"),
     (AGENTS, "@function_tool", "", "scale"),
     (AGENTS, "@function_tool(name_override='grow')", "", "grow"),
     (AGENTS, "", "app = Agent('a', tools=[function_tool(scale)])", "scale"),
@@ -113,6 +129,18 @@ def test_a_timeout_is_kept(head, decorator, freeze):
         (AGENTS, "@function_tool(needs_approval=True)"),
         (PYDANTIC_AI, "@app.tool_plain(requires_approval=True)"),
         (PYDANTIC_AI, "box = FunctionToolset(requires_approval=True)\n@box.tool_plain"),
+        (
+            PYDANTIC_AI,
+            "def make():\n b = FunctionToolset(requires_approval=True)\n return b\nbox = make()\n@box.tool_plain",
+        ),
+        (
+            PYDANTIC_AI,
+            "class Box(FunctionToolset):\n def __init__(self): super().__init__(requires_approval=True)\nbox = Box()\n@box.tool_plain",
+        ),
+        (
+            PYDANTIC_AI,
+            "class App:\n def __init__(self): self.box = FunctionToolset(requires_approval=True)\napp = App()\n@app.box.tool_plain",
+        ),
     ],
     ids=lambda x: x[:40],
 )
@@ -140,6 +168,102 @@ def test_a_protection_that_would_be_lost_refuses_the_tool(head, decorator, proje
     assert [each["code"] for each in found if each["severity"] == "error"] == ["TF305"]
 
 
+@pytest.mark.parametrize(
+    ("head", "decorator", "after", "code"),
+    [
+        (AGENTS, "@function_tool", "scale.is_enabled = False", "TF305"),
+        (AGENTS, "", "made = function_tool(scale)\nmade.tool_input_guardrails = [check]", "TF305"),
+        (PYDANTIC_AI, "", "FunctionToolset([scale]).approval_required()", "TF305"),
+        (PYDANTIC_AI, "", "a = FunctionToolset([scale]).prefixed('x')\na.filtered(check)", "TF305"),
+        (PYDANTIC_AI, "", "Agent(tools=[scale], prepare_tools=check)", "TF305"),
+        (PYDANTIC_AI, "", "FunctionToolset([scale]).prefixed('x')", "TF306"),
+        (FASTMCP, "@app.tool", "app.disable(tags={'admin'})", "TF305"),
+        (FASTMCP, "@app.tool", "def lock(server: FastMCP): server.remove_tool('scale')", "TF305"),
+        (
+            LANGCHAIN,
+            "@tool",
+            "from langchain.agents import middleware\nmiddleware.HumanInTheLoopMiddleware({})",
+            "TF305",
+        ),
+        (FASTMCP, "@app.tool", "app.add_middleware(check)", "TF307"),
+        (FASTMCP, "@app.tool", "FastMCP().mount(app, namespace='x')", "TF306"),
+        (FASTMCP, "@app.tool", "import logging\nlogging.disable()\nFastMCP().mount(app)", None),
+    ],
+    ids=lambda x: str(x)[-30:],
+)
+def test_what_is_done_to_a_tool_afterwards(head, decorator, after, code, project):
+    project.write({"t.py": SCALE.format(head=head, decorator=decorator, after=after)})
+    found = project.configure(sources=["t.py"], discover="marked", ignore=["TF103"]).diagnostics()
+    assert (found[-1]["code"] if found else None) == code
+
+
+def test_an_approval_that_is_set_afterwards_is_kept(freeze):
+    source = SCALE.format(
+        head=AGENTS, decorator="@function_tool", after="scale.needs_approval = True"
+    )
+    calls = [{"type": "tool_use", "id": "1", "name": "scale", "input": {"size": 1}}]
+    assert freeze(source, discover="marked")[0].run(calls)[0].pending
+
+
+def test_stacked_markers_give_a_tool_for_each_name(freeze):
+    source = SCALE.format(head=FASTMCP, decorator="@app.tool('a')\n@app.tool(name='b')", after="")
+    tools, _ = freeze(source, discover="marked")
+    assert [tools.call(name, {"size": 1}) for name in "ab"] == [["audited", 2]] * 2
+
+
+def test_subclasses_of_langchains_base_tool(freeze):
+    source = """
+        from langchain_core.tools import BaseTool
+        from pydantic import BaseModel, Field
+        class Query(BaseModel):
+            words: str = Field(min_length=2)
+        class Base(BaseTool):
+            index: str
+            def _run(self, words: str, run_manager=None) -> str:
+                return f"{self.index}: {words}"
+        class Search(Base):
+            name: str = "search"
+            description: str = "Search."
+            args_schema: type[BaseModel] = Query
+        class Fetch(BaseTool):
+            name: str = "fetch"
+            description: str = "Fetch."
+            def _run(self, key: int) -> int:
+                raise NotImplementedError
+            async def _arun(self, key: int) -> int:
+                return key
+    """
+    tools, module = freeze(source, discover="marked")
+    bound = tools.bind(module.Search(index="books"), module.Fetch())
+    assert bound.names() == ["fetch", "search"]
+    assert bound.call("search", {"words": "tea"}) == "books: tea"
+    assert bound.call("fetch", {"key": "1"}) == 1
+    with pytest.raises(ToolValidationError):
+        bound.call("search", {"words": "t"})
+
+
+def test_an_argument_model_may_describe_the_tool_and_hide_a_field(freeze):
+    source = """
+        from typing import Annotated
+        from langchain_core.tools import InjectedToolArg, tool
+        from pydantic import BaseModel
+        class Note(BaseModel):
+            "Save a note."
+            text: str
+            user: Annotated[str, InjectedToolArg]
+        @tool(args_schema=Note)
+        def save(text, user) -> str:
+            return f"{user}: {text}"
+    """
+    tools, _ = freeze(source, discover="marked")
+    (definition,) = tools.schemas("anthropic")
+    assert definition["description"] == "Save a note."
+    assert list(definition["input_schema"]["properties"]) == ["text"]
+    assert tools.bind(user="u1").call("save", {"text": "hi"}) == "u1: hi"
+    with pytest.raises(ToolValidationError):
+        tools.bind(user="u1").call("save", {"text": "hi", "user": "forged"})
+
+
 @pytest.mark.parametrize("future", ["", "from __future__ import annotations"])
 @pytest.mark.parametrize(
     ("imports", "parameter"),
@@ -153,6 +277,10 @@ def test_a_protection_that_would_be_lost_refuses_the_tool(head, decorator, proje
         ("from langchain_core.tools import *", "secret: Annotated[str, InjectedToolCallId]"),
         ("from langgraph.prebuilt import InjectedState", "secret: Annotated[str, InjectedState('a')]"),
         ("from langgraph.prebuilt import ToolRuntime", "secret: ToolRuntime"),
+        ("from fastmcp.dependencies import Depends\ndef _me(): return Depends(str)", "secret: str = _me()"),
+        ("from fastmcp import Context\nfrom typing import NewType\nC = NewType('C', Context)", "secret: C"),
+        ("from fastmcp import Context\nfrom typing import TypeVar\nC = TypeVar('C', bound=Context)", "secret: C"),
+        ("from fastmcp import Context\nfrom typing import TypeVar\nT = TypeVar('T')\nMaybe = Optional[T]", "secret: Maybe[Context]"),
         ("from toolfreeze import Injected\nUser = Injected[str]", "secret: User"),
     ],
     ids=lambda x: x[-30:],

@@ -106,6 +106,49 @@ def test_a_loop_that_cannot_be_followed(rows, found):
     assert found(f"for name, f in {rows}: server.add_tool(f)") == [("TF405", None)]
 
 
+def test_each_remark_has_its_own_line(project):
+    source = "server.add_tool(f)\nserver.add_tool(double)\nserver.add_tool(\n    f\n)"
+    found = project.write({"t.py": HEAD + source}).configure(sources=["t.py"]).diagnostics()
+    assert [each["line"] for each in found if each["code"] == "TF405"] == [10, 12]
+
+
+def test_a_decorator_that_registers_through_another_must_be_listed(found):
+    source = """
+        def _register(hints):
+            return lambda function: server.tool(annotations=hints)(function)
+        def reader():
+            return _register({})
+        @reader()
+        def read() -> str:
+            "Read."
+    """
+    assert ("TF403", "t:read") in found(source)
+
+
+@pytest.mark.parametrize(
+    ("body", "codes"),
+    [
+        ("f.__doc__ = f.__doc__.format(n=5); return f", ["TF105"]),
+        ("f.__name__ = 'other'; return f", ["TF304"]),
+        ("def w(text: str): return f(len(text))\n return w", ["TF401"]),
+        ("def w(n): return f(n)\n w.__name__ = f.__name__\n w.__doc__ = f.__doc__\n return w", []),
+    ],
+)
+def test_what_a_decorator_of_the_project_changes(body, codes, found):
+    source = f"def changed(f):\n {body}\n@server.tool()\n@changed\ndef g(n: int) -> int:\n 'G.'"
+    assert found(source) == [(code, "t:g") for code in codes]
+
+
+def test_a_lambda_that_registers_must_be_listed(found):
+    source = "reader = lambda **k: server.tool(**k)\n@reader()\ndef g() -> int:\n 'G.'"
+    assert found(source) == [("TF403", "t:g")]
+
+
+def test_two_parameters_cannot_share_an_alias(found):
+    source = "from pydantic import Field\n@server.tool()\ndef g(x: int = Field(alias='y'), y: int = 1) -> int:\n 'G.'"
+    assert found(source) == [("TF207", "t:g")]
+
+
 def test_a_conditional_registration_is_a_warning(found, project):
     assert found("if os.getenv('ON'):\n    double = server.tool()(double)") == [
         ("TF308", "t:double")

@@ -14,7 +14,7 @@ each_rule = pytest.mark.parametrize("rule", SAMPLED, ids=lambda rule: rule.name)
 def codes(project, source, *settings):
     merged = {key: value for text in settings for key, value in tomllib.loads(text).items()}
     project.write({"tools.py": source})
-    project.configure(sources=["tools.py"], discover="marked", **merged)
+    project.configure(**{"sources": ["tools.py"], "discover": "marked", **merged})
     return {each["code"] for each in project.diagnostics()}
 
 

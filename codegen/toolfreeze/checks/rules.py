@@ -113,6 +113,17 @@ RULES = (
         "options = { find = { timeout = 5 } }",
     ),
     Rule(
+        "TF006",
+        "not-standalone",
+        "warning",
+        "A tool's module imports toolfreeze, so its first call fails where that is not installed.",
+        "Use the `discover`, `options` and `inject` settings in place of `@tool` and `Injected`.",
+        _tool(above="from toolfreeze import tool\n\n@tool"),
+        _tool(above=""),
+        "standalone = true",
+        'discover = "public"',
+    ),
+    Rule(
         "TF101",
         "missing-docstring",
         "error",
@@ -301,8 +312,8 @@ RULES = (
         "error",
         "The framework would guard this tool with a guardrail, an auth check, an approval function "
         "or an enablement test. Frozen calls do not go through the framework.",
-        "Move the check into the function, a decorator or a `before` hook, and then remove the "
-        "option or ignore this rule there.",
+        "Move the check into the function, a decorator, a `before` hook, `tools.select(...)` or "
+        "the `requires_confirmation` option, and then ignore this rule there.",
         _tool(above=_AGENTS + "@function_tool(is_enabled=is_admin)"),
         _tool(above=_AGENTS + "@function_tool(needs_approval=True)"),
     ),

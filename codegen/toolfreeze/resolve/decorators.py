@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..diagnostics import Report
-from ..source.summary import Expr, Statement, callee, dotted
+from ..source.summary import Expr, Statement, callee, calls, dotted
 from .found import Found
-from .interpreter import same_thing
-from .names import Either, Names, Symbol
+from .names import Either, Names, Symbol, same_thing
 from .scopes import Binding, Scope, own_calls
 
 _SIGNATURE = ("__signature__", "__annotations__")
@@ -41,7 +40,7 @@ class Decorators:
             declared = self._declared(symbol, dotted(callee(expr)))
             if declared is not None:
                 supplied.update(declared)
-            elif symbol and self._rewrites(symbol):
+            elif symbol and (self._rewrites(symbol) or _replaces(symbol, found.function)):
                 report(
                     "signature-rewritten",
                     f"@{name} rewrites the signature: list under `wrappers` the parameters "
@@ -56,6 +55,19 @@ class Decorators:
                     "function, so frozen calls would pass it by: move it below",
                 )
         return supplied
+
+    def setter(self, found: Found, attribute: str) -> str | None:
+        """A decorator of the project, below any marker, that gives `attribute` a new value."""
+        for (expr, place), marker in reversed(found.decorators):
+            if marker:
+                break
+            symbol = self._names.symbol(callee(expr), place)
+            if isinstance(symbol, Binding) and symbol.kind == "def":
+                assigned = (each for s in _scopes(symbol.inner) for each in s.attributes.values())
+                values = (each[attribute][0] for each in assigned if attribute in each)
+                if not all(_is_copy(value, (attribute,)) for value in values):
+                    return symbol.dotted
+        return None
 
     def binder(self, found: Found) -> str | None:
         """`staticmethod` or `classmethod`, if the function is one."""
@@ -119,17 +131,44 @@ def _scopes(scope: Scope) -> Iterator[Scope]:
         yield from _scopes(each.inner)
 
 
+def _replaces(decorator: Symbol, tool: Binding) -> bool:
+    """Whether a decorator gives back a function with other parameters, and no `wraps`."""
+    if not (isinstance(decorator, Binding) and decorator.kind == "def"):
+        return False
+    for scope in _scopes(decorator.inner):
+        wrapped = (
+            [["name", p["name"]] for p in scope.owner.node.get("params", ())[:1]]
+            if scope.owner
+            else []
+        )
+        returned = [statement[1] for _, statement in scope.statements if statement[0] == "return"]
+        for inner in scope.definitions:
+            if (
+                inner.kind == "def"
+                and ["name", inner.name] in returned
+                and not inner.node["decorators"]
+                and any(call[1] in wrapped for call in calls(inner.node["body"]))
+                and all(p["kind"] not in ("*", "**") for p in inner.node["params"])
+                and [p["name"] for p in inner.node["params"]]
+                != [p["name"] for p in tool.node["params"]]
+            ):
+                return True
+    return False
+
+
 def _is_signature(expr: Expr) -> bool:
     while expr[0] == "index":
         expr = expr[1]
     return expr[0] == "attr" and expr[2] in _SIGNATURE
 
 
-def _is_copy(value: Expr) -> bool:
-    """Whether a value is another function's signature or annotations, as they are."""
+def _is_copy(value: Expr, attributes: Sequence[str] = _SIGNATURE) -> bool:
+    """Whether a value is one of another function's attributes, as it is."""
     match value:
-        case ["attr", ["name", _], name]:
-            return name in _SIGNATURE
+        case ["attr", _, name] | ["call", ["name", "getattr"], [_, ["const", name], *_], _]:
+            return name in attributes
+        case ["boolean", "or", first, _]:
+            return _is_copy(first, attributes)
         case ["call", head, [["name", _]], []]:
             return (dotted(head) or "").rpartition(".")[2] == "signature"
     return False

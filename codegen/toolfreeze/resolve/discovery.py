@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .. import frameworks
-from ..source.summary import Expr, callee, dotted
-from .found import Definitions, Found, Rank, Unfollowed, unlisted
+from ..source.summary import Expr, callee, calls, dotted
+from .found import Definitions, Found, Rank, Remark, unlisted
 from .markers import Marker, Markers
 from .names import Names
 from .registrations import Registrations
 from .scopes import Binding, Place, Scope, own_calls
-from .tool_classes import is_tool_class, keywords_of
+from .tool_classes import keywords_of, tool_framework
 
 
 class Discovery:
@@ -23,19 +23,25 @@ class Discovery:
         self._definitions = Definitions(names, markers)
         self._registrations = Registrations(names, markers)
 
-    def search(self, scope: Scope) -> Iterator[Found | Unfollowed]:
+    def search(self, scope: Scope) -> Iterator[Found | Remark]:
         for each in self._search(scope):
             each = self._definitions.unwrapped(each) if isinstance(each, Found) else each
             if isinstance(each, Found) or not self._is_in_marker(each.place):
                 yield each
 
-    def _search(self, scope: Scope) -> Iterator[Found | Unfollowed]:
+    def _search(self, scope: Scope) -> Iterator[Found | Remark]:
         for binding in scope.definitions:
             yield from self._definition(binding)
             yield from self._search(binding.inner)
         for place, statement in scope.statements:
             for call in own_calls(statement):
-                yield from self._registrations.made_by(call, place)
+                for each in self._registrations.made_by(call, place):
+                    match statement:
+                        case ["assign", [["name", name]], _] | ["declare", ["name", name], *_] if (
+                            isinstance(each, Found) and statement[-1] is call
+                        ):
+                            each.holder = scope, name
+                    yield each
 
     def _is_in_marker(self, place: Place) -> bool:
         """Whether a place is inside a project's own marker, whose tools are found at its uses."""
@@ -59,7 +65,7 @@ class Discovery:
         if any(head.endswith("overload") for head in heads):
             return
         if found.markers:
-            yield found
+            yield from _under_each_name(found)
         elif hidden := next(
             filter(None, (self._registers(*each) for each, _ in found.decorators)), None
         ):
@@ -76,28 +82,50 @@ class Discovery:
             and self._definitions.holds_marker(symbol)
         ):
             return symbol.dotted
+        if isinstance(symbol, Binding) and symbol.kind == "assign" and symbol.node[0] == "lambda":
+            made = (self._markers.decorator(call, symbol.place) for call in calls(symbol.node[2]))
+            return symbol.dotted if any(made) else None
         return None
 
     def _tool_class(self, cls: Binding) -> Iterator[Found]:
-        """A subclass of the book's BaseTool that has an `execute`, its own or inherited."""
-        if not (_may_be_tool_class(cls) and is_tool_class(self._names, cls)):
+        """A subclass of a framework's BaseTool that has the tool's method, its own or inherited."""
+        framework = _may_be_tool_class(cls) and tool_framework(self._names, cls)
+        if not framework:
             return
-        execute = next(reversed(self._names.class_attribute(cls, "execute")), None)
-        if execute is None or execute.kind != "def":
-            return
-        if any("abstract" in (dotted(each) or "") for each in execute.node["decorators"]):
-            return
-        keywords = keywords_of(self._names, self._markers, cls)
-        found = self._definitions.found(execute, Rank.MARKED)
-        found.owner = cls
-        found.registrar = Marker("BaseTool", "BaseTool", None, "from_scratch", keywords=keywords)
+        methods = [
+            method
+            for name in frameworks.TOOL_METHODS[framework]
+            for method in self._names.class_attribute(cls, name)[-1:]
+            if method.kind == "def"
+            and not any("abstract" in (dotted(each) or "") for each in method.node["decorators"])
+        ]
+        # An async-only LangChain tool must still have a `_run`, which then only raises.
+        methods = [each for each in methods if each.node["body"] != [["raise"]]] or methods
+        keywords = keywords_of(self._names, self._markers, cls, framework)
+        # LangChain has no default name, so a class without one is a base for others.
+        if methods and ("name" in keywords or framework != "langchain"):
+            found = self._definitions.found(methods[0], Rank.MARKED)
+            found.owner, found.twin = cls, next(iter(methods[1:]), None)
+            found.registrar = Marker("BaseTool", "BaseTool", None, framework, keywords=keywords)
+            yield found
+
+
+def _under_each_name(found: Found) -> Iterator[Found]:
+    """An MCP server takes one function under several names, where its marker is stacked."""
+    stacked = [each for each in found.markers if each.framework in ("fastmcp", "mcp")]
+    given = (each.keywords.get("name") or next(iter(each.args), None) for each in stacked)
+    if len({str(name and name[0]) for name in given}) < 2:
         yield found
+        return
+    for marker in stacked:
+        kept = [each for each in found.decorators if each[1] is marker or each[1] not in stacked]
+        yield replace(found, decorators=kept)
 
 
 def _may_be_tool_class(cls: Binding) -> bool:
     """Spares most classes a search of their bases, and so most imported modules a reading."""
     scope = cls.place.scope
-    if "execute" in cls.inner.bindings:
+    if cls.inner.bindings.keys() & {"execute", "_run", "_arun"}:
         return True
     for name in filter(None, map(dotted, cls.node["bases"])):
         earlier = (b for b in scope.bindings.get(name, ()) if b.place.at < cls.place.at)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
+import typing
 from collections.abc import Callable
 from enum import Enum
 from typing import TYPE_CHECKING, Any
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 # Field's keywords that only inform the model, and those that no schema shows.
 WORDING = ("description", "title", "examples", "example")
-_UNSEEN = ("exclude_if", "field_title_generator", "repr", "hash", "compare", "metadata")
+_UNSEEN = ("exclude_if", "field_title_generator", "repr", "hash", "compare")
 _UNSEEN_CONFIG = [
     "field_title_generator",
     "ignored_types",
@@ -98,7 +100,7 @@ def call(
     allowed = trusted.function(name)
     target = allowed or interpreter.evaluate(function, place)
     is_enum = isinstance(target, type) and issubclass(target, Enum)
-    if not (allowed or is_enum or isinstance(target, folding.Pure)):
+    if not (allowed or is_enum or isinstance(target, folding.Pure | typing.NewType)):
         raise Unfoldable(f"{dotted(function) or 'a function'}() is not called at build time")
     parts = Call.of(interpreter, args, keywords, place)
     values, named = [parts.value(arg) for arg in parts.args], parts.values()
@@ -112,6 +114,8 @@ def _field(make: Callable[..., Any], call: Call) -> Any:
     for name, expr in call.name_arguments("default").items():
         if name == "default_factory" and expr != ["const", None]:
             options[name] = trusted.inert
+        elif name == "metadata":
+            options[name] = _field_metadata(expr, call)
         elif name not in _UNSEEN:
             try:
                 options[name] = call.value(expr)
@@ -127,6 +131,15 @@ def _field(make: Callable[..., Any], call: Call) -> Any:
         del options["default"]
     _check_extra(options)
     return make(**options)
+
+
+def _field_metadata(expr: Expr, call: Call) -> dict[str, Any]:
+    """Pydantic reads a dataclass field's metadata as the keywords of `Field`."""
+    expr, place = call.interpreter.names.expand(expr, call.place)
+    if expr[0] != "dict":
+        return {}
+    known = [["const", name] for name in inspect.signature(pydantic.Field).parameters]
+    return dict(call.interpreter.evaluate(["dict", [p for p in expr[1] if p[0] in known]], place))
 
 
 def _check_extra(options: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from enum import IntEnum
 from ..source.summary import callee
 from .markers import Marker, Markers, Placed
 from .names import Names
-from .scopes import Binding, Place, own_calls
+from .scopes import Binding, Place, Scope, own_calls
 
 
 class Rank(IntEnum):
@@ -35,6 +35,8 @@ class Found:
     # The tool class that this is the `execute` of.
     owner: Binding | None = None
     is_conditional: bool = False
+    # The variable that holds a framework's object for it.
+    holder: tuple[Scope, str] | None = None
     # Why it cannot be frozen, as a rule's name and a message.
     refusals: list[tuple[str, str]] = field(default_factory=list)
 
@@ -44,21 +46,41 @@ class Found:
         found = [marker for _, marker in reversed(self.decorators) if marker]
         return [*found, self.registrar] if self.registrar else found
 
+    @property
+    def amendment(self) -> Marker | None:
+        """What is set on a framework's object afterwards, as in `tool.needs_approval = True`."""
+        if not (self.markers and (last := self.markers[-1]).returns_object and last.framework):
+            return None
+        scope, name = self.holder or (self.function.place.scope, self.function.name)
+        keywords: dict[str | None, Placed] = {
+            attribute: value
+            for attribute, value in scope.attributes.get(name, {}).items()
+            if attribute[0] != "_"
+        }
+        return replace(last, written=name, args=(), keywords=keywords) if keywords else None
+
     def assigned(self, attribute: str) -> Placed | None:
         """What is assigned to an attribute such as `__doc__`, unless a marker has read it first."""
         if any(marker for _, marker in self.decorators):
             return None
         function = self.wrapper or self.function
-        return function.place.scope.attributes.get((function.name, attribute))
+        return function.place.scope.attributes.get(function.name, {}).get(attribute)
 
 
 @dataclass
-class Unfollowed:
-    """A registration of something that source does not show to be a function."""
+class Remark:
+    """A diagnostic of a call, not of one tool. `called` and `given` are words to find it by."""
 
-    marker: Marker
+    rule: str
+    message: str
     place: Place
-    what: str
+    called: str
+    given: str = ""
+
+
+def unfollowed(marker: Marker, place: Place, what: str) -> Remark:
+    why = f"{marker.written}() is given {what}, not a known function"
+    return Remark("unfollowed-registration", why, place, marker.written, what)
 
 
 class Definitions:
@@ -76,15 +98,16 @@ class Definitions:
                 refusals.append(("ambiguous-name", undecided(binding.name)))
             elif binding not in holders:
                 why = f"once {binding.module} is imported, {binding.name} is not this function"
+                if not holders:
+                    why = f"{binding.name} is not defined when {binding.module} is imported"
                 refusals.append(("unreachable-tool", why))
         marked = [(each, self._markers.decorator(*each)) for each in decorators]
         return Found(
             binding,
             rank,
             marked,
-            is_conditional=any(
-                map(self.is_conditional, [binding.place, *(where for _, where in decorators)])
-            ),
+            is_conditional=any(marker and marker.is_conditional for _, marker in marked)
+            or any(map(self.is_conditional, [binding.place, *(where for _, where in decorators)])),
             refusals=refusals,
         )
 
@@ -114,7 +137,7 @@ class Definitions:
         tested = Place(place.scope, place.at, tuple(g for g in place.guards if g.kind == "if"))
         return self._names.branches.runs(tested) is None
 
-    def unwrapped(self, found: Found) -> Found | Unfollowed:
+    def unwrapped(self, found: Found) -> Found | Remark:
         """A framework reads a function under `@wraps(original)` as it would the original."""
         wrapper = found.function
         for (expr, place), _ in found.decorators if found.markers else ():
@@ -123,7 +146,7 @@ class Definitions:
                 continue
             original = self._names.symbol(expr[2][0], place) if expr[2] else None
             if isinstance(original, Binding) and original.kind in ("param", "loop"):
-                return Unfollowed(found.markers[-1], place, wrapper.name)
+                return unfollowed(found.markers[-1], place, wrapper.name)
             if (
                 isinstance(original, Binding)
                 and original.kind == "def"
@@ -135,14 +158,23 @@ class Definitions:
             found.refusals.append(("unreachable-tool", why))
         return found
 
-    def holds_marker(self, function: Binding) -> bool:
+    def holds_marker(self, function: Binding, depth: int = 0) -> bool:
         scope = function.inner
         for place, statement in scope.statements:
+            match statement:
+                case ["return", ["call", head, *_]] if depth < 2:
+                    delegate = self._names.symbol(head, place)
+                    if (
+                        isinstance(delegate, Binding)
+                        and delegate.kind == "def"
+                        and self.holds_marker(delegate, depth + 1)
+                    ):
+                        return True
             if any(self._markers.registrar(call, place) for call in own_calls(statement)):
                 return True
         return any(
             any(self._markers.decorator(expr, each.place) for expr in each.node["decorators"])
-            or self.holds_marker(each)
+            or self.holds_marker(each, depth)
             for each in scope.definitions
         )
 

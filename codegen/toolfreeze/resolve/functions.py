@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import EnumType
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,15 @@ class Function(folding.Pure):
     def defined_by(cls, interpreter: Interpreter, binding: Binding) -> Function:
         node = binding.node
         decorators = {(dotted(callee(d)) or "").rpartition(".")[2] for d in node["decorators"]}
+        owner = binding.place.scope.owner
+        if decorators == {"classmethod"} and owner:
+            # An enum that has members has no subclass, so `cls` can only be the enum itself.
+            made = interpreter.value_of(owner)
+            if isinstance(made, EnumType) and made.__members__:
+                inside = Place(binding.inner).having({node["params"][0]["name"]: made})
+                return cls(interpreter, node["params"][1:], node["body"], binding.place, inside)
+        if "classmethod" in decorators:
+            raise Unfoldable(f"the class method {binding.dotted} is not run at build time")
         plain = decorators <= _TRANSPARENT and not node["is_async"]
         body = node["body"] if plain else [["raise"]]
         return cls(interpreter, node["params"], body, binding.place, Place(binding.inner))

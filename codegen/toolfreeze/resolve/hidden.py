@@ -7,14 +7,14 @@ import sys
 from collections.abc import Sequence
 
 from .. import frameworks
-from ..source.summary import Expr, Param, callee
+from ..source.summary import Expr, Param, callee, dotted
 from . import hints, trusted
 from .failure import Unfoldable
-from .interpreter import same_thing
-from .names import Either, External, Names, Symbol
-from .scopes import Binding, Place
+from .names import Either, External, Names, Symbol, same_thing
+from .scopes import Binding, Place, with_type_params
 
 _MAX_DEPTH = 30
+_MAX_CALLS_DEEP = 4
 
 
 class Hiding:
@@ -32,12 +32,17 @@ class Hiding:
             or (param["annotation"] is not None and self._hides(param["annotation"], place, set()))
         )
 
-    def is_injection(self, expr: Expr | None, place: Place) -> bool:
+    def is_injection(self, expr: Expr | None, place: Place, depth: int = 0) -> bool:
         """Whether a default or an item of `Annotated` is one such as `Depends(...)`."""
-        if expr is None or expr[0] == "const":
+        if expr is None or expr[0] == "const" or depth > _MAX_CALLS_DEEP:
             return False
         expr, place = self._names.expand(expr, place)
+        if expr[0] in ("choice", "boolean"):
+            return any(self.is_injection(arm, place, depth + 1) for arm in expr[2:])
         symbol = self._names.symbol(callee(expr), place)
+        if isinstance(symbol, Binding) and symbol.kind == "def" and expr[0] == "call":
+            returned = ((s[1], at) for at, s in symbol.inner.statements if s[0] == "return")
+            return any(self.is_injection(*each, depth + 1) for each in returned)
         ancestors = self._names.bases(symbol) if isinstance(symbol, Binding) else [symbol]
         return any(
             each and _is_outside(each) and frameworks.is_injection(each.dotted)
@@ -95,6 +100,13 @@ class Hiding:
                 return True
         return False
 
+    def _is_variable(self, expr: Expr, place: Place) -> bool:
+        symbol = self._names.symbol(expr, place)
+        return isinstance(symbol, Binding) and (
+            symbol.kind == "typevar"
+            or (symbol.kind == "assign" and (dotted(callee(symbol.node)) or "").endswith("TypeVar"))
+        )
+
     def _members(self, expr: Expr, place: Place, seen: set[Symbol]) -> list[tuple[Expr, Place]]:
         """The names that a type is a union of, through aliases; and its `Annotated` metadata."""
         parts: list[Expr] = []
@@ -116,17 +128,29 @@ class Hiding:
                 elif name in ("typing.Optional", "typing.Union"):
                     parts = items
                 else:
-                    parts = [base, *items] if frameworks.is_injection(name) else [base]
+                    # `Maybe[Session]` is a Session where the alias is a union of its variable.
+                    found = self._members(base, place, seen)
+                    is_open = any(self._is_variable(*each) for each in found)
+                    parts = items if is_open or frameworks.is_injection(name) else []
             case ["name" | "attr", *_]:
                 found = [(expr, place)]
                 symbol = self._names.symbol(expr, place)
                 if isinstance(symbol, Binding) and symbol not in seen and len(seen) < _MAX_DEPTH:
                     seen.add(symbol)
                     if symbol.kind == "assign" and symbol.node[0] == "call":
-                        parts = symbol.node[2][1:2] if "TypeAlias" in str(symbol.node[1]) else []
+                        _, maker, args, keywords = symbol.node
+                        if (dotted(maker) or "").endswith(("TypeAliasType", "NewType", "TypeVar")):
+                            parts = [
+                                *args[1:],
+                                *(value for key, value in keywords if key == "bound"),
+                            ]
+                    elif symbol.kind == "typevar":
+                        parts = [symbol.node[1]] if symbol.node[1] else []
                     elif symbol.kind in ("assign", "type"):
                         parts = [symbol.node if symbol.kind == "assign" else symbol.node[3]]
-                    place = symbol.place
+                    place = with_type_params(
+                        symbol.place, symbol.node[2] if symbol.kind == "type" else []
+                    )
         return found + [each for part in parts for each in self._members(part, place, seen)]
 
 

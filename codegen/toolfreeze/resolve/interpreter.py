@@ -16,8 +16,8 @@ from . import folding, forms, hints, standins, trusted
 from .facts import Facts
 from .failure import Unfoldable
 from .functions import Function
-from .names import Either, External, Member, Names, Symbol
-from .scopes import Binding, Place
+from .names import Either, External, Member, Names, Symbol, same_thing
+from .scopes import Binding, Place, Scope
 
 MAX_STEPS = 200_000
 _MAX_DEPTH = 150
@@ -81,6 +81,10 @@ class Interpreter:
                 return place.local[name]
             case ["name", "__name__"]:
                 return place.scope.module
+            case ["attr", ["name", name], attribute] if _is_assigned(
+                place.scope.top, name, attribute
+            ):
+                raise Unfoldable(f"{name}.{attribute} is changed after it is defined")
             case ["name" | "attr", *_] if is_path(expr, place):
                 return self.value_of(self.names.resolve(expr, place))
             case ["attr", base, name]:
@@ -204,6 +208,8 @@ class Interpreter:
         raise Unfoldable(why, "ambiguous")
 
     def _member(self, base: Symbol, name: str) -> Any:
+        if isinstance(base, Binding) and _is_assigned(base.place.scope, base.name, name):
+            raise Unfoldable(f"{base.name}.{name} is changed after it is defined")
         if isinstance(base, Binding) and base.kind in ("def", "class"):
             if name in ("__name__", "__doc__"):
                 doc = base.node["doc"]
@@ -280,16 +286,13 @@ class Interpreter:
         raise Unfoldable(f"the value of {binding.name} is not known until run time")
 
 
+def _is_assigned(scope: Scope, name: str, attribute: str) -> bool:
+    # `f.__doc__ += ...` has to read the docstring as it was.
+    return attribute in scope.attributes.get(name, ()) and attribute != "__doc__"
+
+
 def is_path(expr: Expr, place: Place) -> bool:
     """Whether `expr` is a chain of attributes on a name that a scope binds."""
     while expr[0] == "attr":
         expr = expr[1]
     return expr[0] == "name" and expr[1] not in (place.local or ())
-
-
-def same_thing(one: Symbol, other: Symbol) -> bool:
-    """Whether two symbols are one. Another package may export a name from several modules."""
-    if isinstance(one, External) and isinstance(other, External):
-        a, b = one.dotted.split("."), other.dotted.split(".")
-        return (a[0], a[-1]) == (b[0], b[-1])
-    return one == other

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from .. import frameworks
 from ..source.summary import Expr, callee, dotted
@@ -14,6 +14,8 @@ from .names import Either, External, Member, Names, Symbol
 from .scopes import Binding, Place
 
 Placed: TypeAlias = tuple[Expr, Place]
+_Instance: TypeAlias = tuple[Symbol | None, dict[str | None, Placed]]
+_MAX_DEPTH = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Marker:
     args: tuple[Placed, ...] = ()
     keywords: dict[str | None, Placed] = field(default_factory=dict)
     receiver: dict[str | None, Placed] = field(default_factory=dict)
+    is_conditional: bool = False
 
     @property
     def returns_object(self) -> bool:
@@ -52,6 +55,10 @@ class Markers:
     def decorator(self, expr: Expr, place: Place, depth: int = 0) -> Marker | None:
         """The marker that `expr` is: bare, called with its options, or a name for either."""
         head = callee(expr)
+        if head[0] == "choice":
+            arms = (self.decorator(arm, place, depth + 1) for arm in head[2:])
+            chosen = next(filter(None, arms), None)
+            return chosen and replace(chosen, is_conditional=True)
         written = dotted(head)
         symbol = self._names.symbol(head, place)
         if (
@@ -66,7 +73,7 @@ class Markers:
         if (
             isinstance(symbol, Binding)
             and symbol.kind == "assign"
-            and symbol.node[0] == "call"
+            and symbol.node[0] in ("call", "choice")
             and depth < 4
         ):
             marker = self.decorator(symbol.node, symbol.place, depth + 1)
@@ -77,6 +84,8 @@ class Markers:
         """The marker that has a `known` name or fits a pattern, as written or as resolved."""
         options = symbol.options if isinstance(symbol, Either) else (symbol,) if symbol else ()
         spellings = [*(each.dotted for each in options), written]
+        if symbol and frameworks.origin(symbol.dotted) == "fastmcp":
+            known |= {"mcp_tool"}
         name = next((last for s in spellings if (last := s.rpartition(".")[2]) in known), "")
         listed = any(fnmatchcase(each, pattern) for each in spellings for pattern in self._patterns)
         if not (name or listed):
@@ -94,6 +103,15 @@ class Markers:
                 if call[2]
                 else None
             )
+        if (
+            is_super_init(call)
+            and place.scope.owner
+            and (cls := place.scope.owner.place.scope.owner)
+        ):
+            bases = (each for each in self._names.bases(cls) if isinstance(each, External))
+            base = next((each for each in bases if frameworks.origin(each.dotted)), None)
+            marker = self.named(base.dotted, base, frozenset(frameworks.LISTERS)) if base else None
+            return marker and self._called(marker, call, place)
         written = dotted(head)
         if written is None:
             return None
@@ -114,6 +132,16 @@ class Markers:
             return replace(called, args=(*called.args, *marker.args))
         marker = self.named(written, symbol, known)
         return marker and self._called(marker, call, place)
+
+    def framework_of(self, expr: Expr, place: Place, depth: int = 0) -> str | None:
+        """The framework that a callable belongs to, through a chain such as `a.b().c`."""
+        symbol = self._names.symbol(expr, place)
+        if symbol and (framework := self.owner(symbol)[0]):
+            return framework
+        if expr[0] == "attr" and depth < _MAX_DEPTH:
+            made, place = self._names.expand(expr[1], place)
+            return self.framework_of(made[1], place, depth + 1) if made[0] == "call" else None
+        return None
 
     def may_be_helper(self, written: str) -> bool:
         """Whether a call's last name is reason enough to look up what it calls."""
@@ -148,17 +176,57 @@ class Markers:
         if not isinstance(symbol, Member):
             is_outside = isinstance(symbol, External) or symbol.dotted.startswith("toolfreeze.")
             return frameworks.origin(symbol.dotted) if is_outside else None, {}
-        base = symbol.base
-        if not isinstance(base, Binding):
-            return None, {}
-        cls: Symbol | None = self._names.class_of(base)
-        keywords = {}
-        if base.kind == "assign" and base.node[0] == "call":
-            made = base.node[1][1] if base.node[1][0] == "index" else base.node[1]
-            cls = self._names.symbol(made, base.place)
-            keywords = self.keywords(base.node[3], base.place)
+        cls, keywords = self._instance(symbol.base)
         ancestors = self._names.bases(cls) if isinstance(cls, Binding) else [cls]
+        for each in ancestors:
+            inits = each.inner.bindings.get("__init__", ()) if _is(each, "class") else ()
+            for place, statement in (
+                s for i in inits if i.kind == "def" for s in i.inner.statements
+            ):
+                if statement[0] == "expr" and is_super_init(statement[1]):
+                    keywords = self.keywords(statement[1][3], place) | keywords
         origins = (
             frameworks.origin(each.dotted) for each in ancestors if isinstance(each, External)
         )
         return next(filter(None, origins), None), keywords
+
+    def _instance(self, symbol: Symbol | None, depth: int = 0) -> _Instance:
+        """The class of a variable or an attribute, and the keywords that it was made with."""
+        names = self._names
+        if isinstance(symbol, Member) and depth < _MAX_DEPTH:
+            cls, _ = self._instance(symbol.base, depth + 1)
+            for each in names.bases(cls) if _is(cls, "class") else ():
+                for method in each.inner.definitions if _is(each, "class") else ():
+                    if value := method.inner.attributes.get("self", {}).get(symbol.name):
+                        return self._value(*value, depth + 1)
+        elif _is(symbol, "assign"):
+            return self._value(symbol.node, symbol.place, depth + 1)
+        elif isinstance(symbol, Binding):
+            hint = symbol.node["annotation"] if symbol.kind == "param" else None
+            if hint and symbol.place.scope.outer:
+                head = hint[1] if hint[0] == "index" else hint
+                return names.symbol(head, symbol.place.scope.outer), {}
+            return names.class_of(symbol), {}
+        return None, {}
+
+    def _value(self, expr: Expr, place: Place, depth: int) -> _Instance:
+        if depth > _MAX_DEPTH:
+            return None, {}
+        if expr[0] != "call":
+            return self._instance(self._names.symbol(expr, place), depth + 1)
+        made = self._names.symbol(expr[1][1] if expr[1][0] == "index" else expr[1], place)
+        if not _is(made, "def"):
+            return made, self.keywords(expr[3], place)
+        returned = [(s[1], at) for at, s in made.inner.statements if s[0] == "return"]
+        return self._value(*returned[-1], depth + 1) if returned else (None, {})
+
+
+def _is(symbol: Symbol | None, kind: str) -> TypeGuard[Binding]:
+    return isinstance(symbol, Binding) and symbol.kind == kind
+
+
+def is_super_init(expr: Expr) -> bool:
+    match expr:
+        case ["call", ["attr", ["call", ["name", "super"], *_], "__init__"], *_]:
+            return True
+    return False

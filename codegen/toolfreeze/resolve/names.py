@@ -301,3 +301,11 @@ class Names:
 def _either(name: str, symbols: list[Symbol]) -> Symbol:
     distinct = {trusted.canonical(s.dotted) if isinstance(s, External) else s: s for s in symbols}
     return symbols[0] if len(distinct) == 1 else Either(name, tuple(distinct.values()))
+
+
+def same_thing(one: Symbol, other: Symbol) -> bool:
+    """Whether two symbols are one. Another package may export a name from several modules."""
+    if isinstance(one, External) and isinstance(other, External):
+        a, b = one.dotted.split("."), other.dotted.split(".")
+        return (a[0], a[-1]) == (b[0], b[-1])
+    return one == other

@@ -35,9 +35,16 @@ _HINTS = {
     "openworld": "open_world",
     "title": "title",
 }
-_SCHEMAS = ("args_schema", "input_schema", "inputSchema", "tool_definition", "parameters")
+_SCHEMAS = (
+    "args_schema",
+    "input_schema",
+    "inputSchema",
+    "json_schema",
+    "tool_definition",
+    "parameters",
+)
 _PROTECTION = re.compile(
-    r"auth|approv|confirm|guard|permission|scope|role|enabled|visib|sandbox|^prepare$|"
+    r"auth|approv|confirm|guard|permission|scope|role|enabled|visib|sandbox|^prepare|"
     r"^args_validator$|^allowed_callers$|^sequential$|^app$"
 )
 # Keywords that change nothing a frozen tool does, or only how a framework would have read it.
@@ -169,7 +176,9 @@ class OverrideReader:
         elif name == "annotations":
             self._hints(placed)
         elif name in _SCHEMAS:
-            self._schema(name, placed, is_optional=marker.name == "BaseTool")
+            self._schema(
+                name, placed, is_optional=marker.name == "BaseTool" and name != "args_schema"
+            )
         elif name in ("exclude_args", "context"):
             self._hide(name, placed)
         elif name in _IGNORED:

@@ -268,6 +268,8 @@ class Planner:
         tool = self._tool
         keywords = f"{_support('fields_of')}(arguments)" if tool.model else "arguments"
         hidden = {each.name for each in tool.spec.hidden}
+        if tool.model and (shared := sorted(hidden & tool.spec.model.model_fields.keys())):
+            keywords = f"{_support('without')}({keywords}, {', '.join(map(literal, shared))})"
         positional = [param for param in tool.signature.passed if param["kind"] == "positional"]
         spelled = [
             self._by_position(param, "hidden" if param["name"] in hidden else keywords, function)

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from .. import frameworks
 from ..source.summary import Expr, callee, calls, dotted
-from .found import Definitions, Found, Rank, Unfollowed, undecided, unlisted
+from .found import Definitions, Found, Rank, Remark, undecided, unfollowed, unlisted
 from .markers import Marker, Markers, Placed
 from .names import Either, Names
 from .scopes import Binding, Place, Scope
-from .tool_classes import is_tool_class
+from .tool_classes import tool_framework
 
 _FUNCTION_KEYWORDS = ("func", "fn", "function", "name_or_fn", "name_or_callable", "tool")
 _UNKNOWN: Expr = ["other", []]
@@ -23,13 +23,30 @@ class Registrations:
         self._markers = markers
         self._definitions = Definitions(names, markers)
 
-    def made_by(self, call: Expr, place: Place) -> Iterator[Found | Unfollowed]:
+    def made_by(self, call: Expr, place: Place) -> Iterator[Found | Remark]:
         if _may_register(call, place.scope) and (marker := self._markers.registrar(call, place)):
             yield from self._registered(marker, place)
         elif (written := dotted(call[1])) and self._markers.may_be_helper(written):
             yield from self._handed(call, written, place)
+        elif written and (rule := frameworks.AFTERWARDS.get(written.rpartition(".")[2])):
+            yield from self._afterwards(call, written.removeprefix("()."), rule, place)
 
-    def _registered(self, marker: Marker, place: Place) -> Iterator[Found | Unfollowed]:
+    def _afterwards(self, call: Expr, written: str, rule: str, place: Place) -> Iterator[Remark]:
+        """A call such as `toolset.approval_required()`, whose reach source may not show."""
+        if self._markers.framework_of(call[1], place) not in (
+            "fastmcp",
+            "mcp",
+            "pydantic_ai",
+            "langchain",
+        ):
+            return
+        if rule != "dropped-option":
+            yield Remark(rule, f"{written}() does not apply to frozen calls", place, written)
+        elif call[2][1:] or call[3] or not written.endswith("mount"):
+            why = f"{written}() does not rename frozen tools: set `prefixes` or `options`"
+            yield Remark(rule, why, place, written)
+
+    def _registered(self, marker: Marker, place: Place) -> Iterator[Found | Remark]:
         keywords = dict(marker.keywords)
         if marker.name in frameworks.LISTERS or marker.name == frameworks.REGISTER:
             plain = replace(marker, args=(), keywords={}, receiver=keywords)
@@ -38,7 +55,7 @@ class Registrations:
                 yield from (f for f in self._follow(item, each, place) if isinstance(f, Found))
             return
         args = list(marker.args)
-        if len(args) > 1 and marker.name == "tool" and args[0][0][0] == "const":
+        if len(args) > 1 and marker.name in ("tool", "Tool") and args[0][0][0] == "const":
             args[:2] = args[1::-1]
         named = next((keywords.pop(name) for name in _FUNCTION_KEYWORDS if name in keywords), None)
         target = named or (args.pop(0) if args else None)
@@ -49,6 +66,9 @@ class Registrations:
             twin = None
         if target is None or target[0] == ["const", None]:
             target, twin = twin, None
+        if "on_invoke_tool" in keywords:
+            yield unfollowed(marker, place, "a handler of JSON text")
+            return
         if target is None or target[0][0] in ("const", "text"):
             return
         for found in self._follow(
@@ -79,7 +99,7 @@ class Registrations:
             if name is not None:
                 yield item, (["const", name], item[1])
 
-    def _handed(self, call: Expr, written: str, place: Place) -> Iterator[Found | Unfollowed]:
+    def _handed(self, call: Expr, written: str, place: Place) -> Iterator[Found | Remark]:
         """The function in a call such as `register_tool("name", function)`."""
         helper = self._names.symbol(call[1], place)
         listed = self._markers.named(written, helper, frozenset())
@@ -103,7 +123,7 @@ class Registrations:
                     yield each if listed else replace(each, rank=Rank.SUSPECTED, refusals=[refusal])
                 return
 
-    def _follow(self, target: Placed, marker: Marker, place: Place) -> Iterator[Found | Unfollowed]:
+    def _follow(self, target: Placed, marker: Marker, place: Place) -> Iterator[Found | Remark]:
         expr, where = target
         symbol = self._names.symbol(expr, where)
         if isinstance(symbol, Binding) and symbol.kind == "loop":
@@ -133,7 +153,7 @@ class Registrations:
                 why = f"it is registered inside {dotted(callee(expr))}(): make that a decorator"
                 refusal = "unreachable-tool", why
         if not functions:
-            yield Unfollowed(marker, place, dotted(target[0]) or "an expression")
+            yield unfollowed(marker, place, dotted(target[0]) or "an expression")
         for function in functions:
             configured = (
                 marker.args or marker.keywords or marker.receiver.keys() & frameworks.INHERITED
@@ -149,7 +169,7 @@ class Registrations:
     def _is_tool_object(self, call: Expr, place: Place) -> bool:
         """Whether a call makes a tool that is found where it is made."""
         symbol = self._names.symbol(call[1], place)
-        is_class = isinstance(symbol, Binding) and is_tool_class(self._names, symbol)
+        is_class = isinstance(symbol, Binding) and bool(tool_framework(self._names, symbol))
         return is_class or self._markers.registrar(call, place) is not None
 
     def _turns(self, variable: Binding) -> Iterator[dict[str, Placed]]:
@@ -204,9 +224,14 @@ def _may_register(call: Expr, scope: Scope) -> bool:
     ):
         return False
     name = (dotted(head) or "").rpartition(".")[2]
-    if call[1][0] == "call" or name in frameworks.CALLED or name == frameworks.REGISTER:
+    if (
+        call[1][0] == "call"
+        or name in frameworks.CALLED
+        or name in (frameworks.REGISTER, "__init__")
+    ):
         return True
-    return head[0] == "name" and any(_is_renamed(each) for each in scope.top.bindings.get(name, ()))
+    bindings = scope.bindings.get(name) or scope.top.bindings.get(name, [])
+    return head[0] == "name" and any(map(_is_renamed, bindings))
 
 
 def _is_renamed(binding: Binding) -> bool:

@@ -118,8 +118,8 @@ class Scope:
     is_package: bool = False
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
     definitions: list[Binding] = field(default_factory=list)
-    # The last value that is assigned to each `name.attribute`.
-    attributes: dict[tuple[str, str], tuple[Expr, Place]] = field(default_factory=dict)
+    # By name, then attribute: the last value assigned to it, or an unknown if it is changed within.
+    attributes: dict[str, dict[str, tuple[Expr, Place]]] = field(default_factory=dict)
     # Every statement, those inside branches too, in order.
     statements: list[tuple[Place, Statement]] = field(default_factory=list)
 
@@ -206,18 +206,20 @@ class Scope:
                     )
             case ["star", item]:
                 self._assign(item, None, place)
-            case ["index", ["attr", *_] as attribute, _]:
-                self._assign(attribute, None, place)
             case ["index", container, _]:
                 self._mutate(container, place)
             case ["attr", ["name", name], attribute]:
-                self.attributes[name, attribute] = value or ["other", []], place
+                self.attributes.setdefault(name, {})[attribute] = value or ["other", []], place
+            case ["attr", holder, _]:
+                self._mutate(holder, place)
 
     def _mutate(self, target: Expr, place: Place) -> None:
         while target[0] == "index":
             target = target[1]
         if target[0] == "name" and target[1] in self.bindings:
             self.bind("mutation", target[1], place)
+        elif target[0] == "attr":
+            self._assign(target, None, place)
 
     def _note_outside_changes(self) -> None:
         """A global that any function rebinds or mutates has no one value."""

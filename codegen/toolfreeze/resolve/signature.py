@@ -74,8 +74,12 @@ class SignatureReader:
                 continue
             signature.passed.append(param)
             if name in hidden or self._hiding.is_hidden(param, place):
-                required = not param["default"] or self._hiding.is_injection(
-                    param["default"], place
+                # Python would pass `Depends(...)` or `Field(...)` itself.
+                default = param["default"]
+                required = (
+                    not default
+                    or self._hiding.is_injection(default, place)
+                    or may_make_field(self._interpreter, default, place)
                 )
                 kind = self._hiding.kind(param["annotation"], place)
                 signature.hidden.append(Hidden(name, required, kind))

@@ -149,6 +149,8 @@ class Speller:
         if is_type and (replacement := self._interpreter.replacement(symbol)):
             return self._replaced(symbol, self.hint(*replacement))
         match symbol:
+            case External(_, "Self"):
+                raise Unspellable
             case External(module, path) if path:
                 is_backport = (
                     trusted.canonical(symbol.dotted).startswith("typing.") and path in _NEWER

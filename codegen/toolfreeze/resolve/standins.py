@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Any
 import pydantic
 from pydantic.fields import FieldInfo
 
-from ..source.summary import Expr, callee, calls, dotted
+from ..source.summary import Expr, Param, callee, calls, dotted
 from . import forms, hints, trusted
 from .failure import Unfoldable
 from .functions import Function
+from .hidden import Hiding
 from .names import External
 from .scopes import Binding, Place
 
@@ -29,12 +30,21 @@ _SCHEMA_HOOKS = (
     "__get_pydantic_json_schema__",
     "__get_validators__",
 )
+_FIELD_TABLES = {"model_fields", "model_config", "__fields__", "__annotations__"}
 # Decorators that are known to leave a class's fields as they are.
 _HARMLESS = {"final", "unique", "verify", "total_ordering", "deprecated", "runtime_checkable"}
 
 
 class BaseIsOpen(Exception):
     """A class is wanted by a field of its own base, so it has to be made later."""
+
+
+class HiddenField:
+    """The type of a field that a framework supplies. Only an argument model can have one."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        raise Unfoldable(f"the field {handler.field_name} is hidden, as only a parameter can be")
 
 
 def deferred(interpreter: Interpreter, binding: Binding) -> type:
@@ -77,6 +87,10 @@ class _Class:
         for hook in _SCHEMA_HOOKS:
             if hook in self._scope.bindings:
                 raise Unfoldable(f"{binding.dotted} writes its own schema, in {hook}", "own-schema")
+        changed = binding.place.scope.attributes.get(binding.name, {})
+        hooks = self._scope.bindings.get("__pydantic_init_subclass__", ())
+        if changed.keys() & _FIELD_TABLES or any(map(_remakes_fields, hooks)):
+            raise Unfoldable(f"the fields of {binding.dotted} are changed by code", "own-schema")
         bases = self._bases()
         classes = [base for base in bases if isinstance(base, type)]
         self._is_model = any(issubclass(base, pydantic.BaseModel) for base in classes)
@@ -134,7 +148,9 @@ class _Class:
         known = isinstance(symbol, External) and (
             trusted.knows(name) or name.rpartition(".")[2] in _HARMLESS
         )
-        # A decorator of the project's is taken to leave the fields of a model or an enum alone.
+        if isinstance(symbol, Binding) and _remakes_fields(symbol):
+            raise Unfoldable(f"@{name} changes the fields of {self._binding.dotted}", "own-schema")
+        # Any other decorator is taken to leave the fields of a model or an enum alone.
         if not (known or self._is_model or self._is_enum or isinstance(symbol, Binding)):
             raise Unfoldable(f"{self._binding.dotted} is made by {name}, which is not known")
         args, keywords = expr[2:] if known and expr[0] == "call" else ([], [])
@@ -173,10 +189,9 @@ class _Class:
 
     def _members(self, namespace: dict[str, Any]) -> None:
         """An enum's namespace numbers auto() as each member is set, and later ones may use that."""
-        if "__new__" in self._scope.bindings:
-            raise Unfoldable(
-                f"{self._binding.dotted} makes its own values, in __new__", "own-schema"
-            )
+        inits = self._scope.bindings.get("__init__", ())
+        if "__new__" in self._scope.bindings or any("'_value_'" in str(i.node) for i in inits):
+            raise Unfoldable(f"{self._binding.dotted} makes its own values", "own-schema")
         for each in self._scope.bindings.get("_generate_next_value_", ()):
             namespace[each.name] = staticmethod(Function.defined_by(self._interpreter, each))
         earlier: dict[str, Any] = {}
@@ -184,7 +199,7 @@ class _Class:
             match statement:
                 case ["assign", [["name", name]], value] | ["declare", ["name", name], _, [*value]]:
                     is_member = not name.startswith("__") and value[0] != "lambda"
-                    if is_member and not (name[0] == name[-1] == "_"):
+                    if is_member and (name == "_ignore_" or not name[0] == name[-1] == "_"):
                         with _route(f"{self._binding.name}.{name}"):
                             here = place.having(earlier)
                             namespace[name] = self._interpreter.evaluate(value, here)
@@ -232,11 +247,20 @@ class _Class:
                     if found.kind != "class":
                         return forms.config(dict(interpreter.value_of(found)))
                     if self._is_model:
-                        named = {n: ["name", n] for n in found.inner.bindings if n[0] != "_"}
-                        return forms.config_of(
-                            forms.Call(interpreter, [], named, Place(found.inner))
-                        )
+                        return self._config_class(found)
         return {}
+
+    def _config_class(self, cls: Binding) -> dict[str, Any]:
+        config: dict[str, Any] = {}
+        for each in reversed(self._interpreter.names.bases(cls)):
+            if isinstance(each, Binding) and each.kind == "class":
+                named = {n: ["name", n] for n in each.inner.bindings if n[0] != "_"}
+                config |= forms.config_of(
+                    forms.Call(self._interpreter, [], named, Place(each.inner))
+                )
+            elif not each.dotted.startswith(("builtins.", "pydantic.")):
+                raise Unfoldable(f"its base {each.dotted} cannot be read")
+        return config
 
     def _field(
         self, name: str, annotation: Expr, default: Expr | None, place: Place, doc: str | None
@@ -246,6 +270,10 @@ class _Class:
         head = dotted(annotation[1] if annotation[0] == "index" else annotation) or ""
         private = name[0] == "_" and name != "__pydantic_extra__" and self._is_model
         if private or head.endswith("ClassVar") or name in ("model_config", "__pydantic_config__"):
+            return
+        field = Param(name=name, kind="keyword", annotation=annotation, default=None)
+        if self._is_model and Hiding(self._interpreter.names, ()).is_hidden(field, place):
+            self._annotations[name] = HiddenField
             return
         with _route(f"{self._binding.name}.{name}"):
             hint = self._interpreter.annotation(annotation, place)
@@ -296,6 +324,12 @@ class _Class:
             )
             mark: Any = pydantic.field_validator(*map(call.value, call.args), **options)
             self._namespace[method.name] = mark(classmethod(inert))
+
+
+def _remakes_fields(function: Binding) -> bool:
+    """Whether a function's code names what it takes to make a change to a class's fields count."""
+    code = str(function.node["body"]) if function.kind == "def" else ""
+    return any(f"'{name}'" in code for name in ("model_rebuild", "create_model", "make_dataclass"))
 
 
 def may_make_field(interpreter: Interpreter, expr: Expr, place: Place) -> bool:

@@ -1,4 +1,4 @@
-"""Reads what a subclass of the book's BaseTool says of itself, as the keywords of a marker."""
+"""Reads what a subclass of a framework's BaseTool says of itself, as the keywords of a marker."""
 
 from __future__ import annotations
 
@@ -6,30 +6,35 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import frameworks
-from .markers import Markers, Placed
+from .markers import Markers, Placed, is_super_init
 from .names import Names
 from .scopes import Binding, Place
 
-# The parameters of `BaseTool.__init__`, in order.
+_FIELDS = ("name", "description", "args_schema", "return_direct", "response_format")
+# The parameters of the book's `BaseTool.__init__`, in order.
 _KEYWORDS = ("name", "description", "tool_definition", "requires_confirmation")
 _STORED = ["attr", ["name", "self"], "_tool_definition"]
 
 
-def is_tool_class(names: Names, binding: Binding) -> bool:
-    return binding.kind == "class" and any(
-        each.dotted.endswith(".BaseTool") and frameworks.origin(each.dotted) == "from_scratch"
-        for each in names.bases(binding)[1:]
-    )
+def tool_framework(names: Names, binding: Binding) -> str | None:
+    """The framework whose BaseTool a class derives from."""
+    bases = names.bases(binding)[1:] if binding.kind == "class" else ()
+    origins = (frameworks.origin(b.dotted) for b in bases if b.dotted.endswith(".BaseTool"))
+    return next((each for each in origins if each in frameworks.TOOL_METHODS), None)
 
 
-def keywords_of(names: Names, markers: Markers, cls: Binding) -> dict[str | None, Placed]:
+def keywords_of(
+    names: Names, markers: Markers, cls: Binding, framework: str
+) -> dict[str | None, Placed]:
     """In Python's order: class attributes, each `__init__` from the base up, then properties."""
     keywords: dict[str | None, Placed] = {}
     properties: list[tuple[str, Binding]] = []
-    for name in (*_KEYWORDS, "_tool_definition"):
+    for name in _FIELDS if framework == "langchain" else (*_KEYWORDS, "_tool_definition"):
         for each in names.class_attribute(cls, name):
             if each.kind == "def":
                 properties.append((name, each))
+            elif each.kind == "field":
+                keywords[name] = each.node, each.place
             else:
                 keywords[name.lstrip("_")] = ["name", name], Place(each.place.scope)
     inits = [
@@ -64,10 +69,7 @@ def _settings(
     """What a method assigns, or passes up. Only BaseTool's own order of parameters is known."""
     for place, statement in method.inner.statements:
         match statement:
-            case [
-                "expr",
-                ["call", ["attr", ["call", ["name", "super"], *_], "__init__"], args, pairs],
-            ]:
+            case ["expr", [_, _, args, pairs] as call] if is_super_init(call):
                 placed = map(list, zip(_KEYWORDS, args if calls_base else (), strict=False))
                 for key, value in markers.keywords([*placed, *pairs], place).items():
                     if key in (None, *_KEYWORDS) and value[0] != ["const", None]:

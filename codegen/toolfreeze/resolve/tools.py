@@ -9,18 +9,19 @@ from pydantic import BaseModel
 
 from .. import docstrings
 from ..diagnostics import Report
+from ..runtime.adapter import hiding
 from ..schema import given
 from ..settings import Settings
 from ..source import skim
 from ..source.modules import File, Modules
-from ..source.summary import Param, dotted
+from ..source.summary import Expr, Param, dotted
 from ..spec import Absent, ToolSpec
 from . import hints
 from .decorators import Decorators
 from .discovery import Discovery
 from .facts import Facts
 from .failure import Unfoldable
-from .found import Found, Unfollowed
+from .found import Found, Remark
 from .hidden import Hiding
 from .interpreter import Interpreter
 from .markers import Marker, Markers, Placed
@@ -28,6 +29,12 @@ from .overrides import OverrideReader, Overrides
 from .planner import Resolved
 from .scopes import Binding, Scope
 from .signature import Signature, SignatureReader
+from .standins import HiddenField
+
+_SET_BY_DECORATORS = (
+    ("name", "__name__", "unfoldable-option"),
+    ("description", "__doc__", "unfoldable-description"),
+)
 
 
 class Resolver:
@@ -41,7 +48,7 @@ class Resolver:
         self._hiding = Hiding(names, settings.inject)
         self._decorators = Decorators(names, settings.wrappers)
 
-    def search(self) -> Iterator[Found | Unfollowed]:
+    def search(self) -> Iterator[Found | Remark]:
         """Raises SourceError."""
         names, file = self.interpreter.names, self._file
         is_public = self._settings.discover == "public"
@@ -60,9 +67,13 @@ class Resolver:
         reader = OverrideReader(self.interpreter, self._markers, report, settled.keys())
         if renamed := found.assigned("__name__"):
             reader.read(Marker("", "__name__", None, None, keywords={"name": renamed}))
-        for marker in found.markers:
+        for marker in filter(None, [*found.markers, found.amendment]):
             reader.read(marker)
         options = reader.overrides.options
+        given = options.keys() | settled.keys()
+        for key, attribute, rule in _SET_BY_DECORATORS:
+            if key not in given and (decorator := self._decorators.setter(found, attribute)):
+                report(rule, f"@{decorator} sets {attribute}: give the {key} under `options`")
         name = self._prefix(found) + options.get("name", (found.owner or found.function).name)
         options["name"] = name
         for key in (name, found.function.source):
@@ -90,17 +101,22 @@ class Resolver:
             params = params[1:]
         passed = [param for param in params if param["name"] not in supplied]
         is_given = overrides.given_schema is not None or overrides.model is not None
+        model_class = overrides.model and self.interpreter.names.symbol(*overrides.model)
+        hidden = overrides.hidden | _context(found, params)
+        if overrides.model:
+            fields = getattr(self.interpreter.evaluate(*overrides.model), "model_fields", {})
+            hidden |= {name for name, each in fields.items() if each.annotation is HiddenField}
         signature = SignatureReader(self.interpreter, self._hiding, report).read(
             passed,
             function.header,
-            overrides.hidden | _book_context(found, params),
+            hidden,
             needs_hints=not is_given,
             has_model=overrides.model is not None,
         )
         if found.owner and not is_given and signature.takes_any_keyword and not signature.read:
             report(
                 "bad-schema",
-                "execute takes only **kwargs: name them, or give a tool_definition that folds",
+                f"{function.name} takes only **kwargs: name them, or give a schema that folds",
             )
 
         docs = docstrings.parse(self._docstring(found, report))
@@ -113,6 +129,8 @@ class Resolver:
         )
         if description is None and not described.full:
             description = overrides.fallback
+            if isinstance(model_class, Binding) and model_class.kind == "class":
+                description = description or docstrings.parse(model_class.node["doc"]).prose or None
         is_described = description is not None or described is not docs
         if description is None:
             description = getattr(described, self._settings.description)
@@ -182,16 +200,12 @@ class Resolver:
         hidden = {each.name for each in signature.hidden}
         takes = {p["name"]: p for p in signature.passed if p["name"] not in hidden}
         for name in model.model_fields:
-            if name in hidden:
-                raise ValueError(
-                    f"{model.__name__} would let the model set {name}, which is hidden"
-                )
-            if name not in takes and not signature.takes_any_keyword:
+            if name not in takes and name not in hidden and not signature.takes_any_keyword:
                 raise ValueError(f"{model.__name__} has {name}, which the function does not take")
         for name, param in takes.items():
             if name not in model.model_fields and param["default"] is None:
                 raise ValueError(f"{model.__name__} leaves out {name}, which the function needs")
-        return model
+        return hiding(model, hidden)
 
     def _returns(self, function: Binding) -> Any:
         if function.node["returns"] is None:
@@ -205,19 +219,30 @@ class Resolver:
         return Absent.UNKNOWN if any(each.replaced for each in facts.reach()) else hint
 
 
-def _book_context(found: Found, params: list[Param]) -> set[str]:
-    """The book passes its context first to `execute`, and otherwise by name or by hint."""
-    if found.owner:
+def _context(found: Found, params: list[Param]) -> set[str]:
+    """The parameters to which a framework passes its context, whatever their hints resolve to."""
+    is_book = any(marker.framework == "from_scratch" for marker in found.markers)
+    takes_context = any(
+        marker.framework == "pydantic_ai"
+        and (marker.name == "tool" or marker.keywords.get("takes_ctx", [0])[0] == ["const", True])
+        for marker in found.markers
+    )
+    if is_book and found.owner:
         return {p["name"] for p in params[:1] if p["kind"] not in ("*", "**")}
-    if not any(marker.framework == "from_scratch" for marker in found.markers):
-        return set()
-    untyped = (None, "Any", "typing.Any", "object")
+    if not is_book:
+        return {p["name"] for p in params[:1] if takes_context and not p["annotation"]}
     return {
         p["name"]
         for p in params
         if "ExecutionContext" in str(p["annotation"])
-        or (
-            p["name"] == "context"
-            and (p["annotation"] and (dotted(p["annotation"]) or "")) in untyped
-        )
+        or (p["name"] == "context" and _says_nothing(p["annotation"]))
     }
+
+
+def _says_nothing(hint: Expr | None) -> bool:
+    match hint:
+        case ["index", base, inner] if (dotted(base) or "").endswith("Optional"):
+            return _says_nothing(inner)
+        case ["binary", "|", inner, ["const", None]]:
+            return _says_nothing(inner)
+    return hint is None or dotted(hint) in ("Any", "typing.Any", "object")

@@ -23,7 +23,7 @@ _ALLOWED = {
         "bytes complex object type staticmethod classmethod Ellipsis",
     ),
     "typing": (
-        "Doc get_args",
+        "Doc deprecated get_args",
         "AbstractSet Annotated Any AnyStr Callable ClassVar Collection Counter DefaultDict Deque "
         "Dict Final ForwardRef FrozenSet Generic Hashable Iterable List Literal LiteralString "
         "Mapping MutableMapping MutableSequence MutableSet NamedTuple NewType NotRequired "
@@ -58,6 +58,7 @@ _ALLOWED = {
     "pathlib": ("Path PurePath PurePosixPath", ""),
     "re": ("compile escape", "A ASCII DOTALL I IGNORECASE M MULTILINE Pattern S VERBOSE X"),
     "string": ("", "ascii_letters ascii_lowercase ascii_uppercase digits hexdigits punctuation"),
+    "sys": ("", "maxsize"),
     "textwrap": ("dedent indent", ""),
     "types": ("MappingProxyType", "NoneType"),
     "uuid": ("UUID", ""),
@@ -83,6 +84,7 @@ _ALLOWED = {
         "UUID5 UUID6 UUID7 UUID8 WebsocketUrl WrapSerializer WrapValidator confrozenset conlist "
         "conset create_model with_config Extra.allow Extra.forbid Extra.ignore",
     ),
+    "pydantic_core": ("", "MultiHostUrl Url"),
     "pydantic.dataclasses": ("", "dataclass"),
 }
 _PYDANTIC_PARTS = [
@@ -121,7 +123,7 @@ class ToolInput(pydantic.BaseModel, extra="forbid"):
 
 def canonical(dotted: str) -> str:
     """One spelling for what several modules export."""
-    module, _, name = dotted.rpartition(".")
+    module, _, name = dotted.replace("warnings.deprecated", "typing.deprecated").rpartition(".")
     return f"{_SPELLINGS[module]}.{name}" if module in _SPELLINGS else dotted
 
 
@@ -142,6 +144,8 @@ def value(dotted: str) -> Any:
     module, path = _NAMES[canonical(dotted)]
     if path in ("EmailStr", "NameEmail"):
         return _email("email" if path == "EmailStr" else "name-email")
+    if path == "maxsize":
+        return 2**63 - 1
     if path.startswith("Extra."):
         return path.removeprefix("Extra.")
     found: Any = importlib.import_module(module)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import inspect
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 
 import typing_extensions
-from pydantic import PydanticUserError, TypeAdapter
+from pydantic import PydanticUserError, TypeAdapter, create_model
+from pydantic.json_schema import SkipJsonSchema
 
 from .arguments import Validator, decode
 from .errors import ToolValidationError
@@ -44,6 +45,18 @@ def closed(core_schema: Any) -> Any:
     return {**core_schema, "extra_behavior": "forbid"}
 
 
+def hiding(model: Any, hidden: Iterable[str]) -> Any:
+    """An argument model in which those fields that are hidden are neither shown nor needed."""
+    skipped: Any = SkipJsonSchema
+    unseen = (skipped[Any], None)
+    fields: dict[str, Any] = {name: unseen for name in hidden if name in model.model_fields}
+    return (
+        create_model(model.__name__, __base__=model, __doc__=model.__doc__, **fields)
+        if fields
+        else model
+    )
+
+
 class ModelValidator(Validator):
     """For an argument model, whose own config may let unknown names through."""
 
@@ -69,9 +82,8 @@ def frozen_validator(
         with suppress(ImportError):
             vars(import_module(module)).setdefault(alias, _imported(origin))
     if "model" in entry:
-        return ModelValidator(
-            name, adapter_for(resolve_name(entry["model"])).core_schema, input_schema, True
-        )
+        model = hiding(resolve_name(entry["model"]), [h["name"] for h in entry.get("hidden", ())])
+        return ModelValidator(name, adapter_for(model).core_schema, input_schema, True)
     arguments = dispatch[entry["arguments"]]
     if "live" in entry:
         function = function_of(attached or resolve_name(entry["source"]))

@@ -5,7 +5,7 @@ import typing
 import warnings
 from typing import Any, NamedTuple, NotRequired
 
-from pydantic import TypeAdapter
+from pydantic import JsonValue, TypeAdapter
 from pydantic.fields import FieldInfo
 from typing_extensions import Doc, TypedDict
 
@@ -31,16 +31,20 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     omissible = [
         each.name
         for each in spec.parameters
-        if _is_required(each, fields[each.name]) and admits_none(each.annotation)
+        if _is_required(each, fields[each.name])
+        and admits_none(each.annotation)
+        and each.annotation is not JsonValue
     ]
     with warnings.catch_warnings(action="ignore"):
         adapter = adapter_for(spec.model or _arguments(spec.parameters, omissible))
         schema = _json_schema(adapter, "validation")
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
-    shown = {}
+    shown: dict[str, str] = {}
     for parameter in spec.parameters:
         name = _public_name(parameter.name, fields[parameter.name], properties)
+        if name in shown:
+            raise ValueError(f"{shown[name]} and {parameter.name} are both given as {name!r}")
         if name is not None:
             shown[name] = parameter.name
             documented = spec.documented.get(parameter.name)

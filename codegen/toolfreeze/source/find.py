@@ -30,6 +30,10 @@ def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
                 paths.add(match)
             elif match == entry:
                 raise UsageError(f"the source {_shown(entry)} is not a Python file")
+    if tracked is not None and paths and paths.isdisjoint(tracked):
+        raise UsageError(
+            "git knows none of the sources, and --tracked reads no others: `git add` them"
+        )
     kept = (p for p in paths if (tracked is None or p in tracked) and not _is_excluded(p, settings))
     return [File(module_name(path, settings.roots), path) for path in sorted(kept)]
 

@@ -9,8 +9,9 @@ from .. import frameworks
 from .summary import Body, Expr
 from .text import Text
 
-# Listing tools takes the keyword or the toolset's class, and a tool class takes `execute`.
+# Listing tools takes the keyword or the toolset's class, and a tool class takes its method.
 _WORDS = [*sorted(frameworks.CALLED - {"Agent", "FastMCP"}), frameworks.HELPER]
+_AFTERWARDS = [f"{name}(" if name[0].isupper() else f".{name}(" for name in frameworks.AFTERWARDS]
 _DECORATOR = re.compile(r"^[ \t]*@[ \t]*([\w.]*)", re.MULTILINE)
 _NEVER_MARKERS = frozenset(
     [
@@ -43,7 +44,9 @@ _ALIAS = re.compile(
 @cache
 def _words(patterns: Sequence[str]) -> re.Pattern[str]:
     listed = (re.sub(r"\W+", r"\\w*", each.rpartition(".")[2]) for each in patterns)
-    return re.compile(rf"\b(?:{'|'.join([*_WORDS, *listed])}|tools\s*=|def\s+execute)(?:\b|(?<==))")
+    return re.compile(
+        rf"\b(?:{'|'.join([*_WORDS, *listed])}|tools\s*=|def\s+(?:execute|_a?run))(?:\b|(?<==))"
+    )
 
 
 def _decorators(code: str) -> set[str]:
@@ -54,8 +57,12 @@ def _decorators(code: str) -> set[str]:
 
 def names_a_marker(code: str, patterns: Sequence[str]) -> bool:
     # The plain tests are many times quicker than the pattern, and settle most files.
-    likely = patterns or "ool" in code or "execute" in code or "_function" in code
-    return bool(likely and _words(patterns).search(code))
+    likely = (
+        patterns or "ool" in code or any(word in code for word in ("execute", "_function", "run("))
+    )
+    return bool(likely and _words(patterns).search(code)) or any(
+        map(code.__contains__, _AFTERWARDS)
+    )
 
 
 def may_hold_tools(text: Text, patterns: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 from importlib.util import decode_source
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 MAX_BYTES = 2 * 1024 * 1024
@@ -152,10 +152,10 @@ class Text:
             return self._position(params[param], len(param))
         return self._position(offset, len(name))
 
-    def search(self, pattern: str, name: str | None = None, nth: int = 0) -> Position:
-        """Where the code first matches `pattern`, from the start of a definition on."""
+    def search(self, pattern: str, name: str | None, nth: int, *, skip: int) -> Position:
+        """Where the code matches `pattern` from a definition on, past `skip` other matches."""
         start = self._offset(name, nth) if name else 0
-        found = re.compile(pattern).search(self.code, start)
+        *_, found = None, *islice(re.compile(pattern).finditer(self.code, start), skip + 1)
         return self._position(*(found.start(), len(found[0])) if found else (start, 1))
 
     @cached_property
