@@ -130,6 +130,7 @@ TYPES = [
 @pytest.mark.parametrize(
     "future", ["", "from __future__ import annotations"], ids=["eager", "postponed"]
 )
+@pytest.mark.filterwarnings("ignore:Support for class-based")
 @pytest.mark.parametrize("row", TYPES, ids=lambda row: row[0])
 def test_type(row, future, freeze, tmp_path):
     _, definitions, parameter, sent, arrives, refused = row
@@ -144,6 +145,15 @@ def test_type(row, future, freeze, tmp_path):
         assert value == (sent if arrives is SAME else arrives)
     with pytest.raises(ToolValidationError):
         tools.call("take", {"x": refused})
+
+
+@pytest.mark.parametrize(
+    "hint", ["Annotated[int, PlainSerializer(str, return_type=str)]", "numpy.ndarray", "Any"]
+)
+def test_a_result_that_cannot_be_described_has_no_output_schema(hint, project):
+    project.write({"t.py": f"{HEAD}import numpy\n@tool\ndef f() -> {hint}:\n 'F.'"})
+    project.configure(sources=["t.py"]).generate()
+    assert project.records()["f"]["output_schema"] is None
 
 
 def test_syntax_newer_than_the_running_python(project):

@@ -172,8 +172,7 @@ def _validator(make: Callable[..., Any], call: Call) -> Any:
 
 
 def _serializer(make: Callable[..., Any], call: Call) -> Any:
-    if returns := call.name_arguments("func", "return_type").get("return_type"):
-        return pydantic.PlainSerializer(trusted.inert, return_type=call.hint(returns))
+    # A result is written by its value, so a serializer outside a model would not even run.
     return NoOutputSchema()
 
 

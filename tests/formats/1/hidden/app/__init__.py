@@ -1,0 +1,1 @@
+from .plumbing import Database as Database

@@ -1,0 +1,3 @@
+from toolfreeze import tool
+
+offered = tool(tags=["public"])

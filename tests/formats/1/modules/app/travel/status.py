@@ -1,0 +1,7 @@
+from ..marking import offered
+
+
+@offered
+def status() -> str:
+    """Say whether trains are running."""
+    return "running"
