@@ -215,3 +215,12 @@ def test_of_racing_creators_one_wins(tmp_path):
         tries = [pool.submit(call, "create_file", "f", str(n) * 100_000) for n in range(8)]
     (winner,) = (number for number, each in enumerate(tries) if not each.exception())
     assert state(tmp_path) == {tmp_path / "f": b"%d" % winner * 100_000}
+
+
+def test_a_root_that_has_gone_is_not_replaced_by_a_file(tmp_path):
+    (root := tmp_path / "gone").mkdir()
+    workspace = Workspace(root, writable=True)
+    root.rmdir()
+    with pytest.raises(WorkspaceError, match="no longer a directory"):
+        workspace.write_file(".", "text")
+    assert not root.exists()

@@ -132,6 +132,8 @@ class Workspace:
     def _check_writable(self) -> None:
         if not self.writable:
             raise WorkspaceError(f"Workspace '{self.name}' is read-only; cannot modify files.")
+        if not self.root.is_dir():
+            raise WorkspaceError(f"Workspace '{self.name}' is no longer a directory")
 
     def _locate(self, relative_path: str, follow: bool = True) -> Path:
         """Where a path leads, under the root. Unless `follow`, its last step may be a link."""
