@@ -145,6 +145,9 @@ def _google_section(
         follows_text = start > 0 and bool(lines[start - 1])
         if _indent(lines[start]) or (follows_text and title.lower().startswith("example")):
             return None
+        # So is a summary such as "Returns: the weather", and "Exceptions: archived records".
+        if title.lower().startswith("exception") or (start == 0 and _DROPPED.fullmatch(title)):
+            return None
         return _Section("google", title, start, end, [inline, *lines[start + 1 : end]])
     if not any(lines[start + 1 : end]):
         # The entries are level with the header, as they are when it opens the docstring.

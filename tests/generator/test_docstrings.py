@@ -65,12 +65,17 @@ def test_the_description_setting(setting, expected, project):
         ("Find.\n\nReturns\n-------\nint\n    It.\n\nAlways ask the user.", "Always ask the user."),
         ("Find.\n\nArgs:\n    a, b: Both.\n    Note: Ask first.", "Note: Ask first."),
         ("Find.\n\nArgs:\n    pass them in order", "Args:\n    pass them in order"),
+        ("Find.\n\nExceptions: archived ones.", "Exceptions: archived ones."),
         ("Find.\n\nArgs:\n    None\n\nIt is slow.", "It is slow."),
         ("Find.\n\n## Returns\nIt.\n\n## Caveats\nIt is slow.", "## Caveats\nIt is slow."),
     ],
 )
 def test_an_instruction_is_not_lost(docstring, kept, project):
     assert frozen(project, docstring)["description"] == f"Find.\n\n{kept}"
+
+
+def test_a_summary_may_look_like_a_section(project):
+    assert frozen(project, "Returns: the sum.")["description"] == "Returns: the sum."
 
 
 def test_an_entry_keeps_its_later_lines(project):

@@ -130,6 +130,13 @@ def test_a_decorator_that_registers_through_another_must_be_listed(found):
     [
         ("f.__doc__ = f.__doc__.format(n=5); return f", ["TF105"]),
         ("f.__name__ = 'other'; return f", ["TF304"]),
+        ("@functools.wraps(f)\n def w(*args): return f(*args)\n return w", ["TF404"]),
+        ("def w(**k):\n  k['n'] = 1\n  return f(**k)\n return w", ["TF406"]),
+        ("def w(**k):\n  k['n'] = abs(k['n'])\n  return f(**k)\n return w", []),
+        ("name = f.__name__; f.__name__ = name; f.__doc__ = inspect.getdoc(f); return f", []),
+        ("seen = inspect.signature(f); f.__signature__ = seen; return f", []),
+        ("f.__annotations__ = dict(getattr(f, '__annotations__', {})); return f", []),
+        ("a = f.__annotations__.copy(); del a['n']; f.__annotations__ = a; return f", ["TF401"]),
         ("def w(text: str): return f(len(text))\n return w", ["TF401"]),
         ("def w(n): return f(n)\n w.__name__ = f.__name__\n w.__doc__ = f.__doc__\n return w", []),
     ],
@@ -137,6 +144,21 @@ def test_a_decorator_that_registers_through_another_must_be_listed(found):
 def test_what_a_decorator_of_the_project_changes(body, codes, found):
     source = f"def changed(f):\n {body}\n@server.tool()\n@changed\ndef g(n: int) -> int:\n 'G.'"
     assert found(source) == [(code, "t:g") for code in codes]
+
+
+def test_a_factory_that_calls_its_argument_is_no_wrapper(found):
+    source = """
+        def feature(enabled):
+            def mark(function):
+                function.enabled = enabled()
+                return function
+            return mark
+        @server.tool()
+        @feature(bool)
+        def g(n: int) -> int:
+            "G."
+    """
+    assert found(source) == []
 
 
 def test_a_lambda_that_registers_must_be_listed(found):

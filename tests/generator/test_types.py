@@ -114,6 +114,14 @@ TYPES = [
     ("core-url", "from pydantic_core import Url", "x: Url", "https://example.com/", SAME, "a"),
     ("late-alias", "if TYPE_CHECKING:\n Many = list[int]", "x: 'Many'", [1], SAME, 1),
     ("enum-class-method", "class E(enum.Enum):\n A = 'a'\n @classmethod\n def values(cls): return [e.value for e in cls]", "x: Literal[*E.values()]", "a", SAME, "b"),
+    ("own-default", "Size = Annotated[int, Field(default=10, ge=1)]", "x: Size = 50", None, 50, 0),
+    ("own-default-of-class", "", "x: Annotated[Path, Field(default_factory=Path.cwd)] = Path('a')", None, "a", 0),
+    ("iterable", "", "x: Iterable[str]", '["a"]', ["a"], "abc"),
+    ("iterable-of-class", "", "x: Optional[Iterable[Path]]", ["a"], SAME, [1]),
+    ("literal-plain-enum", "class E(enum.Enum):\n A = 'a'\n B = 'b'", "x: list[Literal[E.A]]", ["a"], SAME, ["b"]),
+    ("constant-changed-by-function", "class L:\n TOP = 1\ndef _raise(): L.TOP = 9\n_raise()", "x: int = Field(L.TOP)", None, 9, "a"),
+    ("enum-reads-value", "class E(enum.Enum):\n A = 'a'\n def __init__(self, _): self.label = self._value_.title()", "x: E", "a", SAME, "b"),
+    ("registered-model", "def _keep(cls):\n cls.model_rebuild()\n return cls\n@_keep\nclass M(BaseModel):\n a: int", "x: M", {"a": 1}, SAME, {}),
     ("attribute-docs", "class M(BaseModel):\n model_config = ConfigDict(use_attribute_docstrings=True)\n a: int\n 'The a.'", "x: M", {"a": 1}, SAME, {}),
     ("self", "class M(BaseModel):\n next: Optional[Self] = None", "x: M", {"next": {"next": None}}, SAME, {"next": 1}),
     ("child-in-base", "class B(BaseModel):\n c: Optional['C'] = None\nclass C(B):\n a: int", "x: B", {"c": {"c": None, "a": 1}}, SAME, {"c": {}}),
@@ -154,6 +162,15 @@ def test_a_result_that_cannot_be_described_has_no_output_schema(hint, project):
     project.write({"t.py": f"{HEAD}import numpy\n@tool\ndef f() -> {hint}:\n 'F.'"})
     project.configure(sources=["t.py"]).generate()
     assert project.records()["f"]["output_schema"] is None
+
+
+def test_a_refusal_shows_no_internal_name(freeze):
+    body = "class E(enum.StrEnum):\n A = 'a'\n@tool\ndef f(e: Literal[E.A], p: Path) -> E:\n 'F.'"
+    tools, _ = freeze(HEAD + body, discover="marked")
+    with pytest.raises(ToolValidationError, match="e: Input should be 'a'; p: ") as refusal:
+        tools.call("f", {"e": "b", "p": object()})
+    assert "<" not in str(refusal.value)
+    assert tools.record("f")["output_schema"] == {"type": "string", "enum": ["a"]}
 
 
 def test_syntax_newer_than_the_running_python(project):

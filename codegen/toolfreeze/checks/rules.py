@@ -50,6 +50,14 @@ _WITH_DB = """def with_db(function):
 
 @tool
 @with_db"""
+_PASSES_DB = """def with_db(function):
+    @functools.wraps(function)
+    def wrapper(**keywords):
+        return function(db=connect(), **keywords)
+    return wrapper
+
+@tool
+@with_db"""
 _READER = """def reader(function):
     server.add_tool(function)
     return function
@@ -394,6 +402,15 @@ RULES = (
         "helper of yours, list that under `decorators`.",
         _tool() + "\nserver.add_tool(load_plugin())\n",
         _tool(),
+    ),
+    Rule(
+        "TF406",
+        "supplied-parameter",
+        "warning",
+        "A decorator of the project passes a parameter that the model is asked for as well.",
+        "Under `wrappers`, map the decorator's dotted name to the parameters that it supplies.",
+        _tool("db: str", above=_PASSES_DB),
+        mended_settings='wrappers = { "tools.with_db" = ["db"] }',
     ),
     Rule(
         "TF501",

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import PydanticUndefinedAnnotation
 
-from ..runtime.adapter import ModelValidator, closed
+from ..runtime.adapter import ModelValidator
 from ..runtime.arguments import Validator
+from ..runtime.core import closed
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.support import fields_of
 from ..runtime.table import Tool

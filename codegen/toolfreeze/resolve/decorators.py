@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..diagnostics import Report
 from ..source.summary import Expr, Statement, callee, calls, dotted
 from .found import Found
-from .names import Either, Names, Symbol, same_thing
-from .scopes import Binding, Scope, own_calls
+from .names import Either, Member, Names, Symbol, same_thing
+from .scopes import Binding, Place, Scope, own_calls
 
 _SIGNATURE = ("__signature__", "__annotations__")
 _BINDERS = ("builtins.staticmethod", "builtins.classmethod")
@@ -40,12 +40,12 @@ class Decorators:
             declared = self._declared(symbol, dotted(callee(expr)))
             if declared is not None:
                 supplied.update(declared)
-            elif symbol and (self._rewrites(symbol) or _replaces(symbol, found.function)):
-                report(
-                    "signature-rewritten",
-                    f"@{name} rewrites the signature: list under `wrappers` the parameters "
-                    f"that it supplies, as {name!r} = [...]",
-                )
+            elif symbol and self._rewrites(symbol):
+                report("signature-rewritten", _rewritten(name))
+            elif isinstance(symbol, Binding) and symbol.kind == "def" and not marker:
+                takes = [param["name"] for param in found.function.node["params"]]
+                for wrapper, call in _wrappers(symbol, expr[0] == "call"):
+                    _judge(wrapper, call, name, takes, report)
             below = (each for _, each in found.decorators[index + 1 :] if each and each.name)
             wrapped = next((each for each in below if each.returns_object), None)
             if wrapped and not marker and name not in _BINDERS:
@@ -64,8 +64,8 @@ class Decorators:
             symbol = self._names.symbol(callee(expr), place)
             if isinstance(symbol, Binding) and symbol.kind == "def":
                 assigned = (each for s in _scopes(symbol.inner) for each in s.attributes.values())
-                values = (each[attribute][0] for each in assigned if attribute in each)
-                if not all(_is_copy(value, (attribute,)) for value in values):
+                values = (each[attribute] for each in assigned if attribute in each)
+                if not all(self._is_copy(*value, (attribute,)) for value in values):
                     return symbol.dotted
         return None
 
@@ -108,7 +108,7 @@ class Decorators:
         if scope.kind == "class" and "__signature__" in scope.bindings:
             return True
         for place, statement in scope.statements:
-            if _changes_signature(statement):
+            if self._changes_signature(statement, place):
                 return True
             for call in own_calls(statement) if depth < _MAX_CALLS_DEEP else ():
                 # Only a function that is handed the tool or its wrapper could rewrite it.
@@ -124,6 +124,44 @@ class Decorators:
                         return True
         return False
 
+    def _changes_signature(self, statement: Statement, place: Place) -> bool:
+        match statement:
+            case ["assign", targets, value] if any(map(_is_signature, targets)):
+                return not self._is_copy(value, place, _SIGNATURE)
+            case ["declare" | "augment" | "del", target, *_] if _is_signature(target):
+                return True
+        for call in own_calls(statement):
+            match call:
+                case ["call", ["name", "setattr"], [_, ["const", name], value], _] if (
+                    name in _SIGNATURE
+                ):
+                    return not self._is_copy(value, place, _SIGNATURE)
+                case ["call", ["attr", target, "pop" | "update" | "clear" | "setdefault"], *_] if (
+                    _is_signature(target)
+                ):
+                    return True
+        return False
+
+    def _is_copy(self, value: Expr, place: Place, attributes: Sequence[str]) -> bool:
+        """Whether a value is one of another function's attributes, as it is."""
+        if isinstance(member := self._names.symbol(value, place), Member):
+            return member.name in attributes
+        value, place = self._names.expand(value, place)
+        match value:
+            case ["attr", _, name] | ["call", ["name", "getattr"], [_, ["const", name], *_], _]:
+                return name in attributes
+            case (
+                ["boolean", "or", inner, _]
+                | ["call", ["attr", inner, "copy"], *_]
+                | ["call", ["name", "dict"], [inner], []]
+                | ["dict", [[None, inner]]]
+            ):
+                # A name here may be the very one that is being assigned.
+                return inner[0] != "name" and self._is_copy(inner, place, attributes)
+            case ["call", head, [["name", _]], []]:
+                return (dotted(head) or "").rpartition(".")[2] in ("signature", "getdoc")
+        return False
+
 
 def _scopes(scope: Scope) -> Iterator[Scope]:
     yield scope
@@ -131,63 +169,46 @@ def _scopes(scope: Scope) -> Iterator[Scope]:
         yield from _scopes(each.inner)
 
 
-def _replaces(decorator: Symbol, tool: Binding) -> bool:
-    """Whether a decorator gives back a function with other parameters, and no `wraps`."""
-    if not (isinstance(decorator, Binding) and decorator.kind == "def"):
-        return False
-    for scope in _scopes(decorator.inner):
-        wrapped = (
-            [["name", p["name"]] for p in scope.owner.node.get("params", ())[:1]]
-            if scope.owner
-            else []
-        )
+def _wrappers(decorator: Binding, is_called: bool) -> Iterator[tuple[Binding, Expr]]:
+    """Each function that a decorator gives back, with each of its calls of what is decorated."""
+    for scope in list(_scopes(decorator.inner))[is_called:]:
+        params = scope.owner.node.get("params", []) if scope.owner else []
         returned = [statement[1] for _, statement in scope.statements if statement[0] == "return"]
-        for inner in scope.definitions:
-            if (
-                inner.kind == "def"
-                and ["name", inner.name] in returned
-                and not inner.node["decorators"]
-                and any(call[1] in wrapped for call in calls(inner.node["body"]))
-                and all(p["kind"] not in ("*", "**") for p in inner.node["params"])
-                and [p["name"] for p in inner.node["params"]]
-                != [p["name"] for p in tool.node["params"]]
-            ):
-                return True
-    return False
+        for inner in scope.definitions if params else ():
+            if inner.kind == "def" and ["name", inner.name] in returned:
+                made = calls(inner.node["body"])
+                yield from ((inner, c) for c in made if c[1] == ["name", params[0]["name"]])
+
+
+def _judge(wrapper: Binding, call: Expr, name: str, takes: list[str], report: Report) -> None:
+    """Reports a wrapper that cannot be called as a function that `takes` those names would be."""
+    kinds = {param["name"]: param["kind"] for param in wrapper.node["params"]}
+    if list(kinds.values()) == ["*"] and takes:
+        report("unreachable-tool", f"the wrapper of @{name} takes no keywords: add `**kwargs`")
+    elif not (wrapper.node["decorators"] or {"*", "**"} & set(kinds.values())):
+        if list(kinds) != takes:
+            report("signature-rewritten", _rewritten(name))
+    else:
+        passed = [keyword for keyword, _ in call[3]]
+        for place, statement in wrapper.inner.statements:
+            match statement:
+                case ["assign", [["index", ["name", holder], ["const", key]]], value] if (
+                    kinds.get(holder) == "**" and not place.guards and repr(key) not in str(value)
+                ):
+                    passed.append(key)
+        for each in passed:
+            if each in takes and each not in kinds:
+                report("supplied-parameter", f"@{name} passes {each} itself", each)
+
+
+def _rewritten(name: str) -> str:
+    return (
+        f"@{name} rewrites the signature: list under `wrappers` the parameters that it supplies, "
+        f"if any, as {name!r} = [...]"
+    )
 
 
 def _is_signature(expr: Expr) -> bool:
     while expr[0] == "index":
         expr = expr[1]
     return expr[0] == "attr" and expr[2] in _SIGNATURE
-
-
-def _is_copy(value: Expr, attributes: Sequence[str] = _SIGNATURE) -> bool:
-    """Whether a value is one of another function's attributes, as it is."""
-    match value:
-        case ["attr", _, name] | ["call", ["name", "getattr"], [_, ["const", name], *_], _]:
-            return name in attributes
-        case ["boolean", "or", first, _]:
-            return _is_copy(first, attributes)
-        case ["call", head, [["name", _]], []]:
-            return (dotted(head) or "").rpartition(".")[2] == "signature"
-    return False
-
-
-def _changes_signature(statement: Statement) -> bool:
-    match statement:
-        case ["assign", targets, value] if any(map(_is_signature, targets)):
-            return not _is_copy(value)
-        case ["declare" | "augment" | "del", target, *_] if _is_signature(target):
-            return True
-    for call in own_calls(statement):
-        match call:
-            case ["call", ["name", "setattr"], [_, ["const", name], value], _] if (
-                name in _SIGNATURE
-            ):
-                return not _is_copy(value)
-            case ["call", ["attr", target, "pop" | "update" | "clear" | "setdefault"], *_] if (
-                _is_signature(target)
-            ):
-                return True
-    return False

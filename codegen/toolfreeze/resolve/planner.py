@@ -8,6 +8,7 @@ from typing import Any
 
 from ..diagnostics import Report
 from ..plan import Field, Plan, Target
+from ..schema.describe import own_defaults
 from ..source.summary import Param
 from ..spec import Absent, ToolSpec
 from ..spelling import ANY, Unspellable, literal, reference
@@ -91,6 +92,7 @@ class Planner:
             self._add_model(plan, tool.model)
         if exact:
             self._add_late_names()
+            entry |= {"own_defaults": names} if (names := own_defaults(spec)) else {}
         elif validator:
             entry |= {"nulls_first": True} if validator[1] else {}
             entry["validator"] = validator[0]

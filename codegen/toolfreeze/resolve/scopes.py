@@ -232,6 +232,13 @@ class Scope:
                         changed += [("unknown", name) for name in names]
                     case ["assign", [["name", name]], _] | ["declare", ["name", name], *_]:
                         local.add(name)
+                    case ["assign", [["attr", ["name", name], _] as target], _] | [
+                        "augment",
+                        ["attr", ["name", name], _] as target,
+                        *_,
+                    ] if name not in local and (known := self.bindings.get(name)):
+                        if known[-1].kind in ("class", "import", "from"):
+                            self._assign(target, None, known[-1].place)
                     case ["assign", [["index", ["name", name], _]], _]:
                         changed.append(("mutation", name))
                     case ["expr", ["call", ["attr", ["name", name], method], *_]] if (

@@ -149,7 +149,7 @@ class Speller:
         if is_type and (replacement := self._interpreter.replacement(symbol)):
             return self._replaced(symbol, self.hint(*replacement))
         match symbol:
-            case External(_, "Self"):
+            case External(_, "Self" | "NoReturn" | "Never"):
                 raise Unspellable
             case External(module, path) if path:
                 is_backport = (

@@ -190,7 +190,11 @@ class _Class:
     def _members(self, namespace: dict[str, Any]) -> None:
         """An enum's namespace numbers auto() as each member is set, and later ones may use that."""
         inits = self._scope.bindings.get("__init__", ())
-        if "__new__" in self._scope.bindings or any("'_value_'" in str(i.node) for i in inits):
+        if "__new__" in self._scope.bindings or any(
+            "_value_" in init.inner.attributes.get("self", ())
+            for init in inits
+            if init.kind == "def"
+        ):
             raise Unfoldable(f"{self._binding.dotted} makes its own values", "own-schema")
         for each in self._scope.bindings.get("_generate_next_value_", ()):
             namespace[each.name] = staticmethod(Function.defined_by(self._interpreter, each))
@@ -329,7 +333,8 @@ class _Class:
 def _remakes_fields(function: Binding) -> bool:
     """Whether a function's code names what it takes to make a change to a class's fields count."""
     code = str(function.node["body"]) if function.kind == "def" else ""
-    return any(f"'{name}'" in code for name in ("model_rebuild", "create_model", "make_dataclass"))
+    edits = "'model_rebuild'" in code and any(f"'{name}'" in code for name in _FIELD_TABLES)
+    return edits or "'create_model'" in code or "'make_dataclass'" in code
 
 
 def may_make_field(interpreter: Interpreter, expr: Expr, place: Place) -> bool:

@@ -16,6 +16,7 @@ from pydantic import PydanticUserError, TypeAdapter, create_model
 from pydantic.json_schema import SkipJsonSchema
 
 from .arguments import Validator, decode
+from .core import closed, for_a_call
 from .errors import ToolValidationError
 from .support import function_of
 
@@ -36,13 +37,6 @@ def adapter_for(hint: Any) -> TypeAdapter[Any]:
                 raise
             _give_twins(hint, {})
     return adapter
-
-
-def closed(core_schema: Any) -> Any:
-    """A copy of a tool's schema that refuses unknown names. A config would reach nested classes."""
-    if core_schema["type"] == "definitions":
-        return {**core_schema, "schema": closed(core_schema["schema"])}
-    return {**core_schema, "extra_behavior": "forbid"}
 
 
 def hiding(model: Any, hidden: Iterable[str]) -> Any:
@@ -88,7 +82,8 @@ def frozen_validator(
     if "live" in entry:
         function = function_of(attached or resolve_name(entry["source"]))
         arguments = _with_live_parts(arguments, entry["live"], inspect.unwrap(function))
-    return Validator(name, closed(adapter_for(arguments).core_schema), input_schema, True)
+    schema = for_a_call(adapter_for(arguments).core_schema, entry.get("own_defaults", ()))
+    return Validator(name, closed(schema), input_schema, True)
 
 
 def _imported(origin: str) -> Any:

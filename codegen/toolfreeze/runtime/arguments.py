@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ MAX_SIZE = 16 * 1024 * 1024
 # pydantic-core's JSON parser stops here too.
 MAX_DEPTH = 200
 _MAX_PROBLEMS = 20
+# The repr of an enum's member, of which the model knows only the value; and of a class.
+_INTERNAL = r"<\w+\.\w+: ([^<>]+)>| for <class '[\w.]+'>"
 _SCALARS = (int, float, bool, type(None))
 
 
@@ -87,7 +90,7 @@ class Validator:
     def _explain(self, errors: list[ErrorDetails], data: dict[str, Any]) -> str:
         found: dict[str, dict[str, None]] = {}
         for each in errors:
-            message = each["msg"].removeprefix("Value error, ")
+            message = re.sub(_INTERNAL, r"\1", each["msg"].removeprefix("Value error, "))
             if each["type"] == "missing":
                 message = "required, but missing"
             elif each["type"] == "extra_forbidden" and len(each["loc"]) == 1:

@@ -65,7 +65,7 @@ class Toolset:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_plans": {}, "_plain": {}}
 
-    def schemas(self, provider: str) -> list[dict[str, Any]]:
+    def schemas(self, provider: str) -> list[Any]:
         """The tool definitions to send to `provider`. The caller may change them freely."""
         if len(self._parts) == 1 and (frozen := self._parts[0].frozen(provider)) is not None:
             return frozen

@@ -5,11 +5,12 @@ import typing
 import warnings
 from typing import Any, NamedTuple, NotRequired
 
-from pydantic import JsonValue, TypeAdapter
+from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 from typing_extensions import Doc, TypedDict
 
 from ..runtime.adapter import adapter_for
+from ..runtime.core import for_a_call
 from ..spec import Absent, Parameter, ToolSpec
 from .lean import Generator, lean
 
@@ -37,7 +38,8 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     ]
     with warnings.catch_warnings(action="ignore"):
         adapter = adapter_for(spec.model or _arguments(spec.parameters, omissible))
-        schema = _json_schema(adapter, "validation")
+        core_schema = for_a_call(adapter.core_schema, own_defaults(spec))
+        schema = _json_schema(core_schema, "validation")
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
     shown: dict[str, str] = {}
@@ -69,7 +71,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         for name, each in schema.get("properties", {}).items()
         if not _is_described(each, schema)
     ]
-    return Description(record, adapter.core_schema, omissible, undocumented)
+    return Description(record, core_schema, omissible, undocumented)
 
 
 def describe_output(returns: Any) -> Schema | None:
@@ -78,13 +80,23 @@ def describe_output(returns: Any) -> Schema | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return lean(_json_schema(adapter_for(returns), "serialization")) or None
+            return lean(_json_schema(adapter_for(returns).core_schema, "serialization")) or None
     except Exception:
         return None
 
 
-def _json_schema(adapter: TypeAdapter[Any], mode: Any) -> Schema:
-    schema = Generator().generate(adapter.core_schema, mode)
+def own_defaults(spec: ToolSpec) -> list[str]:
+    """The parameters that have a default, and a type whose `Field` has one too."""
+    fields = (
+        (p.name, _field_info(p.annotation)) for p in spec.parameters if p.default is not Absent.NONE
+    )
+    return [name for name, field in fields if field and not field.is_required()]
+
+
+def _json_schema(core_schema: Any, mode: Any) -> Schema:
+    schema = Generator().generate(core_schema, mode)
+    if "enum" in schema:
+        schema.pop("title", None)
     if mode == "validation" and "$ref" in schema:
         # A recursive argument model: the root has to be an object all the same.
         schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
