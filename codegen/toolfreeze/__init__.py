@@ -36,13 +36,13 @@ _LAZY = {
     "ToolResult": "runtime.results",
     "ToolResults": "runtime.results",
     "Toolset": "runtime.toolset",
-    "generate": "api",
+    "generate": "build.api",
     "tool": "runtime.marker",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .api import generate
+    from .build.api import generate
     from .runtime.image import Image
     from .runtime.marker import Injected, tool
     from .runtime.results import ToolCall, ToolResult, ToolResults

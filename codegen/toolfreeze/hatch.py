@@ -17,7 +17,7 @@ class BuildHook(BuildHookInterface):  # type: ignore[type-arg]
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         # hatchling imports every installed plugin, for projects that do not use this one too.
-        from .api import generate
+        from .build.api import generate
 
         root = Path(self.root).resolve()
         try:

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from . import options
+from .runtime import options
 
 PROVIDERS = ("openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp")
 
@@ -167,7 +167,7 @@ def _code(value: Any) -> str:
 def _required_version(value: Any) -> str:
     from packaging.specifiers import SpecifierSet
 
-    from .version import VERSION
+    from .model.version import VERSION
 
     if VERSION not in SpecifierSet(f"=={value}" if _string(value)[0].isdigit() else value):
         raise ValueError(f"{value} is required, but this is toolfreeze {VERSION}")

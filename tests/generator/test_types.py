@@ -7,8 +7,8 @@ import pytest
 from pydantic_core import to_jsonable_python
 
 from toolfreeze import ToolValidationError
+from toolfreeze.live.verify import verify
 from toolfreeze.settings import load
-from toolfreeze.verify import verify
 
 HEAD = """
 import collections, dataclasses, datetime as dt, enum, re, typing

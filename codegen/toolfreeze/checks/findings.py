@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection
 
-from ..diagnostics import Diagnostic
+from ..model.diagnostics import Diagnostic
 from ..settings import Settings
 from ..source.text import Position, Text
 from .rules import BY_NAME

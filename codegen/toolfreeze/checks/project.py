@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ..diagnostics import Diagnostic
-from ..results import Outcome
+from ..model.diagnostics import Diagnostic
+from ..model.outcomes import Outcome
 from ..settings import Settings
 from .findings import diagnostic, is_silenced
 

@@ -6,8 +6,8 @@ import os
 import sys
 from importlib import import_module
 
+from ..model.version import VERSION
 from ..settings import UsageError
-from ..version import VERSION
 
 _COMMANDS = {
     "init": "find likely sources, and write the settings and the hook entry",

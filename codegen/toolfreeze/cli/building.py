@@ -6,7 +6,7 @@ import sys
 import time
 
 from .. import settings as configuration
-from ..build import Build, Progress, build
+from ..build.pipeline import Build, Progress, build
 from ..settings import Settings, UsageError
 
 _QUIET_SECONDS = 1.0
@@ -40,7 +40,7 @@ def settings_of(arguments: argparse.Namespace, *, writes: bool) -> Settings:
 def run_build(settings: Settings, arguments: argparse.Namespace) -> Build:
     tracked = None
     if arguments.tracked:
-        from .. import git
+        from ..source import git
 
         tracked = git.tracked(settings.folder)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

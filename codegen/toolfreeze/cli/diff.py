@@ -13,8 +13,8 @@ from pathlib import Path
 
 from .. import settings as configuration
 from ..runtime.errors import FunctionSchemaError
-from ..schema.contract import KINDS, Change, Record, compare, read_records
 from ..schema.cost import tokens
+from ..schema.diff.changes import KINDS, Change, Record, compare, read_records
 from ..settings import Settings, UsageError
 from . import building, report
 

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from ..build import Build
+from ..build.pipeline import Build
 from ..emit import output
 from ..emit.output import Change
 from ..settings import Settings
@@ -94,7 +94,7 @@ def _is_staged(
     made: Build, changes: list[Change], settings: Settings, arguments: argparse.Namespace
 ) -> bool:
     """pre-commit notices a hook that changes a tracked file, but not one that makes a new one."""
-    from .. import git
+    from ..source import git
 
     ours = [*made.files, *(change.path for change in changes)]
     paths = {os.path.normpath(os.path.join(settings.output, path)) for path in ours}

@@ -6,11 +6,12 @@ import shutil
 import tomllib
 from pathlib import Path
 
-from .. import files, git
 from .. import settings as configuration
 from ..init import edits, hook
 from ..init.survey import survey
+from ..model import files
 from ..settings import Settings, UsageError
+from ..source import git
 from ..source.find import module_name
 from . import report
 

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..diagnostics import Diagnostic
+from ..model.diagnostics import Diagnostic
 
 FORMATS = ("full", "concise", "json", "github")
 _MAX_REPEATS = 3

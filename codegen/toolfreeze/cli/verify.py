@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _child(settings: Settings, spec: str | None, sender: Connection) -> None:
-    from ..verify import verify
+    from ..live.verify import verify
 
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     try:

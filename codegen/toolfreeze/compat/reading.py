@@ -15,16 +15,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .. import docstrings
 from ..live.specs import spec_of
 from ..live.tools import described, entry_of
-from ..runtime.arguments import decode
+from ..model.spec import Parameter, ToolSpec
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.table import MemoryTable, Tool
 from ..runtime.toolset import Toolset
-from ..schema import given
+from ..runtime.validation.arguments import decode
+from ..schema import docstrings, handwritten
 from ..schema.describe import Description
-from ..spec import Parameter, ToolSpec
 from .handles import Function, Handle
 
 
@@ -81,7 +80,7 @@ def read(
     if schema is not None and model is None:
         with suppress(ValueError):
             by_name = {each.name: each for each in spec.parameters}
-            spec = replace(spec, parameters=given.fit(schema, by_name, takes_any))
+            spec = replace(spec, parameters=handwritten.fit(schema, by_name, takes_any))
     try:
         description = described(spec)
     except FunctionSchemaError:

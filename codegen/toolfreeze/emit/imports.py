@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable
 
-from ..spelling import REFERENCE
+from ..model.references import REFERENCE
 
 WIDTH = 88
 _FROM_SITE = {"copyright", "credits", "exit", "help", "license", "quit"}

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .. import files
+from ..model import files
 from ..settings import PROVIDERS, UsageError
 from .layout import HEADER, RUNTIME
 

@@ -11,10 +11,10 @@ from typing import Any
 import jinja2
 
 from .. import runtime
-from ..plan import Plan, Target
+from ..build.cache import templates_folder
+from ..model.call_plan import Plan, Target
+from ..model.references import ANY, literal, reference
 from ..runtime import errors
-from ..spelling import ANY, literal, reference
-from ..store import templates_folder
 from .imports import WIDTH, Imports
 from .layout import HEADER, RUNTIME
 

@@ -7,15 +7,15 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from ..diagnostics import Diagnostic
+from ..build.cache import Store
+from ..build.workers import Done, freeze_all
 from ..emit import output
 from ..emit.layout import HEADER
-from ..schedule import Done, freeze_all
+from ..model.diagnostics import Diagnostic
 from ..settings import Settings
 from ..source import find, skim
 from ..source.modules import File, Modules
 from ..source.text import SourceError
-from ..store import Store
 
 _UNFOLLOWED = "TF405"
 _TESTS = ("**/tests", "**/test", "**/test_*.py", "**/*_test.py", "**/conftest.py")

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import PydanticUndefinedAnnotation
 
-from ..runtime.adapter import adapter_for, hint_of
+from ..runtime.validation.adapter import adapter_for, hint_of
 
 
 def evaluate(function: Any, annotation: Any) -> Any:

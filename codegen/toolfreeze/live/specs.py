@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 from pydantic.fields import FieldInfo
 
-from .. import docstrings, frameworks
-from ..options import checked
+from ..frameworks import known as frameworks
+from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..runtime.marker import MARK
+from ..runtime.options import checked
 from ..runtime.table import Hidden
-from ..schema import given
+from ..schema import docstrings, handwritten
 from ..schema.describe import members
-from ..spec import Absent, Parameter, ToolSpec
 from . import hints
 
 _EMPTY = inspect.Parameter.empty
@@ -81,7 +81,7 @@ def spec_of(
     if given_schema is not None:
         takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
         try:
-            fitted = given.fit(given_schema, parameters, takes_any)
+            fitted = handwritten.fit(given_schema, parameters, takes_any)
         except ValueError as problem:
             raise FunctionSchemaError(f"{name}: {problem}") from None
     try:

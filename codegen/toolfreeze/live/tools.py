@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import PydanticUndefinedAnnotation
 
-from ..runtime.adapter import ModelValidator
-from ..runtime.arguments import Validator
-from ..runtime.core import closed
+from ..model.spec import ToolSpec
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.support import fields_of
 from ..runtime.table import Tool
+from ..runtime.validation.adapter import ModelValidator
+from ..runtime.validation.arguments import Validator
+from ..runtime.validation.core import closed
 from ..schema.describe import Description, describe, describe_output
-from ..spec import ToolSpec
 from . import hints
 
 

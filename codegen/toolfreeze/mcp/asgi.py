@@ -44,7 +44,7 @@ def asgi_app(
     require_sdk()
     from mcp.server.transport_security import TransportSecuritySettings
 
-    from ..runtime.arguments import MAX_SIZE
+    from ..runtime.validation.arguments import MAX_SIZE
     from .serving import build
 
     token = token or os.environ.get(TOKEN_VARIABLE)

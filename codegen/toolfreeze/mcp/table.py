@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import mcp_types
 from pydantic_core import from_json, to_json
 
-from ..runtime.arguments import decode
 from ..runtime.errors import ToolExecutionError, ToolValidationError
 from ..runtime.image import Image
 from ..runtime.providers.mcp import HINTS
-from ..runtime.repair import repair
 from ..runtime.table import Table, Tool
+from ..runtime.validation.arguments import decode
+from ..runtime.validation.repair import repair
 from . import background, schemas
 from .connection import Connection
 from .descriptions import Server

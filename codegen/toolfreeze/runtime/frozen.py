@@ -99,7 +99,7 @@ class FrozenTable(Table):
     ) -> Tool:
         from importlib import import_module
 
-        from .arguments import Validator
+        from .validation.arguments import Validator
 
         dispatch = vars(import_module(module))
 
@@ -110,7 +110,7 @@ class FrozenTable(Table):
         if "validator" in entry:
             validate = Validator(name, entry["validator"], input_schema, "nulls_first" in entry)
         else:
-            from .adapter import frozen_validator
+            from .validation.adapter import frozen_validator
 
             validate = frozen_validator(name, entry, dispatch, function, input_schema)
         return Tool(

@@ -9,10 +9,10 @@ from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 from typing_extensions import Doc, TypedDict
 
-from ..runtime.adapter import adapter_for
-from ..runtime.core import for_a_call
-from ..spec import Absent, Parameter, ToolSpec
-from .lean import Generator, lean
+from ..model.spec import Absent, Parameter, ToolSpec
+from ..runtime.validation.adapter import adapter_for
+from ..runtime.validation.core import for_a_call
+from .normalize import Generator, lean
 
 Schema = dict[str, Any]
 

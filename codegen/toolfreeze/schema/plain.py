@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ..runtime.core import closed
+from ..runtime.validation.core import closed
 
 _BOUNDS = "ge gt le lt multiple_of"
 _LENGTHS = "min_length max_length"

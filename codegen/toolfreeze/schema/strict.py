@@ -12,7 +12,7 @@ from itertools import chain
 from typing import Any
 
 from ..runtime.providers.subschemas import described, target, walk
-from .remarks import DECIMAL, NAIVE, REMARK
+from .constraints import DECIMAL, NAIVE, REMARK
 
 Schema = dict[str, Any]
 

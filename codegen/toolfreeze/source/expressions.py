@@ -6,7 +6,7 @@ from typing import Any
 
 import libcst as cst
 
-from .summary import NONE, Expr, Param
+from .nodes import NONE, Expr, Param
 
 OPERATORS = {
     "Add": "+", "Subtract": "-", "Multiply": "*", "Divide": "/", "FloorDivide": "//",

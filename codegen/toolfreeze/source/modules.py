@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from ..store import Store, digest
-from .summary import Body
+from ..build.cache import Store, digest
+from .nodes import Body
 from .text import MAX_BYTES, SourceError, Text
 
 

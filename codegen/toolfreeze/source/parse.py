@@ -10,7 +10,7 @@ from typing import Any
 import libcst as cst
 
 from .expressions import OPERATORS, arguments, expression, optional, parameters
-from .summary import NONE, Body, Class, Expr, Function, Statement, TypeParam, dotted
+from .nodes import NONE, Body, Class, Expr, Function, Statement, TypeParam, dotted
 from .text import SourceError, Text
 
 

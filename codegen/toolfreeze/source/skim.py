@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from .. import frameworks
-from .summary import Body, Expr
+from ..frameworks import known as frameworks
+from .nodes import Body, Expr
 from .text import Text
 
 # Listing tools takes the keyword or the toolset's class, and a tool class takes its method.

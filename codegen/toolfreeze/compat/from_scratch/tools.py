@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import Any, TypedDict, Unpack, overload
 
-from ... import docstrings
 from ...runtime.errors import BaseToolError
 from ...runtime.marker import MARK
 from ...runtime.toolset import Toolset
+from ...schema import docstrings
 from ..handles import Function, Handle, Handles, Json, cause_of, function_in, name_of
 from ..reading import prose_of, read
 from ..wrappers import wrapper_of

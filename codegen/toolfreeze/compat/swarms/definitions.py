@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ... import docstrings
 from ...live.tools import described
+from ...model.spec import Absent, Parameter, ToolSpec
 from ...runtime.errors import FunctionSchemaError
 from ...runtime.providers import openai
 from ...runtime.toolset import Toolset
-from ...spec import Absent, Parameter, ToolSpec
+from ...schema import docstrings
 from ..handles import Handle, Json, function_in, name_of
 from ..reading import read
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel
 
-from ...runtime.adapter import adapter_for
+from ...runtime.validation.adapter import adapter_for
 from ..handles import Function, name_of
 from ..reading import class_hints
 from ..wrappers import wrapper_of

@@ -11,9 +11,9 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...mcp import ServerError, background
-from ...runtime.arguments import decode
 from ...runtime.errors import BaseToolError
 from ...runtime.providers import Call
+from ...runtime.validation.arguments import decode
 from ..handles import Json
 from ..remote import open_table, text_of
 from .calls import calls_in

@@ -1,0 +1,1 @@
+"""The pipeline from settings to generated files and diagnostics, with its workers and cache."""

@@ -1,0 +1,1 @@
+"""Resolves names and evaluates constants and types from syntax, without running user code."""

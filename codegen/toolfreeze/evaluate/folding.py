@@ -1,0 +1,244 @@
+"""Operations on constants, bounded in size and independent of the order of sets."""
+
+import operator
+import re
+import string
+import typing
+from collections.abc import Callable
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePosixPath
+from types import MappingProxyType
+from typing import Any
+
+from pydantic.alias_generators import to_camel, to_pascal, to_snake
+
+from .errors import NotStaticError
+
+MAX_SIZE = 100_000
+_CHARACTERS_PER_UNIT = 10
+_MAX_BITS = 4096
+
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge,
+    "==": operator.eq, "!=": operator.ne, "is": operator.is_, "is not": operator.is_not,
+    "in": lambda item, items: item in items, "not in": lambda item, items: item not in items,
+}  # fmt: skip
+UNARY: dict[str, Callable[[Any], Any]] = {
+    "-": operator.neg, "+": operator.pos, "~": operator.invert, "not": operator.not_,
+}  # fmt: skip
+_BINARY: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
+    "//": operator.floordiv, "%": operator.mod, "**": operator.pow, "<<": operator.lshift,
+    ">>": operator.rshift, "|": operator.or_, "&": operator.and_, "^": operator.xor,
+}  # fmt: skip
+_METHODS: dict[type, frozenset[str]] = {
+    kind: frozenset(names.split())
+    for kind, names in {
+        str: "capitalize casefold endswith format isalpha isdigit islower isupper join lower "
+        "lstrip partition removeprefix removesuffix replace rpartition rsplit rstrip split "
+        "splitlines startswith strip title upper",
+        dict: "copy get items keys values",
+        MappingProxyType: "copy get items keys values",
+        list: "copy",
+        set: "copy difference intersection union",
+        frozenset: "difference intersection union",
+        timedelta: "total_seconds",
+        date: "isoformat",
+    }.items()
+}
+_ATTRIBUTES: dict[type, tuple[str, ...]] = {
+    Enum: ("name", "value"),
+    re.Pattern: ("pattern",),
+    timedelta: ("days", "seconds"),
+    date: ("year", "month", "day"),
+}
+_PRINTABLE = (str, int, float, type(None), bytes, Decimal, date, time, timedelta, PurePosixPath)
+_ALIAS_GENERATORS = (to_camel, to_pascal, to_snake)
+_SEQUENCES = (str, bytes, list, tuple)
+_VIEWS: tuple[type, ...] = (
+    type({}.keys()),
+    type({}.values()),
+    type({}.items()),
+    enumerate,
+    zip,
+    reversed,
+)
+
+
+def too_large() -> NotStaticError:
+    return NotStaticError("the value is too large to fold")
+
+
+def bounded(value: Any) -> Any:
+    """`value`, if it is within the limit when each shared part counts as often as it appears."""
+    size, waiting = 0, [value]
+    while waiting:
+        item = waiting.pop()
+        size += 1
+        if isinstance(item, str | bytes):
+            size += len(item) // _CHARACTERS_PER_UNIT
+        elif isinstance(item, int):
+            size += MAX_SIZE * (item.bit_length() > _MAX_BITS)
+        elif isinstance(item, dict | MappingProxyType):
+            waiting += [*item, *item.values()]
+        elif isinstance(item, list | tuple | set | frozenset | range):
+            if isinstance(item, range) and item[MAX_SIZE:]:
+                raise too_large()
+            waiting += item
+        elif item is not None:
+            waiting += typing.get_args(item)
+        if size + len(waiting) > MAX_SIZE:
+            raise too_large()
+    return value
+
+
+def items_of(value: Any) -> list[Any]:
+    """What iterating over `value` gives. A set is given in order."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=lambda item: (type(item).__name__, _sort_key(item)))
+    is_enum = isinstance(value, type) and issubclass(value, Enum)
+    if is_enum or isinstance(value, (*_SEQUENCES, dict, MappingProxyType, range)):
+        return list(value)
+    raise NotStaticError(f"a {type(value).__name__} cannot be iterated over here")
+
+
+def _sort_key(item: Any) -> Any:
+    return item if isinstance(item, str | int | float) else printable(item).__repr__()
+
+
+def printable(value: Any) -> Any:
+    """`value`, if its text is the same in every process."""
+    if isinstance(value, Enum):
+        if getattr(value, "has_own_text", False):
+            raise NotStaticError(f"{type(value).__name__} writes its own text")
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            printable(item)
+    elif not isinstance(value, _PRINTABLE):
+        raise NotStaticError(f"a {type(value).__name__} has no fixed text")
+    return value
+
+
+def formatted(value: Any, conversion: str | None, spec: str) -> str:
+    _check_widths(spec)
+    printable(value)
+    return format(
+        {"r": repr, "s": str, "a": ascii}[conversion](value) if conversion else value, spec
+    )
+
+
+def _check_widths(spec: str) -> None:
+    if re.search(r"\d{5}|[*{]", spec.removeprefix("*")):
+        raise too_large()
+
+
+def _format(template: str, /, *args: Any, **kwargs: Any) -> str:
+    """`str.format`, with no reaching into a value's attributes."""
+    pieces, size, automatic = [], 0, iter(range(len(args)))
+    for text, name, spec, conversion in string.Formatter().parse(template):
+        pieces.append(text)
+        if name is not None:
+            name = name or str(next(automatic))
+            value = args[int(name)] if name.isdigit() else kwargs[name]
+            pieces.append(formatted(value, conversion, spec or ""))
+            size += len(pieces[-1])
+            _check_length(size)
+    return "".join(pieces)
+
+
+def _check_length(length: int) -> None:
+    if length > MAX_SIZE * _CHARACTERS_PER_UNIT:
+        raise too_large()
+
+
+def binary(symbol: str, left: Any, right: Any) -> Any:
+    if symbol == "*":
+        for items, count in ((left, right), (right, left)):
+            if isinstance(items, _SEQUENCES) and isinstance(count, int):
+                _check_length(len(items) * count)
+    elif symbol in ("**", "<<") and isinstance(left, int) and isinstance(right, int):
+        if right * (left.bit_length() if symbol == "**" else 1) > _MAX_BITS:
+            raise too_large()
+    elif symbol == "%" and isinstance(left, str | bytes):
+        for spec in re.findall(r"%(?:\([^)]*\))?([^a-zA-Z%]*)", str(left)):
+            _check_widths(f" {spec}")
+        _check_length(str(left).count("%(") * len(str(printable(right))) // 100)
+    if symbol not in _BINARY or isinstance(left, Decimal) or isinstance(right, Decimal):
+        raise NotStaticError(f"{symbol} is not folded for these values")
+    return bounded(_BINARY[symbol](left, right))
+
+
+def attribute(value: Any, name: str) -> Any:
+    """An attribute or a pure method of a constant."""
+    if isinstance(value, type) and issubclass(value, Enum):
+        if name == "__members__":
+            return dict(value.__members__)
+        if name in value.__members__:
+            return value[name]
+    if any(isinstance(value, kind) and name in names for kind, names in _ATTRIBUTES.items()):
+        return getattr(value, name)
+    for kind, names in _METHODS.items():
+        if name in names and (isinstance(value, kind) or value is kind):
+            return Method(kind, name, () if value is kind else (value,))
+    raise NotStaticError(f"the attribute {name} cannot be read without running code")
+
+
+class Pure:
+    """A callable of ours that folds, and runs nothing of the user's."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
+
+class Method(Pure):
+    """A pure method, bound or not."""
+
+    def __init__(self, kind: type, name: str, receiver: tuple[Any, ...]) -> None:
+        self._function = _format if name == "format" else getattr(kind, name)
+        self._name = name
+        self._receiver = receiver
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        args = (*self._receiver, *args)
+        if self._name == "join":
+            args = (args[0], items_of(args[1]))
+            _check_length(len(args[0]) * len(args[1]))
+        elif self._name == "replace":
+            _check_length(args[0].count(args[1]) * len(args[2]))
+        return _settled(self._function(*args, **kwargs))
+
+
+def call(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """Calls a function of the allow-list."""
+    given = [*args, *kwargs.values()]
+    if name in ("builtins.str", "builtins.repr"):
+        if len(given) > 1:
+            raise NotStaticError("decoding is not folded")
+        printable(given)
+    elif name in ("builtins.int", "builtins.round"):
+        if any(isinstance(n, Decimal) or (isinstance(n, int) and n < -_MAX_BITS) for n in given):
+            raise too_large()
+    elif name == "json.dumps":
+        printable(given)
+        if kwargs.get("indent") not in (None, "\t", *range(9)) or len(str(kwargs)) > 200:
+            raise too_large()
+    elif name == "textwrap.indent":
+        _check_length(len(given[0].splitlines()) * len(given[1]))
+    for hook in (kwargs.get("key"), kwargs.get("predicate"), *args[2:]):
+        # A callback would be a way to call what may only be named.
+        if name.startswith(("builtins.", "textwrap.")) and callable(hook) and not is_pure(hook):
+            raise NotStaticError("that function cannot be called here")
+    args = [items_of(each) if isinstance(each, set | frozenset) else each for each in args]
+    return _settled(function(*args, **kwargs))
+
+
+def is_pure(function: object) -> bool:
+    """Whether a value may be handed to code that will call it."""
+    return isinstance(function, Pure) or function in (len, abs, str, *_ALIAS_GENERATORS)
+
+
+def _settled(value: Any) -> Any:
+    is_view = isinstance(value, _VIEWS) or hasattr(value, "__next__")
+    return bounded(list(value) if is_view else value)

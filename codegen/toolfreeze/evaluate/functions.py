@@ -1,0 +1,118 @@
+"""Folds a call to a small pure function of the project, such as an alias generator."""
+
+from __future__ import annotations
+
+from enum import EnumType
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any
+
+from ..source.nodes import Body, Expr, Param, callee, dotted
+from . import folding
+from .errors import NotStaticError
+from .scopes import Binding, ProgramPoint
+
+if TYPE_CHECKING:
+    from .interpreter import Interpreter
+
+_KINDS = {
+    "positional": Parameter.POSITIONAL_ONLY,
+    "either": Parameter.POSITIONAL_OR_KEYWORD,
+    "*": Parameter.VAR_POSITIONAL,
+    "keyword": Parameter.KEYWORD_ONLY,
+    "**": Parameter.VAR_KEYWORD,
+}
+_TRANSPARENT = {"cache", "lru_cache", "staticmethod"}
+_NOTHING = object()
+
+
+class Function(folding.Pure):
+    """A function or lambda. Only assignments, `if` and `return` are followed."""
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        params: list[Param],
+        body: Body,
+        outside: ProgramPoint,
+        inside: ProgramPoint,
+    ) -> None:
+        self._interpreter = interpreter
+        self._params = params
+        self._body = body
+        self._outside = outside
+        self._inside = inside
+
+    @classmethod
+    def defined_by(cls, interpreter: Interpreter, binding: Binding) -> Function:
+        node = binding.node
+        decorators = {(dotted(callee(d)) or "").rpartition(".")[2] for d in node["decorators"]}
+        owner = binding.point.scope.owner
+        if decorators == {"classmethod"} and owner:
+            # An enum that has members has no subclass, so `cls` can only be the enum itself.
+            made = interpreter.value_of(owner)
+            if isinstance(made, EnumType) and made.__members__:
+                inside = ProgramPoint(binding.inner).having({node["params"][0]["name"]: made})
+                return cls(interpreter, node["params"][1:], node["body"], binding.point, inside)
+        if "classmethod" in decorators:
+            raise NotStaticError(f"the class method {binding.dotted} is not run at build time")
+        plain = decorators <= _TRANSPARENT and not node["is_async"]
+        body = node["body"] if plain else [["raise"]]
+        return cls(interpreter, node["params"], body, binding.point, ProgramPoint(binding.inner))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        signature = Signature(
+            [
+                Parameter(
+                    p["name"],
+                    _KINDS[p["kind"]],
+                    default=_NOTHING if p["default"] else Parameter.empty,
+                )
+                for p in self._params
+            ]
+        )
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        values = dict(bound.arguments)
+        for param in self._params:
+            if param["default"] and values[param["name"]] is _NOTHING:
+                values[param["name"]] = self._interpreter.evaluate(param["default"], self._outside)
+        result = self._run(self._body, values)
+        if result is _NOTHING:
+            raise NotStaticError("the function returns nothing")
+        return result
+
+    def _run(self, body: Body, values: dict[str, Any]) -> Any:
+        def evaluate(expr: Expr) -> Any:
+            return folding.bounded(self._interpreter.evaluate(expr, self._inside.having(values)))
+
+        for statement in body:
+            match statement:
+                case ["return", value]:
+                    return evaluate(value)
+                case ["assign", [target], value] | ["declare", target, _, [*value]]:
+                    values.update(self.unpack(target, evaluate(value)))
+                case ["if", branches, block]:
+                    block = next((then for test, then in branches if evaluate(test)), block)
+                    if (result := self._run(block, values)) is not _NOTHING:
+                        return result
+                case ["import" | "from", *_]:
+                    pass
+                case _:
+                    raise NotStaticError("it calls a function that is too involved to fold")
+        return _NOTHING
+
+    @staticmethod
+    def unpack(target: Expr, value: Any) -> dict[str, Any]:
+        """The variables that assigning `value` to `target` sets."""
+        match target:
+            case ["name", name]:
+                return {name: value}
+            case ["tuple" | "list", [*first, ["star", rest]]]:
+                items = folding.items_of(value)
+                return Function.unpack(
+                    ["tuple", [*first, rest]], [*items[: len(first)], items[len(first) :]]
+                )
+            case ["tuple" | "list", targets]:
+                pairs = zip(targets, folding.items_of(value), strict=True)
+                return {k: v for pair in pairs for k, v in Function.unpack(*pair).items()}
+        raise NotStaticError("it changes a value in place")

@@ -1,0 +1,1 @@
+"""What the build knows of each framework, one module for each."""

@@ -1,0 +1,1 @@
+"""The frozen records that the build stages pass to each other."""

@@ -1,0 +1,46 @@
+"""A tool as both front ends describe it: source at build time, and live functions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from ..runtime.table import Hidden
+
+
+class Absent(Enum):
+    """Stands where a default or a return type has no value to show."""
+
+    NONE = "there is none"
+    UNKNOWN = "there is one, which cannot be read"
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    """A parameter that the model fills. A `Field(...)` default is part of `annotation`."""
+
+    name: str
+    annotation: Any
+    default: Any = Absent.NONE
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """All that a tool's schemas are made from.
+
+    `model` is an argument model that stands in place of `parameters`, and `given_schema` an input
+    schema that the author wrote by hand, to be advertised in place of ours. `documented` is what
+    the docstring says of each parameter.
+    """
+
+    name: str
+    source: str
+    description: str
+    parameters: tuple[Parameter, ...] = ()
+    hidden: tuple[Hidden, ...] = ()
+    returns: Any = Absent.NONE
+    options: Mapping[str, Any] = field(default_factory=dict)
+    is_async: bool = False
+    model: Any = None
+    documented: Mapping[str, str] = field(default_factory=dict)
+    given_schema: Mapping[str, Any] | None = None

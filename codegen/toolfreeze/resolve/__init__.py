@@ -1,1 +1,0 @@
-"""Turns summaries into tool specs: names, constants and stand-in types."""

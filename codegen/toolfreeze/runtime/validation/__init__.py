@@ -1,0 +1,1 @@
+"""Decodes, repairs and validates a call's arguments."""

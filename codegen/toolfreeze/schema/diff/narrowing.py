@@ -1,0 +1,287 @@
+"""Finds where one version of a schema allows a value that the other refuses.
+
+It errs one way only: where it finds no gap there is none, and what it cannot prove is a gap.
+"""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from ..constraints import REMARK
+from .shapes import (
+    Document,
+    Schema,
+    Shape,
+    Undecided,
+    canonical,
+    group_of,
+    is_a,
+    telling_tag,
+)
+
+_MAX_SHOWN = 8
+_SIZES = {"string": "Length", "array": "Items", "object": "Properties"}
+# The keywords with a rule of their own below. Any other has to stand unchanged.
+_UNDERSTOOD = {
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern"),
+    *(end + size for end in ("min", "max") for size in _SIZES.values()),
+    *("prefixItems", "items", "uniqueItems"),
+    *("properties", "patternProperties", "additionalProperties", "propertyNames", "required"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """One difference, at a path such as `.filters[].field`, worded from old to new."""
+
+    path: str
+    message: str
+    # Where it was found: a definition that many paths reach is told once, by the shortest.
+    origin: Hashable = None
+
+
+def lost(old: Schema, new: Schema) -> list[Gap]:
+    """What `old` allows and `new` may not. A property that is gone always counts."""
+    return _Inclusion(old, new, inner_is_old=True).find()
+
+
+def gained(old: Schema, new: Schema) -> list[Gap]:
+    """What `new` allows and `old` may not. A property that is gone always counts."""
+    return _Inclusion(new, old, inner_is_old=False).find()
+
+
+class _Inclusion:
+    """An attempt to prove that the outer schema allows all that the inner one does."""
+
+    def __init__(self, inner: Schema, outer: Schema, *, inner_is_old: bool) -> None:
+        self._inner = Document(inner)
+        self._outer = Document(outer)
+        self._inner_is_old = inner_is_old
+        self._allows = "no longer allows" if inner_is_old else "now allows"
+        self._assumed: dict[tuple[int, int], None] = {}
+        self._failed: dict[tuple[int, int], list[Gap]] = {}
+
+    def find(self) -> list[Gap]:
+        try:
+            return self._schemas(self._inner.root, self._outer.root)
+        except RecursionError:
+            return [Gap("", "cannot be compared: it is nested too deeply")]
+
+    def _schemas(self, inner: Schema, outer: Schema, path: str = "") -> list[Gap]:
+        pair = id(inner), id(outer)
+        if outer is True or pair in self._assumed:
+            return []
+        if pair not in self._failed:
+            # A recursive type is assumed to fit while it is compared. If it does not, all that
+            # was proved meanwhile may rest on that, and is forgotten.
+            proved = len(self._assumed)
+            self._assumed[pair] = None
+            unique: dict[Hashable, Gap] = {}
+            for gap in self._decide(inner, outer):
+                origin = gap.origin or (pair, gap.path, gap.message)
+                if origin not in unique or len(gap.path) < len(unique[origin].path):
+                    unique[origin] = replace(gap, origin=origin)
+            if not unique:
+                return []
+            while len(self._assumed) > proved:
+                self._assumed.popitem()
+            self._failed[pair] = list(unique.values())
+        return [replace(gap, path=path + gap.path) for gap in self._failed[pair]]
+
+    def _decide(self, inner: Schema, outer: Schema) -> list[Gap]:
+        try:
+            shapes, choices = self._inner.shapes(inner, False), self._outer.shapes(outer, True)
+            gaps = list(self._unions(shapes, choices))
+        except Undecided as reason:
+            gaps = [Gap("", f"changed, and cannot be compared: it has {reason}")]
+        # What has not changed needs no proof.
+        return gaps if gaps and not self._same(inner, outer) else []
+
+    def _same(self, inner: Schema, outer: Schema) -> bool:
+        return self._inner.fingerprint(inner) == self._outer.fingerprint(outer)
+
+    def _unions(self, shapes: list[Shape], choices: list[Shape]) -> Iterator[Gap]:
+        refused: list[str] = []
+        misfits: list[tuple[Shape, list[tuple[Shape, list[Gap]]]]] = []
+        taken: set[int] = set()
+        for shape in shapes:
+            if shape.values is not None:
+                refused += (key for key in shape.values if not self._fits(shape, key, choices))
+                continue
+            kinds = (shape.type, "number") if shape.type == "integer" else (shape.type,)
+            alike = [each for each in choices if each.type in kinds]
+            if not alike or all(each.values is not None for each in alike):
+                refused.append(f"any {shape.type}" if alike else shape.type)
+                continue
+            union = len(alike) > 1 or sum(each.type == shape.type for each in shapes) > 1
+            tried = []
+            for choice in alike:
+                if choice.values or (
+                    union and telling_tag(self._inner, shape, self._outer, choice)
+                ):
+                    continue
+                if not (gaps := list(self._shapes(shape, choice))):
+                    taken.add(id(choice))
+                    break
+                tried.append((choice, gaps))
+            else:
+                misfits.append((shape, tried))
+        for shape, tried in misfits:
+            # A member that changed is told field by field, and one that came or went as a whole.
+            if near := [gaps for choice, gaps in tried if id(choice) not in taken]:
+                yield from min(near, key=len)
+            elif names := shape.rules.get("properties") if shape.type == "object" else None:
+                refused.append(f"the object {{{', '.join(names)}}}")
+            else:
+                refused.append(f"one kind of {shape.type}")
+        if refused:
+            shown = list(dict.fromkeys(refused))
+            if len(shown) > _MAX_SHOWN:
+                shown[_MAX_SHOWN:] = [f"and {len(shown) - _MAX_SHOWN} more"]
+            yield Gap("", f"{self._allows} {', '.join(shown)}")
+
+    def _fits(self, shape: Shape, key: str, choices: list[Shape]) -> bool:
+        """Whether one of a shape's listed values is allowed. It is taken as a shape of its own."""
+        assert shape.values is not None
+        value, kind, rules = shape.values[key], shape.type, dict(shape.rules)
+        if is_a(value, "number"):
+            kind = "integer" if is_a(value, "integer") else kind
+            rules |= {"minimum": value, "maximum": value, "multipleOf": value}
+        elif kind in _SIZES:
+            rules |= {end + _SIZES[kind]: len(value) for end in ("min", "max")}
+        return any(
+            is_a(value, choice.type)
+            and (choice.values is None or key in choice.values)
+            and not any(self._shapes(Shape(kind, rules, None), choice))
+            for choice in choices
+        )
+
+    def _shapes(self, shape: Shape, choice: Shape) -> Iterator[Gap]:
+        inner, outer = shape.rules, choice.rules
+        if shape.type in ("integer", "number"):
+            yield from self._numbers(inner, outer, whole=shape.type == "integer")
+        elif shape.type in _SIZES:
+            # On a union or after a validator, pydantic calls any size a `Length`, and enforces it.
+            for size in dict.fromkeys((_SIZES[shape.type], "Length")):
+                least, most = f"min{size}", f"max{size}"
+                if inner.get(least, 0) < outer.get(least, 0):
+                    yield self._moved(inner, outer, least)
+                if inner.get(most, math.inf) > outer.get(most, math.inf):
+                    yield self._moved(inner, outer, most)
+        if shape.type == "string":
+            if "pattern" in outer and inner.get("pattern") != outer["pattern"]:
+                yield self._moved(inner, outer, "pattern")
+        elif shape.type == "array":
+            yield from self._arrays(inner, outer)
+        elif shape.type == "object":
+            yield from self._objects(inner, outer)
+        for keyword in sorted(outer.keys() - _UNDERSTOOD):
+            group = group_of(keyword)
+            ours, theirs = ({k: rules[k] for k in group if k in rules} for rules in (inner, outer))
+            if not self._same(ours, theirs):
+                if keyword in ("format", REMARK):
+                    yield self._moved(inner, outer, keyword)
+                else:
+                    yield Gap("", f"{keyword} changed, and cannot be compared")
+
+    def _numbers(self, inner: dict[str, Any], outer: dict[str, Any], whole: bool) -> Iterator[Gap]:
+        for sign, *keywords in (
+            (1, "minimum", "exclusiveMinimum"),
+            (-1, "maximum", "exclusiveMaximum"),
+        ):
+            if _floor(inner, keywords, sign, whole) < _floor(outer, keywords, sign, whole):
+                yield self._moved(inner, outer, *keywords)
+        if "multipleOf" in outer:
+            step, needed = inner.get("multipleOf", 1 if whole else None), outer["multipleOf"]
+            # Exact arithmetic on the floats themselves, since validators differ on 0.3 / 0.1.
+            if step != needed and (
+                step is None
+                or not (needed and math.isfinite(needed) and math.isfinite(step))
+                or Fraction(step) % Fraction(needed)
+            ):
+                yield self._moved(inner, outer, "multipleOf")
+
+    def _arrays(self, inner: dict[str, Any], outer: dict[str, Any]) -> Iterator[Gap]:
+        longest = inner.get("maxItems", math.inf)
+        if outer.get("uniqueItems") and not inner.get("uniqueItems") and longest > 1:
+            yield self._moved(inner, outer, "uniqueItems")
+        fixed = max(len(rules.get("prefixItems", ())) for rules in (inner, outer))
+        for index in range(fixed + 1):
+            if index < longest:
+                path = f"[{index}]" if index < fixed else "[]"
+                yield from self._schemas(_item(inner, index), _item(outer, index), path)
+
+    def _objects(self, inner: dict[str, Any], outer: dict[str, Any]) -> Iterator[Gap]:
+        ours, theirs = inner.get("properties", {}), outer.get("properties", {})
+        patterns = inner.get("patternProperties", {})
+        if patterns.keys() != outer.get("patternProperties", {}).keys() or (
+            patterns and ours.keys() != theirs.keys()
+        ):
+            yield Gap("", "the patterns of its keys changed, and cannot be compared")
+            return
+        for pattern, schema in patterns.items():
+            yield from self._schemas(schema, outer["patternProperties"][pattern], ".*")
+
+        our_rest, their_rest = (rules.get("additionalProperties", True) for rules in (inner, outer))
+        old, new = (inner, outer) if self._inner_is_old else (outer, inner)
+        for name in {**ours, **theirs, **dict.fromkeys(outer.get("required", ()))}:
+            path = f".{name}"
+            demanded = name in outer.get("required", ()) and name not in inner.get("required", ())
+            gaps = self._schemas(ours.get(name, our_rest), theirs.get(name, their_rest), path)
+            if (name in ours) == (name in theirs):
+                if demanded:
+                    now = "now" if self._inner_is_old else "no longer"
+                    yield Gap(path, f"is {now} required")
+                yield from gaps
+            elif name in old.get("properties", ()):
+                # An open object would still take it, and then drop it in silence.
+                yield Gap(path, "removed")
+            elif gaps or demanded:
+                if name in new.get("required", ()):
+                    yield Gap(path, "added, and required")
+                elif self._inner_is_old:
+                    yield Gap(path, "added to an open object, which allowed other values there")
+                else:
+                    yield Gap(path, "added")
+
+        gaps = self._schemas(our_rest, their_rest, ".*")
+        if gaps and their_rest is False:
+            gaps = [Gap("", f"{self._allows} other properties")]
+        yield from gaps
+        if "propertyNames" in outer:
+            keys = inner.get("propertyNames", True)
+            shapes = [each for each in self._inner.shapes(keys, False) if each.type == "string"]
+            for gap in self._unions(shapes, self._outer.shapes(outer["propertyNames"], True)):
+                yield Gap("", f"as a key: {gap.message}")
+
+    def _moved(self, inner: dict[str, Any], outer: dict[str, Any], *keywords: str) -> Gap:
+        before, after = (
+            " and ".join(f"{key} {canonical(rules[key])}" for key in keywords if key in rules)
+            for rules in ((inner, outer) if self._inner_is_old else (outer, inner))
+        )
+        if before and after:
+            return Gap("", f"{before} became {after}")
+        return Gap("", f"{before} removed" if before else f"{after} added")
+
+
+def _floor(
+    rules: dict[str, Any], keywords: list[str], sign: int, whole: bool
+) -> tuple[float, bool]:
+    """A bound and whether it is left out. An upper one is negated, so greater is always tighter."""
+    bounds = [(-math.inf, False)]
+    for keyword, exclusive in zip(keywords, (False, True), strict=True):
+        if keyword in rules:
+            limit = sign * rules[keyword]
+            if whole and abs(limit) < math.inf:
+                bounds.append((math.floor(limit) + 1 if exclusive else math.ceil(limit), False))
+            else:
+                bounds.append((limit, exclusive))
+    return max(bounds)
+
+
+def _item(rules: dict[str, Any], index: int) -> Schema:
+    fixed = rules.get("prefixItems", ())
+    schema: Schema = fixed[index] if index < len(fixed) else rules.get("items", True)
+    return schema

@@ -1,0 +1,72 @@
+"""Finds the differences between two schemas that allow or refuse nothing: wording and defaults."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .shapes import Document, Schema, canonical, is_wording
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A keyword that differs at a path. Its values are JSON text, or None where it is absent."""
+
+    path: str
+    keyword: str
+    before: str | None
+    after: str | None
+
+
+def notes(old: Schema, new: Schema) -> Iterator[Note]:
+    """Walks both schemas in step, and visits a shared definition once, by its shortest path."""
+    documents = Document(old), Document(new)
+    queue: deque[tuple[str, Any, Any]] = deque([("", old, new)])
+    # The nodes are kept, so that no other can take their ids.
+    seen: dict[tuple[int, int], object] = {}
+    while queue:
+        path, before, after = queue.popleft()
+        if not (isinstance(before, dict) and isinstance(after, dict)):
+            continue
+        if (id(before), id(after)) in seen:
+            continue
+        seen[id(before), id(after)] = before, after
+        before, after = _followed(documents[0], before), _followed(documents[1], after)
+        for keyword in before | after:
+            if is_wording(keyword) or keyword == "default":
+                texts = [canonical(n[keyword]) if keyword in n else None for n in (before, after)]
+                if texts[0] != texts[1]:
+                    yield Note(path, keyword, *texts)
+        ours, theirs = _children(documents[0], before), _children(documents[1], after)
+        queue += ((path + key[0], ours[key], theirs[key]) for key in ours if key in theirs)
+
+
+def _followed(document: Document, node: dict[str, Any]) -> dict[str, Any]:
+    target = document.target(node.get("$ref"))
+    return target | node if isinstance(target, dict) else node
+
+
+def _children(document: Document, node: dict[str, Any]) -> dict[tuple[str, str], Any]:
+    """The schemas below a node, by their step in a path and a label for members of a union."""
+    children = _fields(node)
+    members = [each for key in ("anyOf", "oneOf") for each in _list(node, key)]
+    members = [each for each in members if isinstance(each, dict) and each.get("type") != "null"]
+    for member in members:
+        children["", canonical(member.get("$ref", member.get("type")))] = member
+    if len(members) == 1:
+        # So that the fields of `X | None` line up with those of `X`.
+        children |= _fields(_followed(document, members[0]))
+    return children
+
+
+def _fields(node: dict[str, Any]) -> dict[tuple[str, str], Any]:
+    steps = {"[]": node.get("items"), ".*": node.get("additionalProperties")}
+    steps |= {f"[{index}]": each for index, each in enumerate(_list(node, "prefixItems"))}
+    if isinstance(properties := node.get("properties"), dict):
+        steps |= {f".{name}": each for name, each in properties.items()}
+    return {(step, ""): each for step, each in steps.items()}
+
+
+def _list(node: dict[str, Any], keyword: str) -> list[Any]:
+    found = node.get(keyword)
+    return found if isinstance(found, list) else []

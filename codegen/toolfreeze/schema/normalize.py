@@ -1,0 +1,211 @@
+"""Makes pydantic's JSON Schema lean, and the same from one version of pydantic to the next."""
+
+import json
+import re
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_jsonable_python
+
+from . import docstrings
+from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, remarked
+
+Schema = dict[str, Any]
+
+_FIRST = ("$ref", "type", "description")
+_LAST = ("properties", "required", "additionalProperties", "default", "$defs")
+_ONE = ("items", "additionalProperties", "propertyNames", "contentSchema", "not", "contains")
+_MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
+_NAMED = ("properties", "patternProperties")
+
+
+class Generator(GenerateJsonSchema):
+    """Writes no title of its own, and takes fields' descriptions from their class's docstring."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def sort(self, value: Any, parent_key: str | None = None) -> Any:
+        return value
+
+    @staticmethod
+    def shown_default(value: Any) -> Schema:
+        """`{"default": ...}`, or nothing for a value that JSON cannot hold."""
+        try:
+            plain = to_jsonable_python(_ordered(value), inf_nan_mode="constants")
+            json.dumps(plain, allow_nan=False)
+        except Exception:
+            return {}
+        return {"default": plain}
+
+    def default_schema(self, schema: Any) -> Any:
+        shown = self.shown_default(schema["default"]) if "default" in schema else {}
+        return {**self.generate_inner(schema["schema"]), **shown}
+
+    def decimal_schema(self, schema: Any) -> Any:
+        made = super().decimal_schema(schema)
+        text = made.get("anyOf", [made])[-1]
+        text.pop("pattern", None)
+        text.update(self._remarked(text, schema, DECIMAL))
+        return made
+
+    def date_schema(self, schema: Any) -> Any:
+        return self._remarked(super().date_schema(schema), schema)
+
+    def time_schema(self, schema: Any) -> Any:
+        return self._remarked(super().time_schema(schema), schema)
+
+    def datetime_schema(self, schema: Any) -> Any:
+        return self._remarked(super().datetime_schema(schema), schema)
+
+    def timedelta_schema(self, schema: Any) -> Any:
+        return self._remarked(super().timedelta_schema(schema), schema)
+
+    def dict_schema(self, schema: Any) -> Any:
+        keys = KEYS.get(schema.get("keys_schema", {}).get("type"), "")
+        return self._remarked(super().dict_schema(schema), {}, keys)
+
+    def chain_schema(self, schema: Any) -> Any:
+        # A pattern on anything but a bare `str` is a later step, and pydantic shows only the first.
+        found = (step.get("schema", {}).get("pattern") for step in schema["steps"][1:])
+        patterns = (f"pattern: {getattr(each, 'pattern', each)}" for each in found if each)
+        return self._remarked(super().chain_schema(schema), {}, *patterns)
+
+    def _remarked(self, made: Schema, schema: Any, *remarks: str) -> Schema:
+        if self.mode != "validation":
+            return made
+        phrases = [text for (key, value), text in PHRASES.items() if schema.get(key) == value]
+        given = {key: to_jsonable_python(schema[key]) for key in LIMITS if key in schema}
+        return remarked(made, [*remarks, *phrases, *limits(given)])
+
+    def model_schema(self, schema: Any) -> Any:
+        return self._of_class(super().model_schema(schema), schema)
+
+    def dataclass_schema(self, schema: Any) -> Any:
+        return self._of_class(super().dataclass_schema(schema), schema)
+
+    def typed_dict_schema(self, schema: Any) -> Any:
+        return self._of_class(super().typed_dict_schema(schema), schema)
+
+    def _of_class(self, made: Schema, schema: Any) -> Schema:
+        cls = schema.get("cls")
+        if cls is None:
+            return made
+        if self.mode == "serialization" and not hasattr(cls, "__pydantic_serializer__"):
+            for name, field in _fields(schema):
+                if field.get("serialization_alias", name) != name:
+                    raise TypeError(f"a returned {cls.__name__} is written without its aliases")
+        config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
+        if not config.get("title"):
+            made.pop("title", None)
+        described: dict[str, str] = {}
+        for each in _lineage(cls):
+            doc = vars(each).get("__doc__")
+            # A dataclass with no docstring is given its signature for one.
+            if not doc or doc.startswith(f"{each.__name__}("):
+                continue
+            docs = docstrings.parse(doc, of_class=True)
+            described = docs.parameters | described
+            if each is cls and made.get("description", "").split() in ([], docs.full.split()):
+                made.pop("description", None)
+                made |= {"description": docs.prose} if docs.prose else {}
+        if str(made.get("description")).startswith(f"{cls.__name__}("):
+            del made["description"]
+        for name, field in _fields(schema) if described else ():
+            alias = field.get(f"{self.mode}_alias")
+            target = made.get("properties", {}).get(alias if isinstance(alias, str) else name)
+            if target is not None and described.get(name):
+                target.setdefault("description", described[name])
+        return made
+
+
+def _lineage(cls: type) -> list[type]:
+    """A class and the user's classes that it derives from. A TypedDict's are not in its MRO."""
+    bases = cls.__mro__[1:]
+    if bases[-2:] == (dict, object):
+        direct = [getattr(b, "__origin__", b) for b in getattr(cls, "__orig_bases__", ())]
+        bases = tuple(each for b in direct if isinstance(b, type) for each in _lineage(b))
+    ours = ("builtins", "typing", "abc", "pydantic.main", "pydantic.root_model")
+    return [each for each in (cls, *bases) if each.__module__ not in ours]
+
+
+def _fields(schema: Any) -> list[tuple[str, Any]]:
+    while "fields" not in schema and "schema" in schema:
+        schema = schema["schema"]
+    fields = schema.get("fields", {})
+    return list(fields.items()) if isinstance(fields, dict) else [(f["name"], f) for f in fields]
+
+
+def _ordered(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        items = [_ordered(item) for item in value]
+        return sorted(items, key=lambda v: (0, v) if isinstance(v, int | float) else (1, str(v)))
+    if isinstance(value, dict):
+        return {key: _ordered(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_ordered(item) for item in value]
+    if isinstance(value, type) or hasattr(value, "__next__"):
+        raise TypeError("not data")
+    return value.value if isinstance(value, Enum) else value
+
+
+def lean(root: Schema) -> Schema:
+    """A copy with keys in a fixed order, and definitions named for their classes alone."""
+    definitions = root.get("$defs", {})
+    names: dict[str, str] = {}
+
+    def renamed(reference: str) -> str:
+        key = reference.removeprefix("#/$defs/")
+        if key not in definitions:
+            return reference
+        if key not in names:
+            # Where two classes share a name, pydantic spells out their modules.
+            stem = re.sub(r"__\d+$", "", key)
+            stem = next(part for part in reversed(stem.split("__")) if part) if "__" in key else key
+            choices = (stem if n == 1 else f"{stem}{n}" for n in range(1, len(definitions) + 2))
+            names[key] = next(each for each in choices if each not in names.values())
+        return f"#/$defs/{names[key]}"
+
+    made = _tidy({key: value for key, value in root.items() if key != "$defs"}, renamed)
+    kept: Schema = {}
+    while len(kept) < len(names):
+        for key in list(names)[len(kept) :]:
+            kept[names[key]] = _tidy(definitions[key], renamed)
+            if "enum" in definitions[key]:
+                kept[names[key]].pop("title", None)
+    result: Schema = {**made, "$defs": dict(sorted(kept.items()))} if kept else made
+    return result
+
+
+def _rank(key: str) -> tuple[int, str]:
+    if key in _FIRST:
+        return _FIRST.index(key) - len(_FIRST), key
+    return (_LAST.index(key) + 1 if key in _LAST else 0), key
+
+
+def _tidy(schema: Any, renamed: Callable[[str], str]) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    if not LIMITS.keys().isdisjoint(schema):
+        # A bound on a union, or after a validator, comes under pydantic's own name for it.
+        schema = remarked({k: v for k, v in schema.items() if k not in LIMITS}, limits(schema))
+    made: Schema = {}
+    for key in sorted(schema, key=_rank):
+        value = schema[key]
+        if key == "$ref":
+            value = renamed(value)
+        elif key in _ONE:
+            value = _tidy(value, renamed)
+        elif key in _MANY:
+            value = [_tidy(each, renamed) for each in value]
+        elif key in _NAMED:
+            value = {name: _tidy(each, renamed) for name, each in value.items()}
+        elif key == "discriminator" or (key == "required" and not value):
+            # OpenAPI's keyword says nothing that each member's tag does not.
+            continue
+        elif isinstance(value, float) and key != "default" and abs(value) == float("inf"):
+            continue
+        made[key] = value
+    return made

@@ -1,0 +1,47 @@
+"""Asks git which files it knows."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from ..settings import UsageError
+
+
+def _listed(folder: str, *arguments: str) -> frozenset[str]:
+    # A hook's GIT_DIR and GIT_INDEX_FILE hold for the top of the work tree, where it starts.
+    env = dict(os.environ)
+    for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"):
+        if env.get(name):
+            env[name] = os.path.abspath(env[name])
+    if "GIT_DIR" in env:
+        env.setdefault("GIT_WORK_TREE", os.getcwd())
+    try:
+        command = ["git", "ls-files", "-z", *arguments]
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
+    except OSError as problem:
+        raise UsageError(f"git is needed, and cannot be run: {problem.strerror}") from None
+    if done.returncode:
+        raise UsageError(f"git cannot list the files here: {os.fsdecode(done.stderr).strip()}")
+    names = filter(None, os.fsdecode(done.stdout).split("\0"))
+    return frozenset(os.path.normpath(os.path.join(folder, name)) for name in names)
+
+
+def top(folder: Path) -> Path | None:
+    """The top of the work tree that holds `folder`, if one does."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def unignored(folder: str) -> frozenset[str]:
+    """The files below `folder` that git has, or would add."""
+    return _listed(folder, "--cached", "--others", "--exclude-standard")
+
+
+def tracked(folder: str) -> frozenset[str]:
+    """Every file in the index of the repository that holds `folder`."""
+    return _listed(folder, "--recurse-submodules", "--", ":/")
+
+
+def unstaged(folder: str, within: str) -> frozenset[str]:
+    """The files below `within` that are new, changed or deleted, and not yet staged or ignored."""
+    flags = ("--others", "--modified", "--exclude-standard")
+    return _listed(folder, *flags, "--", f":(literal){os.path.relpath(within, folder)}")
