@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
+from .options import OPTIONS
+
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -11,14 +13,14 @@ MARK = "__toolfreeze__"
 
 
 class Injection:
-    """The metadata by which `Injected[T]` is known."""
+    """The `Annotated` metadata that identifies `Injected[T]`."""
 
 
 Injected: TypeAlias = Annotated[_T, Injection]
 
 
 class Options(TypedDict, total=False):
-    """The keywords of `@tool`. The build reads them from source and freezes them."""
+    """The keywords of `@tool`, for type checkers. A test keeps them equal to `OPTIONS`."""
 
     name: str
     description: str
@@ -45,8 +47,8 @@ def tool(
     target: str | None = None, /, **options: Unpack[Options]
 ) -> Callable[[_Function], _Function]: ...
 def tool(target: Any = None, /, **options: Unpack[Options]) -> Any:
-    """Marks a function as a tool, and returns the same function. A leading string is its name."""
-    if unknown := options.keys() - Options.__optional_keys__:
+    """Mark a function as a tool, and return the same function. A leading string is its name."""
+    if unknown := options.keys() - OPTIONS.keys():
         raise TypeError(f"@tool has no option {min(unknown)!r}")
     if isinstance(target, str):
         options["name"] = target

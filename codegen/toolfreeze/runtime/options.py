@@ -1,35 +1,136 @@
-"""Checks the values of a tool's options, wherever they were given."""
+"""The table of a tool's options.
 
-from typing import Any
+The marker, the settings check, the contract diff and the choice of the fast path all read this
+table. The first call imports it, so it imports nothing.
+"""
 
-_FLAGS = (
-    "strict cacheable requires_confirmation thread_safe read_only destructive idempotent open_world"
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any, Literal, TypeAlias
+
+    Severity: TypeAlias = Literal["breaking", "compatible", "wording"]
+    # Given an option's old and new values, which differ. None stands for an absent option.
+    Comparison: TypeAlias = Callable[[object, object], Severity]
+
+
+class ValueType:
+    """The values that an option takes. `normalize` gives the form to freeze, or None if invalid."""
+
+    __slots__ = ("description", "normalize")
+
+    def __init__(self, description: str, normalize: Callable[[Any], object]) -> None:
+        self.description = description
+        self.normalize = normalize
+
+
+class Option:
+    """One keyword of `@tool`.
+
+    Attributes:
+        type: The values that it takes.
+        compare: Says how a change of its value affects the tool's callers.
+        policy: Whether a true value changes how each call runs, which rules out the fast path.
+    """
+
+    __slots__ = ("compare", "policy", "type")
+
+    def __init__(self, type: ValueType, compare: Comparison, *, policy: bool) -> None:
+        self.type = type
+        self.compare = compare
+        self.policy = policy
+
+
+def _sorted_strings(value: object) -> list[str] | None:
+    if isinstance(value, list | tuple | set | frozenset) and all(isinstance(v, str) for v in value):
+        return sorted({str.__str__(each) for each in value})
+    return None
+
+
+# `str.__str__` gives the value of a string enum's member, where `str` would give its name.
+_TEXT = ValueType("a string", lambda v: str.__str__(v) if isinstance(v, str) else None)
+_FLAG = ValueType("true or false", lambda v: v if isinstance(v, bool) else None)
+_COUNT = ValueType("a whole number", lambda v: v if type(v) is int and v >= 0 else None)
+_SECONDS = ValueType(
+    "a positive number of seconds",
+    lambda v: v if type(v) in (int, float) and 0 < v < 1e12 else None,
 )
-_KINDS = {
-    **dict.fromkeys(("name", "description", "category", "title"), "a string"),
-    **dict.fromkeys(_FLAGS.split(), "true or false"),
-    **dict.fromkeys(("timeout", "cache_ttl"), "a positive number of seconds"),
-    "retries": "a whole number",
-    "tags": "a list of strings",
+_STRINGS = ValueType("a list of strings", _sorted_strings)
+
+
+def _always(severity: Severity) -> Comparison:
+    return lambda before, after: severity
+
+
+def _breaks_if(test: Callable[[object, object], bool]) -> Comparison:
+    return lambda before, after: "breaking" if test(before, after) else "compatible"
+
+
+def _hint(promise: bool) -> Comparison:
+    """Withdrawing a hint's promise breaks clients, which skip a prompt or retry because of it."""
+    return _breaks_if(lambda before, after: before is promise)
+
+
+def _is_shorter(before: object, after: object) -> bool:
+    if not (isinstance(before, int | float | None) and isinstance(after, int | float | None)):
+        return True
+    return (after or float("inf")) < (before or float("inf"))
+
+
+def _loses_an_item(before: object, after: object) -> bool:
+    if not (isinstance(before, list | None) and isinstance(after, list | None)):
+        return True
+    return any(each not in (after or ()) for each in before or ())
+
+
+OPTIONS: Mapping[str, Option] = {
+    "name": Option(_TEXT, _always("breaking"), policy=False),
+    "description": Option(_TEXT, _always("breaking"), policy=False),
+    "title": Option(_TEXT, _always("wording"), policy=False),
+    # `select` no longer finds a tool that has lost its tag or category.
+    "tags": Option(_STRINGS, _breaks_if(_loses_an_item), policy=False),
+    "category": Option(_TEXT, _breaks_if(lambda before, after: before is not None), policy=False),
+    "strict": Option(_FLAG, _always("compatible"), policy=False),
+    "read_only": Option(_FLAG, _hint(True), policy=False),
+    "destructive": Option(_FLAG, _hint(False), policy=False),
+    "idempotent": Option(_FLAG, _hint(True), policy=False),
+    "open_world": Option(_FLAG, _hint(False), policy=False),
+    # It only lets calls overlap, and the fast path runs a single call.
+    "thread_safe": Option(_FLAG, _always("compatible"), policy=False),
+    "timeout": Option(_SECONDS, _breaks_if(_is_shorter), policy=True),
+    "retries": Option(_COUNT, _always("compatible"), policy=True),
+    "cacheable": Option(_FLAG, _always("compatible"), policy=True),
+    "cache_ttl": Option(_SECONDS, _always("compatible"), policy=True),
+    # A caller that has nobody to ask can no longer run the tool.
+    "requires_confirmation": Option(
+        _FLAG, _breaks_if(lambda before, after: bool(after and not before)), policy=True
+    ),
 }
-NAMES = frozenset(_KINDS)
+NAMES = frozenset(OPTIONS)
 
 
-def checked(name: str, value: Any) -> Any:
-    """An option's value as it is frozen. Raises ValueError."""
-    if name not in _KINDS:
-        raise ValueError(f"there is no option {name!r}: choose from {', '.join(sorted(NAMES))}")
-    match _KINDS[name]:
-        case "a string" if isinstance(value, str):
-            return str.__str__(value)
-        case "true or false" if isinstance(value, bool):
-            return value
-        case "a positive number of seconds" if type(value) in (int, float) and 0 < value < 1e12:
-            return value
-        case "a whole number" if type(value) is int and value >= 0:
-            return value
-        case "a list of strings" if isinstance(value, list | tuple | set | frozenset) and all(
-            isinstance(tag, str) for tag in value
-        ):
-            return sorted({str.__str__(tag) for tag in value})
-    raise ValueError(f"{name} must be {_KINDS[name]}")
+def checked(name: str, value: object) -> Any:
+    """Return an option's value as it is frozen. Raises ValueError for a bad name or value."""
+    if name not in OPTIONS:
+        raise ValueError(f"there is no option {name!r}: choose from {', '.join(sorted(OPTIONS))}")
+    expected = OPTIONS[name].type
+    normalized = expected.normalize(value)
+    if normalized is None:
+        raise ValueError(f"{name} must be {expected.description}")
+    return normalized
+
+
+def severity(name: str, before: object, after: object) -> Severity:
+    """Classify a change of an option's value. A change to an unknown option is breaking."""
+    return OPTIONS[name].compare(before, after) if name in OPTIONS else "breaking"
+
+
+def policies_of(options: Mapping[str, object]) -> frozenset[str]:
+    """Return the policies that are switched on. An unknown option may be one, so it counts."""
+    return frozenset(
+        name
+        for name, value in options.items()
+        if name not in OPTIONS or (OPTIONS[name].policy and value)
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .errors import ToolExecutionError
+from .options import policies_of
 from .table import is_instance
 
 TYPE_CHECKING = False
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from .part import Part
     from .table import Tool
 
-_POLICIES = ("timeout", "retries", "cacheable", "cache_ttl", "requires_confirmation")
 _UNBOUND = object()
 
 
@@ -43,7 +43,7 @@ class Plan:
         self.validate = tool.validate
         self.is_async = tool.is_async
         self.options = tool.options
-        self.plain = not (part.before or part.after or any(map(tool.options.get, _POLICIES)))
+        self.plain = not (part.before or part.after or policies_of(tool.options))
         target = self._target(name, tool)
         hidden = self._hidden(name, tool)
         self.bound = {"": target[0], **hidden} if target else hidden
