@@ -1,4 +1,11 @@
-"""The command line: the only place that prints or exits."""
+"""The command line: the only place that prints or exits.
+
+To add a command, give it a line in `_COMMANDS` and a module of the same name, with
+`configure(parser)` and `run(arguments) -> int`. The module may also set:
+
+- `TAKES_COMMAND = True`, to get the words after the first `--`, untouched, as `arguments.command`.
+- `READS_SETTINGS = False`, to have no `--config`.
+"""
 
 import argparse
 import io
@@ -7,7 +14,6 @@ import sys
 from importlib import import_module
 
 from ..model.version import VERSION
-from ..settings import UsageError
 
 _COMMANDS = {
     "init": "find likely sources, and write the settings and the hook entry",
@@ -19,6 +25,7 @@ _COMMANDS = {
     "verify": "import the tools, and compare their live schemas with the frozen ones",
     "diff": "find the changes that break an earlier contract",
     "serve": "serve the tools over MCP",
+    "front": "run a stdio MCP server behind a front that lists its tools at once",
 }
 
 
@@ -30,9 +37,6 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         return _run(words)
-    except UsageError as problem:
-        print(f"toolfreeze: error: {problem}", file=sys.stderr)
-        return 2
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 1
     except KeyboardInterrupt:
@@ -40,6 +44,14 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except Exception as problem:
+        # Imported late, since loading the settings module would slow the start of `front`.
+        from ..settings import UsageError
+
+        if not isinstance(problem, UsageError):
+            raise
+        print(f"toolfreeze: error: {problem}", file=sys.stderr)
+        return 2
 
 
 def _run(words: list[str]) -> int:
@@ -54,9 +66,18 @@ def _run(words: list[str]) -> int:
             commands.add_parser(name, help=summary)
         parser.parse_args(words)
         parser.error("the command comes first")
-    command = import_module(f"{__name__}.{words[0]}")
-    parser = argparse.ArgumentParser(f"toolfreeze {words[0]}", description=_COMMANDS[words[0]])
-    parser.add_argument("--config", metavar="FILE", help="in place of the nearest pyproject.toml")
-    command.configure(parser)
-    status: int = command.run(parser.parse_intermixed_args(words[1:]))
+    name, *options = words
+    module = import_module(f"{__name__}.{name}")
+    parser = argparse.ArgumentParser(f"toolfreeze {name}", description=_COMMANDS[name])
+    if getattr(module, "READS_SETTINGS", True):
+        parser.add_argument(
+            "--config", metavar="FILE", help="in place of the nearest pyproject.toml"
+        )
+    module.configure(parser)
+    if getattr(module, "TAKES_COMMAND", False):
+        # argparse would drop a second `--`, and mix these words with the positional arguments.
+        end = options.index("--") if "--" in options else len(options)
+        parser.set_defaults(command=options[end + 1 :])
+        del options[end:]
+    status: int = module.run(parser.parse_intermixed_args(options))
     return status

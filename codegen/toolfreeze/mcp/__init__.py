@@ -3,9 +3,29 @@
 Importing this package does not import the MCP SDK, which is slow to load and may be absent.
 """
 
-from .asgi import asgi_app
-from .client import Client
-from .descriptions import OAuth, Server
-from .errors import ServerError
-
 __all__ = ["Client", "OAuth", "Server", "ServerError", "asgi_app"]
+
+# The front must start in milliseconds and lives below this package, so these load on first use.
+_LAZY = {
+    "Client": "client",
+    "OAuth": "descriptions",
+    "Server": "descriptions",
+    "ServerError": "errors",
+    "asgi_app": "asgi",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .asgi import asgi_app
+    from .client import Client
+    from .descriptions import OAuth, Server
+    from .errors import ServerError
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(__import__(f"{__name__}.{_LAZY[name]}", fromlist=[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

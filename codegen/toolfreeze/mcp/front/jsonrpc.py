@@ -1,0 +1,52 @@
+"""Reads and writes JSON-RPC lines, with no trust in their shape."""
+
+from __future__ import annotations
+
+import json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Object = dict[str, Any]
+    RequestId = str | float
+
+# The code that the MCP SDKs give to a request whose connection has closed.
+CONNECTION_CLOSED = -32000
+METHOD_NOT_FOUND = -32601
+INTERNAL_ERROR = -32603
+
+
+def decode(line: bytes) -> list[Object]:
+    """Return the messages on a line: one, several for a batch, or none if it is not JSON."""
+    try:
+        value = json.loads(line.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, RecursionError):
+        return []
+    values = value if isinstance(value, list) else [value]
+    return [each for each in values if isinstance(each, dict)]
+
+
+def encode(**fields: object) -> bytes:
+    """Build the line for one message."""
+    return json.dumps({"jsonrpc": "2.0", **fields}, separators=(",", ":")).encode() + b"\n"
+
+
+def member(value: Object, *path: str) -> Object:
+    """Return the object at a path of keys, or an empty one if anything else is there."""
+    for key in path:
+        found = value.get(key)
+        value = found if isinstance(found, dict) else {}
+    return value
+
+
+def id_at(value: Object, key: str = "id") -> RequestId | None:
+    """Return the request id under a key, or None if there is no valid one."""
+    found = value.get(key)
+    return found if type(found) in (str, int, float) else None
+
+
+def method_of(message: Object) -> str | None:
+    """Return the method of a request or notification, or None for a response."""
+    method = message.get("method")
+    return method if isinstance(method, str) else None

@@ -1,0 +1,61 @@
+"""Pipes are read and written on threads, since Windows cannot wait on several at once."""
+
+from __future__ import annotations
+
+import os
+from queue import SimpleQueue
+from threading import Thread
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def in_background(work: Callable[[], None]) -> Thread:
+    """Start a thread that does not keep the process alive."""
+    thread = Thread(target=work, daemon=True)
+    thread.start()
+    return thread
+
+
+def write_all(descriptor: int, data: bytes) -> bool:
+    """Write all of the data. Return False if the reader has gone."""
+    rest = memoryview(data)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    except OSError:
+        return False
+    return True
+
+
+class Writer:
+    """Queues lines for a pipe, so that a peer that is not reading blocks nothing else."""
+
+    def __init__(self) -> None:
+        self._lines: SimpleQueue[bytes | None] = SimpleQueue()
+
+    @property
+    def backlog(self) -> int:
+        """The number of lines not yet written."""
+        return self._lines.qsize()
+
+    def write(self, line: bytes) -> None:
+        self._lines.put(line)
+
+    def close(self) -> None:
+        self._lines.put(None)
+
+    def start(self, descriptor: int, on_end: Callable[[], None]) -> Thread:
+        """Start writing. `on_end` is called after the last line, or when the reader has gone."""
+
+        def work() -> None:
+            lines = iter(self._lines.get, None)
+            for line in lines:
+                if not write_all(descriptor, line):
+                    break
+            on_end()
+            for _ in lines:
+                pass
+
+        return in_background(work)

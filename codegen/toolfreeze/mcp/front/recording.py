@@ -1,0 +1,163 @@
+"""Early answers from what the server said at an earlier launch.
+
+There is one file for each command, folder, client and set of variable names. It holds a variant
+for each set of the variables' values, newest first:
+
+    {"environment": {name: salted hash}, "volatile": [name], "answers": {question hash: entry}}
+
+An entry is `{"method": ..., "pages": redacted JSON, "session": hash}`. A variable becomes volatile,
+and its value stops counting, when it has changed between two launches that gave the same answers.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from . import private_files
+from .environment import redact, restore, significant
+from .questions import GREETINGS, LISTINGS, METHODS, Answers, is_repeatable, same_answer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .jsonrpc import Object
+    from .questions import Question
+
+_MAX_VARIANTS = 6
+
+
+def default_folder() -> str:
+    """Return the folder for recordings, in the user's cache."""
+    cache = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME", "")
+    if not os.path.isabs(cache):
+        cache = os.path.expanduser(os.path.join("~", ".cache"))
+    return os.path.join(cache, "toolfreeze", "front")
+
+
+class Recording(Answers):
+    """The recording for one launch. A fault in its file never costs more than a slow start."""
+
+    def __init__(
+        self,
+        folder: str,
+        command: list[str],
+        cwd: str,
+        environment: dict[str, str],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._folder = folder
+        self._environment = environment
+        self._significant = significant(environment)
+        self._launch = [command, cwd, sorted(self._significant)]
+        self._warn = warn
+        self._has_warned = False
+        # These are set at the first question, which says who the client is.
+        self._path = self._salt = ""
+        self._hashes: dict[str, str] = {}
+        self._variants: list[Object] = []
+        self._match: Object | None = None
+        # What the server has said at this launch. None stands for an answer not fit to record.
+        self._fresh: dict[str, tuple[str, list[Object] | None]] = {}
+
+    def lookup(self, question: Question) -> list[Object] | None:
+        self._open(question)
+        return self._pages(self._match, _hash(question.key)) if self._match else None
+
+    def update(self, question: Question, pages: list[Object]) -> None:
+        known = self.lookup(question)
+        fresh = pages if is_repeatable(question.method, pages) else None
+        self._fresh[_hash(question.key)] = question.method, fresh
+        if fresh != known:
+            self._save(self._merged())
+
+    def discard(self) -> None:
+        self._variants = [each for each in self._variants if each is not self._match]
+        self._match = None
+        self._save(self._variants)
+
+    def _open(self, question: Question) -> None:
+        if self._path:
+            return
+        self._salt = salt = _hash(self._launch, question.client)
+        self._path = os.path.join(self._folder, _hash(salt) + private_files.SUFFIX)
+        self._hashes = {name: _hash(salt, name, each) for name, each in self._significant.items()}
+        stored = private_files.read(self._path)
+        self._variants = stored if isinstance(stored, list) else []
+        matches = [each for each in self._variants if self._changed(each) <= {*each["volatile"]}]
+        self._match = min(matches, key=lambda each: len(self._changed(each)), default=None)
+
+    def _changed(self, variant: Object) -> set[str]:
+        """Name the variables whose values differ from a variant's."""
+        return {name for name, each in self._hashes.items() if variant["environment"][name] != each}
+
+    def _pages(self, variant: Object, key: str) -> list[Object] | None:
+        entry = variant["answers"].get(key)
+        if not entry or entry["session"] != self._session_hash(entry["pages"]):
+            return None
+        pages = restore(entry["pages"], self._environment)
+        return pages if isinstance(pages, list) else None
+
+    def _entry(self, method: str, pages: list[Object]) -> Object:
+        pieces = redact(pages, self._environment)
+        return {"method": method, "pages": pieces, "session": self._session_hash(pieces)}
+
+    def _session_hash(self, pieces: list[str]) -> str:
+        """Hash the session variables that an answer quotes, which must then stay the same.
+
+        The match may be chance, as with `OLDPWD`, so another value cannot be put in its place.
+        """
+        names = [name for name in pieces[1::2] if name not in self._significant]
+        return _hash(self._salt, [self._environment.get(name) for name in names])
+
+    def _agrees(self, variant: Object, methods: tuple[str, ...] = METHODS) -> bool:
+        """Tell whether nothing that the server has said at this launch contradicts a variant."""
+        return all(
+            same_answer(method, self._pages(variant, key) or [], pages or [])
+            for key, (method, pages) in self._fresh.items()
+            if key in variant["answers"] and method in methods
+        )
+
+    def _is_confirmed(self, variant: Object) -> bool:
+        """Tell whether this launch has given the very answers of a variant, with a listing."""
+        asked = {key: method for key, (method, pages) in self._fresh.items() if pages}
+        has_listing = any(method in LISTINGS for method in asked.values())
+        return has_listing and asked.keys() == variant["answers"].keys() and self._agrees(variant)
+
+    def _merged(self) -> list[Object]:
+        """Combine the variants that were loaded with all that this launch has shown so far."""
+        base = self._match or min(
+            filter(self._is_confirmed, self._variants),
+            key=lambda each: len(self._changed(each)),
+            default=None,
+        )
+        others = [each for each in self._variants if each is not base]
+        answers: Object = {}
+        volatile: set[str] = set()
+        if base and self._changed(base) and not self._agrees(base):
+            # A variable that was taken for volatile may be the cause, so each counts again.
+            others.insert(0, {**base, "volatile": []})
+        elif base:
+            # A new greeting may mean a new release, which may now take the stateless probe.
+            answers = dict(base["answers"]) if self._agrees(base, GREETINGS) else {}
+            volatile = {*base["volatile"], *self._changed(base)}
+        for key, (method, pages) in self._fresh.items():
+            answers.pop(key, None)
+            if pages:
+                answers[key] = self._entry(method, pages)
+        latest = {"environment": self._hashes, "volatile": sorted(volatile), "answers": answers}
+        return [latest, *others][:_MAX_VARIANTS]
+
+    def _save(self, variants: list[Object]) -> None:
+        try:
+            private_files.write(self._path, variants)
+        except OSError as problem:
+            if not self._has_warned:
+                self._warn(f"cannot save the recording, so the next start will be slow: {problem}")
+            self._has_warned = True
+
+
+def _hash(*values: object) -> str:
+    return private_files.digest(json.dumps(values, sort_keys=True).encode())

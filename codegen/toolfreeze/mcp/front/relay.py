@@ -1,0 +1,286 @@
+"""Decides what happens to each line between the client and the server. It does no I/O itself.
+
+A request that is answered early is also put to the server, under an id of the front's own. So the
+server sees the session that it would have seen, and its answer is checked against the early one.
+"""
+
+from __future__ import annotations
+
+from .changes import ACKNOWLEDGED, SUBSCRIPTION_ID, ChangeNotifier
+from .jsonrpc import CONNECTION_CLOSED, decode, encode, id_at, member, method_of
+from .questions import GREETINGS, LISTEN, LISTINGS, METHODS, Question, next_cursor, same_answer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .jsonrpc import Object, RequestId
+    from .questions import Answers
+
+_RESOURCE_URIS = "resourceSubscriptions"
+
+
+class _Reading:
+    """The server's answer to a question, as far as it has come, and the early answer if any."""
+
+    def __init__(self, question: Question, early: list[Object] | None = None) -> None:
+        self.question = question
+        self.early = early
+        self.pages: list[Object] = []
+
+    def add(self, response: Object) -> str | None:
+        """Add a page, and return the cursor of the next."""
+        outcome = "error" if response.get("error") is not None else "result"
+        self.pages.append({outcome: response.get(outcome)})
+        return next_cursor(response) if self.question.method in LISTINGS else None
+
+
+class Relay:
+    """One session. Each request that the client does not cancel is answered exactly once."""
+
+    def __init__(
+        self,
+        answers: Answers,
+        to_client: Callable[[bytes], None],
+        to_server: Callable[[bytes], None],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._answers = answers
+        self._to_client = to_client
+        self._to_server = to_server
+        self._warn = warn
+        self._changes = ChangeNotifier(to_client)
+        self.has_had_request = False
+        self.server_is_up = False
+        # Why the server can answer nothing more, once that is so.
+        self.failure: str | None = None
+        # The parameters of the client's `initialize`. The stateless era has none.
+        self._handshake: Object | None = None
+        # The client's requests that the server has yet to answer, with their methods.
+        self._waiting: dict[RequestId, str] = {}
+        self._readings: dict[RequestId, _Reading] = {}
+        # The subscriptions that were acknowledged early, until the server does so too.
+        self._early_subscriptions: set[RequestId] = set()
+        # The front's own requests.
+        self._checks: dict[RequestId, _Reading] = {}
+        self._checks_sent = 0
+        # A server expects nothing more until it has answered the greeting, so lines wait here.
+        self._held: list[bytes] | None = None
+        # By question key and cursor. The new server need not know the cursors of early pages.
+        self._early_pages: dict[str, dict[str, Object]] = {}
+        self._unfinished: dict[tuple[str, str], _Reading] = {}
+        self._updated: set[str] = set()
+        self._tool_has_run = False
+
+    @property
+    def needs_server(self) -> bool:
+        """Whether the client is waiting for something that only the server can give."""
+        return any(each not in self._early_subscriptions for each in self._waiting)
+
+    @property
+    def is_checking(self) -> bool:
+        """Whether an early answer has yet to be compared with the server's."""
+        return bool(self._checks)
+
+    def from_client(self, line: bytes) -> None:
+        """Answer a line from the client, or pass it on."""
+        messages = decode(line)
+        is_batch = line.lstrip().startswith(b"[")
+        for message in messages:
+            method, request_id = method_of(message), id_at(message)
+            if method is None:
+                if request_id is not None and not is_batch and self.failure is None:
+                    # Never held: the server may need this response to finish its greeting.
+                    self._to_server(line)
+                    return
+            elif request_id is not None:
+                if self._take_request(request_id, method, member(message, "params"), is_batch):
+                    return
+            elif method == "notifications/cancelled":
+                self._close(id_at(member(message, "params"), "requestId"))
+        if self.failure is None:
+            self._send(line)
+        else:
+            self.fail(self.failure)
+
+    def from_server(self, line: bytes) -> None:
+        """Pass on a line from the server, unless the client has had it already, early."""
+        messages = decode(line)
+        if self.failure is not None or (len(messages) == 1 and self._absorb(messages[0])):
+            return
+        if line.endswith(b"\n"):
+            self._to_client(line)
+        elif messages:
+            # Any other unfinished line was cut off by the server's death, and is dropped.
+            self._to_client(line + b"\n")
+        for message in messages:
+            if _is_response(message):
+                self._note_response(message)
+            elif (subscription := _acknowledged(message)) is not None:
+                self._changes.subscribed(subscription, member(message, "params", "notifications"))
+                self._note_acknowledgement(subscription, message)
+
+    def fail(self, cause: str) -> None:
+        """Answer every waiting request, and every later one, with an error."""
+        self.failure = self.failure or cause
+        error = {"code": CONNECTION_CLOSED, "message": self.failure}
+        for request_id in self._waiting:
+            self._to_client(encode(id=request_id, error=error))
+        self._waiting.clear()
+        self._checks.clear()
+
+    def _take_request(
+        self, request_id: RequestId, method: str, params: Object, is_batch: bool
+    ) -> bool:
+        """Answer a request early and return True, or else note that it is waiting."""
+        self.has_had_request = True
+        may_answer = not is_batch and self.failure is None
+        if method == "ping" and may_answer and self._handshake and self._held is not None:
+            self._to_client(encode(id=request_id, result={}))
+            return True
+        if method in METHODS:
+            question = Question(method, params, self._handshake)
+            if method == "initialize":
+                self._handshake = question.client
+            cursor = params.get("cursor")
+            if may_answer and method == LISTEN:
+                self._acknowledge_early(request_id, question)
+            elif may_answer and (page := self._early_page(question, cursor)):
+                self._to_client(encode(id=request_id, **_uncacheable(page)))
+                return True
+            if cursor is None:
+                self._early_pages.pop(question.key, None)
+                # A tool may change the listings, and the next launch starts without that change.
+                if not self._tool_has_run:
+                    self._readings[request_id] = _Reading(question)
+            elif reading := self._unfinished.pop((question.key, str(cursor)), None):
+                self._readings[request_id] = reading
+        self._waiting[request_id] = method
+        return False
+
+    def _acknowledge_early(self, request_id: RequestId, question: Question) -> None:
+        # Only the server can notice that a resource is updated, so such a subscription needs it.
+        if self.server_is_up or member(question.params, "notifications").get(_RESOURCE_URIS):
+            return
+        if pages := self._answers.lookup(question):
+            self._early_subscriptions.add(request_id)
+            self._changes.acknowledge(request_id, member(pages[0], "result", "notifications"))
+
+    def _early_page(self, question: Question, cursor: object) -> Object | None:
+        """Find the early answer to a request, and have the server's own compared with it."""
+        if cursor is not None:
+            return self._early_pages.get(question.key, {}).get(str(cursor))
+        pages = None if self.server_is_up else self._answers.lookup(question)
+        if not pages:
+            return None
+        if question.method == "server/discover" and "error" in pages[0]:
+            # The client goes on to the handshake. A server that has since learnt the stateless
+            # era would refuse that, if it had seen the probe.
+            return pages[0]
+        if question.method not in LISTINGS or question.key not in self._early_pages:
+            self._ask(_Reading(question, pages), question.params)
+        self._early_pages[question.key] = {
+            str(next_cursor(pages[index])): page for index, page in enumerate(pages[1:])
+        }
+        if question.method in GREETINGS and self._held is None:
+            self._held = []
+        return pages[0]
+
+    def _ask(self, reading: _Reading, params: Object) -> None:
+        self._checks_sent += 1
+        request_id = f"toolfreeze-front-{self._checks_sent}"
+        self._checks[request_id] = reading
+        self._send(encode(id=request_id, method=reading.question.method, params=params))
+
+    def _send(self, line: bytes) -> None:
+        if self._held is None:
+            self._to_server(line)
+        else:
+            self._held.append(line)
+
+    def _absorb(self, message: Object) -> bool:
+        """Take a message that repeats an early answer, and tell whether it was one."""
+        request_id = id_at(message) if _is_response(message) else None
+        if request_id is not None and request_id in self._checks:
+            self.server_is_up = True
+            self._check(self._checks.pop(request_id), message)
+            return True
+        subscription = _acknowledged(message)
+        if subscription is not None and subscription in self._early_subscriptions:
+            self._early_subscriptions.remove(subscription)
+            self._note_acknowledgement(subscription, message)
+            return True
+        return False
+
+    def _check(self, reading: _Reading, response: Object) -> None:
+        """Compare the server's answer with the early one, once its last page has come."""
+        question = reading.question
+        cursor = reading.add(response)
+        # A cursor that comes round again would keep the front paging for ever.
+        if cursor is not None and cursor not in map(next_cursor, reading.pages[:-1]):
+            self._ask(reading, {**question.params, "cursor": cursor})
+            return
+        differs = not same_answer(question.method, reading.early or [], reading.pages)
+        if question.method in GREETINGS:
+            if "error" in reading.pages[0]:
+                self._answers.discard()
+                reason = member(response, "error").get("message")
+                self.fail(f"the MCP server refused {question.method}: {reason}")
+                return
+            held, self._held = self._held or [], None
+            for line in held:
+                self._to_server(line)
+            if differs:
+                self._warn("the server's greeting has changed; reconnect to get the new one")
+        elif differs and question.method in LISTINGS:
+            self._changes.changed(LISTINGS[question.method][1], stateless=question.is_stateless)
+        self._update(reading)
+
+    def _note_response(self, response: Object) -> None:
+        request_id = id_at(response)
+        if request_id is None or request_id not in self._waiting:
+            return
+        self.server_is_up = True
+        self._tool_has_run |= self._waiting[request_id] == "tools/call"
+        reading = self._readings.get(request_id)
+        self._close(request_id)
+        if reading is None:
+            return
+        cursor = reading.add(response)
+        if cursor is None:
+            self._update(reading)
+        elif reading.question.key not in self._updated:
+            self._unfinished[reading.question.key, cursor] = reading
+
+    def _note_acknowledgement(self, subscription: RequestId, message: Object) -> None:
+        if reading := self._readings.pop(subscription, None):
+            reading.add({"result": {"notifications": member(message, "params", "notifications")}})
+            self._update(reading)
+
+    def _close(self, request_id: RequestId | None) -> None:
+        if request_id is not None:
+            self._waiting.pop(request_id, None)
+            self._readings.pop(request_id, None)
+            self._changes.unsubscribed(request_id)
+
+    def _update(self, reading: _Reading) -> None:
+        if reading.question.key not in self._updated:
+            self._updated.add(reading.question.key)
+            self._answers.update(reading.question, reading.pages)
+
+
+def _is_response(message: Object) -> bool:
+    return method_of(message) is None and ("result" in message or "error" in message)
+
+
+def _acknowledged(message: Object) -> RequestId | None:
+    """Return the id of the subscription that a message acknowledges, if it does."""
+    if method_of(message) != ACKNOWLEDGED:
+        return None
+    return id_at(member(message, "params", "_meta"), SUBSCRIPTION_ID)
+
+
+def _uncacheable(page: Object) -> Object:
+    """Tell the client not to cache a page, since the server has not confirmed it yet."""
+    result = member(page, "result")
+    return {"result": {**result, "ttlMs": 0}} if result.get("ttlMs") else page
