@@ -30,9 +30,9 @@ __all__ = [
 
 # Every generated package imports this one at start-up, so the rest loads on first use.
 _LAZY = {
-    "Image": "runtime.image",
+    "Image": "runtime.content",
     "Injected": "runtime.marker",
-    "ToolCall": "runtime.results",
+    "ToolCall": "runtime.hooks",
     "ToolResult": "runtime.results",
     "ToolResults": "runtime.results",
     "Toolset": "runtime.toolset",
@@ -43,9 +43,10 @@ _LAZY = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .build.api import generate
-    from .runtime.image import Image
+    from .runtime.content import Image
+    from .runtime.hooks import ToolCall
     from .runtime.marker import Injected, tool
-    from .runtime.results import ToolCall, ToolResult, ToolResults
+    from .runtime.results import ToolResult, ToolResults
     from .runtime.toolset import Toolset
 else:
 

@@ -15,7 +15,7 @@ from toolfreeze.compat.reactive_agents import (
     create_tool_from_function,
     tool,
 )
-from toolfreeze.runtime import cache
+from toolfreeze.runtime.execution import result_cache as cache
 
 
 class Deck(enum.Enum):

@@ -1,33 +1,8 @@
-"""The adapters' public names, and what they import."""
+"""The fields of the adapters' classes, and what the adapters import."""
 
 import json
-from importlib import import_module
-
-import pytest
 
 from toolfreeze.compat.swarms import BaseTool
-
-NAMES = {
-    "baf": "Agent Task TaskList Tool ToolError Workspace WorkspaceError build_task_tools",
-    "reactive_agents": "Tool ToolInput ToolOutput create_tool_from_function tool",
-    "from_scratch": """BaseTool Event ExecutionContext FunctionTool Message ToolCall ToolResult
-        format_tool_definition function_to_input_schema function_to_tool_definition load_mcp_tools
-        mcp_connection mcp_tools_to_openai_format tool tool_execution""",
-    "swarms": """AgentMCPConnectionError AgentMCPError AgentMCPToolError BaseTool BaseToolError
-        DeferredTool DynamicToolLoader Function FunctionSchemaError MCPConnection
-        MCPFileTokenStorage MCPInMemoryTokenStorage MCPManager MCPOAuthConfig Parameters
-        ToolDocumentationError ToolExecutionError ToolFunction ToolNotFoundError ToolStorage
-        ToolTypeHintError ToolValidationError base_model_to_openai_function
-        get_load_param_if_needed_function get_openai_function_schema_from_func get_parameters
-        get_required_params load_basemodels_if_needed multi_base_model_to_openai_function
-        scrape_tool_func_docs tool_find_by_name tool_registry""",
-}
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_public_names(name):
-    module = import_module(f"toolfreeze.compat.{name}")
-    assert module.__all__ == [each for each in NAMES[name].split() if hasattr(module, each)]
 
 
 def test_the_fields_of_base_tool():

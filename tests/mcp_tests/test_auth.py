@@ -120,7 +120,7 @@ def test_a_credential_that_cannot_be_used_is_named_not_shown(serve, monkeypatch)
     monkeypatch.delenv("THE_KEY", raising=False)
     assert "THE_KEY is not set" in failure(Server(url, bearer_token="env:THE_KEY"))
     shown = failure(Server(url, api_key=f"{KEY}\n"))
-    assert "'X-API-Key' has a character" in shown
+    assert "'X-API-Key' has an invalid character" in shown
     assert (KEY in shown, seen) == (False, [])
 
 

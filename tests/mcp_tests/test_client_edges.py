@@ -241,7 +241,7 @@ def test_without_the_sdk_it_says_what_to_install(project):
         ({"url": "http://127.0.0.1/", "bearer_token": "x", "oauth": OAuth()}, "set twice"),
         ({"command": sys.executable, "api_key": "x"}, "api_key is for a server with a url"),
         ({"command": sys.executable, "timeout": 0}, "positive"),
-        ({"command": sys.executable, "prefix": "a.b"}, "a prefix is"),
+        ({"command": sys.executable, "prefix": "a.b"}, "a prefix must be"),
     ],
 )
 def test_a_description_that_cannot_work_is_refused(fields, complaint):

@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 
 from providers import turns
+from toolfreeze.compat.swarms import convert
 from toolfreeze.runtime import providers
-from toolfreeze.runtime.providers import convert
 from toolfreeze.runtime.providers.subschemas import walk
 
 SOURCE = '''

@@ -11,6 +11,7 @@ import pytest
 from providers import turns
 from toolfreeze import BaseToolError, Image
 from toolfreeze.runtime import providers
+from toolfreeze.runtime.providers import detect
 
 SOURCE = '''
 from toolfreeze import Image
@@ -366,7 +367,7 @@ def test_a_call_survives_json(provider):
     response = turns.WHOLE[provider](CALLS[:1])
     if provider == "openai-responses":
         response["output"][-1] |= {"caller": {"type": "direct"}, "status": "incomplete"}
-    _, [call] = providers.read(as_sdk(provider, response))
+    _, [call] = detect.read(as_sdk(provider, response))
     restored = providers.Call.from_json(json.loads(json.dumps(call.to_json())))
     assert all(getattr(restored, name) == getattr(call, name) for name in call.__slots__)
 

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from toolfreeze import ToolValidationError
-from toolfreeze.runtime.providers.convert import parts
+from toolfreeze.compat.swarms.convert import parts
 from toolfreeze.runtime.providers.subschemas import walk
 
 STRICT = ["openai", "openai-responses", "anthropic", "bedrock"]

@@ -145,7 +145,7 @@ def test_arguments_are_edited_by_returning_them_and_never_in_place(app, run):
         run(tools, *payments(30), confirm=lower),
         run(hooked, *payments(30), confirm=lambda call: True),
     ):
-        assert "`call.arguments` is not to be changed" in results[0].text
+        assert "`call.arguments` must not be changed" in results[0].text
     assert module.paid == []
     run(tools, *payments(30), confirm=lambda call: lower(call) and call.arguments)
     assert module.paid == [5]

@@ -136,7 +136,7 @@ class Workspace:
             raise WorkspaceError(f"Workspace '{self.name}' is no longer a directory")
 
     def _locate(self, relative_path: str, follow: bool = True) -> Path:
-        """Where a path leads, under the root. Unless `follow`, its last step may be a link."""
+        """Resolve a path under the root. Unless `follow`, its last component may be a link."""
         given = self.root / relative_path
         start, last = (given, "") if follow or given.name == ".." else (given.parent, given.name)
         real = os.path.realpath(start)
@@ -147,7 +147,7 @@ class Workspace:
         return Path(real, last)
 
     def _is_folder(self, entry: os.DirEntry[str]) -> bool:
-        """A link that leaves the root shows as a file, which tells nothing of what is there."""
+        """Whether this is a folder. A link out of the root shows as a file, to reveal nothing."""
         try:
             return self._locate(entry.path).is_dir() if entry.is_symlink() else entry.is_dir()
         except (WorkspaceError, OSError):
@@ -163,7 +163,7 @@ def _already_there(relative_path: str, path: Path) -> WorkspaceError:
 
 @contextmanager
 def _failing(action: str) -> Iterator[None]:
-    """Words the system's refusal without the absolute path that it carries."""
+    """Turn an OS error into a WorkspaceError that leaves out the absolute path."""
     try:
         yield
     except OSError as problem:
@@ -174,7 +174,7 @@ def _failing(action: str) -> Iterator[None]:
 
 @contextmanager
 def _draft(folder: Path, data: bytes, mode: int | None) -> Iterator[Path]:
-    """A complete file in `folder`, under a passing name that is gone afterwards."""
+    """Write a temporary file in `folder`, and remove it afterwards."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f".{os.urandom(8).hex()}.tmp"
     try:

@@ -1,4 +1,4 @@
-"""Stand-ins for other libraries' tool interfaces, over our own runtime and schema code.
+"""Drop-in replacements for other libraries' tool interfaces, built on our runtime.
 
 The public modules are `swarms`, `reactive_agents`, `baf` and `from_scratch`.
 """

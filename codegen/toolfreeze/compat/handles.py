@@ -1,4 +1,4 @@
-"""What every adapter holds: one tool of a Toolset, whether it was frozen or read live."""
+"""A handle on one tool of a Toolset, frozen or read live. Every adapter uses it."""
 
 import functools
 import inspect
@@ -17,10 +17,10 @@ _T = TypeVar("_T")
 
 
 class Handle:
-    """The tool `name` of `tools`. It passes for a function, so it can stand in a list of them.
+    """The tool `name` of `tools`. It is callable, so it can be put in a list of functions.
 
     Attributes:
-        unusable: By parameter, why its hint was passed over: None if it has none.
+        unusable: By parameter, why its hint was ignored: None if it has none.
         omissible: The parameters that have no default, and are None when left out.
     """
 
@@ -55,12 +55,12 @@ class Handle:
 
 
 class Handles(dict[object, Handle]):
-    """The functions that one object has read, so that it reads each once."""
+    """A cache of handles, so that each function is read once."""
 
     def get_or_read(
         self, function: Function, variant: object, read: Callable[[], Handle]
     ) -> Handle:
-        """`variant` is all else that `read` depends on."""
+        """Return the cached handle, or call `read`. `variant` is the rest of the cache key."""
         if isinstance(function, Handle):
             return function
         # A bound method is new at each access. Any other callable may be unhashable, and its
@@ -88,13 +88,13 @@ def handles_in(tools: Toolset) -> list[Handle]:
 
 
 def functions_in(given: Toolset | Iterable[_T | Toolset]) -> list[_T | Handle]:
-    """A list of functions, with a handle on each tool of any Toolset in that Toolset's place."""
+    """List the functions, replacing each Toolset with handles on its tools."""
     items: Iterable[Any] = [given] if is_toolset(given) else given
     return [each for item in items for each in (handles_in(item) if is_toolset(item) else [item])]
 
 
 def function_in(given: Any, name: str | None) -> Any:
-    """`given`, or if it is a Toolset then its tool `name`, which may go unsaid if it is alone."""
+    """Return `given` or, from a Toolset, its tool `name` (optional if it has only one)."""
     if not is_toolset(given):
         return given
     if name is None and len(given) != 1:

@@ -1,4 +1,4 @@
-"""Stands in for the tool classes and the `@tool` decorator of reactive-agents."""
+"""A drop-in replacement for the tool classes and the `@tool` decorator of reactive-agents."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -8,9 +8,9 @@ from typing import Any, Self, TypeVar, overload
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, TypeAdapter, ValidationError
 
 from ..runtime.errors import BaseToolError, ToolValidationError
+from ..runtime.hooks import ToolCall
 from ..runtime.marker import MARK
 from ..runtime.providers import openai
-from ..runtime.results import ToolCall
 from ..runtime.toolset import Toolset
 from .handles import Function, Handle, Handles, Json, cause_of, function_in, name_of
 from .reading import class_hints, prose_of, read
@@ -197,7 +197,7 @@ class _FailedError(Exception):
 
 
 class _Approval:
-    """Asks whoever there is about one call, and remembers why it did not run."""
+    """Asks for confirmation of one call, and records why it did not run."""
 
     def __init__(self, tool: Tool, confirm: Callable[[ToolCall], Any] | None) -> None:
         self._tool = tool
@@ -248,7 +248,7 @@ def tool(
     cacheable: bool = False,
     cache_ttl: float = 300,
 ) -> Any:
-    """Gives a wrapper that has `tool_definition` and `tool_metadata`, for `Tool` to take up.
+    """Return a wrapper that has `tool_definition` and `tool_metadata`, for `Tool` to read.
 
     `parameters` is an input schema, or else maps names to objects with a `description`.
     """
@@ -344,7 +344,7 @@ def _raising_failures(function: Function) -> Function:
 
 
 def _with_dumps(function: Function) -> Function:
-    """`function`, given nested models as dicts except where its own hints name their classes."""
+    """Wrap `function` to take nested models as dicts, unless its hints name their classes."""
     typed = class_hints(function)
 
     def call(*args: Any, **kwargs: Any) -> Any:

@@ -1,7 +1,7 @@
 """Reads a live function into a Handle, as leniently as the four interfaces do.
 
 They run a function whose hints are missing or mean nothing to pydantic, and pass any name to one
-that takes `**kwargs`. Where the generator would refuse, this goes on and notes what it passed over.
+that takes `**kwargs`. Where the generator would refuse, this continues and records what it ignored.
 """
 
 import functools
@@ -39,7 +39,7 @@ def read(
     untyped: Any = Any,
     inline: bool = False,
 ) -> Handle:
-    """Raises FunctionSchemaError.
+    """Inspect a function and build its Handle. Raises FunctionSchemaError.
 
     Args:
         options: Those of `@tool`.
@@ -97,7 +97,7 @@ def read(
 
 
 def prose_of(function: Any) -> str:
-    """A docstring less its parameter, return, raise and example sections."""
+    """Return a docstring without its parameter, return, raise and example sections."""
     if isinstance(function, Handle):
         return function.description
     if isinstance(function, functools.partial) and "__doc__" not in vars(function):
@@ -106,7 +106,7 @@ def prose_of(function: Any) -> str:
 
 
 def class_hints(function: Function) -> dict[str, Any]:
-    """By parameter, those hints in which a model, a dataclass or an enum occurs."""
+    """Return the hints that contain a model, a dataclass or an enum, by parameter."""
     spec = spec_of(function, stand_in=lambda name, problem: Any, needs_hints=False)
     return {each.name: each.annotation for each in spec.parameters if _has_class(each.annotation)}
 

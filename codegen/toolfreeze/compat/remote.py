@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def open_table(servers: Iterable[Server]) -> RemoteTable:
-    """A table whose connections close when it is collected: these interfaces have no `close`."""
+    """Open a table that closes its connections when it is garbage collected."""
     require_sdk()
     from ..mcp.table import RemoteTable
 

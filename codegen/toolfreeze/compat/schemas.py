@@ -1,4 +1,4 @@
-"""Words a schema's type, for the interfaces that show one as text."""
+"""Name a schema's types, for the interfaces that show them as text."""
 
 from typing import Any
 

@@ -9,7 +9,7 @@ from .handles import Function
 
 
 def wrapper_of(function: Function, call: Callable[..., Any] | None = None) -> Function:
-    """A new function that passes for `function`, and runs `call`, which is by default the same."""
+    """Build a function that looks like `function` and runs `call`, by default `function`."""
     target = call or function
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:

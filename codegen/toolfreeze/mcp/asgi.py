@@ -1,4 +1,4 @@
-"""Serves over streamable HTTP, and decides who may ask."""
+"""Serve over streamable HTTP, with access control."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ def is_loopback(host: str) -> bool:
 
 
 class _Gate:
-    """Lets in a request that has the token or, where there is none, one made over loopback."""
+    """Accepts a request that has the token or, if no token is set, one made over loopback."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
@@ -102,7 +102,7 @@ class _Gate:
             return PlainTextResponse(
                 "a bearer token is needed", 401, {"WWW-Authenticate": "Bearer"}
             )
-        # The Host header gives away a page that has pointed its own name at this machine.
+        # Checking the Host header defeats DNS rebinding.
         peer = request.client.host if request.client else "localhost"
         if is_loopback(peer) and is_loopback(request.url.hostname or ""):
             return None

@@ -1,4 +1,4 @@
-"""The event loop on which every connection lives, whatever thread or loop its callers are on."""
+"""The background event loop that runs every connection, for callers on any thread or loop."""
 
 import asyncio
 import os

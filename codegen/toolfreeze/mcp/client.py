@@ -1,4 +1,4 @@
-"""The public face of connecting: remote servers in, a Toolset out."""
+"""The MCP client, which offers remote servers' tools as a Toolset."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Client:
         await background.arun(self._table.refresh())
 
     def close(self) -> None:
-        """Closes every connection for good, and returns once the child processes have ended."""
+        """Close every connection permanently, and wait for the child processes to end."""
         background.run(self._table.close())
 
     async def aclose(self) -> None:

@@ -40,7 +40,7 @@ class Connection:
         self.failure: ServerError | None = None
         self._sessions: list[Session] = []
         self._closed = False
-        # The time that a person takes to sign in is not the server's to answer for.
+        # The time that a person takes to sign in does not count against the server's timeout.
         attended = server.oauth and server.oauth.grant == "authorization_code"
         self._grace = SIGN_IN_TIMEOUT if attended else 0
 
@@ -61,7 +61,7 @@ class Connection:
         )
 
     async def close(self) -> None:
-        """Ends the session and any child process, for good."""
+        """End the session and any child process permanently."""
         self._closed = True
         await end_all(self._sessions)
 
@@ -84,7 +84,7 @@ class Connection:
             statuses.set(seen)
             try:
                 async with session.use() as client:
-                    # The SDK's own clock does not cover a write to a server that has hung.
+                    # The SDK's own timeout does not cover a write to a server that has hung.
                     with anyio.fail_after(timeout + self._grace):
                         return await send(client)
             except Exception as caught:

@@ -15,7 +15,7 @@ _SENSITIVE_NAME = re.compile("auth|cookie|credential|key|pass|secret|token", re.
 _SHORTEST_SECRET = 4
 # Pydantic quotes an input with its middle left out, and a secret in it would not be recognised.
 _QUOTED_INPUT = re.compile("input_value=.*, input_type=")
-# Those of the SDK's loggers that quote a URL, or what a server sent.
+# The SDK's loggers that quote a URL or a server's response.
 _SDK_LOGGERS = (
     "client",
     "httpcore2.http11",
@@ -53,7 +53,7 @@ class Credentials:
         for name, value in headers.items():
             # The HTTP library's own complaint would quote the value.
             if not (value.isascii() and value.isprintable()) or value != value.strip():
-                raise ValueError(f"the value for the header {name!r} has a character not allowed")
+                raise ValueError(f"the value for the header {name!r} has an invalid character")
         return headers
 
     def environment(self) -> dict[str, str]:
@@ -75,7 +75,7 @@ class Credentials:
         return value
 
     def remember(self, secret: str) -> None:
-        """Hides `secret` from now on, with or without a scheme such as `Bearer`, and in a URL."""
+        """Redact `secret` from now on: bare, after a scheme such as `Bearer`, and in a URL."""
         bare = secret.partition(" ")[2]
         for each in (secret, bare, quote(bare or secret, safe="", errors="replace")):
             if len(each) >= _SHORTEST_SECRET and each not in self._secrets:

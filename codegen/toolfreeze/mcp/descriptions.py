@@ -47,7 +47,7 @@ class OAuth:
 
     def __post_init__(self) -> None:
         if self.grant not in ("authorization_code", "client_credentials"):
-            raise ValueError("grant is 'authorization_code' or 'client_credentials'")
+            raise ValueError("grant must be 'authorization_code' or 'client_credentials'")
         if not self.client_id and (self.client_secret or self.grant == "client_credentials"):
             raise ValueError("a client secret, and the client credentials grant, need client_id")
         if self.token_url and self.grant != "client_credentials":
@@ -108,7 +108,9 @@ class Server:
         if not all(0 < seconds < math.inf for seconds in (self.timeout, self.connect_timeout)):
             raise ValueError("a timeout is a positive number of seconds")
         if not re.fullmatch(r"([A-Za-z_][A-Za-z0-9_-]{0,31})?", self.prefix):
-            raise ValueError("a prefix is up to 32 letters, digits, _ or -, with no digit first")
+            raise ValueError(
+                "a prefix must be up to 32 letters, digits, _ or -, with no digit first"
+            )
         if self.url:
             self._check_http(self.url)
 
@@ -127,7 +129,7 @@ class Server:
     def _check_http(self, url: str) -> None:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError("url starts with http:// or https://; a program goes in command=")
+            raise ValueError("url must start with http:// or https://; a program goes in command=")
         if "@" in parts.netloc:
             raise ValueError("url may not hold a user or a password: send them in headers=")
         if self.transport not in (None, "http", "sse"):

@@ -1,4 +1,4 @@
-"""What goes wrong with MCP: a server that fails us, or no SDK to reach it with."""
+"""Errors for a failing MCP server, and for a missing SDK."""
 
 from importlib.util import find_spec
 

@@ -32,7 +32,7 @@ def token_store(oauth: OAuth) -> sdk.OAuthStore:
 async def authorizer(
     url: str, oauth: OAuth, credentials: Credentials, store: sdk.OAuthStore
 ) -> httpx2.Auth:
-    """What adds a token to each request for `url`, first getting or renewing it as need be."""
+    """Build the auth that adds a token to each request, fetching or renewing it as needed."""
     unattended = oauth.grant == "client_credentials"
     settings = sdk.ServerSettings(
         client=await _registered_client(url, oauth, credentials),

@@ -1,4 +1,4 @@
-"""Puts what a remote server lists into the shapes that every provider takes.
+"""Normalize a remote server's tool names and schemas, so that every provider accepts them.
 
 Providers refuse a whole request for one bad name or schema. A schema is only ever loosened here,
 since the server still checks each call against its own.
@@ -21,7 +21,7 @@ _NOT_AT_ROOT = (*_UNIONS, "allOf", "$ref", "not", "enum")
 
 
 def portable_names(names: Collection[str], prefix: str) -> dict[str, str]:
-    """For each of a server's names, the one to offer: the same in whatever order they come."""
+    """Map each of a server's names to a valid one, independently of their order."""
     spelled = {name: _spell(prefix + name) for name in names}
     claims: dict[str, int] = {}
     for each in spelled.values():
@@ -70,7 +70,7 @@ def is_wrapped(listed: Schema) -> bool:
 
 
 def _parameters(schema: object, root: Schema, seen: set[int]) -> tuple[Schema, list[str]]:
-    """The properties that `schema` offers by any route, and those that it always requires."""
+    """Collect the properties in any branch of `schema`, and those that are always required."""
     if not isinstance(schema, dict) or id(schema) in seen:
         return {}, []
     seen.add(id(schema))

@@ -6,24 +6,21 @@ import asyncio
 import hashlib
 import json
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from ..runtime.dispatch import plan_of
+from ..runtime.content import is_image
 from ..runtime.errors import ToolExecutionError
 from ..runtime.failures import is_ours
-from ..runtime.image import is_image
 from ..runtime.providers import Call
 from ..runtime.providers import mcp as wire
-from ..runtime.results import ToolResult, ToolResults, refused
-from ..runtime.text import jsonable
-
-if TYPE_CHECKING:
-    from ..runtime.toolset import Toolset
+from ..runtime.results import ToolResult, ToolResults, from_error
+from ..runtime.results.serialize import jsonable
+from ..runtime.toolset import Toolset, registry_of
 
 # A form with no fields: accepting it is the answer.
 _YES_OR_NO = {"type": "object", "properties": {}}
@@ -70,7 +67,7 @@ class _Handlers:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool named {shown!r}")
         output_schema = self._toolset.record(params.name)["output_schema"]
         call = Call(str(context.request_id), params.name, params.arguments)
-        # No one is asked about a call that would be refused anyway, so it is tried first.
+        # Try the call first, so that nobody is asked to confirm one that would be refused.
         result = await self._run(call, None)
         if result.pending:
             decision = await _ask(context, params)
@@ -84,24 +81,24 @@ class _Handlers:
         if not self._is_serial(call.name):
             return (await answer())[0]
         await self._turn.acquire()
-        # A thread cannot be stopped, so a call that its client cancels keeps the turn to its end.
+        # A thread cannot be stopped, so a cancelled call holds the lock until it ends.
         self._current = asyncio.create_task(answer())
         self._current.add_done_callback(lambda _: self._turn.release())
         return (await asyncio.shield(self._current))[0]
 
     def _is_serial(self, name: str) -> bool:
-        """Whether calls take turns: a client sends one response's calls as separate requests."""
+        """Whether calls must run one at a time. A client sends each as a separate request."""
         try:
-            return plan_of(self._toolset, name).serial
+            return registry_of(self._toolset).load(name).serial
         except Exception:
-            # The call will meet the same fault, and report it.
+            # The call will raise the same error, and report it.
             return False
 
 
 async def _ask(
     context: ServerRequestContext[Any], params: types.CallToolRequestParams
 ) -> bool | str | types.InputRequiredResult:
-    """Puts a call to the user: True, a reason to deny it, or the question for the client to ask."""
+    """Ask the user to confirm: returns True, a reason to deny, or a request for the client."""
     capabilities = context.session.client_capabilities
     modes = capabilities.elicitation if capabilities else None
     # An empty capability means forms.
@@ -134,7 +131,7 @@ def _answer(result: ToolResult, output_schema: dict[str, Any] | None) -> types.C
         except ValueError as problem:
             # A client would discard the whole result, and the model not know that the tool ran.
             message = f"{result.name} ran, but {problem}. It returned: {result.text}"
-            result = refused(result.call, ToolExecutionError(message))
+            result = from_error(result.call, ToolExecutionError(message))
     answer = {**wire.reply([result])[0], **structured}
     if not result.text.isascii():
         # A lone surrogate, as in an undecodable file name, is more than the SDK can write.

@@ -62,7 +62,7 @@ class Session:
 
     @property
     def opened(self) -> bool:
-        """Whether it ever got far enough to take a request."""
+        """Whether the session was ever ready to take a request."""
         return self._client is not None
 
     def retire(self) -> None:
@@ -96,7 +96,7 @@ class Session:
                         await self._stay_open(mode)
                     except Exception as caught:
                         problem = innermost(caught)
-                    # The subclasses are for silence and for drops, which say nothing of the era.
+                    # The subclasses mean a timeout or a lost connection, not a protocol mismatch.
                     if self.opened or type(problem) is not mcp.MCPError:
                         break
                 self._fail(problem)
@@ -108,8 +108,8 @@ class Session:
             self._streams(),
             mode=mode,
             client_info=mcp.Implementation(name="toolfreeze", version=""),
-            middleware=[_mend_listing],
-            # The call has run by then: a result that strays from its schema is still its result.
+            middleware=[_repair_listing],
+            # The call has already run, so keep its result even if it does not fit its schema.
             validate_tool_results=False,
             cache=None,
         ) as client:
@@ -142,14 +142,14 @@ class Session:
 
 
 def innermost(problem: Exception) -> Exception:
-    """The exception itself, out of the groups in which the SDK's tasks wrap it."""
+    """Unwrap an exception from the groups in which the SDK's tasks wrap it."""
     while isinstance(problem, ExceptionGroup):
         problem = problem.exceptions[0]
     return problem
 
 
 async def end_all(sessions: Iterable[Session]) -> None:
-    """Ends those that this process opened, and waits until their child processes are gone."""
+    """End the sessions that this process opened, and wait for their child processes."""
     ours = [session for session in sessions if session.process == os.getpid()]
     for session in ours:
         session.end()
@@ -163,8 +163,8 @@ def _end_at_exit() -> None:
         background.run(end_all(_live))
 
 
-async def _mend_listing(message: MCPMessage[mcp.ClientSession], send: SendNext) -> dict[str, Any]:
-    """Keeps one malformed tool from costing the rest: the SDK would refuse its whole page."""
+async def _repair_listing(message: MCPMessage[mcp.ClientSession], send: SendNext) -> dict[str, Any]:
+    """Keep one malformed tool from making the SDK reject the whole page of tools."""
     page = await send(message)
     if message.method != "tools/list" or not isinstance(page.get("tools"), list):
         return page

@@ -13,11 +13,11 @@ from .serving import build
 
 class _LineBuffered(anyio.AsyncFile[str]):
     async def flush(self) -> None:
-        """Spares the SDK a trip to a thread: each message ends its line, and so has gone."""
+        """Do nothing, which saves the SDK a thread hop: line buffering has sent the message."""
 
 
 def claim_streams() -> tuple[TextIO, TextIO]:
-    """Takes stdin and stdout for the protocol. All else then reads nothing, and prints to stderr.
+    """Reserve stdin and stdout for the protocol. Other code reads EOF and prints to stderr.
 
     The SDK does this only while it serves, which leaves out importing the app, and its exit.
     """

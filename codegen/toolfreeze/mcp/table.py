@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import mcp_types
 from pydantic_core import from_json, to_json
 
+from ..runtime.content import Image
 from ..runtime.errors import ToolExecutionError, ToolValidationError
-from ..runtime.image import Image
 from ..runtime.providers.mcp import HINTS
 from ..runtime.table import Table, Tool
 from ..runtime.validation.arguments import decode
@@ -29,7 +29,7 @@ _log = logging.getLogger("toolfreeze.mcp")
 
 
 class Route(NamedTuple):
-    """Where a name leads: the server that owns it, and the tool as that server listed it."""
+    """The server that owns a name, and the tool as that server listed it."""
 
     connection: Connection
     listed: mcp_types.Tool
@@ -109,7 +109,7 @@ def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
     }
 
     def validate(arguments: Arguments) -> dict[str, Any]:
-        # The server judges the values. This only sees to it that they can be sent.
+        # The server validates the values. This only checks that they can be sent.
         try:
             data = from_json(to_json(decode(name, arguments)), allow_inf_nan=False)
         except ValueError as problem:
@@ -127,15 +127,15 @@ def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
     def invoke(arguments: dict[str, Any]) -> Any:
         return background.run(call(arguments))
 
-    async def twin(arguments: dict[str, Any]) -> Any:
+    async def ainvoke(arguments: dict[str, Any]) -> Any:
         return await background.arun(call(arguments))
 
-    tool = Tool(name, validate, invoke, twin=twin, options=options)
+    tool = Tool(name, validate, invoke, twin=ainvoke, options=options)
     return Route(connection, listed, record, tool)
 
 
 def _value(result: mcp_types.CallToolResult, output_schema: dict[str, Any] | None) -> Any:
-    """The data or else the text, then images and other content: in a list if there are several."""
+    """Convert a result to its data or text, plus any other content. Several items make a list."""
     contents = [_content(block) for block in result.content]
     texts = [each for each in contents if isinstance(each, str)]
     others = [each for each in contents if not isinstance(each, str)]
@@ -150,7 +150,7 @@ def _value(result: mcp_types.CallToolResult, output_schema: dict[str, Any] | Non
 
 
 def _content(block: mcp_types.ContentBlock) -> str | Image | dict[str, Any]:
-    """Text, an image, or for anything else the block as it came."""
+    """Convert a content block to text or an Image. Other blocks are kept as they are."""
     content = block.model_dump(mode="json", by_alias=True, exclude_none=True)
     body = content.get("resource", content)
     if "text" in body:

@@ -19,7 +19,7 @@ from .oauth import authorizer, token_store
 
 # The SDK's own limit of 1 MiB would refuse a screenshot.
 _MAX_EVENT_SIZE = 64 * 1024 * 1024
-# Seconds of silence after which an event stream is taken for dead, and so opened again.
+# Seconds of silence after which an event stream is considered dead and reopened.
 _IDLE_TIMEOUT = 300
 
 # The SDK's errors leave out the HTTP status, so it is noted here for the task that asked.
@@ -27,7 +27,7 @@ statuses: ContextVar[list[int]] = ContextVar("statuses")
 
 
 class Transport:
-    """The way to one server. Its tokens outlast any one connection."""
+    """Opens connections to one server, and keeps its tokens between them."""
 
     def __init__(self, server: Server, credentials: Credentials) -> None:
         self._server = server
@@ -38,7 +38,7 @@ class Transport:
 
     @property
     def modes(self) -> tuple[str, ...]:
-        """The SDK's ways to settle on a protocol era, in the order in which to try them."""
+        """The SDK's modes of protocol negotiation, in the order in which to try them."""
         if not self._server.url:
             # Programs built on older SDKs, such as 1.9, crash on the probe that `auto` sends.
             return "legacy", "auto"
@@ -46,7 +46,7 @@ class Transport:
 
     @asynccontextmanager
     async def open(self, on_broken: Callable[[], None]) -> AsyncIterator[tuple[Any, Any]]:
-        """A read stream and a write stream. `on_broken` hears of faults that the SDK swallows."""
+        """Open a read and a write stream. `on_broken` is told of errors that the SDK swallows."""
         server = self._server
         if not server.url:
             # The real stderr, since a notebook's or a test runner's has no file descriptor.

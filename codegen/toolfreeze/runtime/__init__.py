@@ -1,6 +1,6 @@
-"""What a generated package runs on.
+"""The code that a generated package runs on.
 
-`standalone` copies this folder into the output, so it uses relative imports only. Whatever is
-imported to list tools (`errors`, `table`, `frozen`, `toolset`) imports nothing slow, not even
-`typing`.
+`standalone` copies this folder into the output, so it uses relative imports only. The modules that
+list tools (`errors`, `table`, `part`, `registry`, `toolset`, `frozen`) import nothing slow, not
+even `typing`.
 """

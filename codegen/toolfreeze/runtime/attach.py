@@ -1,4 +1,4 @@
-"""Matches the functions that an app hands over to the tools frozen from them."""
+"""Match the functions that an app attaches to the tools that were frozen from them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _MAX_WRAPPERS = 100
 
 
 def attach(parts: Iterable[Part], handed: Iterable[object]) -> list[Part]:
-    """`parts`, each with those of the functions that it has tools for."""
+    """Return copies of `parts`, each holding the given functions that it has tools for."""
     attached = list(parts)
     for each in handed:
         function = function_of(each)

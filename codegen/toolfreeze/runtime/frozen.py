@@ -1,4 +1,4 @@
-"""Opens a generated package: its JSON when asked, and each dispatch module at its first call."""
+"""Open a generated package: its JSON on demand, and each dispatch module at its first call."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def name_type(package: str) -> object:
 
 
 def check_format(found: object, where: str) -> None:
-    """Refuses output in a format that this version does not read."""
+    """Raise FunctionSchemaError for output in a format that this version cannot read."""
     if found != FORMAT:
         raise FunctionSchemaError(
             f"{where} is in format {found!r}, and this toolfreeze reads format {FORMAT}: "
@@ -48,6 +48,9 @@ class FrozenTable(Table):
     Threads that race to fill a cache compute the same value, so there is no lock to hold while a
     user's module is imported.
     """
+
+    _fixed = True
+    _portable = True
 
     def __init__(self, package: str) -> None:
         self._package = package

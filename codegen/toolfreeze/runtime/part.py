@@ -5,21 +5,21 @@ from __future__ import annotations
 import json
 
 from .errors import FunctionSchemaError
-from .table import MemoryTable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Mapping
     from typing import Any
 
+    from .hooks import After, Before
+    from .providers.base import Provider
     from .table import Table
-    from .toolset import After, Before
 
 _MAX_NAME = 64
 
 
 def check_name(name: object) -> None:
-    """Refuses what an app gave in place of a tool's name."""
+    """Raise TypeError unless `name` is a string."""
     if not isinstance(name, str):
         raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
 
@@ -38,7 +38,7 @@ class Part:
     selection: frozenset[str] | None = None
     functions: Mapping[str, Callable[..., Any]] = {}
     values: Mapping[str, object] = {}
-    # The latest comes first.
+    # The most recently bound comes first.
     instances: tuple[object, ...] = ()
     before: tuple[Before, ...] = ()
     after: tuple[After, ...] = ()
@@ -46,23 +46,21 @@ class Part:
     @classmethod
     def of(cls, table: Table) -> Part:
         """The whole of `table`, with nothing bound."""
-        from .frozen import FrozenTable
-
         part = cls()
         part.table = table
-        part.portable = type(table) is FrozenTable
-        part.fixed = part.portable or type(table) is MemoryTable
+        part.portable = vars(type(table)).get("_portable", False)
+        part.fixed = vars(type(table)).get("_fixed", False)
         part.sources = {}
         return part
 
     def adopt(self) -> Part:
-        """A copy of a Part, which may be of another copy of this class."""
+        """Copy a Part, which may come from another copy of the runtime, into this class."""
         part = Part()
         vars(part).update(vars(self))
         return part
 
     def changed(self, **fields: object) -> Part:
-        """A copy with these fields."""
+        """Return a copy with these fields replaced."""
         part = Part()
         vars(part).update(vars(self), **fields)
         return part
@@ -75,7 +73,7 @@ class Part:
         return [name for name in names if name in self.selection]
 
     def offers(self, name: str) -> bool:
-        """Whether a call to `name` is this part's to answer."""
+        """Whether this part has a selected tool whose prefixed name is `name`."""
         own = name.removeprefix(self.prefix)
         return (
             name.startswith(self.prefix)
@@ -83,8 +81,8 @@ class Part:
             and own in self.table.names()
         )
 
-    def check_apart(self, other: Part) -> None:
-        """Raises if both parts offer one name. Costs no more than the smaller of them."""
+    def check_disjoint(self, other: Part) -> None:
+        """Raise if both parts offer the same name. The cost is that of the smaller part."""
         small, large = sorted((self, other), key=lambda part: len(part._candidates()))
         names = [small.prefix + name for name in small._candidates()]
         if clashes := sorted(name for name in names if large.offers(name) and small.offers(name)):
@@ -110,18 +108,18 @@ class Part:
             providers.provider(provider)
             raise
 
-    def definitions(self, wire: Any) -> list[dict[str, Any]]:
-        """A fresh definition of each selected tool, in the format of the provider module `wire`."""
+    def definitions(self, provider: Provider) -> list[dict[str, Any]]:
+        """Build a fresh definition of each selected tool in `provider`'s format."""
         if self.selection is not None and not self.selection:
             return []
-        frozen = self.table.frozen_schemas(wire.NAME)
+        frozen = self.table.frozen_schemas(provider.NAME)
         if frozen is None:
             records = json.loads(json.dumps([self.table.record(name) for name in self.names()]))
-            named = [(r["name"], wire.define(r, r["input_schema"], False)) for r in records]
+            named = [(r["name"], provider.define(r, r["input_schema"], False)) for r in records]
         else:
-            named = list(zip(self.table.names(), wire.split(frozen), strict=True))
+            named = list(zip(self.table.names(), provider.split(frozen), strict=True))
         return [
-            wire.rename(definition, self.prefix + name) if self.prefix else definition
+            provider.rename(definition, self.prefix + name) if self.prefix else definition
             for name, definition in named
             if self.selection is None or name in self.selection
         ]

@@ -1,4 +1,4 @@
-"""What generated dispatch modules call. Each name here is part of the output format."""
+"""Helpers for generated dispatch modules. Each name here is part of the output format."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 # Where frameworks' tool objects keep their function. Strands binds `_tool_func` to its instance.
 _HOLDERS = ("_tool_func", "func", "coroutine", "fn", "function")
-# A plain wrapper has `__wrapped__` too, but must not be passed over. It can be called.
+# A plain wrapper has `__wrapped__` too, but must not be skipped. It can be called.
 _LAST_RESORTS = ("__wrapped__", "handler", "entrypoint")
 
 
 class _Holder(Protocol):
-    """A tool object that can be called, though not as its function is."""
+    """A callable tool object whose signature differs from its function's."""
 
     @property
     def func(self) -> Callable[..., Any]: ...

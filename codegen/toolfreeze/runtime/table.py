@@ -1,4 +1,4 @@
-"""What a Toolset is made of: tables, each of which lists tools and loads them by name."""
+"""Tables, which list tools and load them by name. A Toolset is made of them."""
 
 from __future__ import annotations
 
@@ -29,7 +29,8 @@ class Tool:
     `validate` raises only ToolValidationError. `target` is an instance of the class `owner` for a
     method, and the attached function if `nested`. `invoke` may return an awaitable even where
     `is_async` is false, since a decorator can make it so. `twin` is an async form of a sync
-    `invoke`, for callers that have an event loop.
+    `invoke`, for callers that have an event loop. Standalone packages read these attributes from
+    each other's tools, so their names are fixed.
     """
 
     __slots__ = (
@@ -71,12 +72,17 @@ class Tool:
 class Table:
     """A source of tools. Safe to share between threads; only `tool` may import user code."""
 
+    # Whether its tools never change, and whether another process can open it from a pickle.
+    # Neither is inherited, since a subclass may list its tools differently.
+    _fixed = False
+    _portable = False
+
     def names(self) -> Collection[str]:
         """The tools' names, in the order in which they are offered."""
         raise NotImplementedError
 
     def record(self, name: str) -> Record:
-        """The table's own copy of a tool's record: not to be changed."""
+        """Return the table's own copy of a tool's record. Do not change it."""
         raise NotImplementedError
 
     def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
@@ -90,6 +96,8 @@ class Table:
 
 class MemoryTable(Table):
     """A table of tools that were made in this process."""
+
+    _fixed = True
 
     def __init__(self, entries: Iterable[tuple[Record, Tool]]) -> None:
         self._entries: dict[str, tuple[Record, Tool]] = {}

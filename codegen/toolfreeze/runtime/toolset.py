@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from sys import modules
 
-from .part import Part, check_name
+from .part import Part
+from .registry import Registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+    from collections.abc import Iterable, Iterator
     from concurrent.futures import Executor
-    from typing import Any, Self, TypeAlias
+    from typing import Any, Self
 
-    from . import dispatch as _dispatch
-    from . import schedule as _schedule
-    from .plan import Plan
+    from . import failures as _failures
+    from . import logs as _logs
+    from .execution import batch as _batch
+    from .execution import invocation as _invocation
+    from .execution import runner as _runner
+    from .hooks import After, Before
+    from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
-    from .results import ToolCall, ToolResult, ToolResults
+    from .results import ToolResults
     from .table import Arguments, Record, Table
-
-    Decision: TypeAlias = bool | str | Mapping[str, Any] | None
-    Confirm: TypeAlias = Callable[[ToolCall], Decision | Awaitable[Decision]]
-    Before: TypeAlias = Callable[[ToolCall], object]
-    After: TypeAlias = Callable[[ToolResult], object]
 
 # A standalone package has its own copy of this class, perhaps of another version. Two copies can
 # be joined while they agree on this number, which covers Part's fields, Table and Tool.
@@ -40,17 +40,11 @@ class Toolset:
     _join_format = _JOIN_FORMAT
 
     def __init__(self, table: Table) -> None:
-        self._parts: tuple[Part, ...] = (Part.of(table),)
-        # The `errors` module of each other copy of the runtime that was joined to this Toolset.
-        self._foreign: tuple[str, ...] = ()
-        # The plans made so far, and those of them that need no more than a validation and a call.
-        # Threads that race add equal ones.
-        self._plans: dict[str, Plan] = {}
-        self._plain: dict[str, Plan] = {}
+        self._registry = Registry((Part.of(table),))
 
     def names(self) -> list[str]:
         """The tools' names, in the order in which they are offered."""
-        self._check_names()
+        self._registry.check_names()
         return [part.prefix + name for part in self._parts for name in part.names()]
 
     def __iter__(self) -> Iterator[str]:
@@ -60,10 +54,7 @@ class Toolset:
         return sum(len(part.names()) for part in self._parts)
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and any(part.offers(name) for part in self._parts)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_plans": {}, "_plain": {}}
+        return isinstance(name, str) and name in self._registry
 
     def schemas(self, provider: str) -> list[Any]:
         """The tool definitions to send to `provider`. The caller may change them freely."""
@@ -72,42 +63,46 @@ class Toolset:
         from . import providers
 
         wire = providers.provider(provider)
-        self._check_names()
+        self._registry.check_names()
         try:
             definitions = [each for part in self._parts for each in part.definitions(wire)]
         except Exception as problem:
-            raise self._shared(problem) from problem.__cause__
-        collected: list[dict[str, Any]] = wire.collect(definitions)
-        return collected
+            raise self._registry.catchable(problem) from problem.__cause__
+        return wire.collect(definitions)
 
     def record(self, name: str) -> Record:
-        """A tool's entry in tools.json, under the name it has here. Not to be changed."""
-        part = self._owner(name)
+        """Return a tool's entry in tools.json, under its name here. Do not change it."""
+        part = self._registry.owner(name)
         record = part.table.record(name[len(part.prefix) :])
         return {**record, "name": name} if part.prefix else record
 
     def call(
         self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
     ) -> Any:
-        """Validates `arguments` and returns the tool's value. Raises a BaseToolError."""
-        plan = self._plain.get(name)
-        if plan is None or ("logging" in modules and _dispatch.debugging()):
-            return _dispatch.call(self, name, arguments, confirm)
-        validated = plan.validate(arguments)
+        """Validate `arguments` and return the tool's value. Raises a BaseToolError."""
+        tool = self._registry.fast.get(name)
+        if "logging" in modules and _logs.debugging():
+            tool = None
+        elif tool is None:
+            tool = self._registry.load_fast(name)
+        if tool is None:
+            return _runner.call(self._registry, name, arguments, confirm)
+        # The fast path: with no policy, hook or log, a call is a validation and a function call.
+        validated = tool.validate(arguments)
         try:
-            value = plan.invoke(validated)
-            return value if type(value) in _FINISHED else _dispatch.finish(value)
+            value = tool.invoke(validated)
+            return value if type(value) in _FINISHED else _invocation.finish(value)
         except KeyboardInterrupt:
             raise
         except BaseException as problem:
-            error = _dispatch.failure(name, problem)
+            error = _failures.failure(name, problem)
         raise error
 
     async def acall(
         self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
     ) -> Any:
         """`call` for async code. A sync tool runs on a worker thread."""
-        return await _schedule.acall(self, name, arguments, confirm)
+        return await _runner.acall(self._registry, name, arguments, confirm)
 
     def run(
         self,
@@ -119,7 +114,7 @@ class Toolset:
         executor: Executor | None = None,
         max_result_length: int | None = None,
     ) -> ToolResults:
-        """Answers each call in a model's response once, in call order. A failure is a result.
+        """Answer each call in a model's response once, in call order. A failure is a result.
 
         Args:
             response: A response, a message or a list of calls: SDK object, dict or JSON text.
@@ -129,9 +124,10 @@ class Toolset:
             executor: Runs the tools, in place of our own threads.
             max_result_length: Cuts longer `text` to this many characters, and marks the cut.
         """
-        return _schedule.respond(
-            self, response, confirm, parallel, max_workers, executor, max_result_length
+        batch = _batch.Batch(
+            self._registry, confirm, parallel, max_workers, executor, max_result_length
         )
+        return _runner.run_response(batch, response)
 
     async def arun(
         self,
@@ -144,46 +140,46 @@ class Toolset:
         max_result_length: int | None = None,
     ) -> ToolResults:
         """`run` for async code. Cancelling it cancels its tools."""
-        from . import providers
-
-        batch = _schedule.Batch(self, confirm, parallel, max_workers, executor, max_result_length)
-        return await _schedule.arun(batch, *providers.read(response))
+        batch = _batch.Batch(
+            self._registry, confirm, parallel, max_workers, executor, max_result_length
+        )
+        return await _runner.arun_response(batch, response)
 
     def run_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run` for calls that came from no provider, and so have no `messages()`."""
-        return _schedule.run(_schedule.Batch(self, **options), None, list(calls))
+        return _runner.run(_batch.Batch(self._registry, **options), None, list(calls))
 
     async def arun_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run_calls` for async code."""
-        return await _schedule.arun(_schedule.Batch(self, **options), None, list(calls))
+        return await _runner.arun(_batch.Batch(self._registry, **options), None, list(calls))
 
     def resume(
         self, results: ToolResults | str | bytes, *, confirm: Confirm | None = None, **options: Any
     ) -> ToolResults:
-        """Puts the pending calls of `results`, or of their `to_json()`, to `confirm`.
+        """Ask `confirm` about the pending calls of `results`, or of their `to_json()`.
 
         The results are updated in place and returned. Other keywords are those of `run`.
         """
-        return _schedule.resume(_schedule.Batch(self, confirm, **options), results)
+        return _runner.resume(_batch.Batch(self._registry, confirm, **options), results)
 
     async def aresume(
         self, results: ToolResults | str | bytes, *, confirm: Confirm | None = None, **options: Any
     ) -> ToolResults:
         """`resume` for async code."""
-        return await _schedule.aresume(_schedule.Batch(self, confirm, **options), results)
+        return await _runner.aresume(_batch.Batch(self._registry, confirm, **options), results)
 
     def bind(self, /, *instances: object, **values: object) -> Self:
-        """Supplies what the model cannot: instances by class, and values by parameter name."""
-        return self._derive([part.bind(instances, values) for part in self._parts])
+        """Supply hidden parameters: instances by class, and values by parameter name."""
+        return self._derive([part.bind(instances, values) for part in self._registry.parts])
 
     def attach(self, *functions: object) -> Self:
-        """Hands over nested functions, or a framework's tool objects made from them."""
+        """Supply nested functions, or a framework's tool objects made from them."""
         from .attach import attach
 
         try:
             return self._derive(attach(self._parts, functions))
         except Exception as problem:
-            raise self._shared(problem) from problem.__cause__
+            raise self._registry.catchable(problem) from problem.__cause__
 
     def select(
         self,
@@ -193,7 +189,7 @@ class Toolset:
     ) -> Self:
         """The tools that have any of these names, tags or categories. Other calls are refused."""
         for name in names:
-            self._owner(name)
+            self._registry.owner(name)
         tags = {tag} if isinstance(tag, str) else set(tag)
         categories = {category} if isinstance(category, str) else set(category)
         return self._derive([part.select(names, tags, categories) for part in self._parts])
@@ -203,7 +199,7 @@ class Toolset:
         return self._derive([part.prefixed(prefix) for part in self._parts])
 
     def with_hooks(self, *, before: Before | None = None, after: After | None = None) -> Self:
-        """Adds hooks, sync or async, around each call. Hooks added later stand further out.
+        """Add hooks, sync or async, to each call. Hooks added later wrap the earlier ones.
 
         Args:
             before: Given the validated ToolCall. It refuses the call by raising or returning False.
@@ -224,67 +220,56 @@ class Toolset:
         theirs = [Part.adopt(part) for part in other._parts]
         for part in self._parts:
             for each in theirs:
-                part.check_apart(each)
+                part.check_disjoint(each)
         joined = Toolset.__new__(Toolset)
-        joined._parts = (*self._parts, *theirs)
         copies = {*self._foreign, *other._foreign, other._errors()} - {self._errors()}
-        joined._foreign = tuple(sorted(copies))
-        joined._plans, joined._plain = {}, {}
+        joined._registry = Registry((*self._parts, *theirs), tuple(sorted(copies)))
         return joined
+
+    # `__add__` of another copy of the runtime reads `_parts`, `_foreign` and `_errors`.
+
+    @property
+    def _parts(self) -> tuple[Part, ...]:
+        return self._registry.parts
+
+    @property
+    def _foreign(self) -> tuple[str, ...]:
+        return self._registry.foreign
 
     def _errors(self) -> str:
         return f"{_RUNTIME}.errors"
 
     def _derive(self, parts: Iterable[Part]) -> Self:
         derived = object.__new__(type(self))
-        vars(derived).update(vars(self), _parts=tuple(parts), _plans={}, _plain={})
+        vars(derived).update(vars(self), _registry=Registry(tuple(parts), self._registry.foreign))
         return derived
 
-    def _check_names(self) -> None:
-        """A table that changes may have gained a name since `+` compared them."""
-        for index, part in enumerate(self._parts):
-            for other in self._parts[:index]:
-                if not (part.fixed and other.fixed):
-                    part.check_apart(other)
 
-    def _owner(self, name: str) -> Part:
-        check_name(name)
-        # A table that changes, such as a remote server's, must not take over a local tool's calls.
-        for part in self._parts:
-            if part.fixed and part.offers(name):
-                return part
-        owners = [part for part in self._parts if not part.fixed and part.offers(name)]
-        if len(owners) == 1:
-            return owners[0]
-        from .failures import ambiguous, not_found
-
-        offered = [part.prefix + each for part in self._parts for each in part.names()]
-        raise self._shared(ambiguous(name) if owners else not_found(name, offered))
-
-    def _shared(self, error: Exception) -> Exception:
-        """`error`, such that the class from any joined copy of the runtime catches it."""
-        if not self._foreign:
-            return error
-        from .failures import shared
-
-        return shared(error, self._foreign)
+def registry_of(toolset: Toolset) -> Registry:
+    """Return a Toolset's registry, for the servers and adapters in this package."""
+    # A standalone package of an earlier version has no registry.
+    return getattr(toolset, "_registry", None) or Registry(toolset._parts, toolset._foreign)
 
 
 # Values of these types are neither awaitable nor generators.
 _FINISHED = frozenset({str, dict, list, int, float, bool, tuple, bytes, type(None)})
 
 
-class _Unloaded:
-    """Stands for a module until its first use: an import statement in `call` would be slow."""
+class _LazyModule:
+    """Replaces itself with a module on first use. An import statement in `call` would be slow."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, path: str) -> None:
+        self._path = path
 
     def __getattr__(self, attribute: str) -> object:
-        module = __import__(f"{_RUNTIME}.{self._name}", fromlist=["*"])
-        globals()[f"_{self._name}"] = module
+        module = __import__(f"{_RUNTIME}.{self._path}", fromlist=["*"])
+        globals()[f"_{self._path.rpartition('.')[2]}"] = module
         return getattr(module, attribute)
 
 
 if not TYPE_CHECKING:
-    _dispatch, _schedule = _Unloaded("dispatch"), _Unloaded("schedule")
+    _batch = _LazyModule("execution.batch")
+    _failures = _LazyModule("failures")
+    _invocation = _LazyModule("execution.invocation")
+    _logs = _LazyModule("logs")
+    _runner = _LazyModule("execution.runner")

@@ -1,4 +1,4 @@
-"""A Toolset that is searched and not shown, and what each conversation has loaded from it."""
+"""A searchable Toolset, and the tools that each conversation has loaded from it."""
 
 import json
 import threading
@@ -16,13 +16,13 @@ _MAX_SUMMARY = 200
 
 
 class _Listing:
-    """All that is worked out from one state of a Toolset."""
+    """The index and definitions computed from one state of a Toolset."""
 
     def __init__(self, tools: Toolset, names: list[str]) -> None:
         self.names = names
         self.records = {name: tools.record(name) for name in names}
         self.index = Index(self.records.values())
-        # By provider and name, as text: a turn parses only what it sends, into a copy of its own.
+        # JSON text by provider and name: each turn parses a fresh copy of only what it sends.
         self.definitions: dict[str, dict[str, str]] = {}
 
 
@@ -65,8 +65,8 @@ class Catalogue:
         The provider then keeps track of what is loaded, and the Toolset's `run` answers the calls.
         """
         wire = providers.provider(provider)
-        if not hasattr(wire, "defer"):
-            able = [name for name in providers.NAMES if hasattr(providers.provider(name), "defer")]
+        if not providers.can_defer(wire):
+            able = [n for n in providers.NAMES if providers.can_defer(providers.provider(n))]
             raise ValueError(
                 f"{provider!r} has no deferred loading (only {' and '.join(able)} do): "
                 "use `conversation()`, which works with any provider"
@@ -78,7 +78,7 @@ class Catalogue:
         return [*shown, dict(wire.SEARCH_TOOL), *wire.defer(deferred)] if deferred else shown
 
     def _current(self, wanted: Iterable[str] = ()) -> _Listing:
-        """The listing, made anew if the names have changed or any `wanted` tool has."""
+        """Return the listing, rebuilt if the names or any `wanted` tool have changed."""
         with self._lock:
             names, known = self._tools.names(), self._listing.records
             if names != self._listing.names or any(
@@ -121,7 +121,7 @@ class Conversation:
         return [name for name in self._loaded if name in self._given]
 
     def load(self, *names: str) -> list[str]:
-        """Offers these tools from now on, and gives the new ones. Unknown names are passed over."""
+        """Offer these tools from now on, and return the new ones. Unknown names are ignored."""
         catalogue = self._catalogue
         wanted = dict.fromkeys(
             name
@@ -162,7 +162,7 @@ class Conversation:
         return self._noting(await self.tools.arun(response, **options))
 
     def _noting(self, results: ToolResults) -> ToolResults:
-        # A model that guessed a name has to be shown the schema before it can mend its arguments.
+        # A model that guessed a name needs the schema before it can correct its arguments.
         self.load(*(result.name for result in results))
         return results
 
@@ -198,7 +198,7 @@ def _some(names: list[str]) -> str:
 
 
 def no_match(query: str, names: list[str]) -> str:
-    """What a model is told when its query finds none of `names`."""
+    """Build the message for a query that matches none of `names`."""
     return (
         f"No tools matched '{query}'. Available tools: {_some(names) or 'none'}. "
         "Try other keywords, or load tools by name with select:name1,name2."

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from .terms import terms
 
 _SELECT = "select:"
-# What a term is worth in each part of a tool, as `_fields` orders them.
+# The weight of a term in each field of a tool, in the order of `_fields`.
 _WEIGHTS = (3.0, 1.0, 1.0, 0.4)
-# BM25's constants: how soon repeats stop counting, and how much a long field is marked down.
+# BM25's constants: term frequency saturation, and field length normalization.
 _SATURATION, _LENGTH_PENALTY = 0.8, 0.5
 _PREFIX_WEIGHT = 0.5
 # A term costs a step for each tool that has it. Past this many, a query's commonest are dropped.
@@ -115,7 +115,7 @@ def _fields(record: Mapping[str, Any]) -> tuple[str, str, str, str]:
 
 
 def _nodes(schema: Any) -> Iterator[dict[str, Any]]:
-    """Each schema within a schema. A remote server's may be malformed, which only costs terms."""
+    """Yield each nested schema. Malformed parts of a remote server's schema are skipped."""
     waiting = [schema]
     for node in waiting:
         if isinstance(node, list):

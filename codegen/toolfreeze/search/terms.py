@@ -1,4 +1,4 @@
-"""Cuts names and prose into terms, so that `sendEmails` and "send an email" meet."""
+"""Split names and prose into terms, so that `sendEmails` matches "send an email"."""
 
 import re
 import unicodedata
@@ -56,7 +56,7 @@ def _stem(word: str) -> str:
         word = word[:-40] + verb[1]
     if len(word) > 3 and word[-1] == "e":
         word = word[:-1]
-    # Again, since `alias` has lost by now what `aliases` still has.
+    # Strip again, so that `aliases` gets the same stem as `alias`.
     word = _less_s(word)
     if len(word) > 3 and word[-1] == word[-2] and word[-1].isalpha():
         word = word[:-1]

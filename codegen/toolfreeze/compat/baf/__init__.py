@@ -1,4 +1,4 @@
-"""Stands in for the tools of the BESSER Agentic Framework, and its agent's registry of them."""
+"""A drop-in replacement for the BESSER Agentic Framework's tools and its agent's registry."""
 
 from ...builtin import Task, TaskList, WorkspaceError
 from .agent import Agent, build_task_tools

@@ -17,7 +17,7 @@ _numbers = itertools.count()
 
 
 def callables_in(path: str | os.PathLike[str]) -> list[tuple[str, Function]]:
-    """Each with its tool's name: by file, and within a file alphabetically."""
+    """List the public callables with their tool names: by file, then alphabetically."""
     root = Path(path)
     if not root.exists():
         raise FileNotFoundError(f"load_tools: path does not exist: {os.fspath(path)}")

@@ -1,4 +1,4 @@
-"""BAF's Tool: its schema's shape, and its wording of results and refusals."""
+"""BAF's Tool, with its schema format and its result and error messages."""
 
 import json
 import math
@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...builtin import TaskError
-from ...runtime.dispatch import plan_of
 from ...runtime.errors import BaseToolError, ToolValidationError
 from ...runtime.failures import describe
+from ...runtime.hooks import ToolCall
 from ...runtime.providers import openai
-from ...runtime.results import ToolCall
-from ...runtime.toolset import Toolset
+from ...runtime.toolset import Toolset, registry_of
 from ..handles import Function, Handle, Json, function_in, name_of
 from ..reading import prose_of, read
 from ..schemas import types_of
@@ -56,7 +55,9 @@ class Tool:
         """The arguments as the function would be given them. Raises ToolError."""
         given = self._as_mapping(args)
         try:
-            validated = dict(plan_of(self._handle.tools, self._handle.name).validate(given))
+            validated = dict(
+                registry_of(self._handle.tools).load(self._handle.name).validate(given)
+            )
         except BaseToolError as error:
             raise self._reworded(error, given) from None
         _refuse_non_finite(validated, given)
@@ -103,7 +104,7 @@ class Tool:
         return set(types) - {"null"} == {"boolean"}
 
     def _reworded(self, error: BaseToolError, given: Mapping[str, Any]) -> ToolError:
-        """The runtime's refusal in BAF's words, which name only the first problem."""
+        """Convert a validation error to BAF's message, which names only the first problem."""
         required = self._handle.record["input_schema"].get("required", ())
         if missing := [name for name in required if name not in given]:
             return ToolError(f"Tool '{self.name}' missing required argument(s): {missing}")
@@ -130,7 +131,7 @@ def _first_line(prose: str) -> str:
 
 
 def _shaped(schema: Json) -> Json:
-    """As BAF shows one: no defaults, `Optional[X]` as X, and descriptions on one line."""
+    """Convert a schema to BAF's form: no defaults, `Optional[X]` as X, one-line descriptions."""
     required = schema.setdefault("required", [])
     schema.pop("additionalProperties", None)
     for name, each in schema["properties"].items():

@@ -1,4 +1,4 @@
-"""Stands in for the tool classes of the book "Build an AI Agent (From Scratch)"."""
+"""A drop-in replacement for the tool classes of the book "Build an AI Agent (From Scratch)"."""
 
 from .context import Event, ExecutionContext, Message, ToolCall, ToolResult
 from .helpers import (

@@ -81,7 +81,7 @@ class BaseTool(ABC):
         return Handles()
 
     def _handle(self, function: Function, hidden: Collection[str] | None) -> Handle:
-        """`hidden` names what takes the context. None stands for the first positional argument."""
+        """Build the handle. `hidden` names the context's parameters; None means the first one."""
         name = getattr(self, "name", type(self).__name__)
         needs_approval = bool(self.requires_confirmation)
 

@@ -1,4 +1,4 @@
-"""Stands in for `swarms.tools`, with the exceptions of `swarms.tools.base_tool`."""
+"""A drop-in replacement for `swarms.tools`, and the exceptions of `swarms.tools.base_tool`."""
 
 from ...runtime.errors import (
     BaseToolError,

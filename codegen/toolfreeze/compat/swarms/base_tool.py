@@ -228,7 +228,7 @@ def _is_call(data: Json, parameters: Mapping[str, Any]) -> bool:
 
 
 def _parse(text: str) -> tuple[Json, Json | None]:
-    """The object in JSON text, or else what swarms returns for text that holds none."""
+    """Parse a JSON object from text, or return swarms' error value if there is none."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as problem:

@@ -5,19 +5,19 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from ...runtime import providers
-from ...runtime.providers import Call, UnknownResponseError, convert
+from ...runtime.providers import Call, UnknownResponseError, detect
 from ...runtime.providers.wire import fields, make_call
+from . import convert
 
 ARGUMENT_KEYS = ("parameters", "arguments", "input")
-# All that a call without arguments has.
+# The only keys that a call without arguments may have.
 NAMING_KEYS = {"name", "id", "type"}
 _GROUPS = ("functions", "function_calls", "toolCalls")
 _log = logging.getLogger("toolfreeze.compat")
 
 
 def calls_in(response: object, name_suffices: bool = False) -> list[Call]:
-    """In call order. What is no response has none.
+    """List the calls in a response, in order. An unrecognised value has none.
 
     In a list, a name without arguments is a call. With `name_suffices` it is one alone too.
     """
@@ -33,7 +33,7 @@ def calls_in(response: object, name_suffices: bool = False) -> list[Call]:
     if any(_is_plain(item) or (name_suffices and _is_only_named(item)) for item in items):
         return [call for item in items for call in _calls_of(item)]
     try:
-        return [] if response is None else providers.read(items if is_list else response)[1]
+        return [] if response is None else detect.read(items if is_list else response)[1]
     except UnknownResponseError as problem:
         # A list may mix the formats of several providers.
         if is_list and any(map(convert.provider_of, items)):
@@ -80,7 +80,7 @@ def _listed(value: object) -> list[Any]:
 
 
 def _blocks(data: Mapping[str, Any]) -> list[Any]:
-    """The content of a message that lacks all else by which its provider is known."""
+    """Return the content blocks of a message that has nothing else to identify its provider."""
     is_bare = not data.keys() & {"role", "stop_reason", "tool_calls"}
     return data["content"] if is_bare and isinstance(data.get("content"), list) else []
 
@@ -111,9 +111,9 @@ def _calls_of(item: object) -> list[Call]:
     if _is_plain(item) or _is_only_named(item):
         return [_plain_call(item)]
     try:
-        return providers.read([item])[1]
+        return detect.read([item])[1]
     except UnknownResponseError:
-        # Among calls it is one too, and must have a result for the others' to line up.
+        # In a list of calls it counts as one, so that results line up with their calls.
         return [_plain_call(item)]
 
 

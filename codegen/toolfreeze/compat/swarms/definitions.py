@@ -62,7 +62,7 @@ def get_openai_function_schema_from_func(
 def definition_of(
     handle: Handle, docstring: str | None, name: str | None = None, description: str | None = None
 ) -> Json:
-    """Raises as `get_openai_function_schema_from_func` does."""
+    """Build a definition. Raises as `get_openai_function_schema_from_func` does."""
     schema = _schema_of(handle)
     # A docstring may hold nothing but sections, and so have no prose.
     description = description or handle.description or inspect.cleandoc(docstring or "").strip()
@@ -150,7 +150,7 @@ def _required(handle: Handle) -> list[str]:
 
 
 def _schema_of(handle: Handle) -> Json:
-    """An unhinted parameter is left out if it has a default, and is otherwise a TypeError."""
+    """Build the input schema. An unhinted parameter is dropped, or a TypeError if required."""
     schema: Json = {**handle.schema(), "required": _required(handle)}
     for name, problem in handle.unusable.items():
         if problem is not None:

@@ -22,7 +22,7 @@ from .functions import load_basemodels_if_needed
 
 
 class Describer(BaseModel):
-    """The half of BaseTool that runs nothing."""
+    """The methods of BaseTool that do not run tools."""
 
     verbose: bool | None = None
     base_models: list[type[BaseModel]] | None = None
@@ -180,7 +180,7 @@ def _callable(value: Any) -> Function:
 
 
 def checked_text(value: object, what: str) -> str:
-    """`value`, which is the argument `what`. Raises ToolValidationError."""
+    """Return `value` if it is valid text. Raises ToolValidationError that names `what`."""
     if not (isinstance(value, str) and value.strip()):
         raise ToolValidationError(f"{what} must be a string that is not blank")
     return value

@@ -5,19 +5,19 @@ from copy import deepcopy
 from typing import Any
 
 from ...runtime.errors import FunctionSchemaError, ToolValidationError
-from ...runtime.providers import NAMES, convert
-from ...runtime.providers.convert import GENERIC
+from ...runtime.providers import NAMES
 from ...runtime.providers.wire import fields
 from ..handles import Json
 from ..schemas import types_of
-from . import calls
+from . import calls, convert
+from .convert import GENERIC
 
 # For these, swarms leaves a name's characters unchecked and the parameters optional.
 _LENIENT = ("openai", "anthropic", GENERIC)
 
 
 class Formats:
-    """These need no state. They take all seven providers' names, and `generic`."""
+    """Stateless methods that accept any provider's name, or `generic`."""
 
     def dict_to_openai_schema_str(self, dict: Json) -> str:
         """A definition as a block of text, for a prompt."""
@@ -50,7 +50,7 @@ class Formats:
         return bool(definitions) and all(_is_valid(d, str(provider).lower()) for d in definitions)
 
     def get_schema_provider_format(self, schema: Json) -> str:
-        """The provider whose format a dict has, or else `generic`. What is no dict is `unknown`."""
+        """Name a dict's provider format, or `generic`. A non-dict is `unknown`."""
         if not isinstance(schema, dict):
             return "unknown"
         found = convert.format_of(schema)
@@ -83,7 +83,7 @@ class Formats:
 
 
 def _respelled(definition: Json) -> Json:
-    """A generic definition may call its parameters `arguments`."""
+    """Rename a generic definition's `arguments` to `parameters`."""
     if "arguments" not in definition or "parameters" in definition:
         return definition
     return {"parameters" if key == "arguments" else key: each for key, each in definition.items()}

@@ -34,7 +34,7 @@ def tool_find_by_name(tool_name: str, tools: Iterable[_T]) -> _T | None:
 
 
 def get_load_param_if_needed_function(t: Any) -> Callable[..., BaseModel] | None:
-    """For a model class, bare or in `Annotated`, what makes an instance from a dict and `t`."""
+    """Return a loader for a model class, bare or in `Annotated`."""
     model = t.__origin__ if typing.get_origin(t) is Annotated else t
     if not is_model(model):
         return None

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ...builtin import generated
-from ...runtime.providers import convert
 from ...runtime.toolset import Toolset
 from ...search.catalogue import no_match
 from ...search.index import Index
 from ...search.terms import terms
 from ..handles import Function, Json, functions_in
+from . import convert
 from .definitions import get_openai_function_schema_from_func
 
 _SEARCH = "tool_search"
@@ -40,7 +40,7 @@ class DeferredTool:
 
 
 class DynamicToolLoader:
-    """A catalogue, and which of it one conversation has loaded. It is no access control.
+    """A catalogue, and the tools that one conversation has loaded. Not access control.
 
     Args:
         tools: Functions, or a Toolset.
@@ -79,7 +79,7 @@ class DynamicToolLoader:
         return self
 
     def register_schema(self, schema: Json, func: Function | None = None) -> Self:
-        """`register` for a definition. One that has no name is passed over."""
+        """`register` for a definition. One that has no name is ignored."""
         self._add([_of_schema(schema, func)])
         return self
 
@@ -94,7 +94,7 @@ class DynamicToolLoader:
         return [self._tools[each.name] for each in matches if each.score >= least]
 
     def load(self, names: Iterable[str]) -> list[DeferredTool]:
-        """Shows these tools from now on, and gives the new ones. Unknown names are passed over."""
+        """Show these tools from now on, and return the new ones. Unknown names are ignored."""
         wanted = dict.fromkeys([names] if isinstance(names, str) else names)
         new = [tool for name in wanted if (tool := self._tools.get(name)) and not tool.loaded]
         for tool in new:
@@ -141,7 +141,7 @@ class DynamicToolLoader:
 
     def _kept(self, given: Json | Function | str) -> DeferredTool:
         if isinstance(given, str) and given not in self._tools:
-            raise ValueError(f"always_loaded names {given!r}, which is no tool")
+            raise ValueError(f"always_loaded names {given!r}, which is not a tool")
         if isinstance(given, str):
             tool = self._tools[given]
         else:

@@ -175,7 +175,7 @@ class MCPManager:
     def format_results(results: list[Json], output_type: str = "dict") -> Any:
         """Envelopes as they are for `dict`, as JSON for `json`, or a paragraph each for `str`."""
         if output_type not in _OUTPUT_TYPES:
-            raise ValueError(f"output_type is one of {', '.join(_OUTPUT_TYPES)}")
+            raise ValueError(f"output_type must be one of {', '.join(_OUTPUT_TYPES)}")
         if output_type == "dict":
             return results
         if output_type == "json":

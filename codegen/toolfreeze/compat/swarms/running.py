@@ -1,4 +1,4 @@
-"""Runs calls through the runtime, and words their results as swarms does."""
+"""Run calls through the runtime, and format their results as swarms does."""
 
 import json
 from collections import Counter
@@ -11,7 +11,7 @@ from ...runtime.errors import BaseToolError, ToolNotFoundError
 from ...runtime.failures import describe
 from ...runtime.providers import Call
 from ...runtime.results import ToolResult
-from ...runtime.text import jsonable
+from ...runtime.results.serialize import jsonable
 from ..handles import Handle
 
 

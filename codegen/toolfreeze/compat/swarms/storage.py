@@ -42,7 +42,7 @@ class ToolStorage:
             self.add_tool(function)
 
     def add_tool(self, func: Function) -> None:
-        """Raises ValueError if the name is taken."""
+        """Register a function. Raises ValueError if the name is taken."""
         if not callable(func):
             raise TypeError(f"a tool must be callable, not {type(func).__name__}")
         name = name_of(func)
@@ -64,7 +64,7 @@ class ToolStorage:
                 _log.error("a tool was not added: %s", problem)
 
     def get_tool(self, name: str) -> Function:
-        """Raises ValueError if there is none."""
+        """Return a function by name. Raises ValueError if there is none."""
         if name not in self._by_name:
             raise ValueError(f"No tool found with name: {name}")
         return self._by_name[name]
@@ -79,7 +79,7 @@ class ToolStorage:
         self._settings[key] = value
 
     def get_setting(self, key: str) -> Any:
-        """Raises KeyError if it was never set."""
+        """Return a setting. Raises KeyError if it was never set."""
         return self._settings[key]
 
     def add_tool_to_log(self, name: str, docs: str | None) -> None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 
 _log = logging.getLogger("toolfreeze.compat")
-# One for all, since two objects may share a file.
+# One lock for all instances, since two may share a file.
 _lock = threading.RLock()
 
 
@@ -34,7 +34,7 @@ class MCPInMemoryTokenStorage:
         self._data: Json = {}
 
     async def get_tokens(self) -> OAuthToken | None:
-        """None if there are none, or if they cannot be read."""
+        """Return the tokens, or None if they are missing or unreadable."""
         from mcp.shared.auth import OAuthToken
 
         with suppress(ValueError):
@@ -45,7 +45,7 @@ class MCPInMemoryTokenStorage:
         self._put("tokens", tokens.model_dump(mode="json", exclude_none=True))
 
     async def get_client_info(self) -> OAuthClientInformationFull | None:
-        """None if there is none, or if it cannot be read."""
+        """Return the client's registration, or None if it is missing or unreadable."""
         from mcp.shared.auth import OAuthClientInformationFull
 
         with suppress(ValueError):
@@ -94,7 +94,7 @@ class MCPInMemoryTokenStorage:
 
 
 class MCPFileTokenStorage(MCPInMemoryTokenStorage):
-    """The same in a file that only its owner can read, by default under `~/.swarms/mcp_auth`."""
+    """Keeps tokens in an owner-only file, by default under `~/.swarms/mcp_auth`."""
 
     def __init__(self, server_url: str, path: str | os.PathLike[str] | None = None) -> None:
         super().__init__()
@@ -116,7 +116,7 @@ class MCPFileTokenStorage(MCPInMemoryTokenStorage):
     def _write(self, data: Json) -> None:
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # The draft is private from the start, and a reader never sees half a file.
+            # The temporary file is private from the start, and a reader never sees half a file.
             descriptor, draft = tempfile.mkstemp(dir=self.path.parent)
             try:
                 with open(descriptor, "w") as file:

@@ -1,58 +1,40 @@
-"""The providers' wire formats, one module each, imported when first asked for.
+"""The providers' wire formats: one module each, imported on first use.
 
-Every module has:
-
-    NAME
-    define(record, schema, strict)   one tool's definition, which may share parts with `schema`
-    collect(definitions), split(list)   to the list that is sent, and back
-    rename(definition, name)
-    parts(definition)                name, description and parameters, as they stand in it
-    reply(results)                   the messages that answer a response
-
-All but `mcp` also read calls, as `shapes` describes. Those whose provider can load tools on
-demand have `defer(definitions)`, and the `SEARCH_TOOL` to be sent with them.
+`base` has the protocols that the modules follow, and `detect` finds the calls in a response.
 """
 
 from __future__ import annotations
 
-from .call import Call, UnknownResponseError
+from .raw_call import Call, UnknownResponseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
+    from typing import TypeGuard
 
-__all__ = ["NAMES", "Call", "UnknownResponseError", "provider", "read"]
+    from .base import DeferredLoader, Provider, Reader
 
+__all__ = ["NAMES", "Call", "UnknownResponseError", "can_defer", "can_read", "provider"]
+
+# Each has a module of the same name, with `_` for `-`.
 NAMES = ("openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp")
 
-_LOADED: dict[str, ModuleType] = {}
+_LOADED: dict[str, Provider] = {}
 
 
-def provider(name: str) -> ModuleType:
-    """The module of the provider called `name`."""
+def provider(name: str) -> Provider:
+    """Return the module of the provider called `name`. Raises ValueError if there is none."""
     if name not in NAMES:
         raise ValueError(f"there is no provider {name!r}: choose from {', '.join(NAMES)}")
-    return _LOADED.get(name) or _load(name)
+    if name not in _LOADED:
+        _LOADED[name] = __import__(f"{__name__}.{name.replace('-', '_')}", fromlist=["*"])
+    return _LOADED[name]
 
 
-def read(response: Any) -> tuple[ModuleType | None, list[Call]]:
-    """The provider that sent `response`, and the calls in it that are ours to answer, in order.
-
-    It may be a whole response, a message, one call or a list of calls, each as an SDK object, a
-    dict or JSON text. The provider is None only where there is no call and nothing else tells.
-    A call that has a `refusal` must not run. Raises UnknownResponseError.
-    """
-    if type(response) is dict and "choices" in response:
-        chat = _LOADED.get("openai") or _load("openai")
-        if calls := chat.regular_calls(response):
-            return chat, calls
-    shapes = _LOADED.get("shapes") or _load("shapes")
-    found: tuple[ModuleType | None, list[Call]] = shapes.read(response)
-    return found
+def can_read(module: Provider) -> TypeGuard[Reader]:
+    """Whether the provider's calls arrive in a model's response."""
+    return hasattr(module, "read")
 
 
-def _load(name: str) -> ModuleType:
-    module = __import__(f"{__name__}.{name.replace('-', '_')}", fromlist=["*"])
-    _LOADED[name] = module
-    return module
+def can_defer(module: Provider) -> TypeGuard[DeferredLoader]:
+    """Whether the provider can load tools on demand."""
+    return hasattr(module, "defer")

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from .wire import WEB_IMAGES, cut_off, entry, heading, listed, make_call, showable, word
+from .wire import (
+    WEB_IMAGES,
+    as_list,
+    as_object,
+    as_text,
+    cut_off,
+    make_call,
+    name_and_description,
+    text_and_images,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,8 +19,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..table import Record
-    from .call import Call
-    from .wire import Answer, Fields, Json
+    from .base import Answer, DeferredLoader, Fields, Json
+    from .raw_call import Call
 
 NAME = "anthropic"
 SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
@@ -21,7 +30,7 @@ collect = split = list
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
-    definition = {**heading(record), "input_schema": schema}
+    definition = {**name_and_description(record), "input_schema": schema}
     if strict:
         definition["strict"] = True
     return definition
@@ -47,28 +56,28 @@ def read(data: Fields) -> list[Call] | None:
     if data["stop_reason"] is None:
         # The SDK's accumulator closes partial JSON, so a broken stream's arguments look whole.
         refusal = cut_off("it has no stop_reason")
-    elif (reason := word(data["stop_reason"])) in _CUT_OFF:
+    elif (reason := as_text(data["stop_reason"])) in _CUT_OFF:
         refusal = cut_off(reason)
-    return calls(listed(data["content"], "content"), refusal)
+    return calls(as_list(data["content"], "content"), refusal)
 
 
 def owns(item: Fields) -> bool:
-    kind = word(item.get("type"))
+    kind = as_text(item.get("type"))
     return kind in ("thinking", "redacted_thinking") or kind.endswith(("tool_use", "_tool_result"))
 
 
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
     return [
         make_call(block.get("id"), block.get("name"), block.get("input"), refusal)
-        for block in (entry(item, "a content block") for item in items)
-        if word(block.get("type")) == "tool_use" and not block.get("toolset_name")
+        for block in (as_object(item, "a content block") for item in items)
+        if as_text(block.get("type")) == "tool_use" and not block.get("toolset_name")
     ]
 
 
 def reply(results: Iterable[Answer]) -> list[Json]:
     blocks = []
     for result in results:
-        text, images = showable(result, WEB_IMAGES)
+        text, images = text_and_images(result, WEB_IMAGES)
         block: Json = {"type": "tool_result", "tool_use_id": result.call.id, "content": text}
         if images:
             block["content"] = [{"type": "text", "text": text}] if text.strip() else []
@@ -79,3 +88,9 @@ def reply(results: Iterable[Answer]) -> list[Json]:
             block["is_error"] = True
         blocks.append(block)
     return [{"role": "user", "content": blocks}] if blocks else []
+
+
+if TYPE_CHECKING:
+    from . import anthropic as _module
+
+    _conforms: DeferredLoader = _module

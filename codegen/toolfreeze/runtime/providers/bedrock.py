@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
-from .wire import WEB_IMAGES, cut_off, entry, fields, heading, listed, make_call, showable, word
+from .wire import (
+    WEB_IMAGES,
+    as_list,
+    as_object,
+    as_text,
+    cut_off,
+    fields,
+    make_call,
+    name_and_description,
+    text_and_images,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,8 +20,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..table import Record
-    from .call import Call
-    from .wire import Answer, Fields, Json
+    from .base import Answer, Fields, Json, Reader
+    from .raw_call import Call
 
 NAME = "bedrock"
 _CUT_OFF = (
@@ -27,7 +37,7 @@ collect = split = list
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
-    spec = {**heading(record), "inputSchema": {"json": schema}}
+    spec = {**name_and_description(record), "inputSchema": {"json": schema}}
     if strict:
         spec["strict"] = True
     return {"toolSpec": spec}
@@ -48,9 +58,9 @@ def read(data: Fields) -> list[Call] | None:
     refusal = None
     if data.get("stopReason", "") is None:
         refusal = cut_off("it has no stopReason")
-    elif (reason := word(data.get("stopReason"))) in _CUT_OFF:
+    elif (reason := as_text(data.get("stopReason"))) in _CUT_OFF:
         refusal = cut_off(reason)
-    content = listed(entry(output["message"], "`output.message`").get("content"), "content")
+    content = as_list(as_object(output["message"], "`output.message`").get("content"), "content")
     return calls(content, refusal)
 
 
@@ -59,19 +69,19 @@ def owns(item: Fields) -> bool:
 
 
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
-    blocks = (entry(item, "a content block") for item in items)
+    blocks = (as_object(item, "a content block") for item in items)
     uses = (fields(block["toolUse"]) for block in blocks if block.get("toolUse") is not None)
     return [
         make_call(use.get("toolUseId"), use.get("name"), use.get("input"), refusal)
         for use in uses
-        if word(use.get("type")) != "server_tool_use"
+        if as_text(use.get("type")) != "server_tool_use"
     ]
 
 
 def reply(results: Iterable[Answer]) -> list[Json]:
     blocks = []
     for result in results:
-        text, images = showable(result, WEB_IMAGES)
+        text, images = text_and_images(result, WEB_IMAGES)
         # Bedrock refuses a blank text block, and a result with no block at all.
         content: list[Json] = [{"text": text}] if text.strip() else []
         for image in images:
@@ -84,3 +94,9 @@ def reply(results: Iterable[Answer]) -> list[Json]:
         }
         blocks.append({"toolResult": answer})
     return [{"role": "user", "content": blocks}] if blocks else []
+
+
+if TYPE_CHECKING:
+    from . import bedrock as _module
+
+    _conforms: Reader = _module

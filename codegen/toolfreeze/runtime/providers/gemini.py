@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 from .subschemas import rewrite
-from .wire import cut_off, entry, fields, heading, listed, make_call, showable, word
+from .wire import (
+    as_list,
+    as_object,
+    as_text,
+    cut_off,
+    fields,
+    make_call,
+    name_and_description,
+    text_and_images,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,8 +20,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..table import Record
-    from .call import Call
-    from .wire import Answer, Fields, Json
+    from .base import Answer, Fields, Json, Reader
+    from .raw_call import Call
 
 NAME = "gemini"
 # Every other reason, and there are some twenty, means that the candidate is unusable.
@@ -38,11 +47,11 @@ def _get(data: Fields, key: str) -> Any:
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
-    return {**heading(record), "parametersJsonSchema": _lower(schema)}
+    return {**name_and_description(record), "parametersJsonSchema": _lower(schema)}
 
 
 def _lower(schema: Json) -> Json:
-    """Gemini lists no `const`, and takes nothing but `$` keywords beside a `$ref`."""
+    """Rewrite what Gemini does not support: `const`, and other keywords beside a `$ref`."""
     schema = rewrite(schema, _lower)
     if "const" in schema:
         schema["enum"] = [schema.pop("const")]
@@ -74,19 +83,19 @@ def parts(definition: Json) -> tuple[Any, Any, Any]:
 def read(data: Fields) -> list[Call] | None:
     if "candidates" in data or _get(data, "promptFeedback") is not None:
         # Further candidates are alternatives to the first. A blocked prompt has none.
-        if not (candidates := listed(data.get("candidates"), "candidates")):
+        if not (candidates := as_list(data.get("candidates"), "candidates")):
             return []
-        data = entry(candidates[0], "a candidate")
-    elif "parts" in data and word(data.get("role")) in ("", "model", "assistant"):
+        data = as_object(candidates[0], "a candidate")
+    elif "parts" in data and as_text(data.get("role")) in ("", "model", "assistant"):
         data = {"content": data}
     elif "parts" not in fields(data.get("content")) and not (
-        word(_get(data, "finishReason")).isupper() and data.get("content") is None
+        as_text(_get(data, "finishReason")).isupper() and data.get("content") is None
     ):
         return None
-    reason = word(_get(data, "finishReason"))
-    content = {} if data.get("content") is None else entry(data["content"], "`content`")
+    reason = as_text(_get(data, "finishReason"))
+    content = {} if data.get("content") is None else as_object(data["content"], "`content`")
     return calls(
-        listed(content.get("parts"), "parts"), None if reason in _FINISHED else cut_off(reason)
+        as_list(content.get("parts"), "parts"), None if reason in _FINISHED else cut_off(reason)
     )
 
 
@@ -106,7 +115,7 @@ def owns(item: Fields) -> bool:
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
     functions = []
     for item in items:
-        part = entry(item, "a part")
+        part = as_object(item, "a part")
         if (function := part if _is_call(part) else _get(part, "functionCall")) is not None:
             functions.append(fields(function))
     if any(_get(each, "willContinue") or _get(each, "partialArgs") for each in functions):
@@ -117,7 +126,7 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
 def reply(results: Iterable[Answer]) -> list[Json]:
     answers = []
     for result in results:
-        text, images = showable(result, _IMAGES)
+        text, images = text_and_images(result, _IMAGES)
         answer: Json = {} if result.call.id is None else {"id": result.call.id}
         # Always text: in structured output, Gemini reads a `$ref` key as a media reference.
         answer |= {"name": result.call.name, "response": {"output" if result.ok else "error": text}}
@@ -128,3 +137,9 @@ def reply(results: Iterable[Answer]) -> list[Json]:
             ]
         answers.append({"functionResponse": answer})
     return [{"role": "user", "parts": answers}] if answers else []
+
+
+if TYPE_CHECKING:
+    from . import gemini as _module
+
+    _conforms: Reader = _module

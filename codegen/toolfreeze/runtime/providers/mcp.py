@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .wire import heading
+from .wire import name_and_description
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..table import Record
-    from .wire import Answer, Json
+    from .base import Answer, Json, Provider
 
 NAME = "mcp"
 HINTS = {
@@ -26,7 +26,12 @@ collect = split = list
 def define(record: Record, schema: Json, strict: bool) -> Json:
     options = record.get("options") or {}
     title = {"title": options["title"]} if options.get("title") else {}
-    definition = {"name": record["name"], **title, **heading(record), "inputSchema": schema}
+    definition = {
+        "name": record["name"],
+        **title,
+        **name_and_description(record),
+        "inputSchema": schema,
+    }
     if (output := record.get("output_schema")) is not None:
         definition["outputSchema"] = _wrapped(output) if wraps(output) else output
     if hints := {hint: options[key] for key, hint in HINTS.items() if key in options}:
@@ -67,3 +72,9 @@ def reply(results: Iterable[Answer]) -> list[Json]:
         ]
         answers.append({"content": content, "isError": not result.ok})
     return answers
+
+
+if TYPE_CHECKING:
+    from . import mcp as _module
+
+    _conforms: Provider = _module

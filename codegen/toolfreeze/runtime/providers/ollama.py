@@ -6,7 +6,16 @@ from collections.abc import Mapping
 
 from . import openai
 from .subschemas import described, rewrite, target
-from .wire import WEB_IMAGES, cut_off, entry, fields, listed, make_call, showable, word
+from .wire import (
+    WEB_IMAGES,
+    as_list,
+    as_object,
+    as_text,
+    cut_off,
+    fields,
+    make_call,
+    text_and_images,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +23,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..table import Record
-    from .call import Call
-    from .wire import Answer, Fields, Json
+    from .base import Answer, Fields, Json, Reader
+    from .raw_call import Call
 
 NAME = "ollama"
 # What is left of a parameter once it has been through the Python client, and through the server.
@@ -62,7 +71,7 @@ def _inline(root: Json) -> Json:
 
 
 def _flat(schema: Any) -> Json:
-    """A parameter whose description states whatever the client would drop without a word."""
+    """Flatten a parameter, moving keywords that the client would drop into its description."""
     if not isinstance(schema, dict):
         return {}
     schema = dict(schema)
@@ -100,16 +109,16 @@ def read(data: Fields) -> list[Call] | None:
     if not ("message" in data and ("done" in data or "done_reason" in data)):
         return None
     refusal = None
-    if word(data.get("done_reason")) == "length":
+    if as_text(data.get("done_reason")) == "length":
         refusal = cut_off("length")
     elif data.get("done") is False:
         refusal = cut_off("it is not done")
-    message = entry(data["message"], "`message`")
-    return calls(listed(message.get("tool_calls"), "tool_calls"), refusal)
+    message = as_object(data["message"], "`message`")
+    return calls(as_list(message.get("tool_calls"), "tool_calls"), refusal)
 
 
 def owns(item: Fields) -> bool:
-    """Tells a call from that of a Chat server which also sends its arguments as an object.
+    """Whether a call is Ollama's, and not from a Chat server that sends object arguments.
 
     Ollama's server puts an index beside the name, and its client drops both that and the id.
     Neither gives a `type`.
@@ -123,7 +132,7 @@ def owns(item: Fields) -> bool:
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
     found = []
     for item in items:
-        data = entry(item, "a tool call")
+        data = as_object(item, "a tool call")
         function = fields(data.get("function"))
         found.append(
             make_call(data.get("id"), function.get("name"), function.get("arguments"), refusal)
@@ -134,7 +143,7 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
 def reply(results: Iterable[Answer]) -> list[Json]:
     messages = []
     for result in results:
-        text, images = showable(result, WEB_IMAGES)
+        text, images = text_and_images(result, WEB_IMAGES)
         message: Json = {"role": "tool", "tool_name": result.call.name, "content": text}
         if result.call.id is not None:
             message["tool_call_id"] = result.call.id
@@ -142,3 +151,9 @@ def reply(results: Iterable[Answer]) -> list[Json]:
             message["images"] = [image.base64() for image in images]
         messages.append(message)
     return messages
+
+
+if TYPE_CHECKING:
+    from . import ollama as _module
+
+    _conforms: Reader = _module

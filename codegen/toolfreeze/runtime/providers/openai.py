@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from .call import Call, UnknownResponseError
+from .raw_call import Call, UnknownResponseError
 from .wire import (
     WEB_IMAGES,
+    as_list,
+    as_object,
+    as_text,
     cut_off,
     data_url,
-    entry,
     fields,
-    heading,
-    listed,
     make_call,
-    showable,
-    word,
+    name_and_description,
+    text_and_images,
 )
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..table import Record
-    from .wire import Answer, Fields, Json
+    from .base import Answer, Fields, Json, Reader
 
 NAME = "openai"
 # All but the first two come from compatible servers, some of which write them in capitals.
@@ -32,7 +32,7 @@ collect = split = list
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
-    function = {**heading(record), "parameters": schema}
+    function = {**name_and_description(record), "parameters": schema}
     if strict:
         function["strict"] = True
     return {"type": "function", "function": function}
@@ -47,39 +47,21 @@ def parts(definition: Json) -> tuple[Any, Any, Any]:
     return function.get("name"), function.get("description"), function.get("parameters")
 
 
-def regular_calls(response: Json) -> list[Call] | None:
-    """The calls of a finished response with no quirk in it, else None. This is the hot path."""
-    try:
-        choice = response["choices"][0]
-        if choice["finish_reason"] != "tool_calls":
-            return None
-        found = []
-        for item in choice["message"]["tool_calls"]:
-            function = item["function"]
-            id, name = item["id"], function["name"]
-            if not (type(id) is type(name) is str and id and name):
-                return None
-            found.append(Call(id, name, function["arguments"]))
-    except (LookupError, TypeError):
-        return None
-    return found
-
-
 def read(data: Fields) -> list[Call] | None:
     if "choices" in data:
         # Further choices are alternatives to the first: a conversation goes on from only one.
-        if not (choices := listed(data["choices"], "choices")):
+        if not (choices := as_list(data["choices"], "choices")):
             return []
-        data = entry(choices[0], "a choice")
+        data = as_object(choices[0], "a choice")
     elif not ("finish_reason" in data and "message" in data):
         return None
     if data.get("message") is None and "delta" in data:
         raise UnknownResponseError("this is one chunk of a stream: pass the final completion")
-    message = entry(data.get("message"), "a choice's `message`")
-    items = listed(message.get("tool_calls"), "tool_calls")
+    message = as_object(data.get("message"), "a choice's `message`")
+    items = as_list(message.get("tool_calls"), "tool_calls")
     # Some servers repeat the first of `tool_calls` as `function_call`.
     found = calls(items, None) if items else legacy_calls(message)
-    reason = word(data.get("finish_reason"))
+    reason = as_text(data.get("finish_reason"))
     # Some servers never give a reason, so its absence alone does not show a broken stream.
     # `parsed` is the mark of the SDK's accumulator.
     broken = data.get("finish_reason", "") is None and (
@@ -96,7 +78,7 @@ def _is_closed(arguments: object) -> bool:
 
 
 def owns(item: Fields) -> bool:
-    if word(item.get("type")) == "custom":
+    if as_text(item.get("type")) == "custom":
         return "custom" in item
     function = fields(item.get("function"))
     # A definition has the same wrapper as a call.
@@ -108,8 +90,8 @@ def owns(item: Fields) -> bool:
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
     found = []
     for position, item in enumerate(items):
-        data = entry(item, "a tool call")
-        if data.get("function") is None and word(data.get("type")) not in ("", "function"):
+        data = as_object(item, "a tool call")
+        if data.get("function") is None and as_text(data.get("type")) not in ("", "function"):
             continue
         function = fields(data.get("function"))
         call = make_call(data.get("id"), function.get("name"), function.get("arguments"), refusal)
@@ -145,7 +127,7 @@ def reply(results: Iterable[Answer]) -> list[Json]:
     for result in results:
         call, text = result.call, result.text
         if result.images:
-            text, images = showable(result, WEB_IMAGES)
+            text, images = text_and_images(result, WEB_IMAGES)
             if images:
                 text = text or "The result is in the next user message."
                 source = f"{call.name} ({call.id})" if call.id else call.name
@@ -161,3 +143,9 @@ def reply(results: Iterable[Answer]) -> list[Json]:
     if pictures:
         messages.append({"role": "user", "content": pictures})
     return messages
+
+
+if TYPE_CHECKING:
+    from . import openai as _module
+
+    _conforms: Reader = _module

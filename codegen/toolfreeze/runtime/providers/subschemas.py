@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-    from .wire import Json
+    from .base import Json
 
 BY_NAME = frozenset({"$defs", "definitions", "dependentSchemas", "patternProperties", "properties"})
 IN_ORDER = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
@@ -69,7 +69,7 @@ def target(root: Json, reference: object) -> Json | None:
 
 
 def described(description: str | None, keywords: Json) -> str:
-    """A description that also states the keywords which had to leave its schema."""
+    """Append the keywords that were removed from a schema to its description."""
     stated = ", ".join(
         # Quoting a pattern would double its backslashes.
         f"{key}: {value if key in ('format', 'pattern') else _compact(value)}"

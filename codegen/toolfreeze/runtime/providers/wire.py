@@ -1,40 +1,26 @@
-"""What the formats have in common: reading a value that may be an SDK's, and wording a reply."""
+"""Helpers for reading SDK objects and building replies, shared by all providers."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .call import Call, UnknownResponseError
+from .raw_call import Call, UnknownResponseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Sequence
-    from typing import Any, Protocol, TypeAlias
+    from typing import Any
 
-    from ..image import Image
+    from ..content import Image
     from ..table import Record
-
-    Json: TypeAlias = dict[str, Any]
-    Fields: TypeAlias = Mapping[str, Any]
-
-    class Answer(Protocol):
-        """What `reply` reads of a result."""
-
-        @property
-        def call(self) -> Call: ...
-        @property
-        def ok(self) -> bool: ...
-        @property
-        def text(self) -> str: ...
-        @property
-        def images(self) -> Sequence[Image]: ...
+    from .base import Answer, Fields, Json
 
 
 WEB_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def fields(value: object) -> Fields:
-    """The keys of a mapping or the attributes of an object; of anything else, none.
+    """Return a mapping's items or an object's attributes. Anything else has none.
 
     An SDK object is not dumped: that copies the whole response, and warns of every value that a
     compatible server sent with the wrong type.
@@ -46,8 +32,8 @@ def fields(value: object) -> Fields:
     return {**own, **extra} if extra else own
 
 
-def listed(value: object, what: str) -> Sequence[Any]:
-    """A list in a response, which may be absent."""
+def as_list(value: object, what: str) -> Sequence[Any]:
+    """Check that a value in a response is a list. None counts as an empty one."""
     if value is None:
         return ()
     if not isinstance(value, list | tuple):
@@ -55,26 +41,26 @@ def listed(value: object, what: str) -> Sequence[Any]:
     return value
 
 
-def entry(value: object, what: str) -> Fields:
-    """The fields of something in a response that has to be an object."""
+def as_object(value: object, what: str) -> Fields:
+    """Check that a value in a response is an object, and return its fields."""
     if not (isinstance(value, Mapping) or hasattr(value, "__dict__")):
         raise UnknownResponseError(f"{what} should be an object, not {type(value).__name__}")
     return fields(value)
 
 
-def word(value: object) -> str:
-    """A type, role or stop reason as text, though an SDK made it an enum. Else the empty text."""
+def as_text(value: object) -> str:
+    """Return a string or a string enum's value, and "" for anything else."""
     value = getattr(value, "value", value)
     return value if isinstance(value, str) else ""
 
 
 def cut_off(reason: str) -> str:
-    """The refusal of each call in a response that ended for `reason`."""
+    """Build the refusal for the calls of a response that ended early for `reason`."""
     return f"the response was cut off ({reason}), so none of its calls ran"
 
 
 def make_call(id: object, name: object, arguments: object, refusal: str | None) -> Call:
-    """A call from whatever stood in the place of its id and name."""
+    """Build a Call from an id and a name that may be missing or of the wrong type."""
     if not (isinstance(name, str) and name):
         name, refusal = "", refusal or "the call names no tool"
     return Call(
@@ -82,15 +68,15 @@ def make_call(id: object, name: object, arguments: object, refusal: str | None) 
     )
 
 
-def heading(record: Record) -> Json:
+def name_and_description(record: Record) -> Json:
     """A definition's name and description. Some providers refuse an empty description."""
     if description := record.get("description"):
         return {"name": record["name"], "description": description}
     return {"name": record["name"]}
 
 
-def showable(answer: Answer, media_types: Collection[str]) -> tuple[str, list[Image]]:
-    """An answer's text and images. An image that the provider would refuse becomes a note."""
+def text_and_images(answer: Answer, media_types: Collection[str]) -> tuple[str, list[Image]]:
+    """Return a result's text and images. An unsupported image becomes a note."""
     lines = [answer.text] if answer.text else []
     lines += [
         f"[an image was left out: this API does not take {image.media_type}]"

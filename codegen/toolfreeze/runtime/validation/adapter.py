@@ -18,7 +18,7 @@ from pydantic.json_schema import SkipJsonSchema
 from ..errors import ToolValidationError
 from ..support import function_of
 from .arguments import Validator, decode
-from .core import closed, for_a_call
+from .core_schemas import closed, for_a_call
 
 if TYPE_CHECKING:
     from ..table import Arguments
@@ -35,12 +35,12 @@ def adapter_for(hint: Any) -> TypeAdapter[Any]:
         except PydanticUserError as problem:
             if last or problem.code != "typed-dict-version":
                 raise
-            _give_twins(hint, {})
+            _backport_typed_dicts(hint, {})
     return adapter
 
 
 def hiding(model: Any, hidden: Iterable[str]) -> Any:
-    """An argument model in which those fields that are hidden are neither shown nor needed."""
+    """Derive an argument model in which the hidden fields are neither shown nor required."""
     skipped: Any = SkipJsonSchema
     unseen = (skipped[Any], None)
     fields: dict[str, Any] = {name: unseen for name in hidden if name in model.model_fields}
@@ -52,7 +52,7 @@ def hiding(model: Any, hidden: Iterable[str]) -> Any:
 
 
 class ModelValidator(Validator):
-    """For an argument model, whose own config may let unknown names through."""
+    """Validates an argument model, and refuses unknown names whatever its config says."""
 
     def validate(self, arguments: Arguments) -> Any:
         data = decode(self._name, arguments)
@@ -92,14 +92,14 @@ def _imported(origin: str) -> Any:
 
 
 def hint_of(function: Any, annotation: Any) -> Any:
-    """A live annotation, with whatever is quoted in it read among the function's globals."""
+    """Evaluate an annotation, resolving forward references in the function's globals."""
     holder = types.SimpleNamespace(__annotations__={"hint": annotation})
     scope = {each.__name__: each for each in getattr(function, "__type_params__", ())}
     return typing.get_type_hints(holder, function.__globals__, scope, include_extras=True)["hint"]
 
 
 def _with_live_parts(arguments: Any, live: dict[str, list[str]], function: Any) -> Any:
-    """Takes from the function itself what has no import path: a lambda, or a local class."""
+    """Fill in from the function what cannot be imported: a lambda, or a local class."""
     fields = typing.get_type_hints(arguments, include_extras=True)
     parameters = inspect.signature(function).parameters
     annotated: Any = Annotated
@@ -115,8 +115,8 @@ def _with_live_parts(arguments: Any, live: dict[str, list[str]], function: Any) 
     return typing_extensions.TypedDict(arguments.__name__, fields)  # type: ignore[operator]
 
 
-def _give_twins(hint: Any, seen: dict[int, Any]) -> None:
-    """Has each `typing.TypedDict` within a type give pydantic a twin that it accepts."""
+def _backport_typed_dicts(hint: Any, seen: dict[int, Any]) -> None:
+    """Make each `typing.TypedDict` in a type validate as a `typing_extensions` one."""
     if id(hint) in seen:
         return
     seen[id(hint)] = hint
@@ -131,12 +131,12 @@ def _give_twins(hint: Any, seen: dict[int, Any]) -> None:
             fields = typing.get_type_hints(hint, include_extras=True)
             below += fields.values()
             if type(hint).__module__ == "typing" and typing.is_typeddict(hint):
-                _give_twin(hint, fields)
+                _backport(hint, fields)
     for each in below:
-        _give_twins(each, seen)
+        _backport_typed_dicts(each, seen)
 
 
-def _give_twin(original: Any, fields: dict[str, Any]) -> None:
+def _backport(original: Any, fields: dict[str, Any]) -> None:
     optional: Any = NotRequired
     for name, hint in fields.items():
         if name in original.__optional_keys__ and typing.get_origin(hint) not in (
@@ -149,12 +149,12 @@ def _give_twin(original: Any, fields: dict[str, Any]) -> None:
     bases = (typing_extensions.TypedDict, *([generic[variables]] if variables else []))
     kept = ("__module__", "__doc__", "__pydantic_config__")
     namespace = {name: vars(original)[name] for name in kept if name in vars(original)}
-    twin: Any = types.new_class(
+    backport: Any = types.new_class(
         original.__name__, bases, {}, lambda made: made.update(namespace, __annotations__=fields)
     )
 
     def core_schema(source: Any, handler: Any) -> Any:
         args = typing.get_args(source)
-        return handler.generate_schema(twin[args] if args else twin)
+        return handler.generate_schema(backport[args] if args else backport)
 
     original.__get_pydantic_core_schema__ = staticmethod(core_schema)

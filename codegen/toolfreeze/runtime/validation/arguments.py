@@ -1,4 +1,4 @@
-"""Decodes and validates a call's arguments, and words a refusal for the model."""
+"""Decode and validate a call's arguments, and build the error message for the model."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class Validator:
         except ValidationError as error:
             errors = error.errors(include_url=False, include_context=False, include_input=False)
             refusal = ToolValidationError(self._explain(errors, data))
-            # For code that words the refusal its own way.
+            # For adapters that build their own error message.
             vars(refusal)["first_problem"] = errors[0]["loc"], errors[0]["type"]
             raise refusal from None
 
@@ -95,16 +95,16 @@ class Validator:
                 message = "required, but missing"
             elif each["type"] == "extra_forbidden" and len(each["loc"]) == 1:
                 message = self.unknown_name()
-            place = _place(each["loc"], data, each["type"].startswith("missing"))
-            found.setdefault(place, {})[message] = None
+            path = _error_path(each["loc"], data, each["type"].startswith("missing"))
+            found.setdefault(path, {})[message] = None
             if len(found) > _MAX_PROBLEMS:
                 break
-        problems = [f"{place}: {' or '.join(texts)}" for place, texts in found.items()]
+        problems = [f"{path}: {' or '.join(texts)}" for path, texts in found.items()]
         problems[_MAX_PROBLEMS:] = ["and more"] * (len(problems) > _MAX_PROBLEMS)
         return f"invalid arguments for {self._name}: {'; '.join(problems)}"
 
     def unknown_name(self) -> str:
-        """What to say of a name that is no parameter."""
+        """Build the message for an argument that is not a parameter."""
         names = ", ".join(self._input_schema().get("properties", ()))
         return f"no such parameter (it takes {names or 'none'})"
 
@@ -178,8 +178,8 @@ def _too_deep(name: str) -> ToolValidationError:
     )
 
 
-def _place(location: tuple[Any, ...], data: Any, missing: bool) -> str:
-    """A path into the arguments, less the labels that pydantic gives to union members."""
+def _error_path(location: tuple[Any, ...], data: Any, missing: bool) -> str:
+    """Format an error's location, without the labels that pydantic gives to union members."""
     path = ""
     for depth, step in enumerate(location, 1):
         if (isinstance(data, dict) and step in data) or (

@@ -1,4 +1,4 @@
-"""Mends the two slips that models make most, guided by the schema that they were shown.
+"""Repair the two most common mistakes in a model's arguments, guided by the input schema.
 
 A null for something optional that cannot be null is dropped, so that its default applies. JSON
 inside a string is decoded where no string is accepted. Both hold at any depth.
@@ -16,33 +16,33 @@ _TYPES: dict[type, set[str]] = {
 
 
 def repair(data: dict[str, Any], schema: Schema, *, strings: bool) -> dict[str, Any]:
-    """A mended copy of `data`. Without `strings`, only nulls are touched."""
-    mended: dict[str, Any] = _Repair(schema, strings).mend(data, [schema])
-    return mended
+    """Return a repaired copy of `data`. Without `strings`, only nulls are changed."""
+    repaired: dict[str, Any] = _Repairer(schema, strings).repair(data, [schema])
+    return repaired
 
 
-class _Repair:
+class _Repairer:
     def __init__(self, root: Schema, strings: bool) -> None:
         self._definitions = root.get("$defs", {})
         self._strings = strings
 
-    def mend(self, value: Any, schemas: list[Any]) -> Any:
-        """`value`, which should fit one of `schemas`."""
+    def repair(self, value: Any, schemas: list[Any]) -> Any:
+        """Repair `value`, which should match one of `schemas`."""
         members = self._members(schemas)
-        if self._strings and isinstance(value, str) and not _admitting(members, ""):
+        if self._strings and isinstance(value, str) and not _accepting(members, ""):
             try:
                 decoded = from_json(value)
             except (ValueError, TypeError):
                 return value
-            fitting = _admitting(members, decoded)
+            fitting = _accepting(members, decoded)
             # Pydantic reads numbers and booleans from text itself, wherever it is allowed to.
             if any(_values(each) or not isinstance(decoded, int | float) for each in fitting):
                 value = decoded
-        if not isinstance(value, dict | list) or not (members := _admitting(members, value)):
+        if not isinstance(value, dict | list) or not (members := _accepting(members, value)):
             return value
         if isinstance(value, list):
             return [
-                self.mend(item, [_item(member, index) for member in members])
+                self.repair(item, [_item(member, index) for member in members])
                 for index, item in enumerate(value)
             ]
         if len(members) > 1:
@@ -50,19 +50,19 @@ class _Repair:
             members = [
                 member for member, fit in zip(members, fits, strict=True) if fit == max(fits)
             ]
-        mended = {}
+        repaired = {}
         for key, item in value.items():
             below = [_property(member, key) for member in members]
-            item = self.mend(item, below)
-            if item is None and not _admitting(self._members(below), None):
+            item = self.repair(item, below)
+            if item is None and not _accepting(self._members(below), None):
                 optional = (m for m in members if key not in m.get("required", ()))
                 if any(key in member.get("properties", ()) for member in optional):
                     continue
-            mended[key] = item
-        return mended
+            repaired[key] = item
+        return repaired
 
     def _fit(self, member: Schema, value: dict[str, Any]) -> tuple[int, ...]:
-        """How likely `value` is meant as this member of a union: by tags, then keys, then types."""
+        """Score how well `value` matches this member of a union: by tags, then keys, then types."""
         properties = member.get("properties", {})
         given = {key: self._members([properties[key]]) for key in properties if key in value}
         filled = [(value[key], members) for key, members in given.items() if value[key] is not None]
@@ -73,7 +73,7 @@ class _Repair:
             ),
             all(key in value for key in member.get("required", ())),
             len(given),
-            sum(bool(_admitting(members, item)) for item, members in filled),
+            sum(bool(_accepting(members, item)) for item, members in filled),
             -len(properties),
         )
 
@@ -101,17 +101,17 @@ def _values(schema: Schema) -> list[Any] | None:
     return [schema["const"]] if "const" in schema else schema.get("enum")
 
 
-def _admitting(members: list[Schema], value: object) -> list[Schema]:
+def _accepting(members: list[Schema], value: object) -> list[Schema]:
     """The members that take values of the JSON type of `value`."""
     wanted = next((names for kind, names in _TYPES.items() if isinstance(value, kind)), set())
 
-    def admits(member: Schema) -> bool:
+    def accepts(member: Schema) -> bool:
         if (values := _values(member)) is not None:
             return any(type(each) is type(value) for each in values)
         types = member.get("type", list(wanted))
         return not wanted.isdisjoint(types if isinstance(types, list) else [types])
 
-    return [member for member in members if admits(member)]
+    return [member for member in members if accepts(member)]
 
 
 def _property(member: Schema, key: str) -> Any:

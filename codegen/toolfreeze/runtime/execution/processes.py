@@ -1,4 +1,4 @@
-"""Runs one attempt at a tool in another process.
+"""Run one attempt at a tool in another process.
 
 The package's name, the tool's name and the arguments as sent go out. What comes back is pickled
 by us, because a result that a process pool fails to unpickle breaks the whole pool.
@@ -12,18 +12,18 @@ import traceback
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .drivers import BLOCKING, complete
-from .errors import ToolExecutionError
-from .failures import describe, failure
-from .plan import Plan
-from .providers import Call
-from .steps import Batch, Job
-from .toolset import Toolset
+from ..errors import ToolExecutionError
+from ..failures import describe, failure
+from ..part import Part
+from ..providers import Call
+from ..registry import Registry
+from .batch import Batch, Job
+from .sync_driver import SYNC_DRIVER, complete
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from .table import Arguments, Table
+    from ..table import Arguments, Table
 
 
 class Outcome(NamedTuple):
@@ -35,27 +35,27 @@ class Outcome(NamedTuple):
 
 
 def send(job: Job) -> Future[Outcome]:
-    """Submits `job` to its batch's executor."""
+    """Submit `job` to its batch's executor."""
     assert job.batch.executor is not None
     sent = job.call.arguments
     arguments = dict(sent) if isinstance(sent, Mapping) else sent
     # Dask runs equal submissions only once, hence the random bytes. It also looks inside a list or
     # a dict for tasks of its own, but leaves a pickle alone.
-    order = pickle.dumps((job.plan.part.table, job.plan.own_name, arguments, os.urandom(16)))
-    return job.batch.executor.submit(work, order)
+    request = pickle.dumps((job.tool.part.table, job.tool.own_name, arguments, os.urandom(16)))
+    return job.batch.executor.submit(work, request)
 
 
-def work(order: bytes) -> Outcome:
-    """The worker's side. It keeps the timeout, so that time in a queue does not count."""
+def work(request: bytes) -> Outcome:
+    """Run the tool in the worker. The timeout starts here, so time in a queue does not count."""
     table: Table
     arguments: Arguments
-    table, name, arguments, _ = pickle.loads(order)
-    toolset = Toolset(table)
-    job = Job(Batch(toolset), Call(None, name, arguments))
+    table, name, arguments, _ = pickle.loads(request)
+    registry = Registry((Part.of(table),))
+    job = Job(Batch(registry), Call(None, name, arguments))
     try:
-        job.plan = Plan(toolset._parts[0], name)
-        job.validated = job.plan.validate(arguments)
-        value = complete(BLOCKING.attempt(job))
+        job.tool = registry.load(name)
+        job.validated = job.tool.validate(arguments)
+        value = complete(SYNC_DRIVER.attempt(job))
     except Exception as error:
         cause = error.__cause__ or error
         try:
@@ -66,16 +66,16 @@ def work(order: bytes) -> Outcome:
     try:
         return Outcome(pickle.dumps(value))
     except Exception as problem:
-        return Outcome(b"", describe(_stranded(name, problem)))
+        return Outcome(b"", describe(_unpicklable_result(name, problem)))
 
 
 def receive(name: str, outcome: Outcome) -> Any:
-    """The tool's value. Raises what it raised."""
+    """Return the tool's value, or raise its error."""
     try:
         loaded = pickle.loads(outcome.pickled)
     except Exception as problem:
         if outcome.reason is None:
-            raise _stranded(name, problem) from problem
+            raise _unpicklable_result(name, problem) from problem
         loaded = RuntimeError(outcome.reason)
     if outcome.reason is None:
         return loaded
@@ -84,7 +84,7 @@ def receive(name: str, outcome: Outcome) -> Any:
     raise failure(name, loaded, outcome.reason)
 
 
-def _stranded(name: str, problem: Exception) -> ToolExecutionError:
+def _unpicklable_result(name: str, problem: Exception) -> ToolExecutionError:
     return ToolExecutionError(
         f"{name} ran, but its result cannot leave the worker: {describe(problem)}"
     )

@@ -1,4 +1,4 @@
-"""Awaits things for sync callers.
+"""Run awaitables for sync callers.
 
 Each thread keeps one event loop from call to call, because an async client that a tool has used
 belongs to the loop it was used on: `asyncio.run` would close it.
@@ -10,15 +10,12 @@ import threading
 import weakref
 from collections.abc import Awaitable
 from contextvars import copy_context
-from types import AsyncGeneratorType
 from typing import Any
 
 from . import threads
-from .dispatch import drained, is_unfinished
-from .text import check_count
 
 _local = threading.local()
-# A forked child shares its parent's selectors, and closing one would deafen the parent.
+# A forked child shares its parent's selectors. Closing one would break the parent's loop.
 _inherited: list[asyncio.AbstractEventLoop] = []
 
 
@@ -48,7 +45,7 @@ def is_running() -> bool:
 
 
 def wait(awaitable: Awaitable[Any]) -> Any:
-    """Blocks until `awaitable` is done. It runs on this thread, unless a loop already does."""
+    """Block until `awaitable` is done. It runs on this thread, unless a loop is running here."""
     if is_running():
         return threads.submit(wait, awaitable).result()
     loop = getattr(_local, "loop", None)
@@ -71,20 +68,3 @@ async def _outcome(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None
         return await awaitable, None
     except (Exception, SystemExit) as problem:
         return None, problem
-
-
-async def finish(value: Any) -> Any:
-    """A tool's value, once it has been awaited and any generator has been run to its end."""
-    while is_unfinished(value):
-        if type(value) is not AsyncGeneratorType:
-            value = await value
-            continue
-        items = []
-        try:
-            async for item in value:
-                items.append(item)
-                check_count(items)
-        finally:
-            await value.aclose()
-        return items
-    return drained(value)

@@ -1,4 +1,4 @@
-"""The value by which a tool shows the model a picture."""
+"""Content other than text that a tool can return to a model."""
 
 from __future__ import annotations
 
@@ -40,5 +40,5 @@ class Image:
 
 
 def is_image(value: object) -> TypeGuard[Image]:
-    """Whether `value` is an Image, be it of this runtime or of a standalone package's copy."""
+    """Whether `value` is an Image of this runtime or of a standalone package's copy."""
     return hasattr(type(value), "__toolfreeze_image__")

@@ -1,21 +1,22 @@
-"""Results as JSON, so that a pending call can be decided later and elsewhere."""
+"""Store results as JSON, so that a pending call can be decided later or in another process."""
 
 import json
 from base64 import b64decode
+from collections.abc import Iterable
 from typing import Any
 
-from . import errors, providers
-from .errors import BaseToolError, ToolExecutionError
-from .image import Image
-from .results import ToolResult, ToolResults, collect
-from .text import jsonable
+from .. import errors, providers
+from ..content import Image
+from ..errors import BaseToolError, ToolExecutionError
+from ..providers.base import Provider
+from .result import ToolResult
+from .serialize import jsonable
 
 FORMAT = 1
 
 
-def dump(results: ToolResults) -> str:
-    """`results` as JSON text."""
-    provider = results._provider
+def dump(provider: Provider | None, results: Iterable[ToolResult]) -> str:
+    """Write the results of a response from `provider` as JSON text."""
     return json.dumps(
         {
             "format": FORMAT,
@@ -26,14 +27,14 @@ def dump(results: ToolResults) -> str:
     )
 
 
-def load(text: str | bytes) -> ToolResults:
-    """The results that `dump` wrote. Their values are as JSON has them."""
+def load(text: str | bytes) -> tuple[Provider | None, list[ToolResult]]:
+    """Read what `dump` wrote. Values come back in their JSON form."""
     try:
         stored = json.loads(text)
         if stored["format"] != FORMAT:
             raise ValueError(f"they are in format {stored['format']!r}, and we read {FORMAT}")
         provider = stored["provider"] and providers.provider(stored["provider"])
-        return collect(provider, [_load_result(each) for each in stored["results"]])
+        return provider, [_load_result(each) for each in stored["results"]]
     except (ValueError, LookupError, TypeError, AttributeError) as problem:
         raise ValueError(f"these are not results from `to_json()`: {problem!r}") from problem
 
@@ -42,7 +43,7 @@ def _dump_result(result: ToolResult) -> dict[str, Any]:
     error = result.error
     call = result.call.to_json()
     if not result.pending:
-        # They are needed no more, and arguments that were refused may have no JSON form.
+        # Only pending calls need their arguments, and invalid ones may have no JSON form.
         call["arguments"] = None
     return {
         "call": call,

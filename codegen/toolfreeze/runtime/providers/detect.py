@@ -1,37 +1,36 @@
-"""Works out whose response a value is, and how much of one.
-
-Each provider's module has:
-
-    read(data)              the calls of a response of its own; None for anything else
-    owns(item)              whether a call, block or part out of any response is its own
-    calls(items, refusal)   the calls among such items
-"""
+"""Detect which provider sent a response, and find the calls in it."""
 
 from __future__ import annotations
 
 import json
 from itertools import islice
 
-from . import anthropic, bedrock, gemini, ollama, openai, openai_responses
-from .call import UnknownResponseError
-from .wire import fields, listed, word
+from . import NAMES, can_read, ollama, openai, openai_responses, provider
+from .raw_call import UnknownResponseError
+from .wire import as_list, as_text, fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from types import ModuleType
     from typing import Any
 
-    from .call import Call
-    from .wire import Fields
+    from .base import Fields, Reader
+    from .raw_call import Call
 
-_READERS = (openai, anthropic, bedrock, gemini, openai_responses, ollama)
-# Ollama's calls would pass for Chat's, so it is asked first.
-_OWNERS = (ollama, openai, anthropic, bedrock, gemini, openai_responses)
+_ALL = [each for each in map(provider, sorted(NAMES)) if can_read(each)]
+# Chat's responses are the most common, so they are tried first.
+_READERS = sorted(_ALL, key=lambda each: each is not openai)
+# Ollama's calls would be mistaken for Chat's, so it is asked before that.
+_OWNERS = sorted(_READERS, key=lambda each: each is not ollama)
 
 
-def read(response: Any) -> tuple[ModuleType | None, list[Call]]:
-    """The general case of `providers.read`."""
+def read(response: Any) -> tuple[Reader | None, list[Call]]:
+    """Return the provider that sent `response`, and the calls in it that we answer, in order.
+
+    It may be a whole response, a message, one call or a list of calls, each as an SDK object, a
+    dict or JSON text. The provider is None only if there is no call and nothing else identifies
+    it. A call that has a `refusal` must not run. Raises UnknownResponseError.
+    """
     if isinstance(response, str | bytes | bytearray):
         try:
             response = json.loads(response)
@@ -54,7 +53,7 @@ def read(response: Any) -> tuple[ModuleType | None, list[Call]]:
 
 def _is_message(data: Fields) -> bool:
     if "role" in data:
-        return word(data["role"]) == "assistant"
+        return as_text(data["role"]) == "assistant"
     content = data.get("content")
     return (
         "tool_calls" in data
@@ -63,28 +62,28 @@ def _is_message(data: Fields) -> bool:
     )
 
 
-def _read_message(message: Fields) -> tuple[ModuleType | None, list[Call]]:
-    if items := listed(message.get("tool_calls"), "tool_calls"):
+def _read_message(message: Fields) -> tuple[Reader | None, list[Call]]:
+    if items := as_list(message.get("tool_calls"), "tool_calls"):
         owners = _owners(items)
         if not owners or not owners <= {openai, ollama}:
             raise _unknown(items[0])
-        module = openai if openai in owners else ollama
+        module: Reader = openai if openai in owners else ollama
         return module, module.calls(items, None)
     if calls := openai.legacy_calls(message):
         return openai, calls
     content = message.get("content")
-    items = () if isinstance(content, str) else listed(content, "content")
+    items = () if isinstance(content, str) else as_list(content, "content")
     if _owners(items):
         return _read_items(items)
-    # Calls in some other library's spelling must not pass for a plain answer.
+    # Calls in another library's format must not be mistaken for a plain answer.
     labels = [str(key) for key, value in message.items() if value]
-    labels += [word(fields(item).get("type")) for item in items]
+    labels += [as_text(fields(item).get("type")) for item in items]
     if any("call" in label.lower() for label in labels):
         raise _unknown(message)
     return None, []
 
 
-def _read_items(items: Sequence[Any]) -> tuple[ModuleType | None, list[Call]]:
+def _read_items(items: Sequence[Any]) -> tuple[Reader | None, list[Call]]:
     owners = _owners(items)
     if owners == {openai, ollama}:
         owners = {openai}
@@ -98,31 +97,31 @@ def _read_items(items: Sequence[Any]) -> tuple[ModuleType | None, list[Call]]:
     return module, module.calls(items, None) if module else []
 
 
-def _owners(items: Sequence[Any]) -> set[ModuleType]:
+def _owners(items: Sequence[Any]) -> set[Reader]:
     found = (next((each for each in _OWNERS if each.owns(fields(item))), None) for item in items)
     return {owner for owner in found if owner is not None}
 
 
-def _belongs(item: Fields, module: ModuleType | None) -> bool:
-    """Whether an item may be in a list of `module`'s.
+def _belongs(item: Fields, module: Reader | None) -> bool:
+    """Whether an item is allowed in a list of `module`'s items.
 
-    Providers add kinds of item, so one that we do not know passes in known company. A turn of a
-    conversation does not: its calls would be passed over, or run a second time.
+    Providers add kinds of item, so an unknown one is allowed beside known ones. A turn of a
+    conversation is not: its calls would be skipped, or run a second time.
     """
     if "role" in item or "choices" in item or "candidates" in item:
         content = item.get("content")
         return (
             module is openai_responses
-            and word(item.get("type")) == "message"
-            and word(item.get("role")) == "assistant"
+            and as_text(item.get("type")) == "message"
+            and as_text(item.get("role")) == "assistant"
             and not (isinstance(content, list) and _owners(content))
         )
-    if word(item.get("type")) in ("function_call_output", "tool_result"):
+    if as_text(item.get("type")) in ("function_call_output", "tool_result"):
         return False
     if module is None:
         return (
             isinstance(item.get("text"), str)
-            and word(item.get("type")) in ("", "text")
+            and as_text(item.get("type")) in ("", "text")
             and ("type" in item or item.keys() == {"text"} or "thought" in item)
         )
     return bool(item)
@@ -131,6 +130,6 @@ def _belongs(item: Fields, module: ModuleType | None) -> bool:
 def _unknown(value: object) -> UnknownResponseError:
     keys = ", ".join(str(key)[:40] for key in islice(fields(value), 8))
     return UnknownResponseError(
-        f"{type(value).__name__}{f' with {keys}' if keys else ''} is no response, assistant "
+        f"{type(value).__name__}{f' with {keys}' if keys else ''} is not a response, assistant "
         "message or tool call of a known provider (of a stream, pass the final message)"
     )

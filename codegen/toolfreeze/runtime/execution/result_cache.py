@@ -1,4 +1,4 @@
-"""The results of cacheable tools."""
+"""Cache the results of cacheable tools."""
 
 from collections import OrderedDict
 from collections.abc import Hashable
@@ -9,7 +9,7 @@ from threading import Lock
 from time import monotonic
 from typing import Any
 
-from .plan import Plan
+from ..bound_tool import BoundTool
 
 MAX_ENTRIES = 1024
 MISS = object()
@@ -32,10 +32,10 @@ _entries: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
 _lock = Lock()
 
 
-def key(plan: Plan, validated: object) -> Hashable | None:
-    """What a call's result is kept under, or None if its inputs cannot be compared."""
+def key(tool: BoundTool, validated: object) -> Hashable | None:
+    """Build a call's cache key, or return None if its inputs cannot be compared."""
     try:
-        return plan.part.table, plan.own_name, _snapshot(validated), _snapshot(plan.bound)
+        return tool.part.table, tool.own_name, _snapshot(validated), _snapshot(tool.bindings)
     except RecursionError:
         return None
 
@@ -52,7 +52,7 @@ def get(key: Hashable) -> Any:
 
 
 def put(key: Hashable, value: object, ttl: float | None) -> None:
-    """Keeps a copy of `value`, so that no caller can change what the next one gets."""
+    """Store a copy of `value`, so that no caller can change what the next one gets."""
     try:
         kept = deepcopy(value)
     except Exception:
@@ -64,7 +64,7 @@ def put(key: Hashable, value: object, ttl: float | None) -> None:
 
 
 class _Identity:
-    """Equal only for one object, whatever its `__eq__` says. Holding it keeps its id its own."""
+    """Compares an object by identity. It holds the object, so that its id is not reused."""
 
     __slots__ = ("value",)
 
@@ -79,7 +79,7 @@ class _Identity:
 
 
 def _snapshot(value: Any) -> Hashable:
-    """Data as it is now, with its types, so that 1 is not True. Other objects count by identity."""
+    """Make a hashable copy of data, with types so that 1 is not True. Others go by identity."""
     kind: Any = type(value)
     if value is None or kind in (str, int, bool, bytes):
         return kind, value

@@ -1,4 +1,4 @@
-"""How a caller with an event loop waits for a hook, a pause and one attempt at a tool."""
+"""The driver for async callers, which waits on their event loop."""
 
 from __future__ import annotations
 
@@ -10,56 +10,56 @@ from contextvars import Context, copy_context
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..failures import failure
 from . import threads
-from .dispatch import is_unfinished, start
-from .drivers import timed_out
-from .failures import failure
-from .loops import finish
-from .steps import THREADS, Job, perform
+from .batch import THREADS, Job
+from .deadlines import cancel_requests, finish_in_time
+from .invocation import is_unfinished, start
+from .lifecycle import execute
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
 
-    from .drivers import Driver
+    from .driver import Driver
 
 _T = TypeVar("_T")
 
 
-class Awaiting:
-    """The driver for async callers. It keeps one thread for all the serial tools it runs."""
+class AsyncDriver:
+    """Runs all its serial tools on one thread. With `prefer_async`, it uses `ainvoke`."""
 
-    def __init__(self, *, twins: bool) -> None:
-        self._twins = twins
+    def __init__(self, *, prefer_async: bool) -> None:
+        self._prefer_async = prefer_async
         self._worker: threads.Worker | None = None
 
     def close(self) -> None:
-        """Gives up the thread of the serial tools."""
+        """Release the thread of the serial tools."""
         if self._worker is not None:
             self._worker.release()
             self._worker = None
 
-    async def in_turn(
+    async def run_sequentially(
         self, step: Callable[[Job, Driver], Awaitable[_T]], jobs: dict[Job, Context]
     ) -> list[_T]:
-        """Takes each job through `step`, in its own context, one after another."""
+        """Apply `step` to each job in its own context, one after another."""
         results = []
         for job, context in jobs.items():
             results += await _as_tasks(lambda each: step(each, self), {job: context})
         return results
 
-    async def together(self, jobs: dict[Job, Context], limit: int | None) -> None:
-        """Performs the jobs, up to `limit` at once."""
-        places = asyncio.Semaphore(limit) if limit else nullcontext()
+    async def execute_concurrently(self, jobs: dict[Job, Context], limit: int | None) -> None:
+        """Execute the jobs, up to `limit` at once."""
+        slots = asyncio.Semaphore(limit) if limit else nullcontext()
         thread = nullcontext() if limit else asyncio.Semaphore(THREADS)
         # A Lock wakes its waiters in the order in which they came, which is call order.
-        turn = asyncio.Lock()
+        serial_lock = asyncio.Lock()
 
         async def work(job: Job) -> None:
-            gate: AbstractAsyncContextManager[None] = nullcontext()
-            if not (job.plan.is_async or (self._twins and job.plan.twin)):
-                gate = turn if job.plan.serial else gate if job.batch.executor else thread
-            async with gate, places:
-                await perform(job, self)
+            guard: AbstractAsyncContextManager[None] = nullcontext()
+            if not (job.tool.is_async or (self._prefer_async and job.tool.ainvoke)):
+                guard = serial_lock if job.tool.serial else guard if job.batch.executor else thread
+            async with guard, slots:
+                await execute(job, self)
 
         await _as_tasks(work, jobs)
 
@@ -70,34 +70,34 @@ class Awaiting:
         await asyncio.sleep(seconds)
 
     async def attempt(self, job: Job) -> Any:
-        plan = job.plan
-        if _is_sent_away(job):
-            from . import workers
+        tool = job.tool
+        if _runs_in_executor_process(job):
+            from . import processes
 
-            return workers.receive(job.name, await _outcome(job, workers.send(job)))
+            return processes.receive(job.name, await _outcome(job, processes.send(job)))
         began = time.monotonic()
-        if self._twins and plan.twin:
-            value = start(job.name, plan.twin, job.validated)
-        elif plan.is_async:
-            value = start(job.name, plan.invoke, job.validated)
+        if self._prefer_async and tool.ainvoke:
+            value = start(job.name, tool.ainvoke, job.validated)
+        elif tool.is_async:
+            value = start(job.name, tool.invoke, job.validated)
         else:
-            value, began = await self._start_elsewhere(job)
+            value, began = await self._start_on_thread(job)
         return await finish_in_time(job, value, began) if is_unfinished(value) else value
 
-    async def _start_elsewhere(self, job: Job) -> tuple[Any, float]:
-        """What a sync tool returns, and when it began: time in a queue is not held against it."""
-        timeout = job.plan.options.get("timeout")
-        work = partial(start, job.name, job.plan.invoke, job.validated)
+    async def _start_on_thread(self, job: Job) -> tuple[Any, float]:
+        """Return a sync tool's value and its start time. Time in a queue does not count."""
+        timeout = job.tool.options.get("timeout")
+        work = partial(start, job.name, job.tool.invoke, job.validated)
         if timeout is None:
             return await _outcome(job, self._submit(job, work)), 0
         loop = asyncio.get_running_loop()
         started = asyncio.Event()
 
-        def announce() -> Any:
+        def signal_and_run() -> Any:
             loop.call_soon_threadsafe(started.set)
             return work()
 
-        future = self._submit(job, announce)
+        future = self._submit(job, signal_and_run)
         outcome = asyncio.wrap_future(future)
         # An executor may drop the work before it starts.
         outcome.add_done_callback(lambda _: started.set())
@@ -107,15 +107,15 @@ class Awaiting:
             async with asyncio.timeout(timeout):
                 return await _outcome(job, outcome), began
         except TimeoutError:
-            job.batch.overran(job, future)
-            if job.plan.serial:
+            job.batch.note_timeout(job, future)
+            if job.tool.serial:
                 self.close()
         finally:
             outcome.cancel()
-        raise timed_out(job)
+        raise job.timeout_error()
 
     def _submit(self, job: Job, work: Callable[[], Any]) -> Future[Any]:
-        if job.plan.serial:
+        if job.tool.serial:
             self._worker = self._worker or threads.lease()
             return self._worker.submit(work)
         if isinstance(job.batch.executor, ThreadPoolExecutor):
@@ -144,50 +144,22 @@ async def _as_tasks(step: Callable[[Job], Awaitable[_T]], jobs: dict[Job, Contex
     raise interrupt
 
 
-def _is_sent_away(job: Job) -> bool:
+def _runs_in_executor_process(job: Job) -> bool:
     """Whether `job` goes to an executor whose workers may be other processes."""
     executor = job.batch.executor
     return (
         executor is not None
         and not isinstance(executor, ThreadPoolExecutor)
-        and job.plan.part.portable
-        and not job.plan.bound
+        and job.tool.part.portable
+        and not job.tool.bindings
     )
 
 
-async def finish_in_time(job: Job, value: object, began: float) -> Any:
-    """Awaits what a tool returned, and cancels it when the attempt's time is up."""
-    timeout = job.plan.options.get("timeout")
-    limit = asyncio.timeout(None if timeout is None else began + timeout - time.monotonic())
-    cancellations = _cancellations()
-    problem = None
-    try:
-        async with limit:
-            value = await finish(value)
-    except (KeyboardInterrupt, GeneratorExit):
-        raise
-    except BaseException as raised:
-        problem = raised
-    # A tool may swallow a cancellation, or let out a CancelledError that is none of its caller's.
-    if _cancellations() > cancellations:
-        raise problem if isinstance(problem, asyncio.CancelledError) else asyncio.CancelledError
-    if limit.expired():
-        raise timed_out(job)
-    if problem is not None:
-        raise failure(job.name, problem)
-    return value
-
-
 async def _outcome(job: Job, future: Future[Any] | asyncio.Future[Any]) -> Any:
-    cancellations = _cancellations()
+    cancellations = cancel_requests()
     try:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError as problem:
-        if _cancellations() > cancellations:
+        if cancel_requests() > cancellations:
             raise
         raise failure(job.name, problem, "CancelledError: its executor cancelled it") from problem
-
-
-def _cancellations() -> int:
-    task = asyncio.current_task()
-    return task.cancelling() if task else 0

@@ -1,7 +1,7 @@
 """Recognises, checks and converts definitions that were written elsewhere, in any of the formats.
 
-Besides the seven providers' there is the format `generic`: a bare name, description and
-parameters, as in OpenAI's legacy `functions`. It is no provider, but every function here takes it.
+Besides the providers' formats there is `generic`: a bare name, description and parameters, as in
+OpenAI's legacy `functions`. Every function here accepts it in place of a provider.
 """
 
 from __future__ import annotations
@@ -11,13 +11,14 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from . import UnknownResponseError, read
-from . import provider as module_of
-from .subschemas import rewrite, target, walk
-from .wire import heading
+from ...runtime.providers import UnknownResponseError
+from ...runtime.providers import provider as module_of
+from ...runtime.providers.detect import read
+from ...runtime.providers.subschemas import rewrite, target, walk
+from ...runtime.providers.wire import name_and_description
 
 if TYPE_CHECKING:
-    from .wire import Json
+    from ...runtime.providers.base import Json
 
 GENERIC = "generic"
 _TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
@@ -38,7 +39,7 @@ def provider_of(response: object) -> str | None:
         module = read(deepcopy(response))[0]
     except (UnknownResponseError, TypeError, RecursionError):
         return None
-    return None if module is None else str(module.NAME)
+    return None if module is None else module.NAME
 
 
 def format_of(definition: object) -> str | None:
@@ -84,7 +85,7 @@ def parts(definition: object) -> tuple[Any, Any, Any]:
         if len(declarations) != 1:
             raise ValueError(f"this Gemini tool holds {len(declarations)} definitions, not one")
         definition = declarations[0]
-    name, description, parameters = module_of(found).parts(definition)
+    name, description, parameters = module_of(found).parts(dict(definition))
     return name, description, _plain_types(parameters) if found == "gemini" else parameters
 
 
@@ -104,9 +105,8 @@ def convert(definition: object, provider: str) -> Json:
     record = {"name": name, "description": description}
     schema = {"type": "object", **deepcopy(schema or {"properties": {}})}
     if module is None:
-        return {**heading(record), "parameters": schema}
-    converted: Json = module.define(record, schema, False)
-    return converted
+        return {**name_and_description(record), "parameters": schema}
+    return module.define(record, schema, False)
 
 
 def problems(definition: object, provider: str | None = None) -> list[str]:

@@ -1,4 +1,4 @@
-"""Joins a loaded tool with what the app has bound, so that a call needs only its arguments."""
+"""Combine a loaded tool with the app's bindings, so that a call needs only its arguments."""
 
 from __future__ import annotations
 
@@ -17,22 +17,25 @@ if TYPE_CHECKING:
 _UNBOUND = object()
 
 
-class Plan:
-    """How one Toolset calls one tool: `invoke(validate(arguments))`.
+class BoundTool:
+    """A tool as one Toolset calls it: `invoke(validate(arguments))`.
 
-    `bound` holds all that the app supplies, by parameter name. A `plain` plan has no policy or
-    hook to observe.
+    Attributes:
+        own_name: The tool's name in its table, without the part's prefix.
+        bindings: All that the app supplies, by parameter name. The instance is under "".
+        ainvoke: An async form of a sync `invoke`, if the tool has one.
+        policies: The policies that its options switch on.
     """
 
     __slots__ = (
-        "bound",
+        "ainvoke",
+        "bindings",
         "invoke",
         "is_async",
         "options",
         "own_name",
         "part",
-        "plain",
-        "twin",
+        "policies",
         "validate",
     )
 
@@ -43,17 +46,22 @@ class Plan:
         self.validate = tool.validate
         self.is_async = tool.is_async
         self.options = tool.options
-        self.plain = not (part.before or part.after or policies_of(tool.options))
+        self.policies = policies_of(tool.options)
         target = self._target(name, tool)
         hidden = self._hidden(name, tool)
-        self.bound = {"": target[0], **hidden} if target else hidden
+        self.bindings = {"": target[0], **hidden} if target else hidden
         self.invoke = _supply(tool.invoke, target, hidden)
-        self.twin = tool.twin and _supply(tool.twin, target, hidden)
+        self.ainvoke = tool.twin and _supply(tool.twin, target, hidden)
+
+    @property
+    def allows_fast_path(self) -> bool:
+        """Whether a call needs nothing but `validate` and `invoke`: no policy and no hook."""
+        return not (self.policies or self.part.before or self.part.after)
 
     @property
     def serial(self) -> bool:
-        """Whether the tool is given objects that may belong to one thread."""
-        return bool(self.bound) and not (self.is_async or self.options.get("thread_safe"))
+        """Whether calls must run one at a time, since a bound object may not be thread-safe."""
+        return bool(self.bindings) and not (self.is_async or self.options.get("thread_safe"))
 
     def _target(self, name: str, tool: Tool) -> tuple[object, ...]:
         if tool.nested:

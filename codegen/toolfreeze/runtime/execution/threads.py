@@ -31,7 +31,7 @@ class Worker:
         return future
 
     def release(self) -> None:
-        """Offers the thread to others, once it has done all that is queued."""
+        """Return the thread to the pool once its queued work is done."""
         self._queue.put(partial(_idle.__setitem__, self, True))
 
     def _serve(self) -> None:
@@ -50,7 +50,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def lease() -> Worker:
-    """A thread for the caller alone, who must release it."""
+    """Take a thread for exclusive use. The caller must release it."""
     try:
         return _idle.popitem()[0]
     except KeyError:

@@ -1,4 +1,4 @@
-"""Writes a tool's value as the text that a model reads."""
+"""Serialize a tool's value as the text that a model reads."""
 
 from __future__ import annotations
 
@@ -7,24 +7,23 @@ from binascii import b2a_base64
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
-from itertools import islice
 from math import isfinite
 
-from .image import is_image
+from ..content import is_image
+from ..iterators import drain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .image import Image
+    from ..content import Image
 
-MAX_ITEMS = 1_000_000
 _LISTS = (list, tuple, set, frozenset, deque)
 _BINARY = (bytes, bytearray, memoryview)
 
 
 def render(value: object) -> tuple[str, tuple[Image, ...]]:
-    """The text of `value`, and the images that are sent beside it. Raises if it has no text."""
+    """Return the text of `value` and its images. Raises if it cannot be serialized."""
     if isinstance(value, str):
         # `str` of a string enum's member would be its name.
         return str.__str__(value), ()
@@ -38,14 +37,14 @@ def render(value: object) -> tuple[str, tuple[Image, ...]]:
     return _encode(jsonable(value)), ()
 
 
-# Raises on all that is not JSON's own, NaN included. A cycle ends as a RecursionError.
+# Raises on anything that is not plain JSON, NaN included. A cycle raises RecursionError.
 _encode = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
 ).encode
 
 
 def jsonable(value: Any) -> Any:
-    """`value` in JSON's own types.
+    """Convert `value` to JSON's own types.
 
     Pydantic writes the leaves. It is not given the whole, because its base64 is the URL-safe kind,
     and a model's own settings would decide how bytes and NaN come out.
@@ -77,21 +76,8 @@ def jsonable(value: Any) -> Any:
     return to_jsonable_python(value, fallback=_unknown)
 
 
-def drain(items: Iterator[Any]) -> list[Any]:
-    """All that `items` yields. Raises if it seems to have no end."""
-    found = list(islice(items, MAX_ITEMS + 1))
-    check_count(found)
-    return found
-
-
-def check_count(found: list[Any]) -> None:
-    """Refuses more items than a generator may yield."""
-    if len(found) > MAX_ITEMS:
-        raise OverflowError(f"the tool yielded more than the limit of {MAX_ITEMS:,} items")
-
-
-def cut(text: str, length: int) -> str:
-    """The first `length` characters of `text`, then a marker if there were more."""
+def truncate(text: str, length: int) -> str:
+    """Cut `text` to `length` characters, and add a marker if it was longer."""
     if len(text) <= length:
         return text
     return f"{text[:length]}\n[truncated: {length} of {len(text)} characters shown]"
@@ -100,7 +86,7 @@ def cut(text: str, length: int) -> str:
 def _unknown(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return jsonable(value.tolist())
-    # An id or a URL from another library says what it is. `<Row object at 0x...>` would not.
+    # A class's own `__str__`, as of an id or a URL, is useful. `<Row object at 0x...>` is not.
     if any("__str__" in vars(cls) for cls in type(value).__mro__[:-1]):
         return str(value)
     if isinstance(value, Collection):
@@ -114,7 +100,7 @@ def _key(key: object) -> str:
 
 
 def _model(model: Any) -> Any:
-    """A model as its own serializers write it, apart from the fields that hold bytes."""
+    """Serialize a model with its own serializers, except for fields that hold bytes."""
     dump = model.__pydantic_serializer__.to_python
     try:
         fields = dump(model, by_alias=False, warnings=False)

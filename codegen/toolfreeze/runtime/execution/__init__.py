@@ -1,0 +1,1 @@
+"""Run calls: their steps, policies and hooks, and the threads and loops that they run on."""

@@ -1,0 +1,79 @@
+"""Apply the policies that wrap a tool's attempts: caching and retries."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..errors import ToolExecutionError
+from ..failures import is_ours
+from ..logs import log_retry
+
+if TYPE_CHECKING:
+    from .batch import Job
+    from .driver import Driver
+
+# The policies that have code to enforce them. The drivers enforce `timeout`, and `lifecycle`
+# enforces `requires_confirmation`. A call with any other policy is refused.
+ENFORCED = frozenset({"cacheable", "cache_ttl", "retries", "timeout", "requires_confirmation"})
+_FIRST_DELAY = 0.1
+_MAX_DELAY = 10.0
+
+
+def check_enforced(job: Job) -> None:
+    """Refuse a call whose tool has an option that this runtime would have to ignore."""
+    if unknown := job.tool.policies - ENFORCED:
+        raise ToolExecutionError(
+            f"{job.name} did not run: this version of toolfreeze cannot enforce its option "
+            f"{min(unknown)!r}; upgrade toolfreeze, or regenerate with `toolfreeze generate`"
+        )
+
+
+async def apply(job: Job, driver: Driver) -> Any:
+    """Run the tool under its policies, and return its value."""
+    options = job.tool.options
+    if options.get("cacheable", "cache_ttl" in options):
+        return await _cached(job, driver)
+    return await _retried(job, driver)
+
+
+async def _cached(job: Job, driver: Driver) -> Any:
+    from . import result_cache
+
+    key = result_cache.key(job.tool, job.validated)
+    value = result_cache.MISS if key is None else result_cache.get(key)
+    if value is result_cache.MISS:
+        value = await _retried(job, driver)
+        if key is not None:
+            result_cache.put(key, value, job.tool.options.get("cache_ttl"))
+    return value
+
+
+async def _retried(job: Job, driver: Driver) -> Any:
+    if blocker := job.batch.blocked_by(job):
+        raise ToolExecutionError(
+            f"{job.name} did not run: {blocker} timed out, and is still using an object that both "
+            "are bound to"
+        )
+    delay = _FIRST_DELAY
+    for _ in range(job.tool.options.get("retries", 0)):
+        try:
+            return await driver.attempt(job)
+        except Exception as error:
+            if _is_final(error) or job.batch.blocked_by(job):
+                raise
+            from random import uniform
+
+            # The jitter keeps calls that failed together from trying again together.
+            pause = delay * uniform(1, 1.25)
+            log_retry(job.name, job.call.id, error, pause)
+        await driver.sleep(pause)
+        delay = min(delay * 2, _MAX_DELAY)
+        # The attempt that failed may have changed its arguments.
+        job.validated = job.tool.validate(job.call.arguments)
+    return await driver.attempt(job)
+
+
+def _is_final(error: Exception) -> bool:
+    """Whether the tool refused its arguments, or asked to exit."""
+    causes = (error, error.__cause__)
+    return any(is_ours(e, "ToolValidationError") or isinstance(e, SystemExit) for e in causes)

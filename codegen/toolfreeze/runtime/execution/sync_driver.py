@@ -1,0 +1,68 @@
+"""The driver for sync callers, which waits by blocking."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .invocation import is_unfinished, start
+
+if TYPE_CHECKING:
+    from collections.abc import Coroutine
+
+    from .batch import Job
+
+_T = TypeVar("_T")
+
+
+class SyncDriver:
+    """Blocks wherever it has to wait, so its coroutines never suspend."""
+
+    async def resolve(self, value: Any) -> Any:
+        if not hasattr(type(value), "__await__"):
+            return value
+        from .loops import wait
+
+        return wait(value)
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def attempt(self, job: Job) -> Any:
+        tool = job.tool
+        timeout = tool.options.get("timeout")
+        began = time.monotonic()
+        if timeout is None or tool.is_async:
+            value = start(job.name, tool.invoke, job.validated)
+        else:
+            value = self._start_on_thread(job, timeout)
+        if not is_unfinished(value):
+            return value
+        from .deadlines import finish_in_time
+        from .loops import wait
+
+        return wait(finish_in_time(job, value, began))
+
+    def _start_on_thread(self, job: Job, timeout: float) -> Any:
+        from .threads import submit
+
+        future = submit(start, job.name, job.tool.invoke, job.validated)
+        try:
+            return future.result(timeout)
+        except TimeoutError:
+            # A tool's own TimeoutError has been wrapped by `start`, so this one is ours.
+            job.batch.note_timeout(job, future)
+        raise job.timeout_error()
+
+
+SYNC_DRIVER = SyncDriver()
+
+
+def complete(steps: Coroutine[Any, Any, _T]) -> _T:
+    """Run a coroutine that uses the sync driver, and return its value."""
+    try:
+        steps.send(None)
+    except StopIteration as stop:
+        value: _T = stop.value
+        return value
+    raise AssertionError("a blocking step was suspended")

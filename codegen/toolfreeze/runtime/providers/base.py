@@ -1,0 +1,77 @@
+"""The protocols that a provider's module follows.
+
+Each module ends by assigning itself to its protocol, so that mypy checks it. Code that lists
+tools imports this module only for type checking.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    from ..content import Image
+    from ..table import Record
+    from .raw_call import Call
+
+Json: TypeAlias = dict[str, Any]
+Fields: TypeAlias = Mapping[str, Any]
+
+
+class Answer(Protocol):
+    """The part of a result that a provider reads."""
+
+    @property
+    def call(self) -> Call: ...
+    @property
+    def ok(self) -> bool: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def images(self) -> Sequence[Image]: ...
+
+
+class Provider(Protocol):
+    """A format for tool definitions and results."""
+
+    NAME: str
+
+    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+        """Build one tool's definition, which may share objects with `schema`."""
+
+    def collect(self, definitions: Iterable[Json], /) -> list[Json]:
+        """Combine definitions into the list that is sent."""
+
+    def split(self, tools: Iterable[Json], /) -> list[Json]:
+        """Undo `collect`."""
+
+    def rename(self, definition: Json, name: str) -> Json:
+        """Copy a definition under another name."""
+
+    def parts(self, definition: Json) -> tuple[Any, Any, Any]:
+        """Return a definition's name, description and parameters, unchecked."""
+
+    def reply(self, results: Iterable[Answer]) -> list[Json]:
+        """Build the messages that answer a response."""
+
+
+class Reader(Provider, Protocol):
+    """A provider whose calls arrive in a model's response."""
+
+    def read(self, data: Fields) -> list[Call] | None:
+        """Return the calls in a whole response, or None if it is not this provider's."""
+
+    def owns(self, item: Fields) -> bool:
+        """Whether a call, block or part taken out of a response is this provider's."""
+
+    def calls(self, items: Sequence[Any], refusal: str | None) -> list[Call]:
+        """Return the calls among such items, each with `refusal`."""
+
+
+class DeferredLoader(Reader, Protocol):
+    """A provider that can search for tools and load them on demand."""
+
+    SEARCH_TOOL: dict[str, str]
+
+    def defer(self, definitions: Iterable[Json]) -> list[Json]:
+        """Mark definitions to stay out of the prompt until SEARCH_TOOL finds them."""

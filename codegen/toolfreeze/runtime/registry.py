@@ -1,0 +1,87 @@
+"""Resolve a Toolset's names to tools. This is all that execution sees of a Toolset."""
+
+from __future__ import annotations
+
+from .part import check_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .bound_tool import BoundTool
+    from .part import Part
+
+
+class Registry:
+    """The parts of one Toolset, and the tools loaded from them so far.
+
+    Threads that race to load a tool store equal values, so there is no lock.
+
+    Attributes:
+        foreign: The `errors` module of each other copy of the runtime that was joined in.
+        fast: The loaded tools that `Toolset.call` may run directly.
+    """
+
+    __slots__ = ("_loaded", "fast", "foreign", "parts")
+
+    def __init__(self, parts: tuple[Part, ...], foreign: tuple[str, ...] = ()) -> None:
+        self.parts = parts
+        self.foreign = foreign
+        self.fast: dict[str, BoundTool] = {}
+        self._loaded: dict[str, BoundTool] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Loaded tools hold closures and validators, which cannot be pickled.
+        return Registry, (self.parts, self.foreign)
+
+    def __contains__(self, name: str) -> bool:
+        return any(part.offers(name) for part in self.parts)
+
+    def owner(self, name: str) -> Part:
+        """Return the part that offers `name`. Raises if there is none, or more than one."""
+        check_name(name)
+        # A table that changes, such as a remote server's, must not take over a local tool's calls.
+        for part in self.parts:
+            if part.fixed and part.offers(name):
+                return part
+        owners = [part for part in self.parts if not part.fixed and part.offers(name)]
+        if len(owners) == 1:
+            return owners[0]
+        from .failures import ambiguous, not_found
+
+        offered = [part.prefix + each for part in self.parts for each in part.names()]
+        raise self.catchable(ambiguous(name) if owners else not_found(name, offered))
+
+    def load(self, name: str) -> BoundTool:
+        """Return the tool `name` with its bindings. The first use imports the tool's module."""
+        tool = self._loaded.get(name)
+        if tool is None:
+            from .bound_tool import BoundTool
+
+            tool = BoundTool(self.owner(name), name)
+            if tool.part.fixed:
+                if tool.allows_fast_path and not self.foreign:
+                    self.fast[name] = tool
+                self._loaded[name] = tool
+        return tool
+
+    def load_fast(self, name: str) -> BoundTool | None:
+        """Load the tool `name` if `Toolset.call` may run it directly."""
+        # An after hook must see a failure to load too, and a changing table is asked only once.
+        if self.foreign or not all(part.fixed and not part.after for part in self.parts):
+            return None
+        tool = self.load(name)
+        return tool if tool.allows_fast_path else None
+
+    def check_names(self) -> None:
+        """Raise on a duplicate name, which a changing table may have gained since `+` checked."""
+        for index, part in enumerate(self.parts):
+            for other in self.parts[:index]:
+                if not (part.fixed and other.fixed):
+                    part.check_disjoint(other)
+
+    def catchable(self, error: Exception) -> Exception:
+        """Return `error` in a form that every joined runtime's error class catches."""
+        if not self.foreign:
+            return error
+        from .failures import catchable
+
+        return catchable(error, self.foreign)
