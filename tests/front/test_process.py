@@ -190,6 +190,10 @@ def test_a_failure_to_start(front, options, cause, status):
     assert client.close() == status
 
 
+def test_the_status_is_passed_on_to_a_client_that_says_nothing(front):
+    assert front(command=[sys.executable, "-S", "-c", "raise SystemExit(3)"]).close() == 3
+
+
 @pytest.mark.parametrize("ending", ["eof", "crash", "SIGTERM", "SIGKILL"])
 def test_no_process_outlives_the_front(front, ending):
     client = front().greet()

@@ -68,7 +68,12 @@ def _run(words: list[str]) -> int:
         parser.error("the command comes first")
     name, *options = words
     module = import_module(f"{__name__}.{name}")
-    parser = argparse.ArgumentParser(f"toolfreeze {name}", description=_COMMANDS[name])
+    parser = argparse.ArgumentParser(
+        f"toolfreeze {name}",
+        description=_COMMANDS[name],
+        # With no width given, argparse imports shutil and three compression libraries to find one.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
+    )
     if getattr(module, "READS_SETTINGS", True):
         parser.add_argument(
             "--config", metavar="FILE", help="in place of the nearest pyproject.toml"

@@ -28,6 +28,8 @@ _GRACE = 5.0
 _START_TIMEOUT = 60.0
 # After the server's death, for the client's first request, or for any that is on its way.
 _FIRST_REQUEST_WAIT, _LATE_REQUEST_WAIT = 2.0, 0.1
+# A signal that comes just before a wait, or to another thread, is not handled until the wait ends.
+_SIGNAL_POLL = 0.25
 
 # The number of lines that may wait for the client before the server is made to wait too.
 _MAX_BACKLOG = 64
@@ -79,17 +81,16 @@ class _Front:
         self._timers[action] = time.monotonic() + seconds
 
     def _next_event(self) -> Callable[[], None]:
-        while self._timers:
-            action = min(self._timers, key=self._timers.__getitem__)
-            remaining = self._timers[action] - time.monotonic()
-            if remaining <= 0:
+        while True:
+            action = min(self._timers, key=self._timers.__getitem__, default=None)
+            remaining = self._timers[action] - time.monotonic() if action else _SIGNAL_POLL
+            if action and remaining <= 0:
                 del self._timers[action]
                 return action
             try:
-                return self._events.get(timeout=remaining)
+                return self._events.get(timeout=min(remaining, _SIGNAL_POLL))
             except Empty:
                 continue
-        return self._events.get()
 
     def _advance(self) -> None:
         """Start the server, close its stdin or finish, if the last event calls for that."""
@@ -105,10 +106,8 @@ class _Front:
         elif self._server is None and relay.needs_server:
             self._start_server()
         elif self._client_is_done and self._server is None:
-            # A client that only ever lists and leaves must still get its recording checked.
-            if relay.is_checking and self._start_server in self._timers:
-                self._start_server()
-            else:
+            # A server that is not lazy still starts, to check the recording and give its status.
+            if self._start_server not in self._timers:
                 self._finish()
         elif self._client_is_done and not relay.is_checking:
             self._close_server_stdin()
