@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..content import encodable
 from ..errors import ToolExecutionError
 from ..failures import describe
 from .serialize import render
@@ -10,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..content import Image
+    from ..content import File, Image
     from ..errors import BaseToolError
     from ..providers import Call
 
@@ -24,11 +25,13 @@ class ToolResult:
         value: What the tool returned.
         text: What the model is told.
         images: The images among `value`, which are sent beside the text.
+        files: The files among `value`, likewise.
+        metadata: What the tool gave for the app alone, or None. It is never sent to a model.
         error: Why the result is not ok.
         pending: Whether the call still waits for confirmation.
     """
 
-    __slots__ = ("call", "error", "images", "ok", "pending", "text", "value")
+    __slots__ = ("call", "error", "files", "images", "metadata", "ok", "pending", "text", "value")
 
     def __init__(
         self,
@@ -38,11 +41,16 @@ class ToolResult:
         images: tuple[Image, ...] = (),
         error: BaseToolError | None = None,
         pending: bool = False,
+        *,
+        files: tuple[File, ...] = (),
+        metadata: Any = None,
     ) -> None:
         self.call = call
         self.value = value
         self.text = text
         self.images = images
+        self.files = files
+        self.metadata = metadata
         self.error = error
         self.ok = error is None
         self.pending = pending
@@ -69,7 +77,7 @@ class ToolResult:
 def from_value(call: Call, value: object) -> ToolResult:
     """Build the result of a call that returned `value`. It fails if that has no text form."""
     try:
-        text, images = render(value)
+        text, images, files = render(value)
     except (Exception, SystemExit) as problem:
         why = "it holds itself, or is nested too deeply"
         error = ToolExecutionError(
@@ -78,7 +86,7 @@ def from_value(call: Call, value: object) -> ToolResult:
         )
         error.__cause__ = problem
         return from_error(call, error, value=value)
-    return ToolResult(call, value, text, images)
+    return ToolResult(call, value, encodable(text), images, files=files)
 
 
 def from_error(

@@ -9,32 +9,34 @@ from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
 from math import isfinite
 
-from ..content import is_image
+from ..content import is_file, is_image
 from ..iterators import drain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..content import Image
+    from ..content import File, Image
 
 _LISTS = (list, tuple, set, frozenset, deque)
 _BINARY = (bytes, bytearray, memoryview)
 
 
-def render(value: object) -> tuple[str, tuple[Image, ...]]:
+def render(value: object) -> tuple[str, tuple[Image, ...], tuple[File, ...]]:
     """Return the text of `value` and its images. Raises if it cannot be serialized."""
     if isinstance(value, str):
         # `str` of a string enum's member would be its name.
-        return str.__str__(value), ()
+        return str.__str__(value), (), ()
     try:
-        return _encode(value), ()
+        return _encode(value), (), ()
     except (TypeError, ValueError):
         pass
     items = value if isinstance(value, list | tuple) else [value]
-    if images := tuple(filter(is_image, items)):
-        return "\n".join(render(each)[0] for each in items if not is_image(each)), images
-    return _encode(jsonable(value)), ()
+    images, files = tuple(filter(is_image, items)), tuple(filter(is_file, items))
+    if images or files:
+        rest = (each for each in items if not (is_image(each) or is_file(each)))
+        return "\n".join(render(each)[0] for each in rest), images, files
+    return _encode(jsonable(value)), (), ()
 
 
 # Raises on anything that is not plain JSON, NaN included. A cycle raises RecursionError.
