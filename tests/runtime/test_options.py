@@ -2,7 +2,7 @@
 
 import json
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import pytest
 
@@ -17,6 +17,8 @@ HINTS = {
     "a whole number": int,
     "a positive number of seconds": float,
     "a list of strings": Iterable[str],
+    "a list of JSON objects": Sequence[Mapping[str, typing.Any]],
+    "a mapping from providers' names to JSON objects": Mapping[str, Mapping[str, typing.Any]],
 }
 SOURCE = '''
 from toolfreeze import tool
@@ -51,6 +53,22 @@ def test_every_policy_is_enforced():
 def test_a_false_value_is_valid_and_no_policy(name, value):
     assert options.checked(name, value) == value
     assert not options.policies_of({name: value})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("examples", {"seats": 2}),
+        ("examples", [{"seats": float("nan")}]),
+        ("examples", [{"seats": {1: 2}}]),
+        ("examples", [{"seats": {2}}]),
+        ("provider_options", {"antropic": {}}),
+        ("provider_options", {"anthropic": 1}),
+    ],
+)
+def test_a_value_that_is_not_the_right_json_is_refused(name, value):
+    with pytest.raises(ValueError, match=f"{name} must be"):
+        options.checked(name, value)
 
 
 def test_a_change_to_an_unknown_option_is_breaking():

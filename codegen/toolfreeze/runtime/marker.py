@@ -1,6 +1,6 @@
 """What tool source imports: the `@tool` marker and `Injected`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 from .options import OPTIONS
@@ -38,6 +38,10 @@ class Options(TypedDict, total=False):
     destructive: bool
     idempotent: bool
     open_world: bool
+    mask_errors: bool
+    app_only: bool
+    examples: Sequence[Mapping[str, Any]]
+    provider_options: Mapping[str, Mapping[str, Any]]
 
 
 @overload

@@ -1,10 +1,12 @@
 """The table of a tool's options.
 
 The marker, the settings check, the contract diff and the choice of the fast path all read this
-table. The first call imports it, so it imports nothing.
+table. The first call imports it, so it imports nothing slow.
 """
 
 from __future__ import annotations
+
+import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +51,35 @@ def _sorted_strings(value: object) -> list[str] | None:
     return None
 
 
+def _json_copy(value: object) -> object:
+    """Copy `value` as plain JSON data, or return None if that would lose something."""
+    try:
+        copy = json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return copy if _has_string_keys(value) else None
+
+
+def _has_string_keys(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(k, str) and _has_string_keys(v) for k, v in value.items())
+    return not isinstance(value, list | tuple) or all(map(_has_string_keys, value))
+
+
+def _objects(value: object) -> object:
+    valid = isinstance(value, list | tuple) and all(isinstance(each, dict) for each in value)
+    return _json_copy(value) if valid else None
+
+
+def _objects_by_provider(value: object) -> object:
+    from .providers import NAMES
+
+    valid = isinstance(value, dict) and all(
+        name in NAMES and isinstance(each, dict) for name, each in value.items()
+    )
+    return _json_copy(value) if valid else None
+
+
 # `str.__str__` gives the value of a string enum's member, where `str` would give its name.
 _TEXT = ValueType("a string", lambda v: str.__str__(v) if isinstance(v, str) else None)
 _FLAG = ValueType("true or false", lambda v: v if isinstance(v, bool) else None)
@@ -58,6 +89,8 @@ _SECONDS = ValueType(
     lambda v: v if type(v) in (int, float) and 0 < v < 1e12 else None,
 )
 _STRINGS = ValueType("a list of strings", _sorted_strings)
+_OBJECTS = ValueType("a list of JSON objects", _objects)
+_BY_PROVIDER = ValueType("a mapping from providers' names to JSON objects", _objects_by_provider)
 
 
 def _always(severity: Severity) -> Comparison:
@@ -71,6 +104,10 @@ def _breaks_if(test: Callable[[object, object], bool]) -> Comparison:
 def _hint(promise: bool) -> Comparison:
     """Withdrawing a hint's promise breaks clients, which skip a prompt or retry because of it."""
     return _breaks_if(lambda before, after: before is promise)
+
+
+def _switched_on(before: object, after: object) -> bool:
+    return bool(after and not before)
 
 
 def _is_shorter(before: object, after: object) -> bool:
@@ -93,6 +130,11 @@ OPTIONS: Mapping[str, Option] = {
     "tags": Option(_STRINGS, _breaks_if(_loses_an_item), policy=False),
     "category": Option(_TEXT, _breaks_if(lambda before, after: before is not None), policy=False),
     "strict": Option(_FLAG, _always("compatible"), policy=False),
+    "examples": Option(_OBJECTS, _always("wording"), policy=False),
+    # A field such as `allowed_callers` decides who may call the tool, and we cannot tell which do.
+    "provider_options": Option(_BY_PROVIDER, _always("breaking"), policy=False),
+    # It restricts a model's calls, and the fast path runs only the app's.
+    "app_only": Option(_FLAG, _breaks_if(_switched_on), policy=False),
     "read_only": Option(_FLAG, _hint(True), policy=False),
     "destructive": Option(_FLAG, _hint(False), policy=False),
     "idempotent": Option(_FLAG, _hint(True), policy=False),
@@ -103,10 +145,9 @@ OPTIONS: Mapping[str, Option] = {
     "retries": Option(_COUNT, _always("compatible"), policy=True),
     "cacheable": Option(_FLAG, _always("compatible"), policy=True),
     "cache_ttl": Option(_SECONDS, _always("compatible"), policy=True),
+    "mask_errors": Option(_FLAG, _always("compatible"), policy=True),
     # A caller that has nobody to ask can no longer run the tool.
-    "requires_confirmation": Option(
-        _FLAG, _breaks_if(lambda before, after: bool(after and not before)), policy=True
-    ),
+    "requires_confirmation": Option(_FLAG, _breaks_if(_switched_on), policy=True),
 }
 NAMES = frozenset(OPTIONS)
 
@@ -125,6 +166,11 @@ def checked(name: str, value: object) -> Any:
 def severity(name: str, before: object, after: object) -> Severity:
     """Classify a change of an option's value. A change to an unknown option is breaking."""
     return OPTIONS[name].compare(before, after) if name in OPTIONS else "breaking"
+
+
+def is_listed(record: Mapping[str, Any], provider: str | None = None) -> bool:
+    """Whether a tool is offered to a model, or listed for `provider`. Only MCP lists app tools."""
+    return provider == "mcp" or not (record.get("options") or {}).get("app_only")
 
 
 def policies_of(options: Mapping[str, object]) -> frozenset[str]:

@@ -114,10 +114,13 @@ class Part:
             return []
         frozen = self.table.frozen_schemas(provider.NAME)
         if frozen is None:
+            from .options import is_listed
+
             records = json.loads(json.dumps([self.table.record(name) for name in self.names()]))
-            named = [(r["name"], provider.define(r, r["input_schema"], False)) for r in records]
+            listed = [each for each in records if is_listed(each, provider.NAME)]
+            named = [(r["name"], provider.define(r, r["input_schema"], False)) for r in listed]
         else:
-            named = list(zip(self.table.names(), provider.split(frozen), strict=True))
+            named = [(provider.parts(each)[0], each) for each in provider.split(frozen)]
         return [
             provider.rename(definition, self.prefix + name) if self.prefix else definition
             for name, definition in named

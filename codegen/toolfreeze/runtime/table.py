@@ -23,27 +23,39 @@ class Hidden:
         self.kind = kind
 
 
-class Tool:
+class Needs:
+    """What the app must supply to call a tool. It is known without importing the tool.
+
+    Attributes:
+        hidden: Its hidden parameters.
+        owner: For a method, its class as `module:qualname`.
+        nested: Whether it is defined inside a function, and so must be attached.
+        is_async: Whether it needs an event loop.
+    """
+
+    __slots__ = ("hidden", "is_async", "nested", "owner")
+
+    def __init__(
+        self, hidden: Iterable[Hidden], owner: str | None, nested: bool, is_async: bool
+    ) -> None:
+        self.hidden = tuple(hidden)
+        self.owner = owner
+        self.nested = nested
+        self.is_async = is_async
+
+
+class Tool(Needs):
     """One loaded tool. A call is `invoke(validate(arguments), [target], **hidden)`.
 
     `validate` raises only ToolValidationError. `target` is an instance of the class `owner` for a
     method, and the attached function if `nested`. `invoke` may return an awaitable even where
     `is_async` is false, since a decorator can make it so. `twin` is an async form of a sync
-    `invoke`, for callers that have an event loop. Standalone packages read these attributes from
-    each other's tools, so their names are fixed.
+    `invoke`, for callers that have an event loop. `output` is the function whose return
+    annotation governs results, or its `module:qualname`. Standalone packages read these attributes
+    from each other's tools, so their names are fixed. A tool of the first release has no `output`.
     """
 
-    __slots__ = (
-        "hidden",
-        "invoke",
-        "is_async",
-        "name",
-        "nested",
-        "options",
-        "owner",
-        "twin",
-        "validate",
-    )
+    __slots__ = ("invoke", "name", "options", "output", "twin", "validate")
 
     def __init__(
         self,
@@ -57,16 +69,15 @@ class Tool:
         hidden: Iterable[Hidden] = (),
         owner: str | None = None,
         nested: bool = False,
+        output: Callable[..., Any] | str | None = None,
     ) -> None:
+        super().__init__(hidden, owner, nested, is_async)
         self.name = name
         self.validate = validate
         self.invoke = invoke
-        self.is_async = is_async
         self.twin = twin
         self.options = options or {}
-        self.hidden = tuple(hidden)
-        self.owner = owner
-        self.nested = nested
+        self.output = output
 
 
 class Table:
@@ -88,6 +99,10 @@ class Table:
     def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
         """The loaded tool. A nested one may take its types from the attached `function`."""
         raise NotImplementedError
+
+    def needs(self, name: str) -> Needs:
+        """What the app must supply to a tool. Override this if `tool` imports user code."""
+        return self.tool(name)
 
     def frozen_schemas(self, provider: str) -> list[dict[str, Any]] | None:
         """A fresh copy of the list to send, or None if it is to be made from the records."""

@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from .results import ToolResults
     from .table import Arguments, Record, Table
 
-# A standalone package has its own copy of this class, perhaps of another version. Two copies can
-# be joined while they agree on this number, which covers Part's fields, Table and Tool.
-_JOIN_FORMAT = 1
 _RUNTIME = __name__.rpartition(".")[0]
 
 
@@ -37,7 +34,11 @@ class Toolset:
     return a new one.
     """
 
-    _join_format = _JOIN_FORMAT
+    # A standalone package has its own copy of this class, perhaps of another version. The newer
+    # copy runs a join, since only it knows every policy and hook. Raise this when either is added.
+    _version = 2
+    # The first release looks at this instead, and None makes it defer to our `__radd__`.
+    _join_format = None
 
     def __init__(self, table: Table) -> None:
         self._registry = Registry((Part.of(table),))
@@ -209,22 +210,10 @@ class Toolset:
 
     def __add__(self, other: Toolset) -> Toolset:
         """Both sides' tools, each with its own bindings, selection and hooks."""
-        found = getattr(other, "_join_format", None)
-        if found is None:
-            return NotImplemented
-        if found != _JOIN_FORMAT:
-            raise TypeError(
-                "these Toolsets come from versions of toolfreeze that cannot be joined: "
-                "regenerate the standalone package"
-            )
-        theirs = [Part.adopt(part) for part in other._parts]
-        for part in self._parts:
-            for each in theirs:
-                part.check_disjoint(each)
-        joined = Toolset.__new__(Toolset)
-        copies = {*self._foreign, *other._foreign, other._errors()} - {self._errors()}
-        joined._registry = Registry((*self._parts, *theirs), tuple(sorted(copies)))
-        return joined
+        return _join(self, other) if _can_run(other) else NotImplemented
+
+    def __radd__(self, other: Toolset) -> Toolset:
+        return _join(other, self) if _can_run(other) else NotImplemented
 
     # `__add__` of another copy of the runtime reads `_parts`, `_foreign` and `_errors`.
 
@@ -245,10 +234,33 @@ class Toolset:
         return derived
 
 
+def _can_run(other: object) -> bool:
+    """Whether `other` is a Toolset of this version or an earlier one."""
+    return hasattr(other, "_join_format") and getattr(other, "_version", 1) <= Toolset._version
+
+
+def _join(*sides: Toolset) -> Toolset:
+    parts: list[Part] = []
+    for side in sides:
+        adopted = [Part.adopt(part) for part in side._parts]
+        for part in parts:
+            for each in adopted:
+                part.check_disjoint(each)
+        parts += adopted
+    joined = Toolset.__new__(Toolset)
+    copies = {name for side in sides for name in (*side._foreign, side._errors())}
+    joined._registry = Registry(tuple(parts), tuple(sorted(copies - {joined._errors()})))
+    return joined
+
+
+def adopt(toolset: Toolset) -> Toolset:
+    """Return the same tools on this runtime. An earlier standalone package lacks newer methods."""
+    return toolset if getattr(toolset, "_version", 1) >= Toolset._version else _join(toolset)
+
+
 def registry_of(toolset: Toolset) -> Registry:
     """Return a Toolset's registry, for the servers and adapters in this package."""
-    # A standalone package of an earlier version has no registry.
-    return getattr(toolset, "_registry", None) or Registry(toolset._parts, toolset._foreign)
+    return adopt(toolset)._registry
 
 
 # Values of these types are neither awaitable nor generators.

@@ -106,6 +106,9 @@ class Job:
         error: Any = problem if is_ours(problem) else failure(self.name, problem)
         error = self.batch.registry.catchable(error)
         self.result = from_error(self.call, error, pending=pending)
+        masks = hasattr(self, "tool") and self.tool.options.get("mask_errors")
+        if masks and "reason" in vars(error):
+            self.result.text = f"ERROR: {self.name} failed"
 
     def succeed(self, value: object) -> None:
         """End the call with the tool's value. It fails if a model needs text and there is none."""

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 # The policies that have code to enforce them. The drivers enforce `timeout`, and `lifecycle`
 # enforces `requires_confirmation`. A call with any other policy is refused.
-ENFORCED = frozenset({"cacheable", "cache_ttl", "retries", "timeout", "requires_confirmation"})
+ENFORCED = frozenset(
+    {"cacheable", "cache_ttl", "mask_errors", "retries", "timeout", "requires_confirmation"}
+)
 _FIRST_DELAY = 0.1
 _MAX_DELAY = 10.0
 
