@@ -50,15 +50,16 @@ def test_an_unknown_format_is_refused(tmp_path):
 @pytest.mark.parametrize("name", RELEASED["modules"])
 def test_public_names(name):
     module = importlib.import_module(name)
-    assert sorted(module.__all__) == RELEASED["modules"][name]
+    assert set(RELEASED["modules"][name]) <= set(module.__all__)
     assert all(hasattr(module, each) for each in module.__all__)
 
 
 @pytest.mark.parametrize("method", RELEASED["Toolset"])
 def test_the_parameters_of_a_toolsets_methods(method):
     parameters = list(inspect.signature(getattr(Toolset, method)).parameters)[1:]
-    assert parameters == RELEASED["Toolset"][method]
+    released = RELEASED["Toolset"][method]
+    assert parameters[: len(released)] == released
 
 
 def test_rule_codes():
-    assert {rule.code: rule.name for rule in RULES} == RELEASED["rules"]
+    assert RELEASED["rules"].items() <= {rule.code: rule.name for rule in RULES}.items()

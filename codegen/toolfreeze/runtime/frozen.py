@@ -7,7 +7,7 @@ import os
 import sys
 
 from .errors import FunctionSchemaError, ToolExecutionError
-from .table import Hidden, Table, Tool
+from .table import Hidden, Needs, Table, Tool
 from .toolset import Toolset
 
 TYPE_CHECKING = False
@@ -81,6 +81,12 @@ class FrozenTable(Table):
             self._lists[provider] = self._read(path, f"add {provider!r} to `providers` and ")
         definitions: list[dict[str, Any]] = self._parse(path, self._lists[provider])
         return definitions
+
+    def needs(self, name: str) -> Needs:
+        entry = self._json(f"dispatch/{self._json('dispatch/__init__.json')[name]}.json")[name]
+        hidden = [Hidden(**each) for each in entry.get("hidden", ())]
+        nested, is_async = entry.get("nested", False), entry.get("async", False)
+        return Needs(hidden, entry.get("owner"), nested, is_async)
 
     def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
         if name in self._tools:
