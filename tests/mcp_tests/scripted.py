@@ -7,6 +7,7 @@ handshake era or, with the variable MODERN set, only that of 2026.
 
 import json
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -34,6 +35,15 @@ def answer(method, params):
             time.sleep(600)
         case "exit":
             os._exit(1)
+        case "daemonize":
+            # The daemon leaves the process group, and neither process heeds SIGTERM.
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            arguments["daemon"] = os.fork()
+            if not arguments["daemon"]:
+                os.setsid()
+                os.closerange(0, 3)
+                time.sleep(120)
+                os._exit(0)
     echo = {
         "name": params["name"],
         "arguments": arguments,

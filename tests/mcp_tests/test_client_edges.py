@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import json
 import os
 import re
@@ -192,6 +193,17 @@ def test_closing_ends_a_child_that_has_hung_and_fails_its_calls(scripted):
             await client.tools.acall("echo", {})
 
     asyncio.run(main())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a daemon be adopted")
+@pytest.mark.parametrize("last_call", ["echo", "exit", "hang"])
+def test_no_descendant_outlives_the_connection(scripted, last_call):
+    with Client(scripted("echo", timeout=1)) as client:
+        echo = client.tools.call("echo", {"do": "daemonize"})
+        with contextlib.suppress(ServerError):
+            client.tools.call("echo", {"do": last_call})
+    assert not peers.running(echo["pid"])
+    assert not peers.running(echo["arguments"]["daemon"])
 
 
 def test_a_fork_has_its_own_child_and_exit_ends_one_left_open(project, scripted):

@@ -1,9 +1,10 @@
 """Opens the SDK's transport for a server: stdio, streamable HTTP or SSE."""
 
 import os
+import shutil
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from typing import Any, TextIO, cast
 from urllib.parse import urlsplit
@@ -11,19 +12,44 @@ from urllib.parse import urlsplit
 import httpx2
 from mcp import StdioServerParameters, stdio_client
 from mcp.client.sse import sse_client
+from mcp.client.stdio import get_default_environment
 from mcp.client.streamable_http import streamable_http_client
 
 from .credentials import Credentials
 from .descriptions import Server
+from .front import supervisor
 from .oauth import authorizer, token_store
 
 # The SDK's own limit of 1 MiB would refuse a screenshot.
 _MAX_EVENT_SIZE = 64 * 1024 * 1024
 # Seconds of silence after which an event stream is considered dead and reopened.
 _IDLE_TIMEOUT = 300
+# Seconds from SIGTERM to SIGKILL. The SDK kills the supervisor itself after 2.
+_STOP_GRACE = 1.5
 
 # The SDK's errors leave out the HTTP status, so it is noted here for the task that asked.
 statuses: ContextVar[list[int]] = ContextVar("statuses")
+
+
+def open_program(program: StdioServerParameters) -> AbstractAsyncContextManager[tuple[Any, Any]]:
+    """Start a stdio server so that none of its processes outlives the connection, or this one."""
+    if _can_supervise(program):
+        command, *args = supervisor.supervised([program.command, *program.args], _STOP_GRACE)
+        program = program.model_copy(update={"command": command, "args": args})
+    # The real stderr, since a notebook's or a test runner's has no file descriptor.
+    return stdio_client(program, cast(TextIO, sys.__stderr__))
+
+
+def _can_supervise(program: StdioServerParameters) -> bool:
+    # A bundled app has no interpreter to run the supervisor with, and a zipped one has no file.
+    if getattr(sys, "frozen", False) or not os.path.isfile(supervisor.__file__):
+        return False
+    # A program that cannot be run is left to the SDK, whose error gives the system's reason.
+    command = program.command
+    if os.path.dirname(command):
+        command = os.path.join(program.cwd or "", command)
+    environment = get_default_environment() | (program.env or {})
+    return shutil.which(command, path=environment.get("PATH")) is not None
 
 
 class Transport:
@@ -49,8 +75,7 @@ class Transport:
         """Open a read and a write stream. `on_broken` is told of errors that the SDK swallows."""
         server = self._server
         if not server.url:
-            # The real stderr, since a notebook's or a test runner's has no file descriptor.
-            async with stdio_client(self._command(), cast(TextIO, sys.__stderr__)) as streams:
+            async with open_program(self._command()) as streams:
                 yield streams
             return
         http = await self._http_client(server.url, on_broken)

@@ -20,7 +20,7 @@ _POLL_INTERVAL = 0.2
 def supervised(command: list[str], grace: float = _ORPHAN_GRACE) -> list[str]:
     """Wrap a command, for this process to start as its direct child.
 
-    When the wrapper is sent SIGTERM, the command has `grace` seconds to end before it is killed.
+    When the wrapper is sent SIGTERM, the whole tree has `grace` seconds to end, and is then killed.
     """
     return [sys.executable, "-I", "-S", __file__, str(os.getpid()), str(grace), *command]
 
@@ -156,24 +156,25 @@ else:
                 if select.select([wakeups], [], [], _POLL_INTERVAL)[0]:
                     os.read(wakeups, 1024)
 
-        wait_while_running(float("inf"), signals=0)
+        deadline = float("inf")
+        wait_while_running(deadline, signals=0)
         if tree.status is None and received:
             tree.send(received[0])
-            wait_while_running(time.monotonic() + grace, signals=1)
+            deadline = time.monotonic() + grace
+            wait_while_running(deadline, signals=1)
             if tree.status is None:
                 tree.send(signal.SIGKILL)
-        _clear(tree)
+        _clear(tree, min(deadline, time.monotonic() + _ORPHAN_GRACE))
         return 1 if tree.status is None else _imitate(tree.status)
 
-    def _clear(tree: _Tree) -> None:
-        """End whatever is left. A kill can orphan more processes, so it is repeated."""
+    def _clear(tree: _Tree, deadline: float) -> None:
+        """End whatever is left, by force from `deadline`. A kill can orphan more, so it repeats."""
         if not tree.is_alive():
             return
         tree.send(signal.SIGTERM)
-        start = time.monotonic()
         # The limit is for a process that cannot be killed, such as one of another user.
-        while tree.is_alive() and (elapsed := time.monotonic() - start) < 3 * _ORPHAN_GRACE:
-            if elapsed > _ORPHAN_GRACE:
+        while tree.is_alive() and (overdue := time.monotonic() - deadline) < 2 * _ORPHAN_GRACE:
+            if overdue > 0:
                 tree.send(signal.SIGKILL)
             time.sleep(0.01)
 
