@@ -53,6 +53,10 @@ UNREADABLE = {
     "unary": (b"x = " + b"not " * 20_000 + b"a", "TF002", 1, "1000"),
     "lambdas": (b"x = " + b"lambda: " * 20_000 + b"a", "TF002", 1, "1000"),
     "strings": (b"x = (" + b"'a' " * 20_000 + b")", "TF002", 1, "1000"),
+    "lambda-parameters": (b"x = " + b"lambda a, b: " * 20_000 + b"a", "TF002", 1, "1000"),
+    "chain-of-chains": (b"x = " + b"(" * 50 + b"1" + (b"+1" * 900 + b")") * 50, "TF002", 1, "1000"),
+    "in-f-string": (b'x = f"{d["#"]' + b" + 1" * 20_000 + b'}"', "TF002", 1, "1000"),
+    "after-f-string": (b'x = f"{"#"}"' + b" + a" * 20_000, "TF002", 1, "1000"),
     "branches": (b"if a: pass\n" + b"elif a: pass\n" * 20_000, "TF002", None, "1000"),
 }
 
@@ -70,6 +74,20 @@ def test_an_unreadable_file_is_a_diagnostic_and_loses_nothing(how, project):
     assert f"error {code}" in said
     assert cause in said
     assert project.output() == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param('f"{d["' + "(" * 200 + '"]}"', id="brackets-in-a-nested-string"),
+        pytest.param('f"' + "{{ - " * 2000 + '"', id="escaped-braces"),
+        pytest.param('f"' + "{a.b:->{c}}" * 2000 + '"', id="many-fields"),
+        pytest.param("[" + "lambda a, b: a.b, " * 2000 + "]", id="many-lambdas"),
+    ],
+)
+def test_long_but_shallow_code_is_within_the_limits(text, project):
+    project.write({"t.py": f"x = {text}\n{GOOD}"}).configure(sources=["t.py"]).generate()
+    assert list(project.records()) == ["greet"]
 
 
 @pytest.mark.parametrize("path", ["my-tools/t.py", "app/2fa.py", "app/class.py", "app/a.b.py"])

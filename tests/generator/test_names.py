@@ -1,5 +1,7 @@
 """A name means what it would mean on import, or the tool is refused."""
 
+import textwrap
+
 import pytest
 
 TOOL = "\ndef f(x: Key) -> int:\n    'F.'\n"
@@ -30,15 +32,82 @@ REFUSED = {
     "self-import": ("from .t import Key", "TF202"),
     "third-party": ("from numpy import ndarray as Key", "TF202"),
     "computed": ("Key = load_type()", "TF202"),
-    "changed": ("from typing import Literal\nK = ['a']\nK.append('b')\nKey = Literal[*K]", "TF202"),
-    "remade": ("from pydantic import *\ndef _partial(cls): return create_model('P')\n@_partial\nclass Key(BaseModel): ...", "TF203"),
-    "edited": ("from pydantic import *\nclass Key(BaseModel): a: int\nKey.model_fields['a'].default = 1", "TF203"),
-    "own-values": ("import enum\nclass Key(enum.Enum):\n A = 1, 2\n def __init__(self, a, b): self._value_ = b", "TF203"),
-    "environment": ("import os\nKey = int\nif os.getenv('A'):\n    Key = str", "TF204"),
-    "platform": ("import sys\nif sys.platform == 'win32':\n    Key = str\nelse:\n    Key = int", "TF204"),
-    "version": ("import sys\nKey = int\nif sys.version_info >= (3, 12):\n    Key = str", "TF204"),
-    "optional-package": ("try:\n    from fast import Key\nexcept ImportError:\n    Key = str", "TF204"),
-}  # fmt: skip
+    "changed": (
+        """
+        from typing import Literal
+        K = ["a"]
+        K.append("b")
+        Key = Literal[*K]
+        """,
+        "TF202",
+    ),
+    "remade": (
+        """
+        from pydantic import *
+        def _partial(cls):
+            return create_model("P")
+        @_partial
+        class Key(BaseModel): ...
+        """,
+        "TF203",
+    ),
+    "edited": (
+        """
+        from pydantic import *
+        class Key(BaseModel):
+            a: int
+        Key.model_fields["a"].default = 1
+        """,
+        "TF203",
+    ),
+    "own-values": (
+        """
+        import enum
+        class Key(enum.Enum):
+            A = 1, 2
+            def __init__(self, a, b):
+                self._value_ = b
+        """,
+        "TF203",
+    ),
+    "environment": (
+        """
+        import os
+        Key = int
+        if os.getenv("A"):
+            Key = str
+        """,
+        "TF204",
+    ),
+    "platform": (
+        """
+        import sys
+        if sys.platform == "win32":
+            Key = str
+        else:
+            Key = int
+        """,
+        "TF204",
+    ),
+    "version": (
+        """
+        import sys
+        Key = int
+        if sys.version_info >= (3, 12):
+            Key = str
+        """,
+        "TF204",
+    ),
+    "optional-package": (
+        """
+        try:
+            from fast import Key
+        except ImportError:
+            Key = str
+        """,
+        "TF204",
+    ),
+}
 
 
 @pytest.mark.parametrize("how", FOLLOWED)
@@ -52,7 +121,9 @@ def test_followed(how, project):
 @pytest.mark.parametrize("how", REFUSED)
 def test_refused(how, project):
     head, code = REFUSED[how]
-    project.write({**KEYS, "app/t.py": head + TOOL}).configure(sources=["app/t.py"])
+    project.write({**KEYS, "app/t.py": textwrap.dedent(head) + TOOL}).configure(
+        sources=["app/t.py"]
+    )
     assert [(each["code"], each["tool"]) for each in project.diagnostics()] == [(code, "app.t:f")]
 
 

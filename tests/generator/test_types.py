@@ -27,121 +27,855 @@ from typing_extensions import Doc, TypeAliasType, TypedDict
 """
 SAME = object()
 
-# A name, definitions, the parameter, what is sent, what arrives (as JSON), and what is refused.
+
+def case(name, parameter, definitions="", *, sent, arrives=SAME, refused):
+    """A parameter, a value that reaches it (`arrives` is as JSON), and one that is refused."""
+    return pytest.param(textwrap.dedent(definitions), parameter, sent, arrives, refused, id=name)
+
+
 TYPES = [
-    ("typing-aliases", "", "x: Dict[str, List[Optional[Tuple[int, ...]]]]", {"a": [[1], None]}, SAME, {"a": [1]}),
-    ("abstract", "", "x: Mapping[str, Sequence[int]]", {"a": ["1"]}, {"a": [1]}, {"a": 1}),
-    ("bare", "", "x: list", [1, "a"], SAME, 3),
-    ("empty-tuple", "", "x: tuple[()]", [], SAME, [1]),
-    ("deque", "", "x: collections.deque[int]", [1], SAME, ["a"]),
-    ("literal-mix", "", "x: Literal[1, 'a', None, True, -2]", -2, SAME, "b"),
-    ("literal-spread", "K = ('a', 'b')", "x: Literal[*K]", "b", SAME, "c"),
-    ("literal-of-tuple", "K = {'a': 1, 'b': 2}", "x: Literal[tuple(K)]", "b", SAME, "c"),
-    ("literal-nested", "A = Literal['a']", "x: Literal[A, 'b'] | Path", "a", SAME, 1),
-    ("literal-enum", "class E(enum.IntEnum):\n A = 1\n B = 2", "x: Literal[E.A] = E.A", 1, SAME, 2),
-    ("conint", "", "x: conint(ge=1)", "2", 2, 0),
-    ("conlist", "class M(BaseModel):\n a: int", "x: conlist(M, max_length=1)", [{"a": 1}], SAME, [{"a": 1}] * 2),
-    ("constraints", "", "x: Annotated[str, StringConstraints(to_upper=True), at.MinLen(2)]", "ab", "AB", "a"),
-    ("interval", "", "x: Annotated[float, at.Interval(gt=0, le=1)]", 1, 1.0, 0),
-    ("union-bound", "", "x: Annotated[int | float, Field(ge=1)]", 1.5, SAME, 0),
-    ("date-bound", "", "x: Annotated[dt.date, Field(ge=dt.date(2030, 1, 1))]", "2031-01-01", SAME, "2029-01-01"),
-    ("decimal-bound", "", "x: Annotated[Decimal, Field(gt=Decimal('0.5'))]", "0.6", SAME, "0.4"),
-    ("compiled-pattern", "P = re.compile(r'^(?!a)')", "x: Annotated[str, Field(pattern=P)]", "b", SAME, "a"),
-    ("strict", "", "x: StrictInt", 1, SAME, "1"),
-    ("url", "", "x: HttpUrl", "https://example.com/", SAME, "nowhere"),
-    ("email", "", "x: Annotated[EmailStr, Field(max_length=30)]", "a@example.com", SAME, "a"),
-    ("secret", "", "x: SecretStr", "a", "**********", 1),
-    ("ip", "", "x: IPv4Address", "127.0.0.1", SAME, "1"),
-    ("json", "", "x: Json[list[int]]", "[1]", [1], "[a]"),
-    ("json-value", "", "x: dict[str, JsonValue]", {"a": [1]}, SAME, 1),
-    ("aware", "", "x: AwareDatetime", "2031-01-01T00:00:00Z", SAME, "2031-01-01T00:00:00"),
-    ("stdlib-enum", "", "x: HTTPMethod = HTTPMethod.GET", "PUT", SAME, "FETCH"),
-    ("skip-null", "", "x: int | SkipJsonSchema[None] = None", 1, SAME, "a"),
-    ("doc", "", "x: Annotated[Path, Doc('Where.')]", "a", SAME, 1),
-    ("marker-class", "class Unit:\n def __init__(self, name): ...", "x: Annotated[int, Unit('m')]", 1, SAME, "a"),
-    ("named-validator", "def twice(v): return v * 2", "x: Annotated[int, AfterValidator(twice)]", 2, 4, "a"),
-    ("builtin-validator", "", "x: Annotated[str, AfterValidator(str.strip)]", " a ", "a", 1),
-    ("made-validator", "def by(n): return lambda v: v * n", "x: Annotated[int, AfterValidator(by(3))]", 2, 6, "a"),
-    ("lambda-in-alias", "A = Annotated[int, BeforeValidator(lambda v: len(v))]", "x: list[A]", ["ab"], [2], [1]),
-    ("wrap-validator", "", "x: Annotated[int, WrapValidator(lambda v, h: h(v) + 1)]", 1, 2, "a"),
-    ("input-type", "", "x: Annotated[int, BeforeValidator(int, json_schema_input_type=str)]", "1", 1, "a"),
-    ("field-helper", "def bounded(top): return Field(1, le=top)", "x: int = bounded(3)", 3, SAME, 4),
-    ("field-constant", "F = Field(default=2, lt=3)", "x: int = F", None, 2, 3),
-    ("field-unknown-default", "def now():\n for _ in 'a': return 7", "x: int = Field(now(), lt=9)", None, 7, 9),
-    ("field-enum-default", "class E(enum.Enum):\n A = 'a'", "x: E = Field(E.A)", None, "a", "b"),
-    ("field-in-annotated", "", "x: Annotated[list[int], Field(default_factory=list)]", None, [], 1),
-    ("field-extra", "", "x: int = Field(1, examples=[2], json_schema_extra={'unit': 'm'})", 2, SAME, "a"),
-    ("alias-helper", "def short(n): return Annotated[str, Field(max_length=n)]", "x: short(1) | Path", "a", SAME, 1),
-    ("generic-alias", "T = TypeVar('T')\nMany = list[T] | None", "x: Many[Path]", ["a"], SAME, [1]),
-    ("quoted-generic-alias", "T = TypeVar('T')\nMany = dict['str', T]", "x: Many[Path]", {"a": "b"}, SAME, {"a": 1}),
-    ("bound-typevar", "T = TypeVar('T', bound=Path)", "x: T", "a", SAME, 1),
-    ("newtype", "Id = NewType('Id', Path)", "x: Id", "a", SAME, 1),
-    ("recursive-alias", "J = TypeAliasType('J', 'Union[int, list[J]]')", "x: J", [1, [2]], SAME, ["a"]),
-    ("functional-enum", "E = enum.Enum('E', {'A': 'a'})", "x: E", "a", SAME, "b"),
-    ("int-flag", "class E(enum.IntEnum):\n A = enum.auto()\n B = A + 4", "x: E", 5, SAME, 2),
-    ("str-enum", "class E(str, enum.Enum):\n 'Doc.'\n A = 'a'\n B = A\n def f(self): ...", "x: E", "a", SAME, "b"),
-    ("next-value", "class B(enum.Enum):\n def _generate_next_value_(name, *_): return name\nclass E(B):\n A = enum.auto()", "x: E", "A", SAME, 1),
-    ("functional-dict", "D = TypedDict('D', {'from': int}, total=False)", "x: D", {"from": 1}, SAME, {"from": "a"}),
-    ("partial-dict", "class B(TypedDict):\n a: int\nclass D(B, total=False):\n b: int\n c: Required[int]", "x: D", {"a": 1, "c": 2}, SAME, {"a": 1}),
-    ("closed-dict", "@with_config(ConfigDict(extra='forbid'))\nclass D(TypedDict):\n a: int", "x: D", {"a": 1}, SAME, {"a": 1, "b": 2}),
-    ("typing-dict-with-class", "class D(typing.TypedDict):\n a: Path\n b: NotRequired['D']", "x: D", {"a": "p", "b": {"a": "q"}}, SAME, {"a": 1}),
-    ("generic-dict", "T = TypeVar('T')\nclass D(TypedDict, Generic[T]):\n a: T", "x: D[int]", {"a": "1"}, {"a": 1}, {"a": "b"}),
-    ("namedtuple", "N = collections.namedtuple('N', 'a b')", "x: N", [1, 2], SAME, [1]),
-    ("dataclass-extras", "@dataclass(frozen=True, slots=True)\nclass D:\n a: int\n _: KW_ONLY\n b: int = Field(1, gt=0)\n c: ClassVar[object] = object()", "x: D", {"a": 1}, {"a": 1, "b": 1}, {"a": 1, "b": 0}),
-    ("dataclass-init-var", "@dataclass\nclass D:\n a: InitVar[int]\n b: int = 0\n def __post_init__(self, a): self.b = 1 // a", "x: D", {"a": 1}, {"b": 1}, {"a": 0}),
-    ("dataclass-inherited", "@dataclass\nclass B:\n a: int\n@dataclass\nclass D(B):\n b: Optional['D'] = None", "x: D", {"a": 1, "b": None}, SAME, {}),
-    ("pydantic-dataclass", "@pydantic.dataclasses.dataclass(config=ConfigDict(extra='forbid'))\nclass D:\n a: int", "x: D", {"a": 1}, SAME, {"a": 1, "b": 2}),
-    ("root-model", "class R(RootModel[list[int]]):\n 'Doc.'", "x: R", ["1"], [1], ["a"]),
-    ("class-config", "class M(BaseModel):\n a_b: int\n class Config:\n  extra = 'forbid'\n  alias_generator = str.upper", "x: M", {"A_B": 1}, SAME, {"a_b": 1}),
-    ("class-keywords", "class M(BaseModel, extra='forbid', title='Named'):\n a: int", "x: M", {"a": 1}, SAME, {"a": 1, "b": 1}),
-    ("own-generator", "def camel(name):\n first, *rest = name.split('_')\n return first + ''.join(w.title() for w in rest)\nclass B(BaseModel):\n model_config = {'alias_generator': camel}\nclass M(B):\n a_b: int", "x: M", {"aB": 1}, SAME, {"a_b": 1}),
-    ("split-generator", "class M(BaseModel):\n model_config = ConfigDict(alias_generator=AliasGenerator(validation_alias=lambda n: n + '!'))\n a: int", "x: M", {"a!": 1}, {"a": 1}, {"a": 1}),
-    ("alias-choices", "class M(BaseModel):\n a: int = Field(validation_alias=AliasChoices('b', 'c'))", "x: M", {"c": 1}, {"a": 1}, {"a": 1}),
-    ("strict-model", "class M(BaseModel, strict=True):\n a: dt.date", "x: M", {"a": "2031-01-01"}, SAME, {"a": 1}),
-    ("private", "class M(BaseModel):\n a: int\n _b: object = PrivateAttr(default_factory=object)\n _c: 're.Match' = None", "x: M", {"a": 1}, SAME, {}),
-    ("mixin", "class Stamp:\n at: int = 0\nclass M(Stamp, BaseModel):\n a: int", "x: M", {"a": 1}, {"at": 0, "a": 1}, {"a": 1, "at": "b"}),
-    ("instance-default", "class I(BaseModel):\n a: int = 1\nclass M(BaseModel):\n i: I = I()", "x: M = M()", {}, {"i": {"a": 1}}, {"i": 1}),
-    ("inner-class", "class M(BaseModel):\n class E(enum.Enum):\n  A = 'a'\n e: E = E.A", "x: M | M.E", "a", SAME, "b"),
-    ("field-named-like-type", "from datetime import date\nclass M(BaseModel):\n int: date\n list: List[date] = []", "x: M", {"int": "2031-01-01", "list": []}, SAME, {"int": "a"}),
-    ("class-constant", "class Limits:\n TOP = 3\n NEXT = TOP + 1", "x: Annotated[Path | int, Field()] = Limits.NEXT", None, 4, []),
-    ("frozen-constants", "@dataclass(frozen=True)\nclass Limits:\n low: int = 0\n top: int = 3\nL = Limits(low=1)", "x: Annotated[int, Field(ge=L.low, le=L.top)]", 3, SAME, 0),
-    ("inherited-config-class", "class Closed:\n extra = 'forbid'\nclass M(BaseModel):\n a: int\n class Config(Closed):\n  frozen = True", "x: M", {"a": 1}, SAME, {"a": 1, "b": 1}),
-    ("field-metadata", "@dataclass\nclass D:\n a: int = field(default=1, metadata={'ge': 1, 'description': 'A.', 'own': object()})", "x: D", {"a": 1}, SAME, {"a": 0}),
-    ("ignored-members", "class E(enum.Enum):\n _ignore_ = ['B']\n B = 2\n A = B + 1", "x: E", 3, SAME, 2),
-    ("max-size", "import sys", "x: Annotated[int, Field(le=sys.maxsize)]", 1, SAME, 2**63),
-    ("assigned-constant", "class Limits:\n TOP = 1\nLimits.TOP = 5", "x: int = Field(Limits.TOP)", None, 5, "a"),
-    ("deprecated", "from typing_extensions import deprecated", "x: Annotated[Path, deprecated('Use y.')]", "a", SAME, 1),
-    ("core-url", "from pydantic_core import Url", "x: Url", "https://example.com/", SAME, "a"),
-    ("late-alias", "if TYPE_CHECKING:\n Many = list[int]", "x: 'Many'", [1], SAME, 1),
-    ("enum-class-method", "class E(enum.Enum):\n A = 'a'\n @classmethod\n def values(cls): return [e.value for e in cls]", "x: Literal[*E.values()]", "a", SAME, "b"),
-    ("own-default", "Size = Annotated[int, Field(default=10, ge=1)]", "x: Size = 50", None, 50, 0),
-    ("own-default-of-class", "", "x: Annotated[Path, Field(default_factory=Path.cwd)] = Path('a')", None, "a", 0),
-    ("iterable", "", "x: Iterable[str]", '["a"]', ["a"], "abc"),
-    ("iterable-of-class", "", "x: Optional[Iterable[Path]]", ["a"], SAME, [1]),
-    ("literal-plain-enum", "class E(enum.Enum):\n A = 'a'\n B = 'b'", "x: list[Literal[E.A]]", ["a"], SAME, ["b"]),
-    ("constant-changed-by-function", "class L:\n TOP = 1\ndef _raise(): L.TOP = 9\n_raise()", "x: int = Field(L.TOP)", None, 9, "a"),
-    ("enum-reads-value", "class E(enum.Enum):\n A = 'a'\n def __init__(self, _): self.label = self._value_.title()", "x: E", "a", SAME, "b"),
-    ("registered-model", "def _keep(cls):\n cls.model_rebuild()\n return cls\n@_keep\nclass M(BaseModel):\n a: int", "x: M", {"a": 1}, SAME, {}),
-    ("attribute-docs", "class M(BaseModel):\n model_config = ConfigDict(use_attribute_docstrings=True)\n a: int\n 'The a.'", "x: M", {"a": 1}, SAME, {}),
-    ("self", "class M(BaseModel):\n next: Optional[Self] = None", "x: M", {"next": {"next": None}}, SAME, {"next": 1}),
-    ("child-in-base", "class B(BaseModel):\n c: Optional['C'] = None\nclass C(B):\n a: int", "x: B", {"c": {"c": None, "a": 1}}, SAME, {"c": {}}),
-    ("alias-cycle", "U = Union['A', int]\nclass A(BaseModel):\n u: U", "x: U", {"u": {"u": 1}}, SAME, {"u": "a"}),
-    ("generic-child", "T = TypeVar('T')\nclass B(BaseModel, Generic[T]):\n a: T\nclass M(B[int]):\n b: B[str]", "x: M", {"a": 1, "b": {"a": "s"}}, SAME, {"a": "s", "b": {"a": "s"}}),
-    ("callable-tag", "class A(BaseModel):\n a: int", "x: Annotated[Annotated[A, Tag('dict')] | Annotated[int, Tag('int')], Discriminator(lambda v: type(v).__name__)]", 1, SAME, "a"),
-    ("plain-validator", "class M(BaseModel):\n a: int\n @field_validator('a', mode='plain', json_schema_input_type=str)\n @classmethod\n def v(cls, a): return len(a)", "x: M", {"a": "bc"}, {"a": 2}, {"a": 1}),
-    ("created-model", "M = create_model('M', a=(int, ...), b=(str, 'b'))", "x: M", {"a": 1}, {"a": 1, "b": "b"}, {}),
-    ("fallback-import", "try:\n from enum import StrEnum\nexcept ImportError:\n class StrEnum(str, enum.Enum): ...\nclass E(StrEnum):\n A = 'a'", "x: E", "a", SAME, "b"),
-    ("rebound", "K = int\nK = K | Path", "x: K", "a", SAME, []),
-]  # fmt: skip
+    case(
+        "typing-aliases",
+        "x: Dict[str, List[Optional[Tuple[int, ...]]]]",
+        sent={"a": [[1], None]},
+        refused={"a": [1]},
+    ),
+    case(
+        "abstract",
+        "x: Mapping[str, Sequence[int]]",
+        sent={"a": ["1"]},
+        arrives={"a": [1]},
+        refused={"a": 1},
+    ),
+    case("bare", "x: list", sent=[1, "a"], refused=3),
+    case("empty-tuple", "x: tuple[()]", sent=[], refused=[1]),
+    case("deque", "x: collections.deque[int]", sent=[1], refused=["a"]),
+    case("literal-mix", "x: Literal[1, 'a', None, True, -2]", sent=-2, refused="b"),
+    case("literal-spread", "x: Literal[*K]", 'K = ("a", "b")', sent="b", refused="c"),
+    case("literal-of-tuple", "x: Literal[tuple(K)]", 'K = {"a": 1, "b": 2}', sent="b", refused="c"),
+    case("literal-nested", "x: Literal[A, 'b'] | Path", 'A = Literal["a"]', sent="a", refused=1),
+    case(
+        "literal-enum",
+        "x: Literal[E.A] = E.A",
+        """
+        class E(enum.IntEnum):
+            A = 1
+            B = 2
+        """,
+        sent=1,
+        refused=2,
+    ),
+    case("conint", "x: conint(ge=1)", sent="2", arrives=2, refused=0),
+    case(
+        "conlist",
+        "x: conlist(M, max_length=1)",
+        """
+        class M(BaseModel):
+            a: int
+        """,
+        sent=[{"a": 1}],
+        refused=[{"a": 1}] * 2,
+    ),
+    case(
+        "constraints",
+        "x: Annotated[str, StringConstraints(to_upper=True), at.MinLen(2)]",
+        sent="ab",
+        arrives="AB",
+        refused="a",
+    ),
+    case(
+        "interval", "x: Annotated[float, at.Interval(gt=0, le=1)]", sent=1, arrives=1.0, refused=0
+    ),
+    case("union-bound", "x: Annotated[int | float, Field(ge=1)]", sent=1.5, refused=0),
+    case(
+        "date-bound",
+        "x: Annotated[dt.date, Field(ge=dt.date(2030, 1, 1))]",
+        sent="2031-01-01",
+        refused="2029-01-01",
+    ),
+    case(
+        "decimal-bound",
+        "x: Annotated[Decimal, Field(gt=Decimal('0.5'))]",
+        sent="0.6",
+        refused="0.4",
+    ),
+    case(
+        "compiled-pattern",
+        "x: Annotated[str, Field(pattern=P)]",
+        'P = re.compile(r"^(?!a)")',
+        sent="b",
+        refused="a",
+    ),
+    case("strict", "x: StrictInt", sent=1, refused="1"),
+    case("url", "x: HttpUrl", sent="https://example.com/", refused="nowhere"),
+    case(
+        "email", "x: Annotated[EmailStr, Field(max_length=30)]", sent="a@example.com", refused="a"
+    ),
+    case("secret", "x: SecretStr", sent="a", arrives="**********", refused=1),
+    case("ip", "x: IPv4Address", sent="127.0.0.1", refused="1"),
+    case("json", "x: Json[list[int]]", sent="[1]", arrives=[1], refused="[a]"),
+    case("json-value", "x: dict[str, JsonValue]", sent={"a": [1]}, refused=1),
+    case("aware", "x: AwareDatetime", sent="2031-01-01T00:00:00Z", refused="2031-01-01T00:00:00"),
+    case("stdlib-enum", "x: HTTPMethod = HTTPMethod.GET", sent="PUT", refused="FETCH"),
+    case("skip-null", "x: int | SkipJsonSchema[None] = None", sent=1, refused="a"),
+    case("doc", "x: Annotated[Path, Doc('Where.')]", sent="a", refused=1),
+    case(
+        "marker-class",
+        "x: Annotated[int, Unit('m')]",
+        """
+        class Unit:
+            def __init__(self, name): ...
+        """,
+        sent=1,
+        refused="a",
+    ),
+    case(
+        "named-validator",
+        "x: Annotated[int, AfterValidator(twice)]",
+        """
+        def twice(v):
+            return v * 2
+        """,
+        sent=2,
+        arrives=4,
+        refused="a",
+    ),
+    case(
+        "builtin-validator",
+        "x: Annotated[str, AfterValidator(str.strip)]",
+        sent=" a ",
+        arrives="a",
+        refused=1,
+    ),
+    case(
+        "made-validator",
+        "x: Annotated[int, AfterValidator(by(3))]",
+        """
+        def by(n):
+            return lambda v: v * n
+        """,
+        sent=2,
+        arrives=6,
+        refused="a",
+    ),
+    case(
+        "lambda-in-alias",
+        "x: list[A]",
+        "A = Annotated[int, BeforeValidator(lambda v: len(v))]",
+        sent=["ab"],
+        arrives=[2],
+        refused=[1],
+    ),
+    case(
+        "wrap-validator",
+        "x: Annotated[int, WrapValidator(lambda v, h: h(v) + 1)]",
+        sent=1,
+        arrives=2,
+        refused="a",
+    ),
+    case(
+        "input-type",
+        "x: Annotated[int, BeforeValidator(int, json_schema_input_type=str)]",
+        sent="1",
+        arrives=1,
+        refused="a",
+    ),
+    case(
+        "field-helper",
+        "x: int = bounded(3)",
+        """
+        def bounded(top):
+            return Field(1, le=top)
+        """,
+        sent=3,
+        refused=4,
+    ),
+    case(
+        "field-constant",
+        "x: int = F",
+        "F = Field(default=2, lt=3)",
+        sent=None,
+        arrives=2,
+        refused=3,
+    ),
+    case(
+        "field-unknown-default",
+        "x: int = Field(now(), lt=9)",
+        """
+        def now():
+            for _ in "a":
+                return 7
+        """,
+        sent=None,
+        arrives=7,
+        refused=9,
+    ),
+    case(
+        "field-enum-default",
+        "x: E = Field(E.A)",
+        """
+        class E(enum.Enum):
+            A = "a"
+        """,
+        sent=None,
+        arrives="a",
+        refused="b",
+    ),
+    case(
+        "field-in-annotated",
+        "x: Annotated[list[int], Field(default_factory=list)]",
+        sent=None,
+        arrives=[],
+        refused=1,
+    ),
+    case(
+        "field-extra",
+        "x: int = Field(1, examples=[2], json_schema_extra={'unit': 'm'})",
+        sent=2,
+        refused="a",
+    ),
+    case(
+        "alias-helper",
+        "x: short(1) | Path",
+        """
+        def short(n):
+            return Annotated[str, Field(max_length=n)]
+        """,
+        sent="a",
+        refused=1,
+    ),
+    case(
+        "generic-alias",
+        "x: Many[Path]",
+        """
+        T = TypeVar("T")
+        Many = list[T] | None
+        """,
+        sent=["a"],
+        refused=[1],
+    ),
+    case(
+        "quoted-generic-alias",
+        "x: Many[Path]",
+        """
+        T = TypeVar("T")
+        Many = dict["str", T]
+        """,
+        sent={"a": "b"},
+        refused={"a": 1},
+    ),
+    case("bound-typevar", "x: T", 'T = TypeVar("T", bound=Path)', sent="a", refused=1),
+    case("newtype", "x: Id", 'Id = NewType("Id", Path)', sent="a", refused=1),
+    case(
+        "recursive-alias",
+        "x: J",
+        'J = TypeAliasType("J", "Union[int, list[J]]")',
+        sent=[1, [2]],
+        refused=["a"],
+    ),
+    case("functional-enum", "x: E", 'E = enum.Enum("E", {"A": "a"})', sent="a", refused="b"),
+    case(
+        "int-flag",
+        "x: E",
+        """
+        class E(enum.IntEnum):
+            A = enum.auto()
+            B = A + 4
+        """,
+        sent=5,
+        refused=2,
+    ),
+    case(
+        "str-enum",
+        "x: E",
+        """
+        class E(str, enum.Enum):
+            "Doc."
+            A = "a"
+            B = A
+            def f(self): ...
+        """,
+        sent="a",
+        refused="b",
+    ),
+    case(
+        "next-value",
+        "x: E",
+        """
+        class B(enum.Enum):
+            def _generate_next_value_(name, *_):
+                return name
+        class E(B):
+            A = enum.auto()
+        """,
+        sent="A",
+        refused=1,
+    ),
+    case(
+        "functional-dict",
+        "x: D",
+        'D = TypedDict("D", {"from": int}, total=False)',
+        sent={"from": 1},
+        refused={"from": "a"},
+    ),
+    case(
+        "partial-dict",
+        "x: D",
+        """
+        class B(TypedDict):
+            a: int
+        class D(B, total=False):
+            b: int
+            c: Required[int]
+        """,
+        sent={"a": 1, "c": 2},
+        refused={"a": 1},
+    ),
+    case(
+        "closed-dict",
+        "x: D",
+        """
+        @with_config(ConfigDict(extra="forbid"))
+        class D(TypedDict):
+            a: int
+        """,
+        sent={"a": 1},
+        refused={"a": 1, "b": 2},
+    ),
+    case(
+        "typing-dict-with-class",
+        "x: D",
+        """
+        class D(typing.TypedDict):
+            a: Path
+            b: NotRequired["D"]
+        """,
+        sent={"a": "p", "b": {"a": "q"}},
+        refused={"a": 1},
+    ),
+    case(
+        "generic-dict",
+        "x: D[int]",
+        """
+        T = TypeVar("T")
+        class D(TypedDict, Generic[T]):
+            a: T
+        """,
+        sent={"a": "1"},
+        arrives={"a": 1},
+        refused={"a": "b"},
+    ),
+    case("namedtuple", "x: N", 'N = collections.namedtuple("N", "a b")', sent=[1, 2], refused=[1]),
+    case(
+        "dataclass-extras",
+        "x: D",
+        """
+        @dataclass(frozen=True, slots=True)
+        class D:
+            a: int
+            _: KW_ONLY
+            b: int = Field(1, gt=0)
+            c: ClassVar[object] = object()
+        """,
+        sent={"a": 1},
+        arrives={"a": 1, "b": 1},
+        refused={"a": 1, "b": 0},
+    ),
+    case(
+        "dataclass-init-var",
+        "x: D",
+        """
+        @dataclass
+        class D:
+            a: InitVar[int]
+            b: int = 0
+            def __post_init__(self, a):
+                self.b = 1 // a
+        """,
+        sent={"a": 1},
+        arrives={"b": 1},
+        refused={"a": 0},
+    ),
+    case(
+        "dataclass-inherited",
+        "x: D",
+        """
+        @dataclass
+        class B:
+            a: int
+        @dataclass
+        class D(B):
+            b: Optional["D"] = None
+        """,
+        sent={"a": 1, "b": None},
+        refused={},
+    ),
+    case(
+        "pydantic-dataclass",
+        "x: D",
+        """
+        @pydantic.dataclasses.dataclass(config=ConfigDict(extra="forbid"))
+        class D:
+            a: int
+        """,
+        sent={"a": 1},
+        refused={"a": 1, "b": 2},
+    ),
+    case(
+        "root-model",
+        "x: R",
+        """
+        class R(RootModel[list[int]]):
+            "Doc."
+        """,
+        sent=["1"],
+        arrives=[1],
+        refused=["a"],
+    ),
+    case(
+        "class-config",
+        "x: M",
+        """
+        class M(BaseModel):
+            a_b: int
+            class Config:
+                extra = "forbid"
+                alias_generator = str.upper
+        """,
+        sent={"A_B": 1},
+        refused={"a_b": 1},
+    ),
+    case(
+        "class-keywords",
+        "x: M",
+        """
+        class M(BaseModel, extra="forbid", title="Named"):
+            a: int
+        """,
+        sent={"a": 1},
+        refused={"a": 1, "b": 1},
+    ),
+    case(
+        "own-generator",
+        "x: M",
+        """
+        def camel(name):
+            first, *rest = name.split("_")
+            return first + "".join(w.title() for w in rest)
+        class B(BaseModel):
+            model_config = {"alias_generator": camel}
+        class M(B):
+            a_b: int
+        """,
+        sent={"aB": 1},
+        refused={"a_b": 1},
+    ),
+    case(
+        "split-generator",
+        "x: M",
+        """
+        class M(BaseModel):
+            model_config = ConfigDict(
+                alias_generator=AliasGenerator(validation_alias=lambda n: n + "!")
+            )
+            a: int
+        """,
+        sent={"a!": 1},
+        arrives={"a": 1},
+        refused={"a": 1},
+    ),
+    case(
+        "alias-choices",
+        "x: M",
+        """
+        class M(BaseModel):
+            a: int = Field(validation_alias=AliasChoices("b", "c"))
+        """,
+        sent={"c": 1},
+        arrives={"a": 1},
+        refused={"a": 1},
+    ),
+    case(
+        "strict-model",
+        "x: M",
+        """
+        class M(BaseModel, strict=True):
+            a: dt.date
+        """,
+        sent={"a": "2031-01-01"},
+        refused={"a": 1},
+    ),
+    case(
+        "private",
+        "x: M",
+        """
+        class M(BaseModel):
+            a: int
+            _b: object = PrivateAttr(default_factory=object)
+            _c: "re.Match" = None
+        """,
+        sent={"a": 1},
+        refused={},
+    ),
+    case(
+        "mixin",
+        "x: M",
+        """
+        class Stamp:
+            at: int = 0
+        class M(Stamp, BaseModel):
+            a: int
+        """,
+        sent={"a": 1},
+        arrives={"at": 0, "a": 1},
+        refused={"a": 1, "at": "b"},
+    ),
+    case(
+        "instance-default",
+        "x: M = M()",
+        """
+        class I(BaseModel):
+            a: int = 1
+        class M(BaseModel):
+            i: I = I()
+        """,
+        sent={},
+        arrives={"i": {"a": 1}},
+        refused={"i": 1},
+    ),
+    case(
+        "inner-class",
+        "x: M | M.E",
+        """
+        class M(BaseModel):
+            class E(enum.Enum):
+                A = "a"
+            e: E = E.A
+        """,
+        sent="a",
+        refused="b",
+    ),
+    case(
+        "field-named-like-type",
+        "x: M",
+        """
+        from datetime import date
+        class M(BaseModel):
+            int: date
+            list: List[date] = []
+        """,
+        sent={"int": "2031-01-01", "list": []},
+        refused={"int": "a"},
+    ),
+    case(
+        "class-constant",
+        "x: Annotated[Path | int, Field()] = Limits.NEXT",
+        """
+        class Limits:
+            TOP = 3
+            NEXT = TOP + 1
+        """,
+        sent=None,
+        arrives=4,
+        refused=[],
+    ),
+    case(
+        "frozen-constants",
+        "x: Annotated[int, Field(ge=L.low, le=L.top)]",
+        """
+        @dataclass(frozen=True)
+        class Limits:
+            low: int = 0
+            top: int = 3
+        L = Limits(low=1)
+        """,
+        sent=3,
+        refused=0,
+    ),
+    case(
+        "inherited-config-class",
+        "x: M",
+        """
+        class Closed:
+            extra = "forbid"
+        class M(BaseModel):
+            a: int
+            class Config(Closed):
+                frozen = True
+        """,
+        sent={"a": 1},
+        refused={"a": 1, "b": 1},
+    ),
+    case(
+        "field-metadata",
+        "x: D",
+        """
+        @dataclass
+        class D:
+            a: int = field(
+                default=1, metadata={"ge": 1, "description": "A.", "own": object()}
+            )
+        """,
+        sent={"a": 1},
+        refused={"a": 0},
+    ),
+    case(
+        "ignored-members",
+        "x: E",
+        """
+        class E(enum.Enum):
+            _ignore_ = ["B"]
+            B = 2
+            A = B + 1
+        """,
+        sent=3,
+        refused=2,
+    ),
+    case(
+        "max-size", "x: Annotated[int, Field(le=sys.maxsize)]", "import sys", sent=1, refused=2**63
+    ),
+    case(
+        "assigned-constant",
+        "x: int = Field(Limits.TOP)",
+        """
+        class Limits:
+            TOP = 1
+        Limits.TOP = 5
+        """,
+        sent=None,
+        arrives=5,
+        refused="a",
+    ),
+    case(
+        "deprecated",
+        "x: Annotated[Path, deprecated('Use y.')]",
+        "from typing_extensions import deprecated",
+        sent="a",
+        refused=1,
+    ),
+    case(
+        "core-url",
+        "x: Url",
+        "from pydantic_core import Url",
+        sent="https://example.com/",
+        refused="a",
+    ),
+    case(
+        "late-alias",
+        "x: 'Many'",
+        """
+        if TYPE_CHECKING:
+            Many = list[int]
+        """,
+        sent=[1],
+        refused=1,
+    ),
+    case(
+        "enum-class-method",
+        "x: Literal[*E.values()]",
+        """
+        class E(enum.Enum):
+            A = "a"
+            @classmethod
+            def values(cls):
+                return [e.value for e in cls]
+        """,
+        sent="a",
+        refused="b",
+    ),
+    case(
+        "own-default",
+        "x: Size = 50",
+        "Size = Annotated[int, Field(default=10, ge=1)]",
+        sent=None,
+        arrives=50,
+        refused=0,
+    ),
+    case(
+        "own-default-of-class",
+        "x: Annotated[Path, Field(default_factory=Path.cwd)] = Path('a')",
+        sent=None,
+        arrives="a",
+        refused=0,
+    ),
+    case("iterable", "x: Iterable[str]", sent='["a"]', arrives=["a"], refused="abc"),
+    case("iterable-of-class", "x: Optional[Iterable[Path]]", sent=["a"], refused=[1]),
+    case(
+        "literal-plain-enum",
+        "x: list[Literal[E.A]]",
+        """
+        class E(enum.Enum):
+            A = "a"
+            B = "b"
+        """,
+        sent=["a"],
+        refused=["b"],
+    ),
+    case(
+        "constant-changed-by-function",
+        "x: int = Field(L.TOP)",
+        """
+        class L:
+            TOP = 1
+        def _raise():
+            L.TOP = 9
+        _raise()
+        """,
+        sent=None,
+        arrives=9,
+        refused="a",
+    ),
+    case(
+        "enum-reads-value",
+        "x: E",
+        """
+        class E(enum.Enum):
+            A = "a"
+            def __init__(self, _):
+                self.label = self._value_.title()
+        """,
+        sent="a",
+        refused="b",
+    ),
+    case(
+        "registered-model",
+        "x: M",
+        """
+        def _keep(cls):
+            cls.model_rebuild()
+            return cls
+        @_keep
+        class M(BaseModel):
+            a: int
+        """,
+        sent={"a": 1},
+        refused={},
+    ),
+    case(
+        "attribute-docs",
+        "x: M",
+        """
+        class M(BaseModel):
+            model_config = ConfigDict(use_attribute_docstrings=True)
+            a: int
+            "The a."
+        """,
+        sent={"a": 1},
+        refused={},
+    ),
+    case(
+        "self",
+        "x: M",
+        """
+        class M(BaseModel):
+            next: Optional[Self] = None
+        """,
+        sent={"next": {"next": None}},
+        refused={"next": 1},
+    ),
+    case(
+        "child-in-base",
+        "x: B",
+        """
+        class B(BaseModel):
+            c: Optional["C"] = None
+        class C(B):
+            a: int
+        """,
+        sent={"c": {"c": None, "a": 1}},
+        refused={"c": {}},
+    ),
+    case(
+        "alias-cycle",
+        "x: U",
+        """
+        U = Union["A", int]
+        class A(BaseModel):
+            u: U
+        """,
+        sent={"u": {"u": 1}},
+        refused={"u": "a"},
+    ),
+    case(
+        "generic-child",
+        "x: M",
+        """
+        T = TypeVar("T")
+        class B(BaseModel, Generic[T]):
+            a: T
+        class M(B[int]):
+            b: B[str]
+        """,
+        sent={"a": 1, "b": {"a": "s"}},
+        refused={"a": "s", "b": {"a": "s"}},
+    ),
+    case(
+        "callable-tag",
+        "x: Annotated[Annotated[A, Tag('dict')] | Annotated[int, Tag('int')], "
+        "Discriminator(lambda v: type(v).__name__)]",
+        """
+        class A(BaseModel):
+            a: int
+        """,
+        sent=1,
+        refused="a",
+    ),
+    case(
+        "plain-validator",
+        "x: M",
+        """
+        class M(BaseModel):
+            a: int
+            @field_validator("a", mode="plain", json_schema_input_type=str)
+            @classmethod
+            def v(cls, a):
+                return len(a)
+        """,
+        sent={"a": "bc"},
+        arrives={"a": 2},
+        refused={"a": 1},
+    ),
+    case(
+        "created-model",
+        "x: M",
+        'M = create_model("M", a=(int, ...), b=(str, "b"))',
+        sent={"a": 1},
+        arrives={"a": 1, "b": "b"},
+        refused={},
+    ),
+    case(
+        "fallback-import",
+        "x: E",
+        """
+        try:
+            from enum import StrEnum
+        except ImportError:
+            class StrEnum(str, enum.Enum): ...
+        class E(StrEnum):
+            A = "a"
+        """,
+        sent="a",
+        refused="b",
+    ),
+    case(
+        "rebound",
+        "x: K",
+        """
+        K = int
+        K = K | Path
+        """,
+        sent="a",
+        refused=[],
+    ),
+]
 
 
 @pytest.mark.parametrize(
     "future", ["", "from __future__ import annotations"], ids=["eager", "postponed"]
 )
 @pytest.mark.filterwarnings("ignore:Support for class-based")
-@pytest.mark.parametrize("row", TYPES, ids=lambda row: row[0])
-def test_type(row, future, freeze, tmp_path):
-    _, definitions, parameter, sent, arrives, refused = row
+@pytest.mark.parametrize(("definitions", "parameter", "sent", "arrives", "refused"), TYPES)
+def test_type(definitions, parameter, sent, arrives, refused, future, freeze, tmp_path):
     source = (
         f'{future}{HEAD}{definitions}\n@tool\ndef take({parameter}):\n """Take it."""\n return x\n'
     )

@@ -1,25 +1,34 @@
-"""Writes a user's annotation again, as a dispatch module has to say it."""
+"""Turns a user's annotations and values back into source text for a dispatch module."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import Enum
-from typing import Any
 
 from ..evaluate import hints, special_forms, trusted
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Either, External, Member, Symbol
 from ..evaluate.provenance import Provenance
-from ..evaluate.scopes import Binding, ProgramPoint
+from ..evaluate.scopes import AssignBinding, Binding, ParamBinding, ProgramPoint, TypeParamBinding
 from ..model.references import ANY, Unspellable, literal, reference
+from ..source import nodes
 from ..source.nodes import Expr
+from ..source.walk import subscript_items
 
 _ANNOTATED = reference("typing", "Annotated")
 _MAX_DEPTH = 40
+# Calls that define a type, which has to be used by name.
+_TYPE_FACTORIES = {
+    "collections.namedtuple", "enum.Enum", "enum.Flag", "enum.IntEnum", "enum.StrEnum",
+    "pydantic.create_model", "typing.NamedTuple", "typing.NewType", "typing.TypeAliasType",
+    "typing.TypedDict", "typing.TypeVar",
+}  # fmt: skip
+_BACKPORTED = ("ReadOnly", "TypeAliasType", "Doc")
 
 
 class Unparser:
-    """Spells for a validator if `exact`; else for a type checker, with `Any` where it must."""
+    """Writes types for a validator if `exact`, or else for a type checker, with `Any` as needed."""
 
     def __init__(self, interpreter: Interpreter, exact: bool) -> None:
         self._interpreter = interpreter
@@ -28,7 +37,7 @@ class Unparser:
         self._depth = 0
 
     def hint(self, expr: Expr, point: ProgramPoint) -> str:
-        """Raises Unspellable, if `exact`."""
+        """Write an annotation. Raises Unspellable, but only if `exact`."""
         self._depth += 1
         try:
             self._interpreter.step()
@@ -44,23 +53,25 @@ class Unparser:
 
     def _hint(self, expr: Expr, point: ProgramPoint) -> str:
         match expr:
-            case ["const", str(text)]:
+            case nodes.Constant(str(text)):
                 return self.hint(hints.parse(text), point)
-            case ["const", None] | ["ellipsis"]:
-                return "None" if expr[0] == "const" else "..."
-            case ["binary", "|", left, right]:
+            case nodes.Constant(None):
+                return "None"
+            case nodes.EllipsisLiteral():
+                return "..."
+            case nodes.BinOp("|", left, right):
                 return f"{self.hint(left, point)} | {self.hint(right, point)}"
-            case ["list", items]:
+            case nodes.List(items):
                 return f"[{', '.join(self.hint(item, point) for item in items)}]"
-            case ["name" | "attr", *_]:
+            case nodes.Name() | nodes.Attribute():
                 return self._symbol(self._names.resolve(expr, point), is_type=True)
-            case ["index", base, index]:
-                return self._subscript(base, index[1] if index[0] == "tuple" else [index], point)
-            case ["call", *_] if self._exact:
+            case nodes.Subscript(base):
+                return self._subscript(base, subscript_items(expr), point)
+            case nodes.Call() if self._exact:
                 return self.value(expr, point)
         raise Unspellable
 
-    def _subscript(self, base: Expr, items: list[Expr], point: ProgramPoint) -> str:
+    def _subscript(self, base: Expr, items: Sequence[Expr], point: ProgramPoint) -> str:
         symbol = self._names.resolve(base, point)
         name = trusted.canonical(symbol.dotted)
         if name == "typing.Annotated":
@@ -73,7 +84,7 @@ class Unparser:
             args = [text for item in items for text in self._literals(item, point)]
         else:
             args = [self.hint(item, point) for item in items]
-        if isinstance(symbol, Binding) and symbol.kind == "assign" and "[" in head:
+        if isinstance(symbol, AssignBinding) and "[" in head:
             # A generic alias that had to be written out still has its variables in it.
             if not self._exact:
                 raise Unspellable
@@ -90,8 +101,8 @@ class Unparser:
             literal(v) for value in values for v in (value if type(value) is tuple else [value])
         ]
 
-    def annotated(self, hint: str, metadata: list[Expr], point: ProgramPoint) -> str:
-        """`hint` with those items of its metadata that bear on validation."""
+    def annotated(self, hint: str, metadata: Sequence[Expr], point: ProgramPoint) -> str:
+        """Wrap `hint` in `Annotated` with those items of its metadata that affect validation."""
         kept = []
         for item in metadata:
             expr, _ = self._names.expand(item, point)
@@ -102,9 +113,9 @@ class Unparser:
         return f"{_ANNOTATED}[{', '.join([hint, *kept])}]" if kept else hint
 
     def value(self, expr: Expr, point: ProgramPoint) -> str:
-        """An expression that gives the same value wherever it stands. Raises Unspellable."""
+        """Write an expression that has the same value in any module. Raises Unspellable."""
         try:
-            with self._interpreter.noting(Provenance()):
+            with self._interpreter.recording(Provenance()):
                 return literal(self._interpreter.evaluate(expr, point))
         except (NotStaticError, Unspellable):
             pass
@@ -115,39 +126,40 @@ class Unparser:
 
     def _value(self, expr: Expr, point: ProgramPoint) -> str:
         match expr:
-            case ["name" | "attr", *_]:
+            case nodes.Name() | nodes.Attribute():
                 return self._symbol(self._names.resolve(expr, point), is_type=False)
-            case ["list", items]:
+            case nodes.List(items):
                 return f"[{', '.join(self.value(item, point) for item in items)}]"
-            case ["dict", pairs] if all(key for key, _ in pairs):
-                spelled = (f"{self.value(k, point)}: {self.value(v, point)}" for k, v in pairs)
-                return "{" + ", ".join(spelled) + "}"
-            case ["index" | "binary", *_] if hints.is_type(self._interpreter.evaluate(expr, point)):
+            case nodes.Dict(pairs):
+                return "{" + ", ".join(self._dict_item(pair, point) for pair in pairs) + "}"
+            case nodes.Subscript() | nodes.BinOp() if hints.is_type(
+                self._interpreter.evaluate(expr, point)
+            ):
                 return self.hint(expr, point)
-            case ["call", function, args, keywords] if all(name for name, _ in keywords):
+            case nodes.Call(function, _, keywords) if all(each.name for each in keywords):
                 symbol = self._names.resolve(function, point)
                 # Any other call might give another value if it were made a second time.
                 if isinstance(symbol, External) and trusted.knows(symbol.dotted):
-                    return self._call(symbol, args, keywords, point)
+                    return self._call(symbol, expr, point)
         raise Unspellable
 
-    def _call(
-        self, symbol: External, args: list[Expr], keywords: list[Any], point: ProgramPoint
-    ) -> str:
-        name = trusted.canonical(symbol.dotted)
+    def _dict_item(self, item: nodes.DictItem, point: ProgramPoint) -> str:
+        if item.key is None:
+            raise Unspellable
+        return f"{self.value(item.key, point)}: {self.value(item.value, point)}"
+
+    def _call(self, symbol: External, call: nodes.Call, point: ProgramPoint) -> str:
+        name, args, keywords = trusted.canonical(symbol.dotted), call.args, call.keywords
         if name == "typing.ForwardRef":
             return self.hint(args[0], point)
         if name == "pydantic.Field":
-            keywords = [
-                pair
-                for pair in keywords
-                if pair[0] not in (*special_forms.WORDING, "json_schema_extra")
-            ]
-            args = [arg for arg in args if arg != ["ellipsis"]]
+            schema_only = (*special_forms.DESCRIPTIVE_KEYWORDS, "json_schema_extra")
+            keywords = tuple(each for each in keywords if each.name not in schema_only)
+            args = tuple(arg for arg in args if not isinstance(arg, nodes.EllipsisLiteral))
         takes_type = name in ("pydantic.conlist", "pydantic.conset", "pydantic.confrozenset")
-        spelled = [(self.hint if takes_type else self.value)(arg, point) for arg in args]
-        spelled += [f"{keyword}={self.value(value, point)}" for keyword, value in keywords]
-        return f"{self._symbol(symbol, is_type=False)}({', '.join(spelled)})"
+        written = [(self.hint if takes_type else self.value)(arg, point) for arg in args]
+        written += [f"{each.name}={self.value(each.value, point)}" for each in keywords]
+        return f"{self._symbol(symbol, is_type=False)}({', '.join(written)})"
 
     def _symbol(self, symbol: Symbol, is_type: bool) -> str:
         if is_type and (replacement := self._interpreter.replacement(symbol)):
@@ -157,10 +169,10 @@ class Unparser:
                 raise Unspellable
             case External(module, path) if path:
                 is_backport = (
-                    trusted.canonical(symbol.dotted).startswith("typing.") and path in _NEWER
+                    trusted.canonical(symbol.dotted).startswith("typing.") and path in _BACKPORTED
                 )
                 return reference("typing_extensions" if is_backport else module, path)
-            case Member(base, name) if not (isinstance(base, Binding) and base.kind == "param"):
+            case Member(base, name) if not isinstance(base, ParamBinding):
                 if is_type and not self._exact:
                     raise Unspellable
                 return f"{self._symbol(base, is_type=False)}.{name}"
@@ -183,22 +195,24 @@ class Unparser:
 
     def _binding(self, binding: Binding, is_type: bool) -> str:
         made_by = hints.made_by(self._interpreter, binding)
-        if not self._exact and (made_by == "typing.TypeVar" or binding.kind == "typevar"):
+        is_variable = made_by == "typing.TypeVar" or isinstance(binding, TypeParamBinding)
+        if is_variable and not self._exact:
             raise Unspellable
-        is_alias = binding.kind == "assign" and made_by not in _DEFINERS
-        if is_alias and is_type and not self._exact and binding.node[0] in ("call", "const"):
-            return self.hint(binding.node, binding.point)
-        if self.is_importable(binding) and not (is_alias and self._must_write_out(binding)):
+        if not isinstance(binding, AssignBinding) or made_by in _TYPE_FACTORIES:
+            if not self.is_importable(binding):
+                raise Unspellable
             return reference(binding.module, binding.qualname)
-        if not is_alias:
-            raise Unspellable
-        return (self.hint if is_type else self.value)(binding.node, binding.point)
+        if is_type and not self._exact and isinstance(binding.value, nodes.Call | nodes.Constant):
+            return self.hint(binding.value, binding.point)
+        if self.is_importable(binding) and not self._must_write_out(binding):
+            return reference(binding.module, binding.qualname)
+        return (self.hint if is_type else self.value)(binding.value, binding.point)
 
     def _must_write_out(self, binding: Binding) -> bool:
         """Whether an alias would mean something else, or nothing, in another module."""
         if not self._exact:
             return False
-        with self._interpreter.noting(Provenance()) as provenance:
+        with self._interpreter.recording(Provenance()) as provenance:
             try:
                 self._interpreter.value_of(binding)
             except NotStaticError:
@@ -217,12 +231,3 @@ class Unparser:
         if scope.kind == "class" and scope.owner:
             return self.is_importable(scope.owner)
         return scope.kind == "module"
-
-
-# Calls that define a type, which has to be used by name.
-_DEFINERS = {
-    "collections.namedtuple", "enum.Enum", "enum.Flag", "enum.IntEnum", "enum.StrEnum",
-    "pydantic.create_model", "typing.NamedTuple", "typing.NewType", "typing.TypeAliasType",
-    "typing.TypedDict", "typing.TypeVar",
-}  # fmt: skip
-_NEWER = ("ReadOnly", "TypeAliasType", "Doc")

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from ..source.nodes import Expr, dotted
+from ..source.nodes import Compare, Comparison, Constant, Expr, Slice, Subscript, UnaryOp
+from ..source.walk import dotted, is_none, last_name
 from .errors import NotStaticError
 from .folding import COMPARISONS
-from .scopes import Binding, Guard, ProgramPoint
+from .scopes import AssignBinding, Binding, ClassBinding, Guard, ImportBinding, ProgramPoint
 
 # A version test is decided only if every Python that toolfreeze supports answers it alike.
 _VERSIONS = [(3, minor, 0) for minor in range(11, 40)]
@@ -13,30 +14,34 @@ _PLACEHOLDERS = {"Any", "object"}
 
 
 class Branches:
+    """Decides `if` tests with `evaluate`. `is_installed` says if an import is sure to succeed."""
+
     def __init__(
-        self, fold: Callable[[Expr, ProgramPoint], object], is_installed: Callable[[Binding], bool]
+        self,
+        evaluate: Callable[[Expr, ProgramPoint], object],
+        is_installed: Callable[[ImportBinding], bool],
     ) -> None:
-        self._fold = fold
+        self._evaluate = evaluate
         self._is_installed = is_installed
-        self._decided: dict[int, bool | None] = {}
+        self._decided: dict[Expr, bool | None] = {}
 
     def reaching(self, bindings: list[Binding], point: ProgramPoint) -> list[Binding]:
-        """Those of a name's bindings that may be in force at `place`, latest first."""
+        """Return those of a name's bindings that may be in force at `point`, latest first."""
         found: list[Binding] = []
-        late: list[Binding] = []
+        type_checking_only: list[Binding] = []
         for binding in reversed(bindings):
             if binding.point.at >= point.at:
                 continue
             runs = self.runs(binding.point, point) if binding.point.guards else True
             if runs is False:
                 if self.is_type_checking_only(binding.point):
-                    late.append(binding)
+                    type_checking_only.append(binding)
                 continue
             found.append(binding)
             if runs:
                 break
-        if late and all(map(_is_placeholder, found)):
-            return late[:1]
+        if type_checking_only and all(map(_is_placeholder, found)):
+            return type_checking_only[:1]
         return self._without_fallbacks(found) if len(found) > 1 else found
 
     def runs(self, point: ProgramPoint, given: ProgramPoint | None = None) -> bool | None:
@@ -65,10 +70,10 @@ class Branches:
             return None
         answer: bool | None = True
         for arm, test in enumerate(guard.tests[: guard.arm + 1]):
-            if id(test) not in self._decided:
-                self._decided[id(test)] = None
-                self._decided[id(test)] = self._decide(test, guard.start)
-            holds = self._decided[id(test)]
+            if test not in self._decided:
+                self._decided[test] = None
+                self._decided[test] = self._decide(test, guard.start)
+            holds = self._decided[test]
             if holds is None:
                 answer = None
             elif holds != (arm == guard.arm):
@@ -79,54 +84,56 @@ class Branches:
         if _is_type_checking(test):
             return False
         match test:
-            case ["unary", "not", inner]:
+            case UnaryOp("not", inner):
                 holds = self._decide(inner, point)
                 return None if holds is None else not holds
-            case ["compare", left, [[operator, right]]] if _is_version(left):
+            case Compare(left, [Comparison(operator, right)]) if _is_version(left):
                 try:
-                    bound = self._fold(right, point)
-                    size = 3 if left[0] != "index" else 2
+                    bound = self._evaluate(right, point)
+                    size = 2 if isinstance(left, Subscript) else 3
                     answers = {COMPARISONS[operator](each[:size], bound) for each in _VERSIONS}
                 except (NotStaticError, TypeError):
                     return None
                 return answers.pop() if len(answers) == 1 else None
         try:
-            return bool(self._fold(test, point))
+            return bool(self._evaluate(test, point))
         except NotStaticError:
             return None
 
     def _without_fallbacks(self, found: list[Binding]) -> list[Binding]:
-        """Drops what stands in for an import in case it fails, where that settles the matter."""
+        """Keep only an import in a `try` if it cannot fail, or its fallbacks are placeholders."""
         for binding in found:
             guards = binding.point.guards
-            if binding.kind in ("import", "from") and guards and guards[-1][::2] == ("try", 0):
+            is_tried = bool(guards) and guards[-1].kind == "try" and guards[-1].arm == 0
+            if is_tried and isinstance(binding, ImportBinding):
                 others = [other for other in found if other is not binding]
-                stand_by = all(
+                are_fallbacks = all(
                     other.point.at < binding.point.at
                     or any(guard.start is guards[-1].start for guard in other.point.guards)
                     for other in others
                 )
-                if stand_by and (self._is_installed(binding) or all(map(_is_placeholder, others))):
+                if are_fallbacks and (
+                    self._is_installed(binding) or all(map(_is_placeholder, others))
+                ):
                     return [binding]
         return found
 
 
 def _is_type_checking(test: Expr) -> bool:
-    return (dotted(test) or "").rpartition(".")[2] == "TYPE_CHECKING"
+    return last_name(test) == "TYPE_CHECKING"
 
 
 def _is_version(expr: Expr) -> bool:
     match expr:
-        case ["index", whole, ["slice", ["const", None | 0], ["const", 2], _]]:
+        case Subscript(whole, Slice(None | Constant(None | 0), Constant(2))):
             expr = whole
     return dotted(expr) in ("sys.version_info", "version_info")
 
 
 def _is_placeholder(binding: Binding) -> bool:
     """Whether a binding only keeps a name defined, as `Context = Any` does."""
-    if binding.kind == "class":
-        return not binding.node["bases"]
-    return binding.kind == "assign" and (
-        binding.node == ["const", None]
-        or (dotted(binding.node) or "").rpartition(".")[2] in _PLACEHOLDERS
+    if isinstance(binding, ClassBinding):
+        return not binding.node.bases
+    return isinstance(binding, AssignBinding) and (
+        is_none(binding.value) or last_name(binding.value) in _PLACEHOLDERS
     )

@@ -1,4 +1,4 @@
-"""Why something has no value that can be known from source."""
+"""The error for a value that cannot be known from source alone."""
 
 from typing import Literal
 
@@ -8,8 +8,8 @@ Cause = Literal["unknown", "ambiguous", "own-schema"]
 class NotStaticError(Exception):
     """An expression cannot be evaluated without running code.
 
-    `route` leads from the outermost class to the field at fault. `shapes_schema` says that the
-    expression was known to bear on the schema, so that leaving it to Python would be wrong.
+    `route` leads from the outermost class to the field at fault. `shapes_schema` means that the
+    expression is known to affect the schema, so it cannot be left for run time.
     """
 
     def __init__(self, reason: str, cause: Cause = "unknown") -> None:

@@ -1,4 +1,4 @@
-"""Operations on constants, bounded in size and independent of the order of sets."""
+"""Constant folding: operations that are bounded in size and independent of the order of sets."""
 
 import operator
 import re
@@ -68,11 +68,11 @@ _VIEWS: tuple[type, ...] = (
 
 
 def too_large() -> NotStaticError:
-    return NotStaticError("the value is too large to fold")
+    return NotStaticError("the value is too large to evaluate at build time")
 
 
 def bounded(value: Any) -> Any:
-    """`value`, if it is within the limit when each shared part counts as often as it appears."""
+    """Return `value` if it is within the size limit. A shared part counts each time it appears."""
     size, waiting = 0, [value]
     while waiting:
         item = waiting.pop()
@@ -95,7 +95,7 @@ def bounded(value: Any) -> Any:
 
 
 def items_of(value: Any) -> list[Any]:
-    """What iterating over `value` gives. A set is given in order."""
+    """Return the items of an iterable. Those of a set are sorted."""
     if isinstance(value, set | frozenset):
         return sorted(value, key=lambda item: (type(item).__name__, _sort_key(item)))
     is_enum = isinstance(value, type) and issubclass(value, Enum)
@@ -109,15 +109,15 @@ def _sort_key(item: Any) -> Any:
 
 
 def printable(value: Any) -> Any:
-    """`value`, if its text is the same in every process."""
+    """Return `value` if its text is the same in every process."""
     if isinstance(value, Enum):
         if getattr(value, "has_own_text", False):
-            raise NotStaticError(f"{type(value).__name__} writes its own text")
+            raise NotStaticError(f"{type(value).__name__} defines its own string form")
     elif isinstance(value, dict | list | tuple):
         for item in value.items() if isinstance(value, dict) else value:
             printable(item)
     elif not isinstance(value, _PRINTABLE):
-        raise NotStaticError(f"a {type(value).__name__} has no fixed text")
+        raise NotStaticError(f"a {type(value).__name__} has no fixed string form")
     return value
 
 
@@ -135,7 +135,7 @@ def _check_widths(spec: str) -> None:
 
 
 def _format(template: str, /, *args: Any, **kwargs: Any) -> str:
-    """`str.format`, with no reaching into a value's attributes."""
+    """Do what `str.format` does, but refuse access to the attributes of a value."""
     pieces, size, automatic = [], 0, iter(range(len(args)))
     for text, name, spec, conversion in string.Formatter().parse(template):
         pieces.append(text)
@@ -166,12 +166,12 @@ def binary(symbol: str, left: Any, right: Any) -> Any:
             _check_widths(f" {spec}")
         _check_length(str(left).count("%(") * len(str(printable(right))) // 100)
     if symbol not in _BINARY or isinstance(left, Decimal) or isinstance(right, Decimal):
-        raise NotStaticError(f"{symbol} is not folded for these values")
+        raise NotStaticError(f"{symbol} is not evaluated at build time for these values")
     return bounded(_BINARY[symbol](left, right))
 
 
 def attribute(value: Any, name: str) -> Any:
-    """An attribute or a pure method of a constant."""
+    """Return an attribute or a pure method of a constant."""
     if isinstance(value, type) and issubclass(value, Enum):
         if name == "__members__":
             return dict(value.__members__)
@@ -186,7 +186,7 @@ def attribute(value: Any, name: str) -> Any:
 
 
 class Pure:
-    """A callable of ours that folds, and runs nothing of the user's."""
+    """A callable that is safe at build time, because it runs none of the user's code."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError
@@ -207,15 +207,15 @@ class Method(Pure):
             _check_length(len(args[0]) * len(args[1]))
         elif self._name == "replace":
             _check_length(args[0].count(args[1]) * len(args[2]))
-        return _settled(self._function(*args, **kwargs))
+        return _materialized(self._function(*args, **kwargs))
 
 
 def call(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
-    """Calls a function of the allow-list."""
+    """Call a function that is on the allow-list."""
     given = [*args, *kwargs.values()]
     if name in ("builtins.str", "builtins.repr"):
         if len(given) > 1:
-            raise NotStaticError("decoding is not folded")
+            raise NotStaticError("bytes are not decoded at build time")
         printable(given)
     elif name in ("builtins.int", "builtins.round"):
         if any(isinstance(n, Decimal) or (isinstance(n, int) and n < -_MAX_BITS) for n in given):
@@ -231,7 +231,7 @@ def call(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[
         if name.startswith(("builtins.", "textwrap.")) and callable(hook) and not is_pure(hook):
             raise NotStaticError("that function cannot be called here")
     args = [items_of(each) if isinstance(each, set | frozenset) else each for each in args]
-    return _settled(function(*args, **kwargs))
+    return _materialized(function(*args, **kwargs))
 
 
 def is_pure(function: object) -> bool:
@@ -239,6 +239,6 @@ def is_pure(function: object) -> bool:
     return isinstance(function, Pure) or function in (len, abs, str, *_ALIAS_GENERATORS)
 
 
-def _settled(value: Any) -> Any:
+def _materialized(value: Any) -> Any:
     is_view = isinstance(value, _VIEWS) or hasattr(value, "__next__")
     return bounded(list(value) if is_view else value)

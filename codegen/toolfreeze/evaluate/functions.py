@@ -1,4 +1,4 @@
-"""Folds a call to a small pure function of the project, such as an alias generator."""
+"""Evaluates a call to a small pure function of the project, such as an alias generator."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from enum import EnumType
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
-from ..source.nodes import Body, Expr, Param, callee, dotted
+from ..source import nodes
+from ..source.nodes import Body, Expr, Param
+from ..source.walk import callee, last_name
 from . import folding
 from .errors import NotStaticError
-from .scopes import Binding, ProgramPoint
+from .scopes import FunctionBinding, ProgramPoint
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -31,7 +33,7 @@ class Function(folding.Pure):
     def __init__(
         self,
         interpreter: Interpreter,
-        params: list[Param],
+        params: tuple[Param, ...],
         body: Body,
         outside: ProgramPoint,
         inside: ProgramPoint,
@@ -43,29 +45,29 @@ class Function(folding.Pure):
         self._inside = inside
 
     @classmethod
-    def defined_by(cls, interpreter: Interpreter, binding: Binding) -> Function:
+    def defined_by(cls, interpreter: Interpreter, binding: FunctionBinding) -> Function:
         node = binding.node
-        decorators = {(dotted(callee(d)) or "").rpartition(".")[2] for d in node["decorators"]}
+        decorators = {last_name(callee(each)) for each in node.decorators}
         owner = binding.point.scope.owner
         if decorators == {"classmethod"} and owner:
             # An enum that has members has no subclass, so `cls` can only be the enum itself.
             made = interpreter.value_of(owner)
             if isinstance(made, EnumType) and made.__members__:
-                inside = ProgramPoint(binding.inner).having({node["params"][0]["name"]: made})
-                return cls(interpreter, node["params"][1:], node["body"], binding.point, inside)
+                inside = ProgramPoint(binding.inner).having({node.params[0].name: made})
+                return cls(interpreter, node.params[1:], node.body, binding.point, inside)
         if "classmethod" in decorators:
             raise NotStaticError(f"the class method {binding.dotted} is not run at build time")
-        plain = decorators <= _TRANSPARENT and not node["is_async"]
-        body = node["body"] if plain else [["raise"]]
-        return cls(interpreter, node["params"], body, binding.point, ProgramPoint(binding.inner))
+        plain = decorators <= _TRANSPARENT and not node.is_async
+        body = node.body if plain else (nodes.Raise(),)
+        return cls(interpreter, node.params, body, binding.point, ProgramPoint(binding.inner))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         signature = Signature(
             [
                 Parameter(
-                    p["name"],
-                    _KINDS[p["kind"]],
-                    default=_NOTHING if p["default"] else Parameter.empty,
+                    p.name,
+                    _KINDS[p.kind],
+                    default=_NOTHING if p.default else Parameter.empty,
                 )
                 for p in self._params
             ]
@@ -74,8 +76,8 @@ class Function(folding.Pure):
         bound.apply_defaults()
         values = dict(bound.arguments)
         for param in self._params:
-            if param["default"] and values[param["name"]] is _NOTHING:
-                values[param["name"]] = self._interpreter.evaluate(param["default"], self._outside)
+            if param.default and values[param.name] is _NOTHING:
+                values[param.name] = self._interpreter.evaluate(param.default, self._outside)
         result = self._run(self._body, values)
         if result is _NOTHING:
             raise NotStaticError("the function returns nothing")
@@ -87,32 +89,34 @@ class Function(folding.Pure):
 
         for statement in body:
             match statement:
-                case ["return", value]:
-                    return evaluate(value)
-                case ["assign", [target], value] | ["declare", target, _, [*value]]:
+                case nodes.Return(result):
+                    return evaluate(result) if result else None
+                case nodes.Assign([target], value) | nodes.AnnAssign(target, _, value) if value:
                     values.update(self.unpack(target, evaluate(value)))
-                case ["if", branches, block]:
-                    block = next((then for test, then in branches if evaluate(test)), block)
-                    if (result := self._run(block, values)) is not _NOTHING:
-                        return result
-                case ["import" | "from", *_]:
+                case nodes.If(branches, block):
+                    block = next((each.body for each in branches if evaluate(each.test)), block)
+                    if (returned := self._run(block, values)) is not _NOTHING:
+                        return returned
+                case nodes.Import() | nodes.ImportFrom() | nodes.Assert():
                     pass
                 case _:
-                    raise NotStaticError("it calls a function that is too involved to fold")
+                    raise NotStaticError("it calls a function that is too complex to evaluate")
         return _NOTHING
 
     @staticmethod
     def unpack(target: Expr, value: Any) -> dict[str, Any]:
-        """The variables that assigning `value` to `target` sets."""
+        """Return the variables that assigning `value` to `target` sets."""
         match target:
-            case ["name", name]:
+            case nodes.Name(name):
                 return {name: value}
-            case ["tuple" | "list", [*first, ["star", rest]]]:
+            case nodes.Tuple([*first, nodes.Starred(rest)]) | nodes.List(
+                [*first, nodes.Starred(rest)]
+            ):
                 items = folding.items_of(value)
                 return Function.unpack(
-                    ["tuple", [*first, rest]], [*items[: len(first)], items[len(first) :]]
+                    nodes.Tuple((*first, rest)), [*items[: len(first)], items[len(first) :]]
                 )
-            case ["tuple" | "list", targets]:
+            case nodes.Tuple(targets) | nodes.List(targets):
                 pairs = zip(targets, folding.items_of(value), strict=True)
                 return {k: v for pair in pairs for k, v in Function.unpack(*pair).items()}
         raise NotStaticError("it changes a value in place")

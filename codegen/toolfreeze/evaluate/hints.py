@@ -8,18 +8,29 @@ from __future__ import annotations
 
 import dataclasses
 import types
-import typing
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 import typing_extensions
 from pydantic.fields import FieldInfo
 
-from ..source.nodes import Expr, callee, dotted
-from ..source.text import SourceError
+from ..source import nodes
+from ..source.errors import SourceError
+from ..source.nodes import Expr
+from ..source.walk import callee, dotted, walk
 from . import folding, trusted
 from .errors import NotStaticError
 from .names import External
-from .scopes import Binding, ProgramPoint, Scope, with_type_params
+from .scopes import (
+    AssignBinding,
+    Binding,
+    ClassBinding,
+    ProgramPoint,
+    Scope,
+    TypeParamBinding,
+    TypeStatementBinding,
+    with_type_params,
+)
+from .typing_caches import clear_typing_caches
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -28,19 +39,13 @@ _SCHEMA_HOOKS = ("__get_pydantic_core_schema__", "__get_pydantic_json_schema__",
 
 
 class Replaced:
-    """Marks what the `types` setting gave, so that the arguments of a generic are passed over."""
+    """Marks a type that came from the `types` setting, so that any subscript on it is ignored."""
 
     @classmethod
     def of(cls, hint: Any) -> Any:
         # A class stays bare, since it may be used as a base.
         is_base = isinstance(hint, type) and hint.__module__ != "builtins" and hint is not Any
         return hint if is_base else Annotated[hint, cls]
-
-
-def forget_spellings() -> None:
-    """typing's caches take `A | B` for `B | A`, so what came before would order a schema."""
-    for clear in typing._cleanups:  # type: ignore[attr-defined]
-        clear()
 
 
 def is_type(value: object) -> bool:
@@ -74,12 +79,12 @@ def as_type(interpreter: Interpreter, value: Any, point: ProgramPoint) -> Any:
 
 def union(interpreter: Interpreter, members: tuple[Any, ...], point: ProgramPoint) -> Any:
     members = tuple(as_type(interpreter, member, point) for member in members)
-    forget_spellings()
+    clear_typing_caches()
     return folding.bounded(Union[members])  # noqa: UP007
 
 
 def subscript(interpreter: Interpreter, base: Any, index: Expr, point: ProgramPoint) -> Any:
-    exprs = index[1] if index[0] == "tuple" else [index]
+    exprs = index.items if isinstance(index, nodes.Tuple) else (index,)
     if Replaced in getattr(base, "__metadata__", ()):
         return base
     if base is Annotated or base is typing_extensions.Annotated:
@@ -89,11 +94,11 @@ def subscript(interpreter: Interpreter, base: Any, index: Expr, point: ProgramPo
             return hint
     else:
         args = interpreter.items(exprs, point)
-        if index[0] != "tuple" and isinstance(args[0], tuple):
+        if not isinstance(index, nodes.Tuple) and isinstance(args[0], tuple):
             args = list(args[0])
         if base is not Literal and base is not typing_extensions.Literal:
             args = [_argument(interpreter, arg, point) for arg in args]
-    forget_spellings()
+    clear_typing_caches()
     return folding.bounded(base[args[0] if len(args) == 1 else tuple(args)])
 
 
@@ -104,10 +109,11 @@ def _argument(interpreter: Interpreter, value: Any, point: ProgramPoint) -> Any:
 
 
 def _metadata(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> list[Any]:
-    """The items of `Annotated` that pydantic or a description could use."""
+    """Evaluate an item of `Annotated`, unless it is of no use to pydantic or to a description."""
     names = interpreter.names
-    symbol = names.symbol(callee(names.expand(expr, point)[0]), names.expand(expr, point)[1])
-    if isinstance(symbol, Binding) and symbol.kind == "class":
+    expanded, defined_at = names.expand(expr, point)
+    symbol = names.symbol(callee(expanded), defined_at)
+    if isinstance(symbol, ClassBinding):
         if any(names.class_attribute(symbol, hook) for hook in _SCHEMA_HOOKS):
             raise NotStaticError(f"{symbol.dotted} writes its own schema", "own-schema")
         if all(isinstance(base, Binding) for base in names.bases(symbol)):
@@ -115,45 +121,46 @@ def _metadata(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> list
     try:
         return interpreter.items([expr], point)
     except NotStaticError as problem:
-        if not is_text(names.expand(expr, point)[0]):
+        if not is_text(expanded):
             raise
-        interpreter.provenance.dropped.append(f"a description cannot be folded: {problem}")
+        interpreter.provenance.dropped.append(f"a description is known only at run time: {problem}")
         return []
 
 
 def is_text(expr: Expr) -> bool:
+    """Whether an expression clearly gives a string."""
     match expr:
-        case ["text", _] | ["const", str()]:
+        case nodes.FString() | nodes.Constant(str()):
             return True
-        case ["binary", _, left, right]:
+        case nodes.BinOp(_, left, right):
             return is_text(left) or is_text(right)
-        case ["call", ["attr", receiver, _], *_]:
+        case nodes.Call(nodes.Attribute(receiver)):
             return is_text(receiver)
     return False
 
 
 def with_default(hint: Any, default: Any) -> Any:
-    """A parameter's type, with a `Field(...)` default as part of it."""
-    forget_spellings()
+    """Return a parameter's type, with a `Field(...)` default as part of it."""
+    clear_typing_caches()
     return Annotated[hint, default] if isinstance(default, FieldInfo) else hint
 
 
-def type_statement(interpreter: Interpreter, binding: Binding) -> Any:
-    _, name, params, value = binding.node
+def type_statement(interpreter: Interpreter, binding: TypeStatementBinding) -> Any:
+    name, params, value = binding.name, binding.node.type_params, binding.node.value
     # The statement is lazy: it sees its own name, and what comes after it.
     point = with_type_params(ProgramPoint(binding.point.scope, guards=binding.point.guards), params)
-    variables = tuple(interpreter.evaluate(["name", param[0]], point) for param in params)
+    variables = tuple(interpreter.evaluate(nodes.Name(param.name), point) for param in params)
     make: Any = typing_extensions.TypeAliasType
     return make(name, interpreter.annotation(value, point), type_params=variables)
 
 
-def type_parameter(interpreter: Interpreter, binding: Binding) -> Any:
-    name, bound, default = binding.node
+def type_parameter(interpreter: Interpreter, binding: TypeParamBinding) -> Any:
+    name, bound, default = binding.name, binding.node.bound, binding.node.default
     point = ProgramPoint(binding.point.scope)
     options = {"default": interpreter.annotation(default, point)} if default else {}
     choices = []
-    if bound and bound[0] == "tuple":
-        choices = [interpreter.annotation(each, point) for each in bound[1]]
+    if isinstance(bound, nodes.Tuple):
+        choices = [interpreter.annotation(each, point) for each in bound.items]
     elif bound:
         options["bound"] = interpreter.annotation(bound, point)
     make: Any = typing_extensions.TypeVar
@@ -161,9 +168,9 @@ def type_parameter(interpreter: Interpreter, binding: Binding) -> Any:
 
 
 def made_by(interpreter: Interpreter, binding: Binding) -> str | None:
-    """The trusted name whose call a binding is assigned, such as `typing.NewType`."""
-    if binding.kind == "assign" and binding.node[0] == "call":
-        symbol = interpreter.names.symbol(binding.node[1], binding.point)
+    """Return the outside function that made a binding's value, such as `typing.NewType`."""
+    if isinstance(binding, AssignBinding) and isinstance(binding.value, nodes.Call):
+        symbol = interpreter.names.symbol(binding.value.func, binding.point)
         if isinstance(symbol, External):
             return trusted.canonical(symbol.dotted)
     return None
@@ -174,15 +181,12 @@ def is_named_alias(interpreter: Interpreter, binding: Binding) -> bool:
 
 
 def from_settings(text: str) -> tuple[Expr, ProgramPoint]:
-    """An annotation in the settings. It sees typing's and pydantic's names, and dotted ones."""
+    """Parse an annotation in the settings. It can use common types and any dotted name."""
     expr = parse(text)
     modules = ("uuid", "pathlib", "decimal", "datetime", "pydantic", "typing")
-    body: list[Any] = [["from", module, 0, "*", None] for module in modules]
-    waiting = [expr]
-    while waiting:
-        node = waiting.pop()
-        waiting += [child for child in node if isinstance(child, list)]
-        if len(node) == 3 and node[0] == "attr":
-            head = (dotted(node) or "").partition(".")[0]
-            body.append(["import", head, None])
+    paths = (dotted(node) or "" for node in walk(expr) if isinstance(node, nodes.Attribute))
+    body: nodes.Body = (
+        *(nodes.ImportFrom(module, 0, "*") for module in modules),
+        *(nodes.Import(path.partition(".")[0]) for path in paths),
+    )
     return expr, ProgramPoint(Scope("", "module", body))

@@ -7,13 +7,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from ..source.errors import SourceError
 from ..source.modules import File, Modules
-from ..source.nodes import Expr, callee, dotted
-from ..source.text import SourceError
+from ..source.nodes import Attribute, Call, Expr, Name
+from ..source.walk import dotted, unsubscripted
 from . import trusted
 from .branches import Branches
 from .errors import NotStaticError
-from .scopes import END, Binding, ProgramPoint, Scope
+from .scopes import (
+    END,
+    AssignBinding,
+    Binding,
+    ClassBinding,
+    DefinitionBinding,
+    FieldBinding,
+    FunctionBinding,
+    ImportBinding,
+    ParamBinding,
+    ProgramPoint,
+    Scope,
+)
 
 _T = TypeVar("_T")
 
@@ -39,7 +52,7 @@ class Module:
 
 @dataclass(frozen=True)
 class Member:
-    """An attribute that is no definition: of an instance, say, or a class's constant."""
+    """An attribute that is not a definition, such as an instance's field or a class constant."""
 
     base: Symbol
     name: str
@@ -51,7 +64,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Either:
-    """A name that branches which cannot be decided bind to different things."""
+    """A name that is bound to different things in branches that cannot be decided."""
 
     dotted: str
     options: tuple[Symbol, ...]
@@ -63,25 +76,25 @@ Symbol: TypeAlias = Binding | External | Module | Member | Either
 class Names:
     """Resolves names for one source module's tools.
 
-    `fold` evaluates an `if` test. `on_late` hears of each binding passed on the way that exists
-    only under TYPE_CHECKING.
+    `evaluate` gives the value of an `if` test or of `__all__`. `on_type_checking_only` is called
+    with each binding on the way that exists only under TYPE_CHECKING.
     """
 
     def __init__(
         self,
         modules: Modules,
-        fold: Callable[[Expr, ProgramPoint], object],
-        on_late: Callable[[Binding], None],
+        evaluate: Callable[[Expr, ProgramPoint], object],
+        on_type_checking_only: Callable[[Binding], None],
     ) -> None:
         self.modules = modules
-        self.branches = Branches(fold, self._is_installed)
-        self._on_late = on_late
-        self._fold = fold
+        self.branches = Branches(evaluate, self._is_installed)
+        self._on_type_checking_only = on_type_checking_only
+        self._evaluate = evaluate
         self._scopes: dict[str, Scope | None] = {}
         self._following: set[object] = set()
 
     def scope(self, module: str) -> Scope | None:
-        """A project module's scope, or None if the project has no such module."""
+        """Return a project module's scope, or None if the project has no such module."""
         if module not in self._scopes:
             file = None if module in trusted.MODULES else self.modules.find(module)
             try:
@@ -93,32 +106,32 @@ class Names:
         return self._scopes[module]
 
     def adopt(self, file: File) -> Scope:
-        """A file's scope. Raises SourceError."""
+        """Return a file's scope. Raises SourceError."""
         scope = self._scopes.get(file.module) or Scope(
-            file.module, "module", self.modules.summary(file), is_package=file.is_package
+            file.module, "module", self.modules.syntax(file).body, is_package=file.is_package
         )
         if file.module not in trusted.MODULES:
             self._scopes[file.module] = scope
         return scope
 
     def resolve(self, expr: Expr, point: ProgramPoint) -> Symbol:
-        """What a name or a chain of attributes stands for. Raises Unfoldable."""
+        """Return what a name or a chain of attributes refers to. Raises NotStaticError."""
         match expr:
-            case ["name", name] if name not in (point.local or ()):
+            case Name(name) if name not in (point.local or ()):
                 return self._lookup(name, point)
-            case ["attr", base, name]:
+            case Attribute(base, name):
                 return self.attribute(self.resolve(base, point), name)
         raise NotStaticError("it is not a name")
 
     def symbol(self, expr: Expr, point: ProgramPoint) -> Symbol | None:
-        """As `resolve`, but None for what cannot be resolved."""
+        """Like `resolve`, but return None for what cannot be resolved."""
         try:
             return self.resolve(expr, point)
         except NotStaticError:
             return None
 
     def named(self, name: str) -> Symbol:
-        """What a dotted name in the settings stands for."""
+        """Return what a dotted name in the settings refers to."""
         top, *rest = name.split(".")
         try:
             symbol = self._module(top)
@@ -129,10 +142,10 @@ class Names:
         return symbol
 
     def expand(self, expr: Expr, point: ProgramPoint) -> tuple[Expr, ProgramPoint]:
-        """The expression that was assigned to a name, or else `expr` as it is."""
+        """Return the expression that was assigned to a name, or else `expr` itself."""
         symbol = self.symbol(expr, point)
-        if isinstance(symbol, Binding) and symbol.kind == "assign":
-            return symbol.node, symbol.point
+        if isinstance(symbol, AssignBinding):
+            return symbol.value, symbol.point
         return expr, point
 
     def attribute(self, base: Symbol, name: str) -> Symbol:
@@ -145,50 +158,51 @@ class Names:
                 return _either(f"{base.dotted}.{name}", [self.attribute(o, name) for o in options])
             case Binding() if owner := self.class_of(base):
                 found = self.class_attribute(owner, name)
-                if found and found[0].kind in ("def", "class"):
+                if found and isinstance(found[0], DefinitionBinding):
                     return _either(f"{base.dotted}.{name}", list(found))
         return Member(base, name)
 
-    def class_of(self, binding: Binding) -> Binding | None:
-        """The project class that a binding is, or is plainly an instance of."""
-        scope, made = binding.point.scope, None
-        if binding.kind == "class":
-            return binding
-        if binding.kind == "param" and scope.owner:
-            outer = scope.owner.point
-            if outer.scope.kind == "class" and scope.owner.node["params"][0] is binding.node:
-                return outer.scope.owner
-            if binding.node["annotation"]:
-                made = self.symbol(binding.node["annotation"], outer)
-        elif binding.kind == "assign" and binding.node[0] == "call":
-            made = self._guarded(binding, lambda: self.symbol(callee(binding.node), binding.point))
-        return made if isinstance(made, Binding) and made.kind == "class" else None
+    def class_of(self, binding: Binding) -> ClassBinding | None:
+        """Return the project class that a binding is, or is clearly an instance of."""
+        made: Symbol | None = None
+        match binding, binding.point.scope.owner:
+            case ClassBinding(), _:
+                made = binding
+            case ParamBinding(node=param), FunctionBinding(node=function, point=outer):
+                if outer.scope.kind == "class" and function.params[0] is param:
+                    made = outer.scope.owner
+                elif param.annotation:
+                    made = self.symbol(param.annotation, outer)
+            case AssignBinding(value=Call(maker)), _:
+                made = self._unless_cyclic(binding, lambda: self.symbol(maker, binding.point))
+        return made if isinstance(made, ClassBinding) else None
 
     def bases(self, cls: Binding) -> list[Symbol]:
-        """A class and its ancestors, depth first, as far as they can be followed."""
+        """Return a class and its ancestors, depth first, as far as they can be followed."""
         found: list[Symbol] = []
         waiting: list[Symbol | None] = [cls]
         while waiting:
             symbol = waiting.pop()
             if symbol is not None and symbol not in found:
                 found.append(symbol)
-                if isinstance(symbol, Binding) and symbol.kind == "class":
-                    heads = [b[1] if b[0] == "index" else b for b in symbol.node["bases"]]
-                    waiting += [self.symbol(head, symbol.point) for head in reversed(heads)]
+                if isinstance(symbol, ClassBinding):
+                    heads = map(unsubscripted, reversed(symbol.node.bases))
+                    waiting += [self.symbol(head, symbol.point) for head in heads]
         return found
 
+    def project_classes(self, cls: Binding) -> list[ClassBinding]:
+        """Return those of `bases` that the project defines."""
+        return [each for each in self.bases(cls) if isinstance(each, ClassBinding)]
+
     def class_attribute(self, cls: Binding, name: str) -> list[Binding]:
-        for each in self.bases(cls):
-            if (
-                isinstance(each, Binding)
-                and each.kind == "class"
-                and (found := self.final(each.inner, name))
-            ):
+        """Return the bindings of a name in the first of a class's ancestors that has it."""
+        for each in self.project_classes(cls):
+            if found := self.final(each.inner, name):
                 return found
         return []
 
     def final(self, scope: Scope, name: str) -> list[Binding]:
-        """The bindings that a name may have once the scope has run."""
+        """Return the bindings that a name may have once the scope has run."""
         return self.branches.reaching(scope.bindings.get(name, []), ProgramPoint(scope))
 
     def _lookup(self, name: str, start: ProgramPoint) -> Symbol:
@@ -202,7 +216,7 @@ class Names:
                 bindings = self._bindings(scope, name)
                 here = ProgramPoint(scope, END, point.guards) if in_function else point
                 found = self.branches.reaching(bindings, here)
-                if found and found[0].kind != "field":
+                if found and not isinstance(found[0], FieldBinding):
                     return self._follow_all(name, found)
                 fallback = (
                     fallback or found or self.branches.reaching(bindings, ProgramPoint(scope))
@@ -213,18 +227,18 @@ class Names:
             return External("builtins", name)
         if fallback:
             return self._follow_all(name, fallback)
-        for star in reversed(start.scope.top.bindings.get("*", ())):
-            if star.node[0] not in trusted.MODULES and self.scope(star.node[0]) is None:
-                return External(star.node[0], name)
+        for star in reversed(start.scope.top.star_imports):
+            if star.origin not in trusted.MODULES and self.scope(star.origin) is None:
+                return External(star.origin, name)
         raise NotStaticError(f"the name {name} is not defined")
 
     def _bindings(self, scope: Scope, name: str) -> list[Binding]:
-        """A name's bindings in a scope, with those that star imports make."""
+        """Return a name's bindings in a scope, including those that star imports make."""
         bindings = scope.bindings.get(name, [])
-        for star in scope.bindings.get("*", ()):
-            module = star.node[0]
-            if self._guarded((module, name), lambda: self._exports(module, name)):  # noqa: B023
-                made = Binding("from", name, star.point, (module, name))
+        for star in scope.star_imports:
+            module = star.origin
+            if self._unless_cyclic((module, name), lambda: self._exports(module, name)):  # noqa: B023
+                made = ImportBinding(name, star.point, module, name)
                 bindings = sorted([*bindings, made], key=lambda binding: binding.point.at)
         return bindings
 
@@ -234,15 +248,15 @@ class Names:
             return trusted.exports(module, name)
         if "__all__" in scope.bindings:
             try:
-                listed = self._fold(["name", "__all__"], ProgramPoint(scope))
+                listed = self._evaluate(Name("__all__"), ProgramPoint(scope))
             except NotStaticError:
                 pass
             else:
                 return isinstance(listed, list | tuple) and name in listed
         return name[0] != "_" and bool(self._bindings(scope, name))
 
-    def _guarded(self, key: object, compute: Callable[[], _T]) -> _T | None:
-        """What `compute` gives, or None where it is reached again from within itself."""
+    def _unless_cyclic(self, key: object, compute: Callable[[], _T]) -> _T | None:
+        """Call `compute`, or return None if it is already running for this key."""
         if key in self._following:
             return None
         self._following.add(key)
@@ -256,22 +270,21 @@ class Names:
 
     def _follow(self, binding: Binding) -> Symbol:
         if binding.point.guards and self.branches.is_type_checking_only(binding.point):
-            self._on_late(binding)
-        if binding.kind == "import":
-            return self._module(binding.node)
-        is_alias = binding.kind == "assign" and "()" not in (dotted(binding.node) or "()")
-        if binding.kind != "from" and not is_alias:
-            return binding
-        key = (binding.point, binding.name)
-        if key in self._following:
+            self._on_type_checking_only(binding)
+        match binding:
+            case ImportBinding(origin=origin, attribute=None):
+                return self._module(origin)
+            case ImportBinding(origin=origin, attribute=str(attribute)):
+                return self._follow_once(binding, lambda: self._from(origin, attribute))
+            case AssignBinding(value=value) if "()" not in (dotted(value) or "()"):
+                return self._follow_once(binding, lambda: self.resolve(value, binding.point))
+        return binding
+
+    def _follow_once(self, binding: Binding, follow: Callable[[], Symbol]) -> Symbol:
+        found = self._unless_cyclic((binding.point, binding.name), follow)
+        if found is None:
             raise NotStaticError(f"{binding.dotted} is defined in terms of itself")
-        self._following.add(key)
-        try:
-            if is_alias:
-                return self.resolve(binding.node, binding.point)
-            return self._from(*binding.node)
-        finally:
-            self._following.remove(key)
+        return found
 
     def _module(self, name: str) -> Symbol:
         inside = name not in trusted.MODULES and self.modules.has(name)
@@ -289,15 +302,14 @@ class Names:
             return self._module(f"{module}.{name}")
         if scope is None:
             return External(module, name)
-        for star in reversed(scope.bindings.get("*", ())):
-            if self.scope(star.node[0]) is None:
-                return External(star.node[0], name)
+        for star in reversed(scope.star_imports):
+            if self.scope(star.origin) is None:
+                return External(star.origin, name)
         raise NotStaticError(f"{module} does not define {name}")
 
-    def _is_installed(self, binding: Binding) -> bool:
+    def _is_installed(self, binding: ImportBinding) -> bool:
         """Whether an import is sure to succeed."""
-        module = binding.node if binding.kind == "import" else binding.node[0]
-        return module in trusted.MODULES or self.modules.has(module)
+        return binding.origin in trusted.MODULES or self.modules.has(binding.origin)
 
 
 def _either(name: str, symbols: list[Symbol]) -> Symbol:
@@ -306,7 +318,7 @@ def _either(name: str, symbols: list[Symbol]) -> Symbol:
 
 
 def same_thing(one: Symbol, other: Symbol) -> bool:
-    """Whether two symbols are one. Another package may export a name from several modules."""
+    """Whether two symbols are the same. A package may export one name from several modules."""
     if isinstance(one, External) and isinstance(other, External):
         a, b = one.dotted.split("."), other.dotted.split(".")
         return (a[0], a[-1]) == (b[0], b[-1])

@@ -1,34 +1,34 @@
-"""What evaluating a type brought to light that its dispatch code must allow for."""
+"""What a value was built from, as far as that affects the generated dispatch code."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .scopes import Binding
+from .scopes import Binding, ClassBinding, TypeStatementBinding
 
 
 @dataclass(eq=False)
 class Provenance:
-    """The facts of one binding's value, or of one annotation, and links to those it uses."""
+    """What was recorded while one binding or annotation was evaluated, and what it uses."""
 
     binding: Binding | None = None
     # Bindings that exist only under TYPE_CHECKING.
-    late: list[Binding] = field(default_factory=list)
+    type_checking_only: list[Binding] = field(default_factory=list)
     # Whether it holds a quoted annotation, and a type that the `types` setting replaces.
     quoted: bool = False
     replaced: bool = False
-    # Descriptions and examples that could not be folded, and were left out.
+    # Descriptions and examples that were left out because they are known only at run time.
     dropped: list[str] = field(default_factory=list)
     uses: dict[Provenance, None] = field(default_factory=dict)
 
     @property
     def is_definition(self) -> bool:
         """Whether this is of a class or named alias, which resolves its own annotations."""
-        return self.binding is not None and self.binding.kind in ("class", "type")
+        return isinstance(self.binding, ClassBinding | TypeStatementBinding)
 
     def reach(self, *, into_definitions: bool = True) -> Iterator[Provenance]:
-        """These facts and all that they use."""
+        """Yield this record and every one that it uses, directly or not."""
         seen, waiting = {self}, [self]
         while waiting:
             provenance = waiting.pop()

@@ -5,37 +5,30 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from ..source.nodes import Body, Expr, Statement, calls
+from ..source import nodes
+from ..source.nodes import Attribute, Body, Call, Expr, Name, Statement, Subscript
+from ..source.walk import blocks, flatten
 
 END = sys.maxsize
-_MUTATORS = frozenset(
-    [
-        "add",
-        "append",
-        "clear",
-        "discard",
-        "extend",
-        "insert",
-        "pop",
-        "popitem",
-        "remove",
-        "reverse",
-        "setdefault",
-        "sort",
-        "update",
-    ]
-)
+_MUTATORS = frozenset({
+    "add", "append", "clear", "discard", "extend", "insert", "pop", "popitem", "remove", "reverse",
+    "setdefault", "sort", "update",
+})  # fmt: skip
 
 
 class Guard(NamedTuple):
-    """One arm of a statement that may or may not run. For `try`, arm 0 is its body."""
+    """One arm of a statement that may or may not run.
+
+    For `try`, arm 0 is its body. `loop` also covers a loop's `else` and the cases of a `match`.
+    """
 
     kind: Literal["if", "try", "loop"]
     start: ProgramPoint
     arm: int
-    tests: list[Expr]
+    tests: tuple[Expr, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -45,27 +38,20 @@ class ProgramPoint:
     scope: Scope
     at: int = END
     guards: tuple[Guard, ...] = ()
-    # The variables of a comprehension or call that is being folded.
+    # The variables of a comprehension or call that is being evaluated.
     local: dict[str, Any] | None = None
 
     def having(self, values: dict[str, Any]) -> ProgramPoint:
+        """Return this point with more local variables."""
         return ProgramPoint(self.scope, self.at, self.guards, {**(self.local or {}), **values})
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Binding:
-    """One statement's binding of one name. `node` is what the kind needs:
+    """One statement's binding of one name. Each kind of statement has a subclass."""
 
-    import: the module's name     from: (module, name)     assign, field: the value
-    def, class: the definition    type: the statement      param: the Param
-    loop: the statement           typevar: the TypeParam   unknown, mutation: nothing
-    """
-
-    kind: str
     name: str
     point: ProgramPoint
-    node: Any = None
-    _inner: Scope | None = None
 
     @property
     def qualname(self) -> str:
@@ -83,178 +69,252 @@ class Binding:
     def source(self) -> str:
         return f"{self.module}:{self.qualname}"
 
-    @property
-    def inner(self) -> Scope:
-        """The scope of a definition's body."""
-        if self._inner is None:
-            kind: Any = "function" if self.kind == "def" else "class"
-            outer = with_type_params(self.point, self.node["type_params"])
-            self._inner = Scope(self.module, kind, self.node["body"], outer=outer, owner=self)
-        return self._inner
 
-    @property
+@dataclass(eq=False)
+class ImportBinding(Binding):
+    """`import origin`, or `from origin import attribute`. `origin` is an absolute name."""
+
+    origin: str
+    attribute: str | None = None
+
+
+@dataclass(eq=False)
+class AssignBinding(Binding):
+    value: Expr
+
+
+@dataclass(eq=False)
+class FieldBinding(Binding):
+    """`name: annotation = value` in a class body."""
+
+    value: Expr
+
+
+@dataclass(eq=False)
+class DefinitionBinding(Binding):
+    node: nodes.Definition
+
+    @cached_property
     def header(self) -> ProgramPoint:
-        """Where a definition's annotations and bases are read: among its type parameters."""
-        assert self.inner.outer is not None
-        return self.inner.outer
+        """The point where annotations and bases are evaluated, which sees the type parameters."""
+        return with_type_params(self.point, self.node.type_params)
+
+    @cached_property
+    def inner(self) -> Scope:
+        """The scope of the body."""
+        kind: ScopeKind = "function" if isinstance(self, FunctionBinding) else "class"
+        return Scope(self.module, kind, self.node.body, outer=self.header, owner=self)
 
 
-def with_type_params(point: ProgramPoint, params: list[Any]) -> ProgramPoint:
+class FunctionBinding(DefinitionBinding):
+    node: nodes.FunctionDef
+
+
+class ClassBinding(DefinitionBinding):
+    node: nodes.ClassDef
+
+
+@dataclass(eq=False)
+class TypeStatementBinding(Binding):
+    node: nodes.TypeStatement
+
+
+@dataclass(eq=False)
+class TypeParamBinding(Binding):
+    node: nodes.TypeParam
+
+
+@dataclass(eq=False)
+class ParamBinding(Binding):
+    node: nodes.Param
+
+
+@dataclass(eq=False)
+class LoopBinding(Binding):
+    node: nodes.For
+
+
+class UnknownBinding(Binding):
+    """A name that is deleted, or bound to a value that is known only at run time."""
+
+
+class MutationBinding(Binding):
+    """A change in place to the value that a name already has."""
+
+
+def with_type_params(point: ProgramPoint, params: tuple[nodes.TypeParam, ...]) -> ProgramPoint:
+    """Return a point inside `point` at which the type parameters are bound."""
     if not params:
         return point
-    scope = Scope(point.scope.module, "types", [], outer=point)
+    scope = Scope(point.scope.module, "types", (), outer=point)
     for param in params:
-        scope.bind("typevar", param[0], ProgramPoint(scope, 0), param)
+        scope.bind(TypeParamBinding(param.name, ProgramPoint(scope, 0), param))
     return ProgramPoint(scope)
+
+
+ScopeKind = Literal["module", "class", "function", "types"]
 
 
 @dataclass(eq=False)
 class Scope:
     module: str
-    kind: Literal["module", "class", "function", "types"]
+    kind: ScopeKind
     body: Body
     outer: ProgramPoint | None = None
-    owner: Binding | None = None
+    owner: DefinitionBinding | None = None
     is_package: bool = False
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
-    definitions: list[Binding] = field(default_factory=list)
-    # By name, then attribute: the last value assigned to it, or an unknown if it is changed within.
+    definitions: list[DefinitionBinding] = field(default_factory=list)
+    star_imports: list[ImportBinding] = field(default_factory=list)
+    # By name, then attribute: the last value assigned to it, or Opaque if it is changed in place.
     attributes: dict[str, dict[str, tuple[Expr, ProgramPoint]]] = field(default_factory=dict)
     # Every statement, those inside branches too, in order.
     statements: list[tuple[ProgramPoint, Statement]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        for param in self.owner.node.get("params", ()) if self.owner else ():
-            self.bind("param", param["name"], ProgramPoint(self, -1), param)
+        if isinstance(self.owner, FunctionBinding):
+            for param in self.owner.node.params:
+                self.bind(ParamBinding(param.name, ProgramPoint(self, -1), param))
         self._read(self.body, ())
         if self.kind == "module":
-            self._note_outside_changes()
+            for function in _functions_within(self.body):
+                self._note_changes_by(function)
 
     @property
     def prefix(self) -> str:
+        """What the qualified name of each binding in this scope starts with."""
         if self.owner is None:
             return self.outer.scope.prefix if self.outer else ""
         return self.owner.qualname + (".<locals>." if self.kind == "function" else ".")
 
     @property
     def top(self) -> Scope:
+        """The scope of the module."""
         return self.outer.scope.top if self.outer else self
 
-    def bind(self, kind: str, name: str, point: ProgramPoint, node: Any = None) -> Binding:
-        binding = Binding(kind, name, point, node)
-        self.bindings.setdefault(name, []).append(binding)
-        return binding
+    def bind(self, binding: Binding) -> None:
+        self.bindings.setdefault(binding.name, []).append(binding)
+        if isinstance(binding, DefinitionBinding):
+            self.definitions.append(binding)
 
     def _read(self, body: Body, guards: tuple[Guard, ...]) -> None:
         for statement in body:
             point = ProgramPoint(self, len(self.statements), guards)
             self.statements.append((point, statement))
-            match statement:
-                case ["def" | "class" as kind, node]:
-                    self.definitions.append(self.bind(kind, node["name"], point, node))
-                case ["import", module, alias]:
-                    top = module.partition(".")[0]
-                    self.bind("import", alias or top, point, module if alias else top)
-                case ["from", module, level, name, alias]:
-                    self.bind("from", alias or name, point, (self._absolute(module, level), name))
-                case ["assign", targets, value]:
-                    for target in targets:
-                        self._assign(target, value, point)
-                case ["declare", ["name", name], _, value] if self.kind == "class" and value:
-                    self.bind("field", name, point, value)
-                case ["declare", target, _, value] if value:
+            self._read_statement(statement, point)
+
+    def _read_statement(self, statement: Statement, point: ProgramPoint) -> None:
+        guards = point.guards
+        match statement:
+            case nodes.Assign(targets, value):
+                for target in targets:
                     self._assign(target, value, point)
-                case ["augment", target, operator, value]:
-                    self._assign(target, ["binary", operator, target, value], point)
-                case ["type", name, *_]:
-                    self.bind("type", name, point, statement)
-                case ["del", target]:
-                    self._assign(target, None, point)
-                case ["expr", ["call", ["attr", target, method], *_]] if method in _MUTATORS:
-                    self._mutate(target, point)
-                case ["if", branches, otherwise]:
-                    tests = [test for test, _ in branches]
-                    for arm, block in enumerate([*(block for _, block in branches), otherwise]):
-                        self._read(block, (*guards, Guard("if", point, arm, tests)))
-                case ["try", block, handlers, otherwise]:
-                    for arm, each in enumerate([block + otherwise, *handlers]):
-                        self._read(each, (*guards, Guard("try", point, arm, [])))
-                case ["for", target, _, block]:
-                    inside = (*guards, Guard("loop", point, 0, []))
-                    for part in target[1] if target[0] in ("tuple", "list") else [target]:
-                        if part[0] == "name":
-                            self.bind(
-                                "loop", part[1], ProgramPoint(self, point.at, inside), statement
-                            )
-                        else:
-                            self._assign(part, None, point)
+            case nodes.ExprStatement(Call(Attribute(target, method))) if method in _MUTATORS:
+                self._mutate(target, point)
+            case nodes.FunctionDef(name):
+                self.bind(FunctionBinding(name, point, statement))
+            case nodes.ClassDef(name):
+                self.bind(ClassBinding(name, point, statement))
+            case nodes.Import(module, alias):
+                top = module.partition(".")[0]
+                self.bind(ImportBinding(alias or top, point, module if alias else top))
+            case nodes.ImportFrom(module, level, "*"):
+                self.star_imports.append(ImportBinding("*", point, self._absolute(module, level)))
+            case nodes.ImportFrom(module, level, name, alias):
+                self.bind(ImportBinding(alias or name, point, self._absolute(module, level), name))
+            case nodes.AnnAssign(Name(name), _, default) if default and self.kind == "class":
+                self.bind(FieldBinding(name, point, default))
+            case nodes.AnnAssign(target, _, assigned) if assigned:
+                self._assign(target, assigned, point)
+            case nodes.AugAssign(target, operator, value):
+                self._assign(target, nodes.BinOp(operator, target, value), point)
+            case nodes.TypeStatement(name):
+                self.bind(TypeStatementBinding(name, point, statement))
+            case nodes.Delete(target):
+                self._assign(target, None, point)
+            case nodes.If(branches):
+                tests = tuple(branch.test for branch in branches)
+                for arm, block in enumerate(blocks(statement)):
+                    self._read(block, (*guards, Guard("if", point, arm, tests)))
+            case nodes.Try(body, handlers, orelse, finalbody):
+                for arm, block in enumerate([body + orelse, *(each.body for each in handlers)]):
+                    self._read(block, (*guards, Guard("try", point, arm)))
+                self._read(finalbody, guards)
+            case nodes.For() | nodes.While() | nodes.Match():
+                for arm, block in enumerate(blocks(statement)):
+                    inside = (*guards, Guard("loop", point, arm))
+                    if arm == 0 and isinstance(statement, nodes.For):
+                        self._bind_loop_variables(statement, point, inside)
                     self._read(block, inside)
-                case ["maybe", block]:
-                    self._read(block, (*guards, Guard("loop", point, 0, [])))
-                case ["with", _, targets, block]:
-                    self._assign(["tuple", targets], None, point)
-                    self._read(block, guards)
+            case nodes.With(items, body):
+                for item in items:
+                    if item.target:
+                        self._assign(item.target, None, point)
+                self._read(body, guards)
+
+    def _bind_loop_variables(
+        self, loop: nodes.For, point: ProgramPoint, inside: tuple[Guard, ...]
+    ) -> None:
+        target = loop.target
+        for part in target.items if isinstance(target, nodes.Tuple | nodes.List) else [target]:
+            if isinstance(part, Name):
+                self.bind(LoopBinding(part.id, ProgramPoint(self, point.at, inside), loop))
+            else:
+                self._assign(part, None, point)
 
     def _assign(self, target: Expr, value: Expr | None, point: ProgramPoint) -> None:
+        """Record an assignment. `value` is None if the source does not show it."""
         match target:
-            case ["name", name]:
-                self.bind("assign" if value else "unknown", name, point, value)
-            case ["tuple" | "list", items]:
-                readable = value and all(item[0] != "star" for item in items)
+            case Name(name):
+                self.bind(
+                    AssignBinding(name, point, value) if value else UnknownBinding(name, point)
+                )
+            case nodes.Tuple(items) | nodes.List(items):
+                has_star = any(isinstance(item, nodes.Starred) for item in items)
+                whole = nodes.Tuple((nodes.Starred(value),)) if value and not has_star else None
                 for index, item in enumerate(items):
-                    whole = ["tuple", [["star", value]]]
-                    self._assign(
-                        item, ["index", whole, ["const", index]] if readable else None, point
-                    )
-            case ["star", item]:
+                    self._assign(item, whole and Subscript(whole, nodes.Constant(index)), point)
+            case nodes.Starred(item):
                 self._assign(item, None, point)
-            case ["index", container, _]:
-                self._mutate(container, point)
-            case ["attr", ["name", name], attribute]:
-                self.attributes.setdefault(name, {})[attribute] = value or ["other", []], point
-            case ["attr", holder, _]:
+            case Attribute(Name(name), attribute):
+                self.attributes.setdefault(name, {})[attribute] = value or nodes.Opaque(), point
+            case Subscript(holder) | Attribute(holder):
                 self._mutate(holder, point)
 
     def _mutate(self, target: Expr, point: ProgramPoint) -> None:
-        while target[0] == "index":
-            target = target[1]
-        if target[0] == "name" and target[1] in self.bindings:
-            self.bind("mutation", target[1], point)
-        elif target[0] == "attr":
+        while isinstance(target, Subscript):
+            target = target.value
+        if isinstance(target, Name) and target.id in self.bindings:
+            self.bind(MutationBinding(target.id, point))
+        elif isinstance(target, Attribute):
             self._assign(target, None, point)
 
-    def _note_outside_changes(self) -> None:
-        """A global that any function rebinds or mutates has no one value."""
-        for node in _functions_within(self.body):
-            local = {param["name"] for param in node["params"]}
-            changed: list[tuple[str, str]] = []
-            for statement in flatten(node["body"]):
-                match statement:
-                    case ["global", names]:
-                        changed += [("unknown", name) for name in names]
-                    case ["assign", [["name", name]], _] | ["declare", ["name", name], *_]:
-                        local.add(name)
-                    case ["assign", [["attr", ["name", name], _] as target], _] | [
-                        "augment",
-                        ["attr", ["name", name], _] as target,
-                        *_,
-                    ] if name not in local and (known := self.bindings.get(name)):
-                        if known[-1].kind in ("class", "import", "from"):
-                            self._assign(target, None, known[-1].point)
-                    case ["assign", [["index", ["name", name], _]], _]:
-                        changed.append(("mutation", name))
-                    case ["expr", ["call", ["attr", ["name", name], method], *_]] if (
-                        method in _MUTATORS
-                    ):
-                        changed.append(("mutation", name))
-            for kind, name in changed:
-                known = self.bindings.get(name, [])
-                if (
-                    known
-                    and known[-1].kind == "assign"
-                    and (kind == "unknown" or name not in local)
+    def _note_changes_by(self, function: nodes.FunctionDef) -> None:
+        """Record the globals that a function rebinds or mutates, since they have no one value."""
+        local = {param.name for param in function.params}
+        changed: list[tuple[type[Binding], str]] = []
+        for statement in flatten(function.body):
+            match statement:
+                case nodes.Global(names):
+                    changed += [(UnknownBinding, name) for name in names]
+                case nodes.Assign([Name(name)]) | nodes.AnnAssign(Name(name)):
+                    local.add(name)
+                case nodes.Assign([Attribute(Name(name)) as target]) | nodes.AugAssign(
+                    Attribute(Name(name)) as target
+                ) if name not in local and (known := self.bindings.get(name)):
+                    if isinstance(known[-1], ClassBinding | ImportBinding):
+                        self._assign(target, None, known[-1].point)
+                case nodes.Assign([Subscript(Name(name))]):
+                    changed.append((MutationBinding, name))
+                case nodes.ExprStatement(Call(Attribute(Name(name), method))) if (
+                    method in _MUTATORS
                 ):
-                    self.bind(kind, name, known[-1].point)
+                    changed.append((MutationBinding, name))
+        for change, name in changed:
+            known = self.bindings.get(name)
+            is_global = change is UnknownBinding or name not in local
+            if is_global and known and isinstance(known[-1], AssignBinding):
+                self.bind(change(name, known[-1].point))
 
     def _absolute(self, module: str, level: int) -> str:
         if not level:
@@ -264,32 +324,9 @@ class Scope:
         return ".".join([*parts, module] if module else parts)
 
 
-def flatten(body: Body) -> Iterator[Statement]:
-    """Every statement of a body, those inside branches too, short of nested definitions."""
-    for statement in body:
-        yield statement
-        match statement:
-            case ["if", branches, otherwise]:
-                for block in [*(block for _, block in branches), otherwise]:
-                    yield from flatten(block)
-            case ["try", block, handlers, otherwise]:
-                for each in [block, *handlers, otherwise]:
-                    yield from flatten(each)
-            case ["for" | "with" | "maybe", *_, block]:
-                yield from flatten(block)
-
-
-def own_calls(statement: Statement) -> Iterator[Expr]:
-    """The calls that a statement makes itself, less those of the statements inside it."""
-    if statement[0] in ("expr", "assign", "declare", "augment", "return"):
-        yield from calls(statement)
-    elif statement[0] == "with":
-        yield from calls(statement[1])
-
-
-def _functions_within(body: Body) -> Iterator[Any]:
+def _functions_within(body: Body) -> Iterator[nodes.FunctionDef]:
     for statement in flatten(body):
-        if statement[0] in ("def", "class"):
-            if statement[0] == "def":
-                yield statement[1]
-            yield from _functions_within(statement[1]["body"])
+        if isinstance(statement, nodes.FunctionDef):
+            yield statement
+        if isinstance(statement, nodes.Definition):
+            yield from _functions_within(statement.body)

@@ -1,4 +1,4 @@
-"""Makes an inert class for a user's: the same fields, config and docstring, and no methods."""
+"""Builds a stand-in for a user's class: the same fields, config and docstring, and no methods."""
 
 from __future__ import annotations
 
@@ -14,13 +14,17 @@ from typing import TYPE_CHECKING, Any
 import pydantic
 from pydantic.fields import FieldInfo
 
-from ..discover.hidden import Hiding
-from ..source.nodes import Expr, Param, callee, calls, dotted
+from ..source import nodes
+from ..source.nodes import AnnAssign, Assign, Call, Constant, Expr, Name, Statement
+from ..source.walk import callee, calls, last_name, unsubscripted, walk
 from . import hints, special_forms, trusted
+from .arguments import Argument, Arguments, Evaluated, is_literal
 from .errors import NotStaticError
 from .functions import Function
+from .hidden import Hiding
 from .names import External
-from .scopes import Binding, ProgramPoint
+from .scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint
+from .typing_caches import clear_typing_caches
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -35,8 +39,8 @@ _FIELD_TABLES = {"model_fields", "model_config", "__fields__", "__annotations__"
 _HARMLESS = {"final", "unique", "verify", "total_ordering", "deprecated", "runtime_checkable"}
 
 
-class BaseIsOpen(Exception):
-    """A class is wanted by a field of its own base, so it has to be made later."""
+class BaseInProgress(Exception):
+    """A field of a base class refers to this class, so this class has to be built later."""
 
 
 class HiddenField:
@@ -45,12 +49,12 @@ class HiddenField:
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
         raise NotStaticError(
-            f"the field {handler.field_name} is hidden, as only a parameter can be"
+            f"the field {handler.field_name} has a hidden type, but only a parameter can be hidden"
         )
 
 
 def deferred(interpreter: Interpreter, binding: Binding) -> type:
-    """A type for a definition that is still being read. Pydantic asks it for the real one."""
+    """Make a placeholder type for a definition that is still being evaluated."""
 
     def core_schema(cls: type, source: Any, handler: Any) -> Any:
         target = interpreter.value_of(binding)
@@ -67,17 +71,17 @@ def deferred(interpreter: Interpreter, binding: Binding) -> type:
     return type(binding.name, (), namespace)
 
 
-def stand_in(interpreter: Interpreter, binding: Binding) -> type:
+def stand_in(interpreter: Interpreter, binding: ClassBinding) -> type:
     try:
-        return _Class(interpreter, binding).make()
-    except (NotStaticError, BaseIsOpen):
+        return _StandInBuilder(interpreter, binding).make()
+    except (NotStaticError, BaseInProgress):
         raise
     except Exception as problem:
         raise NotStaticError(f"the class {binding.dotted} is not valid: {problem}") from None
 
 
-class _Class:
-    def __init__(self, interpreter: Interpreter, binding: Binding) -> None:
+class _StandInBuilder:
+    def __init__(self, interpreter: Interpreter, binding: ClassBinding) -> None:
         self._interpreter = interpreter
         self._binding = binding
         self._scope = binding.inner
@@ -101,13 +105,13 @@ class _Class:
         classes = [base for base in bases if isinstance(base, type)]
         self._is_model = any(issubclass(base, pydantic.BaseModel) for base in classes)
         self._is_enum = any(issubclass(base, Enum) for base in classes)
-        self._decorators = dict(map(self._decorator, node["decorators"]))
+        self._decorators = dict(map(self._decorator, node.decorators))
         self._is_dataclass = any(name.endswith("dataclass") for name in self._decorators)
         keywords = self._keywords()
         if not self._is_enum:
             self._fields(keywords, classes)
-        head = {"__module__": binding.module, "__qualname__": binding.qualname}
-        head["__doc__"] = node["doc"] and inspect.cleandoc(node["doc"])
+        head: dict[str, Any] = {"__module__": binding.module, "__qualname__": binding.qualname}
+        head["__doc__"] = node.doc and inspect.cleandoc(node.doc)
 
         def fill(namespace: dict[str, Any]) -> None:
             for name, value in (head | self._namespace).items():
@@ -115,13 +119,13 @@ class _Class:
             if self._is_enum:
                 self._members(namespace)
 
-        hints.forget_spellings()
+        clear_typing_caches()
         return self._decorate(types.new_class(binding.name, tuple(bases), keywords, fill))
 
     def _bases(self) -> list[Any]:
         header = self._binding.header
         try:
-            bases = self._interpreter.items(self._binding.node["bases"], header)
+            bases = self._interpreter.items(self._binding.node.bases, header)
         except NotStaticError as problem:
             problem.route.insert(0, f"a base of {self._binding.name}")
             raise
@@ -129,27 +133,29 @@ class _Class:
             if hasattr(base, "deferred_binding"):
                 if base.deferred_binding is self._binding:
                     raise NotStaticError(f"{self._binding.dotted} is its own base")
-                raise BaseIsOpen
+                raise BaseInProgress
             if not (hints.is_type(base) or hasattr(base, "__mro_entries__")):
                 raise NotStaticError(f"a base of {self._binding.dotted} is not a class")
-        if params := self._binding.node["type_params"]:
+        if params := self._binding.node.type_params:
             generic: Any = typing.Generic
-            variables = [self._interpreter.evaluate(["name", p[0]], header) for p in params]
+            variables = [self._interpreter.evaluate(Name(p.name), header) for p in params]
             bases.append(generic[tuple(variables)])
         return bases
 
     def _keywords(self) -> dict[str, Any]:
-        call = special_forms.Call.of(
-            self._interpreter, [], self._binding.node["keywords"], self._binding.header
+        call = Arguments.of(
+            self._interpreter, [], self._binding.node.keywords, self._binding.header
         )
         metaclass = call.keywords.pop("metaclass", None)
-        if metaclass and not (dotted(metaclass) or "").endswith("ABCMeta"):
+        if metaclass and (
+            isinstance(metaclass, Evaluated) or not last_name(metaclass).endswith("ABCMeta")
+        ):
             raise NotStaticError(f"{self._binding.dotted} has a metaclass of its own", "own-schema")
         return (
             special_forms.config_of(call) if self._is_model else call.values(types=("extra_items",))
         )
 
-    def _decorator(self, expr: Expr) -> tuple[str, special_forms.Call]:
+    def _decorator(self, expr: Expr) -> tuple[str, Arguments]:
         expr, point = self._interpreter.names.expand(expr, self._binding.point)
         symbol = self._interpreter.names.resolve(callee(expr), point)
         name = trusted.canonical(symbol.dotted)
@@ -163,18 +169,20 @@ class _Class:
         # Any other decorator is taken to leave the fields of a model or an enum alone.
         if not (known or self._is_model or self._is_enum or isinstance(symbol, Binding)):
             raise NotStaticError(f"{self._binding.dotted} is made by {name}, which is not known")
-        args, keywords = expr[2:] if known and expr[0] == "call" else ([], [])
-        return name, special_forms.Call.of(self._interpreter, args, keywords, point)
+        args, keywords = (
+            (expr.args, expr.keywords) if known and isinstance(expr, Call) else ((), ())
+        )
+        return name, Arguments.of(self._interpreter, args, keywords, point)
 
     def _decorate(self, made: Any) -> type:
         decorators = self._decorators
         if call := decorators.get("pydantic.with_config"):
-            made.__pydantic_config__ = self._settle(special_forms.config_of(call))
+            made.__pydantic_config__ = _without_source_lookup(special_forms.config_of(call))
         if call := decorators.get("dataclasses.dataclass"):
             made = dataclasses.dataclass(made, **call.values(without=("slots", "weakref_slot")))
         elif call := decorators.get("pydantic.dataclasses.dataclass"):
             options = call.values(without=("slots",))
-            config = self._settle(special_forms.config(options.pop("config", None) or {}))
+            config = _without_source_lookup(special_forms.config(options.pop("config", None) or {}))
             made = pydantic.dataclasses.dataclass(
                 made, config=config | {"defer_build": True}, **options
             )
@@ -182,15 +190,11 @@ class _Class:
             made.has_own_text = True
         return typing.cast(type, made)
 
-    def _settle(self, config: dict[str, Any]) -> Any:
-        # Pydantic would look for the class's source. `_fields` reads such docstrings itself.
-        return {**config, "use_attribute_docstrings": False}
-
-    def _statements(self) -> list[tuple[ProgramPoint, list[Any]]]:
+    def _statements(self) -> list[tuple[ProgramPoint, Statement]]:
         found = []
         for point, statement in self._scope.statements:
             runs = self._interpreter.names.branches.runs(point)
-            if runs is None and statement[0] in ("declare", "assign"):
+            if runs is None and isinstance(statement, AnnAssign | Assign):
                 why = f"{self._binding.dotted} has fields in a branch that cannot be decided"
                 raise NotStaticError(why, "ambiguous")
             if runs:
@@ -198,27 +202,29 @@ class _Class:
         return found
 
     def _members(self, namespace: dict[str, Any]) -> None:
-        """An enum's namespace numbers auto() as each member is set, and later ones may use that."""
+        """Set an enum's members one by one, since each may use an earlier one's auto() value."""
         inits = self._scope.bindings.get("__init__", ())
         if "__new__" in self._scope.bindings or any(
             "_value_" in init.inner.attributes.get("self", ())
             for init in inits
-            if init.kind == "def"
+            if isinstance(init, FunctionBinding)
         ):
             raise NotStaticError(f"{self._binding.dotted} makes its own values", "own-schema")
         for each in self._scope.bindings.get("_generate_next_value_", ()):
+            if not isinstance(each, FunctionBinding):
+                raise NotStaticError(f"{self._binding.dotted} makes its own values", "own-schema")
             namespace[each.name] = staticmethod(Function.defined_by(self._interpreter, each))
         earlier: dict[str, Any] = {}
         for point, statement in self._statements():
             match statement:
-                case ["assign", [["name", name]], value] | ["declare", ["name", name], _, [*value]]:
-                    is_member = not name.startswith("__") and value[0] != "lambda"
+                case Assign([Name(name)], value) | AnnAssign(Name(name), _, value) if value:
+                    is_member = not name.startswith("__") and not isinstance(value, nodes.Lambda)
                     if is_member and (name == "_ignore_" or not name[0] == name[-1] == "_"):
                         with _route(f"{self._binding.name}.{name}"):
                             here = point.having(earlier)
                             namespace[name] = self._interpreter.evaluate(value, here)
                         earlier[name] = namespace[name]
-                case ["assign" | "for", *_]:
+                case Assign() | nodes.For():
                     raise NotStaticError(f"the members of {self._binding.dotted} are computed")
 
     def _fields(self, keywords: dict[str, Any], bases: list[type]) -> None:
@@ -229,26 +235,22 @@ class _Class:
         statements = self._statements()
         following = [*(statement for _, statement in statements[1:]), None]
         for (point, statement), after in zip(statements, following, strict=False):
-            match statement, after:
-                case ["declare", ["name", name], annotation, default], [
-                    "expr",
-                    ["const", str(doc)],
-                ] if reads_docs:
-                    self._field(name, annotation, default, point, inspect.cleandoc(doc))
-                case ["declare", ["name", name], annotation, default], _:
-                    self._field(name, annotation, default, point, None)
+            match statement:
+                case AnnAssign(Name(name), annotation, default):
+                    doc = _attribute_docstring(after) if reads_docs else None
+                    self._field(name, annotation, default, point, doc)
         self._namespace["__annotations__"] = self._annotations
         self._methods()
         if self._is_model:
-            self._namespace["model_config"] = self._settle(config) | {"defer_build": True}
+            self._namespace["model_config"] = _without_source_lookup(config) | {"defer_build": True}
             self._annotations["reads_attribute_docs"] = typing.ClassVar[bool]
             self._namespace["reads_attribute_docs"] = reads_docs
         elif config:
-            self._namespace["model_config"] = self._settle(config)
+            self._namespace["model_config"] = _without_source_lookup(config)
             if "__pydantic_config__" in self._scope.bindings:
-                self._decorators["pydantic.with_config"] = special_forms.Call(
+                self._decorators["pydantic.with_config"] = Arguments(
                     self._interpreter,
-                    [["const", self._namespace.pop("model_config")]],
+                    [Evaluated(self._namespace.pop("model_config"))],
                     {},
                     ProgramPoint(self._scope),
                 )
@@ -258,7 +260,7 @@ class _Class:
         with _route(f"the config of {self._binding.name}"):
             for name in ("model_config", "__pydantic_config__", "Config"):
                 for found in interpreter.names.final(self._scope, name):
-                    if found.kind != "class":
+                    if not isinstance(found, ClassBinding):
                         return special_forms.config(dict(interpreter.value_of(found)))
                     if self._is_model:
                         return self._config_class(found)
@@ -267,10 +269,12 @@ class _Class:
     def _config_class(self, cls: Binding) -> dict[str, Any]:
         config: dict[str, Any] = {}
         for each in reversed(self._interpreter.names.bases(cls)):
-            if isinstance(each, Binding) and each.kind == "class":
-                named = {n: ["name", n] for n in each.inner.bindings if n[0] != "_"}
+            if isinstance(each, ClassBinding):
+                named: dict[str, Argument] = {
+                    n: Name(n) for n in each.inner.bindings if n[0] != "_"
+                }
                 config |= special_forms.config_of(
-                    special_forms.Call(self._interpreter, [], named, ProgramPoint(each.inner))
+                    Arguments(self._interpreter, [], named, ProgramPoint(each.inner))
                 )
             elif not each.dotted.startswith(("builtins.", "pydantic.")):
                 raise NotStaticError(f"its base {each.dotted} cannot be read")
@@ -284,14 +288,13 @@ class _Class:
         point: ProgramPoint,
         doc: str | None,
     ) -> None:
-        if annotation[0] == "const" and isinstance(annotation[1], str):
-            annotation = hints.parse(annotation[1])
-        head = dotted(annotation[1] if annotation[0] == "index" else annotation) or ""
+        if isinstance(annotation, Constant) and isinstance(annotation.value, str):
+            annotation = hints.parse(annotation.value)
+        head = last_name(unsubscripted(annotation))
         private = name[0] == "_" and name != "__pydantic_extra__" and self._is_model
         if private or head.endswith("ClassVar") or name in ("model_config", "__pydantic_config__"):
             return
-        field = Param(name=name, kind="keyword", annotation=annotation, default=None)
-        if self._is_model and Hiding(self._interpreter.names, ()).is_hidden(field, point):
+        if self._is_model and Hiding(self._interpreter.names).hides_type(annotation, point):
             self._annotations[name] = HiddenField
             return
         with _route(f"{self._binding.name}.{name}"):
@@ -318,56 +321,72 @@ class _Class:
         return pydantic.Field(default_factory=trusted.inert)
 
     def _methods(self) -> None:
-        """Stands in for the few methods that bear on a schema."""
+        """Add stand-ins for the few methods that affect a schema."""
         for method in self._scope.definitions:
-            for expr in method.node["decorators"]:
-                name = (dotted(callee(expr)) or "").rpartition(".")[2]
+            for expr in method.node.decorators:
+                name = last_name(callee(expr))
                 if name in ("field_serializer", "model_serializer", "computed_field"):
                     self._namespace["__get_pydantic_json_schema__"] = classmethod(
                         lambda cls, *args: (
                             special_forms.NoOutputSchema().__get_pydantic_json_schema__(*args)
                         )
                     )
-                elif name == "field_validator" and expr[0] == "call":
+                elif name == "field_validator" and isinstance(expr, Call):
                     self._validator(
                         method,
-                        special_forms.Call.of(self._interpreter, expr[2], expr[3], method.point),
+                        Arguments.of(self._interpreter, expr.args, expr.keywords, method.point),
                     )
 
-    def _validator(self, method: Binding, call: special_forms.Call) -> None:
+    def _validator(self, method: Binding, call: Arguments) -> None:
         shown = "json_schema_input_type"
-        if shown in call.keywords or call.keywords.get("mode") == ["const", "plain"]:
+        if shown in call.keywords or is_literal(call.keywords.get("mode"), "plain"):
             options = call.values(types=(shown,))
             wraps = options.get("mode") == "wrap"
             inert: Any = (
                 (lambda cls, value, handler: value) if wraps else (lambda cls, value: value)
             )
-            mark: Any = pydantic.field_validator(*map(call.value, call.args), **options)
+            mark: Any = pydantic.field_validator(*map(call.value, call.positional), **options)
             self._namespace[method.name] = mark(classmethod(inert))
 
 
+def _without_source_lookup(config: dict[str, Any]) -> Any:
+    # Pydantic would look for the class's source. `_fields` reads attribute docstrings itself.
+    return {**config, "use_attribute_docstrings": False}
+
+
+def _attribute_docstring(following: Statement | None) -> str | None:
+    match following:
+        case nodes.ExprStatement(Constant(str(doc))):
+            return inspect.cleandoc(doc)
+    return None
+
+
 def _remakes_fields(function: Binding) -> bool:
-    """Whether a function's code names what it takes to make a change to a class's fields count."""
-    code = str(function.node["body"]) if function.kind == "def" else ""
-    edits = "'model_rebuild'" in code and any(f"'{name}'" in code for name in _FIELD_TABLES)
-    return edits or "'create_model'" in code or "'make_dataclass'" in code
+    """Whether a function uses the names that it would take to change a class's fields."""
+    if not isinstance(function, FunctionBinding):
+        return False
+    used: set[str] = set()
+    for node in walk(*function.node.body, into_definitions=True):
+        match node:
+            # A string counts because of `getattr`, and an import because of `as`.
+            case Name(name) | nodes.Attribute(_, name) | Constant(str(name)):
+                used.add(name)
+            case nodes.ImportFrom(name=name):
+                used.add(name)
+    rebuilds = "model_rebuild" in used and not used.isdisjoint(_FIELD_TABLES)
+    return rebuilds or not used.isdisjoint({"create_model", "make_dataclass"})
 
 
 def may_make_field(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> bool:
-    """Whether a default that could not be folded may be a `Field(...)` all the same."""
+    """Whether a default that could not be evaluated may still be a `Field(...)`."""
     expr, point = interpreter.names.expand(expr, point)
-    if expr[0] == "choice":
-        return any(may_make_field(interpreter, arm, point) for arm in expr[2:])
-    if expr[0] != "call":
+    if isinstance(expr, nodes.IfExp):
+        return any(may_make_field(interpreter, arm, point) for arm in (expr.body, expr.orelse))
+    if not isinstance(expr, Call):
         return False
-    symbol = interpreter.names.symbol(expr[1], point)
-    if isinstance(symbol, Binding) and symbol.kind == "def":
-        return any(_makes_field(call) for call in calls(symbol.node["body"]))
-    return _makes_field(expr)
-
-
-def _makes_field(call: Expr) -> bool:
-    return (dotted(call[1]) or "").rpartition(".")[2] in ("Field", "FieldInfo", "field")
+    symbol = interpreter.names.symbol(expr.func, point)
+    made = calls(*symbol.node.body) if isinstance(symbol, FunctionBinding) else [expr]
+    return any(last_name(call.func) in ("Field", "FieldInfo", "field") for call in made)
 
 
 @contextmanager

@@ -100,13 +100,13 @@ _PYDANTIC_PARTS = [
     "root_model",
     "types",
 ]
-_SPELLINGS = {
+_REEXPORTS = {
     "typing_extensions": "typing",
     **{f"pydantic.{p}": "pydantic" for p in _PYDANTIC_PARTS},
 }
 
 # These are never read from the project, even if it has a module of the same name.
-MODULES = frozenset({*_ALLOWED, *_SPELLINGS, "toolfreeze"} - {"http", "logging", "string"})
+MODULES = frozenset({*_ALLOWED, *_REEXPORTS, "toolfreeze"} - {"http", "logging", "string"})
 _CALLABLE = {
     f"{module}.{name}" for module, (names, _) in _ALLOWED.items() for name in names.split()
 }
@@ -117,14 +117,14 @@ _NAMES = {
 }
 
 
-class ToolInput(pydantic.BaseModel, extra="forbid"):
-    """Stands for the base of reactive-agents' argument models."""
+class ClosedModel(pydantic.BaseModel, extra="forbid"):
+    """Stands in for a framework's base class of argument models, which forbids extra fields."""
 
 
 def canonical(dotted: str) -> str:
-    """One spelling for what several modules export."""
+    """Return one dotted name for an object that several modules export."""
     module, _, name = dotted.replace("warnings.deprecated", "typing.deprecated").rpartition(".")
-    return f"{_SPELLINGS[module]}.{name}" if module in _SPELLINGS else dotted
+    return f"{_REEXPORTS[module]}.{name}" if module in _REEXPORTS else dotted
 
 
 def knows(dotted: str) -> bool:
@@ -140,7 +140,7 @@ def exports(module: str, name: str) -> bool:
 
 @cache
 def value(dotted: str) -> Any:
-    """The object, or the stand-in for it, that a known name has."""
+    """Return the object that an allowed name refers to, or its stand-in."""
     module, path = _NAMES[canonical(dotted)]
     if path in ("EmailStr", "NameEmail"):
         return _email("email" if path == "EmailStr" else "name-email")
@@ -161,20 +161,20 @@ def value(dotted: str) -> Any:
 
 
 def function(dotted: str) -> collections.abc.Callable[..., Any] | None:
-    """What to call for a name, if it may be called."""
+    """Return the function to call for a name, or None if it may not be called."""
     if canonical(dotted) not in _CALLABLE:
         return None
-    # A path is spelled alike on every system, and has no method that touches a disk.
+    # A PurePosixPath prints the same on every system, and has no method that touches a disk.
     return PurePosixPath if dotted.startswith("pathlib.") else typing.cast(Any, value(dotted))
 
 
 def inert(value: Any = None) -> Any:
-    """Stands for a function of the user's that pydantic needs only to hold."""
+    """Stand in for a user's function that pydantic stores but does not need to call."""
     return value
 
 
 def _email(form: str) -> type:
-    """pydantic's own classes import email-validator, which a hook's environment lacks."""
+    """Make a stand-in email type. pydantic's need email-validator, which may not be installed."""
 
     class Email:
         @classmethod

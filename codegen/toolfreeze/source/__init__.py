@@ -1,1 +1,1 @@
-"""Finds source files and reads them into plain summaries. The only importer of libcst."""
+"""Finds source files and parses them into typed syntax nodes. The only importer of libcst."""

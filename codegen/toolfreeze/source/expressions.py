@@ -1,12 +1,18 @@
-"""libcst expressions as the plain lists of a summary."""
+"""Converts libcst expressions to syntax nodes.
+
+Every method takes its tokens from the cursor in source order, so the order of evaluation matters.
+"""
 
 import ast
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
 
 import libcst as cst
 
-from .nodes import NONE, Expr, Param
+from . import nodes
+from .cursor import Cursor
+from .nodes import Expr
 
 OPERATORS = {
     "Add": "+", "Subtract": "-", "Multiply": "*", "Divide": "/", "FloorDivide": "//",
@@ -20,151 +26,319 @@ _KEYWORDS = {"None": None, "True": True, "False": False}
 _MAX_DIGITS = 1000
 
 
-def expression(node: Any) -> Expr:
-    # Matching on the class's name spares each node a run of slow ABC instance checks.
-    match kind := type(node).__name__:
-        case "Name":
-            name = node.value
-            return ["const", _KEYWORDS[name]] if name in _KEYWORDS else ["name", name]
-        case "Attribute":
-            return ["attr", expression(node.value), node.attr.value]
-        case "SimpleString":
-            return _string(node)
-        case "Call":
-            return ["call", expression(node.func), *arguments(node.args)]
-        case "Subscript":
-            items = [_slice(each.slice) for each in node.slice]
-            several = len(items) > 1 or isinstance(node.slice[0].comma, cst.Comma)
-            return ["index", expression(node.value), ["tuple", items] if several else items[0]]
-        case "Integer" | "Float" if len(node.value) <= _MAX_DIGITS:
-            return ["const", int(node.value, 0) if kind == "Integer" else float(node.value)]
-        case "BinaryOperation" | "BooleanOperation":
-            head = "binary" if kind == "BinaryOperation" else "boolean"
-            return [head, _operator(node), expression(node.left), expression(node.right)]
-        case "Tuple" | "List" | "Set":
-            return [kind.lower(), [expression(each) for each in node.elements]]
-        case "Element":
-            return expression(node.value)
-        case "StarredElement":
-            return ["star", expression(node.value)]
-        case "Dict":
-            items = [
-                [optional(getattr(e, "key", None)), expression(e.value)] for e in node.elements
-            ]
-            return ["dict", items]
-        case "UnaryOperation":
-            return ["unary", _operator(node), expression(node.expression)]
-        case "Comparison":
-            steps = [[_operator(each), expression(each.comparator)] for each in node.comparisons]
-            return ["compare", expression(node.left), steps]
-        case "IfExp":
-            return ["choice", *map(expression, (node.test, node.body, node.orelse))]
-        case "ConcatenatedString":
-            return _concatenation(node)
-        case "FormattedString":
-            return _formatted(node.parts, node)
-        case "Ellipsis":
-            return ["ellipsis"]
-        case "Lambda":
-            return ["lambda", parameters(node.params), expression(node.body)]
-        case "ListComp" | "GeneratorExp" | "SetComp":
-            made = "set" if kind == "SetComp" else "list"
-            return ["comprehension", made, expression(node.elt), _loops(node.for_in)]
-        case "DictComp":
-            pair = ["tuple", [expression(node.key), expression(node.value)]]
-            return ["comprehension", "dict", pair, _loops(node.for_in)]
-        case "Await":
-            return ["other", [expression(node.expression)]]
-        case "NamedExpr":
-            return ["other", [expression(node.value)]]
-    return ["other", []]
+class Expressions(Cursor):
+    """Converts the expressions of one text."""
 
+    # Where the expression that was converted last starts, with its parentheses.
+    last_start = 0
 
-def optional(node: Any) -> Expr | None:
-    return None if node is None else expression(node)
+    def expression(self, node: cst.BaseExpression) -> Expr:
+        convert = _CONVERTERS.get(type(node).__name__)
+        if convert is None:
+            raise ValueError(f"toolfreeze cannot read a {type(node).__name__} expression")
+        if not node.lpar:
+            made = convert(self, node)
+            self.last_start = made.start
+            return made
+        start, *_ = [self.take("(") for _ in node.lpar]
+        made = convert(self, node)
+        for _ in node.rpar:
+            self.take(")")
+        self.last_start = start
+        owns_parentheses = type(node) in (cst.Tuple, cst.GeneratorExp)
+        return replace(made, start=start, end=self.at) if owns_parentheses else made
 
+    def optional(self, node: cst.BaseExpression | None) -> Expr | None:
+        return None if node is None else self.expression(node)
 
-def arguments(args: Sequence[cst.Arg]) -> tuple[list[Expr], list[list[Any]]]:
-    """A call's positional and keyword arguments."""
-    positional: list[Expr] = []
-    keywords: list[list[Any]] = []
-    for arg in args:
-        value = expression(arg.value)
-        if arg.keyword or arg.star == "**":
-            keywords.append([arg.keyword and arg.keyword.value, value])
+    def after(self, token: str, node: cst.BaseExpression) -> Expr:
+        """Convert an expression that follows a keyword or an operator."""
+        self.take(token)
+        return self.expression(node)
+
+    def identifier(self, node: cst.Name) -> str:
+        self.take(node.value)
+        return node.value
+
+    def arguments(
+        self, args: Sequence[cst.Arg]
+    ) -> tuple[tuple[Expr, ...], tuple[nodes.Keyword, ...]]:
+        """Convert a call's arguments to the positional ones and the keywords."""
+        positional: list[Expr] = []
+        keywords: list[nodes.Keyword] = []
+        for arg in args:
+            if arg.keyword or arg.star == "**":
+                name = arg.keyword.value if arg.keyword else None
+                start = self.take(name or "**")
+                value = self.expression(arg.value)
+                keywords.append(nodes.Keyword(name, value, start=start, end=self.at))
+            else:
+                positional.append(self._starred(arg) if arg.star else self.expression(arg.value))
+        return tuple(positional), tuple(keywords)
+
+    def parameters(self, node: cst.Parameters) -> tuple[nodes.Param, ...]:
+        groups: list[tuple[nodes.ParamKind, Sequence[cst.Param]]] = [
+            ("positional", node.posonly_params),
+            ("either", node.params),
+            ("*", [node.star_arg] if isinstance(node.star_arg, cst.Param) else []),
+            ("keyword", node.kwonly_params),
+            ("**", [node.star_kwarg] if node.star_kwarg else []),
+        ]
+        return tuple(self._parameter(param, kind) for kind, params in groups for param in params)
+
+    def _parameter(self, node: cst.Param, kind: nodes.ParamKind) -> nodes.Param:
+        start = self.take(node.name.value)
+        annotation = self.expression(node.annotation.annotation) if node.annotation else None
+        default = self.optional(node.default)
+        return nodes.Param(node.name.value, kind, annotation, default, start=start, end=self.at)
+
+    def _name(self, node: cst.Name) -> Expr:
+        name = node.value
+        if name in _KEYWORDS:
+            return nodes.Constant(_KEYWORDS[name], start=self.take(name), end=self.at)
+        return nodes.Name(name, start=self.take(name), end=self.at)
+
+    def _attribute(self, node: cst.Attribute) -> Expr:
+        value, name = self.expression(node.value), self.identifier(node.attr)
+        return nodes.Attribute(value, name, start=self.last_start, end=self.at)
+
+    def _call(self, node: cst.Call) -> Expr:
+        function, start = self.expression(node.func), self.last_start
+        self.take("(")
+        args, keywords = self.arguments(node.args)
+        return nodes.Call(function, args, keywords, start=start, end=self.take(")") + 1)
+
+    def _subscript(self, node: cst.Subscript) -> Expr:
+        value, start = self.expression(node.value), self.last_start
+        inside = self.take("[") + 1
+        items = tuple(self._index(each.slice) for each in node.slice)
+        is_tuple = len(items) > 1 or type(node.slice[0].comma) is cst.Comma
+        index = nodes.Tuple(items, start=inside, end=self.at) if is_tuple else items[0]
+        return nodes.Subscript(value, index, start=start, end=self.take("]") + 1)
+
+    def _index(self, node: cst.BaseSlice) -> Expr:
+        if type(node) is cst.Index:
+            return self._starred(node) if node.star else self.expression(node.value)
+        assert isinstance(node, cst.Slice)
+        lower, colon = self.optional(node.lower), self.take(":")
+        start = self.last_start if lower else colon
+        upper, step = self.optional(node.upper), self.optional(node.step)
+        return nodes.Slice(lower, upper, step, start=start, end=self.at)
+
+    def _starred(self, node: cst.StarredElement | cst.Arg | cst.Index) -> Expr:
+        start = self.take("*")
+        return nodes.Starred(self.expression(node.value), start=start, end=self.at)
+
+    def _number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> Expr:
+        text, start = node.value, self.take(node.value)
+        if type(node) is cst.Imaginary or len(text) > _MAX_DIGITS:
+            return nodes.Opaque(start=start, end=self.at)
+        value = int(text, 0) if type(node) is cst.Integer else float(text)
+        return nodes.Constant(value, start=start, end=self.at)
+
+    def _ellipsis(self, node: cst.Ellipsis) -> Expr:
+        return nodes.EllipsisLiteral(start=self.take("..."), end=self.at)
+
+    def _operator(self, node: cst.CSTNode) -> str:
+        symbol = OPERATORS[type(node).__name__]
+        for word in symbol.split():
+            self.take(word)
+        return symbol
+
+    def _binary(self, node: cst.BinaryOperation | cst.BooleanOperation) -> Expr:
+        make = nodes.BinOp if type(node) is cst.BinaryOperation else nodes.BoolOp
+        left, start = self.expression(node.left), self.last_start
+        operator, right = self._operator(node.operator), self.expression(node.right)
+        return make(operator, left, right, start=start, end=self.at)
+
+    def _unary(self, node: cst.UnaryOperation) -> Expr:
+        operator = self._operator(node.operator)
+        start = self.at - len(operator)
+        return nodes.UnaryOp(operator, self.expression(node.expression), start=start, end=self.at)
+
+    def _compare(self, node: cst.Comparison) -> Expr:
+        left, start = self.expression(node.left), self.last_start
+        steps = []
+        for each in node.comparisons:
+            operator, right = self._operator(each.operator), self.expression(each.comparator)
+            steps.append(nodes.Comparison(operator, right, start=self.last_start, end=self.at))
+        return nodes.Compare(left, tuple(steps), start=start, end=self.at)
+
+    def _conditional(self, node: cst.IfExp) -> Expr:
+        body, start = self.expression(node.body), self.last_start
+        test, orelse = self.after("if", node.test), self.after("else", node.orelse)
+        return nodes.IfExp(test, body, orelse, start=start, end=self.at)
+
+    def _element(self, node: cst.BaseElement) -> Expr:
+        return self.expression(node if type(node) is cst.StarredElement else node.value)
+
+    def _tuple(self, node: cst.Tuple) -> Expr:
+        items, start = [], self.at
+        for each in node.elements:
+            items.append(self._element(each))
+            if len(items) == 1:
+                start = self.last_start
+            if type(each.comma) is cst.Comma:
+                self.take(",")
+        return nodes.Tuple(tuple(items), start=start, end=self.at)
+
+    def _list(self, node: cst.List) -> Expr:
+        start, items = self.take("["), tuple(map(self._element, node.elements))
+        return nodes.List(items, start=start, end=self.take("]") + 1)
+
+    def _set(self, node: cst.Set) -> Expr:
+        start, items = self.take("{"), tuple(map(self._element, node.elements))
+        return nodes.Set(items, start=start, end=self.take("}") + 1)
+
+    def _dict(self, node: cst.Dict) -> Expr:
+        start, items = self.take("{"), tuple(map(self._dict_item, node.elements))
+        return nodes.Dict(items, start=start, end=self.take("}") + 1)
+
+    def _dict_item(self, node: cst.BaseDictElement) -> nodes.DictItem:
+        key = self.expression(node.key) if type(node) is cst.DictElement else None
+        start = self.last_start if key else self.take("**")
+        return nodes.DictItem(key, self.expression(node.value), start=start, end=self.at)
+
+    def _comprehension(self, node: cst.ListComp | cst.SetComp) -> Expr:
+        is_list = type(node) is cst.ListComp
+        kind: Literal["list", "set"] = "list" if is_list else "set"
+        start = self.take("[" if is_list else "{")
+        item, clauses = self.expression(node.elt), self._clauses(node.for_in)
+        self.take("]" if is_list else "}")
+        return nodes.Comprehension(kind, item, clauses, start=start, end=self.at)
+
+    def _generator(self, node: cst.GeneratorExp) -> Expr:
+        item, start = self.expression(node.elt), self.last_start
+        clauses = self._clauses(node.for_in)
+        return nodes.Comprehension("generator", item, clauses, start=start, end=self.at)
+
+    def _dict_comprehension(self, node: cst.DictComp) -> Expr:
+        start = self.take("{")
+        item: Expr
+        if type(node) is cst.DictComp:
+            key, key_start = self.expression(node.key), self.last_start
+            item = nodes.Tuple((key, self.expression(node.value)), start=key_start, end=self.at)
         else:
-            positional.append(["star", value] if arg.star else value)
-    return positional, keywords
+            stars = self.take("**")
+            item = nodes.Opaque((self.expression(node.value),), start=stars, end=self.at)
+        clauses = self._clauses(node.for_in)
+        return nodes.Comprehension("dict", item, clauses, start=start, end=self.take("}") + 1)
 
+    def _clauses(self, node: cst.CompFor | None) -> tuple[nodes.ForClause, ...]:
+        clauses = []
+        while node:
+            start = self.take("for")
+            target, iterable = self.expression(node.target), self.after("in", node.iter)
+            tests = tuple(self.after("if", each.test) for each in node.ifs)
+            clauses.append(nodes.ForClause(target, iterable, tests, start=start, end=self.at))
+            node = node.inner_for_in
+        return tuple(clauses)
 
-def parameters(node: cst.Parameters) -> list[Param]:
-    groups: list[tuple[Any, Any]] = [
-        ("positional", node.posonly_params),
-        ("either", node.params),
-        ("*", [node.star_arg] if isinstance(node.star_arg, cst.Param) else []),
-        ("keyword", node.kwonly_params),
-        ("**", [node.star_kwarg] if node.star_kwarg else []),
-    ]
-    return [
-        Param(
-            name=param.name.value,
-            kind=kind,
-            annotation=optional(param.annotation and param.annotation.annotation),
-            default=optional(param.default),
+    def _lambda(self, node: cst.Lambda) -> Expr:
+        start, params = self.take("lambda"), self.parameters(node.params)
+        return nodes.Lambda(params, self.after(":", node.body), start=start, end=self.at)
+
+    def _await(self, node: cst.Await) -> Expr:
+        start = self.take("await")
+        return nodes.Await(self.expression(node.expression), start=start, end=self.at)
+
+    def _yield(self, node: cst.Yield) -> Expr:
+        start, value = self.take("yield"), node.value
+        if isinstance(value, cst.From):
+            return nodes.Yield(self.after("from", value.item), True, start=start, end=self.at)
+        return nodes.Yield(self.optional(value), start=start, end=self.at)
+
+    def _named(self, node: cst.NamedExpr) -> Expr:
+        target, start = self.expression(node.target), self.last_start
+        return nodes.NamedExpr(target, self.after(":=", node.value), start=start, end=self.at)
+
+    def _string(self, node: cst.SimpleString) -> Expr:
+        text, start = node.value, self.take(node.value)
+        value = node.raw_value if "\\" not in text and text[0] in "'\"" else ast.literal_eval(text)
+        if isinstance(value, bytes):
+            return nodes.Bytes(value, start=start, end=self.at)
+        return nodes.Constant(value, start=start, end=self.at)
+
+    def _concatenation(self, node: cst.BaseExpression) -> Expr:
+        parts = []
+        while type(node) is cst.ConcatenatedString:
+            parts.append(self.expression(node.left))
+            node = node.right
+        parts.append(self.expression(node))
+        start = parts[0].start
+        # libcst has already refused a mix of bytes and text.
+        if data := [part.value for part in parts if isinstance(part, nodes.Bytes)]:
+            return nodes.Bytes(b"".join(data), start=start, end=self.at)
+        texts = [str(part.value) for part in parts if isinstance(part, nodes.Constant)]
+        if len(texts) == len(parts):
+            return nodes.Constant("".join(texts), start=start, end=self.at)
+        return nodes.FString(tuple(parts), start=start, end=self.at)
+
+    def _interpolated(self, node: cst.FormattedString) -> Expr:
+        """Convert an f-string, or a t-string, whose tree has the same shape."""
+        start, parts = self.take(node.start), self._parts(node.parts, node)
+        self.take(node.end)
+        make = nodes.FString if type(node) is cst.FormattedString else nodes.Opaque
+        return make(parts, start=start, end=self.at)
+
+    def _parts(self, parts: Sequence[Any], string: cst.FormattedString) -> tuple[Expr, ...]:
+        return tuple(
+            self._field(part, string)
+            if hasattr(part, "expression")
+            else self._literal(part, string)
+            for part in parts
         )
-        for kind, params in groups
-        for param in params
-    ]
+
+    def _literal(self, node: cst.FormattedStringText, string: cst.FormattedString) -> Expr:
+        text = node.value.replace("{{", "{").replace("}}", "}")
+        if "\\" in text and "r" not in string.prefix:
+            text = ast.literal_eval(f"{string.quote}{text} {string.quote}")[:-1]
+        return nodes.Constant(text, start=self.take(node.value), end=self.at)
+
+    def _field(self, node: cst.FormattedStringExpression, string: cst.FormattedString) -> Expr:
+        start, value = self.take("{"), self.expression(node.expression)
+        spec_start = self.take(":") + 1 if node.format_spec else self.at
+        parts = self._parts(node.format_spec or (), string)
+        spec = nodes.FString(parts, start=spec_start, end=self.at)
+        made = nodes.FormattedValue(
+            value, node.conversion, spec, start=start, end=self.take("}") + 1
+        )
+        # `{x=}` also prints its own source text.
+        return nodes.Opaque((made,), start=start, end=self.at) if node.equal else made
 
 
-def _operator(node: Any) -> str:
-    return OPERATORS[type(node.operator).__name__]
-
-
-def _slice(node: Any) -> Expr:
-    if type(node) is cst.Slice:
-        return ["slice", *(optional(e) or NONE for e in (node.lower, node.upper, node.step))]
-    return ["star", expression(node.value)] if node.star else expression(node.value)
-
-
-def _loops(node: cst.CompFor | None) -> list[list[Any]]:
-    loops = []
-    while node:
-        tests = [expression(each.test) for each in node.ifs]
-        loops.append([expression(node.target), expression(node.iter), tests])
-        node = node.inner_for_in
-    return loops
-
-
-def _string(node: cst.SimpleString) -> Expr:
-    if "\\" not in node.value and node.value[0] in "'\"":
-        return ["const", node.raw_value]
-    value = ast.literal_eval(node.value)
-    return ["bytes", value.decode("latin-1")] if isinstance(value, bytes) else ["const", value]
-
-
-def _concatenation(node: Any) -> Expr:
-    parts = []
-    while type(node) is cst.ConcatenatedString:
-        parts.append(expression(node.left))
-        node = node.right
-    parts.append(expression(node))
-    if len({part[0] for part in parts}) == 1 and parts[0][0] in ("const", "bytes"):
-        return [parts[0][0], "".join(part[1] for part in parts)]
-    return ["text", parts]
-
-
-def _formatted(parts: Sequence[Any], string: cst.FormattedString) -> Expr:
-    made: list[Expr] = []
-    for part in parts:
-        if type(part) is cst.FormattedStringText:
-            text = part.value.replace("{{", "{").replace("}}", "}")
-            if "\\" in text and "r" not in string.prefix:
-                text = ast.literal_eval(f"{string.quote}{text} {string.quote}")[:-1]
-            made.append(["const", text])
-        elif part.equal:
-            made.append(["other", []])
-        else:
-            spec = _formatted(part.format_spec or (), string)
-            made.append(["format", expression(part.expression), part.conversion, spec])
-    return ["text", made]
+# By class name: libcst's classes are ABCs, which makes `isinstance` slow, and some are only in
+# its newer versions.
+_CONVERTERS: dict[str, Callable[[Expressions, Any], Expr]] = {
+    "Attribute": Expressions._attribute,
+    "Await": Expressions._await,
+    "BinaryOperation": Expressions._binary,
+    "BooleanOperation": Expressions._binary,
+    "Call": Expressions._call,
+    "Comparison": Expressions._compare,
+    "ConcatenatedString": Expressions._concatenation,
+    "Dict": Expressions._dict,
+    "DictComp": Expressions._dict_comprehension,
+    "Ellipsis": Expressions._ellipsis,
+    "Float": Expressions._number,
+    "FormattedString": Expressions._interpolated,
+    "GeneratorExp": Expressions._generator,
+    "IfExp": Expressions._conditional,
+    "Imaginary": Expressions._number,
+    "Integer": Expressions._number,
+    "Lambda": Expressions._lambda,
+    "List": Expressions._list,
+    "ListComp": Expressions._comprehension,
+    "Name": Expressions._name,
+    "NamedExpr": Expressions._named,
+    "Set": Expressions._set,
+    "SetComp": Expressions._comprehension,
+    "SimpleString": Expressions._string,
+    "StarredDictComp": Expressions._dict_comprehension,
+    "StarredElement": Expressions._starred,
+    "Subscript": Expressions._subscript,
+    "TemplatedString": Expressions._interpolated,
+    "Tuple": Expressions._tuple,
+    "UnaryOperation": Expressions._unary,
+    "Yield": Expressions._yield,
+}

@@ -11,7 +11,7 @@ _SKIPPED = ("__pycache__", "node_modules", "site-packages")
 
 
 def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
-    """Each file once, in order of path. One whose path is no module name has the module ""."""
+    """List each source once, by path. A path that is not a module name gets the module ""."""
     if not settings.sources:
         raise UsageError(
             "no sources: name some on the command line, set `sources` under [tool.toolfreeze] in "
@@ -23,7 +23,7 @@ def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
         if not matches:
             raise UsageError(f"the source {_shown(entry)} matches no file")
         for match in matches:
-            _check_apart(match, settings)
+            _check_no_overlap(match, settings)
             if os.path.isdir(match):
                 paths.update(_walk(match, settings, ()))
             elif match.endswith(".py"):
@@ -39,7 +39,7 @@ def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
 
 
 def module_name(path: str, roots: tuple[str, ...]) -> str:
-    """The name that a file has below the deepest root that holds it, or ""."""
+    """Return the name that a file has below the deepest root that holds it, or ""."""
     root = max((each for each in roots if _is_within(path, each)), key=len, default=None)
     parts = path[len(root) :].strip(os.sep).removesuffix(".py").split(os.sep) if root else []
     parts = parts[:-1] if parts[-1:] == ["__init__"] else parts
@@ -56,7 +56,7 @@ def _is_within(path: str, folder: str) -> bool:
 
 
 def _pattern(entry: str, settings: Settings) -> str | None:
-    """An entry as a glob below the settings' folder, whose own name is no pattern."""
+    """Return an entry as a glob relative to the settings' folder, or None for a plain path."""
     relative = os.path.relpath(entry, settings.folder)
     return relative if set(relative) & set("*?[") and not os.path.lexists(entry) else None
 
@@ -72,39 +72,39 @@ def _matches(entry: str, settings: Settings) -> list[str]:
     head, deep, _ = entry.partition(f"{os.sep}**")
     if deep and os.path.isdir(head):
         # glob would follow a loop of links as far as the system lets it.
-        _check_apart(head, settings)
-        return [path for path in _walk(head, settings, ()) if _fits(path, entry, settings)]
+        _check_no_overlap(head, settings)
+        return [path for path in _walk(head, settings, ()) if _is_covered(path, entry, settings)]
     import glob
 
     found = glob.glob(pattern, root_dir=settings.folder, recursive=True)
     return [os.path.normpath(os.path.join(settings.folder, each)) for each in found]
 
 
-def _fits(path: str, entry: str, settings: Settings) -> bool:
+def _is_covered(path: str, entry: str, settings: Settings) -> bool:
     """Whether `path`, or a folder that holds it, is what an entry names."""
     pattern = _pattern(entry, settings)
     if pattern is None:
         return _is_within(path, entry)
     parts = os.path.relpath(path, settings.folder).split(os.sep)
-    # As in .gitignore, a pattern with no folder in it fits at any depth.
-    return _fits_parts(parts, pattern.split(os.sep) if os.sep in pattern else ["**", pattern])
+    # As in .gitignore, a pattern with no folder in it matches at any depth.
+    return _parts_match(parts, pattern.split(os.sep) if os.sep in pattern else ["**", pattern])
 
 
-def _fits_parts(parts: list[str], pattern: list[str]) -> bool:
+def _parts_match(parts: list[str], pattern: list[str]) -> bool:
     from fnmatch import fnmatchcase
 
     if not pattern or not parts:
         return not pattern or pattern == ["**"]
     if pattern[0] == "**":
-        return _fits_parts(parts, pattern[1:]) or _fits_parts(parts[1:], pattern)
-    return fnmatchcase(parts[0], pattern[0]) and _fits_parts(parts[1:], pattern[1:])
+        return _parts_match(parts, pattern[1:]) or _parts_match(parts[1:], pattern)
+    return fnmatchcase(parts[0], pattern[0]) and _parts_match(parts[1:], pattern[1:])
 
 
 def _is_excluded(path: str, settings: Settings) -> bool:
-    return any(_fits(path, entry, settings) for entry in settings.exclude)
+    return any(_is_covered(path, entry, settings) for entry in settings.exclude)
 
 
-def _check_apart(source: str, settings: Settings) -> None:
+def _check_no_overlap(source: str, settings: Settings) -> None:
     output = settings.output
     if _is_within(source, output):
         raise UsageError(

@@ -8,7 +8,7 @@ from ..settings import UsageError
 
 
 def _listed(folder: str, *arguments: str) -> frozenset[str]:
-    # A hook's GIT_DIR and GIT_INDEX_FILE hold for the top of the work tree, where it starts.
+    # In a hook these paths are relative to the top of the work tree, where the hook starts.
     env = dict(os.environ)
     for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"):
         if env.get(name):
@@ -27,21 +27,21 @@ def _listed(folder: str, *arguments: str) -> frozenset[str]:
 
 
 def top(folder: Path) -> Path | None:
-    """The top of the work tree that holds `folder`, if one does."""
+    """Return the top of the work tree that holds `folder`, if one does."""
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
 def unignored(folder: str) -> frozenset[str]:
-    """The files below `folder` that git has, or would add."""
+    """List the files below `folder` that git has, or would add."""
     return _listed(folder, "--cached", "--others", "--exclude-standard")
 
 
 def tracked(folder: str) -> frozenset[str]:
-    """Every file in the index of the repository that holds `folder`."""
+    """List every file in the index of the repository that holds `folder`."""
     return _listed(folder, "--recurse-submodules", "--", ":/")
 
 
 def unstaged(folder: str, within: str) -> frozenset[str]:
-    """The files below `within` that are new, changed or deleted, and not yet staged or ignored."""
+    """List the new, changed or deleted files below `within` that are not staged or ignored."""
     flags = ("--others", "--modified", "--exclude-standard")
     return _listed(folder, *flags, "--", f":(literal){os.path.relpath(within, folder)}")

@@ -1,13 +1,19 @@
-"""The project's modules by name: where each is, its text and its summary."""
+"""The project's modules by name: where each is, its text and its syntax tree."""
 
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..build.cache import Store, digest
-from .nodes import Body
-from .text import MAX_BYTES, SourceError, Text
+from ..model.codec import RecordCache
+from ..model.hashing import digest
+from .errors import SourceError
+from .text import MAX_BYTES, Text
+
+# A build with nothing to do uses this module too, so syntax is imported only when it is needed.
+if TYPE_CHECKING:
+    from .nodes import SyntaxTree
+    from .pragmas import Pragmas
 
 
 class File(NamedTuple):
@@ -22,21 +28,22 @@ class File(NamedTuple):
 class Modules:
     """Reads each file once. `consulted` gathers the names asked for, found or not.
 
-    With `tracked`, the files that git knows, no other file exists.
+    If `tracked` (the files that git knows) is given, any other file counts as missing.
     """
 
     def __init__(
-        self, roots: tuple[str, ...], tracked: frozenset[str] | None, store: Store
+        self, roots: tuple[str, ...], tracked: frozenset[str] | None, cache: RecordCache
     ) -> None:
         self.consulted: set[str] = set()
         self._roots = roots
         self._tracked = tracked
-        self._store = store
+        self._cache = cache
         self._files: dict[str, File | None] = {}
         self._data: dict[str, bytes] = {}
         self._fingerprints: dict[str, str] = {}
         self._texts: dict[str, Text] = {}
-        self._summaries: dict[str, Body] = {}
+        self._trees: dict[str, SyntaxTree] = {}
+        self._pragmas: dict[str, Pragmas] = {}
 
     def find(self, module: str) -> File | None:
         self.consulted.add(module)
@@ -58,7 +65,7 @@ class Modules:
         return [os.path.join(root, *module.split(".")) for root in self._roots if module]
 
     def fingerprint(self, file: File) -> str:
-        """Changes whenever a file does."""
+        """Return a string that changes whenever the file does."""
         if file.path not in self._fingerprints:
             try:
                 self._fingerprints[file.path] = digest(self.data(file))
@@ -67,11 +74,12 @@ class Modules:
         return self._fingerprints[file.path]
 
     def state(self, module: str) -> str:
-        """Changes whenever what a module's name means does."""
+        """Return a string that changes if the module appears, moves, changes or goes."""
         file = self.find(module)
         return f"{file.path} {self.fingerprint(file)}" if file else str(self.has(module))
 
     def are_in(self, states: dict[str, str]) -> bool:
+        """Whether each module is still in the given state."""
         return all(self.state(module) == state for module, state in states.items())
 
     def data(self, file: File) -> bytes:
@@ -88,20 +96,31 @@ class Modules:
             self._texts[file.path] = Text.decode(self.data(file))
         return self._texts[file.path]
 
-    def summary(self, file: File) -> Body:
-        """Raises SourceError."""
-        if file.path not in self._summaries:
-            key = self.fingerprint(file)
-            summary: Body | None = self._store.get("summaries", file.path, key)
-            if summary is None:
-                from .parse import summarise
+    def syntax(self, file: File) -> SyntaxTree:
+        """Return a file's syntax tree, from the cache if it is there. Raises SourceError."""
+        from .nodes import SyntaxTree
 
-                summary = summarise(self.text(file))
-                self._store.put("summaries", file.path, key, summary)
-            self._summaries[file.path] = summary
-        return self._summaries[file.path]
+        if file.path not in self._trees:
+            key = self.fingerprint(file)
+            tree = self._cache.get(SyntaxTree, file.path, key)
+            if tree is None:
+                from .parse import parse_module
+
+                tree = parse_module(self.text(file))
+                self._cache.put(tree, file.path, key)
+            self._trees[file.path] = tree
+        return self._trees[file.path]
+
+    def pragmas(self, file: File) -> Pragmas:
+        """Return a file's `# toolfreeze:` comments. Raises SourceError."""
+        from .pragmas import Pragmas
+
+        if file.path not in self._pragmas:
+            self._pragmas[file.path] = Pragmas(self.syntax(file).pragmas, self.text(file))
+        return self._pragmas[file.path]
 
     def release(self, file: File) -> None:
-        """Frees what was held for a source whose tools are done."""
+        """Free the memory held for a file whose tools are done."""
         self._texts.pop(file.path, None)
-        self._summaries.pop(file.path, None)
+        self._trees.pop(file.path, None)
+        self._pragmas.pop(file.path, None)

@@ -1,89 +1,447 @@
-"""A module's summary: its statements as plain JSON data, which can be cached.
+"""Python syntax as frozen, typed records, which can be cached and read with `match`.
 
-An expression or statement is a list that starts with its kind, and is read with `match`.
-
-Expressions
-    ["const", value]  ["bytes", latin1]  ["ellipsis"]  ["name", id]  ["attr", expr, name]
-    ["index", expr, expr]  ["slice", lower, upper, step]  ["star", expr]
-    ["call", expr, [expr], [[keyword or None, expr]]]
-    ["tuple" | "list" | "set", [expr]]  ["dict", [[key or None, expr]]]
-    ["binary" | "boolean", operator, expr, expr]  ["unary", operator, expr]
-    ["compare", expr, [[operator, expr]]]  ["choice", test, expr, expr]
-    ["text", [expr]]  ["format", expr, conversion, spec]  ["lambda", [Param], expr]
-    ["comprehension", "list" | "set" | "dict", expr, [[target, iterable, [test]]]]
-    ["other", [expr]]
-
-Statements
-    ["import", module, alias]  ["from", module, level, name, alias]
-    ["assign", [target], expr]  ["declare", target, annotation, expr or None]
-    ["augment", target, operator, expr]  ["type", name, [TypeParam], expr]
-    ["def", Function]  ["class", Class]
-    ["if", [[test, body]], body]  ["try", body, [body], body]  ["for", target, iterable, body]
-    ["with", [expr], [target], body]  ["maybe", body]
-    ["return", expr]  ["expr", expr]  ["del", target]  ["global", [name]]  ["raise"]
+The classes follow those of `ast`. Nodes compare and hash by identity, so `Constant(1)` is never
+taken for `Constant(True)`, and a node can key a cache. Use `match` to compare structure.
 """
 
-from collections.abc import Iterator
-from typing import Any, Literal, TypeAlias, TypedDict
+from __future__ import annotations
 
-Expr: TypeAlias = list[Any]
-Statement: TypeAlias = list[Any]
-Body: TypeAlias = list[Statement]
-# A name, a bound and a default.
-TypeParam: TypeAlias = list[Any]
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, TypeVar, dataclass_transform
 
-NONE: Expr = ["const", None]
+_T = TypeVar("_T")
 
 
-class Param(TypedDict):
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+def _node(cls: type[_T]) -> type[_T]:
+    return dataclass(frozen=True, eq=False, slots=True)(cls)
+
+
+@_node
+class Node:
+    """`text[start:end]` is the node's source. Both are 0 in a node that no file holds."""
+
+    start: int = field(default=0, kw_only=True, repr=False)
+    end: int = field(default=0, kw_only=True, repr=False)
+
+
+@_node
+class Constant(Node):
+    value: str | int | float | bool | None
+
+
+@_node
+class Bytes(Node):
+    value: bytes
+
+
+@_node
+class EllipsisLiteral(Node):
+    """`...`"""
+
+
+@_node
+class Name(Node):
+    id: str
+
+
+@_node
+class Attribute(Node):
+    value: Expr
+    attr: str
+
+
+@_node
+class Subscript(Node):
+    value: Expr
+    index: Expr
+
+
+@_node
+class Slice(Node):
+    lower: Expr | None
+    upper: Expr | None
+    step: Expr | None
+
+
+@_node
+class Starred(Node):
+    value: Expr
+
+
+@_node
+class Keyword(Node):
+    """`name=value`, or `**value` if it has no name."""
+
+    name: str | None
+    value: Expr
+
+
+@_node
+class Call(Node):
+    func: Expr
+    args: tuple[Expr, ...] = ()
+    keywords: tuple[Keyword, ...] = ()
+
+
+@_node
+class Tuple(Node):
+    items: tuple[Expr, ...]
+
+
+@_node
+class List(Node):
+    items: tuple[Expr, ...]
+
+
+@_node
+class Set(Node):
+    items: tuple[Expr, ...]
+
+
+@_node
+class DictItem(Node):
+    """`key: value`, or `**value` if it has no key."""
+
+    key: Expr | None
+    value: Expr
+
+
+@_node
+class Dict(Node):
+    items: tuple[DictItem, ...]
+
+
+@_node
+class BinOp(Node):
+    operator: str
+    left: Expr
+    right: Expr
+
+
+@_node
+class BoolOp(Node):
+    operator: str
+    left: Expr
+    right: Expr
+
+
+@_node
+class UnaryOp(Node):
+    operator: str
+    operand: Expr
+
+
+@_node
+class Comparison(Node):
+    operator: str
+    right: Expr
+
+
+@_node
+class Compare(Node):
+    left: Expr
+    comparisons: tuple[Comparison, ...]
+
+
+@_node
+class IfExp(Node):
+    test: Expr
+    body: Expr
+    orelse: Expr
+
+
+@_node
+class FString(Node):
+    """An f-string, or adjacent strings of which one is an f-string."""
+
+    parts: tuple[Expr, ...]
+
+
+@_node
+class FormattedValue(Node):
+    value: Expr
+    conversion: str | None
+    spec: FString
+
+
+@_node
+class Param(Node):
+    """A parameter. It starts at its name, after any `*`."""
+
     name: str
-    kind: Literal["positional", "either", "keyword", "*", "**"]
-    annotation: Expr | None
+    kind: ParamKind
+    annotation: Expr | None = None
+    default: Expr | None = None
+
+
+@_node
+class Lambda(Node):
+    params: tuple[Param, ...]
+    body: Expr
+
+
+@_node
+class ForClause(Node):
+    target: Expr
+    iterable: Expr
+    tests: tuple[Expr, ...]
+
+
+@_node
+class Comprehension(Node):
+    """The item of a dict comprehension is a tuple of the key and the value."""
+
+    kind: Literal["list", "set", "dict", "generator"]
+    item: Expr
+    clauses: tuple[ForClause, ...]
+
+
+@_node
+class Await(Node):
+    value: Expr
+
+
+@_node
+class Yield(Node):
+    value: Expr | None
+    is_from: bool = False
+
+
+@_node
+class NamedExpr(Node):
+    target: Expr
+    value: Expr
+
+
+@_node
+class Opaque(Node):
+    """An expression that is never evaluated, such as a t-string, with the expressions in it."""
+
+    parts: tuple[Expr, ...] = ()
+
+
+@_node
+class Import(Node):
+    """One module of an `import`. Its span is the whole statement."""
+
+    module: str
+    alias: str | None = None
+
+
+@_node
+class ImportFrom(Node):
+    """One name, or `*`, of a `from ... import`. Its span is the whole statement."""
+
+    module: str
+    level: int
+    name: str
+    alias: str | None = None
+
+
+@_node
+class Assign(Node):
+    targets: tuple[Expr, ...]
+    value: Expr
+
+
+@_node
+class AnnAssign(Node):
+    target: Expr
+    annotation: Expr
+    value: Expr | None
+
+
+@_node
+class AugAssign(Node):
+    target: Expr
+    operator: str
+    value: Expr
+
+
+@_node
+class TypeParam(Node):
+    name: str
+    bound: Expr | None
     default: Expr | None
 
 
-class Definition(TypedDict):
+@_node
+class TypeStatement(Node):
     name: str
-    # How many definitions of this name come earlier in the file: enough to find its line.
-    nth: int
-    doc: str | None
-    decorators: list[Expr]
-    type_params: list[TypeParam]
+    type_params: tuple[TypeParam, ...]
+    value: Expr
+
+
+@_node
+class Definition(Node):
+    """A function or class. It starts at its first decorator, and `body` omits the docstring."""
+
+    name: str
+    doc: str | None = None
+    decorators: tuple[Expr, ...] = ()
+    type_params: tuple[TypeParam, ...] = ()
+    body: Body = ()
+    name_start: int = field(default=0, kw_only=True, repr=False)
+    # After the colon that ends the signature.
+    header_end: int = field(default=0, kw_only=True, repr=False)
+    # After the docstring, or `header_end` if there is none.
+    doc_end: int = field(default=0, kw_only=True, repr=False)
+
+
+@_node
+class FunctionDef(Definition):
+    params: tuple[Param, ...] = ()
+    returns: Expr | None = None
+    is_async: bool = False
+
+
+@_node
+class ClassDef(Definition):
+    bases: tuple[Expr, ...] = ()
+    keywords: tuple[Keyword, ...] = ()
+
+
+@_node
+class Branch(Node):
+    test: Expr
     body: Body
 
 
-class Function(Definition):
-    is_async: bool
-    params: list[Param]
-    returns: Expr | None
+@_node
+class If(Node):
+    """An `if` with all of its `elif` branches."""
+
+    branches: tuple[Branch, ...]
+    orelse: Body
 
 
-class Class(Definition):
-    bases: list[Expr]
-    keywords: list[list[Any]]
+@_node
+class Handler(Node):
+    type: Expr | None
+    name: str | None
+    body: Body
 
 
-def dotted(expr: Expr) -> str | None:
-    """`a.b.c` for a chain of names. Anything else at its head is written `()`."""
-    match expr:
-        case ["name", name]:
-            return str(name)
-        case ["attr", base, name]:
-            return f"{dotted(base) or '()'}.{name}"
-    return None
+@_node
+class Try(Node):
+    body: Body
+    handlers: tuple[Handler, ...]
+    orelse: Body
+    finalbody: Body
 
 
-def callee(expr: Expr) -> Expr:
-    """What `expr` calls, or `expr` if it is no call."""
-    result: Expr = expr[1] if expr[0] == "call" else expr
-    return result
+@_node
+class For(Node):
+    target: Expr
+    iterable: Expr
+    body: Body
+    orelse: Body
 
 
-def calls(node: Any) -> Iterator[Expr]:
-    """Every call within `node`, outermost first, short of nested definitions."""
-    waiting = [node]
-    while waiting:
-        item = waiting.pop()
-        if len(item) == 4 and item[0] == "call" and type(item[1]) is list:
-            yield item
-        waiting += [child for child in reversed(item) if type(child) is list]
+@_node
+class While(Node):
+    test: Expr
+    body: Body
+    orelse: Body
+
+
+@_node
+class WithItem(Node):
+    value: Expr
+    target: Expr | None
+
+
+@_node
+class With(Node):
+    items: tuple[WithItem, ...]
+    body: Body
+
+
+@_node
+class Case(Node):
+    """`values` are the expressions that the pattern reads, and `captures` the names it binds."""
+
+    values: tuple[Expr, ...]
+    captures: tuple[str, ...]
+    guard: Expr | None
+    body: Body
+
+
+@_node
+class Match(Node):
+    subject: Expr
+    cases: tuple[Case, ...]
+
+
+@_node
+class Return(Node):
+    value: Expr | None
+
+
+@_node
+class ExprStatement(Node):
+    value: Expr
+
+
+@_node
+class Delete(Node):
+    target: Expr
+
+
+@_node
+class Global(Node):
+    """`global` or `nonlocal`."""
+
+    names: tuple[str, ...]
+    is_nonlocal: bool = False
+
+
+@_node
+class Raise(Node):
+    exception: Expr | None = None
+    cause: Expr | None = None
+
+
+@_node
+class Assert(Node):
+    test: Expr
+    message: Expr | None
+
+
+@_node
+class Jump(Node):
+    """`break` or `continue`."""
+
+    keyword: str
+
+
+@_node
+class Pragma(Node):
+    """A `# toolfreeze:` comment. `words` holds `skip`, or the codes that it ignores."""
+
+    line: int
+    words: tuple[str, ...]
+    is_own_line: bool
+
+
+@_node
+class SyntaxTree(Node):
+    """One file. `pass` statements are left out."""
+
+    body: Body
+    pragmas: tuple[Pragma, ...] = ()
+
+
+Expr: TypeAlias = (
+    Constant | Bytes | EllipsisLiteral | Name | Attribute | Subscript | Slice | Starred | Call
+    | Tuple | List | Set | Dict | BinOp | BoolOp | UnaryOp | Compare | IfExp | FString
+    | FormattedValue | Lambda | Comprehension | Await | Yield | NamedExpr | Opaque
+)  # fmt: skip
+Statement: TypeAlias = (
+    Import | ImportFrom | Assign | AnnAssign | AugAssign | TypeStatement | FunctionDef | ClassDef
+    | If | Try | For | While | With | Match | Return | ExprStatement | Delete | Global | Raise
+    | Assert | Jump
+)  # fmt: skip
+Body: TypeAlias = tuple[Statement, ...]
+ParamKind: TypeAlias = Literal["positional", "either", "keyword", "*", "**"]

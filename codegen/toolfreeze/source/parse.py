@@ -1,35 +1,52 @@
-"""Parses source with libcst and walks its statements by hand into a summary."""
+"""Parses source text with libcst into syntax nodes."""
 
 import ast
+import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import libcst as cst
 
-from .expressions import OPERATORS, arguments, expression, optional, parameters
-from .nodes import NONE, Body, Class, Expr, Function, Statement, TypeParam, dotted
-from .text import SourceError, Text
+from .depth import check_depth
+from .errors import SourceError
+from .expressions import Expressions
+from .nodes import Expr, Pragma, SyntaxTree
+from .statements import Statements
+from .text import Text
+
+_PRAGMA = re.compile(r"#\s*toolfreeze:\s*(?:(skip)\b|ignore\[([^]]*)\])")
 
 
-def summarise(source: Text) -> Body:
-    """A module's statements. Raises SourceError."""
+def parse_module(source: Text) -> SyntaxTree:
+    """Parse a file. Raises SourceError."""
     with _reading(source):
-        return _Statements().body(cst.parse_module(source.text).body)
+        converter = Statements(source.text)
+        body = converter.body(cst.parse_module(source.text).body)
+    pragmas = tuple(_pragmas(source, converter.comments()))
+    return SyntaxTree(body, pragmas, end=len(source.text))
 
 
 def parse_annotation(text: str) -> Expr:
-    """A quoted annotation. Raises SourceError."""
+    """Parse a quoted annotation. Its offsets are not those of any file. Raises SourceError."""
     source = Text(f"({text}\n)")
     with _reading(source):
-        return expression(cst.parse_expression(source.text))
+        return Expressions(source.text).expression(cst.parse_expression(source.text))
+
+
+def _pragmas(source: Text, comments: list[slice]) -> Iterator[Pragma]:
+    for span in comments:
+        comment = source.text[span]
+        for skip, codes in _PRAGMA.findall(comment):
+            line, words = source.line_of(span.start), tuple(re.findall(r"\w+", skip or codes))
+            is_own_line = source.lines[line - 1].lstrip() == comment
+            yield Pragma(line, words, is_own_line, start=span.start, end=span.stop)
 
 
 @contextmanager
 def _reading(source: Text) -> Iterator[None]:
-    source.check_depth()
+    """Check the limits first, and turn every failure to parse into a SourceError."""
+    check_depth(source)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -42,7 +59,7 @@ def _reading(source: Text) -> Iterator[None]:
 
 
 def _syntax_error(source: Text, message: str, line: int, column: int) -> SourceError:
-    """Python's own parser words and places most mistakes better, if it knows the syntax."""
+    """Prefer the message and position of Python's own parser, if it knows the syntax."""
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(source.text)
@@ -53,121 +70,3 @@ def _syntax_error(source: Text, message: str, line: int, column: int) -> SourceE
         pass
     line = min(line, len(source.lines))
     return SourceError(f"syntax error: {message.splitlines()[0]}", line, column + 1)
-
-
-class _Statements:
-    def __init__(self) -> None:
-        self._seen: Counter[str] = Counter()
-
-    def body(self, nodes: Any) -> Body:
-        return [made for node in nodes for made in self._statement(node)]
-
-    def _block(self, node: Any) -> Body:
-        """The statements under a clause, which may be absent."""
-        return self.body(node.body.body) if node else []
-
-    def _statement(self, node: Any) -> list[Statement]:
-        match kind := type(node).__name__:
-            case "SimpleStatementLine":
-                return self.body(node.body)
-            case "Expr":
-                return [["expr", expression(node.value)]]
-            case "Assign":
-                targets = [expression(each.target) for each in node.targets]
-                return [["assign", targets, expression(node.value)]]
-            case "Return":
-                return [["return", optional(node.value) or NONE]]
-            case "If":
-                branches = []
-                while type(node) is cst.If:
-                    branches.append([expression(node.test), self._block(node)])
-                    node = node.orelse
-                return [["if", branches, self._block(node)]]
-            case "FunctionDef":
-                function = Function(
-                    **self._definition(node),  # type: ignore[typeddict-item]
-                    is_async=node.asynchronous is not None,
-                    params=parameters(node.params),
-                    returns=optional(node.returns and node.returns.annotation),
-                )
-                return [["def", function]]
-            case "ClassDef":
-                bases, keywords = arguments([*node.bases, *node.keywords])
-                made = Class(**self._definition(node), bases=bases, keywords=keywords)  # type: ignore[typeddict-item]
-                return [["class", made]]
-            case "AnnAssign":
-                annotation = expression(node.annotation.annotation)
-                return [["declare", expression(node.target), annotation, optional(node.value)]]
-            case "AugAssign":
-                operator = OPERATORS[type(node.operator).__name__.removesuffix("Assign")]
-                return [["augment", expression(node.target), operator, expression(node.value)]]
-            case "Import" | "LazyImport":
-                return [["import", *_alias(each)] for each in node.names]
-            case "ImportFrom" | "LazyImportFrom":
-                module = dotted(expression(node.module)) if node.module else ""
-                star = type(node.names) is cst.ImportStar
-                names = [("*", None)] if star else [_alias(each) for each in node.names]
-                return [["from", module, len(node.relative), *each] for each in names]
-            case "TypeAlias":
-                return [["type", node.name.value, _type_params(node), expression(node.value)]]
-            case "Try" | "TryStar":
-                body = self._block(node)
-                handlers = [self._block(each) for each in node.handlers]
-                return [
-                    ["try", body, handlers, self._block(node.orelse)],
-                    *self._block(node.finalbody),
-                ]
-            case "For":
-                loop = ["for", expression(node.target), expression(node.iter), self._block(node)]
-                return [loop, *self._maybe(node.orelse)]
-            case "While":
-                return [*self._maybe(node), *self._maybe(node.orelse)]
-            case "Match":
-                return [made for case in node.cases for made in self._maybe(case)]
-            case "With":
-                items = [expression(each.item) for each in node.items]
-                targets = [expression(each.asname.name) for each in node.items if each.asname]
-                return [["with", items, targets, self._block(node)]]
-            case "Del":
-                return [["del", expression(node.target)]]
-            case "Global" | "Nonlocal":
-                return [["global", [each.name.value for each in node.names]]]
-            case "Raise" | "Break" | "Continue":
-                return [["raise"] if kind == "Raise" else ["maybe", []]]
-        return []
-
-    def _maybe(self, node: Any) -> list[Statement]:
-        return [["maybe", self._block(node)]] if node else []
-
-    def _definition(self, node: Any) -> dict[str, Any]:
-        name = node.name.value
-        nth = self._seen[name]
-        self._seen[name] += 1
-        body = self._block(node)
-        doc = None
-        match body:
-            case [["expr", ["const", str(text)]], *rest]:
-                doc, body = text, rest
-        return {
-            "name": name,
-            "nth": nth,
-            "doc": doc,
-            "decorators": [expression(each.decorator) for each in node.decorators],
-            "type_params": _type_params(node),
-            "body": body,
-        }
-
-
-def _alias(node: cst.ImportAlias) -> tuple[str | None, str | None]:
-    return dotted(expression(node.name)), dotted(expression(node.asname and node.asname.name))
-
-
-def _type_params(node: Any) -> list[TypeParam]:
-    return [
-        [
-            each.param.name.value,
-            optional(getattr(each.param, "bound", None)),
-            optional(each.default),
-        ]
-        for each in (node.type_parameters.params if node.type_parameters else ())
-    ]
