@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import pytest
 from pydantic import ConfigDict, Field, TypeAdapter, create_model
 
-from toolfreeze.schema.diff.changes import compare
+from toolfreeze.schema.diff.contract import compare
 
 RECORD = {
     "name": "t",

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from jsonschema import Draft202012Validator
 
-from toolfreeze.schema.diff.changes import compare
+from toolfreeze.schema.diff.contract import compare
 
 NAMES = ("a", "b", "c")
 SCALARS = (None, True, False, 0, 1, 2, 3, -1, 1.0, 1.5, 4, "", "a", "b", "ab", "bca")

@@ -40,5 +40,5 @@ class BuildHook(BuildHookInterface):  # type: ignore[type-arg]
 
 @hookimpl
 def hatch_register_build_hook() -> type[BuildHook]:
-    """How hatchling finds the hook."""
+    """Register the hook with hatchling."""
     return BuildHook

@@ -5,17 +5,15 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from .runtime import options
-
-PROVIDERS = ("openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp")
+from .runtime import options, providers
 
 
 class UsageError(Exception):
-    """The command or the settings are at fault, not the tools."""
+    """An error in the command line or the settings, as opposed to one in the tools."""
 
 
 class Settings(NamedTuple):
-    """Every path is absolute. `folder` holds the settings file, if there is one."""
+    """A project's settings. Paths are absolute, and `folder` holds the settings file, if any."""
 
     folder: str
     output: str
@@ -37,7 +35,7 @@ class Settings(NamedTuple):
 
 
 def nearest() -> str | None:
-    """The pyproject.toml of the working folder or of the first one above it that has one."""
+    """Find the pyproject.toml in the working folder, or in the nearest folder above it."""
     folder = os.getcwd()
     while not os.path.isfile(path := os.path.join(folder, "pyproject.toml")):
         if folder == (folder := os.path.dirname(folder)):
@@ -46,7 +44,7 @@ def nearest() -> str | None:
 
 
 def load(config: str | None = None) -> Settings:
-    """The settings in `config`, or in the nearest pyproject.toml. Raises UsageError."""
+    """Read the settings from `config`, or from the nearest pyproject.toml. Raises UsageError."""
     path = config or nearest()
     folder = os.path.realpath(os.path.dirname(path or "") or ".")
     table = _table(path) if path else {}
@@ -97,7 +95,7 @@ def _table(path: str) -> dict[str, Any]:
 
 def _string(value: Any) -> str:
     if not isinstance(value, str) or not value or "\0" in value:
-        raise ValueError(f"expected a string with something in it, not {value!r}")
+        raise ValueError(f"expected a non-empty string, not {value!r}")
     return value
 
 
@@ -154,16 +152,6 @@ def _annotation(value: Any) -> str:
     return str(value)
 
 
-def _code(value: Any) -> str:
-    from .checks.rules import BY_CODE
-
-    if _string(value) not in BY_CODE:
-        raise ValueError(f"there is no rule {value!r}: `toolfreeze explain` lists them")
-    if not BY_CODE[value].can_ignore:
-        raise ValueError(f"{value} cannot be ignored, since no tool can be frozen in spite of it")
-    return str(value)
-
-
 def _required_version(value: Any) -> str:
     from packaging.specifiers import SpecifierSet
 
@@ -187,10 +175,11 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "types": _table_of(_annotation),
     "prefixes": _table_of(_string),
     "options": _table_of(_options, flat=False),
-    "providers": _list_of(_one_of(*PROVIDERS)),
+    "providers": _list_of(_one_of(*providers.NAMES)),
     "strict": _flag,
     "description": _one_of("prose", "summary", "full"),
     "standalone": _flag,
-    "ignore": _list_of(_code),
+    # The build checks the codes, since the rules are defined in a later stage.
+    "ignore": _strings,
     "required-version": _required_version,
 }

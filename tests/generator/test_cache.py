@@ -132,7 +132,8 @@ WATCHED = """
 import sys
 from toolfreeze.cli import main
 main(["generate"])
-print([name for name in ("black", "jinja2", "libcst", "pydantic") if name in sys.modules])
+heavy = ("black", "dataclasses", "jinja2", "libcst", "pydantic")
+print([name for name in heavy if name in sys.modules])
 """
 
 

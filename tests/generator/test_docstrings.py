@@ -4,8 +4,17 @@ import pytest
 
 LAYOUTS = {
     "google": "Find.\n\nArgs:\n    a: The first.\n    b: The second.\n\nReturns:\n    It.",
-    "typed": "Find.\n\nArgs:\n    a (int): The first.\n    b (dict[str, int], optional): The second.",
-    "no-blank-line": "Find.\nArgs:\n    a: The first.\n    b: The second.\nRaises:\n    KeyError: No.",
+    "typed": """Find.
+
+Args:
+    a (int): The first.
+    b (dict[str, int], optional): The second.""",
+    "no-blank-line": """Find.
+Args:
+    a: The first.
+    b: The second.
+Raises:
+    KeyError: No.""",
     "level": "Find.\n\nArgs:\na: The first.\nb: The second.\n\nReturns:\nIt.",
     "two-spaces": "Find.\n\nArguments:\n  a: The first.\n  b: The second.",
     "uneven": "Find.\n\nArgs:\n    a: The first.\n     b: The second.",
@@ -17,12 +26,46 @@ LAYOUTS = {
     "markdown": "Find.\n\n**Args:**\n    - **a**: The first.\n    - **b**: The second.",
     "headings": "Find.\n\n## Parameters\n- a: The first.\n- b: The second.\n\n## Returns\nIt.",
     "wide-colon": "Find.\n\nArgs:\n    a\uff1aThe first.\n    b\uff1a The second.",
-    "numpy": "Find.\n\nParameters\n----------\na : int\n    The first.\nb\n    The second.\n\nReturns\n-------\nint\n    It.",
-    "numpy-tight": "Find.\n\nParameters\n---\na: int\n    The first.\nb: int, optional\n    The second.",
-    "sphinx": "Find.\n\n:param a: The first.\n:type a: int\n:param int b: The second.\n:returns: It.\n:rtype: int",
+    "numpy": """Find.
+
+Parameters
+----------
+a : int
+    The first.
+b
+    The second.
+
+Returns
+-------
+int
+    It.""",
+    "numpy-tight": """Find.
+
+Parameters
+---
+a: int
+    The first.
+b: int, optional
+    The second.""",
+    "sphinx": """Find.
+
+:param a: The first.
+:type a: int
+:param int b: The second.
+:returns: It.
+:rtype: int""",
     "epytext": "Find.\n@param a: The first.\n@param b: The second.\n@return: It.",
-    "mixed": "Find.\n\nArgs:\n    a: The first.\n\n:param b: The second.\n\nExamples\n--------\n>>> find(1, 2)",
-}  # fmt: skip
+    "mixed": """Find.
+
+Args:
+    a: The first.
+
+:param b: The second.
+
+Examples
+--------
+>>> find(1, 2)""",
+}
 
 
 def frozen(project, docstring, parameters="a: int, b: int", head="", **settings):
@@ -111,6 +154,7 @@ def test_a_models_section_describes_its_fields(section, project):
         "f'Find {len(KINDS)} ' f\"{', '.join(k.lower() for k in KINDS)}.\"",
     ],
 )
-def test_a_description_folds(expression, project):
-    head = f"from textwrap import dedent\nN = 2\nKINDS = ['cats', 'dogs']\n@tool(description={expression})"
+def test_a_constant_description_is_evaluated(expression, project):
+    constants = "from textwrap import dedent\nN = 2\nKINDS = ['cats', 'dogs']"
+    head = f"{constants}\n@tool(description={expression})"
     assert frozen(project, "Unused.", "", head)["description"] == "Find 2 cats, dogs."

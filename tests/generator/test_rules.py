@@ -7,7 +7,7 @@ import pytest
 from projects import CHECKOUT
 from toolfreeze.checks.rules import RULES
 
-SAMPLED = [rule for rule in RULES if rule.broken]
+SAMPLED = [rule for rule in RULES if rule.bad]
 each_rule = pytest.mark.parametrize("rule", SAMPLED, ids=lambda rule: rule.name)
 
 
@@ -19,22 +19,22 @@ def codes(project, source, *settings):
 
 
 @each_rule
-def test_the_broken_sample_breaks_it(rule, project):
-    assert rule.code in codes(project, rule.broken, rule.settings)
+def test_the_bad_sample_breaks_it(rule, project):
+    assert rule.code in codes(project, rule.bad, rule.settings)
     assert project.cli("generate").returncode == (rule.severity == "error")
     assert (project.folder / "generated").exists() == (rule.severity == "warning")
 
 
 @each_rule
-def test_the_mended_sample_passes(rule, project):
-    found = codes(project, rule.mended or rule.broken, rule.settings, rule.mended_settings)
+def test_the_good_sample_passes(rule, project):
+    found = codes(project, rule.good or rule.bad, rule.settings, rule.good_settings)
     assert rule.code not in found
     project.generate()
 
 
 @each_rule
-def test_only_a_refusal_cannot_be_ignored(rule, project):
-    project.write({"tools.py": rule.broken})
+def test_only_a_fatal_rule_cannot_be_ignored(rule, project):
+    project.write({"tools.py": rule.bad})
     settings = tomllib.loads(rule.settings)
     project.configure(sources=["tools.py"], discover="marked", ignore=[rule.code], **settings)
     done = project.cli("generate", "--format", "concise")

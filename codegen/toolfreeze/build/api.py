@@ -1,9 +1,8 @@
-"""Generation as a function, for build systems."""
+"""Exposes generation as a function, for build systems."""
 
 import os
 from pathlib import Path
 
-from ..checks.rules import BY_CODE
 from ..emit import output
 from ..runtime.errors import FunctionSchemaError
 from ..settings import UsageError, load
@@ -11,7 +10,7 @@ from .pipeline import build
 
 
 def generate(config: str | os.PathLike[str] | None = None) -> list[Path]:
-    """Brings the generated package up to date, and returns the absolute path of each of its files.
+    """Bring the generated package up to date, and return the absolute path of each of its files.
 
     `config` is the file that holds `[tool.toolfreeze]`, by default the nearest pyproject.toml.
     Raises FunctionSchemaError, having written nothing, for bad settings or any error in the tools.
@@ -19,16 +18,15 @@ def generate(config: str | os.PathLike[str] | None = None) -> list[Path]:
     try:
         settings = load(None if config is None else os.fspath(config))
         # A cache would end up in the sdist, and a spawned worker would run the build script again.
-        made = build(settings, cache=False, workers=1)
-        if made.failed:
+        result = build(settings, cache=False, workers=1)
+        if result.failed:
             errors = (
-                f"{each.path}:{each.line}:{each.column}: {each.code} {each.message}\n"
-                f"  {BY_CODE[each.code].remedy}"
-                for each in made.diagnostics
+                f"{each.location}: {each.code} {each.message}\n  {each.remedy}"
+                for each in result.diagnostics
                 if each.severity == "error"
             )
             raise FunctionSchemaError("\n".join(["the tools cannot be frozen:", *errors]))
-        output.write(settings.output, output.changes(settings.output, made.files))
+        output.write(settings.output, output.changes(settings.output, result.files))
     except UsageError as problem:
         raise FunctionSchemaError(str(problem)) from None
-    return sorted(Path(settings.output, path) for path in made.files)
+    return sorted(Path(settings.output, path) for path in result.files)

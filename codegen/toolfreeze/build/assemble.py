@@ -1,74 +1,95 @@
-"""Joins the source modules' results into one generated package."""
+"""Joins the outcomes of all source modules into one generated package."""
 
-from ..checks import project
+from collections.abc import Sequence
+
+from ..checks import project, rules
+from ..discover.candidates import Rank
 from ..emit import layout, output, render
-from ..model.call_plan import Plan
-from ..model.diagnostics import Diagnostic
+from ..model.call_plan import CallPlan
+from ..model.diagnostics import Diagnostic, Location
+from ..model.hashing import digest
+from ..model.outcomes import FrozenTool, ToolOutcome
 from ..runtime import providers
 from ..runtime.frozen import FORMAT
 from ..settings import Settings
-from .cache import digest
-from .workers import Done
+from .workers import BuiltModule
 
 
 def assemble(
-    settings: Settings, done: list[Done]
+    settings: Settings, modules: Sequence[BuiltModule]
 ) -> tuple[dict[str, bytes], list[Diagnostic], list[str]]:
-    """The files, the diagnostics, and the sources of the functions that were skipped."""
-    everything = [outcome for each in done for outcome in each.result["outcomes"]]
-    found = project.distinct([outcome for outcome in everything if not outcome["skipped"]])
-    listed = [
-        *(each.result["diagnostics"] for each in done),
-        *(each["diagnostics"] for each in found),
-    ]
-    diagnostics = [Diagnostic(*fields) for each in listed for fields in each]
-    clashing = list(project.duplicates(found))
-    diagnostics += [diagnostic for _, diagnostic in clashing]
-    refused = {outcome["name"] for outcome, _ in clashing}
-    passed = [each for each in found if each["frozen"] and each["name"] not in refused]
+    """Return the files, the diagnostics, and the sources of the functions that were skipped."""
+    found = [tool for module in modules for tool in module.outcome.tools]
+    tools = _deduplicate([tool for tool in found if not tool.is_skipped])
+    diagnostics = [each for module in modules for each in module.outcome.diagnostics]
+    diagnostics += [each for tool in tools for each in tool.diagnostics]
+    clashes = list(project.find_duplicate_names(tools))
+    diagnostics += [diagnostic for _, diagnostic in clashes]
+    clashing = {name for name, _ in clashes}
+    passed = {tool.name: tool.frozen for tool in tools if tool.frozen and tool.name not in clashing}
+    frozen = [passed[name] for name in sorted(passed)]
     has_errors = any(each.severity == "error" for each in diagnostics)
-    diagnostics += project.as_a_whole(settings, everything, passed, has_errors)
+    for rule, violation in rules.violations(project.Project(settings, found, frozen, has_errors)):
+        if not rule.is_ignored(settings.ignore):
+            diagnostics.append(rule.diagnostic(violation.message, Location("pyproject.toml")))
 
-    chosen = set(map(id, passed))
-    plans = {
-        each.file.module: (each, kept)
-        for each in done
-        if (
-            kept := [
-                o["frozen"]["plan"]
-                for o in each.result["outcomes"]
-                if o["frozen"] and id(o) in chosen
-            ]
-        )
-    }
-    stems = layout.stems(plans)
-    frozen = [
-        each["frozen"] for each in sorted(passed, key=lambda each: each["name"]) if each["frozen"]
+    ordered = sorted(set(diagnostics), key=lambda d: (d.location[:3], d.code, d.message))
+    skipped = sorted({tool.source for tool in found if tool.is_skipped})
+    return _package(settings, modules, frozen), ordered, skipped
+
+
+def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
+    """If a function is registered in several ways under one name, keep the most explicit.
+
+    A function that is only public or listed gives way to a marked one under any name.
+    """
+    best: dict[object, int] = {}
+    for tool in tools:
+        for key in (tool.source, (tool.source, tool.name)):
+            best[key] = max(best.get(key, tool.rank), tool.rank)
+    kept: dict[object, ToolOutcome] = {}
+    for tool in tools:
+        group = tool.source if tool.rank < Rank.MARKED else (tool.source, tool.name)
+        if tool.rank == best[group]:
+            record = tool.frozen and tool.frozen.record
+            kept.setdefault((tool.source, tool.name, record, tool.location), tool)
+    return list(kept.values())
+
+
+def _package(
+    settings: Settings, modules: Sequence[BuiltModule], tools: Sequence[FrozenTool]
+) -> dict[str, bytes]:
+    # By identity, since two modules that register one function have equal plans.
+    chosen = {id(tool.plan) for tool in tools}
+    dispatched = [
+        (module, plans)
+        for module in modules
+        if (plans := [plan for plan in module.outcome.plans if id(plan) in chosen])
     ]
-    returns = {each["plan"]["name"]: each["plan"]["returns"] for each in frozen}
+    stems = layout.stems(module.file.module for module, _ in dispatched)
+    returns = {tool.plan.name: tool.plan.returns for tool in tools}
     files = render.package(returns, sorted(stems.values()), settings.standalone)
-    records = [each["record"] for each in frozen]
-    files["tools.json"] = layout.joined(lambda tools: {"format": FORMAT, "tools": tools}, records)
+    records = [tool.record for tool in tools]
+    files["tools.json"] = layout.joined(lambda items: {"format": FORMAT, "tools": items}, records)
     for name in settings.providers:
-        definitions = [each["definitions"][name] for each in frozen]
+        definitions = [tool.definitions[name] for tool in tools]
         files[f"schemas/{name}.json"] = layout.joined(providers.provider(name).collect, definitions)
-    index = {plan["name"]: stems[module] for module, (_, kept) in plans.items() for plan in kept}
+    index = {plan.name: stems[module.file.module] for module, plans in dispatched for plan in plans}
     files["dispatch/__init__.json"] = f"{layout.fragment(dict(sorted(index.items())))}\n".encode()
-    for module, (each, kept) in plans.items():
-        paths = [f"dispatch/{stems[module]}.{suffix}" for suffix in ("py", "json")]
-        files.update(zip(paths, _dispatch(settings, each, kept, paths), strict=True))
-    ordered = sorted(set(diagnostics), key=lambda d: (d.path, d.line, d.column, d.code, d.message))
-    return files, ordered, sorted({each["source"] for each in everything if each["skipped"]})
+    for module, plans in dispatched:
+        paths = [f"dispatch/{stems[module.file.module]}.{suffix}" for suffix in ("py", "json")]
+        files.update(zip(paths, _dispatch_files(settings, module, plans, paths), strict=True))
+    return files
 
 
-def _dispatch(
-    settings: Settings, done: Done, plans: list[Plan], paths: list[str]
+def _dispatch_files(
+    settings: Settings, module: BuiltModule, plans: list[CallPlan], paths: list[str]
 ) -> tuple[bytes, ...]:
-    """The cache holds no code, only the digests by which the files on disk can be trusted."""
-    if len(plans) == sum(bool(each["frozen"]) for each in done.result["outcomes"]):
-        if done.rendered:
-            return done.rendered
+    """Render a dispatch module and its JSON, unless this run or an earlier one already has."""
+    if len(plans) == len(module.outcome.plans):
+        if module.rendered:
+            return module.rendered
         existing = tuple(output.read(settings.output, path) or b"" for path in paths)
-        if list(map(digest, existing)) == done.result.get("digests"):
+        if tuple(map(digest, existing)) == module.outcome.digests:
             return existing
-    return render.dispatch(done.file.module, plans, settings.standalone)
+    return render.dispatch(module.file.module, plans, settings.standalone)

@@ -1,35 +1,61 @@
-"""The cache on disk: JSON under a checksum, each entry replaced in one step.
+"""The build cache on disk. Each entry is a record under a checksum, and is replaced atomically.
 
-An entry that is missing, damaged or for other inputs is a miss, and one that cannot be written is
-dropped. So no state of the folder can change the output.
+An entry that is missing, damaged or made from other inputs is a miss, and one that cannot be
+written is dropped. So nothing in the cache folder can change the output.
 """
 
 import contextlib
-import hashlib
-import json
 import os
 import sys
-from importlib import import_module
 from importlib.machinery import PathFinder
-from typing import Any
 
-from ..model.files import replace
+from ..emit.layout import templates_folder
+from ..model import atomic_io, codec
+from ..model.codec import Record
+from ..model.hashing import digest
 
 FOLDER = ".toolfreeze_cache"
 _LIBRARIES = ("black", "docstring_parser", "jinja2", "libcst", "pydantic", "typing_extensions")
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha1(data, usedforsecurity=False).hexdigest()
+class Cache:
+    """A `RecordCache` in a folder. With no folder, it keeps nothing."""
+
+    def __init__(self, folder: str | None) -> None:
+        self._folder = folder
+        self._salt = _installation_digest() if folder else ""
+
+    def get(self, kind: type[Record], name: str, key: str) -> Record | None:
+        if self._folder is None:
+            return None
+        try:
+            with open(_path(self._folder, kind, name), "rb") as stream:
+                checksum, _, data = stream.read().partition(b"\n")
+            return codec.decode(kind, data) if checksum == self._checksum(key, data) else None
+        except (OSError, RecursionError):
+            return None
+
+    def put(self, record: object, name: str, key: str) -> None:
+        if self._folder is None:
+            return
+        with contextlib.suppress(OSError, RecursionError, ValueError):
+            data = codec.encode(record)
+            ignore = os.path.join(self._folder, ".gitignore")
+            if not os.path.exists(ignore):
+                atomic_io.replace(ignore, b"*\n")
+            path = _path(self._folder, type(record), name)
+            atomic_io.replace(path, self._checksum(key, data) + b"\n" + data)
+
+    def _checksum(self, key: str, data: bytes) -> bytes:
+        return digest(f"{self._salt} {key} {digest(data)}".encode()).encode()
 
 
-def templates_folder() -> str:
-    # An editable install keeps it apart from the rest of the package.
-    return str(import_module("toolfreeze.templates").__path__[0])
+def _path(folder: str, kind: type, name: str) -> str:
+    return os.path.join(folder, kind.__name__, f"{digest(os.fsencode(name))}.json")
 
 
-def installation() -> str:
-    """Changes when toolfreeze, Python or a library does. It imports none of them."""
+def _installation_digest() -> str:
+    """Hash the installed state of toolfreeze, Python and the libraries, without importing them."""
     specs = map(PathFinder.find_spec, _LIBRARIES)
     paths = [spec.origin for spec in specs if spec and spec.origin]
     for top in (os.path.dirname(os.path.dirname(__file__)), templates_folder()):
@@ -42,38 +68,3 @@ def installation() -> str:
             ]
     stats = [(path, stat.st_mtime_ns, stat.st_size) for path in paths for stat in [os.stat(path)]]
     return digest(repr((sys.version, stats)).encode())
-
-
-class Store:
-    """Entries by kind and name, each valid for one key. With no folder, it keeps nothing."""
-
-    def __init__(self, folder: str | None) -> None:
-        self._folder = folder
-        self._salt = installation() if folder else ""
-
-    def _path(self, kind: str, name: str) -> str:
-        assert self._folder is not None
-        return os.path.join(self._folder, kind, f"{digest(os.fsencode(name))}.json")
-
-    def _checksum(self, key: str, data: bytes) -> bytes:
-        return digest(f"{self._salt} {key} {digest(data)}".encode()).encode()
-
-    def get(self, kind: str, name: str, key: str) -> Any:
-        if self._folder is None:
-            return None
-        try:
-            with open(self._path(kind, name), "rb") as stream:
-                checksum, _, data = stream.read().partition(b"\n")
-        except OSError:
-            return None
-        return json.loads(data) if checksum == self._checksum(key, data) else None
-
-    def put(self, kind: str, name: str, key: str, value: Any) -> None:
-        if self._folder is None:
-            return
-        with contextlib.suppress(OSError, RecursionError):
-            data = json.dumps(value, separators=(",", ":")).encode()
-            ignore = os.path.join(self._folder, ".gitignore")
-            if not os.path.exists(ignore):
-                replace(ignore, b"*\n")
-            replace(self._path(kind, name), self._checksum(key, data) + b"\n" + data)

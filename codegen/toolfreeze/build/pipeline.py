@@ -1,6 +1,4 @@
-"""The one function from settings to files and diagnostics. It writes nothing but the cache."""
-
-from __future__ import annotations
+"""Runs a build: from settings to files and diagnostics. It writes nothing but the cache."""
 
 import json
 import os
@@ -9,16 +7,17 @@ from typing import Any, NamedTuple
 
 from ..emit import output
 from ..model.diagnostics import Diagnostic
+from ..model.hashing import digest
 from ..settings import Settings
 from ..source import find
 from ..source.modules import Modules
-from .cache import FOLDER, Store, digest
+from .cache import FOLDER, Cache
 
 Progress = Callable[[int, int], None]
 
 
 class Build(NamedTuple):
-    """`files` is the whole generated package, with the tools that passed."""
+    """The result of a build. `files` is the generated package, with the tools that passed."""
 
     files: dict[str, bytes]
     diagnostics: list[Diagnostic]
@@ -34,6 +33,16 @@ class Build(NamedTuple):
         return records
 
 
+class BuildStamp(NamedTuple):
+    """A summary of the last build, enough to tell that it is still current."""
+
+    # The state of each module that was read, and the digest of each output file.
+    dependencies: dict[str, str]
+    digests: dict[str, str]
+    diagnostics: list[Diagnostic]
+    skipped: list[str]
+
+
 def build(
     settings: Settings,
     *,
@@ -42,37 +51,41 @@ def build(
     workers: int = 1,
     progress: Progress | None = None,
 ) -> Build:
-    """Raises UsageError. With `tracked`, only those files are read."""
+    """Build the package in memory, or raise UsageError. With `tracked`, read only those files."""
     files = find.sources(settings, tracked)
-    store = Store(os.path.join(settings.folder, FOLDER) if cache else None)
-    modules = Modules(settings.roots, tracked, store)
+    disk_cache = Cache(os.path.join(settings.folder, FOLDER) if cache else None)
+    modules = Modules(settings.roots, tracked, disk_cache)
     key = digest(repr((settings, [(file, modules.fingerprint(file)) for file in files])).encode())
-    if unchanged := _unchanged(store.get("builds", settings.output, key), settings, modules):
+    stamp = disk_cache.get(BuildStamp, settings.output, key)
+    if stamp and (unchanged := _read_unchanged(stamp, settings, modules)):
         return unchanged
 
+    # Imported only now, to keep a build with no change quick.
+    from ..checks.rules import validate_ignored
     from .assemble import assemble
     from .workers import freeze_all
 
-    done = freeze_all(settings, modules, store, files, workers, progress)
-    made = Build(*assemble(settings, done))
-    stamp = {
-        "states": {name: state for each in done for name, state in each.result["states"].items()},
-        "digests": {path: digest(data) for path, data in made.files.items()},
-        "diagnostics": made.diagnostics,
-        "skipped": made.skipped,
-    }
-    store.put("builds", settings.output, key, stamp)
-    return made
+    validate_ignored(settings.ignore)
+    built = freeze_all(settings, modules, disk_cache, files, workers, progress)
+    result = Build(*assemble(settings, built))
+    stamp = BuildStamp(
+        {name: state for each in built for name, state in each.outcome.dependencies.items()},
+        {path: digest(data) for path, data in result.files.items()},
+        result.diagnostics,
+        result.skipped,
+    )
+    disk_cache.put(stamp, settings.output, key)
+    return result
 
 
-def _unchanged(stamp: Any, settings: Settings, modules: Modules) -> Build | None:
-    """The last build, read back from the output folder, if nothing has changed since."""
-    if stamp is None or not modules.are_in(stamp["states"]):
+def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:
+    """Read the last build back from the output folder, if nothing has changed since."""
+    if not modules.are_in(stamp.dependencies):
         return None
     files = {}
-    for path, expected in stamp["digests"].items():
+    for path, expected in stamp.digests.items():
         data = output.read(settings.output, path)
         if data is None or digest(data) != expected:
             return None
         files[path] = data
-    return Build(files, [Diagnostic(*each) for each in stamp["diagnostics"]], stamp["skipped"])
+    return Build(files, stamp.diagnostics, stamp.skipped)

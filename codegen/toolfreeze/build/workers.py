@@ -1,4 +1,4 @@
-"""Gets each source module's result: from the cache, or by freezing it, on every core if need be."""
+"""Gets each source module's outcome from the cache, or freezes it, in parallel if that pays."""
 
 import gc
 import sys
@@ -7,76 +7,65 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ..emit import render
-from ..model.outcomes import Result
+from ..model.hashing import digest
+from ..model.outcomes import ModuleOutcome
 from ..settings import Settings
-from ..source import skim
+from ..source.errors import SourceError
 from ..source.modules import File, Modules
-from ..source.text import SourceError
-from .cache import Store, digest
+from .cache import Cache
+from .freeze import freeze
 
 # Below this much source, starting processes costs more than it saves.
 _PARALLEL_BYTES = 60_000
 
 
-class Done(NamedTuple):
-    """`rendered` is the dispatch module and its JSON, where they were made in this run."""
+class BuiltModule(NamedTuple):
+    """A source module's outcome, with its dispatch module and JSON if this run rendered them."""
 
     file: File
-    result: Result
+    outcome: ModuleOutcome
     rendered: tuple[bytes, bytes] | None = None
 
 
 class _Job(NamedTuple):
     settings: Settings
     modules: Modules
-    store: Store
+    cache: Cache
 
     def key(self, file: File) -> str:
-        # Which files are sources has no bearing on any one of them.
+        # A module's outcome does not depend on which other files are sources.
         settings = self.settings._replace(sources=(), exclude=(), output="")
         return digest(repr((settings, file, self.modules.fingerprint(file))).encode())
 
-    def run(self, file: File) -> Done:
-        from .freeze import freeze
-
-        result = freeze(self.settings, self.modules, file)
+    def run(self, file: File) -> BuiltModule:
+        outcome = freeze(self.settings, self.modules, file)
         rendered = None
-        if plans := [each["frozen"]["plan"] for each in result["outcomes"] if each["frozen"]]:
-            rendered = render.dispatch(file.module, plans, self.settings.standalone)
-            result["digests"] = [digest(data) for data in rendered]
-        self.store.put("results", file.path, self.key(file), result)
-        return Done(file, result, rendered)
+        if outcome.plans:
+            rendered = render.dispatch(file.module, outcome.plans, self.settings.standalone)
+            outcome = outcome._replace(digests=tuple(map(digest, rendered)))
+        self.cache.put(outcome, file.path, self.key(file))
+        return BuiltModule(file, outcome, rendered)
 
 
 def freeze_all(
     settings: Settings,
     modules: Modules,
-    store: Store,
+    cache: Cache,
     files: list[File],
     workers: int,
     progress: Callable[[int, int], None] | None,
-) -> list[Done]:
-    """In the order of `files`, less those that plainly hold no tool."""
-    job = _Job(settings, modules, store)
-    done: dict[File, Done] = {}
+) -> list[BuiltModule]:
+    """Return each file's module, in the order of `files`."""
+    job = _Job(settings, modules, cache)
+    done: dict[File, BuiltModule] = {}
     sizes: dict[File, int] = {}
     with _few_collections():
         for file in files:
-            try:
-                if settings.discover == "marked" and not skim.may_hold_tools(
-                    modules.text(file), settings.decorators
-                ):
-                    continue
-                size = len(modules.data(file))
-            except SourceError:
-                size = 0
-            finally:
-                modules.release(file)
-            result = store.get("results", file.path, job.key(file))
-            if result is not None and modules.are_in(result["states"]):
-                done[file] = Done(file, result)
+            outcome = cache.get(ModuleOutcome, file.path, job.key(file))
+            if outcome is not None and modules.are_in(outcome.dependencies):
+                done[file] = BuiltModule(file, outcome)
             else:
-                sizes[file] = size
+                sizes[file] = _size(modules, file)
         workers = min(workers, len(sizes), 1 + sum(sizes.values()) // _PARALLEL_BYTES)
         waiting = sorted(sizes, key=lambda file: -sizes[file])
         finished = _in_processes(job, waiting, workers) if workers > 1 else map(job.run, waiting)
@@ -87,9 +76,16 @@ def freeze_all(
     return [done[file] for file in files if file in done]
 
 
+def _size(modules: Modules, file: File) -> int:
+    try:
+        return len(modules.data(file))
+    except SourceError:
+        return 0
+
+
 @contextmanager
 def _few_collections() -> Iterator[None]:
-    """Nearly all that a build allocates stays alive, so the usual collections find nothing."""
+    """Collect garbage rarely: nearly all that a build allocates stays alive."""
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000, 20, 20)
     try:
@@ -106,22 +102,22 @@ def _start(job: _Job) -> None:
     import threading
     from multiprocessing import parent_process
 
-    def leave_with_parent() -> None:
+    def exit_with_parent() -> None:
         parent = parent_process()
         if parent is not None:
             parent.join()
             os._exit(1)
 
     # A worker whose parent was killed would otherwise wait for work for ever.
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
     _jobs.append(job)
 
 
-def _run(file: File) -> Done:
+def _run(file: File) -> BuiltModule:
     return _jobs[-1].run(file)
 
 
-def _in_processes(job: _Job, files: list[File], workers: int) -> Iterator[Done]:
+def _in_processes(job: _Job, files: list[File], workers: int) -> Iterator[BuiltModule]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 

@@ -1,70 +1,113 @@
-"""The rules that only a view of every tool can apply."""
+"""Rules about the project as a whole."""
 
-import os
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..model.diagnostics import Diagnostic
-from ..model.outcomes import Outcome
+from ..model.outcomes import FrozenTool, ToolOutcome
+from ..schema.limits import request_problems
 from ..settings import Settings
-from .findings import diagnostic, is_silenced
-
-# Below this rank, a function is only listed: whatever says more of it stands in its place.
-_MARKED = 2
+from .rule import Rule, Violation
+from .samples import sample
 
 
-def distinct(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """One outcome for a function that was found in several ways under one name."""
-    best: dict[object, int] = {}
-    for each in outcomes:
-        for key in (each["source"], (each["source"], each["name"])):
-            best[key] = max(best.get(key, each["rank"]), each["rank"])
-    kept: dict[object, Outcome] = {}
-    for each in outcomes:
-        rival = each["source"] if each["rank"] < _MARKED else (each["source"], each["name"])
-        if each["rank"] == best[rival]:
-            record = each["frozen"] and each["frozen"]["record"]
-            kept.setdefault((each["source"], each["name"], record, *each["where"]), each)
-    return list(kept.values())
+class Project(NamedTuple):
+    """Every function that was meant as a tool, and the tools that passed."""
+
+    settings: Settings
+    found: Sequence[ToolOutcome]
+    passed: Sequence[FrozenTool]
+    has_errors: bool
 
 
-def duplicates(outcomes: Sequence[Outcome]) -> Iterator[tuple[Outcome, Diagnostic]]:
-    by_name: dict[str, list[Outcome]] = {}
-    for each in outcomes:
-        by_name.setdefault(each["name"], []).append(each)
-    for name, sharing in by_name.items():
-        for each in sharing if len(sharing) > 1 else ():
-            other = next(other for other in sharing if other is not each)
-            _, _, _, path, line, *_ = other["where"]
-            message = f"the name {name!r} is also that of {other['source']} ({path}:{line})"
-            if other["where"] == each["where"]:
-                message = f"{name} is registered twice, differently: settle that under `options`"
-            yield each, Diagnostic(*each["where"])._replace(message=message)
+NO_TOOLS = Rule(
+    code="TF004",
+    name="no-tools",
+    level="error",
+    explanation="By default only marked functions are tools, so that nothing reaches a model by "
+    "accident.",
+    remedy="Mark functions with `@tool`, list your decorator under `decorators`, or pass "
+    "`--public`.",
+    bad=sample(above=""),
+    good=sample(),
+)
 
 
-def as_a_whole(
-    settings: Settings, found: Sequence[Outcome], passed: Sequence[Outcome], has_errors: bool
-) -> Iterator[Diagnostic]:
-    from ..schema.limits import request_problems
-
-    problems = []
-    if not passed and not has_errors:
-        remedy = "mark functions with `@tool`, or pass --public to take every public function"
-        why = (
-            remedy
-            if settings.discover == "marked"
+@NO_TOOLS.checks(Project)
+def check_has_tools(project: Project) -> Iterator[Violation]:
+    if not project.passed and not project.has_errors:
+        advice = (
+            "mark functions with `@tool`, or pass --public to take every public function"
+            if project.settings.discover == "marked"
             else "even with --public, the sources define no public function"
         )
-        problems.append(("no-tools", f"no tools were found: {why}"))
-    used = {key for each in found for key in each["keys"]}
-    for key in settings.options if not has_errors else ():
+        yield Violation(f"no tools were found: {advice}")
+
+
+UNUSED_OPTIONS = Rule(
+    code="TF005",
+    name="unused-options",
+    level="error",
+    explanation="An entry of the `options` setting matches no tool, so its policies apply to "
+    "nothing.",
+    remedy="Key the entry by the tool's name, or by its `module:qualname`.",
+    bad=sample(above="@tool(name='search')"),
+    good=sample(),
+    settings="options = { find = { timeout = 5 } }",
+)
+
+
+@UNUSED_OPTIONS.checks(Project)
+def check_options_are_used(project: Project) -> Iterator[Violation]:
+    # An error can hide the tool that an entry was written for.
+    if project.has_errors:
+        return
+    used = {key for tool in project.found for key in tool.option_keys}
+    for key in project.settings.options:
         if key not in used:
-            problems.append(
-                ("unused-options", f"`options` has an entry for {key!r}, which is no tool")
-            )
-    for provider in settings.providers:
-        usages = (each["frozen"]["usage"][provider] for each in passed if each["frozen"])
-        problems += [("request-limit", why) for why in request_problems(provider, usages)]
-    path = os.path.join(settings.folder, "pyproject.toml")
-    for rule, message in problems:
-        if not is_silenced(rule, settings):
-            yield diagnostic(rule, message, settings, path)
+            yield Violation(f"`options` has an entry for {key!r}, which is not a tool")
+
+
+DUPLICATE_NAME = Rule(
+    code="TF301",
+    name="duplicate-name",
+    level="fatal",
+    explanation="Two tools have the same name, and a model calls a tool by its name alone.",
+    remedy="Rename one with `name=`, or give its module a prefix under `prefixes`.",
+    bad=sample() + "\n" + sample(above="@tool(name='find')").replace("def find", "def search"),
+    good=sample(),
+)
+
+
+def find_duplicate_names(tools: Sequence[ToolOutcome]) -> Iterator[tuple[str, Diagnostic]]:
+    """Yield the name and a diagnostic for each tool that shares its name with another."""
+    by_name: dict[str, list[ToolOutcome]] = {}
+    for tool in tools:
+        by_name.setdefault(tool.name, []).append(tool)
+    for name, group in by_name.items():
+        for tool in group if len(group) > 1 else ():
+            other = next(other for other in group if other is not tool)
+            place = f"{other.location.path}:{other.location.line}"
+            message = f"the name {name!r} is also used by {other.source} ({place})"
+            if (other.source, other.location) == (tool.source, tool.location):
+                message = (
+                    f"{name} is registered twice with different options: "
+                    "set the ones that differ under `options`"
+                )
+            yield name, DUPLICATE_NAME.diagnostic(message, tool.location, tool.source)
+
+
+REQUEST_LIMIT = Rule(
+    code="TF504",
+    name="request-limit",
+    level="warning",
+    explanation="Together, the tools exceed what the provider accepts in one request.",
+    remedy="Send a subset with `tools.select(...)`, or let the model search for them.",
+)
+
+
+@REQUEST_LIMIT.checks(Project)
+def check_request_limits(project: Project) -> Iterator[Violation]:
+    for provider in project.settings.providers:
+        usages = (tool.usage[provider] for tool in project.passed)
+        yield from map(Violation, request_problems(provider, usages))

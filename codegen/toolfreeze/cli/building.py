@@ -1,4 +1,4 @@
-"""What the commands that read source share: their flags, and a build with progress."""
+"""Shared by the commands that read source: their flags, and running a build with progress."""
 
 import argparse
 import os
@@ -13,8 +13,8 @@ _QUIET_SECONDS = 1.0
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="in place of `sources`")
-    parser.add_argument("--out", metavar="DIR", help="in place of `output`")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="overrides `sources`")
+    parser.add_argument("--out", metavar="DIR", help="overrides `output`")
     parser.add_argument("--public", action="store_true", help="take every public function too")
     parser.add_argument("--tracked", action="store_true", help="read only the files that git knows")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
@@ -25,10 +25,13 @@ def settings_of(arguments: argparse.Namespace, *, writes: bool) -> Settings:
     if arguments.paths:
         if writes and settings.sources and not arguments.out:
             raise UsageError(
-                "`sources` is set, so PATH needs --out as well: otherwise naming one file would "
-                "shrink the real table"
+                "`sources` is set, so PATH needs --out as well: otherwise the tools of the other "
+                "sources would be removed from the output"
             )
-        ignore = (*settings.ignore, "TF005")
+        from ..checks.project import UNUSED_OPTIONS
+
+        # The other entries of `options` may be for sources that are not being read.
+        ignore = (*settings.ignore, UNUSED_OPTIONS.code)
         settings = settings._replace(
             sources=tuple(map(os.path.abspath, arguments.paths)), ignore=ignore
         )

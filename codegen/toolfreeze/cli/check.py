@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Output is compared only where there is some, and these are the sources that it is made from.
+    # Compare the output only if it exists, and was made from the sources being checked.
     exists = os.path.isdir(building.settings_of(arguments, writes=False).output)
     compares = bool(arguments.out or arguments.staged or (exists and not arguments.paths))
     return generate.run(arguments, compares=compares)

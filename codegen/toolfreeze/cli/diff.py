@@ -14,7 +14,7 @@ from pathlib import Path
 from .. import settings as configuration
 from ..runtime.errors import FunctionSchemaError
 from ..schema.cost import tokens
-from ..schema.diff.changes import KINDS, Change, Record, compare, read_records
+from ..schema.diff.contract import KINDS, Change, Record, compare, read_records
 from ..settings import Settings, UsageError
 from . import building, report
 
@@ -66,7 +66,7 @@ def _costs(records: Iterable[Record]) -> dict[str, int]:
 
 
 def _baseline(against: str, settings: Settings) -> tuple[bytes, str]:
-    """The earlier tools.json, and what to call it."""
+    """Read the earlier tools.json, and return it with a name for messages."""
     if os.path.exists(against) and not os.path.isdir(against):
         try:
             return Path(against).read_bytes(), against

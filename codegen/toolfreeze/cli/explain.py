@@ -2,7 +2,8 @@
 
 import argparse
 
-from ..checks.rules import BY_CODE, BY_NAME, RULES, Rule
+from ..checks.rule import Rule
+from ..checks.rules import BY_CODE, BY_NAME, RULES
 from ..settings import UsageError
 
 
@@ -28,18 +29,18 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _explanation(rule: Rule) -> str:
     level = {
-        "refusal": "An error that cannot be ignored",
+        "fatal": "An error that cannot be ignored",
         "error": "An error",
         "warning": "A warning",
     }
     parts = [f"## {rule.code} {rule.name}", f"{level[rule.level]}. {rule.explanation}"]
-    if rule.broken:
-        parts.append(f"```python\n{rule.broken}```")
+    if rule.bad:
+        parts.append(f"```python\n{rule.bad}```")
     if rule.settings:
-        parts.append(f"This is under `{rule.settings}`.")
+        parts.append(f"This example uses the setting `{rule.settings}`.")
     parts.append(rule.remedy)
-    if rule.mended:
-        parts.append(f"```python\n{rule.mended}```")
-    if rule.mended_settings:
-        parts.append(f"```toml\n[tool.toolfreeze]\n{rule.mended_settings}\n```")
+    if rule.good:
+        parts.append(f"```python\n{rule.good}```")
+    if rule.good_settings:
+        parts.append(f"```toml\n[tool.toolfreeze]\n{rule.good_settings}\n```")
     return "\n\n".join(parts)

@@ -37,24 +37,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, *, compares: bool = True) -> int:
     settings = building.settings_of(arguments, writes=compares)
-    made = building.run_build(settings, arguments)
-    report.show(made.diagnostics, arguments.format, settings.folder)
-    tally = report.tally(made.diagnostics)
+    build = building.run_build(settings, arguments)
+    report.show(build.diagnostics, arguments.format, settings.folder)
+    tally = report.tally(build.diagnostics)
     is_dry = arguments.check or arguments.diff
-    if not compares or (made.failed and not arguments.keep_going):
+    if not compares or (build.failed and not arguments.keep_going):
         _say(f"{tally or 'no problems'}{'' if is_dry else '; nothing was written'}", arguments)
-        return int(made.failed)
-    changes = output.changes(settings.output, made.files)
+        return int(build.failed)
+    changes = output.changes(settings.output, build.files)
     if arguments.diff:
         _show_diff(changes, settings, arguments)
     if not is_dry:
         output.write(settings.output, changes)
-    _say("; ".join(filter(None, [_summary(made, changes, settings, is_dry), tally])), arguments)
+    _say("; ".join(filter(None, [_summary(build, changes, settings, is_dry), tally])), arguments)
     is_stale = is_dry and bool(changes)
     return int(
-        made.failed
+        build.failed
         or is_stale
-        or (arguments.staged and not _is_staged(made, changes, settings, arguments))
+        or (arguments.staged and not _is_staged(build, changes, settings, arguments))
     )
 
 
@@ -62,9 +62,9 @@ def _say(text: str, arguments: argparse.Namespace) -> None:
     print(text, file=sys.stderr if arguments.format == "json" else sys.stdout)
 
 
-def _summary(made: Build, changes: list[Change], settings: Settings, is_dry: bool) -> str:
+def _summary(build: Build, changes: list[Change], settings: Settings, is_dry: bool) -> str:
     index = "dispatch/__init__.json"
-    names = json.loads(made.files[index]).keys()
+    names = json.loads(build.files[index]).keys()
     head = f"{os.path.relpath(settings.output)}: {report.counted(len(names), 'tool')}"
     if not changes:
         return f"{head}, up to date"
@@ -91,12 +91,12 @@ def _show_diff(changes: list[Change], settings: Settings, arguments: argparse.Na
 
 
 def _is_staged(
-    made: Build, changes: list[Change], settings: Settings, arguments: argparse.Namespace
+    build: Build, changes: list[Change], settings: Settings, arguments: argparse.Namespace
 ) -> bool:
-    """pre-commit notices a hook that changes a tracked file, but not one that makes a new one."""
+    """Check that git has the output staged. pre-commit does not notice a new file by itself."""
     from ..source import git
 
-    ours = [*made.files, *(change.path for change in changes)]
+    ours = [*build.files, *(change.path for change in changes)]
     paths = {os.path.normpath(os.path.join(settings.output, path)) for path in ours}
     if paths & git.unstaged(settings.folder, settings.output):
         _say(

@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import settings as configuration
 from ..init import edits, hook
 from ..init.survey import survey
-from ..model import files
+from ..model import atomic_io
 from ..settings import Settings, UsageError
 from ..source import git
 from ..source.find import module_name
@@ -36,17 +36,18 @@ def run(arguments: argparse.Namespace) -> int:
     config = _config(arguments.config)
     top = git.top(config.parent)
     hooks = (top or config.parent) / ".pre-commit-config.yaml"
-    # Both edits are worked out before either is made, so that a refusal leaves no half of them.
+    # Both edits are worked out before either is made, so that an error leaves both files alone.
     edited = {}
 
     settings = _settings(config)
     if not settings.sources:
         text = _read(config)
-        given = tomllib.loads(text.removeprefix("\ufeff")).get("tool", {}).get("toolfreeze", {})
-        if "sources" in given:
+        document = tomllib.loads(text.removeprefix("\ufeff"))
+        configured = document.get("tool", {}).get("toolfreeze", {})
+        if "sources" in configured:
             raise UsageError(f"{_shown(config)}: `sources` is empty: fill it in, or remove it")
         known = git.unignored(settings.folder) if top else None
-        values, unfollowed = survey(settings, given, known)
+        values, unfollowed = survey(settings, configured, known)
         report.show(unfollowed, "concise", settings.folder)
         if not values:
             print(_NO_TOOLS, end="")
@@ -69,9 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _config(given: str | None) -> Path:
-    if given:
-        return Path(given).parent.resolve() / Path(given).name
+def _config(path: str | None) -> Path:
+    if path:
+        return Path(path).parent.resolve() / Path(path).name
     nearest, top = configuration.nearest(), git.top(Path.cwd())
     # A file above this repository belongs to some other project.
     if nearest and (top is None or Path(nearest).is_relative_to(top)):
@@ -91,9 +92,9 @@ def _shown(path: str | Path) -> str:
 
 
 def _read(path: Path) -> str:
-    """With its BOM and line endings, which are to be written back."""
+    """Read a file with its BOM and line endings, which must be written back."""
     try:
-        return (files.read(str(path)) or b"").decode()
+        return (atomic_io.read(str(path)) or b"").decode()
     except OSError as problem:
         raise UsageError(f"{_shown(path)} cannot be read: {problem.strerror}") from None
     except UnicodeError:
@@ -105,13 +106,13 @@ def _write(edited: dict[Path, str]) -> None:
     try:
         for link, text in edited.items():
             path = link.resolve()
-            staged[path] = files.stage(str(path.parent), text.encode())
+            staged[path] = atomic_io.stage(str(path.parent), text.encode())
             if path.exists():
                 shutil.copymode(path, staged[path])
-        for path, scratch in staged.items():
-            os.replace(scratch, path)
+        for path, temporary in staged.items():
+            os.replace(temporary, path)
     except OSError as problem:
         raise UsageError(f"{_shown(path)} cannot be written: {problem.strerror}") from None
     finally:
-        for scratch in staged.values():
-            files.discard(scratch)
+        for temporary in staged.values():
+            atomic_io.discard(temporary)

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from ..checks.rules import BY_NAME
+from ..checks.registration import UNFOLLOWED_REGISTRATION
 from ..schema.cost import tokens
 from . import building
 from .report import counted, printable
@@ -15,26 +15,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    made = building.run_build(building.settings_of(arguments, writes=False), arguments)
+    build = building.run_build(building.settings_of(arguments, writes=False), arguments)
     tools = [
-        {"name": r["name"], "source": r["source"], "tokens": tokens(r)} for r in made.records()
+        {"name": r["name"], "source": r["source"], "tokens": tokens(r)} for r in build.records()
     ]
     skipped = [
         {"source": source, "reason": "a `# toolfreeze:` comment or `ignore` leaves it out"}
-        for source in made.skipped
+        for source in build.skipped
     ]
     skipped += [
-        {"source": each.tool or f"{each.path}:{each.line}", "reason": f"{each.code} {each.message}"}
-        for each in made.diagnostics
-        if each.severity == "error" or each.code == BY_NAME["unfollowed-registration"].code
+        {
+            "source": each.tool or f"{each.location.path}:{each.location.line}",
+            "reason": f"{each.code} {each.message}",
+        }
+        for each in build.diagnostics
+        if each.severity == "error" or each.code == UNFOLLOWED_REGISTRATION.code
     ]
     if arguments.format == "json":
         print(json.dumps({"tools": tools, "skipped": skipped}, indent=2))
-        return int(made.failed)
+        return int(build.failed)
     width = max((len(tool["name"]) for tool in tools), default=0)
     for tool in tools:
         print(f"{tool['name']:{width}}  {'~' + str(tool['tokens']):>6} tokens  {tool['source']}")
     print(f"{counted(len(tools), 'tool')}, about {sum(tool['tokens'] for tool in tools):,} tokens")
     for each in skipped:
         print(printable(f"skipped {each['source']}: {each['reason']}"))
-    return int(made.failed)
+    return int(build.failed)

@@ -1,4 +1,4 @@
-"""Gives each reference in spelled text a name, and writes the imports that bind those names."""
+"""Names each reference in code fragments, and writes the imports that bind those names."""
 
 import builtins
 import keyword
@@ -14,7 +14,7 @@ _TAKEN = frozenset({*dir(builtins), *keyword.kwlist} - _FROM_SITE)
 
 
 class Imports:
-    """`.support` is our runtime's module of that name, wherever `runtime` says that it is."""
+    """The imports of one generated module. A module such as `.support` is relative to `runtime`."""
 
     def __init__(self, runtime: str, reserved: Iterable[str]) -> None:
         self._runtime = runtime
@@ -23,7 +23,7 @@ class Imports:
         self._needed: dict[tuple[str, str], bool] = {}
 
     def fresh(self, wanted: str) -> str:
-        """A name that nothing else in the module has."""
+        """Reserve a name that nothing else in the module uses."""
         while wanted in self._taken:
             wanted += "_"
         self._taken.add(wanted)
@@ -36,24 +36,24 @@ class Imports:
             self._names[key] = self.fresh(head)
         return key, self._names[key] + dot + rest
 
-    def text(self, spelled: str, *, at_run_time: bool = True) -> str:
-        """`spelled` as Python. What it refers to is imported, if only for type checkers."""
+    def text(self, fragment: str, *, at_run_time: bool = True) -> str:
+        """Turn a fragment into Python, and import what it refers to (perhaps only for checkers)."""
 
         def name(found: re.Match[str]) -> str:
             key, text = self._name(found[1], found[2])
             self._needed[key] = at_run_time or self._needed.get(key, False)
             return text
 
-        return REFERENCE.sub(name, spelled) if "\0" in spelled else spelled
+        return REFERENCE.sub(name, fragment) if "\0" in fragment else fragment
 
-    def local(self, spelled: str) -> tuple[str, list[str]]:
-        """`spelled` as Python, and the imports for a function to make just before it."""
-        keys = [self._name(*found)[0] for found in REFERENCE.findall(spelled)]
-        text = REFERENCE.sub(lambda found: self._name(found[1], found[2])[1], spelled)
+    def local(self, fragment: str) -> tuple[str, list[str]]:
+        """Turn a fragment into Python, and return the function-level imports that it needs."""
+        keys = [self._name(*found)[0] for found in REFERENCE.findall(fragment)]
+        text = REFERENCE.sub(lambda found: self._name(found[1], found[2])[1], fragment)
         return text, self._statements(keys, WIDTH - 4)
 
     def groups(self, *, at_run_time: bool) -> list[list[str]]:
-        """Import statements: the standard library's, then the rest."""
+        """Return the import statements in two groups: the standard library, then the rest."""
         keys = [key for key, needed in self._needed.items() if needed == at_run_time]
         standard = {key for key in keys if key[0].partition(".")[0] in sys.stdlib_module_names}
         width = WIDTH if at_run_time else WIDTH - 4

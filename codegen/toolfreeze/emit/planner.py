@@ -1,25 +1,38 @@
 """Works out how a dispatch module reaches a tool, and how it validates and passes arguments."""
 
-from __future__ import annotations
-
+import json
 import re
-from dataclasses import dataclass
-from typing import Any
 
-from ..discover.candidates import Candidate
-from ..discover.markers import Placed
-from ..discover.signature import Read, Signature
+from ..checks.registration import DROPPED_OPTION
+from ..checks.reporter import ToolReporter
+from ..checks.signatures import LOCAL_CLASS
+from ..discover.resolved import ResolvedTool
+from ..discover.signature import VisibleParameter
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.provenance import Provenance
-from ..evaluate.scopes import Binding
-from ..model.call_plan import Field, Plan, Target
-from ..model.diagnostics import Report
-from ..model.references import ANY, Unspellable, literal, reference
-from ..model.spec import Absent, ToolSpec
-from ..schema.describe import own_defaults
-from ..source.nodes import Param
+from ..evaluate.scopes import (
+    Binding,
+    DefinitionBinding,
+    FunctionBinding,
+    ImportBinding,
+    TypeParamBinding,
+)
+from ..model.call_plan import (
+    ArgumentField,
+    CallPlan,
+    CallTarget,
+    DeferredImport,
+    DispatchEntry,
+    HiddenParameter,
+    LivePart,
+)
+from ..model.references import ANY, NoSourceForm, literal, reference
+from ..model.spec import Absent, Parameter
+from ..schema import plain
+from ..schema.describe import Description, own_defaults
+from ..source.nodes import Attribute, Name, Param
 from .unparse import Unparser
 
+# Matches a code fragment that starts with a reference to one of these types.
 _GENERATOR = re.compile(r"\0[\w.]+:(?:Async)?(?:Generator|Iterator|Iterable)\0")
 
 
@@ -27,280 +40,256 @@ def _support(name: str) -> str:
     return reference(".support", name)
 
 
-@dataclass
-class Resolved:
-    """A tool's spec, with what was learnt in making it."""
-
-    found: Candidate
-    spec: ToolSpec
-    signature: Signature
-    # "method" for one that needs an instance; else "staticmethod", "classmethod" or None.
-    binder: str | None
-    has_supplied: bool
-    model: Placed | None
-    model_facts: Provenance
-    # Whether its description is from somewhere other than its own docstring.
-    is_described: bool
-
-
 class Planner:
-    def __init__(self, interpreter: Interpreter, tool: Resolved, report: Report) -> None:
+    """Makes the call plan of one tool, and reports what generated code could not import."""
+
+    def __init__(self, interpreter: Interpreter, tool: ResolvedTool, report: ToolReporter) -> None:
         self._names = interpreter.names
         self._typed = Unparser(interpreter, exact=False)
         self._exact = Unparser(interpreter, exact=True)
         self._tool = tool
         self._report = report
-        self._entry: dict[str, Any] = {}
+        candidate = tool.candidate
+        self._function = candidate.wrapper or candidate.function
+        owner = candidate.owner or self._function.point.scope.owner
+        # The class of the instance that the tool is called on, if it needs one.
+        self._owner = owner if tool.binder == "method" else None
+        self._is_nested = not self._owner and "<locals>" in self._function.qualname
 
-    def plan(self, validator: tuple[dict[str, Any], bool] | None, omissible: list[str]) -> Plan:
-        """`validator` is the frozen core schema, if it is plain data."""
-        tool, entry = self._tool, self._entry
-        found, spec, signature = tool.found, tool.spec, tool.signature
-        target, receiver = self._target(found.wrapper or found.function, found)
-        roots = (
-            f for r in signature.read.values() for f in r.provenance.reach(into_definitions=False)
-        )
-        exact = validator is None or tool.model is not None or any(f.replaced for f in roots)
-        returns = found.function.node["returns"]
-        returns = self._typed.hint(returns, signature.point) if returns else ANY
+    def plan(self, description: Description) -> CallPlan:
+        tool = self._tool
+        candidate, spec, omissible = tool.candidate, tool.spec, description.omissible
+        target = self._target(self._function, is_wrapped=candidate.is_wrapped)
+        return_hint = candidate.function.node.returns
+        returns = self._typed.hint(return_hint, tool.signature.point) if return_hint else ANY
         if _GENERATOR.match(returns):
-            # The runtime gathers what a generator yields, so the hint says little of the result.
-            returns, target["is_async"] = ANY, False
+            # The runtime collects what a generator yields, so the hint is not the result's type.
+            returns, target = ANY, target._replace(is_async=False)
         # A decorator may change what a call returns, and only a type checker would know.
-        is_bare = all(
-            marker or tool.binder in ("staticmethod", "classmethod")
-            for _, marker in found.decorators
+        is_undecorated = tool.binder in ("staticmethod", "classmethod") or all(
+            decorator.marker for decorator in candidate.decorators
         )
-        plan = Plan(
+        validator, has_object_union = self._frozen_validator(description)
+        is_exact = validator is None
+        fields = tuple(self._field(each, is_exact, omissible) for each in spec.parameters)
+        model = self._model()
+        entry = DispatchEntry(
+            owner=self._owner.source if self._owner else None,
+            model=model.source if model else None,
+            is_nested=self._is_nested,
+            is_async=spec.is_async,
+            deferred_imports=self._deferred_imports(fields) if is_exact else (),
+            own_defaults=tuple(own_defaults(spec)) if is_exact else (),
+            validator=validator,
+            has_object_union=has_object_union,
+            options=dict(sorted(spec.options.items())),
+            hidden=tuple(HiddenParameter(h.name, h.required, h.kind) for h in spec.hidden),
+            handwritten=self._handwritten(),
+            has_explicit_description=tool.has_own_description,
+        )
+        return CallPlan(
             name=spec.name,
             source=spec.source,
             target=target,
-            fields=[
-                self._field(each.name, each.default, exact, omissible) for each in spec.parameters
-            ],
-            exact=exact,
-            fresh=dict.fromkeys(omissible, "None") | self._mutable_defaults(),
-            arguments=self._arguments(target["function"]),
+            async_target=self._async_target(),
+            receiver=self._receiver(),
+            fields=fields,
+            model=reference(model.module, model.qualname) if model else None,
+            fresh_defaults=dict.fromkeys(omissible, "None") | self._mutable_defaults(),
+            arguments=self._arguments(target.function),
             takes_hidden=bool(spec.hidden or tool.has_supplied),
             returns=returns,
-            call_returns=returns if is_bare else ANY,
+            call_returns=returns if is_undecorated else ANY,
             entry=entry,
         )
-        if receiver:
-            plan["receiver"] = receiver
-        if found.twin:
-            self._add_twin(plan, found.twin)
-        if tool.model:
-            self._add_model(plan, tool.model)
-        if exact:
-            self._add_late_names()
-            entry |= {"own_defaults": names} if (names := own_defaults(spec)) else {}
-        elif validator:
-            entry |= {"nulls_first": True} if validator[1] else {}
-            entry["validator"] = validator[0]
-        entry |= {"async": True} if spec.is_async else {}
-        entry |= {"options": dict(sorted(spec.options.items()))} if spec.options else {}
-        self._add_for_verify()
-        if spec.hidden:
-            entry["hidden"] = [
-                {"name": h.name, "required": h.required, "kind": h.kind} for h in spec.hidden
-            ]
-        return plan
 
-    def _add_for_verify(self) -> None:
-        """Notes what was given by hand, and so cannot be compared with the live function."""
-        tool, reads = self._tool, self._tool.signature.read
-        advertised = [
-            name for name, read in reads.items() if any(f.replaced for f in read.provenance.reach())
-        ]
-        if tool.spec.given_schema is not None:
-            advertised = [each.name for each in tool.spec.parameters]
-        elif any(provenance.replaced for provenance in tool.model_facts.reach()):
-            advertised = list(tool.spec.model.model_fields)
-        self._entry |= {"advertised": advertised} if advertised else {}
-        self._entry |= {"described": True} if tool.is_described else {}
-
-    def _target(self, function: Binding, found: Candidate | None) -> tuple[Target, str | None]:
-        scope, binder = function.point.scope, self._tool.binder
-        owner = self._tool.found.owner or scope.owner
-        markers = [marker for _, marker in found.decorators if marker] if found else []
-        is_wrapped = any(marker.framework != "toolfreeze" for marker in markers)
-        receiver, lazy = None, False
-        if binder == "method" and owner:
-            self._entry["owner"] = owner.source
-            local = not self._typed.is_importable(owner)
-            receiver = f"instance: {ANY if local else reference(owner.module, owner.qualname)}"
-            text = f"instance.{function.name}"
-            if function.name.startswith("__") and not function.name.endswith("__"):
-                text = f"instance._{owner.name.lstrip('_')}{function.name}"
-            if is_wrapped:
-                text = f"{_support('method_of')}(instance, {literal(text.partition('.')[2])})"
-        elif "<locals>" in function.qualname:
-            self._entry["nested"] = True
-            receiver, text = (
-                f"function: {reference('collections.abc', 'Callable')}[..., {ANY}]",
-                "function",
-            )
-        else:
-            text = reference(function.module, function.qualname)
-            text = f"{_support('function_of')}({text})" if is_wrapped else text
-            top = function
-            while top.point.scope.owner:
-                top = top.point.scope.owner
-            lazy = self._names.branches.runs(top.point) is not True
-        return Target(function=text, is_async=function.node["is_async"], lazy=lazy), receiver
-
-    def _add_twin(self, plan: Plan, twin: Binding) -> None:
-        function = self._tool.found.function
-        if twin.point.scope is function.point.scope and "nested" not in self._entry:
-            plan["twin"] = self._target(twin, None)[0]
-        elif twin.point.scope.kind == "module" and "receiver" not in plan:
-            plan["twin"] = Target(
-                function=reference(twin.module, twin.name), is_async=True, lazy=False
-            )
-        else:
-            self._report(
-                "dropped-option", f"its coroutine {twin.name} has no import path, and is not used"
-            )
-
-    def _add_model(self, plan: Plan, model: Placed) -> None:
-        symbol = self._names.symbol(*model)
-        if isinstance(symbol, Binding) and self._exact.is_importable(symbol):
-            plan["model"] = reference(symbol.module, symbol.qualname)
-            self._entry["model"] = symbol.source
-        else:
-            self._report(
-                "local-class", "its argument model has no import path: define it at top level"
-            )
-
-    def _field(self, name: str, default: Any, exact: bool, omissible: list[str]) -> Field:
-        read = self._tool.signature.read.get(name)
-        required = default is Absent.NONE and name not in omissible
-        if read is None or read.node["annotation"] is None:
-            # Its type comes from a schema written by hand, or was knowingly left out.
-            return Field(name=name, hint=ANY, required=required)
-        point = self._tool.signature.point
-        if not exact:
-            return Field(
-                name=name, hint=self._typed.hint(read.node["annotation"], point), required=required
-            )
-        live = []
-        try:
-            hint = self._exact.hint(read.node["annotation"], point)
-        except Unspellable:
-            self._check_reachable(read)
-            hint = self._typed.hint(read.node["annotation"], point)
-            live.append("annotation")
-        if read.has_field_default and read.node["default"]:
-            try:
-                if live:
-                    raise Unspellable
-                hint = self._exact.annotated(hint, [read.node["default"]], point)
-            except Unspellable:
-                live.append("default")
-        if live:
-            self._entry["source"] = self._tool.found.function.source
-            self._entry.setdefault("live", {})[name] = live
-        return Field(name=name, hint=hint, required=required)
-
-    def _check_reachable(self, read: Read) -> None:
-        """An annotation that is taken from the live function can see only its module's globals."""
-        top = self._tool.signature.point.scope.top
-        is_postponed = any(
-            b.node == ("__future__", "annotations") for b in top.bindings.get("annotations", ())
+    def _frozen_validator(self, description: Description) -> tuple[str | None, bool]:
+        """Return the core schema as JSON, if it needs no class, and if it has an object union."""
+        tool = self._tool
+        has_replaced_type = any(
+            provenance.replaced
+            for parameter in tool.signature.visible.values()
+            for provenance in parameter.provenance.reach(into_definitions=False)
         )
-        for provenance in read.provenance.uses:
-            binding = provenance.binding
-            if binding is None:
-                continue
-            is_text = is_postponed or read.provenance.quoted
-            is_local = binding.point.scope.kind != "module" and not self._exact.is_importable(
-                binding
-            )
-            if (
-                is_text and is_local and binding.kind != "typevar"
-            ) or self._names.branches.is_type_checking_only(binding.point):
-                self._report(
-                    "local-class",
-                    f"parameter {read.parameter.name}: {binding.name} cannot be reached from an "
-                    "annotation that is a string at run time: define it at top level",
-                    read.parameter.name,
-                )
+        if tool.model or has_replaced_type or not (frozen := plain.freeze(description.core_schema)):
+            return None, False
+        schema, has_object_union = frozen
+        return json.dumps(schema), has_object_union
 
-    def _add_late_names(self) -> None:
-        """Names that real classes, or live annotations, expect among their modules' globals."""
-        roots = {name: read.provenance for name, read in self._tool.signature.read.items()}
-        late = set()
-        for name, root in [*roots.items(), ("", self._tool.model_facts)]:
-            direct = (
-                set()
-                if name in self._entry.get("live", ())
-                else set(root.reach(into_definitions=False))
+    def _handwritten(self) -> tuple[str, ...]:
+        """List the parameters whose schema comes from the settings or an explicit schema."""
+        tool = self._tool
+        if tool.spec.given_schema is not None:
+            return tuple(each.name for each in tool.spec.parameters)
+        if any(provenance.replaced for provenance in tool.model_provenance.reach()):
+            return tuple(tool.spec.model.model_fields)
+        return tuple(
+            name
+            for name, parameter in tool.signature.visible.items()
+            if any(provenance.replaced for provenance in parameter.provenance.reach())
+        )
+
+    def _receiver(self) -> str | None:
+        if owner := self._owner:
+            is_importable = self._typed.is_importable(owner)
+            return f"instance: {reference(owner.module, owner.qualname) if is_importable else ANY}"
+        if self._is_nested:
+            return f"function: {reference('collections.abc', 'Callable')}[..., {ANY}]"
+        return None
+
+    def _target(self, function: FunctionBinding, *, is_wrapped: bool) -> CallTarget:
+        """`is_wrapped` means that a framework's marker has replaced the function with an object."""
+        is_async = function.node.is_async
+        if self._owner:
+            name = function.name
+            if name.startswith("__") and not name.endswith("__"):
+                name = f"_{self._owner.name.lstrip('_')}{name}"
+            unwrapped = f"{_support('method_of')}(instance, {literal(name)})"
+            return CallTarget(unwrapped if is_wrapped else f"instance.{name}", is_async)
+        if self._is_nested:
+            return CallTarget("function", is_async)
+        text = reference(function.module, function.qualname)
+        outermost: DefinitionBinding = function
+        while outermost.point.scope.owner:
+            outermost = outermost.point.scope.owner
+        return CallTarget(
+            f"{_support('function_of')}({text})" if is_wrapped else text,
+            is_async,
+            is_lazy=self._names.branches.runs(outermost.point) is not True,
+        )
+
+    def _async_target(self) -> CallTarget | None:
+        candidate = self._tool.candidate
+        variant = candidate.async_variant
+        if variant is None:
+            return None
+        if variant.point.scope is candidate.function.point.scope and not self._is_nested:
+            return self._target(variant, is_wrapped=False)
+        if variant.point.scope.kind == "module" and not self._receiver():
+            return CallTarget(reference(variant.module, variant.name), is_async=True)
+        message = f"its coroutine {variant.name} has no import path, and is not used"
+        self._report.add(DROPPED_OPTION, message)
+        return None
+
+    def _model(self) -> Binding | None:
+        if self._tool.model is None:
+            return None
+        symbol = self._names.symbol(*self._tool.model)
+        if isinstance(symbol, Binding) and self._exact.is_importable(symbol):
+            return symbol
+        message = "its argument model has no import path: define it at top level"
+        self._report.add(LOCAL_CLASS, message)
+        return None
+
+    def _field(self, parameter: Parameter, is_exact: bool, omissible: list[str]) -> ArgumentField:
+        name, point = parameter.name, self._tool.signature.point
+        declared = self._tool.signature.visible.get(name)
+        required = parameter.default is Absent.NONE and name not in omissible
+        if declared is None or declared.node.annotation is None:
+            # Its type comes from a schema written by hand, or the missing hint is ignored.
+            return ArgumentField(name, ANY, required)
+        annotation = declared.node.annotation
+        if not is_exact:
+            return ArgumentField(name, self._typed.hint(annotation, point), required)
+        field_default = declared.node.default if declared.has_field_default else None
+        live: tuple[LivePart, ...] = ()
+        try:
+            hint = self._exact.hint(annotation, point)
+        except NoSourceForm:
+            self._check_reachable(declared)
+            live = ("annotation", "default") if field_default else ("annotation",)
+            return ArgumentField(name, self._typed.hint(annotation, point), required, live)
+        if field_default:
+            try:
+                hint = self._exact.annotated(hint, [field_default], point)
+            except NoSourceForm:
+                live = ("default",)
+        return ArgumentField(name, hint, required, live)
+
+    def _check_reachable(self, declared: VisibleParameter) -> None:
+        """Report the names that an annotation read from the live function would not find."""
+        name, top = declared.parameter.name, self._tool.signature.point.scope.top
+        is_string = declared.provenance.quoted or any(
+            isinstance(each, ImportBinding) and each.origin == "__future__"
+            for each in top.bindings.get("annotations", ())
+        )
+        for binding in filter(None, (use.binding for use in declared.provenance.uses)):
+            is_local = (
+                binding.point.scope.kind != "module"
+                and not isinstance(binding, TypeParamBinding)
+                and not self._exact.is_importable(binding)
             )
-            inside = {
-                each
-                for provenance in root.reach()
-                if provenance.is_definition
-                for each in provenance.reach()
+            is_absent = self._names.branches.is_type_checking_only(binding.point)
+            if (is_string and is_local) or is_absent:
+                message = (
+                    f"parameter {name}: {binding.name} cannot be reached from an annotation that "
+                    "is a string at run time: define it at top level"
+                )
+                self._report.add(LOCAL_CLASS, message, name)
+
+    def _deferred_imports(self, fields: tuple[ArgumentField, ...]) -> tuple[DeferredImport, ...]:
+        """List the TYPE_CHECKING imports that real classes, or live annotations, will look up."""
+        tool = self._tool
+        live = {field.name for field in fields if field.live_parts}
+        roots = [(name, each.provenance) for name, each in tool.signature.visible.items()]
+        imports = set()
+        for name, root in [*roots, (None, tool.model_provenance)]:
+            # The dispatch module itself imports what its own hints name.
+            in_hint = set() if name in live else set(root.reach(into_definitions=False))
+            in_hint -= {
+                inner for each in root.reach() if each.is_definition for inner in each.reach()
             }
-            for provenance in root.reach():
-                for binding in (
-                    provenance.late if provenance in inside or provenance not in direct else ()
-                ):
-                    if binding.kind in ("from", "import") and binding.point.scope.kind == "module":
-                        origin = ":".join(binding.node) if binding.kind == "from" else binding.node
-                        late.add((binding.module, binding.name, origin))
-                    else:
-                        why = f"{binding.dotted} is defined only for type checkers"
-                        self._report("local-class", why, name or None)
-        if late:
-            self._entry["late"] = sorted(late)
+            needed = (each for each in root.reach() if each not in in_hint)
+            for binding in (binding for each in needed for binding in each.type_checking_only):
+                if isinstance(binding, ImportBinding) and binding.point.scope.kind == "module":
+                    origin = ":".join(filter(None, (binding.origin, binding.attribute)))
+                    imports.add(DeferredImport(binding.module, binding.name, origin))
+                else:
+                    message = f"{binding.dotted} is defined only for type checkers"
+                    self._report.add(LOCAL_CLASS, message, name)
+        return tuple(sorted(imports))
 
     def _mutable_defaults(self) -> dict[str, str]:
-        fresh = {}
+        signature, defaults = self._tool.signature, {}
         for parameter in self._tool.spec.parameters:
-            read = self._tool.signature.read.get(parameter.name)
-            expr = read and read.node["default"]
-            # A default given by name is shared on purpose.
-            if (
-                expr
-                and expr[0] not in ("name", "attr")
-                and isinstance(parameter.default, list | dict | set)
-            ):
+            declared = signature.visible.get(parameter.name)
+            default = declared.node.default if declared else None
+            # A default that is given by name is shared on purpose.
+            if default is None or isinstance(default, Name | Attribute):
+                continue
+            if isinstance(parameter.default, list | dict | set):
                 try:
-                    fresh[parameter.name] = self._exact.value(expr, self._tool.signature.point)
-                except Unspellable:
+                    defaults[parameter.name] = self._exact.value(default, signature.point)
+                except NoSourceForm:
                     continue
-        return fresh
+        return defaults
 
-    def _arguments(self, function: str) -> list[str]:
+    def _arguments(self, function: str) -> tuple[str, ...]:
+        """Write the arguments of the call: positional-only ones, then the keyword mappings."""
         tool = self._tool
         keywords = f"{_support('fields_of')}(arguments)" if tool.model else "arguments"
         hidden = {each.name for each in tool.spec.hidden}
         if tool.model and (shared := sorted(hidden & tool.spec.model.model_fields.keys())):
             keywords = f"{_support('without')}({keywords}, {', '.join(map(literal, shared))})"
-        positional = [param for param in tool.signature.passed if param["kind"] == "positional"]
-        spelled = [
-            self._by_position(param, "hidden" if param["name"] in hidden else keywords, function)
-            for param in positional
-        ]
-        for source in [keywords, "hidden"] if hidden or tool.has_supplied else [keywords]:
-            taken = [
-                literal(p["name"])
-                for p in positional
-                if (p["name"] in hidden) == (source == "hidden")
-            ]
-            spelled.append(
-                f"**{_support('without')}({source}, {', '.join(taken)})" if taken else f"**{source}"
+        positional = {
+            param: "hidden" if param.name in hidden else keywords
+            for param in tool.signature.passed
+            if param.kind == "positional"
+        }
+        arguments = [self._by_position(*pair, function) for pair in positional.items()]
+        for mapping in [keywords, "hidden"] if hidden or tool.has_supplied else [keywords]:
+            taken = ", ".join(literal(p.name) for p in positional if positional[p] == mapping)
+            arguments.append(
+                f"**{_support('without')}({mapping}, {taken})" if taken else f"**{mapping}"
             )
-        return spelled
+        return tuple(arguments)
 
-    def _by_position(self, param: Param, source: str, function: str) -> str:
-        name = literal(param["name"])
-        read = self._tool.signature.read.get(param["name"])
-        if param["default"] is None or (read and read.has_field_default):
-            return f"{source}[{name}]"
+    def _by_position(self, param: Param, mapping: str, function: str) -> str:
+        name = literal(param.name)
+        declared = self._tool.signature.visible.get(param.name)
+        if param.default is None or (declared and declared.has_field_default):
+            return f"{mapping}[{name}]"
         default = f"{_support('default_of')}({function}, {name})"
-        if read and type(read.parameter.default) in (str, int, float, bool, type(None)):
-            default = literal(read.parameter.default)
-        return f"{source}.get({name}, {default})"
+        if declared and type(declared.parameter.default) in (str, int, float, bool, type(None)):
+            default = literal(declared.parameter.default)
+        return f"{mapping}.get({name}, {default})"

@@ -11,12 +11,11 @@ from typing import Any
 import jinja2
 
 from .. import runtime
-from ..build.cache import templates_folder
-from ..model.call_plan import Plan, Target
+from ..model.call_plan import CallPlan, CallTarget
 from ..model.references import ANY, literal, reference
 from ..runtime import errors
 from .imports import WIDTH, Imports
-from .layout import HEADER, RUNTIME
+from .layout import HEADER, RUNTIME, templates_folder
 
 _ERRORS = sorted(name for name in vars(errors) if name.endswith("Error"))
 _LOCALS = ("annotations", "arguments", "function", "hidden", "instance")
@@ -49,7 +48,7 @@ def _template(name: str) -> jinja2.Template:
 
 
 def _formatted(code: str) -> str:
-    """The templates write what black would, until a line is too long. Only then is it needed."""
+    """Format code with black, unless it has only short lines: those the templates get right."""
     if code.isascii() and all(len(line) <= WIDTH for line in code.split("\n")):
         return code
     from black import format_str
@@ -59,25 +58,25 @@ def _formatted(code: str) -> str:
     return format_str(code, mode=Mode(target_versions={TargetVersion.PY311}))
 
 
-def dispatch(module: str, plans: Sequence[Plan], standalone: bool) -> tuple[bytes, bytes]:
-    """A source module's dispatch module, and its JSON."""
+def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[bytes, bytes]:
+    """Render a source module's dispatch module and its JSON."""
     imports = Imports(f"..{RUNTIME}" if standalone else "toolfreeze.runtime", _LOCALS)
     blocks, entries = [], []
-    for plan in sorted(plans, key=lambda plan: plan["name"]):
-        stem = plan["name"].replace("-", "_")
-        entry = {"call": imports.fresh(f"call_{stem}")}
-        if "model" in plan:
-            arguments = imports.text(plan["model"], at_run_time=False)
+    for plan in sorted(plans, key=lambda plan: plan.name):
+        stem = plan.name.replace("-", "_")
+        names = {"call": imports.fresh(f"call_{stem}")}
+        if plan.model:
+            arguments = imports.text(plan.model, at_run_time=False)
         else:
             words = "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
             arguments = imports.fresh(re.sub(r"^(?=\d)", "_", words) + "Arguments")
             blocks.append(_typed_dict(arguments, plan, imports))
-            entry |= {"arguments": arguments} if plan["exact"] else {}
-        blocks.append(_call(entry["call"], arguments, plan, plan["target"], imports))
-        if "twin" in plan:
-            entry["twin"] = imports.fresh(f"acall_{stem}")
-            blocks.append(_call(entry["twin"], arguments, plan, plan["twin"], imports))
-        entries.append(f"  {json.dumps(plan['name'])}: {json.dumps(entry | plan['entry'])}")
+            names |= {"arguments": arguments} if plan.evaluates_hints else {}
+        blocks.append(_call(names["call"], arguments, plan, plan.target, imports))
+        if plan.async_target:
+            names["twin"] = imports.fresh(f"acall_{stem}")
+            blocks.append(_call(names["twin"], arguments, plan, plan.async_target, imports))
+        entries.append(f"  {json.dumps(plan.name)}: {json.dumps({**names, **_entry_json(plan)})}")
     for_checkers = imports.groups(at_run_time=False)
     flag = imports.text(reference("typing", "TYPE_CHECKING")) if for_checkers else None
     code = _template("dispatch.py").render(
@@ -90,12 +89,35 @@ def dispatch(module: str, plans: Sequence[Plan], standalone: bool) -> tuple[byte
     return code.encode(), ("{\n" + ",\n".join(entries) + "\n}\n").encode()
 
 
-def _typed_dict(name: str, plan: Plan, imports: Imports) -> str:
+def _entry_json(plan: CallPlan) -> dict[str, object]:
+    """Give a dispatch entry the keys that the runtime reads. They are part of the stored format."""
+    entry = plan.entry
+    live = {field.name: field.live_parts for field in plan.fields if field.live_parts}
+    values = {
+        "owner": entry.owner,
+        "nested": entry.is_nested,
+        "source": plan.source if live else None,
+        "live": live,
+        "model": entry.model,
+        "late": entry.deferred_imports,
+        "own_defaults": entry.own_defaults,
+        "nulls_first": entry.has_object_union,
+        "validator": entry.validator and json.loads(entry.validator),
+        "async": entry.is_async,
+        "options": entry.options,
+        "advertised": entry.handwritten,
+        "described": entry.has_explicit_description,
+        "hidden": [parameter._asdict() for parameter in entry.hidden],
+    }
+    return {key: value for key, value in values.items() if value}
+
+
+def _typed_dict(name: str, plan: CallPlan, imports: Imports) -> str:
     fields = {}
-    for field in plan["fields"]:
-        hint = field["hint"] if field["required"] else f"{_NOT_REQUIRED}[{field['hint']}]"
-        fields[field["name"]] = imports.text(hint, at_run_time=plan["exact"])
-    # A class body can hold neither a keyword nor, unmangled, a private name.
+    for field in plan.fields:
+        hint = field.hint if field.required else f"{_NOT_REQUIRED}[{field.hint}]"
+        fields[field.name] = imports.text(hint, at_run_time=plan.evaluates_hints)
+    # In a class body, a keyword is a syntax error and a private name is mangled.
     as_class = all(n.isidentifier() and not keyword.iskeyword(n) and n[:2] != "__" for n in fields)
     return _template("arguments.py").render(
         name=name,
@@ -105,35 +127,35 @@ def _typed_dict(name: str, plan: Plan, imports: Imports) -> str:
     )
 
 
-def _call(name: str, arguments: str, plan: Plan, target: Target, imports: Imports) -> str:
-    parameters = [f"arguments: {arguments}", *([plan["receiver"]] if "receiver" in plan else [])]
-    if plan["takes_hidden"]:
+def _call(name: str, arguments: str, plan: CallPlan, target: CallTarget, imports: Imports) -> str:
+    parameters = [f"arguments: {arguments}", *([plan.receiver] if plan.receiver else [])]
+    if plan.takes_hidden:
         parameters += ["/", f"**hidden: {ANY}"]
-    returns = plan["call_returns"]
-    if target["is_async"]:
+    returns = plan.call_returns
+    if target.is_async:
         returns = f"{reference('collections.abc', 'Awaitable')}[{returns}]"
-    call = f"{target['function']}({', '.join(plan['arguments'])})"
-    call, local_imports = imports.local(call) if target["lazy"] else (imports.text(call), [])
+    call = f"{target.function}({', '.join(plan.arguments)})"
+    call, local_imports = imports.local(call) if target.is_lazy else (imports.text(call), [])
     return _template("call.py").render(
         name=name,
         parameters=imports.text(", ".join(parameters), at_run_time=False),
         returns=imports.text(returns, at_run_time=False),
         imports=local_imports,
-        fresh={literal(key): imports.text(value) for key, value in plan["fresh"].items()},
+        fresh={literal(key): imports.text(value) for key, value in plan.fresh_defaults.items()},
         call=call,
     )
 
 
 def package(returns: Mapping[str, str], stems: Sequence[str], standalone: bool) -> dict[str, bytes]:
-    """The Python that is not any one module's. `returns` has each tool's spelled return type."""
+    """Render the files that all tools share. `returns` has each tool's return type."""
     location = f".{RUNTIME}" if standalone else "toolfreeze.runtime"
     imports = Imports(location, [*_ERRORS, "ToolName", "tools", "call", "acall", "_Tools"])
     for module, names in _STUB_IMPORTS.items():
         for name in names:
             imports.text(reference(module, name))
     groups: dict[str, list[str]] = {}
-    for name, spelled in returns.items():
-        groups.setdefault(imports.text(spelled), []).append(literal(name))
+    for name, fragment in returns.items():
+        groups.setdefault(imports.text(fragment), []).append(literal(name))
     values: dict[str, Any] = {"runtime": location, "errors": _ERRORS}
     stub = _template("stub.pyi").render(
         values,

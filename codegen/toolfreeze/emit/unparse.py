@@ -11,7 +11,7 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Either, External, Member, Symbol
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import AssignBinding, Binding, ParamBinding, ProgramPoint, TypeParamBinding
-from ..model.references import ANY, Unspellable, literal, reference
+from ..model.references import ANY, NoSourceForm, literal, reference
 from ..source import nodes
 from ..source.nodes import Expr
 from ..source.walk import subscript_items
@@ -37,16 +37,16 @@ class Unparser:
         self._depth = 0
 
     def hint(self, expr: Expr, point: ProgramPoint) -> str:
-        """Write an annotation. Raises Unspellable, but only if `exact`."""
+        """Write an annotation. Raises NoSourceForm, but only if `exact`."""
         self._depth += 1
         try:
             self._interpreter.step()
             if self._depth > _MAX_DEPTH:
-                raise Unspellable
+                raise NoSourceForm
             return self._hint(expr, point)
-        except (Unspellable, NotStaticError):
+        except (NoSourceForm, NotStaticError):
             if self._exact:
-                raise Unspellable from None
+                raise NoSourceForm from None
             return ANY
         finally:
             self._depth -= 1
@@ -69,7 +69,7 @@ class Unparser:
                 return self._subscript(base, subscript_items(expr), point)
             case nodes.Call() if self._exact:
                 return self.value(expr, point)
-        raise Unspellable
+        raise NoSourceForm
 
     def _subscript(self, base: Expr, items: Sequence[Expr], point: ProgramPoint) -> str:
         symbol = self._names.resolve(base, point)
@@ -87,7 +87,7 @@ class Unparser:
         if isinstance(symbol, AssignBinding) and "[" in head:
             # A generic alias that had to be written out still has its variables in it.
             if not self._exact:
-                raise Unspellable
+                raise NoSourceForm
             head = f"({head})" if " | " in head else head
         return f"{head}[{', '.join(args) or '()'}]"
 
@@ -113,16 +113,16 @@ class Unparser:
         return f"{_ANNOTATED}[{', '.join([hint, *kept])}]" if kept else hint
 
     def value(self, expr: Expr, point: ProgramPoint) -> str:
-        """Write an expression that has the same value in any module. Raises Unspellable."""
+        """Write an expression that has the same value in any module. Raises NoSourceForm."""
         try:
             with self._interpreter.recording(Provenance()):
                 return literal(self._interpreter.evaluate(expr, point))
-        except (NotStaticError, Unspellable):
+        except (NotStaticError, NoSourceForm):
             pass
         try:
             return self._value(expr, point)
         except NotStaticError:
-            raise Unspellable from None
+            raise NoSourceForm from None
 
     def _value(self, expr: Expr, point: ProgramPoint) -> str:
         match expr:
@@ -141,11 +141,11 @@ class Unparser:
                 # Any other call might give another value if it were made a second time.
                 if isinstance(symbol, External) and trusted.knows(symbol.dotted):
                     return self._call(symbol, expr, point)
-        raise Unspellable
+        raise NoSourceForm
 
     def _dict_item(self, item: nodes.DictItem, point: ProgramPoint) -> str:
         if item.key is None:
-            raise Unspellable
+            raise NoSourceForm
         return f"{self.value(item.key, point)}: {self.value(item.value, point)}"
 
     def _call(self, symbol: External, call: nodes.Call, point: ProgramPoint) -> str:
@@ -166,7 +166,7 @@ class Unparser:
             return self._replaced(symbol, self.hint(*replacement))
         match symbol:
             case External(_, "Self" | "NoReturn" | "Never"):
-                raise Unspellable
+                raise NoSourceForm
             case External(module, path) if path:
                 is_backport = (
                     trusted.canonical(symbol.dotted).startswith("typing.") and path in _BACKPORTED
@@ -174,13 +174,13 @@ class Unparser:
                 return reference("typing_extensions" if is_backport else module, path)
             case Member(base, name) if not isinstance(base, ParamBinding):
                 if is_type and not self._exact:
-                    raise Unspellable
+                    raise NoSourceForm
                 return f"{self._symbol(base, is_type=False)}.{name}"
             case Either(_, options):
                 return self._symbol(options[0], is_type)
             case Binding():
                 return self._binding(symbol, is_type)
-        raise Unspellable
+        raise NoSourceForm
 
     def _replaced(self, symbol: Symbol, advertised: str) -> str:
         if not self._exact:
@@ -197,10 +197,10 @@ class Unparser:
         made_by = hints.made_by(self._interpreter, binding)
         is_variable = made_by == "typing.TypeVar" or isinstance(binding, TypeParamBinding)
         if is_variable and not self._exact:
-            raise Unspellable
+            raise NoSourceForm
         if not isinstance(binding, AssignBinding) or made_by in _TYPE_FACTORIES:
             if not self.is_importable(binding):
-                raise Unspellable
+                raise NoSourceForm
             return reference(binding.module, binding.qualname)
         if is_type and not self._exact and isinstance(binding.value, nodes.Call | nodes.Constant):
             return self.hint(binding.value, binding.point)

@@ -1,4 +1,4 @@
-"""Adds lines to the user's TOML and YAML, and changes no byte that was there.
+"""Adds lines to the user's TOML and YAML, without changing what is there.
 
 Each result is parsed again, so a layout that the lines do not fit is refused and never damaged.
 """
@@ -20,7 +20,7 @@ _TRAILER = re.compile(r"^(?:(?:#.*|[ \t\r]*)(?:\n|\Z))*\Z", re.MULTILINE)
 
 
 def with_settings(path: str, text: str, values: Mapping[str, str | list[str]]) -> str:
-    """`text` is valid TOML whose `[tool.toolfreeze]`, if it has one, has none of these keys."""
+    """Add keys to `[tool.toolfreeze]`. `text` is valid TOML that has none of them yet."""
     lines = "".join(f"{key} = {json.dumps(values[key], ensure_ascii=False)}\n" for key in values)
     if header := _HEADER.search(text):
         edited = _inserted(text, header.end(), lines)
@@ -32,11 +32,11 @@ def with_settings(path: str, text: str, values: Mapping[str, str | list[str]]) -
     with suppress(tomllib.TOMLDecodeError):
         if tomllib.loads(edited.removeprefix("\ufeff")) == wanted:
             return edited
-    raise _by_hand(path, "[tool.toolfreeze]", lines)
+    raise _manual_edit_error(path, "[tool.toolfreeze]", lines)
 
 
 def with_repo(path: str, text: str, entry: str) -> str:
-    """`text` is a valid pre-commit configuration. `entry` goes last, after any formatter."""
+    """Add `entry` to a valid pre-commit configuration. It goes last, after any formatter."""
     root = yaml.compose(text, yaml.SafeLoader)
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
     key, repos = next((pair for pair in pairs if pair[0].value == "repos"), (None, None))
@@ -57,7 +57,7 @@ def with_repo(path: str, text: str, entry: str) -> str:
     with suppress(yaml.YAMLError):
         if yaml.safe_load(edited) == wanted:
             return edited
-    raise _by_hand(path, "`repos`", entry)
+    raise _manual_edit_error(path, "`repos`", entry)
 
 
 def _inserted(text: str, at: int, lines: str) -> str:
@@ -66,7 +66,7 @@ def _inserted(text: str, at: int, lines: str) -> str:
     return text[:at] + (lines.replace("\n", "\r\n") if "\r\n" in text else lines) + text[at:]
 
 
-def _by_hand(path: str, place: str, lines: str) -> UsageError:
+def _manual_edit_error(path: str, place: str, lines: str) -> UsageError:
     return UsageError(
         f"{path} is laid out in a way that init cannot add to, so nothing was written. "
         f"Put this under {place}, and run it again:\n\n{lines}"

@@ -31,7 +31,7 @@ _LOCAL = """\
 
 
 def entry(config: str) -> str:
-    """An item of `repos`. `config` is the settings file's path from the top of the repository."""
+    """Write an item of `repos`. `config` is the settings file, relative to the repository."""
     installed = next(iter(distributions(name="toolfreeze")), None)
     origin = json.loads((installed and installed.read_text("direct_url.json")) or "{}")
     # pre-commit can install only a repository that has toolfreeze at its top.
@@ -45,7 +45,7 @@ def entry(config: str) -> str:
 
 
 def is_listed(path: str, text: str, config: str) -> bool:
-    """Whether a hook already reads `config`. Raises UsageError if `text` is no configuration."""
+    """Whether a hook already reads `config`. Raises UsageError if `text` is not valid."""
     try:
         repos = (yaml.safe_load(text) or {}).get("repos") or []
         commands = [
@@ -57,7 +57,7 @@ def is_listed(path: str, text: str, config: str) -> bool:
         raise UsageError(f"{path} is not valid YAML: {problem}") from None
     except (AttributeError, KeyError, TypeError):
         raise UsageError(
-            f"{path} is no pre-commit configuration: expected `repos`, each with its `hooks`"
+            f"{path} is not a pre-commit configuration: expected `repos`, each with its `hooks`"
         ) from None
     for command in commands:
         if re.search(r"^toolfreeze(-check)? |\btoolfreeze (generate|check) ", command):

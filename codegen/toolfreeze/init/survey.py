@@ -1,62 +1,65 @@
 """Finds a project's tools, and the settings that fit its layout. It imports none of its code."""
 
+import ast
 import os
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from ..build.cache import Store
-from ..build.workers import Done, freeze_all
+from ..build.cache import Cache
+from ..build.workers import BuiltModule, freeze_all
+from ..checks.registration import UNFOLLOWED_REGISTRATION
 from ..emit import output
 from ..emit.layout import HEADER
 from ..model.diagnostics import Diagnostic
 from ..settings import Settings
-from ..source import find, skim
+from ..source import find
+from ..source.errors import SourceError
 from ..source.modules import File, Modules
-from ..source.text import SourceError
 
-_UNFOLLOWED = "TF405"
 _TESTS = ("**/tests", "**/test", "**/test_*.py", "**/*_test.py", "**/conftest.py")
-# Only at the top: inside a package these are ordinary names.
-_ASIDE = ("benchmarks", "build", "dist", "doc", "docs", "env", "example", "examples", "venv")
+# Skipped only at the top level: inside a package these are ordinary names.
+_NOT_SOURCES = ("benchmarks", "build", "dist", "doc", "docs", "env", "example", "examples", "venv")
 
 
 class Survey(NamedTuple):
     """`values` are the settings to add, and are empty if there is no tool."""
 
     values: dict[str, str | list[str]]
-    # Where something is registered that source does not show to be a function.
+    # The registrations that could not be traced to a function.
     unfollowed: list[Diagnostic]
 
 
-def survey(settings: Settings, given: Collection[str], known: frozenset[str] | None) -> Survey:
-    """Fits itself to the settings that are `given`. With `known`, only those files count."""
+def survey(settings: Settings, configured: Collection[str], known: frozenset[str] | None) -> Survey:
+    """Choose the settings that are not yet `configured`. With `known`, read only those files."""
     folder = Path(settings.folder)
-    aside = (str(folder / name) for name in (*_TESTS, *_ASIDE))
+    skipped = (str(folder / name) for name in (*_TESTS, *_NOT_SOURCES))
     wide = settings._replace(
-        sources=(settings.folder,), exclude=(*settings.exclude, *aside), output=os.devnull
+        sources=(settings.folder,), exclude=(*settings.exclude, *skipped), output=os.devnull
     )
     imports = _imports(find.sources(wide, known))
     roots = set(map(Path, settings.roots))
-    if "roots" not in given:
+    if "roots" not in configured:
         roots = {folder, *(_root(each, folder, imports) for each in {p.parent for p in imports})}
 
     counts = Counter[Path]()
     unfollowed: list[Diagnostic] = []
-    for done in _read(wide._replace(roots=_names(roots)), list(imports)):
-        file = Path(done.file.path)
+    for module in _read(wide._replace(roots=_names(roots)), list(imports)):
+        file = Path(module.file.path)
         root = next(each for each in file.parents if each in roots)
-        # A whole package, so that a tool in a new module is not missed. Tools with errors count.
-        counts.update(root / file.relative_to(root).parts[0] for _ in done.result["outcomes"])
-        diagnostics = (Diagnostic(*fields) for fields in done.result["diagnostics"])
-        unfollowed += (each for each in diagnostics if each.code == _UNFOLLOWED)
-    return Survey(_values(settings, given, counts, roots) if counts else {}, unfollowed)
+        # Take the whole package, so that a tool in a new module is not missed.
+        counts.update(root / file.relative_to(root).parts[0] for _ in module.outcome.tools)
+        unfollowed += (
+            each for each in module.outcome.diagnostics if each.code == UNFOLLOWED_REGISTRATION.code
+        )
+    return Survey(_values(settings, configured, counts, roots) if counts else {}, unfollowed)
 
 
 def _values(
-    settings: Settings, given: Collection[str], counts: Counter[Path], roots: set[Path]
+    settings: Settings, configured: Collection[str], counts: Counter[Path], roots: set[Path]
 ) -> dict[str, str | list[str]]:
     folder = Path(settings.folder)
     sources = sorted(counts)
@@ -66,19 +69,19 @@ def _values(
 
     found: dict[str, str | list[str]] = {"sources": list(map(relative, sources))}
     out = Path(settings.output)
-    if "output" not in given:
+    if "output" not in configured:
         ((home, count),) = counts.most_common(1)
         # Inside the main package, the output is importable and shipped wherever the tools are. But
-        # there it must be excluded, and a list that the user wrote is not ours to add to.
-        is_inside = home.is_dir() and 2 * count > counts.total() and "exclude" not in given
-        out = _vacant(home if is_inside else home.parent)
+        # there it must be excluded, and init does not edit an `exclude` that the user wrote.
+        is_inside = home.is_dir() and 2 * count > counts.total() and "exclude" not in configured
+        out = _unused_output_path(home if is_inside else home.parent)
         found["output"] = relative(out)
     exclude = [relative(out)] if any(each in out.parents for each in sources) else []
     exclude += [pattern for pattern in _TESTS if any(any(each.glob(pattern)) for each in sources)]
-    if exclude and "exclude" not in given:
+    if exclude and "exclude" not in configured:
         found["exclude"] = exclude
     needed = {folder, *(source.parent for source in sources), *({folder / "src"} & roots)}
-    if "roots" not in given and _names(needed) != settings.roots:
+    if "roots" not in configured and _names(needed) != settings.roots:
         found["roots"] = [relative(root) for root in sorted(needed, reverse=True)]
     return found
 
@@ -88,8 +91,8 @@ def _names(paths: set[Path]) -> tuple[str, ...]:
 
 
 def _imports(files: list[File]) -> dict[Path, set[str]]:
-    """The first part of each absolute import, for each file that is the user's own."""
-    modules = Modules((), None, Store(None))
+    """Map each hand-written file to the top-level packages that it imports."""
+    modules = Modules((), None, Cache(None))
     found = {}
     for file in files:
         try:
@@ -97,18 +100,28 @@ def _imports(files: list[File]) -> dict[Path, set[str]]:
         except SourceError:
             continue
         if not text.text.startswith(HEADER):
-            names = (
-                each[1]
-                for each in skim.outline(text)
-                if each[0] == "import" or (each[0] == "from" and not each[2])
-            )
-            heads = {name.partition(".")[0] for name in names}
-            found[Path(file.path)] = heads - sys.stdlib_module_names
+            found[Path(file.path)] = _imported_packages(text.text) - sys.stdlib_module_names
     return found
 
 
+def _imported_packages(code: str) -> set[str]:
+    # This reads every file of the project, and `ast` is several times as quick as libcst.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set()
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names.append(node.module)
+    return {name.partition(".")[0] for name in names}
+
+
 def _root(start: Path, folder: Path, imports: dict[Path, set[str]]) -> Path:
-    """Where the files in `start` are imported from, going by how the project imports itself."""
+    """Infer the import root of the files in `start` from how the project imports itself."""
     for parent in (start, *start.parents):
         if parent == folder:
             break
@@ -126,14 +139,14 @@ def _root(start: Path, folder: Path, imports: dict[Path, set[str]]) -> Path:
     return folder
 
 
-def _read(settings: Settings, paths: list[Path]) -> list[Done]:
-    store = Store(None)
+def _read(settings: Settings, paths: list[Path]) -> list[BuiltModule]:
+    cache = Cache(None)
     files = [File(find.module_name(str(path), settings.roots), str(path)) for path in paths]
-    return freeze_all(settings, Modules(settings.roots, None, store), store, files, 1, None)
+    return freeze_all(settings, Modules(settings.roots, None, cache), cache, files, 1, None)
 
 
-def _vacant(parent: Path) -> Path:
-    """A name for the output that none of the user's modules has."""
+def _unused_output_path(parent: Path) -> Path:
+    """Choose a name for the output that none of the user's modules has."""
     path = parent / "generated"
     while path.exists() or path.with_suffix(".py").exists():
         if (output.read(str(path), "__init__.py") or b"").startswith(HEADER.encode()):

@@ -14,25 +14,26 @@ from ..runtime.validation.adapter import adapter_for, hint_of
 
 
 def evaluate(function: Any, annotation: Any) -> Any:
-    """Raises NameError for a name that is nowhere to be found."""
+    """Evaluate an annotation. Raises NameError for a name that cannot be found."""
     if isinstance(annotation, type) and typing.get_origin(annotation) is None:
         return annotation
     while True:
         try:
             return hint_of(function, annotation)
         except NameError as problem:
-            if not _import_late(function.__globals__.get("__name__", ""), problem.name or ""):
+            module = function.__globals__.get("__name__", "")
+            if not _run_deferred_import(module, problem.name or ""):
                 raise
 
 
 def complete(hint: Any) -> None:
-    """Imports whatever the classes within a type need in order to be validated."""
+    """Import what the classes in a type need in order to be validated."""
     while True:
         try:
             adapter_for(hint)
         except PydanticUndefinedAnnotation as problem:
             modules = set(_modules(hint, {}))
-            if not [each for each in modules if _import_late(each, problem.name or "")]:
+            if not [each for each in modules if _run_deferred_import(each, problem.name or "")]:
                 raise
         else:
             return
@@ -55,8 +56,8 @@ def _modules(hint: Any, seen: dict[int, Any]) -> Iterator[str]:
         yield from _modules(each, seen)
 
 
-def _import_late(module_name: str, name: str) -> bool:
-    """Runs the import or alias of `name` that a module keeps under TYPE_CHECKING, if it has one."""
+def _run_deferred_import(module_name: str, name: str) -> bool:
+    """Run the import or alias of `name` that a module keeps under TYPE_CHECKING, if it has one."""
     module = sys.modules.get(module_name)
     if module is None or hasattr(module, name):
         return False

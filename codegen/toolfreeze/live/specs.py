@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic.fields import FieldInfo
 
-from ..frameworks import known as frameworks
+from .. import frameworks
 from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..runtime.marker import MARK
@@ -33,7 +33,7 @@ def spec_of(
     stand_in: Callable[[str, Exception | None], Any] | None = None,
     needs_hints: bool = True,
 ) -> ToolSpec:
-    """`options` are `@tool`'s, over those that the function was marked with.
+    """Read a function's spec. `options` override those that `@tool` stored on it.
 
     `hidden` names more parameters to hide. `replaced` may swap a hint for another. Without
     `needs_hints`, a parameter that has no hint takes any value. `stand_in` gives the hint of a
@@ -106,12 +106,12 @@ def spec_of(
 
 
 def hint_of(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    """One parameter's hint, evaluated: `Any` if it has none. Raises whatever evaluating it does."""
+    """Evaluate one parameter's hint, which is `Any` if it has none. Errors propagate."""
     return _hint(_innermost(function), parameter.annotation)
 
 
 def _innermost(function: Any) -> Any:
-    """The function whose module its annotations are written in."""
+    """Unwrap a function to the one whose module its annotations are written in."""
     function = inspect.unwrap(function)
     if isinstance(function, functools.partial):
         return _innermost(function.func)

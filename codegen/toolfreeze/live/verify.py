@@ -12,16 +12,16 @@ from ..runtime.support import function_of
 from ..runtime.toolset import Toolset
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
-from ..schema.normalize import lean
+from ..schema.normalize import normalize
 from ..settings import Settings
+from .runnable import described
 from .specs import spec_of
-from .tools import described
 
 _MISSING = object()
 
 
 class Verdict(NamedTuple):
-    """`unchecked` says what could not be compared, and why."""
+    """The result for one tool. `unchecked` says what could not be compared, and why."""
 
     name: str
     differences: list[str]
@@ -29,7 +29,7 @@ class Verdict(NamedTuple):
 
 
 def verify(settings: Settings, toolset: Toolset) -> Iterator[Verdict]:
-    """`toolset` may have nested functions attached."""
+    """Compare each frozen tool with its function. Nested functions must be attached."""
 
     def load(path: str) -> Any:
         with open(os.path.join(settings.output, path), "rb") as stream:
@@ -71,12 +71,12 @@ def _compare(
     ).record
     differences: list[str] = []
     if not entry.get("described"):
-        said = getattr(docstrings.parse(function.__doc__), settings.description)
-        differences += _differences("description", record["description"], said)
+        docstring = getattr(docstrings.parse(function.__doc__), settings.description)
+        differences += _differences("description", record["description"], docstring)
     if not (advertised and model):
-        ours = _without(frozen, advertised)
+        expected = _without(frozen, advertised)
         differences += _differences(
-            "input_schema", ours, _without(live["input_schema"], advertised)
+            "input_schema", expected, _without(live["input_schema"], advertised)
         )
     if record["output_schema"] is not None:
         differences += _differences("output_schema", record["output_schema"], live["output_schema"])
@@ -91,7 +91,7 @@ def _compare(
 def _without(schema: dict[str, Any], names: list[str]) -> dict[str, Any]:
     properties = {name: each for name, each in schema["properties"].items() if name not in names}
     required = [name for name in schema.get("required", ()) if name not in names]
-    return lean({**schema, "properties": properties, "required": required})
+    return normalize({**schema, "properties": properties, "required": required})
 
 
 def _differences(path: str, frozen: Any, live: Any) -> Iterator[str]:

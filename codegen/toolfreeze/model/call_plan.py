@@ -1,45 +1,91 @@
-"""How a dispatch module calls one tool: plain data, between resolving and rendering.
+"""Describes how a dispatch module calls one tool. The planner makes it for the renderer.
 
-Every string of Python here is spelled text, as `spelling` describes it.
+Every piece of Python here is a code fragment, in the form that `references` describes.
 """
 
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+# A part of a parameter that has no source form, and is read from the live function instead.
+LivePart = Literal["annotation", "default"]
 
 
-class Field(TypedDict):
-    """A key of a tool's TypedDict."""
+class ArgumentField(NamedTuple):
+    """A key of the TypedDict that holds a tool's arguments."""
 
     name: str
     hint: str
     required: bool
+    live_parts: tuple[LivePart, ...] = ()
 
 
-class Target(TypedDict):
-    """A function to call. `lazy` imports it at each call, since a module may not define it."""
+class CallTarget(NamedTuple):
+    """A function to call. A lazy one is imported at each call, as its module may not define it."""
 
     function: str
     is_async: bool
-    lazy: bool
+    is_lazy: bool = False
 
 
-class Plan(TypedDict):
+class DeferredImport(NamedTuple):
+    """A name that `module` imports from `origin` only under TYPE_CHECKING."""
+
+    module: str
+    name: str
+    origin: str
+
+
+class HiddenParameter(NamedTuple):
+    """A parameter that the application supplies."""
+
+    name: str
+    required: bool
+    kind: str | None
+
+
+class DispatchEntry(NamedTuple):
+    """What the runtime reads about a tool from its dispatch module's JSON."""
+
+    # The `module:qualname` of a method's class, and of the argument model.
+    owner: str | None
+    model: str | None
+    is_nested: bool
+    is_async: bool
+    deferred_imports: tuple[DeferredImport, ...]
+    # The parameters whose Python default overrides a default in their type.
+    own_defaults: tuple[str, ...]
+    # The pydantic-core schema as JSON text, or None if it is built from the hints at run time.
+    validator: str | None
+    has_object_union: bool
+    options: Mapping[str, object]
+    hidden: tuple[HiddenParameter, ...]
+    # What was written by hand, so that `verify` cannot compare it with the live function.
+    handwritten: tuple[str, ...]
+    has_explicit_description: bool
+
+
+class CallPlan(NamedTuple):
+    """Everything that the renderer needs to write one tool's dispatch function and entry."""
+
     name: str
     source: str
-    target: Target
-    twin: NotRequired[Target]
+    target: CallTarget
+    async_target: CallTarget | None
     # The second parameter of the dispatch function: an instance, or an attached function.
-    receiver: NotRequired[str]
-    fields: list[Field]
-    # The argument model, which stands in place of `fields`.
-    model: NotRequired[str]
-    # Whether the fields' hints are evaluated at run time, to build the validator.
-    exact: bool
-    # Defaults to make anew for each call.
-    fresh: dict[str, str]
-    arguments: list[str]
+    receiver: str | None
+    fields: tuple[ArgumentField, ...]
+    # The argument model, which replaces `fields`.
+    model: str | None
+    # Defaults that are created anew for each call.
+    fresh_defaults: Mapping[str, str]
+    arguments: tuple[str, ...]
     takes_hidden: bool
-    # What the function says that it returns, and what the call is known to.
+    # The function's declared return type, and the type that calling it is known to return.
     returns: str
     call_returns: str
-    # The tool's entry in the dispatch module's JSON, less the names that the renderer chooses.
-    entry: dict[str, Any]
+    entry: DispatchEntry
+
+    @property
+    def evaluates_hints(self) -> bool:
+        """Whether the runtime evaluates the fields' hints to build the validator."""
+        return self.entry.validator is None

@@ -1,23 +1,33 @@
-"""A problem found in the sources, as data."""
+"""Problems found in the sources, as data."""
 
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning"]
 
 
-class Diagnostic(NamedTuple):
-    """`path` is relative to the settings' folder, and `tool` is `module:qualname`."""
+class Location(NamedTuple):
+    """A span on one line. `path` is relative to the settings' folder, and `excerpt` is the line."""
 
-    code: str
-    severity: str
-    message: str
     path: str
     line: int = 1
     column: int = 1
     width: int = 0
     excerpt: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}"
+
+
+class Diagnostic(NamedTuple):
+    """One violation of a rule. `tool` is the function's `module:qualname`.
+
+    It carries the rule's name and remedy, so a cached build prints without importing the rules.
+    """
+
+    code: str
+    name: str
+    severity: Severity
+    message: str
+    remedy: str
+    location: Location
     tool: str | None = None
-
-
-class Report(Protocol):
-    """Reports that the tool in hand breaks a rule, given by name, at a parameter or as a whole."""
-
-    def __call__(self, rule: str, message: str, parameter: str | None = None, /) -> None: ...

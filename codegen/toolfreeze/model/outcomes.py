@@ -1,38 +1,47 @@
-"""What freezing one source module gives: plain data, which is cached and sent between processes."""
+"""The results of freezing one source module. They are cached, and sent between processes."""
 
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from .call_plan import Plan
+from .call_plan import CallPlan
+from .diagnostics import Diagnostic, Location
 
 
-class Frozen(TypedDict):
-    """A tool that passed. `record` and `definitions` are JSON text, ready to be joined."""
+class FrozenTool(NamedTuple):
+    """A tool that passed its checks. `record` and `definitions` are JSON text, ready to join."""
 
     record: str
-    definitions: dict[str, str]
-    usage: dict[str, dict[str, int]]
-    plan: Plan
+    # Both by provider. `usage` is what the tool counts towards each limit on a request.
+    definitions: Mapping[str, str]
+    usage: Mapping[str, Mapping[str, int]]
+    plan: CallPlan
 
 
-class Outcome(TypedDict):
-    """A function that was meant as a tool. Each diagnostic is a Diagnostic's fields."""
+class ToolOutcome(NamedTuple):
+    """What became of a function that was meant as a tool. `frozen` is None unless it passed."""
 
     name: str
     source: str
+    # How explicitly it was made a tool: a value of `discover.candidates.Rank`.
     rank: int
-    # The keys of the `options` setting that were meant for it.
-    keys: list[str]
-    # A diagnostic with no message, for what only the whole project can show: a duplicate name.
-    where: list[Any]
-    diagnostics: list[list[Any]]
-    skipped: bool
-    frozen: Frozen | None
+    location: Location
+    # The keys of the `options` setting that apply to it.
+    option_keys: tuple[str, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+    is_skipped: bool = False
+    frozen: FrozenTool | None = None
 
 
-class Result(TypedDict):
-    outcomes: list[Outcome]
-    diagnostics: list[list[Any]]
-    # The state of each module that it depends on.
-    states: dict[str, str]
-    # The digests of its dispatch module and JSON, for all of its tools that passed.
-    digests: NotRequired[list[str]]
+class ModuleOutcome(NamedTuple):
+    """The tools of one source module, and the diagnostics that belong to none of them."""
+
+    tools: tuple[ToolOutcome, ...]
+    diagnostics: tuple[Diagnostic, ...]
+    # The state of each module that was read to make it.
+    dependencies: dict[str, str]
+    # The digests of its dispatch module and JSON, as rendered for all of `plans`.
+    digests: tuple[str, ...] = ()
+
+    @property
+    def plans(self) -> list[CallPlan]:
+        return [tool.frozen.plan for tool in self.tools if tool.frozen]

@@ -1,7 +1,7 @@
-"""Python text for generated code. All of a user's text that goes there passes through `literal`.
+"""Builds code fragments for generated modules. Users' text enters them only through `literal`.
 
-Spelled text refers to what must be imported as NUL, `module:path`, NUL. The renderer gives each
-such reference a name that is free in its module.
+A fragment is Python source in which each name that must be imported is written as NUL,
+`module:path`, NUL. The renderer replaces each such reference with an unused name.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any
 REFERENCE = re.compile("\0([^\0:]*):([^\0]*)\0")
 
 
-class Unspellable(Exception):
+class NoSourceForm(Exception):
     """A value has no import path and no literal."""
 
 
@@ -23,7 +23,7 @@ ANY = reference("typing", "Any")
 
 
 def literal(value: Any) -> str:
-    """A constant, spelled as black would leave it."""
+    """Write a constant as Python source, formatted as black would."""
     kind = type(value)
     if kind in (str, bytes):
         text = value if kind is str else value.decode("latin-1")
@@ -45,4 +45,4 @@ def literal(value: Any) -> str:
         return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
     if kind is set:
         return "{" + ", ".join(sorted(map(literal, value))) + "}" if value else "set()"
-    raise Unspellable
+    raise NoSourceForm

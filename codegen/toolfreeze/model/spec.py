@@ -1,4 +1,4 @@
-"""A tool as both front ends describe it: source at build time, and live functions."""
+"""The description of a tool that is read from source at build time, or from a live function."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from ..runtime.table import Hidden
 
 
 class Absent(Enum):
-    """Stands where a default or a return type has no value to show."""
+    """Marks a default or a return type that has no known value."""
 
     NONE = "there is none"
     UNKNOWN = "there is one, which cannot be read"
@@ -26,11 +26,11 @@ class Parameter:
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
-    """All that a tool's schemas are made from.
+    """Everything that a tool's schemas are made from.
 
-    `model` is an argument model that stands in place of `parameters`, and `given_schema` an input
-    schema that the author wrote by hand, to be advertised in place of ours. `documented` is what
-    the docstring says of each parameter.
+    `model` is an argument model that replaces `parameters`. `given_schema` is an input schema
+    that the author wrote by hand, which is advertised instead of the derived one. `documented` is
+    what the docstring says of each parameter.
     """
 
     name: str

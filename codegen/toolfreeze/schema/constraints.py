@@ -1,13 +1,13 @@
-"""Words the constraints that pydantic enforces, but gives no keyword of JSON Schema.
+"""Describes the constraints that pydantic enforces but JSON Schema has no keyword for.
 
-They stand in `$comment`, where they change nothing that a validator admits. A strict dialect moves
+They go in `$comment`, where they do not change what a validator accepts. A strict dialect moves
 them into the description, and the contract diff sees when they change.
 """
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-REMARK = "$comment"
+COMMENT = "$comment"
 DECIMAL = "a decimal number"
 NAIVE = "with no time zone"
 # By pydantic's name for each.
@@ -30,11 +30,11 @@ PHRASES = {
 
 
 def limits(constraints: Mapping[str, Any]) -> list[str]:
-    """A remark for each limit among `constraints`, whose values are JSON's."""
+    """Describe each limit in `constraints`, whose values must be JSON values."""
     return [f"{name}: {constraints[key]}" for key, name in LIMITS.items() if key in constraints]
 
 
-def remarked(schema: dict[str, Any], remarks: Iterable[str]) -> dict[str, Any]:
-    """`schema`, with `remarks` after any that it has."""
-    text = ", ".join(filter(None, (schema.get(REMARK), *remarks)))
-    return {**schema, REMARK: text} if text else schema
+def with_comments(schema: dict[str, Any], comments: Iterable[str]) -> dict[str, Any]:
+    """Return `schema` with `comments` appended to its `$comment`."""
+    text = ", ".join(filter(None, (schema.get(COMMENT), *comments)))
+    return {**schema, COMMENT: text} if text else schema

@@ -1,4 +1,4 @@
-"""About how many tokens a tool's definition adds to each request."""
+"""Estimates how many tokens a tool's definition adds to each request."""
 
 import json
 import re
@@ -11,7 +11,7 @@ _TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,10}| ?[A-Z]{1,4}|[0-9]{1,3}|[!-/:-@\[-`{-~
 
 
 def tokens(record: Mapping[str, Any]) -> int:
-    """An estimate from the name, description and input schema, which are what a model is sent.
+    """Estimate tokens from the name, description and input schema, which are what a model is sent.
 
     Each provider has its own tokenizer and framing, so this is for comparing, not for billing.
     """

@@ -1,4 +1,4 @@
-"""Has pydantic write a tool's schemas, and makes of them its record."""
+"""Builds a tool's JSON schemas with pydantic, and its record for tools.json."""
 
 import types
 import typing
@@ -11,14 +11,14 @@ from typing_extensions import Doc, TypedDict
 
 from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime.validation.adapter import adapter_for
-from ..runtime.validation.core import for_a_call
-from .normalize import Generator, lean
+from ..runtime.validation.core_schemas import for_a_call
+from .normalize import Generator, normalize
 
 Schema = dict[str, Any]
 
 
 class Description(NamedTuple):
-    """`omissible` names the parameters that have no default, and are None when left out."""
+    """A tool's schemas. `omissible` parameters have no default, and are None when left out."""
 
     record: dict[str, Any]
     core_schema: Any
@@ -27,7 +27,7 @@ class Description(NamedTuple):
 
 
 def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
-    """Raises what pydantic does, for a type that it cannot describe."""
+    """Build a tool's schemas. Raises pydantic's error for a type that it cannot describe."""
     fields = {each.name: _field_info(each.annotation) for each in spec.parameters}
     omissible = [
         each.name
@@ -46,7 +46,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     for parameter in spec.parameters:
         name = _public_name(parameter.name, fields[parameter.name], properties)
         if name in shown:
-            raise ValueError(f"{shown[name]} and {parameter.name} are both given as {name!r}")
+            raise ValueError(f"{shown[name]} and {parameter.name} are both exposed as {name!r}")
         if name is not None:
             shown[name] = parameter.name
             documented = spec.documented.get(parameter.name)
@@ -55,7 +55,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         for name, text in spec.documented.items():
             if name in properties and text:
                 properties[name].setdefault("description", text)
-    schema = lean(
+    schema = normalize(
         {**(spec.given_schema or schema), "type": "object", "additionalProperties": False}
     )
     record = {
@@ -75,18 +75,20 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
 
 
 def describe_output(returns: Any) -> Schema | None:
-    """The schema of what a tool returns, or None if nothing can be said of it."""
+    """Build the schema of a return type, or return None if it has none."""
     if isinstance(returns, Absent) or returns in (None, types.NoneType):
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return lean(_json_schema(adapter_for(returns).core_schema, "serialization")) or None
+            return (
+                normalize(_json_schema(adapter_for(returns).core_schema, "serialization")) or None
+            )
     except Exception:
         return None
 
 
 def own_defaults(spec: ToolSpec) -> list[str]:
-    """The parameters that have a default, and a type whose `Field` has one too."""
+    """List the parameters that have a Python default as well as one in their `Field`."""
     fields = (
         (p.name, _field_info(p.annotation)) for p in spec.parameters if p.default is not Absent.NONE
     )
@@ -124,7 +126,7 @@ def _is_required(parameter: Parameter, field: FieldInfo | None) -> bool:
 
 
 def members(hint: Any, depth: int = 0) -> list[Any]:
-    """A type and all that it is a union of, through `Annotated` and aliases."""
+    """List a type and its union members, looking through `Annotated` and aliases."""
     origin = typing.get_origin(hint)
     below: tuple[Any, ...] = ()
     if origin is typing.Annotated:
@@ -150,7 +152,7 @@ def _public_name(name: str, field: FieldInfo | None, properties: Schema) -> str 
 def _annotate(
     schema: Schema, parameter: Parameter, field: FieldInfo | None, documented: str | None
 ) -> None:
-    """Adds a parameter's description and Python default, which pydantic was not given."""
+    """Add a parameter's description and Python default, which pydantic was not given."""
     branches = [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]
     inner = branches[0].pop("description", None) if len(branches) == 1 else None
     bare = (
@@ -159,8 +161,8 @@ def _annotate(
         for item in getattr(hint, "__metadata__", ())[::-1]
         if isinstance(item, str | Doc)
     )
-    given = (field and field.description) or schema.get("description") or inner
-    if text := given or next(bare, None) or documented:
+    explicit = (field and field.description) or schema.get("description") or inner
+    if text := explicit or next(bare, None) or documented:
         schema["description"] = text
     default = parameter.default
     if not isinstance(default, Absent) and (

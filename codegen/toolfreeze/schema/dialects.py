@@ -1,4 +1,4 @@
-"""One tool's definition for one provider, and whatever that provider would refuse in it."""
+"""Builds a tool's definition for one provider, and finds what that provider would refuse."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -21,7 +21,7 @@ class Problem:
 def definition(
     record: dict[str, Any], provider: str, strict: bool
 ) -> tuple[dict[str, Any] | None, list[Problem]]:
-    """The definition to freeze, or None if the tool cannot be strict; and the problems found.
+    """Return the definition (None if the tool cannot be strict) and the problems found.
 
     `strict` is the project's setting. A tool's own `strict` option overrides it, and it means
     nothing to a provider that has no such mode.
@@ -54,6 +54,6 @@ def _lacks_items(schema: Schema) -> bool:
 
 
 def _with_items(schema: Schema) -> Schema:
-    """OpenAI refuses an array without `items`, as a tuple is written. `{}` changes nothing."""
+    """Add an empty `items` to tuples, since OpenAI refuses an array without one."""
     schema = rewrite(schema, _with_items)
     return {**schema, "items": {}} if _lacks_items(schema) else schema

@@ -22,7 +22,7 @@ _HEADER = re.compile(
 )
 _MARKDOWN = re.compile(r"^(#+ [A-Z][A-Za-z ]*)$")
 _NOTHING = re.compile(r"\W*(?:(?:none|n/a|no (?:arg|param)[a-z ]*)\W*)?", re.I)
-# What is written among the entries, and is for the tool as a whole.
+# Notes that appear among the entries, but are about the tool as a whole.
 _NOTE = re.compile(r"Notes?|NOTES?|Important|IMPORTANT|Warning|WARNING|Tip")
 _SENTENCE = re.compile(r"[A-Z][\w']*[,:]? \w+ \w")
 _UNDERLINE = re.compile(r"\s*(?:-{3,}|={3,})")
@@ -36,7 +36,7 @@ _ENTRY = re.compile(
 )
 
 
-class Docs(NamedTuple):
+class Docstring(NamedTuple):
     full: str = ""
     prose: str = ""
     parameters: dict[str, str] = {}  # noqa: RUF012
@@ -54,8 +54,8 @@ class _Section(NamedTuple):
     body: list[str]
 
 
-def parse(docstring: str | None, *, of_class: bool = False) -> Docs:
-    """A class's `Attributes` section counts as its parameters."""
+def parse(docstring: str | None, *, of_class: bool = False) -> Docstring:
+    """Parse a docstring. For a class, the `Attributes` section counts as its parameters."""
     lines = [line.rstrip() for line in inspect.cleandoc(docstring or "").split("\n")]
     kept: list[str | None] = list(lines)
     parameters: dict[str, str] = {}
@@ -74,7 +74,7 @@ def parse(docstring: str | None, *, of_class: bool = False) -> Docs:
             blanks = [None] * (section.end - section.start - 1)
             kept[section.start : section.end] = ["".join(notes), *blanks]
     prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line for line in kept if line is not None))
-    return Docs("\n".join(lines).strip(), prose.strip(), parameters)
+    return Docstring("\n".join(lines).strip(), prose.strip(), parameters)
 
 
 def _indent(line: str) -> int:
@@ -98,7 +98,7 @@ def _opens_section(lines: list[str], index: int) -> bool:
 
 
 def _ends_numpy(lines: list[str], index: int, title: str) -> bool:
-    """At the next section, or at a paragraph that follows the last entry."""
+    """Whether a NumPy section ends here: at the next section, or at prose after its entries."""
     line, before, after = lines[index], lines[index - 1], "".join(lines[index + 1 : index + 2])
     is_prose = not (before or _indent(line) or _indent(after)) and _SENTENCE.match(line)
     return _opens_section(lines, index) or bool(
@@ -130,7 +130,7 @@ def _sections(lines: list[str]) -> Iterator[_Section]:
 
 
 def _end_of_block(lines: list[str], start: int) -> int:
-    """Where the lines that are indented under `lines[start]` end."""
+    """Find the end of the lines that are indented under `lines[start]`."""
     depth = _indent(lines[start])
     later = (i for i in range(start + 1, len(lines)) if lines[i] and _indent(lines[i]) <= depth)
     return next(later, len(lines))
@@ -190,7 +190,7 @@ def _entries(section: _Section) -> dict[str, str]:
 
 
 def _tidy(body: list[str]) -> Iterator[str]:
-    """Google entries as `name: text`, all at one depth, with their other lines under them."""
+    """Rewrite Google entries as `name: text` at one depth, with continuation lines below."""
     depth: int | None = None
     for line in body:
         entry = _ENTRY.match(line.strip())

@@ -19,9 +19,9 @@ _TYPES = {
 def fit(
     schema: Mapping[str, Any], parameters: Mapping[str, Parameter], takes_any_keyword: bool
 ) -> tuple[Parameter, ...]:
-    """A parameter for each of the schema's properties. Raises ValueError where they disagree.
+    """Match each of the schema's properties to a parameter. Raises ValueError on a mismatch.
 
-    One that the function does not hint is checked for its JSON type or its enum, and no further.
+    A parameter with no hint is validated only against its JSON type or its enum.
     """
     properties, required = schema.get("properties", {}), schema.get("required", ())
     if not isinstance(properties, Mapping):

@@ -40,7 +40,7 @@ _PER_REQUEST: Mapping[str, Mapping[str, int]] = {
 
 
 class Breach(NamedTuple):
-    """One limit that one tool is past."""
+    """A limit that a tool exceeds."""
 
     confirmed: bool
     message: str
@@ -48,7 +48,7 @@ class Breach(NamedTuple):
 
 
 def breaches(description: str, schema: Schema, provider: str, strict: bool) -> Iterator[Breach]:
-    """The limits that a tool is past, given its schema in the provider's dialect."""
+    """Yield the limits that a tool exceeds, given its schema in the provider's dialect."""
     if provider == "openai" and len(description) > _MAX_DESCRIPTION:
         yield Breach(
             False,
@@ -108,7 +108,7 @@ def _sizes(nodes: Iterable[Schema]) -> Counter[str]:
 
 
 def _reach(schema: Schema, root: Schema) -> Iterator[Schema]:
-    """Every schema within `schema` or referred to from it, once."""
+    """List each schema that `schema` contains or refers to, once."""
     waiting, seen = [schema], {"#"}
     for each in waiting:
         for node in walk(each):
@@ -119,7 +119,7 @@ def _reach(schema: Schema, root: Schema) -> Iterator[Schema]:
 
 
 def _levels(schema: Schema, root: Schema | None, known: dict[str, int]) -> int:
-    """How deep objects and arrays nest in a strict schema. With `root`, through references too."""
+    """Measure how deep a strict schema nests. With `root`, follow references too."""
     if root is not None and (found := target(root, reference := schema.get("$ref", ""))):
         if reference not in known:
             # A cycle adds nothing: recursion is allowed.
@@ -168,7 +168,7 @@ def _required_cycles(root: Schema) -> Iterator[Breach]:
 
 
 def usage(definition: Schema, provider: str) -> dict[str, int]:
-    """What one tool takes of the limits on a request."""
+    """Count what one tool adds towards each limit on a request."""
     if _PER_REQUEST.get(provider) is not _CLAUDE:
         return {"tools": 1}
     if not definition.get("toolSpec", definition).get("strict"):
@@ -182,7 +182,7 @@ def usage(definition: Schema, provider: str) -> dict[str, int]:
 
 
 def request_problems(provider: str, usages: Iterable[Mapping[str, int]]) -> list[str]:
-    """A warning for each limit that a request with all of these tools would be past."""
+    """Describe each limit that a request with all of these tools would exceed."""
     usages = list(usages)
     warnings = []
     for what, limit in _PER_REQUEST.get(provider, {}).items():

@@ -1,4 +1,4 @@
-"""Makes pydantic's JSON Schema lean, and the same from one version of pydantic to the next."""
+"""Makes pydantic's JSON Schema compact, and stable across versions of pydantic."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
 from . import docstrings
-from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, remarked
+from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, with_comments
 
 Schema = dict[str, Any]
 
@@ -22,7 +22,7 @@ _NAMED = ("properties", "patternProperties")
 
 
 class Generator(GenerateJsonSchema):
-    """Writes no title of its own, and takes fields' descriptions from their class's docstring."""
+    """A schema generator that adds no titles, and describes fields from class docstrings."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -48,37 +48,37 @@ class Generator(GenerateJsonSchema):
         made = super().decimal_schema(schema)
         text = made.get("anyOf", [made])[-1]
         text.pop("pattern", None)
-        text.update(self._remarked(text, schema, DECIMAL))
+        text.update(self._with_comments(text, schema, DECIMAL))
         return made
 
     def date_schema(self, schema: Any) -> Any:
-        return self._remarked(super().date_schema(schema), schema)
+        return self._with_comments(super().date_schema(schema), schema)
 
     def time_schema(self, schema: Any) -> Any:
-        return self._remarked(super().time_schema(schema), schema)
+        return self._with_comments(super().time_schema(schema), schema)
 
     def datetime_schema(self, schema: Any) -> Any:
-        return self._remarked(super().datetime_schema(schema), schema)
+        return self._with_comments(super().datetime_schema(schema), schema)
 
     def timedelta_schema(self, schema: Any) -> Any:
-        return self._remarked(super().timedelta_schema(schema), schema)
+        return self._with_comments(super().timedelta_schema(schema), schema)
 
     def dict_schema(self, schema: Any) -> Any:
         keys = KEYS.get(schema.get("keys_schema", {}).get("type"), "")
-        return self._remarked(super().dict_schema(schema), {}, keys)
+        return self._with_comments(super().dict_schema(schema), {}, keys)
 
     def chain_schema(self, schema: Any) -> Any:
         # A pattern on anything but a bare `str` is a later step, and pydantic shows only the first.
         found = (step.get("schema", {}).get("pattern") for step in schema["steps"][1:])
         patterns = (f"pattern: {getattr(each, 'pattern', each)}" for each in found if each)
-        return self._remarked(super().chain_schema(schema), {}, *patterns)
+        return self._with_comments(super().chain_schema(schema), {}, *patterns)
 
-    def _remarked(self, made: Schema, schema: Any, *remarks: str) -> Schema:
+    def _with_comments(self, made: Schema, schema: Any, *comments: str) -> Schema:
         if self.mode != "validation":
             return made
         phrases = [text for (key, value), text in PHRASES.items() if schema.get(key) == value]
-        given = {key: to_jsonable_python(schema[key]) for key in LIMITS if key in schema}
-        return remarked(made, [*remarks, *phrases, *limits(given)])
+        bounds = {key: to_jsonable_python(schema[key]) for key in LIMITS if key in schema}
+        return with_comments(made, [*comments, *phrases, *limits(bounds)])
 
     def model_schema(self, schema: Any) -> Any:
         return self._of_class(super().model_schema(schema), schema)
@@ -101,9 +101,9 @@ class Generator(GenerateJsonSchema):
         if not config.get("title"):
             made.pop("title", None)
         described: dict[str, str] = {}
-        for each in _lineage(cls):
+        for each in _class_and_bases(cls):
             doc = vars(each).get("__doc__")
-            # A dataclass with no docstring is given its signature for one.
+            # A dataclass with no docstring gets its signature as its docstring.
             if not doc or doc.startswith(f"{each.__name__}("):
                 continue
             docs = docstrings.parse(doc, of_class=True)
@@ -121,12 +121,12 @@ class Generator(GenerateJsonSchema):
         return made
 
 
-def _lineage(cls: type) -> list[type]:
-    """A class and the user's classes that it derives from. A TypedDict's are not in its MRO."""
+def _class_and_bases(cls: type) -> list[type]:
+    """List a class and its user-defined bases. A TypedDict's bases are not in its MRO."""
     bases = cls.__mro__[1:]
     if bases[-2:] == (dict, object):
         direct = [getattr(b, "__origin__", b) for b in getattr(cls, "__orig_bases__", ())]
-        bases = tuple(each for b in direct if isinstance(b, type) for each in _lineage(b))
+        bases = tuple(each for b in direct if isinstance(b, type) for each in _class_and_bases(b))
     ours = ("builtins", "typing", "abc", "pydantic.main", "pydantic.root_model")
     return [each for each in (cls, *bases) if each.__module__ not in ours]
 
@@ -151,8 +151,8 @@ def _ordered(value: Any) -> Any:
     return value.value if isinstance(value, Enum) else value
 
 
-def lean(root: Schema) -> Schema:
-    """A copy with keys in a fixed order, and definitions named for their classes alone."""
+def normalize(root: Schema) -> Schema:
+    """Copy a schema with its keys in a fixed order, and its definitions named by class."""
     definitions = root.get("$defs", {})
     names: dict[str, str] = {}
 
@@ -190,7 +190,7 @@ def _tidy(schema: Any, renamed: Callable[[str], str]) -> Any:
         return schema
     if not LIMITS.keys().isdisjoint(schema):
         # A bound on a union, or after a validator, comes under pydantic's own name for it.
-        schema = remarked({k: v for k, v in schema.items() if k not in LIMITS}, limits(schema))
+        schema = with_comments({k: v for k, v in schema.items() if k not in LIMITS}, limits(schema))
     made: Schema = {}
     for key in sorted(schema, key=_rank):
         value = schema[key]

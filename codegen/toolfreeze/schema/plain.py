@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ..runtime.validation.core import closed
+from ..runtime.validation.core_schemas import closed
 
 _BOUNDS = "ge gt le lt multiple_of"
 _LENGTHS = "min_length max_length"
@@ -49,7 +49,7 @@ class _NotPlain(Exception):
 
 
 def freeze(core_schema: Any) -> tuple[dict[str, Any], bool] | None:
-    """The closed schema as data, and whether it has a union of objects. None if it is not plain."""
+    """Return the schema as data and whether it has a union of objects, or None if not plain."""
     freezer = _Freezer()
     try:
         return freezer.node(closed(core_schema)), freezer.unions > 0 and freezer.objects > 1
@@ -96,7 +96,7 @@ _DEFAULTS = [("extra_behavior", "ignore"), ("microseconds_precision", "truncate"
 
 
 def _data(value: Any) -> Any:
-    """`value`, if JSON gives it back as it is."""
+    """Return `value` if it survives a round trip through JSON. Raises _NotPlain otherwise."""
     if type(value) is list:
         return [_data(item) for item in value]
     if type(value) is dict and all(type(key) is str for key in value):

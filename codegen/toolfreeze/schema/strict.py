@@ -12,7 +12,7 @@ from itertools import chain
 from typing import Any
 
 from ..runtime.providers.subschemas import described, target, walk
-from .constraints import DECIMAL, NAIVE, REMARK
+from .constraints import COMMENT, DECIMAL, NAIVE
 
 Schema = dict[str, Any]
 
@@ -38,7 +38,7 @@ _PATTERN_PARTS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\(\?.", re.DOTALL)
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
-    """What one provider's strict mode can say."""
+    """What one provider's strict mode can express."""
 
     keywords: tuple[str, ...]
     formats: frozenset[str]
@@ -94,7 +94,7 @@ DIALECTS: Mapping[str, Dialect] = {
 
 
 def obstacles(root: Schema, dialect: Dialect) -> Iterator[tuple[str, str]]:
-    """Each parameter that the dialect cannot express, and the first reason why."""
+    """Find each parameter that the dialect cannot express, with the first reason."""
     for name, schema in root.get("properties", {}).items():
         if reason := next(_obstacles(schema, name, root, dialect, (), set()), None):
             yield name, reason
@@ -139,7 +139,7 @@ def _obstacles(
 
 
 def rewritten(root: Schema, dialect: Dialect) -> Schema:
-    """`root`, in which `obstacles` found nothing, in the dialect."""
+    """Rewrite `root` in the dialect. `obstacles` must have found nothing in it."""
     return _Rewriter(root, dialect).result()
 
 
@@ -164,8 +164,8 @@ class _Rewriter:
     def _node(self, schema: Schema, nullable: bool = False) -> Schema:
         rest = {key: value for key, value in schema.items() if key not in _DROPPED}
         node = self._structure(schema, rest)
-        remark = str(rest.pop(REMARK, ""))
-        if remark.startswith(DECIMAL):
+        comment = str(rest.pop(COMMENT, ""))
+        if comment.startswith(DECIMAL):
             rest.setdefault("pattern", _DECIMAL_TEXT)
         moved = {}
         for key, value in rest.items():
@@ -174,7 +174,7 @@ class _Rewriter:
                 key == "default" and "$ref" not in node
             )
             # The formats of times demand a zone, so the model could send nothing that is accepted.
-            if key == "format" and NAIVE in remark:
+            if key == "format" and NAIVE in comment:
                 fits = False
             if fits and self._dialect.keeps(key, value):
                 node[key] = value
@@ -183,7 +183,7 @@ class _Rewriter:
         if nullable and not self._admits_null(schema):
             node = {"anyOf": [*node.get("anyOf", [node]), dict(_NULL)]}
         # A union of one member is that member, which may have a description already.
-        texts = schema.get("description"), node.get("description"), remark and f"({remark})"
+        texts = schema.get("description"), node.get("description"), comment and f"({comment})"
         description = " ".join(filter(None, texts))
         if description := described(description, moved) if moved else description:
             if "$ref" in node and not self._dialect.description_beside_ref:
@@ -192,7 +192,7 @@ class _Rewriter:
         return node
 
     def _structure(self, schema: Schema, rest: Schema) -> Schema:
-        """The part of a node that says what type it is. Takes the keywords used out of `rest`."""
+        """Build the part of a node that states its type, removing the keywords used from `rest`."""
         if "$ref" in schema:
             self._references.append(schema["$ref"])
             return {"$ref": rest.pop("$ref")}
@@ -239,7 +239,7 @@ class _Rewriter:
 
 
 def _tags(root: Schema) -> dict[int, set[str]]:
-    """For the members of unions, by id, the properties that tell them apart.
+    """Map the id of each union member to the properties that discriminate it.
 
     A tag often has a default, but a member cannot be chosen without it: it has to be sent.
     """
@@ -262,7 +262,7 @@ def _tags(root: Schema) -> dict[int, set[str]]:
 
 
 def _tag_values(name: str, objects: list[Schema], root: Schema) -> set[str]:
-    """The values that a property has among `objects`; none, unless every one enumerates them."""
+    """Collect a property's values across `objects`, if every one of them enumerates it."""
     found: set[str] = set()
     for each in objects:
         for option in _alternatives(each["properties"].get(name, {}), root):
@@ -273,7 +273,7 @@ def _tag_values(name: str, objects: list[Schema], root: Schema) -> set[str]:
 
 
 def _alternatives(schema: Schema, root: Schema) -> Iterator[Schema]:
-    """What `schema` may be, with references followed and unions opened."""
+    """List the alternatives of `schema`, following references and flattening unions."""
     waiting, seen = [schema], set()
     for each in waiting:
         if isinstance(each, dict) and id(each) not in seen:
@@ -297,7 +297,7 @@ def _union(members: list[Schema]) -> Schema:
 
 
 def _choice(values: list[Any], constant: bool) -> Schema:
-    """An enum with a type, or a union of them: strict modes want a type on everything."""
+    """Build a typed enum, or a union of them: strict modes need a type on every node."""
     by_type: dict[str, list[Any]] = {}
     for value in values:
         by_type.setdefault(_JSON_TYPES[type(value)], []).append(value)
@@ -326,7 +326,7 @@ def _has_type(schema: Schema, kind: str) -> bool:
 
 
 def _items(schema: Schema) -> list[Any]:
-    """The schemas of an array's items. Those past a tuple's last count only if there can be any."""
+    """List the schemas of an array's items, with a tuple's extra items if it allows any."""
     leading = schema.get("prefixItems", [])
     rest = schema.get("items", True)
     closed = rest is False or (leading and schema.get("maxItems") == len(leading))

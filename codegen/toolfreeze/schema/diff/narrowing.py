@@ -1,6 +1,6 @@
 """Finds where one version of a schema allows a value that the other refuses.
 
-It errs one way only: where it finds no gap there is none, and what it cannot prove is a gap.
+It is conservative: if it finds no gap there is none, and what it cannot prove counts as a gap.
 """
 
 import math
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from ..constraints import REMARK
+from ..constraints import COMMENT
 from .shapes import (
     Document,
     Schema,
@@ -23,7 +23,7 @@ from .shapes import (
 
 _MAX_SHOWN = 8
 _SIZES = {"string": "Length", "array": "Items", "object": "Properties"}
-# The keywords with a rule of their own below. Any other has to stand unchanged.
+# The keywords with a rule of their own below. Any other must be unchanged.
 _UNDERSTOOD = {
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern"),
     *(end + size for end in ("min", "max") for size in _SIZES.values()),
@@ -34,21 +34,21 @@ _UNDERSTOOD = {
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """One difference, at a path such as `.filters[].field`, worded from old to new."""
+    """One difference, at a path such as `.filters[].field`, described from old to new."""
 
     path: str
     message: str
-    # Where it was found: a definition that many paths reach is told once, by the shortest.
+    # Where it was found: a definition that many paths reach is reported once, by the shortest.
     origin: Hashable = None
 
 
 def lost(old: Schema, new: Schema) -> list[Gap]:
-    """What `old` allows and `new` may not. A property that is gone always counts."""
+    """Find what `old` allows and `new` may not. A removed property always counts."""
     return _Inclusion(old, new, inner_is_old=True).find()
 
 
 def gained(old: Schema, new: Schema) -> list[Gap]:
-    """What `new` allows and `old` may not. A property that is gone always counts."""
+    """Find what `new` allows and `old` may not. A removed property always counts."""
     return _Inclusion(new, old, inner_is_old=False).find()
 
 
@@ -129,7 +129,7 @@ class _Inclusion:
             else:
                 misfits.append((shape, tried))
         for shape, tried in misfits:
-            # A member that changed is told field by field, and one that came or went as a whole.
+            # A member that changed is reported field by field; one added or removed, as a whole.
             if near := [gaps for choice, gaps in tried if id(choice) not in taken]:
                 yield from min(near, key=len)
             elif names := shape.rules.get("properties") if shape.type == "object" else None:
@@ -181,7 +181,7 @@ class _Inclusion:
             group = group_of(keyword)
             ours, theirs = ({k: rules[k] for k in group if k in rules} for rules in (inner, outer))
             if not self._same(ours, theirs):
-                if keyword in ("format", REMARK):
+                if keyword in ("format", COMMENT):
                     yield self._moved(inner, outer, keyword)
                 else:
                     yield Gap("", f"{keyword} changed, and cannot be compared")
@@ -236,7 +236,7 @@ class _Inclusion:
                     yield Gap(path, f"is {now} required")
                 yield from gaps
             elif name in old.get("properties", ()):
-                # An open object would still take it, and then drop it in silence.
+                # An open object would still accept it, and then silently drop it.
                 yield Gap(path, "removed")
             elif gaps or demanded:
                 if name in new.get("required", ()):
@@ -269,7 +269,7 @@ class _Inclusion:
 def _floor(
     rules: dict[str, Any], keywords: list[str], sign: int, whole: bool
 ) -> tuple[float, bool]:
-    """A bound and whether it is left out. An upper one is negated, so greater is always tighter."""
+    """Return a bound and whether it is exclusive. Upper ones are negated: greater is tighter."""
     bounds = [(-math.inf, False)]
     for keyword, exclusive in zip(keywords, (False, True), strict=True):
         if keyword in rules:

@@ -14,7 +14,7 @@ _TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
 _WORDING = {"description", "title", "examples", "deprecated", "readOnly", "writeOnly"}
 _INERT = {"default", "$defs", "definitions", "$schema"}
 _COMPOSING = {"$ref", "allOf", "anyOf", "oneOf", "discriminator"}
-# What these allow depends on more than the shape in which they stand.
+# What these allow depends on more than the shape that holds them.
 _CONTEXTUAL = {"unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$id"}
 # The keywords of a group mean something only together.
 _GROUPS = (
@@ -58,17 +58,17 @@ class Shape:
 
 
 def is_wording(keyword: str) -> bool:
-    """Whether a keyword speaks to the reader and allows or refuses nothing."""
+    """Whether a keyword is only documentation, with no effect on validation."""
     return keyword in _WORDING or keyword.startswith("x-")
 
 
 def canonical(value: Any) -> str:
-    """Text that is the same for the same JSON. Python's `==` would take `true` for `1`."""
+    """Serialize JSON for comparison. Python's `==` would take `true` for `1`."""
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
 def group_of(keyword: str) -> set[str]:
-    """A keyword and those on which its meaning depends."""
+    """Return a keyword and those on which its meaning depends."""
     return next((group for group in _GROUPS if keyword in group), {keyword})
 
 
@@ -81,7 +81,7 @@ class Document:
         self._flat: dict[tuple[int, bool], list[dict[str, Any]]] = {}
 
     def target(self, reference: Any) -> Schema | None:
-        """What a reference points to, if that is in this document."""
+        """Resolve a reference, if its target is in this document."""
         start, *steps = str(reference).split("/")
         node: Any = self.root if start == "#" else None
         for step in steps:
@@ -90,11 +90,11 @@ class Document:
         return node if isinstance(node, dict | bool) else None
 
     def shapes(self, schema: Schema, exact: bool) -> list[Shape]:
-        """The shapes that `schema` allows. Unless `exact`, they may allow more than it does."""
+        """List the shapes that `schema` allows. Unless `exact`, they may allow more."""
         return [shape for rules in self._flatten(schema, exact) for shape in _by_type(rules)]
 
     def fingerprint(self, schema: Schema) -> str:
-        """Text that is the same for schemas that differ only in wording or definitions' names."""
+        """Serialize a schema, ignoring documentation and the names of definitions."""
         references: list[str] = []
 
         def bare(node: Any) -> Any:
@@ -126,7 +126,7 @@ class Document:
         return canonical(parts)
 
     def _flatten(self, schema: Schema, exact: bool) -> list[dict[str, Any]]:
-        """Alternatives, each a set of keywords with no reference or union at its top."""
+        """List the alternatives, each a set of keywords with no top-level reference or union."""
         if isinstance(schema, bool):
             return [{}] if schema else []
         if (id(schema), exact) not in self._flat:
@@ -146,14 +146,14 @@ class Document:
         return self._flat[id(schema), exact]
 
     def _parts(self, schema: dict[str, Any], exact: bool) -> Iterable[list[dict[str, Any]]]:
-        """The unions of which a value must fit every one."""
+        """List the unions that a value must all match."""
         if "$ref" in schema:
             if (target := self.target(schema["$ref"])) is None:
                 raise Undecided(f"the reference {schema['$ref']}")
             yield self._flatten(target, exact)
         for each in schema.get("allOf", ()):
             yield self._flatten(each, exact)
-        # A tag that is demanded beside a union tells its members apart, though they default it.
+        # A tag required beside a union discriminates its members, even if they default it.
         demand = {"required": list(schema.get("required", ()))}
         if "discriminator" in schema:
             demand["required"].append(schema["discriminator"]["propertyName"])
@@ -177,7 +177,7 @@ class Document:
 
 
 def telling_tag(first: Document, one: Shape, second: Document, other: Shape) -> str | None:
-    """A property whose listed values show that no object has both shapes."""
+    """Find a property whose enumerated values prove that two shapes are disjoint."""
     if not one.type == other.type == "object":
         return None
     ours, theirs = one.rules.get("properties", {}), other.rules.get("properties", {})
@@ -211,7 +211,7 @@ def _check_form(schema: Any) -> None:
 
 
 def _merge(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
-    """The keywords that allow just what both sets do."""
+    """Merge two sets of keywords into one that allows their intersection."""
     merged = one | other
     for key in other:
         if key == "required":

@@ -1,4 +1,4 @@
-"""Finds the differences between two schemas that allow or refuse nothing: wording and defaults."""
+"""Finds the differences between two schemas that do not affect validation: wording and defaults."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ class Note:
 
 
 def notes(old: Schema, new: Schema) -> Iterator[Note]:
-    """Walks both schemas in step, and visits a shared definition once, by its shortest path."""
+    """Walk both schemas in step, visiting a shared definition once, by its shortest path."""
     documents = Document(old), Document(new)
     queue: deque[tuple[str, Any, Any]] = deque([("", old, new)])
     # The nodes are kept, so that no other can take their ids.
@@ -47,7 +47,7 @@ def _followed(document: Document, node: dict[str, Any]) -> dict[str, Any]:
 
 
 def _children(document: Document, node: dict[str, Any]) -> dict[tuple[str, str], Any]:
-    """The schemas below a node, by their step in a path and a label for members of a union."""
+    """Map a node's subschemas by their path step, and a label for members of a union."""
     children = _fields(node)
     members = [each for key in ("anyOf", "oneOf") for each in _list(node, key)]
     members = [each for each in members if isinstance(each, dict) and each.get("type") != "null"]

@@ -1,30 +1,30 @@
-"""Writes a file so that nobody can see it half-written."""
+"""Reads files, and writes them atomically."""
 
 import contextlib
 import os
 
-SCRATCH = ".toolfreeze-tmp"
+TEMP_SUFFIX = ".toolfreeze-tmp"
 
 
 def stage(folder: str, data: bytes) -> str:
-    """Writes `data` to a new scratch file in `folder`, and gives its path."""
+    """Write `data` to a new temporary file in `folder`, and return its path."""
     os.makedirs(folder, exist_ok=True)
-    scratch = os.path.join(folder, os.urandom(8).hex() + SCRATCH)
+    temporary = os.path.join(folder, os.urandom(8).hex() + TEMP_SUFFIX)
     try:
-        with open(scratch, "wb") as stream:
+        with open(temporary, "wb") as stream:
             stream.write(data)
     except BaseException:
-        discard(scratch)
+        discard(temporary)
         raise
-    return scratch
+    return temporary
 
 
 def replace(path: str, data: bytes) -> None:
-    scratch = stage(os.path.dirname(path), data)
+    temporary = stage(os.path.dirname(path), data)
     try:
-        os.replace(scratch, path)
+        os.replace(temporary, path)
     finally:
-        discard(scratch)
+        discard(temporary)
 
 
 def discard(path: str) -> None:
@@ -33,7 +33,7 @@ def discard(path: str) -> None:
 
 
 def read(path: str) -> bytes | None:
-    """A file's bytes, or None if there is no such file."""
+    """Return a file's bytes, or None if there is no such file."""
     try:
         with open(path, "rb") as stream:
             return stream.read()

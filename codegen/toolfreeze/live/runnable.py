@@ -1,4 +1,4 @@
-"""Makes a runnable tool of a live function, with the schema and validator that source gives."""
+"""Makes a runnable tool of a live function, with the schema and validator of a frozen one."""
 
 import copy
 import inspect
@@ -13,13 +13,13 @@ from ..runtime.support import fields_of
 from ..runtime.table import Tool
 from ..runtime.validation.adapter import ModelValidator
 from ..runtime.validation.arguments import Validator
-from ..runtime.validation.core import closed
+from ..runtime.validation.core_schemas import closed
 from ..schema.describe import Description, describe, describe_output
 from . import hints
 
 
 def described(spec: ToolSpec) -> Description:
-    """Raises FunctionSchemaError."""
+    """Build the schemas of a live spec. Raises FunctionSchemaError."""
     try:
         try:
             return describe(spec, describe_output(spec.returns))
@@ -28,14 +28,14 @@ def described(spec: ToolSpec) -> Description:
                 hints.complete(hint)
             return describe(spec, describe_output(spec.returns))
     except Exception as problem:
-        said = str(problem).partition("\n\n")[0]
-        raise FunctionSchemaError(f"{spec.name} has no schema: {said}") from problem
+        reason = str(problem).partition("\n\n")[0]
+        raise FunctionSchemaError(f"{spec.name} has no schema: {reason}") from problem
 
 
 def entry_of(
     function: Callable[..., Any], spec: ToolSpec, description: Description | None = None
 ) -> tuple[dict[str, Any], Tool]:
-    """A record and its tool, for a MemoryTable. `description` is `described(spec)`, if at hand."""
+    """Build a record and its tool for a MemoryTable. `description` is `described(spec)`."""
     record, core_schema, omissible, _ = description or described(spec)
     kind, schema = (ModelValidator, core_schema) if spec.model else (Validator, closed(core_schema))
     validator = kind(spec.name, schema, lambda: record["input_schema"], True)
@@ -44,9 +44,11 @@ def entry_of(
     positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
 
     def invoke(arguments: Any, /, **hidden: Any) -> Any:
-        given = fields_of(arguments) if spec.model else arguments
-        fresh = {name: copy.deepcopy(value) for name, value in mutable.items() if name not in given}
-        keywords = dict.fromkeys(omissible) | fresh | given | hidden
+        values = fields_of(arguments) if spec.model else arguments
+        fresh = {
+            name: copy.deepcopy(value) for name, value in mutable.items() if name not in values
+        }
+        keywords = dict.fromkeys(omissible) | fresh | values | hidden
         return function(*[keywords.pop(each.name, each.default) for each in positional], **keywords)
 
     return record, Tool(

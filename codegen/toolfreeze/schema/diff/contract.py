@@ -1,11 +1,11 @@
 """Sorts each change between two versions of a tool table: breaking, compatible or wording."""
 
 import json
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from ...runtime import options
 from ...runtime.errors import FunctionSchemaError
 from ...runtime.frozen import check_format
 from .narrowing import gained, lost
@@ -25,9 +25,6 @@ _FIELDS: dict[str, Any] = {
     "output_schema": dict | None,
     "options": dict | None,
 }
-# The value of each hint that promises something. Clients skip a prompt or retry on its strength.
-_PROMISES = {"read_only": True, "idempotent": True, "destructive": False, "open_world": False}
-_HARMLESS = {"strict", "retries", "cacheable", "cache_ttl", "thread_safe"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +38,7 @@ class Change:
 
 
 def read_records(data: bytes, where: str) -> list[Record]:
-    """The records in a tools.json. Raises FunctionSchemaError if it is anything else."""
+    """Read the records in a tools.json. Raises FunctionSchemaError if it is anything else."""
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as problem:
@@ -62,7 +59,7 @@ def read_records(data: bytes, where: str) -> list[Record]:
 
 
 def compare(old: Iterable[Record], new: Iterable[Record]) -> list[Change]:
-    """Every change, by tool and then gravest first. What cannot be decided is breaking."""
+    """List every change by tool, most severe first. An undecidable change counts as breaking."""
     before, after = ({record["name"]: record for record in records} for records in (old, new))
     changes = []
     for name in sorted(before.keys() | after.keys()):
@@ -71,12 +68,12 @@ def compare(old: Iterable[Record], new: Iterable[Record]) -> list[Change]:
         elif name not in before:
             changes.append(Change(name, "compatible", "", "tool added"))
         else:
-            # A change such as a new pattern both loses and gains values: it is told once.
-            gravest: dict[tuple[str, str], Kind] = {}
+            # A change such as a new pattern both loses and gains values: report it once.
+            worst: dict[tuple[str, str], Kind] = {}
             findings = _tool(before[name], after[name])
             for kind, place, message in sorted(findings, key=lambda each: KINDS.index(each[0])):
-                gravest.setdefault((place, message), kind)
-            changes += (Change(name, kind, *what) for what, kind in gravest.items())
+                worst.setdefault((place, message), kind)
+            changes += (Change(name, kind, *what) for what, kind in worst.items())
     return changes
 
 
@@ -102,7 +99,7 @@ def _tool(old: Record, new: Record) -> Iterator[_Finding]:
 def _schema(side: str, old: Schema, new: Schema) -> list[_Finding]:
     if canonical(old) == canonical(new):
         return []
-    # A caller is hurt by input that is no longer taken, and by output that it has never met.
+    # A caller breaks on input that is no longer accepted, and on output that is new to it.
     harmful, harmless = (lost, gained) if side == "input" else (gained, lost)
     found: list[_Finding] = []
     found += (("breaking", side + gap.path, gap.message) for gap in harmful(old, new))
@@ -123,28 +120,7 @@ def _options(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[_Findin
         before, after = old.get(option), new.get(option)
         if canonical(before) != canonical(after):
             texts = (None if value is None else canonical(value) for value in (before, after))
-            yield _option_kind(option, before, after), "options", _moved(option, *texts)
-
-
-def _option_kind(option: str, before: Any, after: Any) -> Kind:
-    match option, before, after:
-        case "title", _, _:
-            return "wording"
-        case "requires_confirmation", _, _:
-            # With nobody to ask, the call does not run.
-            breaks = bool(after and not before)
-        case "timeout", int() | float() | None, int() | float() | None:
-            breaks = (after or math.inf) < (before or math.inf)
-        # `select` would lose a tool that has lost its tag or category.
-        case "tags", list() | None, list() | None:
-            breaks = any(tag not in (after or ()) for tag in before or ())
-        case "category", _, _:
-            breaks = before is not None
-        case _ if option in _PROMISES:
-            breaks = before is _PROMISES[option]
-        case _:
-            breaks = option not in _HARMLESS
-    return "breaking" if breaks else "compatible"
+            yield options.severity(option, before, after), "options", _moved(option, *texts)
 
 
 def _moved(what: str, before: str | None, after: str | None) -> str:

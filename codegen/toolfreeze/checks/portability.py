@@ -1,0 +1,58 @@
+"""Rules about what providers accept in one tool's definition."""
+
+import re
+from collections.abc import Iterator
+
+from ..discover.options import ToolOptions
+from .rule import Rule, Violation
+from .samples import TITLE_DOC, sample
+
+_PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+
+UNPORTABLE_NAME = Rule(
+    code="TF302",
+    name="unportable-name",
+    level="fatal",
+    explanation="Some providers accept only a name of up to 64 ASCII letters, digits, `_` and `-` "
+    "that starts with a letter or `_`.",
+    remedy="Give the tool such a name with `name=`, or under `options`.",
+    bad=sample(above="@tool(name='find a book')"),
+    good=sample(above="@tool(name='find_book')"),
+)
+
+
+@UNPORTABLE_NAME.checks(ToolOptions)
+def check_name(options: ToolOptions) -> Iterator[Violation]:
+    if not _PORTABLE_NAME.fullmatch(options.name):
+        yield Violation(f"the name {options.name!r} is not one that every provider accepts")
+
+
+# `schema.dialects` detects these three while it converts a schema to a provider's dialect.
+NOT_STRICT = Rule(
+    code="TF501",
+    name="not-strict",
+    level="fatal",
+    explanation="The provider's strict mode cannot express a parameter's schema.",
+    remedy="Change the parameter's type, or opt the tool out with `@tool(strict=False)`.",
+    bad=sample("title: dict[str, str]", doc=TITLE_DOC),
+    good=sample("title: dict[str, str]", above="@tool(strict=False)", doc=TITLE_DOC),
+    settings="strict = true",
+)
+
+PROVIDER_LIMIT = Rule(
+    code="TF502",
+    name="provider-limit",
+    level="error",
+    explanation="The tool exceeds a limit that the provider documents, so a request with it would "
+    "fail.",
+    remedy="Make the schema smaller, or opt the tool out of `strict`.",
+)
+
+UNCONFIRMED_LIMIT = Rule(
+    code="TF503",
+    name="unconfirmed-limit",
+    level="warning",
+    explanation="The tool exceeds a limit that users of the provider have reported, but that the "
+    "provider does not document.",
+    remedy="Try the tool with that provider, and ignore this rule if it works.",
+)

@@ -1,0 +1,82 @@
+"""Turns violations into diagnostics: places each one, and drops those that the user silenced."""
+
+import os
+
+from ..model.diagnostics import Diagnostic, Location
+from ..settings import Settings
+from ..source.errors import SourceError
+from ..source.modules import File, Modules
+from ..source.nodes import FunctionDef, Node
+from ..source.text import Position
+from . import rules
+from .rule import Rule
+
+_MAX_EXCERPT = 300
+
+
+class FileReporter:
+    """Makes the diagnostics that point into one file."""
+
+    def __init__(self, settings: Settings, modules: Modules, file: File) -> None:
+        self.ignored = frozenset(settings.ignore)
+        self._modules = modules
+        self._file = file
+        self._path = os.path.relpath(file.path, settings.folder).replace(os.sep, "/")
+
+    def location_at(self, position: Position) -> Location:
+        try:
+            lines = self._modules.text(self._file).lines
+        except SourceError:
+            lines = []
+        excerpt = lines[position.line - 1] if position.line <= len(lines) else ""
+        return Location(self._path, *position, excerpt[:_MAX_EXCERPT])
+
+    def location_of(self, node: Node | None) -> Location:
+        """Locate a node, or the file as a whole."""
+        if node is None:
+            return Location(self._path)
+        return self.location_at(self._modules.text(self._file).position(node))
+
+    def pragmas_at(self, line: int) -> set[str]:
+        return self._modules.pragmas(self._file).at(line)
+
+    def pragmas_of(self, function: FunctionDef) -> set[str]:
+        return self._modules.pragmas(self._file).of(function)
+
+    def diagnostic(self, rule: Rule, message: str, node: Node | None) -> Diagnostic | None:
+        """Report a violation that belongs to no tool. Return None if it is silenced."""
+        location = self.location_of(node)
+        pragmas = self.pragmas_at(location.line) if node else set()
+        if "skip" in pragmas or rule.is_ignored(self.ignored | pragmas):
+            return None
+        return rule.diagnostic(message, location)
+
+
+class ToolReporter:
+    """Collects the diagnostics of one tool."""
+
+    def __init__(self, file: FileReporter, function: FunctionDef, source: str) -> None:
+        self.diagnostics: list[Diagnostic] = []
+        self.location = file.location_of(function)
+        self.pragmas = file.pragmas_of(function)
+        self._file = file
+        self._params = {param.name: param for param in function.params}
+        self._source = source
+
+    @property
+    def failed(self) -> bool:
+        return any(each.severity == "error" for each in self.diagnostics)
+
+    def add(self, rule: Rule, message: str, parameter: str | None = None) -> None:
+        """Report a violation at one of the tool's parameters, or else at its name."""
+        param = self._params.get(parameter or "")
+        location = self._file.location_of(param) if param else self.location
+        ignored = self._file.ignored | self.pragmas | self._file.pragmas_at(location.line)
+        diagnostic = rule.diagnostic(message, location, self._source)
+        if not rule.is_ignored(ignored) and diagnostic not in self.diagnostics:
+            self.diagnostics.append(diagnostic)
+
+    def check(self, subject: object) -> None:
+        """Run the checks for one stage's view of the tool."""
+        for rule, violation in rules.violations(subject):
+            self.add(rule, violation.message, violation.parameter)
