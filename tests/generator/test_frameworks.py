@@ -131,15 +131,25 @@ def test_a_timeout_is_kept(head, decorator, freeze):
         (PYDANTIC_AI, "box = FunctionToolset(requires_approval=True)\n@box.tool_plain"),
         (
             PYDANTIC_AI,
-            "def make():\n b = FunctionToolset(requires_approval=True)\n return b\nbox = make()\n@box.tool_plain",
+            "def make():\n"
+            "    made = FunctionToolset(requires_approval=True)\n"
+            "    return made\n"
+            "box = make()\n"
+            "@box.tool_plain",
         ),
         (
             PYDANTIC_AI,
-            "class Box(FunctionToolset):\n def __init__(self): super().__init__(requires_approval=True)\nbox = Box()\n@box.tool_plain",
+            "class Box(FunctionToolset):\n"
+            "    def __init__(self): super().__init__(requires_approval=True)\n"
+            "box = Box()\n"
+            "@box.tool_plain",
         ),
         (
             PYDANTIC_AI,
-            "class App:\n def __init__(self): self.box = FunctionToolset(requires_approval=True)\napp = App()\n@app.box.tool_plain",
+            "class App:\n"
+            "    def __init__(self): self.box = FunctionToolset(requires_approval=True)\n"
+            "app = App()\n"
+            "@app.box.tool_plain",
         ),
     ],
     ids=lambda x: x[:40],
@@ -272,19 +282,42 @@ def test_an_argument_model_may_describe_the_tool_and_hide_a_field(freeze):
         ("import fastmcp.dependencies as di", "secret: dict = di.CurrentHeaders()"),
         ("import mcp.server.mcpserver as sdk", "*, secret: sdk.Context"),
         ("if TYPE_CHECKING:\n from agents import RunContextWrapper", "secret: 'RunContextWrapper'"),
-        ("from agents.tool_context import ToolContext\nC = ToolContext[int]", "secret: Optional[C]"),
+        (
+            "from agents.tool_context import ToolContext\nC = ToolContext[int]",
+            "secret: Optional[C]",
+        ),
         ("from pydantic_ai import RunContext", "secret: RunContext[int]"),
         ("from langchain_core.tools import *", "secret: Annotated[str, InjectedToolCallId]"),
-        ("from langgraph.prebuilt import InjectedState", "secret: Annotated[str, InjectedState('a')]"),
+        (
+            "from langgraph.prebuilt import InjectedState",
+            "secret: Annotated[str, InjectedState('a')]",
+        ),
         ("from langgraph.prebuilt import ToolRuntime", "secret: ToolRuntime"),
-        ("from fastmcp.dependencies import Depends\ndef _me(): return Depends(str)", "secret: str = _me()"),
-        ("from fastmcp import Context\nfrom typing import NewType\nC = NewType('C', Context)", "secret: C"),
-        ("from fastmcp import Context\nfrom typing import TypeVar\nC = TypeVar('C', bound=Context)", "secret: C"),
-        ("from fastmcp import Context\nfrom typing import TypeVar\nT = TypeVar('T')\nMaybe = Optional[T]", "secret: Maybe[Context]"),
+        (
+            "from fastmcp.dependencies import Depends\ndef _me(): return Depends(str)",
+            "secret: str = _me()",
+        ),
+        (
+            "from fastmcp import Context\nfrom typing import NewType\nC = NewType('C', Context)",
+            "secret: C",
+        ),
+        (
+            "from fastmcp import Context\n"
+            "from typing import TypeVar\n"
+            "C = TypeVar('C', bound=Context)",
+            "secret: C",
+        ),
+        (
+            "from fastmcp import Context\n"
+            "from typing import TypeVar\n"
+            "T = TypeVar('T')\n"
+            "Maybe = Optional[T]",
+            "secret: Maybe[Context]",
+        ),
         ("from toolfreeze import Injected\nUser = Injected[str]", "secret: User"),
     ],
     ids=lambda x: x[-30:],
-)  # fmt: skip
+)
 def test_the_model_cannot_see_or_set_a_hidden_parameter(imports, parameter, future, freeze):
     head = f"{future}\nfrom typing import TYPE_CHECKING, Annotated, Optional\n{imports}"
     tools, _ = freeze(f"{head}\ndef peek(a: int, {parameter}) -> str:\n 'Peek.'\n return secret")
@@ -314,7 +347,7 @@ def test_the_context_of_a_vendored_framework_is_hidden(project):
     assert project.records()["f"]["input_schema"]["properties"] == {}
 
 
-def test_an_async_twin_answers_async_calls(freeze):
+def test_an_async_variant_answers_async_calls(freeze):
     source = """
         def fetch(key: str) -> str:
             "Fetch."

@@ -106,7 +106,7 @@ def test_a_loop_that_cannot_be_followed(rows, found):
     assert found(f"for name, f in {rows}: server.add_tool(f)") == [("TF405", None)]
 
 
-def test_each_remark_has_its_own_line(project):
+def test_each_unfollowed_call_has_its_own_line(project):
     source = "server.add_tool(f)\nserver.add_tool(double)\nserver.add_tool(\n    f\n)"
     found = project.write({"t.py": HEAD + source}).configure(sources=["t.py"]).diagnostics()
     assert [each["line"] for each in found if each["code"] == "TF405"] == [10, 12]
@@ -167,7 +167,12 @@ def test_a_lambda_that_registers_must_be_listed(found):
 
 
 def test_two_parameters_cannot_share_an_alias(found):
-    source = "from pydantic import Field\n@server.tool()\ndef g(x: int = Field(alias='y'), y: int = 1) -> int:\n 'G.'"
+    source = """
+        from pydantic import Field
+        @server.tool()
+        def g(x: int = Field(alias="y"), y: int = 1) -> int:
+            "G."
+    """
     assert found(source) == [("TF207", "t:g")]
 
 

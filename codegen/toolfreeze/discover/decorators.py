@@ -1,84 +1,133 @@
-"""Judges a tool's other decorators: what they supply, and whether they can be trusted."""
+"""Reads what a tool's decorators do to its signature, its name and its docstring."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from ..evaluate.names import Either, Member, Names, Symbol, same_thing
-from ..evaluate.scopes import Binding, ProgramPoint, Scope, own_calls
-from ..model.diagnostics import Report
-from ..source.nodes import Expr, Statement, callee, calls, dotted
-from .candidates import Candidate
+from ..evaluate.scopes import (
+    AssignBinding,
+    DefinitionBinding,
+    FunctionBinding,
+    ParamBinding,
+    ProgramPoint,
+    Scope,
+)
+from ..source import nodes
+from ..source.nodes import Assign, Attribute, Call, Constant, Expr, Name, Statement, Subscript
+from ..source.walk import callee, calls, dotted, last_name, own_calls, walk
+from .arguments import returned_by
+from .candidates import Candidate, Decorator
+
+Binder = Literal["method", "staticmethod", "classmethod"]
 
 _SIGNATURE = ("__signature__", "__annotations__")
-_BINDERS = ("builtins.staticmethod", "builtins.classmethod")
+_BINDERS: dict[str, Binder] = {
+    "builtins.staticmethod": "staticmethod",
+    "builtins.classmethod": "classmethod",
+}
 _MAX_CALLS_DEEP = 4
 
 
+@dataclass(frozen=True)
+class Wrapper:
+    """A function that a project's decorator returns, and one of its calls of the tool.
+
+    Attributes:
+        passes: The keywords that it passes to the tool on every call.
+    """
+
+    node: nodes.FunctionDef
+    passes: tuple[str, ...]
+
+    @property
+    def takes_only_args(self) -> bool:
+        """Whether its only parameter is `*args`."""
+        return [param.kind for param in self.node.params] == ["*"]
+
+
+@dataclass(frozen=True)
+class DecoratorFacts:
+    """What the source and the `wrappers` setting say of one decorator.
+
+    Attributes:
+        supplies: The parameters that `wrappers` lists for it, or None if it is not listed.
+        sets_signature: Whether it, being unlisted, changes `__signature__` or `__annotations__`.
+        wrappers: What it returns, if it is an unlisted function of the project.
+        above_marker: A marker below it that gives it an object in place of the function.
+    """
+
+    name: str
+    supplies: Sequence[str] | None = None
+    sets_signature: bool = False
+    wrappers: tuple[Wrapper, ...] = ()
+    above_marker: str | None = None
+
+
 class Decorators:
+    """Reads the source of the project's decorators."""
+
     def __init__(self, names: Names, wrappers: Mapping[str, Sequence[str]]) -> None:
         self._names = names
-        self._wrappers = wrappers
-        self._rewriters: dict[Binding, bool] = {}
+        self._listed = wrappers
+        self._sets_signature_cache: dict[DefinitionBinding, bool] = {}
 
-    def supplied(self, found: Candidate, report: Report) -> set[str]:
-        """The parameters that the tool's decorators pass themselves. Reports the unsafe ones."""
-        supplied: set[str] = set()
-        if any(map(found.assigned, _SIGNATURE)):
-            declared = self._declared(found.function, None)
-            supplied.update(declared or ())
-            if declared is None:
-                report(
-                    "signature-rewritten",
-                    "its signature is assigned to: list under `wrappers` the parameters that "
-                    f"this removes, as {found.function.dotted!r} = [...]",
-                )
-        for index, ((expr, point), marker) in enumerate(found.decorators):
-            expr, point = self._names.expand(expr, point)
-            symbol = self._names.symbol(callee(expr), point)
-            name = symbol.dotted if symbol else dotted(callee(expr)) or "a decorator"
-            declared = self._declared(symbol, dotted(callee(expr)))
-            if declared is not None:
-                supplied.update(declared)
-            elif symbol and self._rewrites(symbol):
-                report("signature-rewritten", _rewritten(name))
-            elif isinstance(symbol, Binding) and symbol.kind == "def" and not marker:
-                takes = [param["name"] for param in found.function.node["params"]]
-                for wrapper, call in _wrappers(symbol, expr[0] == "call"):
-                    _judge(wrapper, call, name, takes, report)
-            below = (each for _, each in found.decorators[index + 1 :] if each and each.name)
-            wrapped = next((each for each in below if each.returns_object), None)
-            if wrapped and not marker and name not in _BINDERS:
-                report(
-                    "decorator-above-marker",
-                    f"@{name} is given the object that @{wrapped.written} returns, not the "
-                    "function, so frozen calls would pass it by: move it below",
-                )
-        return supplied
+    def facts(self, candidate: Candidate) -> tuple[DecoratorFacts, ...]:
+        """Describe each of a candidate's decorators, outermost first."""
+        decorators = candidate.decorators
+        return tuple(
+            self._facts(each, decorators[index + 1 :]) for index, each in enumerate(decorators)
+        )
 
-    def setter(self, found: Candidate, attribute: str) -> str | None:
-        """A decorator of the project, below any marker, that gives `attribute` a new value."""
-        for (expr, point), marker in reversed(found.decorators):
+    def assigned_signature(self, candidate: Candidate) -> DecoratorFacts | None:
+        """Describe an assignment to the function's own signature, which acts as a decorator."""
+        if not any(map(candidate.assigned, _SIGNATURE)):
+            return None
+        supplies = self._supplies(candidate.function, None)
+        return DecoratorFacts(candidate.function.dotted, supplies, supplies is None)
+
+    def setter(self, candidate: Candidate, attribute: str) -> str | None:
+        """Return a decorator of the project, below any marker, that changes `attribute`."""
+        for expr, point, marker in reversed(candidate.decorators):
             if marker:
                 break
             symbol = self._names.symbol(callee(expr), point)
-            if isinstance(symbol, Binding) and symbol.kind == "def":
+            if isinstance(symbol, FunctionBinding):
                 assigned = (each for s in _scopes(symbol.inner) for each in s.attributes.values())
                 values = (each[attribute] for each in assigned if attribute in each)
                 if not all(self._is_copy(*value, (attribute,)) for value in values):
                     return symbol.dotted
         return None
 
-    def binder(self, found: Candidate) -> str | None:
-        """`staticmethod` or `classmethod`, if the function is one."""
-        for (expr, point), _ in found.decorators:
+    def binder(self, candidate: Candidate) -> Binder | None:
+        """Return the kind of method that the function is, if it is one."""
+        for expr, point, _ in candidate.decorators:
             symbol = self._names.symbol(expr, point)
             if symbol and symbol.dotted in _BINDERS:
-                return symbol.dotted.removeprefix("builtins.")
-        return None
+                return _BINDERS[symbol.dotted]
+        return "method" if candidate.function.point.scope.kind == "class" else None
 
-    def _declared(self, symbol: Symbol | None, written: str | None) -> Sequence[str] | None:
-        for name, parameters in self._wrappers.items():
+    def _facts(self, decorator: Decorator, below: Sequence[Decorator]) -> DecoratorFacts:
+        expr, point = self._names.expand(decorator.expr, decorator.point)
+        written, symbol = dotted(callee(expr)), self._names.symbol(callee(expr), point)
+        name = symbol.dotted if symbol else written or "a decorator"
+        facts = DecoratorFacts(name)
+        if not decorator.marker and name not in _BINDERS:
+            markers = (each.marker for each in below if each.marker and each.marker.api)
+            above = next((each.written for each in markers if each.returns_object), None)
+            facts = replace(facts, above_marker=above)
+        if (supplies := self._supplies(symbol, written)) is not None:
+            return replace(facts, supplies=supplies)
+        if symbol and self._sets_signature(symbol):
+            return replace(facts, sets_signature=True)
+        if isinstance(symbol, FunctionBinding) and not decorator.marker:
+            return replace(facts, wrappers=tuple(_wrappers(symbol, isinstance(expr, Call))))
+        return facts
+
+    def _supplies(self, symbol: Symbol | None, written: str | None) -> Sequence[str] | None:
+        for name, parameters in self._listed.items():
             if name == written or (
                 symbol
                 and name.rpartition(".")[2] == symbol.dotted.rpartition(".")[2]
@@ -87,79 +136,77 @@ class Decorators:
                 return parameters
         return None
 
-    def _rewrites(self, symbol: Symbol, depth: int = 0) -> bool:
+    def _sets_signature(self, symbol: Symbol, depth: int = 0) -> bool:
         if isinstance(symbol, Either):
-            return any(self._rewrites(option, depth) for option in symbol.options)
-        if not isinstance(symbol, Binding):
+            return any(self._sets_signature(option, depth) for option in symbol.options)
+        if isinstance(symbol, AssignBinding) and depth < _MAX_CALLS_DEEP:
+            called = self._names.symbol(callee(symbol.value), symbol.point)
+            return called is not None and self._sets_signature(called, depth + 1)
+        if not isinstance(symbol, DefinitionBinding):
             return False
-        if symbol.kind == "assign":
-            made = self._names.symbol(callee(symbol.node), symbol.point)
-            return made is not None and depth < _MAX_CALLS_DEEP and self._rewrites(made, depth + 1)
-        if symbol.kind not in ("def", "class"):
-            return False
-        if symbol not in self._rewriters:
-            self._rewriters[symbol] = False
-            self._rewriters[symbol] = any(
-                self._scope_rewrites(scope, depth) for scope in _scopes(symbol.inner)
-            )
-        return self._rewriters[symbol]
+        cache = self._sets_signature_cache
+        if symbol not in cache:
+            # The provisional answer ends any recursion.
+            cache[symbol] = False
+            cache[symbol] = any(self._scope_sets(each, depth) for each in _scopes(symbol.inner))
+        return cache[symbol]
 
-    def _scope_rewrites(self, scope: Scope, depth: int) -> bool:
+    def _scope_sets(self, scope: Scope, depth: int) -> bool:
         if scope.kind == "class" and "__signature__" in scope.bindings:
             return True
         for point, statement in scope.statements:
-            if self._changes_signature(statement, point):
+            if self._statement_sets(statement, point):
                 return True
             for call in own_calls(statement) if depth < _MAX_CALLS_DEEP else ():
-                # Only a function that is handed the tool or its wrapper could rewrite it.
-                args = [*call[2], *(value for _, value in call[3])]
-                handed = (self._names.symbol(arg, point) for arg in args if arg[0] == "name")
-                is_handed = any(
-                    isinstance(s, Binding) and s.kind in ("param", "def", "assign") for s in handed
-                )
-                is_delegated = statement[0] == "return" and statement[1] is call
-                if is_handed or is_delegated:
-                    target = self._names.symbol(callee(call[1]), point)
-                    if target and self._rewrites(target, depth + 1):
+                is_returned = isinstance(statement, nodes.Return) and statement.value is call
+                if is_returned or self._may_pass_function(call, point):
+                    called = self._names.symbol(callee(call.func), point)
+                    if called and self._sets_signature(called, depth + 1):
                         return True
         return False
 
-    def _changes_signature(self, statement: Statement, point: ProgramPoint) -> bool:
+    def _may_pass_function(self, call: Call, point: ProgramPoint) -> bool:
+        """Tell whether a call may be given the tool or its wrapper, and so could change it."""
+        args = (*call.args, *(each.value for each in call.keywords))
+        symbols = (self._names.symbol(arg, point) for arg in args if isinstance(arg, Name))
+        return any(isinstance(s, ParamBinding | FunctionBinding | AssignBinding) for s in symbols)
+
+    def _statement_sets(self, statement: Statement, point: ProgramPoint) -> bool:
         match statement:
-            case ["assign", targets, value] if any(map(_is_signature, targets)):
+            case Assign(targets, value) if any(map(_is_signature, targets)):
                 return not self._is_copy(value, point, _SIGNATURE)
-            case ["declare" | "augment" | "del", target, *_] if _is_signature(target):
+            case nodes.AnnAssign(target) | nodes.AugAssign(target) | nodes.Delete(target) if (
+                _is_signature(target)
+            ):
                 return True
         for call in own_calls(statement):
             match call:
-                case ["call", ["name", "setattr"], [_, ["const", name], value], _] if (
-                    name in _SIGNATURE
-                ):
+                case Call(Name("setattr"), [_, Constant(name), value]) if name in _SIGNATURE:
                     return not self._is_copy(value, point, _SIGNATURE)
-                case ["call", ["attr", target, "pop" | "update" | "clear" | "setdefault"], *_] if (
+                case Call(Attribute(target, "pop" | "update" | "clear" | "setdefault")) if (
                     _is_signature(target)
                 ):
                     return True
         return False
 
     def _is_copy(self, value: Expr, point: ProgramPoint, attributes: Sequence[str]) -> bool:
-        """Whether a value is one of another function's attributes, as it is."""
+        """Tell whether a value is one of another function's `attributes`, unchanged."""
         if isinstance(member := self._names.symbol(value, point), Member):
             return member.name in attributes
         value, point = self._names.expand(value, point)
         match value:
-            case ["attr", _, name] | ["call", ["name", "getattr"], [_, ["const", name], *_], _]:
+            case Attribute(_, name) | Call(Name("getattr"), [_, Constant(str(name)), *_]):
                 return name in attributes
             case (
-                ["boolean", "or", inner, _]
-                | ["call", ["attr", inner, "copy"], *_]
-                | ["call", ["name", "dict"], [inner], []]
-                | ["dict", [[None, inner]]]
+                nodes.BoolOp("or", inner)
+                | Call(Attribute(inner, "copy"))
+                | Call(Name("dict"), [inner], [])
+                | nodes.Dict([nodes.DictItem(None, inner)])
             ):
                 # A name here may be the very one that is being assigned.
-                return inner[0] != "name" and self._is_copy(inner, point, attributes)
-            case ["call", head, [["name", _]], []]:
-                return (dotted(head) or "").rpartition(".")[2] in ("signature", "getdoc")
+                return not isinstance(inner, Name) and self._is_copy(inner, point, attributes)
+            case Call(function, [Name()], []):
+                return last_name(function) in ("signature", "getdoc")
         return False
 
 
@@ -169,46 +216,41 @@ def _scopes(scope: Scope) -> Iterator[Scope]:
         yield from _scopes(each.inner)
 
 
-def _wrappers(decorator: Binding, is_called: bool) -> Iterator[tuple[Binding, Expr]]:
-    """Each function that a decorator gives back, with each of its calls of what is decorated."""
-    for scope in list(_scopes(decorator.inner))[is_called:]:
-        params = scope.owner.node.get("params", []) if scope.owner else []
-        returned = [statement[1] for _, statement in scope.statements if statement[0] == "return"]
-        for inner in scope.definitions if params else ():
-            if inner.kind == "def" and ["name", inner.name] in returned:
-                made = calls(inner.node["body"])
-                yield from ((inner, c) for c in made if c[1] == ["name", params[0]["name"]])
+def _wrappers(decorator: FunctionBinding, is_factory: bool) -> Iterator[Wrapper]:
+    """Yield each function that a decorator returns, once for each of its calls of the tool."""
+    for scope in list(_scopes(decorator.inner))[is_factory:]:
+        if not (isinstance(scope.owner, FunctionBinding) and scope.owner.node.params):
+            continue
+        decorated = scope.owner.node.params[0].name
+        returned = {expr.id for expr, _ in returned_by(scope.owner) if isinstance(expr, Name)}
+        for inner in scope.definitions:
+            if isinstance(inner, FunctionBinding) and inner.name in returned:
+                for call in calls(*inner.node.body):
+                    if isinstance(call.func, Name) and call.func.id == decorated:
+                        passed = (each.name for each in call.keywords if each.name)
+                        yield Wrapper(inner.node, (*passed, *_added_keywords(inner)))
 
 
-def _judge(wrapper: Binding, call: Expr, name: str, takes: list[str], report: Report) -> None:
-    """Reports a wrapper that cannot be called as a function that `takes` those names would be."""
-    kinds = {param["name"]: param["kind"] for param in wrapper.node["params"]}
-    if list(kinds.values()) == ["*"] and takes:
-        report("unreachable-tool", f"the wrapper of @{name} takes no keywords: add `**kwargs`")
-    elif not (wrapper.node["decorators"] or {"*", "**"} & set(kinds.values())):
-        if list(kinds) != takes:
-            report("signature-rewritten", _rewritten(name))
-    else:
-        passed = [keyword for keyword, _ in call[3]]
-        for point, statement in wrapper.inner.statements:
-            match statement:
-                case ["assign", [["index", ["name", holder], ["const", key]]], value] if (
-                    kinds.get(holder) == "**" and not point.guards and repr(key) not in str(value)
-                ):
-                    passed.append(key)
-        for each in passed:
-            if each in takes and each not in kinds:
-                report("supplied-parameter", f"@{name} passes {each} itself", each)
+def _added_keywords(wrapper: FunctionBinding) -> Iterator[str]:
+    """Yield each key that a wrapper always sets in its `**kwargs`, unless from its old value."""
+    spreads = [param.name for param in wrapper.node.params if param.kind == "**"]
+    for point, statement in wrapper.inner.statements:
+        match statement:
+            case Assign([Subscript(Name(name), Constant(str(key)))], value) if (
+                name in spreads and not point.guards and not _mentions(value, key)
+            ):
+                yield key
 
 
-def _rewritten(name: str) -> str:
-    return (
-        f"@{name} rewrites the signature: list under `wrappers` the parameters that it supplies, "
-        f"if any, as {name!r} = [...]"
-    )
+def _mentions(expr: Expr, word: str) -> bool:
+    for node in walk(expr):
+        match node:
+            case Constant(str(name)) | Name(name) | Attribute(_, name) if name == word:
+                return True
+    return False
 
 
 def _is_signature(expr: Expr) -> bool:
-    while expr[0] == "index":
-        expr = expr[1]
-    return expr[0] == "attr" and expr[2] in _SIGNATURE
+    while isinstance(expr, Subscript):
+        expr = expr.value
+    return isinstance(expr, Attribute) and expr.attr in _SIGNATURE

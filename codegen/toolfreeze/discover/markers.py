@@ -3,230 +3,191 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import TypeAlias, TypeGuard
 
+from .. import frameworks
 from ..evaluate.names import Either, External, Member, Names, Symbol
-from ..evaluate.scopes import Binding, ProgramPoint
-from ..frameworks import known as frameworks
-from ..source.nodes import Expr, callee, dotted
+from ..evaluate.scopes import (
+    AssignBinding,
+    Binding,
+    LoopBinding,
+    ParamBinding,
+    ProgramPoint,
+    UnknownBinding,
+)
+from ..frameworks.interface import Api, Container, Factory, Framework, matches
+from ..frameworks.roles import Option, Protection, Role
+from ..source.nodes import Call, Constant, Expr, IfExp
+from ..source.walk import callee, dotted
+from .arguments import Keywords, Placed, is_super_init, keywords_of
+from .receivers import Receiver, Receivers
 
-Placed: TypeAlias = tuple[Expr, ProgramPoint]
-_Instance: TypeAlias = tuple[Symbol | None, dict[str | None, Placed]]
-_MAX_DEPTH = 8
+# What a project's own function is likely to be called, if it passes its argument to a marker.
+HELPER_NAME = re.compile(r"\w*?(?:add|register)\w*_tool")
+_MAX_ALIASES = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Marker:
-    """`name` is the marker's last name, or "" for one that a `decorators` pattern matched.
+    """A decorator, call or base class that makes a function a tool.
 
-    `keywords` holds None under a `**spread` that cannot be read. `receiver` holds the keywords
-    with which the server, agent or toolset that it belongs to was made.
+    Attributes:
+        written: Its name in the source.
+        api: What it is in its framework. None if only a `decorators` pattern matched it.
+        inherited: The options and protections of its server, agent or toolset, by keyword.
     """
 
-    name: str
     written: str
-    symbol: Symbol | None
-    framework: str | None
+    api: Api | None = None
+    framework: Framework | None = None
+    symbol: Symbol | None = None
     args: tuple[Placed, ...] = ()
-    keywords: dict[str | None, Placed] = field(default_factory=dict)
-    receiver: dict[str | None, Placed] = field(default_factory=dict)
+    keywords: Keywords = field(default_factory=dict)
+    inherited: Mapping[str, tuple[Role, Placed]] = field(default_factory=dict)
     is_conditional: bool = False
 
     @property
     def returns_object(self) -> bool:
         """Whether the function's name may be left holding something other than a function."""
-        if self.framework in ("toolfreeze", "swarms", "reactive_agents", "baf", "fastmcp"):
-            return False
-        return not isinstance(self.symbol, Member) and not self._is_method
+        is_method = isinstance(self.symbol, Member) or (
+            isinstance(self.symbol, Binding) and self.symbol.point.scope.kind == "class"
+        )
+        return not (is_method or (self.framework and self.framework.keeps_function))
 
-    @property
-    def _is_method(self) -> bool:
-        return isinstance(self.symbol, Binding) and self.symbol.point.scope.kind == "class"
+    def role(self, keyword: str) -> Role:
+        """Return what one of its keywords means."""
+        return frameworks.role_of(keyword, self.api, self.framework)
+
+    def by_position(self) -> Keywords:
+        """Return its positional arguments under the names of their keywords."""
+        if not isinstance(self.api, Factory):
+            return {}
+        order = self.api.positional
+        if self.api.leading_name and starts_with_constant(self.args):
+            order = ("name", *(each for each in order if each != "name"))
+        return dict(zip(order, self.args, strict=False))
+
+
+def starts_with_constant(args: Sequence[Placed]) -> bool:
+    """Tell whether the first argument is a literal, such as a name, and so not a function."""
+    return any(isinstance(expr, Constant) for expr, _ in args[:1])
+
+
+def inherited_from(roles: Mapping[str, Role], keywords: Keywords) -> dict[str, tuple[Role, Placed]]:
+    """Pick those of a container's keywords that apply to each of its tools."""
+    return {
+        name: (role, keywords[name])
+        for name, role in roles.items()
+        if name in keywords
+        and (isinstance(role, Option | Protection) or role == "server-protection")
+    }
 
 
 class Markers:
+    """Finds markers by their resolved names, and by the patterns of the `decorators` setting."""
+
     def __init__(self, names: Names, patterns: Sequence[str]) -> None:
         self._names = names
         self._patterns = patterns
+        self._receivers = Receivers(names)
 
     def decorator(self, expr: Expr, point: ProgramPoint, depth: int = 0) -> Marker | None:
-        """The marker that `expr` is: bare, called with its options, or a name for either."""
+        """Return the marker that `expr` is: bare, called with options, or a name for either."""
         head = callee(expr)
-        if head[0] == "choice":
-            arms = (self.decorator(arm, point, depth + 1) for arm in head[2:])
+        if isinstance(head, IfExp):
+            arms = (self.decorator(arm, point, depth + 1) for arm in (head.body, head.orelse))
             chosen = next(filter(None, arms), None)
             return chosen and replace(chosen, is_conditional=True)
-        written = dotted(head)
         symbol = self._names.symbol(head, point)
-        if (
-            symbol is not None
-            and symbol.dotted == "functools.partial"
-            and expr[0] == "call"
-            and expr[2]
-        ):
-            inner = self.decorator(expr[2][0], point, depth)
-            return inner and self._called(inner, ["call", None, expr[2][1:], expr[3]], point)
+        match expr:
+            case Call(_, [first, *rest]) if symbol and symbol.dotted == "functools.partial":
+                inner = self.decorator(first, point, depth)
+                return inner and self._called(inner, replace(expr, args=tuple(rest)), point)
         marker = None
         if (
-            isinstance(symbol, Binding)
-            and symbol.kind == "assign"
-            and symbol.node[0] in ("call", "choice")
-            and depth < 4
+            isinstance(symbol, AssignBinding)
+            and isinstance(symbol.value, Call | IfExp)
+            and depth < _MAX_ALIASES
         ):
-            marker = self.decorator(symbol.node, symbol.point, depth + 1)
-        marker = marker or (self.named(written, symbol, frameworks.MARKERS) if written else None)
-        return marker and (self._called(marker, expr, point) if expr[0] == "call" else marker)
+            marker = self.decorator(symbol.value, symbol.point, depth + 1)
+        if marker is None and (written := dotted(head)):
+            marker = self.named(written, symbol, only_decorators=True)
+        return marker and (self._called(marker, expr, point) if isinstance(expr, Call) else marker)
 
-    def named(self, written: str, symbol: Symbol | None, known: frozenset[str]) -> Marker | None:
-        """The marker that has a `known` name or fits a pattern, as written or as resolved."""
+    def named(
+        self, written: str, symbol: Symbol | None, *, only_decorators: bool = False
+    ) -> Marker | None:
+        """Return the marker that a name stands for, as it resolves or as it is written."""
         options = symbol.options if isinstance(symbol, Either) else (symbol,) if symbol else ()
         spellings = [*(each.dotted for each in options), written]
-        if symbol and frameworks.origin(symbol.dotted) == "fastmcp":
-            known |= {"mcp_tool"}
-        name = next((last for s in spellings if (last := s.rpartition(".")[2]) in known), "")
-        listed = any(fnmatchcase(each, pattern) for each in spellings for pattern in self._patterns)
-        if not (name or listed):
+        known = [each for each in spellings if each.rpartition(".")[2] in frameworks.API_NAMES]
+        is_listed = self.is_listed(written, symbol)
+        if not (known or is_listed):
             return None
-        framework, receiver = self.owner(options[0]) if options else (None, {})
-        return Marker(name, written, symbol, framework, receiver=receiver)
+        receiver = self._receivers.of(options[0]) if options else Receiver()
+        framework = receiver.framework
+        if isinstance(symbol, Member) and framework:
+            known.insert(0, f"{receiver.class_name}.{symbol.name}")
+        apis = [api for each in known if (api := frameworks.find_api(each, framework))]
+        if only_decorators:
+            apis = [each for each in apis if isinstance(each, Factory) and each.is_decorator]
+        if not (apis or is_listed):
+            return None
+        roles = framework.container_keywords(receiver.class_name) if framework else {}
+        inherited = inherited_from(roles, receiver.keywords)
+        return Marker(written, next(iter(apis), None), framework, symbol, inherited=inherited)
 
-    def registrar(self, call: Expr, point: ProgramPoint) -> Marker | None:
-        """The marker that a call is, if it is of the kind that takes a function as an argument."""
-        head = call[1]
-        if head[0] == "call":
-            inner = self.decorator(head, point)
-            return (
-                inner and replace(inner, args=((call[2][0], point), *inner.args))
-                if call[2]
-                else None
-            )
-        if (
-            is_super_init(call)
-            and point.scope.owner
-            and (cls := point.scope.owner.point.scope.owner)
-        ):
-            bases = (each for each in self._names.bases(cls) if isinstance(each, External))
-            base = next((each for each in bases if frameworks.origin(each.dotted)), None)
-            marker = self.named(base.dotted, base, frozenset(frameworks.LISTERS)) if base else None
-            return marker and self._called(marker, call, point)
-        written = dotted(head)
+    def is_listed(self, written: str, symbol: Symbol | None) -> bool:
+        """Tell whether the `decorators` setting lists a name, as it resolves or as written."""
+        options = symbol.options if isinstance(symbol, Either) else (symbol,) if symbol else ()
+        spellings = (written, *(each.dotted for each in options))
+        return any(matches(each, self._patterns) for each in spellings)
+
+    def registrar(self, call: Call, point: ProgramPoint) -> Marker | None:
+        """Return the marker that a call is, if it takes functions as arguments."""
+        if isinstance(call.func, Call):
+            inner = self.decorator(call.func, point) if call.args else None
+            return inner and replace(inner, args=((call.args[0], point), *inner.args))
+        if is_super_init(call):
+            container = self._base_container(point)
+            return container and self._called(container, call, point)
+        written = dotted(call.func)
         if written is None:
             return None
-        symbol = self._names.symbol(head, point)
-        if isinstance(symbol, Binding) and symbol.kind in ("param", "loop", "unknown"):
+        symbol = self._names.symbol(call.func, point)
+        if isinstance(symbol, ParamBinding | LoopBinding | UnknownBinding):
             return None
-        if frameworks.NOT_TOOLS.search(symbol.dotted if symbol else written):
+        if frameworks.makes_no_tool(symbol.dotted if symbol else written):
             return None
-        known = frameworks.MARKERS | frameworks.REGISTRARS
-        if symbol is not None and (framework := self.owner(symbol)[0]):
-            known = frameworks.CALLED | ({frameworks.REGISTER} if framework == "swarms" else set())
-        if isinstance(symbol, Binding) and symbol.kind == "assign":
+        if isinstance(symbol, AssignBinding):
             # Only a name for a marker counts. One that holds a finished tool is being run.
-            marker = self.decorator(head, point)
-            if marker is None or (marker.args and marker.args[0][0][0] != "const"):
+            marker = self.decorator(call.func, point)
+            if marker is None or (marker.args and not starts_with_constant(marker.args)):
                 return None
             called = self._called(replace(marker, args=()), call, point)
             return replace(called, args=(*called.args, *marker.args))
-        marker = self.named(written, symbol, known)
+        marker = self.named(written, symbol)
         return marker and self._called(marker, call, point)
 
-    def framework_of(self, expr: Expr, point: ProgramPoint, depth: int = 0) -> str | None:
-        """The framework that a callable belongs to, through a chain such as `a.b().c`."""
-        symbol = self._names.symbol(expr, point)
-        if symbol and (framework := self.owner(symbol)[0]):
-            return framework
-        if expr[0] == "attr" and depth < _MAX_DEPTH:
-            made, point = self._names.expand(expr[1], point)
-            return self.framework_of(made[1], point, depth + 1) if made[0] == "call" else None
-        return None
-
-    def may_be_helper(self, written: str) -> bool:
-        """Whether a call's last name is reason enough to look up what it calls."""
-        last = written.rpartition(".")[2]
-        return bool(re.fullmatch(frameworks.HELPER, last)) or any(
-            fnmatchcase(last, pattern.rpartition(".")[2]) for pattern in self._patterns
+    def may_be_helper(self, name: str) -> bool:
+        """Tell whether a function's last name suggests that it registers its argument."""
+        return bool(HELPER_NAME.fullmatch(name)) or any(
+            fnmatchcase(name, pattern.rpartition(".")[2]) for pattern in self._patterns
         )
 
-    def _called(self, marker: Marker, call: Expr, point: ProgramPoint) -> Marker:
-        args = (*marker.args, *((arg, point) for arg in call[2]))
-        return replace(marker, args=args, keywords=marker.keywords | self.keywords(call[3], point))
-
-    def keywords(self, pairs: list[Expr], point: ProgramPoint) -> dict[str | None, Placed]:
-        found: dict[str | None, Placed] = {}
-        for name, value in pairs:
-            spread = None if name else self.entries(value, point)
-            found |= {name: (value, point)} if spread is None else spread
-        return found
-
-    def entries(self, expr: Expr, point: ProgramPoint) -> dict[str | None, Placed] | None:
-        """The entries of a dict display or the keywords of a class, none of them evaluated."""
-        expr, point = self._names.expand(expr, point)
-        match expr:
-            case ["dict", pairs] if all(key is None or key[0] == "const" for key, _ in pairs):
-                return self.keywords([[key and key[1], value] for key, value in pairs], point)
-            case ["call", head, [], pairs] if isinstance(self._names.symbol(head, point), External):
-                return self.keywords(pairs, point)
+    def _base_container(self, point: ProgramPoint) -> Marker | None:
+        """Return the framework's container that the class around a method derives from."""
+        method = point.scope.owner
+        cls = method and method.point.scope.owner
+        for base in self._names.bases(cls) if cls else ():
+            if isinstance(base, External) and frameworks.owner(base.dotted):
+                marker = self.named(base.dotted, base)
+                return marker if marker and isinstance(marker.api, Container) else None
         return None
 
-    def owner(self, symbol: Symbol) -> tuple[str | None, dict[str | None, Placed]]:
-        """The framework that a marker comes from, and the keywords that made its receiver."""
-        if not isinstance(symbol, Member):
-            is_outside = isinstance(symbol, External) or symbol.dotted.startswith("toolfreeze.")
-            return frameworks.origin(symbol.dotted) if is_outside else None, {}
-        cls, keywords = self._instance(symbol.base)
-        ancestors = self._names.bases(cls) if isinstance(cls, Binding) else [cls]
-        for each in ancestors:
-            inits = each.inner.bindings.get("__init__", ()) if _is(each, "class") else ()
-            for point, statement in (
-                s for i in inits if i.kind == "def" for s in i.inner.statements
-            ):
-                if statement[0] == "expr" and is_super_init(statement[1]):
-                    keywords = self.keywords(statement[1][3], point) | keywords
-        origins = (
-            frameworks.origin(each.dotted) for each in ancestors if isinstance(each, External)
-        )
-        return next(filter(None, origins), None), keywords
-
-    def _instance(self, symbol: Symbol | None, depth: int = 0) -> _Instance:
-        """The class of a variable or an attribute, and the keywords that it was made with."""
-        names = self._names
-        if isinstance(symbol, Member) and depth < _MAX_DEPTH:
-            cls, _ = self._instance(symbol.base, depth + 1)
-            for each in names.bases(cls) if _is(cls, "class") else ():
-                for method in each.inner.definitions if _is(each, "class") else ():
-                    if value := method.inner.attributes.get("self", {}).get(symbol.name):
-                        return self._value(*value, depth + 1)
-        elif _is(symbol, "assign"):
-            return self._value(symbol.node, symbol.point, depth + 1)
-        elif isinstance(symbol, Binding):
-            hint = symbol.node["annotation"] if symbol.kind == "param" else None
-            if hint and symbol.point.scope.outer:
-                head = hint[1] if hint[0] == "index" else hint
-                return names.symbol(head, symbol.point.scope.outer), {}
-            return names.class_of(symbol), {}
-        return None, {}
-
-    def _value(self, expr: Expr, point: ProgramPoint, depth: int) -> _Instance:
-        if depth > _MAX_DEPTH:
-            return None, {}
-        if expr[0] != "call":
-            return self._instance(self._names.symbol(expr, point), depth + 1)
-        made = self._names.symbol(expr[1][1] if expr[1][0] == "index" else expr[1], point)
-        if not _is(made, "def"):
-            return made, self.keywords(expr[3], point)
-        returned = [(s[1], at) for at, s in made.inner.statements if s[0] == "return"]
-        return self._value(*returned[-1], depth + 1) if returned else (None, {})
-
-
-def _is(symbol: Symbol | None, kind: str) -> TypeGuard[Binding]:
-    return isinstance(symbol, Binding) and symbol.kind == kind
-
-
-def is_super_init(expr: Expr) -> bool:
-    match expr:
-        case ["call", ["attr", ["call", ["name", "super"], *_], "__init__"], *_]:
-            return True
-    return False
+    def _called(self, marker: Marker, call: Call, point: ProgramPoint) -> Marker:
+        args = (*marker.args, *((arg, point) for arg in call.args))
+        keywords = marker.keywords | keywords_of(self._names, call.keywords, point)
+        return replace(marker, args=args, keywords=keywords)

@@ -5,242 +5,253 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..evaluate.names import Either, Names
-from ..evaluate.scopes import Binding, ProgramPoint, Scope
-from ..frameworks import known as frameworks
-from ..source.nodes import Expr, callee, calls, dotted
-from .candidates import Candidate, Definitions, Rank, Remark, undecided, unfollowed, unlisted
-from .markers import Marker, Markers, Placed
-from .tool_classes import tool_framework
+from .. import frameworks
+from ..evaluate.names import Either, Names, Symbol
+from ..evaluate.scopes import (
+    AssignBinding,
+    Binding,
+    ClassBinding,
+    FunctionBinding,
+    LoopBinding,
+    ProgramPoint,
+)
+from ..frameworks.interface import Container, Factory
+from ..frameworks.roles import Role
+from ..source import nodes
+from ..source.nodes import Attribute, Call, Constant, Name
+from ..source.walk import callee, calls, dotted, is_none, last_name
+from . import tool_classes
+from .arguments import Keywords, Placed, elements_of, entries_of, is_super_init, keywords_of
+from .candidates import (
+    AmbiguousName,
+    CallSite,
+    Candidate,
+    InlineWrapper,
+    Obstacle,
+    Rank,
+    ToolsChanged,
+    UnfollowedCall,
+    UnknownAsyncVariant,
+    UnlistedRegistrar,
+)
+from .definitions import Definitions
+from .markers import Marker, Markers, inherited_from, starts_with_constant
+from .receivers import Receivers
 
-_FUNCTION_KEYWORDS = ("func", "fn", "function", "name_or_fn", "name_or_callable", "tool")
-_UNKNOWN: Expr = ["other", []]
+# The kinds of argument that can be a function, or a list of functions.
+_MAY_HOLD_FUNCTIONS = (Name, Attribute, Call, nodes.List, nodes.Tuple, nodes.BinOp, nodes.Lambda)
 
 
 class Registrations:
+    """Reads each call for the tools that it registers or changes."""
+
     def __init__(self, names: Names, markers: Markers) -> None:
         self._names = names
         self._markers = markers
         self._definitions = Definitions(names, markers)
+        self._receivers = Receivers(names)
 
-    def made_by(self, call: Expr, point: ProgramPoint) -> Iterator[Candidate | Remark]:
-        if _may_register(call, point.scope) and (marker := self._markers.registrar(call, point)):
-            yield from self._registered(marker, point)
-        elif (written := dotted(call[1])) and self._markers.may_be_helper(written):
-            yield from self._handed(call, written, point)
-        elif written and (rule := frameworks.AFTERWARDS.get(written.rpartition(".")[2])):
-            yield from self._afterwards(call, written.removeprefix("()."), rule, point)
+    def made_by(self, call: Call, point: ProgramPoint) -> Iterator[Candidate | CallSite]:
+        """Yield the candidates that a call registers, or what else it does to tools."""
+        name = last_name(call.func)
+        if self._may_register(call, point) and (marker := self._markers.registrar(call, point)):
+            if isinstance(marker.api, Container):
+                yield from self._through_container(marker, marker.api, call, point)
+            else:
+                yield from self._through_factory(marker, call, point)
+        elif name and self._markers.may_be_helper(name):
+            yield from self._through_helper(call, point)
+        elif name in frameworks.EFFECT_NAMES:
+            framework = self._receivers.framework_of(call.func, point)
+            if framework and (effect := framework.effect(name)):
+                written = (dotted(call.func) or name).removeprefix("().")
+                yield ToolsChanged(call, point, written, effect)
 
-    def _afterwards(
-        self, call: Expr, written: str, rule: str, point: ProgramPoint
-    ) -> Iterator[Remark]:
-        """A call such as `toolset.approval_required()`, whose reach source may not show."""
-        if self._markers.framework_of(call[1], point) not in (
-            "fastmcp",
-            "mcp",
-            "pydantic_ai",
-            "langchain",
-        ):
-            return
-        if rule != "dropped-option":
-            yield Remark(rule, f"{written}() does not apply to frozen calls", point, written)
-        elif call[2][1:] or call[3] or not written.endswith("mount"):
-            why = f"{written}() does not rename frozen tools: set `prefixes` or `options`"
-            yield Remark(rule, why, point, written)
+    def _may_register(self, call: Call, point: ProgramPoint) -> bool:
+        """Tell whether a call has a function to give, and goes to a framework's name or an alias.
 
-    def _registered(self, marker: Marker, point: ProgramPoint) -> Iterator[Candidate | Remark]:
-        keywords = dict(marker.keywords)
-        if marker.name in frameworks.LISTERS or marker.name == frameworks.REGISTER:
-            plain = replace(marker, args=(), keywords={}, receiver=keywords)
-            for item, name in self._listed(marker):
-                each = replace(plain, keywords={"name": name}) if name else plain
-                yield from (f for f in self._follow(item, each, point) if isinstance(f, Candidate))
-            return
-        args = list(marker.args)
-        if len(args) > 1 and marker.name in ("tool", "Tool") and args[0][0][0] == "const":
-            args[:2] = args[1::-1]
-        named = next((keywords.pop(name) for name in _FUNCTION_KEYWORDS if name in keywords), None)
-        target = named or (args.pop(0) if args else None)
-        twin = keywords.pop("coroutine", None)
-        if args and "StructuredTool" in marker.written:
-            twin = args.pop(0)
-        if twin and twin[0] == ["const", None]:
-            twin = None
-        if target is None or target[0] == ["const", None]:
-            target, twin = twin, None
-        if "on_invoke_tool" in keywords:
-            yield unfollowed(marker, point, "a handler of JSON text")
-            return
-        if target is None or target[0][0] in ("const", "text"):
-            return
-        for found in self._follow(
-            target, replace(marker, args=tuple(args), keywords=keywords), point
-        ):
-            if isinstance(found, Candidate) and twin:
-                symbol = self._names.symbol(*twin)
-                if isinstance(symbol, Binding) and symbol.kind == "def":
-                    found.twin = symbol
-                else:
-                    found.refusals.append(
-                        ("unreachable-tool", "its coroutine is not a plain function")
-                    )
-            yield found
+        A function that is only listed under `decorators` is read as a helper instead.
+        """
+        arguments = (*call.args, *(each.value for each in call.keywords))
+        if not any(isinstance(each, _MAY_HOLD_FUNCTIONS) for each in arguments):
+            return False
+        if isinstance(call.func, Call) or is_super_init(call):
+            return True
+        if last_name(call.func) in frameworks.API_NAMES:
+            return True
+        return any(
+            isinstance(each, AssignBinding)
+            or each.dotted.rpartition(".")[2] in frameworks.API_NAMES
+            for each in _alternatives(self._names.symbol(call.func, point))
+        )
 
-    def _listed(self, marker: Marker) -> Iterator[tuple[Placed, Placed | None]]:
-        """The functions that one call is given together, each with any name that it is given."""
-        if marker.name == frameworks.REGISTER:
-            lists = [(["list", [expr]], point) for expr, point in marker.args]
-        else:
-            at = frameworks.LISTERS[marker.name]
-            lists = [marker.keywords[key] for key in ("tools", "funcs") if key in marker.keywords]
-            lists += () if at is None else marker.args[at : at + 1]
+    def _through_container(
+        self, marker: Marker, container: Container, call: Call, point: ProgramPoint
+    ) -> Iterator[Candidate]:
+        inherited = inherited_from(container.keywords, marker.keywords)
+        bare = replace(marker, args=(), keywords={}, inherited=inherited)
+        for item, keywords in self._contents(marker, container):
+            followed = self._follow(item, replace(bare, keywords=keywords), call, point)
+            # A list may hold finished tools of any origin, which are not ours to report.
+            yield from (each for each in followed if isinstance(each, Candidate))
+
+    def _contents(self, marker: Marker, container: Container) -> Iterator[tuple[Placed, Keywords]]:
+        """Yield each tool that a container is given, with the name that it is given under."""
+        given = [(container.keywords.get(key or ""), each) for key, each in marker.keywords.items()]
+        lists = [value for role, value in given if role == "tools"]
+        if container.is_variadic:
+            lists += [(nodes.List((expr,)), point) for expr, point in marker.args]
+        elif container.tools_at is not None:
+            lists += marker.args[container.tools_at : container.tools_at + 1]
         for listed in lists:
-            yield from ((item, None) for item in self._elements(*listed))
-        mapped = marker.keywords.get("function_map")
-        for name, item in ((mapped and self._markers.entries(*mapped)) or {}).items():
-            if name is not None:
-                yield item, (["const", name], item[1])
+            yield from ((item, {}) for item in elements_of(self._names, *listed))
+        for mapping in (value for role, value in given if role == "tools-by-name"):
+            for name, (expr, point) in (entries_of(self._names, *mapping) or {}).items():
+                if name is not None:
+                    yield (expr, point), {"name": (Constant(name), point)}
 
-    def _handed(
-        self, call: Expr, written: str, point: ProgramPoint
-    ) -> Iterator[Candidate | Remark]:
-        """The function in a call such as `register_tool("name", function)`."""
-        helper = self._names.symbol(call[1], point)
-        listed = self._markers.named(written, helper, frozenset())
-        names: list[str | None] = []
-        if isinstance(helper, Binding) and helper.kind == "def":
-            if not (listed or self._definitions.holds_marker(helper)):
-                return
-            names = [p["name"] for p in helper.node["params"] if p["name"] not in ("self", "cls")]
-        elif not listed:
+    def _through_factory(
+        self, marker: Marker, call: Call, point: ProgramPoint
+    ) -> Iterator[Candidate | CallSite]:
+        marker, function, variant = _take_functions(marker)
+        if any(key and marker.role(key) == "json-handler" for key in marker.keywords):
+            yield UnfollowedCall(call, point, marker.written, "a handler of JSON text")
             return
-        args = [(arg, point) for arg in call[2]]
-        keywords = dict(zip(names, args, strict=False)) | self._markers.keywords(call[3], point)
-        marker = Marker("", written, helper, None, keywords=keywords)
+        if function is None:
+            return
+        expr, _ = function
+        if isinstance(expr, Constant | nodes.FString):
+            # This call only makes a decorator.
+            return
+        for each in self._follow(function, marker, call, point):
+            if not (variant and isinstance(each, Candidate)):
+                yield each
+            elif isinstance(symbol := self._names.symbol(*variant), FunctionBinding):
+                yield replace(each, async_variant=symbol)
+            else:
+                yield each.blocked_by(UnknownAsyncVariant())
+
+    def _through_helper(self, call: Call, point: ProgramPoint) -> Iterator[Candidate]:
+        """Yield the function in a call such as `register_tool("name", function)`."""
+        written = dotted(call.func) or ""
+        helper = self._names.symbol(call.func, point)
+        is_listed = self._markers.is_listed(written, helper)
+        parameters: list[str | None] = []
+        if isinstance(helper, FunctionBinding):
+            if not (is_listed or self._definitions.uses_marker(helper)):
+                return
+            parameters = [p.name for p in helper.node.params if p.name not in ("self", "cls")]
+        elif not is_listed:
+            return
+        args = [(arg, point) for arg in call.args]
+        keywords = dict(zip(parameters, args, strict=False))
+        keywords |= keywords_of(self._names, call.keywords, point)
+        marker = Marker(written, symbol=helper, keywords=keywords)
+        unlisted = (UnlistedRegistrar(helper.dotted if helper else written),)
         for target in [*args, *keywords.values()]:
-            symbol = self._names.symbol(*target)
-            is_named = isinstance(symbol, Binding) and symbol.kind in ("def", "loop")
-            followed = self._follow(target, marker, point) if is_named else ()
-            if tools := [each for each in followed if isinstance(each, Candidate)]:
-                refusal = unlisted(helper.dotted if helper else written)
-                for each in tools:
-                    yield each if listed else replace(each, rank=Rank.SUSPECTED, refusals=[refusal])
+            if not isinstance(self._names.symbol(*target), FunctionBinding | LoopBinding):
+                continue
+            followed = self._follow(target, marker, call, point)
+            tools = [each for each in followed if isinstance(each, Candidate)]
+            for each in tools:
+                yield each if is_listed else replace(each, rank=Rank.SUSPECTED, obstacles=unlisted)
+            if tools:
                 return
 
     def _follow(
-        self, target: Placed, marker: Marker, point: ProgramPoint
-    ) -> Iterator[Candidate | Remark]:
+        self, target: Placed, marker: Marker, call: Call, point: ProgramPoint
+    ) -> Iterator[Candidate | UnfollowedCall]:
+        """Yield a candidate for each function that an argument of `call` may be."""
         expr, where = target
         symbol = self._names.symbol(expr, where)
-        if isinstance(symbol, Binding) and symbol.kind == "loop":
-            for turn in self._turns(symbol):
-                args = tuple(_during(turn, arg) for arg in marker.args)
-                keywords = {name: _during(turn, arg) for name, arg in marker.keywords.items()}
+        if isinstance(symbol, LoopBinding):
+            for values in self._iterations(symbol):
+                args = tuple(_substituted(values, arg) for arg in marker.args)
+                keywords = {key: _substituted(values, arg) for key, arg in marker.keywords.items()}
+                item = values.get(symbol.name, (nodes.Opaque(), where))
                 each = replace(marker, args=args, keywords=keywords)
-                yield from self._follow(turn.get(symbol.name, (_UNKNOWN, where)), each, point)
+                yield from self._follow(item, each, call, point)
             return
-        options = symbol.options if isinstance(symbol, Either) else (symbol,)
-        functions = [each for each in options if isinstance(each, Binding) and each.kind == "def"]
-        refusal = None
-        if len(options) > 1:
-            refusal = "ambiguous-name", undecided(dotted(expr))
+        functions = [each for each in _alternatives(symbol) if isinstance(each, FunctionBinding)]
+        obstacles: list[Obstacle] = []
+        if isinstance(symbol, Either):
+            obstacles.append(AmbiguousName(dotted(expr) or ""))
         elif not functions:
-            expr, where = self._names.expand(expr, where)
-            if expr[0] == "call" and self._is_tool_object(expr, where):
+            value, where = self._names.expand(expr, where)
+            if isinstance(value, Call) and self._makes_tool(value, where):
                 return
-            inner = (self._names.symbol(arg, where) for call in calls(expr) for arg in call[2][:1])
-            functions = [
-                each for each in inner if isinstance(each, Binding) and each.kind == "def"
-            ][:1]
-            rebinds = (
-                functions and isinstance(symbol, Binding) and symbol.source == functions[0].source
-            )
-            if not rebinds or functions[0].point.scope.kind == "function":
-                why = f"it is registered inside {dotted(callee(expr))}(): make that a decorator"
-                refusal = "unreachable-tool", why
+            wrapped = (self._names.symbol(arg, where) for c in calls(value) for arg in c.args[:1])
+            functions = [each for each in wrapped if isinstance(each, FunctionBinding)][:1]
+            if not any(_is_rebound_to(symbol, each) for each in functions):
+                obstacles.append(InlineWrapper(dotted(callee(value)) or "an expression"))
         if not functions:
-            yield unfollowed(marker, point, dotted(target[0]) or "an expression")
+            yield UnfollowedCall(call, point, marker.written, dotted(expr) or "an expression")
+        inherits = any(role != "server-protection" for role, _ in marker.inherited.values())
+        rank = Rank.CONFIGURED if marker.args or marker.keywords or inherits else Rank.LISTED
         for function in functions:
-            configured = (
-                marker.args or marker.keywords or marker.receiver.keys() & frameworks.INHERITED
-            )
-            found = self._definitions.found(
-                function, Rank.CONFIGURED if configured else Rank.LISTED
-            )
-            found.registrar = marker
-            found.is_conditional |= self._definitions.is_conditional(point)
-            found.refusals += [refusal] if refusal else []
-            yield found
+            candidate = self._definitions.candidate(function, rank).blocked_by(*obstacles)
+            is_conditional = candidate.is_conditional or self._definitions.is_conditional(point)
+            yield replace(candidate, registrar=marker, is_conditional=is_conditional)
 
-    def _is_tool_object(self, call: Expr, point: ProgramPoint) -> bool:
-        """Whether a call makes a tool that is found where it is made."""
-        symbol = self._names.symbol(call[1], point)
-        is_class = isinstance(symbol, Binding) and bool(tool_framework(self._names, symbol))
-        return is_class or self._markers.registrar(call, point) is not None
+    def _makes_tool(self, call: Call, point: ProgramPoint) -> bool:
+        """Tell whether a call makes a tool, which is then found at that call or at its class."""
+        symbol = self._names.symbol(call.func, point)
+        if isinstance(symbol, ClassBinding) and tool_classes.base_of(self._names, symbol):
+            return True
+        return self._markers.registrar(call, point) is not None
 
-    def _turns(self, variable: Binding) -> Iterator[dict[str, Placed]]:
-        """What a loop's variables hold on each turn."""
-        _, target, iterable, _ = variable.node
+    def _iterations(self, variable: LoopBinding) -> Iterator[dict[str, Placed]]:
+        """Yield the values of a loop's variables in each iteration."""
+        loop = variable.node
         outside = replace(variable.point, guards=variable.point.guards[:-1])
-        for item in self._elements(iterable, outside):
-            if target[0] == "name":
-                yield {variable.name: item}
+        for item in elements_of(self._names, loop.iterable, outside):
+            if isinstance(loop.target, nodes.Tuple | nodes.List):
+                targets, parts = loop.target.items, list(elements_of(self._names, *item))
+                pairs = zip(targets, parts, strict=True) if len(parts) == len(targets) else ()
+                yield {name.id: part for name, part in pairs if isinstance(name, Name)}
             else:
-                parts = list(self._elements(*item))
-                pairs = zip(target[1], parts, strict=True) if len(parts) == len(target[1]) else ()
-                yield {name[1]: part for name, part in pairs if name[0] == "name"}
-
-    def _elements(self, expr: Expr, point: ProgramPoint, depth: int = 0) -> Iterator[Placed]:
-        expr, point = self._names.expand(expr, point)
-        match expr:
-            case ["list" | "tuple" | "set", items] if depth < 20:
-                for item in items:
-                    if item[0] == "star":
-                        yield from self._elements(item[1], point, depth + 1)
-                    else:
-                        yield item, point
-            case ["binary", "+", left, right] if depth < 20:
-                yield from self._elements(left, point, depth + 1)
-                yield from self._elements(right, point, depth + 1)
-            case ["call", ["attr", mapping, "items" | "values" as view], [], []]:
-                mapping, point = self._names.expand(mapping, point)
-                for key, value in mapping[1] if mapping[0] == "dict" else [(None, _UNKNOWN)]:
-                    item = value if view == "values" else ["tuple", [key, value]]
-                    yield item if key else _UNKNOWN, point
-            case _:
-                yield _UNKNOWN, point
+                yield {variable.name: item}
 
 
-def _during(turn: dict[str, Placed], argument: Placed) -> Placed:
-    """An argument such as `name` or `function.__name__`, on one turn of a loop."""
-    match argument[0]:
-        case ["name", name] if name in turn:
-            return turn[name]
-        case ["attr", ["name", name], attribute] if name in turn:
-            return ["attr", turn[name][0], attribute], turn[name][1]
-    return argument
+def _alternatives(symbol: Symbol | None) -> tuple[Symbol, ...]:
+    return symbol.options if isinstance(symbol, Either) else (symbol,) if symbol else ()
 
 
-def _may_register(call: Expr, scope: Scope) -> bool:
-    """Spares most calls a lookup, and so most imported modules a reading."""
-    head = callee(call[1])
-    arguments = [*call[2][:2], *(value for _, value in call[3])]
-    if not any(
-        arg[0] in ("name", "attr", "list", "tuple", "binary", "call", "lambda") for arg in arguments
-    ):
-        return False
-    name = (dotted(head) or "").rpartition(".")[2]
-    if (
-        call[1][0] == "call"
-        or name in frameworks.CALLED
-        or name in (frameworks.REGISTER, "__init__")
-    ):
-        return True
-    bindings = scope.bindings.get(name) or scope.top.bindings.get(name, [])
-    return head[0] == "name" and any(map(_is_renamed, bindings))
-
-
-def _is_renamed(binding: Binding) -> bool:
-    return binding.kind == "assign" or (
-        binding.kind == "from" and binding.node[1] in frameworks.CALLED
+def _is_rebound_to(symbol: Symbol | None, function: FunctionBinding) -> bool:
+    """Tell whether `symbol` is the `f` of `f = decorator(f)`, where that name can be imported."""
+    return (
+        isinstance(symbol, Binding)
+        and symbol.source == function.source
+        and function.point.scope.kind != "function"
     )
+
+
+def _take_functions(marker: Marker) -> tuple[Marker, Placed | None, Placed | None]:
+    """Split a factory's call into its options, the tool's function and its async variant."""
+    args, keywords = list(marker.args), dict(marker.keywords)
+
+    def take(*roles: Role) -> Placed | None:
+        key = next((key for key in keywords if key and marker.role(key) in roles), None)
+        return keywords.pop(key) if key else None
+
+    if isinstance(marker.api, Factory) and marker.api.leading_name and starts_with_constant(args):
+        args[:2] = reversed(args[:2])
+    function = take("function", "function-or-name") or (args.pop(0) if args else None)
+    if isinstance(marker.api, Factory):
+        keywords = replace(marker, args=tuple(args)).by_position() | keywords
+        args = []
+    variant = take("async-variant")
+    functions = [(expr, at) for expr, at in filter(None, (function, variant)) if not is_none(expr)]
+    function, variant, *_ = *functions, None, None
+    return replace(marker, args=tuple(args), keywords=keywords), function, variant
+
+
+def _substituted(values: dict[str, Placed], argument: Placed) -> Placed:
+    """Return an argument such as `name` or `function.__name__` for one iteration of a loop."""
+    match argument:
+        case Name(name), _ if name in values:
+            return values[name]
+        case Attribute(Name(name), attribute), _ if name in values:
+            value, point = values[name]
+            return Attribute(value, attribute), point
+    return argument

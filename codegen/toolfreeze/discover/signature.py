@@ -1,125 +1,123 @@
-"""Reads a function's parameters: those that the model fills, and those that it must not."""
+"""Reads a function's parameters: those that the model fills, and those that are hidden from it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic.fields import FieldInfo
 
 from ..evaluate import hints
 from ..evaluate.errors import NotStaticError
+from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import ProgramPoint
 from ..evaluate.standins import may_make_field
-from ..model.diagnostics import Report
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
 from ..source.nodes import Param
-from .hidden import Hiding
-
-_RULES = {"unknown": "unknown-type", "ambiguous": "ambiguous-name", "own-schema": "own-schema"}
 
 
-@dataclass
-class Read:
-    """A parameter that the model fills, with what its dispatch code needs to know of it."""
+@dataclass(frozen=True)
+class VisibleParameter:
+    """A parameter that the model fills, with what its dispatch code needs to know of it.
+
+    Attributes:
+        possible_injector: Another package's function that makes its default.
+    """
 
     node: Param
     parameter: Parameter
     provenance: Provenance
-    has_field_default: bool = False
+    has_field_default: bool
+    possible_injector: str | None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Signature:
+    """A tool's parameters, apart from `self` and those that a decorator supplies.
+
+    Attributes:
+        point: Where its annotations and defaults are evaluated.
+        passed: Those that dispatch passes, in order.
+        variadic: `*args` and `**kwargs`.
+        visible: Those that the model fills. It is empty if an argument model describes them.
+        unreadable: Those that would be visible, but whose type is not known from source.
+    """
+
     point: ProgramPoint
-    # Those that dispatch passes, in order: all but `self` and what a wrapper supplies.
-    passed: list[Param] = field(default_factory=list)
-    read: dict[str, Read] = field(default_factory=dict)
-    hidden: list[Hidden] = field(default_factory=list)
-    takes_any_keyword: bool = False
+    passed: tuple[Param, ...]
+    variadic: tuple[Param, ...]
+    hidden: tuple[Hidden, ...]
+    visible: Mapping[str, VisibleParameter]
+    unreadable: Mapping[str, NotStaticError]
 
-
-def explain(problem: NotStaticError, start: str) -> tuple[str, str]:
-    """The rule and the message for a type that cannot be read, with the route to it."""
-    route = " > ".join([start, *problem.route])
-    remedy = "" if problem.cause == "ambiguous" else ". Say what to advertise under `types`"
-    return _RULES[problem.cause], f"{route}: {problem}{remedy}"
+    @property
+    def takes_any_keyword(self) -> bool:
+        """Whether it has `**kwargs`."""
+        return any(param.kind == "**" for param in self.variadic)
 
 
 class SignatureReader:
-    def __init__(self, interpreter: Interpreter, hiding: Hiding, report: Report) -> None:
+    """Evaluates the annotations and defaults of parameters."""
+
+    def __init__(self, interpreter: Interpreter, hiding: Hiding) -> None:
         self._interpreter = interpreter
         self._hiding = hiding
-        self._report = report
 
     def read(
         self,
-        params: list[Param],
+        params: Sequence[Param],
         point: ProgramPoint,
-        hidden: set[str],
-        needs_hints: bool,
+        hidden_names: Collection[str],
         has_model: bool,
     ) -> Signature:
-        signature = Signature(point)
-        for param in params:
-            name = param["name"]
-            if param["kind"] in ("*", "**"):
-                signature.takes_any_keyword |= param["kind"] == "**"
-                if needs_hints:
-                    why = f"{param['kind']}{name} is left out of the schema"
-                    self._report("variadic-parameter", why, name)
-                continue
-            signature.passed.append(param)
-            if name in hidden or self._hiding.is_hidden(param, point):
-                # Python would pass `Depends(...)` or `Field(...)` itself.
-                default = param["default"]
-                required = (
-                    not default
-                    or self._hiding.is_injection(default, point)
-                    or may_make_field(self._interpreter, default, point)
-                )
-                kind = self._hiding.kind(param["annotation"], point)
-                signature.hidden.append(Hidden(name, required, kind))
+        """Sort the parameters. With `has_model`, the types of visible ones are not read."""
+        variadic = tuple(param for param in params if param.kind in ("*", "**"))
+        passed = tuple(param for param in params if param not in variadic)
+        hidden: list[Hidden] = []
+        visible: dict[str, VisibleParameter] = {}
+        unreadable: dict[str, NotStaticError] = {}
+        for param in passed:
+            if param.name in hidden_names or self._hiding.is_hidden(param, point):
+                hidden.append(self._hidden(param, point))
             elif not has_model:
-                if param["annotation"] is None and needs_hints:
-                    self._report("missing-hint", f"the parameter {name} has no type hint", name)
                 try:
-                    signature.read[name] = self._parameter(param, point)
+                    visible[param.name] = self._visible(param, point)
                 except NotStaticError as problem:
-                    self._report(*explain(problem, f"parameter {name}"), name)
-        return signature
+                    unreadable[param.name] = problem
+        return Signature(point, passed, variadic, tuple(hidden), visible, unreadable)
 
-    def _parameter(self, param: Param, point: ProgramPoint) -> Read:
-        interpreter, name = self._interpreter, param["name"]
-        with interpreter.noting(Provenance()) as provenance:
-            hint = (
-                interpreter.annotation(param["annotation"], point) if param["annotation"] else Any
-            )
-            default = self._default(param, point)
+    def _hidden(self, param: Param, point: ProgramPoint) -> Hidden:
+        # If it were left out, Python would pass the `Depends(...)` or `Field(...)` object itself.
+        is_required = (
+            param.default is None
+            or self._hiding.is_injection(param.default, point)
+            or may_make_field(self._interpreter, param.default, point)
+        )
+        return Hidden(param.name, is_required, self._hiding.class_name(param.annotation, point))
+
+    def _visible(self, param: Param, point: ProgramPoint) -> VisibleParameter:
+        interpreter = self._interpreter
+        with interpreter.recording(Provenance()) as provenance:
+            hint = interpreter.annotation(param.annotation, point) if param.annotation else Any
+            default, injector = self._default(param, point)
         is_field = isinstance(default, FieldInfo)
         parameter = Parameter(
-            name, hints.with_default(hint, default), Absent.NONE if is_field else default
+            param.name, hints.with_default(hint, default), Absent.NONE if is_field else default
         )
-        return Read(param, parameter, provenance, is_field)
+        return VisibleParameter(param, parameter, provenance, is_field, injector)
 
-    def _default(self, param: Param, point: ProgramPoint) -> Any:
-        expr = param["default"]
-        if expr is None:
-            return Absent.NONE
+    def _default(self, param: Param, point: ProgramPoint) -> tuple[Any, str | None]:
+        """Return a parameter's default, and any function of another package that makes it."""
+        if param.default is None:
+            return Absent.NONE, None
         try:
-            value = self._interpreter.evaluate(expr, point)
+            value = self._interpreter.evaluate(param.default, point)
         except NotStaticError as problem:
-            if problem.shapes_schema or may_make_field(self._interpreter, expr, point):
+            if problem.shapes_schema or may_make_field(self._interpreter, param.default, point):
                 raise
-            if maker := self._hiding.unknown_call(expr, point):
-                self._report(
-                    "unknown-default",
-                    f"the default of {param['name']} is made by {maker}(), which may be an "
-                    "injection: if it is, list the parameter under `inject`",
-                    param["name"],
-                )
-            return Absent.UNKNOWN
-        return Absent.UNKNOWN if callable(value) or value is ... else value
+            return Absent.UNKNOWN, self._hiding.possible_injector(param.default, point)
+        return Absent.UNKNOWN if callable(value) or value is ... else value, None

@@ -1,0 +1,227 @@
+"""Rules for a tool's parameters, their types and its return hint."""
+
+from collections.abc import Iterator
+
+from ..discover.candidates import AmbiguousName, Candidate
+from ..discover.options import ToolOptions
+from ..discover.resolved import ResolvedTool
+from ..evaluate.errors import Cause, NotStaticError
+from ..frameworks.roles import Definition, Schema
+from .rule import Rule, Violation
+from .samples import DOCUMENTED, TITLE_DOC, sample
+
+
+def unreadable_type(problem: NotStaticError, start: str) -> tuple[Rule, str]:
+    """Return the rule and the message for a type that cannot be read, with the route to it."""
+    route = " > ".join([start, *problem.route])
+    remedy = "" if problem.cause == "ambiguous" else ". Say what to advertise under `types`"
+    rules = {"unknown": UNKNOWN_TYPE, "ambiguous": AMBIGUOUS_NAME, "own-schema": OWN_SCHEMA}
+    return rules[problem.cause], f"{route}: {problem}{remedy}"
+
+
+def _unreadable_parameters(tool: ResolvedTool, cause: Cause) -> Iterator[Violation]:
+    for name, problem in tool.signature.unreadable.items():
+        if problem.cause == cause:
+            _, message = unreadable_type(problem, f"parameter {name}")
+            yield Violation(message, name)
+
+
+MISSING_HINT = Rule(
+    code="TF201",
+    name="missing-hint",
+    level="error",
+    explanation="Without a hint there is no schema for the parameter. If the rule is ignored, the "
+    "parameter takes any value.",
+    remedy="Add a type hint. If the app supplies the parameter, list it under `inject`.",
+    bad=sample("title", doc=TITLE_DOC),
+    good=DOCUMENTED,
+)
+
+
+@MISSING_HINT.checks(ResolvedTool)
+def check_hints(tool: ResolvedTool) -> Iterator[Violation]:
+    hidden = {each.name for each in tool.signature.hidden}
+    for param in () if tool.has_explicit_schema else tool.signature.passed:
+        if param.annotation is None and param.name not in hidden:
+            yield Violation(f"the parameter {param.name} has no type hint", param.name)
+
+
+UNKNOWN_TYPE = Rule(
+    code="TF202",
+    name="unknown-type",
+    level="fatal",
+    explanation="toolfreeze reads the project's own source, the standard library's types and "
+    "pydantic's. It does not guess at any other type or constraint.",
+    remedy="Map the type's dotted name to an annotation under `types`; or, if the app supplies the "
+    "parameter, list it under `inject`.",
+    bad=sample("title: ObjectId", above="from bson import ObjectId\n\n@tool", doc=TITLE_DOC),
+    good_settings='types = { "bson.ObjectId" = "str" }',
+)
+
+
+@UNKNOWN_TYPE.checks(ResolvedTool)
+def check_parameter_types(tool: ResolvedTool) -> Iterator[Violation]:
+    return _unreadable_parameters(tool, "unknown")
+
+
+@UNKNOWN_TYPE.checks(ToolOptions)
+def check_schema_is_known(options: ToolOptions) -> Iterator[Violation]:
+    for use in options.keywords:
+        match use.role:
+            case Schema() | Definition(optional=False) | "parameter-descriptions" if use.unknown:
+                route = "".join(f"{step} > " for step in use.unknown.route)
+                yield Violation(f"{use.name}: {route}{use.unknown}. See the `types` setting")
+
+
+_OWN_SCHEMA = """class Isbn(str):
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source, handler): ...
+
+@tool"""
+
+OWN_SCHEMA = Rule(
+    code="TF203",
+    name="own-schema",
+    level="fatal",
+    explanation="The type's schema comes from your own code, which does not run at build time.",
+    remedy="Map the class's dotted name to an annotation under `types`. Calls are still validated "
+    "by the class itself.",
+    bad=sample("title: Isbn", above=_OWN_SCHEMA, doc=TITLE_DOC),
+    good_settings='types = { "tools.Isbn" = "str" }',
+)
+
+
+@OWN_SCHEMA.checks(ResolvedTool)
+def check_own_schemas(tool: ResolvedTool) -> Iterator[Violation]:
+    return _unreadable_parameters(tool, "own-schema")
+
+
+AMBIGUOUS_NAME = Rule(
+    code="TF204",
+    name="ambiguous-name",
+    level="fatal",
+    explanation="What the name means depends on something that is known only at run time.",
+    remedy="Bind the name once, or to the same thing in each branch.",
+    bad=sample(
+        "title: Key",
+        above="if LEGACY:\n    Key = int\nelse:\n    Key = str\n\n@tool",
+        doc=TITLE_DOC,
+    ),
+    good=sample("title: Key", above="Key = int | str\n\n@tool", doc=TITLE_DOC),
+)
+
+
+@AMBIGUOUS_NAME.checks(Candidate)
+def check_function_name(candidate: Candidate) -> Iterator[Violation]:
+    for each in candidate.obstacles:
+        if isinstance(each, AmbiguousName):
+            yield Violation(f"{each.name} is bound differently in branches that cannot be decided")
+
+
+@AMBIGUOUS_NAME.checks(ResolvedTool)
+def check_type_names(tool: ResolvedTool) -> Iterator[Violation]:
+    return _unreadable_parameters(tool, "ambiguous")
+
+
+UNKNOWN_DEFAULT = Rule(
+    code="TF205",
+    name="unknown-default",
+    level="error",
+    explanation="A default made by another package's function may ask that package to supply the "
+    "parameter, which the model must then not see.",
+    remedy="List the parameter under `inject`. If it is an ordinary default, ignore this rule "
+    "there.",
+    bad=sample("user: str = Provide('user')", above="from wiring import Provide\n\n@tool"),
+    good_settings='inject = ["user"]',
+)
+
+
+@UNKNOWN_DEFAULT.checks(ResolvedTool)
+def check_defaults(tool: ResolvedTool) -> Iterator[Violation]:
+    for name, each in tool.signature.visible.items():
+        if each.possible_injector:
+            yield Violation(
+                f"the default of {name} is made by {each.possible_injector}(), which may be an "
+                "injection: if it is, list the parameter under `inject`",
+                name,
+            )
+
+
+_SHELF = "from __future__ import annotations\nfrom enum import Enum\n\n"
+_LOCAL = '''def make():
+    @tool
+    def find(shelf: Shelf) -> str:
+        """Find a book."""
+'''
+
+# Reported by the planner, which works out how the dispatch module reaches each class.
+LOCAL_CLASS = Rule(
+    code="TF206",
+    name="local-class",
+    level="fatal",
+    explanation="The validator needs the real class. One that is local to a function, or defined "
+    "only for type checkers, cannot be found from an annotation that is a string at run time.",
+    remedy="Define the class at the top level of a module.",
+    bad=_SHELF + _LOCAL.replace("    @", "    class Shelf(Enum):\n        TOP = 1\n\n    @"),
+    good=f"{_SHELF}class Shelf(Enum):\n    TOP = 1\n\n{_LOCAL}",
+)
+
+_FIELD = "from pydantic import Field\n\n@tool"
+
+BAD_SCHEMA = Rule(
+    code="TF207",
+    name="bad-schema",
+    level="fatal",
+    explanation="Pydantic refuses the parameter's type or constraints, or an argument schema given "
+    "to the marker does not fit the function.",
+    remedy="Correct the type or the constraint, or give the schema and the function the same "
+    "parameters.",
+    bad=sample("title: str = Field(pattern='(')", above=_FIELD, doc=TITLE_DOC),
+    good=sample("title: str = Field(pattern='^.+$')", above=_FIELD, doc=TITLE_DOC),
+)
+
+
+@BAD_SCHEMA.checks(ResolvedTool)
+def check_schema_fits(tool: ResolvedTool) -> Iterator[Violation]:
+    if tool.schema_mismatch:
+        yield Violation(tool.schema_mismatch)
+    takes_only_kwargs = tool.signature.takes_any_keyword and not tool.signature.visible
+    if tool.candidate.owner and takes_only_kwargs and not tool.has_explicit_schema:
+        name = tool.candidate.function.name
+        yield Violation(f"{name} takes only **kwargs: name them, or give a constant schema")
+
+
+MISSING_RETURN_HINT = Rule(
+    code="TF208",
+    name="missing-return-hint",
+    level="warning",
+    explanation="Without a return hint there is no output schema, and a type checker knows nothing "
+    "of the result.",
+    remedy="Add a return hint.",
+    bad=sample(returns=""),
+    good=sample(),
+)
+
+
+@MISSING_RETURN_HINT.checks(ResolvedTool)
+def check_return_hint(tool: ResolvedTool) -> Iterator[Violation]:
+    function = tool.candidate.function
+    if function.node.returns is None:
+        yield Violation(f"{function.name} has no return hint")
+
+
+VARIADIC_PARAMETER = Rule(
+    code="TF209",
+    name="variadic-parameter",
+    level="warning",
+    explanation="The model can pass named parameters only, so `*args` and `**kwargs` stay empty.",
+    remedy="Name each parameter, or take a list or a dict.",
+    bad=sample("**filters: str"),
+    good=DOCUMENTED,
+)
+
+
+@VARIADIC_PARAMETER.checks(ResolvedTool)
+def check_variadic(tool: ResolvedTool) -> Iterator[Violation]:
+    for param in () if tool.has_explicit_schema else tool.signature.variadic:
+        yield Violation(f"{param.kind}{param.name} is left out of the schema", param.name)

@@ -1,0 +1,199 @@
+"""Resolves a candidate and its options into a tool spec."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..evaluate.errors import NotStaticError
+from ..evaluate.hidden import Hiding
+from ..evaluate.interpreter import Interpreter
+from ..evaluate.provenance import Provenance
+from ..evaluate.scopes import ClassBinding, FunctionBinding
+from ..evaluate.standins import HiddenField
+from ..model.spec import Absent, ToolSpec
+from ..runtime.validation.adapter import hiding
+from ..schema import docstrings, handwritten
+from ..schema.docstrings import Docstring
+from ..settings import Settings
+from ..source.nodes import Param
+from .arguments import Placed
+from .candidates import Candidate
+from .contexts import context_parameters
+from .decorators import Binder, DecoratorFacts, Decorators
+from .options import ToolOptions
+from .signature import Signature, SignatureReader
+
+
+@dataclass(frozen=True)
+class ResolvedTool:
+    """A tool's spec, with the facts that the checks and the dispatch code need.
+
+    Attributes:
+        binder: The kind of method that it is, if it is one.
+        assigned_signature: An assignment to its `__signature__` or `__annotations__`.
+        has_supplied: Whether a decorator supplies any of its parameters.
+        model: Its argument model.
+        has_explicit_schema: Whether a marker gives it an argument model or a JSON Schema.
+        schema_mismatch: Why that model or schema does not fit the function.
+        docstring: The function's own docstring.
+        docstring_error: Why the value that is assigned to `__doc__` is not known.
+        description_docstring: The docstring that the description is taken from, if any.
+    """
+
+    candidate: Candidate
+    spec: ToolSpec
+    signature: Signature
+    binder: Binder | None
+    decorators: tuple[DecoratorFacts, ...]
+    assigned_signature: DecoratorFacts | None
+    has_supplied: bool
+    model: Placed | None
+    model_provenance: Provenance
+    has_explicit_schema: bool
+    schema_mismatch: str | None
+    docstring: Docstring
+    docstring_error: NotStaticError | None
+    description_docstring: Docstring | None
+
+    @property
+    def has_own_description(self) -> bool:
+        """Whether its description comes from somewhere other than the function's docstring."""
+        return self.description_docstring is not self.docstring
+
+
+class Resolver:
+    """Reads a tool's signature, docstring and argument schema."""
+
+    def __init__(
+        self, settings: Settings, interpreter: Interpreter, decorators: Decorators
+    ) -> None:
+        self._settings = settings
+        self._interpreter = interpreter
+        self._decorators = decorators
+        self._signatures = SignatureReader(interpreter, Hiding(interpreter.names, settings.inject))
+
+    def resolve(self, options: ToolOptions) -> ResolvedTool:
+        """Build the tool's spec. Raises NotStaticError."""
+        candidate, given = options.candidate, options.arguments
+        function = candidate.function
+        decorators = self._decorators.facts(candidate)
+        assigned = self._decorators.assigned_signature(candidate)
+        supplied = {
+            name for each in (assigned, *decorators) if each for name in each.supplies or ()
+        }
+        binder = self._decorators.binder(candidate)
+        params = function.node.params
+        if binder in ("method", "classmethod") and params and params[0].kind != "*":
+            params = params[1:]
+        signature = self._signatures.read(
+            [param for param in params if param.name not in supplied],
+            function.header,
+            set(self._hidden_names(options, params)),
+            has_model=given.model is not None,
+        )
+        docstring, docstring_error = self._docstring(candidate)
+        description, description_docstring = self._description(options, docstring)
+
+        parameters = {name: each.parameter for name, each in signature.visible.items()}
+        fitted, model, mismatch = tuple(parameters.values()), None, None
+        model_provenance = Provenance()
+        try:
+            if given.model:
+                model = self._model(given.model, signature, model_provenance)
+            elif given.schema is not None:
+                fitted = handwritten.fit(given.schema, parameters, signature.takes_any_keyword)
+        except ValueError as problem:
+            mismatch = str(problem)
+        spec = ToolSpec(
+            name=options.name,
+            source=function.source,
+            description=description,
+            parameters=fitted,
+            hidden=signature.hidden,
+            returns=self._returns(function),
+            options={key: each for key, each in options.values.items() if key != "description"},
+            is_async=(candidate.wrapper or function).node.is_async,
+            model=model,
+            documented={**docstring.parameters, **(given.descriptions or {})},
+            given_schema=given.schema,
+        )
+        return ResolvedTool(
+            candidate=candidate,
+            spec=spec,
+            signature=signature,
+            binder=binder,
+            decorators=decorators,
+            assigned_signature=assigned,
+            has_supplied=any(param.name in supplied for param in params),
+            model=given.model,
+            model_provenance=model_provenance,
+            has_explicit_schema=given.schema is not None or given.model is not None,
+            schema_mismatch=mismatch,
+            docstring=docstring,
+            docstring_error=docstring_error,
+            description_docstring=description_docstring,
+        )
+
+    def _hidden_names(self, options: ToolOptions, params: Sequence[Param]) -> Iterator[str]:
+        """Yield the parameters that the markers or the argument model hide."""
+        yield from options.arguments.hidden
+        for marker in options.candidate.markers:
+            yield from context_parameters(marker, params)
+        if model := options.arguments.model:
+            fields = getattr(self._interpreter.evaluate(*model), "model_fields", {})
+            yield from (name for name, each in fields.items() if each.annotation is HiddenField)
+
+    def _docstring(self, candidate: Candidate) -> tuple[Docstring, NotStaticError | None]:
+        text, error = candidate.function.node.doc, None
+        if assigned := candidate.assigned("__doc__"):
+            try:
+                text = str(self._interpreter.evaluate(*assigned) or "")
+            except NotStaticError as problem:
+                error = problem
+        return docstrings.parse(text), error
+
+    def _description(self, options: ToolOptions, own: Docstring) -> tuple[str, Docstring | None]:
+        """Return the tool's description, and the docstring that it is taken from."""
+        if "description" in options.values:
+            return options.values["description"], None
+        owner, model = options.candidate.owner, options.arguments.model
+        docstring = docstrings.parse(owner.node.doc) if owner and owner.node.doc else own
+        if not docstring.full:
+            fallback = options.fallback_description
+            model_class = model and self._interpreter.names.symbol(*model)
+            if isinstance(model_class, ClassBinding):
+                fallback = fallback or docstrings.parse(model_class.node.doc).prose or None
+            if fallback is not None:
+                return fallback, None
+        return getattr(docstring, self._settings.description), docstring
+
+    def _model(self, placed: Placed, signature: Signature, provenance: Provenance) -> Any:
+        """Return the argument model without its hidden fields. Raises ValueError if it is unfit."""
+        with self._interpreter.recording(provenance):
+            model = self._interpreter.evaluate(*placed)
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            raise ValueError("its argument schema is neither a pydantic model nor a dict")
+        hidden = {each.name for each in signature.hidden}
+        takes = {param.name: param for param in signature.passed if param.name not in hidden}
+        for name in model.model_fields:
+            if name not in takes and name not in hidden and not signature.takes_any_keyword:
+                raise ValueError(f"{model.__name__} has {name}, which the function does not take")
+        for name, param in takes.items():
+            if name not in model.model_fields and param.default is None:
+                raise ValueError(f"{model.__name__} leaves out {name}, which the function needs")
+        return hiding(model, hidden)
+
+    def _returns(self, function: FunctionBinding) -> Any:
+        if function.node.returns is None:
+            return Absent.NONE
+        try:
+            with self._interpreter.recording(Provenance()) as provenance:
+                hint = self._interpreter.annotation(function.node.returns, function.header)
+        except NotStaticError:
+            return Absent.UNKNOWN
+        # `types` says what a model may send, which need not be how the real type is written.
+        return Absent.UNKNOWN if any(each.replaced for each in provenance.reach()) else hint

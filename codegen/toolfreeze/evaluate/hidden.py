@@ -1,0 +1,196 @@
+"""Tells which parameters the app supplies, so that the model never sees them."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .. import frameworks
+from ..source import nodes
+from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscript
+from ..source.walk import callee, last_name, subscript_items
+from . import hints, trusted
+from .errors import NotStaticError
+from .names import Either, External, Names, Symbol, same_thing
+from .scopes import (
+    AssignBinding,
+    Binding,
+    ClassBinding,
+    FunctionBinding,
+    ProgramPoint,
+    TypeParamBinding,
+    TypeStatementBinding,
+    with_type_params,
+)
+
+_MAX_ALIASES = 30
+_MAX_CALLS_DEEP = 4
+_VENDORED = re.compile(r".*\._?vendor(?:ed)?\.")
+
+
+class _Member(NamedTuple):
+    """A member of a union, or an item of `Annotated`."""
+
+    expr: Expr
+    point: ProgramPoint
+    is_metadata: bool = False
+
+
+class Hiding:
+    """Judges annotations by their names alone, so a hidden type need not be one we can read."""
+
+    def __init__(self, names: Names, inject: Sequence[str] = ()) -> None:
+        self._names = names
+        self._by_name = {each for each in inject if "." not in each}
+        self._by_type = [each for each in inject if "." in each]
+
+    def is_hidden(self, param: Param, point: ProgramPoint) -> bool:
+        """Tell whether a parameter is hidden by its name, its default or its annotation."""
+        return (
+            param.name in self._by_name
+            or self.is_injection(param.default, point)
+            or self.hides_type(param.annotation, point)
+        )
+
+    def hides_type(self, annotation: Expr | None, point: ProgramPoint) -> bool:
+        """Tell whether an annotation hides the parameter or the field that has it."""
+        return any(map(self._hides, self._members(annotation, point, set())))
+
+    def is_injection(self, expr: Expr | None, point: ProgramPoint, depth: int = 0) -> bool:
+        """Tell whether a default or an item of `Annotated` is one such as `Depends(...)`."""
+        if expr is None or isinstance(expr, Constant) or depth > _MAX_CALLS_DEEP:
+            return False
+        expr, point = self._names.expand(expr, point)
+        match expr:
+            case nodes.IfExp(_, one, other) | nodes.BoolOp(_, one, other):
+                return any(self.is_injection(arm, point, depth + 1) for arm in (one, other))
+        symbol = self._names.symbol(callee(expr), point)
+        if isinstance(symbol, FunctionBinding) and isinstance(expr, Call):
+            return any(
+                self.is_injection(statement.value, where, depth + 1)
+                for where, statement in symbol.inner.statements
+                if isinstance(statement, nodes.Return)
+            )
+        return any(
+            is_outside(each) and frameworks.is_injection(each.dotted)
+            for each in self._ancestors(symbol)
+        )
+
+    def possible_injector(self, default: Expr, point: ProgramPoint) -> str | None:
+        """Return the function of another package that makes a default, and so may inject it."""
+        expr, where = self._names.expand(default, point)
+        symbol = self._names.symbol(expr.func, where) if isinstance(expr, Call) else None
+        if not isinstance(symbol, External) or trusted.knows(symbol.dotted):
+            return None
+        is_standard = symbol.module.partition(".")[0] in sys.stdlib_module_names
+        # A module's constant is more likely a setting, unless a framework made it.
+        is_suspect = frameworks.owner(symbol.dotted) or (expr is default and not is_standard)
+        return symbol.dotted if is_suspect else None
+
+    def class_name(self, annotation: Expr | None, point: ProgramPoint) -> str | None:
+        """Return a hidden parameter's class as `module:qualname`, if `bind` can match by it."""
+        for member in self._members(annotation, point, set()):
+            symbol = None if member.is_metadata else self._names.symbol(member.expr, member.point)
+            if isinstance(symbol, ClassBinding):
+                return symbol.source
+            if (
+                isinstance(symbol, External)
+                and not trusted.knows(symbol.dotted)
+                and not frameworks.is_injection(symbol.dotted)
+            ):
+                parts = symbol.dotted.split(".")
+                return f"{parts[0]}:{parts[-1]}" if parts[0] != "builtins" else None
+        return None
+
+    def _ancestors(self, symbol: Symbol | None) -> list[Symbol]:
+        if isinstance(symbol, Binding):
+            return self._names.bases(symbol)
+        return [symbol] if symbol else []
+
+    def _hides(self, member: _Member) -> bool:
+        if member.is_metadata:
+            return self.is_injection(member.expr, member.point)
+        return self._is_hidden_type(self._names.symbol(member.expr, member.point))
+
+    def _is_hidden_type(self, symbol: Symbol | None) -> bool:
+        if isinstance(symbol, Either):
+            return all(map(self._is_hidden_type, symbol.options))
+        for each in self._ancestors(symbol):
+            # A copy of a framework inside the project counts as the framework.
+            name = _VENDORED.sub("", each.dotted)
+            is_theirs = is_outside(each) or name != each.dotted
+            if is_theirs and (frameworks.is_context(name) or frameworks.is_injection(name)):
+                return True
+            last = name.rpartition(".")[2]
+            listed = (t for t in self._by_type if t.rpartition(".")[2] == last)
+            if any(same_thing(self._names.named(t), each) for t in listed):
+                return True
+        return False
+
+    def _is_type_variable(self, member: _Member) -> bool:
+        symbol = self._names.symbol(member.expr, member.point)
+        if isinstance(symbol, AssignBinding):
+            return last_name(callee(symbol.value)).endswith("TypeVar")
+        return isinstance(symbol, TypeParamBinding)
+
+    def _members(self, expr: Expr | None, point: ProgramPoint, seen: set[Symbol]) -> list[_Member]:
+        """Return the names that a type is a union of, through aliases, and its metadata."""
+        found: list[_Member] = []
+        parts: Sequence[Expr] = ()
+        match expr:
+            case Constant(str(text)):
+                parts = unquoted(text)
+            case nodes.BinOp("|", left, right):
+                parts = left, right
+            case Subscript(base):
+                items = subscript_items(expr)
+                symbol = self._names.symbol(base, point)
+                name = trusted.canonical(symbol.dotted) if symbol else ""
+                if name == "typing.Annotated":
+                    parts, found = items[:1], [_Member(item, point, True) for item in items[1:]]
+                elif name in ("typing.Optional", "typing.Union"):
+                    parts = items
+                else:
+                    # `Maybe[Session]` is a Session if the alias is a union of its type variable.
+                    found = self._members(base, point, seen)
+                    is_generic = any(map(self._is_type_variable, found))
+                    parts = items if is_generic or frameworks.is_injection(name) else ()
+            case Name() | Attribute():
+                found = [_Member(expr, point)]
+                symbol = self._names.symbol(expr, point)
+                if isinstance(symbol, Binding) and symbol not in seen and len(seen) < _MAX_ALIASES:
+                    seen.add(symbol)
+                    for value, where in _aliased(symbol):
+                        found += self._members(value, where, seen)
+        return found + [each for part in parts for each in self._members(part, point, seen)]
+
+
+def is_outside(symbol: Symbol) -> bool:
+    """Tell whether a symbol is another package's. Ours is, even to the tools that it ships."""
+    return isinstance(symbol, External) or symbol.dotted.startswith("toolfreeze.")
+
+
+def unquoted(annotation: str) -> list[Expr]:
+    """Return the expression in a quoted annotation, or nothing if it holds none."""
+    try:
+        return [hints.parse(annotation)]
+    except NotStaticError:
+        return []
+
+
+def _aliased(binding: Binding) -> list[tuple[Expr, ProgramPoint]]:
+    """Return the types that an alias, a NewType or a bounded type variable stands for."""
+    match binding:
+        case AssignBinding(value=Call(maker, args, keywords)):
+            if last_name(maker).endswith(("TypeAliasType", "NewType", "TypeVar")):
+                bounds = (each.value for each in keywords if each.name == "bound")
+                return [(each, binding.point) for each in (*args[1:], *bounds)]
+        case AssignBinding(value=value):
+            return [(value, binding.point)]
+        case TypeParamBinding(node=param) if param.bound:
+            return [(param.bound, binding.point)]
+        case TypeStatementBinding(node=statement):
+            return [(statement.value, with_type_params(binding.point, statement.type_params))]
+    return []
