@@ -119,7 +119,7 @@ class Resolver:
             is_async=(candidate.wrapper or function).node.is_async,
             model=model,
             documented={**docstring.parameters, **(given.descriptions or {})},
-            given_schema=given.schema,
+            explicit_schema=given.schema,
         )
         return ResolvedTool(
             candidate=candidate,

@@ -119,7 +119,7 @@ class Planner:
     def _handwritten(self) -> tuple[str, ...]:
         """List the parameters whose schema comes from the settings or an explicit schema."""
         tool = self._tool
-        if tool.spec.given_schema is not None:
+        if tool.spec.explicit_schema is not None:
             return tuple(each.name for each in tool.spec.parameters)
         if any(provenance.replaced for provenance in tool.model_provenance.reach()):
             return tuple(tool.spec.model.model_fields)

@@ -28,7 +28,7 @@ def spec_of(
     *,
     hidden: Collection[str] = (),
     model: Any = None,
-    given_schema: Mapping[str, Any] | None = None,
+    explicit_schema: Mapping[str, Any] | None = None,
     replaced: Callable[[Any], Any] = lambda hint: hint,
     stand_in: Callable[[str, Exception | None], Any] | None = None,
     needs_hints: bool = True,
@@ -70,7 +70,7 @@ def spec_of(
             hint = stand_in(each.name, None)
         if is_named or _is_hidden(hint):
             supplied.append(Hidden(each.name, is_injected or each.default is _EMPTY, _kind(hint)))
-        elif each.annotation is _EMPTY and needs_hints and not model and given_schema is None:
+        elif each.annotation is _EMPTY and needs_hints and not model and explicit_schema is None:
             raise ToolTypeHintError(f"{name}: the parameter {each.name} has no type hint")
         elif isinstance(each.default, FieldInfo):
             parameters[each.name] = Parameter(each.name, Annotated[replaced(hint), each.default])
@@ -78,10 +78,10 @@ def spec_of(
             default = Absent.NONE if each.default is _EMPTY else each.default
             parameters[each.name] = Parameter(each.name, replaced(hint), default)
     fitted = () if model else tuple(parameters.values())
-    if given_schema is not None:
+    if explicit_schema is not None:
         takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
         try:
-            fitted = handwritten.fit(given_schema, parameters, takes_any)
+            fitted = handwritten.fit(explicit_schema, parameters, takes_any)
         except ValueError as problem:
             raise FunctionSchemaError(f"{name}: {problem}") from None
     try:
@@ -101,7 +101,7 @@ def spec_of(
         is_async=inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(inner),
         model=model,
         documented=docs.parameters,
-        given_schema=given_schema,
+        explicit_schema=explicit_schema,
     )
 
 

@@ -28,7 +28,7 @@ class Parameter:
 class ToolSpec:
     """Everything that a tool's schemas are made from.
 
-    `model` is an argument model that replaces `parameters`. `given_schema` is an input schema
+    `model` is an argument model that replaces `parameters`. `explicit_schema` is an input schema
     that the author wrote by hand, which is advertised instead of the derived one. `documented` is
     what the docstring says of each parameter.
     """
@@ -43,4 +43,4 @@ class ToolSpec:
     is_async: bool = False
     model: Any = None
     documented: Mapping[str, str] = field(default_factory=dict)
-    given_schema: Mapping[str, Any] | None = None
+    explicit_schema: Mapping[str, Any] | None = None

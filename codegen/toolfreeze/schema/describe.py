@@ -56,7 +56,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
             if name in properties and text:
                 properties[name].setdefault("description", text)
     schema = normalize(
-        {**(spec.given_schema or schema), "type": "object", "additionalProperties": False}
+        {**(spec.explicit_schema or schema), "type": "object", "additionalProperties": False}
     )
     record = {
         "name": spec.name,
