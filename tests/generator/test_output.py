@@ -162,3 +162,11 @@ def test_listing_imports_nothing_heavy_and_a_plain_call_no_pydantic(built):
         print(sorted(heavy & sys.modules.keys()), "app.b" in sys.modules)
     """
     assert built.python(script) == "[]\n['app', 'pydantic_core'] False\n"
+
+
+def test_only_mcp_lists_a_tool_that_is_for_an_app(project):
+    source = "def ask():\n    'Ask.'\n@tool(app_only=True)\ndef paint():\n    'Paint.'"
+    project.write({"t.py": source}).configure(sources=["t.py"]).generate()
+    listing = {path for path, data in project.output().items() if b'"paint"' in data}
+    assert {path for path in listing if path.startswith("schemas/")} == {"schemas/mcp.json"}
+    assert b'"ask"' in project.output()["schemas/openai.json"]

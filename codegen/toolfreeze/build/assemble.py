@@ -72,7 +72,7 @@ def _package(
     records = [tool.record for tool in tools]
     files["tools.json"] = layout.joined(lambda items: {"format": FORMAT, "tools": items}, records)
     for name in settings.providers:
-        definitions = [tool.definitions[name] for tool in tools]
+        definitions = [tool.definitions[name] for tool in tools if name in tool.definitions]
         files[f"schemas/{name}.json"] = layout.joined(providers.provider(name).collect, definitions)
     index = {plan.name: stems[module.file.module] for module, plans in dispatched for plan in plans}
     files["dispatch/__init__.json"] = f"{layout.fragment(dict(sorted(index.items())))}\n".encode()

@@ -19,6 +19,7 @@ from ..evaluate.errors import NotStaticError
 from ..evaluate.typing_caches import clear_typing_caches
 from ..model.diagnostics import Diagnostic
 from ..model.outcomes import FrozenTool, ModuleOutcome, ToolOutcome
+from ..runtime.options import is_listed
 from ..schema import dialects, limits
 from ..schema.describe import Schema, describe, describe_output
 from ..settings import Settings
@@ -117,6 +118,8 @@ class _ModuleFreezer:
         plan = Planner(self._reader.interpreter, tool, report).plan(description)
         record, definitions, usage = description.record, {}, {}
         for provider in self._settings.providers:
+            if not is_listed(record, provider):
+                continue
             definition, problems = dialects.definition(record, provider, self._settings.strict)
             for problem in problems:
                 report.add(rules.BY_NAME[problem.kind], problem.message, problem.parameter)

@@ -109,5 +109,5 @@ REQUEST_LIMIT = Rule(
 @REQUEST_LIMIT.checks(Project)
 def check_request_limits(project: Project) -> Iterator[Violation]:
     for provider in project.settings.providers:
-        usages = (tool.usage[provider] for tool in project.passed)
+        usages = (tool.usage[provider] for tool in project.passed if provider in tool.usage)
         yield from map(Violation, request_problems(provider, usages))

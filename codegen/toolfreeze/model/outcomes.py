@@ -11,7 +11,7 @@ class FrozenTool(NamedTuple):
     """A tool that passed its checks. `record` and `definitions` are JSON text, ready to join."""
 
     record: str
-    # Both by provider. `usage` is what the tool counts towards each limit on a request.
+    # Both by the providers that list it. `usage` is what it counts towards each request limit.
     definitions: Mapping[str, str]
     usage: Mapping[str, Mapping[str, int]]
     plan: CallPlan
