@@ -32,6 +32,10 @@ class Settings(NamedTuple):
     description: str = "prose"
     standalone: bool = False
     ignore: tuple[str, ...] = ()
+    on_stale: str = "error"
+    dispatch: bool = True
+    functions: tuple[str, ...] = ()
+    live: str | None = None
 
 
 def nearest() -> str | None:
@@ -59,10 +63,10 @@ def load(config: str | None = None) -> Settings:
                     f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(_READERS)}"
                 )
                 raise ValueError(f"there is no such setting: {hint}")
-            values[key] = _READERS[key](value)
+            values[key.replace("-", "_")] = _READERS[key](value)
         except ValueError as problem:
             raise UsageError(f"{path}: [tool.toolfreeze] {key}: {problem}") from None
-    values.pop("required-version", None)
+    values.pop("required_version", None)
 
     def absolute(relative: str) -> str:
         return os.path.normpath(os.path.join(folder, relative))
@@ -152,6 +156,29 @@ def _annotation(value: Any) -> str:
     return str(value)
 
 
+def _is_dotted_name(text: str) -> bool:
+    return all(part.isidentifier() for part in text.split("."))
+
+
+def _object_path(value: Any) -> str:
+    module, _, attribute = _string(value).partition(":")
+    if not (_is_dotted_name(module) and _is_dotted_name(attribute)):
+        raise ValueError(f'expected module:attr, such as "shop.server:mcp", not {value!r}')
+    return str(value)
+
+
+def _function_pattern(value: Any) -> str:
+    module, _, qualname = _string(value).partition(":")
+    # Each wildcard stands where letters could.
+    plain = qualname.translate(str.maketrans("*?[]!-", "______"))
+    if not (_is_dotted_name(module) and _is_dotted_name(plain)):
+        raise ValueError(
+            f'expected module:qualname, such as "shop.api:Tickets.*", not {value!r}. '
+            "Wildcards go after the colon"
+        )
+    return str(value)
+
+
 def _required_version(value: Any) -> str:
     from packaging.specifiers import SpecifierSet
 
@@ -179,6 +206,10 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "strict": _flag,
     "description": _one_of("prose", "summary", "full"),
     "standalone": _flag,
+    "dispatch": _flag,
+    "on-stale": _one_of("error", "warn"),
+    "functions": _list_of(_function_pattern),
+    "live": _object_path,
     # The build checks the codes, since the rules are defined in a later stage.
     "ignore": _strings,
     "required-version": _required_version,
