@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import base64
 import logging
 from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import mcp_types
 from pydantic_core import from_json, to_json
 
-from ..runtime.content import Image
 from ..runtime.errors import ToolExecutionError, ToolValidationError
 from ..runtime.providers.mcp import HINTS
+from ..runtime.results.blocks import read_mcp_block
 from ..runtime.table import Table, Tool
 from ..runtime.validation.arguments import decode
 from ..runtime.validation.repair import repair
@@ -119,8 +118,9 @@ def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
     async def call(arguments: dict[str, Any]) -> Any:
         result = await connection.call(listed.name, arguments)
         if result.is_error:
-            texts = (each.text for each in result.content if each.type == "text")
-            message = "\n".join(texts) or f"{name} failed: {to_json(_value(result, None)).decode()}"
+            texts = (each for each in _contents(result) if isinstance(each, str))
+            data = to_json(result.structured_content).decode()
+            message = "\n".join(texts) or f"{name} failed: {data}"
             raise ToolExecutionError(connection.credentials.redact(message))
         return _value(result, listed.output_schema)
 
@@ -136,7 +136,7 @@ def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
 
 def _value(result: mcp_types.CallToolResult, output_schema: dict[str, Any] | None) -> Any:
     """Convert a result to its data or text, plus any other content. Several items make a list."""
-    contents = [_content(block) for block in result.content]
+    contents = _contents(result)
     texts = [each for each in contents if isinstance(each, str)]
     others = [each for each in contents if not isinstance(each, str)]
     data = result.structured_content
@@ -149,13 +149,8 @@ def _value(result: mcp_types.CallToolResult, output_schema: dict[str, Any] | Non
     return parts if len(parts) > 1 else next(iter(parts), None)
 
 
-def _content(block: mcp_types.ContentBlock) -> str | Image | dict[str, Any]:
-    """Convert a content block to text or an Image. Other blocks are kept as they are."""
-    content = block.model_dump(mode="json", by_alias=True, exclude_none=True)
-    body = content.get("resource", content)
-    if "text" in body:
-        return str(body["text"])
-    try:
-        return Image(base64.b64decode(body.get("data") or body["blob"]), body["mimeType"])
-    except (KeyError, ValueError):
-        return content
+def _contents(result: mcp_types.CallToolResult) -> list[object]:
+    return [
+        read_mcp_block(block.model_dump(mode="json", by_alias=True, exclude_none=True))
+        for block in result.content
+    ]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, TextIO, cast
+from typing import TYPE_CHECKING, Any
 
 from ...mcp import Server, background
 from ...mcp.errors import require_sdk
@@ -42,10 +41,12 @@ async def mcp_connection(connection: Mapping[str, Any]) -> AsyncIterator[ClientS
     require_sdk()
     import mcp
 
+    from ...mcp.transports import open_program
+
     command = mcp.StdioServerParameters(**connection)
     # The real stderr, since a notebook's or a test runner's has no file descriptor.
     async with (
-        mcp.stdio_client(command, cast(TextIO, sys.__stderr__)) as streams,
+        open_program(command) as streams,
         mcp.ClientSession(*streams) as session,
     ):
         await session.initialize()

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from json import loads
+
 from ..content import encodable
 from ..errors import ToolExecutionError
 from ..failures import describe
-from .serialize import render
+from .misfit import MisfitError
+from .render import render
+from .serialize import jsonable, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +18,8 @@ if TYPE_CHECKING:
     from ..content import File, Image
     from ..errors import BaseToolError
     from ..providers import Call
+    from .declared import ReturnType
+    from .reply import Reply
 
 
 class ToolResult:
@@ -22,7 +28,7 @@ class ToolResult:
     Attributes:
         call: The call as it was sent: its `id`, `name` and `arguments`.
         ok: Whether the tool ran, and its value can be sent.
-        value: What the tool returned.
+        value: What the tool returned, with any fields that its return type hides.
         text: What the model is told.
         images: The images among `value`, which are sent beside the text.
         files: The files among `value`, likewise.
@@ -31,7 +37,19 @@ class ToolResult:
         pending: Whether the call still waits for confirmation.
     """
 
-    __slots__ = ("call", "error", "files", "images", "metadata", "ok", "pending", "text", "value")
+    __slots__ = (
+        "_reply",
+        "_returns",
+        "call",
+        "error",
+        "files",
+        "images",
+        "metadata",
+        "ok",
+        "pending",
+        "text",
+        "value",
+    )
 
     def __init__(
         self,
@@ -54,6 +72,8 @@ class ToolResult:
         self.error = error
         self.ok = error is None
         self.pending = pending
+        self._reply: Reply | None = None
+        self._returns: ReturnType | None = None
 
     @property
     def call_id(self) -> str | None:
@@ -66,27 +86,55 @@ class ToolResult:
         return self.call.name
 
     def with_value(self, value: object) -> ToolResult:
-        """A result for the same call with `value` in place of this one's, for an after hook."""
-        return from_value(self.call, value)
+        """A result for the same call with `value` in place of this one's, for an after hook.
+
+        The tool's return type applies to `value` too, as far as it fits. `metadata` is kept.
+        """
+        result = from_value(self.call, value, self._returns, from_hook=True)
+        if result.metadata is None:
+            result.metadata = self.metadata
+        return result
 
     def __repr__(self) -> str:
         state = "pending" if self.pending else "ok" if self.ok else "failed"
         return f"<ToolResult {self.name} {state}: {self.text[:200]!r}>"
 
 
-def from_value(call: Call, value: object) -> ToolResult:
-    """Build the result of a call that returned `value`. It fails if that has no text form."""
+def from_value(
+    call: Call, value: object, returns: ReturnType | None = None, *, from_hook: bool = False
+) -> ToolResult:
+    """Build the result of a call that returned `value`, from a tool declared to return `returns`.
+
+    The result fails if `value` reports an error, has no JSON form or does not fit its type.
+    """
     try:
-        text, images, files = render(value)
+        reply = render(value, returns, from_hook=from_hook)
     except (Exception, SystemExit) as problem:
-        why = "it holds itself, or is nested too deeply"
-        error = ToolExecutionError(
-            f"{call.name} ran, but its result cannot be written as JSON: "
-            + (why if isinstance(problem, RecursionError) else describe(problem))
+        result = from_error(call, _unserializable(call.name, problem), value=value)
+    else:
+        text = encodable("\n".join(reply.lines))
+        error = None
+        if reply.failed:
+            error = ToolExecutionError(text or f"{call.name} reported an error")
+            text = f"ERROR: {error}"
+        result = ToolResult(
+            call, value, text, reply.images, error, files=reply.files, metadata=reply.metadata
         )
-        error.__cause__ = problem
-        return from_error(call, error, value=value)
-    return ToolResult(call, value, encodable(text), images, files=files)
+        result._reply = reply
+    result._returns = returns
+    return result
+
+
+def _unserializable(name: str, problem: BaseException) -> ToolExecutionError:
+    if isinstance(problem, MisfitError):
+        why = f"was withheld: {problem}"
+    elif isinstance(problem, RecursionError):
+        why = "cannot be written as JSON: it holds itself, or is nested too deeply"
+    else:
+        why = f"cannot be written as JSON: {describe(problem)}"
+    error = ToolExecutionError(f"{name} ran, but its result {why}")
+    error.__cause__ = problem
+    return error
 
 
 def from_error(
@@ -96,3 +144,44 @@ def from_error(
     # The message may quote a lone surrogate from the model, which no client could send back.
     text = f"ERROR: {describe(error)}".encode(errors="backslashreplace").decode()
     return ToolResult(call, value, text, (), error, pending)
+
+
+def structured_content(result: ToolResult, output_schema: dict[str, Any] | None = None) -> Any:
+    """Return a result's JSON data. It follows the text, which an after hook may have changed."""
+    reply = result._reply
+    if reply is None:
+        return result.text if isinstance(result.value, str) else loads(result.text)
+    if reply.structured is not None:
+        data = loads(encodable(reply.structured))
+        # MCP wraps any other value than an object in this way, and the server will do so again.
+        is_wrapped = isinstance(data, dict) and data.keys() == {"result"}
+        wraps = output_schema is not None and output_schema.get("type") != "object"
+        return data["result"] if is_wrapped and wraps else data
+    if reply.form != "parts":
+        return result.text if reply.form == "text" else loads(result.text)
+    items = loads(encodable(to_json(reply.items)))
+    wants_list = (output_schema or {}).get("type") == "array"
+    is_single = len(items) == 1 and (isinstance(items[0], list) or not wants_list)
+    return items[0] if is_single else items
+
+
+def stored_value(result: ToolResult) -> Any:
+    """Return the JSON form of a result's whole value, with nothing that its type hides."""
+    reply = result._reply
+    if not result.ok or result.images or result.files:
+        return None
+    if reply is None:
+        return jsonable(result.value)
+    if reply.form == "parts":
+        return structured_content(result)
+    return reply.lines[0] if reply.form == "text" else loads(reply.lines[0])
+
+
+def mcp_meta(result: ToolResult) -> dict[str, Any] | None:
+    """Return the `_meta` of the MCP result that a tool returned, which is for an MCP client."""
+    return result._reply.mcp_meta if result._reply else None
+
+
+def user_blocks(result: ToolResult) -> tuple[dict[str, Any], ...]:
+    """Return the MCP content blocks that a tool addressed to the user and not to the model."""
+    return result._reply.user_blocks if result._reply else ()

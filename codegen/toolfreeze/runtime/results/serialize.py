@@ -1,4 +1,4 @@
-"""Serialize a tool's value as the text that a model reads."""
+"""Serialize a value by what it is, where no declared type says otherwise."""
 
 from __future__ import annotations
 
@@ -8,39 +8,21 @@ from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
 from math import isfinite
+from sys import modules
 
 from ..content import is_file, is_image
-from ..iterators import drain
+from ..iterators import drain_once
+from .frames import has_labels, rows_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..content import File, Image
-
-_LISTS = (list, tuple, set, frozenset, deque)
+LISTS = (list, tuple, set, frozenset, deque)
 _BINARY = (bytes, bytearray, memoryview)
 
-
-def render(value: object) -> tuple[str, tuple[Image, ...], tuple[File, ...]]:
-    """Return the text of `value` and its images. Raises if it cannot be serialized."""
-    if isinstance(value, str):
-        # `str` of a string enum's member would be its name.
-        return str.__str__(value), (), ()
-    try:
-        return _encode(value), (), ()
-    except (TypeError, ValueError):
-        pass
-    items = value if isinstance(value, list | tuple) else [value]
-    images, files = tuple(filter(is_image, items)), tuple(filter(is_file, items))
-    if images or files:
-        rest = (each for each in items if not (is_image(each) or is_file(each)))
-        return "\n".join(render(each)[0] for each in rest), images, files
-    return _encode(jsonable(value)), (), ()
-
-
 # Raises on anything that is not plain JSON, NaN included. A cycle raises RecursionError.
-_encode = json.JSONEncoder(
+encode = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
 ).encode
 
@@ -48,8 +30,7 @@ _encode = json.JSONEncoder(
 def jsonable(value: Any) -> Any:
     """Convert `value` to JSON's own types.
 
-    Pydantic writes the leaves. It is not given the whole, because its base64 is the URL-safe kind,
-    and a model's own settings would decide how bytes and NaN come out.
+    Pydantic is not given the whole, because its base64 is the URL-safe kind.
     """
     if isinstance(value, Enum):
         return jsonable(value.value)
@@ -59,23 +40,56 @@ def jsonable(value: Any) -> Any:
         return value if isfinite(value) else None
     if isinstance(value, _BINARY):
         return b2a_base64(value, newline=False).decode()
-    if is_image(value):
-        raise TypeError("an Image must be returned by itself, or as an item of the returned list")
-    if hasattr(type(value), "__pydantic_serializer__"):
-        return _model(value)
-    if hasattr(type(value), "__dataclass_fields__"):
-        from dataclasses import fields
-
-        return {field.name: jsonable(getattr(value, field.name)) for field in fields(value)}
+    if is_image(value) or is_file(value):
+        kind = "an Image" if is_image(value) else "a File"
+        raise TypeError(f"{kind} must be returned by itself, or as an item of the returned list")
+    if has_fields(value):
+        return jsonable_as(type(value), value)
     if isinstance(value, Mapping):
         return {_key(key): jsonable(each) for key, each in value.items()}
-    if isinstance(value, _LISTS):
+    if isinstance(value, LISTS):
         return [jsonable(each) for each in value]
     if isinstance(value, Iterator):
-        return jsonable(drain(value))
+        return jsonable(drain_once(value))
+    if (rows := rows_of(value)) is not None:
+        return jsonable(rows)
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
     from pydantic_core import to_jsonable_python
 
     return to_jsonable_python(value, fallback=_unknown)
+
+
+def to_json(data: Any) -> str:
+    """Write JSON data as compact text. Pydantic leaves NaN in its data, which becomes null."""
+    try:
+        return encode(data)
+    except ValueError:
+        return encode(jsonable(data))
+
+
+def has_fields(value: object) -> bool:
+    """Whether `value` is a pydantic model or a dataclass."""
+    kind = type(value)
+    return hasattr(kind, "__pydantic_serializer__") or hasattr(kind, "__dataclass_fields__")
+
+
+def jsonable_as(cls: type, value: Any) -> Any:
+    """Serialize an instance of the model or dataclass `cls`, with the fields of `cls` alone."""
+    # Until pydantic is imported, no field can have been excluded or given a serializer.
+    if "pydantic" in modules:
+        from .writer import writer_for
+
+        if writer := writer_for(cls):
+            return writer.write(value, jsonable)
+    from dataclasses import fields
+
+    for field in fields(cls):
+        if any(word in f"{field.type} {field.default!r}" for word in ("exclude", "Serializer")):
+            raise TypeError(
+                f"{cls.__name__} hides part of {field.name}, but pydantic cannot read its types"
+            )
+    return {field.name: jsonable(getattr(value, field.name)) for field in fields(cls)}
 
 
 def truncate(text: str, length: int) -> str:
@@ -86,46 +100,21 @@ def truncate(text: str, length: int) -> str:
 
 
 def _unknown(value: Any) -> Any:
+    """Serialize a value whose class pydantic does not know."""
     if hasattr(value, "tolist"):
-        return jsonable(value.tolist())
+        is_labelled = has_labels(value) and value.index.is_unique
+        return jsonable(value.to_dict() if is_labelled else value.tolist())
     # A class's own `__str__`, as of an id or a URL, is useful. `<Row object at 0x...>` is not.
     if any("__str__" in vars(cls) for cls in type(value).__mro__[:-1]):
         return str(value)
     if isinstance(value, Collection):
-        return jsonable(iter(value))
+        # Iterating over an object with keys would give the keys alone.
+        is_keyed = hasattr(value, "keys") and hasattr(value, "__getitem__")
+        keyed: Any = value
+        return jsonable(dict(keyed) if is_keyed else iter(value))
     raise TypeError(f"{type(value).__name__} has no JSON form")
 
 
 def _key(key: object) -> str:
     plain = jsonable(key)
-    return plain if isinstance(plain, str) else _encode(plain)
-
-
-def _model(model: Any) -> Any:
-    """Serialize a model with its own serializers, except for fields that hold bytes."""
-    dump = model.__pydantic_serializer__.to_python
-    try:
-        fields = dump(model, by_alias=False, warnings=False)
-    except TypeError:
-        # A set of models has a JSON form, but no Python one.
-        fields = None
-    if not _holds_bytes(fields):
-        return jsonable(dump(model, mode="json", by_alias=True))
-    if getattr(model, "__pydantic_root_model__", False):
-        return jsonable(model.root)
-    if not (isinstance(fields, dict) and all(hasattr(model, name) for name in fields)):
-        return jsonable(fields)
-    binary = {name for name, each in fields.items() if _holds_bytes(each)}
-    rest = dump(model, mode="json", by_alias=True, exclude=binary)
-    return {
-        alias: jsonable(getattr(model, name) if name in binary else rest[alias])
-        for name, alias in zip(fields, dump(model, by_alias=True), strict=True)
-    }
-
-
-def _holds_bytes(value: object) -> bool:
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if isinstance(value, _LISTS):
-        return any(map(_holds_bytes, value))
-    return isinstance(value, _BINARY)
+    return plain if isinstance(plain, str) else encode(plain)

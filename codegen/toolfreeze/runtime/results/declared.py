@@ -1,0 +1,209 @@
+"""Find a tool's declared return type, and serialize its results through it.
+
+The type is read from the function's own annotation when its first result is serialized. So it needs
+nothing from the build, and packages of every format are treated alike.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, get_args, get_origin
+
+from ..support import function_of
+from . import hints
+from .misfit import MisfitError
+from .prune import prune
+from .serialize import LISTS, has_fields, jsonable, jsonable_as
+from .signals import class_key
+from .unwrap import as_serialized, has_bare_wrapper
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..table import Record, Table
+    from .writer import Writer
+
+_ERROR_KEYS = {"error", "message", "detail", "code", "status", "success", "ok"}
+
+
+def return_type(table: Table, name: str, attached: Callable[..., Any] | None) -> ReturnType | None:
+    """Return the declared type of a table's tool, or None if it has no function to declare one."""
+    if attached is not None:
+        return ReturnType(attached, partial(table.record, name))
+    known: dict[str, ReturnType] = vars(table).setdefault("_return_types", {})
+    if name not in known:
+        try:
+            tool = table.tool(name)
+        except LookupError:
+            # A remote server has stopped offering the tool since it was called.
+            return None
+        output = getattr(tool, "output", None)
+        if output is None and ".dispatch." in str(getattr(tool.invoke, "__module__", "")):
+            # Format 1 names the function only in its record.
+            output = table.record(name)["source"]
+        if output is None:
+            return None
+        known[name] = ReturnType(output, partial(table.record, name))
+    return known[name]
+
+
+class ReturnType:
+    """What a tool's declaration says about its results.
+
+    Attributes:
+        restricts: Whether results must go through `write`, since the type may hide part of one.
+        framework: The top-level package of the object that the tool's marker made of it.
+        has_artifact: Whether it returns LangChain's pair of content and an artifact.
+    """
+
+    def __init__(self, declared: Callable[..., Any] | str, record: Callable[[], Record]) -> None:
+        self._record = record
+        self.framework: str | None = None
+        self.has_artifact = False
+        self._hint: Any = Any
+        # Whether the type includes a result object, which may hold a value of any type.
+        self._is_open = False
+        # Whether the function has a decorator, which may change what it returns.
+        self._is_wrapped = False
+        # The names in the annotation that were not found, or None if it could not be read at all.
+        self._unresolved: set[str] | None = set()
+        try:
+            self._read(declared)
+            self.restricts = bool(self._unresolved) or hints.can_hide(self._hint)
+        except Exception:
+            self._hint, self._unresolved, self.restricts = Any, None, True
+
+    def _read(self, declared: Any) -> None:
+        owner, marked = _resolve(declared) if isinstance(declared, str) else (None, declared)
+        # A LangChain tool class keeps this among its fields.
+        field = getattr(owner, "__pydantic_fields__", {}).get("response_format")
+        response_format = field.default if field else getattr(marked, "response_format", None)
+        self.has_artifact = response_format == "content_and_artifact"
+        self.framework = "langchain_core" if field else class_key(type(marked))[0]
+        function = outer = function_of(marked)
+        while inner := _wrapped_by(function):
+            function = inner
+        self._is_wrapped = function is not getattr(outer, "__func__", outer)
+        name = declared.rpartition(":")[2].rpartition(".")[2] if isinstance(declared, str) else None
+        if name and function.__code__.co_name != name:
+            function = _closed_over(function, name)
+            self._is_wrapped = True
+        hint: Any = function.__annotations__.get("return", Any)
+        if hint is not Any and hint is not str:
+            hint = hints.evaluate(hint, function.__globals__, _local_names(function, owner))
+        if self.has_artifact and get_origin(hint) in (tuple,):
+            hint = get_args(hint)[0]
+        self._unresolved = hints.unresolved_names(hint)
+        self._is_open = has_bare_wrapper(hint)
+        self._hint = as_serialized(hint)
+
+    def write(self, value: Any, from_hook: bool = False) -> Any:
+        """Return the JSON form of `value`. Raises MisfitError if that could show hidden data."""
+        writer = self._writer()
+        if writer is None or self._unresolved:
+            return self._write_unresolved(value, writer, from_hook)
+        try:
+            return writer.write(value, jsonable)
+        except MisfitError:
+            if not (from_hook or self._is_open or self._is_envelope(value, writer)):
+                raise
+            classes = writer.declared.classes
+            return jsonable(_narrowed(value, lambda cls: cls in classes, strict=False))
+
+    def _is_envelope(self, value: Any, writer: Writer) -> bool:
+        """Whether a dict is plainly not meant as the declared type: an error, or a decorator's."""
+        if not isinstance(value, dict):
+            return False
+        if "error" in value and value.keys() <= _ERROR_KEYS:
+            return not any(isinstance(each, (Mapping, *LISTS)) for each in value.values())
+        return self._is_wrapped and writer.declared.field_names.isdisjoint(value)
+
+    def _writer(self) -> Writer | None:
+        if not hints.can_hide(self._hint):
+            return None
+        from .writer import writer_for
+
+        return writer_for(self._hint)
+
+    def _write_unresolved(self, value: Any, writer: Writer | None, from_hook: bool) -> Any:
+        """Make do with the classes' names, and with the schema that the build worked out."""
+        schema = self._record().get("output_schema")
+        names = {*(self._unresolved or ())}
+        names |= {each.__name__ for each in hints.parts(self._hint) if isinstance(each, type)}
+        if writer is None and hints.has_serializer(self._hint):
+            raise TypeError("pydantic cannot read its return type, which has a serializer")
+        strict = schema is None and not from_hook
+        value = _narrowed(value, lambda cls: cls.__name__ in names, strict=strict)
+        data = (
+            writer.write(value, jsonable) if writer and writer.declared.masks else jsonable(value)
+        )
+        if schema is not None:
+            with suppress(*[MisfitError] if from_hook else []):
+                return prune(data, schema)
+        return data
+
+
+def _narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool) -> Any:
+    """Serialize each model and dataclass in `value` as its nearest declared class."""
+    if has_fields(value):
+        if cls := next(filter(is_declared, type(value).__mro__), None):
+            return jsonable_as(cls, value)
+        if strict:
+            raise MisfitError(value)
+    elif isinstance(value, Mapping):
+        return {key: _narrowed(each, is_declared, strict=strict) for key, each in value.items()}
+    elif isinstance(value, LISTS):
+        return [_narrowed(each, is_declared, strict=strict) for each in value]
+    return value
+
+
+def _resolve(source: str) -> tuple[Any, Any]:
+    """Return the class or module that holds the function `module:qualname`, and the function."""
+    module, _, qualname = source.partition(":")
+    owner, found = None, import_module(module)
+    for name in qualname.split("."):
+        owner, found = found, getattr(found, name)
+    return owner, found
+
+
+def _wrapped_by(function: Any) -> Any:
+    """Return the function that a method, a partial, a wrapper or a callable object calls."""
+    if isinstance(function, partial):
+        return function.func
+    inner = getattr(function, "__func__", None) or getattr(function, "__wrapped__", None)
+    if inner is None and not hasattr(function, "__code__"):
+        inner = function.__call__.__func__
+    return inner and function_of(inner)
+
+
+def _closure(function: Any) -> list[Any]:
+    found = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):
+            found.append(cell.cell_contents)
+    return found
+
+
+def _closed_over(wrapper: Any, name: str) -> Any:
+    """Find the function `name` in a wrapper that was made without `functools.wraps`."""
+    functions = [wrapper]
+    for function in functions:
+        if function.__code__.co_name == name:
+            return function
+        functions += [
+            f for f in _closure(function) if hasattr(f, "__code__") and f not in functions
+        ]
+    raise LookupError(name)
+
+
+def _local_names(function: Any, owner: Any) -> dict[str, Any]:
+    """Collect the classes that an annotation may name besides the module's globals."""
+    used = [base for each in _closure(function) if isinstance(each, type) for base in each.__mro__]
+    nested = vars(owner).values() if isinstance(owner, type) else ()
+    local = [
+        each for each in (*used, *nested) if isinstance(each, type) and "." in each.__qualname__
+    ]
+    return {each.__name__: each for each in (*local, *getattr(function, "__type_params__", ()))}

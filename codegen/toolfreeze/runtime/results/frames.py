@@ -1,0 +1,31 @@
+"""Read data frames as rows, without importing their libraries."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def rows_of(table: Any) -> list[Any] | None:
+    """Return the rows of a pandas, Polars or Arrow table as dicts, or None for anything else."""
+    kind = type(table)
+    if hasattr(kind, "to_dicts"):
+        return list(table.to_dicts())
+    if hasattr(kind, "to_pylist"):
+        return list(table.to_pylist())
+    if not (hasattr(kind, "to_dict") and hasattr(table, "columns")):
+        return None
+    if len(set(table.columns)) < len(table.columns):
+        raise TypeError(f"the {kind.__name__} has two columns of one name")
+    return list((table.reset_index() if has_labels(table) else table).to_dict(orient="records"))
+
+
+def has_labels(table: Any) -> bool:
+    """Whether a pandas object's index is data, as after `groupby`, and not just row numbers."""
+    index: Any = getattr(table, "index", None)
+    if not hasattr(index, "names"):
+        return False
+    if any(name is not None for name in index.names):
+        return not set(index.names) <= set(getattr(table, "columns", ()))
+    return len(index) > 0 and index.dtype.kind not in "iu"

@@ -1,0 +1,305 @@
+"""Rewrite a type's core schema, so that pydantic serializes only what the type declares.
+
+Given a value that does not match its type, pydantic serializes it by its own class or drops all its
+fields. So the type's core schema is rewritten with a check at each class, and tried in three modes:
+
+- EXACT: the value matches.
+- LENIENT: it differs only where the type hides nothing, such as a float in an `int` field.
+- CONVERT: a dict or an ORM row stands for a class, and is validated into it first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from math import isfinite
+from typing import Any
+
+from pydantic_core import SchemaValidator, core_schema
+
+from ..iterators import drain_once
+from .core_nodes import (
+    CLASSES,
+    Schema,
+    all_nodes,
+    can_hide,
+    has_own_serializer,
+    is_structure,
+    map_children,
+    without,
+)
+from .frames import rows_of
+from .misfit import MisfitError
+
+_BINARY = (bytes, bytearray, memoryview)
+_LISTS = ("list", "set", "frozenset", "deque", "generator")
+_DICTS = ("dict", "ordered-dict")
+_UNIONS = ("union", "tagged-union")
+_SCALARS = (str, int, float, type(None))
+
+
+@dataclass
+class Pass:
+    """The state of one value's serialization.
+
+    Attributes:
+        by_value: Serializes a value that has no declared type.
+        fatal: The error of a value with no JSON form. Pydantic would wrap or ignore it.
+    """
+
+    by_value: Callable[[Any], Any]
+    fatal: Exception | None = None
+
+
+PASS: ContextVar[Pass] = ContextVar("pass")
+
+
+class TypeSchema:
+    """A type's core schema, and what is in it.
+
+    Attributes:
+        classes: Its models and dataclasses.
+        field_names: The names of the fields of all its classes.
+        masks: Whether it has a serializer that may mask a value.
+    """
+
+    def __init__(self, root: Schema, definitions: list[Schema]) -> None:
+        self.root = root
+        self.definitions = definitions
+        nodes = [node for each in (root, *definitions) for node in all_nodes(each)]
+        self.classes = tuple(n["cls"] for n in nodes if n["type"] in ("model", "dataclass"))
+        self.field_names = {
+            each if isinstance(each, str) else each["name"]
+            for node in nodes
+            if node["type"] != "dataclass"
+            for each in node.get("fields", ())
+        }
+        self.masks = any(map(has_own_serializer, nodes))
+
+
+class Mode(IntEnum):
+    EXACT = 0
+    LENIENT = 1
+    CONVERT = 2
+
+
+class Rewriter:
+    """Rewrites a type's core schemas for one mode."""
+
+    def __init__(self, declared: TypeSchema, mode: Mode) -> None:
+        self._declared = declared
+        self._mode = mode
+
+    def rewrite(self, node: Schema, config: Mapping[str, Any], in_union: bool = False) -> Schema:
+        kind = node["type"]
+        if self._mode and not can_hide(node) and not is_structure(node):
+            exact = Rewriter(self._declared, Mode.EXACT).rewrite(node, config, in_union)
+            return _wrapped(exact, _scalar_or_exact if in_union else _exact_or_by_value)
+        if serialization := node.get("serialization"):
+            made = self._with_serializer(node, serialization, config, in_union)
+            return self._checked_class(node, made) if kind in CLASSES else made
+        if leaf := self._leaf(node, config, in_union):
+            return _plain(leaf)
+        if kind in CLASSES:
+            config, in_union = node.get("config", config), False
+        in_union = in_union or kind in _UNIONS
+        made = map_children(node, lambda child: self.rewrite(child, config, in_union))
+        if kind in CLASSES:
+            return self._checked_class(node, made)
+        if kind in _LISTS:
+            items = {"type": "list", "items_schema": made.get("items_schema", _plain(by_value))}
+            return self._checked(items, _as_list)
+        if kind in _DICTS:
+            return self._checked({**made, "type": "dict"}, _as_dict)
+        if kind == "tuple" and self._mode:
+            return self._checked(made, lambda value: tuple(_as_list(value)))
+        if kind in _UNIONS and self._mode is Mode.CONVERT:
+            return self._converting_union(node, made)
+        return made
+
+    def _with_serializer(
+        self, node: Schema, serialization: Schema, config: Mapping[str, Any], in_union: bool
+    ) -> Schema:
+        name = getattr(serialization.get("function"), "__name__", "")
+        if serialization["type"] == "any":
+            return _plain(by_value)
+        if name == "serialize_sequence_via_list":
+            return self.rewrite(node["json_schema"], config, in_union)
+        if name.startswith("_serialize_secret") and not has_own_serializer(node, secrets=False):
+            # Pydantic would show a plain string that is declared as a secret.
+            return _plain(_secret)
+        changes = {}
+        if serialization["type"] == "function-wrap":
+            inner = serialization.get("schema") or without(node, "serialization", "ref")
+            changes["schema"] = self.rewrite(inner, config, in_union)
+        if (returned := serialization.get("return_schema")) and can_hide(returned):
+            changes["return_schema"] = self.rewrite(returned, config)
+        return {**node, "serialization": serialization | changes}
+
+    def _leaf(
+        self, node: Schema, config: Mapping[str, Any], in_union: bool
+    ) -> Callable[[Any], Any] | None:
+        """Return our own serializer for a value that pydantic would write wrongly or not at all."""
+        kind = node["type"]
+        if kind == "bytes" and "ser_json_bytes" not in config:
+            return _instance_of(_BINARY)
+        if kind == "float" and config.get("ser_json_inf_nan") == "strings":
+            return _float_or_name
+        if kind == "is-instance" and in_union:
+            return _instance_of(node["cls"])
+        if kind in ("any", "is-instance", "function-plain"):
+            return self._undeclared if in_union else by_value
+        return None
+
+    def _undeclared(self, value: object) -> Any:
+        # In `User | Any`, a subclass of User is for the first branch.
+        if isinstance(value, self._declared.classes):
+            raise MisfitError(value)
+        return by_value(value)
+
+    def _checked(self, schema: Schema, fitted: Callable[[Any], Any]) -> Schema:
+        """Pass each value through `fitted`, which raises for one that does not fit."""
+        # A bare scalar, such as "not found", has no fields to hide, but it may be one to mask.
+        exempt = (type(None),) if self._declared.masks else _SCALARS if self._mode else ()
+
+        def serialize(value: Any, handler: Callable[[Any], Any]) -> Any:
+            return value if type(value) in exempt else handler(fitted(value))
+
+        return _wrapped(schema, serialize)
+
+    def _checked_class(self, node: Schema, made: Schema) -> Schema:
+        convert = self._converter(without(node, "serialization"))
+        if node["type"] == "typed-dict":
+            names = node["fields"].keys()
+            required = {name for name in names if node["fields"][name].get("required", True)}
+
+            def fits(value: Any) -> bool:
+                # With keys both missing and unknown, it is some other dict, such as an error.
+                return isinstance(value, dict) and (
+                    required <= value.keys() or (self._mode > 0 and value.keys() <= names)
+                )
+        else:
+
+            def fits(value: Any) -> bool:
+                return isinstance(value, node["cls"])
+
+        return self._checked(made, lambda value: value if fits(value) else convert(value))
+
+    def _converting_union(self, node: Schema, made: Schema) -> Schema:
+        """Let pydantic choose the best class for a dict, since a serializer takes the first."""
+        convert = self._converter(node)
+
+        def serialize(value: Any, handler: Callable[[Any], Any]) -> Any:
+            with suppress(ValueError):
+                value = convert(value) if isinstance(value, Mapping) else value
+            return handler(value)
+
+        return _wrapped(made, serialize)
+
+    def _converter(self, node: Any) -> Callable[[Any], Any]:
+        definitions: Any = self._declared.definitions
+
+        @cache
+        def validator() -> SchemaValidator:
+            inner: Any = without(node, "ref")
+            return SchemaValidator(core_schema.definitions_schema(inner, definitions))
+
+        def convert(value: Any) -> Any:
+            # One declared class is never turned into another.
+            if self._mode is not Mode.CONVERT or isinstance(value, self._declared.classes):
+                raise MisfitError(value)
+            if node["type"] in ("dataclass", "typed-dict") and not isinstance(value, Mapping):
+                # Pydantic reads attributes only for models.
+                names = node.get("fields", ())
+                value = {name: getattr(value, name) for name in names if hasattr(value, name)}
+            made = validator().validate_python(
+                value, strict=False, from_attributes=True, by_alias=True, by_name=True
+            )
+            # A class whose fields all have defaults would be made from anything.
+            if value and getattr(made, "__pydantic_fields_set__", True) == set():
+                raise MisfitError(value)
+            return made
+
+        return convert
+
+
+def _plain(function: Callable[[Any], Any]) -> Schema:
+    return {"type": "any", "serialization": {"type": "function-plain", "function": function}}
+
+
+def _wrapped(schema: Schema, function: Callable[[Any, Any], Any]) -> Schema:
+    serialization = {"type": "function-wrap", "function": function, "schema": schema}
+    return {"type": "any", "serialization": serialization}
+
+
+def _fatal_on_error(function: Callable[[Any], Any], value: object) -> Any:
+    state = PASS.get()
+    if state.fatal:
+        raise state.fatal
+    try:
+        return function(value)
+    except Exception as problem:
+        state.fatal = problem
+        raise
+
+
+def by_value(value: object) -> Any:
+    """Serialize a value that has no declared type."""
+    return _fatal_on_error(PASS.get().by_value, value)
+
+
+def _instance_of(kind: Any) -> Callable[[Any], Any]:
+    def serialize(value: object) -> Any:
+        if not isinstance(value, kind):
+            raise MisfitError(value)
+        return by_value(value)
+
+    return serialize
+
+
+def _exact_or_by_value(value: object, handler: Callable[[Any], Any]) -> Any:
+    try:
+        return handler(value)
+    except Exception:
+        return by_value(value)
+
+
+def _scalar_or_exact(value: object, handler: Callable[[Any], Any]) -> Any:
+    """In a union, a branch that hides nothing must not take a value meant for one that does."""
+    return value if type(value) in _SCALARS else handler(value)
+
+
+def _secret(value: object) -> str | None:
+    if value is None:
+        return None
+    return str(value) if hasattr(value, "get_secret_value") else "**********"
+
+
+def _float_or_name(value: Any) -> Any:
+    return (
+        value
+        if isfinite(value)
+        else {"inf": "Infinity", "-inf": "-Infinity"}.get(str(value), "NaN")
+    )
+
+
+def _as_list(value: Any) -> list[Any]:
+    if type(value) is list:
+        return value
+    if isinstance(value, Iterator):
+        return list(_fatal_on_error(drain_once, value))
+    if (rows := rows_of(value)) is not None:
+        return rows
+    if not isinstance(value, Collection) or isinstance(value, (str, Mapping, *_BINARY)):
+        raise MisfitError(value)
+    return list(value)
+
+
+def _as_dict(value: Any) -> dict[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise MisfitError(value)
+    return value if type(value) is dict else dict(value)

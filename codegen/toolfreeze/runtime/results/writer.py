@@ -1,0 +1,93 @@
+"""Serialize a value through a type, with pydantic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any
+
+from pydantic import with_config
+from pydantic_core import SchemaSerializer
+from typing_extensions import TypedDict
+
+from ..iterators import DRAINED
+from ..validation.adapter import adapter_for
+from . import rewrite
+from .core_nodes import without
+from .hints import import_field_types
+from .misfit import MisfitError
+from .rewrite import PASS, Mode, Pass, Rewriter, TypeSchema
+
+
+def writer_for(hint: Any) -> Writer | None:
+    """Return the writer for a type, or None if pydantic cannot read the type."""
+    try:
+        hash(hint)
+    except TypeError:
+        return _build(hint)
+    return _cached(hint)
+
+
+def _build(hint: Any) -> Writer | None:
+    for is_last in (False, True):
+        try:
+            return Writer(hint)
+        except Exception:
+            if not is_last:
+                import_field_types(hint)
+    return None
+
+
+_cached = lru_cache(maxsize=1024)(_build)
+
+
+class Writer:
+    """Serializes values of one type."""
+
+    def __init__(self, hint: Any) -> None:
+        # The holder's config reaches the classes in `hint` that have none of their own.
+        holder: Any = TypedDict("holder", {"value": tuple[hint]})  # type: ignore[misc]
+        schema: Any = adapter_for(with_config(arbitrary_types_allowed=True)(holder)).core_schema
+        definitions = schema.get("definitions", [])
+        field = (schema["schema"] if definitions else schema)["fields"]["value"]
+        self.declared = TypeSchema(field["schema"]["items_schema"][0], definitions)
+        self._serializer = cache(self._compile)
+
+    def write(self, value: object, by_value: Callable[[Any], Any]) -> Any:
+        """Return the JSON form of `value`. Raises MisfitError if it does not fit the type.
+
+        `by_value` serializes the parts that the type leaves open, such as an `Any` field.
+        """
+        outer = DRAINED.get()
+        drained, state = DRAINED.set({} if outer is None else outer), PASS.set(Pass(by_value))
+        try:
+            return self._write(value)
+        finally:
+            DRAINED.reset(drained)
+            PASS.reset(state)
+
+    def _write(self, value: object) -> Any:
+        for mode in Mode:
+            try:
+                return self._serializer(mode).to_python(
+                    value, mode="json", by_alias=True, warnings="error", fallback=rewrite.by_value
+                )
+            except Exception as problem:
+                cause = problem
+            if fatal := PASS.get().fatal:
+                raise fatal
+        # Pydantic's message quotes the value, so it is kept for the app alone.
+        raise MisfitError(value) from cause
+
+    def _compile(self, mode: Mode) -> SchemaSerializer:
+        rewriter = Rewriter(self.declared, mode)
+        schema: Any = {
+            "type": "definitions",
+            "schema": rewriter.rewrite(self.declared.root, {}),
+            "definitions": [
+                {**rewriter.rewrite(without(each, "ref"), {}), "ref": each["ref"]}
+                for each in self.declared.definitions
+            ],
+        }
+        # A model's prebuilt serializer would be used in place of its rewritten schema.
+        return SchemaSerializer(schema, _use_prebuilt=False)
