@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+from ..source.nodes import Expr
+from .scopes import ProgramPoint
+
 Cause = Literal["unknown", "ambiguous", "own-schema"]
 
 
@@ -10,6 +13,9 @@ class NotStaticError(Exception):
 
     `route` leads from the outermost class to the field at fault. `shapes_schema` means that the
     expression is known to affect the schema, so it cannot be left for run time.
+
+    `expressions` holds the expression that failed and then each one that needed its value. Each
+    comes with the point where it was evaluated, whose `scope.module` names its module.
     """
 
     def __init__(self, reason: str, cause: Cause = "unknown") -> None:
@@ -17,3 +23,4 @@ class NotStaticError(Exception):
         self.cause = cause
         self.route: list[str] = []
         self.shapes_schema = False
+        self.expressions: list[tuple[Expr, ProgramPoint]] = []

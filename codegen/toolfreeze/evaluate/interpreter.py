@@ -83,12 +83,17 @@ class Interpreter:
         self.step()
         try:
             return self._evaluate(expr, point)
-        except (NotStaticError, standins.BaseInProgress):
+        except standins.BaseInProgress:
+            raise
+        except NotStaticError as problem:
+            problem.expressions.append((expr, point))
             raise
         except RecursionError:
-            raise NotStaticError("it is nested too deeply") from None
+            error = NotStaticError("it is nested too deeply")
         except Exception as problem:
-            raise NotStaticError(f"it raises {type(problem).__name__}: {problem}") from None
+            error = NotStaticError(f"it raises {type(problem).__name__}: {problem}")
+        error.expressions.append((expr, point))
+        raise error
 
     def _evaluate(self, expr: Expr, point: ProgramPoint) -> Any:
         evaluate = self.evaluate
@@ -292,6 +297,8 @@ class Interpreter:
     def _binding(self, binding: Binding) -> Any:
         provenance = self._provenances.setdefault(binding, Provenance(binding))
         self.provenance.uses[provenance] = None
+        self.names.reads.add(binding)
+        self.names.reads.link(binding)
         if binding in self._values:
             return self._values[binding]
         if binding in self._in_progress:
@@ -309,7 +316,7 @@ class Interpreter:
             raise NotStaticError(f"definitions refer to each other over {_MAX_DEPTH} deep")
         self._in_progress.append(binding)
         try:
-            with self.recording(provenance):
+            with self.recording(provenance), self.names.reads.recording(binding):
                 value = self._values[binding] = self._compute(binding)
         except standins.BaseInProgress:
             return standins.deferred(self, binding)

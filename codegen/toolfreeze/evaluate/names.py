@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -14,6 +15,7 @@ from ..source.walk import dotted, unsubscripted
 from . import trusted
 from .branches import Branches
 from .errors import NotStaticError
+from .reads import Reads
 from .scopes import (
     END,
     AssignBinding,
@@ -87,11 +89,14 @@ class Names:
         on_type_checking_only: Callable[[Binding], None],
     ) -> None:
         self.modules = modules
-        self.branches = Branches(evaluate, self._is_installed)
+        self.reads = Reads()
+        self.branches = Branches(evaluate, self._is_installed, self.reads)
         self._on_type_checking_only = on_type_checking_only
         self._evaluate = evaluate
         self._scopes: dict[str, Scope | None] = {}
         self._following: set[object] = set()
+        self._exported: dict[tuple[str, str], bool] = {}
+        self._linearized: dict[Binding, list[Symbol]] = {}
 
     def scope(self, module: str) -> Scope | None:
         """Return a project module's scope, or None if the project has no such module."""
@@ -178,17 +183,18 @@ class Names:
         return made if isinstance(made, ClassBinding) else None
 
     def bases(self, cls: Binding) -> list[Symbol]:
-        """Return a class and its ancestors, depth first, as far as they can be followed."""
-        found: list[Symbol] = []
-        waiting: list[Symbol | None] = [cls]
-        while waiting:
-            symbol = waiting.pop()
-            if symbol is not None and symbol not in found:
-                found.append(symbol)
-                if isinstance(symbol, ClassBinding):
-                    heads = map(unsubscripted, reversed(symbol.node.bases))
-                    waiting += [self.symbol(head, symbol.point) for head in heads]
-        return found
+        """Return a class and its ancestors in Python's lookup order, as far as they are known."""
+        with self.reads.recording(("bases", cls)):
+            if cls not in self._linearized:
+                self.reads.add(cls)
+                # This ends the recursion for a class that is its own ancestor.
+                self._linearized[cls] = [cls]
+                written = cls.node.bases if isinstance(cls, ClassBinding) else ()
+                symbols = (self.symbol(unsubscripted(each), cls.point) for each in written)
+                direct = [each for each in symbols if each is not None]
+                lines = [self.bases(b) if isinstance(b, Binding) else [b] for b in direct]
+                self._linearized[cls] = _merge([[cls], *lines, direct])
+        return list(self._linearized[cls])
 
     def project_classes(self, cls: Binding) -> list[ClassBinding]:
         """Return those of `bases` that the project defines."""
@@ -236,24 +242,53 @@ class Names:
         """Return a name's bindings in a scope, including those that star imports make."""
         bindings = scope.bindings.get(name, [])
         for star in scope.star_imports:
-            module = star.origin
-            if self._unless_cyclic((module, name), lambda: self._exports(module, name)):  # noqa: B023
-                made = ImportBinding(name, star.point, module, name)
+            if self._exports(star.origin, name):
+                made = ImportBinding(name, star.point, star.origin, name)
                 bindings = sorted([*bindings, made], key=lambda binding: binding.point.at)
         return bindings
 
     def _exports(self, module: str, name: str) -> bool:
+        """Whether `from module import *` binds a name."""
+        with self.reads.recording(("*", name)):
+            if (module, name) not in self._exported:
+                self._search_exports(module, name)
+        return self._exported[module, name]
+
+    def _search_exports(self, start: str, name: str) -> None:
+        """Decide `_exports` for a module and those it star-imports, visiting each only once."""
+        importers: dict[str, list[str]] = {start: []}
+        waiting, exporting = [start], []
+        while waiting:
+            module = waiting.pop()
+            answer = self._exported.get((module, name))
+            if answer is None:
+                answer = self._exports_itself(module, name)
+            if answer:
+                exporting.append(module)
+            elif answer is None and (scope := self.scope(module)):
+                for star in scope.star_imports:
+                    if star.origin not in importers:
+                        waiting.append(star.origin)
+                    importers.setdefault(star.origin, []).append(module)
+        self._exported.update({(module, name): False for module in importers})
+        while exporting:
+            module = exporting.pop()
+            self._exported[module, name] = True
+            exporting += importers.pop(module, ())
+
+    def _exports_itself(self, module: str, name: str) -> bool | None:
+        """Like `_exports`, but return None if it depends on the module's own star imports."""
         scope = self.scope(module)
         if scope is None:
             return trusted.exports(module, name)
         if "__all__" in scope.bindings:
-            try:
-                listed = self._evaluate(Name("__all__"), ProgramPoint(scope))
-            except NotStaticError:
-                pass
-            else:
-                return isinstance(listed, list | tuple) and name in listed
-        return name[0] != "_" and bool(self._bindings(scope, name))
+            with suppress(NotStaticError):
+                listed = self._unless_cyclic(
+                    scope, lambda: self._evaluate(Name("__all__"), ProgramPoint(scope))
+                )
+                if isinstance(listed, list | tuple):
+                    return name in listed
+        return name[0] != "_" and (name in scope.bindings or None)
 
     def _unless_cyclic(self, key: object, compute: Callable[[], _T]) -> _T | None:
         """Call `compute`, or return None if it is already running for this key."""
@@ -310,6 +345,17 @@ class Names:
     def _is_installed(self, binding: ImportBinding) -> bool:
         """Whether an import is sure to succeed."""
         return binding.origin in trusted.MODULES or self.modules.has(binding.origin)
+
+
+def _merge(lines: list[list[Symbol]]) -> list[Symbol]:
+    """Merge lookup orders by the C3 rule. Where they conflict, the first one wins."""
+    merged: list[Symbol] = []
+    while lines := [line for line in lines if line]:
+        heads = (line[0] for line in lines)
+        free = (head for head in heads if not any(head in line[1:] for line in lines))
+        merged.append(next(free, lines[0][0]))
+        lines = [[each for each in line if each != merged[-1]] for line in lines]
+    return merged
 
 
 def _either(name: str, symbols: list[Symbol]) -> Symbol:
