@@ -77,9 +77,10 @@ def test_only_responses_is_told_that_a_tool_is_not_strict(tools):
     assert tools.schemas("openai-responses")[0]["strict"] is False
 
 
-def test_openai_gets_items_on_a_tuple(tools):
-    assert route(tools, "openai")["properties"]["at"] == {
-        **route(tools, "mcp")["properties"]["at"],
+@pytest.mark.parametrize("provider", ["openai", "openai-responses", "mcp"])
+def test_a_tuple_gets_items(tools, provider):
+    assert route(tools, provider)["properties"]["at"] == {
+        **route(tools, "anthropic")["properties"]["at"],
         "items": {},
     }
 

@@ -2,38 +2,37 @@
 
 from __future__ import annotations
 
-from .wire import (
-    WEB_IMAGES,
-    as_list,
-    as_object,
-    as_text,
-    cut_off,
-    make_call,
-    name_and_description,
-    text_and_images,
-)
+from .definitions import name_and_description, option, with_provider_options
+from .media import PDF, PLAIN_TEXT, WEB_IMAGES, contents, media_type
+from .wire import as_list, as_object, as_text, cut_off, make_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 
+    from ..content import File, Image
     from ..table import Record
     from .base import Answer, DeferredLoader, Fields, Json
     from .raw_call import Call
 
 NAME = "anthropic"
 SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal", "schema_enforcement_failed")
+_MEDIA = (*WEB_IMAGES, PDF, PLAIN_TEXT)
+# The turn is not over. It goes back unanswered, and the server continues it.
+_PAUSED = ("pause_turn", "compaction")
+_OWN_BLOCKS = ("thinking", "redacted_thinking", "fallback")
 
 collect = split = list
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
-    definition = {**name_and_description(record), "input_schema": schema}
+    definition = {**name_and_description(record, examples=False), "input_schema": schema}
     if strict:
         definition["strict"] = True
-    return definition
+    if examples := option(record, "examples"):
+        definition["input_examples"] = examples
+    return with_provider_options(definition, record, NAME)
 
 
 def rename(definition: Json, name: str) -> Json:
@@ -45,49 +44,70 @@ def parts(definition: Json) -> tuple[Any, Any, Any]:
 
 
 def defer(definitions: Iterable[Json]) -> list[Json]:
-    """The definitions, marked to stay out of the prompt until SEARCH_TOOL finds them."""
-    return [{**definition, "defer_loading": True} for definition in definitions]
+    """Mark definitions to stay out of the prompt until SEARCH_TOOL finds them."""
+    # A tool that is not in the prompt cannot be a cache breakpoint.
+    return [
+        {**{k: v for k, v in definition.items() if k != "cache_control"}, "defer_loading": True}
+        for definition in definitions
+    ]
 
 
 def read(data: Fields) -> list[Call] | None:
     if not ("stop_reason" in data and "content" in data):
         return None
-    refusal = None
-    if data["stop_reason"] is None:
-        # The SDK's accumulator closes partial JSON, so a broken stream's arguments look whole.
-        refusal = cut_off("it has no stop_reason")
-    elif (reason := as_text(data["stop_reason"])) in _CUT_OFF:
-        refusal = cut_off(reason)
-    return calls(as_list(data["content"], "content"), refusal)
+    content = as_list(data["content"], "content")
+    if (reason := as_text(data["stop_reason"])) in _PAUSED:
+        return []
+    # As in the SDK's tool runner, no other reason runs a call, not even one added later. Its
+    # accumulator closes partial JSON, so a broken stream's arguments look whole.
+    refusal = None if reason == "tool_use" else cut_off(reason or "it has no stop_reason")
+    return calls(content, refusal)
 
 
 def owns(item: Fields) -> bool:
     kind = as_text(item.get("type"))
-    return kind in ("thinking", "redacted_thinking") or kind.endswith(("tool_use", "_tool_result"))
+    return kind in _OWN_BLOCKS or kind.endswith(("tool_use", "_tool_result"))
 
 
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
-    return [
-        make_call(block.get("id"), block.get("name"), block.get("input"), refusal)
-        for block in (as_object(item, "a content block") for item in items)
-        if as_text(block.get("type")) == "tool_use" and not block.get("toolset_name")
-    ]
+    found: list[Call] = []
+    for item in items:
+        block = as_object(item, "a content block")
+        kind = as_text(block.get("type"))
+        if kind == "fallback":
+            # The model that made the earlier calls declined, and another has taken over.
+            found.clear()
+        elif kind == "tool_use" and not block.get("toolset_name"):
+            id, name, arguments = block.get("id"), block.get("name"), block.get("input")
+            found.append(make_call(id, name, arguments, refusal, (item, "id", None)))
+    return found
 
 
-def reply(results: Iterable[Answer]) -> list[Json]:
+def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
     blocks = []
     for result in results:
-        text, images = text_and_images(result, WEB_IMAGES)
+        text, images, files = contents(result, _MEDIA)
         block: Json = {"type": "tool_result", "tool_use_id": result.call.id, "content": text}
-        if images:
+        if images or files:
             block["content"] = [{"type": "text", "text": text}] if text.strip() else []
-            for image in images:
-                source = {"type": "base64", "media_type": image.media_type, "data": image.base64()}
-                block["content"].append({"type": "image", "source": source})
+            block["content"] += [{"type": "image", "source": _encoded(each)} for each in images]
+            block["content"] += map(_document, files)
         if not result.ok:
             block["is_error"] = True
         blocks.append(block)
     return [{"role": "user", "content": blocks}] if blocks else []
+
+
+def _document(file: File) -> Json:
+    if (text := file.text()) is None:
+        source = _encoded(file)
+    else:
+        source = {"type": "text", "media_type": PLAIN_TEXT, "data": text}
+    return {"type": "document", "source": source, **({"title": file.name} if file.name else {})}
+
+
+def _encoded(item: File | Image) -> Json:
+    return {"type": "base64", "media_type": media_type(item), "data": item.base64()}
 
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 if TYPE_CHECKING:
-    from ..content import Image
+    from ..content import File, Image
     from ..table import Record
     from .raw_call import Call
 
@@ -29,6 +29,8 @@ class Answer(Protocol):
     def text(self) -> str: ...
     @property
     def images(self) -> Sequence[Image]: ...
+    @property
+    def files(self) -> Sequence[File]: ...
 
 
 class Provider(Protocol):
@@ -37,7 +39,10 @@ class Provider(Protocol):
     NAME: str
 
     def define(self, record: Record, schema: Json, strict: bool) -> Json:
-        """Build one tool's definition, which may share objects with `schema`."""
+        """Build one tool's definition, which may share objects with the arguments.
+
+        `schema` may be that of an earlier definition. Raises ProviderOptionError.
+        """
 
     def collect(self, definitions: Iterable[Json], /) -> list[Json]:
         """Combine definitions into the list that is sent."""
@@ -51,8 +56,8 @@ class Provider(Protocol):
     def parts(self, definition: Json) -> tuple[Any, Any, Any]:
         """Return a definition's name, description and parameters, unchecked."""
 
-    def reply(self, results: Iterable[Answer]) -> list[Json]:
-        """Build the messages that answer a response."""
+    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+        """Build the messages that answer a response, for `model` if its id is known."""
 
 
 class Reader(Provider, Protocol):

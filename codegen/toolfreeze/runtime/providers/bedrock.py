@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-from .wire import (
-    WEB_IMAGES,
-    as_list,
-    as_object,
-    as_text,
-    cut_off,
-    fields,
-    make_call,
-    name_and_description,
-    text_and_images,
-)
+from .definitions import name_and_description, with_provider_options
+from .media import PDF, PLAIN_TEXT, WEB_IMAGES, contents, media_type
+from .wire import as_list, as_object, as_text, cut_off, fields, make_call, malformed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 
+    from ..content import File
     from ..table import Record
     from .base import Answer, Fields, Json, Reader
     from .raw_call import Call
@@ -32,6 +25,20 @@ _CUT_OFF = (
     "max_tokens",
     "model_context_window_exceeded",
 )
+_DOCUMENTS = {
+    PDF: "pdf",
+    PLAIN_TEXT: "txt",
+    "text/csv": "csv",
+    "text/html": "html",
+    "text/markdown": "md",
+    "application/msword": "doc",
+    "application/vnd.ms-excel": "xls",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+}
+_MEDIA = (*WEB_IMAGES, *_DOCUMENTS)
+# The models for which a result's `status` is documented. Some others refuse it.
+_TAKE_STATUS = ("amazon.nova", "anthropic.claude")
 
 collect = split = list
 
@@ -40,7 +47,7 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
     spec = {**name_and_description(record), "inputSchema": {"json": schema}}
     if strict:
         spec["strict"] = True
-    return {"toolSpec": spec}
+    return {"toolSpec": with_provider_options(spec, record, NAME)}
 
 
 def rename(definition: Json, name: str) -> Json:
@@ -56,12 +63,16 @@ def read(data: Fields) -> list[Call] | None:
     if "message" not in (output := fields(data.get("output"))):
         return None
     refusal = None
+    reason = as_text(data.get("stopReason"))
     if data.get("stopReason", "") is None:
         refusal = cut_off("it has no stopReason")
-    elif (reason := as_text(data.get("stopReason"))) in _CUT_OFF:
+    elif reason in _CUT_OFF:
         refusal = cut_off(reason)
     content = as_list(as_object(output["message"], "`output.message`").get("content"), "content")
-    return calls(content, refusal)
+    found = calls(content, refusal)
+    if not found and reason.startswith("malformed"):
+        raise malformed(reason)
+    return found
 
 
 def owns(item: Fields) -> bool:
@@ -69,31 +80,43 @@ def owns(item: Fields) -> bool:
 
 
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
-    blocks = (as_object(item, "a content block") for item in items)
-    uses = (fields(block["toolUse"]) for block in blocks if block.get("toolUse") is not None)
-    return [
-        make_call(use.get("toolUseId"), use.get("name"), use.get("input"), refusal)
-        for use in uses
-        if as_text(use.get("type")) != "server_tool_use"
-    ]
+    found = []
+    for item in items:
+        if (use := as_object(item, "a content block").get("toolUse")) is None:
+            continue
+        data = fields(use)
+        if as_text(data.get("type")) != "server_tool_use":
+            id, name, arguments = data.get("toolUseId"), data.get("name"), data.get("input")
+            found.append(make_call(id, name, arguments, refusal, (use, "toolUseId", None)))
+    return found
 
 
-def reply(results: Iterable[Answer]) -> list[Json]:
+def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    # A response does not name its model. Without `status`, a failure is known by its text.
+    takes_status = model is None or any(each in model for each in _TAKE_STATUS)
     blocks = []
     for result in results:
-        text, images = text_and_images(result, WEB_IMAGES)
+        text, images, files = contents(result, _MEDIA)
         # Bedrock refuses a blank text block, and a result with no block at all.
         content: list[Json] = [{"text": text}] if text.strip() else []
         for image in images:
-            kind = image.media_type.removeprefix("image/")
+            kind = media_type(image).removeprefix("image/")
             content.append({"image": {"format": kind, "source": {"bytes": image.data}}})
-        answer = {
-            "toolUseId": result.call.id,
-            "content": content or [{"text": "(no output)"}],
-            "status": "success" if result.ok else "error",
-        }
+        for number, file in enumerate(files, 1):
+            content.append({"document": _document(file, f"{result.call.id} {number}")})
+        answer = {"toolUseId": result.call.id, "content": content or [{"text": "(no output)"}]}
+        if takes_status:
+            answer["status"] = "success" if result.ok else "error"
         blocks.append({"toolResult": answer})
     return [{"role": "user", "content": blocks}] if blocks else []
+
+
+def _document(file: File, suffix: str) -> Json:
+    """Build a document block. Its name must be unique in the conversation, and plain words."""
+    label = f"{(file.name or 'file')[:100]} {suffix[-80:]}"
+    words = "".join(each if each.isascii() and each.isalnum() else " " for each in label).split()
+    kind = _DOCUMENTS.get(file.media_type, "txt")
+    return {"format": kind, "name": " ".join(words), "source": {"bytes": file.data}}
 
 
 if TYPE_CHECKING:

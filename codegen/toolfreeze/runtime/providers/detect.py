@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from itertools import islice
 
-from . import NAMES, can_read, ollama, openai, openai_responses, provider
+from . import NAMES, can_read, gemini, ollama, openai, openai_responses, provider
 from .raw_call import UnknownResponseError
+from .replay import correct_turn
 from .wire import as_list, as_text, fields
 
 TYPE_CHECKING = False
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from .base import Fields, Reader
     from .raw_call import Call
 
+_TEXT = (str, bytes, bytearray)
 _ALL = [each for each in map(provider, sorted(NAMES)) if can_read(each)]
 # Chat's responses are the most common, so they are tried first.
 _READERS = sorted(_ALL, key=lambda each: each is not openai)
@@ -29,19 +31,28 @@ def read(response: Any) -> tuple[Reader | None, list[Call]]:
 
     It may be a whole response, a message, one call or a list of calls, each as an SDK object, a
     dict or JSON text. The provider is None only if there is no call and nothing else identifies
-    it. A call that has a `refusal` must not run. Raises UnknownResponseError.
+    it. A call that has a `refusal` must not run. Ids and arguments that the provider would not
+    take back are corrected in `response` itself. Raises UnknownResponseError.
     """
-    if isinstance(response, str | bytes | bytearray):
+    writable = True
+    if isinstance(response, _TEXT):
         try:
-            response = json.loads(response)
+            response, writable = json.loads(response), False
         except (ValueError, RecursionError) as problem:
             raise UnknownResponseError(f"the response is not valid JSON: {problem}") from None
+    module, calls = _read(response)
+    correct_turn(calls, writable=writable)
+    return module, calls
+
+
+def _read(response: object) -> tuple[Reader | None, list[Call]]:
     if isinstance(response, list | tuple):
         return _read_items(response)
     data = fields(response)
     for module in _READERS:
         if (calls := module.read(data)) is not None:
             return module, calls
+    gemini.refuse_other_apis(data)
     if data.keys() == {"message"}:
         data = fields(data["message"])
     if _is_message(data):
@@ -84,6 +95,8 @@ def _read_message(message: Fields) -> tuple[Reader | None, list[Call]]:
 
 
 def _read_items(items: Sequence[Any]) -> tuple[Reader | None, list[Call]]:
+    for item in items:
+        gemini.refuse_other_apis(fields(item))
     owners = _owners(items)
     if owners == {openai, ollama}:
         owners = {openai}

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
+from .definitions import name_and_description, with_provider_options
+from .media import PDF, PLAIN_TEXT, contents, media_type
+from .raw_call import UnknownResponseError
 from .subschemas import rewrite
-from .wire import (
-    as_list,
-    as_object,
-    as_text,
-    cut_off,
-    fields,
-    make_call,
-    name_and_description,
-    text_and_images,
-)
+from .wire import as_list, as_object, as_text, cut_off, fields, make_call, malformed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 
+    from ..content import File, Image
     from ..table import Record
     from .base import Answer, Fields, Json, Reader
     from .raw_call import Call
@@ -26,17 +21,25 @@ if TYPE_CHECKING:
 NAME = "gemini"
 # Every other reason, and there are some twenty, means that the candidate is unusable.
 _FINISHED = ("", "STOP", "FINISH_REASON_UNSPECIFIED")
-_IMAGES = ("image/png", "image/jpeg", "image/webp")
+# The model made a call, and the server dropped it.
+_FAILED_CALL = ("MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL")
+_MEDIA = ("image/png", "image/jpeg", "image/webp", PDF, PLAIN_TEXT)
+_LIVE_KEYS = ("serverContent", "setupComplete", "toolCallCancellation", "functionCalls")
+_INTERACTION_STEPS = ("function_result", "model_output", "thought", "user_input")
 _SNAKE_CASE = {
     "executableCode": "executable_code",
     "finishReason": "finish_reason",
     "functionCall": "function_call",
+    "functionCalls": "function_calls",
     "functionDeclarations": "function_declarations",
     "parametersJsonSchema": "parameters_json_schema",
     "partialArgs": "partial_args",
     "promptFeedback": "prompt_feedback",
+    "serverContent": "server_content",
+    "setupComplete": "setup_complete",
     "thoughtSignature": "thought_signature",
     "toolCall": "tool_call",
+    "toolCallCancellation": "tool_call_cancellation",
     "willContinue": "will_continue",
 }
 _CALL_KEYS = {"id", "name", "args", "partialArgs", "partial_args", "willContinue", "will_continue"}
@@ -47,7 +50,8 @@ def _get(data: Fields, key: str) -> Any:
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
-    return {**name_and_description(record), "parametersJsonSchema": _lower(schema)}
+    definition = {**name_and_description(record), "parametersJsonSchema": _lower(schema)}
+    return with_provider_options(definition, record, NAME)
 
 
 def _lower(schema: Json) -> Json:
@@ -94,9 +98,36 @@ def read(data: Fields) -> list[Call] | None:
         return None
     reason = as_text(_get(data, "finishReason"))
     content = {} if data.get("content") is None else as_object(data["content"], "`content`")
-    return calls(
-        as_list(content.get("parts"), "parts"), None if reason in _FINISHED else cut_off(reason)
-    )
+    refusal = None if reason in _FINISHED else cut_off(reason)
+    found = calls(as_list(content.get("parts"), "parts"), refusal)
+    if not found and reason in _FAILED_CALL:
+        raise malformed(reason)
+    return found
+
+
+def refuse_other_apis(item: Fields) -> None:
+    """Raise for a value from the Live or Interactions API, whose replies take other forms."""
+    if any(_get(item, key) is not None for key in _LIVE_KEYS) or (
+        _get(fields(_get(item, "toolCall")), "functionCalls") is not None
+    ):
+        raise UnknownResponseError(
+            "this is a message of Gemini's Live API, which is not supported: pass its "
+            "`tool_call.function_calls`, and send each `functionResponse` of the reply's parts "
+            "with `send_tool_response`"
+        )
+    kind = as_text(item.get("type"))
+    has_text_arguments = isinstance(item.get("arguments"), str)
+    if (
+        kind in _INTERACTION_STEPS
+        # A call of OpenAI's Responses has the same type, but a `call_id` and text for arguments.
+        or (kind == "function_call" and "call_id" not in item and not has_text_arguments)
+        or ("status" in item and ("steps" in item or "outputs" in item) and not kind)
+        or "interaction" in item
+    ):
+        raise UnknownResponseError(
+            "this comes from Gemini's Interactions API, which is not supported: use "
+            "generateContent, or run each `function_call` step with `tools.call`"
+        )
 
 
 def _is_call(item: Fields) -> bool:
@@ -113,30 +144,37 @@ def owns(item: Fields) -> bool:
 
 
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
-    functions = []
+    found, in_pieces = [], False
     for item in items:
         part = as_object(item, "a part")
-        if (function := part if _is_call(part) else _get(part, "functionCall")) is not None:
-            functions.append(fields(function))
-    if any(_get(each, "willContinue") or _get(each, "partialArgs") for each in functions):
-        refusal = refusal or cut_off("a call's arguments are still in pieces")
-    return [make_call(f.get("id"), f.get("name"), f.get("args"), refusal) for f in functions]
+        if (function := item if _is_call(part) else _get(part, "functionCall")) is None:
+            continue
+        data = fields(function)
+        in_pieces = in_pieces or _get(data, "willContinue") or _get(data, "partialArgs")
+        origin = (function, "id", None) if data.get("id") else None
+        found.append(make_call(data.get("id"), data.get("name"), data.get("args"), refusal, origin))
+    if in_pieces and not refusal:
+        for call in found:
+            call.refusal = cut_off("a call's arguments are still in pieces")
+    return found
 
 
-def reply(results: Iterable[Answer]) -> list[Json]:
+def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
     answers = []
     for result in results:
-        text, images = text_and_images(result, _IMAGES)
+        text, images, files = contents(result, _MEDIA)
         answer: Json = {} if result.call.id is None else {"id": result.call.id}
         # Always text: in structured output, Gemini reads a `$ref` key as a media reference.
         answer |= {"name": result.call.name, "response": {"output" if result.ok else "error": text}}
-        if images:
-            answer["parts"] = [
-                {"inlineData": {"mimeType": image.media_type, "data": image.base64()}}
-                for image in images
-            ]
+        if images or files:
+            answer["parts"] = [*map(_inline_data, images), *map(_inline_data, files)]
         answers.append({"functionResponse": answer})
     return [{"role": "user", "parts": answers}] if answers else []
+
+
+def _inline_data(item: File | Image) -> Json:
+    kind = media_type(item) if media_type(item) in _MEDIA else PLAIN_TEXT
+    return {"inlineData": {"mimeType": kind, "data": item.base64()}}
 
 
 if TYPE_CHECKING:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from .wire import name_and_description
+from .definitions import name_and_description, with_provider_options
+from .lowering import compilable, inlined, true_of_arguments, true_of_results
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
+    from ..content import File
     from ..table import Record
     from .base import Answer, Json, Provider
 
@@ -30,12 +32,17 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
         "name": record["name"],
         **title,
         **name_and_description(record),
-        "inputSchema": schema,
+        "inputSchema": compilable(true_of_arguments(inlined(schema))),
     }
     if (output := record.get("output_schema")) is not None:
-        definition["outputSchema"] = _wrapped(output) if wraps(output) else output
+        output = _wrapped(output) if wraps(output) else output
+        definition["outputSchema"] = compilable(true_of_results(inlined(output)))
     if hints := {hint: options[key] for key, hint in HINTS.items() if key in options}:
         definition["annotations"] = hints
+    definition = with_provider_options(definition, record, NAME)
+    if options.get("app_only"):
+        meta = definition.get("_meta", {})
+        definition["_meta"] = {**meta, "ui": {**meta.get("ui", {}), "visibility": ["app"]}}
     return definition
 
 
@@ -59,19 +66,29 @@ def parts(definition: Json) -> tuple[Any, Any, Any]:
     return definition.get("name"), definition.get("description"), definition.get("inputSchema")
 
 
-def reply(results: Iterable[Answer]) -> list[Json]:
-    """For each call, the result of `tools/call`, less its structured content."""
+def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    """Build the result of `tools/call` for each call, less its structured content."""
     answers = []
     for result in results:
-        content = (
-            [{"type": "text", "text": result.text}] if result.text or not result.images else []
-        )
-        content += [
+        media = [
             {"type": "image", "data": image.base64(), "mimeType": image.media_type}
             for image in result.images
         ]
-        answers.append({"content": content, "isError": not result.ok})
+        media += map(_file_content, result.files)
+        text = [{"type": "text", "text": result.text}] if result.text or not media else []
+        answers.append({"content": text + media, "isError": not result.ok})
     return answers
+
+
+def _file_content(file: File) -> Json:
+    from urllib.parse import quote
+
+    if file.media_type.startswith("audio/"):
+        return {"type": "audio", "data": file.base64(), "mimeType": file.media_type}
+    text = file.text()
+    body = {"blob": file.base64()} if text is None else {"text": text}
+    uri = f"file:///{quote(file.name or 'file', safe='')}"
+    return {"type": "resource", "resource": {"uri": uri, "mimeType": file.media_type, **body}}
 
 
 if TYPE_CHECKING:

@@ -5,17 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from . import openai
-from .subschemas import described, rewrite, target
-from .wire import (
-    WEB_IMAGES,
-    as_list,
-    as_object,
-    as_text,
-    cut_off,
-    fields,
-    make_call,
-    text_and_images,
-)
+from .definitions import with_provider_options
+from .media import WEB_IMAGES, contents
+from .subschemas import described, rewrite, statement, target
+from .wire import as_list, as_object, as_text, cut_off, fields, make_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +37,7 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
     parameters = {"type": "object", "properties": {k: _flat(v) for k, v in properties.items()}}
     if inlined.get("required"):
         parameters["required"] = inlined["required"]
-    return openai.define(record, parameters, False)
+    return with_provider_options(openai.function_tool(record, parameters), record, NAME)
 
 
 def _inline(root: Json) -> Json:
@@ -100,6 +93,9 @@ def _flat(schema: Any) -> Json:
         lost.pop("anyOf", None)
     if lost.get("default", "") is None:
         del lost["default"]
+    # The schema may have been flattened before.
+    stated = str(schema.get("description"))
+    lost = dict(item for item in lost.items() if statement(item) not in stated)
     if lost:
         schema["description"] = described(schema.get("description"), lost)
     return {key: value for key, value in schema.items() if key in _SERVER_KEEPS}
@@ -134,16 +130,16 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
     for item in items:
         data = as_object(item, "a tool call")
         function = fields(data.get("function"))
-        found.append(
-            make_call(data.get("id"), function.get("name"), function.get("arguments"), refusal)
-        )
+        name, arguments = function.get("name"), function.get("arguments")
+        origin = (item, "id", None) if data.get("id") else None
+        found.append(make_call(data.get("id"), name, arguments, refusal, origin))
     return found
 
 
-def reply(results: Iterable[Answer]) -> list[Json]:
+def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
     messages = []
     for result in results:
-        text, images = text_and_images(result, WEB_IMAGES)
+        text, images, _ = contents(result, WEB_IMAGES)
         message: Json = {"role": "tool", "tool_name": result.call.name, "content": text}
         if result.call.id is not None:
             message["tool_call_id"] = result.call.id

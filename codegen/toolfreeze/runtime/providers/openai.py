@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
+from .definitions import name_and_description, with_provider_options
+from .lowering import compilable
+from .media import PDF, WEB_IMAGES, contents, data_url, media_type
 from .raw_call import Call, UnknownResponseError
-from .wire import (
-    WEB_IMAGES,
-    as_list,
-    as_object,
-    as_text,
-    cut_off,
-    data_url,
-    fields,
-    make_call,
-    name_and_description,
-    text_and_images,
-)
+from .wire import UNPARSED, as_list, as_object, as_text, cut_off, fields, make_call, malformed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 
+    from ..content import File
     from ..table import Record
     from .base import Answer, Fields, Json, Reader
 
 NAME = "openai"
 # All but the first two come from compatible servers, some of which write them in capitals.
 _CUT_OFF = ("length", "content_filter", "abort", "error", "max_tokens", "model_length")
+_AUDIO = {"audio/wav": "wav", "audio/mpeg": "mp3"}
+_MEDIA = (*WEB_IMAGES, PDF, *_AUDIO)
 
 collect = split = list
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
+    return with_provider_options(function_tool(record, compilable(schema), strict), record, NAME)
+
+
+def function_tool(record: Record, schema: Json, strict: bool = False) -> Json:
+    """Build a definition around `schema` exactly as it is given."""
     function = {**name_and_description(record), "parameters": schema}
     if strict:
         function["strict"] = True
@@ -70,11 +70,16 @@ def read(data: Fields) -> list[Call] | None:
     if reason.lower() in _CUT_OFF or broken:
         for call in found:
             call.refusal = cut_off(reason or "it has no finish_reason")
+    elif not found and "malformed_function_call" in reason.lower():
+        raise malformed(reason)
     return found
 
 
 def _is_closed(arguments: object) -> bool:
-    return not isinstance(arguments, str) or arguments.rstrip().endswith(("}", '}"', "null"))
+    if not isinstance(arguments, str):
+        return True
+    # The mark is left by an earlier run of the same response.
+    return arguments.rstrip().endswith(("}", '}"', "null", "```")) and UNPARSED not in arguments
 
 
 def owns(item: Fields) -> bool:
@@ -89,60 +94,58 @@ def owns(item: Fields) -> bool:
 
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
     found = []
-    for position, item in enumerate(items):
+    for item in items:
         data = as_object(item, "a tool call")
         if data.get("function") is None and as_text(data.get("type")) not in ("", "function"):
             continue
         function = fields(data.get("function"))
-        call = make_call(data.get("id"), function.get("name"), function.get("arguments"), refusal)
-        if call.id is None:
-            call.id = f"call_unnamed_{position}"
-            _write_id(item, call.id)
-        found.append(call)
+        name, arguments = function.get("name"), function.get("arguments")
+        origin = item, "id", data.get("function")
+        found.append(make_call(data.get("id"), name, arguments, refusal, origin))
     return found
-
-
-def _write_id(item: Any, id: str) -> None:
-    """Puts a made-up id into the assistant's turn too, so that the reply matches it on replay."""
-    from contextlib import suppress
-
-    # A frozen object keeps its missing id; a server that sends none does not look for one.
-    with suppress(AttributeError, TypeError, ValueError):
-        if isinstance(item, dict):
-            item["id"] = id
-        else:
-            item.id = id
 
 
 def legacy_calls(message: Fields) -> list[Call]:
     """The `function_call` of a message. It has no id, which is how `reply` knows it."""
     if not (function := fields(message.get("function_call"))):
         return []
-    return [make_call(None, function.get("name"), function.get("arguments"), None)]
+    origin = message, None, message["function_call"]
+    return [make_call(None, function.get("name"), function.get("arguments"), None, origin)]
 
 
-def reply(results: Iterable[Answer]) -> list[Json]:
+def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
     messages: list[Json] = []
-    pictures: list[Json] = []
+    attached: list[Json] = []
     for result in results:
-        call, text = result.call, result.text
-        if result.images:
-            text, images = text_and_images(result, WEB_IMAGES)
-            if images:
-                text = text or "The result is in the next user message."
-                source = f"{call.name} ({call.id})" if call.id else call.name
-                pictures.append({"type": "text", "text": f"Returned by {source}:"})
-                pictures += [
-                    {"type": "image_url", "image_url": {"url": data_url(i)}} for i in images
-                ]
+        call = result.call
+        text, images, files = contents(result, _MEDIA)
+        if images or files:
+            text = text or "The result is in the next user message."
+            source = f"{call.name} ({call.id})" if call.id else call.name
+            attached.append({"type": "text", "text": f"Returned by {source}:"})
+            attached += [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in images]
+            attached += map(_file_part, files)
         if call.id is None:
             messages.append({"role": "function", "name": call.name, "content": text})
         else:
             messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
-    # A tool message takes no image, and nothing may come between the tool messages.
-    if pictures:
-        messages.append({"role": "user", "content": pictures})
+    # A tool message takes only text, and nothing may come between the tool messages.
+    if attached:
+        messages.append({"role": "user", "content": attached})
     return messages
+
+
+def _file_part(file: File) -> Json:
+    if kind := _AUDIO.get(media_type(file)):
+        return {"type": "input_audio", "input_audio": {"data": file.base64(), "format": kind}}
+    return {"type": "file", "file": pdf_fields(file)}
+
+
+def pdf_fields(file: File) -> Json:
+    """Build the fields of an inline PDF, whose type both of OpenAI's APIs read from its name."""
+    name = file.name or "file"
+    name += "" if name.lower().endswith(".pdf") else ".pdf"
+    return {"filename": name, "file_data": data_url(file)}
 
 
 if TYPE_CHECKING:

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from .wire import (
-    WEB_IMAGES,
-    as_list,
-    as_object,
-    as_text,
-    cut_off,
-    data_url,
-    fields,
-    make_call,
-    name_and_description,
-    text_and_images,
-)
+from .definitions import name_and_description, with_provider_options
+from .lowering import compilable
+from .media import PDF, WEB_IMAGES, contents, data_url
+from .openai import pdf_fields
+from .raw_call import UnknownResponseError
+from .wire import as_list, as_object, as_text, cut_off, fields, make_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 
+    from ..content import File
     from ..table import Record
     from .base import Answer, DeferredLoader, Fields, Json
     from .raw_call import Call
@@ -28,18 +23,20 @@ NAME = "openai-responses"
 SEARCH_TOOL = {"type": "tool_search"}
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _OTHER_ITEMS = ("message", "reasoning", "compaction", "mcp_list_tools", "mcp_approval_request")
+_MEDIA = (*WEB_IMAGES, PDF, "audio/wav", "audio/mpeg", "audio/mp4", "audio/webm", "audio/ogg")
 
 collect = split = list
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
     # Without the flag, the server would make the schema strict by itself where it can.
-    return {
+    definition = {
         "type": "function",
         **name_and_description(record),
-        "parameters": schema,
+        "parameters": compilable(schema),
         "strict": strict,
     }
+    return with_provider_options(definition, record, NAME)
 
 
 def rename(definition: Json, name: str) -> Json:
@@ -51,7 +48,7 @@ def parts(definition: Json) -> tuple[Any, Any, Any]:
 
 
 def defer(definitions: Iterable[Json]) -> list[Json]:
-    """The definitions, marked to stay out of the prompt until SEARCH_TOOL finds them."""
+    """Mark definitions to stay out of the prompt until SEARCH_TOOL finds them."""
     return [{**definition, "defer_loading": True} for definition in definitions]
 
 
@@ -68,7 +65,12 @@ def read(data: Fields) -> list[Call] | None:
     refusal = None
     if (status := as_text(data.get("status"))) not in ("", "completed"):
         refusal = cut_off(as_text(fields(data.get("incomplete_details")).get("reason")) or status)
-    return calls(as_list(output, "output"), refusal)
+    found = calls(as_list(output, "output"), refusal)
+    if not found and status in ("queued", "in_progress"):
+        raise UnknownResponseError(
+            f"the response is still {status}, so it is not an answer yet: retrieve it again"
+        )
+    return found
 
 
 def owns(item: Fields) -> bool:
@@ -86,26 +88,37 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
         ):
             refusal = refusal or cut_off(f"a {kind} item is {status}")
     found = []
-    for data in entries:
-        if as_text(data.get("type")) == "function_call":
-            call = make_call(data.get("call_id"), data.get("name"), data.get("arguments"), refusal)
+    for item, data in zip(items, entries, strict=True):
+        name = data.get("name")
+        # We define no namespace, but the server puts a deferred tool in one of its own name.
+        is_ours = data.get("namespace") in (None, "", name)
+        if as_text(data.get("type")) == "function_call" and is_ours:
+            origin = item, "call_id", item
+            call = make_call(data.get("call_id"), name, data.get("arguments"), refusal, origin)
             call.caller = dict(fields(data.get("caller"))) or None
             found.append(call)
     return found
 
 
-def reply(results: Iterable[Answer]) -> list[Json]:
+def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
     items = []
     for result in results:
-        text, images = text_and_images(result, WEB_IMAGES)
+        text, images, files = contents(result, _MEDIA)
         item: Json = {"type": "function_call_output", "call_id": result.call.id, "output": text}
-        if images:
+        if images or files:
             item["output"] = [{"type": "input_text", "text": text}] if text else []
             item["output"] += [{"type": "input_image", "image_url": data_url(i)} for i in images]
+            item["output"] += map(_file_part, files)
         if result.call.caller:
             item["caller"] = dict(result.call.caller)
         items.append(item)
     return items
+
+
+def _file_part(file: File) -> Json:
+    if file.media_type == PDF:
+        return {"type": "input_file", **pdf_fields(file)}
+    return {"type": "input_audio", "audio_url": data_url(file)}
 
 
 if TYPE_CHECKING:

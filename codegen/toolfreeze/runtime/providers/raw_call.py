@@ -7,11 +7,15 @@ from ..errors import BaseToolError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import Any
+    from typing import Any, TypeAlias
+
+    # The object that holds a call's id, the id's key if the format needs one, and the object that
+    # holds its `arguments` if they are sent as text.
+    Origin: TypeAlias = tuple[object, str | None, object]
 
 
 class UnknownResponseError(BaseToolError, ValueError):
-    """What was given as a response has no provider's shape. Nothing ran."""
+    """What was given as a response has no provider's shape, or cannot be answered. Nothing ran."""
 
 
 class Call:
@@ -20,10 +24,11 @@ class Call:
     `id` is None where the format has none. `refusal` is why the call must not run (its response
     was cut off, say), else None. Such a call is still answered, by a failed result that gives
     the reason, since a provider rejects a conversation in which a call has no answer.
-    `caller` is what the Responses API wants echoed.
+    `caller` is what the Responses API wants echoed. `origin` is where the call stands in its
+    response, and is set only while that is being read.
     """
 
-    __slots__ = ("arguments", "caller", "id", "name", "refusal")
+    __slots__ = ("arguments", "caller", "id", "name", "origin", "refusal")
 
     def __init__(
         self,
@@ -38,6 +43,7 @@ class Call:
         self.arguments = arguments
         self.refusal = refusal
         self.caller = caller
+        self.origin: Origin | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The call as plain data, for `from_json`."""

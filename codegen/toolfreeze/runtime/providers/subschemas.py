@@ -1,4 +1,4 @@
-"""Walking a JSON Schema, for the formats that cannot take one as it is.
+"""Walk a JSON Schema, for the formats that cannot take one as it is.
 
 Only keywords that hold schemas are entered: a property called `$ref`, or a default that looks like
 a schema, is data.
@@ -70,13 +70,14 @@ def target(root: Json, reference: object) -> Json | None:
 
 def described(description: str | None, keywords: Json) -> str:
     """Append the keywords that were removed from a schema to its description."""
-    stated = ", ".join(
-        # Quoting a pattern would double its backslashes.
-        f"{key}: {value if key in ('format', 'pattern') else _compact(value)}"
-        for key, value in keywords.items()
-    )
+    stated = ", ".join(map(statement, keywords.items()))
     return f"{description} ({stated})" if description else f"({stated})"
 
 
-def _compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+def statement(item: tuple[str, object]) -> str:
+    """Write a keyword and its value for a description."""
+    key, value = item
+    # Quoting a pattern would double its backslashes.
+    if not (isinstance(value, str) and key.startswith(("format", "pattern"))):
+        value = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return f"{key}: {value}"

@@ -1,22 +1,22 @@
-"""Helpers for reading SDK objects and building replies, shared by all providers."""
+"""Read the values in a response, whether it is made of dicts or of SDK objects."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
+from .definitions import name_and_description as name_and_description
 from .raw_call import Call, UnknownResponseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
-    from ..content import Image
-    from ..table import Record
-    from .base import Answer, Fields, Json
+    from .base import Fields
+    from .raw_call import Origin
 
-
-WEB_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+# Holds the text of arguments that are not JSON, in a turn that has been corrected.
+UNPARSED = "INVALID_JSON"
 
 
 def fields(value: object) -> Fields:
@@ -59,32 +59,22 @@ def cut_off(reason: str) -> str:
     return f"the response was cut off ({reason}), so none of its calls ran"
 
 
-def make_call(id: object, name: object, arguments: object, refusal: str | None) -> Call:
-    """Build a Call from an id and a name that may be missing or of the wrong type."""
-    if not (isinstance(name, str) and name):
-        name, refusal = "", refusal or "the call names no tool"
-    return Call(
-        str(id) if isinstance(id, str | int) and id != "" else None, name, arguments, refusal
+def malformed(reason: str) -> UnknownResponseError:
+    """Build the error for a response that holds no call, because the model's call was broken."""
+    return UnknownResponseError(
+        f"the model tried to call a tool and failed ({reason}), so the response has no call to "
+        "answer and is not a final answer: send the request again"
     )
 
 
-def name_and_description(record: Record) -> Json:
-    """A definition's name and description. Some providers refuse an empty description."""
-    if description := record.get("description"):
-        return {"name": record["name"], "description": description}
-    return {"name": record["name"]}
-
-
-def text_and_images(answer: Answer, media_types: Collection[str]) -> tuple[str, list[Image]]:
-    """Return a result's text and images. An unsupported image becomes a note."""
-    lines = [answer.text] if answer.text else []
-    lines += [
-        f"[an image was left out: this API does not take {image.media_type}]"
-        for image in answer.images
-        if image.media_type not in media_types
-    ]
-    return "\n".join(lines), [image for image in answer.images if image.media_type in media_types]
-
-
-def data_url(image: Image) -> str:
-    return f"data:{image.media_type};base64,{image.base64()}"
+def make_call(
+    id: object, name: object, arguments: object, refusal: str | None, origin: Origin | None = None
+) -> Call:
+    """Build a Call from an id and a name that may be missing or of the wrong type."""
+    if not (isinstance(name, str) and name):
+        name, refusal = "", refusal or "the call names no tool"
+    call = Call(
+        str(id) if isinstance(id, str | int) and id != "" else None, name, arguments, refusal
+    )
+    call.origin = origin
+    return call

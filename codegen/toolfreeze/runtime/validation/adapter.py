@@ -17,8 +17,9 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ..errors import ToolValidationError
 from ..support import function_of
-from .arguments import Validator, decode
+from .arguments import Validator
 from .core_schemas import closed, for_a_call
+from .decoding import parse
 
 if TYPE_CHECKING:
     from ..table import Arguments
@@ -55,7 +56,7 @@ class ModelValidator(Validator):
     """Validates an argument model, and refuses unknown names whatever its config says."""
 
     def validate(self, arguments: Arguments) -> Any:
-        data = decode(self._name, arguments)
+        data = parse(self._name, arguments)
         if unknown := data.keys() - self._input_schema()["properties"].keys():
             problem = f"{min(map(str, unknown))[:80]}: {self.unknown_name()}"
             raise ToolValidationError(f"invalid arguments for {self._name}: {problem}")

@@ -1,27 +1,36 @@
-"""Decode and validate a call's arguments, and build the error message for the model."""
+"""Validate a call's arguments, and build the error message for the model."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, from_json
+from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 
 from ..errors import ToolValidationError
+from .decoding import MAX_SIZE as MAX_SIZE
+from .decoding import decode as decode
+from .decoding import measure, parse
 from .repair import repair
 
 if TYPE_CHECKING:
     from ..table import Arguments
+    from .work import RecursiveUnions
 
-MAX_SIZE = 16 * 1024 * 1024
-# pydantic-core's JSON parser stops here too.
-MAX_DEPTH = 200
+# How often recursive unions may validate the values of one call, beyond once each.
+MAX_REPEATS = 500_000
+# Past this many validations of values, or characters of text, only the first errors are collected.
+_MAX_DETAILED = 4096
+# Repairs run in Python, so a call with more values than this fails without them.
+_MAX_REPAIRED = 50_000
+# Past this many errors, they are counted and not read.
+_MAX_ERRORS = 20_000
 _MAX_PROBLEMS = 20
 # The repr of an enum's member, of which the model knows only the value; and of a class.
 _INTERNAL = r"<\w+\.\w+: ([^<>]+)>| for <class '[\w.]+'>"
-_SCALARS = (int, float, bool, type(None))
 
 
 class Validator:
@@ -40,24 +49,35 @@ class Validator:
         nulls_first: bool = False,
     ) -> None:
         self._name = name
-        self._core = SchemaValidator(core_schema)
-        self._validate_json = self._core.validate_json
+        self._core_schema = core_schema
+        self._detailed = SchemaValidator(core_schema)
+        self._validate_json = self._detailed.validate_json
         self._input_schema = input_schema
         self._nulls_first = nulls_first
+        self._unions = _recursive_unions(core_schema)
+        # Text up to this length is cheap to validate, whatever it holds.
+        self._short = 0 if self._unions else _MAX_DETAILED
+
+    @cached_property
+    def _terse(self) -> SchemaValidator:
+        from .work import terse_validator
+
+        return terse_validator(self._core_schema, self._unions)
 
     def validate(self, arguments: Arguments) -> Any:
-        """The validated arguments. Raises ToolValidationError and nothing else."""
+        """Return the validated arguments. Raises ToolValidationError and nothing else."""
         try:
-            if (
-                type(arguments) is str
-                and len(arguments) <= MAX_SIZE
-                and not (self._nulls_first and "null" in arguments)
-            ):
+            if type(arguments) is str and not (self._nulls_first and "null" in arguments):
                 try:
-                    return self._validate_json(arguments)
+                    if len(arguments) <= self._short:
+                        return self._validate_json(arguments)
+                    if len(arguments) <= MAX_SIZE and (
+                        self._unions is None or self._unions.bound(arguments) <= MAX_REPEATS
+                    ):
+                        return self._terse.validate_json(arguments)
                 except ValidationError:
                     pass
-            return self._validate_with_repairs(decode(self._name, arguments))
+            return self._validate_with_repairs(parse(self._name, arguments))
         except ToolValidationError:
             raise
         except (Exception, SystemExit) as problem:
@@ -67,25 +87,49 @@ class Validator:
             ) from problem
 
     def _validate_with_repairs(self, data: dict[str, Any]) -> Any:
+        count, is_json = measure(self._name, data)
         # JSON data is validated as JSON, so that a dict and its text give the same result.
-        text = json.dumps(data) if _is_json(self._name, data) else None
+        text = json.dumps(data) if is_json else None
         if self._nulls_first and (text is None or "null" in text):
             data = repair(data, self._input_schema(), strings=False)
             text = text and json.dumps(data)
+        if self._unions and (text is None or self._unions.bound(text) > MAX_REPEATS):
+            self._count_repeats(data)
+        core = self._terse if self._unions or count > _MAX_DETAILED else self._detailed
         try:
-            return self._validate_json(text) if text else self._core.validate_python(data)
-        except ValidationError:
-            data = repair(data, self._input_schema(), strings=True)
-        try:
-            if text:
-                return self._validate_json(json.dumps(data))
-            return self._core.validate_python(data)
+            return core.validate_json(text) if text else core.validate_python(data)
         except ValidationError as error:
-            errors = error.errors(include_url=False, include_context=False, include_input=False)
-            refusal = ToolValidationError(self._explain(errors, data))
-            # For adapters that build their own error message.
-            vars(refusal)["first_problem"] = errors[0]["loc"], errors[0]["type"]
-            raise refusal from None
+            if count > _MAX_REPAIRED:
+                raise self._refusal(error, data) from None
+        data = repair(data, self._input_schema(), strings=True)
+        # Decoding a string may have added any number of values.
+        work = measure(self._name, data)[0] + self._count_repeats(data)
+        core = self._terse if work > _MAX_DETAILED else self._detailed
+        try:
+            return core.validate_json(json.dumps(data)) if text else core.validate_python(data)
+        except ValidationError as error:
+            raise self._refusal(error, data) from None
+
+    def _count_repeats(self, data: dict[str, Any]) -> int:
+        """Count the validations that recursive unions would add. Raises if there are too many."""
+        repeats = self._unions.repeats(data) if self._unions else 0
+        if repeats > MAX_REPEATS:
+            raise ToolValidationError(
+                f"the arguments for {self._name} are nested too deeply to check within the limit "
+                f"of {MAX_REPEATS:,} steps: send fewer levels of nesting"
+            )
+        return repeats
+
+    def _refusal(self, error: ValidationError, data: dict[str, Any]) -> ToolValidationError:
+        if (count := error.error_count()) > _MAX_ERRORS:
+            return ToolValidationError(
+                f"invalid arguments for {self._name}: there are {count:,} problems"
+            )
+        errors = error.errors(include_url=False, include_context=False, include_input=False)
+        refusal = ToolValidationError(self._explain(errors, data))
+        # For adapters that build their own error message.
+        vars(refusal)["first_problem"] = errors[0]["loc"], errors[0]["type"]
+        return refusal
 
     def _explain(self, errors: list[ErrorDetails], data: dict[str, Any]) -> str:
         found: dict[str, dict[str, None]] = {}
@@ -109,73 +153,14 @@ class Validator:
         return f"no such parameter (it takes {names or 'none'})"
 
 
-def decode(name: str, arguments: object) -> dict[str, Any]:
-    """Arguments as a dict, within the limits on size and nesting but not yet validated."""
-    if isinstance(arguments, Mapping):
-        data = dict(arguments)
-        _is_json(name, data)
-        return data
-    # Some servers encode the arguments twice.
-    for _ in range(2):
-        if isinstance(arguments, str | bytes | bytearray):
-            if len(arguments) > MAX_SIZE:
-                raise _too_large(name)
-            try:
-                arguments = from_json(arguments) if arguments.strip() else None
-            except (ValueError, TypeError) as problem:
-                if "recursion limit" in str(problem):
-                    raise _too_deep(name) from None
-                raise ToolValidationError(
-                    f"the arguments for {name} are not valid JSON: {problem}"
-                ) from None
-    if arguments is None:
-        return {}
-    if not isinstance(arguments, dict):
-        raise ToolValidationError(
-            f"the arguments for {name} must be a JSON object, not {type(arguments).__name__}"
-        )
-    return arguments
+def _recursive_unions(core_schema: Any) -> RecursiveUnions | None:
+    """Find the unions whose work can grow exponentially. Recursion needs `definitions`."""
+    if core_schema["type"] != "definitions":
+        return None
+    from .work import RecursiveUnions
 
-
-def _is_json(name: str, data: dict[str, Any]) -> bool:
-    """Whether `data` is made of JSON's types alone. Refuses it if it is past a limit."""
-    plain, size = True, 0
-    level: list[Any] = [data]
-    for _ in range(MAX_DEPTH + 1):
-        below: list[Any] = []
-        for value in level:
-            kind = type(value)
-            if kind is str:
-                size += len(value)
-            elif kind is list:
-                size += len(value)
-                below += value
-            elif kind is dict:
-                size += len(value)
-                below += value.values()
-                for key in value:
-                    if type(key) is str:
-                        size += len(key)
-                    else:
-                        plain = False
-            elif kind not in _SCALARS:
-                plain = False
-            if size > MAX_SIZE:
-                raise _too_large(name)
-        if not below:
-            return plain
-        level = below
-    raise _too_deep(name)
-
-
-def _too_large(name: str) -> ToolValidationError:
-    return ToolValidationError(f"the arguments for {name} are over the limit of 16 MiB")
-
-
-def _too_deep(name: str) -> ToolValidationError:
-    return ToolValidationError(
-        f"the arguments for {name} are nested past the limit of {MAX_DEPTH} levels"
-    )
+    unions = RecursiveUnions(core_schema)
+    return unions if unions.ids else None
 
 
 def _error_path(location: tuple[Any, ...], data: Any, missing: bool) -> str:

@@ -28,8 +28,10 @@ class _Repairer:
 
     def repair(self, value: Any, schemas: list[Any]) -> Any:
         """Repair `value`, which should match one of `schemas`."""
+        if not isinstance(value, (dict, list, str) if self._strings else (dict, list)):
+            return value
         members = self._members(schemas)
-        if self._strings and isinstance(value, str) and not _accepting(members, ""):
+        if isinstance(value, str) and not _accepting(members, ""):
             try:
                 decoded = from_json(value)
             except (ValueError, TypeError):

@@ -1,0 +1,156 @@
+"""Rewrite a schema for consumers that take less than all of JSON Schema.
+
+A constraint that is removed is stated in the description. The tool's validator still enforces it.
+Each function gives the same result when it is applied a second time.
+"""
+
+from __future__ import annotations
+
+import json
+
+from .subschemas import described, rewrite, target, walk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .base import Json
+
+_DEFINITIONS = ("$defs", "definitions")
+_ANNOTATIONS = {"$comment", "default", "deprecated", "description", "examples", "title"}
+# Inlining can double a schema at each level, so a type with more subschemas than this is not
+# written out twice.
+_MAX_INLINED = 500
+# These formats demand an offset, which a naive value lacks. `duration` allows no fraction or sign.
+_TIME_FORMATS = {"date-time": "date and time", "time": "time", "duration": "duration"}
+
+
+def compilable(schema: Json) -> Json:
+    """Give every array `items`, and keep only patterns that JavaScript and Python compile."""
+    schema = rewrite(schema, compilable)
+    kind = schema.get("type")
+    if kind == "array" or (isinstance(kind, list) and "array" in kind):
+        schema.setdefault("items", {})
+    if "pattern" in schema or "patternProperties" in schema:
+        _lower_patterns(schema)
+    return schema
+
+
+def _lower_patterns(schema: Json) -> None:
+    from .patterns import portable
+
+    if isinstance(pattern := schema.get("pattern"), str):
+        schema["pattern"] = portable(pattern)
+        if schema["pattern"] is None:
+            del schema["pattern"]
+            _describe(schema, {"pattern": pattern})
+    if isinstance(by_pattern := schema.get("patternProperties"), dict):
+        schema["patternProperties"] = {portable(key): each for key, each in by_pattern.items()}
+        if None in schema["patternProperties"]:
+            _describe_keys(schema, by_pattern)
+
+
+def _describe_keys(schema: Json, by_pattern: Json) -> None:
+    """Replace `patternProperties` by what its values may be, and describe the keys."""
+    del schema["patternProperties"]
+    values = list(by_pattern.values())
+    if others := schema.get("additionalProperties"):
+        values.append(others)
+    schema["additionalProperties"] = values[0] if len(values) == 1 else {"anyOf": values}
+    _describe(schema, {"pattern of keys": " or ".join(by_pattern)})
+
+
+def true_of_arguments(schema: Json) -> Json:
+    """Remove the formats that demand an offset from parameters that refuse one."""
+    schema = rewrite(schema, true_of_arguments)
+    if "with no time zone" in str(schema.get("$comment")):
+        _describe_time(schema)
+    return schema
+
+
+def true_of_results(schema: Json) -> Json:
+    """Remove the constraints by which a client would reject a result that fits its type."""
+    schema = rewrite(schema, true_of_results)
+    if "with a time zone" not in str(schema.get("$comment")):
+        _describe_time(schema)
+    if "pattern" in schema or "patternProperties" in schema:
+        from .patterns import matches_words
+
+        if matches_words(str(schema.get("pattern"))):
+            _describe(schema, {"pattern": schema.pop("pattern")})
+        if any(map(matches_words, schema.get("patternProperties", ()))):
+            _describe_keys(schema, schema["patternProperties"])
+    return schema
+
+
+def _describe_time(schema: Json) -> None:
+    if name := _TIME_FORMATS.get(str(schema.get("format"))):
+        del schema["format"]
+        _describe(schema, {"format": f"ISO 8601 {name}"})
+
+
+def _describe(schema: Json, keywords: Json) -> None:
+    schema["description"] = described(schema.get("description"), keywords)
+
+
+def inlined(root: Json) -> Json:
+    """Replace references by what they refer to. Only recursive and very large types keep theirs."""
+    if not any("$ref" in node for node in walk(root)):
+        return root
+    inliner = _Inliner(root)
+    result = inliner.inline(root)
+    kept: dict[str, Json] = {}
+    # The list grows as definitions are written.
+    for reference in inliner.remaining:
+        _, *steps = reference.split("/")
+        if len(steps) > 1 and steps[0] in _DEFINITIONS:
+            section, name = steps[0], steps[1].replace("~1", "/").replace("~0", "~")
+            if name not in kept.setdefault(section, {}):
+                kept[section][name] = inliner.inline(root[section][name])
+    return result | {section: dict(sorted(each.items())) for section, each in kept.items()}
+
+
+class _Inliner:
+    def __init__(self, root: Json) -> None:
+        self._root = root
+        self._bodies: dict[str, Json | None] = {}
+        self._uses = [node.get("$ref") for node in walk(root)]
+        self.remaining: list[str] = []
+
+    def inline(self, schema: Json) -> Json:
+        # A discriminator's mapping would point into the definitions that are gone.
+        dropped = (*_DEFINITIONS, "discriminator")
+        own = rewrite({k: v for k, v in schema.items() if k not in dropped}, self.inline)
+        if (found := target(self._root, reference := own.get("$ref", ""))) is None:
+            return own
+        if reference not in self._bodies:
+            self._bodies[reference] = self._body(reference, found)
+        if (body := self._bodies[reference]) is None:
+            self.remaining.append(reference)
+            return own
+        del own["$ref"]
+        # Each use gets its own copy, since the caller may change the definition.
+        return _merged(json.loads(json.dumps(body)), own)
+
+    def _body(self, reference: str, found: Json) -> Json | None:
+        """Return the inlined form of a reference's target, or None if it stays a reference."""
+        if self._is_recursive(reference, found):
+            return None
+        body = self.inline(found)
+        is_large = sum(1 for _ in walk(body)) > _MAX_INLINED
+        return None if is_large and self._uses.count(reference) > 1 else body
+
+    def _is_recursive(self, reference: str, found: Json) -> bool:
+        waiting, seen = [found], set()
+        for each in waiting:
+            for node in walk(each):
+                if (below := target(self._root, node.get("$ref"))) and node["$ref"] not in seen:
+                    seen.add(node["$ref"])
+                    waiting.append(below)
+        return reference in seen
+
+
+def _merged(body: Json, beside: Json) -> Json:
+    """Combine a reference's target with the keywords that stood beside the reference."""
+    if any(body[key] != beside[key] for key in body.keys() & beside.keys() - _ANNOTATIONS):
+        return {**beside, "allOf": [body, *beside.get("allOf", ())]}
+    texts = dict.fromkeys(filter(None, (beside.get("description"), body.get("description"))))
+    return body | beside | ({"description": "\n".join(map(str, texts))} if texts else {})

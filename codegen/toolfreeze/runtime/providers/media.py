@@ -1,0 +1,61 @@
+"""Sort a result's images and files into what a provider takes, and text for the rest."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Sequence
+
+    from ..content import File, Image
+    from .base import Answer
+
+WEB_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+PDF = "application/pdf"
+PLAIN_TEXT = "text/plain"
+_ALIASES = {
+    "audio/mp3": "audio/mpeg",
+    "audio/wave": "audio/wav",
+    "audio/x-m4a": "audio/mp4",
+    "audio/x-wav": "audio/wav",
+    "image/jpg": "image/jpeg",
+}
+
+
+def media_type(item: File | Image) -> str:
+    """Return an item's media type, under the name by which providers know it."""
+    return _ALIASES.get(item.media_type, item.media_type)
+
+
+def contents(
+    answer: Answer, supported: Collection[str]
+) -> tuple[str, Sequence[Image], Sequence[File]]:
+    """Return a result's text, and those of its images and files whose types are `supported`.
+
+    Any text file counts as plain text. If that is not supported, its content joins the text.
+    Everything else that is not supported becomes a note.
+    """
+    if not (answer.images or answer.files):
+        return answer.text, (), ()
+    lines = [answer.text] if answer.text else []
+    images, files = [], []
+    for image in answer.images:
+        if media_type(image) in supported:
+            images.append(image)
+        else:
+            lines.append(f"[an image was left out: this API does not take {image.media_type}]")
+    for file in answer.files:
+        text = file.text()
+        label = f"the file {file.name}" if file.name else "a file"
+        if not file.data:
+            lines.append(f"[{label} is empty]")
+        elif media_type(file) in supported or (text is not None and PLAIN_TEXT in supported):
+            files.append(file)
+        elif text is not None:
+            lines.append(f"[{label}, {file.media_type}:]\n{text}")
+        else:
+            lines.append(f"[{label} was left out: this API does not take {file.media_type}]")
+    return "\n".join(lines), images, files
+
+
+def data_url(item: File | Image) -> str:
+    return f"data:{media_type(item)};base64,{item.base64()}"

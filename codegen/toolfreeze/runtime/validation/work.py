@@ -1,0 +1,168 @@
+"""Bound the time and memory that pydantic spends on one call's arguments.
+
+Pydantic tries each member of a union that has no discriminator. Where several members lead back to
+the union through the same key, each level of nesting multiplies the work, for valid arguments too.
+It also keeps an error for every bad item of a collection, and for every member that it tried.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from pydantic_core import SchemaValidator
+
+# A node of a pydantic-core schema.
+Node: TypeAlias = dict[str, Any]
+
+# Stand-ins for a key: any index of an array, and any key of an object.
+_ITEM, _ANY_KEY = 0, 1
+_ARRAYS = ("list", "set", "frozenset", "tuple", "deque")
+_MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
+# The keys under which a node holds the nodes that validate its own value, and its value's parts.
+_SAME_VALUE = (
+    *("schema", "choices", "steps", "arguments_schema"),
+    *("lax_schema", "strict_schema", "json_schema", "python_schema"),
+)
+_PARTS = ("items_schema", "values_schema", "keys_schema", "extras_schema", "fields")
+_CHILDREN = (*_SAME_VALUE, *_PARTS, "definitions")
+
+
+class RecursiveUnions:
+    """The unions of a schema that validate a nested value once for each of several members.
+
+    Attributes:
+        ids: The `id` of each such node. Empty for nearly every schema.
+    """
+
+    def __init__(self, root: Node) -> None:
+        self.ids: set[int] = set()
+        # By key, the most members of one union that validate the value under it.
+        self._factors: Counter[str | int] = Counter()
+        self._definitions = {each["ref"]: each for each in root.get("definitions", ())}
+        self._parents: dict[int, list[int]] = defaultdict(list)
+        nodes, seen = [root], {id(root)}
+        for node in nodes:
+            for child in self._children(node, _CHILDREN):
+                self._parents[id(child)].append(id(node))
+                if id(child) not in seen:
+                    seen.add(id(child))
+                    nodes.append(child)
+        for node in nodes:
+            if node.get("type") == "union":
+                self._add(node)
+
+    def _add(self, union: Node) -> None:
+        ancestors: set[int] = set()
+        waiting = [id(union)]
+        for each in waiting:
+            waiting += (new := set(self._parents[each]) - ancestors)
+            ancestors |= new
+        if id(union) not in ancestors:
+            return
+        routes = self._routes(union, ancestors, ())
+        for key, count in routes.items():
+            if (factor := count + (routes[_ANY_KEY] if isinstance(key, str) else 0)) > 1:
+                self.ids.add(id(union))
+                self._factors[key] = max(self._factors[key], factor)
+
+    def _routes(self, node: Node, targets: set[int], within: tuple[int, ...]) -> Counter[str | int]:
+        """Count, by key, how often `node` passes a part of its value to one of `targets`."""
+        routes: Counter[str | int] = Counter()
+        if id(node) in within or id(node) not in targets:
+            return routes
+        routes.update({key for key, child in _parts(node) if id(child) in targets})
+        for child in self._children(node, _SAME_VALUE):
+            below = self._routes(child, targets, (*within, id(node)))
+            # Any other node with several children, such as a tagged union, runs one of them.
+            routes = routes + below if node.get("type") == "union" else routes | below
+        return routes
+
+    def _children(self, node: Node, keys: tuple[str, ...]) -> Iterator[Node]:
+        if referred := self._definitions.get(node.get("schema_ref")):
+            yield referred
+        for key in keys:
+            if key in node:
+                yield from _nodes(node, key)
+
+    def bound(self, text: str) -> int:
+        """Return a quick upper bound on `repeats` for the data in JSON text."""
+        bound = len(text)
+        # An escape can disguise a key.
+        escaped = "\\" in text
+        for key, factor in self._factors.items():
+            mark = "[" if key == _ITEM else "{" if escaped or key == _ANY_KEY else f'"{key}"'
+            bound *= factor ** min(text.count(mark), 64)
+        return bound
+
+    def repeats(self, data: object) -> int:
+        """Count how often the values in `data` are validated, beyond once each."""
+        factors = self._factors.get
+        per_item, per_key = factors(_ITEM, 1), factors(_ANY_KEY, 1)
+        total = 0
+        waiting = [(data, 1)]
+        for value, times in waiting:
+            total += times - 1
+            if isinstance(value, dict):
+                waiting += [(item, times * factors(key, per_key)) for key, item in value.items()]
+            elif isinstance(value, list):
+                waiting += [(item, times * per_item) for item in value]
+        return total
+
+
+def terse_validator(root: Node, unions: RecursiveUnions | None) -> SchemaValidator:
+    """Build a validator that accepts the same values, and collects few errors.
+
+    A collection stops at its first bad item, and each of `unions` gives a single error.
+    """
+
+    def copy(node: Any) -> Any:
+        if not isinstance(node, dict):
+            # A sequence of nodes, or the label beside a union's member.
+            return type(node)(map(copy, node)) if isinstance(node, list | tuple) else node
+        made = dict(node)
+        for key in node.keys() & _CHILDREN:
+            if _is_by_name(node, key):
+                made[key] = {name: copy(each) for name, each in node[key].items()}
+            else:
+                made[key] = copy(node[key])
+        if node.get("type") in (*_ARRAYS, *_MAPPINGS):
+            made["fail_fast"] = True
+        elif unions and id(node) in unions.ids and "custom_error_type" not in node:
+            made["custom_error_type"] = "no_match"
+            made["custom_error_message"] = "it, or a value inside it, matches none of its types"
+        return made
+
+    # Otherwise a model would be validated by its class's own validator, whatever its node says.
+    return SchemaValidator(copy(root), _use_prebuilt=False)
+
+
+def _is_by_name(node: Node, key: str) -> bool:
+    return key in ("fields", "choices") and isinstance(node[key], dict)
+
+
+def _nodes(node: Node, key: str) -> Iterator[Node]:
+    """Yield the nodes that `node` holds under `key`."""
+    held = list(node[key].values()) if _is_by_name(node, key) else node[key]
+    for each in held if isinstance(held, list) else [held]:
+        child = each[0] if isinstance(each, tuple) else each
+        if isinstance(child, dict):
+            yield child
+
+
+def _parts(node: Node) -> Iterator[tuple[str | int, Node]]:
+    """Yield each key that `node` reads in its value, with the node that validates what is there."""
+    for held in node.keys() & {"items_schema", "values_schema", "extras_schema"}:
+        for child in _nodes(node, held):
+            yield _ITEM if held == "items_schema" else _ANY_KEY, child
+    fields = node.get("fields", {})
+    named = fields.items() if isinstance(fields, dict) else ((f.get("name"), f) for f in fields)
+    for name, field in named:
+        if node["type"] == "named-tuple":
+            yield _ITEM, field
+        alias = field.get("validation_alias") or []
+        # An alias is a key, a path of keys, or a list of such paths.
+        for choice in [name, *([alias] if isinstance(alias, str) else alias)]:
+            if isinstance(key := choice[0] if isinstance(choice, list) else choice, str):
+                yield key, field

@@ -1,0 +1,182 @@
+"""Turns that are paused, malformed or from another API, and turns that need correcting."""
+
+import json
+import re
+from types import MappingProxyType
+
+import pytest
+
+from providers import turns
+from toolfreeze import BaseToolError
+
+SOURCE = '''
+RAN = []
+
+def echo(text: str = "default") -> str:
+    """Repeat the text."""
+    RAN.append(text)
+    return text
+'''
+CALLS = [("k1", "echo", {"text": "one"}), ("k2", "echo", {"text": "two"})]
+STEP = {"type": "function_call", "id": "s1", "name": "echo", "arguments": {}}
+
+
+@pytest.fixture
+def app(freeze):
+    tools, module = freeze(SOURCE)
+    module.run = tools.run
+    return module
+
+
+def test_anthropic_calls_run_where_the_sdks_runner_runs_them(app):
+    from anthropic.lib.tools._beta_runner import _STOP_REASON_STEPS
+
+    outcomes = {"run_tools": [True], "resume": [], "stop": [False]}
+    for reason, step in {**_STOP_REASON_STEPS, "not_invented_yet": "stop"}.items():
+        results = app.run(turns.anthropic(CALLS[:1], reason))
+        assert [result.ok for result in results] == outcomes[step], reason
+    assert app.RAN == ["one"]
+
+
+def test_calls_before_the_last_fallback_block_get_no_result(app):
+    response = turns.anthropic([("k0", "echo", {}), *CALLS])
+    response["content"].insert(-2, {"type": "fallback"})
+    response["content"].insert(-1, {"type": "fallback"})
+    for form in (response, response["content"]):
+        assert [result.call_id for result in app.run(form)] == ["k2"]
+    assert set(app.RAN) == {"two"}
+
+
+def test_a_namespace_of_the_tools_own_name_is_ours(app):
+    response = turns.responses(CALLS[:1])
+    response["output"][-1]["namespace"] = "echo"
+    assert [result.value for result in app.run(response)] == ["one"]
+
+
+@pytest.mark.parametrize(
+    ("response", "words"),
+    [
+        (turns.gemini([], "MALFORMED_FUNCTION_CALL"), "MALFORMED_FUNCTION_CALL"),
+        ({"candidates": [{"finishReason": "UNEXPECTED_TOOL_CALL"}]}, "UNEXPECTED_TOOL_CALL"),
+        (turns.bedrock([], "malformed_tool_use"), "malformed_tool_use"),
+        (turns.openai([], "function_call_filter: MALFORMED_FUNCTION_CALL"), "MALFORMED"),
+        ({**turns.responses([]), "status": "queued", "output": []}, "still queued"),
+        ({**turns.responses([]), "status": "in_progress"}, "still in_progress"),
+        ({"toolCall": {"functionCalls": [{"name": "echo", "args": {}}]}}, "Live API"),
+        ({"serverContent": {"turnComplete": True}}, "Live API"),
+        ({"status": "requires_action", "role": "assistant", "steps": [STEP]}, "Interactions API"),
+        ([{"type": "thought"}, STEP], "Interactions API"),
+        (STEP, "Interactions API"),
+    ],
+)
+def test_what_cannot_be_answered_is_refused_by_name(app, response, words):
+    with pytest.raises(BaseToolError, match=words):
+        app.run(response)
+    assert app.RAN == []
+
+
+def test_the_gemini_sdks_live_and_interactions_objects(app):
+    from google.genai import interactions, types
+
+    call = types.FunctionCall(id="l1", name="echo", args={"text": "one"})
+    live = types.LiveServerMessage(tool_call=types.LiveServerToolCall(function_calls=[call]))
+    for form in (live, live.tool_call, [live], live.model_dump()):
+        with pytest.raises(BaseToolError, match="Live API"):
+            app.run(form)
+    interaction = interactions.Interaction(status="requires_action", steps=[STEP])
+    for form in (interaction, interaction.steps, interaction.steps[0], interaction.model_dump()):
+        with pytest.raises(BaseToolError, match="Interactions API"):
+            app.run(form)
+    [reply] = app.run(live.tool_call.function_calls).messages()
+    answer = types.FunctionResponse.model_validate(reply["parts"][0]["functionResponse"])
+    assert (answer.id, answer.response) == ("l1", {"output": "one"})
+
+
+@pytest.mark.parametrize(
+    ("model", "has_status"),
+    [
+        (None, True),
+        ("us.anthropic.claude-sonnet-4-6", True),
+        ("amazon.nova-pro-v1:0", True),
+        ("us.writer.palmyra-x5-v1:0", False),
+    ],
+)
+def test_bedrock_gets_a_status_only_for_models_that_take_one(app, model, has_status):
+    from toolfreeze.runtime.providers import bedrock
+
+    [reply] = bedrock.reply(app.run(turns.bedrock([("k1", "missing", {})])), model)
+    result = reply["content"][0]["toolResult"]
+    assert ("status" in result) is has_status
+    assert result["content"][0]["text"].startswith("ERROR")
+
+
+@pytest.mark.parametrize("provider", turns.WHOLE)
+def test_duplicate_ids_are_made_distinct_in_the_turn_and_the_reply(app, provider):
+    response = turns.WHOLE[provider]([("same", *call[1:]) for call in CALLS])
+    as_text = app.run(json.dumps(response))
+    assert [result.call_id for result in as_text] == ["same", "same"]
+    first, second = results = app.run(response)
+    assert (first.call_id, first.value, second.value) == ("same", "one", "two")
+    assert re.fullmatch("[A-Za-z0-9]{9}", second.call_id)
+    assert app.run(response).messages() == results.messages()
+
+
+def test_a_read_only_turn_keeps_its_duplicate_ids(app):
+    message = turns.openai([CALLS[0], CALLS[0]])["choices"][0]["message"]
+    results = app.run([MappingProxyType(call) for call in message["tool_calls"]])
+    assert [result.call_id for result in results] == ["k1", "k1"]
+
+
+@pytest.mark.parametrize("provider", ["openai", "openai-responses", "anthropic", "bedrock"])
+def test_made_up_ids_differ_from_turn_to_turn(app, provider):
+    responses = [turns.WHOLE[provider]([("", "echo", {})]) for _ in range(20)]
+    ids = [app.run(response)[0].call_id for response in responses]
+    assert len(set(ids)) == 20
+    for id, response in zip(ids, responses, strict=True):
+        assert re.fullmatch("[A-Za-z0-9]{9}", id) and id in json.dumps(response)
+
+
+def turn_with(form, arguments):
+    """A response in one of the forms whose arguments are text, and the object that holds them."""
+    from openai.types.chat import ChatCompletionMessage
+
+    function = {"name": "echo", "arguments": arguments}
+    message = {"role": "assistant", "tool_calls": [{"id": "k1", "function": function}]}
+    if form == "responses":
+        item = {"type": "function_call", "call_id": "k1", **function}
+        return [item], item
+    if form == "legacy":
+        return {"role": "assistant", "function_call": function}, function
+    if form == "sdk":
+        message = ChatCompletionMessage.construct(**message)
+        return message, vars(message.tool_calls[0].function)
+    return message, function
+
+
+@pytest.mark.parametrize("form", ["chat", "sdk", "legacy", "responses"])
+def test_a_turn_is_left_with_arguments_that_can_be_replayed(app, form):
+    for sent, replayed, ok in [
+        ('{ "text":"one" }', {"text": "one"}, True),
+        ('```json\n{"text": "one"}\n```', {"text": "one"}, True),
+        (json.dumps('{"text": "one"}'), {"text": "one"}, True),
+        ("", {}, True),
+        (None, {}, True),
+        ('{"text": "the "blue" one"}', {"INVALID_JSON": '{"text": "the "blue" one"}'}, False),
+        ("[1]", {"INVALID_JSON": "[1]"}, False),
+        ('{"text": "\ud800"}', {"INVALID_JSON": '{"text": "\ufffd"}'}, False),
+    ]:
+        response, holder = turn_with(form, sent)
+        for _ in range(2):
+            assert app.run(response)[0].ok is ok, sent
+            assert json.loads(holder["arguments"].encode()) == replayed
+
+
+@pytest.mark.parametrize("reason", ["length", None])
+def test_a_corrected_turn_that_was_cut_off_still_does_not_run(app, reason):
+    response = turns.openai(CALLS)
+    response["choices"][0]["finish_reason"] = reason
+    function = response["choices"][0]["message"]["tool_calls"][1]["function"]
+    function["arguments"] = '{"te'
+    for _ in range(2):
+        assert [result.ok for result in app.run(response)] == [False, False]
+        assert json.loads(function["arguments"]) == {"INVALID_JSON": '{"te'}
