@@ -4,6 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ..discover.options import ToolOptions
+from ..runtime import providers
+from ..runtime.providers.definitions import ProviderOptionError, option
+from ..schema.describe import Description
+from ..schema.examples import mismatches
 from .rule import Rule, Violation
 from .samples import TITLE_DOC, sample
 
@@ -56,3 +60,45 @@ UNCONFIRMED_LIMIT = Rule(
     "provider does not document.",
     remedy="Try the tool with that provider, and ignore this rule if it works.",
 )
+
+BAD_EXAMPLE = Rule(
+    code="TF505",
+    name="bad-example",
+    level="fatal",
+    explanation="An example is the arguments of one call, and must fit the tool's input schema. "
+    "Anthropic refuses a request with one that does not, and other models would imitate it.",
+    remedy="Write the example as a model would send it: JSON values under the parameters' names.",
+    bad=sample("title: str", above="@tool(examples=[{'name': 'Emma'}])", doc=TITLE_DOC),
+    good=sample("title: str", above="@tool(examples=[{'title': 'Emma'}])", doc=TITLE_DOC),
+)
+
+
+@BAD_EXAMPLE.checks(Description)
+def check_examples(description: Description) -> Iterator[Violation]:
+    record = description.record
+    found = mismatches(option(record, "examples") or (), record["input_schema"])
+    for number, reason in found.items():
+        yield Violation(f"example {number} does not fit the schema: {reason}")
+
+
+RESERVED_PROVIDER_OPTION = Rule(
+    code="TF506",
+    name="reserved-provider-option",
+    level="fatal",
+    explanation="`provider_options` adds fields to a definition. If it replaced the name or the "
+    "schema, the model would be told of a tool other than the one that runs.",
+    remedy="Remove the field, and change the function or the option that it comes from.",
+    bad=sample(above="@tool(provider_options={'anthropic': {'name': 'search'}})"),
+    good=sample(above="@tool(name='search')"),
+)
+
+
+@RESERVED_PROVIDER_OPTION.checks(Description)
+def check_provider_options(description: Description) -> Iterator[Violation]:
+    # This covers providers that the settings leave out, since `serve` defines MCP's at run time.
+    record = description.record
+    for name in option(record, "provider_options") or ():
+        try:
+            providers.provider(name).define(record, record["input_schema"], False)
+        except ProviderOptionError as error:
+            yield Violation(str(error))

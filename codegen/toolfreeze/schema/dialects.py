@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..runtime import providers
-from ..runtime.providers.subschemas import rewrite, walk
+from ..runtime.providers.definitions import ProviderOptionError, option
 from . import limits
+from .examples import mismatches
 from .strict import DIALECTS, Schema, obstacles, rewritten
 
 
@@ -13,7 +14,7 @@ from .strict import DIALECTS, Schema, obstacles, rewritten
 class Problem:
     """A reason for a provider to refuse a tool. Only `unconfirmed-limit` is a warning."""
 
-    kind: Literal["not-strict", "provider-limit", "unconfirmed-limit"]
+    kind: Literal["not-strict", "provider-limit", "unconfirmed-limit", "bad-example", "reserved-provider-option"]
     message: str
     parameter: str | None = None
 
@@ -21,7 +22,7 @@ class Problem:
 def definition(
     record: dict[str, Any], provider: str, strict: bool
 ) -> tuple[dict[str, Any] | None, list[Problem]]:
-    """Return the definition (None if the tool cannot be strict) and the problems found.
+    """Return the definition (None if there can be none) and the problems found.
 
     `strict` is the project's setting. A tool's own `strict` option overrides it, and it means
     nothing to a provider that has no such mode.
@@ -39,21 +40,30 @@ def definition(
         if problems:
             return None, problems
         schema = rewritten(schema, DIALECTS[provider])
-    elif provider in limits.OPENAI and any(map(_lacks_items, walk(schema))):
-        schema = _with_items(schema)
-    for breach in limits.breaches(record["description"], schema, provider, strict):
+    module = providers.provider(provider)
+    try:
+        made = module.define(record, schema, strict)
+    except ProviderOptionError as error:
+        return None, [Problem("reserved-provider-option", str(error))]
+    if strict and "input_examples" in made:
+        problems += _strict_examples(record, schema, provider)
+    # The description may have gained the examples.
+    _, description, schema = module.parts(made)
+    for breach in limits.breaches(description or "", schema, provider, strict):
         if breach.confirmed:
             problems.append(Problem("provider-limit", breach.message, breach.parameter))
         else:
             problems.append(Problem("unconfirmed-limit", breach.message, breach.parameter))
-    return providers.provider(provider).define(record, schema, strict), problems
+    return made, problems
 
 
-def _lacks_items(schema: Schema) -> bool:
-    return schema.get("type") == "array" and "items" not in schema
-
-
-def _with_items(schema: Schema) -> Schema:
-    """Add an empty `items` to tuples, since OpenAI refuses an array without one."""
-    schema = rewrite(schema, _with_items)
-    return {**schema, "items": {}} if _lacks_items(schema) else schema
+def _strict_examples(record: dict[str, Any], schema: Schema, provider: str) -> list[Problem]:
+    """Find the examples that only the strict schema refuses, such as one without a union's tag."""
+    examples = option(record, "examples") or ()
+    reported = mismatches(examples, record["input_schema"])
+    message = "example {} does not fit the strict schema for {}: {}"
+    return [
+        Problem("bad-example", message.format(number, provider, reason))
+        for number, reason in mismatches(examples, schema).items()
+        if number not in reported
+    ]

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
+from ..runtime.providers.patterns import portable
 from ..runtime.providers.subschemas import described, target, walk
 from .constraints import COMMENT, DECIMAL, NAIVE
 
@@ -53,7 +54,8 @@ class Dialect:
         if keyword == "format":
             return value in self.formats
         if keyword == "pattern":
-            return not any(map(self._refuses, _PATTERN_PARTS.findall(value)))
+            parts = _PATTERN_PARTS.findall(value)
+            return portable(value) is not None and not any(map(self._refuses, parts))
         return keyword in self.keywords or (keyword == "minItems" and value <= 1)
 
     def _refuses(self, part: str) -> bool:

@@ -54,13 +54,13 @@ def _added(own: Json, given: Json, path: str) -> Json:
     for key, value in given.items():
         # Below the level that names the tool, as in MCP's `_meta`, these keys are the user's own.
         reserved = key in _RESERVED and ("name" in own or "function" in own)
-        if key not in own and not reserved:
-            merged[key] = value
-        elif not reserved and isinstance(value, dict) and isinstance(own[key], dict):
+        if not reserved and isinstance(value, dict) and isinstance(own.get(key), dict):
             merged[key] = _added(own[key], value, f"{path}.{key}")
-        elif key not in own or own[key] != value:
+        elif not reserved and own.get(key, value) == value:
+            merged[key] = value
+        else:
             raise ProviderOptionError(
                 f"`provider_options` cannot set `{path}.{key}`, which comes from the tool's "
-                "signature, docstring or other options: remove it, and change those instead"
+                "signature, docstring or other options"
             )
     return merged

@@ -39,11 +39,9 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
         definition["outputSchema"] = compilable(true_of_results(inlined(output)))
     if hints := {hint: options[key] for key, hint in HINTS.items() if key in options}:
         definition["annotations"] = hints
-    definition = with_provider_options(definition, record, NAME)
     if options.get("app_only"):
-        meta = definition.get("_meta", {})
-        definition["_meta"] = {**meta, "ui": {**meta.get("ui", {}), "visibility": ["app"]}}
-    return definition
+        definition["_meta"] = {"ui": {"visibility": ["app"]}}
+    return with_provider_options(definition, record, NAME)
 
 
 def wraps(output_schema: Json | None) -> bool:
