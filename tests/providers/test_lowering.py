@@ -18,7 +18,7 @@ SOURCE = r'''
 import enum
 from datetime import datetime, time
 from typing import Annotated
-from pydantic import BaseModel, Field, NaiveDatetime
+from pydantic import AwareDatetime, BaseModel, Field, NaiveDatetime
 from toolfreeze import tool
 
 Letters = Annotated[str, Field(pattern=r"^\p{L}+$")]
@@ -34,6 +34,7 @@ class Blend(BaseModel):
 
 class Receipt(BaseModel):
     at: datetime
+    paid: AwareDatetime
     ready: time
     name: str = Field(pattern=r"^\w+$")
     code: str = Field(pattern=r"^(?P<row>[A-Z])\-[0-9]+$")
@@ -118,6 +119,7 @@ def test_mcp_claims_nothing_that_a_valid_value_breaks(tools):
     receipt = definition(tools, "mcp")["outputSchema"]["properties"]["result"]["items"]
     assert receipt["properties"] == {
         "at": {"type": "string", "description": "(format: ISO 8601 date and time)"},
+        "paid": {"type": "string", "$comment": "with a time zone", "format": "date-time"},
         "ready": {"type": "string", "description": "(format: ISO 8601 time)"},
         "name": {"type": "string", "description": r"(pattern: ^\w+$)"},
         "code": {"type": "string", "pattern": "^([A-Z])-[0-9]+$"},

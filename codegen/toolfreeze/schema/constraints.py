@@ -7,9 +7,10 @@ them into the description, and the contract diff sees when they change.
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..runtime.providers.lowering import AWARE, NAIVE
+
 COMMENT = "$comment"
 DECIMAL = "a decimal number"
-NAIVE = "with no time zone"
 # By pydantic's name for each.
 LIMITS = {
     "ge": "minimum",
@@ -24,7 +25,7 @@ KEYS = {"int": "keys are integers", "float": "keys are numbers", "bool": "keys a
 PHRASES = {
     ("now_op", "future"): "in the future",
     ("now_op", "past"): "in the past",
-    ("tz_constraint", "aware"): "with a time zone",
+    ("tz_constraint", "aware"): AWARE,
     ("tz_constraint", "naive"): NAIVE,
 }
 

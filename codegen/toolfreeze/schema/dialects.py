@@ -14,7 +14,13 @@ from .strict import DIALECTS, Schema, obstacles, rewritten
 class Problem:
     """A reason for a provider to refuse a tool. Only `unconfirmed-limit` is a warning."""
 
-    kind: Literal["not-strict", "provider-limit", "unconfirmed-limit", "bad-example", "reserved-provider-option"]
+    kind: Literal[
+        "not-strict",
+        "provider-limit",
+        "unconfirmed-limit",
+        "bad-example",
+        "reserved-provider-option",
+    ]
     message: str
     parameter: str | None = None
 

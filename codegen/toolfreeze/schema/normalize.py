@@ -9,6 +9,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
+from ..runtime.providers.lowering import AWARE
 from . import docstrings
 from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, with_comments
 
@@ -75,7 +76,8 @@ class Generator(GenerateJsonSchema):
 
     def _with_comments(self, made: Schema, schema: Any, *comments: str) -> Schema:
         if self.mode != "validation":
-            return made
+            # MCP's definition keeps a result's `date-time` only where an offset is certain.
+            return with_comments(made, [AWARE] if schema.get("tz_constraint") == "aware" else [])
         phrases = [text for (key, value), text in PHRASES.items() if schema.get(key) == value]
         bounds = {key: to_jsonable_python(schema[key]) for key in LIMITS if key in schema}
         return with_comments(made, [*comments, *phrases, *limits(bounds)])

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
+from ..runtime.providers.lowering import NAIVE
 from ..runtime.providers.patterns import portable
 from ..runtime.providers.subschemas import described, target, walk
-from .constraints import COMMENT, DECIMAL, NAIVE
+from .constraints import COMMENT, DECIMAL
 
 Schema = dict[str, Any]
 

@@ -14,6 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .base import Json
 
+# What a schema's `$comment` says of a time that must, or must not, have an offset.
+AWARE = "with a time zone"
+NAIVE = "with no time zone"
 _DEFINITIONS = ("$defs", "definitions")
 _ANNOTATIONS = {"$comment", "default", "deprecated", "description", "examples", "title"}
 # Inlining can double a schema at each level, so a type with more subschemas than this is not
@@ -61,7 +64,7 @@ def _describe_keys(schema: Json, by_pattern: Json) -> None:
 def true_of_arguments(schema: Json) -> Json:
     """Remove the formats that demand an offset from parameters that refuse one."""
     schema = rewrite(schema, true_of_arguments)
-    if "with no time zone" in str(schema.get("$comment")):
+    if NAIVE in str(schema.get("$comment")):
         _describe_time(schema)
     return schema
 
@@ -69,7 +72,7 @@ def true_of_arguments(schema: Json) -> Json:
 def true_of_results(schema: Json) -> Json:
     """Remove the constraints by which a client would reject a result that fits its type."""
     schema = rewrite(schema, true_of_results)
-    if "with a time zone" not in str(schema.get("$comment")):
+    if AWARE not in str(schema.get("$comment")):
         _describe_time(schema)
     if "pattern" in schema or "patternProperties" in schema:
         from .patterns import matches_words
