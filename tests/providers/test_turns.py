@@ -2,11 +2,13 @@
 
 import json
 import re
-from types import MappingProxyType
+import sys
+from types import MappingProxyType, SimpleNamespace
 
 import pytest
 
-from providers import turns
+from projects import CHECKOUT
+from providers import loopback, turns
 from toolfreeze import BaseToolError
 
 SOURCE = '''
@@ -36,6 +38,20 @@ def test_anthropic_calls_run_where_the_sdks_runner_runs_them(app):
         results = app.run(turns.anthropic(CALLS[:1], reason))
         assert [result.ok for result in results] == outcomes[step], reason
     assert app.RAN == ["one"]
+
+
+def test_the_documented_loop_survives_a_paused_turn(freeze, monkeypatch):
+    tools, module = freeze(SOURCE, providers=["anthropic"])
+    page = (CHECKOUT / "docs/providers.md").read_text(encoding="utf-8")
+    monkeypatch.setitem(sys.modules, "generated", SimpleNamespace(tools=tools))
+    monkeypatch.setitem(turns.WHOLE, "anthropic", lambda turn: turns.anthropic(*turn))
+    script = [([], "pause_turn"), (CALLS[:1], None), ([], None)]
+    with loopback.model("anthropic", script, stream=False) as (url, requests):
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")
+        exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert [each["messages"][-1]["role"] for each in requests] == ["user", "assistant", "user"]
+    assert module.RAN == ["one"]
 
 
 def test_calls_before_the_last_fallback_block_get_no_result(app):
