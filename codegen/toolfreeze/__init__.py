@@ -12,12 +12,16 @@ from .runtime.errors import (
 
 __all__ = [
     "BaseToolError",
+    "File",
     "FunctionSchemaError",
     "Image",
     "Injected",
+    "Progress",
+    "ProgressUpdate",
     "ToolCall",
     "ToolDocumentationError",
     "ToolExecutionError",
+    "ToolInfo",
     "ToolNotFoundError",
     "ToolResult",
     "ToolResults",
@@ -30,9 +34,13 @@ __all__ = [
 
 # Every generated package imports this one at start-up, so the rest loads on first use.
 _LAZY = {
+    "File": "runtime.content",
     "Image": "runtime.content",
     "Injected": "runtime.marker",
+    "Progress": "runtime.progress",
+    "ProgressUpdate": "runtime.progress",
     "ToolCall": "runtime.hooks",
+    "ToolInfo": "runtime.tool_info",
     "ToolResult": "runtime.results",
     "ToolResults": "runtime.results",
     "Toolset": "runtime.toolset",
@@ -43,10 +51,12 @@ _LAZY = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .build.api import generate
-    from .runtime.content import Image
+    from .runtime.content import File, Image
     from .runtime.hooks import ToolCall
     from .runtime.marker import Injected, tool
+    from .runtime.progress import Progress, ProgressUpdate
     from .runtime.results import ToolResult, ToolResults
+    from .runtime.tool_info import ToolInfo
     from .runtime.toolset import Toolset
 else:
 

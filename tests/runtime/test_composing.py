@@ -185,6 +185,32 @@ def test_a_toolset_pickles_by_name(shop):
     assert bound.call("show") == pickle.loads(pickle.dumps(bound)).call("show") == "ada"
 
 
+def test_the_newer_runtime_runs_a_join(shop):
+    tools, _ = shop
+
+    class Released:
+        """All that the first release's `+` reads and does before it would run our tools."""
+
+        _join_format, _foreign = 1, ()
+        _parts = tools.prefixed("old_")._parts
+        _errors = tools._errors
+
+        def __add__(self, other):
+            assert getattr(other, "_join_format", None) is None
+            return NotImplemented
+
+    class Later(Released):
+        _version = toolfreeze.Toolset._version + 1
+
+        def __radd__(self, other):
+            return "joined by the later one"
+
+    joined = Released() + tools
+    assert type(joined) is toolfreeze.Toolset
+    assert joined.names() == [*tools.prefixed("old_"), *tools]
+    assert tools + Later() == "joined by the later one"
+
+
 @either_run
 def test_a_standalone_toolset_joins_in_either_order(shop, freeze, run):
     tools, app = shop

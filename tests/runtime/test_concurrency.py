@@ -159,7 +159,7 @@ def test_cancelling_arun_cancels_its_tools_and_starts_no_more(app):
 
     async def main():
         calls = response("forever", "hold", "forever", "hold")
-        task = asyncio.create_task(tools.bind(db=1).arun(calls))
+        task = asyncio.create_task(tools.bind(db=[]).arun(calls))
         while len(module.events) < 3:
             await asyncio.sleep(0.001)
         task.cancel()

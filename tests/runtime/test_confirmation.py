@@ -1,5 +1,6 @@
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -26,6 +27,10 @@ def chart():
     """Draw."""
     return Image(b"png", "image/png")
 '''
+
+
+def approve(call):
+    return True
 
 
 def payments(*amounts):
@@ -170,3 +175,55 @@ def test_the_fields_of_an_argument_model_are_shown_by_name(freeze):
     hooked = tools.with_hooks(before=lambda call: seen.append(call.arguments))
     assert hooked.call("pay", {"amount": "3"}) == 3
     assert seen == [{"amount": 3}]
+
+
+SLOW_PAYMENT = '''
+import asyncio
+from toolfreeze import tool
+
+paid = []
+
+@tool(requires_confirmation=True)
+async def pay(amount: int) -> str:
+    """Pay."""
+    paid.append(amount)
+    await asyncio.sleep(amount / 100)
+    return f"paid {amount}"
+'''
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_a_cancelled_resume_never_runs_a_call_again(freeze, parallel):
+    tools, module = freeze(SLOW_PAYMENT)
+    results = tools.run(response(*payments(0, 3000, 1)))
+
+    async def main():
+        task = asyncio.create_task(tools.aresume(results, confirm=approve, parallel=parallel))
+        while 3000 not in module.paid:
+            await asyncio.sleep(0.001)
+        await asyncio.sleep(0.05)
+        task.cancel()
+        await asyncio.wait([task])
+        await tools.aresume(results, confirm=approve)
+
+    asyncio.run(main())
+    assert module.paid == [0, 3000, 1]
+    first, interrupted, last = texts(results)
+    assert (first, last) == ("paid 0", "paid 1")
+    assert "may have taken effect" in interrupted
+
+
+def test_resumes_that_race_run_each_call_once_and_all_see_its_result(freeze):
+    tools, module = freeze(SLOW_PAYMENT)
+    results = tools.run(response(*payments(2, 3)))
+
+    async def twice():
+        await asyncio.gather(*(tools.aresume(results, confirm=approve) for _ in range(2)))
+
+    def resume(number):
+        asyncio.run(twice()) if number % 2 else tools.resume(results, confirm=approve)
+        return texts(results)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(resume, range(4))) == [["paid 2", "paid 3"]] * 4
+    assert module.paid == [2, 3]

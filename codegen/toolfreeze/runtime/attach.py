@@ -2,38 +2,102 @@
 
 from __future__ import annotations
 
-from .errors import ToolNotFoundError
+from collections.abc import Iterator, Mapping, Set, ValuesView
+from types import FunctionType, MethodType
+
+from .errors import ToolExecutionError, ToolNotFoundError
 from .marker import MARK
 from .support import function_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable
+    from typing import Any
 
     from .part import Part
 
 _MAX_WRAPPERS = 100
+_MAX_DEPTH = 50
+# The attributes that lead from a framework's server, agent or toolset towards its tools.
+_ROUTES = (
+    *("providers", "_components", "_inner", "server"),  # FastMCP
+    *("_tool_manager", "_tools"),  # The MCP SDK
+    *("tools", "toolsets", "wrapped"),  # pydantic-ai and OpenAI Agents
+    "tools_by_name",  # LangGraph
+    *("tool_registry", "registry"),  # Strands
+)
 
 
 def attach(parts: Iterable[Part], handed: Iterable[object]) -> list[Part]:
     """Return copies of `parts`, each holding the given functions that it has tools for."""
     attached = list(parts)
     for each in handed:
-        function = function_of(each)
-        sources = list(_sources(function))
-        declared = getattr(each, "name", None) or getattr(function, MARK, {}).get("name")
-        matched = False
-        for index, part in enumerate(attached):
-            if names := _names(part, sources, declared):
-                functions = {**part.functions, **dict.fromkeys(names, function)}
-                attached[index] = part.changed(functions=functions)
-                matched = True
-        if not matched:
+        members = _members(each)
+        tools = [each] if members is None else list(_tools_among(members, {}))
+        found = [_match(part, tools) for part in attached]
+        if not any(found):
+            what = f"anything in this {type(each).__name__}"
+            if members is None:
+                what = [repr(each), *_sources(function_of(each))][-1]
             raise ToolNotFoundError(
-                f"no tool was frozen from {sources[-1] if sources else repr(each)}: check that it "
-                "is marked, that its decorators use functools.wraps, and run `toolfreeze generate`"
+                f"no tool was frozen from {what}: check that it is marked, that its decorators "
+                "use functools.wraps, and run `toolfreeze generate`"
             )
+        attached = [
+            part.changed(functions={**part.functions, **functions}) if functions else part
+            for part, functions in zip(attached, found, strict=True)
+        ]
     return attached
+
+
+def _members(holder: object) -> list[object] | None:
+    """List what a collection, a server or a toolset holds. Return None for anything else."""
+    if isinstance(holder, Mapping):
+        return list(holder.values())
+    if isinstance(holder, list | tuple | Set | ValuesView | Iterator):
+        return list(holder)
+    # LangGraph's ToolNode has a function of its own too.
+    is_tool = _has_function(holder) and not hasattr(holder, "tools_by_name")
+    if is_tool or isinstance(holder, FunctionType | MethodType):
+        return None
+    held = [member for name in _ROUTES if (member := getattr(holder, name, None)) is not None]
+    return held or None
+
+
+def _has_function(value: object) -> bool:
+    """Whether `value` is a framework's tool object."""
+    try:
+        return function_of(value) is not value
+    except ToolExecutionError:
+        return False
+
+
+def _tools_among(
+    members: list[object], seen: dict[int, object], depth: int = 0
+) -> Iterator[object]:
+    """Yield the functions and tool objects among `members`, and among their own members."""
+    for member in members if depth < _MAX_DEPTH else ():
+        if id(member) in seen:
+            continue
+        seen[id(member)] = member
+        if (inner := _members(member)) is not None:
+            yield from _tools_among(inner, seen, depth + 1)
+        elif callable(member) or _has_function(member):
+            yield member
+
+
+def _match(part: Part, tools: list[object]) -> dict[str, Callable[..., Any]]:
+    """Find the function of each of the part's tools. A server may also hold others."""
+    functions: dict[str, Callable[..., Any]] = {}
+    for tool in tools:
+        function = function_of(tool)
+        declared = getattr(tool, "name", None) or getattr(function, MARK, {}).get("name")
+        for name in _names(part, list(_sources(function)), declared):
+            if functions.setdefault(name, function) != function:
+                raise ToolExecutionError(
+                    f"two different functions could be the tool {name}: attach the one you mean"
+                )
+    return functions
 
 
 def _sources(function: object) -> Iterator[str]:

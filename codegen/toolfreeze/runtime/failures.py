@@ -40,6 +40,25 @@ def failure(name: str, problem: BaseException, reason: str | None = None) -> Bas
     return error
 
 
+def unwrap(error: BaseException) -> BaseException:
+    """Undo `failure`: return the exception that the app's code raised, or else `error` itself."""
+    cause = error.__cause__
+    return cause if cause is not None and is_ours(error) and "reason" in vars(error) else error
+
+
+def timed_out(name: str, seconds: float) -> BaseToolError:
+    """Build the error for an attempt that passed its timeout."""
+    problem = TimeoutError(f"{name} timed out: it did not finish within {seconds:g} s")
+    # On the cause, so that it comes back from a worker process too.
+    vars(problem)["is_deadline"] = True
+    return failure(name, problem)
+
+
+def is_timeout(error: BaseException) -> bool:
+    """Whether `error` came from `timed_out`, and not from a TimeoutError of the tool's own."""
+    return "is_deadline" in vars(unwrap(error))
+
+
 def is_ours(problem: BaseException | None, kind: str = "BaseToolError") -> bool:
     """Whether `problem` is of the error class `kind`, in any copy of the runtime."""
     return any(

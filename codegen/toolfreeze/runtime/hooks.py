@@ -4,15 +4,33 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Mapping
-    from typing import Any, TypeAlias
+    from collections.abc import Awaitable, Callable, Hashable, Mapping
+    from contextlib import AbstractAsyncContextManager, AbstractContextManager
+    from typing import Any, TypeAlias, TypedDict
 
+    from .progress import ProgressUpdate
     from .results import ToolResult
 
     Decision: TypeAlias = bool | str | Mapping[str, Any] | None
     Confirm: TypeAlias = Callable[["ToolCall"], Decision | Awaitable[Decision]]
     Before: TypeAlias = Callable[["ToolCall"], object]
     After: TypeAlias = Callable[[ToolResult], object]
+    Around: TypeAlias = Callable[
+        ["ToolCall"], AbstractContextManager[object] | AbstractAsyncContextManager[object]
+    ]
+    OnProgress: TypeAlias = Callable[[ProgressUpdate], object]
+
+    class AnswerOptions(TypedDict, total=False):
+        """The keywords of `Toolset.answer`."""
+
+        call_id: str | None
+        confirm: Confirm | None
+        on_progress: OnProgress | None
+        max_result_length: int | None
+        group: Hashable | None
+        cache_scope: Hashable | None
+        passthrough: tuple[type[BaseException], ...]
+        from_app: bool
 
 
 class ToolCall:

@@ -43,6 +43,14 @@ def log(name: str, call_id: object, error: BaseException | None, seconds: float 
     )
 
 
+def log_callback_failure(name: str, call_id: object, callback: str, error: Exception) -> None:
+    """Log an exception from a callback that only watches the call, and so cannot fail it."""
+    if "logging" in modules:
+        extra = {"tool": name, "call_id": call_id, "seconds": None}
+        shown = name[:MAX_NAME_SHOWN]
+        _logger().log(_WARNING, "%r: `%s` failed", shown, callback, exc_info=error, extra=extra)
+
+
 def log_retry(name: str, call_id: object, error: BaseException, delay: float) -> None:
     """Log a failed attempt that is about to be retried."""
     if "logging" in modules:

@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Mapping
     from typing import Any
 
-    from .hooks import After, Before
+    from .hooks import After, Around, Before
     from .providers.base import Provider
-    from .table import Table
+    from .refinement import Refinement
+    from .table import Needs, Record, Table
 
 _MAX_NAME = 64
 
@@ -22,6 +23,12 @@ def check_name(name: object) -> None:
     """Raise TypeError unless `name` is a string."""
     if not isinstance(name, str):
         raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
+
+
+def is_strict(definition: Mapping[str, Any]) -> bool:
+    """Whether a definition, in any provider's format, asks for strict arguments."""
+    holders = [definition, *(each for each in definition.values() if isinstance(each, dict))]
+    return any(each.get("strict") is True for each in holders)
 
 
 class Part:
@@ -33,14 +40,18 @@ class Part:
     portable: bool
     # The tools' names by `source`. Filled by `attach`, and shared by every Part of the table.
     sources: dict[str, list[str]]
+    # The tools known to be imported, which need not wait for `preload`. Shared in the same way.
+    loaded: set[str]
     prefix: str = ""
-    # Here and in `functions`, names are the table's own, without the prefix.
+    # Here and in the next two, names are the table's own, without the prefix.
     selection: frozenset[str] | None = None
     functions: Mapping[str, Callable[..., Any]] = {}
+    refinements: Mapping[str, Refinement] = {}
     values: Mapping[str, object] = {}
     # The most recently bound comes first.
     instances: tuple[object, ...] = ()
     before: tuple[Before, ...] = ()
+    around: tuple[Around, ...] = ()
     after: tuple[After, ...] = ()
 
     @classmethod
@@ -51,12 +62,13 @@ class Part:
         part.portable = vars(type(table)).get("_portable", False)
         part.fixed = vars(type(table)).get("_fixed", False)
         part.sources = {}
+        part.loaded = set()
         return part
 
     def adopt(self) -> Part:
         """Copy a Part, which may come from another copy of the runtime, into this class."""
         part = Part()
-        vars(part).update(vars(self))
+        vars(part).update({"loaded": set(), **vars(self)})
         return part
 
     def changed(self, **fields: object) -> Part:
@@ -81,6 +93,19 @@ class Part:
             and own in self.table.names()
         )
 
+    def record(self, name: str) -> Record:
+        """Return the record of a tool that this part offers, as renamed and refined here."""
+        own_name = name.removeprefix(self.prefix)
+        record = self.table.record(own_name)
+        if own_name in self.refinements:
+            record = self.refinements[own_name].record(record)
+        return {**record, "name": name} if self.prefix else record
+
+    def needs(self, name: str) -> Needs:
+        """Return what the app must supply to a tool that this part offers."""
+        # A standalone package of the first release can tell only by loading the tool.
+        return getattr(self.table, "needs", self.table.tool)(name.removeprefix(self.prefix))
+
     def check_disjoint(self, other: Part) -> None:
         """Raise if both parts offer the same name. The cost is that of the smaller part."""
         small, large = sorted((self, other), key=lambda part: len(part._candidates()))
@@ -97,7 +122,7 @@ class Part:
 
     def frozen(self, provider: str) -> list[dict[str, Any]] | None:
         """The table's frozen list, if it can be sent as it is."""
-        if self.prefix or self.selection is not None:
+        if self.prefix or self.refinements or self.selection is not None:
             return None
         try:
             return self.table.frozen_schemas(provider)
@@ -108,24 +133,45 @@ class Part:
             providers.provider(provider)
             raise
 
-    def definitions(self, provider: Provider) -> list[dict[str, Any]]:
-        """Build a fresh definition of each selected tool in `provider`'s format."""
+    def definitions(self, provider: Provider, *, frozen: bool = True) -> list[dict[str, Any]]:
+        """Build a fresh definition of each selected tool, from the frozen list or the records."""
         if self.selection is not None and not self.selection:
             return []
-        frozen = self.table.frozen_schemas(provider.NAME)
-        if frozen is None:
+        stored = self.table.frozen_schemas(provider.NAME) if frozen else None
+        if stored is None:
             from .options import is_listed
 
             records = json.loads(json.dumps([self.table.record(name) for name in self.names()]))
             listed = [each for each in records if is_listed(each, provider.NAME)]
             named = [(r["name"], provider.define(r, r["input_schema"], False)) for r in listed]
         else:
-            named = [(provider.parts(each)[0], each) for each in provider.split(frozen)]
+            named = [(provider.parts(each)[0], each) for each in provider.split(stored)]
+        if self.refinements:
+            named = [(name, self._refined(name, each, provider)) for name, each in named]
         return [
             provider.rename(definition, self.prefix + name) if self.prefix else definition
             for name, definition in named
             if self.selection is None or name in self.selection
         ]
+
+    def _refined(self, name: str, definition: dict[str, Any], provider: Provider) -> dict[str, Any]:
+        if name not in self.refinements:
+            return definition
+        refinement = self.refinements[name]
+        record = json.loads(json.dumps(refinement.record(self.table.record(name))))
+        parameters = provider.parts(definition)[2]
+        schema = refinement.schema(parameters) if parameters else record["input_schema"]
+        return provider.define(record, schema, is_strict(definition))
+
+    def refine(
+        self, name: str, description: str | None, choices: Mapping[str, Iterable[object]]
+    ) -> Part:
+        from .refinement import Refinement
+
+        own_name = name.removeprefix(self.prefix)
+        earlier = self.refinements.get(own_name)
+        refinement = Refinement(self.record(name), description, choices, earlier)
+        return self.changed(refinements={**self.refinements, own_name: refinement})
 
     def bind(self, instances: tuple[object, ...], values: Mapping[str, object]) -> Part:
         # Dropping what is replaced keeps a Toolset that is bound again and again from growing.
@@ -160,8 +206,9 @@ class Part:
                 )
         return self.changed(prefix=prefix + self.prefix)
 
-    def with_hooks(self, before: Before | None, after: After | None) -> Part:
+    def with_hooks(self, before: Before | None, around: Around | None, after: After | None) -> Part:
         return self.changed(
             before=self.before if before is None else (before, *self.before),
+            around=self.around if around is None else (around, *self.around),
             after=self.after if after is None else (*self.after, after),
         )

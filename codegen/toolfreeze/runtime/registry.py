@@ -6,6 +6,9 @@ from .part import check_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from .bound_tool import BoundTool
     from .part import Part
 
@@ -45,10 +48,29 @@ class Registry:
         owners = [part for part in self.parts if not part.fixed and part.offers(name)]
         if len(owners) == 1:
             return owners[0]
-        from .failures import ambiguous, not_found
+        from .failures import ambiguous
 
-        offered = [part.prefix + each for part in self.parts for each in part.names()]
-        raise self.catchable(ambiguous(name) if owners else not_found(name, offered))
+        raise self.catchable(ambiguous(name)) if owners else self.not_found(name)
+
+    def not_found(self, name: str, *, suggest: bool = True) -> Exception:
+        """Build the error for an unknown name. It suggests only tools that a model is offered."""
+        from .failures import not_found
+        from .options import is_listed
+
+        offered = [
+            part.prefix + each
+            for part in (self.parts if suggest else ())
+            for each in part.names()
+            if is_listed(part.table.record(each))
+        ]
+        return self.catchable(not_found(name, offered))
+
+    def options(self, name: str) -> Mapping[str, Any]:
+        """Return a local tool's options without loading it. An unknown name has none."""
+        for part in self.parts:
+            if part.fixed and part.offers(name):
+                return part.record(name).get("options") or {}
+        return {}
 
     def load(self, name: str) -> BoundTool:
         """Return the tool `name` with its bindings. The first use imports the tool's module."""
@@ -65,11 +87,30 @@ class Registry:
 
     def load_fast(self, name: str) -> BoundTool | None:
         """Load the tool `name` if `Toolset.call` may run it directly."""
-        # An after hook must see a failure to load too, and a changing table is asked only once.
-        if self.foreign or not all(part.fixed and not part.after for part in self.parts):
+        # Hooks must see a failure to load too, and a changing table is asked only once.
+        if self.foreign or any(part.after or part.around or not part.fixed for part in self.parts):
             return None
         tool = self.load(name)
         return tool if tool.allows_fast_path else None
+
+    def check(self) -> None:
+        """Load every tool, and raise one error that lists those that cannot be called."""
+        from .errors import ToolExecutionError
+        from .execution.policies import check_enforced
+
+        self.check_names()
+        names = [part.prefix + name for part in self.parts for name in part.names()]
+        problems = []
+        for name in names:
+            try:
+                check_enforced(name, self.load(name))
+            except Exception as problem:
+                problems.append(problem)
+        if problems:
+            lines = "".join(f"\n- {problem}" for problem in problems)
+            summary = f"{len(problems)} of {len(names)} tools cannot be called"
+            error = self.catchable(ToolExecutionError(f"{summary}:{lines}"))
+            raise error from ExceptionGroup(summary, problems)
 
     def check_names(self) -> None:
         """Raise on a duplicate name, which a changing table may have gained since `+` checked."""

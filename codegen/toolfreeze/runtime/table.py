@@ -22,6 +22,10 @@ class Hidden:
         self.required = required
         self.kind = kind
 
+    def accepts(self, value: object) -> bool:
+        """Whether `bind(value)` fills this parameter."""
+        return self.kind is not None and is_instance(value, self.kind)
+
 
 class Needs:
     """What the app must supply to call a tool. It is known without importing the tool.

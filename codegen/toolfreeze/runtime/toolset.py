@@ -9,20 +9,23 @@ from .registry import Registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Mapping
     from concurrent.futures import Executor
-    from typing import Any, Self
+    from threading import Thread
+    from typing import Any, Self, Unpack
 
     from . import failures as _failures
     from . import logs as _logs
     from .execution import batch as _batch
     from .execution import invocation as _invocation
+    from .execution import resuming as _resuming
     from .execution import runner as _runner
-    from .hooks import After, Before
+    from .hooks import After, AnswerOptions, Around, Before, OnProgress
     from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
-    from .results import ToolResults
+    from .results import ToolResult, ToolResults
     from .table import Arguments, Record, Table
+    from .tool_info import ToolInfo
 
 _RUNTIME = __name__.rpartition(".")[0]
 
@@ -73,9 +76,23 @@ class Toolset:
 
     def record(self, name: str) -> Record:
         """Return a tool's entry in tools.json, under its name here. Do not change it."""
-        part = self._registry.owner(name)
-        record = part.table.record(name[len(part.prefix) :])
-        return {**record, "name": name} if part.prefix else record
+        return self._registry.owner(name).record(name)
+
+    def describe(self, provider: str) -> list[ToolInfo]:
+        """What an adapter needs of each tool that `provider` is offered. No tool is imported."""
+        from .tool_info import describe
+
+        return describe(self._registry, provider)
+
+    def check(self) -> None:
+        """Import every tool. One BaseToolError lists each that is stale, unbound or unattached."""
+        self._registry.check()
+
+    def preload(self) -> Thread:
+        """Import the tools on a background thread, which is returned. Failures wait for a call."""
+        from .imports import preload
+
+        return preload(self._parts)
 
     def call(
         self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
@@ -114,6 +131,7 @@ class Toolset:
         max_workers: int | None = None,
         executor: Executor | None = None,
         max_result_length: int | None = None,
+        on_progress: OnProgress | None = None,
     ) -> ToolResults:
         """Answer each call in a model's response once, in call order. A failure is a result.
 
@@ -124,9 +142,10 @@ class Toolset:
             max_workers: The most calls that run at once.
             executor: Runs the tools, in place of our own threads.
             max_result_length: Cuts longer `text` to this many characters, and marks the cut.
+            on_progress: Is given each ProgressUpdate while its tool runs. Sync or async.
         """
         batch = _batch.Batch(
-            self._registry, confirm, parallel, max_workers, executor, max_result_length
+            self._registry, confirm, parallel, max_workers, executor, max_result_length, on_progress
         )
         return _runner.run_response(batch, response)
 
@@ -139,12 +158,40 @@ class Toolset:
         max_workers: int | None = None,
         executor: Executor | None = None,
         max_result_length: int | None = None,
+        on_progress: OnProgress | None = None,
     ) -> ToolResults:
         """`run` for async code. Cancelling it cancels its tools."""
         batch = _batch.Batch(
-            self._registry, confirm, parallel, max_workers, executor, max_result_length
+            self._registry, confirm, parallel, max_workers, executor, max_result_length, on_progress
         )
         return await _runner.arun_response(batch, response)
+
+    def answer(
+        self, name: str, arguments: Arguments = None, **options: Unpack[AnswerOptions]
+    ) -> ToolResult:
+        """Answer one call that a framework or a server has received. A failure is a result.
+
+        Args:
+            name: The tool's name.
+            arguments: JSON text, bytes or a mapping.
+            call_id: The call's id, for the result, the hooks and the log.
+            confirm: As for `run`. For an approval that is already given, return True.
+            on_progress: As for `run`.
+            max_result_length: As for `run`.
+            group: Any hashable value, such as a run's id. Calls in progress that have an equal
+                one take turns for the objects that they share, as those of one response do.
+            cache_scope: Any hashable value, such as a user's id, that joins the cache's key.
+            passthrough: Exception classes that are raised as they are, from the tool, a hook or
+                `confirm`. They are never retried or masked.
+            from_app: Whether the call may be an MCP app's, and so may name an `app_only` tool.
+        """
+        return _runner.answer_one(_runner.single(self._registry, name, arguments, **options))
+
+    async def aanswer(
+        self, name: str, arguments: Arguments = None, **options: Unpack[AnswerOptions]
+    ) -> ToolResult:
+        """`answer` for async code. If it is cancelled, it waits for a sync tool to end."""
+        return await _runner.aanswer_one(_runner.single(self._registry, name, arguments, **options))
 
     def run_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run` for calls that came from no provider, and so have no `messages()`."""
@@ -161,20 +208,20 @@ class Toolset:
 
         The results are updated in place and returned. Other keywords are those of `run`.
         """
-        return _runner.resume(_batch.Batch(self._registry, confirm, **options), results)
+        return _resuming.resume(_batch.Batch(self._registry, confirm, **options), results)
 
     async def aresume(
         self, results: ToolResults | str | bytes, *, confirm: Confirm | None = None, **options: Any
     ) -> ToolResults:
         """`resume` for async code."""
-        return await _runner.aresume(_batch.Batch(self._registry, confirm, **options), results)
+        return await _resuming.aresume(_batch.Batch(self._registry, confirm, **options), results)
 
     def bind(self, /, *instances: object, **values: object) -> Self:
         """Supply hidden parameters: instances by class, and values by parameter name."""
         return self._derive([part.bind(instances, values) for part in self._registry.parts])
 
     def attach(self, *functions: object) -> Self:
-        """Supply nested functions, or a framework's tool objects made from them."""
+        """Supply nested functions, or a framework's tools, server or toolset that holds them."""
         from .attach import attach
 
         try:
@@ -199,14 +246,33 @@ class Toolset:
         """The same tools, with `prefix` in front of each name."""
         return self._derive([part.prefixed(prefix) for part in self._parts])
 
-    def with_hooks(self, *, before: Before | None = None, after: After | None = None) -> Self:
+    def refine(
+        self,
+        name: str,
+        *,
+        description: str | None = None,
+        choices: Mapping[str, Iterable[object]] | None = None,
+    ) -> Self:
+        """Reword one tool, or narrow its parameters to choices that are advertised and enforced."""
+        owner = self._registry.owner(name)
+        refined = owner.refine(name, description, choices or {})
+        return self._derive([refined if part is owner else part for part in self._parts])
+
+    def with_hooks(
+        self,
+        *,
+        before: Before | None = None,
+        after: After | None = None,
+        around: Around | None = None,
+    ) -> Self:
         """Add hooks, sync or async, to each call. Hooks added later wrap the earlier ones.
 
         Args:
             before: Given the validated ToolCall. It refuses the call by raising or returning False.
             after: Given every ToolResult. It may return `result.with_value(...)` to replace it.
+            around: Given the ToolCall, it returns a context manager in which that call alone runs.
         """
-        return self._derive([part.with_hooks(before, after) for part in self._parts])
+        return self._derive([part.with_hooks(before, around, after) for part in self._parts])
 
     def __add__(self, other: Toolset) -> Toolset:
         """Both sides' tools, each with its own bindings, selection and hooks."""
@@ -284,4 +350,5 @@ if not TYPE_CHECKING:
     _failures = _LazyModule("failures")
     _invocation = _LazyModule("execution.invocation")
     _logs = _LazyModule("logs")
+    _resuming = _LazyModule("execution.resuming")
     _runner = _LazyModule("execution.runner")

@@ -7,8 +7,9 @@ from typing import Any
 
 from ..builtin import generated
 from ..runtime import providers
+from ..runtime.options import is_listed
 from ..runtime.results import ToolResults
-from ..runtime.toolset import Toolset
+from ..runtime.toolset import Toolset, registry_of
 from .index import Index, selected
 
 _MAX_LISTED = 30
@@ -20,7 +21,8 @@ class _Listing:
 
     def __init__(self, tools: Toolset, names: list[str]) -> None:
         self.names = names
-        self.records = {name: tools.record(name) for name in names}
+        records = {name: tools.record(name) for name in names}
+        self.records = {name: record for name, record in records.items() if is_listed(record)}
         self.index = Index(self.records.values())
         # JSON text by provider and name: each turn parses a fresh copy of only what it sends.
         self.definitions: dict[str, dict[str, str]] = {}
@@ -51,7 +53,7 @@ class Catalogue:
     def conversation(
         self, tools: Toolset | None = None, *, loaded: Iterable[str] = ()
     ) -> "Conversation":
-        """Starts a conversation, or takes one up again from its saved `loaded`.
+        """Start a conversation, or resume one from its saved `loaded`.
 
         `tools` answers its calls, in place of the catalogue's own Toolset: the same tools, bound
         for this user, perhaps narrowed, perhaps joined with others. What it lacks is never found,
@@ -126,7 +128,7 @@ class Conversation:
         wanted = dict.fromkeys(
             name
             for name in names
-            if name in self._given and name in catalogue._tools and name not in catalogue._always
+            if name in catalogue._tools and name not in catalogue._always and self._offers(name)
         )
         kept = list(wanted)[: catalogue._max_loaded]
         with self._lock:
@@ -141,12 +143,18 @@ class Conversation:
         """What is offered now. New tools go last, so a provider's cached prefix stays the same."""
         known, always = self._catalogue._current().records, self._catalogue._always
         shown = [name for name in self._given.names() if name in always or name not in known]
-        return [*shown, "tool_search", *(name for name in self.loaded if name in known)]
+        loaded = [name for name in self.loaded if name in known]
+        return [*filter(self._offers, shown), "tool_search", *loaded]
+
+    def _offers(self, name: str) -> bool:
+        return name in self._given and is_listed(self._given.record(name))
 
     def schemas(self, provider: str) -> list[dict[str, Any]]:
         """The definitions to send to `provider` on this turn. The caller may change them freely."""
         wire, names = providers.provider(provider), self.names()
-        found = self._catalogue._definitions(provider, names)
+        # The catalogue's definition serves, unless either side has refined the tool.
+        refined = _refined(self._given) | _refined(self._catalogue._tools)
+        found = self._catalogue._definitions(provider, [n for n in names if n not in refined])
         others = [name for name in names if name not in found and name != "tool_search"]
         rest = self._given.select(*others) + self._finder if others else self._finder
         found |= {wire.parts(each)[0]: each for each in wire.split(rest.schemas(provider))}
@@ -167,12 +175,13 @@ class Conversation:
         return results
 
     def _find_and_load(self, query: str, limit: int) -> str:
-        listing, usable = self._catalogue._current(), set(self._given.names())
+        listing = self._catalogue._current()
+        usable = {n for n in self._given.names() if n in listing.records or self._offers(n)}
         matches = listing.index.search(query, limit, usable)[: self._catalogue._max_loaded]
         if not matches:
             return no_match(query, sorted(usable))
         names = [match.name for match in matches]
-        lines = [_summary(listing.records[name]) for name in names]
+        lines = [_summary(self._given.record(name)) for name in names]
         if new := self.load(*names):
             note = f"Loaded {len(new)}: {', '.join(new)}. You can call them from your next turn."
         else:
@@ -184,6 +193,10 @@ class Conversation:
 
 def _names(names: Iterable[str]) -> Iterable[str]:
     return [names] if isinstance(names, str) else names
+
+
+def _refined(tools: Toolset) -> set[str]:
+    return {part.prefix + name for part in registry_of(tools).parts for name in part.refinements}
 
 
 def _summary(record: dict[str, Any]) -> str:

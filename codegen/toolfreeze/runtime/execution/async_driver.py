@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import nullcontext
 from contextvars import Context, copy_context
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..failures import failure
-from . import threads
+from . import abandoned, threads
 from .batch import THREADS, Job
 from .deadlines import cancel_requests, finish_in_time
 from .invocation import is_unfinished, start
@@ -26,17 +26,27 @@ _T = TypeVar("_T")
 
 
 class AsyncDriver:
-    """Runs all its serial tools on one thread. With `prefer_async`, it uses `ainvoke`."""
+    """Awaits async tools, and runs sync ones on threads. With `prefer_async`, it uses `ainvoke`.
+
+    After `keep_together`, sync tools that share an object run on one thread, until `close`.
+    """
+
+    has_loop = True
 
     def __init__(self, *, prefer_async: bool) -> None:
         self._prefer_async = prefer_async
-        self._worker: threads.Worker | None = None
+        # Each lane is known by its first job.
+        self._lanes: dict[Job, Job] = {}
+        self._workers: dict[Job, threads.Worker] = {}
+
+    def keep_together(self, lane: list[Job]) -> None:
+        """Give these jobs one thread, since one may leave the next an object that is tied to it."""
+        self._lanes |= dict.fromkeys(lane, lane[0])
 
     def close(self) -> None:
-        """Release the thread of the serial tools."""
-        if self._worker is not None:
-            self._worker.release()
-            self._worker = None
+        """Release the lanes' threads."""
+        while self._workers:
+            self._workers.popitem()[1].release()
 
     async def run_sequentially(
         self, step: Callable[[Job, Driver], Awaitable[_T]], jobs: dict[Job, Context]
@@ -51,15 +61,17 @@ class AsyncDriver:
         """Execute the jobs, up to `limit` at once."""
         slots = asyncio.Semaphore(limit) if limit else nullcontext()
         thread = nullcontext() if limit else asyncio.Semaphore(THREADS)
-        # A Lock wakes its waiters in the order in which they came, which is call order.
-        serial_lock = asyncio.Lock()
+        turns = {job: job.batch.turns.take(job.shared) for job in jobs if job.shared}
 
         async def work(job: Job) -> None:
-            guard: AbstractAsyncContextManager[None] = nullcontext()
-            if not (job.tool.is_async or (self._prefer_async and job.tool.ainvoke)):
-                guard = serial_lock if job.tool.serial else guard if job.batch.executor else thread
-            async with guard, slots:
+            is_async = job.tool.is_async or (self._prefer_async and job.tool.ainvoke)
+            if turn := turns.get(job):
+                await self.wait(turn.ready)
+            async with nullcontext() if is_async or job.batch.executor else thread, slots:
                 await execute(job, self)
+            # If the job raised, the others are about to be cancelled, and must not start.
+            if turn:
+                turn.end()
 
         await _as_tasks(work, jobs)
 
@@ -68,6 +80,12 @@ class AsyncDriver:
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+    async def wait(self, future: Future[Any]) -> Any:
+        return future.result() if future.done() else await asyncio.wrap_future(future)
+
+    async def on_loop(self, steps: Callable[[Driver], Awaitable[None]]) -> None:
+        await steps(self)
 
     async def attempt(self, job: Job) -> Any:
         tool = job.tool
@@ -81,7 +99,11 @@ class AsyncDriver:
         elif tool.is_async:
             value = start(job.name, tool.invoke, job.validated)
         else:
-            value, began = await self._start_on_thread(job)
+            try:
+                value, began = await self._start_on_thread(job)
+            except asyncio.CancelledError:
+                await _outlast_thread(job)
+                raise
         return await finish_in_time(job, value, began) if is_unfinished(value) else value
 
     async def _start_on_thread(self, job: Job) -> tuple[Any, float]:
@@ -89,7 +111,9 @@ class AsyncDriver:
         timeout = job.tool.options.get("timeout")
         work = partial(start, job.name, job.tool.invoke, job.validated)
         if timeout is None:
-            return await _outcome(job, self._submit(job, work)), 0
+            job.thread = self._submit(job, work)
+            return await _outcome(job, job.thread), 0
+        abandoned.check(job.name, job.tool)
         loop = asyncio.get_running_loop()
         started = asyncio.Event()
 
@@ -97,7 +121,7 @@ class AsyncDriver:
             loop.call_soon_threadsafe(started.set)
             return work()
 
-        future = self._submit(job, signal_and_run)
+        job.thread = future = self._submit(job, signal_and_run)
         outcome = asyncio.wrap_future(future)
         # An executor may drop the work before it starts.
         outcome.add_done_callback(lambda _: started.set())
@@ -107,17 +131,18 @@ class AsyncDriver:
             async with asyncio.timeout(timeout):
                 return await _outcome(job, outcome), began
         except TimeoutError:
-            job.batch.note_timeout(job, future)
-            if job.tool.serial:
-                self.close()
+            job.abandon(future)
+            if worker := self._workers.pop(self._lanes.get(job, job), None):
+                worker.release()
         finally:
             outcome.cancel()
         raise job.timeout_error()
 
     def _submit(self, job: Job, work: Callable[[], Any]) -> Future[Any]:
-        if job.tool.serial:
-            self._worker = self._worker or threads.lease()
-            return self._worker.submit(work)
+        if lane := self._lanes.get(job):
+            if lane not in self._workers:
+                self._workers[lane] = threads.lease()
+            return self._workers[lane].submit(work)
         if isinstance(job.batch.executor, ThreadPoolExecutor):
             return job.batch.executor.submit(copy_context().run, work)
         return threads.submit(work)
@@ -144,6 +169,22 @@ async def _as_tasks(step: Callable[[Job], Awaitable[_T]], jobs: dict[Job, Contex
     raise interrupt
 
 
+async def _outlast_thread(job: Job) -> None:
+    """Wait for a cancelled sync tool, if its objects are about to be rolled back or closed."""
+    thread = job.thread
+    if thread is None or thread.cancel() or not (job.around or job.batch.outlasts_thread):
+        return
+    ended = asyncio.wrap_future(thread)
+    try:
+        await asyncio.wait([ended], timeout=job.tool.options.get("timeout"))
+    finally:
+        # Nobody reads the outcome, and asyncio would log an exception that was not retrieved.
+        if not ended.cancel() and not ended.cancelled():
+            ended.exception()
+    if not thread.done():
+        job.abandon(thread)
+
+
 def _runs_in_executor_process(job: Job) -> bool:
     """Whether `job` goes to an executor whose workers may be other processes."""
     executor = job.batch.executor
@@ -152,6 +193,7 @@ def _runs_in_executor_process(job: Job) -> bool:
         and not isinstance(executor, ThreadPoolExecutor)
         and job.tool.part.portable
         and not job.tool.bindings
+        and not (job.batch.on_progress and job.tool.progress_parameters)
     )
 
 

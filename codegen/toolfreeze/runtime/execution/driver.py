@@ -1,18 +1,33 @@
 """The interface between the steps of a call and its sync or async caller."""
 
-from typing import Any, Protocol
+from __future__ import annotations
 
-from .batch import Job
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable, Callable
+    from concurrent.futures import Future
+
+    from .batch import Job
 
 
 class Driver(Protocol):
     """Does the waiting for the steps of a call."""
+
+    # Whether the steps run on an event loop.
+    has_loop: bool
 
     async def resolve(self, value: object) -> Any:
         """Return what a hook returned, awaiting it if necessary."""
 
     async def sleep(self, seconds: float) -> None:
         """Pause between attempts."""
+
+    async def wait(self, future: Future[Any]) -> Any:
+        """Wait for another call, and return the future's result."""
+
+    async def on_loop(self, steps: Callable[[Driver], Awaitable[None]]) -> None:
+        """Run `steps` in one task, with a driver that has a loop."""
 
     async def attempt(self, job: Job) -> Any:
         """Run the tool once, within its timeout."""

@@ -11,14 +11,13 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
-from ..hooks import ToolCall
-from ..logs import debugging, log
+from ..logs import debugging, log, log_callback_failure
+from ..progress import Progress
 from ..results import ToolResult
-from ..results.serialize import truncate
 from . import policies
 
 if TYPE_CHECKING:
-    from ..hooks import After, Before, Confirm
+    from ..hooks import Before, Confirm
     from .batch import Job
     from .driver import Driver
 
@@ -30,14 +29,31 @@ async def answer(job: Job, driver: Driver) -> ToolResult:
     return await finalize(job, driver)
 
 
+async def answer_in_turn(job: Job, driver: Driver) -> ToolResult:
+    """`answer`, once the earlier calls of the job's group are done with the objects it needs.
+
+    The turn covers the hooks too, since they may use those objects.
+    """
+    job.load()
+    if job.result is not None or not job.shared:
+        return await answer(job, driver)
+    from .turns import holding
+
+    turn = job.batch.turns.take(job.shared)
+    try:
+        await driver.wait(turn.ready)
+        with holding(turn):
+            return await answer(job, driver)
+    finally:
+        job.end_turn(turn)
+
+
 async def prepare(job: Job, driver: Driver) -> None:
     """Load the tool, validate the arguments, and run the before hooks and `confirm`."""
+    job.load()
+    if job.result is not None:
+        return
     try:
-        if job.call.refusal:
-            raise ToolExecutionError(job.call.refusal)
-        job.tool = job.batch.load(job.name)
-        job.after = job.tool.part.after
-        policies.check_enforced(job)
         await _validate(job, driver)
         if job.batch.resuming or job.tool.options.get("requires_confirmation"):
             await _confirm(job, driver)
@@ -54,9 +70,8 @@ async def _validate(job: Job, driver: Driver) -> None:
 
 async def _call_hook(hook: Before | Confirm, job: Job, driver: Driver) -> Any:
     """Call a before hook or `confirm`, and return its verdict."""
-    # An argument model gives its fields.
-    arguments = dict(job.validated)
-    call = ToolCall(job.call.id, job.name, dict(arguments), job.tool.options)
+    call = job.tool_call()
+    arguments = dict(call.arguments)
     verdict = await driver.resolve(hook(call))
     # A change would skip validation, and a retry or another process would start without it.
     is_edit = hook is job.batch.confirm and isinstance(verdict, Mapping)
@@ -85,13 +100,39 @@ async def _confirm(job: Job, driver: Driver) -> None:
             "`confirm` must return True, False, None, a reason to deny, or new arguments, "
             f"not {type(decision).__name__}"
         )
+    job.approved = decision is not None
 
 
 async def execute(job: Job, driver: Driver) -> None:
-    """Run a prepared call under its tool's policies."""
+    """Run a prepared call inside its around hooks, under its tool's policies."""
     if job.result is not None:
         return
     began = perf_counter()
+    if hooks := job.around:
+        from .around import enclose
+
+        await enclose(hooks, _run, job, driver)
+    else:
+        await _run(job, driver)
+    job.seconds = perf_counter() - began
+
+
+async def _run(job: Job, driver: Driver) -> None:
+    job.started = True
+    if job.batch.on_progress is None or not job.tool.progress_parameters:
+        return await _run_tool(job, driver)
+    from .delivery import BlockingDelivery, LoopDelivery
+
+    delivery = (LoopDelivery if driver.has_loop else BlockingDelivery)(job.batch.on_progress)
+    job.tool = job.tool.with_progress(Progress(delivery.send, job.call.id, job.name))
+    try:
+        await _run_tool(job, driver)
+        await delivery.flush()
+    finally:
+        delivery.close()
+
+
+async def _run_tool(job: Job, driver: Driver) -> None:
     try:
         value = await policies.apply(job, driver)
     except (Exception, SystemExit) as problem:
@@ -99,13 +140,13 @@ async def execute(job: Job, driver: Driver) -> None:
     else:
         # The text is written now, since a later call may change an object that this one returned.
         job.succeed(value)
-    job.seconds = perf_counter() - began
 
 
 async def finalize(job: Job, driver: Driver) -> ToolResult:
     """Pass the result to the after hooks, log it and truncate its text."""
     assert job.result is not None
-    for hook in _fallback_hooks(job) if job.after is None else job.after:
+    _report_refusal(job, job.result)
+    for hook in job.after if job.passing is None else ():
         try:
             replaced = await driver.resolve(hook(job.result))
         except (Exception, SystemExit) as problem:
@@ -115,17 +156,20 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
         else:
             if isinstance(replaced, ToolResult) and not job.result.pending:
                 job.result = replaced
-    result = job.result
+    if job.passing is not None:
+        raise job.passing
+    job.finished = True
     # A direct call raises its error, so that needs no log of its own.
     if not job.batch.direct or debugging():
-        log(job.name, job.call.id, result.error, job.seconds)
-    if job.batch.max_result_length is not None:
-        result.text = truncate(result.text, job.batch.max_result_length)
-    return result
+        log(job.name, job.call.id, job.result.error, job.seconds)
+    return job.final_result()
 
 
-def _fallback_hooks(job: Job) -> list[After]:
-    """The after hooks for a tool that did not load: its part's, or those common to all."""
-    parts = job.batch.registry.parts
-    first, *rest = [part for part in parts if part.fixed and part.offers(job.name)] or parts
-    return [hook for hook in first.after if all(hook in part.after for part in rest)]
+def _report_refusal(job: Job, result: ToolResult) -> None:
+    """Tell the around hooks that the call did not reach, if they have a `refused` method."""
+    for hook in job.around[job.hooks_entered :]:
+        if refused := getattr(hook, "refused", None):
+            try:
+                refused(result)
+            except Exception as problem:
+                log_callback_failure(job.name, job.call.id, "refused", problem)

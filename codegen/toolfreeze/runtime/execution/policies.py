@@ -9,11 +9,12 @@ from ..failures import is_ours
 from ..logs import log_retry
 
 if TYPE_CHECKING:
+    from ..bound_tool import BoundTool
     from .batch import Job
     from .driver import Driver
 
-# The policies that have code to enforce them. The drivers enforce `timeout`, and `lifecycle`
-# enforces `requires_confirmation`. A call with any other policy is refused.
+# The policies that have code to enforce them. The drivers enforce `timeout`, `lifecycle` enforces
+# `requires_confirmation`, and `masking` the one left. A call with any other policy is refused.
 ENFORCED = frozenset(
     {"cacheable", "cache_ttl", "mask_errors", "retries", "timeout", "requires_confirmation"}
 )
@@ -21,11 +22,11 @@ _FIRST_DELAY = 0.1
 _MAX_DELAY = 10.0
 
 
-def check_enforced(job: Job) -> None:
+def check_enforced(name: str, tool: BoundTool) -> None:
     """Refuse a call whose tool has an option that this runtime would have to ignore."""
-    if unknown := job.tool.policies - ENFORCED:
+    if unknown := tool.policies - ENFORCED:
         raise ToolExecutionError(
-            f"{job.name} did not run: this version of toolfreeze cannot enforce its option "
+            f"{name} did not run: this version of toolfreeze cannot enforce its option "
             f"{min(unknown)!r}; upgrade toolfreeze, or regenerate with `toolfreeze generate`"
         )
 
@@ -34,20 +35,10 @@ async def apply(job: Job, driver: Driver) -> Any:
     """Run the tool under its policies, and return its value."""
     options = job.tool.options
     if options.get("cacheable", "cache_ttl" in options):
-        return await _cached(job, driver)
+        from . import result_cache
+
+        return await result_cache.through(job, driver, _retried)
     return await _retried(job, driver)
-
-
-async def _cached(job: Job, driver: Driver) -> Any:
-    from . import result_cache
-
-    key = result_cache.key(job.tool, job.validated)
-    value = result_cache.MISS if key is None else result_cache.get(key)
-    if value is result_cache.MISS:
-        value = await _retried(job, driver)
-        if key is not None:
-            result_cache.put(key, value, job.tool.options.get("cache_ttl"))
-    return value
 
 
 async def _retried(job: Job, driver: Driver) -> Any:
@@ -61,7 +52,7 @@ async def _retried(job: Job, driver: Driver) -> Any:
         try:
             return await driver.attempt(job)
         except Exception as error:
-            if _is_final(error) or job.batch.blocked_by(job):
+            if _is_final(job, error) or job.batch.blocked_by(job):
                 raise
             from random import uniform
 
@@ -75,7 +66,7 @@ async def _retried(job: Job, driver: Driver) -> Any:
     return await driver.attempt(job)
 
 
-def _is_final(error: Exception) -> bool:
-    """Whether the tool refused its arguments, or asked to exit."""
+def _is_final(job: Job, error: Exception) -> bool:
+    """Whether the tool refused its arguments, or raised to steer its caller and not to fail."""
     causes = (error, error.__cause__)
-    return any(is_ours(e, "ToolValidationError") or isinstance(e, SystemExit) for e in causes)
+    return job.is_signal(error) or any(is_ours(each, "ToolValidationError") for each in causes)

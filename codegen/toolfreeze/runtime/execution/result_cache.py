@@ -1,104 +1,170 @@
-"""Cache the results of cacheable tools."""
+"""Cache the results of cacheable tools, and run identical calls in progress once."""
 
+from __future__ import annotations
+
+import gc
+import os
+import sys
 from collections import OrderedDict
-from collections.abc import Hashable
 from copy import deepcopy
-from dataclasses import is_dataclass
 from math import inf
-from threading import Lock
+from threading import RLock, get_ident
 from time import monotonic
-from typing import Any
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..bound_tool import BoundTool
+from ..results import is_failure
+from .cache_keys import snapshot
+from .turns import signal
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable, Callable, Hashable
+    from concurrent.futures import Future
+
+    from .batch import Job
+    from .driver import Driver
 
 MAX_ENTRIES = 1024
-MISS = object()
-# The classes of these modules are values: two that are equal and print alike are the same.
-_VALUE_MODULES = frozenset(
-    {
-        "datetime",
-        "decimal",
-        "fractions",
-        "ipaddress",
-        "pathlib",
-        "pydantic",
-        "pydantic_core",
-        "uuid",
-    }
-)
+MAX_BYTES = 64 * 1024 * 1024
+_MISS = object()
+# A copy shares these with the rest of the program.
+_NOT_COPIED = (type, ModuleType, FunctionType, BuiltinFunctionType)
+
+
+class _Entry(NamedTuple):
+    value: Any
+    size: int
+    expiry: float
+    # It becomes non-empty when an object in the key is collected.
+    deaths: list[object]
+
+
+class _Flight(NamedTuple):
+    """A call in progress. `landed` gives its error, or None."""
+
+    thread: int
+    landed: Future[Exception | None]
+
+
+class _Cache:
+    """The results used last, within a count and a size."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """Start empty. After a fork, the lock and the calls in progress belong to lost threads."""
+        self.lock = RLock()
+        self.flights: dict[Hashable, _Flight] = {}
+        self.entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self.size = 0
+        self.next_sweep = inf
+
+    def get(self, key: Hashable) -> Any:
+        """Return the cache's own copy of a result, or _MISS. The caller holds the lock."""
+        now = monotonic()
+        if self.next_sweep <= now:
+            self._sweep(now)
+        if key not in self.entries:
+            return _MISS
+        self.entries.move_to_end(key)
+        return self.entries[key].value
+
+    def put(self, key: Hashable, value: object, ttl: float | None, deaths: list[object]) -> None:
+        """Store a copy of `value`, so that no caller can change what the next one gets."""
+        try:
+            kept = deepcopy(value)
+        except Exception:
+            return  # A lock or an open file, say: it cannot be handed out twice.
+        size = _size((key, kept))
+        expiry = inf if ttl is None else monotonic() + ttl
+        with self.lock:
+            if size > MAX_BYTES or key in self.entries:
+                return
+            self.entries[key] = _Entry(kept, size, expiry, deaths)
+            self.size += size
+            self.next_sweep = min(self.next_sweep, expiry)
+            while len(self.entries) > MAX_ENTRIES or self.size > MAX_BYTES:
+                self.size -= self.entries.popitem(last=False)[1].size
+
+    def _sweep(self, now: float) -> None:
+        self.next_sweep = inf
+        for key, entry in list(self.entries.items()):
+            if entry.deaths or entry.expiry <= now:
+                self.size -= self.entries.pop(key).size
+            else:
+                self.next_sweep = min(self.next_sweep, entry.expiry)
+
 
 # Shared by every Toolset, so that one bound afresh for each request still finds its results.
-_entries: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
-_lock = Lock()
+_cache = _Cache()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_cache.reset)
 
 
-def key(tool: BoundTool, validated: object) -> Hashable | None:
-    """Build a call's cache key, or return None if its inputs cannot be compared."""
+async def through(job: Job, driver: Driver, run: Callable[[Job, Driver], Awaitable[Any]]) -> Any:
+    """Return the call's cached value, or that of an identical call in progress, or else `run`'s."""
+    deaths: list[object] = []
+    key = _key(job, deaths)
+    if key is None:
+        return await run(job, driver)
+    mine = _Flight(get_ident(), signal())
+    with _cache.lock:
+        value = _cache.get(key)
+        flight = _cache.flights.setdefault(key, mine) if value is _MISS else mine
+    # To block on a call of this thread's own loop would be to wait for ever.
+    if flight is not mine and (driver.has_loop or flight.thread != mine.thread):
+        if error := await driver.wait(flight.landed):
+            raise error
+        with _cache.lock:
+            value = _cache.get(key)
+    if value is not _MISS:
+        return deepcopy(value)
+    error = None
     try:
-        return tool.part.table, tool.own_name, _snapshot(validated), _snapshot(tool.bindings)
-    except RecursionError:
-        return None
+        value = await run(job, driver)
+        if not is_failure(value):
+            _cache.put(key, value, job.tool.options.get("cache_ttl"), deaths)
+        return value
+    except Exception as problem:
+        # An exception that steers one caller, such as an interrupt, is not the others' to get.
+        error = None if job.is_signal(problem) else problem
+        raise
+    finally:
+        if flight is mine:
+            with _cache.lock:
+                _cache.flights.pop(key, None)
+            mine.landed.set_result(error)
 
 
-def get(key: Hashable) -> Any:
-    """A copy of the result under `key`, or MISS."""
-    with _lock:
-        expiry, value = _entries.get(key, (-inf, None))
-        if expiry <= monotonic():
-            _entries.pop(key, None)
-            return MISS
-        _entries.move_to_end(key)
-    return deepcopy(value)
+def _key(job: Job, deaths: list[object]) -> Hashable | None:
+    """Build a call's key, or return None if its inputs cannot be compared."""
 
+    def on_death(_: object) -> None:
+        # The collector may run this at any point, so it only asks for a sweep.
+        deaths.append(None)
+        _cache.next_sweep = -inf
 
-def put(key: Hashable, value: object, ttl: float | None) -> None:
-    """Store a copy of `value`, so that no caller can change what the next one gets."""
+    tool = job.tool
     try:
-        kept = deepcopy(value)
+        inputs = snapshot((tool.part.table, job.validated, tool.bindings), on_death)
     except Exception:
-        return  # A lock or an open file, say: it cannot be handed out twice.
-    with _lock:
-        _entries[key] = inf if ttl is None else monotonic() + ttl, kept
-        if len(_entries) > MAX_ENTRIES:
-            _entries.popitem(last=False)
+        # Besides NoKeyError: data that holds itself, or a proxy that is outside its request.
+        return None
+    return tool.own_name, job.batch.cache_scope, inputs
 
 
-class _Identity:
-    """Compares an object by identity. It holds the object, so that its id is not reused."""
-
-    __slots__ = ("value",)
-
-    def __init__(self, value: object) -> None:
-        self.value = value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.value is self.value
-
-
-def _snapshot(value: Any) -> Hashable:
-    """Make a hashable copy of data, with types so that 1 is not True. Others go by identity."""
-    kind: Any = type(value)
-    if value is None or kind in (str, int, bool, bytes):
-        return kind, value
-    if kind in (float, complex, bytearray):
-        return kind, repr(value)
-    if isinstance(value, dict):
-        state: Any = [*value.items()]
-    elif isinstance(value, list | tuple):
-        state = value
-    elif kind in (set, frozenset):
-        return kind, frozenset(map(_snapshot, value))
-    elif is_dataclass(value) and not isinstance(value, type):
-        state = ()
-    elif hasattr(kind, "__pydantic_fields_set__"):
-        return kind, _snapshot(value.__getstate__())
-    elif kind.__module__.partition(".")[0] in _VALUE_MODULES and isinstance(value, Hashable):
-        return kind, value, repr(value)
-    else:
-        return _Identity(value)
-    # All that is in `__dict__` or in slots: a subclass may have more than its items or fields.
-    attributes = None if kind in (dict, list, tuple) else object.__getstate__(value)
-    return kind, _snapshot(attributes), *map(_snapshot, state)
+def _size(value: object) -> int:
+    """Estimate the bytes that `value` holds. It stops counting once they cannot be cached."""
+    size = 0
+    seen: set[int] = set()
+    stack = [value]
+    while stack and size <= MAX_BYTES:
+        each = stack.pop()
+        if id(each) not in seen and not issubclass(type(each), _NOT_COPIED):
+            seen.add(id(each))
+            size += sys.getsizeof(each, 0)
+            stack += gc.get_referents(each)
+            # The collector does not report a dict's keys if they are all strings.
+            stack += each if type(each) is dict else ()
+    return size

@@ -1,30 +1,31 @@
 """Run the calls of a response, deciding where and when each one runs.
 
-Hooks and `confirm` run on the caller's thread or loop, one call at a time. Where there are several
-calls, each has a copy of the caller's context, which its hooks and its tool share.
+`confirm` and the before and after hooks run on the caller's thread or loop, one call at a time. Of
+several calls, each has a copy of the caller's context, which its hooks and its tool share.
 """
 
 from __future__ import annotations
 
-from collections import deque
 from contextvars import Context, copy_context
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
 from ..part import check_name
 from ..providers import Call
-from ..results import ToolResult, ToolResults, collect, from_error, from_json
-from .batch import THREADS, Batch, Job
-from .lifecycle import answer, execute, finalize, prepare
+from ..results import ToolResult, ToolResults, collect, from_error
+from . import lanes
+from .batch import Batch, Job
+from .lifecycle import answer, answer_in_turn, finalize, prepare
 from .sync_driver import SYNC_DRIVER, complete
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Hashable, Sequence
 
-    from ..hooks import Confirm
+    from ..hooks import Confirm, OnProgress
     from ..providers.base import Provider
     from ..registry import Registry
     from ..table import Arguments
+    from .async_driver import AsyncDriver
 
 MAX_CALLS = 1000
 
@@ -38,20 +39,50 @@ async def acall(
     registry: Registry, name: str, arguments: Arguments, confirm: Confirm | None
 ) -> Any:
     """Implement `Toolset.acall`."""
-    from .async_driver import AsyncDriver
+    return _value(await answer(_direct(registry, name, arguments, confirm), _async_driver()))
 
-    driver = AsyncDriver(prefer_async=True)
-    try:
-        return _value(await answer(_direct(registry, name, arguments, confirm), driver))
-    finally:
-        driver.close()
+
+def answer_one(job: Job) -> ToolResult:
+    """Implement `Toolset.answer`."""
+    steps = answer if job.batch.group is None else answer_in_turn
+    return complete(steps(job, SYNC_DRIVER))
+
+
+async def aanswer_one(job: Job) -> ToolResult:
+    """Implement `Toolset.aanswer`."""
+    steps = answer if job.batch.group is None else answer_in_turn
+    job.batch.outlasts_thread = True
+    return await steps(job, _async_driver())
+
+
+def single(
+    registry: Registry,
+    name: str,
+    arguments: Arguments,
+    *,
+    call_id: str | None = None,
+    confirm: Confirm | None = None,
+    on_progress: OnProgress | None = None,
+    max_result_length: int | None = None,
+    group: Hashable | None = None,
+    cache_scope: Hashable | None = None,
+    passthrough: tuple[type[BaseException], ...] = (),
+    from_app: bool = False,
+) -> Job:
+    """Make the job for one call, from the keywords of `Toolset.answer`."""
+    check_name(name)
+    batch = Batch(registry, confirm, max_result_length=max_result_length, on_progress=on_progress)
+    batch.group = group
+    batch.cache_scope = cache_scope
+    batch.passthrough = tuple(passthrough)
+    batch.from_app = from_app
+    return Job(batch, Call(call_id, name, arguments))
 
 
 def _direct(registry: Registry, name: str, arguments: Arguments, confirm: Confirm | None) -> Job:
-    check_name(name)
-    batch = Batch(registry, confirm)
-    batch.direct = True
-    return Job(batch, Call(None, name, arguments))
+    job = single(registry, name, arguments, confirm=confirm, from_app=True)
+    job.batch.direct = True
+    return job
 
 
 def _value(result: ToolResult) -> Any:
@@ -89,86 +120,49 @@ def run(batch: Batch, provider: Provider | None, calls: Sequence[Call]) -> ToolR
     """Answer `calls` for a sync caller."""
     if len(calls) > MAX_CALLS:
         return collect(provider, _too_many(batch, calls))
-    if len(calls) == 1 and batch.executor is None:
-        return collect(provider, [complete(answer(Job(batch, calls[0]), SYNC_DRIVER))])
-    jobs = {Job(batch, each): copy_context() for each in calls}
-    sequential = batch.max_workers == 1
-    groups = [{job: context} for job, context in jobs.items()] if sequential else [jobs]
-    results = []
-    for group in groups:
-        for job, context in group.items():
-            context.run(complete, prepare(job, SYNC_DRIVER))
-        _execute_all(batch, _runnable(group))
-        for job, context in group.items():
-            results.append(context.run(complete, finalize(job, SYNC_DRIVER)))
-    return collect(provider, results)
-
-
-def _execute_all(batch: Batch, jobs: dict[Job, Context]) -> None:
-    """Run serial jobs here, async ones on this thread's loop, and the rest on threads."""
-    serial = deque(job for job in jobs if job.tool.serial)
-    others = [job for job in jobs if not job.tool.serial]
-    if batch.executor is None:
-        awaited = [job for job in others if job.tool.is_async]
-        free = deque(job for job in others if not job.tool.is_async)
-    else:
-        awaited, free = others, deque()
-
-    def work(queue: deque[Job]) -> None:
-        while queue:
-            try:
-                job = queue.popleft()
-            except IndexError:
-                return
-            try:
-                jobs[job].run(complete, execute(job, SYNC_DRIVER))
-            except BaseException:
-                serial.clear()
-                free.clear()
-                raise
-
-    # This thread is one of the workers, and takes a free job if it has none of its own.
-    count = min(len(free) - (not (serial or awaited)), (batch.max_workers or THREADS) - 1)
-    helpers = []
-    try:
-        if count > 0:
-            from .threads import submit
-
-            helpers = [submit(work, free) for _ in range(count)]
-        work(serial)
-        if awaited:
-            from .async_driver import AsyncDriver
-            from .loops import wait
-
-            limit = batch.max_workers and batch.max_workers - len(helpers)
-            wait(
-                AsyncDriver(prefer_async=False).execute_concurrently(
-                    {job: jobs[job] for job in awaited}, limit
-                )
-            )
-        work(free)
-        for helper in helpers:
-            helper.result()
-    finally:
-        free.clear()
+    return collect(provider, run_jobs(batch, [Job(batch, each) for each in calls]))
 
 
 async def arun(batch: Batch, provider: Provider | None, calls: Sequence[Call]) -> ToolResults:
     """Answer `calls` for an async caller."""
-    from .async_driver import AsyncDriver
-
     if len(calls) > MAX_CALLS:
         return collect(provider, _too_many(batch, calls))
-    driver = AsyncDriver(prefer_async=True)
+    return collect(provider, await arun_jobs(batch, [Job(batch, each) for each in calls]))
+
+
+def run_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
+    """Take the jobs through every step, for a sync caller."""
+    if len(jobs) == 1 and batch.executor is None:
+        return [complete(answer(jobs[0], SYNC_DRIVER))]
+    results = []
+    for together in [[job] for job in jobs] if batch.max_workers == 1 else [jobs]:
+        contexts = {job: copy_context() for job in together}
+        for job, context in contexts.items():
+            context.run(complete, prepare(job, SYNC_DRIVER))
+        lanes.execute_all(batch, _runnable(contexts))
+        for job, context in contexts.items():
+            results.append(context.run(complete, finalize(job, SYNC_DRIVER)))
+    return results
+
+
+async def arun_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
+    """Take the jobs through every step, for an async caller."""
+    driver = _async_driver()
+    if len(jobs) == 1:
+        return [await answer(jobs[0], driver)]
+    contexts = {job: copy_context() for job in jobs}
     try:
-        if len(calls) == 1:
-            return collect(provider, [await answer(Job(batch, calls[0]), driver)])
-        jobs = {Job(batch, each): copy_context() for each in calls}
         if batch.max_workers == 1:
-            return collect(provider, await driver.run_sequentially(answer, jobs))
-        await driver.run_sequentially(prepare, jobs)
-        await driver.execute_concurrently(_runnable(jobs), batch.max_workers)
-        return collect(provider, await driver.run_sequentially(finalize, jobs))
+            if batch.executor is None:
+                driver.keep_together(jobs)
+            return await driver.run_sequentially(answer, contexts)
+        await driver.run_sequentially(prepare, contexts)
+        runnable = _runnable(contexts)
+        for lane in lanes.split(runnable):
+            if lane[0].shared:
+                driver.keep_together(lane)
+        await driver.execute_concurrently(runnable, batch.max_workers)
+        return await driver.run_sequentially(finalize, contexts)
     finally:
         driver.close()
 
@@ -177,28 +171,7 @@ def _runnable(jobs: dict[Job, Context]) -> dict[Job, Context]:
     return {job: context for job, context in jobs.items() if job.result is None}
 
 
-def resume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:
-    """Implement `Toolset.resume`."""
-    results, calls = _pending_calls(batch, stored)
-    return _merge(results, run(batch, None, calls))
+def _async_driver() -> AsyncDriver:
+    from .async_driver import AsyncDriver
 
-
-async def aresume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:
-    """Implement `Toolset.aresume`."""
-    results, calls = _pending_calls(batch, stored)
-    return _merge(results, await arun(batch, None, calls))
-
-
-def _pending_calls(
-    batch: Batch, stored: ToolResults | str | bytes
-) -> tuple[ToolResults, list[Call]]:
-    if isinstance(stored, str | bytes):
-        stored = from_json(stored)
-    batch.resuming = True
-    return stored, [] if batch.confirm is None else [result.call for result in stored.pending]
-
-
-def _merge(results: ToolResults, decided: ToolResults) -> ToolResults:
-    by_call = {id(result.call): result for result in decided}
-    results[:] = [by_call.get(id(result.call), result) for result in results]
-    return results
+    return AsyncDriver(prefer_async=True)

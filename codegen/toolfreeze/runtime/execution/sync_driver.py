@@ -8,15 +8,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from .invocation import is_unfinished, start
 
 if TYPE_CHECKING:
-    from collections.abc import Coroutine
+    from collections.abc import Awaitable, Callable, Coroutine
+    from concurrent.futures import Future
 
     from .batch import Job
+    from .driver import Driver
 
 _T = TypeVar("_T")
 
 
 class SyncDriver:
     """Blocks wherever it has to wait, so its coroutines never suspend."""
+
+    has_loop = False
 
     async def resolve(self, value: Any) -> Any:
         if not hasattr(type(value), "__await__"):
@@ -27,6 +31,15 @@ class SyncDriver:
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
+
+    async def wait(self, future: Future[Any]) -> Any:
+        return future.result()
+
+    async def on_loop(self, steps: Callable[[Driver], Awaitable[None]]) -> None:
+        from .async_driver import AsyncDriver
+        from .loops import wait
+
+        wait(steps(AsyncDriver(prefer_async=False)))
 
     async def attempt(self, job: Job) -> Any:
         tool = job.tool
@@ -44,14 +57,16 @@ class SyncDriver:
         return wait(finish_in_time(job, value, began))
 
     def _start_on_thread(self, job: Job, timeout: float) -> Any:
+        from . import abandoned
         from .threads import submit
 
+        abandoned.check(job.name, job.tool)
         future = submit(start, job.name, job.tool.invoke, job.validated)
         try:
             return future.result(timeout)
         except TimeoutError:
             # A tool's own TimeoutError has been wrapped by `start`, so this one is ours.
-            job.batch.note_timeout(job, future)
+            job.abandon(future)
         raise job.timeout_error()
 
 

@@ -25,7 +25,7 @@ class Worker:
         Thread(target=self._serve, name="toolfreeze", daemon=True).start()
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
-        """Queues a call, to be made with the caller's context variables."""
+        """Queue a call, to be made with the caller's context variables."""
         future: Future[Any] = Future()
         self._queue.put(partial(_settle, future, partial(copy_context().run, function, *arguments)))
         return future
@@ -58,7 +58,7 @@ def lease() -> Worker:
 
 
 def submit(function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
-    """Starts a call on another thread at once, with the caller's context variables."""
+    """Start a call on another thread at once, with the caller's context variables."""
     worker = lease()
     future = worker.submit(function, *arguments)
     worker.release()

@@ -1,0 +1,1 @@
+"""Run frozen tools inside other libraries. Each module imports its own, and needs its extra."""

@@ -1,0 +1,96 @@
+"""Build the key under which a call's result is cached."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+from contextvars import ContextVar
+from dataclasses import is_dataclass
+from enum import Enum
+from typing import Any
+
+from .sharing import VALUE_MODULES
+
+_VALUE_MODULES = VALUE_MODULES | {"pydantic", "pydantic_core"}
+
+
+class NoKeyError(Exception):
+    """An input can be compared neither by its content nor safely by its identity."""
+
+
+class Identity:
+    """Compares an object by identity, without keeping it alive. Once it is gone, nothing is equal.
+
+    Raises:
+        NoKeyError: If the object cannot be referred to weakly.
+    """
+
+    __slots__ = ("_hash", "_reference")
+
+    def __init__(self, value: object, on_death: Callable[[Any], object]) -> None:
+        self._hash = id(value)
+        try:
+            self._reference = weakref.ref(value, on_death)
+        except TypeError:
+            raise NoKeyError from None
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        value = self._reference()
+        return isinstance(other, Identity) and value is not None and value is other._reference()
+
+
+def snapshot(value: Any, on_death: Callable[[Any], object]) -> Hashable:
+    """Make a hashable copy of data, with types so that 1 is not True. Others go by identity.
+
+    `on_death` is called when an object that went by identity is collected.
+    """
+
+    def copy(value: Any) -> Hashable:
+        kind: Any = type(value)
+        if value is None or kind in (str, int, bool, bytes) or issubclass(kind, Enum):
+            return kind, value
+        if kind in (float, complex, bytearray):
+            return kind, repr(value)
+        if hasattr(kind, "_get_current_object") and kind.__module__.startswith("werkzeug."):
+            return copy(value._get_current_object())
+        if kind in (set, frozenset):
+            return kind, frozenset(map(copy, value))
+        if hasattr(kind, "__pydantic_fields_set__"):
+            return kind, copy(value.__getstate__())
+        if kind.__module__.partition(".")[0] in _VALUE_MODULES and issubclass(kind, Hashable):
+            return kind, value, repr(value)
+        if _is_proxy(kind):
+            raise NoKeyError
+        if issubclass(kind, dict):
+            state: Any = [*value.items()]
+        elif issubclass(kind, list | tuple):
+            state = value
+        elif issubclass(kind, str | int | bytes):
+            state = value.__getnewargs__()
+        elif is_dataclass(kind):
+            state = ()
+        elif kind.__name__ == "method":
+            # Each lookup of a method makes a new object.
+            return kind, copy(value.__self__), copy(value.__func__)
+        else:
+            return Identity(value, on_death)
+        # All that is in `__dict__` or in slots: a subclass may have more than its items or fields.
+        attributes = None if kind in (dict, list, tuple) else object.__getstate__(value)
+        return kind, copy(attributes), *map(copy, state)
+
+    return copy(value)
+
+
+def _is_proxy(kind: type) -> bool:
+    """Whether one object of this class may stand for another value in each request."""
+    forwarding = ("__getattr__", "__getattribute__", "__class__")
+    return issubclass(kind, threading.local | ContextVar | weakref.ProxyType) or any(
+        # A class written in C lists these as descriptors, whether or not it forwards.
+        name in vars(cls) and not type(vars(cls)[name]).__name__.endswith("_descriptor")
+        for cls in kind.__mro__
+        for name in forwarding
+    )

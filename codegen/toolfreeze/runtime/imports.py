@@ -1,0 +1,133 @@
+"""Import tools, for a first call or in the background, but never for both at once.
+
+Two threads that import one package from different ends can each be handed a module that is only
+half initialised. So once `preload` has been called, tools are imported under one lock.
+"""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from threading import Thread
+
+    from .part import Part
+    from .table import Tool
+
+# A call, a fork or an exit waits this long for the import in progress. That import may itself be
+# waiting for them, as when a module that it needs calls a tool while it is being imported.
+_PATIENCE_SECONDS = 10
+# What the first `run` would import.
+_RUNTIME_MODULES = ("execution.runner", "providers.detect", "validation.arguments")
+
+
+class _Gate:
+    """Lets one thread import at a time. Background threads give way to all others."""
+
+    def __init__(self) -> None:
+        import atexit
+
+        self._reset()
+        self.closed = False
+        atexit.register(self._close)
+        if hasattr(os, "register_at_fork"):
+            # A child that is forked during an import would keep a half initialised module.
+            os.register_at_fork(
+                before=self.enter, after_in_parent=self.leave, after_in_child=self._reset
+            )
+
+    def _reset(self) -> None:
+        import threading
+
+        self._thread_id = threading.get_ident
+        self._changed = threading.Condition()
+        self._inside: list[int] = []
+        self._waiting = 0
+
+    def enter(self) -> None:
+        """Wait for the background import in progress. Other callers do not hold this one up."""
+        with self._changed:
+            self._waiting += 1
+            try:
+                me = self._thread_id()
+                self._changed.wait_for(lambda: set(self._inside) <= {me}, _PATIENCE_SECONDS)
+            except BaseException:
+                self.leave()
+                raise
+
+    def leave(self) -> None:
+        with self._changed:
+            self._waiting -= 1
+            self._changed.notify_all()
+
+    def in_background(self, step: Iterator[None]) -> bool:
+        """Take one step once nobody else is importing. Return whether there are more."""
+        with self._changed:
+            self._changed.wait_for(lambda: not (self._inside or self._waiting))
+            if self.closed:
+                return False
+            self._inside.append(self._thread_id())
+        try:
+            return next(step, False) is None
+        finally:
+            with self._changed:
+                self._inside.clear()
+                self._changed.notify_all()
+
+    def _close(self) -> None:
+        # A daemon thread that is stopped inside an extension module's import can crash the process.
+        self.closed = True
+        self.enter()
+        self.leave()
+
+
+_gates: dict[str, _Gate] = {}
+
+
+def load(part: Part, own_name: str) -> Tool:
+    """Load a tool from its table, which imports its module the first time."""
+    function = part.functions.get(own_name)
+    gate = _gates.get("gate")
+    if gate is None or own_name in part.loaded or not part.fixed:
+        return part.table.tool(own_name, function)
+    gate.enter()
+    try:
+        tool = part.table.tool(own_name, function)
+    finally:
+        gate.leave()
+    part.loaded.add(own_name)
+    return tool
+
+
+def preload(parts: Iterable[Part]) -> Thread:
+    """Start a thread that loads each tool of `parts`."""
+    from threading import Thread
+
+    gate = _gates.get("gate") or _gates.setdefault("gate", _Gate())
+    steps = _load_each(parts)
+
+    def work() -> None:
+        while gate.in_background(steps):
+            pass
+
+    thread = Thread(target=work, name="toolfreeze-preload", daemon=True)
+    thread.start()
+    return thread
+
+
+def _load_each(parts: Iterable[Part]) -> Iterator[None]:
+    from contextlib import suppress
+    from importlib import import_module
+
+    for module in _RUNTIME_MODULES:
+        import_module(f"{__package__}.{module}")
+        yield None
+    for part in parts:
+        for name in part.names() if part.fixed else ():
+            # The first call tries again, and reports the failure.
+            with suppress(Exception):
+                part.table.tool(name, part.functions.get(name))
+                part.loaded.add(name)
+            yield None
