@@ -239,3 +239,9 @@ def test_listing_and_plain_calls_import_nothing_slow(project):
     slow = {"asyncio", "concurrent.futures", "dataclasses", "logging", "pydantic", "threading"}
     assert not slow & set(called)
     assert not {*slow, "app", "pathlib", "pydantic_core", "typing"} & set(listed)
+
+
+@pytest.mark.parametrize("name", ["functions.ls", "default_api:ls", "mcp__files__ls", "LS"])
+def test_a_name_behind_a_namespace_is_suggested_and_not_run(freeze, name):
+    tools, _ = freeze('def ls() -> str:\n    """List."""\n    return "ran"')
+    assert tools.answer(name).text.endswith("did you mean 'ls'?")

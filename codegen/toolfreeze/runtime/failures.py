@@ -72,13 +72,24 @@ def not_found(name: str, offered: Collection[str]) -> ToolNotFoundError:
     from difflib import get_close_matches
 
     shown = name[:MAX_NAME_SHOWN]
-    if close := get_close_matches(shown, offered, n=3):
+    if close := _meant_by(name, offered) or get_close_matches(shown, offered, n=3):
         hint = f"; did you mean {' or '.join(map(repr, close))}?"
     elif 0 < len(offered) <= _MAX_LISTED:
         hint = f"; the tools are {', '.join(offered)}"
     else:
         hint = ""
     return ToolNotFoundError(f"there is no tool named {shown!r}{hint}")
+
+
+def _meant_by(name: str, offered: Collection[str]) -> list[str]:
+    """Find the tools that `name` gives in another case, or behind a namespace like `functions.`."""
+    wanted = name.strip().lower().replace("-", "_")
+    found = []
+    for each in offered:
+        rest = wanted.removesuffix(each.lower().replace("-", "_"))
+        if rest != wanted and not rest[-1:].isalnum():
+            found.append(each)
+    return sorted(found, key=len, reverse=True)[:3]
 
 
 def ambiguous(name: str) -> ToolExecutionError:

@@ -133,7 +133,7 @@ class Refinement:
         """Wrap the tool's validator, so that it refuses what is not among the choices."""
         if not self.choices:
             return validate
-        from .validation.arguments import decode
+        from .validation.decoding import decode
 
         def narrowed(arguments: Arguments) -> Any:
             data = decode(name, arguments)
