@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
@@ -92,6 +93,8 @@ class Candidate:
         owner: The tool class that it is the method of.
         variable: The scope and name of the variable that holds the framework's object for it.
         obstacles: What keeps it from being frozen.
+        bound: The arguments that `functools.partial` binds, by parameter.
+        read_from: The statements, outside its definition, that its registration was read from.
     """
 
     function: FunctionBinding
@@ -104,6 +107,8 @@ class Candidate:
     is_conditional: bool = False
     variable: tuple[Scope, str] | None = None
     obstacles: tuple[Obstacle, ...] = ()
+    bound: Mapping[str, Placed] = field(default_factory=dict)
+    read_from: tuple[ProgramPoint, ...] = ()
 
     @property
     def markers(self) -> list[Marker]:

@@ -191,7 +191,9 @@ class Registrations:
         for function in functions:
             candidate = self._definitions.candidate(function, rank).blocked_by(*obstacles)
             is_conditional = candidate.is_conditional or self._definitions.is_conditional(point)
-            yield replace(candidate, registrar=marker, is_conditional=is_conditional)
+            yield replace(
+                candidate, registrar=marker, is_conditional=is_conditional, read_from=(point,)
+            )
 
     def _makes_tool(self, call: Call, point: ProgramPoint) -> bool:
         """Tell whether a call makes a tool, which is then found at that call or at its class."""
