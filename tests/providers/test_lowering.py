@@ -104,6 +104,14 @@ def test_inlining_keeps_both_sides_of_a_reference():
     assert [validator.is_valid({"a": n}) for n in (0, 3, 5)] == [False, False, True]
 
 
+def test_inlining_leaves_no_reference_dangling():
+    types = {"$defs": {"N": {"$anchor": "n", "type": "integer"}}}
+    encoded = {"properties": {"a": {"contentSchema": {"$ref": "#/$defs/N"}}}, **types}
+    assert mcp_schema(encoded)["properties"]["a"]["contentSchema"]["type"] == "integer"
+    anchored = {"properties": {"a": {"$ref": "#n"}}, **types}
+    assert mcp_schema(anchored) == anchored
+
+
 def test_inlining_for_mcp_does_not_double_with_each_level():
     def pair(level):
         return {"properties": {key: {"$ref": f"#/$defs/T{level}"} for key in "ab"}}

@@ -62,6 +62,15 @@ Loose = TypeAliasType("Loose", "dict[str, list[Loose]] | Holder")
 class Holder(BaseModel):
     of: list[Loose]
 
+class Built(BaseModel):
+    of: list["Built | Other"]
+
+    def __init__(self, **data):
+        super().__init__(**data)
+
+class Other(Built):
+    pass
+
 class Batch(BaseModel):
     rows: list[Leaf] = []
     by_name: dict[str, Leaf] = {}
@@ -71,6 +80,8 @@ def find(f: Filter) -> str:
     """Find."""
     return type(f).__name__
 
+def built(f: Built): """An __init__."""
+def encoded(f: Json[Filter]): """JSON in a string."""
 def plain(f: Left | Right): """Typed dicts."""
 def loose(f: Loose): """A dict beside a model."""
 def nested(f: Nested): """Arrays."""
@@ -110,6 +121,8 @@ def test_exponential_work_is_refused_before_it_starts(app):
     for arguments in ({"f": deep}, text, text.encode(), disguised, {"f": json.dumps(deep)}):
         for name in ("find", "plain", "loose"):
             assert "limit of 500,000 steps" in refusal(app, name, arguments)
+    assert "500,000 steps" in refusal(app, "encoded", json.dumps({"f": json.dumps(deep)}))
+    assert "limit of 20,000 steps" in refusal(app, "built", {"f": nest({}, 15)})
     assert app.SEEN == []
     assert "500,000 steps" in refusal(app, "nested", '{"f": ' + "[" * 30 + '"x"' + "]" * 30 + "}")
 
@@ -125,6 +138,8 @@ def test_work_within_the_limit_is_done(app):
 def test_unions_that_repeat_no_work_have_no_such_limit(app):
     app.call("tagged", {"f": nest({"op": "or", "of": []}, 60, op="and")})
     app.call("apart", {"f": nest({"negated": 1}, 60)})
+    assert "op" in refusal(app, "tagged", {"f": nest({"op": "xor"}, 60, op="and")})
+    assert "required" in refusal(app, "apart", {"f": nest({}, 60)})
 
 
 @pytest.mark.parametrize("field", ["rows", "by_name", "queue"])

@@ -24,7 +24,7 @@ _FINISHED = ("", "STOP", "FINISH_REASON_UNSPECIFIED")
 # The model made a call, and the server dropped it.
 _FAILED_CALL = ("MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL")
 _MEDIA = ("image/png", "image/jpeg", "image/webp", PDF, PLAIN_TEXT)
-_LIVE_KEYS = ("serverContent", "setupComplete", "toolCallCancellation", "functionCalls")
+_LIVE_KEYS = ("serverContent", "setupComplete", "toolCallCancellation")
 _INTERACTION_STEPS = ("function_result", "model_output", "thought", "user_input")
 _SNAKE_CASE = {
     "executableCode": "executable_code",
@@ -107,9 +107,8 @@ def read(data: Fields) -> list[Call] | None:
 
 def refuse_other_apis(item: Fields) -> None:
     """Raise for a value from the Live or Interactions API, whose replies take other forms."""
-    if any(_get(item, key) is not None for key in _LIVE_KEYS) or (
-        _get(fields(_get(item, "toolCall")), "functionCalls") is not None
-    ):
+    tool_call = fields(_get(item, "toolCall")) or (item if len(item) == 1 else {})
+    if _get(tool_call, "functionCalls") or any(_get(item, key) is not None for key in _LIVE_KEYS):
         raise UnknownResponseError(
             "this is a message of Gemini's Live API, which is not supported: pass its "
             "`tool_call.function_calls`, and send each `functionResponse` of the reply's parts "

@@ -96,7 +96,7 @@ def _describe(schema: Json, keywords: Json) -> None:
 
 def inlined(root: Json) -> Json:
     """Replace references by what they refer to. Only recursive and very large types keep theirs."""
-    if not any("$ref" in node for node in walk(root)):
+    if not _can_inline(root):
         return root
     inliner = _Inliner(root)
     result = inliner.inline(root)
@@ -109,6 +109,17 @@ def inlined(root: Json) -> Json:
             if name not in kept.setdefault(section, {}):
                 kept[section][name] = inliner.inline(root[section][name])
     return result | {section: dict(sorted(each.items())) for section, each in kept.items()}
+
+
+def _can_inline(root: Json) -> bool:
+    """Whether there are references, and all are plain pointers. A remote tool's may not be."""
+    nodes = list(walk(root))
+    references = [node["$ref"] for node in nodes if "$ref" in node]
+    return (
+        bool(references)
+        and all(target(root, each) is not None for each in references)
+        and all(node.keys().isdisjoint((*_DEFINITIONS, "$id", "$dynamicRef")) for node in nodes[1:])
+    )
 
 
 class _Inliner:

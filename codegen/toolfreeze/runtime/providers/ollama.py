@@ -41,7 +41,7 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
 
 
 def _inline(root: Json) -> Json:
-    """`root` without references. A type that contains itself is named where it comes again."""
+    """Remove the references from `root`. A recursive type is named where it recurs."""
     expanded: list[str] = []
     named: set[str] = set()
 

@@ -106,7 +106,7 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
 
 
 def legacy_calls(message: Fields) -> list[Call]:
-    """The `function_call` of a message. It has no id, which is how `reply` knows it."""
+    """Read a message's `function_call`. It has no id, which is how `reply` recognises it."""
     if not (function := fields(message.get("function_call"))):
         return []
     origin = message, None, message["function_call"]

@@ -46,7 +46,7 @@ class Call:
         self.origin: Origin | None = None
 
     def to_json(self) -> dict[str, Any]:
-        """The call as plain data, for `from_json`."""
+        """Return the call as plain data, for `from_json`."""
         arguments = self.arguments
         if isinstance(arguments, bytes | bytearray):
             arguments = arguments.decode(errors="surrogateescape")
@@ -58,7 +58,7 @@ class Call:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Call:
-        """The call that `to_json` gave `data` for."""
+        """Rebuild a call from the output of `to_json`."""
         return cls(
             data["id"], data["name"], data["arguments"], data.get("refusal"), data.get("caller")
         )

@@ -12,7 +12,7 @@ from pydantic_core import from_json
 
 from ..content import encodable
 from ..errors import ToolValidationError
-from ..validation.decoding import parse
+from ..validation.decoding import MAX_SIZE, parse
 from .wire import UNPARSED
 
 TYPE_CHECKING = False
@@ -57,7 +57,8 @@ def _is_replayable(arguments: object) -> bool:
         # A server that sends an object takes one back.
         return arguments is not None
     try:
-        return type(from_json(arguments)) is dict
+        # Text past the limit is refused unread.
+        return len(arguments) > MAX_SIZE or type(from_json(arguments)) is dict
     except (ValueError, TypeError):
         return False
 

@@ -18,13 +18,17 @@ if TYPE_CHECKING:
 BY_NAME = frozenset({"$defs", "definitions", "dependentSchemas", "patternProperties", "properties"})
 IN_ORDER = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
 SINGLE = frozenset(
-    {"additionalProperties", "contains", "else", "if", "items", "not", "propertyNames", "then"}
+    {
+        *("additionalItems", "additionalProperties", "contains", "contentSchema", "items"),
+        *("propertyNames", "unevaluatedItems", "unevaluatedProperties"),
+        *("if", "then", "else", "not"),
+    }
 )
 _HOLDERS = BY_NAME | IN_ORDER | SINGLE
 
 
 def rewrite(schema: Json, change: Callable[[Json], Json]) -> Json:
-    """A copy of `schema` with `change` applied to each schema directly inside it."""
+    """Copy `schema`, with `change` applied to each schema directly inside it."""
     copy = dict(schema)
     for key, value in schema.items():
         if key not in _HOLDERS:
@@ -39,7 +43,7 @@ def rewrite(schema: Json, change: Callable[[Json], Json]) -> Json:
 
 
 def walk(schema: Json) -> Iterator[Json]:
-    """`schema` and every schema written inside it. References are not followed."""
+    """Yield `schema` and every schema written inside it. References are not followed."""
     waiting: list[Any] = [schema]
     for each in waiting:
         if not isinstance(each, dict):
@@ -55,7 +59,7 @@ def walk(schema: Json) -> Iterator[Json]:
 
 
 def target(root: Json, reference: object) -> Json | None:
-    """The schema that a reference points to, if that is within `root`."""
+    """Return the schema that a reference points to, if that is within `root`."""
     if not isinstance(reference, str) or (steps := reference.split("/"))[0] != "#":
         return None
     found: Any = root

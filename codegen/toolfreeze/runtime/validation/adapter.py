@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def adapter_for(hint: Any) -> TypeAdapter[Any]:
-    """A complete TypeAdapter, which takes `typing.TypedDict` on Python 3.11 too."""
+    """Build a complete TypeAdapter, which takes `typing.TypedDict` on Python 3.11 too."""
     for last in (False, True):
         try:
             adapter: TypeAdapter[Any] = TypeAdapter(hint)
@@ -70,7 +70,7 @@ def frozen_validator(
     attached: Callable[..., Any] | None,
     input_schema: Callable[[], dict[str, Any]],
 ) -> Validator:
-    """The validator for an entry of a dispatch module's JSON."""
+    """Build the validator for an entry of a dispatch module's JSON."""
     for module, alias, origin in entry.get("late", ()):
         # Pydantic reads a class's annotations among its module's globals, so a name imported
         # there only for type checkers is imported there now.

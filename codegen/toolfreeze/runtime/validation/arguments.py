@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from ..table import Arguments
     from .work import RecursiveUnions
 
-# How often recursive unions may validate the values of one call, beyond once each.
-MAX_REPEATS = 500_000
 # Past this many validations of values, or characters of text, only the first errors are collected.
 _MAX_DETAILED = 4096
 # Repairs run in Python, so a call with more values than this fails without them.
@@ -72,7 +70,7 @@ class Validator:
                     if len(arguments) <= self._short:
                         return self._validate_json(arguments)
                     if len(arguments) <= MAX_SIZE and (
-                        self._unions is None or self._unions.bound(arguments) <= MAX_REPEATS
+                        self._unions is None or self._unions.is_cheap(arguments)
                     ):
                         return self._terse.validate_json(arguments)
                 except ValidationError:
@@ -93,7 +91,7 @@ class Validator:
         if self._nulls_first and (text is None or "null" in text):
             data = repair(data, self._input_schema(), strings=False)
             text = text and json.dumps(data)
-        if self._unions and (text is None or self._unions.bound(text) > MAX_REPEATS):
+        if self._unions and not (text and self._unions.is_cheap(text)):
             self._count_repeats(data)
         core = self._terse if self._unions or count > _MAX_DETAILED else self._detailed
         try:
@@ -112,11 +110,12 @@ class Validator:
 
     def _count_repeats(self, data: dict[str, Any]) -> int:
         """Count the validations that recursive unions would add. Raises if there are too many."""
-        repeats = self._unions.repeats(data) if self._unions else 0
-        if repeats > MAX_REPEATS:
+        if self._unions is None:
+            return 0
+        if (repeats := self._unions.repeats(data)) > self._unions.limit:
             raise ToolValidationError(
                 f"the arguments for {self._name} are nested too deeply to check within the limit "
-                f"of {MAX_REPEATS:,} steps: send fewer levels of nesting"
+                f"of {self._unions.limit:,} steps: send fewer levels of nesting"
             )
         return repeats
 

@@ -9,13 +9,16 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
 
-from pydantic_core import SchemaValidator
+from pydantic_core import SchemaValidator, from_json
 
 # A node of a pydantic-core schema.
 Node: TypeAlias = dict[str, Any]
 
+_MAX_REPEATS = 500_000
+_MAX_REPEATS_WITH_ERRORS = 20_000
 # Stand-ins for a key: any index of an array, and any key of an object.
 _ITEM, _ANY_KEY = 0, 1
 _ARRAYS = ("list", "set", "frozenset", "tuple", "deque")
@@ -34,6 +37,7 @@ class RecursiveUnions:
 
     Attributes:
         ids: The `id` of each such node. Empty for nearly every schema.
+        limit: The most `repeats` that one call may cause.
     """
 
     def __init__(self, root: Node) -> None:
@@ -49,6 +53,10 @@ class RecursiveUnions:
                 if id(child) not in seen:
                     seen.add(id(child))
                     nodes.append(child)
+        # A model with its own `__init__` is validated by its class, which keeps every error.
+        self.limit = (
+            _MAX_REPEATS_WITH_ERRORS if any(n.get("custom_init") for n in nodes) else _MAX_REPEATS
+        )
         for node in nodes:
             if node.get("type") == "union":
                 self._add(node)
@@ -86,15 +94,17 @@ class RecursiveUnions:
             if key in node:
                 yield from _nodes(node, key)
 
-    def bound(self, text: str) -> int:
-        """Return a quick upper bound on `repeats` for the data in JSON text."""
+    def is_cheap(self, text: str) -> bool:
+        """Whether a count of the keys in JSON text shows its `repeats` to be within the limit."""
         bound = len(text)
         # An escape can disguise a key.
         escaped = "\\" in text
         for key, factor in self._factors.items():
             mark = "[" if key == _ITEM else "{" if escaped or key == _ANY_KEY else f'"{key}"'
-            bound *= factor ** min(text.count(mark), 64)
-        return bound
+            if (count := text.count(mark)) > self.limit.bit_length():
+                return False
+            bound *= factor**count
+        return bound <= self.limit
 
     def repeats(self, data: object) -> int:
         """Count how often the values in `data` are validated, beyond once each."""
@@ -108,6 +118,10 @@ class RecursiveUnions:
                 waiting += [(item, times * factors(key, per_key)) for key, item in value.items()]
             elif isinstance(value, list):
                 waiting += [(item, times * per_item) for item in value]
+            elif isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+                # `Json[...]`, or a user's validator, may parse it.
+                with suppress(ValueError, TypeError):
+                    waiting.append((from_json(value), times))
         return total
 
 
