@@ -8,7 +8,7 @@ from itertools import islice
 from . import NAMES, can_read, gemini, ollama, openai, openai_responses, provider
 from .raw_call import UnknownResponseError
 from .replay import correct_turn
-from .wire import as_list, as_text, fields
+from .wire import SEQUENCES, as_list, as_text, fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ def read(response: Any) -> tuple[Reader | None, list[Call]]:
 
 
 def _read(response: object) -> tuple[Reader | None, list[Call]]:
-    if isinstance(response, list | tuple):
-        return _read_items(response)
+    if isinstance(response, SEQUENCES):
+        return _read_items(response, _owners(response))
     data = fields(response)
     for module in _READERS:
         if (calls := module.read(data)) is not None:
@@ -59,7 +59,7 @@ def _read(response: object) -> tuple[Reader | None, list[Call]]:
         return _read_message(data)
     if data.keys() == {"name", "arguments"} and isinstance(data["arguments"], str):
         return openai, openai.legacy_calls({"function_call": data})
-    return _read_items([response])
+    return _read_items([response], _owners([response]))
 
 
 def _is_message(data: Fields) -> bool:
@@ -84,8 +84,8 @@ def _read_message(message: Fields) -> tuple[Reader | None, list[Call]]:
         return openai, calls
     content = message.get("content")
     items = () if isinstance(content, str) else as_list(content, "content")
-    if _owners(items):
-        return _read_items(items)
+    if owners := _owners(items):
+        return _read_items(items, owners)
     # Calls in another library's format must not be mistaken for a plain answer.
     labels = [str(key) for key, value in message.items() if value]
     labels += [as_text(fields(item).get("type")) for item in items]
@@ -94,10 +94,9 @@ def _read_message(message: Fields) -> tuple[Reader | None, list[Call]]:
     return None, []
 
 
-def _read_items(items: Sequence[Any]) -> tuple[Reader | None, list[Call]]:
+def _read_items(items: Sequence[Any], owners: set[Reader]) -> tuple[Reader | None, list[Call]]:
     for item in items:
         gemini.refuse_other_apis(fields(item))
-    owners = _owners(items)
     if owners == {openai, ollama}:
         owners = {openai}
     if len(owners) > 1:
@@ -111,8 +110,13 @@ def _read_items(items: Sequence[Any]) -> tuple[Reader | None, list[Call]]:
 
 
 def _owners(items: Sequence[Any]) -> set[Reader]:
-    found = (next((each for each in _OWNERS if each.owns(fields(item))), None) for item in items)
-    return {owner for owner in found if owner is not None}
+    owners = set()
+    for data in map(fields, items):
+        for module in _OWNERS:
+            if module.owns(data):
+                owners.add(module)
+                break
+    return owners
 
 
 def _belongs(item: Fields, module: Reader | None) -> bool:

@@ -42,6 +42,9 @@ _SNAKE_CASE = {
     "toolCallCancellation": "tool_call_cancellation",
     "willContinue": "will_continue",
 }
+_OTHER_API_KEYS = {"interaction", "outputs", "steps"}.union(
+    *((key, _SNAKE_CASE[key]) for key in (*_LIVE_KEYS, "functionCalls", "toolCall"))
+)
 _CALL_KEYS = {"id", "name", "args", "partialArgs", "partial_args", "willContinue", "will_continue"}
 
 
@@ -107,6 +110,13 @@ def read(data: Fields) -> list[Call] | None:
 
 def refuse_other_apis(item: Fields) -> None:
     """Raise for a value from the Live or Interactions API, whose replies take other forms."""
+    kind = as_text(item.get("type"))
+    if (
+        kind != "function_call"
+        and kind not in _INTERACTION_STEPS
+        and _OTHER_API_KEYS.isdisjoint(item)
+    ):
+        return
     tool_call = fields(_get(item, "toolCall")) or (item if len(item) == 1 else {})
     if _get(tool_call, "functionCalls") or any(_get(item, key) is not None for key in _LIVE_KEYS):
         raise UnknownResponseError(
@@ -114,7 +124,6 @@ def refuse_other_apis(item: Fields) -> None:
             "`tool_call.function_calls`, and send each `functionResponse` of the reply's parts "
             "with `send_tool_response`"
         )
-    kind = as_text(item.get("type"))
     has_text_arguments = isinstance(item.get("arguments"), str)
     if (
         kind in _INTERACTION_STEPS

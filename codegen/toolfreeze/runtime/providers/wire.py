@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 # Holds the text of arguments that are not JSON, in a turn that has been corrected.
 UNPARSED = "INVALID_JSON"
+# Every response passes these checks many times, and `a | b` would build a union for each.
+SEQUENCES = (list, tuple)
+_MAPPINGS = (dict, Mapping)
+_IDS = (str, int)
 
 
 def fields(value: object) -> Fields:
@@ -25,8 +29,10 @@ def fields(value: object) -> Fields:
     An SDK object is not dumped: that copies the whole response, and warns of every value that a
     compatible server sent with the wrong type.
     """
-    if isinstance(value, dict | Mapping):
+    if isinstance(value, _MAPPINGS):
         return value
+    if value is None:
+        return {}
     own: Fields = getattr(value, "__dict__", {})
     extra = getattr(value, "__pydantic_extra__", None)
     return {**own, **extra} if extra else own
@@ -36,20 +42,22 @@ def as_list(value: object, what: str) -> Sequence[Any]:
     """Check that a value in a response is a list. None counts as an empty one."""
     if value is None:
         return ()
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, SEQUENCES):
         raise UnknownResponseError(f"`{what}` should be a list, not {type(value).__name__}")
     return value
 
 
 def as_object(value: object, what: str) -> Fields:
     """Check that a value in a response is an object, and return its fields."""
-    if not (isinstance(value, Mapping) or hasattr(value, "__dict__")):
+    if not (isinstance(value, _MAPPINGS) or hasattr(value, "__dict__")):
         raise UnknownResponseError(f"{what} should be an object, not {type(value).__name__}")
     return fields(value)
 
 
 def as_text(value: object) -> str:
     """Return a string or a string enum's value, and "" for anything else."""
+    if type(value) is str:
+        return value
     value = getattr(value, "value", value)
     return value if isinstance(value, str) else ""
 
@@ -73,8 +81,6 @@ def make_call(
     """Build a Call from an id and a name that may be missing or of the wrong type."""
     if not (isinstance(name, str) and name):
         name, refusal = "", refusal or "the call names no tool"
-    call = Call(
-        str(id) if isinstance(id, str | int) and id != "" else None, name, arguments, refusal
-    )
+    call = Call(str(id) if isinstance(id, _IDS) and id != "" else None, name, arguments, refusal)
     call.origin = origin
     return call
