@@ -49,6 +49,49 @@ def test_the_committed_package_is_fresh(project):
     assert (done.returncode, done.stdout.strip()) == (0, "[]"), done.stderr
 
 
+@pytest.mark.parametrize("name", TOOLS)
+def test_an_absurd_path_is_refused_in_a_short_message(root, name):
+    with pytest.raises(WorkspaceError, match="the limit is 4096") as caught:
+        caller(root)(name, "a/" * 100_000)
+    assert len(str(caught.value)) < 100
+
+
+@pytest.mark.parametrize("path", ["../root-outside/secret", "out/secret", "leak", "out/../root/in"])
+def test_nothing_outside_the_root_is_looked_at(root, monkeypatch, path):
+    call, seen = caller(root), []
+    call("read_file", "a.txt")
+    for name in ("stat", "lstat", "readlink"):
+        real = getattr(os, name)
+        monkeypatch.setattr(
+            os, name, lambda path, real=real, **options: seen.append(path) or real(path, **options)
+        )
+    for given in (path, root / path):
+        with pytest.raises(WorkspaceError, match="escapes"):
+            call("read_file", given)
+    assert not [each for each in seen if "root-outside" in str(each)]
+
+
+def test_the_root_may_be_spelled_as_it_was_given(root):
+    alias = root.with_name("alias")
+    alias.symlink_to(root)
+    assert [caller(alias)("read_file", each / "a.txt") for each in (alias, root)] == ["A", "A"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("may_chown", [True, False])
+def test_a_replaced_file_keeps_its_owner(root, monkeypatch, may_chown):
+    def refuse(*arguments):
+        raise PermissionError
+
+    os.chown(root / "a.txt", 1234, 5678)
+    if not may_chown:
+        monkeypatch.setattr(os, "fchown", refuse)
+    caller(root)("write_file", "a.txt")
+    status = (root / "a.txt").stat()
+    assert (status.st_uid, status.st_gid, (root / "a.txt").read_text()) == (1234, 5678, "new")
+    assert not list(root.glob(".*.tmp"))
+
+
 def test_each_tool(tmp_path):
     call = caller(tmp_path)
     assert call("list_directory", ".") == "(empty directory: .)"
@@ -70,7 +113,7 @@ def test_each_tool(tmp_path):
         ("read_file", "sub", "Not a file: sub"),
         ("read_file", "pipe", "Not a file: pipe"),
         ("read_file", "a\x00", "Could not read file"),
-        ("read_file", "x" * 5000, "File name too long"),
+        ("read_file", "x" * 1000, "File name too long"),
         ("write_file", ".", "Cannot write file: '.' is a directory"),
         ("write_file", "pipe", "not a writable file"),
         ("write_file", "loop", "not a writable file"),

@@ -34,7 +34,7 @@ class Workspaces:
                 f"Multiple workspaces are registered, please specify one of: {names}"
             )
         if name and name not in self._by_name:
-            raise WorkspaceError(f"Workspace '{name}' not found. Available: {names}")
+            raise WorkspaceError(f"Workspace '{name[:100]}' not found. Available: {names}")
         return self._by_name[name or names[0]]
 
     def to_prompt(self) -> str:

@@ -4,11 +4,16 @@ import codecs
 import heapq
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..runtime.errors import ToolExecutionError
+
+MAX_PATH_LENGTH = 4096
+# A link that is met this often is taken for a loop, which the system then refuses to open.
+_MAX_VISITS = 40
 
 
 class WorkspaceError(ToolExecutionError):
@@ -37,6 +42,7 @@ class Workspace:
         if not os.path.isdir(path):
             raise WorkspaceError(f"Workspace root '{os.fspath(path)}' is not an existing directory")
         self.root = Path(os.path.realpath(path))
+        self._given_root = Path(path).absolute()
         self.name = name
         self.description = description
         self.writable = writable
@@ -81,10 +87,10 @@ class Workspace:
         return f"{text}\n... [truncated, file is {size} bytes total]" if cut else text
 
     def write_file(self, relative_path: str, content: str) -> str:
-        """Replaces or makes the file. A reader sees all of the old text or all of the new."""
+        """Replace or create the file, keeping its owner and permissions."""
         self._check_writable()
         with _failing(f"Could not write file '{relative_path}'"):
-            path, data, mode = self._locate(relative_path), content.encode(), None
+            path, data, old = self._locate(relative_path), content.encode(), None
             if path.is_dir():
                 raise WorkspaceError(f"Cannot write file: '{relative_path}' is a directory")
             if os.path.lexists(path):
@@ -93,13 +99,17 @@ class Workspace:
                     raise WorkspaceError(
                         f"Cannot write file: '{relative_path}' is not a writable file"
                     )
-                mode = stat.S_IMODE(path.stat().st_mode) & 0o777
-            with _draft(path.parent, data, mode) as draft:
-                os.replace(draft, path)
+                old = path.stat()
+            with _draft(path.parent, data, old) as draft:
+                if old is None or _owner(draft.stat()) == _owner(old):
+                    os.replace(draft, path)
+                else:
+                    # We may not give a file away, so only writing in place keeps its owner.
+                    path.write_bytes(data)
         return f"Wrote {len(data)} bytes to '{relative_path}'."
 
     def create_file(self, relative_path: str, content: str = "") -> str:
-        """Makes the file, whole or not at all, and never replaces one."""
+        """Create the file, whole or not at all, and never replace one."""
         self._check_writable()
         with _failing(f"Could not create file '{relative_path}'"):
             self._locate(relative_path)
@@ -115,7 +125,7 @@ class Workspace:
         return f"Created '{relative_path}' ({len(data)} bytes)."
 
     def delete_file(self, relative_path: str) -> str:
-        """Deletes a file, or a link itself and never what it points to."""
+        """Delete a file, or a link itself and never what it points to."""
         self._check_writable()
         with _failing(f"Could not delete file '{relative_path}'"):
             path = self._locate(relative_path, follow=False)
@@ -137,14 +147,44 @@ class Workspace:
 
     def _locate(self, relative_path: str, follow: bool = True) -> Path:
         """Resolve a path under the root. Unless `follow`, its last component may be a link."""
-        given = self.root / relative_path
-        start, last = (given, "") if follow or given.name == ".." else (given.parent, given.name)
-        real = os.path.realpath(start)
-        # At a loop of links or an overlong name, realpath gives up and only tidies the rest, which
-        # can leave a link in it: `loop/../link`. A second pass shows that.
-        if os.path.realpath(real) != real or not Path(real, last).is_relative_to(self.root):
-            raise WorkspaceError(f"Path escapes workspace: {relative_path}")
-        return Path(real, last)
+        if len(relative_path) > MAX_PATH_LENGTH:
+            raise WorkspaceError(
+                f"Path is too long: {len(relative_path)} characters, and the limit is "
+                f"{MAX_PATH_LENGTH}"
+            )
+        path = self._walk(Path(relative_path), follow)
+        if path is not None and path.is_relative_to(self.root):
+            # This catches what the walk does not take for a link, such as a Windows junction.
+            resolved = path if follow or path == self.root else path.parent
+            if Path(os.path.realpath(resolved)).is_relative_to(self.root):
+                return path
+        raise WorkspaceError(f"Path escapes workspace: {relative_path}")
+
+    def _walk(self, path: Path, follow: bool) -> Path | None:
+        """Follow `path` one name at a time. Return None at the first step away from the root.
+
+        Nothing outside the root is looked at, since even that can mount a share or hang.
+        """
+        current, ahead = self.root, self._steps(path)
+        followed: Counter[Path] = Counter()
+        while ahead:
+            name = ahead.pop()
+            current = current.parent if name == ".." else current / name
+            if self.root.is_relative_to(current):
+                continue
+            if not current.is_relative_to(self.root):
+                return None
+            if (follow or ahead) and followed[current] < _MAX_VISITS and os.path.islink(current):
+                followed[current] += 1
+                ahead += self._steps(current.readlink())
+                current = current.parent
+        return current
+
+    def _steps(self, path: Path) -> list[str]:
+        """List a path's names, last first. It may spell the root as the app did, through links."""
+        if path.is_relative_to(self._given_root) and ".." not in self._given_root.parts:
+            path = self.root / path.relative_to(self._given_root)
+        return list(reversed(path.parts))
 
     def _is_folder(self, entry: os.DirEntry[str]) -> bool:
         """Whether this is a folder. A link out of the root shows as a file, to reveal nothing."""
@@ -161,6 +201,10 @@ def _already_there(relative_path: str, path: Path) -> WorkspaceError:
     )
 
 
+def _owner(status: os.stat_result) -> tuple[int, int]:
+    return status.st_uid, status.st_gid
+
+
 @contextmanager
 def _failing(action: str) -> Iterator[None]:
     """Turn an OS error into a WorkspaceError that leaves out the absolute path."""
@@ -173,14 +217,17 @@ def _failing(action: str) -> Iterator[None]:
 
 
 @contextmanager
-def _draft(folder: Path, data: bytes, mode: int | None) -> Iterator[Path]:
-    """Write a temporary file in `folder`, and remove it afterwards."""
+def _draft(folder: Path, data: bytes, like: os.stat_result | None) -> Iterator[Path]:
+    """Write a temporary file with the owner and mode of `like`, and remove it afterwards."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f".{os.urandom(8).hex()}.tmp"
     try:
         with path.open("xb") as file:
-            if mode is not None:
-                path.chmod(mode)
+            if like is not None:
+                path.chmod(like.st_mode & 0o777)
+                if _owner(path.stat()) != _owner(like):
+                    with suppress(OSError):
+                        os.fchown(file.fileno(), *_owner(like))
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
