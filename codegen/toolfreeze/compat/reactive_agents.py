@@ -108,7 +108,7 @@ class Tool(BaseModel):
         given = _given_schema(self.function)
         schema = deepcopy(given) if given and not self.input_schema else self._handle().schema()
         record = {"name": self.name, "description": self.description or f"Execute {self.name}"}
-        return openai.define(record, schema, False)
+        return openai.function_tool(record, schema)
 
     async def use(
         self, params: Mapping[str, Any], *, confirm: Callable[[ToolCall], Any] | None = None
@@ -126,8 +126,6 @@ class Tool(BaseModel):
         except ToolValidationError as error:
             return ToolOutput(success=False, error=f"Input validation failed: {error}")
         except BaseToolError as error:
-            if isinstance(failed := error.__cause__, _FailedError):
-                return self._success(failed.output)
             if approval.is_pending:
                 return self._failure(str(error), ToolOutput)
             return self._failure(approval.denial or f"Tool Execution Error: {cause_of(error)}")
@@ -156,7 +154,7 @@ class Tool(BaseModel):
             model = self.input_schema
             target = _with_dumps(function) if model else function
             return read(
-                _raising_failures(target) if keeps else target,
+                target,
                 self.name,
                 options,
                 model=model,
@@ -186,14 +184,6 @@ class Tool(BaseModel):
             return kind(success=False, error=error) if kind else error
         except ValidationError:
             return ToolOutput(success=False, error=error)
-
-
-class _FailedError(Exception):
-    """Carries a failed ToolOutput past the cache, which keeps whatever is returned."""
-
-    def __init__(self, output: ToolOutput) -> None:
-        super().__init__(output.error)
-        self.output = output
 
 
 class _Approval:
@@ -325,22 +315,6 @@ def _documented(function: Function) -> dict[str, str]:
         for name, each in entries.items()
         if isinstance(each, Mapping) and each.get("description")
     }
-
-
-def _raising_failures(function: Function) -> Function:
-    def checked(value: Any) -> Any:
-        if isinstance(value, ToolOutput) and not value.success:
-            raise _FailedError(value)
-        return value
-
-    async def finished(pending: Any) -> Any:
-        return checked(await pending)
-
-    def call(*args: Any, **kwargs: Any) -> Any:
-        value = function(*args, **kwargs)
-        return finished(value) if inspect.isawaitable(value) else checked(value)
-
-    return wrapper_of(function, call)
 
 
 def _with_dumps(function: Function) -> Function:

@@ -21,7 +21,7 @@ from ..model.spec import Parameter, ToolSpec
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.table import MemoryTable, Tool
 from ..runtime.toolset import Toolset
-from ..runtime.validation.arguments import decode
+from ..runtime.validation.decoding import decode
 from ..schema import docstrings, handwritten
 from ..schema.describe import Description
 from .handles import Function, Handle

@@ -49,7 +49,7 @@ class Tool:
     def openai_schema(self) -> Json:
         """The definition in OpenAI's format."""
         record = {"name": self.name, "description": self.description}
-        return openai.define(record, self.schema, False)
+        return openai.function_tool(record, self.schema)
 
     def validate_args(self, args: Mapping[str, Any] | None) -> Json:
         """The arguments as the function would be given them. Raises ToolError."""

@@ -68,7 +68,7 @@ def definition_of(
     description = description or handle.description or inspect.cleandoc(docstring or "").strip()
     if not description:
         raise ValueError(f"Function {handle.name} has no docstring, and no description was given")
-    return openai.define({"name": name or handle.name, "description": description}, schema, False)
+    return openai.function_tool({"name": name or handle.name, "description": description}, schema)
 
 
 def get_required_params(typed_signature: inspect.Signature | Callable[..., Any]) -> list[str]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ...mcp import ServerError, background
 from ...runtime.errors import BaseToolError
 from ...runtime.providers import Call
-from ...runtime.validation.arguments import decode
+from ...runtime.validation.decoding import decode
 from ..handles import Json
 from ..remote import open_table, text_of
 from .calls import calls_in
