@@ -14,7 +14,7 @@ from ..runtime.errors import ToolExecutionError, ToolValidationError
 from ..runtime.providers.mcp import HINTS
 from ..runtime.results.blocks import read_mcp_block
 from ..runtime.table import Table, Tool
-from ..runtime.validation.arguments import decode
+from ..runtime.validation.decoding import decode
 from ..runtime.validation.repair import repair
 from . import background, schemas
 from .connection import Connection
@@ -98,6 +98,8 @@ def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
     options = {key: hints[hint] for key, hint in HINTS.items() if hints.get(hint) is not None}
     if title := listed.title or hints.get("title"):
         options["title"] = title
+    if listed.meta:
+        options["provider_options"] = {"mcp": {"_meta": listed.meta}}
     record = {
         "name": name,
         "source": f"{connection.label}:{listed.name}",

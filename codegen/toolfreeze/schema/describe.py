@@ -10,6 +10,8 @@ from pydantic.fields import FieldInfo
 from typing_extensions import Doc, TypedDict
 
 from ..model.spec import Absent, Parameter, ToolSpec
+from ..runtime.results.hints import parts
+from ..runtime.results.objects import reader_of
 from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.core_schemas import for_a_call
 from .normalize import Generator, normalize
@@ -77,6 +79,9 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
 def describe_output(returns: Any) -> Schema | None:
     """Build the schema of a return type, or return None if it has none."""
     if isinstance(returns, Absent) or returns in (None, types.NoneType):
+        return None
+    # A result object or an attachment is unpacked, so its own fields are never sent.
+    if any(isinstance(part, type) and reader_of(part) for part in parts(returns)):
         return None
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -16,7 +16,7 @@ from ..support import function_of
 from . import hints
 from .misfit import MisfitError
 from .prune import prune
-from .serialize import LISTS, has_fields, jsonable, jsonable_as
+from .serialize import LISTS, jsonable, narrowed
 from .signals import class_key
 from .unwrap import as_serialized, has_bare_wrapper
 
@@ -111,7 +111,7 @@ class ReturnType:
             if not (from_hook or self._is_open or self._is_envelope(value, writer)):
                 raise
             classes = writer.declared.classes
-            return jsonable(_narrowed(value, lambda cls: cls in classes, strict=False))
+            return jsonable(narrowed(value, lambda cls: cls in classes, strict=False))
 
     def _is_envelope(self, value: Any, writer: Writer) -> bool:
         """Whether a dict is plainly not meant as the declared type: an error, or a decorator's."""
@@ -136,7 +136,7 @@ class ReturnType:
         if writer is None and hints.has_serializer(self._hint):
             raise TypeError("pydantic cannot read its return type, which has a serializer")
         strict = schema is None and not from_hook
-        value = _narrowed(value, lambda cls: cls.__name__ in names, strict=strict)
+        value = narrowed(value, lambda cls: cls.__name__ in names, strict=strict)
         data = (
             writer.write(value, jsonable) if writer and writer.declared.masks else jsonable(value)
         )
@@ -144,20 +144,6 @@ class ReturnType:
             with suppress(*[MisfitError] if from_hook else []):
                 return prune(data, schema)
         return data
-
-
-def _narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool) -> Any:
-    """Serialize each model and dataclass in `value` as its nearest declared class."""
-    if has_fields(value):
-        if cls := next(filter(is_declared, type(value).__mro__), None):
-            return jsonable_as(cls, value)
-        if strict:
-            raise MisfitError(value)
-    elif isinstance(value, Mapping):
-        return {key: _narrowed(each, is_declared, strict=strict) for key, each in value.items()}
-    elif isinstance(value, LISTS):
-        return [_narrowed(each, is_declared, strict=strict) for each in value]
-    return value
 
 
 def _resolve(source: str) -> tuple[Any, Any]:

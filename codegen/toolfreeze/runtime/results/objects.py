@@ -90,7 +90,7 @@ def _fastmcp_file(reply: Reply, file: Any) -> None:
 
 def _is_mcp_error(result: Any) -> bool:
     # Version 1 of the SDK names its fields as the protocol does.
-    return bool(getattr(result, "is_error", None) or getattr(result, "isError", None))
+    return bool(vars(result).get("is_error") or vars(result).get("isError"))
 
 
 def _mcp_result(reply: Reply, result: Any) -> None:
@@ -98,7 +98,7 @@ def _mcp_result(reply: Reply, result: Any) -> None:
     reply.metadata = reply.mcp_meta = result.meta
     for block in result.content:
         _mcp_block(reply, block)
-    data = getattr(result, "structured_content", getattr(result, "structuredContent", None))
+    data = vars(result).get("structured_content", vars(result).get("structuredContent"))
     if data is not None:
         reply.structured = to_json(jsonable(data))
         if not result.content:

@@ -9,6 +9,7 @@ from .serialize import encode, jsonable, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from .declared import ReturnType
@@ -74,6 +75,7 @@ def _add(reply: Reply, value: Any, returns: ReturnType | None, from_hook: bool) 
 
     if is_content(value):
         _add_content(reply, value, returns, from_hook)
+        _keep_dict_blocks(reply, value, [value])
     elif isinstance(value, _SEQUENCES) and any(map(is_content, value)):
         # The other items are serialized in their own positions, which a tuple's type depends on.
         rest = serialized(
@@ -87,12 +89,19 @@ def _add(reply: Reply, value: Any, returns: ReturnType | None, from_hook: bool) 
             else:
                 _add_data(reply, item, data)
         reply.form = "parts"
+        _keep_dict_blocks(reply, value, value)
     elif is_failed_output(value):
         reply.failed = True
         reply.add_text(str(value.error or "the tool reported a failure"))
     else:
         is_text = _add_data(reply, value, serialized(value))
         reply.form = "parts" if not is_whole else "text" if is_text else "json"
+
+
+def _keep_dict_blocks(reply: Reply, value: Any, items: Sequence[Any]) -> None:
+    """Keep blocks that are dicts as structured content, since the output schema describes them."""
+    if all(type(item) in (dict, str) for item in items):
+        reply.structured = to_json(jsonable(value))
 
 
 def _add_content(reply: Reply, content: Any, returns: ReturnType | None, from_hook: bool) -> None:

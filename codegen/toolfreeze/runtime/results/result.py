@@ -107,6 +107,10 @@ def from_value(
 
     The result fails if `value` reports an error, has no JSON form or does not fit its type.
     """
+    if type(value) is str and (returns is None or not returns.restricts):
+        result = ToolResult(call, value, encodable(value))
+        result._returns = returns
+        return result
     try:
         reply = render(value, returns, from_hook=from_hook)
     except (Exception, SystemExit) as problem:

@@ -23,8 +23,11 @@ class ToolResults(list[ToolResult]):
         """The results that wait for confirmation."""
         return [result for result in self if result.pending]
 
-    def messages(self) -> list[Any]:
+    def messages(self, *, model: str | None = None) -> list[Any]:
         """The messages that answer the response, in its provider's format.
+
+        Args:
+            model: The model's id. Bedrock needs it to leave out `status` for models that refuse it.
 
         Raises:
             ToolExecutionError: While any result is pending.
@@ -43,7 +46,7 @@ class ToolResults(list[ToolResult]):
             return []
         if self._provider is None:
             raise ToolExecutionError("these calls came from no provider, so they have no reply")
-        return self._provider.reply(self)
+        return self._provider.reply(self, model)
 
     def to_json(self) -> str:
         """The results as text, which `Toolset.resume` takes, in any process."""

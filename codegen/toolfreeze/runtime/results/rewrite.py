@@ -34,6 +34,7 @@ from .core_nodes import (
 )
 from .frames import rows_of
 from .misfit import MisfitError
+from .subclasses import apply_overrides
 
 _BINARY = (bytes, bytearray, memoryview)
 _LISTS = ("list", "set", "frozenset", "deque", "generator")
@@ -93,6 +94,8 @@ class Rewriter:
     def __init__(self, declared: TypeSchema, mode: Mode) -> None:
         self._declared = declared
         self._mode = mode
+        # A bare scalar, such as "not found", has no fields to hide, but it may be one to mask.
+        self._exempt = (type(None),) if declared.masks else _SCALARS if mode else ()
 
     def rewrite(self, node: Schema, config: Mapping[str, Any], in_union: bool = False) -> Schema:
         kind = node["type"]
@@ -111,7 +114,7 @@ class Rewriter:
         if kind in CLASSES:
             return self._checked_class(node, made)
         if kind in _LISTS:
-            items = {"type": "list", "items_schema": made.get("items_schema", _plain(by_value))}
+            items = {"type": "list", "items_schema": made.get("items_schema", _plain(_by_value))}
             return self._checked(items, _as_list)
         if kind in _DICTS:
             return self._checked({**made, "type": "dict"}, _as_dict)
@@ -126,7 +129,7 @@ class Rewriter:
     ) -> Schema:
         name = getattr(serialization.get("function"), "__name__", "")
         if serialization["type"] == "any":
-            return _plain(by_value)
+            return _plain(_by_value)
         if name == "serialize_sequence_via_list":
             return self.rewrite(node["json_schema"], config, in_union)
         if name.startswith("_serialize_secret") and not has_own_serializer(node, secrets=False):
@@ -152,22 +155,20 @@ class Rewriter:
         if kind == "is-instance" and in_union:
             return _instance_of(node["cls"])
         if kind in ("any", "is-instance", "function-plain"):
-            return self._undeclared if in_union else by_value
+            return self._undeclared if in_union else _by_value
         return None
 
     def _undeclared(self, value: object) -> Any:
         # In `User | Any`, a subclass of User is for the first branch.
         if isinstance(value, self._declared.classes):
             raise MisfitError(value)
-        return by_value(value)
+        return _by_value(value)
 
     def _checked(self, schema: Schema, fitted: Callable[[Any], Any]) -> Schema:
         """Pass each value through `fitted`, which raises for one that does not fit."""
-        # A bare scalar, such as "not found", has no fields to hide, but it may be one to mask.
-        exempt = (type(None),) if self._declared.masks else _SCALARS if self._mode else ()
 
         def serialize(value: Any, handler: Callable[[Any], Any]) -> Any:
-            return value if type(value) in exempt else handler(fitted(value))
+            return value if type(value) in self._exempt else handler(fitted(value))
 
         return _wrapped(schema, serialize)
 
@@ -187,7 +188,16 @@ class Rewriter:
             def fits(value: Any) -> bool:
                 return isinstance(value, node["cls"])
 
-        return self._checked(made, lambda value: value if fits(value) else convert(value))
+        def serialize(value: Any, handler: Callable[[Any], Any]) -> Any:
+            if type(value) in self._exempt:
+                return value
+            if not fits(value):
+                value = convert(value)
+            if node["type"] == "model" and type(value) is not node["cls"]:
+                return apply_overrides(handler(value), node["cls"], value, _by_value)
+            return handler(value)
+
+        return _wrapped(made, serialize)
 
     def _converting_union(self, node: Schema, made: Schema) -> Schema:
         """Let pydantic choose the best class for a dict, since a serializer takes the first."""
@@ -247,7 +257,7 @@ def _fatal_on_error(function: Callable[[Any], Any], value: object) -> Any:
         raise
 
 
-def by_value(value: object) -> Any:
+def _by_value(value: object) -> Any:
     """Serialize a value that has no declared type."""
     return _fatal_on_error(PASS.get().by_value, value)
 
@@ -256,7 +266,7 @@ def _instance_of(kind: Any) -> Callable[[Any], Any]:
     def serialize(value: object) -> Any:
         if not isinstance(value, kind):
             raise MisfitError(value)
-        return by_value(value)
+        return _by_value(value)
 
     return serialize
 
@@ -265,7 +275,7 @@ def _exact_or_by_value(value: object, handler: Callable[[Any], Any]) -> Any:
     try:
         return handler(value)
     except Exception:
-        return by_value(value)
+        return _by_value(value)
 
 
 def _scalar_or_exact(value: object, handler: Callable[[Any], Any]) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from binascii import b2a_base64
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
@@ -13,9 +14,11 @@ from sys import modules
 from ..content import is_file, is_image
 from ..iterators import drain_once
 from .frames import has_labels, rows_of
+from .misfit import MisfitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 LISTS = (list, tuple, set, frozenset, deque)
@@ -43,8 +46,8 @@ def jsonable(value: Any) -> Any:
     if is_image(value) or is_file(value):
         kind = "an Image" if is_image(value) else "a File"
         raise TypeError(f"{kind} must be returned by itself, or as an item of the returned list")
-    if has_fields(value):
-        return jsonable_as(type(value), value)
+    if _has_fields(value):
+        return _jsonable_as(type(value), value)
     if isinstance(value, Mapping):
         return {_key(key): jsonable(each) for key, each in value.items()}
     if isinstance(value, LISTS):
@@ -68,13 +71,13 @@ def to_json(data: Any) -> str:
         return encode(jsonable(data))
 
 
-def has_fields(value: object) -> bool:
+def _has_fields(value: object) -> bool:
     """Whether `value` is a pydantic model or a dataclass."""
     kind = type(value)
     return hasattr(kind, "__pydantic_serializer__") or hasattr(kind, "__dataclass_fields__")
 
 
-def jsonable_as(cls: type, value: Any) -> Any:
+def _jsonable_as(cls: type, value: Any) -> Any:
     """Serialize an instance of the model or dataclass `cls`, with the fields of `cls` alone."""
     # Until pydantic is imported, no field can have been excluded or given a serializer.
     if "pydantic" in modules:
@@ -84,12 +87,35 @@ def jsonable_as(cls: type, value: Any) -> Any:
             return writer.write(value, jsonable)
     from dataclasses import fields
 
+    data = {}
     for field in fields(cls):
         if any(word in f"{field.type} {field.default!r}" for word in ("exclude", "Serializer")):
             raise TypeError(
                 f"{cls.__name__} hides part of {field.name}, but pydantic cannot read its types"
             )
-    return {field.name: jsonable(getattr(value, field.name)) for field in fields(cls)}
+        data[field.name] = _jsonable_field(str(field.type), getattr(value, field.name))
+    return data
+
+
+def _jsonable_field(annotation: str, value: object) -> Any:
+    """Serialize a field without pydantic, as the classes that its annotation names."""
+    return jsonable(
+        narrowed(value, lambda cls: cls.__name__ in re.findall(r"\w+", annotation), strict=False)
+    )
+
+
+def narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool) -> Any:
+    """Serialize each model and dataclass in `value` as its nearest declared class."""
+    if _has_fields(value):
+        if cls := next(filter(is_declared, type(value).__mro__), None):
+            return _jsonable_as(cls, value)
+        if strict:
+            raise MisfitError(value)
+    elif isinstance(value, Mapping):
+        return {key: narrowed(each, is_declared, strict=strict) for key, each in value.items()}
+    elif isinstance(value, LISTS):
+        return [narrowed(each, is_declared, strict=strict) for each in value]
+    return value
 
 
 def truncate(text: str, length: int) -> str:

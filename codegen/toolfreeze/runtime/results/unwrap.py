@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import types
 import typing
-from collections import abc
+from collections import abc, defaultdict
 from typing import Annotated, Any, get_args, get_origin
 
 from .hints import Unresolved
@@ -50,6 +50,8 @@ def as_serialized(hint: Any) -> Any:
         return as_serialized(args[-1])
     if args and cls in _STREAMS:
         return types.GenericAlias(list, as_serialized(args[0]))
-    if args and cls in (list, tuple, dict, abc.Sequence, abc.Mapping):
+    if args and cls in (dict, defaultdict, abc.Mapping):
+        return types.GenericAlias(dict, tuple(map(as_serialized, args)))
+    if args and cls in (list, tuple, abc.Sequence):
         return types.GenericAlias(cls, tuple(map(as_serialized, args)))
     return hint

@@ -12,7 +12,6 @@ from typing_extensions import TypedDict
 
 from ..iterators import DRAINED
 from ..validation.adapter import adapter_for
-from . import rewrite
 from .core_nodes import without
 from .hints import import_field_types
 from .misfit import MisfitError
@@ -67,15 +66,16 @@ class Writer:
             PASS.reset(state)
 
     def _write(self, value: object) -> Any:
+        state = PASS.get()
         for mode in Mode:
             try:
                 return self._serializer(mode).to_python(
-                    value, mode="json", by_alias=True, warnings="error", fallback=rewrite.by_value
+                    value, mode="json", by_alias=True, warnings="error", fallback=state.by_value
                 )
             except Exception as problem:
                 cause = problem
-            if fatal := PASS.get().fatal:
-                raise fatal
+            if state.fatal:
+                raise state.fatal
         # Pydantic's message quotes the value, so it is kept for the app alone.
         raise MisfitError(value) from cause
 
