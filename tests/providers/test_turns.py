@@ -118,9 +118,7 @@ def test_the_gemini_sdks_live_and_interactions_objects(app):
     ],
 )
 def test_bedrock_gets_a_status_only_for_models_that_take_one(app, model, has_status):
-    from toolfreeze.runtime.providers import bedrock
-
-    [reply] = bedrock.reply(app.run(turns.bedrock([("k1", "missing", {})])), model)
+    [reply] = app.run(turns.bedrock([("k1", "missing", {})])).messages(model=model)
     result = reply["content"][0]["toolResult"]
     assert ("status" in result) is has_status
     assert result["content"][0]["text"].startswith("ERROR")

@@ -95,10 +95,6 @@ class Generator(GenerateJsonSchema):
         cls = schema.get("cls")
         if cls is None:
             return made
-        if self.mode == "serialization" and not hasattr(cls, "__pydantic_serializer__"):
-            for name, field in _fields(schema):
-                if field.get("serialization_alias", name) != name:
-                    raise TypeError(f"a returned {cls.__name__} is written without its aliases")
         config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
         if not config.get("title"):
             made.pop("title", None)

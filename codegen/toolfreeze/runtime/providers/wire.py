@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .definitions import name_and_description as name_and_description
 from .raw_call import Call, UnknownResponseError
 
 TYPE_CHECKING = False

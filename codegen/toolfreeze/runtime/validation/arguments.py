@@ -12,7 +12,6 @@ from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 
 from ..errors import ToolValidationError
 from .decoding import MAX_SIZE as MAX_SIZE
-from .decoding import decode as decode
 from .decoding import measure, parse
 from .repair import repair
 
