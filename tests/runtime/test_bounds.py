@@ -168,6 +168,17 @@ def test_a_call_runs_itself_if_the_one_it_waits_for_is_cancelled(app):
     assert (asyncio.run(main()), len(module.runs)) == ([1], 2)
 
 
+def test_a_sync_caller_does_not_wait_for_a_call_on_the_loop_that_it_blocks(app):
+    tools, _ = app
+
+    async def main():
+        first = asyncio.create_task(tools.acall("slow"))
+        await asyncio.sleep(0)
+        return texts(tools.run(response("slow", "slow", "aslow"))), await first
+
+    assert asyncio.run(main()) == (["[1]"] * 3, [1])
+
+
 def test_a_returned_failure_is_not_kept(app):
     tools, module = app
     assert not any(tools.answer("refuse").ok for _ in range(2))

@@ -9,7 +9,7 @@ import pytest
 from chat import response
 from toolfreeze import ToolExecutionError, tool
 from toolfreeze.runtime import marker, options
-from toolfreeze.runtime.execution.policies import ENFORCED
+from toolfreeze.runtime.bound_tool import ENFORCED
 
 HINTS = {
     "a string": str,

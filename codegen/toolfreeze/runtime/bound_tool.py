@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from . import bindings, imports
+from .errors import ToolExecutionError
 from .options import policies_of
 from .progress import Progress, is_progress
 
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
     from .part import Part
     from .table import Arguments
 
+# The policies that have code in `execution` to enforce them. A call with any other is refused.
+ENFORCED = frozenset(
+    {"cacheable", "cache_ttl", "mask_errors", "retries", "timeout", "requires_confirmation"}
+)
 _SILENT = Progress()
 
 
@@ -59,6 +64,14 @@ class BoundTool:
             if each.name not in self.bindings and is_progress(each.kind)
         ]
         self._supply(_SILENT)
+
+    def check_enforced(self, name: str) -> None:
+        """Refuse a tool that has an option that this runtime would have to ignore."""
+        if unknown := self.policies - ENFORCED:
+            raise ToolExecutionError(
+                f"{name} did not run: this version of toolfreeze cannot enforce its option "
+                f"{min(unknown)!r}; upgrade toolfreeze, or regenerate with `toolfreeze generate`"
+            )
 
     def with_progress(self, progress: Progress) -> BoundTool:
         """Return a copy for one call, which is given `progress`."""

@@ -19,8 +19,16 @@ if TYPE_CHECKING:
 # A call, a fork or an exit waits this long for the import in progress. That import may itself be
 # waiting for them, as when a module that it needs calls a tool while it is being imported.
 _PATIENCE_SECONDS = 10
-# What the first `run` would import.
-_RUNTIME_MODULES = ("execution.runner", "providers.detect", "validation.arguments")
+# What the first `run` or `arun` would import.
+_RUNTIME_MODULES = (
+    "bound_tool",
+    "execution.async_driver",
+    "execution.runner",
+    "execution.sharing",
+    "execution.turns",
+    "providers.detect",
+    "results.writer",
+)
 
 
 class _Gate:

@@ -95,21 +95,23 @@ class Registry:
 
     def check(self) -> None:
         """Load every tool, and raise one error that lists those that cannot be called."""
+        from .bindings import missing
         from .errors import ToolExecutionError
-        from .execution.policies import check_enforced
 
         self.check_names()
         names = [part.prefix + name for part in self.parts for name in part.names()]
-        problems = []
+        problems, lines = [], []
         for name in names:
             try:
-                check_enforced(name, self.load(name))
+                self.load(name).check_enforced(name)
             except Exception as problem:
                 problems.append(problem)
+                # A tool that fails to load may lack its bindings too.
+                lines += dict.fromkeys([str(problem), missing(self.owner(name), name)])
         if problems:
-            lines = "".join(f"\n- {problem}" for problem in problems)
+            listed = "".join(f"\n- {line}" for line in lines if line)
             summary = f"{len(problems)} of {len(names)} tools cannot be called"
-            error = self.catchable(ToolExecutionError(f"{summary}:{lines}"))
+            error = self.catchable(ToolExecutionError(f"{summary}:{listed}"))
             raise error from ExceptionGroup(summary, problems)
 
     def check_names(self) -> None:

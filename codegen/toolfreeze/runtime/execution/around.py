@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Sequence
 
     from ..hooks import Around
-    from .batch import Job
     from .driver import Driver
+    from .job import Job
 
     Step = Callable[[Job, Driver], Awaitable[None]]
 

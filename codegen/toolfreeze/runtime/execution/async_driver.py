@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..failures import failure
 from . import abandoned, threads
-from .batch import THREADS, Job
+from .batch import THREADS
 from .deadlines import cancel_requests, finish_in_time
 from .invocation import is_unfinished, start
+from .job import Job
 from .lifecycle import execute
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import time
 from typing import Any
 
 from ..failures import failure
-from .batch import Job
 from .invocation import afinish
+from .job import Job
 
 
 async def finish_in_time(job: Job, value: object, began: float) -> Any:

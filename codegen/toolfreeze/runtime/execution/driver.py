@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
     from concurrent.futures import Future
 
-    from .batch import Job
+    from .job import Job
 
 
 class Driver(Protocol):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import deque
 from typing import TYPE_CHECKING
 
-from .batch import THREADS, Batch, Job
+from .batch import THREADS, Batch
+from .job import Job
 from .lifecycle import execute
 from .sync_driver import SYNC_DRIVER, complete
 

@@ -18,8 +18,8 @@ from . import policies
 
 if TYPE_CHECKING:
     from ..hooks import Before, Confirm
-    from .batch import Job
     from .driver import Driver
+    from .job import Job
 
 
 async def answer(job: Job, driver: Driver) -> ToolResult:

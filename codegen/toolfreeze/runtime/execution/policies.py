@@ -9,26 +9,11 @@ from ..failures import is_ours
 from ..logs import log_retry
 
 if TYPE_CHECKING:
-    from ..bound_tool import BoundTool
-    from .batch import Job
     from .driver import Driver
+    from .job import Job
 
-# The policies that have code to enforce them. The drivers enforce `timeout`, `lifecycle` enforces
-# `requires_confirmation`, and `masking` the one left. A call with any other policy is refused.
-ENFORCED = frozenset(
-    {"cacheable", "cache_ttl", "mask_errors", "retries", "timeout", "requires_confirmation"}
-)
 _FIRST_DELAY = 0.1
 _MAX_DELAY = 10.0
-
-
-def check_enforced(name: str, tool: BoundTool) -> None:
-    """Refuse a call whose tool has an option that this runtime would have to ignore."""
-    if unknown := tool.policies - ENFORCED:
-        raise ToolExecutionError(
-            f"{name} did not run: this version of toolfreeze cannot enforce its option "
-            f"{min(unknown)!r}; upgrade toolfreeze, or regenerate with `toolfreeze generate`"
-        )
 
 
 async def apply(job: Job, driver: Driver) -> Any:
@@ -42,7 +27,7 @@ async def apply(job: Job, driver: Driver) -> Any:
 
 
 async def _retried(job: Job, driver: Driver) -> Any:
-    if blocker := job.batch.blocked_by(job):
+    if blocker := job.batch.blocker(job.name, job.tool):
         raise ToolExecutionError(
             f"{job.name} did not run: {blocker} timed out, and is still using an object that both "
             "are bound to"
@@ -52,7 +37,7 @@ async def _retried(job: Job, driver: Driver) -> Any:
         try:
             return await driver.attempt(job)
         except Exception as error:
-            if _is_final(job, error) or job.batch.blocked_by(job):
+            if _is_final(job, error) or job.batch.blocker(job.name, job.tool):
                 raise
             from random import uniform
 

@@ -17,7 +17,8 @@ from ..failures import describe, failure
 from ..part import Part
 from ..providers import Call
 from ..registry import Registry
-from .batch import Batch, Job
+from .batch import Batch
+from .job import Job
 from .sync_driver import SYNC_DRIVER, complete
 
 if TYPE_CHECKING:

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Hashable
     from concurrent.futures import Future
 
-    from .batch import Job
+    from .batch import Batch
     from .driver import Driver
+    from .job import Job
 
 MAX_ENTRIES = 1024
 MAX_BYTES = 64 * 1024 * 1024
@@ -42,6 +43,7 @@ class _Entry(NamedTuple):
 class _Flight(NamedTuple):
     """A call in progress. `landed` gives its error, or None."""
 
+    batch: Batch
     thread: int
     landed: Future[Exception | None]
 
@@ -108,12 +110,13 @@ async def through(job: Job, driver: Driver, run: Callable[[Job, Driver], Awaitab
     key = _key(job, deaths)
     if key is None:
         return await run(job, driver)
-    mine = _Flight(get_ident(), signal())
+    mine = _Flight(job.batch, get_ident(), signal())
     with _cache.lock:
         value = _cache.get(key)
         flight = _cache.flights.setdefault(key, mine) if value is _MISS else mine
-    # To block on a call of this thread's own loop would be to wait for ever.
-    if flight is not mine and (driver.has_loop or flight.thread != mine.thread):
+    # A sync caller inside an event loop stops that loop, and so must not wait for a call on it.
+    is_stopped = flight.thread == job.batch.blocked_thread and flight.batch is not job.batch
+    if flight is not mine and not is_stopped:
         if error := await driver.wait(flight.landed):
             raise error
         with _cache.lock:

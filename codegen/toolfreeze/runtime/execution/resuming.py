@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from ..errors import ToolExecutionError
 from ..results import ToolResults, from_json
 from . import runner, turns
-from .batch import Batch, Job
+from .batch import Batch
+from .job import Job
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -18,7 +19,13 @@ def resume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:
     """Implement `Toolset.resume`."""
     results = from_json(stored) if isinstance(stored, str | bytes) else stored
     with _turn(results) as turn:
-        turn.ready.result()
+        if not turn.ready.done():
+            from .loops import is_running
+
+            # The other resume may be on this very loop, which waiting would stop.
+            if is_running():
+                raise ToolExecutionError("these results are being resumed: await `aresume` here")
+            turn.ready.result()
         with _pending_jobs(batch, results) as jobs:
             runner.run_jobs(batch, jobs)
     return results

@@ -14,7 +14,8 @@ from ..part import check_name
 from ..providers import Call
 from ..results import ToolResult, ToolResults, collect, from_error
 from . import lanes
-from .batch import Batch, Job
+from .batch import Batch
+from .job import Job
 from .lifecycle import answer, answer_in_turn, finalize, prepare
 from .sync_driver import SYNC_DRIVER, complete
 
@@ -39,7 +40,8 @@ async def acall(
     registry: Registry, name: str, arguments: Arguments, confirm: Confirm | None
 ) -> Any:
     """Implement `Toolset.acall`."""
-    return _value(await answer(_direct(registry, name, arguments, confirm), _async_driver()))
+    job = _direct(registry, name, arguments, confirm)
+    return _value(await answer(job, _async_driver(job.batch)))
 
 
 def answer_one(job: Job) -> ToolResult:
@@ -52,7 +54,7 @@ async def aanswer_one(job: Job) -> ToolResult:
     """Implement `Toolset.aanswer`."""
     steps = answer if job.batch.group is None else answer_in_turn
     job.batch.outlasts_thread = True
-    return await steps(job, _async_driver())
+    return await steps(job, _async_driver(job.batch))
 
 
 def single(
@@ -147,7 +149,7 @@ def run_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
 
 async def arun_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
     """Take the jobs through every step, for an async caller."""
-    driver = _async_driver()
+    driver = _async_driver(batch)
     if len(jobs) == 1:
         return [await answer(jobs[0], driver)]
     contexts = {job: copy_context() for job in jobs}
@@ -171,7 +173,8 @@ def _runnable(jobs: dict[Job, Context]) -> dict[Job, Context]:
     return {job: context for job, context in jobs.items() if job.result is None}
 
 
-def _async_driver() -> AsyncDriver:
+def _async_driver(batch: Batch) -> AsyncDriver:
     from .async_driver import AsyncDriver
 
+    batch.blocked_thread = None
     return AsyncDriver(prefer_async=True)

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Coroutine
     from concurrent.futures import Future
 
-    from .batch import Job
     from .driver import Driver
+    from .job import Job
 
 _T = TypeVar("_T")
 
