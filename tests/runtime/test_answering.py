@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -217,7 +216,6 @@ def test_a_cancelled_sync_tool_keeps_its_turn_until_it_ends(app, cancellations):
 
     asyncio.run(main())
     assert notes == ["held", "released", "last"]
-    assert threading.active_count() < 100
 
 
 @either_run

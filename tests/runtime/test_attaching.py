@@ -1,5 +1,7 @@
 """`attach` with a framework's whole server or toolset."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from toolfreeze import ToolExecutionError, ToolNotFoundError
@@ -71,10 +73,17 @@ def openai_agent(functions):
     return Agent(name="agent", tools=[function_tool(each) for each in functions])
 
 
-@pytest.mark.parametrize(
-    "hold",
-    [fastmcp_server, sdk_server, pydantic_agent, langchain_list, langgraph_node, openai_agent],
-)
+def strands_agent(functions):
+    strands = pytest.importorskip("strands")
+    # A model that is never asked. The default one would look for AWS credentials.
+    return strands.Agent(model=Mock(stateful=False), tools=list(map(strands.tool, functions)))
+
+
+SERVERS = [fastmcp_server, sdk_server]
+AGENTS = [pydantic_agent, langchain_list, langgraph_node, openai_agent, strands_agent]
+
+
+@pytest.mark.parametrize("hold", SERVERS + AGENTS)
 def test_functions_and_methods_are_found_in_a_frameworks_object(freeze, hold):
     tools, module = freeze(SOURCE)
     attached = tools.attach(hold([module._build(3), module.Cart().count, unfrozen]))

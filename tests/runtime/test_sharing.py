@@ -12,7 +12,7 @@ import threading
 import uuid
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import orm, text
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 
 from chat import either_run, response, texts
@@ -160,6 +160,23 @@ def test_an_object_is_shared_through_whatever_holds_it(app, run):
     calls = [(name, {"n": n}) for n, name in enumerate(["first", "second"] * 2)]
     run(tools.attach(module._build(session)), *calls)
     assert module.log == in_turn(4)
+
+
+@either_run
+def test_a_row_takes_turns_with_the_session_that_loads_it(app, run):
+    tools, module = app
+
+    class Base(orm.DeclarativeBase):
+        pass
+
+    class User(Base):
+        __tablename__ = "users"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+
+    session, user = AsyncSession(), User()
+    session.add(user)
+    run(tools.bind(a=session, b=user), ("async_a", {"n": 0}), ("async_b", {"n": 1}))
+    assert module.log == in_turn(2)
 
 
 @either_run

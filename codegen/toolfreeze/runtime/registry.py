@@ -100,7 +100,8 @@ class Registry:
 
         self.check_names()
         names = [part.prefix + name for part in self.parts for name in part.names()]
-        problems, lines = [], []
+        problems = []
+        lines: list[str | None] = []
         for name in names:
             try:
                 self.load(name).check_enforced(name)

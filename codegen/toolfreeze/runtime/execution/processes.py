@@ -17,9 +17,9 @@ from ..failures import describe, failure
 from ..part import Part
 from ..providers import Call
 from ..registry import Registry
+from . import blocking
 from .batch import Batch
 from .job import Job
-from .sync_driver import SYNC_DRIVER, complete
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -56,7 +56,7 @@ def work(request: bytes) -> Outcome:
     try:
         job.tool = registry.load(name)
         job.validated = job.tool.validate(arguments)
-        value = complete(SYNC_DRIVER.attempt(job))
+        value = blocking.attempt(job)
     except Exception as error:
         cause = error.__cause__ or error
         try:

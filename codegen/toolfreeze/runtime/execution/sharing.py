@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import deque
 from contextlib import suppress
 from enum import Enum
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def _is_frozen(value: Any) -> bool:
     if issubclass(kind, tuple | frozenset):
         return len(value) <= _MAX_ITEMS
     if kind is FunctionType:
-        return not _assigns_nonlocal(value)
+        return not _assigns_nonlocal(value.__code__)
     config = getattr(kind, "model_config", None)
     return (
         kind in (MethodType, BuiltinFunctionType, partial)
@@ -92,10 +92,10 @@ def _is_frozen(value: Any) -> bool:
     )
 
 
-def _assigns_nonlocal(function: FunctionType) -> bool:
+@lru_cache(maxsize=1024)
+def _assigns_nonlocal(code: CodeType) -> bool:
     from dis import get_instructions
 
-    code = function.__code__
     return bool(code.co_freevars) and any(
         each.opname == "STORE_DEREF" and each.argval in code.co_freevars
         for each in get_instructions(code)
@@ -132,14 +132,18 @@ def _attributes(value: object) -> list[object]:
                 with suppress(AttributeError):
                     found.append(slot.__get__(value))
     with suppress(Exception):
-        found += object.__getattribute__(value, "__dict__").values()
+        attributes = object.__getattribute__(value, "__dict__")
+        # A SQLAlchemy row loads its attributes through a session, which it does not hold itself.
+        if state := attributes.get("_sa_instance_state"):
+            found.append(state.session)
+        found += attributes.values()
     return found
 
 
 def _captured(function: FunctionType) -> list[object]:
     cells = function.__closure__ or ()
     # Functions that assign to one variable share the variable itself.
-    held: list[object] = list(cells) if _assigns_nonlocal(function) else []
+    held: list[object] = list(cells) if _assigns_nonlocal(function.__code__) else []
     for cell in cells:
         with suppress(ValueError):
             held.append(cell.cell_contents)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .invocation import is_unfinished, start
+from . import blocking
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Coroutine
@@ -42,32 +42,7 @@ class SyncDriver:
         wait(steps(AsyncDriver(prefer_async=False)))
 
     async def attempt(self, job: Job) -> Any:
-        tool = job.tool
-        timeout = tool.options.get("timeout")
-        began = time.monotonic()
-        if timeout is None or tool.is_async:
-            value = start(job.name, tool.invoke, job.validated)
-        else:
-            value = self._start_on_thread(job, timeout)
-        if not is_unfinished(value):
-            return value
-        from .deadlines import finish_in_time
-        from .loops import wait
-
-        return wait(finish_in_time(job, value, began))
-
-    def _start_on_thread(self, job: Job, timeout: float) -> Any:
-        from . import abandoned
-        from .threads import submit
-
-        abandoned.check(job.name, job.tool)
-        future = submit(start, job.name, job.tool.invoke, job.validated)
-        try:
-            return future.result(timeout)
-        except TimeoutError:
-            # A tool's own TimeoutError has been wrapped by `start`, so this one is ours.
-            job.abandon(future)
-        raise job.timeout_error()
+        return blocking.attempt(job)
 
 
 SYNC_DRIVER = SyncDriver()
