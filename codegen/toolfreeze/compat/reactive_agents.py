@@ -132,7 +132,7 @@ class Tool(BaseModel):
         return self._success(value)
 
     def _handle(self) -> Handle:
-        """Fields may be assigned at any time, so each state of them has its own handle."""
+        """Return the handle for the current fields, which may be assigned at any time."""
         function = self.function or _nothing
         keeps = self.cacheable and self.cache_ttl > 0
         if isinstance(function, Handle):

@@ -128,7 +128,7 @@ class MCPManager:
         self.clear_cache()
 
     def clear_cache(self) -> None:
-        """Has the tools listed again when they are next needed."""
+        """Clear the listing, so that tools are listed again when next needed."""
         self._routes = None
 
     def clear_auth_cache(self) -> None:
@@ -173,7 +173,7 @@ class MCPManager:
 
     @staticmethod
     def format_results(results: list[Json], output_type: str = "dict") -> Any:
-        """Envelopes as they are for `dict`, as JSON for `json`, or a paragraph each for `str`."""
+        """Format results: unchanged for `dict`, as JSON for `json`, or as text for `str`."""
         if output_type not in _OUTPUT_TYPES:
             raise ValueError(f"output_type must be one of {', '.join(_OUTPUT_TYPES)}")
         if output_type == "dict":

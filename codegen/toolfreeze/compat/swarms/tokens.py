@@ -56,7 +56,7 @@ class MCPInMemoryTokenStorage:
         self._put("client_info", client_info.model_dump(mode="json", exclude_none=True))
 
     def clear(self) -> None:
-        """Forgets everything."""
+        """Discard the tokens and the registration."""
         self._data = {}
 
     async def get(self, key: object, /) -> str | None:

@@ -29,8 +29,13 @@ if TYPE_CHECKING:
 _ERROR_KEYS = {"error", "message", "detail", "code", "status", "success", "ok"}
 
 
-def return_type(table: Table, name: str, attached: Callable[..., Any] | None) -> ReturnType | None:
-    """Return the declared type of a table's tool, or None if it has no function to declare one."""
+def return_type(
+    table: Table, name: str, attached: Callable[..., Any] | None, instance: object = None
+) -> ReturnType | None:
+    """Return the declared type of a table's tool, or None if it has no function to declare one.
+
+    `attached` is the function of a nested tool, and `instance` the object of a method.
+    """
     if attached is not None:
         return ReturnType(attached, partial(table.record, name))
     known: dict[str, ReturnType] = vars(table).setdefault("_return_types", {})
@@ -46,6 +51,12 @@ def return_type(table: Table, name: str, attached: Callable[..., Any] | None) ->
             output = table.record(name)["source"]
         if output is None:
             return None
+        if isinstance(output, str) and "<locals>" in output:
+            # A local class cannot be imported, and is new at each run of its function.
+            owner, _, method = output.partition(":")[2].rpartition(".")
+            for cls in instance.__class__.__mro__:
+                if cls.__qualname__ == owner:
+                    return ReturnType(getattr(cls, method), partial(table.record, name))
         known[name] = ReturnType(output, partial(table.record, name))
     return known[name]
 
@@ -60,6 +71,7 @@ class ReturnType:
     """
 
     def __init__(self, declared: Callable[..., Any] | str, record: Callable[[], Record]) -> None:
+        self._source = declared if isinstance(declared, str) else None
         self._record = record
         self.framework: str | None = None
         self.has_artifact = False
@@ -76,6 +88,13 @@ class ReturnType:
         except Exception:
             self._hint, self._unresolved, self.restricts = Any, None, True
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Results can be pickled, but a type or a local function may not be: that becomes None.
+        return (ReturnType, (self._source, self._record)) if self._source else (_nothing, ())
+
+    def __deepcopy__(self, memo: object) -> ReturnType:
+        return self
+
     def _read(self, declared: Any) -> None:
         owner, marked = _resolve(declared) if isinstance(declared, str) else (None, declared)
         # A LangChain tool class keeps this among its fields.
@@ -87,7 +106,7 @@ class ReturnType:
         while inner := _wrapped_by(function):
             function = inner
         self._is_wrapped = function is not getattr(outer, "__func__", outer)
-        name = declared.rpartition(":")[2].rpartition(".")[2] if isinstance(declared, str) else None
+        name = self._source and self._source.rpartition(":")[2].rpartition(".")[2]
         if name and function.__code__.co_name != name:
             function = _closed_over(function, name)
             self._is_wrapped = True
@@ -144,6 +163,10 @@ class ReturnType:
             with suppress(*[MisfitError] if from_hook else []):
                 return prune(data, schema)
         return data
+
+
+def _nothing() -> None:
+    return None
 
 
 def _resolve(source: str) -> tuple[Any, Any]:
