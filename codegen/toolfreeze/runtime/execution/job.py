@@ -108,7 +108,8 @@ class Job:
             self.result = ToolResult(self.call, value, "")
             return
         part, own_name = self.tool.part, self.tool.own_name
-        declared = return_type(part.table, own_name, part.functions.get(own_name))
+        attached, instance = part.functions.get(own_name), self.tool.bindings.get("")
+        declared = return_type(part.table, own_name, attached, instance)
         result = from_value(self.call, value, declared)
         if result.error is not None and self.batch.direct:
             result = ToolResult(self.call, value, f"<{type(value).__name__}>")
