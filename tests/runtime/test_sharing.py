@@ -179,6 +179,18 @@ def test_a_row_takes_turns_with_the_session_that_loads_it(app, run):
     assert module.log == in_turn(2)
 
 
+def test_looking_at_a_bound_object_runs_none_of_its_code(app):
+    tools, module = app
+
+    def refuse(self, name):
+        raise RuntimeError("working outside of a request")
+
+    meta = type("Meta", (type,), {"__getattr__": refuse})
+    proxy = meta("Proxy", (), {"__getattr__": refuse, "__module__": None})()
+    tools.bind(a=proxy).run(response(("async_a", {"n": 0}), ("async_a", {"n": 1})))
+    assert module.log == in_turn(2)
+
+
 @either_run
 def test_random_calls_use_each_object_one_at_a_time_in_call_order(app, run):
     tools, module = app

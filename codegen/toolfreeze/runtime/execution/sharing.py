@@ -70,10 +70,11 @@ def _outermost(values: Iterable[object]) -> dict[int, object]:
 
 
 def _is_safe(kind: type) -> bool:
+    module = str(kind.__module__)
     return (
         issubclass(kind, _IMMUTABLE)
-        or kind.__module__ in _SYNCHRONIZED_MODULES
-        or kind.__module__.partition(".")[0] in VALUE_MODULES
+        or module in _SYNCHRONIZED_MODULES
+        or module.partition(".")[0] in VALUE_MODULES
     )
 
 
@@ -84,12 +85,16 @@ def _is_frozen(value: Any) -> bool:
         return len(value) <= _MAX_ITEMS
     if kind is FunctionType:
         return not _assigns_nonlocal(value.__code__)
-    config = getattr(kind, "model_config", None)
+    config = _class_attribute(kind, "model_config")
     return (
         kind in (MethodType, BuiltinFunctionType, partial)
-        or getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+        or getattr(_class_attribute(kind, "__dataclass_params__"), "frozen", False)
         or (isinstance(config, dict) and config.get("frozen", False))
     )
+
+
+def _class_attribute(kind: type, name: str) -> object:
+    return next((vars(cls)[name] for cls in kind.__mro__ if name in vars(cls)), None)
 
 
 @lru_cache(maxsize=1024)
