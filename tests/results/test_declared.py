@@ -1,6 +1,8 @@
 """The declared return type governs what a model is sent."""
 
+import copy
 import json
+import pickle
 import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -270,13 +272,22 @@ def make():
         return More(name="ada", password="SECRET")
 
     return nested
+
+def make_service():
+    class LocalService:
+        @tool
+        def local(self):
+            "Give."
+            return User(name="ada")
+
+    return LocalService()
 """
 
 
 @either_run
 def test_every_kind_of_tool_obeys(marked, run):
     tools, module = marked(TYPES + KINDS)
-    tools = tools.bind(module.Service()).attach(module.make()).prefixed("a_")
+    tools = tools.bind(module.Service(), module.make_service()).attach(module.make()).prefixed("a_")
     for _ in range(2):
         results = run(tools, *tools.names())
         assert {result.text.strip("[]") for result in results} == {'{"name":"ada"}'}
@@ -288,6 +299,12 @@ def test_a_result_from_another_process_obeys(marked):
     with ProcessPoolExecutor(1, get_context("fork")) as pool:
         (result,) = tools.run(response("t0"), executor=pool)
     assert (result.text, result.value) == ('{"name":"ada"}', module.ada)
+
+
+def test_a_copy_of_a_result_obeys(marked):
+    (result,) = run_sync(marked(tools_for([("list[Masked]", "['SECRET']")]))[0], "t0")
+    for made in (copy.deepcopy(result), pickle.loads(pickle.dumps(result))):
+        assert made.with_value(made.value).text == '["****"]'
 
 
 def test_a_hooks_value_obeys_as_far_as_it_fits(marked):
