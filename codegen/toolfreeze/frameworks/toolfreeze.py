@@ -1,4 +1,4 @@
-"""toolfreeze's own `@tool` and `Injected`."""
+"""toolfreeze's own `@tool`, `Injected` and `Progress`."""
 
 from ..runtime import options
 from .interface import Factory, Framework
@@ -15,6 +15,7 @@ FRAMEWORK = Framework(
             positional=("name",),
         ),
     ),
+    contexts=("Progress",),
     injections=("Injected", "Injection"),
     keeps_function=True,
 )
