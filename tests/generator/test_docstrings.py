@@ -26,6 +26,11 @@ Raises:
     "markdown": "Find.\n\n**Args:**\n    - **a**: The first.\n    - **b**: The second.",
     "headings": "Find.\n\n## Parameters\n- a: The first.\n- b: The second.\n\n## Returns\nIt.",
     "wide-colon": "Find.\n\nArgs:\n    a\uff1aThe first.\n    b\uff1a The second.",
+    "chinese": "Find.\n\n参数\uff1a\n    a\uff1aThe first.\n"
+    "    b\uff08int\uff09\uff1aThe second.\n\n"
+    "返回\uff1a编号",
+    "chinese-level": "Find.\n\n參數說明:\n- a: The first.\n- b: The second.\n返回值:\n编号",
+    "chinese-headings": "Find.\n\n## 参数\n- a: The first.\n- b: The second.\n## 示例\nf()",
     "numpy": """Find.
 
 Parameters

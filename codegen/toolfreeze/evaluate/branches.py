@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from ..source.nodes import Compare, Comparison, Constant, Expr, Slice, Subscript, UnaryOp
+from ..source.nodes import (
+    Compare,
+    Comparison,
+    Constant,
+    Expr,
+    Import,
+    ImportFrom,
+    Slice,
+    Subscript,
+    UnaryOp,
+)
 from ..source.walk import dotted, is_none, last_name
 from .errors import NotStaticError
 from .folding import COMPARISONS
@@ -118,10 +128,25 @@ class Branches:
                     for other in others
                 )
                 if are_fallbacks and (
-                    self._is_installed(binding) or all(map(_is_placeholder, others))
+                    self._is_sure_to_run(binding) or all(map(_is_placeholder, others))
                 ):
                     return [binding]
         return found
+
+    def _is_sure_to_run(self, binding: ImportBinding) -> bool:
+        """Whether the `try` block around an import holds only imports that cannot fail."""
+        scope, guards = binding.point.scope, binding.point.guards
+        block = {
+            point: statement
+            for point, statement in scope.statements
+            if point.guards[: len(guards)] == guards
+        }
+        imports = (
+            each for named in scope.bindings.values() for each in named if each.point in block
+        )
+        return all(isinstance(each, Import | ImportFrom) for each in block.values()) and all(
+            isinstance(each, ImportBinding) and self._is_installed(each) for each in imports
+        )
 
 
 def _is_type_checking(test: Expr) -> bool:

@@ -65,6 +65,9 @@ class Function(folding.Pure):
         return cls(interpreter, node.params, body, binding.point, ProgramPoint(binding.inner))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        owner = self._inside.scope.owner
+        if isinstance(owner, FunctionBinding) and self._inside is not self._outside:
+            self._interpreter.called.add(owner)
         with self._interpreter.names.reads.recording(self):
             return self._call(args, kwargs)
 

@@ -9,11 +9,15 @@ from contextlib import contextmanager
 from enum import Enum
 from typing import Any
 
+from pydantic.fields import FieldInfo
+
 from .. import frameworks
 from ..source import nodes
 from ..source.modules import Modules
 from ..source.nodes import Expr
+from ..source.walk import dotted
 from . import folding, hints, special_forms, standins, trusted
+from .changes import Changes, refuse
 from .errors import NotStaticError
 from .functions import Function
 from .names import Either, External, Member, Names, Symbol, same_thing
@@ -25,6 +29,7 @@ from .scopes import (
     DefinitionBinding,
     FieldBinding,
     FunctionBinding,
+    ImportBinding,
     MutationBinding,
     ProgramPoint,
     Scope,
@@ -47,6 +52,10 @@ class Interpreter:
             self.evaluate,
             lambda binding: self.provenance.type_checking_only.append(binding),
         )
+        self.changes = Changes(modules)
+        # The project's functions whose bodies were run.
+        self.called: set[FunctionBinding] = set()
+        self._constant: set[Binding] = set()
         self.provenance = Provenance()
         self._provenances: dict[Binding, Provenance] = {}
         self._values: dict[Binding, Any] = {}
@@ -109,7 +118,7 @@ class Interpreter:
             ):
                 raise NotStaticError(f"{name}.{attribute} is changed after it is defined")
             case nodes.Name() | nodes.Attribute() if is_path(expr, point):
-                return self.value_of(self.names.resolve(expr, point))
+                return self._path_value(expr, point)
             case nodes.Attribute(base, name):
                 return folding.attribute(evaluate(base, point), name)
             case nodes.Subscript(base, index):
@@ -166,6 +175,32 @@ class Interpreter:
             case nodes.EllipsisLiteral():
                 return ...
         raise NotStaticError("its value is known only at run time")
+
+    def _path_value(self, expr: Expr, point: ProgramPoint) -> Any:
+        with self.names.reads.recording() as read:
+            symbol = self.names.resolve(expr, point)
+        if not isinstance(symbol, External):
+            # Another module may rebind an import or an alias on the way.
+            for step in read.own:
+                if isinstance(step, ImportBinding | AssignBinding):
+                    refuse(step.name, self.changes.to_name(step))
+        match symbol:
+            case Member(DefinitionBinding() as base, "__doc__"):
+                # `f.__doc__ += ...` has to read the docstring as it was.
+                assigned = base.point.scope.attributes.get(base.name, {}).get("__doc__")
+                return self._name_or_doc(base, "__doc__", bool(assigned and assigned[1] is point))
+        return self.value_of(symbol)
+
+    def check_docstring(self, binding: DefinitionBinding, *, is_assigned: bool = False) -> None:
+        """Raise NotStaticError if code changes a docstring.
+
+        `is_assigned` allows for one assignment beside the definition, which the caller evaluates.
+        """
+        found = self.changes.assignments(binding, "__doc__")
+        scope = binding.point.scope
+        if is_assigned and len(found) == 1 and _count_assignments(scope, binding.name) == 1:
+            return
+        refuse(f"{binding.name}.__doc__", next(iter(found), None))
 
     def items(self, exprs: Iterable[Expr], point: ProgramPoint) -> list[Any]:
         """Evaluate the items of a display or an argument list, unpacking each `*items`."""
@@ -225,9 +260,12 @@ class Interpreter:
                 return self._member(base, name)
             case Either(name, options):
                 return self._common_value(name, options)
-        raise NotStaticError(
-            f"{symbol.dotted.removeprefix('builtins.')} is not part of the project"
-        )
+        why = f"{symbol.dotted.removeprefix('builtins.')} is not part of the project"
+        if isinstance(symbol, External) and (
+            root := self.names.modules.sibling_root(symbol.module)
+        ):
+            why += f'. Its source is in this repository: add "{root}" to `roots`'
+        raise NotStaticError(why)
 
     def _common_value(self, name: str, options: tuple[Symbol, ...]) -> Any:
         try:
@@ -244,10 +282,13 @@ class Interpreter:
             raise NotStaticError(f"{base.name}.{name} is changed after it is defined")
         if isinstance(base, DefinitionBinding):
             if name in ("__name__", "__doc__"):
-                doc = base.node.doc
-                return base.name if name == "__name__" else doc and inspect.cleandoc(doc)
+                return self._name_or_doc(base, name)
             is_enum = any(each.dotted.startswith("enum.") for each in self.names.bases(base))
             if isinstance(base, ClassBinding) and not is_enum:
+                for cls in self.names.project_classes(base):
+                    refuse(f"{cls.name}.{name}", self.changes.to_attribute(cls, name))
+                    if self.names.final(cls.inner, name):
+                        break
                 found = self.names.class_attribute(base, name)
                 if not found:
                     raise NotStaticError(
@@ -259,8 +300,18 @@ class Interpreter:
         if isinstance(base, AssignBinding) and (field := self._frozen_field(base, name)):
             value = self.evaluate(*field)
             if not isinstance(value, dataclasses.Field):
+                refuse(f"{base.name}.{name}", self.changes.to_field(base, name, value))
                 return value
         return folding.attribute(self.value_of(base), name)
+
+    def _name_or_doc(
+        self, binding: DefinitionBinding, name: str, is_assigned: bool = False
+    ) -> str | None:
+        if name == "__name__":
+            refuse(f"{binding.name}.__name__", self.changes.to_attribute(binding, name))
+            return binding.name
+        self.check_docstring(binding, is_assigned=is_assigned)
+        return binding.node.doc and inspect.cleandoc(binding.node.doc)
 
     def _frozen_field(self, instance: AssignBinding, name: str) -> tuple[Expr, ProgramPoint] | None:
         """Find the value of a field of `LIMITS = Limits(size=3)`, a frozen dataclass instance."""
@@ -295,6 +346,20 @@ class Interpreter:
         return False
 
     def _binding(self, binding: Binding) -> Any:
+        """Return a binding's value, if nothing in the project can change it."""
+        value = self._initial_value(binding)
+        reader = self._in_progress[-1] if self._in_progress else None
+        # In `SIZES = SIZES + [1]`, the check of the later binding covers both.
+        is_rebound = reader is not None and reader.source == binding.source
+        if not (is_rebound or binding in self._constant):
+            change = self.changes.to_name(binding) or self.changes.to_value(binding, value)
+            if isinstance(value, FieldInfo):
+                change = change or self.changes.to_attribute(binding)
+            refuse(binding.name, change)
+            self._constant.add(binding)
+        return value
+
+    def _initial_value(self, binding: Binding) -> Any:
         provenance = self._provenances.setdefault(binding, Provenance(binding))
         self.provenance.uses[provenance] = None
         self.names.reads.add(binding)
@@ -344,6 +409,16 @@ class Interpreter:
 def _is_assigned(scope: Scope, name: str, attribute: str) -> bool:
     # `f.__doc__ += ...` has to read the docstring as it was.
     return attribute in scope.attributes.get(name, ()) and attribute != "__doc__"
+
+
+def _count_assignments(scope: Scope, name: str) -> int:
+    """Count the statements of a scope that assign to `name.__doc__`."""
+    count = 0
+    for _, statement in scope.statements:
+        match statement:
+            case nodes.Assign([target]) | nodes.AugAssign(target):
+                count += dotted(target) == f"{name}.__doc__"
+    return count
 
 
 def is_path(expr: Expr, point: ProgramPoint) -> bool:

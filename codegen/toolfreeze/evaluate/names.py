@@ -192,7 +192,9 @@ class Names:
                 written = cls.node.bases if isinstance(cls, ClassBinding) else ()
                 symbols = (self.symbol(unsubscripted(each), cls.point) for each in written)
                 direct = [each for each in symbols if each is not None]
-                lines = [self.bases(b) if isinstance(b, Binding) else [b] for b in direct]
+                lines: list[list[Symbol]] = [
+                    self.bases(b) if isinstance(b, Binding) else [b] for b in direct
+                ]
                 self._linearized[cls] = _merge([[cls], *lines, direct])
         return list(self._linearized[cls])
 

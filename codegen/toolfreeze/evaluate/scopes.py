@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ..source import nodes
 from ..source.nodes import Attribute, Body, Call, Expr, Name, Statement, Subscript
-from ..source.walk import blocks, flatten
+from ..source.walk import blocks, callee, flatten, last_name, walrus_names
 
 END = sys.maxsize
 _MUTATORS = frozenset({
     "add", "append", "clear", "discard", "extend", "insert", "pop", "popitem", "remove", "reverse",
     "setdefault", "sort", "update",
 })  # fmt: skip
+_NEVER_SWALLOW = ("catch_warnings", "closing", "nullcontext", "open", "TemporaryDirectory")
 
 
 class Guard(NamedTuple):
     """One arm of a statement that may or may not run.
 
-    For `try`, arm 0 is its body. `loop` also covers a loop's `else` and the cases of a `match`.
+    For `try`, arm 0 is its body. So is that of a `with` that may swallow an exception.
+    `loop` also covers a loop's `else` and the cases of a `match`.
     """
 
     kind: Literal["if", "try", "loop"]
@@ -176,9 +178,11 @@ class Scope:
             for param in self.owner.node.params:
                 self.bind(ParamBinding(param.name, ProgramPoint(self, -1), param))
         self._read(self.body, ())
-        if self.kind == "module":
-            for function in _functions_within(self.body):
-                self._note_changes_by(function)
+        if self.kind != "class":
+            for definition in _definitions_within(self.body):
+                self._note_rebinding_by(definition)
+                if self.kind == "module" and isinstance(definition, nodes.FunctionDef):
+                    self._note_changes_by(definition)
 
     @property
     def prefix(self) -> str:
@@ -205,6 +209,8 @@ class Scope:
 
     def _read_statement(self, statement: Statement, point: ProgramPoint) -> None:
         guards = point.guards
+        for name in walrus_names(statement):
+            self.bind(UnknownBinding(name, point))
         match statement:
             case nodes.Assign(targets, value):
                 for target in targets:
@@ -238,19 +244,36 @@ class Scope:
                     self._read(block, (*guards, Guard("if", point, arm, tests)))
             case nodes.Try(body, handlers, orelse, finalbody):
                 for arm, block in enumerate([body + orelse, *(each.body for each in handlers)]):
-                    self._read(block, (*guards, Guard("try", point, arm)))
+                    inside = (*guards, Guard("try", point, arm))
+                    if arm and (caught := handlers[arm - 1].name):
+                        self._bind_unknown([caught], inside)
+                    self._read(block, inside)
                 self._read(finalbody, guards)
             case nodes.For() | nodes.While() | nodes.Match():
                 for arm, block in enumerate(blocks(statement)):
                     inside = (*guards, Guard("loop", point, arm))
                     if arm == 0 and isinstance(statement, nodes.For):
                         self._bind_loop_variables(statement, point, inside)
+                    elif isinstance(statement, nodes.Match):
+                        # A pattern binds its names even if its guard then fails.
+                        maybe = (*guards, Guard("loop", point, -1))
+                        self._bind_unknown(statement.cases[arm].captures, maybe)
                     self._read(block, inside)
             case nodes.With(items, body):
                 for item in items:
                     if item.target:
                         self._assign(item.target, None, point)
-                self._read(body, guards)
+                # In a function, a block that is left early is a failure and not a choice.
+                may_stop = any(
+                    _may_swallow(item) if self.kind != "function" else _is_suppress(item)
+                    for item in items
+                )
+                self._read(body, (*guards, Guard("try", point, 0)) if may_stop else guards)
+
+    def _bind_unknown(self, names: Iterable[str], guards: tuple[Guard, ...]) -> None:
+        """Bind names just before the next statement."""
+        for name in names:
+            self.bind(UnknownBinding(name, ProgramPoint(self, len(self.statements) - 1, guards)))
 
     def _bind_loop_variables(
         self, loop: nodes.For, point: ProgramPoint, inside: tuple[Guard, ...]
@@ -289,14 +312,31 @@ class Scope:
         elif isinstance(target, Attribute):
             self._assign(target, None, point)
 
+    def _note_rebinding_by(self, definition: nodes.Definition) -> None:
+        """Record the names that an inner scope rebinds, since they have no one value."""
+        is_nonlocal = self.kind != "module"
+        declared = {
+            name
+            for statement in flatten(definition.body)
+            if isinstance(statement, nodes.Global) and statement.is_nonlocal == is_nonlocal
+            for name in statement.names
+        }
+        if declared:
+            assigned = Scope(self.module, "class", definition.body, ProgramPoint(self)).bindings
+            for name in declared & assigned.keys() & self.bindings.keys():
+                # It may happen after any of the scope's own bindings.
+                self.bindings[name] = [
+                    each
+                    for known in self.bindings[name]
+                    for each in (known, UnknownBinding(name, known.point))
+                ]
+
     def _note_changes_by(self, function: nodes.FunctionDef) -> None:
-        """Record the globals that a function rebinds or mutates, since they have no one value."""
+        """Record the globals that a function plainly changes in place."""
         local = {param.name for param in function.params}
-        changed: list[tuple[type[Binding], str]] = []
+        changed: list[str] = []
         for statement in flatten(function.body):
             match statement:
-                case nodes.Global(names):
-                    changed += [(UnknownBinding, name) for name in names]
                 case nodes.Assign([Name(name)]) | nodes.AnnAssign(Name(name)):
                     local.add(name)
                 case nodes.Assign([Attribute(Name(name)) as target]) | nodes.AugAssign(
@@ -305,16 +345,15 @@ class Scope:
                     if isinstance(known[-1], ClassBinding | ImportBinding):
                         self._assign(target, None, known[-1].point)
                 case nodes.Assign([Subscript(Name(name))]):
-                    changed.append((MutationBinding, name))
+                    changed.append(name)
                 case nodes.ExprStatement(Call(Attribute(Name(name), method))) if (
                     method in _MUTATORS
                 ):
-                    changed.append((MutationBinding, name))
-        for change, name in changed:
+                    changed.append(name)
+        for name in changed:
             known = self.bindings.get(name)
-            is_global = change is UnknownBinding or name not in local
-            if is_global and known and isinstance(known[-1], AssignBinding):
-                self.bind(change(name, known[-1].point))
+            if name not in local and known and isinstance(known[-1], AssignBinding):
+                self.bind(MutationBinding(name, known[-1].point))
 
     def _absolute(self, module: str, level: int) -> str:
         if not level:
@@ -324,9 +363,17 @@ class Scope:
         return ".".join([*parts, module] if module else parts)
 
 
-def _functions_within(body: Body) -> Iterator[nodes.FunctionDef]:
+def _definitions_within(body: Body) -> Iterator[nodes.Definition]:
     for statement in flatten(body):
-        if isinstance(statement, nodes.FunctionDef):
-            yield statement
         if isinstance(statement, nodes.Definition):
-            yield from _functions_within(statement.body)
+            yield statement
+            yield from _definitions_within(statement.body)
+
+
+def _is_suppress(item: nodes.WithItem) -> bool:
+    return last_name(callee(item.value)) == "suppress"
+
+
+def _may_swallow(item: nodes.WithItem) -> bool:
+    """Whether a context manager may end its block early, as `suppress` does."""
+    return last_name(callee(item.value)) not in _NEVER_SWALLOW

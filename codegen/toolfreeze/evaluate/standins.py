@@ -95,9 +95,10 @@ class _StandInBuilder:
                 raise NotStaticError(
                     f"{binding.dotted} writes its own schema, in {hook}", "own-schema"
                 )
-        changed = binding.point.scope.attributes.get(binding.name, {})
+        changes = self._interpreter.changes
+        changed = any(changes.to_table(binding, name) for name in sorted(_FIELD_TABLES))
         hooks = self._scope.bindings.get("__pydantic_init_subclass__", ())
-        if changed.keys() & _FIELD_TABLES or any(map(_remakes_fields, hooks)):
+        if changed or any(map(_remakes_fields, hooks)):
             raise NotStaticError(
                 f"the fields of {binding.dotted} are changed by code", "own-schema"
             )
@@ -112,6 +113,9 @@ class _StandInBuilder:
             self._fields(keywords, classes)
         head: dict[str, Any] = {"__module__": binding.module, "__qualname__": binding.qualname}
         head["__doc__"] = node.doc and inspect.cleandoc(node.doc)
+        if change := changes.to_attribute(binding, "__doc__"):
+            head["__doc__"] = None
+            self._interpreter.provenance.dropped.append(f"the docstring of {binding.name} {change}")
 
         def fill(namespace: dict[str, Any]) -> None:
             for name, value in (head | self._namespace).items():

@@ -13,17 +13,29 @@ from typing import NamedTuple
 from docstring_parser import ParseError, google, numpydoc, rest
 
 _PARAMETERS = re.compile(
-    r"(?:(?:keyword|other|optional|required) )?(?:args|arguments|parameters|params)|kwargs", re.I
+    r"(?:(?:keyword|other|optional|required) )?(?:args|arguments|parameters|params)|kwargs"
+    r"|(?:输入|輸入|请求|請求|可选|可選|必需|必填|关键字)?(?:参数|參數)(?:说明|說明|列表)?|入参|入參",
+    re.I,
 )
-_ATTRIBUTES = re.compile(r"attributes|fields", re.I)
-_DROPPED = re.compile(r"returns?|yields?|raises?|exceptions?|throws|examples?|example usage", re.I)
+_ATTRIBUTES = re.compile(r"attributes|fields|属性|屬性|字段|欄位", re.I)
+_DROPPED = re.compile(
+    r"returns?|yields?|raises?|exceptions?|throws|examples?|example usage"
+    r"|(?:返回|回傳|傳回)(?:值|结果|結果|类型|類型|说明|說明)?|出参|出參|(?:抛出|拋出)(?:异常|異常)?|异常|異常"
+    r"|(?:使用|用法)?(?:示例|範例)|例子",
+    re.I,
+)
+_EXAMPLES = re.compile(r"example|.*例", re.I)
+_EXCEPTIONS = re.compile(r"exception|异常|異常", re.I)
 _HEADER = re.compile(
-    r"(?:#+ |\*\*)?([A-Za-z][A-Za-z ]{0,30}?)(?:\*\*)? ?[:\uff1a](?:\*\*)?(?: +(\S.*))?"
+    r"(?:#+ |\*\*)?([A-Za-z][A-Za-z ]{0,30}?|[\u4e00-\u9fff]{2,8})(?:\*\*)? ?[:\uff1a](?:\*\*)?"
+    r"(?:(?: +|(?<=\uff1a))(\S.*))?"
 )
-_MARKDOWN = re.compile(r"^(#+ [A-Z][A-Za-z ]*)$")
-_NOTHING = re.compile(r"\W*(?:(?:none|n/a|no (?:arg|param)[a-z ]*)\W*)?", re.I)
+_MARKDOWN = re.compile(r"^(#+ (?:[A-Z][A-Za-z ]*|[\u4e00-\u9fff]{2,8}))$")
+_NOTHING = re.compile(r"\W*(?:(?:none|n/a|no (?:arg|param)[a-z ]*|[无無](?:参数|參數)?)\W*)?", re.I)
 # Notes that appear among the entries, but are about the tool as a whole.
-_NOTE = re.compile(r"Notes?|NOTES?|Important|IMPORTANT|Warning|WARNING|Tip")
+_NOTE = re.compile(
+    r"Notes?|NOTES?|Important|IMPORTANT|Warning|WARNING|Tip|注意|注意事项|备注|備註|提示|警告"
+)
 _SENTENCE = re.compile(r"[A-Z][\w']*[,:]? \w+ \w")
 _UNDERLINE = re.compile(r"\s*(?:-{3,}|={3,})")
 _FIELD = re.compile(
@@ -32,7 +44,7 @@ _FIELD = re.compile(
 )
 _ENTRY = re.compile(
     r"(?:[-*] +)?(?:`+|\*\*(?=\w+\*\*))?((?:\\?\*){0,2}\w+(?:, \w+)*)(?:`+|\*\*)? *"
-    r"(\(.*?\))? *(?:[:\uff1a]| - | -- )"
+    r"([(\uff08].*?[)\uff09])? *(?:[:\uff1a]| - | -- )"
 )
 
 
@@ -93,7 +105,7 @@ def _is_known(title: str) -> bool:
 def _opens_section(lines: list[str], index: int) -> bool:
     """Whether a section of any style starts here: docstrings mix them."""
     header = _HEADER.fullmatch(lines[index])
-    is_google = header and header[1][0].isupper() and not header[2] and _is_known(header[1])
+    is_google = header and not header[1][0].islower() and not header[2] and _is_known(header[1])
     return bool(is_google or _numpy_title(lines, index) or _FIELD.match(lines[index]))
 
 
@@ -101,9 +113,7 @@ def _ends_numpy(lines: list[str], index: int, title: str) -> bool:
     """Whether a NumPy section ends here: at the next section, or at prose after its entries."""
     line, before, after = lines[index], lines[index - 1], "".join(lines[index + 1 : index + 2])
     is_prose = not (before or _indent(line) or _indent(after)) and _SENTENCE.match(line)
-    return _opens_section(lines, index) or bool(
-        is_prose and not title.lower().startswith("example")
-    )
+    return _opens_section(lines, index) or bool(is_prose and not _EXAMPLES.match(title))
 
 
 def _sections(lines: list[str]) -> Iterator[_Section]:
@@ -143,10 +153,10 @@ def _google_section(
     if inline:
         # "Example: ..." within a paragraph, or inside a list, is part of the prose.
         follows_text = start > 0 and bool(lines[start - 1])
-        if _indent(lines[start]) or (follows_text and title.lower().startswith("example")):
+        if _indent(lines[start]) or (follows_text and _EXAMPLES.match(title)):
             return None
         # So is a summary such as "Returns: the weather", and "Exceptions: archived records".
-        if title.lower().startswith("exception") or (start == 0 and _DROPPED.fullmatch(title)):
+        if _EXCEPTIONS.match(title) or (start == 0 and _DROPPED.fullmatch(title)):
             return None
         return _Section("google", title, start, end, [inline, *lines[start + 1 : end]])
     if not any(lines[start + 1 : end]):
@@ -162,7 +172,7 @@ def _ends_level_section(lines: list[str], index: int, first: int, title: str) ->
     if not line or _indent(line) > _indent(lines[first]):
         return False
     header = _HEADER.fullmatch(line.strip())
-    if header and header[1][0].isupper() and (_is_known(header[1]) or not header[2]):
+    if header and not header[1][0].islower() and (_is_known(header[1]) or not header[2]):
         return True
     is_entry = (
         _ENTRY.match(line.strip()) and not _DROPPED.fullmatch(title) and line.strip()[0].islower()

@@ -4,6 +4,7 @@ Every method takes its tokens from the cursor in source order, so the order of e
 """
 
 import ast
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -26,11 +27,18 @@ _KEYWORDS = {"None": None, "True": True, "False": False}
 _MAX_DIGITS = 1000
 
 
+def normalized(identifier: str) -> str:
+    """Return an identifier as Python reads it, which is in Unicode's NFKC form."""
+    return identifier if identifier.isascii() else unicodedata.normalize("NFKC", identifier)
+
+
 class Expressions(Cursor):
     """Converts the expressions of one text."""
 
     # Where the expression that was converted last starts, with its parentheses.
     last_start = 0
+    # The name of the innermost class around the text that is being converted.
+    class_name = ""
 
     def expression(self, node: cst.BaseExpression) -> Expr:
         convert = _CONVERTERS.get(type(node).__name__)
@@ -58,7 +66,15 @@ class Expressions(Cursor):
 
     def identifier(self, node: cst.Name) -> str:
         self.take(node.value)
-        return node.value
+        return self.mangled(node.value)
+
+    def mangled(self, written: str) -> str:
+        """Return the name that Python uses for an identifier: `_Shop__limit` for `__limit`."""
+        name = normalized(written)
+        if name.startswith("__") and not name.endswith("__"):
+            owner = self.class_name.lstrip("_")
+            return f"_{owner}{name}" if owner else name
+        return name
 
     def arguments(
         self, args: Sequence[cst.Arg]
@@ -71,7 +87,9 @@ class Expressions(Cursor):
                 name = arg.keyword.value if arg.keyword else None
                 start = self.take(name or "**")
                 value = self.expression(arg.value)
-                keywords.append(nodes.Keyword(name, value, start=start, end=self.at))
+                keywords.append(
+                    nodes.Keyword(name and normalized(name), value, start=start, end=self.at)
+                )
             else:
                 positional.append(self._starred(arg) if arg.star else self.expression(arg.value))
         return tuple(positional), tuple(keywords)
@@ -90,13 +108,15 @@ class Expressions(Cursor):
         start = self.take(node.name.value)
         annotation = self.expression(node.annotation.annotation) if node.annotation else None
         default = self.optional(node.default)
-        return nodes.Param(node.name.value, kind, annotation, default, start=start, end=self.at)
+        return nodes.Param(
+            self.mangled(node.name.value), kind, annotation, default, start=start, end=self.at
+        )
 
     def _name(self, node: cst.Name) -> Expr:
         name = node.value
         if name in _KEYWORDS:
             return nodes.Constant(_KEYWORDS[name], start=self.take(name), end=self.at)
-        return nodes.Name(name, start=self.take(name), end=self.at)
+        return nodes.Name(self.mangled(name), start=self.take(name), end=self.at)
 
     def _attribute(self, node: cst.Attribute) -> Expr:
         value, name = self.expression(node.value), self.identifier(node.attr)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 
 from ..settings import Settings, UsageError
+from . import git
 from .modules import File
 
 _SKIPPED = ("__pycache__", "node_modules", "site-packages")
@@ -17,6 +18,7 @@ def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
             "no sources: name some on the command line, set `sources` under [tool.toolfreeze] in "
             "pyproject.toml, or run `toolfreeze init`"
         )
+    _check_checked_out(settings)
     paths: set[str] = set()
     for entry in settings.sources:
         matches = _matches(entry, settings)
@@ -45,6 +47,11 @@ def module_name(path: str, roots: tuple[str, ...]) -> str:
     parts = parts[:-1] if parts[-1:] == ["__init__"] else parts
     is_name = all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
     return ".".join(parts) if is_name else ""
+
+
+def is_skipped(name: str) -> bool:
+    """Whether a file or folder of this name never holds the project's own code."""
+    return name[0] == "." or name in _SKIPPED
 
 
 def _shown(path: str) -> str:
@@ -104,6 +111,40 @@ def _is_excluded(path: str, settings: Settings) -> bool:
     return any(_is_covered(path, entry, settings) for entry in settings.exclude)
 
 
+def _check_checked_out(settings: Settings) -> None:
+    """Refuse to build without a source that git has, since its tools would be deleted."""
+    for path, is_submodule in git.left_out(settings.folder):
+        is_source = (is_submodule or path.endswith(".py")) and any(
+            _may_hold_source(path, entry, settings, is_submodule) for entry in settings.sources
+        )
+        if is_source and not _is_excluded(path, settings):
+            cause, command = (
+                ("an empty submodule", f"submodule update --init {_shown(path)}")
+                if is_submodule
+                else (
+                    "left out by a sparse checkout",
+                    f"sparse-checkout add {_shown(os.path.dirname(path))}",
+                )
+            )
+            raise UsageError(
+                f"{_shown(path)} is {cause}, so any tools in it would be lost: "
+                f"run `git {command}`, or list it under `exclude`"
+            )
+
+
+def _may_hold_source(path: str, entry: str, settings: Settings, is_folder: bool) -> bool:
+    """Whether an entry of `sources` could name a path, or something in it, if it were there."""
+    pattern = _pattern(entry, settings)
+    if pattern is None and not _is_within(path, entry):
+        return _is_within(entry, path)
+    parts = os.path.relpath(path, settings.folder if pattern else entry).split(os.sep)
+    if path != entry and any(map(is_skipped, parts)):
+        return False
+    steps = pattern.split(os.sep) if pattern else []
+    sizes = range(min(len(parts), len(steps)), len(steps) + 1) if is_folder else [len(steps)]
+    return any(_parts_match(parts, steps[:size]) for size in sizes)
+
+
 def _check_no_overlap(source: str, settings: Settings) -> None:
     output = settings.output
     if _is_within(source, output):
@@ -137,7 +178,7 @@ def _walk(folder: str, settings: Settings, above: tuple[str, ...]) -> Iterator[s
             return
         for entry in entries:
             path = entry.path
-            if entry.name[0] == "." or entry.name in _SKIPPED or _is_excluded(path, settings):
+            if is_skipped(entry.name) or _is_excluded(path, settings):
                 continue
             if entry.is_dir():
                 yield from _walk(path, settings, (*above, real))

@@ -1,13 +1,17 @@
 """Asks git which files it knows."""
 
 import os
-import subprocess
 from pathlib import Path
 
 from ..settings import UsageError
 
+_SUBMODULE_MODE = "160000"
 
-def _listed(folder: str, *arguments: str) -> frozenset[str]:
+
+def _entries(folder: str, *arguments: str) -> list[str]:
+    # Imported here because most builds never run git.
+    import subprocess
+
     # In a hook these paths are relative to the top of the work tree, where the hook starts.
     env = dict(os.environ)
     for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"):
@@ -22,7 +26,11 @@ def _listed(folder: str, *arguments: str) -> frozenset[str]:
         raise UsageError(f"git is needed, and cannot be run: {problem.strerror}") from None
     if done.returncode:
         raise UsageError(f"git cannot list the files here: {os.fsdecode(done.stderr).strip()}")
-    names = filter(None, os.fsdecode(done.stdout).split("\0"))
+    return list(filter(None, os.fsdecode(done.stdout).split("\0")))
+
+
+def _listed(folder: str, *arguments: str) -> frozenset[str]:
+    names = _entries(folder, *arguments)
     return frozenset(os.path.normpath(os.path.join(folder, name)) for name in names)
 
 
@@ -39,6 +47,30 @@ def unignored(folder: str) -> frozenset[str]:
 def tracked(folder: str) -> frozenset[str]:
     """List every file in the index of the repository that holds `folder`."""
     return _listed(folder, "--recurse-submodules", "--", ":/")
+
+
+def left_out(folder: str) -> list[tuple[str, bool]]:
+    """List what git has but did not check out, and for each whether it is a submodule."""
+    root = top(Path(folder))
+    signs = (".gitmodules", ".git/info/sparse-checkout")
+    # In a linked work tree or a submodule, `.git` is a file and the signs are elsewhere.
+    if not (root and ((root / ".git").is_file() or any((root / s).exists() for s in signs))):
+        return []
+    try:
+        entries = _entries(folder, "-t", "--stage", "--", ":/")
+    except UsageError:
+        # A copy of a checkout, as in a container image, has no git to ask and is built as it is.
+        return []
+    found = []
+    for entry in entries:
+        details, _, name = entry.partition("\t")
+        status, mode, *_ = details.split()
+        path = os.path.normpath(os.path.join(folder, name))
+        if status == "S" and not os.path.lexists(path):
+            found.append((path, mode == _SUBMODULE_MODE))
+        elif mode == _SUBMODULE_MODE and not any(Path(path).glob("*")):
+            found.append((path, True))
+    return found
 
 
 def unstaged(folder: str, within: str) -> frozenset[str]:

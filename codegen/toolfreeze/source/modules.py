@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import os
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.codec import RecordCache
 from ..model.hashing import digest
 from .errors import SourceError
-from .text import MAX_BYTES, Text
+from .text import Text
 
 # A build with nothing to do uses this module too, so syntax is imported only when it is needed.
 if TYPE_CHECKING:
+    from .changes.flows import FileFlows, Path
+    from .changes.search import ChangeSearch
+    from .index import Index
     from .nodes import SyntaxTree
     from .pragmas import Pragmas
 
@@ -27,6 +32,9 @@ class File(NamedTuple):
 
 class Modules:
     """Reads each file once. `consulted` gathers the names asked for, found or not.
+
+    It also gathers the questions asked about the whole project, each as a kind, a colon and its
+    arguments. The state of a question is its answer, so an edit that leaves it alone costs nothing.
 
     If `tracked` (the files that git knows) is given, any other file counts as missing.
     """
@@ -47,15 +55,54 @@ class Modules:
 
     def find(self, module: str) -> File | None:
         self.consulted.add(module)
+        return self.locate(module)
+
+    def locate(self, module: str) -> File | None:
+        """Like `find`, but leave it to the caller to record what its result depends on."""
         if module not in self._files:
             found = (
                 File(module, path)
                 for stem in self._stems(module)
                 for path in (os.path.join(stem, "__init__.py"), f"{stem}.py")
-                if os.path.isfile(path) and (self._tracked is None or path in self._tracked)
+                if os.path.isfile(path) and self.is_visible(path)
             )
             self._files[module] = next(found, None)
         return self._files[module]
+
+    def is_visible(self, path: str) -> bool:
+        return self._tracked is None or path in self._tracked
+
+    @cached_property
+    def index(self) -> Index:
+        from .index import Index
+
+        return Index(self, self._roots)
+
+    @cached_property
+    def _search(self) -> ChangeSearch:
+        from .changes.search import ChangeSearch
+
+        return ChangeSearch(self)
+
+    def mentioning(self, word: str) -> list[File]:
+        """Return the files of the whole project whose text holds an identifier."""
+        self.consulted.add(f"mentioning:{word}")
+        return self.index.mentioning(word)
+
+    def sibling_root(self, module: str) -> str:
+        """Return the folder to add to `roots` for a package elsewhere in the repository, or ""."""
+        self.consulted.add(question := f"sibling:{module.partition('.')[0]}")
+        return self.state(question)
+
+    def changes(self, change: Path, allow_augment: bool) -> tuple[str, ...]:
+        """Say where the project can make a change. See `ChangeSearch.answer`."""
+        answer = self._search.answer(change, allow_augment)
+        if answer.modules <= self.consulted:
+            # These are quicker to check in the next build than the answer itself.
+            self.consulted.update(f"users:{module} {name}" for module, name in answer.names)
+        else:
+            self.consulted.add(f"changes:{json.dumps([change, allow_augment])}")
+        return answer.changes
 
     def has(self, module: str) -> bool:
         """Whether the project has a module of this name, or a folder that may hold some."""
@@ -75,6 +122,16 @@ class Modules:
 
     def state(self, module: str) -> str:
         """Return a string that changes if the module appears, moves, changes or goes."""
+        match module.partition(":"):
+            case "mentioning", ":", word:
+                return _listing(self.index.mentioning(word))
+            case "users", ":", name:
+                return _listing(self.index.users(*name.split()))
+            case "sibling", ":", package:
+                return self.index.sibling_root(package)
+            case "changes", ":", question:
+                change, allow_augment = json.loads(question)
+                return "\n".join(self._search.answer(tuple(change), allow_augment).changes)
         file = self.find(module)
         return f"{file.path} {self.fingerprint(file)}" if file else str(self.has(module))
 
@@ -86,7 +143,7 @@ class Modules:
         if file.path not in self._data:
             try:
                 with open(file.path, "rb") as stream:
-                    self._data[file.path] = stream.read(MAX_BYTES + 1)
+                    self._data[file.path] = stream.read()
             except OSError as problem:
                 raise SourceError(f"the file cannot be read: {problem.strerror}") from None
         return self._data[file.path]
@@ -95,6 +152,32 @@ class Modules:
         if file.path not in self._texts:
             self._texts[file.path] = Text.decode(self.data(file))
         return self._texts[file.path]
+
+    def rough_text(self, file: File) -> Text:
+        """Return a file's text, whatever its encoding or size, to judge if it matters."""
+        return Text("\n".join(self.data(file).decode("utf-8-sig", "replace").splitlines()))
+
+    def flows(self, file: File) -> FileFlows:
+        """Return a file's flows, from the cache if they are there. Raises SourceError."""
+        from .changes.flows import FileFlows
+
+        key = f"{file.module} {self.fingerprint(file)}"
+        flows = self._cache.get(FileFlows, file.path, key)
+        if flows is None:
+            from .changes.reader import read_flows
+
+            try:
+                tree = self.syntax(file)
+            except SourceError as problem:
+                if not problem.wrong_encoding:
+                    raise
+                # Python imports a file whose only badly encoded text is in a comment.
+                from .parse import parse_module
+
+                tree = parse_module(self.rough_text(file))
+            flows = read_flows(file, tree.body)
+            self._cache.put(flows, file.path, key)
+        return flows
 
     def syntax(self, file: File) -> SyntaxTree:
         """Return a file's syntax tree, from the cache if it is there. Raises SourceError."""
@@ -124,3 +207,7 @@ class Modules:
         self._texts.pop(file.path, None)
         self._trees.pop(file.path, None)
         self._pragmas.pop(file.path, None)
+
+
+def _listing(files: list[File]) -> str:
+    return digest(repr(files).encode()) if files else ""

@@ -9,7 +9,7 @@ from typing import Any
 import libcst as cst
 
 from . import nodes
-from .expressions import OPERATORS, Expressions
+from .expressions import OPERATORS, Expressions, normalized
 from .nodes import Body, Expr, Statement
 from .walk import dotted
 
@@ -142,7 +142,9 @@ class Statements(Expressions):
             start = self.take(name)
             bound = self.optional(each.param.bound) if type(each.param) is cst.TypeVar else None
             default = self.optional(each.default)
-            params.append(nodes.TypeParam(name, bound, default, start=start, end=self.at))
+            params.append(
+                nodes.TypeParam(self.mangled(name), bound, default, start=start, end=self.at)
+            )
         return tuple(params)
 
     def _definition(self, node: cst.FunctionDef | cst.ClassDef) -> Iterator[Statement]:
@@ -155,12 +157,16 @@ class Statements(Expressions):
         type_params = self._type_params(node.type_parameters)
         make, signature = self._signature(node)
         header_end = doc_end = self.take(":") + 1
+        outer_class = self.class_name
+        if isinstance(node, cst.ClassDef):
+            self.class_name = normalized(node.name.value)
         doc, body = None, self.body(node.body.body)
+        self.class_name = outer_class
         match body:
             case (nodes.ExprStatement(nodes.Constant(str(text)), end=doc_end), *_):
                 doc, body = text, body[1:]
         yield make(
-            node.name.value,
+            self.mangled(node.name.value),
             doc,
             tuple(decorator for _, decorator in marked),
             type_params,

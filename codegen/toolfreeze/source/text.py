@@ -38,7 +38,9 @@ class Text:
         except (SyntaxError, ValueError, LookupError) as problem:
             line = data.count(b"\n", 0, getattr(problem, "start", 0)) + 1
             raise SourceError(
-                f"wrong encoding: save the file as UTF-8, or declare its coding ({problem})", line
+                f"wrong encoding: save the file as UTF-8, or declare its coding ({problem})",
+                line,
+                wrong_encoding=True,
             ) from None
         if "\0" in text:
             raise SourceError("wrong encoding: the file holds NUL bytes, as UTF-16 would")

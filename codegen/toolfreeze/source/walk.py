@@ -1,6 +1,7 @@
 """Functions that read and traverse syntax nodes."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from .nodes import (
     AnnAssign,
@@ -15,8 +16,10 @@ from .nodes import (
     ExprStatement,
     For,
     If,
+    Lambda,
     Match,
     Name,
+    NamedExpr,
     Node,
     Return,
     Statement,
@@ -26,6 +29,8 @@ from .nodes import (
     While,
     With,
 )
+
+_NO_WALRUS = frozenset({Constant, Lambda, Name, *get_args(Statement)})
 
 
 def dotted(expr: Expr) -> str | None:
@@ -105,6 +110,17 @@ def own_calls(statement: Statement) -> Iterator[Call]:
         case With(items):
             return calls(*(item.value for item in items))
     return iter(())
+
+
+def walrus_names(statement: Statement) -> Iterator[str]:
+    """Yield the names that `:=` binds in a statement, but not in its blocks or lambdas."""
+    waiting = children(statement)
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, NamedExpr):
+            yield last_name(node.target)
+        if type(node) not in _NO_WALRUS:
+            waiting += children(node)
 
 
 def blocks(statement: Statement) -> list[Body]:

@@ -1,0 +1,171 @@
+"""Follows flows through the project, from a value to a change."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..errors import SourceError
+from . import harmless
+from .flows import ANY_SLOT, LOCALS, RESULT, SET, FileFlows, Flow, Path, after, is_item
+
+if TYPE_CHECKING:
+    from ..modules import File, Modules
+
+# Recursive code can wrap a value without end. Past this depth, it is no longer followed.
+_MAX_NESTING = 6
+_MAX_ALIASES = 200
+_PASSED = ("argument", "trusted-argument")
+
+
+class Answer(NamedTuple):
+    """What a search found, as phrases such as "is changed in shop.plugin", and what it read."""
+
+    changes: tuple[str, ...]
+    # Each module and name whose users were looked for, and the modules whose flows were read.
+    names: frozenset[tuple[str, str]]
+    modules: frozenset[str]
+
+
+class ChangeSearch:
+    """Answers for a whole build, reading each file's flows once and only if they may matter."""
+
+    def __init__(self, modules: Modules) -> None:
+        self._modules = modules
+        self._by_name: dict[File, dict[str, list[Flow]]] = {}
+        self._answers: dict[tuple[Path, bool], Answer] = {}
+        self._names: set[tuple[str, str]] = set()
+        self._read: set[str] = set()
+
+    def answer(self, change: Path, allow_augment: bool) -> Answer:
+        """Find the code that can make a change, which is a path that ends in a `SET` step.
+
+        With `allow_augment`, a `+=` on the name itself, in its own scope, does not count.
+        """
+        if (change, allow_augment) not in self._answers:
+            self._names, self._read = set(), set()
+            found = tuple(dict.fromkeys(self._search(change, allow_augment)))
+            answer = Answer(found, frozenset(self._names), frozenset(self._read))
+            self._answers[change, allow_augment] = answer
+        return self._answers[change, allow_augment]
+
+    def _search(self, start: Path, allow_augment: bool) -> Iterator[str]:
+        seen, waiting = {start}, deque([start])
+        while waiting:
+            path = waiting.popleft()
+            for flow in self._flows(path, with_users=LOCALS not in path):
+                rest = after(flow.source, path)
+                # An alias of a function gives no access to its variables.
+                if rest is None or LOCALS in rest:
+                    continue
+                # Code outside the project knows containers, but not the project's attributes.
+                is_exposed = rest[-1:] == (SET,) and all(map(is_item, rest[:-1]))
+                reached: list[Path] = []
+                if flow.kind in ("change", "augment"):
+                    if not (flow.kind == "augment" and allow_augment and path == start):
+                        yield f"is changed in {flow.place}"
+                elif flow.kind == "escape" and is_exposed:
+                    yield f"may be changed by code that gets it from {flow.place}"
+                elif flow.kind == "unreadable":
+                    yield f"may be changed in {flow.place}, which is too large to read"
+                elif flow.kind in _PASSED:
+                    parameters, is_harmless = self._receivers(flow)
+                    reached = [each + flow.inside + rest for each in parameters]
+                    if is_exposed and not (reached or is_harmless):
+                        name = next(s for s in reversed(flow.target) if s.isidentifier())
+                        yield f"may be changed by {name}(), which gets it in {flow.place}"
+                elif flow.kind == "alias" or (flow.kind in ("inherit", "star") and rest[1:]):
+                    reached = [flow.target + rest]
+                for each in reached:
+                    if each not in seen and _is_followed(each, start):
+                        seen.add(each)
+                        waiting.append(each)
+
+    def _receivers(self, argument: Flow) -> tuple[list[Path], bool]:
+        """Return the parameters that get an argument, and whether a library only reads it."""
+        parameters: list[Path] = []
+        is_harmless = argument.kind == "trusted-argument"
+        functions = [argument.target]
+        for function in functions:
+            if not self._modules.locate(function[0]) and harmless.is_reading_function(function):
+                is_harmless = True
+            own: list[Flow] = []
+            for flow in self._flows(function, with_users=False):
+                if flow.kind == "parameter" and flow.source == function:
+                    own.append(flow)
+                elif flow.kind in ("alias", "inherit", "star") and len(functions) < _MAX_ALIASES:
+                    rest = after(flow.target, function)
+                    if rest is None or LOCALS in rest or self._leads_nowhere(flow, rest):
+                        continue
+                    origin = flow.source + rest
+                    if origin not in functions and _is_followed(origin, argument.target):
+                        functions.append(origin)
+            named = [flow for flow in own if argument.slot in (flow.slot, ANY_SLOT)]
+            parameters += [f.target for f in named or own if named or f.slot == ANY_SLOT]
+        return parameters, is_harmless
+
+    def _leads_nowhere(self, flow: Flow, rest: Path) -> bool:
+        """Whether a flow says nothing about where a function comes from."""
+        if flow.kind == "star":
+            # Any name might come from a library's star import, so that must not vouch for it.
+            is_library = not self._modules.locate(".".join(flow.source))
+            return is_library and not (rest and harmless.is_declaration(flow.source, rest[0]))
+        return flow.kind == "inherit" and not rest and flow.target[-1] == RESULT
+
+    def _flows(self, path: Path, *, with_users: bool) -> Iterator[Flow]:
+        """Yield the flows that may start or end at a path, or on the way to it."""
+        owner: tuple[str, str] | None = None
+        for size, step in enumerate(path[1:], 1):
+            module, name = ".".join(path[:size]), step.removeprefix(SET)
+            if file := self._modules.locate(module):
+                yield from self._file_flows(file, path)
+                owner = (module, name) if name.isidentifier() else owner
+            if not step.isidentifier():
+                break
+        if owner and with_users:
+            self._names.add(owner)
+            for file in self._modules.index.users(*owner):
+                yield from self._file_flows(file, path)
+
+    def _file_flows(self, file: File, path: Path) -> Iterator[Flow]:
+        self._read.add(file.module)
+        if file not in self._by_name:
+            self._by_name[file] = _grouped(file, self._summary(file).flows)
+        groups = self._by_name[file]
+        yield from groups.get("", ())
+        if name := _own_name(file, path):
+            yield from groups.get(name, ())
+
+    def _summary(self, file: File) -> FileFlows:
+        try:
+            return self._modules.flows(file)
+        except SourceError as problem:
+            # Python cannot import a file with a syntax error, so that changes nothing.
+            unreadable = Flow("unreadable", (), (), file.module)
+            return FileFlows((unreadable,) if problem.too_large else ())
+
+
+def _own_name(file: File, path: Path) -> str:
+    """Return the global of a file that a path goes through, or "" if there is none."""
+    module = tuple(file.module.split("."))
+    name = "".join(path[len(module) :][:1]) if path[: len(module)] == module else ""
+    return name if name.isidentifier() else ""
+
+
+def _grouped(file: File, flows: tuple[Flow, ...]) -> dict[str, list[Flow]]:
+    groups: dict[str, list[Flow]] = {}
+    for flow in flows:
+        source, target = _own_name(file, flow.source), _own_name(file, flow.target)
+        groups.setdefault(source, []).append(flow)
+        if flow.kind in ("alias", "inherit") and source not in ("", target):
+            groups.setdefault(target, []).append(flow)
+    return groups
+
+
+def _is_followed(path: Path, start: Path) -> bool:
+    def nesting(steps: Path) -> int:
+        return sum(not step.isidentifier() for step in steps)
+
+    limit = _MAX_NESTING
+    return nesting(path) <= nesting(start) + limit and len(path) <= len(start) + 3 * limit

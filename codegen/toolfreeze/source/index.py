@@ -1,0 +1,120 @@
+"""Lists every Python file of the project, and finds those that use a name without parsing them."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from . import git
+from .errors import SourceError
+from .find import is_skipped, module_name
+from .modules import File, Modules
+
+# Tests patch values for their own run, and packaging leaves copies of the project behind.
+_NOT_PROJECT = re.compile(r"tests?|conftest\.py|test_.*\.py|.*_test\.py")
+_PACKAGING = ("build", "dist")
+# As deep as `packages/group/name/src/package`.
+_MAX_SIBLING_DEPTH = 5
+_SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
+_STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
+# With one of these, a file can reach a module's global without naming it.
+_INDIRECT = frozenset({b"*", b"__dict__", b"delattr", b"getattr", b"setattr", b"vars"})
+
+
+class Index:
+    """The files below the roots, except tests, environments and generated packages."""
+
+    def __init__(self, modules: Modules, roots: tuple[str, ...]) -> None:
+        self._modules = modules
+        self._roots = roots
+        self._mentioning: dict[str, list[File]] = {}
+
+    def mentioning(self, word: str) -> list[File]:
+        """Return the files whose text holds an identifier."""
+        if word not in self._mentioning:
+            wanted = word.encode()
+            self._mentioning[word] = [file for file, has in self._words.items() if wanted in has]
+        return self._mentioning[word]
+
+    def users(self, module: str, name: str) -> list[File]:
+        """Return the other files that may reach a global of a module."""
+        own, words = self._modules.locate(module), {name.encode(), *_INDIRECT}
+        files = self.mentioning(module.rpartition(".")[2])
+        if own and own.is_package:
+            # A relative import need not name the package.
+            files = sorted({*files, *(f for f in self._words if f.module.startswith(f"{module}."))})
+        return [
+            file
+            for file in files
+            # A package may export the module under another name.
+            if file != own and (file.is_package or not words.isdisjoint(self._words[file]))
+        ]
+
+    def sibling_root(self, package: str) -> str:
+        """Return the folder that holds a package outside the roots, as `roots` would name it."""
+        return self._siblings.get(package, "")
+
+    @cached_property
+    def _siblings(self) -> dict[str, str]:
+        """Find the top-level packages of the other projects in the repository."""
+        first = Path(self._roots[0])
+        projects = [each for each in (first, *first.parents) if _is_project_folder(each)]
+        home = projects[0] if projects else first
+        top = git.top(first) or (projects[-1] if projects else first)
+        found: dict[str, str] = {}
+        for folder, folders, names in os.walk(top):
+            path = Path(folder)
+            if "__init__.py" in names and str(path.parent) not in self._roots:
+                found.setdefault(path.name, Path(os.path.relpath(path.parent, home)).as_posix())
+            is_deepest = len(path.relative_to(top).parts) >= _MAX_SIBLING_DEPTH
+            is_last = is_deepest or "pyvenv.cfg" in names or "__init__.py" in names
+            folders[:] = [] if is_last else sorted(filter(_is_searched, folders))
+        return found
+
+    @cached_property
+    def _words(self) -> dict[File, frozenset[bytes]]:
+        paths = {path for root in self._roots for path in _python_files(root)}
+        found = {}
+        for path in sorted(filter(self._modules.is_visible, paths)):
+            name = module_name(path, self._roots)
+            script = os.path.basename(path).removesuffix(".py").replace(".", "-")
+            file = File(name or script, path)
+            with suppress(SourceError):
+                found[file] = _words(self._modules.data(file))
+        return found
+
+
+def _words(data: bytes) -> frozenset[bytes]:
+    if not data.isascii():
+        text = unicodedata.normalize("NFKC", data.decode(errors="replace"))
+        data = text.replace("\ufeff", " ").encode()
+    star = [b"*"] if _STAR_IMPORT.search(data) else []
+    return frozenset(data.translate(_SEPARATORS).split() + star)
+
+
+def _python_files(root: str) -> Iterator[str]:
+    for folder, folders, names in os.walk(root):
+        is_generated = "tools.json" in names and "dispatch" in folders
+        is_packaging = os.path.relpath(folder, root) in _PACKAGING and "__init__.py" not in names
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
+        if folder != root and (is_generated or is_packaging or is_environment):
+            folders.clear()
+            continue
+        folders[:] = filter(_is_searched, folders)
+        for name in filter(_is_searched, names):
+            path = os.path.join(folder, name)
+            if name.endswith(".py") and os.path.isfile(path):
+                yield path
+
+
+def _is_project_folder(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("pyproject.toml", "toolfreeze.toml"))
+
+
+def _is_searched(name: str) -> bool:
+    return not (is_skipped(name) or _NOT_PROJECT.fullmatch(name))

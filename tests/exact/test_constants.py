@@ -1,0 +1,199 @@
+"""A value is constant only if nothing in the project can change it."""
+
+import random
+import textwrap
+
+import pytest
+
+CONFIG = """
+SIZES = ["s", "m"]
+TABLE = {"max": 5, "tags": ["a"]}
+MAX = 5
+class Base:
+    LIMIT = 5
+    KINDS = ["a"]
+class Limits(Base):
+    pass
+"""
+TOOL = """
+from typing import Annotated, Literal
+from pydantic import Field
+from shop.config import MAX, SIZES, TABLE, Limits
+def order(
+    size: Literal[tuple(SIZES + TABLE["tags"] + Limits.KINDS)],
+    count: Annotated[int, Field(le=MAX + TABLE["max"] + Limits.LIMIT)],
+) -> str:
+    '''Order.
+
+    Args:
+        size: The size.
+        count: How many.
+    '''
+"""
+IMPORTS = "from shop import config\nfrom shop.config import *\n"
+CHANGES = {
+    "method": "SIZES.append('l')",
+    "item": "TABLE['max'] = 9",
+    "nested": "def load():\n    TABLE['tags'].append('b')",
+    "delete": "del SIZES[0]",
+    "augment": "SIZES += ['l']",
+    "alias": "mine = SIZES\nmine.reverse()",
+    "bound-method": "add = SIZES.append\nadd('l')",
+    "unbound-method": "list.append(SIZES, 'l')",
+    "helper": "def grow(items):\n    items.append('l')\ngrow(SIZES)",
+    "helper-keyword": "def grow(*, items):\n    items += ['l']\ngrow(items=SIZES)",
+    "helper-varargs": "def grow(*all):\n    all[0].pop()\ngrow(SIZES)",
+    "helper-elsewhere": "from .helpers import grow\ngrow(config.SIZES)",
+    "returned": "def sizes():\n    return SIZES\nsizes().pop()",
+    "default": "def grow(items=SIZES):\n    items.pop()",
+    "in-a-container": "both = {'s': [SIZES]}\nboth['s'][0].pop()",
+    "stored-through-alias": "a = []\nb = a\nb.append(SIZES)\na[0].pop()",
+    "loop": "for each in (SIZES, []):\n    each.clear()",
+    "values": "for each in TABLE.values():\n    each.clear()",
+    "shallow-copy": "dict(TABLE)['tags'].pop()",
+    "get": "TABLE.get('tags', []).pop()",
+    "comprehension": "[each.pop() for each in [SIZES]]",
+    "lambda": "(lambda items: items.pop())(SIZES)",
+    "walrus": "(mine := SIZES).pop()",
+    "capture": "match SIZES:\n    case mine:\n        mine.pop()",
+    "instance": "class A:\n    def __init__(self, x):\n        self.x = x\nA(SIZES).x.pop()",
+    "own-method": "class A:\n    def info(self, x):\n        x.pop()\na = A()\na.info(SIZES)",
+    "library": "import random\nrandom.shuffle(SIZES)",
+    "unknown-callee": "def run(hook):\n    hook(SIZES)",
+    "module-attribute": "config.MAX = 9",
+    "dotted": "import shop.config\nshop.config.MAX += 1",
+    "module-passed": "def tune(module):\n    module.MAX = 9\ntune(config)",
+    "setattr": "setattr(config, 'MAX', 9)",
+    "computed-setattr": "def load(key, value):\n    setattr(config, key, value)",
+    "vars": "vars(config).update(MAX=9)",
+    "sys-modules": "import sys\nsys.modules['shop.config'].MAX = 9",
+    "class-attribute": "Base.LIMIT = 9",
+    "subclass-attribute": "Limits.LIMIT = 9",
+    "through-self": "class A(Limits):\n    def add(self):\n        self.KINDS.append('b')",
+    "unicode": "\uff33IZES.pop()",
+}
+READS = {
+    "builtins": "print(len(SIZES), sorted(TABLE), 's' in SIZES, f'{SIZES}', ', '.join(SIZES))",
+    "copy": "mine = list(SIZES)\nmine.pop()\nother = SIZES[:] + ['l']\nother.sort()",
+    "deep-copy": "import copy\ncopy.deepcopy(TABLE)['tags'].pop()",
+    "top-of-copy": "mine = {**TABLE}\nmine['max'] = 9",
+    "reading-helper": "def last(items):\n    return items[-1]\nlast(SIZES)",
+    "immutable-item": "def run(hook):\n    hook(TABLE['max'], SIZES[0], MAX, *SIZES)",
+    "keys": "def run(hook):\n    for key in TABLE:\n        hook(key)",
+    "returned": "def sizes():\n    return {'sizes': SIZES}",
+    "logged": "import json, logging\nlogging.getLogger().info('%s', SIZES)\njson.dumps(TABLE)",
+    "raised": "def check():\n    raise ValueError(SIZES)",
+    "shadowed": "def f(SIZES):\n    SIZES.pop()\n    TABLE = {}\n    TABLE['max'] = 1",
+    "own-name": "MAX = 9",
+    "instance-attribute": "class A(Limits):\n    def __init__(self):\n        self.LIMIT = 9",
+    "kept": "class A:\n    def __init__(self):\n        self.sizes = SIZES",
+    "mapped": "names = list(map(str, SIZES))",
+    "pydantic": "import pydantic\nField = pydantic.Field(examples=SIZES)",
+}
+
+
+@pytest.fixture
+def shop(project):
+    helpers = "def grow(items):\n    items.insert(0, 'l')"
+    files = {"__init__": "", "config": CONFIG, "tools": TOOL, "helpers": helpers}
+    project.write({f"shop/{name}.py": text for name, text in files.items()})
+    return project.configure(sources=["shop/tools.py"])
+
+
+def errors(project):
+    return [each["message"] for each in project.diagnostics() if each["severity"] == "error"]
+
+
+@pytest.mark.parametrize("how", CHANGES)
+def test_a_change_in_a_module_that_the_tool_never_imports(how, shop):
+    found = errors(shop.write({"shop/plugin.py": IMPORTS + CHANGES[how]}))
+    assert found
+    assert all("is not constant" in each and "shop." in each for each in found)
+
+
+@pytest.mark.parametrize("how", READS)
+def test_a_harmless_read(how, shop):
+    assert errors(shop.write({"shop/plugin.py": IMPORTS + READS[how]})) == []
+    assert shop.records()["order"]["input_schema"]["properties"]["count"]["maximum"] == 15
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def load():\n    global MAX\n    MAX = 9",
+        "globals()['MAX'] = 9",
+        "same = SIZES\nsame += ['l']",
+        "class Limits(Base):\n    @classmethod\n    def lift(cls):\n        cls.LIMIT = 9",
+        "if (MAX := input()): pass",
+        "try: pass\nexcept OSError as MAX: pass",
+        "match input():\n    case MAX: pass",
+        "from contextlib import suppress\nwith suppress(OSError):\n    input()\n    MAX = 9",
+        "try:\n    import fast\n    from .big import MAX\nexcept ImportError: pass",
+    ],
+)
+def test_a_change_in_the_defining_module(code, shop):
+    assert errors(shop.write({"shop/config.py": CONFIG + code, "shop/big.py": "MAX = 9"}))
+
+
+def test_a_list_that_is_extended_where_it_is_defined(shop):
+    shop.write({"shop/config.py": CONFIG + "SIZES += ['l']"}).generate()
+    size = shop.records()["order"]["input_schema"]["properties"]["size"]
+    assert size["enum"] == ["s", "m", "l", "a"]
+
+
+def test_a_change_through_a_re_export(shop):
+    exported = "from .config import SIZES as ALL"
+    assert errors(
+        shop.write({"shop/__init__.py": exported, "run-me.py": "import shop\nshop.ALL.pop()"})
+    )
+
+
+def test_a_test_may_patch_a_constant(shop):
+    assert not errors(shop.write({"tests/helper.py": IMPORTS + "config.MAX = 9"}))
+
+
+def test_a_cached_build_follows_a_far_module(shop, monkeypatch):
+    from toolfreeze.build import workers
+
+    assert not errors(shop)
+    assert errors(shop.write({"far.py": IMPORTS + "SIZES.pop()"}))
+    assert not errors(shop.write({"far.py": IMPORTS + "print(SIZES)"}))
+    with monkeypatch.context() as patch:
+        patch.delattr(workers, "freeze")
+        assert not errors(shop.write({"far.py": IMPORTS + "print(len(SIZES))"}))
+    assert errors(shop.write({"far.py": IMPORTS + "config.MAX = 1"}))
+    (shop.folder / "far.py").unlink()
+    assert not errors(shop)
+
+
+WRAPPERS = [
+    "{}", "[{}][0]", "{{'k': {}}}['k']", "({},)[-1]", "same({})", "Box({}).item", "(None or {})",
+    "next(iter([{}]))", "[x for x in [{}]][0]", "(lambda: {})()", "dict(k={}).get('k')",
+    "list({})", "{}[:]", "{}.copy()", "[*{}]", "sorted({})", "([] + {})",
+]  # fmt: skip
+USES = ["{}.append('x')", "{}[0] = 'x'", "grow({})", "v = {}\nv += ['x']", "len({})", "same({})"]
+PRELUDE = """
+class Box:
+    def __init__(self, item):
+        self.item = item
+def same(value):
+    return value
+def grow(items):
+    items.append('x')
+"""
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_code_is_refused_whenever_python_changes_the_value(seed, shop):
+    chance = random.Random(seed)
+    value = chance.choice(["SIZES", "TABLE['tags']", "Limits().KINDS"])
+    for wrapper in chance.choices(WRAPPERS[: chance.choice([11, 17])], k=chance.randint(1, 3)):
+        value = wrapper.format(value)
+    code = PRELUDE + chance.choice(USES).format(value)
+    names = {}
+    exec(textwrap.dedent(CONFIG) + code, names)
+    is_changed = names["SIZES"] + names["TABLE"]["tags"] + names["Base"].KINDS != [*"smaa"]
+    found = errors(shop.write({"shop/plugin.py": IMPORTS + code}))
+    assert found or not is_changed, code
+    # Without a change anywhere in the code, there is nothing to refuse.
+    assert not found or "'x'" in code.removeprefix(PRELUDE) or "\ngrow(" in code, code
