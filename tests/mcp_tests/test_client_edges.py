@@ -14,7 +14,7 @@ import jsonschema
 import pytest
 
 from mcp_tests import peers
-from toolfreeze import Image, ToolExecutionError, ToolValidationError
+from toolfreeze import File, Image, ToolExecutionError, ToolValidationError
 from toolfreeze.mcp import Client, OAuth, Server, ServerError
 from toolfreeze.runtime.providers import NAMES as PROVIDERS
 
@@ -151,7 +151,7 @@ def test_every_kind_of_content_comes_through(scripted):
         assert value() is None
         assert value(text("one"), text("two"), note) == "one\ntwo\na note"
         assert value(text("seen"), image, scan) == ["seen", *[Image(b"png", "image/png")] * 2]
-        assert value(audio) == audio
+        assert value(audio) == File(b"png", "audio/wav")
         assert value(text("for the model"), structuredContent={"for": "a view"}) == "for the model"
         with pytest.raises(ToolExecutionError, match=r"^it broke$"):
             value(text("it broke"), isError=True)

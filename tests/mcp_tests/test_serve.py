@@ -172,7 +172,7 @@ def test_results_are_structured_as_their_schemas_say(official):
     assert official.call("stamp", day="2030-01-02").structured_content == stamp
     assert official.call("stamps", days=["2030-01-02"]).structured_content == {"result": [stamp]}
     assert official.call("find", key="absent").structured_content == {"result": None}
-    assert official.call("find", key="odd").structured_content == {"result": "caf?"}
+    assert official.call("find", key="odd").structured_content == {"result": "caf\ufffd"}
 
 
 def test_images(official):
@@ -239,13 +239,14 @@ def test_stdout_holds_only_the_protocol_and_listing_imports_no_tool(app, tmp_pat
             child.stdin.flush()
             return json.loads(child.stdout.readline())["result"]
 
-        assert len(ask("tools/list")["tools"]) == len(app.records())
-        assert log.read_text() == ""
+        assert {each["name"] for each in ask("tools/list")["tools"]} == {*app.records()} - {"spend"}
+        peers.until(lambda: "spend needs account from the app" in log.read_text())
+        assert "importing" not in log.read_text()
         assert ask("tools/call", name="noisy")["structuredContent"] == {"result": ""}
         assert ask("tools/call", name="fail")["isError"]
         assert child.communicate() == ("", None)
     assert child.returncode == 0
-    assert re.match("importing the tools\n(noise){3}.*Traceback.*leaving", log.read_text(), re.S)
+    assert re.search("importing the tools\n(noise){3}.*Traceback.*leaving", log.read_text(), re.S)
 
 
 def test_the_token_comes_from_the_environment(app):

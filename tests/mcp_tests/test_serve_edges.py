@@ -1,16 +1,15 @@
-"""Serving where a call is cancelled, or its value is not plain data."""
+"""Serving where calls overlap, one is cancelled, or its value is not plain data."""
 
 import asyncio
 import json
 
 import mcp
-import pytest
 
 from mcp_tests import peers
 from toolfreeze.mcp import asgi_app
 
 SHARED = """
-    import dataclasses, threading
+    import asyncio, dataclasses, threading
     from collections.abc import Iterable
     from typing import Annotated
     from pydantic import BaseModel, Field
@@ -28,6 +27,16 @@ SHARED = """
     def use(events: Injected[list]) -> None:
         "Use the object."
         events.append("used")
+
+    def unrelated(limits: Injected[dict], region: Injected[str]) -> None:
+        "Use other objects."
+        release.set()
+
+    async def meet(events: Injected[list]) -> None:
+        "Return only once another call has begun."
+        events.append("here")
+        while len(events) < 2:
+            await asyncio.sleep(0.01)
 
     def digits() -> dict[str, Iterable[int]]:
         "Count."
@@ -78,21 +87,30 @@ def test_a_cancelled_call_keeps_its_turn_until_its_thread_is_done(freeze):
     assert events == ["held", "used"]
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "structured"),
-    [
-        ("digits", {"digits": [1, 2]}, True),
-        ("row", {"row_id": 1}, False),
-        ("entry", {"row_id": 1}, False),
-        ("model", {"rowId": 1}, True),
-    ],
-)
-def test_structured_content_says_what_the_text_does(freeze, name, value, structured):
+def test_only_sync_tools_that_share_an_object_wait_for_each_other(freeze):
+    tools, module = freeze(SHARED)
+    events = []
+
+    async def main(url):
+        async with mcp.Client(url) as client, asyncio.timeout(20):
+            holding = asyncio.create_task(client.call_tool("hold", {}))
+            await asyncio.to_thread(module.started.wait, 30)
+            await asyncio.gather(client.call_tool("meet", {}), client.call_tool("meet", {}))
+            await asyncio.gather(client.call_tool("unrelated", {}), holding)
+
+    with peers.serving(asgi_app(tools.bind(events=events, limits={}, region="eu"))) as origin:
+        asyncio.run(main(f"{origin}/mcp"))
+    assert events == ["here", "here", "held"]
+
+
+def test_structured_content_says_what_the_text_does(freeze):
+    aliased = {name: {"rowId": 1} for name in ("row", "entry", "model")}
+
     async def main(url):
         async with mcp.Client(url) as client:
-            return await client.call_tool(name, {})
+            for name, value in {"digits": {"digits": [1, 2]}, **aliased}.items():
+                result = await client.call_tool(name, {})
+                assert json.loads(result.content[0].text) == result.structured_content == value
 
     with peers.serving(asgi_app(freeze(SHARED)[0])) as origin:
-        result = asyncio.run(main(f"{origin}/mcp"))
-    assert json.loads(result.content[0].text) == value
-    assert result.structured_content == (value if structured else None)
+        asyncio.run(main(f"{origin}/mcp"))

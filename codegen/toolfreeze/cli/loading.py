@@ -12,7 +12,16 @@ from ..source.find import module_name
 
 
 def load_toolset(settings: Settings, spec: str | None) -> Toolset:
-    """The Toolset that `module:attr` names, or else the generated package's own."""
+    """Import the Toolset that `module:attr` names, or else the generated package's own."""
+    toolset = load_attribute(settings, spec)
+    # A standalone package has a Toolset class of its own.
+    if not hasattr(toolset, "run_calls"):
+        raise UsageError(f"{spec} is a {type(toolset).__name__}, not a Toolset")
+    return cast(Toolset, toolset)
+
+
+def load_attribute(settings: Settings, spec: str | None) -> object:
+    """Import whatever `module:attr` names, or else the generated package's `tools`."""
     sys.path[:0] = settings.roots
     marker = os.path.join(settings.output, "__init__.py")
     if spec is None and not os.path.isfile(marker):
@@ -26,12 +35,8 @@ def load_toolset(settings: Settings, spec: str | None) -> Toolset:
         parent, package = os.path.split(settings.output)
         sys.path.append(parent)
     try:
-        toolset = resolve_name(spec) if spec else import_module(package).tools
+        return resolve_name(spec) if spec else import_module(package).tools
     except (Exception, SystemExit) as problem:
         raise UsageError(
             f"{spec or package} cannot be imported: {type(problem).__name__}: {problem}"
         ) from None
-    # A standalone package has a Toolset class of its own.
-    if not hasattr(toolset, "run_calls"):
-        raise UsageError(f"{spec} is a {type(toolset).__name__}, not a Toolset")
-    return cast(Toolset, toolset)

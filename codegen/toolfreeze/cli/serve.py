@@ -1,37 +1,56 @@
-"""Serve the tools to MCP clients, over stdio or streamable HTTP."""
+"""Serve the tools to MCP clients, over stdio or streamable HTTP.
+
+Over stdio, this process is only a front for the generated tools, and must list them in a few
+milliseconds. So all that is slow to import is imported where it is used.
+"""
+
+from __future__ import annotations
 
 import argparse
-import asyncio
-import logging
+import gc
 import os
-import signal
-import socket
 import sys
 
 from .. import settings as configuration
-from ..mcp.asgi import TOKEN_VARIABLE, asgi_app, is_loopback
 from ..mcp.errors import require_sdk
-from ..runtime.toolset import Toolset
-from ..settings import UsageError
-from .loading import load_toolset
+from ..mcp.front import run_front
+from ..mcp.serve.early import FrozenAnswers, frozen_definitions
+from ..mcp.serve.server_info import ServerInfo
+from ..settings import Settings, UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from asyncio import Event
+
+    from ..mcp.serve.listener import Listener
+    from ..runtime.toolset import Toolset
 
 _HOST, _PORT = "127.0.0.1", 8000
-# Seconds that calls under way are given to finish, once the server is told to stop.
-_SHUTDOWN_TIMEOUT = 10
+# Not `-m`, which would let a file in the working folder take the place of any module.
+_CHILD = "import sys; sys.path[:] = {!r}; from toolfreeze.cli import main; sys.exit(main())"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--toolset",
         metavar="MODULE:ATTR",
-        help="a Toolset that the app has bound, in place of the generated one",
+        help="in place of the generated tools: a Toolset, or a context manager that yields one, "
+        "or a function that returns either",
     )
+    parser.add_argument("--name", help="the server's name (default: that of the project's folder)")
+    parser.add_argument("--server-version", default="", metavar="VERSION", help="its version")
+    parser.add_argument("--instructions", metavar="TEXT", help="guidance for the model")
     parser.add_argument("--http", action="store_true", help="serve at /mcp, in place of stdio")
     parser.add_argument(
         "--host",
-        help=f"the address to bind (default {_HOST}); beyond loopback, set {TOKEN_VARIABLE}",
+        help=f"the address to bind (default {_HOST}); beyond loopback, set TOOLFREEZE_MCP_TOKEN",
     )
     parser.add_argument("--port", type=int, help=f"the port (default {_PORT}); 0 takes a free one")
+    parser.add_argument(
+        "--no-front",
+        action="store_true",
+        help="serve stdio from this one process, as for a debugger; the listing comes later",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -39,52 +58,99 @@ def run(arguments: argparse.Namespace) -> int:
         require_sdk()
     except ImportError as problem:
         raise UsageError(str(problem)) from None
-    if arguments.http:
-        _serve_http(arguments)
-    elif arguments.host is not None or arguments.port is not None:
+    if not arguments.http and (arguments.host is not None or arguments.port is not None):
         raise UsageError("--host and --port need --http")
-    else:
-        _serve_stdio(arguments)
-    return 0
-
-
-def _load(arguments: argparse.Namespace) -> tuple[Toolset, str]:
-    """The tools, and the server's name."""
     settings = configuration.load(arguments.config)
-    toolset = load_toolset(settings, arguments.toolset)
+    name = arguments.name or os.path.basename(settings.folder)
+    info = ServerInfo(name, arguments.server_version, arguments.instructions)
+    # What `--toolset` offers is known only once its code has run.
+    if not (arguments.http or arguments.no_front or arguments.toolset is not None):
+        # The listing is long-lived and has no cycles, so collecting garbage in it only delays it.
+        gc.disable()
+        definitions = frozen_definitions(settings.output)
+        gc.freeze()
+        gc.enable()
+        if definitions is not None:
+            return run_front(_command(arguments), FrozenAnswers(definitions, info), warn=_warn)
+    return _serve(arguments, settings, info)
+
+
+def _serve(arguments: argparse.Namespace, settings: Settings, info: ServerInfo) -> int:
+    """Serve from this process, with the SDK."""
+    import logging
+
+    from ..mcp.serve import stdio
+    from ..mcp.serve.lifespan import NotAToolsetError
+    from ..mcp.serve.signals import serve_until_signal
+    from ..runtime.failures import is_ours
+    from .loading import load_attribute
+
+    endpoint = _listen(arguments) if arguments.http else stdio.claim_streams()
+    source = load_attribute(settings, arguments.toolset)
     # Shows each failed tool's traceback, unless the app has just set up logging of its own.
     logging.basicConfig()
-    return toolset, os.path.basename(settings.folder)
+
+    async def serve(toolset: Toolset, stop: Event) -> None:
+        # Over stdio too, this finds a damaged package before a client is greeted.
+        offered = sum(tool.missing is None for tool in toolset.describe("mcp"))
+        if not isinstance(endpoint, stdio.Streams):
+            print(f"serving {offered} tools at {endpoint.url}", file=sys.stderr, flush=True)
+        _report_left_behind(settings, toolset)
+        await endpoint.serve(toolset, info, stop)
+
+    try:
+        return serve_until_signal(source, serve)
+    except NotAToolsetError as problem:
+        raise UsageError(f"{arguments.toolset}: {problem}") from None
+    except Exception as problem:
+        if not is_ours(problem):
+            raise
+        raise UsageError(str(problem)) from None
 
 
-def _serve_stdio(arguments: argparse.Namespace) -> None:
-    from ..mcp import stdio
-
-    streams = stdio.claim_streams()
-    # A KeyboardInterrupt would wait for the thread that is reading stdin.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(stdio.serve(*_load(arguments), *streams))
-
-
-def _serve_http(arguments: argparse.Namespace) -> None:
-    import uvicorn
+def _listen(arguments: argparse.Namespace) -> Listener:
+    from ..mcp.serve.listener import Listener
 
     host = _HOST if arguments.host is None else arguments.host
-    port = _PORT if arguments.port is None else arguments.port
-    if not (is_loopback(host) or os.environ.get(TOKEN_VARIABLE)):
-        raise UsageError(f"{host!r} is not loopback: set {TOKEN_VARIABLE} to a bearer token first")
-    toolset, name = _load(arguments)
-    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
-        app = asgi_app(toolset, name=name)
-        listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError, ValueError) as problem:
-        raise UsageError(f"cannot serve on {shown}:{port}: {problem}") from None
-    # Accepted connections inherit this. asyncio sets it only on sockets that it made itself.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    url = f"http://{shown}:{listener.getsockname()[1]}/mcp"
-    print(f"serving {len(toolset)} tools at {url}", file=sys.stderr, flush=True)
-    config = uvicorn.Config(
-        app, log_config=None, ws="none", timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT
-    )
-    uvicorn.Server(config).run([listener])
+        return Listener(host, _PORT if arguments.port is None else arguments.port)
+    except ValueError as problem:
+        raise UsageError(str(problem)) from None
+
+
+def _report_left_behind(settings: Settings, toolset: Toolset) -> None:
+    from ..mcp.serve.left_behind import find_features
+    from ..source.find import sources
+
+    try:
+        paths = [file.path for file in sources(settings, None)]
+    except UsageError:
+        # The sources may have been named on the command line, or not be deployed.
+        paths = []
+    origins = (toolset.record(name).get("source") or "" for name in toolset.names())
+    features = find_features(paths, {each.partition(":")[0] for each in origins}, settings.roots)
+    by_kind: dict[str, list[str]] = {}
+    for kind, name, path in sorted(features, key=lambda feature: feature.kind):
+        by_kind.setdefault(kind, []).append(f"{name} ({os.path.relpath(path, settings.folder)})")
+    if by_kind:
+        lines = "".join(f"  {kind}: {', '.join(names)}\n" for kind, names in by_kind.items())
+        _warn(
+            f"only the tools are served. These parts of their own server are left behind:\n{lines}"
+            "To keep them, run that server behind `toolfreeze front -- COMMAND` instead."
+        )
+
+
+def _command(arguments: argparse.Namespace) -> list[str]:
+    """Build the command of the real server, which runs behind the front."""
+    options = {
+        "--config": arguments.config,
+        "--name": arguments.name,
+        "--server-version": arguments.server_version,
+        "--instructions": arguments.instructions,
+    }
+    words = [f"{flag}={value}" for flag, value in options.items() if value is not None]
+    return [sys.executable, "-c", _CHILD.format(sys.path), "serve", "--no-front", *words]
+
+
+def _warn(text: str) -> None:
+    print(f"toolfreeze serve: {text}", file=sys.stderr, flush=True)

@@ -11,15 +11,15 @@ _LAZY = {
     "OAuth": "descriptions",
     "Server": "descriptions",
     "ServerError": "errors",
-    "asgi_app": "asgi",
+    "asgi_app": "serve.asgi",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .asgi import asgi_app
     from .client import Client
     from .descriptions import OAuth, Server
     from .errors import ServerError
+    from .serve.asgi import asgi_app
 else:
 
     def __getattr__(name: str) -> object:

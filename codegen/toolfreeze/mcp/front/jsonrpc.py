@@ -29,7 +29,9 @@ def decode(line: bytes) -> list[Object]:
 
 def encode(**fields: object) -> bytes:
     """Build the line for one message."""
-    return json.dumps({"jsonrpc": "2.0", **fields}, separators=(",", ":")).encode() + b"\n"
+    message = {"jsonrpc": "2.0", **fields}
+    # Parsed JSON has no cycles, and looking for them is a third of the cost of a long listing.
+    return json.dumps(message, separators=(",", ":"), check_circular=False).encode() + b"\n"
 
 
 def member(value: Object, *path: str) -> Object:

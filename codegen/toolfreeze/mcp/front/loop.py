@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from .process import ServerProcess
     from .questions import Answers
 
-# All in seconds. The first lets the early answers go out before the server competes for the CPU.
-_START_DELAY = 0.02
+# All in seconds. The server starts once the client has been quiet for the first, so that it does
+# not compete with the early answers for the CPU.
+_START_DELAY = 0.03
 # For a server to end after its stdin is closed, and again after SIGTERM.
 _GRACE = 5.0
 # For a server to come up and take the requests that a client left before it closed stdin.
@@ -130,6 +131,8 @@ class _Front:
 
     def _on_client_line(self, line: bytes) -> None:
         self._relay.from_client(line if line.endswith(b"\n") else line + b"\n")
+        if self._start_server in self._timers:
+            self._after(_START_DELAY, self._start_server)
         if self._status is not None and self._relay.has_had_request:
             limit = time.monotonic() + _LATE_REQUEST_WAIT
             self._timers[self._finish] = min(limit, self._timers.get(self._finish, limit))

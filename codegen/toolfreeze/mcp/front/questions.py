@@ -27,7 +27,7 @@ LISTEN = "subscriptions/listen"
 # Many clients send the last two before they list, and would wait for the server there.
 METHODS = (*GREETINGS, *LISTINGS, "logging/setLevel", LISTEN)
 
-_VERSION_META = "io.modelcontextprotocol/protocolVersion"
+VERSION_META = "io.modelcontextprotocol/protocolVersion"
 _PER_REQUEST_META = ("progressToken", "traceparent", "tracestate", "baggage")
 
 
@@ -44,7 +44,7 @@ class Question:
         meta = member(params, "_meta")
         if meta := {key: meta[key] for key in meta if key not in _PER_REQUEST_META}:
             self.params["_meta"] = meta
-        self.is_stateless = method != "initialize" and _VERSION_META in meta
+        self.is_stateless = method != "initialize" and VERSION_META in meta
         self.client = self.params if method == "initialize" else handshake or meta
         self.key = json.dumps([method, self.params, self.client], sort_keys=True)
 

@@ -1,0 +1,55 @@
+"""Turn a ToolResult into the result of `tools/call`."""
+
+import json
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import mcp_types as types
+
+from ...runtime.errors import ToolExecutionError
+from ...runtime.providers import mcp as wire
+from ...runtime.providers.lowering import compilable
+from ...runtime.results import ToolResult, from_error, mcp_meta, structured_content, user_blocks
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+_MAX_SHOWN = 200
+
+
+def call_result(result: ToolResult, output_schema: dict[str, Any] | None) -> types.CallToolResult:
+    """Build the content blocks, and the structured content that `output_schema` promises."""
+    extra: dict[str, object] = {}
+    if result.ok and output_schema is not None:
+        data = structured_content(result, output_schema)
+        if rule := _broken_rule(data, output_schema):
+            # A client would discard the whole result, and the model not know that the tool ran.
+            message = (
+                f"{result.name} ran, but its result breaks its output schema ({rule}). "
+                f"It returned: {result.text}"
+            )
+            result = from_error(result.call, ToolExecutionError(message))
+        else:
+            extra["structuredContent"] = {"result": data} if wire.wraps(output_schema) else data
+    if meta := mcp_meta(result):
+        extra["_meta"] = meta
+    [reply] = wire.reply([result])
+    reply["content"] += user_blocks(result)
+    return types.CallToolResult.model_validate(reply | extra)
+
+
+def _broken_rule(data: Any, schema: dict[str, Any]) -> str | None:
+    for error in _validator(json.dumps(schema)).iter_errors(data):
+        value = json.dumps(error.validator_value)[:_MAX_SHOWN]
+        return f"{error.json_path}: {error.validator} {value}"
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _validator(schema: str) -> "Validator":
+    # Slow to import, and not needed for listing.
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    # An empty registry keeps it from fetching a reference.
+    return Draft202012Validator(compilable(json.loads(schema)), registry=Registry())

@@ -1,0 +1,41 @@
+"""Ask the client's user to confirm a call, in the way that its protocol era allows."""
+
+import hashlib
+import json
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import ServerRequestContext
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+# A form with no fields: accepting it is the answer.
+_YES_OR_NO = {"type": "object", "properties": {}}
+
+
+async def ask_to_confirm(
+    context: ServerRequestContext[Any], params: types.CallToolRequestParams
+) -> bool | str | types.InputRequiredResult:
+    """Ask the user to confirm: returns True, a reason to deny, or a request for the client."""
+    capabilities = context.session.client_capabilities
+    modes = capabilities.elicitation if capabilities else None
+    # An empty capability means forms.
+    if modes is None or (modes.form is None and modes.url is not None):
+        return "it needs confirmation, and this client cannot be asked for it"
+    arguments = json.dumps(params.arguments or {}, ensure_ascii=False, indent=2, sort_keys=True)
+    question = f"Run {params.name} with these arguments?\n{arguments}"
+    answer: object
+    if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        # The key ties an answer to its call, so any worker can take it with no state kept.
+        key = f"confirm-{hashlib.sha256(question.encode()).hexdigest()}"
+        answer = (params.input_responses or {}).get(key)
+        if answer is None:
+            form = types.ElicitRequestFormParams(message=question, requested_schema=_YES_OR_NO)
+            return types.InputRequiredResult(input_requests={key: types.ElicitRequest(params=form)})
+    else:
+        try:
+            answer = await context.session.elicit_form(question, _YES_OR_NO, context.request_id)
+        except (MCPError, ValueError) as problem:
+            return f"it needs confirmation, and asking the client failed: {problem}"
+    accepted = isinstance(answer, types.ElicitResult) and answer.action == "accept"
+    return accepted or "the user did not confirm it"

@@ -1,0 +1,111 @@
+"""The answers that the front gives from a generated package, while the real server starts."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+
+from ..front import Answers
+from ..front.jsonrpc import METHOD_NOT_FOUND, member
+from ..front.questions import LISTINGS, VERSION_META
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..front import Question
+    from ..front.jsonrpc import Object
+    from .server_info import ServerInfo
+
+# A client of any other revision waits for the real server, whose SDK may know that revision.
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_VERSIONS = ("2026-07-28",)
+
+_CAPABILITIES = {"logging": {}, "tools": {"listChanged": False}}
+_LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+_PACKAGE = "_toolfreeze_served"
+
+
+def frozen_definitions(folder: str) -> list[Object] | None:
+    """List the callable tools of the package in `folder`, or return None if it cannot be read."""
+    # Not imported by its own name, since a package above it may hold any of the user's code.
+    spec = spec_from_file_location(_PACKAGE, os.path.join(folder, "__init__.py"))
+    assert spec and spec.loader
+    package = sys.modules[_PACKAGE] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(package)
+        # Counting reads the index, whose damage would otherwise pass for uncallable tools.
+        tools = package.tools.describe("mcp") if len(package.tools) else []
+        return [tool.definition for tool in tools if tool.missing is None]
+    except Exception:
+        # A standalone package of the first release, which has no `describe`, comes here too.
+        return None
+
+
+class FrozenAnswers(Answers):
+    """Says what the real server will say. A request that it may refuse is left to it."""
+
+    def __init__(self, definitions: list[Object], info: ServerInfo) -> None:
+        self._definitions = definitions
+        self._server = {"name": info.name, "version": info.version}
+        self._greeting: Object = {"capabilities": _CAPABILITIES}
+        if info.instructions is not None:
+            self._greeting["instructions"] = info.instructions
+        # The first request fixes the era of the connection. None until then.
+        self._is_stateless: bool | None = None
+        self._has_deferred = False
+
+    def lookup(self, question: Question) -> list[Object] | None:
+        if self._is_stateless is None:
+            self._is_stateless = question.is_stateless
+        page = None
+        if question.is_stateless == self._is_stateless and not self._has_deferred:
+            page = self._stateless(question) if question.is_stateless else self._handshake(question)
+        # What the server makes of a request, such as a malformed greeting, may affect later ones.
+        self._has_deferred = page is None
+        return None if page is None else [page]
+
+    def _handshake(self, question: Question) -> Object | None:
+        client = question.client
+        if not (
+            client.get("protocolVersion") in HANDSHAKE_VERSIONS
+            and isinstance(client.get("capabilities"), dict)
+            and _is_implementation(client.get("clientInfo"))
+        ):
+            return None
+        if question.method == "initialize":
+            own = {"protocolVersion": client["protocolVersion"], "serverInfo": self._server}
+            return {"result": self._greeting | own}
+        if question.method == "logging/setLevel" and question.params.get("level") in _LOG_LEVELS:
+            return {"result": {}}
+        return self._listing(question, {})
+
+    def _stateless(self, question: Question) -> Object | None:
+        meta = member(question.params, "_meta")
+        if not (
+            meta[VERSION_META] in STATELESS_VERSIONS
+            and isinstance(meta.get("io.modelcontextprotocol/clientCapabilities"), dict)
+            and _is_implementation(meta.get("io.modelcontextprotocol/clientInfo", self._server))
+        ):
+            return None
+        envelope = {
+            "resultType": "complete",
+            "ttlMs": 0,
+            "cacheScope": "private",
+            "_meta": {"io.modelcontextprotocol/serverInfo": self._server},
+        }
+        if question.method == "server/discover":
+            return {"result": self._greeting | envelope | {"supportedVersions": STATELESS_VERSIONS}}
+        return self._listing(question, envelope)
+
+    def _listing(self, question: Question, envelope: Object) -> Object | None:
+        if question.method == "tools/list":
+            return {"result": {"tools": self._definitions, **envelope}}
+        if question.method not in LISTINGS:
+            return None
+        # Some clients ask for prompts and resources whatever the capabilities say.
+        error = {"code": METHOD_NOT_FOUND, "message": "Method not found", "data": question.method}
+        return {"error": error}
+
+
+def _is_implementation(value: object) -> bool:
+    return isinstance(value, dict) and all(type(value.get(k)) is str for k in ("name", "version"))

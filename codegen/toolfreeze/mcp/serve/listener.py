@@ -1,0 +1,53 @@
+"""Run the ASGI app under uvicorn, for `toolfreeze serve --http`."""
+
+import asyncio
+import socket
+
+import uvicorn
+
+from ...runtime.toolset import Toolset
+from .access import TOKEN_VARIABLE, fixed_token, is_loopback
+from .asgi import asgi_app
+from .server_info import ServerInfo
+
+# Seconds that calls under way are given to finish, once the server is told to stop.
+_SHUTDOWN_TIMEOUT = 10
+
+
+class Listener:
+    """A bound socket. Raises ValueError if the address cannot, or must not, be served.
+
+    Attributes:
+        url: Where clients reach the server.
+    """
+
+    def __init__(self, host: str, port: int) -> None:
+        if not (fixed_token(None) or is_loopback(host)):
+            raise ValueError(
+                f"{host!r} is not loopback: set {TOKEN_VARIABLE} to a bearer token first"
+            )
+        family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+        try:
+            self._socket = socket.create_server((host, port), family=family)
+        except (OSError, OverflowError, ValueError) as problem:
+            raise ValueError(f"cannot serve on {shown}:{port}: {problem}") from None
+        # Accepted connections inherit this. asyncio sets it only on sockets that it made itself.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://{shown}:{self._socket.getsockname()[1]}/mcp"
+
+    async def serve(self, toolset: Toolset, info: ServerInfo, stop: asyncio.Event) -> None:
+        """Serve until `stop` is set, or uvicorn itself gets a signal."""
+        app = asgi_app(
+            toolset, name=info.name, version=info.version, instructions=info.instructions
+        )
+        config = uvicorn.Config(
+            app,
+            lifespan="on",
+            log_config=None,
+            ws="none",
+            timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT,
+        )
+        server = uvicorn.Server(config)
+        stopping = asyncio.create_task(stop.wait())
+        stopping.add_done_callback(lambda _: setattr(server, "should_exit", True))
+        await server.serve([self._socket])

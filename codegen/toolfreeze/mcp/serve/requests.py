@@ -1,0 +1,92 @@
+"""Run each request with its own bindings, and keep a cancellation from cutting clean-up short."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import TYPE_CHECKING, TypeVar
+
+from mcp import MCPError
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+
+from .lifespan import bind_request
+
+if TYPE_CHECKING:
+    from mcp.server import ServerRequestContext
+
+    from ...runtime.toolset import Toolset
+    from .lifespan import Bind
+
+_T = TypeVar("_T")
+_log = logging.getLogger("toolfreeze.mcp")
+# Seconds that a cancelled request is given to end, before the lifespan closes in spite of it.
+_DRAIN_TIMEOUT = 3
+
+
+class Requests:
+    """The listings and calls in progress.
+
+    The SDK cancels a request by failing each `await` in it, those of clean-up code included. So
+    each runs in a task of its own, which is cancelled once, and never during the exit of `bind`.
+    """
+
+    def __init__(self, bind: Bind | None) -> None:
+        self._bind = bind
+        self._tasks: set[asyncio.Task[object]] = set()
+
+    async def run(
+        self, context: ServerRequestContext[Toolset], work: Callable[[Toolset], Awaitable[_T]]
+    ) -> _T:
+        """Call `work` with the request's Toolset, and return once its bindings are closed."""
+        is_closing = False
+
+        async def run_bound() -> _T:
+            nonlocal is_closing
+            async with self._toolset(context) as toolset:
+                try:
+                    return await work(toolset)
+                finally:
+                    is_closing = True
+
+        task = asyncio.create_task(run_bound())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        try:
+            # Unlike awaiting the task, this does not pass a cancellation on.
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            task.add_done_callback(_log_failure)
+            if not is_closing:
+                task.cancel()
+            raise
+        return task.result()
+
+    async def drain(self) -> None:
+        """Wait for the requests that are still using the lifespan's objects."""
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_DRAIN_TIMEOUT)
+
+    def _toolset(
+        self, context: ServerRequestContext[Toolset]
+    ) -> AbstractAsyncContextManager[Toolset]:
+        if self._bind is None or context.request is None:
+            return nullcontext(context.lifespan_context)
+        # From this request, not the SDK's context variable: a session outlives its first token.
+        user = context.request.scope.get("user")
+        identity = user.access_token if isinstance(user, AuthenticatedUser) else None
+        return bind_request(context.lifespan_context, self._bind, context.request, identity)
+
+
+def credentials_of(context: ServerRequestContext[Toolset]) -> bytes | None:
+    """Hash a request's credentials. A verifier need not name the user, so only they are sure."""
+    header = context.request.headers.get("authorization") if context.request else None
+    return None if header is None else hashlib.sha256(header.encode()).digest()
+
+
+def _log_failure(task: asyncio.Task[object]) -> None:
+    problem = None if task.cancelled() else task.exception()
+    if problem and not isinstance(problem, MCPError):
+        _log.error("a cancelled request failed", exc_info=problem)

@@ -1,0 +1,105 @@
+"""What a client gets besides text: progress, log messages, audio and embedded resources."""
+
+import asyncio
+import base64
+
+import mcp
+import pytest
+
+from mcp_tests import peers
+from toolfreeze.mcp import asgi_app
+
+TOOLS = '''
+    from mcp import UrlElicitationRequiredError
+    from mcp_types import CallToolResult, ElicitRequestURLParams, TextContent
+    from toolfreeze import File, Progress, tool
+
+    @tool
+    def work(progress: Progress) -> str:
+        """Report, at times in ways that MCP does not allow."""
+        for step in (1, 2, 2, 1, float("nan"), 3):
+            progress(step, total=3)
+        progress.log("details", "debug")
+        progress.log("caf\\udce9", "warning")
+        return "done"
+
+    @tool
+    def files() -> list[str | File]:
+        """Give files."""
+        return ["two files", File(b"RIFF", "audio/wav"), File(b"hi", "text/plain", name="a.txt")]
+
+    @tool
+    def widget():
+        """Give data that is for the app alone."""
+        aside = TextContent(text="aside", annotations={"audience": ["user"]})
+        return CallToolResult(content=[TextContent(text="shown"), aside], _meta={"rows": 3})
+
+    @tool
+    def sign_in() -> str:
+        """Send the user to a page."""
+        page = ElicitRequestURLParams(message="Sign in", url="https://a.test", elicitation_id="1")
+        raise UrlElicitationRequiredError([page])
+
+    @tool(requires_confirmation=True)
+    def erase() -> None:
+        """Make the server keep sessions."""
+'''
+
+
+def using(tools, use, **options):
+    async def main(url):
+        async with mcp.Client(url, **options) as client:
+            return await use(client)
+
+    with peers.serving(asgi_app(tools)) as origin:
+        return asyncio.run(main(f"{origin}/mcp"))
+
+
+@pytest.mark.filterwarnings("ignore:The logging capability is deprecated")
+def test_progress_and_log_messages(freeze):
+    tools = freeze(TOOLS)[0]
+    everything = [("debug", "details"), ("warning", "caf\ufffd")]
+
+    def reports(tools, set_level=None, **options):
+        steps, logs = [], []
+
+        async def on_progress(progress, total, message):
+            steps.append((progress, total))
+
+        async def on_log(params):
+            logs.append((params.level, params.data))
+
+        async def use(client):
+            if set_level:
+                await client.set_logging_level(set_level)
+            await client.call_tool("work", {}, progress_callback=on_progress)
+
+        using(tools, use, logging_callback=on_log, **options)
+        assert steps == [(1, 3), (2, 3), (3, 3)]
+        return logs
+
+    assert reports(tools.select("work"), mode="legacy") == everything
+    assert reports(tools, "info", mode="legacy") == everything[1:]
+    assert reports(tools.select("work"), log_level="info") == everything[1:]
+    assert reports(tools) == []
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_files_and_the_sdks_own_results(freeze, mode):
+    async def use(client):
+        text, audio, embedded = (await client.call_tool("files", {})).content
+        assert "two files" in text.text
+        assert (base64.b64decode(audio.data), audio.mime_type) == (b"RIFF", "audio/wav")
+        assert (embedded.resource.text, embedded.resource.mime_type) == ("hi", "text/plain")
+        widget = await client.call_tool("widget", {})
+        assert (widget.content[0].text, widget.meta["rows"]) == ("shown", 3)
+        assert (widget.content[1].text, widget.content[1].annotations.audience) == (
+            "aside",
+            ["user"],
+        )
+        if mode == "legacy":
+            with pytest.raises(mcp.MCPError) as caught:
+                await client.call_tool("sign_in", {})
+            assert caught.value.data["elicitations"][0]["url"] == "https://a.test"
+
+    using(freeze(TOOLS)[0], use, mode=mode)

@@ -1,0 +1,174 @@
+"""What the server opens at start-up and closes at its end, and what it says it leaves behind."""
+
+import asyncio
+import contextlib
+import json
+import signal
+import subprocess
+import sys
+
+import mcp
+import pytest
+from starlette.testclient import TestClient
+
+from mcp_tests import peers
+from projects import COMMAND, Project
+from toolfreeze.mcp import asgi_app
+from toolfreeze.mcp.serve.left_behind import find_features
+
+TOOLS = '''
+    import time
+    from toolfreeze import Injected, Progress
+
+    def save(notes: Injected[list], progress: Progress, note: str, seconds: float = 0) -> str:
+        """Queue a note, which is written at shutdown."""
+        progress(1)
+        time.sleep(seconds)
+        notes.append(note)
+        return "queued"
+'''
+MAIN = """
+    import asyncio, contextlib, pathlib
+    from generated import tools
+
+    @contextlib.asynccontextmanager
+    async def open_tools():
+        notes = []
+        yield tools.bind(notes=notes)
+        await asyncio.sleep(0.01)
+        pathlib.Path("saved.txt").write_text(" ".join(notes))
+"""
+SERVER = """
+    from fastmcp import FastMCP
+    from . import extras
+
+    app = FastMCP("notes", lifespan=open_database)
+
+    @app.resource("notes://guide")
+    def guide(): ...
+"""
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("lifespan"))
+    project.write({"notes.py": TOOLS, "main.py": MAIN, "old/server.py": SERVER})
+    project.configure(sources=["notes.py"]).generate()
+    return project.configure(sources=["notes.py", "old"])
+
+
+@contextlib.contextmanager
+def running(app, *words):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [COMMAND, "serve", "--toolset", "main:open_tools", *words]
+    (app.folder / "saved.txt").unlink(missing_ok=True)
+    with subprocess.Popen(command, cwd=app.folder, text=True, **pipes) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+@pytest.mark.parametrize(("ending", "status"), [("disconnect", 0), ("signal", 143)])
+def test_stdio_closes_the_lifespan_after_the_call_in_progress(app, ending, status):
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+        "progressToken": 1,
+    }
+    params = {"name": "save", "arguments": {"note": "late", "seconds": 0.3}, "_meta": meta}
+    with running(app) as child:
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        print(json.dumps(request), file=child.stdin, flush=True)
+        assert json.loads(child.stdout.readline())["method"] == "notifications/progress"
+        if ending == "signal":
+            child.send_signal(signal.SIGTERM)
+        else:
+            child.stdout.close()
+            child.stdin.close()
+        assert child.wait(60) == status
+        assert child.stderr.read() == (
+            "toolfreeze serve: only the tools are served. "
+            "These parts of their own server are left behind:\n"
+            "  lifespan: open_database (old/server.py)\n"
+            "  resource: guide (old/server.py)\n"
+            "To keep them, run that server behind `toolfreeze front -- COMMAND` instead.\n"
+        )
+    assert (app.folder / "saved.txt").read_text() == "late"
+
+
+async def save(url, note):
+    async with mcp.Client(url) as client:
+        assert not (await client.call_tool("save", {"note": note})).is_error
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+def test_http_closes_the_lifespan_on_sigterm(app):
+    with running(app, "--http", "--port", "0") as child:
+        asyncio.run(save(child.stderr.readline().split()[-1], "kept"))
+        child.terminate()
+        assert child.wait(60) == 143
+    assert (app.folder / "saved.txt").read_text() == "kept"
+
+
+def test_asgi_app_takes_each_form_of_lifespan(freeze):
+    tools, events = freeze(TOOLS)[0], []
+
+    @contextlib.contextmanager
+    def blocking():
+        events.append("open")
+        yield tools.bind(notes=events)
+        events.append("close")
+
+    @contextlib.asynccontextmanager
+    async def waiting():
+        with blocking() as bound:
+            yield bound
+
+    for source in (blocking, blocking(), waiting, waiting()):
+        app = asgi_app(source)
+        assert events == []
+        with peers.serving(app) as origin:
+            asyncio.run(save(f"{origin}/mcp", "call"))
+        assert events == ["open", "call", "close"]
+        events.clear()
+
+    for source, words in [
+        (lambda: None, "not NoneType"),
+        (blocking.__wrapped__, "@contextmanager"),
+    ]:
+        with pytest.raises(TypeError, match=words), TestClient(asgi_app(source)):
+            pass
+
+
+def test_features_are_found_through_imports(project):
+    project.write(
+        {
+            "pkg/tools.py": "from .server import app\n@app.tool\ndef ping(): ...",
+            "pkg/server.py": SERVER,
+            "pkg/extras/__init__.py": """
+                from mcp.server import Server
+                import pkg.broken
+
+                low = Server[dict]("low", lifespan=None, on_list_prompts=listed)
+                app.add_resource(FileResource(uri="notes://readme"))
+                app.prompt(name="review")(review)
+
+                @app.prompt
+                async def summarize(): ...
+            """,
+            "pkg/broken.py": "import mcp\ndef (",
+            "web.py": "from flask import app\n@app.resource('/')\ndef index(): ...",
+        }
+    )
+    roots = (str(project.folder),)
+    assert {feature[:2] for feature in find_features([], ["pkg.tools"], roots)} == {
+        ("lifespan", "open_database"),
+        ("resource", "guide"),
+        ("resource", "FileResource"),
+        ("prompt", "listed"),
+        ("prompt", "review"),
+        ("prompt", "summarize"),
+    }
+    assert find_features([str(project.folder / "web.py")], ["absent"], roots) == []
