@@ -8,13 +8,13 @@ from toolfreeze import Progress
 
 SOURCE = '''
 import asyncio, threading
-from toolfreeze import Injected, Progress, tool
+from toolfreeze import Progress, tool
 
 heard = threading.Event()
 kept = []
 
 @tool
-def work(progress: Injected[Progress]) -> bool:
+def work(progress: Progress) -> bool:
     """Go on only once the first report has arrived."""
     progress(1, total=2, message="half")
     was_heard = heard.wait(10)
@@ -25,7 +25,7 @@ def work(progress: Injected[Progress]) -> bool:
     return was_heard
 
 @tool
-async def awork(progress: Injected[Progress]) -> bool:
+async def awork(progress: Progress) -> bool:
     """Go on only once the first report has arrived."""
     progress(1, total=2, message="half")
     was_heard = await asyncio.to_thread(heard.wait, 10)

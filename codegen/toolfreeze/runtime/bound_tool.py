@@ -95,11 +95,6 @@ class BoundTool:
         # Only the text of a result is masked, and `call` has none.
         return not (self.policies - {"mask_errors"} or part.before or part.around or part.after)
 
-    @property
-    def serial(self) -> bool:
-        """Whether calls must run one at a time, since a bound object may not be thread-safe."""
-        return bool(self.bindings) and not (self.is_async or self.options.get("thread_safe"))
-
 
 def _partial(
     invoke: Callable[..., Any], target: tuple[object, ...], hidden: dict[str, object]
