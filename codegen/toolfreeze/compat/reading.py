@@ -15,8 +15,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..live.entries import described, entry_of
 from ..live.specs import spec_of
-from ..live.tools import described, entry_of
 from ..model.spec import Parameter, ToolSpec
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.table import MemoryTable, Tool

@@ -14,8 +14,8 @@ from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
 from ..schema.normalize import normalize
 from ..settings import Settings
+from .entries import described
 from .specs import spec_of
-from .tools import described
 
 _MISSING = object()
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ...live.tools import described
+from ...live.entries import described
 from ...model.spec import Absent, Parameter, ToolSpec
 from ...runtime.errors import FunctionSchemaError
 from ...runtime.providers import openai

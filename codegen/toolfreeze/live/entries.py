@@ -58,4 +58,5 @@ def entry_of(
         is_async=spec.is_async,
         options=record["options"],
         hidden=spec.hidden,
+        output=function,
     )
