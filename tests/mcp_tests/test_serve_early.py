@@ -112,6 +112,22 @@ def test_early_answers_are_the_real_ones(freeze, tmp_path, settings, info):
         assert [each["name"] for each in real[-4]["result"]["tools"]] == ["grow", "size"]
 
 
+@pytest.mark.parametrize("fields", [{"unknown": 1}, {"annotations": {"a": 1}}, {"title": None}])
+def test_a_definition_that_the_sdk_would_change_is_not_listed_early(freeze, tmp_path, fields):
+    marker = f"@tool(provider_options={{'mcp': {fields}}})"
+    source = f"from toolfreeze import tool\n{marker}\ndef ping() -> str: 'Ping.'"
+    folder = tmp_path / f"{freeze(source)[1].__name__}_frozen"
+    greeting, _, listing = early_answers(folder, ServerInfo("shop"), session("2025-11-25")[:3])
+    assert (bool(greeting), listing) == (True, None)
+
+
+def test_a_package_of_the_first_release_is_listed_early():
+    folder = CHECKOUT / "tests/formats/1/providers/generated"
+    assert early.frozen_definitions(folder) == json.loads(
+        (folder / "schemas/mcp.json").read_bytes()
+    )
+
+
 def test_what_the_server_may_refuse_is_left_to_it():
     folder, listing = CHECKOUT / "generated", ("tools/list", {})
     for requests in [

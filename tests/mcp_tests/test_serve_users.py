@@ -130,6 +130,35 @@ def test_the_verifier_decides_who_may_call(freeze, monkeypatch):
         asgi_app(tools, auth=auth)
 
 
+def test_a_missing_header_does_not_reveal_another_users_tool(freeze):
+    tools, _ = freeze("""
+        from typing import Annotated
+        from pydantic import Field
+
+        def route(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Region"})]):
+            "Route."
+    """)
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    params = {"name": "route", "arguments": {"region": "eu"}, "_meta": meta}
+    call = {"method": "tools/call", "params": params}
+    headers = {
+        "MCP-Protocol-Version": "2026-07-28",
+        "Mcp-Method": "tools/call",
+        "Mcp-Name": "route",
+    }
+
+    def bind(request, identity):
+        return {} if "admin" in identity.scopes else tools.select()
+
+    with peers.serving(asgi_app(tools, bind=bind, token_verifier=Verifier())) as origin:
+        ann, bob = (post(origin, user, call, **headers).json()["error"] for user in ("ann", "bob"))
+    assert "Region" in ann["message"]
+    assert bob["message"] == "there is no tool named 'route'"
+
+
 @both_eras
 def test_a_failing_bind_fails_its_request_and_reveals_nothing(freeze, mode):
     @contextlib.contextmanager

@@ -13,7 +13,7 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 def run(work: Coroutine[Any, Any, _T]) -> _T:
-    """Blocks until `work` is done. An interrupt cancels it."""
+    """Block until `work` is done. An interrupt cancels it."""
     future = asyncio.run_coroutine_threadsafe(work, _loop())
     try:
         return future.result()
@@ -22,12 +22,12 @@ def run(work: Coroutine[Any, Any, _T]) -> _T:
 
 
 async def arun(work: Coroutine[Any, Any, _T]) -> _T:
-    """Awaits `work` from another loop. Cancelling the caller cancels it."""
+    """Await `work` from another loop. Cancelling the caller cancels it."""
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
 
 
 def start(work: Coroutine[Any, Any, None]) -> None:
-    """Starts `work` and does not wait, so that even the loop's own thread may call it."""
+    """Start `work` without waiting, so that even the loop's own thread may call it."""
     asyncio.run_coroutine_threadsafe(work, _loop())
 
 

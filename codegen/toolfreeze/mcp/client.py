@@ -37,7 +37,7 @@ class Client:
         return {each.label: each.failure for each in self._table.connections if each.failure}
 
     def refresh(self) -> None:
-        """Lists the tools again. A server that fails keeps the tools that it had.
+        """List the tools again. A server that fails keeps the tools that it had.
 
         Raises ServerError if every server fails, and ValueError if two offer the same name.
         """

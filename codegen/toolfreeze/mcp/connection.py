@@ -45,7 +45,7 @@ class Connection:
         self._grace = SIGN_IN_TIMEOUT if attended else 0
 
     async def refresh(self) -> None:
-        """Lists the tools again. If that fails, sets `failure` and keeps the old listing."""
+        """List the tools again. If that fails, set `failure` and keep the old listing."""
         timeout = self.server.connect_timeout
         try:
             self.listing = await self._request(_list_tools, timeout, repeatable=True)
@@ -54,7 +54,7 @@ class Connection:
             self.failure = failure
 
     async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
-        """The result as the server sent it, whether or not it is an error."""
+        """Call a tool, and return the server's result whether or not it is an error."""
         timeout = self.server.timeout
         return await self._request(
             lambda client: client.call_tool(name, arguments, timeout), timeout, repeatable=False

@@ -1,4 +1,4 @@
-"""Resolves one server's credentials, and keeps them out of errors and logs."""
+"""Resolve one server's credentials, and keep them out of errors and logs."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class Credentials:
         }
 
     def resolve(self, value: str, *, secret: bool = True) -> str:
-        """`value`, or what it stands for if it is `env:NAME`."""
+        """Return `value`, or the variable's value if it is `env:NAME`."""
         if value.startswith("env:"):
             variable = value.removeprefix("env:")
             value, secret = os.environ.get(variable, ""), True
@@ -83,13 +83,13 @@ class Credentials:
                 self._secrets = self._secrets | {each}
 
     def redact(self, text: str) -> str:
-        """`text` without the secrets. Servers often quote a credential when they refuse it."""
+        """Remove the secrets from `text`. Servers often quote a credential that they refuse."""
         for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, "[redacted]")
         return text
 
     def guard_logs(self) -> None:
-        """Redacts what the SDK logs for the current task, and for the tasks that it starts."""
+        """Redact what the SDK logs for the current task, and for the tasks that it starts."""
         _in_use.set(self)
 
 

@@ -10,7 +10,7 @@ class ServerError(ToolExecutionError):
 
 
 def require_sdk() -> None:
-    """Raises ImportError, saying what to install, unless the 2.x SDK is there."""
+    """Raise ImportError, saying what to install, unless the 2.x SDK is there."""
     # `mcp_types` came with 2.x, so this also catches an older `mcp`.
     if not (find_spec("mcp") and find_spec("mcp_types")):
         raise ImportError(

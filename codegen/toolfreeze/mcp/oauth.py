@@ -1,4 +1,4 @@
-"""Sets up the SDK's OAuth client from an `OAuth` description."""
+"""Set up the SDK's OAuth client from an `OAuth` description."""
 
 import os
 from collections.abc import Callable

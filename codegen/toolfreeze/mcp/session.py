@@ -25,7 +25,7 @@ _live: set[Session] = set()
 
 
 class Session:
-    """Opens at once, on the running loop.
+    """A session, which starts to open on the running loop as soon as it is made.
 
     A task of its own holds the SDK's client, which must be entered and left by the same task.
     """
@@ -66,13 +66,13 @@ class Session:
         return self._client is not None
 
     def retire(self) -> None:
-        """Takes no new request, and ends once those under way are answered."""
+        """Take no new request, and end once those under way are answered."""
         self.current = False
         if not self._users:
             self.end()
 
     def end(self) -> None:
-        """Ends now: requests under way fail, and a child process is stopped."""
+        """End now: requests under way fail, and a child process is stopped."""
         self._fail(mcp.ConnectionClosedError(mcp.types.CONNECTION_CLOSED, "Connection closed"))
 
     def _fail(self, problem: Exception) -> None:

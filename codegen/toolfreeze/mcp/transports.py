@@ -1,4 +1,4 @@
-"""Opens the SDK's transport for a server: stdio, streamable HTTP or SSE."""
+"""Open the SDK's transport for a server: stdio, streamable HTTP or SSE."""
 
 import os
 import shutil

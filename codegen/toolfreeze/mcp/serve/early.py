@@ -22,6 +22,8 @@ STATELESS_VERSIONS = ("2026-07-28",)
 
 _CAPABILITIES = {"logging": {}, "tools": {"listChanged": False}}
 _LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+_FIELDS = {"name", "title", "description", "inputSchema", "outputSchema", "annotations", "_meta"}
+_ANNOTATIONS = {"title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}
 _PACKAGE = "_toolfreeze_served"
 
 
@@ -99,12 +101,24 @@ class FrozenAnswers(Answers):
 
     def _listing(self, question: Question, envelope: Object) -> Object | None:
         if question.method == "tools/list":
-            return {"result": {"tools": self._definitions, **envelope}}
+            is_exact = all(map(_is_sent_unchanged, self._definitions))
+            return {"result": {"tools": self._definitions, **envelope}} if is_exact else None
         if question.method not in LISTINGS:
             return None
         # Some clients ask for prompts and resources whatever the capabilities say.
         error = {"code": METHOD_NOT_FOUND, "message": "Method not found", "data": question.method}
         return {"error": error}
+
+
+def _is_sent_unchanged(definition: Object) -> bool:
+    """Whether a definition has no field that the SDK may drop, as `provider_options` can add."""
+    annotations = member(definition, "annotations")
+    schemas = member(definition, "inputSchema"), member(definition, "outputSchema")
+    return (
+        definition.keys() <= _FIELDS
+        and annotations.keys() <= _ANNOTATIONS
+        and all(None not in each.values() for each in (definition, annotations, *schemas))
+    )
 
 
 def _is_implementation(value: object) -> bool:
