@@ -3,9 +3,12 @@
 # ruff: noqa
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
 # mypy: disable-error-code="type-arg, valid-type"
+# pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
 
-from typing import Any, Literal, TypeAlias, overload
+from mailbox import Maildir
+from typing import Any, Literal, Self, TypeAlias, overload
 
+from examples.rooms.diary import Diary
 from examples.rooms.models import Booking, Room
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
@@ -20,6 +23,8 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import examples_rooms_tools as _examples_rooms_tools
 
+ProviderName: TypeAlias = Literal["openai", "anthropic", "mcp"]
+
 ToolName: TypeAlias = Literal[
     "book_room",
     "cancel_booking",
@@ -28,6 +33,15 @@ ToolName: TypeAlias = Literal[
 ]
 
 class _Tools(Toolset):
+    def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+        diary: Diary = ...,
+        outbox: Maildir = ...,
+        user: str = ...,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -7,18 +7,24 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Annotated, NotRequired, TYPE_CHECKING
 
 from examples.rooms.models import Equipment, Slot
-from examples.rooms.tools import book_room, cancel_booking, find_rooms, invite
 from pydantic import Field
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable
-    from typing import Any
+    from mailbox import Maildir
+    from typing import Unpack
 
+    from examples.rooms.diary import Diary
     from examples.rooms.models import Booking, Room
+
+    import examples.rooms.tools as examples_rooms_tools
+else:
+    examples_rooms_tools = import_module("examples.rooms.tools")
 
 
 class BookRoomArguments(TypedDict):
@@ -27,16 +33,30 @@ class BookRoomArguments(TypedDict):
     slot: Slot
 
 
-def call_book_room(arguments: BookRoomArguments, /, **hidden: Any) -> Booking:
-    return book_room(**arguments, **hidden)
+class BookRoomHidden(TypedDict):
+    diary: Diary
+    user: str
+
+
+def call_book_room(
+    arguments: BookRoomArguments, /, **hidden: Unpack[BookRoomHidden]
+) -> Booking:
+    return examples_rooms_tools.book_room(**arguments, **hidden)
 
 
 class CancelBookingArguments(TypedDict):
     booking_id: int
 
 
-def call_cancel_booking(arguments: CancelBookingArguments, /, **hidden: Any) -> str:
-    return cancel_booking(**arguments, **hidden)
+class CancelBookingHidden(TypedDict):
+    diary: Diary
+    user: str
+
+
+def call_cancel_booking(
+    arguments: CancelBookingArguments, /, **hidden: Unpack[CancelBookingHidden]
+) -> str:
+    return examples_rooms_tools.cancel_booking(**arguments, **hidden)
 
 
 class FindRoomsArguments(TypedDict):
@@ -45,8 +65,14 @@ class FindRoomsArguments(TypedDict):
     needs: NotRequired[tuple[Equipment, ...]]
 
 
-def call_find_rooms(arguments: FindRoomsArguments, /, **hidden: Any) -> list[Room]:
-    return find_rooms(**arguments, **hidden)
+class FindRoomsHidden(TypedDict):
+    diary: Diary
+
+
+def call_find_rooms(
+    arguments: FindRoomsArguments, /, **hidden: Unpack[FindRoomsHidden]
+) -> list[Room]:
+    return examples_rooms_tools.find_rooms(**arguments, **hidden)
 
 
 class InviteArguments(TypedDict):
@@ -54,5 +80,13 @@ class InviteArguments(TypedDict):
     guests: list[str]
 
 
-def call_invite(arguments: InviteArguments, /, **hidden: Any) -> Awaitable[str]:
-    return invite(**arguments, **hidden)
+class InviteHidden(TypedDict):
+    diary: Diary
+    user: str
+    outbox: Maildir
+
+
+def call_invite(
+    arguments: InviteArguments, /, **hidden: Unpack[InviteHidden]
+) -> Awaitable[str]:
+    return examples_rooms_tools.invite(**arguments, **hidden)

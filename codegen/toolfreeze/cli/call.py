@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from .. import settings as configuration
-from ..runtime.providers import Call
+from ..runtime.toolset import adopt
 from .loading import load_toolset
 
 
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     toolset = load_toolset(configuration.load(arguments.config), arguments.toolset)
     text = sys.stdin.read() if arguments.json == "-" else arguments.json
     confirm = (lambda call: True) if arguments.yes else None
-    (result,) = toolset.run_calls([Call("call", arguments.name, text)], confirm=confirm)
+    result = adopt(toolset).answer(arguments.name, text, confirm=confirm, from_app=True)
     if result.pending:
         print(
             f"{arguments.name} requires confirmation, and did not run: pass --yes", file=sys.stderr

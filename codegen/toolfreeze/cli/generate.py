@@ -7,11 +7,13 @@ import sys
 
 from ..build.pipeline import Build
 from ..emit import output
+from ..emit.needs import needs_summary
 from ..emit.output import Change
 from ..settings import Settings
 from . import building, report
 
 _MAX_NAMED = 8
+_INDEX = "dispatch/__init__.json"
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -50,6 +52,8 @@ def run(arguments: argparse.Namespace, *, compares: bool = True) -> int:
     if not is_dry:
         output.write(settings.output, changes)
     _say("; ".join(filter(None, [_summary(build, changes, settings, is_dry), tally])), arguments)
+    if not is_dry and (needs := needs_summary(build.files)):
+        _say(needs, arguments)
     is_stale = is_dry and bool(changes)
     return int(
         build.failed
@@ -63,14 +67,15 @@ def _say(text: str, arguments: argparse.Namespace) -> None:
 
 
 def _summary(build: Build, changes: list[Change], settings: Settings, is_dry: bool) -> str:
-    index = "dispatch/__init__.json"
-    names = json.loads(build.files[index]).keys()
+    # The index is much the quicker to read, but `dispatch = false` writes none.
+    index = _INDEX if settings.dispatch else "tools.json"
+    names = _names(index, build.files[index])
     head = f"{os.path.relpath(settings.output)}: {report.counted(len(names), 'tool')}"
     if not changes:
         return f"{head}, up to date"
     try:
-        before = next((json.loads(c.old or "{}").keys() for c in changes if c.path == index), names)
-    except (ValueError, AttributeError):
+        before = next((_names(index, c.old) for c in changes if c.path == index), names)
+    except (ValueError, TypeError, LookupError):
         before = names
     files = report.counted(len(changes), "file")
     parts = [f"{head}, {files} {'out of date' if is_dry else 'changed'}"]
@@ -79,6 +84,13 @@ def _summary(build: Build, changes: list[Change], settings: Settings, is_dry: bo
             more = f" and {len(found) - _MAX_NAMED} more" if found[_MAX_NAMED:] else ""
             parts.append(f"{verb} {report.printable(', '.join(found[:_MAX_NAMED]))}{more}")
     return "; ".join([*parts, "run `toolfreeze generate`"] if is_dry else parts)
+
+
+def _names(path: str, data: bytes | None) -> set[str]:
+    if not data:
+        return set()
+    document = json.loads(data)
+    return set(document) if path == _INDEX else {tool["name"] for tool in document["tools"]}
 
 
 def _show_diff(changes: list[Change], settings: Settings, arguments: argparse.Namespace) -> None:

@@ -33,7 +33,7 @@ class Imports:
         head, dot, rest = path.partition(".")
         key = (self._runtime + module if module[0] == "." else module), head
         if key not in self._names:
-            self._names[key] = self.fresh(head)
+            self._names[key] = self.fresh(head or module.replace(".", "_"))
         return key, self._names[key] + dot + rest
 
     def text(self, fragment: str, *, at_run_time: bool = True) -> str:
@@ -46,15 +46,13 @@ class Imports:
 
         return REFERENCE.sub(name, fragment) if "\0" in fragment else fragment
 
-    def local(self, fragment: str) -> tuple[str, list[str]]:
-        """Turn a fragment into Python, and return the function-level imports that it needs."""
-        keys = [self._name(*found)[0] for found in REFERENCE.findall(fragment)]
-        text = REFERENCE.sub(lambda found: self._name(found[1], found[2])[1], fragment)
-        return text, self._statements(keys, WIDTH - 4)
+    def modules(self) -> dict[str, str]:
+        """Return the name of each module that is referred to as a whole."""
+        return {module: name for (module, head), name in sorted(self._names.items()) if not head}
 
     def groups(self, *, at_run_time: bool) -> list[list[str]]:
-        """Return the import statements in two groups: the standard library, then the rest."""
-        keys = [key for key, needed in self._needed.items() if needed == at_run_time]
+        """Return the `from` imports in two groups: the standard library, then the rest."""
+        keys = [key for key, needed in self._needed.items() if key[1] and needed == at_run_time]
         standard = {key for key in keys if key[0].partition(".")[0] in sys.stdlib_module_names}
         width = WIDTH if at_run_time else WIDTH - 4
         return [self._statements(part, width) for part in (standard, set(keys) - standard) if part]

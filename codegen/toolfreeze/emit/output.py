@@ -58,10 +58,14 @@ def changes(output: str, wanted: Mapping[str, bytes]) -> list[Change]:
     """List the files that differ. Raises UsageError if one of the user's files is in the way."""
     if os.path.lexists(output) and not os.path.isdir(output):
         raise UsageError(f"the output folder {output} is not a folder")
-    found = [
-        Change(path, old, new) for path, new in wanted.items() if (old := read(output, path)) != new
-    ]
     ours = dict.fromkeys(_generated_files(output))
+    # Where case is ignored, a file that is renamed in case alone goes with its old name.
+    dropped = {path.casefold() for path in ours if path not in wanted}
+    found = [
+        Change(path, old, new)
+        for path, new in wanted.items()
+        if (old := read(output, path)) != new or path.casefold() in dropped
+    ]
     for path, old, _ in found:
         is_orphan = ours and path.startswith("dispatch/") and path.endswith(".json")
         if old is not None and path not in ours and not is_orphan and not _has_header(old):
@@ -85,6 +89,11 @@ def write(output: str, changed: list[Change]) -> None:
         for change in written:
             os.makedirs(os.path.dirname(os.path.join(output, change.path)), exist_ok=True)
             staged[change] = atomic_io.stage(temp_folder, change.new or b"")
+        # Removing an old name later would remove the new file, if they differ only in case.
+        new_names = {change.path.casefold() for change in written}
+        renamed = [c for c in changed if c.new is None and c.path.casefold() in new_names]
+        for change in renamed:
+            atomic_io.discard(os.path.join(output, change.path))
         for change, source in staged.items():
             try:
                 os.replace(source, os.path.join(output, change.path))
@@ -92,7 +101,8 @@ def write(output: str, changed: list[Change]) -> None:
                 # A concurrent run has removed the temporary file.
                 atomic_io.replace(os.path.join(output, change.path), change.new or b"")
         for change in changed:
-            _clean_up(os.path.join(output, change.path), removed=change.new is None)
+            is_removed = change.new is None and change not in renamed
+            _clean_up(os.path.join(output, change.path), removed=is_removed)
     except OSError as problem:
         raise UsageError(f"{output} cannot be written: {problem}") from None
     finally:

@@ -2,16 +2,20 @@
 
 import json
 import re
+from collections.abc import Collection
+from contextlib import suppress
 
-from ..checks.registration import DROPPED_OPTION
+from .. import frameworks
+from ..checks.registration import DROPPED_OPTION, UNREACHABLE_TOOL
 from ..checks.reporter import ToolReporter
 from ..checks.signatures import LOCAL_CLASS
+from ..discover.contexts import context_parameters
 from ..discover.resolved import ResolvedTool
 from ..discover.signature import VisibleParameter
+from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.scopes import (
     Binding,
-    DefinitionBinding,
     FunctionBinding,
     ImportBinding,
     TypeParamBinding,
@@ -25,15 +29,18 @@ from ..model.call_plan import (
     HiddenParameter,
     LivePart,
 )
-from ..model.references import ANY, NoSourceForm, literal, reference
+from ..model.references import ANY, NoSourceForm, literal, looked_up, reference
 from ..model.spec import Absent, Parameter
+from ..runtime.options import OPTIONS
 from ..schema import plain
 from ..schema.describe import Description, own_defaults
 from ..source.nodes import Attribute, Name, Param
+from .declarations import declarations
 from .unparse import Unparser
 
 # Matches a code fragment that starts with a reference to one of these types.
 _GENERATOR = re.compile(r"\0[\w.]+:(?:Async)?(?:Generator|Iterator|Iterable)\0")
+_SINGLE_DISPATCH = ("functools.singledispatch", "functools.singledispatchmethod")
 
 
 def _support(name: str) -> str:
@@ -44,6 +51,7 @@ class Planner:
     """Makes the call plan of one tool, and reports what generated code could not import."""
 
     def __init__(self, interpreter: Interpreter, tool: ResolvedTool, report: ToolReporter) -> None:
+        self._interpreter = interpreter
         self._names = interpreter.names
         self._typed = Unparser(interpreter, exact=False)
         self._exact = Unparser(interpreter, exact=True)
@@ -84,8 +92,12 @@ class Planner:
             has_object_union=has_object_union,
             options=dict(sorted(spec.options.items())),
             hidden=tuple(HiddenParameter(h.name, h.required, h.kind) for h in spec.hidden),
+            contexts=self._contexts(),
             handwritten=self._handwritten(),
             has_explicit_description=tool.has_own_description,
+            declarations=declarations(self._names, candidate, (h.name for h in spec.hidden)),
+            marked_options=self._marked_options(),
+            has_supplied=tool.has_supplied or bool(candidate.bound),
         )
         return CallPlan(
             name=spec.name,
@@ -97,7 +109,7 @@ class Planner:
             model=reference(model.module, model.qualname) if model else None,
             fresh_defaults=dict.fromkeys(omissible, "None") | self._mutable_defaults(),
             arguments=self._arguments(target.function),
-            takes_hidden=bool(spec.hidden or tool.has_supplied),
+            hidden_fields=self._hidden_fields(),
             returns=returns,
             call_returns=returns if is_undecorated else ANY,
             entry=entry,
@@ -129,6 +141,43 @@ class Planner:
             if any(provenance.replaced for provenance in parameter.provenance.reach())
         )
 
+    def _marked_options(self) -> tuple[str, ...]:
+        """List the options that `@tool` stores on the function with the value that is frozen."""
+        frozen, marked = self._tool.spec.options, []
+        match self._tool.candidate.markers:
+            case [marker] if marker.framework is frameworks.TOOLFREEZE:
+                for name in sorted(marker.keywords.keys() & frozen.keys()):
+                    with suppress(NotStaticError):
+                        value = self._interpreter.evaluate(*marker.keywords[name])
+                        marked += [name] * (OPTIONS[name].type.normalize(value) == frozen[name])
+        return tuple(marked)
+
+    def _contexts(self) -> tuple[str, ...]:
+        """List the hidden parameters that take a framework's own context."""
+        tool = self._tool
+        given = {
+            name
+            for marker in tool.candidate.markers
+            for name in context_parameters(marker, tool.signature.passed)
+        }
+        return tuple(
+            each.name
+            for each in tool.spec.hidden
+            if each.name in given or frameworks.is_context((each.kind or "").replace(":", "."))
+        )
+
+    def _hidden_fields(self) -> tuple[ArgumentField, ...]:
+        signature = self._tool.signature
+        hints = {
+            param.name: self._typed.hint(param.annotation, signature.point)
+            for param in signature.passed
+            if param.annotation and any(each.name == param.name for each in self._tool.spec.hidden)
+        }
+        return tuple(
+            ArgumentField(each.name, hints.get(each.name, ANY), each.required)
+            for each in self._tool.spec.hidden
+        )
+
     def _receiver(self) -> str | None:
         if owner := self._owner:
             is_importable = self._typed.is_importable(owner)
@@ -148,15 +197,8 @@ class Planner:
             return CallTarget(unwrapped if is_wrapped else f"instance.{name}", is_async)
         if self._is_nested:
             return CallTarget("function", is_async)
-        text = reference(function.module, function.qualname)
-        outermost: DefinitionBinding = function
-        while outermost.point.scope.owner:
-            outermost = outermost.point.scope.owner
-        return CallTarget(
-            f"{_support('function_of')}({text})" if is_wrapped else text,
-            is_async,
-            is_lazy=self._names.branches.runs(outermost.point) is not True,
-        )
+        text = looked_up(function.module, function.qualname)
+        return CallTarget(f"{_support('function_of')}({text})" if is_wrapped else text, is_async)
 
     def _async_target(self) -> CallTarget | None:
         candidate = self._tool.candidate
@@ -166,7 +208,7 @@ class Planner:
         if variant.point.scope is candidate.function.point.scope and not self._is_nested:
             return self._target(variant, is_wrapped=False)
         if variant.point.scope.kind == "module" and not self._receiver():
-            return CallTarget(reference(variant.module, variant.name), is_async=True)
+            return CallTarget(looked_up(variant.module, variant.name), is_async=True)
         message = f"its coroutine {variant.name} has no import path, and is not used"
         self._report.add(DROPPED_OPTION, message)
         return None
@@ -271,18 +313,52 @@ class Planner:
         hidden = {each.name for each in tool.spec.hidden}
         if tool.model and (shared := sorted(hidden & tool.spec.model.model_fields.keys())):
             keywords = f"{_support('without')}({keywords}, {', '.join(map(literal, shared))})"
-        positional = {
-            param: "hidden" if param.name in hidden else keywords
-            for param in tool.signature.passed
-            if param.kind == "positional"
-        }
-        arguments = [self._by_position(*pair, function) for pair in positional.items()]
-        for mapping in [keywords, "hidden"] if hidden or tool.has_supplied else [keywords]:
-            taken = ", ".join(literal(p.name) for p in positional if positional[p] == mapping)
+        bound = self._bound_values()
+        passed = {param.name: param for param in tool.signature.passed}
+        arguments, taken = [], dict[str, list[str]]({keywords: [], "hidden": []})
+        for name in self._positional_names(passed.keys() | bound.keys()):
+            if name in bound:
+                arguments.append(bound.pop(name))
+            else:
+                mapping = "hidden" if name in hidden else keywords
+                arguments.append(self._by_position(passed[name], mapping, function))
+                taken[mapping].append(literal(name))
+        arguments += [f"{name}={value}" for name, value in bound.items()]
+        for mapping in [keywords, "hidden"] if hidden else [keywords]:
+            names = ", ".join(taken[mapping])
             arguments.append(
-                f"**{_support('without')}({mapping}, {taken})" if taken else f"**{mapping}"
+                f"**{_support('without')}({mapping}, {names})" if names else f"**{mapping}"
             )
+        if tool.has_supplied:
+            # A type checker cannot see that a decorator supplies the other parameters.
+            arguments.append(f"**{_support('SUPPLIED')}")
         return tuple(arguments)
+
+    def _positional_names(self, given: Collection[str]) -> list[str]:
+        """List those of the given parameters that must be passed by position."""
+        candidate = self._tool.candidate
+        params = [each for each in candidate.function.node.params if each.name in given]
+        decorators = (self._names.symbol(each.expr, each.point) for each in candidate.decorators)
+        dispatches = any(each and each.dotted in _SINGLE_DISPATCH for each in decorators)
+        return [
+            param.name
+            for index, param in enumerate(params)
+            if param.kind == "positional" or (dispatches and index == 0)
+        ]
+
+    def _bound_values(self) -> dict[str, str]:
+        """Write the arguments that `functools.partial` binds."""
+        values = {}
+        for name, placed in self._tool.candidate.bound.items():
+            try:
+                values[name] = self._exact.named_value(*placed)
+            except NoSourceForm:
+                message = (
+                    f"the argument that partial binds to {name} has no import path: "
+                    "give it a name at top level"
+                )
+                self._report.add(UNREACHABLE_TOOL, message)
+        return values
 
     def _by_position(self, param: Param, mapping: str, function: str) -> str:
         name = literal(param.name)

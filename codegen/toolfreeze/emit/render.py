@@ -4,16 +4,17 @@ import json
 import keyword
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import jinja2
 
 from .. import runtime
-from ..model.call_plan import CallPlan, CallTarget
-from ..model.references import ANY, literal, reference
+from ..model.call_plan import ArgumentField, CallPlan, CallTarget
+from ..model.references import literal, reference
 from ..runtime import errors
+from ..settings import Settings
 from .imports import WIDTH, Imports
 from .layout import HEADER, RUNTIME, templates_folder
 
@@ -21,11 +22,13 @@ _ERRORS = sorted(name for name in vars(errors) if name.endswith("Error"))
 _LOCALS = ("annotations", "arguments", "function", "hidden", "instance")
 # The stub's template uses these by their own names, so they are imported first.
 _STUB_IMPORTS = {
-    "typing": ("Any", "Literal", "TypeAlias", "overload"),
+    "typing": ("Any", "Literal", "Self", "TypeAlias", "overload"),
     ".table": ("Arguments",),
     ".toolset": ("Confirm", "Toolset"),
 }
+_STUB_NAMES = ("ProviderName", "ToolName", "_Tools", "acall", "bind", "call", "schemas", "tools")
 _TYPED_DICT = reference("typing_extensions", "TypedDict")
+_UNPACK = reference("typing", "Unpack")
 _NOT_REQUIRED = reference("typing", "NotRequired")
 
 
@@ -65,25 +68,36 @@ def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[
     for plan in sorted(plans, key=lambda plan: plan.name):
         stem = plan.name.replace("-", "_")
         names = {"call": imports.fresh(f"call_{stem}")}
+        words = "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
+        title = re.sub(r"^(?=\d)", "_", words)
         if plan.model:
             arguments = imports.text(plan.model, at_run_time=False)
         else:
-            words = "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
-            arguments = imports.fresh(re.sub(r"^(?=\d)", "_", words) + "Arguments")
-            blocks.append(_typed_dict(arguments, plan, imports))
+            arguments = imports.fresh(f"{title}Arguments")
+            blocks.append(_typed_dict(arguments, plan.fields, imports, plan.evaluates_hints))
             names |= {"arguments": arguments} if plan.evaluates_hints else {}
-        blocks.append(_call(names["call"], arguments, plan, plan.target, imports))
+        parameters = [f"arguments: {arguments}", *([plan.receiver] if plan.receiver else [])]
+        if plan.hidden_fields:
+            hidden = imports.fresh(f"{title}Hidden")
+            blocks.append(_typed_dict(hidden, plan.hidden_fields, imports, is_evaluated=False))
+            parameters += ["/", f"**hidden: {_UNPACK}[{hidden}]"]
+        blocks.append(_call(names["call"], parameters, plan, plan.target, imports))
         if plan.async_target:
             names["twin"] = imports.fresh(f"acall_{stem}")
-            blocks.append(_call(names["twin"], arguments, plan, plan.async_target, imports))
+            blocks.append(_call(names["twin"], parameters, plan, plan.async_target, imports))
         entries.append(f"  {json.dumps(plan.name)}: {json.dumps({**names, **_entry_json(plan)})}")
-    for_checkers = imports.groups(at_run_time=False)
-    flag = imports.text(reference("typing", "TYPE_CHECKING")) if for_checkers else None
+    for_checkers, modules = imports.groups(at_run_time=False), imports.modules()
+    flag = imports.text(reference("typing", "TYPE_CHECKING")) if for_checkers or modules else None
+    # `import a.b as c` would give a function `b` that the package `a` has imported from `a.b`.
+    load = imports.text(reference("importlib", "import_module")) if modules else None
+    loads = "".join(f"    {name} = {load}({literal(each)})\n" for each, name in modules.items())
     code = _template("dispatch.py").render(
         module=module,
         imports=imports.groups(at_run_time=True),
         type_checking=flag,
         checker_imports=for_checkers,
+        modules=modules,
+        loads=_formatted(f"if True:\n{loads}").partition("\n")[2],
         blocks=[_formatted(block) for block in blocks],
     )
     return code.encode(), ("{\n" + ",\n".join(entries) + "\n}\n").encode()
@@ -96,7 +110,7 @@ def _entry_json(plan: CallPlan) -> dict[str, object]:
     values = {
         "owner": entry.owner,
         "nested": entry.is_nested,
-        "source": plan.source if live else None,
+        "source": plan.source,
         "live": live,
         "model": entry.model,
         "late": entry.deferred_imports,
@@ -108,17 +122,25 @@ def _entry_json(plan: CallPlan) -> dict[str, object]:
         "advertised": entry.handwritten,
         "described": entry.has_explicit_description,
         "hidden": [parameter._asdict() for parameter in entry.hidden],
+        "contexts": entry.contexts,
+        "marked": entry.marked_options,
+        "supplied": entry.has_supplied,
+        "declarations": {module: stored for module, *stored in entry.declarations},
     }
     return {key: value for key, value in values.items() if value}
 
 
-def _typed_dict(name: str, plan: CallPlan, imports: Imports) -> str:
-    fields = {}
-    for field in plan.fields:
-        hint = field.hint if field.required else f"{_NOT_REQUIRED}[{field.hint}]"
-        fields[field.name] = imports.text(hint, at_run_time=plan.evaluates_hints)
+def _typed_dict(
+    name: str, keys: Sequence[ArgumentField], imports: Imports, is_evaluated: bool
+) -> str:
     # In a class body, a keyword is a syntax error and a private name is mangled.
-    as_class = all(n.isidentifier() and not keyword.iskeyword(n) and n[:2] != "__" for n in fields)
+    as_class = all(
+        n.isidentifier() and not keyword.iskeyword(n) and n[:2] != "__" for n, *_ in keys
+    )
+    fields = {}
+    for field in keys:
+        hint = field.hint if field.required else f"{_NOT_REQUIRED}[{field.hint}]"
+        fields[field.name] = imports.text(hint, at_run_time=is_evaluated)
     return _template("arguments.py").render(
         name=name,
         typed_dict=imports.text(_TYPED_DICT),
@@ -127,49 +149,68 @@ def _typed_dict(name: str, plan: CallPlan, imports: Imports) -> str:
     )
 
 
-def _call(name: str, arguments: str, plan: CallPlan, target: CallTarget, imports: Imports) -> str:
-    parameters = [f"arguments: {arguments}", *([plan.receiver] if plan.receiver else [])]
-    if plan.takes_hidden:
-        parameters += ["/", f"**hidden: {ANY}"]
+def _call(
+    name: str, parameters: list[str], plan: CallPlan, target: CallTarget, imports: Imports
+) -> str:
     returns = plan.call_returns
     if target.is_async:
         returns = f"{reference('collections.abc', 'Awaitable')}[{returns}]"
-    call = f"{target.function}({', '.join(plan.arguments)})"
-    call, local_imports = imports.local(call) if target.is_lazy else (imports.text(call), [])
+    call = imports.text(f"{target.function}({', '.join(plan.arguments)})")
     return _template("call.py").render(
         name=name,
         parameters=imports.text(", ".join(parameters), at_run_time=False),
         returns=imports.text(returns, at_run_time=False),
-        imports=local_imports,
         fresh={literal(key): imports.text(value) for key, value in plan.fresh_defaults.items()},
         call=call,
     )
 
 
-def package(returns: Mapping[str, str], stems: Sequence[str], standalone: bool) -> dict[str, bytes]:
-    """Render the files that all tools share. `returns` has each tool's return type."""
-    location = f".{RUNTIME}" if standalone else "toolfreeze.runtime"
-    imports = Imports(location, [*_ERRORS, "ToolName", "tools", "call", "acall", "_Tools"])
+def package(
+    plans: Sequence[CallPlan], stems: Sequence[str], settings: Settings
+) -> dict[str, bytes]:
+    """Render the Python files that all tools share."""
+    location = f".{RUNTIME}" if settings.standalone else "toolfreeze.runtime"
+    values = {
+        "runtime": location,
+        "errors": _ERRORS,
+        "providers": [literal(name) for name in settings.providers],
+    }
+    keywords = ['on_stale="warn"'] * (settings.on_stale == "warn")
+    arguments = ["__name__", *(keywords if settings.dispatch else ["dispatch=False"])]
+    files = {
+        "__init__.py": _template("package.py").render(values, arguments=arguments).encode(),
+        "__init__.pyi": _template("stub.pyi")
+        .render(values | _types(plans, stems, location))
+        .encode(),
+    }
+    if settings.dispatch:
+        files["dispatch/__init__.py"] = _template("dispatch_package.py").render().encode()
+    return files | _runtime_copy() if settings.standalone else files
+
+
+def _types(plans: Sequence[CallPlan], stems: Sequence[str], location: str) -> dict[str, Any]:
+    """Gather what the stub says of the tools: their names, results and hidden parameters."""
+    imports = Imports(location, [*_ERRORS, *_STUB_NAMES])
     for module, names in _STUB_IMPORTS.items():
         for name in names:
             imports.text(reference(module, name))
     groups: dict[str, list[str]] = {}
-    for name, fragment in returns.items():
-        groups.setdefault(imports.text(fragment), []).append(literal(name))
-    values: dict[str, Any] = {"runtime": location, "errors": _ERRORS}
-    stub = _template("stub.pyi").render(
-        values,
-        imports=imports.groups(at_run_time=True),
-        modules={stem: imports.fresh(f"_{stem}") for stem in stems},
-        groups=dict(sorted(groups.items())),
-        names=[literal(name) for name in returns],
-    )
-    files = {
-        "__init__.py": _template("package.py").render(values).encode(),
-        "__init__.pyi": stub.encode(),
-        "dispatch/__init__.py": _template("dispatch_package.py").render().encode(),
+    hidden: dict[str, set[str]] = {}
+    for plan in plans:
+        groups.setdefault(imports.text(plan.returns), []).append(literal(plan.name))
+        for field in plan.hidden_fields:
+            hidden.setdefault(field.name, set()).add(imports.text(field.hint))
+    instances = "instances"
+    while instances in hidden:
+        instances += "_"
+    return {
+        "imports": imports.groups(at_run_time=True),
+        "modules": {stem: imports.fresh(f"_{stem}") for stem in stems},
+        "groups": dict(sorted(groups.items())),
+        "names": [literal(plan.name) for plan in plans],
+        "instances": instances,
+        "hidden": {name: " | ".join(sorted(hints)) for name, hints in sorted(hidden.items())},
     }
-    return files | _runtime_copy() if standalone else files
 
 
 def _runtime_copy() -> dict[str, bytes]:

@@ -24,6 +24,7 @@ _TYPE_FACTORIES = {
     "pydantic.create_model", "typing.NamedTuple", "typing.NewType", "typing.TypeAliasType",
     "typing.TypedDict", "typing.TypeVar",
 }  # fmt: skip
+_INJECTED = ("toolfreeze.Injected", "toolfreeze.runtime.marker.Injected")
 _BACKPORTED = ("ReadOnly", "TypeAliasType", "Doc")
 
 
@@ -77,6 +78,8 @@ class Unparser:
         if name == "typing.Annotated":
             hint = self.hint(items[0], point)
             return self.annotated(hint, items[1:], point) if self._exact else hint
+        if name in _INJECTED:
+            return self.hint(items[0], point)
         head = self.hint(base, point)
         if head == ANY or self._interpreter.replacement(symbol):
             return head
@@ -123,6 +126,13 @@ class Unparser:
             return self._value(expr, point)
         except NotStaticError:
             raise NoSourceForm from None
+
+    def named_value(self, expr: Expr, point: ProgramPoint) -> str:
+        """Like `value`, but refer to a top-level variable, since a copy would not be shared."""
+        symbol = self._names.symbol(expr, point)
+        if isinstance(symbol, AssignBinding) and self.is_importable(symbol):
+            return reference(symbol.module, symbol.qualname)
+        return self.value(expr, point)
 
     def _value(self, expr: Expr, point: ProgramPoint) -> str:
         match expr:

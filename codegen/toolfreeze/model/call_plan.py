@@ -11,7 +11,7 @@ LivePart = Literal["annotation", "default"]
 
 
 class ArgumentField(NamedTuple):
-    """A key of the TypedDict that holds a tool's arguments."""
+    """A key of the TypedDict that holds a tool's arguments, or its hidden parameters."""
 
     name: str
     hint: str
@@ -20,11 +20,10 @@ class ArgumentField(NamedTuple):
 
 
 class CallTarget(NamedTuple):
-    """A function to call. A lazy one is imported at each call, as its module may not define it."""
+    """A function to call."""
 
     function: str
     is_async: bool
-    is_lazy: bool = False
 
 
 class DeferredImport(NamedTuple):
@@ -43,6 +42,14 @@ class HiddenParameter(NamedTuple):
     kind: str | None
 
 
+class Declarations(NamedTuple):
+    """The declarations in one module that a tool was frozen from: see `runtime.stale.checksums`."""
+
+    module: str
+    checksum: str
+    selectors: str
+
+
 class DispatchEntry(NamedTuple):
     """What the runtime reads about a tool from its dispatch module's JSON."""
 
@@ -59,9 +66,16 @@ class DispatchEntry(NamedTuple):
     has_object_union: bool
     options: Mapping[str, object]
     hidden: tuple[HiddenParameter, ...]
+    # Those of them that take a framework's own context.
+    contexts: tuple[str, ...]
     # What was written by hand, so that `verify` cannot compare it with the live function.
     handwritten: tuple[str, ...]
     has_explicit_description: bool
+    declarations: tuple[Declarations, ...]
+    # For when there is no source: the options that `@tool` gives as they are frozen, and whether
+    # a decorator or `functools.partial` supplies some of the function's parameters.
+    marked_options: tuple[str, ...]
+    has_supplied: bool
 
 
 class CallPlan(NamedTuple):
@@ -79,7 +93,7 @@ class CallPlan(NamedTuple):
     # Defaults that are created anew for each call.
     fresh_defaults: Mapping[str, str]
     arguments: tuple[str, ...]
-    takes_hidden: bool
+    hidden_fields: tuple[ArgumentField, ...]
     # The function's declared return type, and the type that calling it is known to return.
     returns: str
     call_returns: str

@@ -1,7 +1,8 @@
 """Builds code fragments for generated modules. Users' text enters them only through `literal`.
 
 A fragment is Python source in which each name that must be imported is written as NUL,
-`module:path`, NUL. The renderer replaces each such reference with an unused name.
+`module:path`, NUL. The renderer replaces each such reference with an unused name. With no
+path, it refers to the module itself.
 """
 
 import math
@@ -17,6 +18,11 @@ class NoSourceForm(Exception):
 
 def reference(module: str, path: str) -> str:
     return path if module == "builtins" else f"\0{module}:{path}\0"
+
+
+def looked_up(module: str, path: str) -> str:
+    """Refer to a name through its module, so that each use sees what a test has patched in."""
+    return f"\0{module}:\0.{path}"
 
 
 ANY = reference("typing", "Any")

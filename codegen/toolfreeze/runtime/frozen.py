@@ -7,6 +7,7 @@ import os
 import sys
 
 from .errors import FunctionSchemaError, ToolExecutionError
+from .stale.imports import watch_imports
 from .table import Hidden, Needs, Table, Tool
 from .toolset import Toolset
 
@@ -17,27 +18,41 @@ if TYPE_CHECKING:
 
     from .table import Record
 
-FORMAT = 1
+FORMAT = 2
+# Format 2 added the checksums of each tool's declarations.
+_FORMATS = (1, FORMAT)
+# Without any of these keys, no tool in a dispatch module's JSON needs anything from the app.
+_NEEDS = (b'"hidden"', b'"owner"', b'"nested"', b'"async"')
+
+_tables: dict[str, FrozenTable] = {}
 
 
-def load(package: str) -> Toolset:
-    """The Toolset of the generated package that is being imported."""
-    return Toolset(FrozenTable(package))
+def load(package: str, *, on_stale: str = "error", dispatch: bool = True) -> Toolset:
+    """Return the Toolset of the generated package that is being imported."""
+    if dispatch:
+        watch_imports()
+    _tables[package] = FrozenTable(package, on_stale) if dispatch else ContractTable(package)
+    return Toolset(_tables[package])
 
 
-def name_type(package: str) -> object:
-    """The package's `ToolName`: a Literal of its tools' names."""
+def literal_type(*values: str) -> object:
+    """Return the Literal of these values."""
     from typing import Literal
 
     literal: Any = Literal
-    return literal[tuple(FrozenTable(package).names())]
+    return literal[values]
+
+
+def name_type(package: str) -> object:
+    """Return the package's `ToolName`: a Literal of its tools' names."""
+    return literal_type(*_table_of(package).names())
 
 
 def check_format(found: object, where: str) -> None:
     """Raise FunctionSchemaError for output in a format that this version cannot read."""
-    if found != FORMAT:
+    if found not in _FORMATS or type(found) is not int:
         raise FunctionSchemaError(
-            f"{where} is in format {found!r}, and this toolfreeze reads format {FORMAT}: "
+            f"{where} is in format {found!r}, and this toolfreeze reads formats 1 to {FORMAT}: "
             "upgrade toolfreeze, or regenerate it with `toolfreeze generate`"
         )
 
@@ -52,15 +67,19 @@ class FrozenTable(Table):
     _fixed = True
     _portable = True
 
-    def __init__(self, package: str) -> None:
+    def __init__(self, package: str, on_stale: str = "error") -> None:
         self._package = package
+        self._on_stale = on_stale
+        # The tools that have been compared with their source, and may run.
+        self._checked: set[str] = set()
+        self._has_needs: dict[str, bool] = {}
         self._files: dict[str, Any] = {}
         self._lists: dict[str, bytes] = {}
         self._records: dict[str, Record] | None = None
         self._tools: dict[str, Tool] = {}
         # The format comes first in the file, so that start-up need not parse the rest.
         head = b"".join(self._read("tools.json")[:64].split())
-        if not head.startswith(b'{"format":%d,' % FORMAT):
+        if not head.startswith(tuple(b'{"format":%d,' % each for each in _FORMATS)):
             check_format(self._json("tools.json").get("format"), f"the package {package!r}")
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -71,9 +90,12 @@ class FrozenTable(Table):
         return index.keys()
 
     def record(self, name: str) -> Record:
+        return self._all_records()[name]
+
+    def _all_records(self) -> dict[str, Record]:
         if self._records is None:
             self._records = {each["name"]: each for each in self._json("tools.json")["tools"]}
-        return self._records[name]
+        return self._records
 
     def frozen_schemas(self, provider: str) -> list[dict[str, Any]]:
         path = f"schemas/{provider}.json"
@@ -83,7 +105,11 @@ class FrozenTable(Table):
         return definitions
 
     def needs(self, name: str) -> Needs:
-        entry = self._json(f"dispatch/{self._json('dispatch/__init__.json')[name]}.json")[name]
+        path = f"dispatch/{self._stem(name)}.json"
+        if path not in self._has_needs:
+            # A server asks this of every tool at start-up, and searching is quicker than parsing.
+            self._has_needs[path] = any(map(self._read(path).__contains__, _NEEDS))
+        entry = self._entry(name) if self._has_needs[path] else {}
         hidden = [Hidden(**each) for each in entry.get("hidden", ())]
         nested, is_async = entry.get("nested", False), entry.get("async", False)
         return Needs(hidden, entry.get("owner"), nested, is_async)
@@ -91,17 +117,65 @@ class FrozenTable(Table):
     def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
         if name in self._tools:
             return self._tools[name]
-        module = self._json("dispatch/__init__.json")[name]
-        entry = self._json(f"dispatch/{module}.json")[name]
+        entry, module = self._entry(name), f"{self._package}.dispatch.{self._stem(name)}"
         try:
-            tool = self._load(name, f"{self._package}.dispatch.{module}", entry, function)
+            tool = self._load(name, module, entry, function)
         except (Exception, SystemExit) as problem:
+            # Stale output is the likeliest cause, and the one with a remedy.
+            self._refuse(self.stale(name))
             raise ToolExecutionError(
                 f"{name} could not be loaded: {type(problem).__name__}: {problem}"
             ) from problem
+        if name not in self._checked:
+            self._refuse(self.stale(name, function))
+            self._checked.add(name)
         if not (tool.nested and "live" in entry):
             self._tools[name] = tool
         return tool
+
+    def stale(self, name: str, function: Callable[..., Any] | None = None) -> str | None:
+        """Say why a tool's output is older than its source, if it is. This imports no tool.
+
+        Where source cannot be read, only a function that is imported or given can be compared.
+        """
+        from .stale.source import compare
+
+        change, is_complete = compare(self._entry(name).get("declarations", {}))
+        if not (change or is_complete):
+            change = self._compare_function(name, function)
+        return change and f"{name} is stale: {change}. Run `toolfreeze generate`"
+
+    def _compare_function(self, name: str, function: object) -> str | None:
+        from .stale import functions
+
+        entry = self._entry(name)
+        source = entry.get("source") or self.record(name)["source"]
+        function = function or functions.imported_function(source)
+        change = next(functions.option_differences(function, entry), None)
+        # A function holds the options of only the last tool that was made from it.
+        if change and sum(self.record(each)["source"] == source for each in self.names()) == 1:
+            return change
+        dispatch = sys.modules.get(f"{self._package}.dispatch.{self._stem(name)}")
+        if dispatch is None:
+            return None
+        visible = functions.frozen_parameters(vars(dispatch), entry)
+        return next(functions.parameter_differences(function, source, entry, visible), None)
+
+    def _refuse(self, stale: str | None) -> None:
+        if stale and self._on_stale == "warn":
+            import warnings
+
+            warnings.warn(stale, RuntimeWarning, stacklevel=1)
+        elif stale:
+            raise ToolExecutionError(stale)
+
+    def _stem(self, name: str) -> str:
+        stem: str = self._json("dispatch/__init__.json")[name]
+        return stem
+
+    def _entry(self, name: str) -> dict[str, Any]:
+        entry: dict[str, Any] = self._json(f"dispatch/{self._stem(name)}.json")[name]
+        return entry
 
     def _load(
         self, name: str, module: str, entry: dict[str, Any], function: Callable[..., Any] | None
@@ -132,6 +206,7 @@ class FrozenTable(Table):
             hidden=[Hidden(**each) for each in entry.get("hidden", ())],
             owner=entry.get("owner"),
             nested=entry.get("nested", False),
+            output=entry.get("source"),
         )
 
     def _read(self, path: str, remedy: str = "") -> bytes:
@@ -161,12 +236,28 @@ class FrozenTable(Table):
             ) from None
 
 
-_UNPICKLED: dict[str, FrozenTable] = {}
+class ContractTable(FrozenTable):
+    """The tools of a package that was generated with `dispatch = false`. They cannot be called."""
+
+    _fixed = True
+    _portable = True
+
+    def names(self) -> Collection[str]:
+        return self._all_records().keys()
+
+    def stale(self, name: str, function: Callable[..., Any] | None = None) -> str | None:
+        return None
+
+    def _stem(self, name: str) -> str:
+        raise ToolExecutionError(
+            f"{name} cannot be called through {self._package!r}, which holds only schemas because "
+            "the settings say `dispatch = false`: call it through its own framework, or remove "
+            "that setting and run `toolfreeze generate`"
+        )
 
 
 def _table_of(package: str) -> FrozenTable:
-    """A table in a worker process, opened once however many calls name it."""
-    if package not in _UNPICKLED:
+    """Return a package's table. A worker process opens it once, however many calls name it."""
+    if package not in _tables:
         __import__(package)
-        _UNPICKLED[package] = FrozenTable(package)
-    return _UNPICKLED[package]
+    return _tables[package]

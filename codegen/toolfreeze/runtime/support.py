@@ -14,6 +14,8 @@ _R = TypeVar("_R")
 _HOLDERS = ("_tool_func", "func", "coroutine", "fn", "function")
 # A plain wrapper has `__wrapped__` too, but must not be skipped. It can be called.
 _LAST_RESORTS = ("__wrapped__", "handler", "entrypoint")
+# Empty. In a call, it tells a type checker that a decorator supplies the missing arguments.
+SUPPLIED: dict[str, Any] = {}
 
 
 class _Holder(Protocol):

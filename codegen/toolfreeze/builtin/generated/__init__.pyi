@@ -3,8 +3,10 @@
 # ruff: noqa
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
 # mypy: disable-error-code="type-arg, valid-type"
+# pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
 
-from typing import Any, Literal, TypeAlias, overload
+from collections.abc import Callable
+from typing import Any, Literal, Self, TypeAlias, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
@@ -21,6 +23,8 @@ from .dispatch import toolfreeze_builtin_files as _toolfreeze_builtin_files
 from .dispatch import toolfreeze_builtin_finder as _toolfreeze_builtin_finder
 from .dispatch import toolfreeze_builtin_tasks as _toolfreeze_builtin_tasks
 
+ProviderName: TypeAlias = Literal["openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp"]
+
 ToolName: TypeAlias = Literal[
     "add_tasks",
     "complete_task",
@@ -34,6 +38,13 @@ ToolName: TypeAlias = Literal[
 ]
 
 class _Tools(Toolset):
+    def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+        find_and_load: Callable[[str, int], str] = ...,
+    ) -> Self: ...
     @overload
     def call(
         self,

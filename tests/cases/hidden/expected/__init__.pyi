@@ -3,9 +3,13 @@
 # ruff: noqa
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
 # mypy: disable-error-code="type-arg, valid-type"
+# pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
 
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, overload
 
+from app.plumbing import Database
+from app.tools import MaybeDatabase
+from mcp.server.mcpserver import Context
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
 from toolfreeze.runtime.errors import BaseToolError as BaseToolError
@@ -19,6 +23,8 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import app_tools as _app_tools
 
+ProviderName: TypeAlias = Literal["openai"]
+
 ToolName: TypeAlias = Literal[
     "lend",
     "search",
@@ -26,6 +32,16 @@ ToolName: TypeAlias = Literal[
 ]
 
 class _Tools(Toolset):
+    def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+        db: Database | MaybeDatabase = ...,
+        desk: int = ...,
+        request: Context | None = ...,
+        user: str = ...,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -12,11 +12,12 @@ from toolfreeze.runtime.errors import (
     ToolTypeHintError,
     ToolValidationError,
 )
-from toolfreeze.runtime.frozen import load, name_type
+from toolfreeze.runtime.frozen import literal_type, load, name_type
 
 __all__ = [
     "BaseToolError",
     "FunctionSchemaError",
+    "ProviderName",
     "ToolDocumentationError",
     "ToolExecutionError",
     "ToolName",
@@ -32,4 +33,8 @@ tools = load(__name__)
 def __getattr__(name: str) -> object:
     if name == "ToolName":
         return name_type(__name__)
+    if name == "ProviderName":
+        return literal_type(
+            "openai",
+        )
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

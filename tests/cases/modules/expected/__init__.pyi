@@ -3,8 +3,9 @@
 # ruff: noqa
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
 # mypy: disable-error-code="type-arg, valid-type"
+# pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
 
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
@@ -20,12 +21,20 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 from .dispatch import app_travel_booking as _app_travel_booking
 from .dispatch import app_travel_status as _app_travel_status
 
+ProviderName: TypeAlias = Literal["openai"]
+
 ToolName: TypeAlias = Literal[
     "travel_book",
     "travel_status",
 ]
 
 class _Tools(Toolset):
+    def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -3,8 +3,9 @@
 # ruff: noqa
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
 # mypy: disable-error-code="type-arg, valid-type"
+# pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
 
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
@@ -19,11 +20,19 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import app_tools as _app_tools
 
+ProviderName: TypeAlias = Literal["openai"]
+
 ToolName: TypeAlias = Literal[
     "version",
 ]
 
 class _Tools(Toolset):
+    def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -3,8 +3,9 @@
 # ruff: noqa
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
 # mypy: disable-error-code="type-arg, valid-type"
+# pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
 
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, overload
 
 from app.classes import Shape
 from toolfreeze.runtime.table import Arguments
@@ -21,6 +22,8 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 from .dispatch import app_classes as _app_classes
 from .dispatch import app_plain as _app_plain
 
+ProviderName: TypeAlias = Literal["anthropic"]
+
 ToolName: TypeAlias = Literal[
     "count",
     "draw",
@@ -31,6 +34,12 @@ ToolName: TypeAlias = Literal[
 ]
 
 class _Tools(Toolset):
+    def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -7,13 +7,18 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from toolfreeze.builtin.finder import tool_search
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
-    from typing import Any, NotRequired
+    from collections.abc import Callable
+    from typing import NotRequired, Unpack
+
+    import toolfreeze.builtin.finder as toolfreeze_builtin_finder
+else:
+    toolfreeze_builtin_finder = import_module("toolfreeze.builtin.finder")
 
 
 class ToolSearchArguments(TypedDict):
@@ -21,5 +26,11 @@ class ToolSearchArguments(TypedDict):
     max_results: NotRequired[int]
 
 
-def call_tool_search(arguments: ToolSearchArguments, /, **hidden: Any) -> str:
-    return tool_search(**arguments, **hidden)
+class ToolSearchHidden(TypedDict):
+    find_and_load: Callable[[str, int], str]
+
+
+def call_tool_search(
+    arguments: ToolSearchArguments, /, **hidden: Unpack[ToolSearchHidden]
+) -> str:
+    return toolfreeze_builtin_finder.tool_search(**arguments, **hidden)

@@ -7,12 +7,23 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from importlib import import_module
+from typing import Annotated, Any, TYPE_CHECKING
 
-from app.tools import lend, search, stamp
 from pydantic import Field
-from toolfreeze.runtime.support import Advertised, without
+from toolfreeze.runtime.support import Advertised, SUPPLIED, without
 from typing_extensions import TypedDict
+
+if TYPE_CHECKING:
+    from typing import NotRequired, Unpack
+
+    from app.plumbing import Database
+    from app.tools import MaybeDatabase
+    from mcp.server.mcpserver import Context
+
+    import app.tools as app_tools
+else:
+    app_tools = import_module("app.tools")
 
 
 class LendArguments(TypedDict):
@@ -21,21 +32,32 @@ class LendArguments(TypedDict):
     ]
 
 
-def call_lend(arguments: LendArguments, /, **hidden: Any) -> str:
-    return lend(hidden["db"], **arguments, **without(hidden, "db"))
+class LendHidden(TypedDict):
+    db: Database
+    user: str
+    desk: NotRequired[int]
+
+
+def call_lend(arguments: LendArguments, /, **hidden: Unpack[LendHidden]) -> str:
+    return app_tools.lend(hidden["db"], **arguments, **without(hidden, "db"))
 
 
 class SearchArguments(TypedDict):
     words: str
 
 
-def call_search(arguments: SearchArguments, /, **hidden: Any) -> str:
-    return search(**arguments, **hidden)
+class SearchHidden(TypedDict):
+    db: NotRequired[MaybeDatabase]
+    request: NotRequired[Context | None]
+
+
+def call_search(arguments: SearchArguments, /, **hidden: Unpack[SearchHidden]) -> str:
+    return app_tools.search(**arguments, **hidden)
 
 
 class StampArguments(TypedDict):
     pages: Annotated[Any, Advertised("array:array", list[int])]
 
 
-def call_stamp(arguments: StampArguments, /, **hidden: Any) -> Any:
-    return stamp(**arguments, **hidden)
+def call_stamp(arguments: StampArguments) -> Any:
+    return app_tools.stamp(**arguments, **SUPPLIED)

@@ -7,15 +7,19 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any, NotRequired, TYPE_CHECKING
 
-from app.counter import Counter, countdown, list as list_
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
 
-    from app.counter import Base
+    from app.counter import Base, Counter
+
+    import app.counter as app_counter
+else:
+    app_counter = import_module("app.counter")
 
 
 class AddArguments(TypedDict):
@@ -31,7 +35,7 @@ class CountdownArguments(TypedDict):
 
 
 def call_countdown(arguments: CountdownArguments) -> Any:
-    return countdown(**arguments)
+    return app_counter.countdown(**arguments)
 
 
 class CounterResetArguments(TypedDict):
@@ -56,7 +60,7 @@ class KindArguments(TypedDict):
 
 
 def call_kind(arguments: KindArguments) -> str:
-    return Counter.kind(**arguments)
+    return app_counter.Counter.kind(**arguments)
 
 
 class LimitArguments(TypedDict):
@@ -64,7 +68,7 @@ class LimitArguments(TypedDict):
 
 
 def call_limit(arguments: LimitArguments) -> int:
-    return Counter.limit(**arguments)
+    return app_counter.Counter.limit(**arguments)
 
 
 class ListArguments(TypedDict):
@@ -72,4 +76,4 @@ class ListArguments(TypedDict):
 
 
 def call_list(arguments: ListArguments) -> str:
-    return list_(**arguments)
+    return app_counter.list(**arguments)

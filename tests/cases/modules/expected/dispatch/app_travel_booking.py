@@ -7,13 +7,18 @@
 
 from __future__ import annotations
 
-from typing import NotRequired
+from importlib import import_module
+from typing import NotRequired, TYPE_CHECKING
 
 from app.kinds.limits import Seats
 from app.kinds.people import Traveller
 from app.kinds.places import Stop
-from app.travel.booking import book_seats
 from typing_extensions import TypedDict
+
+if TYPE_CHECKING:
+    import app.travel.booking as app_travel_booking
+else:
+    app_travel_booking = import_module("app.travel.booking")
 
 
 class TravelBookArguments(TypedDict):
@@ -23,4 +28,4 @@ class TravelBookArguments(TypedDict):
 
 
 def call_travel_book(arguments: TravelBookArguments) -> str:
-    return book_seats(**arguments)
+    return app_travel_booking.book_seats(**arguments)

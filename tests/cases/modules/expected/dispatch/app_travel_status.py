@@ -7,8 +7,15 @@
 
 from __future__ import annotations
 
-from app.travel.status import status
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from typing_extensions import TypedDict
+
+if TYPE_CHECKING:
+    import app.travel.status as app_travel_status
+else:
+    app_travel_status = import_module("app.travel.status")
 
 
 class TravelStatusArguments(TypedDict):
@@ -16,4 +23,4 @@ class TravelStatusArguments(TypedDict):
 
 
 def call_travel_status(arguments: TravelStatusArguments) -> str:
-    return status(**arguments)
+    return app_travel_status.status(**arguments)

@@ -7,11 +7,17 @@
 
 from __future__ import annotations
 
-from typing import Annotated, NotRequired
+from importlib import import_module
+from typing import Annotated, NotRequired, TYPE_CHECKING
 
-from app.weather import Place, forecast
+from app.weather import Place
 from pydantic import Field
 from typing_extensions import TypedDict
+
+if TYPE_CHECKING:
+    import app.weather as app_weather
+else:
+    app_weather = import_module("app.weather")
 
 
 class ForecastArguments(TypedDict):
@@ -20,4 +26,4 @@ class ForecastArguments(TypedDict):
 
 
 def call_forecast(arguments: ForecastArguments) -> list[str]:
-    return forecast(**arguments)
+    return app_weather.forecast(**arguments)

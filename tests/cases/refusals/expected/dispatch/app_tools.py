@@ -7,13 +7,17 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from app.tools import version
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
     from typing import Any, NotRequired
+
+    import app.tools as app_tools
+else:
+    app_tools = import_module("app.tools")
 
 
 class VersionArguments(TypedDict):
@@ -21,4 +25,4 @@ class VersionArguments(TypedDict):
 
 
 def call_version(arguments: VersionArguments) -> Any:
-    return version(**arguments)
+    return app_tools.version(**arguments)

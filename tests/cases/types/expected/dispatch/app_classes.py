@@ -7,14 +7,19 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Annotated, NotRequired, TYPE_CHECKING
 
-from app.classes import Circle, Colour, Group, Layer, Page, count, draw, shout
+from app.classes import Circle, Colour, Group, Layer, Page
 from pydantic import Field
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
     from app.classes import Shape
+
+    import app.classes as app_classes
+else:
+    app_classes = import_module("app.classes")
 
 
 class CountArguments(TypedDict):
@@ -23,7 +28,7 @@ class CountArguments(TypedDict):
 
 
 def call_count(arguments: CountArguments) -> int:
-    return count(**arguments)
+    return app_classes.count(**arguments)
 
 
 class DrawArguments(TypedDict):
@@ -32,7 +37,7 @@ class DrawArguments(TypedDict):
 
 
 def call_draw(arguments: DrawArguments) -> Shape:
-    return draw(**arguments)
+    return app_classes.draw(**arguments)
 
 
 class ShoutArguments(TypedDict):
@@ -41,4 +46,4 @@ class ShoutArguments(TypedDict):
 
 
 def call_shout(arguments: ShoutArguments) -> str:
-    return shout(**arguments)
+    return app_classes.shout(**arguments)

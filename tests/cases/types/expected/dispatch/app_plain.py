@@ -7,9 +7,9 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from app.plain import place_order, refund, tally
 from toolfreeze.runtime.support import default_of, without
 from typing_extensions import TypedDict
 
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from uuid import UUID
 
     from app.plain import Line
+
+    import app.plain as app_plain
+else:
+    app_plain = import_module("app.plain")
 
 
 class PlaceOrderArguments(TypedDict):
@@ -34,7 +38,7 @@ class PlaceOrderArguments(TypedDict):
 def call_place_order(arguments: PlaceOrderArguments) -> list[object]:
     arguments.setdefault("due", None)
     arguments.setdefault("notes", [])
-    return place_order(**arguments)
+    return app_plain.place_order(**arguments)
 
 
 class RefundArguments(TypedDict):
@@ -45,10 +49,10 @@ class RefundArguments(TypedDict):
 
 
 def call_refund(arguments: RefundArguments) -> str:
-    return refund(
+    return app_plain.refund(
         arguments["order"],
-        arguments.get("amount", default_of(refund, "amount")),
-        arguments.get("wait", default_of(refund, "wait")),
+        arguments.get("amount", default_of(app_plain.refund, "amount")),
+        arguments.get("wait", default_of(app_plain.refund, "wait")),
         **without(arguments, "order", "amount", "wait"),
     )
 
@@ -60,4 +64,4 @@ class TallyArguments(TypedDict):
 
 
 def call_tally(arguments: TallyArguments) -> Awaitable[int]:
-    return tally(**arguments)
+    return app_plain.tally(**arguments)

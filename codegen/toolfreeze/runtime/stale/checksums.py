@@ -1,0 +1,196 @@
+"""Compute the checksum of chosen declarations in a module's source.
+
+A selector is a dotted path from the module to a name, such as `Cart.add`. It selects every
+statement of that scope which binds the name, assigns through it or calls one of its methods, so an
+added statement changes the checksum as an edited one does. Of a definition it covers the
+decorators, the signature and the docstring. A suffix selects more:
+
+    :fields   the body of a class, less its undecorated methods
+    :body     the body of a function or class, less the bodies of the functions in it
+    :uses     the statements that pass the name on, such as a registration
+"""
+
+from __future__ import annotations
+
+from binascii import crc32
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from .statements import Statement, statements_of, tokens_of
+
+FIELDS, BODY, USES = "fields", "body", "uses"
+# Bound by a star import, and by code that reaches into the module's namespace.
+_ANY_NAME = "*"
+_REFLECTION = ("globals", "vars", "locals", "exec")
+# These methods of a server or agent start it or add one item. They leave its other tools alone.
+_HARMLESS_METHODS = frozenset({
+    "add_function", "add_prompt", "add_resource", "add_tool", "prompt", "resource", "run",
+    "run_async", "run_sync", "tool", "tool_plain",
+})  # fmt: skip
+
+
+class Outline:
+    """The statements of one scope, by the names that they bear on."""
+
+    def __init__(self, statements: list[Statement]) -> None:
+        self._statements = statements
+        self._definitions: dict[str, list[int]] = {}
+        self._others: list[int] = []
+        for index, each in enumerate(statements):
+            found = self._definitions.setdefault(each.name, []) if each.name else self._others
+            found.append(index)
+        self._inner: dict[str, Outline] = {}
+        self._selected: dict[str, list[tuple[int, str]]] = {}
+        self._bound: dict[int, dict[str, str]] = {}
+
+    @classmethod
+    def of(cls, source: str) -> Outline:
+        """Outline a module. Its line endings must be `\\n`."""
+        return cls(statements_of(source))
+
+    def checksum(self, selectors: Iterable[str]) -> str:
+        """Return the checksum of what the selectors select."""
+        by_scope: dict[str, list[str]] = {}
+        for selector in selectors:
+            path, _, name = selector.rpartition(".")
+            by_scope.setdefault(path, []).append(name)
+        lines = []
+        for path, names in sorted(by_scope.items()):
+            scope = self
+            for name in filter(None, path.split(".")):
+                scope = scope._scope(name)
+            lines += [path, *scope._lines(names)]
+        return format(crc32("\n".join(lines).encode(errors="surrogatepass")), "08x")
+
+    def _scope(self, name: str) -> Outline:
+        if name not in self._inner:
+            bodies = (self._statements[index].body for index in self._definitions.get(name, ()))
+            self._inner[name] = Outline([each for body in bodies for each in body])
+        return self._inner[name]
+
+    def _lines(self, selectors: list[str]) -> list[str]:
+        for selector in selectors:
+            if selector not in self._selected:
+                self._selected[selector] = list(self._select(selector))
+        groups = [self._selected[selector] for selector in selectors]
+        lines = [line for _, line in sorted(each for group in groups for each in group)]
+        # Order matters only where a name has several statements. So imports may be sorted freely.
+        has_order = any(len({line for _, line in group}) > 1 for group in groups)
+        return lines if has_order else sorted(set(lines))
+
+    def _select(self, selector: str) -> Iterator[tuple[int, str]]:
+        name, _, extent = selector.partition(":")
+        for index in self._definitions.get(name, ()):
+            yield index, _written(self._statements[index], extent)
+        for index in self._others:
+            statement = self._statements[index]
+            # Testing the text first spares most statements from being split into tokens.
+            if name in statement.text or index in self._wildcards:
+                bound = self._names_bound(index)
+                if line := bound.get(name) or bound.get(_ANY_NAME):
+                    yield index, line
+                elif extent == USES and _passes_on(statement.tokens, name):
+                    yield index, _written(statement)
+
+    @cached_property
+    def _wildcards(self) -> set[int]:
+        return {
+            index
+            for index in self._others
+            if self._statements[index].text.startswith(("from", *_REFLECTION))
+            and _ANY_NAME in self._names_bound(index)
+        }
+
+    def _names_bound(self, index: int) -> dict[str, str]:
+        """Map each name that a statement binds or changes to the line that stands for it."""
+        if index not in self._bound:
+            statement = self._statements[index]
+            if statement.tokens[0] in ("import", "from"):
+                conditions = _joined(statement.conditions)
+                found = {name: f"{conditions} {line}" for name, line in _imports(statement.tokens)}
+            else:
+                names = _targets(statement.tokens)
+                found = dict.fromkeys(names, _written(statement) if names else "")
+            self._bound[index] = found
+        return self._bound[index]
+
+
+def _joined(codes: Iterable[str]) -> str:
+    return " : ".join(" ".join(tokens_of(code)) for code in codes)
+
+
+def _written(statement: Statement, extent: str = "") -> str:
+    """Write a statement on one line, with as much of its body as `extent` selects."""
+    line = _joined([*statement.conditions, statement.text])
+    if not statement.name:
+        return line
+    if extent == BODY or (extent == FIELDS and statement.is_class):
+        members = (each for each in statement.body if extent == BODY or not _is_plain_method(each))
+        return f"{line} {{ {' ; '.join(_written(each, FIELDS) for each in members)} }}"
+    return line if statement.is_class else f"{line} : {_joined([statement.docstring])}"
+
+
+def _is_plain_method(statement: Statement) -> bool:
+    is_function = bool(statement.name) and not statement.is_class
+    return is_function and statement.text[0] != "@" and not statement.name.endswith("__")
+
+
+def _imports(tokens: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield each name that an import binds, with an import of that name alone."""
+    split = tokens.index("import") + 1 if "import" in tokens else 0
+    head = " ".join(tokens[:split])
+    for item in " ".join(each for each in tokens[split:] if each not in "()").split(","):
+        if words := item.split():
+            # `import a.b` binds `a`, just as `import a.c` does.
+            words = words if "as" in words else words[:1]
+            yield words[-1], " ".join([head, *words])
+
+
+def _targets(tokens: list[str]) -> list[str]:
+    """List the names that a statement binds, assigns through or calls a method of."""
+    first, pairs = tokens[0], list(pairwise(tokens))
+    if first in _REFLECTION and tokens[1:2] == ["("]:
+        return [_ANY_NAME]
+    if first in ("del", "global", "nonlocal", "setattr", "delattr", "case"):
+        return tokens[1:]
+    names = [after for before, after in pairs if before == "as"]
+    names += [tokens[at - 1] for at, pair in enumerate(pairs) if pair == (":", "=")]
+    if "for" in tokens[:2] and "in" in tokens:
+        return names + tokens[: tokens.index("in")]
+    assigned = _assigned(tokens)
+    is_method_call = not assigned and tokens[1:2] in (["."], ["["], ["("])
+    return names + assigned + [first] * (is_method_call and _is_changed(tokens, 0))
+
+
+def _assigned(tokens: list[str]) -> list[str]:
+    """List the tokens of an assignment's targets, less subscripts and the annotation."""
+    targets: list[str] = []
+    waiting: list[str] = []
+    # For each open bracket, whether it is a subscript or a call, as opposed to unpacking.
+    brackets: list[bool] = []
+    for before, token, after in zip(["=", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        if token in "([{":
+            brackets.append(before not in "=,([*")
+        elif token in ")]}":
+            del brackets[-1:]
+        elif brackets or token not in ("=", ":", "lambda"):
+            waiting += [token] * (not any(brackets))
+        elif token != "=":
+            return targets + waiting * (token == ":")
+        elif after != "=" and (before not in "=!<>" or waiting[-2:] in (["<", "<"], [">", ">"])):
+            targets, waiting = targets + waiting, []
+    return targets
+
+
+def _is_changed(tokens: list[str], at: int) -> bool:
+    """Whether what follows the name at `at` may change the object, as a method call may."""
+    following = tokens[at + 1 : at + 4]
+    if following[:1] == ["("]:
+        return tokens[at] == "super"
+    return not (following[::2] == [".", "("] and following[1] in _HARMLESS_METHODS)
+
+
+def _passes_on(tokens: list[str], name: str) -> bool:
+    """Whether a statement does more with a name than call it."""
+    return any(token == name and _is_changed(tokens, at) for at, token in enumerate(tokens))
