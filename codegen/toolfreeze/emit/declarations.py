@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..discover.candidates import Candidate
 from ..evaluate.errors import NotStaticError
-from ..evaluate.names import Names
+from ..evaluate.interpreter import Interpreter
 from ..evaluate.scopes import (
     AssignBinding,
     Binding,
@@ -59,10 +59,10 @@ _READ = _Use()
 
 
 def declarations(
-    names: Names, candidate: Candidate, hidden: Iterable[str]
+    interpreter: Interpreter, candidate: Candidate, hidden: Iterable[str]
 ) -> tuple[Declarations, ...]:
     """Return the checksum of a tool's declarations in each module that has any."""
-    search = _Search(names)
+    names, search = interpreter.names, _Search(interpreter)
     search.run(candidate, set(hidden))
     found = []
     for module, selectors in sorted(search.selectors.items()):
@@ -86,9 +86,10 @@ def _is_covered(selector: str, selectors: set[str]) -> bool:
 class _Search:
     """Follows names from one tool's declaration, and gathers selectors by module."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, interpreter: Interpreter) -> None:
         self.selectors: dict[str, set[str]] = {}
-        self._names = names
+        self._names = interpreter.names
+        self._called = interpreter.called
         self._seen: set[object] = set()
         self._waiting: list[tuple[Scope, str, _Use]] = []
 
@@ -125,7 +126,12 @@ class _Search:
     def _select(self, scope: Scope, name: str, extent: str = "") -> None:
         if scope.kind != "types":
             path = scope.prefix.replace("<locals>.", "") + name
-            self.selectors.setdefault(scope.module, set()).add(f"{path}:{extent}".rstrip(":"))
+            selector = f"{path}:{extent}".rstrip(":")
+            selectors = self.selectors.setdefault(scope.module, set())
+            selectors.add(selector)
+            # The nodes have a private name as Python mangles it, and the text as it is written.
+            for cls in scope.prefix.split(".") if "__" in path else ():
+                selectors.add(selector.replace(f"_{cls.lstrip('_')}__", "__"))
 
     def _tool_function(self, function: FunctionBinding, hidden: set[str]) -> None:
         node = function.node
@@ -217,8 +223,8 @@ class _Search:
                     if not self._is_only_named(self._symbol(item, point)):
                         self._follow(item, point, plain)
             case Node():
-                for each in children(node):
-                    self._follow(each, point, plain)
+                for child in children(node):
+                    self._follow(child, point, plain)
 
     def _symbol(self, expr: Expr, point: ProgramPoint) -> object:
         is_name = isinstance(expr, nodes.Name | nodes.Attribute)
@@ -226,8 +232,7 @@ class _Search:
 
     def _is_only_named(self, symbol: object) -> bool:
         """Whether a symbol is a function that the build has not run."""
-        evaluated = self._names.reads.evaluated_functions
-        return isinstance(symbol, FunctionBinding) and symbol not in evaluated
+        return isinstance(symbol, FunctionBinding) and symbol not in self._called
 
     def _quoted(self, text: str, point: ProgramPoint, use: _Use) -> None:
         """Follow the names in a string that may be a quoted annotation."""
@@ -328,8 +333,8 @@ class _Search:
             self._select(cls.point.scope, cls.name, FIELDS)
             self._decorators(cls)
             for point, statement in cls.inner.statements:
-                for each in _expressions(statement):
-                    self._follow(each, point)
+                for expr in _expressions(statement):
+                    self._follow(expr, point)
             for member in cls.inner.definitions:
                 if isinstance(member, ClassBinding):
                     self._class(member, _READ)

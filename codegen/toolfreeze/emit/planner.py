@@ -95,7 +95,7 @@ class Planner:
             contexts=self._contexts(),
             handwritten=self._handwritten(),
             has_explicit_description=tool.has_own_description,
-            declarations=declarations(self._names, candidate, (h.name for h in spec.hidden)),
+            declarations=declarations(self._interpreter, candidate, (h.name for h in spec.hidden)),
             marked_options=self._marked_options(),
             has_supplied=tool.has_supplied or bool(candidate.bound),
         )
@@ -146,7 +146,7 @@ class Planner:
         frozen, marked = self._tool.spec.options, []
         match self._tool.candidate.markers:
             case [marker] if marker.framework is frameworks.TOOLFREEZE:
-                for name in sorted(marker.keywords.keys() & frozen.keys()):
+                for name in sorted(name for name in frozen if name in marker.keywords):
                     with suppress(NotStaticError):
                         value = self._interpreter.evaluate(*marker.keywords[name])
                         marked += [name] * (OPTIONS[name].type.normalize(value) == frozen[name])
