@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from .model.facts import Fact
 from .runtime import options, providers
 
 
@@ -36,6 +37,8 @@ class Settings(NamedTuple):
     dispatch: bool = True
     functions: tuple[str, ...] = ()
     live: str | None = None
+    # What `toolfreeze record` wrote down, by module. The build reads it from its own files.
+    facts: Mapping[str, tuple[Fact, ...]] = {}
 
 
 def nearest() -> str | None:

@@ -9,6 +9,7 @@ from ..build.pipeline import Build
 from ..emit import output
 from ..emit.needs import needs_summary
 from ..emit.output import Change
+from ..model import facts
 from ..settings import Settings
 from . import building, report
 
@@ -114,5 +115,9 @@ def _is_staged(
         _say(
             f"the output is not staged: run `git add {os.path.relpath(settings.output)}`", arguments
         )
+        return False
+    recorded = os.path.join(settings.folder, facts.FOLDER)
+    if os.path.isdir(recorded) and git.unstaged(settings.folder, recorded):
+        _say(f"recorded facts are not staged: run `git add {os.path.relpath(recorded)}`", arguments)
         return False
     return True

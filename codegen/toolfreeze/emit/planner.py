@@ -14,6 +14,7 @@ from ..discover.resolved import ResolvedTool
 from ..discover.signature import VisibleParameter
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
+from ..evaluate.names import External
 from ..evaluate.scopes import (
     Binding,
     FunctionBinding,
@@ -83,7 +84,7 @@ class Planner:
         model = self._model()
         entry = DispatchEntry(
             owner=self._owner.source if self._owner else None,
-            model=model.source if model else None,
+            model=model,
             is_nested=self._is_nested,
             is_async=spec.is_async,
             deferred_imports=self._deferred_imports(fields) if is_exact else (),
@@ -106,7 +107,7 @@ class Planner:
             async_target=self._async_target(),
             receiver=self._receiver(),
             fields=fields,
-            model=reference(model.module, model.qualname) if model else None,
+            model=reference(*model.split(":")) if model else None,
             fresh_defaults=dict.fromkeys(omissible, "None") | self._mutable_defaults(),
             arguments=self._arguments(target.function),
             hidden_fields=self._hidden_fields(),
@@ -213,12 +214,15 @@ class Planner:
         self._report.add(DROPPED_OPTION, message)
         return None
 
-    def _model(self) -> Binding | None:
+    def _model(self) -> str | None:
+        """Return the `module:qualname` of the argument model."""
         if self._tool.model is None:
             return None
         symbol = self._names.symbol(*self._tool.model)
         if isinstance(symbol, Binding) and self._exact.is_importable(symbol):
-            return symbol
+            return symbol.source
+        if isinstance(symbol, External) and symbol.path:
+            return f"{symbol.module}:{symbol.path}"
         message = "its argument model has no import path: define it at top level"
         self._report.add(LOCAL_CLASS, message)
         return None

@@ -1,0 +1,163 @@
+"""However it is shipped, sound output runs and stale output does not."""
+
+import compileall
+import importlib
+import shutil
+import sys
+from unittest import mock
+
+import pytest
+
+from projects import CHECKOUT, Project
+from stale.sample import FILES, SETTINGS, edited, importable, refused
+from toolfreeze import BaseToolError
+
+TIGHTER = edited(FILES, "limits", "MOST = 50", "MOST = 5")
+CONFIRMED = edited(
+    FILES, "tools", "@tool\ndef paint", "@tool(requires_confirmation=True)\ndef paint"
+)
+CALL_REFUND = "import stale_frozen; print(stale_frozen.tools.answer('refund').text)"
+
+
+@pytest.fixture
+def shop(project):
+    project.write(FILES).configure(**SETTINGS).generate()
+    return project
+
+
+def saved_on_windows(files):
+    return {path: text.replace("\n", "\r\n").encode("utf-8-sig") for path, text in files.items()}
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_crlf_and_a_bom_in_a_folder_or_a_zip(shop, zipped, tmp_path_factory):
+    for files, stale in ((FILES, set()), (TIGHTER, {"add", "refund"})):
+        path = shop.write(saved_on_windows(files)).folder
+        if zipped:
+            path = shutil.make_archive(tmp_path_factory.mktemp("zip") / "app", "zip", path)
+        with importable(path):
+            assert refused() == stale
+
+
+def test_a_standalone_package_under_oo(project):
+    project.write(FILES).configure(**SETTINGS, standalone=True).generate()
+    command = (sys.executable, "-OO", "-B", "-c", CALL_REFUND)
+    assert project.run(*command).stdout == "refunded 1\n"
+    assert "refund is stale" in project.write(TIGHTER).run(*command).stdout
+
+
+@pytest.mark.parametrize(
+    ("files", "stale"),
+    [
+        (FILES, ""),
+        (CONFIRMED, "paint"),
+        (edited(FILES, "tools", "timeout=WAIT", "timeout=3"), "refund"),
+        (edited(FILES, "tools", "@tool(timeout=WAIT)", "@tool"), "refund"),
+        (edited(FILES, "tools", "user: str", "user: Injected[str]"), "refund"),
+        (edited(FILES, "tools", "self, count", "self, number"), "add"),
+        (edited(FILES, "tools", "price(size", "price(item: str = '', size"), "price"),
+    ],
+)
+def test_bytecode_alone(shop, files, stale):
+    shop.write(files)
+    compileall.compile_dir(shop.folder, legacy=True, quiet=2, optimize=2)
+    for path in shop.folder.rglob("*.py"):
+        path.unlink()
+    with importable(shop.folder):
+        assert refused() == set(stale.split())
+
+
+def test_without_source_an_option_from_the_settings_is_no_difference(project):
+    options = {"refund": {"timeout": 5}, "paint": {"retries": 2}}
+    project.write(FILES).configure(**SETTINGS, options=options).generate()
+    compileall.compile_dir(project.folder / "stale_shop", legacy=True, quiet=2)
+    for path in project.folder.glob("stale_shop/*.py"):
+        path.unlink()
+    with importable(project.folder):
+        assert refused() == set()
+
+
+@pytest.mark.parametrize("later", [TIGHTER, CONFIRMED, dict.fromkeys(FILES, "def (")])
+def test_source_that_changes_after_it_was_imported(shop, later):
+    with importable(shop.folder):
+        importlib.import_module("stale_frozen")
+        importlib.import_module("stale_shop.tools")
+        shop.write(later)
+        assert refused() == set()
+
+
+def test_source_that_changes_before_it_is_imported(shop):
+    with importable(shop.folder):
+        importlib.import_module("stale_frozen")
+        shop.write(TIGHTER)
+        assert refused() == {"add", "refund"}
+        # The imported code is still the edited code.
+        shop.write(FILES)
+        assert refused() == {"add", "refund"}
+
+
+def test_source_that_changes_before_the_generated_package_is_imported(shop):
+    edit = "open('stale_shop/limits.py', 'a').write('MOST = 5')"
+    assert shop.python(f"import stale_shop.tools; {edit}; {CALL_REFUND}") == "refunded 1\n"
+
+
+def test_listing_reads_no_source(shop):
+    code = "import stale_frozen, sys; stale_frozen.tools.schemas('openai'); print(*sys.modules)"
+    loaded = shop.python(code).split()
+    assert not [name for name in loaded if name.startswith("stale_shop") or "checksums" in name]
+
+
+def test_a_tool_that_is_gone(shop):
+    shop.write({"stale_shop/models.py": "", "stale_shop/tools.py": ""})
+    with importable(shop.folder), pytest.raises(BaseToolError, match="explain is stale"):
+        importlib.import_module("stale_frozen").tools.call("explain")
+
+
+def test_check_and_the_call_command(shop):
+    shop.write(TIGHTER)
+    with importable(shop.folder):
+        tools = importlib.import_module("stale_frozen").tools.select("refund", "paint")
+        with pytest.raises(BaseToolError, match=r"1 of 2.*\n- refund is stale.*stale_shop\.limits"):
+            tools.check()
+        done = shop.cli("call", "refund")
+    assert done.returncode == 1
+    assert "Run `toolfreeze generate`" in done.stderr
+
+
+def test_warn_runs_the_tool_and_warns_once(project):
+    project.write(FILES).configure(**SETTINGS, **{"on-stale": "warn"}).generate()
+    with importable(project.write(TIGHTER).folder):
+        tools = importlib.import_module("stale_frozen").tools
+        with pytest.warns(RuntimeWarning, match="refund is stale") as caught:
+            assert [tools.bind().call("refund") for _ in "ab"] == ["refunded 1"] * 2
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("called_before", [False, True])
+def test_a_patch_ends_with_its_test(shop, called_before):
+    with importable(shop.folder):
+        tools = importlib.import_module("stale_frozen").tools
+        assert not called_before or tools.call("paint") == "painted"
+        with mock.patch("stale_shop.tools.paint", return_value="fake"):
+            assert tools.call("paint") == "fake"
+        assert tools.call("paint") == "painted"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        ("timeout=60", "timeout=60, retries=2", "gained the option retries"),
+        ("amount: int", "amount: Injected[int]", "amount is now hidden"),
+        ("amount: int", "cents: int", "lost the parameter amount"),
+    ],
+)
+def test_format_1(tmp_path, old, new, problem):
+    shutil.copytree(CHECKOUT / "tests/formats/1/pending", tmp_path, dirs_exist_ok=True)
+    source = (tmp_path / "bank.py").read_text().replace("import tool", "import Injected, tool")
+    done = (
+        Project(tmp_path)
+        .write({"bank.py": source.replace(old, new)})
+        .run(sys.executable, "-c", "from generated import tools; tools.check()")
+    )
+    assert "1 of 2 tools" in done.stderr
+    assert problem in done.stderr
