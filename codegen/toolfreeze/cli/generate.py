@@ -69,7 +69,7 @@ def _say(text: str, arguments: argparse.Namespace) -> None:
 
 def _summary(build: Build, changes: list[Change], settings: Settings, is_dry: bool) -> str:
     # The index is much the quicker to read, but `dispatch = false` writes none.
-    index = _INDEX if settings.dispatch else "tools.json"
+    index = _INDEX if _INDEX in build.files else "tools.json"
     names = _names(index, build.files[index])
     head = f"{os.path.relpath(settings.output)}: {report.counted(len(names), 'tool')}"
     if not changes:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import jinja2
@@ -165,7 +166,15 @@ def _call(
     )
 
 
-def package(
+def package(returns: dict[str, str], stems: Sequence[str], standalone: bool) -> dict[str, bytes]:
+    """Render the shared files from return types alone, with `bind` and providers left untyped."""
+    plans: Any = [
+        SimpleNamespace(name=name, returns=hint, hidden_fields=()) for name, hint in returns.items()
+    ]
+    return shared_files(plans, stems, Settings("", "", (), providers=(), standalone=standalone))
+
+
+def shared_files(
     plans: Sequence[CallPlan], stems: Sequence[str], settings: Settings
 ) -> dict[str, bytes]:
     """Render the Python files that all tools share."""
