@@ -155,7 +155,9 @@ class Modules:
 
     def rough_text(self, file: File) -> Text:
         """Return a file's text, whatever its encoding or size, to judge if it matters."""
-        return Text("\n".join(self.data(file).decode("utf-8-sig", "replace").splitlines()))
+        # Without its NUL bytes, the ASCII text of a UTF-16 file can be read too.
+        lines = self.data(file).replace(b"\0", b"").splitlines()
+        return Text(b"\n".join(lines).decode("utf-8-sig", "replace"))
 
     def flows(self, file: File) -> FileFlows:
         """Return a file's flows, from the cache if they are there. Raises SourceError."""
