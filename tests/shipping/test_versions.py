@@ -48,6 +48,42 @@ TOUCHY = '''
     def library(queue: collections.deque[int], part: fractions.Fraction, like: re.Pattern) -> Point:
         """Take types from the standard library."""
 
+    class Access(enum.Flag):
+        READ = enum.auto()
+        WRITE = enum.auto()
+
+    @dataclasses.dataclass
+    class Part:
+        """A part."""
+        label: str
+
+    class On(BaseModel):
+        on: Literal[True]
+
+    class Off(BaseModel):
+        on: Literal[False]
+
+    class Configured(BaseModel, extra="forbid", str_min_length=1, ser_json_temporal="seconds"):
+        part: Part
+        at: datetime.datetime
+        wait: datetime.timedelta
+        switch: On | Off = Field(discriminator="on")
+
+    class ByName(BaseModel, validate_by_alias=False, validate_by_name=True):
+        size: int = Field(alias="Size")
+
+    def configs(value: Configured, named: ByName, access: Access) -> Configured:
+        """Take classes whose config shapes the schema."""
+
+    def containers(
+        order: Annotated[collections.OrderedDict[str, int], Field(min_length=1)],
+        counts: collections.Counter[str],
+        queue: Annotated[collections.deque[int], Field(max_length=3)],
+        part: Annotated[fractions.Fraction, Field(description="A share.")],
+        bounded: Annotated[fractions.Fraction, Field(ge=0, le=1)],
+    ) -> collections.deque[fractions.Fraction]:
+        """Take containers and fractions."""
+
     def plain_data_under_a_name_long_enough_to_be_wrapped(
         price: Annotated[decimal.Decimal, Field(max_digits=5, decimal_places=2, description="é")],
         table: dict[str, list[tuple[datetime.datetime, datetime.timedelta, uuid.UUID | None]]],
@@ -84,7 +120,7 @@ for folder in sys.argv[1:]:
 @pytest.fixture(scope="module")
 def newest(from_wheel, tmp_path_factory):
     found = outputs(from_wheel, tmp_path_factory.mktemp("newest"))
-    assert found["touchy/tools.json"].count(b'"source"') == 3
+    assert found["touchy/tools.json"].count(b'"source"') == 5
     return found
 
 

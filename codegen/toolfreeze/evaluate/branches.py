@@ -16,7 +16,6 @@ from ..source.nodes import (
 from ..source.walk import dotted, is_none, last_name
 from .errors import NotStaticError
 from .folding import COMPARISONS
-from .reads import Reads
 from .scopes import AssignBinding, Binding, ClassBinding, Guard, ImportBinding, ProgramPoint
 
 # A version test is decided only if every Python that toolfreeze supports answers it alike.
@@ -31,9 +30,7 @@ class Branches:
         self,
         evaluate: Callable[[Expr, ProgramPoint], object],
         is_installed: Callable[[ImportBinding], bool],
-        reads: Reads,
     ) -> None:
-        self._reads = reads
         self._evaluate = evaluate
         self._is_installed = is_installed
         self._decided: dict[Expr, bool | None] = {}
@@ -53,7 +50,6 @@ class Branches:
             found.append(binding)
             if runs:
                 break
-        self._reads.add(*found, *type_checking_only)
         if type_checking_only and all(map(_is_placeholder, found)):
             return type_checking_only[:1]
         return self._without_fallbacks(found) if len(found) > 1 else found
@@ -84,10 +80,9 @@ class Branches:
             return None
         answer: bool | None = True
         for arm, test in enumerate(guard.tests[: guard.arm + 1]):
-            with self._reads.recording(test):
-                if test not in self._decided:
-                    self._decided[test] = None
-                    self._decided[test] = self._decide(test, guard.start)
+            if test not in self._decided:
+                self._decided[test] = None
+                self._decided[test] = self._decide(test, guard.start)
             holds = self._decided[test]
             if holds is None:
                 answer = None

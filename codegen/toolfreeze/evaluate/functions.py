@@ -43,13 +43,10 @@ class Function(folding.Pure):
         self._body = body
         self._outside = outside
         self._inside = inside
-        # pydantic may call it later, and once for all the tools that use a model.
-        interpreter.names.reads.link(self)
 
     @classmethod
     def defined_by(cls, interpreter: Interpreter, binding: FunctionBinding) -> Function:
         node = binding.node
-        interpreter.names.reads.evaluated_functions.add(binding)
         decorators = {last_name(callee(each)) for each in node.decorators}
         owner = binding.point.scope.owner
         if decorators == {"classmethod"} and owner:
@@ -68,10 +65,6 @@ class Function(folding.Pure):
         owner = self._inside.scope.owner
         if isinstance(owner, FunctionBinding) and self._inside is not self._outside:
             self._interpreter.called.add(owner)
-        with self._interpreter.names.reads.recording(self):
-            return self._call(args, kwargs)
-
-    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         signature = Signature(
             [
                 Parameter(

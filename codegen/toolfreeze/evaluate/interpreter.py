@@ -177,11 +177,10 @@ class Interpreter:
         raise NotStaticError("its value is known only at run time")
 
     def _path_value(self, expr: Expr, point: ProgramPoint) -> Any:
-        with self.names.reads.recording() as read:
-            symbol = self.names.resolve(expr, point)
+        symbol, steps = self.names.trace(expr, point)
         if not isinstance(symbol, External):
             # Another module may rebind an import or an alias on the way.
-            for step in read.own:
+            for step in steps:
                 if isinstance(step, ImportBinding | AssignBinding):
                     refuse(step.name, self.changes.to_name(step))
         match symbol:
@@ -362,8 +361,6 @@ class Interpreter:
     def _initial_value(self, binding: Binding) -> Any:
         provenance = self._provenances.setdefault(binding, Provenance(binding))
         self.provenance.uses[provenance] = None
-        self.names.reads.add(binding)
-        self.names.reads.link(binding)
         if binding in self._values:
             return self._values[binding]
         if binding in self._in_progress:
@@ -381,7 +378,7 @@ class Interpreter:
             raise NotStaticError(f"definitions refer to each other over {_MAX_DEPTH} deep")
         self._in_progress.append(binding)
         try:
-            with self.recording(provenance), self.names.reads.recording(binding):
+            with self.recording(provenance):
                 value = self._values[binding] = self._compute(binding)
         except standins.BaseInProgress:
             return standins.deferred(self, binding)

@@ -15,7 +15,6 @@ from ..source.walk import dotted, unsubscripted
 from . import trusted
 from .branches import Branches
 from .errors import NotStaticError
-from .reads import Reads
 from .scopes import (
     END,
     AssignBinding,
@@ -89,8 +88,8 @@ class Names:
         on_type_checking_only: Callable[[Binding], None],
     ) -> None:
         self.modules = modules
-        self.reads = Reads()
-        self.branches = Branches(evaluate, self._is_installed, self.reads)
+        self._followed: list[Binding] | None = None
+        self.branches = Branches(evaluate, self._is_installed)
         self._on_type_checking_only = on_type_checking_only
         self._evaluate = evaluate
         self._scopes: dict[str, Scope | None] = {}
@@ -127,6 +126,15 @@ class Names:
             case Attribute(base, name):
                 return self.attribute(self.resolve(base, point), name)
         raise NotStaticError("it is not a name")
+
+    def trace(self, expr: Expr, point: ProgramPoint) -> tuple[Symbol, list[Binding]]:
+        """Like `resolve`, but also return the bindings on the way, such as imports and aliases."""
+        followed: list[Binding] = []
+        outer, self._followed = self._followed, followed
+        try:
+            return self.resolve(expr, point), followed
+        finally:
+            self._followed = outer
 
     def symbol(self, expr: Expr, point: ProgramPoint) -> Symbol | None:
         """Like `resolve`, but return None for what cannot be resolved."""
@@ -184,18 +192,16 @@ class Names:
 
     def bases(self, cls: Binding) -> list[Symbol]:
         """Return a class and its ancestors in Python's lookup order, as far as they are known."""
-        with self.reads.recording(("bases", cls)):
-            if cls not in self._linearized:
-                self.reads.add(cls)
-                # This ends the recursion for a class that is its own ancestor.
-                self._linearized[cls] = [cls]
-                written = cls.node.bases if isinstance(cls, ClassBinding) else ()
-                symbols = (self.symbol(unsubscripted(each), cls.point) for each in written)
-                direct = [each for each in symbols if each is not None]
-                lines: list[list[Symbol]] = [
-                    self.bases(b) if isinstance(b, Binding) else [b] for b in direct
-                ]
-                self._linearized[cls] = _merge([[cls], *lines, direct])
+        if cls not in self._linearized:
+            # This ends the recursion for a class that is its own ancestor.
+            self._linearized[cls] = [cls]
+            written = cls.node.bases if isinstance(cls, ClassBinding) else ()
+            symbols = (self.symbol(unsubscripted(each), cls.point) for each in written)
+            direct = [each for each in symbols if each is not None]
+            lines: list[list[Symbol]] = [
+                self.bases(b) if isinstance(b, Binding) else [b] for b in direct
+            ]
+            self._linearized[cls] = _merge([[cls], *lines, direct])
         return list(self._linearized[cls])
 
     def project_classes(self, cls: Binding) -> list[ClassBinding]:
@@ -251,9 +257,8 @@ class Names:
 
     def _exports(self, module: str, name: str) -> bool:
         """Whether `from module import *` binds a name."""
-        with self.reads.recording(("*", name)):
-            if (module, name) not in self._exported:
-                self._search_exports(module, name)
+        if (module, name) not in self._exported:
+            self._search_exports(module, name)
         return self._exported[module, name]
 
     def _search_exports(self, start: str, name: str) -> None:
@@ -306,6 +311,8 @@ class Names:
         return _either(name, [self._follow(binding) for binding in bindings])
 
     def _follow(self, binding: Binding) -> Symbol:
+        if self._followed is not None:
+            self._followed.append(binding)
         if binding.point.guards and self.branches.is_type_checking_only(binding.point):
             self._on_type_checking_only(binding)
         match binding:

@@ -3,18 +3,21 @@
 import json
 import re
 from collections.abc import Callable
-from enum import Enum
+from enum import Enum, Flag
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
 from ..runtime.providers.lowering import AWARE
 from . import docstrings
 from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, with_comments
+from .pydantic_versions import VersionNeutralGenerator
 
 Schema = dict[str, Any]
 
+_MAX_COMBINATIONS = 32
 _FIRST = ("$ref", "type", "description")
 _LAST = ("properties", "required", "additionalProperties", "default", "$defs")
 _ONE = ("items", "additionalProperties", "propertyNames", "contentSchema", "not", "contains")
@@ -22,7 +25,7 @@ _MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
 _NAMED = ("properties", "patternProperties")
 
 
-class Generator(GenerateJsonSchema):
+class Generator(VersionNeutralGenerator):
     """A schema generator that adds no titles, and describes fields from class docstrings."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -44,6 +47,10 @@ class Generator(GenerateJsonSchema):
     def default_schema(self, schema: Any) -> Any:
         shown = self.shown_default(schema["default"]) if "default" in schema else {}
         return {**self.generate_inner(schema["schema"]), **shown}
+
+    def enum_schema(self, schema: Any) -> Any:
+        made = super().enum_schema(schema)
+        return _with_combinations(made, schema["cls"]) if issubclass(schema["cls"], Flag) else made
 
     def decimal_schema(self, schema: Any) -> Any:
         made = super().decimal_schema(schema)
@@ -117,6 +124,22 @@ class Generator(GenerateJsonSchema):
             if target is not None and described.get(name):
                 target.setdefault("description", described[name])
         return made
+
+
+def _with_combinations(made: Schema, cls: type[Flag]) -> Schema:
+    """Admit every combination of a flag's members. pydantic accepts them, but lists none."""
+    members = {name: member.value for name, member in cls.__members__.items()}
+    values = {0}
+    for value in members.values():
+        if len(values) <= _MAX_COMBINATIONS:
+            values |= {each | value for each in values}
+    if len(values) <= _MAX_COMBINATIONS:
+        made["enum"] = sorted(values)
+    else:
+        del made["enum"]
+        made |= {"minimum": 0, "maximum": reduce(or_, members.values())}
+    legend = ", ".join(f"{name}={value}" for name, value in members.items())
+    return with_comments(made, [f"a bitwise OR of {legend}"])
 
 
 def _class_and_bases(cls: type) -> list[type]:

@@ -23,7 +23,7 @@ _MAX_SIBLING_DEPTH = 5
 _SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
 # With one of these, a file can reach a module's global without naming it.
-_INDIRECT = frozenset({b"*", b"__dict__", b"delattr", b"getattr", b"setattr", b"vars"})
+_INDIRECT = frozenset({b"*", b"__dict__", b"delattr", b"setattr", b"vars"})
 
 
 class Index:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 # Recursive code can wrap a value without end. Past this depth, it is no longer followed.
 _MAX_NESTING = 6
 _MAX_ALIASES = 200
+_MAX_PATHS = 20_000
+# Each class has its own, so a change through a subclass or an instance does not reach them.
+_NOT_INHERITED = ("__annotations__", "__fields__", "model_config", "model_fields")
 _PASSED = ("argument", "trusted-argument")
 
 
@@ -28,6 +31,14 @@ class Answer(NamedTuple):
     modules: frozenset[str]
 
 
+class _Callee(NamedTuple):
+    """The parameters of each function that a path may be, and whether it is a harmless one."""
+
+    signatures: list[list[Flow]]
+    is_harmless: bool
+    modules: set[str]
+
+
 class ChangeSearch:
     """Answers for a whole build, reading each file's flows once and only if they may matter."""
 
@@ -35,6 +46,7 @@ class ChangeSearch:
         self._modules = modules
         self._by_name: dict[File, dict[str, list[Flow]]] = {}
         self._answers: dict[tuple[Path, bool], Answer] = {}
+        self._callees: dict[Path, _Callee] = {}
         self._names: set[tuple[str, str]] = set()
         self._read: set[str] = set()
 
@@ -53,6 +65,9 @@ class ChangeSearch:
     def _search(self, start: Path, allow_augment: bool) -> Iterator[str]:
         seen, waiting = {start}, deque([start])
         while waiting:
+            if len(seen) > _MAX_PATHS:
+                yield "is passed around too widely to follow"
+                return
             path = waiting.popleft()
             for flow in self._flows(path, with_users=LOCALS not in path):
                 rest = after(flow.source, path)
@@ -75,7 +90,7 @@ class ChangeSearch:
                     if is_exposed and not (reached or is_harmless):
                         name = next(s for s in reversed(flow.target) if s.isidentifier())
                         yield f"may be changed by {name}(), which gets it in {flow.place}"
-                elif flow.kind == "alias" or (flow.kind in ("inherit", "star") and rest[1:]):
+                elif flow.kind == "alias" or _is_inherited(flow, rest):
                     reached = [flow.target + rest]
                 for each in reached:
                     if each not in seen and _is_followed(each, start):
@@ -84,26 +99,35 @@ class ChangeSearch:
 
     def _receivers(self, argument: Flow) -> tuple[list[Path], bool]:
         """Return the parameters that get an argument, and whether a library only reads it."""
+        if argument.target not in self._callees:
+            self._callees[argument.target] = self._callee(argument.target)
+        callee = self._callees[argument.target]
+        self._read |= callee.modules
         parameters: list[Path] = []
-        is_harmless = argument.kind == "trusted-argument"
-        functions = [argument.target]
+        for signature in callee.signatures:
+            named = [each for each in signature if argument.slot in (each.slot, ANY_SLOT)]
+            rest = [each for each in signature if each.slot == ANY_SLOT]
+            parameters += [each.target for each in named or rest]
+        return parameters, callee.is_harmless or argument.kind == "trusted-argument"
+
+    def _callee(self, called: Path) -> _Callee:
+        """Follow flows backwards, from what is called to the functions that it may be."""
+        outer, self._read = self._read, set()
+        functions, signatures = [called], []
         for function in functions:
-            if not self._modules.locate(function[0]) and harmless.is_reading_function(function):
-                is_harmless = True
-            own: list[Flow] = []
-            for flow in self._flows(function, with_users=False):
-                if flow.kind == "parameter" and flow.source == function:
-                    own.append(flow)
-                elif flow.kind in ("alias", "inherit", "star") and len(functions) < _MAX_ALIASES:
+            flows = list(self._flows(function, with_users=False))
+            signatures.append([f for f in flows if f.kind == "parameter" and f.source == function])
+            for flow in flows:
+                if flow.kind in ("alias", "inherit", "star") and len(functions) < _MAX_ALIASES:
                     rest = after(flow.target, function)
                     if rest is None or LOCALS in rest or self._leads_nowhere(flow, rest):
                         continue
                     origin = flow.source + rest
-                    if origin not in functions and _is_followed(origin, argument.target):
+                    if origin not in functions and _is_followed(origin, called):
                         functions.append(origin)
-            named = [flow for flow in own if argument.slot in (flow.slot, ANY_SLOT)]
-            parameters += [f.target for f in named or own if named or f.slot == ANY_SLOT]
-        return parameters, is_harmless
+        outside = (each for each in functions if not self._modules.locate(each[0]))
+        read, self._read = self._read, outer
+        return _Callee(signatures, any(map(harmless.is_reading_function, outside)), read)
 
     def _leads_nowhere(self, flow: Flow, rest: Path) -> bool:
         """Whether a flow says nothing about where a function comes from."""
@@ -111,7 +135,7 @@ class ChangeSearch:
             # Any name might come from a library's star import, so that must not vouch for it.
             is_library = not self._modules.locate(".".join(flow.source))
             return is_library and not (rest and harmless.is_declaration(flow.source, rest[0]))
-        return flow.kind == "inherit" and not rest and flow.target[-1] == RESULT
+        return flow.kind == "inherit" and flow.target[-1] == RESULT and rest[:1] in ((), (RESULT,))
 
     def _flows(self, path: Path, *, with_users: bool) -> Iterator[Flow]:
         """Yield the flows that may start or end at a path, or on the way to it."""
@@ -144,6 +168,14 @@ class ChangeSearch:
             # Python cannot import a file with a syntax error, so that changes nothing.
             unreadable = Flow("unreadable", (), (), file.module)
             return FileFlows((unreadable,) if problem.too_large else ())
+
+
+def _is_inherited(flow: Flow, rest: Path) -> bool:
+    """Whether a subclass, an instance or a star import shares what `rest` leads to."""
+    if flow.kind not in ("inherit", "star") or len(rest) < 2:
+        return False
+    is_instance = flow.target[-1] == RESULT
+    return rest[0] not in _NOT_INHERITED and not (is_instance and rest[0] == RESULT)
 
 
 def _own_name(file: File, path: Path) -> str:
