@@ -122,6 +122,8 @@ def test_a_harmless_read(how, shop):
     [
         "def load():\n    global MAX\n    MAX = 9",
         "globals()['MAX'] = 9",
+        "from .helpers import grow\ngrow(SIZES)\nSIZES = list(SIZES)",
+        "def lift(cls):\n    cls.LIMIT = 9\n    return cls\n@lift\nclass Limits(Base): pass",
         "same = SIZES\nsame += ['l']",
         "class Limits(Base):\n    @classmethod\n    def lift(cls):\n        cls.LIMIT = 9",
         "if (MAX := input()): pass",
@@ -197,3 +199,15 @@ def test_random_code_is_refused_whenever_python_changes_the_value(seed, shop):
     assert found or not is_changed, code
     # Without a change anywhere in the code, there is nothing to refuse.
     assert not found or "'x'" in code.removeprefix(PRELUDE) or "\ngrow(" in code, code
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"shop/plugin.py": "from .tools import order\norder.__doc__ = 'Buy.'"},
+        {"shop/tools.py": TOOL + "def fill(f):\n    f.__doc__ = 'Buy.'\nfill(order)"},
+    ],
+)
+def test_a_docstring_that_is_changed(files, shop):
+    (found,) = shop.write(files).diagnostics()
+    assert "order.__doc__ is not constant" in found["message"]

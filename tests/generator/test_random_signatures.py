@@ -138,15 +138,17 @@ def meaning(schema):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_schema_and_validator_agree_with_pydantic(seed, freeze):
+def test_schema_and_validator_agree_with_pydantic(seed, freeze, project):
     writer = Writer(seed)
     samplers = dict(writer.tool() for _ in range(8))
     tools, module = freeze("\n".join(writer.lines))
-    schemas = {each["name"]: each["inputSchema"] for each in tools.schemas("mcp")}
+    records = project.records(f"{module.__name__}_frozen")
     accepted = refused = 0
     for name, sample in samplers.items():
         function = getattr(module, name)
-        assert meaning(schemas[name]) == meaning(TypeAdapter(function).json_schema())
+        assert meaning(records[name]["input_schema"]) == meaning(
+            TypeAdapter(function).json_schema()
+        )
         live = validate_call(function)
         for arguments in [sample(), sample(), *(writer.spoil(sample()) for _ in range(20))]:
             if not isinstance(arguments, dict):

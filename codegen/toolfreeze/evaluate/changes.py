@@ -35,11 +35,14 @@ class Changes:
         # Libraries are handed these tables all the time, to read them.
         return next((each for each in found if each.startswith("is changed")), None)
 
-    def to_value(self, binding: Binding, value: object) -> str | None:
-        """Find a change in place to a binding's value, or to a list, dict or set inside it."""
+    def to_value(self, binding: Binding, value: object, allow_augment: bool = False) -> str | None:
+        """Find a change in place to a binding's value, or to a list, dict or set inside it.
+
+        With `allow_augment`, a `+=` on the name in its own scope does not count.
+        """
         # The last binding of a name already includes every `+=` before it.
         is_last = binding.point.scope.bindings.get(binding.name, [binding])[-1] is binding
-        return self._in_place(_path(binding), value, is_last)
+        return self._in_place(_path(binding), value, allow_augment or is_last)
 
     def to_field(self, instance: Binding, name: str, value: object) -> str | None:
         """Find a change to one field of an instance, or in place to the field's value."""

@@ -55,7 +55,7 @@ class Interpreter:
         self.changes = Changes(modules)
         # The project's functions whose bodies were run.
         self.called: set[FunctionBinding] = set()
-        self._constant: set[Binding] = set()
+        self._constant: set[tuple[Binding, bool]] = set()
         self.provenance = Provenance()
         self._provenances: dict[Binding, Provenance] = {}
         self._values: dict[Binding, Any] = {}
@@ -348,14 +348,15 @@ class Interpreter:
         """Return a binding's value, if nothing in the project can change it."""
         value = self._initial_value(binding)
         reader = self._in_progress[-1] if self._in_progress else None
-        # In `SIZES = SIZES + [1]`, the check of the later binding covers both.
+        # `SIZES += [1]` has to read the list as it was.
         is_rebound = reader is not None and reader.source == binding.source
-        if not (is_rebound or binding in self._constant):
-            change = self.changes.to_name(binding) or self.changes.to_value(binding, value)
+        if (binding, is_rebound) not in self._constant:
+            changes = self.changes
+            change = changes.to_name(binding) or changes.to_value(binding, value, is_rebound)
             if isinstance(value, FieldInfo):
-                change = change or self.changes.to_attribute(binding)
+                change = change or changes.to_attribute(binding)
             refuse(binding.name, change)
-            self._constant.add(binding)
+            self._constant.add((binding, is_rebound))
         return value
 
     def _initial_value(self, binding: Binding) -> Any:

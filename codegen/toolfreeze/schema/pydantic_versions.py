@@ -75,7 +75,7 @@ class VersionNeutralGenerator(GenerateJsonSchema):
             spelled[tag] if tag is None or isinstance(tag, bool) else tag: choice
             for tag, choice in schema["choices"].items()
         }
-        return super().tagged_union_schema({**schema, "choices": choices})
+        return super().tagged_union_schema(schema | {"choices": choices})
 
     def field_is_present(self, field: Any) -> bool:
         is_never_written = self.mode == "serialization" and field.get("init_only")

@@ -236,10 +236,10 @@ class ExpressionReader:
             # In `list.append(items, 1)`, the first argument is the receiver.
             and self._outside_name(call.func.value, space) not in harmless.CONTAINERS
         )
-        self._pass(slots, function, is_trusted, space)
+        self.pass_to(slots, function, is_trusted, space)
         return result + take(function, RESULT)
 
-    def _pass(
+    def pass_to(
         self,
         slots: list[tuple[str, list[Held]]],
         function: list[Held],
@@ -322,7 +322,7 @@ class ExpressionReader:
                 return _classes(instance)
             case "map", [function, *rest]:
                 items = [(str(position), take(each, ITEM)) for position, each in enumerate(rest)]
-                self._pass(items, function, False, space)
+                self.pass_to(items, function, False, space)
                 return wrap(take(function, RESULT), ITEM)
             case "typing.cast" | "typing_extensions.cast", [_, value]:
                 return value

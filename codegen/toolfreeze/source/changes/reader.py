@@ -137,13 +137,20 @@ class _FileReader(ExpressionReader):
             for name in case.captures:
                 self.flow(parts, space.variable(name), space)
 
-    def _decorate(self, node: nodes.Definition, space: Namespace) -> None:
-        for decorator in node.decorators:
-            if isinstance(decorator, Call):
-                self.call(decorator, space, is_decorator=True)
+    def _decorators(self, node: nodes.Definition, space: Namespace) -> list[Held]:
+        return [
+            held
+            for each in node.decorators
+            for held in (
+                self.call(each, space, is_decorator=True)
+                if isinstance(each, Call)
+                else self.read(each, space)
+            )
+        ]
 
     def _function(self, node: nodes.FunctionDef, space: Namespace) -> None:
-        self._decorate(node, space)
+        # What a decorator does to a function is judged where tools are discovered.
+        self._decorators(node, space)
         if space.outer is None and node.name == "__getattr__":
             # It caches lazy imports in `globals()`, but only runs for a name that is not defined.
             return
@@ -165,8 +172,8 @@ class _FileReader(ExpressionReader):
         self._scope(node.body, inner)
 
     def _class(self, node: nodes.ClassDef, space: Namespace) -> None:
-        self._decorate(node, space)
         path = space.variable(node.name)
+        self.pass_to([("0", [Held(path)])], self._decorators(node, space), True, space)
         self.add("inherit", path, (*path, RESULT), space)
         for base in node.bases:
             for parent, _ in self.read(unsubscripted(base), space):
