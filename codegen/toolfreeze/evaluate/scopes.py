@@ -256,7 +256,7 @@ class Scope:
                         self._bind_loop_variables(statement, point, inside)
                     elif isinstance(statement, nodes.Match):
                         # A pattern binds its names even if its guard then fails.
-                        maybe = (*guards, Guard("loop", point, -1))
+                        maybe = (*guards, Guard("loop", point, len(statement.cases)))
                         self._bind_unknown(statement.cases[arm].captures, maybe)
                     self._read(block, inside)
             case nodes.With(items, body):
