@@ -10,6 +10,7 @@ import random
 import sqlite3
 import threading
 import uuid
+import weakref
 
 import pytest
 from sqlalchemy import orm, text
@@ -134,7 +135,7 @@ def test_unrelated_tools_do_not_wait_for_each_other(app, run):
 def test_unrelated_objects_each_get_a_thread_under_arun(app):
     tools, module = app
     module.barrier = threading.Barrier(2)
-    bound = tools.bind(a=Repository(1), b=Repository(2))
+    bound = tools.bind(a=Repository(weakref.ref(tools)), b=Repository(weakref.ref(tools)))
     assert texts(asyncio.run(bound.arun(response("meet", "meet_too")))) == ["null"] * 2
 
 

@@ -86,3 +86,17 @@ def test_a_child_forked_during_preload_can_call_every_tool(slow):
         raise SystemExit(tools.call("slow") + tools.call("later") != 3)
     """
     assert slow.python(PRELOADING + code) == "imported\n0\n"
+
+
+def test_check_names_a_stale_tool_and_what_it_lacks(project):
+    project.write({"shop.py": SOURCE}).configure(sources=["shop.py"]).generate()
+    project.write({"shop.py": SOURCE.replace("[dict])", "[dict], since: int)")})
+    printed = project.python("""
+        from generated import BaseToolError, tools
+
+        try:
+            tools.select("count").check()
+        except BaseToolError as error:
+            print(error)
+    """)
+    assert "count is stale" in printed and "count needs db" in printed

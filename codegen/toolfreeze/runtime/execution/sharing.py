@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from itertools import islice
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
+from weakref import ReferenceType
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -35,7 +36,9 @@ def mutable_objects(values: Iterable[object]) -> dict[int, object]:
     in some engine or registry, which is made to be shared.
     """
     found = _outermost(values)
-    return found | _outermost(each for held in found.values() for each in _contents(held))
+    held = (each for holder in found.values() for each in _contents(holder))
+    # A weak reference points back to an owner, as from a request's context to its server.
+    return found | _outermost(each for each in held if type(each) is not ReferenceType)
 
 
 def is_plain_data(values: Iterable[object]) -> bool:
