@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from ..iterators import DRAINED
 from ..validation.adapter import adapter_for
+from ..validation.compiling import compile_rewritten
 from .core_nodes import without
 from .hints import import_field_types
 from .misfit import MisfitError
@@ -89,5 +90,4 @@ class Writer:
                 for each in self.declared.definitions
             ],
         }
-        # A model's prebuilt serializer would be used in place of its rewritten schema.
-        return SchemaSerializer(schema, _use_prebuilt=False)
+        return compile_rewritten(SchemaSerializer, schema)

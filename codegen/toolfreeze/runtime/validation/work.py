@@ -14,6 +14,8 @@ from typing import Any, TypeAlias
 
 from pydantic_core import SchemaValidator, from_json
 
+from .compiling import compile_rewritten
+
 # A node of a pydantic-core schema.
 Node: TypeAlias = dict[str, Any]
 
@@ -148,8 +150,7 @@ def terse_validator(root: Node, unions: RecursiveUnions | None) -> SchemaValidat
             made["custom_error_message"] = "it, or a value inside it, matches none of its types"
         return made
 
-    # Otherwise a model would be validated by its class's own validator, whatever its node says.
-    return SchemaValidator(copy(root), _use_prebuilt=False)
+    return compile_rewritten(SchemaValidator, copy(root))
 
 
 def _is_by_name(node: Node, key: str) -> bool:
