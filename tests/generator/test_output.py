@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from projects import COMMAND, Project
+from toolfreeze.model import atomic_io
 
 
 def tool(name, doc="Do it."):
@@ -30,6 +31,73 @@ def test_only_files_that_change_are_touched(built):
     touched = {path for path, inode in inodes(built).items() if inode != before[path]}
     assert "tools.json" in touched
     assert not touched & {"__init__.py", "dispatch/app_a.py", "dispatch/app_a.json"}
+
+
+def test_a_rename_of_case_alone_keeps_the_output_where_case_is_ignored(built, monkeypatch):
+    def on_disk(path):
+        folder, name = os.path.split(path)
+        names = os.listdir(folder) if os.path.isdir(folder) else []
+        return os.path.join(folder, next((n for n in names if n.lower() == name.lower()), name))
+
+    read, discard, replace = atomic_io.read, atomic_io.discard, os.replace
+    monkeypatch.setattr(atomic_io, "read", lambda path: read(on_disk(path)))
+    monkeypatch.setattr(atomic_io, "discard", lambda path: discard(on_disk(path)))
+    monkeypatch.setattr(os, "replace", lambda old, new: replace(old, on_disk(new)))
+    os.rename(built.folder / "app/b.py", built.folder / "app/B.py")
+    built.generate()
+    assert {"dispatch/app_B.py", "dispatch/app_B.json"} <= built.output().keys()
+    assert built.cli("generate", "--check").returncode == 0
+
+
+def test_without_dispatch_there_are_schemas_and_no_calls(built):
+    done = built.configure(sources=["app"], dispatch=False, providers=["openai"]).generate()
+    assert "2 tools" in done.stdout
+    assert list(built.output()) == [
+        "__init__.py",
+        "__init__.pyi",
+        "schemas/openai.json",
+        "tools.json",
+    ]
+    script = """
+        from generated import tools
+        print(tools.names(), len(tools.select("first").schemas("openai")))
+        print(tools.answer("first").text)
+    """
+    listed, refusal = built.python(script).splitlines()
+    assert listed == "['first', 'second'] 1"
+    assert "`dispatch = false`" in refusal
+    assert "added third" in built.write({"app/c.py": tool("third")}).generate().stdout
+
+
+def test_generate_says_what_the_tools_need_even_if_nothing_changed(project):
+    source = """
+        from fastmcp import Context
+        from toolfreeze import Injected, Progress, tool
+        @tool
+        def free(progress: Progress, cache: Injected[dict] = {}): "Do it."
+        @tool
+        def mine(user: Injected[str]): "Do it."
+        @tool
+        def served(ctx: Context): "Do it."
+        class Cart:
+            @tool
+            def add(self): "Do it."
+        def register():
+            @tool
+            def price(): "Do it."
+    """
+    project.write({"t.py": source}).configure(sources=["t.py"], discover="marked")
+    for _ in range(2):
+        assert project.generate().stdout.splitlines()[-1] == (
+            "1 tool needs `tools.attach(...)`; 2 tools need `tools.bind(...)`; "
+            "1 tool needs a framework's context, which `adapt` supplies"
+        )
+
+
+def test_a_package_may_export_a_tool_under_its_modules_name(project):
+    project.write({"app/__init__.py": "from .find import find", "app/find.py": tool("find")})
+    project.configure(sources=["app"]).generate()
+    assert project.python("from generated import tools; print(tools.call('find'))") == "find\n"
 
 
 def test_stale_files_go_and_other_peoples_stay(built):

@@ -26,6 +26,7 @@ from ..evaluate.scopes import (
     ProgramPoint,
     Scope,
 )
+from ..frameworks.interface import ToolClass
 from ..model.call_plan import Declarations
 from ..runtime.stale.checksums import BODY, FIELDS, USES, Outline
 from ..source import nodes
@@ -100,7 +101,7 @@ class _Search:
         for decorator in candidate.decorators:
             self._follow(decorator.expr, decorator.point, _Use(calls=1))
         if candidate.owner:
-            self._owner(candidate.owner, is_tool_class=candidate.registrar is not None)
+            self._owner(candidate.owner, candidate)
         if candidate.variable:
             self._select(*candidate.variable, USES)
             self._attributes(*candidate.variable)
@@ -144,13 +145,16 @@ class _Search:
         for each in (node.returns, *node.type_params):
             self._follow(each, function.header)
 
-    def _owner(self, owner: ClassBinding, *, is_tool_class: bool) -> None:
-        """Select the class that a method was found on. Its subclasses may override the method."""
+    def _owner(self, owner: ClassBinding, candidate: Candidate) -> None:
+        """Select the class that a method was found on. Any ancestor may come to override it."""
+        registrar = candidate.registrar
+        is_tool_class = registrar is not None and isinstance(registrar.api, ToolClass)
         self._surroundings(owner.point)
         self._queue(owner.point.scope, owner.name, _Use(identifies=not is_tool_class))
         for cls in self._names.project_classes(owner):
             # Any method of a tool class may mean something to its framework.
             self._select(cls.point.scope, cls.name, BODY if is_tool_class else "")
+            self._select(cls.inner, candidate.function.name)
 
     def _surroundings(self, point: ProgramPoint) -> None:
         """Select the conditions and the definitions that a point is inside."""

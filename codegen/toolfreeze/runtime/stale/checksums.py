@@ -83,13 +83,20 @@ class Outline:
         name, _, extent = selector.partition(":")
         for index in self._definitions.get(name, ()):
             yield index, _written(self._statements[index], extent)
+        if name == "__doc__" and self._statements and self._statements[0].is_string:
+            yield 0, _written(self._statements[0])
+        imports = set()
         for index in self._others:
             statement = self._statements[index]
             # Testing the text first spares most statements from being split into tokens.
             if name in statement.text or index in self._wildcards:
                 bound = self._names_bound(index)
                 if line := bound.get(name) or bound.get(_ANY_NAME):
-                    yield index, line
+                    # Importing a second module of one package does not bind its name anew.
+                    if line not in imports:
+                        yield index, line
+                    if statement.tokens[0] == "import":
+                        imports.add(line)
                 elif extent == USES and _passes_on(statement.tokens, name):
                     yield index, _written(statement)
 

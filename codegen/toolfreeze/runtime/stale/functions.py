@@ -65,7 +65,7 @@ def parameter_differences(
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     hidden = [each["name"] for each in entry.get("hidden", ())]
     for name in (*visible, *hidden):
-        if name not in names and not code.co_flags & _TAKES_ANY_KEYWORD:
+        if name not in names and not (code.co_flags & _TAKES_ANY_KEYWORD or "supplied" in entry):
             yield f"it has lost the parameter {name}"
         elif name in visible and _is_injected(_annotations(function).get(name)):
             yield f"its parameter {name} is now hidden"

@@ -48,8 +48,12 @@ class Statement:
     @property
     def docstring(self) -> str:
         first = next(_statements(self._block, ()), None)
-        is_string = first and '"' in first.text and not first.text.strip('"0123456789rRuU() \t\n')
-        return first.text if first and is_string else ""
+        return first.text if first and first.is_string else ""
+
+    @property
+    def is_string(self) -> bool:
+        """Whether it is nothing but a string, as a docstring is."""
+        return '"' in self.text and not self.text.strip('"0123456789rRuU() \t\n')
 
 
 def statements_of(source: str) -> list[Statement]:

@@ -1,0 +1,78 @@
+"""What a type checker accepts and refuses in a program that uses a generated package."""
+
+import importlib.util
+import re
+import sys
+
+import pytest
+
+from projects import CHECKOUT
+
+SHOP = '''
+from typing import Annotated
+
+from toolfreeze import Injected, Progress, tool
+
+
+class Session: ...
+
+
+Db = Injected[Session]
+
+
+@tool
+def refund(db: Db, user: Injected[str], amount: int, limit: Injected[int] = 5) -> str:
+    """Refund an amount."""
+    return "refunded"
+
+
+@tool
+def tally(user: Injected[int], /, progress: Progress, most: Annotated[int, "The most."]) -> int:
+    """Count the orders."""
+    return 1
+'''
+USE = """
+from generated import ProviderName, tools
+from shop import Session
+from toolfreeze import Toolset
+
+chain = tools.select("refund").with_hooks().refine("refund", description="Pay back.").attach()
+bound: Toolset = chain.prefixed("a_").bind(Session(), user="ada").bind(db=Session(), limit=1, user=2)
+provider: ProviderName = "mcp"
+tools.schemas(provider) + tools.schemas("anthropic")
+text: str = tools.bind(user="ada").call("refund")
+(tools + bound).bind(anything=1)
+tools.bind(usr="ada")  # wrong
+chain.bind(db="not a session")  # wrong
+chain.bind(user=1.5)  # wrong
+chain.schemas("antropic")  # wrong
+tools.schemas("gemini")  # wrong
+"""
+COMMANDS = {
+    "mypy": ["--strict", "--follow-imports=silent", "use.py", "generated"],
+    "pyright": ["--pythonpath", sys.executable, "use.py", "generated"],
+}
+
+
+@pytest.mark.parametrize("checker", COMMANDS)
+def test_bind_providers_and_hidden_parameters_are_typed(checker, project, tmp_path_factory):
+    if importlib.util.find_spec(checker) is None:
+        pytest.skip(f"{checker} is not installed")
+    project.write({"shop.py": SHOP, "use.py": USE})
+    project.configure(sources=["shop.py"], discover="marked").generate()
+    project.write({"pyrightconfig.json": f'{{"extraPaths": ["{CHECKOUT.as_posix()}/codegen"]}}'})
+    env = {
+        "MYPYPATH": str(CHECKOUT / "codegen"),
+        "MYPY_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "mypy"),
+        "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",
+    }
+
+    def errors():
+        said = project.run(sys.executable, "-m", checker, *COMMANDS[checker], **env).stdout
+        return set(re.findall(r"(\w+)\.pyi?:(\d+)\S* (?:- )?error", said))
+
+    lines = enumerate(USE.split("\n"), 1)
+    wrong = {("use", str(number)) for number, line in lines if line.endswith("# wrong")}
+    assert errors() == wrong
+    project.write({"shop.py": SHOP.replace("user: Injected[str]", "user: Injected[bytes]")})
+    assert [module for module, _ in errors() - wrong] == ["shop"]
