@@ -21,7 +21,9 @@ def run(arguments: argparse.Namespace) -> int:
     toolset = load_toolset(configuration.load(arguments.config), arguments.toolset)
     text = sys.stdin.read() if arguments.json == "-" else arguments.json
     confirm = (lambda call: True) if arguments.yes else None
-    result = adopt(toolset).answer(arguments.name, text, confirm=confirm, from_app=True)
+    result = adopt(toolset).answer(
+        arguments.name, text, call_id="call", confirm=confirm, from_app=True
+    )
     if result.pending:
         print(
             f"{arguments.name} requires confirmation, and did not run: pass --yes", file=sys.stderr

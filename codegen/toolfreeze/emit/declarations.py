@@ -295,7 +295,8 @@ class _Search:
                     self._follow(each, point, _Use(identifies=use.identifies))
 
     def _in_module(self, module: str, use: _Use) -> None:
-        if not use.attributes:
+        # Our own runtime is a library, even in a project whose roots hold it.
+        if not use.attributes or module.startswith("toolfreeze.runtime."):
             return
         name, rest = use.attributes[0], use._replace(attributes=use.attributes[1:])
         try:

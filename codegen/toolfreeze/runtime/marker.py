@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 from .options import OPTIONS
+from .stale.imports import watch_imports
 
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -52,6 +53,7 @@ def tool(
 ) -> Callable[[_Function], _Function]: ...
 def tool(target: Any = None, /, **options: Unpack[Options]) -> Any:
     """Mark a function as a tool, and return the same function. A leading string is its name."""
+    watch_imports()
     if unknown := options.keys() - OPTIONS.keys():
         raise TypeError(f"@tool has no option {min(unknown)!r}")
     if isinstance(target, str):
