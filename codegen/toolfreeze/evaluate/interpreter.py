@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum
@@ -15,11 +13,11 @@ from .. import frameworks
 from ..source import nodes
 from ..source.modules import Modules
 from ..source.nodes import Expr
-from ..source.walk import dotted
 from . import folding, hints, special_forms, standins, trusted
-from .changes import Changes, refuse
+from .constancy import Changes, refuse
 from .errors import NotStaticError
 from .functions import Function
+from .members import Members, is_attribute_assigned
 from .names import Either, External, Member, Names, Symbol, same_thing
 from .provenance import Provenance
 from .scopes import (
@@ -32,14 +30,12 @@ from .scopes import (
     ImportBinding,
     MutationBinding,
     ProgramPoint,
-    Scope,
     TypeParamBinding,
     TypeStatementBinding,
 )
 
 MAX_STEPS = 200_000
 _MAX_DEPTH = 150
-_INITIALISERS = {"__init__", "__new__", "__post_init__"}
 _COLLECTIONS = {"list": list, "generator": list, "set": set, "dict": dict}
 
 
@@ -53,6 +49,7 @@ class Interpreter:
             lambda binding: self.provenance.type_checking_only.append(binding),
         )
         self.changes = Changes(modules)
+        self._members = Members(self)
         # The project's functions whose bodies were run.
         self.called: set[FunctionBinding] = set()
         self._constant: set[tuple[Binding, bool]] = set()
@@ -113,7 +110,7 @@ class Interpreter:
                 return point.local[name]
             case nodes.Name("__name__"):
                 return point.scope.module
-            case nodes.Attribute(nodes.Name(name), attribute) if _is_assigned(
+            case nodes.Attribute(nodes.Name(name), attribute) if is_attribute_assigned(
                 point.scope.top, name, attribute
             ):
                 raise NotStaticError(f"{name}.{attribute} is changed after it is defined")
@@ -187,19 +184,14 @@ class Interpreter:
             case Member(DefinitionBinding() as base, "__doc__"):
                 # `f.__doc__ += ...` has to read the docstring as it was.
                 assigned = base.point.scope.attributes.get(base.name, {}).get("__doc__")
-                return self._name_or_doc(base, "__doc__", bool(assigned and assigned[1] is point))
+                return self._members.name_or_doc(
+                    base, "__doc__", bool(assigned and assigned[1] is point)
+                )
         return self.value_of(symbol)
 
     def check_docstring(self, binding: DefinitionBinding, *, is_assigned: bool = False) -> None:
-        """Raise NotStaticError if code changes a docstring.
-
-        `is_assigned` allows for one assignment beside the definition, which the caller evaluates.
-        """
-        found = self.changes.assignments(binding, "__doc__")
-        scope = binding.point.scope
-        if is_assigned and len(found) == 1 and _count_assignments(scope, binding.name) == 1:
-            return
-        refuse(f"{binding.name}.__doc__", next(iter(found), None))
+        """Raise NotStaticError if code changes a docstring. See `Members.check_docstring`."""
+        self._members.check_docstring(binding, is_assigned=is_assigned)
 
     def items(self, exprs: Iterable[Expr], point: ProgramPoint) -> list[Any]:
         """Evaluate the items of a display or an argument list, unpacking each `*items`."""
@@ -245,7 +237,7 @@ class Interpreter:
                 return hints.Replaced.of(self.annotation(*found))
         match symbol:
             case Binding():
-                return self._binding(symbol)
+                return self.binding_value(symbol)
             case External() if trusted.knows(symbol.dotted):
                 return trusted.value(symbol.dotted)
             case External(module, path) if "." in path and trusted.knows(
@@ -256,9 +248,9 @@ class Interpreter:
             case External() if frameworks.is_argument_base(symbol.dotted):
                 return trusted.ClosedModel
             case Member(base, name):
-                return self._member(base, name)
+                return self._members.value(base, name)
             case Either(name, options):
-                return self._common_value(name, options)
+                return self.common_value(name, options)
         why = f"{symbol.dotted.removeprefix('builtins.')} is not part of the project"
         if isinstance(symbol, External) and (
             root := self.names.modules.sibling_root(symbol.module)
@@ -266,7 +258,7 @@ class Interpreter:
             why += f'. Its source is in this repository: add "{root}" to `roots`'
         raise NotStaticError(why)
 
-    def _common_value(self, name: str, options: tuple[Symbol, ...]) -> Any:
+    def common_value(self, name: str, options: tuple[Symbol, ...]) -> Any:
         try:
             first, *others = (self.value_of(option) for option in options)
             if all(type(other) is type(first) and other == first for other in others):
@@ -276,75 +268,7 @@ class Interpreter:
         why = f"{name} is bound differently in branches that cannot be decided"
         raise NotStaticError(why, "ambiguous")
 
-    def _member(self, base: Symbol, name: str) -> Any:
-        if isinstance(base, Binding) and _is_assigned(base.point.scope, base.name, name):
-            raise NotStaticError(f"{base.name}.{name} is changed after it is defined")
-        if isinstance(base, DefinitionBinding):
-            if name in ("__name__", "__doc__"):
-                return self._name_or_doc(base, name)
-            is_enum = any(each.dotted.startswith("enum.") for each in self.names.bases(base))
-            if isinstance(base, ClassBinding) and not is_enum:
-                for cls in self.names.project_classes(base):
-                    refuse(f"{cls.name}.{name}", self.changes.to_attribute(cls, name))
-                    if self.names.final(cls.inner, name):
-                        break
-                found = self.names.class_attribute(base, name)
-                if not found:
-                    raise NotStaticError(
-                        f"{base.dotted}.{name} cannot be read without running code"
-                    )
-                return (
-                    self._common_value(name, tuple(found)) if found[1:] else self._binding(found[0])
-                )
-        if isinstance(base, AssignBinding) and (field := self._frozen_field(base, name)):
-            value = self.evaluate(*field)
-            if not isinstance(value, dataclasses.Field):
-                refuse(f"{base.name}.{name}", self.changes.to_field(base, name, value))
-                return value
-        return folding.attribute(self.value_of(base), name)
-
-    def _name_or_doc(
-        self, binding: DefinitionBinding, name: str, is_assigned: bool = False
-    ) -> str | None:
-        if name == "__name__":
-            refuse(f"{binding.name}.__name__", self.changes.to_attribute(binding, name))
-            return binding.name
-        self.check_docstring(binding, is_assigned=is_assigned)
-        return binding.node.doc and inspect.cleandoc(binding.node.doc)
-
-    def _frozen_field(self, instance: AssignBinding, name: str) -> tuple[Expr, ProgramPoint] | None:
-        """Find the value of a field of `LIMITS = Limits(size=3)`, a frozen dataclass instance."""
-        cls = self.names.class_of(instance)
-        if cls is None or cls.node.bases or cls.inner.bindings.keys() & _INITIALISERS:
-            return None
-        match instance.value:
-            case nodes.Call(_, [], keywords) if all(each.name for each in keywords):
-                given = {each.name: each.value for each in keywords}
-            case _:
-                return None
-        if not self._is_frozen_dataclass(cls):
-            return None
-        if name in given:
-            return given[name], instance.point
-        match self.names.final(cls.inner, name):
-            case [FieldBinding(value=default, point=point)]:
-                return default, point
-        return None
-
-    def _is_frozen_dataclass(self, cls: ClassBinding) -> bool:
-        match cls.node.decorators:
-            case [nodes.Call(head, [], options)]:
-                return self.names.resolve(
-                    head, cls.point
-                ).dotted == "dataclasses.dataclass" and any(
-                    each.name == "frozen"
-                    and isinstance(each.value, nodes.Constant)
-                    and each.value.value
-                    for each in options
-                )
-        return False
-
-    def _binding(self, binding: Binding) -> Any:
+    def binding_value(self, binding: Binding) -> Any:
         """Return a binding's value, if nothing in the project can change it."""
         value = self._initial_value(binding)
         reader = self._in_progress[-1] if self._in_progress else None
@@ -402,21 +326,6 @@ class Interpreter:
             case MutationBinding():
                 raise NotStaticError(f"{binding.name} is changed after it is defined")
         raise NotStaticError(f"the value of {binding.name} is not known until run time")
-
-
-def _is_assigned(scope: Scope, name: str, attribute: str) -> bool:
-    # `f.__doc__ += ...` has to read the docstring as it was.
-    return attribute in scope.attributes.get(name, ()) and attribute != "__doc__"
-
-
-def _count_assignments(scope: Scope, name: str) -> int:
-    """Count the statements of a scope that assign to `name.__doc__`."""
-    count = 0
-    for _, statement in scope.statements:
-        match statement:
-            case nodes.Assign([target]) | nodes.AugAssign(target):
-                count += dotted(target) == f"{name}.__doc__"
-    return count
 
 
 def is_path(expr: Expr, point: ProgramPoint) -> bool:

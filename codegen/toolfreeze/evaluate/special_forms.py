@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # Field's keywords that only inform the model, and those that no schema shows.
 DESCRIPTIVE_KEYWORDS = ("description", "title", "examples", "example")
-_KEYWORDS_NOT_IN_SCHEMA = ("exclude_if", "field_title_generator", "repr", "hash", "compare")
+_KEYWORDS_NOT_IN_SCHEMA = ("field_title_generator", "repr", "hash", "compare")
 _CONFIG_NOT_IN_SCHEMA = [
     "field_title_generator",
     "ignored_types",
@@ -71,6 +71,9 @@ def _field(make: Callable[..., Any], call: Arguments) -> Any:
     for name, expr in call.by_name("default").items():
         if name == "default_factory" and not is_literal(expr, None):
             options[name] = trusted.inert
+        elif name == "exclude_if":
+            # Whatever the function is, a result may lack the field.
+            options[name] = None if is_literal(expr, None) else trusted.inert
         elif name == "metadata":
             options[name] = _field_metadata(expr, call)
         elif name not in _KEYWORDS_NOT_IN_SCHEMA:
@@ -121,12 +124,15 @@ def config(values: dict[str, Any]) -> dict[str, Any]:
     """Return a model's config without the keys that do not affect its schema."""
     _check_extra(values)
     _check_generators(values.get("alias_generator"))
-    return {name: value for name, value in values.items() if name not in _CONFIG_NOT_IN_SCHEMA}
+    kept = {name: value for name, value in values.items() if name not in _CONFIG_NOT_IN_SCHEMA}
+    # The encoders are never run, but that there are some makes the output's schema unknown.
+    return kept | {"json_encoders": {}} if "json_encoders" in values else kept
 
 
 def config_of(call: Arguments) -> dict[str, Any]:
     given = call.value(call.positional[0]) if call.positional else {}
-    return config({**given, **call.values(without=(*_CONFIG_NOT_IN_SCHEMA, "metaclass"))})
+    unread = dict.fromkeys(call.keywords.keys() & _CONFIG_NOT_IN_SCHEMA)
+    return config({**given, **unread, **call.values(without=(*unread, "metaclass"))})
 
 
 def _validator(make: Callable[..., Any], call: Arguments) -> Any:
@@ -136,7 +142,6 @@ def _validator(make: Callable[..., Any], call: Arguments) -> Any:
 
 
 def _serializer(make: Callable[..., Any], call: Arguments) -> Any:
-    # A result is serialized by its value's type, so a serializer outside a model never runs.
     return NoOutputSchema()
 
 

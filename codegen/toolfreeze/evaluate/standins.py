@@ -245,6 +245,8 @@ class _StandInBuilder:
                     self._field(name, annotation, default, point, doc)
         self._namespace["__annotations__"] = self._annotations
         self._methods()
+        if "json_encoders" in config | keywords:
+            self._hide_output_schema()
         if self._is_model:
             self._namespace["model_config"] = _without_source_lookup(config) | {"defer_build": True}
             self._annotations["reads_attribute_docs"] = typing.ClassVar[bool]
@@ -330,16 +332,18 @@ class _StandInBuilder:
             for expr in method.node.decorators:
                 name = last_name(callee(expr))
                 if name in ("field_serializer", "model_serializer", "computed_field"):
-                    self._namespace["__get_pydantic_json_schema__"] = classmethod(
-                        lambda cls, *args: (
-                            special_forms.NoOutputSchema().__get_pydantic_json_schema__(*args)
-                        )
-                    )
+                    self._hide_output_schema()
                 elif name == "field_validator" and isinstance(expr, Call):
                     self._validator(
                         method,
                         Arguments.of(self._interpreter, expr.args, expr.keywords, method.point),
                     )
+
+    def _hide_output_schema(self) -> None:
+        describe = special_forms.NoOutputSchema().__get_pydantic_json_schema__
+        self._namespace["__get_pydantic_json_schema__"] = classmethod(
+            lambda cls, *args: describe(*args)
+        )
 
     def _validator(self, method: Binding, call: Arguments) -> None:
         shown = "json_schema_input_type"

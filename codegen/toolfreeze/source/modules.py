@@ -14,11 +14,11 @@ from .text import Text
 
 # A build with nothing to do uses this module too, so syntax is imported only when it is needed.
 if TYPE_CHECKING:
+    from .changes.change_search import ChangeSearch
     from .changes.flows import FileFlows, Path
-    from .changes.search import ChangeSearch
-    from .index import Index
     from .nodes import SyntaxTree
     from .pragmas import Pragmas
+    from .project_index import Index
 
 
 class File(NamedTuple):
@@ -74,13 +74,13 @@ class Modules:
 
     @cached_property
     def index(self) -> Index:
-        from .index import Index
+        from .project_index import Index
 
         return Index(self, self._roots)
 
     @cached_property
     def _search(self) -> ChangeSearch:
-        from .changes.search import ChangeSearch
+        from .changes.change_search import ChangeSearch
 
         return ChangeSearch(self)
 
@@ -166,7 +166,7 @@ class Modules:
         key = f"{file.module} {self.fingerprint(file)}"
         flows = self._cache.get(FileFlows, file.path, key)
         if flows is None:
-            from .changes.reader import read_flows
+            from .changes.statement_flows import read_flows
 
             try:
                 tree = self.syntax(file)

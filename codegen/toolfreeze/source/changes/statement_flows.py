@@ -6,7 +6,7 @@ from .. import nodes
 from ..modules import File
 from ..nodes import Body, Call, Name, Statement
 from ..walk import callee, flatten, last_name, unsubscripted, walrus_names
-from .expressions import ExpressionReader
+from .expression_flows import ExpressionReader
 from .flows import ANY_ITEM, ITEM, LOCALS, RESULT, SET, FileFlows, Flow, FlowKind, Path
 from .values import Held, Namespace, copied, take, target_names
 

@@ -69,7 +69,8 @@ class Changes:
 def refuse(subject: str, change: str | None) -> None:
     """Raise NotStaticError if a change was found."""
     if change:
-        raise NotStaticError(f"{subject} is not constant: it {change}")
+        remedy = " (pass a copy instead)" if change.startswith("may be changed by") else ""
+        raise NotStaticError(f"{subject} is not constant: it {change}{remedy}")
 
 
 def _path(binding: Binding) -> Path:
