@@ -64,6 +64,9 @@ CHANGES = {
     "dotted": "import shop.config\nshop.config.MAX += 1",
     "module-passed": "def tune(module):\n    module.MAX = 9\ntune(config)",
     "setattr": "setattr(config, 'MAX', 9)",
+    "setattr-method": "config.__setattr__('MAX', 9)",
+    "patched": "from unittest import mock\nmock.patch.object(config, 'MAX', 9).start()",
+    "sort-key": "sorted([SIZES], key=lambda each: each.pop())",
     "computed-setattr": "def load(key, value):\n    setattr(config, key, value)",
     "vars": "vars(config).update(MAX=9)",
     "sys-modules": "import sys\nsys.modules['shop.config'].MAX = 9",
@@ -87,6 +90,7 @@ READS = {
     "own-name": "MAX = 9",
     "instance-attribute": "class A(Limits):\n    def __init__(self):\n        self.LIMIT = 9",
     "kept": "class A:\n    def __init__(self):\n        self.sizes = SIZES",
+    "sorted": "sorted([SIZES], key=lambda each: each[0])\nmax([SIZES], key=len)",
     "mapped": "names = list(map(str, SIZES))",
     "pydantic": "import pydantic\nField = pydantic.Field(examples=SIZES)",
 }

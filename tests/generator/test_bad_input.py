@@ -33,7 +33,10 @@ def test_a_file_as_saved_gives_the_same_output(how, project):
     project.write({"t.py": GOOD}).configure(sources=["t.py"]).generate()
     clean = project.output()
     project.write({"t.py": SAVED[how]}).generate()
-    assert project.output() == clean
+    changed = {path for path, data in project.output().items() if data != clean[path]}
+    # The checksum of a declaration covers its text, and these two change that text.
+    assert changed <= ({"dispatch/t.json"} if how in ("tabs", "trailing-spaces") else set())
+    assert project.output().keys() == clean.keys()
 
 
 UNREADABLE = {

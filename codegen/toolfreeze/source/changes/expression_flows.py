@@ -267,6 +267,9 @@ class ExpressionReader:
         method, given = last_name(call.func), [held for value in args for held in value]
         if method in harmless.MUTATORS:
             self.change(receiver, SET, space)
+        elif method in ("__setattr__", "__delattr__") and call.args:
+            name = key_step(call.args[0]).removeprefix(VALUE)
+            self._set_attribute(receiver, name, given, space)
         if method in ("add", "append", "insert", "setdefault"):
             self.store(given, receiver, VALUE if method == "setdefault" else ITEM, space)
         elif method == "extend":
@@ -291,6 +294,11 @@ class ExpressionReader:
     ) -> list[Held] | None:
         """Read a call of a library function whose effect is known, or return None."""
         name, given = self._outside_name(call.func, space), [h for value in args for h in value]
+        if name in harmless.COPY_ITEMS or name in harmless.PICK_ITEM:
+            # The function that sorts or filters gets each item.
+            function = args[0] if name == "builtins.filter" and args else named
+            if function:
+                self.pass_to([("0", take(given, ITEM))], function, False, space)
         if name in harmless.COPY_ITEMS:
             return wrap(take(given, ITEM), ITEM)
         if name in harmless.COPY_ALL:
@@ -301,11 +309,7 @@ class ExpressionReader:
             return take(given, ITEM) + (given if args[1:] else []) + named
         attribute = key_step(call.args[1]).removeprefix(VALUE) if args[1:] else ""
         match name.removeprefix("builtins."), args:
-            case "setattr" | "delattr" | "object.__setattr__" | "type.__setattr__", [
-                holder,
-                _,
-                *rest,
-            ]:
+            case setter, [holder, _, *rest] if setter in harmless.SETTERS:
                 self._set_attribute(holder, attribute, rest[0] if rest else [], space)
                 return []
             case "getattr", [holder, _, *rest]:

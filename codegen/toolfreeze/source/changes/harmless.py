@@ -13,6 +13,11 @@ MUTATORS = frozenset({
     "__init__", "__ior__", "__isub__", "__ixor__", "__setitem__",
 })  # fmt: skip
 
+# Functions that take an object and the name of an attribute to change.
+SETTERS = (
+    "delattr", "object.__setattr__", "setattr", "type.__setattr__", "unittest.mock.patch.object",
+)  # fmt: skip
+
 # Functions that only read their arguments, by what the result shares with them.
 COPY_ITEMS = frozenset({
     "builtins.filter", "builtins.frozenset", "builtins.iter", "builtins.list", "builtins.reversed",
@@ -37,7 +42,9 @@ _PACKAGES = frozenset({
     "requests", "statistics", "structlog", "subprocess", "textwrap", "toolfreeze", "typer",
     "typing", "typing_extensions", "urllib", "yaml",
 })  # fmt: skip
-_FUNCTIONS = frozenset({"collections.Counter", "copy.deepcopy", "dict.fromkeys"})
+_FUNCTIONS = frozenset(
+    {"collections.Counter", "copy.deepcopy", "dict.fromkeys", "operator.itemgetter"}
+)
 _DECLARATIONS = ("BaseModel", "ConfigDict", "Enum", "Field", "StrEnum", "TypedDict", "create_model")
 # Methods of strings, containers and loggers, for a receiver whose class is not known.
 _METHODS = frozenset({
