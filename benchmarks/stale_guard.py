@@ -46,7 +46,7 @@ from toolfreeze.runtime import frozen
 if sys.argv[2] == "without":
     frozen.watch_imports = lambda: None
     frozen.FrozenTable.stale = lambda *arguments: None
-    sys.modules["toolfreeze.runtime.stale.imports"].watch_imports = lambda: None
+    sys.modules["toolfreeze.runtime.stale_watcher"].watch_imports = lambda: None
 from generated import tools
 assert tools.call(sys.argv[1], '{"query": "hello"}') == ["hello"]
 print(time.perf_counter() - start)

@@ -7,7 +7,7 @@ import os
 import sys
 
 from .errors import FunctionSchemaError, ToolExecutionError
-from .stale.imports import watch_imports
+from .stale_watcher import watch_imports
 from .table import Hidden, Needs, Table, Tool
 from .toolset import Toolset
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 from .options import OPTIONS
-from .stale.imports import watch_imports
+from .stale_watcher import watch_imports
 
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from importlib.util import decode_source
 
+from ..stale_watcher import first_spec, has_changed, imported_spec
 from .checksums import Outline
-from .imports import first_spec, has_changed, imported_spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
