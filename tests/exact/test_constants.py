@@ -209,7 +209,7 @@ def test_random_code_is_refused_whenever_python_changes_the_value(seed, shop):
     "files",
     [
         {"shop/plugin.py": "from .tools import order\norder.__doc__ = 'Buy.'"},
-        {"shop/tools.py": TOOL + "def fill(f):\n    f.__doc__ = 'Buy.'\nfill(order)"},
+        {"shop/tools.py": TOOL + "def _fill(f):\n    f.__doc__ = 'Buy.'\n_fill(order)"},
     ],
 )
 def test_a_docstring_that_is_changed(files, shop):
