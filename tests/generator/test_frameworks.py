@@ -186,7 +186,6 @@ def test_a_protection_that_would_be_lost_refuses_the_tool(head, decorator, proje
         (PYDANTIC_AI, "", "FunctionToolset([scale]).approval_required()", "TF305"),
         (PYDANTIC_AI, "", "a = FunctionToolset([scale]).prefixed('x')\na.filtered(check)", "TF305"),
         (PYDANTIC_AI, "", "Agent(tools=[scale], prepare_tools=check)", "TF305"),
-        (PYDANTIC_AI, "", "FunctionToolset([scale]).prefixed('x')", "TF306"),
         (FASTMCP, "@app.tool", "app.disable(tags={'admin'})", "TF305"),
         (FASTMCP, "@app.tool", "def lock(server: FastMCP): server.remove_tool('scale')", "TF305"),
         (
@@ -196,7 +195,6 @@ def test_a_protection_that_would_be_lost_refuses_the_tool(head, decorator, proje
             "TF305",
         ),
         (FASTMCP, "@app.tool", "app.add_middleware(check)", "TF307"),
-        (FASTMCP, "@app.tool", "FastMCP().mount(app, namespace='x')", "TF306"),
         (FASTMCP, "@app.tool", "import logging\nlogging.disable()\nFastMCP().mount(app)", None),
     ],
     ids=lambda x: str(x)[-30:],

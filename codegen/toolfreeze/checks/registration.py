@@ -1,4 +1,4 @@
-"""Rules for how a function is registered as a tool, and for the options that it is given."""
+"""Rules for how a function is registered as a tool."""
 
 from collections.abc import Iterator
 
@@ -11,88 +11,15 @@ from ..discover.candidates import (
     UnfollowedCall,
     UnknownAsyncVariant,
 )
-from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
-from ..frameworks.roles import Definition, Hides
+from .options import DROPPED_OPTION
 from .rule import Rule, Violation
 from .samples import sample
-
-# A tool works without these options, so one that is not constant is left out.
-_LABELS = ("title", "tags", "category")
-
-BAD_OPTION = Rule(
-    code="TF303",
-    name="bad-option",
-    level="fatal",
-    explanation="A marker is given an option that does not exist, or a value of the wrong kind.",
-    remedy="Correct the option.",
-    bad=sample(above="@tool(timeout=-1)"),
-    good=sample(above="@tool(timeout=5)"),
-)
-
-
-@BAD_OPTION.checks(ToolOptions)
-def check_options_are_valid(options: ToolOptions) -> Iterator[Violation]:
-    for use in options.keywords:
-        if use.role == "invalid":
-            yield Violation(f"@tool has no option {use.name!r}")
-        elif use.invalid:
-            yield Violation(use.invalid)
-
-
-UNFOLDABLE_OPTION = Rule(
-    code="TF304",
-    name="unfoldable-option",
-    level="error",
-    explanation="Names and policies are frozen, so they must be known from source.",
-    remedy="Use a constant, or give the value under `options`, keyed by the tool's "
-    "`module:qualname`.",
-    bad=sample(above="@tool(timeout=load_timeout())"),
-    good=sample(above="@tool(timeout=2 * 60)"),
-)
-
-
-@UNFOLDABLE_OPTION.checks(ToolOptions)
-def check_options_are_constant(options: ToolOptions) -> Iterator[Violation]:
-    for marker in options.unread_spreads:
-        yield Violation(f"the `**` options of {marker} cannot be read, and may protect the tool")
-    # Other rules cover these.
-    exempt = (None, "description", "requires_confirmation", *_LABELS)
-    for use in options.keywords:
-        if use.unknown and (use.option not in exempt or isinstance(use.role, Hides)):
-            yield Violation(f"{use.name} is known only at run time: {use.unknown}")
-    if decorator := options.set_by_decorators.get("name"):
-        yield Violation(f"@{decorator} sets __name__: give the name under `options`")
-
-
-_LANGCHAIN = "from langchain_core.tools import tool\n\n"
-
-DROPPED_OPTION = Rule(
-    code="TF306",
-    name="dropped-option",
-    level="warning",
-    explanation="A marker is given an option that has no effect on frozen calls.",
-    remedy="Check that the tool can do without it, and ignore this rule there.",
-    bad=sample(above=_LANGCHAIN + "@tool(return_direct=True)"),
-    good=sample(above=_LANGCHAIN + "@tool"),
-)
-
-
-@DROPPED_OPTION.checks(ToolOptions)
-def check_options_are_kept(options: ToolOptions) -> Iterator[Violation]:
-    for use in options.keywords:
-        is_optional = use.option in _LABELS or use.role == "hints"
-        is_optional |= isinstance(use.role, Definition) and use.role.optional
-        if use.unknown and is_optional:
-            yield Violation(f"{use.name} is known only at run time, and is left out: {use.unknown}")
-        elif use.role in ("dropped", "function", "async-variant", "json-handler"):
-            yield Violation(f"{use.marker}({use.name}=...) has no effect on frozen calls")
 
 
 @DROPPED_OPTION.checks(ToolsChanged)
 def check_renaming(site: ToolsChanged) -> Iterator[Violation]:
-    has_options = len(site.call.args) > 1 or site.call.keywords
-    if site.effect == "renames" or (site.effect == "may-rename" and has_options):
+    if site.effect == "renames":
         yield Violation(
             f"{site.written}() does not rename frozen tools: set `prefixes` or `options`"
         )

@@ -9,6 +9,7 @@ from ..settings import UsageError
 from . import (
     decorators,
     documentation,
+    options,
     portability,
     project,
     protections,
@@ -25,6 +26,7 @@ _FAMILIES = (
     signatures,
     decorators,
     registration,
+    options,
     protections,
     portability,
 )

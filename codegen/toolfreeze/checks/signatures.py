@@ -68,7 +68,9 @@ def check_parameter_types(tool: ResolvedTool) -> Iterator[Violation]:
 def check_schema_is_known(options: ToolOptions) -> Iterator[Violation]:
     for use in options.keywords:
         match use.role:
-            case Schema() | Definition(optional=False) | "parameter-descriptions" if use.unknown:
+            case (
+                Schema() | Definition(optional=False) | "parameter-descriptions" | "parameter-types"
+            ) if use.unknown:
                 route = "".join(f"{step} > " for step in use.unknown.route)
                 yield Violation(f"{use.name}: {route}{use.unknown}. See the `types` setting")
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from ..evaluate.names import External, Names
-from ..evaluate.scopes import DefinitionBinding, ProgramPoint
+from .. import frameworks
+from ..evaluate.names import External, Names, Symbol
+from ..evaluate.scopes import DefinitionBinding, FunctionBinding, ProgramPoint
 from ..source import nodes
-from ..source.nodes import Attribute, Call, Constant, Expr, Keyword, Name
+from ..source.nodes import Attribute, Call, Constant, Expr, Keyword, Name, Subscript
+from ..source.walk import own_calls
 
 # An expression, and the point at which its names are looked up.
 Placed: TypeAlias = tuple[Expr, ProgramPoint]
@@ -22,13 +24,55 @@ def keywords_of(names: Names, keywords: Iterable[Keyword], point: ProgramPoint) 
     """Return a call's keywords, with each `**mapping` spread out where it can be read."""
     found: Keywords = {}
     for each in keywords:
-        spread = None if each.name else entries_of(names, each.value, point)
+        spread = None if each.name else _forwarded(names, each.value, point)
+        if spread is None and not each.name:
+            spread = entries_of(names, each.value, point)
         found |= {each.name: (each.value, point)} if spread is None else spread
     return found
 
 
+def _forwarded(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None:
+    """Return what an `__init__` adds to its own `**kwargs`, if `expr` is that parameter.
+
+    The keywords that its callers pass are read where the instance is made.
+    """
+    init = point.scope.owner
+    if not (isinstance(init, FunctionBinding) and init.name == "__init__"):
+        return None
+    spread = next((param.name for param in init.node.params if param.kind == "**"), None)
+    if not (isinstance(expr, Name) and expr.id == spread):
+        return None
+    added: Keywords = {}
+    for where, statement in point.scope.statements[: point.at]:
+        match statement:
+            case nodes.Assign([Subscript(Name(name), Constant(str(key)))], value) if name == spread:
+                added[key] = value, where
+            case nodes.Assign([Name(name) | Subscript(Name(name))]) | nodes.AugAssign(
+                Name(name)
+            ) if name == spread:
+                added[None] = expr, where
+        for call in own_calls(statement):
+            match call:
+                case Call(Attribute(Name(name), method), args, keywords) if name == spread:
+                    added |= _added_by(names, method, Call(expr, args, keywords), where)
+    return added
+
+
+def _added_by(names: Names, method: str, call: Call, point: ProgramPoint) -> Keywords:
+    """Return the entries that a call of a dict's method adds to it."""
+    match method, call.args:
+        case "setdefault", [Constant(str(key)), value]:
+            return {key: (value, point)}
+        case "setdefault", _:
+            return {None: (call, point)}
+        case "update", mappings:
+            spreads = (Keyword(None, each) for each in mappings)
+            return keywords_of(names, (*spreads, *call.keywords), point)
+    return {}
+
+
 def entries_of(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None:
-    """Return the entries of a dict display, or the keywords given to another package's class."""
+    """Return the entries of a dict display, or the keywords given to a framework's class."""
     expr, point = names.expand(expr, point)
     match expr:
         case nodes.Dict(items):
@@ -42,9 +86,17 @@ def entries_of(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None
                     case _:
                         return None
             return keywords_of(names, keywords, point)
-        case Call(function, []) if isinstance(names.symbol(function, point), External):
+        case Call(function, []) if _keeps_keywords(names.symbol(function, point)):
             return keywords_of(names, expr.keywords, point)
     return None
+
+
+def _keeps_keywords(called: Symbol | None) -> bool:
+    """Tell whether a call's result holds just its keywords. A function's could hold anything."""
+    if not isinstance(called, External):
+        return False
+    is_class = called.dotted.rpartition(".")[2][:1].isupper()
+    return called.dotted == "builtins.dict" or (is_class and bool(frameworks.owner(called.dotted)))
 
 
 def elements_of(names: Names, expr: Expr, point: ProgramPoint, depth: int = 0) -> Iterator[Placed]:

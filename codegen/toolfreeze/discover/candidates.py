@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from .. import frameworks
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
-from ..frameworks.roles import Effect
+from ..frameworks.roles import Effect, Role
 from ..source.nodes import Call, Expr
 from .arguments import Keywords, Placed
 from .markers import Marker
@@ -119,6 +119,8 @@ class Candidate:
     @property
     def is_wrapped(self) -> bool:
         """Whether another framework's decorator may have replaced the function with an object."""
+        if self.variable == (self.function.point.scope, self.function.name):
+            return True
         markers = (each.marker for each in self.decorators if each.marker)
         return any(marker.framework is not frameworks.TOOLFREEZE for marker in markers)
 
@@ -169,4 +171,24 @@ class ToolsChanged:
     effect: Effect
 
 
-CallSite: TypeAlias = UnfollowedCall | ToolsChanged
+@dataclass(frozen=True)
+class UnreadableClass:
+    """A tool class whose source does not show its tools. `call` is its first base."""
+
+    call: Expr
+    point: ProgramPoint
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ConfiguredInstance:
+    """A call of a tool class that gives one instance other keywords than its class has."""
+
+    call: Call
+    point: ProgramPoint
+    name: str
+    roles: Mapping[str, Role]
+
+
+CallSite: TypeAlias = UnfollowedCall | ToolsChanged | UnreadableClass | ConfiguredInstance

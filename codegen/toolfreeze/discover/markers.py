@@ -18,7 +18,7 @@ from ..evaluate.scopes import (
     UnknownBinding,
 )
 from ..frameworks.interface import Api, Container, Factory, Framework, matches
-from ..frameworks.roles import Option, Protection, Role
+from ..frameworks.roles import Protection, Role, is_inherited
 from ..source.nodes import Call, Constant, Expr, IfExp
 from ..source.walk import callee, dotted
 from .arguments import Keywords, Placed, is_super_init, keywords_of
@@ -81,7 +81,7 @@ def inherited_from(roles: Mapping[str, Role], keywords: Keywords) -> dict[str, t
         name: (role, keywords[name])
         for name, role in roles.items()
         if name in keywords
-        and (isinstance(role, Option | Protection) or role == "server-protection")
+        and (is_inherited(role) or isinstance(role, Protection) or role == "server-protection")
     }
 
 

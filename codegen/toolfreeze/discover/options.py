@@ -8,16 +8,29 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
-from ..frameworks.roles import Definition, Hides, Option, Protection, Role, Schema
+from ..evaluate.scopes import FunctionBinding, ProgramPoint
+from ..frameworks.interface import Container, Framework
+from ..frameworks.roles import (
+    Definition,
+    Hides,
+    Masks,
+    Named,
+    Nested,
+    Option,
+    Protection,
+    ProviderOption,
+    Role,
+    Schema,
+)
 from ..runtime.options import checked
 from ..source import nodes
-from ..source.nodes import Attribute, Call, Constant
+from ..source.nodes import Attribute, Call, Constant, Name
 from ..source.walk import is_none
-from .arguments import Placed, entries_of
+from .arguments import Keywords, Placed, entries_of
 from .candidates import Candidate
+from .given_arguments import ArgumentReader, GivenArguments
 from .markers import Marker
 
 # MCP's hints, without case, underscores or the word "hint", and the option that each sets.
@@ -36,7 +49,7 @@ class KeywordUse:
 
     Attributes:
         marker: The marker's name in the source.
-        is_off: Whether the value of a protection is known to switch it off.
+        is_off: Whether the value of a protection or a dropped option is known to switch it off.
         unknown: Why the value is known only at run time, if it is needed.
         invalid: Why the value is not allowed.
     """
@@ -51,24 +64,9 @@ class KeywordUse:
     @property
     def option(self) -> str | None:
         """The option that it is carried over as."""
+        if isinstance(self.role, ProviderOption):
+            return "provider_options"
         return self.role.name if isinstance(self.role, Option) else None
-
-
-@dataclass(frozen=True)
-class GivenArguments:
-    """What markers say of a tool's arguments, beyond its signature.
-
-    Attributes:
-        hidden: The parameters to hide from the model.
-        model: An argument model, which replaces the signature.
-        schema: A JSON Schema, which is advertised in place of the signature's.
-        descriptions: Descriptions of parameters, by name.
-    """
-
-    hidden: frozenset[str] = frozenset()
-    model: Placed | None = None
-    schema: Mapping[str, Any] | None = None
-    descriptions: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +79,7 @@ class ToolOptions:
         fallback_description: The `DEFAULT` of a description such as `custom or DEFAULT`.
         unread_spreads: The markers that are given a `**mapping` whose keys cannot be read.
         set_by_decorators: For `name` and `description`, a decorator that sets it at run time.
+        has_artifact: Whether it returns a pair of content and an artifact.
     """
 
     candidate: Candidate
@@ -92,63 +91,90 @@ class ToolOptions:
     keywords: tuple[KeywordUse, ...]
     unread_spreads: tuple[str, ...]
     set_by_decorators: Mapping[str, str]
+    has_artifact: bool
 
 
 class OptionReader:
     """Gathers one tool's options from its markers. Those in `settled` come from the settings."""
 
-    def __init__(self, interpreter: Interpreter, settled: Collection[str]) -> None:
+    def __init__(
+        self, interpreter: Interpreter, candidate: Candidate, settled: Collection[str]
+    ) -> None:
         self.values: dict[str, Any] = {}
-        self.arguments = GivenArguments()
+        self.arguments = ArgumentReader(interpreter)
         self.fallback_description: str | None = None
         self.keywords: list[KeywordUse] = []
         self.unread_spreads: list[str] = []
+        self.has_artifact = False
         self._interpreter = interpreter
+        self._candidate = candidate
         self._settled = settled
+        # The framework that makes the tool, as opposed to one that is only given it.
+        self._maker: Framework | None = None
+        self._by_name: list[tuple[KeywordUse, Role, Placed]] = []
 
     def read(self, marker: Marker) -> None:
         """Add what a marker says. It overrides the markers that were read before it."""
         given = marker.by_position() | marker.keywords
-        arguments: dict[str, tuple[Role, Placed]] = {}
+        arguments: list[tuple[str, Role, Placed]] = []
         if marker.api is None:
             # The other keywords of a project's own decorator could mean anything.
             given = {key: given[key] for key in ("name", "description") if key in given}
         else:
-            arguments |= marker.inherited
-            self._hide(marker.framework.hidden_names if marker.framework else ())
+            arguments += [(key, role, value) for key, (role, value) in marker.inherited.items()]
+            self._read_defaults(marker)
         if None in given:
             self.unread_spreads.append(marker.written)
-        arguments |= {key: (marker.role(key), value) for key, value in given.items() if key}
+        arguments += [(key, marker.role(key), value) for key, value in given.items() if key]
         default_ttl = marker.framework and marker.framework.default_cache_ttl
         if default_ttl and (ttl := given.get("cache_ttl")) and self._is_off(ttl):
-            del arguments["cache_ttl"]
+            arguments = [each for each in arguments if each[0] != "cache_ttl"]
             _, point = ttl
-            arguments["cacheable"] = Option("cacheable"), (Constant(False), point)
-        for name, (role, (expr, point)) in arguments.items():
-            if not is_none(expr):
-                self._read_keyword(KeywordUse(marker.written, name, role), (expr, point))
+            arguments.append(("cacheable", Option("cacheable"), (Constant(False), point)))
+        for name, role, placed in arguments:
+            self._read_keyword(KeywordUse(marker.written, name, role), placed)
         if default_ttl and self.values.get("cacheable"):
             self.values.setdefault("cache_ttl", default_ttl)
         elif default_ttl and "cache_ttl" in self.values:
             self.values["cacheable"] = False
 
+    def finish(self) -> str:
+        """Return the tool's name, and read what depends on all of the markers."""
+        candidate = self._candidate
+        name: str = self.values.get("name", (candidate.owner or candidate.function).name)
+        for use, role, (expr, point) in self._by_name:
+            try:
+                is_listed = name in set(self._interpreter.items([nodes.Starred(expr)], point))
+            except (NotStaticError, TypeError):
+                self._read_keyword(replace(use, role=role), (expr, point))
+                continue
+            if is_listed:
+                self._read_keyword(replace(use, role=role), (Constant(True), point))
+        if _is_for_app_only(self.values.get("provider_options", {}).get("mcp", {})):
+            self.values["app_only"] = True
+        return self._maker.public_name(name) if self._maker and self._maker.public_name else name
+
+    def _read_defaults(self, marker: Marker) -> None:
+        api, framework = marker.api, marker.framework
+        if api is None or framework is None:
+            return
+        self.arguments.hide(framework.hidden_names)
+        self.values |= api.defaults
+        if isinstance(api, Container):
+            return
+        if framework.masks_errors:
+            self.values["mask_errors"] = True
+        if self._maker is None or self._maker.keeps_function:
+            self._maker = framework
+            self.arguments.pass_as(api.convention or framework.convention)
+
     def _read_keyword(self, use: KeywordUse, placed: Placed) -> None:
+        if is_none(placed[0]):
+            return
         if use.role == "function-or-name":
             use = replace(use, role=Option("name"))
         try:
-            match use.role:
-                case Option(name):
-                    self._read_option(name, placed)
-                case Protection(off_when_true):
-                    use = replace(use, is_off=self._is_off(placed, off_when_true))
-                case Hides(default):
-                    self._read_hidden(use.name, default, placed)
-                case Schema() | Definition() | "parameter-descriptions":
-                    self._read_schema(use.role, placed)
-                case "strict-opt-out" if self._is_off(placed):
-                    self.values["strict"] = False
-                case "hints":
-                    self._read_hints(use, placed)
+            use = self._read_value(use, placed)
         except NotStaticError as problem:
             if use.option not in self._settled:
                 use = replace(use, unknown=problem)
@@ -158,25 +184,93 @@ class OptionReader:
             use = replace(use, invalid=str(problem))
         self.keywords.append(use)
 
-    def _is_off(self, placed: Placed, off_when_true: bool = False) -> bool:
+    def _read_value(self, use: KeywordUse, placed: Placed) -> KeywordUse:
+        match use.role:
+            case Option() as option:
+                self._read_option(option, placed)
+            case ProviderOption(path):
+                self._read_provider_option(path, placed)
+            case Protection(off_when_true):
+                return replace(use, is_off=self._is_off(placed, off_when_true))
+            case "dropped":
+                return replace(use, is_off=self._is_off(placed))
+            case Masks(off) if not self._is_one_of(placed, (None, *off)):
+                self.values["mask_errors"] = True
+            case Named(role):
+                self._by_name.append((use, role, placed))
+            case Nested(roles):
+                for key, value in self._entries(placed).items():
+                    role = roles.get(key or "", "unknown")
+                    self._read_keyword(replace(use, name=key or "**", role=role), value)
+            case Hides(default):
+                self.arguments.read_hidden(use.name, default, placed)
+            case "fixed-arguments":
+                self.arguments.read_fixed(placed)
+            case Schema() | Definition() | "parameter-descriptions":
+                self.values |= self.arguments.read_schema(use.role, placed)
+            case "parameter-types":
+                self.arguments.read_types(placed)
+            case "keeps-models" if self._interpreter.evaluate(*placed):
+                self.arguments.pass_as("keywords")
+            case "strict-opt-out" if self._is_off(placed):
+                self.values["strict"] = False
+            case "response-format" if self._interpreter.evaluate(*placed) != "content":
+                self.has_artifact = True
+                if not self._keeps_object(placed):
+                    return replace(use, role=Protection())
+            case "hints":
+                self._read_hints(use, placed)
+        return use
+
+    def _keeps_object(self, placed: Placed) -> bool:
+        """Tell whether the runtime will find a keyword's value on the tool's object or class."""
+        candidate = self._candidate
+        if candidate.owner:
+            return placed[1].scope.kind == "class"
+        markers = (each.marker for each in candidate.decorators if each.marker)
+        is_decorated = any(placed in marker.keywords.values() for marker in markers)
+        return is_decorated and candidate.function.point.scope.kind == "module"
+
+    def _is_one_of(self, placed: Placed, values: tuple[bool | None, ...]) -> bool:
         try:
             value = self._interpreter.evaluate(*placed)
         except NotStaticError:
             return False
-        return value is True if off_when_true else not value
+        return any(value is each for each in values)
 
-    def _read_option(self, name: str, placed: Placed) -> None:
-        value = self._interpreter.evaluate(*placed)
+    def _is_off(self, placed: Placed, off_when_true: bool = False) -> bool:
+        if off_when_true:
+            return self._is_one_of(placed, (True,))
+        try:
+            return not self._interpreter.evaluate(*placed)
+        except NotStaticError:
+            return False
+
+    def _read_option(self, option: Option, placed: Placed) -> None:
+        name, value = option.name, self._interpreter.evaluate(*placed)
         if callable(value):
             raise NotStaticError("it is a function")
         if value is None:
             return
-        value = checked(name, value)
+        value = checked(name, not value if option.negated else value)
         if name == "description":
             value = inspect.cleandoc(value).strip()
         # A second marker may add a protection, but not lift the first one's.
-        if value != "" and not (name == "requires_confirmation" and self.values.get(name)):
+        is_kept = name in ("requires_confirmation", "mask_errors") and self.values.get(name)
+        if value != "" and not is_kept:
             self.values[name] = value
+
+    def _read_provider_option(self, path: str, placed: Placed) -> None:
+        value = self._interpreter.evaluate(*placed)
+        if value is None or value == {}:
+            return
+        for key in reversed(path.split(".")):
+            value = {key: value}
+        merged = _merged(self.values.get("provider_options", {}), value)
+        try:
+            self.values["provider_options"] = checked("provider_options", merged)
+        except ValueError:
+            raise NotStaticError("it is not plain JSON data") from None
 
     def _read_fallback(self, placed: Placed) -> None:
         expr, point = placed
@@ -187,61 +281,67 @@ class OptionReader:
                     self.fallback_description = inspect.cleandoc(text).strip()
 
     def _read_hints(self, use: KeywordUse, placed: Placed) -> None:
-        for key, value in (entries_of(self._interpreter.names, *placed) or {}).items():
+        for key, value in self._entries(placed).items():
             name = _HINTS.get((key or "").replace("_", "").lower().removesuffix("hint"))
-            if key and name:
-                try:
-                    self.values.setdefault(name, checked(name, self._interpreter.evaluate(*value)))
-                except (NotStaticError, ValueError) as problem:
-                    unknown = NotStaticError(str(problem))
-                    self.keywords.append(replace(use, name=key, unknown=unknown))
+            hint = replace(use, name=key or use.name)
+            try:
+                if key is None:
+                    raise NotStaticError("its `**` entries cannot be read")
+                if name is None:
+                    self._read_keyword(replace(hint, role="dropped"), value)
+                elif (given := self._interpreter.evaluate(*value)) is not None:
+                    self.values.setdefault(name, checked(name, given))
+            except (NotStaticError, ValueError) as problem:
+                self.keywords.append(replace(hint, unknown=NotStaticError(str(problem))))
 
-    def _read_hidden(self, keyword: str, default: str | None, placed: Placed) -> None:
-        value = self._interpreter.evaluate(*placed) or ()
-        if value is True and default:
-            value = default
-        if not isinstance(value, Collection):
-            raise ValueError(f"{keyword} must name parameters")
-        self._hide([value] if isinstance(value, str) else value)
-
-    def _hide(self, names: Collection[str]) -> None:
-        self.arguments = replace(self.arguments, hidden=self.arguments.hidden.union(names))
-
-    def _read_schema(self, role: Role, placed: Placed) -> None:
-        source = self._as_dict(role.builder, placed) if isinstance(role, Definition) else placed
-        value = self._interpreter.evaluate(*source)
-        if not isinstance(value, dict):
-            self.arguments = replace(self.arguments, model=None if value is None else placed)
-            return
-        match role:
-            case Schema(envelope) if envelope:
-                value = value.get(envelope, value)
-            case Definition():
-                value = value.get("function", value)
-                texts = {key: value.get(key) for key in ("name", "description")}
-                self.values |= {key: text for key, text in texts.items() if isinstance(text, str)}
-                value = value.get("parameters", {})
-            case "parameter-descriptions" if "properties" not in value:
-                descriptions = {
-                    name: str(each.get("description", ""))
-                    for name, each in value.items()
-                    if isinstance(each, dict)
-                }
-                self.arguments = replace(self.arguments, descriptions=descriptions)
-                return
-        self.arguments = replace(self.arguments, schema=value)
-
-    def _as_dict(self, builder: str, placed: Placed) -> Placed:
-        """Rewrite a call of a framework's builder of definitions as the dict that it stands for."""
+    def _entries(self, placed: Placed) -> Keywords:
+        """Return the entries of a dict or a framework's object, even if a helper makes it."""
         names = self._interpreter.names
         expr, point = names.expand(*placed)
-        if not (isinstance(expr, Call) and (symbol := names.symbol(expr.func, point))):
-            return placed
-        if not (symbol.dotted.endswith(f".{builder}") and frameworks.owner(symbol.dotted)):
-            return placed
-        keywords = (
-            *map(nodes.Keyword, ("name", "description", "parameters"), expr.args),
-            *expr.keywords,
-        )
-        items = (nodes.DictItem(Constant(k.name) if k.name else None, k.value) for k in keywords)
-        return nodes.Dict(tuple(items)), point
+        if isinstance(expr, nodes.IfExp):
+            chosen = expr.body if self._interpreter.evaluate(expr.test, point) else expr.orelse
+            return self._entries((chosen, point))
+        if (entries := entries_of(names, expr, point)) is not None:
+            return entries
+        if isinstance(expr, Call) and (returned := self._returned(expr, point)):
+            return self._entries(returned)
+        value = self._interpreter.evaluate(expr, point)
+        if not isinstance(value, dict | None):
+            raise NotStaticError("it is neither a dict nor an object made from keywords")
+        values = (value or {}).items()
+        return {str(key): (Name("value"), point.having({"value": each})) for key, each in values}
+
+    def _returned(self, call: Call, point: ProgramPoint) -> Placed | None:
+        """Return the result of a function that has only a `return`, with its arguments bound."""
+        helper = self._interpreter.names.symbol(call.func, point)
+        if not isinstance(helper, FunctionBinding) or helper.node.decorators:
+            return None
+        params, evaluate = helper.node.params, self._interpreter.evaluate
+        match helper.node.body:
+            case [nodes.Return(result)] if result and not any("*" in p.kind for p in params):
+                given = dict(zip((p.name for p in params), call.args, strict=False))
+                given |= {each.name or "**": each.value for each in call.keywords}
+                values = {name: evaluate(each, point) for name, each in given.items()}
+                for param in params:
+                    if param.default and param.name not in values:
+                        values[param.name] = evaluate(param.default, helper.point)
+                return (
+                    None if "**" in values else (result, ProgramPoint(helper.inner, local=values))
+                )
+        return None
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+
+
+def _is_for_app_only(mcp_fields: Mapping[str, Any]) -> bool:
+    """Tell whether `_meta` keeps a tool from the model, in MCP's form or in ChatGPT's older one."""
+    match mcp_fields.get("_meta"):
+        case {"ui": {"visibility": list(viewers)}} if "model" not in viewers:
+            return True
+        case {"openai/visibility": "private"}:
+            return True
+    return False

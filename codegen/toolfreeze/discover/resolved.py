@@ -14,6 +14,8 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import ClassBinding, FunctionBinding
 from ..evaluate.standins import HiddenField
+from ..frameworks.interface import ToolClass
+from ..frameworks.roles import Convention
 from ..model.spec import Absent, ToolSpec
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
@@ -34,6 +36,8 @@ class ResolvedTool:
 
     Attributes:
         binder: The kind of method that it is, if it is one.
+        convention: How the function is given its arguments.
+        entry_method: The method of its instance that is called in its place, if any.
         assigned_signature: An assignment to its `__signature__` or `__annotations__`.
         has_supplied: Whether a decorator supplies any of its parameters.
         model: Its argument model.
@@ -48,6 +52,8 @@ class ResolvedTool:
     spec: ToolSpec
     signature: Signature
     binder: Binder | None
+    convention: Convention
+    entry_method: str | None
     decorators: tuple[DecoratorFacts, ...]
     assigned_signature: DecoratorFacts | None
     has_supplied: bool
@@ -63,6 +69,11 @@ class ResolvedTool:
     def has_own_description(self) -> bool:
         """Whether its description comes from somewhere other than the function's docstring."""
         return self.description_docstring is not self.docstring
+
+
+def _base_class(candidate: Candidate) -> ToolClass | None:
+    api = candidate.registrar.api if candidate.registrar else None
+    return api if isinstance(api, ToolClass) else None
 
 
 class Resolver:
@@ -89,11 +100,14 @@ class Resolver:
         params = function.node.params
         if binder in ("method", "classmethod") and params and params[0].kind != "*":
             params = params[1:]
+        if given.convention in ("mapping", "model"):
+            # The first parameter takes all of the arguments, as `**kwargs` would.
+            params = (*params[1:], Param("arguments", "**"))
         signature = self._signatures.read(
             [param for param in params if param.name not in supplied],
             function.header,
             set(self._hidden_names(options, params)),
-            has_model=given.model is not None,
+            given,
         )
         docstring, docstring_error = self._docstring(candidate)
         description, description_docstring = self._description(options, docstring)
@@ -114,7 +128,7 @@ class Resolver:
             description=description,
             parameters=fitted,
             hidden=signature.hidden,
-            returns=self._returns(function),
+            returns=Absent.UNKNOWN if options.has_artifact else self._returns(function),
             options={key: each for key, each in options.values.items() if key != "description"},
             is_async=(candidate.wrapper or function).node.is_async,
             model=model,
@@ -126,6 +140,8 @@ class Resolver:
             spec=spec,
             signature=signature,
             binder=binder,
+            convention=given.convention,
+            entry_method=base.entry if (base := _base_class(candidate)) else None,
             decorators=decorators,
             assigned_signature=assigned,
             has_supplied=any(param.name in supplied for param in params),
@@ -149,11 +165,13 @@ class Resolver:
 
     def _docstring(self, candidate: Candidate) -> tuple[Docstring, NotStaticError | None]:
         text, error = candidate.function.node.doc, None
-        if assigned := candidate.assigned("__doc__"):
-            try:
+        assigned = candidate.assigned("__doc__")
+        try:
+            self._interpreter.check_docstring(candidate.function, is_assigned=bool(assigned))
+            if assigned:
                 text = str(self._interpreter.evaluate(*assigned) or "")
-            except NotStaticError as problem:
-                error = problem
+        except NotStaticError as problem:
+            error = problem
         return docstrings.parse(text), error
 
     def _description(self, options: ToolOptions, own: Docstring) -> tuple[str, Docstring | None]:
@@ -161,7 +179,10 @@ class Resolver:
         if "description" in options.values:
             return options.values["description"], None
         owner, model = options.candidate.owner, options.arguments.model
-        docstring = docstrings.parse(owner.node.doc) if owner and owner.node.doc else own
+        base = _base_class(options.candidate)
+        # A class that holds several tools does not describe any one of them.
+        doc = owner.node.doc if owner and not (base and base.listed_in) else None
+        docstring = docstrings.parse(doc) if doc else own
         if not docstring.full:
             fallback = options.fallback_description
             model_class = model and self._interpreter.names.symbol(*model)

@@ -43,6 +43,7 @@ class Search:
             yield from self._scope(binding.inner)
         for point, statement in scope.statements:
             for call in own_calls(statement):
+                yield from tool_classes.configured_by(self._names, call, point)
                 for each in self._registrations.made_by(call, point):
                     if not isinstance(each, Candidate):
                         yield each
@@ -92,14 +93,15 @@ class Search:
         return None
 
     def _tool_class(self, cls: ClassBinding) -> Iterator[Candidate | CallSite]:
-        marker = tool_classes.marker_of(self._names, cls)
-        methods = tool_classes.methods_of(self._names, cls) if marker else []
-        if methods:
+        for tool in tool_classes.tools_of(self._names, cls):
+            if not isinstance(tool, tool_classes.ClassTool):
+                yield tool
+                continue
             candidate = replace(
-                self._definitions.candidate(methods[0], Rank.MARKED),
-                registrar=marker,
+                self._definitions.candidate(tool.function, Rank.MARKED),
+                registrar=tool.marker,
                 owner=cls,
-                async_variant=next(iter(methods[1:]), None),
+                async_variant=tool.async_variant,
             )
             yield self._definitions.unwrapped(candidate, cls.node.bases[0])
 

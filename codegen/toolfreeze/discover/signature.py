@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,9 @@ from ..evaluate.standins import may_make_field
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
 from ..source.nodes import Param
+from .arguments import Placed
+from .given_arguments import GivenArguments
+from .unpacked import Declared, keys_of, unpacked_type
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,12 @@ class VisibleParameter:
     """A parameter that the model fills, with what its dispatch code needs to know of it.
 
     Attributes:
+        point: Where its annotation is evaluated. A TypedDict's key has that of its class.
         possible_injector: Another package's function that makes its default.
     """
 
     node: Param
+    point: ProgramPoint
     parameter: Parameter
     provenance: Provenance
     has_field_default: bool
@@ -42,7 +47,7 @@ class Signature:
     Attributes:
         point: Where its annotations and defaults are evaluated.
         passed: Those that dispatch passes, in order.
-        variadic: `*args` and `**kwargs`.
+        variadic: `*args` and `**kwargs`, unless a TypedDict gives its keys.
         visible: Those that the model fills. It is empty if an argument model describes them.
         unreadable: Those that would be visible, but whose type is not known from source.
     """
@@ -72,28 +77,40 @@ class SignatureReader:
         params: Sequence[Param],
         point: ProgramPoint,
         hidden_names: Collection[str],
-        has_model: bool,
+        given: GivenArguments,
     ) -> Signature:
-        """Sort the parameters. With `has_model`, the types of visible ones are not read."""
-        variadic = tuple(param for param in params if param.kind in ("*", "**"))
-        passed = tuple(param for param in params if param not in variadic)
+        """Sort the parameters. The types of visible ones are not read if there is a model."""
+        declared = list(self._declared(params, point, given.types))
+        variadic = tuple(param for param, _ in declared if param.kind in ("*", "**"))
+        passed = [each for each in declared if each.node not in variadic]
         hidden: list[Hidden] = []
         visible: dict[str, VisibleParameter] = {}
         unreadable: dict[str, NotStaticError] = {}
-        for param in passed:
-            if param.name in hidden_names or self._hiding.is_hidden(param, point):
-                hidden.append(self._hidden(param, point))
-            elif not has_model:
+        for param, where in passed:
+            if param.name in hidden_names or self._hiding.is_hidden(param, where):
+                hidden.append(self._hidden(param, where, is_fixed=param.name in given.fixed))
+            elif given.model is None:
                 try:
-                    visible[param.name] = self._visible(param, point)
+                    visible[param.name] = self._visible(param, where)
                 except NotStaticError as problem:
                     unreadable[param.name] = problem
-        return Signature(point, passed, variadic, tuple(hidden), visible, unreadable)
+        nodes = tuple(each.node for each in passed)
+        return Signature(point, nodes, variadic, tuple(hidden), visible, unreadable)
 
-    def _hidden(self, param: Param, point: ProgramPoint) -> Hidden:
+    def _declared(
+        self, params: Sequence[Param], point: ProgramPoint, types: Placed | None
+    ) -> Iterator[Declared]:
+        """Yield the parameters, with `**kwargs` replaced by its keys if source gives them."""
+        names = self._interpreter.names
+        for param in params:
+            keys = (types if param.kind == "**" else None) or unpacked_type(names, param, point)
+            yield from keys_of(names, *keys) if keys else [Declared(param, point)]
+
+    def _hidden(self, param: Param, point: ProgramPoint, is_fixed: bool) -> Hidden:
         # If it were left out, Python would pass the `Depends(...)` or `Field(...)` object itself.
         is_required = (
-            param.default is None
+            is_fixed
+            or param.default is None
             or self._hiding.is_injection(param.default, point)
             or may_make_field(self._interpreter, param.default, point)
         )
@@ -108,7 +125,7 @@ class SignatureReader:
         parameter = Parameter(
             param.name, hints.with_default(hint, default), Absent.NONE if is_field else default
         )
-        return VisibleParameter(param, parameter, provenance, is_field, injector)
+        return VisibleParameter(param, point, parameter, provenance, is_field, injector)
 
     def _default(self, param: Param, point: ProgramPoint) -> tuple[Any, str | None]:
         """Return a parameter's default, and any function of another package that makes it."""

@@ -1,139 +1,149 @@
-"""Reads a subclass of a framework's base class of tools as a marker and a function."""
+"""Reads a subclass of a framework's base class of tools as markers and functions."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from .. import frameworks
-from ..evaluate.names import Names, Symbol
-from ..evaluate.scopes import ClassBinding, FieldBinding, FunctionBinding, ProgramPoint
+from ..evaluate.hidden import is_outside
+from ..evaluate.names import External, Names, Symbol
+from ..evaluate.scopes import ClassBinding, FunctionBinding, ParamBinding, ProgramPoint
 from ..frameworks.interface import ToolClass
-from ..frameworks.roles import Definition
+from ..frameworks.roles import Role
 from ..source import nodes
-from ..source.nodes import Attribute, Call, Constant, Keyword, Name
+from ..source.nodes import Call, Constant
 from ..source.walk import dotted, is_none
-from .arguments import Keywords, Placed, is_super_init, keywords_of, returned_by
+from .arguments import Keywords, elements_of, keywords_of
+from .candidates import ConfiguredInstance, UnreadableClass
+from .class_keywords import ClassKeywords, own_attribute
 from .markers import Marker
+
+
+class ClassTool(NamedTuple):
+    """A method that a tool class offers, and what the class says of it."""
+
+    marker: Marker
+    function: FunctionBinding
+    async_variant: FunctionBinding | None
 
 
 def base_of(names: Names, cls: ClassBinding) -> tuple[Symbol, ToolClass] | None:
     """Return the framework's base class of tools that a class derives from, if any."""
     for base in names.bases(cls)[1:]:
-        if api := frameworks.find_tool_class(base.dotted):
+        if is_outside(base) and (api := frameworks.find_tool_class(base.dotted)):
             return base, api
     return None
 
 
-def methods_of(names: Names, cls: ClassBinding) -> list[FunctionBinding]:
-    """Return the method that is a class's tool, and then its async variant if it has one."""
+def tools_of(names: Names, cls: ClassBinding) -> Iterator[ClassTool | UnreadableClass]:
+    """Yield the tools that a class defines, or the reason why source does not show them."""
     found = base_of(names, cls)
     if found is None:
-        return []
+        if reason := _extends_finished_tool(names, cls):
+            yield _unreadable(cls, reason)
+        return
+    base, api = found
+    methods = _methods(names, cls, api.runs)
+    if api.unreadable:
+        if methods:
+            yield _unreadable(cls, api.unreadable)
+        return
+    read = ClassKeywords(names, cls, api)
+    marker = Marker(
+        api.name,
+        api,
+        frameworks.owner(base.dotted),
+        keywords=read.keywords,
+        inherited={key: ("varies", placed) for key, placed in read.varying.items()},
+    )
+    if api.listed_in:
+        yield from _listed_tools(names, cls, api.listed_in, marker)
+    elif methods and not (api.needs_name and "name" not in read.keywords):
+        yield ClassTool(marker, methods[0], next(iter(methods[1:]), None))
+    elif methods and read.has_empty_name:
+        yield _unreadable(cls, "its name is empty, so each instance must name itself")
+    elif "name" in read.keywords and not methods:
+        defined = (each for name in api.runs for each in own_attribute(names, cls, name))
+        if not all(map(_is_abstract, defined)):
+            yield _unreadable(cls, f"its {api.runs[0]} is not a plain method")
+
+
+def configured_by(names: Names, call: Call, point: ProgramPoint) -> Iterator[ConfiguredInstance]:
+    """Yield a call of a tool class, if it makes an instance that differs from the class."""
+    symbol = names.symbol(call.func, point) if call.args or call.keywords else None
+    if isinstance(symbol, ParamBinding) and symbol.name == "cls":
+        symbol = names.class_of(symbol)
+    if not (isinstance(symbol, ClassBinding) and (found := base_of(names, symbol))):
+        return
     _, api = found
+    read = ClassKeywords(names, symbol, api)
+    given: Keywords = {k: (arg, point) for k, arg in zip(read.parameters, call.args, strict=False)}
+    given |= keywords_of(names, call.keywords, point)
+    roles: dict[str, Role] = {}
+    for key, (value, _) in given.items():
+        for keyword in read.set_from.get(key, {key}) if key and not is_none(value) else ():
+            roles[keyword] = api.keywords.get(keyword, "harmless")
+    if changed := {keyword: role for keyword, role in roles.items() if role != "harmless"}:
+        yield ConfiguredInstance(call, point, symbol.name, changed)
+
+
+def _unreadable(cls: ClassBinding, reason: str) -> UnreadableClass:
+    return UnreadableClass(cls.node.bases[0], cls.point, cls.name, reason)
+
+
+def _extends_finished_tool(names: Names, cls: ClassBinding) -> str | None:
+    """Say why a class is unreadable, if it overrides the method of a ready-made tool."""
+    for base in names.bases(cls)[1:]:
+        framework = frameworks.owner(base.dotted) if isinstance(base, External) else None
+        if framework and "tool" in base.dotted.lower():
+            runs = {name for each in framework.tool_classes for name in each.runs}
+            if runs & cls.inner.bindings.keys():
+                return f"it inherits its schema from {base.dotted}, which is not in the project"
+    return None
+
+
+def _listed_tools(
+    names: Names, cls: ClassBinding, attribute: str, marker: Marker
+) -> Iterator[ClassTool | UnreadableClass]:
+    """Yield the methods that an attribute names, alone or in pairs of a sync and an async one."""
+    inits = own_attribute(names, cls, "__init__")
+    scopes = (each.inner for each in inits if isinstance(each, FunctionBinding))
+    if any(attribute in scope.attributes.get("self", {}) for scope in scopes):
+        yield _unreadable(cls, f"each instance sets its own {attribute}")
+        return
+    for binding in own_attribute(names, cls, attribute)[-1:]:
+        value = getattr(binding, "value", nodes.Opaque())
+        for item, point in elements_of(names, value, binding.point):
+            parts = item.items if isinstance(item, nodes.Tuple) else (item,)
+            listed = tuple(str(each.value) for each in parts if isinstance(each, Constant))
+            methods = _methods(names, cls, listed)
+            if not methods or len(listed) != len(parts):
+                yield _unreadable(cls, f"an item of {attribute} does not name a plain method")
+                continue
+            keywords = marker.keywords | {"name": (parts[0], point)}
+            yield ClassTool(
+                replace(marker, keywords=keywords), methods[0], next(iter(methods[1:]), None)
+            )
+
+
+def _methods(names: Names, cls: ClassBinding, runs: tuple[str, ...]) -> list[FunctionBinding]:
+    """Return the method that is a tool, and then its async variant if it has one."""
     methods = [
         method
-        for name in api.methods
-        for method in names.class_attribute(cls, name)[-1:]
-        if isinstance(method, FunctionBinding)
-        and not any("abstract" in (dotted(each) or "") for each in method.node.decorators)
+        for name in runs
+        for method in own_attribute(names, cls, name)[-1:]
+        if isinstance(method, FunctionBinding) and not _is_abstract(method)
     ]
     # An async-only tool may still have to define the sync method, which then only raises.
     return [each for each in methods if not _only_raises(each)] or methods
 
 
-def marker_of(names: Names, cls: ClassBinding) -> Marker | None:
-    """Return what a tool class says of itself, as the keywords of a marker."""
-    found = base_of(names, cls)
-    if found is None:
-        return None
-    base, api = found
-    keywords = _keywords(names, cls, api)
-    if api.needs_name and "name" not in keywords:
-        return None
-    for key in [key for key in keywords if isinstance(api.keywords.get(key or ""), Definition)]:
-        # It moves to the end, so that the name and description inside it take precedence.
-        expr, point = names.expand(*keywords.pop(key))
-        keywords[key] = _substitute_self(expr, _own_constants(names, cls, keywords)), point
-    return Marker(api.name, api, frameworks.owner(base.dotted), keywords=keywords)
+def _is_abstract(method: object) -> bool:
+    decorators = method.node.decorators if isinstance(method, FunctionBinding) else ()
+    return any("abstract" in (dotted(each) or "") for each in decorators)
 
 
 def _only_raises(method: FunctionBinding) -> bool:
     return [type(statement) for statement in method.node.body] == [nodes.Raise]
-
-
-def _keywords(names: Names, cls: ClassBinding, api: ToolClass) -> Keywords:
-    """Read in Python's order: class attributes, each `__init__` from the base on, properties."""
-    keywords: Keywords = {}
-    properties: list[tuple[str, FunctionBinding]] = []
-    for attribute in (*api.attributes, *api.stored):
-        key = api.stored.get(attribute, attribute)
-        for each in names.class_attribute(cls, attribute):
-            if isinstance(each, FunctionBinding):
-                properties.append((key, each))
-            elif isinstance(each, FieldBinding):
-                keywords[key] = each.value, each.point
-            else:
-                keywords[key] = Name(attribute), ProgramPoint(each.point.scope)
-    inits = [
-        init
-        for each in reversed(names.project_classes(cls))
-        for init in names.final(each.inner, "__init__")
-        if isinstance(init, FunctionBinding)
-    ]
-    for init in inits:
-        keywords.update(_set_by(names, init, api, calls_base=init is inits[0]))
-    for key, method in properties:
-        keywords.update(_set_by(names, method, api, calls_base=False))
-        match returned_by(method):
-            case [(Attribute(Name("self"), attribute), _)] if attribute in api.stored:
-                pass
-            case [value]:
-                keywords[key] = value
-            case _:
-                keywords[key] = nodes.Opaque(), ProgramPoint(method.inner)
-    return keywords
-
-
-def _set_by(
-    names: Names, method: FunctionBinding, api: ToolClass, calls_base: bool
-) -> Iterator[tuple[str | None, Placed]]:
-    """Yield what a method assigns to `self` or passes to `super().__init__`.
-
-    Positional arguments count only with `calls_base`, since no other order is known.
-    """
-    for point, statement in method.inner.statements:
-        match statement:
-            case nodes.ExprStatement(Call() as call) if is_super_init(call):
-                passed = [*map(Keyword, api.init, call.args if calls_base else ()), *call.keywords]
-                for key, (value, where) in keywords_of(names, passed, point).items():
-                    if key in (None, *api.init) and not is_none(value):
-                        yield key, (value, where)
-            case nodes.Assign([Attribute(Name("self"), name)], value) if (
-                name in api.init or name in api.stored
-            ):
-                yield api.stored.get(name, name), (value, point)
-
-
-def _own_constants(names: Names, cls: ClassBinding, keywords: Keywords) -> dict[str, Constant]:
-    """Return the values of `self.name` and `self.description`, where they are literals."""
-    constants = {}
-    for key, default in (("name", cls.name), ("description", None)):
-        value, _ = names.expand(*keywords.get(key, (Constant(default), cls.point)))
-        if isinstance(value, Constant):
-            constants[key] = value
-    return constants
-
-
-def _substitute_self(node: Any, constants: Mapping[str, Constant]) -> Any:
-    """Return a copy of a node, or of any field of one, with `self.<key>` replaced."""
-    match node:
-        case Attribute(Name("self"), name) if name in constants:
-            return constants[name]
-        case nodes.Node():
-            values = {each.name: getattr(node, each.name) for each in fields(node)}
-            return type(node)(**{k: _substitute_self(v, constants) for k, v in values.items()})
-        case tuple():
-            return tuple(_substitute_self(each, constants) for each in node)
-    return node

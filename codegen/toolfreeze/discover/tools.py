@@ -56,7 +56,7 @@ class ToolReader:
         self.interpreter.restart()
         source, configured = candidate.function.source, self._settings.options
         settled = configured.get(source, {})
-        reader = OptionReader(self.interpreter, settled.keys())
+        reader = OptionReader(self.interpreter, candidate, settled.keys())
         if renamed := candidate.assigned("__name__"):
             reader.read(Marker("__name__", keywords={"name": renamed}))
         for marker in filter(None, [*candidate.markers, candidate.later_assignments]):
@@ -67,8 +67,7 @@ class ToolReader:
             if option not in reader.values and option not in settled
             if (decorator := self._decorators.setter(candidate, attribute))
         }
-        default_name = (candidate.owner or candidate.function).name
-        name = self._prefix(candidate) + reader.values.get("name", default_name)
+        name = self._prefix(candidate) + reader.finish()
         values = reader.values | {"name": name}
         keys = tuple(key for key in (name, source) if key in configured)
         for key in keys:
@@ -78,11 +77,12 @@ class ToolReader:
             name=values.pop("name"),
             values=values,
             settings_keys=keys,
-            arguments=reader.arguments,
+            arguments=reader.arguments.given,
             fallback_description=reader.fallback_description,
             keywords=tuple(reader.keywords),
             unread_spreads=tuple(reader.unread_spreads),
             set_by_decorators=setters,
+            has_artifact=reader.has_artifact,
         )
 
     def resolve(self, options: ToolOptions) -> ResolvedTool:

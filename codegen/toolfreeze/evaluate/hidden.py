@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .. import frameworks
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscript
-from ..source.walk import callee, last_name, subscript_items
+from ..source.walk import callee, last_name, subscript_items, unsubscripted
 from . import hints, trusted
 from .errors import NotStaticError
 from .names import Either, External, Names, Symbol, same_thing
@@ -66,7 +66,9 @@ class Hiding:
         match expr:
             case nodes.IfExp(_, one, other) | nodes.BoolOp(_, one, other):
                 return any(self.is_injection(arm, point, depth + 1) for arm in (one, other))
-        symbol = self._names.symbol(callee(expr), point)
+            case nodes.Dict(items):
+                return any(map(_may_hide, items))
+        symbol = self._names.symbol(unsubscripted(callee(expr)), point)
         if isinstance(symbol, FunctionBinding) and isinstance(expr, Call):
             return any(
                 self.is_injection(statement.value, where, depth + 1)
@@ -168,8 +170,17 @@ class Hiding:
 
 
 def is_outside(symbol: Symbol) -> bool:
-    """Tell whether a symbol is another package's. Ours is, even to the tools that it ships."""
-    return isinstance(symbol, External) or symbol.dotted.startswith("toolfreeze.")
+    """Tell whether a symbol is another package's. A framework's is, even to its own tools."""
+    if isinstance(symbol, External) or symbol.dotted.startswith("toolfreeze."):
+        return True
+    return frameworks.is_own_source(symbol.dotted)
+
+
+def _may_hide(item: nodes.DictItem) -> bool:
+    """Tell whether an entry of a dict in `Annotated` may keep the parameter from the model."""
+    is_shown = isinstance(item.value, Constant) and item.value.value
+    key = item.key.value if isinstance(item.key, Constant) else None
+    return key in frameworks.VISIBILITY_KEYS and not is_shown
 
 
 def unquoted(annotation: str) -> list[Expr]:

@@ -4,7 +4,6 @@ Every module here that defines `FRAMEWORK` is found, so a new framework is one n
 """
 
 import pkgutil
-import re
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
@@ -17,31 +16,41 @@ _MODULES = [import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_mo
 ALL: tuple[Framework, ...] = tuple(m.FRAMEWORK for m in _MODULES if hasattr(m, "FRAMEWORK"))
 TOOLFREEZE = toolfreeze.FRAMEWORK
 
-# These mean the same in every framework. `retries`, for one, does not.
-_COMMON = ("name", "description", "title", "tags", "timeout", "requires_confirmation")
-_SOUNDS_PROTECTIVE = re.compile(
-    r"auth|approv|confirm|guard|permission|scope|role|enabled|visib|sandbox|^prepare"
-)
 # Many packages besides tool frameworks have these.
 _ANY_PACKAGE_INJECTIONS = ("Depends",)
 _NOT_TOOLS = ("*Signature*.from_function", *(name for each in ALL for name in each.not_tools))
 
 _FACTORIES = [factory for each in ALL for factory in each.factories]
 _CONTAINERS = [container for each in ALL for container in each.containers]
-# A marker whose framework cannot be told may use any framework's keywords, or our own options.
-_GENERIC_KEYWORDS: dict[str, Role] = {
-    **{name: role for each in _FACTORIES for name, role in each.keywords.items()},
-    **{name: role for each in TOOLFREEZE.factories for name, role in each.keywords.items()},
-    "strict": "strict-opt-out",
-}
+
+
+def _generic_keywords() -> dict[str, Role]:
+    """Build the keywords of a marker whose framework cannot be told: any framework's, and ours.
+
+    Where frameworks differ on a keyword, the role that loses least is kept.
+    """
+    pairs = [pair for each in _FACTORIES if each.is_distinctive for pair in each.keywords.items()]
+    pairs.sort(key=lambda pair: (isinstance(pair[1], Protection), pair[1] != "harmless"))
+    own = {name: role for each in TOOLFREEZE.factories for name, role in each.keywords.items()}
+    return {**dict(pairs), **own, "strict": "strict-opt-out"}
+
+
+_GENERIC_KEYWORDS = _generic_keywords()
 # The last names of everything that takes tools, and of everything that changes them.
 API_NAMES = frozenset(api.name.rpartition(".")[2] for api in (*_FACTORIES, *_CONTAINERS))
 EFFECT_NAMES = frozenset(
     [
         *(name for each in ALL for name in each.wrappers),
-        *(name for each in _CONTAINERS for name in each.methods),
+        *(each.name for each in _CONTAINERS if each.effect != "harmless"),
+        *(
+            name
+            for each in _CONTAINERS
+            for name, method in each.methods.items()
+            if method.effect not in ("harmless", "registers", "gets-tools")
+        ),
     ]
 )
+VISIBILITY_KEYS = frozenset(each.visibility_key for each in ALL if each.visibility_key)
 
 
 def _generic_factories() -> list[Factory]:
@@ -107,17 +116,22 @@ def find_tool_class(dotted: str) -> ToolClass | None:
 
 
 def role_of(keyword: str, api: Api | None, framework: Framework | None) -> Role:
-    """Return a keyword's role. One that its framework's module does not list is judged by name."""
+    """Return a keyword's role, which is "unknown" if its framework's module does not list it."""
+    if isinstance(api, Container) and keyword == "name":
+        # On the marker of one tool, this is its key in a dict of tools.
+        return Option("name")
     listed = api.keywords if api else _GENERIC_KEYWORDS
-    if keyword in listed:
-        return listed[keyword]
-    if framework is TOOLFREEZE:
-        return "invalid"
-    if keyword in _COMMON:
-        return Option(keyword)
-    if _SOUNDS_PROTECTIVE.search(keyword) or isinstance(_GENERIC_KEYWORDS.get(keyword), Protection):
-        return Protection(off_when_true="enabled" in keyword)
-    return "dropped"
+    return listed.get(keyword, "invalid" if framework is TOOLFREEZE else "unknown")
+
+
+def is_own_source(dotted: str) -> bool:
+    """Tell whether a definition in the project is a framework's, because the project holds it."""
+    framework = owner(dotted)
+    return (
+        framework is not None
+        and not framework.has_common_name
+        and dotted.rpartition(".")[2] in framework.names
+    )
 
 
 def is_context(dotted: str) -> bool:

@@ -1,48 +1,187 @@
-"""FastMCP."""
+"""FastMCP. The keywords and methods of versions 2 and 3 are listed beside today's."""
 
-from .interface import Container, Factory, Framework
-from .roles import Hides, Option, Protection, Role, each
+from .interface import (
+    GETS_TOOLS,
+    HARMLESS,
+    PROTECTS,
+    PROTECTS_SERVER,
+    REGISTERS,
+    Container,
+    Factory,
+    Framework,
+    Method,
+    ToolClass,
+)
+from .mcp_sdk import META, NOT_TOOLS, REMOVES, UI
+from .roles import Hides, Masks, Nested, Option, Protection, Role, Schema, each, same_options
 
+_APP = Nested({**UI, **each("dropped", "csp domain permissions prefers_border prefersBorder")})
 _TOOL: dict[str, Role] = {
-    **{name: Option(name) for name in ("name", "title", "description", "tags", "timeout")},
+    **same_options("name title description tags timeout"),
     **each("function", "fn tool"),
-    **each(Protection(), "auth app"),
-    **each("harmless", "icons meta output_schema version"),
-    **each("dropped", "run_in_thread serializer task"),
+    **each("harmless", "icons output_schema return_type version"),
+    **each("dropped", "execution run_in_thread serializer task task_config"),
     "annotations": "hints",
+    "app": _APP,
+    "auth": Protection(),
     "enabled": Protection(off_when_true=True),
     "exclude_args": Hides(),
+    "meta": META,
     "name_or_fn": "function-or-name",
 }
+_TOOL_OBJECT: dict[str, Role] = {**_TOOL, "parameters": Schema()}
+_FROM_FUNCTION: dict[str, Role] = {**_TOOL, "metadata": Nested(_TOOL)}
+_APP_TOOL: dict[str, Role] = {**_TOOL, "model": Option("app_only", negated=True)}
 _ORDER = ("name", "description")
 
+_TOOL_METHODS = {
+    **each(PROTECTS, "disable from_tool"),
+    **each(HARMLESS, "convert_result enable get_meta get_span_attributes make_key run to_mcp_tool"),
+    "from_function": REGISTERS,
+}
+_SELECTORS: dict[str, Role] = {
+    "names": "selects-names",
+    "tags": "selects-tags",
+    # The build does not narrow the selection by these.
+    **each("harmless", "components keys version"),
+}
+_PROVIDER_METHODS = {
+    **each(REGISTERS, "add_tool tool"),
+    **each(GETS_TOOLS, "get_app_tool get_tool get_tool_by_hash get_tools list_tools"),
+    "add_tool_transformation": PROTECTS,
+    "disable": Method("protection", _SELECTORS),
+    "remove_tool": REMOVES,
+    **each(
+        HARMLESS,
+        """add_prompt add_resource add_template get_prompt get_resource get_resource_template
+        get_tasks lifespan list_prompts list_resource_templates list_resources prompt remove_prompt
+        remove_resource remove_template required_extensions resource run""",
+    ),
+    "add_transform": Method(keywords={"transform": "middleware"}, positional=("transform",)),
+    "wrap_transform": Method(
+        keywords={"transform": "middleware"}, positional=("transform",), copies=True
+    ),
+    "enable": Method(keywords={**_SELECTORS, "only": Protection()}),
+}
+_MOUNT = Method(
+    keywords={
+        **each("toolsets", "provider server"),
+        **each("prefix", "namespace prefix"),
+        **each("renames", "tool_names tool_separator"),
+        **each("harmless", "as_proxy prompt_separator resource_separator"),
+    },
+    positional=("server", "namespace", "tool_names"),
+)
+_SERVER_METHODS = {
+    **_PROVIDER_METHODS,
+    **each(_MOUNT, "add_provider import_server mount"),
+    **each(PROTECTS_SERVER, "add_extension add_middleware"),
+    **each(
+        HARMLESS,
+        """add_completion_handler call_tool completion custom_route from_fastapi from_openapi
+        generate_name get_prompts get_resource_templates get_resources http_app
+        lifespan_context notify_prompts_changed notify_resource_updated notify_resources_changed
+        notify_tools_changed read_resource render_prompt run_async run_http_async run_sse_async
+        run_stdio_async sse_app streamable_http_app""",
+    ),
+}
+_SERVER: dict[str, Role] = {
+    **each("server-protection", "auth middleware"),
+    **each(Protection(), "exclude_tags include_tags tool_transformations"),
+    **each(
+        "harmless",
+        """cache_scope cache_ttl client_log_level debug dependencies dereference_schemas description
+        experimental_capabilities host icons include_fastmcp_meta instructions json_response
+        lifespan list_page_size log_level message_path name on_duplicate on_duplicate_prompts
+        on_duplicate_resources on_duplicate_tools port request_state_security resource_security
+        sampling_handler sampling_handler_behavior session_state_store sse_path stateless_http
+        streamable_http_path tasks version website_url""",
+    ),
+    **each("dropped", "strict_input_validation tool_serializer"),
+    "mask_error_details": Masks(),
+    "providers": "toolsets",
+    "tools": "tools",
+    "transforms": "middleware",
+}
+
 FRAMEWORK = Framework(
-    packages=("fastmcp",),
+    # Its dependency classes are defined in `uncalled_for`, and were in `docket`.
+    packages=("fastmcp", "uncalled_for", "docket"),
     factories=(
         Factory(
             name="tool", keywords=_TOOL, is_decorator=True, is_distinctive=True, positional=_ORDER
         ),
         Factory(name="mcp_tool", keywords=_TOOL, is_decorator=True, positional=_ORDER),
         Factory(name="add_tool", keywords=_TOOL, is_distinctive=True, positional=_ORDER),
-        Factory(name="from_function", keywords=_TOOL, is_distinctive=True, positional=_ORDER),
-        Factory(name="Tool", keywords=_TOOL),
-        Factory(name="FunctionTool", keywords=_TOOL),
+        Factory(
+            name="from_function", keywords=_FROM_FUNCTION, is_distinctive=True, positional=_ORDER
+        ),
+        Factory(name="Tool", keywords=_TOOL_OBJECT, methods=_TOOL_METHODS),
+        Factory(name="FunctionTool", keywords=_TOOL_OBJECT, methods=_TOOL_METHODS),
+        Factory(
+            name="FastMCPApp.tool",
+            keywords=_APP_TOOL,
+            is_decorator=True,
+            positional=_ORDER,
+            defaults={"app_only": True},
+        ),
+        Factory(name="FastMCPApp.add_tool", keywords=_TOOL, defaults={"app_only": True}),
+        Factory(name="FastMCPApp.ui", keywords=_TOOL, is_decorator=True, positional=_ORDER),
     ),
     containers=(
         Container(
             name="FastMCP",
-            keywords={"tools": "tools", **each("server-protection", "auth middleware")},
-            methods={
-                "add_middleware": "server-protection",
-                "disable": "protection",
-                "mount": "may-rename",
-                "remove_tool": "protection",
-            },
+            keywords=_SERVER,
+            positional=("name", "instructions"),
+            methods=_SERVER_METHODS,
+        ),
+        Container(
+            name="create_proxy",
+            keywords={**_SERVER, "mode": "harmless", "target": "toolsets"},
+            positional=("target",),
+            methods=_SERVER_METHODS,
+        ),
+        Container(
+            name="LocalProvider",
+            keywords={"on_duplicate": "harmless"},
+            positional=("on_duplicate",),
+            methods=_PROVIDER_METHODS,
+        ),
+        Container(
+            name="FastMCPApp",
+            keywords={"name": "harmless"},
+            positional=("name",),
+            methods={**_PROVIDER_METHODS, "ui": REGISTERS},
         ),
     ),
-    not_tools=("*Prompt*.from_function", "*Resource*.from_function", "*Template*.from_function"),
+    tool_classes=(
+        ToolClass(name="Tool", runs=("run",), unreadable="its schema is given to each instance"),
+    ),
+    wrappers={
+        **each("protection", "AuthMiddleware ToolTransform VersionFilter Visibility"),
+        **each(
+            "server-protection",
+            """ErrorHandlingMiddleware RateLimitingMiddleware ResponseLimitingMiddleware
+            SlidingWindowRateLimitingMiddleware""",
+        ),
+        **each(
+            "harmless",
+            """Client DetailedTimingMiddleware FastMCPTransport LoggingMiddleware PingMiddleware
+            PromptsAsTools ResourcesAsTools StructuredLoggingMiddleware TimingMiddleware""",
+        ),
+        "Namespace": "renames",
+    },
+    not_tools=NOT_TOOLS,
     contexts=("Context",),
-    injections=("Current?*", "Depends", "Progress", "Shared", "TokenClaim"),
+    injections=(
+        "CallArgument",
+        "Current?*",
+        "Dependency",
+        "Depends",
+        "Progress",
+        "Shared",
+        "TokenClaim",
+    ),
     keeps_function=True,
     stacks_names=True,
 )

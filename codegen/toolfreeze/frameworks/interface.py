@@ -2,11 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 
-from .roles import Effect, Role
+from .roles import Convention, Effect, Role
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A public method of a server, an agent, a toolset or a tool.
+
+    Attributes:
+        keywords: The role of each keyword. If it is empty, the arguments do not matter.
+        positional: The keywords that may be passed by position.
+        copies: Whether it returns a new object with the same tools, and changes only that one.
+    """
+
+    effect: Effect = "harmless"
+    keywords: Mapping[str, Role] = field(default_factory=dict)
+    positional: tuple[str, ...] = ()
+    copies: bool = False
+
+
+HARMLESS = Method()
+REGISTERS = Method("registers")
+PROTECTS = Method("protection")
+PROTECTS_SERVER = Method("server-protection")
+GETS_TOOLS = Method("gets-tools")
+COPIES = Method(copies=True)
+UNKNOWN = Method("unknown")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -18,6 +44,13 @@ class Api:
 
     name: str
     keywords: Mapping[str, Role] = field(default_factory=dict)
+    # The keywords that may be passed by position. For a factory, those after the function.
+    positional: tuple[str, ...] = ()
+    methods: Mapping[str, Method] = field(default_factory=dict)
+    # The options that its tools have unless a keyword says otherwise.
+    defaults: Mapping[str, object] = field(default_factory=dict)
+    # How its tools are called, if not as the framework's others are.
+    convention: Convention | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,8 +60,6 @@ class Factory(Api):
     is_decorator: bool = False
     # Whether the name alone identifies it, even on an object whose class source does not show.
     is_distinctive: bool = False
-    # The keywords that may be passed by position, after the function.
-    positional: tuple[str, ...] = ()
     # Whether a string before the other arguments is the tool's name, as in `tool("name", f)`.
     leading_name: bool = False
     # Whether the function's first parameter takes the framework's context.
@@ -39,26 +70,39 @@ class Factory(Api):
 class Container(Api):
     """Takes several tools at once: a server, an agent or a toolset, or a function that fills one.
 
-    Each tool inherits those of its keywords that are options or protections.
+    Each tool inherits those of its keywords for which `roles.is_inherited` holds.
     """
 
-    # The position of the list of tools, if it need not be passed by keyword.
-    tools_at: int | None = None
     # Whether each positional argument is a tool.
     is_variadic: bool = False
-    methods: Mapping[str, Effect] = field(default_factory=dict)
+    # What it does to every tool in it, whatever its keywords.
+    effect: Effect = "harmless"
+    # Whether it masks the errors of every tool in it.
+    masks_errors: bool = False
+
+    @property
+    def tools_at(self) -> int | None:
+        """The position of the list of tools, if it need not be passed by keyword."""
+        roles = [self.keywords.get(name) for name in self.positional]
+        return roles.index("tools") if "tools" in roles else None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ToolClass(Api):
-    """A base class whose subclasses are tools."""
+    """A base class whose subclasses are tools.
+
+    A subclass gives each keyword as a class attribute or a property, passes it to `__init__`, or
+    assigns it to `self`.
+    """
 
     # The method that is the tool, then the one that answers async calls, if any.
-    methods: tuple[str, ...]
-    # The keywords that a subclass may give as class attributes or properties.
-    attributes: tuple[str, ...]
-    # Those that it may pass to `__init__`, in order, or assign to `self`.
-    init: tuple[str, ...]
+    runs: tuple[str, ...] = ()
+    # The method to call in place of the first of `runs`, because it prepares the instance.
+    entry: str | None = None
+    # The attribute that names several methods, each of which is a tool.
+    listed_in: str | None = None
+    # Why source cannot describe a subclass that defines one of `runs`, if it cannot.
+    unreadable: str | None = None
     # Attributes in which the base class keeps a keyword's value, and the keyword of each.
     stored: Mapping[str, str] = field(default_factory=dict)
     # Whether a subclass that gives no name is only a base for others.
@@ -73,10 +117,12 @@ class Framework:
 
     # Patterns of the packages whose names belong to it.
     packages: tuple[str, ...]
+    # Whether a project may well have an unrelated package of the same name.
+    has_common_name: bool = False
     factories: tuple[Factory, ...] = ()
     containers: tuple[Container, ...] = ()
     tool_classes: tuple[ToolClass, ...] = ()
-    # Classes that change the tools that they are used with.
+    # Classes and functions that act on tools without being given them, such as middleware.
     wrappers: Mapping[str, Effect] = field(default_factory=dict)
     # Patterns of `Class.method` that are named like a factory, but make something else.
     not_tools: tuple[str, ...] = ()
@@ -84,6 +130,8 @@ class Framework:
     contexts: tuple[str, ...] = ()
     # Patterns of the defaults and `Annotated` items that ask it to supply a parameter.
     injections: tuple[str, ...] = ()
+    # The key of a dict in `Annotated` whose false value hides the parameter.
+    visibility_key: str | None = None
     # Parameters that it supplies whatever their type.
     hidden_names: tuple[str, ...] = ()
     # If set, it passes its context to a parameter of this name that has no specific hint, and to
@@ -95,18 +143,45 @@ class Framework:
     keeps_function: bool = False
     # Whether stacked decorators register one function under several names.
     stacks_names: bool = False
+    # Whether it keeps the message of an unexpected exception from the model by default.
+    masks_errors: bool = False
+    convention: Convention = "keywords"
+    # Turns the name in the source into the one that the model is shown.
+    public_name: Callable[[str], str] | None = None
     # If set, only `cacheable` turns caching on, and results last this many seconds by default.
     default_cache_ttl: int | None = None
+
+    @cached_property
+    def apis(self) -> tuple[Api, ...]:
+        return *self.containers, *self.tool_classes, *self.factories
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The last names of the classes and functions that it lists."""
+        apis = (each.name.rpartition(".")[2] for each in self.apis)
+        return frozenset([*apis, *self.wrappers, *self.contexts, *self.injections])
+
+    def container(self, class_name: str) -> Container | None:
+        """Return the container of this name."""
+        return next((each for each in self.containers if each.name == class_name), None)
 
     def container_keywords(self, class_name: str) -> Mapping[str, Role]:
         """Return a container's keywords, or those of all containers if the name is none of them."""
         named = [each for each in self.containers if each.name == class_name]
         return {k: role for each in named or self.containers for k, role in each.keywords.items()}
 
+    def method(self, class_name: str, name: str) -> Method:
+        """Return a method of a class, or of any class if `class_name` is not one that it lists."""
+        named = [each for each in self.apis if each.name == class_name and each.methods]
+        tables = (each.methods for each in named or self.apis)
+        return next((table[name] for table in tables if name in table), UNKNOWN)
+
     def effect(self, name: str) -> Effect | None:
-        """Return the effect of a wrapper class or of a container's method, by its last name."""
-        tables = (self.wrappers, *(each.methods for each in self.containers))
-        return next((table[name] for table in tables if name in table), None)
+        """Return the effect of a wrapper, a container or any class's method, by its last name."""
+        if container := self.container(name):
+            return container.effect
+        method = self.method("", name)
+        return self.wrappers.get(name, None if method is UNKNOWN else method.effect)
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:

@@ -1,19 +1,82 @@
 """LangChain and LangGraph."""
 
-from .interface import Container, Factory, Framework, ToolClass
-from .roles import Option, Role, Schema, each
+from .anthropic import FIELDS
+from .interface import (
+    COPIES,
+    HARMLESS,
+    REGISTERS,
+    Container,
+    Factory,
+    Framework,
+    Method,
+    ToolClass,
+)
+from .roles import Masks, Nested, Option, Protection, Role, Schema, each, same_options
 
-_TOOL: dict[str, Role] = {
-    **{name: Option(name) for name in ("name", "description", "tags")},
-    **each("harmless", "error_on_invalid_docstring extras infer_schema metadata parse_docstring"),
-    **each("dropped", "handle_tool_error handle_validation_error response_format return_direct"),
+_FIELDS: dict[str, Role] = {
+    **same_options("name description tags"),
+    **each("harmless", "metadata verbose"),
+    **each(
+        "dropped",
+        """callback_manager callbacks handle_tool_error handle_validation_error return_direct""",
+    ),
     "args_schema": Schema(),
+    "extras": Nested(FIELDS),
+    "response_format": "response-format",
+}
+_TOOL: dict[str, Role] = {
+    **_FIELDS,
+    **each("harmless", "error_on_invalid_docstring infer_schema parse_docstring"),
+    **each("function", "func runnable"),
     "coroutine": "async-variant",
-    "func": "function",
     "name_or_callable": "function-or-name",
 }
-_ORDER = ("name", "description")
-_LIST: dict[str, Role] = {"tools": "tools"}
+_ORDER = ("name", "description", "return_direct", "args_schema")
+
+_RUNNABLE = {
+    **each(
+        HARMLESS,
+        """abatch abatch_as_completed ainvoke astream astream_events astream_log atransform batch
+        batch_as_completed config_schema get_config_jsonschema get_graph get_input_jsonschema
+        get_input_schema get_name get_output_jsonschema get_output_schema get_prompts invoke stream
+        stream_events transform""",
+    ),
+    **each(COPIES, "with_alisteners with_config with_fallbacks with_listeners with_retry"),
+    # The result takes other arguments, or gives another result, than the function does.
+    **each(Method("protection", copies=True), "as_tool assign bind map pick pipe with_types"),
+}
+_TOOL_METHODS = {
+    **_RUNNABLE,
+    **each(HARMLESS, "arun get_lc_namespace is_lc_serializable lc_id run"),
+    **each(HARMLESS, "to_json to_json_not_implemented"),
+    **each(Method("protection", copies=True), "configurable_alternatives configurable_fields"),
+    "from_function": REGISTERS,
+}
+_COMPILE: dict[str, Role] = {
+    **each(Protection(), "interrupt_after interrupt_before"),
+    **each("harmless", "cache checkpointer debug name store transformers"),
+}
+_AGENT: dict[str, Role] = {
+    **_COMPILE,
+    **each("harmless", "context_schema model response_format state_schema"),
+    "tools": "tools",
+}
+_GRAPH_METHODS = {
+    **_RUNNABLE,
+    **each(
+        HARMLESS,
+        """aget_graph aget_state aget_state_history aget_subgraphs aupdate_state get_state
+        get_state_history get_subgraphs update_state""",
+    ),
+}
+_NODE = Method(
+    keywords={
+        **each("toolsets", "action node"),
+        **each("dropped", "cache_policy error_handler retry_policy timeout"),
+        **each("harmless", "defer destinations input_schema metadata trace_policy"),
+    },
+    positional=("node", "action"),
+)
 
 FRAMEWORK = Framework(
     packages=("langchain*", "langgraph*"),
@@ -23,8 +86,9 @@ FRAMEWORK = Framework(
             keywords=_TOOL,
             is_decorator=True,
             is_distinctive=True,
-            positional=_ORDER,
+            positional=("name", "description"),
             leading_name=True,
+            methods=_TOOL_METHODS,
         ),
         Factory(name="from_function", keywords=_TOOL, is_distinctive=True, positional=_ORDER),
         Factory(
@@ -33,27 +97,112 @@ FRAMEWORK = Framework(
             is_distinctive=True,
             positional=("coroutine", *_ORDER),
         ),
-        Factory(name="StructuredTool", keywords=_TOOL),
-        Factory(name="Tool", keywords=_TOOL, positional=_ORDER, leading_name=True),
+        Factory(name="StructuredTool", keywords=_TOOL, methods=_TOOL_METHODS),
+        Factory(
+            name="Tool",
+            keywords=_TOOL,
+            positional=("name", "description"),
+            leading_name=True,
+            methods=_TOOL_METHODS,
+        ),
     ),
     containers=(
-        Container(name="ToolNode", keywords=_LIST, tools_at=0),
-        Container(name="bind_tools", keywords=_LIST, tools_at=0),
-        Container(name="create_agent", keywords=_LIST, tools_at=1),
-        Container(name="create_react_agent", keywords=_LIST, tools_at=1),
+        Container(
+            name="ToolNode",
+            keywords={
+                **each(Protection(), "awrap_tool_call wrap_tool_call"),
+                **each("harmless", "messages_key name tags"),
+                # Text or a function takes the place of the exception's message.
+                "handle_tool_errors": Masks(off=(True, False)),
+                "tools": "tools",
+            },
+            positional=("tools",),
+            methods=_RUNNABLE,
+        ),
+        Container(
+            name="bind_tools",
+            keywords={
+                **each("harmless", "parallel_tool_calls response_format tool_choice"),
+                "strict": "strict-opt-out",
+                "tools": "tools",
+            },
+            positional=("tools",),
+        ),
+        Container(
+            name="create_agent",
+            keywords={**_AGENT, "middleware": "middleware", "system_prompt": "harmless"},
+            positional=("model", "tools"),
+            methods=_GRAPH_METHODS,
+        ),
+        Container(
+            name="create_react_agent",
+            keywords={
+                **_AGENT,
+                **each("harmless", "pre_model_hook prompt state_modifier version"),
+                # It runs between the model's calls and the tools, and is where approvals go.
+                "post_model_hook": Protection(),
+            },
+            positional=("model", "tools", "prompt"),
+            methods=_GRAPH_METHODS,
+        ),
+        Container(
+            name="AgentExecutor",
+            keywords={
+                **each("harmless", "agent handle_parsing_errors max_iterations memory verbose"),
+                "tools": "tools",
+            },
+            methods=_RUNNABLE,
+        ),
+        Container(
+            name="create_tool_calling_agent",
+            keywords={**each("harmless", "llm prompt"), "tools": "tools"},
+            positional=("llm", "tools", "prompt"),
+        ),
+        Container(
+            name="StateGraph",
+            keywords=each("harmless", "context_schema input_schema output_schema state_schema"),
+            positional=("state_schema", "context_schema"),
+            methods={
+                **each(
+                    HARMLESS,
+                    """add_conditional_edges add_edge set_conditional_entry_point set_entry_point
+                    set_finish_point set_node_defaults validate""",
+                ),
+                "add_node": _NODE,
+                "add_sequence": Method(keywords={"nodes": "toolsets"}, positional=("nodes",)),
+                "compile": Method(keywords=_COMPILE, positional=("checkpointer",), copies=True),
+            },
+        ),
     ),
     tool_classes=(
         ToolClass(
             name="BaseTool",
-            keywords=_TOOL,
-            methods=("_run", "_arun"),
-            attributes=("name", "description", "args_schema", "return_direct", "response_format"),
-            # LangChain has no `requires_confirmation`, but a subclass that sets it means it.
-            init=("name", "description", "requires_confirmation"),
+            keywords={
+                **_FIELDS,
+                **each("bypassed-method", "_parse_input ainvoke arun invoke run"),
+                # LangChain has no such field, but a subclass that sets it means it.
+                "requires_confirmation": Option("requires_confirmation"),
+            },
+            methods=_TOOL_METHODS,
+            runs=("_run", "_arun"),
             needs_name=True,
         ),
     ),
-    wrappers={"HumanInTheLoopMiddleware": "protection"},
+    wrappers={
+        **each(
+            "protection",
+            """AutoModeMiddleware HumanInTheLoopMiddleware LLMToolEmulator PIIMiddleware
+            ToolCallLimitMiddleware ToolErrorMiddleware""",
+        ),
+        **each(
+            "harmless",
+            """ContextEditingMiddleware FilesystemFileSearchMiddleware LLMToolSelectorMiddleware
+            ModelCallLimitMiddleware ModelFallbackMiddleware ModelRefusalMiddleware
+            ModelRetryMiddleware ModelRouterMiddleware ProviderToolSearchMiddleware
+            ShellToolMiddleware SummarizationMiddleware TodoListMiddleware ToolRetryMiddleware
+            ToolSearchMiddleware convert_to_openai_tool dynamic_prompt render_text_description""",
+        ),
+    },
     contexts=("RunnableConfig", "ToolRuntime"),
     injections=("Injected*",),
     hidden_names=("run_manager", "callbacks"),

@@ -1,7 +1,7 @@
 """reactive-agents, and toolfreeze's stand-in for it."""
 
 from ..runtime import options
-from .interface import Factory, Framework
+from .interface import HARMLESS, REGISTERS, Factory, Framework
 from .roles import Option, Role, Schema, each
 
 _TOOL: dict[str, Role] = {
@@ -27,7 +27,7 @@ FRAMEWORK = Framework(
             name="tool", keywords=_TOOL, is_decorator=True, is_distinctive=True, positional=_ORDER
         ),
         Factory(name="create_tool_from_function", keywords=_TOOL, positional=_ORDER),
-        Factory(name="Tool", keywords=_TOOL),
+        Factory(name="Tool", keywords=_TOOL, methods={"from_function": REGISTERS, "use": HARMLESS}),
         Factory(
             name="from_function",
             keywords=_TOOL,

@@ -1,15 +1,31 @@
 """What a framework's keyword or method means for a frozen tool."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, TypeVar
+
+_T = TypeVar("_T")
 
 
-class Option(NamedTuple):
-    """Carried over as the toolfreeze option `name`."""
+@dataclass(frozen=True)
+class Option:
+    """Carried over as the toolfreeze option `name`, or as its opposite if `negated`."""
 
     name: str
+    negated: bool = False
 
 
-class Protection(NamedTuple):
+@dataclass(frozen=True)
+class ProviderOption:
+    """Carried over into `provider_options`. `path` starts with the provider, and has dots."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Protection:
     """Guards the tool in a way that frozen calls would lose.
 
     With `off_when_true`, as for `enabled=True`, it is a true value that leaves the tool unguarded.
@@ -18,16 +34,25 @@ class Protection(NamedTuple):
     off_when_true: bool = False
 
 
-class Schema(NamedTuple):
-    """An argument model or a JSON Schema, which replaces the one made from the signature.
+@dataclass(frozen=True)
+class Masks:
+    """Turns `mask_errors` on, unless its value is known to be one of `off`."""
 
-    A dict may hold the schema under the key `envelope`.
+    off: tuple[bool, ...] = (False,)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """An argument model or a dict, which replaces the schema made from the signature.
+
+    `convert` turns a dict in the framework's own form into JSON Schema, or raises ValueError.
     """
 
-    envelope: str | None = None
+    convert: Callable[[dict[str, Any]], dict[str, Any]] | None = None
 
 
-class Definition(NamedTuple):
+@dataclass(frozen=True)
+class Definition:
     """A whole tool definition in OpenAI's format: a name, a description and a schema.
 
     `builder` is the framework's function that makes one from those three. An `optional` one gives
@@ -38,18 +63,37 @@ class Definition(NamedTuple):
     optional: bool = False
 
 
-class Hides(NamedTuple):
+@dataclass(frozen=True)
+class Hides:
     """Names the parameters to hide from the model. A value of `True` hides `default`."""
 
     default: str | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Nested:
+    """A dict, or an object made from keywords, whose entries have roles of their own."""
+
+    keywords: Mapping[str, Role]
+
+
+@dataclass(frozen=True)
+class Named:
+    """Lists tools by name. For each of those, it is a keyword with `role` and a true value."""
+
+    role: Role
+
+
 Role: TypeAlias = (
     Option
+    | ProviderOption
     | Protection
+    | Masks
     | Schema
     | Definition
     | Hides
+    | Nested
+    | Named
     | Literal[
         # Changes nothing that a frozen tool does, or only how the framework reads the function.
         "harmless",
@@ -57,16 +101,30 @@ Role: TypeAlias = (
         "dropped",
         # Is no keyword of the marker, which would raise an error.
         "invalid",
-        # Guards a whole server.
+        # Is not classified, and so may be a protection.
+        "unknown",
+        # Guards a whole server or a whole run of an agent.
         "server-protection",
         # Turns strict schemas off when false. True is often the default, and so says nothing.
         "strict-opt-out",
+        # When false, the function is given pydantic models as plain dicts.
+        "keeps-models",
+        # Says whether the result is a pair of content and an artifact.
+        "response-format",
         # MCP's behaviour hints.
         "hints",
         # A JSON Schema, or a dict that describes each parameter.
         "parameter-descriptions",
+        # A JSON Schema, a TypedDict, or a dict of each parameter's type.
+        "parameter-types",
+        # A dict of values that the framework passes to the function, and the model cannot.
+        "fixed-arguments",
         # When true, the function's first parameter takes the framework's context.
         "takes-context",
+        # A method of a tool class that the framework calls on the way to the tool's own method.
+        "bypassed-method",
+        # An attribute of a tool class that some instances set to another value.
+        "varies",
         # The tool's function.
         "function",
         # The tool's function, or else its name.
@@ -79,20 +137,60 @@ Role: TypeAlias = (
         "tools",
         # A dict of tools by name.
         "tools-by-name",
+        # A container, or a list of them, whose tools this one offers too.
+        "toolsets",
+        # A list of objects, each of which has the effect that `Framework.wrappers` gives its class.
+        "middleware",
+        # Text that goes before each tool's name, with an underscore.
+        "prefix",
+        # The names, or the tags, of the tools that a protection applies to.
+        "selects-names",
+        "selects-tags",
+        # A handler that lists a low-level server's tools by hand.
+        "lists-tools",
+        # Renames tools in any other way.
+        "renames",
     ]
 )
 
 Effect: TypeAlias = Literal[
     "harmless",
+    # The method is also listed as a factory or a container, under its own name.
+    "registers",
+    # Returns the container's own tool objects.
+    "gets-tools",
+    # Registers a handler that lists a low-level server's tools by hand.
+    "lists-tools",
     # Guards, filters or removes tools.
     "protection",
     "server-protection",
     "renames",
-    # Renames tools if it is given more than its first argument.
-    "may-rename",
+    # Is not classified, and so may be a protection.
+    "unknown",
+]
+
+# How a framework passes the validated arguments to a tool's function.
+Convention: TypeAlias = Literal[
+    "keywords",
+    # As keywords, with pydantic models turned into plain dicts.
+    "dumped",
+    # As one dict, to the first parameter. The function returns an MCP result as a dict.
+    "mapping",
+    # As one instance of the argument model, to the first parameter.
+    "model",
 ]
 
 
-def each(role: Role, keywords: str) -> dict[str, Role]:
-    """Give one role to several keywords, which are separated by spaces."""
-    return dict.fromkeys(keywords.split(), role)
+def each(value: _T, names: str) -> dict[str, _T]:
+    """Give one role to several keywords or methods, whose names are separated by spaces."""
+    return dict.fromkeys(names.split(), value)
+
+
+def same_options(names: str) -> dict[str, Role]:
+    """Carry several keywords over as the options that have their names."""
+    return {name: Option(name) for name in names.split()}
+
+
+def is_inherited(role: Role) -> bool:
+    """Tell whether a container's keyword sets an option of each of its tools."""
+    return isinstance(role, Option | Masks | Named) or role == "strict-opt-out"

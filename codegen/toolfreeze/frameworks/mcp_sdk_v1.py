@@ -1,0 +1,32 @@
+"""Version 1 of the MCP SDK, whose server class is `FastMCP` and which does not mask errors."""
+
+from .interface import HARMLESS, Container, Framework
+from .mcp_sdk import FACTORIES, NOT_TOOLS, SERVER, SERVER_METHODS
+from .roles import each
+
+FRAMEWORK = Framework(
+    packages=("mcp.server.fastmcp", "mcp.server.FastMCP"),
+    has_common_name=True,
+    factories=FACTORIES,
+    containers=(
+        Container(
+            name="FastMCP",
+            keywords={
+                **SERVER,
+                **each(
+                    "harmless",
+                    """event_store host json_response message_path mount_path port retry_interval
+                    sse_path stateless_http streamable_http_path transport_security""",
+                ),
+            },
+            positional=(
+                *("name", "instructions", "website_url", "icons"),
+                *("auth_server_provider", "token_verifier", "event_store", "retry_interval"),
+            ),
+            methods={**SERVER_METHODS, "get_context": HARMLESS},
+        ),
+    ),
+    not_tools=NOT_TOOLS,
+    contexts=("Context",),
+    stacks_names=True,
+)
