@@ -64,16 +64,17 @@ def _package(
     dispatched = [
         (module, plans)
         for module in modules
-        if (plans := [plan for plan in module.outcome.plans if id(plan) in chosen])
+        if settings.dispatch and (plans := [plan for plan in module.outcome.plans if id(plan) in chosen])
     ]
     stems = layout.stems(module.file.module for module, _ in dispatched)
-    returns = {tool.plan.name: tool.plan.returns for tool in tools}
-    files = render.package(returns, sorted(stems.values()), settings.standalone)
+    files = render.shared_files([tool.plan for tool in tools], sorted(stems.values()), settings)
     records = [tool.record for tool in tools]
     files["tools.json"] = layout.joined(lambda items: {"format": FORMAT, "tools": items}, records)
     for name in settings.providers:
         definitions = [tool.definitions[name] for tool in tools if name in tool.definitions]
         files[f"schemas/{name}.json"] = layout.joined(providers.provider(name).collect, definitions)
+    if not settings.dispatch:
+        return files
     index = {plan.name: stems[module.file.module] for module, plans in dispatched for plan in plans}
     files["dispatch/__init__.json"] = f"{layout.fragment(dict(sorted(index.items())))}\n".encode()
     for module, plans in dispatched:
