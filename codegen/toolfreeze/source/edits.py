@@ -1,0 +1,69 @@
+"""Describes edits to a function's source, and applies edits without disturbing a byte around them.
+
+Offsets are those of the syntax nodes: they count characters, with `\\n` for every line ending.
+"""
+
+from __future__ import annotations
+
+import io
+import re
+import tokenize
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .errors import SourceError
+from .nodes import FunctionDef, SyntaxTree
+from .text import Text
+
+_LINE_ENDING = re.compile(r"\r\n?|\n")
+
+
+class Edit(NamedTuple):
+    """Replaces `[start:end]` of a text with `text`."""
+
+    start: int
+    end: int
+    text: str = ""
+
+
+class FunctionSource(NamedTuple):
+    """A function, with the text and the syntax tree of its file."""
+
+    node: FunctionDef
+    text: str
+    tree: SyntaxTree
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """Apply edits that do not overlap. Insertions at one offset keep their order."""
+    parts, done = [], 0
+    for edit in sorted(edits, key=lambda edit: edit[:2]):
+        parts += text[done : edit.start], edit.text
+        done = edit.end
+    return "".join([*parts, text[done:]])
+
+
+def decode_verbatim(data: bytes) -> tuple[str, str]:
+    """Return a file's text with its own line endings, and its encoding."""
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+    return data.decode(encoding), encoding
+
+
+def edited_bytes(data: bytes, edits: list[Edit]) -> bytes:
+    """Apply edits to a file's bytes. A new line ends as its neighbour does. Raises SourceError."""
+    text = Text.decode(data).text
+    verbatim, encoding = decode_verbatim(data)
+    endings = _LINE_ENDING.findall(verbatim) or ["\n"]
+    breaks = [found.start() for found in re.finditer("\n", text)]
+    crlf_breaks = [at for at, ending in zip(breaks, endings, strict=False) if ending == "\r\n"]
+
+    def in_verbatim(edit: Edit) -> Edit:
+        start, end = (offset + bisect_left(crlf_breaks, offset) for offset in edit[:2])
+        ending = endings[min(bisect_left(breaks, edit.start), len(endings) - 1)]
+        return Edit(start, end, edit.text.replace("\n", ending))
+
+    result = edited(verbatim, map(in_verbatim, edits)).encode(encoding, "replace")
+    if verbatim.encode(encoding) != data or Text.decode(result).text != edited(text, edits):
+        raise SourceError("its encoding or line endings would not survive the edit")
+    return result
