@@ -37,6 +37,7 @@ def ship(order: int) -> str:
     return "shipped"
 ''',
     "stale_shop/tools.py": '''\
+from fastmcp import FastMCP
 from langchain_core.tools import BaseTool, tool
 
 from . import plain
@@ -64,6 +65,20 @@ def track(order: int) -> str:
     return "on its way"
 
 
+class App:
+    def __init__(self):
+        self.server = FastMCP("app")
+        self.calls = 0
+
+    def register(self):
+        self.registered = True
+
+        @self.server.tool
+        def label(order: int) -> str:
+            """Print a label."""
+            return "printed"
+
+
 class Weigh(BaseTool):
     name: str = "weigh"
     description: str = "Weigh it."
@@ -79,7 +94,7 @@ SERVED = "cancel count find"
 def built(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("registered")).write(FILES)
     project.configure(sources=["stale_shop"], output="stale_frozen", discover="marked").generate()
-    assert project.records("stale_frozen").keys() == {*SERVED.split(), "track", "weigh"}
+    assert project.records("stale_frozen").keys() == {*SERVED.split(), "label", "track", "weigh"}
     return project
 
 
@@ -97,6 +112,10 @@ def built(tmp_path_factory):
         ("tools", None, "track.description = 'Where is it?'", "track"),
         ("tools", "Weigh it.", "Weigh the parcel.", "weigh"),
         ("tools", None, "    async def _arun(self, order: int): ...", "weigh"),
+        ("tools", 'FastMCP("app")', 'FastMCP("app", mask_error_details=True)', "label"),
+        ("tools", "self.calls = 0", "self.server.add_middleware(Approval())", "label"),
+        ("tools", "self.calls = 0", "self.calls = 1", ""),
+        ("tools", "self.registered = True", "self.registered = 1", ""),
         ("tools", 'return "done"', 'return "ready"', ""),
         ("tools", "return 1.5", "return 2.5", ""),
         ("tools", None, "mcp.add_tool(plain.ship)", ""),

@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Collection
 from contextlib import suppress
 
 from .. import frameworks
-from ..checks.registration import DROPPED_OPTION, UNREACHABLE_TOOL
+from ..checks.options import DROPPED_OPTION
 from ..checks.reporter import ToolReporter
 from ..checks.signatures import LOCAL_CLASS
 from ..discover.contexts import context_parameters
@@ -30,22 +29,18 @@ from ..model.call_plan import (
     HiddenParameter,
     LivePart,
 )
-from ..model.references import ANY, NoSourceForm, literal, looked_up, reference
+from ..model.references import ANY, NoSourceForm, literal, looked_up, reference, support
 from ..model.spec import Absent, Parameter
 from ..runtime.options import OPTIONS
 from ..schema import plain
 from ..schema.describe import Description, own_defaults
-from ..source.nodes import Attribute, Name, Param
+from ..source.nodes import Attribute, Name
+from .call_arguments import ArgumentWriter
 from .declarations import declarations
 from .unparse import Unparser
 
 # Matches a code fragment that starts with a reference to one of these types.
 _GENERATOR = re.compile(r"\0[\w.]+:(?:Async)?(?:Generator|Iterator|Iterable)\0")
-_SINGLE_DISPATCH = ("functools.singledispatch", "functools.singledispatchmethod")
-
-
-def _support(name: str) -> str:
-    return reference(".support", name)
 
 
 class Planner:
@@ -81,7 +76,7 @@ class Planner:
         validator, has_object_union = self._frozen_validator(description)
         is_exact = validator is None
         fields = tuple(self._field(each, is_exact, omissible) for each in spec.parameters)
-        model = self._model()
+        model, writer = self._model(), ArgumentWriter(self._interpreter, tool, self._report)
         entry = DispatchEntry(
             owner=self._owner.source if self._owner else None,
             model=model,
@@ -98,7 +93,7 @@ class Planner:
             has_explicit_description=tool.has_own_description,
             declarations=declarations(self._interpreter, candidate, (h.name for h in spec.hidden)),
             marked_options=self._marked_options(),
-            has_supplied=tool.has_supplied or bool(candidate.bound),
+            has_supplied=bool(tool.has_supplied or candidate.bound or tool.convention == "mapping"),
         )
         return CallPlan(
             name=spec.name,
@@ -109,7 +104,7 @@ class Planner:
             fields=fields,
             model=reference(*model.split(":")) if model else None,
             fresh_defaults=dict.fromkeys(omissible, "None") | self._mutable_defaults(),
-            arguments=self._arguments(target.function),
+            arguments=writer.write(target.function, has_classes=is_exact),
             hidden_fields=self._hidden_fields(),
             returns=returns,
             call_returns=returns if is_undecorated else ANY,
@@ -171,7 +166,7 @@ class Planner:
         signature = self._tool.signature
         hints = {
             param.name: self._typed.hint(param.annotation, signature.point)
-            for param in signature.passed
+            for param in self._tool.candidate.function.node.params
             if param.annotation and any(each.name == param.name for each in self._tool.spec.hidden)
         }
         return tuple(
@@ -191,15 +186,16 @@ class Planner:
         """`is_wrapped` means that a framework's marker has replaced the function with an object."""
         is_async = function.node.is_async
         if self._owner:
-            name = function.name
+            is_main = function is self._function
+            name = (is_main and self._tool.entry_method) or function.name
             if name.startswith("__") and not name.endswith("__"):
                 name = f"_{self._owner.name.lstrip('_')}{name}"
-            unwrapped = f"{_support('method_of')}(instance, {literal(name)})"
+            unwrapped = f"{support('method_of')}(instance, {literal(name)})"
             return CallTarget(unwrapped if is_wrapped else f"instance.{name}", is_async)
         if self._is_nested:
             return CallTarget("function", is_async)
         text = looked_up(function.module, function.qualname)
-        return CallTarget(f"{_support('function_of')}({text})" if is_wrapped else text, is_async)
+        return CallTarget(f"{support('function_of')}({text})" if is_wrapped else text, is_async)
 
     def _async_target(self) -> CallTarget | None:
         candidate = self._tool.candidate
@@ -228,13 +224,13 @@ class Planner:
         return None
 
     def _field(self, parameter: Parameter, is_exact: bool, omissible: list[str]) -> ArgumentField:
-        name, point = parameter.name, self._tool.signature.point
+        name = parameter.name
         declared = self._tool.signature.visible.get(name)
         required = parameter.default is Absent.NONE and name not in omissible
         if declared is None or declared.node.annotation is None:
             # Its type comes from a schema written by hand, or the missing hint is ignored.
             return ArgumentField(name, ANY, required)
-        annotation = declared.node.annotation
+        annotation, point = declared.node.annotation, declared.point
         if not is_exact:
             return ArgumentField(name, self._typed.hint(annotation, point), required)
         field_default = declared.node.default if declared.has_field_default else None
@@ -254,7 +250,11 @@ class Planner:
 
     def _check_reachable(self, declared: VisibleParameter) -> None:
         """Report the names that an annotation read from the live function would not find."""
-        name, top = declared.parameter.name, self._tool.signature.point.scope.top
+        name, top = declared.parameter.name, declared.point.scope.top
+        if declared.node not in self._tool.candidate.function.node.params:
+            message = f"the type of its key {name} has no import path: define it at top level"
+            self._report.add(LOCAL_CLASS, message, name)
+            return
         is_string = declared.provenance.quoted or any(
             isinstance(each, ImportBinding) and each.origin == "__future__"
             for each in top.bindings.get("annotations", ())
@@ -301,75 +301,11 @@ class Planner:
             declared = signature.visible.get(parameter.name)
             default = declared.node.default if declared else None
             # A default that is given by name is shared on purpose.
-            if default is None or isinstance(default, Name | Attribute):
+            if not (declared and default) or isinstance(default, Name | Attribute):
                 continue
             if isinstance(parameter.default, list | dict | set):
                 try:
-                    defaults[parameter.name] = self._exact.value(default, signature.point)
+                    defaults[parameter.name] = self._exact.value(default, declared.point)
                 except NoSourceForm:
                     continue
         return defaults
-
-    def _arguments(self, function: str) -> tuple[str, ...]:
-        """Write the arguments of the call: positional-only ones, then the keyword mappings."""
-        tool = self._tool
-        keywords = f"{_support('fields_of')}(arguments)" if tool.model else "arguments"
-        hidden = {each.name for each in tool.spec.hidden}
-        if tool.model and (shared := sorted(hidden & tool.spec.model.model_fields.keys())):
-            keywords = f"{_support('without')}({keywords}, {', '.join(map(literal, shared))})"
-        bound = self._bound_values()
-        passed = {param.name: param for param in tool.signature.passed}
-        arguments, taken = [], dict[str, list[str]]({keywords: [], "hidden": []})
-        for name in self._positional_names(passed.keys() | bound.keys()):
-            if name in bound:
-                arguments.append(bound.pop(name))
-            else:
-                mapping = "hidden" if name in hidden else keywords
-                arguments.append(self._by_position(passed[name], mapping, function))
-                taken[mapping].append(literal(name))
-        arguments += [f"{name}={value}" for name, value in bound.items()]
-        for mapping in [keywords, "hidden"] if hidden else [keywords]:
-            names = ", ".join(taken[mapping])
-            arguments.append(
-                f"**{_support('without')}({mapping}, {names})" if names else f"**{mapping}"
-            )
-        if tool.has_supplied:
-            # A type checker cannot see that a decorator supplies the other parameters.
-            arguments.append(f"**{_support('SUPPLIED')}")
-        return tuple(arguments)
-
-    def _positional_names(self, given: Collection[str]) -> list[str]:
-        """List those of the given parameters that must be passed by position."""
-        candidate = self._tool.candidate
-        params = [each for each in candidate.function.node.params if each.name in given]
-        decorators = (self._names.symbol(each.expr, each.point) for each in candidate.decorators)
-        dispatches = any(each and each.dotted in _SINGLE_DISPATCH for each in decorators)
-        return [
-            param.name
-            for index, param in enumerate(params)
-            if param.kind == "positional" or (dispatches and index == 0)
-        ]
-
-    def _bound_values(self) -> dict[str, str]:
-        """Write the arguments that `functools.partial` binds."""
-        values = {}
-        for name, placed in self._tool.candidate.bound.items():
-            try:
-                values[name] = self._exact.named_value(*placed)
-            except NoSourceForm:
-                message = (
-                    f"the argument that partial binds to {name} has no import path: "
-                    "give it a name at top level"
-                )
-                self._report.add(UNREACHABLE_TOOL, message)
-        return values
-
-    def _by_position(self, param: Param, mapping: str, function: str) -> str:
-        name = literal(param.name)
-        declared = self._tool.signature.visible.get(param.name)
-        if param.default is None or (declared and declared.has_field_default):
-            return f"{mapping}[{name}]"
-        default = f"{_support('default_of')}({function}, {name})"
-        if declared and type(declared.parameter.default) in (str, int, float, bool, type(None)):
-            default = literal(declared.parameter.default)
-        return f"{mapping}.get({name}, {default})"

@@ -73,7 +73,7 @@ class DispatchEntry(NamedTuple):
     has_explicit_description: bool
     declarations: tuple[Declarations, ...]
     # For when there is no source: the options that `@tool` gives as they are frozen, and whether
-    # a decorator or `functools.partial` supplies some of the function's parameters.
+    # the function's parameters differ from the tool's, as where a decorator supplies some.
     marked_options: tuple[str, ...]
     has_supplied: bool
 

@@ -20,6 +20,11 @@ def reference(module: str, path: str) -> str:
     return path if module == "builtins" else f"\0{module}:{path}\0"
 
 
+def support(name: str) -> str:
+    """Refer to a helper in `runtime.support`."""
+    return reference(".support", name)
+
+
 def looked_up(module: str, path: str) -> str:
     """Refer to a name through its module, so that each use sees what a test has patched in."""
     return f"\0{module}:\0.{path}"

@@ -70,6 +70,14 @@ def fields_of(model: Any) -> dict[str, Any]:
     return {name: getattr(model, name) for name in type(model).model_fields}
 
 
+def dumped(arguments: Mapping[str, object]) -> dict[str, Any]:
+    """The arguments with each model and dataclass as a dict, as some frameworks pass them."""
+    from pydantic_core import SchemaSerializer
+
+    plain: dict[str, Any] = SchemaSerializer({"type": "any"}).to_python(dict(arguments))
+    return plain
+
+
 class Advertised:
     """Validates as the class at `module:path` if pydantic can, and else as `advertised`."""
 
