@@ -34,5 +34,9 @@ def __getattr__(name: str) -> object:
     if name == "ToolName":
         return name_type(__name__)
     if name == "ProviderName":
-        return literal_type()
+        return literal_type(
+            "openai",
+            "anthropic",
+            "mcp",
+        )
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

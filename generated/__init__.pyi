@@ -5,8 +5,10 @@
 # mypy: disable-error-code="type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
 
+from mailbox import Maildir
 from typing import Any, Literal, Self, TypeAlias, overload
 
+from examples.rooms.diary import Diary
 from examples.rooms.models import Booking, Room
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
@@ -21,7 +23,7 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import examples_rooms_tools as _examples_rooms_tools
 
-ProviderName: TypeAlias = str
+ProviderName: TypeAlias = Literal["openai", "anthropic", "mcp"]
 
 ToolName: TypeAlias = Literal[
     "book_room",
@@ -32,6 +34,14 @@ ToolName: TypeAlias = Literal[
 
 class _Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+        diary: Diary = ...,
+        outbox: Maildir = ...,
+        user: str = ...,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cache
-from types import SimpleNamespace
 from typing import Any
 
 import jinja2
@@ -164,14 +163,6 @@ def _call(
         fresh={literal(key): imports.text(value) for key, value in plan.fresh_defaults.items()},
         call=call,
     )
-
-
-def package(returns: dict[str, str], stems: Sequence[str], standalone: bool) -> dict[str, bytes]:
-    """Render the shared files from return types alone, with `bind` and providers left untyped."""
-    plans: Any = [
-        SimpleNamespace(name=name, returns=hint, hidden_fields=()) for name, hint in returns.items()
-    ]
-    return shared_files(plans, stems, Settings("", "", (), providers=(), standalone=standalone))
 
 
 def shared_files(

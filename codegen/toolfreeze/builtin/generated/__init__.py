@@ -34,5 +34,13 @@ def __getattr__(name: str) -> object:
     if name == "ToolName":
         return name_type(__name__)
     if name == "ProviderName":
-        return literal_type()
+        return literal_type(
+            "openai",
+            "openai-responses",
+            "anthropic",
+            "gemini",
+            "bedrock",
+            "ollama",
+            "mcp",
+        )
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,6 +5,7 @@
 # mypy: disable-error-code="type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
 
+from collections.abc import Callable
 from typing import Any, Literal, Self, TypeAlias, overload
 
 from toolfreeze.runtime.table import Arguments
@@ -22,7 +23,7 @@ from .dispatch import toolfreeze_builtin_files as _toolfreeze_builtin_files
 from .dispatch import toolfreeze_builtin_finder as _toolfreeze_builtin_finder
 from .dispatch import toolfreeze_builtin_tasks as _toolfreeze_builtin_tasks
 
-ProviderName: TypeAlias = str
+ProviderName: TypeAlias = Literal["openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp"]
 
 ToolName: TypeAlias = Literal[
     "add_tasks",
@@ -38,6 +39,12 @@ ToolName: TypeAlias = Literal[
 
 class _Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+        find_and_load: Callable[[str, int], str] = ...,
+    ) -> Self: ...
     @overload
     def call(
         self,

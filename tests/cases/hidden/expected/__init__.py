@@ -34,5 +34,7 @@ def __getattr__(name: str) -> object:
     if name == "ToolName":
         return name_type(__name__)
     if name == "ProviderName":
-        return literal_type()
+        return literal_type(
+            "openai",
+        )
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

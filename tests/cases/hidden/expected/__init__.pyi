@@ -7,6 +7,9 @@
 
 from typing import Any, Literal, Self, TypeAlias, overload
 
+from app.plumbing import Database
+from app.tools import MaybeDatabase
+from mcp.server.mcpserver import Context
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
 from toolfreeze.runtime.errors import BaseToolError as BaseToolError
@@ -20,7 +23,7 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import app_tools as _app_tools
 
-ProviderName: TypeAlias = str
+ProviderName: TypeAlias = Literal["openai"]
 
 ToolName: TypeAlias = Literal[
     "lend",
@@ -30,6 +33,15 @@ ToolName: TypeAlias = Literal[
 
 class _Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+        db: Database | MaybeDatabase = ...,
+        desk: int = ...,
+        request: Context | None = ...,
+        user: str = ...,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -20,7 +20,7 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import app_counter as _app_counter
 
-ProviderName: TypeAlias = str
+ProviderName: TypeAlias = Literal["mcp"]
 
 ToolName: TypeAlias = Literal[
     "add",
@@ -34,6 +34,11 @@ ToolName: TypeAlias = Literal[
 
 class _Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -21,7 +21,7 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 from .dispatch import app_travel_booking as _app_travel_booking
 from .dispatch import app_travel_status as _app_travel_status
 
-ProviderName: TypeAlias = str
+ProviderName: TypeAlias = Literal["openai"]
 
 ToolName: TypeAlias = Literal[
     "travel_book",
@@ -30,6 +30,11 @@ ToolName: TypeAlias = Literal[
 
 class _Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+    ) -> Self: ...
     @overload
     def call(
         self,

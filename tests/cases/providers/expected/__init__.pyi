@@ -20,7 +20,7 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import app_weather as _app_weather
 
-ProviderName: TypeAlias = str
+ProviderName: TypeAlias = Literal["openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp"]
 
 ToolName: TypeAlias = Literal[
     "forecast",
@@ -28,6 +28,11 @@ ToolName: TypeAlias = Literal[
 
 class _Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -20,7 +20,7 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import app_tools as _app_tools
 
-ProviderName: TypeAlias = str
+ProviderName: TypeAlias = Literal["openai"]
 
 ToolName: TypeAlias = Literal[
     "version",
@@ -28,6 +28,11 @@ ToolName: TypeAlias = Literal[
 
 class _Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+    ) -> Self: ...
     @overload
     def call(
         self,

@@ -22,7 +22,7 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 from .dispatch import app_classes as _app_classes
 from .dispatch import app_plain as _app_plain
 
-ProviderName: TypeAlias = str
+ProviderName: TypeAlias = Literal["anthropic"]
 
 ToolName: TypeAlias = Literal[
     "count",
@@ -35,6 +35,11 @@ ToolName: TypeAlias = Literal[
 
 class _Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
+    def bind(
+        self,
+        /,
+        *instances: object,
+    ) -> Self: ...
     @overload
     def call(
         self,
