@@ -1,63 +1,108 @@
-"""Import the tools in a process of their own, and compare their schemas with the frozen ones."""
+"""Compare the frozen tools with what their framework, server or functions give."""
 
 import argparse
-import multiprocessing
 import os
-import sys
-from multiprocessing.connection import Connection
+from collections.abc import Iterator, Sequence
 
 from .. import settings as configuration
+from ..build import fact_files
+from ..build.pipeline import build
+from ..emit import output
+from ..live import verify
+from ..live.comparison import compare
+from ..live.listings.stdio import tools_of_command
+from ..live.project import LiveProject, Offered
+from ..live.verify import Verdict
 from ..settings import Settings, UsageError
+from . import record
+from .isolated import Isolated, add_timeout
 from .loading import load_toolset
 from .report import counted, printable
 
+TAKES_COMMAND = True
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "After `--`, give the command of a stdio MCP server to compare with."
+    parser.add_argument(
+        "--live", metavar="MODULE:ATTR", help="the real server, agent, toolset or list of tools"
+    )
     parser.add_argument(
         "--toolset", metavar="MODULE:ATTR", help="a Toolset with nested tools attached"
     )
+    parser.add_argument("--public", action="store_true", help="if `generate` was given it")
+    add_timeout(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    context = multiprocessing.get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
     settings = configuration.load(arguments.config)
-    process = context.Process(target=_child, args=(settings, arguments.toolset, sender))
-    process.start()
-    sender.close()
-    same = different = partly = 0
+    if arguments.public:
+        settings = settings._replace(discover="public")
+    if sum(map(bool, (arguments.live, arguments.toolset, arguments.command))) > 1:
+        raise UsageError("give only one of --live, --toolset and a command")
+    if arguments.live is not None and ":" not in arguments.live:
+        raise UsageError(f"--live takes module:attr, not {arguments.live!r}")
+    if not os.path.isfile(os.path.join(settings.output, "tools.json")):
+        shown = os.path.relpath(settings.output)
+        raise UsageError(f"{shown} is not there: run `toolfreeze generate`")
+    # Output that was made from paths on the command line is left to the guard in its tables.
+    made = build(settings) if settings.sources else None
+    problems = []
+    if made and output.changes(settings.output, made.files):
+        problems.append(f"{os.path.relpath(settings.output)} is stale: run `toolfreeze generate`")
     try:
-        while (message := receiver.recv()) is not None:
-            if isinstance(message, str):
-                raise UsageError(message)
-            name, differences, unchecked = message
-            for line in [*differences, *([f"not compared: {unchecked}"] if unchecked else [])]:
-                print(printable(f"{name}: {line}"))
-            different += bool(differences)
-            partly += bool(unchecked and not differences)
-            same += not (differences or unchecked)
-    except EOFError:
-        process.join()
-        print(f"importing the tools ended the process, with status {process.exitcode}")
+        with Isolated(settings, arguments.timeout) as process:
+            verdicts, drift = _ask(settings, arguments, process, made.skipped if made else ())
+    except record.LIVE_ERRORS as problem:
+        print(*map(printable, [*problems, str(problem)]), sep="\n")
         return 1
-    finally:
-        # A thread that an import has started must not keep it alive.
-        process.kill()
-        process.join()
-    print(f"{counted(same, 'tool')} the same, {different} different, {partly} not fully compared")
-    return int(different > 0)
-
-
-def _child(settings: Settings, spec: str | None, sender: Connection) -> None:
-    from ..live.verify import verify
-
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    try:
-        toolset = load_toolset(settings, spec)
-        for verdict in verify(settings, toolset):
-            sender.send(tuple(verdict))
-    except UsageError as problem:
-        sender.send(str(problem))
     except (OSError, ValueError, KeyError) as problem:
-        sender.send(f"the generated package is damaged ({problem}): run `toolfreeze generate`")
-    sender.send(None)
+        raise UsageError(
+            f"the generated package is damaged ({problem}): run `toolfreeze generate`"
+        ) from None
+    if drift:
+        problems += [*drift, "the recorded facts have drifted: run `toolfreeze record`"]
+    return _report(verdicts, problems)
+
+
+def _ask(
+    settings: Settings, arguments: argparse.Namespace, process: Isolated, skipped: Sequence[str]
+) -> tuple[list[Verdict], list[str]]:
+    """Return a verdict on each tool, and how the recorded facts have drifted."""
+    path = None if arguments.command or arguments.toolset else arguments.live or settings.live
+    listing = None
+    if arguments.command:
+        listing = list(map(Offered, tools_of_command(arguments.command, arguments.timeout)))
+    elif path:
+        listing = process.call(LiveProject.listing, path)
+    if listing is None:
+        verdicts = process.call(_of_functions, arguments.toolset)
+    else:
+        verdicts = list(compare(settings, verify.records(settings), listing, skipped))
+    if not (settings.sources and fact_files.load(settings)):
+        return verdicts, []
+    if path is None or path != settings.live:
+        listing = process.call(LiveProject.listing, settings.live) if settings.live else None
+    return verdicts, list(record.drift(settings, record.gather(settings, process, listing)))
+
+
+def _of_functions(project: LiveProject, spec: str | None) -> list[Verdict]:
+    return list(verify.verify(project.settings, load_toolset(project.settings, spec)))
+
+
+def _report(verdicts: Sequence[Verdict], problems: list[str]) -> int:
+    different = sum(bool(each.differences) for each in verdicts)
+    partly = sum(bool(each.unchecked and not each.differences) for each in verdicts)
+    if not any(each.is_compared for each in verdicts):
+        problems.append("nothing was compared")
+    for line in [*(line for each in verdicts for line in _lines(each)), *problems]:
+        print(printable(line))
+    same = counted(len(verdicts) - different - partly, "tool")
+    print(f"{same} the same, {different} different, {partly} not fully compared")
+    return int(bool(different or problems))
+
+
+def _lines(verdict: Verdict) -> Iterator[str]:
+    unchecked = verdict.unchecked and f"not compared: {verdict.unchecked}"
+    note = verdict.note and f"note: {verdict.note}"
+    return (f"{verdict.name}: {line}" for line in (*verdict.differences, unchecked, note) if line)

@@ -68,7 +68,7 @@ def spec_of(
             hint = stand_in(each.name, problem) if stand_in and not is_named else Any
         if each.annotation is _EMPTY and stand_in and not is_named:
             hint = stand_in(each.name, None)
-        if is_named or _is_hidden(hint):
+        if is_named or is_hidden(hint):
             supplied.append(Hidden(each.name, is_injected or each.default is _EMPTY, _kind(hint)))
         elif each.annotation is _EMPTY and needs_hints and not model and explicit_schema is None:
             raise ToolTypeHintError(f"{name}: the parameter {each.name} has no type hint")
@@ -135,7 +135,8 @@ def _is_injection(value: Any) -> bool:
     return any(map(frameworks.is_injection, _lineage(value)))
 
 
-def _is_hidden(hint: Any) -> bool:
+def is_hidden(hint: Any) -> bool:
+    """Tell whether a hint marks a parameter that a framework supplies."""
     return any(
         any(map(frameworks.is_context, _lineage(typing.get_origin(each) or each)))
         or any(map(_is_injection, getattr(each, "__metadata__", ())))

@@ -9,12 +9,13 @@ from types import MethodType
 from typing import Any, NamedTuple
 
 from ..runtime.support import function_of
-from ..runtime.toolset import Toolset
+from ..runtime.toolset import Toolset, registry_of
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
 from ..schema.normalize import normalize
 from ..settings import Settings
 from .entries import described
+from .project import explained
 from .specs import spec_of
 
 _MISSING = object()
@@ -26,39 +27,63 @@ class Verdict(NamedTuple):
     name: str
     differences: list[str]
     unchecked: str | None = None
+    note: str | None = None
+    is_compared: bool = True
 
 
 def verify(settings: Settings, toolset: Toolset) -> Iterator[Verdict]:
     """Compare each frozen tool with its function. Nested functions must be attached."""
-
-    def load(path: str) -> Any:
-        with open(os.path.join(settings.output, path), "rb") as stream:
-            return json.load(stream)
-
-    index = load("dispatch/__init__.json")
-    entries = {stem: load(f"dispatch/{stem}.json") for stem in set(index.values())}
-    attached = {n: f for part in toolset._parts for n, f in part.functions.items()}
-    for record in load("tools.json")["tools"]:
+    entries = _entries(settings)
+    parts = registry_of(toolset).parts
+    attached = {name: each for part in parts for name, each in part.functions.items()}
+    for record in records(settings):
         name = record["name"]
-        entry = entries[index[name]][name]
         if "<locals>" in record["source"] and name not in attached:
-            yield Verdict(
-                name, [], "it is defined inside a function: attach it, and pass --toolset"
-            )
+            why = "it is defined inside a function: pass --live, or attach it for --toolset"
+            yield Verdict(name, list(_stale(toolset, name)), why, is_compared=False)
             continue
         try:
             function = function_of(attached.get(name) or resolve_name(record["source"]))
-            if "owner" in entry and not inspect.ismethod(function):
-                function = MethodType(function, object())
-            yield _compare(record, entry, function, settings)
+            verdict = _compare(record, entries.get(name), function, settings)
         except (Exception, SystemExit) as problem:
-            yield Verdict(name, [f"it cannot be read live: {type(problem).__name__}: {problem}"])
+            verdict = Verdict(name, [f"it cannot be read live: {explained(problem)}"])
+        # Asked once the tool is imported, which a package of format 1 needs.
+        verdict.differences.extend(_stale(toolset, name))
+        yield verdict
+
+
+def records(settings: Settings) -> list[dict[str, Any]]:
+    """Read the generated package's tools. Raises OSError, ValueError or KeyError."""
+    return list(_load(settings, "tools.json")["tools"])
+
+
+def _load(settings: Settings, path: str) -> Any:
+    with open(os.path.join(settings.output, path), "rb") as stream:
+        return json.load(stream)
+
+
+def _entries(settings: Settings) -> dict[str, Any]:
+    stems = set(_load(settings, "dispatch/__init__.json").values()) if settings.dispatch else ()
+    return {k: v for stem in stems for k, v in _load(settings, f"dispatch/{stem}.json").items()}
+
+
+def _stale(toolset: Toolset, name: str) -> Iterator[str]:
+    for part in registry_of(toolset).parts:
+        # The table of an older standalone package cannot tell.
+        stale = getattr(part.table, "stale", None)
+        if stale and name in part.table.names() and (message := stale(name)):
+            yield message
 
 
 def _compare(
-    record: dict[str, Any], entry: dict[str, Any], function: Any, settings: Settings
+    record: dict[str, Any], entry: dict[str, Any] | None, function: Any, settings: Settings
 ) -> Verdict:
     frozen = record["input_schema"]
+    if entry is None:
+        why = "with `dispatch = false`, pass --live or the server's command"
+        return Verdict(record["name"], [], why, is_compared=False)
+    if "owner" in entry and not inspect.ismethod(function):
+        function = MethodType(function, object())
     advertised = entry.get("advertised", [])
     # A wrapper may supply a parameter and leave it in the signature.
     supplied = {name for names in settings.wrappers.values() for name in names} - frozen[
@@ -72,14 +97,16 @@ def _compare(
     differences: list[str] = []
     if not entry.get("described"):
         docstring = getattr(docstrings.parse(function.__doc__), settings.description)
-        differences += _differences("description", record["description"], docstring)
+        differences += json_differences("description", record["description"], docstring)
     if not (advertised and model):
         expected = _without(frozen, advertised)
-        differences += _differences(
+        differences += json_differences(
             "input_schema", expected, _without(live["input_schema"], advertised)
         )
     if record["output_schema"] is not None:
-        differences += _differences("output_schema", record["output_schema"], live["output_schema"])
+        differences += json_differences(
+            "output_schema", record["output_schema"], live["output_schema"]
+        )
     unchecked = (
         f"what is advertised for {', '.join(advertised)} was written by hand"
         if advertised
@@ -94,22 +121,25 @@ def _without(schema: dict[str, Any], names: list[str]) -> dict[str, Any]:
     return normalize({**schema, "properties": properties, "required": required})
 
 
-def _differences(path: str, frozen: Any, live: Any) -> Iterator[str]:
+def json_differences(
+    path: str, frozen: Any, live: Any, sides: tuple[str, str] = ("frozen", "live")
+) -> Iterator[str]:
+    """Describe each place where two JSON values differ."""
     if isinstance(frozen, dict) and isinstance(live, dict):
         for key in frozen | live:
             # A default that source does not show is left to Python, and is not frozen.
             if key in frozen or key != "default" or path.endswith(".properties"):
-                yield from _differences(
-                    f"{path}.{key}", frozen.get(key, _MISSING), live.get(key, _MISSING)
+                yield from json_differences(
+                    f"{path}.{key}", frozen.get(key, _MISSING), live.get(key, _MISSING), sides
                 )
     elif isinstance(frozen, list) and isinstance(live, list) and len(frozen) == len(live):
         if path.endswith((".anyOf", ".enum")):
             # typing's caches give a live union the order of any equal one made before it.
             frozen, live = sorted(frozen, key=_order), sorted(live, key=_order)
         for index, pair in enumerate(zip(frozen, live, strict=True)):
-            yield from _differences(f"{path}[{index}]", *pair)
+            yield from json_differences(f"{path}[{index}]", pair[0], pair[1], sides)
     elif frozen != live:
-        yield f"{path}: frozen {_shown(frozen)}, live {_shown(live)}"
+        yield f"{path}: {sides[0]} {_shown(frozen)}, {sides[1]} {_shown(live)}"
 
 
 def _order(value: Any) -> str:

@@ -69,7 +69,7 @@ def parse(module: str, data: bytes) -> tuple[Fact, ...]:
 
 def _fact(module: str, item: object) -> Fact:
     if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in _KEYS[:-1]):
-        fact = Fact(module, *(item[key] for key in _KEYS[:-1]), item.get("value"))
+        fact = Fact._make([module, *map(item.get, _KEYS)])
         if fact.kind in get_args(Kind) and isinstance(fact.value, _VALUE_TYPES[fact.kind]):
             _check_value(fact)
             return fact

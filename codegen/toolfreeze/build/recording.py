@@ -1,0 +1,235 @@
+"""Works out which facts a project needs, from its source and its framework's listing.
+
+It runs none of the user's code: the caller supplies the listing, and answers the questions.
+"""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from .. import frameworks
+from ..discover.candidates import Candidate, UnfollowedCall
+from ..discover.options import ToolOptions
+from ..discover.recorded import REGISTRATION_OBSTACLES, Question, RecordedReader, registration_fact
+from ..discover.resolved import ResolvedTool
+from ..discover.tools import ToolReader
+from ..evaluate.errors import NotStaticError
+from ..live.answers import Unanswered
+from ..live.equivalence import property_names, says_the_same
+from ..live.project import Offered
+from ..model.facts import Fact
+from ..schema import docstrings
+from ..settings import Settings
+from ..source import find
+from ..source.errors import SourceError
+from ..source.modules import Modules
+from . import fact_files
+from .cache import FOLDER, Cache
+
+
+class Recording(NamedTuple):
+    """The facts, the questions that had no answer, and the listed tools that have no source."""
+
+    facts: list[Fact]
+    unanswered: list[tuple[Fact, str]]
+    foreign: list[Offered]
+
+
+class _Reading(NamedTuple):
+    """One tool, as the source and the facts so far give it. `fact` has no value."""
+
+    options: ToolOptions
+    tool: ResolvedTool | None
+    fact: Fact
+    questions: list[Question]
+
+    @property
+    def is_blocked(self) -> bool:
+        obstacles = self.options.candidate.obstacles
+        return any(isinstance(each, REGISTRATION_OBSTACLES) for each in obstacles)
+
+
+def record(
+    settings: Settings, listing: Sequence[Offered] | None, answer: Callable[[Question], object]
+) -> Recording:
+    """Gather the facts. `answer` gives a question's value, or Unanswered."""
+    survey = _Survey(settings, answer)
+    readings = survey.read([])
+    tools: list[Fact] = []
+    foreign: list[Offered] = []
+    if listing is not None:
+        # A recorded name is needed to find a tool in the listing.
+        if known := survey.answered(q for each in readings for q in each.questions):
+            readings = survey.read(known)
+        readings, tools, foreign = _match(survey, known, readings, listing)
+    questions = [question for each in readings for question in each.questions]
+    facts = [*survey.answered(questions), *tools]
+    if listing and not foreign:
+        facts += survey.registrations
+    unanswered = (
+        (each.fact, value.reason)
+        for each in dict.fromkeys(questions)
+        if isinstance(value := survey.value_of(each), Unanswered)
+    )
+    return Recording(list({each[:6]: each for each in facts}.values()), [*unanswered], foreign)
+
+
+class _Survey:
+    """Reads the sources as a build would, and remembers each answer."""
+
+    def __init__(self, settings: Settings, answer: Callable[[Question], object]) -> None:
+        self.settings = settings
+        self.files = find.sources(settings, None)
+        self.registrations: list[Fact] = []
+        self._modules = Modules(settings.roots, None, Cache(os.path.join(settings.folder, FOLDER)))
+        self._answer = answer
+        self._values: dict[Question, object] = {}
+
+    def value_of(self, question: Question) -> object:
+        if question not in self._values:
+            self._values[question] = self._answer(question)
+        return self._values[question]
+
+    def answered(self, questions: Iterable[Question]) -> list[Fact]:
+        facts = (each.fact._replace(value=self.value_of(each)) for each in questions)
+        return [each for each in facts if not isinstance(each.value, Unanswered)]
+
+    def read(self, facts: Iterable[Fact]) -> list[_Reading]:
+        settings = self.settings._replace(facts=fact_files.by_module(facts))
+        readings: list[_Reading] = []
+        self.registrations = []
+        for file in self.files:
+            # The build reports a file that does not parse.
+            with suppress(SourceError):
+                reader = RecordedReader(settings, file, ToolReader(settings, self._modules, file))
+                for each in reader.search():
+                    if isinstance(each, Candidate):
+                        readings.append(self._reading(reader, each))
+                    elif isinstance(each, UnfollowedCall):
+                        call = each.call, each.point
+                        self.registrations.append(registration_fact(reader.interpreter, call))
+        return readings
+
+    def _reading(self, reader: RecordedReader, candidate: Candidate) -> _Reading:
+        reader.questions = []
+        options, tool, function = reader.options(candidate), None, candidate.function
+        with suppress(NotStaticError, RecursionError):
+            tool = reader.resolve(options)
+        file = self._modules.find(function.module)
+        is_skipped = file and "skip" in self._modules.pragmas(file).of(function.node)
+        questions = [] if is_skipped else reader.questions
+        return _Reading(options, tool, reader.tool_fact(function, options.name), questions)
+
+
+def _match(
+    survey: _Survey, known: list[Fact], readings: list[_Reading], listing: Sequence[Offered]
+) -> tuple[list[_Reading], list[Fact], list[Offered]]:
+    """Return the readings of the tools that stay, the facts of tools, and the foreign tools."""
+    names = {each.tool.name for each in listing}
+    modules = {file.module for file in survey.files}
+    pairs = [(each, _declared(each, readings, names)) for each in listing]
+    seeds = {
+        offered.tool.name: Fact(module, qualname, "tool", offered.tool.name, "", "", {})
+        for offered, declared in pairs
+        if offered.origin and not declared
+        for module, _, qualname in [offered.origin.source.partition(":")]
+        if module in modules
+    }
+    # Read the functions that only the listing shows to be tools.
+    seeded = survey.read([*known, *seeds.values()]) if seeds else []
+    found = {each.fact[:4]: each for each in seeded}
+    kept: list[_Reading] = []
+    facts: list[Fact] = []
+    foreign: list[Offered] = []
+    for offered, declared in pairs:
+        seed = seeds.get(offered.tool.name)
+        reading = declared or (seed and found.get(seed[:4]))
+        if not reading:
+            foreign.append(offered)
+            continue
+        is_new = not declared or reading.is_blocked
+        value = dict(_shown_by_listing(survey, reading, offered, is_new))
+        if is_new or value or reading.options.name != offered.tool.name:
+            value = {"declared": reading.options.name, **value} if declared else value
+            facts.append(reading.fact._replace(name=offered.tool.name, value=value))
+        gone = [*value.get("hidden", ()), *value.get("supplied", ())]
+        asked = [
+            q for q in reading.questions if q.fact.kind != "parameter" or q.fact.name not in gone
+        ]
+        kept.append(reading._replace(questions=asked))
+    matched = {each.fact for each in kept}
+    for reading in (each for each in readings if each.fact not in matched):
+        # One of our own tools is a tool whether or not a framework has it.
+        if any(m.framework is frameworks.TOOLFREEZE for m in reading.options.candidate.markers):
+            kept.append(reading)
+        else:
+            value = {"declared": reading.options.name, "offered": False}
+            facts.append(reading.fact._replace(value=value))
+    return kept, facts, foreign
+
+
+def _declared(offered: Offered, readings: list[_Reading], names: set[str]) -> _Reading | None:
+    """Find a listed tool among those that source shows: by its name, or else by its function."""
+    source = offered.origin and offered.origin.source
+    same_function = [each for each in readings if each.fact.source == source]
+    same_name = [each for each in same_function or readings if each.fact.name == offered.tool.name]
+    renamed = [each for each in same_function if each.fact.name not in names]
+    # A prefix is the usual reason for another name.
+    renamed.sort(key=lambda each: not offered.tool.name.endswith(each.fact.name))
+    choices = sorted(same_name, key=lambda each: -each.options.candidate.rank) or renamed
+    return next(iter(choices or same_function), None)
+
+
+def _shown_by_listing(
+    survey: _Survey, reading: _Reading, offered: Offered, is_new: bool
+) -> Iterator[tuple[str, Any]]:
+    """Yield what the listing adds to a reading. `is_new` means that its registration is unread."""
+    if options := _listed_options(survey, reading, offered, is_new):
+        yield "options", options
+    wrappers = offered.origin.wrappers if offered.origin else ()
+    if is_new and (guards := [*wrappers, *offered.tool.guards]):
+        yield "guards", guards
+    tool = reading.tool
+    if tool is None or tool.has_explicit_schema:
+        return
+    signature, listed = tool.signature, property_names(offered.tool.schema)
+    supplied = []
+    decorators = filter(None, (tool.assigned_signature, *tool.decorators))
+    if offered.origin and any(each.sets_signature for each in decorators):
+        supplied = [p.name for p in signature.passed if p.name not in offered.origin.parameters]
+        yield "supplied", supplied
+    asked = [*signature.visible, *signature.unreadable]
+    # A name that the function lacks is an alias or a model's field, and may stand for any other.
+    if listed <= {each.name for each in signature.passed} and (
+        hidden := [name for name in asked if name not in listed and name not in supplied]
+    ):
+        yield "hidden", hidden
+    suspected = [name for name, each in signature.visible.items() if each.possible_injector]
+    if shown := [name for name in suspected if name in listed]:
+        yield "shown", shown
+
+
+def _listed_options(
+    survey: _Survey, reading: _Reading, offered: Offered, is_new: bool
+) -> dict[str, Any]:
+    """Return the options that the listing has, and that source could not tell."""
+    options, listed = reading.options, offered.tool
+    unread = {use.option or use.role for use in options.keywords if use.unknown}
+    found = {
+        name: value
+        for name, value in listed.options.items()
+        if name not in options.values and (is_new or name in unread or "hints" in unread)
+        # A flag that is off is the default, but a hint that is false says something.
+        if value or (value is False and name != "requires_confirmation")
+    }
+    own = reading.tool.spec.description if reading.tool else ""
+    if listed.description and not says_the_same(own, listed.description):
+        is_unread = is_new or "description" in unread or not own
+        if is_unread and "description" not in options.values:
+            docstring = docstrings.parse(inspect.cleandoc(listed.description))
+            found["description"] = getattr(docstring, survey.settings.description)
+    return found

@@ -1,0 +1,90 @@
+"""Import the project once, and write down what its source cannot tell."""
+
+import argparse
+import os
+from collections.abc import Iterator, Sequence
+
+from .. import settings as configuration
+from ..build import fact_files, recording
+from ..build.recording import Recording
+from ..live.answers import ImportFailedError, answer
+from ..live.equivalence import shown
+from ..live.listings import ListingError
+from ..live.project import LiveProject, Offered
+from ..live.verify import json_differences
+from ..model.facts import Fact
+from ..settings import Settings
+from .isolated import Isolated, ProcessEndedError, add_timeout
+from .report import counted, printable
+
+LIVE_ERRORS = (ImportFailedError, ListingError, ProcessEndedError)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing, and fail if a fact has drifted"
+    )
+    add_timeout(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = configuration.load(arguments.config)
+    try:
+        with Isolated(settings, arguments.timeout) as process:
+            listing = process.call(LiveProject.listing, settings.live) if settings.live else None
+            made = gather(settings, process, listing)
+    except LIVE_ERRORS as problem:
+        print(printable(f"{problem}; nothing was written"))
+        return 1
+    for line in _notes(made):
+        print(printable(line))
+    head = f"{os.path.relpath(fact_files.folder_of(settings))}: {counted(len(made.facts), 'fact')}"
+    if not arguments.check:
+        fact_files.write(settings, made.facts)
+        print(head)
+        return int(bool(made.unanswered))
+    changes = list(drift(settings, made))
+    for line in changes:
+        print(printable(line))
+    print(f"{head}, {'out of date; run `toolfreeze record`' if changes else 'up to date'}")
+    return int(bool(changes or made.unanswered))
+
+
+def gather(settings: Settings, process: Isolated, listing: Sequence[Offered] | None) -> Recording:
+    """Work out the facts, given the listing of the `live` setting. Raises one of LIVE_ERRORS."""
+    if listing is not None and not listing:
+        # Recording that would leave every tool out.
+        raise ListingError(f"{settings.live} offers no tools")
+    return recording.record(settings, listing, lambda question: process.call(answer, *question))
+
+
+def drift(settings: Settings, made: Recording) -> Iterator[str]:
+    """Say how the facts on disk differ from those just gathered."""
+    stored = {each[:5]: each for facts in fact_files.load(settings).values() for each in facts}
+    fresh = {each[:5]: each for each in made.facts}
+    for key in sorted(stored.keys() | fresh.keys()):
+        old, new = stored.get(key), fresh.get(key)
+        if old and new and old.value != new.value:
+            found = list(json_differences("value", old.value, new.value, ("recorded", "live")))
+            yield from (f"{_label(old)}: {line}" for line in found or ["its value has changed"])
+        elif old and new and old.checksum != new.checksum:
+            yield f"{_label(old)}: its source has changed"
+        elif old and not new:
+            yield f"{_label(old)}: it is recorded, but no longer holds"
+        elif new and not old:
+            yield f"{_label(new)}: it is not recorded, and is {shown(new.value)}"
+
+
+def _notes(made: Recording) -> Iterator[str]:
+    for fact in made.facts:
+        if fact.kind == "tool" and not fact.value.get("offered", True):
+            yield f"{_label(fact)}: the listing does not offer it, so it is left out"
+    for tool, origin in made.foreign:
+        where = f"{origin.source} is not a `def` in `sources`" if origin else "it has no function"
+        yield f"tool {tool.name}: not recorded, since {where}"
+    for fact, reason in made.unanswered:
+        yield f"{_label(fact)} cannot be recorded: {reason}"
+
+
+def _label(fact: Fact) -> str:
+    return f"{fact.source.rstrip(':')}: {fact.subject}"

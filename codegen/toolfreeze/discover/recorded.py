@@ -1,0 +1,318 @@
+"""Reads tools from source, and fills in what source cannot tell from the recorded facts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from ..evaluate.fingerprints import checksum_of, fingerprint, text_of
+from ..evaluate.interpreter import Interpreter
+from ..evaluate.scopes import FunctionBinding, Scope
+from ..frameworks.roles import Schema
+from ..model.facts import Fact, Kind
+from ..schema import docstrings
+from ..schema.recorded import recorded_model
+from ..settings import Settings
+from ..source import nodes
+from ..source.modules import File
+from ..source.walk import blocks, walk
+from . import recorded_parameters
+from .arguments import Placed
+from .candidates import (
+    CallSite,
+    Candidate,
+    InlineWrapper,
+    Rank,
+    UnfollowedCall,
+    UnlistedRegistrar,
+)
+from .definitions import Definitions
+from .markers import Markers
+from .options import KeywordUse, ToolOptions
+from .resolved import ResolvedTool
+from .tools import ToolReader
+
+# A policy is never recorded, since it would then depend on the machine that ran `record`.
+RECORDED_OPTIONS = ("name", "description", "title", "tags", "category")
+# The obstacles that only mean that source does not show what the framework is given.
+REGISTRATION_OBSTACLES = (UnlistedRegistrar, InlineWrapper)
+
+
+class Question(NamedTuple):
+    """A fact that is needed. If it is an expression's value, `code` is written in `module`."""
+
+    fact: Fact
+    module: str | None = None
+    code: str = ""
+
+
+@dataclass(frozen=True)
+class OutdatedFact:
+    """A fact whose source has changed, or is gone, since it was recorded."""
+
+    fact: Fact
+
+
+@dataclass(frozen=True)
+class ListedGuard:
+    """What a recorded tool's calls pass through in its framework, apart from its function."""
+
+    name: str
+
+
+Finding = OutdatedFact | ListedGuard
+
+
+class RecordedReader:
+    """Adds the settings' facts to what a ToolReader reads. `questions` gathers those needed."""
+
+    def __init__(self, settings: Settings, file: File, reader: ToolReader) -> None:
+        self.interpreter = reader.interpreter
+        self._settings = settings
+        self._file = file
+        self._reader = reader
+        self.questions: list[Question] = []
+        self._findings: list[Finding] = []
+        self._listed: dict[Candidate, Fact] = {}
+        # For a candidate whose argument model is recorded, the expression that names the real one.
+        self._models: dict[Candidate, Placed] = {}
+
+    def take_findings(self) -> list[Finding]:
+        """Return what is to be checked of the facts that were used since the last call."""
+        findings, self._findings = self._findings, []
+        return findings
+
+    def search(self) -> list[Candidate | CallSite]:
+        found: list[Candidate | CallSite] = []
+        for each in self._reader.search():
+            if isinstance(each, Candidate):
+                found += self._as_listed(each)
+            elif not (
+                isinstance(each, UnfollowedCall)
+                and is_accounted_for(self._settings, self.interpreter, (each.call, each.point))
+            ):
+                found.append(each)
+        return [*found, *self._only_listed()]
+
+    def options(self, candidate: Candidate) -> ToolOptions:
+        options = self._reader.options(candidate)
+        for use in options.keywords:
+            if use.unknown and use.unknown.expressions:
+                options = self._with_keyword(options, use, use.unknown.expressions[-1])
+        if listed := self._listed.get(candidate):
+            options = self._with_listing(options, listed)
+        return options
+
+    def resolve(self, options: ToolOptions) -> ResolvedTool:
+        candidate = options.candidate
+        tool = self._reader.resolve(options)
+        if listed := self._listed.get(candidate):
+            tool = recorded_parameters.with_listing(tool, listed.value)
+        if model := self._models.get(candidate):
+            tool = replace(tool, model=model)
+        if tool.docstring_error or "description" in options.set_by_decorators:
+            tool = self._with_docstring(tool)
+        for param in recorded_parameters.incomplete(tool):
+            roots = list(filter(None, (param.annotation, param.default)))
+            made = fingerprint(self.interpreter, roots, tool.signature.point)
+            text = text_of(self.interpreter, param, tool.signature.point)
+            asked = _fact(candidate.function, "parameter", param.name, text, made.checksum)
+            if fact := self._answer(Question(asked)):
+                tool = recorded_parameters.with_parameter(
+                    self.interpreter, tool, param, fact.value, made.provenance
+                )
+        return tool
+
+    def tool_fact(self, function: FunctionBinding, name: str) -> Fact:
+        """Return a fact, with no value, for the tool that a function is listed as.
+
+        It is tied to the function's decorators, and to the statements beside it that name it.
+        """
+        point = function.point
+        mentions = (
+            part
+            for _, statement in point.scope.statements
+            for part in _heads(statement)
+            if any(_is_name(node, function.name) for node in walk(part))
+        )
+        texts = [text_of(self.interpreter, each, point) for each in function.node.decorators]
+        texts = [f"@{text}" for text in texts]
+        checksum = checksum_of([*texts, *(text_of(self.interpreter, m, point) for m in mentions)])
+        return _fact(function, "tool", name, " ".join([*texts, f"def {function.name}"]), checksum)
+
+    def _answer(self, question: Question) -> Fact | None:
+        """Look a fact up. An outdated one is returned too, so that it causes only one error."""
+        self.questions.append(question)
+        asked = question.fact
+        found = [each for each in self._stored(asked.module) if each[:4] == asked[:4]]
+        current = next((each for each in found if each.checksum == asked.checksum), None)
+        if found and current is None:
+            self._findings.append(OutdatedFact(found[0]))
+        return current or next(iter(found), None)
+
+    def _stored(self, module: str) -> Sequence[Fact]:
+        return self._settings.facts.get(module, ())
+
+    def _as_listed(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Yield a candidate once for each name that the listing has it under."""
+        function = candidate.function
+        facts = [f for f in self._stored(function.module) if f[1:3] == (function.qualname, "tool")]
+        if facts:
+            name = self.options(candidate).name
+            self._findings.clear()
+            facts = [each for each in facts if each.value.get("declared") == name]
+        if not facts:
+            yield candidate
+        obstacles = tuple(
+            each for each in candidate.obstacles if not isinstance(each, REGISTRATION_OBSTACLES)
+        )
+        for fact in facts:
+            is_current = fact.checksum == self.tool_fact(function, fact.name).checksum
+            if fact.value.get("offered", True) or not is_current:
+                rank = max(candidate.rank, Rank.LISTED)
+                listed = replace(candidate, obstacles=obstacles, rank=rank)
+                self._listed[listed] = fact
+                yield listed
+
+    def _only_listed(self) -> Iterator[Candidate]:
+        """Yield a candidate for each tool of this module that source does not show to be one."""
+        names = self.interpreter.names
+        stored = self._stored(self._file.module)
+        facts = [each for each in stored if each.kind == "tool" and "declared" not in each.value]
+        if not facts:
+            return
+        functions = {each.qualname: each for each in _functions(names.adopt(self._file))}
+        definitions = Definitions(names, Markers(names, self._settings.decorators))
+        for fact in facts:
+            if function := functions.get(fact.function):
+                candidate = definitions.candidate(function, Rank.MARKED)
+                self._listed[candidate] = fact
+                yield candidate
+            else:
+                self._findings.append(OutdatedFact(fact))
+
+    def _with_keyword(self, options: ToolOptions, use: KeywordUse, placed: Placed) -> ToolOptions:
+        """Fill in a marker's keyword whose value is known only at run time."""
+        is_schema = isinstance(use.role, Schema)
+        if not (is_schema or use.option in RECORDED_OPTIONS):
+            return options
+        expr, point = placed
+        made = fingerprint(self.interpreter, [expr], point)
+        text = text_of(self.interpreter, expr, point)
+        if not (text and made.is_global):
+            return options
+        kind: Kind = "arguments" if is_schema else "option"
+        asked = _fact(options.candidate.function, kind, use.option or "", text, made.checksum)
+        fact = self._answer(Question(asked, point.scope.module, text))
+        if fact is None:
+            return options
+        options = replace(options, keywords=tuple(k for k in options.keywords if k is not use))
+        if not is_schema:
+            return self._with_values(options, {fact.name: fact.value} if fact.value else {})
+        schema = fact.value["schema"]
+        if "fields" not in fact.value:
+            return replace(options, arguments=replace(options.arguments, schema=schema))
+        self._models[options.candidate] = placed
+        stand_in = point.having({"model": recorded_model(schema, fact.value["fields"])})
+        hidden = options.arguments.hidden.union(fact.value.get("hidden", ()))
+        arguments = replace(options.arguments, model=(nodes.Name("model"), stand_in), hidden=hidden)
+        return replace(options, arguments=arguments)
+
+    def _with_listing(self, options: ToolOptions, fact: Fact) -> ToolOptions:
+        """Apply what only the framework's listing shows."""
+        function, listed = options.candidate.function, fact.value
+        if fact.checksum != self.tool_fact(function, fact.name).checksum:
+            self._findings.append(OutdatedFact(fact))
+        if self._settings.dispatch:
+            self._findings += map(ListedGuard, listed.get("guards", ()))
+        values = listed.get("options", {})
+        # The listing has every hint, so those that could not be read are no longer missing.
+        keywords = tuple(
+            use
+            for use in options.keywords
+            if not (use.unknown and (use.role == "hints" or use.option in ("name", *values)))
+            or use.option == "requires_confirmation"
+        )
+        hidden = options.arguments.hidden.union(listed.get("hidden", ()))
+        options = replace(
+            options, keywords=keywords, arguments=replace(options.arguments, hidden=hidden)
+        )
+        return self._with_values(options, {**values, "name": fact.name}, is_prefixed=True)
+
+    def _with_values(
+        self, options: ToolOptions, recorded: dict[str, Any], *, is_prefixed: bool = False
+    ) -> ToolOptions:
+        """Set some options. The `options` setting overrides them, as it does a marker's."""
+        candidate, configured = options.candidate, self._settings.options
+        values = {**options.values, "name": options.name, **recorded}
+        if "name" in recorded and not is_prefixed:
+            # With no name to read, it has had its function's, after any prefix of the settings.
+            prefix, _, _ = options.name.rpartition((candidate.owner or candidate.function).name)
+            values["name"] = prefix + recorded["name"]
+        keys = [key for key in (values["name"], candidate.function.source) if key in configured]
+        for key in keys:
+            values |= configured[key]
+        setters = {k: each for k, each in options.set_by_decorators.items() if k not in recorded}
+        return replace(
+            options,
+            name=values.pop("name"),
+            values=values,
+            settings_keys=tuple(dict.fromkeys([*options.settings_keys, *keys])),
+            set_by_decorators=setters,
+        )
+
+    def _with_docstring(self, tool: ResolvedTool) -> ResolvedTool:
+        """Fill in a docstring that code assigns."""
+        function = tool.candidate.function
+        point, node = function.point, function.node
+        checksums = [fingerprint(self.interpreter, node.decorators, point).checksum, repr(node.doc)]
+        if assigned := tool.candidate.assigned("__doc__"):
+            checksums.append(fingerprint(self.interpreter, assigned[:1], assigned[1]).checksum)
+        asked = _fact(function, "docstring", "", f"{node.name}.__doc__", checksum_of(checksums))
+        fact = self._answer(Question(asked))
+        if fact is None:
+            return tool
+        docstring = docstrings.parse(fact.value)
+        spec = replace(tool.spec, documented={**tool.spec.documented, **docstring.parameters})
+        if not tool.has_own_description:
+            spec = replace(spec, description=getattr(docstring, self._settings.description))
+            tool = replace(tool, description_docstring=docstring)
+        return replace(tool, spec=spec, docstring=docstring, docstring_error=None)
+
+
+def registration_fact(interpreter: Interpreter, call: Placed) -> Fact:
+    """Return the fact that the listing has shown what a call registers or renames."""
+    expr, point = call
+    text = " ".join(text_of(interpreter, expr, point).split())
+    checksum = fingerprint(interpreter, [expr], point).checksum
+    return Fact(point.scope.module, "", "registration", "", text, checksum, True)
+
+
+def is_accounted_for(settings: Settings, interpreter: Interpreter, call: Placed) -> bool:
+    """Tell whether the recorded listing covers a call that source cannot follow."""
+    stored = settings.facts.get(call[1].scope.module, ())
+    has_any = any(each.kind == "registration" for each in stored)
+    return has_any and registration_fact(interpreter, call) in stored
+
+
+def _fact(function: FunctionBinding, kind: Kind, name: str, text: str, checksum: str) -> Fact:
+    return Fact(function.module, function.qualname, kind, name, " ".join(text.split()), checksum)
+
+
+def _functions(scope: Scope) -> Iterator[FunctionBinding]:
+    for binding in scope.definitions:
+        if isinstance(binding, FunctionBinding):
+            yield binding
+        yield from _functions(binding.inner)
+
+
+def _heads(statement: nodes.Statement) -> list[nodes.Node]:
+    """Return a simple statement, or what a loop iterates over."""
+    if isinstance(statement, nodes.For):
+        return [statement.iterable]
+    return [] if isinstance(statement, nodes.Definition) or blocks(statement) else [statement]
+
+
+def _is_name(node: nodes.Node, name: str) -> bool:
+    return isinstance(node, nodes.Name) and node.id == name

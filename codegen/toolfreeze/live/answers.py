@@ -1,0 +1,168 @@
+"""Reads the value of a fact from the imported project."""
+
+import ast
+import inspect
+import json
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from enum import Enum
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from ..model.facts import Fact
+from ..model.spec import Absent, ToolSpec
+from ..runtime.options import checked
+from ..runtime.providers import subschemas
+from ..runtime.support import function_of
+from ..runtime.validation.adapter import hiding
+from ..schema.describe import Description
+from ..schema.normalize import Generator, normalize
+from .entries import described
+from .project import LiveProject, explained
+from .specs import is_hidden, spec_of
+
+
+class ImportFailedError(Exception):
+    """A module of the project cannot be imported."""
+
+
+class Unanswered(NamedTuple):
+    """Why a fact has no value."""
+
+    reason: str
+
+
+def answer(project: LiveProject, fact: Fact, module: str | None, code: str) -> object:
+    """Return a fact's value, or Unanswered. `code` is an expression in `module`."""
+    try:
+        namespace = vars(import_module(module or fact.module))
+    except (Exception, SystemExit) as problem:
+        raise ImportFailedError(
+            f"{module or fact.module} cannot be imported: {explained(problem)}"
+        ) from None
+    try:
+        match fact.kind:
+            case "parameter":
+                value: object = _parameter(project.function(fact.source), fact.name)
+            case "docstring":
+                value = _docstring(project, fact.source)
+            case "option":
+                value = _option(fact.name, eval(f"({code}\n)", namespace))
+            case _:
+                value = _arguments(eval(f"({code}\n)", namespace))
+        return json.loads(json.dumps(value, allow_nan=False))
+    except Exception as problem:
+        is_plain = type(problem) is LookupError
+        return Unanswered(str(problem) if is_plain else explained(problem.__cause__ or problem))
+
+
+def _option(name: str, value: object) -> object:
+    if value is None:
+        # The framework then falls back on its own value, as it does for an empty one.
+        return [] if name == "tags" else ""
+    value = checked(name, value)
+    return inspect.cleandoc(value).strip() if name == "description" else value
+
+
+def _docstring(project: LiveProject, source: str) -> str:
+    function = project.function(source) if "<locals>" in source else resolve_name(source)
+    return inspect.cleandoc(function_of(function).__doc__ or "")
+
+
+def _parameter(function: Any, name: str) -> dict[str, Any]:
+    others = inspect.signature(function).parameters.keys() - {name}
+    spec = spec_of(function, hidden=others, needs_hints=False)
+    if not spec.parameters:
+        raise LookupError("a framework supplies it: list it under `inject`")
+    parameter = replace(spec.parameters[0], default=Absent.NONE)
+    schema = _without_computed_defaults(described(ToolSpec(spec.name, "", "", (parameter,))))
+    if not schema["properties"]:
+        raise LookupError("its type keeps it out of the schema: list it under `inject`")
+    ((shown, own),) = schema["properties"].items()
+    own.pop("default", None)
+    value: dict[str, Any] = {"schema": own | {k: schema[k] for k in ("$defs",) if k in schema}}
+    if not FieldInfo.from_annotation(parameter.annotation).is_required():
+        value["optional"] = True
+    return value if shown == name else value | {"alias": shown}
+
+
+def _arguments(given: Any) -> dict[str, Any]:
+    if isinstance(given, dict):
+        # Nothing shows where the defaults of a computed schema came from.
+        return {"schema": _filter_defaults(normalize(given.get("json", given)), set())}
+    if not (isinstance(given, type) and issubclass(given, BaseModel)):
+        raise LookupError("it is neither a pydantic model nor a dict")
+    fields = given.model_fields
+    hidden = [name for name, each in fields.items() if is_hidden(each.rebuild_annotation())]
+    description = described(ToolSpec(given.__name__, "", "", model=hiding(given, hidden)))
+    value = {"schema": _without_computed_defaults(description), "fields": list(fields)}
+    return value | {"hidden": hidden} if hidden else value
+
+
+def _without_computed_defaults(description: Description) -> dict[str, Any]:
+    """Keep only the defaults that a class's source spells out. Any other may be a secret."""
+    classes = set(_classes(description.core_schema))
+    literals = {each for cls in classes for base in cls.__mro__ for each in _literal_defaults(base)}
+    return _filter_defaults(description.record["input_schema"], literals)
+
+
+def _filter_defaults(schema: dict[str, Any], kept: set[tuple[str, str]]) -> dict[str, Any]:
+    copy: dict[str, Any] = json.loads(json.dumps(schema))
+    defaults = [
+        (field, field["default"])
+        for each in subschemas.walk(copy)
+        for name, field in each.get("properties", {}).items()
+        if isinstance(field, dict) and "default" in field
+        if (name, json.dumps(field["default"])) in kept
+    ]
+    for each in subschemas.walk(copy):
+        each.pop("default", None)
+    for field, default in defaults:
+        field["default"] = default
+    return copy
+
+
+def _classes(core_schema: object) -> Iterator[type]:
+    if isinstance(core_schema, dict):
+        if isinstance(cls := core_schema.get("cls"), type):
+            yield cls
+        core_schema = list(core_schema.values())
+    if isinstance(core_schema, list | tuple):
+        for each in core_schema:
+            yield from _classes(each)
+
+
+def _literal_defaults(cls: type) -> Iterator[tuple[str, str]]:
+    """Yield each field whose default is a literal or an enum's member, with that value as JSON."""
+    if cls.__module__.partition(".")[0] in ("builtins", "enum", "pydantic", "typing"):
+        return
+    try:
+        definition = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]
+    except (OSError, TypeError, SyntaxError):
+        return
+    for statement in ast.iter_child_nodes(definition):
+        match statement:
+            case ast.AnnAssign(ast.Name(name), _, ast.expr() as default):
+                with suppress(ValueError, KeyError, TypeError):
+                    value = Generator.shown_default(_literal(default, cls))["default"]
+                    field = getattr(cls, "__pydantic_fields__", {}).get(name)
+                    yield getattr(field, "alias", None) or name, json.dumps(value)
+
+
+def _literal(default: ast.expr, cls: type) -> object:
+    match default:
+        case ast.Call(ast.Name("Field" | "field") | ast.Attribute(_, "Field" | "field")):
+            named = (each.value for each in default.keywords if each.arg == "default")
+            for value in (*default.args[:1], *named):
+                return _literal(value, cls)
+        case ast.Attribute(ast.Name(name), member):
+            holder = getattr(inspect.getmodule(cls), name, None)
+            if isinstance(holder, type) and issubclass(holder, Enum):
+                return holder[member]
+    return ast.literal_eval(default)

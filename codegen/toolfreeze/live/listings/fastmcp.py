@@ -1,0 +1,40 @@
+"""Lists a FastMCP server, provider or tool."""
+
+from typing import Any
+
+from .listed_tool import ListedTool, from_mcp, guards_of
+
+
+async def contents(target: Any) -> list[ListedTool]:
+    if hasattr(target, "to_mcp_tool"):
+        tools = [target]
+    elif hasattr(target, "list_tools"):
+        tools = await target.list_tools()
+    else:
+        # FastMCP 2 has no public way to list a server as a client would see it.
+        tools = [each for each in (await target.get_tools()).values() if each.enabled]
+        tools = [each.model_copy(update={"name": each.key}) for each in tools]
+    return [await _listed(target, each) for each in tools]
+
+
+async def _listed(server: Any, tool: Any) -> ListedTool:
+    listed, guards = from_mcp(tool.to_mcp_tool()), _server_guards(server)
+    while True:
+        guards += guards_of(tool, "auth", "transform_args")
+        if (mounted := getattr(tool, "_server", None)) is not None:
+            guards += _server_guards(mounted)
+            tool = await mounted.get_tool(tool._original_name)
+        elif hasattr(tool, "parent_tool"):
+            tool = tool.parent_tool
+        else:
+            break
+    masks = {"mask_errors": True} if getattr(server, "_mask_error_details", False) else {}
+    return listed._replace(
+        function=getattr(tool, "fn", None), options={**listed.options, **masks}, guards=guards
+    )
+
+
+def _server_guards(server: Any) -> tuple[str, ...]:
+    added = (type(each).__name__ for each in getattr(server, "middleware", ()))
+    # Every server has this middleware, which only rewrites schemas.
+    return (*guards_of(server, "auth"), *(n for n in added if n != "DereferenceRefsMiddleware"))

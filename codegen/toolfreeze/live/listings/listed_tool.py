@@ -1,0 +1,66 @@
+"""A tool as its framework offers it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+# MCP's name for each option that it has as a hint.
+_HINTS = {
+    "read_only": "readOnlyHint",
+    "destructive": "destructiveHint",
+    "idempotent": "idempotentHint",
+    "open_world": "openWorldHint",
+}
+
+
+class ListingError(Exception):
+    """The tools could not be listed."""
+
+
+class ListedTool(NamedTuple):
+    """One tool of a listing.
+
+    Attributes:
+        function: What the framework calls, if that can be found.
+        options: The hints and flags that the framework has a place for. None means not set.
+        guards: What else the framework runs on each call, such as an auth check.
+        is_strict: Whether the schema was rewritten to make every property required.
+    """
+
+    name: str
+    description: str | None
+    schema: Mapping[str, Any]
+    function: Any = None
+    options: Mapping[str, Any] = {}
+    guards: tuple[str, ...] = ()
+    is_strict: bool = False
+
+
+def from_mcp(definition: Any) -> ListedTool:
+    """Read a tool definition of MCP, as JSON or as the SDK's model."""
+    data = _as_json(definition)
+    options = hints_of(data.get("annotations"))
+    options["title"] = data.get("title") or options["title"]
+    return ListedTool(data["name"], data.get("description"), data["inputSchema"], options=options)
+
+
+def hints_of(annotations: Any) -> dict[str, Any]:
+    """Read MCP's tool annotations as options."""
+    data = _as_json(annotations) or {}
+    return {"title": data.get("title")} | {name: data.get(key) for name, key in _HINTS.items()}
+
+
+def approval(value: object) -> dict[str, bool]:
+    """Read a framework's approval flag as options. A function decides anew for each call."""
+    return {} if callable(value) else {"requires_confirmation": bool(value)}
+
+
+def guards_of(holder: object, *attributes: str) -> tuple[str, ...]:
+    """Name those of an object's attributes that are set to something other than a flag."""
+    values = ((name, getattr(holder, name, None)) for name in attributes)
+    return tuple(
+        f"{type(holder).__name__}.{name}" for name, value in values if value and value is not True
+    )
+
+
+def _as_json(value: Any) -> Any:
+    return value.model_dump(mode="json", by_alias=True) if hasattr(value, "model_dump") else value

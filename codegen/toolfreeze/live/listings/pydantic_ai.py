@@ -1,0 +1,67 @@
+"""Lists a pydantic-ai agent, toolset or tool, in a run that has no model and no dependencies."""
+
+import re
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from .listed_tool import ListedTool, guards_of, hints_of
+
+# A docstring with a Returns section is sent as XML.
+_SUMMARY = re.compile(r"(?:<summary>(.*)</summary>\s*)?<returns>.*</returns>", re.DOTALL)
+
+
+async def contents(target: Any) -> list[ListedTool]:
+    library = import_module("pydantic_ai")
+    if isinstance(target, library.Tool):
+        toolset = library.FunctionToolset([target])
+    elif hasattr(target, "_root_capability"):
+        # Unlike `toolsets`, this includes what the agent's capabilities do to its tools.
+        toolset = target._get_toolset(output_toolset=None, run_capability=target._root_capability)
+    elif hasattr(target, "get_tools"):
+        toolset = target
+    else:
+        toolset = library.CombinedToolset(target.toolsets)
+    model = import_module("pydantic_ai.models.test").TestModel()
+    context = library.RunContext(deps=None, model=model, usage=library.RunUsage())
+    if hasattr(toolset, "for_run"):
+        toolset = await (await toolset.for_run(context)).for_run_step(context)
+    async with toolset:
+        tools = await toolset.get_tools(context)
+        gated = [
+            _function(tool)
+            for each in _within(toolset)
+            if isinstance(each, library.ApprovalRequiredToolset)
+            for tool in (await each.get_tools(context)).values()
+        ]
+    return [_listed(tool, _function(tool) in gated) for tool in tools.values()]
+
+
+def _listed(tool: Any, is_gated: bool) -> ListedTool:
+    definition = tool.tool_def
+    description = definition.description or ""
+    if found := _SUMMARY.fullmatch(description):
+        description = found[1]
+    options: dict[str, Any] = {}
+    if annotations := getattr(definition, "annotations", None):
+        options = hints_of(annotations)
+    if definition.kind == "unapproved" or not is_gated:
+        options["requires_confirmation"] = definition.kind == "unapproved"
+    guards = guards_of(tool, "args_validator_func") + ("ApprovalRequiredToolset",) * is_gated
+    schema = definition.parameters_json_schema
+    return ListedTool(definition.name, description, schema, _function(tool), options, guards)
+
+
+def _function(tool: Any) -> Any:
+    while hasattr(tool, "source_tool"):
+        tool = tool.source_tool
+    function_schema = getattr(getattr(tool, "call_func", None), "__self__", None)
+    return getattr(function_schema, "function", None)
+
+
+def _within(toolset: Any) -> Iterator[Any]:
+    yield toolset
+    for each in filter(
+        None, [getattr(toolset, "wrapped", None), *getattr(toolset, "toolsets", ())]
+    ):
+        yield from _within(each)

@@ -1,0 +1,99 @@
+"""The user's project, imported into this process: its listing, and its functions by name."""
+
+import asyncio
+import gc
+import inspect
+import json
+import sys
+from collections.abc import Awaitable, Callable
+from importlib import import_module
+from pkgutil import resolve_name
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from ..schema.describe import admits_none
+from ..settings import Settings
+from . import listings, origins
+from .listings import ListedTool, ListingError
+from .origins import Origin
+from .specs import hint_of
+
+
+class Offered(NamedTuple):
+    """A listed tool as plain data, with the origin of its function in place of the function."""
+
+    tool: ListedTool
+    origin: Origin | None = None
+
+
+class LiveProject:
+    def __init__(self, settings: Settings) -> None:
+        sys.path[:0] = settings.roots
+        self.settings = settings
+        self._functions: dict[str, FunctionType] = {}
+        self._searched: set[str] = set()
+        # Nested functions last only as long as the server that holds them.
+        self._listed: object = None
+
+    def listing(self, path: str) -> list[Offered]:
+        """List the tools of the object at `module:attr`. Raises ListingError."""
+        try:
+            target = resolve_name(path)
+            if callable(target) and not listings.is_listable(target):
+                target = target(**_arguments_for(target))
+            tools = asyncio.run(self._tools_of(target))
+        except ListingError as problem:
+            raise ListingError(f"{path}: {problem}") from None
+        except (Exception, SystemExit) as problem:
+            raise ListingError(f"{path} cannot be listed: {explained(problem)}") from None
+        definitions = filter(None, (origins.definition_of(each.function) for each in tools))
+        self._functions |= {origins.source_of(each): each for each in definitions}
+        return [Offered(_as_data(each), origins.origin_of(each.function)) for each in tools]
+
+    async def _tools_of(self, target: object) -> list[ListedTool]:
+        self._listed = await target if isinstance(target, Awaitable) else target
+        return await listings.tools_of(self._listed)
+
+    def function(self, source: str) -> FunctionType:
+        """Find the function that a `def` made, whatever its name now holds. Raises LookupError."""
+        module = source.partition(":")[0]
+        if module not in self._searched:
+            namespace = vars(import_module(module))
+            made = (each for each in gc.get_referrers(namespace) if type(each) is FunctionType)
+            # Of several with one name, such as overloads, the last one counts.
+            ordered = sorted(made, key=lambda each: each.__code__.co_firstlineno)
+            self._functions = {origins.source_of(each): each for each in ordered} | self._functions
+            self._searched.add(module)
+        if source not in self._functions:
+            raise LookupError(
+                "importing its module does not define it: set `live` to what makes the tool"
+            )
+        return self._functions[source]
+
+
+def explained(problem: BaseException) -> str:
+    """Describe an error of the user's code on one line."""
+    return f"{type(problem).__name__}: {' '.join(str(problem).split())[:300]}"
+
+
+def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:
+    """Fill in a factory's required parameters: with None, or with their class's defaults."""
+    arguments: dict[str, object] = {}
+    for each in inspect.signature(factory).parameters.values():
+        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            try:
+                hint = hint_of(factory, each)
+                if getattr(hint, "__module__", None) == "builtins":
+                    raise TypeError
+                arguments[each.name] = None if admits_none(hint) else hint()
+            except Exception:
+                raise ListingError(
+                    f"it needs a value for {each.name}: name a function that supplies one"
+                ) from None
+    return arguments
+
+
+def _as_data(tool: ListedTool) -> ListedTool:
+    data: Any = json.loads(json.dumps([tool.description, tool.schema, tool.options], default=str))
+    description, schema, options = data
+    return tool._replace(description=description, schema=schema, options=options, function=None)
