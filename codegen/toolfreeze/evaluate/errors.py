@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from ..source.nodes import Expr
+from ..source.nodes import Attribute, Call, Expr, FString, Name, Subscript
+from ..source.walk import last_name
 from .scopes import ProgramPoint
 
 Cause = Literal["unknown", "ambiguous", "own-schema"]
@@ -24,3 +25,16 @@ class NotStaticError(Exception):
         self.route: list[str] = []
         self.shapes_schema = False
         self.expressions: list[tuple[Expr, ProgramPoint]] = []
+
+    @property
+    def is_about_a_type(self) -> bool:
+        """Whether a class could not be read, as opposed to a value. Only then can `types` help."""
+        if self.cause != "unknown" or not self.expressions:
+            return self.cause != "ambiguous"
+        (failed, _), *users = self.expressions
+        needs_value = any(
+            isinstance(expr, Call | FString)
+            or (isinstance(expr, Subscript) and last_name(expr.value) == "Literal")
+            for expr, _ in users
+        )
+        return isinstance(failed, Name | Attribute) and not needs_value
