@@ -1,0 +1,96 @@
+"""Run frozen tools in the Claude Agent SDK, as an in-process MCP server."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
+
+import mcp_types as types
+from claude_agent_sdk import (
+    CanUseTool,
+    McpSdkServerConfig,
+    PermissionResultAllow,
+    ToolPermissionContext,
+)
+from mcp.server import Server, ServerRequestContext
+
+from ..runtime.progress import ProgressUpdate
+from ..runtime.providers import mcp as wire
+from ..runtime.toolset import Toolset, adopt
+from .adapter import Bind, bind_call, in_own_task, metadata_object
+
+if TYPE_CHECKING:
+    from ..runtime.hooks import Decision, ToolCall
+
+__all__ = ["adapt"]
+
+_Context: TypeAlias = ServerRequestContext[object]
+_TOOL_USE_ID = "claudecode/toolUseId"
+
+
+def adapt(
+    tools: Toolset,
+    bind: Bind[_Context] | None = None,
+    *,
+    name: str = "tools",
+    can_use_tool: CanUseTool | None = None,
+    on_progress: Callable[[_Context, ProgressUpdate], object] | None = None,
+) -> McpSdkServerConfig:
+    """Make a server for `ClaudeAgentOptions(mcp_servers={name: ...})`.
+
+    Args:
+        tools: The tools to offer.
+        bind: Given each call's request context, it returns values by parameter name. Sync or async.
+        name: The server's name. Claude knows each tool as `mcp__<name>__<tool>`.
+        can_use_tool: Decides on each call that needs confirmation. Without it they are refused.
+            The server asks it directly, so no permission rule or mode can skip it.
+        on_progress: Given the context and each update. The SDK drops a server's notifications.
+    """
+    tools = adopt(tools)
+    # Results carry no structured content, which an output schema would promise.
+    offered = [
+        types.Tool.model_validate({**info.definition, "outputSchema": None})
+        for info in tools.describe("mcp")
+        if not info.options.get("app_only")
+    ]
+
+    async def list_tools(context: _Context, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=offered)
+
+    async def confirm(arguments: dict[str, object], call: ToolCall) -> Decision:
+        if can_use_tool is None:
+            return "it needs confirmation, and nobody can be asked for it"
+        about = ToolPermissionContext(tool_use_id=call.id)
+        answer = await can_use_tool(f"mcp__{name}__{call.name}", arguments, about)
+        if isinstance(answer, PermissionResultAllow):
+            return True if answer.updated_input is None else answer.updated_input
+        return answer.message or False
+
+    async def call_tool(
+        context: _Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        arguments = params.arguments or {}
+        bound = await bind_call(tools, bind, context)
+        result = await in_own_task(
+            bound.aanswer(
+                params.name,
+                arguments,
+                call_id=str((context.meta or {}).get(_TOOL_USE_ID, context.request_id)),
+                confirm=partial(confirm, arguments),
+                on_progress=on_progress and partial(on_progress, context),
+                group=context.lifespan_context,
+            )
+        )
+        [reply] = wire.reply([result])
+        return types.CallToolResult.model_validate({**reply, "_meta": metadata_object(result)})
+
+    server = Server(name, lifespan=_session, on_list_tools=list_tools, on_call_tool=call_tool)
+    return McpSdkServerConfig(type="sdk", name=name, instance=server)
+
+
+@asynccontextmanager
+async def _session(server: object) -> AsyncIterator[object]:
+    """Yield a token for one query or client, since the SDK runs the server once for each."""
+    yield object()

@@ -1,0 +1,185 @@
+"""Serve frozen tools from a FastMCP server."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Coroutine, Hashable, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+import mcp_types as types
+from fastmcp import Context
+from fastmcp import tools as fastmcp_tools
+from fastmcp.exceptions import FastMCPError
+from fastmcp.server.dependencies import get_context, resolve_dependencies
+from fastmcp.server.providers import Provider
+from fastmcp.tools.base import InputRequiredToolResult
+from mcp import UrlElicitationRequiredError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import PrivateAttr
+
+from ..mcp.serve.call_result import call_result
+from ..mcp.serve.confirmation import ask_to_confirm
+from ..mcp.serve.requests import credentials_of
+from ..runtime.errors import ToolExecutionError
+from ..runtime.failures import is_timeout, unwrap
+from ..runtime.providers.mcp import wraps
+from ..runtime.toolset import Toolset, adopt
+from .adapter import Bind, bind_call, declared_function, in_own_task, metadata_object, unbound
+
+if TYPE_CHECKING:
+    from fastmcp.utilities.versions import VersionSpec
+    from mcp.server import ServerRequestContext
+
+    from ..runtime.progress import ProgressUpdate
+    from ..runtime.results import ToolResult
+    from ..runtime.tool_info import ToolInfo
+
+__all__ = ["adapt"]
+
+
+def adapt(tools: Toolset, bind: Bind[Context] | None = None) -> Provider:
+    """Make a provider for `FastMCP(providers=[...])`.
+
+    Args:
+        tools: The tools to offer.
+        bind: Given each call's Context, it returns values by parameter name. Sync or async.
+    """
+    return FrozenProvider(adopt(tools), bind)
+
+
+class FrozenProvider(Provider):
+    """A Toolset as FastMCP sees it."""
+
+    def __init__(self, tools: Toolset, bind: Bind[Context] | None) -> None:
+        super().__init__()
+        self._tools = {
+            info.name: FastMCPTool.of(tools, info, bind) for info in tools.describe("mcp")
+        }
+
+    async def _list_tools(self) -> Sequence[fastmcp_tools.Tool]:
+        return list(self._tools.values())
+
+    async def _get_tool(
+        self, name: str, version: VersionSpec | None = None
+    ) -> fastmcp_tools.Tool | None:
+        tool = self._tools.get(name)
+        return tool if tool and (version is None or version.matches(tool.version)) else None
+
+
+class FastMCPTool(fastmcp_tools.Tool):
+    """One tool of a FrozenProvider. FastMCP may copy it under another name."""
+
+    _answer: partial[Coroutine[object, object, fastmcp_tools.ToolResult]] = PrivateAttr()
+
+    @classmethod
+    def of(cls, tools: Toolset, info: ToolInfo, bind: Bind[Context] | None) -> FastMCPTool:
+        listed = types.Tool.model_validate(info.definition)
+        tool = cls(
+            name=listed.name,
+            title=listed.title,
+            description=listed.description,
+            parameters=listed.input_schema,
+            output_schema=listed.output_schema,
+            annotations=listed.annotations,
+            icons=listed.icons,
+            meta=listed.meta,
+            tags=set(info.options.get("tags", ())),
+        )
+        tool._answer = partial(_answer, tools, info, bind)
+        return tool
+
+    async def run(self, arguments: dict[str, Any]) -> fastmcp_tools.ToolResult:
+        return await in_own_task(self._answer(arguments))
+
+
+async def _answer(
+    tools: Toolset, info: ToolInfo, bind: Bind[Context] | None, arguments: dict[str, Any]
+) -> fastmcp_tools.ToolResult:
+    context = get_context()
+    # There is none when the app itself calls `server.call_tool`.
+    request: ServerRequestContext[Any] | None = None
+    if context.request_context is not None:
+        request = context.request_context._srctx
+    tools = await bind_call(tools, bind, context)
+    async with _with_dependencies(tools, info, arguments) as tools:
+        answer = partial(
+            tools.aanswer,
+            info.name,
+            arguments,
+            call_id=str(request.request_id) if request else None,
+            on_progress=_Reporter(context) if request else None,
+            group=(FrozenProvider, _client(context, request)),
+            cache_scope=credentials_of(request) if request else None,
+            passthrough=(FastMCPError, UrlElicitationRequiredError),
+            from_app=True,
+        )
+        result = await answer()
+        if result.pending and request:
+            params = types.CallToolRequestParams(
+                name=info.name, arguments=arguments, input_responses=context.input_responses
+            )
+            decision = await ask_to_confirm(request, params)
+            if isinstance(decision, types.InputRequiredResult):
+                return InputRequiredToolResult(decision)
+            result = await answer(confirm=lambda _: decision)
+    return _tool_result(result, tools.record(info.name)["output_schema"] if result.ok else None)
+
+
+@asynccontextmanager
+async def _with_dependencies(
+    tools: Toolset, info: ToolInfo, arguments: dict[str, Any]
+) -> AsyncIterator[Toolset]:
+    """Have FastMCP resolve what is still unbound, such as `Depends(...)`, for one call."""
+    names = [each.name for each in unbound(tools, info) if each.required]
+    if not (names and (function := declared_function(tools, info.name))):
+        yield tools
+        return
+    given = {name: value for name, value in arguments.items() if name not in names}
+    async with resolve_dependencies(function, given) as resolved:
+        yield tools.bind(**{name: resolved[name] for name in names if name in resolved})
+
+
+def _client(context: Context, request: ServerRequestContext[Any] | None) -> Hashable:
+    """Identify the client, whose calls take turns. Those that cannot be told apart count as one."""
+    if request is None:
+        return None
+    if request.request is None:
+        return None if request.protocol_version in MODERN_PROTOCOL_VERSIONS else context.session_id
+    return request.request.headers.get("mcp-session-id") or credentials_of(request)
+
+
+class _Reporter:
+    """The `on_progress` callback of one call."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._progress = -inf
+
+    async def __call__(self, update: ProgressUpdate) -> None:
+        if update.progress is None:
+            await self._context.log(update.message or "", update.level, update.name)
+        # MCP requires progress to increase, and a tool that is retried starts again.
+        elif self._progress < update.progress < inf:
+            self._progress = update.progress
+            await self._context.report_progress(update.progress, update.total, update.message)
+
+
+def _tool_result(
+    result: ToolResult, output_schema: dict[str, Any] | None
+) -> fastmcp_tools.ToolResult:
+    if isinstance(result.value, InputRequiredToolResult):
+        return result.value
+    if isinstance(result.value, types.InputRequiredResult):
+        return InputRequiredToolResult(result.value)
+    error = result.error
+    if error is not None and unwrap(error) is not error and not is_timeout(error):
+        # Raised, so that the server's `mask_error_details` and middleware apply to it.
+        raise ToolExecutionError(result.text.removeprefix("ERROR: "))
+    reply = call_result(result, output_schema)
+    meta = reply.meta or metadata_object(result)
+    if wraps(output_schema) and not reply.is_error:
+        # FastMCP's client then takes the value out of `{"result": value}`.
+        meta = {**(meta or {}), "fastmcp": {"wrap_result": True}}
+    return fastmcp_tools.ToolResult(reply.content, reply.structured_content, meta, reply.is_error)

@@ -1,0 +1,146 @@
+"""Run frozen tools in the OpenAI Agents SDK."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+from weakref import WeakKeyDictionary
+
+from agents import (
+    FunctionTool,
+    RunContextWrapper,
+    ToolApprovalItem,
+    ToolOutputFileContent,
+    ToolOutputImage,
+    ToolOutputText,
+    exceptions,
+)
+from agents.tool import FunctionToolCustomDataContext
+from agents.tool_context import ToolContext
+
+from ..runtime.progress import ProgressUpdate
+from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
+from ..runtime.toolset import Toolset, adopt
+from .adapter import (
+    Bind,
+    bind_call,
+    describe_functions,
+    is_valid,
+    metadata_object,
+    provider_options,
+)
+
+if TYPE_CHECKING:
+    from agents import Agent
+
+    from ..runtime.results import ToolResult
+    from ..runtime.tool_info import ToolInfo
+
+__all__ = ["adapt"]
+
+_CONTROL_FLOW = (
+    exceptions.InputGuardrailTripwireTriggered,
+    exceptions.OutputGuardrailTripwireTriggered,
+    exceptions.ToolInputGuardrailTripwireTriggered,
+    exceptions.ToolOutputGuardrailTripwireTriggered,
+)
+# The SDK asks for a call's custom data once the tool has returned.
+_metadata = WeakKeyDictionary[ToolContext[Any], dict[str, Any]]()
+
+
+def adapt(
+    tools: Toolset,
+    bind: Bind[ToolContext[Any]] | None = None,
+    *,
+    on_progress: Callable[[ToolContext[Any], ProgressUpdate], object] | None = None,
+) -> list[FunctionTool]:
+    """Make the tools for `Agent(tools=...)`.
+
+    Args:
+        tools: The tools to offer.
+        bind: Given each call's context, it returns values by parameter name. Sync or async.
+        on_progress: Given the context and each update. The SDK has no event for a tool's progress.
+    """
+    tools = adopt(tools)
+    return [_function_tool(tools, info, bind, on_progress) for info in describe_functions(tools)]
+
+
+def _function_tool(
+    tools: Toolset,
+    info: ToolInfo,
+    bind: Bind[ToolContext[Any]] | None,
+    on_progress: Callable[[ToolContext[Any], ProgressUpdate], object] | None,
+) -> FunctionTool:
+    async def needs_approval(_: RunContextWrapper[Any], arguments: dict[str, Any], __: str) -> bool:
+        return is_valid(tools, info.name, arguments)
+
+    async def invoke(context: ToolContext[Any], arguments: str) -> object:
+        bound = await bind_call(tools, bind, context)
+        result = await bound.aanswer(
+            info.name,
+            arguments,
+            call_id=context.tool_call_id,
+            confirm=lambda _: _approval(context),
+            on_progress=on_progress and partial(on_progress, context),
+            # A run has no id, but its calls and its nested agents all count usage on one object.
+            group=id(context.usage),
+            passthrough=_CONTROL_FLOW,
+        )
+        if metadata := metadata_object(result):
+            _metadata[context] = metadata
+        return _output(result)
+
+    # The SDK evaluates this function's annotations on every call, unless they are already classes.
+    invoke.__annotations__ = {"context": ToolContext}
+    options = provider_options(info, "openai", "openai-responses")
+    tool = FunctionTool(
+        name=info.name,
+        description=info.description,
+        params_json_schema=info.parameters,
+        on_invoke_tool=invoke,
+        strict_json_schema=False,
+        needs_approval=info.requires_confirmation and needs_approval,
+        defer_loading=bool(options.get("defer_loading")),
+        allowed_callers=options.get("allowed_callers"),
+        custom_data_extractor=_custom_data,
+    )
+    # Set afterwards, since the constructor would rewrite a strict schema.
+    tool.strict_json_schema = info.strict
+    return tool
+
+
+def _approval(context: ToolContext[Any]) -> bool | None:
+    """Read the run's decision, so that a call that never passed through it is refused."""
+    if context.agent is None or context.tool_call is None:
+        return None
+    name, namespace = context.tool_name, context.tool_namespace
+    agent = cast("Agent[Any]", context.agent)
+    call = ToolApprovalItem(
+        agent=agent, raw_item=context.tool_call, tool_name=name, tool_namespace=namespace
+    )
+    return context.get_approval_status(
+        name,
+        context.tool_call_id,
+        tool_namespace=namespace,
+        tool_lookup_key=call.tool_lookup_key,
+        current_invocation=call,
+    )
+
+
+def _custom_data(call: FunctionToolCustomDataContext) -> dict[str, Any] | None:
+    return _metadata.pop(call.tool_context, None)
+
+
+def _output(result: ToolResult) -> object:
+    text, images, files = contents(result, (*WEB_IMAGES, PDF))
+    if not (images or files):
+        return text
+    return [
+        *([ToolOutputText(text=text)] if text else []),
+        *(ToolOutputImage(image_url=data_url(each)) for each in images),
+        *(
+            ToolOutputFileContent(file_data=data_url(each), filename=each.name or "file.pdf")
+            for each in files
+        ),
+    ]

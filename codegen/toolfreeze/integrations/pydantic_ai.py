@@ -1,0 +1,145 @@
+"""Run frozen tools in a pydantic-ai agent."""
+
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic_ai import exceptions
+from pydantic_ai.messages import BinaryContent, CustomEvent, ToolReturn
+from pydantic_ai.tools import RunContext, ToolAnnotations, ToolDefinition
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
+from pydantic_core import SchemaValidator, core_schema
+
+from ..runtime.failures import is_ours
+from ..runtime.providers import NAMES
+from ..runtime.providers.mcp import HINTS
+from ..runtime.providers.media import media_type
+from ..runtime.toolset import Toolset, adopt
+from .adapter import Bind, bind_call, describe_functions, provider_options
+
+if TYPE_CHECKING:
+    from ..runtime.content import File, Image
+    from ..runtime.progress import ProgressUpdate
+    from ..runtime.results import ToolResult
+    from ..runtime.tool_info import ToolInfo
+
+__all__ = ["ProgressEvent", "adapt"]
+
+_Deps = TypeVar("_Deps")
+# The frozen validator does the rest, once the tool is loaded.
+_ANY_OBJECT = SchemaValidator(core_schema.dict_schema())
+_CONTROL_FLOW = (
+    exceptions.ApprovalRequired,
+    exceptions.CallDeferred,
+    exceptions.ModelRetry,
+    exceptions.RunCancelled,
+    exceptions.SkipToolExecution,
+    exceptions.ToolFailed,
+)
+
+
+def adapt(tools: Toolset, bind: Bind[RunContext[Any]] | None = None) -> AbstractToolset[Any]:
+    """Make a toolset for `Agent(toolsets=[...])`.
+
+    Args:
+        tools: The tools to offer.
+        bind: Given each call's RunContext, it returns values by parameter name. Sync or async.
+    """
+    return FrozenToolset(adopt(tools), bind)
+
+
+@dataclass(kw_only=True)
+class ProgressEvent(CustomEvent, name="toolfreeze.progress"):
+    """A tool's ProgressUpdate, in the run's event stream."""
+
+    progress: float | None
+    total: float | None
+    message: str | None
+    level: str | None
+
+
+class FrozenToolset(AbstractToolset[_Deps]):
+    """A Toolset as pydantic-ai sees it."""
+
+    def __init__(self, tools: Toolset, bind: Bind[RunContext[_Deps]] | None) -> None:
+        self._tools = tools
+        self._bind = bind
+        infos = describe_functions(tools, "anthropic")
+        self._definitions = [_definition(tools, info) for info in infos]
+
+    @property
+    def id(self) -> None:
+        return None
+
+    async def get_tools(self, ctx: RunContext[_Deps]) -> dict[str, ToolsetTool[_Deps]]:
+        # Copies, since a `prepare` function may change a definition for one run.
+        return {
+            each.name: ToolsetTool(
+                toolset=self,
+                tool_def=copy(each),
+                max_retries=ctx.max_retries,
+                args_validator=_ANY_OBJECT,
+            )
+            for each in self._definitions
+        }
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[_Deps], tool: ToolsetTool[_Deps]
+    ) -> object:
+        tools = await bind_call(self._tools, self._bind, ctx)
+        result = await tools.aanswer(
+            name,
+            tool_args,
+            call_id=ctx.tool_call_id,
+            confirm=lambda _: ctx.tool_call_approved or None,
+            on_progress=partial(_emit, ctx),
+            group=ctx.run_id or self,
+            passthrough=_CONTROL_FLOW,
+        )
+        if result.pending:
+            raise exceptions.ApprovalRequired
+        if is_ours(result.error, "ToolValidationError"):
+            raise exceptions.ModelRetry(result.text)
+        if not result.ok:
+            raise exceptions.ToolFailed(result.text)
+        return _returned(result)
+
+
+def _definition(tools: Toolset, info: ToolInfo) -> ToolDefinition:
+    options = info.options
+    hints = {name: options[name] for name in HINTS if name in options}
+    return ToolDefinition(
+        name=info.name,
+        description=info.description or None,
+        parameters_json_schema=info.parameters,
+        # None lets pydantic-ai use strict mode wherever the schema already fits it.
+        strict=info.strict or (False if options.get("strict") is False else None),
+        annotations=ToolAnnotations(**hints) if hints else None,
+        metadata=dict(options) or None,
+        defer_loading=bool(provider_options(info, *NAMES).get("defer_loading")),
+        return_schema=tools.record(info.name).get("output_schema"),
+    )
+
+
+async def _emit(ctx: RunContext[_Deps], update: ProgressUpdate) -> None:
+    await ctx.emit(
+        ProgressEvent(
+            progress=update.progress, total=update.total, message=update.message, level=update.level
+        )
+    )
+
+
+def _returned(result: ToolResult) -> object:
+    attached: list[Image | File] = [*result.images, *result.files]
+    media = [
+        BinaryContent.narrow_type(BinaryContent(each.data, media_type=media_type(each)))
+        for each in attached
+    ]
+    value = [*filter(None, [result.text]), *media] if media else result.text
+    revealed = result.value.tools if isinstance(result.value, ToolReturn) else None
+    if result.metadata is None and revealed is None:
+        return value
+    return ToolReturn(value, metadata=result.metadata, tools=revealed)

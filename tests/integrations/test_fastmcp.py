@@ -1,0 +1,121 @@
+import asyncio
+
+import pytest
+from fastmcp import Client, FastMCP
+from fastmcp.client.elicitation import ElicitResult
+
+from toolfreeze.integrations.fastmcp import adapt
+
+either_era = pytest.mark.parametrize("mode", ["legacy", "auto"])
+
+
+def server_of(tools, bind=None, **options):
+    return FastMCP(providers=[adapt(tools, bind)], **options)
+
+
+def call(server, *calls, **options):
+    async def main():
+        async with Client(server, **options) as client:
+            return await asyncio.gather(
+                *(client.call_tool(*each, raise_on_error=False) for each in calls)
+            )
+
+    return asyncio.run(main())
+
+
+def test_a_client_is_given_the_frozen_definitions(tools):
+    async def main():
+        async with Client(server_of(tools)) as client:
+            return {each.name: each for each in await client.list_tools()}
+
+    listed = asyncio.run(main())
+    for frozen in tools.schemas("mcp"):
+        if frozen["name"] != "redraw":
+            tool = listed[frozen["name"]]
+            assert tool.input_schema == frozen["inputSchema"]
+            assert tool.output_schema == frozen.get("outputSchema")
+    assert listed["price"].annotations.read_only_hint
+    assert listed["price"].meta["fastmcp"]["tags"] == ["read"]
+
+
+@either_era
+@pytest.mark.parametrize("action", ["accept", "decline", None])
+def test_confirmation_is_an_elicitation(tools, refunds, mode, action):
+    async def answer(message, *rest):
+        assert ('"amount": 5' in message, refunds) == (True, [])
+        return ElicitResult(action=action, content={} if action == "accept" else None)
+
+    server = server_of(tools, lambda ctx: {"user": ctx.fastmcp.name}, name="ada")
+    asked = "refund", {"amount": 5}
+    [result] = call(server, asked, mode=mode, elicitation_handler=action and answer)
+    assert (result.is_error, refunds) == (
+        (False, [("ada", 5)]) if action == "accept" else (True, [])
+    )
+
+
+def test_a_call_with_no_client_is_refused(tools, refunds):
+    server = server_of(tools.bind(user="ada"))
+    assert asyncio.run(server.call_tool("refund", {"amount": 5})).is_error
+    assert not refunds
+
+
+def test_a_stateless_clients_calls_take_turns(tools):
+    notes = []
+    call(server_of(tools.bind(notes=notes)), *[("add_note", {"note": note}) for note in "abc"])
+    assert sorted(notes) == list("abc")
+
+
+def test_results_take_its_forms_under_a_namespace(tools):
+    server = FastMCP()
+    server.add_provider(adapt(tools), namespace="shop")
+    calls = ("shop_price", {"item": "tea"}), ("shop_ticket", {}), ("shop_count_stock", {})
+    price, ticket, stock = call(server, *calls)
+    assert price.data == 2.5
+    assert [block.type for block in ticket.content] == ["text", "image", "resource"]
+    assert (stock.content[0].text, stock.meta["rows"]) == ("3 left", 3)
+
+
+def test_progress_and_logs_reach_the_client(tools):
+    seen = []
+
+    async def note(*update):
+        seen.append(update)
+
+    async def log(message):
+        seen.append((message.level, message.data["msg"]))
+
+    call(server_of(tools), ("restock", {}), mode="legacy", progress_handler=note, log_handler=log)
+    assert seen == [(1, 2, "ordered"), ("warning", "no tea")]
+
+
+def test_contexts_dependencies_and_errors(freeze):
+    tools, app = freeze('''
+        import asyncio
+        from contextlib import contextmanager
+
+        from fastmcp import Context
+        from fastmcp.dependencies import Depends
+        from fastmcp.exceptions import ToolError
+
+        EVENTS = []
+        _barrier = asyncio.Barrier(2)
+
+        @contextmanager
+        def _connect():
+            yield "db"
+            EVENTS.append("closed")
+
+        async def whoami(ctx: Context, db: str = Depends(_connect)) -> str:
+            """Name the server, once another call has started."""
+            await asyncio.wait_for(_barrier.wait(), 5)
+            return f"{ctx.fastmcp.name} {db}"
+
+        def fail(in_public: bool) -> str:
+            """Fail."""
+            raise ToolError("sold out") if in_public else ValueError("hunter2")
+    ''')
+    server = server_of(tools, name="shop", mask_error_details=True)
+    calls = [("whoami", {})] * 2 + [("fail", {"in_public": each}) for each in (True, False)]
+    texts = [result.content[0].text for result in call(server, *calls)]
+    assert texts == ["shop db", "shop db", "sold out", "Error calling tool 'fail'"]
+    assert app.EVENTS == ["closed", "closed"]
