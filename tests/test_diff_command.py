@@ -111,7 +111,7 @@ def test_an_unknown_ref(released, ref):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ('{"format": 2, "tools": []}', "format 2"),
+        ('{"format": 3, "tools": []}', "format 3"),
         ("<<<<<<< HEAD", "not valid JSON"),
         ("[]", "not a tools.json"),
         ('{"format": 1}', "no list of tools"),
