@@ -159,6 +159,8 @@ class Resolver:
         yield from options.arguments.hidden
         for marker in options.candidate.markers:
             yield from context_parameters(marker, params)
+            if marker.framework and marker.framework.hides_private and not options.arguments.schema:
+                yield from (each.name for each in params if each.name.startswith("_"))
         if model := options.arguments.model:
             fields = getattr(self._interpreter.evaluate(*model), "model_fields", {})
             yield from (name for name, each in fields.items() if each.annotation is HiddenField)

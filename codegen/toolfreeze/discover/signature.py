@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic.fields import FieldInfo
 
@@ -65,6 +65,14 @@ class Signature:
         return any(param.kind == "**" for param in self.variadic)
 
 
+def _with_description(hint: Any) -> Any:
+    """Turn the description in `Annotated[str, {"description": ...}]` into a plain string."""
+    for item in getattr(hint, "__metadata__", ()):
+        if isinstance(item, dict) and isinstance(item.get("description"), str):
+            return Annotated[hint, item["description"]]
+    return hint
+
+
 class SignatureReader:
     """Evaluates the annotations and defaults of parameters."""
 
@@ -121,6 +129,7 @@ class SignatureReader:
         with interpreter.recording(Provenance()) as provenance:
             hint = interpreter.annotation(param.annotation, point) if param.annotation else Any
             default, injector = self._default(param, point)
+        hint = _with_description(hint)
         is_field = isinstance(default, FieldInfo)
         parameter = Parameter(
             param.name, hints.with_default(hint, default), Absent.NONE if is_field else default

@@ -94,13 +94,15 @@ def _unreadable(cls: ClassBinding, reason: str) -> UnreadableClass:
 
 
 def _extends_finished_tool(names: Names, cls: ClassBinding) -> str | None:
-    """Say why a class is unreadable, if it overrides the method of a ready-made tool."""
+    """Say why a class is unreadable, if it makes a tool of its own from a ready-made one."""
+    defined = cls.inner.bindings.keys()
     for base in names.bases(cls)[1:]:
         framework = frameworks.owner(base.dotted) if isinstance(base, External) else None
-        if framework and "tool" in base.dotted.lower():
-            runs = {name for each in framework.tool_classes for name in each.runs}
-            if runs & cls.inner.bindings.keys():
-                return f"it inherits its schema from {base.dotted}, which is not in the project"
+        if not (framework and framework.tool_classes and "tool" in base.dotted.lower()):
+            continue
+        marks = {name for each in framework.tool_classes for name in (*each.runs, each.listed_in)}
+        if marks & defined or {"name", "description"} <= defined:
+            return f"it inherits from {base.dotted}, whose source is not in the project"
     return None
 
 

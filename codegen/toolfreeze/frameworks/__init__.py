@@ -117,8 +117,9 @@ def find_tool_class(dotted: str) -> ToolClass | None:
 
 def role_of(keyword: str, api: Api | None, framework: Framework | None) -> Role:
     """Return a keyword's role, which is "unknown" if its framework's module does not list it."""
-    if isinstance(api, Container) and keyword == "name":
-        # On the marker of one tool, this is its key in a dict of tools.
+    holds_several = isinstance(api, Container) or (isinstance(api, ToolClass) and api.listed_in)
+    if holds_several and keyword == "name":
+        # On the marker of one tool, this is the name that the tool is listed under.
         return Option("name")
     listed = api.keywords if api else _GENERIC_KEYWORDS
     return listed.get(keyword, "invalid" if framework is TOOLFREEZE else "unknown")

@@ -114,7 +114,14 @@ FRAMEWORK = Framework(
             is_decorator=True,
             defaults={"requires_confirmation": True},
         ),
-        Factory(name="Function", keywords=_TOOL),
+        Factory(
+            name="Function",
+            keywords=_TOOL,
+            methods={
+                **each(HARMLESS, "process_entrypoint process_schema_for_strict to_dict"),
+                "from_callable": REGISTERS,
+            },
+        ),
         Factory(name="from_callable", keywords=_TOOL, positional=("name", "strict")),
         Factory(name="register", keywords=_TOOL, positional=("name",)),
         Factory(name="add_tool", keywords=_TOOL),

@@ -87,7 +87,11 @@ _TASK: dict[str, Role] = {
     "tool_failure_policy": "dropped",
     "tools": "tools",
 }
-_TASK_METHODS = each(HARMLESS, "execute_async execute_sync")
+_TASK_METHODS = each(
+    HARMLESS,
+    """aexecute_sync execute_async execute_sync increment_delegations increment_tools_errors
+    interpolate_inputs_and_add_conversation_history prompt""",
+)
 _CREW: dict[str, Role] = {
     **each("server-protection", "before_kickoff_callbacks step_callback"),
     **each("toolsets", "agents manager_agent tasks"),
@@ -102,7 +106,15 @@ _CREW: dict[str, Role] = {
     ),
     "tool_failure_policy": "dropped",
 }
-_CREW_METHODS = each(HARMLESS, "kickoff kickoff_async")
+_CREW_METHODS = {
+    **each(COPIES, "copy fork"),
+    **each(
+        HARMLESS,
+        """akickoff akickoff_for_each aquery_knowledge calculate_usage_metrics fetch_inputs
+        from_checkpoint kickoff kickoff_async kickoff_for_each kickoff_for_each_async
+        query_knowledge replay reset_knowledge reset_memories test train""",
+    ),
+}
 
 FRAMEWORK = Framework(
     packages=("crewai", "crewai_tools"),

@@ -134,6 +134,8 @@ class Framework:
     visibility_key: str | None = None
     # Parameters that it supplies whatever their type.
     hidden_names: tuple[str, ...] = ()
+    # Whether it leaves a parameter such as `_unused` out of a schema made from the signature.
+    hides_private: bool = False
     # If set, it passes its context to a parameter of this name that has no specific hint, and to
     # any parameter whose hint mentions one of `contexts` by name.
     context_name: str | None = None

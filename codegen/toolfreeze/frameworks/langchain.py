@@ -206,4 +206,5 @@ FRAMEWORK = Framework(
     contexts=("RunnableConfig", "ToolRuntime"),
     injections=("Injected*",),
     hidden_names=("run_manager", "callbacks"),
+    hides_private=True,
 )

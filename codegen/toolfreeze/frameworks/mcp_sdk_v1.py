@@ -15,8 +15,9 @@ FRAMEWORK = Framework(
                 **SERVER,
                 **each(
                     "harmless",
-                    """event_store host json_response message_path mount_path port retry_interval
-                    sse_path stateless_http streamable_http_path transport_security""",
+                    """event_store host json_response max_request_body_size max_sessions
+                    message_path mount_path port retry_interval session_idle_timeout sse_path
+                    stateless_http streamable_http_path transport_security""",
                 ),
             },
             positional=(

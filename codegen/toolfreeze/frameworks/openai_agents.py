@@ -56,8 +56,8 @@ _RUN: dict[str, Role] = {
 _HANDOFF: dict[str, Role] = {
     **each(
         "harmless",
-        """input_filter input_type nest_handoff_history on_handoff tool_description_override
-        tool_name_override""",
+        """failure_error_function input_filter input_type nest_handoff_history on_handoff
+        tool_description_override tool_name_override""",
     ),
     "agent": "toolsets",
     "is_enabled": Protection(off_when_true=True),

@@ -74,7 +74,7 @@ _TOOLSET_METHODS = {
     **each(Method("protection", copies=True), "visit_and_replace"),
     **each(COPIES, "defer_loading for_run for_run_step include_return_schemas with_metadata"),
     **each(HARMLESS, "apply call_tool get_instructions get_tool_for_tool_def get_tools"),
-    **each(HARMLESS, "instructions tool_for_tool_def"),
+    **each(HARMLESS, "approval_required_func instructions tool_for_tool_def"),
     "prefixed": _PREFIXED,
     "renamed": Method("renames", copies=True),
 }
