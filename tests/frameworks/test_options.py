@@ -164,7 +164,7 @@ def rows() -> tuple[str, list[int]]:
     [
         ("from fastmcp.dependencies import Dependency\nclass Me(Dependency[str]): ...", "= Me()"),
         (
-            "from uncalled_for import Dependency\nclass A(Dependency): ...\nclass B(A): ...\nME = B()",
+            "import uncalled_for as u\nclass A(u.Dependency): ...\nclass B(A): ...\nME = B()",
             "= ME",
         ),
         ("from toolfreeze import Progress", "| Progress"),

@@ -57,7 +57,7 @@ def summary(tools):
 )
 def test_what_a_class_says_of_itself(body, expected, codes, build):
     tools, found = build(read_class(body))
-    assert (summary(tools), [each for each in found if each[2] != "0"]) == (expected, codes)
+    assert (summary(tools), [each for each in found if each != "TF003"]) == (expected, codes)
 
 
 @pytest.mark.parametrize(

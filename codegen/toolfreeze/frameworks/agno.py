@@ -118,7 +118,7 @@ FRAMEWORK = Framework(
             name="Function",
             keywords=_TOOL,
             methods={
-                **each(HARMLESS, "process_entrypoint process_schema_for_strict to_dict"),
+                **each(HARMLESS, "from_dict process_entrypoint process_schema_for_strict to_dict"),
                 "from_callable": REGISTERS,
             },
         ),
