@@ -1,0 +1,1 @@
+"""A shop whose customers talk to an agent."""
