@@ -8,8 +8,9 @@ from ..frameworks.roles import Definition, Hides, Nested, Option
 from .rule import Rule, Violation
 from .samples import sample
 
+_RECORDED = ("title", "tags", "category")
 # A tool works without these options, so one that is not constant is left out.
-_LABELS = ("title", "tags", "category", "examples")
+_LABELS = (*_RECORDED, "examples")
 _COSMETIC = (Option("description"), Option("tags"), "dropped")
 # The tool cannot be called rightly without the value of these.
 _NEEDED = ("fixed-arguments", "keeps-models", "response-format")
@@ -40,7 +41,7 @@ UNFOLDABLE_OPTION = Rule(
     level="error",
     explanation="Names and policies are frozen, so they must be known from source.",
     remedy="Use a constant, or give the value under `options`, keyed by the tool's "
-    "`module:qualname`.",
+    "`module:qualname`. For a name, `toolfreeze record` also works.",
     bad=sample(above="@tool(timeout=load_timeout())"),
     good=sample(above="@tool(timeout=2 * 60)"),
 )
@@ -79,7 +80,10 @@ def check_options_are_kept(options: ToolOptions) -> Iterator[Violation]:
         is_optional = use.option in _LABELS or use.role == "hints"
         is_optional |= isinstance(use.role, Definition) and use.role.optional
         if use.unknown and is_optional:
-            yield Violation(f"{use.name} is known only at run time, and is left out: {use.unknown}")
+            remedy = ". Run `toolfreeze record`" if use.option in _RECORDED else ""
+            yield Violation(
+                f"{use.name} is known only at run time, and is left out: {use.unknown}{remedy}"
+            )
         elif (
             use.role in ("dropped", "function", "async-variant", "json-handler") and not use.is_off
         ):

@@ -14,7 +14,7 @@ from .samples import DOCUMENTED, TITLE_DOC, sample
 def unreadable_type(problem: NotStaticError, start: str) -> tuple[Rule, str]:
     """Return the rule and the message for a type that cannot be read, with the route to it."""
     route = " > ".join([start, *problem.route])
-    remedy = "" if problem.cause == "ambiguous" else ". Say what to advertise under `types`"
+    remedy = ". Say what to advertise under `types`" if problem.is_about_a_type else ""
     rules = {"unknown": UNKNOWN_TYPE, "ambiguous": AMBIGUOUS_NAME, "own-schema": OWN_SCHEMA}
     return rules[problem.cause], f"{route}: {problem}{remedy}"
 
@@ -52,8 +52,8 @@ UNKNOWN_TYPE = Rule(
     level="fatal",
     explanation="toolfreeze reads the project's own source, the standard library's types and "
     "pydantic's. It does not guess at any other type or constraint.",
-    remedy="Map the type's dotted name to an annotation under `types`; or, if the app supplies the "
-    "parameter, list it under `inject`.",
+    remedy="Run `toolfreeze record`, which writes down the parameter's schema. If the app supplies "
+    "the parameter, list it under `inject` instead.",
     bad=sample("title: ObjectId", above="from bson import ObjectId\n\n@tool", doc=TITLE_DOC),
     good_settings='types = { "bson.ObjectId" = "str" }',
 )
@@ -72,7 +72,8 @@ def check_schema_is_known(options: ToolOptions) -> Iterator[Violation]:
                 Schema() | Definition(optional=False) | "parameter-descriptions" | "parameter-types"
             ) if use.unknown:
                 route = "".join(f"{step} > " for step in use.unknown.route)
-                yield Violation(f"{use.name}: {route}{use.unknown}. See the `types` setting")
+                remedy = ". See the `types` setting" if use.unknown.is_about_a_type else ""
+                yield Violation(f"{use.name}: {route}{use.unknown}{remedy}")
 
 
 _OWN_SCHEMA = """class Isbn(str):
@@ -86,8 +87,8 @@ OWN_SCHEMA = Rule(
     name="own-schema",
     level="fatal",
     explanation="The type's schema comes from your own code, which does not run at build time.",
-    remedy="Map the class's dotted name to an annotation under `types`. Calls are still validated "
-    "by the class itself.",
+    remedy="Run `toolfreeze record`, or map the class's dotted name to an annotation under "
+    "`types`. Calls are still validated by the class itself.",
     bad=sample("title: Isbn", above=_OWN_SCHEMA, doc=TITLE_DOC),
     good_settings='types = { "tools.Isbn" = "str" }',
 )
@@ -103,7 +104,8 @@ AMBIGUOUS_NAME = Rule(
     name="ambiguous-name",
     level="fatal",
     explanation="What the name means depends on something that is known only at run time.",
-    remedy="Bind the name once, or to the same thing in each branch.",
+    remedy="Bind the name once, or to the same thing in each branch. For a parameter's type, "
+    "`toolfreeze record` also works.",
     bad=sample(
         "title: Key",
         above="if LEGACY:\n    Key = int\nelse:\n    Key = str\n\n@tool",
@@ -132,7 +134,7 @@ UNKNOWN_DEFAULT = Rule(
     explanation="A default made by another package's function may ask that package to supply the "
     "parameter, which the model must then not see.",
     remedy="List the parameter under `inject`. If it is an ordinary default, ignore this rule "
-    "there.",
+    "there. With `live` set, `toolfreeze record` finds out which it is.",
     bad=sample("user: str = Provide('user')", above="from wiring import Provide\n\n@tool"),
     good_settings='inject = ["user"]',
 )
@@ -227,3 +229,26 @@ VARIADIC_PARAMETER = Rule(
 def check_variadic(tool: ResolvedTool) -> Iterator[Violation]:
     for param in () if tool.has_explicit_schema else tool.signature.variadic:
         yield Violation(f"{param.kind}{param.name} is left out of the schema", param.name)
+
+
+_AGNO = "from agno.tools import tool\n\n@tool"
+
+ADVERTISED_VARIADIC = Rule(
+    code="TF213",
+    name="advertised-variadic",
+    level="error",
+    explanation="The tool's framework shows `*args` or `**kwargs` to the model as one parameter of "
+    "that name. The frozen schema would not have it.",
+    remedy="Name each parameter, or take a list or a dict. If the tool does not use it, ignore "
+    "this rule there.",
+    bad=sample("**filters: str", above=_AGNO),
+    good=sample("title: str", above=_AGNO, doc=TITLE_DOC),
+)
+
+
+@ADVERTISED_VARIADIC.checks(ResolvedTool)
+def check_variadic_is_not_advertised(tool: ResolvedTool) -> Iterator[Violation]:
+    markers = tool.candidate.markers
+    is_shown = any(each.framework and each.framework.shows_variadic for each in markers)
+    for param in tool.signature.variadic if is_shown and not tool.has_explicit_schema else ():
+        yield Violation(f"its framework advertises {param.kind}{param.name}", param.name)

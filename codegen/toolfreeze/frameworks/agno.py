@@ -145,5 +145,6 @@ FRAMEWORK = Framework(
         *("agent", "team", "run_context", "fc", "_agno_agent", "_agno_team", "_agno_run_context"),
         *("images", "videos", "audios", "files"),
     ),
+    shows_variadic=True,
     default_cache_ttl=3600,
 )

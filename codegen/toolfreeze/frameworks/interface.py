@@ -136,6 +136,8 @@ class Framework:
     hidden_names: tuple[str, ...] = ()
     # Whether it leaves a parameter such as `_unused` out of a schema made from the signature.
     hides_private: bool = False
+    # Whether it shows `*args` or `**kwargs` to the model, as one parameter of that name.
+    shows_variadic: bool = False
     # If set, it passes its context to a parameter of this name that has no specific hint, and to
     # any parameter whose hint mentions one of `contexts` by name.
     context_name: str | None = None
