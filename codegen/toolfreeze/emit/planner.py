@@ -35,12 +35,23 @@ from ..runtime.options import OPTIONS
 from ..schema import plain
 from ..schema.describe import Description, own_defaults
 from ..source.nodes import Attribute, Name
+from ..source.walk import last_name
 from .call_arguments import ArgumentWriter
 from .declarations import declarations
 from .unparse import Unparser
 
 # Matches a code fragment that starts with a reference to one of these types.
 _GENERATOR = re.compile(r"\0[\w.]+:(?:Async)?(?:Generator|Iterator|Iterable)\0")
+
+
+def _is_overloaded(function: FunctionBinding) -> bool:
+    others = function.point.scope.bindings[function.name]
+    return any(
+        last_name(decorator) == "overload"
+        for each in others
+        if isinstance(each, FunctionBinding)
+        for decorator in each.node.decorators
+    )
 
 
 class Planner:
@@ -64,6 +75,10 @@ class Planner:
         tool = self._tool
         candidate, spec, omissible = tool.candidate, tool.spec, description.omissible
         target = self._target(self._function, is_wrapped=candidate.is_wrapped)
+        if _is_overloaded(self._function):
+            # A type checker sees only the overloads, and the schema is that of the implementation.
+            untyped = f"{reference('typing', 'cast')}({ANY}, {target.function})"
+            target = target._replace(function=untyped)
         return_hint = candidate.function.node.returns
         returns = self._typed.hint(return_hint, tool.signature.point) if return_hint else ANY
         if _GENERATOR.match(returns):

@@ -160,7 +160,9 @@ class _Search:
         if isinstance(statement, nodes.Definition):
             self._select(point.scope, statement.name)
             return
-        inside = list(walk(*_expressions(statement)))
+        expressions = _expressions(statement)
+        targets = statement.targets if isinstance(statement, nodes.Assign) else ()
+        inside = list(walk(*targets, *expressions))
         called = {each.func for each in inside if isinstance(each, nodes.Call)}
         passed = [
             (each.name if isinstance(each, nodes.Keyword) else last_name(each))
@@ -169,10 +171,10 @@ class _Search:
         ]
         # The function's own name leaves out the statements that register other tools.
         own = candidate.function.name
-        for name in [own] if own in passed else filter(None, passed):
+        for name in [own] if own in passed else {each for each in passed if each} - {"self"}:
             self._select(point.scope, name, USES)
-        for call in called:
-            self._follow(call, point, _Use(calls=1))
+        for expr in expressions:
+            self._follow(expr, point)
 
     def _attributes(self, scope: Scope, name: str) -> None:
         for value, point in scope.attributes.get(name, {}).values():
