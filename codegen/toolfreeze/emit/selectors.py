@@ -29,7 +29,8 @@ from ..frameworks.interface import ToolClass
 from ..runtime.stale.checksums import BODY, FIELDS, USES
 from ..source import nodes
 from ..source.nodes import Expr, Node
-from ..source.walk import children, last_name, walk
+from ..source.walk import children
+from .statement_parts import expressions, names_passed, split_functions
 
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 _MUTABLE = (nodes.Call, nodes.List, nodes.Dict, nodes.Set, nodes.Comprehension)
@@ -160,20 +161,11 @@ class _Search:
         if isinstance(statement, nodes.Definition):
             self._select(point.scope, statement.name)
             return
-        expressions = _expressions(statement)
-        targets = statement.targets if isinstance(statement, nodes.Assign) else ()
-        inside = list(walk(*targets, *expressions))
-        called = {each.func for each in inside if isinstance(each, nodes.Call)}
-        passed = [
-            (each.name if isinstance(each, nodes.Keyword) else last_name(each))
-            for each in inside
-            if isinstance(each, nodes.Name | nodes.Attribute | nodes.Keyword) and each not in called
-        ]
         # The function's own name leaves out the statements that register other tools.
-        own = candidate.function.name
-        for name in [own] if own in passed else {each for each in passed if each} - {"self"}:
+        own, passed = candidate.function.name, names_passed(statement)
+        for name in [own] if own in passed else passed:
             self._select(point.scope, name, USES)
-        for expr in expressions:
+        for expr in expressions(statement):
             self._follow(expr, point)
 
     def _attributes(self, scope: Scope, name: str) -> None:
@@ -203,11 +195,12 @@ class _Search:
             case nodes.IfExp(test, chosen, other):
                 for each, its_use in ((test, plain), (chosen, use), (other, use)):
                     self._follow(each, point, its_use)
-            case nodes.List(items) | nodes.Tuple(items):
+            case nodes.List() | nodes.Tuple():
                 # The other functions in a list of tools have no bearing on this one.
-                for item in items:
-                    if not self._is_only_named(self._symbol(item, point)):
-                        self._follow(item, point, plain)
+                others, functions = split_functions(self._names, node, point)
+                run = [functions[each] for each in self._called if each in functions]
+                for item in (*others, *run):
+                    self._follow(item, point, plain)
             case Node():
                 for child in children(node):
                     self._follow(child, point, plain)
@@ -279,7 +272,7 @@ class _Search:
             case _ if point.scope.kind == "types":
                 self._follow(getattr(binding, "node", None), point)
             case _:
-                for each in _expressions(point.scope.statements[point.at][1]):
+                for each in expressions(point.scope.statements[point.at][1]):
                     self._follow(each, point, _Use(identifies=use.identifies))
 
     def _in_module(self, module: str, use: _Use) -> None:
@@ -326,7 +319,7 @@ class _Search:
             self._select(cls.point.scope, cls.name, FIELDS)
             self._decorators(cls)
             for point, statement in cls.inner.statements:
-                for expr in _expressions(statement):
+                for expr in expressions(statement):
                     self._follow(expr, point)
             for member in cls.inner.definitions:
                 if isinstance(member, ClassBinding):
@@ -358,7 +351,7 @@ class _Search:
         self._select(function.point.scope, function.name, BODY)
         for point, statement in function.inner.statements:
             calls = max(use.calls - 1, 0) if isinstance(statement, nodes.Return) else 0
-            for each in _expressions(statement):
+            for each in expressions(statement):
                 self._follow(each, point, _Use(calls=calls))
         for inner in function.inner.definitions:
             self._decorators(inner)
@@ -366,20 +359,3 @@ class _Search:
 
 def _definitions(scope: Scope, name: str) -> Iterator[FunctionBinding]:
     return (each for each in scope.bindings.get(name, ()) if isinstance(each, FunctionBinding))
-
-
-def _expressions(statement: nodes.Statement) -> list[Node]:
-    """Return the expressions that a statement itself reads, without those of its blocks."""
-    match statement:
-        case nodes.Definition():
-            return []
-        case nodes.If(branches):
-            return [branch.test for branch in branches]
-        case nodes.Assign(_, value):
-            return [value]
-        case nodes.AnnAssign(_, annotation, default):
-            return [annotation, *([default] if default else [])]
-        case nodes.For(_, iterable):
-            return [iterable]
-    blocks = (nodes.Statement, nodes.Handler, nodes.Case)
-    return [each for each in children(statement) if not isinstance(each, blocks)]

@@ -17,7 +17,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from .statements import Statement, statements_of, tokens_of
+from .statements import Statement, one_line, statements_of
 
 FIELDS, BODY, USES = "fields", "body", "uses"
 # Bound by a star import, and by code that reaches into the module's namespace.
@@ -114,7 +114,7 @@ class Outline:
         if index not in self._bound:
             statement = self._statements[index]
             if statement.tokens[0] in ("import", "from"):
-                conditions = _joined(statement.conditions)
+                conditions = one_line(statement.conditions)
                 found = {name: f"{conditions} {line}" for name, line in _imports(statement.tokens)}
             else:
                 names = _targets(statement.tokens)
@@ -123,19 +123,15 @@ class Outline:
         return self._bound[index]
 
 
-def _joined(codes: Iterable[str]) -> str:
-    return " : ".join(" ".join(tokens_of(code)) for code in codes)
-
-
 def _written(statement: Statement, extent: str = "") -> str:
     """Write a statement on one line, with as much of its body as `extent` selects."""
-    line = _joined([*statement.conditions, statement.text])
+    line = statement.line
     if not statement.name:
         return line
     if extent == BODY or (extent == FIELDS and statement.is_class):
         members = (each for each in statement.body if extent == BODY or not _is_plain_method(each))
         return f"{line} {{ {' ; '.join(_written(each, FIELDS) for each in members)} }}"
-    return line if statement.is_class else f"{line} : {_joined([statement.docstring])}"
+    return line if statement.is_class else f"{line} : {one_line([statement.docstring])}"
 
 
 def _is_plain_method(statement: Statement) -> bool:
@@ -200,4 +196,4 @@ def _is_changed(tokens: list[str], at: int) -> bool:
 
 def _passes_on(tokens: list[str], name: str) -> bool:
     """Whether a statement does more with a name than call it."""
-    return any(token == name and _is_changed(tokens, at) for at, token in enumerate(tokens))
+    return any(_is_changed(tokens, at) for at, token in enumerate(tokens) if token == name)

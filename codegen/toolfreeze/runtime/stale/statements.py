@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from binascii import crc32
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 _COMMENT_OR_QUOTE = re.compile("[#'\"]")
@@ -38,7 +38,12 @@ class Statement:
 
     @cached_property
     def tokens(self) -> list[str]:
-        return tokens_of(self.text)
+        return _tokens(self.text)
+
+    @cached_property
+    def line(self) -> str:
+        """Its conditions and its code on one line, the same however they are laid out."""
+        return one_line([*self.conditions, self.text])
 
     @cached_property
     def body(self) -> list[Statement]:
@@ -61,7 +66,12 @@ def statements_of(source: str) -> list[Statement]:
     return list(_statements(f"\n{_mask(source)}", ()))
 
 
-def tokens_of(code: str) -> list[str]:
+def one_line(codes: Iterable[str]) -> str:
+    """Join pieces of code, with one space between tokens."""
+    return " : ".join(" ".join(_tokens(code)) for code in codes)
+
+
+def _tokens(code: str) -> list[str]:
     """Split code into names and single characters, dropping what a formatter adds to wrap it."""
     if "\n" in code:
         code = "\n".join(line.strip() for line in code.split("\n") if line.strip())
