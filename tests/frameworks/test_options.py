@@ -89,6 +89,10 @@ def short(value):
         (AGNO + "@tool(cache_results=True)", {"cacheable": True, "cache_ttl": 3600}),
         (AGNO + "\n...\nToolkit(tools=[wipe], requires_confirmation_tools=['wipe'])", CONFIRMED),
         (AGNO + "\n...\nToolkit(tools=[wipe], requires_confirmation_tools=['other'])", {}),
+        (
+            AGNO + "\n...\nToolkit(tools=[wipe], cache_results=True)",
+            {"cacheable": True, "cache_ttl": 3600},
+        ),
         (ADK + "\n...\nFunctionTool(wipe, require_confirmation=True)", CONFIRMED),
     ],
     ids=short,

@@ -111,6 +111,10 @@ class OptionReader:
         self._settled = settled
         # The framework that makes the tool, as opposed to one that is only given it.
         self._maker: Framework | None = None
+        frameworks = (each.framework for each in candidate.markers if each.framework)
+        self._default_ttl = next(filter(None, (f.default_cache_ttl for f in frameworks)), None)
+        # Whether results are kept for no time at all, which turns caching off.
+        self._is_expired = False
         self._by_name: list[tuple[KeywordUse, Role, Placed]] = []
 
     def read(self, marker: Marker) -> None:
@@ -126,17 +130,8 @@ class OptionReader:
         if None in given:
             self.unread_spreads.append(marker.written)
         arguments += [(key, marker.role(key), value) for key, value in given.items() if key]
-        default_ttl = marker.framework and marker.framework.default_cache_ttl
-        if default_ttl and (ttl := given.get("cache_ttl")) and self._is_off(ttl):
-            arguments = [each for each in arguments if each[0] != "cache_ttl"]
-            _, point = ttl
-            arguments.append(("cacheable", Option("cacheable"), (Constant(False), point)))
         for name, role, placed in arguments:
             self._read_keyword(KeywordUse(marker.written, name, role), placed)
-        if default_ttl and self.values.get("cacheable"):
-            self.values.setdefault("cache_ttl", default_ttl)
-        elif default_ttl and "cache_ttl" in self.values:
-            self.values["cacheable"] = False
 
     def finish(self) -> str:
         """Return the tool's name, and read what depends on all of the markers."""
@@ -150,6 +145,12 @@ class OptionReader:
                 continue
             if is_listed:
                 self._read_keyword(replace(use, role=role), (Constant(True), point))
+        if self._default_ttl and self._is_expired:
+            self.values["cacheable"] = False
+        elif self._default_ttl and self.values.get("cacheable"):
+            self.values.setdefault("cache_ttl", self._default_ttl)
+        elif self._default_ttl and "cache_ttl" in self.values:
+            self.values["cacheable"] = False
         if _is_for_app_only(self.values.get("provider_options", {}).get("mcp", {})):
             self.values["app_only"] = True
         return self._maker.public_name(name) if self._maker and self._maker.public_name else name
@@ -186,6 +187,8 @@ class OptionReader:
 
     def _read_value(self, use: KeywordUse, placed: Placed) -> KeywordUse:
         match use.role:
+            case Option("cache_ttl") if self._default_ttl and self._is_off(placed):
+                self._is_expired = True
             case Option() as option:
                 self._read_option(option, placed)
             case ProviderOption(path):

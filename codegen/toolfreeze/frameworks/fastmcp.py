@@ -35,9 +35,9 @@ _APP_TOOL: dict[str, Role] = {**_TOOL, "model": Option("app_only", negated=True)
 _ORDER = ("name", "description")
 
 _TOOL_METHODS = {
-    **each(PROTECTS, "disable from_tool"),
+    "disable": PROTECTS,
     **each(HARMLESS, "convert_result enable get_meta get_span_attributes make_key run to_mcp_tool"),
-    "from_function": REGISTERS,
+    **each(REGISTERS, "from_function from_tool"),
 }
 _SELECTORS: dict[str, Role] = {
     "names": "selects-names",
@@ -140,6 +140,18 @@ FRAMEWORK = Framework(
             keywords={**_SERVER, "mode": "harmless", "target": "toolsets"},
             positional=("target",),
             methods=_SERVER_METHODS,
+        ),
+        Container(
+            name="from_tool",
+            keywords={
+                # These may hide an argument, replace the function, or keep the tool from the model.
+                **each(Protection(), "meta transform_args transform_fn"),
+                **each("dropped", "annotations description output_schema serializer tags title"),
+                "enabled": Protection(off_when_true=True),
+                "name": "renames",
+                "tool": "tools",
+            },
+            positional=("tool",),
         ),
         Container(
             name="LocalProvider",
