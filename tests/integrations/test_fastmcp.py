@@ -1,5 +1,7 @@
 import asyncio
+from contextlib import contextmanager
 
+import anyio
 import pytest
 from fastmcp import Client, FastMCP
 from fastmcp.client.elicitation import ElicitResult
@@ -119,3 +121,61 @@ def test_contexts_dependencies_and_errors(freeze):
     texts = [result.content[0].text for result in call(server, *calls)]
     assert texts == ["shop db", "shop db", "sold out", "Error calling tool 'fail'"]
     assert app.EVENTS == ["closed", "closed"]
+
+
+def test_a_tool_may_ask_the_client_for_input(freeze):
+    tools, _ = freeze('''
+        import mcp_types as types
+        from fastmcp import Context
+
+        def greet(ctx: Context):
+            """Ask for a name, and greet it."""
+            if ctx.input_responses:
+                return f"hello, {ctx.input_responses['who'].content['name']}"
+            schema = {"type": "object", "properties": {"name": {"type": "string"}}}
+            form = types.ElicitRequestFormParams(message="Who?", requested_schema=schema)
+            asked = {"who": types.ElicitRequest(params=form)}
+            return types.InputRequiredResult(input_requests=asked)
+    ''')
+
+    async def answer(*request):
+        return {"name": "Ada"}
+
+    [result] = call(server_of(tools), ("greet", {}), elicitation_handler=answer)
+    assert result.content[0].text == "hello, Ada"
+
+
+def test_a_cancelled_call_keeps_its_hooks_open_until_its_thread_ends(freeze):
+    tools, app = freeze('''
+        import threading
+
+        STARTED, RELEASED, EVENTS = threading.Event(), threading.Event(), []
+
+        def work() -> None:
+            """Block."""
+            STARTED.set()
+            RELEASED.wait(10)
+            EVENTS.append("ended")
+    ''')
+
+    async def main():
+        closed = asyncio.Event()
+
+        @contextmanager
+        def transaction(call):
+            try:
+                yield
+            finally:
+                app.EVENTS.append("closed")
+                closed.set()
+
+        server = server_of(tools.with_hooks(around=transaction))
+        async with anyio.create_task_group() as group:
+            group.start_soon(server.call_tool, "work")
+            await asyncio.to_thread(app.STARTED.wait)
+            group.cancel_scope.cancel()
+        app.RELEASED.set()
+        await closed.wait()
+
+    asyncio.run(main())
+    assert app.EVENTS == ["ended", "closed"]

@@ -184,3 +184,40 @@ def test_an_interrupt_and_a_command_pass_through(native, invoke):
     [asked] = invoke(graph, {"messages": [ai_message(("move", {}))]})["__interrupt__"]
     state = invoke(graph, Command(resume="Rome"))
     assert (asked.value, state["city"], state["messages"][-1].text) == ("where?", "Rome", "moved")
+
+
+def test_parallel_subgraphs_of_one_run_take_turns(tools, invoke):
+    notes = []
+    adapted = adapt(tools.bind(notes=notes))
+    builder = StateGraph(State)
+    for note in "abc":
+        agent = langchain_agent(adapted, ("add_note", {"note": note}))
+        builder.add_node(note, agent).add_edge(START, note)
+    invoke(builder.compile(), {"messages": ["go"]})
+    assert sorted(notes) == list("abc")
+
+
+def test_an_agents_approvals_are_answered_by_id(tools, refunds):
+    calls = ("refund", {"amount": 1}), ("refund", {"amount": 2})
+    agent = langchain_agent(adapt(tools.bind(user="ada")), *calls, checkpointer=InMemorySaver())
+    asked = agent.invoke({"messages": ["go"]}, **RUN)["__interrupt__"]
+    resume = {each.id: each.value["tool_call_id"] == "c1" for each in asked}
+    assert agent.invoke(Command(resume=resume), **RUN)["messages"][-1].text == "done"
+    assert refunds == [("ada", 2)]
+
+
+def test_a_tool_class_gets_its_run_manager(freeze, invoke):
+    tools, app = freeze("""
+        from langchain_core.callbacks import CallbackManagerForToolRun
+        from langchain_core.tools import BaseTool
+
+        class Probe(BaseTool):
+            name: str = "probe"
+            description: str = "Name the manager."
+
+            def _run(self, run_manager: CallbackManagerForToolRun | None = None) -> str:
+                return type(run_manager).__name__
+    """)
+    graph = graph_of(adapt(tools.bind(app.Probe())))
+    state = invoke(graph, {"messages": [ai_message(("probe", {}))]})
+    assert state["messages"][-1].text == "CallbackManagerForToolRun"

@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import inspect
 import pkgutil
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic_core import to_jsonable_python
 
 from ..runtime import imports
+from ..runtime.progress import is_progress
 from ..runtime.support import function_of
 from ..runtime.toolset import Toolset, adopt, registry_of
 
@@ -53,12 +54,27 @@ def apply_bound(tools: Toolset, bound: object) -> Toolset:
     return adopt(toolset)
 
 
-async def bind_call(tools: Toolset, bind: Bind[_Context] | None, context: _Context) -> Toolset:
+async def bind_call(
+    tools: Toolset, name: str, bind: Bind[_Context] | None, context: _Context
+) -> Toolset:
     """Return the Toolset for one call, with the app's values and the framework's context."""
     if bind is not None:
         bound = bind(context)
         tools = apply_bound(tools, await bound if inspect.isawaitable(bound) else bound)
-    return tools.bind(context)
+    return with_context(tools, name, context)
+
+
+def with_context(tools: Toolset, name: str, context: object) -> Toolset:
+    """Bind the framework's context if the tool takes it. A new Toolset has to load it again."""
+    takes_it = any(each.accepts(context) for each in _hidden(tools, name))
+    return tools.bind(context) if takes_it else tools
+
+
+def _hidden(tools: Toolset, name: str) -> Sequence[Hidden]:
+    try:
+        return registry_of(tools).owner(name).needs(name).hidden
+    except Exception:
+        return ()  # The call itself reports a tool that is unknown or cannot be loaded.
 
 
 def is_valid(tools: Toolset, name: str, arguments: Arguments) -> bool:
@@ -71,15 +87,16 @@ def is_valid(tools: Toolset, name: str, arguments: Arguments) -> bool:
     return True
 
 
-def unbound(tools: Toolset, info: ToolInfo) -> list[Hidden]:
-    """List the hidden parameters for which `tools` has no value."""
-    if not (hidden := info.hidden) or info.name not in tools:
+def unbound(tools: Toolset, name: str) -> list[Hidden]:
+    """List the hidden parameters of a tool for which `tools` has no value."""
+    if not (hidden := _hidden(tools, name)):
         return []
-    part = registry_of(tools).owner(info.name)
+    part = registry_of(tools).owner(name)
     return [
         each
         for each in hidden
-        if each.name not in part.values and not any(map(each.accepts, part.instances))
+        if not (each.name in part.values or is_progress(each.kind))
+        and not any(map(each.accepts, part.instances))
     ]
 
 

@@ -72,7 +72,7 @@ def adapt(
         context: _Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         arguments = params.arguments or {}
-        bound = await bind_call(tools, bind, context)
+        bound = await bind_call(tools, params.name, bind, context)
         result = await in_own_task(
             bound.aanswer(
                 params.name,

@@ -25,6 +25,7 @@ from ..mcp.serve.requests import credentials_of
 from ..runtime.errors import ToolExecutionError
 from ..runtime.failures import is_timeout, unwrap
 from ..runtime.providers.mcp import wraps
+from ..runtime.results import structured_content
 from ..runtime.toolset import Toolset, adopt
 from .adapter import Bind, bind_call, declared_function, in_own_task, metadata_object, unbound
 
@@ -102,7 +103,7 @@ async def _answer(
     request: ServerRequestContext[Any] | None = None
     if context.request_context is not None:
         request = context.request_context._srctx
-    tools = await bind_call(tools, bind, context)
+    tools = await bind_call(tools, info.name, bind, context)
     async with _with_dependencies(tools, info, arguments) as tools:
         answer = partial(
             tools.aanswer,
@@ -132,7 +133,7 @@ async def _with_dependencies(
     tools: Toolset, info: ToolInfo, arguments: dict[str, Any]
 ) -> AsyncIterator[Toolset]:
     """Have FastMCP resolve what is still unbound, such as `Depends(...)`, for one call."""
-    names = [each.name for each in unbound(tools, info) if each.required]
+    names = [each.name for each in unbound(tools, info.name) if each.required]
     if not (names and (function := declared_function(tools, info.name))):
         yield tools
         return
@@ -177,9 +178,13 @@ def _tool_result(
     if error is not None and unwrap(error) is not error and not is_timeout(error):
         # Raised, so that the server's `mask_error_details` and middleware apply to it.
         raise ToolExecutionError(result.text.removeprefix("ERROR: "))
-    reply = call_result(result, output_schema)
+    reply = call_result(result, None)
     meta = reply.meta or metadata_object(result)
-    if wraps(output_schema) and not reply.is_error:
-        # FastMCP's client then takes the value out of `{"result": value}`.
-        meta = {**(meta or {}), "fastmcp": {"wrap_result": True}}
-    return fastmcp_tools.ToolResult(reply.content, reply.structured_content, meta, reply.is_error)
+    data = None if output_schema is None else structured_content(result, output_schema)
+    if wraps(output_schema):
+        # With this, FastMCP's client takes the value out again.
+        data, meta = {"result": data}, {**(meta or {}), "fastmcp": {"wrap_result": True}}
+    # The constructor would serialize the data a second time.
+    return fastmcp_tools.ToolResult.model_construct(
+        content=reply.content, structured_content=data, meta=meta, is_error=reply.is_error
+    )

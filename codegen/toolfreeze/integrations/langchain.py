@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Hashable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Annotated, Any
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from langchain_core.callbacks import AsyncCallbackManagerForToolRun, CallbackManagerForToolRun
 from langchain_core.messages import ToolCall, ToolMessage
@@ -22,7 +21,15 @@ from ..runtime.execution.loops import wait
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, media_type
 from ..runtime.toolset import Toolset, adopt
 from . import langgraph_approval as approval
-from .adapter import Bind, apply_bound, bind_call, describe_functions, is_valid, provider_options
+from .adapter import (
+    Bind,
+    apply_bound,
+    bind_call,
+    describe_functions,
+    is_valid,
+    provider_options,
+    with_context,
+)
 from .langchain_injection import Injections
 
 if TYPE_CHECKING:
@@ -53,15 +60,11 @@ class _Injected(BaseModel):
     toolfreeze_runtime: Annotated[Any, ToolRuntime] = None
 
 
-@dataclass(frozen=True)
-class _Source:
+class _Source(NamedTuple):
     tools: Toolset
     info: ToolInfo
     bind: Bind[ToolRuntime[Any, Any]] | None
-
-    @cached_property
-    def injections(self) -> Injections:
-        return Injections(self.info)
+    injections: Injections
 
 
 class LangChainTool(BaseTool):
@@ -84,7 +87,7 @@ class LangChainTool(BaseTool):
             tags=info.options.get("tags"),
             extras=extras or None,
         )
-        tool._source = _Source(tools, info, bind)
+        tool._source = _Source(tools, info, bind, Injections(info))
         return tool
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
@@ -116,7 +119,8 @@ class LangChainTool(BaseTool):
         if source.bind is not None:
             bound = source.bind(runtime)
             tools = apply_bound(tools, wait(bound) if inspect.isawaitable(bound) else bound)
-        tools = source.injections.bind(tools.bind(runtime), runtime, run_manager)
+        tools = with_context(tools, source.info.name, runtime)
+        tools = source.injections.bind(tools, runtime, run_manager)
         return _message(call, tools.answer(source.info.name, call["args"], **options))
 
     async def _arun(
@@ -128,7 +132,7 @@ class LangChainTool(BaseTool):
     ) -> object:
         source, runtime = self._source, _runtime(given, call, config)
         options = _options(source.info, call, runtime, run_manager.parent_run_id)
-        tools = await bind_call(source.tools, source.bind, runtime)
+        tools = await bind_call(source.tools, source.info.name, source.bind, runtime)
         tools = source.injections.bind(tools, runtime, run_manager)
         return _message(call, await tools.aanswer(source.info.name, call["args"], **options))
 

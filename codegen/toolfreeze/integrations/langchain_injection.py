@@ -34,7 +34,7 @@ class Injections:
     def bind(self, tools: Toolset, runtime: ToolRuntime[Any, Any], manager: RunManager) -> Toolset:
         """Bind what the framework supplies, unless the app has bound it."""
         values = {}
-        for hidden in unbound(tools, self._info):
+        for hidden in unbound(tools, self._info.name):
             name = hidden.name
             if name not in self._markers and (fn := declared_function(tools, self._info.name)):
                 self._markers[name] = _marker(fn, name)

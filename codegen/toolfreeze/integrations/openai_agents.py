@@ -76,7 +76,7 @@ def _function_tool(
         return is_valid(tools, info.name, arguments)
 
     async def invoke(context: ToolContext[Any], arguments: str) -> object:
-        bound = await bind_call(tools, bind, context)
+        bound = await bind_call(tools, info.name, bind, context)
         result = await bound.aanswer(
             info.name,
             arguments,

@@ -89,7 +89,7 @@ class FrozenToolset(AbstractToolset[_Deps]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[_Deps], tool: ToolsetTool[_Deps]
     ) -> object:
-        tools = await bind_call(self._tools, self._bind, ctx)
+        tools = await bind_call(self._tools, name, self._bind, ctx)
         result = await tools.aanswer(
             name,
             tool_args,
