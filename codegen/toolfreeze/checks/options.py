@@ -171,7 +171,7 @@ def check_nothing_varies(options: ToolOptions) -> Iterator[Violation]:
     unknown = {use.name for use in options.keywords if use.unknown}
     for use in options.keywords:
         if use.role == "varies" and use.name not in unknown:
-            yield Violation(f"its {use.name} depends on `__init__`, and is frozen for the defaults")
+            yield Violation(f"some instances have another {use.name} than the frozen one")
 
 
 @INSTANCE_DIFFERS.checks(ConfiguredInstance)

@@ -27,6 +27,7 @@ from .arguments import Keywords, Placed, is_super_init, keywords_of, returned_by
 
 # An instance that changes one of these is still described by its class, apart from that one.
 _DESCRIPTIVE = (Option("name"), Option("description"), "dropped")
+_POST_INITS = ("model_post_init", "__post_init__")
 
 
 def own_attribute(names: Names, cls: ClassBinding, name: str) -> list[Binding]:
@@ -63,6 +64,7 @@ class ClassKeywords:
         ]
         for init in inits:
             self._read_init(init, calls_base=init is inits[0], is_last=init is inits[-1])
+        self._read_other_methods(cls, {*inits, *(method for _, method in properties)})
         for key, method in properties:
             self._read_property(key, method)
         self._resolve_definitions(cls)
@@ -131,6 +133,23 @@ class ClassKeywords:
                 self.keywords[key] = value, point.having(defaults) if used else point
             elif runs is None and not (key == "description" and key in self.keywords):
                 self.keywords[key] = nodes.Opaque(), point
+
+    def _read_other_methods(self, cls: ClassBinding, read: set[FunctionBinding]) -> None:
+        """Read what validators, `model_post_init` and any other methods assign to `self`."""
+        for owner in reversed(self._names.project_classes(cls)):
+            for method in () if is_outside(owner) else owner.inner.definitions:
+                if not isinstance(method, FunctionBinding) or method in read:
+                    continue
+                if method.name in _POST_INITS:
+                    self._read_init(method, calls_base=False, is_last=False)
+                    continue
+                # Source does not show whether such a method runs before the tool is offered.
+                for key, (value, point) in self._set_by(method, calls_base=False):
+                    role = self._api.keywords.get(key or "")
+                    if key and role in (Option("description"), "dropped"):
+                        self.varying[key] = value, point
+                    elif role != "harmless":
+                        self.keywords[key] = nodes.Opaque(), point
 
     def _runs_with(self, point: ProgramPoint, values: dict[str, object]) -> bool | None:
         """Tell whether the `if` statements around a point let it run, given some variables."""

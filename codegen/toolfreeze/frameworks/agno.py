@@ -30,8 +30,8 @@ _TOOL: dict[str, Role] = {
 _TOOLKIT: dict[str, Role] = {
     **_CACHE,
     **each("harmless", "add_instructions id instructions name show_result_tools timeout"),
-    # Each is the async form of a tool that `tools` lists, and the sync form answers both calls.
-    "async_tools": "harmless",
+    # Each is the async form of a tool. Once it is frozen, the sync form answers both calls.
+    "async_tools": "dropped",
     "auto_register": Protection(off_when_true=True),
     "exclude_tools": Named(Protection()),
     "external_execution_required_tools": Named(Protection()),

@@ -8,10 +8,11 @@ _ADD = Method(
     keywords={
         **each("toolsets", "plugin plugins"),
         **each("tools", "function functions"),
+        **each("renames", "function_name plugin_name"),
         **each(
             "harmless",
-            """class_init_arguments description encoding function_name parent_directory plugin_name
-            prompt prompt_execution_settings prompt_template prompt_template_config return_plugin
+            """class_init_arguments description encoding parent_directory prompt
+            prompt_execution_settings prompt_template prompt_template_config return_plugin
             template_format""",
         ),
     },
