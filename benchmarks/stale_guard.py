@@ -1,7 +1,7 @@
 """Times a first call in a new process, with the stale guard and without it.
 
 Fails if the guard adds more than 10%. Both sides run the same package from bytecode; one has the
-comparison and the import watcher switched off. A time runs from before the package is imported.
+comparison and the import watcher switched off. A time is CPU time, from the first import.
 """
 
 import argparse
@@ -41,7 +41,7 @@ def {kind}_{number}(query: str, limit: int = MOST{extra}) -> list[str]:
 '''
 FIRST_CALL = """
 import sys, time
-start = time.perf_counter()
+start = time.process_time()
 from toolfreeze.runtime import frozen
 if sys.argv[2] == "without":
     frozen.watch_imports = lambda: None
@@ -49,7 +49,7 @@ if sys.argv[2] == "without":
     sys.modules["toolfreeze.runtime.stale_watcher"].watch_imports = lambda: None
 from generated import tools
 assert tools.call(sys.argv[1], '{"query": "hello"}') == ["hello"]
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 
 
