@@ -266,7 +266,7 @@ class Planner:
     def _check_reachable(self, declared: VisibleParameter) -> None:
         """Report the names that an annotation read from the live function would not find."""
         name, top = declared.parameter.name, declared.point.scope.top
-        if declared.node not in self._tool.candidate.function.node.params:
+        if all(each.name != name for each in self._tool.candidate.function.node.params):
             message = f"the type of its key {name} has no import path: define it at top level"
             self._report.add(LOCAL_CLASS, message, name)
             return
