@@ -79,7 +79,7 @@ def _notes(made: Recording) -> Iterator[str]:
     for fact in made.facts:
         if fact.kind == "tool" and not fact.value.get("offered", True):
             yield f"{_label(fact)}: the listing does not offer it, so it is left out"
-    for tool, origin in made.foreign:
+    for tool, origin, _ in made.foreign:
         where = f"{origin.source} is not a `def` in `sources`" if origin else "it has no function"
         yield f"tool {tool.name}: not recorded, since {where}"
     for fact, reason in made.unanswered:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..schema import docstrings
 from ..settings import Settings
-from .equivalence import differ, says_the_same, schema_differences
+from .equivalence import Difference, differ, says_the_same, schema_differences
 from .listings import ListedTool
 from .project import Offered
 from .verify import Verdict
@@ -31,38 +31,60 @@ def compare(
         if name not in listed:
             yield Verdict(name, ["it is frozen, but not offered live"])
             continue
-        tool, origin = listed[name]
+        origin = listed[name].origin
         if name in frozen:
-            yield _verdict(settings, frozen[name], tool)
+            yield _verdict(settings, frozen[name], listed[name])
         elif origin.source in skipped if origin else name in skipped_names:
             yield Verdict(name, [], "it is marked `# toolfreeze: skip`", is_compared=False)
         else:
             yield Verdict(name, ["it is offered live, but not frozen"])
 
 
-def _verdict(settings: Settings, record: Mapping[str, Any], tool: ListedTool) -> Verdict:
+def _verdict(settings: Settings, record: Mapping[str, Any], offered: Offered) -> Verdict:
+    tool = offered.tool
     # What the `options` setting gives is meant to differ from the source.
     configured = {k for key in (tool.name, record["source"]) for k in settings.options.get(key, ())}
-    found = schema_differences(record["input_schema"], tool.schema, is_strict=tool.is_strict)
-    description = tool.description
-    if settings.description == "summary" and not says_the_same(record["description"], description):
-        description = docstrings.parse(description).summary
-    if "description" not in configured and not says_the_same(record["description"], description):
+    found = [*_schema(record["input_schema"], offered), *_options(record, tool, configured)]
+    texts = [tool.description]
+    if settings.description == "summary":
+        texts.append(docstrings.parse(tool.description).summary)
+    is_same = any(says_the_same(record["description"], each) for each in texts)
+    if not (is_same or "description" in configured):
         found.append(differ("description", record["description"], tool.description))
-    for option in _COMPARED_OPTIONS:
-        ours, theirs = record["options"].get(option), tool.options.get(option)
-        is_approval = option == "requires_confirmation"
-        # No setting excuses a call that runs unasked where its framework would ask.
-        is_compared = option not in configured or (is_approval and theirs)
-        is_same = bool(ours) == bool(theirs) if is_approval else ours == theirs
-        if option in tool.options and is_compared and not is_same:
-            found.append(differ(option, ours, theirs))
-    omitted = list(dict.fromkeys(each.text for each in found if each.is_omission))
-    more = f" and {len(omitted) - _MAX_OMISSIONS} more" if omitted[_MAX_OMISSIONS:] else ""
-    return Verdict(
-        tool.name,
-        list(dict.fromkeys(each.text for each in found if not each.is_omission)),
-        note=f"the listing leaves out {'; '.join(omitted[:_MAX_OMISSIONS])}{more}"
-        if omitted
-        else None,
-    )
+    found = list(dict.fromkeys(found))
+    omitted = [each.text for each in found if each.is_omission]
+    if omitted[_MAX_OMISSIONS:]:
+        omitted[_MAX_OMISSIONS:] = [f"and {len(omitted) - _MAX_OMISSIONS} more"]
+    note = f"the listing leaves out {'; '.join(omitted)}" if omitted else None
+    return Verdict(tool.name, [each.text for each in found if not each.is_omission], note=note)
+
+
+def _schema(frozen: Mapping[str, Any], offered: Offered) -> Iterator[Difference]:
+    """A constraint may be missing from the listing, but not from the live function as well."""
+    tool, own = offered.tool, offered.function_schema
+    lacking = schema_differences(frozen, own, is_strict=False) if own else []
+    for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict):
+        if each.is_omission and each in lacking:
+            yield Difference(f"{each.text}: it is frozen, but absent live")
+        else:
+            yield each
+
+
+def _options(
+    record: Mapping[str, Any], tool: ListedTool, configured: Collection[str]
+) -> Iterator[Difference]:
+    for option in (each for each in _COMPARED_OPTIONS if each in tool.options):
+        ours, theirs = record["options"].get(option), tool.options[option]
+        if option == "requires_confirmation":
+            # No setting excuses a call that runs unasked where its framework would ask.
+            is_same = bool(ours) == bool(theirs) or (option in configured and not theirs)
+        else:
+            # Some servers make a title from the name.
+            is_made_up = option == "title" and not ours and _letters(theirs) == _letters(tool.name)
+            is_same = ours == theirs or is_made_up or option in configured
+        if not is_same:
+            yield differ(option, ours, theirs)
+
+
+def _letters(text: object) -> str:
+    return "".join(filter(str.isalnum, str(text).casefold()))

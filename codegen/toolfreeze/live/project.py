@@ -6,24 +6,31 @@ import inspect
 import json
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from pkgutil import resolve_name
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from ..model.spec import Absent
+from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..schema.describe import admits_none
 from ..settings import Settings
 from . import listings, origins
+from .entries import described
+from .equivalence import property_names
 from .listings import ListedTool, ListingError
 from .origins import Origin
-from .specs import hint_of
+from .specs import hint_of, spec_of
 
 
 class Offered(NamedTuple):
-    """A listed tool as plain data, with the origin of its function in place of the function."""
+    """A listed tool as plain data. In place of its function it has that one's origin and schema."""
 
     tool: ListedTool
     origin: Origin | None = None
+    function_schema: dict[str, Any] | None = None
 
 
 class LiveProject:
@@ -48,7 +55,9 @@ class LiveProject:
             raise ListingError(f"{path} cannot be listed: {explained(problem)}") from None
         definitions = filter(None, (origins.definition_of(each.function) for each in tools))
         self._functions |= {origins.source_of(each): each for each in definitions}
-        return [Offered(_as_data(each), origins.origin_of(each.function)) for each in tools]
+        return [
+            Offered(_as_data(t), origins.origin_of(t.function), _function_schema(t)) for t in tools
+        ]
 
     async def _tools_of(self, target: object) -> list[ListedTool]:
         self._listed = await target if isinstance(target, Awaitable) else target
@@ -91,6 +100,16 @@ def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:
                     f"it needs a value for {each.name}: name a function that supplies one"
                 ) from None
     return arguments
+
+
+def _function_schema(tool: ListedTool) -> dict[str, Any] | None:
+    """Build the schema that the function's own hints give for the listed parameters."""
+    if function := origins.definition_of(tool.function):
+        with suppress(FunctionSchemaError, ToolTypeHintError):
+            hidden = inspect.signature(function).parameters.keys() - property_names(tool.schema)
+            spec = replace(spec_of(function, hidden=hidden), returns=Absent.NONE)
+            return dict(described(spec).record["input_schema"])
+    return None
 
 
 def _as_data(tool: ListedTool) -> ListedTool:

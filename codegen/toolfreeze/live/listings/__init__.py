@@ -48,7 +48,8 @@ async def tools_of(target: object) -> list[ListedTool]:
     if module := _module_for(target):
         contents = await import_module(f"{__name__}.{module}").contents(target)
     elif isinstance(target, Mapping):
-        contents = target.values()
+        # The Claude Agent SDK keeps an in-process server in a dict of its configuration.
+        contents = [target["instance"]] if target.get("type") == "sdk" else target.values()
     elif inspect.isgenerator(target) or (
         isinstance(target, Collection) and not isinstance(target, str | bytes)
     ):

@@ -8,7 +8,7 @@ from . import mcp_sdk
 
 async def contents(target: Any) -> list[Any]:
     if hasattr(target, "mcp_servers"):
-        return [each["instance"] for each in target.mcp_servers.values() if "instance" in each]
+        return [each for each in target.mcp_servers.values() if "instance" in each]
     # Only a server turns the tool's types into a schema.
     config = import_module("claude_agent_sdk").create_sdk_mcp_server("listing", tools=[target])
     listed = await mcp_sdk.contents(config["instance"])

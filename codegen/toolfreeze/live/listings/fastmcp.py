@@ -19,6 +19,8 @@ async def contents(target: Any) -> list[ListedTool]:
 
 async def _listed(server: Any, tool: Any) -> ListedTool:
     listed, guards = from_mcp(tool.to_mcp_tool()), _server_guards(server)
+    # The definition of a tool with no title has one that is made from its name.
+    options = {**listed.options, "title": tool.title or getattr(tool.annotations, "title", None)}
     while True:
         guards += guards_of(tool, "auth", "transform_args")
         if (mounted := getattr(tool, "_server", None)) is not None:
@@ -28,10 +30,9 @@ async def _listed(server: Any, tool: Any) -> ListedTool:
             tool = tool.parent_tool
         else:
             break
-    masks = {"mask_errors": True} if getattr(server, "_mask_error_details", False) else {}
-    return listed._replace(
-        function=getattr(tool, "fn", None), options={**listed.options, **masks}, guards=guards
-    )
+    if getattr(server, "_mask_error_details", False):
+        options["mask_errors"] = True
+    return listed._replace(function=getattr(tool, "fn", None), options=options, guards=guards)
 
 
 def _server_guards(server: Any) -> tuple[str, ...]:

@@ -12,8 +12,8 @@ def listed(target: object) -> ListedTool:
         function = function_of(target)
     except ToolExecutionError:
         raise ListingError(
-            f"a {type(target).__name__} is not a server, an agent, a toolset or a tool of a "
-            "known framework"
+            f"an object of type {type(target).__name__} is not a server, an agent, a toolset or a "
+            "tool of a known framework"
         ) from None
     own = {key: getattr(target, key, None) for key in ("name", "description")}
     texts = {key: value for key, value in own.items() if isinstance(value, str)}

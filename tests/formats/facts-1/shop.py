@@ -1,0 +1,27 @@
+from pathlib import Path
+
+from pydantic import Field
+from vendor import Money
+from vendor import load_settings
+
+from toolfreeze import tool
+
+HERE = Path(__file__).parent
+settings = load_settings()
+
+
+@tool(description=(HERE / "orders.md").read_text())
+def orders(
+    price: Money,
+    limit: int = Field(10, le=settings.max_page),
+    token: str = Field(settings.token, max_length=settings.max_page),
+) -> str:
+    return f"{type(price).__name__} {limit}"
+
+
+def restock(item: str) -> str:
+    """Order more of an item."""
+    return item
+
+
+offered = [orders, restock]

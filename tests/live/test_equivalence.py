@@ -1,0 +1,75 @@
+"""Which differences in spelling leave a schema or a description the same."""
+
+import pytest
+
+from toolfreeze.live.equivalence import says_the_same, schema_differences
+
+INT, STR, NULL = ({"type": name} for name in ("integer", "string", "null"))
+NODE = {"$ref": "#/$defs/Node"}
+
+
+def taking(x, required=True, **defs):
+    return {"properties": {"x": x}, "required": ["x"] * required, "$defs": defs}
+
+
+def tree(leaf):
+    properties = {"leaf": leaf, "below": {"type": "array", "items": NODE}}
+    return taking(NODE, Node={"type": "object", "properties": properties})
+
+
+def texts(frozen, listed, is_strict=False):
+    return [each.text for each in schema_differences(frozen, listed, is_strict=is_strict)]
+
+
+@pytest.mark.parametrize(
+    ("frozen", "listed"),
+    [
+        (taking(INT), taking({**INT, "title": "X"})),
+        (taking(NODE, Node=INT), taking(INT)),
+        (taking(INT), taking({"allOf": [NODE]}, Node=INT)),
+        (taking({"anyOf": [INT, STR]}), taking({"type": ["string", "integer"]})),
+        (taking({"const": "a", **STR}), taking({"enum": ["a"]})),
+        (taking({"enum": [1, 2]}), taking({"enum": [2, 1]})),
+        (taking({"anyOf": [INT, NULL]}, False), taking(INT, False)),
+        (taking({"anyOf": [INT, {"type": "number"}]}), taking({"type": "number"})),
+        (taking({**INT, "description": "From the docstring."}), taking(INT)),
+        (tree(INT), tree(INT)),
+    ],
+)
+def test_the_same(frozen, listed):
+    assert texts(frozen, listed) == []
+
+
+@pytest.mark.parametrize(
+    ("frozen", "listed", "said"),
+    [
+        (taking(INT), taking(INT, False), "x, required: frozen true, live false"),
+        (taking(INT, False), taking(INT), "x, required: frozen false, live true"),
+        (taking(INT), taking({"anyOf": [INT, NULL]}), "x, takes null"),
+        (taking(INT), taking({"anyOf": [INT, STR]}), "x, alternatives"),
+        (taking({"enum": [1, 2]}), taking({"enum": [1]}), "x, enum: frozen [1, 2], live [1]"),
+        (taking({**INT, "default": 1}), taking({**INT, "default": 2}), "x, default"),
+        (taking(INT), taking({**INT, "description": "New."}), "x, description"),
+        (tree(INT), tree(STR), 'x.leaf, type: frozen "integer", live "string"'),
+    ],
+)
+def test_different(frozen, listed, said):
+    assert any(said in text for text in texts(frozen, listed))
+
+
+def test_strict_rewriting_is_no_difference():
+    assert texts(taking(INT, False), taking({"anyOf": [INT, NULL]}), is_strict=True) == []
+
+
+@pytest.mark.parametrize(
+    ("listed", "is_same"),
+    [
+        ("Find\n  it.\n\nQuickly.\n\nArgs:\n    x: A thing.\n\nReturns:\n    It.", True),
+        ("Find it.", True),
+        ("Find it.\n\nQuickly.\n\nNever on Sundays.", False),
+        ("Find", False),
+        (None, False),
+    ],
+)
+def test_descriptions(listed, is_same):
+    assert says_the_same("Find it.\n\nQuickly.", listed) is is_same

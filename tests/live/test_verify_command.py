@@ -1,0 +1,89 @@
+"""`verify` against a running server, and against stale output."""
+
+import sys
+
+import pytest
+
+TOOLS = '''
+    def add(a: int) -> int:
+        """Add."""
+    def drop() -> int:
+        """Drop."""
+'''
+# It prints a banner, pings its client, and lists one tool a page.
+SERVER = """
+    import json, sys
+    TOOLS = [
+        {"name": "add", "description": "Add.", "inputSchema": {
+            "type": "object", "properties": {"a": {"type": sys.argv[1]}}, "required": ["a"]}},
+        {"name": "drop", "title": "Drop", "description": "Drop.", "inputSchema": {}},
+    ]
+    def send(**message):
+        print(json.dumps(message), flush=True)
+    print("starting")
+    for message in map(json.loads, sys.stdin):
+        if message.get("method") == "initialize":
+            send(id=1, method="ping")
+            send(id=message["id"], result={})
+        elif message.get("method") == "tools/list":
+            page = int(message["params"].get("cursor", 0))
+            send(id=message["id"], result={"tools": [TOOLS[page]], "nextCursor": ["1", None][page]})
+"""
+
+
+@pytest.fixture
+def frozen(project):
+    project.write({"t.py": TOOLS, "server.py": SERVER}).configure(sources=["t.py"]).generate()
+    return project
+
+
+def test_a_command_is_asked_for_every_page(frozen):
+    done = frozen.cli("verify", "--", sys.executable, "server.py", "integer")
+    assert (done.returncode, done.stdout) == (
+        0,
+        "2 tools the same, 0 different, 0 not fully compared\n",
+    )
+    done = frozen.cli("verify", "--", sys.executable, "server.py", "string")
+    assert done.returncode == 1
+    assert 'add: parameter a, type: frozen "integer", live "string"' in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        (["./absent"], "./absent cannot be started"),
+        ([sys.executable, "-c", "pass"], "the server ended before it answered initialize"),
+        ([sys.executable, "-c", "import sys; sys.stdin.read()"], "did not answer initialize"),
+    ],
+)
+def test_a_server_that_does_not_answer_fails(command, said, frozen):
+    done = frozen.cli("verify", "--timeout", "0.3" if "did" in said else "60", "--", *command)
+    assert done.returncode == 1
+    assert said in done.stdout
+
+
+def test_stale_output_fails_although_no_schema_changed(frozen):
+    marked = "    from toolfreeze import tool\n    @tool(requires_confirmation=True)"
+    frozen.write({"t.py": marked + TOOLS})
+    done = frozen.cli("verify")
+    assert done.returncode == 1
+    assert "generated is stale: run `toolfreeze generate`" in done.stdout
+
+
+def test_comparing_nothing_fails(project):
+    source = '''
+        from toolfreeze import tool
+        def make():
+            @tool
+            def inner() -> int:
+                """Inner."""
+    '''
+    project.write({"t.py": source}).configure(sources=["t.py"], discover="marked").generate()
+    done = project.cli("verify")
+    assert done.returncode == 1
+    assert "nothing was compared" in done.stdout
+
+
+@pytest.mark.parametrize("words", [["--live", "t"], ["--live", "t:x", "--", "server"]])
+def test_bad_usage(words, frozen):
+    assert frozen.cli("verify", *words).returncode == 2
