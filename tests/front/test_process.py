@@ -19,11 +19,11 @@ ENVIRONMENT = dict(os.environ)
 
 
 class Client:
-    def __init__(self, folder, words, python_flags):
+    def __init__(self, folder, words, python_flags, env):
         self.process = subprocess.Popen(
             [sys.executable, *python_flags, "-m", "toolfreeze", "front", *words],
             cwd=folder,
-            env={**ENVIRONMENT, "XDG_CACHE_HOME": str(folder / "cache")},
+            env={**ENVIRONMENT, **env, "XDG_CACHE_HOME": str(folder / "cache")},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -68,9 +68,9 @@ class Client:
 def front(tmp_path):
     clients = []
 
-    def front(*flags, command=SERVER, python_flags=(), **script):
+    def front(*flags, command=SERVER, python_flags=(), env=None, **script):
         (tmp_path / "script.json").write_text(json.dumps({"tools": ["a"], **script}))
-        clients.append(Client(tmp_path, [*flags, "--", *command], python_flags))
+        clients.append(Client(tmp_path, [*flags, "--", *command], python_flags, env or {}))
         return clients[-1]
 
     yield front
@@ -128,6 +128,15 @@ def test_an_unused_lazy_server_never_starts_and_little_is_imported(front, record
     assert "toolfreeze.mcp.front.relay" in imported
     heavy = {"mcp", "pydantic", "asyncio", "typing", "dataclasses", "subprocess", "hashlib"}
     assert not imported & heavy
+
+
+def test_a_lazy_server_starts_to_check_a_guess(front):
+    first = front("--lazy", env={"LAUNCH_ID": "1"}).greet()
+    assert (first.tools(), first.close()) == (["a"], 0)
+    second = front("--lazy", env={"LAUNCH_ID": "2"}, tools=["b"]).greet()
+    assert second.tools() == ["a"]
+    assert second.read()["method"] == "notifications/tools/list_changed"
+    assert second.tools() == ["b"]
 
 
 def test_a_lazy_server_starts_for_a_call_and_gets_its_words_intact(front):

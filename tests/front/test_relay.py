@@ -34,6 +34,7 @@ class Session:
         self.launch, self.ids = next(_launches), count(1)
         self.output, self.warnings, self.received, self.inbox = [], [], [], deque()
         recording = Recording(str(folder), list(command), cwd, env or {}, self.warnings.append)
+        self.recording = recording
         self.relay = Relay(recording, self._on_output, self.inbox.append, self.warnings.append)
 
     def _on_output(self, data):
@@ -242,13 +243,49 @@ def test_a_known_session_variable_is_ignored_at_once(launch):
 
 def test_a_volatile_variable_is_learnt_and_the_others_still_count(launch):
     def start(tools, mode):
-        return launch(tools, env={"RUN": str(next(_launches)), "MODE": mode}).start()
+        return launch(tools, env={"TICK": str(next(_launches)), "MODE": mode}).start()
 
     assert [start("a", "safe").was_early for _ in range(4)] == [False, False, True, True]
     assert [start("ab", "admin").listed for _ in range(3)] == [["a", "b"]] * 3
     for tools, mode in (("a", "safe"), ("ab", "admin")):
         session = start(tools, mode)
         assert (session.was_early, session.listed) == (True, list(tools))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_guessed"),
+    [
+        ("EDITOR_SESSION_ID", "s", True),
+        ("SSH_AUTH_SOCK", "/tmp/agent.", True),
+        ("ANYTHING", "0b9f3c1e-77aa-4c1d-9f00-5d1c2e3f4a5", True),
+        ("STARTED", "1790000000.", True),
+        ("API_KEY", "0b9f3c1e77aa4c1d", False),
+        ("TENANT_ID", "0b9f3c1e-77aa-4c1d-9f00-5d1c2e3f4a5", False),
+        ("RUN_MODE", "mode", False),
+        ("REGION", "north", False),
+    ],
+)
+def test_a_variable_that_looks_volatile_is_guessed_to_be_at_once(launch, name, value, is_guessed):
+    sessions = [launch(env={name: f"{value}{number}"}) for number in range(3)]
+    assert [each.start().was_early for each in sessions] == [False, is_guessed, True]
+    assert [each.recording.has_guessed for each in sessions] == [False, is_guessed, False]
+
+
+def test_a_wrong_guess_is_corrected_and_not_made_again(launch):
+    launch("a", env={"RUN": "1"}).start()
+    second = launch("b", env={"RUN": "2"}).start()
+    assert (second.listed, second.notifications(), second.names()) == (["a"], [CHANGED], ["b"])
+    for tools, run, is_early in [("c", "3", False), ("a", "1", True), ("b", "2", True)]:
+        session = launch(tools, env={"RUN": run}).start()
+        assert (session.was_early, session.listed) == (is_early, [tools])
+
+
+def test_a_guess_is_confirmed_though_the_probe_was_only_replayed(launch):
+    for run in "123":
+        session = launch(env={"RUN": run}, errors={"server/discover": -32602})
+        session.ask("server/discover", _meta=META)
+        session.start()
+    assert (session.was_early, session.recording.has_guessed) == (True, False)
 
 
 def test_a_variable_wrongly_taken_for_volatile_counts_again(launch):

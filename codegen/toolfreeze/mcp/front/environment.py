@@ -11,6 +11,14 @@ _SESSION_VARIABLE = (
     r"|(I?TERM|XDG)_SESSION_ID|WT_SESSION|SECURITYSESSIONID|INVOCATION_ID|JOURNAL_STREAM"
     r"|VSCODE_(IPC_HOOK\w*|GIT_IPC_HANDLE)|TRACEPARENT|TRACESTATE|\w+_PID"
 )
+# A variable that is not listed above is taken for a launch's own by a word in its name, or by a
+# value that holds an id or a time. One that says whose data is served never is.
+_LAUNCH_WORD = r"(^|_)(LAUNCH|RUN|SESSION|REQUEST|INSTANCE|TRACE|NONCE|PID|SOCK|SOCKET)(_|$)"
+_LAUNCH_VALUE = r"[0-9a-fA-F]{8}|\d\d:\d\d:\d\d"
+_IDENTITY_WORD = (
+    r"KEY|TOKEN|SECRET|PASS|AUTH(?!_SOCK)|CRED|COOKIE|USER|ROLE|ACCOUNT|TENANT|CLIENT|PROJECT|ORG"
+    r"|TEAM|WORKSPACE|DATABASE|DSN|UR[LI]|MODE"
+)
 # Shorter values, such as "1" and "on", turn up in any text by chance.
 _SHORTEST_VALUE = 4
 
@@ -19,6 +27,13 @@ def significant(environment: dict[str, str]) -> dict[str, str]:
     """Leave out the variables that are known to say nothing about a server."""
     is_session = re.compile(_SESSION_VARIABLE).fullmatch
     return {name: value for name, value in environment.items() if not is_session(name)}
+
+
+def looks_volatile(name: str, value: str) -> bool:
+    """Tell whether a variable whose value has changed is likely to change at every launch."""
+    name = name.upper()
+    is_per_launch = re.search(_LAUNCH_WORD, name) or re.search(_LAUNCH_VALUE, value)
+    return bool(is_per_launch) and not re.search(_IDENTITY_WORD, name)
 
 
 def redact(value: object, environment: dict[str, str]) -> list[str]:

@@ -41,7 +41,7 @@ def run_front(
 ) -> int:
     """Serve MCP on stdio with `command` behind, and return its exit status.
 
-    With `lazy`, the command starts at the first request that `answers` cannot answer.
+    With `lazy`, the command starts at the first request that `answers` cannot answer for sure.
     Call this from the main thread, since it handles signals.
     """
     return _Front(command, answers, warn).run(lazy)
@@ -50,6 +50,7 @@ def run_front(
 class _Front:
     def __init__(self, command: list[str], answers: Answers, warn: Callable[[str], None]) -> None:
         self._command = command
+        self._answers = answers
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._timers: dict[Callable[[], None], float] = {}
         self._to_client, self._to_server = Writer(), Writer()
@@ -131,7 +132,9 @@ class _Front:
 
     def _on_client_line(self, line: bytes) -> None:
         self._relay.from_client(line if line.endswith(b"\n") else line + b"\n")
-        if self._start_server in self._timers:
+        if self._server is None and (
+            self._answers.has_guessed or self._start_server in self._timers
+        ):
             self._after(_START_DELAY, self._start_server)
         if self._status is not None and self._relay.has_had_request:
             limit = time.monotonic() + _LATE_REQUEST_WAIT

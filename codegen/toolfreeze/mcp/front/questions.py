@@ -52,6 +52,9 @@ class Question:
 class Answers:
     """A source of early answers. This base has none, so that everything is relayed."""
 
+    # Whether an answer may be another configuration's, so that even a lazy server must check it.
+    has_guessed = False
+
     def lookup(self, question: Question) -> list[Object] | None:
         """Return every page of the answer, or None to leave the question to the server."""
         return None

@@ -7,6 +7,7 @@ for each set of the variables' values, newest first:
 
 An entry is `{"method": ..., "pages": redacted JSON, "session": hash}`. A variable becomes volatile,
 and its value stops counting, when it has changed between two launches that gave the same answers.
+Until then, a variant that differs only in variables that look volatile is used as a guess.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ import os
 import sys
 
 from . import private_files
-from .environment import redact, restore, significant
+from .environment import looks_volatile, redact, restore, significant
 from .questions import GREETINGS, LISTINGS, METHODS, Answers, is_repeatable, same_answer
 
 TYPE_CHECKING = False
@@ -59,23 +60,32 @@ class Recording(Answers):
         self._hashes: dict[str, str] = {}
         self._variants: list[Object] = []
         self._match: Object | None = None
+        self._guess: Object | None = None
         # What the server has said at this launch. None stands for an answer not fit to record.
         self._fresh: dict[str, tuple[str, list[Object] | None]] = {}
 
     def lookup(self, question: Question) -> list[Object] | None:
         self._open(question)
-        return self._pages(self._match, _hash(question.key)) if self._match else None
+        key = _hash(question.key)
+        if self._match:
+            return self._pages(self._match, key)
+        pages = self._pages(self._guess, key) if self._guess else None
+        self.has_guessed |= pages is not None
+        return pages
 
     def update(self, question: Question, pages: list[Object]) -> None:
-        known = self.lookup(question)
+        self._open(question)
+        key = _hash(question.key)
+        known = self._pages(self._match, key) if self._match else None
         fresh = pages if is_repeatable(question.method, pages) else None
-        self._fresh[_hash(question.key)] = question.method, fresh
+        self._fresh[key] = question.method, fresh
         if fresh != known:
             self._save(self._merged())
 
     def discard(self) -> None:
-        self._variants = [each for each in self._variants if each is not self._match]
-        self._match = None
+        used = self._match or self._guess
+        self._variants = [each for each in self._variants if each is not used]
+        self._match = self._guess = None
         self._save(self._variants)
 
     def _open(self, question: Question) -> None:
@@ -88,6 +98,14 @@ class Recording(Answers):
         self._variants = stored if isinstance(stored, list) else []
         matches = [each for each in self._variants if self._changed(each) <= {*each["volatile"]}]
         self._match = min(matches, key=lambda each: len(self._changed(each)), default=None)
+        # Variants that answer differently show that the environment matters to this server.
+        if not self._match and not _disagree(self._variants):
+            self._guess = next(filter(self._is_likely, self._variants), None)
+
+    def _is_likely(self, variant: Object) -> bool:
+        """Tell whether a variant differs from this launch only in what looks volatile."""
+        unexplained = self._changed(variant) - {*variant["volatile"]}
+        return all(looks_volatile(name, self._environment[name]) for name in unexplained)
 
     def _changed(self, variant: Object) -> set[str]:
         """Name the variables whose values differ from a variant's."""
@@ -124,7 +142,12 @@ class Recording(Answers):
         """Tell whether this launch has given the very answers of a variant, with a listing."""
         asked = {key: method for key, (method, pages) in self._fresh.items() if pages}
         has_listing = any(method in LISTINGS for method in asked.values())
-        return has_listing and asked.keys() == variant["answers"].keys() and self._agrees(variant)
+        # A refusal of the probe is replayed without asking the server.
+        needed = {
+            k for k, each in variant["answers"].items() if each["method"] != "server/discover"
+        }
+        is_complete = needed <= asked.keys() <= variant["answers"].keys()
+        return has_listing and is_complete and self._agrees(variant)
 
     def _merged(self) -> list[Object]:
         """Combine the variants that were loaded with all that this launch has shown so far."""
@@ -157,6 +180,13 @@ class Recording(Answers):
             if not self._has_warned:
                 self._warn(f"cannot save the recording, so the next start will be slow: {problem}")
             self._has_warned = True
+
+
+def _disagree(variants: list[Object]) -> bool:
+    """Tell whether any two variants hold different answers to one question."""
+    first: Object = {}
+    entries = (item for variant in variants for item in variant["answers"].items())
+    return any(first.setdefault(key, each["pages"]) != each["pages"] for key, each in entries)
 
 
 def _hash(*values: object) -> str:
