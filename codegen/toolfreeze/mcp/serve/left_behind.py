@@ -11,22 +11,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-_PACKAGES = ("mcp", "fastmcp")
-_SERVER_CLASSES = ("FastMCP", "MCPServer", "Server")
-# The kind of thing that each of a server's decorators and methods registers.
-_DECORATORS = {
-    **dict.fromkeys(("resource", "list_resources", "list_resource_templates"), "resource"),
-    **dict.fromkeys(("prompt", "list_prompts"), "prompt"),
-}
-_METHODS = {
-    **dict.fromkeys(("add_resource", "add_resource_fn", "add_template"), "resource"),
-    "add_prompt": "prompt",
-}
-_KEYWORDS = {
-    "lifespan": "lifespan",
-    **dict.fromkeys(("resources", "on_list_resources", "on_list_resource_templates"), "resource"),
-    **dict.fromkeys(("prompts", "on_list_prompts"), "prompt"),
-}
+from ...frameworks import owner
+from ...frameworks.mcp_features import DECORATORS, FRAMEWORKS, KEYWORDS, METHODS, SERVERS
+
 # A file without any of these is not parsed.
 _HINT = re.compile(rb"mcp|MCP|\.(?:add_)?(?:tool|resource|prompt|template)")
 
@@ -51,7 +38,7 @@ def find_features(
         path = pending.pop(0)
         for node in _nodes(path):
             for folders, module in _imports(node, path, roots):
-                uses_mcp |= folders is roots and module.partition(".")[0] in _PACKAGES
+                uses_mcp |= folders is roots and owner(module.partition(".")[0]) in FRAMEWORKS
                 imported = set(_files(folders, module)) - seen
                 seen |= imported
                 pending += sorted(imported)
@@ -93,16 +80,16 @@ def _registered(node: ast.AST) -> Iterator[tuple[str, str]]:
     match node:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             names = map(_last_name, node.decorator_list)
-            yield from ((_DECORATORS[name], node.name) for name in names if name in _DECORATORS)
+            yield from ((DECORATORS[name], node.name) for name in names if name in DECORATORS)
         case ast.Call(func=ast.Call() as decorator, args=[function]):
-            if kind := _DECORATORS.get(_last_name(decorator)):
+            if kind := DECORATORS.get(_last_name(decorator)):
                 yield kind, _label(function)
-        case ast.Call(func=ast.Attribute(attr=method), args=[first, *_]) if method in _METHODS:
-            yield _METHODS[method], _label(first)
-        case ast.Call() if _last_name(node) in _SERVER_CLASSES:
+        case ast.Call(func=ast.Attribute(attr=method), args=[first, *_]) if method in METHODS:
+            yield METHODS[method], _label(first)
+        case ast.Call() if _last_name(node) in SERVERS:
             for keyword in node.keywords:
-                if keyword.arg in _KEYWORDS and not isinstance(keyword.value, ast.Constant):
-                    yield _KEYWORDS[keyword.arg], _label(keyword.value)
+                if keyword.arg in KEYWORDS and not isinstance(keyword.value, ast.Constant):
+                    yield KEYWORDS[keyword.arg], _label(keyword.value)
 
 
 def _last_name(node: ast.expr) -> str:
