@@ -15,6 +15,7 @@ from mcp_tests import peers
 from projects import COMMAND, Project
 from toolfreeze.mcp import asgi_app
 from toolfreeze.mcp.serve.left_behind import find_features
+from toolfreeze.mcp.serve.signals import serve_until_signal
 
 TOOLS = '''
     import time
@@ -110,6 +111,30 @@ def test_http_closes_the_lifespan_on_sigterm(app):
         child.terminate()
         assert child.wait(60) == 143
     assert (app.folder / "saved.txt").read_text() == "kept"
+
+
+def test_a_signal_cancels_a_lifespan_that_never_finishes_opening():
+    events = []
+
+    @contextlib.asynccontextmanager
+    async def unreachable():
+        signal.raise_signal(signal.SIGTERM)
+        try:
+            yield await asyncio.Event().wait()
+        finally:
+            events.append("closed")
+
+    interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        assert (serve_until_signal(unreachable, None), events) == (143, ["closed"])
+    finally:
+        signal.signal(signal.SIGINT, interrupt)
+
+
+def test_a_package_without_dispatch_is_refused_with_the_remedy(project):
+    done = project.configure(dispatch=False).cli("serve")
+    assert done.returncode == 2
+    assert "`dispatch = false`" in done.stderr and "toolfreeze front" in done.stderr
 
 
 def test_asgi_app_takes_each_form_of_lifespan(freeze):

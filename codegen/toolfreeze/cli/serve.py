@@ -31,6 +31,8 @@ _CHILD = "import sys; sys.path[:] = {!r}; from toolfreeze.cli import main; sys.e
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    # Without this, argparse lays out the whole usage at every launch.
+    parser.usage = "%(prog)s [options]"
     parser.add_argument(
         "--toolset",
         metavar="MODULE:ATTR",
@@ -61,6 +63,12 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.http and (arguments.host is not None or arguments.port is not None):
         raise UsageError("--host and --port need --http")
     settings = configuration.load(arguments.config)
+    if not settings.dispatch and arguments.toolset is None:
+        raise UsageError(
+            "there is nothing to serve: with `dispatch = false`, the generated package holds only "
+            "schemas. Run the tools' own server behind `toolfreeze front -- COMMAND`, or remove "
+            "that setting and run `toolfreeze generate`"
+        )
     name = arguments.name or os.path.basename(settings.folder)
     info = ServerInfo(name, arguments.server_version, arguments.instructions)
     # What `--toolset` offers is known only once its code has run.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
+from itertools import chain
 
 from ..front import Answers
 from ..front.jsonrpc import METHOD_NOT_FOUND, member
@@ -101,7 +102,7 @@ class FrozenAnswers(Answers):
 
     def _listing(self, question: Question, envelope: Object) -> Object | None:
         if question.method == "tools/list":
-            is_exact = all(map(_is_sent_unchanged, self._definitions))
+            is_exact = _are_sent_unchanged(self._definitions)
             return {"result": {"tools": self._definitions, **envelope}} if is_exact else None
         if question.method not in LISTINGS:
             return None
@@ -110,14 +111,17 @@ class FrozenAnswers(Answers):
         return {"error": error}
 
 
-def _is_sent_unchanged(definition: Object) -> bool:
-    """Whether a definition has no field that the SDK may drop, as `provider_options` can add."""
-    annotations = member(definition, "annotations")
-    schemas = member(definition, "inputSchema"), member(definition, "outputSchema")
+def _are_sent_unchanged(definitions: list[Object]) -> bool:
+    """Whether no definition has a field that the SDK may drop, as `provider_options` can add."""
+    annotations, inputs, outputs = (
+        [value for each in definitions if isinstance(value := each.get(key), dict)]
+        for key in ("annotations", "inputSchema", "outputSchema")
+    )
+    objects = chain(definitions, annotations, inputs, outputs)
     return (
-        definition.keys() <= _FIELDS
-        and annotations.keys() <= _ANNOTATIONS
-        and all(None not in each.values() for each in (definition, annotations, *schemas))
+        _FIELDS.issuperset(chain.from_iterable(definitions))
+        and _ANNOTATIONS.issuperset(chain.from_iterable(annotations))
+        and None not in chain.from_iterable(map(dict.values, objects))
     )
 
 
