@@ -164,6 +164,16 @@ def test_the_servers_own_request_noise_and_huge_lines_pass_through(front, record
     assert [client.read()["result"]["arguments"]["text"] == text for _ in range(3)] == [True] * 3
 
 
+def test_short_and_long_lines_keep_their_order_while_nobody_reads(front):
+    client = front().greet()
+    sizes = [1, 3000, 100_000, 1, 1, 3000] * 20
+    for size in sizes:
+        client.request("tools/call", name="echo", arguments={"text": "x" * size})
+    answers = [client.read() for _ in sizes]
+    assert [each["id"] for each in answers] == list(range(2, len(sizes) + 2))
+    assert [len(each["result"]["arguments"]["text"]) for each in answers] == sizes
+
+
 def test_a_death_answers_each_waiting_request_and_gives_its_status(front):
     client = front().greet()
     client.request("tools/call", name="hang")

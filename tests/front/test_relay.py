@@ -372,12 +372,16 @@ def test_a_recording_of_format_1_still_opens(launch, folder):
 @pytest.mark.parametrize("seed", range(150))
 def test_each_request_is_answered_exactly_once(launch, seed):
     rng = random.Random(seed)
+    meta = rng.choice([{}, {"_meta": META}])
+    greeting, hello = ("server/discover", meta) if meta else ("initialize", HELLO)
     if rng.random() < 0.8:
-        launch("abcde").start()
-    errors = {"initialize": -32602} if rng.random() < 0.1 else {}
+        first = launch("abcde")
+        first.ask(greeting, **hello)
+        first.names(**meta)
+    errors = {greeting: -32602} if rng.random() < 0.1 else {}
     session = launch(rng.choice(["abcde", "abX"]), errors=errors)
     relay = session.relay
-    asked, cancelled = [session.send("initialize", **HELLO)], set()
+    asked, cancelled = [session.send(greeting, **hello)], set()
     for _ in range(rng.randrange(60)):
         action = rng.choices(
             ["ask", "page", "batch", "cancel", "notify", "serve", "server asks", "die"],
@@ -385,10 +389,11 @@ def test_each_request_is_answered_exactly_once(launch, seed):
         )[0]
         if action == "ask":
             methods = ["tools/list", "prompts/list", "tools/call", "ping", "logging/setLevel"]
-            asked.append(session.send(rng.choice(methods)))
+            asked.append(session.send(rng.choice(methods), **meta))
         elif action == "page":
             cursors = [each.get("result", {}).get("nextCursor") for each in session.output]
-            asked.append(session.send("tools/list", cursor=rng.choice([*cursors, None]) or "0:0"))
+            cursor = rng.choice([*cursors, None]) or "0:0"
+            asked.append(session.send("tools/list", cursor=cursor, **meta))
         elif action == "batch":
             asked += [next(session.ids), next(session.ids)]
             relay.from_client(
