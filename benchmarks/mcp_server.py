@@ -3,8 +3,9 @@
 Both serve the same functions to the official client, over both transports and in both protocol
 eras. The two take turns, and each figure is the median of its rounds. Launch is timed from
 starting the process to holding the whole listing, with bytecode already compiled. Calls are made
-one after another, spread over 50 tools that have each been called once. Exits 1 if a launch takes
-over half of FastMCP's time, or if there are fewer calls a second.
+one after another, spread over 50 tools that have each been called once. The `front` rows are
+FastMCP's server behind `toolfreeze front`, once recorded. Exits 1 if a launch takes over half of
+FastMCP's time, or if `serve` makes fewer calls a second.
 """
 
 import argparse
@@ -56,8 +57,9 @@ server.run(show_banner=False, log_level="WARNING", **http)
 """
 # The command for stdio, and the words that come before the port for HTTP.
 SERVERS = {
-    "toolfreeze": ([COMMAND, "serve"], ["--http", "--port"]),
+    "serve": ([COMMAND, "serve"], ["--http", "--port"]),
     "FastMCP": ([sys.executable, "with_fastmcp.py"], ["--port"]),
+    "front": ([COMMAND, "front", "--", sys.executable, "with_fastmcp.py"], []),
 }
 
 
@@ -80,7 +82,8 @@ def launch(server: str, transport: str, folder: Path):
     """Gives what the client is to connect to."""
     command, for_http = SERVERS[server]
     if transport == "stdio":
-        yield mcp.StdioServerParameters(command=command[0], args=command[1:], cwd=folder, env=QUIET)
+        env = {**QUIET, "XDG_CACHE_HOME": str(folder / "cache")}
+        yield mcp.StdioServerParameters(command=command[0], args=command[1:], cwd=folder, env=env)
         return
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = spare.getsockname()
@@ -130,6 +133,28 @@ async def measure(
             return launched, options.calls / (time.perf_counter() - began)
 
 
+def compare(transport: str, mode: str, folder: Path, options: argparse.Namespace) -> bool:
+    """Print a row for each of our servers, and tell whether they meet the limits."""
+    ours = ["serve", "front"] if transport == "stdio" else ["serve"]
+    if "front" in ours:
+        asyncio.run(measure("front", transport, mode, folder, options))
+    rounds = {server: [] for server in [*ours, "FastMCP"]}
+    for _, server in itertools.product(range(options.rounds), rounds):
+        rounds[server].append(asyncio.run(measure(server, transport, mode, folder, options)))
+    their_launch, their_rate = map(statistics.median, zip(*rounds["FastMCP"], strict=True))
+    met = True
+    for server in ours:
+        launched, rate = map(statistics.median, zip(*rounds[server], strict=True))
+        met &= launched <= their_launch / 2 and (server == "front" or rate >= their_rate)
+        print(
+            f"{server:<6}{transport:<6}{'2026' if mode == 'auto' else 'handshake':<10}"
+            f"launch {launched:.2f} s / {their_launch:.2f} s = {launched / their_launch:.2f}   "
+            f"calls a second {rate:.0f} / {their_rate:.0f} = {rate / their_rate:.2f}",
+            flush=True,
+        )
+    return met
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--tools", type=int, default=1000)
@@ -141,20 +166,7 @@ def main() -> int:
         write_project(Path(scratch), options.tools)
         print(f"{options.tools} tools; toolfreeze / FastMCP")
         for transport, mode in itertools.product(("stdio", "http"), ("auto", "legacy")):
-            rounds = {server: [] for server in SERVERS}
-            for _, server in itertools.product(range(options.rounds), SERVERS):
-                figures = asyncio.run(measure(server, transport, mode, Path(scratch), options))
-                rounds[server].append(figures)
-            (ours, our_rate), (theirs, their_rate) = (
-                map(statistics.median, zip(*each, strict=True)) for each in rounds.values()
-            )
-            met &= ours <= theirs / 2 and our_rate >= their_rate
-            print(
-                f"{transport:<6}{'2026' if mode == 'auto' else 'handshake':<10}"
-                f"launch {ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}   "
-                f"calls a second {our_rate:.0f} / {their_rate:.0f} = {our_rate / their_rate:.2f}",
-                flush=True,
-            )
+            met &= compare(transport, mode, Path(scratch), options)
     return 0 if met else 1
 
 

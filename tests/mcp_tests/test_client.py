@@ -106,23 +106,21 @@ def test_a_timeout_leaves_the_connection_usable(tmp_path):
     assert log.read_text() == "ran\n"
 
 
-@pytest.mark.parametrize(
-    ("kind", "transport"), [("sdk", "stdio"), ("fastmcp", "http"), ("sdk", "sse")]
-)
-def test_a_server_killed_mid_call(kind, transport, tmp_path, scripted):
+@pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
+def test_a_server_killed_mid_call(transport, tmp_path, scripted):
     log = tmp_path / "log"
     with contextlib.ExitStack() as stack:
         sock = stack.enter_context(peers.listener())
 
         def start():
             if transport != "stdio":
-                command = [sys.executable, peers.__file__, kind, transport, str(sock.fileno())]
+                command = [sys.executable, peers.__file__, "sdk", transport, str(sock.fileno())]
                 child = stack.enter_context(subprocess.Popen(command, pass_fds=[sock.fileno()]))
                 stack.callback(child.kill)
 
         start()
         path = "/sse" if transport == "sse" else "/mcp"
-        server = stdio(kind) if transport == "stdio" else peers.origin(sock) + path
+        server = stdio("sdk") if transport == "stdio" else peers.origin(sock) + path
         tools = stack.enter_context(Client(server, scripted("echo"))).tools
         victim = tools.call("pid", {})
         with ThreadPoolExecutor(1) as pool:
