@@ -107,6 +107,33 @@ def post(origin, token, message, **headers):
     return httpx2.post(f"{origin}/mcp", json=body, headers=headers, trust_env=False)
 
 
+def test_cached_results_are_kept_apart_however_bind_knows_the_user(freeze):
+    tools, module = freeze('''
+        from contextvars import ContextVar
+        from toolfreeze import tool
+
+        user, runs = ContextVar("user"), []
+
+        @tool(cacheable=True)
+        def inbox() -> str:
+            """Read the current user's mail."""
+            runs.append(user.get())
+            return runs[-1]
+    ''')
+
+    def bind(request, identity):
+        module.user.set(request.cookies["user"])
+        return {}
+
+    call = {"method": "tools/call", "params": {"name": "inbox"}}
+    with peers.serving(asgi_app(tools, token="shared", bind=bind)) as origin:
+        for number, user in enumerate(["ann", "bob"] * 2):
+            headers = {"Cookie": f"user={user}", "X-Request-Id": str(number)}
+            result = post(origin, "shared", call, **headers).json()["result"]
+            assert result["structuredContent"] == {"result": user}
+    assert module.runs == ["ann", "bob"]
+
+
 def test_the_verifier_decides_who_may_call(freeze, monkeypatch):
     monkeypatch.setenv("TOOLFREEZE_MCP_TOKEN", "fixed")
     tools = freeze(TOOLS)[0]

@@ -17,7 +17,7 @@ from ...runtime.toolset import Toolset, registry_of
 from .call_result import call_result
 from .confirmation import ask_to_confirm
 from .notifications import LogLevels, Notifier
-from .requests import Requests, credentials_of
+from .requests import Requests
 
 if TYPE_CHECKING:
     from .lifespan import Bind
@@ -95,7 +95,7 @@ class _Handlers:
             on_progress=Notifier(context, self.log_levels),
             # Few objects are safe on two threads. An async tool's client or pool is made to share.
             group=None if part.needs(name).is_async else self,
-            cache_scope=credentials_of(context),
+            cache_scope=self._requests.cache_scope(context),
             passthrough=(UrlElicitationRequiredError,),
             from_app=True,
         )

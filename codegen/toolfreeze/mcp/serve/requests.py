@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TYPE_CHECKING, TypeVar
@@ -24,6 +25,11 @@ _T = TypeVar("_T")
 _log = logging.getLogger("toolfreeze.mcp")
 # Seconds that a cancelled request is given to end, before the lifespan closes in spite of it.
 _DRAIN_TIMEOUT = 3
+# Headers that differ between one user's requests, and so say nothing of who is calling.
+_PER_REQUEST_HEADER = re.compile(
+    r"content-length|mcp-(method|name|param-.*|protocol-version|session-id)|trace(parent|state)"
+    r"|x-b3-.*|cf-ray|.*-(trace|trace-id|trace-context|request-id|request-start|correlation-id)"
+)
 
 
 class Requests:
@@ -68,6 +74,18 @@ class Requests:
         """Wait for the requests that are still using the lifespan's objects."""
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=_DRAIN_TIMEOUT)
+
+    def cache_scope(self, context: ServerRequestContext[Toolset]) -> bytes | None:
+        """Return what keeps one user's cached results apart from another's."""
+        request = context.request
+        if self._bind is None or request is None:
+            return credentials_of(context)
+        # `bind` may know the user by any part of the request, and pass that on unseen, as in a
+        # context variable.
+        headers = [
+            each for each in request.headers.items() if not _PER_REQUEST_HEADER.fullmatch(each[0])
+        ]
+        return hashlib.sha256(repr((str(request.url), sorted(headers))).encode()).digest()
 
     def _toolset(
         self, context: ServerRequestContext[Toolset]
