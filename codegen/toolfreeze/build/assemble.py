@@ -12,28 +12,38 @@ from ..model.outcomes import FrozenTool, ToolOutcome
 from ..runtime import providers
 from ..runtime.frozen import FORMAT
 from ..settings import Settings
-from .workers import BuiltModule
+from ..source.modules import Modules
+from . import findings
+from .workers import BuiltModule, BuiltProject
 
 
 def assemble(
-    settings: Settings, modules: Sequence[BuiltModule]
+    settings: Settings, sources: Modules, built: BuiltProject
 ) -> tuple[dict[str, bytes], list[Diagnostic], list[str]]:
     """Return the files, the diagnostics, and the sources of the functions that were skipped."""
+    modules = built.modules
     found = [tool for module in modules for tool in module.outcome.tools]
     tools = _deduplicate([tool for tool in found if not tool.is_skipped])
     diagnostics = [each for module in modules for each in module.outcome.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
     clashes = list(project.find_duplicate_names(tools))
     diagnostics += [diagnostic for _, diagnostic in clashes]
-    clashing = {name for name, _ in clashes}
-    passed = {tool.name: tool.frozen for tool in tools if tool.frozen and tool.name not in clashing}
+    refused = {name for name, _ in clashes}
+    places = {(each.code, *each.location[:2]) for each in diagnostics}
+    for diagnostic, tool in findings.report(settings, sources, built.findings, tools):
+        refused.update([tool.name] if tool else [])
+        if tool or (diagnostic.code, *diagnostic.location[:2]) not in places:
+            diagnostics.append(diagnostic)
+    passed = {tool.name: tool.frozen for tool in tools if tool.frozen and tool.name not in refused}
     frozen = [passed[name] for name in sorted(passed)]
     has_errors = any(each.severity == "error" for each in diagnostics)
     for rule, violation in rules.violations(project.Project(settings, found, frozen, has_errors)):
         if not rule.is_ignored(settings.ignore):
             diagnostics.append(rule.diagnostic(violation.message, Location("pyproject.toml")))
 
-    ordered = sorted(set(diagnostics), key=lambda d: (d.location[:3], d.code, d.message))
+    ordered = sorted(
+        set(diagnostics), key=lambda d: (d.location[:3], d.code, d.message, d.tool or "")
+    )
     skipped = sorted({tool.source for tool in found if tool.is_skipped})
     return _package(settings, modules, frozen), ordered, skipped
 
@@ -52,7 +62,9 @@ def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
         group = tool.source if tool.rank < Rank.MARKED else (tool.source, tool.name)
         if tool.rank == best[group]:
             record = tool.frozen and tool.frozen.record
-            kept.setdefault((tool.source, tool.name, record, tool.location), tool)
+            # Two listed classes that inherit one method each need a name of their own for it.
+            owner = tool.key if tool.rank < Rank.MARKED else None
+            kept.setdefault((tool.source, tool.name, record, tool.location, owner), tool)
     return list(kept.values())
 
 

@@ -4,6 +4,7 @@ import json
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..checks import rules
 from ..checks.reporter import FileReporter, ToolReporter
@@ -11,6 +12,8 @@ from ..checks.schema_errors import explain_failure
 from ..checks.signatures import BAD_SCHEMA, unreadable_type
 from ..checks.source_files import SOURCE_TOO_LARGE, SYNTAX_ERROR, ToolModule
 from ..discover.candidates import Candidate
+from ..discover.flow.records import FlowFacts
+from ..discover.policies import declared_tags, own_policies
 from ..discover.resolved import ResolvedTool
 from ..discover.tools import ToolReader
 from ..emit.layout import fragment
@@ -32,32 +35,40 @@ from ..source.text import Position
 _RECURSION_LIMIT = 6000
 
 
-def freeze(settings: Settings, modules: Modules, file: File) -> ModuleOutcome:
-    """Freeze every tool that one source file defines or registers."""
-    modules.consulted = {file.module}
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Raise Python's limit on recursion for the length of the block."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tools, diagnostics = _ModuleFreezer(settings, modules, file).freeze()
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -> ModuleOutcome:
+    """Freeze every tool that one source file defines or registers."""
+    modules.consulted = {file.module}
+    try:
+        with deep_recursion(), warnings.catch_warnings(action="ignore"):
+            tools, diagnostics = _ModuleFreezer(settings, modules, file, facts).freeze()
     except SourceError as error:
         rule = SOURCE_TOO_LARGE if error.too_large else SYNTAX_ERROR
         position = Position(error.line, error.column, 1)
         location = FileReporter(settings, modules, file).location_at(position)
         tools, diagnostics = [], [rule.diagnostic(str(error), location)]
-    finally:
-        sys.setrecursionlimit(limit)
     dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
     modules.release(file)
-    return ModuleOutcome(tuple(tools), tuple(dict.fromkeys(diagnostics)), dependencies)
+    used = facts.digest_for(file.module, (each.key for each in tools))
+    return ModuleOutcome(tuple(tools), tuple(dict.fromkeys(diagnostics)), dependencies, (), used)
 
 
 class _ModuleFreezer:
-    def __init__(self, settings: Settings, modules: Modules, file: File) -> None:
+    def __init__(self, settings: Settings, modules: Modules, file: File, facts: FlowFacts) -> None:
         self._settings = settings
         self._modules = modules
         self._file = file
-        self._reader = ToolReader(settings, modules, file)
+        self._reader = ToolReader(settings, modules, file, facts)
         self._output_schemas: dict[str, list[tuple[object, Schema | None]]] = {}
 
     def freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
@@ -86,18 +97,34 @@ class _ModuleFreezer:
         report = ToolReporter(
             FileReporter(self._settings, self._modules, file), function.node, function.source
         )
-        outcome = ToolOutcome(function.name, function.source, int(candidate.rank), report.location)
+        outcome = ToolOutcome(
+            function.name,
+            function.source,
+            int(candidate.rank),
+            report.location,
+            key=candidate.key,
+            is_conditional=candidate.is_conditional,
+            pragmas=tuple(sorted(report.pragmas)),
+        )
         report.check(candidate)
         # Silencing an obstacle leaves the function out. It must not turn it into a tool.
         if "skip" in report.pragmas or (candidate.obstacles and not report.diagnostics):
             return outcome._replace(is_skipped=True)
         try:
             options = self._reader.options(candidate)
-            outcome = outcome._replace(name=options.name, option_keys=tuple(options.settings_keys))
+            outcome = outcome._replace(
+                name=options.name,
+                option_keys=tuple(options.settings_keys),
+                declared_name=options.declared_name,
+                tags=declared_tags(options),
+            )
             report.check(options)
             tool = self._reader.resolve(options)
             report.check(tool)
-            outcome = outcome._replace(frozen=self._freeze_tool(tool, report))
+            outcome = outcome._replace(
+                frozen=self._freeze_tool(tool, report),
+                policies=own_policies(self._reader.interpreter.names, tool),
+            )
         except NotStaticError as error:
             report.add(*unreadable_type(error, function.name))
         except RecursionError:

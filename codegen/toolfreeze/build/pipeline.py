@@ -2,15 +2,15 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ..emit import output
 from ..model.diagnostics import Diagnostic
 from ..model.hashing import digest
-from ..settings import Settings
+from ..settings import Settings, UsageError
 from ..source import find
-from ..source.modules import Modules
+from ..source.modules import File, Modules
 from .cache import FOLDER, Cache
 
 Progress = Callable[[int, int], None]
@@ -52,30 +52,44 @@ def build(
     progress: Progress | None = None,
 ) -> Build:
     """Build the package in memory, or raise UsageError. With `tracked`, read only those files."""
-    files = find.sources(settings, tracked)
+    files = find.sources(settings, tracked) if settings.sources or not settings.functions else []
     disk_cache = Cache(os.path.join(settings.folder, FOLDER) if cache else None)
     modules = Modules(settings.roots, tracked, disk_cache)
+    files += [each for each in _listed_files(settings, modules) if each not in files]
     key = digest(repr((settings, [(file, modules.fingerprint(file)) for file in files])).encode())
     stamp = disk_cache.get(BuildStamp, settings.output, key)
     if stamp and (unchanged := _read_unchanged(stamp, settings, modules)):
         return unchanged
 
     # Imported only now, to keep a build with no change quick.
+    from ..checks.protections import ABOUT_CALLS
     from ..checks.rules import validate_ignored
     from .assemble import assemble
     from .workers import freeze_all
 
     validate_ignored(settings.ignore)
+    if not settings.dispatch:
+        settings = settings._replace(ignore=(*settings.ignore, *ABOUT_CALLS))
     built = freeze_all(settings, modules, disk_cache, files, workers, progress)
-    result = Build(*assemble(settings, built))
+    result = Build(*assemble(settings, modules, built))
     stamp = BuildStamp(
-        {name: state for each in built for name, state in each.outcome.dependencies.items()},
+        built.dependencies,
         {path: digest(data) for path, data in result.files.items()},
         result.diagnostics,
         result.skipped,
     )
     disk_cache.put(stamp, settings.output, key)
     return result
+
+
+def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:
+    """Yield the modules that the `functions` setting names, which need not be in `sources`."""
+    for name in sorted({each.partition(":")[0] for each in settings.functions}):
+        file = modules.find(name)
+        if file is None:
+            problem = f"the project has no module {name}: correct the name, or set `roots`"
+            raise UsageError(f"[tool.toolfreeze] functions: {problem}")
+        yield file
 
 
 def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from ..discover.flow.project import follow
+from ..discover.flow.records import Finding, FlowFacts
 from ..emit import render
 from ..model.hashing import digest
 from ..model.outcomes import ModuleOutcome
@@ -13,7 +15,7 @@ from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from .cache import Cache
-from .freeze import freeze
+from .freeze import deep_recursion, freeze
 
 # Below this much source, starting processes costs more than it saves.
 _PARALLEL_BYTES = 60_000
@@ -27,20 +29,37 @@ class BuiltModule(NamedTuple):
     rendered: tuple[bytes, bytes] | None = None
 
 
+class BuiltProject(NamedTuple):
+    """Each source's module, in order, and the state of every module that was read."""
+
+    modules: list[BuiltModule]
+    findings: tuple[Finding, ...]
+    dependencies: dict[str, str]
+
+
 class _Job(NamedTuple):
     settings: Settings
     modules: Modules
     cache: Cache
+    facts: FlowFacts
 
     def key(self, file: File) -> str:
         # A module's outcome does not depend on which other files are sources.
         settings = self.settings._replace(sources=(), exclude=(), output="")
         return digest(repr((settings, file, self.modules.fingerprint(file))).encode())
 
+    def cached(self, file: File) -> ModuleOutcome | None:
+        """Return a file's outcome from an earlier build, if all that it was made from is the same."""
+        outcome = self.cache.get(ModuleOutcome, file.path, self.key(file))
+        if outcome is None or not self.modules.are_in(outcome.dependencies):
+            return None
+        facts = self.facts.digest_for(file.module, (each.key for each in outcome.tools))
+        return outcome if facts == outcome.facts_digest else None
+
     def run(self, file: File) -> BuiltModule:
-        outcome = freeze(self.settings, self.modules, file)
+        outcome = freeze(self.settings, self.modules, file, self.facts)
         rendered = None
-        if outcome.plans:
+        if outcome.plans and self.settings.dispatch:
             rendered = render.dispatch(file.module, outcome.plans, self.settings.standalone)
             outcome = outcome._replace(digests=tuple(map(digest, rendered)))
         self.cache.put(outcome, file.path, self.key(file))
@@ -54,15 +73,18 @@ def freeze_all(
     files: list[File],
     workers: int,
     progress: Callable[[int, int], None] | None,
-) -> list[BuiltModule]:
-    """Return each file's module, in the order of `files`."""
-    job = _Job(settings, modules, cache)
+) -> BuiltProject:
+    """Follow the project's servers and tools, and then freeze each file with what that found."""
     done: dict[File, BuiltModule] = {}
     sizes: dict[File, int] = {}
     with _few_collections():
+        modules.consulted = set()
+        with deep_recursion():
+            flow = follow(settings, modules, files)
+        dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
+        job = _Job(settings, modules, cache, flow.facts)
         for file in files:
-            outcome = cache.get(ModuleOutcome, file.path, job.key(file))
-            if outcome is not None and modules.are_in(outcome.dependencies):
+            if outcome := job.cached(file):
                 done[file] = BuiltModule(file, outcome)
             else:
                 sizes[file] = _size(modules, file)
@@ -73,7 +95,9 @@ def freeze_all(
             done[each.file] = each
             if progress:
                 progress(count, len(waiting))
-    return [done[file] for file in files if file in done]
+    for each in done.values():
+        dependencies |= each.outcome.dependencies
+    return BuiltProject([done[file] for file in files], flow.findings, dependencies)
 
 
 def _size(modules: Modules, file: File) -> int:

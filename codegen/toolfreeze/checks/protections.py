@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..discover.candidates import ToolsChanged
+from ..discover.flow.records import FindingKind
 from ..discover.options import ToolOptions
 from ..frameworks.roles import Protection
+from .options import DROPPED_OPTION, UNKNOWN_KEYWORD
+from .registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
 from .rule import Rule, Violation
 from .samples import sample
 
@@ -17,7 +19,8 @@ DROPPED_PROTECTION = Rule(
     explanation="The framework would guard this tool with a guardrail, an auth check, an approval "
     "function or a test of whether it is enabled. Frozen calls do not go through the framework.",
     remedy="Move the check into the function, a decorator, a `before` hook, `tools.select(...)` or "
-    "the `requires_confirmation` option, and then ignore this rule there.",
+    "the `requires_confirmation` option, and then ignore this rule there. If calls stay in the "
+    "framework, set `dispatch = false`.",
     bad=sample(above=_AGENTS + "@function_tool(is_enabled=is_admin)"),
     good=sample(above=_AGENTS + "@function_tool(needs_approval=True)"),
 )
@@ -34,34 +37,16 @@ def check_protective_keywords(options: ToolOptions) -> Iterator[Violation]:
             yield Violation(f"{use.name} is known only at run time: {use.unknown}")
 
 
-@DROPPED_PROTECTION.checks(ToolsChanged)
-def check_protective_calls(site: ToolsChanged) -> Iterator[Violation]:
-    if site.effect == "protection":
-        yield Violation(f"{site.written}() does not apply to frozen calls")
-
-
 SERVER_PROTECTION = Rule(
     code="TF307",
     name="server-protection",
     level="warning",
-    explanation="The tool's server has auth or middleware, which frozen calls do not pass through.",
-    remedy="Do the same in a `before` hook or in your own server, and ignore this rule.",
+    explanation="The tool's server or agent has auth, middleware or hooks, which frozen calls do "
+    "not pass through.",
+    remedy="Do the same in a `before` hook or in your own server, and ignore this rule there.",
     bad=sample(above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)\n\n@mcp.tool"),
-    good_settings='ignore = ["TF307"]',
+    good=sample(above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)  # toolfreeze: ignore[TF307]\n\n@mcp.tool"),
 )
-
-
-@SERVER_PROTECTION.checks(ToolOptions)
-def check_server_keywords(options: ToolOptions) -> Iterator[Violation]:
-    for use in options.keywords:
-        if use.role == "server-protection":
-            yield Violation(f"its server's {use.name}= does not apply to frozen calls")
-
-
-@SERVER_PROTECTION.checks(ToolsChanged)
-def check_server_calls(site: ToolsChanged) -> Iterator[Violation]:
-    if site.effect == "server-protection":
-        yield Violation(f"{site.written}() does not apply to frozen calls")
 
 
 CONDITIONAL_TOOL = Rule(
@@ -70,7 +55,8 @@ CONDITIONAL_TOOL = Rule(
     level="warning",
     explanation="The framework offers the tool only under a condition. It is frozen whether or not "
     "that condition holds.",
-    remedy="Leave it out with `tools.select(...)` where the condition fails, and ignore this rule.",
+    remedy="Leave it out with `tools.select(...)` where the condition fails, and ignore "
+    "this rule there.",
     bad='if ALLOW_WRITES:\n    @tool\n    def erase() -> str:\n        """Erase a book."""\n',
     good=sample(),
 )
@@ -80,3 +66,91 @@ CONDITIONAL_TOOL = Rule(
 def check_unconditional(options: ToolOptions) -> Iterator[Violation]:
     if options.candidate.is_conditional:
         yield Violation(f"{options.name} is a tool only under a condition")
+
+
+_SERVER = "from fastmcp import FastMCP\n\nmcp = FastMCP()\n\n@mcp.tool"
+
+POSSIBLE_PROTECTION = Rule(
+    code="TF309",
+    name="possible-protection",
+    level="warning",
+    explanation="A call may take tools away at run time, but the source shows neither whether it "
+    "does nor which ones. All of them are frozen.",
+    remedy="Leave the same tools out with `tools.select(...)`, and ignore this rule there.",
+    bad=sample(above=_SERVER) + "\nfor name in disabled_tools():\n    mcp.remove_tool(name)\n",
+    good=sample(above=_SERVER),
+)
+
+UNFOLLOWED_USE = Rule(
+    code="TF310",
+    name="unfollowed-use",
+    level="warning",
+    explanation="A server, an agent, a toolset or a tool is passed to another package's code, or "
+    "is used in a way that toolfreeze has not classified. That may add a protection, which frozen "
+    "calls would not apply.",
+    remedy="If it guards the tools, do the same in a `before` hook or with `tools.select(...)`. "
+    "Then ignore this rule there.",
+    bad=sample(above="import gateway\n" + _SERVER) + "\ngateway.protect(mcp)\n",
+    good=sample(above=_SERVER) + "\nmcp.run()\n",
+)
+
+_CONFIRMED = sample(
+    above="from pydantic_ai import Agent\nfrom toolfreeze import tool\n\n@tool(requires_confirmation=True)"
+)
+
+POLICY_BYPASSED = Rule(
+    code="TF311",
+    name="policy-bypassed",
+    level="warning",
+    explanation="A tool with a toolfreeze policy or an `Injected` parameter is given straight to a "
+    "framework. That calls the plain function, so it applies no policy and lets the model fill the "
+    "parameter.",
+    remedy="Give the framework `adapt(tools)`, from its module in `toolfreeze.integrations`.",
+    bad=_CONFIRMED + "\nagent = Agent(tools=[find])\n",
+    good=_CONFIRMED,
+)
+
+TOO_COMPLEX = Rule(
+    code="TF312",
+    name="too-complex",
+    level="error",
+    explanation="Following the project's servers and tools took too many steps, so a protection "
+    "may have been missed.",
+    remedy="Narrow `sources` to the modules that define and register tools.",
+)
+
+# The rule and the message for each kind of finding.
+FINDINGS: dict[FindingKind, tuple[Rule, str]] = {
+    "protection": (
+        DROPPED_PROTECTION,
+        "frozen calls of {tools} would lose the protection of {subject}",
+    ),
+    "possible-protection": (POSSIBLE_PROTECTION, "{subject} may take away any of {tools}"),
+    "server-protection": (SERVER_PROTECTION, "{subject} does not apply to frozen calls of {tools}"),
+    "conditional": (
+        CONDITIONAL_TOOL,
+        "whether the framework offers {tools} is decided here, at run time",
+    ),
+    "renames": (DROPPED_OPTION, "{subject} does not rename {tools}: set `prefixes` or `options`"),
+    "dropped": (DROPPED_OPTION, "{subject} has no effect on frozen calls of {tools}"),
+    "unclassified": (UNFOLLOWED_USE, "{subject} is not known, and may protect {tools}"),
+    "escape": (UNFOLLOWED_USE, "{subject} is not followed, and may protect {tools}"),
+    "handed-over": (POLICY_BYPASSED, "{subject} will call {tools} without {lost}"),
+    "unfollowed": (UNFOLLOWED_REGISTRATION, "{subject}"),
+    "listing": (HANDWRITTEN_LISTING, "the tools that {subject} lists by hand are not frozen"),
+    "too-complex": (TOO_COMPLEX, "the project's servers and tools cannot be followed to the end"),
+}
+
+# With `dispatch = false`, calls stay in the framework, and these rules have nothing to report.
+ABOUT_CALLS = tuple(
+    rule.code
+    for rule in (
+        DROPPED_PROTECTION,
+        SERVER_PROTECTION,
+        CONDITIONAL_TOOL,
+        POSSIBLE_PROTECTION,
+        UNFOLLOWED_USE,
+        TOO_COMPLEX,
+        UNKNOWN_KEYWORD,
+    )
+)

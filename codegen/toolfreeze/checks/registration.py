@@ -7,23 +7,14 @@ from ..discover.candidates import (
     CopiedSignature,
     InlineWrapper,
     LostName,
-    ToolsChanged,
     UnfollowedCall,
     UnknownAsyncVariant,
+    UnmatchedPattern,
 )
 from ..discover.resolved import ResolvedTool
-from .options import DROPPED_OPTION
+from .options import DROPPED_OPTION as DROPPED_OPTION
 from .rule import Rule, Violation
 from .samples import sample
-
-
-@DROPPED_OPTION.checks(ToolsChanged)
-def check_renaming(site: ToolsChanged) -> Iterator[Violation]:
-    if site.effect == "renames":
-        yield Violation(
-            f"{site.written}() does not rename frozen tools: set `prefixes` or `options`"
-        )
-
 
 UNREACHABLE_TOOL = Rule(
     code="TF404",
@@ -80,3 +71,39 @@ UNFOLLOWED_REGISTRATION = Rule(
 @UNFOLLOWED_REGISTRATION.checks(UnfollowedCall)
 def check_followed(site: UnfollowedCall) -> Iterator[Violation]:
     yield Violation(f"{site.marker}() is given {site.argument}, not a known function")
+
+
+_LISTING = """from mcp.server import Server
+
+server = Server("library", on_list_tools=list_tools)
+
+@tool"""
+
+HANDWRITTEN_LISTING = Rule(
+    code="TF407",
+    name="handwritten-listing",
+    level="warning",
+    explanation="A low-level MCP server lists its tools by hand, so no function is known to answer "
+    "each one. They are not frozen.",
+    remedy="Give each a function marked with `@tool`, or leave them in that server and ignore this "
+    "rule there.",
+    bad=sample(above=_LISTING),
+    good=sample(),
+)
+
+UNMATCHED_PATTERN = Rule(
+    code="TF408",
+    name="unmatched-pattern",
+    level="error",
+    explanation="An entry of the `functions` setting fits no function, so a tool that was meant is "
+    "missing.",
+    remedy="Write `module:function`, `module:Class.method` or `module:Class.*`.",
+    bad=sample(above="").replace("def find", "def search"),
+    good=sample(above=""),
+    settings='functions = ["tools:find"]',
+)
+
+
+@UNMATCHED_PATTERN.checks(UnmatchedPattern)
+def check_pattern_fits(site: UnmatchedPattern) -> Iterator[Violation]:
+    yield Violation(f"`functions` has the entry {site.pattern!r}, which fits no function")

@@ -45,8 +45,17 @@ class FileReporter:
 
     def diagnostic(self, rule: Rule, message: str, node: Node | None) -> Diagnostic | None:
         """Report a violation that belongs to no tool. Return None if it is silenced."""
-        location = self.location_of(node)
-        pragmas = self.pragmas_at(location.line) if node else set()
+        return self._unless_silenced(rule, message, self.location_of(node), node is not None)
+
+    def diagnostic_at(self, rule: Rule, message: str, start: int, end: int) -> Diagnostic | None:
+        """Like `diagnostic`, for a span of the file's text."""
+        position = self._modules.text(self._file).position_at(start, end - start)
+        return self._unless_silenced(rule, message, self.location_at(position), True)
+
+    def _unless_silenced(
+        self, rule: Rule, message: str, location: Location, has_line: bool
+    ) -> Diagnostic | None:
+        pragmas = self.pragmas_at(location.line) if has_line else set()
         if "skip" in pragmas or rule.is_ignored(self.ignored | pragmas):
             return None
         return rule.diagnostic(message, location)

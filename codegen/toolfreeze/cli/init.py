@@ -10,6 +10,7 @@ from .. import settings as configuration
 from ..init import edits, hook
 from ..init.survey import survey
 from ..model import atomic_io
+from ..model.diagnostics import Diagnostic
 from ..settings import Settings, UsageError
 from ..source import git
 from ..source.find import module_name
@@ -26,6 +27,13 @@ decorators = ["*.register"]  # if your own decorator registers the tools
 sources = ["path/to/tools.py"]
 discover = "public"  # to take every public function of those files
 """
+_BETTER_FIT = """
+your framework guards these tools (see {example}), and frozen calls would not go through it.
+If calls are to stay there, this is the better fit. It keeps the checks, the contract and `diff`:
+
+[tool.toolfreeze]
+dispatch = false
+"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     hooks = (top or config.parent) / ".pre-commit-config.yaml"
     # Both edits are worked out before either is made, so that an error leaves both files alone.
     edited = {}
+    protections: list[Diagnostic] = []
 
     settings = _settings(config)
     if not settings.sources:
@@ -47,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         if "sources" in configured:
             raise UsageError(f"{_shown(config)}: `sources` is empty: fill it in, or remove it")
         known = git.unignored(settings.folder) if top else None
-        values, unfollowed = survey(settings, configured, known)
+        values, unfollowed, protections = survey(settings, configured, known)
         report.show(unfollowed, "concise", settings.folder)
         if not values:
             print(_NO_TOOLS, end="")
@@ -67,6 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"next, run `toolfreeze generate{flag}` and `pre-commit install`")
     if package := module_name(settings.output, settings.roots):
         print(f"then, in your app: from {package} import tools")
+    if protections:
+        print(_BETTER_FIT.format(example=protections[0].location), end="")
     return 0
 
 

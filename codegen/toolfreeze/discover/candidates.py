@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 
 from .. import frameworks
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
-from ..frameworks.roles import Effect, Role
+from ..frameworks.roles import Role
 from ..source.nodes import Call, Expr
-from .arguments import Keywords, Placed
+from .arguments import Placed
 from .markers import Marker
 
 
@@ -95,6 +95,10 @@ class Candidate:
         obstacles: What keeps it from being frozen.
         bound: The arguments that `functools.partial` binds, by parameter.
         read_from: The statements, outside its definition, that its registration was read from.
+        call: The call in its module's source that is given the function by name.
+        forwarded: The markers that the project's own decorator or helper passes it on to.
+        containers: The options that it inherits from its servers, agents and toolsets.
+        later_assignments: What is assigned to the framework's object, as in `tool.name = "x"`.
     """
 
     function: FunctionBinding
@@ -109,12 +113,16 @@ class Candidate:
     obstacles: tuple[Obstacle, ...] = ()
     bound: Mapping[str, Placed] = field(default_factory=dict)
     read_from: tuple[ProgramPoint, ...] = ()
+    call: Call | None = None
+    forwarded: tuple[Marker, ...] = ()
+    containers: tuple[Marker, ...] = ()
+    later_assignments: Marker | None = None
 
     @property
     def markers(self) -> list[Marker]:
         """Its markers, innermost first, so that a later one overrides an earlier one."""
         found = [each.marker for each in reversed(self.decorators) if each.marker]
-        return [*found, self.registrar] if self.registrar else found
+        return [*found, *filter(None, [self.registrar]), *self.forwarded]
 
     @property
     def is_wrapped(self) -> bool:
@@ -125,17 +133,9 @@ class Candidate:
         return any(marker.framework is not frameworks.TOOLFREEZE for marker in markers)
 
     @property
-    def later_assignments(self) -> Marker | None:
-        """What is assigned to the framework's object, as in `tool.name = "x"`, as a marker."""
-        if not (self.markers and (last := self.markers[-1]).returns_object and last.framework):
-            return None
-        scope, name = self.variable or (self.function.point.scope, self.function.name)
-        keywords: Keywords = {
-            attribute: value
-            for attribute, value in scope.attributes.get(name, {}).items()
-            if not attribute.startswith("_")
-        }
-        return replace(last, written=name, args=(), keywords=keywords) if keywords else None
+    def key(self) -> str:
+        """The `module:qualname` that the project's facts and findings know it by."""
+        return (self.owner or self.function).source
 
     def assigned(self, attribute: str) -> Placed | None:
         """Return what is assigned to an attribute such as `__doc__` before a marker reads it."""
@@ -162,13 +162,12 @@ class UnfollowedCall:
 
 
 @dataclass(frozen=True)
-class ToolsChanged:
-    """A call such as `toolset.filtered(...)`, which changes tools that were made elsewhere."""
+class UnmatchedPattern:
+    """An entry of the `functions` setting that fits no function. It has no `call` to point at."""
 
-    call: Call
+    call: None
     point: ProgramPoint
-    written: str
-    effect: Effect
+    pattern: str
 
 
 @dataclass(frozen=True)
@@ -191,4 +190,4 @@ class ConfiguredInstance:
     roles: Mapping[str, Role]
 
 
-CallSite: TypeAlias = UnfollowedCall | ToolsChanged | UnreadableClass | ConfiguredInstance
+CallSite: TypeAlias = UnfollowedCall | UnmatchedPattern | UnreadableClass | ConfiguredInstance

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from .. import frameworks
-from ..evaluate.names import Either, External, Member, Names, Symbol
+from ..evaluate.names import Either, Member, Names, Symbol
 from ..evaluate.scopes import (
     AssignBinding,
     Binding,
@@ -17,11 +17,11 @@ from ..evaluate.scopes import (
     ProgramPoint,
     UnknownBinding,
 )
-from ..frameworks.interface import Api, Container, Factory, Framework, matches
-from ..frameworks.roles import Protection, Role, is_inherited
+from ..frameworks.interface import Api, Factory, Framework, matches
+from ..frameworks.roles import Role
 from ..source.nodes import Call, Constant, Expr, IfExp
 from ..source.walk import callee, dotted
-from .arguments import Keywords, Placed, is_super_init, keywords_of
+from .arguments import Keywords, Placed, keywords_of
 from .receivers import Receiver, Receivers
 
 # What a project's own function is likely to be called, if it passes its argument to a marker.
@@ -36,7 +36,7 @@ class Marker:
     Attributes:
         written: Its name in the source.
         api: What it is in its framework. None if only a `decorators` pattern matched it.
-        inherited: The options and protections of its server, agent or toolset, by keyword.
+        inherited: The options of its server, agent or toolset, by keyword.
     """
 
     written: str
@@ -73,16 +73,6 @@ class Marker:
 def starts_with_constant(args: Sequence[Placed]) -> bool:
     """Tell whether the first argument is a literal, such as a name, and so not a function."""
     return any(isinstance(expr, Constant) for expr, _ in args[:1])
-
-
-def inherited_from(roles: Mapping[str, Role], keywords: Keywords) -> dict[str, tuple[Role, Placed]]:
-    """Pick those of a container's keywords that apply to each of its tools."""
-    return {
-        name: (role, keywords[name])
-        for name, role in roles.items()
-        if name in keywords
-        and (is_inherited(role) or isinstance(role, Protection) or role == "server-protection")
-    }
 
 
 class Markers:
@@ -135,9 +125,7 @@ class Markers:
             apis = [each for each in apis if isinstance(each, Factory) and each.is_decorator]
         if not (apis or is_listed):
             return None
-        roles = framework.container_keywords(receiver.class_name) if framework else {}
-        inherited = inherited_from(roles, receiver.keywords)
-        return Marker(written, next(iter(apis), None), framework, symbol, inherited=inherited)
+        return Marker(written, next(iter(apis), None), framework, symbol)
 
     def is_listed(self, written: str, symbol: Symbol | None) -> bool:
         """Tell whether the `decorators` setting lists a name, as it resolves or as written."""
@@ -150,9 +138,6 @@ class Markers:
         if isinstance(call.func, Call):
             inner = self.decorator(call.func, point) if call.args else None
             return inner and replace(inner, args=((call.args[0], point), *inner.args))
-        if is_super_init(call):
-            container = self._base_container(point)
-            return container and self._called(container, call, point)
         written = dotted(call.func)
         if written is None:
             return None
@@ -176,16 +161,6 @@ class Markers:
         return bool(HELPER_NAME.fullmatch(name)) or any(
             fnmatchcase(name, pattern.rpartition(".")[2]) for pattern in self._patterns
         )
-
-    def _base_container(self, point: ProgramPoint) -> Marker | None:
-        """Return the framework's container that the class around a method derives from."""
-        method = point.scope.owner
-        cls = method and method.point.scope.owner
-        for base in self._names.bases(cls) if cls else ():
-            if isinstance(base, External) and frameworks.owner(base.dotted):
-                marker = self.named(base.dotted, base)
-                return marker if marker and isinstance(marker.api, Container) else None
-        return None
 
     def _called(self, marker: Marker, call: Call, point: ProgramPoint) -> Marker:
         args = (*marker.args, *((arg, point) for arg in call.args))

@@ -74,6 +74,7 @@ class ToolOptions:
     """All that the markers and the settings say of one candidate.
 
     Attributes:
+        declared_name: Its name in its framework, before the settings change it.
         values: Its options, apart from the name.
         settings_keys: The keys of the `options` setting that apply to it.
         fallback_description: The `DEFAULT` of a description such as `custom or DEFAULT`.
@@ -84,6 +85,7 @@ class ToolOptions:
 
     candidate: Candidate
     name: str
+    declared_name: str
     values: Mapping[str, Any]
     settings_keys: tuple[str, ...]
     arguments: GivenArguments

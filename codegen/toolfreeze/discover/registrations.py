@@ -1,4 +1,7 @@
-"""Follows a call that registers tools to the functions that it is given."""
+"""Reads a call that registers a function which it is given by name.
+
+A function that arrives any other way, such as in a list, is found by `flow`.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,6 @@ from ..evaluate.scopes import (
     Binding,
     ClassBinding,
     FunctionBinding,
-    LoopBinding,
     ProgramPoint,
 )
 from ..frameworks.interface import Container, Factory
@@ -21,7 +23,7 @@ from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Name
 from ..source.walk import callee, calls, dotted, is_none, last_name
 from . import tool_classes
-from .arguments import Keywords, Placed, elements_of, entries_of, is_super_init, keywords_of
+from .arguments import Placed, keywords_of
 from .candidates import (
     AmbiguousName,
     CallSite,
@@ -29,43 +31,33 @@ from .candidates import (
     InlineWrapper,
     Obstacle,
     Rank,
-    ToolsChanged,
     UnfollowedCall,
     UnknownAsyncVariant,
     UnlistedRegistrar,
 )
 from .definitions import Definitions
-from .markers import Marker, Markers, inherited_from, starts_with_constant
-from .receivers import Receivers
+from .markers import Marker, Markers, starts_with_constant
 
-# The kinds of argument that can be a function, or a list of functions.
-_MAY_HOLD_FUNCTIONS = (Name, Attribute, Call, nodes.List, nodes.Tuple, nodes.BinOp, nodes.Lambda)
+# The kinds of argument that can be a function.
+_MAY_HOLD_FUNCTIONS = (Name, Attribute, Call, nodes.Subscript, nodes.IfExp, nodes.Lambda)
 
 
 class Registrations:
-    """Reads each call for the tools that it registers or changes."""
+    """Reads each call for the tools that it registers."""
 
     def __init__(self, names: Names, markers: Markers) -> None:
         self._names = names
         self._markers = markers
         self._definitions = Definitions(names, markers)
-        self._receivers = Receivers(names)
 
     def made_by(self, call: Call, point: ProgramPoint) -> Iterator[Candidate | CallSite]:
-        """Yield the candidates that a call registers, or what else it does to tools."""
+        """Yield the candidates that a call registers, or the call if it is given no known function."""
         name = last_name(call.func)
         if self._may_register(call, point) and (marker := self._markers.registrar(call, point)):
-            if isinstance(marker.api, Container):
-                yield from self._through_container(marker, marker.api, call, point)
-            else:
+            if not isinstance(marker.api, Container):
                 yield from self._through_factory(marker, call, point)
         elif name and self._markers.may_be_helper(name):
             yield from self._through_helper(call, point)
-        elif name in frameworks.EFFECT_NAMES:
-            framework = self._receivers.framework_of(call.func, point)
-            if framework and (effect := framework.effect(name)):
-                written = (dotted(call.func) or name).removeprefix("().")
-                yield ToolsChanged(call, point, written, effect)
 
     def _may_register(self, call: Call, point: ProgramPoint) -> bool:
         """Tell whether a call has a function to give, and goes to a framework's name or an alias.
@@ -75,7 +67,7 @@ class Registrations:
         arguments = (*call.args, *(each.value for each in call.keywords))
         if not any(isinstance(each, _MAY_HOLD_FUNCTIONS) for each in arguments):
             return False
-        if isinstance(call.func, Call) or is_super_init(call):
+        if isinstance(call.func, Call):
             return True
         if last_name(call.func) in frameworks.API_NAMES:
             return True
@@ -84,31 +76,6 @@ class Registrations:
             or each.dotted.rpartition(".")[2] in frameworks.API_NAMES
             for each in _alternatives(self._names.symbol(call.func, point))
         )
-
-    def _through_container(
-        self, marker: Marker, container: Container, call: Call, point: ProgramPoint
-    ) -> Iterator[Candidate]:
-        inherited = inherited_from(container.keywords, marker.keywords)
-        bare = replace(marker, args=(), keywords={}, inherited=inherited)
-        for item, keywords in self._contents(marker, container):
-            followed = self._follow(item, replace(bare, keywords=keywords), call, point)
-            # A list may hold finished tools of any origin, which are not ours to report.
-            yield from (each for each in followed if isinstance(each, Candidate))
-
-    def _contents(self, marker: Marker, container: Container) -> Iterator[tuple[Placed, Keywords]]:
-        """Yield each tool that a container is given, with the name that it is given under."""
-        given = [(container.keywords.get(key or ""), each) for key, each in marker.keywords.items()]
-        lists = [value for role, value in given if role == "tools"]
-        if container.is_variadic:
-            lists += [(nodes.List((expr,)), point) for expr, point in marker.args]
-        elif container.tools_at is not None:
-            lists += marker.args[container.tools_at : container.tools_at + 1]
-        for listed in lists:
-            yield from ((item, {}) for item in elements_of(self._names, *listed))
-        for mapping in (value for role, value in given if role == "tools-by-name"):
-            for name, (expr, point) in (entries_of(self._names, *mapping) or {}).items():
-                if name is not None:
-                    yield (expr, point), {"name": (Constant(name), point)}
 
     def _through_factory(
         self, marker: Marker, call: Call, point: ProgramPoint
@@ -149,7 +116,7 @@ class Registrations:
         marker = Marker(written, symbol=helper, keywords=keywords)
         unlisted = (UnlistedRegistrar(helper.dotted if helper else written),)
         for target in [*args, *keywords.values()]:
-            if not isinstance(self._names.symbol(*target), FunctionBinding | LoopBinding):
+            if not isinstance(self._names.symbol(*target), FunctionBinding):
                 continue
             followed = self._follow(target, marker, call, point)
             tools = [each for each in followed if isinstance(each, Candidate)]
@@ -164,14 +131,6 @@ class Registrations:
         """Yield a candidate for each function that an argument of `call` may be."""
         expr, where = target
         symbol = self._names.symbol(expr, where)
-        if isinstance(symbol, LoopBinding):
-            for values in self._iterations(symbol):
-                args = tuple(_substituted(values, arg) for arg in marker.args)
-                keywords = {key: _substituted(values, arg) for key, arg in marker.keywords.items()}
-                item = values.get(symbol.name, (nodes.Opaque(), where))
-                each = replace(marker, args=args, keywords=keywords)
-                yield from self._follow(item, each, call, point)
-            return
         functions = [each for each in _alternatives(symbol) if isinstance(each, FunctionBinding)]
         obstacles: list[Obstacle] = []
         if isinstance(symbol, Either):
@@ -186,13 +145,16 @@ class Registrations:
                 obstacles.append(InlineWrapper(dotted(callee(value)) or "an expression"))
         if not functions:
             yield UnfollowedCall(call, point, marker.written, dotted(expr) or "an expression")
-        inherits = any(role != "server-protection" for role, _ in marker.inherited.values())
-        rank = Rank.CONFIGURED if marker.args or marker.keywords or inherits else Rank.LISTED
+        rank = Rank.CONFIGURED if marker.args or marker.keywords else Rank.LISTED
         for function in functions:
             candidate = self._definitions.candidate(function, rank).blocked_by(*obstacles)
             is_conditional = candidate.is_conditional or self._definitions.is_conditional(point)
             yield replace(
-                candidate, registrar=marker, is_conditional=is_conditional, read_from=(point,)
+                candidate,
+                registrar=marker,
+                is_conditional=is_conditional,
+                call=call,
+                read_from=(point,),
             )
 
     def _makes_tool(self, call: Call, point: ProgramPoint) -> bool:
@@ -201,18 +163,6 @@ class Registrations:
         if isinstance(symbol, ClassBinding) and tool_classes.base_of(self._names, symbol):
             return True
         return self._markers.registrar(call, point) is not None
-
-    def _iterations(self, variable: LoopBinding) -> Iterator[dict[str, Placed]]:
-        """Yield the values of a loop's variables in each iteration."""
-        loop = variable.node
-        outside = replace(variable.point, guards=variable.point.guards[:-1])
-        for item in elements_of(self._names, loop.iterable, outside):
-            if isinstance(loop.target, nodes.Tuple | nodes.List):
-                targets, parts = loop.target.items, list(elements_of(self._names, *item))
-                pairs = zip(targets, parts, strict=True) if len(parts) == len(targets) else ()
-                yield {name.id: part for name, part in pairs if isinstance(name, Name)}
-            else:
-                yield {variable.name: item}
 
 
 def _alternatives(symbol: Symbol | None) -> tuple[Symbol, ...]:
@@ -246,14 +196,3 @@ def _take_functions(marker: Marker) -> tuple[Marker, Placed | None, Placed | Non
     functions = [(expr, at) for expr, at in filter(None, (function, variant)) if not is_none(expr)]
     function, variant, *_ = *functions, None, None
     return replace(marker, args=tuple(args), keywords=keywords), function, variant
-
-
-def _substituted(values: dict[str, Placed], argument: Placed) -> Placed:
-    """Return an argument such as `name` or `function.__name__` for one iteration of a loop."""
-    match argument:
-        case Name(name), _ if name in values:
-            return values[name]
-        case Attribute(Name(name), attribute), _ if name in values:
-            value, point = values[name]
-            return Attribute(value, attribute), point
-    return argument

@@ -104,7 +104,7 @@ class Resolver:
             # The first parameter takes all of the arguments, as `**kwargs` would.
             params = (*params[1:], Param("arguments", "**"))
         signature = self._signatures.read(
-            [param for param in params if param.name not in supplied],
+            [param for param in params if param.name not in {*supplied, *candidate.bound}],
             function.header,
             set(self._hidden_names(options, params)),
             given,

@@ -11,6 +11,10 @@ from ..source.modules import File, Modules
 from . import prefilter, unparsable
 from .candidates import CallSite, Candidate
 from .decorators import Decorators
+from .definitions import Definitions
+from .flow.records import FlowFacts
+from .followed import Followed
+from .listed import listed_in
 from .markers import Marker, Markers
 from .options import OptionReader, ToolOptions
 from .resolved import ResolvedTool, Resolver
@@ -20,11 +24,12 @@ from .search import Search
 class ToolReader:
     """Reads the tools of one source module. It judges nothing: `checks` does that."""
 
-    def __init__(self, settings: Settings, modules: Modules, file: File) -> None:
+    def __init__(self, settings: Settings, modules: Modules, file: File, facts: FlowFacts) -> None:
         clear_typing_caches()
         self.interpreter = Interpreter(modules, settings.types)
         self._settings = settings
         self._file = file
+        self._facts = facts
         self._decorators = Decorators(self.interpreter.names, settings.wrappers)
         self._resolver = Resolver(settings, self.interpreter, self._decorators)
 
@@ -35,21 +40,26 @@ class ToolReader:
         """
         names, file, patterns = self.interpreter.names, self._file, self._settings.decorators
         is_public = self._settings.discover == "public"
-        # Decoding comes first, so that a wrong encoding or size is reported for every source.
-        text = names.modules.text(file)
-        if not (is_public or prefilter.may_hold_tools(names.modules, file, patterns)):
+        listed = [each for each in self._settings.functions if each.startswith(f"{file.module}:")]
+        is_wanted = is_public or bool(listed) or file.module in self._facts.registrations
+        if not (is_wanted or prefilter.may_hold_tools(names.modules, file, patterns)):
             return []
-        search = Search(names, Markers(names, patterns), is_public)
+        markers = Markers(names, patterns)
+        search = Search(names, markers, is_public)
         try:
             scope = names.adopt(file)
-        except SourceError:
-            if is_public or unparsable.names_a_marker(text, patterns):
+        except SourceError as error:
+            text = names.modules.rough_text(file)
+            if is_wanted or unparsable.names_a_marker(text, patterns):
                 raise
-            body = unparsable.salvage(text)
+            body = () if error.too_large else unparsable.salvage(text)
             if search.run(Scope(file.module, "module", body, is_package=file.is_package)):
                 raise
             return []
-        return search.run(scope)
+        found = search.run(scope)
+        for pattern in listed:
+            found += listed_in(names, Definitions(names, markers), scope, pattern)
+        return Followed(names, markers, self._facts, file.module).join(found)
 
     def options(self, candidate: Candidate) -> ToolOptions:
         """Read what the markers and the settings say of a candidate."""
@@ -59,7 +69,9 @@ class ToolReader:
         reader = OptionReader(self.interpreter, candidate, settled.keys())
         if renamed := candidate.assigned("__name__"):
             reader.read(Marker("__name__", keywords={"name": renamed}))
-        for marker in filter(None, [*candidate.markers, candidate.later_assignments]):
+        for marker in filter(
+            None, [*candidate.containers, *candidate.markers, candidate.later_assignments]
+        ):
             reader.read(marker)
         setters = {
             option: decorator
@@ -67,7 +79,8 @@ class ToolReader:
             if option not in reader.values and option not in settled
             if (decorator := self._decorators.setter(candidate, attribute))
         }
-        name = self._prefix(candidate) + reader.finish()
+        declared_name = reader.finish()
+        name = self._prefix(candidate) + declared_name
         values = reader.values | {"name": name}
         keys = tuple(key for key in (name, source) if key in configured)
         for key in keys:
@@ -75,6 +88,7 @@ class ToolReader:
         return ToolOptions(
             candidate=candidate,
             name=values.pop("name"),
+            declared_name=declared_name,
             values=values,
             settings_keys=keys,
             arguments=reader.arguments.given,

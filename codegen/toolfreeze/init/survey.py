@@ -9,12 +9,16 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from ..build import findings
 from ..build.cache import Cache
-from ..build.workers import BuiltModule, freeze_all
-from ..checks.registration import UNFOLLOWED_REGISTRATION
+from ..build.workers import freeze_all
+from ..checks.protections import DROPPED_PROTECTION, SERVER_PROTECTION
+from ..checks.registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
+from ..checks.rule import Rule
 from ..emit import output
 from ..emit.layout import HEADER
 from ..model.diagnostics import Diagnostic
+from ..model.outcomes import ModuleOutcome
 from ..settings import Settings
 from ..source import find
 from ..source.errors import SourceError
@@ -31,6 +35,8 @@ class Survey(NamedTuple):
     values: dict[str, str | list[str]]
     # The registrations that could not be traced to a function.
     unfollowed: list[Diagnostic]
+    # The protections that frozen calls would lose.
+    protections: list[Diagnostic]
 
 
 def survey(settings: Settings, configured: Collection[str], known: frozenset[str] | None) -> Survey:
@@ -46,16 +52,20 @@ def survey(settings: Settings, configured: Collection[str], known: frozenset[str
         roots = {folder, *(_root(each, folder, imports) for each in {p.parent for p in imports})}
 
     counts = Counter[Path]()
-    unfollowed: list[Diagnostic] = []
-    for module in _read(wide._replace(roots=_names(roots)), list(imports)):
-        file = Path(module.file.path)
+    outcomes, diagnostics = _read(wide._replace(roots=_names(roots)), list(imports))
+    for file, outcome in outcomes.items():
         root = next(each for each in file.parents if each in roots)
         # Take the whole package, so that a tool in a new module is not missed.
-        counts.update(root / file.relative_to(root).parts[0] for _ in module.outcome.tools)
-        unfollowed += (
-            each for each in module.outcome.diagnostics if each.code == UNFOLLOWED_REGISTRATION.code
-        )
-    return Survey(_values(settings, configured, counts, roots) if counts else {}, unfollowed)
+        counts.update(root / file.relative_to(root).parts[0] for _ in outcome.tools)
+
+    def breaking(*rules: Rule) -> list[Diagnostic]:
+        return [each for each in diagnostics if any(each.code == rule.code for rule in rules)]
+
+    return Survey(
+        _values(settings, configured, counts, roots) if counts else {},
+        breaking(UNFOLLOWED_REGISTRATION, HANDWRITTEN_LISTING),
+        breaking(DROPPED_PROTECTION, SERVER_PROTECTION) if settings.dispatch else [],
+    )
 
 
 def _values(
@@ -139,10 +149,19 @@ def _root(start: Path, folder: Path, imports: dict[Path, set[str]]) -> Path:
     return folder
 
 
-def _read(settings: Settings, paths: list[Path]) -> list[BuiltModule]:
+def _read(
+    settings: Settings, paths: list[Path]
+) -> tuple[dict[Path, ModuleOutcome], list[Diagnostic]]:
     cache = Cache(None)
+    modules = Modules(settings.roots, None, cache)
     files = [File(find.module_name(str(path), settings.roots), str(path)) for path in paths]
-    return freeze_all(settings, Modules(settings.roots, None, cache), cache, files, 1, None)
+    built = freeze_all(settings, modules, cache, files, 1, None)
+    outcomes = {Path(each.file.path): each.outcome for each in built.modules}
+    tools = [tool for each in outcomes.values() for tool in each.tools if not tool.is_skipped]
+    diagnostics = [each for owner in outcomes.values() for each in owner.diagnostics]
+    diagnostics += [each for tool in tools for each in tool.diagnostics]
+    diagnostics += [each for each, _ in findings.report(settings, modules, built.findings, tools)]
+    return outcomes, diagnostics
 
 
 def _unused_output_path(parent: Path) -> Path:

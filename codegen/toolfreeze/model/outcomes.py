@@ -30,6 +30,15 @@ class ToolOutcome(NamedTuple):
     diagnostics: tuple[Diagnostic, ...] = ()
     is_skipped: bool = False
     frozen: FrozenTool | None = None
+    # What the project's findings know it by: its source, or that of its class.
+    key: str = ""
+    # The name and the tags by which its framework may pick it. None stands for unknown tags.
+    declared_name: str = ""
+    tags: tuple[str, ...] | None = None
+    # What toolfreeze's own marker and `Injected` ask for, which a framework would not do.
+    policies: tuple[str, ...] = ()
+    is_conditional: bool = False
+    pragmas: tuple[str, ...] = ()
 
 
 class ModuleOutcome(NamedTuple):
@@ -41,6 +50,8 @@ class ModuleOutcome(NamedTuple):
     dependencies: dict[str, str]
     # The digests of its dispatch module and JSON, as rendered for all of `plans`.
     digests: tuple[str, ...] = ()
+    # The digest of the facts about the whole project that it was made with.
+    facts_digest: str = ""
 
     @property
     def plans(self) -> list[CallPlan]:

@@ -1,0 +1,61 @@
+"""Reports what was found by following values through the project, once the tools are known."""
+
+from collections.abc import Iterator, Sequence
+
+from ..checks import protections
+from ..checks.reporter import FileReporter
+from ..discover.flow.records import Finding
+from ..model.diagnostics import Diagnostic
+from ..model.outcomes import ToolOutcome
+from ..settings import Settings
+from ..source.modules import Modules
+
+_MAX_NAMES = 5
+
+
+def report(
+    settings: Settings, modules: Modules, findings: Sequence[Finding], tools: Sequence[ToolOutcome]
+) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
+    """Yield each diagnostic, with the tool that it refuses if it is an error.
+
+    An error is reported for each tool that it covers. A warning is reported once, and lists them.
+    """
+    by_key: dict[str, list[ToolOutcome]] = {}
+    for tool in tools:
+        by_key.setdefault(tool.key, []).append(tool)
+    for finding in findings:
+        rule, template = protections.FINDINGS[finding.kind]
+        held = (tool for key in sorted(finding.tools) for tool in by_key.get(key, ()))
+        covered = [t for t in held if _covers(finding, t) and not rule.is_ignored(t.pragmas)]
+        file = modules.find(finding.site.module)
+        if file is None or not (covered or "{tools}" not in template):
+            continue
+        reporter = FileReporter(settings, modules, file)
+        groups = [[each] for each in covered] if rule.severity == "error" and covered else [covered]
+        for group in groups:
+            lost = ", ".join(sorted({each for tool in group for each in tool.policies}))
+            message = template.format(subject=finding.subject, tools=_names(group), lost=lost)
+            if diagnostic := reporter.diagnostic_at(rule, message, *finding.site[1:]):
+                only = group[0] if len(group) == 1 else None
+                refused = only if rule.severity == "error" else None
+                yield diagnostic._replace(tool=only.source if only else None), refused
+
+
+def _covers(finding: Finding, tool: ToolOutcome) -> bool:
+    match finding.kind:
+        case "handed-over":
+            return bool(tool.policies)
+        case "conditional":
+            # The search of its own module has reported it already.
+            return not tool.is_conditional
+        case "renames" if finding.prefix:
+            return finding.prefix not in tool.name
+    names = (tool.name, tool.declared_name)
+    return finding.selection is None or finding.selection.covers(names, tool.tags)
+
+
+def _names(tools: Sequence[ToolOutcome]) -> str:
+    names = sorted({each.name for each in tools})
+    if len(names) > _MAX_NAMES:
+        names[_MAX_NAMES:] = [f"{len(names) - _MAX_NAMES} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,0 +1,205 @@
+"""Follows a call: into the project's own functions, or to what is known of another package's."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from ... import frameworks
+from ...frameworks.interface import Container, Factory
+from ...source import nodes
+from ...source.walk import unsubscripted
+from . import attributes, containers, definitions, factories, items, members, standard_library
+from .values import (
+    Arguments,
+    BoundMethod,
+    Choice,
+    Class,
+    Constant,
+    External,
+    FactoryCall,
+    Frame,
+    Function,
+    Instance,
+    Invocation,
+    Item,
+    Items,
+    Lazy,
+    Member,
+    Partial,
+    Tool,
+    Unknown,
+    Value,
+    choice,
+    force,
+    is_tracked,
+)
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+_MAX_DEPTH = 30
+# A function whose calls have taken this many steps, with nothing of note, is followed no more.
+# The second limit is for a call that is given something of note.
+_IDLE_STEPS = 2_000, 200_000
+
+
+def call(tracer: Tracer, callee: Value, given: Arguments, at: Invocation) -> Value:
+    match callee:
+        case Function():
+            return factories.through_project(tracer, callee, None, given, at)
+        case BoundMethod(Function() as function, receiver):
+            return factories.through_project(tracer, function, receiver, given, at)
+        case External(dotted):
+            return _external(tracer, dotted, given, at)
+        case Member(Items() as owner, name):
+            return items.call_method(tracer, owner, name, given, at.site)
+        case Member(Constant(str(text)), name):
+            return standard_library.string_method(text, name, given)
+        case Member():
+            return members.call(tracer, callee, given, at)
+        case Class():
+            return definitions.instantiate(tracer, callee, given, at)
+        case Instance():
+            return call(tracer, attributes.read(tracer, callee, "__call__", at.site), given, at)
+        case Partial(function, bound):
+            return call(tracer, function, bound.then(given), at)
+        case FactoryCall():
+            return factories.apply(tracer, callee, given, at)
+        case Choice(options):
+            return _each(tracer, options, given, at)
+        case Lazy():
+            return _lazy(tracer, callee, given, at)
+        case Tool():
+            return Unknown()
+    return unknown(tracer, callee.made_by if isinstance(callee, Unknown) else None, given, at)
+
+
+def _each(tracer: Tracer, options: list[Item], given: Arguments, at: Invocation) -> Value:
+    # A call of None would raise, so such an option does not make the others conditional.
+    callables = [each for each in options if not isinstance(each.value, Constant)]
+    if len(callables) == 1:
+        return call(tracer, callables[0].value, given, at)
+    results = []
+    for each in callables:
+        with tracer.under(each.conditions):
+            results.append(Item(call(tracer, each.value, given, at), each.conditions))
+    return choice(results)
+
+
+def _lazy(tracer: Tracer, callee: Lazy, given: Arguments, at: Invocation) -> Value:
+    """Call something from a module that has not been read. Read it only if that matters."""
+    if at.is_decorator or any(map(is_tracked, given.values())):
+        return call(tracer, force(callee), given, at)
+    results: list[Value] = []
+
+    def compute() -> Value:
+        if not results:
+            results.append(Unknown())
+            results[0] = force(call(tracer, force(callee), given, at))
+        return results[0]
+
+    # Without `is_ready` it would not be known that a result has come to be a server or a tool.
+    return Lazy(compute, lambda: bool(results), is_result=True)
+
+
+def _external(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> Value:
+    package = dotted.partition(".")[0]
+    if package in sys.stdlib_module_names or package == "typing_extensions":
+        return standard_library.call(tracer, dotted, given, at)
+    framework = frameworks.owner(dotted)
+    api = None if frameworks.makes_no_tool(dotted) else frameworks.find_api(dotted, framework)
+    if isinstance(api, Factory) or (api is None and factories.is_listed(tracer, dotted, at)):
+        holder = None if framework else tracer.graph.holder_for(dotted.rpartition(".")[0])
+        made = FactoryCall(at.written, framework, api, holder, Arguments())
+        return factories.apply(tracer, made, given, at)
+    if package == "toolfreeze" and framework is frameworks.TOOLFREEZE:
+        return Unknown(dotted)
+    if framework and isinstance(api, Container):
+        return containers.construct(tracer, framework, api, given, at)
+    if framework:
+        return containers.other_call(tracer, framework, dotted, given, at)
+    return unknown(tracer, dotted, given, at)
+
+
+def unknown(tracer: Tracer, made_by: str | None, given: Arguments, at: Invocation) -> Value:
+    """Call code that is not followed. It may do anything to the servers and tools that it gets."""
+    if not at.is_decorator:
+        containers.escape(tracer, given, at)
+    first = next(iter(given.args), None)
+    wraps = first if isinstance(first, Function | BoundMethod | Partial) else None
+    has_functions = any(map(is_tracked, given.values()))
+    return Unknown(None if has_functions and not wraps else made_by, wraps)
+
+
+def run(
+    tracer: Tracer, function: Function, receiver: Value | None, given: Arguments, at: Invocation
+) -> Value:
+    """Step through the body of one of the project's functions."""
+    node = function.node
+    limit = _IDLE_STEPS[any(map(is_tracked, given.values()))]
+    if tracer.idle_steps[node] > limit:
+        return Unknown()
+    if len(tracer.stack) > _MAX_DEPTH or tracer.stack.count(node) > 1:
+        return Unknown() if node in tracer.stack else unknown(tracer, None, given, at)
+    tracer.called.add(node)
+    tracer.uncalled.pop(node, None)
+    outer = function.frame
+    prefix = f"{outer.prefix}{node.name}.<locals>."
+    frame = Frame(outer.module, "function", prefix, outer, tracer.conditions, function)
+    args = (receiver, *given.args) if receiver else given.args
+    _bind(tracer, function, frame, Arguments(args, given.keywords), at)
+
+    steps, events = tracer.steps, tracer.graph.events
+    tracer.stack.append(node)
+    ending = tracer.execute(node.body, frame)
+    tracer.stack.pop()
+    if ending is None:
+        frame.returned.append(Item(Constant(None), tracer.conditions[len(frame.conditions) :]))
+    tracer.conditions = frame.conditions
+    result = Items(frame.yielded, frame.conditions) if frame.yielded else choice(frame.returned)
+    if events == tracer.graph.events and not is_tracked(result):
+        tracer.idle_steps[node] += tracer.steps - steps
+    return result
+
+
+def _bind(
+    tracer: Tracer, function: Function, frame: Frame, given: Arguments, at: Invocation
+) -> None:
+    """Give each parameter its argument. The keyword None may hold any that is not passed."""
+    args, keywords = list(given.args), dict(given.keywords)
+    for param in function.node.params:
+        value: Value
+        if param.kind == "*":
+            value, args = Items([Item(each) for each in args], tracer.conditions), []
+        elif param.kind == "**":
+            entries = [Item(each, (), Constant(key)) for key, each in keywords.items() if key]
+            # The caller of an entry point is not the project, and adds nothing that is reported.
+            is_open = None in keywords and at.node is not function.node
+            value = Items(entries, tracer.conditions, True, (Unknown(),) * is_open)
+        elif args and param.kind != "keyword":
+            value = args.pop(0)
+        elif param.name in keywords:
+            value = keywords.pop(param.name)
+        else:
+            value = Unknown() if None in keywords else function.defaults.get(param.name, Unknown())
+        if isinstance(value, Unknown | Member) and param.annotation:
+            value = _placeholder(tracer, param.annotation, function.frame) or value
+        frame.variables[param.name] = value
+
+
+def _placeholder(tracer: Tracer, annotation: nodes.Expr, frame: Frame) -> Value | None:
+    """Make a stand-in for an argument whose annotation says that it is a server or the like."""
+    match annotation:
+        case nodes.Constant(str(name)) if name.isidentifier():
+            annotation = nodes.Name(name)
+        case nodes.BinOp("|", inner, nodes.Constant(None)):
+            annotation = inner
+    if not isinstance(head := unsubscripted(annotation), nodes.Name | nodes.Attribute):
+        return None
+    hint = tracer.evaluate(head, frame)
+    for each in hint.ancestors() if isinstance(hint, Class) else [hint]:
+        if isinstance(each, External) and (framework := frameworks.owner(each.dotted)):
+            if api := framework.container(each.dotted.rpartition(".")[2]):
+                return containers.new_holder(tracer, framework, api, is_placeholder=True)
+    return None

@@ -1,0 +1,364 @@
+"""Judges what is given to a server, an agent or a toolset, by its framework's classification."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ... import frameworks
+from ...frameworks.interface import Container, Framework, Method
+from ...frameworks.roles import Effect, Masks, Named, Option, Protection, Role
+from . import calls, factories, items
+from .conditions import without
+from .records import FindingKind, Selection
+from .values import (
+    Arguments,
+    Class,
+    Constant,
+    External,
+    FactoryCall,
+    Function,
+    Holder,
+    Instance,
+    Invocation,
+    Item,
+    Items,
+    Member,
+    Plugin,
+    Tool,
+    Unknown,
+    Value,
+    base_of,
+    force,
+    leaves,
+    options_of,
+    strings_in,
+    truth,
+)
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+_FINDINGS: dict[Role | Effect, FindingKind] = {
+    "protection": "protection",
+    "server-protection": "server-protection",
+    "renames": "renames",
+    "unknown": "unclassified",
+    "dropped": "dropped",
+    "lists-tools": "listing",
+}
+_LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log", "print")
+
+
+def new_holder(
+    tracer: Tracer, framework: Framework, api: Container, *, is_placeholder: bool = False
+) -> Holder:
+    holder = Holder(framework, api.name, tracer.conditions, tracer.importing, is_placeholder)
+    holder.masks_errors, holder.depth = api.masks_errors, len(tracer.stack)
+    return tracer.graph.note_holder(holder)
+
+
+def construct(
+    tracer: Tracer, framework: Framework, api: Container, given: Arguments, at: Invocation
+) -> Holder:
+    holder = new_holder(tracer, framework, api)
+    holder.origin = at.site
+    initialise(tracer, holder, api, given, at)
+    return holder
+
+
+def initialise(
+    tracer: Tracer, holder: Holder, api: Container, given: Arguments, at: Invocation
+) -> None:
+    if api.is_variadic:
+        hold(tracer, holder, Items([Item(each) for each in given.args]), "tools", at)
+        given = given._replace(args=())
+    judge_call(tracer, holder, Method(api.effect, api.keywords, api.positional), given, at)
+
+
+def base_part(tracer: Tracer, instance: Instance, at: Invocation) -> Holder | Tool | Plugin | None:
+    """Make the part of an instance that its framework's base class provides."""
+    cls = instance.cls
+    for base in cls.ancestors():
+        if not (isinstance(base, External) and (framework := frameworks.owner(base.dotted))):
+            continue
+        name = base.dotted.rpartition(".")[2]
+        if api := framework.container(name):
+            holder = new_holder(tracer, framework, api)
+            _judge_overrides(tracer, holder, cls, api)
+            return holder
+        if tool_class := frameworks.find_tool_class(base.dotted):
+            tool = Tool(cls.source, Unknown(), framework, tool_class, at.site, True)
+            tool.conditions = tracer.conditions
+            tracer.graph.note_tool(tool, at)
+            return tool
+        if framework.wrappers.get(name) == "protection":
+            return tracer.graph.note_plugin(Plugin(cls.node.name, framework, "protection"), at)
+    return None
+
+
+def _judge_overrides(tracer: Tracer, holder: Holder, cls: Class, api: Container) -> None:
+    """Report a subclass's own way to list or call tools, which frozen calls do not take."""
+    for each in cls.ancestors():
+        for name, method in each.attributes.items() if isinstance(each, Class) else ():
+            words = set(name.split("_"))
+            is_hook = not words.isdisjoint(("tool", "tools")) and (
+                api.methods.get(name, Method("registers")).effect != "registers"
+                or name.startswith(("_call", "_list", "_get", "_mcp"))
+            )
+            if is_hook and isinstance(method, Function):
+                node = method.node
+                site = method.frame.site(node)._replace(
+                    start=node.name_start, end=node.name_start + len(node.name)
+                )
+                tracer.graph.report("server-protection", site, f"the override of {name}()", holder)
+                return
+
+
+def judge_call(
+    tracer: Tracer, subject: Holder | Tool, method: Method, given: Arguments, at: Invocation
+) -> None:
+    """Apply a constructor's or a method's effect, and the role of each of its keywords."""
+    keywords: dict[str | None, Value] = dict(zip(method.positional, given.args, strict=False))
+    keywords |= given.keywords
+    roles = {key: method.keywords.get(key or "", "unknown") for key in keywords}
+    selectors = {
+        key: role for key, role in roles.items() if role in ("selects-names", "selects-tags")
+    }
+    written = f"{at.name}()"
+    if selectors or "selects-names" in method.keywords.values():
+        _judge_selection(tracer, subject, method, keywords, selectors, at)
+        return
+    if method.effect == "server-protection" and isinstance(subject, Holder) and given.values():
+        judge_plugins(tracer, subject, Items([*map(Item, given.values())]), False, at, written)
+    elif kind := _FINDINGS.get(method.effect):
+        tracer.graph.report(kind, at.name_site, written, subject)
+    if not method.keywords:
+        return
+    if isinstance(subject, Holder):
+        _judge_keywords(tracer, subject, roles, keywords, at)
+        extra = given.args[len(method.positional) :]
+        if _framework_objects(Arguments(extra)):
+            tracer.graph.report("unclassified", at.name_site, f"an argument of {written}", subject)
+
+
+def _judge_keywords(
+    tracer: Tracer,
+    holder: Holder,
+    roles: Mapping[str | None, Role],
+    keywords: Mapping[str | None, Value],
+    at: Invocation,
+) -> None:
+    # A prefix applies to what the same call mounts, and not to the holder's other tools.
+    mounted = [
+        held
+        for key, role in roles.items()
+        if role == "toolsets"
+        for held in _framework_objects(Arguments((force(keywords[key]),)))
+    ]
+    for key, role in roles.items():
+        value = keywords[key]
+        if key is None:
+            subject = f"the `**` keywords of {at.name}()"
+            tracer.graph.report("unclassified", at.name_site, subject, holder)
+        elif role in ("prefix", "renames") and truth(value) is not False:
+            is_prefix = role == "prefix" and isinstance(value, Constant)
+            prefix = f"{value.value}_" if is_prefix and isinstance(value, Constant) else None
+            renamed = mounted if "toolsets" in roles.values() else [holder]
+            tracer.graph.report("renames", at.name_site, f"{at.name}()", *renamed, prefix=prefix)
+        else:
+            judge_keyword(tracer, holder, key, role, value, at, f"{at.name}({key}=...)")
+
+
+def judge_keyword(
+    tracer: Tracer, holder: Holder, key: str, role: Role, value: Value, at: Invocation, written: str
+) -> None:
+    """Apply one keyword of a holder, however it is given. `written` is how to name it."""
+    if role == "harmless" or (isinstance(value, Constant) and value.value is None):
+        return
+    value, graph = force(value), tracer.graph
+    match role:
+        case "tools" | "tools-by-name" | "toolsets":
+            hold(tracer, holder, value, role, at)
+        case "middleware" | "server-protection":
+            judge_plugins(tracer, holder, value, role == "middleware", at, written)
+        case Protection(off_when_true):
+            if truth(value) is not off_when_true:
+                graph.report("protection", at.name_site, written, holder)
+        case Named(Protection()):
+            names = strings_in(value)
+            selection = None if names is None else Selection(names)
+            graph.report("protection", at.name_site, written, holder, selection=selection)
+        case Option() | Masks() | Named() | "strict-opt-out":
+            api = holder.api
+            given = Arguments((), {key: value})
+            call = factories.api_call(at.name, holder.framework, api, given, at.site)
+            reaches_mounts = isinstance(role, Masks) or role == Option("requires_confirmation")
+            if not tracer.is_unreachable:
+                holder.options.append((call, reaches_mounts))
+        case str() if role in _FINDINGS:
+            graph.report(_FINDINGS[role], at.name_site, written, holder)
+
+
+def _judge_selection(
+    tracer: Tracer,
+    subject: Holder | Tool,
+    method: Method,
+    keywords: Mapping[str | None, Value],
+    selectors: Mapping[str | None, Role],
+    at: Invocation,
+) -> None:
+    """Judge a call such as `disable(tags=...)`, or `enable(tags=..., only=True)`."""
+    switches = [
+        each
+        for key, each in keywords.items()
+        if key is None or isinstance(method.keywords.get(key), Protection)
+    ]
+    is_inverted = method.effect != "protection"
+    if is_inverted and all(truth(each) is False for each in switches):
+        return
+    chosen = {role: strings_in(force(keywords[key])) for key, role in selectors.items()}
+    names, tags = chosen.get("selects-names"), chosen.get("selects-tags")
+    is_known = None not in chosen.values() and None not in keywords
+    selection = Selection(names or frozenset(), tags or frozenset(), is_inverted)
+    remove(tracer, subject, selection if is_known and (names or tags) else None, is_known, at)
+
+
+def remove(
+    tracer: Tracer,
+    subject: Holder | Tool,
+    selection: Selection | None,
+    is_known: bool,
+    at: Invocation,
+) -> None:
+    """Report that some of a holder's tools are taken away. No `selection` means any of them."""
+    given = subject.given if isinstance(subject, Holder) else subject.conditions
+    # A switch of the deployment's, such as a list in the environment, may well leave every tool.
+    is_possible = not is_known and bool(without(tracer.conditions, given))
+    kind: FindingKind = "possible-protection" if is_possible else "protection"
+    tracer.graph.report(kind, at.name_site, f"{at.name}()", subject, selection=selection)
+
+
+def judge_plugins(
+    tracer: Tracer, holder: Holder, value: Value, is_strict: bool, at: Invocation, written: str
+) -> None:
+    """Judge each middleware in a value. With `is_strict`, a framework's unlisted one protects."""
+    found = list(leaves(value))
+    if any(isinstance(each.value, Items) and each.value.is_open for each in options_of(value)):
+        found.append(Unknown())
+    for each in map(base_of, map(force, found)):
+        kind: FindingKind | None = "server-protection"
+        selection, subject = None, written
+        match each:
+            case Constant():
+                kind = kind if each.value else None
+            case Holder():
+                tracer.graph.hold(tracer, holder, each, at.name_site)
+                kind = None
+            case Plugin(name, _, effect, names):
+                each.is_used, kind, subject = True, _FINDINGS.get(effect), name
+                selection = None if names is None else Selection(names)
+            case Unknown(str(made_by)) | External(made_by) if (
+                is_strict and frameworks.owner(made_by) is holder.framework
+            ):
+                kind, subject = "protection", made_by.rpartition(".")[2]
+        if kind:
+            tracer.graph.report(kind, at.name_site, subject, holder, selection=selection)
+
+
+def hold(tracer: Tracer, holder: Holder, value: Value, role: Role, at: Invocation) -> None:
+    """Give a holder the tools, or the inner holders, in a value."""
+    for option in options_of(value):
+        with tracer.under(option.conditions):
+            inner = force(option.value)
+            if isinstance(base_of(inner), Holder | Tool) or (
+                role == "toolsets" and not isinstance(inner, Items | Member)
+            ):
+                _hold_item(tracer, holder, Item(inner), role, at)
+                continue
+            listed = items.contents(tracer, inner)
+            for item in list(listed.items):
+                _hold_item(tracer, holder, item, role, at)
+            if role != "toolsets" and not all(map(_is_foreign, listed.unread)):
+                _report_unfollowed(tracer, "a list that cannot be read", at)
+
+
+def _hold_item(tracer: Tracer, holder: Holder, item: Item, role: Role, at: Invocation) -> None:
+    for option in options_of(force(item.value)):
+        value = force(option.value)
+        with tracer.under(item.conditions + option.conditions):
+            held: Sequence[Tool | Holder] = ()
+            if isinstance(inner := base_of(value), Holder | Tool):
+                held = [inner]
+            elif isinstance(value, Instance) and (methods := _marked_methods(value)):
+                held = methods
+            elif role != "toolsets" and not isinstance(value, Constant | Class):
+                api = holder.api
+                factory = FactoryCall(at.written, holder.framework, api, holder, Arguments())
+                named = Arguments((), {"name": item.key} if item.key else {})
+                if tool := factories.make_tool(tracer, factory, value, named, at):
+                    held = [tool]
+                elif not _is_foreign(value):
+                    _report_unfollowed(tracer, "something other than a known function", at)
+            for each in held:
+                tracer.graph.hold(tracer, holder, each, at.name_site)
+
+
+def _marked_methods(instance: Instance) -> list[Tool]:
+    classes = (each for each in instance.cls.ancestors() if isinstance(each, Class))
+    return [each for cls in classes for each in cls.attributes.values() if isinstance(each, Tool)]
+
+
+def _is_foreign(value: Value) -> bool:
+    """Tell whether a value comes from another package, and so is none of the project's tools."""
+    while isinstance(value, Member):
+        value = value.owner
+    name = value.made_by if isinstance(value, Unknown) else getattr(value, "dotted", None)
+    is_standard = (name or "").partition(".")[0] in sys.stdlib_module_names
+    return isinstance(value, Holder | Tool) or (bool(name) and not is_standard)
+
+
+def _report_unfollowed(tracer: Tracer, what: str, at: Invocation) -> None:
+    if at.frame.module in tracer.sources and not tracer.is_unreachable:
+        tracer.graph.report("unfollowed", at.name_site, f"{at.name}() is given {what}")
+
+
+def _framework_objects(given: Arguments) -> list[Holder | Tool]:
+    found = (base_of(each) for value in given.values() for each in leaves(value))
+    return [
+        each
+        for each in found
+        if isinstance(each, Holder) or (isinstance(each, Tool) and each.is_object)
+    ]
+
+
+def escape(tracer: Tracer, given: Arguments, at: Invocation) -> None:
+    """Report the servers and tools that are passed to code which is not followed."""
+    found = _framework_objects(given)
+    if found and at.name.rpartition(".")[2] not in _LOGGING:
+        tracer.graph.report("escape", at.name_site, f"{at.name or 'a call'}()", *found)
+
+
+def other_call(
+    tracer: Tracer, framework: Framework, dotted: str, given: Arguments, at: Invocation
+) -> Value:
+    """Call something of a framework's that is neither a factory nor a container."""
+    owner, name = ["", *dotted.split(".")][-2:]
+    if name in framework.wrappers:
+        # Both `interrupt_on` and a transform's table are keyed by the names of tools.
+        table = next(iter(given.values()), None)
+        names = strings_in(table) if isinstance(table, Items) and table.is_dict else None
+        plugin = Plugin(name, framework, framework.wrappers[name], names, origin=at.site)
+        return tracer.graph.note_plugin(plugin, at)
+    if any(each.name == owner for each in framework.apis):
+        method = framework.method(owner, name)
+        api = framework.container(owner)
+        for each in _framework_objects(given):
+            judge_call(tracer, each, Method(method.effect), Arguments(), at)
+        if api:
+            holder = new_holder(tracer, framework, api)
+            judge_call(tracer, holder, method, given, at)
+            return holder
+        return next(iter(_framework_objects(given)), Unknown(dotted))
+    return calls.unknown(tracer, dotted, given, at)

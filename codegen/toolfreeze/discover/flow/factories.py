@@ -1,0 +1,284 @@
+"""Follows the calls that make a tool of a function."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from ... import frameworks
+from ...frameworks.interface import Api, Factory, Framework, matches
+from ...frameworks.roles import Option, Role
+from ...source import nodes
+from ..markers import HELPER_NAME
+from . import attributes, calls
+from .records import ApiCall, Argument, Registrar, Registration, Site
+from .values import (
+    Arguments,
+    BoundMethod,
+    Class,
+    Constant,
+    External,
+    FactoryCall,
+    Function,
+    Holder,
+    Instance,
+    Invocation,
+    Item,
+    Lazy,
+    Partial,
+    Tool,
+    Unknown,
+    Value,
+    as_argument,
+    base_of,
+    choice,
+    force,
+    is_tracked,
+    options_of,
+)
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+_MAX_WRAPPERS = 30
+
+
+class Target(NamedTuple):
+    """The definition behind a callable value.
+
+    Attributes:
+        outermost: The function that is really called, which is `function` or a wrapper of it.
+        owner: The class of the instance, if `function` is its `__call__`.
+    """
+
+    function: Function
+    outermost: Value
+    bound: Arguments | None = None
+    owner: Class | None = None
+
+
+def target_of(tracer: Tracer, value: Value, at: Invocation) -> Target | None:
+    """Look through wrappers, partials and bound methods to a function of the project."""
+    bound: Arguments | None = None
+    owner: Class | None = None
+    outermost: Value | None = None
+    for _ in range(_MAX_WRAPPERS):
+        match value := force(value):
+            case Partial(function, arguments):
+                value, bound = function, arguments.then(bound or Arguments())
+            case BoundMethod(function) | Tool(function=function):
+                value = function
+            case Instance(cls) if not value.base:
+                value, owner = attributes.read(tracer, value, "__call__", at.site), cls
+            case Unknown(wraps=Value() as inner):
+                value, outermost = inner, outermost or value
+            # A wrapper that has an import path is a tool in its own right.
+            case Function(wraps=Value() as inner) if value.frame.kind == "function":
+                value, outermost = inner, outermost or value
+            case Function() if value.node.name != "<lambda>":
+                return Target(value, outermost or value, bound, owner)
+            case _:
+                return None
+    return None
+
+
+def is_listed(tracer: Tracer, dotted: str, at: Invocation) -> bool:
+    """Tell whether the `decorators` setting lists a callee, as it resolves or as it is written."""
+    return any(matches(each, tracer.settings.decorators) for each in (dotted, at.written))
+
+
+def through_project(
+    tracer: Tracer, function: Function, receiver: Value | None, given: Arguments, at: Invocation
+) -> Value:
+    """Call a function of the project, which may be a marker by its name or by the settings."""
+    name, dotted = function.node.name, function.source.replace(":", ".")
+    api = frameworks.find_api(name, None) if name in frameworks.API_NAMES else None
+    listed = bool(tracer.settings.decorators) and is_listed(tracer, dotted, at)
+    if not (api or listed) or at.node is function.node:
+        saved = tracer.registrar
+        if not saved and (at.is_decorator or HELPER_NAME.fullmatch(name)):
+            if any(target_of(tracer, each, at) for each in given.values() if is_tracked(each)):
+                tracer.registrar = Registrar(at.site, dotted, False, at.is_decorator)
+        result = calls.run(tracer, function, receiver, given, at)
+        tracer.registrar = saved
+        return result
+
+    holder = tracer.graph.holder_for(receiver or function)
+    factory = api if isinstance(api, Factory) else None
+    made = FactoryCall(at.written, None, factory, holder, Arguments(), function, dotted)
+    if receiver:
+        made.inner = BoundMethod(function, receiver)
+    named = given
+    if factory is None:
+        names = [each.name for each in function.node.params][bool(receiver) :]
+        keywords: dict[str | None, Value] = dict(zip(names, given.args, strict=False))
+        keywords |= given.keywords
+        tools = [each for each in keywords.values() if target_of(tracer, each, at)]
+        kept = ("name", "description")
+        named = Arguments(tuple(tools[:1]), {k: each for k, each in keywords.items() if k in kept})
+    return _apply_own(tracer, made, named, given, at)
+
+
+def _apply_own(
+    tracer: Tracer, factory: FactoryCall, named: Arguments, given: Arguments, at: Invocation
+) -> Value:
+    """Run the project's own marker. If it passes the function to no framework, it is the factory."""
+    saved, count = tracer.registrar, tracer.graph.tools_made
+    function, _ = _split(factory, named)
+    if function and not saved:
+        tracer.registrar = Registrar(at.site, factory.inner_name, True, at.is_decorator)
+    match factory.inner:
+        case Function() as inner:
+            result = calls.run(tracer, inner, None, given, at)
+        case BoundMethod(Function() as inner, receiver):
+            result = calls.run(tracer, inner, receiver, given, at)
+        case inner:
+            result = tracer.call(inner or Unknown(), given, at)
+    tracer.registrar = saved
+    if function is None:
+        is_decorator = any(is_tracked(each.value) for each in options_of(result))
+        return replace(factory, arguments=named, inner=result) if is_decorator else result
+    if tracer.graph.tools_made == count:
+        apply(tracer, replace(factory, inner=None), named, at)
+    return result
+
+
+def _role(factory: FactoryCall, keyword: str | None) -> Role:
+    return frameworks.role_of(keyword or "", factory.api, factory.framework)
+
+
+def _split(factory: FactoryCall, given: Arguments) -> tuple[Value | None, Arguments]:
+    """Take the function out of a factory's arguments, and add the options that it already has."""
+    args, keywords = list(given.args), factory.arguments.keywords | given.keywords
+    function: Value | None = None
+    for roles in (("function", "function-or-name"), ("async-variant",)):
+        for key, value in keywords.items():
+            if not (function or isinstance(value, Constant)) and _role(factory, key) in roles:
+                function = value
+                keywords = {name: each for name, each in keywords.items() if name != key}
+        is_leading = isinstance(factory.api, Factory) and factory.api.leading_name
+        for index, value in enumerate(args[: 2 if is_leading else 1]):
+            if not (function or isinstance(value, Constant)):
+                function = args.pop(index)
+    if function and args[:1] and isinstance(args[0], Constant) and args[0].value is None:
+        args = args if given.args[0] is function else args[1:]
+    keywords = {k: each for k, each in keywords.items() if _role(factory, k) != "function"}
+    return function, Arguments((*factory.arguments.args, *args), keywords)
+
+
+def apply(tracer: Tracer, factory: FactoryCall, given: Arguments, at: Invocation) -> Value:
+    """Call a factory. Until it is given a function, it only gathers options."""
+    if factory.inner:
+        return _apply_own(tracer, factory, given, given, at)
+    function, options = _split(factory, given)
+    is_decorator = not isinstance(factory.api, Factory) or factory.api.is_decorator
+    if function is None:
+        return replace(factory, arguments=options) if is_decorator else Unknown()
+    if is_decorator and not (at.is_decorator or factory.arguments.values() or is_tracked(function)):
+        if not is_tracked(function := force(function)):
+            # It is either a name that is made at run time, or a function that is not known.
+            tracer.graph.unfollowed.add(at.site)
+            return replace(factory, arguments=given)
+    made = []
+    for each in options_of(force(function)):
+        with tracer.under(each.conditions):
+            made.append(Item(_register(tracer, factory, each.value, options, at), each.conditions))
+    return choice(made)
+
+
+def _register(
+    tracer: Tracer, factory: FactoryCall, value: Value, options: Arguments, at: Invocation
+) -> Value:
+    graph, held = tracer.graph, base_of(force(value))
+    if factory.framework is frameworks.TOOLFREEZE:
+        return value
+    is_finished = isinstance(held, Tool) and (held.is_object or not options.values())
+    if not (is_finished or isinstance(held, Holder)):
+        made = make_tool(tracer, factory, value, options, at)
+        if made is None:
+            graph.unfollowed.add(at.site)
+            return value
+        held = value = made
+    if isinstance(held, Tool | Holder) and factory.holder:
+        graph.hold(tracer, factory.holder, held, at.name_site)
+    if tracer.registrar is None or tracer.registrar.is_listed:
+        graph.followed.add(at.site)
+    graph.tools_made += 1
+    return value
+
+
+def make_tool(
+    tracer: Tracer, factory: FactoryCall, value: Value, options: Arguments, at: Invocation
+) -> Tool | None:
+    """Record that a function is registered. Return None if the value is not a known function."""
+    target = target_of(tracer, value, at)
+    if target is None:
+        return None
+    function, framework, site = target.function, factory.framework, at.site
+    original = function.wraps and target_of(tracer, function.wraps, at)
+    key = (target.owner or (original or target).function).source
+    is_object = not (factory.holder or framework is None or framework.keeps_function)
+    made_at = tracer.registrar.site if tracer.registrar else site
+    tool = Tool(key, value, framework, factory.api, made_at, is_object, tracer.conditions)
+    tool.name = _name(factory, options, function)
+    tracer.graph.note_tool(tool, at)
+    if tracer.is_unreachable:
+        return tool
+
+    keywords, variant = dict(options.keywords), None
+    for keyword in [each for each in keywords if _role(factory, each) == "async-variant"]:
+        if found := target_of(tracer, keywords[keyword], at):
+            variant = found.function.origin
+            del keywords[keyword]
+    registration = Registration(
+        site=site,
+        call=api_call(
+            factory.written, framework, factory.api, options._replace(keywords=keywords), site
+        ),
+        function=function.frame.site(function.node),
+        owner=target.owner.origin if target.owner else None,
+        async_variant=variant,
+        partial=target.bound and _bound_arguments(tracer, target.bound, site),
+        registrar=tracer.registrar,
+    )
+    tracer.graph.register(registration, function, target.outermost)
+    return tool
+
+
+def _bound_arguments(tracer: Tracer, bound: Arguments, site: Site) -> ApiCall:
+    """Describe what a partial binds. An object is given by its name, so that calls share it."""
+
+    def argument(value: Value) -> Argument:
+        for frame in () if isinstance(value, Constant) else tracer.frames.values():
+            for name, each in frame.variables.items():
+                if each is value:
+                    return Argument(Site(frame.module, sys.maxsize, sys.maxsize), nodes.Name(name))
+        is_named = isinstance(value, Constant | External | Lazy)
+        return as_argument(value, site) if is_named else Argument(site, nodes.Opaque())
+
+    keywords = {key: argument(each) for key, each in bound.keywords.items()}
+    return ApiCall("partial", None, None, tuple(map(argument, bound.args)), keywords)
+
+
+def _name(factory: FactoryCall, options: Arguments, function: Function) -> str | None:
+    """Return the name that the framework gives a tool, if the source shows it."""
+    if options.args or None in options.keywords:
+        return None
+    for key, value in options.keywords.items():
+        if _role(factory, key) in (Option("name"), "function-or-name"):
+            return str(value.value) if isinstance(value, Constant) and value.value else None
+    return function.node.name
+
+
+def api_call(
+    written: str, framework: Framework | None, api: Api | None, given: Arguments, site: Site
+) -> ApiCall:
+    """Describe a call as a record."""
+    return ApiCall(
+        written.replace("().", ""),
+        framework.packages[0] if framework else None,
+        api.name if api else None,
+        tuple(as_argument(each, site) for each in given.args),
+        {key: as_argument(each, site) for key, each in given.keywords.items()},
+    )

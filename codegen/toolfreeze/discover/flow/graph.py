@@ -1,0 +1,256 @@
+"""Which holder holds which tool, and what was found on the way. It is resolved once, at the end."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ... import frameworks
+from ...source.nodes import Constant
+from .conditions import Conditions, is_exhaustive, without
+from .imports import ImportEdge, import_conditions
+from .records import (
+    ApiCall,
+    Argument,
+    Assignment,
+    Finding,
+    FindingKind,
+    FlowFacts,
+    ProjectFlow,
+    Registration,
+    Selection,
+    Site,
+    ToolFacts,
+)
+from .values import Function, Hold, Holder, Invocation, Plugin, Tool, Unknown, Value, leaves
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+_MAX_PATHS = 64
+_PROTECTIONS = ("protection", "possible-protection", "server-protection")
+# Stands for a container that masks the errors of every tool in it.
+_MASKS = ApiCall(
+    "", "toolfreeze", "tool", (), {"mask_errors": Argument(Site("", 0, 0), Constant(True))}
+)
+
+
+class _Report(NamedTuple):
+    finding: Finding
+    subjects: tuple[Holder | Tool, ...]
+
+
+class Graph:
+    """`events` counts everything of note, so that a call in which nothing happened can be told."""
+
+    def __init__(self) -> None:
+        self.events = 0
+        self.tools_made = 0
+        self.tools: list[Tool] = []
+        self.holders: list[Holder] = []
+        # The calls of factories that were given a known function, and those given anything else.
+        self.followed: set[Site] = set()
+        self.unfollowed: set[Site] = set()
+        self._anonymous: dict[object, Holder] = {}
+        self._imports: list[ImportEdge] = []
+        self._reports: list[_Report] = []
+        self._plugins: list[tuple[Plugin, Site]] = []
+        self._unknown_calls: list[tuple[str, Invocation]] = []
+        self._registrations: list[tuple[Registration, Function, Value]] = []
+        self._assignments: dict[str, list[Assignment]] = {}
+
+    def note_holder(self, holder: Holder) -> Holder:
+        self.events += not holder.is_placeholder
+        self.holders.append(holder)
+        return holder
+
+    def holder_for(self, receiver: object) -> Holder:
+        """Return the holder that stands for an object of no known class which registers tools."""
+        if receiver not in self._anonymous:
+            self._anonymous[receiver] = self.note_holder(Holder(None, "", (), "", True))
+        return self._anonymous[receiver]
+
+    def note_tool(self, tool: Tool, at: Invocation) -> None:
+        self.tools.append(tool)
+        self._hand_over(tool, tool.framework, at.name_site, at.name)
+
+    def _hand_over(self, tool: Tool, framework: object, site: Site, written: str) -> None:
+        self.events += 1
+        if framework is not None:
+            self.report("handed-over", site, f"{written}()", tool)
+
+    def note_plugin(self, plugin: Plugin, at: Invocation) -> Plugin:
+        self.events += 1
+        self._plugins.append((plugin, at.name_site))
+        return plugin
+
+    def note_import(self, importer: str, module: str, conditions: Conditions) -> None:
+        self.events += 1
+        self._imports.append(ImportEdge(importer, module, conditions))
+
+    def note_unknown_call(self, name: str, at: Invocation) -> None:
+        """Note a method of an unknown object, in case it is named like a protection."""
+        if name in frameworks.EFFECT_NAMES:
+            self._unknown_calls.append((name, at))
+
+    def hold(self, tracer: Tracer, holder: Holder, held: Tool | Holder, site: Site) -> None:
+        given = holder.given
+        if isinstance(held, Tool):
+            # An `if` around both the holder and its tool chooses which tools there are.
+            given = tuple(c for c in given if not (c.kind == "if" and c.depth == holder.depth))
+        self.events += 1
+        holder.contents.append(
+            Hold(held, without(tracer.conditions, given), tracer.importing, site)
+        )
+
+    def register(self, registration: Registration, function: Function, given: Value) -> None:
+        self._registrations.append((registration, function, given))
+
+    def assign(self, tool: Tool, assignment: Assignment) -> None:
+        self.events += 1
+        self._assignments.setdefault(tool.key, []).append(assignment)
+
+    def report(
+        self,
+        kind: FindingKind,
+        site: Site,
+        subject: str,
+        *subjects: Holder | Tool,
+        selection: Selection | None = None,
+        prefix: str | None = None,
+    ) -> None:
+        """Record a finding about holders or tools. It covers the tools that they get later, too."""
+        self.events += 1
+        finding = Finding(kind, site, subject, selection=selection, prefix=prefix)
+        self._reports.append(_Report(finding, subjects))
+
+    def tools_of(self, *subjects: Holder | Tool) -> list[Tool]:
+        """Return the tools that are, or are held by, the subjects."""
+        seen, waiting = dict.fromkeys(subjects), list(subjects)
+        while waiting:
+            current = waiting.pop()
+            for each in current.contents if isinstance(current, Holder) else ():
+                if each.held not in seen:
+                    seen[each.held] = None
+                    waiting.append(each.held)
+        return [each for each in seen if isinstance(each, Tool)]
+
+    def resolve(self, sources: Collection[str]) -> ProjectFlow:
+        """Turn what was recorded into the facts for each module, and findings that name tools."""
+        findings = [*self._conditional(), *self._findings()]
+        facts = FlowFacts(
+            self._by_module(sources), self._tool_facts(), frozenset(self.followed - self.unfollowed)
+        )
+        return ProjectFlow(facts, tuple(findings))
+
+    def _findings(self) -> Iterator[Finding]:
+        reports = list(self._reports)
+        for plugin, site in self._plugins:
+            # It was not seen to be given to any holder, so it may apply to all of them.
+            if not plugin.is_used and plugin.effect in ("protection", "server-protection"):
+                kind: FindingKind = (
+                    "protection" if plugin.effect == "protection" else "server-protection"
+                )
+                selection = None if plugin.names is None else Selection(plugin.names)
+                finding = Finding(kind, site, plugin.name, selection=selection)
+                reports.append(_Report(finding, self._all_of(plugin.framework)))
+        used = {each.framework for each in self.holders if each.framework}
+        for name, at in self._unknown_calls:
+            for framework in used:
+                if framework.method("", name).effect == "protection":
+                    finding = Finding("possible-protection", at.name_site, f"{at.name}()")
+                    reports.append(_Report(finding, self._all_of(framework)))
+
+        escaped = {s for each in reports if each.finding.kind == "escape" for s in each.subjects}
+        placeholders = [each for each in self.holders if each.is_placeholder]
+        merged: dict[Finding, set[str]] = {}
+        for finding, subjects in reports:
+            covered = list(subjects)
+            for each in (each for each in subjects if isinstance(each, Holder)):
+                if each in escaped and not each.is_placeholder:
+                    covered += (p for p in placeholders if p.framework in (None, each.framework))
+                elif finding.kind in _PROTECTIONS and self._reaches_placeholder(each):
+                    covered += self._all_of(each.framework)
+            merged.setdefault(finding, set()).update(tool.key for tool in self.tools_of(*covered))
+        return (finding._replace(tools=frozenset(keys)) for finding, keys in merged.items())
+
+    def _reaches_placeholder(self, holder: Holder) -> bool:
+        """Tell whether a holder stands for, or wraps, one that may be any of its framework's."""
+        inner = (each.held for each in holder.contents if isinstance(each.held, Holder))
+        return holder.is_placeholder or any(each.is_placeholder for each in inner)
+
+    def _all_of(self, framework: object) -> tuple[Holder | Tool, ...]:
+        found: list[Holder | Tool] = [*self.holders, *self.tools]
+        return tuple(each for each in found if each.framework is framework)
+
+    def _conditional(self) -> Iterator[Finding]:
+        """Find the tools that each outermost holder offers only under some condition."""
+        imported = import_conditions(self._imports)
+        inner = {each.held for holder in self.holders for each in holder.contents}
+        paths: dict[str, list[Conditions]] = {}
+
+        def visit(holder: Holder, outer: Conditions, route: tuple[Holder, ...]) -> None:
+            for held, conditions, module, _ in holder.contents:
+                on_import = without(imported.get(module, ()), imported.get(holder.module, ()))
+                path = tuple(dict.fromkeys((*outer, *on_import, *conditions)))
+                if isinstance(held, Tool):
+                    paths.setdefault(held.key, []).append(path)
+                elif held not in route and len(visited.setdefault(held, set())) < _MAX_PATHS:
+                    if path not in visited[held]:
+                        visited[held].add(path)
+                        visit(held, path, (*route, held))
+
+        visited: dict[Holder, set[Conditions]] = {}
+        for holder in self.holders:
+            if holder not in inner:
+                visit(holder, (), (holder,))
+        by_site: dict[Site, set[str]] = {}
+        for key, found in paths.items():
+            if not is_exhaustive(list(dict.fromkeys(found))):
+                by_site.setdefault(min(found, key=len)[0].site, set()).add(key)
+        return (Finding("conditional", site, "", frozenset(keys)) for site, keys in by_site.items())
+
+    def _tool_facts(self) -> dict[str, ToolFacts]:
+        inherited: dict[str, dict[str, ApiCall]] = {}
+        for holder in self.holders:
+            own = [each.held for each in holder.contents if isinstance(each.held, Tool)]
+            for call, reaches_mounts in [*holder.options, *[(_MASKS, True)] * holder.masks_errors]:
+                for tool in self.tools_of(holder) if reaches_mounts else own:
+                    inherited.setdefault(tool.key, {})[repr(call)] = call
+        return {
+            key: ToolFacts(
+                tuple(inherited.get(key, {}).values()), tuple(self._assignments.get(key, ()))
+            )
+            for key in (*inherited, *self._assignments)
+        }
+
+    def _by_module(self, sources: Collection[str]) -> dict[str, tuple[Registration, ...]]:
+        """Give each registration to the source that asks for it. Other modules make no tools."""
+        found: dict[str, dict[str, Registration]] = {}
+        for registration, function, given in self._registrations:
+            site, registrar = registration.site, registration.registrar
+            module = (registrar.site if registrar else site).module
+            is_collected = function.node.decorators and not registrar
+            if is_collected and module not in sources:
+                module = function.frame.module
+            if module in sources:
+                if not _has_name(function, given):
+                    made_by = given.made_by if isinstance(given, Unknown) else None
+                    wrapper = given.node.name if isinstance(given, Function) else made_by
+                    registration = registration._replace(wrapper=wrapper or "a wrapper")
+                found.setdefault(module, {})[repr(registration)] = registration
+        return {module: tuple(each.values()) for module, each in found.items()}
+
+
+def _has_name(function: Function, given: Value) -> bool:
+    """Tell whether a call by the function's name goes through `given`, which may be a wrapper."""
+    waiting = list(leaves(function.frame.variables.get(function.node.name, function)))
+    seen: set[Value] = {function}
+    while waiting:
+        if (current := waiting.pop()) not in seen:
+            seen.add(current)
+            inner = (
+                current.function if isinstance(current, Tool) else getattr(current, "wraps", None)
+            )
+            waiting += leaves(inner) if inner else ()
+    return given in seen

@@ -1,0 +1,156 @@
+"""The results of following values through the project, as plain records."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from ...model.hashing import digest
+from ...source.nodes import Expr, Node
+
+
+class Site(NamedTuple):
+    """The span of a node in a module."""
+
+    module: str
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, module: str, node: Node) -> Site:
+        return cls(module, node.start, node.end)
+
+
+class Argument(NamedTuple):
+    """A value that reaches a call: where it is written, and its `literal` form if it has one."""
+
+    site: Site
+    literal: Expr | None = None
+
+
+class ApiCall(NamedTuple):
+    """A call of a framework's factory or container, with the arguments that reach it.
+
+    `framework` is the first package of the framework. The keyword None is an unread `**mapping`.
+    """
+
+    written: str
+    framework: str | None
+    api: str | None
+    args: tuple[Argument, ...]
+    keywords: Mapping[str | None, Argument]
+
+
+class Registrar(NamedTuple):
+    """A use of the project's own decorator or helper, which goes on to register its argument."""
+
+    site: Site
+    name: str
+    is_listed: bool
+    is_decorator: bool
+
+
+class Registration(NamedTuple):
+    """A function that the call or decorator at `site` makes a tool of.
+
+    Attributes:
+        function: Its definition.
+        owner: The class of the instance, if it is the `__call__` method of one.
+        wrapper: What the framework is given in its place, if no name holds that.
+        partial: The arguments that `functools.partial` binds.
+    """
+
+    site: Site
+    call: ApiCall
+    function: Site
+    owner: Site | None = None
+    async_variant: Site | None = None
+    wrapper: str | None = None
+    partial: ApiCall | None = None
+    registrar: Registrar | None = None
+
+
+class Assignment(NamedTuple):
+    """An attribute that is set on the tool object which was made at `made_at`."""
+
+    made_at: Site
+    name: str
+    value: Argument
+
+
+class ToolFacts(NamedTuple):
+    """What the rest of the project says of one tool."""
+
+    # The options of the containers that hold it, outermost first.
+    inherited: tuple[ApiCall, ...] = ()
+    assignments: tuple[Assignment, ...] = ()
+
+
+class Selection(NamedTuple):
+    """The tools that a call picks by name or by tag. If `is_inverted`, all the others."""
+
+    names: frozenset[str] = frozenset()
+    tags: frozenset[str] = frozenset()
+    is_inverted: bool = False
+
+    def covers(self, names: Collection[str], tags: Collection[str] | None) -> bool:
+        """Tell whether it may pick a tool. `tags` is None if the tool's tags are not known."""
+        if self.is_inverted:
+            has_name = not self.names or not self.names.isdisjoint(names)
+            return not (has_name and (not self.tags or not self.tags.isdisjoint(tags or ())))
+        # A mount may have put a prefix before the name.
+        if any(f"_{each}".endswith(f"_{name}") for each in self.names for name in names):
+            return True
+        return bool(self.tags) and (tags is None or not self.tags.isdisjoint(tags))
+
+
+FindingKind = Literal[
+    "protection",
+    # A protection of which the source shows neither whether it applies, nor to which tools.
+    "possible-protection",
+    "server-protection",
+    "conditional",
+    "renames",
+    "dropped",
+    "unclassified",
+    "escape",
+    # A tool is given to a framework, which will call it itself.
+    "handed-over",
+    "unfollowed",
+    "listing",
+    "too-complex",
+]
+
+
+class Finding(NamedTuple):
+    """Something at `site` that bears on `tools`, which are `module:qualname` keys."""
+
+    kind: FindingKind
+    site: Site
+    subject: str
+    tools: frozenset[str] = frozenset()
+    selection: Selection | None = None
+    # What a renaming puts before each name, if that is all that it does.
+    prefix: str | None = None
+
+
+class FlowFacts(NamedTuple):
+    """What freezing a module needs to know of the project."""
+
+    # By the source module that freezes them.
+    registrations: Mapping[str, tuple[Registration, ...]] = {}
+    # By `module:qualname` of the function, or of the tool class.
+    tools: Mapping[str, ToolFacts] = {}
+    # The calls of factories whose every argument was followed to a function or a tool.
+    followed: frozenset[Site] = frozenset()
+
+    def digest_for(self, module: str, tools: Iterable[str]) -> str:
+        """Hash the facts that one module's outcome depends on, given the keys of its tools."""
+        followed = sorted(site for site in self.followed if site.module == module)
+        known = [self.tools.get(key) for key in tools]
+        return digest(repr((self.registrations.get(module), followed, known)).encode())
+
+
+class ProjectFlow(NamedTuple):
+    facts: FlowFacts = FlowFacts()
+    findings: tuple[Finding, ...] = ()

@@ -1,0 +1,443 @@
+"""The abstract values that stand for the project's objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from ...frameworks.interface import Api, Container, Framework
+from ...frameworks.roles import Effect
+from ...source import nodes
+from .conditions import Conditions
+from .records import ApiCall, Argument, Site
+
+_MAX_OPTIONS = 24
+_MAX_NESTING = 4
+
+
+@dataclass(eq=False)
+class Value:
+    """`origin` is the expression or the definition that it comes from."""
+
+    origin: Site | None = field(default=None, kw_only=True)
+
+
+@dataclass(eq=False)
+class Unknown(Value):
+    """A value that is known only at run time.
+
+    Attributes:
+        made_by: The dotted name, in another package, of the call that it comes from.
+        wraps: The function that such a call was given first.
+    """
+
+    made_by: str | None = None
+    wraps: Value | None = None
+
+
+@dataclass(eq=False)
+class Constant(Value):
+    value: str | int | float | bool | None
+
+
+@dataclass(eq=False)
+class External(Value):
+    """A name in another package."""
+
+    dotted: str
+
+
+@dataclass(eq=False)
+class Module(Value):
+    name: str
+
+
+@dataclass(eq=False)
+class Lazy(Value):
+    """Comes from a module that is not read until the value matters. `is_ready` says if it is."""
+
+    compute: Callable[[], Value]
+    is_ready: Callable[[], bool]
+    is_result: bool = False
+
+
+@dataclass(eq=False)
+class Frame:
+    """The variables of one run of a module, a class body or a function."""
+
+    module: str
+    kind: Literal["module", "class", "function"]
+    # What the qualified name of each definition in it starts with.
+    prefix: str = ""
+    outer: Frame | None = None
+    conditions: Conditions = ()
+    function: Function | None = None
+    # The class whose body it is.
+    cls: Class | None = None
+    variables: dict[str, Value] = field(default_factory=dict)
+    # The names that `global` and `nonlocal` bind elsewhere, and the frame of each.
+    shared: dict[str, Frame] = field(default_factory=dict)
+    star_imports: list[str] = field(default_factory=list)
+    returned: list[Item] = field(default_factory=list)
+    yielded: list[Item] = field(default_factory=list)
+
+    @property
+    def top(self) -> Frame:
+        return self.outer.top if self.outer else self
+
+    def site(self, node: nodes.Node) -> Site:
+        return Site(self.module, node.start, node.end)
+
+
+@dataclass(eq=False)
+class Function(Value):
+    """A function or lambda of the project. `wraps` is the function that it stands in for."""
+
+    node: nodes.FunctionDef
+    frame: Frame
+    defaults: dict[str, Value]
+    kind: Literal["plain", "staticmethod", "classmethod", "property"] = "plain"
+    wraps: Value | None = None
+    attributes: dict[str, Value] = field(default_factory=dict)
+
+    @property
+    def source(self) -> str:
+        return f"{self.frame.module}:{self.frame.prefix}{self.node.name}"
+
+
+@dataclass(eq=False)
+class Class(Value):
+    node: nodes.ClassDef
+    source: str
+    bases: list[Value]
+    attributes: dict[str, Value] = field(default_factory=dict)
+    first_instance: Instance | None = None
+
+    def ancestors(self) -> list[Value]:
+        """Return the class and its bases, each before its own bases."""
+        found: list[Value] = [self]
+        for base in self.bases:
+            for each in base.ancestors() if isinstance(base, Class) else [base]:
+                found = [*(other for other in found if other is not each), each]
+        return found
+
+
+@dataclass(eq=False)
+class Instance(Value):
+    """An instance of a project class. If that derives from a framework's, `base` is that part."""
+
+    cls: Class
+    conditions: Conditions
+    base: Holder | Tool | Plugin | None = None
+    attributes: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class BoundMethod(Value):
+    function: Value
+    receiver: Value
+
+
+@dataclass(eq=False)
+class Super(Value):
+    """`super()` in a method of `cls`."""
+
+    cls: Class
+    receiver: Value
+
+
+@dataclass(eq=False)
+class Member(Value):
+    """An attribute that the project does not define, such as a framework's method."""
+
+    owner: Value
+    name: str
+
+
+@dataclass(eq=False)
+class Partial(Value):
+    function: Value
+    arguments: Arguments
+
+
+class Item(NamedTuple):
+    """A value that is there under `conditions`. In a dict it has a key."""
+
+    value: Value
+    conditions: Conditions = ()
+    key: Value | None = None
+
+
+@dataclass(eq=False)
+class Items(Value):
+    """A list, tuple, set or dict. It also holds what is in `unread`, which cannot be listed."""
+
+    items: list[Item]
+    conditions: Conditions = ()
+    is_dict: bool = False
+    unread: tuple[Value, ...] = ()
+    is_changed: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.unread)
+
+
+@dataclass(eq=False)
+class Choice(Value):
+    """One of several values."""
+
+    options: list[Item]
+
+
+@dataclass(eq=False)
+class Holder(Value):
+    """A server, an agent or a toolset.
+
+    Attributes:
+        given: The conditions without which it would not exist, and which so limit no tool.
+        module: The module whose import made it.
+        depth: That of the call stack when it was made.
+        is_placeholder: Whether it stands for one that comes from code that is not followed.
+    """
+
+    framework: Framework | None
+    class_name: str
+    given: Conditions
+    module: str
+    is_placeholder: bool = False
+    contents: list[Hold] = field(default_factory=list)
+    # Its keywords that each tool inherits, and whether each reaches through mounts.
+    options: list[tuple[ApiCall, bool]] = field(default_factory=list)
+    masks_errors: bool = False
+    depth: int = 0
+
+    @property
+    def api(self) -> Container | None:
+        return self.framework.container(self.class_name) if self.framework else None
+
+
+class Hold(NamedTuple):
+    """A holder's tool or inner holder, which it got at `site` while `module` was imported."""
+
+    held: Tool | Holder
+    conditions: Conditions
+    module: str
+    site: Site
+
+
+@dataclass(eq=False)
+class Tool(Value):
+    """A framework's tool. `key` is the `module:qualname` of its function or its class.
+
+    `is_object` is false if the framework leaves the project with a plain function.
+    """
+
+    key: str
+    function: Value
+    framework: Framework | None
+    api: Api | None
+    made_at: Site
+    is_object: bool
+    conditions: Conditions = ()
+    name: str | None = None
+
+
+@dataclass(eq=False)
+class Plugin(Value):
+    """A middleware, capability or transform. `names` are the tools that it is set up for."""
+
+    name: str
+    framework: Framework
+    effect: Effect
+    names: frozenset[str] | None = None
+    is_used: bool = False
+
+
+@dataclass(eq=False)
+class FactoryCall(Value):
+    """A factory that has its options, and waits for the function.
+
+    `inner` is the project's own function that goes by the factory's name, or what that returned.
+    """
+
+    written: str
+    framework: Framework | None
+    api: Api | None
+    holder: Holder | None
+    arguments: Arguments
+    inner: Value | None = None
+    inner_name: str = ""
+
+
+class Arguments(NamedTuple):
+    """The arguments of a call. The keyword None is a `**mapping` whose keys are not known."""
+
+    args: tuple[Value, ...] = ()
+    keywords: dict[str | None, Value] = {}
+
+    def values(self) -> list[Value]:
+        return [*self.args, *self.keywords.values()]
+
+    def then(self, later: Arguments) -> Arguments:
+        return Arguments((*self.args, *later.args), self.keywords | later.keywords)
+
+
+class Invocation(NamedTuple):
+    """A call, or the use of a decorator. `written` is the callee's name in the source."""
+
+    node: nodes.Node
+    frame: Frame
+    written: str
+    is_decorator: bool = False
+
+    @property
+    def site(self) -> Site:
+        return self.frame.site(self.node)
+
+    @property
+    def name_site(self) -> Site:
+        """The span of the callee's last name, which is what a diagnostic points at."""
+        node = self.node
+        while isinstance(node, nodes.Call):
+            node = node.func
+        start = node.end - len(node.attr) if isinstance(node, nodes.Attribute) else node.start
+        return Site(self.frame.module, start, node.end)
+
+    @property
+    def name(self) -> str:
+        return self.written.replace("().", "")
+
+
+def force(value: Value) -> Value:
+    """Read the module that a value comes from, if that has been put off."""
+    if not isinstance(value, Lazy):
+        return value
+    computed = value.compute()
+    if isinstance(computed, Unknown | External) and computed.origin is None:
+        return replace(computed, origin=value.origin)
+    return computed
+
+
+def options_of(value: Value) -> list[Item]:
+    """Return each value that `value` may be."""
+    return value.options if isinstance(value, Choice) else [Item(value)]
+
+
+def choice(options: Iterable[Item]) -> Value:
+    """Merge the values that one expression may have."""
+    flat = [
+        Item(inner.value, (*outer.conditions, *inner.conditions))
+        for outer in options
+        for inner in options_of(outer.value)
+    ]
+    if not flat:
+        return Unknown()
+    first = flat[0].value
+    if all(_is_same(first, each.value) for each in flat):
+        return first
+    kept = [each for each in flat if not isinstance(each.value, Unknown | Constant)]
+    if not kept:
+        return Unknown()
+    if len(kept) > _MAX_OPTIONS:
+        kept = list({each.value: each for each in kept}.values())
+        kept = [each for each in kept if is_tracked(each.value)] or [Item(Unknown())]
+    plain = [each for each in flat if isinstance(each.value, Unknown | Constant)]
+    return Choice(kept + plain[:_MAX_OPTIONS])
+
+
+def _is_same(one: Value, other: Value) -> bool:
+    if isinstance(one, Constant) and isinstance(other, Constant):
+        return repr(one.value) == repr(other.value)
+    if isinstance(one, External) and isinstance(other, External):
+        return one.dotted == other.dotted
+    return one is other
+
+
+def leaves(value: Value, depth: int = 0) -> Iterator[Value]:
+    """Yield the values inside any collections and choices."""
+    if isinstance(value, Items | Choice) and depth < _MAX_NESTING:
+        for each in value.items if isinstance(value, Items) else value.options:
+            yield from leaves(each.value, depth + 1)
+    else:
+        yield value
+
+
+def is_framework_object(value: Value) -> bool:
+    """Tell whether a value is, or holds, a server, an agent, a toolset or a tool."""
+    for each in leaves(value):
+        if isinstance(each, Instance):
+            parts = (part for inner in each.attributes.values() for part in leaves(inner))
+            if each.base or any(isinstance(part, Holder | Tool) for part in parts):
+                return True
+        elif isinstance(each, Holder | Tool | Plugin | FactoryCall):
+            return True
+    return False
+
+
+def is_tracked(value: Value) -> bool:
+    """Tell whether a value may come to matter: a framework's object, or a possible tool."""
+    if isinstance(value, Unknown | Constant | External):
+        return False
+    kinds = Function | BoundMethod | Partial
+    return any(isinstance(each, kinds) for each in leaves(value)) or is_framework_object(value)
+
+
+def base_of(value: Value) -> Value:
+    """Return the framework's part of an instance, or else the value itself."""
+    return value.base if isinstance(value, Instance) and value.base else value
+
+
+def truth(value: Value) -> bool | None:
+    """Tell whether a value is true, or return None if that is decided at run time."""
+    match value:
+        case Constant(constant):
+            return bool(constant)
+        case Items(items):
+            if any(not each.conditions for each in items):
+                return True
+            return None if items or value.is_open else False
+        case Choice(options):
+            answers = {truth(each.value) for each in options}
+            return answers.pop() if len(answers) == 1 else None
+        case Unknown() | Member() | External() | Lazy():
+            return None
+    return True
+
+
+def strings_in(value: Value) -> frozenset[str] | None:
+    """Return the string that a value is, or the strings or keys that it holds, if all are known."""
+    if isinstance(value, Constant):
+        return frozenset([value.value] if isinstance(value.value, str) else [])
+    if not isinstance(value, Items) or value.is_open:
+        return None
+    parts = [each.key or each.value for each in value.items]
+    found = [each.value for each in parts if isinstance(each, Constant)]
+    return frozenset(map(str, found)) if len(found) == len(parts) else None
+
+
+def as_argument(value: Value, fallback: Site) -> Argument:
+    """Describe a value so that the stage which evaluates constants can read it."""
+    literal = _literal(value, 0)
+    is_stale = isinstance(value, Items) and value.is_changed
+    if literal is None and (value.origin is None or is_stale):
+        literal = nodes.Opaque()
+    return Argument(value.origin or fallback, literal)
+
+
+def _literal(value: Value, depth: int) -> nodes.Expr | None:
+    if isinstance(value, Constant):
+        return nodes.Constant(value.value)
+    if not isinstance(value, Items) or value.is_open or depth > _MAX_NESTING:
+        return None
+    pairs = []
+    for each in value.items:
+        key = _literal(each.key, depth) if each.key else None
+        inner = _literal(each.value, depth + 1)
+        if each.conditions or inner is None or (value.is_dict and key is None):
+            return None
+        pairs.append(nodes.DictItem(key, inner))
+    if value.is_dict:
+        return nodes.Dict(tuple(pairs))
+    return nodes.List(tuple(each.value for each in pairs))

@@ -1,0 +1,51 @@
+"""Finds the syntax at a site, and the point at which its names are looked up."""
+
+from __future__ import annotations
+
+from ..evaluate.names import Names
+from ..evaluate.scopes import DefinitionBinding, ProgramPoint, Scope
+from ..source import nodes
+from ..source.walk import walk
+from .arguments import Placed
+from .flow.records import Argument, Site
+
+
+def _scope_at(scope: Scope, site: Site) -> Scope:
+    for each in scope.definitions:
+        if each.node.header_end <= site.start < each.node.end:
+            return _scope_at(each.inner, site)
+    return scope
+
+
+def _is_at(node: nodes.Node, site: Site) -> bool:
+    return (node.start, node.end) == (site.start, site.end)
+
+
+def definition_at(names: Names, site: Site) -> DefinitionBinding | None:
+    """Return the function or class whose definition spans a site. Raises NotStaticError."""
+    scope = names.scope(site.module)
+    definitions = _scope_at(scope, site).definitions if scope else ()
+    return next((each for each in definitions if _is_at(each.node, site)), None)
+
+
+def expression_at(names: Names, site: Site) -> Placed:
+    """Return the expression at a site, or the name that is defined there, or else Opaque."""
+    top = names.scope(site.module) or Scope(site.module, "module", ())
+    scope = _scope_at(top, site)
+    # A statement comes before those inside it, so the last one that fits is the innermost.
+    for point, statement in reversed(scope.statements):
+        if not statement.start <= site.start < statement.end:
+            continue
+        if isinstance(statement, nodes.Definition) and _is_at(statement, site):
+            return nodes.Name(statement.name), ProgramPoint(scope, point.at + 1, point.guards)
+        for node in walk(statement, into_definitions=True):
+            if _is_at(node, site) and isinstance(node, nodes.Expr):
+                return node, point
+        return nodes.Opaque(), point
+    return nodes.Opaque(), ProgramPoint(scope)
+
+
+def placed(names: Names, argument: Argument) -> Placed:
+    """Return the syntax that gives an argument's value."""
+    expr, point = expression_at(names, argument.site)
+    return argument.literal or expr, point

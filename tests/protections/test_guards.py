@@ -1,0 +1,411 @@
+"""The ways in which a framework guards a tool. None may vanish when the tool is frozen."""
+
+import pytest
+
+HITL = "from langchain.agents import create_agent, middleware\n"
+GRAPH = "from langgraph.graph import StateGraph\nfrom langgraph.prebuilt import *\n"
+TRANSFORM = "from fastmcp.server.transforms import ToolTransform\n"
+AUTH = "from fastmcp.server.middleware import AuthMiddleware\n"
+BOTH = "safe = Agent(tools=[ping])\n"
+
+# Each guards `wipe`, and leaves `ping` alone.
+GUARDS_OF_ONE = {
+    "disable by name": ("fastmcp", "mcp.disable(names={'wipe'})"),
+    "disable by tag": ("fastmcp", "mcp.disable(tags={'admin'})"),
+    "enable only": ("fastmcp", "mcp.enable(tags={'public'}, only=True)"),
+    "alias": ("fastmcp", "server = mcp\nhide = server.disable\nhide(names={'wipe'})"),
+    "provider": ("fastmcp", "mcp.local_provider.remove_tool('wipe')"),
+    "helper": ("fastmcp", "def lock(s, tag): s.disable(tags={tag})\nlock(mcp, 'admin')"),
+    "entry point": ("fastmcp", "def main():\n    mcp.disable(tags={'admin'})\n    mcp.run()"),
+    "annotated parameter": ("fastmcp", "def lock(server: FastMCP): server.remove_tool('wipe')"),
+    "under a condition": ("fastmcp", "if os.getenv('RO'):\n    mcp.disable(tags={'admin'})"),
+    "loop of names": ("fastmcp", "for name in ('wipe', 'drop'):\n    mcp.remove_tool(name)"),
+    "returned": ("fastmcp", "def server(): return mcp\nserver().disable(names={'wipe'})"),
+    "attribute": (
+        "fastmcp",
+        """
+        class App:
+            def __init__(self, server): self.mcp = server
+            def lock(self): self.mcp.disable(names={'wipe'})
+        App(mcp).lock()
+        """,
+    ),
+    "dict of servers": (
+        "fastmcp",
+        "ALL = {'a': mcp}\nfor s in ALL.values(): s.remove_tool('wipe')",
+    ),
+    "parent": (
+        "fastmcp",
+        "top = FastMCP('top')\ntop.mount(mcp)\ntop.disable(tags={'admin'})",
+    ),
+    "transform": ("fastmcp", TRANSFORM + "mcp.add_transform(ToolTransform({'wipe': config}))"),
+    "tool object": ("fastmcp", "wipe.disable()"),
+    "fetched tool": ("fastmcp", "async def lock(): (await mcp.get_tool('wipe')).disable()"),
+    "thread": (
+        "fastmcp",
+        "import asyncio\ndef lock(s): s.remove_tool('wipe')\nasyncio.to_thread(lock, mcp)",
+    ),
+    "remove_tool": ("mcp", "mcp.remove_tool('wipe')"),
+    "private table": ("mcp", "del mcp._tool_manager._tools['wipe']"),
+    "approval wrapper": ("pydantic_ai", BOTH + "FunctionToolset([wipe]).approval_required()"),
+    "wrapper class": (
+        "pydantic_ai",
+        BOTH
+        + "from pydantic_ai import FilteredToolset\nFilteredToolset(FunctionToolset([wipe]), f)",
+    ),
+    "tool added later": (
+        "pydantic_ai",
+        BOTH + "kit = FunctionToolset()\nseen = kit.filtered(check)\nkit.add_function(wipe)",
+    ),
+    "combined": (
+        "pydantic_ai",
+        BOTH
+        + "from pydantic_ai import CombinedToolset\n"
+        + "CombinedToolset([FunctionToolset([wipe])]).prepared(check)",
+    ),
+    "capability": (
+        "pydantic_ai",
+        BOTH
+        + "from pydantic_ai.capabilities import PrepareTools\n"
+        + "Agent(toolsets=[FunctionToolset([wipe])], capabilities=[PrepareTools(check)])",
+    ),
+    "capability of a run": (
+        "pydantic_ai",
+        BOTH
+        + "from pydantic_ai.capabilities import PrepareTools\n"
+        + "Agent(tools=[wipe]).run_sync('hi', capabilities=[PrepareTools(check)])",
+    ),
+    "spread keywords": (
+        "pydantic_ai",
+        BOTH + "more = {}\nmore['prepare_tools'] = f\nAgent(tools=[wipe], **more)",
+    ),
+    "partial constructor": (
+        "pydantic_ai",
+        BOTH + "from functools import partial\npartial(Agent, prepare_tools=check)(tools=[wipe])",
+    ),
+    "subclass": (
+        "pydantic_ai",
+        """
+        class Guarded(Agent):
+            def __init__(self, tools): super().__init__(tools=tools, prepare_tools=check)
+        Guarded([wipe]), Agent(tools=[ping])
+        """,
+    ),
+    "interrupt_on": (
+        "langchain",
+        HITL
+        + "create_agent(m, [wipe, ping], middleware=[middleware.HumanInTheLoopMiddleware({'wipe': True})])",
+    ),
+    "interrupt_before": (
+        "langchain",
+        GRAPH + "create_react_agent(m, [wipe], interrupt_before=['tools'])",
+    ),
+    "compiled graph": (
+        "langchain",
+        GRAPH
+        + "g = StateGraph(dict)\ng.add_node('t', ToolNode([wipe]))\ng.compile(interrupt_before=['t'])",
+    ),
+    "wrap_tool_call": ("langchain", GRAPH + "ToolNode([wipe], wrap_tool_call=check)"),
+    "is_enabled": ("agents", "wipe.is_enabled = False"),
+    "setattr": ("agents", "setattr(wipe, 'is_enabled', is_admin)"),
+    "guardrails in a helper": (
+        "agents",
+        "def guard(t): t.tool_input_guardrails = [check]\nguard(wipe)",
+    ),
+    "appended guardrail": ("agents", "wipe.tool_input_guardrails.append(check)"),
+    "copy": (
+        "agents",
+        "import dataclasses\nAgent(tools=[dataclasses.replace(wipe, is_enabled=check)])",
+    ),
+    "approval under a condition": (
+        "agents",
+        "if os.getenv('ASK'):\n    wipe.needs_approval = True",
+    ),
+    "handoff": (
+        "agents",
+        "from agents import handoff\nAgent(tools=[ping], handoffs=[handoff(Agent(tools=[wipe]), is_enabled=f)])",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GUARDS_OF_ONE)
+def test_a_protection_refuses_the_tool_that_it_covers(name, build):
+    made = build(*GUARDS_OF_ONE[name])
+    assert [(each["code"], each["tool"]) for each in made.diagnostics] == [("TF305", "app:wipe")]
+    assert list(made.tools) == ["ping"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        AUTH + "FastMCP(middleware=[AuthMiddleware(auth=check)]).mount(mcp)",
+        AUTH + "mcp.middleware.append(AuthMiddleware(auth=check))",
+        "mcp.disable(names=load_names())",
+    ],
+)
+def test_a_protection_of_every_tool(source, build):
+    made = build("fastmcp", source)
+    assert made.codes == ["TF305", "TF305"]
+    assert made.tools == {}
+
+
+APPROVALS = {
+    "loop": ("agents", "for each in [wipe]:\n    each.needs_approval = True"),
+    "by name": (
+        "agents",
+        "for t in Agent(tools=[wipe, ping]).tools:\n    if t.name in {'wipe'}: t.needs_approval = True",
+    ),
+    "toolset": (
+        "pydantic_ai",
+        BOTH
+        + "def kit(): return FunctionToolset(requires_approval=True)\nkit().add_function(wipe)",
+    ),
+    "table": (
+        "pydantic_ai",
+        "Agent(tools=[Tool(f, requires_approval=ask) for f, ask in [(wipe, True), (ping, False)]])",
+    ),
+    "factory": (
+        "pydantic_ai",
+        "def make(f, **options): return Tool(f, **options)\nAgent(tools=[make(wipe, requires_approval=True), make(ping)])",
+    ),
+    "toolkit": (
+        "plain",
+        """
+        from agno.tools import Toolkit
+        class Kit(Toolkit):
+            def __init__(self, **keywords): super().__init__(tools=[wipe, ping], **keywords)
+        Kit(requires_confirmation_tools=['wipe'])
+        """,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", APPROVALS)
+def test_an_approval_is_carried_over(name, build):
+    made = build(*APPROVALS[name])
+    assert (made.codes, list(made.tools)) == ([], ["ping", "wipe"])
+    assert made.option("requires_confirmation") == ["wipe"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return lambda f: kit.tool_plain(requires_approval=ask)(f)",
+        "return kit.tool_plain(requires_approval=ask)",
+        "def mark(f):\n        kit.add_function(f, requires_approval=ask)\n        return f\n    return mark",
+    ],
+)
+def test_a_listed_decorator_keeps_its_approval(body, build):
+    source = f"""
+kit = FunctionToolset()
+def offered(ask=False):
+    {body}
+@offered(ask=True)
+def drain() -> str:
+    "Drain."
+@offered()
+def fill() -> str:
+    "Fill."
+"""
+    made = build("pydantic_ai", source, {"decorators": ["app.offered"]})
+    assert (made.codes, list(made.tools)) == ([], ["drain", "fill"])
+    assert made.option("requires_confirmation") == ["drain"]
+
+
+WARNINGS = {
+    "auth of a parent": ("TF307", "fastmcp", "FastMCP(auth=verifier).mount(mcp)"),
+    "auth set later": ("TF307", "fastmcp", "mcp.auth = make_auth()"),
+    "own middleware": ("TF307", "fastmcp", "class Own: ...\nmcp.add_middleware(Own())"),
+    "override": (
+        "TF307",
+        "fastmcp",
+        "class Own(FastMCP):\n    async def call_tool(self, name): ...\nOwn().mount(mcp)",
+    ),
+    "guardrails": ("TF307", "agents", "Agent(tools=[wipe, ping], input_guardrails=[check])"),
+    "switch": ("TF309", "mcp", "for n in os.environ['OFF'].split(): mcp.remove_tool(n)"),
+    "callback": ("TF309", "fastmcp", "def lifespan(server): server.disable(tags={'admin'})"),
+    "escaping server": ("TF310", "fastmcp", "import gateway\ngateway.protect(mcp)"),
+    "escaping list": ("TF310", "langchain", "import gateway\ngateway.protect([wipe, ping])"),
+    "unknown method": ("TF310", "fastmcp", "mcp.lock_down()"),
+    "unknown keyword": ("TF310", "pydantic_ai", "Agent(tools=[wipe, ping], quota=3)"),
+    "unread keywords": ("TF310", "pydantic_ai", "Agent(tools=[wipe, ping], **load())"),
+    "namespace": ("TF306", "fastmcp", "FastMCP().mount(mcp, namespace='disk')"),
+    "prefixed": ("TF306", "pydantic_ai", "FunctionToolset([wipe, ping]).prefixed('disk')"),
+}
+
+
+@pytest.mark.parametrize("name", WARNINGS)
+def test_a_finding_about_a_server_is_reported_once(name, build):
+    code, *program = WARNINGS[name]
+    made = build(*program)
+    assert made.codes == [code]
+    assert "ping and wipe" in made.diagnostics[0]["message"]
+    assert list(made.tools) == ["ping", "wipe"]
+
+
+def test_a_prefix_that_the_settings_give_is_not_reported(build):
+    made = build("fastmcp", "FastMCP().mount(mcp, 'disk')", {"prefixes": {"app": "disk_"}})
+    assert (made.codes, list(made.tools)) == ([], ["disk_ping", "disk_wipe"])
+
+
+def test_a_tool_that_the_settings_rename_is_still_covered(build):
+    settings = {"options": {"wipe": {"name": "erase"}}}
+    assert list(build("fastmcp", "mcp.remove_tool('wipe')", settings).tools) == ["ping"]
+
+
+REGISTER = "def register(server): server.add_tool(wipe)\n"
+CONDITIONS = {
+    "early return": "def setup():\n    if os.getenv('RO'): return\n    mcp.add_tool(wipe)\nsetup()",
+    "try": "try:\n    import disk\n    mcp.add_tool(wipe)\nexcept ImportError: pass",
+    "suppress": "from contextlib import suppress\nwith suppress(OSError): mcp.add_tool(wipe)",
+    "loop": "for _ in load(): mcp.add_tool(wipe)",
+    "while": "while wanted(): mcp.add_tool(wipe)",
+    "continue": "for f in [wipe]:\n    if f.__name__ in load(): continue\n    mcp.add_tool(f)",
+    "and": "os.getenv('RW') and mcp.add_tool(wipe)",
+    "or": "os.getenv('RO') or mcp.add_tool(wipe)",
+    "ternary": "mcp.add_tool(wipe) if os.getenv('RW') else None",
+    "match": "match os.getenv('MODE'):\n    case 'rw': mcp.add_tool(wipe)",
+    "call": REGISTER + "if os.getenv('RW'): register(mcp)",
+    "constant": REGISTER + "WRITES = False\nif WRITES: register(mcp)",
+    "settings": REGISTER
+    + "from pydantic_settings import BaseSettings\n"
+    + "class S(BaseSettings):\n    writes: bool = True\nif S().writes: register(mcp)",
+    "mount": "sub = FastMCP()\nsub.add_tool(wipe)\nif os.getenv('RW'): mcp.mount(sub)",
+    "append": "fs = []\nif os.getenv('RW'): fs.append(wipe)\nfor f in fs: mcp.add_tool(f)",
+    "rebound list": "fs = [wipe, ping]\nif os.getenv('RO'): fs = [ping]\nFastMCP(tools=fs)",
+    "removed": "fs = [wipe]\nif os.getenv('RO'): fs.remove(wipe)\nFastMCP(tools=fs)",
+    "comprehension": "FastMCP(tools=[f for f in [wipe] if allowed(f)])",
+    "filter": "FastMCP(tools=list(filter(allowed, [wipe])))",
+    "lookup": "FastMCP(tools={'rw': [wipe], 'ro': []}[os.environ['MODE']])",
+}
+
+
+@pytest.mark.parametrize("name", CONDITIONS)
+def test_a_condition_in_any_form_is_reported(name, build):
+    made = build("server", CONDITIONS[name])
+    assert [(each["code"], each["tool"]) for each in made.diagnostics] == [("TF308", "app:wipe")]
+    assert list(made.tools) == ["ping", "wipe"]
+
+
+ADMIN = "from app import mcp\n@mcp.tool\ndef drop() -> str:\n    'Drop.'"
+
+
+@pytest.mark.parametrize(
+    ("main", "codes"),
+    [
+        ("if os.getenv('ADMIN'):\n    import admin", ["TF308"]),
+        ("def load():\n    import admin\nif os.getenv('ADMIN'): load()", ["TF308"]),
+        ("if os.getenv('ADMIN'):\n    importlib.import_module('admin')", ["TF308"]),
+        ("import admin", []),
+        ("if os.getenv('A'):\n    import admin\nelse:\n    from admin import drop", []),
+    ],
+)
+def test_a_conditional_import(main, codes, build):
+    main = f"import importlib, os, app\n{main}"
+    assert build("fastmcp", "", {"sources": ["*.py"]}, admin=ADMIN, main=main).codes == codes
+
+
+@pytest.mark.parametrize(
+    ("head", "source", "masked"),
+    [
+        ("fastmcp", "", False),
+        ("fastmcp", "FastMCP(mask_error_details=False).mount(mcp)", False),
+        ("fastmcp", "FastMCP(mask_error_details=True).mount(mcp)", True),
+        ("fastmcp", "FastMCP(mask_error_details=bool(os.getenv('PROD'))).mount(mcp)", True),
+        (
+            "plain",
+            "from mcp.server.mcpserver import MCPServer\nMCPServer(tools=[wipe, ping])",
+            True,
+        ),
+        (
+            "plain",
+            "from mcp.server.mcpserver import MCPServer\n"
+            "def fill(s): s.add_tool(wipe), s.add_tool(ping)\nfill(MCPServer())",
+            True,
+        ),
+    ],
+)
+def test_errors_are_masked_where_the_framework_masks_them(head, source, masked, build):
+    assert build(head, source).option("mask_errors") == ["ping", "wipe"] * masked
+
+
+OURS = """
+from toolfreeze import Injected, tool
+@tool({options})
+def refund({parameters}) -> str:
+    "Refund."
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "parameters", "use", "codes"),
+    [
+        ("requires_confirmation=True", "", "Agent(tools=[refund])", ["TF311"]),
+        ("", "user: Injected[str]", "FunctionToolset().add_function(refund)", ["TF311"]),
+        ("timeout=5", "", "Agent(tools=[Tool(f) for f in [refund]])", ["TF311"]),
+        ("title='Refund'", "", "Agent(tools=[refund])", []),
+        (
+            "requires_confirmation=True",
+            "",
+            "from toolfreeze.integrations.pydantic_ai import adapt\nfrom generated import tools\n"
+            "Agent(toolsets=[adapt(tools)])",
+            [],
+        ),
+    ],
+)
+def test_our_tool_in_a_framework(options, parameters, use, codes, build):
+    source = OURS.format(options=options, parameters=parameters)
+    assert build("pydantic_ai", source + use).codes == codes
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "mcp.remove_tool('wipe')  # toolfreeze: ignore[TF305]",
+        "@mcp.tool  # toolfreeze: ignore[TF305]\ndef drop() -> str:\n    'Drop.'\nmcp.remove_tool('drop')",
+    ],
+)
+def test_a_protection_is_ignored_at_the_call_or_at_the_tool(source, build):
+    made = build("fastmcp", source)
+    assert made.codes == []
+    assert "wipe" in made.tools
+
+
+def test_without_dispatch_no_protection_is_reported(build):
+    source = "mcp.remove_tool('wipe')\nmcp.auth = auth\nif os.getenv('A'): mcp.add_tool(wipe)"
+    made = build("fastmcp", source, {"dispatch": False})
+    assert (made.codes, list(made.tools)) == ([], ["ping", "wipe"])
+
+
+def test_an_edit_in_a_far_module_changes_the_verdict(build, project):
+    def tools(**modules):
+        return build("fastmcp", **modules)
+
+    assert tools().codes == []
+    main = "from app import mcp\nimport rules\nrules.apply(mcp)"
+    assert tools(main=main, rules="def apply(server): ...").codes == []
+    assert list(tools(rules="def apply(s): s.disable(tags={'admin'})").tools) == ["ping"]
+    masking = "import fastmcp\ndef apply(s): fastmcp.FastMCP(mask_error_details=True).mount(s)"
+    assert tools(rules=masking).option("mask_errors") == ["ping", "wipe"]
+    (project.folder / "main.py").unlink()
+    made = tools()
+    assert (made.codes, list(made.tools), made.option("mask_errors")) == ([], ["ping", "wipe"], [])
+
+
+def test_a_module_is_not_frozen_again_for_a_protection_elsewhere(build, monkeypatch):
+    build("fastmcp", main="from app import mcp")
+    monkeypatch.delattr("toolfreeze.build.workers.freeze")
+    made = build("fastmcp", main="from app import mcp\nmcp.remove_tool('wipe')")
+    assert list(made.tools) == ["ping"]
+
+
+def test_a_project_that_takes_too_long_to_follow_is_refused(build, monkeypatch):
+    monkeypatch.setattr("toolfreeze.discover.flow.tracer.MAX_STEPS", 5)
+    assert "TF312" in build("fastmcp").codes
+
+
+@pytest.mark.parametrize(("source", "is_advised"), [("", False), ("mcp.auth = verifier", True)])
+def test_init_says_when_calls_should_stay_in_the_framework(source, is_advised, build, project):
+    build("fastmcp", source)
+    (project.folder / "pyproject.toml").write_text("")
+    assert ("dispatch = false" in project.cli("init").stdout) is is_advised

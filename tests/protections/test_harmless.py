@@ -1,0 +1,138 @@
+"""Ordinary programs that guard nothing. A build that reported them would be ignored."""
+
+import pytest
+
+GRAPH = "from langgraph.graph import StateGraph\nfrom langgraph.prebuilt import ToolNode\n"
+AGENT = "agent = Agent('model', tools=[wipe, ping])\n"
+OPENAI = "agent = Agent(name='a', instructions='Help.', tools=[wipe, ping])\n"
+
+PROGRAMS = {
+    "run": ("fastmcp", "if __name__ == '__main__':\n    mcp.run(transport='http', port=80)"),
+    "transports": ("fastmcp", "def main(a):\n    if a.http: mcp.run('http')\n    else: mcp.run()"),
+    "http_app": (
+        "fastmcp",
+        "import uvicorn\napp = mcp.http_app()\napp.add_middleware(Cors)\nuvicorn.run(app)",
+    ),
+    "in a web app": (
+        "fastmcp",
+        "from fastapi import FastAPI\ninner = mcp.http_app()\nFastAPI(lifespan=inner.lifespan).mount('/', inner)",
+    ),
+    "prompts and resources": (
+        "fastmcp",
+        "@mcp.prompt\ndef p(): ...\n@mcp.resource('a://b')\ndef r(): ...\n@mcp.custom_route('/', ['GET'])\ndef h(q): ...",
+    ),
+    "mount": ("fastmcp", "top = FastMCP('top', instructions='Hello.')\ntop.mount(mcp)\ntop.run()"),
+    "enable": ("fastmcp", "mcp.enable(tags={'admin'})"),
+    "another tag": ("fastmcp", "mcp.disable(tags={'beta'})"),
+    "another server": ("fastmcp", "other = FastMCP(auth=verifier)\nother.disable(tags={'admin'})"),
+    "logging": (
+        "fastmcp",
+        "import logging\nlogging.disable()\nlog = logging.getLogger()\nlog.info('%s', mcp)\nprint(mcp.name.upper(), mcp)",
+    ),
+    "logging middleware": (
+        "fastmcp",
+        "from fastmcp.server.middleware.logging import LoggingMiddleware\nmcp.add_middleware(LoggingMiddleware())",
+    ),
+    "no auth": (
+        "fastmcp",
+        "def make(auth=None): return FastMCP(auth=auth, middleware=[])\nmake().mount(mcp)",
+    ),
+    "client": (
+        "fastmcp",
+        "from fastmcp import Client\nasync def demo():\n    async with Client(mcp) as c: await c.call_tool('ping')",
+    ),
+    "listing": (
+        "fastmcp",
+        "async def show():\n    for t in await mcp.list_tools(): print(t.name, t.description.strip())",
+    ),
+    "asyncio": (
+        "fastmcp",
+        "import anyio, asyncio\nasyncio.run(mcp.run_async())\nanyio.run(mcp.run_async)",
+    ),
+    "direct call": ("fastmcp", "import jobs\njobs.every_day(wipe)\nping()"),
+    "settings": ("mcp", "mcp.settings.port = 80\nmcp.run()"),
+    "interrupt": (
+        "server",
+        "def main():\n    try:\n        s = FastMCP()\n        s.add_tool(wipe)\n        s.run()\n    except KeyboardInterrupt: pass",
+    ),
+    "missing key": (
+        "server",
+        "if not os.getenv('KEY'):\n    raise SystemExit(1)\nmcp.add_tool(wipe)",
+    ),
+    "exit": (
+        "server",
+        "import sys\ntry:\n    mcp.add_tool(wipe)\nexcept Exception:\n    sys.exit(1)",
+    ),
+    "version flag": (
+        "server",
+        "def main(a):\n    if a.version: return\n    s = FastMCP()\n    s.add_tool(wipe)",
+    ),
+    "subcommand": (
+        "server",
+        "def make():\n    s = FastMCP()\n    s.add_tool(wipe)\n    return s\ndef main(a):\n    if a.serve: make().run()",
+    ),
+    "register function": ("server", "def register(server): server.add_tool(wipe)\nregister(mcp)"),
+    "optional import": (
+        "plain",
+        "try:\n    from fastmcp import FastMCP\nexcept ImportError:\n    FastMCP = None\nFastMCP(tools=[wipe, ping])",
+    ),
+    "singleton": (
+        "server",
+        "_s = None\ndef get():\n    global _s\n    if _s is None: _s = FastMCP()\n    return _s\nget().add_tool(wipe)",
+    ),
+    "run_sync": ("pydantic_ai", AGENT + "print(agent.run_sync('hi', deps=1).output.strip())"),
+    "chat loop": (
+        "pydantic_ai",
+        AGENT + "while True:\n    if text := input(): agent.run_sync(text)",
+    ),
+    "instructions": (
+        "pydantic_ai",
+        AGENT + "@agent.instructions\ndef i(): ...\n@agent.output_validator\ndef v(o): ...",
+    ),
+    "stream": (
+        "pydantic_ai",
+        AGENT + "async def go():\n    async with agent.run_stream('a') as r: await r.get_output()",
+    ),
+    "toolset": ("pydantic_ai", "Agent(toolsets=[FunctionToolset([wipe, ping])], retries=2)"),
+    "thinking": (
+        "pydantic_ai",
+        "from pydantic_ai.capabilities import Thinking\nAgent(tools=[wipe, ping], capabilities=[Thinking()])",
+    ),
+    "foreign tools": (
+        "pydantic_ai",
+        "import search\nAgent(tools=[wipe, ping, search.make_tool(), search.TOOL, *search.all_tools()])",
+    ),
+    "either model": (
+        "pydantic_ai",
+        "if os.getenv('A'): agent = Agent('a', tools=[wipe, ping])\nelse: agent = Agent('b', tools=[wipe, ping])",
+    ),
+    "runner": (
+        "agents",
+        OPENAI + "def ask(q):\n    if q: return Runner.run_sync(agent, q, max_turns=3)",
+    ),
+    "clone": ("agents", OPENAI + "Agent(name='b', handoffs=[agent.clone(name='c')])"),
+    "as_tool": ("agents", OPENAI + "Agent(name='b', tools=[agent.as_tool('a', 'Asks.')])"),
+    "enabled": ("agents", "wipe.is_enabled = True\nprint(wipe.name, wipe.params_json_schema)"),
+    "invoke": (
+        "langchain",
+        "by_name = {t.name: t for t in [wipe, ping]}\nby_name[input()].invoke({})",
+    ),
+    "bind_tools": ("langchain", "def ask(llm): return llm.bind_tools([wipe, ping]).invoke('hi')"),
+    "graph": (
+        "langchain",
+        GRAPH
+        + "g = StateGraph(dict)\ng.add_node('t', ToolNode([wipe, ping]))\ng.add_node('m', print)\n"
+        "g.add_edge('m', 't')\ng.compile(checkpointer=saver).invoke({})",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_nothing_is_reported(name, build):
+    made = build(*PROGRAMS[name])
+    assert [each["message"] for each in made.diagnostics] == []
+    assert list(made.tools) == ["ping", "wipe"]
+
+
+def test_tests_are_not_part_of_the_project(build):
+    assert build("fastmcp", test_app="from app import mcp\nmcp.remove_tool('wipe')").codes == []
