@@ -2,8 +2,9 @@
 
 import os
 
-from ..model.diagnostics import Diagnostic, Location
+from ..model.diagnostics import Diagnostic, Fix, Location
 from ..settings import Settings
+from ..source.edits import FunctionSource
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from ..source.nodes import FunctionDef, Node
@@ -37,6 +38,17 @@ class FileReporter:
             return Location(self._path)
         return self.location_at(self._modules.text(self._file).position(node))
 
+    def fix_for(self, rule: Rule, function: FunctionDef, parameter: str) -> Fix | None:
+        """Return the fix for a violation, if its rule can make one for this function."""
+        fixer = rules.FIXERS.get(rule.code)
+        if fixer is None:
+            return None
+        modules, file = self._modules, self._file
+        source = FunctionSource(function, modules.text(file).text, modules.syntax(file))
+        if not any(fixer.edits(source, [parameter])):
+            return None
+        return Fix(fixer.is_safe, parameter, modules.fingerprint(file))
+
     def pragmas_at(self, line: int) -> set[str]:
         return self._modules.pragmas(self._file).at(line)
 
@@ -69,6 +81,7 @@ class ToolReporter:
         self.location = file.location_of(function)
         self.pragmas = file.pragmas_of(function)
         self._file = file
+        self._function = function
         self._params = {param.name: param for param in function.params}
         self._source = source
 
@@ -81,8 +94,11 @@ class ToolReporter:
         param = self._params.get(parameter or "")
         location = self._file.location_of(param) if param else self.location
         ignored = self._file.ignored | self.pragmas | self._file.pragmas_at(location.line)
-        diagnostic = rule.diagnostic(message, location, self._source)
-        if not rule.is_ignored(ignored) and diagnostic not in self.diagnostics:
+        if rule.is_ignored(ignored):
+            return
+        fix = self._file.fix_for(rule, self._function, parameter or "")
+        diagnostic = rule.diagnostic(message, location, self._source)._replace(fix=fix)
+        if diagnostic not in self.diagnostics:
             self.diagnostics.append(diagnostic)
 
     def check(self, subject: object) -> None:

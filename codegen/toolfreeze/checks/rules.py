@@ -17,7 +17,7 @@ from . import (
     signatures,
     source_files,
 )
-from .rule import Check, Rule, Violation
+from .rule import Check, Fixer, Rule, Violation
 
 _FAMILIES = (
     source_files,
@@ -36,6 +36,7 @@ _CHECKS = list(dict.fromkeys(member for member in _MEMBERS if isinstance(member,
 RULES = sorted({member for member in _MEMBERS if isinstance(member, Rule)})
 BY_CODE = {rule.code: rule for rule in RULES}
 BY_NAME = {rule.name: rule for rule in RULES}
+FIXERS = {member.rule.code: member for member in _MEMBERS if isinstance(member, Fixer)}
 
 
 def violations(subject: object) -> Iterator[tuple[Rule, Violation]]:

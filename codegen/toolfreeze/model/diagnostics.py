@@ -18,6 +18,14 @@ class Location(NamedTuple):
         return f"{self.path}:{self.line}:{self.column}"
 
 
+class Fix(NamedTuple):
+    """Marks a diagnostic that `check --fix` can act on, while its file has this `fingerprint`."""
+
+    is_safe: bool
+    parameter: str
+    fingerprint: str
+
+
 class Diagnostic(NamedTuple):
     """One violation of a rule. `tool` is the function's `module:qualname`.
 
@@ -31,3 +39,5 @@ class Diagnostic(NamedTuple):
     remedy: str
     location: Location
     tool: str | None = None
+    is_style: bool = False
+    fix: Fix | None = None
