@@ -50,6 +50,9 @@ def _covers(finding: Finding, tool: ToolOutcome) -> bool:
             return not tool.is_conditional
         case "renames" if finding.prefix:
             return finding.prefix not in tool.name
+        case "renames":
+            # The settings rename it, and nothing shows that they do so wrongly.
+            return tool.name == tool.declared_name
     names = (tool.name, tool.declared_name)
     return finding.selection is None or finding.selection.covers(names, tool.tags)
 

@@ -6,7 +6,7 @@ from ..discover.candidates import Candidate, UnlistedRegistrar
 from ..discover.decorators import Wrapper
 from ..discover.resolved import ResolvedTool
 from .rule import Rule, Violation
-from .samples import sample
+from .samples import DOCUMENTED, TITLE_DOC, sample
 
 
 def _tool_parameters(tool: ResolvedTool) -> list[str]:
@@ -94,7 +94,8 @@ UNLISTED_DECORATOR = Rule(
     level="error",
     explanation="A decorator or helper of the project registers the function as a tool. Frozen "
     "calls would skip anything else that it does when registering, so you must opt in.",
-    remedy="List it under `decorators`, or mark the function `# toolfreeze: skip`.",
+    remedy="List it under `decorators`, or mark the function `# toolfreeze: skip`. Or set `live` "
+    "and run `toolfreeze record`.",
     bad=sample(above=_READER),
     good_settings='decorators = ["tools.reader"]',
 )
@@ -140,3 +141,29 @@ def check_supplied(tool: ResolvedTool) -> Iterator[Violation]:
             for name in wrapper.passes:
                 if name in _tool_parameters(tool) and name not in own:
                     yield Violation(f"@{decorator.name} passes {name} itself", name)
+
+
+_SETS_DOCSTRING = """def documented(function):
+    function.__doc__ = load_text(function.__name__)
+    return server.tool(description="Find a book.")(function)
+
+@documented"""
+
+DOCSTRING_REWRITTEN = Rule(
+    code="TF409",
+    name="docstring-rewritten",
+    level="error",
+    explanation="The decorator that registers the tool gives it another docstring at run time. The "
+    "framework reads the parameters' descriptions from that, so the frozen ones would differ.",
+    remedy="Write the text in the function's own docstring. If that says enough already, ignore "
+    "this rule there.",
+    bad=sample("title: str", above=_SETS_DOCSTRING, doc=TITLE_DOC),
+    good=DOCUMENTED,
+    settings='decorators = ["tools.documented"]',
+)
+
+
+@DOCSTRING_REWRITTEN.checks(ResolvedTool)
+def check_docstring_is_known(tool: ResolvedTool) -> Iterator[Violation]:
+    if tool.candidate.forwarded_docstring and tool.docstring_error and tool.spec.parameters:
+        yield Violation("its decorator gives it a docstring that is known only at run time")

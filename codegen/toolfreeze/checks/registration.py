@@ -62,7 +62,7 @@ UNFOLLOWED_REGISTRATION = Rule(
     explanation="Something is registered as a tool, but the source does not show which function "
     "it is.",
     remedy="Register each function by name, or mark it with `@tool`. If this is inside a decorator "
-    "or helper of yours, list that under `decorators`.",
+    "or helper of yours, list that under `decorators`. Or set `live` and run `toolfreeze record`.",
     bad=sample() + "\nserver.add_tool(load_plugin())\n",
     good=sample(),
 )

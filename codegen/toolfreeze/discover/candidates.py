@@ -97,6 +97,7 @@ class Candidate:
         read_from: The statements, outside its definition, that its registration was read from.
         call: The call in its module's source that is given the function by name.
         forwarded: The markers that the project's own decorator or helper passes it on to.
+        forwarded_docstring: The docstring that this decorator or helper gives it on the way.
         containers: The options that it inherits from its servers, agents and toolsets.
         later_assignments: What is assigned to the framework's object, as in `tool.name = "x"`.
     """
@@ -117,6 +118,7 @@ class Candidate:
     forwarded: tuple[Marker, ...] = ()
     containers: tuple[Marker, ...] = ()
     later_assignments: Marker | None = None
+    forwarded_docstring: Placed | None = None
 
     @property
     def markers(self) -> list[Marker]:
@@ -139,6 +141,8 @@ class Candidate:
 
     def assigned(self, attribute: str) -> Placed | None:
         """Return what is assigned to an attribute such as `__doc__` before a marker reads it."""
+        if attribute == "__doc__" and self.forwarded_docstring:
+            return self.forwarded_docstring
         if any(each.marker for each in self.decorators):
             return None
         function = self.wrapper or self.function

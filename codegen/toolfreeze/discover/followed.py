@@ -91,6 +91,9 @@ class Followed:
             if candidate.call:
                 return replace(candidate, registrar=marker)
             return self._with_decorator(candidate, site, marker)
+        if registration.docstring:
+            docstring = sites.placed(self._names, registration.docstring)
+            candidate = replace(candidate, forwarded_docstring=docstring)
         # The docstring is read from the function, in the way that the settings ask for.
         keywords = {
             key: value

@@ -26,6 +26,7 @@ from .values import (
     Invocation,
     Item,
     Lazy,
+    Member,
     Partial,
     Tool,
     Unknown,
@@ -231,6 +232,10 @@ def make_tool(
         if found := target_of(tracer, keywords[keyword], at):
             variant = found.function.origin
             del keywords[keyword]
+    doc = function.attributes.get("__doc__") or (value.attributes.get("__doc__") if isinstance(value, Function) else None)
+    if isinstance(doc, Member):
+        # It is copied from another function, as a wrapper does.
+        doc = None
     registration = Registration(
         site=site,
         call=api_call(
@@ -241,6 +246,7 @@ def make_tool(
         async_variant=variant,
         partial=target.bound and _bound_arguments(tracer, target.bound, site),
         registrar=tracer.registrar,
+        docstring=as_argument(doc, site) if doc and tracer.registrar else None,
     )
     tracer.graph.register(registration, function, target.outermost)
     return tool

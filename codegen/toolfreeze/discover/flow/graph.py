@@ -85,7 +85,6 @@ class Graph:
         return plugin
 
     def note_import(self, importer: str, module: str, conditions: Conditions) -> None:
-        self.events += 1
         self._imports.append(ImportEdge(importer, module, conditions))
 
     def note_unknown_call(self, name: str, at: Invocation) -> None:

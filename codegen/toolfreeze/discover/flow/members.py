@@ -128,7 +128,7 @@ def _call_holder(
         if name.endswith("tools"):
             return table if name.startswith("get") else items.view(tracer, table, "values")
         return items.subscript(tracer, table, next(iter(given.values()), Unknown()), at.site)
-    if name.startswith("__"):
+    if name.startswith("_") and "tool" not in name:
         return Unknown()
     subject = _wrap(tracer, holder, at) if method.copies else holder
     containers.judge_call(tracer, subject, method, given, at)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from ... import frameworks
@@ -21,16 +21,21 @@ from .values import (
     Function,
     Instance,
     Invocation,
-    Items,
     Module,
+    Tool,
     Unknown,
     Value,
     is_framework_object,
     is_tracked,
 )
 
-_WORD = re.compile(r"\w+")
-_ALWAYS_RELEVANT = {"import", "import_module", *frameworks.API_NAMES, *frameworks.EFFECT_NAMES}
+# An identifier, or else a comment or a string, which is passed over.
+_WORD = re.compile(r"#.*|(?s:\"\"\".*?\"\"\"|'''.*?''')|\"[^\"\n]*\"|'[^'\n]*'|(\w+)")
+# The frameworks' names, apart from the plain words that any program has.
+_ALWAYS_RELEVANT = {
+    *(each for each in frameworks.API_NAMES | frameworks.EFFECT_NAMES if not (each.isalpha() and each.islower())),
+    *("disable", "filtered", "import_module", "prepared", "tool"),
+}
 
 
 def follow(settings: Settings, modules: Modules, files: Sequence[File]) -> ProjectFlow:
@@ -94,37 +99,45 @@ class _Schedule:
     def _find_relevant_words(self) -> None:
         """Add the names of servers and tools, and of the definitions that mention any of them."""
         tracer, relevant = self._tracer, self._relevant
-        relevant.update(
-            re.split("[:.]", each.key)[-1] for each in tracer.graph.tools if each.is_object
-        )
-        frames = {*tracer.frames.values(), *(each.frame for each in tracer.uncalled.values())}
+        classes = (each.frame for each in tracer.uncalled.values() if each.frame.cls)
         pending: list[tuple[str, frozenset[str]]] = []
-        for frame in frames:
+        for frame in {*tracer.frames.values(), *classes}:
             for name, value in _named_values(frame):
-                if name in relevant:
+                if name in relevant or name.startswith("__"):
                     continue
                 if _leads_to_tools(value):
                     relevant.add(name)
-                elif isinstance(value, Function):
+                elif isinstance(value, Function) and value.frame.kind != "function":
                     pending.append((name, self._body_words(value)))
-                elif isinstance(value, Class) and value.origin:
-                    pending.append((name, self._words_of(value.origin)))
-        while (
-            found := {name for name, words in pending if not relevant.isdisjoint(words)} - relevant
-        ):
+                elif isinstance(value, Class) and isinstance(init := value.attributes.get("__init__"), Function):
+                    pending.append((name, self._body_words(init)))
+        while found := {name for name, words in pending if not relevant.isdisjoint(words)} - relevant:
             relevant |= found
+
+    def _registering(self) -> set[str]:
+        """Return the modules whose import adds to a holder."""
+        return {each.module for holder in self._tracer.graph.holders for each in holder.contents}
+
+    def _is_relevant(self, function: Function, registering: Collection[str]) -> bool:
+        words, frame = self._body_words(function), function.frame
+        if not self._relevant.isdisjoint(words) or ("import" in words and not words.isdisjoint(registering)):
+            return True
+        while frame.outer:
+            if any(_leads_to_tools(frame.variables[each]) for each in words & frame.variables.keys()):
+                return frame.kind == "function"
+            frame = frame.outer
+        return False
 
     def _users(self) -> Iterator[str]:
         """Yield the modules that have not run, and import something relevant from one that has."""
         tracer = self._tracer
-        holds = (each for holder in tracer.graph.holders for each in holder.contents)
-        registering = {each.module for each in holds}
+        registering = self._registering()
         for module, frame in tracer.frames.items():
             names = {
                 name
                 for name, value in frame.variables.items()
                 if not isinstance(value, External)
-                and (name in self._relevant or (module in tracer.sources and is_tracked(value)))
+                and (name in self._relevant or (module in tracer.sources and is_tracked(value)) or isinstance(value, Tool))
             }
             for importer in self._imports.importers(module):
                 if importer in tracer.frames or not isinstance(
@@ -132,18 +145,17 @@ class _Schedule:
                 ):
                     continue
                 words = self._words_of(Site(importer, 0, 0))
-                is_user = not names.isdisjoint(words) and (
-                    not self._relevant.isdisjoint(words - {"import"})
-                )
+                is_user = not (names.isdisjoint(words) or self._relevant.isdisjoint(words))
                 if is_user or module in registering or (frame.star_imports and names):
                     yield importer
 
     def _entry_points(self) -> list[Function]:
         """Return the relevant functions that nothing has called, those that call others first."""
+        registering = {each.rpartition(".")[2] for each in self._registering()}
         waiting = [
-            (each, words)
+            (each, self._body_words(each))
             for each in self._tracer.uncalled.values()
-            if not self._relevant.isdisjoint(words := self._body_words(each))
+            if self._is_relevant(each, registering)
         ]
         mentioned = {word for each, words in waiting for word in words if word != each.node.name}
 
@@ -194,4 +206,6 @@ def _leads_to_tools(value: Value) -> bool:
         return owner is not None and value.dotted.rpartition(".")[2] in owner.names - {
             *owner.contexts
         }
-    return is_framework_object(value) or (isinstance(value, Items) and is_tracked(value))
+    if isinstance(value, Class):
+        return any(isinstance(each, External) and _leads_to_tools(each) for each in value.ancestors())
+    return is_framework_object(value) and (not isinstance(value, Tool) or value.is_object)

@@ -57,6 +57,7 @@ class Registration(NamedTuple):
         function: Its definition.
         owner: The class of the instance, if it is the `__call__` method of one.
         wrapper: What the framework is given in its place, if no name holds that.
+        docstring: What the project's own decorator or helper has assigned to `__doc__`.
         partial: The arguments that `functools.partial` binds.
     """
 
@@ -68,6 +69,7 @@ class Registration(NamedTuple):
     wrapper: str | None = None
     partial: ApiCall | None = None
     registrar: Registrar | None = None
+    docstring: Argument | None = None
 
 
 class Assignment(NamedTuple):

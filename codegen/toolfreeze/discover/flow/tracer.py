@@ -117,6 +117,7 @@ class Tracer:
         for name in with_packages(module) if isinstance(value, Module) else ():
             self.graph.note_import(self.importing, name, self.conditions)
             if name in self.sources:
+                self.graph.events += 1
                 self.load(name)
         return value
 

@@ -380,8 +380,10 @@ def is_tracked(value: Value) -> bool:
     """Tell whether a value may come to matter: a framework's object, or a possible tool."""
     if isinstance(value, Unknown | Constant | External):
         return False
-    kinds = Function | BoundMethod | Partial
-    return any(isinstance(each, kinds) for each in leaves(value)) or is_framework_object(value)
+    return is_framework_object(value) or any(
+        each.node.name != "<lambda>" if isinstance(each, Function) else isinstance(each, BoundMethod | Partial)
+        for each in leaves(value)
+    )
 
 
 def base_of(value: Value) -> Value:
