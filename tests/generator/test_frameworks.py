@@ -186,7 +186,7 @@ def test_a_protection_that_would_be_lost_refuses_the_tool(head, decorator, proje
         (PYDANTIC_AI, "", "FunctionToolset([scale]).approval_required()", "TF305"),
         (PYDANTIC_AI, "", "a = FunctionToolset([scale]).prefixed('x')\na.filtered(check)", "TF305"),
         (PYDANTIC_AI, "", "Agent(tools=[scale], prepare_tools=check)", "TF305"),
-        (FASTMCP, "@app.tool", "app.disable(tags={'admin'})", "TF305"),
+        (FASTMCP, "@app.tool(tags={'admin'})", "app.disable(tags={'admin'})", "TF305"),
         (FASTMCP, "@app.tool", "def lock(server: FastMCP): server.remove_tool('scale')", "TF305"),
         (
             LANGCHAIN,

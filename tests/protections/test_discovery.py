@@ -24,7 +24,8 @@ FOUND = {
         kit = FunctionToolset()
         for job in [Job(ping), Job(run=wipe)]: kit.add_function(job.run)
         """,
-    "method as a value": "def fill(add): add(ping), add(wipe)\nfill(FunctionToolset().add_function)",
+    "method as a value": "def fill(add): add(ping), add(wipe)\n"
+    "fill(FunctionToolset().add_function)",
 }
 
 
@@ -138,7 +139,8 @@ def test_a_partial_is_called_with_what_it_binds(freeze):
 
 
 def test_a_partial_of_an_object_with_no_name_is_refused(build):
-    source = "from functools import partial\ndef f(db) -> str:\n    'F.'\nmcp.add_tool(partial(f, connect()))"
+    source = "from functools import partial\ndef f(db) -> str:\n    'F.'\n"
+    "mcp.add_tool(partial(f, connect()))"
     assert build("server", source).codes == ["TF404"]
 
 

@@ -93,8 +93,8 @@ GUARDS_OF_ONE = {
     ),
     "interrupt_on": (
         "langchain",
-        HITL
-        + "create_agent(m, [wipe, ping], middleware=[middleware.HumanInTheLoopMiddleware({'wipe': True})])",
+        HITL + "create_agent(m, [wipe, ping], "
+        "middleware=[middleware.HumanInTheLoopMiddleware({'wipe': True})])",
     ),
     "interrupt_before": (
         "langchain",
@@ -102,8 +102,8 @@ GUARDS_OF_ONE = {
     ),
     "compiled graph": (
         "langchain",
-        GRAPH
-        + "g = StateGraph(dict)\ng.add_node('t', ToolNode([wipe]))\ng.compile(interrupt_before=['t'])",
+        GRAPH + "g = StateGraph(dict)\ng.add_node('t', ToolNode([wipe]))\n"
+        "g.compile(interrupt_before=['t'])",
     ),
     "wrap_tool_call": ("langchain", GRAPH + "ToolNode([wipe], wrap_tool_call=check)"),
     "is_enabled": ("agents", "wipe.is_enabled = False"),
@@ -123,7 +123,8 @@ GUARDS_OF_ONE = {
     ),
     "handoff": (
         "agents",
-        "from agents import handoff\nAgent(tools=[ping], handoffs=[handoff(Agent(tools=[wipe]), is_enabled=f)])",
+        "from agents import handoff\n"
+        "Agent(tools=[ping], handoffs=[handoff(Agent(tools=[wipe]), is_enabled=f)])",
     ),
 }
 
@@ -153,7 +154,8 @@ APPROVALS = {
     "loop": ("agents", "for each in [wipe]:\n    each.needs_approval = True"),
     "by name": (
         "agents",
-        "for t in Agent(tools=[wipe, ping]).tools:\n    if t.name in {'wipe'}: t.needs_approval = True",
+        "for t in Agent(tools=[wipe, ping]).tools:\n"
+        "    if t.name in {'wipe'}: t.needs_approval = True",
     ),
     "toolset": (
         "pydantic_ai",
@@ -166,7 +168,8 @@ APPROVALS = {
     ),
     "factory": (
         "pydantic_ai",
-        "def make(f, **options): return Tool(f, **options)\nAgent(tools=[make(wipe, requires_approval=True), make(ping)])",
+        "def make(f, **options): return Tool(f, **options)\n"
+        "Agent(tools=[make(wipe, requires_approval=True), make(ping)])",
     ),
     "toolkit": (
         "plain",
@@ -192,7 +195,8 @@ def test_an_approval_is_carried_over(name, build):
     [
         "return lambda f: kit.tool_plain(requires_approval=ask)(f)",
         "return kit.tool_plain(requires_approval=ask)",
-        "def mark(f):\n        kit.add_function(f, requires_approval=ask)\n        return f\n    return mark",
+        "def mark(f):\n        kit.add_function(f, requires_approval=ask)\n        return f\n"
+        "    return mark",
     ],
 )
 def test_a_listed_decorator_keeps_its_approval(body, build):
@@ -362,7 +366,8 @@ def test_our_tool_in_a_framework(options, parameters, use, codes, build):
     "source",
     [
         "mcp.remove_tool('wipe')  # toolfreeze: ignore[TF305]",
-        "@mcp.tool  # toolfreeze: ignore[TF305]\ndef drop() -> str:\n    'Drop.'\nmcp.remove_tool('drop')",
+        "@mcp.tool  # toolfreeze: ignore[TF305]\ndef drop() -> str:\n    'Drop.'\n"
+        "mcp.remove_tool('drop')",
     ],
 )
 def test_a_protection_is_ignored_at_the_call_or_at_the_tool(source, build):
@@ -394,6 +399,7 @@ def test_an_edit_in_a_far_module_changes_the_verdict(build, project):
 
 def test_a_module_is_not_frozen_again_for_a_protection_elsewhere(build, monkeypatch):
     build("fastmcp", main="from app import mcp")
+    build("fastmcp")
     monkeypatch.delattr("toolfreeze.build.workers.freeze")
     made = build("fastmcp", main="from app import mcp\nmcp.remove_tool('wipe')")
     assert list(made.tools) == ["ping"]

@@ -15,11 +15,13 @@ PROGRAMS = {
     ),
     "in a web app": (
         "fastmcp",
-        "from fastapi import FastAPI\ninner = mcp.http_app()\nFastAPI(lifespan=inner.lifespan).mount('/', inner)",
+        "from fastapi import FastAPI\ninner = mcp.http_app()\n"
+        "FastAPI(lifespan=inner.lifespan).mount('/', inner)",
     ),
     "prompts and resources": (
         "fastmcp",
-        "@mcp.prompt\ndef p(): ...\n@mcp.resource('a://b')\ndef r(): ...\n@mcp.custom_route('/', ['GET'])\ndef h(q): ...",
+        "@mcp.prompt\ndef p(): ...\n@mcp.resource('a://b')\ndef r(): ...\n"
+        "@mcp.custom_route('/', ['GET'])\ndef h(q): ...",
     ),
     "mount": ("fastmcp", "top = FastMCP('top', instructions='Hello.')\ntop.mount(mcp)\ntop.run()"),
     "enable": ("fastmcp", "mcp.enable(tags={'admin'})"),
@@ -27,11 +29,13 @@ PROGRAMS = {
     "another server": ("fastmcp", "other = FastMCP(auth=verifier)\nother.disable(tags={'admin'})"),
     "logging": (
         "fastmcp",
-        "import logging\nlogging.disable()\nlog = logging.getLogger()\nlog.info('%s', mcp)\nprint(mcp.name.upper(), mcp)",
+        "import logging\nlogging.disable()\nlog = logging.getLogger()\nlog.info('%s', mcp)\n"
+        "print(mcp.name.upper(), mcp)",
     ),
     "logging middleware": (
         "fastmcp",
-        "from fastmcp.server.middleware.logging import LoggingMiddleware\nmcp.add_middleware(LoggingMiddleware())",
+        "from fastmcp.server.middleware.logging import LoggingMiddleware\n"
+        "mcp.add_middleware(LoggingMiddleware())",
     ),
     "no auth": (
         "fastmcp",
@@ -39,11 +43,13 @@ PROGRAMS = {
     ),
     "client": (
         "fastmcp",
-        "from fastmcp import Client\nasync def demo():\n    async with Client(mcp) as c: await c.call_tool('ping')",
+        "from fastmcp import Client\nasync def demo():\n"
+        "    async with Client(mcp) as c: await c.call_tool('ping')",
     ),
     "listing": (
         "fastmcp",
-        "async def show():\n    for t in await mcp.list_tools(): print(t.name, t.description.strip())",
+        "async def show():\n"
+        "    for t in await mcp.list_tools(): print(t.name, t.description.strip())",
     ),
     "asyncio": (
         "fastmcp",
@@ -53,7 +59,8 @@ PROGRAMS = {
     "settings": ("mcp", "mcp.settings.port = 80\nmcp.run()"),
     "interrupt": (
         "server",
-        "def main():\n    try:\n        s = FastMCP()\n        s.add_tool(wipe)\n        s.run()\n    except KeyboardInterrupt: pass",
+        "def main():\n    try:\n        s = FastMCP()\n        s.add_tool(wipe)\n"
+        "        s.run()\n    except KeyboardInterrupt: pass",
     ),
     "missing key": (
         "server",
@@ -69,16 +76,19 @@ PROGRAMS = {
     ),
     "subcommand": (
         "server",
-        "def make():\n    s = FastMCP()\n    s.add_tool(wipe)\n    return s\ndef main(a):\n    if a.serve: make().run()",
+        "def make():\n    s = FastMCP()\n    s.add_tool(wipe)\n    return s\ndef main(a):\n"
+        "    if a.serve: make().run()",
     ),
     "register function": ("server", "def register(server): server.add_tool(wipe)\nregister(mcp)"),
     "optional import": (
         "plain",
-        "try:\n    from fastmcp import FastMCP\nexcept ImportError:\n    FastMCP = None\nFastMCP(tools=[wipe, ping])",
+        "try:\n    from fastmcp import FastMCP\nexcept ImportError:\n    FastMCP = None\n"
+        "FastMCP(tools=[wipe, ping])",
     ),
     "singleton": (
         "server",
-        "_s = None\ndef get():\n    global _s\n    if _s is None: _s = FastMCP()\n    return _s\nget().add_tool(wipe)",
+        "_s = None\ndef get():\n    global _s\n    if _s is None: _s = FastMCP()\n"
+        "    return _s\nget().add_tool(wipe)",
     ),
     "run_sync": ("pydantic_ai", AGENT + "print(agent.run_sync('hi', deps=1).output.strip())"),
     "chat loop": (
@@ -96,15 +106,18 @@ PROGRAMS = {
     "toolset": ("pydantic_ai", "Agent(toolsets=[FunctionToolset([wipe, ping])], retries=2)"),
     "thinking": (
         "pydantic_ai",
-        "from pydantic_ai.capabilities import Thinking\nAgent(tools=[wipe, ping], capabilities=[Thinking()])",
+        "from pydantic_ai.capabilities import Thinking\n"
+        "Agent(tools=[wipe, ping], capabilities=[Thinking()])",
     ),
     "foreign tools": (
         "pydantic_ai",
-        "import search\nAgent(tools=[wipe, ping, search.make_tool(), search.TOOL, *search.all_tools()])",
+        "import search\n"
+        "Agent(tools=[wipe, ping, search.make_tool(), search.TOOL, *search.all_tools()])",
     ),
     "either model": (
         "pydantic_ai",
-        "if os.getenv('A'): agent = Agent('a', tools=[wipe, ping])\nelse: agent = Agent('b', tools=[wipe, ping])",
+        "if os.getenv('A'): agent = Agent('a', tools=[wipe, ping])\n"
+        "else: agent = Agent('b', tools=[wipe, ping])",
     ),
     "runner": (
         "agents",

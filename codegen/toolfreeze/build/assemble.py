@@ -76,7 +76,8 @@ def _package(
     dispatched = [
         (module, plans)
         for module in modules
-        if settings.dispatch and (plans := [plan for plan in module.outcome.plans if id(plan) in chosen])
+        if settings.dispatch
+        and (plans := [plan for plan in module.outcome.plans if id(plan) in chosen])
     ]
     stems = layout.stems(module.file.module for module, _ in dispatched)
     files = render.shared_files([tool.plan for tool in tools], sorted(stems.values()), settings)

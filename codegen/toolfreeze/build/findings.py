@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from ..checks import protections
 from ..checks.reporter import FileReporter
 from ..discover.flow.records import Finding
+from ..discover.recorded import is_accounted_for
+from ..discover.sites import expression_at
+from ..evaluate.interpreter import Interpreter
 from ..model.diagnostics import Diagnostic
 from ..model.outcomes import ToolOutcome
 from ..settings import Settings
@@ -24,6 +27,11 @@ def report(
     for tool in tools:
         by_key.setdefault(tool.key, []).append(tool)
     for finding in findings:
+        if finding.kind in ("unfollowed", "renames") and finding.site.module in settings.facts:
+            interpreter = Interpreter(modules, {})
+            call = expression_at(interpreter.names, finding.site)
+            if is_accounted_for(settings, interpreter, call):
+                continue
         rule, template = protections.FINDINGS[finding.kind]
         held = (tool for key in sorted(finding.tools) for tool in by_key.get(key, ()))
         covered = [t for t in held if _covers(finding, t) and not rule.is_ignored(t.pragmas)]

@@ -14,6 +14,7 @@ from ..checks.source_files import SOURCE_TOO_LARGE, SYNTAX_ERROR, ToolModule
 from ..discover.candidates import Candidate
 from ..discover.flow.records import FlowFacts
 from ..discover.policies import declared_tags, own_policies
+from ..discover.recorded import RecordedReader
 from ..discover.resolved import ResolvedTool
 from ..discover.tools import ToolReader
 from ..emit.layout import fragment
@@ -68,7 +69,7 @@ class _ModuleFreezer:
         self._settings = settings
         self._modules = modules
         self._file = file
-        self._reader = ToolReader(settings, modules, file, facts)
+        self._reader = RecordedReader(settings, file, ToolReader(settings, modules, file, facts))
         self._output_schemas: dict[str, list[tuple[object, Schema | None]]] = {}
 
     def freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
@@ -79,6 +80,8 @@ class _ModuleFreezer:
             diagnostics += self._check(ToolModule(self._settings, self._modules, self._file))
             if any(each.severity == "error" for each in diagnostics):
                 return [], diagnostics
+        for finding in self._reader.take_findings():
+            diagnostics += self._check(finding)
         for each in found:
             if not isinstance(each, Candidate):
                 diagnostics += self._check(each, each.call)
@@ -121,6 +124,8 @@ class _ModuleFreezer:
             report.check(options)
             tool = self._reader.resolve(options)
             report.check(tool)
+            for finding in self._reader.take_findings():
+                report.check(finding)
             outcome = outcome._replace(
                 frozen=self._freeze_tool(tool, report),
                 policies=own_policies(self._reader.interpreter.names, tool),

@@ -11,6 +11,7 @@ from ..model.hashing import digest
 from ..settings import Settings, UsageError
 from ..source import find
 from ..source.modules import File, Modules
+from . import fact_files
 from .cache import FOLDER, Cache
 
 Progress = Callable[[int, int], None]
@@ -52,6 +53,7 @@ def build(
     progress: Progress | None = None,
 ) -> Build:
     """Build the package in memory, or raise UsageError. With `tracked`, read only those files."""
+    settings = settings._replace(facts=fact_files.load(settings, tracked))
     files = find.sources(settings, tracked) if settings.sources or not settings.functions else []
     disk_cache = Cache(os.path.join(settings.folder, FOLDER) if cache else None)
     modules = Modules(settings.roots, tracked, disk_cache)

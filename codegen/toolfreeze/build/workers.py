@@ -49,7 +49,7 @@ class _Job(NamedTuple):
         return digest(repr((settings, file, self.modules.fingerprint(file))).encode())
 
     def cached(self, file: File) -> ModuleOutcome | None:
-        """Return a file's outcome from an earlier build, if all that it was made from is the same."""
+        """Return a file's outcome from an earlier build, if its inputs are unchanged."""
         outcome = self.cache.get(ModuleOutcome, file.path, self.key(file))
         if outcome is None or not self.modules.are_in(outcome.dependencies):
             return None

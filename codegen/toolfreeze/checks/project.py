@@ -102,7 +102,8 @@ REQUEST_LIMIT = Rule(
     name="request-limit",
     level="warning",
     explanation="Together, the tools exceed what the provider accepts in one request.",
-    remedy="Send a subset with `tools.select(...)`, or let the model search for them.",
+    remedy="Send a subset with `tools.select(...)`, or let the model search for them. Then "
+    "list TF504 under `ignore`.",
 )
 
 

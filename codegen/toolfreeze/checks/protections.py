@@ -45,7 +45,10 @@ SERVER_PROTECTION = Rule(
     "not pass through.",
     remedy="Do the same in a `before` hook or in your own server, and ignore this rule there.",
     bad=sample(above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)\n\n@mcp.tool"),
-    good=sample(above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)  # toolfreeze: ignore[TF307]\n\n@mcp.tool"),
+    good=sample(
+        above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)"
+        "  # toolfreeze: ignore[TF307]\n\n@mcp.tool"
+    ),
 )
 
 
@@ -95,7 +98,8 @@ UNFOLLOWED_USE = Rule(
 )
 
 _CONFIRMED = sample(
-    above="from pydantic_ai import Agent\nfrom toolfreeze import tool\n\n@tool(requires_confirmation=True)"
+    above="from pydantic_ai import Agent\nfrom toolfreeze import tool\n\n"
+    "@tool(requires_confirmation=True)"
 )
 
 POLICY_BYPASSED = Rule(

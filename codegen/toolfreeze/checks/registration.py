@@ -61,8 +61,9 @@ UNFOLLOWED_REGISTRATION = Rule(
     level="warning",
     explanation="Something is registered as a tool, but the source does not show which function "
     "it is.",
-    remedy="Register each function by name, or mark it with `@tool`. If this is inside a decorator "
-    "or helper of yours, list that under `decorators`. Or set `live` and run `toolfreeze record`.",
+    remedy="Register each function by name. If this is inside a decorator or helper of yours, list "
+    "that under `decorators`. Or set `live` and run `toolfreeze record`. Or mark each function "
+    "with `@tool`, and ignore this rule there.",
     bad=sample() + "\nserver.add_tool(load_plugin())\n",
     good=sample(),
 )
@@ -85,8 +86,8 @@ HANDWRITTEN_LISTING = Rule(
     level="warning",
     explanation="A low-level MCP server lists its tools by hand, so no function is known to answer "
     "each one. They are not frozen.",
-    remedy="Give each a function marked with `@tool`, or leave them in that server and ignore this "
-    "rule there.",
+    remedy="Give each a function marked with `@tool`, or leave them in that server. Then ignore "
+    "this rule there.",
     bad=sample(above=_LISTING),
     good=sample(),
 )

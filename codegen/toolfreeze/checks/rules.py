@@ -13,6 +13,7 @@ from . import (
     portability,
     project,
     protections,
+    recording,
     registration,
     signatures,
     source_files,
@@ -29,6 +30,7 @@ _FAMILIES = (
     options,
     protections,
     portability,
+    recording,
 )
 _MEMBERS = [member for family in _FAMILIES for member in vars(family).values()]
 _CHECKS = list(dict.fromkeys(member for member in _MEMBERS if isinstance(member, Check)))

@@ -51,7 +51,7 @@ class Registrations:
         self._definitions = Definitions(names, markers)
 
     def made_by(self, call: Call, point: ProgramPoint) -> Iterator[Candidate | CallSite]:
-        """Yield the candidates that a call registers, or the call if it is given no known function."""
+        """Yield the candidates that a call registers, or the call if it has no known function."""
         name = last_name(call.func)
         if self._may_register(call, point) and (marker := self._markers.registrar(call, point)):
             if not isinstance(marker.api, Container):

@@ -24,12 +24,14 @@ from .search import Search
 class ToolReader:
     """Reads the tools of one source module. It judges nothing: `checks` does that."""
 
-    def __init__(self, settings: Settings, modules: Modules, file: File, facts: FlowFacts) -> None:
+    def __init__(
+        self, settings: Settings, modules: Modules, file: File, facts: FlowFacts | None = None
+    ) -> None:
         clear_typing_caches()
         self.interpreter = Interpreter(modules, settings.types)
         self._settings = settings
         self._file = file
-        self._facts = facts
+        self._facts = facts or FlowFacts()
         self._decorators = Decorators(self.interpreter.names, settings.wrappers)
         self._resolver = Resolver(settings, self.interpreter, self._decorators)
 

@@ -55,7 +55,7 @@ def read(tracer: Tracer, owner: Value, name: str, site: Site) -> Value:
                 owner.is_result,
             )
         case Choice(options):
-            # An attribute of None would raise, so such an option does not make the rest conditional.
+            # An attribute of None would raise, so that option does not make the rest conditional.
             live = [each for each in options if not isinstance(each.value, Constant)]
             return choice(Item(read(tracer, e.value, name, site), e.conditions) for e in live)
         case Instance() if name in owner.attributes:

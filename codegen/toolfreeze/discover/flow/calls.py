@@ -199,7 +199,8 @@ def _placeholder(tracer: Tracer, annotation: nodes.Expr, frame: Frame) -> Value 
         return None
     hint = tracer.evaluate(head, frame)
     for each in hint.ancestors() if isinstance(hint, Class) else [hint]:
-        if isinstance(each, External) and (framework := frameworks.owner(each.dotted)):
-            if api := framework.container(each.dotted.rpartition(".")[2]):
-                return containers.new_holder(tracer, framework, api, is_placeholder=True)
+        dotted = each.dotted if isinstance(each, External) else ""
+        framework = frameworks.owner(dotted)
+        if framework and (api := framework.container(dotted.rpartition(".")[2])):
+            return containers.new_holder(tracer, framework, api, is_placeholder=True)
     return None

@@ -349,7 +349,7 @@ def other_call(
         # Both `interrupt_on` and a transform's table are keyed by the names of tools.
         table = next(iter(given.values()), None)
         names = strings_in(table) if isinstance(table, Items) and table.is_dict else None
-        plugin = Plugin(name, framework, framework.wrappers[name], names, origin=at.site)
+        plugin = Plugin(name, framework, framework.wrappers[name], names or None, origin=at.site)
         return tracer.graph.note_plugin(plugin, at)
     if any(each.name == owner for each in framework.apis):
         method = framework.method(owner, name)

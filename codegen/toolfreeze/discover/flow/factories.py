@@ -98,9 +98,9 @@ def through_project(
     listed = bool(tracer.settings.decorators) and is_listed(tracer, dotted, at)
     if not (api or listed) or at.node is function.node:
         saved = tracer.registrar
-        if not saved and (at.is_decorator or HELPER_NAME.fullmatch(name)):
-            if any(target_of(tracer, each, at) for each in given.values() if is_tracked(each)):
-                tracer.registrar = Registrar(at.site, dotted, False, at.is_decorator)
+        may_register = not saved and (at.is_decorator or HELPER_NAME.fullmatch(name))
+        if may_register and any(target_of(tracer, e, at) for e in given.values() if is_tracked(e)):
+            tracer.registrar = Registrar(at.site, dotted, False, at.is_decorator)
         result = calls.run(tracer, function, receiver, given, at)
         tracer.registrar = saved
         return result
@@ -124,7 +124,7 @@ def through_project(
 def _apply_own(
     tracer: Tracer, factory: FactoryCall, named: Arguments, given: Arguments, at: Invocation
 ) -> Value:
-    """Run the project's own marker. If it passes the function to no framework, it is the factory."""
+    """Run the project's own marker. It counts as the factory unless it calls a framework's."""
     saved, count = tracer.registrar, tracer.graph.tools_made
     function, _ = _split(factory, named)
     if function and not saved:
@@ -138,7 +138,9 @@ def _apply_own(
             result = tracer.call(inner or Unknown(), given, at)
     tracer.registrar = saved
     if function is None:
-        is_decorator = any(is_tracked(each.value) for each in options_of(result))
+        is_decorator = any(
+            isinstance(each.value, Function | FactoryCall | Partial) for each in options_of(result)
+        )
         return replace(factory, arguments=named, inner=result) if is_decorator else result
     if tracer.graph.tools_made == count:
         apply(tracer, replace(factory, inner=None), named, at)
@@ -176,11 +178,11 @@ def apply(tracer: Tracer, factory: FactoryCall, given: Arguments, at: Invocation
     is_decorator = not isinstance(factory.api, Factory) or factory.api.is_decorator
     if function is None:
         return replace(factory, arguments=options) if is_decorator else Unknown()
-    if is_decorator and not (at.is_decorator or factory.arguments.values() or is_tracked(function)):
-        if not is_tracked(function := force(function)):
-            # It is either a name that is made at run time, or a function that is not known.
-            tracer.graph.unfollowed.add(at.site)
-            return replace(factory, arguments=given)
+    is_first_call = is_decorator and not (at.is_decorator or factory.arguments.values())
+    if is_first_call and not is_tracked(force(function)):
+        # It is either a name that is made at run time, or a function that is not known.
+        tracer.graph.unfollowed.add(at.site)
+        return replace(factory, arguments=given)
     made = []
     for each in options_of(force(function)):
         with tracer.under(each.conditions):
@@ -232,7 +234,9 @@ def make_tool(
         if found := target_of(tracer, keywords[keyword], at):
             variant = found.function.origin
             del keywords[keyword]
-    doc = function.attributes.get("__doc__") or (value.attributes.get("__doc__") if isinstance(value, Function) else None)
+    doc = function.attributes.get("__doc__") or (
+        value.attributes.get("__doc__") if isinstance(value, Function) else None
+    )
     if isinstance(doc, Member):
         # It is copied from another function, as a wrapper does.
         doc = None

@@ -194,10 +194,11 @@ class Graph:
                 path = tuple(dict.fromkeys((*outer, *on_import, *conditions)))
                 if isinstance(held, Tool):
                     paths.setdefault(held.key, []).append(path)
-                elif held not in route and len(visited.setdefault(held, set())) < _MAX_PATHS:
-                    if path not in visited[held]:
-                        visited[held].add(path)
-                        visit(held, path, (*route, held))
+                    continue
+                seen = visited.setdefault(held, set())
+                if held not in route and path not in seen and len(seen) < _MAX_PATHS:
+                    seen.add(path)
+                    visit(held, path, (*route, held))
 
         visited: dict[Holder, set[Conditions]] = {}
         for holder in self.holders:

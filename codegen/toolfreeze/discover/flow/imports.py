@@ -119,10 +119,8 @@ def import_conditions(edges: Iterable[ImportEdge]) -> dict[str, Conditions]:
         while waiting:
             module, conditions = waiting.pop()
             known = paths.setdefault(module, [])
-            if (
-                len(known) > _MAX_PATHS
-                and conditions
-                or any(set(e) <= set(conditions) for e in known)
+            if (len(known) > _MAX_PATHS and conditions) or any(
+                set(e) <= set(conditions) for e in known
             ):
                 continue
             known.append(conditions)

@@ -33,7 +33,11 @@ from .values import (
 _WORD = re.compile(r"#.*|(?s:\"\"\".*?\"\"\"|'''.*?''')|\"[^\"\n]*\"|'[^'\n]*'|(\w+)")
 # The frameworks' names, apart from the plain words that any program has.
 _ALWAYS_RELEVANT = {
-    *(each for each in frameworks.API_NAMES | frameworks.EFFECT_NAMES if not (each.isalpha() and each.islower())),
+    *(
+        each
+        for each in frameworks.API_NAMES | frameworks.EFFECT_NAMES
+        if not (each.isalpha() and each.islower())
+    ),
     *("disable", "filtered", "import_module", "prepared", "tool"),
 }
 
@@ -109,9 +113,13 @@ class _Schedule:
                     relevant.add(name)
                 elif isinstance(value, Function) and value.frame.kind != "function":
                     pending.append((name, self._body_words(value)))
-                elif isinstance(value, Class) and isinstance(init := value.attributes.get("__init__"), Function):
+                elif isinstance(value, Class) and isinstance(
+                    init := value.attributes.get("__init__"), Function
+                ):
                     pending.append((name, self._body_words(init)))
-        while found := {name for name, words in pending if not relevant.isdisjoint(words)} - relevant:
+        while (
+            found := {name for name, words in pending if not relevant.isdisjoint(words)} - relevant
+        ):
             relevant |= found
 
     def _registering(self) -> set[str]:
@@ -120,10 +128,16 @@ class _Schedule:
 
     def _is_relevant(self, function: Function, registering: Collection[str]) -> bool:
         words, frame = self._body_words(function), function.frame
-        if not self._relevant.isdisjoint(words) or ("import" in words and not words.isdisjoint(registering)):
+        if frame.cls and function.node.name == "__init__" and _leads_to_tools(frame.cls):
+            return True
+        if not self._relevant.isdisjoint(words) or (
+            "import" in words and not words.isdisjoint(registering)
+        ):
             return True
         while frame.outer:
-            if any(_leads_to_tools(frame.variables[each]) for each in words & frame.variables.keys()):
+            if any(
+                _leads_to_tools(frame.variables[each]) for each in words & frame.variables.keys()
+            ):
                 return frame.kind == "function"
             frame = frame.outer
         return False
@@ -137,7 +151,11 @@ class _Schedule:
                 name
                 for name, value in frame.variables.items()
                 if not isinstance(value, External)
-                and (name in self._relevant or (module in tracer.sources and is_tracked(value)) or isinstance(value, Tool))
+                and (
+                    name in self._relevant
+                    or (module in tracer.sources and is_tracked(value))
+                    or isinstance(value, Tool)
+                )
             }
             for importer in self._imports.importers(module):
                 if importer in tracer.frames or not isinstance(
@@ -207,5 +225,7 @@ def _leads_to_tools(value: Value) -> bool:
             *owner.contexts
         }
     if isinstance(value, Class):
-        return any(isinstance(each, External) and _leads_to_tools(each) for each in value.ancestors())
+        return any(
+            isinstance(each, External) and _leads_to_tools(each) for each in value.ancestors()
+        )
     return is_framework_object(value) and (not isinstance(value, Tool) or value.is_object)

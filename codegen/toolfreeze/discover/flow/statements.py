@@ -222,9 +222,10 @@ def _if(tracer: Tracer, branches: Sequence[nodes.Branch], orelse: Body, frame: F
 
 def _bind_for_annotations(tracer: Tracer, body: Body, frame: Frame) -> None:
     for each in body:
-        if isinstance(each, nodes.ImportFrom) and not each.level:
-            if isinstance(origin := tracer.module_value(each.module), External):
-                frame.variables[each.alias or each.name] = External(f"{origin.dotted}.{each.name}")
+        if not isinstance(each, nodes.ImportFrom) or each.level:
+            continue
+        if isinstance(origin := tracer.module_value(each.module), External):
+            frame.variables[each.alias or each.name] = External(f"{origin.dotted}.{each.name}")
 
 
 def branch(

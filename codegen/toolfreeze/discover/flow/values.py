@@ -275,7 +275,7 @@ class Arguments(NamedTuple):
     """The arguments of a call. The keyword None is a `**mapping` whose keys are not known."""
 
     args: tuple[Value, ...] = ()
-    keywords: dict[str | None, Value] = {}
+    keywords: dict[str | None, Value] = {}  # noqa: RUF012
 
     def values(self) -> list[Value]:
         return [*self.args, *self.keywords.values()]
@@ -381,7 +381,9 @@ def is_tracked(value: Value) -> bool:
     if isinstance(value, Unknown | Constant | External):
         return False
     return is_framework_object(value) or any(
-        each.node.name != "<lambda>" if isinstance(each, Function) else isinstance(each, BoundMethod | Partial)
+        each.node.name != "<lambda>"
+        if isinstance(each, Function)
+        else isinstance(each, BoundMethod | Partial)
         for each in leaves(value)
     )
 
