@@ -42,6 +42,8 @@ _MAX_DEPTH = 30
 # A function whose calls have taken this many steps, with nothing of note, is followed no more.
 # The second limit is for a call that is given something of note.
 _IDLE_STEPS = 2_000, 200_000
+# Past this many steps, a call with the same tools and servers as before gives the same result.
+_REPEATED_STEPS = 10_000
 
 
 def call(tracer: Tracer, callee: Value, given: Arguments, at: Invocation) -> Value:
@@ -137,9 +139,12 @@ def run(
 ) -> Value:
     """Step through the body of one of the project's functions."""
     node = function.node
-    limit = _IDLE_STEPS[any(map(is_tracked, given.values()))]
-    if tracer.idle_steps[node] > limit:
+    tracked = tuple(filter(is_tracked, given.values()))
+    if tracer.idle_steps[node] > _IDLE_STEPS[bool(tracked)]:
         return Unknown()
+    steps, earlier = tracer.repeats.get((node, tracked), (0, None))
+    if earlier and steps > _REPEATED_STEPS:
+        return earlier
     if len(tracer.stack) > _MAX_DEPTH or tracer.stack.count(node) > 1:
         return Unknown() if node in tracer.stack else unknown(tracer, None, given, at)
     tracer.called.add(node)
@@ -150,7 +155,7 @@ def run(
     args = (receiver, *given.args) if receiver else given.args
     _bind(tracer, function, frame, Arguments(args, given.keywords), at)
 
-    steps, events = tracer.steps, tracer.graph.events
+    start, events = tracer.steps, tracer.graph.events
     tracer.stack.append(node)
     ending = tracer.execute(node.body, frame)
     tracer.stack.pop()
@@ -159,7 +164,8 @@ def run(
     tracer.conditions = frame.conditions
     result = Items(frame.yielded, frame.conditions) if frame.yielded else choice(frame.returned)
     if events == tracer.graph.events and not is_tracked(result):
-        tracer.idle_steps[node] += tracer.steps - steps
+        tracer.idle_steps[node] += tracer.steps - start
+    tracer.repeats[node, tracked] = steps + tracer.steps - start, result
     return result
 
 

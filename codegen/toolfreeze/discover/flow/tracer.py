@@ -50,6 +50,7 @@ class Tracer:
         registrar: The project's own decorator or helper that is being applied.
         uncalled: The functions that nothing has called yet.
         idle_steps: For each function, the steps of the calls in which nothing of note happened.
+        repeats: For a function and its arguments of note, the steps so far and the last result.
     """
 
     def __init__(self, settings: Settings, modules: Modules, sources: Collection[str]) -> None:
@@ -66,6 +67,7 @@ class Tracer:
         self.uncalled: dict[nodes.FunctionDef, Function] = {}
         self.called: set[nodes.FunctionDef] = set()
         self.idle_steps = Counter[nodes.FunctionDef]()
+        self.repeats: dict[tuple[nodes.FunctionDef, tuple[Value, ...]], tuple[int, Value]] = {}
         self.steps = 0
 
     def evaluate(self, expr: nodes.Expr, frame: Frame) -> Value:
