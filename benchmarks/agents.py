@@ -27,6 +27,8 @@ IMPORTS = (
     *("sqlalchemy.orm", "pandas", "sqlalchemy.ext.asyncio", "numpy", "boto3"),
     *("requests", "jinja2", "yaml", "jsonschema", "email_validator"),
 )
+# It is in the module that imports pandas.
+CALLED = "report_5"
 FROZEN = "from generated import tools\nfrom toolfreeze.integrations.{} import adapt\n"
 # Each contender defines `run(count)`, which makes the model ask for that many calls.
 MAIN = f"""
@@ -35,6 +37,7 @@ async def main():
     {{preload}}
     assert "core" in await run(1)
     print(flush=True)
+    {{settle}}
     times = []
     for _ in range(5):
         start = time.process_time()
@@ -153,7 +156,7 @@ class Model(BaseHTTPRequestHandler):
             count = int(last["content"])
             time.sleep(MODEL_SECONDS if count == 1 else 0)
             arguments = json.dumps({"team": "core", "top": 3, "unit": "week"})
-            call = {"type": "function", "function": {"name": "report_0", "arguments": arguments}}
+            call = {"type": "function", "function": {"name": CALLED, "arguments": arguments}}
             message |= {
                 "content": "",
                 "tool_calls": [{"id": f"c{n}", **call} for n in range(count)],
@@ -204,8 +207,9 @@ def compare(contender: Contender, url: str, folder: Path, rounds: int) -> list[f
     frozen = f"URL = {url!r}\n{contender.frozen}\n{contender.run}"
     # This leaves the bytecode of both compiled.
     subprocess.run([sys.executable, "-c", own + frozen], cwd=folder, env=ENVIRONMENT, check=True)
-    own += MAIN.format(preload="")
-    frozen += MAIN.format(preload="tools.preload()")
+    own += MAIN.format(preload="", settle="")
+    # Imports that are still going on must not count towards the calls.
+    frozen += MAIN.format(preload="loading = tools.preload()", settle="loading.join()")
     figures = [(*measure(own, folder), *measure(frozen, folder)) for _ in range(rounds)]
     return [statistics.median(each) for each in zip(*figures, strict=True)]
 
