@@ -238,3 +238,43 @@ def test_only_mcp_lists_a_tool_that_is_for_an_app(project):
     listing = {path for path, data in project.output().items() if b'"paint"' in data}
     assert {path for path in listing if path.startswith("schemas/")} == {"schemas/mcp.json"}
     assert b'"ask"' in project.output()["schemas/openai.json"]
+
+
+def test_unpacked_overloaded_and_single_dispatch_tools_are_called_as_python_would(freeze):
+    source = """
+        from functools import singledispatch
+        from typing import NotRequired, Unpack, overload
+        from pydantic import BaseModel
+        from typing_extensions import TypedDict
+        from toolfreeze import tool
+
+        class Address(BaseModel):
+            city: str
+        class Parcel(TypedDict):
+            to: Address
+            kilos: NotRequired[int]
+        @tool
+        def ship(**parcel: Unpack[Parcel]) -> str:
+            "Ship a parcel."
+            return f"{parcel.get('kilos', 1)} kg to {parcel['to'].city}"
+
+        @tool
+        @singledispatch
+        def describe(value: int | str) -> str:
+            "Describe a value."
+            return "text"
+        describe.register(int, lambda value: "number")
+
+        @overload
+        def double(value: int) -> int: ...
+        @overload
+        def double(value: str) -> str: ...
+        @tool
+        def double(value: int | str) -> int | str:
+            "Double a value."
+            return value * 2
+    """
+    tools, _ = freeze(source, discover="marked")
+    assert tools.call("ship", {"to": {"city": "Oslo"}}) == "1 kg to Oslo"
+    assert [tools.call("describe", {"value": each}) for each in (1, "a")] == ["number", "text"]
+    assert [tools.call("double", {"value": each}) for each in (1, "a")] == [2, "aa"]

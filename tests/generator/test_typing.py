@@ -37,7 +37,7 @@ from shop import Session
 from toolfreeze import Toolset
 
 chain = tools.select("refund").with_hooks().refine("refund", description="Pay back.").attach()
-bound: Toolset = chain.prefixed("a_").bind(Session(), user="ada").bind(db=Session(), limit=1, user=2)
+bound: Toolset = chain.prefixed("a").bind(Session(), user="ada").bind(db=Session(), limit=1, user=2)
 provider: ProviderName = "mcp"
 tools.schemas(provider) + tools.schemas("anthropic")
 text: str = tools.bind(user="ada").call("refund")
