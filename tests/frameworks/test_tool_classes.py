@@ -42,7 +42,7 @@ def summary(tools):
         ("name: str = Field(default_factory=lambda: 'fetch')", {"fetch": ["url"]}, []),
         (PINNED, {"read": ["url"]}, ["TF212"]),
         (PINNED.replace("is not", "is"), {"read": []}, ["TF212"]),
-        (PINNED.replace("site is not None", "self.is_pinned()"), {}, ["TF202"]),
+        (PINNED.replace("site is not None", "self.client.is_pinned"), {}, ["TF202"]),
         (
             "def __init__(self, name='get'): super().__init__(name=name)",
             {"get": ["url"]},

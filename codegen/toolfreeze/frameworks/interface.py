@@ -80,12 +80,6 @@ class Container(Api):
     # Whether it masks the errors of every tool in it.
     masks_errors: bool = False
 
-    @property
-    def tools_at(self) -> int | None:
-        """The position of the list of tools, if it need not be passed by keyword."""
-        roles = [self.keywords.get(name) for name in self.positional]
-        return roles.index("tools") if "tools" in roles else None
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ToolClass(Api):
@@ -179,13 +173,6 @@ class Framework:
         named = [each for each in self.apis if each.name == class_name and each.methods]
         tables = (each.methods for each in named or self.apis)
         return next((table[name] for table in tables if name in table), UNKNOWN)
-
-    def effect(self, name: str) -> Effect | None:
-        """Return the effect of a wrapper, a container or any class's method, by its last name."""
-        if container := self.container(name):
-            return container.effect
-        method = self.method("", name)
-        return self.wrappers.get(name, None if method is UNKNOWN else method.effect)
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:
