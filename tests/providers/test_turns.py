@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import UserDict
 from types import MappingProxyType, SimpleNamespace
 
 import pytest
@@ -194,3 +195,11 @@ def test_a_corrected_turn_that_was_cut_off_still_does_not_run(app, reason):
     for _ in range(2):
         assert [result.ok for result in app.run(response)] == [False, False]
         assert json.loads(function["arguments"]) == {"INVALID_JSON": '{"te'}
+
+
+@pytest.mark.parametrize(("kind", "distinct"), [(UserDict, 2), (MappingProxyType, 1)])
+def test_a_replys_ids_match_a_turn_made_of_other_mappings(app, kind, distinct):
+    function = {"name": "echo", "arguments": "{}"}
+    calls = [kind({"id": "a", "type": "function", "function": function}) for _ in range(2)]
+    ids = [each["tool_call_id"] for each in app.run(calls).messages()]
+    assert ids == [call["id"] for call in calls] and len(set(ids)) == distinct

@@ -14,7 +14,7 @@ from chat import either_run, response, run_sync
 from projects import CHECKOUT, Project
 
 TYPES = """
-import collections.abc as abc, datetime, functools, types
+import collections.abc as abc, contextlib, datetime, functools, sqlite3, types
 from dataclasses import dataclass
 from typing import *
 from pydantic import *
@@ -81,6 +81,10 @@ T = TypeVar("T")
 class Page(BaseModel, Generic[T]):
     items: list[T]
 
+@dataclass
+class Box(Generic[T]):
+    item: T
+
 class Anonymous(User):
     name: str = Field("SECRET", exclude=True)
 
@@ -88,6 +92,31 @@ class Initial(User):
     @field_serializer("name")
     def _first(self, name):
         return name[0]
+
+class Redacted(User):
+    @model_serializer
+    def _whole(self):
+        return {"name": "***"}
+
+class Shy(User):
+    name: str = Field("SECRET", exclude_if=bool)
+
+@dataclass
+class Unplaced(Point):
+    x: Annotated[int, Field(exclude=True)]
+
+class Pair(NamedTuple):
+    user: User
+    n: int
+
+class Options(TypedDict, total=False):
+    name: str
+
+def sql_row():
+    connection = sqlite3.connect(":memory:")
+    connection.row_factory = sqlite3.Row
+    with contextlib.closing(connection):
+        return connection.execute("select 'ada' as name, 'SECRET' as password").fetchone()
 
 @dataclass
 class Index:
@@ -136,7 +165,16 @@ SENT = [
     ("SerializeAsAny[Point]", "Marked(1, 'shown')", {"x": 1, "mark": "shown"}),
     ("DefaultDict[str, User]", "{'a': ada}", {"a": ADA}),
     ("Index", "Index({'a': ada})", {"users": {"a": ADA}}),
+    ("Pair", "Pair(ada, 1)", [ADA, 1]),
+    ("ChainMap[str, User]", "{'a': ada}", {"a": ADA}),
+    ("types.MappingProxyType[str, User]", "types.MappingProxyType({'a': ada})", {"a": ADA}),
+    ("abc.ValuesView[User]", "{'a': ada}.values()", [ADA]),
+    ("abc.ItemsView[str, User]", "{'a': ada}.items()", [["a", ADA]]),
+    ("User | dict[str, Any]", "{'a': ada}", {"a": ADA}),
     # What a subclass hides stays hidden.
+    ("User", "Redacted(name='SECRET')", {"name": "***"}),
+    ("User", "Shy()", {}),
+    ("Point", "Unplaced(1)", {}),
     ("Page", "Page[User](items=[ada])", {"items": [ADA]}),
     ("User", "Anonymous()", {}),
     ("User", "Initial(name='SECRET')", {"name": "S"}),
@@ -145,6 +183,7 @@ SENT = [
     ("list[User]", "[record, ada]", [ADA, ADA]),
     ("Pet | User", "record", ADA),
     ("Row", "record", ADA),
+    ("tuple[Row, User]", "sql_row(), sql_row()", [ADA, ADA]),
     ("Account", "record", ADA),
     ("Team", "Team.model_construct(lead=vars(record))", {"lead": ADA, "size": 1}),
     # The annotation is loose, or wrong in a way that hides nothing.
@@ -163,6 +202,16 @@ SENT = [
     ("Row", "{}", {}),
     ("User", "None", None),
     ("User", "{'error': 'no such user'}", {"error": "no such user"}),
+    ("Options", "{'error': 'no such user'}", {"error": "no such user"}),
+    ("User", "{'error': 'not found', 'id': 3}", {"error": "not found", "id": 3}),
+    ("list[Card]", "[{'message': 'none'}]", [{"message": "none"}]),
+    ("list[Card]", "['none']", ["none"]),
+    ("User", "False", False),
+    ("User", "[]", []),
+    ("User", "[ada]", [ADA]),
+    ("list[User]", "ada", ADA),
+    ("list[User]", "{'users': [ada], 'count': 1}", {"users": [ADA], "count": 1}),
+    ("Team", "{'size': 2}", {"size": 2}),
     ("'Missing[int]'", "{'n': 1}", {"n": 1}),
     ("'missing.Pet'", "Pet(legs=4)", {"legs": 4}),
 ]
@@ -172,7 +221,14 @@ WITHHELD = [
     ("Pet", "ada"),
     ("Pet | str", "ada"),
     ("Pet | Point", "record"),
-    ("list[User]", "{'a': ada}"),
+    ("list[User]", "{'a': vars(record)}"),
+    ("User", "[record]"),
+    ("Box[User]", "[Box(ada)]"),
+    ("User", "{'error': 'failed', 'row': vars(record)}"),
+    ("Options", "{'password': 'SECRET'}"),
+    ("Account", "{'token': 'SECRET'}"),
+    ("Card", "[{'number': 'SECRET'}]"),
+    ("Card", "{'error': 'declined', 'number': ['SECRET']}"),
     ("list[Masked]", "'SECRET'"),
     ("list[Pet] | list[str]", "[ada]"),
     ("'Missing'", "ada"),

@@ -143,6 +143,27 @@ def test_langchain(answer):
     assert (result.text, result.metadata) == ("hi", PRIVATE)
 
 
+def test_a_commands_message_may_be_a_dict(answer):
+    from langgraph.types import Command
+
+    message = {"role": "tool", "content": "done", "tool_call_id": "c0"}
+    assert answer()(Command(update={"messages": [message], **PRIVATE})).text == "done"
+
+
+def test_app_only_data_is_left_out_of_a_nested_result_object(answer):
+    from langchain_core.messages import ToolMessage
+    from mcp.types import CallToolResult
+    from pydantic_ai import ToolReturn
+
+    nested = {
+        "a": ToolMessage("said", tool_call_id="c0", artifact=PRIVATE),
+        "b": ToolReturn(1, metadata=PRIVATE),
+        "c": CallToolResult(content=[], _meta=PRIVATE),
+    }
+    data = json.loads(answer()(nested).text)
+    assert (data["a"]["content"], data["b"]["return_value"]) == ("said", 1)
+
+
 def test_strands(answer):
     content = [
         {"text": "hi"},

@@ -104,6 +104,39 @@ def test_values_are_written_as_compact_json(answer):
         assert result.value is value
 
 
+def test_arrays_keep_their_meaning(answer):
+    import numpy
+    import pandas
+
+    class Series:
+        """As in Polars, whose text leaves out the middle of a long series."""
+
+        def to_list(self):
+            return [1, 2]
+
+        def __str__(self):
+            return "[1, ...]"
+
+    class Lazy(Key):
+        columns = collect = None
+
+    assert answer(Series()).text == "[1,2]"
+    assert "no rows yet" in answer(Lazy()).text
+    assert answer(numpy.datetime64("2020-01-02", "ns")).text == '"2020-01-02T00:00:00"'
+    repeated = pandas.Series([1, 2], index=["a", "a"], name="n")
+    assert answer(repeated).text == '[{"index":"a","n":1},{"index":"a","n":2}]'
+
+
+def test_an_image_is_sent_only_as_a_provider_takes_it(freeze):
+    tools, module = freeze(SOURCE)
+    module.values += [[Image(b"", "image/png"), Image(b"x", "image/png; charset=binary")]]
+    said, attached = tools.run(response("give")).messages()
+    assert said["content"] == "[an image is empty]"
+    assert attached["content"][1:] == [
+        {"type": "image_url", "image_url": {"url": "data:image/png;base64,eA=="}}
+    ]
+
+
 def test_a_value_without_a_text_fails_and_is_kept(answer):
     cycle = []
     cycle.append(cycle)

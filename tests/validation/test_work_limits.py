@@ -9,6 +9,7 @@ from toolfreeze import ToolValidationError
 
 SOURCE = '''
 from collections import deque
+from dataclasses import dataclass
 from typing import Annotated, Literal
 from pydantic import BaseModel, Field, Json, field_validator
 from typing_extensions import TypeAliasType, TypedDict
@@ -71,6 +72,14 @@ class Built(BaseModel):
 class Other(Built):
     pass
 
+@dataclass
+class Both:
+    of: list["Both | Either"]
+
+@dataclass
+class Either:
+    of: list["Both | Either"]
+
 class Batch(BaseModel):
     rows: list[Leaf] = []
     by_name: dict[str, Leaf] = {}
@@ -79,6 +88,10 @@ class Batch(BaseModel):
 def find(f: Filter) -> str:
     """Find."""
     return type(f).__name__
+
+def records(f: Both | Either) -> bool:
+    """Dataclasses."""
+    return type(f.of[0]) is Both
 
 def built(f: Built): """An __init__."""
 def encoded(f: Json[Filter]): """JSON in a string."""
@@ -119,7 +132,7 @@ def test_exponential_work_is_refused_before_it_starts(app):
     text = json.dumps({"f": deep})
     disguised = text.replace("of", r"\u006ff")
     for arguments in ({"f": deep}, text, text.encode(), disguised, {"f": json.dumps(deep)}):
-        for name in ("find", "plain", "loose"):
+        for name in ("find", "plain", "loose", "records"):
             assert "limit of 500,000 steps" in refusal(app, name, arguments)
     assert "500,000 steps" in refusal(app, "encoded", json.dumps({"f": json.dumps(deep)}))
     assert "limit of 20,000 steps" in refusal(app, "built", {"f": nest({}, 15)})
@@ -133,6 +146,19 @@ def test_work_within_the_limit_is_done(app):
         assert app.call("find", {"f": value}) == app.call("find", json.dumps({"f": value})) == kind
     assert "field: required" in refusal(app, "find", {"f": nest({"feld": "a"}, 3)})
     assert refusal(app, "find", {"f": nest({"feld": "a"}, 12)}).count(";") < 4
+
+
+def test_a_recursive_union_of_dataclasses_is_validated(app):
+    assert app.call("records", {"f": nest({"of": []}, 3)}) is True
+
+
+def test_a_message_does_not_quote_a_long_input_whole(app):
+    message = refusal(app, "tagged", {"f": {"op": "x" * 100_000}})
+    assert len(message) < 5000 and message.endswith("'and', 'or'")
+
+
+def test_a_long_list_inside_a_string_is_decoded(app):
+    assert app.call("total", {"v": json.dumps([1] * 100_000)}) == 100_000
 
 
 def test_unions_that_repeat_no_work_have_no_such_limit(app):

@@ -23,7 +23,8 @@ _ALIASES = {
 
 def media_type(item: File | Image) -> str:
     """Return an item's media type, under the name by which providers know it."""
-    return _ALIASES.get(item.media_type, item.media_type)
+    name = item.media_type.partition(";")[0].strip()
+    return _ALIASES.get(name, name)
 
 
 def contents(
@@ -39,7 +40,9 @@ def contents(
     lines = [answer.text] if answer.text else []
     images, files = [], []
     for image in answer.images:
-        if media_type(image) in supported:
+        if not image.data:
+            lines.append("[an image is empty]")
+        elif media_type(image) in supported:
             images.append(image)
         else:
             lines.append(f"[an image was left out: this API does not take {image.media_type}]")

@@ -7,6 +7,7 @@ arguments are not a JSON object, even when they wrote that turn themselves.
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, MutableMapping
 
 from pydantic_core import from_json
 
@@ -80,8 +81,10 @@ def _replayable(call: Call) -> str:
 def _write(holder: object, key: str, value: str) -> bool:
     """Set a key or an attribute. Returns False for a frozen object."""
     try:
-        if isinstance(holder, dict):
+        if isinstance(holder, MutableMapping):
             holder[key] = value
+        elif isinstance(holder, Mapping):
+            return False
         else:
             setattr(holder, key, value)
     except (AttributeError, TypeError, ValueError):

@@ -43,6 +43,28 @@ def all_nodes(node: Schema) -> list[Schema]:
     return found
 
 
+def with_plain_tuples(node: Schema) -> Schema:
+    """Rewrite NamedTuples, which older pydantic describes as calls, and serializes untyped."""
+    if node["type"] == "call":
+        items = [each["schema"] for each in node["arguments_schema"]["arguments_schema"]]
+        node = without(node, "function", "arguments_schema")
+        node |= {"type": "tuple", "items_schema": items}
+    return map_children(node, with_plain_tuples)
+
+
+def fields_of(class_node: Schema) -> dict[str, Schema]:
+    """Return the nodes of a model's or a dataclass's fields, by name."""
+    if class_node.get("root_model"):
+        return {"root": class_node["schema"]}
+    fields = next(each for each in all_nodes(class_node) if each["type"] in _FIELD_LISTS)["fields"]
+    return fields if isinstance(fields, dict) else {each["name"]: each for each in fields}
+
+
+def is_excluded(field: Schema) -> bool:
+    """Whether a field is left out of the output, always or for some values."""
+    return bool(field.get("serialization_exclude") or field.get("serialization_exclude_if"))
+
+
 def has_own_serializer(node: Schema, secrets: bool = True) -> bool:
     """Whether a node has a serializer that may mask its value, unlike pydantic's for a URL."""
     function = node.get("serialization", {}).get("function")

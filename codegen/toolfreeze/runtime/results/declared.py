@@ -6,7 +6,6 @@ nothing from the build, and packages of every format are treated alike.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -14,9 +13,10 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 from ..support import function_of
 from . import hints
+from .loose import write_loosely
 from .misfit import MisfitError
 from .prune import prune
-from .serialize import LISTS, jsonable, narrowed
+from .serialize import jsonable, narrowed
 from .signals import class_key
 from .unwrap import as_serialized, has_bare_wrapper
 
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
     from ..table import Record, Table
     from .writer import Writer
-
-_ERROR_KEYS = {"error", "message", "detail", "code", "status", "success", "ok"}
 
 
 def return_type(
@@ -113,7 +111,7 @@ class ReturnType:
         hint: Any = function.__annotations__.get("return", Any)
         if hint is not Any and hint is not str:
             hint = hints.evaluate(hint, function.__globals__, _local_names(function, owner))
-        if self.has_artifact and get_origin(hint) in (tuple,):
+        if self.has_artifact and get_origin(hint) is tuple:
             hint = get_args(hint)[0]
         self._unresolved = hints.unresolved_names(hint)
         self._is_open = has_bare_wrapper(hint)
@@ -127,18 +125,17 @@ class ReturnType:
         try:
             return writer.write(value, jsonable)
         except MisfitError:
-            if not (from_hook or self._is_open or self._is_envelope(value, writer)):
-                raise
-            classes = writer.declared.classes
-            return jsonable(narrowed(value, lambda cls: cls in classes, strict=False))
+            if from_hook or self._is_open or self._is_envelope(value, writer):
+                classes = writer.declared.classes
+                return jsonable(narrowed(value, lambda cls: cls in classes, strict=False))
+            with suppress(MisfitError):
+                return write_loosely(value, writer.declared)
+            raise
 
     def _is_envelope(self, value: Any, writer: Writer) -> bool:
-        """Whether a dict is plainly not meant as the declared type: an error, or a decorator's."""
-        if not isinstance(value, dict):
-            return False
-        if "error" in value and value.keys() <= _ERROR_KEYS:
-            return not any(isinstance(each, (Mapping, *LISTS)) for each in value.values())
-        return self._is_wrapped and writer.declared.field_names.isdisjoint(value)
+        """Whether `value` is a dict that the function's decorator put around its result."""
+        is_dict = isinstance(value, dict)
+        return is_dict and self._is_wrapped and writer.declared.field_names.isdisjoint(value)
 
     def _writer(self) -> Writer | None:
         if not hints.can_hide(self._hint):
@@ -148,7 +145,7 @@ class ReturnType:
         return writer_for(self._hint)
 
     def _write_unresolved(self, value: Any, writer: Writer | None, from_hook: bool) -> Any:
-        """Make do with the classes' names, and with the schema that the build worked out."""
+        """Serialize by the declared classes' names, and prune to the build's output schema."""
         schema = self._record().get("output_schema")
         names = {*(self._unresolved or ())}
         names |= {each.__name__ for each in hints.parts(self._hint) if isinstance(each, type)}
@@ -159,10 +156,12 @@ class ReturnType:
         data = (
             writer.write(value, jsonable) if writer and writer.declared.masks else jsonable(value)
         )
-        if schema is not None:
-            with suppress(*[MisfitError] if from_hook else []):
-                return prune(data, schema)
-        return data
+        try:
+            return data if schema is None else prune(data, schema)
+        except MisfitError:
+            if from_hook:
+                return data
+            raise
 
 
 def _nothing() -> None:

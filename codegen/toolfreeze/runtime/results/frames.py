@@ -1,4 +1,4 @@
-"""Read data frames as rows, without importing their libraries."""
+"""Read data frames as rows, and arrays as items, without importing their libraries."""
 
 from __future__ import annotations
 
@@ -18,10 +18,20 @@ def rows_of(table: Any) -> list[Any] | None:
         return None
     if len(set(table.columns)) < len(table.columns):
         raise TypeError(f"the {kind.__name__} has two columns of one name")
-    return list((table.reset_index() if has_labels(table) else table).to_dict(orient="records"))
+    return list((table.reset_index() if _has_labels(table) else table).to_dict(orient="records"))
 
 
-def has_labels(table: Any) -> bool:
+def items_of(array: Any) -> Any:
+    """Return the content of a NumPy value or of a pandas or Polars series, in Python's types."""
+    if _has_labels(array):
+        return array.to_dict() if array.index.is_unique else rows_of(array.to_frame())
+    if type(array).__module__ == "numpy" and array.dtype.name == "datetime64[ns]":
+        # `tolist` would give counts of nanoseconds, which a datetime cannot hold.
+        array = array.astype("datetime64[us]")
+    return array.tolist() if hasattr(array, "tolist") else array.to_list()
+
+
+def _has_labels(table: Any) -> bool:
     """Whether a pandas object's index is data, as after `groupby`, and not just row numbers."""
     index: Any = getattr(table, "index", None)
     if not hasattr(index, "names"):

@@ -65,7 +65,7 @@ def import_field_types(hint: Any, seen: set[int] | None = None) -> None:
     """Import the `TYPE_CHECKING` names that the fields of the classes in `hint` use."""
     seen = set() if seen is None else seen
     for part in parts(hint):
-        if isinstance(part, type) and _declares_fields(part) and id(part) not in seen:
+        if isinstance(part, type) and declares_fields(part) and id(part) not in seen:
             seen.add(id(part))
             for cls in part.__mro__:
                 with suppress(Exception):
@@ -91,7 +91,8 @@ def _is_alias(hint: object) -> bool:
     return type(hint).__name__ == "TypeAliasType"
 
 
-def _declares_fields(cls: type) -> bool:
+def declares_fields(cls: type) -> bool:
+    """Whether `cls` is a model, a dataclass, a TypedDict or a NamedTuple."""
     marks = ("__pydantic_fields__", "__dataclass_fields__", "__required_keys__", "_fields")
     return any(hasattr(cls, mark) for mark in marks)
 
@@ -100,7 +101,7 @@ def can_hide(hint: Any) -> bool:
     """Whether serializing through `hint` may differ from serializing a value as it is."""
     return any(
         hasattr(part, "__get_pydantic_core_schema__")
-        or (isinstance(part, type) and _declares_fields(part))
+        or (isinstance(part, type) and declares_fields(part))
         for part in parts(hint)
     )
 

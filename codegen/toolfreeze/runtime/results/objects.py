@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from types import SimpleNamespace
 
 from ..content import File
 from . import blocks
@@ -52,7 +53,7 @@ def is_failure(value: object) -> bool:
         (reader is _mcp_result and _is_mcp_error(result))
         or reader is _input_required
         or (reader is _tool_message and result.status == "error")
-        or (reader is _command and any(map(is_failure, _tool_messages(result))))
+        or (reader is _command and any(each.status == "error" for each in _tool_messages(result)))
         or is_failed_output(value)
     )
 
@@ -94,7 +95,7 @@ def _is_mcp_error(result: Any) -> bool:
 
 
 def _mcp_result(reply: Reply, result: Any) -> None:
-    reply.failed = _is_mcp_error(result)
+    reply.failed |= _is_mcp_error(result)
     reply.metadata = reply.mcp_meta = result.meta
     for block in result.content:
         _mcp_block(reply, block)
@@ -145,7 +146,15 @@ def _tool_messages(command: Any) -> list[Any]:
     messages = update.get("messages") if isinstance(update, dict) else update
     messages = getattr(messages, "messages", messages)
     messages = messages if isinstance(messages, list | tuple) else [messages]
-    return [each for each in messages if reader_of(each.__class__) is _tool_message]
+    return [
+        # LangGraph takes a message as a dict too.
+        SimpleNamespace(**{"status": "success", "artifact": None, "content": "", **each})
+        if isinstance(each, dict)
+        else each
+        for each in messages
+        if reader_of(each.__class__) is _tool_message
+        or (isinstance(each, dict) and "tool" in (each.get("role"), each.get("type")))
+    ]
 
 
 def _command(reply: Reply, command: Any) -> None:

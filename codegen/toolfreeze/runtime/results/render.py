@@ -27,7 +27,7 @@ def render(value: Any, returns: ReturnType | None, *, from_hook: bool = False) -
     reply = Reply()
     if returns is not None and returns.has_artifact and type(value) is tuple and len(value) == 2:
         value, reply.metadata = value
-    if not _add_dict_result(reply, value, returns):
+    if not (type(value) is dict and _add_dict_result(reply, value, returns)):
         _add(reply, value, returns, from_hook)
     if reply.user_blocks:
         given = reply.mcp_meta or ({} if reply.metadata is None else {"metadata": reply.metadata})
@@ -37,7 +37,7 @@ def render(value: Any, returns: ReturnType | None, *, from_hook: bool = False) -
 
 def _add_dict_result(reply: Reply, value: Any, returns: ReturnType | None) -> bool:
     """Add a dict that is a whole result in its framework. Return whether `value` is one."""
-    if type(value) is not dict or "content" not in value or (returns and returns.restricts):
+    if "content" not in value or (returns and returns.restricts):
         return False
     framework = returns and returns.framework
     if blocks.is_strands_result(value, framework == "strands"):

@@ -15,32 +15,36 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache, partial
 from math import isfinite
 from typing import Any
 
 from pydantic_core import SchemaValidator, core_schema
 
 from ..iterators import drain_once
+from ..validation.compiling import fresh_serializer
 from .core_nodes import (
     CLASSES,
     Schema,
     all_nodes,
     can_hide,
     has_own_serializer,
+    is_excluded,
     is_structure,
     map_children,
+    with_plain_tuples,
     without,
 )
 from .frames import rows_of
 from .misfit import MisfitError
-from .subclasses import apply_overrides
+from .serialize import is_keyed, narrowed
+from .subclasses import apply_overrides, overridden_keys
 
 _BINARY = (bytes, bytearray, memoryview)
 _LISTS = ("list", "set", "frozenset", "deque", "generator")
 _DICTS = ("dict", "ordered-dict")
 _UNIONS = ("union", "tagged-union")
-_SCALARS = (str, int, float, type(None))
+_SCALARS = (str, int, float, bool, type(None))
 
 
 @dataclass
@@ -63,16 +67,16 @@ class TypeSchema:
     """A type's core schema, and what is in it.
 
     Attributes:
-        classes: Its models and dataclasses.
+        classes: The node of each of its models and dataclasses.
         field_names: The names of the fields of all its classes.
         masks: Whether it has a serializer that may mask a value.
+        excludes: Whether it has a field that is excluded.
     """
 
     def __init__(self, root: Schema, definitions: list[Schema]) -> None:
-        self.root = root
-        self.definitions = definitions
-        nodes = [node for each in (root, *definitions) for node in all_nodes(each)]
-        self.classes = tuple(n["cls"] for n in nodes if n["type"] in ("model", "dataclass"))
+        self.root, *self.definitions = map(with_plain_tuples, (root, *definitions))
+        nodes = [node for each in (self.root, *self.definitions) for node in all_nodes(each)]
+        self.classes = {n["cls"]: n for n in nodes if n["type"] in ("model", "dataclass")}
         self.field_names = {
             each if isinstance(each, str) else each["name"]
             for node in nodes
@@ -80,6 +84,7 @@ class TypeSchema:
             for each in node.get("fields", ())
         }
         self.masks = any(map(has_own_serializer, nodes))
+        self.excludes = any(map(is_excluded, nodes))
 
 
 class Mode(IntEnum):
@@ -104,15 +109,15 @@ class Rewriter:
             return _wrapped(exact, _scalar_or_exact if in_union else _exact_or_by_value)
         if serialization := node.get("serialization"):
             made = self._with_serializer(node, serialization, config, in_union)
-            return self._checked_class(node, made) if kind in CLASSES else made
+            return self._checked_class(node, made, in_union) if kind in CLASSES else made
         if leaf := self._leaf(node, config, in_union):
             return _plain(leaf)
         if kind in CLASSES:
-            config, in_union = node.get("config", config), False
-        in_union = in_union or kind in _UNIONS
-        made = map_children(node, lambda child: self.rewrite(child, config, in_union))
-        if kind in CLASSES:
-            return self._checked_class(node, made)
+            made = map_children(node, lambda child: self.rewrite(child, node.get("config", config)))
+            return self._checked_class(node, made, in_union)
+        made = map_children(
+            node, lambda child: self.rewrite(child, config, in_union or kind in _UNIONS)
+        )
         if kind in _LISTS:
             items = {"type": "list", "items_schema": made.get("items_schema", _plain(_by_value))}
             return self._checked(items, _as_list)
@@ -159,10 +164,13 @@ class Rewriter:
         return None
 
     def _undeclared(self, value: object) -> Any:
-        # In `User | Any`, a subclass of User is for the first branch.
-        if isinstance(value, self._declared.classes):
+        """Serialize the `Any` of `User | Any`, whose other branch gets the first try at a User."""
+        classes = self._declared.classes
+        if not isinstance(value, tuple(classes)):
+            return _by_value(value)
+        if self._mode is not Mode.CONVERT:
             raise MisfitError(value)
-        return _by_value(value)
+        return narrowed(value, classes.__contains__, strict=False)
 
     def _checked(self, schema: Schema, fitted: Callable[[Any], Any]) -> Schema:
         """Pass each value through `fitted`, which raises for one that does not fit."""
@@ -172,32 +180,43 @@ class Rewriter:
 
         return _wrapped(schema, serialize)
 
-    def _checked_class(self, node: Schema, made: Schema) -> Schema:
+    def _checked_class(self, node: Schema, made: Schema, in_union: bool) -> Schema:
         convert = self._converter(without(node, "serialization"))
+        overrides = lru_cache(maxsize=256)(partial(overridden_keys, node))
+        # A scalar in place of a class is none of its fields, so their serializers do not matter.
+        is_whole = not (in_union or node.get("root_model"))
+        exempt = _SCALARS if self._mode and is_whole else self._exempt
         if node["type"] == "typed-dict":
             names = node["fields"].keys()
             required = {name for name in names if node["fields"][name].get("required", True)}
+            is_open = node.get("extra_behavior") == "allow"
 
             def fits(value: Any) -> bool:
                 # With keys both missing and unknown, it is some other dict, such as an error.
-                return isinstance(value, dict) and (
-                    required <= value.keys() or (self._mode > 0 and value.keys() <= names)
-                )
+                if not isinstance(value, dict) or (
+                    value and names.isdisjoint(value) and not is_open
+                ):
+                    return False
+                return required <= value.keys() or (self._mode > 0 and value.keys() <= names)
         else:
 
             def fits(value: Any) -> bool:
                 return isinstance(value, node["cls"])
 
         def serialize(value: Any, handler: Callable[[Any], Any]) -> Any:
-            if type(value) in self._exempt:
+            if type(value) in exempt:
                 return value
             if not fits(value):
                 value = convert(value)
-            if node["type"] == "model" and type(value) is not node["cls"]:
-                return apply_overrides(handler(value), node["cls"], value, _by_value)
-            return handler(value)
+            data = handler(value)
+            if node["type"] not in ("model", "dataclass") or type(value) is node["cls"]:
+                return data
+            if not (keys := overrides(value.__class__)):
+                return data
+            own = _by_value(value)
+            return own if node.get("root_model") else apply_overrides(data, own, keys, value)
 
-        return _wrapped(made, serialize)
+        return _wrapped(fresh_serializer(made), serialize)
 
     def _converting_union(self, node: Schema, made: Schema) -> Schema:
         """Let pydantic choose the best class for a dict, since a serializer takes the first."""
@@ -220,8 +239,10 @@ class Rewriter:
 
         def convert(value: Any) -> Any:
             # One declared class is never turned into another.
-            if self._mode is not Mode.CONVERT or isinstance(value, self._declared.classes):
+            if self._mode is not Mode.CONVERT or isinstance(value, tuple(self._declared.classes)):
                 raise MisfitError(value)
+            if is_keyed(value):
+                value = dict(value)
             if node["type"] in ("dataclass", "typed-dict") and not isinstance(value, Mapping):
                 # Pydantic reads attributes only for models.
                 names = node.get("fields", ())
@@ -230,7 +251,7 @@ class Rewriter:
                 value, strict=False, from_attributes=True, by_alias=True, by_name=True
             )
             # A class whose fields all have defaults would be made from anything.
-            if value and getattr(made, "__pydantic_fields_set__", True) == set():
+            if value and (made == {} or getattr(made, "__pydantic_fields_set__", True) == set()):
                 raise MisfitError(value)
             return made
 

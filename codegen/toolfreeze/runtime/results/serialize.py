@@ -13,8 +13,9 @@ from sys import modules
 
 from ..content import is_file, is_image
 from ..iterators import drain_once
-from .frames import has_labels, rows_of
+from .frames import items_of, rows_of
 from .misfit import MisfitError
+from .signals import class_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,14 @@ if TYPE_CHECKING:
 
 LISTS = (list, tuple, set, frozenset, deque)
 _BINARY = (bytes, bytearray, memoryview)
+# The key of the app's own data in a framework's result object, for one inside another value.
+_APP_ONLY = {
+    ("fastmcp", "ToolResult"): "meta",
+    ("langchain_core", "ToolMessage"): "artifact",
+    ("mcp", "CallToolResult"): "_meta",
+    ("mcp_types", "CallToolResult"): "_meta",
+    ("pydantic_ai", "ToolReturn"): "metadata",
+}
 
 # Raises on anything that is not plain JSON, NaN included. A cycle raises RecursionError.
 encode = json.JSONEncoder(
@@ -47,7 +56,10 @@ def jsonable(value: Any) -> Any:
         kind = "an Image" if is_image(value) else "a File"
         raise TypeError(f"{kind} must be returned by itself, or as an item of the returned list")
     if _has_fields(value):
-        return _jsonable_as(type(value), value)
+        data = jsonable_as(type(value), value)
+        if isinstance(data, dict) and (app_only := _APP_ONLY.get(class_key(type(value)))):
+            data.pop(app_only, None)
+        return data
     if isinstance(value, Mapping):
         return {_key(key): jsonable(each) for key, each in value.items()}
     if isinstance(value, LISTS):
@@ -77,7 +89,7 @@ def _has_fields(value: object) -> bool:
     return hasattr(kind, "__pydantic_serializer__") or hasattr(kind, "__dataclass_fields__")
 
 
-def _jsonable_as(cls: type, value: Any) -> Any:
+def jsonable_as(cls: type, value: Any) -> Any:
     """Serialize an instance of the model or dataclass `cls`, with the fields of `cls` alone."""
     # Until pydantic is imported, no field can have been excluded or given a serializer.
     if "pydantic" in modules:
@@ -108,7 +120,7 @@ def narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool) -
     """Serialize each model and dataclass in `value` as its nearest declared class."""
     if _has_fields(value):
         if cls := next(filter(is_declared, type(value).__mro__), None):
-            return _jsonable_as(cls, value)
+            return jsonable_as(cls, value)
         if strict:
             raise MisfitError(value)
     elif isinstance(value, Mapping):
@@ -127,18 +139,23 @@ def truncate(text: str, length: int) -> str:
 
 def _unknown(value: Any) -> Any:
     """Serialize a value whose class pydantic does not know."""
-    if hasattr(value, "tolist"):
-        is_labelled = has_labels(value) and value.index.is_unique
-        return jsonable(value.to_dict() if is_labelled else value.tolist())
+    if hasattr(value, "tolist") or hasattr(value, "to_list"):
+        return jsonable(items_of(value))
+    if hasattr(value, "collect") and hasattr(type(value), "columns"):
+        # Its text is a query plan.
+        raise TypeError(f"{type(value).__name__} has no rows yet: return its `collect()`")
     # A class's own `__str__`, as of an id or a URL, is useful. `<Row object at 0x...>` is not.
     if any("__str__" in vars(cls) for cls in type(value).__mro__[:-1]):
         return str(value)
     if isinstance(value, Collection):
-        # Iterating over an object with keys would give the keys alone.
-        is_keyed = hasattr(value, "keys") and hasattr(value, "__getitem__")
         keyed: Any = value
-        return jsonable(dict(keyed) if is_keyed else iter(value))
+        return jsonable(dict(keyed) if is_keyed(value) else iter(value))
     raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+def is_keyed(value: object) -> bool:
+    """Whether `dict` can read `value`, as it can a mapping or an `sqlite3.Row`."""
+    return hasattr(type(value), "keys") and hasattr(type(value), "__getitem__")
 
 
 def _key(key: object) -> str:

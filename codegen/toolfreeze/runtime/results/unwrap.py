@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import types
 import typing
-from collections import abc, defaultdict
+from collections import abc
 from typing import Annotated, Any, get_args, get_origin
 
-from .hints import Unresolved
+from .hints import Unresolved, declares_fields
 from .objects import is_wrapper, reader_of
 
 # A tool's iterator is read into a list, and its awaitable is awaited, before it is serialized.
-_STREAMS = (
-    *(abc.Iterator, abc.Iterable, abc.Generator, abc.Collection),
-    *(abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator),
-)
+_STREAMS = (abc.Generator, abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)
 _AWAITABLES = (abc.Awaitable, abc.Coroutine)
 _UNIONS = (typing.Union, types.UnionType)
 
@@ -50,8 +47,14 @@ def as_serialized(hint: Any) -> Any:
         return as_serialized(args[-1])
     if args and cls in _STREAMS:
         return types.GenericAlias(list, as_serialized(args[0]))
-    if args and cls in (dict, defaultdict, abc.Mapping):
+    if args and cls is abc.ItemsView:
+        return types.GenericAlias(list, types.GenericAlias(tuple, tuple(map(as_serialized, args))))
+    # Pydantic knows only some containers, and would serialize the others' items undeclared.
+    is_plain = not hasattr(cls, "__get_pydantic_core_schema__") and not declares_fields(cls)
+    if len(args) == 2 and issubclass(cls, abc.Mapping) and is_plain:
         return types.GenericAlias(dict, tuple(map(as_serialized, args)))
     if args and cls in (list, tuple, abc.Sequence):
         return types.GenericAlias(cls, tuple(map(as_serialized, args)))
+    if len(args) == 1 and issubclass(cls, abc.Iterable) and is_plain and not hasattr(cls, "keys"):
+        return types.GenericAlias(list, as_serialized(args[0]))
     return hint

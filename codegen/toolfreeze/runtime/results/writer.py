@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from ..iterators import DRAINED
 from ..validation.adapter import adapter_for
-from ..validation.compiling import compile_rewritten
+from ..validation.compiling import NO_REUSE
 from .core_nodes import without
 from .hints import import_field_types
 from .misfit import MisfitError
@@ -90,4 +90,4 @@ class Writer:
                 for each in self.declared.definitions
             ],
         }
-        return compile_rewritten(SchemaSerializer, schema)
+        return SchemaSerializer(schema, **NO_REUSE)

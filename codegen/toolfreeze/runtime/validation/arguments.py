@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 
 from ..errors import ToolValidationError
-from .decoding import MAX_SIZE as MAX_SIZE
-from .decoding import measure, parse
+from .decoding import MAX_SIZE, measure, parse
 from .repair import repair
 
 if TYPE_CHECKING:
@@ -26,6 +25,7 @@ _MAX_REPAIRED = 50_000
 # Past this many errors, they are counted and not read.
 _MAX_ERRORS = 20_000
 _MAX_PROBLEMS = 20
+_MAX_MESSAGE = 4000
 # The repr of an enum's member, of which the model knows only the value; and of a class.
 _INTERNAL = r"<\w+\.\w+: ([^<>]+)>| for <class '[\w.]+'>"
 
@@ -133,6 +133,9 @@ class Validator:
         found: dict[str, dict[str, None]] = {}
         for each in errors:
             message = re.sub(_INTERNAL, r"\1", each["msg"].removeprefix("Value error, "))
+            if len(message) > _MAX_MESSAGE:
+                # A message may quote the input, and goes on to say what was expected.
+                message = f"{message[: _MAX_MESSAGE // 2]}...{message[-_MAX_MESSAGE // 2 :]}"
             if each["type"] == "missing":
                 message = "required, but missing"
             elif each["type"] == "extra_forbidden" and len(each["loc"]) == 1:

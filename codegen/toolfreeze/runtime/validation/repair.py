@@ -9,6 +9,8 @@ from typing import Any
 from pydantic_core import from_json
 
 Schema = dict[str, Any]
+# What a longer string holds is decoded, but not repaired in turn: that would take seconds.
+_MAX_TEXT = 200_000
 _TYPES: dict[type, set[str]] = {
     dict: {"object"}, list: {"array"}, str: {"string"}, type(None): {"null"}, bool: {"boolean"},
     int: {"integer", "number"}, float: {"integer", "number"},
@@ -39,6 +41,8 @@ class _Repairer:
             fitting = _accepting(members, decoded)
             # Pydantic reads numbers and booleans from text itself, wherever it is allowed to.
             if any(_values(each) or not isinstance(decoded, int | float) for each in fitting):
+                if len(value) > _MAX_TEXT:
+                    return decoded
                 value = decoded
         if not isinstance(value, dict | list) or not (members := _accepting(members, value)):
             return value

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from pydantic_core import SchemaValidator, from_json
 
-from .compiling import compile_rewritten
+from .compiling import NO_REUSE, fresh_validator
 
 # A node of a pydantic-core schema.
 Node: TypeAlias = dict[str, Any]
@@ -148,9 +148,9 @@ def terse_validator(root: Node, unions: RecursiveUnions | None) -> SchemaValidat
         elif unions and id(node) in unions.ids and "custom_error_type" not in node:
             made["custom_error_type"] = "no_match"
             made["custom_error_message"] = "it, or a value inside it, matches none of its types"
-        return made
+        return fresh_validator(made)
 
-    return compile_rewritten(SchemaValidator, copy(root))
+    return SchemaValidator(copy(root), **NO_REUSE)
 
 
 def _is_by_name(node: Node, key: str) -> bool:
@@ -171,7 +171,8 @@ def _parts(node: Node) -> Iterator[tuple[str | int, Node]]:
     for held in node.keys() & {"items_schema", "values_schema", "extras_schema"}:
         for child in _nodes(node, held):
             yield _ITEM if held == "items_schema" else _ANY_KEY, child
-    fields = node.get("fields", {})
+    # A dataclass's own node lists only the names of its fields.
+    fields = {} if node.get("type") == "dataclass" else node.get("fields", {})
     named = fields.items() if isinstance(fields, dict) else ((f.get("name"), f) for f in fields)
     for name, field in named:
         if node["type"] == "named-tuple":
