@@ -243,6 +243,26 @@ def test_masking_hides_only_what_was_not_written_for_the_model(app, run, caplog)
     assert "KeyError: 'secret'" in caplog.text
 
 
+def test_masking_covers_a_value_that_fails_as_it_is_read(freeze):
+    tools, _ = freeze(
+        """
+        from toolfreeze import tool
+
+        class Rows:
+            def __str__(self):
+                raise OSError("secret")
+
+        @tool(mask_errors=True)
+        def rows() -> object:
+            "List."
+            return Rows()
+        """
+    )
+    result = tools.answer("rows")
+    assert result.text == "ERROR: rows ran, but its result cannot be sent"
+    assert "secret" in str(result.error)
+
+
 def test_masking_covers_a_hook_and_a_failed_import(app, project):
     tools, _ = app
     hooked = tools.with_hooks(before=lambda call: {}["secret"])

@@ -11,6 +11,7 @@ import sqlite3
 import threading
 import uuid
 import weakref
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import orm, text
@@ -100,6 +101,11 @@ class Repository:
         return self.session
 
 
+class Connected(Repository):
+    def execute(self, sql):
+        return self.session.execute(sql)
+
+
 class Slotted:
     __slots__ = ("session",)
     __init__ = Repository.__init__
@@ -130,6 +136,8 @@ def test_unrelated_tools_do_not_wait_for_each_other(app, run):
     tools, module = app
     module.barrier = threading.Barrier(2)
     assert texts(run(tools.bind(a=Repository(1), b={}), "meet", "meet_too")) == ["null"] * 2
+    bound = tools.bind(a=Repository([]), b=Repository(Slotted({})))
+    assert texts(run(bound, "meet", "meet_too")) == ["null"] * 2
 
 
 def test_unrelated_objects_each_get_a_thread_under_arun(app):
@@ -143,8 +151,15 @@ def test_every_object_that_may_be_tied_to_the_calling_thread_stays_on_it(app):
     tools, _ = app
     a, b = sqlite3.connect(":memory:"), sqlite3.connect(":memory:")
     assert texts(tools.bind(a=a, b=b).run(response("query", "query_too"))) == ["1", "1"]
+    assert texts(tools.bind(a=a, b=Connected(b)).run(response("query", "query_too"))) == ["1", "1"]
     a.close()
     b.close()
+
+
+def test_a_bound_thread_local_is_read_on_the_calling_thread(app):
+    state = threading.local()
+    state.execute = lambda sql: SimpleNamespace(fetchone=lambda: [1])
+    assert texts(app[0].bind(a=state).run(response(*["query"] * 8))) == ["1"] * 8
 
 
 @either_run

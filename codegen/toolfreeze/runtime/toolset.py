@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .hooks import After, AnswerOptions, Around, Before, OnProgress
     from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
+    from .providers import detect as _detect
     from .results import ToolResult, ToolResults
     from .table import Arguments, Record, Table
     from .tool_info import ToolInfo
@@ -147,7 +148,7 @@ class Toolset:
         batch = _batch.Batch(
             self._registry, confirm, parallel, max_workers, executor, max_result_length, on_progress
         )
-        return _runner.run_response(batch, response)
+        return _runner.run(batch, *_detect.read(response))
 
     async def arun(
         self,
@@ -164,7 +165,7 @@ class Toolset:
         batch = _batch.Batch(
             self._registry, confirm, parallel, max_workers, executor, max_result_length, on_progress
         )
-        return await _runner.arun_response(batch, response)
+        return await _runner.arun(batch, *_detect.read(response))
 
     def answer(
         self, name: str, arguments: Arguments = None, **options: Unpack[AnswerOptions]
@@ -347,6 +348,7 @@ class _LazyModule:
 
 if not TYPE_CHECKING:
     _batch = _LazyModule("execution.batch")
+    _detect = _LazyModule("providers.detect")
     _failures = _LazyModule("failures")
     _invocation = _LazyModule("execution.invocation")
     _logs = _LazyModule("logs")

@@ -48,9 +48,10 @@ class Batch:
         max_result_length: int | None = None,
         on_progress: OnProgress | None = None,
     ) -> None:
-        for name, limit in ("max_workers", max_workers), ("max_result_length", max_result_length):
-            if limit is not None and not (isinstance(limit, int) and limit >= 1):
-                raise ValueError(f"{name} must be a whole number of at least 1, not {limit!r}")
+        if max_workers is not None:
+            _check_limit("max_workers", max_workers)
+        if max_result_length is not None:
+            _check_limit("max_result_length", max_result_length)
         if executor is not None:
             from concurrent import futures
 
@@ -115,3 +116,8 @@ class Batch:
     def blocker(self, name: str, tool: BoundTool) -> str | None:
         """Name a tool that timed out and is still using an object that `tool` needs."""
         return self.turns.blocker(self.shared(name, tool), self._began) if self._turns else None
+
+
+def _check_limit(name: str, limit: object) -> None:
+    if not (isinstance(limit, int) and limit >= 1):
+        raise ValueError(f"{name} must be a whole number of at least 1, not {limit!r}")

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+_COMMON = (str, dict, list)
+
 
 def start(name: str, invoke: Callable[[Any], Any], validated: Any) -> Any:
     """Run the synchronous part of a tool. Raises only our errors and KeyboardInterrupt."""
@@ -29,7 +31,9 @@ def start(name: str, invoke: Callable[[Any], Any], validated: Any) -> Any:
 
 def is_unfinished(value: object) -> bool:
     """Whether a tool's value is an awaitable or an async generator."""
-    return hasattr(type(value), "__await__") or type(value) is AsyncGeneratorType
+    kind = type(value)
+    # A failed attribute lookup on a class is slow, so the commonest classes are spared it.
+    return kind not in _COMMON and (hasattr(kind, "__await__") or kind is AsyncGeneratorType)
 
 
 def finish(value: Any) -> Any:

@@ -116,6 +116,9 @@ class Job:
         elif result.error is not None:
             error: Any = self.batch.registry.catchable(result.error)
             result.error = error
+            # Reading a lazy value runs the app's code, which may have raised anything.
+            if error.__cause__ and self.tool.options.get("mask_errors"):
+                result.text = f"ERROR: {self.name} ran, but its result cannot be sent"
         self.result = result
 
     def final_result(self) -> ToolResult:

@@ -89,12 +89,12 @@ def _place(batch: Batch, jobs: dict[Job, Context]) -> tuple[deque[list[Job]], li
     for lane in split(jobs):
         stays = batch.executor is not None or any(job.tool.is_async for job in lane)
         if lane[0].shared:
-            from .sharing import is_plain_data
+            from .sharing import is_movable
 
-            # An object may be tied to the caller's thread, as a sqlite3 connection is. Plain data
-            # cannot be, so it moves if it would otherwise wait.
+            # An object may be tied to the caller's thread, as a sqlite3 connection is. One that is
+            # not moves if it would otherwise wait.
             objects = {key: each for job in lane for key, each in job.shared.items()}
-            stays = stays or not (has_objects and is_plain_data(objects.values()))
+            stays = stays or not (has_objects and is_movable(objects.values()))
             has_objects = True
         if stays:
             local.update(lane)

@@ -7,6 +7,7 @@ blocks instead of suspending, so the coroutines need no event loop.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from ..results import ToolResult
 from . import policies
 
 if TYPE_CHECKING:
-    from ..hooks import Before, Confirm
+    from ..hooks import Before, Confirm, OnProgress
     from .driver import Driver
     from .job import Job
 
@@ -108,31 +109,23 @@ async def execute(job: Job, driver: Driver) -> None:
     if job.result is not None:
         return
     began = perf_counter()
+    listener = job.batch.on_progress
+    run = (
+        partial(_run_with_progress, listener)
+        if listener is not None and job.tool.progress_parameters
+        else _run
+    )
     if hooks := job.around:
         from .around import enclose
 
-        await enclose(hooks, _run, job, driver)
+        await enclose(hooks, run, job, driver)
     else:
-        await _run(job, driver)
+        await run(job, driver)
     job.seconds = perf_counter() - began
 
 
 async def _run(job: Job, driver: Driver) -> None:
     job.started = True
-    if job.batch.on_progress is None or not job.tool.progress_parameters:
-        return await _run_tool(job, driver)
-    from .delivery import BlockingDelivery, LoopDelivery
-
-    delivery = (LoopDelivery if driver.has_loop else BlockingDelivery)(job.batch.on_progress)
-    job.tool = job.tool.with_progress(Progress(delivery.send, job.call.id, job.name))
-    try:
-        await _run_tool(job, driver)
-        await delivery.flush()
-    finally:
-        delivery.close()
-
-
-async def _run_tool(job: Job, driver: Driver) -> None:
     try:
         value = await policies.apply(job, driver)
     except (Exception, SystemExit) as problem:
@@ -142,10 +135,23 @@ async def _run_tool(job: Job, driver: Driver) -> None:
         job.succeed(value)
 
 
+async def _run_with_progress(listener: OnProgress, job: Job, driver: Driver) -> None:
+    from .delivery import BlockingDelivery, LoopDelivery
+
+    delivery = (LoopDelivery if driver.has_loop else BlockingDelivery)(listener)
+    job.tool = job.tool.with_progress(Progress(delivery.send, job.call.id, job.name))
+    try:
+        await _run(job, driver)
+        await delivery.flush()
+    finally:
+        delivery.close()
+
+
 async def finalize(job: Job, driver: Driver) -> ToolResult:
     """Pass the result to the after hooks, log it and truncate its text."""
     assert job.result is not None
-    _report_refusal(job, job.result)
+    if job.around:
+        _report_refusal(job, job.result)
     for hook in job.after if job.passing is None else ():
         try:
             replaced = await driver.resolve(hook(job.result))

@@ -9,6 +9,8 @@ from ..failures import is_ours
 from ..logs import log_retry
 
 if TYPE_CHECKING:
+    from collections.abc import Awaitable
+
     from .driver import Driver
     from .job import Job
 
@@ -16,24 +18,29 @@ _FIRST_DELAY = 0.1
 _MAX_DELAY = 10.0
 
 
-async def apply(job: Job, driver: Driver) -> Any:
-    """Run the tool under its policies, and return its value."""
+def apply(job: Job, driver: Driver) -> Awaitable[Any]:
+    """Run the tool under its policies. Awaiting this gives its value."""
     options = job.tool.options
     if options.get("cacheable", "cache_ttl" in options):
         from . import result_cache
 
-        return await result_cache.through(job, driver, _retried)
-    return await _retried(job, driver)
+        return result_cache.through(job, driver, _attempts)
+    return _attempts(job, driver)
 
 
-async def _retried(job: Job, driver: Driver) -> Any:
+def _attempts(job: Job, driver: Driver) -> Awaitable[Any]:
     if blocker := job.batch.blocker(job.name, job.tool):
         raise ToolExecutionError(
             f"{job.name} did not run: {blocker} timed out, and is still using an object that both "
             "are bound to"
         )
+    retries = job.tool.options.get("retries")
+    return _retried(job, driver, retries) if retries else driver.attempt(job)
+
+
+async def _retried(job: Job, driver: Driver, retries: int) -> Any:
     delay = _FIRST_DELAY
-    for _ in range(job.tool.options.get("retries", 0)):
+    for _ in range(retries):
         try:
             return await driver.attempt(job)
         except Exception as error:

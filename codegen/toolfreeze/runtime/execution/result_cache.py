@@ -40,12 +40,12 @@ class _Entry(NamedTuple):
     deaths: list[object]
 
 
-class _Flight(NamedTuple):
-    """A call in progress. `landed` gives its error, or None."""
+class _Running(NamedTuple):
+    """A call in progress. `ended` gives its error, or None."""
 
     batch: Batch
     thread: int
-    landed: Future[Exception | None]
+    ended: Future[Exception | None]
 
 
 class _Cache:
@@ -57,7 +57,7 @@ class _Cache:
     def reset(self) -> None:
         """Start empty. After a fork, the lock and the calls in progress belong to lost threads."""
         self.lock = RLock()
-        self.flights: dict[Hashable, _Flight] = {}
+        self.running: dict[Hashable, _Running] = {}
         self.entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self.size = 0
         self.next_sweep = inf
@@ -110,14 +110,14 @@ async def through(job: Job, driver: Driver, run: Callable[[Job, Driver], Awaitab
     key = _key(job, deaths)
     if key is None:
         return await run(job, driver)
-    mine = _Flight(job.batch, get_ident(), signal())
+    mine = _Running(job.batch, get_ident(), signal())
     with _cache.lock:
         value = _cache.get(key)
-        flight = _cache.flights.setdefault(key, mine) if value is _MISS else mine
+        first = _cache.running.setdefault(key, mine) if value is _MISS else mine
     # A sync caller inside an event loop stops that loop, and so must not wait for a call on it.
-    is_stopped = flight.thread == job.batch.blocked_thread and flight.batch is not job.batch
-    if flight is not mine and not is_stopped:
-        if error := await driver.wait(flight.landed):
+    is_stopped = first.thread == job.batch.blocked_thread and first.batch is not job.batch
+    if first is not mine and not is_stopped:
+        if error := await driver.wait(first.ended):
             raise error
         with _cache.lock:
             value = _cache.get(key)
@@ -134,10 +134,10 @@ async def through(job: Job, driver: Driver, run: Callable[[Job, Driver], Awaitab
         error = None if job.is_signal(problem) else problem
         raise
     finally:
-        if flight is mine:
+        if first is mine:
             with _cache.lock:
-                _cache.flights.pop(key, None)
-            mine.landed.set_result(error)
+                _cache.running.pop(key, None)
+            mine.ended.set_result(error)
 
 
 def _key(job: Job, deaths: list[object]) -> Hashable | None:

@@ -104,20 +104,6 @@ def _too_many(batch: Batch, calls: Sequence[Call]) -> list[ToolResult]:
     return [ToolResult(each, None, text, (), error) for each in calls]
 
 
-def run_response(batch: Batch, response: object) -> ToolResults:
-    """Implement `Toolset.run`."""
-    from ..providers.detect import read
-
-    return run(batch, *read(response))
-
-
-async def arun_response(batch: Batch, response: object) -> ToolResults:
-    """Implement `Toolset.arun`."""
-    from ..providers.detect import read
-
-    return await arun(batch, *read(response))
-
-
 def run(batch: Batch, provider: Provider | None, calls: Sequence[Call]) -> ToolResults:
     """Answer `calls` for a sync caller."""
     if len(calls) > MAX_CALLS:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from enum import Enum
 from functools import lru_cache, partial
 from itertools import islice
+from threading import Thread, get_ident, local
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 from weakref import ReferenceType
@@ -27,6 +28,8 @@ _CONTAINERS = (list, dict, set, bytearray, deque)
 # Bounds on the search: the items read from one container, and the objects looked at in all.
 _MAX_ITEMS = 200
 _MAX_OBJECTS = 2000
+# Bits of a class's `__flags__`. One from a `class` statement has only the first.
+_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 
 def mutable_objects(values: Iterable[object]) -> dict[int, object]:
@@ -41,18 +44,34 @@ def mutable_objects(values: Iterable[object]) -> dict[int, object]:
     return found | _outermost(each for each in held if type(each) is not ReferenceType)
 
 
-def is_plain_data(values: Iterable[object]) -> bool:
-    """Whether `values` are built-in containers of immutable values, which no thread can own."""
+def is_movable(values: Iterable[object]) -> bool:
+    """Whether any thread may use `values`: they hold only scalars and plain Python objects."""
     queue = deque(values)
     for _ in range(_MAX_OBJECTS):
         if not queue:
             return True
         value: Any = queue.popleft()
-        if type(value) in (*_CONTAINERS, tuple, frozenset) and len(value) <= _MAX_ITEMS:
-            queue += _contents(value)
-        elif not _is_safe(type(value)):
+        kind = type(value)
+        # An object that notes its thread may check it.
+        if issubclass(kind, Thread) or (kind is int and value == get_ident()):
             return False
+        if _is_safe(kind):
+            continue
+        if not (kind in (*_CONTAINERS, tuple, frozenset) or _is_pure_python(kind)):
+            return False
+        if len(held := _contents(value)) >= _MAX_ITEMS:
+            return False
+        queue += held
     return False
+
+
+def _is_pure_python(kind: type) -> bool:
+    """Whether an instance is no more than its attributes: it has no C base, and is no proxy."""
+    return all(
+        cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
+        and vars(cls).keys().isdisjoint(("__new__", "__getattr__", "__getattribute__"))
+        for cls in kind.__mro__[:-1]
+    )
 
 
 def _outermost(values: Iterable[object]) -> dict[int, object]:
@@ -74,7 +93,7 @@ def _outermost(values: Iterable[object]) -> dict[int, object]:
 
 def _is_safe(kind: type) -> bool:
     module = str(kind.__module__)
-    return (
+    return kind is not local and (
         issubclass(kind, _IMMUTABLE)
         or module in _SYNCHRONIZED_MODULES
         or module.partition(".")[0] in VALUE_MODULES
