@@ -89,14 +89,6 @@ def test_github_format_keeps_text_as_text(project):
     assert name.startswith("::error file=t.py,line=2,col=5,title=TF302::the name 'a%250A")
 
 
-def test_repeated_warnings_are_summarised(project):
-    project.write({"t.py": "def f(a: int, b: int, c: int, d: int, e: int) -> str:\n    'F.'"})
-    said = project.configure(sources=["t.py"]).generate().stdout
-    assert said.count("warning TF103") == 3
-    assert "and 2 more TF103" in said
-    assert project.generate("--format", "concise").stdout.count("warning TF103") == 5
-
-
 def test_a_path_needs_no_settings(project):
     project.write({"t.py": "def f() -> str:\n    'F.'"})
     assert "--public" in project.cli("generate", "t.py").stdout

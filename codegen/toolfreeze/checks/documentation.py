@@ -1,10 +1,15 @@
 """Rules about the descriptions of a tool and its parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
 from ..schema.describe import Description
+from ..source.docstring_edits import DocstringLiteral
+from ..source.edits import Edit, FunctionSource
+from ..source.nodes import Attribute, Constant, FunctionDef
+from ..source.walk import walk
+from . import spelling
 from .rule import Rule, Violation
 from .samples import DOCUMENTED, TITLE_DOC, sample
 
@@ -34,6 +39,7 @@ MISSING_SUMMARY = Rule(
     remedy="Start the docstring with a sentence that says what the tool does.",
     bad=sample("title: str", doc="Args:\n        title: Its title.\n    "),
     good=DOCUMENTED,
+    is_style=True,
 )
 
 
@@ -53,6 +59,7 @@ UNDOCUMENTED_PARAMETER = Rule(
     "`Annotated`.",
     bad=sample("title: str"),
     good=DOCUMENTED,
+    is_style=True,
 )
 
 
@@ -60,6 +67,19 @@ UNDOCUMENTED_PARAMETER = Rule(
 def check_parameters_are_documented(description: Description) -> Iterator[Violation]:
     for name in description.undocumented:
         yield Violation(f"the parameter {name} has no description", name)
+
+
+@UNDOCUMENTED_PARAMETER.fixes(
+    "adds an empty entry to the docstring, in the file's own style. The warning stays until you "
+    "write the description",
+    is_safe=False,
+)
+def add_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit]:
+    literal = DocstringLiteral.of(function)
+    if literal is None:
+        return []
+    named = (param.name for param in function.node.params if param.kind not in ("*", "**"))
+    return literal.add([name for name in named if name in names and name not in literal.entries])
 
 
 UNKNOWN_DOCUMENTED_PARAMETER = Rule(
@@ -70,6 +90,7 @@ UNKNOWN_DOCUMENTED_PARAMETER = Rule(
     remedy="Correct the name, or remove the entry.",
     bad=sample(doc=TITLE_DOC),
     good=DOCUMENTED,
+    is_style=True,
 )
 
 
@@ -80,7 +101,49 @@ def check_documented_parameters_exist(tool: ResolvedTool) -> Iterator[Violation]
     known = {param.name for param in tool.candidate.function.node.params}
     for name in tool.docstring.parameters:
         if name.lstrip("*") not in known:
-            yield Violation(f"the docstring describes {name}, which is not a parameter")
+            yield Violation(f"the docstring describes {name}, which is not a parameter", name)
+
+
+@UNKNOWN_DOCUMENTED_PARAMETER.fixes(
+    "corrects a name that is a clear misspelling, and removes the entry of a parameter that is "
+    "gone. It keeps an entry that resembles an undescribed parameter, or whose name the function "
+    "uses as an attribute or a key",
+    is_safe=True,
+)
+def correct_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit]:
+    literal = DocstringLiteral.of(function)
+    if literal is None:
+        return []
+    params = [param.name for param in function.node.params]
+    unknown = [name for name in literal.entries if name.lstrip("*") not in params]
+    undescribed = [name for name in params if not literal.entries.get(name)]
+    corrections = {
+        old: new
+        for old, new in spelling.corrections(unknown, undescribed).items()
+        if new not in literal.entries
+    }
+    unclaimed = [name for name in undescribed if name not in corrections.values()]
+    gone = [
+        name
+        for name in names
+        if name in unknown and name not in corrections and _is_gone(name, function.node, unclaimed)
+    ]
+    renamed = (old for old in names if old in corrections)
+    renames = [edit for old in renamed for edit in literal.rename(old, corrections[old])]
+    return renames + literal.remove(gone)
+
+
+def _is_gone(name: str, function: FunctionDef, undescribed: list[str]) -> bool:
+    """Whether an entry is for a former parameter, and so holds no text that is still wanted."""
+    # "Default: 5" is prose that looks like an entry.
+    if not name.lstrip("*").isidentifier() or name[0].isupper():
+        return False
+    # It may describe a field of a parameter.
+    for node in walk(*function.body, into_definitions=True):
+        match node:
+            case Attribute(_, used) | Constant(str(used)) if used == name:
+                return False
+    return not any(spelling.resembles(name, each) for each in undescribed)
 
 
 UNFOLDABLE_DESCRIPTION = Rule(
@@ -89,7 +152,7 @@ UNFOLDABLE_DESCRIPTION = Rule(
     level="warning",
     explanation="A description is known only at run time, so the docstring is used instead. The "
     "build can evaluate constants, f-strings, `+`, `join`, `format` and `dedent`.",
-    remedy="Build the description from constants.",
+    remedy="Run `toolfreeze record`, or build the description from constants.",
     bad=sample(above="@tool(description=load_text())"),
     good=sample(above="@tool(description='Find ' + 'it.')"),
 )
@@ -101,7 +164,10 @@ def check_description_is_constant(options: ToolOptions) -> Iterator[Violation]:
         if keyword.option == "description" and keyword.unknown:
             yield Violation(f"its description is known only at run time: {keyword.unknown}")
     if decorator := options.set_by_decorators.get("description"):
-        yield Violation(f"@{decorator} sets __doc__: give the description under `options`")
+        yield Violation(
+            f"@{decorator} sets __doc__: run `toolfreeze record`, or give the description under "
+            "`options`"
+        )
 
 
 @UNFOLDABLE_DESCRIPTION.checks(ResolvedTool)

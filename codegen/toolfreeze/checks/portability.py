@@ -58,7 +58,7 @@ UNCONFIRMED_LIMIT = Rule(
     level="warning",
     explanation="The tool exceeds a limit that users of the provider have reported, but that the "
     "provider does not document.",
-    remedy="Try the tool with that provider, and ignore this rule if it works.",
+    remedy="Try the tool with that provider. If it works, ignore this rule there.",
 )
 
 BAD_EXAMPLE = Rule(

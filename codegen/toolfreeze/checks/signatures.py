@@ -1,12 +1,14 @@
 """Rules for a tool's parameters, their types and its return hint."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..discover.candidates import AmbiguousName, Candidate
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
 from ..evaluate.errors import Cause, NotStaticError
 from ..frameworks.roles import Definition, Schema
+from ..source import hint_edits
+from ..source.edits import Edit, FunctionSource
 from .rule import Rule, Violation
 from .samples import DOCUMENTED, TITLE_DOC, sample
 
@@ -44,6 +46,13 @@ def check_hints(tool: ResolvedTool) -> Iterator[Violation]:
     for param in () if tool.has_explicit_schema else tool.signature.passed:
         if param.annotation is None and param.name not in hidden:
             yield Violation(f"the parameter {param.name} has no type hint", param.name)
+
+
+@MISSING_HINT.fixes("takes the hint from a literal default", is_safe=False)
+def add_hints(function: FunctionSource, names: Sequence[str]) -> Iterator[Edit]:
+    for param in function.node.params:
+        if param.name in names:
+            yield from hint_edits.hint_from_default(function, param)
 
 
 UNKNOWN_TYPE = Rule(
@@ -204,6 +213,7 @@ MISSING_RETURN_HINT = Rule(
     remedy="Add a return hint.",
     bad=sample(returns=""),
     good=sample(),
+    is_style=True,
 )
 
 
@@ -212,6 +222,11 @@ def check_return_hint(tool: ResolvedTool) -> Iterator[Violation]:
     function = tool.candidate.function
     if function.node.returns is None:
         yield Violation(f"{function.name} has no return hint")
+
+
+@MISSING_RETURN_HINT.fixes("adds `-> None` to a function that returns no value", is_safe=False)
+def add_return_hint(function: FunctionSource, _: Sequence[str]) -> Iterator[Edit]:
+    return hint_edits.none_as_return_hint(function)
 
 
 VARIADIC_PARAMETER = Rule(

@@ -3,8 +3,9 @@
 import argparse
 
 from ..checks.rule import Rule
-from ..checks.rules import BY_CODE, BY_NAME, RULES
+from ..checks.rules import BY_CODE, BY_NAME, FIXERS, RULES
 from ..settings import UsageError
+from .report import advice
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,14 +34,18 @@ def _explanation(rule: Rule) -> str:
         "error": "An error",
         "warning": "A warning",
     }
-    parts = [f"## {rule.code} {rule.name}", f"{level[rule.level]}. {rule.explanation}"]
+    kind = "A style warning" if rule.is_style else level[rule.level]
+    parts = [f"## {rule.code} {rule.name}", f"{kind}. {rule.explanation}"]
     if rule.bad:
         parts.append(f"```python\n{rule.bad}```")
     if rule.settings:
         parts.append(f"This example uses the setting `{rule.settings}`.")
-    parts.append(rule.remedy)
+    parts.append(advice(rule.code, rule.remedy))
     if rule.good:
         parts.append(f"```python\n{rule.good}```")
     if rule.good_settings:
         parts.append(f"```toml\n[tool.toolfreeze]\n{rule.good_settings}\n```")
+    if fixer := FIXERS.get(rule.code):
+        flags = "--fix" if fixer.is_safe else "--fix --unsafe-fixes"
+        parts.append(f"`toolfreeze check {flags}` {fixer.summary}.")
     return "\n\n".join(parts)

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import sys
 
 from ..build.pipeline import Build
 from ..emit import output
@@ -36,9 +35,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep-going", action="store_true", help="write the tools that pass, in spite of errors"
     )
+    parser.add_argument(
+        "--watch", action="store_true", help="keep running, and generate after each change"
+    )
 
 
-def run(arguments: argparse.Namespace, *, compares: bool = True) -> int:
+def run(arguments: argparse.Namespace) -> int:
+    if not arguments.watch:
+        return run_once(arguments)
+    from .watch import watch
+
+    watch(arguments, lambda: run_once(arguments))
+    return 0
+
+
+def run_once(arguments: argparse.Namespace, *, compares: bool = True) -> int:
     settings = building.settings_of(arguments, writes=compares)
     build = building.run_build(settings, arguments)
     report.show(build.diagnostics, arguments.format, settings.folder)
@@ -53,7 +64,8 @@ def run(arguments: argparse.Namespace, *, compares: bool = True) -> int:
     if not is_dry:
         output.write(settings.output, changes)
     _say("; ".join(filter(None, [_summary(build, changes, settings, is_dry), tally])), arguments)
-    if not is_dry and (needs := needs_summary(build.files)):
+    # The build cannot see whether the app supplies these, so it says so only with new output.
+    if changes and not is_dry and (needs := needs_summary(build.files)):
         _say(needs, arguments)
     is_stale = is_dry and bool(changes)
     return int(
@@ -64,7 +76,7 @@ def run(arguments: argparse.Namespace, *, compares: bool = True) -> int:
 
 
 def _say(text: str, arguments: argparse.Namespace) -> None:
-    print(text, file=sys.stderr if arguments.format == "json" else sys.stdout)
+    report.say(text, arguments.format)
 
 
 def _summary(build: Build, changes: list[Change], settings: Settings, is_dry: bool) -> str:
@@ -95,12 +107,9 @@ def _names(path: str, data: bytes | None) -> set[str]:
 
 
 def _show_diff(changes: list[Change], settings: Settings, arguments: argparse.Namespace) -> None:
-    from difflib import unified_diff
-
     for change in changes:
-        path = os.path.relpath(os.path.join(settings.output, change.path))
-        old, new = ((data or b"").decode(errors="replace").split("\n")[:-1] for data in change[1:])
-        _say("\n".join(unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")), arguments)
+        old, new = ((data or b"").decode(errors="replace") for data in change[1:])
+        _say(report.unified_diff(os.path.join(settings.output, change.path), old, new), arguments)
 
 
 def _is_staged(

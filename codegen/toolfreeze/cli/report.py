@@ -1,14 +1,16 @@
-"""Prints diagnostics in each of the four formats."""
+"""Prints diagnostics in each of the four formats, and diffs."""
 
 import json
 import os
+import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..model.diagnostics import Diagnostic
 
 FORMATS = ("full", "concise", "json", "github")
-_MAX_REPEATS = 3
+_IGNORE_ADVICE = "ignore this rule there"
 
 
 def show(diagnostics: Sequence[Diagnostic], form: str, folder: str) -> None:
@@ -24,12 +26,35 @@ def show(diagnostics: Sequence[Diagnostic], form: str, folder: str) -> None:
     if form == "json":
         print(json.dumps(list(map(_json, found)), indent=2))
     elif found:
+        found.sort(key=lambda each: (each.severity != "error", each.is_style))
         lines = (
             _full(found)
             if form == "full"
             else map(_concise if form == "concise" else _github, found)
         )
         print("\n".join(lines))
+
+
+def say(text: str, form: str) -> None:
+    """Print a message. With the JSON format it goes to stderr, so that stdout is one document."""
+    print(text, file=sys.stderr if form == "json" else sys.stdout)
+
+
+def advice(code: str, remedy: str) -> str:
+    """Spell out how a remedy's rule is ignored in one place, which keeps it on for the rest."""
+    return remedy.replace(_IGNORE_ADVICE, f"{_IGNORE_ADVICE} with `# toolfreeze: ignore[{code}]`")
+
+
+def unified_diff(path: str, old: str, new: str) -> str:
+    """Show a file's change as a patch."""
+    import difflib
+
+    name = os.path.relpath(path).replace(os.sep, "/")
+    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
+    lines = difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")
+    return "\n".join(
+        line[:-1] if line[-1] == "\n" else f"{line}\n\\ No newline at end of file" for line in lines
+    )
 
 
 def counted(count: int, noun: str) -> str:
@@ -63,22 +88,57 @@ def _concise(each: Diagnostic) -> str:
 
 
 def _full(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
-    warnings: Counter[tuple[str, str]] = Counter()
+    """Show each serious finding once, with all of its places, and then count the style warnings."""
+    findings: dict[tuple[str, str], list[Diagnostic]] = {}
     for each in diagnostics:
-        warnings[each.code, each.name] += each.severity == "warning"
-        if warnings[each.code, each.name] > _MAX_REPEATS:
-            continue
-        yield _concise(each)
-        _, line, column, width, excerpt = each.location
-        margin = " " * len(str(line))
-        if excerpt:
-            yield f"  {line} | {printable(excerpt)}"
-            if column <= len(excerpt) + 1:
-                yield f"  {margin} | {' ' * (column - 1)}{'^' * max(width, 1)}"
-        yield f"  {margin} = {each.remedy}\n"
-    for (code, name), count in warnings.items():
-        if count > _MAX_REPEATS:
-            yield f"and {count - _MAX_REPEATS} more {code} {name}: see --format concise"
+        if not each.is_style:
+            findings.setdefault((each.code, _gist(each)), []).append(each)
+    for first, *others in findings.values():
+        yield from _finding(first, others)
+    if style := Counter((each.code, each.name) for each in diagnostics if each.is_style):
+        yield f"{counted(style.total(), 'style warning')}; add `--format concise` to list them"
+        width = len(str(max(style.values())))
+        for (code, name), count in sorted(style.items()):
+            yield f"  {count:{width}} {code} {name}"
+    fixes = Counter(each.fix.is_safe for each in diagnostics if each.fix)
+    for is_safe, flags in ((True, "--fix"), (False, "--fix --unsafe-fixes")):
+        if count := fixes[is_safe]:
+            more = "more " if fixes[True] and not is_safe else ""
+            yield f"`toolfreeze check {flags}` can make {counted(count, f'{more}edit')}"
+
+
+def _function_name(each: Diagnostic) -> str:
+    return re.split("[:.]", each.tool or "")[-1]
+
+
+def _gist(each: Diagnostic) -> str:
+    """Return the message without what differs from tool to tool: its name, and any figures."""
+    message = re.sub(r"\b\d[\d,]*\b", "", each.message)
+    name = _function_name(each)
+    return re.sub(rf"\b{re.escape(name)}\b", "", message, count=1) if name else message
+
+
+def _finding(first: Diagnostic, others: Sequence[Diagnostic]) -> Iterator[str]:
+    yield _concise(first)
+    _, line, column, width, excerpt = first.location
+    margin = " " * len(str(line))
+    if excerpt:
+        yield f"  {line} | {printable(excerpt)}"
+        if column <= len(excerpt) + 1:
+            yield f"  {margin} | {' ' * (column - 1)}{'^' * max(width, 1)}"
+    places: dict[str, list[str]] = {}
+    for each in others:
+        places.setdefault(each.location.path, []).append(_place(each, first))
+    for path, names in places.items():
+        yield printable(f"  {margin} = Also in {path}: {', '.join(names)}")
+    yield f"  {margin} = {advice(first.code, first.remedy)}\n"
+
+
+def _place(each: Diagnostic, first: Diagnostic) -> str:
+    name, line = _function_name(each), f"line {each.location.line}"
+    if not name:
+        return line
+    return name if each.location == first.location else f"{name} ({line})"
 
 
 def _github(each: Diagnostic) -> str:
@@ -86,6 +146,6 @@ def _github(each: Diagnostic) -> str:
         return "".join(f"%{ord(char):02X}" if char in reserved else char for char in text)
 
     path = escaped(each.location.path, "%\r\n:,")
-    message = escaped(f"{each.message}\n{each.remedy}")
+    message = escaped(f"{each.message}\n{advice(each.code, each.remedy)}")
     place = f"file={path},line={each.location.line},col={each.location.column}"
     return f"::{each.severity} {place},title={each.code}::{message}"

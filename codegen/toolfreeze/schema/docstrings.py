@@ -58,23 +58,34 @@ class Docstring(NamedTuple):
         return self.prose.partition("\n\n")[0]
 
 
-class _Section(NamedTuple):
+class Section(NamedTuple):
+    """Lines `[start:end]` of a docstring. Each Sphinx field is a section of its own."""
+
     style: str
     title: str
     start: int
     end: int
     body: list[str]
 
+    @property
+    def lists_parameters(self) -> bool:
+        return bool(_PARAMETERS.fullmatch(self.title))
+
+
+def sections(docstring: str) -> list[Section]:
+    """Find the sections. Their lines are counted in `docstring`, blank ones at its start too."""
+    blanks = docstring.count("\n", 0, len(docstring) - len(docstring.lstrip()))
+    lines = "\n".join(_lines(docstring)).lstrip("\n").split("\n")
+    return list(_sections([""] * blanks + lines))
+
 
 def parse(docstring: str | None, *, of_class: bool = False) -> Docstring:
     """Parse a docstring. For a class, the `Attributes` section counts as its parameters."""
-    lines = [line.rstrip() for line in inspect.cleandoc(docstring or "").split("\n")]
+    lines = _lines(docstring or "")
     kept: list[str | None] = list(lines)
     parameters: dict[str, str] = {}
-    for section in _sections([_MARKDOWN.sub(r"\1:", line) for line in lines]):
-        describes = _PARAMETERS.fullmatch(section.title) or (
-            of_class and _ATTRIBUTES.fullmatch(section.title)
-        )
+    for section in _sections(lines):
+        describes = section.lists_parameters or (of_class and _ATTRIBUTES.fullmatch(section.title))
         found = _entries(section) if describes else {}
         # A parameter section with no entry in it may be an instruction, and then it stays.
         is_empty = describes and _NOTHING.fullmatch(" ".join(section.body).strip())
@@ -87,6 +98,10 @@ def parse(docstring: str | None, *, of_class: bool = False) -> Docstring:
             kept[section.start : section.end] = ["".join(notes), *blanks]
     prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line for line in kept if line is not None))
     return Docstring("\n".join(lines).strip(), prose.strip(), parameters)
+
+
+def _lines(docstring: str) -> list[str]:
+    return [line.rstrip() for line in inspect.cleandoc(docstring).split("\n")]
 
 
 def _indent(line: str) -> int:
@@ -116,7 +131,8 @@ def _ends_numpy(lines: list[str], index: int, title: str) -> bool:
     return _opens_section(lines, index) or bool(is_prose and not _EXAMPLES.match(title))
 
 
-def _sections(lines: list[str]) -> Iterator[_Section]:
+def _sections(lines: list[str]) -> Iterator[Section]:
+    lines = [_MARKDOWN.sub(r"\1:", line) for line in lines]
     index, fenced = 0, False
     while index < len(lines):
         line = lines[index].strip()
@@ -127,11 +143,11 @@ def _sections(lines: list[str]) -> Iterator[_Section]:
         elif (title := _numpy_title(lines, index)) and _is_known(title):
             later = (i for i in range(index + 2, len(lines)) if _ends_numpy(lines, i, title))
             end = next(later, len(lines))
-            section = _Section("numpy", title, index, end, lines[index + 2 : end])
+            section = Section("numpy", title, index, end, lines[index + 2 : end])
         elif field := _FIELD.match(line):
             end = _end_of_block(lines, index)
             body = [f":{line[1:]}", *lines[index + 1 : end]]
-            section = _Section("sphinx", "params" if field[1] else "returns", index, end, body)
+            section = Section("sphinx", "params" if field[1] else "returns", index, end, body)
         elif (header := _HEADER.fullmatch(line)) and _is_known(header[1]):
             section = _google_section(lines, index, header[1], header[2])
         if section:
@@ -146,9 +162,7 @@ def _end_of_block(lines: list[str], start: int) -> int:
     return next(later, len(lines))
 
 
-def _google_section(
-    lines: list[str], start: int, title: str, inline: str | None
-) -> _Section | None:
+def _google_section(lines: list[str], start: int, title: str, inline: str | None) -> Section | None:
     end = _end_of_block(lines, start)
     if inline:
         # "Example: ..." within a paragraph, or inside a list, is part of the prose.
@@ -158,13 +172,13 @@ def _google_section(
         # So is a summary such as "Returns: the weather", and "Exceptions: archived records".
         if _EXCEPTIONS.match(title) or (start == 0 and _DROPPED.fullmatch(title)):
             return None
-        return _Section("google", title, start, end, [inline, *lines[start + 1 : end]])
+        return Section("google", title, start, end, [inline, *lines[start + 1 : end]])
     if not any(lines[start + 1 : end]):
         # The entries are level with the header, as they are when it opens the docstring.
         first = end
         while end < len(lines) and not _ends_level_section(lines, end, first, title):
             end += 1
-    return _Section("google", title, start, end, lines[start + 1 : end])
+    return Section("google", title, start, end, lines[start + 1 : end])
 
 
 def _ends_level_section(lines: list[str], index: int, first: int, title: str) -> bool:
@@ -181,7 +195,7 @@ def _ends_level_section(lines: list[str], index: int, first: int, title: str) ->
     return index > first and not lines[index - 1] and not (is_entry or in_fence)
 
 
-def _entries(section: _Section) -> dict[str, str]:
+def _entries(section: Section) -> dict[str, str]:
     try:
         if section.style == "sphinx":
             found = rest.parse("\n" + "\n".join(section.body)).params

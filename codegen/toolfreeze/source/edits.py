@@ -37,7 +37,8 @@ class FunctionSource(NamedTuple):
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
     """Apply edits that do not overlap. Insertions at one offset keep their order."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for edit in sorted(edits, key=lambda edit: edit[:2]):
         parts += text[done : edit.start], edit.text
         done = edit.end

@@ -1,0 +1,152 @@
+"""Runs a build again whenever a file that it may read changes, for `generate --watch`."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import NamedTuple
+
+from .. import settings as configuration
+from ..model import facts
+from ..settings import Settings, UsageError
+from ..source.find import is_skipped
+from . import building
+
+# An editor's save is several events. A build starts once there has been none for this long.
+_QUIET_MS = 10
+# The watcher says nothing when it starts, so its first timeout is the sign that it is ready.
+_TIMEOUT_MS = 100
+# A build imports these only when a source has changed, which would slow the first save.
+_PRELOADED = ("..build.assemble", "..source.parse", "black")
+
+
+class _Inputs(NamedTuple):
+    """The folders to watch, and the state of each file that a build may read."""
+
+    folders: set[str]
+    files: dict[str, tuple[int, int, int]]
+
+
+def watch(arguments: argparse.Namespace, build: Callable[[], object]) -> None:
+    """Call `build` now and after each change, until the user interrupts."""
+    built = None
+    for inputs, is_touched in _changes(arguments):
+        if built == inputs.files and not is_touched:
+            continue
+        try:
+            build()
+        except UsageError as problem:
+            print(f"toolfreeze: error: {problem}", file=sys.stderr)
+        sys.stdout.flush()
+        if built is None:
+            for name in _PRELOADED:
+                import_module(name, __package__)
+            print("watching for changes; press Ctrl-C to stop", file=sys.stderr)
+        built = inputs.files
+
+
+def _changes(arguments: argparse.Namespace) -> Iterator[tuple[_Inputs, bool]]:
+    """Yield the inputs whenever they may have changed, and whether an event named one of them."""
+    try:
+        import watchfiles
+    except ImportError:
+        raise UsageError("--watch needs watchfiles: pip install 'toolfreeze[watch]'") from None
+
+    inputs = _inputs(arguments)
+    while True:
+        watched, is_new = inputs.folders, True
+        # Folder by folder, since a recursive watch would take in environments and node_modules.
+        batches = watchfiles.watch(
+            *watched,
+            watch_filter=None,
+            step=_QUIET_MS,
+            rust_timeout=_TIMEOUT_MS,
+            yield_on_timeout=True,
+            recursive=False,
+            ignore_permission_denied=True,
+        )
+        try:
+            for batch in batches:
+                paths = {path for _, path in batch}
+                if not (is_new or any(_may_matter(path, inputs) for path in paths)):
+                    continue
+                inputs, is_new = _inputs(arguments), False
+                # A folder that was deleted and made again has lost its watch.
+                deleted = {path for change, path in batch if change == watchfiles.Change.deleted}
+                if inputs.folders != watched or deleted & watched:
+                    break
+                yield inputs, not paths.isdisjoint(inputs.files)
+        except FileNotFoundError:
+            inputs = _inputs(arguments)
+        except OSError as problem:
+            raise UsageError(f"the project cannot be watched: {problem}") from None
+        finally:
+            batches.close()
+
+
+def _may_matter(path: str, inputs: _Inputs) -> bool:
+    is_known = path in inputs.files or path in inputs.folders
+    return is_known or path.endswith((".py", ".json", ".toml")) or os.path.isdir(path)
+
+
+def _inputs(arguments: argparse.Namespace) -> _Inputs:
+    """List the settings file, the recorded facts, and every module below the roots and sources."""
+    config = os.path.abspath(arguments.config or configuration.nearest() or "pyproject.toml")
+    try:
+        settings = building.settings_of(arguments, writes=False)
+    except UsageError:
+        # Nothing can be built until the settings are corrected, or a missing root is made.
+        folder = os.path.realpath(os.path.dirname(config))
+        settings = Settings(folder, os.path.join(folder, "generated"), (folder,))
+    recorded = os.path.join(settings.folder, facts.FOLDER)
+    inputs = _Inputs(set(), {})
+    walked = {os.path.realpath(settings.output)}
+    _add_file(inputs, config)
+    _add_tree(inputs, recorded, ".json", walked)
+    for top in (*settings.roots, *map(_before_wildcard, settings.sources)):
+        if os.path.isfile(top):
+            _add_file(inputs, top)
+        else:
+            _add_tree(inputs, top, ".py", walked)
+    return inputs
+
+
+def _before_wildcard(source: str) -> str:
+    while set(source) & set("*?[") and not os.path.lexists(source):
+        source = os.path.dirname(source)
+    return source
+
+
+def _add_tree(inputs: _Inputs, top: str, suffix: str, walked: set[str]) -> None:
+    _add_folder(inputs, top)
+    for folder, folders, names in os.walk(top, followlinks=True):
+        real = os.path.realpath(folder)
+        is_environment = folder != top and ("pyvenv.cfg" in names or "conda-meta" in folders)
+        if real in walked or is_environment:
+            folders.clear()
+            continue
+        walked.add(real)
+        inputs.folders.add(real)
+        folders[:] = [name for name in folders if not is_skipped(name)]
+        for name in names:
+            if name.endswith(suffix) and not is_skipped(name):
+                _add_file(inputs, os.path.join(real, name), has_folder=True)
+
+
+def _add_file(inputs: _Inputs, path: str, *, has_folder: bool = False) -> None:
+    if not has_folder or os.path.islink(path):
+        _add_folder(inputs, os.path.dirname(path))
+        path = os.path.realpath(path)
+        _add_folder(inputs, os.path.dirname(path))
+    with contextlib.suppress(OSError):
+        status = os.stat(path)
+        inputs.files[path] = status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _add_folder(inputs: _Inputs, folder: str) -> None:
+    """Watch a folder or, until it exists, the nearest one above it."""
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    inputs.folders.add(os.path.realpath(folder))
