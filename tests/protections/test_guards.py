@@ -151,6 +151,16 @@ def test_a_protection_of_every_tool(source, build):
 
 
 APPROVALS = {
+    "registered by a toolkit": (
+        "plain",
+        """
+        from agno.tools import Toolkit
+        class Kit(Toolkit):
+            def __init__(self):
+                super().__init__(requires_confirmation_tools=['wipe'])
+                self.register(wipe), self.register(ping)
+        """,
+    ),
     "loop": ("agents", "for each in [wipe]:\n    each.needs_approval = True"),
     "by name": (
         "agents",
@@ -399,9 +409,8 @@ def test_an_edit_in_a_far_module_changes_the_verdict(build, project):
 
 def test_a_module_is_not_frozen_again_for_a_protection_elsewhere(build, monkeypatch):
     build("fastmcp", main="from app import mcp")
-    build("fastmcp")
     monkeypatch.delattr("toolfreeze.build.workers.freeze")
-    made = build("fastmcp", main="from app import mcp\nmcp.remove_tool('wipe')")
+    made = build("fastmcp", main="from app import mcp\nmcp.disable(tags={'admin'})")
     assert list(made.tools) == ["ping"]
 
 
