@@ -139,8 +139,10 @@ def test_a_partial_is_called_with_what_it_binds(freeze):
 
 
 def test_a_partial_of_an_object_with_no_name_is_refused(build):
-    source = "from functools import partial\ndef f(db) -> str:\n    'F.'\n"
-    "mcp.add_tool(partial(f, connect()))"
+    source = (
+        "from functools import partial\ndef f(db) -> str:\n    'F.'\n"
+        "mcp.add_tool(partial(f, connect()))"
+    )
     assert build("server", source).codes == ["TF404"]
 
 

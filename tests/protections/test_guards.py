@@ -424,3 +424,9 @@ def test_init_says_when_calls_should_stay_in_the_framework(source, is_advised, b
     build("fastmcp", source)
     (project.folder / "pyproject.toml").write_text("")
     assert ("dispatch = false" in project.cli("init").stdout) is is_advised
+
+
+def test_a_server_from_a_module_that_is_no_source(build):
+    source = "import servers\nmcp = servers.make()\nmcp.disable(names={'wipe'})\nmcp.add_tool(wipe)"
+    servers = "from fastmcp import FastMCP\ndef make(): return FastMCP()"
+    assert build("plain", source, servers=servers).codes == ["TF305"]

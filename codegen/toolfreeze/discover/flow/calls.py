@@ -38,6 +38,14 @@ from .values import (
 if TYPE_CHECKING:
     from .tracer import Tracer
 
+# The methods that may change what a server, an agent or a toolset offers.
+_CONTAINER_METHODS = frozenset(
+    name
+    for framework in frameworks.ALL
+    for container in framework.containers
+    for name, method in container.methods.items()
+    if method.effect != "harmless" or (method.keywords and name != "run")
+)
 _MAX_DEPTH = 30
 # A function whose calls have taken this many steps, with nothing of note, is followed no more.
 # The second limit is for a call that is given something of note.
@@ -91,7 +99,8 @@ def _each(tracer: Tracer, options: list[Item], given: Arguments, at: Invocation)
 
 def _lazy(tracer: Tracer, callee: Lazy, given: Arguments, at: Invocation) -> Value:
     """Call something from a module that has not been read. Read it only if that matters."""
-    if at.is_decorator or any(map(is_tracked, given.values())):
+    is_framework_method = at.written.rpartition(".")[2] in _CONTAINER_METHODS
+    if at.is_decorator or is_framework_method or any(map(is_tracked, given.values())):
         return call(tracer, force(callee), given, at)
     results: list[Value] = []
 
@@ -101,7 +110,6 @@ def _lazy(tracer: Tracer, callee: Lazy, given: Arguments, at: Invocation) -> Val
             results[0] = force(call(tracer, force(callee), given, at))
         return results[0]
 
-    # Without `is_ready` it would not be known that a result has come to be a server or a tool.
     return Lazy(compute, lambda: bool(results), is_result=True)
 
 
