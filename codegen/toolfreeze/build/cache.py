@@ -8,6 +8,7 @@ import contextlib
 import os
 import sys
 from importlib.machinery import PathFinder
+from typing import ClassVar
 
 from ..emit.layout import templates_folder
 from ..model import atomic_io, codec
@@ -21,6 +22,10 @@ _LIBRARIES = ("black", "docstring_parser", "jinja2", "libcst", "pydantic", "typi
 class Cache:
     """A `RecordCache` in a folder. With no folder, it keeps nothing."""
 
+    # Each entry's checksum and record, by path. A process that builds many times sets this to
+    # a dict, and then decodes only the entries that have changed.
+    decoded: ClassVar[dict[str, tuple[bytes, object]] | None] = None
+
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
         self._salt = _installation_digest() if folder else ""
@@ -28,10 +33,18 @@ class Cache:
     def get(self, kind: type[Record], name: str, key: str) -> Record | None:
         if self._folder is None:
             return None
+        path = _path(self._folder, kind, name)
+        decoded = {} if self.decoded is None else self.decoded
         try:
-            with open(_path(self._folder, kind, name), "rb") as stream:
+            with open(path, "rb") as stream:
                 checksum, _, data = stream.read().partition(b"\n")
-            return codec.decode(kind, data) if checksum == self._checksum(key, data) else None
+            if checksum != self._checksum(key, data):
+                return None
+            last, record = decoded.get(path, (None, None))
+            if last != checksum or not isinstance(record, kind):
+                record = codec.decode(kind, data)
+                decoded[path] = checksum, record
+            return record
         except (OSError, RecursionError):
             return None
 

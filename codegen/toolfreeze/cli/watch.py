@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from .. import settings as configuration
+from ..build.cache import Cache
 from ..model import facts
 from ..settings import Settings, UsageError
 from ..source.find import is_skipped
@@ -41,6 +42,7 @@ def watch(arguments: argparse.Namespace, build: Callable[[], object]) -> None:
             print(f"toolfreeze: error: {problem}", file=sys.stderr)
         sys.stdout.flush()
         if built is None:
+            Cache.decoded = {}
             for name in _PRELOADED:
                 import_module(name, __package__)
             print("watching for changes; press Ctrl-C to stop", file=sys.stderr)

@@ -97,8 +97,11 @@ class Modules:
     def changes(self, change: Path, allow_augment: bool) -> tuple[str, ...]:
         """Say where the project can make a change. See `ChangeSearch.answer`."""
         answer = self._search.answer(change, allow_augment)
-        if answer.modules <= self.consulted:
+        # The search reads every package on the way to the name.
+        packages = {".".join(change[:size]) for size in range(1, len(change))}
+        if answer.modules <= self.consulted | packages:
             # These are quicker to check in the next build than the answer itself.
+            self.consulted.update(answer.modules)
             self.consulted.update(f"users:{module} {name}" for module, name in answer.names)
         else:
             self.consulted.add(f"changes:{json.dumps([change, allow_augment])}")
