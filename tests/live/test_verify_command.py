@@ -87,3 +87,16 @@ def test_comparing_nothing_fails(project):
 @pytest.mark.parametrize("words", [["--live", "t"], ["--live", "t:x", "--", "server"]])
 def test_bad_usage(words, frozen):
     assert frozen.cli("verify", *words).returncode == 2
+
+
+def test_the_keys_of_unpacked_keywords_are_compared(project):
+    source = '''
+        from typing import NotRequired, TypedDict, Unpack
+        class Parcel(TypedDict):
+            weight: int
+            note: NotRequired[str]
+        def ship(**parcel: Unpack[Parcel]) -> int:
+            """Ship."""
+    '''
+    project.write({"t.py": source}).configure(sources=["t.py"]).generate()
+    assert project.cli("verify").stdout.startswith("1 tool the same")

@@ -13,11 +13,14 @@ from typing import Any, NamedTuple
 
 from .. import frameworks
 from ..discover.candidates import Candidate, UnfollowedCall
+from ..discover.flow.project import follow
 from ..discover.options import ToolOptions
 from ..discover.recorded import REGISTRATION_OBSTACLES, Question, RecordedReader, registration_fact
 from ..discover.resolved import ResolvedTool
+from ..discover.sites import expression_at
 from ..discover.tools import ToolReader
 from ..evaluate.errors import NotStaticError
+from ..evaluate.interpreter import Interpreter
 from ..live.answers import Unanswered
 from ..live.equivalence import property_names, says_the_same
 from ..live.project import Offered
@@ -29,6 +32,7 @@ from ..source.errors import SourceError
 from ..source.modules import Modules
 from . import fact_files
 from .cache import FOLDER, Cache
+from .freeze import deep_recursion
 
 
 class Recording(NamedTuple):
@@ -53,6 +57,7 @@ class _Reading(NamedTuple):
         return any(isinstance(each, REGISTRATION_OBSTACLES) for each in obstacles)
 
 
+@deep_recursion()
 def record(
     settings: Settings, listing: Sequence[Offered] | None, answer: Callable[[Question], object]
 ) -> Recording:
@@ -83,9 +88,12 @@ class _Survey:
 
     def __init__(self, settings: Settings, answer: Callable[[Question], object]) -> None:
         self.settings = settings
-        self.files = find.sources(settings, None)
         self.registrations: list[Fact] = []
         self._modules = Modules(settings.roots, None, Cache(os.path.join(settings.folder, FOLDER)))
+        listed = (self._modules.find(each.partition(":")[0]) for each in settings.functions)
+        sources = find.sources(settings, None) if settings.sources or not settings.functions else []
+        self.files = list(dict.fromkeys([*sources, *filter(None, listed)]))
+        self._flow = follow(settings, self._modules, self.files)
         self._answer = answer
         self._values: dict[Question, object] = {}
 
@@ -101,11 +109,17 @@ class _Survey:
     def read(self, facts: Iterable[Fact]) -> list[_Reading]:
         settings = self.settings._replace(facts=fact_files.by_module(facts))
         readings: list[_Reading] = []
-        self.registrations = []
+        interpreter = Interpreter(self._modules, {})
+        self.registrations = [
+            registration_fact(interpreter, expression_at(interpreter.names, each.site))
+            for each in self._flow.findings
+            if each.kind in ("unfollowed", "renames")
+        ]
         for file in self.files:
             # The build reports a file that does not parse.
             with suppress(SourceError):
-                reader = RecordedReader(settings, file, ToolReader(settings, self._modules, file))
+                source = ToolReader(settings, self._modules, file, self._flow.facts)
+                reader = RecordedReader(settings, file, source)
                 for each in reader.search():
                     if isinstance(each, Candidate):
                         readings.append(self._reading(reader, each))

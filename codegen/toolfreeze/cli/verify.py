@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         shown = os.path.relpath(settings.output)
         raise UsageError(f"{shown} is not there: run `toolfreeze generate`")
     # Output that was made from paths on the command line is left to the guard in its tables.
-    made = build(settings) if settings.sources else None
+    made = build(settings) if settings.sources or settings.functions else None
     problems = []
     if made and output.changes(settings.output, made.files):
         problems.append(f"{os.path.relpath(settings.output)} is stale: run `toolfreeze generate`")
@@ -79,7 +79,7 @@ def _ask(
         verdicts = process.call(_of_functions, arguments.toolset)
     else:
         verdicts = list(compare(settings, verify.records(settings), listing, skipped))
-    if not (settings.sources and fact_files.load(settings)):
+    if not ((settings.sources or settings.functions) and fact_files.load(settings)):
         return verdicts, []
     if path is None or path != settings.live:
         listing = process.call(LiveProject.listing, settings.live) if settings.live else None

@@ -3,7 +3,8 @@
 import functools
 import inspect
 import typing
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic.fields import FieldInfo
@@ -20,6 +21,7 @@ from . import hints
 
 _EMPTY = inspect.Parameter.empty
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_QUALIFIERS = ("Required", "NotRequired", "ReadOnly")
 
 
 def spec_of(
@@ -53,9 +55,7 @@ def spec_of(
     name = chosen.pop("name", own_name)
     parameters: dict[str, Parameter] = {}
     supplied = []
-    for each in signature.parameters.values():
-        if each.kind in _VARIADIC:
-            continue
+    for each in _named_parameters(inner, signature):
         is_injected = _is_injection(each.default)
         is_named = each.name in hidden or is_injected
         try:
@@ -103,6 +103,34 @@ def spec_of(
         documented=docs.parameters,
         explicit_schema=explicit_schema,
     )
+
+
+def _named_parameters(function: Any, signature: inspect.Signature) -> Iterator[inspect.Parameter]:
+    """Yield the parameters, with the keys of `**kwargs: Unpack[...]` in place of variadic ones."""
+    for each in signature.parameters.values():
+        if each.kind not in _VARIADIC:
+            yield each
+        elif each.kind is each.VAR_KEYWORD and (keys := _unpacked(function, each.annotation)):
+            for name, hint in typing.get_type_hints(keys, include_extras=True).items():
+                is_required = name in keys.__required_keys__
+                while (origin := _form(hint)) in _QUALIFIERS:
+                    is_required = is_required if origin == "ReadOnly" else origin == "Required"
+                    (hint,) = typing.get_args(hint)
+                default = _EMPTY if is_required else Absent.UNKNOWN
+                yield inspect.Parameter(name, each.KEYWORD_ONLY, default=default, annotation=hint)
+
+
+def _unpacked(function: Any, annotation: Any) -> Any:
+    """Return the TypedDict of `Unpack[...]`, or None for any other annotation."""
+    with suppress(Exception):
+        if _form(hint := _hint(function, annotation)) == "Unpack":
+            return typing.get_args(hint)[0]
+    return None
+
+
+def _form(hint: Any) -> str:
+    # By name, since typing and typing_extensions each have their own.
+    return str(getattr(typing.get_origin(hint), "_name", ""))
 
 
 def hint_of(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:

@@ -90,6 +90,13 @@ def _compare(
         "properties"
     ].keys()
     hidden = {*supplied, *advertised, *(each["name"] for each in entry.get("hidden", ()))}
+    if entry.get("supplied") and not advertised and "model" not in entry:
+        # A partial, a recorded decorator or the framework passes some arguments itself.
+        parameters = inspect.signature(function).parameters.keys()
+        if not frozen["properties"].keys() <= parameters:
+            why = "its function takes other parameters than the tool: pass --live"
+            return Verdict(record["name"], [], why, is_compared=False)
+        hidden |= parameters - frozen["properties"].keys()
     model = hiding(resolve_name(entry["model"]), hidden) if "model" in entry else None
     live = described(
         spec_of(function, {"name": record["name"]}, hidden=hidden, model=model, needs_hints=False)
