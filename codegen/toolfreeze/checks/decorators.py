@@ -34,7 +34,7 @@ SIGNATURE_REWRITTEN = Rule(
     explanation="A decorator in the project changes `__signature__` or `__annotations__`, so the "
     "source does not show what the model should pass.",
     remedy="Under `wrappers`, map the decorator's dotted name to the parameters that it supplies "
-    "itself, or to `[]` if there are none.",
+    "itself, or to `[]` if there are none. Or set `live` and run `toolfreeze record`.",
     bad=sample("db", above=_WITH_DB),
     good_settings='wrappers = { "tools.with_db" = ["db"] }',
 )
