@@ -181,6 +181,7 @@ SENT = [
     # A dict or a row stands for the class.
     ("User", "{'name': 'ada', 'password': 'SECRET'}", ADA),
     ("list[User]", "[record, ada]", [ADA, ADA]),
+    ("User", "ada.model_dump_json()", ADA),
     ("Pet | User", "record", ADA),
     ("Row", "record", ADA),
     ("tuple[Row, User]", "sql_row(), sql_row()", [ADA, ADA]),
@@ -274,9 +275,10 @@ def test_text_is_masked_or_passed_as_text(marked):
         ("Masked", "'SECRET'"),
         ("User", "'no such user'"),
         ("tuple[Image, User]", "Image(b'', 'image/png'), ada"),
+        ("User", "'[none]'"),
     ]
-    results = run_sync(marked(tools_for(cases))[0], "t0", "t1", "t2")
-    assert [result.text for result in results] == ["****", "no such user", '{"name":"ada"}']
+    results = run_sync(marked(tools_for(cases))[0], "t0", "t1", "t2", "t3")
+    assert [each.text for each in results] == ["****", "no such user", '{"name":"ada"}', "[none]"]
     assert len(results[2].images) == 1
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from json import loads
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 from ..support import function_of
@@ -16,7 +17,7 @@ from . import hints
 from .loose import write_loosely
 from .misfit import MisfitError
 from .prune import prune
-from .serialize import jsonable, narrowed
+from .serialize import jsonable, narrowed, to_json
 from .signals import class_key
 from .unwrap import as_serialized, has_bare_wrapper
 
@@ -122,6 +123,8 @@ class ReturnType:
         writer = self._writer()
         if writer is None or self._unresolved:
             return self._write_unresolved(value, writer, from_hook)
+        if type(value) is str and value.startswith(("{", "[")):
+            value = self._without_hidden(value, writer)
         try:
             return writer.write(value, jsonable)
         except MisfitError:
@@ -131,6 +134,15 @@ class ReturnType:
             with suppress(MisfitError):
                 return write_loosely(value, writer.declared)
             raise
+
+    def _without_hidden(self, text: str, writer: Writer) -> str:
+        """Apply the type to a value that the tool has already written, as by `model_dump_json`."""
+        if str not in (self._hint, *get_args(self._hint)) and not writer.declared.masks:
+            with suppress(ValueError, MisfitError):
+                data = loads(text)
+                if (shown := writer.write(data, jsonable)) != data:
+                    return to_json(shown)
+        return text
 
     def _is_envelope(self, value: Any, writer: Writer) -> bool:
         """Whether `value` is a dict that the function's decorator put around its result."""
