@@ -96,6 +96,8 @@ class RecordedReader:
         return [*found, *self._only_listed()]
 
     def options(self, candidate: Candidate) -> ToolOptions:
+        # Those of a tool that could not be resolved must not pass to the next.
+        self._findings.clear()
         options = self._reader.options(candidate)
         for use in options.keywords:
             if use.unknown and use.unknown.expressions:
