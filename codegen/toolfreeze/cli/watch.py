@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -42,11 +43,20 @@ def watch(arguments: argparse.Namespace, build: Callable[[], object]) -> None:
             print(f"toolfreeze: error: {problem}", file=sys.stderr)
         sys.stdout.flush()
         if built is None:
-            Cache.decoded = {}
-            for name in _PRELOADED:
-                import_module(name, __package__)
+            _warm_up()
             print("watching for changes; press Ctrl-C to stop", file=sys.stderr)
         built = inputs.files
+        # Now, while nobody is waiting, and not in the next build.
+        gc.collect()
+
+
+def _warm_up() -> None:
+    Cache.decoded = {}
+    for name in _PRELOADED:
+        import_module(name, __package__)
+    # The libraries' objects stay alive, so no collection needs to visit them.
+    gc.collect()
+    gc.freeze()
 
 
 def _changes(arguments: argparse.Namespace) -> Iterator[tuple[_Inputs, bool]]:
