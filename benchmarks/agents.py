@@ -1,16 +1,16 @@
 """Times frozen tools inside five frameworks, beside their own: `python benchmarks/agents.py`.
 
 The project has 50 tools in 10 modules, which import the libraries in IMPORTS. The first result is
-timed from the start of a process, with bytecode already compiled, to the end of a run in which a
-loopback model takes 2 s to ask for one call. Frozen tools are preloaded just before that request.
-A call's time is the CPU time of a run with 100 calls, divided by 100, so it includes the
-framework's own work. FastMCP and the Claude Agent SDK have no agent loop in this process: an
-in-memory MCP client lists their tools, asks the model and makes its calls. Each figure is a median.
+timed from the start of a process, to the end of a run in which a loopback model takes 2 s to ask
+for one call. Frozen tools are preloaded just before the run. A call's time is the CPU time of a run
+with 100 calls, divided by 100, so it includes the framework's own work. FastMCP and the Claude
+Agent SDK have no agent loop in this process: an in-memory MCP client lists their tools, and the run
+is its request to the model and its calls. Each figure is the best of its rounds, since noise only
+adds time, as compiling bytecode does in the first. It takes about two minutes.
 """
 
 import argparse
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -30,19 +30,22 @@ IMPORTS = (
 # It is in the module that imports pandas.
 CALLED = "report_5"
 FROZEN = "from generated import tools\nfrom toolfreeze.integrations.{} import adapt\n"
-# Each contender defines `run(count)`, which makes the model ask for that many calls.
+# Each contender defines `run(count)`, which makes the model ask for that many calls, and may
+# replace `connect()`, which is open around the runs.
+HEAD = "from contextlib import asynccontextmanager, nullcontext as connect\nURL = {!r}\n"
 MAIN = f"""
 import asyncio, time
 async def main():
-    {{preload}}
-    assert "core" in await run(1)
-    print(flush=True)
-    {{settle}}
-    times = []
-    for _ in range(5):
-        start = time.process_time()
-        assert "core" in await run({CALLS})
-        times.append(time.process_time() - start)
+    async with connect():
+        {{preload}}
+        assert "core" in await run(1)
+        print(flush=True)
+        {{settle}}
+        times = []
+        for _ in range(4):
+            start = time.process_time()
+            assert "core" in await run({CALLS})
+            times.append(time.process_time() - start)
     print(min(times) / {CALLS})
 asyncio.run(main())
 """
@@ -55,14 +58,18 @@ def ask(messages, tools):
         return json.load(response)["choices"][0]["message"]
 """
 MCP_LOOP = f"""{ASK}
-async def run(count):
+@asynccontextmanager
+async def connect():
+    global client, schemas
     async with Client(server) as client:
         listed = await client.list_tools()
         schemas = [each.input_schema for each in getattr(listed, "tools", listed)]
-        message = await asyncio.to_thread(ask, [{{"role": "user", "content": str(count)}}], schemas)
-        for call in message["tool_calls"]:
-            function = call["function"]
-            result = await client.call_tool(function["name"], json.loads(function["arguments"]))
+        yield
+async def run(count):
+    message = await asyncio.to_thread(ask, [{{"role": "user", "content": str(count)}}], schemas)
+    for call in message["tool_calls"]:
+        function = call["function"]
+        result = await client.call_tool(function["name"], json.loads(function["arguments"]))
     return result.content[0].text
 """
 
@@ -202,21 +209,19 @@ def measure(code: str, folder: Path) -> tuple[float, float]:
 
 
 def compare(contender: Contender, url: str, folder: Path, rounds: int) -> list[float]:
-    """Return the medians: the first result and a call with its own tools, then with frozen ones."""
-    own = f"URL = {url!r}{FUNCTIONS}{contender.own}\n{contender.run}"
-    frozen = f"URL = {url!r}\n{contender.frozen}\n{contender.run}"
-    # This leaves the bytecode of both compiled.
-    subprocess.run([sys.executable, "-c", own + frozen], cwd=folder, env=ENVIRONMENT, check=True)
+    """Time the first result and a call with its own tools, and then with frozen ones."""
+    own = f"{HEAD.format(url)}{FUNCTIONS}{contender.own}\n{contender.run}"
+    frozen = f"{HEAD.format(url)}{contender.frozen}\n{contender.run}"
     own += MAIN.format(preload="", settle="")
     # Imports that are still going on must not count towards the calls.
     frozen += MAIN.format(preload="loading = tools.preload()", settle="loading.join()")
     figures = [(*measure(own, folder), *measure(frozen, folder)) for _ in range(rounds)]
-    return [statistics.median(each) for each in zip(*figures, strict=True)]
+    return [min(each) for each in zip(*figures, strict=True)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--only", choices=CONTENDERS, action="append")
     arguments = parser.parse_args()
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)

@@ -77,8 +77,10 @@ def test_failures_are_told_to_the_model_and_masked_ones_stay_masked(adapter, too
 
 
 def test_nobody_is_asked_to_approve_bad_arguments(adapter, tools, refunds):
-    [text] = asyncio.run(adapter(tools.bind(user="ada"))(("refund", {"amount": "all"})))
-    assert "amount" in text
+    run = adapter(tools.bind(user="ada").refine("refund", choices={"amount": [1]}))
+    wrong_type, not_offered = asyncio.run(run(*[("refund", {"amount": n}) for n in ("all", 5)]))
+    assert "amount" in wrong_type
+    assert "must be one of 1" in not_offered
     assert not refunds
 
 

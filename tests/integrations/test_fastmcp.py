@@ -1,10 +1,12 @@
 import asyncio
+import sys
 from contextlib import contextmanager
 
 import anyio
 import pytest
 from fastmcp import Client, FastMCP
 from fastmcp.client.elicitation import ElicitResult
+from fastmcp.utilities.tests import asgi_server
 
 from toolfreeze.integrations.fastmcp import adapt
 
@@ -179,3 +181,50 @@ def test_a_cancelled_call_keeps_its_hooks_open_until_its_thread_ends(freeze):
 
     asyncio.run(main())
     assert app.EVENTS == ["ended", "closed"]
+
+
+def test_its_own_result_is_kept(freeze):
+    tools, _ = freeze('''
+        from fastmcp.tools import ToolResult
+
+        def count() -> ToolResult:
+            """Count the stock."""
+            return ToolResult(content="3 left", structured_content={"left": 3})
+    ''')
+    [result] = call(server_of(tools), ("count", {}))
+    assert (result.content[0].text, result.structured_content) == ("3 left", {"left": 3})
+
+
+def test_the_server_masks_a_failed_import_but_not_bad_arguments(tools, monkeypatch):
+    server = server_of(tools, mask_error_details=True)
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "agent_shop", None)
+        [failed] = call(server, ("price", {"item": "tea"}))
+    [invalid] = call(server, ("price", {}))
+    assert failed.content[0].text == "Error calling tool 'price'"
+    assert "item" in invalid.content[0].text
+
+
+def test_users_who_differ_only_in_a_header_share_no_cached_result(freeze):
+    tools, app = freeze('''
+        from fastmcp.server.dependencies import get_http_request
+        from toolfreeze import tool
+
+        RUNS = []
+
+        @tool(cacheable=True)
+        def whoami() -> str:
+            """Name the user."""
+            RUNS.append(get_http_request().headers["x-user"])
+            return RUNS[-1]
+    ''')
+
+    async def ask(served, user):
+        async with served.client(headers={"x-user": user}) as client:
+            return (await client.call_tool("whoami")).data
+
+    async def main():
+        async with asgi_server(server_of(tools)) as served:
+            return [await ask(served, user) for user in ("ada", "bob", "ada")]
+
+    assert (asyncio.run(main()), app.RUNS) == (["ada", "bob", "ada"], ["ada", "bob"])

@@ -103,6 +103,7 @@ def test_each_call_of_a_tool_node_gets_its_own_answer_and_runs_once(tools, refun
 def test_outside_a_graph(tools, refunds):
     adapted = {each.name: each for each in adapt(tools.bind(user="ada"))}
     assert adapted["echo"].invoke({"config": "a", "run_manager": "b"}) == "ab"
+    assert adapted["echo"].run({"config": "a"}) == "a"
     assert adapted["echo"].invoke({"config": "a"}, {"configurable": {"user": "ada"}}) == "a"
     with pytest.raises(ToolException, match="needs confirmation"):
         adapted["refund"].invoke({"amount": 5})
@@ -221,3 +222,26 @@ def test_a_tool_class_gets_its_run_manager(freeze, invoke):
     graph = graph_of(adapt(tools.bind(app.Probe())))
     state = invoke(graph, {"messages": [ai_message(("probe", {}))]})
     assert state["messages"][-1].text == "CallbackManagerForToolRun"
+
+
+def test_its_own_message_keeps_its_blocks(freeze):
+    tools, _ = freeze('''
+        from langchain_core.messages import ToolMessage
+
+        def photo():
+            """Link to a photo."""
+            return ToolMessage([{"type": "image", "file_id": "file-1"}], tool_call_id="")
+    ''')
+    [message] = answers(tools, ("photo", {}))
+    assert message.content == [{"type": "image", "file_id": "file-1"}]
+    assert message.tool_call_id == "c0"
+
+
+def test_callbacks_are_given_only_the_models_arguments(tools):
+    async def main():
+        given = {"messages": [ai_message(("echo", {"config": "a"}))]}
+        events = graph_of(adapt(tools)).astream_events(given, version="v2", **RUN)
+        return [each["data"] async for each in events if each["event"] == "on_tool_end"]
+
+    [ended] = asyncio.run(main())
+    assert (ended["input"], ended["output"].text) == ({"config": "a"}, "a")

@@ -1,7 +1,14 @@
 import asyncio
 
 import pytest
-from pydantic_ai import Agent, BinaryContent, DeferredToolResults, ToolApproved, ToolDenied
+from pydantic_ai import (
+    Agent,
+    BinaryContent,
+    DeferredToolResults,
+    ImageUrl,
+    ToolApproved,
+    ToolDenied,
+)
 from pydantic_ai.models.test import TestModel
 
 from integrations.drivers import pydantic_agent, pydantic_returns
@@ -60,6 +67,7 @@ def test_media_and_metadata(tools):
     text, image, file = ticket.content
     assert (text, image.data, image.is_image) == ("here", b"png", True)
     assert file == BinaryContent(b"%PDF", media_type="application/pdf")
+    assert file.identifier == "t.pdf"
     assert (stock.content, stock.metadata) == ("3 left", {"rows": 3})
 
 
@@ -105,3 +113,33 @@ def test_the_context_is_supplied_and_control_flow_passes_through(freeze):
 def test_a_bind_that_returns_nothing_is_an_error(tools):
     with pytest.raises(TypeError, match="`bind` must return values"):
         run(pydantic_agent(adapt(tools, lambda ctx: None), ("leak", {})), "go")
+
+
+def test_its_own_media_is_kept_and_undeclared_fields_are_not(freeze):
+    tools, _ = freeze('''
+        from pydantic import BaseModel
+        from pydantic_ai import ImageUrl, ToolReturn
+
+        class User(BaseModel):
+            name: str
+
+        class Account(User):
+            password: str
+
+        def photo():
+            """Link to a photo."""
+            return ["here", ImageUrl("https://example.com/a.png")]
+
+        def report():
+            """Link to a chart."""
+            return ToolReturn(ImageUrl("https://example.com/b.png"), metadata={"rows": 3})
+
+        def whoami() -> ToolReturn[User]:
+            """Name the user."""
+            return ToolReturn(Account(name="ada", password="hunter2"))
+    ''')
+    agent = pydantic_agent(adapt(tools), ("photo", {}), ("report", {}), ("whoami", {}))
+    photo, report, user = pydantic_returns(run(agent, "go"))
+    assert photo.content == ["here", ImageUrl("https://example.com/a.png")]
+    assert (report.content.url, report.metadata) == ("https://example.com/b.png", {"rows": 3})
+    assert user.content == '{"name":"ada"}'

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import pkgutil
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from ..runtime import imports
-from ..runtime.progress import is_progress
-from ..runtime.support import function_of
-from ..runtime.toolset import Toolset, adopt, registry_of
+from ..runtime.toolset import Toolset, adopt
 
 if TYPE_CHECKING:
     from ..runtime.results import ToolResult
-    from ..runtime.table import Arguments, Hidden
     from ..runtime.tool_info import ToolInfo
 
 _T = TypeVar("_T")
@@ -42,75 +37,32 @@ def provider_options(info: ToolInfo, *providers: str) -> dict[str, Any]:
     return {key: value for each in providers for key, value in given.get(each, {}).items()}
 
 
-def apply_bound(tools: Toolset, bound: object) -> Toolset:
-    """Return the Toolset for one call, from what the app's `bind` returned."""
-    if isinstance(bound, Mapping):
-        return tools.bind(**bound)
-    if not hasattr(bound, "run_calls"):
-        raise TypeError(
-            f"`bind` must return values by parameter name or a Toolset, not {type(bound).__name__}"
-        )
-    toolset: Any = bound
-    return adopt(toolset)
-
-
 async def bind_call(
     tools: Toolset, name: str, bind: Bind[_Context] | None, context: _Context
 ) -> Toolset:
     """Return the Toolset for one call, with the app's values and the framework's context."""
-    if bind is not None:
-        bound = bind(context)
-        tools = apply_bound(tools, await bound if inspect.isawaitable(bound) else bound)
-    return with_context(tools, name, context)
+    bound = tools if bind is None else bind(context)
+    return apply_bound(tools, name, await bound if inspect.isawaitable(bound) else bound, context)
 
 
-def with_context(tools: Toolset, name: str, context: object) -> Toolset:
-    """Bind the framework's context if the tool takes it. A new Toolset has to load it again."""
-    takes_it = any(each.accepts(context) for each in _hidden(tools, name))
-    return tools.bind(context) if takes_it else tools
+def apply_bound(tools: Toolset, name: str, bound: Bound, context: object) -> Toolset:
+    """Return the Toolset for one call, from what the app's `bind` returned."""
+    if isinstance(bound, Mapping):
+        tools = tools.bind(**bound)
+    elif hasattr(bound, "run_calls"):  # It may be a standalone package's Toolset.
+        tools = adopt(bound)
+    else:
+        raise TypeError(
+            f"`bind` must return values by parameter name or a Toolset, not {type(bound).__name__}"
+        )
+    # Only if it is needed, since a new Toolset has to load its tool again.
+    takes_context = any(each.accepts(context) for each in tools.unbound(name))
+    return tools.bind(context) if takes_context else tools
 
 
-def _hidden(tools: Toolset, name: str) -> Sequence[Hidden]:
-    try:
-        return registry_of(tools).owner(name).needs(name).hidden
-    except Exception:
-        return ()  # The call itself reports a tool that is unknown or cannot be loaded.
-
-
-def is_valid(tools: Toolset, name: str, arguments: Arguments) -> bool:
-    """Whether a call would pass validation. Nobody should be asked to approve any other."""
-    try:
-        part = registry_of(tools).owner(name)
-        imports.load(part, name.removeprefix(part.prefix)).validate(arguments)
-    except Exception:
-        return False  # The call itself reports the cause.
-    return True
-
-
-def unbound(tools: Toolset, name: str) -> list[Hidden]:
-    """List the hidden parameters of a tool for which `tools` has no value."""
-    if not (hidden := _hidden(tools, name)):
-        return []
-    part = registry_of(tools).owner(name)
-    return [
-        each
-        for each in hidden
-        if not (each.name in part.values or is_progress(each.kind))
-        and not any(map(each.accepts, part.instances))
-    ]
-
-
-def declared_function(tools: Toolset, name: str) -> Callable[..., object] | None:
-    """Import a tool's function, whose markers say what its framework injects."""
-    part = registry_of(tools).owner(name)
-    own_name = name.removeprefix(part.prefix)
-    try:
-        imports.load(part, own_name)
-        marked = part.functions.get(own_name) or pkgutil.resolve_name(part.record(name)["source"])
-        function: Callable[..., object] = inspect.unwrap(function_of(marked))
-    except Exception:
-        return None  # The call itself reports a failed import, or what is left unbound.
-    return function
+def as_list(value: object) -> list[object]:
+    """Return the items of a tool's value, which may be one object or a list of them."""
+    return value if type(value) is list else [value]
 
 
 def metadata_object(result: ToolResult) -> dict[str, Any] | None:

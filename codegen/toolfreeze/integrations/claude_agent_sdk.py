@@ -81,6 +81,7 @@ def adapt(
                 confirm=partial(confirm, arguments),
                 on_progress=on_progress and partial(on_progress, context),
                 group=context.lifespan_context,
+                shared_part=lambda value: None if value is context else value,
             )
         )
         [reply] = wire.reply([result])

@@ -21,17 +21,16 @@ from pydantic import PrivateAttr
 
 from ..mcp.serve.call_result import call_result
 from ..mcp.serve.confirmation import ask_to_confirm
-from ..mcp.serve.requests import credentials_of
+from ..mcp.serve.requests import credentials_of, sender_of
 from ..runtime.errors import ToolExecutionError
-from ..runtime.failures import is_timeout, unwrap
+from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
 from ..runtime.results import structured_content
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, bind_call, declared_function, in_own_task, metadata_object, unbound
+from .adapter import Bind, bind_call, in_own_task, metadata_object
 
 if TYPE_CHECKING:
     from fastmcp.utilities.versions import VersionSpec
-    from mcp.server import ServerRequestContext
 
     from ..runtime.progress import ProgressUpdate
     from ..runtime.results import ToolResult
@@ -100,19 +99,19 @@ async def _answer(
 ) -> fastmcp_tools.ToolResult:
     context = get_context()
     # There is none when the app itself calls `server.call_tool`.
-    request: ServerRequestContext[Any] | None = None
-    if context.request_context is not None:
-        request = context.request_context._srctx
+    request = context.request_context
     tools = await bind_call(tools, info.name, bind, context)
     async with _with_dependencies(tools, info, arguments) as tools:
         answer = partial(
             tools.aanswer,
             info.name,
             arguments,
-            call_id=str(request.request_id) if request else None,
+            call_id=request.request_id if request else None,
             on_progress=_Reporter(context) if request else None,
-            group=(FrozenProvider, _client(context, request)),
-            cache_scope=credentials_of(request) if request else None,
+            group=(FrozenProvider, _client(context)),
+            # Its lifespan's objects are the whole server's, so they must be safe to share already.
+            shared_part=lambda value: None if value is context else value,
+            cache_scope=sender_of(request.request) if request else None,
             passthrough=(FastMCPError, UrlElicitationRequiredError),
             from_app=True,
         )
@@ -133,8 +132,8 @@ async def _with_dependencies(
     tools: Toolset, info: ToolInfo, arguments: dict[str, Any]
 ) -> AsyncIterator[Toolset]:
     """Have FastMCP resolve what is still unbound, such as `Depends(...)`, for one call."""
-    names = [each.name for each in unbound(tools, info.name) if each.required]
-    if not (names and (function := declared_function(tools, info.name))):
+    names = [each.name for each in tools.unbound(info.name) if each.required]
+    if not (names and (function := info.function())):
         yield tools
         return
     given = {name: value for name, value in arguments.items() if name not in names}
@@ -142,13 +141,13 @@ async def _with_dependencies(
         yield tools.bind(**{name: resolved[name] for name in names if name in resolved})
 
 
-def _client(context: Context, request: ServerRequestContext[Any] | None) -> Hashable:
+def _client(context: Context) -> Hashable:
     """Identify the client, whose calls take turns. Those that cannot be told apart count as one."""
-    if request is None:
+    if (request := context.request_context) is None:
         return None
     if request.request is None:
         return None if request.protocol_version in MODERN_PROTOCOL_VERSIONS else context.session_id
-    return request.request.headers.get("mcp-session-id") or credentials_of(request)
+    return request.request.headers.get("mcp-session-id") or credentials_of(request.request)
 
 
 class _Reporter:
@@ -170,13 +169,17 @@ class _Reporter:
 def _tool_result(
     result: ToolResult, output_schema: dict[str, Any] | None
 ) -> fastmcp_tools.ToolResult:
-    if isinstance(result.value, InputRequiredToolResult):
+    if isinstance(result.value, fastmcp_tools.ToolResult):
         return result.value
     if isinstance(result.value, types.InputRequiredResult):
         return InputRequiredToolResult(result.value)
     error = result.error
-    if error is not None and unwrap(error) is not error and not is_timeout(error):
-        # Raised, so that the server's `mask_error_details` and middleware apply to it.
+    if (
+        error
+        and error.__cause__
+        and not (is_ours(error, "ToolValidationError") or is_timeout(error))
+    ):
+        # The app's code raised, so the server's `mask_error_details` and middleware apply.
         raise ToolExecutionError(result.text.removeprefix("ERROR: "))
     reply = call_result(result, None)
     meta = reply.meta or metadata_object(result)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from langchain_core.callbacks import AsyncCallbackManagerForToolRun, CallbackManagerForToolRun
 from langchain_core.messages import ToolCall, ToolMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt import ToolRuntime
@@ -21,15 +23,7 @@ from ..runtime.execution.loops import wait
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, media_type
 from ..runtime.toolset import Toolset, adopt
 from . import langgraph_approval as approval
-from .adapter import (
-    Bind,
-    apply_bound,
-    bind_call,
-    describe_functions,
-    is_valid,
-    provider_options,
-    with_context,
-)
+from .adapter import Bind, apply_bound, as_list, bind_call, describe_functions, provider_options
 from .langchain_injection import Injections
 
 if TYPE_CHECKING:
@@ -61,10 +55,17 @@ class _Injected(BaseModel):
 
 
 class _Source(NamedTuple):
+    """A tool's private attributes, in one, since pydantic is slow to look each up."""
+
     tools: Toolset
     info: ToolInfo
     bind: Bind[ToolRuntime[Any, Any]] | None
     injections: Injections
+
+
+# The call in progress, and what a ToolNode added to it. LangChain spreads a call's arguments over
+# the keywords of `_run`, where its own `config` and `run_manager` replace any of the same name.
+_current: ContextVar[tuple[ToolCall, object]] = ContextVar("toolfreeze_langchain_call")
 
 
 class LangChainTool(BaseTool):
@@ -93,54 +94,56 @@ class LangChainTool(BaseTool):
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
         return _Injected
 
-    def _filter_injected_args(self, tool_input: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in tool_input.items() if key != _RUNTIME}
+    def run(self, tool_input: str | dict[str, Any], *args: Any, **options: Any) -> Any:
+        with self._calling(tool_input, options.get("tool_call_id")) as arguments:
+            return super().run(arguments, *args, **options)
 
-    def _to_args_and_kwargs(
-        self, tool_input: str | dict[str, Any], tool_call_id: str | None
-    ) -> tuple[tuple[str, ...], dict[str, Any]]:
-        # Kept in one piece, since a parameter may be called `config` or `run_manager`.
-        if isinstance(tool_input, str):
+    async def arun(self, tool_input: str | dict[str, Any], *args: Any, **options: Any) -> Any:
+        with self._calling(tool_input, options.get("tool_call_id")) as arguments:
+            return await super().arun(arguments, *args, **options)
+
+    @contextmanager
+    def _calling(self, given: str | dict[str, Any], id: str | None) -> Iterator[dict[str, Any]]:
+        """Set the current call, and yield its arguments without the runtime, for the callbacks."""
+        if isinstance(given, str):
             raise ToolException(f"{self.name} takes its arguments as a dict, not as text")
-        arguments = self._filter_injected_args(tool_input)
-        call = ToolCall(name=self.name, args=arguments, id=tool_call_id)
-        return (), {"call": call, "given": tool_input.get(_RUNTIME)}
+        arguments = dict(given)
+        runtime = arguments.pop(_RUNTIME, None)
+        token = _current.set((ToolCall(name=self.name, args=arguments, id=id), runtime))
+        try:
+            yield dict(arguments)
+        finally:
+            _current.reset(token)
 
     def _run(
-        self,
-        call: ToolCall,
-        given: object,
-        config: RunnableConfig,
-        run_manager: CallbackManagerForToolRun,
+        self, /, config: RunnableConfig, run_manager: CallbackManagerForToolRun, **_: object
     ) -> object:
-        source, runtime = self._source, _runtime(given, call, config)
-        options = _options(source.info, call, runtime, run_manager.parent_run_id)
-        tools = source.tools
-        if source.bind is not None:
-            bound = source.bind(runtime)
-            tools = apply_bound(tools, wait(bound) if inspect.isawaitable(bound) else bound)
-        tools = with_context(tools, source.info.name, runtime)
-        tools = source.injections.bind(tools, runtime, run_manager)
-        return _message(call, tools.answer(source.info.name, call["args"], **options))
+        tools, info, bind, injections = self._source
+        call, given = _current.get()
+        runtime = _runtime(given, call, config)
+        options = _options(info, call, runtime, run_manager.parent_run_id)
+        bound = tools if bind is None else bind(runtime)
+        bound = wait(bound) if inspect.isawaitable(bound) else bound
+        tools = injections.bind(apply_bound(tools, info.name, bound, runtime), runtime, run_manager)
+        return _message(call, tools.answer(info.name, call["args"], **options))
 
     async def _arun(
-        self,
-        call: ToolCall,
-        given: object,
-        config: RunnableConfig,
-        run_manager: AsyncCallbackManagerForToolRun,
+        self, /, config: RunnableConfig, run_manager: AsyncCallbackManagerForToolRun, **_: object
     ) -> object:
-        source, runtime = self._source, _runtime(given, call, config)
-        options = _options(source.info, call, runtime, run_manager.parent_run_id)
-        tools = await bind_call(source.tools, source.info.name, source.bind, runtime)
-        tools = source.injections.bind(tools, runtime, run_manager)
-        return _message(call, await tools.aanswer(source.info.name, call["args"], **options))
+        tools, info, bind, injections = self._source
+        call, given = _current.get()
+        runtime = _runtime(given, call, config)
+        options = _options(info, call, runtime, run_manager.parent_run_id)
+        tools = await bind_call(tools, info.name, bind, runtime)
+        tools = injections.bind(tools, runtime, run_manager)
+        return _message(call, await tools.aanswer(info.name, call["args"], **options))
 
 
 def _runtime(given: object, call: ToolCall, config: RunnableConfig) -> ToolRuntime[Any, Any]:
     """Return the ToolNode's runtime, or make one without state for a tool that the app invokes."""
     if isinstance(given, ToolRuntime):
         return given
+    config = config or ensure_config()  # `run`, unlike `invoke`, may pass None.
     graph: Runtime[Any] = (get_runtime() if config.get("configurable") else None) or Runtime()
     return ToolRuntime(
         state={},
@@ -171,15 +174,25 @@ def _options(
         "confirm": confirm,
         "on_progress": partial(_write_progress, runtime),
         "group": root or (execution and execution.checkpoint_id) or parent_run or LangChainTool,
+        "shared_part": partial(_shared_part, runtime),
         "passthrough": (GraphBubbleUp,),
     }
+
+
+def _shared_part(runtime: ToolRuntime[Any, Any], value: object) -> object:
+    """Replace the runtime and its config with the app's objects in them."""
+    if value is not runtime and value is not runtime.config:
+        return value
+    settings = runtime.config.get("configurable", {})
+    own = [each for key, each in settings.items() if not key.startswith(("__", "checkpoint_"))]
+    return (runtime.context, runtime.store, *own) if value is runtime else tuple(own)
 
 
 def _needs_approval(node_tools: list[BaseTool], call: ToolCall) -> ToolInfo | None:
     for tool in node_tools:
         if tool.name == call["name"] and isinstance(tool, LangChainTool):
-            tools, info = tool._source.tools, tool._source.info
-            if info.requires_confirmation and is_valid(tools, info.name, call["args"]):
+            info = tool._source.info
+            if info.requires_confirmation and info.is_valid(call["args"]):
                 return info
     return None
 
@@ -192,8 +205,12 @@ def _write_progress(runtime: ToolRuntime[Any, Any], update: ProgressUpdate) -> N
 
 def _message(call: ToolCall, result: ToolResult) -> object:
     value = result.value
-    if any(isinstance(each, Command) for each in (value if type(value) is list else [value])):
+    if any(isinstance(each, Command) for each in as_list(value)):
         return value
+    if isinstance(value, ToolMessage) and result.ok and call["id"] is not None:
+        # Its blocks may hold URLs and ids, which only LangChain can send.
+        update = {"tool_call_id": call["id"], "name": call["name"], "artifact": result.metadata}
+        return value.model_copy(update=update)
     text, images, files = contents(result, (*WEB_IMAGES, PDF))
     blocks: list[str | dict[str, Any]] = [
         {"type": "image", "base64": each.base64(), "mime_type": media_type(each)} for each in images

@@ -12,7 +12,6 @@ from langchain_core.tools import InjectedToolCallId
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 
 from ..runtime.results import hints
-from .adapter import declared_function, unbound
 
 if TYPE_CHECKING:
     from ..runtime.tool_info import ToolInfo
@@ -34,10 +33,10 @@ class Injections:
     def bind(self, tools: Toolset, runtime: ToolRuntime[Any, Any], manager: RunManager) -> Toolset:
         """Bind what the framework supplies, unless the app has bound it."""
         values = {}
-        for hidden in unbound(tools, self._info.name):
+        for hidden in tools.unbound(self._info.name):
             name = hidden.name
-            if name not in self._markers and (fn := declared_function(tools, self._info.name)):
-                self._markers[name] = _marker(fn, name)
+            if name not in self._markers and (function := self._info.function()):
+                self._markers[name] = _marker(function, name)
             value = self._value(name, runtime, manager)
             if value is not _ABSENT:
                 values[name] = value

@@ -22,14 +22,7 @@ from agents.tool_context import ToolContext
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
 from ..runtime.toolset import Toolset, adopt
-from .adapter import (
-    Bind,
-    bind_call,
-    describe_functions,
-    is_valid,
-    metadata_object,
-    provider_options,
-)
+from .adapter import Bind, as_list, bind_call, describe_functions, metadata_object, provider_options
 
 if TYPE_CHECKING:
     from agents import Agent
@@ -45,6 +38,7 @@ _CONTROL_FLOW = (
     exceptions.ToolInputGuardrailTripwireTriggered,
     exceptions.ToolOutputGuardrailTripwireTriggered,
 )
+_OUTPUTS = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 # The SDK asks for a call's custom data once the tool has returned.
 _metadata = WeakKeyDictionary[ToolContext[Any], dict[str, Any]]()
 
@@ -73,7 +67,7 @@ def _function_tool(
     on_progress: Callable[[ToolContext[Any], ProgressUpdate], object] | None,
 ) -> FunctionTool:
     async def needs_approval(_: RunContextWrapper[Any], arguments: dict[str, Any], __: str) -> bool:
-        return is_valid(tools, info.name, arguments)
+        return info.is_valid(arguments)
 
     async def invoke(context: ToolContext[Any], arguments: str) -> object:
         bound = await bind_call(tools, info.name, bind, context)
@@ -85,6 +79,7 @@ def _function_tool(
             on_progress=on_progress and partial(on_progress, context),
             # A run has no id, but its calls and its nested agents all count usage on one object.
             group=id(context.usage),
+            shared_part=lambda value: context.context if value is context else value,
             passthrough=_CONTROL_FLOW,
         )
         if metadata := metadata_object(result):
@@ -133,6 +128,10 @@ def _custom_data(call: FunctionToolCustomDataContext) -> dict[str, Any] | None:
 
 
 def _output(result: ToolResult) -> object:
+    # Its own objects may hold URLs and ids, which only it can send.
+    items = as_list(result.value)
+    if result.ok and items and all(isinstance(each, _OUTPUTS) for each in items):
+        return result.value
     text, images, files = contents(result, (*WEB_IMAGES, PDF))
     if not (images or files):
         return text

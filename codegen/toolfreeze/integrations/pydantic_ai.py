@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic_ai import exceptions
-from pydantic_ai.messages import BinaryContent, CustomEvent, ToolReturn
+from pydantic_ai.messages import BinaryContent, CustomEvent, ToolReturn, is_multi_modal_content
 from pydantic_ai.tools import RunContext, ToolAnnotations, ToolDefinition
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
@@ -18,10 +18,9 @@ from ..runtime.providers import NAMES
 from ..runtime.providers.mcp import HINTS
 from ..runtime.providers.media import media_type
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, bind_call, describe_functions, provider_options
+from .adapter import Bind, as_list, bind_call, describe_functions, provider_options
 
 if TYPE_CHECKING:
-    from ..runtime.content import File, Image
     from ..runtime.progress import ProgressUpdate
     from ..runtime.results import ToolResult
     from ..runtime.tool_info import ToolInfo
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 __all__ = ["ProgressEvent", "adapt"]
 
 _Deps = TypeVar("_Deps")
-# The frozen validator does the rest, once the tool is loaded.
+# The frozen validator checks the arguments, once the tool is loaded.
 _ANY_OBJECT = SchemaValidator(core_schema.dict_schema())
 _CONTROL_FLOW = (
     exceptions.ApprovalRequired,
@@ -75,7 +74,7 @@ class FrozenToolset(AbstractToolset[_Deps]):
         return None
 
     async def get_tools(self, ctx: RunContext[_Deps]) -> dict[str, ToolsetTool[_Deps]]:
-        # Copies, since a `prepare` function may change a definition for one run.
+        # A `prepare` function may set a definition's fields for one run, so each run has a copy.
         return {
             each.name: ToolsetTool(
                 toolset=self,
@@ -97,6 +96,7 @@ class FrozenToolset(AbstractToolset[_Deps]):
             confirm=lambda _: ctx.tool_call_approved or None,
             on_progress=partial(_emit, ctx),
             group=ctx.run_id or self,
+            shared_part=lambda value: ctx.deps if value is ctx else value,
             passthrough=_CONTROL_FLOW,
         )
         if result.pending:
@@ -105,7 +105,7 @@ class FrozenToolset(AbstractToolset[_Deps]):
             raise exceptions.ModelRetry(result.text)
         if not result.ok:
             raise exceptions.ToolFailed(result.text)
-        return _returned(result)
+        return _tool_return(result)
 
 
 def _definition(tools: Toolset, info: ToolInfo) -> ToolDefinition:
@@ -132,14 +132,29 @@ async def _emit(ctx: RunContext[_Deps], update: ProgressUpdate) -> None:
     )
 
 
-def _returned(result: ToolResult) -> object:
-    attached: list[Image | File] = [*result.images, *result.files]
-    media = [
-        BinaryContent.narrow_type(BinaryContent(each.data, media_type=media_type(each)))
-        for each in attached
+def _tool_return(result: ToolResult) -> object:
+    value = result.value
+    # Its own objects may hold URLs and ids, which only it can send. Other values are sent as our
+    # text, which leaves out the fields that the return type does not declare.
+    if isinstance(value, ToolReturn) and _is_content(value.return_value):
+        return replace(value, metadata=result.metadata)
+    if isinstance(value, ToolReturn):
+        return ToolReturn(_content(result), metadata=result.metadata, tools=value.tools)
+    has_media = _is_content(value) and any(map(is_multi_modal_content, as_list(value)))
+    content = value if has_media else _content(result)
+    return content if result.metadata is None else ToolReturn(content, metadata=result.metadata)
+
+
+def _is_content(value: object) -> bool:
+    return all(isinstance(each, str) or is_multi_modal_content(each) for each in as_list(value))
+
+
+def _content(result: ToolResult) -> object:
+    media = [BinaryContent(each.data, media_type=media_type(each)) for each in result.images]
+    media += [
+        BinaryContent(each.data, media_type=media_type(each), identifier=each.name)
+        for each in result.files
     ]
-    value = [*filter(None, [result.text]), *media] if media else result.text
-    revealed = result.value.tools if isinstance(result.value, ToolReturn) else None
-    if result.metadata is None and revealed is None:
-        return value
-    return ToolReturn(value, metadata=result.metadata, tools=revealed)
+    if not media:
+        return result.text
+    return [*([result.text] if result.text else []), *map(BinaryContent.narrow_type, media)]

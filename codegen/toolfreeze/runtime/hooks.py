@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         on_progress: OnProgress | None
         max_result_length: int | None
         group: Hashable | None
+        shared_part: Callable[[object], object] | None
         cache_scope: Hashable | None
         passthrough: tuple[type[BaseException], ...]
         from_app: bool

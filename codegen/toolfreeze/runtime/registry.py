@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from .bound_tool import BoundTool
     from .part import Part
+    from .table import Hidden
 
 
 class Registry:
@@ -71,6 +72,22 @@ class Registry:
             if part.fixed and part.offers(name):
                 return part.record(name).get("options") or {}
         return {}
+
+    def unbound(self, name: str) -> list[Hidden]:
+        """Implement `Toolset.unbound`."""
+        from .progress import is_progress
+
+        try:
+            part = self.owner(name)
+            hidden = part.needs(name).hidden
+        except Exception:
+            return []  # A call reports that the tool is unknown or cannot be loaded.
+        return [
+            each
+            for each in hidden
+            if not (each.name in part.values or is_progress(each.kind))
+            and not any(map(each.accepts, part.instances))
+        ]
 
     def load(self, name: str) -> BoundTool:
         """Return the tool `name` with its bindings. The first use imports the tool's module."""

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from . import bindings, providers
+from . import bindings, imports, providers
 from .failures import is_ours
 from .part import is_strict
 from .progress import is_progress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any
 
     from .part import Part
     from .providers.base import Provider
     from .registry import Registry
-    from .table import Hidden
+    from .table import Arguments, Hidden
 
 
 class ToolInfo:
@@ -69,6 +69,34 @@ class ToolInfo:
     def missing(self) -> str | None:
         """What must still be bound or attached before it can be called, or None if nothing."""
         return bindings.missing(self._part, self.name)
+
+    def is_valid(self, arguments: Arguments) -> bool:
+        """Whether a call would pass validation, and so is worth approving. Imports the tool."""
+        part, own_name = self._part, self.name.removeprefix(self._part.prefix)
+        try:
+            validate = imports.load(part, own_name).validate
+            if refinement := part.refinements.get(own_name):
+                validate = refinement.enforce(self.name, validate)
+            validate(arguments)
+        except Exception:
+            return False
+        return True
+
+    def function(self) -> Callable[..., object] | None:
+        """Import the undecorated function, to read its annotations. None if that fails."""
+        from inspect import unwrap
+        from pkgutil import resolve_name
+
+        from .support import function_of
+
+        part, own_name = self._part, self.name.removeprefix(self._part.prefix)
+        try:
+            imports.load(part, own_name)
+            marked = part.functions.get(own_name) or resolve_name(part.record(self.name)["source"])
+            function: Callable[..., object] = unwrap(function_of(marked))
+        except Exception:
+            return None
+        return function
 
     def __repr__(self) -> str:
         return f"<ToolInfo {self.name}>"

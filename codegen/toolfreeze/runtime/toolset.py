@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .providers import Call
     from .providers import detect as _detect
     from .results import ToolResult, ToolResults
-    from .table import Arguments, Record, Table
+    from .table import Arguments, Hidden, Record, Table
     from .tool_info import ToolInfo
 
 _RUNTIME = __name__.rpartition(".")[0]
@@ -84,6 +84,10 @@ class Toolset:
         from .tool_info import describe
 
         return describe(self._registry, provider)
+
+    def unbound(self, name: str) -> list[Hidden]:
+        """List a tool's hidden parameters that have no value yet. An unknown tool has none."""
+        return self._registry.unbound(name)
 
     def check(self) -> None:
         """Import every tool. One BaseToolError lists each that is stale, unbound or unattached."""
@@ -181,6 +185,8 @@ class Toolset:
             max_result_length: As for `run`.
             group: Any hashable value, such as a run's id. Calls in progress that have an equal
                 one take turns for the objects that they share, as those of one response do.
+            shared_part: Given each bound value, it returns what the call takes turns for in its
+                place, such as `ctx.deps` for a framework's `ctx`.
             cache_scope: Any hashable value, such as a user's id, that joins the cache's key.
             passthrough: Exception classes that are raised as they are, from the tool, a hook or
                 `confirm`. They are never retried or masked.

@@ -2,19 +2,29 @@
 
 import hashlib
 import json
-from typing import Any
+from typing import Protocol
 
 import mcp_types as types
 from mcp import MCPError
-from mcp.server import ServerRequestContext
+from mcp.server.session import ServerSession
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 # A form with no fields: accepting it is the answer.
 _YES_OR_NO = {"type": "object", "properties": {}}
 
 
+class RequestContext(Protocol):
+    """What the request contexts of the MCP SDK and of FastMCP have in common."""
+
+    session: ServerSession
+    protocol_version: str
+
+    @property
+    def request_id(self) -> types.RequestId | None: ...
+
+
 async def ask_to_confirm(
-    context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    context: RequestContext, params: types.CallToolRequestParams
 ) -> bool | str | types.InputRequiredResult:
     """Ask the user to confirm: returns True, a reason to deny, or a request for the client."""
     capabilities = context.session.client_capabilities

@@ -17,6 +17,7 @@ from .lifespan import bind_request
 
 if TYPE_CHECKING:
     from mcp.server import ServerRequestContext
+    from starlette.requests import Request
 
     from ...runtime.toolset import Toolset
     from .lifespan import Bind
@@ -77,15 +78,7 @@ class Requests:
 
     def cache_scope(self, context: ServerRequestContext[Toolset]) -> bytes | None:
         """Return what keeps one user's cached results apart from another's."""
-        request = context.request
-        if self._bind is None or request is None:
-            return credentials_of(context)
-        # `bind` may know the user by any part of the request, and pass that on unseen, as in a
-        # context variable.
-        headers = [
-            each for each in request.headers.items() if not _PER_REQUEST_HEADER.fullmatch(each[0])
-        ]
-        return hashlib.sha256(repr((str(request.url), sorted(headers))).encode()).digest()
+        return (credentials_of if self._bind is None else sender_of)(context.request)
 
     def _toolset(
         self, context: ServerRequestContext[Toolset]
@@ -98,9 +91,20 @@ class Requests:
         return bind_request(context.lifespan_context, self._bind, context.request, identity)
 
 
-def credentials_of(context: ServerRequestContext[Toolset]) -> bytes | None:
+def sender_of(request: Request | None) -> bytes | None:
+    """Hash every part of a request by which the app may know its user."""
+    if request is None:
+        return None
+    # The app may pass the user on unseen, as in a context variable.
+    headers = [
+        each for each in request.headers.items() if not _PER_REQUEST_HEADER.fullmatch(each[0])
+    ]
+    return hashlib.sha256(repr((str(request.url), sorted(headers))).encode()).digest()
+
+
+def credentials_of(request: Request | None) -> bytes | None:
     """Hash a request's credentials. A verifier need not name the user, so only they are sure."""
-    header = context.request.headers.get("authorization") if context.request else None
+    header = None if request is None else request.headers.get("authorization")
     return None if header is None else hashlib.sha256(header.encode()).digest()
 
 

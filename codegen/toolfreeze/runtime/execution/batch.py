@@ -7,7 +7,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Hashable
+    from collections.abc import Callable, Hashable
     from concurrent.futures import Executor
 
     from ..bound_tool import BoundTool
@@ -33,6 +33,8 @@ class Batch:
     passthrough: tuple[type[BaseException], ...] = ()
     # Batches with an equal group take turns as the calls of one batch do.
     group: Hashable | None = None
+    # Maps a bound value to what the calls take turns for in its place.
+    shared_part: Callable[[object], object] | None = None
     # Only batches with an equal scope share cached results.
     cache_scope: Hashable | None = None
     # Whether a cancelled call waits for its sync tool, whose objects the caller is about to close.
@@ -110,7 +112,8 @@ class Batch:
         if name not in self._shared:
             from .sharing import mutable_objects
 
-            self._shared[name] = mutable_objects(tool.bindings.values())
+            values, part = tool.bindings.values(), self.shared_part
+            self._shared[name] = mutable_objects(map(part, values) if part else values)
         return self._shared[name]
 
     def blocker(self, name: str, tool: BoundTool) -> str | None:

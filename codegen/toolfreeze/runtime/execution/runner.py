@@ -20,7 +20,7 @@ from .lifecycle import answer, answer_in_turn, finalize, prepare
 from .sync_driver import SYNC_DRIVER, complete
 
 if TYPE_CHECKING:
-    from collections.abc import Hashable, Sequence
+    from collections.abc import Callable, Hashable, Sequence
 
     from ..hooks import Confirm, OnProgress
     from ..providers.base import Provider
@@ -67,6 +67,7 @@ def single(
     on_progress: OnProgress | None = None,
     max_result_length: int | None = None,
     group: Hashable | None = None,
+    shared_part: Callable[[object], object] | None = None,
     cache_scope: Hashable | None = None,
     passthrough: tuple[type[BaseException], ...] = (),
     from_app: bool = False,
@@ -75,6 +76,7 @@ def single(
     check_name(name)
     batch = Batch(registry, confirm, max_result_length=max_result_length, on_progress=on_progress)
     batch.group = group
+    batch.shared_part = shared_part
     batch.cache_scope = cache_scope
     batch.passthrough = tuple(passthrough)
     batch.from_app = from_app
