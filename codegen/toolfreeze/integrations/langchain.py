@@ -1,13 +1,12 @@
 """Run frozen tools in LangChain and LangGraph."""
 
-from __future__ import annotations
-
+# Annotations are not postponed here, since LangChain would evaluate those of `_run` on every call.
 import inspect
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
 from langchain_core.callbacks import AsyncCallbackManagerForToolRun, CallbackManagerForToolRun
 from langchain_core.messages import ToolCall, ToolMessage
@@ -20,7 +19,9 @@ from langgraph.types import Command
 from pydantic import BaseModel, PrivateAttr
 
 from ..runtime.execution.loops import wait
+from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, media_type
+from ..runtime.tool_info import ToolInfo
 from ..runtime.toolset import Toolset, adopt
 from . import langgraph_approval as approval
 from .adapter import Bind, apply_bound, as_list, bind_call, describe_functions, provider_options
@@ -28,9 +29,7 @@ from .langchain_injection import Injections
 
 if TYPE_CHECKING:
     from ..runtime.hooks import AnswerOptions, Decision
-    from ..runtime.progress import ProgressUpdate
     from ..runtime.results import ToolResult
-    from ..runtime.tool_info import ToolInfo
 
 __all__ = ["adapt"]
 
@@ -74,9 +73,7 @@ class LangChainTool(BaseTool):
     _source: _Source = PrivateAttr()
 
     @classmethod
-    def of(
-        cls, tools: Toolset, info: ToolInfo, bind: Bind[ToolRuntime[Any, Any]] | None
-    ) -> LangChainTool:
+    def of(cls, tools: Toolset, info: ToolInfo, bind: Bind[ToolRuntime[Any, Any]] | None) -> Self:
         extras = provider_options(info, "openai", "openai-responses", "anthropic")
         # Anthropic checks examples against the schema, and OpenAI's strict one requires every key.
         if (examples := info.options.get("examples")) and not info.strict:
@@ -158,12 +155,12 @@ def _runtime(given: object, call: ToolCall, config: RunnableConfig) -> ToolRunti
 
 def _options(
     info: ToolInfo, call: ToolCall, runtime: ToolRuntime[Any, Any], parent_run: Hashable
-) -> AnswerOptions:
+) -> "AnswerOptions":
     """Build the keywords of `answer`. This interrupts if another call of the node must wait."""
     decision = approval.ask_for_node(runtime, call, partial(_needs_approval, runtime.tools))
     execution = runtime.execution_info
 
-    def confirm(_: object) -> Decision:
+    def confirm(_: object) -> "Decision":
         # Outside a graph there is nobody to ask, and the call is refused.
         return approval.ask(info, call) if decision is None and execution else decision
 
@@ -203,7 +200,7 @@ def _write_progress(runtime: ToolRuntime[Any, Any], update: ProgressUpdate) -> N
     runtime.emit_output_delta(event)
 
 
-def _message(call: ToolCall, result: ToolResult) -> object:
+def _message(call: ToolCall, result: "ToolResult") -> object:
     value = result.value
     if any(isinstance(each, Command) for each in as_list(value)):
         return value
