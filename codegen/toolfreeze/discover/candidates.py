@@ -12,6 +12,7 @@ from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
 from ..frameworks.roles import Role
 from ..source.nodes import Call, Expr
 from .arguments import Placed
+from .flow.records import Site
 from .markers import Marker
 
 
@@ -99,6 +100,7 @@ class Candidate:
         forwarded: The markers that the project's own decorator or helper passes it on to.
         forwarded_docstring: The docstring that this decorator or helper gives it on the way.
         containers: The options that it inherits from its servers, agents and toolsets.
+        holders: The calls in the sources that make those servers, agents and toolsets.
         later_assignments: What is assigned to the framework's object, as in `tool.name = "x"`.
     """
 
@@ -117,6 +119,7 @@ class Candidate:
     call: Call | None = None
     forwarded: tuple[Marker, ...] = ()
     containers: tuple[Marker, ...] = ()
+    holders: tuple[Site, ...] = ()
     later_assignments: Marker | None = None
     forwarded_docstring: Placed | None = None
 

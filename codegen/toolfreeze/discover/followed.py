@@ -193,6 +193,7 @@ class Followed:
         return replace(
             candidate,
             containers=tuple(containers),
+            holders=facts.holders,
             later_assignments=later or None,
             read_from=(
                 *candidate.read_from,

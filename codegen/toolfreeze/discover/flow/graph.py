@@ -137,9 +137,8 @@ class Graph:
     def resolve(self, sources: Collection[str]) -> ProjectFlow:
         """Turn what was recorded into the facts for each module, and findings that name tools."""
         findings = [*self._conditional(), *self._findings()]
-        facts = FlowFacts(
-            self._by_module(sources), self._tool_facts(), frozenset(self.followed - self.unfollowed)
-        )
+        followed = frozenset(self.followed - self.unfollowed)
+        facts = FlowFacts(self._by_module(sources), self._tool_facts(sources), followed)
         return ProjectFlow(facts, tuple(findings))
 
     def _findings(self) -> Iterator[Finding]:
@@ -210,18 +209,24 @@ class Graph:
                 by_site.setdefault(min(found, key=len)[0].site, set()).add(key)
         return (Finding("conditional", site, "", frozenset(keys)) for site, keys in by_site.items())
 
-    def _tool_facts(self) -> dict[str, ToolFacts]:
+    def _tool_facts(self, sources: Collection[str]) -> dict[str, ToolFacts]:
         inherited: dict[str, dict[str, ApiCall]] = {}
+        holders: dict[str, set[Site]] = {}
         for holder in self.holders:
+            if holder.origin and holder.origin.module in sources:
+                for tool in self.tools_of(holder):
+                    holders.setdefault(tool.key, set()).add(holder.origin)
             own = [each.held for each in holder.contents if isinstance(each.held, Tool)]
             for call, reaches_mounts in [*holder.options, *[(_MASKS, True)] * holder.masks_errors]:
                 for tool in self.tools_of(holder) if reaches_mounts else own:
                     inherited.setdefault(tool.key, {})[repr(call)] = call
         return {
             key: ToolFacts(
-                tuple(inherited.get(key, {}).values()), tuple(self._assignments.get(key, ()))
+                tuple(inherited.get(key, {}).values()),
+                tuple(self._assignments.get(key, ())),
+                tuple(sorted(holders.get(key, ()))),
             )
-            for key in (*inherited, *self._assignments)
+            for key in (*inherited, *self._assignments, *holders)
         }
 
     def _by_module(self, sources: Collection[str]) -> dict[str, tuple[Registration, ...]]:

@@ -86,6 +86,8 @@ class ToolFacts(NamedTuple):
     # The options of the containers that hold it, outermost first.
     inherited: tuple[ApiCall, ...] = ()
     assignments: tuple[Assignment, ...] = ()
+    # The calls in the sources that make the servers, agents and toolsets which hold it.
+    holders: tuple[Site, ...] = ()
 
 
 class Selection(NamedTuple):
