@@ -126,11 +126,11 @@ class ReturnType:
         if type(value) is str and value.startswith(("{", "[")):
             value = self._without_hidden(value, writer)
         try:
-            return writer.write(value, jsonable)
+            return writer.write(value, jsonable, narrowed)
         except MisfitError:
             if from_hook or self._is_open or self._is_envelope(value, writer):
                 classes = writer.declared.classes
-                return jsonable(narrowed(value, lambda cls: cls in classes, strict=False))
+                return jsonable(narrowed(value, lambda cls: cls in classes))
             with suppress(MisfitError):
                 return write_loosely(value, writer.declared)
             raise
@@ -140,7 +140,7 @@ class ReturnType:
         if str not in (self._hint, *get_args(self._hint)) and not writer.declared.masks:
             with suppress(ValueError, MisfitError):
                 data = loads(text)
-                if (shown := writer.write(data, jsonable)) != data:
+                if (shown := writer.write(data, jsonable, narrowed)) != data:
                     return to_json(shown)
         return text
 
@@ -166,7 +166,9 @@ class ReturnType:
         strict = schema is None and not from_hook
         value = narrowed(value, lambda cls: cls.__name__ in names, strict=strict)
         data = (
-            writer.write(value, jsonable) if writer and writer.declared.masks else jsonable(value)
+            writer.write(value, jsonable, narrowed)
+            if writer and writer.declared.masks
+            else jsonable(value)
         )
         try:
             return data if schema is None else prune(data, schema)

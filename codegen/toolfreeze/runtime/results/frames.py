@@ -39,3 +39,8 @@ def _has_labels(table: Any) -> bool:
     if any(name is not None for name in index.names):
         return not set(index.names) <= set(getattr(table, "columns", ()))
     return len(index) > 0 and index.dtype.kind not in "iu"
+
+
+def is_keyed(value: object) -> bool:
+    """Whether `dict` can read `value`, as it can a mapping or an `sqlite3.Row`."""
+    return hasattr(type(value), "keys") and hasattr(type(value), "__getitem__")

@@ -35,9 +35,8 @@ from .core_nodes import (
     with_plain_tuples,
     without,
 )
-from .frames import rows_of
+from .frames import is_keyed, rows_of
 from .misfit import MisfitError
-from .serialize import is_keyed, narrowed
 from .subclasses import apply_overrides, overridden_keys
 
 _BINARY = (bytes, bytearray, memoryview)
@@ -53,10 +52,12 @@ class Pass:
 
     Attributes:
         by_value: Serializes a value that has no declared type.
+        narrow: Serializes each model and dataclass in a value as its nearest declared class.
         fatal: The error of a value with no JSON form. Pydantic would wrap or ignore it.
     """
 
     by_value: Callable[[Any], Any]
+    narrow: Callable[[Any, Callable[[type], bool]], Any]
     fatal: Exception | None = None
 
 
@@ -94,10 +95,13 @@ class Mode(IntEnum):
 
 
 class Rewriter:
-    """Rewrites a type's core schemas for one mode."""
+    """Rewrites a type's core schemas for one mode. `node_of` gives any class's own schema."""
 
-    def __init__(self, declared: TypeSchema, mode: Mode) -> None:
+    def __init__(
+        self, declared: TypeSchema, mode: Mode, node_of: Callable[[type], Schema | None]
+    ) -> None:
         self._declared = declared
+        self._node_of = node_of
         self._mode = mode
         # A bare scalar, such as "not found", has no fields to hide, but it may be one to mask.
         self._exempt = (type(None),) if declared.masks else _SCALARS if mode else ()
@@ -105,7 +109,8 @@ class Rewriter:
     def rewrite(self, node: Schema, config: Mapping[str, Any], in_union: bool = False) -> Schema:
         kind = node["type"]
         if self._mode and not can_hide(node) and not is_structure(node):
-            exact = Rewriter(self._declared, Mode.EXACT).rewrite(node, config, in_union)
+            rewriter = Rewriter(self._declared, Mode.EXACT, self._node_of)
+            exact = rewriter.rewrite(node, config, in_union)
             return _wrapped(exact, _scalar_or_exact if in_union else _exact_or_by_value)
         if serialization := node.get("serialization"):
             made = self._with_serializer(node, serialization, config, in_union)
@@ -170,7 +175,7 @@ class Rewriter:
             return _by_value(value)
         if self._mode is not Mode.CONVERT:
             raise MisfitError(value)
-        return narrowed(value, classes.__contains__, strict=False)
+        return PASS.get().narrow(value, classes.__contains__)
 
     def _checked(self, schema: Schema, fitted: Callable[[Any], Any]) -> Schema:
         """Pass each value through `fitted`, which raises for one that does not fit."""
@@ -182,7 +187,7 @@ class Rewriter:
 
     def _checked_class(self, node: Schema, made: Schema, in_union: bool) -> Schema:
         convert = self._converter(without(node, "serialization"))
-        overrides = lru_cache(maxsize=256)(partial(overridden_keys, node))
+        overrides = lru_cache(maxsize=256)(partial(overridden_keys, node, self._node_of))
         # A scalar in place of a class is none of its fields, so their serializers do not matter.
         is_whole = not (in_union or node.get("root_model"))
         exempt = _SCALARS if self._mode and is_whole else self._exempt

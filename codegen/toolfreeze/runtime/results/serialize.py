@@ -13,7 +13,7 @@ from sys import modules
 
 from ..content import is_file, is_image
 from ..iterators import drain_once
-from .frames import items_of, rows_of
+from .frames import is_keyed, items_of, rows_of
 from .misfit import MisfitError
 from .signals import class_key
 
@@ -96,7 +96,7 @@ def jsonable_as(cls: type, value: Any) -> Any:
         from .writer import writer_for
 
         if writer := writer_for(cls):
-            return writer.write(value, jsonable)
+            return writer.write(value, jsonable, narrowed)
     from dataclasses import fields
 
     data = {}
@@ -111,12 +111,10 @@ def jsonable_as(cls: type, value: Any) -> Any:
 
 def _jsonable_field(annotation: str, value: object) -> Any:
     """Serialize a field without pydantic, as the classes that its annotation names."""
-    return jsonable(
-        narrowed(value, lambda cls: cls.__name__ in re.findall(r"\w+", annotation), strict=False)
-    )
+    return jsonable(narrowed(value, lambda cls: cls.__name__ in re.findall(r"\w+", annotation)))
 
 
-def narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool) -> Any:
+def narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool = False) -> Any:
     """Serialize each model and dataclass in `value` as its nearest declared class."""
     if _has_fields(value):
         if cls := next(filter(is_declared, type(value).__mro__), None):
@@ -151,11 +149,6 @@ def _unknown(value: Any) -> Any:
         keyed: Any = value
         return jsonable(dict(keyed) if is_keyed(value) else iter(value))
     raise TypeError(f"{type(value).__name__} has no JSON form")
-
-
-def is_keyed(value: object) -> bool:
-    """Whether `dict` can read `value`, as it can a mapping or an `sqlite3.Row`."""
-    return hasattr(type(value), "keys") and hasattr(type(value), "__getitem__")
 
 
 def _key(key: object) -> str:

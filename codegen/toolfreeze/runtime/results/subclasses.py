@@ -6,18 +6,18 @@ subclass excludes or masks, and all of an `Any` field that it narrows, as `Page[
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from .core_nodes import Schema, can_hide, fields_of, has_own_serializer, is_excluded
 from .misfit import MisfitError
 
 
-def overridden_keys(declared: Schema, subclass: type) -> list[tuple[str, str]]:
+def overridden_keys(
+    declared: Schema, node_of: Callable[[type], Schema | None], subclass: type
+) -> list[tuple[str, str]]:
     """List the key in each class of the fields that `subclass` may serialize more narrowly."""
-    from .writer import writer_for
-
-    writer = writer_for(subclass)
-    own_class = writer and writer.declared.classes.get(subclass)
+    own_class = node_of(subclass)
     if not own_class:
         return []
     own_fields = fields_of(own_class)

@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from ..iterators import DRAINED
 from ..validation.adapter import adapter_for
 from ..validation.compiling import NO_REUSE
-from .core_nodes import without
+from .core_nodes import Schema, without
 from .hints import import_field_types
 from .misfit import MisfitError
 from .rewrite import PASS, Mode, Pass, Rewriter, TypeSchema
@@ -41,6 +41,11 @@ def _build(hint: Any) -> Writer | None:
 _cached = lru_cache(maxsize=1024)(_build)
 
 
+def _node_of(cls: type) -> Schema | None:
+    writer = writer_for(cls)
+    return writer.declared.classes.get(cls) if writer else None
+
+
 class Writer:
     """Serializes values of one type."""
 
@@ -53,13 +58,19 @@ class Writer:
         self.declared = TypeSchema(field["schema"]["items_schema"][0], definitions)
         self._serializer = cache(self._compile)
 
-    def write(self, value: object, by_value: Callable[[Any], Any]) -> Any:
+    def write(
+        self,
+        value: object,
+        by_value: Callable[[Any], Any],
+        narrow: Callable[[Any, Callable[[type], bool]], Any],
+    ) -> Any:
         """Return the JSON form of `value`. Raises MisfitError if it does not fit the type.
 
-        `by_value` serializes the parts that the type leaves open, such as an `Any` field.
+        `by_value` and `narrow` serialize the parts that the type leaves open with `Any`.
         """
         outer = DRAINED.get()
-        drained, state = DRAINED.set({} if outer is None else outer), PASS.set(Pass(by_value))
+        drained = DRAINED.set({} if outer is None else outer)
+        state = PASS.set(Pass(by_value, narrow))
         try:
             return self._write(value)
         finally:
@@ -81,7 +92,7 @@ class Writer:
         raise MisfitError(value) from cause
 
     def _compile(self, mode: Mode) -> SchemaSerializer:
-        rewriter = Rewriter(self.declared, mode)
+        rewriter = Rewriter(self.declared, mode, _node_of)
         schema: Any = {
             "type": "definitions",
             "schema": rewriter.rewrite(self.declared.root, {}),
