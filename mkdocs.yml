@@ -63,9 +63,12 @@ nav:
       - shipping.md
   - Running:
       - running.md
+      - concurrency.md
       - policies.md
+      - hooks.md
       - results.md
       - providers.md
+      - schemas.md
       - agent-frameworks.md
       - search.md
       - builtins.md

@@ -62,11 +62,18 @@ def test_the_sdk_guide_pauses_and_resumes(project, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/writing-tools.md", "docs/running.md", "docs/policies.md"]
+    "names",
+    [
+        "README.md",
+        "docs/writing-tools.md",
+        "docs/running.md docs/concurrency.md",
+        "docs/policies.md docs/hooks.md",
+    ],
 )
-def test_examples(page, project):
-    """A page's first block is a source file, named in its first line. The rest are one script."""
-    source, *script = (text for language, text in pages.blocks(page) if language == "python")
+def test_examples(names, project):
+    """The first block is a source file, named in its first line. The rest are one script."""
+    blocks = [block for page in names.split() for block in pages.blocks(page)]
+    source, *script = (text for language, text in blocks if language == "python")
     project.write({source.split()[1]: source})
     assert project.cli("init").returncode == 0
     project.generate()
