@@ -121,7 +121,7 @@ def test_the_cache_is_data_that_git_ignores(app):
     app.cli("generate", "--keep-going")
     entries = list((app.folder / CACHE).glob("*/*"))
     assert entries
-    assert all(json.loads(path.read_bytes().partition(b"\n")[2]) for path in entries)
+    assert all(json.loads(path.read_bytes().split(b"\n", 2)[2]) for path in entries)
     app.run("git", "init")
     status = app.run("git", "status", "--porcelain").stdout
     assert "generated" in status
@@ -140,10 +140,42 @@ print([name for name in heavy if name in sys.modules])
 def test_what_a_run_need_not_import(project):
     project.write({"app/t.py": "@tool\ndef f() -> int:\n    'F.'"})
     project.configure(sources=["app"], discover="marked")
-    assert "libcst" in project.python(WATCHED)
+    assert "pydantic" in project.python(WATCHED)
     assert project.python(WATCHED).endswith("up to date\n[]\n")
     project.write({"app/plain.py": "def helper(): ..."})
     assert "libcst" not in project.python(WATCHED)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux parses in a forked process")
+def test_another_core_parses_an_edited_file(project):
+    script = f"import os; os.sched_getaffinity = lambda _: {{0, 1}}{WATCHED}"
+    project.write({"app/t.py": "@tool\ndef f() -> int:\n    'F.'"})
+    project.configure(sources=["app"], discover="marked")
+    printed = project.python(script)
+    assert "added f" in printed
+    assert "libcst" not in printed
+    project.write({"app/t.py": "@tool\ndef f(:"})
+    assert "syntax error" in project.run(sys.executable, "-c", script).stdout
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"app/plugin.py": "from .t import f\nf.__doc__ = 'G.'"},
+        {"app/plugin.py": "from .t import f\nsetattr(f, input(), 'G.')"},
+        {"app/plugin.py": "from .t import f\nvars(f).update(input())"},
+        {
+            "app/plugin.py": "from .t import f\nfrom tests.edits import edit\nedit(f)",
+            "tests/edits.py": "def edit(function):\n    function.__doc__ = 'G.'",
+        },
+    ],
+)
+def test_a_new_file_that_changes_a_docstring(files, project):
+    project.write({"app/t.py": "@tool\ndef f() -> int:\n    'F.'"})
+    project.configure(sources=["app"], discover="marked")
+    assert not project.diagnostics()
+    (found,) = project.write(files).diagnostics()
+    assert "f.__doc__ is not constant" in found["message"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it sets the cores that a process may use")
@@ -151,7 +183,7 @@ def test_many_cores_give_what_one_gives(project):
     padding = "# " + "x" * 40_000
     project.write({f"app/{n}.py": f"{padding}\ndef {n}() -> int:\n    'F.'" for n in NAMES})
     project.configure(sources=["app"])
-    assert project.run(COMMAND, "generate", "--no-cache").returncode == 0
+    assert project.run(COMMAND, "generate").returncode == 0
     project.python("""
         import os
         from toolfreeze.cli import main

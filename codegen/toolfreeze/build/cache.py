@@ -1,7 +1,8 @@
-"""The build cache on disk. Each entry is a record under a checksum, and is replaced atomically.
+"""The build cache on disk. Each entry is a record under its key and its checksum.
 
 An entry that is missing, damaged or made from other inputs is a miss, and one that cannot be
-written is dropped. So nothing in the cache folder can change the output.
+written is dropped. Entries are replaced atomically. So nothing in the cache folder can change the
+output.
 """
 
 import contextlib
@@ -33,20 +34,33 @@ class Cache:
     def get(self, kind: type[Record], name: str, key: str) -> Record | None:
         if self._folder is None:
             return None
-        path = _path(self._folder, kind, name)
+        path = _path(self._folder, kind.__name__, name)
         decoded = {} if self.decoded is None else self.decoded
         try:
             with open(path, "rb") as stream:
-                checksum, _, data = stream.read().partition(b"\n")
-            if checksum != self._checksum(key, data):
+                if stream.readline() != self._key_line(key):
+                    return None
+                checksum = stream.readline()
+                last, record = decoded.get(path, (None, None))
+                if last == checksum and isinstance(record, kind):
+                    return record
+                data = stream.read()
+            if checksum != self._checksum_line(key, data):
                 return None
-            last, record = decoded.get(path, (None, None))
-            if last != checksum or not isinstance(record, kind):
-                record = codec.decode(kind, data)
-                decoded[path] = checksum, record
+            record = codec.decode(kind, data)
+            decoded[path] = checksum, record
             return record
         except (OSError, RecursionError):
             return None
+
+    def has(self, kind: str, name: str, key: str) -> bool:
+        if self._folder is None:
+            return False
+        try:
+            with open(_path(self._folder, kind, name), "rb") as stream:
+                return stream.readline() == self._key_line(key)
+        except OSError:
+            return False
 
     def put(self, record: object, name: str, key: str) -> None:
         if self._folder is None:
@@ -56,15 +70,18 @@ class Cache:
             ignore = os.path.join(self._folder, ".gitignore")
             if not os.path.exists(ignore):
                 atomic_io.replace(ignore, b"*\n")
-            path = _path(self._folder, type(record), name)
-            atomic_io.replace(path, self._checksum(key, data) + b"\n" + data)
+            path = _path(self._folder, type(record).__name__, name)
+            atomic_io.replace(path, self._key_line(key) + self._checksum_line(key, data) + data)
 
-    def _checksum(self, key: str, data: bytes) -> bytes:
-        return digest(f"{self._salt} {key} {digest(data)}".encode()).encode()
+    def _key_line(self, key: str) -> bytes:
+        return digest(f"{self._salt} {key}".encode()).encode() + b"\n"
+
+    def _checksum_line(self, key: str, data: bytes) -> bytes:
+        return self._key_line(f"{key} {digest(data)}")
 
 
-def _path(folder: str, kind: type, name: str) -> str:
-    return os.path.join(folder, kind.__name__, f"{digest(os.fsencode(name))}.json")
+def _path(folder: str, kind: str, name: str) -> str:
+    return os.path.join(folder, kind, f"{digest(os.fsencode(name))}.json")
 
 
 def _installation_digest() -> str:

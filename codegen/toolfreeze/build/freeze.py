@@ -1,10 +1,10 @@
 """Takes one source module through the stages: discover, check, describe and plan."""
 
-import json
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 
 from ..checks import rules
 from ..checks.reporter import FileReporter, ToolReporter
@@ -70,6 +70,7 @@ class _ModuleFreezer:
         self._modules = modules
         self._file = file
         self._reader = RecordedReader(settings, file, ToolReader(settings, modules, file, facts))
+        self._reporter = cache(partial(FileReporter, settings, modules))
         self._output_schemas: dict[str, list[tuple[object, Schema | None]]] = {}
 
     def freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
@@ -89,7 +90,7 @@ class _ModuleFreezer:
 
     def _check(self, subject: object, node: Node | None = None) -> Iterator[Diagnostic]:
         """Run the checks for something that is not a tool. They point at `node` by default."""
-        reporter = FileReporter(self._settings, self._modules, self._file)
+        reporter = self._reporter(self._file)
         for rule, violation in rules.violations(subject):
             if diagnostic := reporter.diagnostic(rule, violation.message, violation.node or node):
                 yield diagnostic
@@ -97,9 +98,7 @@ class _ModuleFreezer:
     def _outcome(self, candidate: Candidate) -> ToolOutcome:
         function = candidate.function
         file = self._modules.find(function.module) or self._file
-        report = ToolReporter(
-            FileReporter(self._settings, self._modules, file), function.node, function.source
-        )
+        report = ToolReporter(self._reporter(file), function.node, function.source)
         outcome = ToolOutcome(
             function.name,
             function.source,
@@ -141,7 +140,7 @@ class _ModuleFreezer:
             output_schema = self._output_schema(tool.spec.returns)
             clear_typing_caches()
             description = describe(tool.spec, output_schema)
-            json.dumps(description.record, allow_nan=False)
+            serialized = fragment(description.record)
         except Exception as error:
             for violation in explain_failure(tool.spec, error):
                 report.add(*violation)
@@ -158,7 +157,7 @@ class _ModuleFreezer:
             if definition is not None:
                 definitions[provider] = fragment(definition)
                 usage[provider] = limits.usage(definition, provider)
-        return None if report.failed else FrozenTool(fragment(record), definitions, usage, plan)
+        return None if report.failed else FrozenTool(serialized, definitions, usage, plan)
 
     def _output_schema(self, returns: object) -> Schema | None:
         # Neither equality nor repr is a safe key alone: equal unions may differ in order, and two

@@ -13,6 +13,7 @@ from ..source import find
 from ..source.modules import File, Modules
 from . import fact_files
 from .cache import FOLDER, Cache
+from .garbage import collector_paused
 
 Progress = Callable[[int, int], None]
 
@@ -53,6 +54,17 @@ def build(
     progress: Progress | None = None,
 ) -> Build:
     """Build the package in memory, or raise UsageError. With `tracked`, read only those files."""
+    with collector_paused():
+        return _build(settings, tracked, cache, workers, progress)
+
+
+def _build(
+    settings: Settings,
+    tracked: frozenset[str] | None,
+    cache: bool,
+    workers: int,
+    progress: Progress | None,
+) -> Build:
     settings = settings._replace(facts=fact_files.load(settings, tracked))
     files = find.sources(settings, tracked) if settings.sources or not settings.functions else []
     disk_cache = Cache(os.path.join(settings.folder, FOLDER) if cache else None)
@@ -64,10 +76,13 @@ def build(
         return unchanged
 
     # Imported only now, to keep a build with no change quick.
-    from ..checks.protections import ABOUT_CALLS
-    from ..checks.rules import validate_ignored
-    from .assemble import assemble
-    from .workers import freeze_all
+    from .parse_ahead import parsing_ahead
+
+    with parsing_ahead(settings, modules, files, workers - 1 if cache else 0):
+        from ..checks.protections import ABOUT_CALLS
+        from ..checks.rules import validate_ignored
+        from .assemble import assemble
+        from .workers import freeze_all
 
     validate_ignored(settings.ignore)
     if not settings.dispatch:

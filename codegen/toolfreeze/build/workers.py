@@ -3,7 +3,6 @@
 import gc
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from ..discover.flow.project import follow
@@ -16,9 +15,8 @@ from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from .cache import Cache
 from .freeze import deep_recursion, freeze
-
-# Below this much source, starting processes costs more than it saves.
-_PARALLEL_BYTES = 60_000
+from .garbage import skip_young_objects
+from .parse_ahead import PARALLEL_BYTES
 
 
 class BuiltModule(NamedTuple):
@@ -63,6 +61,8 @@ class _Job(NamedTuple):
             rendered = render.dispatch(file.module, outcome.plans, self.settings.standalone)
             outcome = outcome._replace(digests=tuple(map(digest, rendered)))
         self.cache.put(outcome, file.path, self.key(file))
+        # A module's scopes and types are cycles, and are quickest to collect straight away.
+        gc.collect(0)
         return BuiltModule(file, outcome, rendered)
 
 
@@ -77,24 +77,24 @@ def freeze_all(
     """Follow the project's servers and tools, and then freeze each file with what that found."""
     done: dict[File, BuiltModule] = {}
     sizes: dict[File, int] = {}
-    with _few_collections():
-        modules.consulted = set()
-        with deep_recursion():
-            flow = follow(settings, modules, files)
-        dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
-        job = _Job(settings, modules, cache, flow.facts)
-        for file in files:
-            if outcome := job.cached(file):
-                done[file] = BuiltModule(file, outcome)
-            else:
-                sizes[file] = _size(modules, file)
-        workers = min(workers, len(sizes), 1 + sum(sizes.values()) // _PARALLEL_BYTES)
-        waiting = sorted(sizes, key=lambda file: -sizes[file])
-        finished = _in_processes(job, waiting, workers) if workers > 1 else map(job.run, waiting)
-        for count, each in enumerate(finished, 1):
-            done[each.file] = each
-            if progress:
-                progress(count, len(waiting))
+    modules.consulted = set()
+    with deep_recursion():
+        flow = follow(settings, modules, files)
+    dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
+    job = _Job(settings, modules, cache, flow.facts)
+    for file in files:
+        if outcome := job.cached(file):
+            done[file] = BuiltModule(file, outcome)
+        else:
+            sizes[file] = _size(modules, file)
+    workers = min(workers, len(sizes), 1 + sum(sizes.values()) // PARALLEL_BYTES)
+    waiting = sorted(sizes, key=lambda file: -sizes[file])
+    skip_young_objects()
+    finished = _in_processes(job, waiting, workers) if workers > 1 else map(job.run, waiting)
+    for count, each in enumerate(finished, 1):
+        done[each.file] = each
+        if progress:
+            progress(count, len(waiting))
     for each in done.values():
         dependencies |= each.outcome.dependencies
     return BuiltProject([done[file] for file in files], flow.findings, dependencies)
@@ -105,17 +105,6 @@ def _size(modules: Modules, file: File) -> int:
         return len(modules.data(file))
     except SourceError:
         return 0
-
-
-@contextmanager
-def _few_collections() -> Iterator[None]:
-    """Collect garbage rarely: nearly all that a build allocates stays alive."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 20)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 _jobs: list[_Job] = []

@@ -1,6 +1,8 @@
 """Shared by the commands that read source: their flags, and running a build with progress."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import time
@@ -10,6 +12,9 @@ from ..build.pipeline import Build, Progress, build
 from ..settings import Settings, UsageError
 
 _QUIET_SECONDS = 1.0
+
+# Python's last collection would take apart every library that a build has imported, for nothing.
+atexit.register(gc.freeze)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

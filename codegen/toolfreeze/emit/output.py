@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..model import atomic_io
+from ..model.header import HEADER
 from ..runtime import providers
 from ..settings import UsageError
-from .layout import HEADER, RUNTIME
+from .layout import RUNTIME
 
 # Temporary files go here: it is on the output's file system, and git ignores it.
 _TEMP_FOLDER = "__pycache__"

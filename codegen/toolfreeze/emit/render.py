@@ -12,11 +12,12 @@ import jinja2
 
 from .. import runtime
 from ..model.call_plan import ArgumentField, CallPlan, CallTarget
+from ..model.header import HEADER
 from ..model.references import literal, reference
 from ..runtime import errors
 from ..settings import Settings
 from .imports import WIDTH, Imports
-from .layout import HEADER, RUNTIME, templates_folder
+from .layout import RUNTIME, templates_folder
 
 _ERRORS = sorted(name for name in vars(errors) if name.endswith("Error"))
 _LOCALS = ("annotations", "arguments", "function", "hidden", "instance")

@@ -30,6 +30,8 @@ class Changes:
 
     def to_table(self, binding: Binding, name: str) -> str | None:
         """Find a change to a dict that is an attribute of a class, or to one of its values."""
+        if not self._modules.may_use_attribute(binding.module, name):
+            return None
         changes = [(SET + name,), (name, SET), (name, VALUE, SET_ANY)]
         found = (each for steps in changes for each in self._all((*_path(binding), *steps)))
         # Libraries are handed these tables all the time, to read them.
@@ -57,6 +59,8 @@ class Changes:
 
     def assignments(self, binding: Binding, name: str) -> tuple[str, ...]:
         """Find every place that assigns to an attribute of a binding's value."""
+        if not self._modules.may_use_attribute(binding.module, name):
+            return ()
         return self._all((*_path(binding), SET + name))
 
     def _all(self, change: Path, *, allow_augment: bool = False) -> tuple[str, ...]:

@@ -226,8 +226,8 @@ class Names:
         in_function = False
         while point is not None:
             scope = point.scope
-            if not (in_function and scope.kind == "class"):
-                bindings = self._bindings(scope, name)
+            is_visible = not (in_function and scope.kind == "class")
+            if is_visible and (bindings := self._bindings(scope, name)):
                 here = ProgramPoint(scope, END, point.guards) if in_function else point
                 found = self.branches.reaching(bindings, here)
                 if found and not isinstance(found[0], FieldBinding):
@@ -368,6 +368,8 @@ def _merge(lines: list[list[Symbol]]) -> list[Symbol]:
 
 
 def _either(name: str, symbols: list[Symbol]) -> Symbol:
+    if len(symbols) == 1:
+        return symbols[0]
     distinct = {trusted.canonical(s.dotted) if isinstance(s, External) else s: s for s in symbols}
     return symbols[0] if len(distinct) == 1 else Either(name, tuple(distinct.values()))
 

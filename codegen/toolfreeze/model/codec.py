@@ -1,14 +1,15 @@
 """Converts records to JSON and back, for the cache.
 
-A record is a NamedTuple or a frozen dataclass. Its fields may hold JSON scalars, bytes, complex
+A record is a NamedTuple or a dataclass. Its fields may hold JSON scalars, bytes, complex
 numbers, `...`, enum members, tuples, lists, frozensets, dicts and other records. Decoding builds
 only the classes that the annotations of the requested record lead to.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import cache
+from operator import attrgetter
 from typing import Any, Protocol, TypeVar, get_args, get_type_hints
 
 Record = TypeVar("Record")
@@ -24,6 +25,12 @@ _BUILTINS: dict[str, Callable[..., object]] = {
     "complex": complex,
     "ellipsis": lambda: ...,
 }
+_ARGUMENTS: dict[str, Callable[[Any], Iterable[object]]] = {
+    "dict": lambda value: [item for pair in value.items() for item in pair],
+    "bytes": lambda value: [value.hex()],
+    "complex": lambda value: [value.real, value.imag],
+    "ellipsis": lambda _: [],
+}
 
 
 class RecordCache(Protocol):
@@ -31,13 +38,18 @@ class RecordCache(Protocol):
 
     def get(self, kind: type[Record], name: str, key: str) -> Record | None: ...
 
+    def has(self, kind: str, name: str, key: str) -> bool:
+        """Tell whether there is an entry for the class named `kind`. It may still be damaged."""
+
     def put(self, record: object, name: str, key: str) -> None: ...
 
 
 def encode(record: object) -> bytes:
     """Serialize a record. Raises ValueError for an integer that is too long to write."""
     # Escaped, two lone surrogates in a row would come back as one character.
-    text = json.dumps(_flatten(record), separators=(",", ":"), ensure_ascii=False)
+    text = json.dumps(
+        _flatten(record), separators=(",", ":"), ensure_ascii=False, check_circular=False
+    )
     return text.encode(errors="surrogatepass")
 
 
@@ -46,32 +58,37 @@ def decode(kind: type[Record], data: bytes) -> Record:
     constructors = _constructors(kind.__mro__[0])
 
     def rebuild(items: list[Any]) -> Any:
-        arguments = [rebuild(item) if type(item) is list else item for item in items[1:]]
-        return constructors[items[0]](*arguments)
+        for index, item in enumerate(items):
+            if type(item) is list:
+                items[index] = rebuild(item)
+        return constructors[items.pop(0)](*items)
 
     record: Record = rebuild(json.loads(data))
     return record
 
 
 def _flatten(value: Any) -> list[object]:
-    kind = type(value)
-    if isinstance(value, tuple | list | frozenset):
-        items = list(value)
-    elif hasattr(kind, "__dataclass_fields__"):
-        items = [getattr(value, name) for name in kind.__dataclass_fields__]
-    elif kind is dict:
-        items = [item for pair in value.items() for item in pair]
-    elif kind is bytes:
-        items = [value.hex()]
-    elif kind is complex:
-        items = [value.real, value.imag]
-    elif isinstance(value, Enum):
-        items = [value.value]
-    elif value is ...:
-        items = []
-    else:
-        raise TypeError(f"{kind.__name__} is not a record")
-    return [kind.__name__, *[item if type(item) in _SCALARS else _flatten(item) for item in items]]
+    name, items_of = _writer(type(value))  # type: ignore[arg-type]
+    made: list[object] = [name]
+    for item in items_of(value):
+        made.append(item if type(item) in _SCALARS else _flatten(item))
+    return made
+
+
+@cache
+def _writer(kind: type) -> tuple[str, Callable[[Any], Iterable[object]]]:
+    """Return a class's name, and the function that gives the arguments of its constructor."""
+    name = kind.__name__
+    if issubclass(kind, tuple | list | frozenset):
+        return name, iter
+    if names := getattr(kind, "__dataclass_fields__", None):
+        read = attrgetter(*names)
+        return name, read if len(names) > 1 else lambda value: [read(value)]
+    if issubclass(kind, Enum):
+        return name, lambda member: [member.value]
+    if name not in _ARGUMENTS:
+        raise TypeError(f"{name} is not a record")
+    return name, _ARGUMENTS[name]
 
 
 @cache
@@ -97,4 +114,7 @@ def _constructors(root: type) -> dict[str, Callable[..., object]]:
 def _by_keyword(kind: Any) -> Callable[..., object]:
     """Make a positional constructor for a dataclass, which may have keyword-only fields."""
     names = tuple(kind.__dataclass_fields__)
+    if names[:2] == ("start", "end") and names[2:] == kind.__match_args__:
+        # A syntax node. Most records are, and building keywords for each would double the time.
+        return lambda start, end, *values: kind(*values, start=start, end=end)
     return lambda *values: kind(**dict(zip(names, values, strict=True)))

@@ -41,7 +41,9 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     with warnings.catch_warnings(action="ignore"):
         adapter = adapter_for(spec.model or _arguments(spec.parameters, omissible))
         core_schema = for_a_call(adapter.core_schema, own_defaults(spec))
-        schema = _json_schema(core_schema, "validation")
+        # With a `ref`, our own TypedDict would be named and made a definition, only to be inlined.
+        root = {key: value for key, value in core_schema.items() if spec.model or key != "ref"}
+        schema = _json_schema(root, "validation")
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
     shown: dict[str, str] = {}
@@ -118,7 +120,11 @@ def _arguments(parameters: tuple[Parameter, ...], omissible: list[str]) -> Any:
         else optional[each.annotation]
         for each in parameters
     }
-    return TypedDict("Arguments", fields)  # type: ignore[operator]
+    typed_dict: Any = TypedDict
+    arguments = typed_dict("Arguments", fields)
+    # None is what pydantic takes a missing config for, after a slow search of the bases.
+    arguments.__pydantic_config__ = None
+    return arguments
 
 
 def _field_info(annotation: Any) -> FieldInfo | None:

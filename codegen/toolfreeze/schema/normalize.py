@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from enum import Enum, Flag
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 from typing import Any
 
@@ -23,10 +23,18 @@ _LAST = ("properties", "required", "additionalProperties", "default", "$defs")
 _ONE = ("items", "additionalProperties", "propertyNames", "contentSchema", "not", "contains")
 _MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
 _NAMED = ("properties", "patternProperties")
+_METHOD_NAMES: dict[str, str] = {}
 
 
 class Generator(VersionNeutralGenerator):
     """A schema generator that adds no titles, and describes fields from class docstrings."""
+
+    def build_schema_type_to_method(self) -> dict[Any, Callable[[Any], Schema]]:
+        # Pydantic would work the names out again for each schema.
+        if not _METHOD_NAMES:
+            methods = super().build_schema_type_to_method()
+            _METHOD_NAMES.update({kind: method.__name__ for kind, method in methods.items()})
+        return {kind: getattr(self, name) for kind, name in _METHOD_NAMES.items()}
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -102,8 +110,8 @@ class Generator(VersionNeutralGenerator):
         cls = schema.get("cls")
         if cls is None:
             return made
-        config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
-        if not config.get("title"):
+        config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", None)
+        if not (config and config.get("title")):
             made.pop("title", None)
         described: dict[str, str] = {}
         for each in _class_and_bases(cls):
@@ -200,6 +208,7 @@ def normalize(root: Schema) -> Schema:
     return result
 
 
+@cache
 def _rank(key: str) -> tuple[int, str]:
     if key in _FIRST:
         return _FIRST.index(key) - len(_FIRST), key

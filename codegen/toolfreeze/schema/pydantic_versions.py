@@ -18,7 +18,7 @@ class VersionNeutralGenerator(GenerateJsonSchema):
 
     def generate_inner(self, schema: Any) -> JsonSchemaValue:
         made = super().generate_inner(schema)
-        if self.mode == "validation" and _is_fraction(schema):
+        if "lax_schema" in schema and self.mode == "validation" and _is_fraction(schema):
             rest = {key: value for key, value in made.items() if key not in _FRACTION}
             made = {"anyOf": [{"type": "number"}, dict(_FRACTION)], **rest}
         match made:
@@ -86,7 +86,8 @@ class VersionNeutralGenerator(GenerateJsonSchema):
         return super().field_is_required(field, total) and not may_be_left_out
 
     def _get_alias_name(self, field: Any, name: str) -> str:
-        if self.mode == "validation" and not self._config.validate_by_alias:
+        has_alias = "validation_alias" in field
+        if has_alias and self.mode == "validation" and not self._config.validate_by_alias:
             return name
         return super()._get_alias_name(field, name)
 

@@ -47,6 +47,7 @@ class Modules:
         self._tracked = tracked
         self._cache = cache
         self._files: dict[str, File | None] = {}
+        self._has_folder: dict[str, bool] = {}
         self._data: dict[str, bytes] = {}
         self._fingerprints: dict[str, str] = {}
         self._texts: dict[str, Text] = {}
@@ -89,6 +90,11 @@ class Modules:
         self.consulted.add(f"mentioning:{word}")
         return self.index.mentioning(word)
 
+    def may_use_attribute(self, module: str, name: str) -> bool:
+        """Whether any code may use an attribute of this name on what a module defines."""
+        self.consulted.add(question := f"attribute:{module} {name}")
+        return bool(self.state(question))
+
     def sibling_root(self, module: str) -> str:
         """Return the folder to add to `roots` for a package elsewhere in the repository, or ""."""
         self.consulted.add(question := f"sibling:{module.partition('.')[0]}")
@@ -109,7 +115,9 @@ class Modules:
 
     def has(self, module: str) -> bool:
         """Whether the project has a module of this name, or a folder that may hold some."""
-        return self.find(module) is not None or any(map(os.path.isdir, self._stems(module)))
+        if module not in self._has_folder:
+            self._has_folder[module] = any(map(os.path.isdir, self._stems(module)))
+        return self.find(module) is not None or self._has_folder[module]
 
     def _stems(self, module: str) -> list[str]:
         return [os.path.join(root, *module.split(".")) for root in self._roots if module]
@@ -130,6 +138,9 @@ class Modules:
                 return _listing(self.index.mentioning(word))
             case "users", ":", name:
                 return _listing(self.index.users(*name.split()))
+            case "attribute", ":", question:
+                owner, _, name = question.rpartition(" ")
+                return "used" if self.index.may_use_attribute(owner, name) else ""
             case "sibling", ":", package:
                 return self.index.sibling_root(package)
             case "changes", ":", question:
@@ -198,6 +209,11 @@ class Modules:
                 self._cache.put(tree, file.path, key)
             self._trees[file.path] = tree
         return self._trees[file.path]
+
+    def has_syntax(self, file: File) -> bool:
+        """Whether the cache seems to hold a file's syntax tree."""
+        # By name, so that asking does not import the nodes.
+        return self._cache.has("SyntaxTree", file.path, self.fingerprint(file))
 
     def pragmas(self, file: File) -> Pragmas:
         """Return a file's `# toolfreeze:` comments. Raises SourceError."""

@@ -14,7 +14,8 @@ _T = TypeVar("_T")
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def _node(cls: type[_T]) -> type[_T]:
-    return dataclass(frozen=True, eq=False, slots=True)(cls)
+    # Frozen for type checkers alone: at run time, it would make each node twice as slow to create.
+    return dataclass(eq=False, slots=True)(cls)
 
 
 @_node

@@ -24,6 +24,11 @@ _SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 fo
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
 # With one of these, a file can reach a module's global without naming it.
 _INDIRECT = frozenset({b"*", b"__dict__", b"delattr", b"setattr", b"vars"})
+# With one of these, a file can reach any attribute without naming it.
+_REFLECTIVE = frozenset({
+    b"__delattr__", b"__dict__", b"__setattr__", b"delattr", b"getattr", b"globals", b"locals",
+    b"patch", b"setattr", b"vars",
+})  # fmt: skip
 
 
 class Index:
@@ -33,6 +38,8 @@ class Index:
         self._modules = modules
         self._roots = roots
         self._mentioning: dict[str, list[File]] = {}
+        # The names of the files and folders that were passed over, which an import can still reach.
+        self._unlisted: set[str] = set()
 
     def mentioning(self, word: str) -> list[File]:
         """Return the files whose text holds an identifier."""
@@ -54,6 +61,17 @@ class Index:
             # A package may export the module under another name.
             if file != own and (file.is_package or not words.isdisjoint(self._words[file]))
         ]
+
+    def may_use_attribute(self, module: str, name: str) -> bool:
+        """Return False only if no code that can get at a module's values uses such an attribute."""
+        is_listed = self._modules.locate(module) in self._words
+        return not is_listed or self._may_use_any_attribute or bool(self.mentioning(name))
+
+    @cached_property
+    def _may_use_any_attribute(self) -> bool:
+        files = self._words.values()
+        signs = _REFLECTIVE.union(map(os.fsencode, self._unlisted))
+        return not all(map(signs.isdisjoint, files))
 
     def sibling_root(self, package: str) -> str:
         """Return the folder that holds a package outside the roots, as `roots` would name it."""
@@ -78,7 +96,7 @@ class Index:
 
     @cached_property
     def _words(self) -> dict[File, frozenset[bytes]]:
-        paths = {path for root in self._roots for path in _python_files(root)}
+        paths = {path for root in self._roots for path in _python_files(root, self._unlisted)}
         found = {}
         for path in sorted(filter(self._modules.is_visible, paths)):
             name = module_name(path, self._roots)
@@ -97,14 +115,19 @@ def _words(data: bytes) -> frozenset[bytes]:
     return frozenset(data.translate(_SEPARATORS).split() + star)
 
 
-def _python_files(root: str) -> Iterator[str]:
+def _python_files(root: str, unlisted: set[str]) -> Iterator[str]:
+    """Yield the project's files below a root, and add to `unlisted` the names passed over."""
     for folder, folders, names in os.walk(root):
         is_generated = "tools.json" in names and "dispatch" in folders
         is_packaging = os.path.relpath(folder, root) in _PACKAGING and "__init__.py" not in names
         is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
         if folder != root and (is_generated or is_packaging or is_environment):
+            unlisted.add(os.path.basename(folder))
             folders.clear()
             continue
+        links = (name for name in folders if os.path.islink(os.path.join(folder, name)))
+        skipped = (name.removesuffix(".py") for name in folders + names if not _is_searched(name))
+        unlisted.update(filter(str.isidentifier, (*links, *skipped)))
         folders[:] = filter(_is_searched, folders)
         for name in filter(_is_searched, names):
             path = os.path.join(folder, name)

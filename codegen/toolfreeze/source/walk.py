@@ -30,6 +30,7 @@ from .nodes import (
     With,
 )
 
+_LEAVES = frozenset({Constant, Name})
 _NO_WALRUS = frozenset({Constant, Lambda, Name, *get_args(Statement)})
 
 
@@ -93,7 +94,7 @@ def walk(*roots: Node, into_definitions: bool = False) -> Iterator[Node]:
     while waiting:
         node = waiting.pop()
         yield node
-        if into_definitions or not isinstance(node, Definition):
+        if type(node) not in _LEAVES and (into_definitions or not isinstance(node, Definition)):
             waiting += reversed(children(node))
 
 
