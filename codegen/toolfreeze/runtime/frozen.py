@@ -105,6 +105,8 @@ class FrozenTable(Table):
         return definitions
 
     def needs(self, name: str) -> Needs:
+        if name in self._tools:
+            return self._tools[name]
         path = f"dispatch/{self._stem(name)}.json"
         if path not in self._has_needs:
             # A server asks this of every tool at start-up, and searching is quicker than parsing.
