@@ -18,6 +18,7 @@ class Injection:
 
 
 Injected: TypeAlias = Annotated[_T, Injection]
+"""`Injected[T]` hides a parameter from the model. The app supplies it with `Toolset.bind`."""
 
 
 class Options(TypedDict, total=False):
@@ -52,7 +53,12 @@ def tool(
     target: str | None = None, /, **options: Unpack[Options]
 ) -> Callable[[_Function], _Function]: ...
 def tool(target: Any = None, /, **options: Unpack[Options]) -> Any:
-    """Mark a function as a tool, and return the same function. A leading string is its name."""
+    """Mark a function as a tool, and return the same function. A leading string is its name.
+
+    The keywords describe the tool, as `description` and `tags` do, or set a policy, such as
+    `timeout` or `requires_confirmation`. The build reads them from source, and the generated
+    Toolset enforces them. They do not apply when the function is called directly.
+    """
     watch_imports()
     if unknown := options.keys() - OPTIONS.keys():
         raise TypeError(f"@tool has no option {min(unknown)!r}")
