@@ -73,6 +73,14 @@ CHANGES = {
     "class-attribute": "Base.LIMIT = 9",
     "subclass-attribute": "Limits.LIMIT = 9",
     "through-self": "class A(Limits):\n    def add(self):\n        self.KINDS.append('b')",
+    "through-super": "class A(Limits):\n    def add(self):\n        super().KINDS.pop()",
+    "override": (
+        "class A:\n    def take(self, x): ...\n    def run(self): self.take(SIZES)\n"
+        "class B(A):\n    def take(self, x): x.pop()"
+    ),
+    "context-manager": "class A:\n    def __enter__(self): return SIZES\nwith A() as s: s.pop()",
+    "getitem": "class A:\n    def __getitem__(self, key): return SIZES\nA()[0].pop()",
+    "modules-get": "import sys\nsys.modules.get('shop.config').MAX = 9",
     "unicode": "\uff33IZES.pop()",
 }
 READS = {
@@ -89,6 +97,7 @@ READS = {
     "shadowed": "def f(SIZES):\n    SIZES.pop()\n    TABLE = {}\n    TABLE['max'] = 1",
     "own-name": "MAX = 9",
     "instance-attribute": "class A(Limits):\n    def __init__(self):\n        self.LIMIT = 9",
+    "sibling": "class A(Base):\n    @classmethod\n    def lift(cls):\n        cls.LIMIT = 9",
     "kept": "class A:\n    def __init__(self):\n        self.sizes = SIZES",
     "sorted": "sorted([SIZES], key=lambda each: each[0])\nmax([SIZES], key=len)",
     "mapped": "names = list(map(str, SIZES))",
@@ -130,6 +139,10 @@ def test_a_harmless_read(how, shop):
         "def lift(cls):\n    cls.LIMIT = 9\n    return cls\n@lift\nclass Limits(Base): pass",
         "same = SIZES\nsame += ['l']",
         "class Limits(Base):\n    @classmethod\n    def lift(cls):\n        cls.LIMIT = 9",
+        "same = SIZES = ['s']\nsame.append('l')",
+        "class A:\n    @classmethod\n    def lift(cls): cls.LIMIT = 9\n"
+        "class Limits(A, Base):\n    LIMIT = 5",
+        "class A:\n    def add(self): self.KINDS.pop()\nclass Limits(A, Base):\n    KINDS = ['a']",
         "if (MAX := input()): pass",
         "try: pass\nexcept OSError as MAX: pass",
         "match input():\n    case MAX: pass",

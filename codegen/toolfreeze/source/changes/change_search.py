@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import SourceError
 from . import harmless
-from .flows import ANY_SLOT, LOCALS, RESULT, SET, FileFlows, Flow, Path, after, is_item
+from .flows import ANY_SLOT, LOCALS, RESULT, SET, SUBCLASS, FileFlows, Flow, Path, after, is_item
 
 if TYPE_CHECKING:
     from ..modules import File, Modules
@@ -18,7 +18,7 @@ _MAX_NESTING = 6
 _MAX_ALIASES = 200
 _MAX_PATHS = 20_000
 # Each class has its own, so a change through a subclass or an instance does not reach them.
-_NOT_INHERITED = ("__annotations__", "__fields__", "model_config", "model_fields")
+_NOT_INHERITED = ("__annotations__", "__fields__", "model_config", "model_fields", SUBCLASS)
 _PASSED = ("argument", "trusted-argument")
 
 

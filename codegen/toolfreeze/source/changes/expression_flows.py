@@ -103,6 +103,8 @@ class ExpressionReader:
                 return []
             case Attribute(base, "__class__"):
                 return _classes(read(base, space))
+            case Attribute(_, "__globals__"):
+                return [Held((*self.module, _NAMESPACE))]
             case Attribute(base, name):
                 value = read(base, space)
                 if name in harmless.MUTATORS:
@@ -330,7 +332,9 @@ class ExpressionReader:
                 return wrap(take(function, RESULT), ITEM)
             case "typing.cast" | "typing_extensions.cast", [_, value]:
                 return value
-            case "importlib.import_module", [_]:
+            case "super", []:
+                return [Held((*space.variable("__class__"), RESULT))]
+            case "importlib.import_module" | "__import__" | "sys.modules.get", [_, *_]:
                 return self._module_named(call.args[0])
         return None
 

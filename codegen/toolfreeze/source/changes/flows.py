@@ -13,6 +13,8 @@ ANY_ITEM, ITEM, VALUE = "[", "[i", "[k"
 # What a call returns, which for a class is an instance.
 RESULT = "()"
 LOCALS = "<locals>"
+# Any subclass of a class, which its class methods may get as `cls`.
+SUBCLASS = "<subclass>"
 # An attribute whose name is computed.
 ANY_NAME = "?"
 # The last step of a change: in place if it stands alone, or else to the attribute named after it.

@@ -7,7 +7,7 @@ from ..modules import File
 from ..nodes import Body, Call, Name, Statement
 from ..walk import callee, flatten, last_name, unsubscripted, walrus_names
 from .expression_flows import ExpressionReader
-from .flows import ANY_ITEM, ITEM, LOCALS, RESULT, SET, FileFlows, Flow, FlowKind, Path
+from .flows import ANY_ITEM, ITEM, LOCALS, RESULT, SET, SUBCLASS, FileFlows, Flow, FlowKind, Path
 from .values import Held, Namespace, copied, take, target_names
 
 
@@ -82,7 +82,10 @@ class _FileReader(ExpressionReader):
             case nodes.Assign(targets, assigned):
                 value = read(assigned, space)
                 for target in targets:
-                    self.assign(target, value, space)
+                    # In `a = b = []`, each name is an alias of the other.
+                    others = (each for each in targets if each is not target)
+                    shared = [held for each in others for held in read(each, space)]
+                    self.assign(target, value + shared, space)
             case nodes.AnnAssign(target, _, default):
                 if default:
                     self.assign(target, read(default, space), space)
@@ -105,6 +108,7 @@ class _FileReader(ExpressionReader):
             case nodes.With(items):
                 for item in items:
                     value = read(item.value, space)
+                    value += take(take(value, "__enter__") + take(value, "__aenter__"), RESULT)
                     if item.target:
                         self.assign(item.target, value, space)
             case nodes.Match(subject, cases):
@@ -160,8 +164,15 @@ class _FileReader(ExpressionReader):
         decorators = {last_name(callee(each)) for each in node.decorators}
         if space.is_class and params and "staticmethod" not in decorators:
             takes_class = "classmethod" in decorators or node.name in _CLASS_METHODS
-            inner.names[params[0].name] = space.path if takes_class else (*space.path, RESULT)
+            if takes_class:
+                classes = [Held(space.path), Held((*space.path, SUBCLASS))]
+                self.flow(classes, inner.names[params[0].name], inner)
+            else:
+                inner.names[params[0].name] = (*space.path, RESULT)
+            inner.names["__class__"] = space.path
             params = params[1:]
+            if node.name == "__getitem__":
+                self.add("alias", (*path, RESULT), (*space.path, RESULT, ANY_ITEM), space)
             if node.name == "__init__":
                 self.parameters(space.path, params, inner)
             if any(each.endswith("property") for each in decorators):
@@ -178,6 +189,9 @@ class _FileReader(ExpressionReader):
         for base in node.bases:
             for parent, _ in self.read(unsubscripted(base), space):
                 self.add("inherit", parent, path, space)
+                # The methods of a base see the attributes of its subclasses through `self`.
+                self.add("inherit", path, (*parent, RESULT), space)
+                self.flow([Held(path), Held((*path, SUBCLASS))], (*parent, SUBCLASS), space)
         self._scope(node.body, Namespace(path, _place(space, node), space, is_class=True))
 
 

@@ -40,7 +40,7 @@ class Namespace:
 
     def variable(self, name: str) -> Path:
         owner = self.owner(name)
-        is_builtin = hasattr(builtins, name) and not name.startswith("_")
+        is_builtin = hasattr(builtins, name) and (name == "__import__" or name[0] != "_")
         return owner.names.get(name) or (("builtins", name) if is_builtin else (*owner.path, name))
 
     def nested(self, node: nodes.Node) -> Namespace:
