@@ -7,8 +7,10 @@ import sys
 from unittest import mock
 
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 
 from projects import CHECKOUT, Project
+from shipping.installs import uv
 from stale.sample import FILES, SETTINGS, edited, importable, refused
 from toolfreeze import BaseToolError
 
@@ -111,6 +113,44 @@ def test_a_tool_that_is_gone(shop):
     shop.write({"stale_shop/models.py": "", "stale_shop/tools.py": ""})
     with importable(shop.folder), pytest.raises(BaseToolError, match="explain is stale"):
         importlib.import_module("stale_frozen").tools.call("explain")
+
+
+def test_a_module_that_has_moved(shop):
+    (shop.folder / "stale_shop/tools.py").rename(shop.folder / "stale_shop/moved.py")
+    with importable(shop.folder), pytest.raises(BaseToolError, match="run `toolfreeze generate`"):
+        importlib.import_module("stale_frozen").tools.call("paint")
+
+
+def test_beside_an_import_hook_that_asks_the_others(shop, monkeypatch):
+    asked = []
+
+    class Hook:
+        def find_spec(self, name, path, target=None):
+            asked.append(name)
+            specs = (each.find_spec(name, path) for each in sys.meta_path if each is not self)
+            return next(filter(None, specs), None)
+
+    with importable(shop.folder):
+        importlib.import_module("stale_frozen")
+        monkeypatch.setattr(sys, "meta_path", [*sys.meta_path, Hook()])
+        with pytest.raises(ModuleNotFoundError):
+            importlib.import_module("stale_nothing")
+        assert asked == ["stale_nothing"]
+        assert refused() == set()
+
+
+def test_an_installed_wheel(project, tmp_path_factory):
+    metadata = (
+        '[project]\nname = "shop"\nversion = "1"\n[tool.hatch.build]\ninclude = ["stale_*"]\n'
+    )
+    project.write(FILES).configure(**SETTINGS).generate()
+    for files, stale in ((FILES, set()), (TIGHTER, {"add", "refund"})):
+        project.write({**files, "pyproject.toml": metadata})
+        (wheel,) = WheelBuilder(str(project.folder)).build(versions=["standard"])
+        site = tmp_path_factory.mktemp("site")
+        uv("pip", "install", "--no-cache", "--python", sys.executable, "--target", site, wheel)
+        with importable(site):
+            assert refused() == stale
 
 
 def test_check_and_the_call_command(shop):

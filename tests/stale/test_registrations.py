@@ -36,6 +36,14 @@ def ship(order: int) -> str:
     """Ship it."""
     return "shipped"
 ''',
+    "stale_shop/agent.py": """\
+from langchain.agents import create_agent
+
+from .tools import track
+
+PROMPT = "Be brief."
+agent = create_agent("small", tools=[track], system_prompt=PROMPT)
+""",
     "stale_shop/tools.py": '''\
 from fastmcp import FastMCP
 from langchain_core.tools import BaseTool, tool
@@ -114,6 +122,11 @@ def built(tmp_path_factory):
         ("tools", None, "    async def _arun(self, order: int): ...", "weigh"),
         ("tools", 'FastMCP("app")', 'FastMCP("app", mask_error_details=True)', "label"),
         ("tools", "self.calls = 0", "self.server.add_middleware(Approval())", "label"),
+        ("agent", "[track]", "[track], middleware=[Approval()]", "track"),
+        ("agent", "Be brief.", "Be kind.", ""),
+        ("agent", "=PROMPT", "='Be kind.'", ""),
+        ("agent", "small", "large", ""),
+        ("server", '"shop",', '"store",', ""),
         ("tools", "self.calls = 0", "self.calls = 1", ""),
         ("tools", "self.registered = True", "self.registered = 1", ""),
         ("tools", 'return "done"', 'return "ready"', ""),

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..discover.candidates import Candidate
+from ..discover.flow.records import Site
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.scopes import (
@@ -26,17 +27,25 @@ from ..evaluate.scopes import (
     Scope,
 )
 from ..frameworks.interface import ToolClass
+from ..frameworks.roles import Role
 from ..runtime.stale.checksums import BODY, FIELDS, USES
 from ..source import nodes
 from ..source.nodes import Expr, Node
-from ..source.walk import children
-from .statement_parts import expressions, names_passed, split_functions
+from ..source.walk import children, last_name, unsubscripted, walk
+from .statement_parts import (
+    argument_roles,
+    expressions,
+    names_passed,
+    placed_at,
+    split_functions,
+)
 
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 _MUTABLE = (nodes.Call, nodes.List, nodes.Dict, nodes.Set, nodes.Comprehension)
 # These limits end the search through a name that is defined in terms of itself.
 _MAX_ATTRIBUTES = 8
 _MAX_CALLS = 3
+_TOOL_ROLES = ("tools", "tools-by-name", "toolsets")
 
 
 class _Use(NamedTuple):
@@ -88,6 +97,8 @@ class _Search:
             self._attributes(*candidate.variable)
         for point in candidate.read_from:
             self._registration(point, candidate)
+        for site in candidate.holders:
+            self._holder(site)
         placed = [*candidate.bound.values()]
         for marker in candidate.markers:
             placed += [*marker.args, *marker.keywords.values()]
@@ -168,6 +179,35 @@ class _Search:
         for expr in expressions(statement):
             self._follow(expr, point)
 
+    def _holder(self, site: Site) -> None:
+        """Select the statement that makes a server, agent or toolset, which may gain a guard."""
+        call, point = placed_at(self._names, site)
+        if not isinstance(call, nodes.Call):
+            return
+        # Its other tools have no bearing on this one.
+        arguments = self._arguments(call, point)
+        for value, role in arguments:
+            if role not in _TOOL_ROLES:
+                self._follow(value, point)
+        match point.scope.statements[point.at][1]:
+            case nodes.Assign([nodes.Name(name)]) | nodes.AnnAssign(nodes.Name(name)):
+                self._select(point.scope, name, USES)
+            case _:
+                values = (each for value, _ in arguments for each in walk(value))
+                if name := next((each.id for each in values if isinstance(each, nodes.Name)), ""):
+                    self._select(point.scope, name, USES)
+
+    def _arguments(self, call: nodes.Call, point: ProgramPoint) -> list[tuple[Expr, Role]]:
+        """Return a call's arguments and their roles, and skip the harmless ones, as a prompt is."""
+        kept = []
+        for slot, value, role in argument_roles(self._names, call, point):
+            if role == "harmless":
+                skipped = f"{last_name(unsubscripted(call.func))}({slot})"
+                self.selectors.setdefault(point.scope.module, set()).add(skipped)
+            else:
+                kept.append((value, role))
+        return kept
+
     def _attributes(self, scope: Scope, name: str) -> None:
         for value, point in scope.attributes.get(name, {}).values():
             self._follow(value, point)
@@ -183,14 +223,14 @@ class _Search:
                 self._follow(base, point, use._replace(attributes=attributes))
             case nodes.Constant(str(text)):
                 self._quoted(text, point, plain)
-            case nodes.Call(function, args, keywords):
+            case nodes.Call(function):
                 calls = 1 if use.attributes else min(use.calls + 1, _MAX_CALLS)
                 self._follow(function, point, plain._replace(calls=calls))
                 if use.attributes and isinstance(
                     cls := self._symbol(function, point), ClassBinding
                 ):
                     self._member(cls, use)
-                for each in (*args, *keywords):
+                for each, _ in self._arguments(node, point):
                     self._follow(each, point, plain)
             case nodes.IfExp(test, chosen, other):
                 for each, its_use in ((test, plain), (chosen, use), (other, use)):
@@ -327,6 +367,8 @@ class _Search:
                 elif isinstance(member, FunctionBinding) and member.node.decorators:
                     self._decorators(member, calls=0)
                     self._follow(member.node.returns, member.header)
+                elif isinstance(member, FunctionBinding) and member.name == "_generate_next_value_":
+                    self._function(member, _Use(calls=1))
 
     def _decorators(self, definition: DefinitionBinding, calls: int = 1) -> None:
         for each in definition.node.decorators:

@@ -125,9 +125,11 @@ class FrozenTable(Table):
         except (Exception, SystemExit) as problem:
             # Stale output is the likeliest cause, and the one with a remedy.
             self._refuse(self.stale(name))
-            raise ToolExecutionError(
-                f"{name} could not be loaded: {type(problem).__name__}: {problem}"
-            ) from problem
+            message = f"{name} could not be loaded: {type(problem).__name__}: {problem}"
+            is_missing = isinstance(problem, ModuleNotFoundError)
+            if is_missing and getattr(problem, "name", None) in entry.get("declarations", ()):
+                message += ". If it has moved, run `toolfreeze generate`"
+            raise ToolExecutionError(message) from problem
         if name not in self._checked:
             self._refuse(self.stale(name, function))
             self._checked.add(name)

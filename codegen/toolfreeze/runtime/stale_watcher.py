@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import os
 import sys
+from importlib.machinery import PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
@@ -21,15 +22,13 @@ _states: dict[str, FileState] = {}
 
 
 class _Watcher:
-    """An import finder that returns what the finders after it find, unchanged."""
+    """An import finder that finds nothing. It calls no other hook, so it cannot disturb one."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []
-        spec = first_spec(later, name, path, target)
-        _note(spec)
-        return spec
+    ) -> None:
+        if not _is_standard(name):
+            _note(file_spec(name, path))
 
 
 _WATCHER = _Watcher()
@@ -39,11 +38,11 @@ def watch_imports() -> None:
     """Note the modules that are imported already, and from now on each new one."""
     if _WATCHER in sys.meta_path:
         return
-    # After the finders of built-in and frozen modules, which have no file.
-    names = [getattr(finder, "__name__", "") for finder in sys.meta_path]
-    sys.meta_path.insert(names.index("PathFinder") if "PathFinder" in names else 0, _WATCHER)
+    # Not first, since code that adds a hook for a while may remove it again by position.
+    at = sys.meta_path.index(PathFinder) if PathFinder in sys.meta_path else 0
+    sys.meta_path.insert(at, _WATCHER)
     for name in list(sys.modules):
-        if name.partition(".")[0] not in sys.stdlib_module_names:
+        if not _is_standard(name):
             _note(imported_spec(name))
 
 
@@ -57,27 +56,23 @@ def imported_spec(name: str) -> ModuleSpec | None:
     return spec
 
 
-def first_spec(
-    finders: Iterable[object],
-    name: str,
-    path: Sequence[str] | None,
-    target: ModuleType | None = None,
-) -> ModuleSpec | None:
-    """Ask each finder for a module in turn, as an import does."""
-    for finder in finders:
-        if not hasattr(finder, "find_spec"):
-            # It has the interface that Python 3.12 removed, which only Python itself should call.
-            return None
-        spec: ModuleSpec | None = finder.find_spec(name, path, target)
-        if spec is not None:
-            return spec
-    return None
+def file_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    """Find a module in a folder or a zip, without importing it."""
+    try:
+        return PathFinder.find_spec(name, path)
+    except KeyError:
+        # A namespace package cannot be found before its parent is imported.
+        return None
 
 
 def has_changed(spec: ModuleSpec) -> bool:
     """Whether a module's file is known to have changed since it was imported."""
     path = _file_of(spec)
     return path in _states and _states[path] != _state(path)
+
+
+def _is_standard(name: str) -> bool:
+    return name.partition(".")[0] in sys.stdlib_module_names
 
 
 def _note(spec: ModuleSpec | None) -> None:

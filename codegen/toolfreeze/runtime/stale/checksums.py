@@ -8,12 +8,15 @@ decorators, the signature and the docstring. A suffix selects more:
     :fields   the body of a class, less its undecorated methods
     :body     the body of a function or class, less the bodies of the functions in it
     :uses     the statements that pass the name on, such as a registration
+
+A selector such as `Agent(instructions)` or `Agent(0)` selects nothing. It leaves that argument out
+of the selected statements, because it has no bearing on a tool.
 """
 
 from __future__ import annotations
 
 from binascii import crc32
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import pairwise
 
@@ -41,7 +44,7 @@ class Outline:
             found = self._definitions.setdefault(each.name, []) if each.name else self._others
             found.append(index)
         self._inner: dict[str, Outline] = {}
-        self._selected: dict[str, list[tuple[int, str]]] = {}
+        self._selected: dict[tuple[str, frozenset[str]], list[tuple[int, str]]] = {}
         self._bound: dict[int, dict[str, str]] = {}
 
     @classmethod
@@ -49,18 +52,20 @@ class Outline:
         """Outline a module. Its line endings must be `\\n`."""
         return cls(statements_of(source))
 
-    def checksum(self, selectors: Iterable[str]) -> str:
+    def checksum(self, selectors: Collection[str]) -> str:
         """Return the checksum of what the selectors select."""
         by_scope: dict[str, list[str]] = {}
+        skipped = frozenset(each for each in selectors if each.endswith(")"))
         for selector in selectors:
-            path, _, name = selector.rpartition(".")
-            by_scope.setdefault(path, []).append(name)
+            if selector not in skipped:
+                path, _, name = selector.rpartition(".")
+                by_scope.setdefault(path, []).append(name)
         lines = []
         for path, names in sorted(by_scope.items()):
             scope = self
             for name in filter(None, path.split(".")):
                 scope = scope._scope(name)
-            lines += [path, *scope._lines(names)]
+            lines += [path, *scope._lines(names, skipped)]
         return format(crc32("\n".join(lines).encode(errors="surrogatepass")), "08x")
 
     def _scope(self, name: str) -> Outline:
@@ -69,36 +74,54 @@ class Outline:
             self._inner[name] = Outline([each for body in bodies for each in body])
         return self._inner[name]
 
-    def _lines(self, selectors: list[str]) -> list[str]:
+    def _lines(self, selectors: list[str], skipped: frozenset[str]) -> list[str]:
         for selector in selectors:
-            if selector not in self._selected:
-                self._selected[selector] = list(self._select(selector))
-        groups = [self._selected[selector] for selector in selectors]
+            if (selector, skipped) not in self._selected:
+                self._selected[selector, skipped] = list(self._select(selector, skipped))
+        groups = [self._selected[selector, skipped] for selector in selectors]
         lines = [line for _, line in sorted(each for group in groups for each in group)]
         # Order matters only where a name has several statements. So imports may be sorted freely.
         has_order = any(len({line for _, line in group}) > 1 for group in groups)
         return lines if has_order else sorted(set(lines))
 
-    def _select(self, selector: str) -> Iterator[tuple[int, str]]:
+    def _select(self, selector: str, skipped: frozenset[str]) -> Iterator[tuple[int, str]]:
         name, _, extent = selector.partition(":")
         for index in self._definitions.get(name, ()):
-            yield index, _written(self._statements[index], extent)
+            yield index, _written(self._statements[index], skipped, extent)
         if name == "__doc__" and self._statements and self._statements[0].is_string:
-            yield 0, _written(self._statements[0])
+            yield 0, _written(self._statements[0], skipped)
         imports = set()
         for index in self._others:
             statement = self._statements[index]
             # Testing the text first spares most statements from being split into tokens.
-            if name in statement.text or index in self._wildcards:
-                bound = self._names_bound(index)
-                if line := bound.get(name) or bound.get(_ANY_NAME):
-                    # Importing a second module of one package does not bind its name anew.
-                    if line not in imports:
-                        yield index, line
-                    if statement.tokens[0] == "import":
-                        imports.add(line)
-                elif extent == USES and _passes_on(statement.tokens, name):
-                    yield index, _written(statement)
+            if name not in statement.text and index not in self._wildcards:
+                continue
+            bound = self._names_bound(index)
+            if line := bound.get(name) or bound.get(_ANY_NAME):
+                # Importing a second module of one package does not bind its name anew.
+                if line not in imports:
+                    yield index, line
+                if statement.tokens[0] == "import":
+                    imports.add(line)
+            elif bound.keys() & {name, _ANY_NAME} or (
+                extent == USES and _passes_on(statement.tokens, name)
+            ):
+                yield index, _written(statement, skipped)
+        for index, function in self._called:
+            for statement in _changes(function, name) if name in function.block else ():
+                yield index, _written(statement, skipped)
+
+    @cached_property
+    def _called(self) -> list[tuple[int, Statement]]:
+        """Each call such as `load()` that runs with this scope, and the function that it calls."""
+        return [
+            (index, self._statements[definition])
+            for index in self._others
+            if "__name__" not in "".join(self._statements[index].conditions)
+            for definition in self._definitions.get(
+                self._statements[index].text.partition("(")[0].strip(), ()
+            )
+        ]
 
     @cached_property
     def _wildcards(self) -> set[int]:
@@ -110,28 +133,38 @@ class Outline:
         }
 
     def _names_bound(self, index: int) -> dict[str, str]:
-        """Map each name that a statement binds or changes to the line that stands for it."""
+        """Map each name that a statement binds or changes to its import, or else to ""."""
         if index not in self._bound:
             statement = self._statements[index]
             if statement.tokens[0] in ("import", "from"):
                 conditions = one_line(statement.conditions)
                 found = {name: f"{conditions} {line}" for name, line in _imports(statement.tokens)}
             else:
-                names = _targets(statement.tokens)
-                found = dict.fromkeys(names, _written(statement) if names else "")
+                found = dict.fromkeys(_targets(statement.tokens), "")
             self._bound[index] = found
         return self._bound[index]
 
 
-def _written(statement: Statement, extent: str = "") -> str:
+def _written(statement: Statement, skipped: frozenset[str], extent: str = "") -> str:
     """Write a statement on one line, with as much of its body as `extent` selects."""
-    line = statement.line
+    line = one_line([*statement.conditions, statement.text], skipped)
     if not statement.name:
         return line
     if extent == BODY or (extent == FIELDS and statement.is_class):
         members = (each for each in statement.body if extent == BODY or not _is_plain_method(each))
-        return f"{line} {{ {' ; '.join(_written(each, FIELDS) for each in members)} }}"
+        return f"{line} {{ {' ; '.join(_written(each, skipped, FIELDS) for each in members)} }}"
     return line if statement.is_class else f"{line} : {one_line([statement.docstring])}"
+
+
+def _changes(function: Statement, name: str) -> list[Statement]:
+    """List the statements of a function that change a name from outside it."""
+    found = [each for each in function.body if not each.name and name in _targets(each.tokens)]
+    is_global = any(each.tokens[0] == "global" for each in found)
+    is_local = name in function.tokens or any(
+        each.tokens[:2] not in ([name, "."], [name, "["]) and each.tokens[0] != "del"
+        for each in found
+    )
+    return found if is_global or not is_local else []
 
 
 def _is_plain_method(statement: Statement) -> bool:

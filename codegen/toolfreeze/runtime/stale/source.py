@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from importlib.util import decode_source
 
-from ..stale_watcher import first_spec, has_changed, imported_spec
+from ..stale_watcher import file_spec, has_changed, imported_spec
 from .checksums import Outline
 
 TYPE_CHECKING = False
@@ -50,11 +49,7 @@ def _find(module: str) -> ModuleSpec | None:
         if package is None or package.submodule_search_locations is None:
             return None
         path = package.submodule_search_locations
-    try:
-        return first_spec(sys.meta_path, module, path)
-    except (ImportError, KeyError):
-        # A namespace package cannot be found before its parent is imported.
-        return None
+    return file_spec(module, path)
 
 
 def _read(spec: ModuleSpec | None) -> Outline | None:

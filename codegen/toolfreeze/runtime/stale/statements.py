@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from binascii import crc32
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 _COMMENT_OR_QUOTE = re.compile("[#'\"]")
@@ -27,6 +27,7 @@ class Statement:
         conditions: The first lines of the compound statements around it in its scope.
         name: The name of a definition, or else "".
         is_class: Whether it defines a class.
+        block: The code of a definition's body.
     """
 
     def __init__(self, text: str, conditions: tuple[str, ...]) -> None:
@@ -34,25 +35,20 @@ class Statement:
         self.conditions = conditions
         self.name = ""
         self.is_class = False
-        self._block = ""
+        self.block = ""
 
     @cached_property
     def tokens(self) -> list[str]:
-        return _tokens(self.text)
-
-    @cached_property
-    def line(self) -> str:
-        """Its conditions and its code on one line, the same however they are laid out."""
-        return one_line([*self.conditions, self.text])
+        return _TOKEN.findall(self.text)
 
     @cached_property
     def body(self) -> list[Statement]:
         """The statements of a definition."""
-        return list(_statements(self._block, ()))
+        return list(_statements(self.block, ()))
 
     @property
     def docstring(self) -> str:
-        first = next(_statements(self._block, ()), None)
+        first = next(_statements(self.block, ()), None)
         return first.text if first and first.is_string else ""
 
     @property
@@ -66,18 +62,46 @@ def statements_of(source: str) -> list[Statement]:
     return list(_statements(f"\n{_mask(source)}", ()))
 
 
-def one_line(codes: Iterable[str]) -> str:
-    """Join pieces of code, with one space between tokens."""
-    return " : ".join(" ".join(_tokens(code)) for code in codes)
+def one_line(codes: Iterable[str], skipped: Collection[str] = ()) -> str:
+    """Join pieces of code on one line, which is the same however a formatter has wrapped them.
+
+    `skipped` names arguments to leave out, as `Agent(instructions)` or by position as `Agent(0)`.
+    """
+    tokens = (_unwrapped(iter(_TOKEN.findall(code)), "", skipped) for code in codes)
+    return " : ".join(map(" ".join, tokens))
 
 
-def _tokens(code: str) -> list[str]:
-    """Split code into names and single characters, dropping what a formatter adds to wrap it."""
-    if "\n" in code:
-        code = "\n".join(line.strip() for line in code.split("\n") if line.strip())
-        for bracket in ")]}":
-            code = code.replace(f",\n{bracket}", bracket)
-    return _TOKEN.findall(code)
+def _unwrapped(tokens: Iterator[str], callee: str, skipped: Collection[str]) -> list[str]:
+    """Read tokens up to a closing bracket, less trailing commas and parentheses around a value."""
+    items: list[list[str]] = [[]]
+    before = ""
+    for token in tokens:
+        if token in ")]}":
+            break
+        if token == ",":
+            items.append([])
+        elif token in "([{":
+            inner = _unwrapped(tokens, before + token, skipped)
+            items[-1].append(" ".join([token, *inner, ")"]))
+            # `Agent[Deps](...)` calls `Agent`.
+            token = before if token == "[" else ")"
+        else:
+            items[-1].append(token)
+        before = token
+    # Only in a tuple of one item does the trailing comma mean anything.
+    is_bare = callee.endswith("(") and not (callee[:-1].isidentifier() or callee == ")(")
+    if not items[-1] and not (len(items) == 2 and (is_bare or not callee)):
+        items.pop()
+    kept = []
+    for position, item in enumerate(items):
+        is_keyword = item[1:2] == ["="] and item[2:3] != ["="]
+        if f"{callee}{item[0] if is_keyword else position})" in skipped:
+            continue
+        follows = item[-2:-1] in (["="], [":"]) or item[-3:-1] == ["-", ">"]
+        if follows and item[-1].startswith("( ") and item[-1] != "( )" and not callee:
+            item[-1] = item[-1][2:-2]
+        kept.append(" ".join(item))
+    return [" , ".join(kept)] if kept else []
 
 
 def _mask(source: str) -> str:
@@ -187,7 +211,7 @@ def _statements(block: str, conditions: tuple[str, ...]) -> Iterator[Statement]:
             if word in ("def", "class") and rest:
                 definition = Statement(decorators + header, conditions)
                 definition.name, definition.is_class = rest[0], word == "class"
-                definition._block = chunk[colon + 1 :]
+                definition.block = chunk[colon + 1 :]
                 yield definition
             else:
                 arms = (*arms, header) if word in _CONTINUING else (header,)
