@@ -69,6 +69,9 @@ class Planner:
         owner = candidate.owner or self._function.point.scope.owner
         # The class of the instance that the tool is called on, if it needs one.
         self._owner = owner if tool.binder == "method" else None
+        # An inherited classmethod is called on the class that is listed.
+        is_importable = owner and "<locals>" not in owner.qualname
+        self._class = owner if tool.binder == "classmethod" and is_importable else None
         self._is_nested = not self._owner and "<locals>" in self._function.qualname
 
     def plan(self, description: Description) -> CallPlan:
@@ -210,6 +213,8 @@ class Planner:
         if self._is_nested:
             return CallTarget("function", is_async)
         text = looked_up(function.module, function.qualname)
+        if self._class:
+            text = looked_up(self._class.module, f"{self._class.qualname}.{function.name}")
         return CallTarget(f"{support('function_of')}({text})" if is_wrapped else text, is_async)
 
     def _async_target(self) -> CallTarget | None:
