@@ -140,9 +140,7 @@ def test_beside_an_import_hook_that_asks_the_others(shop, monkeypatch):
 
 
 def test_an_installed_wheel(project, tmp_path_factory):
-    metadata = (
-        '[project]\nname = "shop"\nversion = "1"\n[tool.hatch.build]\ninclude = ["stale_*"]\n'
-    )
+    metadata = 'project = {name = "shop", version = "1"}\ntool.hatch.build.include = ["stale_*"]'
     project.write(FILES).configure(**SETTINGS).generate()
     for files, stale in ((FILES, set()), (TIGHTER, {"add", "refund"})):
         project.write({**files, "pyproject.toml": metadata})

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     FileState = tuple[int, int, int] | None
 
+_RUNTIME = __name__.rpartition(".")[0] + "."
 _states: dict[str, FileState] = {}
 
 
@@ -27,7 +28,7 @@ class _Watcher:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> None:
-        if not _is_standard(name):
+        if not _is_library(name):
             _note(file_spec(name, path))
 
 
@@ -42,7 +43,7 @@ def watch_imports() -> None:
     at = sys.meta_path.index(PathFinder) if PathFinder in sys.meta_path else 0
     sys.meta_path.insert(at, _WATCHER)
     for name in list(sys.modules):
-        if not _is_standard(name):
+        if not _is_library(name):
             _note(imported_spec(name))
 
 
@@ -71,8 +72,11 @@ def has_changed(spec: ModuleSpec) -> bool:
     return path in _states and _states[path] != _state(path)
 
 
-def _is_standard(name: str) -> bool:
-    return name.partition(".")[0] in sys.stdlib_module_names
+def _is_library(name: str) -> bool:
+    """Whether a module is Python's, pydantic's or this runtime's, and so holds no declaration."""
+    package = name.partition(".")[0]
+    is_ours = name.startswith(_RUNTIME)
+    return is_ours or package in sys.stdlib_module_names or package in ("pydantic", "pydantic_core")
 
 
 def _note(spec: ModuleSpec | None) -> None:

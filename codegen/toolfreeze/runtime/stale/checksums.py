@@ -28,8 +28,9 @@ _ANY_NAME = "*"
 _REFLECTION = ("globals", "vars", "locals", "exec")
 # These methods of a server or agent start it or add one item. They leave its other tools alone.
 _HARMLESS_METHODS = frozenset({
-    "add_function", "add_prompt", "add_resource", "add_tool", "prompt", "resource", "run",
-    "run_async", "run_sync", "tool", "tool_plain",
+    "add_function", "add_prompt", "add_resource", "add_tool", "ainvoke", "astream", "invoke",
+    "prompt", "resource", "run", "run_async", "run_stream", "run_sync", "stream", "tool",
+    "tool_plain",
 })  # fmt: skip
 
 
