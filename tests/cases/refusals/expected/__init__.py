@@ -12,7 +12,7 @@ from toolfreeze.runtime.errors import (
     ToolTypeHintError,
     ToolValidationError,
 )
-from toolfreeze.runtime.frozen import literal_type, load, name_type
+from toolfreeze.runtime.frozen import load, name_type
 
 __all__ = [
     "BaseToolError",
@@ -34,6 +34,9 @@ def __getattr__(name: str) -> object:
     if name == "ToolName":
         return name_type(__name__)
     if name == "ProviderName":
+        # Not at the top, so that a release that lacks it can still report the format.
+        from toolfreeze.runtime.frozen import literal_type
+
         return literal_type(
             "openai",
         )
