@@ -136,6 +136,11 @@ class Unparser:
 
     def _value(self, expr: Expr, point: ProgramPoint) -> str:
         match expr:
+            case nodes.Attribute(base, name) if isinstance(
+                instance := self._names.symbol(base, point), AssignBinding
+            ):
+                # A property or a method must be taken from the instance, and not from its class.
+                return f"{self._symbol(instance, is_type=False)}.{name}"
             case nodes.Name() | nodes.Attribute():
                 return self._symbol(self._names.resolve(expr, point), is_type=False)
             case nodes.List(items):
