@@ -23,6 +23,7 @@ Raises:
     "next-line": "Find.\n\nArgs:\n    a:\n        The first.\n    b:\n        The second.",
     "spaced": "Find.\n\nArgs:\n\n    a: The first.\n\n    b: The second.\n",
     "keywords": "Find.\n\nArgs:\n    a: The first.\n\nKeyword Args:\n    b: The second.",
+    "groups": "Find.\n\nArgs:\n    a: The first.\n\n    Other options:\n        b: The second.",
     "markdown": "Find.\n\n**Args:**\n    - **a**: The first.\n    - **b**: The second.",
     "headings": "Find.\n\n## Parameters\n- a: The first.\n- b: The second.\n\n## Returns\nIt.",
     "wide-colon": "Find.\n\nArgs:\n    a\uff1aThe first.\n    b\uff1a The second.",
@@ -120,6 +121,13 @@ def test_the_description_setting(setting, expected, project):
 )
 def test_an_instruction_is_not_lost(docstring, kept, project):
     assert frozen(project, docstring)["description"] == f"Find.\n\n{kept}"
+
+
+def test_a_heading_below_the_entries_starts_prose(project):
+    aside = "    Type-specific options:\n    - audio: a format\n    - video: a style"
+    record = frozen(project, f"Find.\n\nArgs:\n    a: One.\n    b: Two.\n\n{aside}\n\nReturns: It.")
+    assert record["description"] == f"Find.\n\n{aside}"
+    assert described(record["input_schema"]) == {"a": "One.", "b": "Two."}
 
 
 def test_a_summary_may_look_like_a_section(project):

@@ -50,6 +50,11 @@ def test_the_same(frozen, listed):
         (taking({"enum": [1, 2]}), taking({"enum": [1]}), "x, enum: frozen [1, 2], live [1]"),
         (taking({**INT, "default": 1}), taking({**INT, "default": 2}), "x, default"),
         (taking(INT), taking({**INT, "description": "New."}), "x, description"),
+        (
+            taking({"anyOf": [INT | {"maximum": 9}, STR]}),
+            taking({"anyOf": [INT, STR]}),
+            "maximum 9",
+        ),
         (tree(INT), tree(STR), 'x.leaf, type: frozen "integer", live "string"'),
     ],
 )

@@ -145,6 +145,12 @@ def test_an_approval_that_only_the_framework_asks_for_fails(verify):
     assert "find: requires_confirmation: frozen nothing, live true" in run().stdout
 
 
+def test_an_approval_that_is_decided_for_each_call_is_not_called_the_same(verify):
+    module, run = verify(source(AGENTS + "@function_tool", "live = [find]"))
+    module.find.needs_approval = lambda *call: True
+    assert "find: not compared: its framework may ask for approval" in run().stdout
+
+
 def test_a_bound_may_be_missing_from_the_listing_but_not_from_the_function(verify):
     text = SOURCES["mcp-sdk"].replace("limit: int", "limit: Annotated[int, Field(le=9)]")
     module, run = verify(text)

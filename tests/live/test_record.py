@@ -8,6 +8,9 @@ import textwrap
 import pytest
 
 from projects import CHECKOUT
+from toolfreeze.cli.isolated import Isolated
+from toolfreeze.live.project import LiveProject
+from toolfreeze.settings import load
 
 SAMPLE = CHECKOUT / "tests/formats/facts-1"
 SECRET = "hunter2"
@@ -39,7 +42,17 @@ def errors(project):
 
 
 def record(project):
-    done = project.cli("record")
+    """Records in this process, which has the frameworks imported already."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "path", list(sys.path))
+        patch.setattr(sys, "dont_write_bytecode", True)
+        live = LiveProject(load(str(project.folder / "pyproject.toml")))
+        patch.setattr(Isolated, "call", lambda _, function, *args: function(live, *args))
+        try:
+            done = project.cli("record")
+        finally:
+            for name in ("app", "shop", "vendor"):
+                sys.modules.pop(name, None)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 
@@ -61,7 +74,7 @@ def test_recording_again_writes_the_same_and_no_secret(shop):
     before = facts(shop)
     shutil.rmtree(shop.folder / "toolfreeze-facts")
     assert "TF202" in errors(shop)
-    record(shop)
+    assert shop.cli("record").returncode == 0
     assert facts(shop) == before
     shop.generate()
     assert SECRET not in json.dumps([facts(shop), shop.records()])
@@ -157,6 +170,12 @@ def test_a_failed_import_loses_no_fact(shop):
         ('"format": 1', '"format": 2', "needs a newer toolfreeze"),
         ('"facts": [', '<<<<<<< HEAD\n"facts": [', "cannot be read"),
         ('"kind": "option"', '"kind": "code"', "this is not a fact"),
+        ('"maximum": 50', '"anyOf": 50', "parameter limit is malformed"),
+        ('"optional": true', '"alias": 5', "is malformed"),
+        ('"optional": true', '"fields": ["__base__"]', "is malformed"),
+        ('"value": {}', '"value": {"hidden": [1]}', "tool restock is malformed"),
+        ('"value": {}', '"value": {"options": {"requires_confirmation": false}}', "is malformed"),
+        ('"value": {}', '"value": {"options": {"timeout": 5}}', "is malformed"),
     ],
 )
 def test_a_damaged_file_is_named(old, new, said, shop):
@@ -165,6 +184,21 @@ def test_a_damaged_file_is_named(old, new, said, shop):
     assert done.returncode == 2
     assert "shop.json" in done.stderr
     assert said in done.stderr
+
+
+def test_a_file_may_have_a_bom_and_crlf(shop):
+    shop.generate()
+    before = shop.output()
+    text = "\ufeff" + facts(shop)["shop.json"].replace("\n", "\r\n")
+    shop.write({"toolfreeze-facts/shop.json": text.encode()}).generate()
+    assert shop.output() == before
+
+
+def test_a_renamed_module_does_not_lose_its_listed_tools(shop):
+    (shop.folder / "shop.py").rename(shop.folder / "store.py")
+    done = shop.configure(sources=["store.py"]).cli("generate")
+    assert done.returncode == 2
+    assert "the module shop, which is gone: run `toolfreeze record`" in done.stderr
 
 
 def test_a_fact_is_never_evaluated(shop):
@@ -183,11 +217,12 @@ def test_the_hook_reads_facts_that_git_knows(shop):
 
 HEAD = """
 import functools, json, os
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict, Unpack
 from pydantic import BaseModel, Field, create_model
 from toolfreeze import tool
 def later(value):
     return json.loads(json.dumps(value))
+TOP = later(7)
 """
 SERVER = "from mcp.server.mcpserver import MCPServer\nlive = MCPServer('s')\n"
 FIND = 'def find({}) -> str:\n    """Find a book."""\n'
@@ -206,6 +241,11 @@ class Isbn(str):
     @classmethod
     def __get_pydantic_core_schema__(cls, source, handler):
         return handler(Annotated[str, Field(min_length=13)])
+"""
+SETS_DOC = """
+def documented(function):
+    function.__doc__ = later("Seek.")
+    return function
 """
 # Each case is a rule, a source that breaks it, and some text that is frozen once it is recorded.
 REMEDIED = {
@@ -243,6 +283,30 @@ REMEDIED = {
         FIND.format("") + "find.__doc__ = later('Seek.')\nfind = tool(find)",
         "Seek.",
     ),
+    "docstring-decorator": (
+        "TF105",
+        SETS_DOC + "@tool\n@documented\n" + FIND.format(""),
+        "Seek.",
+    ),
+    "unpacked-key": (
+        "TF202",
+        "class Keys(TypedDict):\n    m: str\n    n: Annotated[int, Field(le=TOP)]\n"
+        "@tool\n" + FIND.format("**keys: Unpack[Keys]"),
+        '"n": {"type": "integer", "maximum": 7}',
+    ),
+    "dict-of-types": (
+        "TF202",
+        "from claude_agent_sdk import tool\n"
+        "@tool('find', 'Find.', {'n': Annotated[int, Field(le=TOP)]})\n" + FIND.format("args"),
+        '"n": {"type": "integer", "maximum": 7}',
+    ),
+    "computed-schema": (
+        "TF202",
+        "from claude_agent_sdk import tool\n"
+        "@tool('find', 'Find.', later({'type': 'object', 'properties': {'isbn': {}}}))\n"
+        + FIND.format("args"),
+        "isbn",
+    ),
     "registration": (
         "TF405",
         SERVER + FIND.format("n: int") + "live.add_tool(globals()[later('find')], later('seek'))",
@@ -271,9 +335,10 @@ REMEDIED = {
 
 
 def with_source(project, source, **settings):
-    live = {"live": "app:live"} if SERVER in source else {}
+    if SERVER in source:
+        settings["live"] = "app:live"
     project.write({"app.py": HEAD + textwrap.dedent(source)})
-    return project.configure(sources=["app.py"], discover="marked", **live, **settings)
+    return project.configure(sources=["app.py"], discover="marked", **settings)
 
 
 @pytest.mark.parametrize("case", REMEDIED)
@@ -300,8 +365,68 @@ def test_a_type_that_has_no_schema_is_not_recorded(project):
 
 
 def test_a_policy_is_not_recorded(project):
-    record(with_source(project, "@tool(timeout=later(5))\n" + FIND.format("")))
+    source = "@tool(timeout=later(5))\n" + FIND.format("") + "live = [find]"
+    record(with_source(project, source, live="app:live"))
     assert errors(project) == {"TF304"}
+
+
+def test_a_docstring_is_recorded_only_as_far_as_it_is_shown(project, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", SECRET)
+    text = "Seek.\n\nArgs:\n  n: A count.\n  key: Or {0}.\n\nExample:\n  find(1, {0})"
+    below = f"find.__doc__ = {text!r}.format(os.environ['SHOP_TOKEN'])\nfind = tool(find)"
+    record(with_source(project, FIND.format("n: int, key: str") + below, inject=["key"]))
+    (fact,) = json.loads(facts(project)["app.json"])["facts"]
+    assert fact["value"] == {"description": "Seek.", "parameters": {"n": "A count."}}
+
+
+LEADS_FAR = """
+class Limits:
+    def __init__(self):
+        self.low = later(1)
+    def high(self):
+        return 9
+    def unused(self):
+        return "unused"
+limits = Limits()
+limits.step = 2
+class Author(BaseModel):
+    id: int
+    age: int = Field(ge=limits.low, le=Limits().high(), multiple_of=limits.step)
+class Book(BaseModel):
+    author: Author
+    pages: int
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("pages: int", "pages: int\n    id: int", {"TF601"}),
+        ("author: Author\n    pages: int", "pages: int\n    author: Author", {"TF601"}),
+        ("later(1)", "later(2)", {"TF601"}),
+        ("return 9", "return 8", {"TF601"}),
+        ("step = 2", "step = 3", {"TF601"}),
+        ('later("Seek.")', 'later("Look.")', {"TF601"}),
+        ('"unused"', '"still unused"', set()),
+    ],
+)
+def test_a_fact_is_tied_to_all_that_its_text_leads_to(old, new, expected, project):
+    source = LEADS_FAR + SETS_DOC + "@tool\n@documented\n" + FIND.format("book: Book")
+    record(with_source(project, source))
+    edit(project, "app.py", old, new)
+    assert errors(project) == expected
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "@tool(description=later('Seek.'))\n" + FIND.format(""),
+        FIND.format("") + "find.__doc__ = later('Seek.')\nfind = tool(find)",
+        SETS_DOC + "@tool\n@documented\n" + FIND.format(""),
+    ],
+)
+def test_a_description_under_options_ends_the_warning(source, project):
+    assert with_source(project, source, options={"find": {"description": "D."}}).diagnostics() == []
 
 
 def test_a_wrapper_that_only_the_listing_shows_is_reported(project):
@@ -335,6 +460,10 @@ del live._tool_manager.get_tool("find").parameters["properties"]["user"]
     project.generate()
     assert list(project.records()) == ["find"]
     assert list(project.records()["find"]["input_schema"]["properties"]) == ["n"]
+    edit(project, "app.py", "n: int", "count: int")
+    assert not errors(project)
+    edit(project, "app.py", "user: str", "account: str")
+    assert errors(project) == {"TF601"}
 
 
 def test_a_fact_that_source_can_tell_is_unused_and_removed(project):

@@ -48,6 +48,33 @@ def test_a_command_is_asked_for_every_page(frozen):
     assert 'add: parameter a, type: frozen "integer", live "string"' in done.stdout
 
 
+@pytest.mark.parametrize("hint", ["Annotated[int, Field(le=9)]", "Literal[1, 2]"])
+def test_a_constraint_that_a_server_lacks_fails(hint, frozen):
+    head = "    from typing import Annotated, Literal\n    from pydantic import Field"
+    frozen.write({"t.py": head + TOOLS.replace("a: int", f"a: {hint}")}).generate()
+    done = frozen.cli("verify", "--", sys.executable, "server.py", "integer")
+    assert done.returncode == 1
+    assert "it is frozen, but absent live" in done.stdout
+
+
+def test_a_server_that_refuses_the_handshake_is_listed_without_it(frozen):
+    server = """
+        import json, sys
+        from mcp.server.mcpserver import MCPServer
+        import t
+        refusal = {"code": -32601, "message": "Method not found"}
+        asked = json.loads(sys.stdin.buffer.raw.readline())
+        print(json.dumps({"id": asked["id"], "error": refusal}), flush=True)
+        server = MCPServer("s")
+        server.add_tool(t.add)
+        server.add_tool(t.drop)
+        server.run()
+    """
+    frozen.write({"server.py": server}).generate()
+    done = frozen.cli("verify", "--", sys.executable, "server.py")
+    assert done.stdout == "2 tools the same, 0 different, 0 not fully compared\n"
+
+
 @pytest.mark.parametrize(
     ("command", "said"),
     [

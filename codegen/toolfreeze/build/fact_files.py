@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from ..model import atomic_io, facts
 from ..model.facts import Fact
 from ..settings import Settings, UsageError
+from ..source.modules import Modules
+from .cache import Cache
 
 
 def folder_of(settings: Settings) -> str:
@@ -13,7 +15,21 @@ def folder_of(settings: Settings) -> str:
 
 
 def load(settings: Settings, tracked: frozenset[str] | None = None) -> dict[str, tuple[Fact, ...]]:
-    """Read the facts, by module. With `tracked`, each file must be one that git knows."""
+    """Read the facts for a build, by module. With `tracked`, git must know each file."""
+    found = read(settings, tracked)
+    modules = Modules(settings.roots, None, Cache(None))
+    for module, facts_of_module in found.items():
+        # Nothing else would show that a module's tools had gone, as they do when it is renamed.
+        if any(each.is_undeclared_tool for each in facts_of_module) and not modules.locate(module):
+            raise UsageError(
+                f"{facts.FOLDER} has tools of the module {module}, which is gone: "
+                "run `toolfreeze record`"
+            )
+    return found
+
+
+def read(settings: Settings, tracked: frozenset[str] | None = None) -> dict[str, tuple[Fact, ...]]:
+    """Read every file of facts, by module."""
     found = {}
     for module, path in _paths(settings).items():
         shown = os.path.relpath(path)

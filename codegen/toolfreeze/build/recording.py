@@ -24,7 +24,7 @@ from ..evaluate.interpreter import Interpreter
 from ..live.answers import Unanswered
 from ..live.equivalence import property_names, says_the_same
 from ..live.project import Offered
-from ..model.facts import Fact
+from ..model.facts import Fact, is_recorded_option
 from ..schema import docstrings
 from ..settings import Settings
 from ..source import find
@@ -44,12 +44,19 @@ class Recording(NamedTuple):
 
 
 class _Reading(NamedTuple):
-    """One tool, as the source and the facts so far give it. `fact` has no value."""
+    """One tool, as the source and the facts so far give it."""
 
     options: ToolOptions
     tool: ResolvedTool | None
-    fact: Fact
+    reader: RecordedReader
     questions: list[Question]
+
+    @property
+    def source(self) -> str:
+        return self.options.candidate.function.source
+
+    def fact(self, name: str, value: dict[str, Any]) -> Fact:
+        return self.reader.tool_fact(self.options.candidate.function, name, value)
 
     @property
     def is_blocked(self) -> bool:
@@ -136,7 +143,7 @@ class _Survey:
         file = self._modules.find(function.module)
         is_skipped = file and "skip" in self._modules.pragmas(file).of(function.node)
         questions = [] if is_skipped else reader.questions
-        return _Reading(options, tool, reader.tool_fact(function, options.name), questions)
+        return _Reading(options, tool, reader, questions)
 
 
 def _match(
@@ -155,13 +162,13 @@ def _match(
     }
     # Read the functions that only the listing shows to be tools.
     seeded = survey.read([*known, *seeds.values()]) if seeds else []
-    found = {each.fact[:4]: each for each in seeded}
+    found = {(each.source, each.options.name): each for each in seeded}
     kept: list[_Reading] = []
     facts: list[Fact] = []
     foreign: list[Offered] = []
     for offered, declared in pairs:
         seed = seeds.get(offered.tool.name)
-        reading = declared or (seed and found.get(seed[:4]))
+        reading = declared or (seed and found.get((seed.source, seed.name)))
         if not reading:
             foreign.append(offered)
             continue
@@ -169,31 +176,35 @@ def _match(
         value = dict(_shown_by_listing(survey, reading, offered, is_new))
         if is_new or value or reading.options.name != offered.tool.name:
             value = {"declared": reading.options.name, **value} if declared else value
-            facts.append(reading.fact._replace(name=offered.tool.name, value=value))
+            facts.append(reading.fact(offered.tool.name, value))
         gone = [*value.get("hidden", ()), *value.get("supplied", ())]
         asked = [
-            q for q in reading.questions if q.fact.kind != "parameter" or q.fact.name not in gone
+            each._replace(hidden=each.hidden.union(gone))
+            for each in reading.questions
+            if each.fact.kind != "parameter" or each.fact.name not in gone
         ]
         kept.append(reading._replace(questions=asked))
-    matched = {each.fact for each in kept}
-    for reading in (each for each in readings if each.fact not in matched):
+    matched = {(each.source, each.options.name) for each in kept}
+    for reading in (each for each in readings if (each.source, each.options.name) not in matched):
         # One of our own tools is a tool whether or not a framework has it.
         if any(m.framework is frameworks.TOOLFREEZE for m in reading.options.candidate.markers):
             kept.append(reading)
         else:
             value = {"declared": reading.options.name, "offered": False}
-            facts.append(reading.fact._replace(value=value))
+            facts.append(reading.fact(reading.options.name, value))
     return kept, facts, foreign
 
 
 def _declared(offered: Offered, readings: list[_Reading], names: set[str]) -> _Reading | None:
     """Find a listed tool among those that source shows: by its name, or else by its function."""
     source = offered.origin and offered.origin.source
-    same_function = [each for each in readings if each.fact.source == source]
-    same_name = [each for each in same_function or readings if each.fact.name == offered.tool.name]
-    renamed = [each for each in same_function if each.fact.name not in names]
+    same_function = [each for each in readings if each.source == source]
+    same_name = [
+        each for each in same_function or readings if each.options.name == offered.tool.name
+    ]
+    renamed = [each for each in same_function if each.options.name not in names]
     # A prefix is the usual reason for another name.
-    renamed.sort(key=lambda each: not offered.tool.name.endswith(each.fact.name))
+    renamed.sort(key=lambda each: not offered.tool.name.endswith(each.options.name))
     choices = sorted(same_name, key=lambda each: -each.options.candidate.rank) or renamed
     return next(iter(choices or same_function), None)
 
@@ -237,8 +248,7 @@ def _listed_options(
         name: value
         for name, value in listed.options.items()
         if name not in options.values and (is_new or name in unread or "hints" in unread)
-        # A flag that is off is the default, but a hint that is false says something.
-        if value or (value is False and name != "requires_confirmation")
+        if is_recorded_option(name, value)
     }
     own = reading.tool.spec.description if reading.tool else ""
     if listed.description and not says_the_same(own, listed.description):

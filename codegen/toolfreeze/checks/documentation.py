@@ -152,7 +152,8 @@ UNFOLDABLE_DESCRIPTION = Rule(
     level="warning",
     explanation="A description is known only at run time, so the docstring is used instead. The "
     "build can evaluate constants, f-strings, `+`, `join`, `format` and `dedent`.",
-    remedy="Run `toolfreeze record`, or build the description from constants.",
+    remedy="Run `toolfreeze record`, build the description from constants, or give it under "
+    "`options`.",
     bad=sample(above="@tool(description=load_text())"),
     good=sample(above="@tool(description='Find ' + 'it.')"),
 )
@@ -160,19 +161,18 @@ UNFOLDABLE_DESCRIPTION = Rule(
 
 @UNFOLDABLE_DESCRIPTION.checks(ToolOptions)
 def check_description_is_constant(options: ToolOptions) -> Iterator[Violation]:
+    if "description" in options.values:
+        return
     for keyword in options.keywords:
         if keyword.option == "description" and keyword.unknown:
             yield Violation(f"its description is known only at run time: {keyword.unknown}")
     if decorator := options.set_by_decorators.get("description"):
-        yield Violation(
-            f"@{decorator} sets __doc__: run `toolfreeze record`, or give the description under "
-            "`options`"
-        )
+        yield Violation(f"@{decorator} sets its __doc__")
 
 
 @UNFOLDABLE_DESCRIPTION.checks(ResolvedTool)
 def check_docstring_is_constant(tool: ResolvedTool) -> Iterator[Violation]:
-    if tool.docstring_error:
+    if tool.docstring_error and not tool.has_own_description:
         yield Violation(f"its __doc__ is known only at run time: {tool.docstring_error}")
 
 

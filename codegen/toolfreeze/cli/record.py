@@ -60,7 +60,7 @@ def gather(settings: Settings, process: Isolated, listing: Sequence[Offered] | N
 
 def drift(settings: Settings, made: Recording) -> Iterator[str]:
     """Say how the facts on disk differ from those just gathered."""
-    stored = {each[:5]: each for facts in fact_files.load(settings).values() for each in facts}
+    stored = {each[:5]: each for facts in fact_files.read(settings).values() for each in facts}
     fresh = {each[:5]: each for each in made.facts}
     for key in sorted(stored.keys() | fresh.keys()):
         old, new = stored.get(key), fresh.get(key)

@@ -79,7 +79,7 @@ def _ask(
         verdicts = process.call(_of_functions, arguments.toolset)
     else:
         verdicts = list(compare(settings, verify.records(settings), listing, skipped))
-    if not ((settings.sources or settings.functions) and fact_files.load(settings)):
+    if not ((settings.sources or settings.functions) and fact_files.read(settings)):
         return verdicts, []
     if path is None or path != settings.live:
         listing = process.call(LiveProject.listing, settings.live) if settings.live else None

@@ -32,6 +32,7 @@ from .markers import Markers
 from .options import KeywordUse, ToolOptions
 from .resolved import ResolvedTool
 from .tools import ToolReader
+from .unpacked import Declared
 
 # A policy is never recorded, since it would then depend on the machine that ran `record`.
 RECORDED_OPTIONS = ("name", "description", "title", "tags", "category")
@@ -40,11 +41,17 @@ REGISTRATION_OBSTACLES = (UnlistedRegistrar, InlineWrapper)
 
 
 class Question(NamedTuple):
-    """A fact that is needed. If it is an expression's value, `code` is written in `module`."""
+    """A fact that is needed.
+
+    Attributes:
+        code: The expression to evaluate, if there is one. It is written in `module`.
+        hidden: The parameters that the model is not shown, of which nothing may be recorded.
+    """
 
     fact: Fact
     module: str | None = None
     code: str = ""
+    hidden: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,8 @@ class RecordedReader:
         self._listed: dict[Candidate, Fact] = {}
         # For a candidate whose argument model is recorded, the expression that names the real one.
         self._models: dict[Candidate, Placed] = {}
+        # The candidates whose `__doc__` a decorator sets.
+        self._redocumented: set[Candidate] = set()
 
     def take_findings(self) -> list[Finding]:
         """Return what is to be checked of the facts that were used since the last call."""
@@ -104,7 +113,11 @@ class RecordedReader:
                 options = self._with_keyword(options, use, use.unknown.expressions[-1])
         if listed := self._listed.get(candidate):
             options = self._with_listing(options, listed)
-        return options
+        if "description" in (setters := dict(options.set_by_decorators)):
+            self._redocumented.add(candidate)
+            if self._stored_for(candidate.function, "docstring"):
+                del setters["description"]
+        return replace(options, set_by_decorators=setters)
 
     def resolve(self, options: ToolOptions) -> ResolvedTool:
         candidate = options.candidate
@@ -113,35 +126,36 @@ class RecordedReader:
             tool = recorded_parameters.with_listing(tool, listed.value)
         if model := self._models.get(candidate):
             tool = replace(tool, model=model)
-        if tool.docstring_error or "description" in options.set_by_decorators:
+        if tool.docstring_error or candidate in self._redocumented:
             tool = self._with_docstring(tool)
-        for param in recorded_parameters.incomplete(tool):
-            roots = list(filter(None, (param.annotation, param.default)))
-            made = fingerprint(self.interpreter, roots, tool.signature.point)
-            text = text_of(self.interpreter, param, tool.signature.point)
-            asked = _fact(candidate.function, "parameter", param.name, text, made.checksum)
-            if fact := self._answer(Question(asked)):
-                tool = recorded_parameters.with_parameter(
-                    self.interpreter, tool, param, fact.value, made.provenance
-                )
+        for declared, holder in recorded_parameters.incomplete(self.interpreter, tool, options):
+            tool = self._with_parameter(tool, declared, holder)
         return tool
 
-    def tool_fact(self, function: FunctionBinding, name: str) -> Fact:
-        """Return a fact, with no value, for the tool that a function is listed as.
+    def tool_fact(self, function: FunctionBinding, name: str, value: dict[str, Any]) -> Fact:
+        """Return the fact that a function is listed as a tool.
 
-        It is tied to the function's decorators, and to the statements beside it that name it.
+        It is tied to the function's decorators, to the statements beside it that name it, and to
+        the docstring and the parameters that `value` overrides.
         """
-        point = function.point
-        mentions = (
+        point, node = function.point, function.node
+        mentions = [
             part
             for _, statement in point.scope.statements
             for part in _heads(statement)
-            if any(_is_name(node, function.name) for node in walk(part))
-        )
-        texts = [text_of(self.interpreter, each, point) for each in function.node.decorators]
-        texts = [f"@{text}" for text in texts]
-        checksum = checksum_of([*texts, *(text_of(self.interpreter, m, point) for m in mentions)])
-        return _fact(function, "tool", name, " ".join([*texts, f"def {function.name}"]), checksum)
+            if any(_is_name(each, function.name) for each in walk(part))
+        ]
+        withheld = {*value.get("hidden", ()), *value.get("supplied", ())}
+        parts = [*mentions, *(each for each in node.params if each.name in withheld)]
+        marks = [f"@{text_of(self.interpreter, each, point)}" for each in node.decorators]
+        texts = [*marks, *(text_of(self.interpreter, each, point) for each in parts)]
+        if "description" in value.get("options", ()):
+            texts.append(repr(docstrings.parse(node.doc).prose))
+        text = " ".join([*marks, f"def {function.name}"])
+        return _fact(function, "tool", name, text, checksum_of(texts))._replace(value=value)
+
+    def _is_current(self, function: FunctionBinding, fact: Fact) -> bool:
+        return fact.checksum == self.tool_fact(function, fact.name, fact.value).checksum
 
     def _answer(self, question: Question) -> Fact | None:
         """Look a fact up. An outdated one is returned too, so that it causes only one error."""
@@ -156,10 +170,14 @@ class RecordedReader:
     def _stored(self, module: str) -> Sequence[Fact]:
         return self._settings.facts.get(module, ())
 
+    def _stored_for(self, function: FunctionBinding, kind: Kind) -> list[Fact]:
+        stored = self._stored(function.module)
+        return [each for each in stored if (each.function, each.kind) == (function.qualname, kind)]
+
     def _as_listed(self, candidate: Candidate) -> Iterator[Candidate]:
         """Yield a candidate once for each name that the listing has it under."""
         function = candidate.function
-        facts = [f for f in self._stored(function.module) if f[1:3] == (function.qualname, "tool")]
+        facts = self._stored_for(function, "tool")
         if facts:
             name = self.options(candidate).name
             self._findings.clear()
@@ -170,8 +188,7 @@ class RecordedReader:
             each for each in candidate.obstacles if not isinstance(each, REGISTRATION_OBSTACLES)
         )
         for fact in facts:
-            is_current = fact.checksum == self.tool_fact(function, fact.name).checksum
-            if fact.value.get("offered", True) or not is_current:
+            if fact.value.get("offered", True) or not self._is_current(function, fact):
                 rank = max(candidate.rank, Rank.LISTED)
                 listed = replace(candidate, obstacles=obstacles, rank=rank)
                 self._listed[listed] = fact
@@ -180,8 +197,7 @@ class RecordedReader:
     def _only_listed(self) -> Iterator[Candidate]:
         """Yield a candidate for each tool of this module that source does not show to be one."""
         names = self.interpreter.names
-        stored = self._stored(self._file.module)
-        facts = [each for each in stored if each.kind == "tool" and "declared" not in each.value]
+        facts = [each for each in self._stored(self._file.module) if each.is_undeclared_tool]
         if not facts:
             return
         functions = {each.qualname: each for each in _functions(names.adopt(self._file))}
@@ -196,7 +212,7 @@ class RecordedReader:
 
     def _with_keyword(self, options: ToolOptions, use: KeywordUse, placed: Placed) -> ToolOptions:
         """Fill in a marker's keyword whose value is known only at run time."""
-        is_schema = isinstance(use.role, Schema)
+        is_schema = isinstance(use.role, Schema) or use.role == "parameter-types"
         if not (is_schema or use.option in RECORDED_OPTIONS):
             return options
         expr, point = placed
@@ -224,7 +240,7 @@ class RecordedReader:
     def _with_listing(self, options: ToolOptions, fact: Fact) -> ToolOptions:
         """Apply what only the framework's listing shows."""
         function, listed = options.candidate.function, fact.value
-        if fact.checksum != self.tool_fact(function, fact.name).checksum:
+        if not self._is_current(function, fact):
             self._findings.append(OutdatedFact(fact))
         if self._settings.dispatch:
             self._findings += map(ListedGuard, listed.get("guards", ()))
@@ -264,21 +280,46 @@ class RecordedReader:
             set_by_decorators=setters,
         )
 
+    def _with_parameter(
+        self, tool: ResolvedTool, declared: Declared, types: Placed | None
+    ) -> ResolvedTool:
+        """Fill in a parameter. `types` is the TypedDict or dict that it is a key of, if any."""
+        param, point = declared
+        roots: list[nodes.Node] = [each for each in (param.annotation, param.default) if each]
+        made = tied = fingerprint(self.interpreter, roots, point)
+        if types:
+            tied = fingerprint(self.interpreter, types[:1], types[1])
+        text = text_of(self.interpreter, *(types or declared))
+        asked = _fact(tool.candidate.function, "parameter", param.name, text, tied.checksum)
+        # The keys of `Unpack[...]` are found on the function, and any others in its marker.
+        is_in_marker = types and tool.convention == "mapping"
+        module = types[1].scope.module if types else None
+        fact = self._answer(Question(asked, module, text) if is_in_marker else Question(asked))
+        if fact is None:
+            return tool
+        return recorded_parameters.with_parameter(
+            self.interpreter, tool, declared, fact.value, made.provenance
+        )
+
     def _with_docstring(self, tool: ResolvedTool) -> ResolvedTool:
         """Fill in a docstring that code assigns."""
         function = tool.candidate.function
-        point, node = function.point, function.node
-        checksums = [fingerprint(self.interpreter, node.decorators, point).checksum, repr(node.doc)]
+        node = function.node
+        decorators = fingerprint(self.interpreter, node.decorators, function.point, are_called=True)
+        texts = [decorators.checksum, repr(node.doc), self._settings.description]
         if assigned := tool.candidate.assigned("__doc__"):
-            checksums.append(fingerprint(self.interpreter, assigned[:1], assigned[1]).checksum)
-        asked = _fact(function, "docstring", "", f"{node.name}.__doc__", checksum_of(checksums))
-        fact = self._answer(Question(asked))
+            texts.append(fingerprint(self.interpreter, assigned[:1], assigned[1]).checksum)
+        asked = _fact(function, "docstring", "", f"{node.name}.__doc__", checksum_of(texts))
+        shown = {each.name for each in tool.signature.passed} - {h.name for h in tool.spec.hidden}
+        hidden = frozenset(each.name for each in node.params) - shown
+        fact = self._answer(Question(asked, hidden=hidden))
         if fact is None:
             return tool
-        docstring = docstrings.parse(fact.value)
+        text = fact.value.get("description", "")
+        docstring = docstrings.Docstring(text, text, fact.value.get("parameters", {}))
         spec = replace(tool.spec, documented={**tool.spec.documented, **docstring.parameters})
         if not tool.has_own_description:
-            spec = replace(spec, description=getattr(docstring, self._settings.description))
+            spec = replace(spec, description=text)
             tool = replace(tool, description_docstring=docstring)
         return replace(tool, spec=spec, docstring=docstring, docstring_error=None)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -20,34 +20,46 @@ from ..schema.recorded import recorded_type
 from ..source import nodes
 from ..source.nodes import Expr, Param
 from ..source.walk import calls, last_name
+from .arguments import Placed
+from .options import ToolOptions
 from .resolved import ResolvedTool
 from .signature import VisibleParameter
+from .unpacked import Declared, keys_of, unpacked_type
 
 
-def incomplete(tool: ResolvedTool) -> list[Param]:
-    """List the parameters whose type, or some description in it, is known only at run time."""
-    signature = tool.signature
-    undescribed = {
+def incomplete(
+    interpreter: Interpreter, tool: ResolvedTool, options: ToolOptions
+) -> Iterator[tuple[Declared, Placed | None]]:
+    """Yield each parameter whose type, or some description in it, is known only at run time.
+
+    A key of `**kwargs` comes with the TypedDict or dict of types that declares it.
+    """
+    names, signature = interpreter.names, tool.signature
+    wanted = signature.unreadable.keys() | {
         name
         for name, each in signature.visible.items()
         if any(provenance.dropped for provenance in each.provenance.reach())
     }
-    return [
-        param
-        for param in tool.candidate.function.node.params
-        if param.name in signature.unreadable or param.name in undescribed
-    ]
+    params, point = tool.candidate.function.node.params, signature.point
+    given = options.arguments.types
+    unpacked = (unpacked_type(names, each, point) for each in params)
+    types = (given or next(filter(None, unpacked), None)) if wanted else None
+    keys = {each.node.name: each for each in keys_of(names, *types)} if types else {}
+    for param in signature.passed:
+        if param.name in wanted:
+            key = keys.get(param.name)
+            yield (key, types) if key else (Declared(param, point), None)
 
 
 def with_parameter(
     interpreter: Interpreter,
     tool: ResolvedTool,
-    param: Param,
+    declared: Declared,
     recorded: Mapping[str, Any],
     provenance: Provenance,
 ) -> ResolvedTool:
     """Give a parameter its recorded schema. Its default still comes from source."""
-    signature, point = tool.signature, tool.signature.point
+    signature, (param, point) = tool.signature, declared
     field: dict[str, Any] = {"alias": recorded.get("alias")}
     if recorded.get("optional"):
         value = _constant(interpreter, _default_in_field(param), point)

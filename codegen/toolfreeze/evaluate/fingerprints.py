@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from binascii import crc32
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -30,7 +30,12 @@ from .scopes import (
 _TOKEN = re.compile(r"""(\"\"\"|'''|"|')(?:\\.|(?!\1).)*\1|\#[^\n]*|\w+|\S""", re.DOTALL)
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 _PROSE = re.compile(r"\w\s+\w")
-_SCHEMA_HOOKS = ("__get_pydantic", "__pydantic_init_subclass__", "__init__", "__new__")
+# Methods that run although no text names them.
+_IMPLICIT_METHODS = (
+    *("__get_pydantic", "__pydantic_init_subclass__", "__getattr__", "__getitem__"),
+    *("__new__", "__init__", "__post_init__", "model_post_init"),
+)
+_CONTAINER_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
 
 
 class Fingerprint(NamedTuple):
@@ -47,20 +52,26 @@ def text_of(interpreter: Interpreter, node: Node, point: ProgramPoint) -> str:
 
 
 def checksum_of(texts: Iterable[str]) -> str:
-    """Hash pieces of code. Their order, comments and layout do not count."""
-    code = sorted({" ".join(_tokens(text)) for text in texts})
+    """Hash pieces of code. Their comments and layout do not count."""
+    code = (" ".join(_tokens(text)) for text in texts)
     return f"{crc32(chr(0).join(code).encode(errors='surrogatepass')):08x}"
 
 
 def fingerprint(
-    interpreter: Interpreter, roots: Iterable[Node], point: ProgramPoint
+    interpreter: Interpreter,
+    roots: Iterable[Node],
+    point: ProgramPoint,
+    *,
+    are_called: bool = False,
 ) -> Fingerprint:
-    """Hash some nodes, with every declaration of the project that their names lead to."""
+    """Hash some nodes, with every declaration of the project that their names lead to.
+
+    `are_called` is for decorators, which are called with no parentheses.
+    """
     search = _Search(interpreter)
     roots = list(roots)
-    search.add(roots, point, provenance := Provenance())
-    while search.waiting:
-        search.expand(*search.waiting.pop())
+    search.add(roots, point, provenance := Provenance(), are_called=are_called)
+    search.finish()
     names = {node.id for node in walk(*roots) if isinstance(node, nodes.Name)}
     return Fingerprint(checksum_of(search.texts), provenance, _are_global(names, point))
 
@@ -91,22 +102,46 @@ class _Search:
     def __init__(self, interpreter: Interpreter) -> None:
         self.texts: list[str] = []
         # Each binding comes with whether it is called.
-        self.waiting: list[tuple[Binding, bool]] = []
+        self._waiting: list[tuple[Binding, bool]] = []
+        # A method counts once some text has an attribute of its name: it may be a property.
+        self._methods: list[tuple[nodes.FunctionDef, ProgramPoint]] = []
+        self._attributes: set[str] = set()
         self._interpreter = interpreter
         self._seen: set[tuple[Binding, bool]] = set()
         self._provenances: dict[Binding, Provenance] = {}
 
-    def add(self, roots: Iterable[Node], point: ProgramPoint, provenance: Provenance) -> None:
+    def add(
+        self,
+        roots: Iterable[Node],
+        point: ProgramPoint,
+        provenance: Provenance,
+        *,
+        are_called: bool = False,
+    ) -> None:
         """Take the text of some nodes, and queue what they name."""
         roots = list(roots)
         self.texts += [text_of(self._interpreter, root, point) for root in roots]
         inside = list(walk(*roots, into_definitions=True))
-        called = {node.func for node in inside if isinstance(node, nodes.Call)}
+        called: set[Node] = {node.func for node in inside if isinstance(node, nodes.Call)}
+        called.update(roots if are_called else ())
+        self._attributes.update(node.attr for node in inside if isinstance(node, nodes.Attribute))
         with self._interpreter.recording(provenance):
             for node in inside:
                 for name in _names_in(node):
                     symbol = self._interpreter.names.symbol(name, point)
                     self._queue(symbol, node in called, provenance)
+
+    def finish(self) -> None:
+        """Take every declaration that the texts so far lead to."""
+        while True:
+            used = next((m for m in self._methods if m[0].name in self._attributes), None)
+            if self._waiting:
+                self._expand(*self._waiting.pop())
+            elif used:
+                self._methods.remove(used)
+                self.add(used[:1], used[1], Provenance())
+            else:
+                return
 
     def _queue(self, symbol: Symbol | None, is_called: bool, user: Provenance) -> None:
         match symbol:
@@ -122,9 +157,9 @@ class _Search:
                 for each in symbol.point.scope.bindings.get(symbol.name, ()):
                     if (each, is_called) not in self._seen:
                         self._seen.add((each, is_called))
-                        self.waiting.append((each, is_called))
+                        self._waiting.append((each, is_called))
 
-    def expand(self, binding: Binding, is_called: bool) -> None:
+    def _expand(self, binding: Binding, is_called: bool) -> None:
         """Take the declaration of a binding."""
         provenance = self._provenances.setdefault(binding, Provenance(binding))
         point = binding.point
@@ -140,18 +175,44 @@ class _Search:
             case _ if 0 <= point.at < len(point.scope.statements):
                 _, statement = point.scope.statements[point.at]
                 self.add([statement], point, provenance)
+                for where, other in point.scope.statements:
+                    if _changes(other, binding.name):
+                        self.add([other], where, Provenance())
 
     def _class(self, cls: ClassBinding, provenance: Provenance) -> None:
         node = cls.node
         self.texts.append(_source(self._interpreter, cls.point, node.start, node.doc_end))
-        self.add([*node.decorators, *node.bases, *node.keywords], cls.header, provenance)
+        self.add(node.decorators, cls.header, provenance, are_called=True)
+        self.add([*node.bases, *node.keywords], cls.header, provenance)
         for point, statement in cls.inner.statements:
             if not isinstance(statement, nodes.FunctionDef):
                 self.add([statement], point, provenance)
-            elif statement.name.startswith(_SCHEMA_HOOKS):
+            elif statement.name.startswith(_IMPLICIT_METHODS):
                 self.add([statement], point, Provenance())
             else:
                 self.add(statement.decorators, point, Provenance())
+                self._methods.append((statement, point))
+
+
+def _changes(statement: nodes.Statement, name: str) -> bool:
+    """Tell whether a statement sets an item or attribute of a name, or fills it as a container."""
+    targets: Sequence[Expr]
+    match statement:
+        case nodes.Assign(targets):
+            pass
+        case nodes.AugAssign(target) | nodes.Delete(target):
+            targets = [target]
+        case nodes.ExprStatement(nodes.Call(nodes.Attribute(_, method) as target)):
+            targets = [target] if method in _CONTAINER_METHODS else []
+        case _:
+            return False
+    return any(not isinstance(each, nodes.Name) and _root(each) == name for each in targets)
+
+
+def _root(expr: Expr) -> str | None:
+    while isinstance(expr, nodes.Attribute | nodes.Subscript):
+        expr = expr.value
+    return expr.id if isinstance(expr, nodes.Name) else None
 
 
 def _names_in(node: Node) -> Iterator[Expr]:

@@ -4,28 +4,29 @@ import ast
 import inspect
 import json
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
 from importlib import import_module
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from ..model.facts import Fact
-from ..model.spec import Absent, ToolSpec
+from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime.options import checked
 from ..runtime.providers import subschemas
 from ..runtime.support import function_of
 from ..runtime.validation.adapter import hiding
+from ..schema import docstrings
 from ..schema.describe import Description
 from ..schema.normalize import Generator, normalize
 from .entries import described
 from .project import LiveProject, explained
-from .specs import is_hidden, spec_of
+from .specs import is_hidden, keys_of, spec_of
 
 
 class ImportFailedError(Exception):
@@ -38,8 +39,10 @@ class Unanswered(NamedTuple):
     reason: str
 
 
-def answer(project: LiveProject, fact: Fact, module: str | None, code: str) -> object:
-    """Return a fact's value, or Unanswered. `code` is an expression in `module`."""
+def answer(
+    project: LiveProject, fact: Fact, module: str | None, code: str, hidden: Collection[str]
+) -> object:
+    """Return a fact's value, or Unanswered. The arguments are the fields of a Question."""
     try:
         namespace = vars(import_module(module or fact.module))
     except (Exception, SystemExit) as problem:
@@ -47,15 +50,18 @@ def answer(project: LiveProject, fact: Fact, module: str | None, code: str) -> o
             f"{module or fact.module} cannot be imported: {explained(problem)}"
         ) from None
     try:
+        given = eval(f"({code}\n)", namespace) if code else None
         match fact.kind:
+            case "parameter" if code:
+                value: object = _parameter(_key(given, fact.name))
             case "parameter":
-                value: object = _parameter(project.function(fact.source), fact.name)
+                value = _parameter(_declared(project.function(fact.source), fact.name))
             case "docstring":
-                value = _docstring(project, fact.source)
+                value = _docstring(project, fact.source, hidden)
             case "option":
-                value = _option(fact.name, eval(f"({code}\n)", namespace))
+                value = _option(fact.name, given)
             case _:
-                value = _arguments(eval(f"({code}\n)", namespace))
+                value = _arguments(given)
         return json.loads(json.dumps(value, allow_nan=False))
     except Exception as problem:
         is_plain = type(problem) is LookupError
@@ -70,18 +76,35 @@ def _option(name: str, value: object) -> object:
     return inspect.cleandoc(value).strip() if name == "description" else value
 
 
-def _docstring(project: LiveProject, source: str) -> str:
+def _docstring(project: LiveProject, source: str, hidden: Collection[str]) -> dict[str, Any]:
+    """Keep only what the model is shown. An example, or a hidden entry, may quote a secret."""
     function = project.function(source) if "<locals>" in source else resolve_name(source)
-    return inspect.cleandoc(function_of(function).__doc__ or "")
+    docstring = docstrings.parse(function_of(function).__doc__)
+    return {
+        "description": getattr(docstring, project.settings.description),
+        "parameters": {k: text for k, text in docstring.parameters.items() if k not in hidden},
+    }
 
 
-def _parameter(function: Any, name: str) -> dict[str, Any]:
+def _declared(function: Any, name: str) -> Parameter:
+    """Read a parameter of a function, or a key of its `**kwargs: Unpack[...]`."""
     others = inspect.signature(function).parameters.keys() - {name}
-    spec = spec_of(function, hidden=others, needs_hints=False)
-    if not spec.parameters:
-        raise LookupError("a framework supplies it: list it under `inject`")
-    parameter = replace(spec.parameters[0], default=Absent.NONE)
-    schema = _without_computed_defaults(described(ToolSpec(spec.name, "", "", (parameter,))))
+    for each in spec_of(function, hidden=others, needs_hints=False).parameters:
+        if each.name == name:
+            return each
+    raise LookupError("a framework supplies it: list it under `inject`")
+
+
+def _key(types: Any, name: str) -> Parameter:
+    """Read a key of a dict of types, or of a TypedDict."""
+    if isinstance(types, dict):
+        return Parameter(name, types[name])
+    return next(Parameter(name, each.annotation) for each in keys_of(types) if each.name == name)
+
+
+def _parameter(parameter: Parameter) -> dict[str, Any]:
+    name, parameter = parameter.name, replace(parameter, default=Absent.NONE)
+    schema = _without_computed_defaults(described(ToolSpec(name, "", "", (parameter,))))
     if not schema["properties"]:
         raise LookupError("its type keeps it out of the schema: list it under `inject`")
     ((shown, own),) = schema["properties"].items()
@@ -94,6 +117,8 @@ def _parameter(function: Any, name: str) -> dict[str, Any]:
 
 def _arguments(given: Any) -> dict[str, Any]:
     if isinstance(given, dict):
+        if any(isinstance(each, type) or get_origin(each) for each in given.values()):
+            raise LookupError("it is a computed dict of types: write its keys in the source")
         # Nothing shows where the defaults of a computed schema came from.
         return {"schema": _filter_defaults(normalize(given.get("json", given)), set())}
     if not (isinstance(given, type) and issubclass(given, BaseModel)):

@@ -7,6 +7,7 @@ from ..schema import docstrings
 from ..settings import Settings
 from .equivalence import Difference, differ, says_the_same, schema_differences
 from .listings import ListedTool
+from .listings.listed_tool import ASKS_SOMETIMES
 from .project import Offered
 from .verify import Verdict
 
@@ -56,15 +57,19 @@ def _verdict(settings: Settings, record: Mapping[str, Any], offered: Offered) ->
     if omitted[_MAX_OMISSIONS:]:
         omitted[_MAX_OMISSIONS:] = [f"and {len(omitted) - _MAX_OMISSIONS} more"]
     note = f"the listing leaves out {'; '.join(omitted)}" if omitted else None
-    return Verdict(tool.name, [each.text for each in found if not each.is_omission], note=note)
+    unchecked = None
+    never_asks = settings.dispatch and not record["options"].get("requires_confirmation")
+    if never_asks and ASKS_SOMETIMES in tool.options:
+        unchecked = "its framework may ask for approval of a call, and frozen calls never do"
+    return Verdict(tool.name, [d.text for d in found if not d.is_omission], unchecked, note)
 
 
 def _schema(frozen: Mapping[str, Any], offered: Offered) -> Iterator[Difference]:
-    """A constraint may be missing from the listing, but not from the live function as well."""
+    """Compare schemas. The listing may leave a constraint out only if the live function has it."""
     tool, own = offered.tool, offered.function_schema
     lacking = schema_differences(frozen, own, is_strict=False) if own else []
     for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict):
-        if each.is_omission and each in lacking:
+        if each.is_omission and (not own or each in lacking):
             yield Difference(f"{each.text}: it is frozen, but absent live")
         else:
             yield each

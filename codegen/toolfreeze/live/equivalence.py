@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any, NamedTuple
 
 from ..runtime.providers import subschemas
@@ -163,6 +164,9 @@ class _Comparison:
             if len(ours) == len(theirs):
                 yield from (d for row in found for d in min(row, key=len) if not d.is_omission)
             yield differ(f"{path}, alternatives", *map(_kinds, (ours, theirs)))
+            return
+        for row, flags in zip(found, agrees, strict=True):
+            yield from min(compress(row, flags), key=len)
 
     def _option(self, path: str, frozen: Schema, listed: Schema) -> Iterator[Difference]:
         ours, theirs = _constraints(frozen), _constraints(listed)

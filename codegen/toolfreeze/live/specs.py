@@ -111,13 +111,20 @@ def _named_parameters(function: Any, signature: inspect.Signature) -> Iterator[i
         if each.kind not in _VARIADIC:
             yield each
         elif each.kind is each.VAR_KEYWORD and (keys := _unpacked(function, each.annotation)):
-            for name, hint in typing.get_type_hints(keys, include_extras=True).items():
-                is_required = name in keys.__required_keys__
-                while (origin := _form(hint)) in _QUALIFIERS:
-                    is_required = is_required if origin == "ReadOnly" else origin == "Required"
-                    (hint,) = typing.get_args(hint)
-                default = _EMPTY if is_required else Absent.UNKNOWN
-                yield inspect.Parameter(name, each.KEYWORD_ONLY, default=default, annotation=hint)
+            yield from keys_of(keys)
+
+
+def keys_of(keys: Any) -> Iterator[inspect.Parameter]:
+    """Yield a parameter for each key of a TypedDict."""
+    for name, hint in typing.get_type_hints(keys, include_extras=True).items():
+        is_required = name in keys.__required_keys__
+        while (origin := _form(hint)) in _QUALIFIERS:
+            is_required = is_required if origin == "ReadOnly" else origin == "Required"
+            (hint,) = typing.get_args(hint)
+        default = _EMPTY if is_required else Absent.UNKNOWN
+        yield inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=hint
+        )
 
 
 def _unpacked(function: Any, annotation: Any) -> Any:

@@ -90,7 +90,7 @@ def _compare(
         "properties"
     ].keys()
     hidden = {*supplied, *advertised, *(each["name"] for each in entry.get("hidden", ()))}
-    if entry.get("supplied") and not advertised and "model" not in entry:
+    if entry.get("supplied") and "model" not in entry:
         # A partial, a recorded decorator or the framework passes some arguments itself.
         parameters = inspect.signature(function).parameters.keys()
         if not frozen["properties"].keys() <= parameters:

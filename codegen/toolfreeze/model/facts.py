@@ -12,11 +12,23 @@ _VALUE_TYPES: Mapping[Kind, type | tuple[type, ...]] = {
     "parameter": dict,
     "arguments": dict,
     "option": (str, bool, list),
-    "docstring": str,
+    "docstring": dict,
     "tool": dict,
     "registration": bool,
 }
 _KEYS = ("function", "kind", "name", "text", "checksum", "value")
+# The options that a `tool` fact may hold.
+_LISTED_TEXTS = ("description", "title", "tags", "category")
+_LISTED_HINTS = ("read_only", "destructive", "idempotent", "open_world")
+_LISTED_PROTECTIONS = ("requires_confirmation", "mask_errors")
+# The type of each key of a value, and of each keyword of a schema, that the build looks into.
+_KEY_TYPES: Mapping[str, type] = {
+    **dict.fromkeys(("alias", "declared", "description"), str),
+    **dict.fromkeys(("optional", "offered"), bool),
+    **dict.fromkeys(("schema", "options", "parameters"), dict),
+    **dict.fromkeys(("fields", "hidden", "supplied", "shown", "guards"), list),
+}
+_KEYWORD_TYPES: Mapping[str, type] = {"anyOf": list, "properties": dict, "$defs": dict}
 
 
 class Fact(NamedTuple):
@@ -42,6 +54,11 @@ class Fact(NamedTuple):
     @property
     def source(self) -> str:
         return f"{self.module}:{self.function}"
+
+    @property
+    def is_undeclared_tool(self) -> bool:
+        """Whether it is of a function that only the listing shows to be a tool."""
+        return self.kind == "tool" and "declared" not in self.value
 
     @property
     def subject(self) -> str:
@@ -71,23 +88,45 @@ def _fact(module: str, item: object) -> Fact:
     if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in _KEYS[:-1]):
         fact = Fact._make([module, *map(item.get, _KEYS)])
         if fact.kind in get_args(Kind) and isinstance(fact.value, _VALUE_TYPES[fact.kind]):
-            _check_value(fact)
+            if not _is_well_formed(fact):
+                raise ValueError(f"the fact for the {fact.subject} is malformed")
             return fact
     raise ValueError(f"this is not a fact: {json.dumps(item)[:100]}")
 
 
-def _check_value(fact: Fact) -> None:
+def _is_well_formed(fact: Fact) -> bool:
+    """Check the inside of a value. Raises ValueError for a bad option."""
     from ..runtime.options import checked
 
-    match fact.kind, fact.value:
-        case "option", value:
-            checked(fact.name, value)
-        case "parameter" | "arguments", value if not isinstance(value.get("schema"), dict):
-            raise ValueError(f"the {fact.subject} has no schema")
-        case "tool", value:
-            lists = [value.get(key, []) for key in ("hidden", "supplied", "shown", "guards")]
-            options = value.get("options", {})
-            if not (isinstance(options, dict) and all(isinstance(each, list) for each in lists)):
-                raise ValueError(f"the {fact.subject} is malformed")
-            for name, option in [*options.items(), *(("tags", each) for each in lists)]:
-                checked(name, option)
+    value = fact.value
+    if fact.kind == "option":
+        checked(fact.name, value)
+    if not isinstance(value, dict):
+        return True
+    if not all(isinstance(each, _KEY_TYPES.get(key, ())) for key, each in value.items()):
+        return False
+    names = [name for each in value.values() if isinstance(each, list) for name in each]
+    if not all(isinstance(each, str) for each in (*names, *value.get("parameters", {}).values())):
+        return False
+    if fact.kind in ("parameter", "arguments"):
+        has_private_field = any(name.startswith("_") for name in value.get("fields", ()))
+        return "schema" in value and _is_schema(value["schema"]) and not has_private_field
+    options = {name: checked(name, each) for name, each in value.get("options", {}).items()}
+    return all(is_recorded_option(name, each) for name, each in options.items())
+
+
+def is_recorded_option(name: str, value: object) -> bool:
+    """Tell whether a `tool` fact may hold an option. It never switches a protection off."""
+    if name in _LISTED_HINTS:
+        return value is not None
+    return name in (*_LISTED_TEXTS, *_LISTED_PROTECTIONS) and bool(value)
+
+
+def _is_schema(schema: dict[str, Any]) -> bool:
+    from ..runtime.providers import subschemas
+
+    return all(
+        isinstance(each.get(keyword, kind()), kind)
+        for each in subschemas.walk(schema)
+        for keyword, kind in _KEYWORD_TYPES.items()
+    )

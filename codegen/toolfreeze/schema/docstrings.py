@@ -37,6 +37,8 @@ _NOTE = re.compile(
     r"Notes?|NOTES?|Important|IMPORTANT|Warning|WARNING|Tip|注意|注意事项|备注|備註|提示|警告"
 )
 _SENTENCE = re.compile(r"[A-Z][\w']*[,:]? \w+ \w")
+_SUBHEADING = re.compile(r"[A-Z][^:.]{0,60}:")
+_BULLETS = ("- ", "* ")
 _UNDERLINE = re.compile(r"\s*(?:-{3,}|={3,})")
 _FIELD = re.compile(
     r"[:@](?:(param|parameter|arg|argument|key|keyword|ivar|var)|type|vartype|rtype|returns?|"
@@ -178,7 +180,25 @@ def _google_section(lines: list[str], start: int, title: str, inline: str | None
         first = end
         while end < len(lines) and not _ends_level_section(lines, end, first, title):
             end += 1
+    if _PARAMETERS.fullmatch(title):
+        body = lines[start + 1 : end]
+        end = next((start + 1 + i for i, is_group in _subheadings(body) if not is_group), end)
     return Section("google", title, start, end, lines[start + 1 : end])
+
+
+def _subheadings(body: list[str]) -> Iterator[tuple[int, bool]]:
+    """Yield each line such as "Common options:" below a section's first entry.
+
+    With it comes whether it heads more entries of the same form. If not, it starts prose.
+    """
+    first = next((i for i, line in enumerate(body) if _ENTRY.match(line.strip())), len(body))
+    for index in range(first + 1, len(body)):
+        line, depth = body[index], _indent(body[first])
+        stands_apart = _indent(line) < depth or (_indent(line) == depth and not body[index - 1])
+        if stands_apart and _SUBHEADING.fullmatch(line.strip()) and not _ENTRY.match(line.strip()):
+            below = next(filter(None, body[index + 1 :]), "").strip()
+            is_alike = below.startswith(_BULLETS) == body[first].strip().startswith(_BULLETS)
+            yield index, is_alike and bool(_ENTRY.match(below))
 
 
 def _ends_level_section(lines: list[str], index: int, first: int, title: str) -> bool:
@@ -216,9 +236,12 @@ def _entries(section: Section) -> dict[str, str]:
 def _tidy(body: list[str]) -> Iterator[str]:
     """Rewrite Google entries as `name: text` at one depth, with continuation lines below."""
     depth: int | None = None
-    for line in body:
+    headings = dict(_subheadings(body))
+    for index, line in enumerate(body):
         entry = _ENTRY.match(line.strip())
-        if entry and (depth is None or _indent(line) <= depth + 1):
+        if headings.get(index):
+            depth = None
+        elif entry and (depth is None or _indent(line) <= depth + 1):
             depth = _indent(line) if depth is None else depth
             yield f"  {entry[1]}: {line.strip()[entry.end() :].strip()}"
         elif depth is not None:

@@ -16,7 +16,10 @@ _DEFINITIONS = "#/$defs/"
 
 def recorded_type(schema: Schema) -> Any:
     """Make a type whose JSON Schema is `schema`."""
-    takes_null = any(each.get("type") == "null" for each in schema.get("anyOf", [schema]))
+    takes_null = any(
+        isinstance(each, Mapping) and each.get("type") == "null"
+        for each in schema.get("anyOf", [schema])
+    )
     return Annotated[object | None if takes_null else object, _Recorded(schema)]
 
 

@@ -40,7 +40,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     parts: list[str] = []
     done = 0
     for edit in sorted(edits, key=lambda edit: edit[:2]):
-        parts += text[done : edit.start], edit.text
+        parts += [text[done : edit.start], edit.text]
         done = edit.end
     return "".join([*parts, text[done:]])
 

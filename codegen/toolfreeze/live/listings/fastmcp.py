@@ -1,5 +1,6 @@
 """Lists a FastMCP server, provider or tool."""
 
+from importlib import import_module
 from typing import Any
 
 from .listed_tool import ListedTool, from_mcp, guards_of
@@ -11,9 +12,11 @@ async def contents(target: Any) -> list[ListedTool]:
     elif hasattr(target, "list_tools"):
         tools = await target.list_tools()
     else:
-        # FastMCP 2 has no public way to list a server as a client would see it.
-        tools = [each for each in (await target.get_tools()).values() if each.enabled]
-        tools = [each.model_copy(update={"name": each.key}) for each in tools]
+        # In FastMCP 2, only a client sees which of a server's tools are filtered out.
+        async with import_module("fastmcp").Client(target) as client:
+            names = {each.name for each in await client.list_tools()}
+        held = (await target.get_tools()).items()
+        tools = [each.model_copy(update={"name": name}) for name, each in held if name in names]
     return [await _listed(target, each) for each in tools]
 
 

@@ -10,6 +10,8 @@ _HINTS = {
     "idempotent": "idempotentHint",
     "open_world": "openWorldHint",
 }
+# Among a tool's options in place of `requires_confirmation`, if a function decides for each call.
+ASKS_SOMETIMES = "asks_sometimes"
 
 
 class ListingError(Exception):
@@ -50,8 +52,8 @@ def hints_of(annotations: Any) -> dict[str, Any]:
 
 
 def approval(value: object) -> dict[str, bool]:
-    """Read a framework's approval flag as options. A function decides anew for each call."""
-    return {} if callable(value) else {"requires_confirmation": bool(value)}
+    """Read a framework's approval flag as options."""
+    return {ASKS_SOMETIMES: True} if callable(value) else {"requires_confirmation": bool(value)}
 
 
 def guards_of(holder: object, *attributes: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from .listed_tool import ListedTool, guards_of, hints_of
+from .listed_tool import ASKS_SOMETIMES, ListedTool, approval, guards_of, hints_of
 
 # A docstring with a Returns section is sent as XML.
 _SUMMARY = re.compile(r"(?:<summary>(.*)</summary>\s*)?<returns>.*</returns>", re.DOTALL)
@@ -45,8 +45,8 @@ def _listed(tool: Any, is_gated: bool) -> ListedTool:
     options: dict[str, Any] = {}
     if annotations := getattr(definition, "annotations", None):
         options = hints_of(annotations)
-    if definition.kind == "unapproved" or not is_gated:
-        options["requires_confirmation"] = definition.kind == "unapproved"
+    is_unapproved = definition.kind == "unapproved"
+    options |= {ASKS_SOMETIMES: True} if is_gated and not is_unapproved else approval(is_unapproved)
     guards = guards_of(tool, "args_validator_func") + ("ApprovalRequiredToolset",) * is_gated
     schema = definition.parameters_json_schema
     return ListedTool(definition.name, description, schema, _function(tool), options, guards)
