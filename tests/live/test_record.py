@@ -8,6 +8,7 @@ import textwrap
 import pytest
 
 from projects import CHECKOUT
+from toolfreeze.checks.rules import RULES
 from toolfreeze.cli.isolated import Isolated
 from toolfreeze.live.project import LiveProject
 from toolfreeze.settings import load
@@ -116,6 +117,14 @@ def test_an_edit_to_the_text_of_a_fact_asks_to_record_again(old, new, shop):
     assert done.returncode == 1
     assert "TF601" in done.stdout
     assert "toolfreeze record" in done.stdout
+
+
+def test_recording_again_ends_the_error(shop):
+    edit(shop, "shop.py", "le=settings.max_page", "le=settings.max_page * 2")
+    assert errors(shop) == {"TF601"}
+    record(shop)
+    shop.generate()
+    assert shop.records()["orders"]["input_schema"]["properties"]["limit"]["maximum"] == 100
 
 
 def test_other_edits_are_read_from_source(shop):
@@ -350,6 +359,11 @@ def test_the_printed_remedy_works(case, project):
     record(project)
     assert code not in project.generate().stdout
     assert frozen in json.dumps(project.records())
+
+
+def test_every_remedy_that_names_record_is_applied():
+    naming = {rule.code for rule in RULES if "toolfreeze record" in rule.remedy}
+    assert naming == {"TF601", *(code for code, _, _ in REMEDIED.values())}
 
 
 def test_types_is_not_suggested_for_a_value(project):

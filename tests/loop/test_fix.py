@@ -75,6 +75,9 @@ def test_a_section_goes_with_its_last_entry(project):
         ("city: str", "citty: One.\n    ciity: Two.", "pass"),
         ("a: int", "a: One.\n    Default: 5.", "pass"),
         ("a: int", "a, b: Both.", "pass"),
+        ("a: int", "a: See\n    https://example.com/a.", "pass"),
+        ("a: Literal['fast']", "a: One of\n    fast: Quick.", "pass"),
+        ("a: int", "a: One.\n\n    For each kind:\n    - audio: A format.", "pass"),
         ("a: dict", "a: Has:\n    depth: How deep.", "return a['depth']"),
     ],
 )
@@ -82,6 +85,12 @@ def test_an_entry_that_may_still_be_wanted_is_kept(project, parameters, entries,
     source = documented(parameters, f"Do.\n\nArgs:\n    {entries}", body)
     assert fixed(project, source, "--fix") == source
     assert "--fix`" not in project.cli("check").stdout
+
+
+def test_the_entry_of_a_models_field_is_kept(project):
+    model = "import pydantic\nclass Query(pydantic.BaseModel):\n    depth: int\n"
+    source = model + documented("q: Query", "Do.\n\nArgs:\n    q: It.\n    depth: How deep.")
+    assert fixed(project, source, "--fix") == source
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from ..discover.resolved import ResolvedTool
 from ..schema.describe import Description
 from ..source.docstring_edits import DocstringLiteral
 from ..source.edits import Edit, FunctionSource
-from ..source.nodes import Attribute, Constant, FunctionDef
+from ..source.nodes import AnnAssign, Attribute, ClassDef, Constant, Name
 from ..source.walk import walk
 from . import spelling
 from .rule import Rule, Violation
@@ -106,8 +106,8 @@ def check_documented_parameters_exist(tool: ResolvedTool) -> Iterator[Violation]
 
 @UNKNOWN_DOCUMENTED_PARAMETER.fixes(
     "corrects a name that is a clear misspelling, and removes the entry of a parameter that is "
-    "gone. It keeps an entry that resembles an undescribed parameter, or whose name the function "
-    "uses as an attribute or a key",
+    "gone. It keeps an entry that resembles an undescribed parameter, or that may be about a "
+    "field or a value of one",
     is_safe=True,
 )
 def correct_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit]:
@@ -126,22 +126,26 @@ def correct_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit
     gone = [
         name
         for name in names
-        if name in unknown and name not in corrections and _is_gone(name, function.node, unclaimed)
+        if name in unknown and name not in corrections and _is_gone(name, function, unclaimed)
     ]
     renamed = (old for old in names if old in corrections)
     renames = [edit for old in renamed for edit in literal.rename(old, corrections[old])]
     return renames + literal.remove(gone)
 
 
-def _is_gone(name: str, function: FunctionDef, undescribed: list[str]) -> bool:
+def _is_gone(name: str, function: FunctionSource, undescribed: list[str]) -> bool:
     """Whether an entry is for a former parameter, and so holds no text that is still wanted."""
     # "Default: 5" is prose that looks like an entry.
     if not name.lstrip("*").isidentifier() or name[0].isupper():
         return False
-    # It may describe a field of a parameter.
-    for node in walk(*function.body, into_definitions=True):
+    # It may describe a field of a parameter, or one of its values.
+    params = function.node.params
+    types = {each.id for each in walk(*params) if isinstance(each, Name)}
+    classes = (each for each in function.tree.body if isinstance(each, ClassDef))
+    fields = (statement for each in classes if each.name in types for statement in each.body)
+    for node in walk(*params, *fields, *function.node.body, into_definitions=True):
         match node:
-            case Attribute(_, used) | Constant(str(used)) if used == name:
+            case Attribute(_, used) | Constant(str(used)) | AnnAssign(Name(used)) if used == name:
                 return False
     return not any(spelling.resembles(name, each) for each in undescribed)
 
