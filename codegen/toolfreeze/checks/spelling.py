@@ -41,7 +41,9 @@ def _is_typo(one: str, other: str) -> bool:
     if next(digits) != next(digits) or abs(len(one) - len(other)) > 1:
         return False
     swaps = (one[:i] + one[i + 1] + one[i] + one[i + 2 :] for i in range(len(one) - 1))
-    is_close = other in swaps or _ratio(one, other) >= _MISSPELT_RATIO
+    # Opposites are often close too, but start differently: `encode` and `decode`.
+    starts_alike = one[:1] == other[:1] or one[1:] == other or other[1:] == one
+    is_close = other in swaps or (starts_alike and _ratio(one, other) >= _MISSPELT_RATIO)
     return is_close and max(len(one), len(other)) >= _MIN_LETTERS
 
 
