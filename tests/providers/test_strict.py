@@ -147,10 +147,6 @@ def test_a_pattern_stays_only_where_it_is_understood(freeze, pattern, kept_by):
             "Annotated[str, pydantic.AfterValidator(str.strip), Field(pattern='^a+$')]",
             {"type": "string", "description": "(pattern: ^a+$)"},
         ),
-        (
-            "Annotated[tuple[int, ...], pydantic.AfterValidator(sorted), Field(min_length=2)]",
-            {"type": "array", "items": {"type": "integer"}, "description": "(minLength: 2)"},
-        ),
     ],
 )
 def test_a_constraint_with_no_keyword_is_described(freeze, annotation, expected):
@@ -158,6 +154,15 @@ def test_a_constraint_with_no_keyword_is_described(freeze, annotation, expected)
     for provider in ("openai", "anthropic"):
         assert parameters(tools, provider)["properties"]["x"] == expected
     assert '"ge"' not in json.dumps(tools.record("probe"))
+
+
+def test_a_length_after_a_validator_counts_items(freeze):
+    annotation = "Annotated[tuple[int, ...], pydantic.AfterValidator(sorted), Field(min_length=2)]"
+    tools, _ = freeze(one_tool(f"x: {annotation}"), strict=True)
+    array = {"type": "array", "items": {"type": "integer"}}
+    assert parameters(tools, "openai")["properties"]["x"] == {**array, "minItems": 2}
+    described = {**array, "description": "(minItems: 2)"}
+    assert parameters(tools, "anthropic")["properties"]["x"] == described
 
 
 def test_a_decimals_text_is_a_number(freeze):
