@@ -27,7 +27,9 @@ def refund(db: Db, user: Injected[str], amount: int, limit: Injected[int] = 5) -
 
 
 @tool
-def tally(user: Injected[int], /, progress: Progress, most: Annotated[int, "The most."]) -> int:
+def tally(
+    user: Injected[int], /, self: Injected[int], progress: Progress, most: Annotated[int, "Most."]
+) -> int:
     """Count the orders."""
     return 1
 '''

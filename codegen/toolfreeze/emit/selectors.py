@@ -199,7 +199,7 @@ class _Search:
 
     def _arguments(self, call: nodes.Call, point: ProgramPoint) -> list[tuple[Expr, Role]]:
         """Return a call's arguments and their roles, and skip the harmless ones, as a prompt is."""
-        kept = []
+        kept: list[tuple[Expr, Role]] = []
         for slot, value, role in argument_roles(self._names, call, point):
             if role == "harmless":
                 skipped = f"{last_name(unsubscripted(call.func))}({slot})"
