@@ -181,6 +181,23 @@ def test_a_patch_ends_with_its_test(shop, called_before):
         assert tools.call("paint") == "painted"
 
 
+def test_a_fake_and_the_real_tool_share_no_cached_result(freeze):
+    source = """
+        from toolfreeze import tool
+        calls = []
+        @tool(cacheable=True)
+        def count() -> int:
+            "Count."
+            calls.append(1)
+            return len(calls)
+    """
+    tools, module = freeze(source)
+    for fake in (7, 8):
+        with mock.patch.object(module, "count", return_value=fake):
+            assert tools.call("count") == fake
+        assert tools.call("count") == 1
+
+
 @pytest.mark.parametrize(
     ("old", "new", "problem"),
     [

@@ -29,6 +29,7 @@ class BoundTool:
         own_name: The tool's name in its table, without the part's prefix.
         bindings: All that the app supplies, by parameter name. The instance is under "".
         ainvoke: An async form of a sync `invoke`, if the tool has one.
+        output: As for `Tool`.
         policies: The policies that its options switch on.
         progress_parameters: The parameters that take a `Progress` from us.
     """
@@ -40,6 +41,7 @@ class BoundTool:
         "invoke",
         "is_async",
         "options",
+        "output",
         "own_name",
         "part",
         "policies",
@@ -56,6 +58,7 @@ class BoundTool:
             self.validate = refinement.enforce(name, tool.validate)
         self.is_async = tool.is_async
         self.options = tool.options
+        self.output = getattr(tool, "output", None)
         self.policies = policies_of(tool.options)
         self.bindings = bindings.resolve(part, name, tool)
         self.progress_parameters = [

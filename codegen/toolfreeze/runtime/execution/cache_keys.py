@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -83,6 +84,21 @@ def snapshot(value: Any, on_death: Callable[[Any], object]) -> Hashable:
         return kind, copy(attributes), *map(copy, state)
 
     return copy(value)
+
+
+def definition(source: object, on_death: Callable[[Any], object]) -> Hashable:
+    """Identify what `module:qualname` holds now, so that a test's fake has results of its own."""
+    if not isinstance(source, str):
+        return None
+    module, _, qualname = source.partition(":")
+    found: object = sys.modules.get(module)
+    for name in qualname.split("."):
+        # Attribute access would make a new object of a method each time.
+        found = getattr(found, "__dict__", {}).get(name)
+    try:
+        return Identity(found, on_death)
+    except NoKeyError:
+        return None
 
 
 def _is_proxy(kind: type) -> bool:

@@ -14,7 +14,7 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..results import is_failure
-from .cache_keys import snapshot
+from .cache_keys import definition, snapshot
 from .turns import signal
 
 if TYPE_CHECKING:
@@ -154,7 +154,7 @@ def _key(job: Job, deaths: list[object]) -> Hashable | None:
     except Exception:
         # Besides NoKeyError: data that holds itself, or a proxy that is outside its request.
         return None
-    return tool.own_name, job.batch.cache_scope, inputs
+    return tool.own_name, definition(tool.output, on_death), job.batch.cache_scope, inputs
 
 
 def _size(value: object) -> int:
