@@ -43,6 +43,11 @@ from .tools import track
 
 PROMPT = "Be brief."
 agent = create_agent("small", tools=[track], system_prompt=PROMPT)
+
+
+def chat():
+    helper = create_agent("small", tools=[track])
+    print(helper)
 """,
     "stale_shop/tools.py": '''\
 from fastmcp import FastMCP
@@ -123,6 +128,8 @@ def built(tmp_path_factory):
         ("tools", 'FastMCP("app")', 'FastMCP("app", mask_error_details=True)', "label"),
         ("tools", "self.calls = 0", "self.server.add_middleware(Approval())", "label"),
         ("agent", "[track]", "[track], middleware=[Approval()]", "track"),
+        ("agent", "[track])", "[track], middleware=[Approval()])", "track"),
+        ("agent", "print(helper)", "print(helper.name)", ""),
         ("agent", "Be brief.", "Be kind.", ""),
         ("agent", "=PROMPT", "='Be kind.'", ""),
         ("agent", "small", "large", ""),

@@ -98,7 +98,7 @@ class _Search:
         for point in candidate.read_from:
             self._registration(point, candidate)
         for site in candidate.holders:
-            self._holder(site)
+            self._holder(site, candidate.function)
         placed = [*candidate.bound.values()]
         for marker in candidate.markers:
             placed += [*marker.args, *marker.keywords.values()]
@@ -179,10 +179,10 @@ class _Search:
         for expr in expressions(statement):
             self._follow(expr, point)
 
-    def _holder(self, site: Site) -> None:
+    def _holder(self, site: Site, function: FunctionBinding) -> None:
         """Select the statement that makes a server, agent or toolset, which may gain a guard."""
         call, point = placed_at(self._names, site)
-        if not isinstance(call, nodes.Call):
+        if not isinstance(call, nodes.Call) or point.scope is function.inner:
             return
         # Its other tools have no bearing on this one.
         arguments = self._arguments(call, point)
@@ -191,7 +191,7 @@ class _Search:
                 self._follow(value, point)
         match point.scope.statements[point.at][1]:
             case nodes.Assign([nodes.Name(name)]) | nodes.AnnAssign(nodes.Name(name)):
-                self._select(point.scope, name, USES)
+                self._select(point.scope, name, USES if point.scope.kind == "module" else "")
             case _:
                 values = (each for value, _ in arguments for each in walk(value))
                 if name := next((each.id for each in values if isinstance(each, nodes.Name)), ""):
