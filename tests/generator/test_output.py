@@ -69,7 +69,7 @@ def test_without_dispatch_there_are_schemas_and_no_calls(built):
     assert "added third" in built.write({"app/c.py": tool("third")}).generate().stdout
 
 
-def test_generate_says_what_the_tools_need_even_if_nothing_changed(project):
+def test_generate_says_what_the_tools_need_when_the_output_changes(project):
     source = """
         from fastmcp import Context
         from toolfreeze import Injected, Progress, tool
@@ -87,11 +87,11 @@ def test_generate_says_what_the_tools_need_even_if_nothing_changed(project):
             def price(): "Do it."
     """
     project.write({"t.py": source}).configure(sources=["t.py"], discover="marked")
-    for _ in range(2):
-        assert project.generate().stdout.splitlines()[-1] == (
-            "1 tool needs `tools.attach(...)`; 2 tools need `tools.bind(...)`; "
-            "1 tool needs a framework's context, which `adapt` supplies"
-        )
+    assert project.generate().stdout.splitlines()[-1] == (
+        "1 tool needs `tools.attach(...)`; 2 tools need `tools.bind(...)`; "
+        "1 tool needs a framework's context, which `adapt` supplies"
+    )
+    assert "tools.bind" not in project.generate().stdout
 
 
 def test_a_package_may_export_a_tool_under_its_modules_name(project):

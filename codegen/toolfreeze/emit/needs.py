@@ -27,7 +27,7 @@ def needs_summary(files: Mapping[str, bytes]) -> str:
 def _entries(files: Mapping[str, bytes]) -> Iterator[dict[str, Any]]:
     for path, data in files.items():
         is_entries = path.startswith("dispatch/") and not path.endswith((".py", "/__init__.json"))
-        # Searching is quicker than parsing, and a build with no change has no time to spare.
+        # Searching is quicker than parsing.
         if is_entries and any(key in data for key in (b'"hidden"', b'"owner"', b'"nested"')):
             yield from json.loads(data).values()
 
