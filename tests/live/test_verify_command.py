@@ -57,6 +57,15 @@ def test_a_constraint_that_a_server_lacks_fails(hint, frozen):
     assert "it is frozen, but absent live" in done.stdout
 
 
+def test_a_server_may_leave_out_a_constraint_that_live_shows(frozen):
+    source = "    from pydantic import PositiveInt" + TOOLS.replace("a: int", "a: PositiveInt")
+    frozen.write({"t.py": source + "    offered = [add, drop]"})
+    frozen.configure(sources=["t.py"], live="t:offered").generate()
+    done = frozen.cli("verify", "--", sys.executable, "server.py", "integer")
+    assert done.returncode == 0
+    assert "add: note: the listing leaves out parameter a, exclusiveMinimum 0" in done.stdout
+
+
 def test_a_server_that_refuses_the_handshake_is_listed_without_it(frozen):
     server = """
         import json, sys

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 from .. import settings as configuration
 from ..build import fact_files
@@ -69,21 +70,22 @@ def _ask(
     settings: Settings, arguments: argparse.Namespace, process: Isolated, skipped: Sequence[str]
 ) -> tuple[list[Verdict], list[str]]:
     """Return a verdict on each tool, and how the recorded facts have drifted."""
-    path = None if arguments.command or arguments.toolset else arguments.live or settings.live
-    listing = None
+    listing_of = cache(partial(process.call, LiveProject.listing))
+    path = None if arguments.toolset else arguments.live or settings.live
+    listing = listing_of(path) if path else None
     if arguments.command:
-        listing = list(map(Offered, tools_of_command(arguments.command, arguments.timeout)))
-    elif path:
-        listing = process.call(LiveProject.listing, path)
+        # A command shows no functions, but `live` may.
+        schemas = {each.tool.name: each.function_schema for each in listing or ()}
+        tools = tools_of_command(arguments.command, arguments.timeout)
+        listing = [Offered(each, function_schema=schemas.get(each.name)) for each in tools]
     if listing is None:
         verdicts = process.call(_of_functions, arguments.toolset)
     else:
         verdicts = list(compare(settings, verify.records(settings), listing, skipped))
     if not ((settings.sources or settings.functions) and fact_files.read(settings)):
         return verdicts, []
-    if path is None or path != settings.live:
-        listing = process.call(LiveProject.listing, settings.live) if settings.live else None
-    return verdicts, list(record.drift(settings, record.gather(settings, process, listing)))
+    made = record.gather(settings, process, listing_of(settings.live) if settings.live else None)
+    return verdicts, list(record.drift(settings, made))
 
 
 def _of_functions(project: LiveProject, spec: str | None) -> list[Verdict]:
