@@ -13,6 +13,7 @@ from .. import frameworks
 from ..source import nodes
 from ..source.modules import Modules
 from ..source.nodes import Expr
+from ..source.walk import last_name
 from . import folding, hints, special_forms, standins, trusted
 from .constancy import Changes, refuse
 from .errors import NotStaticError
@@ -321,6 +322,10 @@ class Interpreter:
                 return hints.type_statement(self, binding)
             case TypeParamBinding():
                 return hints.type_parameter(self, binding)
+            case FunctionBinding(node=node) if any(
+                last_name(each) in ("property", "cached_property") for each in node.decorators
+            ):
+                raise NotStaticError(f"the property {binding.name} is not run at build time")
             case FunctionBinding():
                 return Function.defined_by(self, binding)
             case MutationBinding():
