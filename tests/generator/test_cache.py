@@ -178,6 +178,40 @@ def test_a_new_file_that_changes_a_docstring(files, project):
     assert "f.__doc__ is not constant" in found["message"]
 
 
+SIZED = "from typing import Literal\nSIZES = [1]\n@tool\ndef f(size: Literal[*SIZES]):\n    'F.'\n"
+
+
+def test_a_helper_that_is_written_after_its_call(project):
+    project.write({"app/t.py": f"{SIZED}from helper import show\nshow(SIZES)"})
+    project.configure(sources=["app"], discover="marked")
+    assert "SIZES is not constant" in str(project.diagnostics())
+    project.write({"helper.py": "def show(sizes):\n    print(sizes)"})
+    assert "not constant" not in str(project.diagnostics())
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"app/user.py": "from .t import SIZES\nSIZES.append(2)"},
+        {"app/other.py": "from .t import SIZES\nSIZES.append(2)"},
+        {"app/helper.py": "def show(sizes):\n    sizes.append(2)"},
+        {"run-me.py": "from app.t import SIZES\nSIZES.append(2)"},
+        {"pprint.py": "def pprint(sizes):\n    sizes.append(2)"},
+    ],
+)
+def test_an_edit_to_what_a_search_for_changes_read(files, project):
+    project.write({
+        "app/t.py": SIZED,
+        "app/helper.py": "from pprint import pprint\ndef show(sizes):\n    pprint(sizes)",
+        "app/user.py": "from .t import SIZES\nfrom .helper import show\nshow(SIZES)",
+        "run-me.py": "from app.t import SIZES\nlen(SIZES)",
+    })  # fmt: skip
+    project.configure(sources=["app"], discover="marked")
+    before = project.diagnostics()
+    assert "not constant" not in str(before)
+    assert "SIZES is not constant" in str(project.write(files).diagnostics())
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it sets the cores that a process may use")
 def test_many_cores_give_what_one_gives(project):
     padding = "# " + "x" * 40_000

@@ -30,6 +30,15 @@ class File(NamedTuple):
         return os.path.basename(self.path) == "__init__.py"
 
 
+class SavedAnswer(NamedTuple):
+    """What a search for a change found. It holds while `inputs` is the digest of what it read."""
+
+    changes: tuple[str, ...]
+    located: list[str]
+    names: list[tuple[str, str]]
+    inputs: str
+
+
 class Modules:
     """Reads each file once. `consulted` gathers the names asked for, found or not.
 
@@ -48,6 +57,7 @@ class Modules:
         self._cache = cache
         self._files: dict[str, File | None] = {}
         self._has_folder: dict[str, bool] = {}
+        self._states: dict[str, str] = {}
         self._data: dict[str, bytes] = {}
         self._fingerprints: dict[str, str] = {}
         self._texts: dict[str, Text] = {}
@@ -107,7 +117,7 @@ class Modules:
         packages = {".".join(change[:size]) for size in range(1, len(change))}
         if answer.modules <= self.consulted | packages:
             # These are quicker to check in the next build than the answer itself.
-            self.consulted.update(answer.modules)
+            self.consulted.update(answer.modules, answer.located)
             self.consulted.update(f"users:{module} {name}" for module, name in answer.names)
         else:
             self.consulted.add(f"changes:{json.dumps([change, allow_augment])}")
@@ -133,21 +143,44 @@ class Modules:
 
     def state(self, module: str) -> str:
         """Return a string that changes if the module appears, moves, changes or goes."""
+        if module not in self._states:
+            self._states[module] = self._state(module)
+        return self._states[module]
+
+    def _state(self, module: str) -> str:
         match module.partition(":"):
             case "mentioning", ":", word:
                 return _listing(self.index.mentioning(word))
             case "users", ":", name:
                 return _listing(self.index.users(*name.split()))
+            case "user-files", ":", name:
+                files = self.index.users(*name.split())
+                return digest(repr([(*each, self.fingerprint(each)) for each in files]).encode())
             case "attribute", ":", question:
                 owner, _, name = question.rpartition(" ")
                 return "used" if self.index.may_use_attribute(owner, name) else ""
             case "sibling", ":", package:
                 return self.index.sibling_root(package)
             case "changes", ":", question:
-                change, allow_augment = json.loads(question)
-                return "\n".join(self._search.answer(tuple(change), allow_augment).changes)
+                return self._changes_state(question)
         file = self.find(module)
         return f"{file.path} {self.fingerprint(file)}" if file else str(self.has(module))
+
+    def _changes_state(self, question: str) -> str:
+        """Search for a change, unless an earlier search read the very same files."""
+        saved = self._cache.get(SavedAnswer, question, question)
+        if saved is None or saved.inputs != self._digest_of(saved.located, saved.names):
+            change, allow_augment = json.loads(question)
+            answer = self._search.answer(tuple(change), allow_augment)
+            located, names = sorted(answer.located), sorted(answer.names)
+            saved = SavedAnswer(answer.changes, located, names, self._digest_of(located, names))
+            self._cache.put(saved, question, question)
+        return "\n".join(saved.changes)
+
+    def _digest_of(self, modules: list[str], names: list[tuple[str, str]]) -> str:
+        """Hash some modules, and the files that may use some of their globals."""
+        users = (self.state(f"user-files:{module} {name}") for module, name in names)
+        return digest(repr([*map(self.state, modules), *users]).encode())
 
     def are_in(self, states: dict[str, str]) -> bool:
         """Whether each module is still in the given state."""

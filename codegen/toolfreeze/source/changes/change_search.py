@@ -29,6 +29,8 @@ class Answer(NamedTuple):
     # Each module and name whose users were looked for, and the modules whose flows were read.
     names: frozenset[tuple[str, str]]
     modules: frozenset[str]
+    # Every module that was looked for, found or not.
+    located: frozenset[str]
 
 
 class _Callee(NamedTuple):
@@ -37,6 +39,7 @@ class _Callee(NamedTuple):
     signatures: list[list[Flow]]
     is_harmless: bool
     modules: set[str]
+    located: set[str]
 
 
 class ChangeSearch:
@@ -49,6 +52,7 @@ class ChangeSearch:
         self._callees: dict[Path, _Callee] = {}
         self._names: set[tuple[str, str]] = set()
         self._read: set[str] = set()
+        self._located: set[str] = set()
 
     def answer(self, change: Path, allow_augment: bool) -> Answer:
         """Find the code that can make a change, which is a path that ends in a `SET` step.
@@ -56,9 +60,10 @@ class ChangeSearch:
         With `allow_augment`, a `+=` on the name itself, in its own scope, does not count.
         """
         if (change, allow_augment) not in self._answers:
-            self._names, self._read = set(), set()
+            self._names, self._read, self._located = set(), set(), set()
             found = tuple(dict.fromkeys(self._search(change, allow_augment)))
-            answer = Answer(found, frozenset(self._names), frozenset(self._read))
+            read, located = frozenset(self._read), frozenset(self._located)
+            answer = Answer(found, frozenset(self._names), read, located)
             self._answers[change, allow_augment] = answer
         return self._answers[change, allow_augment]
 
@@ -103,6 +108,7 @@ class ChangeSearch:
             self._callees[argument.target] = self._callee(argument.target)
         callee = self._callees[argument.target]
         self._read |= callee.modules
+        self._located |= callee.located
         parameters: list[Path] = []
         for signature in callee.signatures:
             named = [each for each in signature if argument.slot in (each.slot, ANY_SLOT)]
@@ -112,7 +118,7 @@ class ChangeSearch:
 
     def _callee(self, called: Path) -> _Callee:
         """Follow flows backwards, from what is called to the functions that it may be."""
-        outer, self._read = self._read, set()
+        outer, self._read, self._located = (self._read, self._located), set(), set()
         functions, signatures = [called], []
         for function in functions:
             flows = list(self._flows(function, with_users=False))
@@ -125,15 +131,21 @@ class ChangeSearch:
                     origin = flow.source + rest
                     if origin not in functions and _is_followed(origin, called):
                         functions.append(origin)
-        outside = (each for each in functions if not self._modules.locate(each[0]))
-        read, self._read = self._read, outer
-        return _Callee(signatures, any(map(harmless.is_reading_function, outside)), read)
+        outside = (each for each in functions if not self._locate(each[0]))
+        is_harmless = any(map(harmless.is_reading_function, outside))
+        callee = _Callee(signatures, is_harmless, self._read, self._located)
+        self._read, self._located = outer
+        return callee
+
+    def _locate(self, module: str) -> File | None:
+        self._located.add(module)
+        return self._modules.locate(module)
 
     def _leads_nowhere(self, flow: Flow, rest: Path) -> bool:
         """Whether a flow says nothing about where a function comes from."""
         if flow.kind == "star":
             # Any name might come from a library's star import, so that must not vouch for it.
-            is_library = not self._modules.locate(".".join(flow.source))
+            is_library = not self._locate(".".join(flow.source))
             return is_library and not (rest and harmless.is_declaration(flow.source, rest[0]))
         return flow.kind == "inherit" and flow.target[-1] == RESULT and rest[:1] in ((), (RESULT,))
 
@@ -142,7 +154,7 @@ class ChangeSearch:
         owner: tuple[str, str] | None = None
         for size, step in enumerate(path[1:], 1):
             module, name = ".".join(path[:size]), step.removeprefix(SET)
-            if file := self._modules.locate(module):
+            if file := self._locate(module):
                 yield from self._file_flows(file, path)
                 owner = (module, name) if name.isidentifier() else owner
             if not step.isidentifier():
