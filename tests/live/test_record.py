@@ -366,6 +366,29 @@ def test_every_remedy_that_names_record_is_applied():
     assert naming == {"TF601", *(code for code, _, _ in REMEDIED.values())}
 
 
+def test_a_property_is_recorded_and_read_from_its_instance(project):
+    source = """
+from pydantic import AfterValidator
+class Limits:
+    @property
+    def top(self):
+        return 7
+    def doubled(self, n):
+        return 2 * n
+limits = Limits()
+@tool
+def find(n: Annotated[int, Field(le=limits.top), AfterValidator(limits.doubled)]) -> int:
+    "Find."
+    return n
+"""
+    record(with_source(project, source))
+    project.generate()
+    assert project.records()["find"]["input_schema"]["properties"]["n"]["maximum"] == 7
+    assert (
+        project.python("from generated import tools; print(tools.call('find', {'n': 7}))") == "14\n"
+    )
+
+
 def test_types_is_not_suggested_for_a_value(project):
     assert "`types`" not in with_source(project, REMEDIED["bound"][1]).cli("check").stdout
 

@@ -69,6 +69,7 @@ def test_a_section_goes_with_its_last_entry(project):
     [
         ("max_price: int", "min_price: Least.", "pass"),
         ("line1: str", "line2: Second.", "pass"),
+        ("encode: str", "decode: Other.", "pass"),
         ("data: str", "date: When.", "pass"),
         ("user_id: str", "id: Whose.", "pass"),
         ("items: str, itemz: str", "item: Which.", "pass"),

@@ -19,6 +19,8 @@ SIZED = 'from sizes import Size\ndef order(size: Size) -> str:\n    """Order."""
 class Watcher:
     def __init__(self, project):
         self.project = project
+        # A child inherits an ignored SIGINT, as a background job has, but not a handler.
+        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         self.process = subprocess.Popen(
             [COMMAND, "generate", "--watch"],
             cwd=project.folder,
@@ -26,6 +28,7 @@ class Watcher:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
         )
+        signal.signal(signal.SIGINT, handler)
         self.lines = queue.Queue()
         self.reader = threading.Thread(target=lambda: [*map(self.lines.put, self.process.stdout)])
         self.reader.start()

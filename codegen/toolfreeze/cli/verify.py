@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 
 from .. import settings as configuration
 from ..build import fact_files
@@ -70,7 +70,11 @@ def _ask(
     settings: Settings, arguments: argparse.Namespace, process: Isolated, skipped: Sequence[str]
 ) -> tuple[list[Verdict], list[str]]:
     """Return a verdict on each tool, and how the recorded facts have drifted."""
-    listing_of = cache(partial(process.call, LiveProject.listing))
+
+    @cache
+    def listing_of(path: str) -> list[Offered]:
+        return process.call(LiveProject.listing, path)
+
     path = None if arguments.toolset else arguments.live or settings.live
     listing = listing_of(path) if path else None
     if arguments.command:
