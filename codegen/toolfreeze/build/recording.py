@@ -126,7 +126,7 @@ class _Survey:
             # The build reports a file that does not parse.
             with suppress(SourceError):
                 source = ToolReader(settings, self._modules, file, self._flow.facts)
-                reader = RecordedReader(settings, file, source)
+                reader = RecordedReader(settings, file, source, is_recording=True)
                 for each in reader.search():
                     if isinstance(each, Candidate):
                         readings.append(self._reading(reader, each))

@@ -72,9 +72,15 @@ Finding = OutdatedFact | ListedGuard
 
 
 class RecordedReader:
-    """Adds the settings' facts to what a ToolReader reads. `questions` gathers those needed."""
+    """Adds the settings' facts to what a ToolReader reads.
 
-    def __init__(self, settings: Settings, file: File, reader: ToolReader) -> None:
+    With `is_recording`, `questions` gathers the facts that are needed.
+    """
+
+    def __init__(
+        self, settings: Settings, file: File, reader: ToolReader, *, is_recording: bool = False
+    ) -> None:
+        self._is_recording = is_recording
         self.interpreter = reader.interpreter
         self._settings = settings
         self._file = file
@@ -108,7 +114,7 @@ class RecordedReader:
         # Those of a tool that could not be resolved must not pass to the next.
         self._findings.clear()
         options = self._reader.options(candidate)
-        for use in options.keywords:
+        for use in options.keywords if self._looks_up(candidate, "option", "arguments") else ():
             if use.unknown and use.unknown.expressions:
                 options = self._with_keyword(options, use, use.unknown.expressions[-1])
         if listed := self._listed.get(candidate):
@@ -126,10 +132,12 @@ class RecordedReader:
             tool = recorded_parameters.with_listing(tool, listed.value)
         if model := self._models.get(candidate):
             tool = replace(tool, model=model)
-        if tool.docstring_error or candidate in self._redocumented:
+        is_assigned = tool.docstring_error or candidate in self._redocumented
+        if is_assigned and self._looks_up(candidate, "docstring"):
             tool = self._with_docstring(tool)
-        for declared, holder in recorded_parameters.incomplete(self.interpreter, tool, options):
-            tool = self._with_parameter(tool, declared, holder)
+        if self._looks_up(candidate, "parameter"):
+            for declared, types in recorded_parameters.incomplete(self.interpreter, tool, options):
+                tool = self._with_parameter(tool, declared, types)
         return tool
 
     def tool_fact(self, function: FunctionBinding, name: str, value: dict[str, Any]) -> Fact:
@@ -156,6 +164,10 @@ class RecordedReader:
 
     def _is_current(self, function: FunctionBinding, fact: Fact) -> bool:
         return fact.checksum == self.tool_fact(function, fact.name, fact.value).checksum
+
+    def _looks_up(self, candidate: Candidate, *kinds: Kind) -> bool:
+        """Tell whether a look-up can be of use. Its checksum may take long to compute."""
+        return self._is_recording or any(self._stored_for(candidate.function, k) for k in kinds)
 
     def _answer(self, question: Question) -> Fact | None:
         """Look a fact up. An outdated one is returned too, so that it causes only one error."""
