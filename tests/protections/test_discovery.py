@@ -230,3 +230,74 @@ def test_functions_that_names_nothing(build, project):
     assert build("plain", "", {"functions": ["app:Tickets.*"]}).codes == ["TF408"]
     done = project.configure(functions=["shop:find"]).cli("generate")
     assert (done.returncode, "no module shop" in done.stderr) == (2, True)
+
+
+UNREAD = {
+    "unknown agent": ("TF405", "import deepagents\ndeepagents.create_deep_agent(tools=[wipe])"),
+    "unknown classmethod": (
+        "TF405",
+        "from llama_index.core.agent import ReActAgent\nReActAgent.from_tools([wipe])",
+    ),
+    "raw handler": (
+        "TF405",
+        "from strands.tools import PythonAgentTool\nPythonAgentTool('wipe', SPEC, wipe)",
+    ),
+    "module": ("TF211", "TOOL_SPEC = {'name': 'app'}\ndef app(tool, **kwargs): ..."),
+    "listing on a parameter": (
+        "TF407",
+        "import mcp\ndef fill(server):\n    @server.list_tools()\n    def listing(): ...",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNREAD)
+def test_a_tool_that_cannot_be_read_is_reported(name, build):
+    code, source = UNREAD[name]
+    assert build("plain", source).codes == [code]
+
+
+def test_an_inherited_classmethod_is_called_on_the_listed_class(freeze, project):
+    source = """
+class Base:
+    @classmethod
+    def kind(cls) -> str:
+        "Name the kind."
+        return cls.__name__
+
+class Ticket(Base): ...
+"""
+    project.write({"desk.py": source})
+    tools, _ = freeze("", functions=["desk:Ticket.*"])
+    assert tools.call("kind", {}) == "Ticket"
+
+
+def test_of_two_toolkits_with_one_name_the_first_is_kept(build):
+    kit = """
+from agno.tools import Toolkit
+class {}(Toolkit):
+    def __init__(self): super().__init__(tools=[self.read])
+    def read(self) -> str:
+        "Read."
+"""
+    made = build("plain", kit.format("Disk") + kit.format("Web"))
+    assert [(each["code"], each["tool"]) for each in made.diagnostics] == [
+        ("TF301", "app:Web.read")
+    ]
+    assert made.tools["read"]["source"] == "app:Disk.read"
+
+
+def test_agno_offers_kwargs_as_one_parameter(freeze):
+    tools, _ = freeze(
+        """
+def send(**extra: str) -> dict[str, str]:
+    "Send."
+    return extra
+
+def _toolkit():
+    from agno.tools import Toolkit
+    return Toolkit(tools=[send])
+""",
+        discover="marked",
+    )
+    assert tools.schemas("mcp")[0]["inputSchema"]["required"] == ["extra"]
+    assert tools.call("send", {"extra": "a"}) == {"extra": "a"}

@@ -121,6 +121,50 @@ GUARDS_OF_ONE = {
         "agents",
         "if os.getenv('ASK'):\n    wipe.needs_approval = True",
     ),
+    "chained builder": (
+        "langchain",
+        GRAPH + "StateGraph(dict).add_node('t', ToolNode([wipe])).add_edge('a', 't')"
+        ".compile(interrupt_before=['t'])",
+    ),
+    "node that runs the tool": (
+        "langchain",
+        GRAPH + "def node(state): return wipe.invoke(state)\n"
+        "StateGraph(dict).add_node(node).compile(interrupt_before=['node'])",
+    ),
+    "interrupt of a run": (
+        "langchain",
+        GRAPH + "create_react_agent(m, [wipe]).invoke({}, interrupt_before=['tools'])",
+    ),
+    "assert": ("fastmcp", "assert mcp.remove_tool('wipe') is None"),
+    "mapped method": ("fastmcp", "list(map(mcp.remove_tool, ['wipe']))"),
+    "zip": ("fastmcp", "for s, name in zip([mcp], ['wipe']): s.remove_tool(name)"),
+    "next": ("fastmcp", "next(iter([mcp])).remove_tool('wipe')"),
+    "chained server": ("fastmcp", "mcp.enable(tags={'public'}).disable(tags={'admin'})"),
+    "proxy of a client": (
+        "fastmcp",
+        "from fastmcp import Client\nfrom fastmcp.server import create_proxy\n"
+        "create_proxy(Client(mcp)).disable(names={'wipe'})",
+    ),
+    "object.__setattr__": ("agents", "object.__setattr__(wipe, 'is_enabled', False)"),
+    "taken out of the schema": ("agents", "del wipe.params_json_schema['properties']['user']"),
+    "another package's server": (
+        "plain",
+        "from company import mcp\nmcp.add_tool(wipe), mcp.add_tool(ping)\nmcp.remove_tool('wipe')",
+    ),
+    "server of no known class": (
+        "plain",
+        "def fill(s):\n    s.add_tool(wipe), s.add_tool(ping)\n    s.remove_tool('wipe')",
+    ),
+    "provider of a folder": (
+        "server",
+        "from fastmcp.tools import tool\nfrom fastmcp.server.providers import FileSystemProvider\n"
+        "tool(wipe)\nFastMCP(providers=[FileSystemProvider('.')]).disable(names={'wipe', 'ping'})",
+    ),
+    "hook added later": (
+        "plain",
+        "from strands import Agent, tool\nAgent(tools=[tool(ping)])\n"
+        "Agent(tools=[tool(wipe)]).hooks.add_callback(Event, check)",
+    ),
     "handoff": (
         "agents",
         "from agents import handoff\n"
@@ -142,6 +186,8 @@ def test_a_protection_refuses_the_tool_that_it_covers(name, build):
         AUTH + "FastMCP(middleware=[AuthMiddleware(auth=check)]).mount(mcp)",
         AUTH + "mcp.middleware.append(AuthMiddleware(auth=check))",
         "mcp.disable(names=load_names())",
+        "mcp.enable(tags={'admin', 'public'}, components={'prompt'}, only=True)",
+        "mcp.enable(tags={'admin', 'public'}, version=spec, only=True)",
     ],
 )
 def test_a_protection_of_every_tool(source, build):
@@ -162,6 +208,15 @@ APPROVALS = {
         """,
     ),
     "loop": ("agents", "for each in [wipe]:\n    each.needs_approval = True"),
+    "fetched from a toolset": (
+        "pydantic_ai",
+        "FunctionToolset([wipe, ping]).tools['wipe'].requires_approval = True",
+    ),
+    "fetched from a toolkit": (
+        "plain",
+        "from agno.tools import Toolkit\n"
+        "Toolkit(tools=[wipe, ping]).functions['wipe'].requires_confirmation = True",
+    ),
     "by name": (
         "agents",
         "for t in Agent(tools=[wipe, ping]).tools:\n"
@@ -240,6 +295,46 @@ WARNINGS = {
     "callback": ("TF309", "fastmcp", "def lifespan(server): server.disable(tags={'admin'})"),
     "escaping server": ("TF310", "fastmcp", "import gateway\ngateway.protect(mcp)"),
     "escaping list": ("TF310", "langchain", "import gateway\ngateway.protect([wipe, ping])"),
+    "list of functions": ("TF310", "fastmcp", "import gateway\ngateway.prune([wipe, ping])"),
+    "stored on an object": ("TF310", "fastmcp", "import gateway\ngateway.make().server = mcp"),
+    "stored on a module": ("TF310", "fastmcp", "import gateway\ngateway.server = mcp"),
+    "namespace object": ("TF310", "fastmcp", "import types\ntypes.SimpleNamespace(s=mcp)"),
+    "uncalled method": ("TF310", "fastmcp", "import jobs\njobs.at_night(mcp.disable)"),
+    "method by name": ("TF310", "fastmcp", "getattr(mcp, os.environ['OP'])(tags={'admin'})"),
+    "patched part": ("TF310", "mcp", "mcp._tool_manager.call_tool = guarded"),
+    "inner middleware": ("TF310", "mcp", "mcp._lowlevel_server.middleware.append(guard)"),
+    "inner handler": ("TF307", "mcp", "@mcp._mcp_server.call_tool()\nasync def guard(name): ..."),
+    "middleware of a run": ("TF307", "fastmcp", "mcp.run('http', middleware=[auth])"),
+    "auth of a classmethod": ("TF307", "fastmcp", "FastMCP.from_fastapi(a, auth=v).mount(mcp)"),
+    "session": ("TF309", "fastmcp", "def lock(ctx): ctx.disable_components(tags={'admin'})"),
+    "node that asks": (
+        "TF307",
+        "langchain",
+        "from langgraph.types import interrupt\ndef review(state): interrupt({'ask': 'Go on?'})",
+    ),
+    "own ToolNode": (
+        "TF307",
+        "langchain",
+        GRAPH + "class Own(ToolNode):\n    def _run_one(self, call): ...\nOwn([wipe, ping])",
+    ),
+    "own toolset": (
+        "TF307",
+        "pydantic_ai",
+        "from pydantic_ai import AbstractToolset\nclass Own(AbstractToolset):\n"
+        "    def __init__(self, inner): self.inner = inner\nOwn(FunctionToolset([wipe, ping]))",
+    ),
+    "guardrail of a run": (
+        "TF307",
+        "agents",
+        "from agents import RunConfig, input_guardrail\n@input_guardrail\ndef check(): ...\n"
+        "RunConfig(input_guardrails=[check])",
+    ),
+    "toolset for each run": (
+        "TF308",
+        "pydantic_ai",
+        "kit = FunctionToolset([wipe, ping])\n"
+        "Agent(toolsets=[lambda ctx: kit if ctx.deps else None])",
+    ),
     "unknown method": ("TF310", "fastmcp", "mcp.lock_down()"),
     "unknown keyword": ("TF310", "pydantic_ai", "Agent(tools=[wipe, ping], quota=3)"),
     "unread keywords": ("TF310", "pydantic_ai", "Agent(tools=[wipe, ping], **load())"),
@@ -288,6 +383,8 @@ CONDITIONS = {
     "append": "fs = []\nif os.getenv('RW'): fs.append(wipe)\nfor f in fs: mcp.add_tool(f)",
     "rebound list": "fs = [wipe, ping]\nif os.getenv('RO'): fs = [ping]\nFastMCP(tools=fs)",
     "removed": "fs = [wipe]\nif os.getenv('RO'): fs.remove(wipe)\nFastMCP(tools=fs)",
+    "removed later": "fs = [wipe]\nFastMCP(tools=fs)\nif os.getenv('RO'): fs.remove(wipe)",
+    "appended later": "fs = []\nFastMCP(tools=fs)\nfs.append(wipe)",
     "comprehension": "FastMCP(tools=[f for f in [wipe] if allowed(f)])",
     "filter": "FastMCP(tools=list(filter(allowed, [wipe])))",
     "lookup": "FastMCP(tools={'rw': [wipe], 'ro': []}[os.environ['MODE']])",
@@ -430,3 +527,55 @@ def test_a_server_from_a_module_that_is_no_source(build):
     source = "import servers\nmcp = servers.make()\nmcp.disable(names={'wipe'})\nmcp.add_tool(wipe)"
     servers = "from fastmcp import FastMCP\ndef make(): return FastMCP()"
     assert build("plain", source, servers=servers).codes == ["TF305"]
+
+
+FAR = {
+    "imported by name": (
+        "fastmcp",
+        "",
+        "import importlib\nimportlib.import_module('app').mcp.remove_tool('wipe')",
+    ),
+    "hook of the process": (
+        "plain",
+        "from crewai.tools import tool\nwiper = tool(wipe)",
+        "from crewai.hooks import before_tool_call\n@before_tool_call\ndef check(call): ...",
+    ),
+    "plugin class": (
+        "plain",
+        "from semantic_kernel.functions import kernel_function\n"
+        "class Disk:\n    @kernel_function\n    def wipe(self) -> str:\n        'Wipe.'",
+        "from app import Disk\nfrom semantic_kernel import Kernel\nkernel = Kernel()\n"
+        "kernel.add_plugin(Disk())\nkernel.add_filter('function_invocation', check)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FAR)
+def test_a_protection_in_a_module_that_is_no_source(name, build):
+    head, source, main = FAR[name]
+    made = build(head, source, main=main)
+    assert made.codes == ["TF305"]
+    assert "wipe" not in made.tools
+
+
+def test_an_approval_of_a_public_function_in_a_module_that_is_no_source(build):
+    main = "import app, agents\nagents.function_tool(app.wipe, needs_approval=True)"
+    made = build("plain", "", {"discover": "public"}, main=main)
+    assert (made.codes, list(made.tools)) == (["TF305"], ["ping"])
+
+
+@pytest.mark.parametrize("default", ["Deps.user", "TABLE['user']", "by_partial()", "by_lambda()"])
+def test_a_dependency_stays_hidden_however_it_is_kept(default, build):
+    source = f"""
+    from functools import partial
+    from fastmcp.dependencies import Depends
+    class Deps:
+        user = Depends(load)
+    TABLE = {{'user': Depends(load)}}
+    by_partial = partial(Depends, load)
+    by_lambda = lambda: Depends(load)
+    @mcp.tool
+    def whoami(user: str = {default}) -> str:
+        "Name the user."
+    """
+    assert build("fastmcp", source).tools["whoami"]["input_schema"]["properties"] == {}

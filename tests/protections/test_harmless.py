@@ -123,6 +123,35 @@ PROGRAMS = {
         "agents",
         OPENAI + "def ask(q):\n    if q: return Runner.run_sync(agent, q, max_turns=3)",
     ),
+    "result of a run": (
+        "agents",
+        OPENAI + "import ui\nresult = Runner.run_sync(agent, 'a')\n"
+        "result.to_input_list()\nui.show(result)",
+    ),
+    "prompts alone": ("fastmcp", "mcp.disable(tags={'admin'}, components={'prompt'})"),
+    "inner server": (
+        "mcp",
+        "inner = mcp._mcp_server\ninner.version = '1'\n"
+        "inner.run(r, w, inner.create_initialization_options())",
+    ),
+    "list for a second agent": (
+        "pydantic_ai",
+        "fs = [ping]\nAgent(tools=fs)\nfs.append(wipe)\nAgent(tools=fs)",
+    ),
+    "workflow": (
+        "plain",
+        "from google.adk.agents import Agent, SequentialAgent\n"
+        "SequentialAgent(name='s', sub_agents=[Agent(name='a', tools=[wipe, ping])])",
+    ),
+    "team": (
+        "plain",
+        "from autogen_agentchat import agents, teams\n"
+        "teams.RoundRobinGroupChat([agents.AssistantAgent('a', m, tools=[wipe, ping])]).run()",
+    ),
+    "model of no known class": (
+        "plain",
+        "import langgraph\ndef ask(llm): return llm.bind_tools([wipe, ping])",
+    ),
     "clone": ("agents", OPENAI + "Agent(name='b', handoffs=[agent.clone(name='c')])"),
     "as_tool": ("agents", OPENAI + "Agent(name='b', tools=[agent.as_tool('a', 'Asks.')])"),
     "enabled": ("agents", "wipe.is_enabled = True\nprint(wipe.name, wipe.params_json_schema)"),

@@ -247,7 +247,6 @@ def test_the_check_hook_counts_as_the_hook(project):
     ("files", "status", "cause"),
     [
         ({"a.py": ONE}, 1, 'discover = "public"'),
-        ({"a.py": f"{SERVER}mcp.add_tool(load())"}, 1, "a.py:3:5: warning TF405"),
         ({"pyproject.toml": "[project"}, 2, "not valid TOML"),
         ({"pyproject.toml": "a = 1".encode("utf-16")}, 2, "save it as UTF-8"),
         ({"pyproject.toml": "[tool.toolfreeze]\nsource = []"}, 2, "did you mean 'sources'"),
@@ -267,3 +266,11 @@ def test_a_refusal_names_the_cause_and_writes_nothing(files, status, cause, proj
     assert done.returncode == status
     assert cause in done.stdout + done.stderr
     assert project.output(".") == before
+
+
+def test_tools_that_source_does_not_show_are_left_to_record(project):
+    done = project.write({"a.py": f"{SERVER}mcp.add_tool(load())"}).cli("init")
+    assert done.returncode == 0
+    assert "a.py:3:5: warning TF405" in done.stdout
+    assert "run `toolfreeze record`" in done.stdout
+    assert 'sources = ["a.py"]' in (project.folder / "pyproject.toml").read_text()

@@ -28,13 +28,13 @@ def assemble(
     diagnostics += [each for tool in tools for each in tool.diagnostics]
     clashes = list(project.find_duplicate_names(tools))
     diagnostics += [diagnostic for _, diagnostic in clashes]
-    refused = {name for name, _ in clashes}
+    refused = {id(tool) for tool, _ in clashes}
     places = {(each.code, *each.location[:2]) for each in diagnostics}
     for diagnostic, tool in findings.report(settings, sources, built.findings, tools):
-        refused.update([tool.name] if tool else [])
+        refused.update([id(tool)] if tool else [])
         if tool or (diagnostic.code, *diagnostic.location[:2]) not in places:
             diagnostics.append(diagnostic)
-    passed = {tool.name: tool.frozen for tool in tools if tool.frozen and tool.name not in refused}
+    passed = {tool.name: tool.frozen for tool in tools if tool.frozen and id(tool) not in refused}
     frozen = [passed[name] for name in sorted(passed)]
     has_errors = any(each.severity == "error" for each in diagnostics)
     for rule, violation in rules.violations(project.Project(settings, found, frozen, has_errors)):

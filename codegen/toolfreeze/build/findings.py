@@ -32,6 +32,8 @@ def report(
             call = expression_at(interpreter.names, finding.site)
             if is_accounted_for(settings, interpreter, call):
                 continue
+        if finding.kind == "unfollowed" and finding.tools and finding.tools <= by_key.keys():
+            continue
         rule, template = protections.FINDINGS[finding.kind]
         held = (tool for key in sorted(finding.tools) for tool in by_key.get(key, ()))
         covered = [t for t in held if _covers(finding, t) and not rule.is_ignored(t.pragmas)]

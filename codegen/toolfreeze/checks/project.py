@@ -72,20 +72,23 @@ DUPLICATE_NAME = Rule(
     code="TF301",
     name="duplicate-name",
     level="fatal",
-    explanation="Two tools have the same name, and a model calls a tool by its name alone.",
+    explanation="Two tools have the same name, and a model calls a tool by its name alone. "
+    "With `--keep-going` both are left out. If they are methods of different classes, the first is "
+    "kept, since it runs only on an instance of its own class.",
     remedy="Rename one with `name=`, or give its module a prefix under `prefixes`.",
     bad=sample() + "\n" + sample(above="@tool(name='find')").replace("def find", "def search"),
     good=sample(),
 )
 
 
-def find_duplicate_names(tools: Sequence[ToolOutcome]) -> Iterator[tuple[str, Diagnostic]]:
-    """Yield the name and a diagnostic for each tool that shares its name with another."""
+def find_duplicate_names(tools: Sequence[ToolOutcome]) -> Iterator[tuple[ToolOutcome, Diagnostic]]:
+    """Yield each tool that is refused because another has its name, with a diagnostic."""
     by_name: dict[str, list[ToolOutcome]] = {}
     for tool in tools:
         by_name.setdefault(tool.name, []).append(tool)
     for name, group in by_name.items():
-        for tool in group if len(group) > 1 else ():
+        keeps_first = len(group) == 1 or _are_methods_of_different_classes(group)
+        for tool in group[1:] if keeps_first else group:
             other = next(other for other in group if other is not tool)
             place = f"{other.location.path}:{other.location.line}"
             message = f"the name {name!r} is also used by {other.source} ({place})"
@@ -94,7 +97,13 @@ def find_duplicate_names(tools: Sequence[ToolOutcome]) -> Iterator[tuple[str, Di
                     f"{name} is registered twice with different options: "
                     "set the ones that differ under `options`"
                 )
-            yield name, DUPLICATE_NAME.diagnostic(message, tool.location, tool.source)
+            yield tool, DUPLICATE_NAME.diagnostic(message, tool.location, tool.source)
+
+
+def _are_methods_of_different_classes(tools: Sequence[ToolOutcome]) -> bool:
+    """Each such method runs only on a bound instance of its class, so none can run for another."""
+    owners = {tool.frozen.plan.entry.owner if tool.frozen else None for tool in tools}
+    return None not in owners and len(owners) == len({tool.source for tool in tools}) == len(tools)
 
 
 REQUEST_LIMIT = Rule(

@@ -135,7 +135,11 @@ FINDINGS: dict[FindingKind, tuple[Rule, str]] = {
         CONDITIONAL_TOOL,
         "whether the framework offers {tools} is decided here, at run time",
     ),
-    "renames": (DROPPED_OPTION, "{subject} does not rename {tools}: set `prefixes` or `options`"),
+    "renames": (
+        DROPPED_OPTION,
+        "{subject} does not rename {tools}: set `prefixes` or `options`, "
+        "or set `live` and run `toolfreeze record`",
+    ),
     "dropped": (DROPPED_OPTION, "{subject} has no effect on frozen calls of {tools}"),
     "unclassified": (UNFOLLOWED_USE, "{subject} is not known, and may protect {tools}"),
     "escape": (UNFOLLOWED_USE, "{subject} is not followed, and may protect {tools}"),

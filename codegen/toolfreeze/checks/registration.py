@@ -12,7 +12,6 @@ from ..discover.candidates import (
     UnmatchedPattern,
 )
 from ..discover.resolved import ResolvedTool
-from .options import DROPPED_OPTION as DROPPED_OPTION
 from .rule import Rule, Violation
 from .samples import sample
 
@@ -43,7 +42,10 @@ def check_reachable(candidate: Candidate) -> Iterator[Violation]:
                     "@wraps copies its signature from something other than a plain project function"
                 )
             case InlineWrapper(wrapper):
-                yield Violation(f"it is registered inside {wrapper}(): make that a decorator")
+                yield Violation(
+                    f"it is registered inside {wrapper}(): make that a decorator, "
+                    "or set `live` and run `toolfreeze record`"
+                )
             case UnknownAsyncVariant():
                 yield Violation("its async variant is not a plain function of the project")
 

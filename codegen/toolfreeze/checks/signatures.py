@@ -252,11 +252,11 @@ ADVERTISED_VARIADIC = Rule(
     code="TF213",
     name="advertised-variadic",
     level="error",
-    explanation="The tool's framework shows `*args` or `**kwargs` to the model as one parameter of "
-    "that name. The frozen schema would not have it.",
+    explanation="The tool's framework shows `*args` to the model as one parameter of that name, "
+    "which no call can pass. The frozen schema would not have it.",
     remedy="Name each parameter, or take a list or a dict. If the tool does not use it, ignore "
     "this rule there.",
-    bad=sample("**filters: str", above=_AGNO),
+    bad=sample("*titles: str", above=_AGNO),
     good=sample("title: str", above=_AGNO, doc=TITLE_DOC),
 )
 

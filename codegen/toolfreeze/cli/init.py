@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 from .. import settings as configuration
+from ..checks.registration import UNFOLLOWED_REGISTRATION
 from ..init import edits, hook
 from ..init.survey import survey
 from ..model import atomic_io
@@ -27,6 +28,13 @@ decorators = ["*.register"]  # if your own decorator registers the tools
 sources = ["path/to/tools.py"]
 discover = "public"  # to take every public function of those files
 """
+_RECORD = """
+the source does not show every tool. To take the others from your server or agent, name it here and
+run `toolfreeze record`:
+
+[tool.toolfreeze]
+live = "module:attr"
+"""
 _BETTER_FIT = """
 your framework guards these tools (see {example}), and frozen calls would not go through it.
 If calls are to stay there, this is the better fit. It keeps the checks, the contract and `diff`:
@@ -46,6 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     hooks = (top or config.parent) / ".pre-commit-config.yaml"
     # Both edits are worked out before either is made, so that an error leaves both files alone.
     edited = {}
+    unfollowed: list[Diagnostic] = []
     protections: list[Diagnostic] = []
 
     settings = _settings(config)
@@ -76,6 +85,8 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"next, run `toolfreeze generate{flag}` and `pre-commit install`")
     if package := module_name(settings.output, settings.roots):
         print(f"then, in your app: from {package} import tools")
+    if any(each.code == UNFOLLOWED_REGISTRATION.code for each in unfollowed) and not settings.live:
+        print(_RECORD, end="")
     if protections:
         print(_BETTER_FIT.format(example=protections[0].location), end="")
     return 0

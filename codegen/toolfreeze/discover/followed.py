@@ -187,6 +187,9 @@ class Followed:
             if candidate.owner or each.made_at in self._sites(candidate) or not candidate.call
         }
         maker = next((each for each in reversed(candidate.markers) if each.framework), None)
+        if maker and maker.framework and isinstance(maker.api, Container):
+            # A container makes its tools with the framework's own factory.
+            maker = replace(maker, api=maker.framework.factories[0])
         later = maker and assigned and replace(maker, args=(), keywords=assigned, inherited={})
         points = [point for each in containers for _, (_, point) in each.inherited.values()]
         points += [point for _, point in assigned.values()]

@@ -21,7 +21,9 @@ from .markers import HELPER_NAME
 
 # Past this many modules, it is quicker to search the file.
 _MAX_MODULES = 50
-_MARKERS = frozenset(each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES)
+_MARKERS = frameworks.MODULE_SPECS.union(
+    each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES
+)
 _PACKAGES = [package.partition(".")[0] for each in frameworks.ALL for package in each.packages]
 
 

@@ -81,8 +81,8 @@ class Registrations:
         self, marker: Marker, call: Call, point: ProgramPoint
     ) -> Iterator[Candidate | CallSite]:
         marker, function, variant = _take_functions(marker)
-        if any(key and marker.role(key) == "json-handler" for key in marker.keywords):
-            yield UnfollowedCall(call, point, marker.written, "a handler of JSON text")
+        if marker.api and "json-handler" in marker.api.keywords.values():
+            yield UnfollowedCall(call, point, marker.written, "a handler of raw requests")
             return
         if function is None:
             return

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -76,6 +76,13 @@ def _base_class(candidate: Candidate) -> ToolClass | None:
     return api if isinstance(api, ToolClass) else None
 
 
+def _shows_variadic(options: ToolOptions) -> bool:
+    """Tell whether the framework offers `**kwargs` as one parameter, and passes it by that name."""
+    given, markers = options.arguments, options.candidate.markers
+    is_shown = any(each.framework and each.framework.shows_variadic for each in markers)
+    return is_shown and given.schema is None and given.model is None
+
+
 class Resolver:
     """Reads a tool's signature, docstring and argument schema."""
 
@@ -103,6 +110,8 @@ class Resolver:
         if given.convention in ("mapping", "model"):
             # The first parameter takes all of the arguments, as `**kwargs` would.
             params = (*params[1:], Param("arguments", "**"))
+        elif _shows_variadic(options):
+            params = tuple(replace(p, kind="keyword") if p.kind == "**" else p for p in params)
         signature = self._signatures.read(
             [param for param in params if param.name not in {*supplied, *candidate.bound}],
             function.header,

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from .. import frameworks
 from ..evaluate.names import Names
 from ..evaluate.scopes import AssignBinding, ClassBinding, FunctionBinding, ProgramPoint, Scope
 from ..source.nodes import AnnAssign, Assign, Call, Constant, Lambda, Name, Statement
 from ..source.walk import callee, calls, dotted, last_name, own_calls
 from . import tool_classes
-from .candidates import CallSite, Candidate, Decorator, Rank, UnlistedRegistrar
+from .candidates import CallSite, Candidate, Decorator, Rank, UnlistedRegistrar, UnreadableClass
 from .definitions import Definitions
 from .markers import Marker, Markers
 from .registrations import Registrations
@@ -42,6 +43,7 @@ class Search:
                 yield from self._function(binding)
             yield from self._scope(binding.inner)
         for point, statement in scope.statements:
+            yield from _module_tool(scope, statement, point)
             for call in own_calls(statement):
                 yield from tool_classes.configured_by(self._names, call, point)
                 for each in self._registrations.made_by(call, point):
@@ -104,6 +106,21 @@ class Search:
                 async_variant=tool.async_variant,
             )
             yield self._definitions.unwrapped(candidate, cls.node.bases[0])
+
+
+def _module_tool(scope: Scope, statement: Statement, point: ProgramPoint) -> Iterator[CallSite]:
+    """Yield the statement that describes a module as a tool, as Strands' `TOOL_SPEC` does."""
+    match statement:
+        case Assign([Name(name)], value) | AnnAssign(Name(name), _, value) if (
+            value and name in frameworks.MODULE_SPECS and scope.kind == "module"
+        ):
+            # Such a tool is given the whole request, in a parameter of this name.
+            functions = (each for each in scope.definitions if isinstance(each, FunctionBinding))
+            for each in functions:
+                if [param.name for param in each.node.params[:1]] in (["tool"], ["tool_use"]):
+                    reason = f"it takes its framework's raw request, which {name} describes"
+                    yield UnreadableClass(value, point, each.name, reason)
+                    return
 
 
 def _assigned_name(statement: Statement, call: Call) -> str | None:

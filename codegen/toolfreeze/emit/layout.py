@@ -9,7 +9,6 @@ from json.encoder import encode_basestring as _quoted
 from typing import Any
 
 from ..model.hashing import digest
-from ..model.header import HEADER as HEADER
 
 RUNTIME = "_runtime"
 _SLOT = "\0"

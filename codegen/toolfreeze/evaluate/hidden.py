@@ -13,11 +13,12 @@ from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscri
 from ..source.walk import callee, last_name, subscript_items, unsubscripted
 from . import hints, trusted
 from .errors import NotStaticError
-from .names import Either, External, Names, Symbol, same_thing
+from .names import Either, External, Member, Names, Symbol, same_thing
 from .scopes import (
     AssignBinding,
     Binding,
     ClassBinding,
+    FieldBinding,
     FunctionBinding,
     ProgramPoint,
     TypeParamBinding,
@@ -30,7 +31,7 @@ _MAX_CALLS_DEEP = 4
 _VENDORED = re.compile(r".*\._?vendor(?:ed)?\.")
 
 
-class _Member(NamedTuple):
+class _Part(NamedTuple):
     """A member of a union, or an item of `Annotated`."""
 
     expr: Expr
@@ -68,7 +69,20 @@ class Hiding:
                 return any(self.is_injection(arm, point, depth + 1) for arm in (one, other))
             case nodes.Dict(items):
                 return any(map(_may_hide, items))
+            case Subscript(table):
+                held, where = self._names.expand(table, point)
+                items = held.items if isinstance(held, nodes.Dict) else ()
+                if any(self.is_injection(each.value, where, depth + 1) for each in items):
+                    return True
+            case Call(function):
+                match self._names.expand(function, point):
+                    case nodes.Lambda(_, made), where:
+                        return self.is_injection(made, where, depth + 1)
+                    case Call(maker, [made, *_]), where if last_name(maker) == "partial":
+                        return self.is_injection(Call(made), where, depth + 1)
         symbol = self._names.symbol(unsubscripted(callee(expr)), point)
+        if isinstance(symbol, Member) and isinstance(expr, Attribute):
+            return any(self.is_injection(*each, depth + 1) for each in self._class_values(symbol))
         if isinstance(symbol, FunctionBinding) and isinstance(expr, Call):
             return any(
                 self.is_injection(statement.value, where, depth + 1)
@@ -106,12 +120,19 @@ class Hiding:
                 return f"{parts[0]}:{parts[-1]}" if parts[0] != "builtins" else None
         return None
 
+    def _class_values(self, member: Member) -> list[tuple[Expr, ProgramPoint]]:
+        """Return what a project's class assigns to an attribute."""
+        names, base = self._names, member.base
+        owner = names.class_of(base) if isinstance(base, Binding) else None
+        found = names.class_attribute(owner, member.name) if owner else []
+        return [(e.value, e.point) for e in found if isinstance(e, AssignBinding | FieldBinding)]
+
     def _ancestors(self, symbol: Symbol | None) -> list[Symbol]:
         if isinstance(symbol, Binding):
             return self._names.bases(symbol)
         return [symbol] if symbol else []
 
-    def _hides(self, member: _Member) -> bool:
+    def _hides(self, member: _Part) -> bool:
         if member.is_metadata:
             return self.is_injection(member.expr, member.point)
         return self._is_hidden_type(self._names.symbol(member.expr, member.point))
@@ -131,15 +152,15 @@ class Hiding:
                 return True
         return False
 
-    def _is_type_variable(self, member: _Member) -> bool:
+    def _is_type_variable(self, member: _Part) -> bool:
         symbol = self._names.symbol(member.expr, member.point)
         if isinstance(symbol, AssignBinding):
             return last_name(callee(symbol.value)).endswith("TypeVar")
         return isinstance(symbol, TypeParamBinding)
 
-    def _members(self, expr: Expr | None, point: ProgramPoint, seen: set[Symbol]) -> list[_Member]:
+    def _members(self, expr: Expr | None, point: ProgramPoint, seen: set[Symbol]) -> list[_Part]:
         """Return the names that a type is a union of, through aliases, and its metadata."""
-        found: list[_Member] = []
+        found: list[_Part] = []
         parts: Sequence[Expr] = ()
         match expr:
             case Constant(str(text)):
@@ -151,7 +172,7 @@ class Hiding:
                 symbol = self._names.symbol(base, point)
                 name = trusted.canonical(symbol.dotted) if symbol else ""
                 if name == "typing.Annotated":
-                    parts, found = items[:1], [_Member(item, point, True) for item in items[1:]]
+                    parts, found = items[:1], [_Part(item, point, True) for item in items[1:]]
                 elif name in ("typing.Optional", "typing.Union"):
                     parts = items
                 else:
@@ -160,7 +181,7 @@ class Hiding:
                     is_generic = any(map(self._is_type_variable, found))
                     parts = items if is_generic or frameworks.is_injection(name) else ()
             case Name() | Attribute():
-                found = [_Member(expr, point)]
+                found = [_Part(expr, point)]
                 symbol = self._names.symbol(expr, point)
                 if isinstance(symbol, Binding) and symbol not in seen and len(seen) < _MAX_ALIASES:
                     seen.add(symbol)

@@ -50,6 +50,13 @@ EFFECT_NAMES = frozenset(
         ),
     ]
 )
+LISTING_DECORATORS = frozenset(
+    name
+    for each in _CONTAINERS
+    for name, method in each.methods.items()
+    if method.effect == "lists-tools" and name.endswith("tools")
+)
+MODULE_SPECS = frozenset(each.module_spec for each in ALL if each.module_spec)
 VISIBILITY_KEYS = frozenset(each.visibility_key for each in ALL if each.visibility_key)
 
 

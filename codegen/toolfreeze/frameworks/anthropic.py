@@ -41,7 +41,7 @@ FRAMEWORK = Framework(
         Factory(name="BetaFunctionTool", keywords=_TOOL, methods=_METHODS),
         Factory(name="BetaAsyncFunctionTool", keywords=_TOOL, methods=_METHODS),
     ),
-    containers=(Container(name="tool_runner", keywords=_RUNNER),),
+    containers=(Container(name="tool_runner", keywords=_RUNNER, is_distinctive=True),),
     tool_classes=(
         ToolClass(name="BetaBuiltinFunctionTool", runs=("call",), unreadable=_BY_HAND),
         ToolClass(name="BetaAsyncBuiltinFunctionTool", runs=("call",), unreadable=_BY_HAND),

@@ -73,6 +73,9 @@ FRAMEWORK = Framework(
             needs_name=True,
         ),
     ),
+    wrappers=each(
+        "harmless", "AgentTool MagenticOneGroupChat RoundRobinGroupChat SelectorGroupChat Swarm"
+    ),
     contexts=("CancellationToken",),
     hidden_names=("cancellation_token",),
 )

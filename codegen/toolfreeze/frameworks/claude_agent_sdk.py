@@ -49,5 +49,6 @@ FRAMEWORK = Framework(
         ),
         Container(name="ClaudeAgentOptions", keywords=_OPTIONS),
     ),
+    wrappers=each("harmless", "ClaudeSDKClient query"),
     convention="mapping",
 )

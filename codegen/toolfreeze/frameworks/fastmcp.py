@@ -42,14 +42,14 @@ _TOOL_METHODS = {
 _SELECTORS: dict[str, Role] = {
     "names": "selects-names",
     "tags": "selects-tags",
-    # The build does not narrow the selection by these.
-    **each("harmless", "components keys version"),
+    "components": "selects-kinds",
+    **each("narrows", "keys version"),
 }
 _PROVIDER_METHODS = {
     **each(REGISTERS, "add_tool tool"),
     **each(GETS_TOOLS, "get_app_tool get_tool get_tool_by_hash get_tools list_tools"),
     "add_tool_transformation": PROTECTS,
-    "disable": Method("protection", _SELECTORS),
+    "disable": Method("protection", _SELECTORS, chains=True),
     "remove_tool": REMOVES,
     **each(
         HARMLESS,
@@ -61,7 +61,7 @@ _PROVIDER_METHODS = {
     "wrap_transform": Method(
         keywords={"transform": "middleware"}, positional=("transform",), copies=True
     ),
-    "enable": Method(keywords={**_SELECTORS, "only": Protection()}),
+    "enable": Method(keywords={**_SELECTORS, "only": Protection()}, chains=True),
 }
 _MOUNT = Method(
     keywords={
@@ -76,6 +76,8 @@ _SERVER_METHODS = {
     **_PROVIDER_METHODS,
     **each(_MOUNT, "add_provider import_server mount"),
     **each(PROTECTS_SERVER, "add_extension add_middleware"),
+    # A tool's context has this one, for its own session.
+    "disable_components": Method("protection", _SELECTORS),
     **each(
         HARMLESS,
         """add_completion_handler call_tool completion custom_route from_fastapi from_openapi
@@ -173,13 +175,14 @@ FRAMEWORK = Framework(
         **each("protection", "AuthMiddleware ToolTransform VersionFilter Visibility"),
         **each(
             "server-protection",
-            """ErrorHandlingMiddleware RateLimitingMiddleware ResponseLimitingMiddleware
+            """ErrorHandlingMiddleware Provider RateLimitingMiddleware ResponseLimitingMiddleware
             SlidingWindowRateLimitingMiddleware""",
         ),
         **each(
             "harmless",
-            """Client DetailedTimingMiddleware FastMCPTransport LoggingMiddleware PingMiddleware
-            PromptsAsTools ResourcesAsTools StructuredLoggingMiddleware TimingMiddleware""",
+            """Client DetailedTimingMiddleware FastMCPProvider FastMCPTransport LoggingMiddleware
+            PingMiddleware PromptsAsTools ResourcesAsTools StructuredLoggingMiddleware
+            TimingMiddleware""",
         ),
         "Namespace": "renames",
     },

@@ -81,7 +81,11 @@ FRAMEWORK = Framework(
             unreadable="its declaration is built at run time",
         ),
     ),
-    wrappers=each("harmless", "ContextFilterPlugin GlobalInstructionPlugin LoggingPlugin"),
+    wrappers={
+        **each("harmless", "ContextFilterPlugin GlobalInstructionPlugin LoggingPlugin"),
+        **each("harmless", "AgentTool LoopAgent ParallelAgent SequentialAgent"),
+        "BaseToolset": "server-protection",
+    },
     contexts=("AuthCredential", "CallbackContext", "Context", "ToolContext"),
     hidden_names=("tool_context", "input_stream"),
 )

@@ -18,12 +18,14 @@ class Method:
         keywords: The role of each keyword. If it is empty, the arguments do not matter.
         positional: The keywords that may be passed by position.
         copies: Whether it returns a new object with the same tools, and changes only that one.
+        chains: Whether it returns the object itself.
     """
 
     effect: Effect = "harmless"
     keywords: Mapping[str, Role] = field(default_factory=dict)
     positional: tuple[str, ...] = ()
     copies: bool = False
+    chains: bool = False
 
 
 HARMLESS = Method()
@@ -51,6 +53,8 @@ class Api:
     defaults: Mapping[str, object] = field(default_factory=dict)
     # How its tools are called, if not as the framework's others are.
     convention: Convention | None = None
+    # Whether the name alone identifies it, even on an object whose class source does not show.
+    is_distinctive: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,8 +62,6 @@ class Factory(Api):
     """Makes one tool of one function. Called directly, it takes the function first."""
 
     is_decorator: bool = False
-    # Whether the name alone identifies it, even on an object whose class source does not show.
-    is_distinctive: bool = False
     # Whether a string before the other arguments is the tool's name, as in `tool("name", f)`.
     leading_name: bool = False
     # Whether the function's first parameter takes the framework's context.
@@ -79,6 +81,10 @@ class Container(Api):
     effect: Effect = "harmless"
     # Whether it masks the errors of every tool in it.
     masks_errors: bool = False
+    # The methods that calls of tools go through, apart from those with "tool" in their names.
+    hooks: tuple[str, ...] = ()
+    # Whether it runs an agent and returns the result, which holds no tools.
+    returns_result: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -116,8 +122,10 @@ class Framework:
     factories: tuple[Factory, ...] = ()
     containers: tuple[Container, ...] = ()
     tool_classes: tuple[ToolClass, ...] = ()
-    # Classes and functions that act on tools without being given them, such as middleware.
+    # Other classes and functions that bear on tools: middleware, clients, bases of toolsets.
     wrappers: Mapping[str, Effect] = field(default_factory=dict)
+    # The variable that makes a whole module a tool, whose function has the module's name.
+    module_spec: str | None = None
     # Patterns of `Class.method` that are named like a factory, but make something else.
     not_tools: tuple[str, ...] = ()
     # Classes whose instances it passes to a tool itself.

@@ -76,10 +76,11 @@ _NODE = Method(
         **each("harmless", "defer destinations input_schema metadata trace_policy"),
     },
     positional=("node", "action"),
+    chains=True,
 )
 
 FRAMEWORK = Framework(
-    packages=("langchain*", "langgraph*"),
+    packages=("langchain*", "langgraph*", "deepagents"),
     factories=(
         Factory(
             name="tool",
@@ -118,6 +119,7 @@ FRAMEWORK = Framework(
             },
             positional=("tools",),
             methods=_RUNNABLE,
+            hooks=("_afunc", "_arun_one", "_func", "_run_one", "ainvoke", "invoke"),
         ),
         Container(
             name="bind_tools",
@@ -127,6 +129,7 @@ FRAMEWORK = Framework(
                 "tools": "tools",
             },
             positional=("tools",),
+            is_distinctive=True,
         ),
         Container(
             name="create_agent",
@@ -148,15 +151,22 @@ FRAMEWORK = Framework(
         Container(
             name="AgentExecutor",
             keywords={
-                **each("harmless", "agent handle_parsing_errors max_iterations memory verbose"),
+                **each(
+                    "harmless",
+                    """agent early_stopping_method handle_parsing_errors max_execution_time
+                    max_iterations memory return_intermediate_steps verbose""",
+                ),
                 "tools": "tools",
             },
             methods=_RUNNABLE,
         ),
-        Container(
-            name="create_tool_calling_agent",
-            keywords={**each("harmless", "llm prompt"), "tools": "tools"},
-            positional=("llm", "tools", "prompt"),
+        *(
+            Container(
+                name=f"create_{kind}_agent",
+                keywords={**each("harmless", "llm prompt"), "tools": "tools"},
+                positional=("llm", "tools", "prompt"),
+            )
+            for kind in ("openai_functions", "openai_tools", "structured_chat", "tool_calling")
         ),
         Container(
             name="StateGraph",
@@ -164,12 +174,14 @@ FRAMEWORK = Framework(
             positional=("state_schema", "context_schema"),
             methods={
                 **each(
-                    HARMLESS,
+                    Method(chains=True),
                     """add_conditional_edges add_edge set_conditional_entry_point set_entry_point
                     set_finish_point set_node_defaults validate""",
                 ),
                 "add_node": _NODE,
-                "add_sequence": Method(keywords={"nodes": "toolsets"}, positional=("nodes",)),
+                "add_sequence": Method(
+                    keywords={"nodes": "toolsets"}, positional=("nodes",), chains=True
+                ),
                 "compile": Method(keywords=_COMPILE, positional=("checkpointer",), copies=True),
             },
         ),
@@ -191,9 +203,12 @@ FRAMEWORK = Framework(
     wrappers={
         **each(
             "protection",
-            """AutoModeMiddleware HumanInTheLoopMiddleware LLMToolEmulator PIIMiddleware
-            ToolCallLimitMiddleware ToolErrorMiddleware""",
+            """AsyncHumanApprovalCallbackHandler AutoModeMiddleware HumanApprovalCallbackHandler
+            HumanInTheLoopMiddleware LLMToolEmulator PIIMiddleware ToolCallLimitMiddleware
+            ToolErrorMiddleware""",
         ),
+        # A node may ask a person before the tools run.
+        "interrupt": "server-protection",
         **each(
             "harmless",
             """ContextEditingMiddleware FilesystemFileSearchMiddleware LLMToolSelectorMiddleware

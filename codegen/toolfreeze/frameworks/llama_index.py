@@ -92,5 +92,6 @@ FRAMEWORK = Framework(
         ToolClass(name="BaseTool", runs=("__call__",), unreadable=_BY_HAND),
         ToolClass(name="AsyncBaseTool", runs=("call", "acall"), unreadable=_BY_HAND),
     ),
+    wrappers=each("harmless", "AgentWorkflow Context"),
     contexts=("Context",),
 )

@@ -80,7 +80,12 @@ FRAMEWORK = Framework(
         Container(name="RealtimeAgent", keywords=_AGENT, positional=_ORDER, methods=_METHODS),
         Container(name="handoff", keywords=_HANDOFF, positional=("agent", "tool_name_override")),
         *(
-            Container(name=f"Runner.{name}", keywords=_RUN, positional=("starting_agent", "input"))
+            Container(
+                name=f"Runner.{name}",
+                keywords=_RUN,
+                positional=("starting_agent", "input"),
+                returns_result=True,
+            )
             for name in ("run", "run_streamed", "run_sync")
         ),
         Container(
@@ -88,7 +93,13 @@ FRAMEWORK = Framework(
             keywords={"description": "harmless", "name": "renames", "tools": "tools"},
         ),
     ),
-    wrappers=each("harmless", "draw_graph run_demo_loop"),
+    wrappers={
+        **each("harmless", "draw_graph run_demo_loop"),
+        # A `RunConfig` may apply them to every agent.
+        **each(
+            "server-protection", "InputGuardrail OutputGuardrail input_guardrail output_guardrail"
+        ),
+    },
     contexts=("RunContextWrapper", "ToolContext"),
     masks_errors=True,
 )

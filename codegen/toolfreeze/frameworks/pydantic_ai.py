@@ -180,14 +180,17 @@ FRAMEWORK = Framework(
         _capability("PrefixTools", wrapped="toolsets", prefix="prefix"),
         _capability("Toolset", toolset="toolsets"),
     ),
-    wrappers=each(
-        "harmless",
-        """BatchModelRequests Caching Citations FileUnderstanding ImageGeneration
-        IncludeToolReturnSchemas Instrumentation LocalWorkspace MCP ModelFallback
-        ModelFromCredentials ModelInstructions NativeCompaction NativeTool PrepareOutputTools
-        ProcessEventStream ProcessHistory RaiseContentFilterError ReinjectSystemPrompt
-        ResolveModelId RetryOnModelErrors SelectModel SetToolMetadata Thinking ToolSearch
-        UseThreadExecutor WebFetch WebSearch XSearch""",
-    ),
+    wrappers={
+        "AbstractToolset": "server-protection",
+        **each(
+            "harmless",
+            """BatchModelRequests Caching Citations FileUnderstanding ImageGeneration
+            IncludeToolReturnSchemas Instrumentation LocalWorkspace MCP ModelFallback
+            ModelFromCredentials ModelInstructions NativeCompaction NativeTool PrepareOutputTools
+            ProcessEventStream ProcessHistory RaiseContentFilterError ReinjectSystemPrompt
+            ResolveModelId RetryOnModelErrors SelectModel SetToolMetadata Thinking ToolSearch
+            UseThreadExecutor WebFetch WebSearch XSearch""",
+        ),
+    },
     contexts=("RunContext",),
 )

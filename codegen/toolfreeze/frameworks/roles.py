@@ -131,7 +131,7 @@ Role: TypeAlias = (
         "function-or-name",
         # A second function, which answers async calls.
         "async-variant",
-        # A function that takes the arguments as JSON text, and so has no signature to read.
+        # A function that takes JSON text or a whole request, and so has no signature to read.
         "json-handler",
         # A list of tools.
         "tools",
@@ -146,6 +146,10 @@ Role: TypeAlias = (
         # The names, or the tags, of the tools that a protection applies to.
         "selects-names",
         "selects-tags",
+        # The kinds of component that it applies to, of which tools are one.
+        "selects-kinds",
+        # Narrows what the names and tags pick, in a way that the build does not work out.
+        "narrows",
         # A handler that lists a low-level server's tools by hand.
         "lists-tools",
         # Renames tools in any other way.
@@ -189,6 +193,11 @@ def each(value: _T, names: str) -> dict[str, _T]:
 def same_options(names: str) -> dict[str, Role]:
     """Carry several keywords over as the options that have their names."""
     return {name: Option(name) for name in names.split()}
+
+
+def is_guard(role: Role) -> bool:
+    """Tell whether a container's keyword guards its tools, or holds objects that may."""
+    return isinstance(role, Protection) or role in ("server-protection", "middleware")
 
 
 def is_inherited(role: Role) -> bool:

@@ -29,6 +29,15 @@ FRAMEWORK = Framework(
             positional=("description", "inputSchema", "name", "context"),
             methods=each(HARMLESS, "get_display_properties mark_dynamic stream"),
         ),
+        Factory(
+            name="PythonAgentTool",
+            keywords={
+                "tool_func": "json-handler",
+                "tool_name": "harmless",
+                "tool_spec": "harmless",
+            },
+            positional=("tool_name", "tool_spec", "tool_func"),
+        ),
     ),
     containers=(
         Container(
@@ -63,6 +72,7 @@ FRAMEWORK = Framework(
     tool_classes=(
         ToolClass(name="AgentTool", runs=("stream",), unreadable="its spec is built at run time"),
     ),
+    module_spec="TOOL_SPEC",
     contexts=("ToolContext",),
     hidden_names=("agent",),
     convention="dumped",

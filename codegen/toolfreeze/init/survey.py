@@ -16,8 +16,8 @@ from ..checks.protections import DROPPED_PROTECTION, SERVER_PROTECTION
 from ..checks.registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
 from ..checks.rule import Rule
 from ..emit import output
-from ..emit.layout import HEADER
 from ..model.diagnostics import Diagnostic
+from ..model.header import HEADER
 from ..model.outcomes import ModuleOutcome
 from ..settings import Settings
 from ..source import find
@@ -53,13 +53,17 @@ def survey(settings: Settings, configured: Collection[str], known: frozenset[str
 
     counts = Counter[Path]()
     outcomes, diagnostics = _read(wide._replace(roots=_names(roots)), list(imports))
-    for file, outcome in outcomes.items():
-        root = next(each for each in file.parents if each in roots)
-        # Take the whole package, so that a tool in a new module is not missed.
-        counts.update(root / file.relative_to(root).parts[0] for _ in outcome.tools)
 
     def breaking(*rules: Rule) -> list[Diagnostic]:
         return [each for each in diagnostics if any(each.code == rule.code for rule in rules)]
+
+    # `toolfreeze record` can find the tools of such a module, provided that it is a source.
+    recordable = Counter(folder / each.location.path for each in breaking(UNFOLLOWED_REGISTRATION))
+    for file, outcome in outcomes.items():
+        root = next(each for each in file.parents if each in roots)
+        # Take the whole package, so that a tool in a new module is not missed.
+        if count := len(outcome.tools) + recordable[file]:
+            counts[root / file.relative_to(root).parts[0]] += count
 
     return Survey(
         _values(settings, configured, counts, roots) if counts else {},

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...source import nodes
 from ...source.walk import dotted
-from . import members
+from . import escapes, members
 from .conditions import Condition, Conditions, without
 from .records import Site
 from .values import (
@@ -115,6 +115,7 @@ def _inherited(
 def write(tracer: Tracer, target: Value, name: str, value: Value, at: Invocation) -> None:
     for option in options_of(force(target)):
         with tracer.under(option.conditions):
+            escapes.report_stored(tracer, option.value, value, at)
             match owner := option.value:
                 case Instance():
                     store(tracer, owner.attributes, name, value, owner.conditions)

@@ -9,7 +9,16 @@ from ... import frameworks
 from ...frameworks.interface import Container, Factory
 from ...source import nodes
 from ...source.walk import unsubscripted
-from . import attributes, containers, definitions, factories, items, members, standard_library
+from . import (
+    attributes,
+    containers,
+    definitions,
+    escapes,
+    factories,
+    items,
+    members,
+    standard_library,
+)
 from .values import (
     Arguments,
     BoundMethod,
@@ -82,7 +91,9 @@ def call(tracer: Tracer, callee: Value, given: Arguments, at: Invocation) -> Val
             return _lazy(tracer, callee, given, at)
         case Tool():
             return Unknown()
-    return unknown(tracer, callee.made_by if isinstance(callee, Unknown) else None, given, at)
+    return escapes.unknown_call(
+        tracer, callee.made_by if isinstance(callee, Unknown) else None, given, at
+    )
 
 
 def _each(tracer: Tracer, options: list[Item], given: Arguments, at: Invocation) -> Value:
@@ -128,18 +139,11 @@ def _external(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> 
     if framework and isinstance(api, Container):
         return containers.construct(tracer, framework, api, given, at)
     if framework:
-        return containers.other_call(tracer, framework, dotted, given, at)
-    return unknown(tracer, dotted, given, at)
-
-
-def unknown(tracer: Tracer, made_by: str | None, given: Arguments, at: Invocation) -> Value:
-    """Call code that is not followed. It may do anything to the servers and tools that it gets."""
-    if not at.is_decorator:
-        containers.escape(tracer, given, at)
-    first = next(iter(given.args), None)
-    wraps = first if isinstance(first, Function | BoundMethod | Partial) else None
-    has_functions = any(map(is_tracked, given.values()))
-    return Unknown(None if has_functions and not wraps else made_by, wraps)
+        return escapes.framework_call(tracer, framework, dotted, given, at)
+    receiver, _, name = dotted.rpartition(".")
+    if members.judge_guard_of_unknown(tracer, receiver, name, given, at):
+        return Unknown()
+    return escapes.unknown_call(tracer, dotted, given, at)
 
 
 def run(
@@ -154,7 +158,7 @@ def run(
     if earlier and steps > _REPEATED_STEPS:
         return earlier
     if len(tracer.stack) > _MAX_DEPTH or tracer.stack.count(node) > 1:
-        return Unknown() if node in tracer.stack else unknown(tracer, None, given, at)
+        return Unknown() if node in tracer.stack else escapes.unknown_call(tracer, None, given, at)
     tracer.called.add(node)
     tracer.uncalled.pop(node, None)
     outer = function.frame

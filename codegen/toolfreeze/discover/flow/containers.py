@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from ... import frameworks
 from ...frameworks.interface import Container, Framework, Method
-from ...frameworks.roles import Effect, Masks, Named, Option, Protection, Role
-from . import calls, factories, items
+from ...frameworks.roles import Effect, Masks, Named, Option, Protection, Role, is_guard
+from . import factories, items
 from .conditions import without
 from .records import FindingKind, Selection
 from .values import (
     Arguments,
+    BoundMethod,
     Class,
     Constant,
     External,
@@ -31,8 +32,10 @@ from .values import (
     Value,
     base_of,
     force,
+    framework_objects,
     leaves,
     options_of,
+    split_member,
     strings_in,
     truth,
 )
@@ -48,7 +51,7 @@ _FINDINGS: dict[Role | Effect, FindingKind] = {
     "dropped": "dropped",
     "lists-tools": "listing",
 }
-_LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log", "print")
+_SELECTORS = ("selects-names", "selects-tags", "selects-kinds", "narrows")
 
 
 def new_holder(
@@ -61,11 +64,11 @@ def new_holder(
 
 def construct(
     tracer: Tracer, framework: Framework, api: Container, given: Arguments, at: Invocation
-) -> Holder:
+) -> Value:
     holder = new_holder(tracer, framework, api)
     holder.origin = at.site
     initialise(tracer, holder, api, given, at)
-    return holder
+    return Unknown(f"{framework.packages[0]}.{api.name}()") if api.returns_result else holder
 
 
 def initialise(
@@ -107,7 +110,7 @@ def _judge_overrides(tracer: Tracer, holder: Holder, cls: Class, api: Container)
                 api.methods.get(name, Method("registers")).effect != "registers"
                 or name.startswith(("_call", "_list", "_get", "_mcp"))
             )
-            if is_hook and isinstance(method, Function):
+            if (is_hook or name in api.hooks) and isinstance(method, Function):
                 node = method.node
                 site = method.frame.site(node)._replace(
                     start=node.name_start, end=node.name_start + len(node.name)
@@ -123,9 +126,7 @@ def judge_call(
     keywords: dict[str | None, Value] = dict(zip(method.positional, given.args, strict=False))
     keywords |= given.keywords
     roles = {key: method.keywords.get(key or "", "unknown") for key in keywords}
-    selectors = {
-        key: role for key, role in roles.items() if role in ("selects-names", "selects-tags")
-    }
+    selectors = {key: role for key, role in roles.items() if role in _SELECTORS}
     written = f"{at.name}()"
     if selectors or "selects-names" in method.keywords.values():
         _judge_selection(tracer, subject, method, keywords, selectors, at)
@@ -134,13 +135,28 @@ def judge_call(
         judge_plugins(tracer, subject, Items([*map(Item, given.values())]), False, at, written)
     elif kind := _FINDINGS.get(method.effect):
         tracer.graph.report(kind, at.name_site, written, subject)
-    if not method.keywords:
+    if not isinstance(subject, Holder):
         return
-    if isinstance(subject, Holder):
+    if not method.keywords:
+        judge_guarding_keywords(tracer, subject, given, at)
+    else:
         _judge_keywords(tracer, subject, roles, keywords, at)
         extra = given.args[len(method.positional) :]
-        if _framework_objects(Arguments(extra)):
+        if framework_objects(*extra):
             tracer.graph.report("unclassified", at.name_site, f"an argument of {written}", subject)
+
+
+def judge_guarding_keywords(
+    tracer: Tracer, holder: Holder, given: Arguments, at: Invocation
+) -> None:
+    """Judge the keywords of a harmless call that guard the tools wherever its framework has them.
+
+    So `graph.invoke(interrupt_before=...)` counts as it does on `compile`.
+    """
+    roles = holder.framework.container_keywords("") if holder.framework else {}
+    for key, value in given.keywords.items():
+        if key and is_guard(role := roles.get(key, "harmless")):
+            judge_keyword(tracer, holder, key, role, value, at, f"{at.name}({key}=...)")
 
 
 def _judge_keywords(
@@ -155,7 +171,7 @@ def _judge_keywords(
         held
         for key, role in roles.items()
         if role == "toolsets"
-        for held in _framework_objects(Arguments((force(keywords[key]),)))
+        for held in framework_objects(force(keywords[key]))
     ]
     for key, role in roles.items():
         value = keywords[key]
@@ -219,6 +235,15 @@ def _judge_selection(
     if is_inverted and all(truth(each) is False for each in switches):
         return
     chosen = {role: strings_in(force(keywords[key])) for key, role in selectors.items()}
+    kinds = chosen.pop("selects-kinds", frozenset())
+    is_for_tools = None if kinds is None else not kinds or "tool" in kinds
+    if is_for_tools is False and not is_inverted:
+        return
+    if is_inverted and not (is_for_tools and "narrows" not in chosen):
+        # Fewer tools stay enabled than the names and tags pick.
+        remove(tracer, subject, None, True, at)
+        return
+    chosen.pop("narrows", None)
     names, tags = chosen.get("selects-names"), chosen.get("selects-tags")
     is_known = None not in chosen.values() and None not in keywords
     selection = Selection(names or frozenset(), tags or frozenset(), is_inverted)
@@ -256,6 +281,9 @@ def judge_plugins(
             case Holder():
                 tracer.graph.hold(tracer, holder, each, at.name_site)
                 kind = None
+            case Function():
+                # It may choose the toolsets for each run.
+                _hold_item(tracer, holder, Item(each), "toolsets", at)
             case Plugin(name, _, effect, names):
                 each.is_used, kind, subject = True, _FINDINGS.get(effect), name
                 selection = None if names is None else Selection(names)
@@ -278,6 +306,9 @@ def hold(tracer: Tracer, holder: Holder, value: Value, role: Role, at: Invocatio
                 _hold_item(tracer, holder, Item(inner), role, at)
                 continue
             listed = items.contents(tracer, inner)
+            holder.is_open |= listed.is_open
+            if role == "tools":
+                listed.given_to.append((holder, at))
             for item in list(listed.items):
                 _hold_item(tracer, holder, item, role, at)
             if role != "toolsets" and not all(map(_is_foreign, listed.unread)):
@@ -293,6 +324,10 @@ def _hold_item(tracer: Tracer, holder: Holder, item: Item, role: Role, at: Invoc
                 held = [inner]
             elif isinstance(value, Instance) and (methods := _marked_methods(value)):
                 held = methods
+            elif isinstance(value, Plugin):
+                held = value.inner
+            elif role == "toolsets" and isinstance(value, Function | BoundMethod):
+                _hold_through(tracer, holder, value, at)
             elif role != "toolsets" and not isinstance(value, Constant | Class):
                 api = holder.api
                 factory = FactoryCall(at.written, holder.framework, api, holder, Arguments())
@@ -301,8 +336,29 @@ def _hold_item(tracer: Tracer, holder: Holder, item: Item, role: Role, at: Invoc
                     held = [tool]
                 elif not _is_foreign(value):
                     _report_unfollowed(tracer, "something other than a known function", at)
+            # Among tools, text may be the path of a module. Among toolsets, it names a node.
+            is_inert = isinstance(value, Constant) and (role == "toolsets" or not value.value)
+            holder.is_open |= not (held or is_inert or isinstance(value, Function | BoundMethod))
             for each in held:
                 tracer.graph.hold(tracer, holder, each, at.name_site)
+
+
+def _hold_through(
+    tracer: Tracer, holder: Holder, function: Function | BoundMethod, at: Invocation
+) -> None:
+    """Give a holder the toolsets that its callback returns, and the tools that it runs."""
+    graph, defined = tracer.graph, getattr(function, "function", function)
+    count, was_uncalled = len(graph.invoked), defined in tracer.uncalled.values()
+    result = tracer.call(function, Arguments((), {None: Unknown()}), at)
+    if was_uncalled and isinstance(defined, Function):
+        # It runs later, when more of the names that it uses are defined.
+        tracer.uncalled[defined.node] = defined
+    for tool in dict.fromkeys(graph.invoked[count:]):
+        graph.hold(tracer, holder, tool, at.name_site)
+    for option in options_of(result):
+        with tracer.under(option.conditions):
+            for each in framework_objects(option.value):
+                graph.hold(tracer, holder, each, at.name_site)
 
 
 def _marked_methods(instance: Instance) -> list[Tool]:
@@ -312,8 +368,7 @@ def _marked_methods(instance: Instance) -> list[Tool]:
 
 def _is_foreign(value: Value) -> bool:
     """Tell whether a value comes from another package, and so is none of the project's tools."""
-    while isinstance(value, Member):
-        value = value.owner
+    value, _ = split_member(value)
     name = value.made_by if isinstance(value, Unknown) else getattr(value, "dotted", None)
     is_standard = (name or "").partition(".")[0] in sys.stdlib_module_names
     return isinstance(value, Holder | Tool) or (bool(name) and not is_standard)
@@ -322,43 +377,3 @@ def _is_foreign(value: Value) -> bool:
 def _report_unfollowed(tracer: Tracer, what: str, at: Invocation) -> None:
     if at.frame.module in tracer.sources and not tracer.is_unreachable:
         tracer.graph.report("unfollowed", at.name_site, f"{at.name}() is given {what}")
-
-
-def _framework_objects(given: Arguments) -> list[Holder | Tool]:
-    found = (base_of(each) for value in given.values() for each in leaves(value))
-    return [
-        each
-        for each in found
-        if isinstance(each, Holder) or (isinstance(each, Tool) and each.is_object)
-    ]
-
-
-def escape(tracer: Tracer, given: Arguments, at: Invocation) -> None:
-    """Report the servers and tools that are passed to code which is not followed."""
-    found = _framework_objects(given)
-    if found and at.name.rpartition(".")[2] not in _LOGGING:
-        tracer.graph.report("escape", at.name_site, f"{at.name or 'a call'}()", *found)
-
-
-def other_call(
-    tracer: Tracer, framework: Framework, dotted: str, given: Arguments, at: Invocation
-) -> Value:
-    """Call something of a framework's that is neither a factory nor a container."""
-    owner, name = ["", *dotted.split(".")][-2:]
-    if name in framework.wrappers:
-        # Both `interrupt_on` and a transform's table are keyed by the names of tools.
-        table = next(iter(given.values()), None)
-        names = strings_in(table) if isinstance(table, Items) and table.is_dict else None
-        plugin = Plugin(name, framework, framework.wrappers[name], names or None, origin=at.site)
-        return tracer.graph.note_plugin(plugin, at)
-    if any(each.name == owner for each in framework.apis):
-        method = framework.method(owner, name)
-        api = framework.container(owner)
-        for each in _framework_objects(given):
-            judge_call(tracer, each, Method(method.effect), Arguments(), at)
-        if api:
-            holder = new_holder(tracer, framework, api)
-            judge_call(tracer, holder, method, given, at)
-            return holder
-        return next(iter(_framework_objects(given)), Unknown(dotted))
-    return calls.unknown(tracer, dotted, given, at)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ... import frameworks
 from ...frameworks.interface import Api, Factory, Framework, matches
-from ...frameworks.roles import Option, Role
+from ...frameworks.roles import Option, Protection, Role
 from ...source import nodes
 from ..markers import HELPER_NAME
 from . import attributes, calls
@@ -36,7 +36,9 @@ from .values import (
     choice,
     force,
     is_tracked,
+    leaves,
     options_of,
+    truth,
 )
 
 if TYPE_CHECKING:
@@ -82,6 +84,13 @@ def target_of(tracer: Tracer, value: Value, at: Invocation) -> Target | None:
             case _:
                 return None
     return None
+
+
+def function_keys(tracer: Tracer, value: Value, at: Invocation) -> set[str]:
+    """Return the `module:qualname` of each function in a value, as a tool of it would have."""
+    found = (each for each in leaves(value) if isinstance(each, Function | BoundMethod | Tool))
+    targets = (target_of(tracer, each, at) for each in found)
+    return {each.function.source for each in targets if each}
 
 
 def is_listed(tracer: Tracer, dotted: str, at: Invocation) -> bool:
@@ -229,6 +238,8 @@ def make_tool(
     if tracer.is_unreachable:
         return tool
 
+    if not (at.frame.module in tracer.sources or tracer.registrar or function.node.decorators):
+        _report_guards(tracer, factory, tool, options, at)
     keywords, variant = dict(options.keywords), None
     for keyword in [each for each in keywords if _role(factory, each) == "async-variant"]:
         if found := target_of(tracer, keywords[keyword], at):
@@ -254,6 +265,17 @@ def make_tool(
     )
     tracer.graph.register(registration, function, target.outermost)
     return tool
+
+
+def _report_guards(
+    tracer: Tracer, factory: FactoryCall, tool: Tool, options: Arguments, at: Invocation
+) -> None:
+    """Report the guards of a call that freezes no tool. Its function may be frozen all the same."""
+    for key, value in options.keywords.items():
+        role = _role(factory, key)
+        role = Protection() if role == Option("requires_confirmation") else role
+        if isinstance(role, Protection) and truth(value) is not role.off_when_true:
+            tracer.graph.report("protection", at.name_site, f"{at.name}({key}=...)", tool)
 
 
 def _bound_arguments(tracer: Tracer, bound: Arguments, site: Site) -> ApiCall:

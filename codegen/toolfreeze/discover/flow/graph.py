@@ -48,6 +48,8 @@ class Graph:
         self.tools_made = 0
         self.tools: list[Tool] = []
         self.holders: list[Holder] = []
+        # The tools that the project runs itself, as in `tool.invoke(...)`.
+        self.invoked: list[Tool] = []
         # The calls of factories that were given a known function, and those given anything else.
         self.followed: set[Site] = set()
         self.unfollowed: set[Site] = set()
@@ -70,14 +72,16 @@ class Graph:
             self._anonymous[receiver] = self.note_holder(Holder(None, "", (), "", True))
         return self._anonymous[receiver]
 
+    def known_holder(self, receiver: object) -> Holder | None:
+        """Return the holder that stands for an object, if that has registered a tool."""
+        holder = self._anonymous.get(receiver)
+        return holder if holder and holder.contents else None
+
     def note_tool(self, tool: Tool, at: Invocation) -> None:
         self.tools.append(tool)
-        self._hand_over(tool, tool.framework, at.name_site, at.name)
-
-    def _hand_over(self, tool: Tool, framework: object, site: Site, written: str) -> None:
         self.events += 1
-        if framework is not None:
-            self.report("handed-over", site, f"{written}()", tool)
+        if tool.framework is not None:
+            self.report("handed-over", at.name_site, f"{at.name}()", tool)
 
     def note_plugin(self, plugin: Plugin, at: Invocation) -> Plugin:
         self.events += 1
@@ -117,22 +121,19 @@ class Graph:
         *subjects: Holder | Tool,
         selection: Selection | None = None,
         prefix: str | None = None,
+        keys: Collection[str] = (),
     ) -> None:
-        """Record a finding about holders or tools. It covers the tools that they get later, too."""
+        """Record a finding about holders or tools. It covers the tools that they get later, too.
+
+        `keys` are functions that it also covers, if they turn out to be tools.
+        """
         self.events += 1
-        finding = Finding(kind, site, subject, selection=selection, prefix=prefix)
+        finding = Finding(kind, site, subject, frozenset(keys), selection, prefix)
         self._reports.append(_Report(finding, subjects))
 
     def tools_of(self, *subjects: Holder | Tool) -> list[Tool]:
         """Return the tools that are, or are held by, the subjects."""
-        seen, waiting = dict.fromkeys(subjects), list(subjects)
-        while waiting:
-            current = waiting.pop()
-            for each in current.contents if isinstance(current, Holder) else ():
-                if each.held not in seen:
-                    seen[each.held] = None
-                    waiting.append(each.held)
-        return [each for each in seen if isinstance(each, Tool)]
+        return [each for each in _with_contents(*subjects) if isinstance(each, Tool)]
 
     def resolve(self, sources: Collection[str]) -> ProjectFlow:
         """Turn what was recorded into the facts for each module, and findings that name tools."""
@@ -161,6 +162,8 @@ class Graph:
 
         escaped = {s for each in reports if each.finding.kind == "escape" for s in each.subjects}
         placeholders = [each for each in self.holders if each.is_placeholder]
+        held = {tool.key for tool in self.tools_of(*self.holders)}
+        unheld = [tool for tool in self.tools if tool.key not in held]
         merged: dict[Finding, set[str]] = {}
         for finding, subjects in reports:
             covered = list(subjects)
@@ -169,7 +172,12 @@ class Graph:
                     covered += (p for p in placeholders if p.framework in (None, each.framework))
                 elif finding.kind in _PROTECTIONS and self._reaches_placeholder(each):
                     covered += self._all_of(each.framework)
-            merged.setdefault(finding, set()).update(tool.key for tool in self.tools_of(*covered))
+            # A tool that no holder was seen to get may be in any that gets tools unseen.
+            for inner in _with_contents(*subjects) if finding.kind in _PROTECTIONS else ():
+                if isinstance(inner, Holder) and (inner.is_open or inner in escaped):
+                    covered += (tool for tool in unheld if tool.framework is inner.framework)
+            keys = merged.setdefault(finding._replace(tools=frozenset()), set())
+            keys.update(finding.tools, (tool.key for tool in self.tools_of(*covered)))
         return (finding._replace(tools=frozenset(keys)) for finding, keys in merged.items())
 
     def _reaches_placeholder(self, holder: Holder) -> bool:
@@ -245,6 +253,18 @@ class Graph:
                     registration = registration._replace(wrapper=wrapper or "a wrapper")
                 found.setdefault(module, {})[repr(registration)] = registration
         return {module: tuple(each.values()) for module, each in found.items()}
+
+
+def _with_contents(*subjects: Holder | Tool) -> list[Holder | Tool]:
+    """Return the subjects and all that they hold, at any depth."""
+    seen, waiting = dict.fromkeys(subjects), list(subjects)
+    while waiting:
+        current = waiting.pop()
+        for each in current.contents if isinstance(current, Holder) else ():
+            if each.held not in seen:
+                seen[each.held] = None
+                waiting.append(each.held)
+    return list(seen)
 
 
 def _has_name(function: Function, given: Value) -> bool:

@@ -15,11 +15,16 @@ from ...source.modules import File, Modules
 from .conditions import Conditions, is_exhaustive
 
 _MAX_PATHS = 8
-_IMPORT = re.compile(r"(?:from[ \t]+([\w.]+)[\s\\]*)?\bimport\b[ \t]*(\([^)]*\)|(?:\\\s|[^\n#;])*)")
+_DYNAMIC_IMPORT = re.compile(r"""import_module\(\s*["']([\w.]+)["']""")
+# Both alternatives start with a letter, which `re` finds far sooner than a word boundary.
+_IMPORT = re.compile(
+    r"(?:from[ \t]+([\w.]+)[\s\\]*\bimport|import(?<!\wimport))\b"
+    r"[ \t]*(\([^)]*\)|(?:\\\s|[^\n#;])*)"
+)
 _NAME = re.compile(r"(?:^|[,(])(?:[\s\\]|#.*\n)*([\w.]+)")
-_FACTORY_NAMES = "|".join(each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES)
+_FACTORY_NAMES = [each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES]
 # A factory that is a method, or any but our own `tool`.
-_FACTORY = re.compile(rf"(?:(?<!toolfreeze)\.|\b(?!tool\b))(?:{_FACTORY_NAMES})\b")
+_FACTORY = re.compile(rf"(?:(?<!toolfreeze)\.|\b(?!tool\b))(?:{'|'.join(_FACTORY_NAMES)})\b")
 
 
 def absolute(file: File, module: str, level: int) -> str:
@@ -58,6 +63,16 @@ class ImportGraph:
     def importers(self, module: str) -> list[str]:
         return sorted(self._importers.get(module, ()))
 
+    def guards(self) -> set[str]:
+        """Return the modules that import a hook or middleware, which may apply to every tool."""
+        return {
+            module
+            for name, importers in self._importers.items()
+            if (framework := frameworks.owner(name))
+            and framework.wrappers.get(name.rpartition(".")[2]) == "protection"
+            for module in importers
+        }
+
     def may_use_framework(self, sources: Iterable[str]) -> bool:
         """Tell whether a source, or a module that imports lead to or from it, may use one."""
         start = set(sources)
@@ -66,9 +81,10 @@ class ImportGraph:
 
     def _uses_framework(self, module: str) -> bool:
         owners = map(frameworks.owner, self._imports.get(module, ()))
-        return any(each not in (None, frameworks.TOOLFREEZE) for each in owners) or bool(
-            _FACTORY.search(self.text(module))
-        )
+        if any(each not in (None, frameworks.TOOLFREEZE) for each in owners):
+            return True
+        text = self.text(module)
+        return any(name in text for name in _FACTORY_NAMES) and bool(_FACTORY.search(text))
 
     def _read(self, file: File) -> Iterator[str]:
         try:
@@ -82,6 +98,7 @@ class ImportGraph:
                 base = absolute(file, stem, len(origin) - len(stem))
                 names = [base, *(f"{base}.{name}" for name in names)]
             yield from names
+        yield from _DYNAMIC_IMPORT.findall(text)
 
 
 def _reachable(start: set[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

@@ -43,7 +43,9 @@ def contents(tracer: Tracer, value: Value) -> Items:
     made = Items([], tracer.conditions)
     for option in options_of(value):
         inner = force(option.value)
-        inner = members.tools_in(tracer, inner) or inner
+        if table := members.table_in(tracer, inner):
+            # It is a list in some frameworks and a dict in others, so a loop must get the tools.
+            inner = view(tracer, table, "values")
         if isinstance(inner, Items):
             made.items += [
                 each._replace(conditions=option.conditions + each.conditions)
@@ -153,8 +155,10 @@ def subscript(tracer: Tracer, value: Value, index: Value, site: Site) -> Value:
         return value
     if isinstance(value, Unknown | Lazy | Constant):
         return _element_of(value)
-    if isinstance(value, Member) and members.tools_in(tracer, value) is None:
-        return value
+    if isinstance(value, Member):
+        if (table := members.table_in(tracer, value)) is None:
+            return value
+        value = table if isinstance(index, Constant) and isinstance(index.value, str) else value
     held = contents(tracer, value)
     if isinstance(index, Constant) and held.is_dict:
         found = [each for each in held.items if _has_key(each, index)]
@@ -200,6 +204,7 @@ def call_method(tracer: Tracer, target: Items, name: str, given: Arguments, site
         return result
     target.is_changed = True
     tracer.graph.events += any(map(is_tracked, given.values()))
+    before = list(target.items) if target.given_to else []
     match name, args:
         case ("append" | "add" | "appendleft", [item]) | ("insert", [_, item]):
             target.items.append(Item(item, conditions))
@@ -214,6 +219,8 @@ def call_method(tracer: Tracer, target: Items, name: str, given: Arguments, site
                 put(target, Item(item, conditions, Constant(keyword) if keyword else Unknown()))
         case _:
             _remove(target, next(iter(args), Unknown()), Condition(site), bool(conditions))
+    for holder, at in target.given_to:
+        members.follow_change(tracer, holder, before, target.items, site, at)
     return result
 
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from ... import frameworks
 from ...frameworks.interface import UNKNOWN, Container, Factory, Framework, Method
-from ...frameworks.roles import Option, Protection, Role, Schema
-from . import calls, containers, factories, items
+from ...frameworks.roles import Option, Protection, Role, Schema, is_guard
+from . import containers, escapes, factories, items
 from .conditions import Condition, without
-from .records import Assignment, Selection
+from .records import Assignment, FindingKind, Selection, Site
 from .values import (
     Arguments,
     Choice,
@@ -31,7 +31,9 @@ from .values import (
     base_of,
     choice,
     force,
+    is_tracked,
     leaves,
+    split_member,
     strings_in,
     truth,
 )
@@ -41,22 +43,17 @@ if TYPE_CHECKING:
 
 _ADDS = ("append", "add", "insert", "extend", "update", "__setitem__")
 _REMOVES = ("pop", "remove", "discard", "clear", "popitem")
+_CALL_WORDS = ("auth", "filter", "handler", "hook", "middleware", "tool", "transform")
 _COPIES = ("copy", "model_copy")
-
-
-def _root(value: Value) -> tuple[Value, list[str]]:
-    """Split `a.b.c` into the value of `a` and the names after it."""
-    path: list[str] = []
-    while isinstance(value, Member):
-        path.insert(0, value.name)
-        value = value.owner
-    return value, path
 
 
 def _role(subject: Holder | Tool, name: str) -> Role:
     """Return the role of the keyword that an attribute is named after."""
     if isinstance(subject, Tool):
-        return frameworks.role_of(name, subject.api, subject.framework)
+        # The object has the keywords of its class, whichever factory made it.
+        apis = (subject.api, *(subject.framework.factories if subject.framework else ()))
+        found = (frameworks.role_of(name, api, subject.framework) for api in apis)
+        return next((role for role in found if role != "unknown"), "unknown")
     roles = subject.framework.container_keywords(subject.class_name) if subject.framework else {}
     return roles.get(name, "unknown")
 
@@ -67,29 +64,31 @@ def _is_tool_table(holder: Holder, path: Sequence[str]) -> bool:
 
 
 def _table(tracer: Tracer, holder: Holder) -> Items:
-    tools = tracer.graph.tools_of(holder)
+    held = tracer.graph.tools_of(holder)
+    tools = [each if each.is_object else replace(each, is_fetched=True) for each in held]
     found = [Item(each, (), Constant(each.name) if each.name else Unknown()) for each in tools]
     return Items(found, tracer.conditions, is_dict=True)
 
 
-def tools_in(tracer: Tracer, value: Value) -> Items | None:
-    """Return the tools in an attribute such as `agent.tools`, if the value is one."""
-    root, path = _root(value)
-    if not (path and isinstance(root, Holder) and _is_tool_table(root, path)):
-        return None
-    # It is a list in some frameworks and a dict in others, so a loop over it must get the tools.
-    return items.view(tracer, _table(tracer, root), "values")
+def table_in(tracer: Tracer, value: Value) -> Items | None:
+    """Return the tools by name in an attribute such as `agent.tools`, if the value is one."""
+    root, path = split_member(value)
+    if path and isinstance(root, Holder) and _is_tool_table(root, path):
+        return _table(tracer, root)
+    return None
 
 
 def call(tracer: Tracer, member: Member, given: Arguments, at: Invocation) -> Value:
     """Call a method that the project does not define."""
-    root, path = _root(member)
+    root, path = split_member(member)
     if isinstance(root, Holder) and root.framework:
         if len(path) > 1:
             return _call_part(tracer, root, root.framework, path, given, at)
         return _call_holder(tracer, root, root.framework, member.name, given, at)
     if isinstance(root, Tool):
         return _call_tool(tracer, root, path, given, at)
+    if isinstance(root, Plugin) and member.name in _ADDS:
+        root.names = None
     if isinstance(root, Plugin) or member.name == "__init__":
         return Unknown()
     return _call_unknown(tracer, member, given, at)
@@ -132,7 +131,9 @@ def _call_holder(
         return Unknown()
     subject = _wrap(tracer, holder, at) if method.copies else holder
     containers.judge_call(tracer, subject, method, given, at)
-    return subject if method.copies else Unknown(f"{framework.packages[0]}.{name}()")
+    if method.copies or method.chains:
+        return subject
+    return Unknown(f"{framework.packages[0]}.{name}()")
 
 
 def _wrap(tracer: Tracer, holder: Holder, at: Invocation) -> Holder:
@@ -168,15 +169,32 @@ def _call_part(
             containers.hold(tracer, holder, added if is_many else Items([Item(added)]), "tools", at)
             return Unknown()
         return items.call_method(tracer, _table(tracer, holder), name, given, at.site)
-    role = _role(holder, owner[0])
+    key, written = owner[0].lstrip("_"), f"{at.name}()"
+    role = _role(holder, key)
+    method = framework.method(holder.class_name, name)
     if name in _ADDS and given.args and role != "unknown":
         added = given.args[-1] if name == "extend" else Items([Item(given.args[-1])])
-        containers.judge_keyword(tracer, holder, owner[0], role, added, at, f"{at.name}()")
-    elif role == "unknown" and framework.method(holder.class_name, name) is not UNKNOWN:
+        containers.judge_keyword(tracer, holder, key, role, added, at, written)
+    elif is_guard(role) and given.values():
+        kind: FindingKind = "protection" if isinstance(role, Protection) else "server-protection"
+        tracer.graph.report(kind, at.name_site, written, holder)
+    elif role != "unknown":
+        pass
+    elif name == "call_tool" and not given.args:
+        # It makes a decorator, which replaces the handler of the low-level server inside.
+        tracer.graph.report("server-protection", at.name_site, written, holder)
+    elif method is not UNKNOWN:
         return _call_holder(tracer, holder, framework, name, given, at)
-    elif name in (*_ADDS, *_REMOVES) and any("tool" in each or "handler" in each for each in owner):
-        tracer.graph.report("unclassified", at.name_site, f"{at.name}()", holder)
+    elif _may_bear_on_calls(path) and (
+        name in (*_ADDS, *_REMOVES) or any(map(is_tracked, given.values()))
+    ):
+        tracer.graph.report("unclassified", at.name_site, written, holder)
     return Unknown()
+
+
+def _may_bear_on_calls(path: Sequence[str]) -> bool:
+    """Tell whether the names of a holder's attributes suggest a part that calls go through."""
+    return any(word in name for name in path for word in _CALL_WORDS)
 
 
 def _call_tool(
@@ -184,15 +202,8 @@ def _call_tool(
 ) -> Value:
     name = path[-1]
     if len(path) > 1:
-        role = _role(tool, path[0])
-        if name in (*_ADDS, *_REMOVES) and isinstance(role, Protection | Schema):
-            is_protection = isinstance(role, Protection)
-            tracer.graph.report(
-                "protection" if is_protection else "unclassified",
-                at.name_site,
-                f"{at.name}()",
-                tool,
-            )
+        if name in (*_ADDS, *_REMOVES):
+            _change_part(tracer, tool, path[0], name in _REMOVES, f"{at.name}()", at)
         return Unknown()
     if name == "__init__":
         # What the class itself passes on is read with the class, so only an instance's own counts.
@@ -207,15 +218,32 @@ def _call_tool(
         return copy(tracer, tool, items.as_keywords(given.keywords.get("update", Items([]))), at)
     method = tool.framework.method("", name) if tool.framework else UNKNOWN
     if method is not UNKNOWN:
-        containers.judge_call(tracer, tool, Method(method.effect), given, at)
+        tracer.graph.invoked.append(tool)
+        keywords = dict(zip(method.positional, given.args, strict=False)) | given.keywords
+        guards = (v for k, v in keywords.items() if method.keywords.get(k or "") == Protection())
+        is_guarded = any(truth(each) is not False for each in guards)
+        effect = "protection" if is_guarded else method.effect
+        containers.judge_call(tracer, tool, Method(effect), given, at)
     elif tool.is_object and not name.startswith("_") and _role(tool, name) == "unknown":
         tracer.graph.report("unclassified", at.name_site, f"{at.name}()", tool)
     return tool if method.copies else Unknown()
 
 
+def _change_part(
+    tracer: Tracer, tool: Tool, part: str, is_removal: bool, written: str, at: Invocation
+) -> None:
+    """Report a change inside an attribute of a tool, such as its schema or its guardrails."""
+    role = _role(tool, part)
+    # What is taken out of a schema is hidden from the model.
+    if isinstance(role, Protection) or (isinstance(role, Schema) and is_removal):
+        tracer.graph.report("protection", at.name_site, written, tool)
+    elif role != "harmless" and (role != "unknown" or tool.is_object or tool.is_fetched):
+        tracer.graph.report("unclassified", at.name_site, written, tool)
+
+
 def _call_unknown(tracer: Tracer, member: Member, given: Arguments, at: Invocation) -> Value:
     """Call a method of an object whose class the source does not show."""
-    root, _ = _root(member)
+    root, _ = split_member(member)
     name, made_by = member.name, root.made_by if isinstance(root, Unknown) else None
     if made_by and made_by.startswith("toolfreeze."):
         return Unknown(made_by)
@@ -223,7 +251,8 @@ def _call_unknown(tracer: Tracer, member: Member, given: Arguments, at: Invocati
     if name in frameworks.API_NAMES or factories.is_listed(tracer, name, at):
         tools = (each for value in given.values() for each in map(base_of, leaves(value)))
         known = (each.framework for each in tools if isinstance(each, Tool))
-        for each in filter(None, (framework, *known)):
+        distinctive = (f for f in frameworks.ALL if (c := f.container(name)) and c.is_distinctive)
+        for each in filter(None, (framework, *known, *distinctive)):
             if api := each.container(name):
                 return containers.construct(tracer, each, api, given, at)
         factory = frameworks.find_api(name, framework)
@@ -232,14 +261,29 @@ def _call_unknown(tracer: Tracer, member: Member, given: Arguments, at: Invocati
             api_or_none = factory if isinstance(factory, Factory) else None
             made = FactoryCall(at.written, framework, api_or_none, holder, Arguments())
             return factories.apply(tracer, made, given, at)
+    if judge_guard_of_unknown(tracer, root, name, given, at):
+        return Unknown()
     if made_by is None and given.values() and not isinstance(root, Instance | Items):
         tracer.graph.note_unknown_call(name, at)
-    return calls.unknown(tracer, made_by, given, at)
+    return escapes.unknown_call(tracer, made_by, given, at)
+
+
+def judge_guard_of_unknown(
+    tracer: Tracer, receiver: object, name: str, given: Arguments, at: Invocation
+) -> bool:
+    """Judge a method of an object that registers tools, if any framework guards tools by it."""
+    holder = tracer.graph.known_holder(receiver)
+    for framework in frameworks.ALL if holder and name in frameworks.EFFECT_NAMES else ():
+        method = framework.method("", name)
+        if holder and method.effect in ("protection", "server-protection"):
+            containers.judge_call(tracer, holder, method, given, at)
+            return True
+    return False
 
 
 def assign(tracer: Tracer, owner: Value, name: str, value: Value, at: Invocation) -> None:
     """Set an attribute of a server, an agent, a toolset or a tool."""
-    root, path = _root(owner)
+    root, path = split_member(owner)
     subject, is_own = base_of(root), isinstance(root, Instance)
     if not isinstance(subject, Holder | Tool):
         return
@@ -250,8 +294,11 @@ def assign(tracer: Tracer, owner: Value, name: str, value: Value, at: Invocation
     ):
         return
     if path:
-        if isinstance(subject, Tool) and (role == "hints" or isinstance(role, Schema)):
-            tracer.graph.report("unclassified", at.name_site, f"setting {at.name}", subject)
+        written = f"setting {at.name}"
+        if isinstance(subject, Tool):
+            _change_part(tracer, subject, path[0], False, written, at)
+        elif is_guard(role) or (role != "harmless" and _may_bear_on_calls([*path, name])):
+            tracer.graph.report("unclassified", at.name_site, written, subject)
     elif isinstance(subject, Tool):
         _assign_tool(tracer, subject, name, value, at._replace(written=f"setting {at.name}"))
     elif role == "tools":
@@ -269,6 +316,23 @@ def _replace_tools(tracer: Tracer, holder: Holder, value: Value, at: Invocation)
     containers.hold(tracer, holder, value, "tools", at)
 
 
+def follow_change(
+    tracer: Tracer,
+    holder: Holder,
+    before: Sequence[Item],
+    after: Sequence[Item],
+    site: Site,
+    at: Invocation,
+) -> None:
+    """Follow a change to a list that a holder was given `at` a call, and may or may not share."""
+    added = [each for each in after if each not in before]
+    with tracer.under((Condition(site),)):
+        containers.hold(tracer, holder, Items(added), "tools", at)
+    gone = Items([each for each in before if each not in after])
+    if keys := factories.function_keys(tracer, gone, at):
+        tracer.graph.report("conditional", site, "", keys=keys)
+
+
 def _assign_tool(tracer: Tracer, tool: Tool, name: str, value: Value, at: Invocation) -> None:
     if tracer.is_unreachable or name.startswith("_"):
         return
@@ -276,7 +340,7 @@ def _assign_tool(tracer: Tracer, tool: Tool, name: str, value: Value, at: Invoca
     if isinstance(role, Protection):
         if truth(value) is not role.off_when_true:
             tracer.graph.report("protection", at.name_site, at.written, tool)
-    elif not tool.is_object:
+    elif not (tool.is_object or tool.is_fetched):
         return
     elif role in ("function", "async-variant", "json-handler", "bypassed-method", "unknown"):
         tracer.graph.report("unclassified", at.name_site, at.written, tool)

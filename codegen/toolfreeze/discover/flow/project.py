@@ -73,7 +73,7 @@ class _Schedule:
 
     def run(self) -> None:
         tracer = self._tracer
-        for module in tracer.sources:
+        for module in (*tracer.sources, *sorted(self._imports.guards())):
             tracer.load(module)
         while True:
             self._find_relevant_words()
@@ -225,7 +225,7 @@ def _leads_to_tools(value: Value) -> bool:
             *owner.contexts
         }
     if isinstance(value, Class):
-        return any(
+        return any(isinstance(each, Tool) for each in value.attributes.values()) or any(
             isinstance(each, External) and _leads_to_tools(each) for each in value.ancestors()
         )
     return is_framework_object(value) and (not isinstance(value, Tool) or value.is_object)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...source import nodes
-from . import attributes, items, members
+from . import attributes, escapes, items, members
 from .conditions import Condition
 from .values import (
     Arguments,
@@ -28,6 +29,7 @@ from .values import (
     is_framework_object,
     is_tracked,
     options_of,
+    split_member,
 )
 
 if TYPE_CHECKING:
@@ -39,6 +41,11 @@ _STRING_METHODS = frozenset({
     "endswith", "lower", "lstrip", "removeprefix", "removesuffix", "replace", "rstrip",
     "startswith", "strip", "upper",
 })  # fmt: skip
+# The modules whose functions keep their arguments, or pass them to code that may change them.
+_PASS_ON = (
+    *("asyncio", "atexit", "collections", "concurrent", "functools", "itertools"),
+    *("multiprocessing", "operator", "sched", "threading", "types", "weakref"),
+)
 _MAX_TEXT = 1000
 
 
@@ -60,8 +67,12 @@ def call(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> Value
             return value
         case "super", _:
             return _super(given, at)
-        case "getattr" | "setattr", [owner, attribute, *rest]:
-            return _attribute(tracer, name == "setattr", force(owner), attribute, rest, at)
+        case "getattr" | "setattr" | "__setattr__", [owner, attribute, *rest]:
+            return _attribute(tracer, name != "getattr", force(owner), attribute, rest, at)
+        case "vars", [Holder() | Tool() as owner]:
+            return attributes.read(tracer, owner, "__dict__", site)
+        case "next", [values, *default] if is_tracked(values):
+            return choice([*items.iterate(tracer, values, site), *map(Item, default)])
         case "copy" | "deepcopy" | "replace", [value, *_]:
             if isinstance(value, Items):
                 return items.view(tracer, value, "copy")
@@ -84,6 +95,8 @@ def call(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> Value
             return tracer.call(function, Arguments(tuple(rest)), at)
         case [Function() | BoundMethod() | Partial() as function, *_]:
             return Unknown(dotted, function)
+    if dotted.partition(".")[0] in _PASS_ON:
+        escapes.report_arguments(tracer, given, at)
     return Unknown(dotted)
 
 
@@ -97,7 +110,9 @@ def _collection(tracer: Tracer, name: str, given: Arguments, at: Invocation) -> 
             items.put(made, Item(value, (), Constant(key) if key else Unknown()))
         return made
     match name, given.args:
-        case "from_iterable", [outer]:
+        case "zip", columns if any(map(is_tracked, columns)):
+            return _zipped(tracer, columns, at)
+        case ("from_iterable", [outer]) | ("sum", [outer, Items([])]):
             made = Items([], tracer.conditions)
             for item in items.iterate(tracer, outer, at.site):
                 with tracer.under(item.conditions):
@@ -107,7 +122,9 @@ def _collection(tracer: Tracer, name: str, given: Arguments, at: Invocation) -> 
             if isinstance(test, Constant):
                 return values
             return items.some_of(tracer, values, at.site)
-        case "enumerate" | "map", [first, *rest] if any(map(is_tracked, given.args)):
+        case "enumerate" | "map", [first, *rest] if any(map(is_tracked, given.args)) or isinstance(
+            split_member(first)[0], Holder
+        ):
             values = rest[0] if name == "map" and rest else first
             made = Items([], tracer.conditions)
             for index, item in enumerate(items.iterate(tracer, values, at.site)):
@@ -118,6 +135,19 @@ def _collection(tracer: Tracer, name: str, given: Arguments, at: Invocation) -> 
                 made.items.append(Item(value, item.conditions))
             return made
     return None
+
+
+def _zipped(tracer: Tracer, columns: Sequence[Value], at: Invocation) -> Items:
+    """Pair items up. Where a column is not known item by item, any of its items may be in a row."""
+    listed = [items.iterate(tracer, each, at.site) for each in columns]
+    fixed = [each for each in listed if not any(item.conditions for item in each)]
+    # A column that is not known may be the shortest.
+    conditions = () if len(fixed) == len(listed) else (Condition(at.site),)
+    rows = [
+        Items([each[index] if each in fixed else Item(choice(each)) for each in listed])
+        for index in range(min(map(len, fixed), default=1))
+    ]
+    return Items([Item(row, conditions) for row in rows], tracer.conditions)
 
 
 def _super(given: Arguments, at: Invocation) -> Value:
@@ -140,9 +170,10 @@ def _attribute(
     elif isinstance(name, Constant):
         found = attributes.read(tracer, owner, str(name.value), at.site)
         return found if is_tracked(found) or not rest or isinstance(owner, Holder) else Unknown()
-    elif is_write:
+    else:
         for each in options_of(owner):
-            if isinstance(each.value, Holder | Tool):
+            # What is read from a holder may be any of its methods.
+            if isinstance(each.value, Holder) or (is_write and isinstance(each.value, Tool)):
                 tracer.graph.report("unclassified", at.name_site, f"{at.name}()", each.value)
     return Unknown()
 

@@ -49,7 +49,7 @@ def execute(tracer: Tracer, body: Body, frame: Frame) -> Exit:
 
 def _statement(tracer: Tracer, statement: nodes.Statement, frame: Frame) -> Exit:
     match statement:
-        case nodes.ExprStatement(expr):
+        case nodes.ExprStatement(expr) | nodes.Assert(expr):
             tracer.evaluate(expr, frame)
         case nodes.Assign(targets, expr):
             value = tracer.evaluate(expr, frame)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from ... import frameworks
-from ...emit.layout import HEADER
+from ...model.header import HEADER
 from ...settings import Settings
 from ...source import nodes
 from ...source.errors import SourceError

@@ -178,6 +178,8 @@ class Items(Value):
     is_dict: bool = False
     unread: tuple[Value, ...] = ()
     is_changed: bool = False
+    # The holders that were given it as their tools. Some frameworks keep the list, and no copy.
+    given_to: list[tuple[Holder, Invocation]] = field(default_factory=list)
 
     @property
     def is_open(self) -> bool:
@@ -200,6 +202,7 @@ class Holder(Value):
         module: The module whose import made it.
         depth: That of the call stack when it was made.
         is_placeholder: Whether it stands for one that comes from code that is not followed.
+        is_open: Whether it may get tools in a way that is not followed, such as from a folder.
     """
 
     framework: Framework | None
@@ -212,6 +215,7 @@ class Holder(Value):
     options: list[tuple[ApiCall, bool]] = field(default_factory=list)
     masks_errors: bool = False
     depth: int = 0
+    is_open: bool = False
 
     @property
     def api(self) -> Container | None:
@@ -231,7 +235,9 @@ class Hold(NamedTuple):
 class Tool(Value):
     """A framework's tool. `key` is the `module:qualname` of its function or its class.
 
-    `is_object` is false if the framework leaves the project with a plain function.
+    Attributes:
+        is_object: False if the framework leaves the project with a plain function.
+        is_fetched: Whether it is the framework's own object for that function, from a holder.
     """
 
     key: str
@@ -242,16 +248,23 @@ class Tool(Value):
     is_object: bool
     conditions: Conditions = ()
     name: str | None = None
+    is_fetched: bool = False
 
 
 @dataclass(eq=False)
 class Plugin(Value):
-    """A middleware, capability or transform. `names` are the tools that it is set up for."""
+    """A middleware, capability, transform or client.
+
+    Attributes:
+        names: The tools that it is set up for.
+        inner: The holders and tools that it was given, and so stands for.
+    """
 
     name: str
     framework: Framework
     effect: Effect
     names: frozenset[str] | None = None
+    inner: tuple[Holder | Tool, ...] = ()
     is_used: bool = False
 
 
@@ -391,6 +404,25 @@ def is_tracked(value: Value) -> bool:
 def base_of(value: Value) -> Value:
     """Return the framework's part of an instance, or else the value itself."""
     return value.base if isinstance(value, Instance) and value.base else value
+
+
+def split_member(value: Value) -> tuple[Value, list[str]]:
+    """Split `a.b.c` into the value of `a` and the names after it."""
+    path: list[str] = []
+    while isinstance(value, Member):
+        path.insert(0, value.name)
+        value = value.owner
+    return value, path
+
+
+def framework_objects(*values: Value) -> list[Holder | Tool]:
+    """Return the servers, agents, toolsets and tool objects that the values are or hold."""
+    found = (base_of(each) for value in values for each in leaves(value))
+    return [
+        each
+        for each in found
+        if isinstance(each, Holder) or (isinstance(each, Tool) and each.is_object)
+    ]
 
 
 def truth(value: Value) -> bool | None:
