@@ -178,3 +178,17 @@ def test_nothing_is_reported(name, build):
 
 def test_tests_are_not_part_of_the_project(build):
     assert build("fastmcp", test_app="from app import mcp\nmcp.remove_tool('wipe')").codes == []
+
+
+def test_a_dict_that_doubles_under_conditions_is_not_listed(build, monkeypatch):
+    monkeypatch.setattr("toolfreeze.discover.flow.tracer.MAX_STEPS", 5000)
+    source = "d = {'a': 1}\n" + "if os.getenv('A'): d.update(d)\n" * 20
+    assert build("fastmcp", source).codes == []
+
+
+def test_a_schema_that_is_assigned_to_a_listed_tool_is_a_warning(build):
+    source = (
+        "async def trim():\n    for t in await mcp.list_tools(): t.parameters = trimmed(t.name)"
+    )
+    made = build("fastmcp", source)
+    assert (made.codes, list(made.tools)) == (["TF310"], ["ping", "wipe"])

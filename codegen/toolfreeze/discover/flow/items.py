@@ -102,7 +102,9 @@ def _has_key(item: Item, key: Constant) -> bool:
 def extend(tracer: Tracer, target: Items, value: Value, site: Site) -> None:
     """Add all that `value` holds to a collection."""
     added, conditions = contents(tracer, value), without(tracer.conditions, target.conditions)
-    is_too_long = len(target.items) + len(added.items) > _MAX_ITEMS
+    length = len(target.items) + len(added.items)
+    is_too_long = length > _MAX_ITEMS or (length > _MAX_PLAIN_ITEMS and not is_tracked(added))
+    tracer.steps += 0 if is_too_long else len(added.items)
     target.unread = (*target.unread, *added.unread, *[Unknown()] * is_too_long)[-_MAX_PLAIN_ITEMS:]
     for each in [] if is_too_long else list(added.items):
         key, item = each.key, each.value

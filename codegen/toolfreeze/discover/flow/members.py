@@ -342,12 +342,23 @@ def _assign_tool(tracer: Tracer, tool: Tool, name: str, value: Value, at: Invoca
             tracer.graph.report("protection", at.name_site, at.written, tool)
     elif not (tool.is_object or tool.is_fetched):
         return
-    elif role in ("function", "async-variant", "json-handler", "bypassed-method", "unknown"):
+    elif role == "harmless":
+        return
+    elif not _is_carried_over(tool, name, role):
         tracer.graph.report("unclassified", at.name_site, at.written, tool)
-    elif role != "harmless":
+    else:
         conditions = without(tracer.conditions, tool.conditions)
         known = Choice([Item(value, conditions)]) if conditions else value
         tracer.graph.assign(tool, Assignment(tool.made_at, name, as_argument(known, at.site)))
+
+
+def _is_carried_over(tool: Tool, name: str, role: Role) -> bool:
+    """Tell whether an assignment to a tool's attribute can be read as a keyword of its marker."""
+    if tool.is_fetched:
+        # A lookup may give any of a holder's tools, so only an approval is safe to give them all.
+        return role == Option("requires_confirmation")
+    own = frameworks.role_of(name, tool.api, tool.framework)
+    return own not in ("function", "async-variant", "json-handler", "bypassed-method", "unknown")
 
 
 def copy(
