@@ -340,9 +340,7 @@ def _assign_tool(tracer: Tracer, tool: Tool, name: str, value: Value, at: Invoca
     if isinstance(role, Protection):
         if truth(value) is not role.off_when_true:
             tracer.graph.report("protection", at.name_site, at.written, tool)
-    elif not (tool.is_object or tool.is_fetched):
-        return
-    elif role == "harmless":
+    elif role == "harmless" or not (tool.is_object or tool.is_fetched):
         return
     elif not _is_carried_over(tool, name, role):
         tracer.graph.report("unclassified", at.name_site, at.written, tool)
