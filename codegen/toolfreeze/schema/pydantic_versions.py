@@ -102,6 +102,8 @@ class VersionNeutralGenerator(GenerateJsonSchema):
         return super().dataclass_schema(schema)
 
     def _update_class_schema(self, json_schema: JsonSchemaValue, cls: Any, config: Any) -> None:
+        # Pydantic 2.12 may pass None for a typed dict.
+        config = config or {}
         extra = config.get("json_schema_extra")
         is_marked = "deprecated" in json_schema or (
             isinstance(extra, dict) and "deprecated" in extra
