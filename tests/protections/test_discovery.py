@@ -289,7 +289,7 @@ class {}(Toolkit):
 def test_agno_offers_kwargs_as_one_parameter(freeze):
     tools, _ = freeze(
         """
-def send(**extra: str) -> dict[str, str]:
+def send(**extra) -> dict[str, str]:
     "Send."
     return extra
 

@@ -21,7 +21,7 @@ from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
 from ..schema.docstrings import Docstring
 from ..settings import Settings
-from ..source.nodes import Param
+from ..source.nodes import Name, Param
 from .arguments import Placed
 from .candidates import Candidate
 from .contexts import context_parameters
@@ -83,6 +83,10 @@ def _shows_variadic(options: ToolOptions) -> bool:
     return is_shown and given.schema is None and given.model is None
 
 
+def _as_keyword(param: Param) -> Param:
+    return replace(param, kind="keyword", annotation=param.annotation or Name("object"))
+
+
 class Resolver:
     """Reads a tool's signature, docstring and argument schema."""
 
@@ -111,7 +115,7 @@ class Resolver:
             # The first parameter takes all of the arguments, as `**kwargs` would.
             params = (*params[1:], Param("arguments", "**"))
         elif _shows_variadic(options):
-            params = tuple(replace(p, kind="keyword") if p.kind == "**" else p for p in params)
+            params = tuple(_as_keyword(each) if each.kind == "**" else each for each in params)
         signature = self._signatures.read(
             [param for param in params if param.name not in {*supplied, *candidate.bound}],
             function.header,
