@@ -187,6 +187,9 @@ def _is_inherited(flow: Flow, rest: Path) -> bool:
     if flow.kind not in ("inherit", "star") or len(rest) < 2:
         return False
     is_instance = flow.target[-1] == RESULT
+    # A bound method's docstring cannot be assigned, and instances tend to go everywhere.
+    if is_instance and rest[1:] == (SET + "__doc__",):
+        return False
     return rest[0] not in _NOT_INHERITED and not (is_instance and rest[0] == RESULT)
 
 
