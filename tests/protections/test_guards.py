@@ -579,3 +579,24 @@ def test_a_dependency_stays_hidden_however_it_is_kept(default, build):
         "Name the user."
     """
     assert build("fastmcp", source).tools["whoami"]["input_schema"]["properties"] == {}
+
+
+@pytest.mark.parametrize(
+    ("default", "passed", "visible"),
+    [
+        ("None", "Depends(load)", []),
+        ("None", "who=Depends(load)", []),
+        ("Depends(load)", "", []),
+        ("None", "'ada'", ["user"]),
+    ],
+)
+def test_a_dependency_stays_hidden_through_a_parameter(default, passed, visible, build):
+    source = f"""
+    from fastmcp.dependencies import Depends
+    def register(who={default}):
+        @mcp.tool
+        def whoami(user: str = who) -> str:
+            "Name the user."
+    register({passed})
+    """
+    assert list(build("fastmcp", source).tools["whoami"]["input_schema"]["properties"]) == visible

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .. import frameworks
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscript
-from ..source.walk import callee, last_name, subscript_items, unsubscripted
+from ..source.walk import callee, calls, last_name, subscript_items, unsubscripted
 from . import hints, trusted
 from .errors import NotStaticError
 from .names import Either, External, Member, Names, Symbol, same_thing
@@ -20,6 +20,7 @@ from .scopes import (
     ClassBinding,
     FieldBinding,
     FunctionBinding,
+    ParamBinding,
     ProgramPoint,
     TypeParamBinding,
     TypeStatementBinding,
@@ -83,6 +84,8 @@ class Hiding:
         symbol = self._names.symbol(unsubscripted(callee(expr)), point)
         if isinstance(symbol, Member) and isinstance(expr, Attribute):
             return any(self.is_injection(*each, depth + 1) for each in self._class_values(symbol))
+        if isinstance(symbol, ParamBinding):
+            return any(self.is_injection(*each, depth + 1) for each in _passed_to(symbol))
         if isinstance(symbol, FunctionBinding) and isinstance(expr, Call):
             return any(
                 self.is_injection(statement.value, where, depth + 1)
@@ -226,3 +229,20 @@ def _aliased(binding: Binding) -> list[tuple[Expr, ProgramPoint]]:
         case TypeStatementBinding(node=statement):
             return [(statement.value, with_type_params(binding.point, statement.type_params))]
     return []
+
+
+def _passed_to(param: ParamBinding) -> Iterator[tuple[Expr | None, ProgramPoint]]:
+    """Yield a parameter's default, and what its own module passes to it."""
+    function = param.point.scope.owner
+    if not isinstance(function, FunctionBinding):
+        return
+    yield param.node.default, function.point
+    position = function.node.params.index(param.node) - (function.point.scope.kind == "class")
+    scopes = [function.point.scope.top]
+    for scope in scopes:
+        scopes += (each.inner for each in scope.definitions)
+        for point, statement in scope.statements:
+            for call in calls(statement):
+                if last_name(call.func) == function.name:
+                    yield from ((each, point) for each in call.args[position : position + 1])
+                    yield from ((k.value, point) for k in call.keywords if k.name == param.name)
