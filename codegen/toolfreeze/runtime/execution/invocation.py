@@ -67,5 +67,7 @@ def drained(value: Any) -> Any:
 
     Their items are the tool's work, which must be done within its policies and on its thread.
     """
+    if type(value) in _COMMON:
+        return value
     is_iterator = type(value).__module__ in ("builtins", "itertools") and hasattr(value, "__next__")
     return drain(value) if is_iterator else value

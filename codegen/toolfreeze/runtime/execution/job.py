@@ -28,22 +28,22 @@ class Job:
 
     tool: BoundTool
     validated: Any
-    result: ToolResult | None = None
-    seconds: float | None = None
-    around: tuple[Around, ...] = ()
-    after: tuple[After, ...] = ()
-    hooks_entered = 0
-    # How far the call has got.
-    loaded = approved = started = finished = False
-    # The exception that is raised to the caller in place of a result.
-    passing: BaseException | None = None
-    # The work of a sync tool on another thread, which a cancellation does not stop.
-    thread: Future[Any] | None = None
 
     def __init__(self, batch: Batch, call: Call) -> None:
         self.batch = batch
         self.call = call
         self.name = call.name
+        self.result: ToolResult | None = None
+        self.seconds: float | None = None
+        self.around: tuple[Around, ...] = ()
+        self.after: tuple[After, ...] = ()
+        self.hooks_entered = 0
+        # How far the call has got.
+        self.loaded = self.approved = self.started = self.finished = False
+        # The exception that is raised to the caller in place of a result.
+        self.passing: BaseException | None = None
+        # The work of a sync tool on another thread, which a cancellation does not stop.
+        self.thread: Future[Any] | None = None
 
     @property
     def shared(self) -> dict[int, object]:

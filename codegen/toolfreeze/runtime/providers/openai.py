@@ -96,12 +96,12 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
     found = []
     for item in items:
         data = as_object(item, "a tool call")
-        if data.get("function") is None and as_text(data.get("type")) not in ("", "function"):
+        given = data.get("function")
+        if given is None and as_text(data.get("type")) not in ("", "function"):
             continue
-        function = fields(data.get("function"))
+        function = fields(given)
         name, arguments = function.get("name"), function.get("arguments")
-        origin = item, "id", data.get("function")
-        found.append(make_call(data.get("id"), name, arguments, refusal, origin))
+        found.append(make_call(data.get("id"), name, arguments, refusal, (item, "id", given)))
     return found
 
 

@@ -48,7 +48,9 @@ def as_list(value: object, what: str) -> Sequence[Any]:
 
 def as_object(value: object, what: str) -> Fields:
     """Check that a value in a response is an object, and return its fields."""
-    if not (isinstance(value, _MAPPINGS) or hasattr(value, "__dict__")):
+    if isinstance(value, _MAPPINGS):
+        return value
+    if not hasattr(value, "__dict__"):
         raise UnknownResponseError(f"{what} should be an object, not {type(value).__name__}")
     return fields(value)
 

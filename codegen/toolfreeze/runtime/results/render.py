@@ -66,12 +66,24 @@ def _add(reply: Reply, value: Any, returns: ReturnType | None, from_hook: bool) 
             reply.items.append(value)
             reply.form = "json" if is_whole else "parts"
             return
+    _add_converted(reply, value, returns, from_hook, reads_dicts, is_whole)
+
+
+def _add_converted(
+    reply: Reply,
+    value: Any,
+    returns: ReturnType | None,
+    from_hook: bool,
+    reads_dicts: bool,
+    is_whole: bool,
+) -> None:
+    """Add a value that is not plain JSON, or that has to go through its declared type."""
 
     def is_content(item: Any) -> bool:
         return bool(reader_of(type(item))) or (reads_dicts and blocks.is_typed_block(item))
 
     def serialized(item: Any) -> Any:
-        return returns.write(item, from_hook) if returns and restricts else jsonable(item)
+        return returns.write(item, from_hook) if returns and returns.restricts else jsonable(item)
 
     if is_content(value):
         _add_content(reply, value, returns, from_hook)
