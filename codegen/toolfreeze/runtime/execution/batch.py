@@ -23,12 +23,6 @@ _MAX_SUGGESTIONS = 5
 class Batch:
     """The settings and state that the calls of one response share."""
 
-    # Whether the caller wants only the value, which then needs no text form.
-    direct = False
-    # Whether the calls are the app's own, which may name a tool that no model is offered.
-    from_app = False
-    # Whether every call needs confirmation, even if its tool no longer requires it.
-    resuming = False
     # The exceptions that are raised to the caller, and do not become a result.
     passthrough: tuple[type[BaseException], ...] = ()
     # Batches with an equal group take turns as the calls of one batch do.
@@ -70,6 +64,12 @@ class Batch:
         self.executor = executor
         self.max_result_length = max_result_length
         self.on_progress = on_progress
+        # Whether the caller wants only the value, which then needs no text form.
+        self.direct = False
+        # Whether the calls are the app's own, which may name a tool that no model is offered.
+        self.from_app = False
+        # Whether every call needs confirmation, even if its tool no longer requires it.
+        self.resuming = False
         # The thread that is blocked until the batch ends. An async caller sets it to None.
         self.blocked_thread: int | None = get_ident()
         self._began = monotonic()

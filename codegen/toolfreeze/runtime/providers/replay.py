@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, MutableMapping
 
-from pydantic_core import from_json
+from pydantic_core import SchemaValidator
 
 from ..content import encodable
 from ..errors import ToolValidationError
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # Mistral takes exactly nine letters or digits, and every other server takes those too.
 _ID_LENGTH = 9
+# Raises unless its text is a JSON object, and makes no Python object of what is in it.
+_check_object = SchemaValidator({"type": "typed-dict", "fields": {}}).validate_json
 
 
 def correct_turn(calls: Sequence[Call], *, writable: bool) -> None:
@@ -59,9 +61,11 @@ def _is_replayable(arguments: object) -> bool:
         return arguments is not None
     try:
         # Text past the limit is refused unread.
-        return len(arguments) > MAX_SIZE or type(from_json(arguments)) is dict
-    except (ValueError, TypeError):
+        if len(arguments) <= MAX_SIZE:
+            _check_object(arguments)
+    except ValueError:
         return False
+    return True
 
 
 def _replayable(call: Call) -> str:
