@@ -43,6 +43,8 @@ class BuildStamp(NamedTuple):
     digests: dict[str, str]
     diagnostics: list[Diagnostic]
     skipped: list[str]
+    # The fingerprint of the project's index, if any dependency was looked up there.
+    index: str | None
 
 
 def build(
@@ -94,6 +96,7 @@ def _build(
         {path: digest(data) for path, data in result.files.items()},
         result.diagnostics,
         result.skipped,
+        modules.index.fingerprint() if any(map(_is_from_index, built.dependencies)) else None,
     )
     disk_cache.put(stamp, settings.output, key)
     return result
@@ -109,9 +112,16 @@ def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:
         yield file
 
 
+def _is_from_index(dependency: str) -> bool:
+    return dependency.startswith(("users:", "attribute:"))
+
+
 def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:
     """Read the last build back from the output folder, if nothing has changed since."""
-    if not modules.are_in(stamp.dependencies):
+    dependencies = stamp.dependencies
+    if stamp.index and stamp.index == modules.index.fingerprint():
+        dependencies = {k: state for k, state in dependencies.items() if not _is_from_index(k)}
+    if not modules.are_in(dependencies):
         return None
     files = {}
     for path, expected in stamp.digests.items():

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from ..model.hashing import digest
 from . import git
 from .errors import SourceError
 from .find import is_skipped, module_name
@@ -94,8 +95,17 @@ class Index:
             folders[:] = [] if is_last else sorted(filter(_is_searched, folders))
         return found
 
+    def fingerprint(self) -> str:
+        """Hash all that the index is made from, which is much quicker than making it."""
+        files = [(*each, self._modules.fingerprint(each)) for each in self._texts]
+        return digest(repr((files, sorted(self._unlisted))).encode())
+
     @cached_property
     def _words(self) -> dict[File, frozenset[bytes]]:
+        return {file: _words(data) for file, data in self._texts.items()}
+
+    @cached_property
+    def _texts(self) -> dict[File, bytes]:
         paths = {path for root in self._roots for path in _python_files(root, self._unlisted)}
         found = {}
         for path in sorted(filter(self._modules.is_visible, paths)):
@@ -103,7 +113,7 @@ class Index:
             script = os.path.basename(path).removesuffix(".py").replace(".", "-")
             file = File(name or script, path)
             with suppress(SourceError):
-                found[file] = _words(self._modules.data(file))
+                found[file] = self._modules.data(file)
         return found
 
 
