@@ -44,7 +44,7 @@ class BuildStamp(NamedTuple):
     diagnostics: list[Diagnostic]
     skipped: list[str]
     # The fingerprint of the project's index, if any dependency was looked up there.
-    index: str | None
+    index_fingerprint: str | None
 
 
 def build(
@@ -119,7 +119,7 @@ def _is_from_index(dependency: str) -> bool:
 def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:
     """Read the last build back from the output folder, if nothing has changed since."""
     dependencies = stamp.dependencies
-    if stamp.index and stamp.index == modules.index.fingerprint():
+    if stamp.index_fingerprint and stamp.index_fingerprint == modules.index.fingerprint():
         dependencies = {k: state for k, state in dependencies.items() if not _is_from_index(k)}
     if not modules.are_in(dependencies):
         return None
