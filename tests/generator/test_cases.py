@@ -54,7 +54,5 @@ def test_output_passes_a_strict_type_check(case, tmp_path_factory):
         pytest.skip("its sources are faulty on purpose")
     cache = tmp_path_factory.getbasetemp() / "mypy"
     flags = ["--strict", "--follow-imports=silent", f"--cache-dir={cache}"]
-    done = project.run(
-        sys.executable, "-m", "mypy", *flags, "generated", MYPYPATH=str(CHECKOUT / "codegen")
-    )
+    done = project.run(sys.executable, "-m", "mypy", *flags, "generated")
     assert done.returncode == 0, done.stdout

@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from projects import CHECKOUT
-
 SHOP = '''
 from typing import Annotated
 
@@ -62,9 +60,7 @@ def test_bind_providers_and_hidden_parameters_are_typed(checker, project, tmp_pa
         pytest.skip(f"{checker} is not installed")
     project.write({"shop.py": SHOP, "use.py": USE})
     project.configure(sources=["shop.py"], discover="marked").generate()
-    project.write({"pyrightconfig.json": f'{{"extraPaths": ["{CHECKOUT.as_posix()}/codegen"]}}'})
     env = {
-        "MYPYPATH": str(CHECKOUT / "codegen"),
         "MYPY_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "mypy"),
         "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",
     }

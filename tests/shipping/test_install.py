@@ -29,12 +29,8 @@ print(tools.schemas("anthropic")[0]["name"], tools.call("add", '{"a": 1, "b": 2}
 
 
 def test_the_wheel_holds_every_source_file(origin, wheel):
-    homes = {"codegen/": "", "templates/": "toolfreeze/templates/"}
-    expected = {
-        home + path.removeprefix(folder)
-        for folder, home in homes.items()
-        for path in origin.git("ls-files", folder).splitlines()
-    }
+    paths = origin.git("ls-files", "codegen").splitlines()
+    expected = {path.removeprefix("codegen/") for path in paths}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 

@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from json.encoder import encode_basestring as _quoted
 from typing import Any
 
@@ -15,11 +14,6 @@ _SLOT = "\0"
 _ENCODER = json.JSONEncoder(indent=2, ensure_ascii=False, allow_nan=False)
 _LITERALS = {True: "true", False: "false", None: "null"}
 _TEXT_KEYS = {str}
-
-
-def templates_folder() -> str:
-    # An editable install keeps it apart from the rest of the package.
-    return str(import_module("toolfreeze.templates").__path__[0])
 
 
 def stems(modules: Iterable[str]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from ..model.references import literal, reference
 from ..runtime import errors
 from ..settings import Settings
 from .imports import WIDTH, Imports
-from .layout import RUNTIME, templates_folder
+from .layout import RUNTIME
 
 _ERRORS = sorted(name for name in vars(errors) if name.endswith("Error"))
 _LOCALS = ("annotations", "arguments", "function", "hidden", "instance")
@@ -36,7 +36,7 @@ _NOT_REQUIRED = reference("typing", "NotRequired")
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(templates_folder()),
+        loader=jinja2.FileSystemLoader(os.path.join(os.path.dirname(__file__), "templates")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
