@@ -1,6 +1,6 @@
 """No state of the cache changes what a build gives."""
 
-import json
+import marshal
 import random
 import subprocess
 import sys
@@ -121,7 +121,7 @@ def test_the_cache_is_data_that_git_ignores(app):
     app.cli("generate", "--keep-going")
     entries = list((app.folder / CACHE).glob("*/*"))
     assert entries
-    assert all(json.loads(path.read_bytes().split(b"\n", 2)[2]) for path in entries)
+    assert all(marshal.loads(path.read_bytes().split(b"\n", 2)[2]) for path in entries)
     app.run("git", "init")
     status = app.run("git", "status", "--porcelain").stdout
     assert "generated" in status

@@ -80,7 +80,7 @@ class Cache:
 
 
 def _path(folder: str, kind: str, name: str) -> str:
-    return os.path.join(folder, kind, f"{digest(os.fsencode(name))}.json")
+    return os.path.join(folder, kind, digest(os.fsencode(name)))
 
 
 def _installation_digest() -> str:

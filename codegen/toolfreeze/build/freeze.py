@@ -2,9 +2,10 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from typing import TypeVar
 
 from ..checks import rules
 from ..checks.reporter import FileReporter, ToolReporter
@@ -35,6 +36,10 @@ from ..source.text import Position
 # Enough for the deepest source that is within the limits.
 _RECURSION_LIMIT = 6000
 
+_T = TypeVar("_T")
+# A computation that yields at the end of each stage, and returns its result.
+_Staged = Generator[None, None, _T]
+
 
 @contextmanager
 def deep_recursion() -> Iterator[None]:
@@ -64,6 +69,21 @@ def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -
     return ModuleOutcome(tuple(tools), tuple(dict.fromkeys(diagnostics)), dependencies, (), used)
 
 
+def _stage_by_stage(jobs: list[_Staged[_T]]) -> list[_T]:
+    """Run the first stage of every job, then the second, and so on. Return the results in order.
+
+    A stage's code then stays in the processor's cache, which all of the stages together outgrow.
+    """
+    results: dict[_Staged[_T], _T] = {}
+    while waiting := [each for each in jobs if each not in results]:
+        for job in waiting:
+            try:
+                next(job)
+            except StopIteration as end:
+                results[job] = end.value
+    return [results[each] for each in jobs]
+
+
 class _ModuleFreezer:
     def __init__(self, settings: Settings, modules: Modules, file: File, facts: FlowFacts) -> None:
         self._settings = settings
@@ -86,7 +106,7 @@ class _ModuleFreezer:
         for each in found:
             if not isinstance(each, Candidate):
                 diagnostics += self._check(each, each.call)
-        return [self._outcome(each) for each in candidates], diagnostics
+        return _stage_by_stage([self._outcome(each) for each in candidates]), diagnostics
 
     def _check(self, subject: object, node: Node | None = None) -> Iterator[Diagnostic]:
         """Run the checks for something that is not a tool. They point at `node` by default."""
@@ -95,7 +115,7 @@ class _ModuleFreezer:
             if diagnostic := reporter.diagnostic(rule, violation.message, violation.node or node):
                 yield diagnostic
 
-    def _outcome(self, candidate: Candidate) -> ToolOutcome:
+    def _outcome(self, candidate: Candidate) -> _Staged[ToolOutcome]:
         function = candidate.function
         file = self._modules.find(function.module) or self._file
         report = ToolReporter(self._reporter(file), function.node, function.source)
@@ -112,6 +132,7 @@ class _ModuleFreezer:
         # Silencing an obstacle leaves the function out. It must not turn it into a tool.
         if "skip" in report.pragmas or (candidate.obstacles and not report.diagnostics):
             return outcome._replace(is_skipped=True)
+        yield
         try:
             options = self._reader.options(candidate)
             outcome = outcome._replace(
@@ -125,17 +146,17 @@ class _ModuleFreezer:
             report.check(tool)
             for finding in self._reader.take_findings():
                 report.check(finding)
-            outcome = outcome._replace(
-                frozen=self._freeze_tool(tool, report),
-                policies=own_policies(self._reader.interpreter.names, tool),
-            )
+            policies = own_policies(self._reader.interpreter.names, tool)
+            yield
+            frozen = yield from self._freeze_tool(tool, report)
+            outcome = outcome._replace(frozen=frozen, policies=policies)
         except NotStaticError as error:
             report.add(*unreadable_type(error, function.name))
         except RecursionError:
             report.add(BAD_SCHEMA, "its types are nested too deeply")
         return outcome._replace(diagnostics=tuple(report.diagnostics))
 
-    def _freeze_tool(self, tool: ResolvedTool, report: ToolReporter) -> FrozenTool | None:
+    def _freeze_tool(self, tool: ResolvedTool, report: ToolReporter) -> _Staged[FrozenTool | None]:
         try:
             output_schema = self._output_schema(tool.spec.returns)
             clear_typing_caches()
@@ -145,8 +166,11 @@ class _ModuleFreezer:
             for violation in explain_failure(tool.spec, error):
                 report.add(*violation)
             return None
+        yield
         report.check(description)
+        self._reader.interpreter.restart()
         plan = Planner(self._reader.interpreter, tool, report).plan(description)
+        yield
         record, definitions, usage = description.record, {}, {}
         for provider in self._settings.providers:
             if not is_listed(record, provider):

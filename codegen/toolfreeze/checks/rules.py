@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from ..settings import UsageError
 from . import (
@@ -43,10 +44,14 @@ FIXERS = {member.rule.code: member for member in _MEMBERS if isinstance(member, 
 
 def violations(subject: object) -> Iterator[tuple[Rule, Violation]]:
     """Run every check that is registered for the class of `subject`."""
-    for check in _CHECKS:
-        if isinstance(subject, check.subject):
-            for violation in check.find(subject):
-                yield check.rule, violation
+    for check in _checks_of(type(subject)):  # type: ignore[arg-type]
+        for violation in check.find(subject):
+            yield check.rule, violation
+
+
+@cache
+def _checks_of(kind: type) -> list[Check]:
+    return [check for check in _CHECKS if issubclass(kind, check.subject)]
 
 
 def validate_ignored(codes: Iterable[str]) -> None:

@@ -1,35 +1,27 @@
-"""Converts records to JSON and back, for the cache.
+"""Converts records to bytes and back, for the cache.
 
-A record is a NamedTuple or a dataclass. Its fields may hold JSON scalars, bytes, complex
-numbers, `...`, enum members, tuples, lists, frozensets, dicts and other records. Decoding builds
-only the classes that the annotations of the requested record lead to.
+A record is a NamedTuple or a dataclass. Its fields may hold numbers, text, bytes, None, `...`,
+enum members, tuples, lists, frozensets, dicts and other records. Decoding builds only the
+classes that the annotations of the requested record lead to.
 """
 
-import json
+import marshal
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import cache
+from itertools import chain
 from operator import attrgetter
 from typing import Any, Protocol, TypeVar, get_args, get_type_hints
 
 Record = TypeVar("Record")
 
-_SCALARS = frozenset({str, int, float, bool, type(None)})
+_SCALARS = frozenset({str, int, float, bool, type(None), bytes, complex, type(...)})
 # Every other value is written as a list: the name of its class, then these constructors' arguments.
 _BUILTINS: dict[str, Callable[..., object]] = {
     "tuple": lambda *items: items,
     "list": lambda *items: list(items),
     "frozenset": lambda *items: frozenset(items),
     "dict": lambda *items: dict(zip(items[::2], items[1::2], strict=True)),
-    "bytes": bytes.fromhex,
-    "complex": complex,
-    "ellipsis": lambda: ...,
-}
-_ARGUMENTS: dict[str, Callable[[Any], Iterable[object]]] = {
-    "dict": lambda value: [item for pair in value.items() for item in pair],
-    "bytes": lambda value: [value.hex()],
-    "complex": lambda value: [value.real, value.imag],
-    "ellipsis": lambda _: [],
 }
 
 
@@ -45,12 +37,8 @@ class RecordCache(Protocol):
 
 
 def encode(record: object) -> bytes:
-    """Serialize a record. Raises ValueError for an integer that is too long to write."""
-    # Escaped, two lone surrogates in a row would come back as one character.
-    text = json.dumps(
-        _flatten(record), separators=(",", ":"), ensure_ascii=False, check_circular=False
-    )
-    return text.encode(errors="surrogatepass")
+    """Serialize a record. Raises ValueError for one that is nested too deeply."""
+    return marshal.dumps(_flatten(record))
 
 
 def decode(kind: type[Record], data: bytes) -> Record:
@@ -63,7 +51,7 @@ def decode(kind: type[Record], data: bytes) -> Record:
                 items[index] = rebuild(item)
         return constructors[items.pop(0)](*items)
 
-    record: Record = rebuild(json.loads(data))
+    record: Record = rebuild(marshal.loads(data))
     return record
 
 
@@ -86,9 +74,9 @@ def _writer(kind: type) -> tuple[str, Callable[[Any], Iterable[object]]]:
         return name, read if len(names) > 1 else lambda value: [read(value)]
     if issubclass(kind, Enum):
         return name, lambda member: [member.value]
-    if name not in _ARGUMENTS:
+    if kind is not dict:
         raise TypeError(f"{name} is not a record")
-    return name, _ARGUMENTS[name]
+    return name, lambda mapping: chain.from_iterable(mapping.items())
 
 
 @cache
