@@ -13,7 +13,6 @@ RUNTIME = "_runtime"
 _SLOT = "\0"
 _ENCODER = json.JSONEncoder(indent=2, ensure_ascii=False, allow_nan=False)
 _LITERALS = {True: "true", False: "false", None: "null"}
-_TEXT_KEYS = {str}
 
 
 def stems(modules: Iterable[str]) -> dict[str, str]:
@@ -35,14 +34,21 @@ def fragment(value: Any) -> str:
 
 def _indented(value: Any, newline: str) -> str:
     """Do what `json.dumps(indent=2)` does, which is slow in Python before 3.14."""
-    kind, inner = type(value), f"{newline}  "
+    kind = type(value)
     if kind is str:
         return _quoted(value)
-    if kind is dict and value and set(map(type, value)) == _TEXT_KEYS:
-        items = [f"{_quoted(key)}: {_indented(item, inner)}" for key, item in value.items()]
-        return f"{{{inner}{f',{inner}'.join(items)}{newline}}}"
+    inner, items = f"{newline}  ", []
+    if kind is dict and value:
+        for key, item in value.items():
+            if type(key) is not str:
+                break
+            text = _quoted(item) if type(item) is str else _indented(item, inner)
+            items.append(f"{_quoted(key)}: {text}")
+        else:
+            return f"{{{inner}{f',{inner}'.join(items)}{newline}}}"
     if kind is list and value:
-        items = [_indented(item, inner) for item in value]
+        for item in value:
+            items.append(_indented(item, inner))
         return f"[{inner}{f',{inner}'.join(items)}{newline}]"
     if kind is int:
         return str(value)

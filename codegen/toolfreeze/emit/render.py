@@ -42,7 +42,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals["header"] = HEADER
+    # Each rendering copies the globals, and the templates use none of Jinja's own.
+    environment.globals = {"header": HEADER}
     return environment
 
 

@@ -73,6 +73,8 @@ class Either:
 
 Symbol: TypeAlias = Binding | External | Module | Member | Either
 
+_BUILTINS = {name: External("builtins", name) for name in dir(builtins) if name[0] != "_"}
+
 
 class Names:
     """Resolves names for one source module's tools.
@@ -96,6 +98,8 @@ class Names:
         self._following: set[object] = set()
         self._exported: dict[tuple[str, str], bool] = {}
         self._linearized: dict[Binding, list[Symbol]] = {}
+        # What each import from outside the project stands for.
+        self._outside: dict[Binding, Symbol] = {}
 
     def scope(self, module: str) -> Scope | None:
         """Return a project module's scope, or None if the project has no such module."""
@@ -237,8 +241,8 @@ class Names:
                 )
             in_function = in_function or scope.kind == "function"
             point = scope.outer
-        if hasattr(builtins, name) and name[0] != "_":
-            return External("builtins", name)
+        if name in _BUILTINS:
+            return _BUILTINS[name]
         if fallback:
             return self._follow_all(name, fallback)
         for star in reversed(start.scope.top.star_imports):
@@ -308,18 +312,23 @@ class Names:
             self._following.remove(key)
 
     def _follow_all(self, name: str, bindings: list[Binding]) -> Symbol:
-        return _either(name, [self._follow(binding) for binding in bindings])
+        return _either(name, list(map(self._follow, bindings)))
 
     def _follow(self, binding: Binding) -> Symbol:
         if self._followed is not None:
             self._followed.append(binding)
         if binding.point.guards and self.branches.is_type_checking_only(binding.point):
             self._on_type_checking_only(binding)
+        if binding in self._outside:
+            return self._outside[binding]
         match binding:
             case ImportBinding(origin=origin, attribute=None):
                 return self._module(origin)
             case ImportBinding(origin=origin, attribute=str(attribute)):
-                return self._follow_once(binding, lambda: self._from(origin, attribute))
+                found = self._follow_once(binding, lambda: self._from(origin, attribute))
+                if self.scope(origin) is None:
+                    self._outside[binding] = found
+                return found
             case AssignBinding(value=value) if "()" not in (dotted(value) or "()"):
                 return self._follow_once(binding, lambda: self.resolve(value, binding.point))
         return binding

@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 REFERENCE = re.compile("\0([^\0:]*):([^\0]*)\0")
+_NOT_PLAIN = re.compile(r"[^\w ]", re.ASCII)
 
 
 class NoSourceForm(Exception):
@@ -40,7 +41,7 @@ def literal(value: Any) -> str:
         text = value if kind is str else value.decode("latin-1")
         quote = "'" if text.count('"') > text.count("'") else '"'
         escape = repr if kind is str else lambda char: repr(char.encode("latin-1"))[1:]
-        inner = "".join(f"\\{char}" if char == quote else escape(char)[1:-1] for char in text)
+        inner = _NOT_PLAIN.sub(lambda c: f"\\{quote}" if c[0] == quote else escape(c[0])[1:-1], text)
         return f"{'b' * (kind is bytes)}{quote}{inner}{quote}"
     if kind is float:
         return repr(value).replace("e+", "e") if math.isfinite(value) else f'float("{value}")'

@@ -3,17 +3,17 @@
 import types
 import typing
 import warnings
-from typing import Any, NamedTuple, NotRequired
+from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 from pydantic.fields import FieldInfo
-from typing_extensions import Doc, TypedDict
+from typing_extensions import Doc
 
 from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime.results.hints import parts
 from ..runtime.results.objects import reader_of
 from ..runtime.validation.adapter import adapter_for
-from ..runtime.validation.core_schemas import for_a_call
+from . import generation
 from .normalize import Generator, normalize
 
 Schema = dict[str, Any]
@@ -39,11 +39,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         and each.annotation is not JsonValue
     ]
     with warnings.catch_warnings(action="ignore"):
-        adapter = adapter_for(spec.model or _arguments(spec.parameters, omissible))
-        core_schema = for_a_call(adapter.core_schema, own_defaults(spec))
-        # With a `ref`, our own TypedDict would be named and made a definition, only to be inlined.
-        root = {key: value for key, value in core_schema.items() if spec.model or key != "ref"}
-        schema = _json_schema(root, "validation")
+        core_schema, schema = _schemas(spec, omissible)
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
     shown: dict[str, str] = {}
@@ -55,7 +51,10 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
             shown[name] = parameter.name
             documented = spec.documented.get(parameter.name)
             _annotate(properties[name], parameter, fields[parameter.name], documented)
-    if spec.model is not None:
+    if spec.model is None:
+        schema["properties"] = {name: properties[name] for name in shown}
+        schema["required"] = [name for name in shown if name in schema["required"]]
+    else:
         for name, text in spec.documented.items():
             if name in properties and text:
                 properties[name].setdefault("description", text)
@@ -87,9 +86,8 @@ def describe_output(returns: Any) -> Schema | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return (
-                normalize(_json_schema(adapter_for(returns).core_schema, "serialization")) or None
-            )
+            core_schema = adapter_for(returns).core_schema
+            return normalize(generation.json_schema(core_schema, "serialization")) or None
     except Exception:
         return None
 
@@ -102,29 +100,13 @@ def own_defaults(spec: ToolSpec) -> list[str]:
     return [name for name, field in fields if field and not field.is_required()]
 
 
-def _json_schema(core_schema: Any, mode: Any) -> Schema:
-    schema = Generator().generate(core_schema, mode)
-    if "enum" in schema:
-        schema.pop("title", None)
-    if mode == "validation" and "$ref" in schema:
-        # A recursive argument model: the root has to be an object all the same.
-        schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
-    return schema
-
-
-def _arguments(parameters: tuple[Parameter, ...], omissible: list[str]) -> Any:
-    optional: Any = NotRequired
-    fields = {
-        each.name: each.annotation
-        if each.default is Absent.NONE and each.name not in omissible
-        else optional[each.annotation]
-        for each in parameters
-    }
-    typed_dict: Any = TypedDict
-    arguments = typed_dict("Arguments", fields)
-    # None is what pydantic takes a missing config for, after a slow search of the bases.
-    arguments.__pydantic_config__ = None
-    return arguments
+def _schemas(spec: ToolSpec, omissible: list[str]) -> generation.Schemas:
+    if spec.model is not None:
+        return generation.of_type(spec.model)
+    hints = {each.name: each.annotation for each in spec.parameters}
+    with_no_default = (each.name for each in spec.parameters if each.default is Absent.NONE)
+    required = [name for name in with_no_default if name not in omissible]
+    return generation.of_parameters(hints, required, own_defaults(spec))
 
 
 def _field_info(annotation: Any) -> FieldInfo | None:

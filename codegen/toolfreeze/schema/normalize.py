@@ -24,6 +24,7 @@ _ONE = ("items", "additionalProperties", "propertyNames", "contentSchema", "not"
 _MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
 _NAMED = ("properties", "patternProperties")
 _METHOD_NAMES: dict[str, str] = {}
+_ENCODER = json.JSONEncoder(allow_nan=False)
 
 
 class Generator(VersionNeutralGenerator):
@@ -47,7 +48,7 @@ class Generator(VersionNeutralGenerator):
         """`{"default": ...}`, or nothing for a value that JSON cannot hold."""
         try:
             plain = to_jsonable_python(_ordered(value), inf_nan_mode="constants")
-            json.dumps(plain, allow_nan=False)
+            _ENCODER.encode(plain)
         except Exception:
             return {}
         return {"default": plain}
