@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ..emit import output
@@ -56,8 +57,22 @@ def build(
     progress: Progress | None = None,
 ) -> Build:
     """Build the package in memory, or raise UsageError. With `tracked`, read only those files."""
-    with collector_paused():
+    with collector_paused(), _pydantic_plugins_disabled():
         return _build(settings, tracked, cache, workers, progress)
+
+
+@contextmanager
+def _pydantic_plugins_disabled() -> Iterator[None]:
+    """Keep pydantic from importing plugins, which only observe validation and are slow to find."""
+    variable = "PYDANTIC_DISABLE_PLUGINS"
+    if variable in os.environ:
+        yield
+        return
+    os.environ[variable] = "__all__"
+    try:
+        yield
+    finally:
+        os.environ.pop(variable, None)
 
 
 def _build(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -161,17 +162,25 @@ class ChangeSearch:
                 break
         if owner and with_users:
             self._names.add(owner)
-            for file in self._modules.index.users(*owner):
+            users = self._modules.index.users(*owner)
+            # Workers tend to start the same search together. If each reads the files in an order
+            # of its own, it finds in the cache those that the others have read.
+            for file in sorted(users, key=lambda each: hash((each, os.getpid()))):
+                self._groups(file)
+            for file in users:
                 yield from self._file_flows(file, path)
 
     def _file_flows(self, file: File, path: Path) -> Iterator[Flow]:
         self._read.add(file.module)
-        if file not in self._by_name:
-            self._by_name[file] = _grouped(file, self._summary(file).flows)
-        groups = self._by_name[file]
+        groups = self._groups(file)
         yield from groups.get("", ())
         if name := _own_name(file, path):
             yield from groups.get(name, ())
+
+    def _groups(self, file: File) -> dict[str, list[Flow]]:
+        if file not in self._by_name:
+            self._by_name[file] = _grouped(file, self._summary(file).flows)
+        return self._by_name[file]
 
     def _summary(self, file: File) -> FileFlows:
         try:
