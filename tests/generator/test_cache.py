@@ -146,6 +146,29 @@ def test_what_a_run_need_not_import(project):
     assert "libcst" not in project.python(WATCHED)
 
 
+def test_a_build_imports_no_pydantic_plugin(project):
+    project.write(
+        {
+            "app/t.py": "@tool\ndef f(size: int) -> int:\n    'F.'",
+            "site/spy-1.dist-info/METADATA": "Name: spy\nVersion: 1",
+            "site/spy-1.dist-info/entry_points.txt": "[pydantic]\nspy = spy:plugin",
+            "site/spy.py": "print('plugin imported')",
+        }
+    )
+    project.configure(sources=["app"], discover="marked")
+    printed = project.python("""
+        import sys, warnings
+        sys.path.append("site")
+        warnings.simplefilter("ignore")
+        import toolfreeze
+        toolfreeze.generate()
+        print("built")
+        import pydantic
+        pydantic.TypeAdapter(int)
+    """)
+    assert printed == "built\nplugin imported\n"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux parses in a forked process")
 def test_another_core_parses_an_edited_file(project):
     script = f"import os; os.sched_getaffinity = lambda _: {{0, 1}}{WATCHED}"

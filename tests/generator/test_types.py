@@ -926,3 +926,34 @@ def test_syntax_newer_than_the_running_python(project):
         {"type": "boolean"},
         {"type": "array", "items": reference},
     ]
+
+
+def test_a_type_that_several_tools_take_is_described_for_each_alone(project):
+    source = """
+        from typing import Annotated, Literal
+        from pydantic import Field
+
+        def a(x: int | str, y: Literal[1, "b"] = 1, z: Literal[1] = 1):
+            '''A.
+
+            Args:
+                x: Only in a.
+            '''
+
+        def b(y: Literal["b", 1], w: Annotated[int, Field(alias="v")], z: Literal[True],
+              x: str | int = 2):
+            'B.'
+
+        def c(x: int | str = 3):
+            'C.'
+    """
+    project.write({"app/t.py": source}).configure(sources=["app"], discover="public").generate()
+    a, b, c = (project.records()[name]["input_schema"] for name in "abc")
+    number, text = {"type": "integer"}, {"type": "string"}
+    assert a["properties"]["x"] == {"description": "Only in a.", "anyOf": [number, text]}
+    assert b["properties"]["x"] == {"anyOf": [text, number], "default": 2}
+    assert c["properties"]["x"] == {"anyOf": [number, text], "default": 3}
+    assert [each["properties"]["y"]["enum"] for each in (a, b)] == [[1, "b"], ["b", 1]]
+    assert [each["properties"]["z"]["type"] for each in (a, b)] == ["integer", "boolean"]
+    assert list(b["properties"]) == ["y", "v", "z", "x"]
+    assert [each.get("required") for each in (a, b, c)] == [["x"], ["y", "v", "z"], None]

@@ -26,6 +26,8 @@ class Build(NamedTuple):
     diagnostics: list[Diagnostic]
     # The sources of the functions that `# toolfreeze: skip` leaves out.
     skipped: list[str]
+    # Whether `files` was just read from the output folder.
+    is_read_back: bool = False
 
     @property
     def failed(self) -> bool:
@@ -111,7 +113,7 @@ def _build(
         {path: digest(data) for path, data in result.files.items()},
         result.diagnostics,
         result.skipped,
-        modules.index.fingerprint() if any(map(_is_from_index, built.dependencies)) else None,
+        modules.index.fingerprint if any(map(_is_from_index, built.dependencies)) else None,
     )
     disk_cache.put(stamp, settings.output, key)
     return result
@@ -128,13 +130,13 @@ def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:
 
 
 def _is_from_index(dependency: str) -> bool:
-    return dependency.startswith(("users:", "attribute:"))
+    return dependency.startswith(("mentioning:", "users:", "attribute:"))
 
 
 def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:
     """Read the last build back from the output folder, if nothing has changed since."""
     dependencies = stamp.dependencies
-    if stamp.index_fingerprint and stamp.index_fingerprint == modules.index.fingerprint():
+    if stamp.index_fingerprint and stamp.index_fingerprint == modules.index.fingerprint:
         dependencies = {k: state for k, state in dependencies.items() if not _is_from_index(k)}
     if not modules.are_in(dependencies):
         return None
@@ -144,4 +146,4 @@ def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> 
         if data is None or digest(data) != expected:
             return None
         files[path] = data
-    return Build(files, stamp.diagnostics, stamp.skipped)
+    return Build(files, stamp.diagnostics, stamp.skipped, is_read_back=True)

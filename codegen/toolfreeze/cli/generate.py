@@ -58,7 +58,7 @@ def run_once(arguments: argparse.Namespace, *, compares: bool = True) -> int:
     if not compares or (build.failed and not arguments.keep_going):
         _say(f"{tally or 'no problems'}{'' if is_dry else '; nothing was written'}", arguments)
         return int(build.failed)
-    changes = output.changes(settings.output, build.files)
+    changes = output.changes(settings.output, build.files, are_written=build.is_read_back)
     if arguments.diff:
         _show_diff(changes, settings, arguments)
     if not is_dry:

@@ -50,8 +50,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     config = _config(arguments.config)
-    top = git.top(config.parent)
-    hooks = (top or config.parent) / ".pre-commit-config.yaml"
+    top = git.top(str(config.parent))
+    hooks = Path(top or config.parent, ".pre-commit-config.yaml")
     # Both edits are worked out before either is made, so that an error leaves both files alone.
     edited = {}
     unfollowed: list[Diagnostic] = []
@@ -95,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _config(path: str | None) -> Path:
     if path:
         return Path(path).parent.resolve() / Path(path).name
-    nearest, top = configuration.nearest(), git.top(Path.cwd())
+    nearest, top = configuration.nearest(), git.top(os.getcwd())
     # A file above this repository belongs to some other project.
     if nearest and (top is None or Path(nearest).is_relative_to(top)):
         return Path(nearest)

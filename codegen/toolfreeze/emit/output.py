@@ -55,8 +55,11 @@ def _generated_files(output: str) -> Iterator[str]:
             yield from [f"{path[:-3]}.json", path] if path.startswith("dispatch/") else [path]
 
 
-def changes(output: str, wanted: Mapping[str, bytes]) -> list[Change]:
-    """List the files that differ. Raises UsageError if one of the user's files is in the way."""
+def changes(output: str, wanted: Mapping[str, bytes], *, are_written: bool = False) -> list[Change]:
+    """List the files that differ. Raises UsageError if one of the user's files is in the way.
+
+    With `are_written`, the folder is known to hold the wanted files, and they are not read again.
+    """
     if os.path.lexists(output) and not os.path.isdir(output):
         raise UsageError(f"the output folder {output} is not a folder")
     ours = dict.fromkeys(_generated_files(output))
@@ -65,7 +68,7 @@ def changes(output: str, wanted: Mapping[str, bytes]) -> list[Change]:
     found = [
         Change(path, old, new)
         for path, new in wanted.items()
-        if (old := read(output, path)) != new or path.casefold() in dropped
+        if (old := new if are_written else read(output, path)) != new or path.casefold() in dropped
     ]
     for path, old, _ in found:
         is_orphan = ours and path.startswith("dispatch/") and path.endswith(".json")

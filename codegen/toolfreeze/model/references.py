@@ -41,7 +41,9 @@ def literal(value: Any) -> str:
         text = value if kind is str else value.decode("latin-1")
         quote = "'" if text.count('"') > text.count("'") else '"'
         escape = repr if kind is str else lambda char: repr(char.encode("latin-1"))[1:]
-        inner = _NOT_PLAIN.sub(lambda c: f"\\{quote}" if c[0] == quote else escape(c[0])[1:-1], text)
+        inner = _NOT_PLAIN.sub(
+            lambda c: f"\\{quote}" if c[0] == quote else escape(c[0])[1:-1], text
+        )
         return f"{'b' * (kind is bytes)}{quote}{inner}{quote}"
     if kind is float:
         return repr(value).replace("e+", "e") if math.isfinite(value) else f'float("{value}")'

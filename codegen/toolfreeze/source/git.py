@@ -1,7 +1,7 @@
 """Asks git which files it knows."""
 
 import os
-from pathlib import Path
+from collections.abc import Iterator
 
 from ..settings import UsageError
 
@@ -34,9 +34,22 @@ def _listed(folder: str, *arguments: str) -> frozenset[str]:
     return frozenset(os.path.normpath(os.path.join(folder, name)) for name in names)
 
 
-def top(folder: Path) -> Path | None:
+def folder_and_parents(folder: str) -> Iterator[str]:
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
+def top(folder: str) -> str | None:
     """Return the top of the work tree that holds `folder`, if one does."""
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    folders = folder_and_parents(folder)
+    return next((each for each in folders if os.path.exists(os.path.join(each, ".git"))), None)
+
+
+def _may_leave_out(root: str) -> bool:
+    # In a linked work tree or a submodule, `.git` is a file and the other signs are elsewhere.
+    signs = (".git", ".gitmodules", ".git/info/sparse-checkout")
+    return any(os.path.isfile(os.path.join(root, each)) for each in signs)
 
 
 def unignored(folder: str) -> frozenset[str]:
@@ -51,10 +64,8 @@ def tracked(folder: str) -> frozenset[str]:
 
 def left_out(folder: str) -> list[tuple[str, bool]]:
     """List what git has but did not check out, and for each whether it is a submodule."""
-    root = top(Path(folder))
-    signs = (".gitmodules", ".git/info/sparse-checkout")
-    # In a linked work tree or a submodule, `.git` is a file and the signs are elsewhere.
-    if not (root and ((root / ".git").is_file() or any((root / s).exists() for s in signs))):
+    root = top(folder)
+    if not (root and _may_leave_out(root)):
         return []
     try:
         entries = _entries(folder, "-t", "--stage", "--", ":/")
@@ -68,7 +79,7 @@ def left_out(folder: str) -> list[tuple[str, bool]]:
         path = os.path.normpath(os.path.join(folder, name))
         if status == "S" and not os.path.lexists(path):
             found.append((path, mode == _SUBMODULE_MODE))
-        elif mode == _SUBMODULE_MODE and not any(Path(path).glob("*")):
+        elif mode == _SUBMODULE_MODE and not (os.path.isdir(path) and os.listdir(path)):
             found.append((path, True))
     return found
 

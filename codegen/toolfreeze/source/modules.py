@@ -37,6 +37,8 @@ class SavedAnswer(NamedTuple):
     located: list[str]
     names: list[tuple[str, str]]
     inputs: str
+    # A digest of the whole project: quicker to make than `inputs`, but changed by any edit.
+    project: str = ""
 
 
 class Modules:
@@ -169,13 +171,20 @@ class Modules:
     def _changes_state(self, question: str) -> str:
         """Search for a change, unless an earlier search read the very same files."""
         saved = self._cache.get(SavedAnswer, question, question)
+        if saved and saved.project == self._project_digest(saved.located):
+            return "\n".join(saved.changes)
         if saved is None or saved.inputs != self._digest_of(saved.located, saved.names):
             change, allow_augment = json.loads(question)
             answer = self._search.answer(tuple(change), allow_augment)
             located, names = sorted(answer.located), sorted(answer.names)
             saved = SavedAnswer(answer.changes, located, names, self._digest_of(located, names))
-            self._cache.put(saved, question, question)
+        project = self._project_digest(saved.located)
+        self._cache.put(saved._replace(project=project), question, question)
         return "\n".join(saved.changes)
+
+    def _project_digest(self, modules: list[str]) -> str:
+        """Hash the files of the index, and some modules that may be outside it."""
+        return digest(repr([self.index.fingerprint, *map(self.state, modules)]).encode())
 
     def _digest_of(self, modules: list[str], names: list[tuple[str, str]]) -> str:
         """Hash some modules, and the files that may use some of their globals."""

@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from ..model.hashing import digest
 from . import git
@@ -81,8 +80,11 @@ class Index:
     @cached_property
     def _siblings(self) -> dict[str, str]:
         """Find the top-level packages of the other projects in the repository."""
-        first = Path(self._roots[0])
-        projects = [each for each in (first, *first.parents) if _is_project_folder(each)]
+        # Imported here because a build with no change has no other use for it.
+        from pathlib import Path
+
+        first = self._roots[0]
+        projects = list(filter(_is_project_folder, git.folder_and_parents(first)))
         home = projects[0] if projects else first
         top = git.top(first) or (projects[-1] if projects else first)
         found: dict[str, str] = {}
@@ -95,8 +97,9 @@ class Index:
             folders[:] = [] if is_last else sorted(filter(_is_searched, folders))
         return found
 
+    @cached_property
     def fingerprint(self) -> str:
-        """Hash all that the index is made from, which is much quicker than making it."""
+        """A hash of all that the index is made from, which is much quicker than making it."""
         files = [(*each, self._modules.fingerprint(each)) for each in self._texts]
         return digest(repr((files, sorted(self._unlisted))).encode())
 
@@ -145,8 +148,9 @@ def _python_files(root: str, unlisted: set[str]) -> Iterator[str]:
                 yield path
 
 
-def _is_project_folder(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in ("pyproject.toml", "toolfreeze.toml"))
+def _is_project_folder(folder: str) -> bool:
+    names = ("pyproject.toml", "toolfreeze.toml")
+    return any(os.path.isfile(os.path.join(folder, name)) for name in names)
 
 
 def _is_searched(name: str) -> bool:
