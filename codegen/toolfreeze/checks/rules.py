@@ -5,6 +5,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any
 
 from ..settings import UsageError
 from . import (
@@ -50,7 +51,7 @@ def violations(subject: object) -> Iterator[tuple[Rule, Violation]]:
 
 
 @cache
-def _checks_of(kind: type) -> list[Check]:
+def _checks_of(kind: type) -> list[Check[Any]]:
     return [check for check in _CHECKS if issubclass(kind, check.subject)]
 
 
