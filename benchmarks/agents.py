@@ -5,8 +5,8 @@ timed from the start of a process, to the end of a run in which a loopback model
 for one call. Frozen tools are preloaded just before the run. A call's time is the CPU time of a run
 with 100 calls, divided by 100, so it includes the framework's own work. FastMCP and the Claude
 Agent SDK have no agent loop in this process: an in-memory MCP client lists their tools, and the run
-is its request to the model and its calls. Each figure is the best of its rounds, since noise only
-adds time, as compiling bytecode does in the first. It takes about two minutes.
+is its request to the model and its calls. The two sides take turns, and each ratio is the median of
+those of the turns, which a change in the machine's load disturbs least. It takes six minutes.
 """
 
 import argparse
@@ -18,11 +18,14 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from frameworks import ENVIRONMENT, FUNCTIONS, GENERATE, TOOL
 
-TOOLS, MODEL_SECONDS, CALLS = 50, 2, 100
+Pairs = list[tuple[float, float]]
+
+TOOLS, MODEL_SECONDS, CALLS, RUNS = 50, 2, 100, 8
 IMPORTS = (
     *("sqlalchemy.orm", "pandas", "sqlalchemy.ext.asyncio", "numpy", "boto3"),
     *("requests", "jinja2", "yaml", "jsonschema", "email_validator"),
@@ -34,19 +37,17 @@ FROZEN = "from generated import tools\nfrom toolfreeze.integrations.{} import ad
 # replace `connect()`, which is open around the runs.
 HEAD = "from contextlib import asynccontextmanager, nullcontext as connect\nURL = {!r}\n"
 MAIN = f"""
-import asyncio, time
+import asyncio, sys, time
 async def main():
     async with connect():
         {{preload}}
         assert "core" in await run(1)
         print(flush=True)
         {{settle}}
-        times = []
-        for _ in range(4):
+        for _ in sys.stdin:
             start = time.process_time()
             assert "core" in await run({CALLS})
-            times.append(time.process_time() - start)
-    print(min(times) / {CALLS})
+            print((time.process_time() - start) / {CALLS}, flush=True)
 asyncio.run(main())
 """
 ASK = """
@@ -194,34 +195,61 @@ def write_project(folder: Path) -> None:
     subprocess.run(GENERATE, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
 
-def measure(code: str, folder: Path) -> tuple[float, float]:
-    """Return the seconds to the first result, and those of one call."""
-    command, environment = [sys.executable, "-c", code], {**ENVIRONMENT, "NO_PROXY": "127.0.0.1"}
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        process.stdout.readline()
-        first = time.perf_counter() - start
-        each = process.stdout.read()
-    if process.returncode:
-        sys.exit(f"this failed:\n{code}")
-    return first, float(each)
+class Timed:
+    """A contender's process, which has given its first result and now makes calls when asked."""
+
+    def __init__(self, code: str, folder: Path) -> None:
+        start = time.perf_counter()
+        self._code = code
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", code],
+            cwd=folder,
+            env={**ENVIRONMENT, "NO_PROXY": "127.0.0.1"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+        )
+        self._line()
+        self.first_result = time.perf_counter() - start
+        # The first run of many calls starts threads and waits for any import in progress.
+        self.call()
+
+    def call(self) -> float:
+        """Return the CPU seconds of one call, from one more run."""
+        assert self.process.stdin
+        self.process.stdin.write(b"\n")
+        return float(self._line())
+
+    def _line(self) -> bytes:
+        assert self.process.stdout
+        return self.process.stdout.readline() or sys.exit(f"this failed:\n{self._code}")
 
 
-def compare(contender: Contender, url: str, folder: Path, rounds: int) -> list[float]:
-    """Time the first result and a call with its own tools, and then with frozen ones."""
+def compare(contender: Contender, url: str, folder: Path, rounds: int) -> tuple[Pairs, Pairs]:
+    """Time first results and calls, each as pairs of the framework's own tools and frozen ones."""
     own = f"{HEAD.format(url)}{FUNCTIONS}{contender.own}\n{contender.run}"
     frozen = f"{HEAD.format(url)}{contender.frozen}\n{contender.run}"
     own += MAIN.format(preload="", settle="")
-    # Imports that are still going on must not count towards the calls.
     frozen += MAIN.format(preload="loading = tools.preload()", settle="loading.join()")
-    figures = [(*measure(own, folder), *measure(frozen, folder)) for _ in range(rounds)]
-    return [min(each) for each in zip(*figures, strict=True)]
+    firsts, calls = [], []
+    for _ in range(rounds + 1):
+        theirs, ours = Timed(own, folder), Timed(frozen, folder)
+        with theirs.process, ours.process:
+            firsts.append((theirs.first_result, ours.first_result))
+            calls += [(theirs.call(), ours.call()) for _ in range(RUNS)]
+    # The first round compiles bytecode.
+    return firsts[1:], calls
+
+
+def cells(pairs: Pairs, form: str, scale: float) -> str:
+    """Write the median of each side, and the median of the pairs' ratios."""
+    own, frozen = (form.format(median(each) * scale) for each in zip(*pairs, strict=True))
+    return f"{own} | {frozen} | {median(ours / theirs for theirs, ours in pairs):.2f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=CONTENDERS, action="append")
     arguments = parser.parse_args()
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
@@ -232,11 +260,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         write_project(Path(scratch))
         for name in arguments.only or CONTENDERS:
-            figures = compare(CONTENDERS[name], url, Path(scratch), arguments.rounds)
-            first, call, frozen_first, frozen_call = figures
-            starts = f"{first:.2f} s | {frozen_first:.2f} s | {frozen_first / first:.2f}"
-            calls = f"{call * 1e6:,.0f} µs | {frozen_call * 1e6:,.0f} µs | {frozen_call / call:.2f}"
-            print(f"| {name} | {starts} | {calls} |", flush=True)
+            firsts, calls = compare(CONTENDERS[name], url, Path(scratch), arguments.rounds)
+            row = name, cells(firsts, "{:.2f} s", 1), cells(calls, "{:,.0f} µs", 1e6)
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

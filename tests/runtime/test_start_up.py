@@ -100,3 +100,29 @@ def test_check_names_a_stale_tool_and_what_it_lacks(project):
             print(error)
     """)
     assert "count is stale" in printed and "count needs db" in printed
+
+
+def test_preload_waits_until_the_process_is_idle(project):
+    project.write({"a.py": "import sys\nsys.started = True\ndef f() -> int:\n    'F.'"})
+    project.configure(sources=["a.py"]).generate()
+    printed = project.python("""
+        import itertools, sys, threading, time
+        from generated import tools
+
+        # This clock stands in for a busy process, which a loaded machine would not let us be.
+        real, readings, sampled = time.process_time, itertools.count(), threading.Semaphore(0)
+        busy = True
+
+        def process_time():
+            sampled.release()
+            return next(readings) if busy else real()
+
+        time.process_time = process_time
+        thread = tools.preload()
+        assert all(sampled.acquire(timeout=5) for _ in range(6))
+        print(hasattr(sys, "started"))
+        busy = False
+        thread.join()
+        print(sys.started)
+    """)
+    assert printed == "False\nTrue\n"

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 # A call, a fork or an exit waits this long for the import in progress. That import may itself be
 # waiting for them, as when a module that it needs calls a tool while it is being imported.
 _PATIENCE_SECONDS = 10
+# How long `preload` waits for the process to be idle, and over what time it judges that.
+_IDLE_WAIT_SECONDS = 2
+_IDLE_SAMPLE_SECONDS = 0.02
 # What the first `run` or `arun` would import.
 _RUNTIME_MODULES = (
     "bound_tool",
@@ -117,12 +120,28 @@ def preload(parts: Iterable[Part]) -> Thread:
     steps = _load_each(parts)
 
     def work() -> None:
+        _wait_until_idle()
         while gate.in_background(steps):
             pass
 
     thread = Thread(target=work, name="toolfreeze-preload", daemon=True)
     thread.start()
     return thread
+
+
+def _wait_until_idle() -> None:
+    """Wait until the process stops using the CPU, as it does once its request has been sent.
+
+    An import holds the GIL, so one that started sooner would delay that request.
+    """
+    from time import monotonic, process_time, sleep
+
+    deadline = monotonic() + _IDLE_WAIT_SECONDS
+    while monotonic() < deadline:
+        used = process_time()
+        sleep(_IDLE_SAMPLE_SECONDS)
+        if process_time() - used < _IDLE_SAMPLE_SECONDS / 4:
+            return
 
 
 def _load_each(parts: Iterable[Part]) -> Iterator[None]:
