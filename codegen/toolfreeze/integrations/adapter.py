@@ -41,7 +41,9 @@ async def bind_call(
     tools: Toolset, name: str, bind: Bind[_Context] | None, context: _Context
 ) -> Toolset:
     """Return the Toolset for one call, with the app's values and the framework's context."""
-    bound = tools if bind is None else bind(context)
+    if bind is None:
+        return _with_context(tools, name, context)
+    bound = bind(context)
     return apply_bound(tools, name, await bound if inspect.isawaitable(bound) else bound, context)
 
 
@@ -55,6 +57,10 @@ def apply_bound(tools: Toolset, name: str, bound: Bound, context: object) -> Too
         raise TypeError(
             f"`bind` must return values by parameter name or a Toolset, not {type(bound).__name__}"
         )
+    return _with_context(tools, name, context)
+
+
+def _with_context(tools: Toolset, name: str, context: object) -> Toolset:
     # Only if it is needed, since a new Toolset has to load its tool again.
     takes_context = any(each.accepts(context) for each in tools.unbound(name))
     return tools.bind(context) if takes_context else tools

@@ -187,7 +187,7 @@ def _tool_result(
     if wraps(output_schema):
         # With this, FastMCP's client takes the value out again.
         data, meta = {"result": data}, {**(meta or {}), "fastmcp": {"wrap_result": True}}
-    # The constructor would serialize the data a second time.
-    return fastmcp_tools.ToolResult.model_construct(
-        content=reply.content, structured_content=data, meta=meta, is_error=reply.is_error
-    )
+    made = fastmcp_tools.ToolResult(reply.content, meta=meta, is_error=reply.is_error)
+    # Set afterwards, since the constructor would serialize the data a second time.
+    made.structured_content = data
+    return made

@@ -24,13 +24,14 @@ class Registry:
         fast: The loaded tools that `Toolset.call` may run directly.
     """
 
-    __slots__ = ("_loaded", "fast", "foreign", "parts")
+    __slots__ = ("_loaded", "_unbound", "fast", "foreign", "parts")
 
     def __init__(self, parts: tuple[Part, ...], foreign: tuple[str, ...] = ()) -> None:
         self.parts = parts
         self.foreign = foreign
         self.fast: dict[str, BoundTool] = {}
         self._loaded: dict[str, BoundTool] = {}
+        self._unbound: dict[str, list[Hidden]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         # Loaded tools hold closures and validators, which cannot be pickled.
@@ -75,6 +76,8 @@ class Registry:
 
     def unbound(self, name: str) -> list[Hidden]:
         """Implement `Toolset.unbound`."""
+        if isinstance(name, str) and name in self._unbound:
+            return list(self._unbound[name])
         from .progress import is_progress
 
         try:
@@ -82,12 +85,15 @@ class Registry:
             hidden = part.needs(name).hidden
         except Exception:
             return []  # A call reports that the tool is unknown or cannot be loaded.
-        return [
+        found = [
             each
             for each in hidden
             if not (each.name in part.values or is_progress(each.kind))
             and not any(map(each.accepts, part.instances))
         ]
+        if part.fixed:
+            self._unbound[name] = found
+        return list(found)
 
     def load(self, name: str) -> BoundTool:
         """Return the tool `name` with its bindings. The first use imports the tool's module."""
