@@ -142,7 +142,7 @@ class AsyncDriver:
     def _submit(self, job: Job, work: Callable[[], Any]) -> Future[Any]:
         if lane := self._lanes.get(job):
             if lane not in self._workers:
-                self._workers[lane] = threads.lease()
+                self._workers[lane] = threads.Worker()
             return self._workers[lane].submit(work)
         if isinstance(job.batch.executor, ThreadPoolExecutor):
             return job.batch.executor.submit(copy_context().run, work)
