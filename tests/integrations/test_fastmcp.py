@@ -125,26 +125,36 @@ def test_contexts_dependencies_and_errors(freeze):
     assert app.EVENTS == ["closed", "closed"]
 
 
-def test_a_tool_may_ask_the_client_for_input(freeze):
-    tools, _ = freeze('''
+@pytest.mark.parametrize(
+    ("confirms", "questions"), [(False, ["Who"]), (True, ["Run", "Who", "Run"])]
+)
+def test_a_tool_may_ask_the_client_for_input(freeze, confirms, questions):
+    tools, _ = freeze(
+        '''
         import mcp_types as types
         from fastmcp import Context
+        from toolfreeze import tool
 
+        @tool(requires_confirmation=CONFIRMS)
         def greet(ctx: Context):
             """Ask for a name, and greet it."""
-            if ctx.input_responses:
-                return f"hello, {ctx.input_responses['who'].content['name']}"
+            if who := (ctx.input_responses or {}).get("who"):
+                return f"hello, {who.content['name']}"
             schema = {"type": "object", "properties": {"name": {"type": "string"}}}
             form = types.ElicitRequestFormParams(message="Who?", requested_schema=schema)
             asked = {"who": types.ElicitRequest(params=form)}
             return types.InputRequiredResult(input_requests=asked)
-    ''')
+    '''.replace("CONFIRMS", str(confirms))
+    )
+    asked = []
 
-    async def answer(*request):
-        return {"name": "Ada"}
+    async def answer(message, *request):
+        asked.append(message[:3])
+        return {"name": "Ada"} if message == "Who?" else {}
 
     [result] = call(server_of(tools), ("greet", {}), elicitation_handler=answer)
     assert result.content[0].text == "hello, Ada"
+    assert sorted(asked) == sorted(questions)
 
 
 def test_a_cancelled_call_keeps_its_hooks_open_until_its_thread_ends(freeze):

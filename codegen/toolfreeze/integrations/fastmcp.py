@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Coroutine, Hashable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Coroutine, Hashable, Sequence
 from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Any
@@ -19,13 +18,13 @@ from mcp import UrlElicitationRequiredError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import PrivateAttr
 
-from ..mcp.serve.call_result import call_result
-from ..mcp.serve.confirmation import ask_to_confirm
+from ..mcp.serve.call_result import content_blocks
+from ..mcp.serve.confirmation import ask_to_confirm, confirmation_request
 from ..mcp.serve.requests import credentials_of, sender_of
 from ..runtime.errors import ToolExecutionError
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
-from ..runtime.results import structured_content
+from ..runtime.results import mcp_meta, structured_content
 from ..runtime.toolset import Toolset, adopt
 from .adapter import Bind, bind_call, in_own_task, metadata_object
 
@@ -97,48 +96,56 @@ class FastMCPTool(fastmcp_tools.Tool):
 async def _answer(
     tools: Toolset, info: ToolInfo, bind: Bind[Context] | None, arguments: dict[str, Any]
 ) -> fastmcp_tools.ToolResult:
+    """Answer a call, once FastMCP has resolved what is still unbound, such as `Depends(...)`."""
     context = get_context()
+    tools = await bind_call(tools, info.name, bind, context)
+    names = [each.name for each in tools.unbound(info.name) if each.required]
+    if names and (function := info.function()):
+        given = {name: value for name, value in arguments.items() if name not in names}
+        async with resolve_dependencies(function, given) as resolved:
+            tools = tools.bind(**{name: resolved[name] for name in names if name in resolved})
+            outcome = await _outcome(tools, info.name, arguments, context)
+    else:
+        outcome = await _outcome(tools, info.name, arguments, context)
+    if isinstance(outcome, types.InputRequiredResult):
+        return InputRequiredToolResult(outcome)
+    return _tool_result(outcome, tools.record(info.name)["output_schema"] if outcome.ok else None)
+
+
+async def _outcome(
+    tools: Toolset, name: str, arguments: dict[str, Any], context: Context
+) -> ToolResult | types.InputRequiredResult:
+    """Return a call's result, or the questions that the client must answer first."""
     # There is none when the app itself calls `server.call_tool`.
     request = context.request_context
-    tools = await bind_call(tools, info.name, bind, context)
-    async with _with_dependencies(tools, info, arguments) as tools:
-        answer = partial(
-            tools.aanswer,
-            info.name,
-            arguments,
-            call_id=request.request_id if request else None,
-            on_progress=_Reporter(context) if request else None,
-            group=(FrozenProvider, _client(context)),
-            # Its lifespan's objects are the whole server's, so they must be safe to share already.
-            shared_part=lambda value: None if value is context else value,
-            cache_scope=sender_of(request.request) if request else None,
-            passthrough=(FastMCPError, UrlElicitationRequiredError),
-            from_app=True,
-        )
-        result = await answer()
-        if result.pending and request:
-            params = types.CallToolRequestParams(
-                name=info.name, arguments=arguments, input_responses=context.input_responses
-            )
-            decision = await ask_to_confirm(request, params)
-            if isinstance(decision, types.InputRequiredResult):
-                return InputRequiredToolResult(decision)
-            result = await answer(confirm=lambda _: decision)
-    return _tool_result(result, tools.record(info.name)["output_schema"] if result.ok else None)
-
-
-@asynccontextmanager
-async def _with_dependencies(
-    tools: Toolset, info: ToolInfo, arguments: dict[str, Any]
-) -> AsyncIterator[Toolset]:
-    """Have FastMCP resolve what is still unbound, such as `Depends(...)`, for one call."""
-    names = [each.name for each in tools.unbound(info.name) if each.required]
-    if not (names and (function := info.function())):
-        yield tools
-        return
-    given = {name: value for name, value in arguments.items() if name not in names}
-    async with resolve_dependencies(function, given) as resolved:
-        yield tools.bind(**{name: resolved[name] for name in names if name in resolved})
+    answer = partial(
+        tools.aanswer,
+        name,
+        arguments,
+        call_id=request.request_id if request else None,
+        on_progress=_Reporter(context) if request else None,
+        group=(FrozenProvider, _client(context)),
+        # Its lifespan's objects are the whole server's, so they must be safe to share already.
+        shared_part=lambda value: None if value is context else value,
+        cache_scope=sender_of(request.request) if request else None,
+        passthrough=(FastMCPError, UrlElicitationRequiredError),
+        from_app=True,
+    )
+    result = await answer()
+    if not (result.pending and request):
+        return result.value if isinstance(result.value, types.InputRequiredResult) else result
+    params = types.CallToolRequestParams(
+        name=name, arguments=arguments, input_responses=context.input_responses
+    )
+    decision = await ask_to_confirm(request, params)
+    if isinstance(decision, types.InputRequiredResult):
+        return decision
+    result = await answer(confirm=lambda _: decision)
+    if not isinstance(asked := result.value, types.InputRequiredResult):
+        return result
+    # The tool will run again, and the client will send only the answers to this round's questions.
+    questions = {**(asked.input_requests or {}), **confirmation_request(params)}
+    return asked.model_copy(update={"input_requests": questions})
 
 
 def _client(context: Context) -> Hashable:
@@ -171,8 +178,6 @@ def _tool_result(
 ) -> fastmcp_tools.ToolResult:
     if isinstance(result.value, fastmcp_tools.ToolResult):
         return result.value
-    if isinstance(result.value, types.InputRequiredResult):
-        return InputRequiredToolResult(result.value)
     error = result.error
     if (
         error
@@ -181,13 +186,12 @@ def _tool_result(
     ):
         # The app's code raised, so the server's `mask_error_details` and middleware apply.
         raise ToolExecutionError(result.text.removeprefix("ERROR: "))
-    reply = call_result(result, None)
-    meta = reply.meta or metadata_object(result)
+    meta = mcp_meta(result) or metadata_object(result)
     data = None if output_schema is None else structured_content(result, output_schema)
     if wraps(output_schema):
         # With this, FastMCP's client takes the value out again.
         data, meta = {"result": data}, {**(meta or {}), "fastmcp": {"wrap_result": True}}
-    made = fastmcp_tools.ToolResult(reply.content, meta=meta, is_error=reply.is_error)
+    made = fastmcp_tools.ToolResult(content_blocks(result), meta=meta, is_error=not result.ok)
     # Set afterwards, since the constructor would serialize the data a second time.
     made.structured_content = data
     return made

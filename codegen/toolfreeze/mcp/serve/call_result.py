@@ -2,7 +2,7 @@
 
 import json
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import mcp_types as types
 
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 _MAX_SHOWN = 200
+# Trying each member of the union costs more than the rest of a result does.
+_BLOCKS: dict[str, type[types.ContentBlock]] = {
+    each.model_fields["type"].default: each for each in get_args(types.ContentBlock)
+}
 
 
 def call_result(result: ToolResult, output_schema: dict[str, Any] | None) -> types.CallToolResult:
@@ -33,9 +37,15 @@ def call_result(result: ToolResult, output_schema: dict[str, Any] | None) -> typ
             extra["structuredContent"] = {"result": data} if wire.wraps(output_schema) else data
     if meta := mcp_meta(result):
         extra["_meta"] = meta
-    [reply] = wire.reply([result])
-    reply["content"] += user_blocks(result)
+    reply = {"content": content_blocks(result), "isError": not result.ok}
     return types.CallToolResult.model_validate(reply | extra)
+
+
+def content_blocks(result: ToolResult) -> list[types.ContentBlock]:
+    """Build what a result says to the model, and then what it says to the user alone."""
+    [reply] = wire.reply([result])
+    blocks = (*reply["content"], *user_blocks(result))
+    return [_BLOCKS[each["type"]].model_validate(each) for each in blocks]
 
 
 def _broken_rule(data: Any, schema: dict[str, Any]) -> str | None:

@@ -32,20 +32,31 @@ async def ask_to_confirm(
     # An empty capability means forms.
     if modes is None or (modes.form is None and modes.url is not None):
         return "it needs confirmation, and this client cannot be asked for it"
-    arguments = json.dumps(params.arguments or {}, ensure_ascii=False, indent=2, sort_keys=True)
-    question = f"Run {params.name} with these arguments?\n{arguments}"
     answer: object
     if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-        # The key ties an answer to its call, so any worker can take it with no state kept.
-        key = f"confirm-{hashlib.sha256(question.encode()).hexdigest()}"
+        [key] = requests = confirmation_request(params)
         answer = (params.input_responses or {}).get(key)
         if answer is None:
-            form = types.ElicitRequestFormParams(message=question, requested_schema=_YES_OR_NO)
-            return types.InputRequiredResult(input_requests={key: types.ElicitRequest(params=form)})
+            return types.InputRequiredResult(input_requests=requests)
     else:
+        question = _question(params)
         try:
             answer = await context.session.elicit_form(question, _YES_OR_NO, context.request_id)
         except (MCPError, ValueError) as problem:
             return f"it needs confirmation, and asking the client failed: {problem}"
     accepted = isinstance(answer, types.ElicitResult) and answer.action == "accept"
     return accepted or "the user did not confirm it"
+
+
+def confirmation_request(params: types.CallToolRequestParams) -> types.InputRequests:
+    """Build the one entry of `input_requests` that asks the user to confirm a call."""
+    question = _question(params)
+    # The key ties an answer to its call, so any worker can take it with no state kept.
+    key = f"confirm-{hashlib.sha256(question.encode()).hexdigest()}"
+    form = types.ElicitRequestFormParams(message=question, requested_schema=_YES_OR_NO)
+    return {key: types.ElicitRequest(params=form)}
+
+
+def _question(params: types.CallToolRequestParams) -> str:
+    arguments = json.dumps(params.arguments or {}, ensure_ascii=False, indent=2, sort_keys=True)
+    return f"Run {params.name} with these arguments?\n{arguments}"
