@@ -10,6 +10,7 @@ from ...source.walk import dotted
 from . import escapes, members
 from .conditions import Condition, Conditions, without
 from .records import Site
+from .value_operations import choice, force, is_tracked, options_of
 from .values import (
     Arguments,
     BoundMethod,
@@ -30,10 +31,6 @@ from .values import (
     Tool,
     Unknown,
     Value,
-    choice,
-    force,
-    is_tracked,
-    options_of,
 )
 
 if TYPE_CHECKING:

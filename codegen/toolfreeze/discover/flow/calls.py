@@ -19,6 +19,7 @@ from . import (
     members,
     standard_library,
 )
+from .value_operations import choice, force, is_tracked
 from .values import (
     Arguments,
     BoundMethod,
@@ -39,9 +40,6 @@ from .values import (
     Tool,
     Unknown,
     Value,
-    choice,
-    force,
-    is_tracked,
 )
 
 if TYPE_CHECKING:

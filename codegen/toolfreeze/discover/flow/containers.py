@@ -12,6 +12,16 @@ from ...frameworks.roles import Effect, Masks, Named, Option, Protection, Role, 
 from . import factories, items
 from .conditions import without
 from .records import FindingKind, Selection
+from .value_operations import (
+    base_of,
+    force,
+    framework_objects,
+    leaves,
+    options_of,
+    split_member,
+    strings_in,
+    truth,
+)
 from .values import (
     Arguments,
     BoundMethod,
@@ -30,14 +40,6 @@ from .values import (
     Tool,
     Unknown,
     Value,
-    base_of,
-    force,
-    framework_objects,
-    leaves,
-    options_of,
-    split_member,
-    strings_in,
-    truth,
 )
 
 if TYPE_CHECKING:

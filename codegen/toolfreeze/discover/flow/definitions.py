@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ...source import nodes
 from ...source.walk import callee, dotted, last_name
 from . import attributes, containers
+from .value_operations import choice, force, options_of
 from .values import (
     Arguments,
     BoundMethod,
@@ -20,9 +21,6 @@ from .values import (
     Plugin,
     Tool,
     Value,
-    choice,
-    force,
-    options_of,
 )
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ... import frameworks
 from ...frameworks.interface import Framework, Method
 from . import containers, factories
+from .value_operations import framework_objects, is_tracked, leaves, split_member, strings_in
 from .values import (
     Arguments,
     BoundMethod,
@@ -21,11 +22,6 @@ from .values import (
     Plugin,
     Unknown,
     Value,
-    framework_objects,
-    is_tracked,
-    leaves,
-    split_member,
-    strings_in,
 )
 
 if TYPE_CHECKING:

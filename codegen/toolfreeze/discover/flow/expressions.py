@@ -13,6 +13,7 @@ from ...source.nodes import Expr
 from ...source.walk import children, dotted
 from . import attributes, definitions, items, statements
 from .conditions import Condition, without
+from .value_operations import choice, force, options_of, strings_in, truth
 from .values import (
     Arguments,
     Choice,
@@ -26,11 +27,6 @@ from .values import (
     Member,
     Unknown,
     Value,
-    choice,
-    force,
-    options_of,
-    strings_in,
-    truth,
 )
 
 if TYPE_CHECKING:

@@ -13,6 +13,16 @@ from ...source import nodes
 from ..markers import HELPER_NAME
 from . import attributes, calls
 from .records import ApiCall, Argument, Registrar, Registration, Site
+from .value_operations import (
+    as_argument,
+    base_of,
+    choice,
+    force,
+    is_tracked,
+    leaves,
+    options_of,
+    truth,
+)
 from .values import (
     Arguments,
     BoundMethod,
@@ -31,14 +41,6 @@ from .values import (
     Tool,
     Unknown,
     Value,
-    as_argument,
-    base_of,
-    choice,
-    force,
-    is_tracked,
-    leaves,
-    options_of,
-    truth,
 )
 
 if TYPE_CHECKING:

@@ -22,7 +22,8 @@ from .records import (
     Site,
     ToolFacts,
 )
-from .values import Function, Hold, Holder, Invocation, Plugin, Tool, Unknown, Value, leaves
+from .value_operations import leaves
+from .values import Function, Hold, Holder, Invocation, Plugin, Tool, Unknown, Value
 
 if TYPE_CHECKING:
     from .tracer import Tracer

@@ -9,6 +9,7 @@ from ...source import nodes
 from . import members
 from .conditions import Condition, without
 from .records import Site
+from .value_operations import choice, force, is_tracked, options_of
 from .values import (
     Arguments,
     Choice,
@@ -21,10 +22,6 @@ from .values import (
     Member,
     Unknown,
     Value,
-    choice,
-    force,
-    is_tracked,
-    options_of,
 )
 
 if TYPE_CHECKING:

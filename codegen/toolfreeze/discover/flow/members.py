@@ -12,6 +12,17 @@ from ...frameworks.roles import Option, Protection, Role, Schema, is_guard
 from . import containers, escapes, factories, items
 from .conditions import Condition, without
 from .records import Assignment, FindingKind, Selection, Site
+from .value_operations import (
+    as_argument,
+    base_of,
+    choice,
+    force,
+    is_tracked,
+    leaves,
+    split_member,
+    strings_in,
+    truth,
+)
 from .values import (
     Arguments,
     Choice,
@@ -27,15 +38,6 @@ from .values import (
     Tool,
     Unknown,
     Value,
-    as_argument,
-    base_of,
-    choice,
-    force,
-    is_tracked,
-    leaves,
-    split_member,
-    strings_in,
-    truth,
 )
 
 if TYPE_CHECKING:

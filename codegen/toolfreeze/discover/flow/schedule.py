@@ -13,6 +13,7 @@ from . import definitions
 from .imports import ImportGraph
 from .records import Finding, ProjectFlow, Site
 from .tracer import TooComplexError, Tracer
+from .value_operations import is_framework_object, is_tracked
 from .values import (
     Arguments,
     Class,
@@ -25,8 +26,6 @@ from .values import (
     Tool,
     Unknown,
     Value,
-    is_framework_object,
-    is_tracked,
 )
 
 # An identifier, or else a comment or a string, which is passed over.

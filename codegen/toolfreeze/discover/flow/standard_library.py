@@ -8,6 +8,14 @@ from typing import TYPE_CHECKING
 from ...source import nodes
 from . import attributes, escapes, items, members
 from .conditions import Condition
+from .value_operations import (
+    choice,
+    force,
+    is_framework_object,
+    is_tracked,
+    options_of,
+    split_member,
+)
 from .values import (
     Arguments,
     BoundMethod,
@@ -24,12 +32,6 @@ from .values import (
     Tool,
     Unknown,
     Value,
-    choice,
-    force,
-    is_framework_object,
-    is_tracked,
-    options_of,
-    split_member,
 )
 
 if TYPE_CHECKING:

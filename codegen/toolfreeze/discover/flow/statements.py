@@ -13,21 +13,8 @@ from ...source.walk import callee, dotted, last_name
 from . import attributes, definitions, items
 from .conditions import Condition, ConditionKind, Conditions, without
 from .imports import absolute
-from .values import (
-    Constant,
-    External,
-    Frame,
-    Invocation,
-    Item,
-    Items,
-    Lazy,
-    Module,
-    Unknown,
-    Value,
-    choice,
-    force,
-    truth,
-)
+from .value_operations import choice, force, truth
+from .values import Constant, External, Frame, Invocation, Item, Items, Lazy, Module, Unknown, Value
 
 if TYPE_CHECKING:
     from .tracer import Tracer

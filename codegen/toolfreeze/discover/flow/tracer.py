@@ -17,18 +17,8 @@ from .conditions import Conditions
 from .graph import Graph
 from .imports import with_packages
 from .records import Registrar
-from .values import (
-    Arguments,
-    External,
-    Frame,
-    Function,
-    Invocation,
-    Lazy,
-    Module,
-    Unknown,
-    Value,
-    force,
-)
+from .value_operations import force
+from .values import Arguments, External, Frame, Function, Invocation, Lazy, Module, Unknown, Value
 
 MAX_STEPS = 3_000_000
 # What a generated package is called here: its tools are frozen already.
