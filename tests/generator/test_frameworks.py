@@ -272,6 +272,31 @@ def test_an_argument_model_may_describe_the_tool_and_hide_a_field(freeze):
         tools.bind(user="u1").call("save", {"text": "hi", "user": "forged"})
 
 
+@pytest.mark.parametrize(
+    ("base", "fields", "reason"),
+    [
+        ("BaseModel", "text: str; tag: str", "Note has tag, which the function does not take"),
+        ("BaseModel", "pass", "Note leaves out text, which the function needs"),
+        ("TypedDict", "text: str", "neither a pydantic model nor a dict"),
+    ],
+)
+def test_an_argument_model_that_does_not_fit_is_refused(base, fields, reason, project):
+    source = f"""
+        from langchain_core.tools import tool
+        from pydantic import BaseModel
+        from typing_extensions import TypedDict
+        class Note({base}):
+            {fields}
+        @tool(args_schema=Note)
+        def save(text: str) -> str:
+            "Save a note."
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"], discover="marked")
+    done = project.cli("generate")
+    assert done.returncode == 1
+    assert reason in done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("future", ["", "from __future__ import annotations"])
 @pytest.mark.parametrize(
     ("imports", "parameter"),

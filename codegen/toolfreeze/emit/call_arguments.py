@@ -54,7 +54,7 @@ class ArgumentWriter:
     def _visible(self, hidden: set[str], has_classes: bool) -> str:
         """Write the mapping of the arguments that the model gave."""
         tool, mapping = self._tool, "arguments"
-        if tool.model:
+        if tool.spec.model:
             shared = sorted(hidden & tool.spec.model.model_fields.keys())
             mapping = _without(f"{support('fields_of')}(arguments)", shared)
         is_dumped = tool.convention == "dumped" and has_classes
