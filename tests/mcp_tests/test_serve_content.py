@@ -103,3 +103,16 @@ def test_files_and_the_sdks_own_results(freeze, mode):
             assert caught.value.data["elicitations"][0]["url"] == "https://a.test"
 
     using(freeze(TOOLS)[0], use, mode=mode)
+
+
+def test_a_block_for_the_user_may_leave_out_its_type(freeze):
+    source = """
+        from claude_agent_sdk import tool
+        @tool("aside", "Say something to the user alone.", {})
+        async def aside(args):
+            block = {"text": "aside", "annotations": {"audience": ["user"]}}
+            return {"content": [{"type": "text", "text": "shown"}, block]}
+    """
+    tools, _ = freeze(source, discover="marked")
+    result = using(tools, lambda client: client.call_tool("aside", {}))
+    assert [each.text for each in result.content] == ["shown", "aside"]

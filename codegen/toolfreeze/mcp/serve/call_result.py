@@ -44,8 +44,11 @@ def call_result(result: ToolResult, output_schema: dict[str, Any] | None) -> typ
 def content_blocks(result: ToolResult) -> list[types.ContentBlock]:
     """Build what a result says to the model, and then what it says to the user alone."""
     [reply] = wire.reply([result])
-    blocks = (*reply["content"], *user_blocks(result))
-    return [_BLOCKS[each["type"]].model_validate(each) for each in blocks]
+    blocks = [_BLOCKS[each["type"]].model_validate(each) for each in reply["content"]]
+    if given := user_blocks(result):
+        # These are as the tool gave them, and may leave out their type.
+        blocks += types.CallToolResult.model_validate({"content": given}).content
+    return blocks
 
 
 def _broken_rule(data: Any, schema: dict[str, Any]) -> str | None:
