@@ -36,8 +36,8 @@ def _listed(folder: str, *arguments: str) -> frozenset[str]:
 
 def folder_and_parents(folder: str) -> Iterator[str]:
     yield folder
-    while folder != (folder := os.path.dirname(folder)):
-        yield folder
+    if (parent := os.path.dirname(folder)) != folder:
+        yield from folder_and_parents(parent)
 
 
 def top(folder: str) -> str | None:
@@ -79,9 +79,17 @@ def left_out(folder: str) -> list[tuple[str, bool]]:
         path = os.path.normpath(os.path.join(folder, name))
         if status == "S" and not os.path.lexists(path):
             found.append((path, mode == _SUBMODULE_MODE))
-        elif mode == _SUBMODULE_MODE and not (os.path.isdir(path) and os.listdir(path)):
+        elif mode == _SUBMODULE_MODE and _is_empty(path):
             found.append((path, True))
     return found
+
+
+def _is_empty(folder: str) -> bool:
+    """Whether a folder has nothing in it to read. A missing or unreadable one has not."""
+    try:
+        return not os.listdir(folder)
+    except OSError:
+        return True
 
 
 def unstaged(folder: str, within: str) -> frozenset[str]:
