@@ -957,3 +957,27 @@ def test_a_type_that_several_tools_take_is_described_for_each_alone(project):
     assert [each["properties"]["z"]["type"] for each in (a, b)] == ["integer", "boolean"]
     assert list(b["properties"]) == ["y", "v", "z", "x"]
     assert [each.get("required") for each in (a, b, c)] == [["x"], ["y", "v", "z"], None]
+
+
+def test_parameters_of_one_tool_keep_their_own_order_of_members(project):
+    source = """
+        from typing import Literal
+        def a(x: int | str, y: str | int, z: Literal[1, 2] = 1, w: Literal[2, 1] = 1):
+            'A.'
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"]).generate()
+    shown = project.records()["a"]["input_schema"]["properties"]
+    assert [shown[name]["anyOf"][0]["type"] for name in "xy"] == ["integer", "string"]
+    assert [shown[name]["enum"] for name in "zw"] == [[1, 2], [2, 1]]
+
+
+def test_an_alias_inside_a_qualifier_is_shown(project):
+    source = """
+        from typing import Annotated, Required
+        from pydantic import Field
+        def a(x: Required[Annotated[int, Field(alias="y")]]):
+            'A.'
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"]).generate()
+    schema = project.records()["a"]["input_schema"]
+    assert list(schema["properties"]) == schema["required"] == ["y"]

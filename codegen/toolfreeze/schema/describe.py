@@ -52,8 +52,8 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
             documented = spec.documented.get(parameter.name)
             _annotate(properties[name], parameter, fields[parameter.name], documented)
     if spec.model is None:
-        schema["properties"] = {name: properties[name] for name in shown}
-        schema["required"] = [name for name in shown if name in schema["required"]]
+        schema["properties"] = ordered = {name: properties[name] for name in (*shown, *properties)}
+        schema["required"] = [name for name in ordered if name in schema["required"]]
     else:
         for name, text in spec.documented.items():
             if name in properties and text:

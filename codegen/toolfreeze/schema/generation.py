@@ -71,6 +71,7 @@ def _together(
 ) -> Schemas:
     typed_dict: Any = TypedDict
     arguments = typed_dict("Arguments", hints)
+    # This has the effect of `NotRequired` on the other keys, and spares pydantic unwrapping it.
     arguments.__required_keys__ = frozenset(required)
     # None is what pydantic takes a missing config for, after a slow search of the bases.
     arguments.__pydantic_config__ = None
