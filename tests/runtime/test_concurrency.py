@@ -101,6 +101,16 @@ def test_calls_overlap_and_results_keep_call_order(app, run):
     assert [result.value for result in results] == list(range(len(names)))
 
 
+def test_a_burst_of_blocking_calls_gets_a_thread_for_each(app):
+    tools, module = app
+    module.barrier = threading.Barrier(100)
+
+    async def main():
+        return await asyncio.gather(*(tools.acall("meet", {"n": n}) for n in range(100)))
+
+    assert asyncio.run(main()) == list(range(100))
+
+
 @either_run
 @pytest.mark.parametrize(("options", "most"), [({"parallel": False}, 1), ({"max_workers": 3}, 3)])
 def test_overlap_is_limited(app, run, options, most):

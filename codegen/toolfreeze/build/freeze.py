@@ -168,6 +168,7 @@ class _ModuleFreezer:
             return None
         yield
         report.check(description)
+        # The steps counted so far are those of the last tool that was resolved.
         self._reader.interpreter.restart()
         plan = Planner(self._reader.interpreter, tool, report).plan(description)
         yield

@@ -51,7 +51,7 @@ class Interpreter:
         )
         self.changes = Changes(modules)
         self._members = Members(self)
-        # The project's functions whose bodies were run.
+        # The project's functions whose bodies were run, for any tool of the module.
         self.called: set[FunctionBinding] = set()
         self._constant: set[tuple[Binding, bool]] = set()
         self.provenance = Provenance()

@@ -23,10 +23,11 @@ _Work = Callable[[], None]
 
 
 class _Pool:
-    """Threads that take work from one queue. Work never waits for other work to end.
+    """Threads that take work from one queue.
 
     While there is work in the queue, one thread is waking up to take it, and wakes the next before
-    it starts. So a few threads do a burst of quick calls, which costs less than one for each.
+    it starts. So a few threads do a burst of quick calls, which costs less than one for each. Work
+    waits for other work to end only when the system has no more threads to give.
     """
 
     def __init__(self) -> None:
