@@ -60,8 +60,8 @@ _AGENT_METHODS = {
         HARMLESS,
         """compact_history instructions instrument_all is_call_tools_node is_end_node
         is_model_request_node is_user_prompt_node on_event output_json_schema output_validator
-        parallel_tool_call_execution_mode render_description set_mcp_sampling_model system_prompt
-        system_prompt_parts to_a2a to_ag_ui to_cli to_cli_sync to_web using_sleep
+        parallel_tool_call_execution_mode render_description set_mcp_sampling_model state
+        system_prompt system_prompt_parts to_a2a to_ag_ui to_cli to_cli_sync to_web using_sleep
         using_thread_executor""",
     ),
     # The file may hold capabilities, and the function chooses the tools for each run.
@@ -92,13 +92,13 @@ _CAPABILITY_METHODS = {
         before_tool_validate compact_history durable_traits durable_unsupported_reason from_spec
         get_default_conversation_id get_default_run_id get_description get_instructions get_model
         get_model_settings get_native_tools get_ordering get_run_clock get_run_start_time
-        get_serialization_name get_workspace get_wrapper_model get_wrapper_toolset
-        handle_deferred_tool_calls instructions is_bundled_default listens_to on_event
-        on_model_request_error on_node_run_error on_output_process_error on_output_validate_error
-        on_run_error on_tool_execute_error on_tool_validate_error prepare_model_request
-        prepare_output_tools prepare_tools process_history resolve_model_id wrap_model_request
-        wrap_node_run wrap_output_process wrap_output_validate wrap_run wrap_run_event_stream
-        wrap_tool_execute wrap_tool_validate""",
+        get_serialization_name get_state get_workspace get_wrapper_model get_wrapper_toolset
+        handle_deferred_tool_calls instructions is_bundled_default listens_to on_activate
+        on_deactivate on_event on_model_request_error on_node_run_error on_output_process_error
+        on_output_validate_error on_run_error on_tool_execute_error on_tool_validate_error
+        prepare_model_request prepare_output_tools prepare_tools process_history resolve_model_id
+        resolve_model_settings state wrap_model_request wrap_node_run wrap_output_process
+        wrap_output_validate wrap_run wrap_run_event_stream wrap_tool_execute wrap_tool_validate""",
     ),
     "prefix_tools": _PREFIXED,
 }
