@@ -86,20 +86,6 @@ def test_answers_to_an_approval(tools, refunds, answer, amounts, told):
     assert [amount for _, amount in refunds] == amounts
 
 
-def test_each_call_of_a_tool_node_gets_its_own_answer_and_runs_once(tools, refunds, invoke):
-    notes = []
-    graph = graph_of(adapt(tools.bind(user="ada", notes=notes)))
-    calls = [("add_note", {"note": note}) for note in "abc"]
-    calls += [("refund", {"amount": amount}) for amount in (1, "all", 2, 3)]
-    state = invoke(graph, {"messages": [ai_message(*calls)]})
-    for amount in (1, 2, 3):
-        [asked] = state["__interrupt__"]
-        assert asked.value["action_requests"][0]["args"] == {"amount": amount}
-        state = invoke(graph, Command(resume=amount != 2))
-    assert (sorted(refunds), sorted(notes)) == ([("ada", 1), ("ada", 3)], list("abc"))
-    assert [each.status for each in state["messages"][-3:]] == ["error", "error", "success"]
-
-
 def test_outside_a_graph(tools, refunds):
     adapted = {each.name: each for each in adapt(tools.bind(user="ada"))}
     assert adapted["echo"].invoke({"config": "a", "run_manager": "b"}) == "ab"

@@ -1,6 +1,7 @@
 """Run frozen tools in LangChain and LangGraph."""
 
 # Annotations are not postponed here, since LangChain would evaluate those of `_run` on every call.
+import asyncio
 import inspect
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -118,7 +119,9 @@ class LangChainTool(BaseTool):
         tools, info, bind, injections = self._source
         call, given = _current.get()
         runtime = _runtime(given, call, config)
-        options = _options(info, call, runtime, run_manager.parent_run_id)
+        node = approval.shared_node(runtime, call, partial(_find_frozen, runtime.tools))
+        decision = node.decide(call, runtime) if node else None
+        options = _options(info, call, runtime, run_manager.parent_run_id, decision)
         bound = tools if bind is None else bind(runtime)
         bound = wait(bound) if inspect.isawaitable(bound) else bound
         tools = injections.bind(apply_bound(tools, info.name, bound, runtime), runtime, run_manager)
@@ -130,7 +133,9 @@ class LangChainTool(BaseTool):
         tools, info, bind, injections = self._source
         call, given = _current.get()
         runtime = _runtime(given, call, config)
-        options = _options(info, call, runtime, run_manager.parent_run_id)
+        node = approval.shared_node(runtime, call, partial(_find_frozen, runtime.tools))
+        decision = await asyncio.to_thread(node.decide, call, runtime) if node else None
+        options = _options(info, call, runtime, run_manager.parent_run_id, decision)
         tools = await bind_call(tools, info.name, bind, runtime)
         tools = injections.bind(tools, runtime, run_manager)
         return _message(call, await tools.aanswer(info.name, call["args"], **options))
@@ -154,10 +159,13 @@ def _runtime(given: object, call: ToolCall, config: RunnableConfig) -> ToolRunti
 
 
 def _options(
-    info: ToolInfo, call: ToolCall, runtime: ToolRuntime[Any, Any], parent_run: Hashable
+    info: ToolInfo,
+    call: ToolCall,
+    runtime: ToolRuntime[Any, Any],
+    parent_run: Hashable,
+    decision: "Decision",
 ) -> "AnswerOptions":
-    """Build the keywords of `answer`. This interrupts if another call of the node must wait."""
-    decision = approval.ask_for_node(runtime, call, partial(_needs_approval, runtime.tools))
+    """Build the keywords of `answer`. `decision` is None if the user has not been asked yet."""
     execution = runtime.execution_info
 
     def confirm(_: object) -> "Decision":
@@ -185,12 +193,10 @@ def _shared_part(runtime: ToolRuntime[Any, Any], value: object) -> object:
     return (runtime.context, runtime.store, *own) if value is runtime else tuple(own)
 
 
-def _needs_approval(node_tools: list[BaseTool], call: ToolCall) -> ToolInfo | None:
+def _find_frozen(node_tools: list[BaseTool], name: str) -> ToolInfo | None:
     for tool in node_tools:
-        if tool.name == call["name"] and isinstance(tool, LangChainTool):
-            info = tool._source.info
-            if info.requires_confirmation and info.is_valid(call["args"]):
-                return info
+        if tool.name == name and isinstance(tool, LangChainTool):
+            return tool._source.info
     return None
 
 

@@ -9,7 +9,7 @@ message's order, and none runs until every answer is in.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -25,11 +25,16 @@ if TYPE_CHECKING:
     from ..runtime.hooks import Decision
     from ..runtime.tool_info import ToolInfo
 
-    # Gives a call's tool if the call is to be confirmed.
-    NeedsApproval = Callable[[ToolCall], ToolInfo | None]
+    # Gives the frozen tool of that name, if the node has one.
+    FindFrozen = Callable[[str], ToolInfo | None]
 
 _DECISIONS = ("approve", "edit", "reject")
 _NOT_UNDERSTOOD = "the answer to the request for approval was not understood"
+_NOT_ASKED = "it is not one of the calls that the user was asked about"
+_MIXED_UP = (
+    "a tool that is not frozen interrupted this ToolNode beside a call that needs approval, and "
+    "LangGraph could give one the other's answer. Use create_agent, or a Send for each call"
+)
 
 
 def ask(info: ToolInfo, call: ToolCall) -> Decision:
@@ -58,13 +63,10 @@ def _decision(answer: object, info: ToolInfo) -> Decision:
     return _NOT_UNDERSTOOD
 
 
-def ask_for_node(
-    runtime: ToolRuntime[Any, Any], call: ToolCall, needs_approval: NeedsApproval
-) -> Decision:
-    """Interrupt until each of the node's calls has its answer, and return that of `call`.
-
-    Returns None if the call was not among them, or if it has the node to itself.
-    """
+def shared_node(
+    runtime: ToolRuntime[Any, Any], call: ToolCall, frozen: FindFrozen
+) -> SharedNode | None:
+    """Return the node that runs `call` beside others, if any of them needs approval."""
     execution = runtime.execution_info
     path = runtime.config.get("metadata", {}).get("langgraph_path", ())
     # `create_agent` sends each call to a task of its own, which is paused and resumed alone.
@@ -74,31 +76,63 @@ def ask_for_node(
     if len(calls) < 2:
         return None
     with _lock:
-        approvals = _approvals(execution, id(execution))
-    return approvals.take(call, calls, needs_approval)
+        node = _node(execution, id(execution))
+        node.plan(calls, frozen)
+    return node if node.questions else None
 
 
-class _Approvals:
-    """The answers for one execution of a node."""
+class SharedNode:
+    """The questions and answers of one execution of a node that runs several calls."""
 
     def __init__(self) -> None:
+        self.questions: list[tuple[ToolCall, ToolInfo]] | None = None
+        self._all_frozen = True
         self._lock = Lock()
         self._answers: list[tuple[ToolCall, Decision]] | None = None
         self._waiting_for: tuple[Interrupt, ...] = ()
 
-    def take(self, call: ToolCall, calls: list[ToolCall], needs: NeedsApproval) -> Decision:
+    def plan(self, calls: list[ToolCall], frozen: FindFrozen) -> None:
+        """Choose the calls to ask about, unless that is done."""
+        if self.questions is None:
+            tools = [(call, frozen(call["name"])) for call in calls]
+            self._all_frozen = all(info for _, info in tools)
+            self.questions = [(c, info) for c, info in tools if info and info.requires_confirmation]
+
+    def decide(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Decision:
+        """Interrupt until every question has its answer, and return that of `call`. It blocks."""
         with self._lock:
             if self._answers is None and not self._waiting_for:
                 try:
-                    self._answers = [(c, ask(info, c)) for c in calls if (info := needs(c))]
+                    self._answers = self._ask(runtime)
                 except GraphInterrupt as paused:
                     self._waiting_for = paused.args[0]
             if self._answers is None:
                 raise GraphInterrupt(self._waiting_for)
-            for index, (asked, _) in enumerate(self._answers):
-                if all(asked[key] == call[key] for key in ("id", "name", "args")):
-                    return self._answers.pop(index)[1]
-        return None
+            # Ids may repeat, and `wrap_tool_call` may have rewritten the arguments.
+            for keys in (("id", "name", "args"), ("id", "name")):
+                found = [each for each in self._answers if all(each[0][k] == call[k] for k in keys)]
+                if found and ("args" in keys or self._is_unique(call)):
+                    self._answers.remove(found[0])
+                    return found[0][1]
+        return _NOT_ASKED
+
+    def _is_unique(self, call: ToolCall) -> bool:
+        return sum(asked["id"] == call["id"] for asked, _ in self.questions or ()) == 1
+
+    def _ask(self, runtime: ToolRuntime[Any, Any]) -> list[tuple[ToolCall, Decision]]:
+        questions = self.questions or []
+        # A call can become invalid during a pause. If it were then left out, the next would take
+        # its answer, so an invalid call is left out only if it is the only one.
+        if len(questions) == 1 and not questions[0][1].is_valid(questions[0][0]["args"]):
+            return []
+        if not self._all_frozen:
+            ids = [call["id"] for call, _ in questions]
+            for shown in _last_shown(runtime):
+                match shown:
+                    case {"action_requests": _, "tool_call_id": asked} if asked in ids:
+                        continue
+                raise RuntimeError(_MIXED_UP)
+        return [(call, ask(info, call)) for call, info in questions]
 
 
 _lock = Lock()
@@ -106,17 +140,40 @@ _lock = Lock()
 
 # Nothing says when a node ends, so the oldest is forgotten. Its calls would then ask again.
 @lru_cache(maxsize=4096)
-def _approvals(execution: ExecutionInfo, identity: int) -> _Approvals:
-    """Return the answers for this very `execution`: a resumed node's may compare equal to it."""
-    return _Approvals()
+def _node(execution: ExecutionInfo, identity: int) -> SharedNode:
+    """Return the node for this very `execution`: a resumed node's may compare equal to it."""
+    return SharedNode()
+
+
+def _last_shown(runtime: ToolRuntime[Any, Any]) -> list[object]:
+    """Read from the checkpoint the values of the interrupts that paused this task."""
+    settings, execution = runtime.config["configurable"], runtime.execution_info
+    if not (execution and (saver := settings.get("__pregel_checkpointer"))):
+        return []
+    place = {
+        "thread_id": execution.thread_id,
+        "checkpoint_ns": execution.checkpoint_ns.rpartition("|")[0],
+        "checkpoint_id": execution.checkpoint_id,
+    }
+    saved = saver.get_tuple({"configurable": {**settings, **place}})
+    return [
+        each.value
+        for task, channel, interrupts in (saved and saved.pending_writes) or ()
+        if (task, channel) == (execution.task_id, "__interrupt__")
+        for each in interrupts
+    ]
 
 
 def _calls_beside(call: ToolCall, state: object) -> list[ToolCall]:
     """Find the calls of the message that holds `call`, under whichever key the state has it."""
-    fields: Iterable[object] = [state]
-    with suppress(TypeError):
-        fields = (state if isinstance(state, Mapping) else vars(state)).values()
-    for messages in fields:
+    values: Iterable[object] = [state]
+    if isinstance(state, Mapping):
+        values = state.values()
+    elif is_dataclass(state):
+        values = [getattr(state, field.name, None) for field in fields(state)]
+    elif hasattr(state, "__dict__"):
+        values = vars(state).values()
+    for messages in values:
         if isinstance(messages, list | tuple):
             last = next((each for each in reversed(messages) if isinstance(each, AIMessage)), None)
             if last and any(each["id"] == call["id"] for each in last.tool_calls):
