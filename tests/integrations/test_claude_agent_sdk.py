@@ -52,6 +52,15 @@ def test_a_call_waits_for_permission(tools, refunds, answer, amounts, told):
     assert refunds == [("ada", amount) for amount in amounts]
 
 
+def test_input_that_is_edited_in_place_is_what_runs(tools, refunds):
+    async def can_use_tool(name, arguments, context):
+        arguments["amount"] = 2
+        return PermissionResultAllow()
+
+    call(adapt(tools.bind(user="ada"), can_use_tool=can_use_tool), ("refund", {"amount": 5}))
+    assert refunds == [("ada", 2)]
+
+
 def test_with_nobody_to_ask_the_call_is_refused(tools, refunds):
     [result] = call(adapt(tools.bind(user="ada")), ("refund", {"amount": 5}))
     assert (result["isError"], refunds) == (True, [])

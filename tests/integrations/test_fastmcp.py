@@ -125,6 +125,70 @@ def test_contexts_dependencies_and_errors(freeze):
     assert app.EVENTS == ["closed", "closed"]
 
 
+PAYMENTS = '''
+    import asyncio
+    from contextlib import contextmanager
+
+    from fastmcp.dependencies import CallArgument, Depends
+    from fastmcp.exceptions import ToolError
+    from toolfreeze import Injected, tool
+
+    EVENTS = []
+
+    @contextmanager
+    def _transaction(
+        account: int = CallArgument(), currency: str = CallArgument(), user: str = CallArgument()
+    ):
+        if account == 1:
+            raise ToolError("the account is locked")
+        EVENTS.append((account, currency, user))
+        try:
+            yield "db"
+        except Exception:
+            EVENTS.append("rollback")
+            raise
+        EVENTS.append("commit")
+
+    @tool(timeout=0.2, requires_confirmation=CONFIRMS)
+    async def pay(
+        account: int, user: Injected[str], currency: str = "EUR", db: str = Depends(_transaction)
+    ) -> str:
+        """Pay."""
+        await asyncio.sleep(30 if account == 3 else 0)
+        if account == 4:
+            raise ValueError("no funds")
+        return db
+'''
+
+
+@pytest.mark.parametrize(
+    ("account", "told", "events"),
+    [
+        ("2", "db", [(2, "EUR", "ada"), "commit"]),
+        (3, "timed out", [(3, "EUR", "ada"), "rollback"]),
+        (4, "no funds", [(4, "EUR", "ada"), "rollback"]),
+        ("1", "the account is locked", []),
+        ("one", "account", []),
+    ],
+)
+def test_a_dependency_sees_the_valid_call_and_its_failure(freeze, account, told, events):
+    tools, app = freeze(PAYMENTS.replace("CONFIRMS", "False"))
+    [result] = call(server_of(tools.bind(user="ada")), ("pay", {"account": account}))
+    assert told in result.content[0].text
+    assert events == app.EVENTS
+
+
+@pytest.mark.parametrize("accepts", [True, False])
+def test_a_dependency_opens_only_for_an_approved_call(freeze, accepts):
+    tools, app = freeze(PAYMENTS.replace("CONFIRMS", "True"))
+
+    async def answer(*request):
+        return {} if accepts else ElicitResult(action="decline")
+
+    call(server_of(tools.bind(user="ada")), ("pay", {"account": 2}), elicitation_handler=answer)
+    assert ([(2, "EUR", "ada"), "commit"] if accepts else []) == app.EVENTS
+
+
 @pytest.mark.parametrize(
     ("confirms", "questions"), [(False, ["Who"]), (True, ["Run", "Who", "Run"])]
 )
@@ -203,6 +267,20 @@ def test_its_own_result_is_kept(freeze):
     ''')
     [result] = call(server_of(tools), ("count", {}))
     assert (result.content[0].text, result.structured_content) == ("3 left", {"left": 3})
+
+
+def test_its_own_link_is_kept(freeze):
+    tools, app = freeze('''
+        from mcp_types import ResourceLink
+
+        LINK = ResourceLink(type="resource_link", name="stock", uri="shop://stock")
+
+        def find():
+            """Link to the stock."""
+            return LINK
+    ''')
+    [result] = call(server_of(tools), ("find", {}))
+    assert result.content == [app.LINK]
 
 
 def test_the_server_masks_a_failed_import_but_not_bad_arguments(tools, monkeypatch):

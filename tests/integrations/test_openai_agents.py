@@ -85,13 +85,14 @@ def test_the_context_is_supplied_and_a_tripwire_passes_through(freeze):
         run(openai_agent(adapt(tools), ("trip", {})))
 
 
-def test_its_own_outputs_are_kept(freeze):
-    tools, _ = freeze('''
+@pytest.mark.parametrize("shape", ["{}", "[{}]", "({},)"])
+def test_its_own_outputs_are_kept(freeze, shape):
+    tools, _ = freeze(f'''
         from agents import ToolOutputImage
 
         def photo():
             """Link to a photo."""
-            return ToolOutputImage(file_id="file-1")
+            return {shape.format('ToolOutputImage(file_id="file-1")')}
     ''')
     [item] = openai_outputs(run(openai_agent(adapt(tools), ("photo", {}))))
     assert item.raw_item["output"] == [{"type": "input_image", "file_id": "file-1"}]

@@ -115,6 +115,29 @@ def test_a_bind_that_returns_nothing_is_an_error(tools):
         run(pydantic_agent(adapt(tools, lambda ctx: None), ("leak", {})), "go")
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        'ToolReturn({"a": 1}, content=[LINK])',
+        "ToolReturn(None, content=[LINK])",
+        '[{"a": 1}, LINK]',
+        '("a", LINK)',
+    ],
+)
+def test_its_own_link_is_kept_beside_other_values(freeze, value):
+    tools, app = freeze(f'''
+        from pydantic_ai import ImageUrl, ToolReturn
+
+        LINK = ImageUrl("https://example.com/a.png")
+
+        def photo():
+            """Link to a photo."""
+            return {value}
+    ''')
+    [photo] = pydantic_returns(run(pydantic_agent(adapt(tools), ("photo", {})), "go"))
+    assert photo.files == [app.LINK]
+
+
 def test_its_own_media_is_kept_and_undeclared_fields_are_not(freeze):
     tools, _ = freeze('''
         from pydantic import BaseModel

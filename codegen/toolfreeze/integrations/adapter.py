@@ -67,8 +67,8 @@ def _with_context(tools: Toolset, name: str, context: object) -> Toolset:
 
 
 def as_list(value: object) -> list[object]:
-    """Return the items of a tool's value, which may be one object or a list of them."""
-    return value if type(value) is list else [value]
+    """Return the items of a tool's value, which may be one object, a list or a tuple."""
+    return list(value) if type(value) is list or type(value) is tuple else [value]
 
 
 def metadata_object(result: ToolResult) -> dict[str, Any] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -63,10 +64,14 @@ def adapt(
         if can_use_tool is None:
             return "it needs confirmation, and nobody can be asked for it"
         about = ToolPermissionContext(tool_use_id=call.id)
-        answer = await can_use_tool(f"mcp__{name}__{call.name}", arguments, about)
-        if isinstance(answer, PermissionResultAllow):
-            return True if answer.updated_input is None else answer.updated_input
-        return answer.message or False
+        shown = deepcopy(arguments)
+        answer = await can_use_tool(f"mcp__{name}__{call.name}", shown, about)
+        if not isinstance(answer, PermissionResultAllow):
+            return answer.message or False
+        if answer.updated_input is not None:
+            return answer.updated_input
+        # As in the SDK, an edit in place counts.
+        return shown == arguments or shown
 
     async def call_tool(
         context: _Context, params: types.CallToolRequestParams

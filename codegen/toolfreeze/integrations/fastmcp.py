@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine, Hashable, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import mcp_types as types
 from fastmcp import Context
@@ -17,6 +18,7 @@ from fastmcp.tools.base import InputRequiredToolResult
 from mcp import UrlElicitationRequiredError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import PrivateAttr
+from uncalled_for import get_dependency_parameters
 
 from ..mcp.serve.call_result import content_blocks
 from ..mcp.serve.confirmation import ask_to_confirm, confirmation_request
@@ -26,16 +28,19 @@ from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
 from ..runtime.results import mcp_meta, structured_content
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, bind_call, in_own_task, metadata_object
+from .adapter import Bind, as_list, bind_call, in_own_task, metadata_object
 
 if TYPE_CHECKING:
     from fastmcp.utilities.versions import VersionSpec
 
+    from ..runtime.hooks import Supply
     from ..runtime.progress import ProgressUpdate
     from ..runtime.results import ToolResult
     from ..runtime.tool_info import ToolInfo
 
 __all__ = ["adapt"]
+
+_BLOCKS = get_args(types.ContentBlock)
 
 
 def adapt(tools: Toolset, bind: Bind[Context] | None = None) -> Provider:
@@ -96,24 +101,31 @@ class FastMCPTool(fastmcp_tools.Tool):
 async def _answer(
     tools: Toolset, info: ToolInfo, bind: Bind[Context] | None, arguments: dict[str, Any]
 ) -> fastmcp_tools.ToolResult:
-    """Answer a call, once FastMCP has resolved what is still unbound, such as `Depends(...)`."""
+    """Answer a call. FastMCP supplies the dependencies that are unbound, such as `Depends(...)`."""
     context = get_context()
     tools = await bind_call(tools, info.name, bind, context)
     names = [each.name for each in tools.unbound(info.name) if each.required]
+    supply = None
     if names and (function := info.function()):
-        given = {name: value for name, value in arguments.items() if name not in names}
-        async with resolve_dependencies(function, given) as resolved:
-            tools = tools.bind(**{name: resolved[name] for name in names if name in resolved})
-            outcome = await _outcome(tools, info.name, arguments, context)
-    else:
-        outcome = await _outcome(tools, info.name, arguments, context)
+        names = [name for name in names if name in get_dependency_parameters(function)]
+        tools = tools.bind(**dict.fromkeys(names))
+        supply = partial(_dependencies, function, names)
+    outcome = await _outcome(tools, info.name, arguments, context, supply)
     if isinstance(outcome, types.InputRequiredResult):
         return InputRequiredToolResult(outcome)
     return _tool_result(outcome, tools.record(info.name)["output_schema"] if outcome.ok else None)
 
 
+@asynccontextmanager
+async def _dependencies(
+    function: Callable[..., Any], names: list[str], values: dict[str, Any]
+) -> AsyncIterator[dict[str, Any]]:
+    async with resolve_dependencies(function, values) as resolved:
+        yield {name: resolved[name] for name in names}
+
+
 async def _outcome(
-    tools: Toolset, name: str, arguments: dict[str, Any], context: Context
+    tools: Toolset, name: str, arguments: dict[str, Any], context: Context, supply: Supply | None
 ) -> ToolResult | types.InputRequiredResult:
     """Return a call's result, or the questions that the client must answer first."""
     # There is none when the app itself calls `server.call_tool`.
@@ -129,6 +141,7 @@ async def _outcome(
         shared_part=lambda value: None if value is context else value,
         cache_scope=sender_of(request.request) if request else None,
         passthrough=(FastMCPError, UrlElicitationRequiredError),
+        supply=supply,
         from_app=True,
     )
     result = await answer()
@@ -191,7 +204,11 @@ def _tool_result(
     if wraps(output_schema):
         # With this, FastMCP's client takes the value out again.
         data, meta = {"result": data}, {**(meta or {}), "fastmcp": {"wrap_result": True}}
-    made = fastmcp_tools.ToolResult(content_blocks(result), meta=meta, is_error=not result.ok)
+    items = as_list(result.value)
+    # As they are, since a link would otherwise become text.
+    is_blocks = result.ok and items and all(isinstance(each, _BLOCKS) for each in items)
+    blocks = items if is_blocks else content_blocks(result)
+    made = fastmcp_tools.ToolResult(blocks, meta=meta, is_error=not result.ok)
     # Set afterwards, since the constructor would serialize the data a second time.
     made.structured_content = data
     return made

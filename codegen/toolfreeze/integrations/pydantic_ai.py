@@ -141,7 +141,8 @@ def _tool_return(result: ToolResult) -> object:
     if isinstance(value, ToolReturn):
         return ToolReturn(_content(result), metadata=result.metadata, tools=value.tools)
     has_media = _is_content(value) and any(map(is_multi_modal_content, as_list(value)))
-    content = value if has_media else _content(result)
+    # It looks for media in a list, but not in a tuple.
+    content = _content(result) if not has_media else list(value) if type(value) is tuple else value
     return content if result.metadata is None else ToolReturn(content, metadata=result.metadata)
 
 
@@ -155,6 +156,19 @@ def _content(result: ToolResult) -> object:
         BinaryContent(each.data, media_type=media_type(each), identifier=each.name)
         for each in result.files
     ]
-    if not media:
+    if not (attached := [*map(BinaryContent.narrow_type, media), *_links(result.value)]):
         return result.text
-    return [*([result.text] if result.text else []), *map(BinaryContent.narrow_type, media)]
+    return [*([result.text] if result.text else []), *attached]
+
+
+def _links(value: object) -> list[object]:
+    """Find its own media that has a URL or an id in place of data."""
+    if isinstance(value, ToolReturn):
+        return _links(value.return_value) + _links(value.content)
+    return [
+        each
+        for each in as_list(value)
+        if is_multi_modal_content(each)
+        and not isinstance(each, BinaryContent)
+        and not getattr(each, "url", "").startswith("data:")
+    ]

@@ -9,7 +9,7 @@ from .progress import Progress, is_progress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import Any
 
     from .part import Part
@@ -82,6 +82,15 @@ class BoundTool:
 
         tool = copy(self)
         tool._supply(progress)
+        return tool
+
+    def with_bindings(self, values: Mapping[str, object]) -> BoundTool:
+        """Return a copy for one call, in which `values` replace the bound values of those names."""
+        from copy import copy
+
+        tool = copy(self)
+        tool.bindings = {name: values.get(name, bound) for name, bound in self.bindings.items()}
+        tool._supply(_SILENT)
         return tool
 
     def _supply(self, progress: Progress) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     Around: TypeAlias = Callable[
         ["ToolCall"], AbstractContextManager[object] | AbstractAsyncContextManager[object]
     ]
+    Supply: TypeAlias = Callable[[dict[str, Any]], AbstractAsyncContextManager[Mapping[str, Any]]]
     OnProgress: TypeAlias = Callable[[ProgressUpdate], object]
 
     class AnswerOptions(TypedDict, total=False):
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
         shared_part: Callable[[object], object] | None
         cache_scope: Hashable | None
         passthrough: tuple[type[BaseException], ...]
+        supply: Supply | None
         from_app: bool
 
 

@@ -190,6 +190,9 @@ class Toolset:
             cache_scope: Any hashable value, such as a user's id, that joins the cache's key.
             passthrough: Exception classes that are raised as they are, from the tool, a hook or
                 `confirm`. They are never retried or masked.
+            supply: Given an approved call's validated and bound values by name, it returns an
+                async context manager. What that yields replaces bound values, by name, and a
+                failure of the tool is raised inside it.
             from_app: Whether the call may be an MCP app's, and so may name an `app_only` tool.
         """
         return _runner.answer_one(_runner.single(self._registry, name, arguments, **options))

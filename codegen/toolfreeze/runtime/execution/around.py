@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..failures import unwrap
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Sequence
+    from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
-    from ..hooks import Around
+    from ..hooks import Around, Supply
     from .driver import Driver
     from .job import Job
 
@@ -46,6 +47,15 @@ async def enclose(hooks: Sequence[Around], step: Step, job: Job, driver: Driver)
     except (Exception, SystemExit) as problem:
         if problem is not _exception(job):
             job.fail(problem)
+
+
+@asynccontextmanager
+async def supplying(supply: Supply, job: Job) -> AsyncIterator[None]:
+    """Keep `supply` open for the call, and give the tool what it yields."""
+    bound = {name: value for name, value in job.tool.bindings.items() if name}
+    async with supply({**bound, **dict(job.validated)}) as values:
+        job.tool = job.tool.with_bindings(values)
+        yield
 
 
 async def _async_with(

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from ..bound_tool import BoundTool
-    from ..hooks import Confirm, OnProgress
+    from ..hooks import Confirm, OnProgress, Supply
     from ..registry import Registry
     from .turns import Turns
 
@@ -31,6 +31,8 @@ class Batch:
     shared_part: Callable[[object], object] | None = None
     # Only batches with an equal scope share cached results.
     cache_scope: Hashable | None = None
+    # Opens the values that replace bound ones while the tool runs.
+    supply: Supply | None = None
     # Whether a cancelled call waits for its sync tool, whose objects the caller is about to close.
     outlasts_thread = False
 

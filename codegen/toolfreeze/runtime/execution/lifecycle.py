@@ -115,10 +115,12 @@ async def execute(job: Job, driver: Driver) -> None:
         if listener is not None and job.tool.progress_parameters
         else _run
     )
-    if hooks := job.around:
-        from .around import enclose
+    supply = job.batch.supply
+    if job.around or supply:
+        from .around import enclose, supplying
 
-        await enclose(hooks, run, job, driver)
+        innermost = (lambda _: supplying(supply, job),) if supply else ()
+        await enclose((*job.around, *innermost), run, job, driver)
     else:
         await run(job, driver)
     job.seconds = perf_counter() - began

@@ -22,7 +22,7 @@ from .sync_driver import SYNC_DRIVER, complete
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Sequence
 
-    from ..hooks import Confirm, OnProgress
+    from ..hooks import Confirm, OnProgress, Supply
     from ..providers.base import Provider
     from ..registry import Registry
     from ..table import Arguments
@@ -70,6 +70,7 @@ def single(
     shared_part: Callable[[object], object] | None = None,
     cache_scope: Hashable | None = None,
     passthrough: tuple[type[BaseException], ...] = (),
+    supply: Supply | None = None,
     from_app: bool = False,
 ) -> Job:
     """Make the job for one call, from the keywords of `Toolset.answer`."""
@@ -79,6 +80,7 @@ def single(
     batch.shared_part = shared_part
     batch.cache_scope = cache_scope
     batch.passthrough = tuple(passthrough)
+    batch.supply = supply
     batch.from_app = from_app
     return Job(batch, Call(call_id, name, arguments))
 
