@@ -13,6 +13,14 @@ class UsageError(Exception):
     """An error in the command line or the settings, as opposed to one in the tools."""
 
 
+class MissingRootError(UsageError):
+    """One of the `roots` is not a folder. `root` is its absolute path."""
+
+    def __init__(self, message: str, root: str) -> None:
+        super().__init__(message)
+        self.root = root
+
+
 class Settings(NamedTuple):
     """A project's settings. Paths are absolute, and `folder` holds the settings file, if any."""
 
@@ -77,7 +85,8 @@ def load(config: str | None = None) -> Settings:
     roots = values.pop("roots", ("src", ".") if os.path.isdir(absolute("src")) else (".",))
     for root in roots:
         if not os.path.isdir(absolute(root)):
-            raise UsageError(f"{path}: [tool.toolfreeze] roots: {root} is not a folder")
+            message = f"{path}: [tool.toolfreeze] roots: {root} is not a folder"
+            raise MissingRootError(message, absolute(root))
     output = absolute(values.pop("output", "generated"))
     values |= {key: tuple(map(absolute, values.pop(key, ()))) for key in ("sources", "exclude")}
     return Settings(folder, output, tuple(map(absolute, roots)), **values)

@@ -3,10 +3,12 @@
 import json
 import os
 import stat
+import subprocess
 import textwrap
 
 import pytest
 
+from projects import COMMAND
 from toolfreeze.build import fixes
 
 UNSAFE = ("--fix", "--unsafe-fixes")
@@ -55,8 +57,8 @@ def documented(parameters, docstring, body="return 'x'"):
     ],
 )
 def test_safe_fixes(project, before, after):
-    source = documented("city: str", f"Do.\n\n{before}")
-    assert fixed(project, source, "--fix") == documented("city: str", f"Do.\n\n{after}")
+    source = documented("city: str = ''", f"Do.\n\n{before}")
+    assert fixed(project, source, "--fix") == documented("city: str = ''", f"Do.\n\n{after}")
 
 
 def test_a_section_goes_with_its_last_entry(project):
@@ -72,6 +74,9 @@ def test_a_section_goes_with_its_last_entry(project):
         ("encode: str", "decode: Other.", "pass"),
         ("data: str", "date: When.", "pass"),
         ("user_id: str", "id: Whose.", "pass"),
+        ("location: str", "city: Where.", "pass"),
+        ("place: str, span: int, days: int = 1", "city: Where.\n    hours: How long.", "pass"),
+        ("ctx: dict, days: int, place: str", "days: How many.\n    city: Where.", "pass"),
         ("items: str, itemz: str", "item: Which.", "pass"),
         ("city: str", "citty: One.\n    ciity: Two.", "pass"),
         ("a: int", "a: One.\n    Default: 5.", "pass"),
@@ -188,6 +193,33 @@ def test_diff_shows_a_patch_and_writes_nothing(project, misspelt):
     assert (done.returncode, misspelt.read_text()) == (1, MISSPELT.rstrip())
     project.write({"fix.patch": done.stdout.encode()}).run("git", "apply", "fix.patch")
     assert misspelt.read_text() == CORRECTED.rstrip()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "head"), [("latin-1", "# coding: latin-1\n"), ("utf-8-sig", "")]
+)
+def test_a_patch_has_the_bytes_of_its_file(project, encoding, head):
+    source = f'{head}def f(city: str) -> str:\n    """Café.\n\n    Args: citty: Où."""\n'
+    project.write({"t.py": source.encode(encoding)}).configure(sources=["t.py"])
+    command = [COMMAND, "check", "--fix", "--diff"]
+    patch = subprocess.run(command, cwd=project.folder, capture_output=True, check=False).stdout
+    project.write({"fix.patch": patch}).run("git", "apply", "fix.patch")
+    assert (project.folder / "t.py").read_bytes() == source.replace("citty", "city").encode(
+        encoding
+    )
+
+
+def test_diff_says_when_only_unsafe_fixes_are_left(project):
+    project.write({"t.py": documented("days=3", "Do.\n\nArgs:\n    days: How many.")})
+    project.configure(sources=["t.py"])
+    assert "nothing to fix without --unsafe-fixes" in project.cli("check", "--fix", "--diff").stderr
+
+
+def test_a_read_only_file_is_left(project, misspelt):
+    misspelt.chmod(0o444)
+    done = project.cli("check", "--fix")
+    assert (done.returncode, misspelt.read_text()) == (1, MISSPELT)
+    assert "read-only" in done.stderr
 
 
 def test_diff_alone_still_compares_the_output(project, misspelt):

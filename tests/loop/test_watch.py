@@ -80,6 +80,19 @@ def test_it_follows_every_kind_of_change(project, watcher):
     assert list(project.records("out/frozen")) == ["ring"]
 
 
+def test_it_follows_an_outside_root_that_is_made_again(project, watcher, tmp_path_factory):
+    library = tmp_path_factory.mktemp("outside") / "lib"
+    watcher.until("watching")
+    project.write({"app/order.py": SIZED}).configure(sources=["app"], roots=[".", str(library)])
+    for size in ("int", "bool"):
+        watcher.until("is not a folder")
+        library.mkdir()
+        (library / "sizes.py").write_text(f"Size = {size}")
+        watcher.until("2 tools")
+        shutil.rmtree(library)
+    assert project.records()["order"]["input_schema"]["properties"]["size"]["type"] == "boolean"
+
+
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
 def test_it_rests_after_its_own_writes_and_stops_cleanly(project, watcher):
     watcher.until("watching")

@@ -35,6 +35,9 @@ def test_the_serverless_guide(project, wheel, tmp_path_factory):
     python = venv(tmp_path_factory.mktemp("production"), "pydantic") / "python"
     uv("pip", "install", "--python", python, "--no-deps", wheel)
     assert succeeded(project.run(python, "-c", PRODUCTION)) == "8.00 euros for ada\n"
+    refused = project.run(python, "-m", "toolfreeze", "list", "--no-cache")
+    assert refused.returncode == 2
+    assert "install toolfreeze with its dependencies" in refused.stderr
 
 
 def test_the_runtime_imports_only_what_comes_with_pydantic():

@@ -1,6 +1,6 @@
 """Rules about the descriptions of a tool and its parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
@@ -106,8 +106,8 @@ def check_documented_parameters_exist(tool: ResolvedTool) -> Iterator[Violation]
 
 @UNKNOWN_DOCUMENTED_PARAMETER.fixes(
     "corrects a name that is a clear misspelling, and removes the entry of a parameter that is "
-    "gone. It keeps an entry that resembles an undescribed parameter, or that may be about a "
-    "field or a value of one",
+    "gone. It keeps an entry that may be about an undescribed parameter under its old name, or "
+    "about a field or a value of a parameter",
     is_safe=True,
 )
 def correct_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit]:
@@ -123,14 +123,36 @@ def correct_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit
         if new not in literal.entries
     }
     unclaimed = [name for name in undescribed if name not in corrections.values()]
+    kept = {*corrections, *_renamed(literal.entries, function, unclaimed)}
     gone = [
         name
         for name in names
-        if name in unknown and name not in corrections and _is_gone(name, function, unclaimed)
+        if name in unknown and name not in kept and _is_gone(name, function, unclaimed)
     ]
     renamed = (old for old in names if old in corrections)
     renames = [edit for old in renamed for edit in literal.rename(old, corrections[old])]
     return renames + literal.remove(gone)
+
+
+def _renamed(
+    entries: Mapping[str, str], function: FunctionSource, undescribed: list[str]
+) -> list[str]:
+    """Find the entries that stand where a required parameter with no description does."""
+    params = [each for each in function.node.params if each.name not in ("self", "cls")]
+    described = [name for name, text in entries.items() if text]
+    # A position says nothing in a docstring that leaves out several parameters.
+    if len(described) < len(params) - 1:
+        return []
+    # From the end too, since a context comes first and has no entry.
+    pairs = [
+        *zip(described, params, strict=False),
+        *zip(described[::-1], params[::-1], strict=False),
+    ]
+    return [
+        name
+        for name, param in pairs
+        if param.name in undescribed and param.default is None and param.kind not in ("*", "**")
+    ]
 
 
 def _is_gone(name: str, function: FunctionSource, undescribed: list[str]) -> bool:

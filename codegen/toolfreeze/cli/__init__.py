@@ -28,6 +28,16 @@ _COMMANDS = {
     "serve": "serve the tools over MCP",
     "front": "run a stdio MCP server behind a front that lists its tools at once",
 }
+# What an install with `--no-deps` leaves out.
+_BUILD_PACKAGES = (
+    "black",
+    "docstring_parser",
+    "jinja2",
+    "jsonschema",
+    "libcst",
+    "packaging",
+    "yaml",
+)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -49,6 +59,10 @@ def main(argv: list[str] | None = None) -> int:
         # Imported late, since loading the settings module would slow the start of `front`.
         from ..settings import UsageError
 
+        if isinstance(problem, ModuleNotFoundError) and problem.name in _BUILD_PACKAGES:
+            problem = UsageError(
+                f"this command needs {problem.name}: install toolfreeze with its dependencies"
+            )
         if not isinstance(problem, UsageError):
             raise
         print(f"toolfreeze: error: {problem}", file=sys.stderr)

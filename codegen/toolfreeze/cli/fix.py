@@ -1,12 +1,13 @@
 """Applies or previews the fixes for `check --fix`."""
 
 import argparse
+import io
 import os
 import sys
+from typing import TextIO
 
 from ..build import fixes
 from ..model.diagnostics import Diagnostic
-from ..source.edits import decode_verbatim
 from ..source.errors import SourceError
 from . import building, report
 
@@ -15,7 +16,8 @@ def run(arguments: argparse.Namespace) -> int:
     """Fix each file, or with `--diff` show how. Return 1 if a fix is left unmade."""
     settings = building.settings_of(arguments, writes=False)
     by_path: dict[str, list[Diagnostic]] = {}
-    for each in building.run_build(settings, arguments).diagnostics:
+    found = building.run_build(settings, arguments).diagnostics
+    for each in found:
         if each.fix and (each.fix.is_safe or arguments.unsafe_fixes):
             path = os.path.realpath(os.path.join(settings.folder, each.location.path))
             by_path.setdefault(path, []).append(each)
@@ -24,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             file = fixes.fix_file(path, diagnostics)
             if arguments.diff:
-                report.say(_diff(file), arguments.format)
+                _show_patch(file, sys.stderr if arguments.format == "json" else sys.stdout)
             else:
                 fixes.save(file)
             made.append(len(diagnostics))
@@ -35,7 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
     edits = f"{report.counted(sum(made), 'edit')} in {report.counted(len(made), 'file')}"
     if arguments.diff:
         # On stderr, so that stdout is a patch.
-        print(f"would make {edits}" if made else "nothing to fix", file=sys.stderr)
+        has_unsafe = not by_path and any(each.fix for each in found)
+        nothing = "nothing to fix" + " without --unsafe-fixes" * has_unsafe
+        print(f"would make {edits}" if made else nothing, file=sys.stderr)
         return int(bool(by_path))
     if made:
         report.say(
@@ -44,6 +48,10 @@ def run(arguments: argparse.Namespace) -> int:
     return int(len(made) < len(by_path))
 
 
-def _diff(file: fixes.FixedFile) -> str:
-    old, new = (decode_verbatim(data)[0] for data in (file.old, file.new))
-    return report.unified_diff(file.path, old, new)
+def _show_patch(file: fixes.FixedFile, stream: TextIO) -> None:
+    """Write the file's own bytes, since a patch in another encoding would not apply."""
+    old, new = (data.decode(errors="surrogateescape") for data in (file.old, file.new))
+    patch = report.unified_diff(file.path, old, new)
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
+    print(patch, file=stream)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .. import settings as configuration
 from ..build.cache import Cache
 from ..model import facts
-from ..settings import Settings, UsageError
+from ..settings import MissingRootError, Settings, UsageError
 from ..source.find import is_skipped
 from . import building
 
@@ -64,7 +64,9 @@ def _changes(arguments: argparse.Namespace) -> Iterator[tuple[_Inputs, bool]]:
     try:
         import watchfiles
     except ImportError:
-        raise UsageError("--watch needs watchfiles: pip install 'toolfreeze[watch]'") from None
+        raise UsageError(
+            "--watch needs watchfiles: install toolfreeze[watch], or run `pip install watchfiles`"
+        ) from None
 
     inputs = _inputs(arguments)
     while True:
@@ -108,10 +110,11 @@ def _inputs(arguments: argparse.Namespace) -> _Inputs:
     config = os.path.abspath(arguments.config or configuration.nearest() or "pyproject.toml")
     try:
         settings = building.settings_of(arguments, writes=False)
-    except UsageError:
+    except UsageError as problem:
         # Nothing can be built until the settings are corrected, or a missing root is made.
         folder = os.path.realpath(os.path.dirname(config))
-        settings = Settings(folder, os.path.join(folder, "generated"), (folder,))
+        missing = (problem.root,) if isinstance(problem, MissingRootError) else ()
+        settings = Settings(folder, os.path.join(folder, "generated"), (folder, *missing))
     recorded = os.path.join(settings.folder, facts.FOLDER)
     inputs = _Inputs(set(), {})
     walked = {os.path.realpath(settings.output)}

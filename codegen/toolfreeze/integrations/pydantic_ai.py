@@ -141,8 +141,7 @@ def _tool_return(result: ToolResult) -> object:
     if isinstance(value, ToolReturn):
         return ToolReturn(_content(result), metadata=result.metadata, tools=value.tools)
     has_media = _is_content(value) and any(map(is_multi_modal_content, as_list(value)))
-    # It looks for media in a list, but not in a tuple.
-    content = _content(result) if not has_media else list(value) if type(value) is tuple else value
+    content = value if has_media else _content(result)
     return content if result.metadata is None else ToolReturn(content, metadata=result.metadata)
 
 
