@@ -217,6 +217,8 @@ def test_diff_says_when_only_unsafe_fixes_are_left(project):
 
 def test_a_read_only_file_is_left(project, misspelt):
     misspelt.chmod(0o444)
+    if os.access(misspelt, os.W_OK):
+        pytest.skip("root may write any file")
     done = project.cli("check", "--fix")
     assert (done.returncode, misspelt.read_text()) == (1, MISSPELT)
     assert "read-only" in done.stderr

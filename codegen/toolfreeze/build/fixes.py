@@ -50,8 +50,8 @@ def fix_file(path: str, diagnostics: Sequence[Diagnostic]) -> FixedFile:
 
 def save(file: FixedFile) -> None:
     """Replace a file atomically, with its mode and owner. Raises SourceError or OSError."""
-    # Replacing a file asks only for the right to write to its folder, and root has every right.
-    if not (os.access(file.path, os.W_OK) and os.stat(file.path).st_mode & 0o222):
+    # Replacing a file asks only for the right to write to its folder.
+    if not os.access(file.path, os.W_OK):
         raise SourceError("it is read-only")
     temporary = atomic_io.stage(os.path.dirname(file.path), file.new)
     try:
