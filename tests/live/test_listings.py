@@ -105,6 +105,8 @@ def verify(freeze, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("framework", SOURCES)
 def test_a_framework_agrees_with_what_was_frozen(framework, verify):
+    if framework == "strands":
+        pytest.importorskip("strands")
     done = verify(SOURCES[framework])[1]()
     assert done.returncode == 0, done.stdout + done.stderr
     assert "1 tool the same, 0 different" in done.stdout

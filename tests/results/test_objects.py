@@ -165,6 +165,7 @@ def test_app_only_data_is_left_out_of_a_nested_result_object(answer):
 
 
 def test_strands(answer):
+    pytest.importorskip("strands")
     content = [
         {"text": "hi"},
         {"json": {"source": "a"}},
@@ -188,13 +189,17 @@ def test_a_failed_tool_output(answer):
     assert json.loads(answer(ToolOutput(result=1)).text)["result"] == 1
 
 
+def test_a_strands_interrupt_is_classified():
+    module = pytest.importorskip("strands.interrupt")
+    assert classify(module.InterruptException(module.Interrupt("1", "a"))) == "control"
+
+
 def test_exceptions_are_classified():
     import fastmcp.exceptions
     import pydantic_ai
     from langchain_core.tools import ToolException
     from langgraph.errors import GraphInterrupt
     from mcp.server.mcpserver import exceptions as sdk
-    from strands.interrupt import Interrupt, InterruptException
 
     class OwnRetry(pydantic_ai.ModelRetry):
         pass
@@ -205,11 +210,7 @@ def test_exceptions_are_classified():
     for signal, problems in {
         "retry": [OwnRetry("again")],
         "approval": [pydantic_ai.ApprovalRequired()],
-        "control": [
-            pydantic_ai.CallDeferred(),
-            GraphInterrupt(),
-            InterruptException(Interrupt("1", "a")),
-        ],
+        "control": [pydantic_ai.CallDeferred(), GraphInterrupt()],
         "public": [fastmcp.exceptions.ToolError(), sdk.ToolError(), ToolException()],
         None: [ToolError(), sdk.UnexpectedToolError(), None],
     }.items():
