@@ -47,8 +47,6 @@ def documented(parameters, docstring, body="return 'x'"):
             "Args:\n    units: One\n\n        more.\n    city: Where,\n        units: no.",
             "Args:\n    city: Where,\n        units: no.",
         ),
-        ("Args:\n    units: Gone.\n\nReturns:\n    Text.", "Returns:\n    Text."),
-        (":param units: Gone.\n:type units: str\n:return: Text.", ":return: Text."),
         (
             "Parameters\n----------\ncity\n    Where.\nunits : str\n    Gone.",
             "Parameters\n----------\ncity\n    Where.",
@@ -57,6 +55,18 @@ def documented(parameters, docstring, body="return 'x'"):
     ],
 )
 def test_safe_fixes(project, before, after):
+    source = documented("city: str", f"Do.\n\n{before}")
+    assert fixed(project, source, "--fix") == documented("city: str", f"Do.\n\n{after}")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Args:\n    units: Gone.\n\nReturns:\n    Text.", "Returns:\n    Text."),
+        (":param units: Gone.\n:type units: str\n:return: Text.", ":return: Text."),
+    ],
+)
+def test_an_entry_in_the_place_of_an_optional_parameter_is_removed(project, before, after):
     source = documented("city: str = ''", f"Do.\n\n{before}")
     assert fixed(project, source, "--fix") == documented("city: str = ''", f"Do.\n\n{after}")
 

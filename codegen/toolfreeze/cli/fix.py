@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             file = fixes.fix_file(path, diagnostics)
             if arguments.diff:
-                _show_patch(file, sys.stderr if arguments.format == "json" else sys.stdout)
+                _show_patch(file, report.stream_for(arguments.format))
             else:
                 fixes.save(file)
             made.append(len(diagnostics))

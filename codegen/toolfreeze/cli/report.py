@@ -6,6 +6,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TextIO
 
 from ..model.diagnostics import Diagnostic
 
@@ -36,8 +37,13 @@ def show(diagnostics: Sequence[Diagnostic], form: str, folder: str) -> None:
 
 
 def say(text: str, form: str) -> None:
-    """Print a message. With the JSON format it goes to stderr, so that stdout is one document."""
-    print(text, file=sys.stderr if form == "json" else sys.stdout)
+    """Print a message."""
+    print(text, file=stream_for(form))
+
+
+def stream_for(form: str) -> TextIO:
+    """Choose where messages go. With JSON it is stderr, so that stdout is one document."""
+    return sys.stderr if form == "json" else sys.stdout
 
 
 def advice(code: str, remedy: str) -> str:

@@ -12,6 +12,8 @@ from pydantic_core import to_jsonable_python
 from ..runtime.toolset import Toolset, adopt
 
 if TYPE_CHECKING:
+    from types import UnionType
+
     from ..runtime.results import ToolResult
     from ..runtime.tool_info import ToolInfo
 
@@ -68,7 +70,15 @@ def _with_context(tools: Toolset, name: str, context: object) -> Toolset:
 
 def as_list(value: object) -> list[object]:
     """Return the items of a tool's value, which may be one object, a list or a tuple."""
-    return list(value) if type(value) is list or type(value) is tuple else [value]
+    if type(value) is tuple:
+        return list(value)
+    return value if type(value) is list else [value]
+
+
+def is_made_of(result: ToolResult, classes: UnionType) -> bool:
+    """Whether a tool returned only a framework's own content, which may hold links and ids."""
+    items = as_list(result.value)
+    return result.ok and bool(items) and all(isinstance(each, classes) for each in items)
 
 
 def metadata_object(result: ToolResult) -> dict[str, Any] | None:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Sequen
 from contextlib import asynccontextmanager
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import mcp_types as types
 from fastmcp import Context
@@ -28,7 +28,7 @@ from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
 from ..runtime.results import mcp_meta, structured_content
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, as_list, bind_call, in_own_task, metadata_object
+from .adapter import Bind, as_list, bind_call, in_own_task, is_made_of, metadata_object
 
 if TYPE_CHECKING:
     from fastmcp.utilities.versions import VersionSpec
@@ -39,8 +39,6 @@ if TYPE_CHECKING:
     from ..runtime.tool_info import ToolInfo
 
 __all__ = ["adapt"]
-
-_BLOCKS = get_args(types.ContentBlock)
 
 
 def adapt(tools: Toolset, bind: Bind[Context] | None = None) -> Provider:
@@ -107,7 +105,8 @@ async def _answer(
     names = [each.name for each in tools.unbound(info.name) if each.required]
     supply = None
     if names and (function := info.function()):
-        names = [name for name in names if name in get_dependency_parameters(function)]
+        dependencies = get_dependency_parameters(function)
+        names = [name for name in names if name in dependencies]
         tools = tools.bind(**dict.fromkeys(names))
         supply = partial(_dependencies, function, names)
     outcome = await _outcome(tools, info.name, arguments, context, supply)
@@ -204,10 +203,8 @@ def _tool_result(
     if wraps(output_schema):
         # With this, FastMCP's client takes the value out again.
         data, meta = {"result": data}, {**(meta or {}), "fastmcp": {"wrap_result": True}}
-    items = as_list(result.value)
-    # As they are, since a link would otherwise become text.
-    is_blocks = result.ok and items and all(isinstance(each, _BLOCKS) for each in items)
-    blocks = items if is_blocks else content_blocks(result)
+    is_own = is_made_of(result, types.ContentBlock)
+    blocks = as_list(result.value) if is_own else content_blocks(result)
     made = fastmcp_tools.ToolResult(blocks, meta=meta, is_error=not result.ok)
     # Set afterwards, since the constructor would serialize the data a second time.
     made.structured_content = data

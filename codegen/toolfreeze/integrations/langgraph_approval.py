@@ -76,27 +76,22 @@ def shared_node(
     if len(calls) < 2:
         return None
     with _lock:
-        node = _node(execution, id(execution))
-        node.plan(calls, frozen)
+        if not (slot := _slot(execution, id(execution))):
+            slot.append(SharedNode(calls, frozen))
+    [node] = slot
     return node if node.questions else None
 
 
 class SharedNode:
     """The questions and answers of one execution of a node that runs several calls."""
 
-    def __init__(self) -> None:
-        self.questions: list[tuple[ToolCall, ToolInfo]] | None = None
-        self._all_frozen = True
+    def __init__(self, calls: list[ToolCall], frozen: FindFrozen) -> None:
+        tools = [(call, frozen(call["name"])) for call in calls]
+        self.questions = [(c, info) for c, info in tools if info and info.requires_confirmation]
+        self._all_frozen = all(info for _, info in tools)
         self._lock = Lock()
         self._answers: list[tuple[ToolCall, Decision]] | None = None
         self._waiting_for: tuple[Interrupt, ...] = ()
-
-    def plan(self, calls: list[ToolCall], frozen: FindFrozen) -> None:
-        """Choose the calls to ask about, unless that is done."""
-        if self.questions is None:
-            tools = [(call, frozen(call["name"])) for call in calls]
-            self._all_frozen = all(info for _, info in tools)
-            self.questions = [(c, info) for c, info in tools if info and info.requires_confirmation]
 
     def decide(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Decision:
         """Interrupt until every question has its answer, and return that of `call`. It blocks."""
@@ -108,19 +103,16 @@ class SharedNode:
                     self._waiting_for = paused.args[0]
             if self._answers is None:
                 raise GraphInterrupt(self._waiting_for)
-            # Ids may repeat, and `wrap_tool_call` may have rewritten the arguments.
-            for keys in (("id", "name", "args"), ("id", "name")):
-                found = [each for each in self._answers if all(each[0][k] == call[k] for k in keys)]
-                if found and ("args" in keys or self._is_unique(call)):
-                    self._answers.remove(found[0])
-                    return found[0][1]
+            # `wrap_tool_call` may have rewritten the arguments, so they count only if ids repeat.
+            is_unique = sum(asked["id"] == call["id"] for asked, _ in self.questions) == 1
+            for index, (asked, _) in enumerate(self._answers):
+                is_named = (asked["id"], asked["name"]) == (call["id"], call["name"])
+                if is_named and (is_unique or asked["args"] == call["args"]):
+                    return self._answers.pop(index)[1]
         return _NOT_ASKED
 
-    def _is_unique(self, call: ToolCall) -> bool:
-        return sum(asked["id"] == call["id"] for asked, _ in self.questions or ()) == 1
-
     def _ask(self, runtime: ToolRuntime[Any, Any]) -> list[tuple[ToolCall, Decision]]:
-        questions = self.questions or []
+        questions = self.questions
         # A call can become invalid during a pause. If it were then left out, the next would take
         # its answer, so an invalid call is left out only if it is the only one.
         if len(questions) == 1 and not questions[0][1].is_valid(questions[0][0]["args"]):
@@ -140,9 +132,9 @@ _lock = Lock()
 
 # Nothing says when a node ends, so the oldest is forgotten. Its calls would then ask again.
 @lru_cache(maxsize=4096)
-def _node(execution: ExecutionInfo, identity: int) -> SharedNode:
-    """Return the node for this very `execution`: a resumed node's may compare equal to it."""
-    return SharedNode()
+def _slot(execution: ExecutionInfo, identity: int) -> list[SharedNode]:
+    """Hold the node of this very `execution`: a resumed node's may compare equal to it."""
+    return []
 
 
 def _last_shown(runtime: ToolRuntime[Any, Any]) -> list[object]:

@@ -22,7 +22,14 @@ from agents.tool_context import ToolContext
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, as_list, bind_call, describe_functions, metadata_object, provider_options
+from .adapter import (
+    Bind,
+    bind_call,
+    describe_functions,
+    is_made_of,
+    metadata_object,
+    provider_options,
+)
 
 if TYPE_CHECKING:
     from agents import Agent
@@ -38,7 +45,7 @@ _CONTROL_FLOW = (
     exceptions.ToolInputGuardrailTripwireTriggered,
     exceptions.ToolOutputGuardrailTripwireTriggered,
 )
-_OUTPUTS = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
+_OUTPUTS = ToolOutputText | ToolOutputImage | ToolOutputFileContent
 # The SDK asks for a call's custom data once the tool has returned.
 _metadata = WeakKeyDictionary[ToolContext[Any], dict[str, Any]]()
 
@@ -128,9 +135,7 @@ def _custom_data(call: FunctionToolCustomDataContext) -> dict[str, Any] | None:
 
 
 def _output(result: ToolResult) -> object:
-    # Its own objects may hold URLs and ids, which only it can send.
-    items = as_list(result.value)
-    if result.ok and items and all(isinstance(each, _OUTPUTS) for each in items):
+    if is_made_of(result, _OUTPUTS):
         return result.value
     text, images, files = contents(result, (*WEB_IMAGES, PDF))
     if not (images or files):

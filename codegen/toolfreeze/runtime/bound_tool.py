@@ -66,7 +66,7 @@ class BoundTool:
             for each in tool.hidden
             if each.name not in self.bindings and is_progress(each.kind)
         ]
-        self._supply(_SILENT)
+        self._set_invoke(_SILENT)
 
     def check_enforced(self, name: str) -> None:
         """Refuse a tool that has an option that this runtime would have to ignore."""
@@ -81,7 +81,7 @@ class BoundTool:
         from copy import copy
 
         tool = copy(self)
-        tool._supply(progress)
+        tool._set_invoke(progress)
         return tool
 
     def with_bindings(self, values: Mapping[str, object]) -> BoundTool:
@@ -90,10 +90,10 @@ class BoundTool:
 
         tool = copy(self)
         tool.bindings = {name: values.get(name, bound) for name, bound in self.bindings.items()}
-        tool._supply(_SILENT)
+        tool._set_invoke(_SILENT)
         return tool
 
-    def _supply(self, progress: Progress) -> None:
+    def _set_invoke(self, progress: Progress) -> None:
         tool = self._tool
         hidden = {**self.bindings, **dict.fromkeys(self.progress_parameters, progress)}
         target = (hidden.pop(""),) if "" in hidden else ()

@@ -45,16 +45,11 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return "".join([*parts, text[done:]])
 
 
-def decode_verbatim(data: bytes) -> tuple[str, str]:
-    """Return a file's text with its own line endings, and its encoding."""
-    encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
-    return data.decode(encoding), encoding
-
-
 def edited_bytes(data: bytes, edits: list[Edit]) -> bytes:
     """Apply edits to a file's bytes. A new line ends as its neighbour does. Raises SourceError."""
     text = Text.decode(data).text
-    verbatim, encoding = decode_verbatim(data)
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+    verbatim = data.decode(encoding)
     endings = _LINE_ENDING.findall(verbatim) or ["\n"]
     breaks = [found.start() for found in re.finditer("\n", text)]
     crlf_breaks = [at for at, ending in zip(breaks, endings, strict=False) if ending == "\r\n"]

@@ -11,7 +11,7 @@ from ..failures import unwrap
 if TYPE_CHECKING:
     from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
-    from ..hooks import Around, Supply
+    from ..hooks import Around, Supply, ToolCall
     from .driver import Driver
     from .job import Job
 
@@ -50,10 +50,10 @@ async def enclose(hooks: Sequence[Around], step: Step, job: Job, driver: Driver)
 
 
 @asynccontextmanager
-async def supplying(supply: Supply, job: Job) -> AsyncIterator[None]:
+async def supplying(supply: Supply, job: Job, call: ToolCall) -> AsyncIterator[None]:
     """Keep `supply` open for the call, and give the tool what it yields."""
     bound = {name: value for name, value in job.tool.bindings.items() if name}
-    async with supply({**bound, **dict(job.validated)}) as values:
+    async with supply({**bound, **call.arguments}) as values:
         job.tool = job.tool.with_bindings(values)
         yield
 

@@ -119,7 +119,7 @@ async def execute(job: Job, driver: Driver) -> None:
     if job.around or supply:
         from .around import enclose, supplying
 
-        innermost = (lambda _: supplying(supply, job),) if supply else ()
+        innermost = (partial(supplying, supply, job),) if supply else ()
         await enclose((*job.around, *innermost), run, job, driver)
     else:
         await run(job, driver)
