@@ -16,8 +16,9 @@ def bytecode(monkeypatch):
 def origin(tmp_path_factory):
     """The working tree's toolfreeze as a git repository, uncommitted edits and all."""
     folder = tmp_path_factory.mktemp("origin")
-    ignore = shutil.ignore_patterns("__pycache__", "*.egg-info", ".toolfreeze_cache")
-    shutil.copytree(CHECKOUT / "codegen", folder / "codegen", ignore=ignore)
+    ignore = shutil.ignore_patterns("__pycache__")
+    for name in ("codegen", "templates"):
+        shutil.copytree(CHECKOUT / name, folder / name, ignore=ignore)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"):
         shutil.copy(CHECKOUT / name, folder)
     return Repository(folder).create().commit_all()

@@ -29,8 +29,8 @@ print(tools.schemas("anthropic")[0]["name"], tools.call("add", '{"a": 1, "b": 2}
 
 
 def test_the_wheel_holds_every_source_file(origin, wheel):
-    paths = origin.git("ls-files", "codegen").splitlines()
-    expected = {path.removeprefix("codegen/") for path in paths}
+    paths = origin.git("ls-files", "codegen", "templates").splitlines()
+    expected = {path.partition("/")[2] for path in paths}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 

@@ -11,6 +11,8 @@ import sys
 from importlib.machinery import PathFinder
 from typing import ClassVar
 
+import toolfreeze_templates
+
 from ..model import atomic_io, codec
 from ..model.codec import Record
 from ..model.hashing import digest
@@ -87,10 +89,10 @@ def _installation_digest() -> str:
     """Hash the installed state of toolfreeze, Python and the libraries, without importing them."""
     specs = map(PathFinder.find_spec, _LIBRARIES)
     paths = [spec.origin for spec in specs if spec and spec.origin]
-    for folder, folders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
-        folders[:] = sorted(name for name in folders if name[0].isalpha())
-        paths += [
-            os.path.join(folder, name) for name in sorted(names) if name.endswith((".py", ".jinja"))
-        ]
+    for package in (os.path.dirname(os.path.dirname(__file__)), *toolfreeze_templates.__path__):
+        for folder, folders, names in os.walk(package):
+            folders[:] = sorted(name for name in folders if name[0].isalpha())
+            sources = (name for name in sorted(names) if name.endswith((".py", ".jinja")))
+            paths += [os.path.join(folder, name) for name in sources]
     stats = [(path, stat.st_mtime_ns, stat.st_size) for path in paths for stat in [os.stat(path)]]
     return digest(repr((sys.version, stats)).encode())
