@@ -42,7 +42,6 @@ nav:
   - Start:
       - index.md
       - tutorial.md
-      - upgrading.md
   - Guides:
       - guides/sdk.md
       - guides/framework.md

@@ -81,7 +81,9 @@ def test_examples(names, project):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", [README, *MANUAL], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [README, CHECKOUT / "CHANGELOG.md", *MANUAL], ids=lambda page: page.name
+)
 def test_links(page):
     """MkDocs checks the site. These are the anchors that a git host gives the same files."""
     for target, anchor in links(page):
