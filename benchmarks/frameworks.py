@@ -148,7 +148,8 @@ def run(command: list[str], folder: Path) -> tuple[float, float, bytes]:
 
 
 def one_round(folder: Path, count: int) -> dict[str, list[float]]:
-    for made in ("generated", ".toolfreeze_cache"):
+    ENVIRONMENT["XDG_CACHE_HOME"] = str(folder / "cache")
+    for made in ("generated", "cache"):
         shutil.rmtree(folder / made, ignore_errors=True)
     figures = {"generate, from nothing": list(run(GENERATE, folder)[:2])}
     edited = folder / "app/m0000.py"

@@ -20,6 +20,13 @@ os.environ.update(
 _numbers = itertools.count()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _scratch_cache(tmp_path_factory):
+    """No test reads or fills the user's own cache."""
+    folder = str(tmp_path_factory.mktemp("cache"))
+    os.environ.update(XDG_CACHE_HOME=folder, LOCALAPPDATA=folder)
+
+
 @pytest.fixture
 def project(tmp_path):
     """An empty project in a scratch folder."""

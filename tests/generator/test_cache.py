@@ -1,6 +1,7 @@
 """No state of the cache changes what a build gives."""
 
 import marshal
+import os
 import random
 import subprocess
 import sys
@@ -9,7 +10,6 @@ import pytest
 
 from projects import COMMAND
 
-CACHE = ".toolfreeze_cache"
 NAMES = ["a", "b", "c", "d", "e"]
 
 
@@ -66,7 +66,15 @@ def change(project, chance):
 
 
 @pytest.fixture
-def app(project):
+def cache(tmp_path_factory, monkeypatch):
+    """The folder of every project's cache, which is empty so far."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home))
+    return home / "toolfreeze/build"
+
+
+@pytest.fixture
+def app(project, cache):
     chance = random.Random(3)
     project.write({f"app/{name}.py": module(name, chance) for name in NAMES})
     project.write({"app/__init__.py": "Base = bool\nfrom toolfreeze import tool as mark"})
@@ -95,16 +103,17 @@ def test_random_edits_renames_and_deletions(seed, app):
     [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b"Version", b"Forgery")],
     ids=["empty", "cut", "edited"],
 )
-def test_a_damaged_cache(damage, app):
+def test_a_damaged_cache(damage, app, cache):
     app.cli("generate", "--keep-going")
-    for path in (app.folder / CACHE).glob("*/*"):
+    for path in cache.glob("*/*"):
         path.write_bytes(damage(path.read_bytes()))
     (app.folder / "generated/tools.json").unlink()
     assert_as_without_a_cache(app)
 
 
-def test_a_cache_that_cannot_be_written(app):
-    assert_as_without_a_cache(app.write({CACHE: "a file in the folder's place"}))
+def test_a_cache_that_cannot_be_written(app, cache):
+    cache.parent.write_text("a file in the folder's place")
+    assert_as_without_a_cache(app)
 
 
 def test_runs_at_once(app):
@@ -117,15 +126,39 @@ def test_runs_at_once(app):
     assert app.output() == together
 
 
-def test_the_cache_is_data_that_git_ignores(app):
+def test_the_cache_is_private_data_outside_the_project(app, cache):
+    app.write({".toolfreeze_cache/SyntaxTree/0": "left by an earlier release"})
     app.cli("generate", "--keep-going")
-    entries = list((app.folder / CACHE).glob("*/*"))
+    assert sorted(os.listdir(app.folder)) == ["app", "generated", "pyproject.toml"]
+    (folder,) = cache.iterdir()
+    assert folder.stat().st_mode & 0o777 == 0o700
+    entries = list(folder.iterdir())
     assert entries
     assert all(marshal.loads(path.read_bytes().split(b"\n", 2)[2]) for path in entries)
-    app.run("git", "init")
-    status = app.run("git", "status", "--porcelain").stdout
-    assert "generated" in status
-    assert CACHE not in status
+
+
+def test_a_folder_that_others_can_reach_is_not_used(app, cache):
+    app.cli("check")
+    (folder,) = cache.iterdir()
+    for path in folder.iterdir():
+        path.unlink()
+    folder.chmod(0o777)
+    assert_as_without_a_cache(app)
+    assert not any(folder.iterdir())
+
+
+def test_the_cache_is_bounded(app, cache):
+    app.cli("check")
+    (folder,) = cache.iterdir()
+    old = folder / "of-a-deleted-file"
+    old.touch()
+    os.utime(old, (0, 0))
+    for number in range(70):
+        (cache / str(number)).mkdir()
+    app.write({"app/new.py": ""}).cli("check")
+    assert len(list(cache.iterdir())) == 64
+    assert folder.exists()
+    assert not old.exists()
 
 
 WATCHED = """

@@ -120,7 +120,7 @@ def test_the_hook_from_init_in_a_subfolder_of_a_linked_worktree(env, tmp_path):
 
 
 def test_our_own_hooks_keep_both_outputs_fresh(env, tmp_path):
-    ignore = shutil.ignore_patterns("__pycache__", ".toolfreeze_cache", "generated")
+    ignore = shutil.ignore_patterns("__pycache__", "generated")
     for name in ("examples", "codegen/toolfreeze"):
         shutil.copytree(CHECKOUT / name, tmp_path / name, ignore=ignore)
     for name in ("pyproject.toml", ".pre-commit-config.yaml"):

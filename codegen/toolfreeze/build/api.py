@@ -17,7 +17,7 @@ def generate(config: str | os.PathLike[str] | None = None) -> list[Path]:
     """
     try:
         settings = load(None if config is None else os.fspath(config))
-        # A cache would end up in the sdist, and a spawned worker would run the build script again.
+        # Packaging runs in a fresh environment, and a spawned worker would run its script again.
         result = build(settings, cache=False, workers=1)
         if result.failed:
             errors = (

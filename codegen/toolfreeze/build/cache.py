@@ -3,11 +3,15 @@
 An entry that is missing, damaged or made from other inputs is a miss, and one that cannot be
 written is dropped. Entries are replaced atomically. So nothing in the cache folder can change the
 output.
+
+Entries hold the text of source files, ignored ones too. So they are kept outside the project, where
+no packaging picks them up, in a folder that only the user can read.
 """
 
 import contextlib
 import os
 import sys
+import time
 from importlib.machinery import PathFinder
 from typing import ClassVar
 
@@ -17,20 +21,21 @@ from ..model import atomic_io, codec
 from ..model.codec import Record
 from ..model.hashing import digest
 
-FOLDER = ".toolfreeze_cache"
+_MAX_PROJECTS = 64
+_MAX_AGE_SECONDS = 30 * 24 * 3600
 _LIBRARIES = ("black", "docstring_parser", "jinja2", "libcst", "pydantic", "typing_extensions")
 
 
 class Cache:
-    """A `RecordCache` in a folder. With no folder, it keeps nothing."""
+    """The `RecordCache` of the project in a folder. With no project, it keeps nothing."""
 
     # Each entry's checksum and record, by path. A process that builds many times sets this to
     # a dict, and then decodes only the entries that have changed.
     decoded: ClassVar[dict[str, tuple[bytes, object]] | None] = None
 
-    def __init__(self, folder: str | None) -> None:
-        self._folder = folder
-        self._salt = _installation_digest() if folder else ""
+    def __init__(self, project: str | None) -> None:
+        self._folder = _private_folder(project) if project else None
+        self._salt = _installation_digest() if self._folder else ""
 
     def get(self, kind: type[Record], name: str, key: str) -> Record | None:
         if self._folder is None:
@@ -68,11 +73,23 @@ class Cache:
             return
         with contextlib.suppress(OSError, RecursionError, ValueError):
             data = codec.encode(record)
-            ignore = os.path.join(self._folder, ".gitignore")
-            if not os.path.exists(ignore):
-                atomic_io.replace(ignore, b"*\n")
             path = _path(self._folder, type(record).__name__, name)
             atomic_io.replace(path, self._key_line(key) + self._checksum_line(key, data) + data)
+
+    def trim(self) -> None:
+        """Remove the old entries, and the folders of the projects that changed longest ago."""
+        if self._folder is None:
+            return
+        oldest = time.time() - _MAX_AGE_SECONDS
+        # Another build may be trimming too.
+        with contextlib.suppress(OSError):
+            projects = _newest_first(os.path.dirname(self._folder))
+            for index, (changed, path) in enumerate(projects):
+                if path != self._folder and (index >= _MAX_PROJECTS or changed < oldest):
+                    _remove_folder(path)
+            for changed, path in _newest_first(self._folder):
+                if changed < oldest:
+                    os.unlink(path)
 
     def _key_line(self, key: str) -> bytes:
         return digest(f"{self._salt} {key}".encode()).encode() + b"\n"
@@ -81,8 +98,43 @@ class Cache:
         return self._key_line(f"{key} {digest(data)}")
 
 
+def remove_from_project(project: str) -> None:
+    """Remove the cache that earlier releases kept in the project, where sdists pick it up."""
+    folder = os.path.join(project, ".toolfreeze_cache")
+    if os.path.isdir(folder):
+        _remove_folder(folder)
+
+
+def _private_folder(project: str) -> str | None:
+    """Make a project's folder. Return None if it cannot be had, or if others could reach it."""
+    top = atomic_io.user_cache("build")
+    folder = os.path.join(top, digest(os.fsencode(project)))
+    # The path is relative for a user who has no home.
+    if not os.path.isabs(top):
+        return None
+    try:
+        for each in (os.path.dirname(top), top, folder):
+            os.makedirs(each, 0o700, exist_ok=True)
+        status = os.stat(folder)
+    except OSError:
+        return None
+    is_shared = sys.platform != "win32" and (status.st_uid != os.geteuid() or status.st_mode & 0o77)
+    return None if is_shared else folder
+
+
+def _newest_first(folder: str) -> list[tuple[float, str]]:
+    return sorted(((each.stat().st_mtime, each.path) for each in os.scandir(folder)), reverse=True)
+
+
+def _remove_folder(folder: str) -> None:
+    # Slow to import, and seldom needed.
+    import shutil
+
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def _path(folder: str, kind: str, name: str) -> str:
-    return os.path.join(folder, kind, digest(os.fsencode(name)))
+    return os.path.join(folder, f"{kind}-{digest(os.fsencode(name))}")
 
 
 def _installation_digest() -> str:

@@ -13,7 +13,7 @@ from ..settings import Settings, UsageError
 from ..source import find
 from ..source.modules import File, Modules
 from . import fact_files
-from .cache import FOLDER, Cache
+from .cache import Cache, remove_from_project
 from .garbage import collector_paused
 
 Progress = Callable[[int, int], None]
@@ -86,7 +86,8 @@ def _build(
 ) -> Build:
     settings = settings._replace(facts=fact_files.load(settings, tracked))
     files = find.sources(settings, tracked) if settings.sources or not settings.functions else []
-    disk_cache = Cache(os.path.join(settings.folder, FOLDER) if cache else None)
+    remove_from_project(settings.folder)
+    disk_cache = Cache(settings.folder if cache else None)
     modules = Modules(settings.roots, tracked, disk_cache)
     files += [each for each in _listed_files(settings, modules) if each not in files]
     key = digest(repr((settings, [(file, modules.fingerprint(file)) for file in files])).encode())
@@ -116,6 +117,7 @@ def _build(
         modules.index.fingerprint if any(map(_is_from_index, built.dependencies)) else None,
     )
     disk_cache.put(stamp, settings.output, key)
+    disk_cache.trim()
     return result
 
 

@@ -1,9 +1,18 @@
-"""Reads files, and writes them atomically."""
+"""Reads files, writes them atomically, and finds the user's cache folder."""
 
 import contextlib
 import os
+import sys
 
 TEMP_SUFFIX = ".toolfreeze-tmp"
+
+
+def user_cache(name: str) -> str:
+    """Return the path of one of our folders in the user's cache."""
+    cache = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME", "")
+    if not os.path.isabs(cache):
+        cache = os.path.expanduser(os.path.join("~", ".cache"))
+    return os.path.join(cache, "toolfreeze", name)
 
 
 def stage(folder: str, data: bytes) -> str:

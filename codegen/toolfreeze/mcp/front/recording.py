@@ -14,8 +14,8 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 
+from ...model.atomic_io import user_cache
 from . import private_files
 from .environment import looks_volatile, redact, restore, significant
 from .questions import GREETINGS, LISTINGS, METHODS, Answers, is_repeatable, same_answer
@@ -32,10 +32,7 @@ _MAX_VARIANTS = 6
 
 def default_folder() -> str:
     """Return the folder for recordings, in the user's cache."""
-    cache = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME", "")
-    if not os.path.isabs(cache):
-        cache = os.path.expanduser(os.path.join("~", ".cache"))
-    return os.path.join(cache, "toolfreeze", "front")
+    return user_cache("front")
 
 
 class Recording(Answers):
