@@ -6,7 +6,6 @@ It runs none of the user's code: the caller supplies the listing, and answers th
 from __future__ import annotations
 
 import inspect
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -31,7 +30,7 @@ from ..source import find
 from ..source.errors import SourceError
 from ..source.modules import Modules
 from . import fact_files
-from .cache import FOLDER, Cache
+from .cache import Cache
 from .freeze import deep_recursion
 
 
@@ -96,7 +95,7 @@ class _Survey:
     def __init__(self, settings: Settings, answer: Callable[[Question], object]) -> None:
         self.settings = settings
         self.registrations: list[Fact] = []
-        self._modules = Modules(settings.roots, None, Cache(os.path.join(settings.folder, FOLDER)))
+        self._modules = Modules(settings.roots, None, Cache(settings.folder))
         listed = (self._modules.find(each.partition(":")[0]) for each in settings.functions)
         sources = find.sources(settings, None) if settings.sources or not settings.functions else []
         self.files = list(dict.fromkeys([*sources, *filter(None, listed)]))
