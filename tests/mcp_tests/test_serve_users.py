@@ -238,3 +238,42 @@ def test_clean_up_follows_a_cancelled_call_and_is_not_cut_short(freeze, mode):
     with peers.serving(asgi_app(tools, bind=bind, token_verifier=Verifier())) as origin:
         asyncio.run(main(origin))
     assert events == ["held", "closed"]
+
+
+@both_eras
+def test_no_unexpected_exceptions_message_reaches_a_client(freeze, mode, caplog):
+    tools, _ = freeze(
+        """
+        from toolfreeze import ToolExecutionError, tool
+
+        def crash() -> None:
+            "Fail."
+            raise RuntimeError("secret")
+
+        def refuse() -> None:
+            "Fail."
+            raise ToolExecutionError("sold out")
+
+        @tool(mask_errors=False)
+        def tell() -> None:
+            "Fail."
+            raise RuntimeError("told")
+        """
+    )
+
+    def bind(request, identity):
+        if identity.subject == "bob":
+            raise ValueError("secret of bind")
+        return {}
+
+    async def main(origin):
+        async with signed_in(origin, "ann", mode) as ann, signed_in(origin, "bob", mode) as bob:
+            assert await text(ann, "crash") == "ERROR: crash failed"
+            assert "sold out" in await text(ann, "refuse")
+            assert "told" in await text(ann, "tell")
+            with pytest.raises(mcp.MCPError, match=r"^Internal server error$"):
+                await text(bob, "tell")
+
+    with peers.serving(asgi_app(tools, token_verifier=Verifier(), bind=bind)) as origin:
+        asyncio.run(main(origin))
+    assert "secret of bind" in caplog.text

@@ -90,7 +90,7 @@ def test_a_process_pool(freeze, standalone):
         check(tools, module, pool)
         for name in ("crash", "where"):
             (result,) = run_sync(tools, name, executor=pool)
-            assert result.text.startswith("ERROR: BrokenProcessPool: ")
+            assert result.text == "ERROR: BrokenProcessPool"
 
 
 def test_a_dask_cluster(freeze):
@@ -111,4 +111,4 @@ def test_a_thread_pool(freeze, run):
     tools, _ = freeze(SOURCE)
     with ThreadPoolExecutor(1, "mine") as pool:
         assert run(tools, "where", executor=pool)[0].value[1] == "mine_0"
-    assert "after shutdown" in run(tools, "where", executor=pool)[0].text
+    assert "after shutdown" in str(run(tools, "where", executor=pool)[0].error)

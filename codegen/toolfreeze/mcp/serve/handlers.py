@@ -13,6 +13,7 @@ from mcp import UrlElicitationRequiredError
 from mcp.server import Server, ServerRequestContext
 
 from ...runtime import bindings
+from ...runtime.execution.masking import mask
 from ...runtime.toolset import Toolset, registry_of
 from .call_result import call_result
 from .confirmation import ask_to_confirm
@@ -106,6 +107,10 @@ class _Handlers:
             if isinstance(decision, types.InputRequiredResult):
                 return decision
             result = await answer(confirm=lambda _: decision)
+        if result.error is not None and context.request is not None:
+            # A client over HTTP is a stranger, who reads only what was meant for a model.
+            registry = registry_of(toolset)
+            mask(result, registry, registry.options(name).get("mask_errors", True))
         return call_result(result, output_schema)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from mcp import MCPError
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp_types import INTERNAL_ERROR
 
 from .lifespan import bind_request
 
@@ -52,11 +53,18 @@ class Requests:
 
         async def run_bound() -> _T:
             nonlocal is_closing
-            async with self._toolset(context) as toolset:
-                try:
-                    return await work(toolset)
-                finally:
-                    is_closing = True
+            try:
+                async with self._toolset(context) as toolset:
+                    try:
+                        return await work(toolset)
+                    finally:
+                        is_closing = True
+            except MCPError:
+                raise
+            except Exception:
+                # The SDK would send the message to a client of the handshake era.
+                _log.exception("a request failed")
+                raise MCPError(INTERNAL_ERROR, "Internal server error") from None
 
         task = asyncio.create_task(run_bound())
         self._tasks.add(task)
@@ -65,7 +73,8 @@ class Requests:
             # Unlike awaiting the task, this does not pass a cancellation on.
             await asyncio.wait([task])
         except asyncio.CancelledError:
-            task.add_done_callback(_log_failure)
+            # Nobody is left to be told, and asyncio would log an exception that is never read.
+            task.add_done_callback(lambda _: task.cancelled() or task.exception())
             if not is_closing:
                 task.cancel()
             raise
@@ -106,9 +115,3 @@ def credentials_of(request: Request | None) -> bytes | None:
     """Hash a request's credentials. A verifier need not name the user, so only they are sure."""
     header = None if request is None else request.headers.get("authorization")
     return None if header is None else hashlib.sha256(header.encode()).digest()
-
-
-def _log_failure(task: asyncio.Task[object]) -> None:
-    problem = None if task.cancelled() else task.exception()
-    if problem and not isinstance(problem, MCPError):
-        _log.error("a cancelled request failed", exc_info=problem)

@@ -9,7 +9,7 @@ from ..failures import failure, is_ours, timed_out, unwrap
 from ..hooks import ToolCall
 from ..results import ToolResult, from_error, from_value, return_type, signals
 from ..results.serialize import truncate
-from .masking import hidden_reason
+from .masking import mask
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -93,8 +93,7 @@ class Job:
         self.result = from_error(self.call, error, pending=pending)
         is_loaded = hasattr(self, "tool")
         options = self.tool.options if is_loaded else self.batch.registry.options(self.name)
-        if reason := hidden_reason(error, mask=bool(options.get("mask_errors")), loaded=is_loaded):
-            self.result.text = f"ERROR: {self.name} {reason}"
+        mask(self.result, self.batch.registry, options.get("mask_errors"))
 
     def is_signal(self, error: Exception) -> bool:
         """Whether the tool raised to steer its caller, as with an interrupt, and did not fail."""
@@ -117,8 +116,7 @@ class Job:
             error: Any = self.batch.registry.catchable(result.error)
             result.error = error
             # Reading a lazy value runs the app's code, which may have raised anything.
-            if error.__cause__ and self.tool.options.get("mask_errors"):
-                result.text = f"ERROR: {self.name} ran, but its result cannot be sent"
+            mask(result, self.batch.registry, self.tool.options.get("mask_errors"))
         self.result = result
 
     def final_result(self) -> ToolResult:

@@ -1,19 +1,129 @@
-"""Decide what the model is told of an exception."""
+"""Decide what the model is told of an exception.
+
+A library's message may hold a key from a URL, or the values of a query. So a message is shown only
+if the project wrote it, or if its kind is meant for models.
+"""
 
 from __future__ import annotations
 
-from ..failures import is_ours, is_timeout, unwrap
+from collections.abc import Iterator
+from opcode import opname
+from sys import stdlib_module_names
+from traceback import walk_tb
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+from ..failures import describe, is_ours, is_timeout, unwrap
 from ..results import signals
 
+if TYPE_CHECKING:
+    from ..registry import Registry
+    from ..results import ToolResult
 
-def hidden_reason(error: BaseException, *, mask: bool, loaded: bool) -> str | None:
-    """Return neutral words to use in place of the error's message, or None to show it."""
-    cause = unwrap(error)
-    kind = signals.classify(cause)
-    if kind == "control":
-        return "was interrupted, and cannot go on here"
-    if not mask or kind is not None or is_timeout(error):
-        return None
-    # Our own errors are written for the model, but one about a failed import quotes its cause.
-    is_for_model = is_ours(cause) and (loaded or cause.__cause__ is None)
-    return None if is_for_model else "failed"
+# What fails in the frame's own code. After a call or an await, the frame may only be the last one
+# before a library that is written in C.
+_OWN_INSTRUCTIONS = ("RAISE", "BINARY", "IMPORT")
+# Their ValueErrors in a validator are about the value that it was given.
+_VALIDATING = frozenset({*stdlib_module_names, "pydantic", "pydantic_core"})
+# Two messages that share this many characters in a row are taken for a quotation.
+_QUOTATION = 24
+
+
+def mask(result: ToolResult, registry: Registry, mask_errors: bool | None) -> None:
+    """Take out of a failed result's text what the model may not read, given the tool's option."""
+    assert result.error is not None
+    cause = unwrap(result.error)
+    if signals.classify(cause) == "control":
+        result.text = f"ERROR: {result.name} was interrupted, and cannot go on here"
+        return
+    if mask_errors is False or is_timeout(result.error):
+        return
+    own = _own_packages(registry)
+    quoted = [(each, str(each), own | _VALIDATING) for each in vars(cause).get("quoted", ())]
+    # Some of our errors, such as one for a failed import, end with their cause.
+    problem = cause.__cause__ if is_ours(cause) else cause
+    if problem is not None and (problem is cause or describe(problem) in str(cause)):
+        if mask_errors and not (_is_for_model(problem) or is_ours(cause, "ToolValidationError")):
+            what = "failed" if result.value is None else "ran, but its result cannot be sent"
+            result.text = f"ERROR: {result.name} {what}"
+            return
+        message = describe(result.error if problem is cause else problem)
+        quoted.append((problem, message, set() if mask_errors else own))
+    for each, message, trusted in quoted:
+        if (shown := _shown(each, trusted)) != describe(each):
+            # A message that was cut or escaped cannot be found, so all of the text goes.
+            is_found = message and message in result.text
+            result.text = result.text.replace(message, shown) if is_found else f"ERROR: {shown}"
+
+
+def authors(problem: BaseException) -> set[str]:
+    """Find the top-level packages whose words an exception's message may hold."""
+    if (known := vars(problem).get("toolfreeze_authors")) is not None:
+        return set(known)
+    message = describe(problem)
+    pieces = {message[start : start + _QUOTATION] for start in range(len(message))}
+    found = _raisers(problem)
+    for other in _related(problem):
+        text = describe(other).partition(": ")[2]
+        starts = range(len(text) - _QUOTATION + 1)
+        if text and (text in message or any(text[i : i + _QUOTATION] in pieces for i in starts)):
+            found |= _raisers(other)
+    return found
+
+
+def _shown(problem: BaseException, trusted: set[str]) -> str:
+    if isinstance(problem, BaseExceptionGroup):
+        members = dict.fromkeys(_shown(each, trusted) for each in problem.exceptions)
+        return f"{type(problem).__name__}: {'; '.join(members)}"
+    is_readable = _is_for_model(problem) or authors(problem) <= trusted
+    return describe(problem) if is_readable else type(problem).__name__
+
+
+def _is_for_model(problem: BaseException) -> bool:
+    return is_ours(problem) or signals.classify(problem) in ("retry", "approval", "public")
+
+
+def _own_packages(registry: Registry) -> set[str]:
+    """Name the project's code: the packages of its tools and hooks, and the main script.
+
+    A path would not tell, since a deployed project often lies beside its libraries.
+    """
+    modules = {"__main__", __name__}
+    for part in registry.parts:
+        modules.update(getattr(h, "__module__", "") for h in part.before + part.around + part.after)
+        if part.fixed:
+            modules.update(part.table.record(name).get("source", "") for name in part.table.names())
+    return {_package(each) for each in modules if each}
+
+
+def _raisers(problem: BaseException) -> set[str]:
+    """Name the package that raised `problem`, and that of its class unless it was raised there."""
+    of_class = {_package(type(problem).__module__)}
+    last: TracebackType | None = problem.__traceback__
+    if last is None:
+        return of_class
+    while last.tb_next:
+        last = last.tb_next
+    of_frame = {_package(last.tb_frame.f_globals.get("__name__"))}
+    instruction = opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
+    return of_frame if instruction.startswith(_OWN_INSTRUCTIONS) else of_frame | of_class
+
+
+def _related(problem: BaseException) -> Iterator[BaseException]:
+    """Yield the exceptions that were at hand where `problem` was raised, and those behind them."""
+    frames = [frame for frame, _ in walk_tb(problem.__traceback__)]
+    ahead: list[object] = [problem, *(frames[-1].f_locals.values() if frames else ())]
+    seen = set()
+    while ahead:
+        each = ahead.pop()
+        # Not `isinstance`, which a lazy proxy among the locals would answer by running code.
+        if issubclass(type(each), BaseException) and id(each) not in seen:
+            assert isinstance(each, BaseException)
+            seen.add(id(each))
+            members = each.exceptions if isinstance(each, BaseExceptionGroup) else each.args
+            ahead += [each.__cause__, each.__context__, *members]
+            yield each
+
+
+def _package(module: object) -> str:
+    return str(module).partition(":")[0].partition(".")[0]

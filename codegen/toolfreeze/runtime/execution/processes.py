@@ -20,6 +20,7 @@ from ..registry import Registry
 from . import blocking
 from .batch import Batch
 from .job import Job
+from .masking import authors
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -33,6 +34,8 @@ class Outcome(NamedTuple):
     pickled: bytes
     reason: str | None = None
     traceback: str = ""
+    # For `masking`, which has no traceback to tell them from once the exception is pickled.
+    authors: frozenset[str] = frozenset()
 
 
 def send(job: Job) -> Future[Outcome]:
@@ -63,7 +66,8 @@ def work(request: bytes) -> Outcome:
             pickled = pickle.dumps(cause)
         except Exception:
             pickled = b""
-        return Outcome(pickled, describe(error), "".join(traceback.format_exception(cause)))
+        trace = "".join(traceback.format_exception(cause))
+        return Outcome(pickled, describe(error), trace, frozenset(authors(cause)))
     try:
         return Outcome(pickle.dumps(value))
     except Exception as problem:
@@ -77,11 +81,13 @@ def receive(name: str, outcome: Outcome) -> Any:
     except Exception as problem:
         if outcome.reason is None:
             raise _unpicklable_result(name, problem) from problem
-        loaded = RuntimeError(outcome.reason)
+        kind, _, message = outcome.reason.partition(": ")
+        loaded = type(kind, (RuntimeError,), {})(message)
     if outcome.reason is None:
         return loaded
     if outcome.traceback:
         loaded.add_note(f"In the worker:\n{outcome.traceback}")
+    vars(loaded)["toolfreeze_authors"] = outcome.authors
     raise failure(name, loaded, outcome.reason)
 
 

@@ -123,10 +123,13 @@ class Validator:
             return ToolValidationError(
                 f"invalid arguments for {self._name}: there are {count:,} problems"
             )
-        errors = error.errors(include_url=False, include_context=False, include_input=False)
+        errors = error.errors(include_url=False, include_input=False)
         refusal = ToolValidationError(self._explain(errors, data))
         # For adapters that build their own error message.
         vars(refusal)["first_problem"] = errors[0]["loc"], errors[0]["type"]
+        # What validators raised, for `masking` to judge.
+        raised = (each.get("ctx", {}).get("error") for each in errors)
+        vars(refusal)["quoted"] = [each for each in raised if isinstance(each, BaseException)]
         return refusal
 
     def _explain(self, errors: list[ErrorDetails], data: dict[str, Any]) -> str:
