@@ -31,6 +31,8 @@ def order(
     '''
 """
 IMPORTS = "from shop import config\nfrom shop.config import *\n"
+AS_LIST = TOOL.replace("(SIZES +", "(list(SIZES) +")
+KEPT = "class A:\n    def __init__(self):\n        self.sizes = {}"
 CHANGES = {
     "method": "SIZES.append('l')",
     "item": "TABLE['max'] = 9",
@@ -98,8 +100,9 @@ READS = {
     "own-name": "MAX = 9",
     "instance-attribute": "class A(Limits):\n    def __init__(self):\n        self.LIMIT = 9",
     "sibling": "class A(Base):\n    @classmethod\n    def lift(cls):\n        cls.LIMIT = 9",
-    "kept": "class A:\n    def __init__(self):\n        self.sizes = SIZES",
-    "sorted": "sorted([SIZES], key=lambda each: each[0])\nmax([SIZES], key=len)",
+    "sorted": "def run(hook):\n    hook(sorted(TABLE, key=str), list(TABLE), max(SIZES, key=len))",
+    "nested-loop": "for at, (key, each) in enumerate(TABLE.items()):\n    print(key, each)",
+    "method-named-like-a-builtin": "class A:\n    def list(self):\n        return list(SIZES)",
     "mapped": "names = list(map(str, SIZES))",
     "pydantic": "import pydantic\nField = pydantic.Field(examples=SIZES)",
 }
@@ -214,8 +217,34 @@ def test_random_code_is_refused_whenever_python_changes_the_value(seed, shop):
     is_changed = names["SIZES"] + names["TABLE"]["tags"] + names["Base"].KINDS != [*"smaa"]
     found = errors(shop.write({"shop/plugin.py": IMPORTS + code}))
     assert found or not is_changed, code
-    # Without a change anywhere in the code, there is nothing to refuse.
-    assert not found or "'x'" in code.removeprefix(PRELUDE) or "\ngrow(" in code, code
+    # Code that changes nothing is refused only for a use that is not a known read.
+    if "'x'" not in code.removeprefix(PRELUDE) and "\ngrow(" not in code:
+        assert all("use a tuple" in each for each in found), code
+
+
+@pytest.mark.parametrize(
+    "remedy",
+    [
+        {"shop/config.py": CONFIG.replace('["s", "m"]', '("s", "m")'), "shop/tools.py": AS_LIST},
+        {"shop/plugin.py": IMPORTS + "import copy\n" + KEPT.format("copy.deepcopy(SIZES)")},
+    ],
+)
+def test_the_remedy_for_a_read_that_is_not_known(remedy, shop):
+    (found,) = errors(shop.write({"shop/plugin.py": IMPORTS + KEPT.format("SIZES")}))
+    assert "shop.plugin:A.__init__" in found
+    assert "use a tuple" in found
+    assert not errors(shop.write(remedy))
+
+
+def test_a_file_that_does_not_import_a_constant_is_not_parsed(shop, monkeypatch):
+    from toolfreeze.source import parse
+
+    parsed, parse_module = [], parse.parse_module
+    monkeypatch.setattr(parse, "parse_module", lambda t: parsed.append(t.text) or parse_module(t))
+    far = "config = SIZES = []\nSIZES.append(1)\nsetattr(config, 'MAX', 1)"
+    assert not errors(shop.write({"far.py": far}))
+    assert any("class Limits" in each for each in parsed)
+    assert not any("setattr" in each for each in parsed)
 
 
 @pytest.mark.parametrize(

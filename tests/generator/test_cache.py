@@ -221,8 +221,8 @@ def test_another_core_parses_an_edited_file(project):
         {"app/plugin.py": "from .t import f\nsetattr(f, input(), 'G.')"},
         {"app/plugin.py": "from .t import f\nvars(f).update(input())"},
         {
-            "app/plugin.py": "from .t import f\nfrom tests.edits import edit\nedit(f)",
-            "tests/edits.py": "def edit(function):\n    function.__doc__ = 'G.'",
+            "app/__init__.py": "from .t import f",
+            "plugin.py": "from app import f\nf.__doc__ = 'G.'",
         },
     ],
 )

@@ -117,6 +117,10 @@ def _build(
         modules.index.fingerprint if any(map(_is_from_index, built.dependencies)) else None,
     )
     disk_cache.put(stamp, settings.output, key)
+    if cache and stamp.index_fingerprint:
+        # Workers asked the index in processes of their own, so this one asks again to save it.
+        modules.are_in({k: v for k, v in built.dependencies.items() if _is_from_index(k)})
+        modules.index.save()
     disk_cache.trim()
     return result
 
@@ -132,7 +136,7 @@ def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:
 
 
 def _is_from_index(dependency: str) -> bool:
-    return dependency.startswith(("mentioning:", "users:", "attribute:"))
+    return dependency.startswith(("mentioning:", "mutations:"))
 
 
 def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:

@@ -90,9 +90,7 @@ def _read_by(statement: ast.Import | ast.ImportFrom, file: File) -> Iterator[_Im
         for each in statement.names:
             yield _Import(each.name if each.asname else each.name.partition(".")[0], True)
         return
-    parts = file.module.split(".")
-    package = parts[: max(len(parts) - statement.level + file.is_package, 0)]
-    module = ".".join(filter(None, [*(package if statement.level else ()), statement.module]))
+    module = file.absolute(statement.module or "", statement.level)
     for each in statement.names:
         yield _Import(module, each.name == "*")
         if each.name != "*":

@@ -55,7 +55,7 @@ class ToolReader:
             if is_wanted or unparsable.names_a_marker(text, patterns):
                 raise
             body = () if error.too_large else unparsable.salvage(text)
-            if search.run(Scope(file.module, "module", body, is_package=file.is_package)):
+            if search.run(Scope(file.module, "module", body, file=file)):
                 raise
             return []
         found = search.run(scope)

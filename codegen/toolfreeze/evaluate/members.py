@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..source import nodes
 from ..source.nodes import Expr
+from ..source.project_index import SET
 from ..source.walk import dotted
 from . import folding
 from .constancy import refuse
@@ -110,7 +111,7 @@ class Members:
 
         `is_assigned` allows for one assignment beside the definition, which the caller evaluates.
         """
-        found = self._changes.assignments(binding, "__doc__")
+        found = self._changes.all(binding, [(SET + "__doc__",)])
         scope = binding.point.scope
         if is_assigned and len(found) == 1 and _count_assignments(scope, binding.name) == 1:
             return

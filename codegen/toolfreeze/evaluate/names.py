@@ -116,7 +116,7 @@ class Names:
     def adopt(self, file: File) -> Scope:
         """Return a file's scope. Raises SourceError."""
         scope = self._scopes.get(file.module) or Scope(
-            file.module, "module", self.modules.syntax(file).body, is_package=file.is_package
+            file.module, "module", self.modules.syntax(file).body, file=file
         )
         if file.module not in trusted.MODULES:
             self._scopes[file.module] = scope

@@ -9,14 +9,13 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ..source import nodes
+from ..source.harmless import MUTATORS
+from ..source.imports import File
 from ..source.nodes import Attribute, Body, Call, Expr, Name, Statement, Subscript
 from ..source.walk import blocks, callee, flatten, last_name, walrus_names
 
 END = sys.maxsize
-_MUTATORS = frozenset({
-    "add", "append", "clear", "discard", "extend", "insert", "pop", "popitem", "remove", "reverse",
-    "setdefault", "sort", "update",
-})  # fmt: skip
+_NO_FILE = File("", "")
 _NEVER_SWALLOW = ("catch_warnings", "closing", "nullcontext", "open", "TemporaryDirectory")
 
 
@@ -164,7 +163,8 @@ class Scope:
     body: Body
     outer: ProgramPoint | None = None
     owner: DefinitionBinding | None = None
-    is_package: bool = False
+    # Of a module's scope.
+    file: File = _NO_FILE
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
     definitions: list[DefinitionBinding] = field(default_factory=list)
     star_imports: list[ImportBinding] = field(default_factory=list)
@@ -215,7 +215,7 @@ class Scope:
             case nodes.Assign(targets, value):
                 for target in targets:
                     self._assign(target, value, point)
-            case nodes.ExprStatement(Call(Attribute(target, method))) if method in _MUTATORS:
+            case nodes.ExprStatement(Call(Attribute(target, method))) if method in MUTATORS:
                 self._mutate(target, point)
             case nodes.FunctionDef(name):
                 self.bind(FunctionBinding(name, point, statement))
@@ -225,9 +225,13 @@ class Scope:
                 top = module.partition(".")[0]
                 self.bind(ImportBinding(alias or top, point, module if alias else top))
             case nodes.ImportFrom(module, level, "*"):
-                self.star_imports.append(ImportBinding("*", point, self._absolute(module, level)))
+                self.star_imports.append(
+                    ImportBinding("*", point, self.top.file.absolute(module, level))
+                )
             case nodes.ImportFrom(module, level, name, alias):
-                self.bind(ImportBinding(alias or name, point, self._absolute(module, level), name))
+                self.bind(
+                    ImportBinding(alias or name, point, self.top.file.absolute(module, level), name)
+                )
             case nodes.AnnAssign(Name(name), _, default) if default and self.kind == "class":
                 self.bind(FieldBinding(name, point, default))
             case nodes.AnnAssign(target, _, assigned) if assigned:
@@ -346,21 +350,12 @@ class Scope:
                         self._assign(target, None, known[-1].point)
                 case nodes.Assign([Subscript(Name(name))]):
                     changed.append(name)
-                case nodes.ExprStatement(Call(Attribute(Name(name), method))) if (
-                    method in _MUTATORS
-                ):
+                case nodes.ExprStatement(Call(Attribute(Name(name), method))) if method in MUTATORS:
                     changed.append(name)
         for name in changed:
             known = self.bindings.get(name)
             if name not in local and known and isinstance(known[-1], AssignBinding):
                 self.bind(MutationBinding(name, known[-1].point))
-
-    def _absolute(self, module: str, level: int) -> str:
-        if not level:
-            return module
-        parts = self.module.split(".")
-        parts = parts[: max(len(parts) - level + self.top.is_package, 0)]
-        return ".".join([*parts, module] if module else parts)
 
 
 def _definitions_within(body: Body) -> Iterator[nodes.Definition]:

@@ -96,7 +96,7 @@ class _StandInBuilder:
                     f"{binding.dotted} writes its own schema, in {hook}", "own-schema"
                 )
         changes = self._interpreter.changes
-        changed = any(changes.to_table(binding, name) for name in sorted(_FIELD_TABLES))
+        changed = changes.to_tables(binding, sorted(_FIELD_TABLES))
         hooks = self._scope.bindings.get("__pydantic_init_subclass__", ())
         if changed or any(map(_remakes_fields, hooks)):
             raise NotStaticError(

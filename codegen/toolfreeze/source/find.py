@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..settings import Settings, UsageError
 from . import git
-from .modules import File
+from .imports import File
 
 _SKIPPED = ("__pycache__", "node_modules", "site-packages")
 

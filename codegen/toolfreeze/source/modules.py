@@ -4,41 +4,29 @@ from __future__ import annotations
 
 import json
 import os
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.codec import RecordCache
 from ..model.hashing import digest
 from .errors import SourceError
+from .imports import File as File
+from .project_index import Index, Steps
 from .text import Text
 
 # A build with nothing to do uses this module too, so syntax is imported only when it is needed.
 if TYPE_CHECKING:
-    from .changes.change_search import ChangeSearch
-    from .changes.flows import FileFlows, Path
+    from .name_uses import NameUses
     from .nodes import SyntaxTree
     from .pragmas import Pragmas
-    from .project_index import Index
 
 
-class File(NamedTuple):
-    module: str
-    path: str
-
-    @property
-    def is_package(self) -> bool:
-        return os.path.basename(self.path) == "__init__.py"
-
-
-class SavedAnswer(NamedTuple):
+class Mutations(NamedTuple):
     """What a search for a change found. It holds while `inputs` is the digest of what it read."""
 
-    changes: tuple[str, ...]
+    found: tuple[str, ...]
     located: list[str]
-    names: list[tuple[str, str]]
+    searched: list[tuple[str, str]]
     inputs: str
-    # A digest of the whole project: quicker to make than `inputs`, but changed by any edit.
-    project: str = ""
 
 
 class Modules:
@@ -65,6 +53,8 @@ class Modules:
         self._texts: dict[str, Text] = {}
         self._trees: dict[str, SyntaxTree] = {}
         self._pragmas: dict[str, Pragmas] = {}
+        self._uses: dict[str, NameUses] = {}
+        self.index = Index(roots, self.is_visible, self.data, self.fingerprint, cache)
 
     def find(self, module: str) -> File | None:
         self.consulted.add(module)
@@ -85,45 +75,20 @@ class Modules:
     def is_visible(self, path: str) -> bool:
         return self._tracked is None or path in self._tracked
 
-    @cached_property
-    def index(self) -> Index:
-        from .project_index import Index
-
-        return Index(self, self._roots)
-
-    @cached_property
-    def _search(self) -> ChangeSearch:
-        from .changes.change_search import ChangeSearch
-
-        return ChangeSearch(self)
-
     def mentioning(self, word: str) -> list[File]:
         """Return the files of the whole project whose text holds an identifier."""
         self.consulted.add(f"mentioning:{word}")
-        return self.index.mentioning(word)
-
-    def may_use_attribute(self, module: str, name: str) -> bool:
-        """Whether any code may use an attribute of this name on what a module defines."""
-        self.consulted.add(question := f"attribute:{module} {name}")
-        return bool(self.state(question))
+        return sorted(self.index.mentioning(word))
 
     def sibling_root(self, module: str) -> str:
         """Return the folder to add to `roots` for a package elsewhere in the repository, or ""."""
         self.consulted.add(question := f"sibling:{module.partition('.')[0]}")
         return self.state(question)
 
-    def changes(self, change: Path, allow_augment: bool) -> tuple[str, ...]:
-        """Say where the project can make a change. See `ChangeSearch.answer`."""
-        answer = self._search.answer(change, allow_augment)
-        # The search reads every package on the way to the name.
-        packages = {".".join(change[:size]) for size in range(1, len(change))}
-        if answer.modules <= self.consulted | packages:
-            # These are quicker to check in the next build than the answer itself.
-            self.consulted.update(answer.modules, answer.located)
-            self.consulted.update(f"users:{module} {name}" for module, name in answer.names)
-        else:
-            self.consulted.add(f"changes:{json.dumps([change, allow_augment])}")
-        return answer.changes
+    def mutations(self, module: str, changes: list[Steps], allow_augment: bool) -> list[str]:
+        """Say where the project may make any of some changes. See `MutationSearch.run`."""
+        self.consulted.add(question := f"mutations:{json.dumps([module, changes, allow_augment])}")
+        return self.state(question).splitlines()
 
     def has(self, module: str) -> bool:
         """Whether the project has a module of this name, or a folder that may hold some."""
@@ -152,44 +117,43 @@ class Modules:
     def _state(self, module: str) -> str:
         match module.partition(":"):
             case "mentioning", ":", word:
-                return _listing(self.index.mentioning(word))
-            case "users", ":", name:
-                return _listing(self.index.users(*name.split()))
-            case "user-files", ":", name:
-                files = self.index.users(*name.split())
-                return digest(repr([(*each, self.fingerprint(each)) for each in files]).encode())
-            case "attribute", ":", question:
-                owner, _, name = question.rpartition(" ")
-                return "used" if self.index.may_use_attribute(owner, name) else ""
+                return digest(repr(sorted(self.index.mentioning(word))).encode())
             case "sibling", ":", package:
                 return self.index.sibling_root(package)
-            case "changes", ":", question:
-                return self._changes_state(question)
+            case "mutations", ":", question:
+                return "\n".join(self._mutations(question))
         file = self.find(module)
         return f"{file.path} {self.fingerprint(file)}" if file else str(self.has(module))
 
-    def _changes_state(self, question: str) -> str:
+    def _mutations(self, question: str) -> tuple[str, ...]:
         """Search for a change, unless an earlier search read the very same files."""
-        saved = self._cache.get(SavedAnswer, question, question)
-        if saved and saved.project == self._project_digest(saved.located):
-            return "\n".join(saved.changes)
-        if saved is None or saved.inputs != self._digest_of(saved.located, saved.names):
-            change, allow_augment = json.loads(question)
-            answer = self._search.answer(tuple(change), allow_augment)
-            located, names = sorted(answer.located), sorted(answer.names)
-            saved = SavedAnswer(answer.changes, located, names, self._digest_of(located, names))
-        project = self._project_digest(saved.located)
-        self._cache.put(saved._replace(project=project), question, question)
-        return "\n".join(saved.changes)
+        saved = self._cache.get(Mutations, question, question)
+        if saved and saved.inputs == self._digest_of(saved.located, saved.searched):
+            return saved.found
+        from .mutations import MutationSearch
 
-    def _project_digest(self, modules: list[str]) -> str:
-        """Hash the files of the index, and some modules that may be outside it."""
-        return digest(repr([self.index.fingerprint, *map(self.state, modules)]).encode())
+        module, changes, allow_augment = json.loads(question)
+        located: set[str] = set()
 
-    def _digest_of(self, modules: list[str], names: list[tuple[str, str]]) -> str:
+        def locate(name: str) -> File | None:
+            located.add(name)
+            return self.locate(name)
+
+        search = MutationSearch(self.index, locate, self._name_uses)
+        try:
+            file = locate(module)
+            found = search.run(file, list(map(tuple, changes)), allow_augment) if file else ()
+        except SourceError as problem:
+            return (f"cannot be read: {problem}",)
+        read = sorted(located), sorted(search.searched)
+        self._cache.put(Mutations(found, *read, self._digest_of(*read)), question, question)
+        return found
+
+    def _digest_of(self, located: list[str], searched: list[tuple[str, str]]) -> str:
         """Hash some modules, and the files that may use some of their globals."""
-        users = (self.state(f"user-files:{module} {name}") for module, name in names)
-        return digest(repr([*map(self.state, modules), *users]).encode())
+        users = (file for each in searched for file in self.index.users(*each))
+        files = filter(None, [*map(self.locate, located), *users])
+        return digest(repr([(*file, self.fingerprint(file)) for file in files]).encode())
 
     def are_in(self, states: dict[str, str]) -> bool:
         """Whether each module is still in the given state."""
@@ -215,15 +179,10 @@ class Modules:
         lines = self.data(file).replace(b"\0", b"").splitlines()
         return Text(b"\n".join(lines).decode("utf-8-sig", "replace"))
 
-    def flows(self, file: File) -> FileFlows:
-        """Return a file's flows, from the cache if they are there. Raises SourceError."""
-        from .changes.flows import FileFlows
+    def _name_uses(self, file: File) -> NameUses:
+        from .name_uses import NameUses
 
-        key = f"{file.module} {self.fingerprint(file)}"
-        flows = self._cache.get(FileFlows, file.path, key)
-        if flows is None:
-            from .changes.statement_flows import read_flows
-
+        if file.path not in self._uses:
             try:
                 tree = self.syntax(file)
             except SourceError as problem:
@@ -233,9 +192,8 @@ class Modules:
                 from .parse import parse_module
 
                 tree = parse_module(self.rough_text(file))
-            flows = read_flows(file, tree.body)
-            self._cache.put(flows, file.path, key)
-        return flows
+            self._uses[file.path] = NameUses(file, tree)
+        return self._uses[file.path]
 
     def syntax(self, file: File) -> SyntaxTree:
         """Return a file's syntax tree, from the cache if it is there. Raises SourceError."""
@@ -270,7 +228,4 @@ class Modules:
         self._texts.pop(file.path, None)
         self._trees.pop(file.path, None)
         self._pragmas.pop(file.path, None)
-
-
-def _listing(files: list[File]) -> str:
-    return digest(repr(files).encode()) if files else ""
+        self._uses.pop(file.path, None)

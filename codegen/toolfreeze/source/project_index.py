@@ -5,15 +5,26 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
+from ..model.codec import RecordCache
 from ..model.hashing import digest
 from . import git
 from .errors import SourceError
 from .find import is_skipped, module_name
-from .modules import File, Modules
+from .imports import File, imports_in
+
+# The way from a module to a change. A step is an attribute's name, or one of the constants below.
+Steps: TypeAlias = tuple[str, ...]
+# An item of a list, tuple or set, and one of a dict. A key may follow `VALUE`.
+ITEM, VALUE = "[i", "[k"
+RESULT = "()"
+LOCALS = "<locals>"
+# The last step: a change in place if it stands alone, or else to the attribute named after it.
+SET, SET_ANY = "=", "=*"
 
 # Tests patch values for their own run, and packaging leaves copies of the project behind.
 _NOT_PROJECT = re.compile(r"tests?|conftest\.py|test_.*\.py|.*_test\.py")
@@ -22,56 +33,117 @@ _PACKAGING = ("build", "dist")
 _MAX_SIBLING_DEPTH = 5
 _SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
-# With one of these, a file can reach a module's global without naming it.
-_INDIRECT = frozenset({b"*", b"__dict__", b"delattr", b"setattr", b"vars"})
-# With one of these, a file can reach any attribute without naming it.
-_REFLECTIVE = frozenset({
-    b"__delattr__", b"__dict__", b"__setattr__", b"delattr", b"getattr", b"globals", b"locals",
-    b"patch", b"setattr", b"vars",
-})  # fmt: skip
+# With one of these, a file can assign an attribute without naming it.
+_REFLECTIVE = ("__dict__", "__setattr__", "delattr", "setattr", "vars")
+
+
+class Mentions(NamedTuple):
+    """The paths of the files that held each word, when the files had these fingerprints."""
+
+    fingerprints: dict[str, str]
+    paths: dict[str, list[str]]
 
 
 class Index:
     """The files below the roots, except tests, environments and generated packages."""
 
-    def __init__(self, modules: Modules, roots: tuple[str, ...]) -> None:
-        self._modules = modules
+    def __init__(
+        self,
+        roots: tuple[str, ...],
+        is_visible: Callable[[str], bool],
+        read: Callable[[File], bytes],
+        fingerprint: Callable[[File], str],
+        cache: RecordCache,
+    ) -> None:
         self._roots = roots
-        self._mentioning: dict[str, list[File]] = {}
-        # The names of the files and folders that were passed over, which an import can still reach.
-        self._unlisted: set[str] = set()
+        self._is_visible = is_visible
+        self._read = read
+        self._fingerprint = fingerprint
+        self._cache = cache
+        self._mentioning: dict[str, frozenset[File]] = {}
+        self._words: dict[File, frozenset[bytes]] = {}
+        self._imports: dict[File, set[str]] = {}
 
-    def mentioning(self, word: str) -> list[File]:
-        """Return the files whose text holds an identifier."""
+    def mentioning(self, word: str) -> frozenset[File]:
+        """Return the files whose text holds an identifier. Only edited files are read again."""
         if word not in self._mentioning:
-            wanted = word.encode()
-            self._mentioning[word] = [file for file, has in self._words.items() if wanted in has]
+            saved = self._saved.paths.get(word)
+            unknown = self._files.values() if saved is None else self._edited
+            kept = {self._files[path] for path in saved or () if path in self._files}
+            found = (file for file in unknown if self._holds(file, word))
+            self._mentioning[word] = frozenset(kept.difference(unknown).union(found))
         return self._mentioning[word]
 
-    def users(self, module: str, name: str) -> list[File]:
-        """Return the other files that may reach a global of a module."""
-        own, words = self._modules.locate(module), {name.encode(), *_INDIRECT}
-        files = self.mentioning(module.rpartition(".")[2])
-        if own and own.is_package:
-            # A relative import need not name the package.
-            files = sorted({*files, *(f for f in self._words if f.module.startswith(f"{module}."))})
-        return [
-            file
-            for file in files
-            # A package may export the module under another name.
-            if file != own and (file.is_package or not words.isdisjoint(self._words[file]))
-        ]
-
-    def may_use_attribute(self, module: str, name: str) -> bool:
-        """Return False only if no code that can get at a module's values uses such an attribute."""
-        is_listed = self._modules.locate(module) in self._words
-        return not is_listed or self._may_use_any_attribute or bool(self.mentioning(name))
+    def save(self) -> None:
+        """Keep what `mentioning` has found, for the next build."""
+        words = {*self._mentioning, *self._saved.paths}
+        paths = {word: [file.path for file in self.mentioning(word)] for word in words}
+        self._cache.put(Mentions(self._fingerprints, paths), "", repr(self._roots))
 
     @cached_property
-    def _may_use_any_attribute(self) -> bool:
-        files = self._words.values()
-        signs = _REFLECTIVE.union(map(os.fsencode, self._unlisted))
-        return not all(map(signs.isdisjoint, files))
+    def _saved(self) -> Mentions:
+        return self._cache.get(Mentions, "", repr(self._roots)) or Mentions({}, {})
+
+    @cached_property
+    def _edited(self) -> list[File]:
+        old, new = self._saved.fingerprints, self._fingerprints
+        return [file for path, file in self._files.items() if old.get(path) != new[path]]
+
+    def _holds(self, file: File, word: str) -> bool:
+        if file not in self._words:
+            self._words[file] = frozenset()
+            with suppress(SourceError):
+                self._words[file] = _words(self._read(file))
+        return word.encode() in self._words[file]
+
+    def users(self, module: str, name: str) -> list[File]:
+        """Return the other files whose words are those that it takes to reach a module's global."""
+        files = self.mentioning(name).union(*map(self.mentioning, ("*", *_REFLECTIVE)))
+        named = self.mentioning(module.rpartition(".")[2])
+        # A relative import need not name the package.
+        found = (file for file in files if file in named or file.module.startswith(f"{module}."))
+        return sorted(file for file in found if file.module != module)
+
+    def may_make(self, file: File, steps: Steps) -> bool:
+        """Whether a file's text has the words that it takes to make the last step of a change."""
+        names = [each for each in (step.removeprefix(SET) for step in steps) if each.isidentifier()]
+        return not names or any(self._holds(file, word) for word in (names[-1], *_REFLECTIVE))
+
+    def suspects(self, owner: File, steps: Steps, searched: set[tuple[str, str]]) -> list[File]:
+        """Return the files that import a global, and may change it or pass it to one that may.
+
+        `searched` gathers the arguments of each call of `users`, which the result depends on.
+        """
+        name = steps[0].removeprefix(SET)
+        renamed = re.compile(rf"\b{re.escape(name)}\s+as\s|=\s*{re.escape(name)}\s".encode())
+        importers: dict[File, list[File]] = {}
+        waiting = [owner]
+        for file in waiting:
+            if file not in importers:
+                searched.add((file.module, name))
+                importers[file] = list(self._importers(file.module, name))
+                waiting += importers[file]
+        found = {
+            file
+            for file in importers
+            if self.may_make(file, steps[1:] or steps) or renamed.search(self._read(file))
+        }
+        while more := {f for f, users in importers.items() if found.intersection(users)} - found:
+            found |= more
+        return [file for file in importers[owner] if file in found]
+
+    def _importers(self, module: str, name: str) -> Iterable[File]:
+        wanted = f"{module}.{name}."
+        for file in self.users(module, name):
+            if file not in self._imports:
+                text = unicodedata.normalize("NFKC", self._read(file).decode(errors="replace"))
+                # `import a.b` binds `a`, and so gives the whole package.
+                self._imports[file] = {
+                    f"{origin}.{taken}.".removesuffix("*.") if taken else origin.partition(".")[0]
+                    for origin, taken in imports_in(file, text)
+                }
+            if wanted.startswith(tuple(self._imports[file])):
+                yield file
 
     def sibling_root(self, package: str) -> str:
         """Return the folder that holds a package outside the roots, as `roots` would name it."""
@@ -100,23 +172,19 @@ class Index:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that the index is made from, which is much quicker than making it."""
-        files = [(*each, self._modules.fingerprint(each)) for each in self._texts]
-        return digest(repr((files, sorted(self._unlisted))).encode())
+        return digest(repr(self._fingerprints).encode())
 
     @cached_property
-    def _words(self) -> dict[File, frozenset[bytes]]:
-        return {file: _words(data) for file, data in self._texts.items()}
+    def _fingerprints(self) -> dict[str, str]:
+        return {path: self._fingerprint(file) for path, file in self._files.items()}
 
     @cached_property
-    def _texts(self) -> dict[File, bytes]:
-        paths = {path for root in self._roots for path in _python_files(root, self._unlisted)}
+    def _files(self) -> dict[str, File]:
+        paths = {path for root in self._roots for path in _python_files(root)}
         found = {}
-        for path in sorted(filter(self._modules.is_visible, paths)):
-            name = module_name(path, self._roots)
+        for path in sorted(filter(self._is_visible, paths)):
             script = os.path.basename(path).removesuffix(".py").replace(".", "-")
-            file = File(name or script, path)
-            with suppress(SourceError):
-                found[file] = self._modules.data(file)
+            found[path] = File(module_name(path, self._roots) or script, path)
         return found
 
 
@@ -128,19 +196,14 @@ def _words(data: bytes) -> frozenset[bytes]:
     return frozenset(data.translate(_SEPARATORS).split() + star)
 
 
-def _python_files(root: str, unlisted: set[str]) -> Iterator[str]:
-    """Yield the project's files below a root, and add to `unlisted` the names passed over."""
+def _python_files(root: str) -> Iterator[str]:
     for folder, folders, names in os.walk(root):
         is_generated = "tools.json" in names and "dispatch" in folders
         is_packaging = os.path.relpath(folder, root) in _PACKAGING and "__init__.py" not in names
         is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
         if folder != root and (is_generated or is_packaging or is_environment):
-            unlisted.add(os.path.basename(folder))
             folders.clear()
             continue
-        links = (name for name in folders if os.path.islink(os.path.join(folder, name)))
-        skipped = (name.removesuffix(".py") for name in folders + names if not _is_searched(name))
-        unlisted.update(filter(str.isidentifier, (*links, *skipped)))
         folders[:] = filter(_is_searched, folders)
         for name in filter(_is_searched, names):
             path = os.path.join(folder, name)

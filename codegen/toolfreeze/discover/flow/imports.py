@@ -11,35 +11,14 @@ from typing import NamedTuple
 
 from ... import frameworks
 from ...source.errors import SourceError
+from ...source.imports import imports_in, with_packages
 from ...source.modules import File, Modules
 from .conditions import Conditions, is_exhaustive
 
 _MAX_PATHS = 8
-_DYNAMIC_IMPORT = re.compile(r"""import_module\(\s*["']([\w.]+)["']""")
-# Both alternatives start with a letter, which `re` finds far sooner than a word boundary.
-_IMPORT = re.compile(
-    r"(?:from[ \t]+([\w.]+)[\s\\]*\bimport|import(?<!\wimport))\b"
-    r"[ \t]*(\([^)]*\)|(?:\\\s|[^\n#;])*)"
-)
-_NAME = re.compile(r"(?:^|[,(])(?:[\s\\]|#.*\n)*([\w.]+)")
 _FACTORY_NAMES = [each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES]
 # A factory that is a method, or any but our own `tool`.
 _FACTORY = re.compile(rf"(?:(?<!toolfreeze)\.|\b(?!tool\b))(?:{'|'.join(_FACTORY_NAMES)})\b")
-
-
-def absolute(file: File, module: str, level: int) -> str:
-    """Return the absolute name of a module that `file` imports with `level` leading dots."""
-    if not level:
-        return module
-    parts = file.module.split(".")
-    parts = parts[: max(len(parts) - level + file.is_package, 0)]
-    return ".".join([*parts, module] if module else parts)
-
-
-def with_packages(module: str) -> Iterator[str]:
-    """Yield the packages that importing a module runs, and then the module."""
-    parts = module.split(".")
-    return (".".join(parts[:length]) for length in range(1, len(parts) + 1))
 
 
 class ImportGraph:
@@ -91,14 +70,8 @@ class ImportGraph:
             text = self._texts[file.module] = self._modules.text(file).text
         except SourceError:
             return
-        for origin, listed in _IMPORT.findall(text):
-            names = _NAME.findall(listed)
-            if origin:
-                stem = origin.lstrip(".")
-                base = absolute(file, stem, len(origin) - len(stem))
-                names = [base, *(f"{base}.{name}" for name in names)]
-            yield from names
-        yield from _DYNAMIC_IMPORT.findall(text)
+        for module, name in imports_in(file, text):
+            yield from (module, f"{module}.{name}") if name.isidentifier() else (module,)
 
 
 def _reachable(start: set[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

@@ -12,7 +12,6 @@ from ...source.nodes import Body, Call, Expr, Name
 from ...source.walk import callee, dotted, last_name
 from . import attributes, definitions, items
 from .conditions import Condition, ConditionKind, Conditions, without
-from .imports import absolute
 from .value_operations import choice, force, truth
 from .values import Constant, External, Frame, Invocation, Item, Items, Lazy, Module, Unknown, Value
 
@@ -155,7 +154,7 @@ def _import(tracer: Tracer, statement: nodes.Import | nodes.ImportFrom, frame: F
         bind(tracer, statement.alias or top, value, frame)
         return
     file, name = tracer.modules.find(frame.module), statement.name
-    module = absolute(file, statement.module, statement.level) if file else statement.module
+    module = file.absolute(statement.module, statement.level) if file else statement.module
     origin = tracer.import_module(module)
     if name == "*":
         frame.star_imports.append(module)

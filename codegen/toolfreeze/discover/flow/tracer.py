@@ -11,11 +11,11 @@ from ...model.header import HEADER
 from ...settings import Settings
 from ...source import nodes
 from ...source.errors import SourceError
+from ...source.imports import with_packages
 from ...source.modules import Modules
 from . import calls, expressions, statements
 from .conditions import Conditions
 from .graph import Graph
-from .imports import with_packages
 from .records import Registrar
 from .value_operations import force
 from .values import Arguments, External, Frame, Function, Invocation, Lazy, Module, Unknown, Value

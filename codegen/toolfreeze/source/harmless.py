@@ -1,0 +1,58 @@
+"""What Python and common libraries are known to do with a list, dict or set."""
+
+import builtins
+
+from .. import frameworks
+from ..frameworks.interface import matches
+
+# Every way to change a list, dict or set through one of its own attributes.
+MUTATORS = frozenset({
+    "add", "append", "clear", "difference_update", "discard", "extend", "insert",
+    "intersection_update", "pop", "popitem", "remove", "reverse", "setdefault", "sort",
+    "symmetric_difference_update", "update", "__delitem__", "__iadd__", "__iand__", "__imul__",
+    "__init__", "__ior__", "__isub__", "__ixor__", "__setitem__",
+})  # fmt: skip
+# Functions that take an object and the name of an attribute to change.
+SETTERS = (
+    "delattr", "object.__setattr__", "setattr", "type.__setattr__", "unittest.mock.patch.object",
+)  # fmt: skip
+# Functions whose result is a new container of the same items.
+DICT_COPIERS = ("collections.OrderedDict", "copy.copy", "dict", "types.MappingProxyType")
+LIST_COPIERS = frozenset({
+    "collections.deque", "frozenset", "iter", "itertools.chain", "list", "reversed", "set",
+    "sorted", "tuple",
+})  # fmt: skip
+# Functions that leave a container as it is, but may hand its items on.
+ITERATORS = LIST_COPIERS | {
+    "enumerate", "filter", "itertools.cycle", "itertools.islice", "itertools.product", "map", "max",
+    "min", "next", "random.choice", "random.choices", "random.sample", "zip",
+}  # fmt: skip
+# Methods of strings, sets, loggers and servers, for a receiver whose class is not known.
+READING_METHODS = frozenset({
+    "add_argument", "add_tool", "count", "critical", "debug", "difference", "difference_update",
+    "error", "exception", "format", "format_map", "index", "info", "intersection",
+    "intersection_update", "isdisjoint", "issubset", "issuperset", "join", "log", "model_validate",
+    "symmetric_difference", "tool", "union", "warning",
+})  # fmt: skip
+
+_READERS = frozenset({
+    "all", "any", "ascii", "bool", "bytes", "callable", "collections.Counter", "copy.deepcopy",
+    "dict.fromkeys", "format", "hasattr", "id", "isinstance", "len", "operator.itemgetter", "print",
+    "repr", "str", "sum", "type",
+    *(name for name in dir(builtins) if name.endswith(("Error", "Exception", "Warning"))),
+})  # fmt: skip
+# Libraries that read or keep what they are given, and never change it.
+_PACKAGES = [
+    "annotated_types", "argparse", "click", "csv", "dataclasses", "difflib", "enum", "fnmatch",
+    "httpx", "json", "jsonschema", "logging", "loguru", "math", "pprint", "pydantic", "re",
+    "requests", "statistics", "structlog", "subprocess", "textwrap", "toolfreeze", "typer",
+    "typing", "typing_extensions", "urllib", "yaml",
+    *(package.partition(".")[0] for each in frameworks.ALL for package in each.packages),
+]  # fmt: skip
+# What a star import of one of those is taken to give, since any name might come from it.
+DECLARATIONS = ("ConfigDict", "Enum", "Field", "StrEnum", "TypedDict", "create_model")
+
+
+def only_reads(function: str) -> bool:
+    """Whether a builtin or a library's function, by dotted name, only reads its arguments."""
+    return function in _READERS or matches(function.partition(".")[0], _PACKAGES)

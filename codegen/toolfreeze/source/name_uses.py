@@ -1,0 +1,106 @@
+"""Where one file uses each name, which scope owns the name there, and what surrounds the use."""
+
+from collections.abc import Iterator
+
+from . import nodes
+from .imports import File
+from .nodes import Node, SyntaxTree
+from .walk import children, dotted
+
+_SCOPES = (SyntaxTree, nodes.Definition, nodes.Lambda, nodes.Comprehension)
+
+
+def imported(file: File, statement: nodes.Import | nodes.ImportFrom) -> tuple[str, str]:
+    """Return the name that an import binds, and the absolute dotted name of what it is bound to."""
+    if isinstance(statement, nodes.ImportFrom):
+        origin = f"{file.absolute(statement.module, statement.level)}.{statement.name}"
+        return statement.alias or statement.name, origin
+    origin = statement.module if statement.alias else statement.module.partition(".")[0]
+    return statement.alias or origin, origin
+
+
+class NameUses:
+    def __init__(self, file: File, tree: SyntaxTree) -> None:
+        self.file = file
+        self.tree = tree
+        self.parents: dict[Node, Node] = {}
+        self.imports: list[tuple[Node, str, str]] = []
+        # Names, parameters, definitions, imports and `global` statements, by name.
+        self.names: dict[str, list[Node]] = {}
+        self.attributes: dict[str, list[nodes.Attribute]] = {}
+        self._binders: dict[str, set[Node]] = {}
+        waiting: list[Node] = [tree]
+        for node in waiting:
+            for child in children(node):
+                self.parents[child] = node
+                waiting.append(child)
+            match node:
+                case nodes.Name(name) | nodes.Param(name) | nodes.Definition(name):
+                    self.names.setdefault(name, []).append(node)
+                case nodes.Attribute(_, name):
+                    self.attributes.setdefault(name, []).append(node)
+                case nodes.Import() | nodes.ImportFrom():
+                    name, origin = imported(file, node)
+                    self.names.setdefault(name, []).append(node)
+                    self.imports.append((node, name, origin))
+                case nodes.Global(names):
+                    for name in names:
+                        self.names.setdefault(name, []).append(node)
+
+    def is_target(self, node: Node) -> bool:
+        """Whether an expression is assigned to or deleted."""
+        match parent := self.parents[node]:
+            case nodes.Tuple() | nodes.List() | nodes.Starred():
+                return self.is_target(parent)
+            case nodes.Assign(targets):
+                return node in targets
+        return getattr(parent, "target", None) is node
+
+    def scopes(self, node: Node) -> Iterator[Node]:
+        """Yield the scopes around a node, innermost first."""
+        while parent := self.parents.get(node):
+            # A definition's decorators, bases and defaults belong to the scope around it.
+            is_header = isinstance(parent, nodes.Definition) and not isinstance(
+                node, nodes.Statement
+            )
+            if isinstance(parent, _SCOPES) and not is_header:
+                yield parent
+            node = parent
+
+    def owner(self, node: Node, name: str) -> Node:
+        """Return the scope whose variable a name is at a node."""
+        if name not in self._binders:
+            found = self.names.get(name, [])
+            declared = {self._home(each) for each in found if isinstance(each, nodes.Global)}
+            self._binders[name] = set(map(self._home, filter(self._binds, found))) - declared
+        for depth, scope in enumerate(self.scopes(node)):
+            if scope in self._binders[name] and not (depth and isinstance(scope, nodes.ClassDef)):
+                return scope
+        return self.tree
+
+    def _binds(self, node: Node) -> bool:
+        return not isinstance(node, nodes.Name) or self.is_target(node)
+
+    def _home(self, node: Node) -> Node:
+        return self.parents[node] if isinstance(node, nodes.Param) else next(self.scopes(node))
+
+    def variable(self, scope: Node, name: str) -> Iterator[Node]:
+        """Yield the nodes that bind or read a scope's variable."""
+        for node in self.names.get(name, ()):
+            owner = self._home(node) if isinstance(node, nodes.Param) else self.owner(node, name)
+            # A class body reads the outer variable until it has bound its own.
+            may_fall_back = isinstance(owner, nodes.ClassDef) and not self._binds(node)
+            if owner is scope or (may_fall_back and scope is self.tree):
+                yield node
+
+    def origin(self, expr: nodes.Expr) -> str:
+        """Return the dotted name of a builtin, an import or a definition, and otherwise ""."""
+        head, dot, rest = (dotted(expr) or "").partition(".")
+        for node in self.variable(self.owner(expr, head), head):
+            if isinstance(node, nodes.Import | nodes.ImportFrom):
+                return imported(self.file, node)[1] + dot + rest
+            if isinstance(node, nodes.Definition) and self.owner(node, head) is self.tree:
+                return f"{self.file.module}.{head}{dot}{rest}"
+            if self._binds(node):
+                return ""
+        return head + dot + rest
