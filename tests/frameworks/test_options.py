@@ -176,7 +176,8 @@ def rows() -> tuple[str, list[int]]:
     ids=short,
 )
 def test_what_a_framework_supplies_is_hidden(head, parameter, build):
-    text = f"{ON_FASTMCP}{head}\n@app.tool\ndef inbox(user: str {parameter}) -> str:\n 'Read.'"
+    marker = "@app.tool  # toolfreeze: ignore[TF311]"
+    text = f"{ON_FASTMCP}{head}\n{marker}\ndef inbox(user: str {parameter}) -> str:\n 'Read.'"
     assert build(text)[0]["inbox"]["input_schema"]["properties"] == {}
 
 

@@ -33,7 +33,8 @@ FORMS = [
     (FASTMCP, "", "other = FastMCP(tools=[scale])", "scale"),
     (
         FASTMCP,
-        "import os\nwrites = app.tool() if os.getenv('W') else lambda f: f\n@writes",
+        "import os\nwrites = app.tool() if os.getenv('W') else lambda f: f\n"
+        "@writes  # toolfreeze: ignore[TF308]",
         "",
         "scale",
     ),

@@ -176,11 +176,10 @@ def test_two_parameters_cannot_share_an_alias(found):
     assert found(source) == [("TF207", "t:g")]
 
 
-def test_a_conditional_registration_is_a_warning(found, project):
+def test_a_conditional_registration_is_refused(found):
     assert found("if os.getenv('ON'):\n    double = server.tool()(double)") == [
         ("TF308", "t:double")
     ]
-    assert list(project.records()) == ["double"]
 
 
 def test_settings_settle_two_registrations(found):
@@ -190,8 +189,8 @@ def test_settings_settle_two_registrations(found):
         else:
             server.add_tool(double, description="Other.")
     """
-    assert ("TF301", "t:double") in found(source)
-    assert found(source, options={"double": {"description": "Both."}}) == [("TF308", "t:double")]
+    assert ("TF301", "t:double") in found(source, dispatch=False)
+    assert found(source, dispatch=False, options={"double": {"description": "Both."}}) == []
 
 
 def test_settings_stand_in_for_a_computed_name(found, project):

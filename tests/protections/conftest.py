@@ -16,6 +16,11 @@ FASTMCP = "from fastmcp import FastMCP\nmcp = FastMCP('app')\n"
 TAGGED = FUNCTIONS.replace("def wipe", "@mcp.tool(tags={'admin'})\ndef wipe").replace(
     "def ping", "@mcp.tool(tags={'public'})\ndef ping"
 )
+WEB = (
+    "from fastapi import FastAPI\nfrom starlette.applications import Starlette\n"
+    "from starlette.middleware import Middleware\nfrom starlette.routing import Mount\n"
+    "from starlette.middleware.cors import CORSMiddleware\n"
+)
 HEADS = {
     "fastmcp": FASTMCP + TAGGED,
     "server": f"{FASTMCP}{FUNCTIONS}\nmcp.add_tool(ping)\n",

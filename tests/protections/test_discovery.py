@@ -238,6 +238,11 @@ UNREAD = {
         "TF405",
         "from llama_index.core.agent import ReActAgent\nReActAgent.from_tools([wipe])",
     ),
+    "as_tool": (
+        "TF405",
+        "from langchain_core.runnables import RunnableLambda\nRunnableLambda(wipe).as_tool()",
+    ),
+    "AG2": ("TF405", "import autogen\nautogen.register_function(wipe, caller=a, executor=b)"),
     "raw handler": (
         "TF405",
         "from strands.tools import PythonAgentTool\nPythonAgentTool('wipe', SPEC, wipe)",

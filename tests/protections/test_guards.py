@@ -2,10 +2,13 @@
 
 import pytest
 
+from protections.conftest import WEB
+
 HITL = "from langchain.agents import create_agent, middleware\n"
 GRAPH = "from langgraph.graph import StateGraph\nfrom langgraph.prebuilt import *\n"
 TRANSFORM = "from fastmcp.server.transforms import ToolTransform\n"
 AUTH = "from fastmcp.server.middleware import AuthMiddleware\n"
+GET_SERVER = "from fastmcp.server.dependencies import get_server\n"
 BOTH = "safe = Agent(tools=[ping])\n"
 
 # Each guards `wipe`, and leaves `ping` alone.
@@ -39,6 +42,16 @@ GUARDS_OF_ONE = {
         "top = FastMCP('top')\ntop.mount(mcp)\ntop.disable(tags={'admin'})",
     ),
     "transform": ("fastmcp", TRANSFORM + "mcp.add_transform(ToolTransform({'wipe': config}))"),
+    "running server": ("fastmcp", GET_SERVER + "def f(): get_server().remove_tool('wipe')"),
+    "exclude_tags": ("fastmcp", "FastMCP(exclude_tags={'admin'}).mount(mcp)"),
+    "include_tags": ("fastmcp", "mcp.include_tags = {'public'}"),
+    "global setting": ("fastmcp", "import fastmcp\nfastmcp.settings.exclude_tags = {'admin'}"),
+    "prefix first": ("fastmcp", "FastMCP(exclude_tags={'admin'}).mount('', mcp)"),
+    "import_server": ("fastmcp", "FastMCP(exclude_tags={'admin'}).import_server('', server=mcp)"),
+    "as_proxy": ("fastmcp", "FastMCP.as_proxy(mcp, exclude_tags={'admin'})"),
+    "transformation": ("fastmcp", "mcp.add_tool_transformation('wipe', config)"),
+    "enabled by a function": ("agents", "def is_admin(*_): ...\nwipe.is_enabled = is_admin"),
+    "error text": ("langchain", "wipe.handle_tool_error = 'It failed.'"),
     "tool object": ("fastmcp", "wipe.disable()"),
     "fetched tool": ("fastmcp", "async def lock(): (await mcp.get_tool('wipe')).disable()"),
     "thread": (
@@ -281,7 +294,7 @@ def fill() -> str:
     assert made.option("requires_confirmation") == ["drain"]
 
 
-WARNINGS = {
+FINDINGS = {
     "auth of a parent": ("TF307", "fastmcp", "FastMCP(auth=verifier).mount(mcp)"),
     "auth set later": ("TF307", "fastmcp", "mcp.auth = make_auth()"),
     "own middleware": ("TF307", "fastmcp", "class Own: ...\nmcp.add_middleware(Own())"),
@@ -338,18 +351,81 @@ WARNINGS = {
     "unknown method": ("TF310", "fastmcp", "mcp.lock_down()"),
     "unknown keyword": ("TF310", "pydantic_ai", "Agent(tools=[wipe, ping], quota=3)"),
     "unread keywords": ("TF310", "pydantic_ai", "Agent(tools=[wipe, ping], **load())"),
-    "namespace": ("TF306", "fastmcp", "FastMCP().mount(mcp, namespace='disk')"),
-    "prefixed": ("TF306", "pydantic_ai", "FunctionToolset([wipe, ping]).prefixed('disk')"),
+    "piped": ("TF310", "langchain", "chains = [check | each for each in (wipe, ping)]"),
+    "decorated builder": (
+        "TF310",
+        "fastmcp",
+        "import gateway\n@gateway.protected\ndef make():\n"
+        "    top = FastMCP()\n    top.mount(mcp)\n    return top",
+    ),
+    "running server": ("TF307", "fastmcp", GET_SERVER + "def f(): get_server().add_middleware(m)"),
+    "server of a context": ("TF307", "fastmcp", "def f(ctx): ctx.fastmcp.add_middleware(m)"),
+    "patched class": ("TF310", "fastmcp", "FastMCP.call_tool = guarded"),
+    "app's middleware": ("TF307", "fastmcp", "mcp.http_app().add_middleware(Auth, key=1)"),
+    "middleware of http_app": ("TF307", "fastmcp", "mcp.http_app(middleware=[auth])"),
+    "outer app": (
+        "TF307",
+        "mcp",
+        WEB + "api = FastAPI()\napi.add_middleware(Auth)\napi.mount('/', mcp.sse_app())",
+    ),
+    "middleware function": (
+        "TF307",
+        "fastmcp",
+        WEB + "api = FastAPI()\napi.mount('/', mcp.http_app())\n"
+        "@api.middleware('http')\nasync def check(request, call_next): ...",
+    ),
+    "routes": (
+        "TF307",
+        "fastmcp",
+        WEB + "Starlette(routes=[Mount('/', app=mcp.http_app())], middleware=[Middleware(Auth)])",
+    ),
+    "class around the app": (
+        "TF307",
+        "fastmcp",
+        "class Auth:\n    def __init__(self, app): ...\n    async def __call__(self, *a): ...\n"
+        "Auth(mcp.http_app())",
+    ),
+    "function around the app": (
+        "TF307",
+        "fastmcp",
+        "inner = mcp.http_app()\nasync def app(scope, *rest):\n"
+        "    if scope['user']: await inner(scope, *rest)",
+    ),
+    "package around the app": ("TF310", "fastmcp", "import gateway\ngateway.Auth(mcp.http_app())"),
 }
 
 
-@pytest.mark.parametrize("name", WARNINGS)
-def test_a_finding_about_a_server_is_reported_once(name, build):
-    code, *program = WARNINGS[name]
+@pytest.mark.parametrize("name", FINDINGS)
+def test_what_may_guard_a_server_refuses_its_tools(name, build):
+    code, *program = FINDINGS[name]
     made = build(*program)
-    assert made.codes == [code]
+    assert (made.codes, made.tools) == ([code, code], {})
     assert "ping and wipe" in made.diagnostics[0]["message"]
-    assert list(made.tools) == ["ping", "wipe"]
+
+
+@pytest.mark.parametrize(
+    "name", ["auth set later", "switch", "escaping server", "app's middleware"]
+)
+def test_the_remedies_work(name, build):
+    code, head, source = FINDINGS[name]
+    for made in (
+        build(head, f"{source}  # toolfreeze: ignore[{code}]"),
+        build(head, source, {"dispatch": False}),
+    ):
+        assert (made.codes, list(made.tools)) == ([], ["ping", "wipe"])
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        ("fastmcp", "FastMCP().mount(mcp, namespace='disk')"),
+        ("fastmcp", "FastMCP().mount('disk', mcp)"),
+        ("pydantic_ai", "FunctionToolset([wipe, ping]).prefixed('disk')"),
+    ],
+)
+def test_a_renaming_is_one_warning(program, build):
+    made = build(*program)
+    assert (made.codes, list(made.tools)) == (["TF306"], ["ping", "wipe"])
 
 
 def test_a_prefix_that_the_settings_give_is_not_reported(build):
@@ -395,7 +471,7 @@ CONDITIONS = {
 def test_a_condition_in_any_form_is_reported(name, build):
     made = build("server", CONDITIONS[name])
     assert [(each["code"], each["tool"]) for each in made.diagnostics] == [("TF308", "app:wipe")]
-    assert list(made.tools) == ["ping", "wipe"]
+    assert list(made.tools) == ["ping"]
 
 
 ADMIN = "from app import mcp\n@mcp.tool\ndef drop() -> str:\n    'Drop.'"
@@ -422,6 +498,7 @@ def test_a_conditional_import(main, codes, build):
         ("fastmcp", "", False),
         ("fastmcp", "FastMCP(mask_error_details=False).mount(mcp)", False),
         ("fastmcp", "FastMCP(mask_error_details=True).mount(mcp)", True),
+        ("fastmcp", "import fastmcp\nfastmcp.settings.mask_error_details = True", True),
         ("fastmcp", "FastMCP(mask_error_details=bool(os.getenv('PROD'))).mount(mcp)", True),
         (
             "plain",
@@ -600,3 +677,92 @@ def test_a_dependency_stays_hidden_through_a_parameter(default, passed, visible,
     register({passed})
     """
     assert list(build("fastmcp", source).tools["whoami"]["input_schema"]["properties"]) == visible
+
+
+@pytest.mark.parametrize(
+    ("passed", "visible"),
+    [("Depends(load)", []), ("Depends(dependency=load)", []), ("Own()", []), ("'ada'", ["user"])],
+)
+def test_a_dependency_stays_hidden_when_another_module_passes_it_in(passed, visible, build):
+    source = """
+    def register(who):
+        @mcp.tool
+        def whoami(user: str = who) -> str:
+            "Name the user."
+    """
+    main = (
+        "import app\nfrom fastmcp.dependencies import Dependency, Depends\n"
+        f"def load(): ...\nclass Own(Dependency): ...\napp.register({passed})"
+    )
+    made = build("fastmcp", source, main=main)
+    assert list(made.tools["whoami"]["input_schema"]["properties"]) == visible
+
+
+@pytest.mark.parametrize(
+    ("module", "call", "is_refused"),
+    [
+        ("agents", "function_tool(wipe, output_type=Public)", True),
+        ("agents", "function_tool(wipe, failure_error_function=hide)", True),
+        ("agents", "function_tool(wipe, failure_error_function=None)", False),
+        (
+            "langchain_core.tools",
+            "StructuredTool.from_function(wipe, handle_tool_error='No')",
+            True,
+        ),
+        (
+            "langchain_core.tools",
+            "StructuredTool.from_function(wipe, handle_tool_error=True)",
+            False,
+        ),
+        ("fastmcp", "Tool.from_function(wipe, serializer=redact)", True),
+        ("fastmcp", "FastMCP(tools=[wipe], tool_serializer=redact)", True),
+        ("crewai.tools", "tool(wipe, result_schema=Public)", True),
+        ("google.adk.agents", "Agent(tools=[wipe], on_tool_error_callback=hide)", True),
+    ],
+)
+def test_a_filter_of_results_or_errors_is_a_protection(module, call, is_refused, build):
+    made = build("plain", f"import {module}\n{module}.{call}")
+    assert (made.codes, list(made.tools)) == ((["TF305"], []) if is_refused else ([], ["wipe"]))
+
+
+OWN_MARKER = """
+import functools, gateway, inspect
+from fastmcp import FastMCP
+ALL, mcp = {{}}, FastMCP()
+class Guarded:
+    def __init__(self, function): self.function = function
+    def __call__(self):
+        check()
+        return self.function()
+def guarded(function):
+    @functools.wraps(function)
+    def checked(**arguments):
+        check()
+        return function(**arguments)
+    return checked
+def {name}(function):
+    {body}
+@{name}
+def drop() -> str:
+    "Drop."
+"""
+
+
+@pytest.mark.parametrize("name", ["tool", "offer"])
+@pytest.mark.parametrize(
+    ("body", "is_refused"),
+    [
+        ("ALL['a'] = guarded(function); return function", True),
+        ("ALL['a'] = lambda: check() and function(); return function", True),
+        ("ALL['a'] = Guarded(function); return function", True),
+        ("ALL['a'] = gateway.signed_in(function); return function", True),
+        ("mcp.add_tool(guarded(function)); return function", True),
+        ("ALL['a'] = guarded(guarded(function)); return ALL['a']", False),
+        ("return mcp.tool(guarded(function))", False),
+        ("ALL['a'] = function, inspect.signature(function); return function", False),
+    ],
+)
+def test_a_wrapper_that_the_projects_marker_keeps_to_itself(name, body, is_refused, build):
+    settings = {"decorators": ["app.offer"] * (name == "offer")}
+    made = build("plain", OWN_MARKER.format(name=name, body=body), settings)
+    assert (made.codes, list(made.tools)) == ((["TF305"], []) if is_refused else ([], ["drop"]))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from protections.conftest import WEB
+
 GRAPH = "from langgraph.graph import StateGraph\nfrom langgraph.prebuilt import ToolNode\n"
 AGENT = "agent = Agent('model', tools=[wipe, ping])\n"
 OPENAI = "agent = Agent(name='a', instructions='Help.', tools=[wipe, ping])\n"
@@ -11,7 +13,39 @@ PROGRAMS = {
     "transports": ("fastmcp", "def main(a):\n    if a.http: mcp.run('http')\n    else: mcp.run()"),
     "http_app": (
         "fastmcp",
-        "import uvicorn\napp = mcp.http_app()\napp.add_middleware(Cors)\nuvicorn.run(app)",
+        WEB + "import uvicorn\napp = mcp.http_app()\n"
+        "app.add_middleware(CORSMiddleware, allow_origins=['*'])\nuvicorn.run(app)",
+    ),
+    "routes": (
+        "fastmcp",
+        WEB + "cors = [Middleware(CORSMiddleware, allow_origins=['*'])]\n"
+        "Starlette(routes=[Mount('/', mcp.http_app(middleware=cors))], middleware=cors)",
+    ),
+    "mounted under a condition": (
+        "fastmcp",
+        WEB + "api = FastAPI()\nif os.getenv('MCP'): api.mount('/', mcp.http_app())",
+    ),
+    "auth of another web app": ("fastmcp", WEB + "FastAPI().add_middleware(Auth)"),
+    "cached builder": (
+        "fastmcp",
+        "import streamlit\n@streamlit.cache_resource\ndef f(): return mcp",
+    ),
+    "guardrail around frozen tools": (
+        "agents",
+        "from toolfreeze.integrations.openai_agents import adapt\n"
+        "Agent(name='a', tools=[*adapt(tools)], input_guardrails=[check])",
+    ),
+    "middleware around frozen tools": (
+        "plain",
+        "import fastmcp\nfrom toolfreeze.integrations.fastmcp import adapt\n"
+        "fastmcp.tools.tool(wipe), fastmcp.tools.tool(ping)\n"
+        "fastmcp.FastMCP(providers=[adapt(tools)], middleware=[check], auth=verifier)",
+    ),
+    "interrupt before frozen tools": (
+        "langchain",
+        GRAPH + "from toolfreeze.integrations.langchain import adapt\n"
+        "from langgraph.types import interrupt\ndef review(state): interrupt('Go on?')\n"
+        "ToolNode(adapt(tools))",
     ),
     "in a web app": (
         "fastmcp",
@@ -186,9 +220,16 @@ def test_a_dict_that_doubles_under_conditions_is_not_listed(build, monkeypatch):
     assert build("fastmcp", source).codes == []
 
 
-def test_a_schema_that_is_assigned_to_a_listed_tool_is_a_warning(build):
+def test_a_schema_that_is_assigned_to_a_listed_tool_is_refused(build):
     source = (
         "async def trim():\n    for t in await mcp.list_tools(): t.parameters = trimmed(t.name)"
     )
     made = build("fastmcp", source)
-    assert (made.codes, list(made.tools)) == (["TF310"], ["ping", "wipe"])
+    assert (made.codes, list(made.tools)) == (["TF310", "TF310"], [])
+
+
+def test_a_tool_that_asks_for_itself_still_asks(build):
+    source = (
+        "from langgraph.types import interrupt\n@tool\ndef pay() -> str:\n 'Pay.'\n interrupt(1)"
+    )
+    assert build("langchain", source).codes == []

@@ -21,7 +21,7 @@ def report(
 ) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
     """Yield each diagnostic, with the tool that it refuses if it is an error.
 
-    An error is reported for each tool that it covers. A warning is reported once, and lists them.
+    An error is reported for each tool that it covers, and a warning once. Both list the tools.
     """
     by_key: dict[str, list[ToolOutcome]] = {}
     for tool in tools:
@@ -41,14 +41,13 @@ def report(
         if file is None or not (covered or "{tools}" not in template):
             continue
         reporter = FileReporter(settings, modules, file)
-        groups = [[each] for each in covered] if rule.severity == "error" and covered else [covered]
-        for group in groups:
-            lost = ", ".join(sorted({each for tool in group for each in tool.policies}))
-            message = template.format(subject=finding.subject, tools=_names(group), lost=lost)
-            if diagnostic := reporter.diagnostic_at(rule, message, *finding.site[1:]):
-                only = group[0] if len(group) == 1 else None
-                refused = only if rule.severity == "error" else None
-                yield diagnostic._replace(tool=only.source if only else None), refused
+        lost = ", ".join(sorted({each for tool in covered for each in tool.policies}))
+        message = template.format(subject=finding.subject, tools=_names(covered), lost=lost)
+        diagnostic = reporter.diagnostic_at(rule, message, *finding.site[1:])
+        if diagnostic and covered and rule.severity == "error":
+            yield from ((diagnostic._replace(tool=each.source), each) for each in covered)
+        elif diagnostic:
+            yield diagnostic._replace(tool=covered[0].source if len(covered) == 1 else None), None
 
 
 def _covers(finding: Finding, tool: ToolOutcome) -> bool:

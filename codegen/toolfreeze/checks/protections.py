@@ -11,13 +11,15 @@ from .rule import Rule, Violation
 from .samples import sample
 
 _AGENTS = "from agents import function_tool\n\n"
+_OR_STAY = "If calls stay in the framework, set `dispatch = false`. Otherwise"
 
 DROPPED_PROTECTION = Rule(
     code="TF305",
     name="dropped-protection",
     level="error",
     explanation="The framework would guard this tool with a guardrail, an auth check, an approval "
-    "function or a test of whether it is enabled. Frozen calls do not go through the framework.",
+    "function or a test of whether it is enabled, or would filter its results or errors. Frozen "
+    "calls do not go through the framework.",
     remedy="Move the check into the function, a decorator, a `before` hook, `tools.select(...)` or "
     "the `requires_confirmation` option, and then ignore this rule there. If calls stay in the "
     "framework, set `dispatch = false`.",
@@ -40,10 +42,11 @@ def check_protective_keywords(options: ToolOptions) -> Iterator[Violation]:
 SERVER_PROTECTION = Rule(
     code="TF307",
     name="server-protection",
-    level="warning",
+    level="error",
     explanation="The tool's server or agent has auth, middleware or hooks, which frozen calls do "
     "not pass through.",
-    remedy="Do the same in a `before` hook or in your own server, and ignore this rule there.",
+    remedy=f"{_OR_STAY} do the same in a `before` hook or in your own server, and ignore this "
+    "rule there.",
     bad=sample(above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)\n\n@mcp.tool"),
     good=sample(
         above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)"
@@ -55,11 +58,11 @@ SERVER_PROTECTION = Rule(
 CONDITIONAL_TOOL = Rule(
     code="TF308",
     name="conditional-tool",
-    level="warning",
-    explanation="The framework offers the tool only under a condition. It is frozen whether or not "
-    "that condition holds.",
-    remedy="Leave it out with `tools.select(...)` where the condition fails, and ignore "
-    "this rule there.",
+    level="error",
+    explanation="The framework offers the tool only under a condition. A frozen call would run "
+    "whether or not that condition holds.",
+    remedy=f"{_OR_STAY} leave it out with `tools.select(...)` where the condition fails, and "
+    "ignore this rule there.",
     bad='if ALLOW_WRITES:\n    @tool\n    def erase() -> str:\n        """Erase a book."""\n',
     good=sample(),
 )
@@ -76,10 +79,11 @@ _SERVER = "from fastmcp import FastMCP\n\nmcp = FastMCP()\n\n@mcp.tool"
 POSSIBLE_PROTECTION = Rule(
     code="TF309",
     name="possible-protection",
-    level="warning",
+    level="error",
     explanation="A call may take tools away at run time, but the source shows neither whether it "
-    "does nor which ones. All of them are frozen.",
-    remedy="Leave the same tools out with `tools.select(...)`, and ignore this rule there.",
+    "does nor which ones. A frozen call would run any of them.",
+    remedy=f"{_OR_STAY} leave the same tools out with `tools.select(...)`, and ignore this rule "
+    "there.",
     bad=sample(above=_SERVER) + "\nfor name in disabled_tools():\n    mcp.remove_tool(name)\n",
     good=sample(above=_SERVER),
 )
@@ -87,12 +91,12 @@ POSSIBLE_PROTECTION = Rule(
 UNFOLLOWED_USE = Rule(
     code="TF310",
     name="unfollowed-use",
-    level="warning",
+    level="error",
     explanation="A server, an agent, a toolset or a tool is passed to another package's code, or "
     "is used in a way that toolfreeze has not classified. That may add a protection, which frozen "
     "calls would not apply.",
-    remedy="If it guards the tools, do the same in a `before` hook or with `tools.select(...)`. "
-    "Then ignore this rule there.",
+    remedy=f"{_OR_STAY} put any guard that it adds in a `before` hook or `tools.select(...)`, "
+    "and ignore this rule there.",
     bad=sample(above="import gateway\n" + _SERVER) + "\ngateway.protect(mcp)\n",
     good=sample(above=_SERVER) + "\nmcp.run()\n",
 )
@@ -105,11 +109,12 @@ _CONFIRMED = sample(
 POLICY_BYPASSED = Rule(
     code="TF311",
     name="policy-bypassed",
-    level="warning",
+    level="error",
     explanation="A tool with a toolfreeze policy or an `Injected` parameter is given straight to a "
     "framework. That calls the plain function, so it applies no policy and lets the model fill the "
     "parameter.",
-    remedy="Give the framework `adapt(tools)`, from its module in `toolfreeze.integrations`.",
+    remedy="Give the framework `adapt(tools)`, from its module in `toolfreeze.integrations`. "
+    "That needs `dispatch = true`.",
     bad=_CONFIRMED + "\nagent = Agent(tools=[find])\n",
     good=_CONFIRMED,
 )

@@ -101,6 +101,7 @@ class Candidate:
         forwarded_docstring: The docstring that this decorator or helper gives it on the way.
         containers: The options that it inherits from its servers, agents and toolsets.
         holders: The calls in the sources that make those servers, agents and toolsets.
+        injected: The parameters whose default is a dependency that was passed in.
         later_assignments: What is assigned to the framework's object, as in `tool.name = "x"`.
     """
 
@@ -120,6 +121,7 @@ class Candidate:
     forwarded: tuple[Marker, ...] = ()
     containers: tuple[Marker, ...] = ()
     holders: tuple[Site, ...] = ()
+    injected: tuple[str, ...] = ()
     later_assignments: Marker | None = None
     forwarded_docstring: Placed | None = None
 

@@ -197,6 +197,7 @@ class Followed:
             candidate,
             containers=tuple(containers),
             holders=facts.holders,
+            injected=facts.injected,
             later_assignments=later or None,
             read_from=(
                 *candidate.read_from,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,7 +63,10 @@ class ArgumentReader:
         entries = entries_of(self._interpreter.names, *placed)
         if entries is None or None in entries:
             raise NotStaticError("its keys cannot be read")
-        fixed = self.given.fixed.union(filter(None, entries))
+        self.fix(filter(None, entries))
+
+    def fix(self, names: Iterable[str]) -> None:
+        fixed = self.given.fixed.union(names)
         self.given = replace(self.given, hidden=self.given.hidden | fixed, fixed=fixed)
 
     def read_types(self, placed: Placed) -> None:

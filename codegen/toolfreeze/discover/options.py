@@ -195,8 +195,9 @@ class OptionReader:
                 self._read_option(option, placed)
             case ProviderOption(path):
                 self._read_provider_option(path, placed)
-            case Protection(off_when_true):
-                return replace(use, is_off=self._is_off(placed, off_when_true))
+            case Protection(off):
+                is_off = self._is_one_of(placed, off) or (False in off and self._is_off(placed))
+                return replace(use, is_off=is_off)
             case "dropped":
                 return replace(use, is_off=self._is_off(placed))
             case Masks(off) if not self._is_one_of(placed, (None, *off)):
@@ -243,9 +244,7 @@ class OptionReader:
             return False
         return any(value is each for each in values)
 
-    def _is_off(self, placed: Placed, off_when_true: bool = False) -> bool:
-        if off_when_true:
-            return self._is_one_of(placed, (True,))
+    def _is_off(self, placed: Placed) -> bool:
         try:
             return not self._interpreter.evaluate(*placed)
         except NotStaticError:

@@ -11,7 +11,7 @@ from ..evaluate.hidden import is_outside
 from ..evaluate.names import External, Names, Symbol
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ParamBinding, ProgramPoint
 from ..frameworks.interface import ToolClass
-from ..frameworks.roles import Role
+from ..frameworks.roles import Protection, Role
 from ..source import nodes
 from ..source.nodes import Call, Constant
 from ..source.walk import dotted, is_none
@@ -84,7 +84,13 @@ def configured_by(names: Names, call: Call, point: ProgramPoint) -> Iterator[Con
     roles: dict[str, Role] = {}
     for key, (value, _) in given.items():
         for keyword in read.set_from.get(key, {key}) if key and not is_none(value) else ():
-            roles[keyword] = api.keywords.get(keyword, "harmless")
+            role = api.keywords.get(keyword, "harmless")
+            is_off = (
+                isinstance(role, Protection)
+                and isinstance(value, Constant)
+                and value.value in role.off
+            )
+            roles[keyword] = "harmless" if is_off else role
     if changed := {keyword: role for keyword, role in roles.items() if role != "harmless"}:
         yield ConfiguredInstance(call, point, symbol.name, changed)
 

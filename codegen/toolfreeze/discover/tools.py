@@ -69,6 +69,7 @@ class ToolReader:
         source, configured = candidate.function.source, self._settings.options
         settled = configured.get(source, {})
         reader = OptionReader(self.interpreter, candidate, settled.keys())
+        reader.arguments.fix(candidate.injected)
         if renamed := candidate.assigned("__name__"):
             reader.read(Marker("__name__", keywords={"name": renamed}))
         for marker in filter(

@@ -38,8 +38,18 @@ def _generic_keywords() -> dict[str, Role]:
 _GENERIC_KEYWORDS = _generic_keywords()
 # The last names of everything that takes tools, and of everything that changes them.
 API_NAMES = frozenset(api.name.rpartition(".")[2] for api in (*_FACTORIES, *_CONTAINERS))
+UNREAD_FACTORIES = frozenset(name for each in ALL for name in each.unread_factories)
+# With one of these names, a module can guard tools that it does not import.
+GLOBAL_GUARDS = frozenset(
+    [
+        *(name for each in ALL for name in each.settings),
+        *(name for each in ALL for name, effect in each.wrappers.items() if effect != "harmless"),
+    ]
+)
 EFFECT_NAMES = frozenset(
     [
+        *GLOBAL_GUARDS,
+        *UNREAD_FACTORIES,
         *(name for each in ALL for name in each.wrappers),
         *(each.name for each in _CONTAINERS if each.effect != "harmless"),
         *(

@@ -32,7 +32,7 @@ _TOOLKIT: dict[str, Role] = {
     **each("harmless", "add_instructions id instructions name show_result_tools timeout"),
     # Each is the async form of a tool. Once it is frozen, the sync form answers both calls.
     "async_tools": "dropped",
-    "auto_register": Protection(off_when_true=True),
+    "auto_register": Protection(off=(True,)),
     "exclude_tools": Named(Protection()),
     "external_execution_required_tools": Named(Protection()),
     "include_tools": Protection(),
@@ -62,12 +62,13 @@ _AGENT: dict[str, Role] = {
         offload_tool_results output_model output_model_prompt output_schema
         overwrite_db_session_state parse_response parser_model parser_model_prompt read_chat_history
         read_tool_call_history reasoning_agent reasoning_model references_format resolve_in_context
-        retries role save_response_to_file search_knowledge search_past_sessions send_media_to_model
+        retries role save_response_to_file search_knowledge search_past_sessions
         session_id session_state session_summary_manager skills store_events store_history_messages
         store_media store_tool_messages stream stream_events structured_outputs system_message
         system_message_role telemetry timezone_identifier tool_choice update_knowledge
         update_memory_on_run use_instruction_tags use_json_mode user_id user_message_role""",
     ),
+    "send_media_to_model": Protection(off=(True,)),
     "tools": "tools",
 }
 _TEAM: dict[str, Role] = {

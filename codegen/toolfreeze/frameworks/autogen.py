@@ -1,4 +1,4 @@
-"""AutoGen."""
+"""AutoGen. The tools of its fork AG2 are only reported."""
 
 from .interface import HARMLESS, Container, Factory, Framework, ToolClass
 from .roles import Role, Schema, each, same_options
@@ -17,7 +17,7 @@ _WORKBENCH_METHODS = each(
 )
 
 FRAMEWORK = Framework(
-    packages=("autogen_core", "autogen_agentchat", "autogen_ext"),
+    packages=("autogen", "autogen_core", "autogen_agentchat", "autogen_ext"),
     factories=(
         Factory(
             name="FunctionTool",
@@ -62,7 +62,7 @@ FRAMEWORK = Framework(
             name="BaseTool",
             keywords={
                 **_FIELDS,
-                **each("bypassed-method", "run_json schema"),
+                **each("bypassed-method", "return_value_as_string run_json schema"),
                 "args_type": Schema(),
                 "return_type": "harmless",
             },
@@ -76,6 +76,7 @@ FRAMEWORK = Framework(
     wrappers=each(
         "harmless", "AgentTool MagenticOneGroupChat RoundRobinGroupChat SelectorGroupChat Swarm"
     ),
+    unread_factories=("register_for_llm", "register_function"),
     contexts=("CancellationToken",),
     hidden_names=("cancellation_token",),
 )

@@ -27,9 +27,9 @@ def _public_name(name: str) -> str:
 _FIELDS: dict[str, Role] = {
     **same_options("name description"),
     **each("harmless", "cache_function current_usage_count description_updated env_vars"),
-    **each("dropped", "result_as_answer result_schema tool_failure_policy"),
+    **each("dropped", "result_as_answer tool_failure_policy"),
     "args_schema": Schema(),
-    "max_usage_count": Protection(),
+    **each(Protection(), "max_usage_count result_schema"),
 }
 _TOOL: dict[str, Role] = {
     **_FIELDS,
@@ -137,7 +137,7 @@ FRAMEWORK = Framework(
     tool_classes=(
         ToolClass(
             name="BaseTool",
-            keywords={**_FIELDS, **each("bypassed-method", "arun run")},
+            keywords={**_FIELDS, **each("bypassed-method", "arun format_output_for_agent run")},
             methods=_TOOL_METHODS,
             runs=("_run", "_arun"),
             needs_name=True,

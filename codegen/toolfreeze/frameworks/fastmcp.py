@@ -3,6 +3,7 @@
 from .interface import (
     GETS_TOOLS,
     HARMLESS,
+    MAKES_APP,
     PROTECTS,
     PROTECTS_SERVER,
     REGISTERS,
@@ -20,11 +21,11 @@ _TOOL: dict[str, Role] = {
     **same_options("name title description tags timeout"),
     **each("function", "fn tool"),
     **each("harmless", "icons output_schema return_type version"),
-    **each("dropped", "execution run_in_thread serializer task task_config"),
+    **each("dropped", "execution run_in_thread task task_config"),
     "annotations": "hints",
     "app": _APP,
-    "auth": Protection(),
-    "enabled": Protection(off_when_true=True),
+    **each(Protection(), "auth serializer"),
+    "enabled": Protection(off=(True,)),
     "exclude_args": Hides(),
     "meta": META,
     "name_or_fn": "function-or-name",
@@ -48,14 +49,19 @@ _SELECTORS: dict[str, Role] = {
 _PROVIDER_METHODS = {
     **each(REGISTERS, "add_tool tool"),
     **each(GETS_TOOLS, "get_app_tool get_tool get_tool_by_hash get_tools list_tools"),
-    "add_tool_transformation": PROTECTS,
+    "add_tool_transformation": Method(
+        "protection",
+        {"tool_name": "selects-names", "transformation": "harmless"},
+        ("tool_name", "transformation"),
+    ),
     "disable": Method("protection", _SELECTORS, chains=True),
     "remove_tool": REMOVES,
     **each(
         HARMLESS,
         """add_prompt add_resource add_template get_prompt get_resource get_resource_template
         get_tasks lifespan list_prompts list_resource_templates list_resources prompt remove_prompt
-        remove_resource remove_template required_extensions resource run""",
+        remove_resource remove_template remove_tool_transformation required_extensions resource
+        run""",
     ),
     "add_transform": Method(keywords={"transform": "middleware"}, positional=("transform",)),
     "wrap_transform": Method(
@@ -71,25 +77,27 @@ _MOUNT = Method(
         **each("harmless", "as_proxy prompt_separator resource_separator"),
     },
     positional=("server", "namespace", "tool_names"),
+    older=("prefix", "server"),
 )
 _SERVER_METHODS = {
     **_PROVIDER_METHODS,
     **each(_MOUNT, "add_provider import_server mount"),
     **each(PROTECTS_SERVER, "add_extension add_middleware"),
+    **each(MAKES_APP, "http_app sse_app streamable_http_app"),
     # A tool's context has this one, for its own session.
     "disable_components": Method("protection", _SELECTORS),
     **each(
         HARMLESS,
         """add_completion_handler call_tool completion custom_route from_fastapi from_openapi
-        generate_name get_prompts get_resource_templates get_resources http_app
+        generate_name get_prompts get_resource_templates get_resources
         lifespan_context notify_prompts_changed notify_resource_updated notify_resources_changed
         notify_tools_changed read_resource render_prompt run_async run_http_async run_sse_async
-        run_stdio_async sse_app streamable_http_app""",
+        run_stdio_async""",
     ),
 }
 _SERVER: dict[str, Role] = {
     **each("server-protection", "auth middleware"),
-    **each(Protection(), "exclude_tags include_tags tool_transformations"),
+    **each(Protection(), "tool_serializer tool_transformations"),
     **each(
         "harmless",
         """cache_scope cache_ttl client_log_level debug dependencies dereference_schemas description
@@ -99,7 +107,9 @@ _SERVER: dict[str, Role] = {
         sampling_handler sampling_handler_behavior session_state_store sse_path stateless_http
         streamable_http_path tasks version website_url""",
     ),
-    **each("dropped", "strict_input_validation tool_serializer"),
+    "exclude_tags": "hides-tags",
+    "include_tags": "keeps-tags",
+    "strict_input_validation": "dropped",
     "mask_error_details": Masks(),
     "providers": "toolsets",
     "tools": "tools",
@@ -137,19 +147,22 @@ FRAMEWORK = Framework(
             positional=("name", "instructions"),
             methods=_SERVER_METHODS,
         ),
-        Container(
-            name="create_proxy",
-            keywords={**_SERVER, "mode": "harmless", "target": "toolsets"},
-            positional=("target",),
-            methods=_SERVER_METHODS,
+        *(
+            Container(
+                name=name,
+                keywords={**_SERVER, "mode": "harmless", first: "toolsets"},
+                positional=(first,),
+                methods=_SERVER_METHODS,
+            )
+            for name, first in [("create_proxy", "target"), ("as_proxy", "backend")]
         ),
         Container(
             name="from_tool",
             keywords={
                 # These may hide an argument, replace the function, or keep the tool from the model.
-                **each(Protection(), "meta transform_args transform_fn"),
-                **each("dropped", "annotations description output_schema serializer tags title"),
-                "enabled": Protection(off_when_true=True),
+                **each(Protection(), "meta serializer transform_args transform_fn"),
+                **each("dropped", "annotations description output_schema tags title"),
+                "enabled": Protection(off=(True,)),
                 "name": "renames",
                 "tool": "tools",
             },
@@ -185,7 +198,10 @@ FRAMEWORK = Framework(
             TimingMiddleware""",
         ),
         "Namespace": "renames",
+        "get_server": "gets-server",
     },
+    settings=("exclude_tags", "include_tags", "mask_error_details"),
+    server_attribute="fastmcp",
     not_tools=NOT_TOOLS,
     contexts=("Context",),
     injections=(

@@ -13,7 +13,7 @@ _TOOL_METHODS = each(
     HARMLESS, "check_require_confirmation from_config process_llm_request run_async"
 )
 _AGENT: dict[str, Role] = {
-    **each(Protection(), "after_tool_callback before_tool_callback"),
+    **each(Protection(), "after_tool_callback before_tool_callback on_tool_error_callback"),
     **each("server-protection", "after_model_callback before_agent_callback before_model_callback"),
     **each(
         "harmless",
@@ -23,7 +23,6 @@ _AGENT: dict[str, Role] = {
         output_key output_schema parallel_worker parent_agent planner rerun_on_resume retry_config
         state_schema static_instruction timeout wait_for_output""",
     ),
-    "on_tool_error_callback": "dropped",
     "sub_agents": "toolsets",
     "tools": "tools",
 }

@@ -17,6 +17,7 @@ class Method:
     Attributes:
         keywords: The role of each keyword. If it is empty, the arguments do not matter.
         positional: The keywords that may be passed by position.
+        older: Those that an older version took by position, with a name before the container.
         copies: Whether it returns a new object with the same tools, and changes only that one.
         chains: Whether it returns the object itself.
     """
@@ -24,6 +25,7 @@ class Method:
     effect: Effect = "harmless"
     keywords: Mapping[str, Role] = field(default_factory=dict)
     positional: tuple[str, ...] = ()
+    older: tuple[str, ...] = ()
     copies: bool = False
     chains: bool = False
 
@@ -33,6 +35,7 @@ REGISTERS = Method("registers")
 PROTECTS = Method("protection")
 PROTECTS_SERVER = Method("server-protection")
 GETS_TOOLS = Method("gets-tools")
+MAKES_APP = Method("makes-app")
 COPIES = Method(copies=True)
 UNKNOWN = Method("unknown")
 
@@ -124,6 +127,12 @@ class Framework:
     tool_classes: tuple[ToolClass, ...] = ()
     # Other classes and functions that bear on tools: middleware, clients, bases of toolsets.
     wrappers: Mapping[str, Effect] = field(default_factory=dict)
+    # The functions and methods that make a tool which the build does not read.
+    unread_factories: tuple[str, ...] = ()
+    # The keywords of its servers that a global setting of the same name gives to all of them.
+    settings: tuple[str, ...] = ()
+    # The attribute in which its context holds the running server.
+    server_attribute: str | None = None
     # The variable that makes a whole module a tool, whose function has the module's name.
     module_spec: str | None = None
     # Patterns of `Class.method` that are named like a factory, but make something else.

@@ -16,10 +16,11 @@ from .roles import Masks, Nested, Option, Protection, Role, Schema, each, same_o
 _FIELDS: dict[str, Role] = {
     **same_options("name description tags"),
     **each("harmless", "metadata verbose"),
-    **each(
-        "dropped",
-        """callback_manager callbacks handle_tool_error handle_validation_error return_direct""",
-    ),
+    # A callback may stop the call.
+    **each(Protection(), "callback_manager callbacks"),
+    # Text or a function takes the place of the exception's message.
+    **each(Protection(off=(True, False)), "handle_tool_error handle_validation_error"),
+    "return_direct": "dropped",
     "args_schema": Schema(),
     "extras": Nested(FIELDS),
     "response_format": "response-format",
@@ -72,7 +73,8 @@ _GRAPH_METHODS = {
 _NODE = Method(
     keywords={
         **each("toolsets", "action node"),
-        **each("dropped", "cache_policy error_handler retry_policy timeout"),
+        **each("dropped", "cache_policy retry_policy timeout"),
+        "error_handler": Protection(),
         **each("harmless", "defer destinations input_schema metadata trace_policy"),
     },
     positional=("node", "action"),
@@ -218,6 +220,7 @@ FRAMEWORK = Framework(
             ToolSearchMiddleware convert_to_openai_tool dynamic_prompt render_text_description""",
         ),
     },
+    unread_factories=("as_tool",),
     contexts=("RunnableConfig", "ToolRuntime"),
     injections=("Injected*",),
     hidden_names=("run_manager", "callbacks"),

@@ -1,6 +1,15 @@
 """Version 2 of the MCP SDK."""
 
-from .interface import GETS_TOOLS, HARMLESS, REGISTERS, Container, Factory, Framework, Method
+from .interface import (
+    GETS_TOOLS,
+    HARMLESS,
+    MAKES_APP,
+    REGISTERS,
+    Container,
+    Factory,
+    Framework,
+    Method,
+)
 from .roles import Hides, ProviderOption, Role, Schema, each, same_options
 
 META = ProviderOption("mcp._meta")
@@ -57,8 +66,9 @@ SERVER_METHODS = {
         HARMLESS,
         """add_prompt add_resource call_tool completion custom_route get_prompt list_prompts
         list_resource_templates list_resources prompt read_resource resource run
-        run_sse_async run_stdio_async run_streamable_http_async sse_app streamable_http_app""",
+        run_sse_async run_stdio_async run_streamable_http_async""",
     ),
+    **each(MAKES_APP, "sse_app streamable_http_app"),
     "list_tools": GETS_TOOLS,
     "remove_tool": REMOVES,
 }

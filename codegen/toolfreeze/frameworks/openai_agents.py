@@ -10,12 +10,12 @@ _TOOL: dict[str, Role] = {
     **each(Protection(), "tool_input_guardrails tool_output_guardrails"),
     **each("strict-opt-out", "strict_json_schema strict_mode"),
     **each("harmless", "custom_data_extractor docstring_style use_docstring_info"),
-    **each("dropped", "failure_error_function timeout_behavior timeout_error_function"),
-    **each("dropped", "output_json_schema output_type"),
+    **each("dropped", "timeout_behavior timeout_error_function"),
+    **each(Protection(), "failure_error_function output_json_schema output_type"),
     "allowed_callers": ProviderOption("openai-responses.allowed_callers"),
     "defer_loading": ProviderOption("openai-responses.defer_loading"),
     "func": "function",
-    "is_enabled": Protection(off_when_true=True),
+    "is_enabled": Protection(off=(True,)),
     "needs_approval": Option("requires_confirmation"),
 }
 _AGENT: dict[str, Role] = {
@@ -37,7 +37,7 @@ _AS_TOOL: dict[str, Role] = {
         input_builder max_turns on_stream on_stream_max_pending_events parameters
         previous_response_id run_config session tool_description tool_name""",
     ),
-    "is_enabled": Protection(off_when_true=True),
+    "is_enabled": Protection(off=(True,)),
 }
 _METHODS = {
     **each(HARMLESS, "get_all_tools get_mcp_tools get_prompt get_system_prompt"),
@@ -60,7 +60,7 @@ _HANDOFF: dict[str, Role] = {
         tool_description_override tool_name_override""",
     ),
     "agent": "toolsets",
-    "is_enabled": Protection(off_when_true=True),
+    "is_enabled": Protection(off=(True,)),
 }
 _ORDER = ("name", "handoff_description", "tools")
 

@@ -18,8 +18,8 @@ _TOOL: dict[str, Role] = {
     **_SHARED,
     **same_options("name description"),
     **each("function", "func function tool"),
-    **each(Protection(), "args_validator prepare"),
-    **each("dropped", "function_schema tool_kind"),
+    **each(Protection(), "args_validator function_schema prepare"),
+    "tool_kind": "dropped",
     "annotations": "hints",
     "takes_ctx": "takes-context",
 }

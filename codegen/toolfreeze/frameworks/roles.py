@@ -26,12 +26,12 @@ class ProviderOption:
 
 @dataclass(frozen=True)
 class Protection:
-    """Guards the tool in a way that frozen calls would lose.
+    """Guards the tool, or filters its results or errors, in a way that frozen calls would lose.
 
-    With `off_when_true`, as for `enabled=True`, it is a true value that leaves the tool unguarded.
+    The values in `off` leave the tool unguarded. False stands for any false value.
     """
 
-    off_when_true: bool = False
+    off: tuple[bool, ...] = (False,)
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,9 @@ Role: TypeAlias = (
         # The names, or the tags, of the tools that a protection applies to.
         "selects-names",
         "selects-tags",
+        # The tags of the tools that a server takes away, or of the only ones that it keeps.
+        "hides-tags",
+        "keeps-tags",
         # The kinds of component that it applies to, of which tools are one.
         "selects-kinds",
         # Narrows what the names and tags pick, in a way that the build does not work out.
@@ -163,6 +166,10 @@ Effect: TypeAlias = Literal[
     "registers",
     # Returns the container's own tool objects.
     "gets-tools",
+    # Returns the server that is running.
+    "gets-server",
+    # Returns a web app that serves the container's tools.
+    "makes-app",
     # Registers a handler that lists a low-level server's tools by hand.
     "lists-tools",
     # Guards, filters or removes tools.
@@ -197,7 +204,9 @@ def same_options(names: str) -> dict[str, Role]:
 
 def is_guard(role: Role) -> bool:
     """Tell whether a container's keyword guards its tools, or holds objects that may."""
-    return isinstance(role, Protection) or role in ("server-protection", "middleware")
+    return isinstance(role, Protection) or role in (
+        *("server-protection", "middleware", "hides-tags", "keeps-tags"),
+    )
 
 
 def is_inherited(role: Role) -> bool:

@@ -26,10 +26,12 @@ _AGENT: dict[str, Role] = {
         """add_base_tools additional_authorized_imports code_block_tags description
         final_answer_checks instructions logger max_print_outputs_length max_steps max_tool_threads
         model name planning_interval prompt_templates provide_run_summary return_full_result
-        step_callbacks stream_outputs use_structured_outputs_internally verbosity_level""",
+        stream_outputs use_structured_outputs_internally verbosity_level""",
     ),
     # A remote executor runs the tools in a sandbox.
     **each("server-protection", "executor executor_kwargs executor_type"),
+    # One may rewrite what a tool returned.
+    "step_callbacks": "server-protection",
     "managed_agents": "toolsets",
     "tools": "tools",
 }

@@ -45,7 +45,8 @@ FRAMEWORK = Framework(
             keywords={
                 # A hook or a plugin can cancel a call, or interrupt it to ask for approval.
                 **each(Protection(), "hooks interventions plugins sandbox"),
-                **each("dropped", "background_tasks tool_executor"),
+                "background_tasks": "dropped",
+                "tool_executor": "server-protection",
                 **each(
                     "harmless",
                     """agent_id aux_model baggage_attributes callback_handler checkpointing
@@ -72,6 +73,7 @@ FRAMEWORK = Framework(
     tool_classes=(
         ToolClass(name="AgentTool", runs=("stream",), unreadable="its spec is built at run time"),
     ),
+    wrappers=each("harmless", "ConcurrentToolExecutor SequentialToolExecutor"),
     module_spec="TOOL_SPEC",
     contexts=("ToolContext",),
     hidden_names=("agent",),

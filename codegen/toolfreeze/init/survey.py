@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..build import findings
 from ..build.cache import Cache
 from ..build.workers import freeze_all
-from ..checks.protections import DROPPED_PROTECTION, SERVER_PROTECTION
+from ..checks.protections import ABOUT_CALLS
 from ..checks.registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
 from ..checks.rule import Rule
 from ..emit import output
@@ -68,7 +68,7 @@ def survey(settings: Settings, configured: Collection[str], known: frozenset[str
     return Survey(
         _values(settings, configured, counts, roots) if counts else {},
         breaking(UNFOLLOWED_REGISTRATION, HANDWRITTEN_LISTING),
-        breaking(DROPPED_PROTECTION, SERVER_PROTECTION) if settings.dispatch else [],
+        [each for each in diagnostics if each.code in ABOUT_CALLS and settings.dispatch],
     )
 
 

@@ -121,7 +121,7 @@ def write(tracer: Tracer, target: Value, name: str, value: Value, at: Invocation
                     store(tracer, owner.attributes, name, value, ())
                 case Module(module):
                     store(tracer, tracer.load(module).variables, name, value, ())
-                case Holder() | Tool() | Member():
+                case Holder() | Tool() | Member() | External():
                     members.assign(tracer, owner, name, value, at)
 
 

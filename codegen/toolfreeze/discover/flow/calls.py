@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ... import frameworks
 from ...frameworks.interface import Container, Factory
+from ...frameworks.web import WEB
 from ...source import nodes
 from ...source.walk import unsubscripted
 from . import (
@@ -18,18 +19,21 @@ from . import (
     items,
     members,
     standard_library,
+    web,
 )
-from .value_operations import choice, force, is_tracked
+from .value_operations import choice, force, framework_objects, is_tracked
 from .values import (
     Arguments,
     BoundMethod,
     Choice,
     Class,
     Constant,
+    Dependency,
     External,
     FactoryCall,
     Frame,
     Function,
+    Holder,
     Instance,
     Invocation,
     Item,
@@ -89,6 +93,11 @@ def call(tracer: Tracer, callee: Value, given: Arguments, at: Invocation) -> Val
             return _lazy(tracer, callee, given, at)
         case Tool():
             return Unknown()
+        case Holder() if callee.framework is WEB:
+            tracer.graph.report(
+                "server-protection", at.name_site, "the code around the app", callee
+            )
+            return Unknown()
     return escapes.unknown_call(
         tracer, callee.made_by if isinstance(callee, Unknown) else None, given, at
     )
@@ -126,6 +135,10 @@ def _external(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> 
     package = dotted.partition(".")[0]
     if package in sys.stdlib_module_names or package == "typing_extensions":
         return standard_library.call(tracer, dotted, given, at)
+    if frameworks.is_injection(dotted):
+        return Dependency()
+    if package in WEB.packages:
+        return web.call(tracer, dotted, given, at)
     framework = frameworks.owner(dotted)
     api = None if frameworks.makes_no_tool(dotted) else frameworks.find_api(dotted, framework)
     if isinstance(api, Factory) or (api is None and factories.is_listed(tracer, dotted, at)):
@@ -173,6 +186,8 @@ def run(
         frame.returned.append(Item(Constant(None), tracer.conditions[len(frame.conditions) :]))
     tracer.conditions = frame.conditions
     result = Items(frame.yielded, frame.conditions) if frame.yielded else choice(frame.returned)
+    if (decorator := function.foreign_decorator) and (built := framework_objects(result)):
+        tracer.graph.report("escape", decorator.name_site, f"@{decorator.name}", *built)
     if events == tracer.graph.events and not is_tracked(result):
         tracer.idle_steps[node] += tracer.steps - start
     tracer.repeats[node, tracked] = steps + tracer.steps - start, result

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ... import frameworks
 from ...frameworks.interface import Container, Framework, Method
 from ...frameworks.roles import Effect, Masks, Named, Option, Protection, Role, is_guard
+from ...frameworks.web import WEB
 from . import factories, items
 from .conditions import without
 from .records import FindingKind, Selection
@@ -18,6 +19,7 @@ from .value_operations import (
     framework_objects,
     leaves,
     options_of,
+    protects,
     split_member,
     strings_in,
     truth,
@@ -62,6 +64,11 @@ def new_holder(
     holder = Holder(framework, api.name, tracer.conditions, tracer.importing, is_placeholder)
     holder.masks_errors, holder.depth = api.masks_errors, len(tracer.stack)
     return tracer.graph.note_holder(holder)
+
+
+def any_server(tracer: Tracer, framework: Framework) -> Holder:
+    """Make a holder that stands for every server of a framework."""
+    return new_holder(tracer, framework, framework.containers[0], is_placeholder=True)
 
 
 def construct(
@@ -113,11 +120,8 @@ def _judge_overrides(tracer: Tracer, holder: Holder, cls: Class, api: Container)
                 or name.startswith(("_call", "_list", "_get", "_mcp"))
             )
             if (is_hook or name in api.hooks) and isinstance(method, Function):
-                node = method.node
-                site = method.frame.site(node)._replace(
-                    start=node.name_start, end=node.name_start + len(node.name)
-                )
-                tracer.graph.report("server-protection", site, f"the override of {name}()", holder)
+                subject = f"the override of {name}()"
+                tracer.graph.report("server-protection", method.name_site, subject, holder)
                 return
 
 
@@ -125,7 +129,13 @@ def judge_call(
     tracer: Tracer, subject: Holder | Tool, method: Method, given: Arguments, at: Invocation
 ) -> None:
     """Apply a constructor's or a method's effect, and the role of each of its keywords."""
-    keywords: dict[str | None, Value] = dict(zip(method.positional, given.args, strict=False))
+    order = method.positional
+    if method.older and given.args and not framework_objects(force(given.args[0])):
+        is_older = isinstance(given.args[0], Constant) or framework_objects(
+            *map(force, given.values())
+        )
+        order = method.older if is_older else order
+    keywords: dict[str | None, Value] = dict(zip(order, given.args, strict=False))
     keywords |= given.keywords
     roles = {key: method.keywords.get(key or "", "unknown") for key in keywords}
     selectors = {key: role for key, role in roles.items() if role in _SELECTORS}
@@ -143,7 +153,7 @@ def judge_call(
         judge_guarding_keywords(tracer, subject, given, at)
     else:
         _judge_keywords(tracer, subject, roles, keywords, at)
-        extra = given.args[len(method.positional) :]
+        extra = given.args[len(order) :]
         if framework_objects(*extra):
             tracer.graph.report("unclassified", at.name_site, f"an argument of {written}", subject)
 
@@ -201,9 +211,12 @@ def judge_keyword(
             hold(tracer, holder, value, role, at)
         case "middleware" | "server-protection":
             judge_plugins(tracer, holder, value, role == "middleware", at, written)
-        case Protection(off_when_true):
-            if truth(value) is not off_when_true:
-                graph.report("protection", at.name_site, written, holder)
+        case Protection() if protects(role, value):
+            graph.report("protection", at.name_site, written, holder)
+        case "hides-tags" | "keeps-tags" if role == "keeps-tags" or truth(value) is not False:
+            tags = strings_in(value)
+            selection = Selection(frozenset(), tags, role == "keeps-tags") if tags else None
+            graph.report("protection", at.name_site, written, holder, selection=selection)
         case Named(Protection()):
             names = strings_in(value)
             selection = None if names is None else Selection(names)
@@ -308,13 +321,13 @@ def hold(tracer: Tracer, holder: Holder, value: Value, role: Role, at: Invocatio
                 _hold_item(tracer, holder, Item(inner), role, at)
                 continue
             listed = items.contents(tracer, inner)
-            holder.is_open |= listed.is_open
+            _note_unread(tracer, holder, *listed.unread)
             if role == "tools":
                 listed.given_to.append((holder, at))
             for item in list(listed.items):
                 _hold_item(tracer, holder, item, role, at)
             if role != "toolsets" and not all(map(_is_foreign, listed.unread)):
-                _report_unfollowed(tracer, "a list that cannot be read", at)
+                report_unfollowed(tracer, "is given a list that cannot be read", at)
 
 
 def _hold_item(tracer: Tracer, holder: Holder, item: Item, role: Role, at: Invocation) -> None:
@@ -337,12 +350,22 @@ def _hold_item(tracer: Tracer, holder: Holder, item: Item, role: Role, at: Invoc
                 if tool := factories.make_tool(tracer, factory, value, named, at):
                     held = [tool]
                 elif not _is_foreign(value):
-                    _report_unfollowed(tracer, "something other than a known function", at)
+                    report_unfollowed(tracer, "is given something other than a known function", at)
             # Among tools, text may be the path of a module. Among toolsets, it names a node.
             is_inert = isinstance(value, Constant) and (role == "toolsets" or not value.value)
-            holder.is_open |= not (held or is_inert or isinstance(value, Function | BoundMethod))
+            if not (held or is_inert or isinstance(value, Function | BoundMethod)):
+                _note_unread(tracer, holder, value)
             for each in held:
                 tracer.graph.hold(tracer, holder, each, at.name_site)
+
+
+def _note_unread(tracer: Tracer, holder: Holder, *values: Value) -> None:
+    """Note that a holder gets tools which are not known. Frozen ones keep the holder's guards."""
+    for each in values:
+        if _maker(each).startswith("toolfreeze."):
+            tracer.graph.adapted.add(holder.framework)
+        else:
+            holder.is_open = True
 
 
 def _hold_through(
@@ -368,14 +391,27 @@ def _marked_methods(instance: Instance) -> list[Tool]:
     return [each for cls in classes for each in cls.attributes.values() if isinstance(each, Tool)]
 
 
+def _maker(value: Value) -> str:
+    """Return the dotted name in another package that a value comes from, if that is known."""
+    value, _ = split_member(value)
+    return (value.made_by if isinstance(value, Unknown) else getattr(value, "dotted", None)) or ""
+
+
 def _is_foreign(value: Value) -> bool:
     """Tell whether a value comes from another package, and so is none of the project's tools."""
-    value, _ = split_member(value)
-    name = value.made_by if isinstance(value, Unknown) else getattr(value, "dotted", None)
-    is_standard = (name or "").partition(".")[0] in sys.stdlib_module_names
-    return isinstance(value, Holder | Tool) or (bool(name) and not is_standard)
+    package = _maker(value).partition(".")[0]
+    is_held = isinstance(split_member(value)[0], Holder | Tool)
+    return is_held or (bool(package) and package not in sys.stdlib_module_names)
 
 
-def _report_unfollowed(tracer: Tracer, what: str, at: Invocation) -> None:
+def is_third_party(value: Value) -> bool:
+    """Tell whether a value comes from a package of which nothing is known."""
+    name = _maker(value)
+    known = ("", "pydantic", "typing_extensions", *WEB.packages)
+    package = name.partition(".")[0]
+    return not (package in known or package in sys.stdlib_module_names or frameworks.owner(name))
+
+
+def report_unfollowed(tracer: Tracer, message: str, at: Invocation) -> None:
     if at.frame.module in tracer.sources and not tracer.is_unreachable:
-        tracer.graph.report("unfollowed", at.name_site, f"{at.name}() is given {what}")
+        tracer.graph.report("unfollowed", at.name_site, f"{at.name}() {message}")

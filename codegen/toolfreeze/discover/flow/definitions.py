@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...source import nodes
 from ...source.walk import callee, dotted, last_name
-from . import attributes, containers
+from . import attributes, containers, web
 from .value_operations import choice, force, options_of
 from .values import (
     Arguments,
@@ -33,6 +33,8 @@ def function(tracer: Tracer, node: nodes.FunctionDef, frame: Frame) -> Value:
     made = Function(node, frame, defaults, origin=frame.site(node))
     if node not in tracer.called:
         tracer.uncalled.setdefault(node, made)
+    if tracer.registrar:
+        tracer.graph.wrappers.append((made, made.name_site, f"{node.name}()"))
     value: Value = made
     for expr in reversed(node.decorators):
         match last_name(expr):
@@ -50,6 +52,9 @@ def function(tracer: Tracer, node: nodes.FunctionDef, frame: Frame) -> Value:
 def _decorate(tracer: Tracer, expr: nodes.Expr, value: Value, frame: Frame) -> Value:
     decorator = force(tracer.evaluate(expr, frame))
     at = Invocation(expr, frame, dotted(callee(expr)) or "", is_decorator=True)
+    is_unknown = containers.is_third_party(decorator) and "cache" not in at.name
+    if is_unknown and isinstance(value, Function):
+        value.foreign_decorator = at
     results = []
     for option in options_of(tracer.call(decorator, Arguments((value,)), at)):
         result = option.value
@@ -80,6 +85,9 @@ def instantiate(tracer: Tracer, cls: Class, given: Arguments, at: Invocation) ->
     made = Instance(cls, tracer.conditions, origin=at.site)
     cls.first_instance = cls.first_instance or made
     made.base = containers.base_part(tracer, made, at)
+    web.judge_instance(tracer, cls, given, at)
+    if tracer.registrar:
+        tracer.graph.wrappers.append((made, at.name_site, cls.node.name))
     init = attributes.read(tracer, made, "__init__", at.site)
     if isinstance(init, BoundMethod) or (made.base and isinstance(init, Member)):
         tracer.call(init, given, at)

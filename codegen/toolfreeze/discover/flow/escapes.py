@@ -36,10 +36,15 @@ def unknown_call(tracer: Tracer, made_by: str | None, given: Arguments, at: Invo
         report_arguments(tracer, given, at)
     if at.is_decorator and at.name.rpartition(".")[2] in frameworks.LISTING_DECORATORS:
         tracer.graph.report("listing", at.name_site, f"{at.name}()")
+    if at.name.rpartition(".")[2] in frameworks.UNREAD_FACTORIES:
+        containers.report_unfollowed(tracer, "makes a tool that is not frozen", at)
     first = next(iter(given.args), None)
     wraps = first if isinstance(first, Function | BoundMethod | Partial) else None
     has_functions = any(map(is_tracked, given.values()))
-    return Unknown(None if has_functions and not wraps else made_by, wraps)
+    result = Unknown(None if has_functions and not wraps else made_by, wraps)
+    if tracer.registrar and wraps and not at.is_decorator:
+        tracer.graph.wrappers.append((result, at.name_site, f"{at.name}()"))
+    return result
 
 
 def report_arguments(tracer: Tracer, given: Arguments, at: Invocation) -> None:
@@ -91,6 +96,8 @@ def framework_call(
     """Call something of a framework's that is neither a factory nor a container."""
     owner, name = ["", *dotted.split(".")][-2:]
     inner = framework_objects(*given.values())
+    if framework.wrappers.get(name) == "gets-server":
+        return containers.any_server(tracer, framework)
     if name in framework.wrappers:
         return _plugin(tracer, framework, name, given, at)
     if not any(each.name == owner for each in framework.apis):
@@ -123,4 +130,5 @@ def _plugin(
     # The dict that LangGraph's `interrupt` is given is a message.
     picked = None if effect == "server-protection" else names or None
     plugin = Plugin(name, framework, effect, picked, tuple(inner), origin=at.site)
+    plugin.callers = tuple(tracer.stack)
     return tracer.graph.note_plugin(plugin, at)

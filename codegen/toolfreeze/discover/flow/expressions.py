@@ -13,7 +13,7 @@ from ...source.nodes import Expr
 from ...source.walk import children, dotted
 from . import attributes, definitions, items, statements
 from .conditions import Condition, without
-from .value_operations import choice, force, options_of, strings_in, truth
+from .value_operations import base_of, choice, force, options_of, strings_in, truth
 from .values import (
     Arguments,
     Choice,
@@ -25,6 +25,7 @@ from .values import (
     Items,
     Lazy,
     Member,
+    Tool,
     Unknown,
     Value,
 )
@@ -162,6 +163,8 @@ def _binary(
         case Constant(str(one)), Constant(str(other)) if operator == "+":
             return Constant(one + other) if len(one) + len(other) < _MAX_TEXT else Unknown()
     parts = [option.value for each in (left, right) for option in options_of(each)]
+    if operator == "|" and (piped := [e for e in map(base_of, parts) if isinstance(e, Tool)]):
+        tracer.graph.report("unclassified", frame.site(expr), "the chain made with `|`", *piped)
     collections = [each for each in parts if isinstance(each, Items)]
     if operator in ("+", "|") and collections:
         made = Items([], tracer.conditions, is_dict=collections[0].is_dict)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ... import frameworks
 from ...frameworks.interface import Api, Factory, Framework, matches
-from ...frameworks.roles import Option, Protection, Role
+from ...frameworks.roles import Option, Role
 from ...source import nodes
 from ..markers import HELPER_NAME
-from . import attributes, calls
+from . import attributes, calls, wrappers
 from .records import ApiCall, Argument, Registrar, Registration, Site
 from .value_operations import (
     as_argument,
@@ -21,13 +21,14 @@ from .value_operations import (
     is_tracked,
     leaves,
     options_of,
-    truth,
+    protects,
 )
 from .values import (
     Arguments,
     BoundMethod,
     Class,
     Constant,
+    Dependency,
     External,
     FactoryCall,
     Function,
@@ -138,6 +139,7 @@ def _apply_own(
     """Run the project's own marker. It counts as the factory unless it calls a framework's."""
     saved, count = tracer.registrar, tracer.graph.tools_made
     function, _ = _split(factory, named)
+    first_wrapper = len(tracer.graph.wrappers)
     if function and not saved:
         tracer.registrar = Registrar(at.site, factory.inner_name, True, at.is_decorator)
     match factory.inner:
@@ -153,6 +155,10 @@ def _apply_own(
             isinstance(each.value, Function | FactoryCall | Partial) for each in options_of(result)
         )
         return replace(factory, arguments=named, inner=result) if is_decorator else result
+    keys = function_keys(tracer, function, at)
+    for site, name in wrappers.lost(tracer.graph.wrappers[first_wrapper:], function, result):
+        subject = f"{name}, which {at.name} wraps it in but does not return"
+        tracer.graph.report("protection", site, subject, keys=keys)
     if tracer.graph.tools_made == count:
         apply(tracer, replace(factory, inner=None), named, at)
     return result
@@ -206,6 +212,8 @@ def _register(
 ) -> Value:
     graph, held = tracer.graph, base_of(force(value))
     if factory.framework is frameworks.TOOLFREEZE:
+        if target := target_of(tracer, value, at):
+            _note_dependencies(tracer, target.function)
         return value
     is_finished = isinstance(held, Tool) and (held.is_object or not options.values())
     if not (is_finished or isinstance(held, Holder)):
@@ -237,6 +245,7 @@ def make_tool(
     tool = Tool(key, value, framework, factory.api, made_at, is_object, tracer.conditions)
     tool.name = _name(factory, options, function)
     tracer.graph.note_tool(tool, at)
+    _note_dependencies(tracer, function)
     if tracer.is_unreachable:
         return tool
 
@@ -269,14 +278,24 @@ def make_tool(
     return tool
 
 
+def _note_dependencies(tracer: Tracer, function: Function) -> None:
+    """Note the defaults of a nested function that are dependencies, whoever passed them in."""
+    for name, default in function.defaults.items() if function.frame.outer else ():
+        for each in map(force, leaves(force(default))):
+            bases = each.cls.ancestors() if isinstance(each, Instance) else ()
+            if isinstance(each, Dependency) or any(
+                isinstance(base, External) and frameworks.is_injection(base.dotted)
+                for base in bases
+            ):
+                tracer.graph.injected.setdefault(function.source, set()).add(name)
+
+
 def _report_guards(
     tracer: Tracer, factory: FactoryCall, tool: Tool, options: Arguments, at: Invocation
 ) -> None:
     """Report the guards of a call that freezes no tool. Its function may be frozen all the same."""
     for key, value in options.keywords.items():
-        role = _role(factory, key)
-        role = Protection() if role == Option("requires_confirmation") else role
-        if isinstance(role, Protection) and truth(value) is not role.off_when_true:
+        if protects(_role(factory, key), value):
             tracer.graph.report("protection", at.name_site, f"{at.name}({key}=...)", tool)
 
 

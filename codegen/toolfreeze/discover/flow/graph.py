@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import frameworks
+from ...frameworks.interface import Framework
+from ...frameworks.web import WEB
 from ...source.nodes import Constant
 from .conditions import Conditions, is_exhaustive, without
 from .imports import ImportEdge, import_conditions
@@ -54,6 +56,12 @@ class Graph:
         # The calls of factories that were given a known function, and those given anything else.
         self.followed: set[Site] = set()
         self.unfollowed: set[Site] = set()
+        # The frameworks that are given frozen tools.
+        self.adapted: set[Framework | None] = set()
+        # What the project's own markers make as they run, with the place and the name of each.
+        self.wrappers: list[tuple[Value, Site, str]] = []
+        # For each tool, the parameters whose default is a dependency.
+        self.injected: dict[str, set[str]] = {}
         self._anonymous: dict[object, Holder] = {}
         self._imports: list[ImportEdge] = []
         self._reports: list[_Report] = []
@@ -145,15 +153,25 @@ class Graph:
 
     def _findings(self) -> Iterator[Finding]:
         reports = list(self._reports)
+        held = {tool.key for tool in self.tools_of(*self.holders)}
+        unheld = [tool for tool in self.tools if tool.key not in held]
+        bodies = {function.node for _, function, _ in self._registrations}
         for plugin, site in self._plugins:
+            # One that a tool's own function makes is made in a frozen call too.
+            if plugin.is_used or not bodies.isdisjoint(plugin.callers):
+                continue
             # It was not seen to be given to any holder, so it may apply to all of them.
-            if not plugin.is_used and plugin.effect in ("protection", "server-protection"):
+            if plugin.effect in ("protection", "server-protection"):
                 kind: FindingKind = (
                     "protection" if plugin.effect == "protection" else "server-protection"
                 )
                 selection = None if plugin.names is None else Selection(plugin.names)
                 finding = Finding(kind, site, plugin.name, selection=selection)
-                reports.append(_Report(finding, self._all_of(plugin.framework)))
+                subjects = self._all_of(plugin.framework)
+                if plugin.framework in self.adapted:
+                    # The framework runs the frozen form of the tools that it is not given itself.
+                    subjects = tuple(each for each in subjects if isinstance(each, Holder))
+                reports.append(_Report(finding, subjects))
         used = {each.framework for each in self.holders if each.framework}
         for name, at in self._unknown_calls:
             for framework in used:
@@ -163,15 +181,15 @@ class Graph:
 
         escaped = {s for each in reports if each.finding.kind == "escape" for s in each.subjects}
         placeholders = [each for each in self.holders if each.is_placeholder]
-        held = {tool.key for tool in self.tools_of(*self.holders)}
-        unheld = [tool for tool in self.tools if tool.key not in held]
         merged: dict[Finding, set[str]] = {}
         for finding, subjects in reports:
             covered = list(subjects)
             for each in (each for each in subjects if isinstance(each, Holder)):
-                if each in escaped and not each.is_placeholder:
+                if each in escaped and not (each.is_placeholder or each.framework is WEB):
                     covered += (p for p in placeholders if p.framework in (None, each.framework))
-                elif finding.kind in _PROTECTIONS and self._reaches_placeholder(each):
+                elif finding.kind in (*_PROTECTIONS, "unclassified") and self._reaches_placeholder(
+                    each
+                ):
                     covered += self._all_of(each.framework)
             # A tool that no holder was seen to get may be in any that gets tools unseen.
             for inner in _with_contents(*subjects) if finding.kind in _PROTECTIONS else ():
@@ -193,7 +211,9 @@ class Graph:
     def _conditional(self) -> Iterator[Finding]:
         """Find the tools that each outermost holder offers only under some condition."""
         imported = import_conditions(self._imports)
-        inner = {each.held for holder in self.holders for each in holder.contents}
+        # A server has its tools whether or not a web app serves it.
+        holders = [each for each in self.holders if each.framework is not WEB]
+        inner = {each.held for holder in holders for each in holder.contents}
         paths: dict[str, list[Conditions]] = {}
 
         def visit(holder: Holder, outer: Conditions, route: tuple[Holder, ...]) -> None:
@@ -209,7 +229,7 @@ class Graph:
                     visit(held, path, (*route, held))
 
         visited: dict[Holder, set[Conditions]] = {}
-        for holder in self.holders:
+        for holder in holders:
             if holder not in inner:
                 visit(holder, (), (holder,))
         by_site: dict[Site, set[str]] = {}
@@ -226,16 +246,20 @@ class Graph:
                 for tool in self.tools_of(holder):
                     holders.setdefault(tool.key, set()).add(holder.origin)
             own = [each.held for each in holder.contents if isinstance(each.held, Tool)]
+            # A stand-in may be any of its framework's holders.
+            is_any = holder.is_placeholder and holder.options
+            reached = self._all_of(holder.framework) if is_any else (holder,)
             for call, reaches_mounts in [*holder.options, *[(_MASKS, True)] * holder.masks_errors]:
-                for tool in self.tools_of(holder) if reaches_mounts else own:
+                for tool in self.tools_of(*reached) if reaches_mounts else own:
                     inherited.setdefault(tool.key, {})[repr(call)] = call
         return {
             key: ToolFacts(
                 tuple(inherited.get(key, {}).values()),
                 tuple(self._assignments.get(key, ())),
                 tuple(sorted(holders.get(key, ()))),
+                tuple(sorted(self.injected.get(key, ()))),
             )
-            for key in (*inherited, *self._assignments, *holders)
+            for key in (*inherited, *self._assignments, *holders, *self.injected)
         }
 
     def _by_module(self, sources: Collection[str]) -> dict[str, tuple[Registration, ...]]:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from ... import frameworks
 from ...frameworks.interface import UNKNOWN, Container, Factory, Framework, Method
 from ...frameworks.roles import Option, Protection, Role, Schema, is_guard
-from . import containers, escapes, factories, items
+from ...frameworks.web import WEB
+from . import containers, escapes, factories, items, web
 from .conditions import Condition, without
 from .records import Assignment, FindingKind, Selection, Site
 from .value_operations import (
@@ -19,14 +20,15 @@ from .value_operations import (
     force,
     is_tracked,
     leaves,
+    protects,
     split_member,
     strings_in,
-    truth,
 )
 from .values import (
     Arguments,
     Choice,
     Constant,
+    External,
     FactoryCall,
     Holder,
     Instance,
@@ -83,6 +85,9 @@ def table_in(tracer: Tracer, value: Value) -> Items | None:
 def call(tracer: Tracer, member: Member, given: Arguments, at: Invocation) -> Value:
     """Call a method that the project does not define."""
     root, path = split_member(member)
+    if isinstance(root, Holder) and root.framework is WEB:
+        is_middleware = any("middleware" in each for each in path)
+        return web.call_method(tracer, root, "middleware" if is_middleware else path[-1], given, at)
     if isinstance(root, Holder) and root.framework:
         if len(path) > 1:
             return _call_part(tracer, root, root.framework, path, given, at)
@@ -124,6 +129,8 @@ def _call_holder(
             case Container() as api:
                 containers.initialise(tracer, holder, api, given, at)
                 return Unknown()
+    if method.effect == "makes-app":
+        return web.new_app(tracer, [holder], given, at)
     if method.effect == "gets-tools":
         table = _table(tracer, holder)
         if name.endswith("tools"):
@@ -210,10 +217,7 @@ def _call_tool(
     if name == "__init__":
         # What the class itself passes on is read with the class, so only an instance's own counts.
         for key, value in given.keywords.items() if tool.made_at == at.site else ():
-            role = _role(tool, key or "")
-            if role == Option("requires_confirmation"):
-                role = Protection()
-            if isinstance(role, Protection) and truth(value) is not role.off_when_true:
+            if protects(_role(tool, key or ""), value):
                 tracer.graph.report("protection", at.name_site, f"{at.name}({key}=...)", tool)
         return Unknown()
     if name in _COPIES:
@@ -222,8 +226,10 @@ def _call_tool(
     if method is not UNKNOWN:
         tracer.graph.invoked.append(tool)
         keywords = dict(zip(method.positional, given.args, strict=False)) | given.keywords
-        guards = (v for k, v in keywords.items() if method.keywords.get(k or "") == Protection())
-        is_guarded = any(truth(each) is not False for each in guards)
+        is_guarded = any(
+            protects(method.keywords.get(key or "", "harmless"), each)
+            for key, each in keywords.items()
+        )
         effect = "protection" if is_guarded else method.effect
         containers.judge_call(tracer, tool, Method(effect), given, at)
     elif tool.is_object and not name.startswith("_") and _role(tool, name) == "unknown":
@@ -245,11 +251,13 @@ def _change_part(
 
 def _call_unknown(tracer: Tracer, member: Member, given: Arguments, at: Invocation) -> Value:
     """Call a method of an object whose class the source does not show."""
-    root, _ = split_member(member)
+    root, path = split_member(member)
     name, made_by = member.name, root.made_by if isinstance(root, Unknown) else None
     if made_by and made_by.startswith("toolfreeze."):
         return Unknown(made_by)
     framework = frameworks.owner(made_by) if made_by else None
+    if len(path) > 1 and (server := _server_in(tracer, path[-2])):
+        return call(tracer, Member(server, name), given, at)
     if name in frameworks.API_NAMES or factories.is_listed(tracer, name, at):
         tools = (each for value in given.values() for each in map(base_of, leaves(value)))
         known = (each.framework for each in tools if isinstance(each, Tool))
@@ -270,6 +278,12 @@ def _call_unknown(tracer: Tracer, member: Member, given: Arguments, at: Invocati
     return escapes.unknown_call(tracer, made_by, given, at)
 
 
+def _server_in(tracer: Tracer, attribute: str) -> Holder | None:
+    """Return what stands for the running server, if a context has it in this attribute."""
+    framework = next((each for each in frameworks.ALL if each.server_attribute == attribute), None)
+    return framework and containers.any_server(tracer, framework)
+
+
 def judge_guard_of_unknown(
     tracer: Tracer, receiver: object, name: str, given: Arguments, at: Invocation
 ) -> bool:
@@ -287,7 +301,11 @@ def assign(tracer: Tracer, owner: Value, name: str, value: Value, at: Invocation
     """Set an attribute of a server, an agent, a toolset or a tool."""
     root, path = split_member(owner)
     subject, is_own = base_of(root), isinstance(root, Instance)
-    if not isinstance(subject, Holder | Tool):
+    framework = frameworks.owner(root.dotted) if isinstance(root, External) else None
+    if framework and framework.containers and (name in framework.settings or "tool" in name):
+        # A global setting, or a method that is replaced on the framework's own class.
+        subject = containers.any_server(tracer, framework)
+    if not isinstance(subject, Holder | Tool) or subject.framework is WEB:
         return
     role = _role(subject, [*path, name][0])
     # A subclass has attributes of its own, and a tool class is read along with its `__init__`.
@@ -340,7 +358,7 @@ def _assign_tool(tracer: Tracer, tool: Tool, name: str, value: Value, at: Invoca
         return
     value, role = force(value), _role(tool, name)
     if isinstance(role, Protection):
-        if truth(value) is not role.off_when_true:
+        if protects(role, value):
             tracer.graph.report("protection", at.name_site, at.written, tool)
     elif role == "harmless" or not (tool.is_object or tool.is_fetched):
         return

@@ -88,6 +88,8 @@ class ToolFacts(NamedTuple):
     assignments: tuple[Assignment, ...] = ()
     # The calls in the sources that make the servers, agents and toolsets which hold it.
     holders: tuple[Site, ...] = ()
+    # The parameters whose default is a dependency.
+    injected: tuple[str, ...] = ()
 
 
 class Selection(NamedTuple):

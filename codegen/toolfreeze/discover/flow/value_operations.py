@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ...frameworks.roles import Option, Protection, Role
 from ...source import nodes
 from .records import Argument, Site
 from .values import (
@@ -146,6 +147,17 @@ def truth(value: Value) -> bool | None:
         case Unknown() | Member() | External() | Lazy():
             return None
     return True
+
+
+def protects(role: Role, value: Value) -> bool:
+    """Tell whether a keyword may guard a tool. An approval counts, where it is not carried over."""
+    if role == Option("requires_confirmation"):
+        role = Protection()
+    if not isinstance(role, Protection):
+        return False
+    if isinstance(value, Constant) and (value.value is None or value.value is True):
+        return value.value is True and True not in role.off
+    return not (False in role.off and truth(value) is False)
 
 
 def strings_in(value: Value) -> frozenset[str] | None:

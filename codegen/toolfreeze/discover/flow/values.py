@@ -34,6 +34,11 @@ class Unknown(Value):
 
 
 @dataclass(eq=False)
+class Dependency(Value):
+    """A default such as `Depends(...)`, which asks a framework to supply the parameter."""
+
+
+@dataclass(eq=False)
 class Constant(Value):
     value: str | int | float | bool | None
 
@@ -89,7 +94,12 @@ class Frame:
 
 @dataclass(eq=False)
 class Function(Value):
-    """A function or lambda of the project. `wraps` is the function that it stands in for."""
+    """A function or lambda of the project.
+
+    Attributes:
+        wraps: The function that it stands in for.
+        foreign_decorator: The use of another package's decorator, which sees what it returns.
+    """
 
     node: nodes.FunctionDef
     frame: Frame
@@ -97,10 +107,18 @@ class Function(Value):
     kind: Literal["plain", "staticmethod", "classmethod", "property"] = "plain"
     wraps: Value | None = None
     attributes: dict[str, Value] = field(default_factory=dict)
+    foreign_decorator: Invocation | None = None
 
     @property
     def source(self) -> str:
         return f"{self.frame.module}:{self.frame.prefix}{self.node.name}"
+
+    @property
+    def name_site(self) -> Site:
+        """The span of its name. A lambda has none, and gives its own."""
+        node, site = self.node, self.frame.site(self.node)
+        end = node.name_start + len(node.name)
+        return site._replace(start=node.name_start, end=end) if node.name_start else site
 
 
 @dataclass(eq=False)
@@ -255,6 +273,7 @@ class Plugin(Value):
     Attributes:
         names: The tools that it is set up for.
         inner: The holders and tools that it was given, and so stands for.
+        callers: The functions that were running when it was made.
     """
 
     name: str
@@ -263,6 +282,7 @@ class Plugin(Value):
     names: frozenset[str] | None = None
     inner: tuple[Holder | Tool, ...] = ()
     is_used: bool = False
+    callers: tuple[nodes.FunctionDef, ...] = ()
 
 
 @dataclass(eq=False)
