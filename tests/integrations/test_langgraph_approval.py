@@ -7,9 +7,10 @@ from typing import Annotated
 import pytest
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.prebuilt import ToolNode
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, Send, interrupt
 
 from integrations.drivers import ai_message
 from toolfreeze.integrations.langchain import adapt
@@ -98,33 +99,83 @@ def ask_if_well() -> str:
     return str(interrupt("Are you well?"))
 
 
-def test_a_tool_that_is_not_frozen_may_share_the_node(tools, refunds, invoke):
-    graph = graph_of(ToolNode([greet, *adapt(tools.bind(user="ada"))]))
-    invoke(graph, {"messages": [ai_message(("greet", {}), *refund_calls(1, 2))]})
-    assert asked_about(invoke(graph, Command(resume=False))) == {"amount": 2}
-    assert invoke(graph, Command(resume=True))["messages"][1].text == "hello"
-    assert refunds == [("ada", 2)]
-
-
-@pytest.mark.parametrize("nested", [False, True])
-def test_the_answer_to_another_tools_question_approves_nothing(tools, refunds, invoke, nested):
-    asked = asyncio.Event()
-
-    async def refund_last(request, run):
-        if request.tool_call["name"] == "refund":
-            await asked.wait()
-        try:
-            return await run(request)
-        finally:
-            asked.set()
-
-    node = ToolNode([ask_if_well, *adapt(tools.bind(user="ada"))], awrap_tool_call=refund_last)
-    graph = graph_of(graph_of(node, saver=lambda: None) if nested else node)
-    state = invoke(graph, {"messages": [ai_message(("ask_if_well", {}), *refund_calls(1))]})
-    assert [each.value for each in state["__interrupt__"]] == ["Are you well?"]
-    with pytest.raises(RuntimeError, match="Use create_agent, or a Send for each call"):
+@pytest.mark.parametrize("other", [greet, ask_if_well])
+def test_a_tool_that_is_not_frozen_would_repeat(tools, refunds, invoke, other):
+    graph = graph_of(ToolNode([other, *adapt(tools.bind(user="ada"))]))
+    with pytest.raises(RuntimeError, match=f"{other.name} is not frozen"):
+        invoke(graph, {"messages": [ai_message(*refund_calls(1), (other.name, {}))]})
+        # The other tool's question may have paused the node first.
         invoke(graph, Command(resume=True))
     assert not refunds
+
+
+@pytest.mark.parametrize("as_state", [False, True])
+def test_several_calls_in_one_send(tools, refunds, invoke, as_state):
+    def send(state):
+        return Send("tools", state if as_state else state["messages"][-1].tool_calls)
+
+    notes = []
+    node = ToolNode(adapt(tools.bind(user="ada", notes=notes)))
+    builder = StateGraph(MessagesState).add_node("tools", node).add_conditional_edges(START, send)
+    graph = builder.compile(InMemorySaver())
+    message = ai_message(("add_note", {"note": "a"}), *refund_calls(1, 2))
+    state = invoke(graph, {"messages": [message]})
+    for amount in (1, 2):
+        assert asked_about(state) == {"amount": amount}
+        state = invoke(graph, Command(resume=amount == 1))
+    assert (refunds, notes) == ([("ada", 1)], ["a"])
+
+
+@pytest.fixture
+def refund(tools):
+    [adapted] = adapt(tools.select("refund").bind(user="ada"))
+    return lambda amount: adapted.invoke({"amount": amount}) and None
+
+
+@pytest.mark.parametrize("checkpointer", [None, True])
+def test_an_approval_in_a_subgraph(refund, refunds, invoke, checkpointer):
+    graph = graph_of(graph_of(lambda state: refund(1), saver=lambda: checkpointer))
+    invoke(graph, {"messages": []})
+    invoke(graph, Command(resume=True))
+    assert refunds == [("ada", 1)]
+
+
+def test_an_approval_in_the_functional_api(refund, refunds):
+    @entrypoint(InMemorySaver())
+    def flow(amounts):
+        refund(amounts[0])
+
+    @entrypoint(InMemorySaver())
+    def tasks(amounts):
+        for amount in amounts:
+            task(refund)(amount).result()
+
+    for graph, amounts in ((flow, [1]), (tasks, [2, 3])):
+        graph.invoke(amounts, CONFIG)
+        for _ in amounts:
+            graph.invoke(Command(resume=True), CONFIG)
+    assert [amount for _, amount in refunds] == [1, 2, 3]
+
+
+def test_an_answer_reaches_only_the_call_that_was_shown(refund, refunds, invoke):
+    amounts = [9000, 5]
+    graph = graph_of(lambda state: refund(amounts.pop()))
+    assert asked_about(invoke(graph, {"messages": []})) == {"amount": 5}
+    with pytest.raises(RuntimeError, match="not the one that was last shown"):
+        invoke(graph, Command(resume=True))
+    assert not refunds
+
+
+@pytest.mark.parametrize("asks_itself", [False, True])
+def test_a_node_that_pauses_again_repeats_no_call(refund, refunds, invoke, asks_itself):
+    graph = graph_of(lambda state: refund(1) or (interrupt("?") if asks_itself else refund(2)))
+    invoke(graph, {"messages": []})
+    if asks_itself:
+        invoke(graph, Command(resume=True))
+    for given in (Command(resume=True), None):
+        with pytest.raises(RuntimeError, match="a Send for each call"):
+            invoke(graph, given)
+    assert refunds == [("ada", 1)]
 
 
 def test_a_state_with_slots(tools, refunds, invoke):

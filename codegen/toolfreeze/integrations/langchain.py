@@ -119,13 +119,14 @@ class LangChainTool(BaseTool):
         tools, info, bind, injections = self._source
         call, given = _current.get()
         runtime = _runtime(given, call, config)
-        node = approval.shared_node(runtime, call, partial(_find_frozen, runtime.tools))
-        decision = node.decide(call, runtime) if node else None
+        node = approval.node_of(runtime, call, _info_of)
+        decision = node.decide(call, runtime) if node.questions else None
         options = _options(info, call, runtime, run_manager.parent_run_id, decision)
         bound = tools if bind is None else bind(runtime)
         bound = wait(bound) if inspect.isawaitable(bound) else bound
         tools = injections.bind(apply_bound(tools, info.name, bound, runtime), runtime, run_manager)
-        return _message(call, tools.answer(info.name, call["args"], **options))
+        with node.running(info):
+            return _message(call, tools.answer(info.name, call["args"], **options))
 
     async def _arun(
         self, /, config: RunnableConfig, run_manager: AsyncCallbackManagerForToolRun, **_: object
@@ -133,12 +134,15 @@ class LangChainTool(BaseTool):
         tools, info, bind, injections = self._source
         call, given = _current.get()
         runtime = _runtime(given, call, config)
-        node = approval.shared_node(runtime, call, partial(_find_frozen, runtime.tools))
-        decision = await asyncio.to_thread(node.decide, call, runtime) if node else None
+        node = approval.node_of(runtime, call, _info_of)
+        decision = await asyncio.to_thread(node.decide, call, runtime) if node.questions else None
         options = _options(info, call, runtime, run_manager.parent_run_id, decision)
         tools = await bind_call(tools, info.name, bind, runtime)
         tools = injections.bind(tools, runtime, run_manager)
-        return _message(call, await tools.aanswer(info.name, call["args"], **options))
+        # An async checkpointer cannot be read from its own loop.
+        options["confirm"] = partial(asyncio.to_thread, options["confirm"])
+        with node.running(info):
+            return _message(call, await tools.aanswer(info.name, call["args"], **options))
 
 
 def _runtime(given: object, call: ToolCall, config: RunnableConfig) -> ToolRuntime[Any, Any]:
@@ -170,7 +174,9 @@ def _options(
 
     def confirm(_: object) -> "Decision":
         # Outside a graph there is nobody to ask, and the call is refused.
-        return approval.ask(info, call) if decision is None and execution else decision
+        return (
+            approval.ask(runtime, (call, info))[0] if decision is None and execution else decision
+        )
 
     # All tasks of one step of the outermost graph start from one checkpoint, even an unsaved one.
     root = runtime.config.get("configurable", {}).get("checkpoint_map", {}).get("")
@@ -180,7 +186,7 @@ def _options(
         "on_progress": partial(_write_progress, runtime),
         "group": root or (execution and execution.checkpoint_id) or parent_run or LangChainTool,
         "shared_part": partial(_shared_part, runtime),
-        "passthrough": (GraphBubbleUp,),
+        "passthrough": (GraphBubbleUp, approval.UnsafeNodeError),
     }
 
 
@@ -193,11 +199,8 @@ def _shared_part(runtime: ToolRuntime[Any, Any], value: object) -> object:
     return (runtime.context, runtime.store, *own) if value is runtime else tuple(own)
 
 
-def _find_frozen(node_tools: list[BaseTool], name: str) -> ToolInfo | None:
-    for tool in node_tools:
-        if tool.name == name and isinstance(tool, LangChainTool):
-            return tool._source.info
-    return None
+def _info_of(tool: BaseTool) -> ToolInfo | None:
+    return tool._source.info if isinstance(tool, LangChainTool) else None
 
 
 def _write_progress(runtime: ToolRuntime[Any, Any], update: ProgressUpdate) -> None:

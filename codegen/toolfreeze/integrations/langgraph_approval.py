@@ -1,14 +1,15 @@
 """Ask for confirmation through LangGraph's `interrupt`, so that each call runs once.
 
 LangGraph runs an interrupted node again from its start, and hands out the answers in the order in
-which they are asked for. A ToolNode runs all of a message's calls in one node, in parallel. So that
-none runs twice or takes another's answer, the first call to arrive asks for all of them, in the
-message's order, and none runs until every answer is in.
+which they are asked for. So where a ToolNode runs several calls, the first to arrive asks for all
+of them, in their order, and none runs until every answer is in. The calls of any other node are
+not known beforehand, so it may pause only while no other call has begun.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from threading import Lock
@@ -17,32 +18,151 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import AIMessage, ToolCall
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
+from pydantic_core import to_jsonable_python
 
 if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
     from langgraph.prebuilt import ToolRuntime
     from langgraph.runtime import ExecutionInfo
 
     from ..runtime.hooks import Decision
     from ..runtime.tool_info import ToolInfo
 
-    # Gives the frozen tool of that name, if the node has one.
-    FindFrozen = Callable[[str], ToolInfo | None]
+    # Gives the ToolInfo of a frozen tool, and None for any other.
+    InfoOf = Callable[[BaseTool], ToolInfo | None]
+    Question = tuple[ToolCall, ToolInfo]
 
 _DECISIONS = ("approve", "edit", "reject")
 _NOT_UNDERSTOOD = "the answer to the request for approval was not understood"
 _NOT_ASKED = "it is not one of the calls that the user was asked about"
-_MIXED_UP = (
-    "a tool that is not frozen interrupted this ToolNode beside a call that needs approval, and "
-    "LangGraph could give one the other's answer. Use create_agent, or a Send for each call"
-)
+_REMEDY = "Use create_agent, or a Send for each call"
 
 
-def ask(info: ToolInfo, call: ToolCall) -> Decision:
-    """Interrupt with the request that LangChain's HumanInTheLoopMiddleware makes for one call."""
+class UnsafeNodeError(RuntimeError):
+    """A node cannot pause without repeating a call, or giving it another's answer."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason}. {_REMEDY}")
+
+
+class Node:
+    """The frozen calls of one execution of a node.
+
+    Attributes:
+        questions: The calls that need approval, if it is a ToolNode that runs several calls.
+    """
+
+    def __init__(self, calls: list[ToolCall], tools: Mapping[str, ToolInfo | None]) -> None:
+        known = [(call, tools[call["name"]]) for call in calls if call["name"] in tools]
+        self.questions = [(c, info) for c, info in known if info and info.requires_confirmation]
+        self._foreign = [call["name"] for call, info in known if info is None]
+        self._lock = Lock()
+        self._answers: list[tuple[ToolCall, Decision]] | None = None
+        self._paused_by: tuple[Interrupt, ...] = ()
+        # How many calls have begun that must not repeat.
+        self._begun = 0
+
+    @contextmanager
+    def running(self, info: ToolInfo) -> Iterator[None]:
+        """Let a call run unless the node is pausing, and pause it unless another call has begun."""
+        weight = 0 if info.options.get("read_only") else 1
+        with self._lock:
+            if self._paused_by:
+                raise GraphInterrupt(self._paused_by)
+            self._begun += weight
+        try:
+            yield
+        except GraphInterrupt as pause:
+            with self._lock:
+                if self._begun > weight:
+                    reason = f"{info.name} cannot pause its node, whose other calls would run again"
+                    raise UnsafeNodeError(reason) from None
+                self._paused_by = pause.args[0]
+            raise
+
+    def decide(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Decision:
+        """Interrupt until every question has its answer, and return that of `call`. It blocks."""
+        with self._lock:
+            if self._answers is None and not self._paused_by:
+                try:
+                    self._answers = self._ask_all(runtime)
+                except GraphInterrupt as pause:
+                    self._paused_by = pause.args[0]
+            if self._answers is None:
+                raise GraphInterrupt(self._paused_by)
+            # `wrap_tool_call` may have rewritten the arguments, so they count only if ids repeat.
+            is_unique = sum(asked["id"] == call["id"] for asked, _ in self.questions) == 1
+            for index, (asked, _) in enumerate(self._answers):
+                is_named = (asked["id"], asked["name"]) == (call["id"], call["name"])
+                if is_named and (is_unique or asked["args"] == call["args"]):
+                    return self._answers.pop(index)[1]
+        return _NOT_ASKED
+
+    def _ask_all(self, runtime: ToolRuntime[Any, Any]) -> list[tuple[ToolCall, Decision]]:
+        questions = self.questions
+        # A call can become invalid during a pause. If it were then left out, the next would take
+        # its answer, so an invalid call is left out only if it is the only one.
+        if len(questions) == 1 and not questions[0][1].is_valid(questions[0][0]["args"]):
+            return []
+        if self._foreign:
+            raise UnsafeNodeError(
+                f"{self._foreign[0]} is not frozen, and would run again once "
+                f"{questions[0][1].name} was approved"
+            )
+        decisions = ask(runtime, *questions)
+        return [(call, each) for (call, _), each in zip(questions, decisions, strict=True)]
+
+
+_lock = Lock()
+
+
+def node_of(runtime: ToolRuntime[Any, Any], call: ToolCall, info_of: InfoOf) -> Node:
+    """Return the execution of the node that runs `call`. Outside a graph, a call has its own."""
+    if (execution := runtime.execution_info) is None:
+        return Node([], {})
+    with _lock:
+        if not (slot := _slot(execution, id(execution))):
+            calls = _calls_beside(call, _input_of(runtime)) if runtime.tools else []
+            tools = runtime.tools if len(calls) > 1 else ()
+            slot.append(Node(calls, {tool.name: info_of(tool) for tool in tools}))
+    return slot[0]
+
+
+# Nothing says when a node ends, so the oldest is forgotten. Its calls would then ask again.
+@lru_cache(maxsize=4096)
+def _slot(execution: ExecutionInfo, identity: int) -> list[Node]:
+    """Hold the node of this very `execution`: a resumed node's may compare equal to it."""
+    return []
+
+
+def ask(runtime: ToolRuntime[Any, Any], *questions: Question) -> list[Decision]:
+    """Interrupt for each question in turn. The last must be what the user last saw. It blocks."""
+    requests = [_request(*each) for each in questions]
+    answers = [interrupt(each) for each in requests]
+    if (shown := _last_shown(runtime)) is not None:
+        # The lone call of a ToolNode may itself ask for more, once it is approved.
+        is_alone = bool(runtime.tools) and len(questions) == 1
+        seen = [_call_in(each) for each in shown]
+        asked_more = is_alone and seen and not any(seen)
+        if not (asked_more or _call_in(requests[-1]) in seen):
+            name = questions[-1][1].name
+            raise UnsafeNodeError(f"this call to {name} is not the one that was last shown")
+    return [_decision(each, info) for each, (_, info) in zip(answers, questions, strict=True)]
+
+
+def _request(call: ToolCall, info: ToolInfo) -> dict[str, object]:
+    """Build the request that LangChain's HumanInTheLoopMiddleware makes for one call."""
     action = {"name": call["name"], "args": call["args"], "description": info.description}
     review = {"action_name": call["name"], "allowed_decisions": list(_DECISIONS)}
-    request = {"action_requests": [action], "review_configs": [review], "tool_call_id": call["id"]}
-    return _decision(interrupt(request), info)
+    return {"action_requests": [action], "review_configs": [review], "tool_call_id": call["id"]}
+
+
+def _call_in(request: object) -> object:
+    """Return the call that a request shows, in a form that outlasts a checkpoint, or else None."""
+    match request:
+        case {"action_requests": [{"name": name, "args": arguments}], "tool_call_id": call_id}:
+            return to_jsonable_python([call_id, name, arguments], fallback=repr)
+    return None
 
 
 def _decision(answer: object, info: ToolInfo) -> Decision:
@@ -63,101 +183,46 @@ def _decision(answer: object, info: ToolInfo) -> Decision:
     return _NOT_UNDERSTOOD
 
 
-def shared_node(
-    runtime: ToolRuntime[Any, Any], call: ToolCall, frozen: FindFrozen
-) -> SharedNode | None:
-    """Return the node that runs `call` beside others, if any of them needs approval."""
-    execution = runtime.execution_info
-    path = runtime.config.get("metadata", {}).get("langgraph_path", ())
-    # `create_agent` sends each call to a task of its own, which is paused and resumed alone.
-    if execution is None or "__pregel_push" in path[:1]:
-        return None
-    calls = _calls_beside(call, runtime.state)
-    if len(calls) < 2:
-        return None
-    with _lock:
-        if not (slot := _slot(execution, id(execution))):
-            slot.append(SharedNode(calls, frozen))
-    [node] = slot
-    return node if node.questions else None
-
-
-class SharedNode:
-    """The questions and answers of one execution of a node that runs several calls."""
-
-    def __init__(self, calls: list[ToolCall], frozen: FindFrozen) -> None:
-        tools = [(call, frozen(call["name"])) for call in calls]
-        self.questions = [(c, info) for c, info in tools if info and info.requires_confirmation]
-        self._all_frozen = all(info for _, info in tools)
-        self._lock = Lock()
-        self._answers: list[tuple[ToolCall, Decision]] | None = None
-        self._waiting_for: tuple[Interrupt, ...] = ()
-
-    def decide(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Decision:
-        """Interrupt until every question has its answer, and return that of `call`. It blocks."""
-        with self._lock:
-            if self._answers is None and not self._waiting_for:
-                try:
-                    self._answers = self._ask(runtime)
-                except GraphInterrupt as paused:
-                    self._waiting_for = paused.args[0]
-            if self._answers is None:
-                raise GraphInterrupt(self._waiting_for)
-            # `wrap_tool_call` may have rewritten the arguments, so they count only if ids repeat.
-            is_unique = sum(asked["id"] == call["id"] for asked, _ in self.questions) == 1
-            for index, (asked, _) in enumerate(self._answers):
-                is_named = (asked["id"], asked["name"]) == (call["id"], call["name"])
-                if is_named and (is_unique or asked["args"] == call["args"]):
-                    return self._answers.pop(index)[1]
-        return _NOT_ASKED
-
-    def _ask(self, runtime: ToolRuntime[Any, Any]) -> list[tuple[ToolCall, Decision]]:
-        questions = self.questions
-        # A call can become invalid during a pause. If it were then left out, the next would take
-        # its answer, so an invalid call is left out only if it is the only one.
-        if len(questions) == 1 and not questions[0][1].is_valid(questions[0][0]["args"]):
-            return []
-        if not self._all_frozen:
-            ids = [call["id"] for call, _ in questions]
-            for shown in _last_shown(runtime):
-                match shown:
-                    case {"action_requests": _, "tool_call_id": asked} if asked in ids:
-                        continue
-                raise RuntimeError(_MIXED_UP)
-        return [(call, ask(info, call)) for call, info in questions]
-
-
-_lock = Lock()
-
-
-# Nothing says when a node ends, so the oldest is forgotten. Its calls would then ask again.
-@lru_cache(maxsize=4096)
-def _slot(execution: ExecutionInfo, identity: int) -> list[SharedNode]:
-    """Hold the node of this very `execution`: a resumed node's may compare equal to it."""
-    return []
-
-
-def _last_shown(runtime: ToolRuntime[Any, Any]) -> list[object]:
-    """Read from the checkpoint the values of the interrupts that paused this task."""
+def _last_shown(runtime: ToolRuntime[Any, Any]) -> list[object] | None:
+    """Read from the checkpoint the interrupts that paused this task. None if it has no saver."""
     settings, execution = runtime.config["configurable"], runtime.execution_info
     if not (execution and (saver := settings.get("__pregel_checkpointer"))):
-        return []
+        return None
+    # The outermost graph with this checkpoint is the one that saved it. A `@task` only shares it.
+    checkpoints = settings.get("checkpoint_map", {})
+    sharing = (graph for graph, each in checkpoints.items() if each == execution.checkpoint_id)
     place = {
         "thread_id": execution.thread_id,
-        "checkpoint_ns": execution.checkpoint_ns.rpartition("|")[0],
+        "checkpoint_ns": min(sharing, key=len, default=""),
         "checkpoint_id": execution.checkpoint_id,
     }
     saved = saver.get_tuple({"configurable": {**settings, **place}})
-    return [
-        each.value
-        for task, channel, interrupts in (saved and saved.pending_writes) or ()
-        if (task, channel) == (execution.task_id, "__interrupt__")
-        for each in interrupts
-    ]
+    writes = {
+        channel: value
+        for task, channel, value in (saved and saved.pending_writes) or ()
+        if task == execution.task_id
+    }
+    # The answers of a node that was refused may have been spent already.
+    if _REMEDY in str(writes.get("__error__")):
+        return []
+    return [each.value for each in writes.get("__interrupt__", ())]
+
+
+def _input_of(runtime: ToolRuntime[Any, Any]) -> object:
+    """Return what the node was given. For a Send, the runtime may hold the graph's whole state."""
+    match runtime.config.get("metadata", {}).get("langgraph_path"):
+        case ["__pregel_push", int(index), *_]:
+            return runtime.config["configurable"]["__pregel_read"]("__pregel_tasks")[index].arg
+        case ["__pregel_push", *_]:
+            return None
+    return runtime.state
 
 
 def _calls_beside(call: ToolCall, state: object) -> list[ToolCall]:
-    """Find the calls of the message that holds `call`, under whichever key the state has it."""
+    """Find the calls that came with `call`: as a list, or in a message under any key."""
+    match state:
+        case [*_, {"type": "tool_call"}]:
+            return list(state)
     values: Iterable[object] = [state]
     if isinstance(state, Mapping):
         values = state.values()
