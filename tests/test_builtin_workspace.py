@@ -93,7 +93,7 @@ def test_a_replaced_file_keeps_its_owner(root, monkeypatch, may_chown):
 
 
 def test_each_tool(tmp_path):
-    call = caller(tmp_path)
+    call = caller(tmp_path, dot_files=True)
     assert call("list_directory", ".") == "(empty directory: .)"
     assert call("create_file", "z/new.txt", "é\r\n") == "Created 'z/new.txt' (4 bytes)."
     assert call("read_file", tmp_path / "z/new.txt") == "é\r\n"
@@ -211,8 +211,8 @@ def test_bad_roots_are_refused(root):
 
 def test_a_read_is_capped_and_loads_no_more(tmp_path):
     call = caller(tmp_path, max_read_bytes=4)
-    (tmp_path / "fits").write_bytes(b"abc\xff")
-    assert call("read_file", "fits") == "abc\ufffd"
+    (tmp_path / "fits").write_bytes(b"abcd")
+    assert call("read_file", "fits") == "abcd"
     (tmp_path / "big").write_bytes("abcé".encode())
     os.truncate(tmp_path / "big", 200_000_000)
     tracemalloc.start()
@@ -267,3 +267,46 @@ def test_a_root_that_has_gone_is_not_replaced_by_a_file(tmp_path):
     with pytest.raises(WorkspaceError, match="no longer a directory"):
         workspace.write_file(".", "text")
     assert not root.exists()
+
+
+@pytest.mark.parametrize("name", TOOLS)
+@pytest.mark.parametrize("path", [".env", ".git/config", "sub/../.env", "alias"])
+def test_dot_files_are_hidden(tmp_path, name, path):
+    (tmp_path / ".env").write_text("secret")
+    (tmp_path / "alias").symlink_to(".env")
+    call = caller(tmp_path)
+    assert call("list_directory", ".") == "[FILE] alias"
+    if (name, path) != ("delete_file", "alias"):
+        with pytest.raises(WorkspaceError, match="Path is hidden"):
+            call(name, path)
+
+
+def test_what_cannot_be_read_whole_is_not_written_back(tmp_path):
+    (tmp_path / "latin").write_bytes("Müller".encode("cp1252"))
+    (tmp_path / "long").write_text("a" * 11)
+    call = caller(tmp_path, max_read_bytes=10)
+    with pytest.raises(WorkspaceError, match="not UTF-8"):
+        call("read_file", "latin")
+    with pytest.raises(WorkspaceError, match="the rest would be lost"):
+        call("write_file", "long")
+
+
+def test_the_innermost_workspace_decides(root):
+    (root / "sub" / "open").mkdir()
+    (root / "sub" / "b.txt").write_text("B")
+    (root / "short").symlink_to("sub/b.txt")
+    tools = Workspaces(
+        Workspace(root, "all", writable=True),
+        Workspace(root / "sub", "manual"),
+        Workspace(root / "sub" / "open", "notes", writable=True),
+    ).tools
+
+    def write(path):
+        return tools.answer(
+            "write_file", {"workspace": "all", "relative_path": path, "content": ""}
+        )
+
+    for path in ("sub/b.txt", "sub/new/c.txt", "short"):
+        assert "'manual' is read-only" in write(path).text
+    assert write("sub/open/c.txt").ok and write("a.txt").ok
+    assert tools.call("read_file", {"workspace": "all", "relative_path": "sub/b.txt"}) == "B"

@@ -185,6 +185,7 @@ def test_oauth(tmp_path, monkeypatch):
     sock, path = peers.listener(), tmp_path / "tokens.json"
     authority = Authority(peers.origin(sock))
     service = {"grant_type": "client_credentials", "client_id": "a", "client_secret": SECRET}
+    service["issuer"] = authority.origin
     person = {"token_storage_path": str(path), "redirect_uri": "http://127.0.0.1:0/callback"}
     guarded = peers.guarded(peers.app("sdk"), authority.check)
     with peers.serving(authority.app, sock), peers.serving(guarded) as origin:

@@ -136,7 +136,7 @@ def test_a_child_gets_only_the_variables_given_for_it(scripted, monkeypatch):
 
 @pytest.mark.parametrize(
     ("found_by", "transport"),
-    [("discovery", "http"), ("issuer", "http"), ("token_url", "http"), ("issuer", "sse")],
+    [("issuer", "http"), ("token_url", "http"), ("issuer", "sse")],
 )
 def test_client_credentials(serve, authority, monkeypatch, client_log, found_by, transport):
     monkeypatch.setenv("THE_SECRET", SECRET)
@@ -146,7 +146,7 @@ def test_client_credentials(serve, authority, monkeypatch, client_log, found_by,
         client_id="service",
         client_secret="env:THE_SECRET",
         scopes=["read", "write"],
-        **({found_by: where[found_by]} if found_by in where else {}),
+        **{found_by: where[found_by]},
     )
     with Client(Server(serve(authority.check, transport), oauth=oauth, api_key=KEY)) as client:
         assert [client.tools.call("count", {}) for _ in range(2)] == [1, 2]
@@ -160,10 +160,25 @@ def test_client_credentials(serve, authority, monkeypatch, client_log, found_by,
 
 
 def test_a_wrong_client_secret_is_not_shown(serve, authority, client_log):
-    oauth = OAuth(grant="client_credentials", client_id="service", client_secret=KEY)
+    oauth = OAuth(
+        grant="client_credentials", client_id="service", client_secret=KEY, issuer=authority.origin
+    )
     shown = failure(Server(serve(authority.check), oauth=oauth))
     assert "invalid_client" in shown
     assert KEY not in shown + client_log() + repr(oauth)
+
+
+@pytest.mark.parametrize("grant", ["client_credentials", "authorization_code"])
+def test_a_secret_needs_an_issuer(grant):
+    with pytest.raises(ValueError, match="needs issuer or token_url"):
+        OAuth(grant=grant, client_id="service", client_secret=SECRET)
+
+
+def test_a_key_in_the_path_is_not_shown(serve, client_log):
+    origin = serve(lambda headers: None).removesuffix("/mcp")
+    shown = failure(Server(f"{origin}/0123456789abcdefKEY/mcp"))
+    assert f"server {origin} could not" in shown
+    assert "0123456789abcdefKEY" not in shown + client_log()
 
 
 def test_the_secret_goes_to_the_issuer_given_whatever_the_server_names(serve, authority):

@@ -337,9 +337,25 @@ def test_origin_and_host_are_checked(tools):
         modern = {"MCP-Protocol-Version": "2026-07-28"}
         assert post(local, Origin="https://theirs.test", **modern).status_code == 403
         assert post(local, Host="theirs.test").status_code == 403
-        # uvicorn takes this header, from a proxy on loopback, for the client's address.
-        assert post(local, **{"X-Forwarded-For": "192.0.2.1"}).status_code == 403
+        for header in ("X-Forwarded-For", "X-Forwarded-Host", "Forwarded", "Via", "X-Real-IP"):
+            assert post(local, **{header: "127.0.0.1"}).status_code == 403
+            assert post(public, **{header: "127.0.0.1"}, **bearer).is_success
         assert post(public, Host="ours.test", Origin="https://ours.test", **bearer).is_success
+
+
+def test_a_remote_tool_for_the_app_is_not_the_models(freeze):
+    tools, _ = freeze("""
+        from toolfreeze import tool
+
+        @tool(app_only=True)
+        def pay() -> str:
+            "Pay."
+            return "paid"
+    """)
+    with peers.serving(asgi_app(tools)) as origin, Client(f"{origin}/mcp") as client:
+        assert client.tools.schemas("anthropic") == []
+        assert "no tool named" in client.tools.answer("pay").text
+        assert client.tools.call("pay") == "paid"
 
 
 def test_remote_tools_can_be_served_again(tools):

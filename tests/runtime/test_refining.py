@@ -55,14 +55,16 @@ def test_what_is_advertised_is_what_is_enforced(tools):
     mine = tools.refine("route", choices=choices)
     schema = jsonschema.Draft202012Validator(mine.record("route")["input_schema"])
     for arguments, allowed in [
-        ({"queue": "legal", "level": 2}, True),
+        ({"queue": "legal", "level": 2}, False),
+        ({"queue": "legal", "level": 2, "labels": None}, False),
+        ({"queue": "legal", "level": 2, "labels": []}, False),
         ({"queue": "legal", "level": 2, "labels": ["a", "b"]}, True),
-        ({"queue": "other", "level": 2}, False),
-        ({"queue": "legal", "level": 1}, False),
-        ({"queue": "legal"}, False),
-        ({"queue": "legal", "level": None}, False),
+        ({"queue": "other", "level": 2, "labels": ["a"]}, False),
+        ({"queue": "legal", "level": 1, "labels": ["a"]}, False),
+        ({"queue": "legal", "labels": ["a"]}, False),
+        ({"queue": "legal", "level": None, "labels": ["a"]}, False),
         ({"queue": "legal", "level": 2, "labels": ["a", "c"]}, False),
-        ({"queue": ["legal"], "level": 2}, False),
+        ({"queue": ["legal"], "level": 2, "labels": ["a"]}, False),
     ]:
         assert accepts(mine, "route", arguments) == schema.is_valid(arguments) == allowed, arguments
     assert accepts(tools, "route", {"queue": "other"})
@@ -80,6 +82,12 @@ def test_each_provider_gets_the_choices_and_the_wording(tools, provider):
     assert queue["description"].startswith("Where to.")
     assert "secret" not in json.dumps(route.definition)
     assert send.definition == other.definition
+
+
+def test_null_stands_for_a_default_that_is_a_choice(freeze):
+    tools, _ = freeze('def at(site: str | None = "north") -> str:\n "Say."\n return str(site)')
+    mine = tools.refine("at", choices={"site": ["north"]})
+    assert mine.call("at", {"site": None}) == mine.call("at") == "north"
 
 
 def test_choices_only_narrow(tools):

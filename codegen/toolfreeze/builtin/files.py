@@ -37,6 +37,9 @@ class Workspaces:
             raise WorkspaceError(f"Workspace '{name[:100]}' not found. Available: {names}")
         return self._by_name[name or names[0]]
 
+    def _innermost(self, name: str | None, relative_path: str, follow: bool = True) -> Workspace:
+        return self.get(name).ruled_by(self._by_name.values(), relative_path, follow)
+
     def to_prompt(self) -> str:
         """The workspaces' names and purposes, for a system prompt: the schemas do not hold them."""
         lines = ["## Workspaces"]
@@ -53,7 +56,7 @@ class Workspaces:
             relative_path: The folder, from the workspace's root.
             workspace: The workspace's name. Needed only if there are several.
         """
-        return self.get(workspace).list_directory(relative_path)
+        return self._innermost(workspace, relative_path).list_directory(relative_path)
 
     @tool(read_only=True, open_world=False)
     def read_file(self, relative_path: str, workspace: str | None = None) -> str:
@@ -63,7 +66,7 @@ class Workspaces:
             relative_path: The file, from the workspace's root.
             workspace: The workspace's name. Needed only if there are several.
         """
-        return self.get(workspace).read_file(relative_path)
+        return self._innermost(workspace, relative_path).read_file(relative_path)
 
     @tool(destructive=True, idempotent=True, open_world=False)
     def write_file(self, relative_path: str, content: str, workspace: str | None = None) -> str:
@@ -74,7 +77,7 @@ class Workspaces:
             content: The file's whole new text.
             workspace: The workspace's name. Needed only if there are several.
         """
-        return self.get(workspace).write_file(relative_path, content)
+        return self._innermost(workspace, relative_path).write_file(relative_path, content)
 
     @tool(destructive=False, open_world=False)
     def create_file(
@@ -87,7 +90,7 @@ class Workspaces:
             content: The file's text.
             workspace: The workspace's name. Needed only if there are several.
         """
-        return self.get(workspace).create_file(relative_path, content)
+        return self._innermost(workspace, relative_path).create_file(relative_path, content)
 
     @tool(destructive=True, open_world=False)
     def delete_file(self, relative_path: str, workspace: str | None = None) -> str:
@@ -97,4 +100,4 @@ class Workspaces:
             relative_path: The file, from the workspace's root.
             workspace: The workspace's name. Needed only if there are several.
         """
-        return self.get(workspace).delete_file(relative_path)
+        return self._innermost(workspace, relative_path, follow=False).delete_file(relative_path)

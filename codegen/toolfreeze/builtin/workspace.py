@@ -5,9 +5,11 @@ import heapq
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 from ..runtime.errors import ToolExecutionError
 
@@ -24,8 +26,11 @@ class Workspace:
     """A named root folder, read-only unless `writable`.
 
     `description` tells the model what is in it. A read stops at `max_read_bytes`, and a listing
-    at `max_entries`.
+    at `max_entries`. Names that start with a dot, such as `.env`, are hidden unless `dot_files`.
     """
+
+    # Whether text that is not the whole file, with bad bytes replaced or cut, can be written back.
+    _is_lossy = False
 
     def __init__(
         self,
@@ -34,6 +39,7 @@ class Workspace:
         description: str | None = None,
         *,
         writable: bool = False,
+        dot_files: bool = False,
         max_read_bytes: int = 200_000,
         max_entries: int = 1000,
     ) -> None:
@@ -46,6 +52,7 @@ class Workspace:
         self.name = name
         self.description = description
         self.writable = writable
+        self.dot_files = dot_files
         self.max_read_bytes = max_read_bytes
         self.max_entries = max_entries
 
@@ -55,7 +62,7 @@ class Workspace:
 
         def keys(entries: Iterator[os.DirEntry[str]]) -> Iterator[tuple[bool, str, str]]:
             nonlocal total
-            for entry in entries:
+            for entry in (each for each in entries if not self._hides(Path(each.path))):
                 total += 1
                 name = os.fsencode(entry.name).decode(errors="replace")
                 yield not self._is_folder(entry), name.casefold(), name
@@ -72,7 +79,7 @@ class Workspace:
         return "\n".join(lines) or f"(empty directory: {relative_path})"
 
     def read_file(self, relative_path: str) -> str:
-        """The file as UTF-8 text, with bad bytes replaced."""
+        """The file as UTF-8 text."""
         with _failing(f"Could not read file '{relative_path}'"):
             path = self._locate(relative_path)
             # This also keeps out a pipe or device, whose read might never end.
@@ -82,8 +89,14 @@ class Workspace:
                 data = file.read(self.max_read_bytes)
                 cut = bool(file.read(1))
                 size = os.fstat(file.fileno()).st_size
-        # A character that the limit splits is left out, not shown as damage.
-        text = codecs.getincrementaldecoder("utf-8")("replace").decode(data, final=not cut)
+        errors = "replace" if self._is_lossy else "strict"
+        try:
+            # A character that the limit splits is left out, not taken for damage.
+            text = codecs.getincrementaldecoder("utf-8")(errors).decode(data, not cut)
+        except UnicodeDecodeError:
+            raise WorkspaceError(
+                f"Could not read file '{relative_path}': it is not UTF-8"
+            ) from None
         return f"{text}\n... [truncated, file is {size} bytes total]" if cut else text
 
     def write_file(self, relative_path: str, content: str) -> str:
@@ -100,6 +113,11 @@ class Workspace:
                         f"Cannot write file: '{relative_path}' is not a writable file"
                     )
                 old = path.stat()
+                if old.st_size > self.max_read_bytes and not self._is_lossy:
+                    raise WorkspaceError(
+                        f"Cannot write file: '{relative_path}' is too long to be read whole, so "
+                        "the rest would be lost (delete it first to replace it)"
+                    )
             with _draft(path.parent, data, old) as draft:
                 if old is None or _owner(draft.stat()) == _owner(old):
                     os.replace(draft, path)
@@ -139,6 +157,20 @@ class Workspace:
             path.unlink()
         return f"Deleted '{relative_path}'."
 
+    def ruled_by(self, others: Iterable[Self], relative_path: str, follow: bool) -> Self:
+        """Return this workspace, under the rules of the innermost of `others` that holds a path."""
+        within = [each for each in others if self.root in each.root.parents]
+        for inner in sorted(within, key=lambda each: each.root.parts, reverse=True):
+            with _failing(f"Could not find '{relative_path}'"):
+                path = self._locate(relative_path, follow)
+                # By the system's own comparison, since a file system may ignore case.
+                holders = (each for each in (path, *path.parents) if each.is_dir())
+                if inner.root.is_dir() and any(map(inner.root.samefile, holders)):
+                    ruled = copy(inner)
+                    ruled.root, ruled._given_root = self.root, self._given_root
+                    return ruled
+        return self
+
     def _check_writable(self) -> None:
         if not self.writable:
             raise WorkspaceError(f"Workspace '{self.name}' is read-only; cannot modify files.")
@@ -154,11 +186,17 @@ class Workspace:
             )
         path = self._walk(Path(relative_path), follow)
         if path is not None and path.is_relative_to(self.root):
+            if self._hides(path):
+                raise WorkspaceError(f"Path is hidden: {relative_path}")
             # This catches what the walk does not take for a link, such as a Windows junction.
             resolved = path if follow or path == self.root else path.parent
             if Path(os.path.realpath(resolved)).is_relative_to(self.root):
                 return path
         raise WorkspaceError(f"Path escapes workspace: {relative_path}")
+
+    def _hides(self, path: Path) -> bool:
+        names = path.relative_to(self.root).parts
+        return not self.dot_files and any(name.startswith(".") for name in names)
 
     def _walk(self, path: Path, follow: bool) -> Path | None:
         """Follow `path` one name at a time. Return None at the first step away from the root.

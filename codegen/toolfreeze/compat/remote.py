@@ -20,7 +20,7 @@ def open_table(servers: Iterable[Server]) -> RemoteTable:
     require_sdk()
     from ..mcp.table import RemoteTable
 
-    table = RemoteTable(servers, keep_first=True)
+    table = RemoteTable(servers, is_compat=True)
     connections = table.connections
 
     def close() -> None:

@@ -13,6 +13,7 @@ from .descriptions import Server
 _SENSITIVE_NAME = re.compile("auth|cookie|credential|key|pass|secret|token", re.IGNORECASE)
 # Hiding a shorter value would garble ordinary words, and protect nothing.
 _SHORTEST_SECRET = 4
+_SHORTEST_KEY_IN_PATH = 16
 # Pydantic quotes an input with its middle left out, and a secret in it would not be recognised.
 _QUOTED_INPUT = re.compile("input_value=.*, input_type=")
 # The SDK's loggers that quote a URL or a server's response.
@@ -36,9 +37,12 @@ class Credentials:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._secrets: set[str] = set()
-        query = urlsplit(server.url or "").query
-        self.remember(query)
-        for name, value in parse_qsl(query):
+        url = urlsplit(server.url or "")
+        for segment in url.path.split("/"):
+            if len(segment) >= _SHORTEST_KEY_IN_PATH:
+                self.remember(segment)
+        self.remember(url.query)
+        for name, value in parse_qsl(url.query):
             if _SENSITIVE_NAME.search(name):
                 self.remember(value)
 

@@ -24,7 +24,7 @@ class OAuth:
     Attributes:
         grant: `authorization_code` sends a person to a browser; `client_credentials` needs none.
         client_id: A client that is already registered. Without one, a client is registered.
-        client_secret: That client's secret.
+        client_secret: That client's secret. It needs `issuer` or `token_url`.
         scopes: The scopes to ask for, in place of the server's choice.
         issuer: The only authorization server to deal with, in place of the one the server names.
         token_url: For client credentials, the token endpoint, where it cannot be discovered.
@@ -52,6 +52,11 @@ class OAuth:
             raise ValueError("a client secret, and the client credentials grant, need client_id")
         if self.token_url and self.grant != "client_credentials":
             raise ValueError("token_url is for the client credentials grant: give issuer instead")
+        if self.client_secret and not (self.issuer or self.token_url):
+            raise ValueError(
+                "a client secret needs issuer or token_url, or it would go to whichever "
+                "authorization server the MCP server names"
+            )
         if isinstance(self.scopes, str):
             raise TypeError("scopes is a list of strings")
 
@@ -119,11 +124,11 @@ class Server:
 
     @property
     def label(self) -> str:
-        """The name, or else the URL or the program, less the query and the arguments."""
+        """The name, or else the program or the URL's origin: a path may hold a secret."""
         if self.name:
             return self.name
         if self.url:
-            return urlsplit(self.url)._replace(query="", fragment="").geturl()
+            return origin_of(self.url)
         return os.path.basename(self.command or "")
 
     def _check_http(self, url: str) -> None:
@@ -140,3 +145,9 @@ class Server:
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"the header {name!r} would be set twice")
+
+
+def origin_of(url: str) -> str:
+    """Return a URL's scheme, host and port."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"

@@ -4,14 +4,13 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import anyio.to_thread
 import httpx2
 from mcp.client import oauth as sdk
 
 from .credentials import Credentials
-from .descriptions import OAuth
+from .descriptions import OAuth, origin_of
 
 # Seconds that a person has to sign in.
 SIGN_IN_TIMEOUT = 300
@@ -64,7 +63,7 @@ async def _registered_client(
     secret = oauth.client_secret and credentials.resolve(oauth.client_secret)
     issuer, metadata = oauth.issuer, None
     if oauth.token_url:
-        issuer = issuer or "{0.scheme}://{0.netloc}".format(urlsplit(oauth.token_url))
+        issuer = issuer or origin_of(oauth.token_url)
         metadata = sdk.AuthorizationServerMetadata(issuer=issuer, token_endpoint=oauth.token_url)
     if not issuer:
         discovery = await sdk.OAuthSteps().discover(sdk.StepContext(server_url=url))

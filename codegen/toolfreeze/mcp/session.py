@@ -185,6 +185,9 @@ async def _repair_listing(message: MCPMessage[mcp.ClientSession], send: SendNext
             tools.append(tool)
         elif isinstance(tool, dict) and isinstance(tool.get("name"), str):
             kept = {key: tool[key] for key in ("name", "description") if type(tool.get(key)) is str}
+            if isinstance(tool.get("_meta"), dict):
+                # It may say that the tool is not for a model.
+                kept["_meta"] = tool["_meta"]
             tools.append({**kept, "inputSchema": input_schema(tool.get("inputSchema"))})
         else:
             _log.warning("an MCP server listed a tool with no name, which is left out")

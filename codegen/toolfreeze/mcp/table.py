@@ -11,7 +11,7 @@ import mcp_types
 from pydantic_core import from_json, to_json
 
 from ..runtime.errors import ToolExecutionError, ToolValidationError
-from ..runtime.providers.mcp import HINTS
+from ..runtime.providers.mcp import HINTS, is_app_only
 from ..runtime.results.blocks import read_mcp_block
 from ..runtime.table import Table, Tool
 from ..runtime.validation.decoding import decode
@@ -39,16 +39,17 @@ class Route(NamedTuple):
 class RemoteTable(Table):
     """Lists its servers when first asked, and again only on `refresh`.
 
-    A name that two servers offer is an error, or with `keep_first` belongs to the earlier one.
+    A name that two servers offer is an error, or with `is_compat` belongs to the earlier one.
+    That also leaves out app-only tools, since those interfaces offer a model every tool.
     """
 
-    def __init__(self, servers: Iterable[Server], *, keep_first: bool = False) -> None:
+    def __init__(self, servers: Iterable[Server], *, is_compat: bool = False) -> None:
         self.connections: list[Connection] = []
         for number, server in enumerate(servers, 1):
             taken = any(server.label == each.label for each in self.connections)
             label = f"{server.label} #{number}" if taken else server.label
             self.connections.append(Connection(server, label))
-        self._keep_first = keep_first
+        self._is_compat = is_compat
         self._routes: dict[str, Route] | None = None
 
     def routes(self) -> dict[str, Route]:
@@ -76,11 +77,15 @@ class RemoteTable(Table):
             _log.warning("%s", failure)
         routes: dict[str, Route] = {}
         for connection in self.connections:
-            listing = {listed.name: listed for listed in connection.listing}
+            listing = {
+                listed.name: listed
+                for listed in connection.listing
+                if not (self._is_compat and is_app_only(listed.meta))
+            }
             for remote, name in schemas.portable_names(listing, connection.server.prefix).items():
                 if name not in routes:
                     routes[name] = _route(name, connection, listing[remote])
-                elif not self._keep_first:
+                elif not self._is_compat:
                     raise ValueError(
                         f"the MCP servers {routes[name].connection.label} and {connection.label} "
                         f"both have a tool named {name!r}: give one of them a prefix"
@@ -100,6 +105,8 @@ def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
         options["title"] = title
     if listed.meta:
         options["provider_options"] = {"mcp": {"_meta": listed.meta}}
+    if is_app_only(listed.meta):
+        options["app_only"] = True
     record = {
         "name": name,
         "source": f"{connection.label}:{listed.name}",

@@ -70,9 +70,7 @@ class Refinement:
                 raise ValueError(f"{value!r} is not a value that {parameter!r} takes")
         self.choices[parameter] = values
         default = declared.get("default")
-        if parameter in schema.get("required", ()) or not (
-            default is None or self._allows(parameter, default)
-        ):
+        if default is None or not self._allows(parameter, default):
             self.required.add(parameter)
 
     def _allows(self, parameter: str, value: object) -> bool:
@@ -80,9 +78,9 @@ class Refinement:
             return parameter not in self.required
         if parameter not in self.lists:
             return _is_among(value, self.choices[parameter])
-        return isinstance(value, list | tuple) and all(
-            _is_among(each, self.choices[parameter]) for each in value
-        )
+        # Like None, an empty list often means "all of them".
+        items = value if isinstance(value, list | tuple) else ()
+        return bool(items) and all(_is_among(each, self.choices[parameter]) for each in items)
 
     def record(self, record: Record) -> Record:
         """Return a refined copy of the tool's own record."""
@@ -117,7 +115,8 @@ class Refinement:
         ]
         if parameter in self.lists:
             items = options[0] if len(options) == 1 else {"anyOf": options}
-            options = [{**_members(declared, root)[0], "items": items}]
+            array = _members(declared, root)[0]
+            options = [{**array, "items": items, "minItems": array.get("minItems") or 1}]
         kept = ["description"]
         if parameter not in self.required:
             kept.append("default")
@@ -150,7 +149,10 @@ class Refinement:
             ]
             if problems:
                 raise ToolValidationError(f"invalid arguments for {name}: {'; '.join(problems)}")
-            return validate(data)
+            # A null stands for the default, which is a choice. None itself is not.
+            return validate(
+                {k: v for k, v in data.items() if v is not None or k not in self.choices}
+            )
 
         return narrowed
 
@@ -158,7 +160,9 @@ class Refinement:
         values = self.choices[parameter]
         shown = ", ".join(json.dumps(each, ensure_ascii=False) for each in values[:_MAX_SHOWN])
         more = f" and {len(values) - _MAX_SHOWN} more" * (len(values) > _MAX_SHOWN)
-        return f"{'a list of items from' if parameter in self.lists else 'one of'} {shown}{more}"
+        return (
+            f"{'a list of one or more of' if parameter in self.lists else 'one of'} {shown}{more}"
+        )
 
 
 def _checked(parameter: str, values: Iterable[object]) -> list[Choice]:

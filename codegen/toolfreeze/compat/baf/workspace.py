@@ -10,6 +10,8 @@ from ...builtin import WorkspaceError
 class Workspace(builtin.Workspace):
     """A named root folder, which a model may change unless `writable` is false."""
 
+    _is_lossy = True
+
     def __init__(
         self,
         path: str | os.PathLike[str],
@@ -18,7 +20,14 @@ class Workspace(builtin.Workspace):
         writable: bool = True,
         max_read_bytes: int = 200_000,
     ) -> None:
-        super().__init__(path, name, description, writable=writable, max_read_bytes=max_read_bytes)
+        super().__init__(
+            path,
+            name,
+            description,
+            writable=writable,
+            dot_files=True,
+            max_read_bytes=max_read_bytes,
+        )
         self.path = os.fspath(path)
 
     def top_level_listing(self) -> str:

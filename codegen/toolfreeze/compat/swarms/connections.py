@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...mcp import OAuth, Server
+from ...mcp.descriptions import OAuth, Server, origin_of
 from .tokens import MCPFileTokenStorage
 
 _log = logging.getLogger("toolfreeze.compat")
@@ -28,6 +28,7 @@ class MCPOAuthConfig(BaseModel):
     redirect_uri: str = "http://127.0.0.1:8765/callback"
     client_name: str = "toolfreeze"
     client_uri: str | None = None
+    issuer: str | None = None
     authorization_url: str | None = None
     token_url: str | None = None
     access_token: str | None = Field(default=None, repr=False)
@@ -130,9 +131,12 @@ def _oauth(config: MCPOAuthConfig, url: str) -> OAuth:
         "client_id": _secret(config.client_id),
         "client_secret": _secret(config.client_secret),
         "scopes": config.scopes,
+        "issuer": _secret(config.issuer),
     }
     if config.grant_type == "client_credentials":
         return OAuth(token_url=_secret(config.token_url), **common)
+    if config.client_secret and (named := _secret(config.token_url or config.authorization_url)):
+        common["issuer"] = common["issuer"] or origin_of(named)
     store = MCPFileTokenStorage(url, config.token_storage_path)
     return OAuth(
         redirect_uri=config.redirect_uri,

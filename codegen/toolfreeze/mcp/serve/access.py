@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 import os
+import re
 from ipaddress import ip_address
 
 from starlette.requests import Request
@@ -11,6 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 TOKEN_VARIABLE = "TOOLFREEZE_MCP_TOKEN"
+_PROXY_HEADER = re.compile(r"via|(x-)?forwarded(-.*)?|x-original-.*|.*-(real|client|connecting)-ip")
 LOOPBACK_ORIGINS = [
     f"{scheme}://{host}{port}"
     for scheme in ("http", "https")
@@ -57,6 +59,10 @@ class Gate:
             return PlainTextResponse(
                 "a bearer token is needed", 401, {"WWW-Authenticate": "Bearer"}
             )
+        # A proxy on this machine makes a stranger's request come from loopback. nginx adds no
+        # header unless it is told to, but gives itself away by speaking HTTP/1.0.
+        if scope.get("http_version") == "1.0" or any(map(_PROXY_HEADER.fullmatch, request.headers)):
+            return PlainTextResponse(f"a proxied request needs {TOKEN_VARIABLE} to be set", 403)
         # Checking the Host header defeats DNS rebinding.
         peer = request.client.host if request.client else "localhost"
         if is_loopback(peer) and is_loopback(request.url.hostname or ""):

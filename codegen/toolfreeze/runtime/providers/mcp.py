@@ -44,6 +44,16 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
     return with_provider_options(definition, record, NAME)
 
 
+def is_app_only(meta: object) -> bool:
+    """Whether a tool's `_meta` keeps it from the model, in MCP's form or in ChatGPT's older one."""
+    match meta:
+        case {"ui": {"visibility": list(viewers)}} if "model" not in viewers:
+            return True
+        case {"openai/visibility": "private"}:
+            return True
+    return False
+
+
 def wraps(output_schema: Json | None) -> bool:
     """Whether structured content is `{"result": value}`: older clients take only an object."""
     return output_schema is not None and output_schema.get("type") != "object"
