@@ -9,7 +9,7 @@ import pytest
 from providers import turns
 from toolfreeze.compat.swarms import convert
 from toolfreeze.runtime import providers
-from toolfreeze.runtime.providers.subschemas import walk
+from toolfreeze.runtime.subschemas import walk
 
 SOURCE = '''
 import enum

@@ -12,7 +12,7 @@ import pytest
 from toolfreeze import ToolValidationError
 from toolfreeze.runtime import providers
 from toolfreeze.runtime.providers.patterns import portable
-from toolfreeze.runtime.providers.subschemas import walk
+from toolfreeze.runtime.subschemas import walk
 
 SOURCE = r'''
 import enum

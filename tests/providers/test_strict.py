@@ -9,7 +9,7 @@ import pytest
 
 from toolfreeze import ToolValidationError
 from toolfreeze.compat.swarms.convert import parts
-from toolfreeze.runtime.providers.subschemas import walk
+from toolfreeze.runtime.subschemas import walk
 
 STRICT = ["openai", "openai-responses", "anthropic", "bedrock"]
 HEAD = """

@@ -2,17 +2,14 @@
 
 from typing import Any
 
-from ..runtime.providers.subschemas import target
+from ..runtime.subschemas import alternatives, listed_types
 from .handles import Json
 
 
-def types_of(schema: Any, root: Json, depth: int = 0) -> list[str]:
+def types_of(schema: Any, root: Json) -> list[str]:
     """The JSON types that `schema` takes, through unions and references. By default, `any`."""
-    if not isinstance(schema, dict) or depth > 10:
-        return ["any"]
-    if "type" in schema:
-        return list(schema["type"]) if isinstance(schema["type"], list) else [schema["type"]]
-    below = [target(root, schema["$ref"])] if "$ref" in schema else []
-    below += [each for key in ("anyOf", "oneOf", "allOf") for each in schema.get(key, ())]
-    found = (kind for each in below for kind in types_of(each, root, depth + 1))
+    found: list[str] = []
+    for each in alternatives(schema, root):
+        parts = [each, *(one for part in each.get("allOf", ()) for one in alternatives(part, root))]
+        found += next(filter(None, map(listed_types, parts)), ["any"])
     return list(dict.fromkeys(found)) or ["any"]

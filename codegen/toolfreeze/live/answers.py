@@ -17,8 +17,8 @@ from pydantic.fields import FieldInfo
 
 from ..model.facts import Fact
 from ..model.spec import Absent, Parameter, ToolSpec
+from ..runtime import subschemas
 from ..runtime.options import checked
-from ..runtime.providers import subschemas
 from ..runtime.support import function_of
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings

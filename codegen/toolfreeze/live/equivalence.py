@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import compress
 from typing import Any, NamedTuple
 
-from ..runtime.providers import subschemas
+from ..runtime import subschemas
 from ..schema import docstrings
 from ..schema.constraints import COMMENT
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from .. import frameworks
 from ..runtime.support import function_of
-
-_MAX_LAYERS = 50
+from ..runtime.wrappers import layers, source_of
 
 
 class Origin(NamedTuple):
@@ -25,11 +24,6 @@ class Origin(NamedTuple):
     source: str
     wrappers: tuple[str, ...]
     parameters: tuple[str, ...]
-
-
-def source_of(function: FunctionType) -> str:
-    """Name a function by its code, which `functools.wraps` does not change."""
-    return f"{function.__globals__.get('__name__')}:{function.__code__.co_qualname}"
 
 
 def definition_of(called: object) -> FunctionType | None:
@@ -56,19 +50,8 @@ def origin_of(called: object) -> Origin | None:
 
 def _layers(called: Any) -> list[Any]:
     """List the functions and partials that a call passes through, outermost first."""
-    layers: list[Any] = []
-    for _ in range(_MAX_LAYERS):
-        if isinstance(called, functools.partial):
-            layers.append(called)
-            called = called.func
-        elif inspect.ismethod(called):
-            called = called.__func__
-        elif isinstance(called, FunctionType):
-            layers.append(called)
-            called = getattr(called, "__wrapped__", None) or _forwarded_to(called)
-        elif callable(called) and not inspect.isbuiltin(called):
-            called = getattr(called, "__wrapped__", None) or type(called).__call__
-    return layers
+    found = layers(called, _forwarded_to)
+    return [each for each in found if isinstance(each, FunctionType | functools.partial)]
 
 
 def _is_frameworks(layer: object) -> bool:
@@ -78,8 +61,10 @@ def _is_frameworks(layer: object) -> bool:
     return module.startswith("pydantic.") or frameworks.owner(f"{module}.x") is not None
 
 
-def _forwarded_to(function: FunctionType) -> FunctionType | None:
+def _forwarded_to(function: object) -> FunctionType | None:
     """Find the function in the closure of a wrapper that does not use `functools.wraps`."""
+    if not isinstance(function, FunctionType):
+        return None
     code = function.__code__
     names_nothing = code.co_argcount + code.co_kwonlyargcount == 0
     if not (_is_frameworks(function) or (names_nothing and code.co_flags & inspect.CO_VARKEYWORDS)):

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from ..model.spec import Absent
 from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
+from ..runtime.wrappers import source_of
 from ..schema.describe import admits_none
 from ..settings import Settings
 from . import listings, origins
@@ -54,7 +55,7 @@ class LiveProject:
         except (Exception, SystemExit) as problem:
             raise ListingError(f"{path} cannot be listed: {explained(problem)}") from None
         definitions = filter(None, (origins.definition_of(each.function) for each in tools))
-        self._functions |= {origins.source_of(each): each for each in definitions}
+        self._functions |= {source_of(each): each for each in definitions}
         return [
             Offered(_as_data(t), origins.origin_of(t.function), _function_schema(t)) for t in tools
         ]
@@ -71,7 +72,7 @@ class LiveProject:
             made = (each for each in gc.get_referrers(namespace) if type(each) is FunctionType)
             # Of several with one name, such as overloads, the last one counts.
             ordered = sorted(made, key=lambda each: each.__code__.co_firstlineno)
-            self._functions = {origins.source_of(each): each for each in ordered} | self._functions
+            self._functions = {source_of(each): each for each in ordered} | self._functions
             self._searched.add(module)
         if source not in self._functions:
             raise LookupError(

@@ -15,6 +15,7 @@ from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..runtime.marker import MARK
 from ..runtime.options import checked
 from ..runtime.table import Hidden
+from ..runtime.wrappers import layers
 from ..schema import docstrings, handwritten
 from ..schema.describe import members
 from . import hints
@@ -41,7 +42,7 @@ def spec_of(
     `needs_hints`, a parameter that has no hint takes any value. `stand_in` gives the hint of a
     parameter whose own is missing or cannot be read, from its name and what went wrong.
     """
-    inner = _innermost(function)
+    inner = layers(function)[-1]
     try:
         chosen = {**getattr(function, MARK, {}), **(options or {})}
         chosen = {key: checked(key, value) for key, value in chosen.items() if value is not None}
@@ -142,17 +143,7 @@ def _form(hint: Any) -> str:
 
 def hint_of(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
     """Evaluate one parameter's hint, which is `Any` if it has none. Errors propagate."""
-    return _hint(_innermost(function), parameter.annotation)
-
-
-def _innermost(function: Any) -> Any:
-    """Unwrap a function to the one whose module its annotations are written in."""
-    function = inspect.unwrap(function)
-    if isinstance(function, functools.partial):
-        return _innermost(function.func)
-    if inspect.isclass(function):
-        return inspect.unwrap(function.__init__)
-    return function if inspect.isroutine(function) else inspect.unwrap(type(function).__call__)
+    return _hint(layers(function)[-1], parameter.annotation)
 
 
 def _hint(function: Any, annotation: Any) -> Any:

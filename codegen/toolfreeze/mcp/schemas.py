@@ -8,15 +8,13 @@ import hashlib
 import re
 from collections.abc import Collection
 from typing import Any
-from urllib.parse import unquote
+
+from ..runtime.subschemas import BY_NAME, DEFINITIONS, IN_ORDER, SINGLE, listed_types, target
 
 Schema = dict[str, Any]
 
 _MAX_NAME = 64
 _UNIONS = ("anyOf", "oneOf")
-_ONE = ("additionalProperties", "contains", "else", "if", "items", "not", "propertyNames", "then")
-_LISTS = (*_UNIONS, "allOf", "prefixItems")
-_MAPS = ("$defs", "definitions", "patternProperties", "properties")
 _NOT_AT_ROOT = (*_UNIONS, "allOf", "$ref", "not", "enum")
 
 
@@ -54,7 +52,7 @@ def output_schema(listed: Schema | None) -> Schema | None:
     if listed is None:
         return None
     if is_wrapped(listed):
-        definitions = {key: each for key, each in listed.items() if key in ("$defs", "definitions")}
+        definitions = {key: each for key, each in listed.items() if key in DEFINITIONS}
         listed = {**listed["properties"]["result"], **definitions}
     return _tidy(listed, listed)
 
@@ -77,7 +75,7 @@ def _parameters(schema: object, root: Schema, seen: set[int]) -> tuple[Schema, l
     own = schema.get("properties")
     properties = dict(own) if isinstance(own, dict) else {}
     required = _strings(schema.get("required"))
-    for part in [_target(schema.get("$ref"), root), *_list(schema.get("allOf"))]:
+    for part in [target(root, schema.get("$ref")), *_list(schema.get("allOf"))]:
         more, also_required = _parameters(part, root, seen)
         properties, required = {**more, **properties}, required + also_required
     choices: dict[str, list[Any]] = {}
@@ -96,39 +94,26 @@ def _tidy(schema: object, root: Schema) -> Schema:
     tidy = {key: value for key, value in schema.items() if key != "$schema"}
     if isinstance(tidy.get("items"), list):
         tidy["prefixItems"], tidy["items"] = tidy["items"], tidy.pop("additionalItems", {})
-    if tidy.get("type") == "array" or "array" in _list(tidy.get("type")):
+    if "array" in listed_types(tidy):
         tidy.setdefault("items", {})
     for key, value in list(tidy.items()):
-        if key in _ONE and not isinstance(value, bool):
+        if key in SINGLE and not isinstance(value, bool):
             tidy[key] = _tidy(value, root)
-        elif key in _LISTS and _list(value):
+        elif key in IN_ORDER and _list(value):
             tidy[key] = [_tidy(each, root) for each in value]
-        elif key in _MAPS and isinstance(value, dict):
+        elif key in BY_NAME and isinstance(value, dict):
             tidy[key] = {
                 name: _tidy(each, root) for name, each in value.items() if each is not False
             }
         elif (
-            key in (*_LISTS, *_MAPS)
+            key in IN_ORDER | BY_NAME
             or (key == "required" and value != _strings(value))
             or (key == "enum" and not isinstance(value, list))
             # A reference to another document is never fetched.
-            or (key == "$ref" and _target(value, root) is None)
+            or (key == "$ref" and target(root, value) is None)
         ):
             del tidy[key]
     return tidy
-
-
-def _target(reference: object, root: Schema) -> object:
-    """What a reference within the document points to, or None."""
-    if not isinstance(reference, str) or not re.fullmatch("#(/.*)?", reference):
-        return None
-    found: object = root
-    for step in unquote(reference).split("/")[1:]:
-        if isinstance(found, list):
-            found = {str(index): each for index, each in enumerate(found)}
-        key = step.replace("~1", "/").replace("~0", "~")
-        found = found.get(key) if isinstance(found, dict) else None
-    return found if isinstance(found, dict) else None
 
 
 def _list(value: object) -> list[Any]:

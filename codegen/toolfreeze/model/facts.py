@@ -123,7 +123,7 @@ def is_recorded_option(name: str, value: object) -> bool:
 
 
 def _is_schema(schema: dict[str, Any]) -> bool:
-    from ..runtime.providers import subschemas
+    from ..runtime import subschemas
 
     return all(
         isinstance(each.get(keyword, kind()), kind)

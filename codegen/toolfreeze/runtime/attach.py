@@ -8,6 +8,7 @@ from types import FunctionType, MethodType
 from .errors import ToolExecutionError, ToolNotFoundError
 from .marker import MARK
 from .support import function_of
+from .wrappers import layers, source_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
     from .part import Part
 
-_MAX_WRAPPERS = 100
 _MAX_DEPTH = 50
 # The attributes that lead from a framework's server, agent or toolset towards its tools.
 _ROUTES = (
@@ -102,16 +102,12 @@ def _match(part: Part, tools: list[object]) -> dict[str, Callable[..., Any]]:
 
 def _sources(function: object) -> Iterator[str]:
     """The `module:qualname` of `function`, then of each function that it wraps."""
-    for _ in range(_MAX_WRAPPERS):
-        if qualname := getattr(function, "__qualname__", None):
-            yield f"{function.__module__}:{qualname}"
+    for layer in layers(function, lambda wrapper: getattr(wrapper, "func", None)):
+        if qualname := getattr(layer, "__qualname__", None):
+            yield f"{layer.__module__}:{qualname}"
         # An app may rename a closure, but its code keeps the name that it has in the source.
-        if code := getattr(function, "__code__", None):
-            module = getattr(function, "__globals__", {}).get("__name__")
-            yield f"{module}:{code.co_qualname}"
-        function = getattr(function, "__wrapped__", None) or getattr(function, "func", None)
-        if function is None:
-            return
+        if isinstance(layer, FunctionType):
+            yield source_of(layer)
 
 
 def _names(part: Part, sources: list[str], declared: object) -> list[str]:

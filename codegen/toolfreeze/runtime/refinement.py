@@ -6,6 +6,7 @@ import json
 from enum import Enum
 
 from .errors import ToolValidationError
+from .subschemas import alternatives, listed_types, listed_values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -180,24 +181,19 @@ def _checked(parameter: str, values: Iterable[object]) -> list[Choice]:
     return list(found.values())
 
 
-def _members(schema: object, root: Schema, *, nulls: bool = False, depth: int = 0) -> list[Schema]:
-    """List the alternatives of a union, with references followed."""
-    if not isinstance(schema, dict) or depth > 20:
-        return [{}]
-    if "$ref" in schema:
-        parts = [root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2])]
-    elif isinstance(schema.get("type"), list):
-        parts = [{**schema, "type": kind} for kind in schema["type"]]
-    else:
-        parts = schema.get("anyOf") or schema.get("oneOf") or []
-    if parts:
-        return [each for p in parts for each in _members(p, root, nulls=nulls, depth=depth + 1)]
-    return [schema] if nulls or schema.get("type") != "null" else []
+def _members(schema: object, root: Schema, *, nulls: bool = False) -> list[Schema]:
+    """List the alternatives of a union, each of one type."""
+    return [
+        {**each, "type": kind} if kind else each
+        for each in alternatives(schema, root)
+        for kind in listed_types(each) or [""]
+        if nulls or kind != "null"
+    ]
 
 
 def _admits(schema: Schema, value: Choice) -> bool:
     """Whether a value has the schema's type, and is in its enum. The validator checks the rest."""
-    listed = [schema["const"]] if "const" in schema else schema.get("enum")
+    listed = listed_values(schema)
     kinds = (None, _TYPES[type(value)], "number" if type(value) is int else None)
     return schema.get("type") in kinds and (listed is None or _is_among(value, listed))
 

@@ -12,6 +12,7 @@ from typing_extensions import Doc
 from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime.results.hints import parts
 from ..runtime.results.objects import reader_of
+from ..runtime.subschemas import target
 from ..runtime.validation.adapter import adapter_for
 from . import generation
 from .normalize import Generator, normalize
@@ -167,8 +168,7 @@ def _annotate(
 def _is_described(schema: Any, root: Schema) -> bool:
     if not isinstance(schema, dict):
         return False
-    target = root.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2], {})
-    branches = schema.get("anyOf", ())
-    return bool(schema.get("description") or target.get("description")) or any(
-        _is_described(branch, root) for branch in branches
+    below = [target(root, schema.get("$ref")) or {}, schema]
+    return any(each.get("description") for each in below) or any(
+        _is_described(member, root) for member in schema.get("anyOf", ())
     )

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..runtime import providers
-from ..runtime.providers.subschemas import target, walk
+from ..runtime.subschemas import reach, target, walk
 
 Schema = dict[str, Any]
 
@@ -75,14 +75,14 @@ def _strict_sizes(root: Schema, provider: str) -> Iterator[Breach]:
     parameters = root.get("properties", {})
     for what, size in _sizes(walk(root)).items():
         if size > (limit := _STRICT_SIZES[what]):
-            name = max(parameters, key=lambda each: _sizes(_reach(parameters[each], root))[what])
-            share = _sizes(_reach(parameters[name], root))[what]
+            name = max(parameters, key=lambda each: _sizes(reach(parameters[each], root))[what])
+            share = _sizes(reach(parameters[name], root))[what]
             blamed = name if share * 2 > size else None
             where = f", most of them in parameter `{name}`" if blamed else ""
             message = f"the schema has {size:,} {what}{where}, and {provider} allows {limit:,}"
             yield Breach(True, f"{message} in strict mode: {remedy}", blamed)
     for name, schema in parameters.items():
-        written = max(_levels(each, None, {}) for each in _reach(schema, root))
+        written = max(_levels(each, None, {}) for each in reach(schema, root))
         written = max(written, 1 + _levels(schema, None, {}))
         # Whether OpenAI follows references when it counts is not known.
         if (levels := max(written, 1 + _levels(schema, root, {}))) > _MAX_LEVELS:
@@ -105,17 +105,6 @@ def _sizes(nodes: Iterable[Schema]) -> Counter[str]:
         if len(enum) > _LONG_ENUM and node.get("type") == "string":
             sizes[_LONG_ENUM_TEXT] = max(sizes[_LONG_ENUM_TEXT], sum(map(len, enum)))
     return sizes
-
-
-def _reach(schema: Schema, root: Schema) -> Iterator[Schema]:
-    """List each schema that `schema` contains or refers to, once."""
-    waiting, seen = [schema], {"#"}
-    for each in waiting:
-        for node in walk(each):
-            yield node
-            if (found := target(root, node.get("$ref"))) and node["$ref"] not in seen:
-                seen.add(node["$ref"])
-                waiting.append(found)
 
 
 def _levels(schema: Schema, root: Schema | None, known: dict[str, int]) -> int:
@@ -158,7 +147,7 @@ def _required_cycles(root: Schema) -> Iterator[Breach]:
         return reference in reached
 
     for name, schema in root.get("properties", {}).items():
-        references = (node["$ref"] for node in _reach(schema, root) if "$ref" in node)
+        references = (node["$ref"] for node in reach(schema, root) if "$ref" in node)
         if cycle := next(filter(returns, references), None):
             message = (
                 f"in parameter `{name}`, {cycle.rpartition('/')[2]} contains itself through "

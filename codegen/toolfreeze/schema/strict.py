@@ -11,9 +11,17 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from ..runtime.providers.lowering import NAIVE
+from ..runtime.providers.lowering import NAIVE, described
 from ..runtime.providers.patterns import portable
-from ..runtime.providers.subschemas import described, target, walk
+from ..runtime.subschemas import (
+    alternatives,
+    definitions_used,
+    listed_types,
+    listed_values,
+    target,
+    union_members,
+    walk,
+)
 from .constraints import COMMENT, DECIMAL
 
 Schema = dict[str, Any]
@@ -119,24 +127,24 @@ def _obstacles(
         elif reference not in seen:
             seen.add(reference)
             yield from _obstacles(found, route, root, dialect, (*within, reference), seen)
-    elif members := _members(schema):
+    elif members := union_members(schema):
         for member in members:
             yield from below(member)
-    elif (values := _values(schema)) is not None:
+    elif (values := listed_values(schema)) is not None:
         if not values:
             yield f"`{route}` is a choice among no values"
         elif any(type(value) not in _JSON_TYPES for value in values):
             yield f"`{route}` is a choice among lists or objects"
     elif "type" not in schema:
         yield f"`{route}` has no type"
-    elif _has_type(schema, "object"):
+    elif "object" in listed_types(schema):
         if schema.get("additionalProperties", "properties" not in schema) is not False or (
             "patternProperties" in schema
         ):
             yield f"`{route}` is an object with free keys, such as a dict"
         for name, child in schema.get("properties", {}).items():
             yield from below(child, f".{name}")
-    elif _has_type(schema, "array"):
+    elif "array" in listed_types(schema):
         for item in _items(schema) or [True]:
             yield from below(item, "[]")
 
@@ -154,15 +162,7 @@ class _Rewriter:
         self._references: list[str] = []
 
     def result(self) -> Schema:
-        result = self._node(self._root)
-        written: dict[str, Schema] = {}
-        # The list grows while we go through it.
-        for reference in self._references:
-            if reference.startswith("#/$defs/"):
-                name = reference.split("/")[2].replace("~1", "/").replace("~0", "~")
-                if name not in written:
-                    written[name] = self._node(self._root["$defs"][name])
-        return {**result, "$defs": dict(sorted(written.items()))} if written else result
+        return self._node(self._root) | definitions_used(self._root, self._references, self._node)
 
     def _node(self, schema: Schema, nullable: bool = False) -> Schema:
         rest = {key: value for key, value in schema.items() if key not in _DROPPED}
@@ -173,7 +173,7 @@ class _Rewriter:
         moved = {}
         for key, value in rest.items():
             # A constraint belongs to one type: a union or a reference can only state it.
-            fits = any(_has_type(node, kind) for kind in _APPLIES.get(key, ())) or (
+            fits = any(kind in listed_types(node) for kind in _APPLIES.get(key, ())) or (
                 key == "default" and "$ref" not in node
             )
             # The formats of times demand a zone, so the model could send nothing that is accepted.
@@ -199,19 +199,19 @@ class _Rewriter:
         if "$ref" in schema:
             self._references.append(schema["$ref"])
             return {"$ref": rest.pop("$ref")}
-        if members := _members(schema):
+        if members := union_members(schema):
             del rest["anyOf" if schema.get("anyOf") else "oneOf"]
             return _union([self._node(member) for member in members])
-        if (values := _values(schema)) is not None:
+        if (values := listed_values(schema)) is not None:
             for key in ("const", "enum", "type"):
                 rest.pop(key, None)
             return _choice(values, "const" in schema)
         node = {"type": rest.pop("type")}
-        if _has_type(schema, "object"):
+        if "object" in listed_types(schema):
             for key in ("properties", "required", "additionalProperties"):
                 rest.pop(key, None)
             node |= self._object(schema)
-        elif _has_type(schema, "array"):
+        elif "array" in listed_types(schema):
             rest.pop("items", None)
             # A tuple becomes a list of any of its items' types, and its order is stated.
             items = [self._node(item) for item in _items(schema)]
@@ -236,8 +236,10 @@ class _Rewriter:
 
     def _admits_null(self, schema: Schema) -> bool:
         return any(
-            None in values if (values := _values(each)) is not None else _has_type(each, "null")
-            for each in _alternatives(schema, self._root)
+            None in values
+            if (values := listed_values(each)) is not None
+            else "null" in listed_types(each)
+            for each in alternatives(schema, self._root)
         )
 
 
@@ -251,8 +253,8 @@ def _tags(root: Schema) -> dict[int, set[str]]:
         # A member may be a union itself, with a tag of its own.
         members = [
             objects
-            for member in _members(union)
-            if (objects := [each for each in _alternatives(member, root) if "properties" in each])
+            for member in union_members(union)
+            if (objects := [each for each in alternatives(member, root) if "properties" in each])
         ]
         if len(members) < (1 if "oneOf" in union else 2):
             continue
@@ -268,25 +270,11 @@ def _tag_values(name: str, objects: list[Schema], root: Schema) -> set[str]:
     """Collect a property's values across `objects`, if every one of them enumerates it."""
     found: set[str] = set()
     for each in objects:
-        for option in _alternatives(each["properties"].get(name, {}), root):
-            if not (values := _values(option)):
+        for option in alternatives(each["properties"].get(name, {}), root):
+            if not (values := listed_values(option)):
                 return set()
             found.update(map(repr, values))
     return found
-
-
-def _alternatives(schema: Schema, root: Schema) -> Iterator[Schema]:
-    """List the alternatives of `schema`, following references and flattening unions."""
-    waiting, seen = [schema], set()
-    for each in waiting:
-        if isinstance(each, dict) and id(each) not in seen:
-            seen.add(id(each))
-            if found := target(root, each.get("$ref")):
-                waiting.append(found)
-            elif members := _members(each):
-                waiting += members
-            else:
-                yield each
 
 
 def _union(members: list[Schema]) -> Schema:
@@ -312,20 +300,6 @@ def _choice(values: list[Any], constant: bool) -> Schema:
             for kind, group in by_type.items()
         ]
     )
-
-
-def _members(schema: Schema) -> list[Any]:
-    members: list[Any] = schema.get("anyOf") or schema.get("oneOf") or []
-    return members
-
-
-def _values(schema: Schema) -> list[Any] | None:
-    return [schema["const"]] if "const" in schema else schema.get("enum")
-
-
-def _has_type(schema: Schema, kind: str) -> bool:
-    types = schema.get("type")
-    return kind in types if isinstance(types, list) else kind == types
 
 
 def _items(schema: Schema) -> list[Any]:

@@ -4,9 +4,10 @@ import heapq
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from ..runtime.subschemas import walk
 from .terms import terms
 
 _SELECT = "select:"
@@ -107,26 +108,11 @@ def _fields(record: Mapping[str, Any]) -> tuple[str, str, str, str]:
     prose += options.get("tags", ())
     names: list[str] = []
     details: list[Any] = []
-    for node in _nodes(record.get("input_schema")):
+    for node in walk(record.get("input_schema") or {}):
         names += node["properties"] if isinstance(node.get("properties"), dict) else ()
         details += node["enum"] if isinstance(node.get("enum"), list) else ()
         details += node.get("description"), node.get("const")
     return record["name"], _joined(prose), _joined(names), _joined(details)
-
-
-def _nodes(schema: Any) -> Iterator[dict[str, Any]]:
-    """Yield each nested schema. Malformed parts of a remote server's schema are skipped."""
-    waiting = [schema]
-    for node in waiting:
-        if isinstance(node, list):
-            waiting += node
-        elif isinstance(node, dict):
-            yield node
-            for key, value in node.items():
-                if key in ("properties", "$defs", "definitions") and isinstance(value, dict):
-                    waiting += value.values()
-                elif key not in ("default", "examples") and isinstance(value, dict | list):
-                    waiting.append(value)
 
 
 def _joined(texts: Iterable[Any]) -> str:

@@ -15,7 +15,7 @@ from ...runtime.providers import UnknownResponseError
 from ...runtime.providers import provider as module_of
 from ...runtime.providers.definitions import name_and_description
 from ...runtime.providers.detect import read
-from ...runtime.providers.subschemas import rewrite, target, walk
+from ...runtime.subschemas import rewrite, target, walk
 
 if TYPE_CHECKING:
     from ...runtime.providers.base import Json

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ..subschemas import rewrite
 from .definitions import name_and_description, with_provider_options
 from .media import PDF, PLAIN_TEXT, contents, media_type
 from .raw_call import UnknownResponseError
-from .subschemas import rewrite
 from .wire import as_list, as_object, as_text, cut_off, fields, make_call, malformed
 
 TYPE_CHECKING = False

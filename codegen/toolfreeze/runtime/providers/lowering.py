@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 
-from .subschemas import described, rewrite, target, walk
+from ..subschemas import DEFINITIONS, definitions_used, listed_types, reach, rewrite, target, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 # What a schema's `$comment` says of a time that must, or must not, have an offset.
 AWARE = "with a time zone"
 NAIVE = "with no time zone"
-_DEFINITIONS = ("$defs", "definitions")
 _ANNOTATIONS = {"$comment", "default", "deprecated", "description", "examples", "title"}
 # Inlining can double a schema at each level, so a type with more subschemas than this is not
 # written out twice.
@@ -29,8 +28,7 @@ _TIME_FORMATS = {"date-time": "date and time", "time": "time", "duration": "dura
 def compilable(schema: Json) -> Json:
     """Give every array `items`, and keep only patterns that JavaScript and Python compile."""
     schema = rewrite(schema, compilable)
-    kind = schema.get("type")
-    if kind == "array" or (isinstance(kind, list) and "array" in kind):
+    if "array" in listed_types(schema):
         schema.setdefault("items", {})
     if "pattern" in schema or "patternProperties" in schema:
         _lower_patterns(schema)
@@ -94,21 +92,27 @@ def _describe(schema: Json, keywords: Json) -> None:
     schema["description"] = described(schema.get("description"), keywords)
 
 
+def described(description: str | None, keywords: Json) -> str:
+    """Append the keywords that were removed from a schema to its description."""
+    stated = ", ".join(map(statement, keywords.items()))
+    return f"{description} ({stated})" if description else f"({stated})"
+
+
+def statement(item: tuple[str, object]) -> str:
+    """Write a keyword and its value for a description."""
+    key, value = item
+    # Quoting a pattern would double its backslashes.
+    if not (isinstance(value, str) and key.startswith(("format", "pattern"))):
+        value = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return f"{key}: {value}"
+
+
 def inlined(root: Json) -> Json:
     """Replace references by what they refer to. Only recursive and very large types keep theirs."""
     if not _can_inline(root):
         return root
     inliner = _Inliner(root)
-    result = inliner.inline(root)
-    kept: dict[str, Json] = {}
-    # The list grows as definitions are written.
-    for reference in inliner.remaining:
-        _, *steps = reference.split("/")
-        if len(steps) > 1 and steps[0] in _DEFINITIONS:
-            section, name = steps[0], steps[1].replace("~1", "/").replace("~0", "~")
-            if name not in kept.setdefault(section, {}):
-                kept[section][name] = inliner.inline(root[section][name])
-    return result | {section: dict(sorted(each.items())) for section, each in kept.items()}
+    return inliner.inline(root) | definitions_used(root, inliner.remaining, inliner.inline)
 
 
 def _can_inline(root: Json) -> bool:
@@ -118,7 +122,7 @@ def _can_inline(root: Json) -> bool:
     return (
         bool(references)
         and all(target(root, each) is not None for each in references)
-        and all(node.keys().isdisjoint((*_DEFINITIONS, "$id", "$dynamicRef")) for node in nodes[1:])
+        and all(node.keys().isdisjoint((*DEFINITIONS, "$id", "$dynamicRef")) for node in nodes[1:])
     )
 
 
@@ -131,7 +135,7 @@ class _Inliner:
 
     def inline(self, schema: Json) -> Json:
         # A discriminator's mapping would point into the definitions that are gone.
-        dropped = (*_DEFINITIONS, "discriminator")
+        dropped = (*DEFINITIONS, "discriminator")
         own = rewrite({k: v for k, v in schema.items() if k not in dropped}, self.inline)
         if (found := target(self._root, reference := own.get("$ref", ""))) is None:
             return own
@@ -146,20 +150,11 @@ class _Inliner:
 
     def _body(self, reference: str, found: Json) -> Json | None:
         """Return the inlined form of a reference's target, or None if it stays a reference."""
-        if self._is_recursive(reference, found):
+        if any(node.get("$ref") == reference for node in reach(found, self._root)):
             return None
         body = self.inline(found)
         is_large = sum(1 for _ in walk(body)) > _MAX_INLINED
         return None if is_large and self._uses.count(reference) > 1 else body
-
-    def _is_recursive(self, reference: str, found: Json) -> bool:
-        waiting, seen = [found], set()
-        for each in waiting:
-            for node in walk(each):
-                if (below := target(self._root, node.get("$ref"))) and node["$ref"] not in seen:
-                    seen.add(node["$ref"])
-                    waiting.append(below)
-        return reference in seen
 
 
 def _merged(body: Json, beside: Json) -> Json:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ..subschemas import DEFINITIONS, rewrite, target
 from . import openai
 from .definitions import with_provider_options
+from .lowering import described, statement
 from .media import WEB_IMAGES, contents
-from .subschemas import described, rewrite, statement, target
 from .wire import as_list, as_object, as_text, cut_off, fields, make_call
 
 TYPE_CHECKING = False
@@ -46,7 +47,7 @@ def _inline(root: Json) -> Json:
     named: set[str] = set()
 
     def inline(schema: Json, within: tuple[str, ...]) -> Json:
-        own = {key: value for key, value in schema.items() if key not in ("$defs", "definitions")}
+        own = {key: value for key, value in schema.items() if key not in DEFINITIONS}
         if (found := target(root, own.get("$ref"))) is None:
             return rewrite(own, lambda each: inline(each, within))
         reference = own.pop("$ref")

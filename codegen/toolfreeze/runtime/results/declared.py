@@ -13,6 +13,7 @@ from json import loads
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 from ..support import function_of
+from ..wrappers import layers
 from . import hints
 from .loose import write_loosely
 from .misfit import MisfitError
@@ -101,9 +102,9 @@ class ReturnType:
         response_format = field.default if field else getattr(marked, "response_format", None)
         self.has_artifact = response_format == "content_and_artifact"
         self.framework = "langchain_core" if field else class_key(type(marked))[0]
-        function = outer = function_of(marked)
-        while inner := _wrapped_by(function):
-            function = inner
+        outer = function_of(marked)
+        # A wrapper may wrap a framework's tool object.
+        function = layers(outer, lambda each: (f := function_of(each)) is not each and f)[-1]
         self._is_wrapped = function is not getattr(outer, "__func__", outer)
         name = self._source and self._source.rpartition(":")[2].rpartition(".")[2]
         if name and function.__code__.co_name != name:
@@ -189,16 +190,6 @@ def _resolve(source: str) -> tuple[Any, Any]:
     for name in qualname.split("."):
         owner, found = found, getattr(found, name)
     return owner, found
-
-
-def _wrapped_by(function: Any) -> Any:
-    """Return the function that a method, a partial, a wrapper or a callable object calls."""
-    if isinstance(function, partial):
-        return function.func
-    inner = getattr(function, "__func__", None) or getattr(function, "__wrapped__", None)
-    if inner is None and not hasattr(function, "__code__"):
-        inner = function.__call__.__func__
-    return inner and function_of(inner)
 
 
 def _closure(function: Any) -> list[Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..subschemas import alternatives, union_members
 from .misfit import MisfitError
 
 Schema = dict[str, Any]
@@ -14,10 +15,8 @@ def prune(data: Any, schema: Schema, root: Schema | None = None) -> Any:
     root = root or schema
     if not isinstance(data, dict | list):
         return data
-    if "$ref" in schema:
-        return prune(data, root["$defs"][schema["$ref"].rpartition("/")[2]], root)
-    if branches := schema.get("anyOf") or schema.get("oneOf"):
-        return _best_branch(data, branches, root)
+    if "$ref" in schema or union_members(schema):
+        return _best_branch(data, alternatives(schema, root), root)
     kind = "array" if isinstance(data, list) else "object"
     if schema.get("type", kind) != kind:
         raise MisfitError(data)

@@ -8,6 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from ..subschemas import alternatives, item_schema, listed_types, listed_values
+
 Schema = dict[str, Any]
 # What a longer string holds is decoded, but not repaired in turn: that would take seconds.
 _MAX_TEXT = 200_000
@@ -25,7 +27,7 @@ def repair(data: dict[str, Any], schema: Schema, *, strings: bool) -> dict[str, 
 
 class _Repairer:
     def __init__(self, root: Schema, strings: bool) -> None:
-        self._definitions = root.get("$defs", {})
+        self._root = root
         self._strings = strings
 
     def repair(self, value: Any, schemas: list[Any]) -> Any:
@@ -40,7 +42,7 @@ class _Repairer:
                 return value
             fitting = _accepting(members, decoded)
             # Pydantic reads numbers and booleans from text itself, wherever it is allowed to.
-            if any(_values(each) or not isinstance(decoded, int | float) for each in fitting):
+            if any(listed_values(each) or not isinstance(decoded, int | float) for each in fitting):
                 if len(value) > _MAX_TEXT:
                     return decoded
                 value = decoded
@@ -48,7 +50,7 @@ class _Repairer:
             return value
         if isinstance(value, list):
             return [
-                self.repair(item, [_item(member, index) for member in members])
+                self.repair(item, [item_schema(member, index) for member in members])
                 for index, item in enumerate(value)
             ]
         if len(members) > 1:
@@ -74,7 +76,7 @@ class _Repairer:
         filled = [(value[key], members) for key, members in given.items() if value[key] is not None]
         return (
             all(
-                any(item in (_values(each) or [item]) for each in members)
+                any(item in (listed_values(each) or [item]) for each in members)
                 for item, members in filled
             ),
             all(key in value for key in member.get("required", ())),
@@ -85,26 +87,7 @@ class _Repairer:
 
     def _members(self, schemas: list[Any]) -> list[Schema]:
         """The alternatives that `schemas` allow, with references followed and unions flattened."""
-        members: list[Schema] = []
-        waiting, seen = list(schemas), set()
-        while waiting:
-            schema = waiting.pop()
-            if schema is False or id(schema) in seen:
-                continue
-            seen.add(id(schema))
-            if schema is True:
-                members.append({})
-            elif "$ref" in schema:
-                waiting.append(self._definitions.get(schema["$ref"].rpartition("/")[2], True))
-            elif branches := schema.get("anyOf") or schema.get("oneOf"):
-                waiting += branches
-            else:
-                members.append(schema)
-        return members
-
-
-def _values(schema: Schema) -> list[Any] | None:
-    return [schema["const"]] if "const" in schema else schema.get("enum")
+        return alternatives({"anyOf": schemas}, self._root) if schemas else []
 
 
 def _accepting(members: list[Schema], value: object) -> list[Schema]:
@@ -112,18 +95,12 @@ def _accepting(members: list[Schema], value: object) -> list[Schema]:
     wanted = next((names for kind, names in _TYPES.items() if isinstance(value, kind)), set())
 
     def accepts(member: Schema) -> bool:
-        if (values := _values(member)) is not None:
+        if (values := listed_values(member)) is not None:
             return any(type(each) is type(value) for each in values)
-        types = member.get("type", list(wanted))
-        return not wanted.isdisjoint(types if isinstance(types, list) else [types])
+        return not wanted.isdisjoint(listed_types(member) or wanted)
 
     return [member for member in members if accepts(member)]
 
 
 def _property(member: Schema, key: str) -> Any:
     return member.get("properties", {}).get(key, member.get("additionalProperties", True))
-
-
-def _item(member: Schema, index: int) -> Any:
-    leading = member.get("prefixItems", ())
-    return leading[index] if index < len(leading) else member.get("items", True)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
+from ...runtime.subschemas import item_schema
 from ..constraints import COMMENT
 from .shapes import (
     Document,
@@ -211,7 +212,7 @@ class _Inclusion:
         for index in range(fixed + 1):
             if index < longest:
                 path = f"[{index}]" if index < fixed else "[]"
-                yield from self._schemas(_item(inner, index), _item(outer, index), path)
+                yield from self._schemas(item_schema(inner, index), item_schema(outer, index), path)
 
     def _objects(self, inner: dict[str, Any], outer: dict[str, Any]) -> Iterator[Gap]:
         ours, theirs = inner.get("properties", {}), outer.get("properties", {})
@@ -279,9 +280,3 @@ def _floor(
             else:
                 bounds.append((limit, exclusive))
     return max(bounds)
-
-
-def _item(rules: dict[str, Any], index: int) -> Schema:
-    fixed = rules.get("prefixItems", ())
-    schema: Schema = fixed[index] if index < len(fixed) else rules.get("items", True)
-    return schema

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any, TypeAlias
-from urllib.parse import unquote
+
+from ...runtime.subschemas import BY_NAME, DEFINITIONS, IN_ORDER, SINGLE, listed_types, resolve
 
 Schema: TypeAlias = dict[str, Any] | bool
 
 _MAX_MEMBERS = 1000
 _TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
 _WORDING = {"description", "title", "examples", "deprecated", "readOnly", "writeOnly"}
-_INERT = {"default", "$defs", "definitions", "$schema"}
+_INERT = {"default", *DEFINITIONS, "$schema"}
 _COMPOSING = {"$ref", "allOf", "anyOf", "oneOf", "discriminator"}
 # What these allow depends on more than the shape that holds them.
 _CONTEXTUAL = {"unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$id"}
@@ -23,21 +24,15 @@ _GROUPS = (
     {"if", "then", "else"},
     {"contains", "minContains", "maxContains"},
 )
-_SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas")
-_SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
-_SCHEMAS = (
-    *("items", "additionalProperties", "propertyNames", "contains", "contentSchema"),
-    *("not", "if", "then", "else"),
-)
 _NUMBERS = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
 )
 # A schema written by hand may be in an older draft, where these keywords take other forms.
 _FORMS: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(_SCHEMA_MAPS, (dict,)),
-    **dict.fromkeys((*_SCHEMA_LISTS, "required", "enum"), (list,)),
-    **dict.fromkeys(_SCHEMAS, (dict, bool)),
+    **dict.fromkeys(BY_NAME.difference(DEFINITIONS), (dict,)),
+    **dict.fromkeys((*IN_ORDER, "required", "enum"), (list,)),
+    **dict.fromkeys(SINGLE, (dict, bool)),
     **dict.fromkeys(_NUMBERS, (int, float)),
     "type": (str, list),
     "$ref": (str,),
@@ -80,15 +75,6 @@ class Document:
         # By identity: the root keeps each of its nodes alive.
         self._flat: dict[tuple[int, bool], list[dict[str, Any]]] = {}
 
-    def target(self, reference: Any) -> Schema | None:
-        """Resolve a reference, if its target is in this document."""
-        start, *steps = str(reference).split("/")
-        node: Any = self.root if start == "#" else None
-        for step in steps:
-            key = unquote(step).replace("~1", "/").replace("~0", "~")
-            node = node.get(key) if isinstance(node, dict) else None
-        return node if isinstance(node, dict | bool) else None
-
     def shapes(self, schema: Schema, exact: bool) -> list[Shape]:
         """List the shapes that `schema` allows. Unless `exact`, they may allow more."""
         return [shape for rules in self._flatten(schema, exact) for shape in _by_type(rules)]
@@ -104,15 +90,15 @@ class Document:
             for key, value in sorted(node.items()):
                 if is_wording(key) or key in _INERT:
                     continue
-                if key == "$ref" and self.target(value) is not None:
+                if key == "$ref" and resolve(self.root, value) is not None:
                     if value not in references:
                         references.append(value)
                     value = references.index(value)
-                elif key in _SCHEMA_MAPS and isinstance(value, dict):
+                elif key in BY_NAME and isinstance(value, dict):
                     value = {name: bare(each) for name, each in sorted(value.items())}
-                elif key in _SCHEMA_LISTS and isinstance(value, list):
+                elif key in IN_ORDER and isinstance(value, list):
                     value = [bare(each) for each in value]
-                elif key in _SCHEMAS:
+                elif key in SINGLE:
                     value = bare(value)
                 elif "$ref" in canonical(value):
                     # Under a keyword that we do not know, it could depend on any definition.
@@ -122,7 +108,7 @@ class Document:
 
         parts = [bare(schema)]
         for reference in references:  # It grows as the loop runs.
-            parts.append(bare(self.target(reference)))
+            parts.append(bare(resolve(self.root, reference)))
         return canonical(parts)
 
     def _flatten(self, schema: Schema, exact: bool) -> list[dict[str, Any]]:
@@ -148,7 +134,7 @@ class Document:
     def _parts(self, schema: dict[str, Any], exact: bool) -> Iterable[list[dict[str, Any]]]:
         """List the unions that a value must all match."""
         if "$ref" in schema:
-            if (target := self.target(schema["$ref"])) is None:
+            if (target := resolve(self.root, schema["$ref"])) is None:
                 raise Undecided(f"the reference {schema['$ref']}")
             yield self._flatten(target, exact)
         for each in schema.get("allOf", ()):
@@ -225,10 +211,9 @@ def _merge(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
 
 
 def _by_type(rules: dict[str, Any]) -> list[Shape]:
-    declared = rules.get("type", _TYPES)
-    types = [declared] if isinstance(declared, str) else declared
+    types = listed_types(rules) if "type" in rules else _TYPES
     if any(each not in _TYPES for each in types):
-        raise Undecided(f"the type {canonical(declared)}")
+        raise Undecided(f"the type {canonical(rules['type'])}")
     listed = _keyed(rules["enum"]) if "enum" in rules else None
     if "const" in rules:
         only = _keyed([rules["const"]])

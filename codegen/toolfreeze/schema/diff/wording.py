@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .shapes import Document, Schema, canonical, is_wording
+from ...runtime.subschemas import resolve, union_members
+from .shapes import Schema, canonical, is_wording
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +21,6 @@ class Note:
 
 def notes(old: Schema, new: Schema) -> Iterator[Note]:
     """Walk both schemas in step, visiting a shared definition once, by its shortest path."""
-    documents = Document(old), Document(new)
     queue: deque[tuple[str, Any, Any]] = deque([("", old, new)])
     # The nodes are kept, so that no other can take their ids.
     seen: dict[tuple[int, int], object] = {}
@@ -31,42 +31,37 @@ def notes(old: Schema, new: Schema) -> Iterator[Note]:
         if (id(before), id(after)) in seen:
             continue
         seen[id(before), id(after)] = before, after
-        before, after = _followed(documents[0], before), _followed(documents[1], after)
+        before, after = _followed(old, before), _followed(new, after)
         for keyword in before | after:
             if is_wording(keyword) or keyword == "default":
                 texts = [canonical(n[keyword]) if keyword in n else None for n in (before, after)]
                 if texts[0] != texts[1]:
                     yield Note(path, keyword, *texts)
-        ours, theirs = _children(documents[0], before), _children(documents[1], after)
+        ours, theirs = _children(old, before), _children(new, after)
         queue += ((path + key[0], ours[key], theirs[key]) for key in ours if key in theirs)
 
 
-def _followed(document: Document, node: dict[str, Any]) -> dict[str, Any]:
-    target = document.target(node.get("$ref"))
+def _followed(root: Schema, node: dict[str, Any]) -> dict[str, Any]:
+    target = resolve(root, node.get("$ref"))
     return target | node if isinstance(target, dict) else node
 
 
-def _children(document: Document, node: dict[str, Any]) -> dict[tuple[str, str], Any]:
+def _children(root: Schema, node: dict[str, Any]) -> dict[tuple[str, str], Any]:
     """Map a node's subschemas by their path step, and a label for members of a union."""
     children = _fields(node)
-    members = [each for key in ("anyOf", "oneOf") for each in _list(node, key)]
-    members = [each for each in members if isinstance(each, dict) and each.get("type") != "null"]
+    members = [m for m in union_members(node) if isinstance(m, dict) and m.get("type") != "null"]
     for member in members:
         children["", canonical(member.get("$ref", member.get("type")))] = member
     if len(members) == 1:
         # So that the fields of `X | None` line up with those of `X`.
-        children |= _fields(_followed(document, members[0]))
+        children |= _fields(_followed(root, members[0]))
     return children
 
 
 def _fields(node: dict[str, Any]) -> dict[tuple[str, str], Any]:
     steps = {"[]": node.get("items"), ".*": node.get("additionalProperties")}
-    steps |= {f"[{index}]": each for index, each in enumerate(_list(node, "prefixItems"))}
+    if isinstance(leading := node.get("prefixItems"), list):
+        steps |= {f"[{index}]": each for index, each in enumerate(leading)}
     if isinstance(properties := node.get("properties"), dict):
         steps |= {f".{name}": each for name, each in properties.items()}
     return {(step, ""): each for step, each in steps.items()}
-
-
-def _list(node: dict[str, Any], keyword: str) -> list[Any]:
-    found = node.get(keyword)
-    return found if isinstance(found, list) else []
