@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from .errors import ToolExecutionError
+from .options import policies_of
 from .progress import is_progress
 from .table import is_instance
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from .part import Part
     from .table import Needs
 
 _UNBOUND = object()
+# The attributes in which other frameworks' markers keep an approval.
+_APPROVALS = ("needs_approval", "requires_approval", "requires_confirmation")
 
 
 def resolve(part: Part, name: str, needs: Needs) -> dict[str, object]:
@@ -40,6 +45,8 @@ def resolve(part: Part, name: str, needs: Needs) -> dict[str, object]:
                 f"{name} is a method of {needs.owner}, and no instance is bound: "
                 "call it through `tools.bind(instance)`"
             )
+        elif _class_key(type(found[""])) != needs.owner:
+            problems += _overrides(part, name, needs.owner, type(found[""]))
     unbound = []
     for hidden in needs.hidden:
         value = part.values.get(hidden.name, _UNBOUND)
@@ -67,6 +74,46 @@ def missing(part: Part, name: str) -> str | None:
         # A table that has to load its tool may fail to, with its own copy of our error class.
         return str(problem)
     return None
+
+
+def _overrides(part: Part, name: str, owner: str, cls: type) -> list[str]:
+    """Say where a subclass has policies of its own for a method, which the tool would not apply."""
+    from .marker import MARK
+
+    table, own_name = part.table, name.removeprefix(part.prefix)
+    record = table.record(own_name)
+    method = (record.get("source") or "").rpartition(".")[2]
+    frozen = {
+        table.needs(each).owner: table.record(each).get("options", {})
+        for each in table.names()
+        if (table.record(each).get("source") or "").endswith(f".{method}")
+    }
+    problems = []
+    for each in cls.__mro__:
+        if _class_key(each) in (owner, f"__main__:{owner.partition(':')[2]}"):
+            break
+        override = vars(each).get(method)
+        options = frozen.get(_class_key(each))
+        if options is None:
+            options = getattr(getattr(override, "__func__", override), MARK, None)
+        if any(getattr(override, flag, False) for flag in _APPROVALS):
+            options = {**(options or {}), "requires_confirmation": True}
+        if options is not None and (policy := _differing(record.get("options", {}), options)):
+            problems.append(
+                f"{name} is frozen from {owner}, but {each.__qualname__}.{method} has its own "
+                f"{policy}: freeze that under another name, or give both the same policies"
+            )
+    return problems
+
+
+def _differing(base: Mapping[str, object], own: Mapping[str, object]) -> str | None:
+    """Name a policy that an override would lose, or that would repeat or skip its calls."""
+    unsafe = policies_of(own) | (policies_of(base) & {"cacheable", "retries"})
+    return min((each for each in unsafe if base.get(each) != own.get(each)), default=None)
+
+
+def _class_key(cls: type) -> str:
+    return f"{cls.__module__}:{cls.__qualname__}"
 
 
 def _instance(part: Part, kind: str) -> object:
