@@ -16,9 +16,9 @@ MISSPELT = 'def f(city: str) -> str:\n    """Do.\n\n    Args:\n        citty: Wh
 CORRECTED = MISSPELT.replace("citty", "city")
 
 
-def fixed(project, source, *flags):
+def fixed(project, source, *flags, **settings):
     """The source after the fixes. A second run must change nothing."""
-    project.write({"t.py": source}).configure(sources=["t.py"])
+    project.write({"t.py": source}).configure(sources=["t.py"], **settings)
     project.cli("check", *flags)
     once = (project.folder / "t.py").read_bytes()
     assert project.cli("check", *flags, "--diff").returncode == 0
@@ -43,6 +43,16 @@ def documented(parameters, docstring, body="return 'x'"):
         ),
         (":param citty: Where.\n:type citty: str", ":param city: Where.\n:type city: str"),
         (":param str citty: Where.", ":param str city: Where."),
+    ],
+)
+def test_safe_fixes(project, before, after):
+    source = documented("city: str", f"Do.\n\n{before}")
+    assert fixed(project, source, "--fix") == documented("city: str", f"Do.\n\n{after}")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
         (
             "Args:\n    units: One\n\n        more.\n    city: Where,\n        units: no.",
             "Args:\n    city: Where,\n        units: no.",
@@ -54,9 +64,10 @@ def documented(parameters, docstring, body="return 'x'"):
         ("Args:\n    city: Where.\n    **kwargs: Gone.", "Args:\n    city: Where."),
     ],
 )
-def test_safe_fixes(project, before, after):
+def test_deleting_a_description_is_unsafe(project, before, after):
     source = documented("city: str", f"Do.\n\n{before}")
-    assert fixed(project, source, "--fix") == documented("city: str", f"Do.\n\n{after}")
+    assert fixed(project, source, "--fix") == source
+    assert fixed(project, source, *UNSAFE) == documented("city: str", f"Do.\n\n{after}")
 
 
 @pytest.mark.parametrize(
@@ -68,12 +79,15 @@ def test_safe_fixes(project, before, after):
 )
 def test_an_entry_in_the_place_of_an_optional_parameter_is_removed(project, before, after):
     source = documented("city: str = ''", f"Do.\n\n{before}")
-    assert fixed(project, source, "--fix") == documented("city: str = ''", f"Do.\n\n{after}")
+    assert fixed(project, source, "--fix") == source
+    assert fixed(project, source, *UNSAFE, ignore=["TF103"]) == documented(
+        "city: str = ''", f"Do.\n\n{after}"
+    )
 
 
 def test_a_section_goes_with_its_last_entry(project):
     source = documented("", "Do.\n\nArgs:\n    a: Gone.\n    b: Gone.")
-    assert fixed(project, source, "--fix") == documented("", "Do.")
+    assert fixed(project, source, *UNSAFE) == documented("", "Do.")
 
 
 @pytest.mark.parametrize(
@@ -99,14 +113,14 @@ def test_a_section_goes_with_its_last_entry(project):
 )
 def test_an_entry_that_may_still_be_wanted_is_kept(project, parameters, entries, body):
     source = documented(parameters, f"Do.\n\nArgs:\n    {entries}", body)
-    assert fixed(project, source, "--fix") == source
+    assert fixed(project, source, *UNSAFE, ignore=["TF103"]) == source
     assert "--fix`" not in project.cli("check").stdout
 
 
 def test_the_entry_of_a_models_field_is_kept(project):
     model = "import pydantic\nclass Query(pydantic.BaseModel):\n    depth: int\n"
     source = model + documented("q: Query", "Do.\n\nArgs:\n    q: It.\n    depth: How deep.")
-    assert fixed(project, source, "--fix") == source
+    assert fixed(project, source, *UNSAFE) == source
 
 
 @pytest.mark.parametrize(

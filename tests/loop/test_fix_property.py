@@ -37,7 +37,7 @@ def docstring_lines(style, parameters, gone, has_returns, step, stage):
         if state != "missing" or stage == UNSAFE:
             text = "" if state == "missing" else f"The café's {NAMES[name]}."
             entries += entry(style, written, text, DEFAULTS[default], step)
-    for name in gone if stage == ORIGINAL else ():
+    for name in gone if stage != UNSAFE else ():
         entries += entry(style, name, "No more.", "int", step)
     header, returns = {
         "google": (["Args:"], ["", "Returns:", f"{step}It."]),

@@ -35,8 +35,7 @@ def test_serious_findings_come_first_and_style_is_counted(noisy):
         "  5 TF103 undocumented-parameter\n"
         "  1 TF104 unknown-documented-parameter\n"
         "  1 TF208 missing-return-hint\n"
-        "`toolfreeze check --fix` can make 1 edit\n"
-        "`toolfreeze check --fix --unsafe-fixes` can make 6 more edits\n"
+        "`toolfreeze check --fix --unsafe-fixes` can make 7 edits\n"
         "1 error, 9 warnings\n"
     )
 

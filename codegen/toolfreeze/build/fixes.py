@@ -39,10 +39,10 @@ def fix_file(path: str, diagnostics: Sequence[Diagnostic]) -> FixedFile:
         wanted = _by_rule_and_function(diagnostics, Text.decode(data), functions)
         # The edits of two rules may overlap, so each rule gets the text that the last one left.
         # Hints (TF2xx) go first, since a new docstring entry may repeat one.
-        for code in sorted(wanted, reverse=True):
+        for key in sorted(wanted, reverse=True):
             edits: list[Edit] = []
-            for index, parameters in wanted[code].items():
-                edits += FIXERS[code].edits(functions[index], parameters)
+            for index, parameters in wanted[key].items():
+                edits += FIXERS[key].edits(functions[index], parameters)
             data = edited_bytes(data, edits)
             functions = _functions(data)
     return FixedFile(path, old, data)
@@ -79,17 +79,18 @@ def _functions(data: bytes) -> list[FunctionSource]:
 
 def _by_rule_and_function(
     diagnostics: Sequence[Diagnostic], text: Text, functions: Sequence[FunctionSource]
-) -> dict[str, dict[int, list[str]]]:
+) -> dict[tuple[str, bool], dict[int, list[str]]]:
     """Group the parameters to fix. A diagnostic points at a function's name or at a parameter."""
     indexes = {
         text.position(node)[:2]: index
         for index, function in enumerate(functions)
         for node in (function.node, *function.node.params)
     }
-    wanted: dict[str, dict[int, list[str]]] = {}
+    wanted: dict[tuple[str, bool], dict[int, list[str]]] = {}
     for each in diagnostics:
+        assert each.fix
         index = indexes[each.location.line, each.location.column]
-        parameters = wanted.setdefault(each.code, {}).setdefault(index, [])
-        if each.fix and each.fix.parameter not in parameters:
+        parameters = wanted.setdefault((each.code, each.fix.is_safe), {}).setdefault(index, [])
+        if each.fix.parameter not in parameters:
             parameters.append(each.fix.parameter)
     return wanted

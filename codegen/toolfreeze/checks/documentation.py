@@ -104,34 +104,45 @@ def check_documented_parameters_exist(tool: ResolvedTool) -> Iterator[Violation]
             yield Violation(f"the docstring describes {name}, which is not a parameter", name)
 
 
-@UNKNOWN_DOCUMENTED_PARAMETER.fixes(
-    "corrects a name that is a clear misspelling, and removes the entry of a parameter that is "
-    "gone. It keeps an entry that may be about an undescribed parameter under its old name, or "
-    "about a field or a value of a parameter",
-    is_safe=True,
-)
+@UNKNOWN_DOCUMENTED_PARAMETER.fixes("corrects a name that is a clear misspelling", is_safe=True)
 def correct_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit]:
     literal = DocstringLiteral.of(function)
     if literal is None:
         return []
-    params = [param.name for param in function.node.params]
-    unknown = [name for name in literal.entries if name.lstrip("*") not in params]
-    undescribed = [name for name in params if not literal.entries.get(name)]
-    corrections = {
-        old: new
-        for old, new in spelling.corrections(unknown, undescribed).items()
-        if new not in literal.entries
-    }
-    unclaimed = [name for name in undescribed if name not in corrections.values()]
-    kept = {*corrections, *_renamed(literal.entries, function, unclaimed)}
-    gone = [
-        name
-        for name in names
-        if name in unknown and name not in kept and _is_gone(name, function, unclaimed)
-    ]
+    corrections = _corrections(literal.entries, function)
     renamed = (old for old in names if old in corrections)
-    renames = [edit for old in renamed for edit in literal.rename(old, corrections[old])]
-    return renames + literal.remove(gone)
+    return [edit for old in renamed for edit in literal.rename(old, corrections[old])]
+
+
+@UNKNOWN_DOCUMENTED_PARAMETER.fixes(
+    "removes the entry of a parameter that is gone. It keeps an entry that may be about an "
+    "undescribed parameter under its old name, or about a field or a value of a parameter",
+    is_safe=False,
+)
+def remove_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit]:
+    literal = DocstringLiteral.of(function)
+    if literal is None:
+        return []
+    entries = literal.entries
+    corrections = _corrections(entries, function)
+    unclaimed = [
+        each for each in _undescribed(entries, function) if each not in corrections.values()
+    ]
+    kept = {*corrections, *_renamed(entries, function, unclaimed)}
+    unknown = (name for name in names if name in entries and name not in kept)
+    return literal.remove([name for name in unknown if _is_gone(name, function, unclaimed)])
+
+
+def _undescribed(entries: Mapping[str, str], function: FunctionSource) -> list[str]:
+    return [param.name for param in function.node.params if not entries.get(param.name)]
+
+
+def _corrections(entries: Mapping[str, str], function: FunctionSource) -> dict[str, str]:
+    """Map each misspelt entry to its parameter."""
+    params = [param.name for param in function.node.params]
+    unknown = [name for name in entries if name.lstrip("*") not in params]
+    found = spelling.corrections(unknown, _undescribed(entries, function))
+    return {old: new for old, new in found.items() if new not in entries}
 
 
 def _renamed(

@@ -40,14 +40,12 @@ class FileReporter:
 
     def fix_for(self, rule: Rule, function: FunctionDef, parameter: str) -> Fix | None:
         """Return the fix for a violation, if its rule can make one for this function."""
-        fixer = rules.FIXERS.get(rule.code)
-        if fixer is None:
-            return None
         modules, file = self._modules, self._file
-        source = FunctionSource(function, modules.text(file).text, modules.syntax(file))
-        if not any(fixer.edits(source, [parameter])):
-            return None
-        return Fix(fixer.is_safe, parameter, modules.fingerprint(file))
+        for fixer in (each for each in rules.FIXERS.values() if each.rule is rule):
+            source = FunctionSource(function, modules.text(file).text, modules.syntax(file))
+            if any(fixer.edits(source, [parameter])):
+                return Fix(fixer.is_safe, parameter, modules.fingerprint(file))
+        return None
 
     def pragmas_at(self, line: int) -> set[str]:
         return self._modules.pragmas(self._file).at(line)

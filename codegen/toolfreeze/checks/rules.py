@@ -40,7 +40,8 @@ _CHECKS = list(dict.fromkeys(member for member in _MEMBERS if isinstance(member,
 RULES = sorted({member for member in _MEMBERS if isinstance(member, Rule)})
 BY_CODE = {rule.code: rule for rule in RULES}
 BY_NAME = {rule.name: rule for rule in RULES}
-FIXERS = {member.rule.code: member for member in _MEMBERS if isinstance(member, Fixer)}
+# By code and safety. A rule may have one of each, and its safe one comes first.
+FIXERS = {(each.rule.code, each.is_safe): each for each in _MEMBERS if isinstance(each, Fixer)}
 
 
 def violations(subject: object) -> Iterator[tuple[Rule, Violation]]:

@@ -45,7 +45,7 @@ def _explanation(rule: Rule) -> str:
         parts.append(f"```python\n{rule.good}```")
     if rule.good_settings:
         parts.append(f"```toml\n[tool.toolfreeze]\n{rule.good_settings}\n```")
-    if fixer := FIXERS.get(rule.code):
+    for fixer in (each for each in FIXERS.values() if each.rule is rule):
         flags = "--fix" if fixer.is_safe else "--fix --unsafe-fixes"
         parts.append(f"`toolfreeze check {flags}` {fixer.summary}.")
     return "\n\n".join(parts)
