@@ -510,3 +510,32 @@ def test_a_fact_that_source_can_tell_is_unused_and_removed(project):
     assert project.records()["find"]["input_schema"]["properties"]["n"]["maximum"] == 8
     record(project)
     assert facts(project) == {}
+
+
+@pytest.mark.parametrize(
+    ("value", "where"),
+    [
+        ("os.environ['SHOP_URL']", "variable SHOP_URL"),
+        ("os.environ['SHOP_' + 'URL'].split(':')[2][:7]", "variable SHOP_URL"),
+        ("os.environ['TENANT']", "variable TENANT"),
+        ("__import__('local_keys').KEY", "local_keys.py, which git ignores"),
+        ("open('.env').read().split('=')[1]", ".env, which git ignores"),
+        ("open('notes.txt').read()", None),
+    ],
+)
+def test_a_private_value_is_not_recorded(project, monkeypatch, value, where):
+    monkeypatch.setenv("SHOP_URL", f"postgresql://shop:{SECRET}@db.example")
+    monkeypatch.setenv("TENANT", "acme")
+    source = f"""
+        import os
+        from toolfreeze import tool
+
+        @tool(description="Query " + {value})
+        def query() -> str: ...
+    """
+    files = {"local_keys.py": "KEY = 'k-123456'", ".env": "KEY=e-123456", "notes.txt": "n-123456"}
+    project.write({"app.py": source, ".gitignore": "local_keys.py\n.env", **files})
+    project.configure(sources=["app.py"]).run("git", "init")
+    done = project.cli("record")
+    assert (done.returncode, bool(facts(project))) == ((1, False) if where else (0, True))
+    assert (where or "1 fact") in done.stdout

@@ -85,6 +85,7 @@ def _serve(settings: Settings, connection: Connection) -> None:
     # A module that reads its command line when it is imported must not see ours.
     del sys.argv[1:]
     project = LiveProject(settings)
+    sys.addaudithook(project.note_opened)
     while True:
         try:
             function, args, keywords = connection.recv()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from .. import settings as configuration
-from ..build import fact_files, recording
+from ..build import fact_files, private_values, recording
 from ..build.recording import Recording
 from ..live.answers import ImportFailedError, answer
 from ..live.equivalence import shown
@@ -33,8 +33,14 @@ def run(arguments: argparse.Namespace) -> int:
         with Isolated(settings, arguments.timeout) as process:
             listing = process.call(LiveProject.listing, settings.live) if settings.live else None
             made = gather(settings, process, listing)
+            inputs = process.call(LiveProject.inputs) if made.facts else ({}, set())
     except LIVE_ERRORS as problem:
         print(printable(f"{problem}; nothing was written"))
+        return 1
+    if private := list(private_values.find(settings, made.facts, *inputs)):
+        for fact, where in private:
+            print(printable(f"{_label(fact)} holds a value from {where}"))
+        print("facts are committed, so give constants instead; nothing was written")
         return 1
     for line in _notes(made):
         print(printable(line))

@@ -4,13 +4,15 @@ import asyncio
 import gc
 import inspect
 import json
+import os
+import re
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pkgutil import resolve_name
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from ..model.spec import Absent
@@ -24,6 +26,9 @@ from .equivalence import property_names
 from .listings import ListedTool, ListingError
 from .origins import Origin
 from .specs import hint_of, spec_of
+
+# Libraries, Python's own among them, and bytecode.
+_INSTALLED = re.compile(r"site-packages|[/\\]lib[/\\]python3|\.(pyc|so|pyd)$")
 
 
 class Offered(NamedTuple):
@@ -42,6 +47,22 @@ class LiveProject:
         self._searched: set[str] = set()
         # Nested functions last only as long as the server that holds them.
         self._listed: object = None
+        self._opened: set[str] = set()
+
+    def note_opened(self, event: str, details: tuple[object, ...]) -> None:
+        """The audit hook that tells which files the project's code has opened."""
+        if event == "open" and isinstance(details[0], str | os.PathLike):
+            self._opened.add(os.path.abspath(details[0]))
+
+    def inputs(self) -> tuple[dict[str, str], set[str]]:
+        """Return the environment, and the project's own files that were imported or opened."""
+        modules = (vars(each) for each in list(sys.modules.values()) if type(each) is ModuleType)
+        paths = self._opened.union(each.get("__file__") or "" for each in modules)
+        folders = tuple(
+            os.path.join(each, "") for each in (self.settings.folder, *self.settings.roots)
+        )
+        own = (each for each in paths if each.startswith(folders) and os.path.isfile(each))
+        return dict(os.environ), {each for each in own if not _INSTALLED.search(each)}
 
     def listing(self, path: str) -> list[Offered]:
         """List the tools of the object at `module:attr`. Raises ListingError."""

@@ -36,7 +36,15 @@ def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
         raise UsageError(
             "git knows none of the sources, and --tracked reads no others: `git add` them"
         )
-    kept = (p for p in paths if (tracked is None or p in tracked) and not _is_excluded(p, settings))
+    if tracked is None:
+        ignored = git.Ignored(settings.roots)
+        tracked = frozenset(path for path in paths if path not in ignored)
+        if named := sorted(paths.intersection(settings.sources) - tracked if tracked else paths):
+            raise UsageError(
+                f"git ignores the source {_shown(named[0])}, so it may not go into the output: "
+                "add it with `git add --force`"
+            )
+    kept = (path for path in paths & tracked if not _is_excluded(path, settings))
     return [File(module_name(path, settings.roots), path) for path in sorted(kept)]
 
 

@@ -1,7 +1,9 @@
 """Asks git which files it knows."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 
 from ..settings import UsageError
 
@@ -9,7 +11,7 @@ _SUBMODULE_MODE = "160000"
 
 
 def _entries(folder: str, *arguments: str) -> list[str]:
-    # Imported here because most builds never run git.
+    # Imported here because a build outside a repository never runs git.
     import subprocess
 
     # In a hook these paths are relative to the top of the work tree, where the hook starts.
@@ -55,6 +57,29 @@ def _may_leave_out(root: str) -> bool:
 def unignored(folder: str) -> frozenset[str]:
     """List the files below `folder` that git has, or would add."""
     return _listed(folder, "--cached", "--others", "--exclude-standard")
+
+
+class Ignored:
+    """The paths below some folders that git ignores. They may hold secrets, so no build reads them.
+
+    A folder that is itself ignored was chosen all the same, so nothing in it counts.
+    """
+
+    def __init__(self, folders: Iterable[str]) -> None:
+        self._folders = folders
+
+    def __contains__(self, path: str) -> bool:
+        return f"{path}{os.sep}".startswith(self._prefixes)
+
+    @cached_property
+    def _prefixes(self) -> tuple[str, ...]:
+        found: set[str] = set()
+        for folder in filter(top, set(self._folders)):
+            # A copy of a checkout, as in a container image, has no git to ask.
+            with suppress(UsageError):
+                paths = _listed(folder, "-o", "--ignored", "--exclude-standard", "--directory")
+                found |= set() if folder in paths else paths
+        return tuple(f"{each}{os.sep}" for each in found)
 
 
 def tracked(folder: str) -> frozenset[str]:
