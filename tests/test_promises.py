@@ -1,19 +1,23 @@
 """What users have written or stored against a release goes on working."""
 
-import importlib
+import ast
 import inspect
 import json
+import re
 import shutil
 import sys
 
 import pytest
 
+import pages
 from projects import CHECKOUT, Project
 from toolfreeze import Toolset
 from toolfreeze.checks.rules import RULES
 
 SAMPLES = sorted(path.parent for path in CHECKOUT.glob("tests/formats/*/*/calls.py"))
-RELEASED = json.loads((CHECKOUT / "tests/formats/interface.json").read_bytes())
+PAGES = ["README.md", *sorted(str(p.relative_to(CHECKOUT)) for p in CHECKOUT.glob("docs/**/*.md"))]
+# It shows bad code on purpose.
+PAGES.remove("docs/rules.md")
 
 
 def copy_of(sample, tmp_path):
@@ -47,19 +51,39 @@ def test_an_unknown_format_is_refused(tmp_path):
     assert "upgrade toolfreeze, or regenerate" in said
 
 
-@pytest.mark.parametrize("name", RELEASED["modules"])
-def test_public_names(name):
-    module = importlib.import_module(name)
-    assert set(RELEASED["modules"][name]) <= set(module.__all__)
-    assert all(hasattr(module, each) for each in module.__all__)
+def documented_nodes():
+    """The syntax of every Python example, including those that need a service to run."""
+    for page in PAGES:
+        for language, text in pages.blocks(page):
+            if language == "python":
+                yield from ast.walk(ast.parse(text))
 
 
-@pytest.mark.parametrize("method", RELEASED["Toolset"])
-def test_the_parameters_of_a_toolsets_methods(method):
-    parameters = list(inspect.signature(getattr(Toolset, method)).parameters)[1:]
-    released = RELEASED["Toolset"][method]
-    assert parameters[: len(released)] == released
+def test_the_names_that_the_manual_imports():
+    imported = {
+        (node.module, each.name)
+        for node in documented_nodes()
+        if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "toolfreeze"
+        for each in node.names
+    }
+    assert ("toolfreeze", "tool") in imported
+    for module, name in imported:
+        exec(f"from {module} import {name}", {})
 
 
-def test_rule_codes():
-    assert RELEASED["rules"].items() <= {rule.code: rule.name for rule in RULES}.items()
+def test_the_calls_that_the_manual_makes_of_a_toolset():
+    calls = [
+        node
+        for node in documented_nodes()
+        if isinstance(node, ast.Call) and re.fullmatch(r"tools\.\w+", ast.unparse(node.func))
+    ]
+    assert calls
+    for call in calls:
+        keywords = {each.arg: None for each in call.keywords if each.arg}
+        inspect.signature(getattr(Toolset, call.func.attr)).bind(None, *call.args, **keywords)
+
+
+def test_the_rules_that_the_manual_names():
+    texts = ((CHECKOUT / page).read_text(encoding="utf-8") for page in PAGES)
+    prose = re.sub(r"```.*?```", "", " ".join(texts), flags=re.DOTALL)
+    assert set(re.findall(r"\bTF\d{3}\b", prose)) <= {rule.code for rule in RULES}

@@ -83,6 +83,7 @@ CHANGES = {
     "context-manager": "class A:\n    def __enter__(self): return SIZES\nwith A() as s: s.pop()",
     "getitem": "class A:\n    def __getitem__(self, key): return SIZES\nA()[0].pop()",
     "modules-get": "import sys\nsys.modules.get('shop.config').MAX = 9",
+    "wrapped-without-end": "x = SIZES\nx = [x]\nx = {'a': x}\nx = {'b': x}\nhook(x)",
     "unicode": "\uff33IZES.pop()",
 }
 READS = {
@@ -95,6 +96,7 @@ READS = {
     "keys": "def run(hook):\n    for key in TABLE:\n        hook(key)",
     "returned": "def sizes():\n    return {'sizes': SIZES}",
     "logged": "import json, logging\nlogging.getLogger().info('%s', SIZES)\njson.dumps(TABLE)",
+    "logged-beside-a-variable": "def f(log, error):\n    log.error(error, SIZES)",
     "raised": "def check():\n    raise ValueError(SIZES)",
     "shadowed": "def f(SIZES):\n    SIZES.pop()\n    TABLE = {}\n    TABLE['max'] = 1",
     "own-name": "MAX = 9",
@@ -168,6 +170,10 @@ def test_a_change_through_a_re_export(shop):
     assert errors(
         shop.write({"shop/__init__.py": exported, "run-me.py": "import shop\nshop.ALL.pop()"})
     )
+
+
+def test_a_change_to_a_module_that_a_star_import_gives(shop):
+    assert errors(shop.write({"plugin.py": "from shop import *\nconfig.MAX = 9"}))
 
 
 def test_a_test_may_patch_a_constant(shop):

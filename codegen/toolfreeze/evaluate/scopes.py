@@ -181,8 +181,6 @@ class Scope:
         if self.kind != "class":
             for definition in _definitions_within(self.body):
                 self._note_rebinding_by(definition)
-                if self.kind == "module" and isinstance(definition, nodes.FunctionDef):
-                    self._note_changes_by(definition)
 
     @property
     def prefix(self) -> str:
@@ -334,28 +332,6 @@ class Scope:
                     for known in self.bindings[name]
                     for each in (known, UnknownBinding(name, known.point))
                 ]
-
-    def _note_changes_by(self, function: nodes.FunctionDef) -> None:
-        """Record the globals that a function plainly changes in place."""
-        local = {param.name for param in function.params}
-        changed: list[str] = []
-        for statement in flatten(function.body):
-            match statement:
-                case nodes.Assign([Name(name)]) | nodes.AnnAssign(Name(name)):
-                    local.add(name)
-                case nodes.Assign([Attribute(Name(name)) as target]) | nodes.AugAssign(
-                    Attribute(Name(name)) as target
-                ) if name not in local and (known := self.bindings.get(name)):
-                    if isinstance(known[-1], ClassBinding | ImportBinding):
-                        self._assign(target, None, known[-1].point)
-                case nodes.Assign([Subscript(Name(name))]):
-                    changed.append(name)
-                case nodes.ExprStatement(Call(Attribute(Name(name), method))) if method in MUTATORS:
-                    changed.append(name)
-        for name in changed:
-            known = self.bindings.get(name)
-            if name not in local and known and isinstance(known[-1], AssignBinding):
-                self.bind(MutationBinding(name, known[-1].point))
 
 
 def _definitions_within(body: Body) -> Iterator[nodes.Definition]:

@@ -16,7 +16,8 @@ from .project_index import ITEM, LOCALS, RESULT, SET, SET_ANY, VALUE, Index, Ste
 from .walk import callee, dotted, last_name, unsubscripted
 
 # Recursive code can wrap a value without end.
-_MAX_STEPS = 24
+_MAX_STEPS = 16
+_MAX_NAMES = 2_000
 # Each class has its own, so a change through another class does not reach them.
 _NOT_INHERITED = ("__annotations__", "__fields__", "model_config", "model_fields")
 # In `list.extend(items, more)`, the first argument is the receiver.
@@ -91,9 +92,10 @@ class MutationSearch:
         path = (*module.split("."), *steps)
         for node, name, origin in uses.imports:
             prefix, scope = tuple(origin.split(".")), uses.owner(node, name)
-            if origin == f"{module}.*" and steps[1:]:
-                self._bind(uses, scope, steps)
-            elif path[: len(prefix)] == prefix:
+            if name == "*" and path[len(prefix) :]:
+                name = path[len(prefix) - 1]
+                prefix = (*prefix[:-1], name)
+            if path[: len(prefix)] == prefix:
                 # Modules that import each other's package would be followed in circles.
                 follow = self._bind if len(prefix) > module.count(".") else self._variable
                 follow(uses, scope, (name, *path[len(prefix) :]))
@@ -102,8 +104,10 @@ class MutationSearch:
 
     def _bind(self, uses: NameUses, scope: Node, steps: Steps) -> None:
         """Follow a new name for the value, here and wherever else its scope can be reached."""
-        if len(steps) > _MAX_STEPS:
-            self._report("may be changed by recursive code", uses, scope)
+        if len(self._tasks) > _MAX_NAMES:
+            self._found["is passed around too widely to follow"] = None
+        elif len(steps) > _MAX_STEPS:
+            self._escape(uses, scope, steps[-1:], "recursive code")
         elif scope is uses.tree:
             self._later(self._in_module, uses, steps)
         elif isinstance(scope, nodes.ClassDef):
@@ -265,7 +269,8 @@ class MutationSearch:
 
     def _argument(self, uses: NameUses, call: Call, slot: int | str | None, steps: Steps) -> None:
         function, name = uses.origin(call.func), last_name(call.func)
-        method = name if isinstance(call.func, Attribute) and name not in uses.names else ""
+        is_defined = any(isinstance(each, nodes.Definition) for each in uses.names.get(name, ()))
+        method = name if isinstance(call.func, Attribute) and not is_defined else ""
         is_own = "." in function and self._locate(function.partition(".")[0])
         if function in harmless.SETTERS and slot == 0 and call.args[1:]:
             self._set(uses, call, call.args[1], steps)
