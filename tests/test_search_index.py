@@ -2,7 +2,7 @@
 
 import pytest
 
-from toolfreeze.search.index import Index
+from toolfreeze.search.index import SearchIndex
 from toolfreeze.search.terms import terms
 
 
@@ -11,7 +11,7 @@ def record(name, description="", options=None, **properties):
     return {"name": name, "description": description, "input_schema": schema, "options": options}
 
 
-INDEX = Index(
+INDEX = SearchIndex(
     [
         record("send_email", "Send a message to someone.", recipient={}),
         record("list_inbox", "List the emails that were sent to you."),
@@ -86,7 +86,7 @@ def test_a_name_outweighs_a_description():
 
 
 def test_a_rare_word_outweighs_a_common_one_and_ties_go_by_name():
-    index = Index([*(record(f"get_{each}") for each in "zyx"), record("refund_b")])
+    index = SearchIndex([*(record(f"get_{each}") for each in "zyx"), record("refund_b")])
     assert [match.name for match in index.search("get refund", 3)] == ["refund_b", "get_x", "get_y"]
 
 
@@ -106,6 +106,6 @@ def test_no_match(query):
 
 
 def test_an_empty_or_malformed_catalogue():
-    assert Index([]).search("anything") == []
+    assert SearchIndex([]).search("anything") == []
     odd = {"name": "odd", "description": None, "input_schema": {"properties": 3, "enum": "x"}}
-    assert [match.name for match in Index([odd]).search("odd")] == ["odd"]
+    assert [match.name for match in SearchIndex([odd]).search("odd")] == ["odd"]

@@ -25,7 +25,7 @@ Argument: TypeAlias = Expr | Evaluated
 
 
 @dataclass
-class Arguments:
+class LazyArguments:
     interpreter: Interpreter
     positional: list[Argument]
     keywords: dict[str, Argument]
@@ -38,7 +38,7 @@ class Arguments:
         args: Iterable[Expr],
         keywords: Iterable[Keyword],
         point: ProgramPoint,
-    ) -> Arguments:
+    ) -> LazyArguments:
         """Collect a call's arguments. `*args` and `**kwargs` are evaluated at once."""
         positional: list[Argument] = []
         for arg in args:

@@ -181,7 +181,7 @@ def attribute(value: Any, name: str) -> Any:
         return getattr(value, name)
     for kind, names in _METHODS.items():
         if name in names and (isinstance(value, kind) or value is kind):
-            return Method(kind, name, () if value is kind else (value,))
+            return PureMethod(kind, name, () if value is kind else (value,))
     raise NotStaticError(f"the attribute {name} cannot be read without running code")
 
 
@@ -192,7 +192,7 @@ class Pure:
         raise NotImplementedError
 
 
-class Method(Pure):
+class PureMethod(Pure):
     """A pure method, bound or not."""
 
     def __init__(self, kind: type, name: str, receiver: tuple[Any, ...]) -> None:

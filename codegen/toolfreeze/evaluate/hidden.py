@@ -32,7 +32,7 @@ _MAX_CALLS_DEEP = 4
 _VENDORED = re.compile(r".*\._?vendor(?:ed)?\.")
 
 
-class _Part(NamedTuple):
+class _HintPart(NamedTuple):
     """A member of a union, or an item of `Annotated`."""
 
     expr: Expr
@@ -135,7 +135,7 @@ class Hiding:
             return self._names.bases(symbol)
         return [symbol] if symbol else []
 
-    def _hides(self, member: _Part) -> bool:
+    def _hides(self, member: _HintPart) -> bool:
         if member.is_metadata:
             return self.is_injection(member.expr, member.point)
         return self._is_hidden_type(self._names.symbol(member.expr, member.point))
@@ -155,15 +155,17 @@ class Hiding:
                 return True
         return False
 
-    def _is_type_variable(self, member: _Part) -> bool:
+    def _is_type_variable(self, member: _HintPart) -> bool:
         symbol = self._names.symbol(member.expr, member.point)
         if isinstance(symbol, AssignBinding):
             return last_name(callee(symbol.value)).endswith("TypeVar")
         return isinstance(symbol, TypeParamBinding)
 
-    def _members(self, expr: Expr | None, point: ProgramPoint, seen: set[Symbol]) -> list[_Part]:
+    def _members(
+        self, expr: Expr | None, point: ProgramPoint, seen: set[Symbol]
+    ) -> list[_HintPart]:
         """Return the names that a type is a union of, through aliases, and its metadata."""
-        found: list[_Part] = []
+        found: list[_HintPart] = []
         parts: Sequence[Expr] = ()
         match expr:
             case Constant(str(text)):
@@ -175,7 +177,7 @@ class Hiding:
                 symbol = self._names.symbol(base, point)
                 name = trusted.canonical(symbol.dotted) if symbol else ""
                 if name == "typing.Annotated":
-                    parts, found = items[:1], [_Part(item, point, True) for item in items[1:]]
+                    parts, found = items[:1], [_HintPart(item, point, True) for item in items[1:]]
                 elif name in ("typing.Optional", "typing.Union"):
                     parts = items
                 else:
@@ -184,7 +186,7 @@ class Hiding:
                     is_generic = any(map(self._is_type_variable, found))
                     parts = items if is_generic or frameworks.is_injection(name) else ()
             case Name() | Attribute():
-                found = [_Part(expr, point)]
+                found = [_HintPart(expr, point)]
                 symbol = self._names.symbol(expr, point)
                 if isinstance(symbol, Binding) and symbol not in seen and len(seen) < _MAX_ALIASES:
                     seen.add(symbol)

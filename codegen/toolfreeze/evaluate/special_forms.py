@@ -13,7 +13,7 @@ import pydantic
 from ..source.nodes import Call, Constant, Dict
 from ..source.walk import dotted
 from . import folding, hints, trusted
-from .arguments import Argument, Arguments, Evaluated, is_literal
+from .arguments import Argument, Evaluated, LazyArguments, is_literal
 from .errors import NotStaticError
 from .names import External
 from .scopes import ProgramPoint
@@ -49,7 +49,7 @@ def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> 
     if name in _FORMS:
         try:
             return _FORMS[name](
-                trusted.value(name), Arguments.of(interpreter, args, keywords, point)
+                trusted.value(name), LazyArguments.of(interpreter, args, keywords, point)
             )
         except NotStaticError as problem:
             problem.shapes_schema |= name in ("pydantic.Field", "dataclasses.field")
@@ -59,14 +59,14 @@ def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> 
     is_enum = isinstance(target, type) and issubclass(target, Enum)
     if not (allowed or is_enum or isinstance(target, folding.Pure | typing.NewType)):
         raise NotStaticError(f"{dotted(function) or 'a function'}() is not called at build time")
-    parts = Arguments.of(interpreter, args, keywords, point)
+    parts = LazyArguments.of(interpreter, args, keywords, point)
     values, named = [parts.value(arg) for arg in parts.positional], parts.values()
     if name == "pydantic.AliasGenerator":
         _check_generators(*values, *named.values())
     return folding.call(name, target, values, named)
 
 
-def _field(make: Callable[..., Any], call: Arguments) -> Any:
+def _field(make: Callable[..., Any], call: LazyArguments) -> Any:
     options: dict[str, Any] = {}
     for name, expr in call.by_name("default").items():
         if name == "default_factory" and not is_literal(expr, None):
@@ -95,7 +95,7 @@ def _field(make: Callable[..., Any], call: Arguments) -> Any:
     return make(**options)
 
 
-def _field_metadata(argument: Argument, call: Arguments) -> dict[str, Any]:
+def _field_metadata(argument: Argument, call: LazyArguments) -> dict[str, Any]:
     """Evaluate the part of a dataclass field's metadata that pydantic passes on to `Field`."""
     if isinstance(argument, Evaluated):
         return {}
@@ -129,23 +129,23 @@ def config(values: dict[str, Any]) -> dict[str, Any]:
     return kept | {"json_encoders": {}} if "json_encoders" in values else kept
 
 
-def config_of(call: Arguments) -> dict[str, Any]:
+def config_of(call: LazyArguments) -> dict[str, Any]:
     given = call.value(call.positional[0]) if call.positional else {}
     unread = dict.fromkeys(call.keywords.keys() & _CONFIG_NOT_IN_SCHEMA)
     return config({**given, **unread, **call.values(without=(*unread, "metaclass"))})
 
 
-def _validator(make: Callable[..., Any], call: Arguments) -> Any:
+def _validator(make: Callable[..., Any], call: LazyArguments) -> Any:
     shown = call.by_name("func", "json_schema_input_type").get("json_schema_input_type")
     function = (lambda value, handler: value) if make is pydantic.WrapValidator else trusted.inert
     return make(function, call.hint(shown)) if shown else make(function)
 
 
-def _serializer(make: Callable[..., Any], call: Arguments) -> Any:
+def _serializer(make: Callable[..., Any], call: LazyArguments) -> Any:
     return NoOutputSchema()
 
 
-def _discriminator(make: Callable[..., Any], call: Arguments) -> Any:
+def _discriminator(make: Callable[..., Any], call: LazyArguments) -> Any:
     try:
         chooser = call.value(call.by_name("discriminator")["discriminator"])
     except NotStaticError:
@@ -153,19 +153,19 @@ def _discriminator(make: Callable[..., Any], call: Arguments) -> Any:
     return make(chooser if isinstance(chooser, str) else trusted.inert)
 
 
-def _collection(make: Callable[..., Any], call: Arguments) -> Any:
+def _collection(make: Callable[..., Any], call: LazyArguments) -> Any:
     item = call.hint(call.by_name("item_type")["item_type"])
     return make(item, **call.values(without=("item_type",)))
 
 
-def _named_type(make: Callable[..., Any], call: Arguments) -> Any:
+def _named_type(make: Callable[..., Any], call: LazyArguments) -> Any:
     """Call TypeVar, NewType or TypeAliasType, which take a name and then types."""
     name, *types = call.positional
     options = call.values(types=("bound", "default", "tp", "value"))
     return make(call.value(name), *map(call.hint, types), **options)
 
 
-def _typed_dict(make: Callable[..., Any], call: Arguments) -> Any:
+def _typed_dict(make: Callable[..., Any], call: LazyArguments) -> Any:
     name, fields = map(call.value, call.positional)
     typed = {
         key: hints.as_type(call.interpreter, hint, call.point) for key, hint in dict(fields).items()
@@ -175,11 +175,11 @@ def _typed_dict(make: Callable[..., Any], call: Arguments) -> Any:
     return make(name, typed, **call.values(types=("extra_items",)))
 
 
-def _named_tuple(make: Callable[..., Any], call: Arguments) -> Any:
+def _named_tuple(make: Callable[..., Any], call: LazyArguments) -> Any:
     return make(*map(call.value, call.positional), **call.values())
 
 
-def _create_model(make: Callable[..., Any], call: Arguments) -> Any:
+def _create_model(make: Callable[..., Any], call: LazyArguments) -> Any:
     options = call.values(without=("__validators__", "__module__"))
     for name, value in options.items():
         if not name.startswith("__"):
@@ -190,7 +190,7 @@ def _create_model(make: Callable[..., Any], call: Arguments) -> Any:
     return make(call.value(call.positional[0]), __module__=call.point.scope.module, **options)
 
 
-_FORMS: dict[str, Callable[[Any, Arguments], Any]] = {
+_FORMS: dict[str, Callable[[Any, LazyArguments], Any]] = {
     "annotated_types.Predicate": lambda make, call: make(trusted.inert),
     "collections.namedtuple": _named_tuple,
     "dataclasses.field": _field,

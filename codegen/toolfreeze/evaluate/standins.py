@@ -18,7 +18,7 @@ from ..source import nodes
 from ..source.nodes import AnnAssign, Assign, Call, Constant, Expr, Name, Statement
 from ..source.walk import callee, calls, last_name, unsubscripted, walk
 from . import hints, special_forms, trusted
-from .arguments import Argument, Arguments, Evaluated, is_literal
+from .arguments import Argument, Evaluated, LazyArguments, is_literal
 from .errors import NotStaticError
 from .functions import Function
 from .hidden import Hiding
@@ -147,7 +147,7 @@ class _StandInBuilder:
         return bases
 
     def _keywords(self) -> dict[str, Any]:
-        call = Arguments.of(
+        call = LazyArguments.of(
             self._interpreter, [], self._binding.node.keywords, self._binding.header
         )
         metaclass = call.keywords.pop("metaclass", None)
@@ -159,7 +159,7 @@ class _StandInBuilder:
             special_forms.config_of(call) if self._is_model else call.values(types=("extra_items",))
         )
 
-    def _decorator(self, expr: Expr) -> tuple[str, Arguments]:
+    def _decorator(self, expr: Expr) -> tuple[str, LazyArguments]:
         expr, point = self._interpreter.names.expand(expr, self._binding.point)
         symbol = self._interpreter.names.resolve(callee(expr), point)
         name = trusted.canonical(symbol.dotted)
@@ -176,7 +176,7 @@ class _StandInBuilder:
         args, keywords = (
             (expr.args, expr.keywords) if known and isinstance(expr, Call) else ((), ())
         )
-        return name, Arguments.of(self._interpreter, args, keywords, point)
+        return name, LazyArguments.of(self._interpreter, args, keywords, point)
 
     def _decorate(self, made: Any) -> type:
         decorators = self._decorators
@@ -254,7 +254,7 @@ class _StandInBuilder:
         elif config:
             self._namespace["model_config"] = _without_source_lookup(config)
             if "__pydantic_config__" in self._scope.bindings:
-                self._decorators["pydantic.with_config"] = Arguments(
+                self._decorators["pydantic.with_config"] = LazyArguments(
                     self._interpreter,
                     [Evaluated(self._namespace.pop("model_config"))],
                     {},
@@ -280,7 +280,7 @@ class _StandInBuilder:
                     n: Name(n) for n in each.inner.bindings if n[0] != "_"
                 }
                 config |= special_forms.config_of(
-                    Arguments(self._interpreter, [], named, ProgramPoint(each.inner))
+                    LazyArguments(self._interpreter, [], named, ProgramPoint(each.inner))
                 )
             elif not each.dotted.startswith(("builtins.", "pydantic.")):
                 raise NotStaticError(f"its base {each.dotted} cannot be read")
@@ -336,7 +336,7 @@ class _StandInBuilder:
                 elif name == "field_validator" and isinstance(expr, Call):
                     self._validator(
                         method,
-                        Arguments.of(self._interpreter, expr.args, expr.keywords, method.point),
+                        LazyArguments.of(self._interpreter, expr.args, expr.keywords, method.point),
                     )
 
     def _hide_output_schema(self) -> None:
@@ -345,7 +345,7 @@ class _StandInBuilder:
             lambda cls, *args: describe(*args)
         )
 
-    def _validator(self, method: Binding, call: Arguments) -> None:
+    def _validator(self, method: Binding, call: LazyArguments) -> None:
         shown = "json_schema_input_type"
         if shown in call.keywords or is_literal(call.keywords.get("mode"), "plain"):
             options = call.values(types=(shown,))

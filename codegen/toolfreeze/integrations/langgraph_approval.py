@@ -45,7 +45,7 @@ class UnsafeNodeError(RuntimeError):
         super().__init__(f"{reason}. {_REMEDY}")
 
 
-class Node:
+class GraphNode:
     """The frozen calls of one execution of a node.
 
     Attributes:
@@ -116,21 +116,21 @@ class Node:
 _lock = Lock()
 
 
-def node_of(runtime: ToolRuntime[Any, Any], call: ToolCall, info_of: InfoOf) -> Node:
+def node_of(runtime: ToolRuntime[Any, Any], call: ToolCall, info_of: InfoOf) -> GraphNode:
     """Return the execution of the node that runs `call`. Outside a graph, a call has its own."""
     if (execution := runtime.execution_info) is None:
-        return Node([], {})
+        return GraphNode([], {})
     with _lock:
         if not (slot := _slot(execution, id(execution))):
             calls = _calls_beside(call, _input_of(runtime)) if runtime.tools else []
             tools = runtime.tools if len(calls) > 1 else ()
-            slot.append(Node(calls, {tool.name: info_of(tool) for tool in tools}))
+            slot.append(GraphNode(calls, {tool.name: info_of(tool) for tool in tools}))
     return slot[0]
 
 
 # Nothing says when a node ends, so the oldest is forgotten. Its calls would then ask again.
 @lru_cache(maxsize=4096)
-def _slot(execution: ExecutionInfo, identity: int) -> list[Node]:
+def _slot(execution: ExecutionInfo, identity: int) -> list[GraphNode]:
     """Hold the node of this very `execution`: a resumed node's may compare equal to it."""
     return []
 

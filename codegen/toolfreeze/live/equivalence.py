@@ -48,7 +48,7 @@ def says_the_same(frozen: str | None, listed: str | None, *, of_class: bool = Fa
 
 def schema_differences(frozen: Schema, listed: Schema, *, is_strict: bool) -> list[Difference]:
     """Compare two input schemas. `is_strict` means that the listed one makes all required."""
-    comparison = _Comparison(frozen, listed, is_strict)
+    comparison = _SchemaPair(frozen, listed, is_strict)
     ours, theirs = (next(iter(_options(root, root)), {}) for root in (frozen, listed))
     return list(comparison.properties("parameter ", ours, theirs))
 
@@ -108,7 +108,7 @@ def _constraints(option: Schema) -> dict[str, Any]:
     return found
 
 
-class _Comparison:
+class _SchemaPair:
     def __init__(self, frozen: Schema, listed: Schema, is_strict: bool) -> None:
         self._frozen = frozen
         self._listed = listed

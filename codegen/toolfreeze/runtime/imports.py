@@ -34,7 +34,7 @@ _RUNTIME_MODULES = (
 )
 
 
-class _Gate:
+class _ImportLock:
     """Lets one thread import at a time. Background threads give way to all others."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ class _Gate:
         self.leave()
 
 
-_gates: dict[str, _Gate] = {}
+_gates: dict[str, _ImportLock] = {}
 
 
 def load(part: Part, own_name: str) -> Tool:
@@ -116,7 +116,7 @@ def preload(parts: Iterable[Part]) -> Thread:
     """Start a thread that loads each tool of `parts`."""
     from threading import Thread
 
-    gate = _gates.get("gate") or _gates.setdefault("gate", _Gate())
+    gate = _gates.get("gate") or _gates.setdefault("gate", _ImportLock())
     steps = _load_each(parts)
 
     def work() -> None:

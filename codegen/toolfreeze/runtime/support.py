@@ -18,7 +18,7 @@ _LAST_RESORTS = ("__wrapped__", "handler", "entrypoint")
 SUPPLIED: dict[str, Any] = {}
 
 
-class _Holder(Protocol):
+class _ToolObject(Protocol):
     """A callable tool object whose signature differs from its function's."""
 
     @property
@@ -26,7 +26,7 @@ class _Holder(Protocol):
 
 
 @overload
-def function_of(marked: _Holder) -> Callable[..., Any]: ...
+def function_of(marked: _ToolObject) -> Callable[..., Any]: ...
 @overload
 def function_of(marked: Callable[_P, _R]) -> Callable[_P, _R]: ...
 @overload

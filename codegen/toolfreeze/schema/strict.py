@@ -151,10 +151,10 @@ def _obstacles(
 
 def rewritten(root: Schema, dialect: Dialect) -> Schema:
     """Rewrite `root` in the dialect. `obstacles` must have found nothing in it."""
-    return _Rewriter(root, dialect).result()
+    return _StrictWriter(root, dialect).result()
 
 
-class _Rewriter:
+class _StrictWriter:
     def __init__(self, root: Schema, dialect: Dialect) -> None:
         self._root = root
         self._dialect = dialect

@@ -10,7 +10,7 @@ from ..runtime import providers
 from ..runtime.options import is_listed
 from ..runtime.results import ToolResults
 from ..runtime.toolset import Toolset, registry_of
-from .index import Index, selected
+from .index import SearchIndex, selected
 
 _MAX_LISTED = 30
 _MAX_SUMMARY = 200
@@ -23,7 +23,7 @@ class _Listing:
         self.names = names
         records = {name: tools.record(name) for name in names}
         self.records = {name: record for name, record in records.items() if is_listed(record)}
-        self.index = Index(self.records.values())
+        self.index = SearchIndex(self.records.values())
         # JSON text by provider and name: each turn parses a fresh copy of only what it sends.
         self.definitions: dict[str, dict[str, str]] = {}
 

@@ -20,14 +20,14 @@ _PREFIX_WEIGHT = 0.5
 _MAX_STEPS = 50_000
 
 
-class Match(NamedTuple):
+class Hit(NamedTuple):
     """A tool that a query found. Scores are positive, and compare only within one search."""
 
     name: str
     score: float
 
 
-class Index:
+class SearchIndex:
     """An inverted index of records. It never changes, so threads may share it."""
 
     def __init__(self, records: Iterable[Mapping[str, Any]]) -> None:
@@ -47,9 +47,7 @@ class Index:
                 scores = self._postings.setdefault(term, {})
                 scores[number] = scores.get(number, 0) + weight * count / (count + damping)
 
-    def search(
-        self, query: str, limit: int = 5, among: Container[str] | None = None
-    ) -> list[Match]:
+    def search(self, query: str, limit: int = 5, among: Container[str] | None = None) -> list[Hit]:
         """The best matches, best first and then by name. `among` leaves out all other tools.
 
         `select:a,b` gives those of the names that exist, in that order and whatever the limit.
@@ -59,14 +57,14 @@ class Index:
         query = query.strip()
         if wanted := selected(query):
             if known := [name for name in wanted if name in self._numbers and name in among]:
-                return [Match(name, 1.0) for name in known]
+                return [Hit(name, 1.0) for name in known]
             query = " ".join(wanted)
         scores = self._scores(query)
         if query in self._numbers:
             scores[self._numbers[query]] = max(scores.values(), default=0) + 1
         found = ((-score, self.names[number]) for number, score in scores.items())
         best = heapq.nsmallest(limit, (each for each in found if each[1] in among))
-        return [Match(name, -score) for score, name in best]
+        return [Hit(name, -score) for score, name in best]
 
     def _scores(self, query: str) -> dict[int, float]:
         weights: dict[str, float] = {}

@@ -204,7 +204,7 @@ class BaseTool(Describer, Formats):
 
     def _run(
         self, calls: list[Call], functions: Mapping[str, Function], max_workers: int = 1
-    ) -> list[running.Outcome]:
+    ) -> list[running.CallOutcome]:
         for call in calls:
             self._note(call.name)
         names = {call.name for call in calls} & functions.keys()

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ...builtin import generated
 from ...runtime.toolset import Toolset
 from ...search.catalogue import no_match
-from ...search.index import Index
+from ...search.index import SearchIndex
 from ...search.terms import terms
 from ..handles import Function, Json, functions_in
 from . import convert
@@ -55,7 +55,7 @@ class DynamicToolLoader:
         always_loaded: Iterable[Json | Function | str] | Toolset = (),
     ) -> None:
         self._tools: dict[str, DeferredTool] = {}
-        self._index: Index | None = None
+        self._index: SearchIndex | None = None
         self._add([*map(_of_function, functions_in(tools or ())), *map(_of_schema, schemas or ())])
         self._always = [self._kept(each) for each in functions_in(always_loaded or ())]
 
@@ -88,7 +88,7 @@ class DynamicToolLoader:
     ) -> list[DeferredTool]:
         """The best matches, or those that `select:a,b` names. Nothing is loaded."""
         if self._index is None:
-            self._index = Index(map(_record, self._tools.values()))
+            self._index = SearchIndex(map(_record, self._tools.values()))
         matches = self._index.search(query or "", int(limit))
         least = matches[0].score * float(min_score_ratio) if matches else 0
         return [self._tools[each.name] for each in matches if each.score >= least]

@@ -15,7 +15,7 @@ from ...runtime.results.serialize import jsonable
 from ..handles import Handle
 
 
-class Outcome(NamedTuple):
+class CallOutcome(NamedTuple):
     """How the call to `name` ended."""
 
     name: str
@@ -23,7 +23,9 @@ class Outcome(NamedTuple):
     error: BaseToolError | None = None
 
 
-def run(calls: Sequence[Call], handles: Mapping[str, Handle], max_workers: int) -> list[Outcome]:
+def run(
+    calls: Sequence[Call], handles: Mapping[str, Handle], max_workers: int
+) -> list[CallOutcome]:
     """Runs each call once. The outcomes are in call order."""
     # A frozen tool keeps its own name under an alias, and another tool here may have that name.
     counts = Counter(handle.name for handle in handles.values())
@@ -44,17 +46,17 @@ def run(calls: Sequence[Call], handles: Mapping[str, Handle], max_workers: int) 
     return [
         _outcome(call.name, next(answers))
         if call.name in handles
-        else Outcome(call.name, error=ToolNotFoundError(f"Function '{call.name}' not found"))
+        else CallOutcome(call.name, error=ToolNotFoundError(f"Function '{call.name}' not found"))
         for call in calls
     ]
 
 
-def _outcome(name: str, result: ToolResult) -> Outcome:
+def _outcome(name: str, result: ToolResult) -> CallOutcome:
     # The runtime fails a value that JSON cannot hold, but keeps it. Here it need not be JSON.
-    return Outcome(name, result.value, result.error if result.value is None else None)
+    return CallOutcome(name, result.value, result.error if result.value is None else None)
 
 
-def envelope(outcomes: Sequence[Outcome]) -> str:
+def envelope(outcomes: Sequence[CallOutcome]) -> str:
     """The JSON of `results` and `summary`. Later calls to one tool are keyed `name#2` and so on."""
     results: dict[str, str] = {}
     counts: Counter[str] = Counter()
@@ -69,12 +71,12 @@ def envelope(outcomes: Sequence[Outcome]) -> str:
     return json.dumps({"results": results, "summary": summary}, indent=4)
 
 
-def raw(outcome: Outcome) -> Any:
+def raw(outcome: CallOutcome) -> Any:
     """The value, or the error as the model is to read it."""
     return f"ERROR: {describe(outcome.error)}" if outcome.error else outcome.value
 
 
-def formatted(outcome: Outcome) -> str:
+def formatted(outcome: CallOutcome) -> str:
     """A heading, and under it the value or the error as text."""
     heading, value = f"Function '{outcome.name}' result:", raw(outcome)
     if not isinstance(value, dict | list | tuple):

@@ -10,7 +10,7 @@ import sys
 import time
 from queue import Empty, SimpleQueue
 
-from .pipes import Writer, in_background
+from .pipes import PipeWriter, in_background
 from .relay import Relay
 
 TYPE_CHECKING = False
@@ -53,7 +53,7 @@ class _Front:
         self._answers = answers
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._timers: dict[Callable[[], None], float] = {}
-        self._to_client, self._to_server = Writer(), Writer()
+        self._to_client, self._to_server = PipeWriter(), PipeWriter()
         self._relay = Relay(answers, self._to_client.write, self._to_server.write, warn)
         self._warn = warn
         self._server: ServerProcess | None = None

@@ -41,7 +41,7 @@ def _has_room(descriptor: int, size: int) -> bool:
         return False
 
 
-class Writer:
+class PipeWriter:
     """Queues lines for a pipe, so that a peer that is not reading blocks nothing else."""
 
     def __init__(self) -> None:

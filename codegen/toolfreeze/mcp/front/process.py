@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .pipes import Writer
+    from .pipes import PipeWriter
 
 # How much of the end of stderr is given as the cause of a death, in bytes.
 _STDERR_TAIL = 1000
@@ -32,7 +32,7 @@ class ServerProcess:
         self,
         command: list[str],
         grace: float,
-        stdin: Writer,
+        stdin: PipeWriter,
         on_line: Callable[[bytes], None],
         on_exit: Callable[[int, str], None],
         is_congested: Callable[[], bool],

@@ -48,7 +48,7 @@ class _Running(NamedTuple):
     ended: Future[Exception | None]
 
 
-class _Cache:
+class _ResultCache:
     """The results used last, within a count and a size."""
 
     def __init__(self) -> None:
@@ -99,7 +99,7 @@ class _Cache:
 
 
 # Shared by every Toolset, so that one bound afresh for each request still finds its results.
-_cache = _Cache()
+_cache = _ResultCache()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_cache.reset)
 
