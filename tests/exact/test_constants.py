@@ -84,6 +84,8 @@ CHANGES = {
     "getitem": "class A:\n    def __getitem__(self, key): return SIZES\nA()[0].pop()",
     "modules-get": "import sys\nsys.modules.get('shop.config').MAX = 9",
     "wrapped-without-end": "x = SIZES\nx = [x]\nx = {'a': x}\nx = {'b': x}\nhook(x)",
+    "method-result": "class A:\n    def sizes(self): return SIZES\nA().sizes().pop()",
+    "property": "class A:\n    @property\n    def sizes(self): return SIZES\nA().sizes.pop()",
     "unicode": "\uff33IZES.pop()",
 }
 READS = {
@@ -97,6 +99,12 @@ READS = {
     "returned": "def sizes():\n    return {'sizes': SIZES}",
     "logged": "import json, logging\nlogging.getLogger().info('%s', SIZES)\njson.dumps(TABLE)",
     "logged-beside-a-variable": "def f(log, error):\n    log.error(error, SIZES)",
+    "property": "class A:\n    @property\n    def sizes(self):\n        return SIZES",
+    "library-object": "import httpx\nclient = httpx.Client()\nclient.post('', json=TABLE)",
+    "library-base": (
+        "from pydantic import BaseModel\n"
+        "class A(BaseModel):\n    def __init__(self):\n        super().__init__(sizes=SIZES)"
+    ),
     "raised": "def check():\n    raise ValueError(SIZES)",
     "shadowed": "def f(SIZES):\n    SIZES.pop()\n    TABLE = {}\n    TABLE['max'] = 1",
     "own-name": "MAX = 9",
@@ -174,6 +182,11 @@ def test_a_change_through_a_re_export(shop):
 
 def test_a_change_to_a_module_that_a_star_import_gives(shop):
     assert errors(shop.write({"plugin.py": "from shop import *\nconfig.MAX = 9"}))
+
+
+def test_a_change_through_an_instance_that_another_module_makes(shop):
+    shop.write({"made.py": IMPORTS + "limits = Limits()"})
+    assert errors(shop.write({"plugin.py": "from made import limits\nlimits.KINDS.pop()"}))
 
 
 def test_a_test_may_patch_a_constant(shop):

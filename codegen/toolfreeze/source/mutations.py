@@ -80,7 +80,9 @@ class MutationSearch:
             if all(each.name != "__getattr__" for each in functions):
                 self._use(uses, uses.parents[node], _namespace(steps))
         self._in_user(uses, uses.file.module, steps)
-        for file in self._index.suspects(uses.file, steps, self.searched):
+        # A file can hand on a shared value without naming it, in an instance or a subclass.
+        named = (steps[0], SET) if _is_shared(steps[1:]) else steps
+        for file in self._index.suspects(uses.file, named, self.searched):
             try:
                 self._in_user(self._read(file), uses.file.module, steps)
             except SourceError as problem:
@@ -117,7 +119,7 @@ class MutationSearch:
 
     def _variable(self, uses: NameUses, scope: Node, steps: Steps) -> None:
         name, rest = steps[0], steps[1:]
-        if steps[-1] == SET and _is_inherited(rest):
+        if _is_shared(rest):
             # Any instance or subclass shares the value, so any attribute of this name may be it.
             for attribute in uses.attributes.get(rest[0], ()):
                 self._attribute(uses, attribute, rest[0], rest)
@@ -174,6 +176,8 @@ class MutationSearch:
             case Call(function) if function is node:
                 if steps[0] == RESULT:
                     self._use(uses, parent, steps[1:])
+                elif _is_shared(steps):
+                    self._use(uses, parent, steps)
             case Call(_, args):
                 is_placed = not any(isinstance(each, nodes.Starred) for each in args)
                 position = next(at for at, each in enumerate(args) if each is node)
@@ -198,7 +202,7 @@ class MutationSearch:
                     self._use(uses, parent, steps)
             case nodes.Lambda():
                 self._use(uses, parent, (RESULT, *steps))
-            case nodes.ClassDef(name, bases=bases) if node in bases and _is_inherited(steps):
+            case nodes.ClassDef(name, bases=bases) if node in bases and _is_shared(steps):
                 self._bind(uses, uses.owner(parent, name), (name, *steps))
             case _:
                 self._in_statement(uses, node, parent, steps)
@@ -224,10 +228,11 @@ class MutationSearch:
             case nodes.Return() if isinstance(
                 function := next(uses.scopes(node)), nodes.Definition
             ):
-                if isinstance(scope := next(uses.scopes(function)), nodes.ClassDef):
+                if function.name.startswith("__"):
                     self._escape(uses, node, steps)
-                else:
-                    self._bind(uses, scope, (function.name, RESULT, *steps))
+                is_property = any(last_name(d).endswith("property") for d in function.decorators)
+                path = (function.name, *steps) if is_property else (function.name, RESULT, *steps)
+                self._bind(uses, next(uses.scopes(function)), path)
             case nodes.Match(_, cases) if any(each.captures for each in cases):
                 self._escape(uses, node, steps)
             case nodes.Yield():
@@ -338,8 +343,9 @@ def _has_key(step: str, key: str) -> bool:
     return step in (VALUE, VALUE + key) or (not key and _is_item(step))
 
 
-def _is_inherited(steps: Steps) -> bool:
-    return steps[0].isidentifier() and steps[0] not in _NOT_INHERITED
+def _is_shared(steps: Steps) -> bool:
+    """Whether a change to a class's attribute can be made through an instance or a subclass."""
+    return steps[-1:] == (SET,) and steps[0].isidentifier() and steps[0] not in _NOT_INHERITED
 
 
 def _is_augmented(uses: NameUses, node: Node) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from . import nodes
 from .imports import File
 from .nodes import Node, SyntaxTree
-from .walk import children, dotted
+from .walk import children
 
 _SCOPES = (SyntaxTree, nodes.Definition, nodes.Lambda, nodes.Comprehension)
 
@@ -93,14 +93,30 @@ class NameUses:
             if owner is scope or (may_fall_back and scope is self.tree):
                 yield node
 
-    def origin(self, expr: nodes.Expr) -> str:
-        """Return the dotted name of a builtin, an import or a definition, and otherwise ""."""
-        head, dot, rest = (dotted(expr) or "").partition(".")
-        for node in self.variable(self.owner(expr, head), head):
-            if isinstance(node, nodes.Import | nodes.ImportFrom):
-                return imported(self.file, node)[1] + dot + rest
-            if isinstance(node, nodes.Definition) and self.owner(node, head) is self.tree:
-                return f"{self.file.module}.{head}{dot}{rest}"
-            if self._binds(node):
-                return ""
-        return head + dot + rest
+    def origin(self, expr: nodes.Expr, *, follows: bool = True) -> str:
+        """Return the dotted name of a builtin, an import or a definition, and otherwise "".
+
+        `super()` stands for the last base, and with `follows` a variable stands for the call that
+        it is assigned, as in `logging.getLogger().info`.
+        """
+        match expr:
+            case nodes.Attribute(base, name):
+                return (head := self.origin(base, follows=follows)) and f"{head}.{name}"
+            case nodes.Call(nodes.Name("super")):
+                classes = (each for each in self.scopes(expr) if isinstance(each, nodes.ClassDef))
+                return next((self.origin(each.bases[-1]) for each in classes if each.bases), "")
+            case nodes.Call(function):
+                return (head := self.origin(function, follows=False)) and f"{head}()"
+            case nodes.Name(name):
+                scope = self.owner(expr, name)
+                match list(filter(self._binds, self.variable(scope, name))):
+                    case []:
+                        return name
+                    case [nodes.Import() | nodes.ImportFrom() as statement, *_]:
+                        return imported(self.file, statement)[1]
+                    case [nodes.Definition()] if scope is self.tree:
+                        return f"{self.file.module}.{name}"
+                    case [nodes.Name() as target] if follows:
+                        value = getattr(self.parents[target], "value", None)
+                        return self.origin(value) if isinstance(value, nodes.Call) else ""
+        return ""
