@@ -13,8 +13,7 @@ import pytest
 
 from projects import CHECKOUT, COMMAND, Project
 from toolfreeze.mcp.front import Question
-from toolfreeze.mcp.serve import early
-from toolfreeze.mcp.serve.server_info import ServerInfo
+from toolfreeze.mcp.serve import ServerInfo, early
 from toolfreeze.mcp.serve.stdio import Streams
 
 TOOLS = '''

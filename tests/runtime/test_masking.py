@@ -5,6 +5,7 @@ from multiprocessing import get_context
 
 import pytest
 
+from projects import COMMAND
 from toolfreeze.runtime.providers import Call
 
 SOURCE = '''
@@ -140,3 +141,10 @@ def test_a_validators_errors_are_judged_alike(tools):
     }
     for how, end in ends.items():
         assert tools.answer("checked", {"how": how}).text.endswith(end)
+
+
+def test_the_call_command_tells_the_developer_the_rest(project):
+    project.write({"app.py": SOURCE}).configure(sources=["app.py"], discover="marked").generate()
+    told, rest = project.run(COMMAND, "call", "weather", '{"how": "in_c"}').stderr.splitlines()
+    assert told == "ERROR: OperationalError"
+    assert rest == "not shown to a model: OperationalError: no such column: SECRET"

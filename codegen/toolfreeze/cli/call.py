@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from .. import settings as configuration
+from ..runtime.failures import describe
 from ..runtime.toolset import adopt
 from .loading import load_toolset
 
@@ -30,4 +31,6 @@ def run(arguments: argparse.Namespace) -> int:
         )
     else:
         print(result.text, file=sys.stdout if result.ok else sys.stderr)
+        if result.error and (cause := describe(result.error)) not in result.text:
+            print(f"not shown to a model: {cause}", file=sys.stderr)
     return int(not result.ok)

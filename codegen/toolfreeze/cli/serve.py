@@ -14,8 +14,8 @@ import sys
 from .. import settings as configuration
 from ..mcp.errors import require_sdk
 from ..mcp.front import run_front
+from ..mcp.serve import ServerInfo
 from ..mcp.serve.early import FrozenAnswers, frozen_definitions
-from ..mcp.serve.server_info import ServerInfo
 from ..settings import Settings, UsageError
 
 TYPE_CHECKING = False

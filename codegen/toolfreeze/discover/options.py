@@ -25,6 +25,7 @@ from ..frameworks.roles import (
     Schema,
 )
 from ..runtime.options import checked
+from ..runtime.providers.mcp import is_app_only
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Name
 from ..source.walk import is_none
@@ -153,7 +154,7 @@ class OptionReader:
             self.values.setdefault("cache_ttl", self._default_ttl)
         elif self._default_ttl and "cache_ttl" in self.values:
             self.values["cacheable"] = False
-        if _is_for_app_only(self.values.get("provider_options", {}).get("mcp", {})):
+        if is_app_only(self.values.get("provider_options", {}).get("mcp", {}).get("_meta")):
             self.values["app_only"] = True
         return self._maker.public_name(name) if self._maker and self._maker.public_name else name
 
@@ -339,13 +340,3 @@ def _merged(old: Any, new: Any) -> Any:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return new
     return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-
-
-def _is_for_app_only(mcp_fields: Mapping[str, Any]) -> bool:
-    """Tell whether `_meta` keeps a tool from the model, in MCP's form or in ChatGPT's older one."""
-    match mcp_fields.get("_meta"):
-        case {"ui": {"visibility": list(viewers)}} if "model" not in viewers:
-            return True
-        case {"openai/visibility": "private"}:
-            return True
-    return False

@@ -1,52 +1,57 @@
 """Asks a live server, agent, toolset or list for its tools.
 
-Each framework has a module with `async def contents(target)`. It returns ListedTools, and objects
-that are to be listed in turn. The modules import a framework only once one of its objects is met.
+Each framework has an async function that returns an object's ListedTools, and objects that are to
+be listed in turn. A framework is imported only once one of its objects is met.
 """
 
 import inspect
-from collections.abc import Collection, Mapping
-from importlib import import_module
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from typing import Any
 
-from . import functions
+from ...runtime.errors import ToolExecutionError
+from ...runtime.support import function_of
+from ..entries import described
+from ..specs import spec_of
+from . import agent_frameworks, fastmcp, mcp_sdk, pydantic_ai
 from .listed_tool import ListedTool, ListingError
 
 __all__ = ["ListedTool", "ListingError", "is_listable", "tools_of"]
 
-# The module for each top-level package.
-_MODULES = {
-    "agents": "openai_agents",
-    "agno": "agno",
-    "anthropic": "anthropic",
-    "autogen_agentchat": "autogen",
-    "autogen_core": "autogen",
-    "claude_agent_sdk": "claude_agent_sdk",
-    "crewai": "crewai",
-    "fastmcp": "fastmcp",
-    "google": "google_adk",
-    "langchain_core": "langchain",
-    "langgraph": "langchain",
-    "llama_index": "llama_index",
-    "mcp": "mcp_sdk",
-    "mcp_types": "mcp_sdk",
-    "pydantic_ai": "pydantic_ai",
-    "semantic_kernel": "semantic_kernel",
-    "smolagents": "smolagents",
-    "strands": "strands",
+_Lister = Callable[[Any], Awaitable[Iterable[object]]]
+# By top-level package.
+_LISTERS: Mapping[str, _Lister] = {
+    "agents": agent_frameworks.openai_agents,
+    "agno": agent_frameworks.agno,
+    "anthropic": agent_frameworks.anthropic,
+    "autogen_agentchat": agent_frameworks.autogen,
+    "autogen_core": agent_frameworks.autogen,
+    "claude_agent_sdk": agent_frameworks.claude_agent_sdk,
+    "crewai": agent_frameworks.crewai,
+    "fastmcp": fastmcp.contents,
+    "google": agent_frameworks.google_adk,
+    "langchain_core": agent_frameworks.langchain,
+    "langgraph": agent_frameworks.langchain,
+    "llama_index": agent_frameworks.llama_index,
+    "mcp": mcp_sdk.contents,
+    "mcp_types": mcp_sdk.contents,
+    "pydantic_ai": pydantic_ai.contents,
+    "semantic_kernel": agent_frameworks.semantic_kernel,
+    "smolagents": agent_frameworks.smolagents,
+    "strands": agent_frameworks.strands,
 }
 
 
 def is_listable(target: object) -> bool:
     """Tell whether an object is a framework's own."""
-    return _module_for(target) is not None
+    return _lister_for(target) is not None
 
 
 async def tools_of(target: object) -> list[ListedTool]:
     """List the tools that an object offers. Raises ListingError, or the framework's own error."""
     if isinstance(target, ListedTool):
         return [target]
-    if module := _module_for(target):
-        contents = await import_module(f"{__name__}.{module}").contents(target)
+    if lister := _lister_for(target):
+        contents = await lister(target)
     elif isinstance(target, Mapping):
         # The Claude Agent SDK keeps an in-process server in a dict of its configuration.
         contents = [target["instance"]] if target.get("type") == "sdk" else target.values()
@@ -55,10 +60,27 @@ async def tools_of(target: object) -> list[ListedTool]:
     ):
         contents = target
     else:
-        return [functions.listed(target)]
+        return [_listed_function(target)]
     return [tool for each in contents for tool in await tools_of(each)]
 
 
-def _module_for(target: object) -> str | None:
+def _lister_for(target: object) -> _Lister | None:
     packages = (each.__module__.partition(".")[0] for each in type(target).__mro__)
-    return next((_MODULES[each] for each in packages if each in _MODULES), None)
+    return next((_LISTERS[each] for each in packages if each in _LISTERS), None)
+
+
+def _listed_function(target: object) -> ListedTool:
+    """List a function that no framework has described, as toolfreeze itself reads it."""
+    try:
+        function = function_of(target)
+    except ToolExecutionError:
+        raise ListingError(
+            f"an object of type {type(target).__name__} is not a server, an agent, a toolset or a "
+            "tool of a known framework"
+        ) from None
+    own = {key: getattr(target, key, None) for key in ("name", "description")}
+    texts = {key: value for key, value in own.items() if isinstance(value, str)}
+    record = described(spec_of(function, texts, needs_hints=False)).record
+    return ListedTool(
+        record["name"], record["description"], record["input_schema"], function, record["options"]
+    )

@@ -3,13 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-# MCP's name for each option that it has as a hint.
-_HINTS = {
-    "read_only": "readOnlyHint",
-    "destructive": "destructiveHint",
-    "idempotent": "idempotentHint",
-    "open_world": "openWorldHint",
-}
+from ...runtime.providers.mcp import HINTS
+
 # Among a tool's options in place of `requires_confirmation`, if a function decides for each call.
 ASKS_SOMETIMES = "asks_sometimes"
 
@@ -48,7 +43,7 @@ def from_mcp(definition: Any) -> ListedTool:
 def hints_of(annotations: Any) -> dict[str, Any]:
     """Read MCP's tool annotations as options."""
     data = _as_json(annotations) or {}
-    return {"title": data.get("title")} | {name: data.get(key) for name, key in _HINTS.items()}
+    return {"title": data.get("title")} | {name: data.get(key) for name, key in HINTS.items()}
 
 
 def approval(value: object) -> dict[str, bool]:

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from ..errors import require_sdk
+from . import ServerInfo
 from .lifespan import open_toolset
-from .server_info import ServerInfo
 
 if TYPE_CHECKING:
     from mcp.server import Server

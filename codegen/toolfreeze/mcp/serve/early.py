@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..front import Question
     from ..front.jsonrpc import Object
-    from .server_info import ServerInfo
+    from . import ServerInfo
 
 # A client of any other revision waits for the real server, whose SDK may know that revision.
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

@@ -21,8 +21,8 @@ from .notifications import LogLevels, Notifier
 from .requests import Requests
 
 if TYPE_CHECKING:
+    from . import ServerInfo
     from .lifespan import Bind
-    from .server_info import ServerInfo
 
     Lifespan = Callable[[], AbstractAsyncContextManager[Toolset]]
     Context = ServerRequestContext[Toolset]

@@ -6,9 +6,9 @@ import socket
 import uvicorn
 
 from ...runtime.toolset import Toolset
+from . import ServerInfo
 from .access import TOKEN_VARIABLE, fixed_token, is_loopback
 from .asgi import asgi_app
-from .server_info import ServerInfo
 
 # Seconds that calls under way are given to finish, once the server is told to stop.
 _SHUTDOWN_TIMEOUT = 10

@@ -11,8 +11,8 @@ from mcp import stdio_server
 
 from ...runtime.toolset import Toolset
 from ..front.pipes import in_background
+from . import ServerInfo
 from .handlers import build_server
-from .server_info import ServerInfo
 
 
 class Streams(NamedTuple):

@@ -14,7 +14,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 from ..failures import describe, is_ours, is_timeout, unwrap
-from ..results import signals
+from ..results import from_error, signals
 
 if TYPE_CHECKING:
     from ..registry import Registry
@@ -49,10 +49,11 @@ def mask(result: ToolResult, registry: Registry, mask_errors: bool | None) -> No
             return
         message = describe(result.error if problem is cause else problem)
         quoted.append((problem, message, set() if mask_errors else own))
+    whole = from_error(result.call, result.error).text
     for each, message, trusted in quoted:
-        if (shown := _shown(each, trusted)) != describe(each):
+        if message and (shown := _shown(each, trusted)) != describe(each):
             # A message that was cut or escaped cannot be found, so all of the text goes.
-            is_found = message and message in result.text
+            is_found = message in whole
             result.text = result.text.replace(message, shown) if is_found else f"ERROR: {shown}"
 
 

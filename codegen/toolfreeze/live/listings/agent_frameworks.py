@@ -1,0 +1,196 @@
+"""Lists the objects of the agent frameworks whose tools are plain to read."""
+
+import copy
+import inspect
+import re
+from importlib import import_module
+from typing import Any
+
+from . import mcp_sdk
+from .listed_tool import ListedTool, approval, guards_of
+
+# Agno starts a parameter's description with the type that the docstring gives.
+_AGNO_TYPE = re.compile(r"^\(.*?\) ")
+_OPENAI_GUARDS = ("is_enabled", "needs_approval", "tool_input_guardrails", "tool_output_guardrails")
+
+
+async def agno(target: Any) -> list[Any]:
+    """List an Agno agent, toolkit or function."""
+    if hasattr(target, "functions"):
+        return list((getattr(target, "async_functions", {}) | target.functions).values())
+    if not hasattr(target, "entrypoint"):
+        make = import_module("agno.tools.function").Function.from_callable
+        return [make(each) if inspect.isroutine(each) else each for each in target.tools or ()]
+    function, tool = target.entrypoint, target.model_copy(deep=True)
+    tool.process_entrypoint()
+    schema = copy.deepcopy(tool.parameters)
+    for each in schema.get("properties", {}).values():
+        each["description"] = _AGNO_TYPE.sub("", each.get("description") or "")
+    options = approval(tool.requires_confirmation)
+    guards = guards_of(tool, "pre_hook", "post_hook", "tool_hooks")
+    return [ListedTool(tool.name, tool.description, schema, function, options, guards)]
+
+
+async def anthropic(target: Any) -> list[ListedTool]:
+    """List a function tool of the Anthropic SDK."""
+    return [ListedTool(target.name, target.description, target.input_schema, target.func)]
+
+
+async def autogen(target: Any) -> list[Any]:
+    """List an AutoGen agent, workbench or tool."""
+    if not hasattr(target, "args_type"):
+        return list(getattr(target, "_workbench", None) or target._tools)
+    schema = target.schema["parameters"]
+    # AutoGen describes a parameter that has no description by its name.
+    properties = {
+        name: {key: value for key, value in each.items() if (key, value) != ("description", name)}
+        for name, each in schema["properties"].items()
+    }
+    function = getattr(target, "_func", target.run)
+    return [
+        ListedTool(target.name, target.description, schema | {"properties": properties}, function)
+    ]
+
+
+async def claude_agent_sdk(target: Any) -> list[Any]:
+    """List a tool of the Claude Agent SDK, or the in-process servers of its options."""
+    if hasattr(target, "mcp_servers"):
+        return [each for each in target.mcp_servers.values() if "instance" in each]
+    # Only a server turns the tool's types into a schema.
+    config = import_module("claude_agent_sdk").create_sdk_mcp_server("listing", tools=[target])
+    listed = await mcp_sdk.contents(config["instance"])
+    return [each._replace(function=target.handler) for each in listed]
+
+
+async def crewai(target: Any) -> list[Any]:
+    """List a CrewAI agent or tool."""
+    if not hasattr(target, "args_schema"):
+        return list(target.tools or ())
+    # Some versions put the name and the arguments in front of the description.
+    description = target.description.rpartition("Tool Description: ")[2]
+    function = getattr(target, "func", None) or target._run
+    schema = target.args_schema.model_json_schema()
+    guards = guards_of(target, "max_usage_count")
+    return [ListedTool(target.name, description, schema, function, guards=guards)]
+
+
+async def google_adk(target: Any) -> list[Any]:
+    """List an agent, toolset or tool of Google's Agent Development Kit."""
+    if hasattr(target, "canonical_tools"):
+        return list(await target.canonical_tools())
+    if hasattr(target, "get_tools_with_prefix"):
+        return list(await target.get_tools_with_prefix())
+    declaration = target._get_declaration()
+    # A built-in tool, such as search, is the provider's and has no declaration.
+    if declaration is None:
+        return []
+    schema = declaration.parameters_json_schema or {}
+    if declaration.parameters:
+        converted = declaration.parameters.json_schema
+        schema = converted.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return [
+        ListedTool(
+            declaration.name,
+            declaration.description,
+            schema,
+            getattr(target, "func", None),
+            approval(getattr(target, "_require_confirmation", False)),
+            guards_of(target, "_require_confirmation"),
+        )
+    ]
+
+
+async def langchain(target: Any) -> list[Any]:
+    """List a LangChain tool or toolkit, a ToolNode, or a graph that has ToolNodes."""
+    if hasattr(target, "tools_by_name"):
+        return list(target.tools_by_name.values())
+    if hasattr(target, "get_tools"):
+        return list(target.get_tools())
+    if hasattr(target, "nodes"):
+        held = (getattr(n, "bound", None) or n.runnable for n in target.nodes.values())
+        return [each for each in held if hasattr(each, "tools_by_name")]
+    schema = target.tool_call_schema
+    schema = schema if isinstance(schema, dict) else schema.model_json_schema()
+    function = getattr(target, "func", None) or getattr(target, "coroutine", None) or target._run
+    return [ListedTool(target.name, target.description, schema, function)]
+
+
+async def llama_index(target: Any) -> list[Any]:
+    """List a LlamaIndex agent, tool spec or tool."""
+    if hasattr(target, "to_tool_list"):
+        return list(target.to_tool_list())
+    if not hasattr(target, "metadata"):
+        return list(target.tools or ())
+    metadata = target.metadata
+    # A description that is made from a docstring starts with a line for the signature.
+    description = re.sub(r"\A\w+\(.*\n?", "", metadata.description)
+    return [
+        ListedTool(
+            metadata.get_name(),
+            description,
+            metadata.get_parameters_dict(),
+            getattr(target, "_real_fn", None),
+            guards=guards_of(target, "partial_params", "_callback", "_async_callback"),
+        )
+    ]
+
+
+async def openai_agents(target: Any) -> list[Any]:
+    """List an agent or a tool of the OpenAI Agents SDK, in a run that has no context."""
+    if hasattr(target, "get_all_tools"):
+        return list(await target.get_all_tools(import_module("agents").RunContextWrapper(None)))
+    # A hosted tool, such as web search, is the provider's and has no function.
+    if not hasattr(target, "params_json_schema") or target.is_enabled is False:
+        return []
+    return [
+        ListedTool(
+            target.name,
+            target.description,
+            target.params_json_schema,
+            getattr(target, "__wrapped__", target.on_invoke_tool),
+            approval(getattr(target, "needs_approval", False)),
+            guards_of(target, *_OPENAI_GUARDS),
+            target.strict_json_schema,
+        )
+    ]
+
+
+async def semantic_kernel(target: Any) -> list[Any]:
+    """List a Semantic Kernel kernel, plugin or function. Names come without the plugin's."""
+    if hasattr(target, "plugins"):
+        return list(target.plugins.values())
+    if hasattr(target, "functions"):
+        return list(target.functions.values())
+    if hasattr(target, "kernel"):
+        return [target.kernel]
+    shown = [each for each in target.parameters if each.include_in_function_choices]
+    schema = {
+        "type": "object",
+        "properties": {each.name: each.schema_data for each in shown},
+        "required": [each.name for each in shown if each.is_required],
+    }
+    return [ListedTool(target.name, target.description, schema, getattr(target, "method", None))]
+
+
+async def smolagents(target: Any) -> list[Any]:
+    """List a smolagents agent, collection or tool."""
+    if hasattr(target, "tools"):
+        tools = target.tools.values() if isinstance(target.tools, dict) else target.tools
+        # Every agent adds this tool itself.
+        return [each for each in tools if type(each).__name__ != "FinalAnswerTool"]
+    definition = import_module("smolagents.models").get_tool_json_schema(target)["function"]
+    return [ListedTool(target.name, target.description, definition["parameters"], target.forward)]
+
+
+async def strands(target: Any) -> list[Any]:
+    """List a Strands agent or tool."""
+    if registry := getattr(target, "tool_registry", None):
+        return list((registry.dynamic_tools | registry.registry).values())
+    spec = target.tool_spec
+    schema = copy.deepcopy(spec["inputSchema"].get("json", spec["inputSchema"]))
+    for name, each in schema.get("properties", {}).items():
+        # Strands makes this up for a parameter that has no description.
+        if each.get("description") in (f"Parameter {name}", f"Property {name}"):
+            del each["description"]
+    function = getattr(target, "_tool_func", None)
+    return [ListedTool(spec["name"], spec["description"], schema, function)]
