@@ -29,7 +29,7 @@ from .adapter import Bind, apply_bound, as_list, bind_call, describe_functions, 
 from .langchain_injection import Injections
 
 if TYPE_CHECKING:
-    from ..runtime.hooks import AnswerOptions, Decision
+    from ..runtime.hooks import AnswerOptions, Confirm, Decision
     from ..runtime.results import ToolResult
 
 __all__ = ["adapt"]
@@ -121,7 +121,8 @@ class LangChainTool(BaseTool):
         runtime = _runtime(given, call, config)
         node = approval.node_of(runtime, call, _info_of)
         decision = node.decide(call, runtime) if node.questions else None
-        options = _options(info, call, runtime, run_manager.parent_run_id, decision)
+        confirm = partial(_confirm, info, call, runtime, decision)
+        options = _options(call, runtime, run_manager.parent_run_id, confirm)
         bound = tools if bind is None else bind(runtime)
         bound = wait(bound) if inspect.isawaitable(bound) else bound
         tools = injections.bind(apply_bound(tools, info.name, bound, runtime), runtime, run_manager)
@@ -136,11 +137,11 @@ class LangChainTool(BaseTool):
         runtime = _runtime(given, call, config)
         node = approval.node_of(runtime, call, _info_of)
         decision = await asyncio.to_thread(node.decide, call, runtime) if node.questions else None
-        options = _options(info, call, runtime, run_manager.parent_run_id, decision)
+        # An async checkpointer cannot be read from its own loop.
+        confirm = partial(asyncio.to_thread, partial(_confirm, info, call, runtime, decision))
+        options = _options(call, runtime, run_manager.parent_run_id, confirm)
         tools = await bind_call(tools, info.name, bind, runtime)
         tools = injections.bind(tools, runtime, run_manager)
-        # An async checkpointer cannot be read from its own loop.
-        options["confirm"] = partial(asyncio.to_thread, options["confirm"])
         with node.running(info):
             return _message(call, await tools.aanswer(info.name, call["args"], **options))
 
@@ -162,22 +163,19 @@ def _runtime(given: object, call: ToolCall, config: RunnableConfig) -> ToolRunti
     )
 
 
+def _confirm(
+    info: ToolInfo, call: ToolCall, runtime: ToolRuntime[Any, Any], decision: "Decision", _: object
+) -> "Decision":
+    """Ask the user, unless `decision` is their answer. Outside a graph there is nobody to ask."""
+    must_ask = decision is None and runtime.execution_info
+    return approval.ask(runtime, (call, info))[0] if must_ask else decision
+
+
 def _options(
-    info: ToolInfo,
-    call: ToolCall,
-    runtime: ToolRuntime[Any, Any],
-    parent_run: Hashable,
-    decision: "Decision",
+    call: ToolCall, runtime: ToolRuntime[Any, Any], parent_run: Hashable, confirm: "Confirm"
 ) -> "AnswerOptions":
-    """Build the keywords of `answer`. `decision` is None if the user has not been asked yet."""
+    """Build the keywords of `answer`."""
     execution = runtime.execution_info
-
-    def confirm(_: object) -> "Decision":
-        # Outside a graph there is nobody to ask, and the call is refused.
-        return (
-            approval.ask(runtime, (call, info))[0] if decision is None and execution else decision
-        )
-
     # All tasks of one step of the outermost graph start from one checkpoint, even an unsaved one.
     root = runtime.config.get("configurable", {}).get("checkpoint_map", {}).get("")
     return {

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from langchain_core.messages import AIMessage, ToolCall
 from langgraph.errors import GraphInterrupt
@@ -222,7 +222,7 @@ def _calls_beside(call: ToolCall, state: object) -> list[ToolCall]:
     """Find the calls that came with `call`: as a list, or in a message under any key."""
     match state:
         case [*_, {"type": "tool_call"}]:
-            return list(state)
+            return cast(list[ToolCall], state)
     values: Iterable[object] = [state]
     if isinstance(state, Mapping):
         values = state.values()
