@@ -8,6 +8,7 @@ from typing import Any, TypeGuard, TypeVar
 
 from ..runtime.errors import BaseToolError, ToolValidationError
 from ..runtime.marker import MARK
+from ..runtime.subschemas import alternatives, listed_types
 from ..runtime.table import MemoryTable
 from ..runtime.toolset import Toolset
 
@@ -113,3 +114,26 @@ def name_of(function: Any, default: str | None = None) -> str:
 def cause_of(error: BaseToolError) -> BaseException:
     """The tool's own exception, if `error` only wraps one."""
     return error.__cause__ if error.__cause__ and "reason" in vars(error) else error
+
+
+def wrapper_of(function: Function, call: Callable[..., Any] | None = None) -> Function:
+    """Build a function that looks like `function` and runs `call`, by default `function`."""
+    target = call or function
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return target(*args, **kwargs)
+
+    async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
+        return await target(*args, **kwargs)
+
+    is_async = inspect.iscoroutinefunction(function)
+    return functools.wraps(function)(async_wrapper if is_async else wrapper)
+
+
+def types_of(schema: Any, root: Json) -> list[str]:
+    """The JSON types that `schema` takes, through unions and references. By default, `any`."""
+    found: list[str] = []
+    for each in alternatives(schema, root):
+        parts = [each, *(one for part in each.get("allOf", ()) for one in alternatives(part, root))]
+        found += next(filter(None, map(listed_types, parts)), ["any"])
+    return list(dict.fromkeys(found)) or ["any"]

@@ -12,9 +12,8 @@ from ..runtime.hooks import ToolCall
 from ..runtime.marker import MARK
 from ..runtime.providers import openai
 from ..runtime.toolset import Toolset
-from .handles import Function, Handle, Handles, Json, cause_of, function_in, name_of
+from .handles import Function, Handle, Handles, Json, cause_of, function_in, name_of, wrapper_of
 from .reading import class_hints, prose_of, read
-from .wrappers import wrapper_of
 
 __all__ = ["Tool", "ToolInput", "ToolOutput", "create_tool_from_function", "tool"]
 

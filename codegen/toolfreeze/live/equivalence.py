@@ -180,7 +180,9 @@ class _SchemaPair:
                 yield Difference(f"{path}, {key} {shown(ours[key])}", is_omission=True)
             elif ours.get(key) != theirs[key]:
                 yield differ(f"{path}, {key}", ours.get(key), theirs[key])
-        for step, one, other in _inner_pairs(frozen, listed):
+        parts = [subschemas.container_parts(each, "{}") for each in (frozen, listed)]
+        for step in parts[0] | parts[1]:
+            one, other = (each.get(step) for each in parts)
             if other:
                 options = _options(one, self._frozen), _options(other, self._listed)
                 yield from self._once(one, other, self._value(f"{path}{step}", *options))
@@ -198,23 +200,6 @@ class _SchemaPair:
             self._compared[key] = []
             self._compared[key] = list(found)
         return self._compared[key]
-
-
-def _inner_pairs(frozen: Schema, listed: Schema) -> Iterator[tuple[str, object, object]]:
-    """Yield the schemas of the items and values of a container, with the step that names each."""
-    sides = [
-        {
-            "[]": each.get("items"),
-            "{}": each.get("additionalProperties"),
-            **{f"[{n}]": item for n, item in enumerate(each.get("prefixItems", ()))},
-        }
-        for each in (frozen, listed)
-    ]
-    for step in sides[0] | sides[1]:
-        one, other = (
-            each.get(step) if isinstance(each.get(step), dict) else None for each in sides
-        )
-        yield step, one, other
 
 
 def _is_any(options: list[dict[str, Any]]) -> bool:

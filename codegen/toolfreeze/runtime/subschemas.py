@@ -8,7 +8,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterator, Mapping
     from typing import Any, TypeAlias
 
     Json: TypeAlias = dict[str, Any]
@@ -147,3 +147,11 @@ def item_schema(schema: Json, index: int) -> Any:
     """Return the schema of an array's item."""
     leading = schema.get("prefixItems", ())
     return leading[index] if index < len(leading) else schema.get("items", True)
+
+
+def container_parts(schema: Mapping[str, Any], values: str) -> dict[str, Json]:
+    """Map a path's step, such as `[0]`, to the schema of those items. `values` is a dict's step."""
+    parts = {"[]": schema.get("items"), values: schema.get("additionalProperties")}
+    if isinstance(leading := schema.get("prefixItems"), list):
+        parts |= {f"[{index}]": each for index, each in enumerate(leading)}
+    return {step: each for step, each in parts.items() if isinstance(each, dict)}

@@ -11,9 +11,8 @@ from ...runtime.failures import describe
 from ...runtime.hooks import ToolCall
 from ...runtime.providers import openai
 from ...runtime.toolset import Toolset, registry_of
-from ..handles import Function, Handle, Json, function_in, name_of
+from ..handles import Function, Handle, Json, function_in, name_of, types_of
 from ..reading import prose_of, read
-from ..schemas import types_of
 
 
 class ToolError(ToolValidationError):

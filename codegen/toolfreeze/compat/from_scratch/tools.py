@@ -12,9 +12,8 @@ from ...runtime.errors import BaseToolError
 from ...runtime.marker import MARK
 from ...runtime.toolset import Toolset
 from ...schema import docstrings
-from ..handles import Function, Handle, Handles, Json, cause_of, function_in, name_of
+from ..handles import Function, Handle, Handles, Json, cause_of, function_in, name_of, wrapper_of
 from ..reading import prose_of, read
-from ..wrappers import wrapper_of
 from .context import ExecutionContext
 from .helpers import context_names, format_tool_definition
 

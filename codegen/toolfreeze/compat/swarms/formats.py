@@ -7,8 +7,7 @@ from typing import Any
 from ...runtime.errors import FunctionSchemaError, ToolValidationError
 from ...runtime.providers import NAMES
 from ...runtime.providers.wire import fields
-from ..handles import Json
-from ..schemas import types_of
+from ..handles import Json, types_of
 from . import calls, convert
 from .convert import GENERIC
 

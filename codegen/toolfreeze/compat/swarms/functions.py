@@ -8,9 +8,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel
 
 from ...runtime.validation.adapter import adapter_for
-from ..handles import Function, name_of
+from ..handles import Function, name_of, wrapper_of
 from ..reading import class_hints
-from ..wrappers import wrapper_of
 from .definitions import is_model
 
 _T = TypeVar("_T")

@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
 
 from ...runtime.toolset import Toolset
-from ..handles import Function, Json, functions_in, name_of
-from ..wrappers import wrapper_of
+from ..handles import Function, Json, functions_in, name_of, wrapper_of
 
 _F = TypeVar("_F", bound=Function)
 _log = logging.getLogger("toolfreeze.compat")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .definitions import name_and_description, option, with_provider_options
+from .definitions import name_and_description, option, with_name, with_provider_options
 from .media import PDF, PLAIN_TEXT, WEB_IMAGES, contents, media_type
 from .wire import as_list, as_object, as_text, cut_off, make_call
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from ..content import File, Image
     from ..table import Record
-    from .base import Answer, DeferredLoader, Fields, Json
+    from .base import Answer, Fields, Json
     from .raw_call import Call
 
 NAME = "anthropic"
@@ -24,6 +24,7 @@ _PAUSED = ("pause_turn", "compaction")
 _OWN_BLOCKS = ("thinking", "redacted_thinking", "fallback")
 
 collect = split = list
+rename = with_name
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
@@ -33,10 +34,6 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
     if examples := option(record, "examples"):
         definition["input_examples"] = examples
     return with_provider_options(definition, record, NAME)
-
-
-def rename(definition: Json, name: str) -> Json:
-    return {**definition, "name": name}
 
 
 def parts(definition: Json) -> tuple[Any, Any, Any]:
@@ -108,9 +105,3 @@ def _document(file: File) -> Json:
 
 def _encoded(item: File | Image) -> Json:
     return {"type": "base64", "media_type": media_type(item), "data": item.base64()}
-
-
-if TYPE_CHECKING:
-    from . import anthropic as _module
-
-    _conforms: DeferredLoader = _module

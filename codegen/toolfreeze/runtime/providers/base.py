@@ -1,7 +1,6 @@
 """The protocols that a provider's module follows.
 
-Each module ends by assigning itself to its protocol, so that mypy checks it. Code that lists
-tools imports this module only for type checking.
+Code that lists tools imports this module only for type checking.
 """
 
 from __future__ import annotations

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from ..content import File
     from ..table import Record
-    from .base import Answer, Fields, Json, Reader
+    from .base import Answer, Fields, Json
     from .raw_call import Call
 
 NAME = "bedrock"
@@ -117,9 +117,3 @@ def _document(file: File, suffix: str) -> Json:
     words = "".join(each if each.isascii() and each.isalnum() else " " for each in label).split()
     kind = _DOCUMENTS.get(file.media_type, "txt")
     return {"format": kind, "name": " ".join(words), "source": {"bytes": file.data}}
-
-
-if TYPE_CHECKING:
-    from . import bedrock as _module
-
-    _conforms: Reader = _module

@@ -42,6 +42,10 @@ def name_and_description(record: Record, *, examples: bool = True) -> Json:
     return {"name": record["name"], **({"description": description} if description else {})}
 
 
+def with_name(definition: Json, name: str) -> Json:
+    return {**definition, "name": name}
+
+
 def with_provider_options(definition: Json, record: Record, provider: str) -> Json:
     """Add a tool's options for `provider` to its definition. Raises ProviderOptionError."""
     if not (given := (option(record, "provider_options") or {}).get(provider)):

@@ -15,8 +15,13 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from .base import Fields, Reader
+    from . import anthropic, bedrock, mcp
+    from .base import DeferredLoader, Fields, Provider, Reader
     from .raw_call import Call
+
+    # So that mypy checks each module against its protocol.
+    _conforming: tuple[list[Provider], list[Reader], list[DeferredLoader]]
+    _conforming = [mcp], [bedrock, gemini, ollama, openai], [anthropic, openai_responses]
 
 _TEXT = (str, bytes, bytearray)
 _ALL = [each for each in map(provider, sorted(NAMES)) if can_read(each)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..subschemas import rewrite
-from .definitions import name_and_description, with_provider_options
+from .definitions import name_and_description, with_name, with_provider_options
 from .media import PDF, PLAIN_TEXT, contents, media_type
 from .raw_call import UnknownResponseError
 from .wire import as_list, as_object, as_text, cut_off, fields, make_call, malformed
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from ..content import File, Image
     from ..table import Record
-    from .base import Answer, Fields, Json, Reader
+    from .base import Answer, Fields, Json
     from .raw_call import Call
 
 NAME = "gemini"
@@ -47,6 +47,8 @@ _OTHER_API_KEYS = {"interaction", "outputs", "steps"}.union(
 )
 _CALL_KEYS = {"id", "name", "args", "partialArgs", "partial_args", "willContinue", "will_continue"}
 
+rename = with_name
+
 
 def _get(data: Fields, key: str) -> Any:
     return data[key] if key in data else data.get(_SNAKE_CASE[key])
@@ -74,10 +76,6 @@ def collect(definitions: Iterable[Json]) -> list[Json]:
 
 def split(tools: Iterable[Json]) -> list[Json]:
     return [each for tool in tools for each in _get(tool, "functionDeclarations")]
-
-
-def rename(definition: Json, name: str) -> Json:
-    return {**definition, "name": name}
 
 
 def parts(definition: Json) -> tuple[Any, Any, Any]:
@@ -183,9 +181,3 @@ def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
 def _inline_data(item: File | Image) -> Json:
     kind = media_type(item) if media_type(item) in _MEDIA else PLAIN_TEXT
     return {"inlineData": {"mimeType": kind, "data": item.base64()}}
-
-
-if TYPE_CHECKING:
-    from . import gemini as _module
-
-    _conforms: Reader = _module

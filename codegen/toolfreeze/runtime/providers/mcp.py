@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .definitions import name_and_description, with_provider_options
+from .definitions import name_and_description, with_name, with_provider_options
 from .lowering import compilable, inlined, true_of_arguments, true_of_results
 
 TYPE_CHECKING = False
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from ..content import File
     from ..table import Record
-    from .base import Answer, Json, Provider
+    from .base import Answer, Json
 
 NAME = "mcp"
 HINTS = {
@@ -23,6 +23,7 @@ HINTS = {
 }
 
 collect = split = list
+rename = with_name
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
@@ -66,10 +67,6 @@ def _wrapped(output: Json) -> Json:
     return {**wrapper, "$defs": output["$defs"]} if "$defs" in output else wrapper
 
 
-def rename(definition: Json, name: str) -> Json:
-    return {**definition, "name": name}
-
-
 def parts(definition: Json) -> tuple[Any, Any, Any]:
     return definition.get("name"), definition.get("description"), definition.get("inputSchema")
 
@@ -97,9 +94,3 @@ def _file_content(file: File) -> Json:
     body = {"blob": file.base64()} if text is None else {"text": text}
     uri = f"file:///{quote(file.name or 'file', safe='')}"
     return {"type": "resource", "resource": {"uri": uri, "mimeType": file.media_type, **body}}
-
-
-if TYPE_CHECKING:
-    from . import mcp as _module
-
-    _conforms: Provider = _module

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..table import Record
-    from .base import Answer, Fields, Json, Reader
+    from .base import Answer, Fields, Json
     from .raw_call import Call
 
 NAME = "ollama"
@@ -148,9 +148,3 @@ def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
             message["images"] = [image.base64() for image in images]
         messages.append(message)
     return messages
-
-
-if TYPE_CHECKING:
-    from . import ollama as _module
-
-    _conforms: Reader = _module

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from ..content import File
     from ..table import Record
-    from .base import Answer, Fields, Json, Reader
+    from .base import Answer, Fields, Json
 
 NAME = "openai"
 # All but the first two come from compatible servers, some of which write them in capitals.
@@ -146,9 +146,3 @@ def pdf_fields(file: File) -> Json:
     name = file.name or "file"
     name += "" if name.lower().endswith(".pdf") else ".pdf"
     return {"filename": name, "file_data": data_url(file)}
-
-
-if TYPE_CHECKING:
-    from . import openai as _module
-
-    _conforms: Reader = _module

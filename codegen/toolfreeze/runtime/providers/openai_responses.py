@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .definitions import name_and_description, with_provider_options
+from .definitions import name_and_description, with_name, with_provider_options
 from .lowering import compilable
 from .media import PDF, WEB_IMAGES, contents, data_url
 from .openai import pdf_fields
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from ..content import File
     from ..table import Record
-    from .base import Answer, DeferredLoader, Fields, Json
+    from .base import Answer, Fields, Json
     from .raw_call import Call
 
 NAME = "openai-responses"
@@ -26,6 +26,7 @@ _OTHER_ITEMS = ("message", "reasoning", "compaction", "mcp_list_tools", "mcp_app
 _MEDIA = (*WEB_IMAGES, PDF, "audio/wav", "audio/mpeg", "audio/mp4", "audio/webm", "audio/ogg")
 
 collect = split = list
+rename = with_name
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
@@ -37,10 +38,6 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
         "strict": strict,
     }
     return with_provider_options(definition, record, NAME)
-
-
-def rename(definition: Json, name: str) -> Json:
-    return {**definition, "name": name}
 
 
 def parts(definition: Json) -> tuple[Any, Any, Any]:
@@ -119,9 +116,3 @@ def _file_part(file: File) -> Json:
     if file.media_type == PDF:
         return {"type": "input_file", **pdf_fields(file)}
     return {"type": "input_audio", "audio_url": data_url(file)}
-
-
-if TYPE_CHECKING:
-    from . import openai_responses as _module
-
-    _conforms: DeferredLoader = _module

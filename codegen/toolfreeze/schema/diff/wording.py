@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ...runtime.subschemas import resolve, union_members
+from ...runtime.subschemas import container_parts, resolve, union_members
 from .shapes import Schema, canonical, is_wording
 
 
@@ -59,9 +59,7 @@ def _children(root: Schema, node: dict[str, Any]) -> dict[tuple[str, str], Any]:
 
 
 def _fields(node: dict[str, Any]) -> dict[tuple[str, str], Any]:
-    steps = {"[]": node.get("items"), ".*": node.get("additionalProperties")}
-    if isinstance(leading := node.get("prefixItems"), list):
-        steps |= {f"[{index}]": each for index, each in enumerate(leading)}
+    steps = container_parts(node, ".*")
     if isinstance(properties := node.get("properties"), dict):
         steps |= {f".{name}": each for name, each in properties.items()}
     return {(step, ""): each for step, each in steps.items()}
