@@ -71,5 +71,5 @@ def test_media_metadata_and_progress(tools):
     server = adapt(tools, on_progress=lambda context, update: seen.append(update.message))
     ticket, stock, _ = call(server, ("ticket", {}), ("count_stock", {}), ("restock", {}))
     assert [block["type"] for block in ticket["content"]] == ["text", "image", "resource"]
-    assert (stock["content"][0]["text"], stock["_meta"]) == ("3 left", {"rows": 3})
+    assert (stock["content"][0]["text"], stock.get("_meta")) == ("3 left", None)
     assert seen == ["ordered", "no tea"]

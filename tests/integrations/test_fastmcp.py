@@ -76,7 +76,8 @@ def test_results_take_its_forms_under_a_namespace(tools):
     price, ticket, stock = call(server, *calls)
     assert price.data == 2.5
     assert [block.type for block in ticket.content] == ["text", "image", "resource"]
-    assert (stock.content[0].text, stock.meta["rows"]) == ("3 left", 3)
+    assert stock.content[0].text == "3 left"
+    assert "rows" not in (stock.meta or {})
 
 
 def test_progress_and_logs_reach_the_client(tools):

@@ -15,9 +15,10 @@ from projects import CHECKOUT, Project
 
 TYPES = """
 import collections.abc as abc, contextlib, datetime, functools, sqlite3, types
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import *
 from pydantic import *
+from pydantic import v1
 from pydantic.alias_generators import to_camel
 from toolfreeze import Image, tool
 
@@ -123,6 +124,27 @@ class Index:
     # Pydantic refuses this type, since it cannot make a default User.
     users: DefaultDict[str, User]
 
+class Old(v1.BaseModel):
+    name: str
+    token: str = v1.Field("SECRET", exclude=True)
+
+class OldStored(Old):
+    password: str = "SECRET"
+
+class OldTeam(v1.BaseModel):
+    members: list[Old]
+
+class Part(BaseModel, serialize_by_alias=False):
+    part_no: str = Field(alias="PartNo")
+
+@dataclass
+class Rule:
+    action: Literal["include", "exclude"]
+
+@dataclass
+class Quiet:
+    token: str = field(default="SECRET", metadata={"exclude": True})
+
 class Opaque:
     def __str__(self):
         return "opaque"
@@ -132,6 +154,7 @@ ada = Stored(name="ada")
 record = types.SimpleNamespace(name="ada", password="SECRET")
 """
 ADA = {"name": "ada"}
+LEGS = {"lead": {"legs": 1}, "size": 1}
 SENT = [
     ("User", "ada", ADA),
     ("User | None", "ada", ADA),
@@ -187,6 +210,21 @@ SENT = [
     ("tuple[Row, User]", "sql_row(), sql_row()", [ADA, ADA]),
     ("Account", "record", ADA),
     ("Team", "Team.model_construct(lead=vars(record))", {"lead": ADA, "size": 1}),
+    # Models of pydantic 1.
+    ("Old", "OldStored(name='ada')", ADA),
+    ("Old | None", "{'name': 'ada', 'password': 'SECRET'}", ADA),
+    ("list[OldTeam]", "[OldTeam(members=[OldStored(name='ada')])]", [{"members": [ADA]}]),
+    ("dict", "{'a': Old(name='ada')}", {"a": ADA}),
+    # Aliases are used unless the class says otherwise.
+    ("Part", "Part(PartNo='k')", {"part_no": "k"}),
+    ("Any", "[Part(PartNo='k')]", [{"part_no": "k"}]),
+    # One odd value among plain ones.
+    ("list[User]", "[User(name='ada'), Anonymous()]", [ADA, {}]),
+    ("Any", "[Team(lead=Pet(legs=1)), Team(lead=Shy())]", [LEGS, {"lead": {}, "size": 1}]),
+    ("Any", "[Point(1), Unplaced(1)]", [{"x": 1}, {}]),
+    ("Box", "Box([Account('ada')])", {"item": [ADA]}),
+    ("dict", "{'a': Rule('exclude')}", {"a": {"action": "exclude"}}),
+    ("dict", "{'a': Quiet()}", {"a": {}}),
     # The annotation is loose, or wrong in a way that hides nothing.
     ("str", "7", 7),
     ("dict", "Pet(legs=4)", {"legs": 4}),
@@ -204,7 +242,12 @@ SENT = [
     ("User", "None", None),
     ("User", "{'error': 'no such user'}", {"error": "no such user"}),
     ("Options", "{'error': 'no such user'}", {"error": "no such user"}),
-    ("User", "{'error': 'not found', 'id': 3}", {"error": "not found", "id": 3}),
+    ("User", "{'error': 'timed out', 'token': 'SECRET'}", {"error": "timed out"}),
+    ("str", "{'error': 'timed out', 'token': 'SECRET'}", {"error": "timed out"}),
+    ("list[str]", "[{'error': 'none'}]", [{"error": "none"}]),
+    ("None", "True", True),
+    ("list[int]", "(1, 2)", [1, 2]),
+    ("dict[str, int]", "{'a': {'b': 1}}", {"a": {"b": 1}}),
     ("list[Card]", "[{'message': 'none'}]", [{"message": "none"}]),
     ("list[Card]", "['none']", ["none"]),
     ("User", "False", False),
@@ -233,6 +276,22 @@ WITHHELD = [
     ("list[Masked]", "'SECRET'"),
     ("list[Pet] | list[str]", "[ada]"),
     ("'Missing'", "ada"),
+    ("None", "ada"),
+    ("str", "ada"),
+    ("str", "vars(record)"),
+    ("str | None", "sql_row()"),
+    ("int", "('ada', 'SECRET')"),
+    ("list[str]", "[vars(record)]"),
+    ("Iterator[str]", "iter([ada])"),
+    ("dict[str, str]", "{'a': ada}"),
+    ("Point", "Point(vars(record))"),
+    ("Rule", "Rule(ada)"),
+    ("Any", "[Point(ada)]"),
+    ("User", "('ada', 'SECRET')"),
+    ("Pet", "ada.model_dump_json()"),
+    ("Team", "{'size': 'SECRET', 'error': 'timed out'}"),
+    ("Old", "ada"),
+    ("Old", "OldStored(name='ada').json()"),
 ]
 
 

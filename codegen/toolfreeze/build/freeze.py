@@ -176,7 +176,7 @@ class _ModuleFreezer:
         for provider in self._settings.providers:
             if not is_listed(record, provider):
                 continue
-            definition, problems = dialects.definition(record, provider, self._settings.strict)
+            definition, problems = dialects.definition(description, provider, self._settings.strict)
             for problem in problems:
                 report.add(rules.BY_NAME[problem.kind], problem.message, problem.parameter)
             if definition is not None:

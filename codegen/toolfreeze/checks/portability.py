@@ -31,7 +31,7 @@ def check_name(options: ToolOptions) -> Iterator[Violation]:
         yield Violation(f"the name {options.name!r} is not one that every provider accepts")
 
 
-# `schema.dialects` detects these three while it converts a schema to a provider's dialect.
+# `schema.dialects` detects these four while it converts a schema to a provider's dialect.
 NOT_STRICT = Rule(
     code="TF501",
     name="not-strict",
@@ -40,6 +40,21 @@ NOT_STRICT = Rule(
     remedy="Change the parameter's type, or opt the tool out with `@tool(strict=False)`.",
     bad=sample("title: dict[str, str]", doc=TITLE_DOC),
     good=sample("title: dict[str, str]", above="@tool(strict=False)", doc=TITLE_DOC),
+    settings="strict = true",
+)
+
+_UNSET = "UNSET = object()\n\n@tool"
+
+CANNOT_LEAVE_OUT = Rule(
+    code="TF507",
+    name="cannot-leave-out",
+    level="error",
+    explanation="OpenAI's strict mode makes the model send every parameter and key. Where the type "
+    "takes None, a null means None, so the model cannot leave a value alone.",
+    remedy="Opt the tool out with `@tool(strict=False)`, or take None out of the type. If None "
+    "does what leaving it out does, ignore this rule there.",
+    bad=sample("title: str | None = UNSET", above=_UNSET, doc=TITLE_DOC),
+    good=sample("title: str = UNSET", above=_UNSET, doc=TITLE_DOC),
     settings="strict = true",
 )
 

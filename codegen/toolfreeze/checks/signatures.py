@@ -1,14 +1,19 @@
 """Rules for a tool's parameters, their types and its return hint."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from ..discover.candidates import AmbiguousName, Candidate
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
 from ..evaluate.errors import Cause, NotStaticError
+from ..evaluate.scopes import ClassBinding
 from ..frameworks.roles import Definition, Schema
+from ..runtime.results.hints import parts
 from ..source import hint_edits
 from ..source.edits import Edit, FunctionSource
+from ..source.nodes import Name
+from ..source.walk import walk
 from .rule import Rule, Violation
 from .samples import DOCUMENTED, TITLE_DOC, sample
 
@@ -18,7 +23,7 @@ def unreadable_type(problem: NotStaticError, start: str) -> tuple[Rule, str]:
     route = " > ".join([start, *problem.route])
     remedy = ". Say what to advertise under `types`" if problem.is_about_a_type else ""
     rules = {"unknown": UNKNOWN_TYPE, "ambiguous": AMBIGUOUS_NAME, "own-schema": OWN_SCHEMA}
-    return rules[problem.cause], f"{route}: {problem}{remedy}"
+    return rules.get(problem.cause, BAD_SCHEMA), f"{route}: {problem}{remedy}"
 
 
 def _unreadable_parameters(tool: ResolvedTool, cause: Cause) -> Iterator[Violation]:
@@ -62,7 +67,7 @@ UNKNOWN_TYPE = Rule(
     explanation="toolfreeze reads the project's own source, the standard library's types and "
     "pydantic's. It does not guess at any other type or constraint.",
     remedy="Run `toolfreeze record`, which writes down the parameter's schema. If the app supplies "
-    "the parameter, list it under `inject` instead.",
+    "the parameter, write its type as `Injected[...]` instead, or list it under `inject`.",
     bad=sample("title: ObjectId", above="from bson import ObjectId\n\n@tool", doc=TITLE_DOC),
     good_settings='types = { "bson.ObjectId" = "str" }',
 )
@@ -75,11 +80,15 @@ def check_parameter_types(tool: ResolvedTool) -> Iterator[Violation]:
 
 @UNKNOWN_TYPE.checks(ToolOptions)
 def check_schema_is_known(options: ToolOptions) -> Iterator[Violation]:
+    return _unreadable_schemas(options, is_supported=True)
+
+
+def _unreadable_schemas(options: ToolOptions, is_supported: bool) -> Iterator[Violation]:
     for use in options.keywords:
         match use.role:
             case (
                 Schema() | Definition(optional=False) | "parameter-descriptions" | "parameter-types"
-            ) if use.unknown:
+            ) if use.unknown and is_supported == (use.unknown.cause != "unsupported"):
                 route = "".join(f"{step} > " for step in use.unknown.route)
                 remedy = ". See the `types` setting" if use.unknown.is_about_a_type else ""
                 yield Violation(f"{use.name}: {route}{use.unknown}{remedy}")
@@ -194,8 +203,14 @@ BAD_SCHEMA = Rule(
 )
 
 
+@BAD_SCHEMA.checks(ToolOptions)
+def check_schema_is_supported(options: ToolOptions) -> Iterator[Violation]:
+    return _unreadable_schemas(options, is_supported=False)
+
+
 @BAD_SCHEMA.checks(ResolvedTool)
 def check_schema_fits(tool: ResolvedTool) -> Iterator[Violation]:
+    yield from _unreadable_parameters(tool, "unsupported")
     if tool.schema_mismatch:
         yield Violation(tool.schema_mismatch)
     takes_only_kwargs = tool.signature.takes_any_keyword and not tool.signature.visible
@@ -267,3 +282,44 @@ def check_variadic_is_not_advertised(tool: ResolvedTool) -> Iterator[Violation]:
     is_shown = any(each.framework and each.framework.shows_variadic for each in markers)
     for param in tool.signature.variadic if is_shown and not tool.has_explicit_schema else ():
         yield Violation(f"its framework advertises {param.kind}{param.name}", param.name)
+
+
+_STORE = """from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+class Store(Generic[T]):
+    @tool
+    def save(self, item: {}) -> str:
+        \"""Save an item.
+
+        Args:
+            item: What to save.
+        \"""
+"""
+
+CLASS_TYPE_VARIABLE = Rule(
+    code="TF214",
+    name="class-type-variable",
+    level="error",
+    explanation="A subclass or an instance decides what the class's type variable stands for. The "
+    "schema would have only its bound, and the method would not get the type that it expects.",
+    remedy="Override the method in the subclass, with the real type, and make that the tool. If "
+    "the bound is what the method needs, ignore this rule there.",
+    bad=_STORE.format("T"),
+    good=_STORE.format("str"),
+)
+
+
+@CLASS_TYPE_VARIABLE.checks(ResolvedTool)
+def check_type_variables(tool: ResolvedTool) -> Iterator[Violation]:
+    owner = tool.candidate.function.point.scope.owner
+    if not isinstance(owner, ClassBinding):
+        return
+    variables = {each.name for each in owner.node.type_params}
+    variables |= {each.id for each in walk(*owner.node.bases) if isinstance(each, Name)}
+    for parameter in tool.spec.parameters:
+        used = {each.__name__ for each in parts(parameter.annotation) if isinstance(each, TypeVar)}
+        for name in sorted(used & variables):
+            message = f"parameter {parameter.name}: {name} depends on the subclass of {owner.name}"
+            yield Violation(message, parameter.name)

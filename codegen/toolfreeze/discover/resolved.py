@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
@@ -147,6 +148,7 @@ class Resolver:
             model=model,
             documented={**docstring.parameters, **(given.descriptions or {})},
             explicit_schema=given.schema,
+            closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
         )
         return ResolvedTool(
             candidate=candidate,

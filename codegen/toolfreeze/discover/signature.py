@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from ..evaluate import hints
+from ..evaluate import hints, trusted
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
@@ -29,6 +30,7 @@ class VisibleParameter:
 
     Attributes:
         point: Where its annotation is evaluated. A TypedDict's key has that of its class.
+        validates_default: Whether its type asks for its plain default to be validated.
         possible_injector: Another package's function that makes its default.
     """
 
@@ -38,6 +40,7 @@ class VisibleParameter:
     provenance: Provenance
     has_field_default: bool
     possible_injector: str | None
+    validates_default: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,11 @@ def _with_description(hint: Any) -> Any:
         if isinstance(item, dict) and isinstance(item.get("description"), str):
             return Annotated[hint, item["description"]]
     return hint
+
+
+def _validates_default(hint: Any) -> bool:
+    items = getattr(hint, "__metadata__", ())
+    return any(isinstance(each, FieldInfo) and each.validate_default for each in items)
 
 
 class SignatureReader:
@@ -131,10 +139,13 @@ class SignatureReader:
             default, injector = self._default(param, point)
         hint = _with_description(hint)
         is_field = isinstance(default, FieldInfo)
-        parameter = Parameter(
-            param.name, hints.with_default(hint, default), Absent.NONE if is_field else default
-        )
-        return VisibleParameter(param, point, parameter, provenance, is_field, injector)
+        validates = bool(param.default) and not is_field and _validates_default(hint)
+        if validates:
+            is_known = default is not Absent.UNKNOWN
+            default = Field(default) if is_known else Field(default_factory=trusted.inert)
+        own_default = Absent.NONE if is_field or validates else default
+        parameter = Parameter(param.name, hints.with_default(hint, default), own_default)
+        return VisibleParameter(param, point, parameter, provenance, is_field, injector, validates)
 
     def _default(self, param: Param, point: ProgramPoint) -> tuple[Any, str | None]:
         """Return a parameter's default, and any function of another package that makes it."""

@@ -6,7 +6,7 @@ from ..source.nodes import Attribute, Call, Expr, FString, Name, Subscript
 from ..source.walk import last_name
 from .scopes import ProgramPoint
 
-Cause = Literal["unknown", "ambiguous", "own-schema"]
+Cause = Literal["unknown", "ambiguous", "own-schema", "unsupported"]
 
 
 class NotStaticError(Exception):
@@ -30,7 +30,7 @@ class NotStaticError(Exception):
     def is_about_a_type(self) -> bool:
         """Whether a class could not be read, as opposed to a value. Only then can `types` help."""
         if self.cause != "unknown" or not self.expressions:
-            return self.cause != "ambiguous"
+            return self.cause in ("unknown", "own-schema")
         (failed, _), *users = self.expressions
         needs_value = any(
             isinstance(expr, Call | FString)

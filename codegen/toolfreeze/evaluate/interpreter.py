@@ -248,6 +248,9 @@ class Interpreter:
                 return folding.attribute(self.value_of(External(module, base)), name)
             case External() if frameworks.is_argument_base(symbol.dotted):
                 return trusted.ClosedModel
+            case External() if symbol.dotted.startswith("pydantic.v1."):
+                why = f"{symbol.dotted} cannot validate arguments: import it from pydantic itself"
+                raise NotStaticError(why, "unsupported")
             case Member(base, name):
                 return self._members.value(base, name)
             case Either(name, options):

@@ -19,8 +19,9 @@ from mcp.server import Server, ServerRequestContext
 
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers import mcp as wire
+from ..runtime.results import mcp_meta
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, bind_call, in_own_task, metadata_object
+from .adapter import Bind, bind_call, in_own_task
 
 if TYPE_CHECKING:
     from ..runtime.hooks import Decision, ToolCall
@@ -90,7 +91,7 @@ def adapt(
             )
         )
         [reply] = wire.reply([result])
-        return types.CallToolResult.model_validate({**reply, "_meta": metadata_object(result)})
+        return types.CallToolResult.model_validate({**reply, "_meta": mcp_meta(result)})
 
     server = Server(name, lifespan=_session, on_list_tools=list_tools, on_call_tool=call_tool)
     return McpSdkServerConfig(type="sdk", name=name, instance=server)

@@ -28,7 +28,7 @@ from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
 from ..runtime.results import mcp_meta, structured_content
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, as_list, bind_call, in_own_task, is_made_of, metadata_object
+from .adapter import Bind, as_list, bind_call, in_own_task, is_made_of
 
 if TYPE_CHECKING:
     from fastmcp.utilities.versions import VersionSpec
@@ -198,7 +198,7 @@ def _tool_result(
     ):
         # The app's code raised, so the server's `mask_error_details` and middleware apply.
         raise ToolExecutionError(result.text.removeprefix("ERROR: "))
-    meta = mcp_meta(result) or metadata_object(result)
+    meta = mcp_meta(result)
     data = None if output_schema is None else structured_content(result, output_schema)
     if wraps(output_schema):
         # With this, FastMCP's client takes the value out again.

@@ -13,7 +13,6 @@ from ..runtime.support import fields_of
 from ..runtime.table import Tool
 from ..runtime.validation.adapter import ModelValidator
 from ..runtime.validation.arguments import Validator
-from ..runtime.validation.core_schemas import closed
 from ..schema.describe import Description, describe, describe_output
 from . import hints
 
@@ -36,9 +35,9 @@ def entry_of(
     function: Callable[..., Any], spec: ToolSpec, description: Description | None = None
 ) -> tuple[dict[str, Any], Tool]:
     """Build a record and its tool for a MemoryTable. `description` is `described(spec)`."""
-    record, core_schema, omissible, _ = description or described(spec)
-    kind, schema = (ModelValidator, core_schema) if spec.model else (Validator, closed(core_schema))
-    validator = kind(spec.name, schema, lambda: record["input_schema"], True)
+    record, core_schema, omissible, *_ = description or described(spec)
+    kind = ModelValidator if spec.model else Validator
+    validator = kind(spec.name, core_schema, lambda: record["input_schema"], True)
     mutable = {p.name: p.default for p in spec.parameters if type(p.default) in (list, dict, set)}
     parameters = inspect.signature(function).parameters.values()
     positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]

@@ -30,7 +30,8 @@ class ToolSpec:
 
     `model` is an argument model that replaces `parameters`. `explicit_schema` is an input schema
     that the author wrote by hand, which is advertised instead of the derived one. `documented` is
-    what the docstring says of each parameter.
+    what the docstring says of each parameter. `closes_classes` means that a class refuses unknown
+    keys unless it sets `extra`, which a framework's tool would not expect.
     """
 
     name: str
@@ -44,3 +45,4 @@ class ToolSpec:
     model: Any = None
     documented: Mapping[str, str] = field(default_factory=dict)
     explicit_schema: Mapping[str, Any] | None = None
+    closes_classes: bool = False

@@ -12,8 +12,11 @@ from typing_extensions import Doc
 from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime.results.hints import parts
 from ..runtime.results.objects import reader_of
+from ..runtime.results.type_schema import with_written_names
 from ..runtime.subschemas import target
 from ..runtime.validation.adapter import adapter_for
+from ..runtime.validation.call_schemas import closed
+from ..runtime.validation.core_schemas import INPUTS, walk
 from . import generation
 from .normalize import Generator, normalize
 
@@ -21,12 +24,19 @@ Schema = dict[str, Any]
 
 
 class Description(NamedTuple):
-    """A tool's schemas. `omissible` parameters have no default, and are None when left out."""
+    """A tool's schemas.
+
+    Attributes:
+        omissible: The parameters that have no default, and are None when left out.
+        clearable: The parameters and TypedDict keys for which a null differs from leaving them
+            out, and no value that the schema shows can stand for that.
+    """
 
     record: dict[str, Any]
     core_schema: Any
     omissible: list[str]
     undocumented: list[str]
+    clearable: list[str]
 
 
 def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
@@ -44,6 +54,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
     shown: dict[str, str] = {}
+    clearable = []
     for parameter in spec.parameters:
         name = _public_name(parameter.name, fields[parameter.name], properties)
         if name in shown:
@@ -52,6 +63,8 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
             shown[name] = parameter.name
             documented = spec.documented.get(parameter.name)
             _annotate(properties[name], parameter, fields[parameter.name], documented)
+            if _is_clearable(parameter) and "default" not in properties[name]:
+                clearable.append(parameter.name)
     if spec.model is None:
         schema["properties"] = ordered = {name: properties[name] for name in (*shown, *properties)}
         schema["required"] = [name for name in ordered if name in schema["required"]]
@@ -75,7 +88,25 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         for name, each in schema.get("properties", {}).items()
         if not _is_described(each, schema)
     ]
-    return Description(record, core_schema, omissible, undocumented)
+    clearable += _clearable_keys(core_schema)
+    core_schema = closed(core_schema, classes=spec.closes_classes)
+    return Description(record, core_schema, omissible, undocumented, clearable)
+
+
+def _is_clearable(parameter: Parameter) -> bool:
+    has_default = parameter.default is not Absent.NONE and parameter.default is not None
+    return has_default and admits_none(parameter.annotation)
+
+
+def _clearable_keys(core_schema: Any) -> list[str]:
+    root = core_schema.get("schema", core_schema)
+    return [
+        name
+        for node in walk(core_schema, INPUTS)
+        if node is not root and node.get("type") == "typed-dict"
+        for name, field in node["fields"].items()
+        if not field.get("required", True) and field["schema"]["type"] == "nullable"
+    ]
 
 
 def describe_output(returns: Any) -> Schema | None:
@@ -87,7 +118,7 @@ def describe_output(returns: Any) -> Schema | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            core_schema = adapter_for(returns).core_schema
+            core_schema = with_written_names(adapter_for(returns).core_schema)
             return normalize(generation.json_schema(core_schema, "serialization")) or None
     except Exception:
         return None

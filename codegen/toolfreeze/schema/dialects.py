@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ..runtime import providers
 from ..runtime.providers.definitions import ProviderOptionError, option
 from . import limits
+from .describe import Description
 from .examples import mismatches
 from .strict import DIALECTS, Schema, obstacles, rewritten
 
@@ -16,6 +17,7 @@ class Problem:
 
     kind: Literal[
         "not-strict",
+        "cannot-leave-out",
         "provider-limit",
         "unconfirmed-limit",
         "bad-example",
@@ -26,13 +28,14 @@ class Problem:
 
 
 def definition(
-    record: dict[str, Any], provider: str, strict: bool
+    tool: Description, provider: str, strict: bool
 ) -> tuple[dict[str, Any] | None, list[Problem]]:
     """Return the definition (None if there can be none) and the problems found.
 
     `strict` is the project's setting. A tool's own `strict` option overrides it, and it means
     nothing to a provider that has no such mode.
     """
+    record = tool.record
     schema = record["input_schema"]
     strict = provider in DIALECTS and (record.get("options") or {}).get("strict", strict)
     problems = []
@@ -45,6 +48,9 @@ def definition(
             problems.append(Problem("not-strict", message, parameter))
         if problems:
             return None, problems
+        for name in () if DIALECTS[provider].optional else tool.clearable:
+            message = f"strict mode for {provider} cannot leave `{name}` out, and a null is None"
+            problems.append(Problem("cannot-leave-out", message, name))
         schema = rewritten(schema, DIALECTS[provider])
     module = providers.provider(provider)
     try:

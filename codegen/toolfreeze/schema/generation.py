@@ -9,7 +9,7 @@ from pydantic_core.core_schema import typed_dict_field
 from typing_extensions import TypedDict
 
 from ..runtime.validation.adapter import adapter_for
-from ..runtime.validation.core_schemas import for_a_call
+from ..runtime.validation.call_schemas import for_a_call
 from .normalize import Generator, Schema
 
 _SCALARS = (str, int, float, bool, types.NoneType)

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from ..runtime.providers.lowering import AWARE
+from ..runtime.validation.core_schemas import fields_of
 from . import docstrings
 from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, with_comments
 from .pydantic_versions import VersionNeutralGenerator
@@ -127,7 +128,7 @@ class Generator(VersionNeutralGenerator):
                 made |= {"description": docs.prose} if docs.prose else {}
         if str(made.get("description")).startswith(f"{cls.__name__}("):
             del made["description"]
-        for name, field in _fields(schema) if described else ():
+        for name, field in fields_of(schema).items() if described else ():
             alias = field.get(f"{self.mode}_alias")
             target = made.get("properties", {}).get(alias if isinstance(alias, str) else name)
             if target is not None and described.get(name):
@@ -159,13 +160,6 @@ def _class_and_bases(cls: type) -> list[type]:
         bases = tuple(each for b in direct if isinstance(b, type) for each in _class_and_bases(b))
     ours = ("builtins", "typing", "abc", "pydantic.main", "pydantic.root_model")
     return [each for each in (cls, *bases) if each.__module__ not in ours]
-
-
-def _fields(schema: Any) -> list[tuple[str, Any]]:
-    while "fields" not in schema and "schema" in schema:
-        schema = schema["schema"]
-    fields = schema.get("fields", {})
-    return list(fields.items()) if isinstance(fields, dict) else [(f["name"], f) for f in fields]
 
 
 def _ordered(value: Any) -> Any:

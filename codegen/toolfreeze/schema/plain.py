@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ..runtime.validation.core_schemas import closed
+from ..runtime.validation.core_schemas import INPUTS
 
 _BOUNDS = "ge gt le lt multiple_of"
 _LENGTHS = "min_length max_length"
@@ -41,7 +41,6 @@ _KEYS = {
     }.items()
 }
 _UNUSED = {"metadata", "serialization", "serialization_alias", "cls", "cls_name", "computed_fields"}
-_CHILDREN = {"schema", "items_schema", "keys_schema", "values_schema", "choices", "definitions"}
 
 
 class _NotPlain(Exception):
@@ -52,7 +51,7 @@ def freeze(core_schema: Any) -> tuple[dict[str, Any], bool] | None:
     """Return the schema as data and whether it has a union of objects, or None if not plain."""
     freezer = _Freezer()
     try:
-        return freezer.node(closed(core_schema)), freezer.unions > 0 and freezer.objects > 1
+        return freezer.node(core_schema), freezer.unions > 0 and freezer.objects > 1
     except _NotPlain:
         return None
 
@@ -78,10 +77,10 @@ class _Freezer:
                 made[key] = self._references.setdefault(value, str(len(self._references)))
             elif key not in _KEYS[schema["type"]]:
                 raise _NotPlain
-            elif key in _CHILDREN:
-                made[key] = self.node(value, key == "definitions")
             elif key == "fields":
                 made[key] = {name: self.node(field) for name, field in value.items()}
+            elif key in INPUTS:
+                made[key] = self.node(value, key == "definitions")
             elif key == "config":
                 if value.keys() - {"title", "extra_fields_behavior"}:
                     raise _NotPlain

@@ -15,12 +15,10 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin
 from ..support import function_of
 from ..wrappers import layers
 from . import hints
-from .loose import write_loosely
-from .misfit import MisfitError
+from .loose import status_of, write_loosely
 from .prune import prune
-from .serialize import jsonable, narrowed, to_json
+from .serialize import MisfitError, check_shape, jsonable, narrowed, to_json, undeclared_text
 from .signals import class_key
-from .unwrap import as_serialized, has_bare_wrapper
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -65,7 +63,7 @@ class ReturnType:
     """What a tool's declaration says about its results.
 
     Attributes:
-        restricts: Whether results must go through `write`, since the type may hide part of one.
+        restricts: Whether the type has classes or serializers, which may hide part of a result.
         framework: The top-level package of the object that the tool's marker made of it.
         has_artifact: Whether it returns LangChain's pair of content and an artifact.
     """
@@ -76,6 +74,8 @@ class ReturnType:
         self.framework: str | None = None
         self.has_artifact = False
         self._hint: Any = Any
+        # If the type has only scalars: which of `list` and `dict` it has around them.
+        self._containers: set[type] | None = None
         # Whether the type includes a result object, which may hold a value of any type.
         self._is_open = False
         # Whether the function has a decorator, which may change what it returns.
@@ -116,18 +116,34 @@ class ReturnType:
         if self.has_artifact and get_origin(hint) is tuple:
             hint = get_args(hint)[0]
         self._unresolved = hints.unresolved_names(hint)
-        self._is_open = has_bare_wrapper(hint)
-        self._hint = as_serialized(hint)
+        self._is_open = hints.has_bare_wrapper(hint)
+        self._hint = hints.as_serialized(hint)
+        self._containers = hints.containers_of(hint)
+
+    def plain_text(self, value: Any) -> str | None:
+        """Return `value` as JSON text if it is plainly of this type, and otherwise None."""
+        if not self.restricts:
+            text = undeclared_text(value)
+            try:
+                if text is not None and self._containers is not None:
+                    check_shape([value], self._containers)
+            except MisfitError:
+                return None
+            return text
+        writer = None if self._unresolved else self._writer()
+        return writer.fast_path.text(value) if writer and writer.fast_path else None
 
     def write(self, value: Any, from_hook: bool = False) -> Any:
         """Return the JSON form of `value`. Raises MisfitError if that could show hidden data."""
+        if not self.restricts:
+            return jsonable(value) if from_hook else self._write_scalars(value)
         writer = self._writer()
         if writer is None or self._unresolved:
             return self._write_unresolved(value, writer, from_hook)
         if type(value) is str and value.startswith(("{", "[")):
-            value = self._without_hidden(value, writer)
+            value = self._without_hidden(value, writer, from_hook)
         try:
-            return writer.write(value, jsonable, narrowed)
+            return writer.write(value)
         except MisfitError:
             if from_hook or self._is_open or self._is_envelope(value, writer):
                 classes = writer.declared.classes
@@ -136,14 +152,36 @@ class ReturnType:
                 return write_loosely(value, writer.declared)
             raise
 
-    def _without_hidden(self, text: str, writer: Writer) -> str:
+    def _write_scalars(self, value: Any) -> Any:
+        """Serialize by value, but withhold a record where the type has no place for one."""
+        data = jsonable(value)
+        if self._containers is not None:
+            # A decorator may have put a dict around the function's result.
+            is_envelope = self._is_wrapped and type(value) is dict
+            try:
+                check_shape([value, data], self._containers | ({dict} if is_envelope else set()))
+            except MisfitError:
+                reports = [status_of(each) for each in (value if type(value) is list else [value])]
+                if None in reports:
+                    raise
+                return reports if type(value) is list else reports[0]
+        return data
+
+    def _without_hidden(self, text: str, writer: Writer, from_hook: bool) -> str:
         """Apply the type to a value that the tool has already written, as by `model_dump_json`."""
-        if str not in (self._hint, *get_args(self._hint)) and not writer.declared.masks:
-            with suppress(ValueError, MisfitError):
-                data = loads(text)
-                if (shown := writer.write(data, jsonable, narrowed)) != data:
-                    return to_json(shown)
-        return text
+        try:
+            data = loads(text)
+        except ValueError:
+            return text
+        if str in (self._hint, *get_args(self._hint)):
+            return text
+        shown = self.write(data, from_hook)
+        if not writer.declared.masks:
+            return text if shown == data else to_json(shown)
+        # The type's serializers have run once already, so only the keys can be compared.
+        if _keys(data) <= _keys(shown):
+            return text
+        raise MisfitError(text)
 
     def _is_envelope(self, value: Any, writer: Writer) -> bool:
         """Whether `value` is a dict that the function's decorator put around its result."""
@@ -166,17 +204,20 @@ class ReturnType:
             raise TypeError("pydantic cannot read its return type, which has a serializer")
         strict = schema is None and not from_hook
         value = narrowed(value, lambda cls: cls.__name__ in names, strict=strict)
-        data = (
-            writer.write(value, jsonable, narrowed)
-            if writer and writer.declared.masks
-            else jsonable(value)
-        )
+        data = writer.write(value) if writer and writer.declared.masks else jsonable(value)
         try:
             return data if schema is None else prune(data, schema)
         except MisfitError:
             if from_hook:
                 return data
             raise
+
+
+def _keys(data: Any) -> set[str]:
+    """Collect the keys of JSON data, at any depth."""
+    if isinstance(data, dict):
+        return {*data, *_keys(list(data.values()))}
+    return {key for each in data for key in _keys(each)} if isinstance(data, list) else set()
 
 
 def _nothing() -> None:

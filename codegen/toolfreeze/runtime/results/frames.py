@@ -18,7 +18,25 @@ def rows_of(table: Any) -> list[Any] | None:
         return None
     if len(set(table.columns)) < len(table.columns):
         raise TypeError(f"the {kind.__name__} has two columns of one name")
-    return list((table.reset_index() if _has_labels(table) else table).to_dict(orient="records"))
+    if _has_labels(table):
+        table = table.reset_index()
+    if not hasattr(table, "dtypes"):
+        return list(table.to_dict(orient="records"))
+    # A column at a time is several times faster than pandas' own `to_dict`.
+    rows: list[dict[Any, Any]] = [{} for _ in range(len(table))]
+    for name, column in table.items():
+        for row, cell in zip(rows, _cells(column), strict=True):
+            row[name] = cell
+    return rows
+
+
+def _cells(column: Any) -> Any:
+    """Return a pandas column's values in Python's types, with None for those that are missing."""
+    if column.dtype.kind == "M" and getattr(column.dtype, "tz", None) is None:
+        return column.to_numpy("datetime64[us]").tolist()
+    if column.hasnans:
+        column = column.astype(object).where(column.notna(), None)
+    return column.tolist()
 
 
 def items_of(array: Any) -> Any:

@@ -1,12 +1,22 @@
-"""Evaluate a return annotation, and judge without pydantic whether it can hide anything."""
+"""Read a return annotation without pydantic: what is serialized, and what that may hide."""
 
 from __future__ import annotations
 
 import sys
 import types
 import typing
+from collections import abc
 from contextlib import suppress
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
+
+from .objects import is_wrapper, reader_of
+from .serialize import is_scalar_class, is_v1_model
+
+# A tool's iterator is read into a list, and its awaitable is awaited, before it is serialized.
+_STREAMS = (abc.Generator, abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)
+_AWAITABLES = (abc.Awaitable, abc.Coroutine)
+_BASE_MODELS = (("pydantic.main", "BaseModel"), ("pydantic.v1.main", "BaseModel"))
+_UNIONS = (typing.Union, types.UnionType)
 
 
 class Unresolved(type):
@@ -94,7 +104,7 @@ def _is_alias(hint: object) -> bool:
 def declares_fields(cls: type) -> bool:
     """Whether `cls` is a model, a dataclass, a TypedDict or a NamedTuple."""
     marks = ("__pydantic_fields__", "__dataclass_fields__", "__required_keys__", "_fields")
-    return any(hasattr(cls, mark) for mark in marks)
+    return any(hasattr(cls, mark) for mark in marks) or is_v1_model(cls)
 
 
 def can_hide(hint: Any) -> bool:
@@ -113,3 +123,71 @@ def unresolved_names(hint: Any) -> set[str]:
 def has_serializer(hint: Any) -> bool:
     """Whether a type has a `PlainSerializer` or a `WrapSerializer` outside its classes."""
     return any(type(part).__name__.endswith("Serializer") for part in parts(hint))
+
+
+def containers_of(hint: Any) -> set[type] | None:
+    """Say which of `list` and `dict` a type has around its scalars. None if it has other types."""
+    origin, args = get_origin(hint), get_args(hint)
+    found: set[type] = set()
+    if origin is typing.Literal or hint in (None, ...) or is_scalar_class(hint):
+        return found
+    if _is_alias(hint) or isinstance(hint, typing.NewType):
+        inner = parts(hint)[1:]
+        return None if hint in inner else containers_of(inner[0])
+    if origin is Annotated:
+        args = args[:1]
+    elif origin in _AWAITABLES:
+        args = args[-1:]
+    elif args and getattr(origin, "__module__", "") in ("builtins", "collections", abc.__name__):
+        found.add(dict if issubclass(origin, abc.Mapping) else list)
+    elif origin not in _UNIONS:
+        return None
+    for each in map(containers_of, args):
+        if each is None:
+            return None
+        found |= each
+    return found
+
+
+def has_bare_wrapper(hint: Any) -> bool:
+    """Whether the type, or a member of its union, is a result object that may hold anything."""
+    members = get_args(hint) if get_origin(hint) in _UNIONS else (hint,)
+    return any(isinstance(each, type) and is_wrapper(each) for each in members)
+
+
+def as_serialized(hint: Any) -> Any:
+    """Give the type of what is serialized, once the value is run to its end and unpacked.
+
+    Result objects and attachments are taken out first, and None is left in their place.
+    """
+    origin, args = get_origin(hint), get_args(hint)
+    cls = origin or hint
+    if isinstance(cls, Unresolved) or cls is object:
+        return Any
+    if origin is Annotated:
+        annotated: Any = Annotated
+        return annotated[as_serialized(args[0]), *args[1:]]
+    if origin in _UNIONS:
+        union: Any = typing.Union
+        return union[tuple(map(as_serialized, args))]
+    if not isinstance(cls, type):
+        return hint
+    if is_wrapper(cls) or reader_of(cls):
+        return as_serialized(args[0]) if args and is_wrapper(cls) else types.NoneType
+    if (cls.__module__, cls.__name__) in _BASE_MODELS:
+        return Any
+    if args and cls in _AWAITABLES:
+        return as_serialized(args[-1])
+    if args and cls in _STREAMS:
+        return types.GenericAlias(list, as_serialized(args[0]))
+    if args and cls is abc.ItemsView:
+        return types.GenericAlias(list, types.GenericAlias(tuple, tuple(map(as_serialized, args))))
+    # Pydantic knows only some containers, and would serialize the others' items undeclared.
+    is_plain = not hasattr(cls, "__get_pydantic_core_schema__") and not declares_fields(cls)
+    if len(args) == 2 and issubclass(cls, abc.Mapping) and is_plain:
+        return types.GenericAlias(dict, tuple(map(as_serialized, args)))
+    if args and cls in (list, tuple, abc.Sequence):
+        return types.GenericAlias(cls, tuple(map(as_serialized, args)))
+    if len(args) == 1 and issubclass(cls, abc.Iterable) and is_plain and not hasattr(cls, "keys"):
+        return types.GenericAlias(list, as_serialized(args[0]))
+    return hint

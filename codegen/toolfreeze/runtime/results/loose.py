@@ -6,18 +6,14 @@ Annotations are often loose: `-> User` gives a list of users, `[]`, or a dict th
 from __future__ import annotations
 
 from collections.abc import Mapping
-from enum import Enum
 from typing import TYPE_CHECKING, Any
 
-from .misfit import MisfitError
-from .serialize import LISTS, jsonable, jsonable_as
+from .serialize import LISTS, MisfitError, is_scalar_class, jsonable, jsonable_as
 
 if TYPE_CHECKING:
-    from .rewrite import TypeSchema
+    from .type_schema import TypeSchema
 
 _STATUS_KEYS = {"error", "errors", "message", "detail", "code", "status", "success", "ok"}
-_SCALARS = (str, int, float, Enum, type(None))
-_SCALAR_MODULES = ("datetime", "decimal", "uuid")
 
 
 def write_loosely(value: Any, declared: TypeSchema) -> Any:
@@ -29,10 +25,18 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
         if not (declared.masks or is_generic):
             return jsonable_as(bases[-1], value)
     elif isinstance(value, LISTS):
+        # A tuple with a scalar in it may be a database's row, with any of its columns.
+        is_row = isinstance(value, tuple) and any(map(_is_scalar, value))
+        if is_row and not any(isinstance(each, tuple(declared.classes)) for each in value):
+            raise MisfitError(value)
         return [write_loosely(each, declared) for each in value]
     elif isinstance(value, Mapping):
-        if _is_status(value, declared):
-            return jsonable(value)
+        # With a field of the declared class, it may stand for that class.
+        shared = declared.field_names & value.keys()
+        if not (declared.masks or declared.excludes):
+            shared -= _STATUS_KEYS
+        if not shared and (status := status_of(value)) is not None:
+            return status
         if _has_only_shown_fields(value, declared) or _holds_declared(value, declared):
             return jsonable({key: write_loosely(each, declared) for key, each in value.items()})
     elif value is None or (_is_scalar(value) and not declared.masks):
@@ -41,17 +45,20 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
 
 
 def _is_scalar(value: object) -> bool:
-    return isinstance(value, _SCALARS) or type(value).__module__ in _SCALAR_MODULES
+    return is_scalar_class(type(value))
 
 
-def _is_status(value: Mapping[Any, Any], declared: TypeSchema) -> bool:
-    """Whether a dict reports an error or a status, in scalars and lists of them."""
+def status_of(value: object) -> Any:
+    """Return the JSON form of a flat dict that reports an error or a status, or else None.
+
+    Only the keys of such a report are kept, since it may be a row that has an `error` column.
+    """
+    if not (isinstance(value, Mapping) and (value.keys() <= _STATUS_KEYS or value.get("error"))):
+        return None
     for each in value.values():
         if not all(map(_is_scalar, each if isinstance(each, LISTS) else [each])):
-            return False
-    if (declared.masks or declared.excludes) and not declared.field_names.isdisjoint(value):
-        return False
-    return value.keys() <= _STATUS_KEYS or bool(value.get("error"))
+            return None
+    return jsonable({key: each for key, each in value.items() if key in _STATUS_KEYS})
 
 
 def _has_only_shown_fields(value: Mapping[Any, Any], declared: TypeSchema) -> bool:

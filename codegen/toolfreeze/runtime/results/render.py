@@ -5,7 +5,7 @@ from __future__ import annotations
 from . import blocks
 from .objects import is_failed_output, reader_of
 from .reply import Reply
-from .serialize import encode, jsonable, to_json
+from .serialize import jsonable, to_json, undeclared_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,11 @@ def render(value: Any, returns: ReturnType | None, *, from_hook: bool = False) -
     reply = Reply()
     if returns is not None and returns.has_artifact and type(value) is tuple and len(value) == 2:
         value, reply.metadata = value
-    if not (type(value) is dict and _add_dict_result(reply, value, returns)):
+    if type(value) is dict and _add_dict_result(reply, value, returns):
+        pass
+    elif (text := _plain_text(value, returns)) is not None:
+        reply.lines, reply.form = [text], "json"
+    else:
         _add(reply, value, returns, from_hook)
     if reply.user_blocks:
         given = reply.mcp_meta or ({} if reply.metadata is None else {"metadata": reply.metadata})
@@ -53,37 +57,26 @@ def _add_dict_result(reply: Reply, value: Any, returns: ReturnType | None) -> bo
     return True
 
 
+def _reads_dicts(returns: ReturnType | None) -> bool:
+    return returns is not None and returns.framework in _BLOCK_FRAMEWORKS and not returns.restricts
+
+
+def _plain_text(value: Any, returns: ReturnType | None) -> str | None:
+    """Write the whole of a value as JSON, if nothing in it has to be unpacked or checked."""
+    if isinstance(value, str) or _reads_dicts(returns) or is_failed_output(value):
+        return None
+    return returns.plain_text(value) if returns else undeclared_text(value)
+
+
 def _add(reply: Reply, value: Any, returns: ReturnType | None, from_hook: bool) -> None:
-    restricts = returns is not None and returns.restricts
-    reads_dicts = returns is not None and returns.framework in _BLOCK_FRAMEWORKS and not restricts
+    reads_dicts = _reads_dicts(returns)
     is_whole = not (reply.lines or reply.images or reply.files)
-    if not (restricts or reads_dicts or isinstance(value, str)):
-        try:
-            reply.lines.append(encode(value))
-        except (TypeError, ValueError):
-            pass
-        else:
-            reply.items.append(value)
-            reply.form = "json" if is_whole else "parts"
-            return
-    _add_converted(reply, value, returns, from_hook, reads_dicts, is_whole)
-
-
-def _add_converted(
-    reply: Reply,
-    value: Any,
-    returns: ReturnType | None,
-    from_hook: bool,
-    reads_dicts: bool,
-    is_whole: bool,
-) -> None:
-    """Add a value that is not plain JSON, or that has to go through its declared type."""
 
     def is_content(item: Any) -> bool:
         return bool(reader_of(type(item))) or (reads_dicts and blocks.is_typed_block(item))
 
     def serialized(item: Any) -> Any:
-        return returns.write(item, from_hook) if returns and returns.restricts else jsonable(item)
+        return returns.write(item, from_hook) if returns else jsonable(item)
 
     if is_content(value):
         _add_content(reply, value, returns, from_hook)

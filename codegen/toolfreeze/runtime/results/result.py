@@ -7,9 +7,8 @@ from json import loads
 from ..content import encodable
 from ..errors import ToolExecutionError
 from ..failures import describe
-from .misfit import MisfitError
 from .render import render
-from .serialize import jsonable, to_json
+from .serialize import MisfitError, jsonable, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,7 +13,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, lru_cache, partial
 from math import isfinite
@@ -22,70 +21,31 @@ from typing import Any
 from pydantic_core import SchemaValidator, core_schema
 
 from ..iterators import drain_once
-from ..validation.compiling import fresh_serializer
-from .core_nodes import (
+from ..validation.core_schemas import (
+    ARRAYS,
     CLASSES,
-    Schema,
-    all_nodes,
-    can_hide,
-    has_own_serializer,
-    is_excluded,
-    is_structure,
+    MAPPINGS,
+    UNIONS,
+    Node,
     map_children,
-    with_plain_tuples,
+    walk,
     without,
 )
 from .frames import is_keyed, rows_of
-from .misfit import MisfitError
-from .subclasses import apply_overrides, overridden_keys
+from .serialize import BINARY, MisfitError, check_shape, jsonable, narrowed, without_app_data
+from .type_schema import (
+    TypeSchema,
+    apply_overrides,
+    can_hide,
+    is_secret,
+    is_structure,
+    overridden_keys,
+)
 
-_BINARY = (bytes, bytearray, memoryview)
-_LISTS = ("list", "set", "frozenset", "deque", "generator")
-_DICTS = ("dict", "ordered-dict")
-_UNIONS = ("union", "tagged-union")
+_OPEN = ("any", "is-instance", "function-plain")
 _SCALARS = (str, int, float, bool, type(None))
-
-
-@dataclass
-class Pass:
-    """The state of one value's serialization.
-
-    Attributes:
-        by_value: Serializes a value that has no declared type.
-        narrow: Serializes each model and dataclass in a value as its nearest declared class.
-        fatal: The error of a value with no JSON form. Pydantic would wrap or ignore it.
-    """
-
-    by_value: Callable[[Any], Any]
-    narrow: Callable[[Any, Callable[[type], bool]], Any]
-    fatal: Exception | None = None
-
-
-PASS: ContextVar[Pass] = ContextVar("pass")
-
-
-class TypeSchema:
-    """A type's core schema, and what is in it.
-
-    Attributes:
-        classes: The node of each of its models and dataclasses.
-        field_names: The names of the fields of all its classes.
-        masks: Whether it has a serializer that may mask a value.
-        excludes: Whether it has a field that is excluded.
-    """
-
-    def __init__(self, root: Schema, definitions: list[Schema]) -> None:
-        self.root, *self.definitions = map(with_plain_tuples, (root, *definitions))
-        nodes = [node for each in (self.root, *self.definitions) for node in all_nodes(each)]
-        self.classes = {n["cls"]: n for n in nodes if n["type"] in ("model", "dataclass")}
-        self.field_names = {
-            each if isinstance(each, str) else each["name"]
-            for node in nodes
-            if node["type"] != "dataclass"
-            for each in node.get("fields", ())
-        }
-        self.masks = any(map(has_own_serializer, nodes))
-        self.excludes = any(map(is_excluded, nodes))
+# The errors of values with no JSON form, in the current pass. Pydantic would wrap or ignore them.
+FATAL: ContextVar[list[Exception]] = ContextVar("fatal")
 
 
 class Mode(IntEnum):
@@ -98,7 +58,7 @@ class Rewriter:
     """Rewrites a type's core schemas for one mode. `node_of` gives any class's own schema."""
 
     def __init__(
-        self, declared: TypeSchema, mode: Mode, node_of: Callable[[type], Schema | None]
+        self, declared: TypeSchema, mode: Mode, node_of: Callable[[type], Node | None]
     ) -> None:
         self._declared = declared
         self._node_of = node_of
@@ -106,12 +66,12 @@ class Rewriter:
         # A bare scalar, such as "not found", has no fields to hide, but it may be one to mask.
         self._exempt = (type(None),) if declared.masks else _SCALARS if mode else ()
 
-    def rewrite(self, node: Schema, config: Mapping[str, Any], in_union: bool = False) -> Schema:
+    def rewrite(self, node: Node, config: Mapping[str, Any], in_union: bool = False) -> Node:
         kind = node["type"]
         if self._mode and not can_hide(node) and not is_structure(node):
             rewriter = Rewriter(self._declared, Mode.EXACT, self._node_of)
             exact = rewriter.rewrite(node, config, in_union)
-            return _wrapped(exact, _scalar_or_exact if in_union else _exact_or_by_value)
+            return _wrapped(exact, _scalar_or_exact if in_union else _exact_or_by_value(node))
         if serialization := node.get("serialization"):
             made = self._with_serializer(node, serialization, config, in_union)
             return self._checked_class(node, made, in_union) if kind in CLASSES else made
@@ -121,28 +81,25 @@ class Rewriter:
             made = map_children(node, lambda child: self.rewrite(child, node.get("config", config)))
             return self._checked_class(node, made, in_union)
         made = map_children(
-            node, lambda child: self.rewrite(child, config, in_union or kind in _UNIONS)
+            node, lambda child: self.rewrite(child, config, in_union or kind in UNIONS)
         )
-        if kind in _LISTS:
+        if kind in ARRAYS:
             items = {"type": "list", "items_schema": made.get("items_schema", _plain(_by_value))}
             return self._checked(items, _as_list)
-        if kind in _DICTS:
+        if kind in MAPPINGS:
             return self._checked({**made, "type": "dict"}, _as_dict)
         if kind == "tuple" and self._mode:
             return self._checked(made, lambda value: tuple(_as_list(value)))
-        if kind in _UNIONS and self._mode is Mode.CONVERT:
+        if kind in UNIONS and self._mode is Mode.CONVERT:
             return self._converting_union(node, made)
         return made
 
     def _with_serializer(
-        self, node: Schema, serialization: Schema, config: Mapping[str, Any], in_union: bool
-    ) -> Schema:
-        name = getattr(serialization.get("function"), "__name__", "")
+        self, node: Node, serialization: Node, config: Mapping[str, Any], in_union: bool
+    ) -> Node:
         if serialization["type"] == "any":
             return _plain(_by_value)
-        if name == "serialize_sequence_via_list":
-            return self.rewrite(node["json_schema"], config, in_union)
-        if name.startswith("_serialize_secret") and not has_own_serializer(node, secrets=False):
+        if is_secret(node):
             # Pydantic would show a plain string that is declared as a secret.
             return _plain(_secret)
         changes = {}
@@ -154,17 +111,19 @@ class Rewriter:
         return {**node, "serialization": serialization | changes}
 
     def _leaf(
-        self, node: Schema, config: Mapping[str, Any], in_union: bool
+        self, node: Node, config: Mapping[str, Any], in_union: bool
     ) -> Callable[[Any], Any] | None:
         """Return our own serializer for a value that pydantic would write wrongly or not at all."""
         kind = node["type"]
         if kind == "bytes" and "ser_json_bytes" not in config:
-            return _instance_of(_BINARY)
+            return _instance_of(BINARY)
         if kind == "float" and config.get("ser_json_inf_nan") == "strings":
             return _float_or_name
+        if kind == "literal" and not in_union:
+            return partial(_shaped, containers=())
         if kind == "is-instance" and in_union:
             return _instance_of(node["cls"])
-        if kind in ("any", "is-instance", "function-plain"):
+        if kind in _OPEN:
             return self._undeclared if in_union else _by_value
         return None
 
@@ -175,9 +134,9 @@ class Rewriter:
             return _by_value(value)
         if self._mode is not Mode.CONVERT:
             raise MisfitError(value)
-        return PASS.get().narrow(value, classes.__contains__)
+        return narrowed(value, classes.__contains__)
 
-    def _checked(self, schema: Schema, fitted: Callable[[Any], Any]) -> Schema:
+    def _checked(self, schema: Node, fitted: Callable[[Any], Any]) -> Node:
         """Pass each value through `fitted`, which raises for one that does not fit."""
 
         def serialize(value: Any, handler: Callable[[Any], Any]) -> Any:
@@ -185,7 +144,7 @@ class Rewriter:
 
         return _wrapped(schema, serialize)
 
-    def _checked_class(self, node: Schema, made: Schema, in_union: bool) -> Schema:
+    def _checked_class(self, node: Node, made: Node, in_union: bool) -> Node:
         convert = self._converter(without(node, "serialization"))
         overrides = lru_cache(maxsize=256)(partial(overridden_keys, node, self._node_of))
         # A scalar in place of a class is none of its fields, so their serializers do not matter.
@@ -213,7 +172,7 @@ class Rewriter:
                 return value
             if not fits(value):
                 value = convert(value)
-            data = handler(value)
+            data = without_app_data(handler(value), type(value))
             if node["type"] not in ("model", "dataclass") or type(value) is node["cls"]:
                 return data
             if not (keys := overrides(value.__class__)):
@@ -221,9 +180,9 @@ class Rewriter:
             own = _by_value(value)
             return own if node.get("root_model") else apply_overrides(data, own, keys, value)
 
-        return _wrapped(fresh_serializer(made), serialize)
+        return _wrapped(made, serialize)
 
-    def _converting_union(self, node: Schema, made: Schema) -> Schema:
+    def _converting_union(self, node: Node, made: Node) -> Node:
         """Let pydantic choose the best class for a dict, since a serializer takes the first."""
         convert = self._converter(node)
 
@@ -263,29 +222,29 @@ class Rewriter:
         return convert
 
 
-def _plain(function: Callable[[Any], Any]) -> Schema:
+def _plain(function: Callable[[Any], Any]) -> Node:
     return {"type": "any", "serialization": {"type": "function-plain", "function": function}}
 
 
-def _wrapped(schema: Schema, function: Callable[[Any, Any], Any]) -> Schema:
+def _wrapped(schema: Node, function: Callable[[Any, Any], Any]) -> Node:
     serialization = {"type": "function-wrap", "function": function, "schema": schema}
     return {"type": "any", "serialization": serialization}
 
 
 def _fatal_on_error(function: Callable[[Any], Any], value: object) -> Any:
-    state = PASS.get()
-    if state.fatal:
-        raise state.fatal
+    fatal = FATAL.get()
+    if fatal:
+        raise fatal[0]
     try:
         return function(value)
     except Exception as problem:
-        state.fatal = problem
+        fatal.append(problem)
         raise
 
 
 def _by_value(value: object) -> Any:
     """Serialize a value that has no declared type."""
-    return _fatal_on_error(PASS.get().by_value, value)
+    return _fatal_on_error(jsonable, value)
 
 
 def _instance_of(kind: Any) -> Callable[[Any], Any]:
@@ -297,11 +256,26 @@ def _instance_of(kind: Any) -> Callable[[Any], Any]:
     return serialize
 
 
-def _exact_or_by_value(value: object, handler: Callable[[Any], Any]) -> Any:
-    try:
-        return handler(value)
-    except Exception:
-        return _by_value(value)
+def _shaped(value: object, containers: Collection[type] | None) -> Any:
+    """Serialize a value that differs from its type, unless it holds a record that is undeclared."""
+    data = _by_value(value)
+    if containers is not None:
+        check_shape([value, data], containers)
+    return data
+
+
+def _exact_or_by_value(node: Node) -> Callable[[Any, Any], Any]:
+    kinds = {each["type"] for each in walk(node)}
+    holders = {dict: MAPPINGS, list: (*ARRAYS, "tuple")}
+    containers = [cls for cls, names in holders.items() if kinds.intersection(names)]
+
+    def serialize(value: object, handler: Callable[[Any], Any]) -> Any:
+        try:
+            return handler(value)
+        except Exception:
+            return _shaped(value, containers if kinds.isdisjoint(_OPEN) else None)
+
+    return serialize
 
 
 def _scalar_or_exact(value: object, handler: Callable[[Any], Any]) -> Any:
@@ -330,7 +304,7 @@ def _as_list(value: Any) -> list[Any]:
         return list(_fatal_on_error(drain_once, value))
     if (rows := rows_of(value)) is not None:
         return rows
-    if not isinstance(value, Collection) or isinstance(value, (str, Mapping, *_BINARY)):
+    if not isinstance(value, Collection) or isinstance(value, (str, Mapping, *BINARY)):
         raise MisfitError(value)
     return list(value)
 

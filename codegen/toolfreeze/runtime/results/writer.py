@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import warnings
 from functools import cache, lru_cache
 from typing import Any
 
@@ -12,11 +12,12 @@ from typing_extensions import TypedDict
 
 from ..iterators import DRAINED
 from ..validation.adapter import adapter_for
-from ..validation.compiling import NO_REUSE
-from .core_nodes import Schema, without
+from ..validation.core_schemas import Node, serializer_of, without
+from .fast_path import FastPath
 from .hints import import_field_types
-from .misfit import MisfitError
-from .rewrite import PASS, Mode, Pass, Rewriter, TypeSchema
+from .rewrite import FATAL, Mode, Rewriter
+from .serialize import MisfitError, jsonable
+from .type_schema import TypeSchema
 
 
 def writer_for(hint: Any) -> Writer | None:
@@ -41,7 +42,7 @@ def _build(hint: Any) -> Writer | None:
 _cached = lru_cache(maxsize=1024)(_build)
 
 
-def _node_of(cls: type) -> Schema | None:
+def _node_of(cls: type) -> Node | None:
     writer = writer_for(cls)
     return writer.declared.classes.get(cls) if writer else None
 
@@ -52,42 +53,36 @@ class Writer:
     def __init__(self, hint: Any) -> None:
         # The holder's config reaches the classes in `hint` that have none of their own.
         holder: Any = TypedDict("holder", {"value": tuple[hint]})  # type: ignore[misc]
-        schema: Any = adapter_for(with_config(arbitrary_types_allowed=True)(holder)).core_schema
+        # Pydantic warns of a `pydantic.v1` model, which TypeSchema takes over.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            schema: Any = adapter_for(with_config(arbitrary_types_allowed=True)(holder)).core_schema
         definitions = schema.get("definitions", [])
         field = (schema["schema"] if definitions else schema)["fields"]["value"]
-        self.declared = TypeSchema(field["schema"]["items_schema"][0], definitions)
+        self.declared = declared = TypeSchema(field["schema"]["items_schema"][0], definitions)
+        self.fast_path = None if declared.masks else FastPath(declared.root, declared.definitions)
         self._serializer = cache(self._compile)
 
-    def write(
-        self,
-        value: object,
-        by_value: Callable[[Any], Any],
-        narrow: Callable[[Any, Callable[[type], bool]], Any],
-    ) -> Any:
-        """Return the JSON form of `value`. Raises MisfitError if it does not fit the type.
-
-        `by_value` and `narrow` serialize the parts that the type leaves open with `Any`.
-        """
+    def write(self, value: object) -> Any:
+        """Return the JSON form of `value`. Raises MisfitError if it does not fit the type."""
         outer = DRAINED.get()
         drained = DRAINED.set({} if outer is None else outer)
-        state = PASS.set(Pass(by_value, narrow))
+        fatal = FATAL.set([])
         try:
             return self._write(value)
         finally:
             DRAINED.reset(drained)
-            PASS.reset(state)
+            FATAL.reset(fatal)
 
     def _write(self, value: object) -> Any:
-        state = PASS.get()
         for mode in Mode:
             try:
                 return self._serializer(mode).to_python(
-                    value, mode="json", by_alias=True, warnings="error", fallback=state.by_value
+                    value, mode="json", by_alias=True, warnings="error", fallback=jsonable
                 )
             except Exception as problem:
                 cause = problem
-            if state.fatal:
-                raise state.fatal
+            if fatal := FATAL.get():
+                raise fatal[0]
         # Pydantic's message quotes the value, so it is kept for the app alone.
         raise MisfitError(value) from cause
 
@@ -101,4 +96,4 @@ class Writer:
                 for each in self.declared.definitions
             ],
         }
-        return SchemaSerializer(schema, **NO_REUSE)
+        return serializer_of(schema)

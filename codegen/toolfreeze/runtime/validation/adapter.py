@@ -12,13 +12,14 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 
 import typing_extensions
-from pydantic import PydanticUserError, TypeAdapter, create_model
+from pydantic import Field, PydanticUserError, TypeAdapter, create_model
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import SkipJsonSchema
 
 from ..errors import ToolValidationError
 from ..support import function_of
 from .arguments import Validator
-from .core_schemas import closed, for_a_call
+from .call_schemas import closed, for_a_call
 from .decoding import parse
 
 if TYPE_CHECKING:
@@ -78,13 +79,13 @@ def frozen_validator(
             vars(import_module(module)).setdefault(alias, _imported(origin))
     if "model" in entry:
         model = hiding(resolve_name(entry["model"]), [h["name"] for h in entry.get("hidden", ())])
-        return ModelValidator(name, adapter_for(model).core_schema, input_schema, True)
+        return ModelValidator(name, closed(adapter_for(model).core_schema), input_schema, True)
     arguments = dispatch[entry["arguments"]]
     if "live" in entry:
         function = function_of(attached or resolve_name(entry["source"]))
         arguments = _with_live_parts(arguments, entry["live"], inspect.unwrap(function))
     schema = for_a_call(adapter_for(arguments).core_schema, entry.get("own_defaults", ()))
-    return Validator(name, closed(schema), input_schema, True)
+    return Validator(name, closed(schema, classes="closed" in entry), input_schema, True)
 
 
 def _imported(origin: str) -> Any:
@@ -111,7 +112,8 @@ def _with_live_parts(arguments: Any, live: dict[str, list[str]], function: Any) 
         if "annotation" in parts:
             hint = hint_of(function, parameters[name].annotation)
         if "default" in parts:
-            hint = annotated[hint, parameters[name].default]
+            default = parameters[name].default
+            hint = annotated[hint, default if isinstance(default, FieldInfo) else Field(default)]
         fields[name] = optional[hint] if is_optional else hint
     return typing_extensions.TypedDict(arguments.__name__, fields)  # type: ignore[operator]
 

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 
 from ..errors import ToolValidationError
-from .decoding import MAX_SIZE, measure, parse
+from .call_schemas import ROUNDED, with_exact_decimals
+from .core_schemas import INPUTS, validator_of, walk
+from .decoding import MAX_SIZE, measure, parse, rounded_number
 from .repair import repair
 
 if TYPE_CHECKING:
@@ -46,8 +48,11 @@ class Validator:
         nulls_first: bool = False,
     ) -> None:
         self._name = name
+        self._has_decimals = any(n.get("type") == "decimal" for n in walk(core_schema, INPUTS))
+        if self._has_decimals:
+            core_schema = with_exact_decimals(core_schema)
         self._core_schema = core_schema
-        self._detailed = SchemaValidator(core_schema)
+        self._detailed = validator_of(core_schema)
         self._validate_json = self._detailed.validate_json
         self._input_schema = input_schema
         self._nulls_first = nulls_first
@@ -63,6 +68,8 @@ class Validator:
 
     def validate(self, arguments: Arguments) -> Any:
         """Return the validated arguments. Raises ToolValidationError and nothing else."""
+        if self._has_decimals and (number := rounded_number(arguments)):
+            raise ToolValidationError(f"invalid arguments for {self._name}: {number}: {ROUNDED}")
         try:
             if type(arguments) is str and not (self._nulls_first and "null" in arguments):
                 try:
@@ -141,8 +148,8 @@ class Validator:
                 message = f"{message[: _MAX_MESSAGE // 2]}...{message[-_MAX_MESSAGE // 2 :]}"
             if each["type"] == "missing":
                 message = "required, but missing"
-            elif each["type"] == "extra_forbidden" and len(each["loc"]) == 1:
-                message = self.unknown_name()
+            elif each["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+                message = self.unknown_name() if len(each["loc"]) == 1 else "no such field"
             path = _error_path(each["loc"], data, each["type"].startswith("missing"))
             found.setdefault(path, {})[message] = None
             if len(found) > _MAX_PROBLEMS:

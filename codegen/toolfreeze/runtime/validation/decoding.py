@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from pydantic_core import from_json
@@ -13,6 +17,10 @@ MAX_SIZE = 16 * 1024 * 1024
 # pydantic-core's JSON parser stops here too.
 MAX_DEPTH = 200
 _SCALARS = (int, float, bool, type(None))
+_LONG_NUMBER = re.compile(r"[0-9.]{17}")
+_FENCE = re.compile(r"```[A-Za-z0-9]*(.*)```", re.DOTALL)
+# Without `strict`, a raw line break or tab inside a string stands for itself.
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def decode(name: str, arguments: object) -> dict[str, Any]:
@@ -53,16 +61,37 @@ def _parse_text(name: str, text: str | bytes | bytearray) -> object:
     return mended
 
 
-def _mended(text: str | bytes | bytearray) -> object:
-    import json
+def _mended(given: str | bytes | bytearray) -> object:
+    """Return the one object that text holds, or None if it holds none, or several that differ.
 
-    from .json_text import mend
-
+    The object may be in a code fence, have raw control characters in its strings, or be repeated,
+    as it is when a server sends the whole arguments again at the end of a stream.
+    """
     try:
+        text = (given if isinstance(given, str) else given.decode()).strip()
+        if fenced := _FENCE.fullmatch(text):
+            text = fenced[1].strip()
+        first, end = _DECODER.raw_decode(text)
+        if rest := text[end:].lstrip():
+            second, end = _DECODER.raw_decode(rest)
+            # `==` would take true for 1.
+            if end < len(rest) or len({json.dumps(x, sort_keys=True) for x in (first, second)}) > 1:
+                return None
         # Parsed again, since `json` takes what `from_json` refuses: a lone surrogate, say.
-        return from_json(json.dumps(mend(text if isinstance(text, str) else text.decode())))
+        return from_json(json.dumps(first)) if isinstance(first, dict) else None
     except (ValueError, RecursionError):
         return None
+
+
+def rounded_number(arguments: object) -> str | None:
+    """Find a number in JSON text that would lose digits, since pydantic reads it as a float."""
+    numbers: list[str] = []
+    if isinstance(arguments, str) and len(arguments) <= MAX_SIZE and _LONG_NUMBER.search(arguments):
+        with suppress(ValueError, RecursionError):
+            json.loads(arguments, parse_float=numbers.append)
+    with suppress(ArithmeticError):
+        return next((n[:80] for n in numbers if Decimal(n) != Decimal(repr(float(n)))), None)
+    return None
 
 
 def measure(name: str, data: dict[str, Any]) -> tuple[int, bool]:

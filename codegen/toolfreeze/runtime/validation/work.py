@@ -10,28 +10,26 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, TypeAlias
 
 from pydantic_core import SchemaValidator, from_json
 
-from .compiling import NO_REUSE, fresh_validator
-
-# A node of a pydantic-core schema.
-Node: TypeAlias = dict[str, Any]
+from .core_schemas import (
+    ARRAYS,
+    INPUTS,
+    MAPPINGS,
+    SAME_VALUE,
+    Node,
+    children,
+    input_keys,
+    map_children,
+    own_fields,
+    validator_of,
+)
 
 _MAX_REPEATS = 500_000
 _MAX_REPEATS_WITH_ERRORS = 20_000
 # Stand-ins for a key: any index of an array, and any key of an object.
 _ITEM, _ANY_KEY = 0, 1
-_ARRAYS = ("list", "set", "frozenset", "tuple", "deque")
-_MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
-# The keys under which a node holds the nodes that validate its own value, and its value's parts.
-_SAME_VALUE = (
-    *("schema", "choices", "steps", "arguments_schema"),
-    *("lax_schema", "strict_schema", "json_schema", "python_schema"),
-)
-_PARTS = ("items_schema", "values_schema", "keys_schema", "extras_schema", "fields")
-_CHILDREN = (*_SAME_VALUE, *_PARTS, "definitions")
 
 
 class RecursiveUnions:
@@ -50,7 +48,7 @@ class RecursiveUnions:
         self._parents: dict[int, list[int]] = defaultdict(list)
         nodes, seen = [root], {id(root)}
         for node in nodes:
-            for child in self._children(node, _CHILDREN):
+            for child in self._children(node, INPUTS):
                 self._parents[id(child)].append(id(node))
                 if id(child) not in seen:
                     seen.add(id(child))
@@ -83,7 +81,7 @@ class RecursiveUnions:
         if id(node) in within or id(node) not in targets:
             return routes
         routes.update({key for key, child in _parts(node) if id(child) in targets})
-        for child in self._children(node, _SAME_VALUE):
+        for child in self._children(node, SAME_VALUE):
             below = self._routes(child, targets, (*within, id(node)))
             # Any other node with several children, such as a tagged union, runs one of them.
             routes = routes + below if node.get("type") == "union" else routes | below
@@ -92,9 +90,7 @@ class RecursiveUnions:
     def _children(self, node: Node, keys: tuple[str, ...]) -> Iterator[Node]:
         if referred := self._definitions.get(node.get("schema_ref")):
             yield referred
-        for key in keys:
-            if key in node:
-                yield from _nodes(node, key)
+        yield from children(node, keys)
 
     def is_cheap(self, text: str) -> bool:
         """Whether a count of the keys in JSON text shows its `repeats` to be within the limit."""
@@ -133,52 +129,23 @@ def terse_validator(root: Node, unions: RecursiveUnions | None) -> SchemaValidat
     A collection stops at its first bad item, and each of `unions` gives a single error.
     """
 
-    def copy(node: Any) -> Any:
-        if not isinstance(node, dict):
-            # A sequence of nodes, or the label beside a union's member.
-            return type(node)(map(copy, node)) if isinstance(node, list | tuple) else node
-        made = dict(node)
-        for key in node.keys() & _CHILDREN:
-            if _is_by_name(node, key):
-                made[key] = {name: copy(each) for name, each in node[key].items()}
-            else:
-                made[key] = copy(node[key])
-        if node.get("type") in (*_ARRAYS, *_MAPPINGS):
+    def copy(node: Node) -> Node:
+        made = map_children(node, copy, INPUTS)
+        if node.get("type") in (*ARRAYS, *MAPPINGS, "tuple"):
             made["fail_fast"] = True
         elif unions and id(node) in unions.ids and "custom_error_type" not in node:
             made["custom_error_type"] = "no_match"
             made["custom_error_message"] = "it, or a value inside it, matches none of its types"
-        return fresh_validator(made)
+        return made
 
-    return SchemaValidator(copy(root), **NO_REUSE)
-
-
-def _is_by_name(node: Node, key: str) -> bool:
-    return key in ("fields", "choices") and isinstance(node[key], dict)
-
-
-def _nodes(node: Node, key: str) -> Iterator[Node]:
-    """Yield the nodes that `node` holds under `key`."""
-    held = list(node[key].values()) if _is_by_name(node, key) else node[key]
-    for each in held if isinstance(held, list) else [held]:
-        child = each[0] if isinstance(each, tuple) else each
-        if isinstance(child, dict):
-            yield child
+    return validator_of(copy(root))
 
 
 def _parts(node: Node) -> Iterator[tuple[str | int, Node]]:
     """Yield each key that `node` reads in its value, with the node that validates what is there."""
-    for held in node.keys() & {"items_schema", "values_schema", "extras_schema"}:
-        for child in _nodes(node, held):
-            yield _ITEM if held == "items_schema" else _ANY_KEY, child
-    # A dataclass's own node lists only the names of its fields.
-    fields = {} if node.get("type") == "dataclass" else node.get("fields", {})
-    named = fields.items() if isinstance(fields, dict) else ((f.get("name"), f) for f in fields)
-    for name, field in named:
+    yield from ((_ITEM, child) for child in children(node, ("items_schema",)))
+    yield from ((_ANY_KEY, child) for child in children(node, ("values_schema", "extras_schema")))
+    for name, field in own_fields(node).items():
         if node["type"] == "named-tuple":
             yield _ITEM, field
-        alias = field.get("validation_alias") or []
-        # An alias is a key, a path of keys, or a list of such paths.
-        for choice in [name, *([alias] if isinstance(alias, str) else alias)]:
-            if isinstance(key := choice[0] if isinstance(choice, list) else choice, str):
-                yield key, field
+        yield from ((key, field) for key in input_keys(name, field))

@@ -1,0 +1,199 @@
+"""Read a result type's core schema: what it declares, what it hides, and what its subclasses do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from json import loads
+from typing import Any
+
+from pydantic import Secret, SecretStr, TypeAdapter
+
+from ..validation.core_schemas import (
+    CLASSES,
+    FIELD_LISTS,
+    Node,
+    field_list,
+    fields_of,
+    map_nodes,
+    own_fields,
+    walk,
+    without,
+)
+from .hints import parts
+from .serialize import LISTS, MisfitError, is_scalar_class, is_v1_model
+
+
+def _serializer_code(node: Node) -> object:
+    return getattr(node.get("serialization", {}).get("function"), "__code__", None)
+
+
+def _serializers_of(hint: Any) -> set[object]:
+    """Find the code that pydantic serializes one of its types with, which has no public name."""
+    schema: Any = TypeAdapter(hint).core_schema
+    return set(filter(None, map(_serializer_code, walk(schema))))
+
+
+def _secret_serializers() -> set[object]:
+    found = [_serializers_of(hint) for hint in (SecretStr, Secret[int])]
+    if not all(found):
+        # No class can then be written, which is better than showing what it declares as secret.
+        raise TypeError("toolfreeze cannot recognise the secret types of this version of pydantic")
+    return found[0] | found[1]
+
+
+_SECRETS = _secret_serializers()
+_SEQUENCES = _serializers_of(Sequence[int])
+
+
+class TypeSchema:
+    """A type's core schema, and what is in it.
+
+    Attributes:
+        classes: The node of each of its models and dataclasses.
+        field_names: The names of the fields of all its classes.
+        masks: Whether it has a serializer that may mask a value.
+        excludes: Whether it has a field that is excluded.
+    """
+
+    def __init__(self, root: Node, definitions: list[Node]) -> None:
+        self.root, *self.definitions = (
+            with_written_names(map_nodes(each, _simplified)) for each in (root, *definitions)
+        )
+        nodes = [node for each in (self.root, *self.definitions) for node in walk(each)]
+        self.classes = {n["cls"]: n for n in nodes if n["type"] in ("model", "dataclass")}
+        self.field_names = {name for node in nodes for name in own_fields(node)}
+        self.masks = any(map(has_own_serializer, nodes))
+        self.excludes = any(map(is_excluded, nodes))
+
+
+def with_written_names(schema: Any) -> Node:
+    """Drop the aliases of each class that sets `serialize_by_alias=False`. Others use theirs."""
+
+    def renamed(node: Node) -> Node:
+        if node.get("config", {}).get("serialize_by_alias") is False:
+            for field in fields_of(node).values():
+                field.pop("serialization_alias", None)
+            for field in field_list(node).get("computed_fields", ()):
+                field.pop("alias", None)
+        return node
+
+    return map_nodes(schema, renamed)
+
+
+def _simplified(node: Node) -> Node:
+    """Replace a node that pydantic would serialize without its declared type."""
+    kept = {"ref": node["ref"]} if "ref" in node else {}
+    match node:
+        case {"type": "call", "arguments_schema": {"arguments_schema": arguments}}:
+            # A NamedTuple, in older pydantic.
+            items = [each["schema"] for each in arguments]
+            node = without(node, "function", "arguments_schema")
+            return node | {"type": "tuple", "items_schema": items}
+        case {"json_schema": as_list} if _serializer_code(node) in _SEQUENCES:
+            return {**as_list, **kept}
+        case {"type": "chain", "steps": [{"function": {"function": validate}}]} if is_v1_model(
+            cls := getattr(validate, "__self__", None)
+        ):
+            serialization = {"type": "function-plain", "function": partial(_v1_data, cls)}
+            return {"type": "any", "serialization": serialization, **kept}
+    return node
+
+
+def _v1_data(cls: Any, value: Any) -> Any:
+    """Serialize a value as a model of `pydantic.v1`, which pydantic 2 cannot do."""
+    if is_scalar_class(type(value)):
+        return value
+    model = cls.parse_obj(value) if isinstance(value, Mapping) else value
+    # A class whose fields all have defaults would be made from any dict.
+    if not isinstance(model, cls) or (model is not value and value and not model.__fields_set__):
+        raise MisfitError(value)
+    return loads(model.json(by_alias=True, include=_v1_include(model, [cls])))
+
+
+def _v1_include(value: Any, declared: Collection[Any]) -> Any:
+    """Build the `include` that cuts each model in `value` down to its nearest declared class."""
+    if isinstance(value, (dict, *LISTS)) and declared:
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {key: _v1_include(each, declared) for key, each in items} or True
+    if not is_v1_model(type(value)):
+        return True
+    cls: Any = next((each for each in type(value).__mro__ if each in declared), type(value))
+    extras = vars(value).keys() - value.__fields__ if cls.__config__.extra == "allow" else ()
+    return dict.fromkeys(extras, True) | {
+        name: _v1_include(vars(value).get(name), [*filter(is_v1_model, parts(field.outer_type_))])
+        for name, field in cls.__fields__.items()
+        if (cls.__exclude_fields__ or {}).get(name) not in (True, ...)
+    }
+
+
+def is_excluded(field: Node) -> bool:
+    """Whether a field is left out of the output, always or for some values."""
+    return bool(field.get("serialization_exclude") or field.get("serialization_exclude_if"))
+
+
+def is_secret(node: Node) -> bool:
+    return _serializer_code(node) in _SECRETS
+
+
+def has_own_serializer(node: Node) -> bool:
+    """Whether a node has a serializer that may mask its value, unlike pydantic's for a URL."""
+    function = node.get("serialization", {}).get("function")
+    is_pydantics = str(getattr(function, "__module__", "")).startswith("pydantic.")
+    return is_secret(node) or not (function is None or is_pydantics)
+
+
+def can_hide(node: Node) -> bool:
+    return any(
+        each["type"] in (*CLASSES, "definition-ref") or has_own_serializer(each)
+        for each in walk(node)
+    )
+
+
+def is_structure(node: Node) -> bool:
+    """Whether a node describes a class's fields or a default, and not a value."""
+    kind = node["type"]
+    if kind.startswith("function-") and "schema" in node:
+        return is_structure(node["schema"])
+    return kind in FIELD_LISTS or kind.endswith("-field") or kind == "default"
+
+
+def overridden_keys(
+    declared: Node, node_of: Callable[[type], Node | None], subclass: type
+) -> list[tuple[str, str]]:
+    """List the key in each class of the fields that `subclass` may serialize more narrowly.
+
+    Pydantic serializes an instance as the declared class alone. That would show a field that the
+    subclass excludes or masks, and all of an `Any` field that it narrows, as `Page[User]` does.
+    """
+    own_class = node_of(subclass)
+    if not own_class:
+        return []
+    own_fields = fields_of(own_class)
+    rewrites_all = has_own_serializer(own_class) and not has_own_serializer(declared)
+    found = []
+    for name, field in fields_of(declared).items():
+        own = own_fields.get(name, field)
+        # Where the declared class hides part of a field itself, it has the last word.
+        is_narrowed = (rewrites_all or can_hide(own)) and not can_hide(field)
+        if is_narrowed or (is_excluded(own) and not field.get("serialization_exclude")):
+            found.append((_key(field, name), _key(own, name)))
+    return found
+
+
+def apply_overrides(data: Any, own: Any, keys: list[tuple[str, str]], value: object) -> Any:
+    """Amend `data`, the JSON form of `value` as the declared class, from its `own` JSON form."""
+    if not isinstance(data, dict):
+        return data
+    if not isinstance(own, dict):
+        raise MisfitError(value)
+    for key, own_key in keys:
+        if own_key not in own:
+            data.pop(key, None)
+        elif key in data:
+            data[key] = own[own_key]
+    return data
+
+
+def _key(field: Node, name: str) -> str:
+    return str(field.get("serialization_alias") or name)

@@ -1,0 +1,149 @@
+"""Adjust the pydantic-core schema of a tool's arguments. Each function returns a copy."""
+
+from collections.abc import Callable, Collection
+from enum import Enum
+from functools import partial
+from math import isfinite
+from sys import float_info
+from typing import Any, Final
+
+from pydantic_core import InitErrorDetails, PydanticCustomError, ValidationError
+
+from .core_schemas import (
+    CLASSES,
+    INPUTS,
+    UNIONS,
+    Node,
+    children,
+    field_list,
+    fields_of,
+    input_keys,
+    map_children,
+    map_nodes,
+    without,
+)
+
+ROUNDED: Final = "it has too many digits for a JSON number: send it as a string"
+
+
+def for_a_call(schema: Any, own_defaults: Collection[str] = ()) -> Node:
+    """Adapt a schema to a function call. Parameters in `own_defaults` use their own default."""
+    made = _as_parameter(schema)
+    for name in own_defaults:
+        field = _root(made)["fields"][name]
+        field["schema"] = field["schema"]["schema"]
+    return made
+
+
+def _root(schema: Node) -> Node:
+    root: Node = schema["schema"] if schema["type"] == "definitions" else schema
+    return root
+
+
+def _as_parameter(node: Node) -> Node:
+    kind = node.get("type")
+    # A class's fields mean what they do anywhere else. Tagged unions hold classes.
+    if kind in ("model", "dataclass", "tagged-union"):
+        return node
+    made = map_children(node, _as_parameter, INPUTS)
+    if kind == "generator":
+        # Pydantic takes any text for an Iterable, and checks its items only as the tool reads them.
+        made["type"] = "list"
+    elif kind == "literal" and (members := list(filter(_is_opaque, node["expected"]))):
+        return _before(made, lambda value: next((m for m in members if m.value == value), value))
+    return made
+
+
+def _is_opaque(value: object) -> bool:
+    """Whether `value` is an enum member that does not equal its own value."""
+    return isinstance(value, Enum) and value != value.value
+
+
+def closed(schema: Any, *, classes: bool = False) -> Node:
+    """Refuse an unknown parameter, and whatever `SkipJsonSchema` hides at any depth.
+
+    With `classes`, also refuse an unknown key for each class that does not set `extra` itself.
+    """
+    made = map_children(schema, dict, ("schema",))
+    if _root(made)["type"] == "typed-dict":
+        _root(made)["extra_behavior"] = "forbid"
+    return map_nodes(made, partial(_closed, classes=classes), INPUTS)
+
+
+def _closed(node: Node, classes: bool) -> Node:
+    if node.get("type") in UNIONS:
+        return _without_hidden_members(node)
+    if node.get("type") not in ("model", "dataclass", "typed-dict") or node.get("root_model"):
+        return node
+    shown: set[str] = set()
+    hidden: set[str] = set()
+    for name, field in fields_of(node).items():
+        (hidden if _is_hidden(field) else shown).update(input_keys(name, field))
+    if classes and "extra_fields_behavior" not in node.get("config", ()):
+        field_list(node)["extra_behavior"] = "forbid"
+        if node.get("custom_init"):
+            # Its `__init__` goes to the class's own validator, and not to this one.
+            return _refusing(node, lambda key: key not in shown)
+    # The keys are checked first, so that the class's own validators may still set these fields.
+    return _refusing(node, (hidden - shown).__contains__) if hidden else node
+
+
+def _without_hidden_members(union: Node) -> Node:
+    def is_kept(choice: Any) -> bool:
+        member = choice[0] if isinstance(choice, tuple) else choice
+        # `SkipJsonSchema[None]` is the usual way to write an optional field with no null.
+        return not isinstance(member, dict) or member["type"] == "none" or not _is_hidden(member)
+
+    choices = union["choices"]
+    kept = (
+        {tag: each for tag, each in choices.items() if is_kept(each)}
+        if isinstance(choices, dict)
+        else list(filter(is_kept, choices))
+    )
+    return union | {"choices": kept or choices}
+
+
+def _is_hidden(node: Node) -> bool:
+    """Whether pydantic leaves a field, or a member of a union, out of the JSON Schema."""
+    for hook in node.get("metadata", {}).get("pydantic_js_annotation_functions", ()):
+        marker: Any = getattr(hook, "__self__", None)
+        kinds = [each.__name__ for each in type(marker).__mro__]
+        is_blank = "WithJsonSchema" in kinds and marker.json_schema is None
+        if "SkipJsonSchema" in kinds or (is_blank and marker.mode != "serialization"):
+            return True
+    is_whole = node.get("type") not in (*UNIONS, *CLASSES)
+    return is_whole and any(map(_is_hidden, children(node, INPUTS)))
+
+
+def _refusing(class_node: Node, is_refused: Callable[[Any], bool]) -> Node:
+    def check(value: object) -> object:
+        if isinstance(value, dict) and (keys := list(filter(is_refused, value))):
+            errors = [InitErrorDetails(type="extra_forbidden", loc=(k,), input=None) for k in keys]
+            raise ValidationError.from_exception_data("arguments", errors)
+        return value
+
+    return _before(class_node, check)
+
+
+def with_exact_decimals(schema: Node) -> Node:
+    """Refuse for a Decimal a number that may have been rounded to a float on its way."""
+
+    def exact(node: Node) -> Node:
+        # Strict mode takes a number or a string in JSON, but not from another validator.
+        is_decimal = node.get("type") == "decimal"
+        return _before(node | {"strict": False}, _unrounded) if is_decimal else node
+
+    return map_nodes(schema, exact, INPUTS)
+
+
+def _unrounded(value: object) -> object:
+    if type(value) is float and isfinite(value) and float(f"{value:.{float_info.dig}g}") != value:
+        raise PydanticCustomError("decimal_rounded", ROUNDED)
+    return value
+
+
+def _before(node: Node, function: Callable[[Any], Any]) -> Node:
+    """Pass a node's input through `function`. The new node takes over its `ref` and metadata."""
+    moved = {key: node[key] for key in ("ref", "metadata") if key in node}
+    call = {"type": "no-info", "function": function}
+    return {"type": "function-before", "function": call, "schema": without(node, *moved), **moved}
