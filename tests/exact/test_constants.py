@@ -259,7 +259,9 @@ def test_a_file_that_does_not_import_a_constant_is_not_parsed(shop, monkeypatch)
     from toolfreeze.source import parse
 
     parsed, parse_module = [], parse.parse_module
-    monkeypatch.setattr(parse, "parse_module", lambda t: parsed.append(t.text) or parse_module(t))
+    monkeypatch.setattr(
+        parse, "parse_module", lambda t, *a: parsed.append(t.text) or parse_module(t, *a)
+    )
     far = "config = SIZES = []\nSIZES.append(1)\nsetattr(config, 'MAX', 1)"
     assert not errors(shop.write({"far.py": far}))
     assert any("class Limits" in each for each in parsed)

@@ -202,18 +202,6 @@ def test_a_build_imports_no_pydantic_plugin(project):
     assert printed == "built\nplugin imported\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux parses in a forked process")
-def test_another_core_parses_an_edited_file(project):
-    script = f"import os; os.sched_getaffinity = lambda _: {{0, 1}}{WATCHED}"
-    project.write({"app/t.py": "@tool\ndef f() -> int:\n    'F.'"})
-    project.configure(sources=["app"], discover="marked")
-    printed = project.python(script)
-    assert "added f" in printed
-    assert "libcst" not in printed
-    project.write({"app/t.py": "@tool\ndef f(:"})
-    assert "syntax error" in project.run(sys.executable, "-c", script).stdout
-
-
 @pytest.mark.parametrize(
     "files",
     [

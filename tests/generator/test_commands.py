@@ -172,7 +172,7 @@ def test_verify_survives_an_import_that_fails(statement, said, project):
 def test_a_long_run_shows_progress_on_a_terminal(shop):
     script = (
         "from toolfreeze.cli import building, main\n"
-        "building._QUIET_SECONDS = 0\n"
+        "building._QUIET_SECONDS = building._REFRESH_SECONDS = 0\n"
         "main(['check', 'shop.py', 'wiring.py', '--public', '--no-cache'])"
     )
     screen, terminal = os.openpty()
@@ -180,4 +180,7 @@ def test_a_long_run_shows_progress_on_a_terminal(shop):
     subprocess.run(command, cwd=shop.folder, stderr=terminal, stdout=subprocess.PIPE, check=True)
     os.close(terminal)
     with open(screen, "rb", buffering=0) as stream:
-        assert b"reading 1 of 2 modules" in stream.read(1000)
+        shown = stream.read(1000)
+    assert b"reading shop" in shown
+    assert b"freezing 1 of 2 modules" in shown
+    assert shown.endswith(b"\r\x1b[K")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..checks import project, rules
 from ..discover.candidates import Rank
+from ..discover.flow.records import Finding
 from ..emit import layout, output, render
 from ..model.call_plan import CallPlan
 from ..model.diagnostics import Diagnostic, Location
@@ -14,14 +15,13 @@ from ..runtime.frozen import FORMAT
 from ..settings import Settings
 from ..source.modules import Modules
 from . import findings
-from .workers import BuiltModule, BuiltProject
+from .workers import BuiltModule
 
 
 def assemble(
-    settings: Settings, sources: Modules, built: BuiltProject
+    settings: Settings, sources: Modules, modules: list[BuiltModule], flow: Sequence[Finding]
 ) -> tuple[dict[str, bytes], list[Diagnostic], list[str]]:
     """Return the files, the diagnostics, and the sources of the functions that were skipped."""
-    modules = built.modules
     found = [tool for module in modules for tool in module.outcome.tools]
     tools = _deduplicate([tool for tool in found if not tool.is_skipped])
     diagnostics = [each for module in modules for each in module.outcome.diagnostics]
@@ -30,7 +30,7 @@ def assemble(
     diagnostics += [diagnostic for _, diagnostic in clashes]
     refused = {id(tool) for tool, _ in clashes}
     places = {(each.code, *each.location[:2]) for each in diagnostics}
-    for diagnostic, tool in findings.report(settings, sources, built.findings, tools):
+    for diagnostic, tool in findings.report(settings, sources, flow, tools):
         refused.update([id(tool)] if tool else [])
         if tool or (diagnostic.code, *diagnostic.location[:2]) not in places:
             diagnostics.append(diagnostic)

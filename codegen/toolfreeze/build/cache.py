@@ -59,15 +59,6 @@ class Cache:
         except (OSError, RecursionError):
             return None
 
-    def has(self, kind: str, name: str, key: str) -> bool:
-        if self._folder is None:
-            return False
-        try:
-            with open(_path(self._folder, kind, name), "rb") as stream:
-                return stream.readline() == self._key_line(key)
-        except OSError:
-            return False
-
     def put(self, record: object, name: str, key: str) -> None:
         if self._folder is None:
             return

@@ -25,7 +25,9 @@ def report(
     """
     by_key: dict[str, list[ToolOutcome]] = {}
     for tool in tools:
-        by_key.setdefault(tool.key, []).append(tool)
+        # A finding may also name every tool of a module, as `module:`.
+        for key in (tool.key, tool.key.partition(":")[0] + ":"):
+            by_key.setdefault(key, []).append(tool)
     for finding in findings:
         if finding.kind in ("unfollowed", "renames") and finding.site.module in settings.facts:
             interpreter = Interpreter(modules, {})
@@ -35,7 +37,7 @@ def report(
         if finding.kind == "unfollowed" and finding.tools and finding.tools <= by_key.keys():
             continue
         rule, template = protections.FINDINGS[finding.kind]
-        held = (tool for key in sorted(finding.tools) for tool in by_key.get(key, ()))
+        held = {id(t): t for key in sorted(finding.tools) for t in by_key.get(key, ())}.values()
         covered = [t for t in held if _covers(finding, t) and not rule.is_ignored(t.pragmas)]
         file = modules.find(finding.site.module)
         if file is None or not (covered or "{tools}" not in template):

@@ -14,9 +14,10 @@ from ..source import find
 from ..source.modules import File, Modules
 from . import fact_files
 from .cache import Cache, remove_from_project
-from .garbage import collector_paused
+from .interpreter_limits import collector_paused
+from .tracing import Tracing
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[str], None]
 
 
 class Build(NamedTuple):
@@ -46,8 +47,8 @@ class BuildStamp(NamedTuple):
     digests: dict[str, str]
     diagnostics: list[Diagnostic]
     skipped: list[str]
-    # The fingerprint of the project's index, if any dependency was looked up there.
-    index_fingerprint: str | None
+    # While this is the fingerprint of the project's index, no answer from there has changed.
+    index_fingerprint: str
 
 
 def build(
@@ -90,39 +91,51 @@ def _build(
     disk_cache = Cache(settings.folder if cache else None)
     modules = Modules(settings.roots, tracked, disk_cache)
     files += [each for each in _listed_files(settings, modules) if each not in files]
-    key = digest(repr((settings, [(file, modules.fingerprint(file)) for file in files])).encode())
-    stamp = disk_cache.get(BuildStamp, settings.output, key)
-    if stamp and (unchanged := _read_unchanged(stamp, settings, modules)):
-        return unchanged
+    modules.progress = progress
+    tracing = Tracing(settings, modules, disk_cache, files)
 
+    def key() -> str:
+        chosen = [(file, modules.fingerprint(file)) for file in tracing.chosen()]
+        return digest(repr((settings, chosen, tracing.trace.digest)).encode())
+
+    stamp = disk_cache.get(BuildStamp, settings.output, key())
+    result = stamp and _read_unchanged(stamp, settings, modules)
+    if stamp and result:
+        updated = stamp._replace(index_fingerprint=modules.index.fingerprint)
+    else:
+        result, updated = _freeze(settings, modules, disk_cache, tracing, workers)
+    if cache and updated != stamp:
+        # Workers asked the index in processes of their own, so this one asks again to save it.
+        modules.are_in({k: v for k, v in updated.dependencies.items() if _is_from_index(k)})
+        modules.index.save()
+        disk_cache.put(updated, settings.output, key())
+        disk_cache.trim()
+    modules.save_fingerprints()
+    return result
+
+
+def _freeze(
+    settings: Settings, modules: Modules, cache: Cache, tracing: Tracing, workers: int
+) -> tuple[Build, BuildStamp]:
     # Imported only now, to keep a build with no change quick.
-    from .parse_ahead import parsing_ahead
-
-    with parsing_ahead(settings, modules, files, workers - 1 if cache else 0):
-        from ..checks.protections import ABOUT_CALLS
-        from ..checks.rules import validate_ignored
-        from .assemble import assemble
-        from .workers import freeze_all
+    from ..checks.protections import ABOUT_CALLS
+    from ..checks.rules import validate_ignored
+    from .assemble import assemble
+    from .workers import freeze_all
 
     validate_ignored(settings.ignore)
     if not settings.dispatch:
         settings = settings._replace(ignore=(*settings.ignore, *ABOUT_CALLS))
-    built = freeze_all(settings, modules, disk_cache, files, workers, progress)
-    result = Build(*assemble(settings, modules, built))
-    stamp = BuildStamp(
-        built.dependencies,
-        {path: digest(data) for path, data in result.files.items()},
-        result.diagnostics,
-        result.skipped,
-        modules.index.fingerprint if any(map(_is_from_index, built.dependencies)) else None,
-    )
-    disk_cache.put(stamp, settings.output, key)
-    if cache and stamp.index_fingerprint:
-        # Workers asked the index in processes of their own, so this one asks again to save it.
-        modules.are_in({k: v for k, v in built.dependencies.items() if _is_from_index(k)})
-        modules.index.save()
-    disk_cache.trim()
-    return result
+    facts, findings = tracing.flow()
+    built = freeze_all(settings, modules, cache, tracing.chosen(), facts, workers)
+    modules.consulted = set()
+    result = Build(*assemble(settings, modules, built, findings))
+    dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
+    for each in built:
+        dependencies |= each.outcome.dependencies
+    digests = {path: digest(data) for path, data in result.files.items()}
+    index = modules.index.fingerprint
+    return result, BuildStamp(dependencies, digests, result.diagnostics, result.skipped, index)
 
 
 def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:
@@ -136,13 +149,13 @@ def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:
 
 
 def _is_from_index(dependency: str) -> bool:
-    return dependency.startswith(("mentioning:", "mutations:"))
+    return dependency.startswith("mutations:")
 
 
 def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:
     """Read the last build back from the output folder, if nothing has changed since."""
     dependencies = stamp.dependencies
-    if stamp.index_fingerprint and stamp.index_fingerprint == modules.index.fingerprint:
+    if stamp.index_fingerprint == modules.index.fingerprint:
         dependencies = {k: state for k, state in dependencies.items() if not _is_from_index(k)}
     if not modules.are_in(dependencies):
         return None

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from .. import frameworks
 from ..discover.candidates import Candidate, UnfollowedCall
-from ..discover.flow.project import follow
 from ..discover.options import ToolOptions
 from ..discover.recorded import REGISTRATION_OBSTACLES, Question, RecordedReader, registration_fact
 from ..discover.resolved import ResolvedTool
@@ -32,6 +31,7 @@ from ..source.modules import Modules
 from . import fact_files
 from .cache import Cache
 from .freeze import deep_recursion
+from .tracing import Tracing
 
 
 class Recording(NamedTuple):
@@ -95,11 +95,12 @@ class _Survey:
     def __init__(self, settings: Settings, answer: Callable[[Question], object]) -> None:
         self.settings = settings
         self.registrations: list[Fact] = []
-        self._modules = Modules(settings.roots, None, Cache(settings.folder))
+        cache = Cache(settings.folder)
+        self._modules = Modules(settings.roots, None, cache)
         listed = (self._modules.find(each.partition(":")[0]) for each in settings.functions)
         sources = find.sources(settings, None) if settings.sources or not settings.functions else []
         self.files = list(dict.fromkeys([*sources, *filter(None, listed)]))
-        self._flow = follow(settings, self._modules, self.files)
+        self._flow = Tracing(settings, self._modules, cache, self.files).flow()
         self._answer = answer
         self._values: dict[Question, object] = {}
 

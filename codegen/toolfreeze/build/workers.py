@@ -2,11 +2,10 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..discover.flow.project import follow
-from ..discover.flow.records import Finding, FlowFacts
+from ..discover.flow.records import FlowFacts
 from ..emit import render
 from ..model.hashing import digest
 from ..model.outcomes import ModuleOutcome
@@ -14,9 +13,11 @@ from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from .cache import Cache
-from .freeze import deep_recursion, freeze
-from .garbage import skip_young_objects
-from .parse_ahead import PARALLEL_BYTES
+from .freeze import freeze
+from .interpreter_limits import skip_young_objects
+
+# Below this much source, another process costs more than it saves.
+_PARALLEL_BYTES = 60_000
 
 
 class BuiltModule(NamedTuple):
@@ -25,14 +26,6 @@ class BuiltModule(NamedTuple):
     file: File
     outcome: ModuleOutcome
     rendered: tuple[bytes, bytes] | None = None
-
-
-class BuiltProject(NamedTuple):
-    """Each source's module, in order, and the state of every module that was read."""
-
-    modules: list[BuiltModule]
-    findings: tuple[Finding, ...]
-    dependencies: dict[str, str]
 
 
 class _Job(NamedTuple):
@@ -71,33 +64,27 @@ def freeze_all(
     modules: Modules,
     cache: Cache,
     files: list[File],
+    facts: FlowFacts,
     workers: int,
-    progress: Callable[[int, int], None] | None,
-) -> BuiltProject:
-    """Follow the project's servers and tools, and then freeze each file with what that found."""
+) -> list[BuiltModule]:
+    """Freeze each file with the facts that the flow analysis found. Return them in order."""
     done: dict[File, BuiltModule] = {}
     sizes: dict[File, int] = {}
-    modules.consulted = set()
-    with deep_recursion():
-        flow = follow(settings, modules, files)
-    dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
-    job = _Job(settings, modules, cache, flow.facts)
+    job = _Job(settings, modules, cache, facts)
     for file in files:
         if outcome := job.cached(file):
             done[file] = BuiltModule(file, outcome)
         else:
             sizes[file] = _size(modules, file)
-    workers = min(workers, len(sizes), 1 + sum(sizes.values()) // PARALLEL_BYTES)
+    workers = min(workers, len(sizes), 1 + sum(sizes.values()) // _PARALLEL_BYTES)
     waiting = sorted(sizes, key=lambda file: -sizes[file])
     skip_young_objects()
     finished = _in_processes(job, waiting, workers) if workers > 1 else map(job.run, waiting)
     for count, each in enumerate(finished, 1):
         done[each.file] = each
-        if progress:
-            progress(count, len(waiting))
-    for each in done.values():
-        dependencies |= each.outcome.dependencies
-    return BuiltProject([done[file] for file in files], flow.findings, dependencies)
+        if modules.progress:
+            modules.progress(f"freezing {count} of {len(waiting)} modules")
+    return [done[file] for file in files]
 
 
 def _size(modules: Modules, file: File) -> int:
@@ -123,6 +110,7 @@ def _start(job: _Job) -> None:
 
     # A worker whose parent was killed would otherwise wait for work for ever.
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    job.modules.progress = None
     _jobs.append(job)
 
 

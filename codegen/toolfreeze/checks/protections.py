@@ -123,9 +123,9 @@ TOO_COMPLEX = Rule(
     code="TF312",
     name="too-complex",
     level="error",
-    explanation="Following the project's servers and tools took too many steps, so a protection "
-    "may have been missed.",
-    remedy="Narrow `sources` to the modules that define and register tools.",
+    explanation="Following one module or entry point took over 300,000 steps, so a protection "
+    "may have been missed. The tools that it could reach through imports are refused.",
+    remedy="Move the code that defines and registers tools to functions and modules of its own.",
 )
 
 # The rule and the message for each kind of finding.
@@ -151,7 +151,10 @@ FINDINGS: dict[FindingKind, tuple[Rule, str]] = {
     "handed-over": (POLICY_BYPASSED, "{subject} will call {tools} without {lost}"),
     "unfollowed": (UNFOLLOWED_REGISTRATION, "{subject}"),
     "listing": (HANDWRITTEN_LISTING, "the tools that {subject} lists by hand are not frozen"),
-    "too-complex": (TOO_COMPLEX, "the project's servers and tools cannot be followed to the end"),
+    "too-complex": (
+        TOO_COMPLEX,
+        "this module cannot be followed to the end, and may guard {tools}",
+    ),
 }
 
 # With `dispatch = false`, calls stay in the framework, and these rules have nothing to report.

@@ -6,12 +6,17 @@ import gc
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from .. import settings as configuration
 from ..build.pipeline import Build, Progress, build
 from ..settings import Settings, UsageError
+from .report import printable
 
-_QUIET_SECONDS = 1.0
+_QUIET_SECONDS = 2.0
+_REFRESH_SECONDS = 0.1
+_MAX_WIDTH = 79
 
 # Python's last collection would take apart every library that a build has imported, for nothing.
 atexit.register(gc.freeze)
@@ -52,16 +57,25 @@ def run_build(settings: Settings, arguments: argparse.Namespace) -> Build:
 
         tracked = git.tracked(settings.folder)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    progress = _progress(time.monotonic()) if sys.stderr.isatty() else None
-    return build(
-        settings, tracked=tracked, cache=not arguments.no_cache, workers=cores, progress=progress
-    )
+    with progress() as show:
+        return build(
+            settings, tracked=tracked, cache=not arguments.no_cache, workers=cores, progress=show
+        )
 
 
-def _progress(start: float) -> Progress:
-    def show(done: int, total: int) -> None:
-        if time.monotonic() - start > _QUIET_SECONDS:
-            line = f"reading {done} of {total} modules" if done < total else ""
-            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+@contextmanager
+def progress() -> Iterator[Progress | None]:
+    """Give a function that keeps one line of a terminal up to date, once the block is slow."""
+    due, is_shown = time.monotonic() + _QUIET_SECONDS, False
 
-    return show
+    def show(text: str) -> None:
+        nonlocal due, is_shown
+        if time.monotonic() > due:
+            due, is_shown = time.monotonic() + _REFRESH_SECONDS, True
+            print(f"\r\x1b[K{printable(text)[:_MAX_WIDTH]}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show if sys.stderr.isatty() else None
+    finally:
+        if is_shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

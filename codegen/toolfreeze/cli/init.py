@@ -15,7 +15,7 @@ from ..model.diagnostics import Diagnostic
 from ..settings import Settings, UsageError
 from ..source import git
 from ..source.find import module_name
-from . import report
+from . import building, report
 
 _NO_TOOLS = """\
 no tools were found, so nothing was written. Mark a function with `@tool`, or put one of these in
@@ -65,7 +65,8 @@ def run(arguments: argparse.Namespace) -> int:
         if "sources" in configured:
             raise UsageError(f"{_shown(config)}: `sources` is empty: fill it in, or remove it")
         known = git.unignored(settings.folder) if top else None
-        values, unfollowed, protections = survey(settings, configured, known)
+        with building.progress() as progress:
+            values, unfollowed, protections = survey(settings, configured, known, progress)
         report.show(unfollowed, "concise", settings.folder)
         if not values:
             print(_NO_TOOLS, end="")

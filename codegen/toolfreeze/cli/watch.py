@@ -21,7 +21,7 @@ _QUIET_MS = 10
 # The watcher says nothing when it starts, so its first timeout is the sign that it is ready.
 _TIMEOUT_MS = 100
 # A build imports these only when a source has changed, which would slow the first save.
-_PRELOADED = ("..build.assemble", "..source.parse", "black")
+_PRELOADED = ("..build.assemble", "..discover.flow.schedule", "..source.parse", "black")
 
 
 class _Inputs(NamedTuple):

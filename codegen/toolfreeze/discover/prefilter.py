@@ -1,97 +1,258 @@
-"""Rules out, without libcst, the files that cannot mark or register a tool.
+"""Chooses the files that tools lead to, from their words and imports, before libcst sees any.
 
-Why that is safe: whatever the search finds rests on a name that ends in a marker's or a helper's
-name, fits a `decorators` pattern, or belongs to a framework's package. Names are resolved only
-through imports, so that identifier, or the import of that package, is written in the file itself or
-in a project module that it imports, directly or not. A file is ruled out only if none of them has
-one. Python's own parser reads them, so line continuations and Unicode spellings hide nothing.
-Wherever this argument does not hold, the file is searched.
+Why that is safe: a tool, a server or a guard rests on the name of a marker or of something in a
+framework. A top-level statement that has such a name *leads to tools*, and so do the names that it
+binds, in its own file and in each that imports them. A file with none of these can still guard a
+server that it is handed, but only by a call. It is read if a function of it is given the server,
+and in any case if it has the name of a method that guards.
 """
 
-import ast
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from .. import frameworks
-from ..frameworks.interface import matches
-from ..source.errors import SourceError
-from ..source.modules import File, Modules
-from .markers import HELPER_NAME
+from ..model.trace import FlowInputs
+from ..settings import Settings
+from ..source.imports import File, with_packages
+from ..source.modules import Modules
+from ..source.outline import Outline, Unit, without_prose
 
-# Past this many modules, it is quicker to search the file.
-_MAX_MODULES = 50
+# The frameworks' names, apart from the plain words that any program has.
+FRAMEWORK_WORDS = frozenset([
+    *(
+        each
+        for each in frameworks.API_NAMES | frameworks.EFFECT_NAMES
+        if not (each.isalpha() and each.islower())
+    ),
+    *("disable", "filtered", "import_module", "prepared"),
+])  # fmt: skip
+# A class has to be imported, but a method can be called on anything. So can `tools=` be passed.
+_METHODS = frozenset(["tools", *filter(str.islower, FRAMEWORK_WORDS)])
 _MARKERS = frameworks.MODULE_SPECS.union(
     each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES
 )
-_PACKAGES = [package.partition(".")[0] for each in frameworks.ALL for package in each.packages]
+_MARKER_USE = "<marker>"
+# Those of a framework that do nothing unless they are given a server or a tool.
+_PLAIN_NAMES = frozenset({"query", "register", "run", "tool"})
+_PACKAGES = {package.partition(".")[0] for each in frameworks.ALL for package in each.packages}
 
 
-class _Import(NamedTuple):
-    """A dotted name that an import reads. If `is_bound`, any attribute of it may be used too."""
+class Leads(NamedTuple):
+    """How one file leads to tools."""
 
-    name: str
-    is_bound: bool
-
-
-def may_hold_tools(modules: Modules, file: File, patterns: Sequence[str]) -> bool:
-    """Return False only if a search of the file is sure to find nothing."""
-    listed = frozenset(each.rpartition(".")[2] for each in patterns)
-    # A wildcard can match a name that has no identifier in common with the pattern.
-    if not all(each.isidentifier() for each in listed):
-        return True
-    waiting, seen = [file], {file}
-    while waiting:
-        current = waiting.pop()
-        try:
-            imports = _imports_if_plain(modules.data(current), current, _MARKERS | listed)
-        except SourceError:
-            return True
-        if imports is None or len(seen) > _MAX_MODULES:
-            return True
-        for name, is_bound in imports:
-            imported = modules.find(name)
-            # A package's attributes include submodules that no import names.
-            if is_bound and (imported.is_package if imported else modules.has(name)):
-                return True
-            if imported and imported not in seen:
-                seen.add(imported)
-                waiting.append(imported)
-    return False
+    # The names that it gets or binds, and which of them it uses.
+    names: frozenset[str] = frozenset()
+    used: frozenset[str] = frozenset()
+    # Whether it decorates with our own `@tool`, which needs no flow analysis.
+    has_own_marker: bool = False
+    imports_framework: bool = False
 
 
-@lru_cache(maxsize=4096)
-def _imports_if_plain(data: bytes, file: File, words: frozenset[str]) -> tuple[_Import, ...] | None:
-    """Return a file's imports, or None if it names a marker or a framework, or does not parse."""
-    try:
-        tree = ast.parse(data)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    identifiers: set[str] = set()
-    imports: list[_Import] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name):
-            identifiers.add(node.id)
-        elif isinstance(node, ast.Attribute):
-            identifiers.add(node.attr)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            imports += _read_by(node, file)
-    names = [file.module, *(each.name for each in imports)]
-    identifiers.update(name.rpartition(".")[2] for name in names)
-    if identifiers & words or any(map(HELPER_NAME.fullmatch, identifiers)):
-        return None
-    if any(matches(top, _PACKAGES) for top in {name.partition(".")[0] for name in names}):
-        return None
-    return tuple(dict.fromkeys(imports))
+class Prefilter:
+    """`leading` holds, by module, the names that lead to tools. `spread` works them out."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        modules: Modules,
+        sources: Sequence[File],
+        leading: Mapping[str, frozenset[str]] = {},
+    ) -> None:
+        self.leading = dict(leading)
+        self.outlined: set[str] = set()
+        self._settings = settings
+        self._modules = modules
+        self._sources = sources
+        self._leads: dict[File, Leads] = {}
+        self._packages = {_first(each.module) for each in modules.index.files}
+        self._actors: dict[str, list[File]] = {}
+        self._markers = _MARKERS.union(each.rpartition(".")[2] for each in settings.decorators)
+        self._by_last_name: dict[str, set[str]] = {}
+        for module in self.leading:
+            self._by_last_name.setdefault(_last(module), set()).add(module)
+
+    def spread(self) -> None:
+        """Start at the markers and the frameworks, and go from each file to its importers."""
+        inside = (each for each in self._modules.index.files if _api_names(each.module))
+        waiting = {*self._mentioning([*self._markers, *_PACKAGES]), *inside}
+        while waiting:
+            grown = set()
+            for file in sorted(waiting):
+                leads = self._leads[file] = self.leads(file, self._outline(file))
+                known = self.leading.get(file.module, frozenset())
+                if not leads.names <= known:
+                    self.leading[file.module] = known | leads.names
+                    self._by_last_name.setdefault(_last(file.module), set()).add(file.module)
+                    grown.add(file.module)
+            waiting = self._may_import(grown)
+
+    def leads(self, file: File, outline: Outline) -> Leads:
+        """Judge one file by what is known of the others."""
+        own = {each.bound for each in outline.imports if each[:2] == ("toolfreeze", "tool")}
+        waiting = {each: self._words(outline, each, own) for each in outline.units}
+        words = set[str]().union(*waiting.values())
+        # `visible` are the words that lead to tools after a dot, or with no import.
+        visible = {_MARKER_USE, *(each for each in self._markers if not each.isalpha())}
+        visible |= {each for each in _api_names(file.module) if not each.islower()}
+        names, aliases = set(), set()
+        for module, name, bound in outline.imports:
+            dotted = f"{module}.{name}" if name else module
+            if name == "*":
+                names |= self.leading.get(module, frozenset()) | _api_names(module) & words
+            elif name in self._markers or name in _api_names(dotted) or self._may_be_tool(dotted):
+                names |= {bound} - own
+            elif name in self.leading.get(module, ()):
+                names.add(bound)
+            else:
+                # It may be a module. `import a.b` gives the whole of `a`.
+                inner = self._leading_below(bound if bound == _first(dotted) else dotted, words)
+                visible |= (
+                    inner if name[:1].isupper() else inner | _api_names(dotted) - _PLAIN_NAMES
+                )
+                aliases |= {bound} if inner and bound else set()
+
+        def is_leading(unit: Unit) -> bool:
+            signs = (names, visible, set() if unit.is_definition else aliases)
+            return not all(map(waiting[unit].isdisjoint, signs))
+
+        while found := list(filter(is_leading, waiting)):
+            for unit in found:
+                names.update(unit.names.split())
+                del waiting[unit]
+        return Leads(
+            frozenset(names | aliases | own - self._markers),
+            frozenset(names | words & (visible | aliases)),
+            bool(own),
+            _imports_framework(outline),
+        )
+
+    def _may_be_tool(self, dotted: str) -> bool:
+        """Whether a name may be one of a framework's ready-made tools, or a module of them."""
+        is_frameworks = _api_names(dotted) and _first(dotted) not in self._packages
+        return bool(is_frameworks) and "tool" in dotted.lower()
+
+    def _leading_below(self, package: str, words: set[str]) -> set[str]:
+        """Return the leading names that a file with these words can reach through a package."""
+        named = {*words, _last(package)} & self._by_last_name.keys()
+        modules = (module for word in named for module in self._by_last_name[word])
+        below = (self.leading[each] for each in modules if f"{each}.".startswith(f"{package}."))
+        return set[str]().union(*below)
+
+    def _words(self, outline: Outline, unit: Unit, own: set[str]) -> set[str]:
+        """Return a statement's words. A marker's name may be a variable too, so note its use."""
+        words = set(unit.words.split())
+        for word in words & (self._markers | own):
+            use = rf"(?<![@\w]){word}\b" if word in own else rf"[@.][\s\\(]*{word}\b|\b{word}\s*\("
+            if re.search(use, without_prose(outline.text[unit.start : unit.end])):
+                words.add(_MARKER_USE)
+        return words
+
+    @property
+    def needs_flow(self) -> bool:
+        """Whether anything in the project uses a framework or calls a marker."""
+        found = self._leads.values()
+        return bool(self._settings.decorators) or any(e.used or e.imports_framework for e in found)
+
+    def chosen(self, *, own_markers: bool = True) -> set[File]:
+        """Return the files that lead to tools, and those that may guard them."""
+        found = {
+            file
+            for file, leads in self._leads.items()
+            if leads.used or (own_markers and leads.has_own_marker)
+        }
+        if self.needs_flow:
+            suspects = self._mentioning(_METHODS)
+            found.update(each for each in suspects if _has_method(self._outline(each)))
+        found.update(each for each in self._sources if not self._modules.is_readable(each))
+        # A wildcard can match a name that has no word in common with the pattern.
+        if not all(map(str.isidentifier, self._markers)):
+            found.update(self._sources)
+        return found
+
+    def guards_all(self, file: File) -> bool:
+        """Whether a file may guard tools that it does not import, as a process-wide hook does."""
+        return _guards_all(self._outline(file))
+
+    def imported(self, file: File) -> set[str]:
+        """Return the names of the modules that a file may import, at any depth."""
+        return _imported(self._outline(file))
+
+    def importers(self, modules: set[str]) -> list[File]:
+        """Return the files that import any of some modules."""
+        return sorted(each for each in self._may_import(modules) if modules & self.imported(each))
+
+    def actors(self, module: str) -> list[File]:
+        """Return the files that use something of a module for its effect, as they are imported."""
+        if module not in self._actors:
+            suspects = sorted(self._may_import({module}))
+            self._actors[module] = [e for e in suspects if module in _acted_on(self._outline(e))]
+        return self._actors[module]
+
+    def summary(self, file: File, outline: Outline, inputs: FlowInputs | None) -> list[object]:
+        """Return all that the choice of files, by this class or by flow, takes from one file."""
+        leads, imported = self.leads(file, outline), _imported(outline)
+        if inputs is None:
+            return [leads]
+        is_chosen = bool(leads.used) or _has_method(outline)
+        return [
+            leads,
+            is_chosen and (imported, _guards_all(outline)),
+            imported & inputs.registering,
+            _acted_on(outline) & inputs.stateful,
+        ]
+
+    def _outline(self, file: File) -> Outline:
+        self.outlined.add(file.path)
+        return self._modules.outline(file)
+
+    def _mentioning(self, words: Iterable[str]) -> set[File]:
+        return set[File]().union(*map(self._modules.index.mentioning, words))
+
+    def _may_import(self, modules: set[str]) -> set[File]:
+        # A relative import need not name the package.
+        packages = tuple(f"{each}." for each in modules)
+        inside = (each for each in self._modules.index.files if each.module.startswith(packages))
+        return self._mentioning(map(_last, modules)).union(inside)
 
 
-def _read_by(statement: ast.Import | ast.ImportFrom, file: File) -> Iterator[_Import]:
-    if isinstance(statement, ast.Import):
-        for each in statement.names:
-            yield _Import(each.name if each.asname else each.name.partition(".")[0], True)
-        return
-    module = file.absolute(statement.module or "", statement.level)
-    for each in statement.names:
-        yield _Import(module, each.name == "*")
-        if each.name != "*":
-            yield _Import(f"{module}.{each.name}", True)
+def _first(dotted: str) -> str:
+    return dotted.partition(".")[0]
+
+
+def _last(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
+
+
+@cache
+def _api_names(dotted: str) -> frozenset[str]:
+    """Return the names that make, hold or guard tools in the framework of a dotted name."""
+    framework = frameworks.owner(dotted)
+    if framework is None or framework is frameworks.TOOLFREEZE:
+        return frozenset()
+    return framework.names.difference(framework.contexts, framework.injections)
+
+
+def _has_method(outline: Outline) -> bool:
+    return any(not _METHODS.isdisjoint(each.words.split()) for each in outline.units)
+
+
+def _guards_all(outline: Outline) -> bool:
+    words = {each.name for each in outline.imports}.union(*(e.words.split() for e in outline.units))
+    return _imports_framework(outline) and not words.isdisjoint(frameworks.GLOBAL_GUARDS)
+
+
+def _imports_framework(outline: Outline) -> bool:
+    return any(_api_names(f"{each.module}.{each.name}") for each in outline.imports)
+
+
+def _imported(outline: Outline) -> set[str]:
+    dotted = (f"{module}.{name}" for module, name, _ in outline.imports)
+    return {each for name in dotted for each in with_packages(name)}
+
+
+def _acted_on(outline: Outline) -> set[str]:
+    names = outline.acts_on.split()
+    acted_on = (each for each in outline.imports if each.bound in names or each.name == "*")
+    return {each for module, name, _ in acted_on for each in (module, f"{module}.{name}")}

@@ -8,7 +8,7 @@ from ..evaluate.typing_caches import clear_typing_caches
 from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
-from . import prefilter, unparsable
+from . import unparsable
 from .candidates import CallSite, Candidate
 from .decorators import Decorators
 from .definitions import Definitions
@@ -44,8 +44,6 @@ class ToolReader:
         is_public = self._settings.discover == "public"
         listed = [each for each in self._settings.functions if each.startswith(f"{file.module}:")]
         is_wanted = is_public or bool(listed) or file.module in self._facts.registrations
-        if not (is_wanted or prefilter.may_hold_tools(names.modules, file, patterns)):
-            return []
         markers = Markers(names, patterns)
         search = Search(names, markers, is_public)
         try:

@@ -1,16 +1,19 @@
 """Finds a project's tools, and the settings that fit its layout. It imports none of its code."""
 
-import ast
 import os
+import re
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ..build import findings
 from ..build.cache import Cache
+from ..build.interpreter_limits import collector_paused
+from ..build.pipeline import Progress
+from ..build.tracing import Tracing
 from ..build.workers import freeze_all
 from ..checks.protections import ABOUT_CALLS
 from ..checks.registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
@@ -21,7 +24,6 @@ from ..model.header import HEADER
 from ..model.outcomes import ModuleOutcome
 from ..settings import Settings
 from ..source import find
-from ..source.errors import SourceError
 from ..source.modules import File, Modules
 
 _TESTS = ("**/tests", "**/test", "**/test_*.py", "**/*_test.py", "**/conftest.py")
@@ -39,20 +41,26 @@ class Survey(NamedTuple):
     protections: list[Diagnostic]
 
 
-def survey(settings: Settings, configured: Collection[str], known: frozenset[str] | None) -> Survey:
+def survey(
+    settings: Settings,
+    configured: Collection[str],
+    known: frozenset[str] | None,
+    progress: Progress | None,
+) -> Survey:
     """Choose the settings that are not yet `configured`. With `known`, read only those files."""
     folder = Path(settings.folder)
     skipped = (str(folder / name) for name in (*_TESTS, *_NOT_SOURCES))
     wide = settings._replace(
         sources=(settings.folder,), exclude=(*settings.exclude, *skipped), output=os.devnull
     )
-    imports = _imports(find.sources(wide, known))
+    layout = _Layout(folder, find.sources(wide, known))
+    paths = [Path(each.path) for each in layout.files]
     roots = set(map(Path, settings.roots))
     if "roots" not in configured:
-        roots = {folder, *(_root(each, folder, imports) for each in {p.parent for p in imports})}
+        roots = {folder, *(layout.root(each.parent) for each in paths)}
 
     counts = Counter[Path]()
-    outcomes, diagnostics = _read(wide._replace(roots=_names(roots)), list(imports))
+    outcomes, diagnostics = _read(wide._replace(roots=_names(roots)), paths, progress)
 
     def breaking(*rules: Rule) -> list[Diagnostic]:
         return [each for each in diagnostics if any(each.code == rule.code for rule in rules)]
@@ -104,67 +112,61 @@ def _names(paths: set[Path]) -> tuple[str, ...]:
     return tuple(map(str, sorted(paths, reverse=True)))
 
 
-def _imports(files: list[File]) -> dict[Path, set[str]]:
-    """Map each hand-written file to the top-level packages that it imports."""
-    modules = Modules((), None, Cache(None))
-    found = {}
-    for file in files:
-        try:
-            text = modules.text(file)
-        except SourceError:
-            continue
-        if not text.text.startswith(HEADER):
-            found[Path(file.path)] = _imported_packages(text.text) - sys.stdlib_module_names
-    return found
+class _Layout:
+    """Infers import roots from how the project imports itself. Few files need parsing for that."""
 
+    def __init__(self, folder: Path, files: list[File]) -> None:
+        self._folder = folder
+        self._modules = Modules((), None, Cache(None))
+        self.root = cache(self._root)
+        self._imported = cache(self._imported_packages)
+        readable = filter(self._modules.is_readable, files)
+        self.files = [e for e in readable if not self._modules.data(e).startswith(HEADER.encode())]
 
-def _imported_packages(code: str) -> set[str]:
-    # This reads every file of the project, and `ast` is several times as quick as libcst.
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return set()
-    names = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names.append(node.module)
-    return {name.partition(".")[0] for name in names}
+    def _root(self, start: Path) -> Path:
+        """Return the import root of the files in a folder."""
+        if start == self._folder or not start.name.isidentifier():
+            return start
+        is_package = start.name != "src" and (start / "__init__.py").exists()
+        if not (is_package or self._is_imported({start.name}, self._folder)):
+            children = {child.name.removesuffix(".py") for child in start.iterdir()}
+            if start.name == "src" or self._is_imported(children, start):
+                return start
+        return self.root(start.parent)
 
+    def _is_imported(self, packages: set[str], below: Path) -> bool:
+        """Tell whether a file below a folder imports any of some top-level packages."""
+        packages, prefix = packages - sys.stdlib_module_names, os.path.join(below, "")
+        names = b"|".join(re.escape(os.fsencode(each)) for each in packages)
+        hint = re.compile(rb"(?:from|import|,)[\s\\]*(?:%b)\b" % names)
+        return any(
+            hint.search(self._modules.data(file)) and packages & self._imported(file)
+            for file in self.files
+            if packages and file.path.startswith(prefix)
+        )
 
-def _root(start: Path, folder: Path, imports: dict[Path, set[str]]) -> Path:
-    """Infer the import root of the files in `start` from how the project imports itself."""
-    for parent in (start, *start.parents):
-        if parent == folder:
-            break
-        if not parent.name.isidentifier():
-            return parent
-        if any(parent.name in names for names in imports.values()):
-            continue
-        if parent.name == "src":
-            return parent
-        if not (parent / "__init__.py").exists():
-            below = (names for each, names in imports.items() if parent in each.parents)
-            children = {child.name.removesuffix(".py") for child in parent.iterdir()}
-            if any(names & children for names in below):
-                return parent
-    return folder
+    def _imported_packages(self, file: File) -> set[str]:
+        # Under a name that no package has, whatever it imports relatively stays apart.
+        outline = self._modules.outline(File("-." * file.path.count(os.sep), file.path))
+        return {each.module.partition(".")[0] for each in outline.imports}
 
 
 def _read(
-    settings: Settings, paths: list[Path]
+    settings: Settings, paths: list[Path], progress: Progress | None
 ) -> tuple[dict[Path, ModuleOutcome], list[Diagnostic]]:
-    cache = Cache(None)
-    modules = Modules(settings.roots, None, cache)
+    no_cache = Cache(None)
+    modules = Modules(settings.roots, None, no_cache)
+    modules.progress = progress
     files = [File(find.module_name(str(path), settings.roots), str(path)) for path in paths]
-    built = freeze_all(settings, modules, cache, files, 1, None)
-    outcomes = {Path(each.file.path): each.outcome for each in built.modules}
+    with collector_paused():
+        tracing = Tracing(settings, modules, no_cache, files)
+        facts, found = tracing.flow()
+        built = freeze_all(settings, modules, no_cache, tracing.chosen(), facts, 1)
+    outcomes = {Path(each.file.path): each.outcome for each in built}
     tools = [tool for each in outcomes.values() for tool in each.tools if not tool.is_skipped]
     diagnostics = [each for owner in outcomes.values() for each in owner.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
-    diagnostics += [each for each, _ in findings.report(settings, modules, built.findings, tools)]
+    diagnostics += [each for each, _ in findings.report(settings, modules, found, tools)]
     return outcomes, diagnostics
 
 

@@ -30,9 +30,6 @@ class RecordCache(Protocol):
 
     def get(self, kind: type[Record], name: str, key: str) -> Record | None: ...
 
-    def has(self, kind: str, name: str, key: str) -> bool:
-        """Tell whether there is an entry for the class named `kind`. It may still be damaged."""
-
     def put(self, record: object, name: str, key: str) -> None: ...
 
 

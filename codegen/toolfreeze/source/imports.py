@@ -51,4 +51,10 @@ def imports_in(file: File, text: str) -> Iterator[tuple[str, str]]:
         module = file.absolute(stem, len(origin) - len(stem))
         for name in re.findall(_NAME, listed):
             yield (module, name) if origin else (name, "")
-    yield from ((name, "") for name in re.findall(_DYNAMIC_IMPORT, text))
+    yield from ((name, "") for name in dynamic_imports(text))
+
+
+def dynamic_imports(text: str) -> list[str]:
+    """Return the modules that a text gets by a plain string, as in `import_module("shop")`."""
+    may_have = any(each in text for each in ("import_module", "__import__", "modules"))
+    return re.findall(_DYNAMIC_IMPORT, text) if may_have else []

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import time
+from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.codec import RecordCache
 from ..model.hashing import digest
+from . import git
 from .errors import SourceError
 from .imports import File as File
 from .project_index import Index, Steps
@@ -17,7 +21,18 @@ from .text import Text
 if TYPE_CHECKING:
     from .name_uses import NameUses
     from .nodes import SyntaxTree
+    from .outline import Outline
     from .pragmas import Pragmas
+
+_UNREADABLE = "the file cannot be read"
+# A file's times are this coarse on some systems, so a later change may leave them as they are.
+_SETTLED_NS = 2 * 10**9
+
+
+class Fingerprints(NamedTuple):
+    """By path, a file's size, times and inode, and then its fingerprint."""
+
+    known: dict[str, str]
 
 
 class Mutations(NamedTuple):
@@ -35,16 +50,20 @@ class Modules:
     It also gathers the questions asked about the whole project, each as a kind, a colon and its
     arguments. The state of a question is its answer, so an edit that leaves it alone costs nothing.
 
-    If `tracked` (the files that git knows) is given, any other file counts as missing.
+    A file that git ignores counts as missing. With `tracked`, so does any that git does not know.
     """
 
     def __init__(
         self, roots: tuple[str, ...], tracked: frozenset[str] | None, cache: RecordCache
     ) -> None:
         self.consulted: set[str] = set()
+        # Told the name of each module whose text is parsed.
+        self.progress: Callable[[str], None] | None = None
         self._roots = roots
         self._tracked = tracked
+        self._ignored = git.Ignored(roots)
         self._cache = cache
+        self._started = time.time_ns()
         self._files: dict[str, File | None] = {}
         self._has_folder: dict[str, bool] = {}
         self._states: dict[str, str] = {}
@@ -53,8 +72,14 @@ class Modules:
         self._texts: dict[str, Text] = {}
         self._trees: dict[str, SyntaxTree] = {}
         self._pragmas: dict[str, Pragmas] = {}
+        self._outlines: dict[str, Outline] = {}
+        self._settled: dict[str, str] = {}
         self._uses: dict[str, NameUses] = {}
         self.index = Index(roots, self.is_visible, self.data, self.fingerprint, cache)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out what a spawned worker has no use for, or gets sooner from the cache."""
+        return {**vars(self), "progress": None, "_trees": {}, "_uses": {}, "_outlines": {}}
 
     def find(self, module: str) -> File | None:
         self.consulted.add(module)
@@ -69,16 +94,12 @@ class Modules:
                 for path in (os.path.join(stem, "__init__.py"), f"{stem}.py")
                 if os.path.isfile(path) and self.is_visible(path)
             )
-            self._files[module] = next(found, None)
+            is_name = module.replace(".", "").isidentifier()
+            self._files[module] = next(found, None) if is_name else self.index.script(module)
         return self._files[module]
 
     def is_visible(self, path: str) -> bool:
-        return self._tracked is None or path in self._tracked
-
-    def mentioning(self, word: str) -> list[File]:
-        """Return the files of the whole project whose text holds an identifier."""
-        self.consulted.add(f"mentioning:{word}")
-        return sorted(self.index.mentioning(word))
+        return path not in self._ignored if self._tracked is None else path in self._tracked
 
     def sibling_root(self, module: str) -> str:
         """Return the folder to add to `roots` for a package elsewhere in the repository, or ""."""
@@ -103,10 +124,32 @@ class Modules:
         """Return a string that changes whenever the file does."""
         if file.path not in self._fingerprints:
             try:
-                self._fingerprints[file.path] = digest(self.data(file))
+                self._fingerprints[file.path] = self._fingerprint(file)
             except SourceError as problem:
                 self._fingerprints[file.path] = str(problem)
         return self._fingerprints[file.path]
+
+    def _fingerprint(self, file: File) -> str:
+        """Hash a file, unless its status shows that it is as an earlier build found it."""
+        try:
+            status = os.stat(file.path)
+        except OSError:
+            return digest(self.data(file))
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+        last, _, found = self._known.get(file.path, "").rpartition(" ")
+        if last != stamp:
+            found = digest(self.data(file))
+        if max(status.st_mtime_ns, status.st_ctime_ns) < self._started - _SETTLED_NS:
+            self._settled[file.path] = f"{stamp} {found}"
+        return found
+
+    @cached_property
+    def _known(self) -> dict[str, str]:
+        return (self._cache.get(Fingerprints, "", "") or Fingerprints({})).known
+
+    def save_fingerprints(self) -> None:
+        if self._settled != self._known:
+            self._cache.put(Fingerprints(self._settled), "", "")
 
     def state(self, module: str) -> str:
         """Return a string that changes if the module appears, moves, changes or goes."""
@@ -116,8 +159,6 @@ class Modules:
 
     def _state(self, module: str) -> str:
         match module.partition(":"):
-            case "mentioning", ":", word:
-                return digest(repr(sorted(self.index.mentioning(word))).encode())
             case "sibling", ":", package:
                 return self.index.sibling_root(package)
             case "mutations", ":", question:
@@ -165,8 +206,11 @@ class Modules:
                 with open(file.path, "rb") as stream:
                     self._data[file.path] = stream.read()
             except OSError as problem:
-                raise SourceError(f"the file cannot be read: {problem.strerror}") from None
+                raise SourceError(f"{_UNREADABLE}: {problem.strerror}") from None
         return self._data[file.path]
+
+    def is_readable(self, file: File) -> bool:
+        return not self.fingerprint(file).startswith(_UNREADABLE)
 
     def text(self, file: File) -> Text:
         if file.path not in self._texts:
@@ -176,7 +220,7 @@ class Modules:
     def rough_text(self, file: File) -> Text:
         """Return a file's text, whatever its encoding or size, to judge if it matters."""
         # Without its NUL bytes, the ASCII text of a UTF-16 file can be read too.
-        lines = self.data(file).replace(b"\0", b"").splitlines()
+        lines = self.data(file).replace(b"\0", b"").splitlines() if self.is_readable(file) else []
         return Text(b"\n".join(lines).decode("utf-8-sig", "replace"))
 
     def _name_uses(self, file: File) -> NameUses:
@@ -195,8 +239,36 @@ class Modules:
             self._uses[file.path] = NameUses(file, tree)
         return self._uses[file.path]
 
+    def outline(self, file: File) -> Outline:
+        """Return a file's outline, from the cache if it is there."""
+        if file.path not in self._outlines:
+            found = self.cached_outline(file, self.fingerprint(file))
+            if found is None:
+                from .outline import outline
+
+                self._report(file)
+                try:
+                    text = self.text(file)
+                except SourceError:
+                    text = None
+                found = outline(file, text or self.rough_text(file), is_valid=bool(text))
+                self._cache.put(found, file.path, f"{file.module} {self.fingerprint(file)}")
+            self._outlines[file.path] = found
+        return self._outlines[file.path]
+
+    def cached_outline(self, file: File, fingerprint: str) -> Outline | None:
+        """Return the outline of one version of a file, if that was the last to be outlined."""
+        from .outline import Outline
+
+        return self._cache.get(Outline, file.path, f"{file.module} {fingerprint}")
+
+    def _report(self, file: File) -> None:
+        if self.progress:
+            self.progress(f"reading {file.module}")
+
     def syntax(self, file: File) -> SyntaxTree:
         """Return a file's syntax tree, from the cache if it is there. Raises SourceError."""
+        from .deferred import defer
         from .nodes import SyntaxTree
 
         if file.path not in self._trees:
@@ -205,15 +277,12 @@ class Modules:
             if tree is None:
                 from .parse import parse_module
 
-                tree = parse_module(self.text(file))
+                self._report(file)
+                tree = parse_module(self.text(file), self.outline(file).bodies)
                 self._cache.put(tree, file.path, key)
+            defer(tree.body, self.text(file), frozenset(tree.left_out))
             self._trees[file.path] = tree
         return self._trees[file.path]
-
-    def has_syntax(self, file: File) -> bool:
-        """Whether the cache seems to hold a file's syntax tree."""
-        # By name, so that asking does not import the nodes.
-        return self._cache.has("SyntaxTree", file.path, self.fingerprint(file))
 
     def pragmas(self, file: File) -> Pragmas:
         """Return a file's `# toolfreeze:` comments. Raises SourceError."""

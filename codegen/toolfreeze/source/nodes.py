@@ -7,7 +7,7 @@ taken for `Constant(True)`, and a node can key a cache. Use `match` to compare s
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeVar, dataclass_transform
 
 _T = TypeVar("_T")
 
@@ -274,6 +274,14 @@ class TypeStatement(Node):
     value: Expr
 
 
+class Deferred(Protocol):
+    """A function's body that has yet to be parsed."""
+
+    def may_hold(self, word: str) -> bool: ...
+
+    def parse(self) -> Body: ...
+
+
 @_node
 class Definition(Node):
     """A function or class. It starts at its first decorator, and `body` omits the docstring."""
@@ -288,6 +296,24 @@ class Definition(Node):
     header_end: int = field(default=0, kw_only=True, repr=False)
     # After the docstring, or `header_end` if there is none.
     doc_end: int = field(default=0, kw_only=True, repr=False)
+    deferred: Deferred | None = field(default=None, kw_only=True, repr=False)
+
+    def may_mention(self, *words: str) -> bool:
+        """Return False only if the body has none of the words. It spares parsing the body."""
+        return self.deferred is None or any(map(self.deferred.may_hold, words))
+
+    def defer(self, body: Deferred) -> None:
+        """Leave `body` unset until it is first read."""
+        object.__delattr__(self, "body")
+        object.__setattr__(self, "deferred", body)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name != "body":
+                raise AttributeError(name)
+            self.body = self.deferred.parse()
+            return self.body
 
 
 @_node
@@ -432,6 +458,8 @@ class SyntaxTree(Node):
 
     body: Body
     pragmas: tuple[Pragma, ...] = ()
+    # The spans of the function bodies that the parser was not given.
+    left_out: tuple[tuple[int, int], ...] = ()
 
 
 Expr: TypeAlias = (

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import libcst as cst
@@ -11,25 +11,59 @@ import libcst as cst
 from .depth import check_depth
 from .errors import SourceError
 from .expressions import Expressions
-from .nodes import Expr, Pragma, SyntaxTree
+from .nodes import Body, Expr, Pragma, SyntaxTree
 from .statements import Statements
-from .text import Text
+from .text import Span, Text
 
 _PRAGMA = re.compile(r"#\s*toolfreeze:\s*(?:(skip)\b|ignore\[([^]]*)\])")
 
 
-def parse_module(source: Text) -> SyntaxTree:
-    """Parse a file. Raises SourceError."""
-    with _reading(source):
-        converter = Statements(source.text)
-        body = converter.body(cst.parse_module(source.text).body)
+def parse_module(source: Text, left_out: tuple[Span, ...] = ()) -> SyntaxTree:
+    """Parse a file, with an empty tuple in place of each span `left_out`. Raises SourceError."""
+    check_depth(source)
+    text = _blanked(source.text, (0, len(source.text)), left_out)
+    try:
+        with _reading(source):
+            converter = Statements(text)
+            body = converter.body(cst.parse_module(text).body)
+    except SourceError:
+        if not left_out:
+            raise
+        # Only the whole text gives the error's line.
+        return parse_module(source)
     pragmas = tuple(_pragmas(source, converter.comments()))
-    return SyntaxTree(body, pragmas, end=len(source.text))
+    return SyntaxTree(body, pragmas, left_out, end=len(text))
+
+
+def parse_body(source: Text, span: Span, left_out: Iterable[Span], class_name: str) -> Body:
+    """Parse a function's body, which `parse_module` left out. Raises SourceError."""
+    start = source.text.rfind("\n", 0, span[0])
+    code = _blanked(source.text, (start, span[1]), (each for each in left_out if each > span))
+    converter = Statements(" " * start + code)
+    converter.at, converter.class_name = start, class_name
+    try:
+        with _reading(source):
+            block = cst.ensure_type(cst.parse_statement(f"if 1:{code}"), cst.If).body
+            return converter.body(block.body)
+    except SourceError:
+        parse_module(source)
+        raise
+
+
+def _blanked(text: str, within: Span, spans: Iterable[Span]) -> str:
+    """Return part of a text, with brackets and spaces in place of each span, to keep offsets."""
+    parts, (done, last) = [], within
+    for start, end in sorted(each for each in spans if each[1] <= last):
+        if start >= done:
+            parts += [text[done:start], "(", " " * (end - start - 2), ")"]
+            done = end
+    return "".join([*parts, text[done:last]])
 
 
 def parse_annotation(text: str) -> Expr:
     """Parse a quoted annotation. Its offsets are not those of any file. Raises SourceError."""
     source = Text(f"({text}\n)")
+    check_depth(source)
     with _reading(source):
         return Expressions(source.text).expression(cst.parse_expression(source.text))
 
@@ -45,8 +79,7 @@ def _pragmas(source: Text, comments: list[slice]) -> Iterator[Pragma]:
 
 @contextmanager
 def _reading(source: Text) -> Iterator[None]:
-    """Check the limits first, and turn every failure to parse into a SourceError."""
-    check_depth(source)
+    """Turn every failure to parse into a SourceError."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

@@ -31,7 +31,7 @@ _NOT_PROJECT = re.compile(r"tests?|conftest\.py|test_.*\.py|.*_test\.py")
 _PACKAGING = ("build", "dist")
 # As deep as `packages/group/name/src/package`.
 _MAX_SIBLING_DEPTH = 5
-_SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
+SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
 # With one of these, a file can assign an attribute without naming it.
 _REFLECTIVE = ("__dict__", "__setattr__", "delattr", "setattr", "vars")
@@ -60,12 +60,25 @@ class Index:
         self._read = read
         self._fingerprint = fingerprint
         self._cache = cache
+        self._included: set[str] = set()
         self._mentioning: dict[str, frozenset[File]] = {}
         self._words: dict[File, frozenset[bytes]] = {}
         self._imports: dict[File, set[str]] = {}
 
+    def include(self, files: Iterable[File]) -> None:
+        """Count some files in wherever they are. Call this before anything else."""
+        self._included.update(each.path for each in files)
+
+    @property
+    def files(self) -> Iterable[File]:
+        return self._files.values()
+
+    def script(self, name: str) -> File | None:
+        """Find a file whose path is no module's name, by the name that it is given here."""
+        return next((each for each in self.files if each.module == name), None) if name else None
+
     def mentioning(self, word: str) -> frozenset[File]:
-        """Return the files whose text holds an identifier. Only edited files are read again."""
+        """Return the files whose text holds an identifier, or one that starts as `word*` does."""
         if word not in self._mentioning:
             saved = self._saved.paths.get(word)
             unknown = self._files.values() if saved is None else self._edited
@@ -75,10 +88,10 @@ class Index:
         return self._mentioning[word]
 
     def save(self) -> None:
-        """Keep what `mentioning` has found, for the next build."""
+        """Keep what `mentioning` has found, so that the next build reads only edited files."""
         words = {*self._mentioning, *self._saved.paths}
         paths = {word: [file.path for file in self.mentioning(word)] for word in words}
-        self._cache.put(Mentions(self._fingerprints, paths), "", repr(self._roots))
+        self._cache.put(Mentions(self.fingerprints, paths), "", repr(self._roots))
 
     @cached_property
     def _saved(self) -> Mentions:
@@ -86,7 +99,7 @@ class Index:
 
     @cached_property
     def _edited(self) -> list[File]:
-        old, new = self._saved.fingerprints, self._fingerprints
+        old, new = self._saved.fingerprints, self.fingerprints
         return [file for path, file in self._files.items() if old.get(path) != new[path]]
 
     def _holds(self, file: File, word: str) -> bool:
@@ -94,6 +107,8 @@ class Index:
             self._words[file] = frozenset()
             with suppress(SourceError):
                 self._words[file] = _words(self._read(file))
+        if word != "*" and word.endswith("*"):
+            return bool(self._words[file]) and word[:-1].encode() in self._read(file)
         return word.encode() in self._words[file]
 
     def users(self, module: str, name: str) -> list[File]:
@@ -172,33 +187,38 @@ class Index:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that the index is made from, which is much quicker than making it."""
-        return digest(repr(self._fingerprints).encode())
+        return digest(repr(self.fingerprints).encode())
 
     @cached_property
-    def _fingerprints(self) -> dict[str, str]:
+    def fingerprints(self) -> dict[str, str]:
         return {path: self._fingerprint(file) for path, file in self._files.items()}
 
     @cached_property
     def _files(self) -> dict[str, File]:
         paths = {path for root in self._roots for path in _python_files(root)}
         found = {}
-        for path in sorted(filter(self._is_visible, paths)):
-            script = os.path.basename(path).removesuffix(".py").replace(".", "-")
-            found[path] = File(module_name(path, self._roots) or script, path)
+        for path in sorted(filter(self._is_visible, paths | self._included)):
+            name = module_name(path, self._roots)
+            if not name:
+                relative = os.path.relpath(path, self._roots[-1]).removesuffix(".py")
+                name = relative.replace(".", "-").replace(os.sep, "/")
+            found[path] = File(name, path)
         return found
 
 
 def _words(data: bytes) -> frozenset[bytes]:
+    # Without its NUL bytes, the ASCII text of a UTF-16 file can be read too.
+    data = data.replace(b"\0", b"")
     if not data.isascii():
         text = unicodedata.normalize("NFKC", data.decode(errors="replace"))
         data = text.replace("\ufeff", " ").encode()
     star = [b"*"] if _STAR_IMPORT.search(data) else []
-    return frozenset(data.translate(_SEPARATORS).split() + star)
+    return frozenset(data.translate(SEPARATORS).split() + star)
 
 
 def _python_files(root: str) -> Iterator[str]:
     for folder, folders, names in os.walk(root):
-        is_generated = "tools.json" in names and "dispatch" in folders
+        is_generated = "tools.json" in names and not {"dispatch", "schemas"}.isdisjoint(folders)
         is_packaging = os.path.relpath(folder, root) in _PACKAGING and "__init__.py" not in names
         is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
         if folder != root and (is_generated or is_packaging or is_environment):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .nodes import Node
 
 MAX_BYTES = 2 * 1024 * 1024
+# The offsets at which some text starts and ends.
+Span = tuple[int, int]
 
 
 class Position(NamedTuple):
@@ -53,6 +55,12 @@ class Text:
     @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    def offset(self, line: int, column: int) -> int:
+        """Return the offset of a position as `ast` gives it, with a column in UTF-8 bytes."""
+        text = self.lines[line - 1]
+        within = column if text.isascii() else len(text.encode()[:column].decode())
+        return self._line_starts[line - 1] + within
 
     def line_of(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)

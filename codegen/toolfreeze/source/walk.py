@@ -72,11 +72,11 @@ def is_none(expr: object) -> bool:
     return isinstance(expr, Constant) and expr.value is None
 
 
-def children(node: Node) -> list[Node]:
+def children(node: Node, *, with_body: bool = True) -> list[Node]:
     """Return the nodes directly inside `node`, in the order of its fields."""
     found: list[Node] = []
     names: tuple[str, ...] = node.__match_args__
-    for name in names:
+    for name in names if with_body else (each for each in names if each != "body"):
         value = getattr(node, name)
         if isinstance(value, Node):
             found.append(value)
@@ -115,7 +115,7 @@ def own_calls(statement: Statement) -> Iterator[Call]:
 
 def walrus_names(statement: Statement) -> Iterator[str]:
     """Yield the names that `:=` binds in a statement, but not in its blocks or lambdas."""
-    waiting = children(statement)
+    waiting = children(statement, with_body=False)
     while waiting:
         node = waiting.pop()
         if isinstance(node, NamedExpr):

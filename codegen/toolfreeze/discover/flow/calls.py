@@ -21,7 +21,7 @@ from . import (
     standard_library,
     web,
 )
-from .value_operations import choice, force, framework_objects, is_tracked
+from .value_operations import choice, force, framework_objects, is_tracked, leaves, split_member
 from .values import (
     Arguments,
     BoundMethod,
@@ -40,7 +40,9 @@ from .values import (
     Items,
     Lazy,
     Member,
+    Module,
     Partial,
+    Prose,
     Tool,
     Unknown,
     Value,
@@ -58,15 +60,19 @@ _CONTAINER_METHODS = frozenset(
     if method.effect != "harmless" or (method.keywords and name != "run")
 )
 _MAX_DEPTH = 30
-# A function whose calls have taken this many steps, with nothing of note, is followed no more.
-# The second limit is for a call that is given something of note.
-_IDLE_STEPS = 2_000, 200_000
-# Past this many steps, a call with the same tools and servers as before gives the same result.
-_REPEATED_STEPS = 10_000
+# A function that leads to no tool is followed no more once its calls have taken this many steps,
+# unless it is given one.
+_IDLE_STEPS = 1_000
+# Past this many steps, a call with the same arguments as before gives the same result.
+_REPEATED_STEPS = 300
 
 
-def call(tracer: Tracer, callee: Value, given: Arguments, at: Invocation) -> Value:
+def call(
+    tracer: Tracer, callee: Value, given: Arguments, at: Invocation, *, is_needed: bool = False
+) -> Value:
     match callee:
+        case Function() | Class() if not is_needed and _is_elsewhere(tracer, callee, at):
+            return _lazy(tracer, callee, given, at)
         case Function():
             return factories.through_project(tracer, callee, None, given, at)
         case BoundMethod(Function() as function, receiver):
@@ -115,20 +121,34 @@ def _each(tracer: Tracer, options: list[Item], given: Arguments, at: Invocation)
     return choice(results)
 
 
-def _lazy(tracer: Tracer, callee: Lazy, given: Arguments, at: Invocation) -> Value:
-    """Call something from a module that has not been read. Read it only if that matters."""
+def _is_elsewhere(tracer: Tracer, callee: Function | Class, at: Invocation) -> bool:
+    """Tell whether a definition is another module's, and leads to no tool by itself."""
+    module, _, name = callee.source.partition(":")
+    is_leading = name.partition(".")[0] in tracer.prefilter.leading.get(module, ())
+    return not (module == at.frame.module or is_leading or "<locals>" in name)
+
+
+def _lazy(tracer: Tracer, callee: Value, given: Arguments, at: Invocation) -> Value:
+    """Call into another module now if the arguments matter, or else once the result does."""
     is_framework_method = at.written.rpartition(".")[2] in _CONTAINER_METHODS
-    if at.is_decorator or is_framework_method or any(map(is_tracked, given.values())):
-        return call(tracer, force(callee), given, at)
+    if at.is_decorator or is_framework_method or any(map(_may_be_changed, given.values())):
+        return call(tracer, force(callee), given, at, is_needed=True)
     results: list[Value] = []
 
     def compute() -> Value:
         if not results:
             results.append(Unknown())
-            results[0] = force(call(tracer, force(callee), given, at))
+            results[0] = force(call(tracer, force(callee), given, at, is_needed=True))
         return results[0]
 
     return Lazy(compute, lambda: bool(results), is_result=True)
+
+
+def _may_be_changed(value: Value) -> bool:
+    """Tell whether a value is tracked, or is an empty collection that a call may put tools in."""
+    root, _ = split_member(value)
+    is_empty = isinstance(value, Items) and not (value.items or value.is_open)
+    return is_empty or is_tracked(root) or isinstance(value, Class | Module)
 
 
 def _external(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> Value:
@@ -162,15 +182,17 @@ def run(
 ) -> Value:
     """Step through the body of one of the project's functions."""
     node = function.node
-    tracked = tuple(filter(is_tracked, given.values()))
-    if tracer.idle_steps[node] > _IDLE_STEPS[bool(tracked)]:
+    is_idle = not any(map(is_tracked, [*given.values(), receiver or Unknown()]))
+    if is_idle and tracer.idle_steps[node] > _IDLE_STEPS:
         return Unknown()
-    steps, earlier = tracer.repeats.get((node, tracked), (0, None))
+    key = node, tuple(given.keywords), *map(_likeness, [function.frame, receiver, *given.values()])
+    steps, earlier = tracer.repeats.get(key, (0, None))
     if earlier and steps > _REPEATED_STEPS:
         return earlier
     if len(tracer.stack) > _MAX_DEPTH or tracer.stack.count(node) > 1:
         return Unknown() if node in tracer.stack else escapes.unknown_call(tracer, None, given, at)
     tracer.called.add(node)
+    tracer.read[function.frame.module].add(node.start)
     tracer.uncalled.pop(node, None)
     outer = function.frame
     prefix = f"{outer.prefix}{node.name}.<locals>."
@@ -190,8 +212,24 @@ def run(
         tracer.graph.report("escape", decorator.name_site, f"@{decorator.name}", *built)
     if events == tracer.graph.events and not is_tracked(result):
         tracer.idle_steps[node] += tracer.steps - start
-    tracer.repeats[node, tracked] = steps + tracer.steps - start, result
+    tracer.repeats[key] = steps + tracer.steps - start, result
     return result
+
+
+def _likeness(value: Value | Frame | None) -> object:
+    """Return something that is equal for arguments which would lead to the same findings."""
+    match value:
+        case Prose():
+            return value.origin
+        case Constant(constant) | External(constant):
+            return constant
+        case Instance(cls) if not is_tracked(value):
+            return cls
+        case Items() | Choice() if not is_tracked(value):
+            return frozenset(map(_likeness, leaves(value)))
+        case Unknown() | Lazy() | Member() if not _may_be_changed(value):
+            return Unknown
+    return value
 
 
 def _bind(

@@ -1,16 +1,17 @@
-"""The conditions under which a statement runs or a value is held."""
+"""The conditions under which a statement runs, a value is held or a module is imported."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from .records import Site
 
 # What the condition is: a test, another block that may not run, or what follows an early exit.
 ConditionKind = Literal["if", "block", "return", "continue", "break"]
 _MAX_PATHS = 32
+_MAX_IMPORT_PATHS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,12 @@ Conditions: TypeAlias = tuple[Condition, ...]
 
 def without(conditions: Conditions, given: Conditions) -> Conditions:
     """Return the conditions that remain once `given` are known to hold."""
-    return tuple(each for each in conditions if each not in given) if given else conditions
+    if not given:
+        return conditions
+    # Nearly always, `given` is how they start.
+    rest = conditions[len(given) :] if conditions[: len(given)] == given else conditions
+    known = {(each.site, each.holds) for each in given} if rest else ()
+    return tuple(each for each in rest if (each.site, each.holds) not in known)
 
 
 def is_exhaustive(paths: Sequence[Conditions]) -> bool:
@@ -45,3 +51,49 @@ def is_exhaustive(paths: Sequence[Conditions]) -> bool:
         is_exhaustive([without(path, (taken,)) for path in paths if other not in path])
         for taken, other in (outcomes, outcomes[::-1])
     )
+
+
+def reachable(start: set[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    found, waiting = set(start), list(start)
+    while waiting:
+        new = set(neighbours(waiting.pop())) - found
+        found |= new
+        waiting += new
+    return found
+
+
+class ImportEdge(NamedTuple):
+    """An import of `module` that runs, under `conditions`, while `importer` is imported."""
+
+    importer: str
+    module: str
+    conditions: Conditions
+
+
+def import_conditions(edges: Iterable[ImportEdge]) -> dict[str, Conditions]:
+    """Return the fewest conditions under which each module is imported."""
+    outgoing: dict[str, list[ImportEdge]] = {}
+    for edge in dict.fromkeys(edges):
+        outgoing.setdefault(edge.importer, []).append(edge)
+
+    def imported_by(module: str) -> list[str]:
+        return [each.module for each in outgoing.get(module, ())]
+
+    conditional = [each for found in outgoing.values() for each in found if each.conditions]
+    behind = reachable({each.module for each in conditional}, imported_by)
+    paths: dict[str, list[Conditions]] = {}
+    # A module that makes a conditional import is an entry point too, if only a cycle leads to it.
+    for start in [sorted(outgoing.keys() - behind), *([each.importer] for each in conditional)]:
+        waiting: list[tuple[str, Conditions]] = [(each, ()) for each in start if each not in paths]
+        while waiting:
+            module, conditions = waiting.pop()
+            known = paths.setdefault(module, [])
+            if (len(known) > _MAX_IMPORT_PATHS and conditions) or any(
+                set(e) <= set(conditions) for e in known
+            ):
+                continue
+            known.append(conditions)
+            waiting += [(e.module, (*conditions, *e.conditions)) for e in outgoing.get(module, ())]
+    return {
+        name: () if is_exhaustive(found) else min(found, key=len) for name, found in paths.items()
+    }

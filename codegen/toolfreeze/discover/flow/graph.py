@@ -9,8 +9,7 @@ from ... import frameworks
 from ...frameworks.interface import Framework
 from ...frameworks.web import WEB
 from ...source.nodes import Constant
-from .conditions import Conditions, is_exhaustive, without
-from .imports import ImportEdge, import_conditions
+from .conditions import Conditions, ImportEdge, import_conditions, is_exhaustive, without
 from .records import (
     ApiCall,
     Argument,

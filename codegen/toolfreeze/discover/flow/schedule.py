@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from ... import frameworks
+from ...model.trace import FlowInputs
 from ...settings import Settings
+from ...source.imports import File
 from ...source.modules import Modules
+from ...source.outline import code_words
+from ..prefilter import FRAMEWORK_WORDS, Prefilter
 from . import definitions
-from .imports import ImportGraph
-from .records import Finding, ProjectFlow, Site
-from .tracer import TooComplexError, Tracer
-from .value_operations import is_framework_object, is_tracked
+from .conditions import reachable
+from .records import ProjectFlow, Site
+from .tracer import Tracer
+from .value_operations import is_framework_object
 from .values import (
     Arguments,
     Class,
@@ -22,87 +25,101 @@ from .values import (
     Function,
     Instance,
     Invocation,
-    Module,
     Tool,
     Unknown,
     Value,
 )
 
-# An identifier, or else a comment or a string, which is passed over.
-_WORD = re.compile(r"#.*|(?s:\"\"\".*?\"\"\"|'''.*?''')|\"[^\"\n]*\"|'[^'\n]*'|(\w+)")
-# The frameworks' names, apart from the plain words that any program has.
-_ALWAYS_RELEVANT = {
-    *(
-        each
-        for each in frameworks.API_NAMES | frameworks.EFFECT_NAMES
-        if not (each.isalpha() and each.islower())
-    ),
-    *("disable", "filtered", "import_module", "prepared", "tool"),
-}
 
-
-def trace(
-    settings: Settings, modules: Modules, sources: dict[str, None], imports: ImportGraph
-) -> ProjectFlow:
-    """Step through the sources and the modules that use them."""
-    tracer = Tracer(settings, modules, sources)
-    try:
-        _Schedule(tracer, imports).run()
-    except (TooComplexError, RecursionError):
-        found = tracer.graph.resolve(sources)
-        finding = Finding("too-complex", Site(tracer.importing, 0, 0), "")
-        return found._replace(findings=(*found.findings, finding))
-    return tracer.graph.resolve(sources)
+def follow(
+    settings: Settings, modules: Modules, files: Sequence[File], prefilter: Prefilter
+) -> tuple[ProjectFlow, FlowInputs]:
+    """Follow the servers and tools of the sources, and of the modules that use them."""
+    sources = dict.fromkeys(each.module for each in files if each.module)
+    tracer = Tracer(settings, modules, sources, prefilter)
+    schedule = _Schedule(tracer)
+    schedule.run()
+    inputs = FlowInputs(
+        {module: frozenset(offsets) for module, offsets in tracer.read.items()},
+        frozenset(schedule.decisive_words),
+        frozenset(schedule.registering),
+        frozenset(tracer.stateful),
+        not tracer.unfinished,
+    )
+    return tracer.graph.resolve(sources), inputs
 
 
 class _Schedule:
-    """Runs the sources, then the modules that use what they define, then the entry points.
+    """Runs the chosen sources, then the modules that use what they define, then the entry points.
 
-    An entry point is a function that nothing in the project was seen to call. A module or an
-    entry point is left out if it has none of the words that could lead to a server or a tool.
+    An entry point is a function that nothing in the project was seen to call. It is left out if it
+    has none of the words that could lead to a server or a tool.
     """
 
-    def __init__(self, tracer: Tracer, imports: ImportGraph) -> None:
+    def __init__(self, tracer: Tracer) -> None:
+        # The words whose coming or going may change which functions are entry points.
+        self.decisive_words = {"import"}
+        self.registering: set[str] = set()
         self._tracer = tracer
-        self._imports = imports
-        self._relevant = set(_ALWAYS_RELEVANT)
+        self._relevant = {*FRAMEWORK_WORDS, "tool"}
         self._words: dict[Site, frozenset[str]] = {}
 
     def run(self) -> None:
         tracer = self._tracer
-        for module in (*tracer.sources, *sorted(self._imports.guards())):
-            tracer.load(module)
+        for module in tracer.sources:
+            if module in tracer.chosen:
+                tracer.load(module)
         while True:
-            self._find_relevant_words()
-            if modules := sorted(set(self._users())):
+            if modules := sorted(set(self._users()) - tracer.frames.keys()):
                 for module in modules:
                     tracer.load(module)
             elif functions := self._entry_points():
                 for each in functions:
                     if each.node in tracer.uncalled:
                         tracer.afresh(each.frame.module, partial(self._enter, each))
+                        tracer.uncalled.pop(each.node, None)
             else:
-                return
+                break
+        self.decisive_words |= self._relevant
+        if tracer.unfinished:
+            self._refuse(tracer.unfinished)
 
-    def _words_of(self, site: Site) -> frozenset[str]:
-        if site not in self._words:
-            text = self._imports.text(site.module)[site.start : site.end or None]
-            self._words[site] = frozenset(_WORD.findall(text))
-        return self._words[site]
+    def _refuse(self, unfinished: list[str]) -> None:
+        """Report every tool that the code which was not followed to its end could have reached."""
+        tracer = self._tracer
+
+        def imported(module: str) -> set[str]:
+            file = tracer.modules.locate(module)
+            return tracer.prefilter.imported(file) if file else set()
+
+        users = (each.module for each in tracer.prefilter.importers(set(unfinished)))
+        near = reachable({*unfinished, *users}, imported)
+        holders = [each for each in tracer.graph.holders if each.module in near]
+        keys = [f"{each}:" for each in near if each in tracer.sources]
+        tracer.graph.report("too-complex", Site(unfinished[0], 0, 0), "", *holders, keys=keys)
 
     def _body_words(self, function: Function) -> frozenset[str]:
-        """Return the words of a function's signature and body, without those of its docstring."""
-        node, module = function.node, function.frame.module
-        start = node.name_start + len(node.name) if node.name_start else node.start
-        signature = self._words_of(Site(module, start, node.header_end or node.end))
-        return signature | self._words_of(Site(module, node.doc_end or node.start, node.end))
+        """Return the words of a function's signature and body."""
+        node, modules = function.node, self._tracer.modules
+        site = Site(
+            function.frame.module,
+            function.name_site.end if node.name_start else node.start,
+            node.end,
+        )
+        if site not in self._words:
+            file = modules.locate(site.module)
+            self._words[site] = code_words(
+                modules.text(file).text[site.start : site.end] if file else ""
+            )
+        return self._words[site]
 
     def _find_relevant_words(self) -> None:
         """Add the names of servers and tools, and of the definitions that mention any of them."""
         tracer, relevant = self._tracer, self._relevant
         classes = (each.frame for each in tracer.uncalled.values() if each.frame.cls)
         pending: list[tuple[str, frozenset[str]]] = []
-        for frame in {*tracer.frames.values(), *classes}:
+        frames = {*tracer.frames.values(), *classes}
+        for frame in (each for each in frames if each.module in tracer.chosen):
             for name, value in _named_values(frame):
                 if name in relevant or name.startswith("__"):
                     continue
@@ -119,54 +136,44 @@ class _Schedule:
         ):
             relevant |= found
 
-    def _registering(self) -> set[str]:
-        """Return the modules whose import adds to a holder."""
-        return {each.module for holder in self._tracer.graph.holders for each in holder.contents}
-
     def _is_relevant(self, function: Function, registering: Collection[str]) -> bool:
         words, frame = self._body_words(function), function.frame
         if frame.cls and function.node.name == "__init__" and _leads_to_tools(frame.cls):
             return True
-        if not self._relevant.isdisjoint(words) or (
-            "import" in words and not words.isdisjoint(registering)
-        ):
+        if frame.module in self._tracer.chosen and not self._relevant.isdisjoint(words):
+            return True
+        if "import" in words and not words.isdisjoint(registering):
             return True
         while frame.outer:
-            if any(
-                _leads_to_tools(frame.variables[each]) for each in words & frame.variables.keys()
-            ):
+            enclosed = {name for name, each in frame.variables.items() if _leads_to_tools(each)}
+            self.decisive_words |= enclosed
+            if not enclosed.isdisjoint(words):
                 return frame.kind == "function"
             frame = frame.outer
         return False
 
     def _users(self) -> Iterator[str]:
-        """Yield the modules that have not run, and import something relevant from one that has."""
-        tracer = self._tracer
-        registering = self._registering()
-        for module, frame in tracer.frames.items():
-            names = {
-                name
-                for name, value in frame.variables.items()
-                if not isinstance(value, External)
-                and (
-                    name in self._relevant
-                    or (module in tracer.sources and is_tracked(value))
-                    or isinstance(value, Tool)
-                )
-            }
-            for importer in self._imports.importers(module):
-                if importer in tracer.frames or not isinstance(
-                    tracer.module_value(importer), Module
-                ):
-                    continue
-                words = self._words_of(Site(importer, 0, 0))
-                is_user = not (names.isdisjoint(words) or self._relevant.isdisjoint(words))
-                if is_user or module in registering or (frame.star_imports and names):
-                    yield importer
+        """Yield the modules outside the sources that use them, and the importers of registrars."""
+        tracer, prefilter = self._tracer, self._tracer.prefilter
+        for module, file in tracer.chosen.items():
+            if module not in tracer.frames:
+                imported = prefilter.imported(file)
+                is_user = any(each in tracer.sources or each in tracer.frames for each in imported)
+                if is_user or prefilter.guards_all(file):
+                    yield module
+        # A condition on any import that leads to such a module is one on its tools.
+        holders = tracer.graph.holders
+        found = {e.module for each in holders for e in each.contents if e.module != each.module}
+        while found := found - self.registering:
+            self.registering |= found
+            found = {each.module for each in prefilter.importers(found)}
+            yield from found
 
     def _entry_points(self) -> list[Function]:
         """Return the relevant functions that nothing has called, those that call others first."""
-        registering = {each.rpartition(".")[2] for each in self._registering()}
+        self._find_relevant_words()
+        registering = {each.rpartition(".")[2] for each in self.registering}
+        self.decisive_words |= registering
         waiting = [
             (each, self._body_words(each))
             for each in self._tracer.uncalled.values()
@@ -192,7 +199,6 @@ class _Schedule:
             given = given._replace(args=(receiver,))
         if node in tracer.uncalled:
             tracer.call(function, given, Invocation(node, function.frame, node.name))
-            tracer.uncalled.pop(node, None)
 
     def _instantiate(self, cls: Class) -> Instance:
         inits = (c.attributes.get("__init__") for c in cls.ancestors() if isinstance(c, Class))

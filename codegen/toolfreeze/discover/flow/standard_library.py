@@ -197,9 +197,9 @@ def _import(tracer: Tracer, module: Value, given: Arguments, at: Invocation) -> 
     prefix = base + prefix if prefix.startswith(".") else prefix
     found = []
     for name in tracer.sources:
-        if not prefix:
+        if not prefix and name in tracer.chosen:
             tracer.load(name)
-        elif name.startswith(prefix) and name != at.frame.module:
+        elif prefix and name.startswith(prefix) and name != at.frame.module:
             conditions = (Condition(at.site),)
             with tracer.under(conditions):
                 found.append(Item(tracer.import_module(name), conditions))

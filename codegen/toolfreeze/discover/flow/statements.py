@@ -35,6 +35,11 @@ def execute(tracer: Tracer, body: Body, frame: Frame) -> Exit:
 
 def _statement(tracer: Tracer, statement: nodes.Statement, frame: Frame) -> Exit:
     match statement:
+        case nodes.ExprStatement(Call(_, args, keywords) as call) if frame.kind == "module" or not (
+            args or keywords
+        ):
+            # It is called for its effect, as `load_plugins()` is.
+            force(tracer.evaluate(call, frame))
         case nodes.ExprStatement(expr) | nodes.Assert(expr):
             tracer.evaluate(expr, frame)
         case nodes.Assign(targets, expr):
@@ -183,7 +188,7 @@ def decide(tracer: Tracer, test: Expr, frame: Frame) -> bool | None:
         case nodes.Compare(Name("__name__"), [nodes.Comparison("==", nodes.Constant("__main__"))]):
             return True
     value = tracer.evaluate(test, frame)
-    if frame.kind == "module" and isinstance(value, Lazy) and not value.is_result:
+    if frame.kind == "module" and isinstance(value, Lazy):
         value = force(value)
     return truth(value)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
@@ -13,40 +13,68 @@ from ...source import nodes
 from ...source.errors import SourceError
 from ...source.imports import with_packages
 from ...source.modules import Modules
+from ...source.moves import is_prose
+from ..prefilter import Prefilter
 from . import calls, expressions, statements
 from .conditions import Conditions
 from .graph import Graph
 from .records import Registrar
-from .value_operations import force
-from .values import Arguments, External, Frame, Function, Invocation, Lazy, Module, Unknown, Value
+from .value_operations import force, is_tracked, split_member
+from .values import (
+    Arguments,
+    Class,
+    External,
+    FactoryCall,
+    Frame,
+    Function,
+    Holder,
+    Instance,
+    Invocation,
+    Items,
+    Lazy,
+    Module,
+    Prose,
+    Unknown,
+    Value,
+)
 
-MAX_STEPS = 3_000_000
+# For each module or entry point, with all that it calls.
+MAX_STEPS = 300_000
+# Once this many have run out of steps, the others get none.
+_MAX_UNFINISHED = 3
 # What a generated package is called here: its tools are frozen already.
 _GENERATED = "toolfreeze.generated"
 
 
 class TooComplexError(Exception):
-    """Following the project takes more than `MAX_STEPS` steps."""
+    """Following a module or an entry point takes more than `MAX_STEPS` steps."""
 
 
 class Tracer:
     """Steps through the project, and records in `graph` what happens to its tools.
 
     Attributes:
+        chosen: The modules that lead to tools, or may guard them.
         conditions: Those under which the current statement runs.
         is_unreachable: Whether a constant rules the current statement out. It is followed all the
             same, since a tool that is registered there is frozen and must be reported.
         importing: The module whose import led to the current statement.
         registrar: The project's own decorator or helper that is being applied.
         uncalled: The functions that nothing has called yet.
-        idle_steps: For each function, the steps of the calls in which nothing of note happened.
-        repeats: For a function and its arguments of note, the steps so far and the last result.
+        idle_steps: For each function, the steps of the calls in which nothing was recorded.
+        repeats: For a function and its arguments, the steps so far and the last result.
+        unfinished: The modules that could not be followed to the end, or whose entry points.
+        read, stateful: As in `FlowInputs`.
     """
 
-    def __init__(self, settings: Settings, modules: Modules, sources: Collection[str]) -> None:
+    def __init__(
+        self, settings: Settings, modules: Modules, sources: Collection[str], prefilter: Prefilter
+    ) -> None:
         self.settings = settings
         self.modules = modules
         self.sources = sources
+        self.prefilter = prefilter
+        self.chosen = {each.module: each for each in sorted(prefilter.chosen(own_markers=False))}
         self.graph = Graph()
         self.frames: dict[str, Frame] = {}
         self.conditions: Conditions = ()
@@ -57,19 +85,36 @@ class Tracer:
         self.uncalled: dict[nodes.FunctionDef, Function] = {}
         self.called: set[nodes.FunctionDef] = set()
         self.idle_steps = Counter[nodes.FunctionDef]()
-        self.repeats: dict[tuple[nodes.FunctionDef, tuple[Value, ...]], tuple[int, Value]] = {}
+        self.repeats: dict[object, tuple[int, Value]] = {}
+        self.unfinished: list[str] = []
+        self.read = defaultdict[str, set[int]](set)
+        self.stateful: set[str] = set()
         self.steps = 0
+        self._callees: set[nodes.Expr] = set()
 
     def evaluate(self, expr: nodes.Expr, frame: Frame) -> Value:
         self.steps += 1
         if self.steps > MAX_STEPS:
             raise TooComplexError
-        return expressions.evaluate(self, expr, frame)
+        match expr:
+            case nodes.Constant(str(text)) if is_prose(text):
+                return Prose(text, frame.site(expr), self.read[frame.module])
+            case nodes.Call(inner) | nodes.Attribute(inner) if (
+                isinstance(expr, nodes.Call) or expr in self._callees
+            ):
+                self._callees.add(inner)
+        value = expressions.evaluate(self, expr, frame)
+        # Another module's name is read where it is used as a value. A call can still wait.
+        is_name = isinstance(value, Lazy) and not value.is_result
+        return force(value) if is_name and expr not in self._callees else value
 
     def execute(self, body: nodes.Body, frame: Frame) -> statements.Exit:
         return statements.execute(self, body, frame)
 
     def call(self, callee: Value, arguments: Arguments, at: Invocation) -> Value:
+        if _is_frameworks(callee):
+            keywords = {key: force(each) for key, each in arguments.keywords.items()}
+            arguments = Arguments(tuple(map(force, arguments.args)), keywords)
         return calls.call(self, callee, arguments, at)
 
     @contextmanager
@@ -86,14 +131,20 @@ class Tracer:
         """Run a module or an entry point, free of the state of whatever led to it."""
         saved = self.conditions, self.is_unreachable, self.importing, self.registrar, self.stack
         self.conditions, self.is_unreachable, self.registrar, self.stack = (), False, None, []
-        self.importing = module
-        run()
+        steps, self.importing = self.steps, module
+        self.steps = MAX_STEPS if self.unfinished[_MAX_UNFINISHED:] else 0
+        try:
+            run()
+        except (TooComplexError, RecursionError, SourceError):
+            self.unfinished.append(module)
         self.conditions, self.is_unreachable, self.importing, self.registrar, self.stack = saved
+        self.steps = steps
 
     def load(self, module: str) -> Frame:
         """Run a module of the project, unless it has run or is running."""
         if module not in self.frames:
             frame = self.frames[module] = Frame(module, "module")
+            self.read.setdefault(module, set())
             file = self.modules.find(module)
             try:
                 body = self.modules.syntax(file).body if file else ()
@@ -101,16 +152,29 @@ class Tracer:
                 # Freezing reports a source that cannot be read. No other could be imported.
                 body = ()
             self.afresh(module, lambda: self.execute(body, frame))
+            self._load_actors(frame, "")
         return self.frames[module]
 
+    def _load_actors(self, frame: Frame, package: str) -> None:
+        """Run the sources in a package that may add to a module's registry as they are imported."""
+        if any(_is_registry(each) for name, each in frame.variables.items() if name != "__all__"):
+            # A package may export what the module defines.
+            for name in with_packages(frame.module):
+                self.stateful.add(name)
+                for file in self.prefilter.actors(name):
+                    if file.module in self.sources and f"{file.module}.".startswith(package):
+                        self.load(file.module)
+
     def import_module(self, module: str) -> Value:
-        """Note an import. A module that is not a source runs only once a value of it matters."""
+        """Note an import. A module that is not chosen runs only once a value of it matters."""
         value = self.module_value(module)
-        for name in with_packages(module) if isinstance(value, Module) else ():
-            self.graph.note_import(self.importing, name, self.conditions)
-            if name in self.sources:
-                self.graph.events += 1
-                self.load(name)
+        if isinstance(value, Module):
+            for name in with_packages(module):
+                self.graph.note_import(self.importing, name, self.conditions)
+                if name in self.chosen:
+                    self.load(name)
+            if not self.stack:
+                self._load_actors(self.frames[self.importing], f"{module}.")
         return value
 
     def module_value(self, module: str) -> Value:
@@ -166,7 +230,24 @@ class Tracer:
     def _may_define(self, package: str, name: str) -> bool:
         """Tell whether a package may bind the name of its submodule to something else."""
         file = self.modules.find(package)
-        try:
-            return file is not None and f"import {name}".encode() in self.modules.data(file)
-        except SourceError:
-            return False
+        self.read.setdefault(package, set())
+        imports = self.modules.outline(file).imports if file else ()
+        return any(each.bound == name and each.module != package for each in imports)
+
+
+def _is_frameworks(callee: Value) -> bool:
+    root, _ = split_member(callee)
+    if isinstance(root, External):
+        return frameworks.owner(root.dotted) is not None
+    return isinstance(root, Holder | FactoryCall)
+
+
+def _is_registry(value: Value) -> bool:
+    """Tell whether a module's global is something that other modules may put functions in."""
+    if isinstance(value, Class | Instance):
+        return any(
+            isinstance(each, Items) and _is_registry(each) for each in value.attributes.values()
+        )
+    if isinstance(value, Items):
+        return not (value.items or value.is_open) or is_tracked(value)
+    return isinstance(value, Lazy) and value.is_result

@@ -21,6 +21,7 @@ from .values import (
     Member,
     Partial,
     Plugin,
+    Prose,
     Tool,
     Unknown,
     Value,
@@ -75,13 +76,18 @@ def _is_same(one: Value, other: Value) -> bool:
     return one is other
 
 
-def leaves(value: Value, depth: int = 0) -> Iterator[Value]:
-    """Yield the values inside any collections and choices."""
-    if isinstance(value, Items | Choice) and depth < _MAX_NESTING:
-        for each in value.items if isinstance(value, Items) else value.options:
-            yield from leaves(each.value, depth + 1)
-    else:
-        yield value
+def leaves(value: Value) -> Iterator[Value]:
+    """Yield the values inside any collections and choices. Each of those is opened once."""
+    seen: set[Value] = set()
+    waiting = [value]
+    while waiting:
+        current = waiting.pop()
+        if not isinstance(current, Items | Choice):
+            yield current
+        elif current not in seen:
+            seen.add(current)
+            parts = current.items if isinstance(current, Items) else current.options
+            waiting += [each.value for each in reversed(parts)]
 
 
 def is_framework_object(value: Value) -> bool:
@@ -135,6 +141,8 @@ def framework_objects(*values: Value) -> list[Holder | Tool]:
 def truth(value: Value) -> bool | None:
     """Tell whether a value is true, or return None if that is decided at run time."""
     match value:
+        case Prose():
+            return True
         case Constant(constant):
             return bool(constant)
         case Items(items):
@@ -173,7 +181,7 @@ def strings_in(value: Value) -> frozenset[str] | None:
 
 def as_argument(value: Value, fallback: Site) -> Argument:
     """Describe a value so that the stage which evaluates constants can read it."""
-    literal = _literal(value, 0)
+    literal = None if isinstance(value, Prose) else _literal(value, 0)
     is_stale = isinstance(value, Items) and value.is_changed
     if literal is None and (value.origin is None or is_stale):
         literal = nodes.Opaque()

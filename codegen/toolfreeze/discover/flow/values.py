@@ -43,6 +43,19 @@ class Constant(Value):
     value: str | int | float | bool | None
 
 
+class Prose(Constant):
+    """A string of several words. Until its value is read, an edit to it can change no finding."""
+
+    def __init__(self, text: str, origin: Site, read: set[int]) -> None:
+        self.origin, self._text, self._start, self._read = origin, text, origin.start, read
+
+    def __getattr__(self, name: str) -> str:
+        if name != "value":
+            raise AttributeError(name)
+        self._read.add(self._start)
+        return self._text
+
+
 @dataclass(eq=False)
 class External(Value):
     """A name in another package."""

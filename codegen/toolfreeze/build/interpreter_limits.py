@@ -1,8 +1,23 @@
-"""Keeps the cycle collector from scanning, again and again, what a build keeps alive."""
+"""Sets Python up for a build: deep recursion, and no repeated scans of what it keeps alive."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+# Enough for the deepest source that is within the limits.
+_RECURSION_LIMIT = 6000
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Raise Python's limit on recursion for the length of the block."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 @contextmanager
