@@ -45,6 +45,9 @@ class Settings(NamedTuple):
     dispatch: bool = True
     functions: tuple[str, ...] = ()
     live: str | None = None
+    # The name of the settings file, and `[tool.toolfreeze]` as it is written there.
+    file_name: str = "pyproject.toml"
+    table: Mapping[str, Any] = {}
     # What `toolfreeze record` wrote down, by module. The build reads it from its own files.
     facts: Mapping[str, tuple[Fact, ...]] = {}
 
@@ -89,6 +92,7 @@ def load(config: str | None = None) -> Settings:
             raise MissingRootError(message, absolute(root))
     output = absolute(values.pop("output", "generated"))
     values |= {key: tuple(map(absolute, values.pop(key, ()))) for key in ("sources", "exclude")}
+    values |= {"file_name": os.path.basename(path), "table": table} if path else {}
     return Settings(folder, output, tuple(map(absolute, roots)), **values)
 
 

@@ -8,7 +8,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Annotated, NotRequired, TYPE_CHECKING
+from typing import Annotated, NotRequired, TYPE_CHECKING, no_type_check
 
 from examples.rooms.models import Equipment, Slot
 from pydantic import Field
@@ -44,6 +44,13 @@ def call_book_room(
     return examples_rooms_tools.book_room(**arguments, **hidden)
 
 
+@no_type_check
+def result_type_of_book_room() -> object:
+    from examples.rooms.models import Booking
+
+    return Booking
+
+
 class CancelBookingArguments(TypedDict):
     booking_id: int
 
@@ -73,6 +80,13 @@ def call_find_rooms(
     arguments: FindRoomsArguments, /, **hidden: Unpack[FindRoomsHidden]
 ) -> list[Room]:
     return examples_rooms_tools.find_rooms(**arguments, **hidden)
+
+
+@no_type_check
+def result_type_of_find_rooms() -> object:
+    from examples.rooms.models import Room
+
+    return list[Room]
 
 
 class InviteArguments(TypedDict):

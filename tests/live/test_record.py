@@ -1,6 +1,7 @@
 """`record`: what it writes down, and how the build uses it."""
 
 import json
+import re
 import shutil
 import sys
 import textwrap
@@ -73,10 +74,12 @@ def test_facts_of_format_1_build_with_nothing_installed(shop):
 
 def test_recording_again_writes_the_same_and_no_secret(shop):
     before = facts(shop)
+    assert shop.cli("record", "--check").returncode == 0
     shutil.rmtree(shop.folder / "toolfreeze-facts")
     assert "TF202" in errors(shop)
     assert shop.cli("record").returncode == 0
-    assert facts(shop) == before
+    unchecked = re.compile(r'"(format|checksum)": .*')
+    assert unchecked.sub("", facts(shop)["shop.json"]) == unchecked.sub("", before["shop.json"])
     shop.generate()
     assert SECRET not in json.dumps([facts(shop), shop.records()])
     assert shop.cli("verify").returncode == 0
@@ -110,7 +113,10 @@ def test_the_real_class_validates_calls(shop):
         ("def restock", "def refill"),
     ],
 )
-def test_an_edit_to_the_text_of_a_fact_asks_to_record_again(old, new, shop):
+@pytest.mark.parametrize("is_format_1", [True, False])
+def test_an_edit_to_the_text_of_a_fact_asks_to_record_again(old, new, is_format_1, shop):
+    if not is_format_1:
+        record(shop)
     shop.generate()
     edit(shop, "shop.py", old, new)
     done = shop.cli("generate")
@@ -140,6 +146,14 @@ def test_other_edits_are_read_from_source(shop):
     shop.write({"shop.py": (shop.folder / "shop.py").read_bytes().replace(b"\n", b"\r\n")})
     shop.generate()
     assert list(shop.records()["restock"]["input_schema"]["properties"]) == ["item", "crates"]
+
+
+def test_a_formatter_or_a_new_use_of_a_value_outdates_no_fact(shop):
+    record(shop)
+    edit(shop, "shop.py", "le=settings.max_page", "le=(\nsettings.max_page\n)")
+    edit(shop, "shop.py", '"orders.md"', '"orders" ".md"')
+    edit(shop, "shop.py", "offered =", "print(settings)\noffered =")
+    assert not errors(shop)
 
 
 def test_the_guard_refuses_a_call_after_an_edit_to_the_text_of_a_fact(shop):
@@ -176,7 +190,7 @@ def test_a_failed_import_loses_no_fact(shop):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ('"format": 1', '"format": 2', "needs a newer toolfreeze"),
+        ('"format": 1', '"format": 3', "needs a newer toolfreeze"),
         ('"facts": [', '<<<<<<< HEAD\n"facts": [', "cannot be read"),
         ('"kind": "option"', '"kind": "code"', "this is not a fact"),
         ('"maximum": 50', '"anyOf": 50', "parameter limit is malformed"),

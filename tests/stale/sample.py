@@ -131,8 +131,11 @@ def make():
     calls = 0
 
     @tool
-    def price(size: int = Field(1, le=SMALL)) -> float:
-        """Price an item."""
+    def price(size: int = Field(1, le=SMALL, description="How big " 'it is.')) -> float:
+        """ Price an item.\x20
+
+        The price includes tax.
+        """
         return 2.5
 
     return price

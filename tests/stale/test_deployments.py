@@ -56,6 +56,9 @@ def test_a_standalone_package_under_oo(project):
         (edited(FILES, "tools", "timeout=WAIT", "timeout=3"), "refund"),
         (edited(FILES, "tools", "@tool(timeout=WAIT)", "@tool"), "refund"),
         (edited(FILES, "tools", "user: str", "user: Injected[str]"), "refund"),
+        (TIGHTER, "add refund"),
+        (edited(FILES, "tools", "user: str", "user: int"), "refund"),
+        (edited(FILES, "limits", '"red", "green"', '"red"'), "paint"),
         (edited(FILES, "tools", "self, count", "self, number"), "add"),
         (edited(FILES, "tools", "price(size", "price(item: str = '', size"), "price"),
     ],
@@ -67,6 +70,108 @@ def test_bytecode_alone(shop, files, stale):
         path.unlink()
     with importable(shop.folder):
         assert refused() == set(stale.split())
+
+
+def without_source(project, path):
+    compileall.compile_file(project.folder / path, legacy=True, quiet=2)
+    (project.folder / path).unlink()
+
+
+def test_without_source_a_tool_with_classes_is_held_to_its_live_bounds(project):
+    source = """
+        from pathlib import PurePath
+        from pydantic import Field
+        def read(path: PurePath, lines: int = Field(1, le=100)) -> int:
+            "Read."
+            return lines
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"]).generate()
+    without_source(project.write({"app.py": source.replace("100", "10")}), "app.py")
+    fitting, too_many = project.python("""
+        from generated import tools
+        for lines in (10, 11):
+            print(tools.answer("read", {"path": "a", "lines": lines}).text)
+    """).splitlines()
+    assert fitting == "10"
+    assert "less than or equal to 10" in too_many
+
+
+def test_without_source_a_new_approval_flag_is_noticed(project):
+    source = """
+        from langchain_core.tools import tool
+        @tool
+        def pay() -> int:
+            "Pay."
+            return 1
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"]).generate()
+    flagged = f"{source}    vars(pay)['needs_approval'] = True\n"
+    without_source(project.write({"app.py": flagged}), "app.py")
+    said = project.python("from generated import tools; print(tools.answer('pay').text)")
+    assert "it now needs approval" in said
+
+
+@pytest.mark.parametrize(
+    ("settings", "stale"),
+    [
+        ({"options": {"paint": {"requires_confirmation": True}}}, "paint"),
+        ({"options": {"stale_shop.tools:Cart.add": {"timeout": 5}}}, "add"),
+        ({"inject": ["user"]}, "refund"),
+        ({"inject": ["stale_shop.models.Reason"]}, "add explain paint price refund"),
+        ({"inject": ["db"], "options": {"other": {"timeout": 5}}, "ignore": ["TF105"]}, ""),
+        # These are the settings of another package.
+        ({"inject": ["user"], "output": "stale_shop"}, ""),
+    ],
+)
+def test_a_new_setting_stops_the_tools_that_it_bears_on(shop, settings, stale):
+    with importable(shop.configure(**SETTINGS | settings).folder):
+        assert refused() == set(stale.split())
+
+
+def test_settings_in_a_file_of_their_own(project):
+    project.write(FILES).configure(**SETTINGS, inject=["user"])
+    path = (project.folder / "pyproject.toml").rename(project.folder / "tools.toml")
+    project.generate("--config", "tools.toml")
+    path.write_text(path.read_text().replace('"user"', ""))
+    with importable(project.folder):
+        assert refused() == {"refund"}
+    path.write_text("not TOML")
+    with importable(project.folder):
+        assert refused() == set()
+
+
+OPTIONAL = """
+    from pydantic import Field
+    try:
+        from stale_trial import MOST
+    except ImportError:
+        MOST = 5
+    def refund(amount: int = Field(1, le=MOST)) -> int:
+        "Refund."
+        return amount
+"""
+
+
+def test_an_optional_module_that_has_gone(project):
+    project.write({"stale_app.py": OPTIONAL, "stale_trial.py": "MOST = 50"})
+    project.configure(sources=["stale_app.py"], output="stale_frozen").generate()
+    (project.folder / "stale_trial.py").unlink()
+    with importable(project.folder), pytest.raises(BaseToolError, match="stale_trial has gone"):
+        importlib.import_module("stale_frozen").tools.call("refund")
+
+
+def test_a_script_that_was_not_shipped_is_no_difference(project):
+    script = """
+        from agents import Agent
+        from stale_shop.tools import paint
+        Agent("a", tools=[paint])
+    """
+    project.write({**FILES, "stale_demo.py": script})
+    project.configure(**SETTINGS | {"sources": ["stale_shop", "stale_demo.py"]}).generate()
+    assert b"stale_demo" in project.output("stale_frozen")["dispatch/stale_shop_tools.json"]
+    (project.folder / "stale_demo.py").unlink()
+    with importable(project.folder):
+        assert refused() == set()
 
 
 def test_without_source_an_option_from_the_settings_is_no_difference(project):
@@ -117,7 +222,10 @@ def test_a_tool_that_is_gone(shop):
 
 def test_a_module_that_has_moved(shop):
     (shop.folder / "stale_shop/tools.py").rename(shop.folder / "stale_shop/moved.py")
-    with importable(shop.folder), pytest.raises(BaseToolError, match="run `toolfreeze generate`"):
+    with (
+        importable(shop.folder),
+        pytest.raises(BaseToolError, match="tools has gone"),
+    ):
         importlib.import_module("stale_frozen").tools.call("paint")
 
 
@@ -203,6 +311,7 @@ def test_a_fake_and_the_real_tool_share_no_cached_result(freeze):
     [
         ("timeout=60", "timeout=60, retries=2", "gained the option retries"),
         ("amount: int", "amount: Injected[int]", "amount is now hidden"),
+        ("amount: int", "amount: list[int]", "the type of its parameter amount has changed"),
         ("amount: int", "cents: int", "lost the parameter amount"),
     ],
 )

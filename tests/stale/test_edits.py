@@ -2,7 +2,9 @@
 
 import random
 
+import black
 import pytest
+from ruff import find_ruff_bin
 
 from projects import Project
 from stale.sample import FILES, SETTINGS, TOOLS, edited, importable, refused
@@ -14,6 +16,7 @@ DECLARATIONS = [
     ("tools", "user: str", "user: Injected[str]", "refund"),
     ("tools", '"""Paint it."""', '"""Paint it twice."""', "paint"),
     ("tools", "le=1000", "le=10", "refund"),
+    ("tools", "@tool\ndef paint", "@tool  # toolfreeze: skip\ndef paint", "paint"),
     ("tools", "le=1000)]", "le=10)]\n# Amount = Annotated[int, Field(le=1000)]", "refund"),
     ("tools", "le=1000)]", "le=10)]\n'''\nAmount = Annotated[int, Field(le=1000)]\n'''", "refund"),
     ("tools", "WAIT = 30", "WAIT = 3", "refund"),
@@ -118,6 +121,29 @@ def test_other_edits_stop_nothing_and_change_no_output(built, edit):
     assert done.returncode == 0, done.stdout
 
 
+def with_black(project, files, chance):
+    flags = ("string_normalization", "magic_trailing_comma", "preview")
+    mode = black.Mode(
+        line_length=chance.randrange(20, 140), **{each: chance.random() < 0.5 for each in flags}
+    )
+    return {path: black.format_str(text, mode=mode) for path, text in files.items()}
+
+
+def with_ruff(project, files, chance):
+    choices = {
+        "line-length": range(20, 140),
+        "indent-width": (2, 4, 8),
+        "format.indent-style": ("'tab'", "'space'"),
+        "format.quote-style": ("'single'", "'double'"),
+        "format.skip-magic-trailing-comma": ("true", "false"),
+        "format.preview": ("true", "false"),
+    }
+    settings = [f"--config={key}={chance.choice(each)}" for key, each in choices.items()]
+    done = project.write(files).run(find_ruff_bin(), "format", "--no-cache", *settings, *files)
+    assert done.returncode == 0, done.stderr
+    return {path: (project.folder / path).read_bytes() for path in files}
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_random_edits_are_refused_whenever_a_new_build_would_differ(built, seed):
     chance = random.Random(seed)
@@ -128,6 +154,9 @@ def test_random_edits_are_refused_whenever_a_new_build_would_differ(built, seed)
         if old is None or old in files[f"stale_shop/{module}.py"]:
             files = edited(files, module, old, new)
     stale = refused_with(built, files)
+    for formatter in (with_black, with_ruff):
+        assert refused_with(built, formatter(built, files, chance)) == stale
+    built.write(files)
     built.cli("generate", "--keep-going", "--out", "rebuilt")
     before, after = built.records("stale_frozen"), built.records("rebuilt")
     assert {name for name in TOOLS if before[name] != after.get(name)} <= stale

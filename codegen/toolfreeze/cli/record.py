@@ -73,7 +73,7 @@ def drift(settings: Settings, made: Recording) -> Iterator[str]:
         if old and new and old.value != new.value:
             found = list(json_differences("value", old.value, new.value, ("recorded", "live")))
             yield from (f"{_label(old)}: {line}" for line in found or ["its value has changed"])
-        elif old and new and old.checksum != new.checksum:
+        elif old and new and not old.is_tied_to(new):
             yield f"{_label(old)}: its source has changed"
         elif old and not new:
             yield f"{_label(old)}: it is recorded, but no longer holds"

@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from ..evaluate.fingerprints import checksum_of, fingerprint, text_of
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.scopes import FunctionBinding, Scope
+from ..evaluate.provenance import Provenance
+from ..evaluate.scopes import Binding, FunctionBinding, ProgramPoint, Scope
 from ..frameworks.roles import Schema
 from ..model.facts import Fact, Kind
+from ..runtime.stale.checksums import checksum_of
 from ..schema import docstrings
 from ..schema.recorded import recorded_model
 from ..settings import Settings
 from ..source import nodes
 from ..source.modules import File
 from ..source.walk import blocks, walk
-from . import recorded_parameters
+from . import facts_format_1, recorded_parameters
 from .arguments import Placed
 from .candidates import (
     CallSite,
@@ -27,10 +28,12 @@ from .candidates import (
     UnfollowedCall,
     UnlistedRegistrar,
 )
+from .checksums import fact_checksum, written_node
 from .definitions import Definitions
 from .markers import Markers
 from .options import KeywordUse, ToolOptions
 from .resolved import ResolvedTool
+from .sites import text_of
 from .tools import ToolReader
 from .unpacked import Declared
 
@@ -155,15 +158,20 @@ class RecordedReader:
         ]
         withheld = {*value.get("hidden", ()), *value.get("supplied", ())}
         parts = [*mentions, *(each for each in node.params if each.name in withheld)]
-        marks = [f"@{text_of(self.interpreter, each, point)}" for each in node.decorators]
-        texts = [*marks, *(text_of(self.interpreter, each, point) for each in parts)]
+        names = self.interpreter.names
+        marks = [f"@{text_of(names, each, point)}" for each in node.decorators]
+        former = [*marks, *(text_of(names, each, point) for each in parts)]
+        texts = [written_node(names, each, point) for each in (*node.decorators, *parts)]
         if "description" in value.get("options", ()):
-            texts.append(repr(docstrings.parse(node.doc).prose))
+            prose = docstrings.parse(node.doc).prose
+            former.append(repr(prose))
+            texts += prose.split()
+        checksums = checksum_of(texts), facts_format_1.checksum_of(former)
         text = " ".join([*marks, f"def {function.name}"])
-        return _fact(function, "tool", name, text, checksum_of(texts))._replace(value=value)
+        return _fact(function, "tool", name, text, checksums)._replace(value=value)
 
     def _is_current(self, function: FunctionBinding, fact: Fact) -> bool:
-        return fact.checksum == self.tool_fact(function, fact.name, fact.value).checksum
+        return fact.is_tied_to(self.tool_fact(function, fact.name, fact.value))
 
     def _looks_up(self, candidate: Candidate, *kinds: Kind) -> bool:
         """Tell whether a look-up can be of use. Its checksum may take long to compute."""
@@ -174,7 +182,7 @@ class RecordedReader:
         self.questions.append(question)
         asked = question.fact
         found = [each for each in self._stored(asked.module) if each[:4] == asked[:4]]
-        current = next((each for each in found if each.checksum == asked.checksum), None)
+        current = next((each for each in found if each.is_tied_to(asked)), None)
         if found and current is None:
             self._findings.append(OutdatedFact(found[0]))
         return current or next(iter(found), None)
@@ -228,12 +236,12 @@ class RecordedReader:
         if not (is_schema or use.option in RECORDED_OPTIONS):
             return options
         expr, point = placed
-        made = fingerprint(self.interpreter, [expr], point)
-        text = text_of(self.interpreter, expr, point)
-        if not (text and made.is_global):
+        text = text_of(self.interpreter.names, expr, point)
+        if not (text and _is_global(expr, point)):
             return options
         kind: Kind = "arguments" if is_schema else "option"
-        asked = _fact(options.candidate.function, kind, use.option or "", text, made.checksum)
+        checksums = _checksums(self.interpreter, [expr], point)
+        asked = _fact(options.candidate.function, kind, use.option or "", text, checksums)
         fact = self._answer(Question(asked, point.scope.module, text))
         if fact is None:
             return options
@@ -298,11 +306,10 @@ class RecordedReader:
         """Fill in a parameter. `types` is the TypedDict or dict that it is a key of, if any."""
         param, point = declared
         roots: list[nodes.Node] = [each for each in (param.annotation, param.default) if each]
-        made = tied = fingerprint(self.interpreter, roots, point)
-        if types:
-            tied = fingerprint(self.interpreter, types[:1], types[1])
-        text = text_of(self.interpreter, *(types or declared))
-        asked = _fact(tool.candidate.function, "parameter", param.name, text, tied.checksum)
+        tied, where = (types[:1], types[1]) if types else (roots, point)
+        checksums = _checksums(self.interpreter, tied, where)
+        text = text_of(self.interpreter.names, *(types or declared))
+        asked = _fact(tool.candidate.function, "parameter", param.name, text, checksums)
         # The keys of `Unpack[...]` are found on the function, and any others in its marker.
         is_in_marker = types and tool.convention == "mapping"
         module = types[1].scope.module if types else None
@@ -310,18 +317,26 @@ class RecordedReader:
         if fact is None:
             return tool
         return recorded_parameters.with_parameter(
-            self.interpreter, tool, declared, fact.value, made.provenance
+            self.interpreter,
+            tool,
+            declared,
+            fact.value,
+            _provenance(self.interpreter, roots, point),
         )
 
     def _with_docstring(self, tool: ResolvedTool) -> ResolvedTool:
         """Fill in a docstring that code assigns."""
         function = tool.candidate.function
         node = function.node
-        decorators = fingerprint(self.interpreter, node.decorators, function.point, are_called=True)
-        texts = [decorators.checksum, repr(node.doc), self._settings.description]
+        current, former = _checksums(self.interpreter, node.decorators, function.point, True)
+        style, doc = self._settings.description, node.doc
+        texts, former_texts = [current, *(doc or "").split(), style], [former, repr(doc), style]
         if assigned := tool.candidate.assigned("__doc__"):
-            texts.append(fingerprint(self.interpreter, assigned[:1], assigned[1]).checksum)
-        asked = _fact(function, "docstring", "", f"{node.name}.__doc__", checksum_of(texts))
+            current, former = _checksums(self.interpreter, assigned[:1], assigned[1])
+            texts.append(current)
+            former_texts.append(former)
+        checksums = checksum_of(texts), facts_format_1.checksum_of(former_texts)
+        asked = _fact(function, "docstring", "", f"{node.name}.__doc__", checksums)
         shown = {each.name for each in tool.signature.passed} - {h.name for h in tool.spec.hidden}
         hidden = frozenset(each.name for each in node.params) - shown
         fact = self._answer(Question(asked, hidden=hidden))
@@ -339,20 +354,54 @@ class RecordedReader:
 def registration_fact(interpreter: Interpreter, call: Placed) -> Fact:
     """Return the fact that the listing has shown what a call registers or renames."""
     expr, point = call
-    text = " ".join(text_of(interpreter, expr, point).split())
-    checksum = fingerprint(interpreter, [expr], point).checksum
-    return Fact(point.scope.module, "", "registration", "", text, checksum, True)
+    text = " ".join(text_of(interpreter.names, expr, point).split())
+    checksum, former = _checksums(interpreter, [expr], point)
+    return Fact(point.scope.module, "", "registration", "", text, checksum, True, former)
 
 
 def is_accounted_for(settings: Settings, interpreter: Interpreter, call: Placed) -> bool:
     """Tell whether the recorded listing covers a call that source cannot follow."""
     stored = settings.facts.get(call[1].scope.module, ())
-    has_any = any(each.kind == "registration" for each in stored)
-    return has_any and registration_fact(interpreter, call) in stored
+    calls = [each for each in stored if each.kind == "registration"]
+    asked = registration_fact(interpreter, call) if calls else None
+    return any(asked and each.is_tied_to(asked) for each in calls)
 
 
-def _fact(function: FunctionBinding, kind: Kind, name: str, text: str, checksum: str) -> Fact:
-    return Fact(function.module, function.qualname, kind, name, " ".join(text.split()), checksum)
+def _checksums(
+    interpreter: Interpreter,
+    roots: Sequence[nodes.Node],
+    point: ProgramPoint,
+    are_called: bool = False,
+) -> tuple[str, str]:
+    """Return the checksum of some code and all that it leads to, and the same in format 1."""
+    former = facts_format_1.fingerprint(interpreter.names, roots, point, are_called)
+    return fact_checksum(interpreter, roots, point, are_called), former
+
+
+def _fact(
+    function: FunctionBinding, kind: Kind, name: str, text: str, checksums: tuple[str, str]
+) -> Fact:
+    (checksum, former), text = checksums, " ".join(text.split())
+    return Fact(function.module, function.qualname, kind, name, text, checksum, None, former)
+
+
+def _is_global(expr: nodes.Expr, point: ProgramPoint) -> bool:
+    """Tell whether an expression would mean the same at the top of its module."""
+    names = {each.id for each in walk(expr) if isinstance(each, nodes.Name)}
+    while point.scope.outer and not point.local and names.isdisjoint(point.scope.bindings):
+        point = point.scope.outer
+    return point.scope.kind == "module" and not point.local
+
+
+def _provenance(
+    interpreter: Interpreter, roots: Sequence[nodes.Node], point: ProgramPoint
+) -> Provenance:
+    """Note the definitions that a hint names, for one that cannot be evaluated."""
+    with interpreter.recording(Provenance()) as provenance:
+        for name in (each for each in walk(*roots) if isinstance(each, nodes.Name)):
+            if isinstance(symbol := interpreter.names.symbol(name, point), Binding):
+                provenance.uses[Provenance(symbol)] = None
+    return provenance
 
 
 def _functions(scope: Scope) -> Iterator[FunctionBinding]:

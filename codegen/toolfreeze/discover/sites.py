@@ -45,6 +45,12 @@ def expression_at(names: Names, site: Site) -> Placed:
     return nodes.Opaque(), ProgramPoint(scope)
 
 
+def text_of(names: Names, node: nodes.Node, point: ProgramPoint, end: int = 0) -> str:
+    """Return a node's source, or the part up to `end`. It is "" if no file holds the node."""
+    file = names.modules.find(point.scope.module)
+    return names.modules.text(file).text[node.start : end or node.end] if file else ""
+
+
 def placed(names: Names, argument: Argument) -> Placed:
     """Return the syntax that gives an argument's value."""
     expr, point = expression_at(names, argument.site)

@@ -22,6 +22,10 @@ class Imports:
         self._names: dict[tuple[str, str], str] = {}
         self._needed: dict[tuple[str, str], bool] = {}
 
+    def local(self) -> "Imports":
+        """Return the imports of a function in the module."""
+        return Imports(self._runtime, ())
+
     def fresh(self, wanted: str) -> str:
         """Reserve a name that nothing else in the module uses."""
         while wanted in self._taken:
@@ -50,11 +54,11 @@ class Imports:
         """Return the name of each module that is referred to as a whole."""
         return {module: name for (module, head), name in sorted(self._names.items()) if not head}
 
-    def groups(self, *, at_run_time: bool) -> list[list[str]]:
+    def groups(self, *, at_run_time: bool, indent: int = 0) -> list[list[str]]:
         """Return the `from` imports in two groups: the standard library, then the rest."""
         keys = [key for key, needed in self._needed.items() if key[1] and needed == at_run_time]
         standard = {key for key in keys if key[0].partition(".")[0] in sys.stdlib_module_names}
-        width = WIDTH if at_run_time else WIDTH - 4
+        width = WIDTH - indent
         return [self._statements(part, width) for part in (standard, set(keys) - standard) if part]
 
     def _statements(self, keys: Iterable[tuple[str, str]], width: int) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..runtime.progress import is_progress
+from ..runtime.stale import SETTINGS_FILE
 
 _WORDING = {
     "nested": "`tools.attach(...)`",
@@ -26,7 +27,9 @@ def needs_summary(files: Mapping[str, bytes]) -> str:
 
 def _entries(files: Mapping[str, bytes]) -> Iterator[dict[str, Any]]:
     for path, data in files.items():
-        is_entries = path.startswith("dispatch/") and not path.endswith((".py", "/__init__.json"))
+        is_entries = path.startswith("dispatch/") and not path.endswith(
+            (".py", "/__init__.json", SETTINGS_FILE)
+        )
         # Searching is quicker than parsing.
         if is_entries and any(key in data for key in (b'"hidden"', b'"owner"', b'"nested"')):
             yield from json.loads(data).values()

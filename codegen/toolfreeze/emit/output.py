@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..model import atomic_io
 from ..model.header import HEADER
 from ..runtime import providers
+from ..runtime.stale import SETTINGS_FILE
 from ..settings import UsageError
 from .layout import RUNTIME
 
@@ -42,7 +43,7 @@ def _generated_files(output: str) -> Iterator[str]:
     """List the files in the output folder that toolfreeze wrote, and so may replace or remove."""
     if not any(_has_header(read(output, name)) for name in ("__init__.py", "__init__.pyi")):
         return
-    yield "tools.json"
+    yield from ("tools.json", SETTINGS_FILE)
     yield from (f"schemas/{provider}.json" for provider in providers.NAMES)
     modules = ["__init__.py", "__init__.pyi"]
     for top in ("dispatch", RUNTIME):
@@ -107,6 +108,9 @@ def write(output: str, changed: list[Change]) -> None:
         for change in changed:
             is_removed = change.new is None and change not in renamed
             _clean_up(os.path.join(output, change.path), removed=is_removed)
+        if any(change.path.endswith(".json") for change in written):
+            # A server that restarts when Python files change would go on with the old JSON.
+            os.utime(os.path.join(output, "__init__.py"))
     except OSError as problem:
         raise UsageError(f"{output} cannot be written: {problem}") from None
     finally:

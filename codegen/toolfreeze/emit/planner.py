@@ -2,18 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 from .. import frameworks
 from ..checks.options import DROPPED_OPTION
 from ..checks.reporter import ToolReporter
 from ..checks.signatures import LOCAL_CLASS
+from ..discover.checksums import tool_declarations
 from ..discover.contexts import context_parameters
 from ..discover.resolved import ResolvedTool
 from ..discover.signature import VisibleParameter
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import External
+from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import (
     Binding,
     FunctionBinding,
@@ -28,8 +31,9 @@ from ..model.call_plan import (
     DispatchEntry,
     HiddenParameter,
     LivePart,
+    ResultType,
 )
-from ..model.references import ANY, NoSourceForm, literal, looked_up, reference, support
+from ..model.references import ANY, REFERENCE, NoSourceForm, literal, looked_up, reference, support
 from ..model.spec import Absent, Parameter
 from ..runtime.options import OPTIONS
 from ..schema import plain
@@ -37,11 +41,28 @@ from ..schema.describe import Description, own_defaults
 from ..source.nodes import Attribute, Name
 from ..source.walk import last_name
 from .call_arguments import ArgumentWriter
-from .declarations import declarations
-from .unparse import Unparser
+from .unparse import ResultUnparser, Unparser
 
 # Matches a code fragment that starts with a reference to one of these types.
 _GENERATOR = re.compile(r"\0[\w.]+:(?:Async)?(?:Generator|Iterator|Iterable)\0")
+
+
+def _for_type_checkers(root: Provenance, *, is_written: bool) -> Iterator[Binding]:
+    """Yield the bindings under TYPE_CHECKING that a hint will look up at run time.
+
+    If the hint `is_written` in the dispatch module, that imports what the hint itself names.
+    """
+    in_hint = set(root.reach(into_definitions=False)) if is_written else set()
+    in_hint -= {inner for each in root.reach() if each.is_definition for inner in each.reach()}
+    for each in root.reach():
+        yield from () if each in in_hint else each.type_checking_only
+
+
+def _deferred_import(binding: Binding) -> DeferredImport | None:
+    if not (isinstance(binding, ImportBinding) and binding.point.scope.kind == "module"):
+        return None
+    origin = ":".join(filter(None, (binding.origin, binding.attribute)))
+    return DeferredImport(binding.module, binding.name, origin)
 
 
 def _is_overloaded(function: FunctionBinding) -> bool:
@@ -109,7 +130,9 @@ class Planner:
             contexts=self._contexts(),
             handwritten=self._handwritten(),
             has_explicit_description=tool.has_own_description,
-            declarations=declarations(self._interpreter, candidate, (h.name for h in spec.hidden)),
+            declarations=tool_declarations(
+                self._interpreter, candidate, {h.name for h in spec.hidden}
+            ),
             marked_options=self._marked_options(),
             has_supplied=bool(tool.has_supplied or candidate.bound or tool.convention == "mapping"),
         )
@@ -126,8 +149,27 @@ class Planner:
             hidden_fields=self._hidden_fields(),
             returns=returns,
             call_returns=returns if is_undecorated else ANY,
+            result=self._result_type(),
             entry=entry,
         )
+
+    def _result_type(self) -> ResultType:
+        annotation, point = self._tool.candidate.function.node.returns, self._tool.signature.point
+        if annotation is None:
+            return ResultType()
+        try:
+            hint = ResultUnparser(self._interpreter).hint(annotation, point)
+        except NoSourceForm:
+            return ResultType(is_live=True)
+        if hint == ANY:
+            return ResultType()
+        if not REFERENCE.search(hint):
+            return ResultType(hint)
+        # Where the type cannot be read to its end, run time finds the rest of these in the source.
+        with self._interpreter.recording(Provenance()) as provenance, suppress(NotStaticError):
+            self._interpreter.annotation(annotation, point)
+        imports = map(_deferred_import, _for_type_checkers(provenance, is_written=True))
+        return ResultType(hint, deferred_imports=tuple(sorted({*filter(None, imports)})))
 
     def _frozen_validator(self, description: Description) -> tuple[str | None, bool]:
         """Return the core schema as JSON, if it needs no class, and if it has an object union."""
@@ -300,16 +342,9 @@ class Planner:
         roots = [(name, each.provenance) for name, each in tool.signature.visible.items()]
         imports = set()
         for name, root in [*roots, (None, tool.model_provenance)]:
-            # The dispatch module itself imports what its own hints name.
-            in_hint = set() if name in live else set(root.reach(into_definitions=False))
-            in_hint -= {
-                inner for each in root.reach() if each.is_definition for inner in each.reach()
-            }
-            needed = (each for each in root.reach() if each not in in_hint)
-            for binding in (binding for each in needed for binding in each.type_checking_only):
-                if isinstance(binding, ImportBinding) and binding.point.scope.kind == "module":
-                    origin = ":".join(filter(None, (binding.origin, binding.attribute)))
-                    imports.add(DeferredImport(binding.module, binding.name, origin))
+            for binding in _for_type_checkers(root, is_written=name not in live):
+                if found := _deferred_import(binding):
+                    imports.add(found)
                 else:
                     message = f"{binding.dotted} is defined only for type checkers"
                     self._report.add(LOCAL_CLASS, message, name)

@@ -15,9 +15,11 @@ from ..model.call_plan import ArgumentField, CallPlan, CallTarget
 from ..model.header import HEADER
 from ..model.references import literal, reference
 from ..runtime import errors
+from ..runtime.stale import SETTINGS_FILE
+from ..runtime.stale.settings import watched
 from ..settings import Settings
 from .imports import WIDTH, Imports
-from .layout import RUNTIME
+from .layout import RUNTIME, fragment
 
 _ERRORS = sorted(name for name in vars(errors) if name.endswith("Error"))
 _LOCALS = ("annotations", "arguments", "function", "hidden", "instance")
@@ -85,10 +87,15 @@ def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[
             parameters += ["/", f"**hidden: {_UNPACK}[{hidden}]"]
         blocks.append(_call(names["call"], parameters, plan, plan.target, imports))
         if plan.async_target:
-            names["twin"] = imports.fresh(f"acall_{stem}")
-            blocks.append(_call(names["twin"], parameters, plan, plan.async_target, imports))
+            names["async_call"] = imports.fresh(f"acall_{stem}")
+            blocks.append(_call(names["async_call"], parameters, plan, plan.async_target, imports))
+        if plan.result.hint and plan.result.hint.isidentifier():
+            names["returns"] = plan.result.hint
+        elif plan.result.hint:
+            names["returns"] = imports.fresh(f"result_type_of_{stem}")
+            blocks.append(_result_type(names["returns"], plan.result.hint, imports))
         entries.append(f"  {json.dumps(plan.name)}: {json.dumps({**names, **_entry_json(plan)})}")
-    for_checkers, modules = imports.groups(at_run_time=False), imports.modules()
+    for_checkers, modules = imports.groups(at_run_time=False, indent=4), imports.modules()
     flag = imports.text(reference("typing", "TYPE_CHECKING")) if for_checkers or modules else None
     # `import a.b as c` would give a function `b` that the package `a` has imported from `a.b`.
     load = imports.text(reference("importlib", "import_module")) if modules else None
@@ -102,7 +109,8 @@ def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[
         loads=_formatted(f"if True:\n{loads}").partition("\n")[2],
         blocks=[_formatted(block) for block in blocks],
     )
-    return code.encode(), ("{\n" + ",\n".join(entries) + "\n}\n").encode()
+    # Git merges edits to two tools only if a line that neither changes stands between them.
+    return code.encode(), ("{\n" + ",\n\n".join(entries) + "\n}\n").encode()
 
 
 def _entry_json(plan: CallPlan) -> dict[str, object]:
@@ -115,7 +123,9 @@ def _entry_json(plan: CallPlan) -> dict[str, object]:
         "source": plan.source,
         "live": live,
         "model": entry.model,
-        "late": entry.deferred_imports,
+        "imports": entry.deferred_imports,
+        "result_imports": plan.result.deferred_imports,
+        "live_result": plan.result.is_live,
         "own_defaults": entry.own_defaults,
         "nulls_first": entry.has_object_union,
         "validator": entry.validator and json.loads(entry.validator),
@@ -127,7 +137,7 @@ def _entry_json(plan: CallPlan) -> dict[str, object]:
         "contexts": entry.contexts,
         "marked": entry.marked_options,
         "supplied": entry.has_supplied,
-        "declarations": {module: stored for module, *stored in entry.declarations},
+        "checksums": {module: stored for module, *stored in entry.declarations},
     }
     return {key: value for key, value in values.items() if value}
 
@@ -167,6 +177,17 @@ def _call(
     )
 
 
+def _result_type(name: str, hint: str, imports: Imports) -> str:
+    """Write a function that imports a type only when a result is first written through it."""
+    own = imports.local()
+    return _template("result_type.py").render(
+        name=name,
+        unchecked=imports.text(reference("typing", "no_type_check")),
+        hint=own.text(hint),
+        imports=own.groups(at_run_time=True, indent=4),
+    )
+
+
 def shared_files(
     plans: Sequence[CallPlan], stems: Sequence[str], settings: Settings
 ) -> dict[str, bytes]:
@@ -187,6 +208,8 @@ def shared_files(
     }
     if settings.dispatch:
         files["dispatch/__init__.py"] = _template("dispatch_package.py").render().encode()
+        stored = {"file": settings.file_name, "settings": watched(settings.table)}
+        files[SETTINGS_FILE] = f"{fragment(stored)}\n".encode()
     return files | _runtime_copy() if settings.standalone else files
 
 

@@ -81,7 +81,7 @@ class Unparser:
         if name in _INJECTED:
             return self.hint(items[0], point)
         head = self.hint(base, point)
-        if head == ANY or self._interpreter.replacement(symbol):
+        if head == ANY or self._replacement(symbol):
             return head
         if name == "typing.Literal":
             args = [text for item in items for text in self._literals(item, point)]
@@ -176,8 +176,11 @@ class Unparser:
         written += [f"{each.name}={self.value(each.value, point)}" for each in keywords]
         return f"{self._symbol(symbol, is_type=False)}({', '.join(written)})"
 
+    def _replacement(self, symbol: Symbol) -> tuple[Expr, ProgramPoint] | None:
+        return self._interpreter.replacement(symbol)
+
     def _symbol(self, symbol: Symbol, is_type: bool) -> str:
-        if is_type and (replacement := self._interpreter.replacement(symbol)):
+        if is_type and (replacement := self._replacement(symbol)):
             return self._replaced(symbol, self.hint(*replacement))
         match symbol:
             case External(_, "Self" | "NoReturn" | "Never"):
@@ -246,3 +249,25 @@ class Unparser:
         if scope.kind == "class" and scope.owner:
             return self.is_importable(scope.owner)
         return scope.kind == "module"
+
+
+class ResultUnparser(Unparser):
+    """Writes a return type. The build may be unable to evaluate it, so nothing is guessed."""
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        super().__init__(interpreter, exact=True)
+
+    def _replacement(self, symbol: Symbol) -> None:
+        """`types` says what a model may send, and not how the real type is written."""
+
+    def _symbol(self, symbol: Symbol, is_type: bool) -> str:
+        if isinstance(symbol, Either):
+            raise NoSourceForm
+        return super()._symbol(symbol, is_type)
+
+    def _must_write_out(self, binding: Binding) -> bool:
+        try:
+            self._interpreter.value_of(binding)
+        except NotStaticError:
+            return True
+        return super()._must_write_out(binding)

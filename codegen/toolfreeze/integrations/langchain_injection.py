@@ -11,7 +11,8 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import InjectedToolCallId
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 
-from ..runtime.results import hints
+from ..runtime.results.hints import evaluate_loosely
+from ..runtime.type_hints import parts
 
 if TYPE_CHECKING:
     from ..runtime.tool_info import ToolInfo
@@ -66,8 +67,8 @@ def _marker(function: Callable[..., object], name: str) -> object:
     annotation = getattr(function, "__annotations__", {}).get(name, Any)
     # A hidden parameter's annotation need not be one that can be evaluated.
     with suppress(Exception):
-        annotation = hints.evaluate(annotation, getattr(function, "__globals__", {}), {})
-    for part in hints.parts(annotation):
+        annotation = evaluate_loosely(annotation, getattr(function, "__globals__", {}), {})
+    for part in parts(annotation):
         if any(part is each for each in _MARKERS):
             return part()
         if part is RunnableConfig or isinstance(part, _MARKERS):

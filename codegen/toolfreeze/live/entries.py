@@ -11,10 +11,10 @@ from ..model.spec import ToolSpec
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.support import fields_of
 from ..runtime.table import Tool
+from ..runtime.type_hints import import_field_types
 from ..runtime.validation.adapter import ModelValidator
 from ..runtime.validation.arguments import Validator
 from ..schema.describe import Description, describe, describe_output
-from . import hints
 
 
 def described(spec: ToolSpec) -> Description:
@@ -24,7 +24,7 @@ def described(spec: ToolSpec) -> Description:
             return describe(spec, describe_output(spec.returns))
         except PydanticUndefinedAnnotation:
             for hint in [spec.model, *(each.annotation for each in spec.parameters)]:
-                hints.complete(hint)
+                import_field_types(hint)
             return describe(spec, describe_output(spec.returns))
     except Exception as problem:
         reason = str(problem).partition("\n\n")[0]

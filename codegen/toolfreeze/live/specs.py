@@ -15,10 +15,10 @@ from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..runtime.marker import MARK
 from ..runtime.options import checked
 from ..runtime.table import Hidden
+from ..runtime.type_hints import evaluate_in
 from ..runtime.wrappers import layers
 from ..schema import docstrings, handwritten
 from ..schema.describe import members
-from . import hints
 
 _EMPTY = inspect.Parameter.empty
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -149,7 +149,10 @@ def hint_of(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
 def _hint(function: Any, annotation: Any) -> Any:
     if annotation is _EMPTY:
         return Any
-    return hints.evaluate(function, annotation) if hasattr(function, "__globals__") else annotation
+    is_class = isinstance(annotation, type) and typing.get_origin(annotation) is None
+    if is_class or not hasattr(function, "__globals__"):
+        return annotation
+    return evaluate_in(function, annotation)
 
 
 def _lineage(thing: Any) -> list[str]:

@@ -50,6 +50,19 @@ class Declarations(NamedTuple):
     selectors: str
 
 
+class ResultType(NamedTuple):
+    """A tool's return type, for the serializer.
+
+    Attributes:
+        hint: None if it says nothing, or has no import path.
+        is_live: Whether it is to be read from the function, having no import path.
+    """
+
+    hint: str | None = None
+    is_live: bool = False
+    deferred_imports: tuple[DeferredImport, ...] = ()
+
+
 class DispatchEntry(NamedTuple):
     """What the runtime reads about a tool from its dispatch module's JSON."""
 
@@ -97,6 +110,7 @@ class CallPlan(NamedTuple):
     # The function's declared return type, and the type that calling it is known to return.
     returns: str
     call_returns: str
+    result: ResultType
     entry: DispatchEntry
 
     @property

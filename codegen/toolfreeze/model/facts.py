@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
 FOLDER = "toolfreeze-facts"
-FORMAT = 1
+# Format 2 has checksums of syntax trees, where format 1 has them of tokens.
+FORMAT = 2
 
 Kind = Literal["parameter", "arguments", "option", "docstring", "tool", "registration"]
 _VALUE_TYPES: Mapping[Kind, type | tuple[type, ...]] = {
@@ -41,6 +42,7 @@ class Fact(NamedTuple):
         text: The source that the fact stands for.
         checksum: Covers `text` and the project's declarations that it leads to.
         value: JSON data. It is None while the fact is only asked for.
+        former_checksum: What format 1 has for `checksum`. It is computed, and never stored.
     """
 
     module: str
@@ -50,6 +52,11 @@ class Fact(NamedTuple):
     text: str
     checksum: str
     value: Any = None
+    former_checksum: str = ""
+
+    def is_tied_to(self, asked: "Fact") -> bool:
+        """Whether this stored fact was recorded from the same source as one that is asked for."""
+        return self.checksum in (asked.checksum, asked.former_checksum)
 
     @property
     def source(self) -> str:
@@ -69,7 +76,7 @@ class Fact(NamedTuple):
 def dump(facts: Iterable[Fact]) -> bytes:
     """Write one module's file."""
     ordered = sorted(facts, key=lambda fact: fact[:6])
-    items = [dict(zip(_KEYS, fact[1:], strict=True)) for fact in ordered]
+    items = [dict(zip(_KEYS, fact[1:-1], strict=True)) for fact in ordered]
     text = json.dumps({"format": FORMAT, "facts": items}, indent=2, ensure_ascii=False)
     return f"{text}\n".encode(errors="backslashreplace")
 
@@ -79,14 +86,14 @@ def parse(module: str, data: bytes) -> tuple[Fact, ...]:
     match json.loads(data):
         case {"format": int(version)} if version > FORMAT:
             raise ValueError(f"it has format {version}, which needs a newer toolfreeze")
-        case {"format": 1, "facts": list(items)}:
+        case {"format": 1 | 2, "facts": list(items)}:
             return tuple(_fact(module, item) for item in items)
     raise ValueError("it is not a file of facts")
 
 
 def _fact(module: str, item: object) -> Fact:
     if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in _KEYS[:-1]):
-        fact = Fact._make([module, *map(item.get, _KEYS)])
+        fact = Fact._make([module, *map(item.get, _KEYS), ""])
         if fact.kind in get_args(Kind) and isinstance(fact.value, _VALUE_TYPES[fact.kind]):
             if not _is_well_formed(fact):
                 raise ValueError(f"the fact for the {fact.subject} is malformed")

@@ -7,20 +7,22 @@ import os
 import sys
 
 from .errors import FunctionSchemaError, ToolExecutionError
-from .stale_watcher import watch_imports
-from .table import Hidden, Needs, Table, Tool
+from .stale import SETTINGS_FILE
+from .stale_watcher import share_script, watch_imports
+from .table import Hidden, Needs, Table
 from .toolset import Toolset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
+    from types import FunctionType
     from typing import Any
 
-    from .table import Record
+    from .table import Record, Tool
 
-FORMAT = 2
-# Format 2 added the checksums of each tool's declarations.
-_FORMATS = (1, FORMAT)
+FORMAT = 3
+# Format 3 has checksums of syntax trees. Those of format 2 were of tokens, and are not read.
+_FORMATS = (1, 2, FORMAT)
 # Without any of these keys, no tool in a dispatch module's JSON needs anything from the app.
 _NEEDS = (b'"hidden"', b'"owner"', b'"nested"', b'"async"')
 
@@ -76,6 +78,7 @@ class FrozenTable(Table):
         self._files: dict[str, Any] = {}
         self._lists: dict[str, bytes] = {}
         self._records: dict[str, Record] | None = None
+        self._settings: dict[str, Any] | None = None
         self._tools: dict[str, Tool] = {}
         # The format comes first in the file, so that start-up need not parse the rest.
         head = b"".join(self._read("tools.json")[:64].split())
@@ -119,51 +122,86 @@ class FrozenTable(Table):
     def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
         if name in self._tools:
             return self._tools[name]
-        entry, module = self._entry(name), f"{self._package}.dispatch.{self._stem(name)}"
+        from importlib import import_module
+
+        from .dispatch import tool_of
+
+        entry = self._entry(name)
         try:
-            tool = self._load(name, module, entry, function)
+            share_script(entry.get("checksums") or [self._source(name).partition(":")[0]])
+            dispatch = vars(import_module(self._module(name)))
+            stale, unvouched = self._compare(name, function)
+            tool = tool_of(
+                name,
+                entry,
+                dispatch,
+                lambda: self.record(name)["input_schema"],
+                function,
+                unvouched,
+            )
         except (Exception, SystemExit) as problem:
             # Stale output is the likeliest cause, and the one with a remedy.
             self._refuse(self.stale(name))
             message = f"{name} could not be loaded: {type(problem).__name__}: {problem}"
-            is_missing = isinstance(problem, ModuleNotFoundError)
-            if is_missing and getattr(problem, "name", None) in entry.get("declarations", ()):
-                message += ". If it has moved, run `toolfreeze generate`"
             raise ToolExecutionError(message) from problem
         if name not in self._checked:
-            self._refuse(self.stale(name, function))
+            self._refuse(stale)
             self._checked.add(name)
         if not (tool.nested and "live" in entry):
             self._tools[name] = tool
         return tool
 
     def stale(self, name: str, function: Callable[..., Any] | None = None) -> str | None:
-        """Say why a tool's output is older than its source, if it is. This imports no tool.
+        """Say why a tool's output is older than its source, if it is. This imports no tool."""
+        return self._compare(name, function)[0]
 
-        Where source cannot be read, only a function that is imported or given can be compared.
+    def _compare(self, name: str, function: object) -> tuple[str | None, FunctionType | None]:
+        """Return why a tool is stale, and its function if checksums cannot vouch for it.
+
+        Where they cannot, only a function that is imported or given can be compared.
         """
         from .stale.source import compare
 
-        change, is_complete = compare(self._entry(name).get("declarations", {}))
+        change, is_complete = compare(
+            self._entry(name).get("checksums", {}), self._source(name).partition(":")[0]
+        )
+        change, unvouched = change or self._compare_settings(name), None
         if not (change or is_complete):
-            change = self._compare_function(name, function)
-        return change and f"{name} is stale: {change}. Run `toolfreeze generate`"
+            change, unvouched = self._compare_function(name, function)
+        return change and f"{name} is stale: {change}. Run `toolfreeze generate`", unvouched
 
-    def _compare_function(self, name: str, function: object) -> str | None:
+    def _compare_settings(self, name: str) -> str | None:
+        if "checksums" not in self._entry(name):
+            return None
+        from .stale import settings
+
+        stored = self._json(SETTINGS_FILE)
+        if self._settings is None:
+            now = settings.current(self._folder(), stored["file"])
+            self._settings = stored["settings"] if now is None else now
+        if self._settings == stored["settings"]:
+            return None
+        hidden = [each.name for each in self.needs(name).hidden]
+        changes = settings.differences(
+            stored["settings"], self._settings, self.record(name), hidden
+        )
+        return next(changes, None)
+
+    def _compare_function(
+        self, name: str, function: object
+    ) -> tuple[str | None, FunctionType | None]:
         from .stale import functions
 
-        entry = self._entry(name)
-        source = entry.get("source") or self.record(name)["source"]
-        function = function or functions.imported_function(source)
-        change = next(functions.option_differences(function, entry), None)
+        entry, source = self._entry(name), self._source(name)
+        marked = function or functions.imported(source)
+        change = next(functions.option_differences(marked, entry), None)
         # A function holds the options of only the last tool that was made from it.
-        if change and sum(self.record(each)["source"] == source for each in self.names()) == 1:
-            return change
-        dispatch = sys.modules.get(f"{self._package}.dispatch.{self._stem(name)}")
-        if dispatch is None:
-            return None
-        visible = functions.frozen_parameters(vars(dispatch), entry)
-        return next(functions.parameter_differences(function, source, entry, visible), None)
+        if change and sum(self.record(each)["source"] == source for each in self.names()) > 1:
+            change = None
+        if not change and (dispatch := sys.modules.get(self._module(name))):
+            visible = functions.frozen_parameters(vars(dispatch), entry)
+            change = next(functions.parameter_differences(marked, source, entry, visible), None)
+        return change, None if change else functions.defined(marked, source)
 
     def _refuse(self, stale: str | None) -> None:
         if stale and self._on_stale == "warn":
@@ -181,43 +219,23 @@ class FrozenTable(Table):
         entry: dict[str, Any] = self._json(f"dispatch/{self._stem(name)}.json")[name]
         return entry
 
-    def _load(
-        self, name: str, module: str, entry: dict[str, Any], function: Callable[..., Any] | None
-    ) -> Tool:
-        from importlib import import_module
+    def _module(self, name: str) -> str:
+        return f"{self._package}.dispatch.{self._stem(name)}"
 
-        from .validation.arguments import Validator
+    def _source(self, name: str) -> str:
+        # Format 1 has it only in the record.
+        source: str = self._entry(name).get("source") or self.record(name)["source"]
+        return source
 
-        dispatch = vars(import_module(module))
-
-        def input_schema() -> dict[str, Any]:
-            schema: dict[str, Any] = self.record(name)["input_schema"]
-            return schema
-
-        if "validator" in entry:
-            validate = Validator(name, entry["validator"], input_schema, "nulls_first" in entry)
-        else:
-            from .validation.adapter import frozen_validator
-
-            validate = frozen_validator(name, entry, dispatch, function, input_schema)
-        return Tool(
-            name,
-            validate.validate,
-            dispatch[entry["call"]],
-            is_async=entry.get("async", False),
-            twin=dispatch[entry["twin"]] if "twin" in entry else None,
-            options=entry.get("options"),
-            hidden=[Hidden(**each) for each in entry.get("hidden", ())],
-            owner=entry.get("owner"),
-            nested=entry.get("nested", False),
-            output=entry.get("source"),
-        )
+    def _folder(self) -> str:
+        spec: Any = sys.modules[self._package].__spec__
+        return os.path.dirname(str(spec.origin))
 
     def _read(self, path: str, remedy: str = "") -> bytes:
         # The package's own loader reads from a zip as it does from a folder.
         spec: Any = sys.modules[self._package].__spec__
         try:
-            data: bytes = spec.loader.get_data(os.path.join(os.path.dirname(spec.origin), path))
+            data: bytes = spec.loader.get_data(os.path.join(self._folder(), path))
         except OSError as problem:
             raise FunctionSchemaError(
                 f"the package {self._package!r} has no {path}: {remedy}run `toolfreeze generate`, "

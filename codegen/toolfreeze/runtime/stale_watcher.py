@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import os
 import sys
+from importlib import import_module
 from importlib.machinery import PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
@@ -29,7 +30,7 @@ class _Watcher:
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> None:
         if not _is_library(name):
-            _note(file_spec(name, path))
+            _note(_file_spec(name, path))
 
 
 _WATCHER = _Watcher()
@@ -45,6 +46,8 @@ def watch_imports() -> None:
     for name in list(sys.modules):
         if not _is_library(name):
             _note(imported_spec(name))
+    if script := getattr(sys.modules.get("__main__"), "__file__", None):
+        _states[script] = _state(script)
 
 
 def imported_spec(name: str) -> ModuleSpec | None:
@@ -57,13 +60,42 @@ def imported_spec(name: str) -> ModuleSpec | None:
     return spec
 
 
-def file_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+def _file_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
     """Find a module in a folder or a zip, without importing it."""
     try:
         return PathFinder.find_spec(name, path)
     except KeyError:
         # A namespace package cannot be found before its parent is imported.
         return None
+
+
+def find_spec(name: str) -> ModuleSpec | None:
+    """Find the module that an import would, without importing it or its package."""
+    package = name.rpartition(".")[0]
+    if package:
+        parent = imported_spec(package) or find_spec(package)
+        path = parent and parent.submodule_search_locations
+        return None if path is None else _file_spec(name, path)
+    # An editable install has a finder of its own.
+    finders = (each for each in sys.meta_path if each is not _WATCHER)
+    return _file_spec(name, None) or next(
+        filter(None, (each.find_spec(name, None) for each in finders)), None
+    )
+
+
+def share_script(names: Iterable[str]) -> None:
+    """If one of these modules is the script that is running, make importing it give that script."""
+    script = sys.modules.get("__main__")
+    path = getattr(script, "__file__", None)
+    stem = os.path.splitext(os.path.basename(path or ""))[0]
+    for name in names:
+        package, _, last = name.rpartition(".")
+        if script and path and last == stem and name not in sys.modules:
+            spec = find_spec(name)
+            if spec and os.path.realpath(spec.origin or "") == os.path.realpath(path):
+                sys.modules[name] = script
+                if package:
+                    setattr(import_module(package), last, script)
 
 
 def has_changed(spec: ModuleSpec) -> bool:

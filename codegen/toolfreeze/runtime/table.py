@@ -53,13 +53,14 @@ class Tool(Needs):
 
     `validate` raises only ToolValidationError. `target` is an instance of the class `owner` for a
     method, and the attached function if `nested`. `invoke` may return an awaitable even where
-    `is_async` is false, since a decorator can make it so. `twin` is an async form of a sync
-    `invoke`, for callers that have an event loop. `output` is the function whose return
-    annotation governs results, or its `module:qualname`. Standalone packages read these attributes
-    from each other's tools, so their names are fixed. A tool of the first release has no `output`.
+    `is_async` is false, since a decorator can make it so. `twin` is an async variant of a sync
+    `invoke`, for callers that have an event loop. `output` is the function whose return type
+    governs results, or its `module:qualname`, and `returns` gives that type if the build wrote it
+    down. Standalone packages read these attributes from each other's tools, so their names are
+    fixed. An older one's tools may lack the last two.
     """
 
-    __slots__ = ("invoke", "name", "options", "output", "twin", "validate")
+    __slots__ = ("invoke", "name", "options", "output", "returns", "twin", "validate")
 
     def __init__(
         self,
@@ -74,6 +75,7 @@ class Tool(Needs):
         owner: str | None = None,
         nested: bool = False,
         output: Callable[..., Any] | str | None = None,
+        returns: Callable[[], Any] | None = None,
     ) -> None:
         super().__init__(hidden, owner, nested, is_async)
         self.name = name
@@ -82,6 +84,7 @@ class Tool(Needs):
         self.twin = twin
         self.options = options or {}
         self.output = output
+        self.returns = returns
 
 
 class Table:

@@ -10,10 +10,10 @@ from pydantic.fields import FieldInfo
 from typing_extensions import Doc
 
 from ..model.spec import Absent, Parameter, ToolSpec
-from ..runtime.results.hints import parts
 from ..runtime.results.objects import reader_of
 from ..runtime.results.type_schema import with_written_names
 from ..runtime.subschemas import target
+from ..runtime.type_hints import parts
 from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.call_schemas import closed
 from ..runtime.validation.core_schemas import INPUTS, walk

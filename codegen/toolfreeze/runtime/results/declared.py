@@ -1,7 +1,7 @@
 """Find a tool's declared return type, and serialize its results through it.
 
-The type is read from the function's own annotation when its first result is serialized. So it needs
-nothing from the build, and packages of every format are treated alike.
+A fresh package has written the type down. It is read from the function's own annotation only where
+it has no import path, and for an older package or a tool that was never frozen.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from json import loads
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 from ..support import function_of
+from ..type_hints import parts
 from ..wrappers import layers
 from . import hints
 from .loose import status_of, write_loosely
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from ..table import Record, Table
     from .writer import Writer
 
+_UNWRITTEN = object()
+
 
 def return_type(
     table: Table, name: str, attached: Callable[..., Any] | None, instance: object = None
@@ -34,8 +37,9 @@ def return_type(
 
     `attached` is the function of a nested tool, and `instance` the object of a method.
     """
+    record = partial(table.record, name)
     if attached is not None:
-        return ReturnType(attached, partial(table.record, name))
+        return ReturnType(attached, record, getattr(table.tool(name, attached), "returns", None))
     known: dict[str, ReturnType] = vars(table).setdefault("_return_types", {})
     if name not in known:
         try:
@@ -43,7 +47,7 @@ def return_type(
         except LookupError:
             # A remote server has stopped offering the tool since it was called.
             return None
-        output = getattr(tool, "output", None)
+        output, written = getattr(tool, "output", None), getattr(tool, "returns", None)
         if output is None and ".dispatch." in str(getattr(tool.invoke, "__module__", "")):
             # Format 1 names the function only in its record.
             output = table.record(name)["source"]
@@ -54,8 +58,8 @@ def return_type(
             owner, _, method = output.partition(":")[2].rpartition(".")
             for cls in instance.__class__.__mro__:
                 if cls.__qualname__ == owner:
-                    return ReturnType(getattr(cls, method), partial(table.record, name))
-        known[name] = ReturnType(output, partial(table.record, name))
+                    return ReturnType(getattr(cls, method), record, written)
+        known[name] = ReturnType(output, record, written)
     return known[name]
 
 
@@ -68,7 +72,13 @@ class ReturnType:
         has_artifact: Whether it returns LangChain's pair of content and an artifact.
     """
 
-    def __init__(self, declared: Callable[..., Any] | str, record: Callable[[], Record]) -> None:
+    def __init__(
+        self,
+        declared: Callable[..., Any] | str,
+        record: Callable[[], Record],
+        written: Callable[[], Any] | None = None,
+    ) -> None:
+        self._written = written
         self._source = declared if isinstance(declared, str) else None
         self._record = record
         self.framework: str | None = None
@@ -90,7 +100,8 @@ class ReturnType:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Results can be pickled, but a type or a local function may not be: that becomes None.
-        return (ReturnType, (self._source, self._record)) if self._source else (_nothing, ())
+        arguments = self._source, self._record, self._written
+        return (ReturnType, arguments) if self._source else (_nothing, ())
 
     def __deepcopy__(self, memo: object) -> ReturnType:
         return self
@@ -107,12 +118,13 @@ class ReturnType:
         function = layers(outer, lambda each: (f := function_of(each)) is not each and f)[-1]
         self._is_wrapped = function is not getattr(outer, "__func__", outer)
         name = self._source and self._source.rpartition(":")[2].rpartition(".")[2]
-        if name and function.__code__.co_name != name:
-            function = _closed_over(function, name)
-            self._is_wrapped = True
-        hint: Any = function.__annotations__.get("return", Any)
-        if hint is not Any and hint is not str:
-            hint = hints.evaluate(hint, function.__globals__, _local_names(function, owner))
+        own_name = name if name and function.__code__.co_name != name else None
+        self._is_wrapped |= bool(own_name)
+        hint = self._written_hint()
+        if hint is _UNWRITTEN:
+            function = _closed_over(function, own_name) if own_name else function
+            hint = function.__annotations__.get("return", Any)
+            hint = hints.evaluate_loosely(hint, function.__globals__, _local_names(function, owner))
         if self.has_artifact and get_origin(hint) is tuple:
             hint = get_args(hint)[0]
         self._unresolved = hints.unresolved_names(hint)
@@ -132,6 +144,12 @@ class ReturnType:
             return text
         writer = None if self._unresolved else self._writer()
         return writer.fast_path.text(value) if writer and writer.fast_path else None
+
+    def _written_hint(self) -> Any:
+        # It may name a package that only the type checker has.
+        with suppress(Exception):
+            return self._written() if self._written else _UNWRITTEN
+        return _UNWRITTEN
 
     def write(self, value: Any, from_hook: bool = False) -> Any:
         """Return the JSON form of `value`. Raises MisfitError if that could show hidden data."""
@@ -199,7 +217,7 @@ class ReturnType:
         """Serialize by the declared classes' names, and prune to the build's output schema."""
         schema = self._record().get("output_schema")
         names = {*(self._unresolved or ())}
-        names |= {each.__name__ for each in hints.parts(self._hint) if isinstance(each, type)}
+        names |= {each.__name__ for each in parts(self._hint) if isinstance(each, type)}
         if writer is None and hints.has_serializer(self._hint):
             raise TypeError("pydantic cannot read its return type, which has a serializer")
         strict = schema is None and not from_hook

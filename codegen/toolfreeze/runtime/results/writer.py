@@ -11,10 +11,10 @@ from pydantic_core import SchemaSerializer
 from typing_extensions import TypedDict
 
 from ..iterators import DRAINED
+from ..type_hints import import_field_types
 from ..validation.adapter import adapter_for
 from ..validation.core_schemas import Node, serializer_of, without
 from .fast_path import FastPath
-from .hints import import_field_types
 from .rewrite import FATAL, Mode, Rewriter
 from .serialize import MisfitError, jsonable
 from .type_schema import TypeSchema

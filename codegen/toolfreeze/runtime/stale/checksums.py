@@ -2,56 +2,67 @@
 
 A selector is a dotted path from the module to a name, such as `Cart.add`. It selects every
 statement of that scope which binds the name, assigns through it or calls one of its methods, so an
-added statement changes the checksum as an edited one does. Of a definition it covers the
-decorators, the signature and the docstring. A suffix selects more:
+added statement changes the checksum as an edited one does. Of a function it covers the decorators,
+the signature, the docstring and a `# toolfreeze: skip`. A suffix selects more:
 
     :fields   the body of a class, less its undecorated methods
     :body     the body of a function or class, less the bodies of the functions in it
     :uses     the statements that pass the name on, such as a registration
 
-A selector such as `Agent(instructions)` or `Agent(0)` selects nothing. It leaves that argument out
-of the selected statements, because it has no bearing on a tool.
+Two kinds of selector select nothing. `Agent(instructions)` or `Agent(0)` leaves that argument out
+of the selected statements, because it has no bearing on a tool. `try` says that the module
+imports one of the others under a `try`, so that no error would show that it has gone.
 """
 
 from __future__ import annotations
 
+import ast
+import re
 from binascii import crc32
-from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby
 
-from .statements import Statement, one_line, statements_of
+from .statements import ANY_NAME, FUNCTIONS, Statement, statements_of
+from .trees import docstring, written
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable, Iterator
 
 FIELDS, BODY, USES = "fields", "body", "uses"
-# Bound by a star import, and by code that reaches into the module's namespace.
-_ANY_NAME = "*"
-_REFLECTION = ("globals", "vars", "locals", "exec")
-# These methods of a server or agent start it or add one item. They leave its other tools alone.
-_HARMLESS_METHODS = frozenset({
-    "add_function", "add_prompt", "add_resource", "add_tool", "ainvoke", "astream", "invoke",
-    "prompt", "resource", "run", "run_async", "run_stream", "run_sync", "stream", "tool",
-    "tool_plain",
-})  # fmt: skip
+OPTIONAL = "try"
+_SKIP = re.compile(r"#\s*toolfreeze:\s*skip\b")
+# The position of an import that alone binds its name. Such imports may be sorted freely.
+_ANYWHERE = -1
+
+
+def checksum_of(texts: Iterable[str]) -> str:
+    return format(crc32("\n".join(texts).encode(errors="surrogatepass")), "08x")
 
 
 class Outline:
-    """The statements of one scope, by the names that they bear on."""
+    """The statements of one scope, by the names that they bear on.
 
-    def __init__(self, statements: list[Statement]) -> None:
+    What one tool's checksum has worked out is kept for the next.
+    """
+
+    def __init__(self, statements: list[Statement], source: str) -> None:
         self._statements = statements
+        self._source = source
         self._definitions: dict[str, list[int]] = {}
-        self._others: list[int] = []
+        self._changes: dict[str, list[int]] = {}
         for index, each in enumerate(statements):
-            found = self._definitions.setdefault(each.name, []) if each.name else self._others
-            found.append(index)
+            if each.name:
+                self._definitions.setdefault(each.name, []).append(index)
+            for name in () if each.name else each.changed:
+                self._changes.setdefault(name, []).append(index)
         self._inner: dict[str, Outline] = {}
         self._selected: dict[tuple[str, frozenset[str]], list[tuple[int, str]]] = {}
-        self._bound: dict[int, dict[str, str]] = {}
 
     @classmethod
-    def of(cls, source: str) -> Outline:
-        """Outline a module. Its line endings must be `\\n`."""
-        return cls(statements_of(source))
+    def of(cls, tree: ast.Module, source: str) -> Outline:
+        """Outline a module. The line endings of its source must be `\\n`."""
+        return cls(list(statements_of(tree.body)), source if _SKIP.search(source) else "")
 
     def checksum(self, selectors: Collection[str]) -> str:
         """Return the checksum of what the selectors select."""
@@ -67,167 +78,114 @@ class Outline:
             for name in filter(None, path.split(".")):
                 scope = scope._scope(name)
             lines += [path, *scope._lines(names, skipped)]
-        return format(crc32("\n".join(lines).encode(errors="surrogatepass")), "08x")
+        return checksum_of(lines)
 
     def _scope(self, name: str) -> Outline:
         if name not in self._inner:
             bodies = (self._statements[index].body for index in self._definitions.get(name, ()))
-            self._inner[name] = Outline([each for body in bodies for each in body])
+            self._inner[name] = Outline([each for body in bodies for each in body], self._source)
         return self._inner[name]
 
     def _lines(self, selectors: list[str], skipped: frozenset[str]) -> list[str]:
         for selector in selectors:
             if (selector, skipped) not in self._selected:
-                self._selected[selector, skipped] = list(self._select(selector, skipped))
+                # Importing a second module of one package does not bind its name anew.
+                runs = groupby(sorted(self._select(selector, skipped)), key=_unless_repeated)
+                found = [next(run) for _, run in runs]
+                if len(found) == 1 and self._statements[found[0][0]].imports:
+                    found = [(_ANYWHERE, found[0][1])]
+                self._selected[selector, skipped] = found
         groups = [self._selected[selector, skipped] for selector in selectors]
         lines = [line for _, line in sorted(each for group in groups for each in group)]
-        # Order matters only where a name has several statements. So imports may be sorted freely.
-        has_order = any(len({line for _, line in group}) > 1 for group in groups)
-        return lines if has_order else sorted(set(lines))
+        # Order matters only where a name has several statements.
+        return lines if any(len(group) > 1 for group in groups) else sorted(lines)
 
     def _select(self, selector: str, skipped: frozenset[str]) -> Iterator[tuple[int, str]]:
         name, _, extent = selector.partition(":")
         for index in self._definitions.get(name, ()):
-            yield index, _written(self._statements[index], skipped, extent)
-        if name == "__doc__" and self._statements and self._statements[0].is_string:
-            yield 0, _written(self._statements[0], skipped)
-        imports = set()
-        for index in self._others:
+            yield index, self._checksum(self._statements[index], skipped, extent)
+        if name == "__doc__" and self._statements:
+            yield 0, docstring(self._statements[0].node) or ""
+        uses = self._uses.get(name, ()) if extent == USES else ()
+        for index in {*self._changes.get(name, ()), *self._changes.get(ANY_NAME, ()), *uses}:
             statement = self._statements[index]
-            # Testing the text first spares most statements from being split into tokens.
-            if name not in statement.text and index not in self._wildcards:
-                continue
-            bound = self._names_bound(index)
-            if line := bound.get(name) or bound.get(_ANY_NAME):
-                # Importing a second module of one package does not bind its name anew.
-                if line not in imports:
-                    yield index, line
-                if statement.tokens[0] == "import":
-                    imports.add(line)
-            elif bound.keys() & {name, _ANY_NAME} or (
-                extent == USES and _passes_on(statement.tokens, name)
-            ):
-                yield index, _written(statement, skipped)
+            if origin := statement.imports.get(name) or statement.imports.get(ANY_NAME):
+                yield index, " ".join(["import", origin, name, *_conditions(statement, skipped)])
+            else:
+                yield index, self._checksum(statement, skipped)
         for index, function in self._called:
-            for statement in _changes(function, name) if name in function.block else ():
-                yield index, _written(statement, skipped)
+            for statement in _changes_by(function, name):
+                yield index, self._checksum(statement, skipped)
+
+    @cached_property
+    def _uses(self) -> dict[str, list[int]]:
+        uses: dict[str, list[int]] = {}
+        for index, each in enumerate(self._statements):
+            for name in () if each.name else each.passed:
+                uses.setdefault(name, []).append(index)
+        return uses
 
     @cached_property
     def _called(self) -> list[tuple[int, Statement]]:
         """Each call such as `load()` that runs with this scope, and the function that it calls."""
-        return [
-            (index, self._statements[definition])
-            for index in self._others
-            if "__name__" not in "".join(self._statements[index].conditions)
-            for definition in self._definitions.get(
-                self._statements[index].text.partition("(")[0].strip(), ()
-            )
-        ]
+        called = []
+        for index, each in enumerate(self._statements):
+            match each.node:
+                case ast.Expr(ast.Call(ast.Name(name))) if name in self._definitions:
+                    if "__name__" not in "".join(_conditions(each, ())):
+                        called += [(index, self._statements[at]) for at in self._definitions[name]]
+        return called
 
-    @cached_property
-    def _wildcards(self) -> set[int]:
-        return {
-            index
-            for index in self._others
-            if self._statements[index].text.startswith(("from", *_REFLECTION))
-            and _ANY_NAME in self._names_bound(index)
-        }
+    def _checksum(self, statement: Statement, skipped: frozenset[str], extent: str = "") -> str:
+        """Return the checksum of a statement, with as much of its body as `extent` selects."""
+        node = statement.node
+        texts = [*_conditions(statement, skipped), written(node, skipped)]
+        if isinstance(node, FUNCTIONS):
+            texts += [docstring(node.body[0]) or "", *["skip"] * self._is_skipped(node)]
+        if extent == BODY or (extent == FIELDS and isinstance(node, ast.ClassDef)):
+            members = (each for each in statement.body if extent == BODY or not _is_plain(each))
+            texts += [self._checksum(each, skipped, FIELDS) for each in members]
+        return checksum_of(texts)
 
-    def _names_bound(self, index: int) -> dict[str, str]:
-        """Map each name that a statement binds or changes to its import, or else to ""."""
-        if index not in self._bound:
-            statement = self._statements[index]
-            if statement.tokens[0] in ("import", "from"):
-                conditions = one_line(statement.conditions)
-                found = {name: f"{conditions} {line}" for name, line in _imports(statement.tokens)}
-            else:
-                found = dict.fromkeys(_targets(statement.tokens), "")
-            self._bound[index] = found
-        return self._bound[index]
-
-
-def _written(statement: Statement, skipped: frozenset[str], extent: str = "") -> str:
-    """Write a statement on one line, with as much of its body as `extent` selects."""
-    line = one_line([*statement.conditions, statement.text], skipped)
-    if not statement.name:
-        return line
-    if extent == BODY or (extent == FIELDS and statement.is_class):
-        members = (each for each in statement.body if extent == BODY or not _is_plain_method(each))
-        return f"{line} {{ {' ; '.join(_written(each, skipped, FIELDS) for each in members)} }}"
-    return line if statement.is_class else f"{line} : {one_line([statement.docstring])}"
+    def _is_skipped(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+        """Whether a `# toolfreeze: skip` stands in a function's header, or on the line above."""
+        if not self._source:
+            return False
+        lines = ["", *self._source.split("\n")]
+        first, last = _first_line(function), _first_line(function.body[0])
+        first -= lines[first - 1].lstrip().startswith("#")
+        # Unless the body starts on the header's last line.
+        if not lines[last][: function.body[0].col_offset].strip():
+            last -= 1
+        return any(map(_SKIP.search, lines[first : last + 1]))
 
 
-def _changes(function: Statement, name: str) -> list[Statement]:
+def _conditions(statement: Statement, skipped: Collection[str]) -> list[str]:
+    return [f"{written(node, skipped)} {block}" for node, block in statement.conditions]
+
+
+def _unless_repeated(selected: tuple[int, str]) -> object:
+    return selected[1] if selected[1].startswith("import ") else selected
+
+
+def _first_line(node: ast.stmt) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+
+
+def _changes_by(function: Statement, name: str) -> list[Statement]:
     """List the statements of a function that change a name from outside it."""
-    found = [each for each in function.body if not each.name and name in _targets(each.tokens)]
-    is_global = any(each.tokens[0] == "global" for each in found)
-    is_local = name in function.tokens or any(
-        each.tokens[:2] not in ([name, "."], [name, "["]) and each.tokens[0] != "del"
-        for each in found
+    found = [each for each in function.body if not each.name and name in each.changed]
+    if not found or any(isinstance(each.node, ast.Global) for each in found):
+        return found
+    is_local = any(
+        getattr(each, "arg", None) == name
+        or (isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Store))
+        for each in ast.walk(function.node)
     )
-    return found if is_global or not is_local else []
+    return [] if is_local else found
 
 
-def _is_plain_method(statement: Statement) -> bool:
-    is_function = bool(statement.name) and not statement.is_class
-    return is_function and statement.text[0] != "@" and not statement.name.endswith("__")
-
-
-def _imports(tokens: list[str]) -> Iterator[tuple[str, str]]:
-    """Yield each name that an import binds, with an import of that name alone."""
-    split = tokens.index("import") + 1 if "import" in tokens else 0
-    head = " ".join(tokens[:split])
-    for item in " ".join(each for each in tokens[split:] if each not in "()").split(","):
-        if words := item.split():
-            # `import a.b` binds `a`, just as `import a.c` does.
-            words = words if "as" in words else words[:1]
-            yield words[-1], " ".join([head, *words])
-
-
-def _targets(tokens: list[str]) -> list[str]:
-    """List the names that a statement binds, assigns through or calls a method of."""
-    first, pairs = tokens[0], list(pairwise(tokens))
-    if first in _REFLECTION and tokens[1:2] == ["("]:
-        return [_ANY_NAME]
-    if first in ("del", "global", "nonlocal", "setattr", "delattr", "case"):
-        return tokens[1:]
-    names = [after for before, after in pairs if before == "as"]
-    names += [tokens[at - 1] for at, pair in enumerate(pairs) if pair == (":", "=")]
-    if "for" in tokens[:2] and "in" in tokens:
-        return names + tokens[: tokens.index("in")]
-    assigned = _assigned(tokens)
-    is_method_call = not assigned and tokens[1:2] in (["."], ["["], ["("])
-    return names + assigned + [first] * (is_method_call and _is_changed(tokens, 0))
-
-
-def _assigned(tokens: list[str]) -> list[str]:
-    """List the tokens of an assignment's targets, less subscripts and the annotation."""
-    targets: list[str] = []
-    waiting: list[str] = []
-    # For each open bracket, whether it is a subscript or a call, as opposed to unpacking.
-    brackets: list[bool] = []
-    for before, token, after in zip(["=", *tokens], tokens, [*tokens[1:], ""], strict=False):
-        if token in "([{":
-            brackets.append(before not in "=,([*")
-        elif token in ")]}":
-            del brackets[-1:]
-        elif brackets or token not in ("=", ":", "lambda"):
-            waiting += [token] * (not any(brackets))
-        elif token != "=":
-            return targets + waiting * (token == ":")
-        elif after != "=" and (before not in "=!<>" or waiting[-2:] in (["<", "<"], [">", ">"])):
-            targets, waiting = targets + waiting, []
-    return targets
-
-
-def _is_changed(tokens: list[str], at: int) -> bool:
-    """Whether what follows the name at `at` may change the object, as a method call may."""
-    following = tokens[at + 1 : at + 4]
-    if following[:1] == ["("]:
-        return tokens[at] == "super"
-    return not (following[::2] == [".", "("] and following[1] in _HARMLESS_METHODS)
-
-
-def _passes_on(tokens: list[str], name: str) -> bool:
-    """Whether a statement does more with a name than call it."""
-    return any(_is_changed(tokens, at) for at, token in enumerate(tokens) if token == name)
+def _is_plain(member: Statement) -> bool:
+    """Whether a member of a class is a method that is neither decorated nor special."""
+    node = member.node
+    return isinstance(node, FUNCTIONS) and not (node.decorator_list or node.name.endswith("__"))

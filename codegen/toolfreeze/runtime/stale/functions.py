@@ -14,22 +14,25 @@ from ..errors import ToolExecutionError
 from ..marker import MARK, Injection
 from ..options import OPTIONS
 from ..support import function_of
+from ..wrappers import layers, source_of
+from . import parameter_types
 
-_MAX_WRAPPERS = 100
+# Where frameworks' tool objects say that a call needs approval.
+_APPROVAL_FLAGS = (
+    *("needs_approval", "requires_approval"),
+    *("requires_confirmation", "require_confirmation", "_require_confirmation"),
+)
 # `inspect.CO_VARKEYWORDS`, without the cost of importing inspect.
 _TAKES_ANY_KEYWORD = 0x08
 
 
-def imported_function(source: str) -> object:
-    """Return the function that `module:qualname` names, or None. This imports nothing."""
+def imported(source: str) -> object:
+    """Return what `module:qualname` names, or None. This imports nothing."""
     module, _, qualname = source.partition(":")
     found: object = sys.modules.get(module)
     for name in qualname.split("."):
         found = getattr(found, name, None)
-    try:
-        return function_of(found)
-    except ToolExecutionError:
-        return None
+    return found
 
 
 def frozen_parameters(dispatch: Mapping[str, Any], entry: Mapping[str, Any]) -> Collection[str]:
@@ -41,8 +44,13 @@ def frozen_parameters(dispatch: Mapping[str, Any], entry: Mapping[str, Any]) -> 
 
 
 def option_differences(marked: object, entry: Mapping[str, Any]) -> Iterator[str]:
-    """Describe how the options that `@tool` stored on a function differ from the frozen ones."""
-    given, frozen = getattr(marked, MARK, None), entry.get("options", {})
+    """Describe how the options that a marker left on its function differ from the frozen ones."""
+    function, frozen = _unmarked(marked), entry.get("options", {})
+    # A test's mock is its own function, and has every attribute.
+    flags = (getattr(marked, each, None) for each in _APPROVAL_FLAGS if function is not marked)
+    if "requires_confirmation" not in frozen and any(flags):
+        yield "it now needs approval"
+    given = getattr(function, MARK, None)
     if not isinstance(given, dict):
         return
     for name, value in given.items():
@@ -58,7 +66,7 @@ def parameter_differences(
     marked: object, source: str, entry: Mapping[str, Any], visible: Collection[str]
 ) -> Iterator[str]:
     """Describe how a function's parameters differ from the frozen ones."""
-    function = _defined(marked, source)
+    marked, function = _unmarked(marked), defined(marked, source)
     if function is None:
         return
     code = function.__code__
@@ -78,19 +86,23 @@ def parameter_differences(
         for name in names[is_method:]:
             if name not in visible and name not in hidden:
                 yield f"it has gained the parameter {name}"
+    # Any other validator is built from the live types.
+    if "validator" in entry:
+        yield from parameter_types.differences(function, entry)
 
 
-def _defined(marked: Any, source: str) -> FunctionType | None:
+def _unmarked(marked: object) -> object:
+    try:
+        return function_of(marked)
+    except ToolExecutionError:
+        return None
+
+
+def defined(marked: Any, source: str) -> FunctionType | None:
     """Find the function of this name behind its decorators. A test's mock has none."""
-    for _ in range(_MAX_WRAPPERS):
-        marked = getattr(marked, "__func__", marked)
-        if type(marked) is FunctionType and source == (
-            f"{marked.__globals__.get('__name__')}:{marked.__code__.co_qualname}"
-        ):
-            return marked
-        if (marked := getattr(marked, "__wrapped__", None)) is None:
-            break
-    return None
+    names = (source, f"__main__:{source.partition(':')[2]}")
+    functions = (each for each in layers(_unmarked(marked)) if type(each) is FunctionType)
+    return next((each for each in functions if source_of(each) in names), None)
 
 
 def _annotations(function: FunctionType) -> dict[str, object]:

@@ -8,7 +8,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any, NotRequired, TYPE_CHECKING
+from typing import Any, NotRequired, TYPE_CHECKING, no_type_check
 
 from typing_extensions import TypedDict
 
@@ -36,6 +36,13 @@ class CountdownArguments(TypedDict):
 
 def call_countdown(arguments: CountdownArguments) -> Any:
     return app_counter.countdown(**arguments)
+
+
+@no_type_check
+def result_type_of_countdown() -> object:
+    from collections.abc import Iterator
+
+    return Iterator[int]
 
 
 class CounterResetArguments(TypedDict):

@@ -8,7 +8,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Annotated, NotRequired, TYPE_CHECKING
+from typing import Annotated, NotRequired, TYPE_CHECKING, no_type_check
 
 from app.weather import Place
 from pydantic import Field
@@ -27,3 +27,8 @@ class ForecastArguments(TypedDict):
 
 def call_forecast(arguments: ForecastArguments) -> list[str]:
     return app_weather.forecast(**arguments)
+
+
+@no_type_check
+def result_type_of_forecast() -> object:
+    return list[str]

@@ -8,7 +8,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Annotated, NotRequired, TYPE_CHECKING
+from typing import Annotated, NotRequired, TYPE_CHECKING, no_type_check
 
 from app.classes import Circle, Colour, Group, Layer, Page
 from pydantic import Field
@@ -38,6 +38,13 @@ class DrawArguments(TypedDict):
 
 def call_draw(arguments: DrawArguments) -> Shape:
     return app_classes.draw(**arguments)
+
+
+@no_type_check
+def result_type_of_draw() -> object:
+    from app.classes import Shape
+
+    return Shape
 
 
 class ShoutArguments(TypedDict):

@@ -8,7 +8,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, no_type_check
 
 from toolfreeze.runtime.support import default_of, without
 from typing_extensions import TypedDict
@@ -39,6 +39,11 @@ def call_place_order(arguments: PlaceOrderArguments) -> list[object]:
     arguments.setdefault("due", None)
     arguments.setdefault("notes", [])
     return app_plain.place_order(**arguments)
+
+
+@no_type_check
+def result_type_of_place_order() -> object:
+    return list[object]
 
 
 class RefundArguments(TypedDict):

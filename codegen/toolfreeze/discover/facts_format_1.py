@@ -1,6 +1,6 @@
-"""Computes the checksum that ties a recorded fact to the source that it stands for.
+"""Computes the checksums that facts of format 1 hold, so that those stay valid with no import.
 
-Checksums are stored in users' files, so a change to what they cover needs a new format of facts.
+This only reads an old format: what it covers, and in which order, can never change.
 """
 
 from __future__ import annotations
@@ -9,15 +9,9 @@ import re
 from binascii import crc32
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple
 
-from ..source import nodes
-from ..source.nodes import Expr, Node
-from ..source.walk import dotted, walk
-from .interpreter import Interpreter
-from .names import Either, External, Member, Symbol
-from .provenance import Provenance
-from .scopes import (
+from ..evaluate.names import Either, External, Member, Names, Symbol
+from ..evaluate.scopes import (
     Binding,
     ClassBinding,
     FunctionBinding,
@@ -26,6 +20,10 @@ from .scopes import (
     ParamBinding,
     ProgramPoint,
 )
+from ..source import nodes
+from ..source.nodes import Expr, Node
+from ..source.walk import dotted, walk
+from .sites import text_of
 
 _TOKEN = re.compile(r"""(\"\"\"|'''|"|')(?:\\.|(?!\1).)*\1|\#[^\n]*|\w+|\S""", re.DOTALL)
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
@@ -38,56 +36,18 @@ _IMPLICIT_METHODS = (
 _CONTAINER_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
 
 
-class Fingerprint(NamedTuple):
-    """`provenance` holds the definitions on the way. `is_global` means that none is local."""
-
-    checksum: str
-    provenance: Provenance
-    is_global: bool
-
-
-def text_of(interpreter: Interpreter, node: Node, point: ProgramPoint) -> str:
-    """Return a node's source, or "" if no file holds it."""
-    return _source(interpreter, point, node.start, node.end)
-
-
 def checksum_of(texts: Iterable[str]) -> str:
     """Hash pieces of code. Their comments and layout do not count."""
     code = (" ".join(_tokens(text)) for text in texts)
     return f"{crc32(chr(0).join(code).encode(errors='surrogatepass')):08x}"
 
 
-def fingerprint(
-    interpreter: Interpreter,
-    roots: Iterable[Node],
-    point: ProgramPoint,
-    *,
-    are_called: bool = False,
-) -> Fingerprint:
-    """Hash some nodes, with every declaration of the project that their names lead to.
-
-    `are_called` is for decorators, which are called with no parentheses.
-    """
-    search = _Search(interpreter)
-    roots = list(roots)
-    search.add(roots, point, provenance := Provenance(), are_called=are_called)
+def fingerprint(names: Names, roots: Iterable[Node], point: ProgramPoint, are_called: bool) -> str:
+    """Hash some nodes, with every declaration of the project that their names lead to."""
+    search = _Search(names)
+    search.add(roots, point, are_called=are_called)
     search.finish()
-    names = {node.id for node in walk(*roots) if isinstance(node, nodes.Name)}
-    return Fingerprint(checksum_of(search.texts), provenance, _are_global(names, point))
-
-
-def _are_global(names: set[str], point: ProgramPoint | None) -> bool:
-    while point and point.scope.kind != "module":
-        if point.local or not names.isdisjoint(point.scope.bindings):
-            return False
-        point = point.scope.outer
-    return not (point and point.local)
-
-
-def _source(interpreter: Interpreter, point: ProgramPoint, start: int, end: int) -> str:
-    modules = interpreter.names.modules
-    file = modules.find(point.scope.module)
-    return modules.text(file).text[start:end] if file else ""
+    return checksum_of(search.texts)
 
 
 def _tokens(text: str) -> Iterator[str]:
@@ -99,37 +59,33 @@ def _tokens(text: str) -> Iterator[str]:
 
 
 class _Search:
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, names: Names) -> None:
         self.texts: list[str] = []
         # Each binding comes with whether it is called.
         self._waiting: list[tuple[Binding, bool]] = []
         # A method counts once some text has an attribute of its name: it may be a property.
         self._methods: list[tuple[nodes.FunctionDef, ProgramPoint]] = []
         self._attributes: set[str] = set()
-        self._interpreter = interpreter
+        self._names = names
         self._seen: set[tuple[Binding, bool]] = set()
-        self._provenances: dict[Binding, Provenance] = {}
 
     def add(
         self,
         roots: Iterable[Node],
         point: ProgramPoint,
-        provenance: Provenance,
         *,
         are_called: bool = False,
     ) -> None:
         """Take the text of some nodes, and queue what they name."""
         roots = list(roots)
-        self.texts += [text_of(self._interpreter, root, point) for root in roots]
+        self.texts += [text_of(self._names, root, point) for root in roots]
         inside = list(walk(*roots, into_definitions=True))
         called: set[Node] = {node.func for node in inside if isinstance(node, nodes.Call)}
         called.update(roots if are_called else ())
         self._attributes.update(node.attr for node in inside if isinstance(node, nodes.Attribute))
-        with self._interpreter.recording(provenance):
-            for node in inside:
-                for name in _names_in(node):
-                    symbol = self._interpreter.names.symbol(name, point)
-                    self._queue(symbol, node in called, provenance)
+        for node in inside:
+            for name in _names_in(node):
+                self._queue(self._names.symbol(name, point), node in called)
 
     def finish(self) -> None:
         """Take every declaration that the texts so far lead to."""
@@ -139,21 +95,20 @@ class _Search:
                 self._expand(*self._waiting.pop())
             elif used:
                 self._methods.remove(used)
-                self.add(used[:1], used[1], Provenance())
+                self.add(used[:1], used[1])
             else:
                 return
 
-    def _queue(self, symbol: Symbol | None, is_called: bool, user: Provenance) -> None:
+    def _queue(self, symbol: Symbol | None, is_called: bool) -> None:
         match symbol:
             case External():
                 self.texts.append(symbol.dotted)
             case Member(base):
-                self._queue(base, False, user)
+                self._queue(base, False)
             case Either(_, options):
                 for option in options:
-                    self._queue(option, is_called, user)
+                    self._queue(option, is_called)
             case Binding():
-                user.uses[self._provenances.setdefault(symbol, Provenance(symbol))] = None
                 for each in symbol.point.scope.bindings.get(symbol.name, ()):
                     if (each, is_called) not in self._seen:
                         self._seen.add((each, is_called))
@@ -161,36 +116,35 @@ class _Search:
 
     def _expand(self, binding: Binding, is_called: bool) -> None:
         """Take the declaration of a binding."""
-        provenance = self._provenances.setdefault(binding, Provenance(binding))
         point = binding.point
         match binding:
             case ClassBinding():
-                self._class(binding, provenance)
+                self._class(binding)
             case FunctionBinding() if is_called:
-                self.add([binding.node], ProgramPoint(binding.inner), Provenance())
+                self.add([binding.node], ProgramPoint(binding.inner))
             case LoopBinding(node=loop):
-                self.add([loop.iterable], point, provenance)
+                self.add([loop.iterable], point)
             case FunctionBinding() | ImportBinding() | ParamBinding():
                 pass
             case _ if 0 <= point.at < len(point.scope.statements):
                 _, statement = point.scope.statements[point.at]
-                self.add([statement], point, provenance)
+                self.add([statement], point)
                 for where, other in point.scope.statements:
                     if _changes(other, binding.name):
-                        self.add([other], where, Provenance())
+                        self.add([other], where)
 
-    def _class(self, cls: ClassBinding, provenance: Provenance) -> None:
+    def _class(self, cls: ClassBinding) -> None:
         node = cls.node
-        self.texts.append(_source(self._interpreter, cls.point, node.start, node.doc_end))
-        self.add(node.decorators, cls.header, provenance, are_called=True)
-        self.add([*node.bases, *node.keywords], cls.header, provenance)
+        self.texts.append(text_of(self._names, node, cls.point, node.doc_end))
+        self.add(node.decorators, cls.header, are_called=True)
+        self.add([*node.bases, *node.keywords], cls.header)
         for point, statement in cls.inner.statements:
-            if not isinstance(statement, nodes.FunctionDef):
-                self.add([statement], point, provenance)
-            elif statement.name.startswith(_IMPLICIT_METHODS):
-                self.add([statement], point, Provenance())
+            if not isinstance(statement, nodes.FunctionDef) or statement.name.startswith(
+                _IMPLICIT_METHODS
+            ):
+                self.add([statement], point)
             else:
-                self.add(statement.decorators, point, Provenance())
+                self.add(statement.decorators, point)
                 self._methods.append((statement, point))
 
 

@@ -1,0 +1,61 @@
+"""Compare the settings that a package was generated with to those in the project's file."""
+
+from __future__ import annotations
+
+import json
+import os
+import tomllib
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from typing import Any
+
+    from ..table import Record
+
+# The settings that shape a tool's arguments, description or policies.
+_WATCHED = ("description", "inject", "options", "prefixes", "types", "wrappers")
+
+
+def watched(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the part of `[tool.toolfreeze]` that bears on tools, as JSON data."""
+    kept = {name: table[name] for name in _WATCHED if table.get(name)}
+    data: dict[str, Any] = json.loads(json.dumps(kept, default=str))
+    return data
+
+
+def current(package_folder: str, file_name: str) -> dict[str, Any] | None:
+    """Read the settings whose `output` is this folder. Return None if they were not shipped."""
+    folder = package_folder
+    while folder != (folder := os.path.dirname(folder)):
+        try:
+            with open(os.path.join(folder, file_name), encoding="utf-8-sig") as stream:
+                table = tomllib.loads(stream.read())["tool"]["toolfreeze"]
+            output = os.path.join(folder, table.get("output", "generated"))
+            if os.path.samefile(output, package_folder):
+                return watched(table)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            # A missing or damaged file is for the build to report. It must not stop a call.
+            continue
+    return None
+
+
+def differences(
+    frozen: Mapping[str, Any], now: Mapping[str, Any], record: Record, hidden: list[str]
+) -> Iterator[str]:
+    """Describe each setting that has changed, and bears on one tool."""
+    parameters = [*record["input_schema"].get("properties", ()), *hidden]
+    # The settings may have renamed the tool, and then know it by its first name.
+    keys = [record["name"], record["source"]]
+    keys += [k for k, each in frozen.get("options", {}).items() if each.get("name") == keys[0]]
+
+    def bearing(name: str, value: Any) -> object:
+        if name == "options" and isinstance(value, dict):
+            return {key: value[key] for key in keys if value.get(key)}
+        if name == "inject" and isinstance(value, list):
+            return {each for each in map(str, value) if "." in each or each in parameters}
+        return value
+
+    for name in _WATCHED:
+        if (bearing(name, frozen.get(name)) or None) != (bearing(name, now.get(name)) or None):
+            yield f"the setting `{name}` has changed"
