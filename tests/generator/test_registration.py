@@ -76,7 +76,7 @@ def test_the_wrapper_inside_a_decorator_is_no_tool(name, expected, found, projec
 
 
 def test_a_helper_must_be_listed(found, frozen):
-    assert found(HELPER) == [("TF403", "t:double"), ("TF405", None)]
+    assert found(HELPER) == [("TF403", "t:double")]
     assert found(HELPER, decorators=["t._register_tool"]) == []
     assert frozen(HELPER, decorators=["*._register_tool"]).call("twice", {"n": 2}) == 4
 
@@ -161,9 +161,36 @@ def test_a_factory_that_calls_its_argument_is_no_wrapper(found):
     assert found(source) == []
 
 
-def test_a_lambda_that_registers_must_be_listed(found):
-    source = "reader = lambda **k: server.tool(**k)\n@reader()\ndef g() -> int:\n 'G.'"
-    assert found(source) == [("TF403", "t:g")]
+def test_a_lambda_that_only_gives_a_marker_is_followed(frozen):
+    source = "reader = lambda **k: server.tool(**k)\n@reader(name='h')\ndef g() -> int:\n 'G.'"
+    assert frozen(source).names() == ["h"]
+
+
+def test_a_nested_wrapper_of_one_function_is_the_tool(found, project):
+    source = """
+        def fill():
+            @functools.wraps(double)
+            def logged(**arguments): ...
+            server.add_tool(logged)
+    """
+    assert (found(source), list(project.records())) == ([], ["double"])
+
+
+def test_a_name_that_is_passed_in_is_followed(found, project):
+    source = """
+        def fill(prefix):
+            @server.tool(name=f"{prefix}_g")
+            def g() -> int:
+                "G."
+        fill("my")
+    """
+    assert (found(source), list(project.records())) == ([], ["my_g"])
+
+
+def test_another_packages_helper_takes_the_function_by_any_keyword(found, project):
+    source = "import company\ncompany.offer(name='twice', handler=double)"
+    assert found(source, decorators=["company.offer"]) == []
+    assert list(project.records()) == ["twice"]
 
 
 def test_two_parameters_cannot_share_an_alias(found):
@@ -189,8 +216,8 @@ def test_settings_settle_two_registrations(found):
         else:
             server.add_tool(double, description="Other.")
     """
-    assert ("TF301", "t:double") in found(source, dispatch=False)
-    assert found(source, dispatch=False, options={"double": {"description": "Both."}}) == []
+    assert ("TF301", "t:double") in found(source)
+    assert found(source, options={"double": {"description": "Both."}}) == []
 
 
 def test_settings_stand_in_for_a_computed_name(found, project):

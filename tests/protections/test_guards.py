@@ -492,6 +492,12 @@ def test_a_conditional_import(main, codes, build):
     assert build("fastmcp", "", {"sources": ["*.py"]}, admin=ADMIN, main=main).codes == codes
 
 
+def test_a_conditional_import_counts_though_another_program_has_no_condition(build):
+    main = "import os, app\nif os.getenv('ADMIN'):\n    import admin"
+    made = build("fastmcp", "", {"sources": ["*.py"]}, admin=ADMIN, main=main, docs="import admin")
+    assert (made.codes, list(made.tools)) == (["TF308"], ["ping", "wipe"])
+
+
 @pytest.mark.parametrize(
     ("head", "source", "masked"),
     [
@@ -766,3 +772,29 @@ def test_a_wrapper_that_the_projects_marker_keeps_to_itself(name, body, is_refus
     settings = {"decorators": ["app.offer"] * (name == "offer")}
     made = build("plain", OWN_MARKER.format(name=name, body=body), settings)
     assert (made.codes, list(made.tools)) == ((["TF305"], []) if is_refused else ([], ["drop"]))
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        "def keep(function):\n    ALL['a'] = guarded(function)\n    return function\ntool = keep",
+        "class tool:\n    def __init__(self, function): ALL['a'] = guarded(function)",
+    ],
+)
+def test_a_marker_of_the_projects_in_any_form(marker, build):
+    source = OWN_MARKER.format(name="tool", body="...").replace("@tool", f"{marker}\n@tool")
+    assert build("plain", source).codes == ["TF305"]
+
+
+@pytest.mark.parametrize(
+    ("module", "main", "code"),
+    [
+        ("run-server", "from app import mcp\nmcp.add_middleware(Auth())", "TF307"),
+        ("config", "import fastmcp\nfastmcp.settings.include_tags = {'none'}", "TF305"),
+        ("lock", GET_SERVER + "def lock(): get_server().add_middleware(Auth())", "TF307"),
+        ("web", "from app import mcp\napp = mcp.http_app()\napp.add_middleware(Auth)", "TF307"),
+    ],
+)
+def test_a_guard_in_a_module_that_no_source_imports(module, main, code, build):
+    made = build("fastmcp", **{module: main})
+    assert (made.codes, made.tools) == ([code, code], {})

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .. import frameworks
-from ..discover.candidates import Candidate, UnfollowedCall
+from ..discover.candidates import Candidate
 from ..discover.options import ToolOptions
 from ..discover.recorded import REGISTRATION_OBSTACLES, Question, RecordedReader, registration_fact
 from ..discover.resolved import ResolvedTool
@@ -130,9 +130,6 @@ class _Survey:
                 for each in reader.search():
                     if isinstance(each, Candidate):
                         readings.append(self._reading(reader, each))
-                    elif isinstance(each, UnfollowedCall):
-                        call = each.call, each.point
-                        self.registrations.append(registration_fact(reader.interpreter, call))
         return readings
 
     def _reading(self, reader: RecordedReader, candidate: Candidate) -> _Reading:

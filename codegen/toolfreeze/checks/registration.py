@@ -7,7 +7,6 @@ from ..discover.candidates import (
     CopiedSignature,
     InlineWrapper,
     LostName,
-    UnfollowedCall,
     UnknownAsyncVariant,
     UnmatchedPattern,
 )
@@ -69,11 +68,6 @@ UNFOLLOWED_REGISTRATION = Rule(
     bad=sample() + "\nserver.add_tool(load_plugin())\n",
     good=sample(),
 )
-
-
-@UNFOLLOWED_REGISTRATION.checks(UnfollowedCall)
-def check_followed(site: UnfollowedCall) -> Iterator[Violation]:
-    yield Violation(f"{site.marker}() is given {site.argument}, not a known function")
 
 
 _LISTING = """from mcp.server import Server

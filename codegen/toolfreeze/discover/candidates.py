@@ -96,7 +96,7 @@ class Candidate:
         obstacles: What keeps it from being frozen.
         bound: The arguments that `functools.partial` binds, by parameter.
         read_from: The statements, outside its definition, that its registration was read from.
-        call: The call in its module's source that is given the function by name.
+        made_at: The call that registers it, unless a decorator does.
         forwarded: The markers that the project's own decorator or helper passes it on to.
         forwarded_docstring: The docstring that this decorator or helper gives it on the way.
         containers: The options that it inherits from its servers, agents and toolsets.
@@ -117,7 +117,7 @@ class Candidate:
     obstacles: tuple[Obstacle, ...] = ()
     bound: Mapping[str, Placed] = field(default_factory=dict)
     read_from: tuple[ProgramPoint, ...] = ()
-    call: Call | None = None
+    made_at: Site | None = None
     forwarded: tuple[Marker, ...] = ()
     containers: tuple[Marker, ...] = ()
     holders: tuple[Site, ...] = ()
@@ -159,18 +159,6 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class UnfollowedCall:
-    """A call of `marker` that registers something other than a known function."""
-
-    # It is no Call node if the marker is a bare decorator.
-    call: Expr
-    point: ProgramPoint
-    marker: str
-    # The name or the kind of what it is given.
-    argument: str
-
-
-@dataclass(frozen=True)
 class UnmatchedPattern:
     """An entry of the `functions` setting that fits no function. It has no `call` to point at."""
 
@@ -199,4 +187,4 @@ class ConfiguredInstance:
     roles: Mapping[str, Role]
 
 
-CallSite: TypeAlias = UnfollowedCall | UnmatchedPattern | UnreadableClass | ConfiguredInstance
+CallSite: TypeAlias = UnmatchedPattern | UnreadableClass | ConfiguredInstance

@@ -8,14 +8,15 @@ from ..evaluate.names import Names
 from ..evaluate.scopes import (
     AssignBinding,
     Binding,
-    DefinitionBinding,
     FunctionBinding,
     LoopBinding,
     ParamBinding,
     ProgramPoint,
 )
-from ..source.nodes import Call, Expr, Name, Return
-from ..source.walk import own_calls
+from ..frameworks.roles import Option
+from ..source.nodes import Attribute, Call, Name
+from ..source.walk import last_name, walk
+from . import sites
 from .arguments import Placed
 from .candidates import (
     AmbiguousName,
@@ -25,15 +26,14 @@ from .candidates import (
     LostName,
     Obstacle,
     Rank,
-    UnfollowedCall,
+    UnlistedRegistrar,
 )
-from .markers import Markers
-
-_MAX_CALLS_DEEP = 2
+from .flow.records import Registration, Site
+from .markers import Markers, traced_marker
 
 
 class Definitions:
-    """Reads the definitions of functions that may be tools, or may register them."""
+    """Reads the definitions of functions that may be tools."""
 
     def __init__(self, names: Names, markers: Markers) -> None:
         self._names = names
@@ -52,11 +52,35 @@ class Definitions:
                 obstacles = (AmbiguousName(function.name),)
         decorators = tuple(Decorator(*each, self._markers.decorator(*each)) for each in applied)
         points = [function.point, *(each.point for each in decorators)]
-        is_conditional = any(map(self.is_conditional, points)) or any(
+        is_conditional = any(map(self._is_conditional, points)) or any(
             each.marker and each.marker.is_conditional for each in decorators
         )
-        return Candidate(
+        candidate = Candidate(
             function, rank, decorators, is_conditional=is_conditional, obstacles=obstacles
+        )
+        for decorator in decorators:
+            for each in self._markers.registrations(decorator.expr, decorator.point):
+                is_own = each.registrar and each.site != Site.of(function.module, decorator.expr)
+                if is_own or (decorator.marker and decorator.marker.api is None):
+                    candidate = self._forwarded(candidate, each)
+        return candidate
+
+    def _forwarded(self, candidate: Candidate, registration: Registration) -> Candidate:
+        """Add what the project's own decorator passes on to a framework."""
+        marker, registrar = traced_marker(self._names, registration.call), registration.registrar
+        if registrar and not registrar.is_listed:
+            candidate = candidate.blocked_by(UnlistedRegistrar(registrar.name))
+        if registration.docstring:
+            docstring = sites.placed(self._names, registration.docstring)
+            candidate = replace(candidate, forwarded_docstring=docstring)
+        # The docstring is read from the function, in the way that the settings ask for.
+        keywords = {
+            key: value
+            for key, value in marker.keywords.items()
+            if not (key and marker.role(key) == Option("description") and _reads_docstring(value))
+        }
+        return replace(
+            candidate, forwarded=(*candidate.forwarded, replace(marker, keywords=keywords))
         )
 
     def final_bindings(self, function: FunctionBinding) -> tuple[list[Binding], list[Placed]]:
@@ -72,7 +96,7 @@ class Definitions:
         match bindings:
             # After `if enabled: f = mark(f)`, both bindings lead to the same function.
             case [AssignBinding(value=Call() as call) as latest, earlier] if (
-                earlier is function and self._markers.registrar(call, latest.point)
+                earlier is function and self._markers.registrations(call, latest.point)
             ):
                 bindings = [latest]
         while True:
@@ -86,15 +110,15 @@ class Definitions:
                 case _:
                     return bindings, wrappers
 
-    def is_conditional(self, point: ProgramPoint) -> bool:
+    def _is_conditional(self, point: ProgramPoint) -> bool:
         """Tell whether a point is under an `if` whose outcome is known only at run time."""
         guards = tuple(guard for guard in point.guards if guard.kind == "if")
         return self._names.branches.runs(ProgramPoint(point.scope, point.at, guards)) is None
 
-    def unwrapped(self, candidate: Candidate, site: Expr) -> Candidate | UnfollowedCall:
+    def unwrapped(self, candidate: Candidate) -> list[Candidate]:
         """Follow `@wraps(original)`, since a framework reads the signature of the original.
 
-        `site` is the decorator or the call that makes the candidate a tool.
+        A wrapper of whatever function it is given is no tool itself, so the result may be empty.
         """
         wrapper = candidate.function
         for expr, point, _ in candidate.decorators if candidate.markers else ():
@@ -105,29 +129,17 @@ class Definitions:
                 continue
             original = self._names.symbol(expr.args[0], point) if expr.args else None
             if isinstance(original, ParamBinding | LoopBinding):
-                marker = candidate.markers[-1]
-                return UnfollowedCall(site, point, marker.written, wrapper.name)
+                return []
             if (
                 isinstance(original, FunctionBinding)
                 and not (expr.args[1:] or expr.keywords or original.node.decorators)
                 and (original.point.scope.kind == "class") == (point.scope.kind == "class")
             ):
-                return replace(candidate, function=original, wrapper=wrapper)
+                return [replace(candidate, function=original, wrapper=wrapper)]
             candidate = candidate.blocked_by(CopiedSignature())
-        return candidate
+        return [candidate]
 
-    def uses_marker(self, function: DefinitionBinding, depth: int = 0) -> bool:
-        """Tell whether a function uses a marker, itself or in a call whose result it returns."""
-        for point, statement in function.inner.statements:
-            match statement:
-                case Return(Call(head)) if depth < _MAX_CALLS_DEEP:
-                    called = self._names.symbol(head, point)
-                    if isinstance(called, FunctionBinding) and self.uses_marker(called, depth + 1):
-                        return True
-            if any(self._markers.registrar(call, point) for call in own_calls(statement)):
-                return True
-        return any(
-            any(self._markers.decorator(expr, each.point) for expr in each.node.decorators)
-            or self.uses_marker(each, depth)
-            for each in function.inner.definitions
-        )
+
+def _reads_docstring(value: Placed) -> bool:
+    found = (each for each in walk(value[0]) if isinstance(each, Attribute | Name))
+    return any(last_name(each) in ("__doc__", "getdoc") for each in found)

@@ -1,13 +1,13 @@
-"""Recognises a marker, as a decorator or as a call, and gathers its arguments."""
+"""Recognises a decorator that is a marker, and gathers its arguments."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
 from .. import frameworks
+from ..evaluate.hidden import is_outside
 from ..evaluate.names import Either, Member, Names, Symbol
 from ..evaluate.scopes import (
     AssignBinding,
@@ -15,14 +15,14 @@ from ..evaluate.scopes import (
     LoopBinding,
     ParamBinding,
     ProgramPoint,
-    UnknownBinding,
 )
-from ..frameworks.interface import Api, Factory, Framework, matches
+from ..frameworks.interface import Api, Container, Factory, Framework, matches
 from ..frameworks.roles import Role
-from ..source.nodes import Call, Constant, Expr, IfExp
-from ..source.walk import callee, dotted
+from ..source.nodes import Call, Constant, Expr, IfExp, Name
+from ..source.walk import callee, dotted, walk
+from . import sites
 from .arguments import Keywords, Placed, keywords_of
-from .receivers import Receiver, Receivers
+from .flow.records import ApiCall, Registration, Site
 
 # What a project's own function is likely to be called, if it passes its argument to a marker.
 HELPER_NAME = re.compile(r"\w*?(?:add|register)\w*_tool")
@@ -64,36 +64,75 @@ class Marker:
         """Return its positional arguments under the names of their keywords."""
         if not isinstance(self.api, Factory):
             return {}
-        order = self.api.positional
-        if self.api.leading_name and starts_with_constant(self.args):
-            order = ("name", *(each for each in order if each != "name"))
-        return dict(zip(order, self.args, strict=False))
+        is_named = any(isinstance(expr, Constant) for expr, _ in self.args[:1])
+        return dict(zip(self.api.order(is_named), self.args, strict=False))
 
 
-def starts_with_constant(args: Sequence[Placed]) -> bool:
-    """Tell whether the first argument is a literal, such as a name, and so not a function."""
-    return any(isinstance(expr, Constant) for expr, _ in args[:1])
+def traced_marker(names: Names, call: ApiCall) -> Marker:
+    """Return the marker of a call that `flow` followed, with the arguments that reached it."""
+    framework = frameworks.owner(call.framework) if call.framework else None
+    apis = framework.apis if framework else frameworks.GENERIC_FACTORIES
+    alike = (each for each in apis if each.name == call.api)
+    api = next((each for each in alike if isinstance(each, Factory | Container)), None)
+    if api is None and call.api:
+        api = frameworks.find_api(call.api, None)
+    keywords = {key: sites.placed(names, each) for key, each in call.keywords.items()}
+    args = tuple(sites.placed(names, each) for each in call.args)
+    return Marker(call.written, api, framework, args=args, keywords=keywords)
 
 
 class Markers:
     """Finds markers by their resolved names, and by the patterns of the `decorators` setting."""
 
-    def __init__(self, names: Names, patterns: Sequence[str]) -> None:
+    def __init__(
+        self, names: Names, patterns: Sequence[str], registrations: Sequence[Registration] = ()
+    ) -> None:
         self._names = names
         self._patterns = patterns
-        self._receivers = Receivers(names)
+        self._registrations: dict[Site, list[Registration]] = {}
+        for each in registrations:
+            for site in {each.site, each.use}:
+                self._registrations.setdefault(site, []).append(each)
 
-    def decorator(self, expr: Expr, point: ProgramPoint, depth: int = 0) -> Marker | None:
-        """Return the marker that `expr` is: bare, called with options, or a name for either."""
+    def registrations(self, expr: Expr, point: ProgramPoint) -> list[Registration]:
+        """Return the registrations that a decorator makes, itself or through what it calls."""
+        return self._registrations.get(Site.of(point.scope.module, expr), [])
+
+    def decorator(self, expr: Expr, point: ProgramPoint) -> Marker | None:
+        """Return the marker that a decorator is. Only `flow` knows the class of its object."""
+        marker, site = self._written(expr, point), Site.of(point.scope.module, expr)
+        calls = [each.call for each in self.registrations(expr, point) if each.site == site]
+        if not calls or (marker and marker.api is None):
+            return marker
+        traced = traced_marker(self._names, calls[0])
+        if marker is None:
+            return traced
+        if len(calls) == 1 and (traced.args or traced.keywords) and self._has_local_names(marker):
+            marker = replace(marker, args=traced.args, keywords=traced.keywords)
+        if marker.framework or traced.framework is None:
+            return marker
+        return replace(marker, api=traced.api, framework=traced.framework)
+
+    def _has_local_names(self, marker: Marker) -> bool:
+        """Tell whether a marker's arguments depend on a function's parameters, or on a loop."""
+        return any(
+            isinstance(self._names.symbol(each, point), ParamBinding | LoopBinding)
+            for expr, point in (*marker.args, *marker.keywords.values())
+            for each in walk(expr)
+            if isinstance(each, Name) and (point.guards or point.scope.kind != "module")
+        )
+
+    def _written(self, expr: Expr, point: ProgramPoint, depth: int = 0) -> Marker | None:
+        """Return the marker that `expr` names: bare, called with options, or an alias of either."""
         head = callee(expr)
         if isinstance(head, IfExp):
-            arms = (self.decorator(arm, point, depth + 1) for arm in (head.body, head.orelse))
+            arms = (self._written(arm, point, depth + 1) for arm in (head.body, head.orelse))
             chosen = next(filter(None, arms), None)
             return chosen and replace(chosen, is_conditional=True)
         symbol = self._names.symbol(head, point)
         match expr:
             case Call(_, [first, *rest]) if symbol and symbol.dotted == "functools.partial":
-                inner = self.decorator(first, point, depth)
+                inner = self._written(first, point, depth)
                 return inner and self._called(inner, replace(expr, args=tuple(rest)), point)
         marker = None
         if (
@@ -101,66 +140,23 @@ class Markers:
             and isinstance(symbol.value, Call | IfExp)
             and depth < _MAX_ALIASES
         ):
-            marker = self.decorator(symbol.value, symbol.point, depth + 1)
+            marker = self._written(symbol.value, symbol.point, depth + 1)
         if marker is None and (written := dotted(head)):
-            marker = self.named(written, symbol, only_decorators=True)
+            marker = self._named(written, symbol)
         return marker and (self._called(marker, expr, point) if isinstance(expr, Call) else marker)
 
-    def named(
-        self, written: str, symbol: Symbol | None, *, only_decorators: bool = False
-    ) -> Marker | None:
+    def _named(self, written: str, symbol: Symbol | None) -> Marker | None:
         """Return the marker that a name stands for, as it resolves or as it is written."""
         options = symbol.options if isinstance(symbol, Either) else (symbol,) if symbol else ()
         spellings = [*(each.dotted for each in options), written]
-        known = [each for each in spellings if each.rpartition(".")[2] in frameworks.API_NAMES]
-        is_listed = self.is_listed(written, symbol)
-        if not (known or is_listed):
-            return None
-        receiver = self._receivers.of(options[0]) if options else Receiver()
-        framework = receiver.framework
-        if isinstance(symbol, Member) and framework:
-            known.insert(0, f"{receiver.class_name}.{symbol.name}")
-        apis = [api for each in known if (api := frameworks.find_api(each, framework))]
-        if only_decorators:
-            apis = [each for each in apis if isinstance(each, Factory) and each.is_decorator]
-        if not (apis or is_listed):
-            return None
-        return Marker(written, next(iter(apis), None), framework, symbol)
-
-    def is_listed(self, written: str, symbol: Symbol | None) -> bool:
-        """Tell whether the `decorators` setting lists a name, as it resolves or as written."""
-        options = symbol.options if isinstance(symbol, Either) else (symbol,) if symbol else ()
-        spellings = (written, *(each.dotted for each in options))
-        return any(matches(each, self._patterns) for each in spellings)
-
-    def registrar(self, call: Call, point: ProgramPoint) -> Marker | None:
-        """Return the marker that a call is, if it takes functions as arguments."""
-        if isinstance(call.func, Call):
-            inner = self.decorator(call.func, point) if call.args else None
-            return inner and replace(inner, args=((call.args[0], point), *inner.args))
-        written = dotted(call.func)
-        if written is None:
-            return None
-        symbol = self._names.symbol(call.func, point)
-        if isinstance(symbol, ParamBinding | LoopBinding | UnknownBinding):
-            return None
-        if frameworks.makes_no_tool(symbol.dotted if symbol else written):
-            return None
-        if isinstance(symbol, AssignBinding):
-            # Only a name for a marker counts. One that holds a finished tool is being run.
-            marker = self.decorator(call.func, point)
-            if marker is None or (marker.args and not starts_with_constant(marker.args)):
-                return None
-            called = self._called(replace(marker, args=()), call, point)
-            return replace(called, args=(*called.args, *marker.args))
-        marker = self.named(written, symbol)
-        return marker and self._called(marker, call, point)
-
-    def may_be_helper(self, name: str) -> bool:
-        """Tell whether a function's last name suggests that it registers its argument."""
-        return bool(HELPER_NAME.fullmatch(name)) or any(
-            fnmatchcase(name, pattern.rpartition(".")[2]) for pattern in self._patterns
-        )
+        is_theirs = options and is_outside(options[0]) and not isinstance(symbol, Member)
+        framework = frameworks.owner(spellings[0]) if is_theirs else None
+        known = (each for each in spellings if each.rpartition(".")[2] in frameworks.API_NAMES)
+        apis = (frameworks.find_api(each, framework) for each in known)
+        api = next((each for each in apis if isinstance(each, Factory) and each.is_decorator), None)
+        if api or any(matches(each, self._patterns) for each in spellings):
+            return Marker(written, api, framework, symbol)
+        return None
 
     def _called(self, marker: Marker, call: Call, point: ProgramPoint) -> Marker:
         args = (*marker.args, *((arg, point) for arg in call.args))

@@ -25,7 +25,6 @@ from .candidates import (
     Candidate,
     InlineWrapper,
     Rank,
-    UnfollowedCall,
     UnlistedRegistrar,
 )
 from .checksums import fact_checksum, written_node
@@ -106,10 +105,7 @@ class RecordedReader:
         for each in self._reader.search():
             if isinstance(each, Candidate):
                 found += self._as_listed(each)
-            elif not (
-                isinstance(each, UnfollowedCall)
-                and is_accounted_for(self._settings, self.interpreter, (each.call, each.point))
-            ):
+            else:
                 found.append(each)
         return [*found, *self._only_listed()]
 

@@ -7,33 +7,37 @@ from dataclasses import replace
 
 from .. import frameworks
 from ..evaluate.names import Names
-from ..evaluate.scopes import AssignBinding, ClassBinding, FunctionBinding, ProgramPoint, Scope
-from ..source.nodes import AnnAssign, Assign, Call, Constant, Lambda, Name, Statement
-from ..source.walk import callee, calls, dotted, last_name, own_calls
+from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
+from ..source.nodes import AnnAssign, Assign, Constant, Name, Statement
+from ..source.walk import callee, dotted, last_name
 from . import tool_classes
-from .candidates import CallSite, Candidate, Decorator, Rank, UnlistedRegistrar, UnreadableClass
+from .candidates import CallSite, Candidate, Rank, UnreadableClass
 from .definitions import Definitions
-from .markers import Marker, Markers
-from .registrations import Registrations
+from .flow.records import FlowFacts, Site
+from .markers import Marker
+from .registrations import registered
+from .sites import expression_at
 
 
 class Search:
     """Walks the scopes of a module. With `public`, every public function is a tool."""
 
-    def __init__(self, names: Names, markers: Markers, public: bool) -> None:
+    def __init__(self, names: Names, definitions: Definitions, public: bool) -> None:
         self._names = names
-        self._markers = markers
+        self._definitions = definitions
         self._public = public
-        self._definitions = Definitions(names, markers)
-        self._registrations = Registrations(names, markers)
 
-    def run(self, scope: Scope) -> list[Candidate | CallSite]:
-        """Return the candidates and the call sites in a scope and in those inside it."""
-        return [
-            each
-            for each in self._scope(scope)
-            if isinstance(each, Candidate) or not self._is_inside_marker(each.point)
-        ]
+    def run(self, scope: Scope, facts: FlowFacts) -> list[Candidate | CallSite]:
+        """Return the candidates and the call sites in a module."""
+        registrations = facts.registrations.get(scope.module, ())
+        # What these register is not the decorated function as it stands.
+        altered = {each.use for each in registrations if each.partial or each.owner}
+        found = [each for each in self._scope(scope) if altered.isdisjoint(_decorator_sites(each))]
+        decorators = {site for each in found for site in _decorator_sites(each)}
+        calls = [each for each in registrations if each.use not in decorators]
+        for site in facts.instances.get(scope.module, ()):
+            found += tool_classes.configured_by(self._names, *expression_at(self._names, site))
+        return [*found, *registered(self._names, self._definitions, calls)]
 
     def _scope(self, scope: Scope) -> Iterator[Candidate | CallSite]:
         for binding in scope.definitions:
@@ -41,26 +45,12 @@ class Search:
                 yield from self._tool_class(binding)
             elif isinstance(binding, FunctionBinding):
                 yield from self._function(binding)
+                # Reading a body means parsing it.
+                if not binding.node.may_mention("def", "class"):
+                    continue
             yield from self._scope(binding.inner)
         for point, statement in scope.statements:
             yield from _module_tool(scope, statement, point)
-            for call in own_calls(statement):
-                yield from tool_classes.configured_by(self._names, call, point)
-                for each in self._registrations.made_by(call, point):
-                    if not isinstance(each, Candidate):
-                        yield each
-                        continue
-                    name = _assigned_name(statement, call)
-                    candidate = replace(each, variable=(scope, name)) if name else each
-                    yield self._definitions.unwrapped(candidate, call)
-
-    def _is_inside_marker(self, point: ProgramPoint) -> bool:
-        """Tell whether a point is in a project's own marker, whose tools are found at its uses."""
-        while owner := point.scope.owner:
-            if self._markers.named(owner.name, owner):
-                return True
-            point = owner.point
-        return False
 
     def _function(self, function: FunctionBinding) -> Iterator[Candidate | CallSite]:
         is_public = (
@@ -74,27 +64,14 @@ class Search:
         decorators = candidate.decorators
         if any(last_name(callee(each.expr)).endswith("overload") for each in decorators):
             return
-        if site := next((each.expr for each in decorators if each.marker), None):
+        if candidate.markers:
             for each in _split_by_name(candidate):
-                yield self._definitions.unwrapped(each, site)
-        elif registrar := next(filter(None, map(self._registrar_name, decorators)), None):
-            yield replace(candidate, obstacles=(UnlistedRegistrar(registrar),))
+                yield from self._definitions.unwrapped(each)
         elif is_public and function in self._definitions.final_bindings(function)[0]:
             yield replace(candidate, rank=Rank.PUBLIC, is_conditional=False)
 
-    def _registrar_name(self, decorator: Decorator) -> str | None:
-        """Return the name of a project's decorator, if it passes its argument to a marker."""
-        symbol = self._names.symbol(callee(decorator.expr), decorator.point)
-        match symbol:
-            case FunctionBinding() if self._definitions.uses_marker(symbol):
-                return symbol.dotted
-            case AssignBinding(value=Lambda(_, body)) if any(
-                self._markers.decorator(call, symbol.point) for call in calls(body)
-            ):
-                return symbol.dotted
-        return None
-
     def _tool_class(self, cls: ClassBinding) -> Iterator[Candidate | CallSite]:
+        yield from tool_classes.made_by_classmethods(self._names, cls)
         for tool in tool_classes.tools_of(self._names, cls):
             if not isinstance(tool, tool_classes.ClassTool):
                 yield tool
@@ -105,7 +82,7 @@ class Search:
                 owner=cls,
                 async_variant=tool.async_variant,
             )
-            yield self._definitions.unwrapped(candidate, cls.node.bases[0])
+            yield from self._definitions.unwrapped(candidate)
 
 
 def _module_tool(scope: Scope, statement: Statement, point: ProgramPoint) -> Iterator[CallSite]:
@@ -123,11 +100,9 @@ def _module_tool(scope: Scope, statement: Statement, point: ProgramPoint) -> Ite
                     return
 
 
-def _assigned_name(statement: Statement, call: Call) -> str | None:
-    match statement:
-        case Assign([Name(name)], value) | AnnAssign(Name(name), _, value) if value is call:
-            return name
-    return None
+def _decorator_sites(found: Candidate | CallSite) -> set[Site]:
+    decorators = found.decorators if isinstance(found, Candidate) else ()
+    return {Site.of(each.point.scope.module, each.expr) for each in decorators}
 
 
 def _split_by_name(candidate: Candidate) -> Iterator[Candidate]:

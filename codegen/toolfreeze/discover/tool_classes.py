@@ -13,8 +13,8 @@ from ..evaluate.scopes import ClassBinding, FunctionBinding, ParamBinding, Progr
 from ..frameworks.interface import ToolClass
 from ..frameworks.roles import Protection, Role
 from ..source import nodes
-from ..source.nodes import Call, Constant
-from ..source.walk import dotted, is_none
+from ..source.nodes import Call, Constant, Expr
+from ..source.walk import dotted, is_none, own_calls
 from .arguments import Keywords, elements_of, keywords_of
 from .candidates import ConfiguredInstance, UnreadableClass
 from .class_keywords import ClassKeywords, own_attribute
@@ -70,9 +70,11 @@ def tools_of(names: Names, cls: ClassBinding) -> Iterator[ClassTool | Unreadable
             yield _unreadable(cls, f"its {api.runs[0]} is not a plain method")
 
 
-def configured_by(names: Names, call: Call, point: ProgramPoint) -> Iterator[ConfiguredInstance]:
+def configured_by(names: Names, call: Expr, point: ProgramPoint) -> Iterator[ConfiguredInstance]:
     """Yield a call of a tool class, if it makes an instance that differs from the class."""
-    symbol = names.symbol(call.func, point) if call.args or call.keywords else None
+    if not (isinstance(call, Call) and (call.args or call.keywords)):
+        return
+    symbol = names.symbol(call.func, point)
     if isinstance(symbol, ParamBinding) and symbol.name == "cls":
         symbol = names.class_of(symbol)
     if not (isinstance(symbol, ClassBinding) and (found := base_of(names, symbol))):
@@ -93,6 +95,15 @@ def configured_by(names: Names, call: Call, point: ProgramPoint) -> Iterator[Con
             roles[keyword] = "harmless" if is_off else role
     if changed := {keyword: role for keyword, role in roles.items() if role != "harmless"}:
         yield ConfiguredInstance(call, point, symbol.name, changed)
+
+
+def made_by_classmethods(names: Names, cls: ClassBinding) -> Iterator[ConfiguredInstance]:
+    """Yield each `cls(...)` that differs from a tool class, though only its users may call it."""
+    for method in cls.inner.definitions if base_of(names, cls) else ():
+        if "classmethod" in map(dotted, method.node.decorators):
+            for point, statement in method.inner.statements:
+                for call in own_calls(statement):
+                    yield from configured_by(names, call, point)
 
 
 def _unreadable(cls: ClassBinding, reason: str) -> UnreadableClass:

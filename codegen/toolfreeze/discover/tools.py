@@ -13,10 +13,10 @@ from .candidates import CallSite, Candidate
 from .decorators import Decorators
 from .definitions import Definitions
 from .flow.records import FlowFacts
-from .followed import Followed
 from .listed import listed_in
 from .markers import Marker, Markers
 from .options import OptionReader, ToolOptions
+from .registrations import with_facts
 from .resolved import ResolvedTool, Resolver
 from .search import Search
 
@@ -44,8 +44,9 @@ class ToolReader:
         is_public = self._settings.discover == "public"
         listed = [each for each in self._settings.functions if each.startswith(f"{file.module}:")]
         is_wanted = is_public or bool(listed) or file.module in self._facts.registrations
-        markers = Markers(names, patterns)
-        search = Search(names, markers, is_public)
+        registrations = self._facts.registrations.get(file.module, ())
+        definitions = Definitions(names, Markers(names, patterns, registrations))
+        search = Search(names, definitions, is_public)
         try:
             scope = names.adopt(file)
         except SourceError as error:
@@ -53,13 +54,19 @@ class ToolReader:
             if is_wanted or unparsable.names_a_marker(text, patterns):
                 raise
             body = () if error.too_large else unparsable.salvage(text)
-            if search.run(Scope(file.module, "module", body, file=file)):
+            if search.run(Scope(file.module, "module", body, file=file), FlowFacts()):
                 raise
             return []
-        found = search.run(scope)
+        found = search.run(scope, self._facts)
         for pattern in listed:
-            found += listed_in(names, Definitions(names, markers), scope, pattern)
-        return Followed(names, markers, self._facts, file.module).join(found)
+            found += listed_in(names, definitions, scope, pattern)
+        facts = self._facts.tools
+        return [
+            with_facts(names, each, facts[each.key])
+            if isinstance(each, Candidate) and each.key in facts
+            else each
+            for each in found
+        ]
 
     def options(self, candidate: Candidate) -> ToolOptions:
         """Read what the markers and the settings say of a candidate."""

@@ -70,6 +70,12 @@ class Factory(Api):
     # Whether the function's first parameter takes the framework's context.
     passes_context: bool = False
 
+    def order(self, starts_with_literal: bool) -> tuple[str, ...]:
+        """Return the keywords that a call's positional arguments stand for, after the function."""
+        if self.leading_name and starts_with_literal:
+            return ("name", *(each for each in self.positional if each != "name"))
+        return self.positional
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Container(Api):

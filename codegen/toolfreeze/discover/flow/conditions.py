@@ -70,28 +70,33 @@ class ImportEdge(NamedTuple):
     conditions: Conditions
 
 
-def import_conditions(edges: Iterable[ImportEdge]) -> dict[str, Conditions]:
-    """Return the fewest conditions under which each module is imported."""
+def import_conditions(edges: Iterable[ImportEdge]) -> list[dict[str, Conditions]]:
+    """For each entry point, return the fewest conditions under which it imports each module."""
     outgoing: dict[str, list[ImportEdge]] = {}
+    importers: dict[str, set[str]] = {}
     for edge in dict.fromkeys(edges):
         outgoing.setdefault(edge.importer, []).append(edge)
-
-    def imported_by(module: str) -> list[str]:
-        return [each.module for each in outgoing.get(module, ())]
-
-    conditional = [each for found in outgoing.values() for each in found if each.conditions]
-    behind = reachable({each.module for each in conditional}, imported_by)
-    paths: dict[str, list[Conditions]] = {}
+        # A module's import of its own package does not start that package.
+        if not f"{edge.importer}.".startswith(f"{edge.module}."):
+            importers.setdefault(edge.module, set()).add(edge.importer)
+    conditional = {e.importer for found in outgoing.values() for e in found if e.conditions}
+    before = reachable(conditional, lambda module: importers.get(module, ()))
+    programs = [_imported_from(each, outgoing) for each in sorted(before - importers.keys())]
     # A module that makes a conditional import is an entry point too, if only a cycle leads to it.
-    for start in [sorted(outgoing.keys() - behind), *([each.importer] for each in conditional)]:
-        waiting: list[tuple[str, Conditions]] = [(each, ()) for each in start if each not in paths]
-        while waiting:
-            module, conditions = waiting.pop()
-            known = paths.setdefault(module, [])
-            if (len(known) > _MAX_IMPORT_PATHS and conditions) or any(
-                set(e) <= set(conditions) for e in known
-            ):
-                continue
+    for module in sorted(conditional):
+        if not any(module in each for each in programs):
+            programs.append(_imported_from(module, outgoing))
+    return programs
+
+
+def _imported_from(start: str, outgoing: dict[str, list[ImportEdge]]) -> dict[str, Conditions]:
+    paths: dict[str, list[Conditions]] = {}
+    waiting: list[tuple[str, Conditions]] = [(start, ())]
+    while waiting:
+        module, conditions = waiting.pop()
+        known = paths.setdefault(module, [])
+        is_full = conditions and len(known) > _MAX_IMPORT_PATHS
+        if not (is_full or any(set(each) <= set(conditions) for each in known)):
             known.append(conditions)
             waiting += [(e.module, (*conditions, *e.conditions)) for e in outgoing.get(module, ())]
     return {

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import frameworks
-from ...frameworks.interface import Api, Factory, Framework, matches
+from ...frameworks.interface import Api, Container, Factory, Framework, matches
 from ...frameworks.roles import Option, Role
 from ...source import nodes
+from ...source.walk import last_name
 from ..markers import HELPER_NAME
 from . import attributes, calls, wrappers
 from .records import ApiCall, Argument, Registrar, Registration, Site
@@ -31,6 +32,7 @@ from .values import (
     Dependency,
     External,
     FactoryCall,
+    Frame,
     Function,
     Holder,
     Instance,
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from .tracer import Tracer
 
 _MAX_WRAPPERS = 30
+_UNKNOWN = "something other than a known function"
 
 
 class Target(NamedTuple):
@@ -79,14 +82,25 @@ def target_of(tracer: Tracer, value: Value, at: Invocation) -> Target | None:
                 value, owner = attributes.read(tracer, value, "__call__", at.site), cls
             case Unknown(wraps=Value() as inner):
                 value, outermost = inner, outermost or value
-            # A wrapper that has an import path is a tool in its own right.
-            case Function(wraps=Value() as inner) if value.frame.kind == "function":
+            case Function(wraps=Value() as inner) if not _stands_alone(value):
                 value, outermost = inner, outermost or value
             case Function() if value.node.name != "<lambda>":
                 return Target(value, outermost or value, bound, owner)
             case _:
                 return None
     return None
+
+
+def _stands_alone(wrapper: Function) -> bool:
+    """Tell whether a wrapper is a tool itself: it can be imported, or always wraps one function."""
+    for decorator in wrapper.node.decorators:
+        match decorator:
+            case nodes.Call(head, [nodes.Name(name)]) if last_name(head) == "wraps":
+                frame = wrapper.frame
+                while frame.outer and name not in frame.variables:
+                    frame = frame.outer
+                return frame.outer is None
+    return wrapper.frame.kind != "function"
 
 
 def function_keys(tracer: Tracer, value: Value, at: Invocation) -> set[str]:
@@ -106,7 +120,10 @@ def through_project(
 ) -> Value:
     """Call a function of the project, which may be a marker by its name or by the settings."""
     name, dotted = function.node.name, function.source.replace(":", ".")
-    api = frameworks.find_api(name, None) if name in frameworks.API_NAMES else None
+    # A decorator is also a marker if it is only applied under a marker's name.
+    spellings = (name, at.name.rpartition(".")[2]) if at.is_decorator else (name,)
+    known = (frameworks.find_api(each, None) for each in spellings if each in frameworks.API_NAMES)
+    api = next(filter(None, known), None)
     listed = bool(tracer.settings.decorators) and is_listed(tracer, dotted, at)
     if not (api or listed) or at.node is function.node:
         saved = tracer.registrar
@@ -177,10 +194,13 @@ def _split(factory: FactoryCall, given: Arguments) -> tuple[Value | None, Argume
             if not (function or isinstance(value, Constant)) and _role(factory, key) in roles:
                 function = value
                 keywords = {name: each for name, each in keywords.items() if name != key}
-        is_leading = isinstance(factory.api, Factory) and factory.api.leading_name
+        is_leading = not isinstance(factory.api, Factory) or factory.api.leading_name
         for index, value in enumerate(args[: 2 if is_leading else 1]):
             if not (function or isinstance(value, Constant)):
                 function = args.pop(index)
+    if function is None and factory.api is None and not factory.inner:
+        # Another package's function, which the settings list, may take it by any keyword.
+        function = next(filter(is_tracked, given.keywords.values()), None)
     if function and args[:1] and isinstance(args[0], Constant) and args[0].value is None:
         args = args if given.args[0] is function else args[1:]
     keywords = {k: each for k, each in keywords.items() if _role(factory, k) != "function"}
@@ -191,6 +211,9 @@ def apply(tracer: Tracer, factory: FactoryCall, given: Arguments, at: Invocation
     """Call a factory. Until it is given a function, it only gathers options."""
     if factory.inner:
         return _apply_own(tracer, factory, given, given, at)
+    if factory.api and "json-handler" in factory.api.keywords.values():
+        _note_unfollowed(tracer, "a handler of raw requests", at)
+        return Unknown()
     function, options = _split(factory, given)
     is_decorator = not isinstance(factory.api, Factory) or factory.api.is_decorator
     if function is None:
@@ -198,8 +221,10 @@ def apply(tracer: Tracer, factory: FactoryCall, given: Arguments, at: Invocation
     is_first_call = is_decorator and not (at.is_decorator or factory.arguments.values())
     if is_first_call and not is_tracked(force(function)):
         # It is either a name that is made at run time, or a function that is not known.
-        tracer.graph.unfollowed.add(at.site)
-        return replace(factory, arguments=given)
+        _note_unfollowed(tracer, _UNKNOWN, at)
+        return replace(factory, arguments=given, origin=at.site)
+    if factory.origin:
+        tracer.graph.unfollowed.pop(factory.origin, None)
     made = []
     for each in options_of(force(function)):
         with tracer.under(each.conditions):
@@ -211,7 +236,8 @@ def _register(
     tracer: Tracer, factory: FactoryCall, value: Value, options: Arguments, at: Invocation
 ) -> Value:
     graph, held = tracer.graph, base_of(force(value))
-    if factory.framework is frameworks.TOOLFREEZE:
+    is_ours = factory.framework is frameworks.TOOLFREEZE
+    if is_ours and at.is_decorator:
         if target := target_of(tracer, value, at):
             _note_dependencies(tracer, target.function)
         return value
@@ -219,15 +245,29 @@ def _register(
     if not (is_finished or isinstance(held, Holder)):
         made = make_tool(tracer, factory, value, options, at)
         if made is None:
-            graph.unfollowed.add(at.site)
+            _note_unfollowed(tracer, _UNKNOWN, at)
+        if made is None or is_ours:
             return value
         held = value = made
     if isinstance(held, Tool | Holder) and factory.holder:
         graph.hold(tracer, factory.holder, held, at.name_site)
-    if tracer.registrar is None or tracer.registrar.is_listed:
-        graph.followed.add(at.site)
     graph.tools_made += 1
     return value
+
+
+def _note_unfollowed(tracer: Tracer, what: str, at: Invocation) -> None:
+    """Note a call in the sources, unless it is in a marker, whose tools are found at its uses."""
+    frame: Frame | None = at.frame
+    while frame:
+        if function := frame.function:
+            names = function.node.name, function.source.replace(":", ".")
+            if frameworks.find_api(names[0], None) or any(
+                matches(each, tracer.settings.decorators) for each in names
+            ):
+                return
+        frame = frame.outer
+    if at.frame.module in tracer.sources and not tracer.is_unreachable:
+        tracer.graph.unfollowed[at.site] = f"{at.name}() is given {what}"
 
 
 def make_tool(
@@ -243,10 +283,14 @@ def make_tool(
     is_object = not (factory.holder or framework is None or framework.keeps_function)
     made_at = tracer.registrar.site if tracer.registrar else site
     tool = Tool(key, value, framework, factory.api, made_at, is_object, tracer.conditions)
+    if isinstance(factory.api, Factory) and options.args:
+        order = factory.api.order(isinstance(options.args[0], Constant))
+        options = Arguments((), dict(zip(order, options.args, strict=False)) | options.keywords)
     tool.name = _name(factory, options, function)
-    tracer.graph.note_tool(tool, at)
+    if framework is not frameworks.TOOLFREEZE:
+        tracer.graph.note_tool(tool, at)
     _note_dependencies(tracer, function)
-    if tracer.is_unreachable:
+    if tracer.is_unreachable and (tracer.registrar or isinstance(factory.api, Container)):
         return tool
 
     if not (at.frame.module in tracer.sources or tracer.registrar or function.node.decorators):
@@ -274,7 +318,7 @@ def make_tool(
         registrar=tracer.registrar,
         docstring=as_argument(doc, site) if doc and tracer.registrar else None,
     )
-    tracer.graph.register(registration, function, target.outermost)
+    tracer.graph.register(registration, function, target.outermost, tracer.is_unreachable)
     return tool
 
 

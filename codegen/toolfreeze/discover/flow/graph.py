@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import frameworks
-from ...frameworks.interface import Framework
+from ...frameworks.interface import Framework, ToolClass
 from ...frameworks.web import WEB
 from ...source.nodes import Constant
 from .conditions import Conditions, ImportEdge, import_conditions, is_exhaustive, without
@@ -52,9 +53,8 @@ class Graph:
         self.holders: list[Holder] = []
         # The tools that the project runs itself, as in `tool.invoke(...)`.
         self.invoked: list[Tool] = []
-        # The calls of factories that were given a known function, and those given anything else.
-        self.followed: set[Site] = set()
-        self.unfollowed: set[Site] = set()
+        # The calls of factories that were given something other than a known function.
+        self.unfollowed: dict[Site, str] = {}
         # The frameworks that are given frozen tools.
         self.adapted: set[Framework | None] = set()
         # What the project's own markers make as they run, with the place and the name of each.
@@ -67,6 +67,7 @@ class Graph:
         self._plugins: list[tuple[Plugin, Site]] = []
         self._unknown_calls: list[tuple[str, Invocation]] = []
         self._registrations: list[tuple[Registration, Function, Value]] = []
+        self._ruled_out: list[tuple[Registration, Function, Value]] = []
         self._assignments: dict[str, list[Assignment]] = {}
 
     def note_holder(self, holder: Holder) -> Holder:
@@ -114,8 +115,12 @@ class Graph:
             Hold(held, without(tracer.conditions, given), tracer.importing, site)
         )
 
-    def register(self, registration: Registration, function: Function, given: Value) -> None:
-        self._registrations.append((registration, function, given))
+    def register(
+        self, registration: Registration, function: Function, given: Value, is_ruled_out: bool
+    ) -> None:
+        """Record a registration. One that a constant rules out counts only if there is no other."""
+        found = self._ruled_out if is_ruled_out else self._registrations
+        found.append((registration, function, given))
 
     def assign(self, tool: Tool, assignment: Assignment) -> None:
         self.events += 1
@@ -146,8 +151,8 @@ class Graph:
     def resolve(self, sources: Collection[str]) -> ProjectFlow:
         """Turn what was recorded into the facts for each module, and findings that name tools."""
         findings = [*self._conditional(), *self._findings()]
-        followed = frozenset(self.followed - self.unfollowed)
-        facts = FlowFacts(self._by_module(sources), self._tool_facts(sources), followed)
+        findings += (Finding("unfollowed", *each) for each in self.unfollowed.items())
+        facts = FlowFacts(self._by_module(sources), self._tool_facts(sources), self._instances())
         return ProjectFlow(facts, tuple(findings))
 
     def _findings(self) -> Iterator[Finding]:
@@ -209,7 +214,7 @@ class Graph:
 
     def _conditional(self) -> Iterator[Finding]:
         """Find the tools that each outermost holder offers only under some condition."""
-        imported = import_conditions(self._imports)
+        programs = import_conditions(self._imports)
         # A server has its tools whether or not a web app serves it.
         holders = [each for each in self.holders if each.framework is not WEB]
         inner = {each.held for holder in holders for each in holder.contents}
@@ -217,7 +222,9 @@ class Graph:
 
         def visit(holder: Holder, outer: Conditions, route: tuple[Holder, ...]) -> None:
             for held, conditions, module, _ in holder.contents:
-                on_import = without(imported.get(module, ()), imported.get(holder.module, ()))
+                # If one program leaves a module out, it does not matter that another imports it.
+                extra = (without(e.get(module, ()), e.get(holder.module, ())) for e in programs)
+                on_import = next(filter(None, extra), ())
                 path = tuple(dict.fromkeys((*outer, *on_import, *conditions)))
                 if isinstance(held, Tool):
                     paths.setdefault(held.key, []).append(path)
@@ -261,13 +268,18 @@ class Graph:
             for key in (*inherited, *self._assignments, *holders, *self.injected)
         }
 
+    def _instances(self) -> dict[str, tuple[Site, ...]]:
+        made = sorted({each.made_at for each in self.tools if isinstance(each.api, ToolClass)})
+        return {module: tuple(sites) for module, sites in groupby(made, lambda site: site.module)}
+
     def _by_module(self, sources: Collection[str]) -> dict[str, tuple[Registration, ...]]:
         """Give each registration to the source that asks for it. Other modules make no tools."""
         found: dict[str, dict[str, Registration]] = {}
-        for registration, function, given in self._registrations:
-            site, registrar = registration.site, registration.registrar
-            module = (registrar.site if registrar else site).module
-            is_collected = function.node.decorators and not registrar
+        reached = {each.function for each, _, _ in self._registrations}
+        ruled_out = [each for each in self._ruled_out if each[0].function not in reached]
+        for registration, function, given in (*self._registrations, *ruled_out):
+            module = registration.use.module
+            is_collected = function.node.decorators and not registration.registrar
             if is_collected and module not in sources:
                 module = function.frame.module
             if module in sources:

@@ -281,7 +281,7 @@ def _call_unknown(tracer: Tracer, member: Member, given: Arguments, at: Invocati
 def _server_in(tracer: Tracer, attribute: str) -> Holder | None:
     """Return what stands for the running server, if a context has it in this attribute."""
     framework = next((each for each in frameworks.ALL if each.server_attribute == attribute), None)
-    return framework and containers.any_server(tracer, framework)
+    return containers.any_server(tracer, framework) if framework else None
 
 
 def judge_guard_of_unknown(

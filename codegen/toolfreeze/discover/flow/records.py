@@ -71,6 +71,11 @@ class Registration(NamedTuple):
     registrar: Registrar | None = None
     docstring: Argument | None = None
 
+    @property
+    def use(self) -> Site:
+        """The outermost call or decorator that leads to it."""
+        return (self.registrar or self).site
+
 
 class Assignment(NamedTuple):
     """An attribute that is set on the tool object which was made at `made_at`."""
@@ -147,14 +152,14 @@ class FlowFacts(NamedTuple):
     registrations: Mapping[str, tuple[Registration, ...]] = {}
     # By `module:qualname` of the function, or of the tool class.
     tools: Mapping[str, ToolFacts] = {}
-    # The calls of factories whose every argument was followed to a function or a tool.
-    followed: frozenset[Site] = frozenset()
+    # By module, the calls that make an instance of a tool class.
+    instances: Mapping[str, tuple[Site, ...]] = {}
 
     def digest_for(self, module: str, tools: Iterable[str]) -> str:
         """Hash the facts that one module's outcome depends on, given the keys of its tools."""
-        followed = sorted(site for site in self.followed if site.module == module)
         known = [self.tools.get(key) for key in tools]
-        return digest(repr((self.registrations.get(module), followed, known)).encode())
+        calls = self.registrations.get(module), self.instances.get(module)
+        return digest(repr((calls, known)).encode())
 
 
 class ProjectFlow(NamedTuple):
