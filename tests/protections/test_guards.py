@@ -798,3 +798,20 @@ def test_a_marker_of_the_projects_in_any_form(marker, build):
 def test_a_guard_in_a_module_that_no_source_imports(module, main, code, build):
     made = build("fastmcp", **{module: main})
     assert (made.codes, made.tools) == ([code, code], {})
+
+
+@pytest.mark.parametrize(
+    ("entry", "parameter", "codes"),
+    [
+        ("user", "user: str", []),
+        ("user", "user_id: str", ["TF009"]),
+        ("user", "**given: Unpack[Given]", []),
+        ("user", "user: str, size: Unknown", ["TF202"]),
+        ("db.Session", "session: db.Session | None", []),
+        ("db.Session", "session: str", ["TF009"]),
+    ],
+)
+def test_an_inject_entry_must_fit_a_parameter(entry, parameter, codes, build):
+    head = "import db\nfrom typing import *\nclass Given(TypedDict):\n    user: str"
+    source = head + OURS.format(options="", parameters=parameter)
+    assert build("plain", source, {"inject": [entry], "ignore": ["TF103"]}).codes == codes

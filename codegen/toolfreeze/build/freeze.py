@@ -21,6 +21,7 @@ from ..discover.tools import ToolReader
 from ..emit.layout import fragment
 from ..emit.planner import Planner
 from ..evaluate.errors import NotStaticError
+from ..evaluate.hidden import Hiding
 from ..evaluate.typing_caches import clear_typing_caches
 from ..model.diagnostics import Diagnostic
 from ..model.outcomes import FrozenTool, ModuleOutcome, ToolOutcome
@@ -119,6 +120,7 @@ class _ModuleFreezer:
         function = candidate.function
         file = self._modules.find(function.module) or self._file
         report = ToolReporter(self._reporter(file), function.node, function.source)
+        hiding = Hiding(self._reader.interpreter.names, self._settings.inject)
         outcome = ToolOutcome(
             function.name,
             function.source,
@@ -127,6 +129,7 @@ class _ModuleFreezer:
             key=candidate.key,
             is_conditional=candidate.is_conditional,
             pragmas=tuple(sorted(report.pragmas)),
+            inject_entries=tuple(hiding.entries_for(function.node.params, function.header)),
         )
         report.check(candidate)
         # Silencing an obstacle leaves the function out. It must not turn it into a tool.
@@ -149,7 +152,9 @@ class _ModuleFreezer:
             policies = own_policies(self._reader.interpreter.names, tool)
             yield
             frozen = yield from self._freeze_tool(tool, report)
-            outcome = outcome._replace(frozen=frozen, policies=policies)
+            # The keys of a TypedDict are parameters too.
+            entries = tuple(hiding.entries_for(tool.signature.passed, tool.signature.point))
+            outcome = outcome._replace(frozen=frozen, policies=policies, inject_entries=entries)
         except NotStaticError as error:
             report.add(*unreadable_type(error, function.name))
         except RecursionError:

@@ -68,6 +68,27 @@ def check_options_are_used(project: Project) -> Iterator[Violation]:
             yield Violation(f"`options` has an entry for {key!r}, which is not a tool")
 
 
+UNUSED_INJECTION = Rule(
+    code="TF009",
+    name="unused-injection",
+    level="error",
+    explanation="An entry of the `inject` setting fits no parameter. If the parameter or its class "
+    "was renamed, the model could now set it.",
+    remedy="Write the parameter's name, or the dotted name of its class. Or remove the entry.",
+    bad=sample("user_id: str"),
+    good=sample("user: str"),
+    settings='inject = ["user"]',
+)
+
+
+@UNUSED_INJECTION.checks(Project)
+def check_injections_are_used(project: Project) -> Iterator[Violation]:
+    used = {entry for tool in project.found for entry in tool.inject_entries}
+    for entry in project.settings.inject:
+        if entry not in used and project.found:
+            yield Violation(f"`inject` has the entry {entry!r}, which fits no parameter of a tool")
+
+
 DUPLICATE_NAME = Rule(
     code="TF301",
     name="duplicate-name",

@@ -56,6 +56,13 @@ class Hiding:
             or self.hides_type(param.annotation, point)
         )
 
+    def entries_for(self, params: Sequence[Param], point: ProgramPoint) -> Iterator[str]:
+        """Yield the entries of `inject` that fit some parameters."""
+        yield from (each.name for each in params if each.name in self._by_name)
+        for param in params if self._by_type else ():
+            for member in self._members(param.annotation, point, set()):
+                yield from self._listed_types(self._names.symbol(member.expr, member.point))
+
     def hides_type(self, annotation: Expr | None, point: ProgramPoint) -> bool:
         """Tell whether an annotation hides the parameter or the field that has it."""
         return any(map(self._hides, self._members(annotation, point, set())))
@@ -149,11 +156,15 @@ class Hiding:
             is_theirs = is_outside(each) or name != each.dotted
             if is_theirs and (frameworks.is_context(name) or frameworks.is_injection(name)):
                 return True
-            last = name.rpartition(".")[2]
-            listed = (t for t in self._by_type if t.rpartition(".")[2] == last)
-            if any(same_thing(self._names.named(t), each) for t in listed):
-                return True
-        return False
+        return any(self._listed_types(symbol))
+
+    def _listed_types(self, symbol: Symbol | None) -> Iterator[str]:
+        """Yield the entries of `inject` that name a class or one of its bases."""
+        for option in symbol.options if isinstance(symbol, Either) else (symbol,):
+            for each in self._ancestors(option):
+                last = each.dotted.rpartition(".")[2]
+                listed = (t for t in self._by_type if t.rpartition(".")[2] == last)
+                yield from (t for t in listed if same_thing(self._names.named(t), each))
 
     def _is_type_variable(self, member: _HintPart) -> bool:
         symbol = self._names.symbol(member.expr, member.point)

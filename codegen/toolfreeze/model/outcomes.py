@@ -39,6 +39,8 @@ class ToolOutcome(NamedTuple):
     policies: tuple[str, ...] = ()
     is_conditional: bool = False
     pragmas: tuple[str, ...] = ()
+    # The entries of the `inject` setting that fit its parameters.
+    inject_entries: tuple[str, ...] = ()
 
 
 class ModuleOutcome(NamedTuple):
