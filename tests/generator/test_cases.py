@@ -3,6 +3,7 @@
 `REFRESH=1 pytest tests/generator/test_cases.py` records the output and diagnostics anew.
 """
 
+import compileall
 import os
 import shutil
 import sys
@@ -33,6 +34,14 @@ def test_output_is_as_expected_and_runs(case):
         (folder / "diagnostics.txt").write_bytes(done.stdout.encode())
     assert done.stdout == (folder / "diagnostics.txt").read_text(encoding="utf-8")
     assert project.output() == Project(folder).output("expected")
+
+
+def test_output_runs_as_bytecode_alone(case):
+    folder, project, _ = case
+    compileall.compile_dir(project.folder, legacy=True, quiet=2)
+    for path in project.folder.rglob("*.py"):
+        path.unlink()
+    project.python((folder / "calls.py").read_text(encoding="utf-8"))
 
 
 def test_output_is_as_black_would_format_it(case):

@@ -114,6 +114,14 @@ def test_a_declaration(built, module, old, new, stale):
     assert refused_with(built, edited(FILES, module, old, new)) == set(stale.split())
 
 
+@pytest.mark.parametrize("edit", DECLARATIONS[::3])
+def test_a_cached_build_renews_the_checksums(built, edit):
+    for files in (FILES, edited(FILES, *edit[:3])):
+        built.write(files).cli("generate", "--keep-going", "--out", "cached")
+    built.cli("generate", "--keep-going", "--out", "clean", "--no-cache")
+    assert built.output("cached") == built.output("clean")
+
+
 @pytest.mark.parametrize("edit", BODIES + OTHER_CODE)
 def test_other_edits_stop_nothing_and_change_no_output(built, edit):
     assert refused_with(built, edited(FILES, *edit)) == set()

@@ -12,7 +12,7 @@ from langchain_core.tools import InjectedToolCallId
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 
 from ..runtime.results.hints import evaluate_loosely
-from ..runtime.type_hints import parts
+from ..runtime.type_hints import annotations_of, parts
 
 if TYPE_CHECKING:
     from ..runtime.tool_info import ToolInfo
@@ -64,7 +64,7 @@ class Injections:
 
 def _marker(function: Callable[..., object], name: str) -> object:
     """Return the marker in a parameter's annotation, or the class RunnableConfig, or None."""
-    annotation = getattr(function, "__annotations__", {}).get(name, Any)
+    annotation = annotations_of(function).get(name, Any)
     # A hidden parameter's annotation need not be one that can be evaluated.
     with suppress(Exception):
         annotation = evaluate_loosely(annotation, getattr(function, "__globals__", {}), {})

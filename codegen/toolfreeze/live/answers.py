@@ -20,6 +20,7 @@ from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime import subschemas
 from ..runtime.options import checked
 from ..runtime.support import function_of
+from ..runtime.type_hints import signature_of
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
 from ..schema.describe import Description
@@ -88,7 +89,7 @@ def _docstring(project: LiveProject, source: str, hidden: Collection[str]) -> di
 
 def _declared(function: Any, name: str) -> Parameter:
     """Read a parameter of a function, or a key of its `**kwargs: Unpack[...]`."""
-    others = inspect.signature(function).parameters.keys() - {name}
+    others = signature_of(function).parameters.keys() - {name}
     for each in spec_of(function, hidden=others, needs_hints=False).parameters:
         if each.name == name:
             return each

@@ -1,7 +1,6 @@
 """Makes a runnable tool of a live function, with the schema and validator of a frozen one."""
 
 import copy
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,7 @@ from ..model.spec import ToolSpec
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.support import fields_of
 from ..runtime.table import Tool
-from ..runtime.type_hints import import_field_types
+from ..runtime.type_hints import import_field_types, signature_of
 from ..runtime.validation.adapter import ModelValidator
 from ..runtime.validation.arguments import Validator
 from ..schema.describe import Description, describe, describe_output
@@ -39,7 +38,7 @@ def entry_of(
     kind = ModelValidator if spec.model else Validator
     validator = kind(spec.name, core_schema, lambda: record["input_schema"], True)
     mutable = {p.name: p.default for p in spec.parameters if type(p.default) in (list, dict, set)}
-    parameters = inspect.signature(function).parameters.values()
+    parameters = signature_of(function).parameters.values()
     positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
 
     def invoke(arguments: Any, /, **hidden: Any) -> Any:

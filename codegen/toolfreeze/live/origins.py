@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from .. import frameworks
 from ..runtime.support import function_of
+from ..runtime.type_hints import signature_of
 from ..runtime.wrappers import layers, source_of
 
 
@@ -45,7 +46,7 @@ def origin_of(called: object) -> Origin | None:
         for each in users
         if each not in decorated
     )
-    return Origin(source, wrappers, tuple(inspect.signature(users[0]).parameters))
+    return Origin(source, wrappers, tuple(signature_of(users[0]).parameters))
 
 
 def _layers(called: Any) -> list[Any]:

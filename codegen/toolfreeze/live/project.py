@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import inspect
 import json
 import os
 import re
@@ -17,6 +16,7 @@ from typing import Any, NamedTuple
 
 from ..model.spec import Absent
 from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
+from ..runtime.type_hints import signature_of
 from ..runtime.wrappers import source_of
 from ..schema.describe import admits_none
 from ..settings import Settings
@@ -110,7 +110,7 @@ def explained(problem: BaseException) -> str:
 def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:
     """Fill in a factory's required parameters: with None, or with their class's defaults."""
     arguments: dict[str, object] = {}
-    for each in inspect.signature(factory).parameters.values():
+    for each in signature_of(factory).parameters.values():
         if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             try:
                 hint = hint_of(factory, each)
@@ -128,7 +128,7 @@ def _function_schema(tool: ListedTool) -> dict[str, Any] | None:
     """Build the schema that the function's own hints give for the listed parameters."""
     if function := origins.definition_of(tool.function):
         with suppress(FunctionSchemaError, ToolTypeHintError):
-            hidden = inspect.signature(function).parameters.keys() - property_names(tool.schema)
+            hidden = signature_of(function).parameters.keys() - property_names(tool.schema)
             spec = replace(spec_of(function, hidden=hidden), returns=Absent.NONE)
             return dict(described(spec).record["input_schema"])
     return None

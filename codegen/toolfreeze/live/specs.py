@@ -15,7 +15,7 @@ from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..runtime.marker import MARK
 from ..runtime.options import checked
 from ..runtime.table import Hidden
-from ..runtime.type_hints import evaluate_in
+from ..runtime.type_hints import evaluate_in, signature_of
 from ..runtime.wrappers import layers
 from ..schema import docstrings, handwritten
 from ..schema.describe import members
@@ -46,7 +46,7 @@ def spec_of(
     try:
         chosen = {**getattr(function, MARK, {}), **(options or {})}
         chosen = {key: checked(key, value) for key, value in chosen.items() if value is not None}
-        signature = inspect.signature(function)
+        signature = signature_of(function)
     except (TypeError, ValueError) as problem:
         raise FunctionSchemaError(f"{function!r} cannot be a tool: {problem}") from problem
     own_name = (

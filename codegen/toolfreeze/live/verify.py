@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ..runtime.support import function_of
 from ..runtime.toolset import Toolset, registry_of
+from ..runtime.type_hints import signature_of
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
 from ..schema.normalize import normalize
@@ -92,7 +93,7 @@ def _compare(
     hidden = {*supplied, *advertised, *(each["name"] for each in entry.get("hidden", ()))}
     if entry.get("supplied") and "model" not in entry:
         # A partial, a recorded decorator or the framework passes some arguments itself.
-        parameters = inspect.signature(function).parameters.keys()
+        parameters = signature_of(function).parameters.keys()
         if not frozen["properties"].keys() <= parameters:
             why = "its function takes other parameters than the tool: pass --live"
             return Verdict(record["name"], [], why, is_compared=False)

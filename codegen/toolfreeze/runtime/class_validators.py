@@ -18,6 +18,7 @@ from .type_hints import (
     import_field_types,
     import_for_type_checkers,
     parameter_hints,
+    signature_of,
     typed_dict,
 )
 from .validation.adapter import ModelValidator, adapter_for, hiding
@@ -77,7 +78,7 @@ def _live_parts(
     function: Any, live: Mapping[str, list[str]], hints: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Complete some hints with the function's own annotations, or its `Field(...)` defaults."""
-    parameters, found = inspect.signature(function).parameters, {}
+    parameters, found = signature_of(function).parameters, {}
     for name, parts in live.items():
         declared = parameters[name]
         hint = evaluate_in(function, declared.annotation) if "annotation" in parts else hints[name]

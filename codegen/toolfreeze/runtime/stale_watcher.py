@@ -74,7 +74,7 @@ def find_spec(name: str) -> ModuleSpec | None:
     package = name.rpartition(".")[0]
     if package:
         parent = imported_spec(package) or find_spec(package)
-        path = parent and parent.submodule_search_locations
+        path = parent.submodule_search_locations if parent else None
         return None if path is None else _file_spec(name, path)
     # An editable install has a finder of its own.
     finders = (each for each in sys.meta_path if each is not _WATCHER)

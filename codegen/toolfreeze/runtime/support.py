@@ -57,7 +57,9 @@ def default_of(function: Callable[..., Any], name: str) -> Any:
     """The default of a parameter, for one that could not be read from source."""
     import inspect
 
-    return inspect.signature(inspect.unwrap(function)).parameters[name].default
+    from .type_hints import signature_of
+
+    return signature_of(inspect.unwrap(function)).parameters[name].default
 
 
 def without(arguments: Mapping[str, object], *names: str) -> dict[str, Any]:

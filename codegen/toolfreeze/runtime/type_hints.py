@@ -14,7 +14,29 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import resolve_name
-from typing import Any, get_args, get_origin
+from typing import TYPE_CHECKING, Any, get_args, get_origin
+
+if TYPE_CHECKING:
+    from inspect import Signature
+if sys.version_info >= (3, 14):
+    import annotationlib
+
+
+def signature_of(function: Any) -> Signature:
+    """Read a signature, whose annotations may name what only a type checker imports."""
+    import inspect
+
+    if sys.version_info >= (3, 14):
+        return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def annotations_of(owner: Any) -> dict[str, Any]:
+    """Read the annotations of a function or a class in the same way."""
+    if sys.version_info >= (3, 14):
+        with suppress(TypeError):
+            return annotationlib.get_annotations(owner, format=annotationlib.Format.FORWARDREF)
+    return getattr(owner, "__annotations__", {})
 
 
 def import_for_type_checkers(imports: Iterable[Sequence[str]]) -> None:
@@ -43,20 +65,14 @@ def evaluate_in(function: Any, annotation: Any) -> Any:
 
 def parameter_hints(function: Any, names: Collection[str]) -> dict[str, Any]:
     """Read some parameters' hints, each with its `Field(...)` default. Skip any that fails."""
-    import inspect
-
     found = {}
     annotated: Any = typing.Annotated
-    # Since Python 3.14 a signature evaluates annotations, which may name what is not imported.
-    with suppress(NameError):
-        for name, each in inspect.signature(function).parameters.items():
-            if name in names and each.annotation is not each.empty:
-                with suppress(Exception):
-                    hint = evaluate_in(function, each.annotation)
-                    is_field = any(
-                        cls.__name__ == "FieldInfo" for cls in type(each.default).__mro__
-                    )
-                    found[name] = annotated[hint, each.default] if is_field else hint
+    for name, each in signature_of(function).parameters.items():
+        if name in names and each.annotation is not each.empty:
+            with suppress(Exception):
+                hint = evaluate_in(function, each.annotation)
+                is_field = any(cls.__name__ == "FieldInfo" for cls in type(each.default).__mro__)
+                found[name] = annotated[hint, each.default] if is_field else hint
     return found
 
 
@@ -76,7 +92,7 @@ def import_field_types(hint: Any, seen: set[int] | None = None) -> None:
         if isinstance(part, type) and declares_fields(part) and id(part) not in seen:
             seen.add(id(part))
             for cls in part.__mro__:
-                for annotation in getattr(cls, "__annotations__", {}).values():
+                for annotation in annotations_of(cls).values():
                     with suppress(Exception):
                         scope = vars(sys.modules[cls.__module__])
                         import_field_types(evaluate(annotation, scope, {}), seen)

@@ -13,7 +13,7 @@ from json import loads
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 from ..support import function_of
-from ..type_hints import parts
+from ..type_hints import annotations_of, parts
 from ..wrappers import layers
 from . import hints
 from .loose import status_of, write_loosely
@@ -123,7 +123,7 @@ class ReturnType:
         hint = self._written_hint()
         if hint is _UNWRITTEN:
             function = _closed_over(function, own_name) if own_name else function
-            hint = function.__annotations__.get("return", Any)
+            hint = annotations_of(function).get("return", Any)
             hint = hints.evaluate_loosely(hint, function.__globals__, _local_names(function, owner))
         if self.has_artifact and get_origin(hint) is tuple:
             hint = get_args(hint)[0]

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import Secret, SecretStr, TypeAdapter
 
+from ..type_hints import parts
 from ..validation.core_schemas import (
     CLASSES,
     FIELD_LISTS,
@@ -20,7 +21,6 @@ from ..validation.core_schemas import (
     walk,
     without,
 )
-from .hints import parts
 from .serialize import LISTS, MisfitError, is_scalar_class, is_v1_model
 
 

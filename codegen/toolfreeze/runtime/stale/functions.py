@@ -14,6 +14,7 @@ from ..errors import ToolExecutionError
 from ..marker import MARK, Injection
 from ..options import OPTIONS
 from ..support import function_of
+from ..type_hints import annotations_of
 from ..wrappers import layers, source_of
 from . import parameter_types
 
@@ -75,7 +76,7 @@ def parameter_differences(
     for name in (*visible, *hidden):
         if name not in names and not (code.co_flags & _TAKES_ANY_KEYWORD or "supplied" in entry):
             yield f"it has lost the parameter {name}"
-        elif name in visible and _is_injected(_annotations(function).get(name)):
+        elif name in visible and _is_injected(annotations_of(function).get(name)):
             yield f"its parameter {name} is now hidden"
     # A decorator may supply parameters, and a schema that was written by hand may leave some out.
     is_method = hasattr(marked, "__self__") or "owner" in entry
@@ -103,14 +104,6 @@ def defined(marked: Any, source: str) -> FunctionType | None:
     names = (source, f"__main__:{source.partition(':')[2]}")
     functions = (each for each in layers(_unmarked(marked)) if type(each) is FunctionType)
     return next((each for each in functions if source_of(each) in names), None)
-
-
-def _annotations(function: FunctionType) -> dict[str, object]:
-    try:
-        return function.__annotations__
-    except NameError:
-        # Since Python 3.14 they are evaluated here, and may name what only a type checker imports.
-        return {}
 
 
 def _is_injected(annotation: object) -> bool:

@@ -69,7 +69,7 @@ def written(node: ast.AST, skipped: Collection[str] = ()) -> str:
             waiting.append(list(_joined(vars(item)["values"])))
         else:
             words.append(f"({name}")
-            _push(waiting, _kept(item, skipped) if skipped and kind is ast.Call else vars(item))
+            _push(waiting, _kept(item, skipped) if skipped else vars(item))
     return " ".join(words)
 
 
@@ -101,7 +101,10 @@ def _joined(parts: list[ast.expr]) -> Iterator[ast.expr]:
     yield ast.Constant(text)
 
 
-def _kept(call: ast.Call, skipped: Collection[str]) -> dict[str, Any]:
+def _kept(call: ast.AST, skipped: Collection[str]) -> dict[str, Any]:
+    """Return the fields of a node, less the arguments that are skipped."""
+    if not isinstance(call, ast.Call):
+        return vars(call)
     # `Agent[Deps](...)` calls `Agent`.
     callee = call.func.value if isinstance(call.func, ast.Subscript) else call.func
     name = getattr(callee, "id", None) or getattr(callee, "attr", "")
