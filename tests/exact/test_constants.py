@@ -189,6 +189,15 @@ def test_a_change_through_an_instance_that_another_module_makes(shop):
     assert errors(shop.write({"plugin.py": "from made import limits\nlimits.KINDS.pop()"}))
 
 
+@pytest.mark.parametrize(
+    "code", ["from shop import config\ntune(config)", "from shop.config import Base\ntune(Base, 9)"]
+)
+def test_a_helper_in_a_third_module_that_assigns_attributes(code, shop):
+    helper = "def tune(target, to=9):\n    for name in NAMES:\n        setattr(target, name, to)"
+    assert not errors(shop.write({"tuning.py": helper}))
+    assert errors(shop.write({"plugin.py": f"from tuning import tune\n{code}"}))
+
+
 def test_a_test_may_patch_a_constant(shop):
     assert not errors(shop.write({"tests/helper.py": IMPORTS + "config.MAX = 9"}))
 

@@ -179,7 +179,8 @@ class Scope:
                 self.bind(ParamBinding(param.name, ProgramPoint(self, -1), param))
         self._read(self.body, ())
         if self.kind != "class":
-            for definition in _definitions_within(self.body):
+            keyword = "global" if self.kind == "module" else "nonlocal"
+            for definition in _definitions_within(self.body, keyword):
                 self._note_rebinding_by(definition)
 
     @property
@@ -334,11 +335,12 @@ class Scope:
                 ]
 
 
-def _definitions_within(body: Body) -> Iterator[nodes.Definition]:
+def _definitions_within(body: Body, word: str) -> Iterator[nodes.Definition]:
+    """Yield those at any depth that may have a word. The others are left unparsed."""
     for statement in flatten(body):
-        if isinstance(statement, nodes.Definition):
+        if isinstance(statement, nodes.Definition) and statement.may_mention(word):
             yield statement
-            yield from _definitions_within(statement.body)
+            yield from _definitions_within(statement.body, word)
 
 
 def _is_suppress(item: nodes.WithItem) -> bool:

@@ -74,7 +74,7 @@ class Modules:
         self._pragmas: dict[str, Pragmas] = {}
         self._outlines: dict[str, Outline] = {}
         self._settled: dict[str, str] = {}
-        self._uses: dict[str, NameUses] = {}
+        self._uses: dict[str, dict[bool, NameUses]] = {}
         self.index = Index(roots, self.is_visible, self.data, self.fingerprint, cache)
 
     def __getstate__(self) -> dict[str, object]:
@@ -223,10 +223,10 @@ class Modules:
         lines = self.data(file).replace(b"\0", b"").splitlines() if self.is_readable(file) else []
         return Text(b"\n".join(lines).decode("utf-8-sig", "replace"))
 
-    def _name_uses(self, file: File) -> NameUses:
+    def _name_uses(self, file: File, into_functions: bool) -> NameUses:
         from .name_uses import NameUses
 
-        if file.path not in self._uses:
+        if into_functions not in (known := self._uses.setdefault(file.path, {})):
             try:
                 tree = self.syntax(file)
             except SourceError as problem:
@@ -236,8 +236,8 @@ class Modules:
                 from .parse import parse_module
 
                 tree = parse_module(self.rough_text(file))
-            self._uses[file.path] = NameUses(file, tree)
-        return self._uses[file.path]
+            known[into_functions] = NameUses(file, tree, into_functions)
+        return known[into_functions]
 
     def outline(self, file: File) -> Outline:
         """Return a file's outline, from the cache if it is there."""

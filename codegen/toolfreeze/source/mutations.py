@@ -10,7 +10,7 @@ from typing import Any
 from . import harmless, nodes
 from .errors import SourceError
 from .imports import File
-from .name_uses import NameUses
+from .name_uses import NameUses, imported
 from .nodes import Attribute, Call, Constant, Expr, Name, Node
 from .project_index import ITEM, LOCALS, RESULT, SET, SET_ANY, VALUE, Index, Steps
 from .walk import callee, dotted, last_name, unsubscripted
@@ -32,7 +32,7 @@ class MutationSearch:
         self,
         index: Index,
         locate: Callable[[str], File | None],
-        read: Callable[[File], NameUses],
+        read: Callable[[File, bool], NameUses],
     ) -> None:
         # Each module and name whose users were looked for.
         self.searched: set[tuple[str, str]] = set()
@@ -48,7 +48,9 @@ class MutationSearch:
 
         With `allow_augment`, a `+=` on the name itself, in its own scope, does not count.
         """
-        uses = self._read(file)
+        # Without the words of a change, a file can only call a helper that has them.
+        has_words = (self._index.may_make(file, _named(steps)) for steps in changes)
+        uses = self._read(file, any(has_words))
         self._own_names = {(file, step) for step in changes[0]} if allow_augment else set()
         for steps in changes:
             self._later(self._in_module, uses, steps)
@@ -74,17 +76,15 @@ class MutationSearch:
     def _in_module(self, uses: NameUses, steps: Steps) -> None:
         """Look for a change to a global, in its own file and in those that import it."""
         self._variable(uses, uses.tree, steps)
-        for node in uses.names.get("globals", ()):
+        for node in uses.named("globals"):
             functions = (each for each in uses.scopes(node) if isinstance(each, nodes.FunctionDef))
             # A module's `__getattr__` caches lazy imports, but only of names that are not defined.
             if all(each.name != "__getattr__" for each in functions):
                 self._use(uses, uses.parents[node], _namespace(steps))
         self._in_user(uses, uses.file.module, steps)
-        # A file can hand on a shared value without naming it, in an instance or a subclass.
-        named = (steps[0], SET) if _is_shared(steps[1:]) else steps
-        for file in self._index.suspects(uses.file, named, self.searched):
+        for file in self._index.suspects(uses.file, _named(steps), self.searched):
             try:
-                self._in_user(self._read(file), uses.file.module, steps)
+                self._in_user(self._read(file, True), uses.file.module, steps)
             except SourceError as problem:
                 # Python cannot import a file with a syntax error, so that changes nothing.
                 if problem.too_large:
@@ -92,15 +92,17 @@ class MutationSearch:
 
     def _in_user(self, uses: NameUses, module: str, steps: Steps) -> None:
         path = (*module.split("."), *steps)
-        for node, name, origin in uses.imports:
-            prefix, scope = tuple(origin.split(".")), uses.owner(node, name)
+        for node in uses.named("import", path[module.count(".")], steps[0].removeprefix(SET)):
+            assert isinstance(node, nodes.Import | nodes.ImportFrom)
+            name, origin = imported(uses.file, node)
+            prefix = tuple(origin.split("."))
             if name == "*" and path[len(prefix) :]:
                 name = path[len(prefix) - 1]
                 prefix = (*prefix[:-1], name)
             if path[: len(prefix)] == prefix:
                 # Modules that import each other's package would be followed in circles.
                 follow = self._bind if len(prefix) > module.count(".") else self._variable
-                follow(uses, scope, (name, *path[len(prefix) :]))
+                follow(uses, uses.owner(node, name), (name, *path[len(prefix) :]))
         for node in _modules_by_name(uses, module):
             self._use(uses, node, steps)
 
@@ -121,7 +123,7 @@ class MutationSearch:
         name, rest = steps[0], steps[1:]
         if _is_shared(rest):
             # Any instance or subclass shares the value, so any attribute of this name may be it.
-            for attribute in uses.attributes.get(rest[0], ()):
+            for attribute in uses.named(f".{rest[0]}"):
                 self._attribute(uses, attribute, rest[0], rest)
         for node in uses.variable(scope, name):
             match node, uses.parents[node]:
@@ -146,7 +148,7 @@ class MutationSearch:
         self._variable(uses, node, steps)
         for decorator in node.decorators:
             self._enter(uses.origin(decorator), 0, steps)
-        bases = (uses.names.get(last_name(unsubscripted(each)), ()) for each in node.bases)
+        bases = (uses.variable(uses.tree, last_name(unsubscripted(each))) for each in node.bases)
         classes = [node, *(n for found in bases for n in found if isinstance(n, nodes.ClassDef))]
         for method in (each for cls in classes for each in cls.body):
             if isinstance(method, nodes.FunctionDef) and method.params and _takes_class(method):
@@ -274,7 +276,8 @@ class MutationSearch:
 
     def _argument(self, uses: NameUses, call: Call, slot: int | str | None, steps: Steps) -> None:
         function, name = uses.origin(call.func), last_name(call.func)
-        is_defined = any(isinstance(each, nodes.Definition) for each in uses.names.get(name, ()))
+        definitions = uses.named(name, f"def {name}") if name in harmless.READING_METHODS else ()
+        is_defined = any(isinstance(each, nodes.FunctionDef) for each in definitions)
         method = name if isinstance(call.func, Attribute) and not is_defined else ""
         is_own = "." in function and self._locate(function.partition(".")[0])
         if function in harmless.SETTERS and slot == 0 and call.args[1:]:
@@ -314,10 +317,10 @@ class MutationSearch:
         """Follow an argument into a module-level function of the project, if it has one place."""
         module, _, name = function.rpartition(".")
         file = self._locate(module)
-        if not (file and self._index.may_make(file, steps)):
+        if not (file and self._index.may_make(file, (name, *steps))):
             return False
         try:
-            uses = self._read(file)
+            uses = self._read(file, True)
         except SourceError:
             return False
         match [each for each in uses.variable(uses.tree, name) if not isinstance(each, Name)]:
@@ -348,6 +351,11 @@ def _is_shared(steps: Steps) -> bool:
     return steps[-1:] == (SET,) and steps[0].isidentifier() and steps[0] not in _NOT_INHERITED
 
 
+def _named(steps: Steps) -> Steps:
+    """Leave out a shared attribute: an instance or a subclass hands it on without naming it."""
+    return (steps[0], SET) if _is_shared(steps[1:]) else steps
+
+
 def _is_augmented(uses: NameUses, node: Node) -> bool:
     return isinstance(uses.parents[node], nodes.AugAssign)
 
@@ -367,7 +375,7 @@ def _namespace(steps: Steps) -> Steps:
 def _modules_by_name(uses: NameUses, module: str) -> Iterator[Node]:
     """Yield the expressions that get a module by its name, such as `sys.modules["shop"]`."""
     getters = ("modules", "import_module", "__import__")
-    for node in (n for g in getters for n in (*uses.names.get(g, ()), *uses.attributes.get(g, ()))):
+    for node in (n for g in getters for n in uses.named(g) + uses.named(f".{g}")):
         parent = uses.parents[node]
         match found := uses.parents[parent] if isinstance(parent, Attribute) else parent:
             case nodes.Subscript(_, name) | Call(_, [name, *_]):

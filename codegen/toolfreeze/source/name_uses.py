@@ -20,32 +20,57 @@ def imported(file: File, statement: nodes.Import | nodes.ImportFrom) -> tuple[st
 
 
 class NameUses:
-    def __init__(self, file: File, tree: SyntaxTree) -> None:
+    """A function's body is parsed only if it has the name, and never without `into_functions`."""
+
+    def __init__(self, file: File, tree: SyntaxTree, into_functions: bool) -> None:
         self.file = file
         self.tree = tree
         self.parents: dict[Node, Node] = {}
-        self.imports: list[tuple[Node, str, str]] = []
-        # Names, parameters, definitions, imports and `global` statements, by name.
-        self.names: dict[str, list[Node]] = {}
-        self.attributes: dict[str, list[nodes.Attribute]] = {}
+        self._into_functions = into_functions
+        self._unread: list[nodes.FunctionDef] = []
+        # By name. An attribute's starts with a dot, and every import is under "import" as well.
+        self._nodes: dict[str, list[Node]] = {}
+        self._complete: set[tuple[str, ...]] = set()
         self._binders: dict[str, set[Node]] = {}
-        waiting: list[Node] = [tree]
-        for node in waiting:
-            for child in children(node):
-                self.parents[child] = node
-                waiting.append(child)
-            match node:
-                case nodes.Name(name) | nodes.Param(name) | nodes.Definition(name):
-                    self.names.setdefault(name, []).append(node)
-                case nodes.Attribute(_, name):
-                    self.attributes.setdefault(name, []).append(node)
-                case nodes.Import() | nodes.ImportFrom():
-                    name, origin = imported(file, node)
-                    self.names.setdefault(name, []).append(node)
-                    self.imports.append((node, name, origin))
-                case nodes.Global(names):
-                    for name in names:
-                        self.names.setdefault(name, []).append(node)
+        self._read(tree, tree.body)
+
+    def _read(self, parent: Node, body: nodes.Body) -> None:
+        waiting: list[tuple[Node, Node]] = [(parent, each) for each in body]
+        for above, node in waiting:
+            self.parents[node] = above
+            is_function = isinstance(node, nodes.FunctionDef)
+            waiting += [(node, each) for each in children(node, with_body=not is_function)]
+            if isinstance(node, nodes.FunctionDef) and self._into_functions:
+                self._unread.append(node)
+            for name in self._names_in(node):
+                self._nodes.setdefault(name, []).append(node)
+
+    def _names_in(self, node: Node) -> tuple[str, ...]:
+        match node:
+            case nodes.Name(name) | nodes.Param(name) | nodes.Definition(name):
+                return (name,)
+            case nodes.Attribute(_, name):
+                return (f".{name}",)
+            case nodes.Import() | nodes.ImportFrom():
+                return "import", imported(self.file, node)[0]
+            case nodes.Global(names):
+                return names
+        return ()
+
+    def named(self, name: str, *beside: str) -> list[Node]:
+        """Return the names, parameters, definitions, imports and `global` statements of a name.
+
+        Those in a function that has none of the words `beside` may be left out.
+        """
+        while (name, *beside) not in self._complete:
+            found = [each for each in self._unread if each.may_mention(name.lstrip("."))]
+            found = [each for each in found if not beside or each.may_mention(*beside)]
+            for function in found:
+                self._unread.remove(function)
+                self._read(function, function.body)
+            if not found:
+                self._complete.add((name, *beside))
+        return sorted(self._nodes.get(name, ()), key=lambda node: node.start)
 
     def is_target(self, node: Node) -> bool:
         """Whether an expression is assigned to or deleted."""
@@ -70,7 +95,7 @@ class NameUses:
     def owner(self, node: Node, name: str) -> Node:
         """Return the scope whose variable a name is at a node."""
         if name not in self._binders:
-            found = self.names.get(name, [])
+            found = self.named(name)
             declared = {self._home(each) for each in found if isinstance(each, nodes.Global)}
             self._binders[name] = set(map(self._home, filter(self._binds, found))) - declared
         for depth, scope in enumerate(self.scopes(node)):
@@ -86,7 +111,7 @@ class NameUses:
 
     def variable(self, scope: Node, name: str) -> Iterator[Node]:
         """Yield the nodes that bind or read a scope's variable."""
-        for node in self.names.get(name, ()):
+        for node in self.named(name):
             owner = self._home(node) if isinstance(node, nodes.Param) else self.owner(node, name)
             # A class body reads the outer variable until it has bound its own.
             may_fall_back = isinstance(owner, nodes.ClassDef) and not self._binds(node)

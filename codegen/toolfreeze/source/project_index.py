@@ -33,6 +33,8 @@ _PACKAGING = ("build", "dist")
 _MAX_SIBLING_DEPTH = 5
 SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
+# A name that is given another, or goes to a call made for its effect, as in `configure(settings)`.
+_HANDED_ON = rb"\b(\w+) +as |= *(\w+)(?: |$)|^\s*\w+\((\w+)[,)]"
 # With one of these, a file can assign an attribute without naming it.
 _REFLECTIVE = ("__dict__", "__setattr__", "delattr", "setattr", "vars")
 
@@ -62,7 +64,7 @@ class Index:
         self._cache = cache
         self._included: set[str] = set()
         self._mentioning: dict[str, frozenset[File]] = {}
-        self._words: dict[File, frozenset[bytes]] = {}
+        self._words_by_path: dict[str, frozenset[bytes]] = {}
         self._imports: dict[File, set[str]] = {}
 
     def include(self, files: Iterable[File]) -> None:
@@ -78,13 +80,16 @@ class Index:
         return next((each for each in self.files if each.module == name), None) if name else None
 
     def mentioning(self, word: str) -> frozenset[File]:
-        """Return the files whose text holds an identifier, or one that starts as `word*` does."""
+        """Return the files whose text holds an identifier, or one that starts as `word*` does.
+
+        For `(word`, it must be the first argument of a call.
+        """
         if word not in self._mentioning:
             saved = self._saved.paths.get(word)
             unknown = self._files.values() if saved is None else self._edited
             kept = {self._files[path] for path in saved or () if path in self._files}
-            found = (file for file in unknown if self._holds(file, word))
-            self._mentioning[word] = frozenset(kept.difference(unknown).union(found))
+            kept.difference_update(self._edited if kept else ())
+            self._mentioning[word] = frozenset([*kept, *self._holding(word, unknown)])
         return self._mentioning[word]
 
     def save(self) -> None:
@@ -102,27 +107,39 @@ class Index:
         old, new = self._saved.fingerprints, self.fingerprints
         return [file for path, file in self._files.items() if old.get(path) != new[path]]
 
-    def _holds(self, file: File, word: str) -> bool:
-        if file not in self._words:
-            self._words[file] = frozenset()
-            with suppress(SourceError):
-                self._words[file] = _words(self._read(file))
+    def _holding(self, word: str, files: Iterable[File]) -> list[File]:
+        words, wanted = self._words, word.encode()
+        if word.startswith("("):
+            texts = ((file, self._read(file)) for file in files if wanted[1:] in words(file))
+            return [file for file, data in texts if wanted + b")" in data or wanted + b"," in data]
         if word != "*" and word.endswith("*"):
-            return bool(self._words[file]) and word[:-1].encode() in self._read(file)
-        return word.encode() in self._words[file]
+            return [file for file in files if words(file) and wanted[:-1] in self._read(file)]
+        return [file for file in files if wanted in words(file)]
+
+    def _words(self, file: File) -> frozenset[bytes]:
+        if file.path not in self._words_by_path:
+            self._words_by_path[file.path] = frozenset()
+            with suppress(SourceError):
+                self._words_by_path[file.path] = _words(self._read(file))
+        return self._words_by_path[file.path]
 
     def users(self, module: str, name: str) -> list[File]:
         """Return the other files whose words are those that it takes to reach a module's global."""
-        files = self.mentioning(name).union(*map(self.mentioning, ("*", *_REFLECTIVE)))
-        named = self.mentioning(module.rpartition(".")[2])
+        last = module.rpartition(".")[2]
+        # What is given the module itself can assign the name.
+        passed = (f"({last}",) if name.startswith(SET) else ()
+        words = (name.removeprefix(SET), "*", *_REFLECTIVE, *passed)
+        files, named = frozenset[File]().union(*map(self.mentioning, words)), self.mentioning(last)
         # A relative import need not name the package.
         found = (file for file in files if file in named or file.module.startswith(f"{module}."))
         return sorted(file for file in found if file.module != module)
 
     def may_make(self, file: File, steps: Steps) -> bool:
         """Whether a file's text has the words that it takes to make the last step of a change."""
-        names = [each for each in (step.removeprefix(SET) for step in steps) if each.isidentifier()]
-        return not names or any(self._holds(file, word) for word in (names[-1], *_REFLECTIVE))
+        # A helper or an alias need not name the global, unless that is what it assigns.
+        later = (step.removeprefix(SET) for step in steps[1:] or steps)
+        names = [each for each in later if each.isidentifier()]
+        return not names or any(self._holding(word, [file]) for word in (names[-1], *_REFLECTIVE))
 
     def suspects(self, owner: File, steps: Steps, searched: set[tuple[str, str]]) -> list[File]:
         """Return the files that import a global, and may change it or pass it to one that may.
@@ -130,25 +147,25 @@ class Index:
         `searched` gathers the arguments of each call of `users`, which the result depends on.
         """
         name = steps[0].removeprefix(SET)
-        renamed = re.compile(rf"\b{re.escape(name)}\s+as\s|=\s*{re.escape(name)}\s".encode())
+        given = (name if steps[1:] else owner.module.rpartition(".")[2]).encode()
         importers: dict[File, list[File]] = {}
         waiting = [owner]
         for file in waiting:
             if file not in importers:
-                searched.add((file.module, name))
-                importers[file] = list(self._importers(file.module, name))
+                searched.add((file.module, sought := steps[0] if file is owner else name))
+                importers[file] = list(self._importers(file.module, sought))
                 waiting += importers[file]
         found = {
             file
             for file in importers
-            if self.may_make(file, steps[1:] or steps) or renamed.search(self._read(file))
+            if self.may_make(file, steps) or (file != owner and _hands_on(self._read(file), given))
         }
         while more := {f for f, users in importers.items() if found.intersection(users)} - found:
             found |= more
         return [file for file in importers[owner] if file in found]
 
     def _importers(self, module: str, name: str) -> Iterable[File]:
-        wanted = f"{module}.{name}."
+        wanted = f"{module}.{name.removeprefix(SET)}."
         for file in self.users(module, name):
             if file not in self._imports:
                 text = unicodedata.normalize("NFKC", self._read(file).decode(errors="replace"))
@@ -214,6 +231,11 @@ def _words(data: bytes) -> frozenset[bytes]:
         data = text.replace("\ufeff", " ").encode()
     star = [b"*"] if _STAR_IMPORT.search(data) else []
     return frozenset(data.translate(SEPARATORS).split() + star)
+
+
+def _hands_on(data: bytes, name: bytes) -> bool:
+    lines = (line for line in data.splitlines() if name in line)
+    return any(name in groups for line in lines for groups in re.findall(_HANDED_ON, line))
 
 
 def _python_files(root: str) -> Iterator[str]:
