@@ -86,9 +86,7 @@ def main() -> int:
             sides = partial(answer, tools, name), floor_for(getattr(stock, value))
             rounds = [list(map(seconds, sides)) for _ in range(ROUNDS)]
             ours, floor = map(min, zip(*rounds, strict=True))
-            print(
-                f"{value} as {hint}: {ours * 1000:.0f} ms, {ours / floor:.2f} times (limit {limit})"
-            )
+            print(f"{value} as {hint}: {ours * 1000:.0f} ms, {ours / floor:.2f} times")
             failed |= ours / floor > limit
     return int(failed)
 

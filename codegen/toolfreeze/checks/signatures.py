@@ -9,7 +9,7 @@ from ..discover.resolved import ResolvedTool
 from ..evaluate.errors import Cause, NotStaticError
 from ..evaluate.scopes import ClassBinding
 from ..frameworks.roles import Definition, Schema
-from ..runtime.results.hints import parts
+from ..runtime.type_hints import parts
 from ..source import hint_edits
 from ..source.edits import Edit, FunctionSource
 from ..source.nodes import Name

@@ -123,6 +123,7 @@ class Planner:
             is_async=spec.is_async,
             deferred_imports=self._deferred_imports(fields) if is_exact else (),
             own_defaults=tuple(own_defaults(spec)) if is_exact else (),
+            closes_classes=is_exact and spec.closes_classes,
             validator=validator,
             has_object_union=has_object_union,
             options=dict(sorted(spec.options.items())),
@@ -295,7 +296,8 @@ class Planner:
         annotation, point = declared.node.annotation, declared.point
         if not is_exact:
             return ArgumentField(name, self._typed.hint(annotation, point), required)
-        field_default = declared.node.default if declared.has_field_default else None
+        is_in_hint = declared.has_field_default or declared.validates_default
+        field_default = declared.node.default if is_in_hint else None
         live: tuple[LivePart, ...] = ()
         try:
             hint = self._exact.hint(annotation, point)
@@ -305,7 +307,12 @@ class Planner:
             return ArgumentField(name, self._typed.hint(annotation, point), required, live)
         if field_default:
             try:
-                hint = self._exact.annotated(hint, [field_default], point)
+                if declared.has_field_default:
+                    hint = self._exact.annotated(hint, [field_default], point)
+                else:
+                    value = self._exact.value(field_default, point)
+                    field = f"{reference('pydantic', 'Field')}(default={value})"
+                    hint = f"{reference('typing', 'Annotated')}[{hint}, {field}]"
             except NoSourceForm:
                 live = ("default",)
         return ArgumentField(name, hint, required, live)

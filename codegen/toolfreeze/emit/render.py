@@ -127,6 +127,7 @@ def _entry_json(plan: CallPlan) -> dict[str, object]:
         "result_imports": plan.result.deferred_imports,
         "live_result": plan.result.is_live,
         "own_defaults": entry.own_defaults,
+        "closed": entry.closes_classes,
         "nulls_first": entry.has_object_union,
         "validator": entry.validator and json.loads(entry.validator),
         "async": entry.is_async,

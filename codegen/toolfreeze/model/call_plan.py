@@ -74,6 +74,8 @@ class DispatchEntry(NamedTuple):
     deferred_imports: tuple[DeferredImport, ...]
     # The parameters whose Python default overrides a default in their type.
     own_defaults: tuple[str, ...]
+    # Whether a class that does not set `extra` refuses unknown keys.
+    closes_classes: bool
     # The pydantic-core schema as JSON text, or None if it is built from the hints at run time.
     validator: str | None
     has_object_union: bool

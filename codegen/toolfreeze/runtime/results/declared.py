@@ -16,9 +16,11 @@ from ..support import function_of
 from ..type_hints import annotations_of, parts
 from ..wrappers import layers
 from . import hints
+from .frames import rows_of
 from .loose import status_of, write_loosely
 from .prune import prune
-from .serialize import MisfitError, check_shape, jsonable, narrowed, to_json, undeclared_text
+from .serialize import encode, jsonable, narrowed, to_json
+from .shapes import MisfitError, check_shape
 from .signals import class_key
 
 if TYPE_CHECKING:
@@ -142,8 +144,10 @@ class ReturnType:
             except MisfitError:
                 return None
             return text
-        writer = None if self._unresolved else self._writer()
-        return writer.fast_path.text(value) if writer and writer.fast_path else None
+        from .fast_path import fast_path_of
+
+        fast_path = fast_path_of(None if self._unresolved else self._writer())
+        return fast_path.text(value) if fast_path else None
 
     def _written_hint(self) -> Any:
         # It may name a package that only the type checker has.
@@ -161,7 +165,7 @@ class ReturnType:
         if type(value) is str and value.startswith(("{", "[")):
             value = self._without_hidden(value, writer, from_hook)
         try:
-            return writer.write(value)
+            return writer.write(value, jsonable, narrowed)
         except MisfitError:
             if from_hook or self._is_open or self._is_envelope(value, writer):
                 classes = writer.declared.classes
@@ -222,13 +226,28 @@ class ReturnType:
             raise TypeError("pydantic cannot read its return type, which has a serializer")
         strict = schema is None and not from_hook
         value = narrowed(value, lambda cls: cls.__name__ in names, strict=strict)
-        data = writer.write(value) if writer and writer.declared.masks else jsonable(value)
+        data = (
+            writer.write(value, jsonable, narrowed)
+            if writer and writer.declared.masks
+            else jsonable(value)
+        )
         try:
             return data if schema is None else prune(data, schema)
         except MisfitError:
             if from_hook:
                 return data
             raise
+
+
+def undeclared_text(value: Any) -> str | None:
+    """Write as JSON text a value that needs no conversion in Python. Return None for any other."""
+    try:
+        return encode(value)
+    except (TypeError, ValueError):
+        from .fast_path import UNDECLARED
+
+        rows = rows_of(value)
+        return UNDECLARED.text(value if rows is None else rows)
 
 
 def _keys(data: Any) -> set[str]:

@@ -12,10 +12,10 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from operator import attrgetter, methodcaller
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import UUID
 
 from pydantic_core import SchemaSerializer
@@ -30,7 +30,10 @@ from ..validation.core_schemas import (
     walk,
 )
 from .objects import reader_of
-from .serialize import app_only_key, has_fields
+from .shapes import app_only_key, has_fields
+
+if TYPE_CHECKING:
+    from .writer import Writer
 
 _MAX_DEPTH = 64
 _ANY: Node = {"type": "any"}
@@ -54,7 +57,7 @@ class _Position(NamedTuple):
 
 
 class FastPath:
-    """Writes the plain values of a type that has no serializer of the user's, and no secret."""
+    """Writes the plain values of one type."""
 
     def __init__(self, root: Node, definitions: list[Node]) -> None:
         self._root = root
@@ -154,6 +157,14 @@ _ANY_LIST: Node = {"type": "list"}
 _ANY_DICT: Node = {"type": "dict"}
 
 
+@lru_cache(maxsize=1024)
+def fast_path_of(writer: Writer | None) -> FastPath | None:
+    """Return the fast path for a writer's type, unless the type may mask a value."""
+    if writer is None or writer.declared.masks:
+        return None
+    return FastPath(writer.declared.root, writer.declared.definitions)
+
+
 def _fits_any(kind: type, column: list[Any], depth: int) -> bool:
     """Whether pydantic would infer for these values of one class what `jsonable` gives."""
     if kind in (list, tuple, dict):
@@ -164,7 +175,7 @@ def _fits_any(kind: type, column: list[Any], depth: int) -> bool:
         return False
     from .writer import writer_for
 
-    own = (writer := writer_for(kind)) and writer.fast_path
+    own = fast_path_of(writer_for(kind))
     return own is not None and own._fits(own._root, column, depth, is_inferred=True)
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 from ..type_hints import declares_fields, evaluate, is_alias, parts
 from .objects import is_wrapper, reader_of
-from .serialize import is_scalar_class
+from .shapes import is_scalar_class
 
 # A tool's iterator is read into a list, and its awaitable is awaited, before it is serialized.
 _STREAMS = (abc.Generator, abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)

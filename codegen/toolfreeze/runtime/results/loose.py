@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from .serialize import LISTS, MisfitError, is_scalar_class, jsonable, jsonable_as
+from .serialize import jsonable, jsonable_as
+from .shapes import LISTS, MisfitError, is_scalar_class
 
 if TYPE_CHECKING:
     from .type_schema import TypeSchema

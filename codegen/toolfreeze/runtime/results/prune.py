@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..subschemas import alternatives, union_members
-from .serialize import MisfitError
+from .shapes import MisfitError
 
 Schema = dict[str, Any]
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from . import blocks
+from .declared import undeclared_text
 from .objects import is_failed_output, reader_of
 from .reply import Reply
-from .serialize import jsonable, to_json, undeclared_text
+from .serialize import jsonable, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from ..content import encodable
 from ..errors import ToolExecutionError
 from ..failures import describe
 from .render import render
-from .serialize import MisfitError, jsonable, to_json
+from .serialize import jsonable, to_json
+from .shapes import MisfitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, lru_cache, partial
 from math import isfinite
@@ -32,7 +33,7 @@ from ..validation.core_schemas import (
     without,
 )
 from .frames import is_keyed, rows_of
-from .serialize import BINARY, MisfitError, check_shape, jsonable, narrowed, without_app_data
+from .shapes import BINARY, MisfitError, check_shape, without_app_data
 from .type_schema import (
     TypeSchema,
     apply_overrides,
@@ -44,8 +45,24 @@ from .type_schema import (
 
 _OPEN = ("any", "is-instance", "function-plain")
 _SCALARS = (str, int, float, bool, type(None))
-# The errors of values with no JSON form, in the current pass. Pydantic would wrap or ignore them.
-FATAL: ContextVar[list[Exception]] = ContextVar("fatal")
+
+
+@dataclass
+class Pass:
+    """The state of one value's serialization.
+
+    Attributes:
+        by_value: Serializes a value that has no declared type.
+        narrow: Serializes each model and dataclass in a value as its nearest declared class.
+        fatal: The error of a value with no JSON form. Pydantic would wrap or ignore it.
+    """
+
+    by_value: Callable[[Any], Any]
+    narrow: Callable[[Any, Callable[[type], bool]], Any]
+    fatal: Exception | None = None
+
+
+PASS: ContextVar[Pass] = ContextVar("pass")
 
 
 class Mode(IntEnum):
@@ -134,7 +151,7 @@ class Rewriter:
             return _by_value(value)
         if self._mode is not Mode.CONVERT:
             raise MisfitError(value)
-        return narrowed(value, classes.__contains__)
+        return PASS.get().narrow(value, classes.__contains__)
 
     def _checked(self, schema: Node, fitted: Callable[[Any], Any]) -> Node:
         """Pass each value through `fitted`, which raises for one that does not fit."""
@@ -232,19 +249,19 @@ def _wrapped(schema: Node, function: Callable[[Any, Any], Any]) -> Node:
 
 
 def _fatal_on_error(function: Callable[[Any], Any], value: object) -> Any:
-    fatal = FATAL.get()
-    if fatal:
-        raise fatal[0]
+    state = PASS.get()
+    if state.fatal:
+        raise state.fatal
     try:
         return function(value)
     except Exception as problem:
-        fatal.append(problem)
+        state.fatal = problem
         raise
 
 
 def _by_value(value: object) -> Any:
     """Serialize a value that has no declared type."""
-    return _fatal_on_error(jsonable, value)
+    return _fatal_on_error(PASS.get().by_value, value)
 
 
 def _instance_of(kind: Any) -> Callable[[Any], Any]:

@@ -5,49 +5,27 @@ from __future__ import annotations
 import json
 import re
 from binascii import b2a_base64
-from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
-from functools import lru_cache
 from math import isfinite
 
 from ..content import is_file, is_image
 from ..iterators import drain_once
 from .frames import is_keyed, items_of, rows_of
-from .signals import class_key
+from .shapes import BINARY, LISTS, MisfitError, has_fields, without_app_data
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-LISTS = (list, tuple, set, frozenset, deque)
-BINARY = (bytes, bytearray, memoryview)
-_SCALARS = (str, int, float, bytes, Enum, type(None))
-_SCALAR_MODULES = ("datetime", "decimal", "pathlib", "uuid")
 # What a dataclass's field has in its annotation, default or metadata if it hides anything.
 _HIDING = r"exclude(_if)?('?:|\s*=)|Serializer\("
-# The key of the app's own data in a framework's result object, for one inside another value.
-_APP_ONLY = {
-    ("fastmcp", "ToolResult"): "meta",
-    ("langchain_core", "ToolMessage"): "artifact",
-    ("mcp", "CallToolResult"): "_meta",
-    ("mcp_types", "CallToolResult"): "_meta",
-    ("langgraph", "Command"): "update",
-    ("pydantic_ai", "ToolReturn"): "metadata",
-}
 
 # Raises on anything that is not plain JSON, NaN included. A cycle raises RecursionError.
 encode = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
 ).encode
-
-
-class MisfitError(TypeError):
-    """A value does not fit a declared type. The message holds nothing of the value."""
-
-    def __init__(self, value: object) -> None:
-        super().__init__(f"the {type(value).__name__} does not fit its declared type")
 
 
 def jsonable(value: Any) -> Any:
@@ -83,51 +61,12 @@ def jsonable(value: Any) -> Any:
     return to_jsonable_python(value, fallback=_unknown)
 
 
-def undeclared_text(value: Any) -> str | None:
-    """Write as JSON text a value that needs no conversion in Python. Return None for any other."""
-    try:
-        return encode(value)
-    except (TypeError, ValueError):
-        from .fast_path import UNDECLARED
-
-        rows = rows_of(value)
-        return UNDECLARED.text(value if rows is None else rows)
-
-
 def to_json(data: Any) -> str:
     """Write JSON data as compact text. Pydantic leaves NaN in its data, which becomes null."""
     try:
         return encode(data)
     except ValueError:
         return encode(jsonable(data))
-
-
-@lru_cache(maxsize=1024)
-def app_only_key(cls: type) -> str | None:
-    """Return the key under which a framework's result object keeps the app's own data."""
-    return next((_APP_ONLY[key] for key in map(class_key, cls.__mro__) if key in _APP_ONLY), None)
-
-
-def without_app_data(data: Any, cls: type) -> Any:
-    if isinstance(data, dict) and (key := app_only_key(cls)):
-        data.pop(key, None)
-    return data
-
-
-def is_scalar_class(cls: object) -> bool:
-    return isinstance(cls, type) and (
-        issubclass(cls, _SCALARS) or cls.__module__.partition(".")[0] in _SCALAR_MODULES
-    )
-
-
-def is_v1_model(cls: object) -> bool:
-    return isinstance(cls, type) and hasattr(cls, "__exclude_fields__")
-
-
-def has_fields(cls: type) -> bool:
-    """Whether `cls` is a pydantic model or a dataclass."""
-    marks = ("__pydantic_serializer__", "__dataclass_fields__")
-    return any(hasattr(cls, mark) for mark in marks) or is_v1_model(cls)
 
 
 def jsonable_as(cls: type, value: Any) -> Any:
@@ -137,7 +76,7 @@ def jsonable_as(cls: type, value: Any) -> Any:
     from .writer import writer_for
 
     if writer := writer_for(cls):
-        return writer.write(value)
+        return writer.write(value, jsonable, narrowed)
     data = {}
     for field in fields(cls):
         if re.search(_HIDING, f"{field.type} {field.default!r} {field.metadata}"):
@@ -165,24 +104,6 @@ def narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool = 
     elif isinstance(value, LISTS):
         return [narrowed(each, is_declared, strict=strict) for each in value]
     return value
-
-
-def check_shape(values: list[Any], containers: Collection[type]) -> None:
-    """Raise MisfitError for a record among `values`, whose type has only scalars and `containers`.
-
-    No value may hold itself.
-    """
-    while not set(map(type, values)) <= {str, int, float, bool, type(None)}:
-        below: list[Any] = []
-        for each in values:
-            is_dict = is_keyed(each) or hasattr(each, "columns")
-            # A database's row is a tuple, or is like one and has named fields.
-            is_row = hasattr(each, "_fields") or (type(each) is tuple and list not in containers)
-            if has_fields(type(each)) or is_row or (is_dict and dict not in containers):
-                raise MisfitError(each)
-            if isinstance(each, (Mapping, *LISTS)):
-                below += each.values() if isinstance(each, Mapping) else each
-        values = below
 
 
 def truncate(text: str, length: int) -> str:

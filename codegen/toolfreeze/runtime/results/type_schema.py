@@ -21,7 +21,7 @@ from ..validation.core_schemas import (
     walk,
     without,
 )
-from .serialize import LISTS, MisfitError, is_scalar_class, is_v1_model
+from .shapes import LISTS, MisfitError, is_scalar_class, is_v1_model
 
 
 def _serializer_code(node: Node) -> object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -14,9 +15,8 @@ from ..iterators import DRAINED
 from ..type_hints import import_field_types
 from ..validation.adapter import adapter_for
 from ..validation.core_schemas import Node, serializer_of, without
-from .fast_path import FastPath
-from .rewrite import FATAL, Mode, Rewriter
-from .serialize import MisfitError, jsonable
+from .rewrite import PASS, Mode, Pass, Rewriter
+from .shapes import MisfitError
 from .type_schema import TypeSchema
 
 
@@ -58,31 +58,39 @@ class Writer:
             schema: Any = adapter_for(with_config(arbitrary_types_allowed=True)(holder)).core_schema
         definitions = schema.get("definitions", [])
         field = (schema["schema"] if definitions else schema)["fields"]["value"]
-        self.declared = declared = TypeSchema(field["schema"]["items_schema"][0], definitions)
-        self.fast_path = None if declared.masks else FastPath(declared.root, declared.definitions)
+        self.declared = TypeSchema(field["schema"]["items_schema"][0], definitions)
         self._serializer = cache(self._compile)
 
-    def write(self, value: object) -> Any:
-        """Return the JSON form of `value`. Raises MisfitError if it does not fit the type."""
+    def write(
+        self,
+        value: object,
+        by_value: Callable[[Any], Any],
+        narrow: Callable[[Any, Callable[[type], bool]], Any],
+    ) -> Any:
+        """Return the JSON form of `value`. Raises MisfitError if it does not fit the type.
+
+        `by_value` and `narrow` serialize the parts that the type leaves open with `Any`.
+        """
         outer = DRAINED.get()
         drained = DRAINED.set({} if outer is None else outer)
-        fatal = FATAL.set([])
+        state = PASS.set(Pass(by_value, narrow))
         try:
             return self._write(value)
         finally:
             DRAINED.reset(drained)
-            FATAL.reset(fatal)
+            PASS.reset(state)
 
     def _write(self, value: object) -> Any:
+        state = PASS.get()
         for mode in Mode:
             try:
                 return self._serializer(mode).to_python(
-                    value, mode="json", by_alias=True, warnings="error", fallback=jsonable
+                    value, mode="json", by_alias=True, warnings="error", fallback=state.by_value
                 )
             except Exception as problem:
                 cause = problem
-            if fatal := FATAL.get():
-                raise fatal[0]
+            if state.fatal:
+                raise state.fatal
         # Pydantic's message quotes the value, so it is kept for the app alone.
         raise MisfitError(value) from cause
 

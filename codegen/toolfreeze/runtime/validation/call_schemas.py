@@ -144,6 +144,6 @@ def _unrounded(value: object) -> object:
 
 def _before(node: Node, function: Callable[[Any], Any]) -> Node:
     """Pass a node's input through `function`. The new node takes over its `ref` and metadata."""
-    moved = {key: node[key] for key in ("ref", "metadata") if key in node}
+    moved: Node = {key: node[key] for key in ("ref", "metadata") if key in node}
     call = {"type": "no-info", "function": function}
     return {"type": "function-before", "function": call, "schema": without(node, *moved), **moved}
