@@ -127,6 +127,24 @@ def test_arrays_keep_their_meaning(answer):
     assert answer(repeated).text == '[{"index":"a","n":1},{"index":"a","n":2}]'
 
 
+def test_a_table_keeps_each_columns_type(answer):
+    import pandas
+
+    times = pandas.to_datetime(["2020-01-02", None])
+    columns = {"n": pandas.array([1, None]), "x": [0.1, math.nan], "at": times}
+    table = pandas.DataFrame({**columns, "utc": times.tz_localize("UTC"), "raw": [BYTES, None]})
+    first = '{"n":1,"x":0.1,"at":"2020-01-02T00:00:00","utc":"2020-01-02T00:00:00Z"'
+    missing = '{"n":null,"x":null,"at":null,"utc":null'
+    assert answer(table).text == f'[{first},"raw":"+/8="}},{missing},"raw":null}}]'
+    assert answer(table.drop(columns="raw")).text == f"[{first}}},{missing}}}]"
+
+
+def test_a_model_that_holds_itself_many_times_fails_quickly(answer):
+    reading = RootModel[Any](None)
+    reading.root = [reading] * 1000
+    assert not answer(reading).ok
+
+
 def test_an_image_is_sent_only_as_a_provider_takes_it(freeze):
     tools, module = freeze(SOURCE)
     module.values += [[Image(b"", "image/png"), Image(b"x", "image/png; charset=binary")]]

@@ -32,11 +32,12 @@ def rows_of(table: Any) -> list[Any] | None:
 
 def _cells(column: Any) -> Any:
     """Return a pandas column's values in Python's types, with None for those that are missing."""
-    if column.dtype.kind == "M" and getattr(column.dtype, "tz", None) is None:
-        return column.to_numpy("datetime64[us]").tolist()
-    if column.hasnans:
-        column = column.astype(object).where(column.notna(), None)
-    return column.tolist()
+    if hasattr(column.array, "to_pydatetime"):
+        cells = column.array.to_pydatetime()
+    else:
+        cells = column.to_numpy(object, copy=True)
+    cells[column.isna().to_numpy()] = None
+    return cells.tolist()
 
 
 def items_of(array: Any) -> Any:
