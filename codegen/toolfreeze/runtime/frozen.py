@@ -80,6 +80,8 @@ class FrozenTable(Table):
         self._records: dict[str, Record] | None = None
         self._settings: dict[str, Any] | None = None
         self._tools: dict[str, Tool] = {}
+        # A tool whose types come from its attached function, with the last such function.
+        self._attached: dict[str, tuple[object, Tool]] = {}
         # The format comes first in the file, so that start-up need not parse the rest.
         head = b"".join(self._read("tools.json")[:64].split())
         if not head.startswith(tuple(b'{"format":%d,' % each for each in _FORMATS)):
@@ -122,6 +124,8 @@ class FrozenTable(Table):
     def tool(self, name: str, function: Callable[..., Any] | None = None) -> Tool:
         if name in self._tools:
             return self._tools[name]
+        if name in self._attached and self._attached[name][0] is function:
+            return self._attached[name][1]
         from importlib import import_module
 
         from .dispatch import tool_of
@@ -147,7 +151,9 @@ class FrozenTable(Table):
         if name not in self._checked:
             self._refuse(stale)
             self._checked.add(name)
-        if not (tool.nested and "live" in entry):
+        if tool.nested and "live" in entry:
+            self._attached[name] = function, tool
+        else:
             self._tools[name] = tool
         return tool
 
