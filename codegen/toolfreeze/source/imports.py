@@ -34,6 +34,11 @@ class File(NamedTuple):
         parts = parts[: max(len(parts) - level + self.is_package, 0)]
         return ".".join([*parts, module] if module else parts)
 
+    def resolve(self, written: str) -> str:
+        """Like `absolute`, for a name that is written with its leading dots."""
+        module = written.lstrip(".")
+        return self.absolute(module, len(written) - len(module))
+
 
 def with_packages(module: str) -> Iterator[str]:
     """Yield the packages that importing a module runs, and then the module."""
@@ -47,8 +52,7 @@ def imports_in(file: File, text: str) -> Iterator[tuple[str, str]]:
     An import that is only in a string or a comment is yielded too.
     """
     for origin, listed in re.findall(_IMPORT, text):
-        stem = origin.lstrip(".")
-        module = file.absolute(stem, len(origin) - len(stem))
+        module = file.resolve(origin)
         for name in re.findall(_NAME, listed):
             yield (module, name) if origin else (name, "")
     yield from ((name, "") for name in dynamic_imports(text))

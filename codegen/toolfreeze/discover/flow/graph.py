@@ -44,7 +44,7 @@ class _Report(NamedTuple):
 
 
 class Graph:
-    """`events` counts everything of note, so that a call in which nothing happened can be told."""
+    """`events` counts the changes to the graph, so that a call which made none can be told."""
 
     def __init__(self) -> None:
         self.events = 0

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...source import nodes
+from ...source.imports import File
 from . import attributes, escapes, items, members
 from .conditions import Condition
 from .value_operations import (
@@ -184,9 +185,9 @@ def _import(tracer: Tracer, module: Value, given: Arguments, at: Invocation) -> 
     """Follow `import_module`. A name that is made at run time may be that of any source."""
     package = [*given.args[1:2], given.keywords.get("package")][0]
     base = str(package.value) if isinstance(package, Constant) else at.frame.module
+    anchor = File(base, "__init__.py")
     if isinstance(module, Constant):
-        name = str(module.value)
-        return tracer.import_module(base + name if name.startswith(".") else name)
+        return tracer.import_module(anchor.resolve(str(module.value)))
     prefix = ""
     match at.node:
         case nodes.Call(_, [nodes.FString(parts), *_]):
@@ -194,7 +195,8 @@ def _import(tracer: Tracer, module: Value, given: Arguments, at: Invocation) -> 
                 if not isinstance(text := tracer.evaluate(part, at.frame), Constant):
                     break
                 prefix += str(text.value)
-    prefix = base + prefix if prefix.startswith(".") else prefix
+    # The star keeps the dot that a prefix may end in.
+    prefix = anchor.resolve(f"{prefix}*").removesuffix("*")
     found = []
     for name in tracer.sources:
         if not prefix and name in tracer.chosen:
