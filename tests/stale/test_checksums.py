@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from toolfreeze.runtime.stale.checksums import Outline
+from toolfreeze.runtime.stale.checksums import ScopeIndex
 from toolfreeze.source.python_tree import python_tree
 
 
 def checksum(source, selectors):
-    return Outline.of(*python_tree(source)).checksum(selectors.split())
+    return ScopeIndex.of(*python_tree(source)).checksum(selectors.split())
 
 
 # The oldest Python that parses each source, and what it and each later one give for `X:body`.
@@ -50,7 +50,7 @@ PINNED = [
 def test_stored_checksums_hold_on_every_python(minor, source, expected):
     assert checksum(source, "X:body") == expected
     if sys.version_info >= (3, minor):
-        assert Outline.of(ast.parse(source), source).checksum(["X:body"]) == expected
+        assert ScopeIndex.of(ast.parse(source), source).checksum(["X:body"]) == expected
 
 
 @pytest.mark.parametrize(

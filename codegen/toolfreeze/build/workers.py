@@ -28,7 +28,7 @@ class BuiltModule(NamedTuple):
     rendered: tuple[bytes, bytes] | None = None
 
 
-class _Job(NamedTuple):
+class _FreezeJob(NamedTuple):
     settings: Settings
     modules: Modules
     cache: Cache
@@ -70,7 +70,7 @@ def freeze_all(
     """Freeze each file with the facts that the flow analysis found. Return them in order."""
     done: dict[File, BuiltModule] = {}
     sizes: dict[File, int] = {}
-    job = _Job(settings, modules, cache, facts)
+    job = _FreezeJob(settings, modules, cache, facts)
     for file in files:
         if outcome := job.cached(file):
             done[file] = BuiltModule(file, outcome)
@@ -94,10 +94,10 @@ def _size(modules: Modules, file: File) -> int:
         return 0
 
 
-_jobs: list[_Job] = []
+_jobs: list[_FreezeJob] = []
 
 
-def _start(job: _Job) -> None:
+def _start(job: _FreezeJob) -> None:
     import os
     import threading
     from multiprocessing import parent_process
@@ -118,7 +118,7 @@ def _run(file: File) -> BuiltModule:
     return _jobs[-1].run(file)
 
 
-def _in_processes(job: _Job, files: list[File], workers: int) -> Iterator[BuiltModule]:
+def _in_processes(job: _FreezeJob, files: list[File], workers: int) -> Iterator[BuiltModule]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 

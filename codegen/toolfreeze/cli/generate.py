@@ -7,7 +7,7 @@ import os
 from ..build.pipeline import Build
 from ..emit import output
 from ..emit.needs import needs_summary
-from ..emit.output import Change
+from ..emit.output import FileChange
 from ..model import facts
 from ..settings import Settings
 from . import building, report
@@ -79,7 +79,7 @@ def _say(text: str, arguments: argparse.Namespace) -> None:
     report.say(text, arguments.format)
 
 
-def _summary(build: Build, changes: list[Change], settings: Settings, is_dry: bool) -> str:
+def _summary(build: Build, changes: list[FileChange], settings: Settings, is_dry: bool) -> str:
     # The index is much the quicker to read, but `dispatch = false` writes none.
     index = _INDEX if _INDEX in build.files else "tools.json"
     names = _names(index, build.files[index])
@@ -106,14 +106,16 @@ def _names(path: str, data: bytes | None) -> set[str]:
     return set(document) if path == _INDEX else {tool["name"] for tool in document["tools"]}
 
 
-def _show_diff(changes: list[Change], settings: Settings, arguments: argparse.Namespace) -> None:
+def _show_diff(
+    changes: list[FileChange], settings: Settings, arguments: argparse.Namespace
+) -> None:
     for change in changes:
         old, new = ((data or b"").decode(errors="replace") for data in change[1:])
         _say(report.unified_diff(os.path.join(settings.output, change.path), old, new), arguments)
 
 
 def _is_staged(
-    build: Build, changes: list[Change], settings: Settings, arguments: argparse.Namespace
+    build: Build, changes: list[FileChange], settings: Settings, arguments: argparse.Namespace
 ) -> bool:
     """Check that git has the output staged. pre-commit does not notice a new file by itself."""
     from ..source import git

@@ -10,7 +10,7 @@ from ..evaluate.names import Names
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint
 from ..frameworks.interface import ToolClass
 from ..model.call_plan import Declarations
-from ..runtime.stale.checksums import BODY, FIELDS, USES, Outline, checksum_of
+from ..runtime.stale.checksums import BODY, FIELDS, USES, ScopeIndex, checksum_of
 from ..runtime.stale.trees import written
 from ..source import nodes
 from ..source.nodes import Node
@@ -74,9 +74,9 @@ def _checksum(source: str, selectors: frozenset[str]) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=128)
-def _outline(source: str) -> Outline | None:
+def _outline(source: str) -> ScopeIndex | None:
     try:
-        return Outline.of(*python_tree(source))
+        return ScopeIndex.of(*python_tree(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         # libcst accepts a little that Python does not. Such a module cannot be imported.
         return None

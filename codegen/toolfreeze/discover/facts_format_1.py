@@ -44,7 +44,7 @@ def checksum_of(texts: Iterable[str]) -> str:
 
 def fingerprint(names: Names, roots: Iterable[Node], point: ProgramPoint, are_called: bool) -> str:
     """Hash some nodes, with every declaration of the project that their names lead to."""
-    search = _Search(names)
+    search = _DependencySearch(names)
     search.add(roots, point, are_called=are_called)
     search.finish()
     return checksum_of(search.texts)
@@ -58,7 +58,7 @@ def _tokens(text: str) -> Iterator[str]:
             yield found[0]
 
 
-class _Search:
+class _DependencySearch:
     def __init__(self, names: Names) -> None:
         self.texts: list[str] = []
         # Each binding comes with whether it is called.

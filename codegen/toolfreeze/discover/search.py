@@ -19,7 +19,7 @@ from .registrations import registered
 from .sites import expression_at
 
 
-class Search:
+class ToolFinder:
     """Walks the scopes of a module. With `public`, every public function is a tool."""
 
     def __init__(self, names: Names, definitions: Definitions, public: bool) -> None:

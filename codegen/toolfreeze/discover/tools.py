@@ -18,7 +18,7 @@ from .markers import Marker, Markers
 from .options import OptionReader, ToolOptions
 from .registrations import with_facts
 from .resolved import ResolvedTool, Resolver
-from .search import Search
+from .search import ToolFinder
 
 
 class ToolReader:
@@ -46,7 +46,7 @@ class ToolReader:
         is_wanted = is_public or bool(listed) or file.module in self._facts.registrations
         registrations = self._facts.registrations.get(file.module, ())
         definitions = Definitions(names, Markers(names, patterns, registrations))
-        search = Search(names, definitions, is_public)
+        search = ToolFinder(names, definitions, is_public)
         try:
             scope = names.adopt(file)
         except SourceError as error:

@@ -16,7 +16,7 @@ from .layout import RUNTIME
 _TEMP_FOLDER = "__pycache__"
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """A file to write, or to remove if `new` is None. `path` is relative to the output folder."""
 
     path: str
@@ -56,7 +56,9 @@ def _generated_files(output: str) -> Iterator[str]:
             yield from [f"{path[:-3]}.json", path] if path.startswith("dispatch/") else [path]
 
 
-def changes(output: str, wanted: Mapping[str, bytes], *, are_written: bool = False) -> list[Change]:
+def changes(
+    output: str, wanted: Mapping[str, bytes], *, are_written: bool = False
+) -> list[FileChange]:
     """List the files that differ. Raises UsageError if one of the user's files is in the way.
 
     With `are_written`, the folder is known to hold the wanted files, and they are not read again.
@@ -67,7 +69,7 @@ def changes(output: str, wanted: Mapping[str, bytes], *, are_written: bool = Fal
     # Where case is ignored, a file that is renamed in case alone goes with its old name.
     dropped = {path.casefold() for path in ours if path not in wanted}
     found = [
-        Change(path, old, new)
+        FileChange(path, old, new)
         for path, new in wanted.items()
         if (old := new if are_written else read(output, path)) != new or path.casefold() in dropped
     ]
@@ -78,11 +80,11 @@ def changes(output: str, wanted: Mapping[str, bytes], *, are_written: bool = Fal
                 f"{os.path.relpath(os.path.join(output, path))} was not written by toolfreeze, "
                 "so it is not replaced: move it, or choose another `output`"
             )
-    stale = (Change(path, read(output, path), None) for path in ours if path not in wanted)
+    stale = (FileChange(path, read(output, path), None) for path in ours if path not in wanted)
     return found + [change for change in stale if change.old is not None]
 
 
-def write(output: str, changed: list[Change]) -> None:
+def write(output: str, changed: list[FileChange]) -> None:
     """Apply the changes. Every file is staged first, so a failure leaves the old output whole."""
     temp_folder = os.path.join(output, _TEMP_FOLDER)
     # `__init__.py` goes first: its header lets a later run repair the output if this one is killed.

@@ -25,7 +25,7 @@ from .records import (
     ToolFacts,
 )
 from .value_operations import leaves
-from .values import Function, Hold, Holder, Invocation, Plugin, Tool, Unknown, Value
+from .values import Function, Holder, Invocation, Membership, Plugin, Tool, Unknown, Value
 
 if TYPE_CHECKING:
     from .tracer import Tracer
@@ -112,7 +112,7 @@ class Graph:
             given = tuple(c for c in given if not (c.kind == "if" and c.depth == holder.depth))
         self.events += 1
         holder.contents.append(
-            Hold(held, without(tracer.conditions, given), tracer.importing, site)
+            Membership(held, without(tracer.conditions, given), tracer.importing, site)
         )
 
     def register(

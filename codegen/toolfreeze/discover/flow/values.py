@@ -238,7 +238,7 @@ class Holder(Value):
     given: Conditions
     module: str
     is_placeholder: bool = False
-    contents: list[Hold] = field(default_factory=list)
+    contents: list[Membership] = field(default_factory=list)
     # Its keywords that each tool inherits, and whether each reaches through mounts.
     options: list[tuple[ApiCall, bool]] = field(default_factory=list)
     masks_errors: bool = False
@@ -250,7 +250,7 @@ class Holder(Value):
         return self.framework.container(self.class_name) if self.framework else None
 
 
-class Hold(NamedTuple):
+class Membership(NamedTuple):
     """A holder's tool or inner holder, which it got at `site` while `module` was imported."""
 
     held: Tool | Holder

@@ -35,7 +35,7 @@ def tools_of_command(command: list[str], timeout: float) -> list[ListedTool]:
         raise ListingError(f"{command[0]} cannot be started: {problem.strerror}") from None
     assert process.stdin and process.stdout
     try:
-        return _Session(process.stdin, process.stdout, timeout).tools()
+        return _StdioPeer(process.stdin, process.stdout, timeout).tools()
     except (KeyError, TypeError, AttributeError) as problem:
         raise ListingError(f"the server's listing is malformed: {problem!r}") from None
     finally:
@@ -50,7 +50,7 @@ def tools_of_command(command: list[str], timeout: float) -> list[ListedTool]:
         process.wait()
 
 
-class _Session:
+class _StdioPeer:
     def __init__(self, outgoing: IO[bytes], incoming: IO[bytes], timeout: float) -> None:
         self._outgoing = outgoing
         self._timeout = timeout

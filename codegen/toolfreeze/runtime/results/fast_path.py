@@ -49,7 +49,7 @@ _WRAPPERS = {
 }
 
 
-class _Position(NamedTuple):
+class _Slot(NamedTuple):
     """What a type allows at one position. `members` is its union, flattened."""
 
     is_checked: bool
@@ -62,7 +62,7 @@ class FastPath:
     def __init__(self, root: Node, definitions: list[Node]) -> None:
         self._root = root
         self._definitions = {each["ref"]: each for each in definitions}
-        self._positions: dict[int, _Position] = {}
+        self._positions: dict[int, _Slot] = {}
 
     @cached_property
     def _serializer(self) -> SchemaSerializer:
@@ -83,7 +83,7 @@ class FastPath:
     def _fits(self, node: Node, given: Iterable[Any], depth: int, is_inferred: bool) -> bool:
         """Under `Any`, pydantic infers: it reads no annotation until it comes to a model."""
         if id(node) not in self._positions:
-            self._positions[id(node)] = _Position(_is_checked(node), self._members(node))
+            self._positions[id(node)] = _Slot(_is_checked(node), self._members(node))
         is_checked, members = self._positions[id(node)]
         if is_checked and not is_inferred:
             return True

@@ -40,7 +40,7 @@ def checksum_of(texts: Iterable[str]) -> str:
     return format(crc32("\n".join(texts).encode(errors="surrogatepass")), "08x")
 
 
-class Outline:
+class ScopeIndex:
     """The statements of one scope, by the names that they bear on.
 
     What one tool's checksum has worked out is kept for the next.
@@ -56,11 +56,11 @@ class Outline:
                 self._definitions.setdefault(each.name, []).append(index)
             for name in () if each.name else each.changed:
                 self._changes.setdefault(name, []).append(index)
-        self._inner: dict[str, Outline] = {}
+        self._inner: dict[str, ScopeIndex] = {}
         self._selected: dict[tuple[str, frozenset[str]], list[tuple[int, str]]] = {}
 
     @classmethod
-    def of(cls, tree: ast.Module, source: str) -> Outline:
+    def of(cls, tree: ast.Module, source: str) -> ScopeIndex:
         """Outline a module. The line endings of its source must be `\\n`."""
         return cls(list(statements_of(tree.body)), source if _SKIP.search(source) else "")
 
@@ -80,10 +80,10 @@ class Outline:
             lines += [path, *scope._lines(names, skipped)]
         return checksum_of(lines)
 
-    def _scope(self, name: str) -> Outline:
+    def _scope(self, name: str) -> ScopeIndex:
         if name not in self._inner:
             bodies = (self._statements[index].body for index in self._definitions.get(name, ()))
-            self._inner[name] = Outline([each for body in bodies for each in body], self._source)
+            self._inner[name] = ScopeIndex([each for body in bodies for each in body], self._source)
         return self._inner[name]
 
     def _lines(self, selectors: list[str], skipped: frozenset[str]) -> list[str]:

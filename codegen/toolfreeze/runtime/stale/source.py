@@ -6,7 +6,7 @@ import sys
 from importlib.util import decode_source
 
 from ..stale_watcher import find_spec, has_changed, imported_spec
-from .checksums import OPTIONAL, Outline
+from .checksums import OPTIONAL, ScopeIndex
 from .trees import parse
 
 TYPE_CHECKING = False
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
 
 # The source of each imported module. The spec tells when a module has been imported again.
-_outlines: dict[str, tuple[ModuleSpec, Outline]] = {}
+_outlines: dict[str, tuple[ModuleSpec, ScopeIndex]] = {}
 
 
 def compare(checksums: Mapping[str, list[str]], own: str) -> tuple[str | None, bool]:
@@ -45,7 +45,7 @@ def _is_gone(module: str, is_needed: bool) -> bool:
     return is_needed or bool(package and _outline(package))
 
 
-def _outline(module: str) -> Outline | None:
+def _outline(module: str) -> ScopeIndex | None:
     """Outline the source that a module was imported from, or would be. This imports nothing."""
     spec = imported_spec(module)
     if spec is None:
@@ -60,14 +60,14 @@ def _outline(module: str) -> Outline | None:
     return _outlines[module][1]
 
 
-def _read(spec: ModuleSpec | None) -> Outline | None:
+def _read(spec: ModuleSpec | None) -> ScopeIndex | None:
     # `get_source` would do, but for a zip it ignores the file's encoding and line endings.
     get_data = getattr(spec and spec.loader, "get_data", None)
     if not (get_data and spec and spec.origin and spec.origin.endswith((".py", ".pyc"))):
         return None
     try:
         source = decode_source(get_data(spec.origin.removesuffix("c")))
-        return Outline.of(parse(source), source)
+        return ScopeIndex.of(parse(source), source)
     except Exception:
         # Each loader has its own errors, for a file that is missing or was replaced while open.
         return None
