@@ -492,6 +492,12 @@ def test_a_conditional_import(main, codes, build):
     assert build("fastmcp", "", {"sources": ["*.py"]}, admin=ADMIN, main=main).codes == codes
 
 
+def test_a_conditional_import_by_a_relative_name(build):
+    main = "import importlib, os, app\nif os.getenv('A'): importlib.import_module('..admin', 'a.b')"
+    files = {"a/admin": ADMIN, "main": main}
+    assert build("fastmcp", "", {"sources": ["*.py", "a"]}, **files).codes == ["TF308"]
+
+
 def test_a_conditional_import_counts_though_another_program_has_no_condition(build):
     main = "import os, app\nif os.getenv('ADMIN'):\n    import admin"
     made = build("fastmcp", "", {"sources": ["*.py"]}, admin=ADMIN, main=main, docs="import admin")
