@@ -135,6 +135,8 @@ def make():
         """ Price an item.\x20
 
         The price includes tax.
+
+        >>> print( 'it costs',price( size = 1 ), 'with tax' )
         """
         return 2.5
 

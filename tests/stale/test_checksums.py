@@ -18,7 +18,7 @@ PINNED = [
     (
         11,
         "async def X(a, /, b: int = -1, *c, d=0x10, **e) -> 'é':\n  ''' One\n  two. '''\n  await a",
-        "40ff4306",
+        "8eb9d694",
     ),
     (
         11,

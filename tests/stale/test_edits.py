@@ -144,6 +144,7 @@ def with_ruff(project, files, chance):
         "format.indent-style": ("'tab'", "'space'"),
         "format.quote-style": ("'single'", "'double'"),
         "format.skip-magic-trailing-comma": ("true", "false"),
+        "format.docstring-code-format": ("true", "false"),
         "format.preview": ("true", "false"),
     }
     settings = [f"--config={key}={chance.choice(each)}" for key, each in choices.items()]

@@ -7,6 +7,7 @@ checksums, so a change to it needs a new format of output and of facts.
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 
 TYPE_CHECKING = False
@@ -23,6 +24,8 @@ _IGNORED = frozenset({
 # An older Python reads a t-string as an f-string.
 _KINDS = {"TemplateStr": "JoinedStr", "Interpolation": "FormattedValue"}
 _FILE_NAME = "<declarations>"
+# What a formatter may change in a docstring: white space, and the layout of its code examples.
+_LAYOUT = re.compile(r"""[\s'"(),]+|\.\.\.""")
 
 
 def parse(source: str) -> ast.Module:
@@ -74,10 +77,10 @@ def written(node: ast.AST, skipped: Collection[str] = ()) -> str:
 
 
 def docstring(node: ast.AST) -> str | None:
-    """Return the words of a statement that is only a string. Formatters change its white space."""
+    """Return the text of a statement that is only a string, less its layout."""
     match node:
         case ast.Expr(ast.Constant(str(text))):
-            return " ".join(text.split())
+            return _LAYOUT.sub("", text)
     return None
 
 
