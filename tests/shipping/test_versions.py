@@ -92,6 +92,21 @@ TOUCHY = '''
     ) -> dict[str, list[tuple[datetime.datetime, datetime.timedelta, uuid.UUID | None]]]:
         """Take plain data."""
 '''
+NEW_SYNTAX = '''
+    lazy from decimal import Decimal
+    from http import HTTPMethod, HTTPStatus
+
+    type Pair[T = int] = tuple[T, T]
+
+    def search(pair: Pair[str], price: Decimal, counts: frozendict[str, int], a: str = t"a" t"b"):
+        """Take new types."""
+
+    def sentinel(status: HTTPStatus, method: HTTPMethod, share: float = sum([0.1] * 10)):
+        """Take what has changed.
+
+        \u00a0 Pasted from a web page.
+        """
+'''
 
 
 def inputs(folder):
@@ -100,6 +115,8 @@ def inputs(folder):
     shutil.copy(CHECKOUT / "pyproject.toml", folder / "example")
     touchy = Project(folder / "touchy").write({"touchy.py": TOUCHY})
     touchy.configure(sources=["touchy.py"], standalone=True)
+    new = {"new.py": NEW_SYNTAX, "old.py": "def old(): 'Do.'"}
+    Project(folder / "new").write(new).configure(sources=["*.py"])
     return [Project(path.parent) for path in sorted(folder.glob("*/pyproject.toml"))]
 
 
@@ -121,10 +138,12 @@ for folder in sys.argv[1:]:
 def newest(from_wheel, tmp_path_factory):
     found = outputs(from_wheel, tmp_path_factory.mktemp("newest"))
     assert found["touchy/tools.json"].count(b'"source"') == 5
+    assert found["new/tools.json"].count(b'"source"') == 3
     return found
 
 
-def assert_same(found, newest):
+def assert_same(found, newest, but=()):
+    found, newest = ({k: v for k, v in x.items() if not k.startswith(but)} for x in (found, newest))
     assert found.keys() == newest.keys()
     for path in found:
         assert found[path].decode() == newest[path].decode(), path
@@ -134,7 +153,8 @@ def test_the_oldest_of_each_dependency(newest, origin, wheel, tmp_path):
     declared = origin.folder / "pyproject.toml"
     bin = venv(tmp_path / "venv", "--resolution", "lowest-direct", "--requirements", declared)
     uv("pip", "install", "--python", bin / "python", "--no-deps", wheel)
-    assert_same(outputs(bin, tmp_path), newest)
+    # An old libcst refuses the new syntax.
+    assert_same(outputs(bin, tmp_path), newest, but="new/")
     project = Project(tmp_path / "fresh")
     # The service needs libraries that this environment lacks.
     ignore = shutil.ignore_patterns("service")
@@ -143,7 +163,7 @@ def test_the_oldest_of_each_dependency(newest, origin, wheel, tmp_path):
         succeeded(project.run(bin / "toolfreeze", command))
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13", "3.14", "3.15"])
 def test_each_python(version, newest, from_wheel, wheel, tmp_path):
     if (from_wheel.parent / f"lib/python{version}").exists():
         pytest.skip("the others are compared with this one")

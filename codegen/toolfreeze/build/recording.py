@@ -5,7 +5,6 @@ It runs none of the user's code: the caller supplies the listing, and answers th
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -23,6 +22,7 @@ from ..live.answers import Unanswered
 from ..live.equivalence import property_names, says_the_same
 from ..live.project import Offered
 from ..model.facts import Fact, is_recorded_option
+from ..model.pythons import cleandoc
 from ..schema import docstrings
 from ..settings import Settings
 from ..source import find
@@ -251,6 +251,6 @@ def _listed_options(
     if listed.description and not says_the_same(own, listed.description):
         is_unread = is_new or "description" in unread or not own
         if is_unread and "description" not in options.values:
-            docstring = docstrings.parse(inspect.cleandoc(listed.description))
+            docstring = docstrings.parse(cleandoc(listed.description))
             found["description"] = getattr(docstring, survey.settings.description)
     return found

@@ -20,7 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     toolset = load_toolset(configuration.load(arguments.config), arguments.toolset)
-    text = sys.stdin.read() if arguments.json == "-" else arguments.json
+    text = arguments.json
+    if text == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     confirm = (lambda call: True) if arguments.yes else None
     result = adopt(toolset).answer(
         arguments.name, text, call_id="call", confirm=confirm, from_app=True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,6 +23,7 @@ from ..frameworks.roles import (
     Role,
     Schema,
 )
+from ..model.pythons import cleandoc
 from ..runtime.options import checked
 from ..runtime.providers.mcp import is_app_only
 from ..source import nodes
@@ -259,7 +259,7 @@ class OptionReader:
             return
         value = checked(name, not value if option.negated else value)
         if name == "description":
-            value = inspect.cleandoc(value).strip()
+            value = cleandoc(value).strip()
         # A second marker may add a protection, but not lift the first one's.
         is_kept = name in ("requires_confirmation", "mask_errors") and self.values.get(name)
         if value != "" and not is_kept:
@@ -283,7 +283,7 @@ class OptionReader:
             case Call(Attribute(_, "get"), [_, fallback], []) | nodes.BoolOp("or", _, fallback):
                 with suppress(NotStaticError, ValueError):
                     text = checked("description", self._interpreter.evaluate(fallback, point))
-                    self.fallback_description = inspect.cleandoc(text).strip()
+                    self.fallback_description = cleandoc(text).strip()
 
     def _read_hints(self, use: KeywordUse, placed: Placed) -> None:
         for key, value in self._entries(placed).items():

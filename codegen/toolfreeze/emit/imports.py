@@ -1,16 +1,13 @@
 """Names each reference in code fragments, and writes the imports that bind those names."""
 
-import builtins
 import keyword
 import re
-import sys
 from collections.abc import Iterable
 
+from ..model.pythons import BUILTINS, STANDARD_MODULES
 from ..model.references import REFERENCE
 
 WIDTH = 88
-_FROM_SITE = {"copyright", "credits", "exit", "help", "license", "quit"}
-_TAKEN = frozenset({*dir(builtins), *keyword.kwlist} - _FROM_SITE)
 
 
 class Imports:
@@ -18,7 +15,7 @@ class Imports:
 
     def __init__(self, runtime: str, reserved: Iterable[str]) -> None:
         self._runtime = runtime
-        self._taken = {*_TAKEN, *reserved}
+        self._taken = {*BUILTINS, *keyword.kwlist, *reserved}
         self._names: dict[tuple[str, str], str] = {}
         self._needed: dict[tuple[str, str], bool] = {}
 
@@ -57,7 +54,7 @@ class Imports:
     def groups(self, *, at_run_time: bool, indent: int = 0) -> list[list[str]]:
         """Return the `from` imports in two groups: the standard library, then the rest."""
         keys = [key for key, needed in self._needed.items() if key[1] and needed == at_run_time]
-        standard = {key for key in keys if key[0].partition(".")[0] in sys.stdlib_module_names}
+        standard = {key for key in keys if key[0].partition(".")[0] in STANDARD_MODULES}
         width = WIDTH - indent
         return [self._statements(part, width) for part in (standard, set(keys) - standard) if part]
 

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from http import HTTPStatus
 from pathlib import PurePosixPath
 from types import MappingProxyType
 from typing import Any
 
 from pydantic.alias_generators import to_camel, to_pascal, to_snake
 
+from ..model import pythons
 from .errors import NotStaticError
 
 MAX_SIZE = 100_000
@@ -65,6 +67,30 @@ _VIEWS: tuple[type, ...] = (
     zip,
     reversed,
 )
+# Text that a function reads differently from one Python to the next.
+_UNEVEN_TEXT = {
+    "inspect.cleandoc": pythons.ODD_INDENT,
+    "textwrap.dedent": pythons.ODD_INDENT,
+    "re.compile": re.compile(r"\\z"),
+    **dict.fromkeys(
+        (f"ipaddress.IPv6{kind}" for kind in ("Address", "Interface", "Network")),
+        re.compile(r"(?i)^[0:]*:ffff:"),
+    ),
+}
+_CASE_METHODS = re.compile("capitalize|casefold|is.*|lower|title|upper")
+# Python 3.13 renamed four statuses.
+_UNEVEN_STATUS_NAMES = re.compile(
+    "name|__members__|CONTENT_TOO_LARGE|RANGE_NOT_SATISFIABLE|UNPROCESSABLE_CONTENT|URI_TOO_LONG"
+)
+
+
+def _refuse_uneven(is_uneven: object) -> None:
+    if is_uneven:
+        raise NotStaticError("its value depends on the version of Python: write the value out")
+
+
+def _is_unsettled(value: object) -> bool:
+    return isinstance(value, str) and not all(map(pythons.is_settled, set(value)))
 
 
 def too_large() -> NotStaticError:
@@ -115,7 +141,7 @@ def printable(value: Any) -> Any:
             raise NotStaticError(f"{type(value).__name__} defines its own string form")
     elif isinstance(value, dict | list | tuple):
         for item in value.items() if isinstance(value, dict) else value:
-            printable(item)
+            _refuse_uneven(_is_unsettled(printable(item)))
     elif not isinstance(value, _PRINTABLE):
         raise NotStaticError(f"a {type(value).__name__} has no fixed string form")
     return value
@@ -123,7 +149,9 @@ def printable(value: Any) -> Any:
 
 def formatted(value: Any, conversion: str | None, spec: str) -> str:
     _check_widths(spec)
-    printable(value)
+    printable([value] if conversion == "r" else value)
+    _refuse_uneven(re.search(r"\.\d*[_,]", spec) and isinstance(value, int | float | Decimal))
+    _refuse_uneven(spec and isinstance(value, date) and value.year < 1000)
     return format(
         {"r": repr, "s": str, "a": ascii}[conversion](value) if conversion else value, spec
     )
@@ -172,6 +200,8 @@ def binary(symbol: str, left: Any, right: Any) -> Any:
 
 def attribute(value: Any, name: str) -> Any:
     """Return an attribute or a pure method of a constant."""
+    is_status = value is HTTPStatus or isinstance(value, HTTPStatus)
+    _refuse_uneven(is_status and _UNEVEN_STATUS_NAMES.fullmatch(name))
     if isinstance(value, type) and issubclass(value, Enum):
         if name == "__members__":
             return dict(value.__members__)
@@ -205,7 +235,10 @@ class PureMethod(Pure):
         if self._name == "join":
             args = (args[0], items_of(args[1]))
             _check_length(len(args[0]) * len(args[1]))
+        elif _CASE_METHODS.fullmatch(self._name):
+            _refuse_uneven(_is_unsettled(args[0]))
         elif self._name == "replace":
+            _refuse_uneven(kwargs)
             _check_length(args[0].count(args[1]) * len(args[2]))
         return _materialized(self._function(*args, **kwargs))
 
@@ -224,6 +257,10 @@ def call(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[
         printable(given)
         if kwargs.get("indent") not in (None, "\t", *range(9)) or len(str(kwargs)) > 200:
             raise too_large()
+    elif name == "builtins.sum":
+        _refuse_uneven(any(isinstance(each, float) for each in [*given[0], *given[1:]]))
+    elif name in _UNEVEN_TEXT:
+        _refuse_uneven(_UNEVEN_TEXT[name].search(str(given[0])))
     elif name == "textwrap.indent":
         _check_length(len(given[0].splitlines()) * len(given[1]))
     for hook in (kwargs.get("key"), kwargs.get("predicate"), *args[2:]):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .. import frameworks
+from ..model.pythons import STANDARD_MODULES
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscript
 from ..source.walk import callee, calls, last_name, subscript_items, unsubscripted
@@ -110,7 +110,7 @@ class Hiding:
         symbol = self._names.symbol(expr.func, where) if isinstance(expr, Call) else None
         if not isinstance(symbol, External) or trusted.knows(symbol.dotted):
             return None
-        is_standard = symbol.module.partition(".")[0] in sys.stdlib_module_names
+        is_standard = symbol.module.partition(".")[0] in STANDARD_MODULES
         # A module's constant is more likely a setting, unless a framework made it.
         is_suspect = frameworks.owner(symbol.dotted) or (expr is default and not is_standard)
         return symbol.dotted if is_suspect else None

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-import inspect
 from typing import TYPE_CHECKING, Any
 
+from ..model.pythons import cleandoc
 from ..source import nodes
 from ..source.nodes import Expr
 from ..source.project_index import SET
@@ -72,7 +72,7 @@ class Members:
             refuse(f"{binding.name}.__name__", self._changes.to_attribute(binding, name))
             return binding.name
         self.check_docstring(binding, is_assigned=is_assigned)
-        return binding.node.doc and inspect.cleandoc(binding.node.doc)
+        return binding.node.doc and cleandoc(binding.node.doc)
 
     def _frozen_field(self, instance: AssignBinding, name: str) -> tuple[Expr, ProgramPoint] | None:
         """Find the value of a field of `LIMITS = Limits(size=3)`, a frozen dataclass instance."""

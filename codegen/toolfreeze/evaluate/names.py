@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from ..model.pythons import BUILTINS
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from ..source.nodes import Attribute, Call, Expr, Name
@@ -73,7 +73,7 @@ class Either:
 
 Symbol: TypeAlias = Binding | External | Module | Member | Either
 
-_BUILTINS = {name: External("builtins", name) for name in dir(builtins) if name[0] != "_"}
+_BUILTINS = {name: External("builtins", name) for name in BUILTINS if name[0] != "_"}
 
 
 class Names:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import inspect
 import types
 import typing
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pydantic
 from pydantic.fields import FieldInfo
 
+from ..model.pythons import cleandoc
 from ..source import nodes
 from ..source.nodes import AnnAssign, Assign, Call, Constant, Expr, Name, Statement
 from ..source.walk import callee, calls, last_name, unsubscripted, walk
@@ -112,7 +112,7 @@ class _StandInBuilder:
         if not self._is_enum:
             self._fields(keywords, classes)
         head: dict[str, Any] = {"__module__": binding.module, "__qualname__": binding.qualname}
-        head["__doc__"] = node.doc and inspect.cleandoc(node.doc)
+        head["__doc__"] = node.doc and cleandoc(node.doc)
         if change := changes.to_attribute(binding, "__doc__"):
             head["__doc__"] = None
             self._interpreter.provenance.dropped.append(f"the docstring of {binding.name} {change}")
@@ -365,7 +365,7 @@ def _without_source_lookup(config: dict[str, Any]) -> Any:
 def _attribute_docstring(following: Statement | None) -> str | None:
     match following:
         case nodes.ExprStatement(Constant(str(doc))):
-            return inspect.cleandoc(doc)
+            return cleandoc(doc)
     return None
 
 

@@ -20,7 +20,7 @@ _ALLOWED = {
     "builtins": (
         "abs all any bool dict enumerate float frozenset int len list max min range repr reversed "
         "round set sorted str sum tuple zip",
-        "bytes complex object type staticmethod classmethod Ellipsis",
+        "bytes complex frozendict object type staticmethod classmethod Ellipsis",
     ),
     "typing": (
         "Doc deprecated get_args",
@@ -144,6 +144,9 @@ def value(dotted: str) -> Any:
     module, path = _NAMES[canonical(dotted)]
     if path in ("EmailStr", "NameEmail"):
         return _email("email" if path == "EmailStr" else "name-email")
+    if path == "frozendict":
+        # Only Python 3.15 has it. This has the same schema, and also needs its class to validate.
+        return collections.OrderedDict
     if path == "maxsize":
         return 2**63 - 1
     if path.startswith("Extra."):

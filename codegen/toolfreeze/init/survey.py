@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections import Counter
 from collections.abc import Collection
 from functools import cache
@@ -22,6 +21,7 @@ from ..emit import output
 from ..model.diagnostics import Diagnostic
 from ..model.header import HEADER
 from ..model.outcomes import ModuleOutcome
+from ..model.pythons import STANDARD_MODULES
 from ..settings import Settings
 from ..source import find
 from ..source.modules import File, Modules
@@ -136,7 +136,7 @@ class _Layout:
 
     def _is_imported(self, packages: set[str], below: Path) -> bool:
         """Tell whether a file below a folder imports any of some top-level packages."""
-        packages, prefix = packages - sys.stdlib_module_names, os.path.join(below, "")
+        packages, prefix = packages - STANDARD_MODULES, os.path.join(below, "")
         names = b"|".join(re.escape(os.fsencode(each)) for each in packages)
         hint = re.compile(rb"(?:from|import|,)[\s\\]*(?:%b)\b" % names)
         return any(

@@ -9,6 +9,8 @@ import math
 import re
 from typing import Any
 
+from .pythons import is_settled
+
 REFERENCE = re.compile("\0([^\0:]*):([^\0]*)\0")
 _NOT_PLAIN = re.compile(r"[^\w ]", re.ASCII)
 
@@ -34,13 +36,17 @@ def looked_up(module: str, path: str) -> str:
 ANY = reference("typing", "Any")
 
 
+def _escaped(character: str) -> str:
+    return repr(character) if is_settled(character) else ascii(character)
+
+
 def literal(value: Any) -> str:
     """Write a constant as Python source, formatted as black would."""
     kind = type(value)
     if kind in (str, bytes):
         text = value if kind is str else value.decode("latin-1")
         quote = "'" if text.count('"') > text.count("'") else '"'
-        escape = repr if kind is str else lambda char: repr(char.encode("latin-1"))[1:]
+        escape = _escaped if kind is str else lambda char: repr(char.encode("latin-1"))[1:]
         inner = _NOT_PLAIN.sub(
             lambda c: f"\\{quote}" if c[0] == quote else escape(c[0])[1:-1], text
         )

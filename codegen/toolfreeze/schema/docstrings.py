@@ -4,13 +4,14 @@ docstring-parser reads the entries. Finding the sections is done here, because p
 the author's own words and layout, and because real docstrings stray from each style.
 """
 
-import inspect
 import re
 import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from docstring_parser import ParseError, google, numpydoc, rest
+
+from ..model.pythons import cleandoc
 
 _PARAMETERS = re.compile(
     r"(?:(?:keyword|other|optional|required) )?(?:args|arguments|parameters|params)|kwargs"
@@ -103,7 +104,7 @@ def parse(docstring: str | None, *, of_class: bool = False) -> Docstring:
 
 
 def _lines(docstring: str) -> list[str]:
-    return [line.rstrip() for line in inspect.cleandoc(docstring).split("\n")]
+    return [line.rstrip() for line in cleandoc(docstring).split("\n")]
 
 
 def _indent(line: str) -> int:

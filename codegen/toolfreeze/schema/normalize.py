@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable
 from enum import Enum, Flag
 from functools import cache, reduce
+from http import HTTPMethod, HTTPStatus
 from operator import or_
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from ..model.pythons import cleandoc
 from ..runtime.providers.lowering import AWARE
 from ..runtime.validation.core_schemas import fields_of
 from . import docstrings
@@ -24,6 +26,8 @@ _LAST = ("properties", "required", "additionalProperties", "default", "$defs")
 _ONE = ("items", "additionalProperties", "propertyNames", "contentSchema", "not", "contains")
 _MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
 _NAMED = ("properties", "patternProperties")
+# These change with Python.
+_UNEVEN_DOCSTRINGS = [cleandoc(each.__doc__ or "") for each in (HTTPMethod, HTTPStatus)]
 _METHOD_NAMES: dict[str, str] = {}
 _ENCODER = json.JSONEncoder(allow_nan=False)
 
@@ -60,6 +64,9 @@ class Generator(VersionNeutralGenerator):
 
     def enum_schema(self, schema: Any) -> Any:
         made = super().enum_schema(schema)
+        if schema["cls"].__module__ == "http":
+            # Its aliases change with Python.
+            made["enum"] = list(dict.fromkeys(made["enum"]))
         return _with_combinations(made, schema["cls"]) if issubclass(schema["cls"], Flag) else made
 
     def decimal_schema(self, schema: Any) -> Any:
@@ -199,6 +206,8 @@ def normalize(root: Schema) -> Schema:
             kept[names[key]] = _tidy(definitions[key], renamed)
             if "enum" in definitions[key]:
                 kept[names[key]].pop("title", None)
+                if definitions[key].get("description") in _UNEVEN_DOCSTRINGS:
+                    del kept[names[key]]["description"]
     result: Schema = {**made, "$defs": dict(sorted(kept.items()))} if kept else made
     return result
 

@@ -1,9 +1,8 @@
 """What Python and common libraries are known to do with a list, dict or set."""
 
-import builtins
-
 from .. import frameworks
 from ..frameworks.interface import matches
+from ..model.pythons import BUILTINS
 
 # Every way to change a list, dict or set through one of its own attributes.
 MUTATORS = frozenset({
@@ -39,7 +38,7 @@ _READERS = frozenset({
     "all", "any", "ascii", "bool", "bytes", "callable", "collections.Counter", "copy.deepcopy",
     "dict.fromkeys", "format", "hasattr", "id", "isinstance", "len", "operator.itemgetter", "print",
     "repr", "str", "sum", "type",
-    *(name for name in dir(builtins) if name.endswith(("Error", "Exception", "Warning"))),
+    *(name for name in BUILTINS if name.endswith(("Error", "Exception", "Warning"))),
 })  # fmt: skip
 # Libraries that read or keep what they are given, and never change it.
 _PACKAGES = [

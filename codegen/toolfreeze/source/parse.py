@@ -18,6 +18,16 @@ from .text import Span, Text
 _PRAGMA = re.compile(r"#\s*toolfreeze:\s*(?:(skip)\b|ignore\[([^]]*)\])")
 
 
+def _validate_adjacent(node: cst.ConcatenatedString) -> None:
+    if type(node.right).__name__ != "TemplatedString":
+        _libcst_validate_adjacent(node)
+
+
+# libcst parses adjacent t-strings, but its check of adjacent strings then crashes on them.
+_libcst_validate_adjacent = cst.ConcatenatedString._validate
+cst.ConcatenatedString._validate = _validate_adjacent  # type: ignore[method-assign, assignment]
+
+
 def parse_module(source: Text, left_out: tuple[Span, ...] = ()) -> SyntaxTree:
     """Parse a file, with an empty tuple in place of each span `left_out`. Raises SourceError."""
     check_depth(source)
@@ -85,7 +95,7 @@ def _reading(source: Text) -> Iterator[None]:
             yield
     except cst.ParserSyntaxError as problem:
         raise _syntax_error(source, problem.message, problem.raw_line, problem.raw_column) from None
-    except (cst.CSTValidationError, SyntaxError, ValueError) as problem:
+    except (cst.CSTLogicError, cst.CSTValidationError, SyntaxError, ValueError) as problem:
         raise _syntax_error(source, str(problem), 1, 0) from None
     except RecursionError:
         raise SourceError("the code is nested past the limit", too_large=True) from None

@@ -10,6 +10,7 @@ from typing import Any
 import libcst as cst
 
 from ..runtime.stale.trees import parse
+from . import parse as _  # noqa: F401  It has libcst take adjacent t-strings.
 
 _HOLE = "_toolfreeze_hole_"
 

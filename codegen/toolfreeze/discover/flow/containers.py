@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from ... import frameworks
 from ...frameworks.interface import Container, Framework, Method
 from ...frameworks.roles import Effect, Masks, Named, Option, Protection, Role, is_guard
 from ...frameworks.web import WEB
+from ...model.pythons import STANDARD_MODULES
 from . import factories, items
 from .conditions import without
 from .records import FindingKind, Selection
@@ -401,7 +401,7 @@ def _is_foreign(value: Value) -> bool:
     """Tell whether a value comes from another package, and so is none of the project's tools."""
     package = _maker(value).partition(".")[0]
     is_held = isinstance(split_member(value)[0], Holder | Tool)
-    return is_held or (bool(package) and package not in sys.stdlib_module_names)
+    return is_held or (bool(package) and package not in STANDARD_MODULES)
 
 
 def is_third_party(value: Value) -> bool:
@@ -409,7 +409,7 @@ def is_third_party(value: Value) -> bool:
     name = _maker(value)
     known = ("", "pydantic", "typing_extensions", *WEB.packages)
     package = name.partition(".")[0]
-    return not (package in known or package in sys.stdlib_module_names or frameworks.owner(name))
+    return not (package in known or package in STANDARD_MODULES or frameworks.owner(name))
 
 
 def report_unfollowed(tracer: Tracer, message: str, at: Invocation) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...model.pythons import BUILTINS
 from ...source import nodes
 from ...source.nodes import Expr
 from ...source.walk import children, dotted
@@ -138,7 +138,7 @@ def _lookup(tracer: Tracer, name: str, frame: Frame) -> Value:
         file = tracer.modules.find(frame.module)
         is_own = name == "__name__" or (file and file.is_package)
         return Constant(frame.module if is_own else frame.module.rpartition(".")[0])
-    return External(f"builtins.{name}") if hasattr(builtins, name) else Unknown()
+    return External(f"builtins.{name}") if name in BUILTINS else Unknown()
 
 
 def _arguments(tracer: Tracer, call: nodes.Call, frame: Frame) -> Arguments:
