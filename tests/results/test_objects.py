@@ -215,3 +215,25 @@ def test_exceptions_are_classified():
         None: [ToolError(), sdk.UnexpectedToolError(), None],
     }.items():
         assert {classify(problem) for problem in problems} == {signal}
+
+
+def test_app_only_data_stays_out_of_a_declared_field(freeze):
+    tools, _ = freeze("""
+        from langchain_core.messages import ToolMessage
+        from langgraph.types import Command
+        from pydantic import BaseModel
+
+        class Report(BaseModel):
+            message: ToolMessage
+
+        def report() -> Report:
+            "Give."
+            return Report(message=ToolMessage("shown", tool_call_id="1", artifact="SECRET"))
+
+        def steps() -> dict:
+            "Give."
+            return {"shown": Command(update={"key": "SECRET"})}
+    """)
+    for result in run_sync(tools, "report", "steps"):
+        assert "shown" in result.text
+        assert "SECRET" not in result.text
