@@ -375,7 +375,8 @@ def check_dialect(schema, provider):
 def test_the_dispatcher_accepts_whatever_a_strict_schema_admits(freeze, provider, seed):
     rng = random.Random(f"{provider} {seed}")
     source = Program(rng, recursion=provider == "openai").source(25)
-    tools, _ = freeze(source, providers=[provider], strict=True)
+    # Some of the TypedDicts have a key that is optional and takes None.
+    tools, _ = freeze(source, providers=[provider], strict=True, ignore=["TF507"])
     for name, _, schema in map(parts, tools.schemas(provider)):
         check_dialect(schema, provider)
         validator = jsonschema.Draft202012Validator(schema)

@@ -101,9 +101,9 @@ def _is_clearable(parameter: Parameter) -> bool:
 def _clearable_keys(core_schema: Any) -> list[str]:
     root = core_schema.get("schema", core_schema)
     return [
-        name
+        f"{node['cls'].__name__}.{name}"
         for node in walk(core_schema, INPUTS)
-        if node is not root and node.get("type") == "typed-dict"
+        if node is not root and node.get("type") == "typed-dict" and "cls" in node
         for name, field in node["fields"].items()
         if not field.get("required", True) and field["schema"]["type"] == "nullable"
     ]
