@@ -12,7 +12,12 @@ from typing import Any, NamedTuple
 from .. import frameworks
 from ..discover.candidates import Candidate
 from ..discover.options import ToolOptions
-from ..discover.recorded import REGISTRATION_OBSTACLES, Question, RecordedReader, registration_fact
+from ..discover.recorded import (
+    REGISTRATION_OBSTACLES,
+    NeededFact,
+    RecordedReader,
+    registration_fact,
+)
 from ..discover.resolved import ResolvedTool
 from ..discover.sites import expression_at
 from ..discover.tools import ToolReader
@@ -34,7 +39,7 @@ from .freeze import deep_recursion
 from .tracing import Tracing
 
 
-class Recording(NamedTuple):
+class RecordedFacts(NamedTuple):
     """The facts, the questions that had no answer, and the listed tools that have no source."""
 
     facts: list[Fact]
@@ -42,13 +47,13 @@ class Recording(NamedTuple):
     foreign: list[Offered]
 
 
-class _Reading(NamedTuple):
+class _ReadTool(NamedTuple):
     """One tool, as the source and the facts so far give it."""
 
     options: ToolOptions
     tool: ResolvedTool | None
     reader: RecordedReader
-    questions: list[Question]
+    questions: list[NeededFact]
 
     @property
     def source(self) -> str:
@@ -65,10 +70,10 @@ class _Reading(NamedTuple):
 
 @deep_recursion()
 def record(
-    settings: Settings, listing: Sequence[Offered] | None, answer: Callable[[Question], object]
-) -> Recording:
+    settings: Settings, listing: Sequence[Offered] | None, answer: Callable[[NeededFact], object]
+) -> RecordedFacts:
     """Gather the facts. `answer` gives a question's value, or Unanswered."""
-    survey = _Survey(settings, answer)
+    survey = _FactCollector(settings, answer)
     readings = survey.read([])
     tools: list[Fact] = []
     foreign: list[Offered] = []
@@ -86,13 +91,13 @@ def record(
         for each in dict.fromkeys(questions)
         if isinstance(value := survey.value_of(each), Unanswered)
     )
-    return Recording(list({each[:6]: each for each in facts}.values()), [*unanswered], foreign)
+    return RecordedFacts(list({each[:6]: each for each in facts}.values()), [*unanswered], foreign)
 
 
-class _Survey:
+class _FactCollector:
     """Reads the sources as a build would, and remembers each answer."""
 
-    def __init__(self, settings: Settings, answer: Callable[[Question], object]) -> None:
+    def __init__(self, settings: Settings, answer: Callable[[NeededFact], object]) -> None:
         self.settings = settings
         self.registrations: list[Fact] = []
         cache = Cache(settings.folder)
@@ -102,20 +107,20 @@ class _Survey:
         self.files = list(dict.fromkeys([*sources, *filter(None, listed)]))
         self._flow = Tracing(settings, self._modules, cache, self.files).flow()
         self._answer = answer
-        self._values: dict[Question, object] = {}
+        self._values: dict[NeededFact, object] = {}
 
-    def value_of(self, question: Question) -> object:
+    def value_of(self, question: NeededFact) -> object:
         if question not in self._values:
             self._values[question] = self._answer(question)
         return self._values[question]
 
-    def answered(self, questions: Iterable[Question]) -> list[Fact]:
+    def answered(self, questions: Iterable[NeededFact]) -> list[Fact]:
         facts = (each.fact._replace(value=self.value_of(each)) for each in questions)
         return [each for each in facts if not isinstance(each.value, Unanswered)]
 
-    def read(self, facts: Iterable[Fact]) -> list[_Reading]:
+    def read(self, facts: Iterable[Fact]) -> list[_ReadTool]:
         settings = self.settings._replace(facts=fact_files.by_module(facts))
-        readings: list[_Reading] = []
+        readings: list[_ReadTool] = []
         interpreter = Interpreter(self._modules, {})
         self.registrations = [
             registration_fact(interpreter, expression_at(interpreter.names, each.site))
@@ -132,7 +137,7 @@ class _Survey:
                         readings.append(self._reading(reader, each))
         return readings
 
-    def _reading(self, reader: RecordedReader, candidate: Candidate) -> _Reading:
+    def _reading(self, reader: RecordedReader, candidate: Candidate) -> _ReadTool:
         reader.questions = []
         options, tool, function = reader.options(candidate), None, candidate.function
         with suppress(NotStaticError, RecursionError):
@@ -140,12 +145,12 @@ class _Survey:
         file = self._modules.find(function.module)
         is_skipped = file and "skip" in self._modules.pragmas(file).of(function.node)
         questions = [] if is_skipped else reader.questions
-        return _Reading(options, tool, reader, questions)
+        return _ReadTool(options, tool, reader, questions)
 
 
 def _match(
-    survey: _Survey, known: list[Fact], readings: list[_Reading], listing: Sequence[Offered]
-) -> tuple[list[_Reading], list[Fact], list[Offered]]:
+    survey: _FactCollector, known: list[Fact], readings: list[_ReadTool], listing: Sequence[Offered]
+) -> tuple[list[_ReadTool], list[Fact], list[Offered]]:
     """Return the readings of the tools that stay, the facts of tools, and the foreign tools."""
     names = {each.tool.name for each in listing}
     modules = {file.module for file in survey.files}
@@ -160,7 +165,7 @@ def _match(
     # Read the functions that only the listing shows to be tools.
     seeded = survey.read([*known, *seeds.values()]) if seeds else []
     found = {(each.source, each.options.name): each for each in seeded}
-    kept: list[_Reading] = []
+    kept: list[_ReadTool] = []
     facts: list[Fact] = []
     foreign: list[Offered] = []
     for offered, declared in pairs:
@@ -192,7 +197,7 @@ def _match(
     return kept, facts, foreign
 
 
-def _declared(offered: Offered, readings: list[_Reading], names: set[str]) -> _Reading | None:
+def _declared(offered: Offered, readings: list[_ReadTool], names: set[str]) -> _ReadTool | None:
     """Find a listed tool among those that source shows: by its name, or else by its function."""
     source = offered.origin and offered.origin.source
     same_function = [each for each in readings if each.source == source]
@@ -207,7 +212,7 @@ def _declared(offered: Offered, readings: list[_Reading], names: set[str]) -> _R
 
 
 def _shown_by_listing(
-    survey: _Survey, reading: _Reading, offered: Offered, is_new: bool
+    survey: _FactCollector, reading: _ReadTool, offered: Offered, is_new: bool
 ) -> Iterator[tuple[str, Any]]:
     """Yield what the listing adds to a reading. `is_new` means that its registration is unread."""
     if options := _listed_options(survey, reading, offered, is_new):
@@ -236,7 +241,7 @@ def _shown_by_listing(
 
 
 def _listed_options(
-    survey: _Survey, reading: _Reading, offered: Offered, is_new: bool
+    survey: _FactCollector, reading: _ReadTool, offered: Offered, is_new: bool
 ) -> dict[str, Any]:
     """Return the options that the listing has, and that source could not tell."""
     options, listed = reading.options, offered.tool

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from ..discover.candidates import ConfiguredInstance, UnreadableClass
 from ..discover.options import ToolOptions
-from ..frameworks.roles import Definition, Hides, Nested, Option
+from ..frameworks.roles import CarriedOption, Hides, Nested, WholeDefinition
 from .rule import Rule, Violation
 from .samples import sample
 
 _RECORDED = ("title", "tags", "category")
 # A tool works without these options, so one that is not constant is left out.
 _LABELS = (*_RECORDED, "examples")
-_COSMETIC = (Option("description"), Option("tags"), "dropped")
+_COSMETIC = (CarriedOption("description"), CarriedOption("tags"), "dropped")
 # The tool cannot be called rightly without the value of these.
 _NEEDED = ("fixed-arguments", "keeps-models", "response-format")
 
@@ -78,7 +78,7 @@ DROPPED_OPTION = Rule(
 def check_options_are_kept(options: ToolOptions) -> Iterator[Violation]:
     for use in options.keywords:
         is_optional = use.option in _LABELS or use.role == "hints"
-        is_optional |= isinstance(use.role, Definition) and use.role.optional
+        is_optional |= isinstance(use.role, WholeDefinition) and use.role.optional
         if use.unknown and is_optional:
             remedy = ". Run `toolfreeze record`" if use.option in _RECORDED else ""
             yield Violation(

@@ -8,7 +8,7 @@ from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
 from ..evaluate.errors import Cause, NotStaticError
 from ..evaluate.scopes import ClassBinding
-from ..frameworks.roles import Definition, Schema
+from ..frameworks.roles import Schema, WholeDefinition
 from ..runtime.type_hints import parts
 from ..source import hint_edits
 from ..source.edits import Edit, FunctionSource
@@ -87,7 +87,10 @@ def _unreadable_schemas(options: ToolOptions, is_supported: bool) -> Iterator[Vi
     for use in options.keywords:
         match use.role:
             case (
-                Schema() | Definition(optional=False) | "parameter-descriptions" | "parameter-types"
+                Schema()
+                | WholeDefinition(optional=False)
+                | "parameter-descriptions"
+                | "parameter-types"
             ) if use.unknown and is_supported == (use.unknown.cause != "unsupported"):
                 route = "".join(f"{step} > " for step in use.unknown.route)
                 remedy = ". See the `types` setting" if use.unknown.is_about_a_type else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .. import settings as configuration
 from ..build import fact_files, private_values, recording
-from ..build.recording import Recording
+from ..build.recording import RecordedFacts
 from ..live.answers import ImportFailedError, answer
 from ..live.equivalence import shown
 from ..live.listings import ListingError
@@ -56,7 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
     return int(bool(changes or made.unanswered))
 
 
-def gather(settings: Settings, process: Isolated, listing: Sequence[Offered] | None) -> Recording:
+def gather(
+    settings: Settings, process: Isolated, listing: Sequence[Offered] | None
+) -> RecordedFacts:
     """Work out the facts, given the listing of the `live` setting. Raises one of LIVE_ERRORS."""
     if listing is not None and not listing:
         # Recording that would leave every tool out.
@@ -64,7 +66,7 @@ def gather(settings: Settings, process: Isolated, listing: Sequence[Offered] | N
     return recording.record(settings, listing, lambda question: process.call(answer, *question))
 
 
-def drift(settings: Settings, made: Recording) -> Iterator[str]:
+def drift(settings: Settings, made: RecordedFacts) -> Iterator[str]:
     """Say how the facts on disk differ from those just gathered."""
     stored = {each[:5]: each for facts in fact_files.read(settings).values() for each in facts}
     fresh = {each[:5]: each for each in made.facts}
@@ -81,7 +83,7 @@ def drift(settings: Settings, made: Recording) -> Iterator[str]:
             yield f"{_label(new)}: it is not recorded, and is {shown(new.value)}"
 
 
-def _notes(made: Recording) -> Iterator[str]:
+def _notes(made: RecordedFacts) -> Iterator[str]:
     for fact in made.facts:
         if fact.kind == "tool" and not fact.value.get("offered", True):
             yield f"{_label(fact)}: the listing does not offer it, so it is left out"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from .. import frameworks
-from ..evaluate.names import External, Names, Symbol
+from ..evaluate.names import ExternalSymbol, Names, Symbol
 from ..evaluate.scopes import DefinitionBinding, FunctionBinding, ProgramPoint
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Keyword, Name, Subscript
@@ -93,7 +93,7 @@ def entries_of(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None
 
 def _keeps_keywords(called: Symbol | None) -> bool:
     """Tell whether a call's result holds just its keywords. A function's could hold anything."""
-    if not isinstance(called, External):
+    if not isinstance(called, ExternalSymbol):
         return False
     is_class = called.dotted.rpartition(".")[2][:1].isupper()
     return called.dotted == "builtins.dict" or (is_class and bool(frameworks.owner(called.dotted)))

@@ -19,14 +19,14 @@ from ..evaluate.scopes import (
     ProgramPoint,
 )
 from ..frameworks.interface import ToolClass
-from ..frameworks.roles import Definition, Option, Schema
+from ..frameworks.roles import CarriedOption, Schema, WholeDefinition
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Keyword, Name
 from ..source.walk import is_none, walk
 from .arguments import Keywords, Placed, is_super_init, keywords_of, returned_by
 
 # An instance that changes one of these is still described by its class, apart from that one.
-_DESCRIPTIVE = (Option("name"), Option("description"), "dropped")
+_DESCRIPTIVE = (CarriedOption("name"), CarriedOption("description"), "dropped")
 _POST_INITS = ("model_post_init", "__post_init__")
 
 
@@ -146,7 +146,7 @@ class ClassKeywords:
                 # Source does not show whether such a method runs before the tool is offered.
                 for key, (value, point) in self._set_by(method, calls_base=False):
                     role = self._api.keywords.get(key or "")
-                    if key and role in (Option("description"), "dropped"):
+                    if key and role in (CarriedOption("description"), "dropped"):
                         self.varying[key] = value, point
                     elif role != "harmless":
                         self.keywords[key] = nodes.Opaque(), point
@@ -194,7 +194,7 @@ class ClassKeywords:
 
     def _resolve_definitions(self, cls: ClassBinding) -> None:
         keywords, roles = self.keywords, self._api.keywords
-        for key in [key for key in keywords if isinstance(roles.get(key or ""), Definition)]:
+        for key in [key for key in keywords if isinstance(roles.get(key or ""), WholeDefinition)]:
             # It moves to the end, so that the name and description inside it take precedence.
             expr, point = self._names.expand(*keywords.pop(key))
             keywords[key] = (

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVarTuple
 from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.names import External
+from ..evaluate.names import ExternalSymbol
 from ..evaluate.scopes import (
     AssignBinding,
     Binding,
@@ -160,7 +160,7 @@ class DeclarationSearch:
     def arguments(self, call: nodes.Call, point: ProgramPoint) -> Iterator[tuple[Expr, Role]]:
         """Yield a call's arguments and their roles, and skip the harmless ones, as a prompt is."""
         function, api = unsubscripted(call.func), _NO_CONTAINER
-        if isinstance(symbol := self._symbol(function, point), External):
+        if isinstance(symbol := self._symbol(function, point), ExternalSymbol):
             api = _container(symbol.dotted)
         is_unpacked = any(isinstance(each, nodes.Starred) for each in call.args)
         keywords = dict(enumerate(() if is_unpacked else api.positional))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..evaluate.names import Either, Member, Names, Symbol, same_thing
+from ..evaluate.names import Either, MemberSymbol, Names, Symbol, same_thing
 from ..evaluate.scopes import (
     AssignBinding,
     DefinitionBinding,
@@ -191,7 +191,7 @@ class Decorators:
 
     def _is_copy(self, value: Expr, point: ProgramPoint, attributes: Sequence[str]) -> bool:
         """Tell whether a value is one of another function's `attributes`, unchanged."""
-        if isinstance(member := self._names.symbol(value, point), Member):
+        if isinstance(member := self._names.symbol(value, point), MemberSymbol):
             return member.name in attributes
         value, point = self._names.expand(value, point)
         match value:

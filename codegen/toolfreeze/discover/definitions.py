@@ -13,7 +13,7 @@ from ..evaluate.scopes import (
     ParamBinding,
     ProgramPoint,
 )
-from ..frameworks.roles import Option
+from ..frameworks.roles import CarriedOption
 from ..source.nodes import Attribute, Call, Name
 from ..source.walk import last_name, walk
 from . import sites
@@ -77,7 +77,9 @@ class Definitions:
         keywords = {
             key: value
             for key, value in marker.keywords.items()
-            if not (key and marker.role(key) == Option("description") and _reads_docstring(value))
+            if not (
+                key and marker.role(key) == CarriedOption("description") and _reads_docstring(value)
+            )
         }
         return replace(
             candidate, forwarded=(*candidate.forwarded, replace(marker, keywords=keywords))

@@ -10,7 +10,7 @@ from binascii import crc32
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 
-from ..evaluate.names import Either, External, Member, Names, Symbol
+from ..evaluate.names import Either, ExternalSymbol, MemberSymbol, Names, Symbol
 from ..evaluate.scopes import (
     Binding,
     ClassBinding,
@@ -101,9 +101,9 @@ class _DependencySearch:
 
     def _queue(self, symbol: Symbol | None, is_called: bool) -> None:
         match symbol:
-            case External():
+            case ExternalSymbol():
                 self.texts.append(symbol.dotted)
-            case Member(base):
+            case MemberSymbol(base):
                 self._queue(base, False)
             case Either(_, options):
                 for option in options:

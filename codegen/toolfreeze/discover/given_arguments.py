@@ -9,7 +9,7 @@ from typing import Any
 from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
-from ..frameworks.roles import Convention, Definition, Role, Schema
+from ..frameworks.roles import Convention, Role, Schema, WholeDefinition
 from ..source import nodes
 from ..source.nodes import Call, Constant
 from .arguments import Placed, entries_of
@@ -82,7 +82,9 @@ class ArgumentReader:
 
     def read_schema(self, role: Role, placed: Placed) -> dict[str, str]:
         """Read an argument model or a schema. Return any name and description that come with it."""
-        source = self._as_dict(role.builder, placed) if isinstance(role, Definition) else placed
+        source = (
+            self._as_dict(role.builder, placed) if isinstance(role, WholeDefinition) else placed
+        )
         value = self._interpreter.evaluate(*source)
         texts: dict[str, Any] = {}
         if not isinstance(value, dict):
@@ -91,7 +93,7 @@ class ArgumentReader:
         match role:
             case Schema(convert) if convert:
                 value = convert(value)
-            case Definition():
+            case WholeDefinition():
                 value = value.get("function", value)
                 texts = {key: value.get(key) for key in ("name", "description")}
                 value = value.get("parameters", {})

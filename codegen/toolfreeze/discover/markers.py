@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from .. import frameworks
 from ..evaluate.hidden import is_outside
-from ..evaluate.names import Either, Member, Names, Symbol
+from ..evaluate.names import Either, MemberSymbol, Names, Symbol
 from ..evaluate.scopes import (
     AssignBinding,
     Binding,
@@ -51,7 +51,7 @@ class Marker:
     @property
     def returns_object(self) -> bool:
         """Whether the function's name may be left holding something other than a function."""
-        is_method = isinstance(self.symbol, Member) or (
+        is_method = isinstance(self.symbol, MemberSymbol) or (
             isinstance(self.symbol, Binding) and self.symbol.point.scope.kind == "class"
         )
         return not (is_method or (self.framework and self.framework.keeps_function))
@@ -149,7 +149,7 @@ class Markers:
         """Return the marker that a name stands for, as it resolves or as it is written."""
         options = symbol.options if isinstance(symbol, Either) else (symbol,) if symbol else ()
         spellings = [*(each.dotted for each in options), written]
-        is_theirs = options and is_outside(options[0]) and not isinstance(symbol, Member)
+        is_theirs = options and is_outside(options[0]) and not isinstance(symbol, MemberSymbol)
         framework = frameworks.owner(spellings[0]) if is_theirs else None
         known = (each for each in spellings if each.rpartition(".")[2] in frameworks.API_NAMES)
         apis = (frameworks.find_api(each, framework) for each in known)

@@ -12,16 +12,16 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.scopes import FunctionBinding, ProgramPoint
 from ..frameworks.interface import Container, Framework
 from ..frameworks.roles import (
-    Definition,
+    CarriedOption,
     Hides,
     Masks,
     Named,
     Nested,
-    Option,
     Protection,
     ProviderOption,
     Role,
     Schema,
+    WholeDefinition,
 )
 from ..model.pythons import cleandoc
 from ..runtime.options import checked
@@ -67,7 +67,7 @@ class KeywordUse:
         """The option that it is carried over as."""
         if isinstance(self.role, ProviderOption):
             return "provider_options"
-        return self.role.name if isinstance(self.role, Option) else None
+        return self.role.name if isinstance(self.role, CarriedOption) else None
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ class OptionReader:
         if is_none(placed[0]):
             return
         if use.role == "function-or-name":
-            use = replace(use, role=Option("name"))
+            use = replace(use, role=CarriedOption("name"))
         try:
             use = self._read_value(use, placed)
         except NotStaticError as problem:
@@ -190,9 +190,9 @@ class OptionReader:
 
     def _read_value(self, use: KeywordUse, placed: Placed) -> KeywordUse:
         match use.role:
-            case Option("cache_ttl") if self._default_ttl and self._is_off(placed):
+            case CarriedOption("cache_ttl") if self._default_ttl and self._is_off(placed):
                 self._is_expired = True
-            case Option() as option:
+            case CarriedOption() as option:
                 self._read_option(option, placed)
             case ProviderOption(path):
                 self._read_provider_option(path, placed)
@@ -213,7 +213,7 @@ class OptionReader:
                 self.arguments.read_hidden(use.name, default, placed)
             case "fixed-arguments":
                 self.arguments.read_fixed(placed)
-            case Schema() | Definition() | "parameter-descriptions":
+            case Schema() | WholeDefinition() | "parameter-descriptions":
                 self.values |= self.arguments.read_schema(use.role, placed)
             case "parameter-types":
                 self.arguments.read_types(placed)
@@ -251,7 +251,7 @@ class OptionReader:
         except NotStaticError:
             return False
 
-    def _read_option(self, option: Option, placed: Placed) -> None:
+    def _read_option(self, option: CarriedOption, placed: Placed) -> None:
         name, value = option.name, self._interpreter.evaluate(*placed)
         if callable(value):
             raise NotStaticError("it is a function")

@@ -42,7 +42,7 @@ RECORDED_OPTIONS = ("name", "description", "title", "tags", "category")
 REGISTRATION_OBSTACLES = (UnlistedRegistrar, InlineWrapper)
 
 
-class Question(NamedTuple):
+class NeededFact(NamedTuple):
     """A fact that is needed.
 
     Attributes:
@@ -87,7 +87,7 @@ class RecordedReader:
         self._settings = settings
         self._file = file
         self._reader = reader
-        self.questions: list[Question] = []
+        self.questions: list[NeededFact] = []
         self._findings: list[Finding] = []
         self._listed: dict[Candidate, Fact] = {}
         # For a candidate whose argument model is recorded, the expression that names the real one.
@@ -173,7 +173,7 @@ class RecordedReader:
         """Tell whether a look-up can be of use. Its checksum may take long to compute."""
         return self._is_recording or any(self._stored_for(candidate.function, k) for k in kinds)
 
-    def _answer(self, question: Question) -> Fact | None:
+    def _answer(self, question: NeededFact) -> Fact | None:
         """Look a fact up. An outdated one is returned too, so that it causes only one error."""
         self.questions.append(question)
         asked = question.fact
@@ -238,7 +238,7 @@ class RecordedReader:
         kind: Kind = "arguments" if is_schema else "option"
         checksums = _checksums(self.interpreter, [expr], point)
         asked = _fact(options.candidate.function, kind, use.option or "", text, checksums)
-        fact = self._answer(Question(asked, point.scope.module, text))
+        fact = self._answer(NeededFact(asked, point.scope.module, text))
         if fact is None:
             return options
         options = replace(options, keywords=tuple(k for k in options.keywords if k is not use))
@@ -309,7 +309,7 @@ class RecordedReader:
         # The keys of `Unpack[...]` are found on the function, and any others in its marker.
         is_in_marker = types and tool.convention == "mapping"
         module = types[1].scope.module if types else None
-        fact = self._answer(Question(asked, module, text) if is_in_marker else Question(asked))
+        fact = self._answer(NeededFact(asked, module, text) if is_in_marker else NeededFact(asked))
         if fact is None:
             return tool
         return recorded_parameters.with_parameter(
@@ -335,7 +335,7 @@ class RecordedReader:
         asked = _fact(function, "docstring", "", f"{node.name}.__doc__", checksums)
         shown = {each.name for each in tool.signature.passed} - {h.name for h in tool.spec.hidden}
         hidden = frozenset(each.name for each in node.params) - shown
-        fact = self._answer(Question(asked, hidden=hidden))
+        fact = self._answer(NeededFact(asked, hidden=hidden))
         if fact is None:
             return tool
         text = fact.value.get("description", "")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .. import frameworks
 from ..evaluate.hidden import is_outside
-from ..evaluate.names import External, Names, Symbol
+from ..evaluate.names import ExternalSymbol, Names, Symbol
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ParamBinding, ProgramPoint
 from ..frameworks.interface import ToolClass
 from ..frameworks.roles import Protection, Role
@@ -114,7 +114,7 @@ def _extends_finished_tool(names: Names, cls: ClassBinding) -> str | None:
     """Say why a class is unreadable, if it makes a tool of its own from a ready-made one."""
     defined = cls.inner.bindings.keys()
     for base in names.bases(cls)[1:]:
-        framework = frameworks.owner(base.dotted) if isinstance(base, External) else None
+        framework = frameworks.owner(base.dotted) if isinstance(base, ExternalSymbol) else None
         if not (framework and framework.tool_classes and "tool" in base.dotted.lower()):
             continue
         marks = {name for each in framework.tool_classes for name in (*each.runs, each.listed_in)}

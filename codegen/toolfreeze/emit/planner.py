@@ -15,7 +15,7 @@ from ..discover.resolved import ResolvedTool
 from ..discover.signature import VisibleParameter
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.names import External
+from ..evaluate.names import ExternalSymbol
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import (
     Binding,
@@ -280,7 +280,7 @@ class Planner:
         symbol = self._names.symbol(*self._tool.model)
         if isinstance(symbol, Binding) and self._exact.is_importable(symbol):
             return symbol.source
-        if isinstance(symbol, External) and symbol.path:
+        if isinstance(symbol, ExternalSymbol) and symbol.path:
             return f"{symbol.module}:{symbol.path}"
         message = "its argument model has no import path: define it at top level"
         self._report.add(LOCAL_CLASS, message)

@@ -8,7 +8,7 @@ from enum import Enum
 from ..evaluate import hints, special_forms, trusted
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.names import Either, External, Member, Symbol
+from ..evaluate.names import Either, ExternalSymbol, MemberSymbol, Symbol
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import AssignBinding, Binding, ParamBinding, ProgramPoint, TypeParamBinding
 from ..model.references import ANY, NoSourceForm, literal, reference
@@ -154,7 +154,7 @@ class Unparser:
             case nodes.Call(function, _, keywords) if all(each.name for each in keywords):
                 symbol = self._names.resolve(function, point)
                 # Any other call might give another value if it were made a second time.
-                if isinstance(symbol, External) and trusted.knows(symbol.dotted):
+                if isinstance(symbol, ExternalSymbol) and trusted.knows(symbol.dotted):
                     return self._call(symbol, expr, point)
         raise NoSourceForm
 
@@ -163,7 +163,7 @@ class Unparser:
             raise NoSourceForm
         return f"{self.value(item.key, point)}: {self.value(item.value, point)}"
 
-    def _call(self, symbol: External, call: nodes.Call, point: ProgramPoint) -> str:
+    def _call(self, symbol: ExternalSymbol, call: nodes.Call, point: ProgramPoint) -> str:
         name, args, keywords = trusted.canonical(symbol.dotted), call.args, call.keywords
         if name == "typing.ForwardRef":
             return self.hint(args[0], point)
@@ -183,14 +183,14 @@ class Unparser:
         if is_type and (replacement := self._replacement(symbol)):
             return self._replaced(symbol, self.hint(*replacement))
         match symbol:
-            case External(_, "Self" | "NoReturn" | "Never"):
+            case ExternalSymbol(_, "Self" | "NoReturn" | "Never"):
                 raise NoSourceForm
-            case External(module, path) if path:
+            case ExternalSymbol(module, path) if path:
                 is_backport = (
                     trusted.canonical(symbol.dotted).startswith("typing.") and path in _BACKPORTED
                 )
                 return reference("typing_extensions" if is_backport else module, path)
-            case Member(base, name) if not isinstance(base, ParamBinding):
+            case MemberSymbol(base, name) if not isinstance(base, ParamBinding):
                 if is_type and not self._exact:
                     raise NoSourceForm
                 return f"{self._symbol(base, is_type=False)}.{name}"
@@ -203,8 +203,8 @@ class Unparser:
     def _replaced(self, symbol: Symbol, advertised: str) -> str:
         if not self._exact:
             return ANY
-        if isinstance(symbol, External | Binding):
-            path = symbol.path if isinstance(symbol, External) else symbol.qualname
+        if isinstance(symbol, ExternalSymbol | Binding):
+            path = symbol.path if isinstance(symbol, ExternalSymbol) else symbol.qualname
             name = literal(f"{symbol.module}:{path}")
             return (
                 f"{_ANNOTATED}[{ANY}, {reference('.support', 'Advertised')}({name}, {advertised})]"

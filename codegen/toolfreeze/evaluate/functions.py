@@ -27,7 +27,7 @@ _TRANSPARENT = {"cache", "lru_cache", "staticmethod"}
 _NOTHING = object()
 
 
-class Function(folding.Pure):
+class PureFunction(folding.Pure):
     """A function or lambda. Only assignments, `if` and `return` are followed."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Function(folding.Pure):
         self._inside = inside
 
     @classmethod
-    def defined_by(cls, interpreter: Interpreter, binding: FunctionBinding) -> Function:
+    def defined_by(cls, interpreter: Interpreter, binding: FunctionBinding) -> PureFunction:
         node = binding.node
         decorators = {last_name(callee(each)) for each in node.decorators}
         owner = binding.point.scope.owner
@@ -116,10 +116,10 @@ class Function(folding.Pure):
                 [*first, nodes.Starred(rest)]
             ):
                 items = folding.items_of(value)
-                return Function.unpack(
+                return PureFunction.unpack(
                     nodes.Tuple((*first, rest)), [*items[: len(first)], items[len(first) :]]
                 )
             case nodes.Tuple(targets) | nodes.List(targets):
                 pairs = zip(targets, folding.items_of(value), strict=True)
-                return {k: v for pair in pairs for k, v in Function.unpack(*pair).items()}
+                return {k: v for pair in pairs for k, v in PureFunction.unpack(*pair).items()}
         raise NotStaticError("it changes a value in place")

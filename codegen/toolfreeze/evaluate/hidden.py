@@ -13,7 +13,7 @@ from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscri
 from ..source.walk import callee, calls, last_name, subscript_items, unsubscripted
 from . import hints, trusted
 from .errors import NotStaticError
-from .names import Either, External, Member, Names, Symbol, same_thing
+from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol, same_thing
 from .scopes import (
     AssignBinding,
     Binding,
@@ -89,7 +89,7 @@ class Hiding:
                     case Call(maker, [made, *_]), where if last_name(maker) == "partial":
                         return self.is_injection(Call(made), where, depth + 1)
         symbol = self._names.symbol(unsubscripted(callee(expr)), point)
-        if isinstance(symbol, Member) and isinstance(expr, Attribute):
+        if isinstance(symbol, MemberSymbol) and isinstance(expr, Attribute):
             return any(self.is_injection(*each, depth + 1) for each in self._class_values(symbol))
         if isinstance(symbol, ParamBinding):
             return any(self.is_injection(*each, depth + 1) for each in _passed_to(symbol))
@@ -108,7 +108,7 @@ class Hiding:
         """Return the function of another package that makes a default, and so may inject it."""
         expr, where = self._names.expand(default, point)
         symbol = self._names.symbol(expr.func, where) if isinstance(expr, Call) else None
-        if not isinstance(symbol, External) or trusted.knows(symbol.dotted):
+        if not isinstance(symbol, ExternalSymbol) or trusted.knows(symbol.dotted):
             return None
         is_standard = symbol.module.partition(".")[0] in STANDARD_MODULES
         # A module's constant is more likely a setting, unless a framework made it.
@@ -122,7 +122,7 @@ class Hiding:
             if isinstance(symbol, ClassBinding):
                 return symbol.source
             if (
-                isinstance(symbol, External)
+                isinstance(symbol, ExternalSymbol)
                 and not trusted.knows(symbol.dotted)
                 and not frameworks.is_injection(symbol.dotted)
             ):
@@ -130,7 +130,7 @@ class Hiding:
                 return f"{parts[0]}:{parts[-1]}" if parts[0] != "builtins" else None
         return None
 
-    def _class_values(self, member: Member) -> list[tuple[Expr, ProgramPoint]]:
+    def _class_values(self, member: MemberSymbol) -> list[tuple[Expr, ProgramPoint]]:
         """Return what a project's class assigns to an attribute."""
         names, base = self._names, member.base
         owner = names.class_of(base) if isinstance(base, Binding) else None
@@ -208,7 +208,7 @@ class Hiding:
 
 def is_outside(symbol: Symbol) -> bool:
     """Tell whether a symbol is another package's. A framework's is, even to its own tools."""
-    if isinstance(symbol, External) or symbol.dotted.startswith("toolfreeze."):
+    if isinstance(symbol, ExternalSymbol) or symbol.dotted.startswith("toolfreeze."):
         return True
     return frameworks.is_own_source(symbol.dotted)
 

@@ -19,7 +19,7 @@ from ..source.nodes import Expr
 from ..source.walk import callee, dotted, walk
 from . import folding, trusted
 from .errors import NotStaticError
-from .names import External
+from .names import ExternalSymbol
 from .scopes import (
     AssignBinding,
     Binding,
@@ -171,7 +171,7 @@ def made_by(interpreter: Interpreter, binding: Binding) -> str | None:
     """Return the outside function that made a binding's value, such as `typing.NewType`."""
     if isinstance(binding, AssignBinding) and isinstance(binding.value, nodes.Call):
         symbol = interpreter.names.symbol(binding.value.func, binding.point)
-        if isinstance(symbol, External):
+        if isinstance(symbol, ExternalSymbol):
             return trusted.canonical(symbol.dotted)
     return None
 

@@ -17,9 +17,9 @@ from ..source.walk import last_name
 from . import folding, hints, special_forms, standins, trusted
 from .constancy import Changes, refuse
 from .errors import NotStaticError
-from .functions import Function
+from .functions import PureFunction
 from .members import Members, is_attribute_assigned
-from .names import Either, External, Member, Names, Symbol, same_thing
+from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol, same_thing
 from .provenance import Provenance
 from .scopes import (
     AssignBinding,
@@ -167,7 +167,7 @@ class Interpreter:
             case nodes.Slice(lower, upper, step):
                 return slice(*(bound and evaluate(bound, point) for bound in (lower, upper, step)))
             case nodes.Lambda(params, body):
-                return Function(self, params, (nodes.Return(body),), point, point)
+                return PureFunction(self, params, (nodes.Return(body),), point, point)
             case nodes.Bytes(data):
                 return data
             case nodes.EllipsisLiteral():
@@ -176,13 +176,13 @@ class Interpreter:
 
     def _path_value(self, expr: Expr, point: ProgramPoint) -> Any:
         symbol, steps = self.names.trace(expr, point)
-        if not isinstance(symbol, External):
+        if not isinstance(symbol, ExternalSymbol):
             # Another module may rebind an import or an alias on the way.
             for step in steps:
                 if isinstance(step, ImportBinding | AssignBinding):
                     refuse(step.name, self.changes.to_name(step))
         match symbol:
-            case Member(DefinitionBinding() as base, "__doc__"):
+            case MemberSymbol(DefinitionBinding() as base, "__doc__"):
                 # `f.__doc__ += ...` has to read the docstring as it was.
                 assigned = base.point.scope.attributes.get(base.name, {}).get("__doc__")
                 return self._members.name_or_doc(
@@ -215,7 +215,7 @@ class Interpreter:
         clause, *inner = clauses
         for item in folding.items_of(self.evaluate(clause.iterable, point)):
             self.step()
-            inside = point.having(Function.unpack(clause.target, item))
+            inside = point.having(PureFunction.unpack(clause.target, item))
             if all(self.evaluate(test, inside) for test in clause.tests):
                 yield from self._iterations(inner, inside)
 
@@ -239,24 +239,24 @@ class Interpreter:
         match symbol:
             case Binding():
                 return self.binding_value(symbol)
-            case External() if trusted.knows(symbol.dotted):
+            case ExternalSymbol() if trusted.knows(symbol.dotted):
                 return trusted.value(symbol.dotted)
-            case External(module, path) if "." in path and trusted.knows(
+            case ExternalSymbol(module, path) if "." in path and trusted.knows(
                 symbol.dotted.rpartition(".")[0]
             ):
                 base, _, name = path.rpartition(".")
-                return folding.attribute(self.value_of(External(module, base)), name)
-            case External() if frameworks.is_argument_base(symbol.dotted):
+                return folding.attribute(self.value_of(ExternalSymbol(module, base)), name)
+            case ExternalSymbol() if frameworks.is_argument_base(symbol.dotted):
                 return trusted.ClosedModel
-            case External() if symbol.dotted.startswith("pydantic.v1."):
+            case ExternalSymbol() if symbol.dotted.startswith("pydantic.v1."):
                 why = f"{symbol.dotted} cannot validate arguments: import it from pydantic itself"
                 raise NotStaticError(why, "unsupported")
-            case Member(base, name):
+            case MemberSymbol(base, name):
                 return self._members.value(base, name)
             case Either(name, options):
                 return self.common_value(name, options)
         why = f"{symbol.dotted.removeprefix('builtins.')} is not part of the project"
-        if isinstance(symbol, External) and (
+        if isinstance(symbol, ExternalSymbol) and (
             root := self.names.modules.sibling_root(symbol.module)
         ):
             why += f'. Its source is in this repository: add "{root}" to `roots`'
@@ -330,7 +330,7 @@ class Interpreter:
             ):
                 raise NotStaticError(f"the property {binding.name} is not run at build time")
             case FunctionBinding():
-                return Function.defined_by(self, binding)
+                return PureFunction.defined_by(self, binding)
             case MutationBinding():
                 raise NotStaticError(f"{binding.name} is changed after it is defined")
         raise NotStaticError(f"the value of {binding.name} is not known until run time")

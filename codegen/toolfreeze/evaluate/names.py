@@ -33,7 +33,7 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class External:
+class ExternalSymbol:
     """Something outside the project: `from module import path`, or the module itself."""
 
     module: str
@@ -45,14 +45,14 @@ class External:
 
 
 @dataclass(frozen=True)
-class Module:
+class ModuleSymbol:
     """A module of the project."""
 
     dotted: str
 
 
 @dataclass(frozen=True)
-class Member:
+class MemberSymbol:
     """An attribute that is not a definition, such as an instance's field or a class constant."""
 
     base: Symbol
@@ -71,9 +71,9 @@ class Either:
     options: tuple[Symbol, ...]
 
 
-Symbol: TypeAlias = Binding | External | Module | Member | Either
+Symbol: TypeAlias = Binding | ExternalSymbol | ModuleSymbol | MemberSymbol | Either
 
-_BUILTINS = {name: External("builtins", name) for name in BUILTINS if name[0] != "_"}
+_BUILTINS = {name: ExternalSymbol("builtins", name) for name in BUILTINS if name[0] != "_"}
 
 
 class Names:
@@ -155,7 +155,7 @@ class Names:
             for part in rest:
                 symbol = self.attribute(symbol, part)
         except NotStaticError:
-            return External(name)
+            return ExternalSymbol(name)
         return symbol
 
     def expand(self, expr: Expr, point: ProgramPoint) -> tuple[Expr, ProgramPoint]:
@@ -167,9 +167,9 @@ class Names:
 
     def attribute(self, base: Symbol, name: str) -> Symbol:
         match base:
-            case External(module, path):
-                return External(module, f"{path}.{name}" if path else name)
-            case Module(module):
+            case ExternalSymbol(module, path):
+                return ExternalSymbol(module, f"{path}.{name}" if path else name)
+            case ModuleSymbol(module):
                 return self._from(module, name)
             case Either(_, options):
                 return _either(f"{base.dotted}.{name}", [self.attribute(o, name) for o in options])
@@ -177,7 +177,7 @@ class Names:
                 found = self.class_attribute(owner, name)
                 if found and isinstance(found[0], DefinitionBinding):
                     return _either(f"{base.dotted}.{name}", list(found))
-        return Member(base, name)
+        return MemberSymbol(base, name)
 
     def class_of(self, binding: Binding) -> ClassBinding | None:
         """Return the project class that a binding is, or is clearly an instance of."""
@@ -247,7 +247,7 @@ class Names:
             return self._follow_all(name, fallback)
         for star in reversed(start.scope.top.star_imports):
             if star.origin not in trusted.MODULES and self.scope(star.origin) is None:
-                return External(star.origin, name)
+                return ExternalSymbol(star.origin, name)
         raise NotStaticError(f"the name {name} is not defined")
 
     def _bindings(self, scope: Scope, name: str) -> list[Binding]:
@@ -341,7 +341,7 @@ class Names:
 
     def _module(self, name: str) -> Symbol:
         inside = name not in trusted.MODULES and self.modules.has(name)
-        return Module(name) if inside else External(name)
+        return ModuleSymbol(name) if inside else ExternalSymbol(name)
 
     def _from(self, module: str, name: str) -> Symbol:
         scope = self.scope(module)
@@ -354,10 +354,10 @@ class Names:
         if self.modules.has(f"{module}.{name}"):
             return self._module(f"{module}.{name}")
         if scope is None:
-            return External(module, name)
+            return ExternalSymbol(module, name)
         for star in reversed(scope.star_imports):
             if self.scope(star.origin) is None:
-                return External(star.origin, name)
+                return ExternalSymbol(star.origin, name)
         raise NotStaticError(f"{module} does not define {name}")
 
     def _is_installed(self, binding: ImportBinding) -> bool:
@@ -379,13 +379,15 @@ def _merge(lines: list[list[Symbol]]) -> list[Symbol]:
 def _either(name: str, symbols: list[Symbol]) -> Symbol:
     if len(symbols) == 1:
         return symbols[0]
-    distinct = {trusted.canonical(s.dotted) if isinstance(s, External) else s: s for s in symbols}
+    distinct = {
+        trusted.canonical(s.dotted) if isinstance(s, ExternalSymbol) else s: s for s in symbols
+    }
     return symbols[0] if len(distinct) == 1 else Either(name, tuple(distinct.values()))
 
 
 def same_thing(one: Symbol, other: Symbol) -> bool:
     """Whether two symbols are the same. A package may export one name from several modules."""
-    if isinstance(one, External) and isinstance(other, External):
+    if isinstance(one, ExternalSymbol) and isinstance(other, ExternalSymbol):
         a, b = one.dotted.split("."), other.dotted.split(".")
         return (a[0], a[-1]) == (b[0], b[-1])
     return one == other

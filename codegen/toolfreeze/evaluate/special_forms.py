@@ -15,7 +15,7 @@ from ..source.walk import dotted
 from . import folding, hints, trusted
 from .arguments import Argument, Evaluated, LazyArguments, is_literal
 from .errors import NotStaticError
-from .names import External
+from .names import ExternalSymbol
 from .scopes import ProgramPoint
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class NoOutputSchema:
 def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> Any:
     function, args, keywords = node.func, node.args, node.keywords
     symbol = interpreter.names.symbol(function, point)
-    name = trusted.canonical(symbol.dotted) if isinstance(symbol, External) else ""
+    name = trusted.canonical(symbol.dotted) if isinstance(symbol, ExternalSymbol) else ""
     if name in _FORMS:
         try:
             return _FORMS[name](

@@ -20,9 +20,9 @@ from ..source.walk import callee, calls, last_name, unsubscripted, walk
 from . import hints, special_forms, trusted
 from .arguments import Argument, Evaluated, LazyArguments, is_literal
 from .errors import NotStaticError
-from .functions import Function
+from .functions import PureFunction
 from .hidden import Hiding
-from .names import External
+from .names import ExternalSymbol
 from .scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint
 from .typing_caches import clear_typing_caches
 
@@ -163,7 +163,7 @@ class _StandInBuilder:
         expr, point = self._interpreter.names.expand(expr, self._binding.point)
         symbol = self._interpreter.names.resolve(callee(expr), point)
         name = trusted.canonical(symbol.dotted)
-        known = isinstance(symbol, External) and (
+        known = isinstance(symbol, ExternalSymbol) and (
             trusted.knows(name) or name.rpartition(".")[2] in _HARMLESS
         )
         if isinstance(symbol, Binding) and _remakes_fields(symbol):
@@ -217,7 +217,7 @@ class _StandInBuilder:
         for each in self._scope.bindings.get("_generate_next_value_", ()):
             if not isinstance(each, FunctionBinding):
                 raise NotStaticError(f"{self._binding.dotted} makes its own values", "own-schema")
-            namespace[each.name] = staticmethod(Function.defined_by(self._interpreter, each))
+            namespace[each.name] = staticmethod(PureFunction.defined_by(self._interpreter, each))
         earlier: dict[str, Any] = {}
         for point, statement in self._statements():
             match statement:

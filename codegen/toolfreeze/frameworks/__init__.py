@@ -10,7 +10,7 @@ from importlib import import_module
 
 from . import toolfreeze
 from .interface import Api, Container, Factory, Framework, ToolClass, matches
-from .roles import Option, Protection, Role
+from .roles import CarriedOption, Protection, Role
 
 _MODULES = [import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__)]
 ALL: tuple[Framework, ...] = tuple(m.FRAMEWORK for m in _MODULES if hasattr(m, "FRAMEWORK"))
@@ -137,7 +137,7 @@ def role_of(keyword: str, api: Api | None, framework: Framework | None) -> Role:
     holds_several = isinstance(api, Container) or (isinstance(api, ToolClass) and api.listed_in)
     if holds_several and keyword == "name":
         # On the marker of one tool, this is the name that the tool is listed under.
-        return Option("name")
+        return CarriedOption("name")
     listed = api.keywords if api else _GENERIC_KEYWORDS
     return listed.get(keyword, "invalid" if framework is TOOLFREEZE else "unknown")
 

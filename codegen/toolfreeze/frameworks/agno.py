@@ -1,12 +1,12 @@
 """Agno."""
 
 from .interface import HARMLESS, REGISTERS, Container, Factory, Framework, Method
-from .roles import Named, Option, Protection, Role, Schema, each, same_options
+from .roles import CarriedOption, Named, Protection, Role, Schema, each, same_options
 
 _CACHE: dict[str, Role] = {
     "cache_dir": "dropped",
-    "cache_results": Option("cacheable"),
-    "cache_ttl": Option("cache_ttl"),
+    "cache_results": CarriedOption("cacheable"),
+    "cache_ttl": CarriedOption("cache_ttl"),
 }
 _TOOL: dict[str, Role] = {
     **same_options("name title description requires_confirmation"),
@@ -36,7 +36,7 @@ _TOOLKIT: dict[str, Role] = {
     "exclude_tools": Named(Protection()),
     "external_execution_required_tools": Named(Protection()),
     "include_tools": Protection(),
-    "requires_confirmation_tools": Named(Option("requires_confirmation")),
+    "requires_confirmation_tools": Named(CarriedOption("requires_confirmation")),
     "stop_after_tool_call_tools": Named("dropped"),
     "tools": "tools",
 }

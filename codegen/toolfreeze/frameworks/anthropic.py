@@ -1,7 +1,7 @@
 """The tool helpers of Anthropic's SDK."""
 
 from .interface import HARMLESS, Container, Factory, Framework, ToolClass
-from .roles import Option, ProviderOption, Role, Schema, each, same_options
+from .roles import CarriedOption, ProviderOption, Role, Schema, each, same_options
 
 # The fields of a tool's definition that only this provider has.
 FIELDS: dict[str, Role] = {
@@ -9,7 +9,7 @@ FIELDS: dict[str, Role] = {
     "cache_control": ProviderOption("anthropic.cache_control"),
     "defer_loading": ProviderOption("anthropic.defer_loading"),
     "eager_input_streaming": ProviderOption("anthropic.eager_input_streaming"),
-    "input_examples": Option("examples"),
+    "input_examples": CarriedOption("examples"),
 }
 _TOOL: dict[str, Role] = {
     **same_options("name description"),

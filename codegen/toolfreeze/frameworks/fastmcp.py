@@ -14,7 +14,7 @@ from .interface import (
     ToolClass,
 )
 from .mcp_sdk import META, NOT_TOOLS, REMOVES, UI
-from .roles import Hides, Masks, Nested, Option, Protection, Role, Schema, each, same_options
+from .roles import CarriedOption, Hides, Masks, Nested, Protection, Role, Schema, each, same_options
 
 _APP = Nested({**UI, **each("dropped", "csp domain permissions prefers_border prefersBorder")})
 _TOOL: dict[str, Role] = {
@@ -32,7 +32,7 @@ _TOOL: dict[str, Role] = {
 }
 _TOOL_OBJECT: dict[str, Role] = {**_TOOL, "parameters": Schema()}
 _FROM_FUNCTION: dict[str, Role] = {**_TOOL, "metadata": Nested(_TOOL)}
-_APP_TOOL: dict[str, Role] = {**_TOOL, "model": Option("app_only", negated=True)}
+_APP_TOOL: dict[str, Role] = {**_TOOL, "model": CarriedOption("app_only", negated=True)}
 _ORDER = ("name", "description")
 
 _TOOL_METHODS = {

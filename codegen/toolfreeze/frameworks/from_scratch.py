@@ -1,7 +1,7 @@
 """The framework of "Build an AI Agent (From Scratch)", and toolfreeze's stand-in for it."""
 
 from .interface import HARMLESS, Container, Factory, Framework, ToolClass
-from .roles import Definition, Protection, Role, each, same_options
+from .roles import Protection, Role, WholeDefinition, each, same_options
 
 _BUILDER = "format_tool_definition"
 _FIELDS: dict[str, Role] = {
@@ -13,7 +13,7 @@ _TOOL: dict[str, Role] = {
     **_FIELDS,
     "func": "function",
     "sandbox_executable": Protection(),
-    "tool_definition": Definition(_BUILDER),
+    "tool_definition": WholeDefinition(_BUILDER),
 }
 _METHODS = each(HARMLESS, "execute get_confirmation_message get_source_code process_llm_request")
 _ORDER = ("name", "description", "tool_definition", "sandbox_executable", "requires_confirmation")
@@ -41,7 +41,7 @@ FRAMEWORK = Framework(
     tool_classes=(
         ToolClass(
             name="BaseTool",
-            keywords={**_FIELDS, "tool_definition": Definition(_BUILDER, optional=True)},
+            keywords={**_FIELDS, "tool_definition": WholeDefinition(_BUILDER, optional=True)},
             positional=("name", "description", "tool_definition", "requires_confirmation"),
             methods=_METHODS,
             runs=("execute",),

@@ -1,13 +1,13 @@
 """Google's Agent Development Kit."""
 
 from .interface import HARMLESS, Container, Factory, Framework, Method, ToolClass
-from .roles import Option, Protection, Role, each, same_options
+from .roles import CarriedOption, Protection, Role, each, same_options
 
 _TOOL: dict[str, Role] = {
     # These two can only be assigned to the finished tool.
     **same_options("name description"),
     "func": "function",
-    "require_confirmation": Option("requires_confirmation"),
+    "require_confirmation": CarriedOption("requires_confirmation"),
 }
 _TOOL_METHODS = each(
     HARMLESS, "check_require_confirmation from_config process_llm_request run_async"

@@ -11,7 +11,7 @@ from .interface import (
     Method,
     ToolClass,
 )
-from .roles import Masks, Nested, Option, Protection, Role, Schema, each, same_options
+from .roles import CarriedOption, Masks, Nested, Protection, Role, Schema, each, same_options
 
 _FIELDS: dict[str, Role] = {
     **same_options("name description tags"),
@@ -195,7 +195,7 @@ FRAMEWORK = Framework(
                 **_FIELDS,
                 **each("bypassed-method", "_parse_input ainvoke arun invoke run"),
                 # LangChain has no such field, but a subclass that sets it means it.
-                "requires_confirmation": Option("requires_confirmation"),
+                "requires_confirmation": CarriedOption("requires_confirmation"),
             },
             methods=_TOOL_METHODS,
             runs=("_run", "_arun"),

@@ -1,12 +1,12 @@
 """The OpenAI Agents SDK."""
 
 from .interface import HARMLESS, Container, Factory, Framework, Method
-from .roles import Option, Protection, ProviderOption, Role, Schema, each
+from .roles import CarriedOption, Protection, ProviderOption, Role, Schema, each
 
 _TOOL: dict[str, Role] = {
-    **each(Option("name"), "name name_override"),
-    **each(Option("description"), "description description_override"),
-    **each(Option("timeout"), "timeout timeout_seconds"),
+    **each(CarriedOption("name"), "name name_override"),
+    **each(CarriedOption("description"), "description description_override"),
+    **each(CarriedOption("timeout"), "timeout timeout_seconds"),
     **each(Protection(), "tool_input_guardrails tool_output_guardrails"),
     **each("strict-opt-out", "strict_json_schema strict_mode"),
     **each("harmless", "custom_data_extractor docstring_style use_docstring_info"),
@@ -16,7 +16,7 @@ _TOOL: dict[str, Role] = {
     "defer_loading": ProviderOption("openai-responses.defer_loading"),
     "func": "function",
     "is_enabled": Protection(off=(True,)),
-    "needs_approval": Option("requires_confirmation"),
+    "needs_approval": CarriedOption("requires_confirmation"),
 }
 _AGENT: dict[str, Role] = {
     **each("server-protection", "hooks input_guardrails output_guardrails"),

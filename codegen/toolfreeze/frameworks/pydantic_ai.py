@@ -1,7 +1,7 @@
 """pydantic-ai."""
 
 from .interface import COPIES, HARMLESS, REGISTERS, Container, Factory, Framework, Method
-from .roles import Effect, Option, Protection, Role, Schema, each, same_options
+from .roles import CarriedOption, Effect, Protection, Role, Schema, each, same_options
 
 # The keywords that a toolset shares with its tools.
 _SHARED: dict[str, Role] = {
@@ -10,9 +10,9 @@ _SHARED: dict[str, Role] = {
     **each("harmless", "retries max_retries defer_loading include_return_schema metadata"),
     **each("harmless", "docstring_format require_parameter_descriptions"),
     **each("dropped", "durable schema_generator"),
-    "requires_approval": Option("requires_confirmation"),
+    "requires_approval": CarriedOption("requires_confirmation"),
     "strict": "strict-opt-out",
-    "timeout": Option("timeout"),
+    "timeout": CarriedOption("timeout"),
 }
 _TOOL: dict[str, Role] = {
     **_SHARED,
@@ -48,7 +48,7 @@ _AGENT: dict[str, Role] = {
     ),
     "max_tool_concurrency": "dropped",
     "prepare_tools": Protection(),
-    "tool_timeout": Option("timeout"),
+    "tool_timeout": CarriedOption("timeout"),
 }
 _AGENT_METHODS = {
     **each(REGISTERS, "tool tool_plain"),

@@ -2,10 +2,10 @@
 
 from ..runtime import options
 from .interface import HARMLESS, REGISTERS, Factory, Framework
-from .roles import Option, Role, Schema, each
+from .roles import CarriedOption, Role, Schema, each
 
 _TOOL: dict[str, Role] = {
-    **{name: Option(name) for name in options.NAMES},
+    **{name: CarriedOption(name) for name in options.NAMES},
     **each("function", "func function"),
     **each("harmless", "confirmation_callback confirmation_message output_schema"),
     "input_schema": Schema(),

@@ -10,7 +10,7 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Option:
+class CarriedOption:
     """Carried over as the toolfreeze option `name`, or as its opposite if `negated`."""
 
     name: str
@@ -52,7 +52,7 @@ class Schema:
 
 
 @dataclass(frozen=True)
-class Definition:
+class WholeDefinition:
     """A whole tool definition in OpenAI's format: a name, a description and a schema.
 
     `builder` is the framework's function that makes one from those three. An `optional` one gives
@@ -85,12 +85,12 @@ class Named:
 
 
 Role: TypeAlias = (
-    Option
+    CarriedOption
     | ProviderOption
     | Protection
     | Masks
     | Schema
-    | Definition
+    | WholeDefinition
     | Hides
     | Nested
     | Named
@@ -199,7 +199,7 @@ def each(value: _T, names: str) -> dict[str, _T]:
 
 def same_options(names: str) -> dict[str, Role]:
     """Carry several keywords over as the options that have their names."""
-    return {name: Option(name) for name in names.split()}
+    return {name: CarriedOption(name) for name in names.split()}
 
 
 def is_guard(role: Role) -> bool:
@@ -211,4 +211,4 @@ def is_guard(role: Role) -> bool:
 
 def is_inherited(role: Role) -> bool:
     """Tell whether a container's keyword sets an option of each of its tools."""
-    return isinstance(role, Option | Masks | Named) or role == "strict-opt-out"
+    return isinstance(role, CarriedOption | Masks | Named) or role == "strict-opt-out"

@@ -2,14 +2,14 @@
 
 from ..runtime import options
 from .interface import Factory, Framework
-from .roles import Option
+from .roles import CarriedOption
 
 FRAMEWORK = Framework(
     packages=("toolfreeze",),
     factories=(
         Factory(
             name="tool",
-            keywords={name: Option(name) for name in options.NAMES},
+            keywords={name: CarriedOption(name) for name in options.NAMES},
             is_decorator=True,
             is_distinctive=True,
             positional=("name",),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ... import frameworks
 from ...frameworks.interface import Container, Framework, Method
-from ...frameworks.roles import Effect, Masks, Named, Option, Protection, Role, is_guard
+from ...frameworks.roles import CarriedOption, Effect, Masks, Named, Protection, Role, is_guard
 from ...frameworks.web import WEB
 from ...model.pythons import STANDARD_MODULES
 from . import factories, items
@@ -221,11 +221,13 @@ def judge_keyword(
             names = strings_in(value)
             selection = None if names is None else Selection(names)
             graph.report("protection", at.name_site, written, holder, selection=selection)
-        case Option() | Masks() | Named() | "strict-opt-out":
+        case CarriedOption() | Masks() | Named() | "strict-opt-out":
             api = holder.api
             given = Arguments((), {key: value})
             call = factories.api_call(at.name, holder.framework, api, given, at.site)
-            reaches_mounts = isinstance(role, Masks) or role == Option("requires_confirmation")
+            reaches_mounts = isinstance(role, Masks) or role == CarriedOption(
+                "requires_confirmation"
+            )
             if not tracer.is_unreachable:
                 holder.options.append((call, reaches_mounts))
         case str() if role in _FINDINGS:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ... import frameworks
 from ...frameworks.interface import Api, Container, Factory, Framework, matches
-from ...frameworks.roles import Option, Role
+from ...frameworks.roles import CarriedOption, Role
 from ...source import nodes
 from ...source.walk import last_name
 from ..markers import HELPER_NAME
@@ -363,7 +363,7 @@ def _name(factory: FactoryCall, options: Arguments, function: Function) -> str |
     if options.args or None in options.keywords:
         return None
     for key, value in options.keywords.items():
-        if _role(factory, key) in (Option("name"), "function-or-name"):
+        if _role(factory, key) in (CarriedOption("name"), "function-or-name"):
             return str(value.value) if isinstance(value, Constant) and value.value else None
     return function.node.name
 

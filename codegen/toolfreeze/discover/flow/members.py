@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ... import frameworks
 from ...frameworks.interface import UNKNOWN, Container, Factory, Framework, Method
-from ...frameworks.roles import Option, Protection, Role, Schema, is_guard
+from ...frameworks.roles import CarriedOption, Protection, Role, Schema, is_guard
 from ...frameworks.web import WEB
 from . import containers, escapes, factories, items, web
 from .conditions import Condition, without
@@ -374,7 +374,7 @@ def _is_carried_over(tool: Tool, name: str, role: Role) -> bool:
     """Tell whether an assignment to a tool's attribute can be read as a keyword of its marker."""
     if tool.is_fetched:
         # A lookup may give any of a holder's tools, so only an approval is safe to give them all.
-        return role == Option("requires_confirmation")
+        return role == CarriedOption("requires_confirmation")
     own = frameworks.role_of(name, tool.api, tool.framework)
     return own not in ("function", "async-variant", "json-handler", "bypassed-method", "unknown")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ...frameworks.roles import Option, Protection, Role
+from ...frameworks.roles import CarriedOption, Protection, Role
 from ...source import nodes
 from .records import Argument, Site
 from .values import (
@@ -159,7 +159,7 @@ def truth(value: Value) -> bool | None:
 
 def protects(role: Role, value: Value) -> bool:
     """Tell whether a keyword may guard a tool. An approval counts, where it is not carried over."""
-    if role == Option("requires_confirmation"):
+    if role == CarriedOption("requires_confirmation"):
         role = Protection()
     if not isinstance(role, Protection):
         return False
