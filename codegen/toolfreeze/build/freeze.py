@@ -22,7 +22,7 @@ from ..emit.layout import fragment
 from ..emit.planner import Planner
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
-from ..evaluate.typing_caches import clear_typing_caches
+from ..evaluate.hints import clear_typing_caches
 from ..model.diagnostics import Diagnostic
 from ..model.outcomes import FrozenTool, ModuleOutcome, ToolOutcome
 from ..runtime.options import is_listed

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..evaluate.errors import NotStaticError
-from ..evaluate.typing_caches import clear_typing_caches
+from ..evaluate.hints import clear_typing_caches
 from ..model.spec import ToolSpec
 from ..schema.describe import describe
 from .rule import Rule

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ..evaluate.hints import clear_typing_caches
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.scopes import Scope
-from ..evaluate.typing_caches import clear_typing_caches
 from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import File, Modules

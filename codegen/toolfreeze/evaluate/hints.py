@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import types
+import typing
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 import typing_extensions
@@ -30,7 +31,6 @@ from .scopes import (
     TypeStatementBinding,
     with_type_params,
 )
-from .typing_caches import clear_typing_caches
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -46,6 +46,18 @@ class Replaced:
         # A class stays bare, since it may be used as a base.
         is_base = isinstance(hint, type) and hint.__module__ != "builtins" and hint is not Any
         return hint if is_base else Annotated[hint, cls]
+
+
+def clear_typing_caches() -> None:
+    """Empty the caches of subscripted types in `typing`.
+
+    They treat `A | B` and `B | A` as the same key, so a type built for an earlier tool would decide
+    the order in a later tool's schema. `typing` has no public way to clear or bypass them, and
+    building our own aliases would not be enough, since pydantic subscripts `Annotated`, `Union` and
+    generic models itself.
+    """
+    for clear in typing._cleanups:  # type: ignore[attr-defined]
+        clear()
 
 
 def is_type(value: object) -> bool:

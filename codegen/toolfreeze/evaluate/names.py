@@ -27,6 +27,7 @@ from .scopes import (
     ParamBinding,
     ProgramPoint,
     Scope,
+    merge_orders,
 )
 
 _T = TypeVar("_T")
@@ -205,7 +206,7 @@ class Names:
             lines: list[list[Symbol]] = [
                 self.bases(b) if isinstance(b, Binding) else [b] for b in direct
             ]
-            self._linearized[cls] = _merge([[cls], *lines, direct])
+            self._linearized[cls] = list(dict.fromkeys([cls, *merge_orders(lines)]))
         return list(self._linearized[cls])
 
     def project_classes(self, cls: Binding) -> list[ClassBinding]:
@@ -363,17 +364,6 @@ class Names:
     def _is_installed(self, binding: ImportBinding) -> bool:
         """Whether an import is sure to succeed."""
         return binding.origin in trusted.MODULES or self.modules.has(binding.origin)
-
-
-def _merge(lines: list[list[Symbol]]) -> list[Symbol]:
-    """Merge lookup orders by the C3 rule. Where they conflict, the first one wins."""
-    merged: list[Symbol] = []
-    while lines := [line for line in lines if line]:
-        heads = (line[0] for line in lines)
-        free = (head for head in heads if not any(head in line[1:] for line in lines))
-        merged.append(next(free, lines[0][0]))
-        lines = [[each for each in line if each != merged[-1]] for line in lines]
-    return merged
 
 
 def _either(name: str, symbols: list[Symbol]) -> Symbol:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from ..source import nodes
 from ..source.harmless import MUTATORS
@@ -14,6 +14,7 @@ from ..source.imports import File
 from ..source.nodes import Attribute, Body, Call, Expr, Name, Statement, Subscript
 from ..source.walk import blocks, callee, flatten, last_name, walrus_names
 
+_T = TypeVar("_T")
 END = sys.maxsize
 _NO_FILE = File("", "")
 _NEVER_SWALLOW = ("catch_warnings", "closing", "nullcontext", "open", "TemporaryDirectory")
@@ -333,6 +334,20 @@ class Scope:
                     for known in self.bindings[name]
                     for each in (known, UnknownBinding(name, known.point))
                 ]
+
+
+def merge_orders(orders: list[list[_T]]) -> list[_T]:
+    """Merge the lookup orders of a class's bases by the C3 rule. In a conflict, the first wins."""
+    if len(orders) == 1:
+        return orders[0]
+    merged: list[_T] = []
+    lines = [*orders, [order[0] for order in orders]]
+    while lines := [line for line in lines if line]:
+        heads = (line[0] for line in lines)
+        free = (head for head in heads if not any(head in line[1:] for line in lines))
+        merged.append(next(free, lines[0][0]))
+        lines = [[each for each in line if each != merged[-1]] for line in lines]
+    return merged
 
 
 def _definitions_within(body: Body, word: str) -> Iterator[nodes.Definition]:

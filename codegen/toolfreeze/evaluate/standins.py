@@ -24,7 +24,6 @@ from .functions import PureFunction
 from .hidden import Hiding
 from .names import ExternalSymbol
 from .scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint
-from .typing_caches import clear_typing_caches
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -123,7 +122,7 @@ class _StandInBuilder:
             if self._is_enum:
                 self._members(namespace)
 
-        clear_typing_caches()
+        hints.clear_typing_caches()
         return self._decorate(types.new_class(binding.name, tuple(bases), keywords, fill))
 
     def _bases(self) -> list[Any]:

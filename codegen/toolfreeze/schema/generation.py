@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 from pydantic_core.core_schema import typed_dict_field
 from typing_extensions import TypedDict
 
+from ..runtime.subschemas import target
 from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.call_schemas import for_a_call
 from .normalize import Generator, Schema
@@ -29,7 +30,7 @@ def json_schema(core_schema: Any, mode: Any) -> Schema:
         schema.pop("title", None)
     if mode == "validation" and "$ref" in schema:
         # A recursive argument model: the root has to be an object all the same.
-        schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
+        schema |= target(schema, schema.pop("$ref")) or {}
     return schema
 
 

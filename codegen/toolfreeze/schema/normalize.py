@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from ..model.pythons import cleandoc
 from ..runtime.providers.lowering import AWARE
+from ..runtime.subschemas import BY_NAME, IN_ORDER, SINGLE
 from ..runtime.validation.core_schemas import fields_of
 from . import docstrings
 from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, with_comments
@@ -23,9 +24,6 @@ Schema = dict[str, Any]
 _MAX_COMBINATIONS = 32
 _FIRST = ("$ref", "type", "description")
 _LAST = ("properties", "required", "additionalProperties", "default", "$defs")
-_ONE = ("items", "additionalProperties", "propertyNames", "contentSchema", "not", "contains")
-_MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
-_NAMED = ("properties", "patternProperties")
 # These change with Python.
 _UNEVEN_DOCSTRINGS = [cleandoc(each.__doc__ or "") for each in (HTTPMethod, HTTPStatus)]
 _METHOD_NAMES: dict[str, str] = {}
@@ -230,11 +228,11 @@ def _tidy(schema: Any, renamed: Callable[[str], str]) -> Any:
         value = schema[key]
         if key == "$ref":
             value = renamed(value)
-        elif key in _ONE:
+        elif key in SINGLE:
             value = _tidy(value, renamed)
-        elif key in _MANY:
+        elif key in IN_ORDER:
             value = [_tidy(each, renamed) for each in value]
-        elif key in _NAMED:
+        elif key in BY_NAME:
             value = {name: _tidy(each, renamed) for name, each in value.items()}
         elif key == "discriminator" or (key == "required" and not value):
             # OpenAPI's keyword says nothing that each member's tag does not.

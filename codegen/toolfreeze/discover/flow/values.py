@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ...evaluate.scopes import merge_orders
 from ...frameworks.interface import Api, Container, Framework
 from ...frameworks.roles import Effect
 from ...source import nodes
@@ -143,12 +144,9 @@ class Class(Value):
     first_instance: Instance | None = None
 
     def ancestors(self) -> list[Value]:
-        """Return the class and its bases, each before its own bases."""
-        found: list[Value] = [self]
-        for base in self.bases:
-            for each in base.ancestors() if isinstance(base, Class) else [base]:
-                found = [*(other for other in found if other is not each), each]
-        return found
+        """Return the class and its bases, in Python's lookup order."""
+        orders = [each.ancestors() if isinstance(each, Class) else [each] for each in self.bases]
+        return [self, *merge_orders(orders)]
 
 
 @dataclass(eq=False)
