@@ -86,11 +86,10 @@ def _build(
     progress: Progress | None,
 ) -> Build:
     settings = settings._replace(facts=fact_files.load(settings, tracked))
-    files = find.sources(settings, tracked) if settings.sources or not settings.functions else []
     remove_from_project(settings.folder)
     disk_cache = Cache(settings.folder if cache else None)
     modules = Modules(settings.roots, tracked, disk_cache)
-    files += [each for each in _listed_files(settings, modules) if each not in files]
+    files = source_files(settings, modules)
     modules.progress = progress
     tracing = Tracing(settings, modules, disk_cache, files)
 
@@ -136,6 +135,13 @@ def _freeze(
     digests = {path: digest(data) for path, data in result.files.items()}
     index = modules.index.fingerprint
     return result, BuildStamp(dependencies, digests, result.diagnostics, result.skipped, index)
+
+
+def source_files(settings: Settings, modules: Modules) -> list[File]:
+    """List the sources, and the modules of the `functions` setting. Raises UsageError."""
+    has_sources = settings.sources or not settings.functions
+    files = find.sources(settings, modules.checkout) if has_sources else []
+    return list(dict.fromkeys([*files, *_listed_files(settings, modules)]))
 
 
 def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:

@@ -19,7 +19,7 @@ from .cache import Cache
 from .interpreter_limits import deep_recursion
 
 if TYPE_CHECKING:
-    from ..discover.flow.records import ProjectFlow
+    from ..discover.flow.records import ProjectFlow, Site
     from ..source.moves import Moves
 
 
@@ -80,8 +80,8 @@ class Tracing:
             with deep_recursion():
                 flow, inputs = follow(self._settings, modules, self._files, prefilter)
         registering = (each for each in self._files if each.module in flow.facts.registrations)
-        cited: set[str] = set()
-        _with_sites(flow, lambda site: cited.add(site.module) or site)
+        cited: list[Site] = []
+        _with_sites(flow, cited.append)
         unlisted = modules.consulted - {each.module for each in index.files}
         return Trace(
             index.fingerprints,
@@ -90,7 +90,7 @@ class Tracing:
             prefilter.leading,
             inputs,
             {name: modules.state(name) for name in sorted(unlisted)},
-            frozenset(cited),
+            frozenset(each.module for each in cited),
             self._keep(flow),
         )
 
@@ -127,7 +127,7 @@ class Tracing:
 
     def _moves(self, saved: Trace, edited: list[File]) -> dict[str, Moves] | None:
         """Compare each file with its last version. Return where what flow read has gone."""
-        from ..discover.prefilter import Prefilter
+        from ..discover.prefilter import Prefilter, words_in
         from ..source.moves import moves
         from ..source.outline import Outline
 
@@ -147,7 +147,10 @@ class Tracing:
                 return None
             if inputs and is_read:
                 found = moves(
-                    Text(old.text), Text(new.text), inputs.read[file.module], inputs.words
+                    Text(old.text),
+                    Text(new.text),
+                    inputs.read[file.module],
+                    lambda code: words_in(code) & inputs.words,
                 )
                 if found is None or self._modules.locate(file.module) != file:
                     return None

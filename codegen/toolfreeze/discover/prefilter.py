@@ -17,7 +17,7 @@ from ..model.trace import FlowInputs
 from ..settings import Settings
 from ..source.imports import File, with_packages
 from ..source.modules import Modules
-from ..source.outline import Outline, Unit, without_prose
+from ..source.outline import Outline, Unit, code_words, without_prose
 
 # The frameworks' names, apart from the plain words that any program has.
 FRAMEWORK_WORDS = frozenset([
@@ -28,15 +28,20 @@ FRAMEWORK_WORDS = frozenset([
     ),
     *("disable", "filtered", "import_module", "prepared"),
 ])  # fmt: skip
-# A class has to be imported, but a method can be called on anything. So can `tools=` be passed.
-_METHODS = frozenset(["tools", *filter(str.islower, FRAMEWORK_WORDS)])
+MARKER_USE = "<marker>"
+# The words that matter in any file. A class has to be imported, but a method can be called on
+# whatever a function is handed.
+ANYWHERE = frozenset([MARKER_USE, *filter(str.islower, FRAMEWORK_WORDS)])
+# Any call can be given `tools=`.
+_METHODS = ANYWHERE - {MARKER_USE} | {"tools"}
 _MARKERS = frameworks.MODULE_SPECS.union(
     each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES
 )
-_MARKER_USE = "<marker>"
 # Those of a framework that do nothing unless they are given a server or a tool.
 _PLAIN_NAMES = frozenset({"query", "register", "run", "tool"})
 _PACKAGES = {package.partition(".")[0] for each in frameworks.ALL for package in each.packages}
+# A project that has one of these cannot import the framework, and so is the framework.
+_OWN_PACKAGES = {each.packages[0] for each in frameworks.ALL if not each.has_common_name}
 
 
 class Leads(NamedTuple):
@@ -75,8 +80,9 @@ class Prefilter:
 
     def spread(self) -> None:
         """Start at the markers and the frameworks, and go from each file to its importers."""
-        inside = (each for each in self._modules.index.files if _api_names(each.module))
-        waiting = {*self._mentioning([*self._markers, *_PACKAGES]), *inside}
+        index = self._modules.index
+        inside = (each for each in index.files if _api_names(each.module))
+        waiting = self._mentioning([*self._markers, *_PACKAGES]).union(inside)
         while waiting:
             grown = set()
             for file in sorted(waiting):
@@ -85,8 +91,12 @@ class Prefilter:
                 if not leads.names <= known:
                     self.leading[file.module] = known | leads.names
                     self._by_last_name.setdefault(_last(file.module), set()).add(file.module)
-                    grown.add(file.module)
-            waiting = self._may_import(grown)
+                    grown.add(file)
+            # Nearly every file names its own package, so for a package its names must be there too.
+            packages = {each.module for each in grown if each.is_package}
+            names = {"*"}.union(*(self.leading[each] for each in packages))
+            waiting = self._may_import({each.module for each in grown} - packages)
+            waiting |= {each for each in self._may_import(packages) if index.holds_any(each, names)}
 
     def leads(self, file: File, outline: Outline) -> Leads:
         """Judge one file by what is known of the others."""
@@ -94,35 +104,38 @@ class Prefilter:
         waiting = {each: self._words(outline, each, own) for each in outline.units}
         words = set[str]().union(*waiting.values())
         # `visible` are the words that lead to tools after a dot, or with no import.
-        visible = {_MARKER_USE, *(each for each in self._markers if not each.isalpha())}
-        visible |= {each for each in _api_names(file.module) if not each.islower()}
-        names, aliases = set(), set()
-        for module, name, bound in outline.imports:
+        visible = {MARKER_USE, *(each for each in self._markers if not each.isalpha())}
+        visible |= {each for each in _seeds(file, file.module) if not each.islower()}
+        names, aliases, passed_on = set[str](), set[str](), own - self._markers
+        for module, name, bound, is_for_types in outline.imports:
             dotted = f"{module}.{name}" if name else module
             if name == "*":
                 names |= self.leading.get(module, frozenset()) | _api_names(module) & words
-            elif name in self._markers or name in _api_names(dotted) or self._may_be_tool(dotted):
+            elif name in self._markers or name in _seeds(file, dotted) or self._may_be_tool(dotted):
                 names |= {bound} - own
             elif name in self.leading.get(module, ()):
-                names.add(bound)
+                (passed_on if is_for_types else names).add(bound)
             else:
                 # It may be a module. `import a.b` gives the whole of `a`.
                 inner = self._leading_below(bound if bound == _first(dotted) else dotted, words)
                 visible |= (
-                    inner if name[:1].isupper() else inner | _api_names(dotted) - _PLAIN_NAMES
+                    inner if name[:1].isupper() else inner | _seeds(file, dotted) - _PLAIN_NAMES
                 )
                 aliases |= {bound} if inner and bound else set()
 
         def is_leading(unit: Unit) -> bool:
+            has = waiting[unit]
+            if unit.is_definition and is_framework_source(file):
+                has = has & code_words(outline.text[unit.start : unit.end].partition(":\n")[0])
             signs = (names, visible, set() if unit.is_definition else aliases)
-            return not all(map(waiting[unit].isdisjoint, signs))
+            return not all(map(has.isdisjoint, signs))
 
         while found := list(filter(is_leading, waiting)):
             for unit in found:
                 names.update(unit.names.split())
                 del waiting[unit]
         return Leads(
-            frozenset(names | aliases | own - self._markers),
+            frozenset((names | passed_on) - {"__all__"} | aliases),
             frozenset(names | words & (visible | aliases)),
             bool(own),
             _imports_framework(outline),
@@ -144,9 +157,12 @@ class Prefilter:
         """Return a statement's words. A marker's name may be a variable too, so note its use."""
         words = set(unit.words.split())
         for word in words & (self._markers | own):
-            use = rf"(?<![@\w]){word}\b" if word in own else rf"[@.][\s\\(]*{word}\b|\b{word}\s*\("
-            if re.search(use, without_prose(outline.text[unit.start : unit.end])):
-                words.add(_MARKER_USE)
+            code = outline.text[unit.start : unit.end]
+            is_own_use = word in own and re.search(rf"(?<![@\w]){word}\b", without_prose(code))
+            # Outside a definition it may be given another name, as in `mark = app.tool`.
+            is_use = not unit.is_definition or _is_called(word, code)
+            if is_own_use or (word not in own and is_use):
+                words.add(MARKER_USE)
         return words
 
     @property
@@ -170,6 +186,10 @@ class Prefilter:
         if not all(map(str.isidentifier, self._markers)):
             found.update(self._sources)
         return found
+
+    def used(self, file: File) -> frozenset[str]:
+        """Return the words of a file that lead to tools there."""
+        return self._leads.get(file, Leads()).used
 
     def guards_all(self, file: File) -> bool:
         """Whether a file may guard tools that it does not import, as a process-wide hook does."""
@@ -217,6 +237,17 @@ class Prefilter:
         return self._mentioning(map(_last, modules)).union(inside)
 
 
+def words_in(code: str) -> frozenset[str]:
+    """Return the words of some code, with one more if `tool` is a marker there and no variable."""
+    words = code_words(code)
+    return words | {MARKER_USE} if "tool" in words and _is_called("tool", code) else words
+
+
+def _is_called(word: str, code: str) -> bool:
+    """Tell whether a word is called, or decorates."""
+    return bool(re.search(rf"@[\s\\(]*(?:[\w()]+\.)*{word}\b|\b{word}\s*\(", without_prose(code)))
+
+
 def _first(dotted: str) -> str:
     return dotted.partition(".")[0]
 
@@ -231,7 +262,23 @@ def _api_names(dotted: str) -> frozenset[str]:
     framework = frameworks.owner(dotted)
     if framework is None or framework is frameworks.TOOLFREEZE:
         return frozenset()
-    return framework.names.difference(framework.contexts, framework.injections)
+    apis = (_last(each.name) for each in framework.apis)
+    return framework.names.difference(framework.contexts, framework.injections).union(apis)
+
+
+def is_framework_source(file: File) -> bool:
+    """Whether a file is a framework's own. How that runs its agents is classified, not followed.
+
+    So only its classes of tools lead anywhere, and a definition leads on only through its header.
+    """
+    return _first(file.module) in _OWN_PACKAGES
+
+
+def _seeds(file: File, dotted: str) -> frozenset[str]:
+    """Return the names that lead to tools in a file, of the framework that owns a dotted name."""
+    names = _api_names(dotted)
+    is_own = is_framework_source(file) and _first(dotted) == _first(file.module)
+    return frozenset(each for each in names if "Tool" in each) if is_own else names
 
 
 def _has_method(outline: Outline) -> bool:
@@ -248,11 +295,11 @@ def _imports_framework(outline: Outline) -> bool:
 
 
 def _imported(outline: Outline) -> set[str]:
-    dotted = (f"{module}.{name}" for module, name, _ in outline.imports)
+    dotted = (f"{module}.{name}" for module, name, *_ in outline.imports)
     return {each for name in dotted for each in with_packages(name)}
 
 
 def _acted_on(outline: Outline) -> set[str]:
     names = outline.acts_on.split()
     acted_on = (each for each in outline.imports if each.bound in names or each.name == "*")
-    return {each for module, name, _ in acted_on for each in (module, f"{module}.{name}")}
+    return {each for module, name, *_ in acted_on for each in (module, f"{module}.{name}")}

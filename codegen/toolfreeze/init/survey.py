@@ -53,7 +53,7 @@ def survey(
     wide = settings._replace(
         sources=(settings.folder,), exclude=(*settings.exclude, *skipped), output=os.devnull
     )
-    layout = _Layout(folder, find.sources(wide, known))
+    layout = _Layout(folder, find.sources(wide, find.Checkout(wide.roots, known)))
     paths = [Path(each.path) for each in layout.files]
     roots = set(map(Path, settings.roots))
     if "roots" not in configured:

@@ -1,8 +1,11 @@
 """Lists the source files that the settings name."""
 
+import fnmatch
 import keyword
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from ..settings import Settings, UsageError
 from . import git
@@ -11,7 +14,57 @@ from .imports import File
 _SKIPPED = ("__pycache__", "node_modules", "site-packages")
 
 
-def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
+class Listing(NamedTuple):
+    """The names in one folder. `modules` are those of its Python files, broken links included."""
+
+    names: list[str]
+    folders: list[str]
+    modules: list[str]
+    links: list[str]
+
+
+class Checkout:
+    """The files that a build may read. It lists each folder once, and asks git once.
+
+    A file that git ignores counts as missing. With `tracked`, so does any that git does not know.
+    """
+
+    def __init__(self, roots: tuple[str, ...], tracked: frozenset[str] | None = None) -> None:
+        self.tracked = tracked
+        self._ignored = git.Ignored(roots)
+        self._listings: dict[str, Listing] = {}
+
+    def is_visible(self, path: str) -> bool:
+        return path not in self._ignored if self.tracked is None else path in self.tracked
+
+    def listing(self, folder: str) -> Listing:
+        """List a folder, without what `is_skipped`. Raises OSError."""
+        if folder not in self._listings:
+            found = Listing([], [], [], [])
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    found.names.append(name := entry.name)
+                    if is_link := entry.is_symlink():
+                        found.links.append(name)
+                    if is_skipped(name):
+                        continue
+                    # A link to itself counts as a folder, which then cannot be listed.
+                    if _may_be_folder(entry) if is_link else entry.is_dir():
+                        found.folders.append(name)
+                    elif name.endswith(".py") and (is_link or entry.is_file()):
+                        found.modules.append(name)
+            self._listings[folder] = found
+        return self._listings[folder]
+
+
+def _may_be_folder(link: os.DirEntry[str]) -> bool:
+    try:
+        return link.is_dir()
+    except OSError:
+        return True
+
+
+def sources(settings: Settings, checkout: Checkout | None) -> list[File]:
     """List each source once, by path. A path that is not a module name gets the module ""."""
     if not settings.sources:
         raise UsageError(
@@ -19,41 +72,42 @@ def sources(settings: Settings, tracked: frozenset[str] | None) -> list[File]:
             "pyproject.toml, or run `toolfreeze init`"
         )
     _check_checked_out(settings)
+    checkout = checkout or Checkout(settings.roots)
     paths: set[str] = set()
+    is_excluded = _covering(settings.exclude, settings)
     for entry in settings.sources:
-        matches = _matches(entry, settings)
+        matches = _matches(entry, settings, checkout)
         if not matches:
             raise UsageError(f"the source {_shown(entry)} matches no file")
         for match in matches:
             _check_no_overlap(match, settings)
             if os.path.isdir(match):
-                paths.update(_walk(match, settings, ()))
+                paths.update(_walk(match, settings, checkout))
             elif match.endswith(".py"):
                 paths.add(match)
             elif match == entry:
                 raise UsageError(f"the source {_shown(entry)} is not a Python file")
-    if tracked is not None and paths and paths.isdisjoint(tracked):
-        raise UsageError(
-            "git knows none of the sources, and --tracked reads no others: `git add` them"
-        )
-    if tracked is None:
-        ignored = git.Ignored(settings.roots)
-        tracked = frozenset(path for path in paths if path not in ignored)
-        if named := sorted(paths.intersection(settings.sources) - tracked if tracked else paths):
+    visible = set(filter(checkout.is_visible, paths))
+    if checkout.tracked is None:
+        if named := sorted(paths.intersection(settings.sources) - visible if visible else paths):
             raise UsageError(
                 f"git ignores the source {_shown(named[0])}, so it may not go into the output: "
                 "add it with `git add --force`"
             )
-    kept = (path for path in paths & tracked if not _is_excluded(path, settings))
+    elif paths and not visible:
+        raise UsageError(
+            "git knows none of the sources, and --tracked reads no others: `git add` them"
+        )
+    kept = (path for path in visible if not is_excluded(path))
     return [File(module_name(path, settings.roots), path) for path in sorted(kept)]
 
 
 def module_name(path: str, roots: tuple[str, ...]) -> str:
     """Return the name that a file has below the deepest root that holds it, or ""."""
-    root = max((each for each in roots if _is_within(path, each)), key=len, default=None)
+    root = max([each for each in roots if _is_within(path, each)], key=len, default=None)
     parts = path[len(root) :].strip(os.sep).removesuffix(".py").split(os.sep) if root else []
     parts = parts[:-1] if parts[-1:] == ["__init__"] else parts
-    is_name = all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
+    is_name = all(map(str.isidentifier, parts)) and not any(map(keyword.iskeyword, parts))
     return ".".join(parts) if is_name else ""
 
 
@@ -67,16 +121,27 @@ def _shown(path: str) -> str:
 
 
 def _is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(os.path.join(folder, ""))
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def _pattern(entry: str, settings: Settings) -> str | None:
     """Return an entry as a glob relative to the settings' folder, or None for a plain path."""
-    relative = os.path.relpath(entry, settings.folder)
+    if "*" not in entry and "?" not in entry and "[" not in entry:
+        return None
+    relative = _relative(entry, settings.folder)
     return relative if set(relative) & set("*?[") and not os.path.lexists(entry) else None
 
 
-def _matches(entry: str, settings: Settings) -> list[str]:
+def _relative(path: str, folder: str) -> str:
+    # `relpath` is slow, and this is asked of every path.
+    return (
+        path[len(folder) :].lstrip(os.sep)
+        if _is_within(path, folder)
+        else os.path.relpath(path, folder)
+    )
+
+
+def _matches(entry: str, settings: Settings, checkout: Checkout) -> list[str]:
     pattern = _pattern(entry, settings)
     if pattern is None:
         try:
@@ -88,35 +153,39 @@ def _matches(entry: str, settings: Settings) -> list[str]:
     if deep and os.path.isdir(head):
         # glob would follow a loop of links as far as the system lets it.
         _check_no_overlap(head, settings)
-        return [path for path in _walk(head, settings, ()) if _is_covered(path, entry, settings)]
+        return list(filter(_covering([entry], settings), _walk(head, settings, checkout)))
     import glob
 
     found = glob.glob(pattern, root_dir=settings.folder, recursive=True)
     return [os.path.normpath(os.path.join(settings.folder, each)) for each in found]
 
 
-def _is_covered(path: str, entry: str, settings: Settings) -> bool:
-    """Whether `path`, or a folder that holds it, is what an entry names."""
-    pattern = _pattern(entry, settings)
-    if pattern is None:
-        return _is_within(path, entry)
-    parts = os.path.relpath(path, settings.folder).split(os.sep)
+def _covering(entries: Iterable[str], settings: Settings) -> Callable[[str], bool]:
+    """Make a test of whether a path, or a folder that holds it, is what an entry names."""
+    globs = {entry: _pattern(entry, settings) for entry in entries}
+    plain = tuple(each.rstrip(os.sep) + os.sep for each, glob in globs.items() if glob is None)
     # As in .gitignore, a pattern with no folder in it matches at any depth.
-    return _parts_match(parts, pattern.split(os.sep) if os.sep in pattern else ["**", pattern])
+    patterns = [
+        each.split(os.sep) if os.sep in each else ["**", each] for each in globs.values() if each
+    ]
+    # Most paths fail on a pattern's last part, which is quick to look for.
+    last_parts = re.compile("|".join(fnmatch.translate(each[-1]) for each in patterns))
+
+    def is_covered(path: str) -> bool:
+        if (path + os.sep).startswith(plain):
+            return True
+        parts = _relative(path, settings.folder).split(os.sep) if patterns else []
+        return any(map(last_parts.match, parts)) and any(_parts_match(parts, e) for e in patterns)
+
+    return is_covered
 
 
 def _parts_match(parts: list[str], pattern: list[str]) -> bool:
-    from fnmatch import fnmatchcase
-
     if not pattern or not parts:
         return not pattern or pattern == ["**"]
     if pattern[0] == "**":
         return _parts_match(parts, pattern[1:]) or _parts_match(parts[1:], pattern)
-    return fnmatchcase(parts[0], pattern[0]) and _parts_match(parts[1:], pattern[1:])
-
-
-def _is_excluded(path: str, settings: Settings) -> bool:
-    return any(_is_covered(path, entry, settings) for entry in settings.exclude)
+    return fnmatch.fnmatchcase(parts[0], pattern[0]) and _parts_match(parts[1:], pattern[1:])
 
 
 def _check_checked_out(settings: Settings) -> None:
@@ -125,7 +194,7 @@ def _check_checked_out(settings: Settings) -> None:
         is_source = (is_submodule or path.endswith(".py")) and any(
             _may_hold_source(path, entry, settings, is_submodule) for entry in settings.sources
         )
-        if is_source and not _is_excluded(path, settings):
+        if is_source and not _covering(settings.exclude, settings)(path):
             cause, command = (
                 ("an empty submodule", f"submodule update --init {_shown(path)}")
                 if is_submodule
@@ -159,7 +228,7 @@ def _check_no_overlap(source: str, settings: Settings) -> None:
         raise UsageError(
             f"the source {_shown(source)} is inside the output folder {_shown(output)}"
         )
-    if _is_within(output, source) and not _is_excluded(output, settings):
+    if _is_within(output, source) and not _covering(settings.exclude, settings)(output):
         raise UsageError(
             f"the output folder {_shown(output)} is inside the source {_shown(source)}: "
             "move it, or list it under `exclude`"
@@ -174,23 +243,25 @@ def _unreadable(path: str, problem: OSError) -> UsageError:
     return UsageError(f"the source {_shown(path)} {cause}")
 
 
-def _walk(folder: str, settings: Settings, above: tuple[str, ...]) -> Iterator[str]:
-    real = os.path.realpath(folder)
-    if any(_is_within(each, real) for each in above):
-        raise UsageError(f"the source {_shown(folder)} is a symlink loop: remove or `exclude` it")
-    path = folder
-    try:
-        with os.scandir(folder) as listing:
-            entries = list(listing)
-        if above and any(entry.name == "pyvenv.cfg" for entry in entries):
-            return
-        for entry in entries:
-            path = entry.path
-            if is_skipped(entry.name) or _is_excluded(path, settings):
+def _walk(top: str, settings: Settings, checkout: Checkout) -> Iterator[str]:
+    is_excluded = _covering(settings.exclude, settings)
+    # Each folder, with its real path and those of the folders on the way to it.
+    waiting = [(top, (os.path.realpath(top),))]
+    while waiting:
+        folder, route = waiting.pop()
+        try:
+            names, folders, modules, links = checkout.listing(folder)
+        except OSError as problem:
+            raise _unreadable(problem.filename or folder, problem) from None
+        if folder != top and "pyvenv.cfg" in names:
+            continue
+        prefix = folder.rstrip(os.sep) + os.sep
+        yield from (prefix + name for name in modules)
+        for name in folders:
+            if settings.exclude and is_excluded(prefix + name):
                 continue
-            if entry.is_dir():
-                yield from _walk(path, settings, (*above, real))
-            elif entry.name.endswith(".py") and (entry.is_file() or not os.path.exists(path)):
-                yield path
-    except OSError as problem:
-        raise _unreadable(path, problem) from None
+            real = os.path.realpath(prefix + name) if name in links else route[-1] + os.sep + name
+            if name in links and any(_is_within(each, real) for each in route):
+                shown = _shown(prefix + name)
+                raise UsageError(f"the source {shown} is a symlink loop: remove or `exclude` it")
+            waiting.append((prefix + name, (*route, real)))

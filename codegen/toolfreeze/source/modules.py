@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.codec import RecordCache
 from ..model.hashing import digest
-from . import git
 from .errors import SourceError
+from .find import Checkout
 from .imports import File as File
 from .project_index import Index, Steps
 from .text import Text
@@ -49,8 +49,6 @@ class Modules:
 
     It also gathers the questions asked about the whole project, each as a kind, a colon and its
     arguments. The state of a question is its answer, so an edit that leaves it alone costs nothing.
-
-    A file that git ignores counts as missing. With `tracked`, so does any that git does not know.
     """
 
     def __init__(
@@ -60,8 +58,7 @@ class Modules:
         # Told the name of each module whose text is parsed.
         self.progress: Callable[[str], None] | None = None
         self._roots = roots
-        self._tracked = tracked
-        self._ignored = git.Ignored(roots)
+        self.checkout = Checkout(roots, tracked)
         self._cache = cache
         self._started = time.time_ns()
         self._files: dict[str, File | None] = {}
@@ -75,7 +72,7 @@ class Modules:
         self._outlines: dict[str, Outline] = {}
         self._settled: dict[str, str] = {}
         self._uses: dict[str, dict[bool, NameUses]] = {}
-        self.index = Index(roots, self.is_visible, self.data, self.fingerprint, cache)
+        self.index = Index(roots, self.checkout, self.data, self.fingerprint, cache)
 
     def __getstate__(self) -> dict[str, object]:
         """Leave out what a spawned worker has no use for, or gets sooner from the cache."""
@@ -92,14 +89,11 @@ class Modules:
                 File(module, path)
                 for stem in self._stems(module)
                 for path in (os.path.join(stem, "__init__.py"), f"{stem}.py")
-                if os.path.isfile(path) and self.is_visible(path)
+                if os.path.isfile(path) and self.checkout.is_visible(path)
             )
             is_name = module.replace(".", "").isidentifier()
             self._files[module] = next(found, None) if is_name else self.index.script(module)
         return self._files[module]
-
-    def is_visible(self, path: str) -> bool:
-        return path not in self._ignored if self._tracked is None else path in self._tracked
 
     def sibling_root(self, module: str) -> str:
         """Return the folder to add to `roots` for a package elsewhere in the repository, or ""."""

@@ -2,12 +2,14 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from .outline import DEFINITIONS, FUNCTIONS, code_words, python_parse, span, undocumented
+from .outline import DEFINITIONS, FUNCTIONS, python_parse, span, undocumented
 from .text import Text
 
+# Picks, from a function's code, the words that matter.
+Words = Callable[[str], frozenset[str]]
 _KEYWORD = re.compile(r"(?:async\s+)?(?:def|class)\s+")
 
 
@@ -18,7 +20,7 @@ class Moves(NamedTuple):
     ends: dict[int, int]
 
 
-def moves(old: Text, new: Text, read: Collection[int], words: frozenset[str]) -> Moves | None:
+def moves(old: Text, new: Text, read: Collection[int], words: Words) -> Moves | None:
     """Compare two versions of a file. Return None if they differ in a part that was read.
 
     Comments, layout and docstrings may differ. So may a function's body and annotations, and a
@@ -38,7 +40,7 @@ def is_prose(value: object) -> bool:
 
 
 class _Comparison:
-    def __init__(self, old: Text, new: Text, read: Collection[int], words: frozenset[str]) -> None:
+    def __init__(self, old: Text, new: Text, read: Collection[int], words: Words) -> None:
         self.moves = Moves({}, {})
         self._old, self._new, self._read, self._words = old, new, read, words
 
@@ -66,7 +68,7 @@ class _Comparison:
                 return is_prose(new.value)
         if isinstance(old, FUNCTIONS) and start not in self._read:
             before, after = self._old.text[start:end], self._new.text[new_start:new_end]
-            if before != after and (code_words(before) ^ code_words(after)) & self._words:
+            if before != after and self._words(before) != self._words(after):
                 return False
             return self.is_same(_run_by_def(old), _run_by_def(new))
         return self.is_same(_parts(old), _parts(new))

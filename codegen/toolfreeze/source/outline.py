@@ -32,6 +32,8 @@ class Import(NamedTuple):
     module: str
     name: str
     bound: str
+    # Whether it is under a top-level `if TYPE_CHECKING`, and so binds nothing at run time.
+    is_for_types: bool = False
 
 
 class Unit(NamedTuple):
@@ -77,7 +79,7 @@ def python_parse(source: Text) -> ast.Module | None:
 
 def span(source: Text, node: Any) -> Span:
     """Return the offsets of a node. A definition starts at its first decorator."""
-    first, *_ = [*getattr(node, "decorator_list", ()), node]
+    first = next(iter(getattr(node, "decorator_list", ())), node)
     start = source.offset(first.lineno, first.col_offset)
     if first is not node:
         start = source.text.rindex("@", 0, start)
@@ -99,10 +101,12 @@ def outline(file: File, source: Text, *, is_valid: bool = True) -> Outline:
         found = (Import(module, name, name or module) for module, name in imports_in(file, text))
         return Outline(text, tuple(found), (Unit(0, len(text), words, words),), words)
     imports = [Import(each, "", "") for each in dynamic_imports(text)]
-    units, bodies = [], []
+    units: list[Unit] = []
+    bodies: list[Span] = []
     acts_on: set[str] = set()
     for top in tree.body:
         names: set[str] = set()
+        typed = _for_type_checkers(top)
         for node, depth in _statements(top):
             if isinstance(node, ast.Import):
                 imports += [
@@ -112,7 +116,8 @@ def outline(file: File, source: Text, *, is_valid: bool = True) -> Outline:
             elif isinstance(node, ast.ImportFrom):
                 origin = file.absolute(node.module or "", node.level)
                 imports += [
-                    Import(origin, each.name, each.asname or each.name) for each in node.names
+                    Import(origin, each.name, each.asname or each.name, node in typed)
+                    for each in node.names
                 ]
             elif isinstance(node, ast.Global):
                 names.update(node.names)
@@ -138,6 +143,13 @@ def _statements(top: ast.AST) -> Iterator[tuple[ast.AST, int]]:
             depth += isinstance(node, DEFINITIONS)
             inner = [(each, depth) for name in _BLOCKS for each in getattr(node, name, ())]
             waiting += reversed(inner)
+
+
+def _for_type_checkers(node: ast.stmt) -> list[ast.stmt]:
+    match node:
+        case ast.If(ast.Name("TYPE_CHECKING") | ast.Attribute(_, "TYPE_CHECKING"), body):
+            return body
+    return []
 
 
 def _body_span(source: Text, function: ast.AST) -> Iterator[Span]:

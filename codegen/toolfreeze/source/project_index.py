@@ -8,13 +8,14 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple, TypeAlias
 
 from ..model.codec import RecordCache
 from ..model.hashing import digest
 from . import git
 from .errors import SourceError
-from .find import is_skipped, module_name
+from .find import Checkout, is_skipped, module_name
 from .imports import File, imports_in
 
 # The way from a module to a change. A step is an attribute's name, or one of the constants below.
@@ -52,13 +53,13 @@ class Index:
     def __init__(
         self,
         roots: tuple[str, ...],
-        is_visible: Callable[[str], bool],
+        checkout: Checkout,
         read: Callable[[File], bytes],
         fingerprint: Callable[[File], str],
         cache: RecordCache,
     ) -> None:
         self._roots = roots
-        self._is_visible = is_visible
+        self._checkout = checkout
         self._read = read
         self._fingerprint = fingerprint
         self._cache = cache
@@ -106,6 +107,9 @@ class Index:
     def _edited(self) -> list[File]:
         old, new = self._saved.fingerprints, self.fingerprints
         return [file for path, file in self._files.items() if old.get(path) != new[path]]
+
+    def holds_any(self, file: File, words: Iterable[str]) -> bool:
+        return not self._words(file).isdisjoint(map(str.encode, words))
 
     def _holding(self, word: str, files: Iterable[File]) -> list[File]:
         words, wanted = self._words, word.encode()
@@ -212,9 +216,9 @@ class Index:
 
     @cached_property
     def _files(self) -> dict[str, File]:
-        paths = {path for root in self._roots for path in _python_files(root)}
+        paths = {path for root in self._roots for path in _python_files(root, self._checkout)}
         found = {}
-        for path in sorted(filter(self._is_visible, paths | self._included)):
+        for path in sorted(filter(self._checkout.is_visible, paths | self._included)):
             name = module_name(path, self._roots)
             if not name:
                 relative = os.path.relpath(path, self._roots[-1]).removesuffix(".py")
@@ -238,19 +242,24 @@ def _hands_on(data: bytes, name: bytes) -> bool:
     return any(name in groups for line in lines for groups in re.findall(_HANDED_ON, line))
 
 
-def _python_files(root: str) -> Iterator[str]:
-    for folder, folders, names in os.walk(root):
-        is_generated = "tools.json" in names and not {"dispatch", "schemas"}.isdisjoint(folders)
-        is_packaging = os.path.relpath(folder, root) in _PACKAGING and "__init__.py" not in names
-        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
-        if folder != root and (is_generated or is_packaging or is_environment):
-            folders.clear()
+def _python_files(root: str, checkout: Checkout) -> Iterator[str]:
+    waiting = [root.rstrip(os.sep)]
+    packaging = [os.path.join(root, each) for each in _PACKAGING]
+    while waiting:
+        folder = waiting.pop()
+        try:
+            names, folders, modules, links = checkout.listing(folder or root)
+        except OSError:
             continue
-        folders[:] = filter(_is_searched, folders)
-        for name in filter(_is_searched, names):
-            path = os.path.join(folder, name)
-            if name.endswith(".py") and os.path.isfile(path):
-                yield path
+        is_generated = "tools.json" in names and ("dispatch" in folders or "schemas" in folders)
+        is_packaging = folder in packaging and "__init__.py" not in names
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
+        if folder == root or not (is_generated or is_packaging or is_environment):
+            for name in filterfalse(_NOT_PROJECT.fullmatch, folders):
+                if name not in links:
+                    waiting.append(folder + os.sep + name)
+            for name in filterfalse(_NOT_PROJECT.fullmatch, modules):
+                yield folder + os.sep + name
 
 
 def _is_project_folder(folder: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,15 @@ from . import (
     standard_library,
     web,
 )
-from .value_operations import choice, force, framework_objects, is_tracked, leaves, split_member
+from .value_operations import (
+    base_of,
+    choice,
+    force,
+    framework_objects,
+    is_tracked,
+    leaves,
+    split_member,
+)
 from .values import (
     Arguments,
     BoundMethod,
@@ -60,8 +69,10 @@ _CONTAINER_METHODS = frozenset(
     if method.effect != "harmless" or (method.keywords and name != "run")
 )
 _MAX_DEPTH = 30
-# A function that leads to no tool is followed no more once its calls have taken this many steps,
-# unless it is given one.
+# In characters. A helper this short is followed at once, since it may give a name or a flag.
+_SHORT = 800
+# Every branch is followed, even one that a constant rules out. So a function that has recorded
+# nothing in this many steps will record nothing for other arguments of the same kinds.
 _IDLE_STEPS = 1_000
 # Past this many steps, a call with the same arguments as before gives the same result.
 _REPEATED_STEPS = 300
@@ -71,7 +82,11 @@ def call(
     tracer: Tracer, callee: Value, given: Arguments, at: Invocation, *, is_needed: bool = False
 ) -> Value:
     match callee:
-        case Function() | Class() if not is_needed and _is_elsewhere(tracer, callee, at):
+        case Function() | Class() if not is_needed and _can_wait(tracer, callee, at):
+            return _lazy(tracer, callee, given, at)
+        case BoundMethod(Function() as function, receiver) if not (
+            is_needed or is_tracked(receiver) or function.node.name == "__init__"
+        ) and _can_wait(tracer, function, at):
             return _lazy(tracer, callee, given, at)
         case Function():
             return factories.through_project(tracer, callee, None, given, at)
@@ -121,17 +136,25 @@ def _each(tracer: Tracer, options: list[Item], given: Arguments, at: Invocation)
     return choice(results)
 
 
-def _is_elsewhere(tracer: Tracer, callee: Function | Class, at: Invocation) -> bool:
-    """Tell whether a definition is another module's, and leads to no tool by itself."""
+def _can_wait(tracer: Tracer, callee: Function | Class, at: Invocation) -> bool:
+    """Tell whether a definition leads to no tool by itself, and is long or is another module's."""
     module, _, name = callee.source.partition(":")
-    is_leading = name.partition(".")[0] in tracer.prefilter.leading.get(module, ())
-    return not (module == at.frame.module or is_leading or "<locals>" in name)
+    if "<locals>" in name or name.partition(".")[0] in tracer.prefilter.leading.get(module, ()):
+        return False
+    return module != at.frame.module or callee.node.end - callee.node.start > _SHORT
 
 
 def _lazy(tracer: Tracer, callee: Value, given: Arguments, at: Invocation) -> Value:
-    """Call into another module now if the arguments matter, or else once the result does."""
+    """Make a call now if the arguments matter, or else once the result does."""
     is_framework_method = at.written.rpartition(".")[2] in _CONTAINER_METHODS
-    if at.is_decorator or is_framework_method or any(map(_may_be_changed, given.values())):
+    # A module's own instance may be a registry, which others fill as they are imported.
+    is_global = at.frame.kind == "module" and at.name.rpartition(".")[2][:1].isupper()
+    if (
+        at.is_decorator
+        or is_framework_method
+        or is_global
+        or any(map(_may_be_changed, given.values()))
+    ):
         return call(tracer, force(callee), given, at, is_needed=True)
     results: list[Value] = []
 
@@ -182,8 +205,9 @@ def run(
 ) -> Value:
     """Step through the body of one of the project's functions."""
     node = function.node
-    is_idle = not any(map(is_tracked, [*given.values(), receiver or Unknown()]))
-    if is_idle and tracer.idle_steps[node] > _IDLE_STEPS:
+    tracked = filter(is_tracked, [*given.values(), receiver or Unknown()])
+    kinds = node, frozenset(type(base_of(each)) for value in tracked for each in leaves(value))
+    if tracer.idle_steps.get(kinds, 0) > _IDLE_STEPS:
         return Unknown()
     key = node, tuple(given.keywords), *map(_likeness, [function.frame, receiver, *given.values()])
     steps, earlier = tracer.repeats.get(key, (0, None))
@@ -191,9 +215,7 @@ def run(
         return earlier
     if len(tracer.stack) > _MAX_DEPTH or tracer.stack.count(node) > 1:
         return Unknown() if node in tracer.stack else escapes.unknown_call(tracer, None, given, at)
-    tracer.called.add(node)
-    tracer.read[function.frame.module].add(node.start)
-    tracer.uncalled.pop(node, None)
+    tracer.note_call(function)
     outer = function.frame
     prefix = f"{outer.prefix}{node.name}.<locals>."
     frame = Frame(outer.module, "function", prefix, outer, tracer.conditions, function)
@@ -210,8 +232,11 @@ def run(
     result = Items(frame.yielded, frame.conditions) if frame.yielded else choice(frame.returned)
     if (decorator := function.foreign_decorator) and (built := framework_objects(result)):
         tracer.graph.report("escape", decorator.name_site, f"@{decorator.name}", *built)
-    if events == tracer.graph.events and not is_tracked(result):
-        tracer.idle_steps[node] += tracer.steps - start
+    is_name = isinstance(result, Constant) and not isinstance(result, Prose) and result.value
+    if events != tracer.graph.events or is_tracked(result) or isinstance(is_name, str):
+        tracer.idle_steps[kinds] = -math.inf
+    else:
+        tracer.idle_steps[kinds] = tracer.idle_steps.get(kinds, 0) + tracer.steps - start
     tracer.repeats[key] = steps + tracer.steps - start, result
     return result
 

@@ -61,7 +61,7 @@ def _element_of(value: Value) -> Unknown:
 
 def iterate(tracer: Tracer, value: Value, site: Site) -> list[Item]:
     """Return what a loop over a value gets. An unknown item stands for all that are not known."""
-    if isinstance(value, Lazy) and value.is_result and tracer.stack:
+    if isinstance(value, Lazy) and value.is_result and not tracer.is_near_tools():
         value = Unknown()
     held = contents(tracer, value)
     found = [Item(each.key or each.value, each.conditions) for each in held.items]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ... import frameworks
@@ -10,8 +10,7 @@ from ...model.trace import FlowInputs
 from ...settings import Settings
 from ...source.imports import File
 from ...source.modules import Modules
-from ...source.outline import code_words
-from ..prefilter import FRAMEWORK_WORDS, Prefilter
+from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, MARKER_USE, Prefilter, is_framework_source
 from . import definitions
 from .conditions import reachable
 from .records import ProjectFlow, Site
@@ -61,8 +60,9 @@ class _Schedule:
         self.decisive_words = {"import"}
         self.registering: set[str] = set()
         self._tracer = tracer
-        self._relevant = {*FRAMEWORK_WORDS, "tool"}
-        self._words: dict[Site, frozenset[str]] = {}
+        # The relevant names of modules, and those of classes and instances.
+        self._globals = set(FRAMEWORK_WORDS)
+        self._members: set[str] = set()
 
     def run(self) -> None:
         tracer = self._tracer
@@ -80,7 +80,8 @@ class _Schedule:
                         tracer.uncalled.pop(each.node, None)
             else:
                 break
-        self.decisive_words |= self._relevant
+        used = map(tracer.prefilter.used, tracer.chosen.values())
+        self.decisive_words.update(ANYWHERE, self._globals, self._members, *used)
         if tracer.unfinished:
             self._refuse(tracer.unfinished)
 
@@ -98,51 +99,46 @@ class _Schedule:
         keys = [f"{each}:" for each in near if each in tracer.sources]
         tracer.graph.report("too-complex", Site(unfinished[0], 0, 0), "", *holders, keys=keys)
 
-    def _body_words(self, function: Function) -> frozenset[str]:
-        """Return the words of a function's signature and body."""
-        node, modules = function.node, self._tracer.modules
-        site = Site(
-            function.frame.module,
-            function.name_site.end if node.name_start else node.start,
-            node.end,
-        )
-        if site not in self._words:
-            file = modules.locate(site.module)
-            self._words[site] = code_words(
-                modules.text(file).text[site.start : site.end] if file else ""
-            )
-        return self._words[site]
-
     def _find_relevant_words(self) -> None:
         """Add the names of servers and tools, and of the definitions that mention any of them."""
-        tracer, relevant = self._tracer, self._relevant
+        tracer = self._tracer
         classes = (each.frame for each in tracer.uncalled.values() if each.frame.cls)
-        pending: list[tuple[str, frozenset[str]]] = []
-        frames = {*tracer.frames.values(), *classes}
-        for frame in (each for each in frames if each.module in tracer.chosen):
-            for name, value in _named_values(frame):
-                if name in relevant or name.startswith("__"):
+        pending: list[tuple[set[str], str, Function]] = []
+        for frame in {*tracer.frames.values(), *classes}:
+            for name, value, is_member in _named_values(frame):
+                known = self._members if is_member else self._globals
+                if name in known or name.startswith("__") or frame.module not in tracer.chosen:
                     continue
+                function = value.attributes.get("__init__") if isinstance(value, Class) else value
                 if _leads_to_tools(value):
-                    relevant.add(name)
-                elif isinstance(value, Function) and value.frame.kind != "function":
-                    pending.append((name, self._body_words(value)))
-                elif isinstance(value, Class) and isinstance(
-                    init := value.attributes.get("__init__"), Function
-                ):
-                    pending.append((name, self._body_words(init)))
-        while (
-            found := {name for name, words in pending if not relevant.isdisjoint(words)} - relevant
-        ):
-            relevant |= found
+                    known.add(name)
+                elif isinstance(function, Function) and function.frame.kind != "function":
+                    pending.append((known, name, function))
+        while found := [each for each in pending if self._mentions_tools(each[2])]:
+            for known, name, _ in found:
+                known.add(name)
+            pending = [each for each in pending if each[1] not in each[0]]
 
-    def _is_relevant(self, function: Function, registering: Collection[str]) -> bool:
-        words, frame = self._body_words(function), function.frame
+    def _mentions_tools(self, function: Function) -> bool:
+        """Tell whether a function has a relevant name, and its file can get at what that names."""
+        file, cls = self._tracer.chosen.get(function.frame.module), function.frame.cls
+        if file is None:
+            return False
+        words, leading = self._tracer.words_of(function), self._tracer.prefilter.used(file)
+        if is_framework_source(file):
+            return MARKER_USE in words
+        used = words & leading
+        if not (words.isdisjoint(ANYWHERE) and used.isdisjoint(self._globals)):
+            return True
+        has_owner = used or (cls and cls.source.partition(":")[2].split(".")[0] in leading)
+        return bool(has_owner) and not words.isdisjoint(self._members)
+
+    def _is_relevant(self, function: Function, registering: set[str]) -> bool:
+        frame = function.frame
         if frame.cls and function.node.name == "__init__" and _leads_to_tools(frame.cls):
             return True
-        if frame.module in self._tracer.chosen and not self._relevant.isdisjoint(words):
-            return True
-        if "import" in words and not words.isdisjoint(registering):
+        words = self._tracer.words_of(function)
+        if self._mentions_tools(function) or ("import" in words and words & registering):
             return True
         while frame.outer:
             enclosed = {name for name, each in frame.variables.items() if _leads_to_tools(each)}
@@ -162,8 +158,7 @@ class _Schedule:
                 if is_user or prefilter.guards_all(file):
                     yield module
         # A condition on any import that leads to such a module is one on its tools.
-        holders = tracer.graph.holders
-        found = {e.module for each in holders for e in each.contents if e.module != each.module}
+        found = tracer.registrars
         while found := found - self.registering:
             self.registering |= found
             found = {each.module for each in prefilter.importers(found)}
@@ -175,7 +170,7 @@ class _Schedule:
         registering = {each.rpartition(".")[2] for each in self.registering}
         self.decisive_words |= registering
         waiting = [
-            (each, self._body_words(each))
+            (each, self._tracer.words_of(each))
             for each in self._tracer.uncalled.values()
             if self._is_relevant(each, registering)
         ]
@@ -211,14 +206,14 @@ class _Schedule:
         return definitions.instantiate(self._tracer, cls, Arguments((), {None: Unknown()}), at)
 
 
-def _named_values(frame: Frame) -> Iterator[tuple[str, Value]]:
-    """Yield a frame's variables, and the attributes of the instances among them."""
+def _named_values(frame: Frame) -> Iterator[tuple[str, Value, bool]]:
+    """Yield a frame's variables and its instances' attributes, and whether each is an attribute."""
     instances = [each for each in frame.variables.values() if isinstance(each, Instance)]
     if frame.cls and frame.cls.first_instance:
         instances.append(frame.cls.first_instance)
-    yield from frame.variables.items()
+    yield from ((*each, frame.cls is not None) for each in frame.variables.items())
     for each in instances:
-        yield from each.attributes.items()
+        yield from ((*attribute, True) for attribute in each.attributes.items())
 
 
 def _leads_to_tools(value: Value) -> bool:

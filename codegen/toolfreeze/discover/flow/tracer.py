@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
@@ -14,7 +14,8 @@ from ...source.errors import SourceError
 from ...source.imports import with_packages
 from ...source.modules import Modules
 from ...source.moves import is_prose
-from ..prefilter import Prefilter
+from ...source.outline import Import
+from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, words_in
 from . import calls, expressions, statements
 from .conditions import Conditions
 from .graph import Graph
@@ -42,6 +43,7 @@ from .values import (
 MAX_STEPS = 300_000
 # Once this many have run out of steps, the others get none.
 _MAX_UNFINISHED = 3
+_SIGNS = FRAMEWORK_WORDS | ANYWHERE
 # What a generated package is called here: its tools are frozen already.
 _GENERATED = "toolfreeze.generated"
 
@@ -61,9 +63,10 @@ class Tracer:
         importing: The module whose import led to the current statement.
         registrar: The project's own decorator or helper that is being applied.
         uncalled: The functions that nothing has called yet.
-        idle_steps: For each function, the steps of the calls in which nothing was recorded.
+        idle_steps: For a function and kinds of argument, its steps, if it has recorded nothing.
         repeats: For a function and its arguments, the steps so far and the last result.
         unfinished: The modules that could not be followed to the end, or whose entry points.
+        registrars: The modules that add to another's server or agent as they are imported.
         read, stateful: As in `FlowInputs`.
     """
 
@@ -84,12 +87,14 @@ class Tracer:
         self.stack: list[nodes.FunctionDef] = []
         self.uncalled: dict[nodes.FunctionDef, Function] = {}
         self.called: set[nodes.FunctionDef] = set()
-        self.idle_steps = Counter[nodes.FunctionDef]()
+        self.idle_steps: dict[object, float] = {}
         self.repeats: dict[object, tuple[int, Value]] = {}
         self.unfinished: list[str] = []
         self.read = defaultdict[str, set[int]](set)
         self.stateful: set[str] = set()
+        self.registrars: set[str] = set()
         self.steps = 0
+        self._words: dict[nodes.FunctionDef, frozenset[str]] = {}
         self._callees: set[nodes.Expr] = set()
 
     def evaluate(self, expr: nodes.Expr, frame: Frame) -> Value:
@@ -116,6 +121,25 @@ class Tracer:
             keywords = {key: force(each) for key, each in arguments.keywords.items()}
             arguments = Arguments(tuple(map(force, arguments.args)), keywords)
         return calls.call(self, callee, arguments, at)
+
+    def note_call(self, function: Function) -> None:
+        self.called.add(function.node)
+        self.uncalled.pop(function.node, None)
+        self.read[function.frame.module].add(function.node.start)
+        self.words_of(function)
+
+    def words_of(self, function: Function) -> frozenset[str]:
+        """Return the words of a function's signature and body."""
+        node, file = function.node, self.modules.locate(function.frame.module)
+        if node not in self._words:
+            start = function.name_site.end if node.name_start else node.start
+            code = self.modules.text(file).text[start : node.end] if file else ""
+            self._words[node] = words_in(code)
+        return self._words[node]
+
+    def is_near_tools(self) -> bool:
+        """Tell whether the running code is a module's, or has a word of a framework's."""
+        return not (self.stack and self._words[self.stack[-1]].isdisjoint(_SIGNS))
 
     @contextmanager
     def under(self, conditions: Conditions) -> Iterator[None]:
@@ -152,18 +176,32 @@ class Tracer:
                 # Freezing reports a source that cannot be read. No other could be imported.
                 body = ()
             self.afresh(module, lambda: self.execute(body, frame))
+            others = (each for each in self.graph.holders if each.module != module)
+            if any(hold.module == module for each in others for hold in each.contents):
+                self.registrars.add(module)
             self._load_actors(frame, "")
         return self.frames[module]
 
     def _load_actors(self, frame: Frame, package: str) -> None:
         """Run the sources in a package that may add to a module's registry as they are imported."""
         if any(_is_registry(each) for name, each in frame.variables.items() if name != "__all__"):
-            # A package may export what the module defines.
-            for name in with_packages(frame.module):
+            for name in self._exporters(frame.module):
                 self.stateful.add(name)
                 for file in self.prefilter.actors(name):
                     if file.module in self.sources and f"{file.module}.".startswith(package):
                         self.load(file.module)
+
+    def _exporters(self, module: str) -> Iterator[str]:
+        """Yield a module, and each package around it that imports from the one before."""
+        yield module
+        package = module.rpartition(".")[0]
+        if any(f"{each.module}.".startswith(f"{module}.") for each in self._imports_of(package)):
+            yield from self._exporters(package)
+
+    def _imports_of(self, module: str) -> tuple[Import, ...]:
+        file = self.modules.find(module)
+        self.read.setdefault(module, set())
+        return self.modules.outline(file).imports if file else ()
 
     def import_module(self, module: str) -> Value:
         """Note an import. A module that is not chosen runs only once a value of it matters."""
@@ -229,10 +267,7 @@ class Tracer:
 
     def _may_define(self, package: str, name: str) -> bool:
         """Tell whether a package may bind the name of its submodule to something else."""
-        file = self.modules.find(package)
-        self.read.setdefault(package, set())
-        imports = self.modules.outline(file).imports if file else ()
-        return any(each.bound == name and each.module != package for each in imports)
+        return any(e.bound == name and e.module != package for e in self._imports_of(package))
 
 
 def _is_frameworks(callee: Value) -> bool:
@@ -250,4 +285,4 @@ def _is_registry(value: Value) -> bool:
         )
     if isinstance(value, Items):
         return not (value.items or value.is_open) or is_tracked(value)
-    return isinstance(value, Lazy) and value.is_result
+    return False
