@@ -728,6 +728,8 @@ def test_a_dependency_stays_hidden_when_another_module_passes_it_in(passed, visi
         ),
         ("fastmcp", "Tool.from_function(wipe, serializer=redact)", True),
         ("fastmcp", "FastMCP(tools=[wipe], tool_serializer=redact)", True),
+        ("langgraph.prebuilt", "ToolNode([wipe], handle_tool_errors='No')", True),
+        ("langgraph.prebuilt", "ToolNode([wipe], handle_tool_errors=True)", False),
         ("crewai.tools", "tool(wipe, result_schema=Public)", True),
         ("google.adk.agents", "Agent(tools=[wipe], on_tool_error_callback=hide)", True),
     ],

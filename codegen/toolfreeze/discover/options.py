@@ -201,7 +201,7 @@ class OptionReader:
                 return replace(use, is_off=is_off)
             case "dropped":
                 return replace(use, is_off=self._is_off(placed))
-            case Masks(off) if not self._is_one_of(placed, (None, *off)):
+            case Masks() if not self._is_one_of(placed, (None, False)):
                 self.values["mask_errors"] = True
             case Named(role):
                 self._by_name.append((use, role, placed))

@@ -11,7 +11,7 @@ from .interface import (
     Method,
     ToolClass,
 )
-from .roles import CarriedOption, Masks, Nested, Protection, Role, Schema, each, same_options
+from .roles import CarriedOption, Nested, Protection, Role, Schema, each, same_options
 
 _FIELDS: dict[str, Role] = {
     **same_options("name description tags"),
@@ -116,7 +116,7 @@ FRAMEWORK = Framework(
                 **each(Protection(), "awrap_tool_call wrap_tool_call"),
                 **each("harmless", "messages_key name tags"),
                 # Text or a function takes the place of the exception's message.
-                "handle_tool_errors": Masks(off=(True, False)),
+                "handle_tool_errors": Protection(off=(True, False)),
                 "tools": "tools",
             },
             positional=("tools",),

@@ -36,9 +36,7 @@ class Protection:
 
 @dataclass(frozen=True)
 class Masks:
-    """Turns `mask_errors` on, unless its value is known to be one of `off`."""
-
-    off: tuple[bool, ...] = (False,)
+    """Turns `mask_errors` on, unless its value is known to be False."""
 
 
 @dataclass(frozen=True)
