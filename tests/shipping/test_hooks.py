@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+import yaml
 
 from projects import CHECKOUT
 from shipping.installs import Repository, marked, succeeded
@@ -117,6 +118,67 @@ def test_the_hook_from_init_in_a_subfolder_of_a_linked_worktree(env, tmp_path):
     linked.git("add", "api")
     assert "git add api/app/generated" in refused(linked)
     assert committed(linked.commit_all(), "api/app/generated") == ["one", "two"]
+
+
+@pytest.fixture
+def initialized(env, tmp_path):
+    """What `init` sets up, after a hook that puts a licence on every Python and JSON file."""
+    licence = {
+        "id": "licence",
+        "name": "licence",
+        "entry": "sed -i '1{/Licence/!i# Licence\n}'",
+        "language": "system",
+        "types_or": ["python", "pyi", "json"],
+    }
+    repo = Repository(tmp_path / "work", **env).create()
+    repo.write(
+        {".pre-commit-config.yaml": yaml.dump({"repos": [{"repo": "local", "hooks": [licence]}]})}
+    )
+    repo.write({"app/one.py": "# Licence\n" + marked("one")})
+    succeeded(repo.cli("init"))
+    repo.generate()
+    return install(repo)
+
+
+def test_a_hook_that_rewrites_files_leaves_the_output_alone(initialized):
+    before = initialized.output("app/generated")
+    initialized.write({"app/two.py": "A = 1\n"}).git("add", "--all")
+    refused(initialized)
+    assert initialized.commit_all().output("app/generated") == before
+    assert initialized.git("show", "HEAD:app/two.py").startswith("# Licence")
+
+
+def test_output_that_a_rebase_left_stale_is_not_pushed(initialized, tmp_path):
+    repo = initialized.commit_all()
+    repo.git("init", "--bare", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
+    repo.write({"app/two.py": marked("two")}).git("add", "app")
+    # As in a rebase, no hook runs.
+    repo.git("commit", "--no-verify", "--message", "Add a tool")
+
+    def push():
+        return repo.run("git", "push", "origin", "HEAD")
+
+    assert "added two; run `toolfreeze generate`" in push().stdout
+    repo.generate()
+    repo.git("add", "app")
+    assert "not committed" in push().stdout
+    assert repo.git("ls-remote", "origin") == ""
+    repo.git("commit", "--message", "Regenerate")
+    assert "licence" not in succeeded(push())
+
+
+@pytest.mark.parametrize(
+    ("ignored", "status"),
+    [("*.json", 1), ("schemas/", 1), ("generated", 0), ("*.json\n!generated/**\n__pycache__/", 0)],
+)
+def test_git_commits_all_of_the_output_or_none(ignored, status, tmp_path):
+    repo = Repository(tmp_path).create().write({"a.py": marked("one"), ".gitignore": ignored})
+    repo.configure(sources=["a.py"]).generate()
+    repo.git("add", "--all")
+    done = repo.cli("generate", "--tracked", "--staged")
+    assert done.returncode == status
+    assert ("git ignores part of the output" in done.stdout) == bool(status)
 
 
 def test_our_own_hooks_keep_both_outputs_fresh(env, tmp_path):

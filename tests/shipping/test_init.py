@@ -1,5 +1,6 @@
 """`toolfreeze init` finds the tools, and adds to the user's files without disturbing them."""
 
+import re
 import sys
 import tomllib
 
@@ -216,10 +217,43 @@ def test_every_byte_that_was_there_stays(layout, saved, project):
     assert settings(project)["sources"] == ["a.py"]
     start = SAVED[saved](head).encode()
     assert after[HOOKS].startswith(start)
-    assert after[HOOKS].endswith(hooks[len(start) :])
+    assert hooks[len(start) :] in after[HOOKS][len(start) :]
     assert load_config(project.folder / HOOKS)["repos"][-1]["hooks"][0]["id"] == "toolfreeze"
     for old, new in ((toml, after["pyproject.toml"]), (hooks, after[HOOKS])):
         assert new.count(b"\r\n") == (new.count(b"\n") if b"\r" in old else 0)
+
+
+@pytest.mark.parametrize(
+    "exclude",
+    ["^old/  # why", "'^old/'", '"^old/"', "|\n  (?x)^(\n    old/.*\n  )$\n", ">-\n  ^old/"],
+)
+def test_the_output_joins_what_is_excluded(exclude, project):
+    text = f"exclude: {exclude}\nrepos: []\n"
+    succeeded(project.write({"a.py": marked("one"), HOOKS: text}).cli("init"))
+    pattern = load_config(project.folder / HOOKS)["exclude"]
+    paths = ["old/a.py", "generated/tools.json", "a.py", "generated_by_hand.py"]
+    assert [each for each in paths if re.search(pattern, each)] == paths[:2]
+
+
+@pytest.mark.parametrize(
+    "types", [" [commit-msg]", "\n- commit-msg", "\n  - commit-msg", " [pre-push, commit-msg]"]
+)
+def test_a_push_joins_the_hook_types(types, project):
+    text = f"default_install_hook_types:{types}\nrepos: []\n"
+    succeeded(project.write({"a.py": marked("one"), HOOKS: text}).cli("init"))
+    config = yaml.safe_load((project.folder / HOOKS).read_bytes())
+    assert config["default_install_hook_types"] == ["pre-push", "commit-msg"]
+    assert "default_stages" not in config
+
+
+def test_a_review_shows_only_the_contract(tmp_path):
+    repo = Repository(tmp_path).create()
+    repo.write({"b c/b.py": marked("b"), ".gitattributes": "* text=auto", ".prettierrc": "{}"})
+    succeeded(repo.cli("init", "--config", "b c/pyproject.toml"))
+    repo.generate("--config", "b c/pyproject.toml")
+    shown = repo.commit_all().git("ls-files", "b c", ":(exclude,attr:linguist-generated)")
+    assert shown.splitlines() == ["b c/b.py", "b c/generated/tools.json", "b c/pyproject.toml"]
+    assert (tmp_path / ".prettierignore").read_text() == "/b?c/generated/\n"
 
 
 def test_an_empty_list_of_repos_is_filled(project):
@@ -238,7 +272,7 @@ def test_a_link_and_its_mode_survive(project):
 
 
 def test_the_check_hook_counts_as_the_hook(project):
-    text = "repos:\n- {repo: ../toolfreeze, rev: v1, hooks: [{id: toolfreeze-check}]}\n"
+    text = "exclude: ^gen\nrepos:\n- {repo: ../ours, rev: v1, hooks: [{id: toolfreeze-check}]}\n"
     succeeded(project.write({"a.py": marked("one"), HOOKS: text}).cli("init"))
     assert (project.folder / HOOKS).read_text() == text
 
@@ -257,6 +291,8 @@ def test_the_check_hook_counts_as_the_hook(project):
         ({HOOKS: "- repo: meta"}, 2, "not a pre-commit configuration"),
         ({HOOKS: "repos: {a: 1}"}, 2, "not a pre-commit configuration"),
         ({HOOKS: "repos: [{repo: meta, hooks: []}]"}, 2, "id: toolfreeze"),
+        ({HOOKS: "exclude: |\n  (?x)^a  # why\n"}, 2, "|^generated/"),
+        ({HOOKS: "default_install_hook_types:\n"}, 2, "[pre-push]"),
         ({f"{HOOKS}/file": ""}, 2, "cannot be read"),
     ],
 )
@@ -271,6 +307,6 @@ def test_a_refusal_names_the_cause_and_writes_nothing(files, status, cause, proj
 def test_tools_that_source_does_not_show_are_left_to_record(project):
     done = project.write({"a.py": f"{SERVER}mcp.add_tool(load())"}).cli("init")
     assert done.returncode == 0
-    assert "a.py:3:5: warning TF405" in done.stdout
+    assert "a.py:3:1: warning TF405" in done.stdout
     assert "run `toolfreeze record`" in done.stdout
     assert 'sources = ["a.py"]' in (project.folder / "pyproject.toml").read_text()

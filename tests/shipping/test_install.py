@@ -47,7 +47,7 @@ def test_init_pins_the_hook_to_the_commit_that_was_installed(project, origin, fr
         {
             "repo": origin.folder.as_uri(),
             "rev": origin.git("rev-parse", "HEAD").strip(),
-            "hooks": [{"id": "toolfreeze"}],
+            "hooks": [{"id": "toolfreeze"}, {"id": "toolfreeze-check", "stages": ["pre-push"]}],
         }
     ]
 

@@ -67,12 +67,11 @@ def run_once(arguments: argparse.Namespace, *, compares: bool = True) -> int:
     # The build cannot see whether the app supplies these, so it says so only with new output.
     if changes and not is_dry and (needs := needs_summary(build.files)):
         _say(needs, arguments)
-    is_stale = is_dry and bool(changes)
-    return int(
-        build.failed
-        or is_stale
-        or (arguments.staged and not _is_staged(build, changes, settings, arguments))
-    )
+    if build.failed or (is_dry and changes):
+        return 1
+    if problem := arguments.staged and _git_problem(build, changes, settings):
+        _say(problem, arguments)
+    return int(bool(problem))
 
 
 def _say(text: str, arguments: argparse.Namespace) -> None:
@@ -114,21 +113,25 @@ def _show_diff(
         _say(report.unified_diff(os.path.join(settings.output, change.path), old, new), arguments)
 
 
-def _is_staged(
-    build: Build, changes: list[FileChange], settings: Settings, arguments: argparse.Namespace
-) -> bool:
-    """Check that git has the output staged. pre-commit does not notice a new file by itself."""
+def _git_problem(build: Build, changes: list[FileChange], settings: Settings) -> str | None:
+    """Say what git lacks of the output. pre-commit does not notice a new file by itself."""
     from ..source import git
 
+    folder, shown = settings.folder, os.path.relpath(settings.output)
     ours = [*build.files, *(change.path for change in changes)]
     paths = {os.path.normpath(os.path.join(settings.output, path)) for path in ours}
-    if paths & git.unstaged(settings.folder, settings.output):
-        _say(
-            f"the output is not staged: run `git add {os.path.relpath(settings.output)}`", arguments
-        )
-        return False
-    recorded = os.path.join(settings.folder, facts.FOLDER)
-    if os.path.isdir(recorded) and git.unstaged(settings.folder, recorded):
-        _say(f"recorded facts are not staged: run `git add {os.path.relpath(recorded)}`", arguments)
-        return False
-    return True
+    if lacking := paths & git.unstaged(folder, settings.output, with_ignored=True):
+        if paths & git.unstaged(folder, settings.output):
+            return f"the output is not staged: run `git add {shown}`"
+        if len(lacking) < len(build.files):
+            return (
+                "git ignores part of the output, so a clone could not use it: change the rule "
+                f"that `git check-ignore -v {os.path.relpath(min(lacking))}` shows"
+            )
+    # pre-commit sets this for a push, which leaves behind what is only staged.
+    if "PRE_COMMIT_REMOTE_NAME" in os.environ and git.has_uncommitted(folder, settings.output):
+        return "the output is not committed: run `git commit`"
+    recorded = os.path.join(folder, facts.FOLDER)
+    if os.path.isdir(recorded) and git.unstaged(folder, recorded):
+        return f"recorded facts are not staged: run `git add {os.path.relpath(recorded)}`"
+    return None

@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     config = _config(arguments.config)
     top = git.top(str(config.parent))
     hooks = Path(top or config.parent, ".pre-commit-config.yaml")
-    # Both edits are worked out before either is made, so that an error leaves both files alone.
+    # Every edit is worked out before any is made, so that an error leaves all the files alone.
     edited = {}
     unfollowed: list[Diagnostic] = []
     protections: list[Diagnostic] = []
@@ -72,16 +72,16 @@ def run(arguments: argparse.Namespace) -> int:
             print(_NO_TOOLS, end="")
             return 1
         edited[config] = edits.with_settings(_shown(config), text, values)
+        settings = settings._replace(output=str(values.get("output", settings.output)))
 
-    text, named = _read(hooks), config.relative_to(hooks.parent).as_posix()
-    if not hook.is_listed(_shown(hooks), text, named):
-        edited[hooks] = edits.with_repo(_shown(hooks), text, hook.entry(named))
-
+    edited |= _repository_edits(hooks, config, Path(settings.folder, settings.output))
     _write(edited)
     settings = _settings(config)
     sources = ", ".join(map(_shown, settings.sources))
     print(f"{_shown(config)}: {'added' if config in edited else 'kept'} the sources {sources}")
     print(f"{_shown(hooks)}: {'added' if hooks in edited else 'kept'} the hook")
+    for path in sorted(edited.keys() - {config, hooks}):
+        print(f"{_shown(path)}: marked the output as generated")
     flag = f" --config {arguments.config}" if arguments.config else ""
     print(f"next, run `toolfreeze generate{flag}` and `pre-commit install`")
     if package := module_name(settings.output, settings.roots):
@@ -91,6 +91,21 @@ def run(arguments: argparse.Namespace) -> int:
     if protections:
         print(_BETTER_FIT.format(example=protections[0].location), end="")
     return 0
+
+
+def _repository_edits(hooks: Path, config: Path, output: Path) -> dict[Path, str]:
+    """Return the new text of each file that has yet to be told of the hook, or of the output."""
+    top = hooks.parent
+    named, folder = (Path(os.path.relpath(each, top)).as_posix() for each in (config, output))
+    glob = edits.wildcards(folder, "?")
+    # A review then shows the contract alone.
+    marks = [f"/{glob}/** linguist-generated", f"/{glob}/tools.json -linguist-generated"]
+    lists = {top / ".gitattributes": marks}
+    if any(top.glob(".prettier*")):
+        lists[top / ".prettierignore"] = [f"/{glob}/"]
+    texts = {path: edits.with_lines(_read(path), lines) for path, lines in lists.items()}
+    texts[hooks] = hook.with_hooks(_shown(hooks), _read(hooks), named, folder)
+    return {path: text for path, text in texts.items() if text != _read(path)}
 
 
 def _config(path: str | None) -> Path:

@@ -10,7 +10,7 @@ from ..settings import UsageError
 _SUBMODULE_MODE = "160000"
 
 
-def _entries(folder: str, *arguments: str) -> list[str]:
+def _entries(folder: str, *arguments: str, verb: str = "ls-files") -> list[str]:
     # Imported here because a build outside a repository never runs git.
     import subprocess
 
@@ -22,7 +22,7 @@ def _entries(folder: str, *arguments: str) -> list[str]:
     if "GIT_DIR" in env:
         env.setdefault("GIT_WORK_TREE", os.getcwd())
     try:
-        command = ["git", "ls-files", "-z", *arguments]
+        command = ["git", verb, "-z", *arguments]
         done = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
     except OSError as problem:
         raise UsageError(f"git is needed, and cannot be run: {problem.strerror}") from None
@@ -117,7 +117,17 @@ def _is_empty(folder: str) -> bool:
         return True
 
 
-def unstaged(folder: str, within: str) -> frozenset[str]:
-    """List the new, changed or deleted files below `within` that are not staged or ignored."""
-    flags = ("--others", "--modified", "--exclude-standard")
-    return _listed(folder, *flags, "--", f":(literal){os.path.relpath(within, folder)}")
+def unstaged(folder: str, within: str, *, with_ignored: bool = False) -> frozenset[str]:
+    """List the new, changed or deleted files below `within` that are not staged."""
+    flags = ["--others", "--modified", *([] if with_ignored else ["--exclude-standard"])]
+    return _listed(folder, *flags, "--", _pathspec(folder, within))
+
+
+def has_uncommitted(folder: str, within: str) -> bool:
+    """Whether a change below `within` is staged."""
+    flags = ("--cached", "--name-only")
+    return bool(_entries(folder, *flags, "--", _pathspec(folder, within), verb="diff"))
+
+
+def _pathspec(folder: str, path: str) -> str:
+    return f":(literal){os.path.relpath(path, folder)}"
