@@ -12,7 +12,7 @@ import pytest
 from werkzeug.local import LocalProxy
 
 from chat import either_run, response, texts
-from toolfreeze.runtime.execution import abandoned, result_cache
+from toolfreeze.runtime.execution import overlap, result_cache
 
 SOURCE = '''
 import asyncio, threading, time
@@ -53,7 +53,7 @@ def text(size: int) -> list[str]:
     runs.append(size)
     return ["x" * size]
 
-@tool(cacheable=True)
+@tool(cacheable=True, read_only=True)
 def slow(fail: bool = False) -> list[int]:
     """Take a while."""
     runs.append(1)
@@ -130,14 +130,14 @@ def test_a_proxy_is_never_keyed_by_its_identity(app):
             return getattr(flask.g.user, name)
 
     server, users = flask.Flask("shop"), [User("ada"), User("bob")]
-    for proxy, runs in [(LocalProxy(lambda: flask.g.user), 2), (Forwarding(), 4), (local, 4)]:
+    for proxy in [LocalProxy(lambda: flask.g.user), Forwarding(), local]:
         module.runs.clear()
         bound = tools.bind(user=proxy)
         for user in users * 2:
             with server.app_context():
                 flask.g.user, local.name = user, user.name
                 assert bound.call("whose") == user.name
-        assert len(module.runs) == runs
+        assert len(module.runs) == 4
 
 
 def test_each_cache_scope_has_its_own_results(app):
@@ -161,7 +161,8 @@ def test_a_call_runs_itself_if_the_one_it_waits_for_is_cancelled(app):
 
     async def main():
         first, second = (asyncio.create_task(tools.acall("aslow")) for _ in range(2))
-        await asyncio.sleep(0)
+        while not module.runs:
+            await asyncio.sleep(0)
         first.cancel()
         return await second
 
@@ -207,7 +208,7 @@ def test_a_forked_child_does_not_wait_for_its_parents_call(project):
 @either_run
 def test_the_threads_that_timeouts_leave_are_bounded(app, run, monkeypatch):
     tools, module = app
-    monkeypatch.setattr(abandoned, "MAX_PER_TOOL", 3)
+    monkeypatch.setattr(overlap, "MAX_PER_TOOL", 3)
     *_, last = [run(tools, "hang")[0] for _ in range(8)]
     assert "3 earlier calls to it timed out" in last.text
     assert len(module.runs) <= 3

@@ -17,6 +17,7 @@ barrier = None
 release = threading.Event()
 running, peaks, events = [], [], []
 
+@tool(read_only=True)
 def meet(n: int) -> int:
     """Wait for the other calls."""
     barrier.wait(10)
@@ -33,6 +34,7 @@ def shared(n: int, db: Injected[object]) -> int:
     barrier.wait(10)
     return n
 
+@tool(read_only=True)
 def busy() -> None:
     """Take a while."""
     running.append(1)
@@ -68,6 +70,7 @@ async def awhose() -> str:
     """Read a context variable."""
     return whose()
 
+@tool(read_only=True)
 def hold(db: Injected[object] = None) -> bool:
     """Wait to be released."""
     events.append("held")

@@ -57,7 +57,7 @@ def test_each_decision(app, run, awaited):
         "paid 0",
         "ERROR: ToolExecutionError: the call to pay was denied",
         "ERROR: ToolExecutionError: the call to pay was denied: too much",
-        "paid 40",
+        'paid 40\n[The approver edited this call. It ran with {"amount": "40"}]',
     ]
     assert results.pending == [results[4]]
     assert "`confirm` must return" in results[5].text

@@ -108,7 +108,7 @@ def test_a_timeout_loses_no_other_result(timeouts, run):
 def test_an_object_still_in_use_after_a_timeout_is_not_handed_on(timeouts, run):
     tools, _ = timeouts
     _, use, other = run(tools.bind(db=object(), mailer=object()), "stuck", "use", "other")
-    assert "stuck timed out, and is still using" in use.text
+    assert "stuck timed out or was cancelled, and is still using" in use.text
     assert other.ok
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     Decision: TypeAlias = bool | str | Mapping[str, Any] | None
     Confirm: TypeAlias = Callable[["ToolCall"], Decision | Awaitable[Decision]]
+    Claim: TypeAlias = Callable[[str], bool | Awaitable[bool]]
     Before: TypeAlias = Callable[["ToolCall"], object]
     After: TypeAlias = Callable[[ToolResult], object]
     Around: TypeAlias = Callable[
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
         max_result_length: int | None
         group: Hashable | None
         shared_part: Callable[[object], object] | None
+        reserved: dict[int, Any] | None
         cache_scope: Hashable | None
         passthrough: tuple[type[BaseException], ...]
         supply: Supply | None
@@ -40,9 +42,10 @@ class ToolCall:
     """A call that is about to run.
 
     Attributes:
-        id: The provider's id for the call, or None.
+        id: The provider's id for the call, or None. A call that needs approval always has one,
+            which no other call of its response has.
         name: The tool's name.
-        arguments: The validated arguments, by name. Do not change them.
+        arguments: The validated arguments by name, with defaults filled in. Do not change them.
         options: The keywords that the tool was marked with, such as `category` and `tags`.
     """
 

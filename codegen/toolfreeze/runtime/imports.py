@@ -27,7 +27,6 @@ _RUNTIME_MODULES = (
     "bound_tool",
     "execution.async_driver",
     "execution.runner",
-    "execution.sharing",
     "execution.turns",
     "providers.detect",
     "results.writer",

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .execution import invocation as _invocation
     from .execution import resuming as _resuming
     from .execution import runner as _runner
-    from .hooks import After, AnswerOptions, Around, Before, OnProgress
+    from .hooks import After, AnswerOptions, Around, Before, Claim, OnProgress
     from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
     from .providers import detect as _detect
@@ -40,7 +40,7 @@ class Toolset:
 
     # A standalone package has its own copy of this class, perhaps of another version. The newer
     # copy runs a join, since only it knows every policy and hook. Raise this when either is added.
-    _version = 2
+    _version = 3
     # The first release looks at this instead, and None makes it defer to our `__radd__`.
     _join_format = None
 
@@ -143,7 +143,7 @@ class Toolset:
         Args:
             response: A response, a message or a list of calls: SDK object, dict or JSON text.
             confirm: Decides on each call that needs confirmation. Without it they stay pending.
-            parallel: Whether calls may overlap.
+            parallel: Whether the calls that are safe to overlap do so.
             max_workers: The most calls that run at once.
             executor: Runs the tools, in place of our own threads.
             max_result_length: Cuts longer `text` to this many characters, and marks the cut.
@@ -184,9 +184,11 @@ class Toolset:
             on_progress: As for `run`.
             max_result_length: As for `run`.
             group: Any hashable value, such as a run's id. Calls in progress that have an equal
-                one take turns for the objects that they share, as those of one response do.
-            shared_part: Given each bound value, it returns what the call takes turns for in its
-                place, such as `ctx.deps` for a framework's `ctx`.
+                one overlap or take turns as those of one response do.
+            shared_part: Given each bound value, it returns what counts as bound in its place, such
+                as `ctx.deps` for a framework's `ctx`.
+            reserved: One dict, empty at first, for all calls of one response. With it, a call is
+                left pending behind an earlier pending one that takes the same object.
             cache_scope: Any hashable value, such as a user's id, that joins the cache's key.
             passthrough: Exception classes that are raised as they are, from the tool, a hook or
                 `confirm`. They are never retried or masked.
@@ -212,19 +214,35 @@ class Toolset:
         return await _runner.arun(_batch.Batch(self._registry, **options), None, list(calls))
 
     def resume(
-        self, results: ToolResults | str | bytes, *, confirm: Confirm | None = None, **options: Any
+        self,
+        results: ToolResults | str | bytes,
+        *,
+        confirm: Confirm | None = None,
+        claim: Claim | None = None,
+        **options: Any,
     ) -> ToolResults:
-        """Ask `confirm` about the pending calls of `results`, or of their `to_json()`.
+        """Ask `confirm` about the pending calls of `results`, and update them in place.
 
-        The results are updated in place and returned. Other keywords are those of `run`.
+        Args:
+            results: The results of `run`, or their `to_json()`.
+            confirm: As for `run`. Without it, the results are only loaded.
+            claim: Given a decided call's key, it returns True only to the first process that asks.
+                Sync or async. Within one process, a call is decided once without it.
+            options: The other keywords of `run`.
         """
-        return _resuming.resume(_batch.Batch(self._registry, confirm, **options), results)
+        return _resuming.resume(_batch.Batch(self._registry, confirm, **options), results, claim)
 
     async def aresume(
-        self, results: ToolResults | str | bytes, *, confirm: Confirm | None = None, **options: Any
+        self,
+        results: ToolResults | str | bytes,
+        *,
+        confirm: Confirm | None = None,
+        claim: Claim | None = None,
+        **options: Any,
     ) -> ToolResults:
         """`resume` for async code."""
-        return await _resuming.aresume(_batch.Batch(self._registry, confirm, **options), results)
+        batch = _batch.Batch(self._registry, confirm, **options)
+        return await _resuming.aresume(batch, results, claim)
 
     def bind(self, /, *instances: object, **values: object) -> Self:
         """Supply hidden parameters: instances by class, and values by parameter name."""
@@ -280,7 +298,7 @@ class Toolset:
         Args:
             before: Given the validated ToolCall. It refuses the call by raising or returning False.
             after: Given every ToolResult. It may return `result.with_value(...)` to replace it.
-            around: Given the ToolCall, it returns a context manager in which that call alone runs.
+            around: Given the ToolCall, it returns a context manager for one attempt at the call.
         """
         return self._derive([part.with_hooks(before, around, after) for part in self._parts])
 

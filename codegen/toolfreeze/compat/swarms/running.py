@@ -41,7 +41,8 @@ def run(
     results: list[ToolResult] = []
     if known:
         parts = (h.tools.select(h.name).prefixed(prefixes[alias]) for alias, h in handles.items())
-        results = reduce(add, parts).run_calls(known, max_workers=max_workers)
+        # swarms overlaps all calls, whatever their tools say.
+        results = reduce(add, parts).run_calls(known, max_workers=max_workers, thread_safe=True)
     answers = iter(results)
     return [
         _outcome(call.name, next(answers))

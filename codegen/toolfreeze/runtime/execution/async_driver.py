@@ -1,80 +1,38 @@
-"""The driver for async callers, which waits on their event loop."""
+"""The driver that waits on an event loop, and tells a tool's cancellations from its caller's."""
 
 from __future__ import annotations
 
 import asyncio
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from contextvars import Context, copy_context
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ..failures import failure
-from . import abandoned, threads
+from . import threads
 from .batch import THREADS
-from .deadlines import cancel_requests, finish_in_time
-from .invocation import is_unfinished, start
-from .job import Job
-from .lifecycle import execute
+from .driver import Driver
+from .invocation import afinish, is_unfinished, start
+from .overlap import abandon
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable
+    from collections.abc import Awaitable, Callable, Coroutine
 
-    from .driver import Driver
+    from .job import Job
 
-_T = TypeVar("_T")
+    Step = Callable[[Job, Driver], Coroutine[Any, Any, object]]
 
 
-class AsyncDriver:
-    """Awaits async tools, and runs sync ones on threads. With `prefer_async`, it uses `ainvoke`.
-
-    After `keep_together`, sync tools that share an object run on one thread, until `close`.
-    """
+class AsyncDriver(Driver):
+    """Awaits async tools, and runs sync ones on threads: all on one, if `has_one_thread`."""
 
     has_loop = True
 
-    def __init__(self, *, prefer_async: bool) -> None:
-        self._prefer_async = prefer_async
-        # Each lane is known by its first job.
-        self._lanes: dict[Job, Job] = {}
-        self._workers: dict[Job, threads.Worker] = {}
-
-    def keep_together(self, lane: list[Job]) -> None:
-        """Give these jobs one thread, since one may leave the next an object that is tied to it."""
-        self._lanes |= dict.fromkeys(lane, lane[0])
-
-    def close(self) -> None:
-        """Release the lanes' threads."""
-        while self._workers:
-            self._workers.popitem()[1].release()
-
-    async def run_sequentially(
-        self, step: Callable[[Job, Driver], Awaitable[_T]], jobs: dict[Job, Context]
-    ) -> list[_T]:
-        """Apply `step` to each job in its own context, one after another."""
-        results = []
-        for job, context in jobs.items():
-            results += await _as_tasks(lambda each: step(each, self), {job: context})
-        return results
-
-    async def execute_concurrently(self, jobs: dict[Job, Context], limit: int | None) -> None:
-        """Execute the jobs, up to `limit` at once."""
-        slots = asyncio.Semaphore(limit) if limit else nullcontext()
-        thread = nullcontext() if limit else asyncio.Semaphore(THREADS)
-        turns = {job: job.batch.turns.take(job.shared) for job in jobs if job.shared}
-
-        async def work(job: Job) -> None:
-            is_async = job.tool.is_async or (self._prefer_async and job.tool.ainvoke)
-            if turn := turns.get(job):
-                await self.wait(turn.ready)
-            async with nullcontext() if is_async or job.batch.executor else thread, slots:
-                await execute(job, self)
-            # If the job raised, the others are about to be cancelled, and must not start.
-            if turn:
-                turn.end()
-
-        await _as_tasks(work, jobs)
+    def __init__(self, *, has_one_thread: bool = False) -> None:
+        self._has_one_thread = has_one_thread
+        self._worker: threads.Worker | None = None
 
     async def resolve(self, value: Any) -> Any:
         return await value if hasattr(type(value), "__await__") else value
@@ -94,27 +52,23 @@ class AsyncDriver:
             from . import processes
 
             return processes.receive(job.name, await _outcome(job, processes.send(job)))
-        began = time.monotonic()
-        if self._prefer_async and tool.ainvoke:
-            value = start(job.name, tool.ainvoke, job.validated)
-        elif tool.is_async:
-            value = start(job.name, tool.invoke, job.validated)
+        if job.is_async:
+            began = time.monotonic()
+            value = start(job.name, tool.ainvoke or tool.invoke, job.validated)
         else:
-            try:
-                value, began = await self._start_on_thread(job)
-            except asyncio.CancelledError:
-                await _outlast_thread(job)
-                raise
+            value, began = await self._start_on_thread(job)
         return await finish_in_time(job, value, began) if is_unfinished(value) else value
+
+    def release(self) -> None:
+        """Give up the one thread. A later tool gets another."""
+        if self._worker is not None:
+            self._worker.release()
+            self._worker = None
 
     async def _start_on_thread(self, job: Job) -> tuple[Any, float]:
         """Return a sync tool's value and its start time. Time in a queue does not count."""
         timeout = job.tool.options.get("timeout")
         work = partial(start, job.name, job.tool.invoke, job.validated)
-        if timeout is None:
-            job.thread = self._submit(job, work)
-            return await _outcome(job, job.thread), 0
-        abandoned.check(job.name, job.tool)
         loop = asyncio.get_running_loop()
         started = asyncio.Event()
 
@@ -122,58 +76,142 @@ class AsyncDriver:
             loop.call_soon_threadsafe(started.set)
             return work()
 
-        job.thread = future = self._submit(job, signal_and_run)
-        outcome = asyncio.wrap_future(future)
-        # An executor may drop the work before it starts.
-        outcome.add_done_callback(lambda _: started.set())
+        job.thread = thread = self._submit(job, work if timeout is None else signal_and_run)
+        outcome = asyncio.wrap_future(thread)
         try:
-            await started.wait()
+            if timeout is not None:
+                # An executor may drop the work before it starts.
+                outcome.add_done_callback(lambda _: started.set())
+                await started.wait()
             began = time.monotonic()
             async with asyncio.timeout(timeout):
                 return await _outcome(job, outcome), began
         except TimeoutError:
-            job.abandon(future)
-            if worker := self._workers.pop(self._lanes.get(job, job), None):
-                worker.release()
+            self.release()
+        except asyncio.CancelledError:
+            await _outlast(job, thread)
+            raise
         finally:
             outcome.cancel()
+            abandon(job, thread)
         raise job.timeout_error()
 
     def _submit(self, job: Job, work: Callable[[], Any]) -> Future[Any]:
-        if lane := self._lanes.get(job):
-            if lane not in self._workers:
-                self._workers[lane] = threads.Worker()
-            return self._workers[lane].submit(work)
-        if isinstance(job.batch.executor, ThreadPoolExecutor):
-            return job.batch.executor.submit(copy_context().run, work)
+        executor = job.batch.executor
+        if self._has_one_thread and (executor is None or job.objects()):
+            self._worker = self._worker or threads.Worker()
+            return self._worker.submit(work)
+        if isinstance(executor, ThreadPoolExecutor):
+            return executor.submit(copy_context().run, work)
         return threads.submit(work)
+
+
+async def in_order(step: Step, jobs: dict[Job, Context]) -> None:
+    """Apply `step` to each job in its own context, one after another.
+
+    Their sync tools have one thread, since one may leave the next an object that is tied to it.
+    """
+    driver = AsyncDriver(has_one_thread=True)
+    try:
+        for job, context in jobs.items():
+            await _as_tasks({step(job, driver): context})
+    finally:
+        driver.release()
+
+
+async def together(
+    step: Step, serial: dict[Job, Context], overlapping: dict[Job, Context], limit: int | None
+) -> None:
+    """Apply `step` to the serial jobs in order, and beside them to the others: `limit` at once."""
+    slots = asyncio.Semaphore(limit) if limit else nullcontext()
+    thread = nullcontext() if limit else asyncio.Semaphore(THREADS)
+
+    async def limited(job: Job, driver: Driver) -> None:
+        is_threaded = job.result is None and not (job.is_async or job.batch.executor)
+        async with thread if is_threaded else nullcontext(), slots:
+            await step(job, driver)
+
+    work = {limited(job, AsyncDriver()): context for job, context in overlapping.items()}
+    await _as_tasks({in_order(limited, serial): copy_context(), **work})
 
 
 class _Interrupted(Exception):
     """Carries a KeyboardInterrupt to the caller. Raised in a task, it would stop the loop."""
 
 
-async def _as_tasks(step: Callable[[Job], Awaitable[_T]], jobs: dict[Job, Context]) -> list[_T]:
-    async def guarded(job: Job) -> _T:
+async def _as_tasks(work: dict[Coroutine[Any, Any, object], Context]) -> None:
+    async def guarded(steps: Awaitable[object]) -> None:
         try:
-            return await step(job)
+            await steps
         except KeyboardInterrupt as interrupt:
             raise _Interrupted(interrupt) from None
 
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(guarded(job), context=jobs[job]) for job in jobs]
+            for steps, context in work.items():
+                group.create_task(guarded(steps), context=context)
     except* _Interrupted as caught:
         interrupt = caught.exceptions[0].args[0]
     else:
-        return [task.result() for task in tasks]
+        return
+    finally:
+        # A task that is cancelled before it starts never awaits its steps.
+        for steps in work:
+            steps.close()
     raise interrupt
 
 
-async def _outlast_thread(job: Job) -> None:
+async def finish_in_time(job: Job, value: Any, began: float) -> Any:
+    """Await what a tool returned, and cancel it when the attempt times out.
+
+    It has a task of its own. Before Python 3.13, a failure in a TaskGroup leaves the task that
+    holds the group marked as cancelled, which could not be told from our caller's cancellation.
+    """
+
+    async def finish() -> Any:
+        try:
+            return await afinish(value)
+        except GeneratorExit:
+            raise
+        except KeyboardInterrupt as interrupt:
+            raise _Interrupted(interrupt) from None
+        except BaseException as problem:
+            error = failure(job.name, problem)
+        raise error
+
+    timeout = job.tool.options.get("timeout")
+    limit = asyncio.timeout(None if timeout is None else began + timeout - time.monotonic())
+    cancellations, context = _cancel_requests(), copy_context()
+    job.task = task = asyncio.create_task(finish(), context=context)
+    # Its outcome is read below, once it is known whether the tool was cancelled.
+    with suppress(Exception, asyncio.CancelledError):
+        async with limit:
+            await task
+    # The tool shares its context variables with the call's hooks.
+    for variable, latest in context.items():
+        variable.set(latest)
+    if task.cancelled() and asyncio.iscoroutine(value):
+        value.close()
+    problem = asyncio.CancelledError() if task.cancelled() else task.exception()
+    if isinstance(problem, _Interrupted):
+        raise problem.args[0]
+    if _cancel_requests() > cancellations:
+        raise asyncio.CancelledError
+    if limit.expired():
+        raise job.timeout_error()
+    if problem is not None:
+        raise failure(job.name, problem) if task.cancelled() else problem
+    return task.result()
+
+
+def _cancel_requests() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0
+
+
+async def _outlast(job: Job, thread: Future[Any]) -> None:
     """Wait for a cancelled sync tool, if its objects are about to be rolled back or closed."""
-    thread = job.thread
-    if thread is None or thread.cancel() or not (job.around or job.batch.outlasts_thread):
+    if thread.cancel() or not (job.around or job.batch.outlasts_thread):
         return
     ended = asyncio.wrap_future(thread)
     try:
@@ -182,8 +220,6 @@ async def _outlast_thread(job: Job) -> None:
         # Nobody reads the outcome, and asyncio would log an exception that was not retrieved.
         if not ended.cancel() and not ended.cancelled():
             ended.exception()
-    if not thread.done():
-        job.abandon(thread)
 
 
 def _runs_in_executor_process(job: Job) -> bool:
@@ -199,10 +235,10 @@ def _runs_in_executor_process(job: Job) -> bool:
 
 
 async def _outcome(job: Job, future: Future[Any] | asyncio.Future[Any]) -> Any:
-    cancellations = cancel_requests()
+    cancellations = _cancel_requests()
     try:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError as problem:
-        if cancel_requests() > cancellations:
+        if _cancel_requests() > cancellations:
             raise
         raise failure(job.name, problem, "CancelledError: its executor cancelled it") from problem

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from _thread import get_ident
-from time import monotonic
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,9 +10,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from ..bound_tool import BoundTool
-    from ..hooks import Confirm, OnProgress, Supply
+    from ..hooks import Claim, Confirm, OnProgress, Supply
     from ..registry import Registry
-    from .turns import Turns
 
 # How many of one response's sync tools run at once, unless `max_workers` is given.
 THREADS = 32
@@ -25,9 +23,9 @@ class Batch:
 
     # The exceptions that are raised to the caller, and do not become a result.
     passthrough: tuple[type[BaseException], ...] = ()
-    # Batches with an equal group take turns as the calls of one batch do.
+    # The serial calls of batches with an equal group take turns.
     group: Hashable | None = None
-    # Maps a bound value to what the calls take turns for in its place.
+    # Maps a bound value to what counts as bound in its place.
     shared_part: Callable[[object], object] | None = None
     # Only batches with an equal scope share cached results.
     cache_scope: Hashable | None = None
@@ -35,6 +33,13 @@ class Batch:
     supply: Supply | None = None
     # Whether a cancelled call waits for its sync tool, whose objects the caller is about to close.
     outlasts_thread = False
+    # Whether the caller wants only the value, which then needs no text form.
+    direct = False
+    # Whether the calls are the app's own, which may name a tool that no model is offered.
+    from_app = False
+    # Asks the app's store whether a resumed call is ours to decide.
+    claim: Claim | None = None
+    _misses = 0
 
     def __init__(
         self,
@@ -45,6 +50,7 @@ class Batch:
         executor: Executor | None = None,
         max_result_length: int | None = None,
         on_progress: OnProgress | None = None,
+        thread_safe: bool = False,
     ) -> None:
         if max_workers is not None:
             _check_limit("max_workers", max_workers)
@@ -66,28 +72,12 @@ class Batch:
         self.executor = executor
         self.max_result_length = max_result_length
         self.on_progress = on_progress
-        # Whether the caller wants only the value, which then needs no text form.
-        self.direct = False
-        # Whether the calls are the app's own, which may name a tool that no model is offered.
-        self.from_app = False
-        # Whether every call needs confirmation, even if its tool no longer requires it.
-        self.resuming = False
-        # The thread that is blocked until the batch ends. An async caller sets it to None.
+        # Whether every tool counts as `thread_safe`, for an interface that promises to overlap all.
+        self.thread_safe = thread_safe
+        # The thread that is blocked until the batch ends. An async caller has none.
         self.blocked_thread: int | None = get_ident()
-        self._began = monotonic()
-        self._misses = 0
-        self._shared: dict[str, dict[int, object]] = {}
-        # Threads that race to make the Turns must end up with the same one, hence a dict.
-        self._turns: dict[None, Turns] = {}
-
-    @property
-    def turns(self) -> Turns:
-        """The queues in which the calls wait for shared objects."""
-        if not self._turns:
-            from .turns import Turns, of_group
-
-            self._turns.setdefault(None, Turns() if self.group is None else of_group(self.group))
-        return self._turns[None]
+        # The objects that pending calls take, by id, each with the name of such a call.
+        self.reserved: dict[int, tuple[str, object]] = {}
 
     def load(self, name: str) -> BoundTool:
         """Load a tool. Suggestions are slow to find, so only the first few bad names get any."""
@@ -106,21 +96,6 @@ class Batch:
                 return tool
             self._misses += 1
         raise registry.not_found(name, suggest=suggest)
-
-    def shared(self, name: str, tool: BoundTool) -> dict[int, object]:
-        """Return the mutable objects for which calls to `tool` take turns, by id."""
-        if not tool.bindings or tool.options.get("thread_safe"):
-            return {}
-        if name not in self._shared:
-            from .sharing import mutable_objects
-
-            values, part = tool.bindings.values(), self.shared_part
-            self._shared[name] = mutable_objects(map(part, values) if part else values)
-        return self._shared[name]
-
-    def blocker(self, name: str, tool: BoundTool) -> str | None:
-        """Name a tool that timed out and is still using an object that `tool` needs."""
-        return self.turns.blocker(self.shared(name, tool), self._began) if self._turns else None
 
 
 def _check_limit(name: str, limit: object) -> None:

@@ -6,18 +6,32 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import is_dataclass
 from enum import Enum
+from itertools import count
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from .sharing import VALUE_MODULES
+from .overlap import VALUE_MODULES
 
 _VALUE_MODULES = VALUE_MODULES | {"pydantic", "pydantic_core"}
+# A lock, a logger or a pattern says nothing of who is calling.
+_STATELESS_MODULES = ("_thread", "asyncio.locks", "logging", "re", "threading")
+_MAX_VALUES = 100_000
+# Bits of a class's `__flags__`. One from a `class` statement has only the first.
+_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+# The context variables that are known not to say who is calling: ours, decimal's, anyio's and
+# OpenTelemetry's.
+_IMPERSONAL = frozenset(
+    {"toolfreeze_turns", "decimal_context", "current_async_library_cvar", "current_context"}
+)
+# These keep the current request in context variables. `cache_scope` stands in for it.
+_SERVERS = ("mcp", "fastmcp", "starlette")
 
 
 class NoKeyError(Exception):
-    """An input can be compared neither by its content nor safely by its identity."""
+    """An input may hold state that cannot be read, so a result for it is not cached."""
 
 
 class Identity:
@@ -45,19 +59,21 @@ class Identity:
 
 
 def snapshot(value: Any, on_death: Callable[[Any], object]) -> Hashable:
-    """Make a hashable copy of data, with types so that 1 is not True. Others go by identity.
+    """Make a hashable copy of all that `value` holds, with types so that 1 is not True.
 
-    `on_death` is called when an object that went by identity is collected.
+    An object that is not plain data counts by identity too. `on_death` is called when it goes.
     """
+    seen: dict[int, object] = {}
+    steps = count()
 
     def copy(value: Any) -> Hashable:
         kind: Any = type(value)
+        if next(steps) > _MAX_VALUES:
+            raise NoKeyError
         if value is None or kind in (str, int, bool, bytes) or issubclass(kind, Enum):
             return kind, value
         if kind in (float, complex, bytearray):
             return kind, repr(value)
-        if hasattr(kind, "_get_current_object") and kind.__module__.startswith("werkzeug."):
-            return copy(value._get_current_object())
         if kind in (set, frozenset):
             return kind, frozenset(map(copy, value))
         if hasattr(kind, "__pydantic_fields_set__"):
@@ -78,12 +94,41 @@ def snapshot(value: Any, on_death: Callable[[Any], object]) -> Hashable:
             # Each lookup of a method makes a new object.
             return kind, copy(value.__self__), copy(value.__func__)
         else:
-            return Identity(value, on_death)
+            is_new = id(value) not in seen
+            seen[id(value)] = value
+            return Identity(value, on_death), copy(_state(value) if is_new else None)
         # All that is in `__dict__` or in slots: a subclass may have more than its items or fields.
         attributes = None if kind in (dict, list, tuple) else object.__getstate__(value)
         return kind, copy(attributes), *map(copy, state)
 
     return copy(value)
+
+
+def context(*, is_scoped: bool) -> dict[int, object]:
+    """Return the context variables by which a tool may know its user, by the id of each."""
+    found = {
+        id(variable): value
+        for variable, value in copy_context().items()
+        if variable.name not in _IMPERSONAL
+        and not (is_scoped and str(type(value).__module__).partition(".")[0] in _SERVERS)
+    }
+    return dict(sorted(found.items()))
+
+
+def _state(value: Any) -> object:
+    """Return what an object holds. Raises NoKeyError if some of that is hidden in C."""
+    kind = type(value)
+    if kind is FunctionType:
+        return [cell.cell_contents for cell in value.__closure__ or ()]
+    if kind is BuiltinFunctionType:
+        return value.__self__
+    if issubclass(kind, type | ModuleType) or kind.__module__ in _STATELESS_MODULES:
+        return None
+    if any(
+        cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) != _HEAP_TYPE for cls in kind.__mro__[:-1]
+    ):
+        raise NoKeyError
+    return object.__getstate__(value)
 
 
 def definition(source: object, on_death: Callable[[Any], object]) -> Hashable:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from os import urandom
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
 from ..failures import failure, is_ours, timed_out, unwrap
 from ..hooks import ToolCall
+from ..providers.raw_call import Pause
 from ..results import ToolResult, from_error, from_value, return_type, signals
 from ..results.serialize import truncate
+from . import arguments, overlap
+from .invocation import is_unfinished
 from .masking import mask
 
 if TYPE_CHECKING:
+    from asyncio import Task
     from concurrent.futures import Future
 
     from ..bound_tool import BoundTool
@@ -20,7 +25,6 @@ if TYPE_CHECKING:
     from ..part import Part
     from ..providers import Call
     from .batch import Batch
-    from .turns import Turn
 
 
 class Job:
@@ -28,27 +32,47 @@ class Job:
 
     tool: BoundTool
     validated: Any
+    seconds: float | None = None
+    around: tuple[Around, ...] = ()
+    # The after hooks that have yet to be given the result.
+    after: tuple[After, ...] = ()
+    hooks_entered = 0
+    # How far the call has got.
+    loaded = approved = is_edited = started = finished = False
+    # What was kept of the call while it was pending, until the call is claimed.
+    pause: Pause | None = None
+    # The defaults that `confirm` was shown.
+    defaults: arguments.Defaults | None = None
+    # What the tool raised in its latest attempt, which a retry might mend.
+    raised: BaseException | None = None
+    # The exception that is raised to the caller in place of a result.
+    passing: BaseException | None = None
+    # The latest attempt, if it runs elsewhere. A cancellation does not stop a thread.
+    thread: Future[Any] | None = None
+    task: Task[Any] | None = None
 
     def __init__(self, batch: Batch, call: Call) -> None:
         self.batch = batch
         self.call = call
         self.name = call.name
+        # What is validated: the model's arguments, or an approver's.
+        self.sent = call.arguments
         self.result: ToolResult | None = None
-        self.seconds: float | None = None
-        self.around: tuple[Around, ...] = ()
-        self.after: tuple[After, ...] = ()
-        self.hooks_entered = 0
-        # How far the call has got.
-        self.loaded = self.approved = self.started = self.finished = False
-        # The exception that is raised to the caller in place of a result.
-        self.passing: BaseException | None = None
-        # The work of a sync tool on another thread, which a cancellation does not stop.
-        self.thread: Future[Any] | None = None
 
     @property
-    def shared(self) -> dict[int, object]:
-        """The mutable objects for which the call takes turns, by id."""
-        return self.batch.shared(self.name, self.tool)
+    def is_async(self) -> bool:
+        """Whether the tool is awaited. An async caller uses a sync tool's `ainvoke`."""
+        return self.tool.is_async or bool(self.tool.ainvoke and self.batch.blocked_thread is None)
+
+    @property
+    def is_thread_safe(self) -> bool:
+        """Whether the tool promises that any calls may run beside it."""
+        return self.batch.thread_safe or self.tool.options.get("thread_safe", False)
+
+    def objects(self) -> dict[int, object]:
+        """Return by id the mutable bound values that the call needs to itself."""
+        values, part = self.tool.bindings.values(), self.batch.shared_part
+        return {} if self.is_thread_safe else overlap.mutable(map(part, values) if part else values)
 
     def load(self) -> None:
         """Find the tool and its hooks, or fail the call. A second call does nothing."""
@@ -67,6 +91,8 @@ class Job:
             self.fail(problem)
         else:
             self.around, self.after = self.tool.part.around, self.tool.part.after
+            if self.call.id is None and "requires_confirmation" in self.tool.policies:
+                self.give_id()
 
     def _candidate_parts(self) -> tuple[Part, ...]:
         """The part of a tool that did not load, or else all parts, whose common hooks apply."""
@@ -77,8 +103,27 @@ class Job:
 
     def tool_call(self) -> ToolCall:
         """Describe the validated call for a hook."""
-        # An argument model gives its fields.
-        return ToolCall(self.call.id, self.name, dict(self.validated), self.tool.options)
+        call = self.call
+        return ToolCall(
+            call.own_id or call.id, self.name, arguments.filled(self), self.tool.options
+        )
+
+    def give_id(self) -> None:
+        """Make an id for a call that has none, or has another call's."""
+        self.call.own_id = self.call.own_id or urandom(12).hex()
+
+    def leave_pending(self, reason: str, *, asks: bool) -> None:
+        """End the call as pending. `asks` is whether `confirm` must approve it later."""
+        self.fail(ToolExecutionError(f"{self.name} {reason}"), pending=True)
+        self._keep(asks=asks)
+
+    def _keep(self, *, asks: bool) -> None:
+        if self.call.id is None:
+            self.give_id()
+        # An edit goes with its approval, so the call is kept as it was first shown.
+        defaults = self.defaults if self.defaults is not None else arguments.defaults_of(self)
+        key = self.pause.key if self.pause else urandom(16).hex()
+        self.call.pause = Pause(key, asks, defaults)
 
     def fail(self, problem: BaseException, *, pending: bool = False) -> None:
         """End the call with one of our errors, or with an exception from the app's code."""
@@ -86,16 +131,17 @@ class Job:
         cause = unwrap(error)
         if isinstance(cause, self.batch.passthrough):
             self.passing = cause
-        elif signals.classify(cause) == "approval":
+        elif signals.classify(cause) == "approval" and not self.approved:
             # The tool asks for approval itself. Once it has had that, asking again cannot help.
-            pending = not self.approved
+            pending = True
+            self._keep(asks=True)
         error = self.batch.registry.catchable(error)
         self.result = from_error(self.call, error, pending=pending)
         is_loaded = hasattr(self, "tool")
         options = self.tool.options if is_loaded else self.batch.registry.options(self.name)
         mask(self.result, self.batch.registry, options.get("mask_errors"))
 
-    def is_signal(self, error: Exception) -> bool:
+    def is_signal(self, error: BaseException) -> bool:
         """Whether the tool raised to steer its caller, as with an interrupt, and did not fail."""
         cause = unwrap(error)
         steers = signals.classify(cause) in ("retry", "approval", "control")
@@ -119,38 +165,29 @@ class Job:
             mask(result, self.batch.registry, self.tool.options.get("mask_errors"))
         self.result = result
 
+    def interrupt(self) -> None:
+        """End a call that was cancelled after it started, with its value if it had one by then."""
+        work = self.task or self.thread
+        # An around hook has seen the cancellation, and so has undone the work.
+        is_kept = not (self.around or self.batch.supply)
+        has_value = work and work.done() and not (work.cancelled() or work.exception())
+        if work and is_kept and has_value and not is_unfinished(work.result()):
+            return self.succeed(work.result())
+        self.fail(self.interruption_error())
+
     def final_result(self) -> ToolResult:
-        """Return the result, with its text cut to the batch's limit."""
+        """Return the result, with its text cut to the batch's limit and any edit told."""
         assert self.result is not None
         if self.batch.max_result_length is not None:
             self.result.text = truncate(self.result.text, self.batch.max_result_length)
+        if self.is_edited and self.started and not self.result.pending:
+            self.result.text += f"\n{arguments.edit_note(self)}"
         return self.result
 
     def timeout_error(self) -> BaseToolError:
         """Build the error for an attempt that passed its timeout."""
         return timed_out(self.name, self.tool.options["timeout"])
 
-    def abandon(self, thread: Future[Any]) -> None:
-        """Record that the tool's thread is still running after its timeout."""
-        from . import abandoned
-
-        self.thread = None
-        abandoned.add(self.tool, thread)
-        if self.shared:
-            self.batch.turns.note_timeout(self.name, self.shared, thread)
-
-    def end_turn(self, turn: Turn) -> None:
-        """End `turn` once the tool is done with its objects. A cancelled sync tool runs on."""
-        thread = self.thread
-        if thread is None or thread.done():
-            return turn.end()
-        thread.add_done_callback(lambda _: turn.end())
-        if timeout := self.tool.options.get("timeout"):
-            from asyncio import get_running_loop
-
-            def give_up() -> None:
-                if not thread.done():
-                    self.abandon(thread)
-                    turn.end()
-
-            get_running_loop().call_later(timeout, give_up)
+    def interruption_error(self) -> BaseToolError:
+        """Build the error for a call that started, and whose outcome is not known."""
+        return ToolExecutionError(f"{self.name} was interrupted, and may have taken effect")

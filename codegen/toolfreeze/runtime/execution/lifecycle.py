@@ -7,46 +7,55 @@ blocks instead of suspending, so the coroutines need no event loop.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
 from ..logs import debugging, log, log_callback_failure
-from ..progress import Progress
 from ..results import ToolResult
-from . import policies
+from . import arguments
+from .attempts import attempt, retried
+from .overlap import overlaps
 
 if TYPE_CHECKING:
-    from ..hooks import Before, Confirm, OnProgress
+    from ..hooks import Before, Confirm
     from .driver import Driver
     from .job import Job
+
+# The keys of the pauses that this process has spent. `setdefault` lets only one thread win.
+_claims: dict[str, object] = {}
 
 
 async def answer(job: Job, driver: Driver) -> ToolResult:
     """Take one call through all three steps."""
-    await prepare(job, driver)
-    await execute(job, driver)
-    return await finalize(job, driver)
+    try:
+        await prepare(job, driver)
+        await execute(job, driver)
+        return await finalize(job, driver)
+    except GeneratorExit:
+        raise
+    except BaseException:
+        await finalize_started(job, driver)
+        raise
 
 
 async def answer_in_turn(job: Job, driver: Driver) -> ToolResult:
-    """`answer`, once the earlier calls of the job's group are done with the objects it needs.
+    """`answer`, once the earlier serial calls of the job's group are done.
 
-    The turn covers the hooks too, since they may use those objects.
+    The turn covers the hooks and `confirm` too, since they may use what the tools use.
     """
     job.load()
-    if job.result is not None or not job.shared:
+    if job.batch.group is None or job.result is not None or overlaps(job):
         return await answer(job, driver)
-    from .turns import holding
+    from .turns import Turn
 
-    turn = job.batch.turns.take(job.shared)
-    try:
+    with Turn(job.batch.group) as turn:
         await driver.wait(turn.ready)
-        with holding(turn):
+        try:
             return await answer(job, driver)
-    finally:
-        job.end_turn(turn)
+        finally:
+            # A cancelled sync tool runs on. One with a timeout may never end.
+            turn.until = None if "timeout" in job.tool.options else job.thread
 
 
 async def prepare(job: Job, driver: Driver) -> None:
@@ -54,29 +63,39 @@ async def prepare(job: Job, driver: Driver) -> None:
     job.load()
     if job.result is not None:
         return
+    tool, pause = job.tool, job.pause
     try:
-        await _validate(job, driver)
-        if job.batch.resuming or job.tool.options.get("requires_confirmation"):
+        job.validated = tool.validate(job.sent)
+        if pause is not None and pause.defaults is not None:
+            arguments.restore(job, pause.defaults)
+            if arguments.defaults_of(job).keys() != pause.defaults.keys():
+                raise arguments.defaults_changed(job)
+        if tool.part.before:
+            await _run_before_hooks(job, driver)
+        # A denial must hold even if the tool has stopped asking since the pause.
+        if (pause is not None and pause.asks) or tool.options.get("requires_confirmation"):
             await _confirm(job, driver)
     except (Exception, SystemExit) as problem:
         job.fail(problem)
 
 
-async def _validate(job: Job, driver: Driver) -> None:
-    job.validated = job.tool.validate(job.call.arguments)
+async def _run_before_hooks(job: Job, driver: Driver) -> None:
     for hook in job.tool.part.before:
         if await _call_hook(hook, job, driver) is False:
             raise ToolExecutionError(f"the call to {job.name} is not allowed")
 
 
-async def _call_hook(hook: Before | Confirm, job: Job, driver: Driver) -> Any:
-    """Call a before hook or `confirm`, and return its verdict."""
+async def _call_hook(
+    hook: Before | Confirm, job: Job, driver: Driver, *, may_edit: bool = False
+) -> Any:
+    """Call a before hook or `confirm`, and return its verdict. An edit is applied."""
     call = job.tool_call()
-    arguments = dict(call.arguments)
+    shown = arguments.snapshot(call.arguments)
     verdict = await driver.resolve(hook(call))
+    if may_edit and isinstance(verdict, Mapping):
+        arguments.edit(job, verdict, shown)
     # A change would skip validation, and a retry or another process would start without it.
-    is_edit = hook is job.batch.confirm and isinstance(verdict, Mapping)
-    if not is_edit and call.arguments != arguments:
+    elif arguments.snapshot(call.arguments) != shown:
         raise TypeError(
             "`call.arguments` must not be changed: `confirm` can return new arguments instead"
         )
@@ -85,17 +104,17 @@ async def _call_hook(hook: Before | Confirm, job: Job, driver: Driver) -> Any:
 
 async def _confirm(job: Job, driver: Driver) -> None:
     confirm = job.batch.confirm
-    decision = None if confirm is None else await _call_hook(confirm, job, driver)
+    job.defaults = arguments.defaults_of(job)
+    decision = None if confirm is None else await _call_hook(confirm, job, driver, may_edit=True)
     if decision is None:
         hint = ": pass `confirm=`" if job.batch.direct and confirm is None else ""
-        error = ToolExecutionError(f"{job.name} needs confirmation, and has not run{hint}")
-        job.fail(error, pending=True)
+        job.leave_pending(f"needs confirmation, and has not run{hint}", asks=True)
     elif decision is False or isinstance(decision, str):
+        await _claim(job, driver)
         reason = f": {decision}" if decision else ""
         raise ToolExecutionError(f"the call to {job.name} was denied{reason}")
     elif isinstance(decision, Mapping):
-        job.call.arguments = dict(decision)
-        await _validate(job, driver)
+        await _run_before_hooks(job, driver)
     elif decision is not True:
         raise TypeError(
             "`confirm` must return True, False, None, a reason to deny, or new arguments, "
@@ -104,49 +123,43 @@ async def _confirm(job: Job, driver: Driver) -> None:
     job.approved = decision is not None
 
 
-async def execute(job: Job, driver: Driver) -> None:
-    """Run a prepared call inside its around hooks, under its tool's policies."""
-    if job.result is not None:
+async def _claim(job: Job, driver: Driver) -> None:
+    """Spend a resumed call's pause. Raises if another resume has, here or in the app's store."""
+    if job.pause is None:
         return
-    began = perf_counter()
-    listener = job.batch.on_progress
-    run = (
-        partial(_run_with_progress, listener)
-        if listener is not None and job.tool.progress_parameters
-        else _run
-    )
-    supply = job.batch.supply
-    if job.around or supply:
-        from .around import enclose, supplying
-
-        innermost = (partial(supplying, supply, job),) if supply else ()
-        await enclose((*job.around, *innermost), run, job, driver)
-    else:
-        await run(job, driver)
-    job.seconds = perf_counter() - began
-
-
-async def _run(job: Job, driver: Driver) -> None:
-    job.started = True
+    key, claim, mine = job.pause.key, job.batch.claim, object()
+    is_first = _claims.setdefault(key, mine) is mine
     try:
-        value = await policies.apply(job, driver)
-    except (Exception, SystemExit) as problem:
-        job.fail(problem)
-    else:
-        # The text is written now, since a later call may change an object that this one returned.
-        job.succeed(value)
+        is_first = is_first and (claim is None or await driver.resolve(claim(key)))
+    except BaseException:
+        del _claims[key]
+        raise
+    if not is_first:
+        raise ToolExecutionError(
+            f"this call to {job.name} was already decided by an earlier resume"
+        )
+    job.pause = None
 
 
-async def _run_with_progress(listener: OnProgress, job: Job, driver: Driver) -> None:
-    from .delivery import BlockingDelivery, LoopDelivery
-
-    delivery = (LoopDelivery if driver.has_loop else BlockingDelivery)(listener)
-    job.tool = job.tool.with_progress(Progress(delivery.send, job.call.id, job.name))
-    try:
-        await _run(job, driver)
-        await delivery.flush()
-    finally:
-        delivery.close()
+async def execute(job: Job, driver: Driver) -> None:
+    """Run a prepared call under its tool's policies, unless it would overtake a pending one."""
+    reserved = job.batch.reserved
+    if job.result is None:
+        began = perf_counter()
+        try:
+            if reserved and (taken := job.objects().keys() & reserved.keys()):
+                reason = f"has not run: it waits for {reserved[min(taken)][0]}, which is pending"
+                job.leave_pending(reason, asks=job.approved)
+            else:
+                if job.pause is not None:
+                    await _claim(job, driver)
+                retries = job.tool.options.get("retries")
+                await (retried(job, driver, retries) if retries else attempt(job, driver))
+                job.seconds = perf_counter() - began
+        except (Exception, SystemExit) as problem:
+            job.fail(problem)
+    if job.result is not None and job.result.pending:
+        reserved |= {key: (job.name, each) for key, each in job.objects().items()}
 
 
 async def finalize(job: Job, driver: Driver) -> ToolResult:
@@ -154,9 +167,10 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
     assert job.result is not None
     if job.around:
         _report_refusal(job, job.result)
-    for hook in job.after if job.passing is None else ():
+    # A hook that is cancelled stays among `job.after`, and so is called again.
+    while job.after and job.passing is None:
         try:
-            replaced = await driver.resolve(hook(job.result))
+            replaced = await driver.resolve(job.after[0](job.result))
         except (Exception, SystemExit) as problem:
             # The hook may have been there to redact the value, so that is withheld.
             if not job.result.pending:
@@ -164,6 +178,7 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
         else:
             if isinstance(replaced, ToolResult) and not job.result.pending:
                 job.result = replaced
+        job.after = job.after[1:]
     if job.passing is not None:
         raise job.passing
     job.finished = True
@@ -171,6 +186,14 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
     if not job.batch.direct or debugging():
         log(job.name, job.call.id, job.result.error, job.seconds)
     return job.final_result()
+
+
+async def finalize_started(job: Job, driver: Driver) -> None:
+    """Finalize a call whose run was cancelled or interrupted, if its tool had started."""
+    if job.started and not job.finished and job.passing is None:
+        if job.result is None:
+            job.interrupt()
+        await finalize(job, driver)
 
 
 def _report_refusal(job: Job, result: ToolResult) -> None:

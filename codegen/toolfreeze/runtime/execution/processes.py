@@ -17,15 +17,14 @@ from ..failures import describe, failure
 from ..part import Part
 from ..providers import Call
 from ..registry import Registry
-from . import blocking
+from . import arguments, overlap
 from .batch import Batch
+from .driver import BLOCKING, complete
 from .job import Job
 from .masking import authors
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
-
-    from ..table import Arguments, Table
 
 
 class Outcome(NamedTuple):
@@ -41,25 +40,30 @@ class Outcome(NamedTuple):
 def send(job: Job) -> Future[Outcome]:
     """Submit `job` to its batch's executor."""
     assert job.batch.executor is not None
-    sent = job.call.arguments
-    arguments = dict(sent) if isinstance(sent, Mapping) else sent
+    sent = dict(job.sent) if isinstance(job.sent, Mapping) else job.sent
     # Dask runs equal submissions only once, hence the random bytes. It also looks inside a list or
     # a dict for tasks of its own, but leaves a pickle alone.
-    request = pickle.dumps((job.tool.part.table, job.tool.own_name, arguments, os.urandom(16)))
-    return job.batch.executor.submit(work, request)
+    request = (
+        job.tool.part.table,
+        job.tool.own_name,
+        sent,
+        arguments.defaults_of(job),
+        os.urandom(16),
+    )
+    return job.batch.executor.submit(work, pickle.dumps(request))
 
 
 def work(request: bytes) -> Outcome:
     """Run the tool in the worker. The timeout starts here, so time in a queue does not count."""
-    table: Table
-    arguments: Arguments
-    table, name, arguments, _ = pickle.loads(request)
+    table, name, sent, defaults, _ = pickle.loads(request)
     registry = Registry((Part.of(table),))
-    job = Job(Batch(registry), Call(None, name, arguments))
+    job = Job(Batch(registry), Call(None, name, sent))
     try:
         job.tool = registry.load(name)
-        job.validated = job.tool.validate(arguments)
-        value = blocking.attempt(job)
+        job.validated = job.tool.validate(sent)
+        arguments.restore(job, defaults)
+        overlap.check_free(job)
+        value = complete(BLOCKING.attempt(job))
     except Exception as error:
         cause = error.__cause__ or error
         try:

@@ -14,11 +14,11 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..results import is_failure
-from .cache_keys import definition, snapshot
+from .cache_keys import Identity, context, definition, snapshot
 from .turns import signal
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Hashable
+    from collections.abc import Hashable
     from concurrent.futures import Future
 
     from .batch import Batch
@@ -104,12 +104,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_cache.reset)
 
 
-async def through(job: Job, driver: Driver, run: Callable[[Job, Driver], Awaitable[Any]]) -> Any:
-    """Return the call's cached value, or that of an identical call in progress, or else `run`'s."""
+async def through(job: Job, driver: Driver) -> Any:
+    """Return the call's cached value, or that of an identical call in progress, or else run it."""
     deaths: list[object] = []
     key = _key(job, deaths)
     if key is None:
-        return await run(job, driver)
+        return await driver.attempt(job)
     mine = _Running(job.batch, get_ident(), signal())
     with _cache.lock:
         value = _cache.get(key)
@@ -125,7 +125,7 @@ async def through(job: Job, driver: Driver, run: Callable[[Job, Driver], Awaitab
         return deepcopy(value)
     error = None
     try:
-        value = await run(job, driver)
+        value = await driver.attempt(job)
         if not is_failure(value):
             _cache.put(key, value, job.tool.options.get("cache_ttl"), deaths)
         return value
@@ -148,13 +148,15 @@ def _key(job: Job, deaths: list[object]) -> Hashable | None:
         deaths.append(None)
         _cache.next_sweep = -inf
 
-    tool = job.tool
+    tool, scope = job.tool, job.batch.cache_scope
     try:
-        inputs = snapshot((tool.part.table, job.validated, tool.bindings), on_death)
+        variables = context(is_scoped=scope is not None)
+        inputs = snapshot((job.validated, tool.bindings, variables), on_death)
+        table = Identity(tool.part.table, on_death)
     except Exception:
         # Besides NoKeyError: data that holds itself, or a proxy that is outside its request.
         return None
-    return tool.own_name, definition(tool.output, on_death), job.batch.cache_scope, inputs
+    return table, tool.own_name, definition(tool.output, on_death), scope, inputs
 
 
 def _size(value: object) -> int:

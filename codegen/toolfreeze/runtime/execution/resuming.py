@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING
 
 from ..errors import ToolExecutionError
 from ..results import ToolResults, from_json
-from . import runner, turns
-from .batch import Batch
+from . import runner
 from .job import Job
+from .turns import Turn
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from ..hooks import Claim
+    from .batch import Batch
 
-def resume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:
+
+def resume(batch: Batch, stored: ToolResults | str | bytes, claim: Claim | None) -> ToolResults:
     """Implement `Toolset.resume`."""
     results = from_json(stored) if isinstance(stored, str | bytes) else stored
-    with _turn(results) as turn:
+    # After any other resume of this object, its calls are no longer pending.
+    with Turn((__name__, id(results))) as turn:
         if not turn.ready.done():
             from .loops import is_running
 
@@ -26,54 +30,41 @@ def resume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:
             if is_running():
                 raise ToolExecutionError("these results are being resumed: await `aresume` here")
             turn.ready.result()
-        with _pending_jobs(batch, results) as jobs:
+        with _pending_jobs(batch, results, claim) as jobs:
             runner.run_jobs(batch, jobs)
     return results
 
 
-async def aresume(batch: Batch, stored: ToolResults | str | bytes) -> ToolResults:
+async def aresume(
+    batch: Batch, stored: ToolResults | str | bytes, claim: Claim | None
+) -> ToolResults:
     """Implement `Toolset.aresume`."""
     from asyncio import wrap_future
 
     results = from_json(stored) if isinstance(stored, str | bytes) else stored
-    with _turn(results) as turn:
-        if not turn.ready.done():
-            await wrap_future(turn.ready)
-        with _pending_jobs(batch, results) as jobs:
+    with Turn((__name__, id(results))) as turn:
+        await wrap_future(turn.ready)
+        with _pending_jobs(batch, results, claim) as jobs:
             await runner.arun_jobs(batch, jobs)
     return results
 
 
 @contextmanager
-def _turn(results: ToolResults) -> Iterator[turns.Turn]:
-    """Queue behind any other resume of `results`, after which its calls are no longer pending."""
-    turn = turns.of_group((__name__, id(results))).take([id(results)])
-    try:
-        with turns.holding(turn):
-            yield turn
-    finally:
-        turn.end()
-
-
-@contextmanager
-def _pending_jobs(batch: Batch, results: ToolResults) -> Iterator[list[Job]]:
+def _pending_jobs(batch: Batch, results: ToolResults, claim: Claim | None) -> Iterator[list[Job]]:
     """Yield a job for each pending call, and store how far each got, even if it is interrupted."""
-    batch.resuming = True
-    pending = [] if batch.confirm is None else results.pending
-    jobs = {id(result): Job(batch, result.call) for result in pending}
+    batch.claim = claim
+    jobs = {}
+    for index, result in enumerate(results):
+        if result.pending and batch.confirm is not None:
+            job = jobs[index] = Job(batch, result.call)
+            job.pause = result.call.pause
     try:
         yield list(jobs.values())
     finally:
-        for index, result in enumerate(results):
-            job = jobs.get(id(result))
-            if job is None or not (job.started or job.finished):
-                continue
-            # An after hook that has not run may have been there to redact the value.
-            if not job.finished and (job.result is None or job.after):
-                job.fail(
-                    ToolExecutionError(
-                        f"{job.name} was approved and started, but was interrupted: "
-                        "it may have taken effect"
-                    )
-                )
-            results[index] = job.final_result()
+        for index, job in jobs.items():
+            if job.started and not job.finished:
+                # An after hook that has not run may have been there to redact the value.
+                job.fail(job.interruption_error())
+                job.final_result()
+            if job.result is not None and (job.started or job.finished):
+                results[index] = job.result

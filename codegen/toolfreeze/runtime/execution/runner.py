@@ -6,18 +6,21 @@ several calls, each has a copy of the caller's context, which its hooks and its 
 
 from __future__ import annotations
 
+from collections import deque
+from contextlib import suppress
 from contextvars import Context, copy_context
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
 from ..part import check_name
 from ..providers import Call
 from ..results import ToolResult, ToolResults, collect, from_error
-from . import lanes
-from .batch import Batch
+from .batch import THREADS, Batch
+from .driver import BLOCKING, complete
 from .job import Job
-from .lifecycle import answer, answer_in_turn, finalize, prepare
-from .sync_driver import SYNC_DRIVER, complete
+from .lifecycle import answer, answer_in_turn, execute, finalize, finalize_started, prepare
+from .overlap import overlaps
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Sequence
@@ -26,14 +29,14 @@ if TYPE_CHECKING:
     from ..providers.base import Provider
     from ..registry import Registry
     from ..table import Arguments
-    from .async_driver import AsyncDriver
+    from .async_driver import AsyncDriver, Step
 
 MAX_CALLS = 1000
 
 
 def call(registry: Registry, name: str, arguments: Arguments, confirm: Confirm | None) -> Any:
     """Implement `Toolset.call`."""
-    return _value(complete(answer(_direct(registry, name, arguments, confirm), SYNC_DRIVER)))
+    return _value(complete(answer(_direct(registry, name, arguments, confirm), BLOCKING)))
 
 
 async def acall(
@@ -46,15 +49,13 @@ async def acall(
 
 def answer_one(job: Job) -> ToolResult:
     """Implement `Toolset.answer`."""
-    steps = answer if job.batch.group is None else answer_in_turn
-    return complete(steps(job, SYNC_DRIVER))
+    return complete(answer_in_turn(job, BLOCKING))
 
 
 async def aanswer_one(job: Job) -> ToolResult:
     """Implement `Toolset.aanswer`."""
-    steps = answer if job.batch.group is None else answer_in_turn
     job.batch.outlasts_thread = True
-    return await steps(job, _async_driver(job.batch))
+    return await answer_in_turn(job, _async_driver(job.batch))
 
 
 def single(
@@ -68,6 +69,7 @@ def single(
     max_result_length: int | None = None,
     group: Hashable | None = None,
     shared_part: Callable[[object], object] | None = None,
+    reserved: dict[int, Any] | None = None,
     cache_scope: Hashable | None = None,
     passthrough: tuple[type[BaseException], ...] = (),
     supply: Supply | None = None,
@@ -78,6 +80,7 @@ def single(
     batch = Batch(registry, confirm, max_result_length=max_result_length, on_progress=on_progress)
     batch.group = group
     batch.shared_part = shared_part
+    batch.reserved = {} if reserved is None else reserved
     batch.cache_scope = cache_scope
     batch.passthrough = tuple(passthrough)
     batch.supply = supply
@@ -125,16 +128,19 @@ async def arun(batch: Batch, provider: Provider | None, calls: Sequence[Call]) -
 def run_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
     """Take the jobs through every step, for a sync caller."""
     if len(jobs) == 1 and batch.executor is None:
-        return [complete(answer(jobs[0], SYNC_DRIVER))]
-    results = []
-    for together in [[job] for job in jobs] if batch.max_workers == 1 else [jobs]:
-        contexts = {job: copy_context() for job in together}
-        for job, context in contexts.items():
-            context.run(complete, prepare(job, SYNC_DRIVER))
-        lanes.execute_all(batch, _runnable(contexts))
-        for job, context in contexts.items():
-            results.append(context.run(complete, finalize(job, SYNC_DRIVER)))
-    return results
+        return [complete(answer(jobs[0], BLOCKING))]
+    contexts = _contexts(jobs)
+    stages = [{job: contexts[job]} for job in jobs] if batch.max_workers == 1 else [contexts]
+    try:
+        for stage in stages:
+            _in_order(prepare, stage)
+            _execute_all(batch, *_split(stage))
+            _in_order(finalize, stage)
+    except BaseException:
+        # Another thread may still be inside a job's own context.
+        _in_order(finalize_started, {job: contexts[job].copy() for job in jobs})
+        raise
+    return [job.result for job in jobs if job.result]
 
 
 async def arun_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
@@ -142,29 +148,101 @@ async def arun_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
     driver = _async_driver(batch)
     if len(jobs) == 1:
         return [await answer(jobs[0], driver)]
-    contexts = {job: copy_context() for job in jobs}
+    from .async_driver import in_order, together
+
+    contexts = _contexts(jobs)
     try:
         if batch.max_workers == 1:
-            if batch.executor is None:
-                driver.keep_together(jobs)
-            return await driver.run_sequentially(answer, contexts)
-        await driver.run_sequentially(prepare, contexts)
-        runnable = _runnable(contexts)
-        for lane in lanes.split(runnable):
-            if lane[0].shared:
-                driver.keep_together(lane)
-        await driver.execute_concurrently(runnable, batch.max_workers)
-        return await driver.run_sequentially(finalize, contexts)
+            await in_order(answer, contexts)
+        else:
+            await in_order(prepare, contexts)
+            await together(execute, *_split(contexts), batch.max_workers)
+            await in_order(finalize, contexts)
+    except GeneratorExit:
+        raise
+    except BaseException:
+        await in_order(finalize_started, contexts)
+        raise
+    return [job.result for job in jobs if job.result]
+
+
+def _contexts(jobs: list[Job]) -> dict[Job, Context]:
+    """Give each of several calls its own context, and its own id if an earlier one has the same."""
+    seen = set()
+    for job in jobs:
+        if job.call.id is not None and job.call.id in seen:
+            job.give_id()
+        seen.add(job.call.id)
+    return {job: copy_context() for job in jobs}
+
+
+def _split(jobs: dict[Job, Context]) -> tuple[dict[Job, Context], dict[Job, Context]]:
+    """Return the serial jobs, among which pending ones keep their place, and the overlapping."""
+    overlapping = {job: jobs[job] for job in jobs if job.result is None and overlaps(job)}
+    return {job: jobs[job] for job in jobs if job not in overlapping}, overlapping
+
+
+def _in_order(step: Step, jobs: dict[Job, Context]) -> None:
+    for job, context in jobs.items():
+        context.run(complete, step(job, BLOCKING))
+
+
+def _execute_all(batch: Batch, serial: dict[Job, Context], others: dict[Job, Context]) -> None:
+    """Execute the jobs for a sync caller. Only overlapping sync tools leave its thread and loop."""
+    awaited = {job: others[job] for job in others if _needs_loop(job)}
+    queue = deque(job for job in others if job not in awaited)
+
+    def work() -> None:
+        # It ends when the queue is empty, or when an interrupt must stop the other workers too.
+        try:
+            with suppress(IndexError):
+                while job := queue.popleft():
+                    _in_order(execute, {job: others[job]})
+        finally:
+            queue.clear()
+
+    # This thread is one of the workers, and takes a job from the queue if it has none of its own.
+    is_busy = bool(awaited) or any(job.result is None for job in serial)
+    count = min(len(queue) - (not is_busy), (batch.max_workers or THREADS) - 1)
+    helpers = []
+    try:
+        if count > 0:
+            from .threads import submit
+
+            helpers = [submit(work) for _ in range(count)]
+        limit = batch.max_workers and batch.max_workers - len(helpers)
+        for needs_loop, jobs in groupby(serial, _needs_loop):
+            consecutive = {job: serial[job] for job in jobs}
+            if needs_loop:
+                _execute_on_loop(consecutive, awaited, limit)
+                awaited = {}
+            else:
+                _in_order(execute, consecutive)
+        if awaited:
+            _execute_on_loop({}, awaited, limit)
+        work()
+        for helper in helpers:
+            helper.result()
     finally:
-        driver.close()
+        queue.clear()
 
 
-def _runnable(jobs: dict[Job, Context]) -> dict[Job, Context]:
-    return {job: context for job, context in jobs.items() if job.result is None}
+def _needs_loop(job: Job) -> bool:
+    # A bound object may be tied to the calling thread, as a sqlite3 connection is.
+    return job.result is None and (job.is_async or bool(job.batch.executor and not job.objects()))
+
+
+def _execute_on_loop(
+    serial: dict[Job, Context], overlapping: dict[Job, Context], limit: int | None
+) -> None:
+    from .async_driver import together
+    from .loops import wait
+
+    wait(together(execute, serial, overlapping, limit))
 
 
 def _async_driver(batch: Batch) -> AsyncDriver:
     from .async_driver import AsyncDriver
 
     batch.blocked_thread = None
-    return AsyncDriver(prefer_async=True)
+    return AsyncDriver()

@@ -18,6 +18,23 @@ class UnknownResponseError(BaseToolError, ValueError):
     """What was given as a response has no provider's shape, or cannot be answered. Nothing ran."""
 
 
+class Pause:
+    """What is kept of a pending call, so that it is decided once and runs as it was shown.
+
+    Attributes:
+        key: Names this one pause in any process, for `claim`.
+        asks: Whether it needs approval, and does not merely wait behind a call that does.
+        defaults: The values that nobody sent, or None if they were stored before format 3.
+    """
+
+    __slots__ = ("asks", "defaults", "key")
+
+    def __init__(self, key: str, asks: bool, defaults: dict[str, Any] | None) -> None:
+        self.key = key
+        self.asks = asks
+        self.defaults = defaults
+
+
 class Call:
     """A call as it was sent: `arguments` may be text, a mapping, None or anything else.
 
@@ -25,10 +42,11 @@ class Call:
     was cut off, say), else None. Such a call is still answered, by a failed result that gives
     the reason, since a provider rejects a conversation in which a call has no answer.
     `caller` is what the Responses API wants echoed. `origin` is where the call stands in its
-    response, and is set only while that is being read.
+    response, and is set only while that is being read. `own_id` is ours, for a call that an
+    approver could not tell from another by its `id`, and is never sent to the provider.
     """
 
-    __slots__ = ("arguments", "caller", "id", "name", "origin", "refusal")
+    __slots__ = ("arguments", "caller", "id", "name", "origin", "own_id", "pause", "refusal")
 
     def __init__(
         self,
@@ -44,6 +62,8 @@ class Call:
         self.refusal = refusal
         self.caller = caller
         self.origin: Origin | None = None
+        self.own_id: str | None = None
+        self.pause: Pause | None = None
 
     def to_json(self) -> dict[str, Any]:
         """Return the call as plain data, for `from_json`."""

@@ -2,42 +2,40 @@
 
 import json
 from base64 import b64decode
+from collections import Counter
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import Any
 
 from .. import errors, providers
 from ..content import File, Image
 from ..errors import BaseToolError, ToolExecutionError
 from ..providers.base import Provider
+from ..providers.raw_call import Pause
 from .result import ToolResult, stored_value
 from .serialize import jsonable
 
-# Format 2 adds files and metadata. Results with neither are written in format 1, which older
-# versions can read too.
-FORMATS = (1, 2)
+# Format 2 added files and metadata. Format 3 added each call's own id and its pause.
+FORMAT = 3
 
 
 def dump(provider: Provider | None, results: Iterable[ToolResult]) -> str:
     """Write the results of a response from `provider` as JSON text."""
     entries = [_dump_result(result) for result in results]
-    return json.dumps(
-        {
-            "format": 2 if any("files" in each or "metadata" in each for each in entries) else 1,
-            "provider": provider and provider.NAME,
-            "results": entries,
-        },
-        default=jsonable,
-    )
+    stored = {"format": FORMAT, "provider": provider and provider.NAME, "results": entries}
+    return json.dumps(stored, default=jsonable)
 
 
 def load(text: str | bytes) -> tuple[Provider | None, list[ToolResult]]:
     """Read what `dump` wrote. Values come back in their JSON form."""
     try:
         stored = json.loads(text)
-        if stored["format"] not in FORMATS:
-            raise ValueError(f"they are in format {stored['format']!r}, and we read 1 and 2")
+        if stored["format"] not in range(1, FORMAT + 1):
+            raise ValueError(f"they are in format {stored['format']!r}, and we read 1 to {FORMAT}")
         provider = stored["provider"] and providers.provider(stored["provider"])
-        return provider, [_load_result(each) for each in stored["results"]]
+        results = [_load_result(each) for each in stored["results"]]
+        _add_pauses(results, stored)
+        return provider, results
     except (ValueError, LookupError, TypeError, AttributeError) as problem:
         raise ValueError(f"these are not results from `to_json()`: {problem!r}") from problem
 
@@ -56,6 +54,10 @@ def _dump_result(result: ToolResult) -> dict[str, Any]:
         "images": [[image.base64(), image.media_type] for image in result.images],
         "error": error and {"type": type(error).__name__, "message": str(error)},
     }
+    if result.call.own_id:
+        entry["own_id"] = result.call.own_id
+    if result.pending and (pause := result.call.pause):
+        entry["pause"] = {"key": pause.key, "asks": pause.asks, "defaults": pause.defaults}
     if result.files:
         entry["files"] = [[file.base64(), file.media_type, file.name] for file in result.files]
     if result.metadata is not None:
@@ -77,8 +79,11 @@ def _load_result(stored: dict[str, Any]) -> ToolResult:
         kind = getattr(errors, stored["error"]["type"], None)
         known = isinstance(kind, type) and issubclass(kind, BaseToolError)
         error = (kind if kind and known else ToolExecutionError)(stored["error"]["message"])
+    call = providers.Call.from_json(stored["call"])
+    call.own_id = stored.get("own_id")
+    call.pause = Pause(**stored["pause"]) if "pause" in stored else None
     return ToolResult(
-        providers.Call.from_json(stored["call"]),
+        call,
         stored["value"],
         stored["text"],
         tuple(Image(b64decode(data), media_type) for data, media_type in stored["images"]),
@@ -89,3 +94,14 @@ def _load_result(stored: dict[str, Any]) -> ToolResult:
         ),
         metadata=stored.get("metadata"),
     )
+
+
+def _add_pauses(results: list[ToolResult], stored: object) -> None:
+    """Give the pending calls of an earlier format the keys and ids that every load will give."""
+    calls = [each.call for each in results if each.pending and each.call.pause is None]
+    ids = Counter(each.call.id for each in results)
+    digest = sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest() if calls else ""
+    for index, call in enumerate(calls):
+        call.pause = Pause(f"{digest[:32]}-{index}", True, None)
+        if call.id is None or ids[call.id] > 1:
+            call.own_id = call.pause.key

@@ -1,0 +1,228 @@
+"""Keep a call's arguments as they were shown, through a pause, an edit and each retry.
+
+Validating twice need not give the same values: a `default_factory` draws again, and a validator
+may convert its own output. So only what was sent is ever validated, and the defaults that were
+shown are put back afterwards.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from numbers import Number
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from pydantic_core import to_jsonable_python
+
+from ..errors import ToolExecutionError, ToolValidationError
+from ..validation.decoding import parse
+
+if TYPE_CHECKING:
+    from .job import Job
+
+Path: TypeAlias = tuple[Any, ...]
+Fields: TypeAlias = Mapping[Any, Any]
+# The JSON form of each value that was not sent, by the JSON text of its path.
+Defaults: TypeAlias = dict[str, Any]
+
+
+def filled(job: Job) -> dict[str, Any]:
+    """Return the validated arguments by name, with the function's own defaults among them."""
+    # An argument model gives its fields.
+    values = dict(job.validated)
+    if type(job.validated) is not dict:
+        return values
+    properties = job.tool.part.record(job.name)["input_schema"].get("properties", {})
+    if not properties.keys() - values.keys():
+        return values
+    sent = parse(job.name, job.sent)
+    # The validator has these under their parameters' names, where the schema has their aliases.
+    aliased = [_json(values[name]) for name in values.keys() - properties.keys()]
+    for name, schema in properties.items():
+        if name in values or sent.get(name) is not None or not isinstance(schema, dict):
+            continue
+        default = deepcopy(schema.get("default"))
+        if "default" in schema and default not in aliased:
+            is_plain = default is None or (
+                schema.get("type") in ("string", "integer", "number", "boolean")
+                and schema.keys().isdisjoint(("enum", "format"))
+            )
+            values[name] = default if is_plain else _typed(job, {**sent, name: default}, name)
+    return values
+
+
+def _typed(job: Job, sent: dict[str, Any], name: str) -> Any:
+    """Turn a default's JSON form into the enum member, date or the like that it stands for."""
+    try:
+        value = job.tool.validate(sent)[name]
+    except Exception:
+        return sent[name]
+    # A default does not pass through its parameter's validators.
+    return value if _json(value) == sent[name] else sent[name]
+
+
+def snapshot(value: Any) -> Any:
+    """Copy the structure of `value`, so that a change in place can be found at any depth."""
+    if (fields := _fields(value)) is None:
+        return set(value) if type(value) is set else value
+    return {key: snapshot(item) for key, item in fields.items()}
+
+
+def defaults_of(job: Job) -> Defaults:
+    """Return the values that the call would run with, and that nobody sent."""
+    return _defaults(filled(job), parse(job.name, job.sent), ())
+
+
+def restore(job: Job, defaults: Defaults) -> None:
+    """Put `defaults` in place of those that the last validation drew."""
+    now = defaults_of(job)
+    changed = {path for path in now.keys() & defaults.keys() if now[path] != defaults[path]}
+    if not changed:
+        return
+    from pydantic import TypeAdapter
+
+    try:
+        # A default may be an object that other calls share.
+        values = deepcopy(filled(job))
+        for path, holder in list(_unsent(values, parse(job.name, job.sent), ())):
+            if (key := _key(path)) in changed:
+                adapter = TypeAdapter(type((_fields(holder) or {})[path[-1]]))
+                _set(holder, path[-1], adapter.validate_json(json.dumps(defaults[key])))
+                _set(job.validated, path[0], values[path[0]])
+    except Exception:
+        raise defaults_changed(job) from None
+
+
+def defaults_changed(job: Job) -> ToolExecutionError:
+    """Build the error for a call that can no longer run as it was shown."""
+    return ToolExecutionError(f"{job.name} did not run: its defaults changed after it was shown")
+
+
+def edit(job: Job, edited: Mapping[str, Any], shown: dict[str, Any]) -> None:
+    """Give the call new arguments. A value that is still as in the snapshot `shown` is kept."""
+    sent = parse(job.name, job.sent)
+    changes = _Edit()
+    job.sent = changes.as_sent(edited, shown, sent, ())
+    job.is_edited |= job.sent != sent
+    job.validated = job.tool.validate(job.sent)
+    restore(job, changes.kept)
+    for path, number in changes.numbers.items():
+        value: Any = job.validated
+        for key in path:
+            value = (_fields(value) or {}).get(key)
+        # Whether 300 means the euros that are sent or the cents that were shown, nobody can tell.
+        if isinstance(value, Number) and value != number and str(value) != str(number):
+            raise ToolValidationError(
+                f"{job.name} did not run: the approver set {'.'.join(map(str, path))} to "
+                f"{number}, which its validator would turn into {value}"
+            )
+
+
+class _Edit:
+    """Works out what to validate for an edit, noting the defaults kept and the numbers changed."""
+
+    def __init__(self) -> None:
+        self.kept: Defaults = {}
+        self.numbers: dict[Path, Number] = {}
+
+    def as_sent(self, new: Any, shown: Any, sent: Any, path: Path) -> Any:
+        """Return `new`, with each part that it left alone in the form in which that was sent."""
+        if sent is not None and (new == sent or _is_same(new, shown)):
+            self.kept |= _defaults(shown, sent, path)
+            return sent
+        before, given = _fields(shown) or {}, _fields(sent) or {}
+        if isinstance(new, Mapping):
+            return self._mapping(new, before, given, path)
+        if type(new) in (list, tuple):
+            items = []
+            for index, item in enumerate(new):
+                # An item may have moved.
+                was = next((key for key in (index, *before) if _is_at(item, before, key)), index)
+                items.append(self.as_sent(item, before.get(was), given.get(was), (*path, index)))
+            return items
+        if isinstance(new, Number):
+            self.numbers[path] = new
+        return new
+
+    def _mapping(self, new: Fields, shown: Fields, sent: Fields, path: Path) -> dict[Any, Any]:
+        unsent = [key for key in shown if sent.get(key) is None]
+        same = {key for key in unsent if key not in new or _is_same(new[key], shown[key])}
+        self.kept |= _defaults({key: shown[key] for key in same}, {}, path)
+        # What was sent under an alias, or as a null, was shown as if it had not been sent.
+        made = {
+            key: value
+            for key, value in sent.items()
+            if key in same or (key not in shown and same & new.keys())
+        }
+        for key, value in new.items():
+            if key not in same:
+                made[key] = self.as_sent(value, shown.get(key), sent.get(key), (*path, key))
+        return made
+
+
+def edit_note(job: Job) -> str:
+    """Tell the model of an edit, since its own turn still holds the arguments that it sent."""
+    arguments = json.dumps(_json(job.sent), ensure_ascii=False)
+    return f"[The approver edited this call. It ran with {arguments}]"
+
+
+def _is_at(value: Any, shown: Fields, key: object) -> bool:
+    return key in shown and _is_same(value, shown[key])
+
+
+def _is_same(value: Any, shown: Any) -> bool:
+    """Whether `value` is what a snapshot holds, or its JSON form, as a web page gives it back."""
+    if type(shown) is dict and (fields := _fields(value)) is not None:
+        return len(fields) == len(shown) and all(_is_at(v, shown, k) for k, v in fields.items())
+    return bool(value is shown or value == shown or value == _json(shown))
+
+
+def _defaults(value: Any, sent: Any, path: Path) -> Defaults:
+    return {
+        _key(where): _json((_fields(holder) or {})[where[-1]])
+        for where, holder in _unsent(value, sent, path)
+    }
+
+
+def _unsent(value: Any, sent: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    """Yield the path and the holder of each innermost value that has no counterpart in `sent`."""
+    # What a validator made of a scalar, such as a row of its id, holds no defaults.
+    if (given := {} if sent is None else _fields(sent)) is None:
+        return
+    for key, item in (_fields(value) or {}).items():
+        # JSON has only strings for keys, and a null asks for the default.
+        part = given.get(key, given.get(str(key)))
+        if _fields(item):
+            yield from _unsent(item, part, (*path, key))
+        elif part is None:
+            yield (*path, key), value
+
+
+def _fields(value: Any) -> Fields | None:
+    """Return the parts of a container, a model or a dataclass. Other values have none."""
+    kind = type(value)
+    if issubclass(kind, dict) or hasattr(kind, "__pydantic_fields_set__"):
+        return dict(value)
+    if issubclass(kind, list | tuple):
+        return dict(enumerate(value))
+    if names := getattr(kind, "__dataclass_fields__", None):
+        return {name: getattr(value, name, None) for name in names}
+    return None
+
+
+def _set(holder: Any, key: Any, value: object) -> None:
+    if isinstance(holder, dict | list):
+        holder[key] = value
+    else:
+        object.__setattr__(holder, key, value)
+
+
+def _key(path: Path) -> str:
+    return json.dumps([*map(str, path)])
+
+
+def _json(value: object) -> Any:
+    return to_jsonable_python(
+        value, bytes_mode="base64", inf_nan_mode="strings", fallback=lambda v: type(v).__name__
+    )

@@ -1,0 +1,159 @@
+"""Make the attempts at a call. Each has its own around hooks, and inside them the cache."""
+
+from __future__ import annotations
+
+from contextlib import asynccontextmanager, suppress
+from copy import deepcopy
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..failures import is_ours, is_timeout, unwrap
+from ..logs import log_retry
+from ..progress import Progress
+from .overlap import check_free
+
+if TYPE_CHECKING:
+    from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+
+    from ..hooks import Around, Supply, ToolCall
+    from .driver import Driver
+    from .job import Job
+
+_FIRST_DELAY = 0.1
+_MAX_DELAY = 10.0
+
+
+async def retried(job: Job, driver: Driver, retries: int) -> None:
+    """Repeat `attempt` until the tool stops raising, or may not be tried again."""
+    delay, validated = _FIRST_DELAY, job.validated
+    for _ in range(retries):
+        # An attempt may change its arguments, and validating again would draw new defaults.
+        with suppress(Exception):
+            job.validated = deepcopy(validated)
+        await attempt(job, driver)
+        job.validated = validated
+        if (error := job.raised) is None or _is_final(job, error):
+            return
+        from random import uniform
+
+        # The jitter keeps calls that failed together from trying again together.
+        pause = delay * uniform(1, 1.25)
+        log_retry(job.name, job.call.id, error, pause)
+        await driver.sleep(pause)
+        delay = min(delay * 2, _MAX_DELAY)
+        job.result = job.raised = job.task = job.thread = None
+    await attempt(job, driver)
+
+
+def _is_final(job: Job, error: BaseException) -> bool:
+    """Whether another attempt could do the work twice, or would be no use."""
+    # Only an async tool can be stopped, and even that may have had its effect by then.
+    if is_timeout(error) and (job.approved or not job.is_async):
+        return True
+    causes = (error, error.__cause__)
+    return job.is_signal(error) or any(is_ours(each, "ToolValidationError") for each in causes)
+
+
+def attempt(job: Job, driver: Driver) -> Awaitable[None]:
+    """Run the tool once inside its around hooks, and set the job's result."""
+    check_free(job)
+    if supply := job.batch.supply:
+        return _enclose((*job.around, partial(_supplying, supply, job)), job, driver)
+    return _enclose(job.around, job, driver) if job.around else _run(job, driver)
+
+
+async def _run(job: Job, driver: Driver) -> None:
+    options, listener = job.tool.options, job.batch.on_progress
+    delivery = None
+    if listener is not None and job.tool.progress_parameters:
+        from .delivery import BlockingDelivery, LoopDelivery
+
+        delivery = (LoopDelivery if driver.has_loop else BlockingDelivery)(listener)
+        job.tool = job.tool.with_progress(Progress(delivery.send, job.call.id, job.name))
+    job.started = True
+    try:
+        try:
+            if options.get("cacheable", "cache_ttl" in options):
+                from . import result_cache
+
+                value = await result_cache.through(job, driver)
+            else:
+                value = await driver.attempt(job)
+        except (Exception, SystemExit) as problem:
+            job.fail(problem)
+            job.raised = problem
+        else:
+            # The text is written now, since a later call may change the object that was returned.
+            job.succeed(value)
+        if delivery:
+            await delivery.flush()
+    finally:
+        if delivery:
+            delivery.close()
+
+
+async def _enclose(hooks: Sequence[Around], job: Job, driver: Driver) -> None:
+    """Run the tool inside `hooks`, of which the first is the outermost.
+
+    A failed result is raised inside each hook. A hook that swallows it does not undo the failure.
+    """
+    if not hooks:
+        return await _run(job, driver)
+
+    async def inside(driver: Driver) -> None:
+        await _enclose(hooks[1:], job, driver)
+        if (problem := _exception(job)) is not None:
+            raise problem
+
+    try:
+        manager: Any = hooks[0](job.tool_call())
+        job.hooks_entered += 1
+        is_sync, is_async = (hasattr(type(manager), each) for each in ("__enter__", "__aenter__"))
+        if is_async and (driver.has_loop or not is_sync):
+            await driver.on_loop(partial(_async_with, manager, inside))
+        elif is_sync:
+            with manager:
+                await inside(driver)
+        else:
+            raise TypeError(
+                f"an around hook must return a context manager, not {type(manager).__name__}"
+            )
+    except (Exception, SystemExit) as problem:
+        if problem is not _exception(job):
+            job.fail(problem)
+            # After a failed commit or rollback, nobody knows what a retry would repeat.
+            job.raised = None
+    except BaseException:
+        job.result = None  # It may not have been committed.
+        raise
+
+
+@asynccontextmanager
+async def _supplying(supply: Supply, job: Job, call: ToolCall) -> AsyncIterator[None]:
+    """Keep `supply` open for the attempt, and give the tool what it yields."""
+    tool = job.tool
+    bound = {name: value for name, value in tool.bindings.items() if name}
+    async with supply({**bound, **call.arguments}) as values:
+        job.tool = tool.with_bindings(values)
+        try:
+            yield
+        finally:
+            job.tool = tool
+
+
+async def _async_with(
+    manager: Any, inside: Callable[[Driver], Awaitable[None]], driver: Driver
+) -> None:
+    async with manager:
+        await inside(driver)
+
+
+def _exception(job: Job) -> Exception | None:
+    """Return what a hook sees of a failure: the tool's own exception, where there is one."""
+    error = None if job.result is None else job.result.error
+    if error is None:
+        return None
+    cause = unwrap(error)
+    # A coroutine cannot raise these as they are.
+    stops = isinstance(cause, StopIteration | StopAsyncIteration)
+    return cause if isinstance(cause, Exception) and not stops else error

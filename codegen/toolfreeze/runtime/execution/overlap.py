@@ -1,0 +1,94 @@
+"""Decide which calls overlap, and keep an object from the next call while a thread still uses it.
+
+A call overlaps others if its tool is `thread_safe`, or if the tool is async or `read_only` and
+takes no mutable bound value. All the other calls are serial: one at a time, in order.
+"""
+
+from __future__ import annotations
+
+import os
+from enum import Enum
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from ..errors import ToolExecutionError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from concurrent.futures import Future
+
+    from .job import Job
+
+# Python cannot stop a thread, so those that timeouts leave behind are bounded.
+MAX_PER_TOOL = 64
+MAX_IN_ALL = 256
+
+# The classes of these modules are values: two that are equal and print alike are the same.
+VALUE_MODULES = frozenset(
+    {"datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid", "zoneinfo"}
+)
+# These exist to be shared. Two calls that talk through a queue must not wait for each other.
+_SYNCHRONIZED_MODULES = frozenset(
+    {"_queue", "_thread", "asyncio.locks", "asyncio.queues", "logging", "queue", "re", "threading"}
+)
+_IMMUTABLE = (str, int, float, complex, bytes, type(None), Enum)
+
+
+def mutable(values: Iterable[Any]) -> dict[int, object]:
+    """Return by id those of `values` that may change, judged by their types alone."""
+    found: dict[int, object] = {}
+    for value in values:
+        # Not `isinstance`, which a proxy would answer for some other object.
+        kind = type(value)
+        module = str(kind.__module__)
+        if issubclass(kind, tuple | frozenset):
+            found |= mutable(value)
+        elif not (
+            issubclass(kind, _IMMUTABLE)
+            or module.partition(".")[0] in VALUE_MODULES
+            or (module in _SYNCHRONIZED_MODULES and kind.__name__ != "_local")
+            or (kind is FunctionType and value.__closure__ is None)
+        ):
+            found[id(value)] = value
+    return found
+
+
+def overlaps(job: Job) -> bool:
+    """Whether a loaded call may run beside any other."""
+    is_declared = job.is_async or job.tool.options.get("read_only", False)
+    return job.is_thread_safe or (is_declared and not job.objects())
+
+
+# The threads that run on after their calls were answered or cancelled.
+_abandoned: dict[Future[Any], tuple[object, str, dict[int, object]]] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandoned.clear)
+
+
+def abandon(job: Job, thread: Future[Any]) -> None:
+    """Leave a call's objects to its thread, if that has not ended."""
+    if thread.done():
+        return
+    _abandoned[thread] = (job.tool.part.table, job.tool.own_name), job.name, job.objects()
+    thread.add_done_callback(lambda done: _abandoned.pop(done, None))
+
+
+def check_free(job: Job) -> None:
+    """Refuse a call whose object is still in use, or whose tool has left too many threads."""
+    if not _abandoned:
+        return
+    running = [each for thread, each in _abandoned.copy().items() if not thread.done()]
+    objects = job.objects()
+    for _, name, used in running:
+        if objects.keys() & used.keys():
+            raise ToolExecutionError(
+                f"{job.name} did not run: an earlier call to {name} timed out or was cancelled, "
+                "and is still using an object that both are bound to"
+            )
+    count = [tool for tool, _, _ in running].count((job.tool.part.table, job.tool.own_name))
+    if "timeout" in job.tool.options and (
+        count >= MAX_PER_TOOL or (count and len(running) >= MAX_IN_ALL)
+    ):
+        raise ToolExecutionError(
+            f"{job.name} did not run: {count} earlier calls to it timed out and are still running"
+        )
