@@ -36,9 +36,9 @@ def test_separate_runs_do_not_wait_for_each_other(adapter, tools):
     assert asyncio.run(main()) == [["met"], ["met"]]
 
 
-def test_calls_that_share_nothing_overlap(adapter, tools):
+def test_async_calls_that_take_nothing_mutable_overlap(adapter, tools):
     barrier = asyncio.Barrier(2)
-    run = adapter(tools, lambda context: {"notes": [], "barrier": barrier})
+    run = adapter(tools, lambda context: {"notes": (), "barrier": barrier})
     assert asyncio.run(run(("meet", {}), ("meet", {}))) == ["met", "met"]
 
 

@@ -80,11 +80,11 @@ def test_a_data_frame_becomes_its_rows(answer):
 def test_files_and_metadata_are_stored_in_format_2(freeze):
     tools, module = freeze(SOURCE)
     module.values += [["Here.", PDF], 1]
-    assert json.loads(run_sync(tools, ("give", {"n": 1}), "pay").to_json())["format"] == 1
+    assert json.loads(run_sync(tools, ("give", {"n": 1}), "pay").to_json())["format"] == 3
     results = run_sync(tools, ("give", {"n": 0}), "pay")
     results[0].metadata = {"row": 7}
     sample = Path(__file__).with_name("stored-2.json").read_text()
-    assert json.loads(results.to_json())["format"] == 2
+    assert json.loads(results.to_json())["format"] == 3
     for stored in (results.to_json(), sample):
         given, paid = tools.resume(stored, confirm=lambda call: True)
         assert (given.text, given.files, given.metadata) == ("Here.", (PDF,), {"row": 7})

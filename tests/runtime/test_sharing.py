@@ -4,13 +4,11 @@ import asyncio
 import dataclasses
 import datetime
 import enum
-import itertools
 import queue
 import random
 import sqlite3
 import threading
 import uuid
-import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -26,11 +24,8 @@ from toolfreeze import Injected, tool
 barrier = None
 log = []
 
+@tool(read_only=True)
 def meet(a: Injected[object]) -> None:
-    """Wait for the other calls."""
-    barrier.wait(10)
-
-def meet_too(b: Injected[object]) -> None:
     """Wait for the other calls."""
     barrier.wait(10)
 
@@ -125,26 +120,20 @@ def test_values_that_cannot_be_corrupted_force_no_turn(app, run):
     tools, module = app
     module.barrier = threading.Barrier(4)
     role = enum.Enum("Role", "admin").admin
-    frozen = Frozen((uuid.uuid4(), datetime.date.today(), frozenset({role})))
-    for value in ("ada", 1, None, frozen, queue.Queue(), len):
+    frozen = (uuid.uuid4(), datetime.date.today(), frozenset({role}))
+    for value in ("ada", 1, None, frozen, queue.Queue(), in_turn):
         assert texts(run(tools.bind(a=value), *["meet", "ameet"] * 2)) == ["null"] * 4, value
     assert texts(run(tools.bind(a=[]), *["safe"] * 4)) == ["null"] * 4
 
 
 @either_run
-def test_unrelated_tools_do_not_wait_for_each_other(app, run):
+def test_undeclared_calls_run_one_at_a_time_in_order(app, run):
     tools, module = app
-    module.barrier = threading.Barrier(2)
-    assert texts(run(tools.bind(a=Repository(1), b={}), "meet", "meet_too")) == ["null"] * 2
-    bound = tools.bind(a=Repository([]), b=Repository(Slotted({})))
-    assert texts(run(bound, "meet", "meet_too")) == ["null"] * 2
-
-
-def test_unrelated_objects_each_get_a_thread_under_arun(app):
-    tools, module = app
-    module.barrier = threading.Barrier(2)
-    bound = tools.bind(a=Repository(weakref.ref(tools)), b=Repository(weakref.ref(tools)))
-    assert texts(asyncio.run(bound.arun(response("meet", "meet_too")))) == ["null"] * 2
+    run(
+        tools.bind(a="ada", b=1),
+        *[(name, {"n": n}) for n, name in enumerate(["sync_a", "sync_b"] * 2)],
+    )
+    assert module.log == in_turn(4)
 
 
 def test_every_object_that_may_be_tied_to_the_calling_thread_stays_on_it(app):
@@ -219,9 +208,7 @@ def test_random_calls_use_each_object_one_at_a_time_in_call_order(app, run):
         bound = tools.bind(a=[], b=generator.choice([{}, object()]))
         results = run(bound, *calls, max_workers=generator.choice([None, 2]))
         assert all(result.ok for result in results)
-        for (n, name), (m, other) in itertools.combinations(enumerate(chosen), 2):
-            if set(name.partition("_")[2]) & set(other.partition("_")[2]):
-                assert module.log.index(("out", n)) < module.log.index(("in", m)), chosen
+        assert module.log == in_turn(8), chosen
 
 
 def test_an_async_session_keeps_every_row_and_recovers_from_a_failure(freeze):

@@ -17,6 +17,7 @@ from claude_agent_sdk import (
 )
 from mcp.server import Server, ServerRequestContext
 
+from ..mcp.serve.confirmation import with_defaults
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers import mcp as wire
 from ..runtime.results import mcp_meta
@@ -65,6 +66,7 @@ def adapt(
         if can_use_tool is None:
             return "it needs confirmation, and nobody can be asked for it"
         about = ToolPermissionContext(tool_use_id=call.id)
+        arguments = with_defaults(arguments, tools.record(call.name)["input_schema"])
         shown = deepcopy(arguments)
         answer = await can_use_tool(f"mcp__{name}__{call.name}", shown, about)
         if not isinstance(answer, PermissionResultAllow):

@@ -21,8 +21,8 @@ from pydantic import PrivateAttr
 from uncalled_for import get_dependency_parameters
 
 from ..mcp.serve.call_result import content_blocks
-from ..mcp.serve.confirmation import ask_to_confirm, confirmation_request
-from ..mcp.serve.requests import credentials_of, sender_of
+from ..mcp.serve.confirmation import Confirmation, confirmation_request
+from ..mcp.serve.requests import client_of, sender_of
 from ..runtime.errors import ToolExecutionError
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
@@ -129,11 +129,17 @@ async def _outcome(
     """Return a call's result, or the questions that the client must answer first."""
     # There is none when the app itself calls `server.call_tool`.
     request = context.request_context
-    answer = partial(
-        tools.aanswer,
+    confirm = None
+    if request and name in tools:
+        params = types.CallToolRequestParams(
+            name=name, arguments=arguments, input_responses=context.input_responses
+        )
+        confirm = Confirmation(request, params, tools.record(name)["input_schema"])
+    result = await tools.aanswer(
         name,
         arguments,
         call_id=request.request_id if request else None,
+        confirm=confirm,
         on_progress=_Reporter(context) if request else None,
         group=(FrozenProvider, _client(context)),
         # Its lifespan's objects are the whole server's, so they must be safe to share already.
@@ -143,20 +149,14 @@ async def _outcome(
         supply=supply,
         from_app=True,
     )
-    result = await answer()
-    if not (result.pending and request):
-        return result.value if isinstance(result.value, types.InputRequiredResult) else result
-    params = types.CallToolRequestParams(
-        name=name, arguments=arguments, input_responses=context.input_responses
-    )
-    decision = await ask_to_confirm(request, params)
-    if isinstance(decision, types.InputRequiredResult):
-        return decision
-    result = await answer(confirm=lambda _: decision)
+    if confirm and confirm.request:
+        return confirm.request
     if not isinstance(asked := result.value, types.InputRequiredResult):
         return result
+    if not (confirm and confirm.is_given):
+        return asked
     # The tool will run again, and the client will send only the answers to this round's questions.
-    questions = {**(asked.input_requests or {}), **confirmation_request(params)}
+    questions = {**(asked.input_requests or {}), **confirmation_request(confirm.params)}
     return asked.model_copy(update={"input_requests": questions})
 
 
@@ -166,7 +166,7 @@ def _client(context: Context) -> Hashable:
         return None
     if request.request is None:
         return None if request.protocol_version in MODERN_PROTOCOL_VERSIONS else context.session_id
-    return request.request.headers.get("mcp-session-id") or credentials_of(request.request)
+    return client_of(request.request)
 
 
 class _Reporter:

@@ -60,6 +60,13 @@ class ProgressEvent(CustomEvent, name="toolfreeze.progress"):
     level: str | None
 
 
+@dataclass(kw_only=True)
+class _StepTool(ToolsetTool[_Deps]):
+    """A tool in one step of a run. The step's tools share `reserved`."""
+
+    reserved: dict[int, Any]
+
+
 class FrozenToolset(AbstractToolset[_Deps]):
     """A Toolset as pydantic-ai sees it."""
 
@@ -74,13 +81,15 @@ class FrozenToolset(AbstractToolset[_Deps]):
         return None
 
     async def get_tools(self, ctx: RunContext[_Deps]) -> dict[str, ToolsetTool[_Deps]]:
+        reserved: dict[int, Any] = {}
         # A `prepare` function may set a definition's fields for one run, so each run has a copy.
         return {
-            each.name: ToolsetTool(
+            each.name: _StepTool(
                 toolset=self,
                 tool_def=copy(each),
                 max_retries=ctx.max_retries,
                 args_validator=_ANY_OBJECT,
+                reserved=reserved,
             )
             for each in self._definitions
         }
@@ -97,6 +106,8 @@ class FrozenToolset(AbstractToolset[_Deps]):
             on_progress=partial(_emit, ctx),
             group=ctx.run_id or self,
             shared_part=lambda value: ctx.deps if value is ctx else value,
+            # A call behind a deferred one is deferred too, until it is approved.
+            reserved=None if ctx.tool_call_approved else getattr(tool, "reserved", None),
             passthrough=_CONTROL_FLOW,
         )
         if result.pending:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Protocol
+from typing import Any, Protocol
 
 import mcp_types as types
 from mcp import MCPError
@@ -23,7 +23,44 @@ class RequestContext(Protocol):
     def request_id(self) -> types.RequestId | None: ...
 
 
-async def ask_to_confirm(
+class Confirmation:
+    """The `confirm` of one request. It asks within the call's turn, so no later call overtakes.
+
+    Attributes:
+        params: The call as the user is shown it, with the defaults that its schema gives.
+        request: What the client must answer first, if the call was left pending for that.
+        is_given: Whether the user has confirmed.
+    """
+
+    def __init__(
+        self, context: RequestContext, params: types.CallToolRequestParams, schema: dict[str, Any]
+    ) -> None:
+        self._context = context
+        arguments = with_defaults(params.arguments or {}, schema)
+        self.params = params.model_copy(update={"arguments": arguments})
+        self.request: types.InputRequiredResult | None = None
+        self.is_given = False
+
+    async def __call__(self, call: object) -> bool | str | None:
+        decision = await _ask(self._context, self.params)
+        if isinstance(decision, types.InputRequiredResult):
+            self.request = decision
+            return None
+        self.is_given = decision is True
+        return decision
+
+
+def with_defaults(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Add a schema's defaults to what was sent. Validated values are not for a client to see."""
+    defaults = {
+        name: each["default"]
+        for name, each in schema.get("properties", {}).items()
+        if isinstance(each, dict) and "default" in each and arguments.get(name) is None
+    }
+    return arguments | defaults
+
+
+async def _ask(
     context: RequestContext, params: types.CallToolRequestParams
 ) -> bool | str | types.InputRequiredResult:
     """Ask the user to confirm: returns True, a reason to deny, or a request for the client."""

@@ -16,9 +16,9 @@ from ...runtime import bindings
 from ...runtime.execution.masking import mask
 from ...runtime.toolset import Toolset, registry_of
 from .call_result import call_result
-from .confirmation import ask_to_confirm
+from .confirmation import Confirmation
 from .notifications import LogLevels, Notifier
-from .requests import Requests
+from .requests import Requests, client_of
 
 if TYPE_CHECKING:
     from . import ServerInfo
@@ -87,31 +87,26 @@ class _Handlers:
         if part is None or bindings.missing(part, name):
             message = f"there is no tool named {name[:_MAX_SHOWN]!r}"
             return types.ErrorData(code=types.INVALID_PARAMS, message=message)
-        output_schema = toolset.record(name)["output_schema"]
-        answer = partial(
-            toolset.aanswer,
+        record = toolset.record(name)
+        confirm = Confirmation(context, params, record["input_schema"])
+        result = await toolset.aanswer(
             name,
             params.arguments,
             call_id=str(context.request_id),
+            confirm=confirm,
             on_progress=Notifier(context, self.log_levels),
-            # Few objects are safe on two threads. An async tool's client or pool is made to share.
-            group=None if part.needs(name).is_async else self,
+            group=(self, client_of(context.request)),
             cache_scope=self._requests.cache_scope(context),
             passthrough=(UrlElicitationRequiredError,),
             from_app=True,
         )
-        # Try the call first, so that nobody is asked to confirm one that would be refused.
-        result = await answer()
-        if result.pending:
-            decision = await ask_to_confirm(context, params)
-            if isinstance(decision, types.InputRequiredResult):
-                return decision
-            result = await answer(confirm=lambda _: decision)
+        if confirm.request is not None:
+            return confirm.request
         if result.error is not None and context.request is not None:
             # A client over HTTP is a stranger, who reads only what was meant for a model.
             registry = registry_of(toolset)
             mask(result, registry, registry.options(name).get("mask_errors", True))
-        return call_result(result, output_schema)
+        return call_result(result, record["output_schema"])
 
 
 async def _list(toolset: Toolset) -> types.ListToolsResult:

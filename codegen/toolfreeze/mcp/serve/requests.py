@@ -111,6 +111,12 @@ def sender_of(request: Request | None) -> bytes | None:
     return hashlib.sha256(repr((str(request.url), sorted(headers))).encode()).digest()
 
 
+def client_of(request: Request | None) -> str | bytes | None:
+    """Identify the client, whose calls take turns. Those that cannot be told apart count as one."""
+    session = None if request is None else request.headers.get("mcp-session-id")
+    return session or credentials_of(request)
+
+
 def credentials_of(request: Request | None) -> bytes | None:
     """Hash a request's credentials. A verifier need not name the user, so only they are sure."""
     header = None if request is None else request.headers.get("authorization")

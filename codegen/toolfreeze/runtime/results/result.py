@@ -77,8 +77,8 @@ class ToolResult:
 
     @property
     def call_id(self) -> str | None:
-        """The provider's id for the call, if it gave one."""
-        return self.call.id
+        """The call's id as `confirm` sees it: the provider's, or ours where that will not do."""
+        return self.call.own_id or self.call.id
 
     @property
     def name(self) -> str:
