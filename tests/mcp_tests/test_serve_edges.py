@@ -16,7 +16,7 @@ SHARED = """
     from typing_extensions import TypedDict
     from toolfreeze import Injected
 
-    started, release = threading.Event(), threading.Event()
+    started, release, met = threading.Event(), threading.Event(), []
 
     def hold(events: Injected[list]) -> None:
         "Use the object until released."
@@ -28,14 +28,14 @@ SHARED = """
         "Use the object."
         events.append("used")
 
-    def unrelated(limits: Injected[dict], region: Injected[str]) -> None:
-        "Use other objects."
+    async def unrelated(region: Injected[str]) -> None:
+        "Use nothing mutable."
         release.set()
 
-    async def meet(events: Injected[list]) -> None:
+    async def meet() -> None:
         "Return only once another call has begun."
-        events.append("here")
-        while len(events) < 2:
+        met.append("here")
+        while len(met) < 2:
             await asyncio.sleep(0.01)
 
     def digits() -> dict[str, Iterable[int]]:
@@ -87,7 +87,7 @@ def test_a_cancelled_call_keeps_its_turn_until_its_thread_is_done(freeze):
     assert events == ["held", "used"]
 
 
-def test_only_sync_tools_that_share_an_object_wait_for_each_other(freeze):
+def test_calls_that_take_nothing_mutable_overlap_a_serial_one(freeze):
     tools, module = freeze(SHARED)
     events = []
 
@@ -98,9 +98,9 @@ def test_only_sync_tools_that_share_an_object_wait_for_each_other(freeze):
             await asyncio.gather(client.call_tool("meet", {}), client.call_tool("meet", {}))
             await asyncio.gather(client.call_tool("unrelated", {}), holding)
 
-    with peers.serving(asgi_app(tools.bind(events=events, limits={}, region="eu"))) as origin:
+    with peers.serving(asgi_app(tools.bind(events=events, region="eu"))) as origin:
         asyncio.run(main(f"{origin}/mcp"))
-    assert events == ["here", "here", "held"]
+    assert (module.met, events) == (["here", "here"], ["held"])
 
 
 def test_structured_content_says_what_the_text_does(freeze):

@@ -11,7 +11,7 @@ import json
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from numbers import Number
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from pydantic_core import to_jsonable_python
 
@@ -19,7 +19,7 @@ from ..errors import ToolExecutionError, ToolValidationError
 from ..validation.decoding import parse
 
 if TYPE_CHECKING:
-    from .job import Job
+    from ..bound_tool import BoundTool
 
 Path: TypeAlias = tuple[Any, ...]
 Fields: TypeAlias = Mapping[Any, Any]
@@ -27,7 +27,17 @@ Fields: TypeAlias = Mapping[Any, Any]
 Defaults: TypeAlias = dict[str, Any]
 
 
-def filled(job: Job) -> dict[str, Any]:
+class ValidatedCall(Protocol):
+    """The part of a job that holds its arguments."""
+
+    name: str
+    tool: BoundTool
+    sent: Any
+    validated: Any
+    is_edited: bool
+
+
+def filled(job: ValidatedCall) -> dict[str, Any]:
     """Return the validated arguments by name, with the function's own defaults among them."""
     # An argument model gives its fields.
     values = dict(job.validated)
@@ -52,7 +62,7 @@ def filled(job: Job) -> dict[str, Any]:
     return values
 
 
-def _typed(job: Job, sent: dict[str, Any], name: str) -> Any:
+def _typed(job: ValidatedCall, sent: dict[str, Any], name: str) -> Any:
     """Turn a default's JSON form into the enum member, date or the like that it stands for."""
     try:
         value = job.tool.validate(sent)[name]
@@ -69,12 +79,12 @@ def snapshot(value: Any) -> Any:
     return {key: snapshot(item) for key, item in fields.items()}
 
 
-def defaults_of(job: Job) -> Defaults:
+def defaults_of(job: ValidatedCall) -> Defaults:
     """Return the values that the call would run with, and that nobody sent."""
     return _defaults(filled(job), parse(job.name, job.sent), ())
 
 
-def restore(job: Job, defaults: Defaults) -> None:
+def restore(job: ValidatedCall, defaults: Defaults) -> None:
     """Put `defaults` in place of those that the last validation drew."""
     now = defaults_of(job)
     changed = {path for path in now.keys() & defaults.keys() if now[path] != defaults[path]}
@@ -94,12 +104,12 @@ def restore(job: Job, defaults: Defaults) -> None:
         raise defaults_changed(job) from None
 
 
-def defaults_changed(job: Job) -> ToolExecutionError:
+def defaults_changed(job: ValidatedCall) -> ToolExecutionError:
     """Build the error for a call that can no longer run as it was shown."""
     return ToolExecutionError(f"{job.name} did not run: its defaults changed after it was shown")
 
 
-def edit(job: Job, edited: Mapping[str, Any], shown: dict[str, Any]) -> None:
+def edit(job: ValidatedCall, edited: Mapping[str, Any], shown: dict[str, Any]) -> None:
     """Give the call new arguments. A value that is still as in the snapshot `shown` is kept."""
     sent = parse(job.name, job.sent)
     changes = _Edit()
@@ -161,7 +171,7 @@ class _Edit:
         return made
 
 
-def edit_note(job: Job) -> str:
+def edit_note(job: ValidatedCall) -> str:
     """Tell the model of an edit, since its own turn still holds the arguments that it sent."""
     arguments = json.dumps(_json(job.sent), ensure_ascii=False)
     return f"[The approver edited this call. It ran with {arguments}]"

@@ -1,11 +1,11 @@
-"""The driver that waits on an event loop, and tells a tool's cancellations from its caller's."""
+"""The driver for async callers, which waits on their event loop."""
 
 from __future__ import annotations
 
 import asyncio
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from contextvars import Context, copy_context
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -13,19 +13,20 @@ from typing import TYPE_CHECKING, Any
 from ..failures import failure
 from . import threads
 from .batch import THREADS
-from .driver import Driver
-from .invocation import afinish, is_unfinished, start
-from .overlap import abandon
+from .deadlines import Interrupted, cancel_requests, finish_in_time
+from .invocation import is_unfinished, start
+from .overlap import abandon, objects_of
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Coroutine
 
+    from .driver import Driver
     from .job import Job
 
     Step = Callable[[Job, Driver], Coroutine[Any, Any, object]]
 
 
-class AsyncDriver(Driver):
+class AsyncDriver:
     """Awaits async tools, and runs sync ones on threads: all on one, if `has_one_thread`."""
 
     has_loop = True
@@ -98,7 +99,7 @@ class AsyncDriver(Driver):
 
     def _submit(self, job: Job, work: Callable[[], Any]) -> Future[Any]:
         executor = job.batch.executor
-        if self._has_one_thread and (executor is None or job.objects()):
+        if self._has_one_thread and (executor is None or objects_of(job)):
             self._worker = self._worker or threads.Worker()
             return self._worker.submit(work)
         if isinstance(executor, ThreadPoolExecutor):
@@ -131,12 +132,8 @@ async def together(
         async with thread if is_threaded else nullcontext(), slots:
             await step(job, driver)
 
-    work = {limited(job, AsyncDriver()): context for job, context in overlapping.items()}
-    await _as_tasks({in_order(limited, serial): copy_context(), **work})
-
-
-class _Interrupted(Exception):
-    """Carries a KeyboardInterrupt to the caller. Raised in a task, it would stop the loop."""
+    others = [(limited(job, AsyncDriver()), context) for job, context in overlapping.items()]
+    await _as_tasks(dict([(in_order(limited, serial), copy_context()), *others]))
 
 
 async def _as_tasks(work: dict[Coroutine[Any, Any, object], Context]) -> None:
@@ -144,13 +141,13 @@ async def _as_tasks(work: dict[Coroutine[Any, Any, object], Context]) -> None:
         try:
             await steps
         except KeyboardInterrupt as interrupt:
-            raise _Interrupted(interrupt) from None
+            raise Interrupted(interrupt) from None
 
     try:
         async with asyncio.TaskGroup() as group:
             for steps, context in work.items():
                 group.create_task(guarded(steps), context=context)
-    except* _Interrupted as caught:
+    except* Interrupted as caught:
         interrupt = caught.exceptions[0].args[0]
     else:
         return
@@ -159,54 +156,6 @@ async def _as_tasks(work: dict[Coroutine[Any, Any, object], Context]) -> None:
         for steps in work:
             steps.close()
     raise interrupt
-
-
-async def finish_in_time(job: Job, value: Any, began: float) -> Any:
-    """Await what a tool returned, and cancel it when the attempt times out.
-
-    It has a task of its own. Before Python 3.13, a failure in a TaskGroup leaves the task that
-    holds the group marked as cancelled, which could not be told from our caller's cancellation.
-    """
-
-    async def finish() -> Any:
-        try:
-            return await afinish(value)
-        except GeneratorExit:
-            raise
-        except KeyboardInterrupt as interrupt:
-            raise _Interrupted(interrupt) from None
-        except BaseException as problem:
-            error = failure(job.name, problem)
-        raise error
-
-    timeout = job.tool.options.get("timeout")
-    limit = asyncio.timeout(None if timeout is None else began + timeout - time.monotonic())
-    cancellations, context = _cancel_requests(), copy_context()
-    job.task = task = asyncio.create_task(finish(), context=context)
-    # Its outcome is read below, once it is known whether the tool was cancelled.
-    with suppress(Exception, asyncio.CancelledError):
-        async with limit:
-            await task
-    # The tool shares its context variables with the call's hooks.
-    for variable, latest in context.items():
-        variable.set(latest)
-    if task.cancelled() and asyncio.iscoroutine(value):
-        value.close()
-    problem = asyncio.CancelledError() if task.cancelled() else task.exception()
-    if isinstance(problem, _Interrupted):
-        raise problem.args[0]
-    if _cancel_requests() > cancellations:
-        raise asyncio.CancelledError
-    if limit.expired():
-        raise job.timeout_error()
-    if problem is not None:
-        raise failure(job.name, problem) if task.cancelled() else problem
-    return task.result()
-
-
-def _cancel_requests() -> int:
-    task = asyncio.current_task()
-    return task.cancelling() if task else 0
 
 
 async def _outlast(job: Job, thread: Future[Any]) -> None:
@@ -235,10 +184,10 @@ def _runs_in_executor_process(job: Job) -> bool:
 
 
 async def _outcome(job: Job, future: Future[Any] | asyncio.Future[Any]) -> Any:
-    cancellations = _cancel_requests()
+    cancellations = cancel_requests()
     try:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError as problem:
-        if _cancel_requests() > cancellations:
+        if cancel_requests() > cancellations:
             raise
         raise failure(job.name, problem, "CancelledError: its executor cancelled it") from problem

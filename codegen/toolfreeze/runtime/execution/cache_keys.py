@@ -25,6 +25,8 @@ _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 # OpenTelemetry's.
 _IMPERSONAL = frozenset(
     {"toolfreeze_turns", "decimal_context", "current_async_library_cvar", "current_context"}
+    # The dependencies that a FastMCP server shares among all its clients.
+    | {"shared_lock", "shared_resolved", "shared_stack"}
 )
 # These keep the current request in context variables. `cache_scope` stands in for it.
 _SERVERS = ("mcp", "fastmcp", "starlette")
@@ -110,9 +112,14 @@ def context(*, is_scoped: bool) -> dict[int, object]:
         id(variable): value
         for variable, value in copy_context().items()
         if variable.name not in _IMPERSONAL
-        and not (is_scoped and str(type(value).__module__).partition(".")[0] in _SERVERS)
+        and not (is_scoped and _is_of_server(variable.name, value))
     }
     return dict(sorted(found.items()))
+
+
+def _is_of_server(name: str, value: Any) -> bool:
+    kind = type(value() if type(value) is weakref.ref else value)
+    return name.startswith("fastmcp_") or str(kind.__module__).partition(".")[0] in _SERVERS
 
 
 def _state(value: Any) -> object:

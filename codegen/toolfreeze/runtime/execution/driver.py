@@ -1,87 +1,33 @@
-"""Do the waiting for the steps of a call. A sync caller's driver blocks, and needs no loop."""
+"""The interface between the steps of a call and its sync or async caller."""
 
 from __future__ import annotations
 
-import time
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from .invocation import is_unfinished, start
-from .overlap import abandon
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Coroutine
+    from collections.abc import Awaitable, Callable
     from concurrent.futures import Future
 
     from .job import Job
 
-_T = TypeVar("_T")
 
-
-class Driver:
-    """Blocks wherever it has to wait, so its coroutines never suspend. `AsyncDriver` awaits."""
+class Driver(Protocol):
+    """Does the waiting for the steps of a call."""
 
     # Whether the steps run on an event loop.
-    has_loop = False
+    has_loop: bool
 
-    async def resolve(self, value: Any) -> Any:
+    async def resolve(self, value: object) -> Any:
         """Return what a hook returned, awaiting it if necessary."""
-        if not hasattr(type(value), "__await__"):
-            return value
-        from .loops import wait
-
-        return wait(value)
 
     async def sleep(self, seconds: float) -> None:
         """Pause between attempts."""
-        time.sleep(seconds)
 
     async def wait(self, future: Future[Any]) -> Any:
         """Wait for another call, and return the future's result."""
-        return future.result()
 
     async def on_loop(self, steps: Callable[[Driver], Awaitable[None]]) -> None:
         """Run `steps` in one task, with a driver that has a loop."""
-        from .async_driver import AsyncDriver
-
-        await self.resolve(steps(AsyncDriver()))
 
     async def attempt(self, job: Job) -> Any:
-        """Run the tool once. A sync tool runs on this thread, unless it has a timeout."""
-        tool = job.tool
-        timeout = tool.options.get("timeout")
-        began = time.monotonic()
-        if timeout is None or tool.is_async:
-            value = start(job.name, tool.invoke, job.validated)
-        else:
-            value = _start_on_thread(job, timeout)
-        if not is_unfinished(value):
-            return value
-        from .async_driver import finish_in_time
-
-        return await self.resolve(finish_in_time(job, value, began))
-
-
-BLOCKING = Driver()
-
-
-def complete(steps: Coroutine[Any, Any, _T]) -> _T:
-    """Run a coroutine that uses the blocking driver, and return its value."""
-    try:
-        steps.send(None)
-    except StopIteration as stop:
-        value: _T = stop.value
-        return value
-    raise AssertionError("a blocking step was suspended")
-
-
-def _start_on_thread(job: Job, timeout: float) -> Any:
-    from .threads import submit
-
-    job.thread = thread = submit(start, job.name, job.tool.invoke, job.validated)
-    try:
-        return thread.result(timeout)
-    except TimeoutError:
-        pass  # A tool's own TimeoutError has been wrapped by `start`, so this one is ours.
-    finally:
-        abandon(job, thread)
-    raise job.timeout_error()
+        """Run the tool once, within its timeout."""

@@ -11,7 +11,7 @@ from ..hooks import ToolCall
 from ..providers.raw_call import Pause
 from ..results import ToolResult, from_error, from_value, return_type, signals
 from ..results.serialize import truncate
-from . import arguments, overlap
+from . import arguments
 from .invocation import is_unfinished
 from .masking import mask
 
@@ -63,16 +63,6 @@ class Job:
     def is_async(self) -> bool:
         """Whether the tool is awaited. An async caller uses a sync tool's `ainvoke`."""
         return self.tool.is_async or bool(self.tool.ainvoke and self.batch.blocked_thread is None)
-
-    @property
-    def is_thread_safe(self) -> bool:
-        """Whether the tool promises that any calls may run beside it."""
-        return self.batch.thread_safe or self.tool.options.get("thread_safe", False)
-
-    def objects(self) -> dict[int, object]:
-        """Return by id the mutable bound values that the call needs to itself."""
-        values, part = self.tool.bindings.values(), self.batch.shared_part
-        return {} if self.is_thread_safe else overlap.mutable(map(part, values) if part else values)
 
     def load(self) -> None:
         """Find the tool and its hooks, or fail the call. A second call does nothing."""

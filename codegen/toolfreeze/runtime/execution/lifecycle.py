@@ -15,7 +15,7 @@ from ..logs import debugging, log, log_callback_failure
 from ..results import ToolResult
 from . import arguments
 from .attempts import attempt, retried
-from .overlap import overlaps
+from .overlap import objects_of, overlaps
 
 if TYPE_CHECKING:
     from ..hooks import Before, Confirm
@@ -147,7 +147,7 @@ async def execute(job: Job, driver: Driver) -> None:
     if job.result is None:
         began = perf_counter()
         try:
-            if reserved and (taken := job.objects().keys() & reserved.keys()):
+            if reserved and (taken := objects_of(job).keys() & reserved.keys()):
                 reason = f"has not run: it waits for {reserved[min(taken)][0]}, which is pending"
                 job.leave_pending(reason, asks=job.approved)
             else:
@@ -159,7 +159,7 @@ async def execute(job: Job, driver: Driver) -> None:
         except (Exception, SystemExit) as problem:
             job.fail(problem)
     if job.result is not None and job.result.pending:
-        reserved |= {key: (job.name, each) for key, each in job.objects().items()}
+        reserved |= {key: (job.name, each) for key, each in objects_of(job).items()}
 
 
 async def finalize(job: Job, driver: Driver) -> ToolResult:

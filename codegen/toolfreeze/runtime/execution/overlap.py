@@ -34,7 +34,7 @@ _SYNCHRONIZED_MODULES = frozenset(
 _IMMUTABLE = (str, int, float, complex, bytes, type(None), Enum)
 
 
-def mutable(values: Iterable[Any]) -> dict[int, object]:
+def _mutable(values: Iterable[Any]) -> dict[int, object]:
     """Return by id those of `values` that may change, judged by their types alone."""
     found: dict[int, object] = {}
     for value in values:
@@ -42,7 +42,7 @@ def mutable(values: Iterable[Any]) -> dict[int, object]:
         kind = type(value)
         module = str(kind.__module__)
         if issubclass(kind, tuple | frozenset):
-            found |= mutable(value)
+            found |= _mutable(value)
         elif not (
             issubclass(kind, _IMMUTABLE)
             or module.partition(".")[0] in VALUE_MODULES
@@ -53,10 +53,20 @@ def mutable(values: Iterable[Any]) -> dict[int, object]:
     return found
 
 
+def objects_of(job: Job) -> dict[int, object]:
+    """Return by id the mutable bound values that a loaded call needs to itself."""
+    values, part = job.tool.bindings.values(), job.batch.shared_part
+    return {} if _is_thread_safe(job) else _mutable(map(part, values) if part else values)
+
+
+def _is_thread_safe(job: Job) -> bool:
+    return job.batch.thread_safe or job.tool.options.get("thread_safe", False)
+
+
 def overlaps(job: Job) -> bool:
     """Whether a loaded call may run beside any other."""
     is_declared = job.is_async or job.tool.options.get("read_only", False)
-    return job.is_thread_safe or (is_declared and not job.objects())
+    return _is_thread_safe(job) or (is_declared and not objects_of(job))
 
 
 # The threads that run on after their calls were answered or cancelled.
@@ -69,7 +79,7 @@ def abandon(job: Job, thread: Future[Any]) -> None:
     """Leave a call's objects to its thread, if that has not ended."""
     if thread.done():
         return
-    _abandoned[thread] = (job.tool.part.table, job.tool.own_name), job.name, job.objects()
+    _abandoned[thread] = (job.tool.part.table, job.tool.own_name), job.name, objects_of(job)
     thread.add_done_callback(lambda done: _abandoned.pop(done, None))
 
 
@@ -78,7 +88,7 @@ def check_free(job: Job) -> None:
     if not _abandoned:
         return
     running = [each for thread, each in _abandoned.copy().items() if not thread.done()]
-    objects = job.objects()
+    objects = objects_of(job)
     for _, name, used in running:
         if objects.keys() & used.keys():
             raise ToolExecutionError(

@@ -17,9 +17,8 @@ from ..failures import describe, failure
 from ..part import Part
 from ..providers import Call
 from ..registry import Registry
-from . import arguments, overlap
+from . import arguments, blocking, overlap
 from .batch import Batch
-from .driver import BLOCKING, complete
 from .job import Job
 from .masking import authors
 
@@ -63,7 +62,7 @@ def work(request: bytes) -> Outcome:
         job.validated = job.tool.validate(sent)
         arguments.restore(job, defaults)
         overlap.check_free(job)
-        value = complete(BLOCKING.attempt(job))
+        value = blocking.attempt(job)
     except Exception as error:
         cause = error.__cause__ or error
         try:

@@ -17,10 +17,10 @@ from ..part import check_name
 from ..providers import Call
 from ..results import ToolResult, ToolResults, collect, from_error
 from .batch import THREADS, Batch
-from .driver import BLOCKING, complete
 from .job import Job
 from .lifecycle import answer, answer_in_turn, execute, finalize, finalize_started, prepare
-from .overlap import overlaps
+from .overlap import objects_of, overlaps
+from .sync_driver import SYNC_DRIVER, complete
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Sequence
@@ -36,7 +36,7 @@ MAX_CALLS = 1000
 
 def call(registry: Registry, name: str, arguments: Arguments, confirm: Confirm | None) -> Any:
     """Implement `Toolset.call`."""
-    return _value(complete(answer(_direct(registry, name, arguments, confirm), BLOCKING)))
+    return _value(complete(answer(_direct(registry, name, arguments, confirm), SYNC_DRIVER)))
 
 
 async def acall(
@@ -49,7 +49,7 @@ async def acall(
 
 def answer_one(job: Job) -> ToolResult:
     """Implement `Toolset.answer`."""
-    return complete(answer_in_turn(job, BLOCKING))
+    return complete(answer_in_turn(job, SYNC_DRIVER))
 
 
 async def aanswer_one(job: Job) -> ToolResult:
@@ -128,7 +128,7 @@ async def arun(batch: Batch, provider: Provider | None, calls: Sequence[Call]) -
 def run_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
     """Take the jobs through every step, for a sync caller."""
     if len(jobs) == 1 and batch.executor is None:
-        return [complete(answer(jobs[0], BLOCKING))]
+        return [complete(answer(jobs[0], SYNC_DRIVER))]
     contexts = _contexts(jobs)
     stages = [{job: contexts[job]} for job in jobs] if batch.max_workers == 1 else [contexts]
     try:
@@ -184,7 +184,7 @@ def _split(jobs: dict[Job, Context]) -> tuple[dict[Job, Context], dict[Job, Cont
 
 def _in_order(step: Step, jobs: dict[Job, Context]) -> None:
     for job, context in jobs.items():
-        context.run(complete, step(job, BLOCKING))
+        context.run(complete, step(job, SYNC_DRIVER))
 
 
 def _execute_all(batch: Batch, serial: dict[Job, Context], others: dict[Job, Context]) -> None:
@@ -229,7 +229,7 @@ def _execute_all(batch: Batch, serial: dict[Job, Context], others: dict[Job, Con
 
 def _needs_loop(job: Job) -> bool:
     # A bound object may be tied to the calling thread, as a sqlite3 connection is.
-    return job.result is None and (job.is_async or bool(job.batch.executor and not job.objects()))
+    return job.result is None and (job.is_async or bool(job.batch.executor and not objects_of(job)))
 
 
 def _execute_on_loop(
