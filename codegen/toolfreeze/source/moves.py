@@ -26,7 +26,7 @@ def moves(old: Text, new: Text, read: Collection[int], words: Words) -> Moves | 
     Comments, layout and docstrings may differ. So may a function's body and annotations, and a
     string of several words, unless its offset is in `read`. A function must keep its `words`.
     """
-    comparison = _Comparison(old, new, read, words)
+    comparison = _VersionPair(old, new, read, words)
     before, after = python_parse(old), python_parse(new)
     try:
         return comparison.moves if before and comparison.is_same(before, after) else None
@@ -39,7 +39,7 @@ def is_prose(value: object) -> bool:
     return isinstance(value, str) and " " in value
 
 
-class _Comparison:
+class _VersionPair:
     def __init__(self, old: Text, new: Text, read: Collection[int], words: Words) -> None:
         self.moves = Moves({}, {})
         self._old, self._new, self._read, self._words = old, new, read, words

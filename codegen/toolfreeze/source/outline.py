@@ -26,7 +26,7 @@ _PROSE = re.compile(
 )
 
 
-class Import(NamedTuple):
+class ImportedName(NamedTuple):
     """`from module import name as bound`, with `module` absolute. `import module` has no `name`."""
 
     module: str
@@ -50,7 +50,7 @@ class Unit(NamedTuple):
 class Outline(NamedTuple):
     text: str = ""
     # At any depth.
-    imports: tuple[Import, ...] = ()
+    imports: tuple[ImportedName, ...] = ()
     units: tuple[Unit, ...] = ()
     # The names that it calls for their effect, decorates with or assigns into, as it is imported.
     acts_on: str = ""
@@ -98,9 +98,11 @@ def outline(file: File, source: Text, *, is_valid: bool = True) -> Outline:
     if tree is None:
         # It counts as one statement, which may bind any of its words or act on it.
         words = " ".join(code_words(text))
-        found = (Import(module, name, name or module) for module, name in imports_in(file, text))
+        found = (
+            ImportedName(module, name, name or module) for module, name in imports_in(file, text)
+        )
         return Outline(text, tuple(found), (Unit(0, len(text), words, words),), words)
-    imports = [Import(each, "", "") for each in dynamic_imports(text)]
+    imports = [ImportedName(each, "", "") for each in dynamic_imports(text)]
     units: list[Unit] = []
     bodies: list[Span] = []
     acts_on: set[str] = set()
@@ -110,13 +112,13 @@ def outline(file: File, source: Text, *, is_valid: bool = True) -> Outline:
         for node, depth in _statements(top):
             if isinstance(node, ast.Import):
                 imports += [
-                    Import(each.name, "", each.asname or each.name.partition(".")[0])
+                    ImportedName(each.name, "", each.asname or each.name.partition(".")[0])
                     for each in node.names
                 ]
             elif isinstance(node, ast.ImportFrom):
                 origin = file.absolute(node.module or "", node.level)
                 imports += [
-                    Import(origin, each.name, each.asname or each.name, node in typed)
+                    ImportedName(origin, each.name, each.asname or each.name, node in typed)
                     for each in node.names
                 ]
             elif isinstance(node, ast.Global):

@@ -14,7 +14,7 @@ from ...source.errors import SourceError
 from ...source.imports import with_packages
 from ...source.modules import Modules
 from ...source.moves import is_prose
-from ...source.outline import Import
+from ...source.outline import ImportedName
 from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, words_in
 from . import calls, expressions, statements
 from .conditions import Conditions
@@ -198,7 +198,7 @@ class Tracer:
         if any(f"{each.module}.".startswith(f"{module}.") for each in self._imports_of(package)):
             yield from self._exporters(package)
 
-    def _imports_of(self, module: str) -> tuple[Import, ...]:
+    def _imports_of(self, module: str) -> tuple[ImportedName, ...]:
         file = self.modules.find(module)
         self.read.setdefault(module, set())
         return self.modules.outline(file).imports if file else ()
