@@ -58,6 +58,7 @@ def test_a_call_reads_no_annotation_and_changes_no_class(project):
     calls = response(("book", {"slot": {"hour": 9}}), "hours")
     printed = project.python(f"""{WATCH}
 import rooms
+rooms.Room.__annotations__  # Since Python 3.14, reading these stores them on the class.
 before = set(vars(rooms.Room))
 sys.setprofile(watch)
 from generated import tools

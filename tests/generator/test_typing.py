@@ -32,12 +32,14 @@ def tally(
     return 1
 '''
 USE = """
-from generated import ProviderName, tools
+from generated import ProviderName, Tools, tools
 from shop import Session
 from toolfreeze import Toolset
 
 chain = tools.select("refund").with_hooks().refine("refund", description="Pay back.").attach()
 bound: Toolset = chain.prefixed("a").bind(Session(), user="ada").bind(db=Session(), limit=1, user=2)
+typed: Tools = tools.bind(user="ada")
+typed.bind(usr="ada")  # wrong
 provider: ProviderName = "mcp"
 tools.schemas(provider) + tools.schemas("anthropic")
 text: str = tools.bind(user="ada").call("refund")
@@ -74,3 +76,28 @@ def test_bind_providers_and_hidden_parameters_are_typed(checker, project, tmp_pa
     assert errors() == wrong
     project.write({"shop.py": SHOP.replace("user: Injected[str]", "user: Injected[bytes]")})
     assert [module for module, _ in errors() - wrong] == ["shop"]
+
+
+LOOSE = """
+from toolfreeze import tool
+
+class _Private(dict): ...
+
+@tool
+def loose(rows: list, table: dict = {}) -> _Private:
+    "Take anything."
+    return _Private()
+"""
+
+
+@pytest.mark.parametrize("settings", [{"standalone": True}, {"dispatch": False}], ids=str)
+def test_the_output_passes_strict_pyright_whatever_the_source_does(settings, project):
+    project.write({"shop.py": SHOP, "loose.py": LOOSE})
+    project.write(
+        {"pyrightconfig.json": '{"typeCheckingMode": "strict", "include": ["generated"]}'}
+    )
+    project.configure(sources=["*.py"], discover="marked", **settings).generate()
+    command = [sys.executable, "-m", "pyright", "--pythonpath", sys.executable]
+    done = project.run(*command, PYRIGHT_PYTHON_IGNORE_WARNINGS="1")
+    assert done.returncode == 0, done.stdout
+    assert project.python("from generated import *; print(isinstance(tools, Tools))") == "True\n"

@@ -29,7 +29,7 @@ _STUB_IMPORTS = {
     ".table": ("Arguments",),
     ".toolset": ("Confirm", "Toolset"),
 }
-_STUB_NAMES = ("ProviderName", "ToolName", "_Tools", "acall", "bind", "call", "schemas", "tools")
+_STUB_NAMES = ("ProviderName", "ToolName", "Tools", "acall", "bind", "call", "schemas", "tools")
 _TYPED_DICT = reference("typing_extensions", "TypedDict")
 _UNPACK = reference("typing", "Unpack")
 _NOT_REQUIRED = reference("typing", "NotRequired")

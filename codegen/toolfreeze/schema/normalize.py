@@ -122,7 +122,8 @@ class Generator(VersionNeutralGenerator):
             made.pop("title", None)
         described: dict[str, str] = {}
         for each in _class_and_bases(cls):
-            doc = vars(each).get("__doc__")
+            # Since Python 3.15, what a dataclass stores may be a descriptor.
+            doc = vars(each).get("__doc__") and each.__doc__
             # A dataclass with no docstring gets its signature as its docstring.
             if not doc or doc.startswith(f"{each.__name__}("):
                 continue

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import sys
 from typing import TYPE_CHECKING
 
 from ... import frameworks
 from ...frameworks.interface import Container, Factory
 from ...frameworks.web import WEB
+from ...model.pythons import STANDARD_MODULES
 from ...source import nodes
 from ...source.walk import unsubscripted
 from . import (
@@ -176,7 +176,7 @@ def _may_be_changed(value: Value) -> bool:
 
 def _external(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> Value:
     package = dotted.partition(".")[0]
-    if package in sys.stdlib_module_names or package == "typing_extensions":
+    if package in STANDARD_MODULES or package == "typing_extensions":
         return standard_library.call(tracer, dotted, given, at)
     if frameworks.is_injection(dotted):
         return Dependency()

@@ -32,7 +32,9 @@ def parse(source: str) -> ast.Module:
     """Parse source without repeating the warnings that importing it gives."""
     # `catch_warnings` is not safe in threads.
     warnings.filterwarnings("ignore", module=_FILE_NAME)
-    return ast.parse(source, _FILE_NAME)
+    # Under -OO, a recent Python's `ast.parse` drops docstrings.
+    tree: ast.Module = compile(source, _FILE_NAME, "exec", ast.PyCF_ONLY_AST, True, optimize=0)
+    return tree
 
 
 def header(node: ast.AST) -> dict[str, Any]:
