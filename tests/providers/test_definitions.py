@@ -7,9 +7,15 @@ import jsonschema
 import pytest
 
 from providers import turns
-from toolfreeze.compat.swarms import convert
+from toolfreeze import ToolValidationError
+from toolfreeze.compat.swarms import BaseTool
+from toolfreeze.compat.swarms.calls import _provider_of
+from toolfreeze.compat.swarms.formats import parts
 from toolfreeze.runtime import providers
 from toolfreeze.runtime.subschemas import walk
+
+convert = BaseTool().convert_schema_between_providers
+is_valid = BaseTool().validate_function_schema
 
 SOURCE = '''
 import enum
@@ -59,16 +65,16 @@ def tools(freeze):
 
 
 def route(tools, provider):
-    return convert.parts(tools.select("route").schemas(provider)[0])[2]
+    return parts(tools.select("route").schemas(provider)[0])[2]
 
 
 def test_every_frozen_definition_is_sound_and_can_be_renamed(tools):
     for provider in providers.NAMES:
         definitions = providers.provider(provider).split(tools.prefixed("x_").schemas(provider))
-        assert [convert.parts(each)[0] for each in definitions] == ["x_route", "x_total"]
+        assert [parts(each)[0] for each in definitions] == ["x_route", "x_total"]
         for definition in definitions:
-            assert convert.problems(definition, provider) == []
-            jsonschema.Draft202012Validator.check_schema(convert.parts(definition)[2])
+            assert is_valid(definition, provider)
+            jsonschema.Draft202012Validator.check_schema(parts(definition)[2])
 
 
 def test_only_responses_is_told_that_a_tool_is_not_strict(tools):
@@ -120,7 +126,7 @@ def test_inlining_does_not_double_with_each_level():
         return {"type": "object", "properties": {"a": reference, "b": reference}}
 
     schema = {**pair(0), "$defs": {f"T{n}": pair(n + 1) for n in range(40)} | {"T40": SCHEMA}}
-    text = json.dumps(convert.convert({**GENERIC, "parameters": schema}, "ollama"))
+    text = json.dumps(convert({**GENERIC, "parameters": schema}, "ollama"))
     assert len(text) < 100_000
     assert "$ref" not in text and "integer" in text
 
@@ -157,33 +163,34 @@ def test_an_unknown_provider_is_told_the_choices(tools):
 
 @pytest.mark.parametrize("source", FORMATS)
 def test_conversion_between_any_two_formats(source):
-    definition = convert.convert(GENERIC, source)
-    assert convert.format_of(definition) == {"ollama": "openai"}.get(source, source)
+    definition = convert(GENERIC, source)
+    found = BaseTool().get_schema_provider_format(definition)
+    assert found == {"ollama": "openai"}.get(source, source)
     untouched = copy.deepcopy(definition)
     for target in FORMATS:
-        converted = convert.convert(definition, target)
-        assert convert.problems(converted, target) == []
-        assert convert.parts(converted) == ("add", "Add.", SCHEMA)
-        convert.parts(converted)[2]["properties"]["a"].clear()
+        converted = convert(definition, target)
+        assert is_valid(converted, target)
+        assert parts(converted) == ("add", "Add.", SCHEMA)
+        parts(converted)[2]["properties"]["a"].clear()
     assert definition == untouched
 
 
 def test_strict_does_not_cross_to_another_dialect():
     definition = {"type": "function", "function": {**GENERIC, "strict": True}}
-    assert convert.convert(definition, "openai") == definition
-    assert "strict" not in convert.convert(definition, "anthropic")
+    assert convert(definition, "openai") == definition
+    assert "strict" not in convert(definition, "anthropic")
 
 
 def test_a_gemini_tool_in_openapi_form_converts():
     schema = {"type": "OBJECT", "properties": {"a": {"type": "INTEGER", "nullable": True}}}
     tool = {"function_declarations": [{"name": "add", "parameters": schema}]}
-    assert convert.problems(tool) == []
-    assert convert.convert(tool, "anthropic") == {
+    assert is_valid(tool)
+    assert convert(tool, "anthropic") == {
         "name": "add",
         "input_schema": {"type": "object", "properties": {"a": {"type": ["integer", "null"]}}},
     }
-    with pytest.raises(ValueError, match="2 definitions"):
-        convert.convert({"functionDeclarations": [GENERIC, GENERIC]}, "openai")
+    with pytest.raises(ToolValidationError, match="2 definitions"):
+        convert({"functionDeclarations": [GENERIC, GENERIC]}, "openai")
 
 
 def taking(schema):
@@ -191,36 +198,46 @@ def taking(schema):
 
 
 @pytest.mark.parametrize(
-    ("definition", "provider", "words"),
+    ("definition", "provider"),
     [
-        (None, None, "not a tool definition"),
-        ({}, None, "not a tool definition"),
-        (GENERIC, "anthropic", "format of generic"),
-        ({"type": "function", "function": None}, None, "name"),
-        ({"functionDeclarations": [{}]}, None, "not a tool definition"),
-        ({"functionDeclarations": 1}, None, "no list"),
-        ({"name": " "}, None, "blank"),
-        ({"type": "function", "function": {"name": "a.b"}}, "openai", "'a.b' does not match"),
-        ({"name": "1st"}, "gemini", "'1st' does not match"),
-        ({"name": "add", "input_schema": None}, None, "need a schema"),
-        ({**GENERIC, "description": 1}, None, "description"),
-        ({**GENERIC, "parameters": {"type": "string"}}, None, "of an object"),
-        ({**GENERIC, "parameters": {**SCHEMA, "required": ["b"]}}, None, "`b` is required"),
-        (taking("integer"), None, "`properties`"),
-        (taking({"type": "array", "items": {"type": "int"}}), None, "'int' is not a JSON type"),
-        (taking({"anyOf": {}}), None, "`anyOf`"),
-        (taking({"$ref": "#/$defs/Gone"}), None, "points to nothing"),
+        (None, "auto"),
+        ({}, "auto"),
+        (GENERIC, "anthropic"),
+        ({"type": "function", "function": None}, "auto"),
+        ({"functionDeclarations": [{}]}, "auto"),
+        ({"functionDeclarations": 1}, "auto"),
+        ({"type": "function", "name": "a.b"}, "openai-responses"),
+        ({"name": "1st"}, "gemini"),
+        ({"name": "add", "inputSchema": None}, "auto"),
     ],
 )
-def test_problems(definition, provider, words):
-    [problem] = convert.problems(definition, provider)
-    assert words in problem
+def test_a_definition_that_its_provider_would_refuse(definition, provider):
+    assert not is_valid(definition, provider)
+
+
+@pytest.mark.parametrize(
+    ("definition", "words"),
+    [
+        ({"name": " "}, "blank"),
+        ({**GENERIC, "description": 1}, "description"),
+        ({**GENERIC, "parameters": {"type": "string"}}, "of an object"),
+        ({**GENERIC, "parameters": {**SCHEMA, "required": ["b"]}}, "`b` is required"),
+        (taking("integer"), "`properties`"),
+        (taking({"type": "array", "items": {"type": "int"}}), "'int' is not a JSON type"),
+        (taking({"anyOf": {}}), "`anyOf`"),
+        (taking({"$ref": "#/$defs/Gone"}), "points to nothing"),
+    ],
+)
+def test_problems(definition, words):
+    assert not is_valid(definition)
+    with pytest.raises(ToolValidationError, match=words):
+        convert(definition, "mcp")
 
 
 @pytest.mark.parametrize("provider", turns.WHOLE)
 def test_naming_the_provider_of_a_response(provider):
     for calls in ([], [(None, "add", {})]):
         response = turns.WHOLE[provider](calls)
-        assert convert.provider_of(response) == provider
+        assert _provider_of(response) == provider
         assert response == turns.WHOLE[provider](calls)
-    assert convert.provider_of({"answer": 42}) is None
+    assert _provider_of({"answer": 42}) is None

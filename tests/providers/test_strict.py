@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from toolfreeze import ToolValidationError
-from toolfreeze.compat.swarms.convert import parts
+from toolfreeze.compat.swarms.formats import parts
 from toolfreeze.runtime.subschemas import walk
 
 STRICT = ["openai", "openai-responses", "anthropic", "bedrock"]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from typing import Any, TypeGuard, TypeVar
 
-from ..runtime.errors import BaseToolError, ToolValidationError
+from ..runtime.errors import ToolValidationError
 from ..runtime.marker import MARK
 from ..runtime.subschemas import alternatives, listed_types
 from ..runtime.table import MemoryTable
@@ -109,11 +109,6 @@ def name_of(function: Any, default: str | None = None) -> str:
     if name is None and isinstance(function, functools.partial):
         return name_of(function.func, default)
     return str(name or default or type(function).__name__)
-
-
-def cause_of(error: BaseToolError) -> BaseException:
-    """The tool's own exception, if `error` only wraps one."""
-    return error.__cause__ if error.__cause__ and "reason" in vars(error) else error
 
 
 def wrapper_of(function: Function, call: Callable[..., Any] | None = None) -> Function:

@@ -8,11 +8,12 @@ from typing import Any, Self, TypeVar, overload
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, TypeAdapter, ValidationError
 
 from ..runtime.errors import BaseToolError, ToolValidationError
+from ..runtime.failures import unwrap
 from ..runtime.hooks import ToolCall
 from ..runtime.marker import MARK
 from ..runtime.providers import openai
 from ..runtime.toolset import Toolset
-from .handles import Function, Handle, Handles, Json, cause_of, function_in, name_of, wrapper_of
+from .handles import Function, Handle, Handles, Json, function_in, name_of, wrapper_of
 from .reading import class_hints, prose_of, read
 
 __all__ = ["Tool", "ToolInput", "ToolOutput", "create_tool_from_function", "tool"]
@@ -127,7 +128,7 @@ class Tool(BaseModel):
         except BaseToolError as error:
             if approval.is_pending:
                 return self._failure(str(error), ToolOutput)
-            return self._failure(approval.denial or f"Tool Execution Error: {cause_of(error)}")
+            return self._failure(approval.denial or f"Tool Execution Error: {unwrap(error)}")
         return self._success(value)
 
     def _handle(self) -> Handle:

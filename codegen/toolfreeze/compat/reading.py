@@ -9,18 +9,22 @@ import inspect
 import typing
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import is_dataclass, replace
 from enum import Enum
 from typing import Any
 
 from pydantic import BaseModel
 
-from ..live.entries import described, entry_of
-from ..live.specs import spec_of
+from ..live.specs import described, spec_of
 from ..model.spec import Parameter, ToolSpec
 from ..runtime.errors import FunctionSchemaError
+from ..runtime.support import fields_of
 from ..runtime.table import MemoryTable, Tool
 from ..runtime.toolset import Toolset
+from ..runtime.type_hints import signature_of
+from ..runtime.validation.adapter import ModelValidator
+from ..runtime.validation.arguments import Validator
 from ..runtime.validation.decoding import decode
 from ..schema import docstrings, handwritten
 from ..schema.describe import Description
@@ -63,14 +67,8 @@ def read(
             return replace(parameter, annotation=stand_in(parameter.name, problem))
         return parameter
 
-    spec = spec_of(
-        function,
-        {**(options or {}), "name": name},
-        hidden={"self", *hidden},
-        model=model,
-        stand_in=stand_in,
-        needs_hints=False,
-    )
+    options = {**(options or {}), "name": name}
+    spec = spec_of(function, options, hidden={"self", *hidden}, model=model, stand_in=stand_in)
     spec = replace(spec, documented={**spec.documented, **(documented or {})})
     # Only a worker thread can be timed out.
     if inline and "timeout" not in spec.options:
@@ -88,10 +86,8 @@ def read(
             raise
         spec = replace(spec, parameters=tuple(map(usable, spec.parameters)))
         description = described(spec)
-    record, tool = entry_of(function, spec, description)
-    if takes_any:
-        _pass_other_names(tool, spec, description)
-    handle = Handle(Toolset(MemoryTable([(record, tool)])), name)
+    tool = _tool_of(function, spec, description, takes_any)
+    handle = Handle(Toolset(MemoryTable([(description.record, tool)])), name)
     handle.unusable, handle.omissible = unusable, description.omissible
     return handle
 
@@ -107,7 +103,7 @@ def prose_of(function: Any) -> str:
 
 def class_hints(function: Function) -> dict[str, Any]:
     """Return the hints that contain a model, a dataclass or an enum, by parameter."""
-    spec = spec_of(function, stand_in=lambda name, problem: Any, needs_hints=False)
+    spec = spec_of(function, stand_in=lambda name, problem: Any)
     return {each.name: each.annotation for each in spec.parameters if _has_class(each.annotation)}
 
 
@@ -117,18 +113,35 @@ def _has_class(hint: Any) -> bool:
     return any(map(_has_class, typing.get_args(hint)))
 
 
-def _pass_other_names(tool: Tool, spec: ToolSpec, description: Description) -> None:
+def _tool_of(function: Function, spec: ToolSpec, description: Description, takes_any: bool) -> Tool:
+    """Build a tool with the validator of a frozen one. `takes_any` lets unknown names through."""
+    schema = description.record["input_schema"]
+    kind = ModelValidator if spec.model else Validator
+    validator = kind(spec.name, description.core_schema, lambda: schema, True)
+    mutable = {p.name: p.default for p in spec.parameters if type(p.default) in (list, dict, set)}
+    parameters = signature_of(function).parameters.values()
+    positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
     # A hidden name still goes to the validator, which refuses it.
-    known = {
-        *description.record["input_schema"]["properties"],
-        *(each.name for each in spec.parameters),
-        *(each.name for each in spec.hidden),
-    }
-    validate_known = tool.validate
+    known = {*schema["properties"], *(p.name for p in spec.parameters)}
+    known.update(each.name for each in spec.hidden)
 
-    def validate(arguments: object) -> Any:
+    def validate_known(arguments: object) -> Any:
         data = decode(spec.name, arguments)
         others = {name: data.pop(name) for name in list(data) if name not in known}
-        return validate_known(data) | others
+        return validator.validate(data) | others
 
-    tool.validate = validate
+    def invoke(arguments: Any, /, **hidden: Any) -> Any:
+        values = fields_of(arguments) if spec.model else arguments
+        fresh = {name: deepcopy(value) for name, value in mutable.items() if name not in values}
+        keywords = dict.fromkeys(description.omissible) | fresh | values | hidden
+        return function(*[keywords.pop(each.name, each.default) for each in positional], **keywords)
+
+    return Tool(
+        spec.name,
+        validate_known if takes_any else validator.validate,
+        invoke,
+        is_async=spec.is_async,
+        options=description.record["options"],
+        hidden=spec.hidden,
+        output=function,
+    )

@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-import weakref
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ..mcp import Server, background
 from ..mcp.errors import require_sdk
 
 if TYPE_CHECKING:
     from mcp_types import CallToolResult
 
-    from ..mcp.table import RemoteTable
+    from ..mcp import Server
+    from ..mcp.connection import Connection
+    from ..mcp.table import Route
 
 
-def open_table(servers: Iterable[Server]) -> RemoteTable:
-    """Open a table that closes its connections when it is garbage collected."""
+def connect(server: Server) -> Connection:
     require_sdk()
-    from ..mcp.table import RemoteTable
+    from ..mcp.connection import Connection
 
-    table = RemoteTable(servers, is_compat=True)
-    connections = table.connections
+    return Connection(server, server.label)
 
-    def close() -> None:
-        for each in connections:
-            background.start(each.close())
 
-    # At exit the sessions end themselves.
-    weakref.finalize(table, close).atexit = False
-    return table
+def offered(connection: Connection) -> list[Route]:
+    """List a server's tools but the app-only ones, since these interfaces show a model all."""
+    from ..mcp.table import routes_of
+
+    return [each for each in routes_of(connection).values() if "app_only" not in each.tool.options]
 
 
 def text_of(result: CallToolResult) -> str:

@@ -25,9 +25,8 @@ from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
 from ..schema.describe import Description
 from ..schema.normalize import Generator, normalize
-from .entries import described
 from .project import LiveProject, explained
-from .specs import is_hidden, keys_of, spec_of
+from .specs import described, is_hidden, keys_of, spec_of
 
 
 class ImportFailedError(Exception):
@@ -90,7 +89,7 @@ def _docstring(project: LiveProject, source: str, hidden: Collection[str]) -> di
 def _declared(function: Any, name: str) -> Parameter:
     """Read a parameter of a function, or a key of its `**kwargs: Unpack[...]`."""
     others = signature_of(function).parameters.keys() - {name}
-    for each in spec_of(function, hidden=others, needs_hints=False).parameters:
+    for each in spec_of(function, hidden=others).parameters:
         if each.name == name:
             return each
     raise LookupError("a framework supplies it: list it under `inject`")

@@ -21,11 +21,10 @@ from ..runtime.wrappers import source_of
 from ..schema.describe import admits_none
 from ..settings import Settings
 from . import listings, origins
-from .entries import described
 from .equivalence import property_names
 from .listings import ListedTool, ListingError
 from .origins import Origin
-from .specs import hint_of, spec_of
+from .specs import described, hint_of, spec_of
 
 # Libraries, Python's own among them, and bytecode.
 _INSTALLED = re.compile(r"site-packages|[/\\]lib[/\\]python3|\.(pyc|so|pyd)$")

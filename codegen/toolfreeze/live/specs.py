@@ -1,4 +1,4 @@
-"""Reads a live function into a ToolSpec."""
+"""Reads a live function into a ToolSpec, and builds its schemas."""
 
 import functools
 import inspect
@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
+from pydantic import PydanticUndefinedAnnotation
 from pydantic.fields import FieldInfo
 
 from .. import frameworks
@@ -15,10 +16,10 @@ from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..runtime.marker import MARK
 from ..runtime.options import checked
 from ..runtime.table import Hidden
-from ..runtime.type_hints import evaluate_in, signature_of
+from ..runtime.type_hints import evaluate_in, import_field_types, signature_of
 from ..runtime.wrappers import layers
-from ..schema import docstrings, handwritten
-from ..schema.describe import members
+from ..schema import docstrings
+from ..schema.describe import Description, describe, describe_output, members
 
 _EMPTY = inspect.Parameter.empty
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -31,16 +32,12 @@ def spec_of(
     *,
     hidden: Collection[str] = (),
     model: Any = None,
-    explicit_schema: Mapping[str, Any] | None = None,
-    replaced: Callable[[Any], Any] = lambda hint: hint,
     stand_in: Callable[[str, Exception | None], Any] | None = None,
-    needs_hints: bool = True,
 ) -> ToolSpec:
     """Read a function's spec. `options` override those that `@tool` stored on it.
 
-    `hidden` names more parameters to hide. `replaced` may swap a hint for another. Without
-    `needs_hints`, a parameter that has no hint takes any value. `stand_in` gives the hint of a
-    parameter whose own is missing or cannot be read, from its name and what went wrong.
+    `hidden` names more parameters to hide. `stand_in` gives the hint of a parameter whose own is
+    missing or cannot be read, from its name and what went wrong. Without it, a missing one is Any.
     """
     inner = layers(function)[-1]
     try:
@@ -71,20 +68,11 @@ def spec_of(
             hint = stand_in(each.name, None)
         if is_named or is_hidden(hint):
             supplied.append(Hidden(each.name, is_injected or each.default is _EMPTY, _kind(hint)))
-        elif each.annotation is _EMPTY and needs_hints and not model and explicit_schema is None:
-            raise ToolTypeHintError(f"{name}: the parameter {each.name} has no type hint")
         elif isinstance(each.default, FieldInfo):
-            parameters[each.name] = Parameter(each.name, Annotated[replaced(hint), each.default])
+            parameters[each.name] = Parameter(each.name, Annotated[hint, each.default])
         else:
             default = Absent.NONE if each.default is _EMPTY else each.default
-            parameters[each.name] = Parameter(each.name, replaced(hint), default)
-    fitted = () if model else tuple(parameters.values())
-    if explicit_schema is not None:
-        takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
-        try:
-            fitted = handwritten.fit(explicit_schema, parameters, takes_any)
-        except ValueError as problem:
-            raise FunctionSchemaError(f"{name}: {problem}") from None
+            parameters[each.name] = Parameter(each.name, hint, default)
     try:
         returns = _hint(inner, signature.return_annotation)
     except Exception:
@@ -95,15 +83,28 @@ def spec_of(
         name=name,
         source=f"{getattr(inner, '__module__', '')}:{getattr(inner, '__qualname__', name)}",
         description=chosen.pop("description", docs.prose),
-        parameters=fitted,
+        parameters=() if model else tuple(parameters.values()),
         hidden=tuple(supplied),
         returns=returns,
         options=chosen,
         is_async=inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(inner),
         model=model,
         documented=docs.parameters,
-        explicit_schema=explicit_schema,
     )
+
+
+def described(spec: ToolSpec) -> Description:
+    """Build the schemas of a live spec. Raises FunctionSchemaError."""
+    try:
+        try:
+            return describe(spec, describe_output(spec.returns))
+        except PydanticUndefinedAnnotation:
+            for hint in [spec.model, *(each.annotation for each in spec.parameters)]:
+                import_field_types(hint)
+            return describe(spec, describe_output(spec.returns))
+    except Exception as problem:
+        reason = str(problem).partition("\n\n")[0]
+        raise FunctionSchemaError(f"{spec.name} has no schema: {reason}") from problem
 
 
 def _named_parameters(function: Any, signature: inspect.Signature) -> Iterator[inspect.Parameter]:

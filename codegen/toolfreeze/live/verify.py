@@ -15,9 +15,8 @@ from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
 from ..schema.normalize import normalize
 from ..settings import Settings
-from .entries import described
 from .project import explained
-from .specs import spec_of
+from .specs import described, spec_of
 
 _MISSING = object()
 
@@ -99,9 +98,7 @@ def _compare(
             return Verdict(record["name"], [], why, is_compared=False)
         hidden |= parameters - frozen["properties"].keys()
     model = hiding(resolve_name(entry["model"]), hidden) if "model" in entry else None
-    live = described(
-        spec_of(function, {"name": record["name"]}, hidden=hidden, model=model, needs_hints=False)
-    ).record
+    live = described(spec_of(function, {"name": record["name"]}, hidden=hidden, model=model)).record
     differences: list[str] = []
     if not entry.get("described"):
         docstring = getattr(docstrings.parse(function.__doc__), settings.description)

@@ -1,6 +1,7 @@
 """Requests to one server, over a session that is kept open and replaced when it drops."""
 
 import os
+import weakref
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from mcp.client.oauth import OAuthError
 from mcp_types import METHOD_NOT_FOUND, PARSE_ERROR, CallToolResult, Tool
 from pydantic import ValidationError
 
+from . import background
 from .credentials import Credentials
 from .descriptions import Server
 from .errors import ServerError
@@ -26,6 +28,8 @@ _TIMEOUTS = (TimeoutError, mcp.RequestTimeoutError, httpx2.TimeoutException)
 class Connection:
     """One server. Its coroutines run on the `background` loop, and raise only ServerError.
 
+    It closes when it is garbage collected.
+
     Attributes:
         listing: The tools as the server last listed them.
         failure: Why the last attempt to list them failed, if it did.
@@ -40,6 +44,8 @@ class Connection:
         self.failure: ServerError | None = None
         self._sessions: list[Session] = []
         self._closed = False
+        # At exit the sessions end themselves.
+        weakref.finalize(self, _abandon, self._sessions).atexit = False
         # The time that a person takes to sign in does not count against the server's timeout.
         attended = server.oauth and server.oauth.grant == "authorization_code"
         self._grace = SIGN_IN_TIMEOUT if attended else 0
@@ -72,7 +78,7 @@ class Connection:
         if last and last.current and last.process == os.getpid():
             return last
         session = Session(self.transport, self.server.connect_timeout + self._grace)
-        self._sessions = [each for each in self._sessions if not each.task.done()] + [session]
+        self._sessions[:] = [each for each in self._sessions if not each.task.done()] + [session]
         return session
 
     async def _request(
@@ -106,6 +112,11 @@ class Connection:
                 break
         # Raised with no cause or context, which could hold a request and its headers.
         raise ServerError(self.credentials.redact(f"the MCP server {self.label} {message}"))
+
+
+def _abandon(sessions: list[Session]) -> None:
+    if sessions:
+        background.start(end_all(sessions))
 
 
 async def _list_tools(client: mcp.Client) -> list[Tool]:

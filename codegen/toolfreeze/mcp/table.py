@@ -37,19 +37,14 @@ class Route(NamedTuple):
 
 
 class RemoteTable(Table):
-    """Lists its servers when first asked, and again only on `refresh`.
+    """Lists its servers when first asked, and again only on `refresh`."""
 
-    A name that two servers offer is an error, or with `is_compat` belongs to the earlier one.
-    That also leaves out app-only tools, since those interfaces offer a model every tool.
-    """
-
-    def __init__(self, servers: Iterable[Server], *, is_compat: bool = False) -> None:
+    def __init__(self, servers: Iterable[Server]) -> None:
         self.connections: list[Connection] = []
         for number, server in enumerate(servers, 1):
             taken = any(server.label == each.label for each in self.connections)
             label = f"{server.label} #{number}" if taken else server.label
             self.connections.append(Connection(server, label))
-        self._is_compat = is_compat
         self._routes: dict[str, Route] | None = None
 
     def routes(self) -> dict[str, Route]:
@@ -77,15 +72,8 @@ class RemoteTable(Table):
             _log.warning("%s", failure)
         routes: dict[str, Route] = {}
         for connection in self.connections:
-            listing = {
-                listed.name: listed
-                for listed in connection.listing
-                if not (self._is_compat and is_app_only(listed.meta))
-            }
-            for remote, name in schemas.portable_names(listing, connection.server.prefix).items():
-                if name not in routes:
-                    routes[name] = _route(name, connection, listing[remote])
-                elif not self._is_compat:
+            for name, route in routes_of(connection).items():
+                if routes.setdefault(name, route) is not route:
                     raise ValueError(
                         f"the MCP servers {routes[name].connection.label} and {connection.label} "
                         f"both have a tool named {name!r}: give one of them a prefix"
@@ -95,6 +83,13 @@ class RemoteTable(Table):
     async def close(self) -> None:
         """Closes every connection, on the `background` loop."""
         await asyncio.gather(*(each.close() for each in self.connections))
+
+
+def routes_of(connection: Connection) -> dict[str, Route]:
+    """Route each tool of a server's last listing, under a name that every provider accepts."""
+    listing = {listed.name: listed for listed in connection.listing}
+    names = schemas.portable_names(listing, connection.server.prefix)
+    return {name: _route(name, connection, listing[remote]) for remote, name in names.items()}
 
 
 def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:

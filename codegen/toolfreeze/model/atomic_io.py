@@ -15,12 +15,12 @@ def user_cache(name: str) -> str:
     return os.path.join(cache, "toolfreeze", name)
 
 
-def stage(folder: str, data: bytes) -> str:
+def stage(folder: str, data: bytes, mode: int = 0o666) -> str:
     """Write `data` to a new temporary file in `folder`, and return its path."""
     os.makedirs(folder, exist_ok=True)
     temporary = os.path.join(folder, os.urandom(8).hex() + TEMP_SUFFIX)
     try:
-        with open(temporary, "wb") as stream:
+        with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:
             stream.write(data)
     except BaseException:
         discard(temporary)
@@ -28,8 +28,9 @@ def stage(folder: str, data: bytes) -> str:
     return temporary
 
 
-def replace(path: str, data: bytes) -> None:
-    temporary = stage(os.path.dirname(path), data)
+def replace(path: str, data: bytes, mode: int = 0o666) -> None:
+    """Write a file in one step. It has `mode`, less the umask, from the start."""
+    temporary = stage(os.path.dirname(path), data, mode)
     try:
         os.replace(temporary, path)
     finally:

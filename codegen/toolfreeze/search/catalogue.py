@@ -182,10 +182,7 @@ class Conversation:
             return no_match(query, sorted(usable))
         names = [match.name for match in matches]
         lines = [_summary(self._given.record(name)) for name in names]
-        if new := self.load(*names):
-            note = f"Loaded {len(new)}: {', '.join(new)}. You can call them from your next turn."
-        else:
-            note = "All of these were already loaded."
+        note = loaded_note(self.load(*names))
         if unknown := [name for name in selected(query) if name not in usable]:
             note += f" No tool is named {_some(unknown)}."
         return "\n".join([*lines, "", note])
@@ -208,6 +205,13 @@ def _summary(record: dict[str, Any]) -> str:
 def _some(names: list[str]) -> str:
     more = len(names) - _MAX_LISTED
     return ", ".join(names[:_MAX_LISTED]) + (f" (+{more} more)" if more > 0 else "")
+
+
+def loaded_note(new: list[str]) -> str:
+    """Build the message that says which of the matches are newly loaded."""
+    if not new:
+        return "All of these were already loaded."
+    return f"Loaded {len(new)}: {', '.join(new)}. You can call them from your next turn."
 
 
 def no_match(query: str, names: list[str]) -> str:

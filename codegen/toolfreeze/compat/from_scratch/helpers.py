@@ -7,9 +7,10 @@ from typing import Any
 
 from ...live.specs import hint_of
 from ...runtime.errors import BaseToolError
+from ...runtime.failures import unwrap
 from ...runtime.providers.wire import fields
 from ...schema.describe import members
-from ..handles import Function, Handle, Json, cause_of, name_of
+from ..handles import Function, Handle, Json, name_of
 from ..reading import read
 
 
@@ -46,7 +47,7 @@ def tool_execution(tool_box: Mapping[str, Function], tool_call: object) -> str:
         handle = _handle(tool_box[name])
         return str(handle.tools.call(handle.name, call.get("arguments")))
     except BaseToolError as error:
-        return f"Error executing {name}: {cause_of(error)}"
+        return f"Error executing {name}: {unwrap(error)}"
 
 
 def _takes_context(function: Function, parameter: inspect.Parameter) -> bool:

@@ -12,14 +12,14 @@ from ...runtime.errors import ToolExecutionError
 from ...runtime.table import MemoryTable, Tool
 from ...runtime.toolset import Toolset
 from ..handles import Handle, Json
-from ..remote import open_table, text_of
+from ..remote import connect, offered, text_of
 from .helpers import format_tool_definition
 from .tools import FunctionTool
 
 if TYPE_CHECKING:
     from mcp import ClientSession
 
-    from ...mcp.table import RemoteTable
+    from ...mcp.table import Route
 
 
 async def load_mcp_tools(connection: Mapping[str, Any] | Server) -> list[FunctionTool]:
@@ -30,9 +30,11 @@ async def load_mcp_tools(connection: Mapping[str, Any] | Server) -> list[Functio
     """
     if not isinstance(connection, Server):
         connection = Server(**{key: each for key, each in connection.items() if each is not None})
-    table = open_table([connection])
-    await background.arun(table.refresh())
-    return [_function_tool(table, name) for name in table.routes()]
+    server = connect(connection)
+    await background.arun(server.refresh())
+    if server.failure:
+        raise server.failure
+    return [_function_tool(route) for route in offered(server)]
 
 
 @asynccontextmanager
@@ -44,11 +46,7 @@ async def mcp_connection(connection: Mapping[str, Any]) -> AsyncIterator[ClientS
     from ...mcp.transports import open_program
 
     command = mcp.StdioServerParameters(**connection)
-    # The real stderr, since a notebook's or a test runner's has no file descriptor.
-    async with (
-        open_program(command) as streams,
-        mcp.ClientSession(*streams) as session,
-    ):
+    async with open_program(command) as streams, mcp.ClientSession(*streams) as session:
         await session.initialize()
         yield session
 
@@ -62,20 +60,16 @@ def _definition(listed: Any) -> Json:
     return format_tool_definition(listed.name, listed.description or "", listed.input_schema)
 
 
-def _function_tool(table: RemoteTable, name: str) -> FunctionTool:
-    route = table.routes()[name]
+def _function_tool(route: Route) -> FunctionTool:
+    connection, listed, record, remote = route
 
     async def invoke(arguments: Json) -> str:
-        # Going through the table keeps it, and so its connection, alive for as long as this tool.
-        connection = table.routes()[name].connection
-        result = await background.arun(connection.call(route.listed.name, arguments))
+        result = await background.arun(connection.call(listed.name, arguments))
         if result.is_error:
-            text = text_of(result) or f"{route.listed.name} failed"
+            text = text_of(result) or f"{listed.name} failed"
             raise ToolExecutionError(connection.credentials.redact(text))
         return text_of(result)
 
-    tools = Toolset(
-        MemoryTable([(route.record, Tool(name, route.tool.validate, invoke, is_async=True))])
-    )
-    listed = route.listed
-    return FunctionTool(Handle(tools, name), listed.name, listed.description, _definition(listed))
+    tool = Tool(remote.name, remote.validate, invoke, is_async=True)
+    handle = Handle(Toolset(MemoryTable([(record, tool)])), tool.name)
+    return FunctionTool(handle, listed.name, listed.description, _definition(listed))

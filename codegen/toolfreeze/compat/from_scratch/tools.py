@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any, TypedDict, Unpack, overload
 
 from ...runtime.errors import BaseToolError
+from ...runtime.failures import unwrap
 from ...runtime.marker import MARK
 from ...runtime.toolset import Toolset
 from ...schema import docstrings
-from ..handles import Function, Handle, Handles, Json, cause_of, function_in, name_of, wrapper_of
+from ..handles import Function, Handle, Handles, Json, function_in, name_of, wrapper_of
 from ..reading import prose_of, read
 from .context import ExecutionContext
 from .helpers import context_names, format_tool_definition
@@ -232,5 +233,5 @@ async def _run(handle: Handle, context: Any, names: Collection[str], arguments: 
     try:
         return await tools.acall(handle.name, arguments, confirm=getattr(context, "confirm", None))
     except BaseToolError as error:
-        problem = cause_of(error)
+        problem = unwrap(error)
     raise problem

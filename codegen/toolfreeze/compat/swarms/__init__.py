@@ -16,14 +16,12 @@ from .definitions import (
     Parameters,
     ToolFunction,
     base_model_to_openai_function,
+    get_load_param_if_needed_function,
     get_openai_function_schema_from_func,
     get_parameters,
     get_required_params,
-    multi_base_model_to_openai_function,
-)
-from .functions import (
-    get_load_param_if_needed_function,
     load_basemodels_if_needed,
+    multi_base_model_to_openai_function,
     scrape_tool_func_docs,
     tool_find_by_name,
 )

@@ -3,11 +3,11 @@
 import json
 import logging
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 from ...runtime.providers import Call, UnknownResponseError, detect
 from ...runtime.providers.wire import fields, make_call
-from . import convert
 
 ARGUMENT_KEYS = ("parameters", "arguments", "input")
 # The only keys that a call without arguments may have.
@@ -36,7 +36,7 @@ def calls_in(response: object, name_suffices: bool = False) -> list[Call]:
         return [] if response is None else detect.read(items if is_list else response)[1]
     except UnknownResponseError as problem:
         # A list may mix the formats of several providers.
-        if is_list and any(map(convert.provider_of, items)):
+        if is_list and any(map(_provider_of, items)):
             return [call for item in items for call in _calls_of(item)]
         _log.warning("no call was run: %s", problem)
         return []
@@ -62,8 +62,18 @@ def format_of(response: object) -> str:
         return "openai"
     if "function_calls" in data or ("function" not in data and _is_plain(data)):
         return "generic"
-    provider = data and (convert.provider_of(_blocks(data)) or convert.provider_of(response))
+    provider = data and (_provider_of(_blocks(data)) or _provider_of(response))
     return provider if provider and calls_in(response) else "unknown"
+
+
+def _provider_of(response: object) -> str | None:
+    """The provider whose response, message or calls this is, or None. Nothing is run."""
+    try:
+        # Reading may give a call the id that it lacks. What cannot be copied is no response.
+        module = detect.read(deepcopy(response))[0]
+    except (UnknownResponseError, TypeError, RecursionError):
+        return None
+    return None if module is None else module.NAME
 
 
 def _decoded(response: object) -> object:

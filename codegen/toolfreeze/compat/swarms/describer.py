@@ -17,8 +17,13 @@ from ...runtime.errors import (
 )
 from ..handles import Function, Handle, Handles, Json, functions_in, is_toolset, name_of
 from ..reading import read
-from .definitions import base_model_to_openai_function, definition_of, function_of_model, is_model
-from .functions import load_basemodels_if_needed
+from .definitions import (
+    base_model_to_openai_function,
+    definition_of,
+    function_of_model,
+    is_model,
+    load_basemodels_if_needed,
+)
 
 
 class Describer(BaseModel):

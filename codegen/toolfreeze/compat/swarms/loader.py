@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from ...builtin import generated
 from ...runtime.toolset import Toolset
-from ...search.catalogue import no_match
+from ...search.catalogue import loaded_note, no_match
 from ...search.index import SearchIndex
 from ...search.terms import terms
 from ..handles import Function, Json, functions_in
-from . import convert
+from . import formats
 from .definitions import get_openai_function_schema_from_func
 
 _SEARCH = "tool_search"
@@ -35,7 +35,7 @@ class DeferredTool:
     @property
     def terms(self) -> set[str]:
         """The terms of the name, the description and the parameters' names."""
-        names = (convert.parts(self.schema)[2] or {}).get("properties", ())
+        names = (formats.parts(self.schema)[2] or {}).get("properties", ())
         return set(terms(" ".join([self.name, self.description, *names])))
 
 
@@ -109,9 +109,7 @@ class DynamicToolLoader:
         if not found:
             return no_match(query, sorted(self._tools))
         new = [each.name for each in self.load(each.name for each in found)]
-        note = f"Loaded {len(new)}: {', '.join(new)}. You can call them from your next turn."
-        lines = [each.summary for each in found]
-        return "\n".join([*lines, "", note if new else "All of these were already loaded."])
+        return "\n".join([*(each.summary for each in found), "", loaded_note(new)])
 
     def schemas(self) -> list[Json]:
         """What to send now: `always_loaded`, `tool_search`, and then the loaded tools by name."""
@@ -155,10 +153,10 @@ def _of_function(function: Function) -> DeferredTool:
 
 
 def _of_schema(schema: Json, function: Function | None = None) -> DeferredTool:
-    name, description, _ = convert.parts(schema) if convert.format_of(schema) else ("", "", None)
+    name, description, _ = formats.parts(schema) if formats.format_of(schema) else ("", "", None)
     return DeferredTool(name or "", description or "", schema, function)
 
 
 def _record(tool: DeferredTool) -> Json:
-    schema = convert.parts(tool.schema)[2]
+    schema = formats.parts(tool.schema)[2]
     return {"name": tool.name, "description": tool.description, "input_schema": schema}

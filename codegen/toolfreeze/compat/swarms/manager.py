@@ -15,7 +15,7 @@ from ...runtime.errors import BaseToolError
 from ...runtime.providers import Call
 from ...runtime.validation.decoding import decode
 from ..handles import Json
-from ..remote import open_table, text_of
+from ..remote import connect, offered, text_of
 from .calls import calls_in
 from .connections import MCPConnection, MCPOAuthConfig, auth_type_of, server_of, transport_of
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mcp_types import CallToolResult
 
     from ...mcp.connection import Connection
-    from ...mcp.table import RemoteTable, Route
+    from ...mcp.table import Route
 
 Described: TypeAlias = str | Mapping[str, Any] | MCPConnection
 
@@ -80,10 +80,8 @@ class MCPManager:
         self._overrides = {"transport": transport, "timeout": timeout}
         self._headers = dict(headers or {})
         # What follows is changed only on the `background` loop, but for dropping `_routes`.
-        self._table: RemoteTable | None = None
         self._labels: dict[Connection, str] = {}
         self._routes: dict[str, Route] | None = None
-        self._opened = 0
         self._unusable: list[str] = []
         self._listing = asyncio.Lock()
         for server in (mcp_url, mcp_config, *_several(mcp_urls), *_several(mcp_configs)):
@@ -137,8 +135,7 @@ class MCPManager:
 
     def close(self) -> None:
         """Closes every connection and ends child processes. A later use opens them again."""
-        if self._table is not None:
-            background.run(self._close())
+        background.run(self._close())
 
     def get_tools(self, format: str = "openai", force_refresh: bool = False) -> list[Any]:
         """Each tool's definition in OpenAI's format, or for `mcp` as the SDK's own object."""
@@ -184,61 +181,42 @@ class MCPManager:
 
     async def _close(self) -> None:
         async with self._listing:
-            table, self._table, self._routes = self._table, None, None
-            self._labels, self._opened, self._unusable = {}, 0, []
-            if table is not None:
-                await table.close()
+            opened, self._labels, self._unusable, self._routes = self._labels, {}, [], None
+            await asyncio.gather(*(each.close() for each in opened))
 
-    def _open(self) -> RemoteTable:
-        """The table, with a connection for each server that has been added since it was made."""
-        if self._table is None:
-            self._table = open_table([])
-        from ...mcp.connection import Connection
-
-        for described in self.connections[self._opened :]:
-            self._opened += 1
+    def _connect(self) -> None:
+        """Make a connection for each server that has been added since the last listing."""
+        for described in self.connections[len(self._labels) + len(self._unusable) :]:
             try:
-                server = server_of(described)
+                self._labels[connect(server_of(described))] = self.label(described)
             except ValueError as problem:
                 label = self.label(described).partition("?")[0].rpartition("@")[2]
                 self._unusable.append(f"the MCP server {label} cannot be used: {problem}")
-                _log.warning("%s", self._unusable[-1])
-            else:
-                connection = Connection(server, server.label)
-                self._table.connections.append(connection)
-                self._labels[connection] = self.label(described)
-        return self._table
 
     async def _discover(self, refresh: bool = False) -> dict[str, Route]:
-        if not self.connections:
-            return {}
         async with self._listing:
             routes = self._routes
             if routes is None or refresh:
-                routes = self._routes = await self._list(self._open())
+                self._connect()
+                routes = self._routes = await self._list()
             return routes
 
-    async def _list(self, table: RemoteTable) -> dict[str, Route]:
-        routes: dict[str, Route] = {}
-        failures: list[str] = []
+    async def _list(self) -> dict[str, Route]:
         for attempt in range(self.retry_attempts):
             await asyncio.sleep(attempt and 2 ** (attempt - 1))
-            routes = {}
-            with suppress(ServerError):
-                await table.refresh()
-                for route in table.routes().values():
-                    routes.setdefault(route.listed.name, route)
-            failures = [str(each.failure) for each in table.connections if each.failure]
-            if not failures:
+            await asyncio.gather(*(each.refresh() for each in self._labels))
+            if not any(each.failure for each in self._labels):
                 break
-        if not routes and (failures := self._unusable + failures):
+        routes: dict[str, Route] = {}
+        for route in (route for each in self._labels for route in offered(each)):
+            name, label = route.listed.name, route.connection.label
+            if routes.setdefault(name, route) is not route:
+                _log.warning("%r of %s is hidden by an earlier server's", name, label)
+        failures = self._unusable + [str(each.failure) for each in self._labels if each.failure]
+        if failures and (not routes or all(each.failure for each in self._labels)):
             raise AgentMCPConnectionError("; ".join(failures))
-        for connection in table.connections:
-            for name in (each.name for each in connection.listing):
-                if name in routes and routes[name].connection is not connection:
-                    _log.warning(
-                        "%r of %s is hidden by an earlier server's", name, connection.label
-                    )
+        for failure in failures:
+            _log.warning("%s", failure)
         if self.verbose:
             _log.info("%s found %d MCP tools", self.agent_name, len(routes))
         return routes

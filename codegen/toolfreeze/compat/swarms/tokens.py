@@ -7,13 +7,13 @@ import logging
 import math
 import os
 import re
-import tempfile
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...model import atomic_io
 from ..handles import Json
 
 if TYPE_CHECKING:
@@ -116,14 +116,8 @@ class MCPFileTokenStorage(MCPInMemoryTokenStorage):
     def _write(self, data: Json) -> None:
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # The temporary file is private from the start, and a reader never sees half a file.
-            descriptor, draft = tempfile.mkstemp(dir=self.path.parent)
-            try:
-                with open(descriptor, "w") as file:
-                    json.dump({**data, "server_url": self.server_url}, file)
-                os.replace(draft, self.path)
-            finally:
-                Path(draft).unlink(missing_ok=True)
+            text = json.dumps({**data, "server_url": self.server_url})
+            atomic_io.replace(str(self.path.absolute()), text.encode(), 0o600)
             self._data = {}
         except OSError as problem:
             _log.warning("tokens are kept in memory, since %s failed: %s", self.path, problem)

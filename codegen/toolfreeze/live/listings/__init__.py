@@ -10,8 +10,7 @@ from typing import Any
 
 from ...runtime.errors import ToolExecutionError
 from ...runtime.support import function_of
-from ..entries import described
-from ..specs import spec_of
+from ..specs import described, spec_of
 from . import agent_frameworks, fastmcp, mcp_sdk, pydantic_ai
 from .listed_tool import ListedTool, ListingError
 
@@ -80,7 +79,7 @@ def _listed_function(target: object) -> ListedTool:
         ) from None
     own = {key: getattr(target, key, None) for key in ("name", "description")}
     texts = {key: value for key, value in own.items() if isinstance(value, str)}
-    record = described(spec_of(function, texts, needs_hints=False)).record
+    record = described(spec_of(function, texts)).record
     return ListedTool(
         record["name"], record["description"], record["input_schema"], function, record["options"]
     )

@@ -12,8 +12,11 @@ import sys
 # This is `hashlib.blake2b`. Importing hashlib loads OpenSSL, which costs time and megabytes.
 from _blake2 import blake2b
 
+from ...model import atomic_io
+
 FORMAT = 1
 SUFFIX = ".recording"
+_OURS = (SUFFIX, atomic_io.TEMP_SUFFIX)
 _MAX_FILES = 256
 
 
@@ -41,14 +44,7 @@ def write(path: str, value: object) -> None:
     os.makedirs(folder, 0o700, exist_ok=True)
     is_new = not os.path.exists(path)
     body = json.dumps(value, separators=(",", ":")).encode() + b"\n"
-    temporary = f"{path}.{os.urandom(8).hex()}{SUFFIX}"
-    try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(_header(body) + body)
-        os.replace(temporary, path)
-    finally:
-        if os.path.exists(temporary):
-            os.remove(temporary)
+    atomic_io.replace(path, _header(body) + body, 0o600)
     if is_new:
         _remove_oldest(folder)
 
@@ -63,7 +59,7 @@ def _is_private(status: os.stat_result) -> bool:
 
 
 def _remove_oldest(folder: str) -> None:
-    files = [entry for entry in os.scandir(folder) if entry.name.endswith(SUFFIX)]
+    files = [each for each in os.scandir(folder) if each.name.endswith(_OURS)]
     if len(files) > _MAX_FILES:
         for entry in sorted(files, key=lambda entry: entry.stat().st_mtime)[:-_MAX_FILES]:
             os.remove(entry)
