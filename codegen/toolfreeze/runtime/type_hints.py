@@ -152,7 +152,9 @@ def _define(name: str, scope: dict[str, Any]) -> bool:
 
 
 def _for_type_checkers(scope: dict[str, Any]) -> Iterator[ast.stmt]:
-    loader = scope["__loader__"]
-    for node in ast.parse(loader.get_source(getattr(loader, "name", scope["__name__"]))).body:
+    import linecache
+
+    # Not every loader gives source: pytest's does not.
+    for node in ast.parse("".join(linecache.getlines(scope["__file__"], scope))).body:
         if isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
             yield from node.body
