@@ -823,3 +823,21 @@ def test_an_inject_entry_must_fit_a_parameter(entry, parameter, codes, build):
     head = "import db\nfrom typing import *\nclass Given(TypedDict):\n    user: str"
     source = head + OURS.format(options="", parameters=parameter)
     assert build("plain", source, {"inject": [entry], "ignore": ["TF103"]}).codes == codes
+
+
+@pytest.mark.parametrize(
+    ("ignored", "kept"), [([], ["ping"]), (["TF009"], ["lookup", "ping", "rename"])]
+)
+def test_an_inject_entry_that_fits_nothing_leaves_out_what_it_may_have_hidden(ignored, kept, build):
+    source = '''
+        def lookup(user_id: str) -> str:
+            """Look a user up."""
+
+        def rename(owner: str, name: str) -> str:
+            """Rename a user."""
+    '''
+    functions = ["app:ping", "app:lookup", "app:rename"]
+    settings = {"functions": functions, "inject": ["user"], "ignore": ["TF103", *ignored]}
+    made = build("plain", source, settings)
+    assert sorted(made.tools) == kept
+    assert made.codes == ["TF009"] * (3 - len(kept))

@@ -1,13 +1,14 @@
 """Joins the outcomes of all source modules into one generated package."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from ..checks import project, rules
 from ..discover.candidates import Rank
 from ..discover.flow.records import Finding
 from ..emit import layout, output, render
 from ..model.call_plan import CallPlan
-from ..model.diagnostics import Diagnostic, Location
+from ..model.diagnostics import Diagnostic
 from ..model.hashing import digest
 from ..model.outcomes import FrozenTool, ToolOutcome
 from ..runtime import providers
@@ -26,11 +27,13 @@ def assemble(
     tools = _deduplicate([tool for tool in found if not tool.is_skipped])
     diagnostics = [each for module in modules for each in module.outcome.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
-    clashes = list(project.find_duplicate_names(tools))
-    diagnostics += [diagnostic for _, diagnostic in clashes]
-    refused = {id(tool) for tool, _ in clashes}
+    refused: set[int] = set()
     places = {(each.code, *each.location[:2]) for each in diagnostics}
-    for diagnostic, tool in findings.report(settings, sources, flow, tools):
+    for diagnostic, tool in chain(
+        project.find_duplicate_names(tools),
+        project.find_unused_injections(settings, found),
+        findings.report(settings, sources, flow, tools),
+    ):
         refused.update([id(tool)] if tool else [])
         if tool or (diagnostic.code, *diagnostic.location[:2]) not in places:
             diagnostics.append(diagnostic)
@@ -39,7 +42,7 @@ def assemble(
     has_errors = any(each.severity == "error" for each in diagnostics)
     for rule, violation in rules.violations(project.Project(settings, found, frozen, has_errors)):
         if not rule.is_ignored(settings.ignore):
-            diagnostics.append(rule.diagnostic(violation.message, Location("pyproject.toml")))
+            diagnostics.append(rule.diagnostic(violation.message, project.SETTINGS_FILE))
 
     ordered = sorted(
         set(diagnostics), key=lambda d: (d.location[:3], d.code, d.message, d.tool or "")

@@ -1,14 +1,17 @@
 """Rules about the project as a whole."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..model.diagnostics import Diagnostic
+from ..model.diagnostics import Diagnostic, Location
 from ..model.outcomes import FrozenTool, ToolOutcome
 from ..schema.limits import request_problems
 from ..settings import Settings
 from .rule import Rule, Violation
 from .samples import sample
+
+SETTINGS_FILE = Location("pyproject.toml")
 
 
 class Project(NamedTuple):
@@ -73,7 +76,8 @@ UNUSED_INJECTION = Rule(
     name="unused-injection",
     level="error",
     explanation="An entry of the `inject` setting fits no parameter. If the parameter or its class "
-    "was renamed, the model could now set it.",
+    "was renamed, the model could now set it. Nothing shows which tool had it, so `--keep-going` "
+    "leaves out every tool that takes arguments.",
     remedy="Write the parameter's name, or the dotted name of its class. Or remove the entry.",
     bad=sample("user_id: str"),
     good=sample("user: str"),
@@ -81,12 +85,24 @@ UNUSED_INJECTION = Rule(
 )
 
 
-@UNUSED_INJECTION.checks(Project)
-def check_injections_are_used(project: Project) -> Iterator[Violation]:
-    used = {entry for tool in project.found for entry in tool.inject_entries}
-    for entry in project.settings.inject:
-        if entry not in used and project.found:
-            yield Violation(f"`inject` has the entry {entry!r}, which fits no parameter of a tool")
+def find_unused_injections(
+    settings: Settings, found: Sequence[ToolOutcome]
+) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
+    """Yield a diagnostic for each entry that fits nothing, with each tool that it refuses."""
+    used = {entry for tool in found for entry in tool.inject_entries}
+    for entry in settings.inject:
+        if entry in used or not found or UNUSED_INJECTION.is_ignored(settings.ignore):
+            continue
+        message = f"`inject` has the entry {entry!r}, which fits no parameter of a tool"
+        diagnostic = UNUSED_INJECTION.diagnostic(message, SETTINGS_FILE)
+        exposed = [tool for tool in found if _takes_arguments(tool)]
+        yield from ((diagnostic._replace(tool=tool.source), tool) for tool in exposed)
+        if not exposed:
+            yield diagnostic, None
+
+
+def _takes_arguments(tool: ToolOutcome) -> bool:
+    return bool(tool.frozen and json.loads(tool.frozen.record)["input_schema"].get("properties"))
 
 
 DUPLICATE_NAME = Rule(
@@ -102,8 +118,8 @@ DUPLICATE_NAME = Rule(
 )
 
 
-def find_duplicate_names(tools: Sequence[ToolOutcome]) -> Iterator[tuple[ToolOutcome, Diagnostic]]:
-    """Yield each tool that is refused because another has its name, with a diagnostic."""
+def find_duplicate_names(tools: Sequence[ToolOutcome]) -> Iterator[tuple[Diagnostic, ToolOutcome]]:
+    """Yield a diagnostic for each tool that is refused because another has its name."""
     by_name: dict[str, list[ToolOutcome]] = {}
     for tool in tools:
         by_name.setdefault(tool.name, []).append(tool)
@@ -118,7 +134,7 @@ def find_duplicate_names(tools: Sequence[ToolOutcome]) -> Iterator[tuple[ToolOut
                     f"{name} is registered twice with different options: "
                     "set the ones that differ under `options`"
                 )
-            yield tool, DUPLICATE_NAME.diagnostic(message, tool.location, tool.source)
+            yield DUPLICATE_NAME.diagnostic(message, tool.location, tool.source), tool
 
 
 def _are_methods_of_different_classes(tools: Sequence[ToolOutcome]) -> bool:
