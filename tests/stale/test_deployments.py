@@ -160,6 +160,13 @@ def test_an_optional_module_that_has_gone(project):
         importlib.import_module("stale_frozen").tools.call("refund")
 
 
+def test_a_module_that_python_cannot_parse_is_refused(project):
+    project.write({"app.py": OPTIONAL, "stale_trial.py": "MOST = 50\nNAME = '\\N{NO SUCH NAME}'"})
+    said = project.configure(sources=["app.py"]).cli("generate")
+    assert said.returncode == 1
+    assert "stale_trial" in said.stdout
+
+
 def test_a_script_that_was_not_shipped_is_no_difference(project):
     script = """
         from agents import Agent

@@ -78,7 +78,7 @@ def _outline(source: str) -> ScopeIndex | None:
     try:
         return ScopeIndex.of(*python_tree(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        # libcst accepts a little that Python does not. Such a module cannot be imported.
+        # libcst accepts a little that this Python does not. The planner reports it.
         return None
 
 

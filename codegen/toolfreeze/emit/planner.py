@@ -9,6 +9,7 @@ from .. import frameworks
 from ..checks.options import DROPPED_OPTION
 from ..checks.reporter import ToolReporter
 from ..checks.signatures import LOCAL_CLASS
+from ..checks.source_files import SYNTAX_ERROR
 from ..discover.checksums import tool_declarations
 from ..discover.contexts import context_parameters
 from ..discover.resolved import ResolvedTool
@@ -27,6 +28,7 @@ from ..model.call_plan import (
     ArgumentField,
     CallPlan,
     CallTarget,
+    Declarations,
     DeferredImport,
     DispatchEntry,
     HiddenParameter,
@@ -131,9 +133,7 @@ class Planner:
             contexts=self._contexts(),
             handwritten=self._handwritten(),
             has_explicit_description=tool.has_own_description,
-            declarations=tool_declarations(
-                self._interpreter, candidate, {h.name for h in spec.hidden}
-            ),
+            declarations=self._declarations(),
             marked_options=self._marked_options(),
             has_supplied=bool(tool.has_supplied or candidate.bound or tool.convention == "mapping"),
         )
@@ -153,6 +153,15 @@ class Planner:
             result=self._result_type(),
             entry=entry,
         )
+
+    def _declarations(self) -> tuple[Declarations, ...]:
+        hidden = {each.name for each in self._tool.spec.hidden}
+        found = tool_declarations(self._interpreter, self._tool.candidate, hidden)
+        # Output without a checksum would differ from that of a Python which can parse the module.
+        for module in (each.module for each in found if not each.checksum):
+            message = f"this Python cannot parse {module}: correct it, or build with a newer Python"
+            self._report.add(SYNTAX_ERROR, message)
+        return found
 
     def _result_type(self) -> ResultType:
         annotation, point = self._tool.candidate.function.node.returns, self._tool.signature.point

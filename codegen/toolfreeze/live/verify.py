@@ -34,8 +34,8 @@ class Verdict(NamedTuple):
 def verify(settings: Settings, toolset: Toolset) -> Iterator[Verdict]:
     """Compare each frozen tool with its function. Nested functions must be attached."""
     entries = _entries(settings)
-    parts = registry_of(toolset).parts
-    attached = {name: each for part in parts for name, each in part.functions.items()}
+    views = registry_of(toolset).views
+    attached = {name: each for view in views for name, each in view.functions.items()}
     for record in records(settings):
         name = record["name"]
         if "<locals>" in record["source"] and name not in attached:
@@ -68,10 +68,10 @@ def _entries(settings: Settings) -> dict[str, Any]:
 
 
 def _stale(toolset: Toolset, name: str) -> Iterator[str]:
-    for part in registry_of(toolset).parts:
+    for view in registry_of(toolset).views:
         # The table of an older standalone package cannot tell.
-        stale = getattr(part.table, "stale", None)
-        if stale and name in part.table.names() and (message := stale(name)):
+        stale = getattr(view.table, "stale", None)
+        if stale and name in view.table.names() and (message := stale(name)):
             yield message
 
 

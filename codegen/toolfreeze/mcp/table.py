@@ -134,7 +134,7 @@ def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
     async def ainvoke(arguments: dict[str, Any]) -> Any:
         return await background.arun(call(arguments))
 
-    tool = Tool(name, validate, invoke, twin=ainvoke, options=options)
+    tool = Tool(name, validate, invoke, ainvoke=ainvoke, options=options)
     return Route(connection, listed, record, tool)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-    from .part import Part
+    from .table_view import TableView
 
 _MAX_DEPTH = 50
 # The attributes that lead from a framework's server, agent or toolset towards its tools.
@@ -28,13 +28,13 @@ _ROUTES = (
 )
 
 
-def attach(parts: Iterable[Part], handed: Iterable[object]) -> list[Part]:
-    """Return copies of `parts`, each holding the given functions that it has tools for."""
-    attached = list(parts)
+def attach(views: Iterable[TableView], handed: Iterable[object]) -> list[TableView]:
+    """Return copies of `views`, each holding the given functions that it has tools for."""
+    attached = list(views)
     for each in handed:
         members = _members(each)
         tools = [each] if members is None else list(_tools_among(members, {}))
-        found = [_match(part, tools) for part in attached]
+        found = [_match(view, tools) for view in attached]
         if not any(found):
             what = f"anything in this {type(each).__name__}"
             if members is None:
@@ -44,8 +44,8 @@ def attach(parts: Iterable[Part], handed: Iterable[object]) -> list[Part]:
                 "use functools.wraps, and run `toolfreeze generate`"
             )
         attached = [
-            part.changed(functions={**part.functions, **functions}) if functions else part
-            for part, functions in zip(attached, found, strict=True)
+            view.changed(functions={**view.functions, **functions}) if functions else view
+            for view, functions in zip(attached, found, strict=True)
         ]
     return attached
 
@@ -86,13 +86,13 @@ def _tools_among(
             yield member
 
 
-def _match(part: Part, tools: list[object]) -> dict[str, Callable[..., Any]]:
-    """Find the function of each of the part's tools. A server may also hold others."""
+def _match(view: TableView, tools: list[object]) -> dict[str, Callable[..., Any]]:
+    """Find the function of each of the view's tools. A server may also hold others."""
     functions: dict[str, Callable[..., Any]] = {}
     for tool in tools:
         function = function_of(tool)
         declared = getattr(tool, "name", None) or getattr(function, MARK, {}).get("name")
-        for name in _names(part, list(_sources(function)), declared):
+        for name in _names(view, list(_sources(function)), declared):
             if functions.setdefault(name, function) != function:
                 raise ToolExecutionError(
                     f"two different functions could be the tool {name}: attach the one you mean"
@@ -110,17 +110,17 @@ def _sources(function: object) -> Iterator[str]:
             yield source_of(layer)
 
 
-def _names(part: Part, sources: list[str], declared: object) -> list[str]:
-    if not (part.fixed and part.sources):
+def _names(view: TableView, sources: list[str], declared: object) -> list[str]:
+    if not (view.fixed and view.sources):
         index: dict[str, list[str]] = {}
-        for name in part.table.names():
-            source = part.table.record(name).get("source") or ""
+        for name in view.table.names():
+            source = view.table.record(name).get("source") or ""
             index.setdefault(_key(source), []).append(name)
             # A script does not know the module name that it was frozen under.
             index.setdefault(_key(f"__main__:{source.partition(':')[2]}"), []).append(name)
-        part.sources.update(index)
+        view.sources.update(index)
     for source in sources:
-        if names := part.sources.get(_key(source)):
+        if names := view.sources.get(_key(source)):
             # Functions that share a qualname are told apart by the names that they declare.
             return [name for name in names if name == declared] or names
     return []

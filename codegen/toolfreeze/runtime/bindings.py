@@ -11,15 +11,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from .part import Part
     from .table import Needs
+    from .table_view import TableView
 
 _UNBOUND = object()
 # The attributes in which other frameworks' markers keep an approval.
 _APPROVALS = ("needs_approval", "requires_approval", "requires_confirmation")
 
 
-def resolve(part: Part, name: str, needs: Needs) -> dict[str, object]:
+def resolve(view: TableView, name: str, needs: Needs) -> dict[str, object]:
     """Return the values for the tool `name`, by parameter. An instance or function is under "".
 
     Raises:
@@ -27,7 +27,7 @@ def resolve(part: Part, name: str, needs: Needs) -> dict[str, object]:
     """
     found: dict[str, object] = {}
     problems = []
-    attached = part.functions.get(name.removeprefix(part.prefix), _UNBOUND)
+    attached = view.functions.get(name.removeprefix(view.prefix), _UNBOUND)
     if needs.nested:
         found[""] = attached
         if found[""] is _UNBOUND:
@@ -36,7 +36,7 @@ def resolve(part: Part, name: str, needs: Needs) -> dict[str, object]:
                 "call it through `tools.attach(function)`"
             )
     elif needs.owner is not None:
-        found[""] = _instance(part, needs.owner)
+        found[""] = _instance(view, needs.owner)
         if found[""] is _UNBOUND:
             # An attached server holds its methods with their instances.
             found[""] = getattr(attached, "__self__", _UNBOUND)
@@ -46,12 +46,12 @@ def resolve(part: Part, name: str, needs: Needs) -> dict[str, object]:
                 "call it through `tools.bind(instance)`"
             )
         elif _class_key(type(found[""])) != needs.owner:
-            problems += _overrides(part, name, needs.owner, type(found[""]))
+            problems += _overrides(view, name, needs.owner, type(found[""]))
     unbound = []
     for hidden in needs.hidden:
-        value = part.values.get(hidden.name, _UNBOUND)
+        value = view.values.get(hidden.name, _UNBOUND)
         if value is _UNBOUND and hidden.kind:
-            value = _instance(part, hidden.kind)
+            value = _instance(view, hidden.kind)
         if value is not _UNBOUND:
             found[hidden.name] = value
         elif hidden.required and not is_progress(hidden.kind):
@@ -66,21 +66,21 @@ def resolve(part: Part, name: str, needs: Needs) -> dict[str, object]:
     return found
 
 
-def missing(part: Part, name: str) -> str | None:
+def missing(view: TableView, name: str) -> str | None:
     """Say what must still be bound or attached for the tool `name`, without importing it."""
     try:
-        resolve(part, name, part.needs(name))
+        resolve(view, name, view.needs(name))
     except Exception as problem:
         # A table that has to load its tool may fail to, with its own copy of our error class.
         return str(problem)
     return None
 
 
-def _overrides(part: Part, name: str, owner: str, cls: type) -> list[str]:
+def _overrides(view: TableView, name: str, owner: str, cls: type) -> list[str]:
     """Say where a subclass has policies of its own for a method, which the tool would not apply."""
     from .marker import MARK
 
-    table, own_name = part.table, name.removeprefix(part.prefix)
+    table, own_name = view.table, name.removeprefix(view.prefix)
     record = table.record(own_name)
     method = (record.get("source") or "").rpartition(".")[2]
     frozen = {
@@ -116,8 +116,8 @@ def _class_key(cls: type) -> str:
     return f"{cls.__module__}:{cls.__qualname__}"
 
 
-def _instance(part: Part, kind: str) -> object:
-    matches = [each for each in part.instances if is_instance(each, kind)]
+def _instance(view: TableView, kind: str) -> object:
+    matches = [each for each in view.instances if is_instance(each, kind)]
     # With a class and its subclass both bound, each keeps its own methods.
     exact = [each for each in matches if type(each).__qualname__ == kind.partition(":")[2]]
     return (exact or matches or [_UNBOUND])[0]

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from .part import Part
     from .table import Arguments
+    from .table_view import TableView
 
 # The policies that have code in `execution` to enforce them. A call with any other is refused.
 ENFORCED = frozenset(
@@ -26,7 +26,7 @@ class BoundTool:
     """A tool as one Toolset calls it: `invoke(validate(arguments))`.
 
     Attributes:
-        own_name: The tool's name in its table, without the part's prefix.
+        own_name: The tool's name in its table, without the view's prefix.
         bindings: All that the app supplies, by parameter name. The instance is under "".
         ainvoke: An async form of a sync `invoke`, if the tool has one.
         output: As for `Tool`.
@@ -43,24 +43,24 @@ class BoundTool:
         "options",
         "output",
         "own_name",
-        "part",
         "policies",
         "progress_parameters",
         "validate",
+        "view",
     )
 
-    def __init__(self, part: Part, name: str) -> None:
-        self.part = part
-        self.own_name = name.removeprefix(part.prefix)
-        self._tool = tool = imports.load(part, self.own_name)
+    def __init__(self, view: TableView, name: str) -> None:
+        self.view = view
+        self.own_name = name.removeprefix(view.prefix)
+        self._tool = tool = imports.load(view, self.own_name)
         self.validate: Callable[[Arguments], Any] = tool.validate
-        if refinement := part.refinements.get(self.own_name):
+        if refinement := view.refinements.get(self.own_name):
             self.validate = refinement.enforce(name, tool.validate)
         self.is_async = tool.is_async
         self.options = tool.options
         self.output = getattr(tool, "output", None)
         self.policies = policies_of(tool.options)
-        self.bindings = bindings.resolve(part, name, tool)
+        self.bindings = bindings.resolve(view, name, tool)
         self.progress_parameters = [
             each.name
             for each in tool.hidden
@@ -98,14 +98,16 @@ class BoundTool:
         hidden = {**self.bindings, **dict.fromkeys(self.progress_parameters, progress)}
         target = (hidden.pop(""),) if "" in hidden else ()
         self.invoke = _partial(tool.invoke, target, hidden)
-        self.ainvoke = tool.twin and _partial(tool.twin, target, hidden)
+        # A standalone package of format 1 or 2 has its own Tool, which calls it `twin`.
+        ainvoke = getattr(tool, "ainvoke", None) or getattr(tool, "twin", None)
+        self.ainvoke = ainvoke and _partial(ainvoke, target, hidden)
 
     @property
     def allows_fast_path(self) -> bool:
         """Whether a call needs nothing but `validate` and `invoke`: no policy and no hook."""
-        part = self.part
+        view = self.view
         # Only the text of a result is masked, and `call` has none.
-        return not (self.policies - {"mask_errors"} or part.before or part.around or part.after)
+        return not (self.policies - {"mask_errors"} or view.before or view.around or view.after)
 
 
 def _partial(

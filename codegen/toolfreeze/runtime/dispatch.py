@@ -45,7 +45,7 @@ def tool_of(
         dispatch[entry["call"]],
         is_async=entry.get("async", False),
         # Formats 1 and 2 call it `twin`.
-        twin=dispatch.get(entry.get("async_call") or entry.get("twin", "")),
+        ainvoke=dispatch.get(entry.get("async_call") or entry.get("twin", "")),
         options=entry.get("options"),
         hidden=[Hidden(**each) for each in entry.get("hidden", ())],
         owner=entry.get("owner"),

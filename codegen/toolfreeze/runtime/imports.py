@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from threading import Thread
 
-    from .part import Part
     from .table import Tool
+    from .table_view import TableView
 
 # A call, a fork or an exit waits this long for the import in progress. That import may itself be
 # waiting for them, as when a module that it needs calls a tool while it is being imported.
@@ -96,27 +96,27 @@ class _ImportLock:
 _gates: dict[str, _ImportLock] = {}
 
 
-def load(part: Part, own_name: str) -> Tool:
+def load(view: TableView, own_name: str) -> Tool:
     """Load a tool from its table, which imports its module the first time."""
-    function = part.functions.get(own_name)
+    function = view.functions.get(own_name)
     gate = _gates.get("gate")
-    if gate is None or own_name in part.loaded or not part.fixed:
-        return part.table.tool(own_name, function)
+    if gate is None or own_name in view.loaded or not view.fixed:
+        return view.table.tool(own_name, function)
     gate.enter()
     try:
-        tool = part.table.tool(own_name, function)
+        tool = view.table.tool(own_name, function)
     finally:
         gate.leave()
-    part.loaded.add(own_name)
+    view.loaded.add(own_name)
     return tool
 
 
-def preload(parts: Iterable[Part]) -> Thread:
-    """Start a thread that loads each tool of `parts`."""
+def preload(views: Iterable[TableView]) -> Thread:
+    """Start a thread that loads each tool of `views`."""
     from threading import Thread
 
     gate = _gates.get("gate") or _gates.setdefault("gate", _ImportLock())
-    steps = _load_each(parts)
+    steps = _load_each(views)
 
     def work() -> None:
         _wait_until_idle()
@@ -143,17 +143,17 @@ def _wait_until_idle() -> None:
             return
 
 
-def _load_each(parts: Iterable[Part]) -> Iterator[None]:
+def _load_each(views: Iterable[TableView]) -> Iterator[None]:
     from contextlib import suppress
     from importlib import import_module
 
     for module in _RUNTIME_MODULES:
         import_module(f"{__package__}.{module}")
         yield None
-    for part in parts:
-        for name in part.names() if part.fixed else ():
+    for view in views:
+        for name in view.names() if view.fixed else ():
             # The first call tries again, and reports the failure.
             with suppress(Exception):
-                part.table.tool(name, part.functions.get(name))
-                part.loaded.add(name)
+                view.table.tool(name, view.functions.get(name))
+                view.loaded.add(name)
             yield None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .part import check_name
+from .table_view import check_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .bound_tool import BoundTool
-    from .part import Part
     from .table import Hidden
+    from .table_view import TableView
 
 
 class Registry:
-    """The parts of one Toolset, and the tools loaded from them so far.
+    """The views of one Toolset, and the tools loaded from them so far.
 
     Threads that race to load a tool store equal values, so there is no lock.
 
@@ -24,10 +24,10 @@ class Registry:
         fast: The loaded tools that `Toolset.call` may run directly.
     """
 
-    __slots__ = ("_loaded", "_unbound", "fast", "foreign", "parts")
+    __slots__ = ("_loaded", "_unbound", "fast", "foreign", "views")
 
-    def __init__(self, parts: tuple[Part, ...], foreign: tuple[str, ...] = ()) -> None:
-        self.parts = parts
+    def __init__(self, views: tuple[TableView, ...], foreign: tuple[str, ...] = ()) -> None:
+        self.views = views
         self.foreign = foreign
         self.fast: dict[str, BoundTool] = {}
         self._loaded: dict[str, BoundTool] = {}
@@ -35,19 +35,19 @@ class Registry:
 
     def __reduce__(self) -> tuple[object, ...]:
         # Loaded tools hold closures and validators, which cannot be pickled.
-        return Registry, (self.parts, self.foreign)
+        return Registry, (self.views, self.foreign)
 
     def __contains__(self, name: str) -> bool:
-        return any(part.offers(name) for part in self.parts)
+        return any(view.offers(name) for view in self.views)
 
-    def owner(self, name: str) -> Part:
-        """Return the part that offers `name`. Raises if there is none, or more than one."""
+    def owner(self, name: str) -> TableView:
+        """Return the view that offers `name`. Raises if there is none, or more than one."""
         check_name(name)
         # A table that changes, such as a remote server's, must not take over a local tool's calls.
-        for part in self.parts:
-            if part.fixed and part.offers(name):
-                return part
-        owners = [part for part in self.parts if not part.fixed and part.offers(name)]
+        for view in self.views:
+            if view.fixed and view.offers(name):
+                return view
+        owners = [view for view in self.views if not view.fixed and view.offers(name)]
         if len(owners) == 1:
             return owners[0]
         from .failures import ambiguous
@@ -60,18 +60,18 @@ class Registry:
         from .options import is_listed
 
         offered = [
-            part.prefix + each
-            for part in (self.parts if suggest else ())
-            for each in part.names()
-            if is_listed(part.table.record(each))
+            view.prefix + each
+            for view in (self.views if suggest else ())
+            for each in view.names()
+            if is_listed(view.table.record(each))
         ]
         return self.catchable(not_found(name, offered))
 
     def options(self, name: str) -> Mapping[str, Any]:
         """Return a local tool's options without loading it. An unknown name has none."""
-        for part in self.parts:
-            if part.fixed and part.offers(name):
-                return part.record(name).get("options") or {}
+        for view in self.views:
+            if view.fixed and view.offers(name):
+                return view.record(name).get("options") or {}
         return {}
 
     def unbound(self, name: str) -> list[Hidden]:
@@ -81,17 +81,17 @@ class Registry:
         from .progress import is_progress
 
         try:
-            part = self.owner(name)
-            hidden = part.needs(name).hidden
+            view = self.owner(name)
+            hidden = view.needs(name).hidden
         except Exception:
             return []  # A call reports that the tool is unknown or cannot be loaded.
         found = [
             each
             for each in hidden
-            if not (each.name in part.values or is_progress(each.kind))
-            and not any(map(each.accepts, part.instances))
+            if not (each.name in view.values or is_progress(each.kind))
+            and not any(map(each.accepts, view.instances))
         ]
-        if part.fixed:
+        if view.fixed:
             self._unbound[name] = found
         return list(found)
 
@@ -102,7 +102,7 @@ class Registry:
             from .bound_tool import BoundTool
 
             tool = BoundTool(self.owner(name), name)
-            if tool.part.fixed:
+            if tool.view.fixed:
                 if tool.allows_fast_path and not self.foreign:
                     self.fast[name] = tool
                 self._loaded[name] = tool
@@ -111,7 +111,7 @@ class Registry:
     def load_fast(self, name: str) -> BoundTool | None:
         """Load the tool `name` if `Toolset.call` may run it directly."""
         # Hooks must see a failure to load too, and a changing table is asked only once.
-        if self.foreign or any(part.after or part.around or not part.fixed for part in self.parts):
+        if self.foreign or any(view.after or view.around or not view.fixed for view in self.views):
             return None
         tool = self.load(name)
         return tool if tool.allows_fast_path else None
@@ -122,7 +122,7 @@ class Registry:
         from .errors import ToolExecutionError
 
         self.check_names()
-        names = [part.prefix + name for part in self.parts for name in part.names()]
+        names = [view.prefix + name for view in self.views for name in view.names()]
         problems = []
         lines: list[str | None] = []
         for name in names:
@@ -140,10 +140,10 @@ class Registry:
 
     def check_names(self) -> None:
         """Raise on a duplicate name, which a changing table may have gained since `+` checked."""
-        for index, part in enumerate(self.parts):
-            for other in self.parts[:index]:
-                if not (part.fixed and other.fixed):
-                    part.check_disjoint(other)
+        for index, view in enumerate(self.views):
+            for other in self.views[:index]:
+                if not (view.fixed and other.fixed):
+                    view.check_disjoint(other)
 
     def catchable(self, error: Exception) -> Exception:
         """Return `error` in a form that every joined runtime's error class catches."""

@@ -53,14 +53,14 @@ class Tool(Needs):
 
     `validate` raises only ToolValidationError. `target` is an instance of the class `owner` for a
     method, and the attached function if `nested`. `invoke` may return an awaitable even where
-    `is_async` is false, since a decorator can make it so. `twin` is an async variant of a sync
+    `is_async` is false, since a decorator can make it so. `ainvoke` is an async variant of a sync
     `invoke`, for callers that have an event loop. `output` is the function whose return type
     governs results, or its `module:qualname`, and `returns` gives that type if the build wrote it
     down. Standalone packages read these attributes from each other's tools, so their names are
     fixed. An older one's tools may lack the last two.
     """
 
-    __slots__ = ("invoke", "name", "options", "output", "returns", "twin", "validate")
+    __slots__ = ("ainvoke", "invoke", "name", "options", "output", "returns", "validate")
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class Tool(Needs):
         invoke: Callable[..., Any],
         *,
         is_async: bool = False,
-        twin: Callable[..., Any] | None = None,
+        ainvoke: Callable[..., Any] | None = None,
         options: Mapping[str, Any] | None = None,
         hidden: Iterable[Hidden] = (),
         owner: str | None = None,
@@ -81,7 +81,7 @@ class Tool(Needs):
         self.name = name
         self.validate = validate
         self.invoke = invoke
-        self.twin = twin
+        self.ainvoke = ainvoke
         self.options = options or {}
         self.output = output
         self.returns = returns

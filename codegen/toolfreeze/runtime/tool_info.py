@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from . import bindings, imports, providers
 from .failures import is_ours
-from .part import is_strict
 from .progress import is_progress
+from .table_view import is_strict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from .part import Part
     from .providers.base import Provider
     from .registry import Registry
     from .table import Arguments, Hidden
+    from .table_view import TableView
 
 
 class ToolInfo:
@@ -29,11 +29,11 @@ class ToolInfo:
         strict: Whether that schema is in the provider's strict form.
     """
 
-    __slots__ = ("_part", "definition", "description", "name", "parameters", "strict")
+    __slots__ = ("_view", "definition", "description", "name", "parameters", "strict")
 
-    def __init__(self, part: Part, provider: Provider, definition: dict[str, Any]) -> None:
+    def __init__(self, view: TableView, provider: Provider, definition: dict[str, Any]) -> None:
         name, description, parameters = provider.parts(definition)
-        self._part = part
+        self._view = view
         self.name: str = name
         self.description: str = description or ""
         self.definition = definition
@@ -43,7 +43,7 @@ class ToolInfo:
     @property
     def options(self) -> Mapping[str, Any]:
         """The keywords that it was marked with. Do not change them."""
-        return self._part.record(self.name).get("options") or {}
+        return self._view.record(self.name).get("options") or {}
 
     @property
     def requires_confirmation(self) -> bool:
@@ -53,29 +53,29 @@ class ToolInfo:
     @property
     def is_async(self) -> bool:
         """Whether it is an async function."""
-        return self._part.needs(self.name).is_async
+        return self._view.needs(self.name).is_async
 
     @property
     def reports_progress(self) -> bool:
         """Whether it takes a `Progress`."""
-        return any(is_progress(each.kind) for each in self._part.needs(self.name).hidden)
+        return any(is_progress(each.kind) for each in self._view.needs(self.name).hidden)
 
     @property
     def hidden(self) -> list[Hidden]:
         """The parameters that the app binds: each with `name`, `required` and `accepts(value)`."""
-        return [each for each in self._part.needs(self.name).hidden if not is_progress(each.kind)]
+        return [each for each in self._view.needs(self.name).hidden if not is_progress(each.kind)]
 
     @property
     def missing(self) -> str | None:
         """What must still be bound or attached before it can be called, or None if nothing."""
-        return bindings.missing(self._part, self.name)
+        return bindings.missing(self._view, self.name)
 
     def is_valid(self, arguments: Arguments) -> bool:
         """Whether a call would pass validation, and so is worth approving. Imports the tool."""
-        part, own_name = self._part, self.name.removeprefix(self._part.prefix)
+        view, own_name = self._view, self.name.removeprefix(self._view.prefix)
         try:
-            validate = imports.load(part, own_name).validate
-            if refinement := part.refinements.get(own_name):
+            validate = imports.load(view, own_name).validate
+            if refinement := view.refinements.get(own_name):
                 validate = refinement.enforce(self.name, validate)
             validate(arguments)
         except Exception:
@@ -89,10 +89,10 @@ class ToolInfo:
 
         from .support import function_of
 
-        part, own_name = self._part, self.name.removeprefix(self._part.prefix)
+        view, own_name = self._view, self.name.removeprefix(self._view.prefix)
         try:
-            imports.load(part, own_name)
-            marked = part.functions.get(own_name) or resolve_name(part.record(self.name)["source"])
+            imports.load(view, own_name)
+            marked = view.functions.get(own_name) or resolve_name(view.record(self.name)["source"])
             function: Callable[..., object] = unwrap(function_of(marked))
         except Exception:
             return None
@@ -107,13 +107,13 @@ def describe(registry: Registry, provider: str) -> list[ToolInfo]:
     wire = providers.provider(provider)
     registry.check_names()
     found = []
-    for part in registry.parts:
+    for view in registry.views:
         try:
-            definitions = part.definitions(wire)
+            definitions = view.definitions(wire)
         except Exception as problem:
             if not is_ours(problem, "FunctionSchemaError"):
                 raise
             # The package was generated for other providers. If it is damaged, this raises again.
-            definitions = part.definitions(wire, frozen=False)
-        found += [ToolInfo(part, wire, each) for each in definitions]
+            definitions = view.definitions(wire, frozen=False)
+        found += [ToolInfo(view, wire, each) for each in definitions]
     return found

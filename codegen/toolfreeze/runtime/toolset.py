@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sys import modules
 
-from .part import Part
 from .registry import Registry
+from .table_view import TableView
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,18 +45,18 @@ class Toolset:
     _join_format = None
 
     def __init__(self, table: Table) -> None:
-        self._registry = Registry((Part.of(table),))
+        self._registry = Registry((TableView.of(table),))
 
     def names(self) -> list[str]:
         """The tools' names, in the order in which they are offered."""
         self._registry.check_names()
-        return [part.prefix + name for part in self._parts for name in part.names()]
+        return [view.prefix + name for view in self._parts for name in view.names()]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names())
 
     def __len__(self) -> int:
-        return sum(len(part.names()) for part in self._parts)
+        return sum(len(view.names()) for view in self._parts)
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name in self._registry
@@ -70,7 +70,7 @@ class Toolset:
         wire = providers.provider(provider)
         self._registry.check_names()
         try:
-            definitions = [each for part in self._parts for each in part.definitions(wire)]
+            definitions = [each for view in self._parts for each in view.definitions(wire)]
         except Exception as problem:
             raise self._registry.catchable(problem) from problem.__cause__
         return wire.collect(definitions)
@@ -246,7 +246,7 @@ class Toolset:
 
     def bind(self, /, *instances: object, **values: object) -> Self:
         """Supply hidden parameters: instances by class, and values by parameter name."""
-        return self._derive([part.bind(instances, values) for part in self._registry.parts])
+        return self._derive([view.bind(instances, values) for view in self._registry.views])
 
     def attach(self, *functions: object) -> Self:
         """Supply nested functions, or a framework's tools, server or toolset that holds them."""
@@ -268,11 +268,11 @@ class Toolset:
             self._registry.owner(name)
         tags = {tag} if isinstance(tag, str) else set(tag)
         categories = {category} if isinstance(category, str) else set(category)
-        return self._derive([part.select(names, tags, categories) for part in self._parts])
+        return self._derive([view.select(names, tags, categories) for view in self._parts])
 
     def prefixed(self, prefix: str) -> Self:
         """The same tools, with `prefix` in front of each name."""
-        return self._derive([part.prefixed(prefix) for part in self._parts])
+        return self._derive([view.prefixed(prefix) for view in self._parts])
 
     def refine(
         self,
@@ -284,7 +284,7 @@ class Toolset:
         """Reword one tool, or narrow its parameters to choices that are advertised and enforced."""
         owner = self._registry.owner(name)
         refined = owner.refine(name, description, choices or {})
-        return self._derive([refined if part is owner else part for part in self._parts])
+        return self._derive([refined if view is owner else view for view in self._parts])
 
     def with_hooks(
         self,
@@ -300,7 +300,7 @@ class Toolset:
             after: Given every ToolResult. It may return `result.with_value(...)` to replace it.
             around: Given the ToolCall, it returns a context manager for one attempt at the call.
         """
-        return self._derive([part.with_hooks(before, around, after) for part in self._parts])
+        return self._derive([view.with_hooks(before, around, after) for view in self._parts])
 
     def __add__(self, other: Toolset) -> Toolset:
         """Both sides' tools, each with its own bindings, selection and hooks."""
@@ -312,8 +312,8 @@ class Toolset:
     # `__add__` of another copy of the runtime reads `_parts`, `_foreign` and `_errors`.
 
     @property
-    def _parts(self) -> tuple[Part, ...]:
-        return self._registry.parts
+    def _parts(self) -> tuple[TableView, ...]:
+        return self._registry.views
 
     @property
     def _foreign(self) -> tuple[str, ...]:
@@ -322,9 +322,9 @@ class Toolset:
     def _errors(self) -> str:
         return f"{_RUNTIME}.errors"
 
-    def _derive(self, parts: Iterable[Part]) -> Self:
+    def _derive(self, views: Iterable[TableView]) -> Self:
         derived = object.__new__(type(self))
-        vars(derived).update(vars(self), _registry=Registry(tuple(parts), self._registry.foreign))
+        vars(derived).update(vars(self), _registry=Registry(tuple(views), self._registry.foreign))
         return derived
 
 
@@ -334,16 +334,16 @@ def _can_run(other: object) -> bool:
 
 
 def _join(*sides: Toolset) -> Toolset:
-    parts: list[Part] = []
+    views: list[TableView] = []
     for side in sides:
-        adopted = [Part.adopt(part) for part in side._parts]
-        for part in parts:
+        adopted = [TableView.adopt(view) for view in side._parts]
+        for view in views:
             for each in adopted:
-                part.check_disjoint(each)
-        parts += adopted
+                view.check_disjoint(each)
+        views += adopted
     joined = Toolset.__new__(Toolset)
     copies = {name for side in sides for name in (*side._foreign, side._errors())}
-    joined._registry = Registry(tuple(parts), tuple(sorted(copies - {joined._errors()})))
+    joined._registry = Registry(tuple(views), tuple(sorted(copies - {joined._errors()})))
     return joined
 
 

@@ -193,7 +193,7 @@ def _names(names: Iterable[str]) -> Iterable[str]:
 
 
 def _refined(tools: Toolset) -> set[str]:
-    return {part.prefix + name for part in registry_of(tools).parts for name in part.refinements}
+    return {view.prefix + name for view in registry_of(tools).views for name in view.refinements}
 
 
 def _summary(record: dict[str, Any]) -> str:

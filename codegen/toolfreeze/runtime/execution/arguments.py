@@ -43,7 +43,7 @@ def filled(job: ValidatedCall) -> dict[str, Any]:
     values = dict(job.validated)
     if type(job.validated) is not dict:
         return values
-    properties = job.tool.part.record(job.name)["input_schema"].get("properties", {})
+    properties = job.tool.view.record(job.name)["input_schema"].get("properties", {})
     if not properties.keys() - values.keys():
         return values
     sent = parse(job.name, job.sent)

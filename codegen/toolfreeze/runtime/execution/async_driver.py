@@ -177,7 +177,7 @@ def _runs_in_executor_process(job: Job) -> bool:
     return (
         executor is not None
         and not isinstance(executor, ThreadPoolExecutor)
-        and job.tool.part.portable
+        and job.tool.view.portable
         and not job.tool.bindings
         and not (job.batch.on_progress and job.tool.progress_parameters)
     )

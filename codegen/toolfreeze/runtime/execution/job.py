@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from ..bound_tool import BoundTool
     from ..errors import BaseToolError
     from ..hooks import After, Around
-    from ..part import Part
     from ..providers import Call
+    from ..table_view import TableView
     from .batch import Batch
 
 
@@ -75,21 +75,21 @@ class Job:
             self.tool = self.batch.load(self.name)
             self.tool.check_enforced(self.name)
         except (Exception, SystemExit) as problem:
-            first, *rest = self._candidate_parts()
+            first, *rest = self._candidate_views()
             self.around = tuple(h for h in first.around if all(h in p.around for p in rest))
             self.after = tuple(h for h in first.after if all(h in p.after for p in rest))
             self.fail(problem)
         else:
-            self.around, self.after = self.tool.part.around, self.tool.part.after
+            self.around, self.after = self.tool.view.around, self.tool.view.after
             if self.call.id is None and "requires_confirmation" in self.tool.policies:
                 self.give_id()
 
-    def _candidate_parts(self) -> tuple[Part, ...]:
-        """The part of a tool that did not load, or else all parts, whose common hooks apply."""
+    def _candidate_views(self) -> tuple[TableView, ...]:
+        """The view of a tool that did not load, or else all views, whose common hooks apply."""
         if hasattr(self, "tool"):
-            return (self.tool.part,)
-        parts = self.batch.registry.parts
-        return tuple(part for part in parts if part.fixed and part.offers(self.name)) or parts
+            return (self.tool.view,)
+        views = self.batch.registry.views
+        return tuple(view for view in views if view.fixed and view.offers(self.name)) or views
 
     def tool_call(self) -> ToolCall:
         """Describe the validated call for a hook."""
@@ -142,9 +142,9 @@ class Job:
         if self.batch.direct and not self.after:
             self.result = ToolResult(self.call, value, "")
             return
-        part, own_name = self.tool.part, self.tool.own_name
-        attached, instance = part.functions.get(own_name), self.tool.bindings.get("")
-        declared = return_type(part.table, own_name, attached, instance)
+        view, own_name = self.tool.view, self.tool.own_name
+        attached, instance = view.functions.get(own_name), self.tool.bindings.get("")
+        declared = return_type(view.table, own_name, attached, instance)
         result = from_value(self.call, value, declared)
         if result.error is not None and self.batch.direct:
             result = ToolResult(self.call, value, f"<{type(value).__name__}>")

@@ -70,7 +70,7 @@ async def prepare(job: Job, driver: Driver) -> None:
             arguments.restore(job, pause.defaults)
             if arguments.defaults_of(job).keys() != pause.defaults.keys():
                 raise arguments.defaults_changed(job)
-        if tool.part.before:
+        if tool.view.before:
             await _run_before_hooks(job, driver)
         # A denial must hold even if the tool has stopped asking since the pause.
         if (pause is not None and pause.asks) or tool.options.get("requires_confirmation"):
@@ -80,7 +80,7 @@ async def prepare(job: Job, driver: Driver) -> None:
 
 
 async def _run_before_hooks(job: Job, driver: Driver) -> None:
-    for hook in job.tool.part.before:
+    for hook in job.tool.view.before:
         if await _call_hook(hook, job, driver) is False:
             raise ToolExecutionError(f"the call to {job.name} is not allowed")
 

@@ -90,10 +90,10 @@ def _own_packages(registry: Registry) -> set[str]:
     A path would not tell, since a deployed project often lies beside its libraries.
     """
     modules = {"__main__", __name__}
-    for part in registry.parts:
-        modules.update(getattr(h, "__module__", "") for h in part.before + part.around + part.after)
-        if part.fixed:
-            modules.update(part.table.record(name).get("source", "") for name in part.table.names())
+    for view in registry.views:
+        modules.update(getattr(h, "__module__", "") for h in view.before + view.around + view.after)
+        if view.fixed:
+            modules.update(view.table.record(name).get("source", "") for name in view.table.names())
     return {_package(each) for each in modules if each}
 
 

@@ -79,7 +79,7 @@ def abandon(job: Job, thread: Future[Any]) -> None:
     """Leave a call's objects to its thread, if that has not ended."""
     if thread.done():
         return
-    _abandoned[thread] = (job.tool.part.table, job.tool.own_name), job.name, objects_of(job)
+    _abandoned[thread] = (job.tool.view.table, job.tool.own_name), job.name, objects_of(job)
     thread.add_done_callback(lambda done: _abandoned.pop(done, None))
 
 
@@ -95,7 +95,7 @@ def check_free(job: Job) -> None:
                 f"{job.name} did not run: an earlier call to {name} timed out or was cancelled, "
                 "and is still using an object that both are bound to"
             )
-    count = [tool for tool, _, _ in running].count((job.tool.part.table, job.tool.own_name))
+    count = [tool for tool, _, _ in running].count((job.tool.view.table, job.tool.own_name))
     if "timeout" in job.tool.options and (
         count >= MAX_PER_TOOL or (count and len(running) >= MAX_IN_ALL)
     ):

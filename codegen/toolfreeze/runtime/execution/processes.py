@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import ToolExecutionError
 from ..failures import describe, failure
-from ..part import Part
 from ..providers import Call
 from ..registry import Registry
+from ..table_view import TableView
 from . import arguments, blocking, overlap
 from .batch import Batch
 from .job import Job
@@ -43,7 +43,7 @@ def send(job: Job) -> Future[Outcome]:
     # Dask runs equal submissions only once, hence the random bytes. It also looks inside a list or
     # a dict for tasks of its own, but leaves a pickle alone.
     request = (
-        job.tool.part.table,
+        job.tool.view.table,
         job.tool.own_name,
         sent,
         arguments.defaults_of(job),
@@ -55,7 +55,7 @@ def send(job: Job) -> Future[Outcome]:
 def work(request: bytes) -> Outcome:
     """Run the tool in the worker. The timeout starts here, so time in a queue does not count."""
     table, name, sent, defaults, _ = pickle.loads(request)
-    registry = Registry((Part.of(table),))
+    registry = Registry((TableView.of(table),))
     job = Job(Batch(registry), Call(None, name, sent))
     try:
         job.tool = registry.load(name)

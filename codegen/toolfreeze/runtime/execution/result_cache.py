@@ -152,7 +152,7 @@ def _key(job: Job, deaths: list[object]) -> Hashable | None:
     try:
         variables = context(is_scoped=scope is not None)
         inputs = snapshot((job.validated, tool.bindings, variables), on_death)
-        table = Identity(tool.part.table, on_death)
+        table = Identity(tool.view.table, on_death)
     except Exception:
         # Besides NoKeyError: data that holds itself, or a proxy that is outside its request.
         return None

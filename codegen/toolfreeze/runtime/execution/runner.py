@@ -13,9 +13,9 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
-from ..part import check_name
 from ..providers import Call
 from ..results import ToolResult, ToolResults, collect, from_error
+from ..table_view import check_name
 from .batch import THREADS, Batch
 from .job import Job
 from .lifecycle import answer, answer_in_turn, execute, finalize, finalize_started, prepare

@@ -26,7 +26,7 @@ def compare(checksums: Mapping[str, list[str]], own: str) -> tuple[str | None, b
     changed, is_complete = [], bool(checksums)
     is_optional = any(OPTIONAL in selectors.split() for _, selectors in checksums.values())
     for module, (checksum, selectors) in checksums.items():
-        outline = _outline(module) if checksum else None
+        outline = _outline(module)
         if outline is None and _is_gone(module, is_optional or module == own):
             return f"the module {module} has gone", False
         if outline is None:

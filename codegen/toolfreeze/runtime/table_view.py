@@ -1,4 +1,4 @@
-"""One table as a Toolset sees it. A Toolset has one part for each side that `+` joined."""
+"""One table as a Toolset sees it. A Toolset has one view for each side that `+` joined."""
 
 from __future__ import annotations
 
@@ -31,14 +31,14 @@ def is_strict(definition: Mapping[str, Any]) -> bool:
     return any(each.get("strict") is True for each in holders)
 
 
-class Part:
-    """A table with its prefix, selection, bindings and hooks. Each change makes a new Part."""
+class TableView:
+    """A table with its prefix, selection, bindings and hooks. Each change makes a new TableView."""
 
     table: Table
     # Whether the table's tools never change, and whether another process can open it by name.
     fixed: bool
     portable: bool
-    # The tools' names by `source`. Filled by `attach`, and shared by every Part of the table.
+    # The tools' names by `source`. Filled by `attach`, and shared by every TableView of the table.
     sources: dict[str, list[str]]
     # The tools known to be imported, which need not wait for `preload`. Shared in the same way.
     loaded: set[str]
@@ -55,27 +55,27 @@ class Part:
     after: tuple[After, ...] = ()
 
     @classmethod
-    def of(cls, table: Table) -> Part:
+    def of(cls, table: Table) -> TableView:
         """The whole of `table`, with nothing bound."""
-        part = cls()
-        part.table = table
-        part.portable = vars(type(table)).get("_portable", False)
-        part.fixed = vars(type(table)).get("_fixed", False)
-        part.sources = {}
-        part.loaded = set()
-        return part
+        view = cls()
+        view.table = table
+        view.portable = vars(type(table)).get("_portable", False)
+        view.fixed = vars(type(table)).get("_fixed", False)
+        view.sources = {}
+        view.loaded = set()
+        return view
 
-    def adopt(self) -> Part:
-        """Copy a Part, which may come from another copy of the runtime, into this class."""
-        part = Part()
-        vars(part).update({"loaded": set(), **vars(self)})
-        return part
+    def adopt(self) -> TableView:
+        """Copy a TableView, which may come from another copy of the runtime, into this class."""
+        view = TableView()
+        vars(view).update({"loaded": set(), **vars(self)})
+        return view
 
-    def changed(self, **fields: object) -> Part:
+    def changed(self, **fields: object) -> TableView:
         """Return a copy with these fields replaced."""
-        part = Part()
-        vars(part).update(vars(self), **fields)
-        return part
+        view = TableView()
+        vars(view).update(vars(self), **fields)
+        return view
 
     def names(self) -> Collection[str]:
         """The selected tools' own names, in the table's order."""
@@ -85,7 +85,7 @@ class Part:
         return [name for name in names if name in self.selection]
 
     def offers(self, name: str) -> bool:
-        """Whether this part has a selected tool whose prefixed name is `name`."""
+        """Whether this view has a selected tool whose prefixed name is `name`."""
         own = name.removeprefix(self.prefix)
         return (
             name.startswith(self.prefix)
@@ -94,7 +94,7 @@ class Part:
         )
 
     def record(self, name: str) -> Record:
-        """Return the record of a tool that this part offers, as renamed and refined here."""
+        """Return the record of a tool that this view offers, as renamed and refined here."""
         own_name = name.removeprefix(self.prefix)
         record = self.table.record(own_name)
         if own_name in self.refinements:
@@ -102,13 +102,13 @@ class Part:
         return {**record, "name": name} if self.prefix else record
 
     def needs(self, name: str) -> Needs:
-        """Return what the app must supply to a tool that this part offers."""
+        """Return what the app must supply to a tool that this view offers."""
         # A standalone package of the first release can tell only by loading the tool.
         return getattr(self.table, "needs", self.table.tool)(name.removeprefix(self.prefix))
 
-    def check_disjoint(self, other: Part) -> None:
-        """Raise if both parts offer the same name. The cost is that of the smaller part."""
-        small, large = sorted((self, other), key=lambda part: len(part._candidates()))
+    def check_disjoint(self, other: TableView) -> None:
+        """Raise if both views offer the same name. The cost is that of the smaller view."""
+        small, large = sorted((self, other), key=lambda view: len(view._candidates()))
         names = [small.prefix + name for name in small._candidates()]
         if clashes := sorted(name for name in names if large.offers(name) and small.offers(name)):
             shown = ", ".join(map(repr, clashes[:5])) + ", ..." * (len(clashes) > 5)
@@ -165,7 +165,7 @@ class Part:
 
     def refine(
         self, name: str, description: str | None, choices: Mapping[str, Iterable[object]]
-    ) -> Part:
+    ) -> TableView:
         from .refinement import Refinement
 
         own_name = name.removeprefix(self.prefix)
@@ -173,7 +173,7 @@ class Part:
         refinement = Refinement(self.record(name), description, choices, earlier)
         return self.changed(refinements={**self.refinements, own_name: refinement})
 
-    def bind(self, instances: tuple[object, ...], values: Mapping[str, object]) -> Part:
+    def bind(self, instances: tuple[object, ...], values: Mapping[str, object]) -> TableView:
         # Dropping what is replaced keeps a Toolset that is bound again and again from growing.
         replaced = set(map(type, instances))
         kept = [each for each in self.instances if type(each) not in replaced]
@@ -181,7 +181,7 @@ class Part:
             instances=(*reversed(instances), *kept), values={**self.values, **values}
         )
 
-    def select(self, names: Iterable[str], tags: set[str], categories: set[str]) -> Part:
+    def select(self, names: Iterable[str], tags: set[str], categories: set[str]) -> TableView:
         chosen = {name.removeprefix(self.prefix) for name in names if self.offers(name)}
         if tags or categories:
             for name in self.names():
@@ -190,7 +190,7 @@ class Part:
                     chosen.add(name)
         return self.changed(selection=frozenset(chosen))
 
-    def prefixed(self, prefix: str) -> Part:
+    def prefixed(self, prefix: str) -> TableView:
         if prefix and not (
             prefix.isascii() and prefix.replace("-", "_").isidentifier() and prefix[0] != "-"
         ):
@@ -206,7 +206,9 @@ class Part:
                 )
         return self.changed(prefix=prefix + self.prefix)
 
-    def with_hooks(self, before: Before | None, around: Around | None, after: After | None) -> Part:
+    def with_hooks(
+        self, before: Before | None, around: Around | None, after: After | None
+    ) -> TableView:
         return self.changed(
             before=self.before if before is None else (before, *self.before),
             around=self.around if around is None else (around, *self.around),
