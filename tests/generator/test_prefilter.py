@@ -1,5 +1,7 @@
 """No way of reaching a marker lets a file be skipped, and a file with no tool fails no build."""
 
+import re
+
 import pytest
 
 SERVER = """
@@ -69,3 +71,64 @@ def test_a_file_that_leads_to_no_marker_is_not_parsed(project, monkeypatch):
     project.write({"shop/a.py": source, "shop/b.py": "def g(): ..."})
     project.configure(sources=["shop"], discover="marked")
     assert [each["code"] for each in project.diagnostics()] == ["TF004"]
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """All the text that libcst is given."""
+    import libcst
+
+    texts = []
+    for name in ("parse_module", "parse_statement"):
+        parse = getattr(libcst, name)
+        monkeypatch.setattr(libcst, name, lambda text, p=parse: texts.append(text) or p(text))
+    return texts
+
+
+def test_only_what_tools_lead_to_is_parsed(project, parsed):
+    head = "from .server import mark\nfrom .db import query\n"
+    project.write({
+        "shop/server.py": SERVER,
+        "shop/t.py": f"{head}@mark\n{FIND}    return query(n)",
+        "shop/db.py": "def query(n):\n    return 'in the database'",
+        "shop/views.py": "from .db import query\nfrom langchain_core.messages import AIMessage",
+    })  # fmt: skip
+    project.configure(sources=["shop"], discover="marked").generate()
+    assert list(project.records()) == ["find"]
+    assert not re.search("return query|in the database|AIMessage", "".join(parsed))
+
+
+GUARDS = {
+    "handed the server": "def secure(server):\n    server.disable(names={'find'})",
+    "in a class": "class secure:\n    def __init__(self, s):\n        s.disable(names={'find'})",
+    "too new for Python 3.11": "def secure[T](server: T):\n    server.disable(names={'find'})",
+    "no telling word": "def secure(server):\n    server.auth = object()",
+}
+
+
+@pytest.mark.parametrize("form", GUARDS)
+def test_a_guard_in_a_file_that_names_no_framework(form, shop, project):
+    project.write({"shop/safety.py": GUARDS[form]})
+    source = f"from .server import app\nfrom .safety import secure\n@app.tool\n{FIND}secure(app)"
+    assert shop(source) in (["TF305"], ["TF306"], ["TF307"])
+
+
+def test_functions_that_another_module_lists(shop, project):
+    project.write({"shop/plain.py": f"{FIND}def listed():\n    return [find]"})
+    loop = "def main():\n    for each in listed():\n        app.add_tool(each)"
+    assert shop(f"from .server import app\nfrom .plain import listed\n{loop}") == []
+    assert list(project.records()) == ["find"]
+
+
+def test_past_the_budget_only_the_tools_concerned_are_refused(project, monkeypatch):
+    monkeypatch.setattr("toolfreeze.discover.flow.tracer.MAX_STEPS", 200)
+    head = "from fastmcp import FastMCP\napp = FastMCP()\n@app.tool\n"
+    project.write({
+        "shop/t.py": head + FIND,
+        "shop/main.py": "from .t import app\n" + "size = 1\n" * 300 + "app.disable()",
+        "shop/other.py": head + FIND.replace("find", "seek"),
+    })  # fmt: skip
+    project.configure(sources=["shop"], discover="marked", ignore=["TF103"])
+    (found,) = project.diagnostics("--keep-going")
+    assert (found["code"], found["path"], found["tool"]) == ("TF312", "shop/main.py", "shop.t:find")
+    assert list(project.records()) == ["seek"]

@@ -16,7 +16,7 @@ from ..source.nodes import FunctionDef
 from ..source.parse import parse_module
 from ..source.text import Text
 from ..source.walk import walk
-from .freeze import deep_recursion
+from .interpreter_limits import deep_recursion
 
 _CHANGED = "it changed while it was being checked: run the command again"
 

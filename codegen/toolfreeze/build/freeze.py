@@ -1,9 +1,7 @@
 """Takes one source module through the stages: discover, check, describe and plan."""
 
-import sys
 import warnings
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
 from functools import cache, partial
 from typing import TypeVar
 
@@ -33,24 +31,11 @@ from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from ..source.nodes import Node
 from ..source.text import Position
-
-# Enough for the deepest source that is within the limits.
-_RECURSION_LIMIT = 6000
+from .interpreter_limits import deep_recursion
 
 _T = TypeVar("_T")
 # A computation that yields at the end of each stage, and returns its result.
 _Staged = Generator[None, None, _T]
-
-
-@contextmanager
-def deep_recursion() -> Iterator[None]:
-    """Raise Python's limit on recursion for the length of the block."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -> ModuleOutcome:

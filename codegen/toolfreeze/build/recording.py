@@ -30,12 +30,12 @@ from ..model.facts import Fact, is_recorded_option
 from ..model.pythons import cleandoc
 from ..schema import docstrings
 from ..settings import Settings
-from ..source import find
 from ..source.errors import SourceError
 from ..source.modules import Modules
 from . import fact_files
 from .cache import Cache
-from .freeze import deep_recursion
+from .interpreter_limits import deep_recursion
+from .pipeline import source_files
 from .tracing import Tracing
 
 
@@ -102,9 +102,7 @@ class _FactCollector:
         self.registrations: list[Fact] = []
         cache = Cache(settings.folder)
         self._modules = Modules(settings.roots, None, cache)
-        listed = (self._modules.find(each.partition(":")[0]) for each in settings.functions)
-        sources = find.sources(settings, None) if settings.sources or not settings.functions else []
-        self.files = list(dict.fromkeys([*sources, *filter(None, listed)]))
+        self.files = source_files(settings, self._modules)
         self._flow = Tracing(settings, self._modules, cache, self.files).flow()
         self._answer = answer
         self._values: dict[NeededFact, object] = {}

@@ -64,7 +64,7 @@ def _may_be_folder(link: os.DirEntry[str]) -> bool:
         return True
 
 
-def sources(settings: Settings, checkout: Checkout | None) -> list[File]:
+def sources(settings: Settings, checkout: Checkout) -> list[File]:
     """List each source once, by path. A path that is not a module name gets the module ""."""
     if not settings.sources:
         raise UsageError(
@@ -72,7 +72,6 @@ def sources(settings: Settings, checkout: Checkout | None) -> list[File]:
             "pyproject.toml, or run `toolfreeze init`"
         )
     _check_checked_out(settings)
-    checkout = checkout or Checkout(settings.roots)
     paths: set[str] = set()
     is_excluded = _covering(settings.exclude, settings)
     for entry in settings.sources:

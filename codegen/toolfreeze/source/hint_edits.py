@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from . import nodes
 from .edits import Edit, FunctionSource
-from .walk import is_none, last_name, walk
+from .walk import is_none, walk
 
 # A name as it is written, which may differ from the node's: Python normalises and mangles names.
 _WRITTEN_NAME = re.compile(r"[^\s=#\\]+")
@@ -15,7 +16,7 @@ def hint_from_default(function: FunctionSource, param: nodes.Param) -> Iterator[
     """Give a parameter the type of its default, if that is a literal."""
     hint = param.default and not param.annotation and _literal_type(param.default)
     name = _WRITTEN_NAME.match(function.text, param.start)
-    if not (hint and name) or _binds_any(function.tree, re.findall(r"\w+", hint)):
+    if not (hint and name) or _bound_names(function.tree) & set(re.findall(r"\w+", hint)):
         return
     if equals := re.compile(r"=(?=\S)").match(function.text, name.end()):
         yield Edit(*equals.span(), f": {hint} = ")
@@ -62,14 +63,14 @@ def _common_type(values: Sequence[nodes.Expr | None]) -> str | None:
     return types.pop() if len(types) == 1 else None
 
 
-def _binds_any(tree: nodes.SyntaxTree, names: list[str]) -> bool:
-    """Whether the file may hide one of these builtins, as a tool named `list` does."""
+@lru_cache(maxsize=1)
+def _bound_names(tree: nodes.SyntaxTree) -> set[str]:
+    """Return the names that a file binds. One may hide a builtin, as a tool named `list` does."""
+    found = set()
     for node in walk(*tree.body, into_definitions=True):
         match node:
-            case nodes.Definition(name) if name in names:
-                return True
-            case nodes.ImportFrom(name=name, alias=alias) if (alias or name) in names:
-                return True
-            case nodes.Assign((nodes.Name() as target, *_)) if last_name(target) in names:
-                return True
-    return False
+            case nodes.Definition(name) | nodes.Assign((nodes.Name(name), *_)):
+                found.add(name)
+            case nodes.ImportFrom(name=name, alias=alias):
+                found.add(alias or name)
+    return found
