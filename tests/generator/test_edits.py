@@ -165,7 +165,7 @@ def test_random_edits_across_modules(seed, app, runs):
         ("app/tools.py", "100", ["app.tools"]),
         ("app/tools.py", "'Count all of it.'", ["app.tools"]),
         ("app/tools.py", "mcp.remove_tool('ping')", ["flow", "app.tools"]),
-        ("app/plain.py", "value.add_middleware(object())", ["flow", "app.plain"]),
+        ("app/plain.py", "value.add_middleware(object())", ["flow"]),
     ],
 )
 def test_what_an_edit_reruns(name, text, expected, app, runs):

@@ -79,14 +79,15 @@ class Tracing:
 
             with deep_recursion():
                 flow, inputs = follow(self._settings, modules, self._files, prefilter)
-        registering = (each for each in self._files if each.module in flow.facts.registrations)
+        calling = {*flow.facts.registrations, *flow.facts.instances}
+        registering = (each for each in self._files if each.module in calling)
         cited: list[Site] = []
         _with_sites(flow, cited.append)
         unlisted = modules.consulted - {each.module for each in index.files}
         return Trace(
             index.fingerprints,
             frozenset(prefilter.outlined),
-            frozenset(each.path for each in (*prefilter.chosen(), *registering)),
+            frozenset(each.path for each in (*prefilter.searched(), *registering)),
             prefilter.leading,
             inputs,
             {name: modules.state(name) for name in sorted(unlisted)},

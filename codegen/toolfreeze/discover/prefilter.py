@@ -40,6 +40,7 @@ _MARKERS = frameworks.MODULE_SPECS.union(
 # Those of a framework that do nothing unless they are given a server or a tool.
 _PLAIN_NAMES = frozenset({"query", "register", "run", "tool"})
 _PACKAGES = {package.partition(".")[0] for each in frameworks.ALL for package in each.packages}
+_NAMES = FRAMEWORK_WORDS.union(*(each.names for each in frameworks.ALL)) - _PLAIN_NAMES
 # A project that has one of these cannot import the framework, and so is the framework.
 _OWN_PACKAGES = {each.packages[0] for each in frameworks.ALL if not each.has_common_name}
 
@@ -82,7 +83,13 @@ class Prefilter:
         """Start at the markers and the frameworks, and go from each file to its importers."""
         index = self._modules.index
         inside = (each for each in index.files if _api_names(each.module))
-        waiting = self._mentioning([*self._markers, *_PACKAGES]).union(inside)
+        # Importing a framework does nothing without one of its names, or a ready-made tool.
+        has_tool = self._mentioning(["tool*", "Tool*"])
+        waiting = self._mentioning(self._markers) | {
+            each
+            for each in self._mentioning(_PACKAGES).union(inside)
+            if each in has_tool or index.holds_any(each, _NAMES)
+        }
         while waiting:
             grown = set()
             for file in sorted(waiting):
@@ -171,21 +178,19 @@ class Prefilter:
         found = self._leads.values()
         return bool(self._settings.decorators) or any(e.used or e.imports_framework for e in found)
 
-    def chosen(self, *, own_markers: bool = True) -> set[File]:
-        """Return the files that lead to tools, and those that may guard them."""
-        found = {
-            file
-            for file, leads in self._leads.items()
-            if leads.used or (own_markers and leads.has_own_marker)
-        }
-        if self.needs_flow:
-            suspects = self._mentioning(_METHODS)
-            found.update(each for each in suspects if _has_method(self._outline(each)))
-        found.update(each for each in self._sources if not self._modules.is_readable(each))
+    def searched(self) -> set[File]:
+        """Return the files that may mark a tool or define a class of them."""
         # A wildcard can match a name that has no word in common with the pattern.
         if not all(map(str.isidentifier, self._markers)):
-            found.update(self._sources)
-        return found
+            return set(self._sources)
+        found = {file for file, leads in self._leads.items() if leads.used or leads.has_own_marker}
+        return found.union(each for each in self._sources if not self._modules.is_readable(each))
+
+    def followed(self) -> set[File]:
+        """Return the files for the flow analysis. They lead to tools or may guard them."""
+        found = {file for file, leads in self._leads.items() if leads.used}
+        found.update(e for e in self._mentioning(_METHODS) if _has_method(self._outline(e)))
+        return found if all(map(str.isidentifier, self._markers)) else found.union(self._sources)
 
     def used(self, file: File) -> frozenset[str]:
         """Return the words of a file that lead to tools there."""
@@ -217,7 +222,7 @@ class Prefilter:
             return [leads]
         is_chosen = bool(leads.used) or _has_method(outline)
         return [
-            leads,
+            leads._replace(imports_framework=False),
             is_chosen and (imported, _guards_all(outline)),
             imported & inputs.registering,
             _acted_on(outline) & inputs.stateful,

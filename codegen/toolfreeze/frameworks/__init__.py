@@ -20,6 +20,7 @@ TOOLFREEZE = toolfreeze.FRAMEWORK
 _ANY_PACKAGE_INJECTIONS = ("Depends",)
 _NOT_TOOLS = ("*Signature*.from_function", *(name for each in ALL for name in each.not_tools))
 
+_PACKAGES = [(package, each) for each in ALL for package in each.packages]
 _FACTORIES = [factory for each in ALL for factory in each.factories]
 _CONTAINERS = [container for each in ALL for container in each.containers]
 
@@ -98,13 +99,11 @@ GENERIC_FACTORIES = _generic_factories()
 @cache
 def owner(dotted: str) -> Framework | None:
     """Return the framework that a dotted name belongs to. The longest package name wins."""
-    parts = dotted.split(".")
-    for length in range(len(parts), 0, -1):
-        for framework in ALL:
-            patterns = [each for each in framework.packages if each.count(".") == length - 1]
-            if matches(".".join(parts[:length]), patterns):
-                return framework
-    return None
+    dots = dotted.count(".")
+    for package, framework in _PACKAGES:
+        if package.count(".") == dots and matches(dotted, [package]):
+            return framework
+    return owner(dotted.rpartition(".")[0]) if dots else None
 
 
 def find_api(dotted: str, framework: Framework | None) -> Factory | Container | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 class FlowInputs(NamedTuple):
     """What the flow analysis read of the project."""
 
-    # By module, the offsets of the functions that it entered and of the strings that it looked at.
+    # By module, the offsets of the functions and strings whose contents it looked at.
     read: Mapping[str, frozenset[int]] = {}
     # The words that decided which functions it entered.
     words: frozenset[str] = frozenset()

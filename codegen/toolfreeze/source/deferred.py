@@ -1,6 +1,7 @@
 """Parses a function's body when it is first read. Most bodies never are."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -21,7 +22,10 @@ class DeferredBody(NamedTuple):
     def may_hold(self, word: str) -> bool:
         code = self.source.text[slice(*self.span)]
         # Python rewrites private names, and some that are not ASCII.
-        return word.rstrip("_").rpartition("__")[2] in code or not code.isascii()
+        stem = word.rstrip("_").rpartition("__")[2]
+        if stem not in code:
+            return not code.isascii() and stem in normalize("NFKC", code)
+        return re.search(rf"{re.escape(stem)}(?![^\W_])", normalize("NFKC", code)) is not None
 
     def parse(self) -> Body:
         """Raises SourceError, if libcst cannot read what Python's own parser could."""
@@ -31,6 +35,14 @@ class DeferredBody(NamedTuple):
         body = parse_body(self.source, self.span, self.spans, self.class_name)
         defer(body, self.source, self.spans, self.class_name)
         return body
+
+
+def parsed(body: Body) -> Iterator[Definition]:
+    """Yield the definitions whose bodies have been read, or were never put off."""
+    for node in flatten(body):
+        if isinstance(node, Definition) and node.is_parsed:
+            yield node
+            yield from parsed(node.body)
 
 
 def defer(body: Body, source: Text, spans: frozenset[Span], class_name: str = "") -> None:

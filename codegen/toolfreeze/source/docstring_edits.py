@@ -17,8 +17,8 @@ from itertools import accumulate
 from ..schema import docstrings
 from ..schema.docstrings import Section
 from .edits import Edit, FunctionSource, edited
-from .nodes import Definition, SyntaxTree
-from .walk import walk
+from .nodes import SyntaxTree
+from .walk import definitions
 
 # One string literal, after the blank lines and comments that follow a function's header.
 _LITERAL = re.compile(
@@ -232,7 +232,6 @@ def _leading_space(line: str) -> str:
 @lru_cache(maxsize=1)
 def _usual_style(tree: SyntaxTree) -> str:
     """Return the style that most of a file's docstrings have, or else Google's."""
-    nodes = walk(*tree.body, into_definitions=True)
-    texts = (node.doc for node in nodes if isinstance(node, Definition) and node.doc)
+    texts = (node.doc for node in definitions(tree.body) if node.doc)
     styles = Counter(each.style for text in texts for each in docstrings.sections(text)[:1])
     return max(_HEADERS, key=styles.__getitem__)

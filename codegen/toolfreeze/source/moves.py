@@ -27,7 +27,7 @@ def moves(old: Text, new: Text, read: Collection[int], words: Words) -> Moves | 
     string of several words, unless its offset is in `read`. A function must keep its `words`.
     """
     comparison = _VersionPair(old, new, read, words)
-    before, after = python_parse(old), python_parse(new)
+    after, before = python_parse(new.text), python_parse(old.text)
     try:
         return comparison.moves if before and comparison.is_same(before, after) else None
     except RecursionError:
@@ -89,6 +89,9 @@ def _parts(node: ast.AST) -> list[object]:
 
 def _run_by_def(node: Any) -> list[object]:
     """Return the parts of a function that may have an effect when it is only defined."""
-    defaults = filter(None, [*node.args.defaults, *node.args.kw_defaults])
-    computed = [each for each in defaults if not isinstance(each, ast.Constant)]
+    args = node.args
+    positional = reversed([*args.posonlyargs, *args.args])
+    pairs = [*zip(positional, reversed(args.defaults), strict=False)]
+    pairs += zip(args.kwonlyargs, args.kw_defaults, strict=True)
+    computed = [[p.arg, each] for p, each in pairs if not isinstance(each, ast.Constant | None)]
     return [node.name, node.decorator_list, computed]

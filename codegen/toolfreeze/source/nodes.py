@@ -302,6 +302,14 @@ class Definition(Node):
         """Return False only if the body has none of the words. It spares parsing the body."""
         return self.deferred is None or any(map(self.deferred.may_hold, words))
 
+    @property
+    def is_parsed(self) -> bool:
+        try:
+            object.__getattribute__(self, "body")
+        except AttributeError:
+            return False
+        return True
+
     def defer(self, body: Deferred) -> None:
         """Leave `body` unset until it is first read."""
         object.__delattr__(self, "body")

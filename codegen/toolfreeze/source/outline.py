@@ -9,6 +9,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .imports import File, dynamic_imports, imports_in
@@ -68,11 +69,12 @@ def without_prose(code: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(filter(None, _PROSE.split(code))))
 
 
-def python_parse(source: Text) -> ast.Module | None:
+@lru_cache(maxsize=1)
+def python_parse(text: str) -> ast.Module | None:
     """Parse a file, unless it is invalid, too deep, or too new for the running Python."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source.text)
+            return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
@@ -94,7 +96,7 @@ def undocumented(node: Any) -> list[ast.stmt]:
 
 def outline(file: File, source: Text, *, is_valid: bool = True) -> Outline:
     """Outline a file. If it is not `is_valid`, `source` is only a guess at its text."""
-    text, tree = source.text, python_parse(source) if is_valid else None
+    text, tree = source.text, python_parse(source.text) if is_valid else None
     if tree is None:
         # It counts as one statement, which may bind any of its words or act on it.
         words = " ".join(code_words(text))

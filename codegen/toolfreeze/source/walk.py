@@ -146,3 +146,12 @@ def flatten(body: Body) -> Iterator[Statement]:
         yield statement
         for block in blocks(statement):
             yield from flatten(block)
+
+
+def definitions(body: Body) -> Iterator[Definition]:
+    """Yield every function and class, at any depth. A body that has none is not parsed."""
+    for statement in flatten(body):
+        if isinstance(statement, Definition):
+            yield statement
+            if statement.may_mention("def", "class"):
+                yield from definitions(statement.body)

@@ -8,6 +8,7 @@ from functools import partial
 from ... import frameworks
 from ...model.trace import FlowInputs
 from ...settings import Settings
+from ...source.deferred import parsed
 from ...source.imports import File
 from ...source.modules import Modules
 from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, MARKER_USE, Prefilter, is_framework_source
@@ -38,6 +39,8 @@ def follow(
     tracer = Tracer(settings, modules, sources, prefilter)
     schedule = _Schedule(tracer)
     schedule.run()
+    for module, body in tracer.bodies.items():
+        tracer.read[module].update(each.start for each in parsed(body))
     inputs = FlowInputs(
         {module: frozenset(offsets) for module, offsets in tracer.read.items()},
         frozenset(schedule.decisive_words),

@@ -67,7 +67,8 @@ class Tracer:
         repeats: For a function and its arguments, the steps so far and the last result.
         unfinished: The modules that could not be followed to the end, or whose entry points.
         registrars: The modules that add to another's server or agent as they are imported.
-        read, stateful: As in `FlowInputs`.
+        read: By module, the offsets of the strings whose values were read.
+        stateful: As in `FlowInputs`.
     """
 
     def __init__(
@@ -77,9 +78,10 @@ class Tracer:
         self.modules = modules
         self.sources = sources
         self.prefilter = prefilter
-        self.chosen = {each.module: each for each in sorted(prefilter.chosen(own_markers=False))}
+        self.chosen = {each.module: each for each in sorted(prefilter.followed())}
         self.graph = Graph()
         self.frames: dict[str, Frame] = {}
+        self.bodies: dict[str, nodes.Body] = {}
         self.conditions: Conditions = ()
         self.is_unreachable = False
         self.importing = ""
@@ -125,7 +127,6 @@ class Tracer:
     def note_call(self, function: Function) -> None:
         self.called.add(function.node)
         self.uncalled.pop(function.node, None)
-        self.read[function.frame.module].add(function.node.start)
         self.words_of(function)
 
     def words_of(self, function: Function) -> frozenset[str]:
@@ -175,6 +176,7 @@ class Tracer:
             except SourceError:
                 # Freezing reports a source that cannot be read. No other could be imported.
                 body = ()
+            self.bodies[module] = body
             self.afresh(module, lambda: self.execute(body, frame))
             others = (each for each in self.graph.holders if each.module != module)
             if any(hold.module == module for each in others for hold in each.contents):

@@ -50,6 +50,8 @@ def _reached(value: Value) -> set[Value]:
 
 def _closure(function: Function) -> Iterator[Value]:
     """Yield the variables of the enclosing functions that a function calls, or passes to a call."""
+    if function.frame.kind == "module":
+        return
     own = {param.name for param in function.node.params}
     used = {
         each.id
