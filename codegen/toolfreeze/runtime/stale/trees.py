@@ -33,7 +33,8 @@ def parse(source: str) -> ast.Module:
     # `catch_warnings` is not safe in threads.
     warnings.filterwarnings("ignore", module=_FILE_NAME)
     # Under -OO, a recent Python's `ast.parse` drops docstrings.
-    tree: ast.Module = compile(source, _FILE_NAME, "exec", ast.PyCF_ONLY_AST, True, optimize=0)
+    tree = compile(source, _FILE_NAME, "exec", ast.PyCF_ONLY_AST, True, optimize=0)
+    assert isinstance(tree, ast.Module)
     return tree
 
 
