@@ -1,6 +1,7 @@
 """An approval belongs to one call, which runs at most once and as it was shown."""
 
 import asyncio
+import json
 import random
 import time
 from contextlib import contextmanager
@@ -150,6 +151,16 @@ def test_an_edit_is_told_to_the_model_and_one_in_unclear_units_is_refused(app):
     [capped] = tools.run(response(PAY), confirm=lambda call: {"n": 0, "order": {"amount": 300}})
     assert "would turn into 30000" in capped.text
     assert [each[1] for each in module.ran] == [500]
+
+
+@pytest.mark.parametrize("id", [None, "same"])
+def test_each_pending_call_has_an_id_of_its_own(app, id):
+    tools, module = app
+    part = {"functionCall": {"id": id, "name": PAY[0], "args": PAY[1]}}
+    results = tools.run(json.dumps({"role": "model", "parts": [part, part]}))
+    second = results[1].call_id
+    resumed = tools.resume(results.to_json(), confirm=lambda call: call.id == second or None)
+    assert ([each.pending for each in resumed], len(module.ran)) == ([True, False], 1)
 
 
 def test_a_call_that_the_apps_store_has_seen_does_not_run(app):

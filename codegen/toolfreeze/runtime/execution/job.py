@@ -37,16 +37,12 @@ class Job:
     # The after hooks that have yet to be given the result.
     after: tuple[After, ...] = ()
     hooks_entered = 0
-    # How far the call has got.
-    loaded = approved = is_edited = started = finished = False
-    # What was kept of the call while it was pending, until the call is claimed.
-    pause: Pause | None = None
+    # Whether an earlier call of the response has the same id.
+    repeats_id = False
     # The defaults that `confirm` was shown.
     defaults: arguments.Defaults | None = None
     # What the tool raised in its latest attempt, which a retry might mend.
     raised: BaseException | None = None
-    # The exception that is raised to the caller in place of a result.
-    passing: BaseException | None = None
     # The latest attempt, if it runs elsewhere. A cancellation does not stop a thread.
     thread: Future[Any] | None = None
     task: Task[Any] | None = None
@@ -58,6 +54,12 @@ class Job:
         # What is validated: the model's arguments, or an approver's.
         self.sent = call.arguments
         self.result: ToolResult | None = None
+        # Every call reads these, and a class's attributes are slower to read.
+        self.loaded = self.approved = self.is_edited = self.started = self.finished = False
+        # What was kept of the call while it was pending, until the call is claimed.
+        self.pause: Pause | None = None
+        # The exception that is raised to the caller in place of a result.
+        self.passing: BaseException | None = None
 
     @property
     def is_async(self) -> bool:
@@ -73,7 +75,8 @@ class Job:
             if self.call.refusal:
                 raise ToolExecutionError(self.call.refusal)
             self.tool = self.batch.load(self.name)
-            self.tool.check_enforced(self.name)
+            if self.tool.policies:
+                self.tool.check_enforced(self.name)
         except (Exception, SystemExit) as problem:
             first, *rest = self._candidate_views()
             self.around = tuple(h for h in first.around if all(h in p.around for p in rest))
@@ -81,8 +84,8 @@ class Job:
             self.fail(problem)
         else:
             self.around, self.after = self.tool.view.around, self.tool.view.after
-            if self.call.id is None and "requires_confirmation" in self.tool.policies:
-                self.give_id()
+            if "requires_confirmation" in self.tool.policies:
+                self._give_id()
 
     def _candidate_views(self) -> tuple[TableView, ...]:
         """The view of a tool that did not load, or else all views, whose common hooks apply."""
@@ -98,9 +101,10 @@ class Job:
             call.own_id or call.id, self.name, arguments.filled(self), self.tool.options
         )
 
-    def give_id(self) -> None:
+    def _give_id(self) -> None:
         """Make an id for a call that has none, or has another call's."""
-        self.call.own_id = self.call.own_id or urandom(12).hex()
+        if self.call.own_id is None and (self.call.id is None or self.repeats_id):
+            self.call.own_id = urandom(12).hex()
 
     def leave_pending(self, reason: str, *, asks: bool) -> None:
         """End the call as pending. `asks` is whether `confirm` must approve it later."""
@@ -108,8 +112,7 @@ class Job:
         self._keep(asks=asks)
 
     def _keep(self, *, asks: bool) -> None:
-        if self.call.id is None:
-            self.give_id()
+        self._give_id()
         # An edit goes with its approval, so the call is kept as it was first shown.
         defaults = self.defaults if self.defaults is not None else arguments.defaults_of(self)
         key = self.pause.key if self.pause else urandom(16).hex()

@@ -167,11 +167,10 @@ async def arun_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:
 
 
 def _contexts(jobs: list[Job]) -> dict[Job, Context]:
-    """Give each of several calls its own context, and its own id if an earlier one has the same."""
+    """Give each of several calls its own context, and note those that repeat an id."""
     seen = set()
     for job in jobs:
-        if job.call.id is not None and job.call.id in seen:
-            job.give_id()
+        job.repeats_id = job.call.id in seen
         seen.add(job.call.id)
     return {job: copy_context() for job in jobs}
 
