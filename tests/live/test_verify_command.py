@@ -29,6 +29,11 @@ SERVER = """
             page = int(message["params"].get("cursor", 0))
             send(id=message["id"], result={"tools": [TOOLS[page]], "nextCursor": ["1", None][page]})
 """
+ANSWER_ALL = """
+import json, sys
+for asked in map(json.loads, sys.stdin):
+    print(json.dumps({"id": asked.get("id"), "result": json.loads(sys.argv[1])}), flush=True)
+"""
 
 
 @pytest.fixture
@@ -87,7 +92,9 @@ def test_a_server_that_refuses_the_handshake_is_listed_without_it(frozen):
 @pytest.mark.parametrize(
     ("command", "said"),
     [
-        (["./absent"], "./absent cannot be started"),
+        (["./absent"], "cannot start './absent'"),
+        ([sys.executable, "-c", ANSWER_ALL, "{}"], "its answer is malformed"),
+        ([sys.executable, "-c", ANSWER_ALL, '{"tools": [1]}'], "listing is malformed"),
         ([sys.executable, "-c", "pass"], "the server ended before it answered initialize"),
         ([sys.executable, "-c", "import sys; sys.stdin.read()"], "did not answer initialize"),
     ],

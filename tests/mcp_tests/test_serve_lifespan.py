@@ -13,8 +13,8 @@ from starlette.testclient import TestClient
 
 from mcp_tests import peers
 from projects import COMMAND, Project
+from toolfreeze.discover.left_behind import find_features
 from toolfreeze.mcp import asgi_app
-from toolfreeze.mcp.serve.left_behind import find_features
 from toolfreeze.mcp.serve.signals import serve_until_signal
 
 TOOLS = '''
@@ -188,7 +188,7 @@ def test_features_are_found_through_imports(project):
         }
     )
     roots = (str(project.folder),)
-    assert {feature[:2] for feature in find_features([], ["pkg.tools"], roots)} == {
+    assert {feature[:2] for feature in find_features(["pkg.tools"], roots)} == {
         ("lifespan", "open_database"),
         ("resource", "guide"),
         ("resource", "FileResource"),
@@ -196,4 +196,4 @@ def test_features_are_found_through_imports(project):
         ("prompt", "review"),
         ("prompt", "summarize"),
     }
-    assert find_features([str(project.folder / "web.py")], ["absent"], roots) == []
+    assert find_features(["web", "absent"], roots) == []

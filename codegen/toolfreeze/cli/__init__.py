@@ -28,16 +28,6 @@ _COMMANDS = {
     "serve": "serve the tools over MCP",
     "front": "run a stdio MCP server behind a front that lists its tools at once",
 }
-# What an install with `--no-deps` leaves out.
-_BUILD_PACKAGES = (
-    "black",
-    "docstring_parser",
-    "jinja2",
-    "jsonschema",
-    "libcst",
-    "packaging",
-    "yaml",
-)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -59,7 +49,8 @@ def main(argv: list[str] | None = None) -> int:
         # Imported late, since loading the settings module would slow the start of `front`.
         from ..settings import UsageError
 
-        if isinstance(problem, ModuleNotFoundError) and problem.name in _BUILD_PACKAGES:
+        if isinstance(problem, ModuleNotFoundError) and _was_raised_by_us(problem):
+            # As after an install with `--no-deps`.
             problem = UsageError(
                 f"this command needs {problem.name}: install toolfreeze with its dependencies"
             )
@@ -67,6 +58,14 @@ def main(argv: list[str] | None = None) -> int:
             raise
         print(f"toolfreeze: error: {problem}", file=sys.stderr)
         return 2
+
+
+def _was_raised_by_us(problem: Exception) -> bool:
+    """Tell our own errors from those of the user's code, which `serve` runs in this process."""
+    from traceback import walk_tb
+
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(problem.__traceback__))
+    return {each.partition(".")[0] for each in modules} <= {"toolfreeze", *sys.stdlib_module_names}
 
 
 def _run(words: list[str]) -> int:

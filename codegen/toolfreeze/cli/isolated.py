@@ -10,15 +10,12 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Concatenate, ParamSpec, TypeVar
 
+from ..live.listings import LiveError
 from ..live.project import LiveProject
 from ..settings import Settings
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
-
-
-class ProcessEndedError(Exception):
-    """The user's code ended the process, or did not return."""
 
 
 def add_timeout(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +57,7 @@ class Isolated:
     def call(
         self, function: Callable[Concatenate[LiveProject, _P], _R], *a: _P.args, **k: _P.kwargs
     ) -> _R:
-        """Call a function there. Raises what it raises, or ProcessEndedError."""
+        """Call a function there. Raises what it raises, or LiveError."""
         if not self._process.pid:
             self._process.start()
             self._theirs.close()
@@ -68,11 +65,11 @@ class Isolated:
         try:
             self._connection.send((function, a, k))
             if not self._connection.poll(self._timeout):
-                raise ProcessEndedError(f"importing the tools took over {self._timeout:g} seconds")
+                raise LiveError(f"importing the tools took over {self._timeout:g} seconds")
             result, error = self._connection.recv()
         except (EOFError, OSError):
             self._process.join()
-            raise ProcessEndedError(
+            raise LiveError(
                 f"importing the tools ended the process, with status {self._process.exitcode}"
             ) from None
         if error:

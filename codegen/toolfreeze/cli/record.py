@@ -7,17 +7,15 @@ from collections.abc import Iterator, Sequence
 from .. import settings as configuration
 from ..build import fact_files, private_values, recording
 from ..build.recording import RecordedFacts
-from ..live.answers import ImportFailedError, answer
+from ..live.answers import answer
 from ..live.equivalence import shown
-from ..live.listings import ListingError
+from ..live.listings import LiveError
 from ..live.project import LiveProject, Offered
 from ..live.verify import json_differences
 from ..model.facts import Fact
 from ..settings import Settings
-from .isolated import Isolated, ProcessEndedError, add_timeout
+from .isolated import Isolated, add_timeout
 from .report import counted, printable
-
-LIVE_ERRORS = (ImportFailedError, ListingError, ProcessEndedError)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
             listing = process.call(LiveProject.listing, settings.live) if settings.live else None
             made = gather(settings, process, listing)
             inputs = process.call(LiveProject.inputs) if made.facts else ({}, set())
-    except LIVE_ERRORS as problem:
+    except LiveError as problem:
         print(printable(f"{problem}; nothing was written"))
         return 1
     if private := list(private_values.find(settings, made.facts, *inputs)):
@@ -59,10 +57,10 @@ def run(arguments: argparse.Namespace) -> int:
 def gather(
     settings: Settings, process: Isolated, listing: Sequence[Offered] | None
 ) -> RecordedFacts:
-    """Work out the facts, given the listing of the `live` setting. Raises one of LIVE_ERRORS."""
+    """Work out the facts, given the listing of the `live` setting. Raises LiveError."""
     if listing is not None and not listing:
         # Recording that would leave every tool out.
-        raise ListingError(f"{settings.live} offers no tools")
+        raise LiveError(f"{settings.live} offers no tools")
     return recording.record(settings, listing, lambda question: process.call(answer, *question))
 
 

@@ -127,16 +127,16 @@ def _listen(arguments: argparse.Namespace) -> Listener:
 
 
 def _report_left_behind(settings: Settings, toolset: Toolset) -> None:
-    from ..mcp.serve.left_behind import find_features
+    from contextlib import suppress
+
+    from ..discover.left_behind import find_features
     from ..source.find import sources
 
-    try:
-        paths = [file.path for file in sources(settings, None)]
-    except UsageError:
-        # The sources may have been named on the command line, or not be deployed.
-        paths = []
-    origins = (toolset.record(name).get("source") or "" for name in toolset.names())
-    features = find_features(paths, {each.partition(":")[0] for each in origins}, settings.roots)
+    modules = {(toolset.record(name).get("source") or "").partition(":")[0] for name in toolset}
+    # The sources may have been named on the command line, or not be deployed.
+    with suppress(UsageError):
+        modules.update(file.module for file in sources(settings, None))
+    features = find_features(modules, settings.roots)
     by_kind: dict[str, list[str]] = {}
     for kind, name, path in sorted(features, key=lambda feature: feature.kind):
         by_kind.setdefault(kind, []).append(f"{name} ({os.path.relpath(path, settings.folder)})")

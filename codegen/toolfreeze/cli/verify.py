@@ -11,9 +11,11 @@ from ..build.pipeline import build
 from ..emit import output
 from ..live import verify
 from ..live.comparison import compare
-from ..live.listings.stdio import tools_of_command
+from ..live.listings.listed_tool import LiveError, from_mcp
 from ..live.project import LiveProject, Offered
 from ..live.verify import Verdict
+from ..mcp.errors import ServerError
+from ..mcp.front.listing import list_tools
 from ..settings import Settings, UsageError
 from . import record
 from .isolated import Isolated, add_timeout
@@ -54,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         with Isolated(settings, arguments.timeout) as process:
             verdicts, drift = _ask(settings, arguments, process, made.skipped if made else ())
-    except record.LIVE_ERRORS as problem:
+    except (LiveError, ServerError) as problem:
         print(*map(printable, [*problems, str(problem)]), sep="\n")
         return 1
     except (OSError, ValueError, KeyError) as problem:
@@ -80,7 +82,7 @@ def _ask(
     if arguments.command:
         # A command shows no functions, but `live` may.
         schemas = {each.tool.name: each.function_schema for each in listing or ()}
-        tools = tools_of_command(arguments.command, arguments.timeout)
+        tools = map(from_mcp, list_tools(arguments.command, arguments.timeout))
         listing = [Offered(each, function_schema=schemas.get(each.name)) for each in tools]
     if listing is None:
         verdicts = process.call(_of_functions, arguments.toolset)

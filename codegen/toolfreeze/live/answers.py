@@ -21,16 +21,14 @@ from ..runtime import subschemas
 from ..runtime.options import checked
 from ..runtime.support import function_of
 from ..runtime.type_hints import signature_of
+from ..runtime.validation import core_schemas
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
 from ..schema.describe import Description
 from ..schema.normalize import Generator, normalize
+from .listings import LiveError
 from .project import LiveProject, explained
 from .specs import described, is_hidden, keys_of, spec_of
-
-
-class ImportFailedError(Exception):
-    """A module of the project cannot be imported."""
 
 
 class Unanswered(NamedTuple):
@@ -46,7 +44,7 @@ def answer(
     try:
         namespace = vars(import_module(module or fact.module))
     except (Exception, SystemExit) as problem:
-        raise ImportFailedError(
+        raise LiveError(
             f"{module or fact.module} cannot be imported: {explained(problem)}"
         ) from None
     try:
@@ -132,35 +130,20 @@ def _arguments(given: Any) -> dict[str, Any]:
 
 def _without_computed_defaults(description: Description) -> dict[str, Any]:
     """Keep only the defaults that a class's source spells out. Any other may be a secret."""
-    classes = set(_classes(description.core_schema))
+    nodes = core_schemas.walk(dict(description.core_schema))
+    classes = {cls for node in nodes if isinstance(cls := node.get("cls"), type)}
     literals = {each for cls in classes for base in cls.__mro__ for each in _literal_defaults(base)}
     return _filter_defaults(description.record["input_schema"], literals)
 
 
 def _filter_defaults(schema: dict[str, Any], kept: set[tuple[str, str]]) -> dict[str, Any]:
-    copy: dict[str, Any] = json.loads(json.dumps(schema))
-    defaults = [
-        (field, field["default"])
-        for each in subschemas.walk(copy)
-        for name, field in each.get("properties", {}).items()
-        if isinstance(field, dict) and "default" in field
-        if (name, json.dumps(field["default"])) in kept
-    ]
-    for each in subschemas.walk(copy):
-        each.pop("default", None)
-    for field, default in defaults:
-        field["default"] = default
+    copy = subschemas.rewrite(schema, lambda each: _filter_defaults(each, kept))
+    copy.pop("default", None)
+    for name, field in schema.get("properties", {}).items():
+        has_default = isinstance(field, dict) and "default" in field
+        if has_default and (name, json.dumps(field["default"])) in kept:
+            copy["properties"][name]["default"] = field["default"]
     return copy
-
-
-def _classes(core_schema: object) -> Iterator[type]:
-    if isinstance(core_schema, dict):
-        if isinstance(cls := core_schema.get("cls"), type):
-            yield cls
-        core_schema = list(core_schema.values())
-    if isinstance(core_schema, list | tuple):
-        for each in core_schema:
-            yield from _classes(each)
 
 
 def _literal_defaults(cls: type) -> Iterator[tuple[str, str]]:

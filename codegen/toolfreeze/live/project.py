@@ -22,7 +22,7 @@ from ..schema.describe import admits_none
 from ..settings import Settings
 from . import listings, origins
 from .equivalence import property_names
-from .listings import ListedTool, ListingError
+from .listings import ListedTool, LiveError
 from .origins import Origin
 from .specs import described, hint_of, spec_of
 
@@ -64,16 +64,16 @@ class LiveProject:
         return dict(os.environ), {each for each in own if not _INSTALLED.search(each)}
 
     def listing(self, path: str) -> list[Offered]:
-        """List the tools of the object at `module:attr`. Raises ListingError."""
+        """List the tools of the object at `module:attr`. Raises LiveError."""
         try:
             target = resolve_name(path)
             if callable(target) and not listings.is_listable(target):
                 target = target(**_arguments_for(target))
             tools = asyncio.run(self._tools_of(target))
-        except ListingError as problem:
-            raise ListingError(f"{path}: {problem}") from None
+        except LiveError as problem:
+            raise LiveError(f"{path}: {problem}") from None
         except (Exception, SystemExit) as problem:
-            raise ListingError(f"{path} cannot be listed: {explained(problem)}") from None
+            raise LiveError(f"{path} cannot be listed: {explained(problem)}") from None
         definitions = filter(None, (origins.definition_of(each.function) for each in tools))
         self._functions |= {source_of(each): each for each in definitions}
         return [
@@ -117,7 +117,7 @@ def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:
                     raise TypeError
                 arguments[each.name] = None if admits_none(hint) else hint()
             except Exception:
-                raise ListingError(
+                raise LiveError(
                     f"it needs a value for {each.name}: name a function that supplies one"
                 ) from None
     return arguments

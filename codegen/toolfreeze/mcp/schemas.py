@@ -6,6 +6,7 @@ since the server still checks each call against its own.
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -21,9 +22,7 @@ _NOT_AT_ROOT = (*_UNIONS, "allOf", "$ref", "not", "enum")
 def portable_names(names: Collection[str], prefix: str) -> dict[str, str]:
     """Map each of a server's names to a valid one, independently of their order."""
     spelled = {name: _spell(prefix + name) for name in names}
-    claims: dict[str, int] = {}
-    for each in spelled.values():
-        claims[each] = claims.get(each, 0) + 1
+    claims = Counter(spelled.values())
     for name, each in spelled.items():
         if len(each) > _MAX_NAME or (claims[each] > 1 and each != prefix + name):
             digest = hashlib.sha256(name.encode()).hexdigest()[:8]

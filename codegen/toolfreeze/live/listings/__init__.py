@@ -11,10 +11,10 @@ from typing import Any
 from ...runtime.errors import ToolExecutionError
 from ...runtime.support import function_of
 from ..specs import described, spec_of
-from . import agent_frameworks, fastmcp, mcp_sdk, pydantic_ai
-from .listed_tool import ListedTool, ListingError
+from . import agent_frameworks, mcp_servers, pydantic_ai
+from .listed_tool import ListedTool, LiveError
 
-__all__ = ["ListedTool", "ListingError", "is_listable", "tools_of"]
+__all__ = ["ListedTool", "LiveError", "is_listable", "tools_of"]
 
 _Lister = Callable[[Any], Awaitable[Iterable[object]]]
 # By top-level package.
@@ -26,13 +26,13 @@ _LISTERS: Mapping[str, _Lister] = {
     "autogen_core": agent_frameworks.autogen,
     "claude_agent_sdk": agent_frameworks.claude_agent_sdk,
     "crewai": agent_frameworks.crewai,
-    "fastmcp": fastmcp.contents,
+    "fastmcp": mcp_servers.fastmcp,
     "google": agent_frameworks.google_adk,
     "langchain_core": agent_frameworks.langchain,
     "langgraph": agent_frameworks.langchain,
     "llama_index": agent_frameworks.llama_index,
-    "mcp": mcp_sdk.contents,
-    "mcp_types": mcp_sdk.contents,
+    "mcp": mcp_servers.mcp_sdk,
+    "mcp_types": mcp_servers.mcp_sdk,
     "pydantic_ai": pydantic_ai.contents,
     "semantic_kernel": agent_frameworks.semantic_kernel,
     "smolagents": agent_frameworks.smolagents,
@@ -46,7 +46,7 @@ def is_listable(target: object) -> bool:
 
 
 async def tools_of(target: object) -> list[ListedTool]:
-    """List the tools that an object offers. Raises ListingError, or the framework's own error."""
+    """List the tools that an object offers. Raises LiveError, or the framework's own error."""
     if isinstance(target, ListedTool):
         return [target]
     if lister := _lister_for(target):
@@ -73,7 +73,7 @@ def _listed_function(target: object) -> ListedTool:
     try:
         function = function_of(target)
     except ToolExecutionError:
-        raise ListingError(
+        raise LiveError(
             f"an object of type {type(target).__name__} is not a server, an agent, a toolset or a "
             "tool of a known framework"
         ) from None

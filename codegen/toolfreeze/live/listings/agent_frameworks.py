@@ -6,8 +6,8 @@ import re
 from importlib import import_module
 from typing import Any
 
-from . import mcp_sdk
 from .listed_tool import ListedTool, approval, guards_of
+from .mcp_servers import mcp_sdk
 
 # Agno starts a parameter's description with the type that the docstring gives.
 _AGNO_TYPE = re.compile(r"^\(.*?\) ")
@@ -58,7 +58,7 @@ async def claude_agent_sdk(target: Any) -> list[Any]:
         return [each for each in target.mcp_servers.values() if "instance" in each]
     # Only a server turns the tool's types into a schema.
     config = import_module("claude_agent_sdk").create_sdk_mcp_server("listing", tools=[target])
-    listed = await mcp_sdk.contents(config["instance"])
+    listed = await mcp_sdk(config["instance"])
     return [each._replace(function=target.handler) for each in listed]
 
 

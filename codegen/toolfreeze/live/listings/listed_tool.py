@@ -9,8 +9,8 @@ from ...runtime.providers.mcp import HINTS
 ASKS_SOMETIMES = "asks_sometimes"
 
 
-class ListingError(Exception):
-    """The tools could not be listed."""
+class LiveError(Exception):
+    """The project cannot be imported, or its tools cannot be listed."""
 
 
 class ListedTool(NamedTuple):
@@ -34,10 +34,13 @@ class ListedTool(NamedTuple):
 
 def from_mcp(definition: Any) -> ListedTool:
     """Read a tool definition of MCP, as JSON or as the SDK's model."""
-    data = _as_json(definition)
-    options = hints_of(data.get("annotations"))
-    options["title"] = data.get("title") or options["title"]
-    return ListedTool(data["name"], data.get("description"), data["inputSchema"], options=options)
+    try:
+        data = _as_json(definition)
+        options = hints_of(data.get("annotations"))
+        options["title"] = data.get("title") or options["title"]
+        return ListedTool(data["name"], data.get("description"), data["inputSchema"], None, options)
+    except (KeyError, AttributeError) as problem:
+        raise LiveError(f"the server's listing is malformed: {problem!r}") from None
 
 
 def hints_of(annotations: Any) -> dict[str, Any]:

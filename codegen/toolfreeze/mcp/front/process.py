@@ -35,7 +35,7 @@ class ServerProcess:
         stdin: PipeWriter,
         on_line: Callable[[bytes], None],
         on_exit: Callable[[int, str], None],
-        is_congested: Callable[[], bool],
+        is_congested: Callable[[], bool] = lambda: False,
     ) -> None:
         self._on_line, self._on_exit, self._is_congested = on_line, on_exit, is_congested
         self._stderr_tail = b""

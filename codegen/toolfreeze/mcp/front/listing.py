@@ -1,0 +1,84 @@
+"""Starts an MCP server and asks it for its tools over stdio. It needs no SDK."""
+
+import time
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
+from threading import Event
+from typing import Any
+
+from ...model.version import VERSION
+from ..errors import ServerError
+from .jsonrpc import METHOD_NOT_FOUND, decode, encode, member
+from .pipes import PipeWriter
+from .process import ServerProcess
+from .questions import VERSION_META, next_cursor
+
+_CLIENT = {"name": "toolfreeze", "version": VERSION}
+_GREETING = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLIENT}
+# A server of the 2026-07-28 protocol has no handshake, and takes this with each request.
+_ENVELOPE = {
+    VERSION_META: "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+    "io.modelcontextprotocol/clientInfo": _CLIENT,
+}
+# Seconds for the server to end after its stdin is closed, and again after SIGTERM.
+_GRACE = 2.0
+
+
+def list_tools(command: list[str], timeout: float) -> list[Any]:
+    """List the tools of the server that a command starts, then end it. Raises ServerError."""
+    with closing(_Peer(command, timeout)) as server:
+        params: dict[str, object] = {}
+        if "result" in server.ask("initialize", _GREETING):
+            server.stdin.write(encode(method="notifications/initialized"))
+        else:
+            params["_meta"] = _ENVELOPE
+        tools = []
+        while True:
+            page = server.ask("tools/list", params)
+            if not isinstance(listed := member(page, "result").get("tools"), list):
+                reason = member(page, "error").get("message", "its answer is malformed")
+                raise ServerError(f"the server did not list its tools: {reason}")
+            tools += listed
+            if not (cursor := next_cursor(page)):
+                return tools
+            params["cursor"] = cursor
+
+
+class _Peer:
+    def __init__(self, command: list[str], timeout: float) -> None:
+        self.stdin = PipeWriter()
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+        self._requests = 0
+        # Each line of output, and last the cause of the server's end.
+        self._events: SimpleQueue[bytes | str] = SimpleQueue()
+        self._ended = Event()
+        self._process = ServerProcess(command, _GRACE, self.stdin, self._events.put, self._on_exit)
+
+    def ask(self, method: str, params: object) -> dict[str, Any]:
+        self._requests += 1
+        self.stdin.write(encode(id=self._requests, method=method, params=params))
+        with suppress(Empty):
+            while (left := self._deadline - time.monotonic()) > 0:
+                if isinstance(event := self._events.get(timeout=left), str):
+                    raise ServerError(f"the server ended before it answered {method}: {event}")
+                match decode(event):
+                    case [{"id": number, "method": "ping"}]:
+                        self.stdin.write(encode(id=number, result={}))
+                    case [{"id": number, "method": _}]:
+                        error = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
+                        self.stdin.write(encode(id=number, error=error))
+                    case [{"id": self._requests} as response]:
+                        return response
+        raise ServerError(f"the server did not answer {method} within {self._timeout:g} seconds")
+
+    def close(self) -> None:
+        self.stdin.close()
+        if not self._ended.wait(_GRACE):
+            self._process.stop()
+            self._ended.wait()
+
+    def _on_exit(self, status: int, cause: str) -> None:
+        self._events.put(cause)
+        self._ended.set()
