@@ -73,7 +73,7 @@ def read(
     # Only a worker thread can be timed out.
     if inline and "timeout" not in spec.options:
         spec = replace(spec, is_async=True)
-    kinds = {each.kind for each in inspect.signature(function).parameters.values()}
+    kinds = {each.kind for each in signature_of(function).parameters.values()}
     takes_any = inspect.Parameter.VAR_KEYWORD in kinds and model is None
     if schema is not None and model is None:
         with suppress(ValueError):

@@ -14,7 +14,7 @@ def hook(api: Any) -> None:
         file = Path(graph.find_node(name).filename)
         if name == "toolfreeze.runtime" or file.with_name("tools.json").is_file():
             for path in file.parent.rglob("*.*"):
-                *folders, _ = (*name.split("."), *path.relative_to(file.parent).parts)
+                folders = [*name.split("."), *path.parent.relative_to(file.parent).parts]
                 if path.suffix == ".json":
                     api.add_datas([(str(path), "/".join(folders))])
                 elif path.suffix == ".py":

@@ -9,6 +9,7 @@ from ...live.specs import hint_of
 from ...runtime.errors import BaseToolError
 from ...runtime.failures import unwrap
 from ...runtime.providers.wire import fields
+from ...runtime.type_hints import signature_of
 from ...schema.describe import members
 from ..handles import Function, Handle, Json, name_of
 from ..reading import read
@@ -16,7 +17,7 @@ from ..reading import read
 
 def context_names(function: Function) -> list[str]:
     """The parameters that take the context."""
-    parameters = inspect.signature(function).parameters.values()
+    parameters = signature_of(function).parameters.values()
     return [each.name for each in parameters if _takes_context(function, each)]
 
 

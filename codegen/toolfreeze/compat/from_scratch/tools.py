@@ -12,6 +12,7 @@ from ...runtime.errors import BaseToolError
 from ...runtime.failures import unwrap
 from ...runtime.marker import MARK
 from ...runtime.toolset import Toolset
+from ...runtime.type_hints import signature_of
 from ...schema import docstrings
 from ..handles import Function, Handle, Handles, Json, function_in, name_of, wrapper_of
 from ..reading import prose_of, read
@@ -208,7 +209,7 @@ def _context_first(execute: Function) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         return execute(kwargs.pop(_CONTEXT), *args, **kwargs)
 
-    rest = list(inspect.signature(execute).parameters.values())
+    rest = list(signature_of(execute).parameters.values())
     if rest and rest[0].kind not in (rest[0].VAR_POSITIONAL, rest[0].VAR_KEYWORD):
         del rest[0]
     context = inspect.Parameter(_CONTEXT, inspect.Parameter.KEYWORD_ONLY)

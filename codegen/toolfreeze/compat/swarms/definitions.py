@@ -12,6 +12,7 @@ from ...model.spec import Absent, Parameter, ToolSpec
 from ...runtime.errors import FunctionSchemaError
 from ...runtime.providers import openai
 from ...runtime.toolset import Toolset
+from ...runtime.type_hints import signature_of
 from ...runtime.validation.adapter import adapter_for
 from ...schema import docstrings
 from ..handles import Handle, Json, function_in, name_of, wrapper_of
@@ -126,7 +127,7 @@ def scrape_tool_func_docs(fn: Any) -> str:
     lines = [
         f"Name: {each.name}, Type: {None if each.default is each.empty else each.default}, "
         f"Annotation: {None if each.annotation is each.empty else each.annotation}"
-        for each in inspect.signature(function).parameters.values()
+        for each in signature_of(function).parameters.values()
     ]
     heading = f"Function: {name_of(function)}\nDocstring: {inspect.getdoc(function)}\nParameters:\n"
     return heading + "\n".join(lines)
@@ -153,7 +154,7 @@ def get_load_param_if_needed_function(t: Any) -> Callable[..., BaseModel] | None
 def load_basemodels_if_needed(func: Callable[..., Any]) -> Callable[..., Any]:
     """A wrapper that converts each argument whose hint holds a model, a dataclass or an enum."""
     adapters = {name: adapter_for(hint) for name, hint in class_hints(func).items()}
-    signature = inspect.signature(func)
+    signature = signature_of(func)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         bound = signature.bind(*args, **kwargs)

@@ -15,6 +15,7 @@ from ...runtime.errors import (
     ToolTypeHintError,
     ToolValidationError,
 )
+from ...runtime.type_hints import signature_of
 from ..handles import Function, Handle, Handles, Json, functions_in, is_toolset, name_of
 from ..reading import read
 from .definitions import (
@@ -140,7 +141,7 @@ class Describer(BaseModel):
         """True if it has any hint at all, or raises ToolTypeHintError."""
         if isinstance(_callable(func), Handle):
             return True
-        signature = inspect.signature(func)
+        signature = signature_of(func)
         hints = [each.annotation for each in signature.parameters.values()]
         if all(each is signature.empty for each in [signature.return_annotation, *hints]):
             raise ToolTypeHintError(f"Function {name_of(func)} does not have type hints")
