@@ -245,7 +245,7 @@ def _unreadable(path: str, problem: OSError) -> UsageError:
 def _walk(top: str, settings: Settings, checkout: Checkout) -> Iterator[str]:
     is_excluded = _covering(settings.exclude, settings)
     # Each folder, with its real path and those of the folders on the way to it.
-    waiting = [(top, (os.path.realpath(top),))]
+    waiting: list[tuple[str, tuple[str, ...]]] = [(top, (os.path.realpath(top),))]
     while waiting:
         folder, route = waiting.pop()
         try:

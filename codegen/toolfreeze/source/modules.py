@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.codec import RecordCache
 from ..model.hashing import digest
 from .errors import SourceError
-from .find import Checkout
+from .find import Checkout, Listing
 from .imports import File as File
 from .project_index import Index, Steps
 from .text import Text
@@ -62,7 +62,7 @@ class Modules:
         self._cache = cache
         self._started = time.time_ns()
         self._files: dict[str, File | None] = {}
-        self._has_folder: dict[str, bool] = {}
+        self._package_folders = {"": [each.rstrip(os.sep) for each in roots]}
         self._states: dict[str, str] = {}
         self._data: dict[str, bytes] = {}
         self._fingerprints: dict[str, str] = {}
@@ -85,14 +85,11 @@ class Modules:
     def locate(self, module: str) -> File | None:
         """Like `find`, but leave it to the caller to record what its result depends on."""
         if module not in self._files:
-            found = (
-                File(module, path)
-                for stem in self._stems(module)
-                for path in (os.path.join(stem, "__init__.py"), f"{stem}.py")
-                if os.path.isfile(path) and self.checkout.is_visible(path)
-            )
-            is_name = module.replace(".", "").isidentifier()
-            self._files[module] = next(found, None) if is_name else self.index.script(module)
+            if module.replace(".", "").isidentifier():
+                paths = filter(self.checkout.is_visible, self._paths(module))
+                self._files[module] = next((File(module, path) for path in paths), None)
+            else:
+                self._files[module] = self.index.script(module)
         return self._files[module]
 
     def sibling_root(self, module: str) -> str:
@@ -107,12 +104,30 @@ class Modules:
 
     def has(self, module: str) -> bool:
         """Whether the project has a module of this name, or a folder that may hold some."""
-        if module not in self._has_folder:
-            self._has_folder[module] = any(map(os.path.isdir, self._stems(module)))
-        return self.find(module) is not None or self._has_folder[module]
+        return self.find(module) is not None or bool(module and self._folders(module))
 
-    def _stems(self, module: str) -> list[str]:
-        return [os.path.join(root, *module.split(".")) for root in self._roots if module]
+    def _paths(self, module: str) -> Iterator[str]:
+        """Yield the files that a module may be, in the order in which Python looks."""
+        package, _, name = module.rpartition(".")
+        for folder in self._folders(package):
+            inner = folder + os.sep + name
+            if inner in self._folders(module) and "__init__.py" in self._listing(inner).modules:
+                yield f"{inner}{os.sep}__init__.py"
+            if f"{name}.py" in self._listing(folder).modules:
+                yield f"{inner}.py"
+
+    def _folders(self, package: str) -> list[str]:
+        if package not in self._package_folders:
+            parent, _, name = package.rpartition(".")
+            above = (each for each in self._folders(parent) if name in self._listing(each).folders)
+            self._package_folders[package] = [each + os.sep + name for each in above]
+        return self._package_folders[package]
+
+    def _listing(self, folder: str) -> Listing:
+        try:
+            return self.checkout.listing(folder or os.sep)
+        except OSError:
+            return Listing([], [], [], [])
 
     def fingerprint(self, file: File) -> str:
         """Return a string that changes whenever the file does."""

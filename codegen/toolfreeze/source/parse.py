@@ -31,11 +31,11 @@ cst.ConcatenatedString._validate = _validate_adjacent  # type: ignore[method-ass
 def parse_module(source: Text, left_out: tuple[Span, ...] = ()) -> SyntaxTree:
     """Parse a file, with an empty tuple in place of each span `left_out`. Raises SourceError."""
     check_depth(source)
-    text = _blanked(source.text, (0, len(source.text)), left_out)
+    code, text = _blanked(source.text, (0, len(source.text)), left_out)
     try:
         with _reading(source):
             converter = Statements(text)
-            body = converter.body(cst.parse_module(text).body)
+            body = converter.body(cst.parse_module(code).body)
     except SourceError:
         if not left_out:
             raise
@@ -48,8 +48,8 @@ def parse_module(source: Text, left_out: tuple[Span, ...] = ()) -> SyntaxTree:
 def parse_body(source: Text, span: Span, left_out: Iterable[Span], class_name: str) -> Body:
     """Parse a function's body, which `parse_module` left out. Raises SourceError."""
     start = source.text.rfind("\n", 0, span[0])
-    code = _blanked(source.text, (start, span[1]), (each for each in left_out if each > span))
-    converter = Statements(" " * start + code)
+    code, text = _blanked(source.text, (start, span[1]), (each for each in left_out if each > span))
+    converter = Statements(" " * start + text)
     converter.at, converter.class_name = start, class_name
     try:
         with _reading(source):
@@ -60,14 +60,16 @@ def parse_body(source: Text, span: Span, left_out: Iterable[Span], class_name: s
         raise
 
 
-def _blanked(text: str, within: Span, spans: Iterable[Span]) -> str:
-    """Return part of a text, with brackets and spaces in place of each span, to keep offsets."""
-    parts, (done, last) = [], within
+def _blanked(text: str, within: Span, spans: Iterable[Span]) -> tuple[str, str]:
+    """Return part of a text with `()` for each span, and again with spaces that keep offsets."""
+    kept, gaps, (done, last) = [], [], within
     for start, end in sorted(each for each in spans if each[1] <= last):
         if start >= done:
-            parts += [text[done:start], "(", " " * (end - start - 2), ")"]
+            kept.append(text[done:start])
+            gaps.append(f"({' ' * (end - start - 2)})")
             done = end
-    return "".join([*parts, text[done:last]])
+    rest = text[done:last]
+    return "()".join([*kept, rest]), "".join(map(str.__add__, kept, gaps)) + rest
 
 
 def parse_annotation(text: str) -> Expr:

@@ -63,14 +63,14 @@ class Index:
         self._read = read
         self._fingerprint = fingerprint
         self._cache = cache
-        self._included: set[str] = set()
+        self._included: dict[str, str] = {}
         self._mentioning: dict[str, frozenset[File]] = {}
         self._words_by_path: dict[str, frozenset[bytes]] = {}
         self._imports: dict[File, set[str]] = {}
 
     def include(self, files: Iterable[File]) -> None:
         """Count some files in wherever they are. Call this before anything else."""
-        self._included.update(each.path for each in files)
+        self._included.update((each.path, each.module) for each in files)
 
     @property
     def files(self) -> Iterable[File]:
@@ -218,8 +218,8 @@ class Index:
     def _files(self) -> dict[str, File]:
         paths = {path for root in self._roots for path in _python_files(root, self._checkout)}
         found = {}
-        for path in sorted(filter(self._checkout.is_visible, paths | self._included)):
-            name = module_name(path, self._roots)
+        for path in sorted(filter(self._checkout.is_visible, paths.union(self._included))):
+            name = self._included.get(path) or module_name(path, self._roots)
             if not name:
                 relative = os.path.relpath(path, self._roots[-1]).removesuffix(".py")
                 name = relative.replace(".", "-").replace(os.sep, "/")
