@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import signal
 import socket
@@ -210,3 +211,17 @@ def test_local_and_remote_tools_are_one_toolset(freeze, scripted):
     assert near.value == "hi"
     assert (far.value["name"], far.value["arguments"]) == ("echo", {"n": 1})
     assert isinstance(unselected.error, ToolNotFoundError)
+
+
+def test_a_program_lasts_as_long_as_its_tools():
+    tools = Client(stdio("sdk")).tools
+    pid = tools.call("pid", {})
+    gc.collect()
+    assert tools.call("pid", {}) == pid
+    del tools
+
+    def has_ended():
+        gc.collect()
+        return not peers.running(pid)
+
+    peers.until(has_ended)

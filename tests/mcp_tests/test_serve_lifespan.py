@@ -15,7 +15,7 @@ from mcp_tests import peers
 from projects import COMMAND, Project
 from toolfreeze.discover.left_behind import find_features
 from toolfreeze.mcp import asgi_app
-from toolfreeze.mcp.serve.signals import serve_until_signal
+from toolfreeze.mcp.serve.lifespan import serve_until_signal
 
 TOOLS = '''
     import time

@@ -4,9 +4,8 @@ import os
 import sys
 from importlib import import_module
 from pkgutil import resolve_name
-from typing import cast
 
-from ..runtime.toolset import Toolset
+from ..runtime.toolset import Toolset, is_toolset
 from ..settings import Settings, UsageError
 from ..source.find import module_name
 
@@ -14,10 +13,9 @@ from ..source.find import module_name
 def load_toolset(settings: Settings, spec: str | None) -> Toolset:
     """Import the Toolset that `module:attr` names, or else the generated package's own."""
     toolset = load_attribute(settings, spec)
-    # A standalone package has a Toolset class of its own.
-    if not hasattr(toolset, "run_calls"):
+    if not is_toolset(toolset):
         raise UsageError(f"{spec} is a {type(toolset).__name__}, not a Toolset")
-    return cast(Toolset, toolset)
+    return toolset
 
 
 def load_attribute(settings: Settings, spec: str | None) -> object:

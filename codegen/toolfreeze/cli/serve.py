@@ -88,8 +88,7 @@ def _serve(arguments: argparse.Namespace, settings: Settings, info: ServerInfo) 
     import logging
 
     from ..mcp.serve import stdio
-    from ..mcp.serve.lifespan import NotAToolsetError
-    from ..mcp.serve.signals import serve_until_signal
+    from ..mcp.serve.lifespan import NotAToolsetError, serve_until_signal
     from ..runtime.failures import is_ours
     from .loading import load_attribute
 

@@ -4,16 +4,16 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, TypeVar
 
 from ..runtime.errors import ToolValidationError
 from ..runtime.marker import MARK
 from ..runtime.subschemas import alternatives, listed_types
 from ..runtime.table import MemoryTable
-from ..runtime.toolset import Toolset
+from ..runtime.toolset import Toolset, is_toolset
 
 Json = dict[str, Any]
-Function = Callable[..., Any]
+AnyFunction = Callable[..., Any]
 _T = TypeVar("_T")
 
 
@@ -59,7 +59,7 @@ class Handles(dict[object, Handle]):
     """A cache of handles, so that each function is read once."""
 
     def get_or_read(
-        self, function: Function, variant: object, read: Callable[[], Handle]
+        self, function: AnyFunction, variant: object, read: Callable[[], Handle]
     ) -> Handle:
         """Return the cached handle, or call `read`. `variant` is the rest of the cache key."""
         if isinstance(function, Handle):
@@ -74,11 +74,6 @@ class Handles(dict[object, Handle]):
     def __reduce__(self) -> tuple[Any, ...]:
         # Handles hold closures, so a copy or a pickle of the owner reads its functions afresh.
         return Handles, ()
-
-
-def is_toolset(value: object) -> TypeGuard[Toolset]:
-    """Whether `value` is a Toolset, perhaps of a standalone package's copy of the runtime."""
-    return hasattr(type(value), "_join_format")
 
 
 def handles_in(tools: Toolset) -> list[Handle]:
@@ -111,7 +106,7 @@ def name_of(function: Any, default: str | None = None) -> str:
     return str(name or default or type(function).__name__)
 
 
-def wrapper_of(function: Function, call: Callable[..., Any] | None = None) -> Function:
+def wrapper_of(function: AnyFunction, call: Callable[..., Any] | None = None) -> AnyFunction:
     """Build a function that looks like `function` and runs `call`, by default `function`."""
     target = call or function
 

@@ -13,12 +13,12 @@ from ..runtime.hooks import ToolCall
 from ..runtime.marker import MARK
 from ..runtime.providers import openai
 from ..runtime.toolset import Toolset
-from .handles import Function, Handle, Handles, Json, function_in, name_of, wrapper_of
+from .handles import AnyFunction, Handle, Handles, Json, function_in, name_of, wrapper_of
 from .reading import class_hints, prose_of, read
 
 __all__ = ["Tool", "ToolInput", "ToolOutput", "create_tool_from_function", "tool"]
 
-_F = TypeVar("_F", bound=Function)
+_F = TypeVar("_F", bound=AnyFunction)
 _FLAGS = ("category", "requires_confirmation", "cacheable", "cache_ttl")
 # Where `@tool` leaves its `parameters`.
 _PARAMETERS = "__toolfreeze_parameters__"
@@ -55,7 +55,7 @@ class Tool(BaseModel):
 
     name: str = "unnamed_tool"
     description: str = ""
-    function: Function | None = Field(default=None, exclude=True)
+    function: AnyFunction | None = Field(default=None, exclude=True)
     input_schema: type[BaseModel] | None = Field(default=None, exclude=True)
     output_schema: type[BaseModel] | None = Field(default=None, exclude=True)
     category: str = "general"
@@ -65,7 +65,7 @@ class Tool(BaseModel):
     confirmation_callback: Callable[[str, Json], Any] | None = Field(default=None, exclude=True)
     _handles: Handles = PrivateAttr(default_factory=Handles)
 
-    def __init__(self, function: Function | Toolset | None = None, **data: Any) -> None:
+    def __init__(self, function: AnyFunction | Toolset | None = None, **data: Any) -> None:
         data = {k: v for k, v in data.items() if v is not None or k not in Tool.model_fields}
         function = function_in(function, data.get("name"))
         if callable(function):
@@ -85,7 +85,7 @@ class Tool(BaseModel):
     @classmethod
     def from_function(
         cls,
-        function: Function | Toolset,
+        function: AnyFunction | Toolset,
         name: str | None = None,
         description: str | None = None,
         input_schema: type[BaseModel] | None = None,
@@ -119,17 +119,38 @@ class Tool(BaseModel):
         """
         if self.function is None:
             return ToolOutput(success=False, error="Tool function not defined")
-        approval = _Approval(self, confirm)
+        decisions: list[Any] = []
+
+        async def ask(call: ToolCall) -> Any:
+            decisions.append(await _awaited((confirm or self._ask_callback)(call)))
+            return decisions[-1]
+
         try:
             handle = self._handle()
-            value = await handle.tools.acall(handle.name, params, confirm=approval.ask)
+            value = await handle.tools.acall(handle.name, params, confirm=ask)
         except ToolValidationError as error:
             return ToolOutput(success=False, error=f"Input validation failed: {error}")
         except BaseToolError as error:
-            if approval.is_pending:
-                return self._failure(str(error), ToolOutput)
-            return self._failure(approval.denial or f"Tool Execution Error: {unwrap(error)}")
+            match decisions:
+                case [None]:
+                    return self._failure(str(error), ToolOutput)
+                case [False | str() as reason]:
+                    feedback = f" - Feedback: {reason}" if reason else ""
+                    return self._failure(f"Action cancelled by user: {self.name}{feedback}")
+            return self._failure(f"Tool Execution Error: {unwrap(error)}")
         return self._success(value)
+
+    async def _ask_callback(self, call: ToolCall) -> bool | str | None:
+        if (callback := self.confirmation_callback) is None:
+            return None
+        params = dict(call.arguments)
+        details = {"tool": self.name, "params": params, "description": self.description}
+        try:
+            answer = await _awaited(callback(f"Run {self.name} with {params}", details))
+        except Exception:
+            return False
+        approved, feedback = answer if isinstance(answer, tuple) else (answer, None)
+        return True if approved is True else str(feedback or "")
 
     def _handle(self) -> Handle:
         """Return the handle for the current fields, which may be assigned at any time."""
@@ -186,39 +207,6 @@ class Tool(BaseModel):
             return ToolOutput(success=False, error=error)
 
 
-class _Approval:
-    """Asks for confirmation of one call, and records why it did not run."""
-
-    def __init__(self, tool: Tool, confirm: Callable[[ToolCall], Any] | None) -> None:
-        self._tool = tool
-        self._confirm = confirm or self._ask_callback
-        self.is_pending = False
-        self.denial: str | None = None
-
-    async def ask(self, call: ToolCall) -> Any:
-        decision = await _awaited(self._confirm(call))
-        self.is_pending = decision is None
-        if decision is False or isinstance(decision, str):
-            feedback = f" - Feedback: {decision}" if decision else ""
-            self.denial = f"Action cancelled by user: {self._tool.name}{feedback}"
-        return decision
-
-    async def _ask_callback(self, call: ToolCall) -> bool | str | None:
-        tool = self._tool
-        if tool.confirmation_callback is None:
-            return None
-        params = dict(call.arguments)
-        details = {"tool": tool.name, "params": params, "description": tool.description}
-        try:
-            answer = await _awaited(
-                tool.confirmation_callback(f"Run {tool.name} with {params}", details)
-            )
-        except Exception:
-            return False
-        approved, feedback = answer if isinstance(answer, tuple) else (answer, None)
-        return True if approved is True else str(feedback or "")
-
-
 @overload
 def tool(description: _F) -> _F: ...
 @overload
@@ -248,7 +236,7 @@ def tool(
         zip(_FLAGS, (category, requires_confirmation, cacheable, cache_ttl), strict=True)
     )
 
-    def decorate(function: Function) -> Function:
+    def decorate(function: AnyFunction) -> AnyFunction:
         wrapper = wrapper_of(function)
         # Our own mark, so that the other adapters enforce the flags too.
         options = dict(getattr(function, MARK, {}), category=category)
@@ -263,7 +251,7 @@ def tool(
 
 
 def create_tool_from_function(
-    func: Function,
+    func: AnyFunction,
     description: str | None = None,
     parameters: Mapping[str, Any] | None = None,
     **kwargs: Any,
@@ -281,7 +269,7 @@ async def _awaited(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value
 
 
-def _options_of(function: Function) -> Json:
+def _options_of(function: AnyFunction) -> Json:
     if isinstance(function, Handle):
         options = function.record.get("options", {})
     else:
@@ -299,7 +287,7 @@ def _attribute(function: object, name: str) -> Json:
     return dict(found) if isinstance(found, Mapping) else {}
 
 
-def _given_schema(function: Function | None) -> Json | None:
+def _given_schema(function: AnyFunction | None) -> Json | None:
     """The input schema that was written by hand, for `@tool` or in a `tool_definition`."""
     if hasattr(function, _PARAMETERS):
         given = _attribute(function, _PARAMETERS)
@@ -308,7 +296,7 @@ def _given_schema(function: Function | None) -> Json | None:
     return {"type": "object", **given} if "properties" in given else None
 
 
-def _documented(function: Function) -> dict[str, str]:
+def _documented(function: AnyFunction) -> dict[str, str]:
     entries = {} if _given_schema(function) else _attribute(function, _PARAMETERS)
     return {
         name: each["description"]
@@ -317,7 +305,7 @@ def _documented(function: Function) -> dict[str, str]:
     }
 
 
-def _with_dumps(function: Function) -> Function:
+def _with_dumps(function: AnyFunction) -> AnyFunction:
     """Wrap `function` to take nested models as dicts, unless its hints name their classes."""
     typed = class_hints(function)
 

@@ -28,11 +28,11 @@ from ..runtime.validation.arguments import Validator
 from ..runtime.validation.decoding import decode
 from ..schema import docstrings, handwritten
 from ..schema.describe import Description
-from .handles import Function, Handle
+from .handles import AnyFunction, Handle
 
 
 def read(
-    function: Function,
+    function: AnyFunction,
     name: str,
     options: Mapping[str, Any] | None = None,
     *,
@@ -101,7 +101,7 @@ def prose_of(function: Any) -> str:
     return docstrings.parse(function.__doc__).prose
 
 
-def class_hints(function: Function) -> dict[str, Any]:
+def class_hints(function: AnyFunction) -> dict[str, Any]:
     """Return the hints that contain a model, a dataclass or an enum, by parameter."""
     spec = spec_of(function, stand_in=lambda name, problem: Any)
     return {each.name: each.annotation for each in spec.parameters if _has_class(each.annotation)}
@@ -113,7 +113,9 @@ def _has_class(hint: Any) -> bool:
     return any(map(_has_class, typing.get_args(hint)))
 
 
-def _tool_of(function: Function, spec: ToolSpec, description: Description, takes_any: bool) -> Tool:
+def _tool_of(
+    function: AnyFunction, spec: ToolSpec, description: Description, takes_any: bool
+) -> Tool:
     """Build a tool with the validator of a frozen one. `takes_any` lets unknown names through."""
     schema = description.record["input_schema"]
     kind = ModelValidator if spec.model else Validator

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from ..runtime.toolset import Toolset, adopt
+from ..runtime.toolset import Toolset, adopt, is_toolset
 
 if TYPE_CHECKING:
     from types import UnionType
@@ -53,7 +53,7 @@ def apply_bound(tools: Toolset, name: str, bound: Bound, context: object) -> Too
     """Return the Toolset for one call, from what the app's `bind` returned."""
     if isinstance(bound, Mapping):
         tools = tools.bind(**bound)
-    elif hasattr(bound, "run_calls"):  # It may be a standalone package's Toolset.
+    elif is_toolset(bound):
         tools = adopt(bound)
     else:
         raise TypeError(

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
     from concurrent.futures import Executor
     from threading import Thread
-    from typing import Any, Self, Unpack
+    from typing import Any, Self, TypeGuard, Unpack
 
     from . import failures as _failures
     from . import logs as _logs
@@ -328,9 +328,14 @@ class Toolset:
         return derived
 
 
+def is_toolset(value: object) -> TypeGuard[Toolset]:
+    """Whether `value` is a Toolset, perhaps of a standalone package's copy of the runtime."""
+    return hasattr(type(value), "_join_format")
+
+
 def _can_run(other: object) -> bool:
     """Whether `other` is a Toolset of this version or an earlier one."""
-    return hasattr(other, "_join_format") and getattr(other, "_version", 1) <= Toolset._version
+    return is_toolset(other) and getattr(other, "_version", 1) <= Toolset._version
 
 
 def _join(*sides: Toolset) -> Toolset:

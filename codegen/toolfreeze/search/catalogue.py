@@ -16,7 +16,7 @@ _MAX_LISTED = 30
 _MAX_SUMMARY = 200
 
 
-class _Listing:
+class _Snapshot:
     """The index and definitions computed from one state of a Toolset."""
 
     def __init__(self, tools: Toolset, names: list[str]) -> None:
@@ -48,7 +48,7 @@ class Catalogue:
         self._always = frozenset(tools.select(*_names(always)))
         self._max_loaded = max_loaded
         self._lock = threading.Lock()
-        self._listing = _Listing(tools, tools.names())
+        self._snapshot = _Snapshot(tools, tools.names())
 
     def conversation(
         self, tools: Toolset | None = None, *, loaded: Iterable[str] = ()
@@ -79,25 +79,25 @@ class Catalogue:
             (shown if wire.parts(definition)[0] in self._always else deferred).append(definition)
         return [*shown, dict(wire.SEARCH_TOOL), *wire.defer(deferred)] if deferred else shown
 
-    def _current(self, wanted: Iterable[str] = ()) -> _Listing:
-        """Return the listing, rebuilt if the names or any `wanted` tool have changed."""
+    def _current(self, wanted: Iterable[str] = ()) -> _Snapshot:
+        """Return the snapshot, rebuilt if the names or any `wanted` tool have changed."""
         with self._lock:
-            names, known = self._tools.names(), self._listing.records
-            if names != self._listing.names or any(
+            names, known = self._tools.names(), self._snapshot.records
+            if names != self._snapshot.names or any(
                 name in known and known[name] != self._tools.record(name) for name in wanted
             ):
-                self._listing = _Listing(self._tools, names)
-            return self._listing
+                self._snapshot = _Snapshot(self._tools, names)
+            return self._snapshot
 
     def _definitions(self, provider: str, names: list[str]) -> dict[str, dict[str, Any]]:
         """A fresh definition for each of `names` that is in the catalogue."""
-        listing, wire = self._current(names), providers.provider(provider)
-        if provider not in listing.definitions:
-            listing.definitions[provider] = {
+        snapshot, wire = self._current(names), providers.provider(provider)
+        if provider not in snapshot.definitions:
+            snapshot.definitions[provider] = {
                 wire.parts(each)[0]: json.dumps(each)
                 for each in wire.split(self._tools.schemas(provider))
             }
-        texts = listing.definitions[provider]
+        texts = snapshot.definitions[provider]
         return {name: json.loads(texts[name]) for name in names if name in texts}
 
 
@@ -175,9 +175,9 @@ class Conversation:
         return results
 
     def _find_and_load(self, query: str, limit: int) -> str:
-        listing = self._catalogue._current()
-        usable = {n for n in self._given.names() if n in listing.records or self._offers(n)}
-        matches = listing.index.search(query, limit, usable)[: self._catalogue._max_loaded]
+        snapshot = self._catalogue._current()
+        usable = {n for n in self._given.names() if n in snapshot.records or self._offers(n)}
+        matches = snapshot.index.search(query, limit, usable)[: self._catalogue._max_loaded]
         if not matches:
             return no_match(query, sorted(usable))
         names = [match.name for match in matches]

@@ -7,12 +7,12 @@ from typing import Any, TypeVar, overload
 
 from ... import builtin
 from ...builtin import TaskList, WorkspaceError
-from ...runtime.toolset import Toolset
-from ..handles import Function, handles_in, is_toolset
+from ...runtime.toolset import Toolset, is_toolset
+from ..handles import AnyFunction, handles_in
 from .loading import callables_in
 from .tool import Tool
 
-_F = TypeVar("_F", bound=Function)
+_F = TypeVar("_F", bound=AnyFunction)
 _W = TypeVar("_W", bound=builtin.Workspace)
 
 
@@ -89,7 +89,7 @@ class Agent:
         return self._workspaces.by_name()
 
     def new_tool(
-        self, fn: Function | Toolset, name: str | None = None, description: str | None = None
+        self, fn: AnyFunction | Toolset, name: str | None = None, description: str | None = None
     ) -> Tool:
         """Makes a Tool and registers it."""
         return self.add_tool(Tool(fn, name, description))
@@ -114,7 +114,7 @@ class Agent:
         if isinstance(fn, str):
             fn, name = None, fn
 
-        def register(function: Function) -> Function:
+        def register(function: AnyFunction) -> AnyFunction:
             self.new_tool(function, name, description)
             return function
 

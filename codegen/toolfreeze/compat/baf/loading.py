@@ -10,13 +10,13 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from ...runtime.failures import describe
-from ..handles import Function, name_of
+from ..handles import AnyFunction, name_of
 from .tool import ToolError
 
 _numbers = itertools.count()
 
 
-def callables_in(path: str | os.PathLike[str]) -> list[tuple[str, Function]]:
+def callables_in(path: str | os.PathLike[str]) -> list[tuple[str, AnyFunction]]:
     """List the public callables with their tool names: by file, then alphabetically."""
     root = Path(path)
     if not root.exists():
@@ -58,7 +58,7 @@ def _run(file: Path, code: CodeType) -> ModuleType:
     return module
 
 
-def _public(module: ModuleType) -> Iterator[tuple[str, Function]]:
+def _public(module: ModuleType) -> Iterator[tuple[str, AnyFunction]]:
     members = {
         binding: each
         for binding, each in sorted(vars(module).items())

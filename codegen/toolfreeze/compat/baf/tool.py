@@ -11,7 +11,7 @@ from ...runtime.failures import describe
 from ...runtime.hooks import ToolCall
 from ...runtime.providers import openai
 from ...runtime.toolset import Toolset, registry_of
-from ..handles import Function, Handle, Json, function_in, name_of, types_of
+from ..handles import AnyFunction, Handle, Json, function_in, name_of, types_of
 from ..reading import prose_of, read
 
 
@@ -27,12 +27,12 @@ class Tool:
     """
 
     def __init__(
-        self, fn: Function | Toolset, name: str | None = None, description: str | None = None
+        self, fn: AnyFunction | Toolset, name: str | None = None, description: str | None = None
     ) -> None:
         function = function_in(fn, name)
         if not callable(function):
             raise TypeError(f"a Tool needs a callable, not {type(function).__name__}")
-        self.fn: Function = function
+        self.fn: AnyFunction = function
         self.name = name or name_of(function, "tool")
         is_frozen = isinstance(function, Handle)
         self._handle: Handle = function if is_frozen else read(function, self.name, untyped=str)

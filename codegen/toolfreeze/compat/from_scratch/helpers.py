@@ -11,11 +11,11 @@ from ...runtime.failures import unwrap
 from ...runtime.providers.wire import fields
 from ...runtime.type_hints import signature_of
 from ...schema.describe import members
-from ..handles import Function, Handle, Json, name_of
+from ..handles import AnyFunction, Handle, Json, name_of
 from ..reading import read
 
 
-def context_names(function: Function) -> list[str]:
+def context_names(function: AnyFunction) -> list[str]:
     """The parameters that take the context."""
     parameters = signature_of(function).parameters.values()
     return [each.name for each in parameters if _takes_context(function, each)]
@@ -27,18 +27,18 @@ def format_tool_definition(name: str, description: str, parameters: Json) -> Jso
     return {"type": "function", "function": function}
 
 
-def function_to_input_schema(func: Function) -> Json:
+def function_to_input_schema(func: AnyFunction) -> Json:
     """The JSON Schema of a function's arguments, less the context."""
     return _handle(func).schema()
 
 
-def function_to_tool_definition(func: Function) -> Json:
+def function_to_tool_definition(func: AnyFunction) -> Json:
     """A function's definition in OpenAI's format."""
     handle = _handle(func)
     return format_tool_definition(handle.name, handle.description, handle.schema())
 
 
-def tool_execution(tool_box: Mapping[str, Function], tool_call: object) -> str:
+def tool_execution(tool_box: Mapping[str, AnyFunction], tool_call: object) -> str:
     """Runs one of OpenAI's tool calls, a dict or an object. Its value or error is text."""
     call = fields(fields(tool_call).get("function", tool_call))
     name = str(call.get("name"))
@@ -51,7 +51,7 @@ def tool_execution(tool_box: Mapping[str, Function], tool_call: object) -> str:
         return f"Error executing {name}: {unwrap(error)}"
 
 
-def _takes_context(function: Function, parameter: inspect.Parameter) -> bool:
+def _takes_context(function: AnyFunction, parameter: inspect.Parameter) -> bool:
     try:
         kinds = members(hint_of(function, parameter))
     except Exception:
@@ -63,7 +63,7 @@ def _takes_context(function: Function, parameter: inspect.Parameter) -> bool:
     return "ExecutionContext" in names or (parameter.name == "context" and is_untyped)
 
 
-def _handle(function: Function) -> Handle:
+def _handle(function: AnyFunction) -> Handle:
     if isinstance(function, Handle):
         return function
     return read(function, name_of(function), hidden=context_names(function))

@@ -14,7 +14,7 @@ from ...runtime.marker import MARK
 from ...runtime.toolset import Toolset
 from ...runtime.type_hints import signature_of
 from ...schema import docstrings
-from ..handles import Function, Handle, Handles, Json, function_in, name_of, wrapper_of
+from ..handles import AnyFunction, Handle, Handles, Json, function_in, name_of, wrapper_of
 from ..reading import prose_of, read
 from .context import ExecutionContext
 from .helpers import context_names, format_tool_definition
@@ -81,7 +81,7 @@ class BaseTool(ABC):
     def _handles(self) -> Handles:
         return Handles()
 
-    def _handle(self, function: Function, hidden: Collection[str] | None) -> Handle:
+    def _handle(self, function: AnyFunction, hidden: Collection[str] | None) -> Handle:
         """Build the handle. `hidden` names the context's parameters; None means the first one."""
         name = getattr(self, "name", type(self).__name__)
         needs_approval = bool(self.requires_confirmation)
@@ -110,7 +110,7 @@ class FunctionTool(BaseTool):
 
     def __init__(
         self,
-        func: Function | Toolset,
+        func: AnyFunction | Toolset,
         name: str | None = None,
         description: str | None = None,
         tool_definition: Json | None = None,
@@ -119,7 +119,7 @@ class FunctionTool(BaseTool):
         confirmation_message_template: str = "",
     ) -> None:
         function = function_in(func, name)
-        self.func: Function = function
+        self.func: AnyFunction = function
         self.sandbox_executable = sandbox_executable
         is_frozen = isinstance(function, Handle)
         marked = function.record["options"] if is_frozen else getattr(function, MARK, {})
@@ -172,11 +172,11 @@ class _Options(TypedDict, total=False):
 
 
 @overload
-def tool(func: Function, **options: Unpack[_Options]) -> FunctionTool: ...
+def tool(func: AnyFunction, **options: Unpack[_Options]) -> FunctionTool: ...
 @overload
 def tool(
     func: str | None = None, **options: Unpack[_Options]
-) -> Callable[[Function], FunctionTool]: ...
+) -> Callable[[AnyFunction], FunctionTool]: ...
 def tool(
     func: Any = None,
     *,
@@ -190,7 +190,7 @@ def tool(
     if isinstance(func, str):
         func, name = None, func
 
-    def decorate(function: Function) -> FunctionTool:
+    def decorate(function: AnyFunction) -> FunctionTool:
         return FunctionTool(
             function,
             name,
@@ -203,7 +203,7 @@ def tool(
     return decorate if func is None else decorate(func)
 
 
-def _context_first(execute: Function) -> Function:
+def _context_first(execute: AnyFunction) -> AnyFunction:
     """`execute`, with its first argument taken from a keyword that no tool has."""
 
     def call(*args: Any, **kwargs: Any) -> Any:

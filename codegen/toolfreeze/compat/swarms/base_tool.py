@@ -13,7 +13,7 @@ from ...runtime.errors import (
 )
 from ...runtime.providers import Call
 from ...runtime.providers.wire import fields
-from ..handles import Function, Json, name_of
+from ..handles import AnyFunction, Json, name_of
 from . import running
 from .calls import ARGUMENT_KEYS, NAMING_KEYS, calls_in, envelope_calls
 from .describer import Describer, checked_text, definition_of_model
@@ -171,7 +171,7 @@ class BaseTool(Describer, Formats):
             )
         return list(map(running.formatted if return_as_string else running.raw, outcomes))
 
-    def _dynamic_function(self, function: Function) -> str:
+    def _dynamic_function(self, function: AnyFunction) -> str:
         definition, name = self.func_to_dict(function), name_of(function)
         if self.auto_execute_tool:
             if self._listed().get(name, function) != function:
@@ -192,18 +192,18 @@ class BaseTool(Describer, Formats):
                 return self._envelope(calls, functions)
         return self.dict_to_openai_schema_str(data)
 
-    def _functions(self) -> dict[str, Function]:
+    def _functions(self) -> dict[str, AnyFunction]:
         if self.tools is None and self.function_map is None:
             raise ToolValidationError("there is nothing to run: give tools or function_map")
         return self._listed() | (self.function_map or {})
 
-    def _call(self, function: Function, name: str, arguments: Any) -> Any:
+    def _call(self, function: AnyFunction, name: str, arguments: Any) -> Any:
         self._note(name)
         handle = self._handle(function, name)
         return handle.tools.call(handle.name, arguments)
 
     def _run(
-        self, calls: list[Call], functions: Mapping[str, Function], max_workers: int = 1
+        self, calls: list[Call], functions: Mapping[str, AnyFunction], max_workers: int = 1
     ) -> list[running.CallOutcome]:
         for call in calls:
             self._note(call.name)
@@ -211,7 +211,7 @@ class BaseTool(Describer, Formats):
         handles = {name: self._handle(functions[name], name) for name in names}
         return running.run(calls, handles, max_workers)
 
-    def _envelope(self, calls: list[Call], functions: Mapping[str, Function]) -> str:
+    def _envelope(self, calls: list[Call], functions: Mapping[str, AnyFunction]) -> str:
         return running.envelope(self._run(calls, functions))
 
     def _note(self, name: str) -> None:

@@ -15,8 +15,9 @@ from ...runtime.errors import (
     ToolTypeHintError,
     ToolValidationError,
 )
+from ...runtime.toolset import is_toolset
 from ...runtime.type_hints import signature_of
-from ..handles import Function, Handle, Handles, Json, functions_in, is_toolset, name_of
+from ..handles import AnyFunction, Handle, Handles, Json, functions_in, name_of
 from ..reading import read
 from .definitions import (
     base_model_to_openai_function,
@@ -34,9 +35,9 @@ class Describer(BaseModel):
     base_models: list[type[BaseModel]] | None = None
     autocheck: bool | None = None
     auto_execute_tool: bool | None = None
-    tools: list[Function] | None = None
+    tools: list[AnyFunction] | None = None
     tool_system_prompt: str | None = None
-    function_map: dict[str, Function] | None = None
+    function_map: dict[str, AnyFunction] | None = None
     list_of_dicts: list[Json] | None = None
     _handles: Handles = PrivateAttr(default_factory=Handles)
 
@@ -51,7 +52,7 @@ class Describer(BaseModel):
     def _open_map(cls, given: Any) -> Any:
         return {name_of(each): each for each in functions_in(given)} if is_toolset(given) else given
 
-    def func_to_dict(self, function: Function | None = None) -> Json:
+    def func_to_dict(self, function: AnyFunction | None = None) -> Json:
         """A function's definition in OpenAI's format."""
         found = _callable(function)
         try:
@@ -59,11 +60,11 @@ class Describer(BaseModel):
         except (TypeError, ValueError) as problem:
             raise FunctionSchemaError(str(problem)) from problem
 
-    def function_to_dict(self, func: Function) -> Json:
+    def function_to_dict(self, func: AnyFunction) -> Json:
         """The same as `func_to_dict`."""
         return self.func_to_dict(func)
 
-    def multiple_functions_to_dict(self, funcs: list[Function]) -> list[Json]:
+    def multiple_functions_to_dict(self, funcs: list[AnyFunction]) -> list[Json]:
         """The definitions, in the same order."""
         if not ((isinstance(funcs, list) or is_toolset(funcs)) and funcs):
             raise ToolValidationError("funcs must be a list that is not empty")
@@ -113,8 +114,8 @@ class Describer(BaseModel):
         self.function_map = self._listed()
 
     def load_params_from_func_for_pybasemodel(
-        self, func: Function, *args: Any, **kwargs: Any
-    ) -> Function:
+        self, func: AnyFunction, *args: Any, **kwargs: Any
+    ) -> AnyFunction:
         """`load_basemodels_if_needed(func)`."""
         function = _callable(func)
         try:
@@ -122,7 +123,7 @@ class Describer(BaseModel):
         except Exception as problem:
             raise FunctionSchemaError(f"{name_of(function)} cannot be read: {problem}") from problem
 
-    def get_docs_from_callable(self, item: Function) -> str:
+    def get_docs_from_callable(self, item: AnyFunction) -> str:
         """The name, docstring and source of a function or class. Source may not be at hand."""
         kind = "Class" if inspect.isclass(_callable(item)) else "Function"
         source = ""
@@ -131,13 +132,13 @@ class Describer(BaseModel):
         docstring = inspect.cleandoc(item.__doc__ or "")
         return f"{kind} Name: {name_of(item)}\n\nDocumentation:\n{docstring}\n\n\n{source}"
 
-    def check_func_if_have_docs(self, func: Function) -> bool:
+    def check_func_if_have_docs(self, func: AnyFunction) -> bool:
         """True, or raises ToolDocumentationError."""
         if not (_callable(func).__doc__ or "").strip():
             raise ToolDocumentationError(f"Function {name_of(func)} does not have documentation")
         return True
 
-    def check_func_if_have_type_hints(self, func: Function) -> bool:
+    def check_func_if_have_type_hints(self, func: AnyFunction) -> bool:
         """True if it has any hint at all, or raises ToolTypeHintError."""
         if isinstance(_callable(func), Handle):
             return True
@@ -155,22 +156,22 @@ class Describer(BaseModel):
             return "Dictionary"
         return "Function" if callable(input) else "Unknown"
 
-    def find_function_name(self, func_name: str) -> Function | None:
+    def find_function_name(self, func_name: str) -> AnyFunction | None:
         """The first of `tools` that has this name."""
         checked_text(func_name, "func_name")
         if self.tools is None:
             raise ToolValidationError("there are no tools to search")
         return next((f for f in functions_in(self.tools) if name_of(f) == func_name), None)
 
-    def _listed(self) -> dict[str, Function]:
-        functions: list[Function] = functions_in(self.tools or ())
+    def _listed(self) -> dict[str, AnyFunction]:
+        functions: list[AnyFunction] = functions_in(self.tools or ())
         listed = {name_of(each): each for each in functions}
         if len(listed) < len(functions):
             [(name, _)] = Counter(map(name_of, functions)).most_common(1)
             raise ToolValidationError(f"two tools are named {name!r}")
         return listed
 
-    def _handle(self, function: Function, name: str) -> Handle:
+    def _handle(self, function: AnyFunction, name: str) -> Handle:
         return self._handles.get_or_read(function, name, lambda: read(function, name))
 
 
@@ -178,10 +179,10 @@ def definition_of_model(model: type[BaseModel] | BaseModel) -> Json:
     return {"type": "function", "function": function_of_model(model)}
 
 
-def _callable(value: Any) -> Function:
+def _callable(value: Any) -> AnyFunction:
     if not callable(value):
         raise ToolValidationError(f"a callable is needed, not {type(value).__name__}")
-    function: Function = value
+    function: AnyFunction = value
     return function
 
 

@@ -125,7 +125,7 @@ def _unwrapped(definition: Json) -> list[Json]:
         return [definition]
     found = definition.get("functionDeclarations", definition.get("function_declarations"))
     usable = isinstance(found, list) and all(isinstance(each, dict) for each in found)
-    return found if usable else []
+    return list(found or ()) if usable else []
 
 
 def _respelled(definition: Json) -> Json:

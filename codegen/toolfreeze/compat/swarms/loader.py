@@ -10,7 +10,7 @@ from ...runtime.toolset import Toolset
 from ...search.catalogue import loaded_note, no_match
 from ...search.index import SearchIndex
 from ...search.terms import terms
-from ..handles import Function, Json, functions_in
+from ..handles import AnyFunction, Json, functions_in
 from . import formats
 from .definitions import get_openai_function_schema_from_func
 
@@ -24,7 +24,7 @@ class DeferredTool:
     name: str
     description: str
     schema: Json
-    func: Function | None = None
+    func: AnyFunction | None = None
     loaded: bool = False
 
     @property
@@ -50,9 +50,9 @@ class DynamicToolLoader:
 
     def __init__(
         self,
-        tools: Iterable[Function] | Toolset = (),
+        tools: Iterable[AnyFunction] | Toolset = (),
         schemas: Iterable[Json] = (),
-        always_loaded: Iterable[Json | Function | str] | Toolset = (),
+        always_loaded: Iterable[Json | AnyFunction | str] | Toolset = (),
     ) -> None:
         self._tools: dict[str, DeferredTool] = {}
         self._index: SearchIndex | None = None
@@ -73,12 +73,12 @@ class DynamicToolLoader:
     def deferred_names(self) -> list[str]:
         return sorted(name for name, each in self._tools.items() if not each.loaded)
 
-    def register(self, *tools: Function | Toolset) -> Self:
+    def register(self, *tools: AnyFunction | Toolset) -> Self:
         """Adds functions as deferred, in place of any earlier tools of their names."""
         self._add(map(_of_function, functions_in(tools)))
         return self
 
-    def register_schema(self, schema: Json, func: Function | None = None) -> Self:
+    def register_schema(self, schema: Json, func: AnyFunction | None = None) -> Self:
         """`register` for a definition. One that has no name is ignored."""
         self._add([_of_schema(schema, func)])
         return self
@@ -118,7 +118,7 @@ class DynamicToolLoader:
         search = generated.tools.select(_SEARCH).schemas("openai")
         return deepcopy([*(each.schema for each in self._always), *search, *loaded])
 
-    def handlers(self) -> dict[str, Function]:
+    def handlers(self) -> dict[str, AnyFunction]:
         """The function of each tool that is shown and has one."""
         shown = [*self._always, *(self._tools[name] for name in self.loaded_names)]
         return {each.name: each.func for each in shown if each.func is not None}
@@ -137,7 +137,7 @@ class DynamicToolLoader:
         self._tools |= added
         self._index = None
 
-    def _kept(self, given: Json | Function | str) -> DeferredTool:
+    def _kept(self, given: Json | AnyFunction | str) -> DeferredTool:
         if isinstance(given, str) and given not in self._tools:
             raise ValueError(f"always_loaded names {given!r}, which is not a tool")
         if isinstance(given, str):
@@ -148,11 +148,11 @@ class DynamicToolLoader:
         return tool
 
 
-def _of_function(function: Function) -> DeferredTool:
+def _of_function(function: AnyFunction) -> DeferredTool:
     return _of_schema(get_openai_function_schema_from_func(function), function)
 
 
-def _of_schema(schema: Json, function: Function | None = None) -> DeferredTool:
+def _of_schema(schema: Json, function: AnyFunction | None = None) -> DeferredTool:
     name, description, _ = formats.parts(schema) if formats.format_of(schema) else ("", "", None)
     return DeferredTool(name or "", description or "", schema, function)
 

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
 
 from ...runtime.toolset import Toolset
-from ..handles import Function, Json, functions_in, name_of, wrapper_of
+from ..handles import AnyFunction, Json, functions_in, name_of, wrapper_of
 
-_F = TypeVar("_F", bound=Function)
+_F = TypeVar("_F", bound=AnyFunction)
 _log = logging.getLogger("toolfreeze.compat")
 
 
@@ -26,13 +26,13 @@ class ToolStorage:
         name: str | None = None,
         description: str | None = None,
         verbose: bool | None = None,
-        tools: Iterable[Function] | Toolset | None = None,
+        tools: Iterable[AnyFunction] | Toolset | None = None,
     ) -> None:
         self.name = name
         self.description = description
         self.verbose = verbose
-        self.tools: list[Function] = []
-        self._by_name: dict[str, Function] = {}
+        self.tools: list[AnyFunction] = []
+        self._by_name: dict[str, AnyFunction] = {}
         self._listing: list[Json] = []
         self._settings: Json = {}
         self._created = _now()
@@ -40,7 +40,7 @@ class ToolStorage:
         for function in functions_in(tools or ()):
             self.add_tool(function)
 
-    def add_tool(self, func: Function) -> None:
+    def add_tool(self, func: AnyFunction) -> None:
         """Register a function. Raises ValueError if the name is taken."""
         if not callable(func):
             raise TypeError(f"a tool must be callable, not {type(func).__name__}")
@@ -54,7 +54,7 @@ class ToolStorage:
         if self.verbose:
             _log.info("added %r", name)
 
-    def add_many_tools(self, funcs: Iterable[Function] | Toolset) -> None:
+    def add_many_tools(self, funcs: Iterable[AnyFunction] | Toolset) -> None:
         """Adds each in order. One that is refused is logged, and does not stop the rest."""
         for function in functions_in(funcs):
             try:
@@ -62,7 +62,7 @@ class ToolStorage:
             except (TypeError, ValueError) as problem:
                 _log.error("a tool was not added: %s", problem)
 
-    def get_tool(self, name: str) -> Function:
+    def get_tool(self, name: str) -> AnyFunction:
         """Return a function by name. Raises ValueError if there is none."""
         if name not in self._by_name:
             raise ValueError(f"No tool found with name: {name}")

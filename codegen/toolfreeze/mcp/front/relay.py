@@ -6,7 +6,6 @@ server sees the session that it would have seen, and its answer is checked again
 
 from __future__ import annotations
 
-from .changes import ACKNOWLEDGED, SUBSCRIPTION_ID, ChangeNotifier
 from .jsonrpc import CONNECTION_CLOSED, decode, encode, id_at, member, method_of
 from .questions import GREETINGS, LISTEN, LISTINGS, METHODS, Question, next_cursor, same_answer
 
@@ -17,6 +16,8 @@ if TYPE_CHECKING:
     from .jsonrpc import Object, RequestId
     from .questions import Answers
 
+_ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+_SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId"
 _RESOURCE_URIS = "resourceSubscriptions"
 
 
@@ -35,6 +36,44 @@ class _Reading:
         return next_cursor(response) if self.question.method in LISTINGS else None
 
 
+class _ChangeNotifier:
+    """Sends `list_changed`. A stateless client gets it only on a subscription that asked for it."""
+
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self._send = send
+        self._filters: dict[RequestId, Object] = {}
+        self._undelivered: list[str] = []
+
+    def changed(self, kind: str, *, stateless: bool) -> None:
+        """Announce a change to the "tools", "prompts" or "resources"."""
+        method = f"notifications/{kind}/list_changed"
+        if not stateless:
+            self._send(encode(method=method))
+            return
+        listeners = [key for key, each in self._filters.items() if each.get(f"{kind}ListChanged")]
+        for subscription in listeners:
+            self._send(encode(method=method, params={"_meta": {_SUBSCRIPTION_ID: subscription}}))
+        if not listeners and kind not in self._undelivered:
+            self._undelivered.append(kind)
+
+    def acknowledge(self, subscription: RequestId, wanted: Object) -> None:
+        """Acknowledge a subscription on the server's behalf."""
+        params = {"_meta": {_SUBSCRIPTION_ID: subscription}, "notifications": wanted}
+        self._send(encode(method=_ACKNOWLEDGED, params=params))
+        self.subscribed(subscription, wanted)
+
+    def subscribed(self, subscription: RequestId, wanted: Object) -> None:
+        """Note a subscription that has been acknowledged, and send it what it missed."""
+        self._filters[subscription] = wanted
+        missed, self._undelivered = self._undelivered, []
+        for kind in missed:
+            self.changed(kind, stateless=True)
+
+    def unsubscribed(self, request_id: RequestId) -> None:
+        """End the subscription that this request opened, if it opened one."""
+        self._filters.pop(request_id, None)
+
+
 class Relay:
     """One session. Each request that the client does not cancel is answered exactly once."""
 
@@ -49,7 +88,7 @@ class Relay:
         self._to_client = to_client
         self._to_server = to_server
         self._warn = warn
-        self._changes = ChangeNotifier(to_client)
+        self._changes = _ChangeNotifier(to_client)
         self.has_had_request = False
         self.server_is_up = False
         # Why the server can answer nothing more, once that is so.
@@ -275,9 +314,9 @@ def _is_response(message: Object) -> bool:
 
 def _acknowledged(message: Object) -> RequestId | None:
     """Return the id of the subscription that a message acknowledges, if it does."""
-    if method_of(message) != ACKNOWLEDGED:
+    if method_of(message) != _ACKNOWLEDGED:
         return None
-    return id_at(member(message, "params", "_meta"), SUBSCRIPTION_ID)
+    return id_at(member(message, "params", "_meta"), _SUBSCRIPTION_ID)
 
 
 def _uncacheable(page: Object) -> Object:

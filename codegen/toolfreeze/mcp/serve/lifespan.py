@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
+import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import (
     AbstractAsyncContextManager,
@@ -10,13 +12,17 @@ from contextlib import (
     AsyncExitStack,
     asynccontextmanager,
 )
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from ...runtime.toolset import Toolset, adopt
+from ...runtime.toolset import Toolset, adopt, is_toolset
 
 if TYPE_CHECKING:
     from mcp.server.auth.provider import AccessToken
     from starlette.requests import Request
+
+_SIGNALS = [getattr(signal, n) for n in ("SIGTERM", "SIGINT", "SIGHUP") if hasattr(signal, n)]
+# Seconds that a lifespan which is still opening is given after a signal, before it is cancelled.
+_OPENING_GRACE = 1.0
 
 _T = TypeVar("_T")
 _Supplied: TypeAlias = (
@@ -30,11 +36,6 @@ Bind: TypeAlias = Callable[
 
 class NotAToolsetError(TypeError):
     """What the app gave the server to serve is not a Toolset, and does not yield one."""
-
-
-def is_toolset(value: object) -> TypeGuard[Toolset]:
-    """Whether `value` is a Toolset. A standalone package has a class of its own."""
-    return hasattr(value, "run_calls") and not isinstance(value, type)
 
 
 @asynccontextmanager
@@ -68,6 +69,53 @@ async def bind_request(
             raise TypeError(
                 f"`bind` must give values by parameter name or a Toolset, not {_kind(bound)}"
             )
+
+
+def serve_until_signal(
+    source: object, serve: Callable[[Toolset, asyncio.Event], Awaitable[None]]
+) -> int:
+    """Open a `ToolsetSource`, await `serve(toolset, stop)`, and return the exit status.
+
+    A signal sets `stop`. Nothing is raised at the lifespan's `yield`, so the code after it runs
+    even without a `finally`. A second signal ends the process at once.
+    """
+    status = 0
+
+    async def main() -> None:
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        task, is_open = asyncio.current_task(), False
+
+        def on_signal(number: int, frame: object) -> None:
+            nonlocal status
+            status = 128 + number
+            restore_defaults()
+            loop.call_soon_threadsafe(stop.set)
+            loop.call_soon_threadsafe(loop.call_later, _OPENING_GRACE, cancel_opening)
+
+        def cancel_opening() -> None:
+            if task and not is_open:
+                task.cancel()
+
+        def restore_defaults() -> None:
+            for number in handled:
+                signal.signal(number, signal.SIG_DFL)
+
+        # One that is ignored, as SIGHUP is under nohup, stays so.
+        handled = [each for each in _SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+        for number in handled:
+            signal.signal(number, on_signal)
+        try:
+            async with open_toolset(source) as toolset:
+                is_open = True
+                await serve(toolset, stop)
+        except asyncio.CancelledError:
+            if not status:
+                raise
+        finally:
+            restore_defaults()
+
+    asyncio.run(main())
+    return status
 
 
 async def _enter(supplied: object, stack: AsyncExitStack) -> object:
