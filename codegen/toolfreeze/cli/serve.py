@@ -129,12 +129,12 @@ def _report_left_behind(settings: Settings, toolset: Toolset) -> None:
     from contextlib import suppress
 
     from ..discover.left_behind import find_features
-    from ..source.find import sources
+    from ..source.find import Checkout, sources
 
     modules = {(toolset.record(name).get("source") or "").partition(":")[0] for name in toolset}
     # The sources may have been named on the command line, or not be deployed.
     with suppress(UsageError):
-        modules.update(file.module for file in sources(settings, None))
+        modules.update(file.module for file in sources(settings, Checkout(settings.roots)))
     features = find_features(modules, settings.roots)
     by_kind: dict[str, list[str]] = {}
     for kind, name, path in sorted(features, key=lambda feature: feature.kind):
