@@ -1,20 +1,18 @@
 """Takes one source module through the stages: discover, check, describe and plan."""
 
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from functools import cache, partial
 from typing import TypeVar
 
 from ..checks import rules
 from ..checks.reporter import FileReporter, ToolReporter
-from ..checks.schema_errors import explain_failure
-from ..checks.signatures import BAD_SCHEMA, unreadable_type
+from ..checks.schema_errors import explain_failure, unreadable_type
+from ..checks.signatures import BAD_SCHEMA
 from ..checks.source_files import SOURCE_TOO_LARGE, SYNTAX_ERROR, ToolModule
-from ..discover.candidates import Candidate
+from ..discover.candidates import Candidate, ModuleProblem
 from ..discover.flow.records import FlowFacts
-from ..discover.policies import declared_tags, own_policies
-from ..discover.recorded import RecordedReader
-from ..discover.resolved import ResolvedTool
+from ..discover.resolved import ResolvedTool, own_policies
 from ..discover.tools import ToolReader
 from ..emit.layout import fragment
 from ..emit.planner import Planner
@@ -29,7 +27,6 @@ from ..schema.describe import Schema, describe, describe_output
 from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
-from ..source.nodes import Node
 from ..source.text import Position
 from .interpreter_limits import deep_recursion
 
@@ -75,7 +72,7 @@ class _ModuleFreezer:
         self._settings = settings
         self._modules = modules
         self._file = file
-        self._reader = RecordedReader(settings, file, ToolReader(settings, modules, file, facts))
+        self._reader = ToolReader(settings, modules, file, facts)
         self._reporter = cache(partial(FileReporter, settings, modules))
         self._output_schemas: dict[str, list[tuple[object, Schema | None]]] = {}
 
@@ -84,21 +81,19 @@ class _ModuleFreezer:
         candidates = [each for each in found if isinstance(each, Candidate)]
         diagnostics: list[Diagnostic] = []
         if candidates:
-            diagnostics += self._check(ToolModule(self._settings, self._modules, self._file))
+            broken = rules.violations(ToolModule(self._settings, self._modules, self._file))
+            diagnostics += self._reported(
+                ModuleProblem(rule.name, each.message, each.node) for rule, each in broken
+            )
             if any(each.severity == "error" for each in diagnostics):
                 return [], diagnostics
-        for finding in self._reader.take_findings():
-            diagnostics += self._check(finding)
-        for each in found:
-            if not isinstance(each, Candidate):
-                diagnostics += self._check(each, each.call)
+        diagnostics += self._reported(each for each in found if isinstance(each, ModuleProblem))
         return _stage_by_stage([self._outcome(each) for each in candidates]), diagnostics
 
-    def _check(self, subject: object, node: Node | None = None) -> Iterator[Diagnostic]:
-        """Run the checks for something that is not a tool. They point at `node` by default."""
+    def _reported(self, problems: Iterable[ModuleProblem]) -> Iterator[Diagnostic]:
         reporter = self._reporter(self._file)
-        for rule, violation in rules.violations(subject):
-            if diagnostic := reporter.diagnostic(rule, violation.message, violation.node or node):
+        for rule, message, node in problems:
+            if diagnostic := reporter.diagnostic(rules.BY_NAME[rule], message, node):
                 yield diagnostic
 
     def _outcome(self, candidate: Candidate) -> _Staged[ToolOutcome]:
@@ -116,7 +111,7 @@ class _ModuleFreezer:
             pragmas=tuple(sorted(report.pragmas)),
             inject_entries=tuple(hiding.entries_for(function.node.params, function.header)),
         )
-        report.check(candidate)
+        report.extend(candidate.obstacles)
         # Silencing an obstacle leaves the function out. It must not turn it into a tool.
         if "skip" in report.pragmas or (candidate.obstacles and not report.diagnostics):
             return outcome._replace(is_skipped=True)
@@ -127,13 +122,16 @@ class _ModuleFreezer:
                 name=options.name,
                 option_keys=tuple(options.settings_keys),
                 declared_name=options.declared_name,
-                tags=declared_tags(options),
+                tags=options.tags,
             )
             report.check(options)
             tool = self._reader.resolve(options)
             report.check(tool)
-            for finding in self._reader.take_findings():
-                report.check(finding)
+            report.extend(tool.problems)
+            unreadable = tool.signature.unreadable.items()
+            report.extend(
+                unreadable_type(why, f"parameter {name}", name) for name, why in unreadable
+            )
             policies = own_policies(self._reader.interpreter.names, tool)
             yield
             frozen = yield from self._freeze_tool(tool, report)
@@ -141,7 +139,7 @@ class _ModuleFreezer:
             entries = tuple(hiding.entries_for(tool.signature.passed, tool.signature.point))
             outcome = outcome._replace(frozen=frozen, policies=policies, inject_entries=entries)
         except NotStaticError as error:
-            report.add(*unreadable_type(error, function.name))
+            report.extend([unreadable_type(error, function.name)])
         except RecursionError:
             report.add(BAD_SCHEMA, "its types are nested too deeply")
         return outcome._replace(diagnostics=tuple(report.diagnostics))
@@ -153,8 +151,7 @@ class _ModuleFreezer:
             description = describe(tool.spec, output_schema)
             serialized = fragment(description.record)
         except Exception as error:
-            for violation in explain_failure(tool.spec, error):
-                report.add(*violation)
+            report.extend(explain_failure(tool.spec, error))
             return None
         yield
         report.check(description)
@@ -167,8 +164,7 @@ class _ModuleFreezer:
             if not is_listed(record, provider):
                 continue
             definition, problems = dialects.definition(description, provider, self._settings.strict)
-            for problem in problems:
-                report.add(rules.BY_NAME[problem.kind], problem.message, problem.parameter)
+            report.extend(problems)
             if definition is not None:
                 definitions[provider] = fragment(definition)
                 usage[provider] = limits.usage(definition, provider)

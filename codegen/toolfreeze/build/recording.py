@@ -10,14 +10,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .. import frameworks
-from ..discover.candidates import Candidate
+from ..discover.candidates import Candidate, UnreadRegistration
 from ..discover.options import ToolOptions
-from ..discover.recorded import (
-    REGISTRATION_OBSTACLES,
-    NeededFact,
-    RecordedReader,
-    registration_fact,
-)
+from ..discover.recorded import NeededFact, registration_fact
 from ..discover.resolved import ResolvedTool
 from ..discover.sites import expression_at
 from ..discover.tools import ToolReader
@@ -52,7 +47,6 @@ class _ReadTool(NamedTuple):
 
     options: ToolOptions
     tool: ResolvedTool | None
-    reader: RecordedReader
     questions: list[NeededFact]
 
     @property
@@ -60,12 +54,12 @@ class _ReadTool(NamedTuple):
         return self.options.candidate.function.source
 
     def fact(self, name: str, value: dict[str, Any]) -> Fact:
-        return self.reader.tool_fact(self.options.candidate.function, name, value)
+        return self.options.recorded.tool_fact(name, value)
 
     @property
     def is_blocked(self) -> bool:
         obstacles = self.options.candidate.obstacles
-        return any(isinstance(each, REGISTRATION_OBSTACLES) for each in obstacles)
+        return any(isinstance(each, UnreadRegistration) for each in obstacles)
 
 
 @deep_recursion()
@@ -128,22 +122,22 @@ class _FactCollector:
         for file in self.files:
             # The build reports a file that does not parse.
             with suppress(SourceError):
-                source = ToolReader(settings, self._modules, file, self._flow.facts)
-                reader = RecordedReader(settings, file, source, is_recording=True)
+                reader = ToolReader(
+                    settings, self._modules, file, self._flow.facts, is_recording=True
+                )
                 for each in reader.search():
                     if isinstance(each, Candidate):
                         readings.append(self._reading(reader, each))
         return readings
 
-    def _reading(self, reader: RecordedReader, candidate: Candidate) -> _ReadTool:
-        reader.questions = []
+    def _reading(self, reader: ToolReader, candidate: Candidate) -> _ReadTool:
         options, tool, function = reader.options(candidate), None, candidate.function
         with suppress(NotStaticError, RecursionError):
             tool = reader.resolve(options)
         file = self._modules.find(function.module)
         is_skipped = file and "skip" in self._modules.pragmas(file).of(function.node)
-        questions = [] if is_skipped else reader.questions
-        return _ReadTool(options, tool, reader, questions)
+        questions = [] if is_skipped else options.recorded.questions
+        return _ReadTool(options, tool, questions)
 
 
 def _match(
@@ -223,8 +217,7 @@ def _shown_by_listing(
         return
     signature, listed = tool.signature, property_names(offered.tool.schema)
     supplied = []
-    decorators = filter(None, (tool.assigned_signature, *tool.decorators))
-    if offered.origin and any(each.sets_signature for each in decorators):
+    if offered.origin and tool.sets_signature:
         supplied = [p.name for p in signature.passed if p.name not in offered.origin.parameters]
         yield "supplied", supplied
     asked = [*signature.visible, *signature.unreadable]

@@ -2,22 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..discover.candidates import Candidate, UnlistedRegistrar
-from ..discover.decorators import Wrapper
 from ..discover.resolved import ResolvedTool
 from .rule import Rule, Violation
 from .samples import DOCUMENTED, TITLE_DOC, sample
-
-
-def _tool_parameters(tool: ResolvedTool) -> list[str]:
-    return [param.name for param in tool.candidate.function.node.params]
-
-
-def _has_fixed_signature(wrapper: Wrapper) -> bool:
-    """Tell whether a wrapper takes only the parameters that it names, and copies no signature."""
-    is_variadic = any(param.kind in ("*", "**") for param in wrapper.node.params)
-    return not (is_variadic or wrapper.node.decorators)
-
 
 _WITH_DB = """def with_db(function):
     wrapper = functools.wraps(function)(functools.partial(function, db=connect()))
@@ -40,24 +27,6 @@ SIGNATURE_REWRITTEN = Rule(
 )
 
 
-@SIGNATURE_REWRITTEN.checks(ResolvedTool)
-def check_signature(tool: ResolvedTool) -> Iterator[Violation]:
-    if (assigned := tool.assigned_signature) and assigned.sets_signature:
-        yield Violation(
-            "its signature is assigned to: list under `wrappers` the parameters that this "
-            f"removes, as {assigned.name!r} = [...]"
-        )
-    for decorator in tool.decorators:
-        if decorator.sets_signature or any(
-            [param.name for param in wrapper.node.params] != _tool_parameters(tool)
-            for wrapper in filter(_has_fixed_signature, decorator.wrappers)
-        ):
-            yield Violation(
-                f"@{decorator.name} rewrites the signature: list under `wrappers` the parameters "
-                f"that it supplies, if any, as {decorator.name!r} = [...]"
-            )
-
-
 _LANGCHAIN = "from langchain_core.tools import tool\n\n"
 
 DECORATOR_ABOVE_MARKER = Rule(
@@ -70,16 +39,6 @@ DECORATOR_ABOVE_MARKER = Rule(
     bad=sample(above=_LANGCHAIN + "@audited\n@tool"),
     good=sample(above=_LANGCHAIN + "@tool\n@audited"),
 )
-
-
-@DECORATOR_ABOVE_MARKER.checks(ResolvedTool)
-def check_order(tool: ResolvedTool) -> Iterator[Violation]:
-    for decorator in tool.decorators:
-        if decorator.above_marker:
-            yield Violation(
-                f"@{decorator.name} is given the object that @{decorator.above_marker} returns, "
-                "not the function, so frozen calls would skip it: move it below"
-            )
 
 
 _READER = """def reader(function):
@@ -101,15 +60,6 @@ UNLISTED_DECORATOR = Rule(
 )
 
 
-@UNLISTED_DECORATOR.checks(Candidate)
-def check_listed(candidate: Candidate) -> Iterator[Violation]:
-    for each in candidate.obstacles:
-        if isinstance(each, UnlistedRegistrar):
-            yield Violation(
-                f"{each.name} registers it as a tool: list {each.name!r} under `decorators`"
-            )
-
-
 _PASSES_DB = """def with_db(function):
     @functools.wraps(function)
     def wrapper(**keywords):
@@ -128,19 +78,6 @@ SUPPLIED_PARAMETER = Rule(
     bad=sample("db: str", above=_PASSES_DB),
     good_settings='wrappers = { "tools.with_db" = ["db"] }',
 )
-
-
-@SUPPLIED_PARAMETER.checks(ResolvedTool)
-def check_supplied(tool: ResolvedTool) -> Iterator[Violation]:
-    for decorator in tool.decorators:
-        for wrapper in decorator.wrappers:
-            # Such wrappers break another rule, if they differ from the tool at all.
-            if _has_fixed_signature(wrapper) or wrapper.takes_only_args:
-                continue
-            own = {param.name for param in wrapper.node.params}
-            for name in wrapper.passes:
-                if name in _tool_parameters(tool) and name not in own:
-                    yield Violation(f"@{decorator.name} passes {name} itself", name)
 
 
 _SETS_DOCSTRING = """def documented(function):

@@ -8,7 +8,7 @@ from ..schema.describe import Description
 from ..source.docstring_edits import DocstringLiteral
 from ..source.edits import Edit, FunctionSource
 from ..source.nodes import AnnAssign, Attribute, ClassDef, Constant, Name
-from ..source.walk import walk
+from ..source.walk import used_names, walk
 from . import spelling
 from .rule import Rule, Violation
 from .samples import DOCUMENTED, TITLE_DOC, sample
@@ -173,7 +173,7 @@ def _is_gone(name: str, function: FunctionSource, undescribed: list[str]) -> boo
         return False
     # It may describe a field of a parameter, or one of its values.
     params = function.node.params
-    types = {each.id for each in walk(*params) if isinstance(each, Name)}
+    types = used_names(*params)
     classes = (each for each in function.tree.body if isinstance(each, ClassDef))
     fields = (statement for each in classes if each.name in types for statement in each.body)
     for node in walk(*params, *fields, *function.node.body, into_definitions=True):

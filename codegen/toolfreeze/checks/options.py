@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 
-from ..discover.candidates import ConfiguredInstance, UnreadableClass
-from ..discover.options import ToolOptions
-from ..frameworks.roles import CarriedOption, Hides, Nested, WholeDefinition
+from ..discover.options import RECORDED_OPTIONS, ToolOptions
+from ..frameworks.roles import Hides, Nested, WholeDefinition
 from .rule import Rule, Violation
 from .samples import sample
 
-_RECORDED = ("title", "tags", "category")
 # A tool works without these options, so one that is not constant is left out.
-_LABELS = (*_RECORDED, "examples")
-_COSMETIC = (CarriedOption("description"), CarriedOption("tags"), "dropped")
+_LABELS = ("title", "tags", "category", "examples")
 # The tool cannot be called rightly without the value of these.
 _NEEDED = ("fixed-arguments", "keeps-models", "response-format")
 
@@ -80,7 +77,7 @@ def check_options_are_kept(options: ToolOptions) -> Iterator[Violation]:
         is_optional = use.option in _LABELS or use.role == "hints"
         is_optional |= isinstance(use.role, WholeDefinition) and use.role.optional
         if use.unknown and is_optional:
-            remedy = ". Run `toolfreeze record`" if use.option in _RECORDED else ""
+            remedy = ". Run `toolfreeze record`" if use.option in RECORDED_OPTIONS else ""
             yield Violation(
                 f"{use.name} is known only at run time, and is left out: {use.unknown}{remedy}"
             )
@@ -134,18 +131,6 @@ UNREADABLE_CLASS = Rule(
 )
 
 
-@UNREADABLE_CLASS.checks(UnreadableClass)
-def check_class_is_readable(site: UnreadableClass) -> Iterator[Violation]:
-    yield Violation(f"{site.name} is not frozen: {site.reason}")
-
-
-@UNREADABLE_CLASS.checks(ConfiguredInstance)
-def check_instance_is_like_its_class(site: ConfiguredInstance) -> Iterator[Violation]:
-    for keyword, role in site.roles.items():
-        if role not in _COSMETIC:
-            yield Violation(f"this {site.name} has its own {keyword}, which is not frozen")
-
-
 @UNREADABLE_CLASS.checks(ToolOptions)
 def check_no_method_is_bypassed(options: ToolOptions) -> Iterator[Violation]:
     for use in options.keywords:
@@ -172,10 +157,3 @@ def check_nothing_varies(options: ToolOptions) -> Iterator[Violation]:
     for use in options.keywords:
         if use.role == "varies" and use.name not in unknown:
             yield Violation(f"some instances have another {use.name} than the frozen one")
-
-
-@INSTANCE_DIFFERS.checks(ConfiguredInstance)
-def check_instance_wording(site: ConfiguredInstance) -> Iterator[Violation]:
-    for keyword, role in site.roles.items():
-        if role in _COSMETIC:
-            yield Violation(f"this {site.name} has its own {keyword}, which is not frozen")

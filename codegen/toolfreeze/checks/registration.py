@@ -1,17 +1,6 @@
-"""Rules for how a function is registered as a tool."""
+"""Rules for how a function is registered as a tool, and for what was recorded of it."""
 
-from collections.abc import Iterator
-
-from ..discover.candidates import (
-    Candidate,
-    CopiedSignature,
-    InlineWrapper,
-    LostName,
-    UnknownAsyncVariant,
-    UnmatchedPattern,
-)
-from ..discover.resolved import ResolvedTool
-from .rule import Rule, Violation
+from .rule import Rule
 from .samples import sample
 
 UNREACHABLE_TOOL = Rule(
@@ -24,36 +13,6 @@ UNREACHABLE_TOOL = Rule(
     bad=sample(above="") + "\nserver.add_tool(audited(find))\n",
     good=sample(above="@audited") + "\nserver.add_tool(find)\n",
 )
-
-
-@UNREACHABLE_TOOL.checks(Candidate)
-def check_reachable(candidate: Candidate) -> Iterator[Violation]:
-    function = candidate.wrapper or candidate.function
-    name, module = function.name, function.module
-    for obstacle in candidate.obstacles:
-        match obstacle:
-            case LostName(is_defined=True):
-                yield Violation(f"once {module} is imported, {name} is not this function")
-            case LostName():
-                yield Violation(f"{name} is not defined when {module} is imported")
-            case CopiedSignature():
-                yield Violation(
-                    "@wraps copies its signature from something other than a plain project function"
-                )
-            case InlineWrapper(wrapper):
-                yield Violation(
-                    f"it is registered inside {wrapper}(): make that a decorator, "
-                    "or set `live` and run `toolfreeze record`"
-                )
-            case UnknownAsyncVariant():
-                yield Violation("its async variant is not a plain function of the project")
-
-
-@UNREACHABLE_TOOL.checks(ResolvedTool)
-def check_wrappers_take_keywords(tool: ResolvedTool) -> Iterator[Violation]:
-    for decorator in tool.decorators if tool.candidate.function.node.params else ():
-        if any(wrapper.takes_only_args for wrapper in decorator.wrappers):
-            yield Violation(f"the wrapper of @{decorator.name} takes no keywords: add `**kwargs`")
 
 
 UNFOLLOWED_REGISTRATION = Rule(
@@ -101,6 +60,23 @@ UNMATCHED_PATTERN = Rule(
 )
 
 
-@UNMATCHED_PATTERN.checks(UnmatchedPattern)
-def check_pattern_fits(site: UnmatchedPattern) -> Iterator[Violation]:
-    yield Violation(f"`functions` has the entry {site.pattern!r}, which fits no function")
+OUTDATED_FACT = Rule(
+    code="TF601",
+    name="outdated-fact",
+    level="fatal",
+    explanation="A recorded fact stands for some source text, and for the declarations that this "
+    "text leads to. One of them has changed since it was recorded.",
+    remedy="Run `toolfreeze record`, and commit what it writes.",
+)
+
+
+LISTED_GUARD = Rule(
+    code="TF602",
+    name="listed-guard",
+    level="error",
+    explanation="The tool is known from its framework's listing, where its calls pass through a "
+    "wrapper or a check that its definition does not show. Frozen calls go straight to the "
+    "function.",
+    remedy="Set `dispatch = false` to keep calls in the framework. Or do the same in a decorator "
+    "or a `before` hook, and then ignore this rule there.",
+)

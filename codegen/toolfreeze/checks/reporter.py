@@ -1,8 +1,9 @@
 """Turns violations into diagnostics: places each one, and drops those that the user silenced."""
 
 import os
+from collections.abc import Iterable
 
-from ..model.diagnostics import Diagnostic, Fix, Location
+from ..model.diagnostics import Diagnostic, Fix, Location, Problem
 from ..settings import Settings
 from ..source.edits import FunctionSource
 from ..source.errors import SourceError
@@ -98,6 +99,11 @@ class ToolReporter:
         diagnostic = rule.diagnostic(message, location, self._source)._replace(fix=fix)
         if diagnostic not in self.diagnostics:
             self.diagnostics.append(diagnostic)
+
+    def extend(self, problems: Iterable[Problem]) -> None:
+        """Report the problems that a stage met."""
+        for each in problems:
+            self.add(rules.BY_NAME[each.rule], each.message, each.parameter)
 
     def check(self, subject: object) -> None:
         """Run the checks for one stage's view of the tool."""

@@ -4,8 +4,6 @@
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import Any
 
 from ..settings import UsageError
 from . import (
@@ -15,7 +13,6 @@ from . import (
     portability,
     project,
     protections,
-    recording,
     registration,
     signatures,
     source_files,
@@ -32,7 +29,6 @@ _FAMILIES = (
     options,
     protections,
     portability,
-    recording,
 )
 _MEMBERS = [member for family in _FAMILIES for member in vars(family).values()]
 _CHECKS = list(dict.fromkeys(member for member in _MEMBERS if isinstance(member, Check)))
@@ -46,14 +42,10 @@ FIXERS = {(each.rule.code, each.is_safe): each for each in _MEMBERS if isinstanc
 
 def violations(subject: object) -> Iterator[tuple[Rule, Violation]]:
     """Run every check that is registered for the class of `subject`."""
-    for check in _checks_of(type(subject)):  # type: ignore[arg-type]
-        for violation in check.find(subject):
-            yield check.rule, violation
-
-
-@cache
-def _checks_of(kind: type) -> list[Check[Any]]:
-    return [check for check in _CHECKS if issubclass(kind, check.subject)]
+    for check in _CHECKS:
+        if type(subject) is check.subject:
+            for violation in check.find(subject):
+                yield check.rule, violation
 
 
 def validate_ignored(codes: Iterable[str]) -> None:

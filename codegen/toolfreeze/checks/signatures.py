@@ -3,35 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from ..discover.candidates import AmbiguousName, Candidate
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
-from ..evaluate.errors import Cause, NotStaticError
 from ..evaluate.scopes import ClassBinding
 from ..frameworks.roles import Schema, WholeDefinition
 from ..runtime.type_hints import parts
 from ..source import hint_edits
 from ..source.edits import Edit, FunctionSource
-from ..source.nodes import Name
-from ..source.walk import walk
+from ..source.walk import used_names
 from .rule import Rule, Violation
 from .samples import DOCUMENTED, TITLE_DOC, sample
-
-
-def unreadable_type(problem: NotStaticError, start: str) -> tuple[Rule, str]:
-    """Return the rule and the message for a type that cannot be read, with the route to it."""
-    route = " > ".join([start, *problem.route])
-    remedy = ". Say what to advertise under `types`" if problem.is_about_a_type else ""
-    rules = {"unknown": UNKNOWN_TYPE, "ambiguous": AMBIGUOUS_NAME, "own-schema": OWN_SCHEMA}
-    return rules.get(problem.cause, BAD_SCHEMA), f"{route}: {problem}{remedy}"
-
-
-def _unreadable_parameters(tool: ResolvedTool, cause: Cause) -> Iterator[Violation]:
-    for name, problem in tool.signature.unreadable.items():
-        if problem.cause == cause:
-            _, message = unreadable_type(problem, f"parameter {name}")
-            yield Violation(message, name)
-
 
 MISSING_HINT = Rule(
     code="TF201",
@@ -73,11 +54,6 @@ UNKNOWN_TYPE = Rule(
 )
 
 
-@UNKNOWN_TYPE.checks(ResolvedTool)
-def check_parameter_types(tool: ResolvedTool) -> Iterator[Violation]:
-    return _unreadable_parameters(tool, "unknown")
-
-
 @UNKNOWN_TYPE.checks(ToolOptions)
 def check_schema_is_known(options: ToolOptions) -> Iterator[Violation]:
     return _unreadable_schemas(options, is_supported=True)
@@ -115,11 +91,6 @@ OWN_SCHEMA = Rule(
 )
 
 
-@OWN_SCHEMA.checks(ResolvedTool)
-def check_own_schemas(tool: ResolvedTool) -> Iterator[Violation]:
-    return _unreadable_parameters(tool, "own-schema")
-
-
 AMBIGUOUS_NAME = Rule(
     code="TF204",
     name="ambiguous-name",
@@ -134,18 +105,6 @@ AMBIGUOUS_NAME = Rule(
     ),
     good=sample("title: Key", above="Key = int | str\n\n@tool", doc=TITLE_DOC),
 )
-
-
-@AMBIGUOUS_NAME.checks(Candidate)
-def check_function_name(candidate: Candidate) -> Iterator[Violation]:
-    for each in candidate.obstacles:
-        if isinstance(each, AmbiguousName):
-            yield Violation(f"{each.name} is bound differently in branches that cannot be decided")
-
-
-@AMBIGUOUS_NAME.checks(ResolvedTool)
-def check_type_names(tool: ResolvedTool) -> Iterator[Violation]:
-    return _unreadable_parameters(tool, "ambiguous")
 
 
 UNKNOWN_DEFAULT = Rule(
@@ -164,7 +123,7 @@ UNKNOWN_DEFAULT = Rule(
 @UNKNOWN_DEFAULT.checks(ResolvedTool)
 def check_defaults(tool: ResolvedTool) -> Iterator[Violation]:
     for name, each in tool.signature.visible.items():
-        if each.possible_injector:
+        if each.possible_injector and name not in tool.candidate.listed.get("shown", ()):
             yield Violation(
                 f"the default of {name} is made by {each.possible_injector}(), which may be an "
                 "injection: if it is, list the parameter under `inject`",
@@ -213,9 +172,6 @@ def check_schema_is_supported(options: ToolOptions) -> Iterator[Violation]:
 
 @BAD_SCHEMA.checks(ResolvedTool)
 def check_schema_fits(tool: ResolvedTool) -> Iterator[Violation]:
-    yield from _unreadable_parameters(tool, "unsupported")
-    if tool.schema_mismatch:
-        yield Violation(tool.schema_mismatch)
     takes_only_kwargs = tool.signature.takes_any_keyword and not tool.signature.visible
     if tool.candidate.owner and takes_only_kwargs and not tool.has_explicit_schema:
         name = tool.candidate.function.name
@@ -320,7 +276,7 @@ def check_type_variables(tool: ResolvedTool) -> Iterator[Violation]:
     if not isinstance(owner, ClassBinding):
         return
     variables = {each.name for each in owner.node.type_params}
-    variables |= {each.id for each in walk(*owner.node.bases) if isinstance(each, Name)}
+    variables |= used_names(*owner.node.bases)
     for parameter in tool.spec.parameters:
         used = {each.__name__ for each in parts(parameter.annotation) if isinstance(each, TypeVar)}
         for name in sorted(used & variables):

@@ -7,13 +7,11 @@ from typing import TypeAlias
 
 from .. import frameworks
 from ..evaluate.names import ExternalSymbol, Names, Symbol
-from ..evaluate.scopes import DefinitionBinding, FunctionBinding, ProgramPoint
+from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Keyword, Name, Subscript
 from ..source.walk import own_calls
 
-# An expression, and the point at which its names are looked up.
-Placed: TypeAlias = tuple[Expr, ProgramPoint]
 # The key None holds a `**mapping` whose keys the source does not show.
 Keywords: TypeAlias = dict[str | None, Placed]
 
@@ -125,20 +123,3 @@ def elements_of(names: Names, expr: Expr, point: ProgramPoint, depth: int = 0) -
                     yield each.value if view == "values" else pair, point
         case _:
             yield nodes.Opaque(), point
-
-
-def returned_by(function: DefinitionBinding) -> list[Placed]:
-    """Return the value of each `return` statement of a function."""
-    return [
-        (statement.value or Constant(None), point)
-        for point, statement in function.inner.statements
-        if isinstance(statement, nodes.Return)
-    ]
-
-
-def is_super_init(call: Call) -> bool:
-    """Tell whether a call is `super().__init__(...)`."""
-    match call.func:
-        case Attribute(Call(Name("super")), "__init__"):
-            return True
-    return False

@@ -1,17 +1,17 @@
-"""The records of a search: functions that are meant as tools, and calls that bear on tools."""
+"""The results of a search: functions that are meant as tools, and what it could not read."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from .. import frameworks
-from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
-from ..frameworks.roles import Role
-from ..source.nodes import Call, Expr
-from .arguments import Placed
+from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed, ProgramPoint, Scope
+from ..model.diagnostics import Problem
+from ..model.facts import Fact
+from ..source.nodes import Expr, Node
 from .flow.records import Site
 from .markers import Marker
 
@@ -34,52 +34,8 @@ class Decorator(NamedTuple):
     marker: Marker | None
 
 
-@dataclass(frozen=True)
-class AmbiguousName:
-    """Branches that cannot be decided bind `name` to different things."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class LostName:
-    """Once its module is imported, the function's name holds something else, or nothing."""
-
-    is_defined: bool
-
-
-@dataclass(frozen=True)
-class CopiedSignature:
-    """`functools.wraps` gives the function a signature that the source does not show."""
-
-
-@dataclass(frozen=True)
-class InlineWrapper:
-    """What is registered is `wrapper(function)`, which has no name to import."""
-
-    wrapper: str
-
-
-@dataclass(frozen=True)
-class UnknownAsyncVariant:
-    """The function that is to answer async calls is not a plain function of the project."""
-
-
-@dataclass(frozen=True)
-class UnlistedRegistrar:
-    """A decorator or helper of the project registers the function, but is not in the settings."""
-
-    name: str
-
-
-Obstacle: TypeAlias = (
-    AmbiguousName
-    | LostName
-    | CopiedSignature
-    | InlineWrapper
-    | UnknownAsyncVariant
-    | UnlistedRegistrar
-)
+class UnreadRegistration(Problem):
+    """Source does not show what the framework is given. A recorded listing does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +59,7 @@ class Candidate:
         holders: The calls in the sources that make those servers, agents and toolsets.
         injected: The parameters whose default is a dependency that was passed in.
         later_assignments: What is assigned to the framework's object, as in `tool.name = "x"`.
+        listing: What `toolfreeze record` found of it in its framework's listing.
     """
 
     function: FunctionBinding
@@ -114,7 +71,7 @@ class Candidate:
     owner: ClassBinding | None = None
     is_conditional: bool = False
     variable: tuple[Scope, str] | None = None
-    obstacles: tuple[Obstacle, ...] = ()
+    obstacles: tuple[Problem, ...] = ()
     bound: Mapping[str, Placed] = field(default_factory=dict)
     read_from: tuple[ProgramPoint, ...] = ()
     made_at: Site | None = None
@@ -124,6 +81,12 @@ class Candidate:
     injected: tuple[str, ...] = ()
     later_assignments: Marker | None = None
     forwarded_docstring: Placed | None = None
+    listing: Fact | None = None
+
+    @property
+    def listed(self) -> Mapping[str, Any]:
+        """What only its framework's listing shows."""
+        return self.listing.value if self.listing else {}
 
     @property
     def markers(self) -> list[Marker]:
@@ -153,38 +116,17 @@ class Candidate:
         function = self.wrapper or self.function
         return function.point.scope.attributes.get(function.name, {}).get(attribute)
 
-    def blocked_by(self, *obstacles: Obstacle) -> Candidate:
+    def blocked_by(self, *obstacles: Problem) -> Candidate:
         """Return a copy with more obstacles."""
         return replace(self, obstacles=(*self.obstacles, *obstacles))
 
 
-@dataclass(frozen=True)
-class UnmatchedPattern:
-    """An entry of the `functions` setting that fits no function. It has no `call` to point at."""
+class ModuleProblem(NamedTuple):
+    """A violation that belongs to no tool. It points at `node`, or else at the whole file."""
 
-    call: None
-    point: ProgramPoint
-    pattern: str
-
-
-@dataclass(frozen=True)
-class UnreadableClass:
-    """A tool class whose source does not show its tools. `call` is its first base."""
-
-    call: Expr
-    point: ProgramPoint
-    name: str
-    reason: str
+    rule: str
+    message: str
+    node: Node | None = None
 
 
-@dataclass(frozen=True)
-class ConfiguredInstance:
-    """A call of a tool class that gives one instance other keywords than its class has."""
-
-    call: Call
-    point: ProgramPoint
-    name: str
-    roles: Mapping[str, Role]
-
-
-CallSite: TypeAlias = UnmatchedPattern | UnreadableClass | ConfiguredInstance
+Found: TypeAlias = Candidate | ModuleProblem

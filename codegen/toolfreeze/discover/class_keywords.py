@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from ..evaluate import trusted
 from ..evaluate.hidden import is_outside
 from ..evaluate.names import Names
 from ..evaluate.scopes import (
@@ -16,14 +16,15 @@ from ..evaluate.scopes import (
     ClassBinding,
     FieldBinding,
     FunctionBinding,
+    Placed,
     ProgramPoint,
 )
 from ..frameworks.interface import ToolClass
 from ..frameworks.roles import CarriedOption, Schema, WholeDefinition
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Keyword, Name
-from ..source.walk import is_none, walk
-from .arguments import Keywords, Placed, is_super_init, keywords_of, returned_by
+from ..source.walk import callee, is_none, used_names
+from .arguments import Keywords, keywords_of
 
 # An instance that changes one of these is still described by its class, apart from that one.
 _DESCRIPTIVE = (CarriedOption("name"), CarriedOption("description"), "dropped")
@@ -94,9 +95,8 @@ class ClassKeywords:
 
     def _default(self, value: Expr, point: ProgramPoint) -> Expr | None:
         """Return the default of a pydantic `Field(...)`, or else the value itself."""
-        maker = self._names.symbol(value.func, point) if isinstance(value, Call) else None
-        is_field = maker and trusted.canonical(maker.dotted).startswith("pydantic.")
-        if not (isinstance(value, Call) and maker and is_field and maker.dotted.endswith(".Field")):
+        maker = self._names.canonical(callee(value), point)
+        if not (isinstance(value, Call) and re.fullmatch(r"pydantic\.(.*\.)?Field", maker)):
             return value
         given = {each.name: each.value for each in value.keywords}
         match given.get("default_factory"):
@@ -118,8 +118,7 @@ class ClassKeywords:
         for key, (value, point) in self._set_by(init, calls_base):
             role = self._api.keywords.get(key or "")
             tests = [test for guard in point.guards for test in guard.tests]
-            used = {each.id for each in walk(value, *tests) if isinstance(each, Name)}
-            used &= {each.name for each in params}
+            used = used_names(value, *tests) & {each.name for each in params}
             for parameter in used if key and is_last else ():
                 self.set_from[parameter].add(key or "")
             is_conditional = any(guard.kind == "if" for guard in point.guards)
@@ -162,7 +161,7 @@ class ClassKeywords:
 
     def _read_property(self, key: str, method: FunctionBinding) -> None:
         self.keywords.update(self._set_by(method, calls_base=False))
-        match returned_by(method):
+        match method.results:
             case [(Attribute(Name("self"), attribute), _)] if attribute in self._api.stored:
                 pass
             case [value]:
@@ -180,7 +179,7 @@ class ClassKeywords:
         api = self._api
         for point, statement in method.inner.statements:
             match statement:
-                case nodes.ExprStatement(Call() as call) if is_super_init(call):
+                case nodes.ExprStatement(Call(Attribute(Call(Name("super")), "__init__")) as call):
                     args = [each for each in call.args if not isinstance(each, nodes.Starred)]
                     passed = [*map(Keyword, api.positional, args if calls_base else ())]
                     given = keywords_of(self._names, (*passed, *call.keywords), point)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..evaluate.names import Either, MemberSymbol, Names, Symbol, same_thing
@@ -15,10 +15,10 @@ from ..evaluate.scopes import (
     ProgramPoint,
     Scope,
 )
+from ..model.diagnostics import Problem
 from ..source import nodes
 from ..source.nodes import Assign, Attribute, Call, Constant, Expr, Name, Statement, Subscript
-from ..source.walk import callee, calls, dotted, last_name, own_calls, walk
-from .arguments import returned_by
+from ..source.walk import callee, calls, dotted, last_name, own_calls, words
 from .candidates import Candidate, Decorator
 
 Binder = Literal["method", "staticmethod", "classmethod"]
@@ -31,39 +31,18 @@ _BINDERS: dict[str, Binder] = {
 _MAX_CALLS_DEEP = 4
 
 
-@dataclass(frozen=True)
-class Wrapper:
-    """A function that a project's decorator returns, and one of its calls of the tool.
+@dataclass
+class Decoration:
+    """What a tool's decorators do to its signature.
 
     Attributes:
-        passes: The keywords that it passes to the tool on every call.
+        supplied: The parameters that they supply, as the `wrappers` setting or a listing says.
+        sets_signature: Whether one that is not listed changes `__signature__` or `__annotations__`.
     """
 
-    node: nodes.FunctionDef
-    passes: tuple[str, ...]
-
-    @property
-    def takes_only_args(self) -> bool:
-        """Whether its only parameter is `*args`."""
-        return [param.kind for param in self.node.params] == ["*"]
-
-
-@dataclass(frozen=True)
-class DecoratorFacts:
-    """What the source and the `wrappers` setting say of one decorator.
-
-    Attributes:
-        supplies: The parameters that `wrappers` lists for it, or None if it is not listed.
-        sets_signature: Whether it, being unlisted, changes `__signature__` or `__annotations__`.
-        wrappers: What it returns, if it is an unlisted function of the project.
-        above_marker: A marker below it that gives it an object in place of the function.
-    """
-
-    name: str
-    supplies: Sequence[str] | None = None
+    supplied: set[str] = field(default_factory=set)
     sets_signature: bool = False
-    wrappers: tuple[Wrapper, ...] = ()
-    above_marker: str | None = None
+    problems: list[Problem] = field(default_factory=list)
 
 
 class Decorators:
@@ -74,19 +53,39 @@ class Decorators:
         self._listed = wrappers
         self._sets_signature_cache: dict[DefinitionBinding, bool] = {}
 
-    def facts(self, candidate: Candidate) -> tuple[DecoratorFacts, ...]:
-        """Describe each of a candidate's decorators, outermost first."""
-        decorators = candidate.decorators
-        return tuple(
-            self._facts(each, decorators[index + 1 :]) for index, each in enumerate(decorators)
-        )
-
-    def assigned_signature(self, candidate: Candidate) -> DecoratorFacts | None:
-        """Describe an assignment to the function's own signature, which acts as a decorator."""
-        if not any(map(candidate.assigned, _SIGNATURE)):
-            return None
-        supplies = self._supplies(candidate.function, None)
-        return DecoratorFacts(candidate.function.dotted, supplies, supplies is None)
+    def read(self, candidate: Candidate) -> Decoration:
+        """Read each of a candidate's decorators, and any assignment to its signature."""
+        function, decorators = candidate.function, candidate.decorators
+        made = Decoration(set(candidate.listed.get("supplied", ())))
+        # This says all that an entry of `wrappers` would.
+        is_recorded = "supplied" in candidate.listed
+        if any(map(candidate.assigned, _SIGNATURE)):
+            if (supplies := self._supplies(function, None)) is not None:
+                made.supplied.update(supplies)
+            elif not is_recorded:
+                made.sets_signature = True
+                message = (
+                    "its signature is assigned to: list under `wrappers` the parameters that this "
+                    f"removes, as {function.dotted!r} = [...]"
+                )
+                made.problems.append(Problem("signature-rewritten", message))
+        for index, (applied, where, marker) in enumerate(decorators):
+            expr, point = self._names.expand(applied, where)
+            written, symbol = dotted(callee(expr)), self._names.symbol(callee(expr), point)
+            name = symbol.dotted if symbol else written or "a decorator"
+            if not marker and name not in _BINDERS:
+                made.problems += _order_problems(name, decorators[index + 1 :])
+            if (supplies := self._supplies(symbol, written)) is not None:
+                made.supplied.update(supplies)
+            elif is_recorded:
+                pass
+            elif symbol and self._sets_signature(symbol):
+                made.sets_signature = True
+                made.problems.append(_rewrites_signature(name))
+            elif isinstance(symbol, FunctionBinding) and not marker:
+                for wrapper, call in _wrapped_calls(symbol, isinstance(expr, Call)):
+                    made.problems += _wrapper_problems(name, function, wrapper, call)
+        return made
 
     def setter(self, candidate: Candidate, attribute: str) -> str | None:
         """Return a decorator of the project, below any marker, that changes `attribute`."""
@@ -95,7 +94,7 @@ class Decorators:
                 break
             symbol = self._names.symbol(callee(expr), point)
             if isinstance(symbol, FunctionBinding):
-                assigned = (each for s in _scopes(symbol.inner) for each in s.attributes.values())
+                assigned = (each for s in symbol.inner.nested() for each in s.attributes.values())
                 values = (each[attribute] for each in assigned if attribute in each)
                 if not all(self._is_copy(*value, (attribute,)) for value in values):
                     return symbol.dotted
@@ -104,27 +103,9 @@ class Decorators:
     def binder(self, candidate: Candidate) -> Binder | None:
         """Return the kind of method that the function is, if it is one."""
         for expr, point, _ in candidate.decorators:
-            symbol = self._names.symbol(expr, point)
-            if symbol and symbol.dotted in _BINDERS:
-                return _BINDERS[symbol.dotted]
+            if binder := _BINDERS.get(self._names.canonical(expr, point)):
+                return binder
         return "method" if candidate.function.point.scope.kind == "class" else None
-
-    def _facts(self, decorator: Decorator, below: Sequence[Decorator]) -> DecoratorFacts:
-        expr, point = self._names.expand(decorator.expr, decorator.point)
-        written, symbol = dotted(callee(expr)), self._names.symbol(callee(expr), point)
-        name = symbol.dotted if symbol else written or "a decorator"
-        facts = DecoratorFacts(name)
-        if not decorator.marker and name not in _BINDERS:
-            markers = (each.marker for each in below if each.marker and each.marker.api)
-            above = next((each.written for each in markers if each.returns_object), None)
-            facts = replace(facts, above_marker=above)
-        if (supplies := self._supplies(symbol, written)) is not None:
-            return replace(facts, supplies=supplies)
-        if symbol and self._sets_signature(symbol):
-            return replace(facts, sets_signature=True)
-        if isinstance(symbol, FunctionBinding) and not decorator.marker:
-            return replace(facts, wrappers=tuple(_wrappers(symbol, isinstance(expr, Call))))
-        return facts
 
     def _supplies(self, symbol: Symbol | None, written: str | None) -> Sequence[str] | None:
         for name, parameters in self._listed.items():
@@ -148,7 +129,7 @@ class Decorators:
         if symbol not in cache:
             # The provisional answer ends any recursion.
             cache[symbol] = False
-            cache[symbol] = any(self._scope_sets(each, depth) for each in _scopes(symbol.inner))
+            cache[symbol] = any(self._scope_sets(each, depth) for each in symbol.inner.nested())
         return cache[symbol]
 
     def _scope_sets(self, scope: Scope, depth: int) -> bool:
@@ -210,25 +191,58 @@ class Decorators:
         return False
 
 
-def _scopes(scope: Scope) -> Iterator[Scope]:
-    yield scope
-    for each in scope.definitions:
-        yield from _scopes(each.inner)
+def _order_problems(name: str, below: Sequence[Decorator]) -> Iterator[Problem]:
+    """Report a decorator that is given a marker's object in place of the function."""
+    markers = (each.marker for each in below if each.marker and each.marker.api)
+    if marker := next((each for each in markers if each.returns_object), None):
+        yield Problem(
+            "decorator-above-marker",
+            f"@{name} is given the object that @{marker.written} returns, "
+            "not the function, so frozen calls would skip it: move it below",
+        )
 
 
-def _wrappers(decorator: FunctionBinding, is_factory: bool) -> Iterator[Wrapper]:
-    """Yield each function that a decorator returns, once for each of its calls of the tool."""
-    for scope in list(_scopes(decorator.inner))[is_factory:]:
+def _rewrites_signature(name: str) -> Problem:
+    return Problem(
+        "signature-rewritten",
+        f"@{name} rewrites the signature: list under `wrappers` the parameters "
+        f"that it supplies, if any, as {name!r} = [...]",
+    )
+
+
+def _wrapper_problems(
+    name: str, tool: FunctionBinding, wrapper: FunctionBinding, call: Call
+) -> Iterator[Problem]:
+    """Compare a tool's parameters with those of its wrapper, and with that one's call of it."""
+    takes, own = ([param.name for param in each.node.params] for each in (tool, wrapper))
+    kinds = [param.kind for param in wrapper.node.params]
+    if not ("*" in kinds or "**" in kinds or wrapper.node.decorators):
+        if own != takes:
+            yield _rewrites_signature(name)
+    elif kinds == ["*"] and takes:
+        yield Problem(
+            "unreachable-tool", f"the wrapper of @{name} takes no keywords: add `**kwargs`"
+        )
+    else:
+        for passed in (*(each.name for each in call.keywords), *_added_keywords(wrapper)):
+            if passed in takes and passed not in own:
+                yield Problem("supplied-parameter", f"@{name} passes {passed} itself", passed)
+
+
+def _wrapped_calls(
+    decorator: FunctionBinding, is_factory: bool
+) -> Iterator[tuple[FunctionBinding, Call]]:
+    """Yield each function that a decorator returns, with each of its calls of the tool."""
+    for scope in list(decorator.inner.nested())[is_factory:]:
         if not (isinstance(scope.owner, FunctionBinding) and scope.owner.node.params):
             continue
         decorated = scope.owner.node.params[0].name
-        returned = {expr.id for expr, _ in returned_by(scope.owner) if isinstance(expr, Name)}
+        returned = {expr.id for expr, _ in scope.owner.results if isinstance(expr, Name)}
         for inner in scope.definitions:
             if isinstance(inner, FunctionBinding) and inner.name in returned:
                 for call in calls(*inner.node.body):
                     if isinstance(call.func, Name) and call.func.id == decorated:
-                        passed = (each.name for each in call.keywords if each.name)
-                        yield Wrapper(inner.node, (*passed, *_added_keywords(inner)))
+                        yield inner, call
 
 
 def _added_keywords(wrapper: FunctionBinding) -> Iterator[str]:
@@ -237,17 +251,9 @@ def _added_keywords(wrapper: FunctionBinding) -> Iterator[str]:
     for point, statement in wrapper.inner.statements:
         match statement:
             case Assign([Subscript(Name(name), Constant(str(key)))], value) if (
-                name in spreads and not point.guards and not _mentions(value, key)
+                name in spreads and not point.guards and key not in words(value)
             ):
                 yield key
-
-
-def _mentions(expr: Expr, word: str) -> bool:
-    for node in walk(expr):
-        match node:
-            case Constant(str(name)) | Name(name) | Attribute(_, name) if name == word:
-                return True
-    return False
 
 
 def _is_signature(expr: Expr) -> bool:

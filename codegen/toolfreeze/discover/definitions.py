@@ -11,25 +11,22 @@ from ..evaluate.scopes import (
     FunctionBinding,
     LoopBinding,
     ParamBinding,
+    Placed,
     ProgramPoint,
 )
 from ..frameworks.roles import CarriedOption
-from ..source.nodes import Attribute, Call, Name
-from ..source.walk import last_name, walk
+from ..model.diagnostics import Problem
+from ..source.nodes import Call, Name
+from ..source.walk import words
 from . import sites
-from .arguments import Placed
-from .candidates import (
-    AmbiguousName,
-    Candidate,
-    CopiedSignature,
-    Decorator,
-    LostName,
-    Obstacle,
-    Rank,
-    UnlistedRegistrar,
-)
-from .flow.records import Registration, Site
+from .candidates import Candidate, Decorator, Rank, UnreadRegistration
+from .flow.records import Registrar, Registration, Site
 from .markers import Markers, traced_marker
+
+_COPIED_SIGNATURE = Problem(
+    "unreachable-tool",
+    "@wraps copies its signature from something other than a plain project function",
+)
 
 
 class Definitions:
@@ -42,14 +39,11 @@ class Definitions:
     def candidate(self, function: FunctionBinding, rank: Rank) -> Candidate:
         """Build the candidate for a function, with all of its decorators."""
         applied = [(expr, function.point) for expr in function.node.decorators]
-        obstacles: tuple[Obstacle, ...] = ()
+        obstacles: tuple[Problem, ...] = ()
         if function.point.scope.kind != "function":
             bindings, wrappers = self.final_bindings(function)
             applied = wrappers + applied
-            if function not in bindings:
-                obstacles = (LostName(is_defined=bool(bindings)),)
-            elif len(bindings) > 1:
-                obstacles = (AmbiguousName(function.name),)
+            obstacles = _name_problems(function, bindings)
         decorators = tuple(Decorator(*each, self._markers.decorator(*each)) for each in applied)
         points = [function.point, *(each.point for each in decorators)]
         is_conditional = any(map(self._is_conditional, points)) or any(
@@ -69,7 +63,7 @@ class Definitions:
         """Add what the project's own decorator passes on to a framework."""
         marker, registrar = traced_marker(self._names, registration.call), registration.registrar
         if registrar and not registrar.is_listed:
-            candidate = candidate.blocked_by(UnlistedRegistrar(registrar.name))
+            candidate = candidate.blocked_by(unlisted(registrar))
         if registration.docstring:
             docstring = sites.placed(self._names, registration.docstring)
             candidate = replace(candidate, forwarded_docstring=docstring)
@@ -122,14 +116,13 @@ class Definitions:
 
         A wrapper of whatever function it is given is no tool itself, so the result may be empty.
         """
-        wrapper = candidate.function
+        names, wrapper = self._names, candidate.function
         for expr, point, _ in candidate.decorators if candidate.markers else ():
-            if not isinstance(expr, Call):
+            if not (
+                isinstance(expr, Call) and names.canonical(expr.func, point) == "functools.wraps"
+            ):
                 continue
-            head = self._names.symbol(expr.func, point)
-            if head is None or head.dotted != "functools.wraps":
-                continue
-            original = self._names.symbol(expr.args[0], point) if expr.args else None
+            original = names.symbol(expr.args[0], point) if expr.args else None
             if isinstance(original, ParamBinding | LoopBinding):
                 return []
             if (
@@ -138,10 +131,30 @@ class Definitions:
                 and (original.point.scope.kind == "class") == (point.scope.kind == "class")
             ):
                 return [replace(candidate, function=original, wrapper=wrapper)]
-            candidate = candidate.blocked_by(CopiedSignature())
+            candidate = candidate.blocked_by(_COPIED_SIGNATURE)
         return [candidate]
 
 
+def unlisted(registrar: Registrar) -> UnreadRegistration:
+    """Report a decorator or helper of the project that registers tools, and is not opted in."""
+    message = f"{registrar.name} registers it as a tool: list {registrar.name!r} under `decorators`"
+    return UnreadRegistration("unlisted-decorator", message)
+
+
+def _name_problems(function: FunctionBinding, bindings: list[Binding]) -> tuple[Problem, ...]:
+    """Report a name that may hold something else, or nothing, once its module is imported."""
+    name, module = function.name, function.module
+    if bindings == [function]:
+        return ()
+    if function in bindings:
+        message = f"{name} is bound differently in branches that cannot be decided"
+        return (Problem("ambiguous-name", message),)
+    if bindings:
+        return (
+            Problem("unreachable-tool", f"once {module} is imported, {name} is not this function"),
+        )
+    return (Problem("unreachable-tool", f"{name} is not defined when {module} is imported"),)
+
+
 def _reads_docstring(value: Placed) -> bool:
-    found = (each for each in walk(value[0]) if isinstance(each, Attribute | Name))
-    return any(last_name(each) in ("__doc__", "getdoc") for each in found)
+    return not {"__doc__", "getdoc"}.isdisjoint(words(value[0]))

@@ -2,93 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
+from ..evaluate.scopes import Placed
 from ..frameworks.roles import Convention, Role, Schema, WholeDefinition
+from ..schema.recorded import recorded_model
 from ..source import nodes
 from ..source.nodes import Call, Constant
-from .arguments import Placed, entries_of
+from ..source.walk import callee
+from .arguments import entries_of
 
 
-@dataclass(frozen=True)
+@dataclass
 class GivenArguments:
     """What markers say of a tool's arguments, beyond its signature.
 
+    The methods that read a keyword raise NotStaticError and ValueError.
+
     Attributes:
         hidden: The parameters to hide from the model.
-        fixed: Those of them whose default the framework overrides, so that they must be bound.
+        fixed: Hidden ones whose default the framework overrides, so that they must be bound.
         model: An argument model, which replaces the signature.
+        real_model: The expression that names that model, if `model` is a recorded stand-in.
         types: A TypedDict or a dict of types, which replaces the signature.
         schema: A JSON Schema, which is advertised in place of the signature's.
         descriptions: Descriptions of parameters, by name.
         convention: How the function is given its arguments.
     """
 
-    hidden: frozenset[str] = frozenset()
-    fixed: frozenset[str] = frozenset()
+    interpreter: Interpreter
+    hidden: set[str] = field(default_factory=set)
+    fixed: set[str] = field(default_factory=set)
     model: Placed | None = None
+    real_model: Placed | None = None
     types: Placed | None = None
     schema: Mapping[str, Any] | None = None
     descriptions: Mapping[str, str] | None = None
     convention: Convention = "keywords"
 
-
-class ArgumentReader:
-    """Gathers one tool's `GivenArguments`. Its methods raise NotStaticError and ValueError."""
-
-    def __init__(self, interpreter: Interpreter) -> None:
-        self.given = GivenArguments()
-        self._interpreter = interpreter
-
-    def hide(self, names: Collection[str]) -> None:
-        self.given = replace(self.given, hidden=self.given.hidden.union(names))
-
-    def pass_as(self, convention: Convention) -> None:
-        self.given = replace(self.given, convention=convention)
+    @property
+    def is_explicit(self) -> bool:
+        """Whether an argument model or a JSON Schema describes the arguments."""
+        return self.schema is not None or self.model is not None
 
     def read_hidden(self, keyword: str, default: str | None, placed: Placed) -> None:
-        value = self._interpreter.evaluate(*placed) or ()
+        value = self.interpreter.evaluate(*placed) or ()
         if value is True and default:
             value = default
         if not isinstance(value, Collection):
             raise ValueError(f"{keyword} must name parameters")
-        self.hide([value] if isinstance(value, str) else value)
+        self.hidden.update([value] if isinstance(value, str) else value)
 
     def read_fixed(self, placed: Placed) -> None:
-        entries = entries_of(self._interpreter.names, *placed)
+        entries = entries_of(self.interpreter.names, *placed)
         if entries is None or None in entries:
             raise NotStaticError("its keys cannot be read")
-        self.fix(filter(None, entries))
+        self.fixed.update(filter(None, entries))
 
-    def fix(self, names: Iterable[str]) -> None:
-        fixed = self.given.fixed.union(names)
-        self.given = replace(self.given, hidden=self.given.hidden | fixed, fixed=fixed)
+    def use_recorded(self, value: Mapping[str, Any], placed: Placed) -> None:
+        """Take the recorded form of a schema or an argument model."""
+        if "fields" not in value:
+            self.schema = value["schema"]
+            return
+        stand_in = recorded_model(value["schema"], value["fields"])
+        self.model = nodes.Name("model"), placed[1].having({"model": stand_in})
+        self.real_model = placed
+        self.hidden.update(value.get("hidden", ()))
 
     def read_types(self, placed: Placed) -> None:
         """Read a value that is either a JSON Schema or the types of the parameters."""
-        entries = entries_of(self._interpreter.names, *placed)
+        entries = entries_of(self.interpreter.names, *placed)
         # A parameter may be named `type` or `properties` too, but then has a class as its value.
         if entries is None or {"type", "properties"} <= entries.keys():
-            value = self._interpreter.evaluate(*placed)
+            value = self.interpreter.evaluate(*placed)
             if isinstance(value, dict) and isinstance(value.get("type"), str):
-                self.given = replace(self.given, schema=value)
+                self.schema = value
                 return
-        self.given = replace(self.given, types=placed)
+        self.types = placed
 
     def read_schema(self, role: Role, placed: Placed) -> dict[str, str]:
         """Read an argument model or a schema. Return any name and description that come with it."""
         source = (
             self._as_dict(role.builder, placed) if isinstance(role, WholeDefinition) else placed
         )
-        value = self._interpreter.evaluate(*source)
+        value = self.interpreter.evaluate(*source)
         texts: dict[str, Any] = {}
         if not isinstance(value, dict):
-            self.given = replace(self.given, model=None if value is None else placed)
+            self.model, self.real_model = None if value is None else placed, None
             return {}
         match role:
             case Schema(convert) if convert:
@@ -103,18 +108,19 @@ class ArgumentReader:
                     for name, each in value.items()
                     if isinstance(each, dict)
                 }
-                self.given = replace(self.given, descriptions=descriptions)
+                self.descriptions = descriptions
                 return {}
-        self.given = replace(self.given, schema=value)
+        self.schema = value
         return {key: text for key, text in texts.items() if isinstance(text, str)}
 
     def _as_dict(self, builder: str, placed: Placed) -> Placed:
         """Rewrite a call of a framework's builder of definitions as the dict that it stands for."""
-        names = self._interpreter.names
+        names = self.interpreter.names
         expr, point = names.expand(*placed)
-        if not (isinstance(expr, Call) and (symbol := names.symbol(expr.func, point))):
-            return placed
-        if not (symbol.dotted.endswith(f".{builder}") and frameworks.owner(symbol.dotted)):
+        maker = names.canonical(callee(expr), point)
+        if not (
+            isinstance(expr, Call) and maker.endswith(f".{builder}") and frameworks.owner(maker)
+        ):
             return placed
         keywords = (
             *map(nodes.Keyword, ("name", "description", "parameters"), expr.args),

@@ -14,6 +14,7 @@ from ..evaluate.scopes import (
     Binding,
     LoopBinding,
     ParamBinding,
+    Placed,
     ProgramPoint,
 )
 from ..frameworks.interface import Api, Container, Factory, Framework, matches
@@ -21,7 +22,7 @@ from ..frameworks.roles import Role
 from ..source.nodes import Call, Constant, Expr, IfExp, Name
 from ..source.walk import callee, dotted, walk
 from . import sites
-from .arguments import Keywords, Placed, keywords_of
+from .arguments import Keywords, keywords_of
 from .flow.records import ApiCall, Registration, Site
 
 # What a project's own function is likely to be called, if it passes its argument to a marker.

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..evaluate.errors import NotStaticError
-from ..evaluate.interpreter import Interpreter
-from ..evaluate.scopes import FunctionBinding, ProgramPoint
+from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
 from ..frameworks.interface import Container, Framework
 from ..frameworks.roles import (
     CarriedOption,
@@ -29,11 +28,14 @@ from ..runtime.providers.mcp import is_app_only
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Name
 from ..source.walk import is_none
-from .arguments import Keywords, Placed, entries_of
+from .arguments import Keywords, entries_of
 from .candidates import Candidate
-from .given_arguments import ArgumentReader, GivenArguments
+from .given_arguments import GivenArguments
 from .markers import Marker
+from .recorded import FactLookup
 
+# A policy is never recorded, since it would then depend on the machine that ran `record`.
+RECORDED_OPTIONS = ("name", "description", "title", "tags", "category")
 # MCP's hints, without case, underscores or the word "hint", and the option that each sets.
 _HINTS = {
     "readonly": "read_only",
@@ -70,9 +72,9 @@ class KeywordUse:
         return self.role.name if isinstance(self.role, CarriedOption) else None
 
 
-@dataclass(frozen=True)
+@dataclass
 class ToolOptions:
-    """All that the markers and the settings say of one candidate.
+    """All that the markers, the recorded facts and the settings say of one candidate.
 
     Attributes:
         declared_name: Its name in its framework, before the settings change it.
@@ -81,40 +83,46 @@ class ToolOptions:
         fallback_description: The `DEFAULT` of a description such as `custom or DEFAULT`.
         unread_spreads: The markers that are given a `**mapping` whose keys cannot be read.
         set_by_decorators: For `name` and `description`, a decorator that sets it at run time.
+        is_redocumented: Whether one sets its description, be that recorded or not.
         has_artifact: Whether it returns a pair of content and an artifact.
     """
 
     candidate: Candidate
-    name: str
-    declared_name: str
-    values: Mapping[str, Any]
-    settings_keys: tuple[str, ...]
+    recorded: FactLookup
     arguments: GivenArguments
-    fallback_description: str | None
-    keywords: tuple[KeywordUse, ...]
-    unread_spreads: tuple[str, ...]
-    set_by_decorators: Mapping[str, str]
-    has_artifact: bool
+    name: str = ""
+    declared_name: str = ""
+    values: dict[str, Any] = field(default_factory=dict)
+    settings_keys: list[str] = field(default_factory=list)
+    fallback_description: str | None = None
+    keywords: list[KeywordUse] = field(default_factory=list)
+    unread_spreads: list[str] = field(default_factory=list)
+    set_by_decorators: dict[str, str] = field(default_factory=dict)
+    is_redocumented: bool = False
+    has_artifact: bool = False
+
+    @property
+    def tags(self) -> tuple[str, ...] | None:
+        """Its tags, or None if they are known only at run time."""
+        if self.unread_spreads or any(
+            use.option == "tags" and use.unknown for use in self.keywords
+        ):
+            return None
+        return tuple(self.values.get("tags", ()))
 
 
-class OptionReader:
-    """Gathers one tool's options from its markers. Those in `settled` come from the settings."""
+class MarkerReader:
+    """Fills in one tool's options from its markers. Those in `settled` come from the settings."""
 
-    def __init__(
-        self, interpreter: Interpreter, candidate: Candidate, settled: Collection[str]
-    ) -> None:
-        self.values: dict[str, Any] = {}
-        self.arguments = ArgumentReader(interpreter)
-        self.fallback_description: str | None = None
-        self.keywords: list[KeywordUse] = []
-        self.unread_spreads: list[str] = []
-        self.has_artifact = False
-        self._interpreter = interpreter
-        self._candidate = candidate
+    def __init__(self, options: ToolOptions, settled: Collection[str]) -> None:
+        self._options = options
+        self._values = options.values
+        self._arguments = options.arguments
+        self._interpreter = options.arguments.interpreter
         self._settled = settled
         # The framework that makes the tool, as opposed to one that is only given it.
         self._maker: Framework | None = None
-        frameworks = (each.framework for each in candidate.markers if each.framework)
+        frameworks = (each.framework for each in options.candidate.markers if each.framework)
         self._default_ttl = next(filter(None, (f.default_cache_ttl for f in frameworks)), None)
         # Whether results are kept for no time at all, which turns caching off.
         self._is_expired = False
@@ -131,15 +139,15 @@ class OptionReader:
             arguments += [(key, role, value) for key, (role, value) in marker.inherited.items()]
             self._read_defaults(marker)
         if None in given:
-            self.unread_spreads.append(marker.written)
+            self._options.unread_spreads.append(marker.written)
         arguments += [(key, marker.role(key), value) for key, value in given.items() if key]
         for name, role, placed in arguments:
             self._read_keyword(KeywordUse(marker.written, name, role), placed)
 
     def finish(self) -> str:
         """Return the tool's name, and read what depends on all of the markers."""
-        candidate = self._candidate
-        name: str = self.values.get("name", (candidate.owner or candidate.function).name)
+        candidate = self._options.candidate
+        name: str = self._values.get("name", (candidate.owner or candidate.function).name)
         for use, role, (expr, point) in self._by_name:
             try:
                 is_listed = name in set(self._interpreter.items([nodes.Starred(expr)], point))
@@ -149,28 +157,28 @@ class OptionReader:
             if is_listed:
                 self._read_keyword(replace(use, role=role), (Constant(True), point))
         if self._default_ttl and self._is_expired:
-            self.values["cacheable"] = False
-        elif self._default_ttl and self.values.get("cacheable"):
-            self.values.setdefault("cache_ttl", self._default_ttl)
-        elif self._default_ttl and "cache_ttl" in self.values:
-            self.values["cacheable"] = False
-        if is_app_only(self.values.get("provider_options", {}).get("mcp", {}).get("_meta")):
-            self.values["app_only"] = True
+            self._values["cacheable"] = False
+        elif self._default_ttl and self._values.get("cacheable"):
+            self._values.setdefault("cache_ttl", self._default_ttl)
+        elif self._default_ttl and "cache_ttl" in self._values:
+            self._values["cacheable"] = False
+        if is_app_only(self._values.get("provider_options", {}).get("mcp", {}).get("_meta")):
+            self._values["app_only"] = True
         return self._maker.public_name(name) if self._maker and self._maker.public_name else name
 
     def _read_defaults(self, marker: Marker) -> None:
         api, framework = marker.api, marker.framework
         if api is None or framework is None:
             return
-        self.arguments.hide(framework.hidden_names)
-        self.values |= api.defaults
+        self._arguments.hidden.update(framework.hidden_names)
+        self._values |= api.defaults
         if isinstance(api, Container):
             return
         if framework.masks_errors:
-            self.values["mask_errors"] = True
+            self._values["mask_errors"] = True
         if self._maker is None or self._maker.keeps_function:
             self._maker = framework
-            self.arguments.pass_as(api.convention or framework.convention)
+            self._arguments.convention = api.convention or framework.convention
 
     def _read_keyword(self, use: KeywordUse, placed: Placed) -> None:
         if is_none(placed[0]):
@@ -184,9 +192,26 @@ class OptionReader:
                 use = replace(use, unknown=problem)
                 if use.option == "description":
                     self._read_fallback(placed)
+                if problem.expressions and self._read_recorded(use, problem.expressions[-1]):
+                    return
         except ValueError as problem:
             use = replace(use, invalid=str(problem))
-        self.keywords.append(use)
+        self._options.keywords.append(use)
+
+    def _read_recorded(self, use: KeywordUse, placed: Placed) -> bool:
+        """Take a keyword's value from the recorded facts. Tell whether they have it."""
+        is_schema = isinstance(use.role, Schema) or use.role == "parameter-types"
+        if not (is_schema or use.option in RECORDED_OPTIONS):
+            return False
+        option = use.option or ""
+        value = self._options.recorded.keyword(
+            "arguments" if is_schema else "option", option, placed
+        )
+        if value and is_schema:
+            self._arguments.use_recorded(value, placed)
+        elif value:
+            self._values[option] = value
+        return value is not None
 
     def _read_value(self, use: KeywordUse, placed: Placed) -> KeywordUse:
         match use.role:
@@ -202,7 +227,7 @@ class OptionReader:
             case "dropped":
                 return replace(use, is_off=self._is_off(placed))
             case Masks() if not self._is_one_of(placed, (None, False)):
-                self.values["mask_errors"] = True
+                self._values["mask_errors"] = True
             case Named(role):
                 self._by_name.append((use, role, placed))
             case Nested(roles):
@@ -210,19 +235,19 @@ class OptionReader:
                     role = roles.get(key or "", "unknown")
                     self._read_keyword(replace(use, name=key or "**", role=role), value)
             case Hides(default):
-                self.arguments.read_hidden(use.name, default, placed)
+                self._arguments.read_hidden(use.name, default, placed)
             case "fixed-arguments":
-                self.arguments.read_fixed(placed)
+                self._arguments.read_fixed(placed)
             case Schema() | WholeDefinition() | "parameter-descriptions":
-                self.values |= self.arguments.read_schema(use.role, placed)
+                self._values |= self._arguments.read_schema(use.role, placed)
             case "parameter-types":
-                self.arguments.read_types(placed)
+                self._arguments.read_types(placed)
             case "keeps-models" if self._interpreter.evaluate(*placed):
-                self.arguments.pass_as("keywords")
+                self._arguments.convention = "keywords"
             case "strict-opt-out" if self._is_off(placed):
-                self.values["strict"] = False
+                self._values["strict"] = False
             case "response-format" if self._interpreter.evaluate(*placed) != "content":
-                self.has_artifact = True
+                self._options.has_artifact = True
                 if not self._keeps_object(placed):
                     return replace(use, role=Protection())
             case "hints":
@@ -231,7 +256,7 @@ class OptionReader:
 
     def _keeps_object(self, placed: Placed) -> bool:
         """Tell whether the runtime will find a keyword's value on the tool's object or class."""
-        candidate = self._candidate
+        candidate = self._options.candidate
         if candidate.owner:
             return placed[1].scope.kind == "class"
         markers = (each.marker for each in candidate.decorators if each.marker)
@@ -261,9 +286,9 @@ class OptionReader:
         if name == "description":
             value = cleandoc(value).strip()
         # A second marker may add a protection, but not lift the first one's.
-        is_kept = name in ("requires_confirmation", "mask_errors") and self.values.get(name)
+        is_kept = name in ("requires_confirmation", "mask_errors") and self._values.get(name)
         if value != "" and not is_kept:
-            self.values[name] = value
+            self._values[name] = value
 
     def _read_provider_option(self, path: str, placed: Placed) -> None:
         value = self._interpreter.evaluate(*placed)
@@ -271,9 +296,9 @@ class OptionReader:
             return
         for key in reversed(path.split(".")):
             value = {key: value}
-        merged = _merged(self.values.get("provider_options", {}), value)
+        merged = _merged(self._values.get("provider_options", {}), value)
         try:
-            self.values["provider_options"] = checked("provider_options", merged)
+            self._values["provider_options"] = checked("provider_options", merged)
         except ValueError:
             raise NotStaticError("it is not plain JSON data") from None
 
@@ -283,7 +308,7 @@ class OptionReader:
             case Call(Attribute(_, "get"), [_, fallback], []) | nodes.BoolOp("or", _, fallback):
                 with suppress(NotStaticError, ValueError):
                     text = checked("description", self._interpreter.evaluate(fallback, point))
-                    self.fallback_description = cleandoc(text).strip()
+                    self._options.fallback_description = cleandoc(text).strip()
 
     def _read_hints(self, use: KeywordUse, placed: Placed) -> None:
         for key, value in self._entries(placed).items():
@@ -295,9 +320,9 @@ class OptionReader:
                 if name is None:
                     self._read_keyword(replace(hint, role="dropped"), value)
                 elif (given := self._interpreter.evaluate(*value)) is not None:
-                    self.values.setdefault(name, checked(name, given))
+                    self._values.setdefault(name, checked(name, given))
             except (NotStaticError, ValueError) as problem:
-                self.keywords.append(replace(hint, unknown=NotStaticError(str(problem))))
+                self._options.keywords.append(replace(hint, unknown=NotStaticError(str(problem))))
 
     def _entries(self, placed: Placed) -> Keywords:
         """Return the entries of a dict or a framework's object, even if a helper makes it."""

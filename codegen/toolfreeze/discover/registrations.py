@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..evaluate.names import Names
-from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
+from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed, ProgramPoint, Scope
 from ..frameworks.interface import Container
+from ..model.diagnostics import Problem
 from ..source.nodes import AnnAssign, Assign, Expr, Name
 from ..source.walk import is_none, last_name
 from . import sites
-from .arguments import Keywords, Placed
-from .candidates import Candidate, InlineWrapper, Rank, UnknownAsyncVariant, UnlistedRegistrar
-from .definitions import Definitions
+from .arguments import Keywords
+from .candidates import Candidate, Rank, UnreadRegistration
+from .definitions import Definitions, unlisted
 from .flow.records import Registration, Site, ToolFacts
 from .markers import Marker, traced_marker
 
@@ -34,14 +35,19 @@ def registered(
         )
         if registrar and not registrar.is_listed:
             rank = Rank.MARKED if registrar.is_decorator else Rank.SUSPECTED
-            candidate = replace(candidate, rank=rank).blocked_by(UnlistedRegistrar(registrar.name))
+            candidate = replace(candidate, rank=rank).blocked_by(unlisted(registrar))
         elif registration.wrapper and not registrar:
-            candidate = candidate.blocked_by(InlineWrapper(registration.wrapper))
+            message = (
+                f"it is registered inside {registration.wrapper}(): make that a decorator, "
+                "or set `live` and run `toolfreeze record`"
+            )
+            candidate = candidate.blocked_by(UnreadRegistration("unreachable-tool", message))
         if any(
             key and marker.role(key) == "async-variant" and not is_none(value)
             for key, (value, _) in marker.keywords.items()
         ):
-            candidate = candidate.blocked_by(UnknownAsyncVariant())
+            message = "its async variant is not a plain function of the project"
+            candidate = candidate.blocked_by(Problem("unreachable-tool", message))
         owner, variant = (
             each and sites.definition_at(names, each)
             for each in (registration.owner, registration.async_variant)

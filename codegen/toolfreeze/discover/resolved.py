@@ -12,21 +12,24 @@ from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
+from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
-from ..evaluate.scopes import ClassBinding, FunctionBinding
+from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed
 from ..evaluate.standins import HiddenField
 from ..frameworks.interface import ToolClass
 from ..frameworks.roles import Convention
+from ..model.diagnostics import Problem
 from ..model.spec import Absent, ToolSpec
+from ..runtime.options import OPTIONS
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
 from ..schema.docstrings import Docstring
 from ..settings import Settings
-from ..source.nodes import Name, Param
-from .arguments import Placed
+from ..source.nodes import Attribute, Constant, Name, Param
+from ..source.walk import walk
 from .candidates import Candidate
 from .contexts import context_parameters
-from .decorators import Binder, DecoratorFacts, Decorators
+from .decorators import Binder, Decorators
 from .options import ToolOptions
 from .signature import Signature, SignatureReader
 
@@ -39,14 +42,14 @@ class ResolvedTool:
         binder: The kind of method that it is, if it is one.
         convention: How the function is given its arguments.
         entry_method: The method of its instance that is called in its place, if any.
-        assigned_signature: An assignment to its `__signature__` or `__annotations__`.
+        sets_signature: Whether a decorator gives it a signature that source does not show.
         has_supplied: Whether a decorator supplies any of its parameters.
         model: Its argument model.
         has_explicit_schema: Whether a marker gives it an argument model or a JSON Schema.
-        schema_mismatch: Why that model or schema does not fit the function.
         docstring: The function's own docstring.
         docstring_error: Why the value that is assigned to `__doc__` is not known.
         description_docstring: The docstring that the description is taken from, if any.
+        problems: What is wrong with its decorators, its argument schema or its recorded facts.
     """
 
     candidate: Candidate
@@ -55,16 +58,15 @@ class ResolvedTool:
     binder: Binder | None
     convention: Convention
     entry_method: str | None
-    decorators: tuple[DecoratorFacts, ...]
-    assigned_signature: DecoratorFacts | None
+    sets_signature: bool
     has_supplied: bool
     model: Placed | None
     model_provenance: Provenance
     has_explicit_schema: bool
-    schema_mismatch: str | None
     docstring: Docstring
     docstring_error: NotStaticError | None
     description_docstring: Docstring | None
+    problems: Sequence[Problem]
 
     @property
     def has_own_description(self) -> bool:
@@ -79,13 +81,22 @@ def _base_class(candidate: Candidate) -> ToolClass | None:
 
 def _shows_variadic(options: ToolOptions) -> bool:
     """Tell whether the framework offers `**kwargs` as one parameter, and passes it by that name."""
-    given, markers = options.arguments, options.candidate.markers
+    markers = options.candidate.markers
     is_shown = any(each.framework and each.framework.shows_variadic for each in markers)
-    return is_shown and given.schema is None and given.model is None
+    return is_shown and not options.arguments.is_explicit
 
 
 def _as_keyword(param: Param) -> Param:
     return replace(param, kind="keyword", annotation=param.annotation or Name("object"))
+
+
+def _recorded_docstring(options: ToolOptions, signature: Signature) -> Docstring | None:
+    if not options.recorded.may_have("docstring"):
+        return None
+    candidate = options.candidate
+    shown = {each.name for each in signature.passed} - {each.name for each in signature.hidden}
+    hidden = frozenset(each.name for each in candidate.function.node.params) - shown
+    return options.recorded.docstring(candidate.assigned("__doc__"), hidden)
 
 
 class Resolver:
@@ -103,11 +114,8 @@ class Resolver:
         """Build the tool's spec. Raises NotStaticError."""
         candidate, given = options.candidate, options.arguments
         function = candidate.function
-        decorators = self._decorators.facts(candidate)
-        assigned = self._decorators.assigned_signature(candidate)
-        supplied = {
-            name for each in (assigned, *decorators) if each for name in each.supplies or ()
-        }
+        decoration = self._decorators.read(candidate)
+        supplied, problems = decoration.supplied, decoration.problems
         binder = self._decorators.binder(candidate)
         params = function.node.params
         if binder in ("method", "classmethod") and params and params[0].kind != "*":
@@ -117,17 +125,22 @@ class Resolver:
             params = (*params[1:], Param("arguments", "**"))
         elif _shows_variadic(options):
             params = tuple(_as_keyword(each) if each.kind == "**" else each for each in params)
+        hidden_names = set(self._hidden_names(options, params))
         signature = self._signatures.read(
-            [param for param in params if param.name not in {*supplied, *candidate.bound}],
-            function.header,
-            set(self._hidden_names(options, params)),
-            given,
+            params, options, hidden_names, {*supplied, *candidate.bound}
         )
         docstring, docstring_error = self._docstring(candidate)
         description, description_docstring = self._description(options, docstring)
+        documented = {**docstring.parameters, **(given.descriptions or {})}
+        is_assigned = docstring_error or options.is_redocumented
+        if is_assigned and (recorded := _recorded_docstring(options, signature)):
+            if description_docstring is docstring:
+                description, description_docstring = recorded.full, recorded
+            docstring, docstring_error = recorded, None
+            documented |= recorded.parameters
 
         parameters = {name: each.parameter for name, each in signature.visible.items()}
-        fitted, model, mismatch = tuple(parameters.values()), None, None
+        fitted, model = tuple(parameters.values()), None
         model_provenance = Provenance()
         try:
             if given.model:
@@ -135,7 +148,7 @@ class Resolver:
             elif given.schema is not None:
                 fitted = handwritten.fit(given.schema, parameters, signature.takes_any_keyword)
         except ValueError as problem:
-            mismatch = str(problem)
+            problems.append(Problem("bad-schema", str(problem)))
         spec = ToolSpec(
             name=options.name,
             source=function.source,
@@ -146,7 +159,7 @@ class Resolver:
             options={key: each for key, each in options.values.items() if key != "description"},
             is_async=(candidate.wrapper or function).node.is_async,
             model=model,
-            documented={**docstring.parameters, **(given.descriptions or {})},
+            documented=documented,
             explicit_schema=given.schema,
             closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
         )
@@ -157,16 +170,15 @@ class Resolver:
             binder=binder,
             convention=given.convention,
             entry_method=base.entry if (base := _base_class(candidate)) else None,
-            decorators=decorators,
-            assigned_signature=assigned,
-            has_supplied=any(param.name in supplied for param in params),
-            model=given.model,
+            sets_signature=decoration.sets_signature,
+            has_supplied="supplied" in candidate.listed or any(p.name in supplied for p in params),
+            model=given.real_model or given.model,
             model_provenance=model_provenance,
-            has_explicit_schema=given.schema is not None or given.model is not None,
-            schema_mismatch=mismatch,
+            has_explicit_schema=given.is_explicit,
             docstring=docstring,
             docstring_error=docstring_error,
             description_docstring=description_docstring,
+            problems=[*problems, *options.recorded.problems],
         )
 
     def _hidden_names(self, options: ToolOptions, params: Sequence[Param]) -> Iterator[str]:
@@ -235,3 +247,31 @@ class Resolver:
             return Absent.UNKNOWN
         # `types` says what a model may send, which need not be how the real type is written.
         return Absent.UNKNOWN if any(each.replaced for each in provenance.reach()) else hint
+
+
+def own_policies(names: Names, tool: ResolvedTool) -> tuple[str, ...]:
+    """Name what toolfreeze's own `@tool` and `Injected` ask for, and only its runtime does."""
+    candidate, found = tool.candidate, []
+    for marker in candidate.markers:
+        for key, (value, _) in (
+            marker.keywords.items() if marker.framework is frameworks.TOOLFREEZE else ()
+        ):
+            is_off = isinstance(value, Constant) and not value.value
+            if key and key in OPTIONS and OPTIONS[key].policy and not is_off:
+                found.append(key)
+    hidden = {each.name for each in tool.spec.hidden}
+    for param in (each for each in tool.signature.passed if each.name in hidden):
+        parts = (
+            names.expand(each, tool.signature.point)
+            for each in (param.annotation, param.default)
+            if each
+        )
+        symbols = (
+            names.symbol(node, point)
+            for expr, point in parts
+            for node in walk(expr)
+            if isinstance(node, Name | Attribute)
+        )
+        if any(each and frameworks.owner(each.dotted) is frameworks.TOOLFREEZE for each in symbols):
+            found.append(f"hiding {param.name}")
+    return tuple(found)

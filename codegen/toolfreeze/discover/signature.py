@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -14,13 +14,14 @@ from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.provenance import Provenance
-from ..evaluate.scopes import ProgramPoint
+from ..evaluate.scopes import Binding, Placed, ProgramPoint
 from ..evaluate.standins import may_make_field
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
-from ..source.nodes import Param
-from .arguments import Placed
-from .given_arguments import GivenArguments
+from ..schema.recorded import recorded_type
+from ..source.nodes import Expr, Name, Opaque, Param
+from ..source.walk import calls, last_name, used_names
+from .options import ToolOptions
 from .unpacked import Declared, keys_of, unpacked_type
 
 
@@ -81,6 +82,16 @@ def _validates_default(hint: Any) -> bool:
     return any(isinstance(each, FieldInfo) and each.validate_default for each in items)
 
 
+def _default_in_field(param: Param) -> Expr | None:
+    """Find the default that a `Field(...)` in a parameter's own text gives."""
+    for call in calls(*filter(None, (param.default, param.annotation))):
+        if last_name(call.func) == "Field":
+            named = (each.value for each in call.keywords if each.name == "default")
+            if found := next(iter([*call.args[:1], *named]), None):
+                return found
+    return None
+
+
 class SignatureReader:
     """Evaluates the annotations and defaults of parameters."""
 
@@ -91,36 +102,95 @@ class SignatureReader:
     def read(
         self,
         params: Sequence[Param],
-        point: ProgramPoint,
+        options: ToolOptions,
         hidden_names: Collection[str],
-        given: GivenArguments,
+        supplied: Collection[str],
     ) -> Signature:
         """Sort the parameters. The types of visible ones are not read if there is a model."""
-        declared = list(self._declared(params, point, given.types))
-        variadic = tuple(param for param, _ in declared if param.kind in ("*", "**"))
+        given, point = options.arguments, options.candidate.function.header
+        declared = list(self._declared(params, point, given.types, supplied))
+        variadic = tuple(each.node for each in declared if each.node.kind in ("*", "**"))
         passed = [each for each in declared if each.node not in variadic]
         hidden: list[Hidden] = []
         visible: dict[str, VisibleParameter] = {}
         unreadable: dict[str, NotStaticError] = {}
-        for param, where in passed:
-            if param.name in hidden_names or self._hiding.is_hidden(param, where):
-                hidden.append(self._hidden(param, where, is_fixed=param.name in given.fixed))
+        for each in passed:
+            param, is_fixed = each.node, each.node.name in given.fixed
+            if is_fixed or param.name in hidden_names or self._hiding.is_hidden(param, each.point):
+                hidden.append(self._hidden(param, each.point, is_fixed))
             elif given.model is None:
                 try:
-                    visible[param.name] = self._visible(param, where)
+                    visible[param.name] = self._completed(each, options)
                 except NotStaticError as problem:
                     unreadable[param.name] = problem
-        nodes = tuple(each.node for each in passed)
-        return Signature(point, nodes, variadic, tuple(hidden), visible, unreadable)
+        kept = tuple(each.node for each in passed)
+        return Signature(point, kept, variadic, tuple(hidden), visible, unreadable)
 
     def _declared(
-        self, params: Sequence[Param], point: ProgramPoint, types: Placed | None
+        self,
+        params: Sequence[Param],
+        point: ProgramPoint,
+        types: Placed | None,
+        supplied: Collection[str],
     ) -> Iterator[Declared]:
         """Yield the parameters, with `**kwargs` replaced by its keys if source gives them."""
         names = self._interpreter.names
-        for param in params:
+        for param in (each for each in params if each.name not in supplied):
             keys = (types if param.kind == "**" else None) or unpacked_type(names, param, point)
-            yield from keys_of(names, *keys) if keys else [Declared(param, point)]
+            for each in keys_of(names, *keys) if keys else [Declared(param, point)]:
+                if each.node.name not in supplied:
+                    yield each._replace(types=keys)
+
+    def _completed(self, declared: Declared, options: ToolOptions) -> VisibleParameter:
+        """Read a parameter from source, or from its recorded schema if some of it is not there."""
+        recorded, is_in_marker = options.recorded, options.arguments.convention == "mapping"
+        may_have = recorded.may_have("parameter")
+        try:
+            read = self._visible(declared.node, declared.point)
+        except NotStaticError as problem:
+            if not (may_have and (fact := recorded.parameter(declared, is_in_marker))):
+                raise
+            return self._recorded(declared, fact, problem.cause == "ambiguous")
+        is_partial = may_have and any(each.dropped for each in read.provenance.reach())
+        fact = recorded.parameter(declared, is_in_marker) if is_partial else None
+        return self._recorded(declared, fact, False) if fact else read
+
+    def _recorded(
+        self, declared: Declared, fact: Mapping[str, Any], is_ambiguous: bool
+    ) -> VisibleParameter:
+        """Give a parameter its recorded schema. Its default still comes from source."""
+        interpreter, (param, point, _) = self._interpreter, declared
+        field: dict[str, Any] = {"alias": fact.get("alias")}
+        if fact.get("optional"):
+            value = self._constant(_default_in_field(param), point)
+            field |= (
+                {"default_factory": trusted.inert}
+                if value is Absent.UNKNOWN
+                else {"default": value}
+            )
+        hint: Any = Annotated[recorded_type(fact["schema"]), Field(**field)]
+        is_field = bool(param.default and may_make_field(interpreter, param.default, point))
+        default, injector = Absent.NONE, None
+        if param.default and not is_field:
+            default = self._constant(param.default, point)
+            if default is Absent.UNKNOWN:
+                injector = self._hiding.possible_injector(param.default, point)
+        with interpreter.recording(Provenance()) as provenance:
+            for name in sorted(used_names(*filter(None, (param.annotation, param.default)))):
+                if isinstance(symbol := interpreter.names.symbol(Name(name), point), Binding):
+                    provenance.uses[Provenance(symbol)] = None
+        if is_ambiguous:
+            # With no source form, the hint is taken from the function, whichever branch has run.
+            param = replace(param, annotation=Opaque())
+        parameter = Parameter(param.name, hint, default)
+        return VisibleParameter(param, point, parameter, provenance, is_field, injector)
+
+    def _constant(self, expr: Expr | None, point: ProgramPoint) -> Any:
+        try:
+            value = self._interpreter.evaluate(expr, point) if expr else ...
+        except NotStaticError:
+            return Absent.UNKNOWN
+        return Absent.UNKNOWN if callable(value) or value is ... else value
 
     def _hidden(self, param: Param, point: ProgramPoint, is_fixed: bool) -> Hidden:
         # If it were left out, Python would pass the `Depends(...)` or `Field(...)` object itself.

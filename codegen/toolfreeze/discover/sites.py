@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from ..evaluate.names import Names
-from ..evaluate.scopes import DefinitionBinding, ProgramPoint, Scope
+from ..evaluate.scopes import DefinitionBinding, Placed, ProgramPoint, Scope
 from ..source import nodes
 from ..source.walk import walk
-from .arguments import Placed
 from .flow.records import Argument, Site
 
 

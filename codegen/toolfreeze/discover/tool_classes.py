@@ -4,29 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from .. import frameworks
 from ..evaluate.hidden import is_outside
 from ..evaluate.names import ExternalSymbol, Names, Symbol
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ParamBinding, ProgramPoint
 from ..frameworks.interface import ToolClass
-from ..frameworks.roles import Protection, Role
+from ..frameworks.roles import CarriedOption, Protection, Role
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr
 from ..source.walk import dotted, is_none, own_calls
 from .arguments import Keywords, elements_of, keywords_of
-from .candidates import ConfiguredInstance, UnreadableClass
+from .candidates import Candidate, Found, ModuleProblem, Rank
 from .class_keywords import ClassKeywords, own_attribute
+from .definitions import Definitions
 from .markers import Marker
 
-
-class ClassTool(NamedTuple):
-    """A method that a tool class offers, and what the class says of it."""
-
-    marker: Marker
-    function: FunctionBinding
-    async_variant: FunctionBinding | None
+# An instance that has one of these of its own is only described differently from its class.
+_COSMETIC = (CarriedOption("description"), CarriedOption("tags"), "dropped")
 
 
 def base_of(names: Names, cls: ClassBinding) -> tuple[Symbol, ToolClass] | None:
@@ -37,7 +32,7 @@ def base_of(names: Names, cls: ClassBinding) -> tuple[Symbol, ToolClass] | None:
     return None
 
 
-def tools_of(names: Names, cls: ClassBinding) -> Iterator[ClassTool | UnreadableClass]:
+def tools_of(names: Names, definitions: Definitions, cls: ClassBinding) -> Iterator[Found]:
     """Yield the tools that a class defines, or the reason why source does not show them."""
     found = base_of(names, cls)
     if found is None:
@@ -45,6 +40,7 @@ def tools_of(names: Names, cls: ClassBinding) -> Iterator[ClassTool | Unreadable
             yield _unreadable(cls, reason)
         return
     base, api = found
+    yield from _made_by_classmethods(names, cls)
     methods = _methods(names, cls, api.runs)
     if api.unreadable:
         if methods:
@@ -59,9 +55,9 @@ def tools_of(names: Names, cls: ClassBinding) -> Iterator[ClassTool | Unreadable
         inherited={key: ("varies", placed) for key, placed in read.varying.items()},
     )
     if api.listed_in:
-        yield from _listed_tools(names, cls, api.listed_in, marker)
+        yield from _listed_tools(names, definitions, cls, api.listed_in, marker)
     elif methods and not (api.needs_name and "name" not in read.keywords):
-        yield ClassTool(marker, methods[0], next(iter(methods[1:]), None))
+        yield from _candidates(definitions, cls, marker, methods)
     elif methods and read.has_empty_name:
         yield _unreadable(cls, "its name is empty, so each instance must name itself")
     elif "name" in read.keywords and not methods:
@@ -70,8 +66,8 @@ def tools_of(names: Names, cls: ClassBinding) -> Iterator[ClassTool | Unreadable
             yield _unreadable(cls, f"its {api.runs[0]} is not a plain method")
 
 
-def configured_by(names: Names, call: Expr, point: ProgramPoint) -> Iterator[ConfiguredInstance]:
-    """Yield a call of a tool class, if it makes an instance that differs from the class."""
+def configured_by(names: Names, call: Expr, point: ProgramPoint) -> Iterator[ModuleProblem]:
+    """Report a call of a tool class, if it makes an instance that differs from the class."""
     if not (isinstance(call, Call) and (call.args or call.keywords)):
         return
     symbol = names.symbol(call.func, point)
@@ -93,21 +89,40 @@ def configured_by(names: Names, call: Expr, point: ProgramPoint) -> Iterator[Con
                 and value.value in role.off
             )
             roles[keyword] = "harmless" if is_off else role
-    if changed := {keyword: role for keyword, role in roles.items() if role != "harmless"}:
-        yield ConfiguredInstance(call, point, symbol.name, changed)
+    for keyword, role in roles.items():
+        if role != "harmless":
+            rule = "instance-differs" if role in _COSMETIC else "unreadable-tool-class"
+            message = f"this {symbol.name} has its own {keyword}, which is not frozen"
+            yield ModuleProblem(rule, message, call)
 
 
-def made_by_classmethods(names: Names, cls: ClassBinding) -> Iterator[ConfiguredInstance]:
-    """Yield each `cls(...)` that differs from a tool class, though only its users may call it."""
-    for method in cls.inner.definitions if base_of(names, cls) else ():
+def _made_by_classmethods(names: Names, cls: ClassBinding) -> Iterator[ModuleProblem]:
+    """Report each `cls(...)` that differs from a tool class, though only its users may call it."""
+    for method in cls.inner.definitions:
         if "classmethod" in map(dotted, method.node.decorators):
             for point, statement in method.inner.statements:
                 for call in own_calls(statement):
                     yield from configured_by(names, call, point)
 
 
-def _unreadable(cls: ClassBinding, reason: str) -> UnreadableClass:
-    return UnreadableClass(cls.node.bases[0], cls.point, cls.name, reason)
+def _candidates(
+    definitions: Definitions, cls: ClassBinding, marker: Marker, methods: list[FunctionBinding]
+) -> list[Candidate]:
+    """Make a candidate of a method that a tool class offers, and of its async variant."""
+    candidate = definitions.candidate(methods[0], Rank.MARKED)
+    variant = next(iter(methods[1:]), None)
+    return definitions.unwrapped(
+        replace(candidate, registrar=marker, owner=cls, async_variant=variant)
+    )
+
+
+def unreadable(name: str, reason: str, node: Expr) -> ModuleProblem:
+    """Report a class or a module whose source does not show its tools."""
+    return ModuleProblem("unreadable-tool-class", f"{name} is not frozen: {reason}", node)
+
+
+def _unreadable(cls: ClassBinding, reason: str) -> ModuleProblem:
+    return unreadable(cls.name, reason, cls.node.bases[0])
 
 
 def _extends_finished_tool(names: Names, cls: ClassBinding) -> str | None:
@@ -124,8 +139,8 @@ def _extends_finished_tool(names: Names, cls: ClassBinding) -> str | None:
 
 
 def _listed_tools(
-    names: Names, cls: ClassBinding, attribute: str, marker: Marker
-) -> Iterator[ClassTool | UnreadableClass]:
+    names: Names, definitions: Definitions, cls: ClassBinding, attribute: str, marker: Marker
+) -> Iterator[Found]:
     """Yield the methods that an attribute names, alone or in pairs of a sync and an async one."""
     inits = own_attribute(names, cls, "__init__")
     scopes = (each.inner for each in inits if isinstance(each, FunctionBinding))
@@ -142,9 +157,7 @@ def _listed_tools(
                 yield _unreadable(cls, f"an item of {attribute} does not name a plain method")
                 continue
             keywords = marker.keywords | {"name": (parts[0], point)}
-            yield ClassTool(
-                replace(marker, keywords=keywords), methods[0], next(iter(methods[1:]), None)
-            )
+            yield from _candidates(definitions, cls, replace(marker, keywords=keywords), methods)
 
 
 def _methods(names: Names, cls: ClassBinding, runs: tuple[str, ...]) -> list[FunctionBinding]:

@@ -2,49 +2,68 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
 from ..evaluate.hints import clear_typing_caches
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.scopes import Scope
+from ..evaluate.scopes import FunctionBinding, Scope
+from ..model.diagnostics import Problem
+from ..model.facts import Fact
 from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from . import unparsable
-from .candidates import CallSite, Candidate
+from .candidates import Candidate, Found, ModuleProblem, Rank, UnreadRegistration
 from .decorators import Decorators
 from .definitions import Definitions
 from .flow.records import FlowFacts
-from .listed import listed_in
+from .given_arguments import GivenArguments
 from .markers import Marker, Markers
-from .options import OptionReader, ToolOptions
+from .options import MarkerReader, ToolOptions
+from .recorded import FactLookup, outdated
 from .registrations import with_facts
 from .resolved import ResolvedTool, Resolver
-from .search import ToolFinder
+from .search import ToolFinder, listed_in
 
 
 class ToolReader:
-    """Reads the tools of one source module. It judges nothing: `checks` does that."""
+    """Reads the tools of one source module.
+
+    With `is_recording`, it asks for every fact that source cannot tell, stored or not.
+    """
 
     def __init__(
-        self, settings: Settings, modules: Modules, file: File, facts: FlowFacts | None = None
+        self,
+        settings: Settings,
+        modules: Modules,
+        file: File,
+        facts: FlowFacts,
+        *,
+        is_recording: bool = False,
     ) -> None:
         clear_typing_caches()
         self.interpreter = Interpreter(modules, settings.types)
         self._settings = settings
         self._file = file
-        self._facts = facts or FlowFacts()
+        self._facts = facts
+        self._lookup = partial(FactLookup, settings, self.interpreter, is_recording=is_recording)
         self._decorators = Decorators(self.interpreter.names, settings.wrappers)
         self._resolver = Resolver(settings, self.interpreter, self._decorators)
 
-    def search(self) -> list[Candidate | CallSite]:
-        """Find the candidates and call sites.
+    def search(self) -> list[Found]:
+        """Find the candidates, and the problems that belong to none of them.
 
         Raises SourceError if the file cannot be read, or does not parse and may hold tools.
         """
         names, file, patterns = self.interpreter.names, self._file, self._settings.decorators
         is_public = self._settings.discover == "public"
         listed = [each for each in self._settings.functions if each.startswith(f"{file.module}:")]
-        is_wanted = is_public or bool(listed) or file.module in self._facts.registrations
+        stored = self._settings.facts.get(file.module, ())
+        undeclared = [each for each in stored if each.is_undeclared_tool]
         registrations = self._facts.registrations.get(file.module, ())
+        is_wanted = is_public or listed or undeclared or registrations
         definitions = Definitions(names, Markers(names, patterns, registrations))
         search = ToolFinder(names, definitions, is_public)
         try:
@@ -60,52 +79,103 @@ class ToolReader:
         found = search.run(scope, self._facts)
         for pattern in listed:
             found += listed_in(names, definitions, scope, pattern)
-        facts = self._facts.tools
-        return [
-            with_facts(names, each, facts[each.key])
-            if isinstance(each, Candidate) and each.key in facts
-            else each
-            for each in found
-        ]
+        return [*self._completed(found), *self._only_listed(scope, undeclared)]
+
+    def _completed(self, found: list[Found]) -> Iterator[Found]:
+        """Add to each candidate what the rest of the project and its listing say of it."""
+        for each in found:
+            if not isinstance(each, Candidate):
+                yield each
+            elif facts := self._facts.tools.get(each.key):
+                yield from self._as_listed(with_facts(self.interpreter.names, each, facts))
+            else:
+                yield from self._as_listed(each)
+
+    def _as_listed(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Yield a candidate once for each name that the listing has it under."""
+        recorded = self._lookup(candidate.function)
+        if listings := recorded.stored("tool"):
+            name = self.options(candidate).name
+            listings = [each for each in listings if each.value.get("declared") == name]
+        if not listings:
+            yield candidate
+        obstacles = tuple(
+            each for each in candidate.obstacles if not isinstance(each, UnreadRegistration)
+        )
+        for each in listings:
+            if each.value.get("offered", True) or not recorded.is_current(each):
+                rank = max(candidate.rank, Rank.LISTED)
+                yield replace(candidate, obstacles=obstacles, rank=rank, listing=each)
+
+    def _only_listed(self, module: Scope, listings: list[Fact]) -> Iterator[Found]:
+        """Yield a candidate for each tool of the module that source does not show to be one."""
+        names, scopes = self.interpreter.names, module.nested() if listings else ()
+        defined = (each for scope in scopes for each in scope.definitions)
+        functions = {each.qualname: each for each in defined if isinstance(each, FunctionBinding)}
+        definitions = Definitions(names, Markers(names, self._settings.decorators))
+        for each in listings:
+            if function := functions.get(each.function):
+                yield replace(definitions.candidate(function, Rank.MARKED), listing=each)
+            else:
+                yield ModuleProblem(*outdated(each)[:2])
 
     def options(self, candidate: Candidate) -> ToolOptions:
-        """Read what the markers and the settings say of a candidate."""
+        """Read what the markers, the recorded facts and the settings say of a candidate."""
         self.interpreter.restart()
-        source, configured = candidate.function.source, self._settings.options
-        settled = configured.get(source, {})
-        reader = OptionReader(self.interpreter, candidate, settled.keys())
-        reader.arguments.fix(candidate.injected)
+        arguments = GivenArguments(self.interpreter, fixed=set(candidate.injected))
+        options = ToolOptions(candidate, self._lookup(candidate.function), arguments)
+        settled = self._settings.options.get(candidate.function.source, {})
+        reader = MarkerReader(options, settled.keys())
         if renamed := candidate.assigned("__name__"):
             reader.read(Marker("__name__", keywords={"name": renamed}))
         for marker in filter(
             None, [*candidate.containers, *candidate.markers, candidate.later_assignments]
         ):
             reader.read(marker)
-        setters = {
+        setters = options.set_by_decorators = {
             option: decorator
             for option, attribute in (("name", "__name__"), ("description", "__doc__"))
-            if option not in reader.values and option not in settled
+            if option not in options.values and option not in settled
             if (decorator := self._decorators.setter(candidate, attribute))
         }
-        declared_name = reader.finish()
-        name = self._prefix(candidate) + declared_name
-        values = reader.values | {"name": name}
-        keys = tuple(key for key in (name, source) if key in configured)
-        for key in keys:
-            values |= configured[key]
-        return ToolOptions(
-            candidate=candidate,
-            name=values.pop("name"),
-            declared_name=declared_name,
-            values=values,
-            settings_keys=keys,
-            arguments=reader.arguments.given,
-            fallback_description=reader.fallback_description,
-            keywords=tuple(reader.keywords),
-            unread_spreads=tuple(reader.unread_spreads),
-            set_by_decorators=setters,
-            has_artifact=reader.has_artifact,
-        )
+        options.declared_name = reader.finish()
+        self._configure(options, self._prefix(candidate) + options.declared_name)
+        if candidate.listing:
+            self._apply_listing(options, candidate.listing)
+        options.is_redocumented = "description" in setters
+        if options.recorded.stored("docstring"):
+            setters.pop("description", None)
+        return options
+
+    def _configure(self, options: ToolOptions, name: str) -> None:
+        """Give a tool its name, and let the `options` setting override what has been read."""
+        configured = self._settings.options
+        options.values["name"] = name
+        for key in (name, options.candidate.function.source):
+            if key in configured:
+                options.values.update(configured[key])
+                options.settings_keys.append(key)
+        options.name = options.values.pop("name")
+
+    def _apply_listing(self, options: ToolOptions, listing: Fact) -> None:
+        """Apply what only the framework's listing shows."""
+        recorded, values = options.recorded, listing.value.get("options", {})
+        if not recorded.is_current(listing):
+            recorded.problems.append(outdated(listing))
+        for guard in listing.value.get("guards", ()) if self._settings.dispatch else ():
+            recorded.problems.append(Problem("listed-guard", f"frozen calls would skip {guard}"))
+        # The listing has every hint, so those that could not be read are no longer missing.
+        options.keywords = [
+            use
+            for use in options.keywords
+            if not (use.unknown and (use.role == "hints" or use.option in ("name", *values)))
+            or use.option == "requires_confirmation"
+        ]
+        for option in ("name", *values):
+            options.set_by_decorators.pop(option, None)
+        options.arguments.hidden.update(listing.value.get("hidden", ()))
+        options.values.update(values)
+        self._configure(options, listing.name)
 
     def resolve(self, options: ToolOptions) -> ResolvedTool:
         """Build a tool's spec. Raises NotStaticError."""

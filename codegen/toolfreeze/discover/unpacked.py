@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..evaluate import trusted
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import unquoted
 from ..evaluate.names import Names
-from ..evaluate.scopes import ClassBinding, ProgramPoint
+from ..evaluate.scopes import ClassBinding, Placed, ProgramPoint
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Keyword, Name, Param, Subscript
 from ..source.walk import subscript_items
-from .arguments import Placed, entries_of
+from .arguments import entries_of
 
 
 class Declared(NamedTuple):
@@ -21,13 +20,15 @@ class Declared(NamedTuple):
 
     node: Param
     point: ProgramPoint
+    # The TypedDict or dict of types that it is a key of.
+    types: Placed | None = None
 
 
 def unpacked_type(names: Names, param: Param, point: ProgramPoint) -> Placed | None:
     """Return the `Options` of `**kwargs: Unpack[Options]`."""
     match _unquoted(param.annotation):
         case Subscript(base, inner) if (
-            param.kind == "**" and _canonical(names, base, point) == "typing.Unpack"
+            param.kind == "**" and names.canonical(base, point) == "typing.Unpack"
         ):
             return _unquoted(inner) or inner, point
     return None
@@ -42,7 +43,7 @@ def keys_of(names: Names, expr: Expr, point: ProgramPoint) -> list[Declared]:
     is_total = True
     match expr:
         case Call(maker, [_, fields], keywords) if (
-            _canonical(names, maker, point) == "typing.TypedDict"
+            names.canonical(maker, point) == "typing.TypedDict"
         ):
             expr, is_total = fields, _is_total(keywords)
     entries = entries_of(names, expr, point)
@@ -55,7 +56,7 @@ def _class_keys(names: Names, cls: ClassBinding) -> Iterator[Declared]:
     if not cls.node.bases or cls.node.type_params:
         raise NotStaticError(f"{cls.name} is not a plain TypedDict")
     for base in cls.node.bases:
-        if _canonical(names, base, cls.point) != "typing.TypedDict":
+        if names.canonical(base, cls.point) != "typing.TypedDict":
             yield from keys_of(names, base, cls.point)
     for statement in cls.node.body:
         match statement:
@@ -77,7 +78,7 @@ def _unqualified(
     if not isinstance(expr, Subscript):
         return hint, is_required
     first, *rest = subscript_items(expr) or (expr.index,)
-    match _canonical(names, expr.value, point):
+    match names.canonical(expr.value, point):
         case "typing.Required":
             return _unqualified(names, first, point, True)
         case "typing.NotRequired":
@@ -103,8 +104,3 @@ def _unquoted(hint: Expr | None) -> Expr | None:
         case Constant(str(text)):
             return next(iter(unquoted(text)), None)
     return hint
-
-
-def _canonical(names: Names, expr: Expr, point: ProgramPoint) -> str:
-    symbol = names.symbol(expr, point)
-    return trusted.canonical(symbol.dotted) if symbol else ""

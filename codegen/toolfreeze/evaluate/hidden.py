@@ -94,11 +94,7 @@ class Hiding:
         if isinstance(symbol, ParamBinding):
             return any(self.is_injection(*each, depth + 1) for each in _passed_to(symbol))
         if isinstance(symbol, FunctionBinding) and isinstance(expr, Call):
-            return any(
-                self.is_injection(statement.value, where, depth + 1)
-                for where, statement in symbol.inner.statements
-                if isinstance(statement, nodes.Return)
-            )
+            return any(self.is_injection(*each, depth + 1) for each in symbol.results)
         return any(
             is_outside(each) and frameworks.is_injection(each.dotted)
             for each in self._ancestors(symbol)
@@ -185,8 +181,7 @@ class Hiding:
                 parts = left, right
             case Subscript(base):
                 items = subscript_items(expr)
-                symbol = self._names.symbol(base, point)
-                name = trusted.canonical(symbol.dotted) if symbol else ""
+                name = self._names.canonical(base, point)
                 if name == "typing.Annotated":
                     parts, found = items[:1], [_HintPart(item, point, True) for item in items[1:]]
                 elif name in ("typing.Optional", "typing.Union"):
@@ -251,9 +246,7 @@ def _passed_to(param: ParamBinding) -> Iterator[tuple[Expr | None, ProgramPoint]
         return
     yield param.node.default, function.point
     position = function.node.params.index(param.node) - (function.point.scope.kind == "class")
-    scopes = [function.point.scope.top]
-    for scope in scopes:
-        scopes += (each.inner for each in scope.definitions)
+    for scope in function.point.scope.top.nested():
         for point, statement in scope.statements:
             for call in calls(statement):
                 if last_name(call.func) == function.name:

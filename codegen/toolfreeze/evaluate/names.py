@@ -148,6 +148,11 @@ class Names:
         except NotStaticError:
             return None
 
+    def canonical(self, expr: Expr, point: ProgramPoint) -> str:
+        """Return the one dotted name of what an expression names, or "" if it names nothing."""
+        symbol = self.symbol(expr, point)
+        return trusted.canonical(symbol.dotted) if symbol else ""
+
     def named(self, name: str) -> Symbol:
         """Return what a dotted name in the settings refers to."""
         top, *rest = name.split(".")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from ..source import nodes
 from ..source.harmless import MUTATORS
@@ -46,6 +46,10 @@ class ProgramPoint:
     def having(self, values: dict[str, Any]) -> ProgramPoint:
         """Return this point with more local variables."""
         return ProgramPoint(self.scope, self.at, self.guards, {**(self.local or {}), **values})
+
+
+# An expression, and the point at which its names are looked up.
+Placed: TypeAlias = tuple[Expr, ProgramPoint]
 
 
 @dataclass(eq=False)
@@ -111,6 +115,15 @@ class DefinitionBinding(Binding):
 class FunctionBinding(DefinitionBinding):
     node: nodes.FunctionDef
 
+    @property
+    def results(self) -> list[Placed]:
+        """The value of each of its `return` statements."""
+        return [
+            (statement.value or nodes.Constant(None), point)
+            for point, statement in self.inner.statements
+            if isinstance(statement, nodes.Return)
+        ]
+
 
 class ClassBinding(DefinitionBinding):
     node: nodes.ClassDef
@@ -170,7 +183,7 @@ class Scope:
     definitions: list[DefinitionBinding] = field(default_factory=list)
     star_imports: list[ImportBinding] = field(default_factory=list)
     # By name, then attribute: the last value assigned to it, or Opaque if it is changed in place.
-    attributes: dict[str, dict[str, tuple[Expr, ProgramPoint]]] = field(default_factory=dict)
+    attributes: dict[str, dict[str, Placed]] = field(default_factory=dict)
     # Every statement, those inside branches too, in order.
     statements: list[tuple[ProgramPoint, Statement]] = field(default_factory=list)
 
@@ -195,6 +208,12 @@ class Scope:
     def top(self) -> Scope:
         """The scope of the module."""
         return self.outer.scope.top if self.outer else self
+
+    def nested(self) -> Iterator[Scope]:
+        """Yield this scope, and those of the definitions in it at any depth."""
+        yield self
+        for each in self.definitions:
+            yield from each.inner.nested()
 
     def bind(self, binding: Binding) -> None:
         self.bindings.setdefault(binding.name, []).append(binding)

@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 from ..model.pythons import cleandoc
 from ..source import nodes
 from ..source.nodes import AnnAssign, Assign, Call, Constant, Expr, Name, Statement
-from ..source.walk import callee, calls, last_name, unsubscripted, walk
+from ..source.walk import callee, calls, last_name, unsubscripted, words
 from . import hints, special_forms, trusted
 from .arguments import Argument, Evaluated, LazyArguments, is_literal
 from .errors import NotStaticError
@@ -372,14 +372,7 @@ def _remakes_fields(function: Binding) -> bool:
     """Whether a function uses the names that it would take to change a class's fields."""
     if not isinstance(function, FunctionBinding):
         return False
-    used: set[str] = set()
-    for node in walk(*function.node.body, into_definitions=True):
-        match node:
-            # A string counts because of `getattr`, and an import because of `as`.
-            case Name(name) | nodes.Attribute(_, name) | Constant(str(name)):
-                used.add(name)
-            case nodes.ImportFrom(name=name):
-                used.add(name)
+    used = set(words(*function.node.body))
     rebuilds = "model_rebuild" in used and not used.isdisjoint(_FIELD_TABLES)
     return rebuilds or not used.isdisjoint({"create_model", "make_dataclass"})
 

@@ -26,6 +26,14 @@ class Fix(NamedTuple):
     fingerprint: str
 
 
+class Problem(NamedTuple):
+    """A violation that a stage meets in a tool as it does its own job. `rule` is a rule's name."""
+
+    rule: str
+    message: str
+    parameter: str | None = None
+
+
 class Diagnostic(NamedTuple):
     """One violation of a rule. `tool` is the function's `module:qualname`.
 

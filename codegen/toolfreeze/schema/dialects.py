@@ -1,30 +1,14 @@
 """Builds a tool's definition for one provider, and finds what that provider would refuse."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from ..model.diagnostics import Problem
 from ..runtime import providers
 from ..runtime.providers.definitions import ProviderOptionError, option
 from . import limits
 from .describe import Description
 from .examples import mismatches
 from .strict import DIALECTS, Schema, obstacles, rewritten
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    """A reason for a provider to refuse a tool. Only `unconfirmed-limit` is a warning."""
-
-    kind: Literal[
-        "not-strict",
-        "cannot-leave-out",
-        "provider-limit",
-        "unconfirmed-limit",
-        "bad-example",
-        "reserved-provider-option",
-    ]
-    message: str
-    parameter: str | None = None
 
 
 def definition(
@@ -62,10 +46,8 @@ def definition(
     # The description may have gained the examples.
     _, description, schema = module.parts(made)
     for breach in limits.breaches(description or "", schema, provider, strict):
-        if breach.confirmed:
-            problems.append(Problem("provider-limit", breach.message, breach.parameter))
-        else:
-            problems.append(Problem("unconfirmed-limit", breach.message, breach.parameter))
+        rule = "provider-limit" if breach.confirmed else "unconfirmed-limit"
+        problems.append(Problem(rule, breach.message, breach.parameter))
     return made, problems
 
 

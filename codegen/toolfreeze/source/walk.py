@@ -16,6 +16,7 @@ from .nodes import (
     ExprStatement,
     For,
     If,
+    ImportFrom,
     Lambda,
     Match,
     Name,
@@ -96,6 +97,19 @@ def walk(*roots: Node, into_definitions: bool = False) -> Iterator[Node]:
         yield node
         if type(node) not in _LEAVES and (into_definitions or not isinstance(node, Definition)):
             waiting += reversed(children(node))
+
+
+def used_names(*roots: Node) -> set[str]:
+    """Return the variables that `roots` mention, without entering definitions."""
+    return {node.id for node in walk(*roots) if isinstance(node, Name)}
+
+
+def words(*roots: Node) -> Iterator[str]:
+    """Yield each name, attribute and imported name, and each string, which `getattr` may use."""
+    for node in walk(*roots, into_definitions=True):
+        match node:
+            case Name(word) | Attribute(_, word) | Constant(str(word)) | ImportFrom(name=word):
+                yield word
 
 
 def calls(*roots: Node) -> Iterator[Call]:
