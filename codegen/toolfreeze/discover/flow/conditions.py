@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -70,11 +72,18 @@ class ImportEdge(NamedTuple):
     conditions: Conditions
 
 
-def import_conditions(edges: Iterable[ImportEdge]) -> list[dict[str, Conditions]]:
-    """For each entry point, return the fewest conditions under which it imports each module."""
+def import_conditions(edges: Iterable[ImportEdge], wanted: set[str]) -> list[dict[str, Conditions]]:
+    """For each entry point, return the fewest conditions under which it imports each module.
+
+    Only the imports that lead to the `wanted` modules are looked at.
+    """
+    incoming: dict[str, list[ImportEdge]] = {}
+    for edge in dict.fromkeys(edges):
+        incoming.setdefault(edge.module, []).append(edge)
+    near = reachable(wanted, lambda module: (each.importer for each in incoming.get(module, ())))
     outgoing: dict[str, list[ImportEdge]] = {}
     importers: dict[str, set[str]] = {}
-    for edge in dict.fromkeys(edges):
+    for edge in (each for module in sorted(near) for each in incoming.get(module, ())):
         outgoing.setdefault(edge.importer, []).append(edge)
         # A module's import of its own package does not start that package.
         if not f"{edge.importer}.".startswith(f"{edge.module}."):
@@ -91,14 +100,18 @@ def import_conditions(edges: Iterable[ImportEdge]) -> list[dict[str, Conditions]
 
 def _imported_from(start: str, outgoing: dict[str, list[ImportEdge]]) -> dict[str, Conditions]:
     paths: dict[str, list[Conditions]] = {}
-    waiting: list[tuple[str, Conditions]] = [(start, ())]
+    # Shortest first, so that a module which is imported plainly is visited once.
+    waiting: list[tuple[int, int, str, Conditions]] = [(0, 0, start, ())]
+    order = itertools.count(1)
     while waiting:
-        module, conditions = waiting.pop()
+        *_, module, conditions = heapq.heappop(waiting)
         known = paths.setdefault(module, [])
-        is_full = conditions and len(known) > _MAX_IMPORT_PATHS
-        if not (is_full or any(set(each) <= set(conditions) for each in known)):
-            known.append(conditions)
-            waiting += [(e.module, (*conditions, *e.conditions)) for e in outgoing.get(module, ())]
+        if len(known) > _MAX_IMPORT_PATHS or any(not without(e, conditions) for e in known):
+            continue
+        known.append(conditions)
+        for edge in outgoing.get(module, ()):
+            path = (*conditions, *edge.conditions)
+            heapq.heappush(waiting, (len(path), next(order), edge.module, path))
     return {
         name: () if is_exhaustive(found) else min(found, key=len) for name, found in paths.items()
     }

@@ -214,9 +214,11 @@ class Graph:
 
     def _conditional(self) -> Iterator[Finding]:
         """Find the tools that each outermost holder offers only under some condition."""
-        programs = import_conditions(self._imports)
         # A server has its tools whether or not a web app serves it.
         holders = [each for each in self.holders if each.framework is not WEB]
+        pairs = {(e.module, holder.module) for holder in holders for e in holder.contents}
+        apart = {name for pair in pairs if pair[0] != pair[1] for name in pair}
+        programs = import_conditions(self._imports, apart)
         inner = {each.held for holder in holders for each in holder.contents}
         paths: dict[str, list[Conditions]] = {}
 
