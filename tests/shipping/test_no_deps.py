@@ -51,4 +51,5 @@ def test_the_runtime_imports_only_what_comes_with_pydantic():
                     imported.update(each.name.partition(".")[0] for each in node.names)
                 elif isinstance(node, ast.ImportFrom) and not node.level:
                     imported.add(node.module.partition(".")[0])
-    assert imported - sys.stdlib_module_names <= allowed
+    # `annotationlib` is in the standard library from 3.14, and is imported only there.
+    assert imported - sys.stdlib_module_names - {"annotationlib"} <= allowed
