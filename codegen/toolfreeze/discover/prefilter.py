@@ -237,9 +237,8 @@ class Prefilter:
 
     def _may_import(self, modules: set[str]) -> set[File]:
         # A relative import need not name the package.
-        packages = tuple(f"{each}." for each in modules)
-        inside = (each for each in self._modules.index.files if each.module.startswith(packages))
-        return self._mentioning(map(_last, modules)).union(inside)
+        inside = map(self._modules.index.inside, modules)
+        return self._mentioning(map(_last, modules)).union(*inside)
 
 
 def words_in(code: str) -> frozenset[str]:

@@ -1,10 +1,10 @@
 """Finds a project's tools, and the settings that fit its layout. It imports none of its code."""
 
 import os
-import re
+import sys
 from collections import Counter
 from collections.abc import Collection
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +21,9 @@ from ..emit import output
 from ..model.diagnostics import Diagnostic
 from ..model.header import HEADER
 from ..model.outcomes import ModuleOutcome
-from ..model.pythons import STANDARD_MODULES
 from ..settings import Settings
 from ..source import find
+from ..source.imports import imports_in
 from ..source.modules import File, Modules
 
 _TESTS = ("**/tests", "**/test", "**/test_*.py", "**/*_test.py", "**/conftest.py")
@@ -120,7 +120,9 @@ class _Layout:
         self._modules = Modules((), None, Cache(None))
         self.root = cache(self._root)
         self._imported = cache(self._imported_packages)
-        readable = filter(self._modules.is_readable, files)
+        # Under a name that no package has, whatever a file imports relatively stays apart.
+        unnamed = (File("-." * each.path.count(os.sep), each.path) for each in files)
+        readable = filter(self._modules.is_readable, unnamed)
         self.files = [e for e in readable if not self._modules.data(e).startswith(HEADER.encode())]
 
     def _root(self, start: Path) -> Path:
@@ -136,19 +138,25 @@ class _Layout:
 
     def _is_imported(self, packages: set[str], below: Path) -> bool:
         """Tell whether a file below a folder imports any of some top-level packages."""
-        packages, prefix = packages - STANDARD_MODULES, os.path.join(below, "")
-        names = b"|".join(re.escape(os.fsencode(each)) for each in packages)
-        hint = re.compile(rb"(?:from|import|,)[\s\\]*(?:%b)\b" % names)
+        prefix = os.path.join(below, "")
         return any(
-            hint.search(self._modules.data(file)) and packages & self._imported(file)
-            for file in self.files
-            if packages and file.path.startswith(prefix)
+            file.path.startswith(prefix) and package in self._imported(file)
+            for package in packages - sys.stdlib_module_names
+            for file in self._suspects.get(package, ())
         )
 
+    @cached_property
+    def _suspects(self) -> dict[str, set[File]]:
+        """By top-level package, the files whose text seems to import it."""
+        found: dict[str, set[File]] = {}
+        for file in self.files:
+            text = self._modules.data(file).decode(errors="replace")
+            for module, _ in imports_in(file, text):
+                found.setdefault(module.partition(".")[0], set()).add(file)
+        return found
+
     def _imported_packages(self, file: File) -> set[str]:
-        # Under a name that no package has, whatever it imports relatively stays apart.
-        outline = self._modules.outline(File("-." * file.path.count(os.sep), file.path))
-        return {each.module.partition(".")[0] for each in outline.imports}
+        return {each.module.partition(".")[0] for each in self._modules.outline(file).imports}
 
 
 def _read(

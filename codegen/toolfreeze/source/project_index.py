@@ -16,7 +16,7 @@ from ..model.hashing import digest
 from . import git
 from .errors import SourceError
 from .find import Checkout, is_skipped, module_name
-from .imports import File, imports_in
+from .imports import File, imports_in, with_packages
 
 # The way from a module to a change. A step is an attribute's name, or one of the constants below.
 Steps: TypeAlias = tuple[str, ...]
@@ -66,7 +66,7 @@ class Index:
         self._included: dict[str, str] = {}
         self._mentioning: dict[str, frozenset[File]] = {}
         self._words_by_path: dict[str, frozenset[bytes]] = {}
-        self._imports: dict[File, set[str]] = {}
+        self._imports: dict[File, tuple[str, ...]] = {}
 
     def include(self, files: Iterable[File]) -> None:
         """Count some files in wherever they are. Call this before anything else."""
@@ -133,10 +133,22 @@ class Index:
         # What is given the module itself can assign the name.
         passed = (f"({last}",) if name.startswith(SET) else ()
         words = (name.removeprefix(SET), "*", *_REFLECTIVE, *passed)
-        files, named = frozenset[File]().union(*map(self.mentioning, words)), self.mentioning(last)
         # A relative import need not name the package.
-        found = (file for file in files if file in named or file.module.startswith(f"{module}."))
+        near = self.mentioning(last).union(self.inside(module))
+        found = set[File]().union(*(near & self.mentioning(word) for word in words))
         return sorted(file for file in found if file.module != module)
+
+    def inside(self, package: str) -> list[File]:
+        """Return the files below a package, at any depth."""
+        return self._inside.get(package, [])
+
+    @cached_property
+    def _inside(self) -> dict[str, list[File]]:
+        found: dict[str, list[File]] = {}
+        for file in self.files:
+            for package in with_packages(file.module.rpartition(".")[0]):
+                found.setdefault(package, []).append(file)
+        return found
 
     def may_make(self, file: File, steps: Steps) -> bool:
         """Whether a file's text has the words that it takes to make the last step of a change."""
@@ -174,11 +186,15 @@ class Index:
             if file not in self._imports:
                 text = unicodedata.normalize("NFKC", self._read(file).decode(errors="replace"))
                 # `import a.b` binds `a`, and so gives the whole package.
-                self._imports[file] = {
-                    f"{origin}.{taken}.".removesuffix("*.") if taken else origin.partition(".")[0]
-                    for origin, taken in imports_in(file, text)
-                }
-            if wanted.startswith(tuple(self._imports[file])):
+                self._imports[file] = tuple(
+                    {
+                        f"{origin}.{taken}.".removesuffix("*.")
+                        if taken
+                        else origin.partition(".")[0]
+                        for origin, taken in imports_in(file, text)
+                    }
+                )
+            if wanted.startswith(self._imports[file]):
                 yield file
 
     def sibling_root(self, package: str) -> str:
