@@ -181,12 +181,14 @@ def test_images(official):
     assert (base64.b64decode(image.data), image.mime_type) == (b"png", "image/png")
 
 
-def test_failures_are_error_results(official):
+def test_failures_are_error_results(official, request):
+    # A client over HTTP reads no unexpected exception.
+    is_remote = request.node.callspec.params["official"].startswith("http")
     for name, arguments, words in [
         ("add", {"a": "x", "c": 1}, "c: no such parameter"),
         ("spend", {"amount": 1, "account": {}}, "account: no such parameter"),
-        ("fail", {}, "LookupError: no luck"),
-        ("fail", {"exit": True}, "SystemExit"),
+        ("fail", {}, "ERROR: fail failed" if is_remote else "LookupError: no luck"),
+        ("fail", {"exit": True}, "ERROR: fail failed" if is_remote else "SystemExit"),
         ("find", {"key": "wrong"}, "find ran, but its result breaks its output schema"),
     ]:
         result = official.call(name, **arguments)

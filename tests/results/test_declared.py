@@ -540,3 +540,44 @@ def test_plain_results_do_not_import_pydantic(project):
         print("pydantic" in sys.modules)
     """)
     assert printed == """['a', '["a"]']\nFalse\n"""
+
+
+DECORATED = """
+import functools
+from pydantic import BaseModel
+from toolfreeze import Injected, tool
+
+class User(BaseModel):
+    name: str
+
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+    return wrapper
+
+@tool
+@logged
+def text(value: Injected[object]) -> str:
+    "Give."
+    return value
+
+@tool
+@logged
+def user(value: Injected[object]) -> User:
+    "Give."
+    return value
+"""
+
+
+def test_a_decorator_lets_out_only_an_envelopes_payload_and_status(freeze):
+    tools, _ = freeze(DECORATED, discover="marked")
+
+    def sent(name, value):
+        return tools.bind(value=value).answer(name).text
+
+    for name in ("text", "user"):
+        assert "withheld" in sent(name, {"id": 1, "hash": "secret"})
+        assert "withheld" in sent(name, {"data": {"id": 1, "hash": "secret"}})
+        assert sent(name, {"ok": True, "result": "a", "hash": "s"}) == '{"ok":true,"result":"a"}'
+    assert sent("user", {"data": {"name": "a", "hash": "s"}}) == '{"data":{"name":"a"}}'

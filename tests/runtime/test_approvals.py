@@ -6,6 +6,7 @@ import random
 import time
 from contextlib import contextmanager
 from contextvars import ContextVar
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ import pytest
 from chat import either_run, response, texts
 
 SOURCE = '''
-import asyncio, datetime, time, uuid
+import asyncio, datetime, decimal, os, threading, time, uuid
 from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field
 from toolfreeze import Injected, tool
@@ -58,6 +59,23 @@ def whose(read: Injected[object]) -> str:
     """Name the user."""
     ran.append(1)
     return read()
+
+request = threading.local()
+
+@tool(cacheable=True)
+def me() -> str:
+    """Name the user."""
+    ran.append(1)
+    return request.user
+
+@tool(requires_confirmation=True)
+def refund(
+    amount: Annotated[decimal.Decimal, AfterValidator(lambda amount: round(amount, 2))],
+    count: int = 1,
+    region: str = os.getenv("NO_SUCH_VARIABLE", "north"),
+) -> str:
+    """Refund."""
+    return f"{count} x {amount} in {region}"
 
 @tool
 async def survey() -> str:
@@ -148,8 +166,10 @@ def test_an_edit_is_told_to_the_model_and_one_in_unclear_units_is_refused(app):
     tools, module = app
     [moved] = tools.run(response(PAY), confirm=lambda call: {**call.arguments, "to": "bo"})
     assert '"to": "bo"' in moved.text
-    [capped] = tools.run(response(PAY), confirm=lambda call: {"n": 0, "order": {"amount": 300}})
-    assert "would turn into 30000" in capped.text
+    for amount in (300, "300"):
+        edit = {"n": 0, "order": {"amount": amount}}
+        [capped] = tools.run(response(PAY), confirm=lambda call, edit=edit: edit)
+        assert "to 300, which its validator would turn into 30000" in capped.text
     assert [each[1] for each in module.ran] == [500]
 
 
@@ -226,3 +246,25 @@ def test_the_cache_tells_users_apart_by_context_and_by_attribute(app):
         assert tools.bind(read=session).call("whose") == session.user + name
         user.reset(token)
     assert len(module.ran) == 3
+
+
+def test_the_cache_tells_users_apart_by_a_thread_local(app):
+    tools, module = app
+    for module.request.user in "abab":
+        assert tools.call("me") == module.request.user
+    assert len(module.ran) == 2
+
+
+@pytest.mark.parametrize("amount", [19.9, "19.9", Decimal("19.9")])
+def test_an_approver_changes_an_amount(app, amount):
+    def lower(call):
+        return {**call.arguments, "amount": amount, "count": 2}
+
+    assert app[0].call("refund", {"amount": 50}, confirm=lower) == "2 x 19.90 in north"
+
+
+def test_a_default_that_only_python_knows_is_shown_and_not_stored(app):
+    shown = []
+    stored = app[0].run(response(("refund", {"amount": 1})), confirm=shown.append).to_json()
+    assert shown[0].arguments == {"amount": 1, "count": 1, "region": "north"}
+    assert "north" not in stored

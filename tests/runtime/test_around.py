@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import threading
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 import pytest
@@ -25,6 +26,11 @@ def divide(log: Injected[list], look: Injected[object], n: int) -> float:
 async def adivide(log: Injected[list], look: Injected[object], n: int) -> float:
     """Divide."""
     return divide(log, look, n)
+
+@tool(timeout=0.05, retries=1)
+def slow(log: Injected[list], look: Injected[object]) -> None:
+    """Write late."""
+    log.append(look())
 
 @tool(requires_confirmation=True)
 def pay() -> None:
@@ -121,3 +127,37 @@ def test_every_call_gets_one_span(app, run, monkeypatch):
     ]
     failed = [span.status.status_code is StatusCode.ERROR for span in spans]
     assert failed == [False, True, True, True, False]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_hooks_stay_open_until_a_timed_out_thread_ends(app, is_async):
+    tools, log = app
+    go, closed = threading.Event(), threading.Event()
+
+    @contextmanager
+    def transaction(call):
+        try:
+            yield
+            log.append("commit")
+        except TimeoutError:
+            log.append("rollback")
+            raise
+        finally:
+            closed.set()
+
+    hooked = tools.bind(look=lambda: go.wait(10) and "write").with_hooks(around=transaction)
+
+    async def answer(name, arguments=None):
+        return await hooked.aanswer(name, arguments) if is_async else hooked.answer(name, arguments)
+
+    async def main():
+        assert "timed out" in (await answer("slow")).text
+        assert "still using an object" in (await answer("divide", {"n": 1})).text
+        assert log == []
+        go.set()
+        await asyncio.to_thread(closed.wait, 10)
+        while not (await answer("slow")).ok:
+            await asyncio.sleep(0.001)
+
+    asyncio.run(asyncio.wait_for(main(), 10))
+    assert log[:2] + log[-2:] == ["write", "rollback", "write", "commit"]

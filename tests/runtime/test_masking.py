@@ -148,3 +148,36 @@ def test_the_call_command_tells_the_developer_the_rest(project):
     told, rest = project.run(COMMAND, "call", "weather", '{"how": "in_c"}').stderr.splitlines()
     assert told == "ERROR: OperationalError"
     assert rest == "not shown to a model: OperationalError: no such column: SECRET"
+
+
+FLAT = {
+    "app.py": """
+from helpers import check
+from toolfreeze import tool
+
+@tool
+def order(count: int) -> None:
+    "Order."
+    check(count)
+""",
+    "helpers.py": "import limits\ndef check(count):\n    if not count: raise ValueError('none')\n"
+    "    limits.check(count)\n",
+    "limits.py": "def check(count):\n    raise ValueError('too many')\n",
+    "unused.py": "",
+}
+
+
+def test_the_modules_that_tools_import_are_the_projects_own(project):
+    project.write(FLAT).configure(sources=["app.py"], discover="marked").generate()
+    told = [project.run(COMMAND, "call", "order", f'{{"count": {n}}}').stderr for n in (0, 9)]
+    assert told == ["ERROR: ValueError: none\n", "ERROR: ValueError: too many\n"]
+    before = project.output()
+    project.write({"app.py": FLAT["app.py"] + "    import unused\n"}).generate()
+    assert project.output() == before
+
+
+def test_a_library_that_is_installed_beside_the_tools_is_not(project):
+    project.write({**FLAT, "helpers-1.0.dist-info/RECORD": ""})
+    project.configure(sources=["app.py"], discover="marked").generate()
+    told = project.run(COMMAND, "call", "order", '{"count": 0}').stderr
+    assert told.startswith("ERROR: ValueError\n")

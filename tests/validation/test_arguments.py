@@ -27,6 +27,10 @@ class Initialised(Model):
     def __init__(self, **data):
         super().__init__(**data)
 
+class Holding(Initialised):
+    inner: Model | None = None
+    more: list["Holding"] = []
+
 class Ignoring(Model, extra="ignore"): ...
 
 class Allowing(Model, extra="allow"): ...
@@ -75,6 +79,13 @@ def test_an_unknown_key_is_refused_unless_the_class_sets_extra(echo):
         assert getattr(made, "__dict__", made) == {"n": 1}
         with pytest.raises(ToolValidationError, match=r"x\.m: no such field"):
             call(f"t{n}", {"x": {"m": 1}})
+
+
+def test_so_is_one_in_a_class_that_another_with_its_own_init_holds(echo):
+    call = echo("x: Holding")
+    assert call("t0", {"x": {"more": [{"inner": {"n": 2}}]}}).more[0].inner.n == 2
+    with pytest.raises(ToolValidationError, match=r"x\.more\[0\]\.inner\.m: no such field"):
+        call("t0", {"x": {"more": [{"inner": {"m": 2}}]}})
 
 
 def test_a_frameworks_tool_ignores_an_unknown_key_as_its_framework_does(echo):

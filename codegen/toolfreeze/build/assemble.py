@@ -1,6 +1,9 @@
 """Joins the outcomes of all source modules into one generated package."""
 
+import os
+import re
 from collections.abc import Sequence
+from glob import glob
 from itertools import chain
 
 from ..checks import project, rules
@@ -14,9 +17,13 @@ from ..model.outcomes import FrozenTool, ToolOutcome
 from ..runtime import providers
 from ..runtime.frozen import FORMAT
 from ..settings import Settings
+from ..source.imports import imports_in
 from ..source.modules import Modules
 from . import findings
 from .workers import BuiltModule
+
+# An import that is in no function, since an edit to a body must change no output.
+_UNINDENTED_IMPORT = re.compile(rb"^(?:from|import) (?:.*\([^)]*\)|.*)", re.MULTILINE)
 
 
 def assemble(
@@ -48,7 +55,7 @@ def assemble(
         set(diagnostics), key=lambda d: (d.location[:3], d.code, d.message, d.tool or "")
     )
     skipped = sorted({tool.source for tool in found if tool.is_skipped})
-    return _package(settings, modules, frozen), ordered, skipped
+    return _package(settings, sources, modules, frozen), ordered, skipped
 
 
 def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
@@ -72,7 +79,10 @@ def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
 
 
 def _package(
-    settings: Settings, modules: Sequence[BuiltModule], tools: Sequence[FrozenTool]
+    settings: Settings,
+    sources: Modules,
+    modules: Sequence[BuiltModule],
+    tools: Sequence[FrozenTool],
 ) -> dict[str, bytes]:
     # By identity, since two modules that register one function have equal plans.
     chosen = {id(tool.plan) for tool in tools}
@@ -83,7 +93,10 @@ def _package(
         and (plans := [plan for plan in module.outcome.plans if id(plan) in chosen])
     ]
     stems = layout.stems(module.file.module for module, _ in dispatched)
-    files = render.shared_files([tool.plan for tool in tools], sorted(stems.values()), settings)
+    packages = _imported_packages(settings, sources, [each.file.module for each, _ in dispatched])
+    files = render.shared_files(
+        [tool.plan for tool in tools], sorted(stems.values()), packages, settings
+    )
     records = [tool.record for tool in tools]
     files["tools.json"] = layout.joined(lambda items: {"format": FORMAT, "tools": items}, records)
     for name in settings.providers:
@@ -97,6 +110,31 @@ def _package(
         paths = [f"dispatch/{stems[module.file.module]}.{suffix}" for suffix in ("py", "json")]
         files.update(zip(paths, _dispatch_files(settings, module, plans, paths), strict=True))
     return files
+
+
+def _imported_packages(settings: Settings, sources: Modules, modules: list[str]) -> list[str]:
+    """List the project's other top-level modules and packages that `modules` lead to.
+
+    A model may read what their exceptions say. Imports are followed from one top-level module to
+    the next, and not through packages, which may be large.
+    """
+    if any(glob("*.dist-info", root_dir=root) for root in settings.roots):
+        return []  # Libraries are installed among the project's files.
+    own = {name.partition(".")[0] for name in modules}
+    # The output exists only after the first build.
+    own.add(os.path.basename(settings.output))
+    found: set[str] = set()
+    ahead = list(modules)
+    for name in ahead:
+        if not ((file := sources.find(name)) and sources.is_readable(file)):
+            continue
+        text = b"\n".join(_UNINDENTED_IMPORT.findall(sources.data(file))).decode(errors="replace")
+        for imported, _ in imports_in(file, text):
+            package = imported.partition(".")[0]
+            if package not in own and package not in found and sources.find(imported):
+                found.add(package)
+                ahead.append(package)
+    return sorted(found)
 
 
 def _dispatch_files(

@@ -190,7 +190,7 @@ def _result_type(name: str, hint: str, imports: Imports) -> str:
 
 
 def shared_files(
-    plans: Sequence[CallPlan], stems: Sequence[str], settings: Settings
+    plans: Sequence[CallPlan], stems: Sequence[str], packages: Sequence[str], settings: Settings
 ) -> dict[str, bytes]:
     """Render the Python files that all tools share."""
     location = f".{RUNTIME}" if settings.standalone else "toolfreeze.runtime"
@@ -210,7 +210,8 @@ def shared_files(
     if settings.dispatch:
         files["dispatch/__init__.py"] = _template("dispatch_package.py").render().encode()
         stored = {"file": settings.file_name, "settings": watched(settings.table)}
-        files[SETTINGS_FILE] = f"{fragment(stored)}\n".encode()
+        listed = {"packages": packages} if packages else {}
+        files[SETTINGS_FILE] = f"{fragment(stored | listed)}\n".encode()
     return files | _runtime_copy() if settings.standalone else files
 
 

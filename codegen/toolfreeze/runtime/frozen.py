@@ -102,6 +102,14 @@ class FrozenTable(Table):
             self._records = {each["name"]: each for each in self._json("tools.json")["tools"]}
         return self._records
 
+    def imported_packages(self) -> Collection[str]:
+        """The project's other top-level modules and packages that its tools lead to."""
+        try:
+            packages: list[str] = self._json(SETTINGS_FILE).get("packages", [])
+        except FunctionSchemaError:
+            return ()  # Format 1 has no such file.
+        return packages
+
     def frozen_schemas(self, provider: str) -> list[dict[str, Any]]:
         path = f"schemas/{provider}.json"
         if provider not in self._lists:

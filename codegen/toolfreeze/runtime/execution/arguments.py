@@ -9,13 +9,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from copy import deepcopy
-from numbers import Number
+from decimal import Decimal
+from numbers import Real
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from pydantic_core import to_jsonable_python
 
 from ..errors import ToolExecutionError, ToolValidationError
+from ..support import default_of, function_of
 from ..validation.decoding import parse
 
 if TYPE_CHECKING:
@@ -59,6 +63,25 @@ def filled(job: ValidatedCall) -> dict[str, Any]:
                 and schema.keys().isdisjoint(("enum", "format"))
             )
             values[name] = default if is_plain else _typed(job, {**sent, name: default}, name)
+    return values
+
+
+def with_own_defaults(job: ValidatedCall) -> dict[str, Any]:
+    """`filled`, with the defaults that only the function knows, such as `os.getenv("REGION")`.
+
+    They are never stored, since they may come from the environment.
+    """
+    values, view = filled(job), job.tool.view
+    record = view.record(job.name)
+    if not view.fixed:
+        return values  # A remote server must not name a module for us to import.
+    for name in record["input_schema"].get("properties", {}).keys() - values.keys():
+        # An alias names no parameter.
+        with suppress(Exception):
+            function = function_of(
+                view.functions.get(job.tool.own_name) or resolve_name(record["source"])
+            )
+            values[name] = default_of(function, name)
     return values
 
 
@@ -122,10 +145,10 @@ def edit(job: ValidatedCall, edited: Mapping[str, Any], shown: dict[str, Any]) -
         for key in path:
             value = (_fields(value) or {}).get(key)
         # Whether 300 means the euros that are sent or the cents that were shown, nobody can tell.
-        if isinstance(value, Number) and value != number and str(value) != str(number):
+        if isinstance(value, Real | Decimal) and float(value) != number:
             raise ToolValidationError(
                 f"{job.name} did not run: the approver set {'.'.join(map(str, path))} to "
-                f"{number}, which its validator would turn into {value}"
+                f"{number:.15g}, which its validator would turn into {value}"
             )
 
 
@@ -134,7 +157,7 @@ class _Edit:
 
     def __init__(self) -> None:
         self.kept: Defaults = {}
-        self.numbers: dict[Path, Number] = {}
+        self.numbers: dict[Path, float] = {}
 
     def as_sent(self, new: Any, shown: Any, sent: Any, path: Path) -> Any:
         """Return `new`, with each part that it left alone in the form in which that was sent."""
@@ -151,8 +174,9 @@ class _Edit:
                 was = next((key for key in (index, *before) if _is_at(item, before, key)), index)
                 items.append(self.as_sent(item, before.get(was), given.get(was), (*path, index)))
             return items
-        if isinstance(new, Number):
-            self.numbers[path] = new
+        # A web form gives a number as text.
+        with suppress(TypeError, ValueError, OverflowError):
+            self.numbers[path] = float(new)
         return new
 
     def _mapping(self, new: Fields, shown: Fields, sent: Fields, path: Path) -> dict[Any, Any]:

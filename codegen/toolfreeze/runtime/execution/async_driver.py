@@ -47,6 +47,25 @@ class AsyncDriver:
     async def on_loop(self, steps: Callable[[Driver], Awaitable[None]]) -> None:
         await steps(self)
 
+    async def apart(
+        self, steps: Callable[[Driver], Coroutine[Any, Any, None]], overdue: Future[None]
+    ) -> asyncio.Task[None]:
+        ended = asyncio.create_task(_carrying_interrupt(steps(self)))
+        try:
+            either = [ended, asyncio.wrap_future(overdue)]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            if not overdue.done():
+                ended.cancel()
+                await asyncio.wait([ended])
+            raise
+        if not overdue.done():
+            try:
+                ended.result()
+            except Interrupted as interrupt:
+                raise interrupt.args[0] from None
+        return ended
+
     async def attempt(self, job: Job) -> Any:
         tool = job.tool
         if _runs_in_executor_process(job):
@@ -136,17 +155,18 @@ async def together(
     await _as_tasks(dict([(in_order(limited, serial), copy_context()), *others]))
 
 
-async def _as_tasks(work: dict[Coroutine[Any, Any, object], Context]) -> None:
-    async def guarded(steps: Awaitable[object]) -> None:
-        try:
-            await steps
-        except KeyboardInterrupt as interrupt:
-            raise Interrupted(interrupt) from None
+async def _carrying_interrupt(steps: Awaitable[object]) -> None:
+    try:
+        await steps
+    except KeyboardInterrupt as interrupt:
+        raise Interrupted(interrupt) from None
 
+
+async def _as_tasks(work: dict[Coroutine[Any, Any, object], Context]) -> None:
     try:
         async with asyncio.TaskGroup() as group:
             for steps, context in work.items():
-                group.create_task(guarded(steps), context=context)
+                group.create_task(_carrying_interrupt(steps), context=context)
     except* Interrupted as caught:
         interrupt = caught.exceptions[0].args[0]
     else:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from contextlib import asynccontextmanager, suppress
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..failures import is_ours, is_timeout, unwrap
 from ..logs import log_retry
 from ..progress import Progress
-from .overlap import check_free
+from .overlap import abandon, check_free
 
 if TYPE_CHECKING:
-    from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+    from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 
     from ..hooks import Around, Supply, ToolCall
     from .driver import Driver
@@ -57,9 +57,16 @@ def _is_final(job: Job, error: BaseException) -> bool:
 def attempt(job: Job, driver: Driver) -> Awaitable[None]:
     """Run the tool once inside its around hooks, and set the job's result."""
     check_free(job)
-    if supply := job.batch.supply:
-        return _enclose((*job.around, partial(_supplying, supply, job)), job, driver)
-    return _enclose(job.around, job, driver) if job.around else _run(job, driver)
+    if not (job.around or job.batch.supply):
+        return _run(job, driver)
+    is_unstoppable = "timeout" in job.tool.options and not job.is_async
+    return (_enclose_apart if is_unstoppable else _enclose_all)(job, driver)
+
+
+def _enclose_all(job: Job, driver: Driver) -> Coroutine[Any, Any, None]:
+    supply = job.batch.supply
+    innermost = (partial(_supplying, supply, job),) if supply else ()
+    return _enclose(job.around + innermost, job, driver)
 
 
 async def _run(job: Job, driver: Driver) -> None:
@@ -90,6 +97,30 @@ async def _run(job: Job, driver: Driver) -> None:
     finally:
         if delivery:
             delivery.close()
+    if job.overdue and job.thread and not job.thread.done():
+        job.overdue.set_result(None)
+        with suppress(Exception):
+            await driver.wait(job.thread)
+
+
+async def _enclose_apart(job: Job, driver: Driver) -> None:
+    """`_enclose_all` for a sync tool with a timeout, whose thread may outlive the call.
+
+    The caller is answered on time, and the hooks stay open until the thread ends. Otherwise it
+    would go on writing to a session that has been rolled back.
+    """
+    from .turns import signal
+
+    inner = copy(job)
+    inner.overdue = overdue = signal()
+    try:
+        ended = await driver.apart(partial(_enclose_all, inner), overdue)
+    finally:
+        vars(job).update(vars(inner), overdue=None)
+    if overdue.done():
+        abandon(job, ended, is_tool=False)
+        job.fail(job.timeout_error())
+        job.raised = None
 
 
 async def _enclose(hooks: Sequence[Around], job: Job, driver: Driver) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable
 from contextvars import ContextVar, copy_context
 from dataclasses import is_dataclass
 from enum import Enum
+from functools import lru_cache
 from itertools import count
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -115,6 +116,23 @@ def context(*, is_scoped: bool) -> dict[int, object]:
         and not (is_scoped and _is_of_server(variable.name, value))
     }
     return dict(sorted(found.items()))
+
+
+def thread_locals(packages: set[str]) -> list[object]:
+    """Return what this thread keeps in the thread-locals that are globals of `packages`."""
+    return [vars(each) for each in _find_thread_locals(frozenset(packages), len(sys.modules))]
+
+
+@lru_cache(maxsize=64)
+def _find_thread_locals(packages: frozenset[str], module_count: int) -> list[threading.local]:
+    """`module_count` has the search made again after an import."""
+    return [
+        value
+        for name, module in sys.modules.copy().items()
+        if name.partition(".")[0] in packages
+        for value in getattr(module, "__dict__", {}).copy().values()
+        if issubclass(type(value), threading.local)
+    ]
 
 
 def _is_of_server(name: str, value: Any) -> bool:

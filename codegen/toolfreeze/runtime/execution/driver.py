@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable
+    from asyncio import Task
+    from collections.abc import Awaitable, Callable, Coroutine
     from concurrent.futures import Future
 
     from .job import Job
@@ -28,6 +29,11 @@ class Driver(Protocol):
 
     async def on_loop(self, steps: Callable[[Driver], Awaitable[None]]) -> None:
         """Run `steps` in one task, with a driver that has a loop."""
+
+    async def apart(
+        self, steps: Callable[[Driver], Coroutine[Any, Any, None]], overdue: Future[None]
+    ) -> Future[None] | Task[None]:
+        """Start `steps` in a thread or a task, and wait until they end or `overdue` is done."""
 
     async def attempt(self, job: Job) -> Any:
         """Run the tool once, within its timeout."""

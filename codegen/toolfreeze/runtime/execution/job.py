@@ -46,6 +46,8 @@ class Job:
     # The latest attempt, if it runs elsewhere. A cancellation does not stop a thread.
     thread: Future[Any] | None = None
     task: Task[Any] | None = None
+    # Tells a caller who waits elsewhere that the attempt has timed out, and its thread runs on.
+    overdue: Future[None] | None = None
 
     def __init__(self, batch: Batch, call: Call) -> None:
         self.batch = batch
@@ -96,10 +98,10 @@ class Job:
 
     def tool_call(self) -> ToolCall:
         """Describe the validated call for a hook."""
-        call = self.call
-        return ToolCall(
-            call.own_id or call.id, self.name, arguments.filled(self), self.tool.options
-        )
+        call, tool = self.call, self.tool
+        asks = "requires_confirmation" in tool.policies
+        values = (arguments.with_own_defaults if asks else arguments.filled)(self)
+        return ToolCall(call.own_id or call.id, self.name, values, tool.options)
 
     def _give_id(self) -> None:
         """Make an id for a call that has none, or has another call's."""

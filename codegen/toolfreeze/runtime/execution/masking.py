@@ -6,11 +6,11 @@ if the project wrote it, or if its kind is meant for models.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from opcode import opname
+from linecache import getline
 from sys import stdlib_module_names
 from traceback import walk_tb
-from types import TracebackType
 from typing import TYPE_CHECKING
 
 from ..failures import describe, is_ours, is_timeout, unwrap
@@ -19,10 +19,11 @@ from ..results import from_error, signals
 if TYPE_CHECKING:
     from ..registry import Registry
     from ..results import ToolResult
+    from ..table import Table
 
-# What fails in the frame's own code. After a call or an await, the frame may only be the last one
-# before a library that is written in C.
-_OWN_INSTRUCTIONS = ("RAISE", "BINARY", "IMPORT")
+# What Python raises for a frame's own statements. For any other error, the frame may only be the
+# last one before a library that is written in C.
+_OF_STATEMENTS = (ArithmeticError, AssertionError, AttributeError, ImportError, LookupError)
 # Their ValueErrors in a validator are about the value that it was given.
 _VALIDATING = frozenset({*stdlib_module_names, "pydantic", "pydantic_core"})
 # Two messages that share this many characters in a row are taken for a quotation.
@@ -38,7 +39,7 @@ def mask(result: ToolResult, registry: Registry, mask_errors: bool | None) -> No
         return
     if mask_errors is False or is_timeout(result.error):
         return
-    own = _own_packages(registry)
+    own = own_packages(registry) | {_package(__name__)}
     quoted = [(each, str(each), own | _VALIDATING) for each in vars(cause).get("quoted", ())]
     # Some of our errors, such as one for a failed import, end with their cause.
     problem = cause.__cause__ if is_ours(cause) else cause
@@ -84,30 +85,39 @@ def _is_for_model(problem: BaseException) -> bool:
     return is_ours(problem) or signals.classify(problem) in ("retry", "approval", "public")
 
 
-def _own_packages(registry: Registry) -> set[str]:
-    """Name the project's code: the packages of its tools and hooks, and the main script.
+def own_packages(registry: Registry) -> set[str]:
+    """Name the project's code: the main script, and the packages of its tools, helpers and hooks.
 
     A path would not tell, since a deployed project often lies beside its libraries.
     """
-    modules = {"__main__", __name__}
+    found = {"__main__"}
     for view in registry.views:
-        modules.update(getattr(h, "__module__", "") for h in view.before + view.around + view.after)
-        if view.fixed:
-            modules.update(view.table.record(name).get("source", "") for name in view.table.names())
-    return {_package(each) for each in modules if each}
+        hooks = view.before + view.around + view.after
+        found.update(_package(getattr(hook, "__module__", "")) for hook in hooks)
+        found |= _packages_of(view.table) if view.fixed else set()
+    return found - {""}
+
+
+def _packages_of(table: Table) -> set[str]:
+    if (found := vars(table).get("_packages")) is None:
+        found = {_package(table.record(name).get("source") or "") for name in table.names()}
+        found.update(getattr(table, "imported_packages", tuple)())
+        vars(table)["_packages"] = found
+    return found
 
 
 def _raisers(problem: BaseException) -> set[str]:
-    """Name the package that raised `problem`, and that of its class unless it was raised there."""
-    of_class = {_package(type(problem).__module__)}
-    last: TracebackType | None = problem.__traceback__
-    if last is None:
-        return of_class
-    while last.tb_next:
-        last = last.tb_next
-    of_frame = {_package(last.tb_frame.f_globals.get("__name__"))}
-    instruction = opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
-    return of_frame if instruction.startswith(_OWN_INSTRUCTIONS) else of_frame | of_class
+    """Name the package that raised `problem`, and that of its class if C code may have done so."""
+    of_class = _package(type(problem).__module__)
+    if problem.__traceback__ is None:
+        return {of_class}
+    *_, (frame, line) = walk_tb(problem.__traceback__)
+    of_frame = _package(frame.f_globals.get("__name__"))
+    source = getline(frame.f_code.co_filename, line or 0, frame.f_globals)
+    is_builtin = of_class == "builtins"
+    is_raised = re.search(r"(^|:)\s*raise\b", source) if source else is_builtin
+    is_own = is_raised or (is_builtin and isinstance(problem, _OF_STATEMENTS))
+    return {of_frame} if is_own else {of_frame, of_class}
 
 
 def _related(problem: BaseException) -> Iterator[BaseException]:

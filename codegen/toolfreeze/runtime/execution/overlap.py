@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import ToolExecutionError
 
 if TYPE_CHECKING:
+    from asyncio import Task
     from collections.abc import Iterable
     from concurrent.futures import Future
 
@@ -70,16 +71,17 @@ def overlaps(job: Job) -> bool:
 
 
 # The threads that run on after their calls were answered or cancelled.
-_abandoned: dict[Future[Any], tuple[object, str, dict[int, object]]] = {}
+_abandoned: dict[Future[Any] | Task[Any], tuple[object, str, dict[int, object]]] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_abandoned.clear)
 
 
-def abandon(job: Job, thread: Future[Any]) -> None:
-    """Leave a call's objects to its thread, if that has not ended."""
+def abandon(job: Job, thread: Future[Any] | Task[Any], *, is_tool: bool = True) -> None:
+    """Leave a call's objects to the future of its tool or of its hooks, if that has not ended."""
     if thread.done():
         return
-    _abandoned[thread] = (job.tool.view.table, job.tool.own_name), job.name, objects_of(job)
+    tool = (job.tool.view.table, job.tool.own_name) if is_tool else None
+    _abandoned[thread] = tool, job.name, objects_of(job)
     thread.add_done_callback(lambda done: _abandoned.pop(done, None))
 
 

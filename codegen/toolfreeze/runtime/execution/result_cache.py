@@ -14,7 +14,8 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..results import is_failure
-from .cache_keys import Identity, context, definition, snapshot
+from .cache_keys import Identity, context, definition, snapshot, thread_locals
+from .masking import own_packages
 from .turns import signal
 
 if TYPE_CHECKING:
@@ -151,7 +152,8 @@ def _key(job: Job, deaths: list[object]) -> Hashable | None:
     tool, scope = job.tool, job.batch.cache_scope
     try:
         variables = context(is_scoped=scope is not None)
-        inputs = snapshot((job.validated, tool.bindings, variables), on_death)
+        of_thread = thread_locals(own_packages(job.batch.registry))
+        inputs = snapshot((job.validated, tool.bindings, variables, of_thread), on_death)
         table = Identity(tool.view.table, on_death)
     except Exception:
         # Besides NoKeyError: data that holds itself, or a proxy that is outside its request.

@@ -40,6 +40,19 @@ class SyncDriver:
 
         await self.resolve(steps(AsyncDriver()))
 
+    async def apart(
+        self, steps: Callable[[Driver], Coroutine[Any, Any, None]], overdue: Future[None]
+    ) -> Future[None]:
+        from concurrent.futures import FIRST_COMPLETED, wait
+
+        from .threads import submit
+
+        ended = submit(complete, steps(self))
+        wait([ended, overdue], return_when=FIRST_COMPLETED)
+        if not overdue.done():
+            ended.result()
+        return ended
+
     async def attempt(self, job: Job) -> Any:
         return blocking.attempt(job)
 

@@ -17,7 +17,7 @@ from ..type_hints import annotations_of, parts
 from ..wrappers import layers
 from . import hints
 from .frames import rows_of
-from .loose import status_of, write_loosely
+from .loose import envelope_of, status_of, write_loosely
 from .prune import prune
 from .serialize import encode, jsonable, narrowed, to_json
 from .shapes import MisfitError, check_shape
@@ -167,22 +167,26 @@ class ReturnType:
         try:
             return writer.write(value, jsonable, narrowed)
         except MisfitError:
-            if from_hook or self._is_open or self._is_envelope(value, writer):
+            if from_hook or self._is_open:
                 classes = writer.declared.classes
                 return jsonable(narrowed(value, lambda cls: cls in classes))
             with suppress(MisfitError):
                 return write_loosely(value, writer.declared)
+            envelope = envelope_of(value) if self._is_wrapped else None
+            if envelope and writer.declared.field_names.isdisjoint(value):
+                return {key: self.write(each) for key, each in envelope.items()}
             raise
 
     def _write_scalars(self, value: Any) -> Any:
         """Serialize by value, but withhold a record where the type has no place for one."""
         data = jsonable(value)
         if self._containers is not None:
-            # A decorator may have put a dict around the function's result.
-            is_envelope = self._is_wrapped and type(value) is dict
             try:
-                check_shape([value, data], self._containers | ({dict} if is_envelope else set()))
+                check_shape([value, data], self._containers)
             except MisfitError:
+                if self._is_wrapped and (envelope := envelope_of(value)):
+                    check_shape(list(envelope.values()), self._containers | {list})
+                    return jsonable(envelope)
                 reports = [status_of(each) for each in (value if type(value) is list else [value])]
                 if None in reports:
                     raise
@@ -204,11 +208,6 @@ class ReturnType:
         if _keys(data) <= _keys(shown):
             return text
         raise MisfitError(text)
-
-    def _is_envelope(self, value: Any, writer: Writer) -> bool:
-        """Whether `value` is a dict that the function's decorator put around its result."""
-        is_dict = isinstance(value, dict)
-        return is_dict and self._is_wrapped and writer.declared.field_names.isdisjoint(value)
 
     def _writer(self) -> Writer | None:
         if not hints.can_hide(self._hint):

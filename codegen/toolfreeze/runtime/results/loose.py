@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .type_schema import TypeSchema
 
 _STATUS_KEYS = {"error", "errors", "message", "detail", "code", "status", "success", "ok"}
+_PAYLOAD_KEYS = {"result", "data", "value", "output", "content"}
 
 
 def write_loosely(value: Any, declared: TypeSchema) -> Any:
@@ -60,6 +61,16 @@ def status_of(value: object) -> Any:
         if not all(map(_is_scalar, each if isinstance(each, LISTS) else [each])):
             return None
     return jsonable({key: each for key, each in value.items() if key in _STATUS_KEYS})
+
+
+def envelope_of(value: object) -> dict[str, Any] | None:
+    """Return the payload and status of a dict that a decorator may have put around a result.
+
+    Its other keys are dropped, since it may be a row that has such a column.
+    """
+    if type(value) is not dict or _PAYLOAD_KEYS.isdisjoint(value):
+        return None
+    return {key: each for key, each in value.items() if key in _PAYLOAD_KEYS | _STATUS_KEYS}
 
 
 def _has_only_shown_fields(value: Mapping[Any, Any], declared: TypeSchema) -> bool:

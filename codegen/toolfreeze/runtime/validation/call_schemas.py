@@ -20,10 +20,12 @@ from .core_schemas import (
     input_keys,
     map_children,
     map_nodes,
+    walk,
     without,
 )
 
 ROUNDED: Final = "it has too many digits for a JSON number: send it as a string"
+_UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
 
 
 def for_a_call(schema: Any, own_defaults: Collection[str] = ()) -> Node:
@@ -81,11 +83,32 @@ def _closed(node: Node, classes: bool) -> Node:
         (hidden if _is_hidden(field) else shown).update(input_keys(name, field))
     if classes and "extra_fields_behavior" not in node.get("config", ()):
         field_list(node)["extra_behavior"] = "forbid"
-        if node.get("custom_init"):
-            # Its `__init__` goes to the class's own validator, and not to this one.
-            return _refusing(node, lambda key: key not in shown)
+    if node.get("custom_init") and classes:
+        # Its `__init__` goes to the class's own validator, and not to this one.
+        is_open = "extra_fields_behavior" in node.get("config", ())
+        is_refused = (hidden - shown).__contains__ if is_open else lambda key: key not in shown
+        return _with_nested_keys_checked(_refusing(node, is_refused), field_list(node))
     # The keys are checked first, so that the class's own validators may still set these fields.
     return _refusing(node, (hidden - shown).__contains__) if hidden else node
+
+
+def _with_nested_keys_checked(node: Node, fields: Node) -> Node:
+    """Try a class's `fields` before its `node`, only to refuse a key of a class among them."""
+
+    def check(value: object, validate: Callable[[object], object]) -> object:
+        try:
+            validate(value)
+        except ValidationError as error:
+            _refuse([each["loc"] for each in error.errors() if each["type"] in _UNKNOWN])
+        except Exception:
+            pass  # A validator may rely on what `__init__` does first.
+        return value
+
+    if not any(each.get("type") in (*CLASSES, "definition-ref") for each in walk(fields, INPUTS)):
+        return node
+    call = {"type": "no-info", "function": check}
+    steps = [{"type": "function-wrap", "function": call, "schema": fields}, without(node, "ref")]
+    return {"type": "chain", "steps": steps} | {key: node[key] for key in {"ref"} & node.keys()}
 
 
 def _without_hidden_members(union: Node) -> Node:
@@ -117,12 +140,17 @@ def _is_hidden(node: Node) -> bool:
 
 def _refusing(class_node: Node, is_refused: Callable[[Any], bool]) -> Node:
     def check(value: object) -> object:
-        if isinstance(value, dict) and (keys := list(filter(is_refused, value))):
-            errors = [InitErrorDetails(type="extra_forbidden", loc=(k,), input=None) for k in keys]
-            raise ValidationError.from_exception_data("arguments", errors)
+        if isinstance(value, dict):
+            _refuse([(key,) for key in value if is_refused(key)])
         return value
 
     return _before(class_node, check)
+
+
+def _refuse(paths: list[tuple[Any, ...]]) -> None:
+    if paths:
+        errors = [InitErrorDetails(type="extra_forbidden", loc=path, input=None) for path in paths]
+        raise ValidationError.from_exception_data("arguments", errors)
 
 
 def with_exact_decimals(schema: Node) -> Node:
