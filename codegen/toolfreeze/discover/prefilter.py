@@ -75,9 +75,6 @@ class Prefilter:
         self._packages = {_first(each.module) for each in modules.index.files}
         self._actors: dict[str, list[File]] = {}
         self._markers = _MARKERS.union(each.rpartition(".")[2] for each in settings.decorators)
-        self._by_last_name: dict[str, set[str]] = {}
-        for module in self.leading:
-            self._by_last_name.setdefault(_last(module), set()).add(module)
 
     def spread(self) -> None:
         """Start at the markers and the frameworks, and go from each file to its importers."""
@@ -97,7 +94,6 @@ class Prefilter:
                 known = self.leading.get(file.module, frozenset())
                 if not leads.names <= known:
                     self.leading[file.module] = known | leads.names
-                    self._by_last_name.setdefault(_last(file.module), set()).add(file.module)
                     grown.add(file)
             # Nearly every file names its own package, so for a package its names must be there too.
             packages = {each.module for each in grown if each.is_package}
@@ -124,7 +120,8 @@ class Prefilter:
                 (passed_on if is_for_types else names).add(bound)
             else:
                 # It may be a module. `import a.b` gives the whole of `a`.
-                inner = self._leading_below(bound if bound == _first(dotted) else dotted, words)
+                package = bound if bound == _first(dotted) and not name else dotted
+                inner = self._leading_below(package, bound, outline.text)
                 visible |= (
                     inner if name[:1].isupper() else inner | _seeds(file, dotted) - _PLAIN_NAMES
                 )
@@ -153,12 +150,14 @@ class Prefilter:
         is_frameworks = _api_names(dotted) and _first(dotted) not in self._packages
         return bool(is_frameworks) and "tool" in dotted.lower()
 
-    def _leading_below(self, package: str, words: set[str]) -> set[str]:
-        """Return the leading names that a file with these words can reach through a package."""
-        named = {*words, _last(package)} & self._by_last_name.keys()
-        modules = (module for word in named for module in self._by_last_name[word])
-        below = (self.leading[each] for each in modules if f"{each}.".startswith(f"{package}."))
-        return set[str]().union(*below)
+    def _leading_below(self, package: str, bound: str, text: str) -> set[str]:
+        """Return the leading names that a text may get through a module, which it calls `bound`."""
+        found = set(self.leading.get(package, ()))
+        if bound and self._modules.index.inside(package):
+            for chain in set(re.findall(rf"{re.escape(bound)}((?:[\s\\]*\.[\s\\]*\w+)+)", text)):
+                for module in with_packages(".".join([package, *re.findall(r"\w+", chain)])):
+                    found.update(self.leading.get(module, ()))
+        return found
 
     def _words(self, outline: Outline, unit: Unit, own: set[str]) -> set[str]:
         """Return a statement's words. A marker's name may be a variable too, so note its use."""
