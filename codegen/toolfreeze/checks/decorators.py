@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from ..discover.resolved import ResolvedTool
-from .rule import Rule, Violation
-from .samples import DOCUMENTED, TITLE_DOC, sample
+from .rule import DOCUMENTED, TITLE_DOC, Rule, Violation, sample
 
 _WITH_DB = """def with_db(function):
     wrapper = functools.wraps(function)(functools.partial(function, db=connect()))

@@ -10,8 +10,7 @@ from ..source.edits import Edit, FunctionSource
 from ..source.nodes import AnnAssign, Attribute, ClassDef, Constant, Name
 from ..source.walk import used_names, walk
 from . import spelling
-from .rule import Rule, Violation
-from .samples import DOCUMENTED, TITLE_DOC, sample
+from .rule import DOCUMENTED, TITLE_DOC, Rule, Violation, sample
 
 MISSING_DOCSTRING = Rule(
     code="TF101",

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from ..discover.options import RECORDED_OPTIONS, ToolOptions
 from ..frameworks.roles import Hides, Nested, WholeDefinition
-from .rule import Rule, Violation
-from .samples import sample
+from .rule import Rule, Violation, sample
 
 # A tool works without these options, so one that is not constant is left out.
 _LABELS = ("title", "tags", "category", "examples")

@@ -8,8 +8,7 @@ from ..runtime import providers
 from ..runtime.providers.definitions import ProviderOptionError, option
 from ..schema.describe import Description
 from ..schema.examples import mismatches
-from .rule import Rule, Violation
-from .samples import TITLE_DOC, sample
+from .rule import TITLE_DOC, Rule, Violation, sample
 
 _PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 

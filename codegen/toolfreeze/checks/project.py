@@ -8,8 +8,7 @@ from ..model.diagnostics import Diagnostic, Location
 from ..model.outcomes import FrozenTool, ToolOutcome
 from ..schema.limits import request_problems
 from ..settings import Settings
-from .rule import Rule, Violation
-from .samples import sample
+from .rule import Rule, Violation, sample
 
 SETTINGS_FILE = Location("pyproject.toml")
 

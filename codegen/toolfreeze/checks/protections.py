@@ -7,8 +7,7 @@ from ..discover.options import ToolOptions
 from ..frameworks.roles import Protection
 from .options import DROPPED_OPTION, UNKNOWN_KEYWORD
 from .registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
-from .rule import Rule, Violation
-from .samples import sample
+from .rule import Rule, Violation, sample
 
 _AGENTS = "from agents import function_tool\n\n"
 _OR_STAY = "If calls stay in the framework, set `dispatch = false`. Otherwise"

@@ -1,7 +1,6 @@
 """Rules for how a function is registered as a tool, and for what was recorded of it."""
 
-from .rule import Rule
-from .samples import sample
+from .rule import Rule, sample
 
 UNREACHABLE_TOOL = Rule(
     code="TF404",

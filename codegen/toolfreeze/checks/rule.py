@@ -1,4 +1,4 @@
-"""The records that define a rule and attach checks and a fix to it."""
+"""The records that define a rule, attach checks and a fix to it, and write its samples."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
@@ -88,3 +88,18 @@ class Fixer(NamedTuple):
     summary: str
     is_safe: bool
     edits: MakeEdits
+
+
+def sample(
+    parameters: str = "",
+    *,
+    above: str = "@tool",
+    doc: str = "Find a book.",
+    returns: str = " -> str",
+) -> str:
+    """Write a function named `find`. `above` is the text before its `def` line."""
+    return f'{above}\ndef find({parameters}){returns}:\n    """{doc}"""\n'.lstrip()
+
+
+TITLE_DOC = "Find a book.\n\n    Args:\n        title: Its title.\n    "
+DOCUMENTED = sample("title: str", doc=TITLE_DOC)

@@ -11,8 +11,7 @@ from ..runtime.type_hints import parts
 from ..source import hint_edits
 from ..source.edits import Edit, FunctionSource
 from ..source.walk import used_names
-from .rule import Rule, Violation
-from .samples import DOCUMENTED, TITLE_DOC, sample
+from .rule import DOCUMENTED, TITLE_DOC, Rule, Violation, sample
 
 MISSING_HINT = Rule(
     code="TF201",

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from ..settings import Settings
 from ..source.modules import File, Modules
 from ..source.nodes import Import, ImportFrom
-from .rule import Rule, Violation
-from .samples import DOCUMENTED, sample
+from .rule import DOCUMENTED, Rule, Violation, sample
 
 
 class ToolModule(NamedTuple):

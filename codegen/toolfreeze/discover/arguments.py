@@ -1,8 +1,8 @@
-"""Reads the arguments of calls and the results of functions as syntax, without evaluating them."""
+"""Reads the keywords of calls and the entries of dicts as syntax, without evaluating them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TypeAlias
 
 from .. import frameworks
@@ -14,8 +14,6 @@ from ..source.walk import own_calls
 
 # The key None holds a `**mapping` whose keys the source does not show.
 Keywords: TypeAlias = dict[str | None, Placed]
-
-_MAX_DEPTH = 20
 
 
 def keywords_of(names: Names, keywords: Iterable[Keyword], point: ProgramPoint) -> Keywords:
@@ -95,31 +93,3 @@ def _keeps_keywords(called: Symbol | None) -> bool:
         return False
     is_class = called.dotted.rpartition(".")[2][:1].isupper()
     return called.dotted == "builtins.dict" or (is_class and bool(frameworks.owner(called.dotted)))
-
-
-def elements_of(names: Names, expr: Expr, point: ProgramPoint, depth: int = 0) -> Iterator[Placed]:
-    """Yield the items of an iterable. An Opaque node stands for those that cannot be read."""
-    expr, point = names.expand(expr, point)
-    match expr:
-        case nodes.List(items) | nodes.Tuple(items) | nodes.Set(items) if depth < _MAX_DEPTH:
-            for item in items:
-                if isinstance(item, nodes.Starred):
-                    yield from elements_of(names, item.value, point, depth + 1)
-                else:
-                    yield item, point
-        case nodes.BinOp("+", left, right) if depth < _MAX_DEPTH:
-            yield from elements_of(names, left, point, depth + 1)
-            yield from elements_of(names, right, point, depth + 1)
-        case Call(Attribute(mapping, "items" | "values" as view), [], []):
-            mapping, point = names.expand(mapping, point)
-            if not isinstance(mapping, nodes.Dict):
-                yield nodes.Opaque(), point
-                return
-            for each in mapping.items:
-                if each.key is None:
-                    yield nodes.Opaque(), point
-                else:
-                    pair = nodes.Tuple((each.key, each.value))
-                    yield each.value if view == "values" else pair, point
-        case _:
-            yield nodes.Opaque(), point

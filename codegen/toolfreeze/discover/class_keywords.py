@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from types import SimpleNamespace
 
 from ..evaluate.hidden import is_outside
 from ..evaluate.names import Names
@@ -196,30 +196,13 @@ class ClassKeywords:
         for key in [key for key in keywords if isinstance(roles.get(key or ""), WholeDefinition)]:
             # It moves to the end, so that the name and description inside it take precedence.
             expr, point = self._names.expand(*keywords.pop(key))
-            keywords[key] = (
-                _substitute_self(expr, _own_constants(self._names, cls, keywords)),
-                point,
-            )
+            keywords[key] = expr, point.having({"self": self._instance(cls)})
 
-
-def _own_constants(names: Names, cls: ClassBinding, keywords: Keywords) -> dict[str, Constant]:
-    """Return the values of `self.name` and `self.description`, where they are literals."""
-    constants = {}
-    for key, default in (("name", cls.name), ("description", None)):
-        value, _ = names.expand(*keywords.get(key, (Constant(default), cls.point)))
-        if isinstance(value, Constant):
-            constants[key] = value
-    return constants
-
-
-def _substitute_self(node: Any, constants: Mapping[str, Constant]) -> Any:
-    """Return a copy of a node, or of any field of one, with `self.<key>` replaced."""
-    match node:
-        case Attribute(Name("self"), name) if name in constants:
-            return constants[name]
-        case nodes.Node():
-            values = {each.name: getattr(node, each.name) for each in fields(node)}
-            return type(node)(**{k: _substitute_self(v, constants) for k, v in values.items()})
-        case tuple():
-            return tuple(_substitute_self(each, constants) for each in node)
-    return node
+    def _instance(self, cls: ClassBinding) -> SimpleNamespace:
+        """Return what stands for `self`: its name and description, where they are literals."""
+        made = SimpleNamespace()
+        for key, default in (("name", cls.name), ("description", None)):
+            value, _ = self._names.expand(*self.keywords.get(key, (Constant(default), cls.point)))
+            if isinstance(value, Constant):
+                setattr(made, key, value.value)
+        return made

@@ -69,8 +69,8 @@ class GivenArguments:
         if "fields" not in value:
             self.schema = value["schema"]
             return
-        stand_in = recorded_model(value["schema"], value["fields"])
-        self.model = nodes.Name("model"), placed[1].having({"model": stand_in})
+        stand_in: Any = recorded_model(value["schema"], value["fields"])
+        self.model = Constant(stand_in), placed[1]
         self.real_model = placed
         self.hidden.update(value.get("hidden", ()))
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from .. import frameworks
-from ..evaluate.hidden import is_outside
+from ..evaluate.hidden import is_outside, unquoted
 from ..evaluate.names import Either, MemberSymbol, Names, Symbol
 from ..evaluate.scopes import (
     AssignBinding,
@@ -17,16 +16,14 @@ from ..evaluate.scopes import (
     Placed,
     ProgramPoint,
 )
-from ..frameworks.interface import Api, Container, Factory, Framework, matches
+from ..frameworks.interface import Api, Container, Factory, Framework, ToolClass, matches
 from ..frameworks.roles import Role
-from ..source.nodes import Call, Constant, Expr, IfExp, Name
-from ..source.walk import callee, dotted, walk
+from ..source.nodes import Attribute, BinOp, Call, Constant, Expr, IfExp, Name, Param, Subscript
+from ..source.walk import callee, dotted, last_name, walk
 from . import sites
 from .arguments import Keywords, keywords_of
 from .flow.records import ApiCall, Registration, Site
 
-# What a project's own function is likely to be called, if it passes its argument to a marker.
-HELPER_NAME = re.compile(r"\w*?(?:add|register)\w*_tool")
 _MAX_ALIASES = 4
 
 
@@ -163,3 +160,45 @@ class Markers:
         args = (*marker.args, *((arg, point) for arg in call.args))
         keywords = marker.keywords | keywords_of(self._names, call.keywords, point)
         return replace(marker, args=args, keywords=keywords)
+
+
+def context_parameters(marker: Marker, params: Sequence[Param]) -> set[str]:
+    """Return the parameters that take a framework's context, whatever their hints resolve to."""
+    api, framework = marker.api, marker.framework
+    if framework is None:
+        return set()
+    if isinstance(api, ToolClass) and api.passes_context:
+        return {each.name for each in params[:1] if each.kind not in ("*", "**")}
+    if framework.context_name:
+        return {
+            each.name
+            for each in params
+            if any(context in name for name in _names_in(each) for context in framework.contexts)
+            or (each.name == framework.context_name and _is_unspecific(each.annotation))
+        }
+    takes_context = (isinstance(api, Factory) and api.passes_context) or any(
+        key and marker.role(key) == "takes-context" and isinstance(expr, Constant) and expr.value
+        for key, (expr, _) in marker.keywords.items()
+    )
+    return {each.name for each in params[:1] if takes_context and each.annotation is None}
+
+
+def _names_in(param: Param) -> Iterator[str]:
+    """Yield the names in a parameter's annotation, those inside quotes too."""
+    waiting = [param.annotation] if param.annotation else []
+    while waiting:
+        for node in walk(waiting.pop()):
+            match node:
+                case Constant(str(text)):
+                    waiting += unquoted(text)
+                case Name(name) | Attribute(_, name):
+                    yield name
+
+
+def _is_unspecific(hint: Expr | None) -> bool:
+    match hint:
+        case Subscript(base, inner) if last_name(base).endswith("Optional"):
+            return _is_unspecific(inner)
+        case BinOp("|", inner, Constant(None)):
+            return _is_unspecific(inner)
+    return hint is None or dotted(hint) in ("Any", "typing.Any", "object")

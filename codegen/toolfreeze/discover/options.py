@@ -7,7 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..evaluate.arguments import LazyArguments
 from ..evaluate.errors import NotStaticError
+from ..evaluate.functions import PureFunction
 from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
 from ..frameworks.interface import Container, Framework
 from ..frameworks.roles import (
@@ -26,7 +28,7 @@ from ..model.pythons import cleandoc
 from ..runtime.options import checked
 from ..runtime.providers.mcp import is_app_only
 from ..source import nodes
-from ..source.nodes import Attribute, Call, Constant, Name
+from ..source.nodes import Attribute, Call, Constant
 from ..source.walk import is_none
 from .arguments import Keywords, entries_of
 from .candidates import Candidate
@@ -215,25 +217,27 @@ class MarkerReader:
 
     def _read_value(self, use: KeywordUse, placed: Placed) -> KeywordUse:
         match use.role:
-            case CarriedOption("cache_ttl") if self._default_ttl and self._is_off(placed):
+            case CarriedOption("cache_ttl") if self._default_ttl and not self._known(placed):
                 self._is_expired = True
             case CarriedOption() as option:
                 self._read_option(option, placed)
             case ProviderOption(path):
                 self._read_provider_option(path, placed)
             case Protection(off):
-                is_off = self._is_one_of(placed, off) or (False in off and self._is_off(placed))
-                return replace(use, is_off=is_off)
+                value = self._known(placed)
+                return replace(
+                    use, is_off=True in off if value is True else False in off and not value
+                )
             case "dropped":
-                return replace(use, is_off=self._is_off(placed))
-            case Masks() if not self._is_one_of(placed, (None, False)):
+                return replace(use, is_off=not self._known(placed))
+            case Masks() if self._known(placed) not in (None, False):
                 self._values["mask_errors"] = True
             case Named(role):
                 self._by_name.append((use, role, placed))
             case Nested(roles):
-                for key, value in self._entries(placed).items():
+                for key, entry in self._entries(placed).items():
                     role = roles.get(key or "", "unknown")
-                    self._read_keyword(replace(use, name=key or "**", role=role), value)
+                    self._read_keyword(replace(use, name=key or "**", role=role), entry)
             case Hides(default):
                 self._arguments.read_hidden(use.name, default, placed)
             case "fixed-arguments":
@@ -244,7 +248,7 @@ class MarkerReader:
                 self._arguments.read_types(placed)
             case "keeps-models" if self._interpreter.evaluate(*placed):
                 self._arguments.convention = "keywords"
-            case "strict-opt-out" if self._is_off(placed):
+            case "strict-opt-out" if not self._known(placed):
                 self._values["strict"] = False
             case "response-format" if self._interpreter.evaluate(*placed) != "content":
                 self._options.has_artifact = True
@@ -263,18 +267,12 @@ class MarkerReader:
         is_decorated = any(placed in marker.keywords.values() for marker in markers)
         return is_decorated and candidate.function.point.scope.kind == "module"
 
-    def _is_one_of(self, placed: Placed, values: tuple[bool | None, ...]) -> bool:
+    def _known(self, placed: Placed) -> object:
+        """Return a value, or `...` if it is known only at run time, and so may be true."""
         try:
-            value = self._interpreter.evaluate(*placed)
+            return self._interpreter.evaluate(*placed)
         except NotStaticError:
-            return False
-        return any(value is each for each in values)
-
-    def _is_off(self, placed: Placed) -> bool:
-        try:
-            return not self._interpreter.evaluate(*placed)
-        except NotStaticError:
-            return False
+            return ...
 
     def _read_option(self, option: CarriedOption, placed: Placed) -> None:
         name, value = option.name, self._interpreter.evaluate(*placed)
@@ -338,26 +336,19 @@ class MarkerReader:
         value = self._interpreter.evaluate(expr, point)
         if not isinstance(value, dict | None):
             raise NotStaticError("it is neither a dict nor an object made from keywords")
-        values = (value or {}).items()
-        return {str(key): (Name("value"), point.having({"value": each})) for key, each in values}
+        return {str(key): (Constant(each), point) for key, each in (value or {}).items()}
 
     def _returned(self, call: Call, point: ProgramPoint) -> Placed | None:
         """Return the result of a function that has only a `return`, with its arguments bound."""
-        helper = self._interpreter.names.symbol(call.func, point)
-        if not isinstance(helper, FunctionBinding) or helper.node.decorators:
-            return None
-        params, evaluate = helper.node.params, self._interpreter.evaluate
-        match helper.node.body:
-            case [nodes.Return(result)] if result and not any("*" in p.kind for p in params):
-                given = dict(zip((p.name for p in params), call.args, strict=False))
-                given |= {each.name or "**": each.value for each in call.keywords}
-                values = {name: evaluate(each, point) for name, each in given.items()}
-                for param in params:
-                    if param.default and param.name not in values:
-                        values[param.name] = evaluate(param.default, helper.point)
-                return (
-                    None if "**" in values else (result, ProgramPoint(helper.inner, local=values))
-                )
+        interpreter = self._interpreter
+        match helper := interpreter.names.symbol(call.func, point):
+            case FunctionBinding(
+                node=nodes.FunctionDef(decorators=[], body=[nodes.Return(result)])
+            ) if result and all(each.name for each in call.keywords):
+                args = interpreter.items(call.args, point)
+                keywords = LazyArguments.of(interpreter, (), call.keywords, point).values()
+                variables = PureFunction.defined_by(interpreter, helper).variables(args, keywords)
+                return result, ProgramPoint(helper.inner, local=variables)
         return None
 
 

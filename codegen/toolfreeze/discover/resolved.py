@@ -12,6 +12,7 @@ from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
+from ..evaluate.members import docstring_of
 from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed
@@ -28,8 +29,8 @@ from ..settings import Settings
 from ..source.nodes import Attribute, Constant, Name, Param
 from ..source.walk import walk
 from .candidates import Candidate
-from .contexts import context_parameters
 from .decorators import Binder, Decorators
+from .markers import context_parameters
 from .options import ToolOptions
 from .signature import Signature, SignatureReader
 
@@ -196,7 +197,7 @@ class Resolver:
         text, error = candidate.function.node.doc, None
         assigned = candidate.assigned("__doc__")
         try:
-            self._interpreter.check_docstring(candidate.function, is_assigned=bool(assigned))
+            docstring_of(self._interpreter, candidate.function, bool(assigned))
             if assigned:
                 text = str(self._interpreter.evaluate(*assigned) or "")
         except NotStaticError as problem:

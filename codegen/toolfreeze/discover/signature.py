@@ -15,7 +15,7 @@ from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import Binding, Placed, ProgramPoint
-from ..evaluate.standins import may_make_field
+from ..evaluate.standins import default_of, may_make_field
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
 from ..schema.recorded import recorded_type
@@ -221,10 +221,7 @@ class SignatureReader:
         """Return a parameter's default, and any function of another package that makes it."""
         if param.default is None:
             return Absent.NONE, None
-        try:
-            value = self._interpreter.evaluate(param.default, point)
-        except NotStaticError as problem:
-            if problem.shapes_schema or may_make_field(self._interpreter, param.default, point):
-                raise
+        value = default_of(self._interpreter, param.default, point)
+        if value is trusted.inert:
             return Absent.UNKNOWN, self._hiding.possible_injector(param.default, point)
         return Absent.UNKNOWN if callable(value) or value is ... else value, None

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .. import frameworks
+from ..evaluate.errors import NotStaticError
+from ..evaluate.folding import items_of
 from ..evaluate.hidden import is_outside
 from ..evaluate.names import ExternalSymbol, Names, Symbol
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ParamBinding, ProgramPoint
@@ -14,7 +16,7 @@ from ..frameworks.roles import CarriedOption, Protection, Role
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr
 from ..source.walk import dotted, is_none, own_calls
-from .arguments import Keywords, elements_of, keywords_of
+from .arguments import Keywords, keywords_of
 from .candidates import Candidate, Found, ModuleProblem, Rank
 from .class_keywords import ClassKeywords, own_attribute
 from .definitions import Definitions
@@ -148,15 +150,17 @@ def _listed_tools(
         yield _unreadable(cls, f"each instance sets its own {attribute}")
         return
     for binding in own_attribute(names, cls, attribute)[-1:]:
-        value = getattr(binding, "value", nodes.Opaque())
-        for item, point in elements_of(names, value, binding.point):
-            parts = item.items if isinstance(item, nodes.Tuple) else (item,)
-            listed = tuple(str(each.value) for each in parts if isinstance(each, Constant))
-            methods = _methods(names, cls, listed)
-            if not methods or len(listed) != len(parts):
+        value, point = names.expand(getattr(binding, "value", nodes.Opaque()), binding.point)
+        try:
+            items = items_of(names.evaluate(value, point))
+        except NotStaticError:
+            items = [None]
+        for item in items:
+            listed = tuple(map(str, item if isinstance(item, tuple) else [item]))
+            if not (methods := _methods(names, cls, listed)):
                 yield _unreadable(cls, f"an item of {attribute} does not name a plain method")
                 continue
-            keywords = marker.keywords | {"name": (parts[0], point)}
+            keywords = marker.keywords | {"name": (Constant(listed[0]), point)}
             yield from _candidates(definitions, cls, replace(marker, keywords=keywords), methods)
 
 

@@ -12,9 +12,7 @@ from ..evaluate.scopes import FunctionBinding, Scope
 from ..model.diagnostics import Problem
 from ..model.facts import Fact
 from ..settings import Settings
-from ..source.errors import SourceError
 from ..source.modules import File, Modules
-from . import unparsable
 from .candidates import Candidate, Found, ModuleProblem, Rank, UnreadRegistration
 from .decorators import Decorators
 from .definitions import Definitions
@@ -53,32 +51,17 @@ class ToolReader:
         self._resolver = Resolver(settings, self.interpreter, self._decorators)
 
     def search(self) -> list[Found]:
-        """Find the candidates, and the problems that belong to none of them.
-
-        Raises SourceError if the file cannot be read, or does not parse and may hold tools.
-        """
-        names, file, patterns = self.interpreter.names, self._file, self._settings.decorators
-        is_public = self._settings.discover == "public"
-        listed = [each for each in self._settings.functions if each.startswith(f"{file.module}:")]
-        stored = self._settings.facts.get(file.module, ())
-        undeclared = [each for each in stored if each.is_undeclared_tool]
-        registrations = self._facts.registrations.get(file.module, ())
-        is_wanted = is_public or listed or undeclared or registrations
-        definitions = Definitions(names, Markers(names, patterns, registrations))
-        search = ToolFinder(names, definitions, is_public)
-        try:
-            scope = names.adopt(file)
-        except SourceError as error:
-            text = names.modules.rough_text(file)
-            if is_wanted or unparsable.names_a_marker(text, patterns):
-                raise
-            body = () if error.too_large else unparsable.salvage(text)
-            if search.run(Scope(file.module, "module", body, file=file), FlowFacts()):
-                raise
-            return []
-        found = search.run(scope, self._facts)
-        for pattern in listed:
+        """Find the candidates, and the problems that belong to none of them. Raises SourceError."""
+        names, settings, module = self.interpreter.names, self._settings, self._file.module
+        scope = names.adopt(self._file)
+        markers = Markers(names, settings.decorators, self._facts.registrations.get(module, ()))
+        definitions = Definitions(names, markers)
+        found = ToolFinder(names, definitions, settings.discover == "public").run(
+            scope, self._facts
+        )
+        for pattern in (each for each in settings.functions if each.startswith(f"{module}:")):
             found += listed_in(names, definitions, scope, pattern)
+        undeclared = [each for each in settings.facts.get(module, ()) if each.is_undeclared_tool]
         return [*self._completed(found), *self._only_listed(scope, undeclared)]
 
     def _completed(self, found: list[Found]) -> Iterator[Found]:

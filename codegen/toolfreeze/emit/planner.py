@@ -11,7 +11,7 @@ from ..checks.reporter import ToolReporter
 from ..checks.signatures import LOCAL_CLASS
 from ..checks.source_files import SYNTAX_ERROR
 from ..discover.checksums import tool_declarations
-from ..discover.contexts import context_parameters
+from ..discover.markers import context_parameters
 from ..discover.resolved import ResolvedTool
 from ..discover.signature import VisibleParameter
 from ..evaluate.errors import NotStaticError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from ..source.nodes import Constant, Expr, Keyword, Starred
 from . import hints
@@ -14,21 +14,11 @@ if TYPE_CHECKING:
     from .interpreter import Interpreter
 
 
-@dataclass(frozen=True)
-class Evaluated:
-    """An argument that came out of `*args` or `**kwargs`, and so has no expression of its own."""
-
-    value: object
-
-
-Argument: TypeAlias = Expr | Evaluated
-
-
 @dataclass
 class LazyArguments:
     interpreter: Interpreter
-    positional: list[Argument]
-    keywords: dict[str, Argument]
+    positional: list[Expr]
+    keywords: dict[str, Expr]
     point: ProgramPoint
 
     @classmethod
@@ -39,32 +29,30 @@ class LazyArguments:
         keywords: Iterable[Keyword],
         point: ProgramPoint,
     ) -> LazyArguments:
-        """Collect a call's arguments. `*args` and `**kwargs` are evaluated at once."""
-        positional: list[Argument] = []
+        """Collect a call's arguments. Those in `*args` and `**kwargs` become constants at once."""
+        positional: list[Expr] = []
         for arg in args:
             if isinstance(arg, Starred):
-                positional += map(Evaluated, interpreter.items([arg], point))
+                positional += map(Constant, interpreter.items([arg], point))
             else:
                 positional.append(arg)
-        named: dict[str, Argument] = {}
+        named: dict[str, Expr] = {}
         for keyword in keywords:
             if keyword.name is None:
                 unpacked = interpreter.evaluate(keyword.value, point)
-                named |= {name: Evaluated(value) for name, value in unpacked.items()}
+                named |= {name: Constant(value) for name, value in unpacked.items()}
             else:
                 named[keyword.name] = keyword.value
         return cls(interpreter, positional, named, point)
 
-    def value(self, argument: Argument) -> Any:
-        if isinstance(argument, Evaluated):
-            return argument.value
+    def value(self, argument: Expr) -> Any:
         return self.interpreter.evaluate(argument, self.point)
 
-    def hint(self, argument: Argument) -> Any:
+    def hint(self, argument: Expr) -> Any:
         """Evaluate an argument as a type."""
         return hints.as_type(self.interpreter, self.value(argument), self.point)
 
-    def by_name(self, *names: str) -> dict[str, Argument]:
+    def by_name(self, *names: str) -> dict[str, Expr]:
         """Return the keywords, and the positional arguments under the given names."""
         return dict(zip(names, self.positional, strict=False)) | self.keywords
 
@@ -79,6 +67,6 @@ class LazyArguments:
         }
 
 
-def is_literal(argument: Argument | None, value: str | None) -> bool:
+def is_literal(argument: Expr | None, value: str | None) -> bool:
     """Whether an argument is known, without evaluating it, to be `value`."""
-    return isinstance(argument, Constant | Evaluated) and argument.value == value
+    return isinstance(argument, Constant) and argument.value == value

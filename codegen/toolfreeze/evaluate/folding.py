@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import Enum
 from http import HTTPStatus
 from pathlib import PurePosixPath
-from types import MappingProxyType
+from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
 from pydantic.alias_generators import to_camel, to_pascal, to_snake
@@ -53,6 +53,8 @@ _METHODS: dict[type, frozenset[str]] = {
 _ATTRIBUTES: dict[type, tuple[str, ...]] = {
     Enum: ("name", "value"),
     re.Pattern: ("pattern",),
+    # It stands for `self` in a tool class.
+    SimpleNamespace: ("name", "description"),
     timedelta: ("days", "seconds"),
     date: ("year", "month", "day"),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from enum import EnumType
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
@@ -65,26 +66,27 @@ class PureFunction(folding.Pure):
         owner = self._inside.scope.owner
         if isinstance(owner, FunctionBinding) and self._inside is not self._outside:
             self._interpreter.called.add(owner)
-        signature = Signature(
-            [
-                Parameter(
-                    p.name,
-                    _KINDS[p.kind],
-                    default=_NOTHING if p.default else Parameter.empty,
-                )
-                for p in self._params
-            ]
-        )
-        bound = signature.bind(*args, **kwargs)
+        result = self._run(self._body, self.variables(args, kwargs))
+        if result is _NOTHING:
+            raise NotStaticError("the function returns nothing")
+        return result
+
+    def variables(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the value of each parameter in a call."""
+        parameters = [
+            Parameter(p.name, _KINDS[p.kind], default=_NOTHING if p.default else Parameter.empty)
+            for p in self._params
+        ]
+        try:
+            bound = Signature(parameters).bind(*args, **kwargs)
+        except (TypeError, ValueError) as problem:
+            raise NotStaticError(f"it raises TypeError: {problem}") from None
         bound.apply_defaults()
         values = dict(bound.arguments)
         for param in self._params:
             if param.default and values[param.name] is _NOTHING:
                 values[param.name] = self._interpreter.evaluate(param.default, self._outside)
-        result = self._run(self._body, values)
-        if result is _NOTHING:
-            raise NotStaticError("the function returns nothing")
-        return result
+        return values
 
     def _run(self, body: Body, values: dict[str, Any]) -> Any:
         def evaluate(expr: Expr) -> Any:
@@ -95,7 +97,7 @@ class PureFunction(folding.Pure):
                 case nodes.Return(result):
                     return evaluate(result) if result else None
                 case nodes.Assign([target], value) | nodes.AnnAssign(target, _, value) if value:
-                    values.update(self.unpack(target, evaluate(value)))
+                    values.update(unpack(target, evaluate(value)))
                 case nodes.If(branches, block):
                     block = next((each.body for each in branches if evaluate(each.test)), block)
                     if (returned := self._run(block, values)) is not _NOTHING:
@@ -106,20 +108,16 @@ class PureFunction(folding.Pure):
                     raise NotStaticError("it calls a function that is too complex to evaluate")
         return _NOTHING
 
-    @staticmethod
-    def unpack(target: Expr, value: Any) -> dict[str, Any]:
-        """Return the variables that assigning `value` to `target` sets."""
-        match target:
-            case nodes.Name(name):
-                return {name: value}
-            case nodes.Tuple([*first, nodes.Starred(rest)]) | nodes.List(
-                [*first, nodes.Starred(rest)]
-            ):
-                items = folding.items_of(value)
-                return PureFunction.unpack(
-                    nodes.Tuple((*first, rest)), [*items[: len(first)], items[len(first) :]]
-                )
-            case nodes.Tuple(targets) | nodes.List(targets):
-                pairs = zip(targets, folding.items_of(value), strict=True)
-                return {k: v for pair in pairs for k, v in PureFunction.unpack(*pair).items()}
-        raise NotStaticError("it changes a value in place")
+
+def unpack(target: Expr, value: Any) -> dict[str, Any]:
+    """Return the variables that assigning `value` to `target` sets."""
+    match target:
+        case nodes.Name(name):
+            return {name: value}
+        case nodes.Tuple([*first, nodes.Starred(rest)]) | nodes.List([*first, nodes.Starred(rest)]):
+            items = folding.items_of(value)
+            return unpack(nodes.Tuple((*first, rest)), [*items[: len(first)], items[len(first) :]])
+        case nodes.Tuple(targets) | nodes.List(targets):
+            pairs = zip(targets, folding.items_of(value), strict=True)
+            return {k: v for pair in pairs for k, v in unpack(*pair).items()}
+    raise NotStaticError("it changes a value in place")

@@ -21,6 +21,7 @@ from .scopes import (
     FieldBinding,
     FunctionBinding,
     ParamBinding,
+    Placed,
     ProgramPoint,
     TypeParamBinding,
     TypeStatementBinding,
@@ -126,7 +127,7 @@ class Hiding:
                 return f"{parts[0]}:{parts[-1]}" if parts[0] != "builtins" else None
         return None
 
-    def _class_values(self, member: MemberSymbol) -> list[tuple[Expr, ProgramPoint]]:
+    def _class_values(self, member: MemberSymbol) -> list[Placed]:
         """Return what a project's class assigns to an attribute."""
         names, base = self._names, member.base
         owner = names.class_of(base) if isinstance(base, Binding) else None
@@ -223,7 +224,7 @@ def unquoted(annotation: str) -> list[Expr]:
         return []
 
 
-def _aliased(binding: Binding) -> list[tuple[Expr, ProgramPoint]]:
+def _aliased(binding: Binding) -> list[Placed]:
     """Return the types that an alias, a NewType or a bounded type variable stands for."""
     match binding:
         case AssignBinding(value=Call(maker, args, keywords)):

@@ -14,11 +14,10 @@ from ..source import nodes
 from ..source.modules import Modules
 from ..source.nodes import Expr
 from ..source.walk import last_name
-from . import folding, hints, special_forms, standins, trusted
+from . import folding, hints, members, special_forms, standins, trusted
 from .constancy import Changes, refuse
 from .errors import NotStaticError
-from .functions import PureFunction
-from .members import Members, is_attribute_assigned
+from .functions import PureFunction, unpack
 from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol, same_thing
 from .provenance import Provenance
 from .scopes import (
@@ -30,6 +29,7 @@ from .scopes import (
     FunctionBinding,
     ImportBinding,
     MutationBinding,
+    Placed,
     ProgramPoint,
     TypeParamBinding,
     TypeStatementBinding,
@@ -50,7 +50,6 @@ class Interpreter:
             lambda binding: self.provenance.type_checking_only.append(binding),
         )
         self.changes = Changes(modules)
-        self._members = Members(self)
         # The project's functions whose bodies were run, for any tool of the module.
         self.called: set[FunctionBinding] = set()
         self._constant: set[tuple[Binding, bool]] = set()
@@ -111,7 +110,7 @@ class Interpreter:
                 return point.local[name]
             case nodes.Name("__name__"):
                 return point.scope.module
-            case nodes.Attribute(nodes.Name(name), attribute) if is_attribute_assigned(
+            case nodes.Attribute(nodes.Name(name), attribute) if members.is_attribute_assigned(
                 point.scope.top, name, attribute
             ):
                 raise NotStaticError(f"{name}.{attribute} is changed after it is defined")
@@ -185,14 +184,8 @@ class Interpreter:
             case MemberSymbol(DefinitionBinding() as base, "__doc__"):
                 # `f.__doc__ += ...` has to read the docstring as it was.
                 assigned = base.point.scope.attributes.get(base.name, {}).get("__doc__")
-                return self._members.name_or_doc(
-                    base, "__doc__", bool(assigned and assigned[1] is point)
-                )
+                return members.docstring_of(self, base, bool(assigned and assigned[1] is point))
         return self.value_of(symbol)
-
-    def check_docstring(self, binding: DefinitionBinding, *, is_assigned: bool = False) -> None:
-        """Raise NotStaticError if code changes a docstring. See `Members.check_docstring`."""
-        self._members.check_docstring(binding, is_assigned=is_assigned)
 
     def items(self, exprs: Iterable[Expr], point: ProgramPoint) -> list[Any]:
         """Evaluate the items of a display or an argument list, unpacking each `*items`."""
@@ -215,7 +208,7 @@ class Interpreter:
         clause, *inner = clauses
         for item in folding.items_of(self.evaluate(clause.iterable, point)):
             self.step()
-            inside = point.having(PureFunction.unpack(clause.target, item))
+            inside = point.having(unpack(clause.target, item))
             if all(self.evaluate(test, inside) for test in clause.tests):
                 yield from self._iterations(inner, inside)
 
@@ -224,7 +217,7 @@ class Interpreter:
             return hints.subscript(self, base, index, point)
         return base[self.evaluate(index, point)]
 
-    def replacement(self, symbol: Symbol) -> tuple[Expr, ProgramPoint] | None:
+    def replacement(self, symbol: Symbol) -> Placed | None:
         """Return the annotation that the `types` setting gives in place of a symbol."""
         for name, text in self._types.get(symbol.dotted.rpartition(".")[2], {}).items():
             if same_thing(self.names.named(name), symbol):
@@ -252,7 +245,7 @@ class Interpreter:
                 why = f"{symbol.dotted} cannot validate arguments: import it from pydantic itself"
                 raise NotStaticError(why, "unsupported")
             case MemberSymbol(base, name):
-                return self._members.value(base, name)
+                return members.value_of(self, base, name)
             case Either(name, options):
                 return self.common_value(name, options)
         why = f"{symbol.dotted.removeprefix('builtins.')} is not part of the project"

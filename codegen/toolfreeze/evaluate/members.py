@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 from ..model.pythons import cleandoc
 from ..source import nodes
-from ..source.nodes import Expr
 from ..source.project_index import SET
 from ..source.walk import dotted
 from . import folding
 from .constancy import refuse
 from .errors import NotStaticError
-from .names import Symbol
+from .names import Names, Symbol
 from .scopes import (
     AssignBinding,
     Binding,
     ClassBinding,
     DefinitionBinding,
     FieldBinding,
-    ProgramPoint,
+    Placed,
     Scope,
 )
 
@@ -30,92 +29,43 @@ if TYPE_CHECKING:
 _INITIALISERS = {"__init__", "__new__", "__post_init__"}
 
 
-class Members:
-    def __init__(self, interpreter: Interpreter) -> None:
-        self._interpreter = interpreter
-        self._names = interpreter.names
-        self._changes = interpreter.changes
-
-    def value(self, base: Symbol, name: str) -> Any:
-        if isinstance(base, Binding) and is_attribute_assigned(base.point.scope, base.name, name):
-            raise NotStaticError(f"{base.name}.{name} is changed after it is defined")
-        if isinstance(base, DefinitionBinding):
-            if name in ("__name__", "__doc__"):
-                return self.name_or_doc(base, name)
-            is_enum = any(each.dotted.startswith("enum.") for each in self._names.bases(base))
-            if isinstance(base, ClassBinding) and not is_enum:
-                for cls in self._names.project_classes(base):
-                    refuse(f"{cls.name}.{name}", self._changes.to_attribute(cls, name))
-                    if self._names.final(cls.inner, name):
-                        break
-                found = self._names.class_attribute(base, name)
-                if not found:
-                    raise NotStaticError(
-                        f"{base.dotted}.{name} cannot be read without running code"
-                    )
-                return (
-                    self._interpreter.common_value(name, tuple(found))
-                    if found[1:]
-                    else self._interpreter.binding_value(found[0])
-                )
-        if isinstance(base, AssignBinding) and (field := self._frozen_field(base, name)):
-            value = self._interpreter.evaluate(*field)
+def value_of(interpreter: Interpreter, base: Symbol, name: str) -> Any:
+    names, changes = interpreter.names, interpreter.changes
+    if isinstance(base, Binding) and is_attribute_assigned(base.point.scope, base.name, name):
+        raise NotStaticError(f"{base.name}.{name} is changed after it is defined")
+    match base:
+        case DefinitionBinding() if name == "__name__":
+            refuse(f"{base.name}.__name__", changes.to_attribute(base, name))
+            return base.name
+        case DefinitionBinding() if name == "__doc__":
+            return docstring_of(interpreter, base, False)
+        case ClassBinding() if not any(e.dotted.startswith("enum.") for e in names.bases(base)):
+            for cls in names.project_classes(base):
+                refuse(f"{cls.name}.{name}", changes.to_attribute(cls, name))
+                if (found := names.final(cls.inner, name))[1:]:
+                    return interpreter.common_value(name, tuple(found))
+                if found:
+                    return interpreter.binding_value(found[0])
+            raise NotStaticError(f"{base.dotted}.{name} cannot be read without running code")
+        case AssignBinding() if field := _frozen_field(names, base, name):
+            value = interpreter.evaluate(*field)
             if not isinstance(value, dataclasses.Field):
-                refuse(f"{base.name}.{name}", self._changes.to_field(base, name, value))
+                refuse(f"{base.name}.{name}", changes.to_field(base, name, value))
                 return value
-        return folding.attribute(self._interpreter.value_of(base), name)
+    return folding.attribute(interpreter.value_of(base), name)
 
-    def name_or_doc(
-        self, binding: DefinitionBinding, name: str, is_assigned: bool = False
-    ) -> str | None:
-        if name == "__name__":
-            refuse(f"{binding.name}.__name__", self._changes.to_attribute(binding, name))
-            return binding.name
-        self.check_docstring(binding, is_assigned=is_assigned)
-        return binding.node.doc and cleandoc(binding.node.doc)
 
-    def _frozen_field(self, instance: AssignBinding, name: str) -> tuple[Expr, ProgramPoint] | None:
-        """Find the value of a field of `LIMITS = Limits(size=3)`, a frozen dataclass instance."""
-        cls = self._names.class_of(instance)
-        if cls is None or cls.node.bases or cls.inner.bindings.keys() & _INITIALISERS:
-            return None
-        match instance.value:
-            case nodes.Call(_, [], keywords) if all(each.name for each in keywords):
-                given = {each.name: each.value for each in keywords}
-            case _:
-                return None
-        if not self._is_frozen_dataclass(cls):
-            return None
-        if name in given:
-            return given[name], instance.point
-        match self._names.final(cls.inner, name):
-            case [FieldBinding(value=default, point=point)]:
-                return default, point
-        return None
+def docstring_of(
+    interpreter: Interpreter, binding: DefinitionBinding, is_assigned: bool
+) -> str | None:
+    """Return a docstring. Raises NotStaticError if code changes it.
 
-    def _is_frozen_dataclass(self, cls: ClassBinding) -> bool:
-        match cls.node.decorators:
-            case [nodes.Call(head, [], options)]:
-                return self._names.resolve(
-                    head, cls.point
-                ).dotted == "dataclasses.dataclass" and any(
-                    each.name == "frozen"
-                    and isinstance(each.value, nodes.Constant)
-                    and each.value.value
-                    for each in options
-                )
-        return False
-
-    def check_docstring(self, binding: DefinitionBinding, *, is_assigned: bool = False) -> None:
-        """Raise NotStaticError if code changes a docstring.
-
-        `is_assigned` allows for one assignment beside the definition, which the caller evaluates.
-        """
-        found = self._changes.all(binding, [(SET + "__doc__",)])
-        scope = binding.point.scope
-        if is_assigned and len(found) == 1 and _count_assignments(scope, binding.name) == 1:
-            return
+    `is_assigned` allows for one assignment beside the definition, which the caller evaluates.
+    """
+    found = interpreter.changes.all(binding, [(SET + "__doc__",)])
+    if not (is_assigned and len(found) == _count_assignments(binding) == 1):
         refuse(f"{binding.name}.__doc__", next(iter(found), None))
+    return binding.node.doc and cleandoc(binding.node.doc)
 
 
 def is_attribute_assigned(scope: Scope, name: str, attribute: str) -> bool:
@@ -123,11 +73,38 @@ def is_attribute_assigned(scope: Scope, name: str, attribute: str) -> bool:
     return attribute in scope.attributes.get(name, ()) and attribute != "__doc__"
 
 
-def _count_assignments(scope: Scope, name: str) -> int:
-    """Count the statements of a scope that assign to `name.__doc__`."""
+def _frozen_field(names: Names, instance: AssignBinding, name: str) -> Placed | None:
+    """Find the value of a field of `LIMITS = Limits(size=3)`, a frozen dataclass instance."""
+    cls = names.class_of(instance)
+    if cls is None or cls.node.bases or cls.inner.bindings.keys() & _INITIALISERS:
+        return None
+    match instance.value:
+        case nodes.Call(_, [], keywords) if all(e.name for e in keywords) and _is_frozen(
+            names, cls
+        ):
+            if given := [each.value for each in keywords if each.name == name]:
+                return given[0], instance.point
+            match names.final(cls.inner, name):
+                case [FieldBinding(value=default, point=point)]:
+                    return default, point
+    return None
+
+
+def _is_frozen(names: Names, cls: ClassBinding) -> bool:
+    match cls.node.decorators:
+        case [nodes.Call(head, [], options)] if (
+            names.canonical(head, cls.point) == "dataclasses.dataclass"
+        ):
+            frozen = (each.value for each in options if each.name == "frozen")
+            return any(isinstance(each, nodes.Constant) and each.value for each in frozen)
+    return False
+
+
+def _count_assignments(binding: DefinitionBinding) -> int:
+    """Count the statements beside a definition that assign to its `__doc__`."""
     count = 0
-    for _, statement in scope.statements:
+    for _, statement in binding.point.scope.statements:
         match statement:
             case nodes.Assign([target]) | nodes.AugAssign(target):
-                count += dotted(target) == f"{name}.__doc__"
+                count += dotted(target) == f"{binding.name}.__doc__"
     return count

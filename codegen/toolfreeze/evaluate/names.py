@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
@@ -11,7 +11,7 @@ from ..model.pythons import BUILTINS
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from ..source.nodes import Attribute, Call, Expr, Name
-from ..source.walk import dotted, unsubscripted
+from ..source.walk import dotted, reachable, unsubscripted
 from . import trusted
 from .branches import Branches
 from .errors import NotStaticError
@@ -94,7 +94,7 @@ class Names:
         self._followed: list[Binding] | None = None
         self.branches = Branches(evaluate, self._is_installed)
         self._on_type_checking_only = on_type_checking_only
-        self._evaluate = evaluate
+        self.evaluate = evaluate
         self._scopes: dict[str, Scope | None] = {}
         self._following: set[object] = set()
         self._exported: dict[tuple[str, str], bool] = {}
@@ -267,31 +267,17 @@ class Names:
 
     def _exports(self, module: str, name: str) -> bool:
         """Whether `from module import *` binds a name."""
-        if (module, name) not in self._exported:
-            self._search_exports(module, name)
-        return self._exported[module, name]
+        answers: list[bool | None] = []
 
-    def _search_exports(self, start: str, name: str) -> None:
-        """Decide `_exports` for a module and those it star-imports, visiting each only once."""
-        importers: dict[str, list[str]] = {start: []}
-        waiting, exporting = [start], []
-        while waiting:
-            module = waiting.pop()
-            answer = self._exported.get((module, name))
-            if answer is None:
-                answer = self._exports_itself(module, name)
-            if answer:
-                exporting.append(module)
-            elif answer is None and (scope := self.scope(module)):
-                for star in scope.star_imports:
-                    if star.origin not in importers:
-                        waiting.append(star.origin)
-                    importers.setdefault(star.origin, []).append(module)
-        self._exported.update({(module, name): False for module in importers})
-        while exporting:
-            module = exporting.pop()
-            self._exported[module, name] = True
-            exporting += importers.pop(module, ())
+        def passes_on(current: str) -> Iterator[str]:
+            answers.append(self._exports_itself(current, name))
+            if answers[-1] is None and (scope := self.scope(current)):
+                yield from (star.origin for star in scope.star_imports)
+
+        if (module, name) not in self._exported:
+            reachable([module], passes_on)
+            self._exported[module, name] = any(answers)
+        return self._exported[module, name]
 
     def _exports_itself(self, module: str, name: str) -> bool | None:
         """Like `_exports`, but return None if it depends on the module's own star imports."""
@@ -301,7 +287,7 @@ class Names:
         if "__all__" in scope.bindings:
             with suppress(NotStaticError):
                 listed = self._unless_cyclic(
-                    scope, lambda: self._evaluate(Name("__all__"), ProgramPoint(scope))
+                    scope, lambda: self.evaluate(Name("__all__"), ProgramPoint(scope))
                 )
                 if isinstance(listed, list | tuple):
                     return name in listed

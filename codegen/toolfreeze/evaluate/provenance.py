@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..source.walk import reachable
 from .scopes import Binding, ClassBinding, TypeStatementBinding
 
 
@@ -27,13 +27,8 @@ class Provenance:
         """Whether this is of a class or named alias, which resolves its own annotations."""
         return isinstance(self.binding, ClassBinding | TypeStatementBinding)
 
-    def reach(self, *, into_definitions: bool = True) -> Iterator[Provenance]:
-        """Yield this record and every one that it uses, directly or not."""
-        seen, waiting = {self}, [self]
-        while waiting:
-            provenance = waiting.pop()
-            yield provenance
-            for used in provenance.uses:
-                if used not in seen and (into_definitions or not used.is_definition):
-                    seen.add(used)
-                    waiting.append(used)
+    def reach(self, *, into_definitions: bool = True) -> list[Provenance]:
+        """Return this record and every one that it uses, directly or not."""
+        return reachable(
+            [self], lambda each: (u for u in each.uses if into_definitions or not u.is_definition)
+        )

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import pydantic
 
-from ..source.nodes import Call, Constant, Dict
+from ..source.nodes import Call, Constant, Dict, Expr
 from ..source.walk import dotted
 from . import folding, hints, trusted
-from .arguments import Argument, Evaluated, LazyArguments, is_literal
+from .arguments import LazyArguments, is_literal
 from .errors import NotStaticError
 from .names import ExternalSymbol
 from .scopes import ProgramPoint
@@ -95,10 +95,8 @@ def _field(make: Callable[..., Any], call: LazyArguments) -> Any:
     return make(**options)
 
 
-def _field_metadata(argument: Argument, call: LazyArguments) -> dict[str, Any]:
+def _field_metadata(argument: Expr, call: LazyArguments) -> dict[str, Any]:
     """Evaluate the part of a dataclass field's metadata that pydantic passes on to `Field`."""
-    if isinstance(argument, Evaluated):
-        return {}
     expr, point = call.interpreter.names.expand(argument, call.point)
     if not isinstance(expr, Dict):
         return {}

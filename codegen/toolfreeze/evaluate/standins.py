@@ -18,7 +18,7 @@ from ..source import nodes
 from ..source.nodes import AnnAssign, Assign, Call, Constant, Expr, Name, Statement
 from ..source.walk import callee, calls, last_name, unsubscripted, words
 from . import hints, special_forms, trusted
-from .arguments import Argument, Evaluated, LazyArguments, is_literal
+from .arguments import LazyArguments, is_literal
 from .errors import NotStaticError
 from .functions import PureFunction
 from .hidden import Hiding
@@ -86,6 +86,8 @@ class _StandInBuilder:
         self._scope = binding.inner
         self._annotations: dict[str, Any] = {}
         self._namespace: dict[str, Any] = {}
+        # The config of a TypedDict or a dataclass, which is set once the class exists.
+        self._late_config: dict[str, Any] = {}
 
     def make(self) -> type:
         binding, node = self._binding, self._binding.node
@@ -150,9 +152,7 @@ class _StandInBuilder:
             self._interpreter, [], self._binding.node.keywords, self._binding.header
         )
         metaclass = call.keywords.pop("metaclass", None)
-        if metaclass and (
-            isinstance(metaclass, Evaluated) or not last_name(metaclass).endswith("ABCMeta")
-        ):
+        if metaclass and not last_name(metaclass).endswith("ABCMeta"):
             raise NotStaticError(f"{self._binding.dotted} has a metaclass of its own", "own-schema")
         return (
             special_forms.config_of(call) if self._is_model else call.values(types=("extra_items",))
@@ -179,7 +179,9 @@ class _StandInBuilder:
 
     def _decorate(self, made: Any) -> type:
         decorators = self._decorators
-        if call := decorators.get("pydantic.with_config"):
+        if self._late_config:
+            made.__pydantic_config__ = self._late_config
+        elif call := decorators.get("pydantic.with_config"):
             made.__pydantic_config__ = _without_source_lookup(special_forms.config_of(call))
         if call := decorators.get("dataclasses.dataclass"):
             made = dataclasses.dataclass(made, **call.values(without=("slots", "weakref_slot")))
@@ -253,12 +255,7 @@ class _StandInBuilder:
         elif config:
             self._namespace["model_config"] = _without_source_lookup(config)
             if "__pydantic_config__" in self._scope.bindings:
-                self._decorators["pydantic.with_config"] = LazyArguments(
-                    self._interpreter,
-                    [Evaluated(self._namespace.pop("model_config"))],
-                    {},
-                    ProgramPoint(self._scope),
-                )
+                self._late_config = self._namespace.pop("model_config")
 
     def _config(self) -> dict[str, Any]:
         interpreter = self._interpreter
@@ -275,9 +272,7 @@ class _StandInBuilder:
         config: dict[str, Any] = {}
         for each in reversed(self._interpreter.names.bases(cls)):
             if isinstance(each, ClassBinding):
-                named: dict[str, Argument] = {
-                    n: Name(n) for n in each.inner.bindings if n[0] != "_"
-                }
+                named: dict[str, Expr] = {n: Name(n) for n in each.inner.bindings if n[0] != "_"}
                 config |= special_forms.config_of(
                     LazyArguments(self._interpreter, [], named, ProgramPoint(each.inner))
                 )
@@ -313,12 +308,7 @@ class _StandInBuilder:
             self._namespace[name] = value
 
     def _default(self, expr: Expr, point: ProgramPoint) -> Any:
-        try:
-            value = self._interpreter.evaluate(expr, point)
-        except NotStaticError as problem:
-            if problem.shapes_schema or may_make_field(self._interpreter, expr, point):
-                raise
-            value = trusted.inert
+        value = default_of(self._interpreter, expr, point)
         if not callable(value):
             return value
         if self._is_dataclass:
@@ -375,6 +365,16 @@ def _remakes_fields(function: Binding) -> bool:
     used = set(words(*function.node.body))
     rebuilds = "model_rebuild" in used and not used.isdisjoint(_FIELD_TABLES)
     return rebuilds or not used.isdisjoint({"create_model", "make_dataclass"})
+
+
+def default_of(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> Any:
+    """Evaluate a default. One that can be left for run time is `trusted.inert`."""
+    try:
+        return interpreter.evaluate(expr, point)
+    except NotStaticError as problem:
+        if problem.shapes_schema or may_make_field(interpreter, expr, point):
+            raise
+        return trusted.inert
 
 
 def may_make_field(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> bool:

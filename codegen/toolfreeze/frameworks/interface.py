@@ -81,7 +81,7 @@ class Factory(Api):
 class Container(Api):
     """Takes several tools at once: a server, an agent or a toolset, or a function that fills one.
 
-    Each tool inherits those of its keywords for which `roles.is_inherited` holds.
+    Each tool inherits those of its keywords that set an option.
     """
 
     # Whether each positional argument is a tool.

@@ -205,8 +205,3 @@ def is_guard(role: Role) -> bool:
     return isinstance(role, Protection) or role in (
         *("server-protection", "middleware", "hides-tags", "keeps-tags"),
     )
-
-
-def is_inherited(role: Role) -> bool:
-    """Tell whether a container's keyword sets an option of each of its tools."""
-    return isinstance(role, CarriedOption | Masks | Named) or role == "strict-opt-out"

@@ -1,7 +1,7 @@
 """Functions that read and traverse syntax nodes."""
 
-from collections.abc import Iterator
-from typing import get_args
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar, get_args
 
 from .nodes import (
     AnnAssign,
@@ -31,6 +31,7 @@ from .nodes import (
     With,
 )
 
+_T = TypeVar("_T")
 _LEAVES = frozenset({Constant, Name})
 _NO_WALRUS = frozenset({Constant, Lambda, Name, *get_args(Statement)})
 
@@ -71,6 +72,18 @@ def subscript_items(expr: Subscript) -> tuple[Expr, ...]:
 def is_none(expr: object) -> bool:
     """Whether `expr` is the literal `None`."""
     return isinstance(expr, Constant) and expr.value is None
+
+
+def reachable(start: Iterable[_T], neighbours: Callable[[_T], Iterable[_T]]) -> list[_T]:
+    """Return `start` and all that it leads to in any graph, each once and the nearest first."""
+    found = list(dict.fromkeys(start))
+    seen = set(found)
+    for current in found:
+        for each in neighbours(current):
+            if each not in seen:
+                seen.add(each)
+                found.append(each)
+    return found
 
 
 def children(node: Node, *, with_body: bool = True) -> list[Node]:

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...source import nodes
-from ...source.walk import dotted
 from . import escapes, members
-from .conditions import Condition, Conditions, without
+from .conditions import Conditions, without
 from .records import Site
 from .value_operations import choice, force, is_tracked, options_of
 from .values import (
@@ -18,7 +16,6 @@ from .values import (
     Class,
     Constant,
     External,
-    Frame,
     Function,
     Holder,
     Instance,
@@ -134,15 +131,5 @@ def store(
     tracer.graph.events += is_tracked(value)
     conditions = without(tracer.conditions, given)
     if conditions and name in table:
-        otherwise = Condition(conditions[-1].site, not conditions[-1].holds)
-        value = choice([Item(table[name], (otherwise,)), Item(value, conditions)])
+        value = choice([Item(table[name], (conditions[-1].opposite,)), Item(value, conditions)])
     table[name] = value
-
-
-def call_method(
-    tracer: Tracer, owner: Value, name: str, args: Sequence[Value], node: nodes.Expr, frame: Frame
-) -> Value:
-    """Call a method of the value of `node`."""
-    method = read(tracer, force(owner), name, frame.site(node))
-    at = Invocation(node, frame, f"{dotted(node) or '()'}.{name}")
-    return tracer.call(method, Arguments(tuple(args)), at)

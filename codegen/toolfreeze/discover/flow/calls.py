@@ -129,11 +129,7 @@ def _each(tracer: Tracer, options: list[Item], given: Arguments, at: Invocation)
     callables = [each for each in options if not isinstance(each.value, Constant)]
     if len(callables) == 1:
         return call(tracer, callables[0].value, given, at)
-    results = []
-    for each in callables:
-        with tracer.under(each.conditions):
-            results.append(Item(call(tracer, each.value, given, at), each.conditions))
-    return choice(results)
+    return choice(tracer.for_each(callables, lambda each: call(tracer, each, given, at)))
 
 
 def _can_wait(tracer: Tracer, callee: Function | Class, at: Invocation) -> bool:
@@ -292,9 +288,11 @@ def _placeholder(tracer: Tracer, annotation: nodes.Expr, frame: Frame) -> Value 
     if not isinstance(head := unsubscripted(annotation), nodes.Name | nodes.Attribute):
         return None
     hint = tracer.evaluate(head, frame)
-    for each in hint.ancestors() if isinstance(hint, Class) else [hint]:
-        dotted = each.dotted if isinstance(each, External) else ""
-        framework = frameworks.owner(dotted)
-        if framework and (api := framework.container(dotted.rpartition(".")[2])):
+    for each in hint.external_bases() if isinstance(hint, Class) else [hint]:
+        if (
+            isinstance(each, External)
+            and (framework := each.framework)
+            and (api := framework.container(each.name))
+        ):
             return containers.new_holder(tracer, framework, api, is_placeholder=True)
     return None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
+from ...source.walk import reachable
 from .records import Site
 
 # What the condition is: a test, another block that may not run, or what follows an early exit.
@@ -24,6 +25,10 @@ class Condition:
     holds: bool = True
     kind: ConditionKind = field(default="block", compare=False)
     depth: int = field(default=0, compare=False)
+
+    @property
+    def opposite(self) -> Condition:
+        return Condition(self.site, not self.holds)
 
 
 Conditions: TypeAlias = tuple[Condition, ...]
@@ -47,21 +52,12 @@ def is_exhaustive(paths: Sequence[Conditions]) -> bool:
         return False
     site = paths[0][0].site
     outcomes = Condition(site, True), Condition(site, False)
-    if not any(Condition(site, not paths[0][0].holds) in path for path in paths):
+    if not any(paths[0][0].opposite in path for path in paths):
         return is_exhaustive([path for path in paths if paths[0][0] not in path])
     return all(
         is_exhaustive([without(path, (taken,)) for path in paths if other not in path])
         for taken, other in (outcomes, outcomes[::-1])
     )
-
-
-def reachable(start: set[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
-    found, waiting = set(start), list(start)
-    while waiting:
-        new = set(neighbours(waiting.pop())) - found
-        found |= new
-        waiting += new
-    return found
 
 
 class ImportEdge(NamedTuple):
@@ -90,7 +86,7 @@ def import_conditions(edges: Iterable[ImportEdge], wanted: set[str]) -> list[dic
             importers.setdefault(edge.module, set()).add(edge.importer)
     conditional = {e.importer for found in outgoing.values() for e in found if e.conditions}
     before = reachable(conditional, lambda module: importers.get(module, ()))
-    programs = [_imported_from(each, outgoing) for each in sorted(before - importers.keys())]
+    programs = [_imported_from(each, outgoing) for each in sorted(set(before) - importers.keys())]
     # A module that makes a conditional import is an entry point too, if only a cycle leads to it.
     for module in sorted(conditional):
         if not any(module in each for each in programs):

@@ -92,11 +92,10 @@ def initialise(
 def base_part(tracer: Tracer, instance: Instance, at: Invocation) -> Holder | Tool | Plugin | None:
     """Make the part of an instance that its framework's base class provides."""
     cls = instance.cls
-    for base in cls.ancestors():
-        if not (isinstance(base, External) and (framework := frameworks.owner(base.dotted))):
+    for base in cls.external_bases():
+        if not (framework := base.framework):
             continue
-        name = base.dotted.rpartition(".")[2]
-        if api := framework.container(name):
+        if api := framework.container(base.name):
             holder = new_holder(tracer, framework, api)
             _judge_overrides(tracer, holder, cls, api)
             return holder
@@ -105,15 +104,15 @@ def base_part(tracer: Tracer, instance: Instance, at: Invocation) -> Holder | To
             tool.conditions = tracer.conditions
             tracer.graph.note_tool(tool, at)
             return tool
-        if framework.wrappers.get(name) == "protection":
+        if framework.wrappers.get(base.name) == "protection":
             return tracer.graph.note_plugin(Plugin(cls.node.name, framework, "protection"), at)
     return None
 
 
 def _judge_overrides(tracer: Tracer, holder: Holder, cls: Class, api: Container) -> None:
     """Report a subclass's own way to list or call tools, which frozen calls do not take."""
-    for each in cls.ancestors():
-        for name, method in each.attributes.items() if isinstance(each, Class) else ():
+    for each in cls.project_classes():
+        for name, method in each.attributes.items():
             words = set(name.split("_"))
             is_hook = not words.isdisjoint(("tool", "tools")) and (
                 api.methods.get(name, Method("registers")).effect != "registers"
@@ -135,8 +134,7 @@ def judge_call(
             *map(force, given.values())
         )
         order = method.older if is_older else order
-    keywords: dict[str | None, Value] = dict(zip(order, given.args, strict=False))
-    keywords |= given.keywords
+    keywords = given.by_name(order)
     roles = {key: method.keywords.get(key or "", "unknown") for key in keywords}
     selectors = {key: role for key, role in roles.items() if role in _SELECTORS}
     written = f"{at.name}()"
@@ -222,12 +220,9 @@ def judge_keyword(
             selection = None if names is None else Selection(names)
             graph.report("protection", at.name_site, written, holder, selection=selection)
         case CarriedOption() | Masks() | Named() | "strict-opt-out":
-            api = holder.api
             given = Arguments((), {key: value})
-            call = factories.api_call(at.name, holder.framework, api, given, at.site)
-            reaches_mounts = isinstance(role, Masks) or role == CarriedOption(
-                "requires_confirmation"
-            )
+            call = factories.api_call(at.name, holder.framework, holder.api, given, at.site)
+            reaches_mounts = role in (Masks(), CarriedOption("requires_confirmation"))
             if not tracer.is_unreachable:
                 holder.options.append((call, reaches_mounts))
         case str() if role in _FINDINGS:
@@ -346,8 +341,7 @@ def _hold_item(tracer: Tracer, holder: Holder, item: Item, role: Role, at: Invoc
             elif role == "toolsets" and isinstance(value, Function | BoundMethod):
                 _hold_through(tracer, holder, value, at)
             elif role != "toolsets" and not isinstance(value, Constant | Class):
-                api = holder.api
-                factory = FactoryCall(at.written, holder.framework, api, holder, Arguments())
+                factory = FactoryCall(at.written, holder.framework, holder.api, holder, Arguments())
                 named = Arguments((), {"name": item.key} if item.key else {})
                 if tool := factories.make_tool(tracer, factory, value, named, at):
                     held = [tool]
@@ -389,7 +383,7 @@ def _hold_through(
 
 
 def _marked_methods(instance: Instance) -> list[Tool]:
-    classes = (each for each in instance.cls.ancestors() if isinstance(each, Class))
+    classes = instance.cls.project_classes()
     return [each for cls in classes for each in cls.attributes.values() if isinstance(each, Tool)]
 
 
@@ -415,5 +409,5 @@ def is_third_party(value: Value) -> bool:
 
 
 def report_unfollowed(tracer: Tracer, message: str, at: Invocation) -> None:
-    if at.frame.module in tracer.sources and not tracer.is_unreachable:
+    if tracer.freezes(at):
         tracer.graph.report("unfollowed", at.name_site, f"{at.name}() {message}")

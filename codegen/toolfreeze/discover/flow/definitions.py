@@ -104,8 +104,7 @@ def instantiate(tracer: Tracer, cls: Class, given: Arguments, at: Invocation) ->
 def _fields(cls: Class) -> list[str]:
     return [
         statement.target.id
-        for each in reversed(cls.ancestors())
-        if isinstance(each, Class)
+        for each in reversed(cls.project_classes())
         for statement in each.node.body
         if isinstance(statement, nodes.AnnAssign) and isinstance(statement.target, nodes.Name)
     ]

@@ -62,7 +62,7 @@ def report_arguments(tracer: Tracer, given: Arguments, at: Invocation) -> None:
 def _report_offered(tracer: Tracer, tools: Value, at: Invocation) -> None:
     """Report functions that an unknown agent may offer as tools, unless they are frozen anyway."""
     keys = factories.function_keys(tracer, tools, at)
-    if keys and at.frame.module in tracer.sources and not tracer.is_unreachable:
+    if keys and tracer.freezes(at):
         subject = f"{at.name}() is not known, so the functions that it is given are not frozen"
         tracer.graph.report("unfollowed", at.name_site, subject, keys=keys)
 
@@ -84,9 +84,8 @@ def report_stored(tracer: Tracer, owner: Value, value: Value, at: Invocation) ->
     if isinstance(root, Unknown | External):
         tracer.graph.report("escape", at.name_site, f"the use of {at.name}", *found)
     elif isinstance(root, Instance):
-        for base in (each.dotted for each in root.cls.ancestors() if isinstance(each, External)):
-            framework = frameworks.owner(base)
-            if framework and framework.wrappers.get(base.rpartition(".")[2]) == "server-protection":
+        for base in root.cls.external_bases():
+            if base.framework and base.framework.wrappers.get(base.name) == "server-protection":
                 tracer.graph.report("server-protection", at.name_site, root.cls.node.name, *found)
 
 

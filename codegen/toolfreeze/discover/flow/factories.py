@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,8 +12,7 @@ from ...frameworks.interface import Api, Container, Factory, Framework, matches
 from ...frameworks.roles import CarriedOption, Role
 from ...source import nodes
 from ...source.walk import last_name
-from ..markers import HELPER_NAME
-from . import attributes, calls, wrappers
+from . import attributes, calls, members, wrappers
 from .records import ApiCall, Argument, Registrar, Registration, Site
 from .value_operations import (
     as_argument,
@@ -22,7 +22,6 @@ from .value_operations import (
     is_tracked,
     leaves,
     options_of,
-    protects,
 )
 from .values import (
     Arguments,
@@ -32,12 +31,10 @@ from .values import (
     Dependency,
     External,
     FactoryCall,
-    Frame,
     Function,
     Holder,
     Instance,
     Invocation,
-    Item,
     Lazy,
     Member,
     Partial,
@@ -49,6 +46,8 @@ from .values import (
 if TYPE_CHECKING:
     from .tracer import Tracer
 
+# What a project's own function is likely to be called, if it passes its argument to a marker.
+_HELPER_NAME = re.compile(r"\w*?(?:add|register)\w*_tool")
 _MAX_WRAPPERS = 30
 _UNKNOWN = "something other than a known function"
 
@@ -96,10 +95,7 @@ def _stands_alone(wrapper: Function) -> bool:
     for decorator in wrapper.node.decorators:
         match decorator:
             case nodes.Call(head, [nodes.Name(name)]) if last_name(head) == "wraps":
-                frame = wrapper.frame
-                while frame.outer and name not in frame.variables:
-                    frame = frame.outer
-                return frame.outer is None
+                return wrapper.frame.owner_of(name).kind == "module"
     return wrapper.frame.kind != "function"
 
 
@@ -127,7 +123,7 @@ def through_project(
     listed = bool(tracer.settings.decorators) and is_listed(tracer, dotted, at)
     if not (api or listed) or at.node is function.node:
         saved = tracer.registrar
-        may_register = not saved and (at.is_decorator or HELPER_NAME.fullmatch(name))
+        may_register = not saved and (at.is_decorator or _HELPER_NAME.fullmatch(name))
         if may_register and any(target_of(tracer, e, at) for e in given.values() if is_tracked(e)):
             tracer.registrar = Registrar(at.site, dotted, False, at.is_decorator)
         result = calls.run(tracer, function, receiver, given, at)
@@ -142,8 +138,7 @@ def through_project(
     named = given
     if factory is None:
         names = [each.name for each in function.node.params][bool(receiver) :]
-        keywords: dict[str | None, Value] = dict(zip(names, given.args, strict=False))
-        keywords |= given.keywords
+        keywords = given.by_name(names)
         tools = [each for each in keywords.values() if target_of(tracer, each, at)]
         kept = ("name", "description")
         named = Arguments(tuple(tools[:1]), {k: each for k, each in keywords.items() if k in kept})
@@ -225,11 +220,10 @@ def apply(tracer: Tracer, factory: FactoryCall, given: Arguments, at: Invocation
         return replace(factory, arguments=given, origin=at.site)
     if factory.origin:
         tracer.graph.unfollowed.pop(factory.origin, None)
-    made = []
-    for each in options_of(force(function)):
-        with tracer.under(each.conditions):
-            made.append(Item(_register(tracer, factory, each.value, options, at), each.conditions))
-    return choice(made)
+    choices = options_of(force(function))
+    return choice(
+        tracer.for_each(choices, lambda each: _register(tracer, factory, each, options, at))
+    )
 
 
 def _register(
@@ -257,16 +251,12 @@ def _register(
 
 def _note_unfollowed(tracer: Tracer, what: str, at: Invocation) -> None:
     """Note a call in the sources, unless it is in a marker, whose tools are found at its uses."""
-    frame: Frame | None = at.frame
-    while frame:
-        if function := frame.function:
-            names = function.node.name, function.source.replace(":", ".")
-            if frameworks.find_api(names[0], None) or any(
-                matches(each, tracer.settings.decorators) for each in names
-            ):
-                return
-        frame = frame.outer
-    if at.frame.module in tracer.sources and not tracer.is_unreachable:
+    for function in filter(None, (each.function for each in at.frame.inner_frames())):
+        names = function.node.name, function.source.replace(":", ".")
+        is_marker = any(matches(each, tracer.settings.decorators) for each in names)
+        if is_marker or frameworks.find_api(names[0], None):
+            return
+    if tracer.freezes(at):
         tracer.graph.unfollowed[at.site] = f"{at.name}() is given {what}"
 
 
@@ -285,7 +275,7 @@ def make_tool(
     tool = Tool(key, value, framework, factory.api, made_at, is_object, tracer.conditions)
     if isinstance(factory.api, Factory) and options.args:
         order = factory.api.order(isinstance(options.args[0], Constant))
-        options = Arguments((), dict(zip(order, options.args, strict=False)) | options.keywords)
+        options = Arguments((), options.by_name(order))
     tool.name = _name(factory, options, function)
     if framework is not frameworks.TOOLFREEZE:
         tracer.graph.note_tool(tool, at)
@@ -294,7 +284,8 @@ def make_tool(
         return tool
 
     if not (at.frame.module in tracer.sources or tracer.registrar or function.node.decorators):
-        _report_guards(tracer, factory, tool, options, at)
+        # The call freezes no tool, but its function may be frozen all the same.
+        members.report_guards(tracer, tool, options, at)
     keywords, variant = dict(options.keywords), None
     for keyword in [each for each in keywords if _role(factory, each) == "async-variant"]:
         if found := target_of(tracer, keywords[keyword], at):
@@ -326,21 +317,11 @@ def _note_dependencies(tracer: Tracer, function: Function) -> None:
     """Note the defaults of a nested function that are dependencies, whoever passed them in."""
     for name, default in function.defaults.items() if function.frame.outer else ():
         for each in map(force, leaves(force(default))):
-            bases = each.cls.ancestors() if isinstance(each, Instance) else ()
+            bases = each.cls.external_bases() if isinstance(each, Instance) else ()
             if isinstance(each, Dependency) or any(
-                isinstance(base, External) and frameworks.is_injection(base.dotted)
-                for base in bases
+                frameworks.is_injection(b.dotted) for b in bases
             ):
                 tracer.graph.injected.setdefault(function.source, set()).add(name)
-
-
-def _report_guards(
-    tracer: Tracer, factory: FactoryCall, tool: Tool, options: Arguments, at: Invocation
-) -> None:
-    """Report the guards of a call that freezes no tool. Its function may be frozen all the same."""
-    for key, value in options.keywords.items():
-        if protects(_role(factory, key), value):
-            tracer.graph.report("protection", at.name_site, f"{at.name}({key}=...)", tool)
 
 
 def _bound_arguments(tracer: Tracer, bound: Arguments, site: Site) -> ApiCall:

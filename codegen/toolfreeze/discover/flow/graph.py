@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +10,7 @@ from ... import frameworks
 from ...frameworks.interface import Framework, ToolClass
 from ...frameworks.web import WEB
 from ...source.nodes import Constant
+from ...source.walk import reachable
 from .conditions import Conditions, ImportEdge, import_conditions, is_exhaustive, without
 from .records import (
     ApiCall,
@@ -166,11 +167,8 @@ class Graph:
                 continue
             # It was not seen to be given to any holder, so it may apply to all of them.
             if plugin.effect in ("protection", "server-protection"):
-                kind: FindingKind = (
-                    "protection" if plugin.effect == "protection" else "server-protection"
-                )
                 selection = None if plugin.names is None else Selection(plugin.names)
-                finding = Finding(kind, site, plugin.name, selection=selection)
+                finding = Finding(plugin.effect, site, plugin.name, selection=selection)
                 subjects = self._all_of(plugin.framework)
                 if plugin.framework in self.adapted:
                     # The framework runs the frozen form of the tools that it is not given itself.
@@ -295,25 +293,17 @@ class Graph:
 
 def _with_contents(*subjects: Holder | Tool) -> list[Holder | Tool]:
     """Return the subjects and all that they hold, at any depth."""
-    seen, waiting = dict.fromkeys(subjects), list(subjects)
-    while waiting:
-        current = waiting.pop()
-        for each in current.contents if isinstance(current, Holder) else ():
-            if each.held not in seen:
-                seen[each.held] = None
-                waiting.append(each.held)
-    return list(seen)
+    return reachable(
+        subjects, lambda s: (e.held for e in s.contents) if isinstance(s, Holder) else ()
+    )
 
 
 def _has_name(function: Function, given: Value) -> bool:
     """Tell whether a call by the function's name goes through `given`, which may be a wrapper."""
-    waiting = list(leaves(function.frame.variables.get(function.node.name, function)))
-    seen: set[Value] = {function}
-    while waiting:
-        if (current := waiting.pop()) not in seen:
-            seen.add(current)
-            inner = (
-                current.function if isinstance(current, Tool) else getattr(current, "wraps", None)
-            )
-            waiting += leaves(inner) if inner else ()
-    return given in seen
+
+    def wrapped(value: Value) -> Iterable[Value]:
+        inner = value.function if isinstance(value, Tool) else getattr(value, "wraps", None)
+        return leaves(inner) if inner and value is not function else ()
+
+    named = leaves(function.frame.variables.get(function.node.name, function))
+    return given in reachable([function, *named], wrapped)

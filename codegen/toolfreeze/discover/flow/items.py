@@ -73,7 +73,7 @@ def iterate(tracer: Tracer, value: Value, site: Site) -> list[Item]:
 def some_of(tracer: Tracer, value: Value, site: Site) -> Items:
     """Return a copy of a collection from which any item may be missing."""
     held = contents(tracer, value)
-    kept = [each._replace(conditions=(*each.conditions, Condition(site))) for each in held.items]
+    kept = [each.only_if(Condition(site)) for each in held.items]
     return Items(kept, tracer.conditions, held.is_dict, held.unread)
 
 
@@ -85,9 +85,7 @@ def put(target: Items, item: Item) -> None:
             if not _has_key(each, item.key):
                 others.append(each)
             elif item.conditions:
-                last = item.conditions[-1]
-                otherwise = Condition(last.site, not last.holds)
-                others.append(each._replace(conditions=(*each.conditions, otherwise)))
+                others.append(each.only_if(item.conditions[-1].opposite))
         target.items = others
     target.items.append(item)
 
@@ -231,9 +229,7 @@ def _remove(target: Items, which: Value, condition: Condition, is_conditional: b
 
     is_known = any(map(is_meant, target.items)) or (target.is_dict and isinstance(which, Constant))
     target.items = [
-        each._replace(conditions=(*each.conditions, condition))
-        if is_meant(each) or not is_known
-        else each
+        each.only_if(condition) if is_meant(each) or not is_known else each
         for each in target.items
         if is_conditional or not is_meant(each)
     ]

@@ -216,25 +216,28 @@ def _call_tool(
         return Unknown()
     if name == "__init__":
         # What the class itself passes on is read with the class, so only an instance's own counts.
-        for key, value in given.keywords.items() if tool.made_at == at.site else ():
-            if protects(_role(tool, key or ""), value):
-                tracer.graph.report("protection", at.name_site, f"{at.name}({key}=...)", tool)
+        if tool.made_at == at.site:
+            report_guards(tracer, tool, given, at)
         return Unknown()
     if name in _COPIES:
         return copy(tracer, tool, items.as_keywords(given.keywords.get("update", Items([]))), at)
     method = tool.framework.method("", name) if tool.framework else UNKNOWN
     if method is not UNKNOWN:
         tracer.graph.invoked.append(tool)
-        keywords = dict(zip(method.positional, given.args, strict=False)) | given.keywords
-        is_guarded = any(
-            protects(method.keywords.get(key or "", "harmless"), each)
-            for key, each in keywords.items()
-        )
+        keywords = given.by_name(method.positional).items()
+        is_guarded = any(protects(method.keywords.get(k or "", "harmless"), v) for k, v in keywords)
         effect = "protection" if is_guarded else method.effect
         containers.judge_call(tracer, tool, Method(effect), given, at)
     elif tool.is_object and not name.startswith("_") and _role(tool, name) == "unknown":
         tracer.graph.report("unclassified", at.name_site, f"{at.name}()", tool)
     return tool if method.copies else Unknown()
+
+
+def report_guards(tracer: Tracer, tool: Tool, given: Arguments, at: Invocation) -> None:
+    """Report the keywords that guard a tool, of a call whose options are not carried over."""
+    for key, value in given.keywords.items():
+        if protects(_role(tool, key or ""), value):
+            tracer.graph.report("protection", at.name_site, f"{at.name}({key}=...)", tool)
 
 
 def _change_part(
@@ -301,7 +304,7 @@ def assign(tracer: Tracer, owner: Value, name: str, value: Value, at: Invocation
     """Set an attribute of a server, an agent, a toolset or a tool."""
     root, path = split_member(owner)
     subject, is_own = base_of(root), isinstance(root, Instance)
-    framework = frameworks.owner(root.dotted) if isinstance(root, External) else None
+    framework = root.framework if isinstance(root, External) else None
     if framework and framework.containers and (name in framework.settings or "tool" in name):
         # A global setting, or a method that is replaced on the framework's own class.
         subject = containers.any_server(tracer, framework)

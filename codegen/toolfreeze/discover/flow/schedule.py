@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ... import frameworks
 from ...model.trace import FlowInputs
 from ...settings import Settings
 from ...source.deferred import parsed
 from ...source.imports import File
 from ...source.modules import Modules
+from ...source.walk import reachable
 from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, MARKER_USE, Prefilter, is_framework_source
 from . import definitions
-from .conditions import reachable
 from .records import ProjectFlow, Site
 from .tracer import Tracer
 from .value_operations import is_framework_object
@@ -97,7 +96,7 @@ class _Schedule:
             return tracer.prefilter.imported(file) if file else set()
 
         users = (each.module for each in tracer.prefilter.importers(set(unfinished)))
-        near = reachable({*unfinished, *users}, imported)
+        near = set(reachable([*unfinished, *users], imported))
         holders = [each for each in tracer.graph.holders if each.module in near]
         keys = [f"{each}:" for each in near if each in tracer.sources]
         tracer.graph.report("too-complex", Site(unfinished[0], 0, 0), "", *holders, keys=keys)
@@ -143,12 +142,11 @@ class _Schedule:
         words = self._tracer.words_of(function)
         if self._mentions_tools(function) or ("import" in words and words & registering):
             return True
-        while frame.outer:
-            enclosed = {name for name, each in frame.variables.items() if _leads_to_tools(each)}
+        for each in frame.inner_frames():
+            enclosed = {name for name, value in each.variables.items() if _leads_to_tools(value)}
             self.decisive_words |= enclosed
             if not enclosed.isdisjoint(words):
-                return frame.kind == "function"
-            frame = frame.outer
+                return each.kind == "function"
         return False
 
     def _users(self) -> Iterator[str]:
@@ -199,8 +197,7 @@ class _Schedule:
             tracer.call(function, given, Invocation(node, function.frame, node.name))
 
     def _instantiate(self, cls: Class) -> Instance:
-        inits = (c.attributes.get("__init__") for c in cls.ancestors() if isinstance(c, Class))
-        init = next((each for each in inits if isinstance(each, Function)), None)
+        init = next(iter(cls.methods("__init__")), None)
         if init is None:
             frame = self._tracer.frames[cls.source.partition(":")[0]]
             at = Invocation(cls.node, frame, cls.node.name)
@@ -221,12 +218,9 @@ def _named_values(frame: Frame) -> Iterator[tuple[str, Value, bool]]:
 
 def _leads_to_tools(value: Value) -> bool:
     if isinstance(value, External):
-        owner = frameworks.owner(value.dotted)
-        return owner is not None and value.dotted.rpartition(".")[2] in owner.names - {
-            *owner.contexts
-        }
+        owner = value.framework
+        return owner is not None and value.name in owner.names - {*owner.contexts}
     if isinstance(value, Class):
-        return any(isinstance(each, Tool) for each in value.attributes.values()) or any(
-            isinstance(each, External) and _leads_to_tools(each) for each in value.ancestors()
-        )
+        has_tools = any(isinstance(each, Tool) for each in value.attributes.values())
+        return has_tools or any(map(_leads_to_tools, value.external_bases()))
     return is_framework_object(value) and (not isinstance(value, Tool) or value.is_object)

@@ -13,7 +13,19 @@ from ...source.walk import callee, dotted, last_name
 from . import attributes, definitions, items
 from .conditions import Condition, ConditionKind, Conditions, without
 from .value_operations import choice, force, truth
-from .values import Constant, External, Frame, Invocation, Item, Items, Lazy, Module, Unknown, Value
+from .values import (
+    Arguments,
+    Constant,
+    External,
+    Frame,
+    Invocation,
+    Item,
+    Items,
+    Lazy,
+    Module,
+    Unknown,
+    Value,
+)
 
 if TYPE_CHECKING:
     from .tracer import Tracer
@@ -83,7 +95,9 @@ def _statement(tracer: Tracer, statement: nodes.Statement, frame: Frame) -> Exit
             _delete(tracer, target, frame)
         case nodes.Global(names, is_nonlocal):
             for name in names:
-                frame.shared[name] = _enclosing(frame, name) if is_nonlocal else frame.top
+                frame.shared[name] = (
+                    (frame.outer or frame).owner_of(name) if is_nonlocal else frame.top
+                )
         case nodes.Jump(keyword):
             return "break" if keyword == "break" else "continue"
         case nodes.Raise():
@@ -109,29 +123,25 @@ def assign(tracer: Tracer, target: Expr, value: Value, frame: Frame) -> None:
             at = Invocation(target, frame, dotted(target) or name)
             attributes.write(tracer, tracer.evaluate(owner, frame), name, value, at)
         case nodes.Subscript(owner, index):
-            _item_method(tracer, owner, "__setitem__", (index,), (value,), frame)
+            _call_method(
+                tracer, owner, "__setitem__", [tracer.evaluate(index, frame), value], frame
+            )
 
 
 def _delete(tracer: Tracer, target: Expr, frame: Frame) -> None:
     match target:
         case nodes.Subscript(owner, index):
-            _item_method(tracer, owner, "pop", (index,), (), frame)
+            _call_method(tracer, owner, "pop", [tracer.evaluate(index, frame)], frame)
         case nodes.Tuple(targets):
             for each in targets:
                 _delete(tracer, each, frame)
 
 
-def _item_method(
-    tracer: Tracer,
-    owner: Expr,
-    name: str,
-    exprs: Sequence[Expr],
-    values: Sequence[Value],
-    frame: Frame,
-) -> None:
+def _call_method(tracer: Tracer, owner: Expr, name: str, args: list[Value], frame: Frame) -> None:
     """Run a statement such as `del owner[key]` as the call of a method."""
-    args = (*(tracer.evaluate(each, frame) for each in exprs), *values)
-    attributes.call_method(tracer, tracer.evaluate(owner, frame), name, args, owner, frame)
+    at = Invocation(owner, frame, f"{dotted(owner) or '()'}.{name}")
+    method = attributes.read(tracer, force(tracer.evaluate(owner, frame)), name, at.site)
+    tracer.call(method, Arguments(tuple(args)), at)
 
 
 def _augment(tracer: Tracer, statement: nodes.AugAssign, frame: Frame) -> None:
@@ -141,14 +151,7 @@ def _augment(tracer: Tracer, statement: nodes.AugAssign, frame: Frame) -> None:
         combined = nodes.BinOp(statement.operator, target, statement.value)
         assign(tracer, target, tracer.evaluate(combined, frame), frame)
     else:
-        _item_method(tracer, target, "extend", (statement.value,), (), frame)
-
-
-def _enclosing(frame: Frame, name: str) -> Frame:
-    outer = frame.outer or frame
-    while outer.outer and name not in outer.variables:
-        outer = outer.outer
-    return outer
+        _call_method(tracer, target, "extend", [tracer.evaluate(statement.value, frame)], frame)
 
 
 def _import(tracer: Tracer, statement: nodes.Import | nodes.ImportFrom, frame: Frame) -> None:

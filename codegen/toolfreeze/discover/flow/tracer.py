@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from ... import frameworks
@@ -31,6 +31,7 @@ from .values import (
     Holder,
     Instance,
     Invocation,
+    Item,
     Items,
     Lazy,
     Module,
@@ -138,6 +139,10 @@ class Tracer:
             self._words[node] = words_in(code)
         return self._words[node]
 
+    def freezes(self, at: Invocation) -> bool:
+        """Tell whether a call may run, and is in a source, whose tools are meant to be frozen."""
+        return at.frame.module in self.sources and not self.is_unreachable
+
     def is_near_tools(self) -> bool:
         """Tell whether the running code is a module's, or has a word of a framework's."""
         return not (self.stack and self._words[self.stack[-1]].isdisjoint(_SIGNS))
@@ -151,6 +156,14 @@ class Tracer:
             yield
         finally:
             self.conditions = before
+
+    def for_each(self, items: Iterable[Item], run: Callable[[Value], Value]) -> list[Item]:
+        """Run something on each item's value, under that item's conditions."""
+        results = []
+        for value, conditions, _ in items:
+            with self.under(conditions):
+                results.append(Item(run(value), conditions))
+        return results
 
     def afresh(self, module: str, run: Callable[[], object]) -> None:
         """Run a module or an entry point, free of the state of whatever led to it."""
@@ -275,7 +288,7 @@ class Tracer:
 def _is_frameworks(callee: Value) -> bool:
     root, _ = split_member(callee)
     if isinstance(root, External):
-        return frameworks.owner(root.dotted) is not None
+        return root.framework is not None
     return isinstance(root, Holder | FactoryCall)
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ... import frameworks
 from ...evaluate.scopes import merge_orders
 from ...frameworks.interface import Api, Container, Framework
 from ...frameworks.roles import Effect
 from ...source import nodes
-from .conditions import Conditions
+from .conditions import Condition, Conditions
 from .records import ApiCall, Site
 
 
@@ -63,6 +64,14 @@ class External(Value):
 
     dotted: str
 
+    @property
+    def name(self) -> str:
+        return self.dotted.rpartition(".")[2]
+
+    @property
+    def framework(self) -> Framework | None:
+        return frameworks.owner(self.dotted)
+
 
 @dataclass(eq=False)
 class Module(Value):
@@ -101,6 +110,14 @@ class Frame:
     @property
     def top(self) -> Frame:
         return self.outer.top if self.outer else self
+
+    def inner_frames(self) -> list[Frame]:
+        """Return this frame and those around it, innermost first, without the module's."""
+        return [self, *self.outer.inner_frames()] if self.outer else []
+
+    def owner_of(self, name: str) -> Frame:
+        """Return the innermost frame that has a variable, or else the module's."""
+        return next((each for each in self.inner_frames() if name in each.variables), self.top)
 
     def site(self, node: nodes.Node) -> Site:
         return Site(self.module, node.start, node.end)
@@ -148,6 +165,17 @@ class Class(Value):
         orders = [each.ancestors() if isinstance(each, Class) else [each] for each in self.bases]
         return [self, *merge_orders(orders)]
 
+    def project_classes(self) -> list[Class]:
+        return [each for each in self.ancestors() if isinstance(each, Class)]
+
+    def external_bases(self) -> list[External]:
+        return [each for each in self.ancestors() if isinstance(each, External)]
+
+    def methods(self, name: str) -> list[Function]:
+        """Return the project's definitions of a method, in lookup order."""
+        found = (each.attributes.get(name) for each in self.project_classes())
+        return [each for each in found if isinstance(each, Function)]
+
 
 @dataclass(eq=False)
 class Instance(Value):
@@ -193,6 +221,9 @@ class Item(NamedTuple):
     value: Value
     conditions: Conditions = ()
     key: Value | None = None
+
+    def only_if(self, condition: Condition) -> Item:
+        return self._replace(conditions=(*self.conditions, condition))
 
 
 @dataclass(eq=False)
@@ -320,6 +351,10 @@ class Arguments(NamedTuple):
 
     def values(self) -> list[Value]:
         return [*self.args, *self.keywords.values()]
+
+    def by_name(self, order: Iterable[str]) -> dict[str | None, Value]:
+        """Return the keywords, and the positional arguments under the names in `order`."""
+        return dict[str | None, Value](zip(order, self.args, strict=False)) | self.keywords
 
     def then(self, later: Arguments) -> Arguments:
         return Arguments((*self.args, *later.args), self.keywords | later.keywords)

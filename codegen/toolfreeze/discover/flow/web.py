@@ -53,9 +53,9 @@ def call_method(tracer: Tracer, app: Holder, name: str, given: Arguments, at: In
 
 def judge_instance(tracer: Tracer, cls: Class, given: Arguments, at: Invocation) -> None:
     """Report an app that is given to a class of the project's which can stand in front of it."""
-    if (apps := apps_in(*given.values())) and any(
-        "__call__" in each.attributes if isinstance(each, Class) else isinstance(each, External)
-        for each in cls.ancestors()
+    apps = apps_in(*given.values())
+    if apps and (
+        cls.external_bases() or any("__call__" in e.attributes for e in cls.project_classes())
     ):
         tracer.graph.report("server-protection", at.name_site, cls.node.name, *apps)
 
@@ -63,7 +63,7 @@ def judge_instance(tracer: Tracer, cls: Class, given: Arguments, at: Invocation)
 def _middleware(cls: Value) -> Value:
     """Return what stands for a class of middleware."""
     cls = force(cls)
-    name = cls.dotted.rpartition(".")[2] if isinstance(cls, External) else ""
+    name = cls.name if isinstance(cls, External) else ""
     return Plugin(name, WEB, "harmless") if name in WEB.wrappers else cls
 
 

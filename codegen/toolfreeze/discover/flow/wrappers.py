@@ -1,13 +1,14 @@
 """Finds the wrappers that the project's own marker keeps for itself, and frozen calls skip."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from ...source import nodes
-from ...source.walk import walk
+from ...source.walk import reachable, walk
 from . import containers
 from .records import Site
 from .value_operations import leaves
-from .values import Class, Frame, Function, Instance, Partial, Tool, Unknown, Value
+from .values import Function, Instance, Partial, Tool, Unknown, Value
 
 
 def lost(
@@ -25,27 +26,22 @@ def lost(
 def _may_guard(value: Value) -> bool:
     """Tell whether a value can be called, and may do more than pass the call on."""
     if isinstance(value, Instance):
-        classes = (each for each in value.cls.ancestors() if isinstance(each, Class))
-        methods = (each.attributes.get("__call__") for each in classes)
-        return any(isinstance(each, Function) and len(each.node.body) > 1 for each in methods)
+        return any(len(each.node.body) > 1 for each in value.cls.methods("__call__"))
     return isinstance(value, Function) or containers.is_third_party(value)
 
 
 def _reached(value: Value) -> set[Value]:
     """Return a value and all that a call of it may go on to call."""
-    found: set[Value] = set()
-    waiting = [value]
-    while waiting:
-        for each in set(leaves(waiting.pop())) - found:
-            found.add(each)
-            match each:
-                case Function():
-                    waiting += _closure(each)
-                case Unknown(wraps=Value() as inner) | Tool(function=inner) | Partial(inner):
-                    waiting.append(inner)
-                case Instance():
-                    waiting += each.attributes.values()
-    return found
+    return set(reachable(leaves(value), lambda each: chain(*map(leaves, _kept_by(each)))))
+
+
+def _kept_by(value: Value) -> Iterable[Value]:
+    match value:
+        case Function():
+            return _closure(value)
+        case Unknown(wraps=Value() as inner) | Tool(function=inner) | Partial(inner):
+            return [inner]
+    return value.attributes.values() if isinstance(value, Instance) else ()
 
 
 def _closure(function: Function) -> Iterator[Value]:
@@ -61,8 +57,6 @@ def _closure(function: Function) -> Iterator[Value]:
         for each in (call.func, *call.args, *(keyword.value for keyword in call.keywords))
         if isinstance(each, nodes.Name) and each.id not in own
     }
-    frame: Frame = function.frame
-    while frame.outer:
-        yield from (frame.variables[name] for name in used & frame.variables.keys())
-        used -= frame.variables.keys()
-        frame = frame.outer
+    for name in used:
+        if (frame := function.frame.owner_of(name)).kind != "module":
+            yield frame.variables[name]
