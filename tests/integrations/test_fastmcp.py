@@ -7,7 +7,9 @@ import pytest
 from fastmcp import Client, FastMCP
 from fastmcp.client.elicitation import ElicitResult
 from fastmcp.utilities.tests import asgi_server
+from starlette.testclient import TestClient
 
+from integrations.drivers import with_fastmcp
 from toolfreeze.integrations.fastmcp import adapt
 
 either_era = pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -317,3 +319,22 @@ def test_users_who_differ_only_in_a_header_share_no_cached_result(freeze):
             return [await ask(served, user) for user in ("ada", "bob", "ada")]
 
     assert (asyncio.run(main()), app.RUNS) == (["ada", "bob", "ada"], ["ada", "bob"])
+
+
+def test_a_client_does_not_read_what_bind_raised(tools):
+    def bind(context):
+        raise OSError("the password is hunter2")
+
+    [told] = asyncio.run(with_fastmcp(tools, bind)(("price", {"item": "tea"})))
+    assert told.endswith("price failed")
+
+
+def test_a_client_over_http_reads_no_unexpected_exception(tools):
+    app = FastMCP(providers=[adapt(tools)]).http_app(stateless_http=True)
+    params = {"name": "price", "arguments": {"item": "gin"}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    with TestClient(app, base_url="http://localhost") as client:
+        told = client.post(
+            "/mcp", json=call, headers={"accept": "application/json, text/event-stream"}
+        ).text
+    assert ("price failed" in told, "gin" in told) == (True, False)

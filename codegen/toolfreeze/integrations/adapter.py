@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from ..runtime.toolset import Toolset, adopt, is_toolset
+from ..runtime.execution.overlap import reserved_by
+from ..runtime.toolset import Toolset, adopt, is_toolset, registry_of
 
 if TYPE_CHECKING:
     from types import UnionType
 
+    from ..runtime.hooks import AnswerOptions
     from ..runtime.results import ToolResult
     from ..runtime.tool_info import ToolInfo
 
@@ -66,6 +68,14 @@ def _with_context(tools: Toolset, name: str, context: object) -> Toolset:
     # Only if it is needed, since a new Toolset has to load its tool again.
     takes_context = any(each.accepts(context) for each in tools.unbound(name))
     return tools.bind(context) if takes_context else tools
+
+
+def behind(
+    pending: list[str], tools: Toolset, context: object, shared_part: Callable[[object], object]
+) -> AnswerOptions:
+    """Build the keywords of `answer` for a call that follows pending calls to these tools."""
+    registry = registry_of(tools.bind(context) if pending else tools)
+    return {"shared_part": shared_part, "reserved": reserved_by(registry, pending, shared_part)}
 
 
 def as_list(value: object) -> list[object]:

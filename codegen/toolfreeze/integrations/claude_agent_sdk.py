@@ -17,7 +17,7 @@ from claude_agent_sdk import (
 )
 from mcp.server import Server, ServerRequestContext
 
-from ..mcp.serve.confirmation import with_defaults
+from ..runtime.execution.arguments import json_form
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers import mcp as wire
 from ..runtime.results import mcp_meta
@@ -66,7 +66,10 @@ def adapt(
         if can_use_tool is None:
             return "it needs confirmation, and nobody can be asked for it"
         about = ToolPermissionContext(tool_use_id=call.id)
-        arguments = with_defaults(arguments, tools.record(call.name)["input_schema"])
+        # What was sent stays as it was sent, since a validator may have converted it.
+        unsent = {k: v for k, v in call.arguments.items() if arguments.get(k) is None}
+        listed = tools.record(call.name)["input_schema"].get("properties", {})
+        arguments = arguments | {k: json_form(v) for k, v in unsent.items() if k in listed}
         shown = deepcopy(arguments)
         answer = await can_use_tool(f"mcp__{name}__{call.name}", shown, about)
         if not isinstance(answer, PermissionResultAllow):

@@ -15,7 +15,7 @@ from fastmcp.exceptions import FastMCPError
 from fastmcp.server.dependencies import get_context, resolve_dependencies
 from fastmcp.server.providers import Provider
 from fastmcp.tools.base import InputRequiredToolResult
-from mcp import UrlElicitationRequiredError
+from mcp import MCPError, UrlElicitationRequiredError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import PrivateAttr
 from uncalled_for import get_dependency_parameters
@@ -24,10 +24,11 @@ from ..mcp.serve.call_result import content_blocks
 from ..mcp.serve.confirmation import Confirmation, confirmation_request
 from ..mcp.serve.requests import client_of, sender_of
 from ..runtime.errors import ToolExecutionError
+from ..runtime.execution.masking import mask
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
 from ..runtime.results import mcp_meta, structured_content
-from ..runtime.toolset import Toolset, adopt
+from ..runtime.toolset import Toolset, adopt, registry_of
 from .adapter import Bind, as_list, bind_call, in_own_task, is_made_of
 
 if TYPE_CHECKING:
@@ -101,7 +102,13 @@ async def _answer(
 ) -> fastmcp_tools.ToolResult:
     """Answer a call. FastMCP supplies the dependencies that are unbound, such as `Depends(...)`."""
     context = get_context()
-    tools = await bind_call(tools, info.name, bind, context)
+    try:
+        tools = await bind_call(tools, info.name, bind, context)
+    except (FastMCPError, MCPError):
+        raise
+    except Exception as problem:
+        # FastMCP logs the cause, and by default sends the message.
+        raise ToolExecutionError(f"{info.name} failed") from problem
     names = [each.name for each in tools.unbound(info.name) if each.required]
     supply = None
     if names and (function := info.function()):
@@ -151,6 +158,10 @@ async def _outcome(
     )
     if confirm and confirm.request:
         return confirm.request
+    if result.error is not None and request and request.request is not None:
+        # A client over HTTP reads only what was meant for a model.
+        registry = registry_of(tools)
+        mask(result, registry, registry.options(name).get("mask_errors", True))
     if not isinstance(asked := result.value, types.InputRequiredResult):
         return result
     if not (confirm and confirm.is_given):

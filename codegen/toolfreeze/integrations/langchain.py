@@ -25,7 +25,15 @@ from ..runtime.providers.media import PDF, WEB_IMAGES, contents, media_type
 from ..runtime.tool_info import ToolInfo
 from ..runtime.toolset import Toolset, adopt
 from . import langgraph_approval as approval
-from .adapter import Bind, apply_bound, as_list, bind_call, describe_functions, provider_options
+from .adapter import (
+    Bind,
+    apply_bound,
+    as_list,
+    behind,
+    bind_call,
+    describe_functions,
+    provider_options,
+)
 from .langchain_injection import Injections
 
 if TYPE_CHECKING:
@@ -122,10 +130,11 @@ class LangChainTool(BaseTool):
         node = approval.node_of(runtime, call, _info_of)
         decision = node.decide(call, runtime) if node.questions else None
         confirm = partial(_confirm, info, call, runtime, decision)
-        options = _options(call, runtime, run_manager.parent_run_id, confirm)
         bound = tools if bind is None else bind(runtime)
         bound = wait(bound) if inspect.isawaitable(bound) else bound
         tools = injections.bind(apply_bound(tools, info.name, bound, runtime), runtime, run_manager)
+        options = _options(call, runtime, run_manager.parent_run_id, confirm)
+        options |= _behind(tools, info, call, runtime, node)
         with node.running(info):
             return _message(call, tools.answer(info.name, call["args"], **options))
 
@@ -139,9 +148,10 @@ class LangChainTool(BaseTool):
         decision = await asyncio.to_thread(node.decide, call, runtime) if node.questions else None
         # An async checkpointer cannot be read from its own loop.
         confirm = partial(asyncio.to_thread, partial(_confirm, info, call, runtime, decision))
-        options = _options(call, runtime, run_manager.parent_run_id, confirm)
         tools = await bind_call(tools, info.name, bind, runtime)
         tools = injections.bind(tools, runtime, run_manager)
+        options = _options(call, runtime, run_manager.parent_run_id, confirm)
+        options |= _behind(tools, info, call, runtime, node)
         with node.running(info):
             return _message(call, await tools.aanswer(info.name, call["args"], **options))
 
@@ -183,9 +193,21 @@ def _options(
         "confirm": confirm,
         "on_progress": partial(_write_progress, runtime),
         "group": root or (execution and execution.checkpoint_id) or parent_run or LangChainTool,
-        "shared_part": partial(_shared_part, runtime),
         "passthrough": (GraphBubbleUp, approval.UnsafeNodeError),
     }
+
+
+def _behind(
+    tools: Toolset,
+    info: ToolInfo,
+    call: ToolCall,
+    runtime: ToolRuntime[Any, Any],
+    node: approval.GraphNode,
+) -> "AnswerOptions":
+    """Keep a call from overtaking a pending one, unless it runs only after a user's answer."""
+    is_answered = node.questions or info.requires_confirmation
+    pending = [] if is_answered else approval.pending_before(runtime, call, _info_of)
+    return behind(pending, tools, runtime, partial(_shared_part, runtime))
 
 
 def _shared_part(runtime: ToolRuntime[Any, Any], value: object) -> object:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
+from itertools import takewhile
 from threading import Lock
 from typing import TYPE_CHECKING, Any, cast
 
@@ -135,6 +136,20 @@ def _slot(execution: ExecutionInfo, identity: int) -> list[GraphNode]:
     return []
 
 
+def pending_before(runtime: ToolRuntime[Any, Any], call: ToolCall, info_of: InfoOf) -> list[str]:
+    """Name the tools of a message's earlier calls, whose own tasks pause while this one goes on."""
+    calls = _calls_beside(call, runtime.state) if runtime.tools else []
+    earlier = list(takewhile(lambda each: each["id"] != call["id"], calls))
+    tools = {tool.name: info_of(tool) for tool in runtime.tools} if earlier else {}
+    return [
+        info.name
+        for each in earlier
+        if (info := tools.get(each["name"]))
+        and info.requires_confirmation
+        and info.is_valid(each["args"])
+    ]
+
+
 def ask(runtime: ToolRuntime[Any, Any], *questions: Question) -> list[Decision]:
     """Interrupt for each question in turn. The last must be what the user last saw. It blocks."""
     requests = [_request(*each) for each in questions]
@@ -142,26 +157,27 @@ def ask(runtime: ToolRuntime[Any, Any], *questions: Question) -> list[Decision]:
     if (shown := _last_shown(runtime)) is not None:
         # The lone call of a ToolNode may itself ask for more, once it is approved.
         is_alone = bool(runtime.tools) and len(questions) == 1
-        seen = [_call_in(each) for each in shown]
+        info = questions[-1][1]
+        seen = [_call_in(each, info) for each in shown]
         asked_more = is_alone and seen and not any(seen)
-        if not (asked_more or _call_in(requests[-1]) in seen):
-            name = questions[-1][1].name
-            raise UnsafeNodeError(f"this call to {name} is not the one that was last shown")
+        if not (asked_more or _call_in(requests[-1], info) in seen):
+            raise UnsafeNodeError(f"this call to {info.name} is not the one that was last shown")
     return [_decision(each, info) for each, (_, info) in zip(answers, questions, strict=True)]
 
 
 def _request(call: ToolCall, info: ToolInfo) -> dict[str, object]:
     """Build the request that LangChain's HumanInTheLoopMiddleware makes for one call."""
-    action = {"name": call["name"], "args": call["args"], "description": info.description}
+    arguments = info.with_defaults(call["args"])
+    action = {"name": call["name"], "args": arguments, "description": info.description}
     review = {"action_name": call["name"], "allowed_decisions": list(_DECISIONS)}
     return {"action_requests": [action], "review_configs": [review], "tool_call_id": call["id"]}
 
 
-def _call_in(request: object) -> object:
+def _call_in(request: object, info: ToolInfo) -> object:
     """Return the call that a request shows, in a form that outlasts a checkpoint, or else None."""
     match request:
-        case {"action_requests": [{"name": name, "args": arguments}], "tool_call_id": call_id}:
-            return to_jsonable_python([call_id, name, arguments], fallback=repr)
+        case {"action_requests": [{"name": name, "args": dict(given)}], "tool_call_id": call_id}:
+            return to_jsonable_python([call_id, name, info.with_defaults(given)], fallback=repr)
     return None
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, cast
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, finalize
 
 from agents import (
     FunctionTool,
@@ -24,6 +25,7 @@ from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
 from ..runtime.toolset import Toolset, adopt
 from .adapter import (
     Bind,
+    behind,
     bind_call,
     describe_functions,
     is_made_of,
@@ -48,6 +50,8 @@ _CONTROL_FLOW = (
 _OUTPUTS = ToolOutputText | ToolOutputImage | ToolOutputFileContent
 # The SDK asks for a call's custom data once the tool has returned.
 _metadata = WeakKeyDictionary[ToolContext[Any], dict[str, Any]]()
+# For each run, the tool of each call that it has asked about, by the call's id.
+_asked: dict[int, dict[str, str]] = {}
 
 
 def adapt(
@@ -73,8 +77,12 @@ def _function_tool(
     bind: Bind[ToolContext[Any]] | None,
     on_progress: Callable[[ToolContext[Any], ProgressUpdate], object] | None,
 ) -> FunctionTool:
-    async def needs_approval(_: RunContextWrapper[Any], arguments: dict[str, Any], __: str) -> bool:
-        return info.is_valid(arguments)
+    async def needs_approval(run: RunContextWrapper[Any], given: dict[str, Any], id_: str) -> bool:
+        if is_valid := info.is_valid(given):
+            if id(run.usage) not in _asked:
+                finalize(run.usage, _asked.pop, id(run.usage))
+            _asked.setdefault(id(run.usage), {})[id_] = info.name
+        return is_valid
 
     async def invoke(context: ToolContext[Any], arguments: str) -> object:
         bound = await bind_call(tools, info.name, bind, context)
@@ -86,8 +94,13 @@ def _function_tool(
             on_progress=on_progress and partial(on_progress, context),
             # A run has no id, but its calls and its nested agents all count usage on one object.
             group=id(context.usage),
-            shared_part=lambda value: context.context if value is context else value,
             passthrough=_CONTROL_FLOW,
+            **behind(
+                _pending_before(context),
+                bound,
+                context,
+                lambda value: context.context if value is context else value,
+            ),
         )
         if metadata := metadata_object(result):
             _metadata[context] = metadata
@@ -110,6 +123,20 @@ def _function_tool(
     # Set afterwards, since the constructor would rewrite a strict schema.
     tool.strict_json_schema = info.strict
     return tool
+
+
+def _pending_before(context: ToolContext[Any]) -> list[str]:
+    """Name the tools of the run's earlier calls that wait for approval."""
+    asked, own = _asked.get(id(context.usage), {}), context.tool_call_id
+    if not asked or own in asked:
+        return []
+    # Nothing public gives the order of a response's calls.
+    earlier = takewhile(own.__ne__, getattr(context, "_tool_invocations", ()))
+    return [
+        asked[each]
+        for each in earlier
+        if each in asked and context.is_tool_approved(asked[each], each) is None
+    ]
 
 
 def _approval(context: ToolContext[Any]) -> bool | None:

@@ -25,6 +25,14 @@ def resolve(view: TableView, name: str, needs: Needs) -> dict[str, object]:
     Raises:
         ToolExecutionError: Naming all that is missing.
     """
+    found, problems = match(view, name, needs)
+    if problems:
+        raise ToolExecutionError("; ".join(problems))
+    return found
+
+
+def match(view: TableView, name: str, needs: Needs) -> tuple[dict[str, object], list[str]]:
+    """Return the values that are there for the tool `name`, and say what is missing."""
     found: dict[str, object] = {}
     problems = []
     attached = view.functions.get(name.removeprefix(view.prefix), _UNBOUND)
@@ -61,9 +69,7 @@ def resolve(view: TableView, name: str, needs: Needs) -> dict[str, object]:
             f"{name} needs {' and '.join(unbound)} from the app, and nothing is bound: "
             f"call it through `tools.bind({', '.join(f'{each}=...' for each in unbound)})`"
         )
-    if problems:
-        raise ToolExecutionError("; ".join(problems))
-    return found
+    return found, problems
 
 
 def missing(view: TableView, name: str) -> str | None:

@@ -82,6 +82,10 @@ class ToolInfo:
             return False
         return True
 
+    def with_defaults(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Add the defaults that its schema gives to a call's arguments, to show an approver."""
+        return with_defaults(arguments, self._view.record(self.name)["input_schema"])
+
     def function(self) -> Callable[..., object] | None:
         """Import the undecorated function, to read its annotations. None if that fails."""
         from inspect import unwrap
@@ -100,6 +104,16 @@ class ToolInfo:
 
     def __repr__(self) -> str:
         return f"<ToolInfo {self.name}>"
+
+
+def with_defaults(arguments: Mapping[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Add a schema's defaults to what was sent. Validated values are not for a client to see."""
+    defaults = {
+        name: each["default"]
+        for name, each in schema.get("properties", {}).items()
+        if isinstance(each, dict) and "default" in each and arguments.get(name) is None
+    }
+    return {**arguments, **defaults}
 
 
 def describe(registry: Registry, provider: str) -> list[ToolInfo]:

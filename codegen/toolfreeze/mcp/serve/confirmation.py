@@ -9,6 +9,8 @@ from mcp import MCPError
 from mcp.server.session import ServerSession
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from ...runtime.tool_info import with_defaults
+
 # A form with no fields: accepting it is the answer.
 _YES_OR_NO = {"type": "object", "properties": {}}
 
@@ -48,16 +50,6 @@ class Confirmation:
             return None
         self.is_given = decision is True
         return decision
-
-
-def with_defaults(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
-    """Add a schema's defaults to what was sent. Validated values are not for a client to see."""
-    defaults = {
-        name: each["default"]
-        for name, each in schema.get("properties", {}).items()
-        if isinstance(each, dict) and "default" in each and arguments.get(name) is None
-    }
-    return arguments | defaults
 
 
 async def _ask(

@@ -52,7 +52,7 @@ def filled(job: ValidatedCall) -> dict[str, Any]:
         return values
     sent = parse(job.name, job.sent)
     # The validator has these under their parameters' names, where the schema has their aliases.
-    aliased = [_json(values[name]) for name in values.keys() - properties.keys()]
+    aliased = [json_form(values[name]) for name in values.keys() - properties.keys()]
     for name, schema in properties.items():
         if name in values or sent.get(name) is not None or not isinstance(schema, dict):
             continue
@@ -92,7 +92,7 @@ def _typed(job: ValidatedCall, sent: dict[str, Any], name: str) -> Any:
     except Exception:
         return sent[name]
     # A default does not pass through its parameter's validators.
-    return value if _json(value) == sent[name] else sent[name]
+    return value if json_form(value) == sent[name] else sent[name]
 
 
 def snapshot(value: Any) -> Any:
@@ -197,7 +197,7 @@ class _Edit:
 
 def edit_note(job: ValidatedCall) -> str:
     """Tell the model of an edit, since its own turn still holds the arguments that it sent."""
-    arguments = json.dumps(_json(job.sent), ensure_ascii=False)
+    arguments = json.dumps(json_form(job.sent), ensure_ascii=False)
     return f"[The approver edited this call. It ran with {arguments}]"
 
 
@@ -209,12 +209,12 @@ def _is_same(value: Any, shown: Any) -> bool:
     """Whether `value` is what a snapshot holds, or its JSON form, as a web page gives it back."""
     if type(shown) is dict and (fields := _fields(value)) is not None:
         return len(fields) == len(shown) and all(_is_at(v, shown, k) for k, v in fields.items())
-    return bool(value is shown or value == shown or value == _json(shown))
+    return bool(value is shown or value == shown or value == json_form(shown))
 
 
 def _defaults(value: Any, sent: Any, path: Path) -> Defaults:
     return {
-        _key(where): _json((_fields(holder) or {})[where[-1]])
+        _key(where): json_form((_fields(holder) or {})[where[-1]])
         for where, holder in _unsent(value, sent, path)
     }
 
@@ -256,7 +256,8 @@ def _key(path: Path) -> str:
     return json.dumps([*map(str, path)])
 
 
-def _json(value: object) -> Any:
+def json_form(value: object) -> Any:
+    """Turn a validated value into JSON data, to store it or to show it."""
     return to_jsonable_python(
         value, bytes_mode="base64", inf_nan_mode="strings", fallback=lambda v: type(v).__name__
     )

@@ -11,13 +11,15 @@ from enum import Enum
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+from .. import bindings
 from ..errors import ToolExecutionError
 
 if TYPE_CHECKING:
     from asyncio import Task
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from concurrent.futures import Future
 
+    from ..registry import Registry
     from .job import Job
 
 # Python cannot stop a thread, so those that timeouts leave behind are bounded.
@@ -58,6 +60,19 @@ def objects_of(job: Job) -> dict[int, object]:
     """Return by id the mutable bound values that a loaded call needs to itself."""
     values, part = job.tool.bindings.values(), job.batch.shared_part
     return {} if _is_thread_safe(job) else _mutable(map(part, values) if part else values)
+
+
+def reserved_by(
+    registry: Registry, names: Iterable[str], shared_part: Callable[[object], object]
+) -> dict[int, Any]:
+    """Build `reserved` for pending calls to these tools, which a framework has kept from us."""
+    reserved = {}
+    for name in names:
+        if name in registry and not registry.options(name).get("thread_safe"):
+            view = registry.owner(name)
+            values = bindings.match(view, name, view.needs(name))[0].values()
+            reserved |= {k: (name, v) for k, v in _mutable(map(shared_part, values)).items()}
+    return reserved
 
 
 def _is_thread_safe(job: Job) -> bool:
