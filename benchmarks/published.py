@@ -28,11 +28,15 @@ class Tree(NamedTuple):
     # Each is a function to edit, as `path:name`.
     tool: str
     elsewhere: str
+    settings: str = ""
 
 
 TREES = {
     "mcp-atlassian": Tree(
-        "0.23.1", "mcp_atlassian/servers/jira.py:search", "mcp_atlassian/utils/date.py:parse_date"
+        "0.23.1",
+        "mcp_atlassian/servers/jira.py:search",
+        "mcp_atlassian/utils/date.py:parse_date",
+        "dispatch = false\nprefixes = {'mcp_atlassian.servers.jira' = 'jira_'}",
     ),
     "code-puppy": Tree(
         "0.0.756",
@@ -45,7 +49,12 @@ TREES = {
         "langchain_community/utils/math.py:cosine_similarity",
     ),
     "django": Tree("5.2.20", "django/counting.py:count", "django/utils/text.py:capfirst"),
-    "agno": Tree("3.1.10", "agno/tools/calculator.py:add", "agno/utils/string.py:is_valid_uuid"),
+    "agno": Tree(
+        "3.1.10",
+        "agno/tools/calculator.py:add",
+        "agno/utils/string.py:is_valid_uuid",
+        "dispatch = false",
+    ),
 }
 
 
@@ -85,7 +94,9 @@ def measure(name: str, tree: Tree, scratch: Path) -> list[str]:
     os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
     init, _ = run([TOOLFREEZE, "init"], folder)
     sources = json.dumps([tree.tool.partition("/")[0]])
-    (folder / "pyproject.toml").write_text(f"[tool.toolfreeze]\nsources = {sources}\n")
+    (folder / "pyproject.toml").write_text(
+        f"[tool.toolfreeze]\nsources = {sources}\n{tree.settings}"
+    )
     first, megabytes = run(GENERATE, folder)
     tools = json.loads((folder / "generated/tools.json").read_bytes())["tools"]
     later = []
