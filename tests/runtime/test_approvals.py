@@ -60,6 +60,15 @@ def whose(read: Injected[object]) -> str:
     ran.append(1)
     return read()
 
+class Line(BaseModel, populate_by_name=True):
+    sku: str
+    colour: str = Field("red", alias="Colour")
+
+@tool(requires_confirmation=True)
+def ship(lines: list[Line]) -> str:
+    """Ship."""
+    return " ".join(f"{line.sku}:{line.colour}" for line in lines)
+
 request = threading.local()
 
 @tool(cacheable=True)
@@ -268,3 +277,19 @@ def test_a_default_that_only_python_knows_is_shown_and_not_stored(app):
     stored = app[0].run(response(("refund", {"amount": 1})), confirm=shown.append).to_json()
     assert shown[0].arguments == {"amount": 1, "count": 1, "region": "north"}
     assert "north" not in stored
+
+
+@pytest.mark.parametrize(
+    ("lines", "told"),
+    [
+        ([{"sku": "a", "Colour": "green"}], "a:green\n"),
+        ([{"sku": "b", "Colour": "red"}], "b:red\n"),
+        ([{"sku": "a"}], "a:red\n"),
+        ([{"sku": "c", "colour": "blue"}], "c:blue\n"),
+        ([{"sku": "a", "colour": "green"}], "a:green\n"),
+        ([{"sku": "a", "colour": "blue", "Colour": "green"}], "did not run"),
+    ],
+)
+def test_an_edit_under_either_name_of_a_field_is_what_runs(app, lines, told):
+    call = "ship", {"lines": [{"sku": "a", "Colour": "blue"}, {"sku": "b"}]}
+    assert told in app[0].run(response(call), confirm=lambda call: {"lines": lines})[0].text

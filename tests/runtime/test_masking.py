@@ -48,6 +48,9 @@ def divided():
 def in_c():
     sqlite3.connect(":memory:").execute("select SECRET")
 
+def in_a_raise():
+    raise ValueError(sqlite3.connect(":memory:").execute("select SECRET"))
+
 def builtin():
     int("SECRET")
 
@@ -104,6 +107,7 @@ TEXTS = {
     "divided": "ZeroDivisionError: division by zero",
     "fetch": "HTTPStatusError",
     "in_c": "OperationalError",
+    "in_a_raise": "OperationalError",
     "builtin": "ValueError",
     "raised_again": "HTTPStatusError",
     "quoted": "RuntimeError",

@@ -141,15 +141,25 @@ def edit(job: ValidatedCall, edited: Mapping[str, Any], shown: dict[str, Any]) -
     job.validated = job.tool.validate(job.sent)
     restore(job, changes.kept)
     for path, number in changes.numbers.items():
-        value: Any = job.validated
-        for key in path:
-            value = (_fields(value) or {}).get(key)
+        value = _fields_at(job.validated, path[:-1]).get(path[-1])
         # Whether 300 means the euros that are sent or the cents that were shown, nobody can tell.
         if isinstance(value, Real | Decimal) and float(value) != number:
-            raise ToolValidationError(
-                f"{job.name} did not run: the approver set {'.'.join(map(str, path))} to "
-                f"{number:.15g}, which its validator would turn into {value}"
-            )
+            raise _refusal(job, path, f"{number:.15g}, which its validator would turn into {value}")
+    for path, given in changes.beside_aliases.items():
+        values = json_form([*_fields_at(job.validated, path[:-1]).values()])
+        if values and given not in values and str(given) not in map(str, values):
+            raise _refusal(job, path, f"{given!r}, which is not what it would run with")
+
+
+def _refusal(job: ValidatedCall, path: Path, what: str) -> ToolValidationError:
+    name = ".".join(map(str, path))
+    return ToolValidationError(f"{job.name} did not run: the approver set {name} to {what}")
+
+
+def _fields_at(value: Any, path: Path) -> Fields:
+    for key in path:
+        value = (_fields(value) or {}).get(key)
+    return _fields(value) or {}
 
 
 class _Edit:
@@ -158,6 +168,8 @@ class _Edit:
     def __init__(self) -> None:
         self.kept: Defaults = {}
         self.numbers: dict[Path, float] = {}
+        # Where a field has two names, a value under one may lose to the old one under the other.
+        self.beside_aliases: dict[Path, object] = {}
 
     def as_sent(self, new: Any, shown: Any, sent: Any, path: Path) -> Any:
         """Return `new`, with each part that it left alone in the form in which that was sent."""
@@ -181,7 +193,10 @@ class _Edit:
 
     def _mapping(self, new: Fields, shown: Fields, sent: Fields, path: Path) -> dict[Any, Any]:
         unsent = [key for key in shown if sent.get(key) is None]
-        same = {key for key in unsent if key not in new or _is_same(new[key], shown[key])}
+        aliases = (new.keys() | sent.keys()) - shown.keys() if shown else set()
+        # A field that is missing from `new` may have been changed under its alias.
+        keeps_missing = all(new.get(key) == sent.get(key) for key in aliases)
+        same = {k for k in unsent if (_is_same(new[k], shown[k]) if k in new else keeps_missing)}
         self.kept |= _defaults({key: shown[key] for key in same}, {}, path)
         # What was sent under an alias, or as a null, was shown as if it had not been sent.
         made = {
@@ -192,6 +207,8 @@ class _Edit:
         for key, value in new.items():
             if key not in same:
                 made[key] = self.as_sent(value, shown.get(key), sent.get(key), (*path, key))
+                if aliases and made[key] != sent.get(key) and _fields(value) is None:
+                    self.beside_aliases[*path, key] = json_form(value)
         return made
 
 

@@ -114,9 +114,11 @@ def _raisers(problem: BaseException) -> set[str]:
     *_, (frame, line) = walk_tb(problem.__traceback__)
     of_frame = _package(frame.f_globals.get("__name__"))
     source = getline(frame.f_code.co_filename, line or 0, frame.f_globals)
-    is_builtin = of_class == "builtins"
-    is_raised = re.search(r"(^|:)\s*raise\b", source) if source else is_builtin
-    is_own = is_raised or (is_builtin and isinstance(problem, _OF_STATEMENTS))
+    is_raised = re.search(r"(^|:)\s*raise\b", source)
+    if of_class == "builtins":
+        is_own = is_raised or not source or isinstance(problem, _OF_STATEMENTS)
+    else:
+        is_own = is_raised and type(problem).__name__ in source
     return {of_frame} if is_own else {of_frame, of_class}
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 LISTS = (list, tuple, set, frozenset, deque)
 BINARY = (bytes, bytearray, memoryview)
 _SCALARS = (str, int, float, bytes, Enum, type(None))
+_JSON_SCALARS = frozenset({str, int, float, bool, type(None)})
 _SCALAR_MODULES = ("datetime", "decimal", "pathlib", "uuid")
 # The key of the app's own data in a framework's result object, for one inside another value.
 _APP_ONLY = {
@@ -68,9 +69,12 @@ def check_shape(values: list[Any], containers: Collection[type]) -> None:
 
     No value may hold itself.
     """
-    while not set(map(type, values)) <= {str, int, float, bool, type(None)}:
+    while not _JSON_SCALARS.issuperset(map(type, values)):
         below: list[Any] = []
         for each in values:
+            if type(each) is list:
+                below += each
+                continue
             is_dict = isinstance(each, Mapping) or hasattr(each, "columns")
             # A database's row is a tuple, or is like one and has named fields.
             is_row = hasattr(each, "_fields") or (type(each) is tuple and list not in containers)
