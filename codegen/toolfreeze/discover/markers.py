@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from .. import frameworks
-from ..evaluate.hidden import is_outside, unquoted
+from ..evaluate.hidden import is_outside
+from ..evaluate.hints import unquoted
 from ..evaluate.names import Either, MemberSymbol, Names, Symbol
 from ..evaluate.scopes import (
     AssignBinding,
@@ -173,7 +174,11 @@ def context_parameters(marker: Marker, params: Sequence[Param]) -> set[str]:
         return {
             each.name
             for each in params
-            if any(context in name for name in _names_in(each) for context in framework.contexts)
+            if any(
+                context in name
+                for name in _names_in(each.annotation)
+                for context in framework.contexts
+            )
             or (each.name == framework.context_name and _is_unspecific(each.annotation))
         }
     takes_context = (isinstance(api, Factory) and api.passes_context) or any(
@@ -183,16 +188,14 @@ def context_parameters(marker: Marker, params: Sequence[Param]) -> set[str]:
     return {each.name for each in params[:1] if takes_context and each.annotation is None}
 
 
-def _names_in(param: Param) -> Iterator[str]:
-    """Yield the names in a parameter's annotation, those inside quotes too."""
-    waiting = [param.annotation] if param.annotation else []
-    while waiting:
-        for node in walk(waiting.pop()):
-            match node:
-                case Constant(str(text)):
-                    waiting += unquoted(text)
-                case Name(name) | Attribute(_, name):
-                    yield name
+def _names_in(hint: Expr | None) -> Iterator[str]:
+    """Yield the names in an annotation, those inside quotes too."""
+    for node in walk(hint) if hint else ():
+        match node:
+            case Constant(str()):
+                yield from _names_in(unquoted(node))
+            case Name(name) | Attribute(_, name):
+                yield name
 
 
 def _is_unspecific(hint: Expr | None) -> bool:

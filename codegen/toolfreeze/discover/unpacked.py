@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..evaluate.errors import NotStaticError
-from ..evaluate.hidden import unquoted
+from ..evaluate.hints import unquoted
 from ..evaluate.names import Names
 from ..evaluate.scopes import ClassBinding, Placed, ProgramPoint
 from ..source import nodes
@@ -26,11 +26,11 @@ class Declared(NamedTuple):
 
 def unpacked_type(names: Names, param: Param, point: ProgramPoint) -> Placed | None:
     """Return the `Options` of `**kwargs: Unpack[Options]`."""
-    match _unquoted(param.annotation):
+    match unquoted(param.annotation):
         case Subscript(base, inner) if (
             param.kind == "**" and names.canonical(base, point) == "typing.Unpack"
         ):
-            return _unquoted(inner) or inner, point
+            return unquoted(inner), point
     return None
 
 
@@ -74,7 +74,7 @@ def _unqualified(
     names: Names, hint: Expr, point: ProgramPoint, is_required: bool
 ) -> tuple[Expr, bool]:
     """Take `Required`, `NotRequired` and `ReadOnly` off a hint, and say if its key is required."""
-    expr = _unquoted(hint)
+    expr = unquoted(hint)
     if not isinstance(expr, Subscript):
         return hint, is_required
     first, *rest = subscript_items(expr) or (expr.index,)
@@ -97,10 +97,3 @@ def _is_total(keywords: Iterable[Keyword]) -> bool:
         case Constant(value):
             return bool(value)
     raise NotStaticError("the `total` of its TypedDict is not a literal")
-
-
-def _unquoted(hint: Expr | None) -> Expr | None:
-    match hint:
-        case Constant(str(text)):
-            return next(iter(unquoted(text)), None)
-    return hint

@@ -12,7 +12,6 @@ from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscript
 from ..source.walk import callee, calls, last_name, subscript_items, unsubscripted
 from . import hints, trusted
-from .errors import NotStaticError
 from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol, same_thing
 from .scopes import (
     AssignBinding,
@@ -176,8 +175,8 @@ class Hiding:
         found: list[_HintPart] = []
         parts: Sequence[Expr] = ()
         match expr:
-            case Constant(str(text)):
-                parts = unquoted(text)
+            case Constant(str()):
+                parts = [hints.unquoted(expr)]
             case nodes.BinOp("|", left, right):
                 parts = left, right
             case Subscript(base):
@@ -214,14 +213,6 @@ def _may_hide(item: nodes.DictItem) -> bool:
     is_shown = isinstance(item.value, Constant) and item.value.value
     key = item.key.value if isinstance(item.key, Constant) else None
     return key in frameworks.VISIBILITY_KEYS and not is_shown
-
-
-def unquoted(annotation: str) -> list[Expr]:
-    """Return the expression in a quoted annotation, or nothing if it holds none."""
-    try:
-        return [hints.parse(annotation)]
-    except NotStaticError:
-        return []
 
 
 def _aliased(binding: Binding) -> list[Placed]:

@@ -78,6 +78,17 @@ def parse(text: str) -> Expr:
         raise NotStaticError(f"the quoted annotation {text[:60]!r} is not a type") from None
 
 
+def unquoted(hint: Expr | None) -> Expr:
+    """Return an annotation without its quotes, or Opaque if there is no expression to return."""
+    match hint:
+        case nodes.Constant(str(text)):
+            try:
+                return parse(text)
+            except NotStaticError:
+                return nodes.Opaque()
+    return hint or nodes.Opaque()
+
+
 def as_type(interpreter: Interpreter, value: Any, point: ProgramPoint) -> Any:
     if isinstance(value, str):
         interpreter.provenance.quoted = True
