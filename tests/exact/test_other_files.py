@@ -24,8 +24,8 @@ def test_with_a_tool(data, project):
 
 
 def test_with_a_guard_of_another_files_server(project):
-    server = "from fastmcp import FastMCP\nmcp = FastMCP()\n@mcp.tool\ndef ping(): 'Answer.'\n"
-    guard = b"from .tools import mcp\nmcp.remove_tool('ping')\nx = 1" + b" + 1" * 1500
+    server = "from fastmcp import FastMCP\nmcp = FastMCP()\n@mcp.tool\ndef f() -> str: 'Answer.'"
+    guard = b"from .tools import mcp\nmcp.remove_tool('f')\nx = 1" + b" + 1" * 1500
     project.write({"app/tools.py": server, "app/main.py": guard})
     project.configure(sources=["app"], discover="marked")
     assert [each["code"] for each in project.diagnostics()] == ["TF002"]
