@@ -43,7 +43,7 @@ def test_a_guide(page, project):
 def test_the_sdk_guide_pauses_and_resumes(project, monkeypatch):
     pages.follow("docs/guides/sdk.md", project)
     script = [[("1", "cancel_plan", {})], []]
-    with loopback.model("anthropic", script, stream=False) as (url, requests):
+    with loopback.model("anthropic", script, stream=True) as (url, requests):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")
         project.python("""

@@ -1,6 +1,7 @@
-"""Each provider's own client goes through a two-turn tool loop against a model on loopback."""
+"""Each provider's own client completes a two-turn loop with an approval, on loopback."""
 
 import base64
+import contextlib
 import json
 
 import pytest
@@ -9,7 +10,7 @@ from providers import loopback, turns
 
 SOURCE = '''
 from pydantic import BaseModel
-from toolfreeze import Image
+from toolfreeze import Image, tool
 
 RAN = []
 
@@ -17,16 +18,19 @@ class Place(BaseModel):
     city: str
     floor: int = 0
 
+@tool(requires_confirmation=True)
 def locate(place: Place, zoom: int | None = None) -> str:
     """Find a place."""
     RAN.append("locate")
     return f"{place.city}, floor {place.floor}"
 
+@tool
 def divide(a: int, b: int) -> float:
     """Divide a by b."""
     RAN.append("divide")
     return a / b
 
+@tool
 def chart() -> Image:
     """Draw a chart."""
     RAN.append("chart")
@@ -48,8 +52,9 @@ class Failure:
         return text.startswith("ERROR: ") and "division by zero" in text
 
 
-@pytest.fixture(params=[False, True], ids=["whole", "stream"])
+@pytest.fixture(params=[False, True, "helper"], ids=["whole", "stream", "helper"])
 def stream(request):
+    """With "helper", the events come from the SDK's `stream()`, where it has one."""
     return request.param
 
 
@@ -62,10 +67,17 @@ def loop(freeze, stream):
         history = [first]
         with loopback.model(provider, [CALLS, []], stream=stream) as (url, requests):
             while True:
-                response, turn = ask(url, tools.schemas(provider), history, stream)
-                if not (results := tools.run(response)):
+                results = tools.run(ask(url, tools.schemas(provider), history, stream))
+                if results.pending:
+                    assert "locate" not in app.RAN
+                    results = tools.resume(results.to_json(), confirm=lambda call: True)
+                turn, *rest = results.messages(with_turn=True)
+                # boto3 takes an image only as bytes.
+                rest = rest if provider == "bedrock" else json.loads(json.dumps(rest))
+                history += [json.loads(json.dumps(turn)), *rest]
+                if results.final:
                     break
-                history += [*turn, *results.messages()]
+        assert turns.TEXT in json.dumps(history[-1])
         assert sorted(app.RAN) == ["chart", "divide", "locate"]
         assert len(requests) == 2
         return tools.schemas(provider), requests[1]
@@ -78,12 +90,15 @@ def ask_chat(url, definitions, history, stream):
 
     request = {"model": "m", "messages": history, "tools": definitions}
     with openai.OpenAI(base_url=url, api_key="dummy", max_retries=0) as client:
-        if stream:
-            with client.chat.completions.stream(**request) as events:
-                response = events.get_final_completion()
-        else:
-            response = client.chat.completions.create(**request)
-    return response, [response.choices[0].message]
+        return created(client.chat.completions, request, stream)
+
+
+def created(resource, request, stream):
+    if stream == "helper":
+        with resource.stream(**request) as events:
+            return list(events)
+    response = resource.create(**request, stream=stream)
+    return list(response) if stream else response
 
 
 def test_openai_chat(loop):
@@ -91,7 +106,7 @@ def test_openai_chat(loop):
     assert sent["tools"] == definitions
     assert all(each["function"]["strict"] for each in definitions)
     _, turn, found, failed, drawn, pictures = sent["messages"]
-    assert [call["id"] for call in turn["tool_calls"]] == ["k1", "k2", "k3"]
+    assert turn == turns.openai(CALLS)["choices"][0]["message"]
     assert found == {"role": "tool", "tool_call_id": "k1", "content": FOUND}
     assert failed == {"role": "tool", "tool_call_id": "k2", "content": Failure()}
     assert (drawn["role"], drawn["tool_call_id"], type(drawn["content"])) == ("tool", "k3", str)
@@ -107,19 +122,14 @@ def ask_responses(url, definitions, history, stream):
 
     request = {"model": "m", "input": history, "tools": definitions}
     with openai.OpenAI(base_url=url, api_key="dummy", max_retries=0) as client:
-        if stream:
-            with client.responses.stream(**request) as events:
-                response = events.get_final_response()
-        else:
-            response = client.responses.create(**request)
-    return response, response.output
+        return created(client.responses, request, stream)
 
 
 def test_openai_responses(loop):
     definitions, sent = loop("openai-responses", ask_responses)
     assert sent["tools"] == definitions
     *turn, found, failed, drawn = sent["input"][1:]
-    assert [item.get("call_id") for item in turn] == [None, None, "k1", "k2", "k3"]
+    assert turn == turns.responses(CALLS)["output"]
     assert found == {"type": "function_call_output", "call_id": "k1", "output": FOUND}
     assert failed == {"type": "function_call_output", "call_id": "k2", "output": Failure()}
     assert drawn["call_id"] == "k3"
@@ -134,19 +144,14 @@ def ask_anthropic(url, definitions, history, stream):
 
     request = {"model": "m", "max_tokens": 99, "messages": history, "tools": definitions}
     with anthropic.Anthropic(base_url=url, api_key="dummy", max_retries=0) as client:
-        if stream:
-            with client.messages.stream(**request) as events:
-                response = events.get_final_message()
-        else:
-            response = client.messages.create(**request)
-    return response, [{"role": "assistant", "content": response.content}]
+        return created(client.messages, request, stream)
 
 
 def test_anthropic(loop):
     definitions, sent = loop("anthropic", ask_anthropic)
     assert sent["tools"] == definitions
     _, turn, reply = sent["messages"]
-    assert turn["content"][0]["signature"] == turns.SIGNATURE
+    assert turn == {"role": "assistant", "content": turns.anthropic(CALLS)["content"]}
     assert reply["role"] == "user"
     found, failed, drawn = reply["content"]
     result = {"type": "tool_result"}
@@ -165,13 +170,8 @@ def ask_gemini(url, definitions, history, stream):
     request = {"model": "m", "contents": history, "config": {"tools": definitions}}
     with genai.Client(vertexai=False, api_key="dummy", http_options={"base_url": url}) as client:
         if stream:
-            parts = []
-            for response in client.models.generate_content_stream(**request):
-                parts += response.parts or []
-            response.candidates[0].content = genai.types.Content(role="model", parts=parts)
-        else:
-            response = client.models.generate_content(**request)
-    return response, [response.candidates[0].content]
+            return list(client.models.generate_content_stream(**request))
+        return client.models.generate_content(**request)
 
 
 def spelled_alike(value):
@@ -205,40 +205,23 @@ def ask_bedrock(url, definitions, history, stream):
     session = boto3.Session("dummy", "dummy", region_name="us-east-1")
     client = session.client("bedrock-runtime", endpoint_url=url)
     request = {"modelId": "m", "messages": history, "toolConfig": {"tools": definitions}}
-    if stream:
-        response = assembled(client.converse_stream(**request)["stream"])
-    else:
-        response = client.converse(**request)
-    client.close()
-    return response, [response["output"]["message"]]
+    with contextlib.closing(client):
+        if stream:
+            return list(client.converse_stream(**request)["stream"])
+        return client.converse(**request)
 
 
-def assembled(events):
-    """boto3 has no final message of its own."""
-    blocks, pieces, reason = {}, {}, None
-    for event in events:
-        [(kind, body)] = event.items()
-        index = body.get("contentBlockIndex")
-        if kind == "contentBlockStart":
-            blocks[index] = body["start"]
-        elif kind == "contentBlockDelta" and "text" in body["delta"]:
-            blocks.setdefault(index, {"text": ""})["text"] += body["delta"]["text"]
-        elif kind == "contentBlockDelta":
-            pieces[index] = pieces.get(index, "") + body["delta"]["toolUse"]["input"]
-        elif kind == "messageStop":
-            reason = body["stopReason"]
-    for index, text in pieces.items():
-        blocks[index]["toolUse"]["input"] = json.loads(text)
-    message = {"role": "assistant", "content": list(blocks.values())}
-    return {"output": {"message": message}, "stopReason": reason}
-
-
-def test_bedrock(loop, monkeypatch):
+@pytest.fixture(autouse=True)
+def no_instance_metadata(monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+def test_bedrock(loop):
     definitions, sent = loop("bedrock", ask_bedrock, {"role": "user", "content": [{"text": "Go."}]})
     assert sent["toolConfig"]["tools"] == definitions
     assert all(each["toolSpec"]["strict"] for each in definitions)
-    _, _, reply = sent["messages"]
+    _, turn, reply = sent["messages"]
+    assert turn == turns.bedrock(CALLS)["output"]["message"]
     assert reply["role"] == "user"
     found, failed, drawn = (block["toolResult"] for block in reply["content"])
     assert found == {"toolUseId": "k1", "content": [{"text": FOUND}], "status": "success"}
@@ -249,16 +232,8 @@ def test_bedrock(loop, monkeypatch):
 def ask_ollama(url, definitions, history, stream):
     import ollama
 
-    response = ollama.Client(host=url).chat("m", history, tools=definitions, stream=stream)
-    if stream:
-        chunks = list(response)
-        response = chunks[-1]
-        response.message = ollama.Message(
-            role="assistant",
-            content="".join(chunk.message.content for chunk in chunks),
-            tool_calls=[call for chunk in chunks for call in chunk.message.tool_calls or ()],
-        )
-    return response, [response.message]
+    response = ollama.Client(host=url).chat("m", history, tools=definitions, stream=bool(stream))
+    return list(response) if stream else response
 
 
 def test_ollama(loop):
@@ -275,13 +250,42 @@ def test_ollama(loop):
 
 
 @pytest.mark.parametrize(
-    ("provider", "ask", "events"), [("openai", ask_chat, 6), ("anthropic", ask_anthropic, 11)]
+    ("provider", "ask"),
+    [
+        ("openai", ask_chat),
+        ("openai-responses", ask_responses),
+        ("anthropic", ask_anthropic),
+        ("gemini", ask_gemini),
+        ("bedrock", ask_bedrock),
+        ("ollama", ask_ollama),
+    ],
 )
-def test_nothing_runs_from_a_stream_that_broke_off(freeze, provider, ask, events):
+def test_nothing_runs_from_a_stream_that_broke_off(freeze, provider, ask):
     tools, app = freeze(SOURCE, providers=[provider])
+    first = {"gemini": "Go.", "bedrock": {**ASK, "content": [{"text": "Go."}]}}.get(provider, ASK)
+    with loopback.model(provider, [CALLS], stream=True, events=-1) as (url, _):
+        chunks = ask(url, tools.schemas(provider), [first], True)
+    with pytest.raises(ValueError, match="broke off"):
+        tools.run(chunks)
+    assert app.RAN == []
+
+
+@pytest.mark.parametrize(("provider", "events"), [("openai", 6), ("anthropic", 14)])
+def test_nothing_runs_from_what_an_sdk_made_of_a_broken_stream(freeze, provider, events):
+    import anthropic
+    import openai
+
+    tools, app = freeze(SOURCE, providers=[provider])
+    request = {"model": "m", "max_tokens": 9, "messages": [ASK]}
     with loopback.model(provider, [CALLS], stream=True, events=events) as (url, _):
-        response, _ = ask(url, tools.schemas(provider), [ASK], True)
-    results = tools.run(response)
+        if provider == "openai":
+            client = openai.OpenAI(base_url=url, api_key="dummy")
+            with client, client.chat.completions.stream(**request) as stream:
+                results = tools.run(stream.get_final_completion())
+        else:
+            client = anthropic.Anthropic(base_url=url, api_key="dummy")
+            with client, client.messages.stream(**request) as stream:
+                results = tools.run(stream.get_final_message())
     assert [(result.call_id, result.ok) for result in results] == [("k1", False), ("k2", False)]
     assert all("cut off" in result.text for result in results)
     assert app.RAN == []

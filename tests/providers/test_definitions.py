@@ -83,11 +83,11 @@ def test_only_responses_is_told_that_a_tool_is_not_strict(tools):
     assert tools.schemas("openai-responses")[0]["strict"] is False
 
 
-@pytest.mark.parametrize("provider", ["openai", "openai-responses", "mcp"])
+@pytest.mark.parametrize("provider", ["openai", "openai-responses", "anthropic", "mcp"])
 def test_a_tuple_gets_items(tools, provider):
     assert route(tools, provider)["properties"]["at"] == {
-        **route(tools, "anthropic")["properties"]["at"],
-        "items": {},
+        **tools.record("route")["input_schema"]["properties"]["at"],
+        "items": {"type": "number"},
     }
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from toolfreeze import ToolValidationError
 from toolfreeze.runtime import providers
-from toolfreeze.runtime.providers.patterns import portable
+from toolfreeze.runtime.providers.patterns import for_grammar, portable
 from toolfreeze.runtime.subschemas import walk
 
 SOURCE = r'''
@@ -160,6 +160,61 @@ def test_a_refused_pattern_is_described_and_enforced(tools, provider):
 )
 def test_portable_patterns(pattern, expected):
     assert portable(pattern) == (pattern if expected is ... else expected)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        (r"^[A-Z]{3}-(?:a|b)+\.txt$", ...),
+        (r"\A\d+?\/[\d.\-\+]\.?é*\z", r"^[0-9]+/[0-9.\x2d+][.]?[é]*$"),
+        *((each, None) for each in ("^https://", "a$", r"^a\$", "^a$|^b$", "^(?=a)a$", '^"$')),
+        *((each, None) for each in (r"^\w$", r"^[\s]$", r"^a\b$", r"^\\$", "^a{1,2000}$")),
+    ],
+)
+def test_patterns_for_a_grammar(pattern, expected):
+    assert for_grammar(pattern) == (pattern if expected is ... else expected)
+    assert not isinstance(expected, str) or for_grammar(expected) == expected
+
+
+LOCAL = """
+from typing import Annotated, Any, Literal
+from pydantic import BaseModel, Field, NaiveDatetime
+
+class Cat(BaseModel):
+    kind: Literal["cat"] = "cat"
+
+class Dog(BaseModel):
+    kind: Literal["dog"] = "dog"
+
+def probe(
+    pair: tuple[int, str],
+    loose: list[Any],
+    url: Annotated[str, Field(pattern="^https://", max_length=2000)],
+    big: Annotated[int, Field(ge=0, le=2**64)],
+    at: NaiveDatetime,
+    pet: Annotated[Cat | Dog, Field(discriminator="kind")],
+) -> None:
+    'Probe.'
+"""
+
+
+@pytest.mark.parametrize("provider", ["openai", "openai-responses", "anthropic"])
+def test_what_llama_cpp_cannot_compile_or_call_is_rewritten(freeze, provider):
+    tools, _ = freeze(LOCAL, providers=[provider])
+    schema = parameters(tools, provider)
+    pair, loose, url, big, _, _ = schema["properties"].values()
+    assert pair["items"] == {"anyOf": [{"type": "integer"}, {"type": "string"}]}
+    assert loose["items"] == {"description": "Any JSON value."}
+    assert url == {"type": "string", "description": "(pattern: ^https://) (maxLength: 2000)"}
+    assert big == {"type": "integer", "minimum": 0, "description": f"(maximum: {2**64})"}
+    assert [each["required"] for each in schema["$defs"].values()] == [["kind"], ["kind"]]
+
+
+@pytest.mark.parametrize("provider", providers.NAMES)
+def test_no_provider_is_offered_a_format_that_demands_a_refused_offset(tools, provider):
+    text = json.dumps(parameters(tools, provider))
+    assert "date-time" not in text
+    assert "(format: ISO 8601 date and time with no time zone)" in text
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")

@@ -3,10 +3,12 @@
 import importlib
 import inspect
 import pkgutil
+import re
 
 import pytest
 
 from toolfreeze.runtime import providers
+from toolfreeze.runtime.providers import detect
 
 
 def test_every_provider_module_is_listed():
@@ -20,7 +22,10 @@ def test_every_provider_module_is_listed():
 @pytest.mark.parametrize("name", providers.NAMES)
 def test_mypy_is_asked_to_check_the_module(name):
     module = providers.provider(name)
-    protocol = "Reader" if providers.can_read(module) else "Provider"
-    protocol = "DeferredLoader" if providers.can_defer(module) else protocol
+    [lists] = re.findall(r"_conforming = (.*)", inspect.getsource(detect))
+    # Those that follow Provider, then Reader, then DeferredLoader.
+    listed = re.findall(r"\[(.*?)\]", lists)[
+        providers.can_read(module) + providers.can_defer(module)
+    ]
     assert name == module.NAME
-    assert f"_conforms: {protocol} = _module" in inspect.getsource(module)
+    assert name.replace("-", "_") in listed.split(", ")

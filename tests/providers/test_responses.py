@@ -135,9 +135,6 @@ def test_a_plain_answer_gives_no_results(app, provider):
     "response",
     [
         [],
-        {"choices": []},
-        {"promptFeedback": {"blockReason": "SAFETY"}},
-        {"object": "response", "status": "failed", "output": []},
         [{"type": "text", "text": "Hello."}],
     ],
 )
@@ -248,6 +245,7 @@ def test_only_the_first_choice_runs(app):
         turns.openai_stream(CALLS)[1],
         turns.anthropic_stream(CALLS)[0],
         turns.bedrock_stream(CALLS)[2],
+        [turns.openai(CALLS)],
         [turns.anthropic(CALLS)],
         [turns.openai(CALLS)["choices"][0]["message"]],
         [items_of("openai", turns.openai(CALLS))[0], turns.anthropic(CALLS)["content"][-1]],
@@ -372,7 +370,7 @@ def test_a_call_survives_json(provider):
     response = turns.WHOLE[provider](CALLS[:1])
     if provider == "openai-responses":
         response["output"][-1] |= {"caller": {"type": "direct"}, "status": "incomplete"}
-    _, [call] = detect.read(as_sdk(provider, response))
+    [call] = detect.read(as_sdk(provider, response)).calls
     restored = providers.Call.from_json(json.loads(json.dumps(call.to_json())))
     assert all(getattr(restored, name) == getattr(call, name) for name in call.__slots__)
 
@@ -406,6 +404,6 @@ def test_a_mangled_response_is_answered_or_refused_whole(app, provider):
         else:
             assert app.ran == [result.value for result in results if result.ok]
             assert len(results) <= 2
-            json.dumps(results.messages())
+            json.dumps(results.messages(with_turn=bool(results)))
             outcomes.add(len(results))
     assert outcomes >= {"refused", 1, 2}

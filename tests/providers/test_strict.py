@@ -105,23 +105,21 @@ def test_each_provider_gets_its_own_dialect(freeze):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "kept_by"),
+    ("pattern", "kept"),
     [
-        (r"^(?:a|b)+\d$", {"openai", "anthropic"}),
-        (r"^[(?=]\\b$", {"openai", "anthropic"}),
-        (r"\bword\b", {"openai"}),
-        (r"(?i)word", set()),
-        (r"^\p{L}+$", set()),
-        (r"^[\p{L} ]+$", set()),
-        (r"^[[:alpha:]]+$", set()),
+        (r"^(?:a|b)+\d$", "^(?:a|b)+[0-9]$"),
+        (r"^[(?=]b$", "^[(?=]b$"),
+        (r"\bword\b", None),
+        (r"(?i)word", None),
+        (r"^\p{L}+$", None),
+        (r"^[\p{L} ]+$", None),
+        (r"^[[:alpha:]]+$", None),
     ],
 )
-def test_a_pattern_stays_only_where_it_is_understood(freeze, pattern, kept_by):
+def test_a_pattern_stays_only_where_it_is_understood(freeze, pattern, kept):
     tools, _ = freeze(one_tool(f"x: Annotated[str, Field(pattern={pattern!r})]"), strict=True)
+    said = {"pattern": kept} if kept else {"description": f"(pattern: {pattern})"}
     for provider in ("openai", "anthropic"):
-        said = {"pattern": pattern}
-        if provider not in kept_by:
-            said = {"description": f"(pattern: {pattern})"}
         assert parameters(tools, provider)["properties"]["x"] == {"type": "string", **said}
 
 

@@ -27,7 +27,7 @@ STEP = {"type": "function_call", "id": "s1", "name": "echo", "arguments": {}}
 @pytest.fixture
 def app(freeze):
     tools, module = freeze(SOURCE)
-    module.run = tools.run
+    module.run, module.resume = tools.run, tools.resume
     return module
 
 
@@ -79,6 +79,20 @@ def test_a_namespace_of_the_tools_own_name_is_ours(app):
         (turns.openai([], "function_call_filter: MALFORMED_FUNCTION_CALL"), "MALFORMED"),
         ({**turns.responses([]), "status": "queued", "output": []}, "still queued"),
         ({**turns.responses([]), "status": "in_progress"}, "still in_progress"),
+        ({**turns.responses([]), "status": "cancelled"}, "cancelled"),
+        ({**turns.responses([]), "status": "failed", "error": {"message": "busy"}}, "busy"),
+        ({"choices": [], "error": {"message": "busy"}}, "busy"),
+        ({"type": "error", "error": {"message": "busy"}}, "busy"),
+        (turns.openai([], "error"), "failed"),
+        ({"choices": [{"finish_reason": "tool_calls", "message": {}}]}, "tried to call"),
+        ({"promptFeedback": {"blockReason": "SAFETY"}}, "SAFETY"),
+        (turns.anthropic_stream(CALLS)[0]["message"], "no stop_reason"),
+        (turns.openai_stream(CALLS)[1]["choices"][0]["delta"], "part of a stream"),
+        (turns.openai_stream(CALLS)[1]["choices"][0]["delta"]["tool_calls"], "part of a stream"),
+        (turns.gemini_stream(CALLS)[0], "part of a stream"),
+        (turns.ollama_stream(CALLS)[0], "part of a stream"),
+        ({"choices": [turns.openai(x)["choices"][0] for x in ([], CALLS)]}, "later one"),
+        ({"candidates": [turns.gemini(x)["candidates"][0] for x in ([], CALLS)]}, "later one"),
         ({"toolCall": {"functionCalls": [{"name": "echo", "args": {}}]}}, "Live API"),
         ({"serverContent": {"turnComplete": True}}, "Live API"),
         ({"status": "requires_action", "role": "assistant", "steps": [STEP]}, "Interactions API"),
@@ -203,3 +217,105 @@ def test_a_replys_ids_match_a_turn_made_of_other_mappings(app, kind, distinct):
     calls = [kind({"id": "a", "type": "function", "function": function}) for _ in range(2)]
     ids = [each["tool_call_id"] for each in app.run(calls).messages()]
     assert ids == [call["id"] for call in calls] and len(set(ids)) == distinct
+
+
+def test_a_chunk_with_a_call_does_not_run_alone(app):
+    start = turns.bedrock_stream(CALLS)[5]["contentBlockStart"]["start"]
+    for chunk in (turns.gemini_stream(CALLS)[1], turns.ollama_stream(CALLS)[1], start):
+        assert [result.ok for result in app.run(chunk)] == [False]
+    assert app.RAN == []
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize("provider", turns.WHOLE)
+def test_the_turn_that_goes_back_is_corrected(app, provider, as_text):
+    calls = [("same", "", {}), ("same", "look up", {}), ("k3", "echo", "broken")]
+    response = turns.WHOLE[provider](calls)
+    results = app.run(json.dumps(response) if as_text else response)
+    messages = results.messages(with_turn=True)
+    assert messages == app.resume(results.to_json()).messages(with_turn=True)
+    turn = messages[: -len(results.messages())]
+    again = app.run(turn if provider == "openai-responses" else turn[0])
+    assert [result.name for result in again] == ["INVALID_NAME", "INVALID_NAME", "echo"]
+    assert "INVALID_JSON" in again[2].call.arguments
+    ids, reply = [result.call_id for result in again], json.dumps(messages[len(turn) :])
+    assert len(set(ids)) == 3 and all(f'"{id}"' in reply for id in ids)
+    assert '"look up"' not in reply and "'look up'" in reply
+    assert app.RAN == []
+
+
+def test_the_turn_holds_nothing_that_a_server_refuses(app):
+    def turn(response):
+        results = app.run(response)
+        return results.messages(with_turn=True)[: -len(results.messages()) or None]
+
+    response = turns.anthropic([("k0", "echo", {}), ("k1", "echo", {"parsed": None})])
+    thinking, text, _, last = response["content"]
+    response["content"][3:3] = [{"type": "fallback"}, {"type": "text", "text": "\n"}]
+    assert turn(response)[0]["content"] == [thinking, text, {"type": "fallback"}, last]
+    assert turn({"content": [thinking], "stop_reason": "max_tokens"}) == []
+    response = turns.responses([], "max_output_tokens")
+    assert turn({**response, "output": response["output"][:1]}) == []
+    response["output"][0]["status"] = None
+    assert turn(response) == turns.responses([])["output"]
+    dumped = {"role": "assistant", "content": "Hi.", "tool_calls": [], "annotations": []}
+    assert turn({**dumped, "parsed": 1, "audio": None}) == [{"role": "assistant", "content": "Hi."}]
+    assert turn({**dumped, "content": None}) == []
+    assert turn({"candidates": [{"finishReason": "STOP"}]}) == []
+
+
+@pytest.mark.parametrize(("redacted", "sent"), [(b"RW5j", "RW5j"), (b"\xff", b"\xff")])
+def test_bedrock_gets_its_redacted_reasoning_back(app, redacted, sent):
+    response = turns.bedrock(CALLS)
+    response["output"]["message"]["content"][0] = {
+        "reasoningContent": {"redactedContent": redacted}
+    }
+    turn, _ = app.resume(app.run(response).to_json()).messages(with_turn=True)
+    assert turn["content"][0] == {"reasoningContent": {"redactedContent": sent}}
+
+
+def test_results_from_before_format_3_say_that_they_have_no_turn(app):
+    results = app.resume(json.dumps({"format": 2, "provider": "openai", "results": []}))
+    with pytest.raises(BaseToolError, match="format 3"):
+        results.messages(with_turn=True)
+
+
+@pytest.mark.parametrize(("model", "inside"), [("gemini-2.5-flash", False), ("gemini-3-pro", True)])
+def test_gemini_gets_media_where_its_model_takes_it(freeze, model, inside):
+    source = "from toolfreeze import Image\ndef draw(): 'Draw.'; return Image(b'x', 'image/png')"
+    tools, _ = freeze(source)
+    results = tools.run({**turns.gemini([("k1", "draw", {})]), "modelVersion": model})
+    reply, *after = tools.resume(results.to_json()).messages()
+    [answer] = reply["parts"]
+    assert bool(after) is not inside
+    parts = answer["functionResponse"].get("parts") if inside else after[0]["parts"][1:]
+    assert parts == [{"inlineData": {"mimeType": "image/png", "data": "eA=="}}]
+    assert ("parts" in answer["functionResponse"]) is inside
+
+
+def test_a_name_with_a_leaked_token_points_to_the_tool(app):
+    [result] = app.run(turns.openai([("k1", "echo<|channel|>commentary", {})]))
+    assert result.text.endswith("did you mean 'echo'?")
+
+
+@pytest.mark.parametrize("mask_errors", [None, False])
+def test_an_exception_group_tells_its_causes(freeze, mask_errors):
+    tools, _ = freeze(f"""
+from toolfreeze import tool
+
+@tool({"" if mask_errors is None else "mask_errors=False"})
+def track() -> None:
+    'Track.'
+    try:
+        raise LookupError("no order 7")
+    except LookupError as problem:
+        raise ExceptionGroup("outer", [ExceptionGroup("inner", [problem])]) from None
+""")
+    assert "LookupError: no order 7" in tools.answer("track").text
+
+
+def test_a_stored_turn_of_format_3_still_opens(app):
+    stored = (CHECKOUT / "tests/results/stored-3-turn.json").read_text(encoding="utf-8")
+    turn, reply = app.resume(stored).messages(with_turn=True)
+    assert turn["content"] == turns.anthropic(CALLS)["content"]
+    assert [each["content"] for each in reply["content"]] == ["one", "two"]

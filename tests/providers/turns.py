@@ -96,8 +96,12 @@ def anthropic_stream(calls):
     whole = anthropic(calls)
     events = [{"type": "message_start", "message": {**whole, "content": [], "stop_reason": None}}]
     for index, block in enumerate(whole["content"]):
-        start = {**block, "input": {}} if "input" in block else block
+        texts = [key for key in ("thinking", "signature", "text") if key in block]
+        start = {**block, "input": {}} if "input" in block else block | dict.fromkeys(texts, "")
         events.append({"type": "content_block_start", "index": index, "content_block": start})
+        for key in texts:
+            delta = {"type": f"{key}_delta", key: block[key]}
+            events.append({"type": "content_block_delta", "index": index, "delta": delta})
         for half in _halves(block["input"]) if "input" in block else ():
             delta = {"type": "input_json_delta", "partial_json": half}
             events.append({"type": "content_block_delta", "index": index, "delta": delta})
@@ -124,18 +128,19 @@ def gemini_stream(calls):
 
 def bedrock(calls, stop=None):
     uses = [{"toolUse": {"toolUseId": id, "name": n, "input": a}} for id, n, a in calls]
+    thought = {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": SIGNATURE}}}
     return {
-        "output": {"message": {"role": "assistant", "content": [{"text": TEXT}, *uses]}},
+        "output": {"message": {"role": "assistant", "content": [thought, {"text": TEXT}, *uses]}},
         "stopReason": stop or ("tool_use" if calls else "end_turn"),
     }
 
 
 def bedrock_stream(calls):
-    events = [
-        {"messageStart": {"role": "assistant"}},
-        {"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"text": TEXT}}},
-    ]
-    for index, (id, name, arguments) in enumerate(calls, 1):
+    events = [{"messageStart": {"role": "assistant"}}]
+    thoughts = {"text": "H"}, {"text": "m."}, {"signature": SIGNATURE}
+    for index, delta in [*((0, {"reasoningContent": x}) for x in thoughts), (1, {"text": TEXT})]:
+        events.append({"contentBlockDelta": {"contentBlockIndex": index, "delta": delta}})
+    for index, (id, name, arguments) in enumerate(calls, 2):
         start = {"toolUse": {"toolUseId": id, "name": name}}
         events.append({"contentBlockStart": {"contentBlockIndex": index, "start": start}})
         for half in _halves(arguments):

@@ -14,6 +14,7 @@ from toolfreeze.runtime.validation.decoding import decode
         ('```{"a": 1}```', 1),
         ('{"a": "one\n\ttwo"}', "one\n\ttwo"),
         ('{"a": 1}{"a":1}', 1),
+        ('{}{"a": 1}', 1),
         ('```json\n{"a": "é\n"}\n{"a": "é\\n"}\n```', "é\n"),
     ],
 )
@@ -26,7 +27,8 @@ def test_one_reading(text, value):
     [
         '{"a": 1}{"a": 2}',
         '{"a": 1}{"a": true}',
-        '{}{"a": 1}',
+        '{}{"a": 1',
+        '{"a": 1}{}',
         '{"a": 1}{"a": 1',
         '{"a": 1}{"a": 1}{"a": 2}',
         '{"a": 1} and more',

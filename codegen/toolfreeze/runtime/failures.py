@@ -24,6 +24,9 @@ def describe(problem: BaseException) -> str:
         return str(reason)
     try:
         message = str(problem)
+        if isinstance(problem, BaseExceptionGroup):
+            causes = dict.fromkeys(map(describe, problem.exceptions))
+            message = f"{problem.message} ({'; '.join(causes)})"
     except Exception:
         message = "its message cannot be shown"
     return f"{type(problem).__name__}: {message}"
@@ -82,8 +85,8 @@ def not_found(name: str, offered: Collection[str]) -> ToolNotFoundError:
 
 
 def _meant_by(name: str, offered: Collection[str]) -> list[str]:
-    """Find the tools that `name` gives in another case, or behind a namespace like `functions.`."""
-    wanted = name.strip().lower().replace("-", "_")
+    """Find the tools that `name` gives in another case, behind `functions.` or before `<|...|>`."""
+    wanted = name.partition("<|")[0].strip().lower().replace("-", "_")
     found = []
     for each in offered:
         rest = wanted.removesuffix(each.lower().replace("-", "_"))

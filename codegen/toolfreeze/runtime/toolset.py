@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
     from .providers import detect as _detect
+    from .providers import raw_call as _raw_call
     from .results import ToolResult, ToolResults
     from .table import Arguments, Hidden, Record, Table
     from .tool_info import ToolInfo
@@ -141,7 +142,7 @@ class Toolset:
         """Answer each call in a model's response once, in call order. A failure is a result.
 
         Args:
-            response: A response, a message or a list of calls: SDK object, dict or JSON text.
+            response: A response, a stream's chunks, a message or calls: objects, dicts or JSON.
             confirm: Decides on each call that needs confirmation. Without it they stay pending.
             parallel: Whether the calls that are safe to overlap do so.
             max_workers: The most calls that run at once.
@@ -152,7 +153,7 @@ class Toolset:
         batch = _batch.Batch(
             self._registry, confirm, parallel, max_workers, executor, max_result_length, on_progress
         )
-        return _runner.run(batch, *_detect.read(response))
+        return _runner.run(batch, _detect.read(response, self))
 
     async def arun(
         self,
@@ -169,7 +170,7 @@ class Toolset:
         batch = _batch.Batch(
             self._registry, confirm, parallel, max_workers, executor, max_result_length, on_progress
         )
-        return await _runner.arun(batch, *_detect.read(response))
+        return await _runner.arun(batch, _detect.read(response, self))
 
     def answer(
         self, name: str, arguments: Arguments = None, **options: Unpack[AnswerOptions]
@@ -207,11 +208,14 @@ class Toolset:
 
     def run_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run` for calls that came from no provider, and so have no `messages()`."""
-        return _runner.run(_batch.Batch(self._registry, **options), None, list(calls))
+        return _runner.run(
+            _batch.Batch(self._registry, **options), _raw_call.ModelTurn(list(calls))
+        )
 
     async def arun_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run_calls` for async code."""
-        return await _runner.arun(_batch.Batch(self._registry, **options), None, list(calls))
+        batch = _batch.Batch(self._registry, **options)
+        return await _runner.arun(batch, _raw_call.ModelTurn(list(calls)))
 
     def resume(
         self,
@@ -384,5 +388,6 @@ if not TYPE_CHECKING:
     _failures = _LazyModule("failures")
     _invocation = _LazyModule("execution.invocation")
     _logs = _LazyModule("logs")
+    _raw_call = _LazyModule("providers.raw_call")
     _resuming = _LazyModule("execution.resuming")
     _runner = _LazyModule("execution.runner")

@@ -8,7 +8,7 @@ from ..runtime.providers.definitions import ProviderOptionError, option
 from . import limits
 from .describe import Description
 from .examples import mismatches
-from .strict import DIALECTS, Schema, obstacles, rewritten
+from .strict import DIALECTS, Schema, obstacles, rewritten, with_required_tags
 
 
 def definition(
@@ -36,6 +36,8 @@ def definition(
             message = f"strict mode for {provider} cannot leave `{name}` out, and a null is None"
             problems.append(Problem("cannot-leave-out", message, name))
         schema = rewritten(schema, DIALECTS[provider])
+    elif provider != "mcp":
+        schema = with_required_tags(schema)
     module = providers.provider(provider)
     try:
         made = module.define(record, schema, strict)

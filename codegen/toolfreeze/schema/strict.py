@@ -5,14 +5,14 @@ that moved into a description, which the dispatcher still enforces, and by nulls
 optional, which it turns back into defaults.
 """
 
-import re
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from ..runtime.providers.lowering import NAIVE, described
-from ..runtime.providers.patterns import portable
+from ..runtime.providers.lowering import NAIVE, described, item_schemas, union
+from ..runtime.providers.patterns import for_grammar
 from ..runtime.subschemas import (
     alternatives,
     definitions_used,
@@ -42,8 +42,6 @@ _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", 
 _NULL = {"type": "null"}
 # These tell the model nothing that the rest of a strict schema does not.
 _DROPPED = ("$defs", "$id", "$schema", "description", "discriminator", "title")
-# An escape, a character class, or the opening of a group: the units in which a pattern is judged.
-_PATTERN_PARTS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\(\?.", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +50,6 @@ class Dialect:
 
     keywords: tuple[str, ...]
     formats: frozenset[str]
-    # The letters and digits that may not follow a backslash in a pattern.
-    refused_escapes: str
     optional: bool
     recursion: bool
     description_beside_ref: bool
@@ -63,26 +59,13 @@ class Dialect:
         if keyword == "format":
             return value in self.formats
         if keyword == "pattern":
-            parts = _PATTERN_PARTS.findall(value)
-            return portable(value) is not None and not any(map(self._refuses, parts))
+            return for_grammar(value) is not None
         return keyword in self.keywords or (keyword == "minItems" and value <= 1)
 
-    def _refuses(self, part: str) -> bool:
-        if part.startswith("(?"):
-            # Lookaround, and the flags and named groups that JSON Schema's patterns lack.
-            return part != "(?:"
-        if part[0] == "[":
-            # Unicode and POSIX classes, which pydantic's engine knows and most others do not.
-            return any(each in part[1:] for each in ("\\p", "\\P", "[:"))
-        return part[1] in self.refused_escapes
 
-
-# Backreferences, Unicode classes, and anchors that only Python and Rust know.
-_ESCAPES = "123456789kpPAZz"
 OPENAI = Dialect(
     keywords=(*_BOUNDS, *_LENGTHS, "minItems", "maxItems"),
     formats=_FORMATS,
-    refused_escapes=_ESCAPES,
     optional=False,
     recursion=True,
     description_beside_ref=False,
@@ -90,7 +73,6 @@ OPENAI = Dialect(
 ANTHROPIC = Dialect(
     keywords=("default",),
     formats=_FORMATS | {"uri"},
-    refused_escapes=_ESCAPES + "bB",
     optional=True,
     recursion=False,
     description_beside_ref=True,
@@ -145,20 +127,19 @@ def _obstacles(
         for name, child in schema.get("properties", {}).items():
             yield from below(child, f".{name}")
     elif "array" in listed_types(schema):
-        for item in _items(schema) or [True]:
+        for item in item_schemas(schema) or [True]:
             yield from below(item, "[]")
 
 
 def rewritten(root: Schema, dialect: Dialect) -> Schema:
     """Rewrite `root` in the dialect. `obstacles` must have found nothing in it."""
-    return _StrictWriter(root, dialect).result()
+    return _StrictWriter(with_required_tags(root, every_union=True), dialect).result()
 
 
 class _StrictWriter:
     def __init__(self, root: Schema, dialect: Dialect) -> None:
         self._root = root
         self._dialect = dialect
-        self._tags = _tags(root)
         self._references: list[str] = []
 
     def result(self) -> Schema:
@@ -180,7 +161,7 @@ class _StrictWriter:
             if key == "format" and NAIVE in comment:
                 fits = False
             if fits and self._dialect.keeps(key, value):
-                node[key] = value
+                node[key] = for_grammar(value) if key == "pattern" else value
             elif (key, value) != ("default", None):
                 moved[key] = value
         if nullable and not self._admits_null(schema):
@@ -201,7 +182,7 @@ class _StrictWriter:
             return {"$ref": rest.pop("$ref")}
         if members := union_members(schema):
             del rest["anyOf" if schema.get("anyOf") else "oneOf"]
-            return _union([self._node(member) for member in members])
+            return union([self._node(member) for member in members])
         if (values := listed_values(schema)) is not None:
             for key in ("const", "enum", "type"):
                 rest.pop(key, None)
@@ -214,15 +195,15 @@ class _StrictWriter:
         elif "array" in listed_types(schema):
             rest.pop("items", None)
             # A tuple becomes a list of any of its items' types, and its order is stated.
-            items = [self._node(item) for item in _items(schema)]
-            node["items"] = _union(items)
+            items = [self._node(item) for item in item_schemas(schema)]
+            node["items"] = union(items)
             leading = rest.pop("prefixItems", ())
             if any(item != items[0] for item in items):
                 rest["prefixItems"] = items[: len(leading)]
         return node
 
     def _object(self, schema: Schema) -> Schema:
-        needed = {*schema.get("required", ()), *self._tags.get(id(schema), ())}
+        needed = schema.get("required", ())
         optional = self._dialect.optional
         properties = {
             name: self._node(child, nullable=not optional and name not in needed)
@@ -243,27 +224,30 @@ class _StrictWriter:
         )
 
 
-def _tags(root: Schema) -> dict[int, set[str]]:
-    """Map the id of each union member to the properties that discriminate it.
+def with_required_tags(root: Schema, *, every_union: bool = False) -> Schema:
+    """Require the properties that discriminate the members of a `oneOf`, or of every union.
 
     A tag often has a default, but a member cannot be chosen without it: it has to be sent.
     """
-    tags: dict[int, set[str]] = {}
-    for union in walk(root):
+    keys = ("oneOf", "anyOf") if every_union else ("oneOf",)
+    if not any(key in node for node in walk(root) for key in keys):
+        return root
+    root = deepcopy(root)
+    for choice in (node for node in walk(root) if not node.keys().isdisjoint(keys)):
         # A member may be a union itself, with a tag of its own.
         members = [
             objects
-            for member in union_members(union)
+            for member in union_members(choice)
             if (objects := [each for each in alternatives(member, root) if "properties" in each])
         ]
-        if len(members) < (1 if "oneOf" in union else 2):
+        if len(members) < (1 if "oneOf" in choice else 2):
             continue
         for name in members[0][0]["properties"]:
             choices = [_tag_values(name, objects, root) for objects in members]
             if all(choices) and len(set().union(*choices)) == sum(map(len, choices)):
                 for each in chain.from_iterable(members):
-                    tags.setdefault(id(each), set()).add(name)
-    return tags
+                    each["required"] = list(dict.fromkeys([*each.get("required", ()), name]))
+    return root
 
 
 def _tag_values(name: str, objects: list[Schema], root: Schema) -> set[str]:
@@ -277,22 +261,12 @@ def _tag_values(name: str, objects: list[Schema], root: Schema) -> set[str]:
     return found
 
 
-def _union(members: list[Schema]) -> Schema:
-    distinct: dict[str, Schema] = {}
-    for member in members:
-        for each in member["anyOf"] if member.keys() == {"anyOf"} else [member]:
-            # By text, since 1, 1.0 and True are equal.
-            distinct.setdefault(repr(each), each)
-    first, *others = distinct.values()
-    return {"anyOf": [first, *others]} if others else first
-
-
 def _choice(values: list[Any], constant: bool) -> Schema:
     """Build a typed enum, or a union of them: strict modes need a type on every node."""
     by_type: dict[str, list[Any]] = {}
     for value in values:
         by_type.setdefault(_JSON_TYPES[type(value)], []).append(value)
-    return _union(
+    return union(
         [
             dict(_NULL)
             if kind == "null"
@@ -300,11 +274,3 @@ def _choice(values: list[Any], constant: bool) -> Schema:
             for kind, group in by_type.items()
         ]
     )
-
-
-def _items(schema: Schema) -> list[Any]:
-    """List the schemas of an array's items, with a tuple's extra items if it allows any."""
-    leading = schema.get("prefixItems", [])
-    rest = schema.get("items", True)
-    closed = rest is False or (leading and schema.get("maxItems") == len(leading))
-    return [*leading] if closed else [*leading, rest]

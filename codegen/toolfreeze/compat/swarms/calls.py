@@ -33,7 +33,7 @@ def calls_in(response: object, name_suffices: bool = False) -> list[Call]:
     if any(_is_plain(item) or (name_suffices and _is_only_named(item)) for item in items):
         return [call for item in items for call in _calls_of(item)]
     try:
-        return [] if response is None else detect.read(items if is_list else response)[1]
+        return [] if response is None else detect.read(items if is_list else response).calls
     except UnknownResponseError as problem:
         # A list may mix the formats of several providers.
         if is_list and any(map(_provider_of, items)):
@@ -70,7 +70,7 @@ def _provider_of(response: object) -> str | None:
     """The provider whose response, message or calls this is, or None. Nothing is run."""
     try:
         # Reading may give a call the id that it lacks. What cannot be copied is no response.
-        module = detect.read(deepcopy(response))[0]
+        module = detect.read(deepcopy(response)).provider
     except (UnknownResponseError, TypeError, RecursionError):
         return None
     return None if module is None else module.NAME
@@ -121,7 +121,7 @@ def _calls_of(item: object) -> list[Call]:
     if _is_plain(item) or _is_only_named(item):
         return [_plain_call(item)]
     try:
-        return detect.read([item])[1]
+        return detect.read([item]).calls
     except UnknownResponseError:
         # In a list of calls it counts as one, so that results line up with their calls.
         return [_plain_call(item)]

@@ -13,7 +13,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
-from ..providers import Call
+from ..providers import Call, ModelTurn
 from ..results import ToolResult, ToolResults, collect, from_error
 from ..table_view import check_name
 from .batch import THREADS, Batch
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Sequence
 
     from ..hooks import Confirm, OnProgress, Supply
-    from ..providers.base import Provider
     from ..registry import Registry
     from ..table import Arguments
     from .async_driver import AsyncDriver, Step
@@ -111,18 +110,18 @@ def _too_many(batch: Batch, calls: Sequence[Call]) -> list[ToolResult]:
     return [ToolResult(each, None, text, (), error) for each in calls]
 
 
-def run(batch: Batch, provider: Provider | None, calls: Sequence[Call]) -> ToolResults:
-    """Answer `calls` for a sync caller."""
-    if len(calls) > MAX_CALLS:
-        return collect(provider, _too_many(batch, calls))
-    return collect(provider, run_jobs(batch, [Job(batch, each) for each in calls]))
+def run(batch: Batch, turn: ModelTurn) -> ToolResults:
+    """Answer a turn's calls for a sync caller."""
+    if len(calls := turn.calls) > MAX_CALLS:
+        return collect(turn, _too_many(batch, calls))
+    return collect(turn, run_jobs(batch, [Job(batch, each) for each in calls]))
 
 
-async def arun(batch: Batch, provider: Provider | None, calls: Sequence[Call]) -> ToolResults:
-    """Answer `calls` for an async caller."""
-    if len(calls) > MAX_CALLS:
-        return collect(provider, _too_many(batch, calls))
-    return collect(provider, await arun_jobs(batch, [Job(batch, each) for each in calls]))
+async def arun(batch: Batch, turn: ModelTurn) -> ToolResults:
+    """Answer a turn's calls for an async caller."""
+    if len(calls := turn.calls) > MAX_CALLS:
+        return collect(turn, _too_many(batch, calls))
+    return collect(turn, await arun_jobs(batch, [Job(batch, each) for each in calls]))
 
 
 def run_jobs(batch: Batch, jobs: list[Job]) -> list[ToolResult]:

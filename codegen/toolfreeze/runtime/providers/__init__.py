@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from .raw_call import Call, UnknownResponseError
+from .raw_call import Call, ModelTurn, UnknownResponseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,15 @@ if TYPE_CHECKING:
 
     from .base import DeferredLoader, Provider, Reader
 
-__all__ = ["NAMES", "Call", "UnknownResponseError", "can_defer", "can_read", "provider"]
+__all__ = [
+    "NAMES",
+    "Call",
+    "ModelTurn",
+    "UnknownResponseError",
+    "can_defer",
+    "can_read",
+    "provider",
+]
 
 # Each has a module of the same name, with `_` for `-`.
 NAMES = ("openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp")

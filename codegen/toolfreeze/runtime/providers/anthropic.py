@@ -3,8 +3,19 @@
 from __future__ import annotations
 
 from .definitions import name_and_description, option, with_name, with_provider_options
+from .lowering import decodable
 from .media import PDF, PLAIN_TEXT, WEB_IMAGES, contents, media_type
-from .wire import as_list, as_object, as_text, cut_off, make_call
+from .raw_call import ModelTurn
+from .wire import (
+    as_list,
+    as_object,
+    as_text,
+    cut_off,
+    is_blank,
+    make_call,
+    no_answer,
+    without_nulls,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,13 +32,16 @@ SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_to
 _MEDIA = (*WEB_IMAGES, PDF, PLAIN_TEXT)
 # The turn is not over. It goes back unanswered, and the server continues it.
 _PAUSED = ("pause_turn", "compaction")
-_OWN_BLOCKS = ("thinking", "redacted_thinking", "fallback")
+_FAILED = ("", "schema_enforcement_failed")
+_THINKING = ("thinking", "redacted_thinking")
+_OWN_BLOCKS = (*_THINKING, "fallback")
 
 collect = split = list
 rename = with_name
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
+    schema = decodable(schema)
     definition = {**name_and_description(record, examples=False), "input_schema": schema}
     if strict:
         definition["strict"] = True
@@ -49,16 +63,34 @@ def defer(definitions: Iterable[Json]) -> list[Json]:
     ]
 
 
-def read(data: Fields) -> list[Call] | None:
+def read(data: Fields) -> ModelTurn | None:
     if not ("stop_reason" in data and "content" in data):
         return None
     content = as_list(data["content"], "content")
     if (reason := as_text(data["stop_reason"])) in _PAUSED:
-        return []
+        paused = ModelTurn([], content)
+        paused.paused = True
+        return paused
     # As in the SDK's tool runner, no other reason runs a call, not even one added later. Its
     # accumulator closes partial JSON, so a broken stream's arguments look whole.
     refusal = None if reason == "tool_use" else cut_off(reason or "it has no stop_reason")
-    return calls(content, refusal)
+    found = calls(content, refusal)
+    if not found and reason in _FAILED:
+        raise no_answer(f"the response did not complete ({reason or 'it has no stop_reason'})")
+    return ModelTurn(found, content)
+
+
+def turn(items: list[Json]) -> list[Json]:
+    blocks: list[Json] = []
+    for block in map(without_nulls, items):
+        if block.get("type") == "fallback":
+            blocks = [each for each in blocks if each.get("type") != "tool_use"]
+        if not is_blank(block):
+            blocks.append(block)
+    # A turn that was cut off may end in thinking, which a server refuses as its last block.
+    while blocks and blocks[-1].get("type") in _THINKING:
+        blocks.pop()
+    return [{"role": "assistant", "content": blocks}] if blocks else []
 
 
 def owns(item: Fields) -> bool:
@@ -76,7 +108,7 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
             found.clear()
         elif kind == "tool_use" and not block.get("toolset_name"):
             id, name, arguments = block.get("id"), block.get("name"), block.get("input")
-            found.append(make_call(id, name, arguments, refusal, (item, "id", None)))
+            found.append(make_call(id, name, arguments, refusal, (item, "id", item, "input")))
     return found
 
 

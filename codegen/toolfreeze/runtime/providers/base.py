@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 if TYPE_CHECKING:
     from ..content import File, Image
     from ..table import Record
-    from .raw_call import Call
+    from .raw_call import Call, ModelTurn
 
 Json: TypeAlias = dict[str, Any]
 Fields: TypeAlias = Mapping[str, Any]
@@ -62,8 +62,11 @@ class Provider(Protocol):
 class Reader(Provider, Protocol):
     """A provider whose calls arrive in a model's response."""
 
-    def read(self, data: Fields) -> list[Call] | None:
-        """Return the calls in a whole response, or None if it is not this provider's."""
+    def read(self, data: Fields) -> ModelTurn | None:
+        """Read a whole response, or return None if it is not this provider's."""
+
+    def turn(self, items: list[Json]) -> list[Json]:
+        """Build the messages that hold a turn's items, less what a server would refuse."""
 
     def owns(self, item: Fields) -> bool:
         """Whether a call, block or part taken out of a response is this provider's."""

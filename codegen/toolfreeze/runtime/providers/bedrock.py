@@ -2,9 +2,23 @@
 
 from __future__ import annotations
 
+from binascii import a2b_base64
+
 from .definitions import name_and_description, with_provider_options
+from .lowering import true_of_arguments
 from .media import PDF, PLAIN_TEXT, WEB_IMAGES, contents, media_type
-from .wire import as_list, as_object, as_text, cut_off, fields, make_call, malformed
+from .raw_call import ModelTurn
+from .wire import (
+    as_list,
+    as_object,
+    as_text,
+    cut_off,
+    fields,
+    is_blank,
+    make_call,
+    malformed,
+    no_answer,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +58,7 @@ collect = split = list
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
-    spec = {**name_and_description(record), "inputSchema": {"json": schema}}
+    spec = {**name_and_description(record), "inputSchema": {"json": true_of_arguments(schema)}}
     if strict:
         spec["strict"] = True
     return {"toolSpec": with_provider_options(spec, record, NAME)}
@@ -59,7 +73,7 @@ def parts(definition: Json) -> tuple[Any, Any, Any]:
     return spec.get("name"), spec.get("description"), fields(spec.get("inputSchema")).get("json")
 
 
-def read(data: Fields) -> list[Call] | None:
+def read(data: Fields) -> ModelTurn | None:
     if "message" not in (output := fields(data.get("output"))):
         return None
     refusal = None
@@ -72,7 +86,30 @@ def read(data: Fields) -> list[Call] | None:
     found = calls(content, refusal)
     if not found and reason.startswith("malformed"):
         raise malformed(reason)
-    return found
+    if not found and refusal and not reason:
+        raise no_answer("the response has no stopReason")
+    return ModelTurn(found, content)
+
+
+def turn(items: list[Json]) -> list[Json]:
+    blocks = [block for block in items if block and not is_blank(block)]
+    for block in blocks:
+        _decode(block.get("reasoningContent"), "redactedContent")
+        _decode(fields(block.get("image")).get("source"), "bytes")
+    # A turn that was cut off may end in reasoning, which Claude refuses as its last block.
+    while blocks and "reasoningContent" in blocks[-1]:
+        blocks.pop()
+    return [{"role": "assistant", "content": blocks}] if blocks else []
+
+
+def _decode(holder: Any, key: str) -> None:
+    """Undo base64, which boto3 adds itself. It takes bytes that are UTF-8 as text, as JSON does."""
+    if key in fields(holder):
+        try:
+            holder[key] = a2b_base64(holder[key])
+            holder[key] = holder[key].decode()
+        except ValueError:
+            pass
 
 
 def owns(item: Fields) -> bool:
@@ -87,7 +124,9 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
         data = fields(use)
         if as_text(data.get("type")) != "server_tool_use":
             id, name, arguments = data.get("toolUseId"), data.get("name"), data.get("input")
-            found.append(make_call(id, name, arguments, refusal, (use, "toolUseId", None)))
+            # The event that starts a call in a stream has all but its input.
+            why = refusal or (None if "input" in data else cut_off("a call has no input"))
+            found.append(make_call(id, name, arguments, why, (use, "toolUseId", use, "input")))
     return found
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from itertools import islice
 
 from . import NAMES, can_read, gemini, ollama, openai, openai_responses, provider
-from .raw_call import UnknownResponseError
-from .replay import correct_turn
-from .wire import SEQUENCES, as_list, as_text, fields
+from .raw_call import ModelTurn, UnknownResponseError
+from .replay import correct
+from .streams import assemble
+from .wire import SEQUENCES, as_list, as_text, error_of, fields, lone_chunk, no_answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Container, Sequence
     from typing import Any
 
     from . import anthropic, bedrock, mcp
@@ -31,13 +33,12 @@ _READERS = sorted(_ALL, key=lambda each: each is not openai)
 _OWNERS = sorted(_READERS, key=lambda each: each is not ollama)
 
 
-def read(response: Any) -> tuple[Reader | None, list[Call]]:
-    """Return the provider that sent `response`, and the calls in it that we answer, in order.
+def read(response: Any, offered: Container[str] | None = None) -> ModelTurn:
+    """Read the model's turn in `response`, with the calls that we answer.
 
-    It may be a whole response, a message, one call or a list of calls, each as an SDK object, a
-    dict or JSON text. The provider is None only if there is no call and nothing else identifies
-    it. A call that has a `refusal` must not run. Ids and arguments that the provider would not
-    take back are corrected in `response` itself. Raises UnknownResponseError.
+    It may be a whole response, a stream's chunks, a message, one call or a list of calls, each as
+    an SDK object, a dict or JSON text. A call that has a `refusal` must not run. What the provider
+    would not take back is corrected in `response` itself. Raises UnknownResponseError.
     """
     writable = True
     if isinstance(response, _TEXT):
@@ -45,26 +46,39 @@ def read(response: Any) -> tuple[Reader | None, list[Call]]:
             response, writable = json.loads(response), False
         except (ValueError, RecursionError) as problem:
             raise UnknownResponseError(f"the response is not valid JSON: {problem}") from None
-    module, calls = _read(response)
-    correct_turn(calls, writable=writable)
-    return module, calls
+    turn = _read(response)
+    correct(turn, offered, writable)
+    return turn
 
 
-def _read(response: object) -> tuple[Reader | None, list[Call]]:
+def _read(response: object) -> ModelTurn:
     if isinstance(response, SEQUENCES):
-        return _read_items(response, _owners(response))
+        if (whole := assemble(response)) is None:
+            return _read_items(response, _owners(response))
+        response = whole
     data = fields(response)
     for module in _READERS:
-        if (calls := module.read(data)) is not None:
-            return module, calls
+        if (turn := module.read(data)) is not None:
+            turn.provider = module
+            return turn
+    if isinstance(response, Iterator):
+        return _read(list(response))
     gemini.refuse_other_apis(data)
     if data.keys() == {"message"}:
-        data = fields(data["message"])
+        data = fields(response := data["message"])
+    if type(response).__name__.endswith("Delta"):
+        raise lone_chunk()
     if _is_message(data):
-        return _read_message(data)
+        return _read_message(response)
     if data.keys() == {"name", "arguments"} and isinstance(data["arguments"], str):
-        return openai, openai.legacy_calls({"function_call": data})
+        return _read_message({"function_call": response})
     return _read_items([response], _owners([response]))
+
+
+def _turn(module: Reader | None, calls: list[Call], items: Sequence[Any] | None) -> ModelTurn:
+    turn = ModelTurn(calls, items)
+    turn.provider = module
+    return turn
 
 
 def _is_message(data: Fields) -> bool:
@@ -78,15 +92,21 @@ def _is_message(data: Fields) -> bool:
     )
 
 
-def _read_message(message: Fields) -> tuple[Reader | None, list[Call]]:
+def _read_message(given: object) -> ModelTurn:
+    message = fields(given)
     if items := as_list(message.get("tool_calls"), "tool_calls"):
         owners = _owners(items)
         if not owners or not owners <= {openai, ollama}:
             raise _unknown(items[0])
+        # A piece of a call has an index. So has a whole one from some servers.
+        for item in map(fields, items):
+            arguments = fields(item.get("function")).get("arguments") or ""
+            if item.get("index") is not None and not openai.is_closed(arguments):
+                raise lone_chunk()
         module: Reader = openai if openai in owners else ollama
-        return module, module.calls(items, None)
+        return _turn(module, module.calls(items, None), [given])
     if calls := openai.legacy_calls(message):
-        return openai, calls
+        return _turn(openai, calls, [given])
     content = message.get("content")
     items = () if isinstance(content, str) else as_list(content, "content")
     if owners := _owners(items):
@@ -96,10 +116,10 @@ def _read_message(message: Fields) -> tuple[Reader | None, list[Call]]:
     labels += [as_text(fields(item).get("type")) for item in items]
     if any("call" in label.lower() for label in labels):
         raise _unknown(message)
-    return None, []
+    return ModelTurn([], [given])
 
 
-def _read_items(items: Sequence[Any], owners: set[Reader]) -> tuple[Reader | None, list[Call]]:
+def _read_items(items: Sequence[Any], owners: set[Reader]) -> ModelTurn:
     for item in items:
         gemini.refuse_other_apis(fields(item))
     if owners == {openai, ollama}:
@@ -111,7 +131,11 @@ def _read_items(items: Sequence[Any], owners: set[Reader]) -> tuple[Reader | Non
     for item in items:
         if not _belongs(fields(item), module):
             raise _unknown(item)
-    return module, module.calls(items, None) if module else []
+    if module is None:
+        return ModelTurn([])
+    if module in (openai, ollama):
+        return _read_message({"tool_calls": items})
+    return _turn(module, module.calls(items, None), items)
 
 
 def _owners(items: Sequence[Any]) -> set[Reader]:
@@ -150,8 +174,10 @@ def _belongs(item: Fields, module: Reader | None) -> bool:
 
 
 def _unknown(value: object) -> UnknownResponseError:
+    if error := error_of(fields(value)):
+        return no_answer(f"the request failed ({error})")
     keys = ", ".join(str(key)[:40] for key in islice(fields(value), 8))
     return UnknownResponseError(
         f"{type(value).__name__}{f' with {keys}' if keys else ''} is not a response, assistant "
-        "message or tool call of a known provider (of a stream, pass the final message)"
+        "message or tool call of a known provider (of a stream, pass all its chunks)"
     )

@@ -2,11 +2,26 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from ..subschemas import rewrite
 from .definitions import name_and_description, with_name, with_provider_options
-from .media import PDF, PLAIN_TEXT, contents, media_type
-from .raw_call import UnknownResponseError
-from .wire import as_list, as_object, as_text, cut_off, fields, make_call, malformed
+from .lowering import true_of_arguments
+from .media import ATTACHED, PDF, PLAIN_TEXT, contents, label, media_type
+from .openai import later_calls
+from .raw_call import ModelTurn, UnknownResponseError
+from .wire import (
+    as_list,
+    as_object,
+    as_text,
+    cut_off,
+    fields,
+    lone_chunk,
+    make_call,
+    malformed,
+    no_answer,
+    without_nulls,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,41 +35,32 @@ if TYPE_CHECKING:
 
 NAME = "gemini"
 # Every other reason, and there are some twenty, means that the candidate is unusable.
-_FINISHED = ("", "STOP", "FINISH_REASON_UNSPECIFIED")
+_FINISHED = ("STOP", "FINISH_REASON_UNSPECIFIED")
 # The model made a call, and the server dropped it.
 _FAILED_CALL = ("MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL")
+_FAILED = ("MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE", "OTHER")
+# These refuse media inside a function response.
+_OLD_MODELS = ("gemini-1", "gemini-2")
 _MEDIA = ("image/png", "image/jpeg", "image/webp", PDF, PLAIN_TEXT)
 _LIVE_KEYS = ("serverContent", "setupComplete", "toolCallCancellation")
 _INTERACTION_STEPS = ("function_result", "model_output", "thought", "user_input")
-_SNAKE_CASE = {
-    "executableCode": "executable_code",
-    "finishReason": "finish_reason",
-    "functionCall": "function_call",
-    "functionCalls": "function_calls",
-    "functionDeclarations": "function_declarations",
-    "parametersJsonSchema": "parameters_json_schema",
-    "partialArgs": "partial_args",
-    "promptFeedback": "prompt_feedback",
-    "serverContent": "server_content",
-    "setupComplete": "setup_complete",
-    "thoughtSignature": "thought_signature",
-    "toolCall": "tool_call",
-    "toolCallCancellation": "tool_call_cancellation",
-    "willContinue": "will_continue",
-}
-_OTHER_API_KEYS = {"interaction", "outputs", "steps"}.union(
-    *((key, _SNAKE_CASE[key]) for key in (*_LIVE_KEYS, "functionCalls", "toolCall"))
-)
 _CALL_KEYS = {"id", "name", "args", "partialArgs", "partial_args", "willContinue", "will_continue"}
 
 rename = with_name
 
 
-def _get(data: Fields, key: str) -> Any:
-    return data[key] if key in data else data.get(_SNAKE_CASE[key])
+@cache
+def _snake_case(key: str) -> str:
+    return "".join(f"_{each.lower()}" if each.isupper() else each for each in key)
+
+
+def field(data: Fields, key: str) -> Any:
+    """Get the value of a key, in either spelling."""
+    return data[key] if key in data else data.get(_snake_case(key))
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
+    schema = true_of_arguments(schema)
     definition = {**name_and_description(record), "parametersJsonSchema": _lower(schema)}
     return with_provider_options(definition, record, NAME)
 
@@ -75,48 +81,67 @@ def collect(definitions: Iterable[Json]) -> list[Json]:
 
 
 def split(tools: Iterable[Json]) -> list[Json]:
-    return [each for tool in tools for each in _get(tool, "functionDeclarations")]
+    return [each for tool in tools for each in field(tool, "functionDeclarations")]
 
 
 def parts(definition: Json) -> tuple[Any, Any, Any]:
-    schema = _get(definition, "parametersJsonSchema")
+    schema = field(definition, "parametersJsonSchema")
     if schema is None:
         schema = definition.get("parameters")
     return definition.get("name"), definition.get("description"), schema
 
 
-def read(data: Fields) -> list[Call] | None:
-    if "candidates" in data or _get(data, "promptFeedback") is not None:
-        # Further candidates are alternatives to the first. A blocked prompt has none.
-        if not (candidates := as_list(data.get("candidates"), "candidates")):
-            return []
-        data = as_object(candidates[0], "a candidate")
-    elif "parts" in data and as_text(data.get("role")) in ("", "model", "assistant"):
-        data = {"content": data}
-    elif "parts" not in fields(data.get("content")) and not (
-        as_text(_get(data, "finishReason")).isupper() and data.get("content") is None
-    ):
-        return None
-    reason = as_text(_get(data, "finishReason"))
-    content = {} if data.get("content") is None else as_object(data["content"], "`content`")
-    refusal = None if reason in _FINISHED else cut_off(reason)
-    found = calls(as_list(content.get("parts"), "parts"), refusal)
-    if not found and reason in _FAILED_CALL:
-        raise malformed(reason)
+def read(data: Fields) -> ModelTurn | None:
+    if "candidates" in data or field(data, "promptFeedback") is not None:
+        return _read_response(data)
+    if "parts" in data and as_text(data.get("role")) in ("", "model", "assistant"):
+        parts = as_list(data["parts"], "parts")
+        return ModelTurn(calls(parts, None), parts)
+    is_candidate = "parts" in fields(data.get("content")) or (
+        as_text(field(data, "finishReason")).isupper() and data.get("content") is None
+    )
+    return _read_candidate(data) if is_candidate else None
+
+
+def _read_response(data: Fields) -> ModelTurn:
+    if not (candidates := as_list(data.get("candidates"), "candidates")):
+        reason = as_text(field(fields(field(data, "promptFeedback")), "blockReason"))
+        raise no_answer(f"the response has no candidate ({reason or 'it gives no reason'})")
+    found = _read_candidate(as_object(candidates[0], "a candidate"))
+    if not found.calls and any(calls(_parts_of(fields(each)), None) for each in candidates[1:]):
+        raise later_calls("candidate")
+    found.model = as_text(field(data, "modelVersion")) or None
     return found
+
+
+def _read_candidate(candidate: Fields) -> ModelTurn:
+    reason, parts = as_text(field(candidate, "finishReason")), _parts_of(candidate)
+    refusal = None if reason in _FINISHED else cut_off(reason or "it has no finishReason")
+    if not (found := calls(parts, refusal)):
+        if not reason:
+            raise lone_chunk()
+        if reason in _FAILED_CALL:
+            raise malformed(reason)
+        if reason in _FAILED:
+            raise no_answer(f"the response failed ({reason})")
+    return ModelTurn(found, parts)
+
+
+def _parts_of(candidate: Fields) -> Sequence[Any]:
+    return as_list(as_object(candidate.get("content") or {}, "`content`").get("parts"), "parts")
+
+
+def turn(items: list[Json]) -> list[Json]:
+    parts = [{"functionCall": each} if _is_call(each) else without_nulls(each) for each in items]
+    parts = [part for part in parts if any(part[key] for key in part if key != "thought")]
+    return [{"role": "model", "parts": parts}] if parts else []
 
 
 def refuse_other_apis(item: Fields) -> None:
     """Raise for a value from the Live or Interactions API, whose replies take other forms."""
     kind = as_text(item.get("type"))
-    if (
-        kind != "function_call"
-        and kind not in _INTERACTION_STEPS
-        and _OTHER_API_KEYS.isdisjoint(item)
-    ):
-        return
-    tool_call = fields(_get(item, "toolCall")) or (item if len(item) == 1 else {})
-    if _get(tool_call, "functionCalls") or any(_get(item, key) is not None for key in _LIVE_KEYS):
+    tool_call = fields(field(item, "toolCall")) or (item if len(item) == 1 else {})
+    if field(tool_call, "functionCalls") or any(field(item, key) is not None for key in _LIVE_KEYS):
         raise UnknownResponseError(
             "this is a message of Gemini's Live API, which is not supported: pass its "
             "`tool_call.function_calls`, and send each `functionResponse` of the reply's parts "
@@ -142,23 +167,25 @@ def _is_call(item: Fields) -> bool:
 
 
 def owns(item: Fields) -> bool:
-    if (function := _get(item, "functionCall")) is not None:
+    if (function := field(item, "functionCall")) is not None:
         # With `arguments`, it is a Chat message in the legacy form.
         return "arguments" not in fields(function)
     others = ("executableCode", "thoughtSignature", "toolCall")
-    return _is_call(item) or any(_get(item, key) is not None for key in others)
+    return _is_call(item) or any(field(item, key) is not None for key in others)
 
 
 def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
     found, in_pieces = [], False
     for item in items:
         part = as_object(item, "a part")
-        if (function := item if _is_call(part) else _get(part, "functionCall")) is None:
+        if (function := item if _is_call(part) else field(part, "functionCall")) is None:
             continue
         data = fields(function)
-        in_pieces = in_pieces or _get(data, "willContinue") or _get(data, "partialArgs")
-        origin = (function, "id", None) if data.get("id") else None
-        found.append(make_call(data.get("id"), data.get("name"), data.get("args"), refusal, origin))
+        in_pieces = in_pieces or field(data, "willContinue") or field(data, "partialArgs")
+        origin = function, "id" if data.get("id") else None, function, "args"
+        # A call without arguments may have no `args`.
+        arguments = {} if data.get("args") is None else data["args"]
+        found.append(make_call(data.get("id"), data.get("name"), arguments, refusal, origin))
     if in_pieces and not refusal:
         for call in found:
             call.refusal = cut_off("a call's arguments are still in pieces")
@@ -166,16 +193,22 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
 
 
 def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
-    answers = []
+    is_old = model is not None and any(each in model for each in _OLD_MODELS)
+    answers: list[Json] = []
+    attached: list[Json] = []
     for result in results:
+        call = result.call
         text, images, files = contents(result, _MEDIA)
-        answer: Json = {} if result.call.id is None else {"id": result.call.id}
+        media = [*map(_inline_data, images), *map(_inline_data, files)]
+        if media and is_old:
+            # Not beside the responses, whose number must be that of the calls.
+            attached += [{"text": label(call)}, *media]
+            text, media = text or ATTACHED, []
+        answer: Json = {} if call.id is None else {"id": call.id}
         # Always text: in structured output, Gemini reads a `$ref` key as a media reference.
-        answer |= {"name": result.call.name, "response": {"output" if result.ok else "error": text}}
-        if images or files:
-            answer["parts"] = [*map(_inline_data, images), *map(_inline_data, files)]
-        answers.append({"functionResponse": answer})
-    return [{"role": "user", "parts": answers}] if answers else []
+        answer |= {"name": call.turn_name, "response": {"output" if result.ok else "error": text}}
+        answers.append({"functionResponse": {**answer, "parts": media} if media else answer})
+    return [{"role": "user", "parts": parts} for parts in (answers, attached) if parts]
 
 
 def _inline_data(item: File | Image) -> Json:

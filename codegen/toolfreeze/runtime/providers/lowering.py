@@ -12,6 +12,9 @@ from ..subschemas import DEFINITIONS, definitions_used, listed_types, reach, rew
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from .base import Json
 
 # What a schema's `$comment` says of a time that must, or must not, have an offset.
@@ -23,30 +26,87 @@ _ANNOTATIONS = {"$comment", "default", "deprecated", "description", "examples", 
 _MAX_INLINED = 500
 # These formats demand an offset, which a naive value lacks. `duration` allows no fraction or sign.
 _TIME_FORMATS = {"date-time": "date and time", "time": "time", "duration": "duration"}
+# llama.cpp compiles neither a count from here on, nor a bound that takes more than 64 bits.
+MAX_REPEATS = 2000
+_TOO_LARGE = {
+    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), MAX_REPEATS),
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), 2**63 - 1),
+}
 
 
 def compilable(schema: Json) -> Json:
     """Give every array `items`, and keep only patterns that JavaScript and Python compile."""
     schema = rewrite(schema, compilable)
-    if "array" in listed_types(schema):
-        schema.setdefault("items", {})
+    if "array" in listed_types(schema) and "items" not in schema:
+        schema["items"] = _any_item(schema)
     if "pattern" in schema or "patternProperties" in schema:
-        _lower_patterns(schema)
+        from .patterns import portable
+
+        _lower_pattern(schema, portable)
+        if isinstance(by_pattern := schema.get("patternProperties"), dict):
+            schema["patternProperties"] = {portable(key): each for key, each in by_pattern.items()}
+            if None in schema["patternProperties"]:
+                _describe_keys(schema, by_pattern)
     return schema
 
 
-def _lower_patterns(schema: Json) -> None:
-    from .patterns import portable
+def decodable(schema: Json) -> Json:
+    """Rewrite parameters so that a server which decodes under a grammar can call the tool.
 
+    llama.cpp serves OpenAI's and Anthropic's APIs, and fails a whole request for one schema that
+    it cannot compile.
+    """
+    return _for_grammar(compilable(true_of_arguments(schema)))
+
+
+def _for_grammar(schema: Json) -> Json:
+    if "prefixItems" in schema:
+        # Where there is `items`, llama.cpp reads nothing else.
+        closed = {"maxItems": len(schema["prefixItems"])} if schema.get("items") is False else {}
+        schema = {**closed, **schema, "items": _any_item(schema)}
+    # It takes `{}` to mean an object, and refuses `true`.
+    schema = dict(schema, items={}) if schema.get("items") is True else schema
+    schema = rewrite(schema, lambda each: _for_grammar(each or {"description": "Any JSON value."}))
+    if "pattern" in schema:
+        from .patterns import for_grammar
+
+        _lower_pattern(schema, for_grammar)
+    for key, limit in _TOO_LARGE.items():
+        if isinstance(value := schema.get(key), int | float) and abs(value) >= limit:
+            _describe(schema, {key: schema.pop(key)})
+    return schema
+
+
+def _any_item(schema: Json) -> Json:
+    """Build a schema that each item of an array fits, wherever it stands."""
+    return union([each if isinstance(each, dict) else {} for each in item_schemas(schema)] or [{}])
+
+
+def union(members: list[Json]) -> Json:
+    """Build the flat union of schemas, without repeats."""
+    distinct: dict[str, Json] = {}
+    for member in members:
+        for each in member["anyOf"] if member.keys() == {"anyOf"} else [member]:
+            # By text, since 1, 1.0 and True are equal.
+            distinct.setdefault(repr(each), each)
+    first, *others = distinct.values()
+    return {"anyOf": [first, *others]} if others else first
+
+
+def item_schemas(schema: Json) -> list[Any]:
+    """List the schemas of an array's items, with a tuple's extra items if it allows any."""
+    leading = schema.get("prefixItems", [])
+    rest = schema.get("items", True)
+    closed = rest is False or (leading and schema.get("maxItems") == len(leading))
+    return [*leading] if closed else [*leading, rest]
+
+
+def _lower_pattern(schema: Json, lower: Callable[[str], str | None]) -> None:
     if isinstance(pattern := schema.get("pattern"), str):
-        schema["pattern"] = portable(pattern)
+        schema["pattern"] = lower(pattern)
         if schema["pattern"] is None:
             del schema["pattern"]
             _describe(schema, {"pattern": pattern})
-    if isinstance(by_pattern := schema.get("patternProperties"), dict):
-        schema["patternProperties"] = {portable(key): each for key, each in by_pattern.items()}
-        if None in schema["patternProperties"]:
-            _describe_keys(schema, by_pattern)
 
 
 def _describe_keys(schema: Json, by_pattern: Json) -> None:
@@ -63,7 +123,7 @@ def true_of_arguments(schema: Json) -> Json:
     """Remove the formats that demand an offset from parameters that refuse one."""
     schema = rewrite(schema, true_of_arguments)
     if NAIVE in str(schema.get("$comment")):
-        _describe_time(schema)
+        _describe_time(schema, f" {NAIVE}")
     return schema
 
 
@@ -82,10 +142,10 @@ def true_of_results(schema: Json) -> Json:
     return schema
 
 
-def _describe_time(schema: Json) -> None:
+def _describe_time(schema: Json, zone: str = "") -> None:
     if name := _TIME_FORMATS.get(str(schema.get("format"))):
         del schema["format"]
-        _describe(schema, {"format": f"ISO 8601 {name}"})
+        _describe(schema, {"format": f"ISO 8601 {name}{zone}"})
 
 
 def _describe(schema: Json, keywords: Json) -> None:

@@ -8,10 +8,13 @@ if TYPE_CHECKING:
 
     from ..content import File, Image
     from .base import Answer
+    from .raw_call import Call
 
 WEB_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 PDF = "application/pdf"
 PLAIN_TEXT = "text/plain"
+# Where a result takes no media, a user message follows with it.
+ATTACHED = "The result is in the next user message."
 _ALIASES = {
     "audio/mp3": "audio/mpeg",
     "audio/wave": "audio/wav",
@@ -48,16 +51,21 @@ def contents(
             lines.append(f"[an image was left out: this API does not take {image.media_type}]")
     for file in answer.files:
         text = file.text()
-        label = f"the file {file.name}" if file.name else "a file"
+        which = f"the file {file.name}" if file.name else "a file"
         if not file.data:
-            lines.append(f"[{label} is empty]")
+            lines.append(f"[{which} is empty]")
         elif media_type(file) in supported or (text is not None and PLAIN_TEXT in supported):
             files.append(file)
         elif text is not None:
-            lines.append(f"[{label}, {file.media_type}:]\n{text}")
+            lines.append(f"[{which}, {file.media_type}:]\n{text}")
         else:
-            lines.append(f"[{label} was left out: this API does not take {file.media_type}]")
+            lines.append(f"[{which} was left out: this API does not take {file.media_type}]")
     return "\n".join(lines), images, files
+
+
+def label(call: Call) -> str:
+    """Say which call returned the media that follows in a user message."""
+    return f"Returned by {call.name} ({call.id}):" if call.id else f"Returned by {call.name}:"
 
 
 def data_url(item: File | Image) -> str:

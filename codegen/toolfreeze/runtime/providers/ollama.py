@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from ..subschemas import DEFINITIONS, rewrite, target
 from . import openai
 from .definitions import with_provider_options
-from .lowering import described, statement
+from .lowering import described, statement, true_of_arguments
 from .media import WEB_IMAGES, contents
-from .wire import as_list, as_object, as_text, cut_off, fields, make_call
+from .raw_call import ModelTurn
+from .wire import as_list, as_object, as_text, cut_off, fields, lone_chunk, make_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ parts = openai.parts
 
 
 def define(record: Record, schema: Json, strict: bool) -> Json:
-    inlined = _inline(schema)
+    inlined = _inline(true_of_arguments(schema))
     properties = inlined.get("properties", {})
     parameters = {"type": "object", "properties": {k: _flat(v) for k, v in properties.items()}}
     if inlined.get("required"):
@@ -102,7 +103,7 @@ def _flat(schema: Any) -> Json:
     return {key: value for key, value in schema.items() if key in _SERVER_KEEPS}
 
 
-def read(data: Fields) -> list[Call] | None:
+def read(data: Fields) -> ModelTurn | None:
     if not ("message" in data and ("done" in data or "done_reason" in data)):
         return None
     refusal = None
@@ -111,7 +112,14 @@ def read(data: Fields) -> list[Call] | None:
     elif data.get("done") is False:
         refusal = cut_off("it is not done")
     message = as_object(data["message"], "`message`")
-    return calls(as_list(message.get("tool_calls"), "tool_calls"), refusal)
+    found = calls(as_list(message.get("tool_calls"), "tool_calls"), refusal)
+    if not found and data.get("done") is False:
+        raise lone_chunk()
+    return ModelTurn(found, (data["message"],))
+
+
+def turn(items: list[Json]) -> list[Json]:
+    return [{"content": "", **{k: v for k, v in items[0].items() if v}, "role": "assistant"}]
 
 
 def owns(item: Fields) -> bool:
@@ -132,7 +140,7 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
         data = as_object(item, "a tool call")
         function = fields(data.get("function"))
         name, arguments = function.get("name"), function.get("arguments")
-        origin = (item, "id", None) if data.get("id") else None
+        origin = item, "id" if data.get("id") else None, data.get("function"), "arguments"
         found.append(make_call(data.get("id"), name, arguments, refusal, origin))
     return found
 
@@ -141,7 +149,7 @@ def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
     messages = []
     for result in results:
         text, images, _ = contents(result, WEB_IMAGES)
-        message: Json = {"role": "tool", "tool_name": result.call.name, "content": text}
+        message: Json = {"role": "tool", "tool_name": result.call.turn_name, "content": text}
         if result.call.id is not None:
             message["tool_call_id"] = result.call.id
         if images:

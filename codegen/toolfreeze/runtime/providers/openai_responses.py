@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from .definitions import name_and_description, with_name, with_provider_options
-from .lowering import compilable
+from .lowering import decodable
 from .media import PDF, WEB_IMAGES, contents, data_url
 from .openai import pdf_fields
-from .raw_call import UnknownResponseError
-from .wire import as_list, as_object, as_text, cut_off, fields, make_call
+from .raw_call import ModelTurn, UnknownResponseError
+from .wire import (
+    as_list,
+    as_object,
+    as_text,
+    cut_off,
+    error_of,
+    fields,
+    make_call,
+    no_answer,
+    without_nulls,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +31,7 @@ if TYPE_CHECKING:
 
 NAME = "openai-responses"
 SEARCH_TOOL = {"type": "tool_search"}
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _OTHER_ITEMS = ("message", "reasoning", "compaction", "mcp_list_tools", "mcp_approval_request")
 _MEDIA = (*WEB_IMAGES, PDF, "audio/wav", "audio/mpeg", "audio/mp4", "audio/webm", "audio/ogg")
 
@@ -34,7 +44,7 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
     definition = {
         "type": "function",
         **name_and_description(record),
-        "parameters": compilable(schema),
+        "parameters": decodable(schema),
         "strict": strict,
     }
     return with_provider_options(definition, record, NAME)
@@ -49,8 +59,8 @@ def defer(definitions: Iterable[Json]) -> list[Json]:
     return [{**definition, "defer_loading": True} for definition in definitions]
 
 
-def read(data: Fields) -> list[Call] | None:
-    if as_text(data.get("type")) in _LAST_EVENTS:
+def read(data: Fields) -> ModelTurn | None:
+    if as_text(data.get("type")) in LAST_EVENTS:
         data = as_object(data.get("response"), "the event's `response`")
     output = data.get("output")
     if as_text(data.get("object")) != "response" and not (
@@ -59,15 +69,26 @@ def read(data: Fields) -> list[Call] | None:
         and (not output or any(owns(fields(item)) for item in output))
     ):
         return None
-    refusal = None
-    if (status := as_text(data.get("status"))) not in ("", "completed"):
-        refusal = cut_off(as_text(fields(data.get("incomplete_details")).get("reason")) or status)
-    found = calls(as_list(output, "output"), refusal)
+    status, error = as_text(data.get("status")), error_of(data)
+    cause = error or as_text(fields(data.get("incomplete_details")).get("reason")) or status
+    refusal = cut_off(cause) if error or status not in ("", "completed") else None
+    items = as_list(output, "output")
+    found = calls(items, refusal)
     if not found and status in ("queued", "in_progress"):
         raise UnknownResponseError(
             f"the response is still {status}, so it is not an answer yet: retrieve it again"
         )
-    return found
+    if not found and refusal and status != "incomplete":
+        raise no_answer(f"the response did not complete ({cause})")
+    return ModelTurn(found, items)
+
+
+def turn(items: list[Json]) -> list[Json]:
+    kept = [x for x in map(without_nulls, items) if x.get("type") != "message" or x.get("content")]
+    # Reasoning is refused without the item that it led to.
+    while kept and kept[-1].get("type") == "reasoning":
+        kept.pop()
+    return kept
 
 
 def owns(item: Fields) -> bool:
@@ -90,7 +111,7 @@ def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
         # We define no namespace, but the server puts a deferred tool in one of its own name.
         is_ours = data.get("namespace") in (None, "", name)
         if as_text(data.get("type")) == "function_call" and is_ours:
-            origin = item, "call_id", item
+            origin = item, "call_id", item, None
             call = make_call(data.get("call_id"), name, data.get("arguments"), refusal, origin)
             call.caller = dict(fields(data.get("caller"))) or None
             found.append(call)

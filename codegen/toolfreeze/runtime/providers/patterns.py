@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import re
 
+from .lowering import MAX_REPEATS
+
 _ESCAPE = r"\\(?:x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|.)"
 _TOKEN = re.compile(
     rf"""
@@ -25,6 +27,9 @@ _SET_ITEM = re.compile(rf"{_ESCAPE}|.", re.DOTALL)
 _ANCHORS = {r"\A": "^", r"\z": "$", r"\Z": "$", r"\b": r"\b", r"\B": r"\B"}
 # What may follow a backslash under the `u` flag, and means the same everywhere.
 _ESCAPABLE = r"^$\.*+?()[]{}|/dDsSwWfnrtv"
+# How a grammar writes these in a set. Other punctuation takes no backslash there.
+_IN_GRAMMAR_SET = {r"\d": "0-9", r"\-": r"\x2d", r"\^": r"\x5e"}
+_SET_ESCAPES = "[]\\nrtxu"
 
 
 class _NotPortable(Exception):
@@ -39,6 +44,47 @@ def portable(pattern: str) -> str | None:
     except (_NotPortable, re.error, OverflowError, RecursionError):
         return None
     return written
+
+
+def for_grammar(pattern: str) -> str | None:
+    """Return `pattern` in the syntax that llama.cpp compiles too, or None if it needs more.
+
+    That has one pair of anchors around the whole, and no lookaround or class such as `\\w`.
+    """
+    tokens = list(_TOKEN.finditer(portable(pattern) or ""))
+    if len(tokens) < 2 or (tokens[0][0], tokens[-1][0]) != ("^", "$"):
+        return None
+    try:
+        return f"^{''.join(map(_grammar_token, tokens[1:-1], tokens[2:]))}$"
+    except _NotPortable:
+        return None
+
+
+def _grammar_token(token: re.Match[str], following: re.Match[str]) -> str:
+    kind, text = token.lastgroup, token[0]
+    if kind == "quantifier":
+        if any(int(count) >= MAX_REPEATS for count in re.findall("[0-9]+", text)):
+            raise _NotPortable
+        # A lazy quantifier matches the same whole strings.
+        return text[0] + text[1:].removesuffix("?")
+    if kind == "set":
+        return "".join(map(_grammar_set_item, _SET_ITEM.findall(text)))
+    # A grammar spells the JSON text, in which a quote, a backslash or a line break is escaped.
+    is_literal = text[0] == "\\" and not text[1].isalnum() and text[1] != "\\"
+    if text == r"\d" or (following.lastgroup == "quantifier" and (is_literal or text > "\x7f")):
+        # Outside a set, such a character would be repeated with its neighbours or only in part.
+        return f"[{_grammar_set_item(text)}]"
+    if kind == "lookaround" or text in '^$"' or text < " " or (kind == "escape" and not is_literal):
+        raise _NotPortable
+    return "/" if text == r"\/" else text
+
+
+def _grammar_set_item(item: str) -> str:
+    if item in _IN_GRAMMAR_SET or len(item) == 1 or item[1] in _SET_ESCAPES:
+        return _IN_GRAMMAR_SET.get(item, item)
+    if item[1].isalnum():
+        raise _NotPortable
+    return item[1]
 
 
 def matches_words(pattern: str) -> bool:

@@ -1,4 +1,4 @@
-"""One call that a model asked for, whichever provider it came through."""
+"""A model's turn and the calls in it, whichever provider they came through."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from ..errors import BaseToolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any, TypeAlias
 
-    # The object that holds a call's id, the id's key if the format needs one, and the object that
-    # holds its `arguments` if they are sent as text.
-    Origin: TypeAlias = tuple[object, str | None, object]
+    from .base import Provider
+
+    # The object that holds a call's id, and the id's key if the format needs one. Then the object
+    # that holds its name and arguments, and their key if they are an object and not text.
+    Origin: TypeAlias = tuple[object, str | None, object, str | None]
 
 
 class UnknownResponseError(BaseToolError, ValueError):
@@ -44,9 +46,14 @@ class Call:
     `caller` is what the Responses API wants echoed. `origin` is where the call stands in its
     response, and is set only while that is being read. `own_id` is ours, for a call that an
     approver could not tell from another by its `id`, and is never sent to the provider.
+    `turn_name` is its name in the corrected turn. `turn_id` is its id there, if the caller's own
+    copy of the turn could not be changed and still has a duplicate.
     """
 
-    __slots__ = ("arguments", "caller", "id", "name", "origin", "own_id", "pause", "refusal")
+    __slots__ = (
+        *("arguments", "caller", "id", "name", "origin"),
+        *("own_id", "pause", "refusal", "turn_id", "turn_name"),
+    )
 
     def __init__(
         self,
@@ -57,7 +64,8 @@ class Call:
         caller: dict[str, Any] | None = None,
     ) -> None:
         self.id = id
-        self.name = name
+        self.name = self.turn_name = name
+        self.turn_id: str | None = None
         self.arguments = arguments
         self.refusal = refusal
         self.caller = caller
@@ -73,15 +81,42 @@ class Call:
         elif hasattr(arguments, "keys"):
             arguments = dict(arguments)
         data = {"id": self.id, "name": self.name, "arguments": arguments}
-        optional = {"refusal": self.refusal, "caller": self.caller}
+        optional = {"refusal": self.refusal, "caller": self.caller, "turn_id": self.turn_id}
+        if self.turn_name != self.name:
+            data["turn_name"] = self.turn_name
         return data | {key: value for key, value in optional.items() if value is not None}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Call:
         """Rebuild a call from the output of `to_json`."""
-        return cls(
+        call = cls(
             data["id"], data["name"], data["arguments"], data.get("refusal"), data.get("caller")
         )
+        call.turn_id, call.turn_name = data.get("turn_id"), data.get("turn_name", call.name)
+        return call
 
     def __repr__(self) -> str:
         return f"Call(id={self.id!r}, name={self.name!r}, arguments={self.arguments!r})"
+
+
+class ModelTurn:
+    """What was read from a response.
+
+    Attributes:
+        calls: The calls that we answer, in order.
+        items: The blocks, parts or messages that the provider's `turn` takes, as they were given.
+            They are copied only when they are asked for.
+        provider: None if there is no call, and nothing else identifies one.
+        model: The model's id, where the response has it and the reply depends on it.
+        paused: Whether the server will continue the turn once it is sent back.
+        unwritten: The corrections that `items` would not take: object, key and value.
+    """
+
+    provider: Provider | None = None
+    model: str | None = None
+    paused = False
+    unwritten: tuple[tuple[object, str, object], ...] = ()
+
+    def __init__(self, calls: list[Call], items: Sequence[Any] | None = None) -> None:
+        self.calls = calls
+        self.items = items

@@ -11,11 +11,15 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from .base import Fields
+    from .base import Fields, Json
     from .raw_call import Origin
 
 # Holds the text of arguments that are not JSON, in a turn that has been corrected.
 UNPARSED = "INVALID_JSON"
+# Stands there for a name that no tool has and no server would take.
+INVALID_NAME = "INVALID_NAME"
+# A request needs these even when they are null. Servers refuse some other nulls.
+_NULLABLE = ("code", "content", "outputs")
 # Every response passes these checks many times, and `a | b` would build a union for each.
 SEQUENCES = (list, tuple)
 _MAPPINGS = (dict, Mapping)
@@ -68,12 +72,35 @@ def cut_off(reason: str) -> str:
     return f"the response was cut off ({reason}), so none of its calls ran"
 
 
+def no_answer(cause: str) -> UnknownResponseError:
+    """Build the error for a response that has no call to answer, and is not a final answer."""
+    return UnknownResponseError(f"{cause}, so there is no answer: send the request again")
+
+
 def malformed(reason: str) -> UnknownResponseError:
-    """Build the error for a response that holds no call, because the model's call was broken."""
-    return UnknownResponseError(
-        f"the model tried to call a tool and failed ({reason}), so the response has no call to "
-        "answer and is not a final answer: send the request again"
-    )
+    return no_answer(f"the model tried to call a tool and failed ({reason})")
+
+
+def lone_chunk() -> UnknownResponseError:
+    return UnknownResponseError("this is only a part of a stream: pass a list of all its chunks")
+
+
+def error_of(data: Fields) -> str:
+    """Describe the error that a response or an event holds, or return "" if it holds none."""
+    error = data.get("error") or (data if data.get("type") == "error" else None)
+    # Bedrock names an event after its exception.
+    error = error or next((data[key] for key in data if str(key).endswith("Exception")), None)
+    return str(fields(error).get("message") or error)[:500] if error else ""
+
+
+def without_nulls(item: Json) -> Json:
+    """Drop the nulls that the dump of an SDK object has for what the server never sent."""
+    return {key: value for key, value in item.items() if value is not None or key in _NULLABLE}
+
+
+def is_blank(block: Json) -> bool:
+    """Whether a block of text has none. Servers send such blocks, and refuse them."""
+    return "text" in block and not as_text(block["text"]).strip()
 
 
 def make_call(

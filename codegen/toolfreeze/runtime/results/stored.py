@@ -10,32 +10,40 @@ from typing import Any
 from .. import errors, providers
 from ..content import File, Image
 from ..errors import BaseToolError, ToolExecutionError
-from ..providers.base import Provider
-from ..providers.raw_call import Pause
+from ..providers.raw_call import ModelTurn, Pause
+from ..providers.replay import items_of
 from .result import ToolResult, stored_value
 from .serialize import jsonable
 
-# Format 2 added files and metadata. Format 3 added each call's own id and its pause.
+# Format 2 added files and metadata. Format 3 added the turn, and each call's own id and pause.
 FORMAT = 3
 
 
-def dump(provider: Provider | None, results: Iterable[ToolResult]) -> str:
-    """Write the results of a response from `provider` as JSON text."""
+def dump(turn: ModelTurn, results: Iterable[ToolResult]) -> str:
+    """Write the results that answer a model's turn as JSON text."""
     entries = [_dump_result(result) for result in results]
-    stored = {"format": FORMAT, "provider": provider and provider.NAME, "results": entries}
+    stored = {
+        "format": FORMAT,
+        "provider": turn.provider and turn.provider.NAME,
+        "turn": {"items": items_of(turn), "model": turn.model, "paused": turn.paused},
+        "results": entries,
+    }
     return json.dumps(stored, default=jsonable)
 
 
-def load(text: str | bytes) -> tuple[Provider | None, list[ToolResult]]:
+def load(text: str | bytes) -> tuple[ModelTurn, list[ToolResult]]:
     """Read what `dump` wrote. Values come back in their JSON form."""
     try:
         stored = json.loads(text)
         if stored["format"] not in range(1, FORMAT + 1):
             raise ValueError(f"they are in format {stored['format']!r}, and we read 1 to {FORMAT}")
-        provider = stored["provider"] and providers.provider(stored["provider"])
+        kept = stored.get("turn", {})
+        turn = ModelTurn([], kept.get("items"))
+        turn.provider = stored["provider"] and providers.provider(stored["provider"])
+        turn.model, turn.paused = kept.get("model"), kept.get("paused", False)
         results = [_load_result(each) for each in stored["results"]]
         _add_pauses(results, stored)
-        return provider, results
+        return turn, results
     except (ValueError, LookupError, TypeError, AttributeError) as problem:
         raise ValueError(f"these are not results from `to_json()`: {problem!r}") from problem
 

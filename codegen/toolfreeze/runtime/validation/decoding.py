@@ -65,13 +65,14 @@ def _mended(given: str | bytes | bytearray) -> object:
     """Return the one object that text holds, or None if it holds none, or several that differ.
 
     The object may be in a code fence, have raw control characters in its strings, or be repeated,
-    as it is when a server sends the whole arguments again at the end of a stream.
+    as it is when a server sends the whole arguments again at the end of a stream. It may follow
+    the `{}` with which a gateway opens each streamed call.
     """
     try:
         text = (given if isinstance(given, str) else given.decode()).strip()
         if fenced := _FENCE.fullmatch(text):
             text = fenced[1].strip()
-        first, end = _DECODER.raw_decode(text)
+        first, end = _DECODER.raw_decode(text := text.removeprefix("{}").lstrip() or text)
         if rest := text[end:].lstrip():
             second, end = _DECODER.raw_decode(rest)
             # `==` would take true for 1.

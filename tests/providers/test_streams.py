@@ -1,0 +1,138 @@
+"""The chunks of a stream are answered as the whole response would be, or not at all."""
+
+import copy
+import json
+import random
+
+import pytest
+
+from providers import turns
+from providers.test_responses import CALLS, SOURCE, every_provider, mangle
+from toolfreeze.runtime.providers import UnknownResponseError
+
+
+@pytest.fixture
+def app(freeze):
+    tools, module = freeze(SOURCE)
+    module.run = tools.run
+    return module
+
+
+@every_provider
+@pytest.mark.parametrize("calls", [CALLS, [("k1", "echo", {})], []])
+def test_a_stream_gives_what_the_whole_response_gives(app, provider, calls):
+    expected = app.run(turns.WHOLE[provider](calls)).messages(with_turn=True)
+    chunks = turns.STREAM[provider](calls)
+    for form in (chunks, iter(chunks), json.dumps(chunks)):
+        results = app.run(form)
+        assert results.messages(with_turn=True) == expected
+        assert results.final is (not calls)
+    assert chunks == turns.STREAM[provider](calls)
+
+
+@every_provider
+@pytest.mark.parametrize("calls", [CALLS, []])
+def test_a_stream_that_broke_anywhere_runs_nothing(app, provider, calls):
+    chunks = turns.STREAM[provider](calls)
+    for count in range(1, len(chunks)):
+        with pytest.raises(UnknownResponseError, match="broke off"):
+            app.run(chunks[:count])
+    error = {"throttlingException" if provider == "bedrock" else "error": {"message": "busy"}}
+    with pytest.raises(UnknownResponseError, match="busy"):
+        app.run([*chunks[:-1], error, chunks[-1]])
+    assert app.RAN == []
+
+
+@pytest.mark.parametrize(
+    ("provider", "finished", "cut"),
+    [
+        ("openai", '"finish_reason": "tool_calls"', '"finish_reason": "length"'),
+        ("openai-responses", '"completed", "incomplete_d', '"incomplete", "incomplete_d'),
+        ("anthropic", '"stop_reason": "tool_use"', '"stop_reason": "max_tokens"'),
+        ("gemini", "STOP", "MAX_TOKENS"),
+        ("bedrock", "tool_use", "max_tokens"),
+        ("ollama", '"stop"', '"length"'),
+    ],
+)
+def test_a_stream_at_the_token_limit_is_answered_but_not_run(app, provider, finished, cut):
+    text = json.dumps(turns.STREAM[provider](CALLS)).replace(finished, cut)
+    # The last piece of the second call's arguments never came.
+    results = app.run(text.replace('": \\"two\\"}"', '""').replace('" \\"two\\"}"', '""'))
+    assert ["cut off" in result.text for result in results] == [True, True]
+    was_text = provider not in ("gemini", "ollama")
+    assert ("INVALID_JSON" in json.dumps(results.messages(with_turn=True))) is was_text
+    assert app.RAN == []
+
+
+def chat(*deltas):
+    chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
+    return [{"choices": []}, *chunks, {"choices": [{"delta": {}, "finish_reason": "stop"}]}]
+
+
+def piece(index, id, name, arguments):
+    call = {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
+    return {"role": "assistant", "tool_calls": [call]}
+
+
+ONE, TWO, START, END = '{"text": "one"}', '{"text": "two"}', '{"text":', '"one"}'
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [(0, "a", "echo", ONE), (0, "b", "echo", TWO)],
+        [(None, "", "echo", ONE), (None, "", "echo", TWO)],
+        [(None, "a", "echo", START), (None, None, None, END), (None, "b", "echo", TWO)],
+        [(1, "a", "echo", START), (2, "b", "echo", TWO), (1, "a", "echo", END)],
+        [(0, "a", "ec", START), (0, None, "ho", END), (1, "a", "echo", TWO)],
+        [(0, "a", "echo", START), (0, "x", "", END), (1, "b", "echo", "{}"), (1, "", "", TWO)],
+    ],
+)
+def test_the_streams_of_compatible_servers(app, pieces):
+    results = app.run(chat(*(piece(*each) for each in pieces)))
+    assert [result.value for result in results] == ["one", "two"]
+
+
+def test_a_chat_turn_keeps_its_reasoning_and_signatures(app):
+    def thought(**more):
+        return {"reasoning_details": [{"type": "reasoning.text", "index": 0, **more}]}
+
+    call = piece(0, "a", "echo", ONE)
+    call["tool_calls"][0]["extra_content"] = extra = {"google": {"thought_signature": "s"}}
+    deltas = [{"reasoning_content": "m", **thought(text="m")}] * 2
+    turn, _ = app.run(chat(*deltas, thought(signature="s"), call)).messages(with_turn=True)
+    assert turn.pop("tool_calls")[0]["extra_content"] == extra
+    assert turn == {
+        "role": "assistant", "content": None, "reasoning_content": "mm",
+        **thought(text="mm", signature="s"),
+    }
+
+
+def test_gemini_text_is_joined_but_never_across_a_signature(app):
+    thought, signed = {"text": "m", "thought": True}, {"text": "", "thoughtSignature": "cw=="}
+    parts = [thought, thought, {"text": "a"}, {"text": "b"}, signed, {"text": ""}]
+    chunks = [{"candidates": [{"content": {"parts": [part]}}]} for part in parts]
+    [turn] = app.run([*chunks, {"candidates": [{"finishReason": "STOP"}]}]).messages(with_turn=True)
+    assert turn["parts"] == [{"text": "mm", "thought": True}, {"text": "ab"}, signed]
+
+
+def test_a_responses_stream_whose_last_event_has_no_output(app):
+    events = turns.responses_stream(CALLS)
+    events[-1]["response"]["output"] = []
+    assert [result.value for result in app.run(events)] == ["one", "two"]
+
+
+@every_provider
+def test_a_mangled_stream_is_answered_or_refused_whole(app, provider):
+    rng = random.Random(provider)
+    for _ in range(400):
+        chunks = turns.STREAM[provider](copy.deepcopy(CALLS))
+        mangle(chunks, rng)
+        app.RAN.clear()
+        try:
+            results = app.run(chunks)
+        except UnknownResponseError:
+            assert app.RAN == []
+        else:
+            assert [result.value for result in results if result.ok] == app.RAN
+            json.dumps(results.messages(with_turn=True))
