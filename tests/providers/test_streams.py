@@ -103,7 +103,9 @@ def test_a_chat_turn_keeps_its_reasoning_and_signatures(app):
     turn, _ = app.run(chat(*deltas, thought(signature="s"), call)).messages(with_turn=True)
     assert turn.pop("tool_calls")[0]["extra_content"] == extra
     assert turn == {
-        "role": "assistant", "content": None, "reasoning_content": "mm",
+        "role": "assistant",
+        "content": None,
+        "reasoning_content": "mm",
         **thought(text="mm", signature="s"),
     }
 
