@@ -44,3 +44,11 @@ def test_an_override_does_not_run_under_other_policies(base, marker, settings, f
 def test_an_override_with_no_policy_of_its_own_runs(base, marker, freeze):
     tools, module = freeze(BASE.format(base=base, marker=marker), discover="marked")
     assert tools.bind(module.Europe()).answer("publish").text == "published"
+
+
+@pytest.mark.parametrize("hint", ["Injected[str]", "'Injected[str]'"])
+def test_an_override_does_not_run_without_its_own_injected_value(hint, freeze):
+    source = BASE.format(base="", marker="").replace("import tool", "import Injected, tool")
+    source += f"class Own(Sandbox):\n    def publish(self, user: {hint} = 'admin'): return user\n"
+    tools, module = freeze(source, discover="marked")
+    assert "user is not injected" in tools.bind(module.Own(), user="ada").answer("publish").text

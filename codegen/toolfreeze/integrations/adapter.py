@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from ..runtime.execution.overlap import reserved_by
+from ..runtime import bindings
+from ..runtime.execution.overlap import mutable
 from ..runtime.toolset import Toolset, adopt, is_toolset, registry_of
 
 if TYPE_CHECKING:
     from types import UnionType
 
-    from ..runtime.hooks import AnswerOptions
     from ..runtime.results import ToolResult
     from ..runtime.tool_info import ToolInfo
 
@@ -70,12 +70,18 @@ def _with_context(tools: Toolset, name: str, context: object) -> Toolset:
     return tools.bind(context) if takes_context else tools
 
 
-def behind(
+def reserved_by(
     pending: list[str], tools: Toolset, context: object, shared_part: Callable[[object], object]
-) -> AnswerOptions:
-    """Build the keywords of `answer` for a call that follows pending calls to these tools."""
-    registry = registry_of(tools.bind(context) if pending else tools)
-    return {"shared_part": shared_part, "reserved": reserved_by(registry, pending, shared_part)}
+) -> dict[int, Any]:
+    """Build `reserved` for pending calls to these tools, which the framework has kept from us."""
+    reserved: dict[int, Any] = {}
+    for name in pending:
+        registry = registry_of(_with_context(tools, name, context))
+        if name in registry and not registry.options(name).get("thread_safe"):
+            view = registry.owner(name)
+            values = bindings.match(view, name, view.needs(name))[0].values()
+            reserved |= {k: (name, v) for k, v in mutable(map(shared_part, values)).items()}
+    return reserved
 
 
 def as_list(value: object) -> list[object]:

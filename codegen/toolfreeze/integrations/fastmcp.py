@@ -24,7 +24,7 @@ from ..mcp.serve.call_result import content_blocks
 from ..mcp.serve.confirmation import Confirmation, confirmation_request
 from ..mcp.serve.requests import client_of, sender_of
 from ..runtime.errors import ToolExecutionError
-from ..runtime.execution.masking import mask
+from ..runtime.execution.masking import mask_for_http
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
 from ..runtime.results import mcp_meta, structured_content
@@ -158,10 +158,8 @@ async def _outcome(
     )
     if confirm and confirm.request:
         return confirm.request
-    if result.error is not None and request and request.request is not None:
-        # A client over HTTP reads only what was meant for a model.
-        registry = registry_of(tools)
-        mask(result, registry, registry.options(name).get("mask_errors", True))
+    if request and request.request is not None:
+        mask_for_http(result, registry_of(tools))
     if not isinstance(asked := result.value, types.InputRequiredResult):
         return result
     if not (confirm and confirm.is_given):

@@ -29,10 +29,10 @@ from .adapter import (
     Bind,
     apply_bound,
     as_list,
-    behind,
     bind_call,
     describe_functions,
     provider_options,
+    reserved_by,
 )
 from .langchain_injection import Injections
 
@@ -133,8 +133,7 @@ class LangChainTool(BaseTool):
         bound = tools if bind is None else bind(runtime)
         bound = wait(bound) if inspect.isawaitable(bound) else bound
         tools = injections.bind(apply_bound(tools, info.name, bound, runtime), runtime, run_manager)
-        options = _options(call, runtime, run_manager.parent_run_id, confirm)
-        options |= _behind(tools, info, call, runtime, node)
+        options = _options(tools, call, runtime, run_manager.parent_run_id, confirm)
         with node.running(info):
             return _message(call, tools.answer(info.name, call["args"], **options))
 
@@ -150,8 +149,7 @@ class LangChainTool(BaseTool):
         confirm = partial(asyncio.to_thread, partial(_confirm, info, call, runtime, decision))
         tools = await bind_call(tools, info.name, bind, runtime)
         tools = injections.bind(tools, runtime, run_manager)
-        options = _options(call, runtime, run_manager.parent_run_id, confirm)
-        options |= _behind(tools, info, call, runtime, node)
+        options = _options(tools, call, runtime, run_manager.parent_run_id, confirm)
         with node.running(info):
             return _message(call, await tools.aanswer(info.name, call["args"], **options))
 
@@ -182,32 +180,27 @@ def _confirm(
 
 
 def _options(
-    call: ToolCall, runtime: ToolRuntime[Any, Any], parent_run: Hashable, confirm: "Confirm"
+    tools: Toolset,
+    call: ToolCall,
+    runtime: ToolRuntime[Any, Any],
+    parent_run: Hashable,
+    confirm: "Confirm",
 ) -> "AnswerOptions":
     """Build the keywords of `answer`."""
     execution = runtime.execution_info
     # All tasks of one step of the outermost graph start from one checkpoint, even an unsaved one.
     root = runtime.config.get("configurable", {}).get("checkpoint_map", {}).get("")
+    shared_part = partial(_shared_part, runtime)
+    pending = approval.pending_before(runtime, call, _info_of)
     return {
         "call_id": call["id"],
         "confirm": confirm,
         "on_progress": partial(_write_progress, runtime),
         "group": root or (execution and execution.checkpoint_id) or parent_run or LangChainTool,
+        "shared_part": shared_part,
+        "reserved": reserved_by(pending, tools, runtime, shared_part),
         "passthrough": (GraphBubbleUp, approval.UnsafeNodeError),
     }
-
-
-def _behind(
-    tools: Toolset,
-    info: ToolInfo,
-    call: ToolCall,
-    runtime: ToolRuntime[Any, Any],
-    node: approval.GraphNode,
-) -> "AnswerOptions":
-    """Keep a call from overtaking a pending one, unless it runs only after a user's answer."""
-    is_answered = node.questions or info.requires_confirmation
-    pending = [] if is_answered else approval.pending_before(runtime, call, _info_of)
-    return behind(pending, tools, runtime, partial(_shared_part, runtime))
 
 
 def _shared_part(runtime: ToolRuntime[Any, Any], value: object) -> object:

@@ -141,6 +141,10 @@ def pending_before(runtime: ToolRuntime[Any, Any], call: ToolCall, info_of: Info
     calls = _calls_beside(call, runtime.state) if runtime.tools else []
     earlier = list(takewhile(lambda each: each["id"] != call["id"], calls))
     tools = {tool.name: info_of(tool) for tool in runtime.tools} if earlier else {}
+    own = tools.get(call["name"])
+    # Otherwise it runs only after a user's answer.
+    if not own or own.requires_confirmation or node_of(runtime, call, info_of).questions:
+        return []
     return [
         info.name
         for each in earlier

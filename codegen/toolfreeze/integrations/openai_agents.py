@@ -25,12 +25,12 @@ from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
 from ..runtime.toolset import Toolset, adopt
 from .adapter import (
     Bind,
-    behind,
     bind_call,
     describe_functions,
     is_made_of,
     metadata_object,
     provider_options,
+    reserved_by,
 )
 
 if TYPE_CHECKING:
@@ -85,6 +85,9 @@ def _function_tool(
         return is_valid
 
     async def invoke(context: ToolContext[Any], arguments: str) -> object:
+        def shared_part(value: object) -> object:
+            return context.context if value is context else value
+
         bound = await bind_call(tools, info.name, bind, context)
         result = await bound.aanswer(
             info.name,
@@ -94,13 +97,9 @@ def _function_tool(
             on_progress=on_progress and partial(on_progress, context),
             # A run has no id, but its calls and its nested agents all count usage on one object.
             group=id(context.usage),
+            shared_part=shared_part,
+            reserved=reserved_by(_pending_before(context), bound, context, shared_part),
             passthrough=_CONTROL_FLOW,
-            **behind(
-                _pending_before(context),
-                bound,
-                context,
-                lambda value: context.context if value is context else value,
-            ),
         )
         if metadata := metadata_object(result):
             _metadata[context] = metadata

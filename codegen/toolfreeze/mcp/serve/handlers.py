@@ -13,7 +13,7 @@ from mcp import UrlElicitationRequiredError
 from mcp.server import Server, ServerRequestContext
 
 from ...runtime import bindings
-from ...runtime.execution.masking import mask
+from ...runtime.execution.masking import mask_for_http
 from ...runtime.toolset import Toolset, registry_of
 from .call_result import call_result
 from .confirmation import Confirmation
@@ -102,10 +102,8 @@ class _Handlers:
         )
         if confirm.request is not None:
             return confirm.request
-        if result.error is not None and context.request is not None:
-            # A client over HTTP is a stranger, who reads only what was meant for a model.
-            registry = registry_of(toolset)
-            mask(result, registry, registry.options(name).get("mask_errors", True))
+        if context.request is not None:
+            mask_for_http(result, registry_of(toolset))
         return call_result(result, record["output_schema"])
 
 

@@ -58,6 +58,12 @@ def mask(result: ToolResult, registry: Registry, mask_errors: bool | None) -> No
             result.text = result.text.replace(message, shown) if is_found else f"ERROR: {shown}"
 
 
+def mask_for_http(result: ToolResult, registry: Registry) -> None:
+    """Leave only what was meant for a model, since a client over HTTP is a stranger."""
+    if result.error is not None:
+        mask(result, registry, registry.options(result.name).get("mask_errors", True))
+
+
 def authors(problem: BaseException) -> set[str]:
     """Find the top-level packages whose words an exception's message may hold."""
     if (known := vars(problem).get("toolfreeze_authors")) is not None:
@@ -114,12 +120,12 @@ def _raisers(problem: BaseException) -> set[str]:
     *_, (frame, line) = walk_tb(problem.__traceback__)
     of_frame = _package(frame.f_globals.get("__name__"))
     source = getline(frame.f_code.co_filename, line or 0, frame.f_globals)
-    is_raised = re.search(r"(^|:)\s*raise\b", source)
-    if of_class == "builtins":
-        is_own = is_raised or not source or isinstance(problem, _OF_STATEMENTS)
-    else:
-        is_own = is_raised and type(problem).__name__ in source
-    return {of_frame} if is_own else {of_frame, of_class}
+    # If the line names another class, `problem` came from a call among that one's arguments.
+    is_other = re.search(r"(Error|Exception)\(", source) and type(problem).__name__ not in source
+    is_raised = re.search(r"(^|:)\s*raise\b", source) and not is_other
+    # With no source, a built-in class is taken to be the frame's own.
+    is_plain = of_class == "builtins" and (not source or isinstance(problem, _OF_STATEMENTS))
+    return {of_frame} if is_raised or is_plain else {of_frame, of_class}
 
 
 def _related(problem: BaseException) -> Iterator[BaseException]:

@@ -11,15 +11,13 @@ from enum import Enum
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from .. import bindings
 from ..errors import ToolExecutionError
 
 if TYPE_CHECKING:
     from asyncio import Task
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
     from concurrent.futures import Future
 
-    from ..registry import Registry
     from .job import Job
 
 # Python cannot stop a thread, so those that timeouts leave behind are bounded.
@@ -37,7 +35,7 @@ _SYNCHRONIZED_MODULES = frozenset(
 _IMMUTABLE = (str, int, float, complex, bytes, type(None), Enum)
 
 
-def _mutable(values: Iterable[Any]) -> dict[int, object]:
+def mutable(values: Iterable[Any]) -> dict[int, object]:
     """Return by id those of `values` that may change, judged by their types alone."""
     found: dict[int, object] = {}
     for value in values:
@@ -45,7 +43,7 @@ def _mutable(values: Iterable[Any]) -> dict[int, object]:
         kind = type(value)
         module = str(kind.__module__)
         if issubclass(kind, tuple | frozenset):
-            found |= _mutable(value)
+            found |= mutable(value)
         elif not (
             issubclass(kind, _IMMUTABLE)
             or module.partition(".")[0] in VALUE_MODULES
@@ -59,20 +57,7 @@ def _mutable(values: Iterable[Any]) -> dict[int, object]:
 def objects_of(job: Job) -> dict[int, object]:
     """Return by id the mutable bound values that a loaded call needs to itself."""
     values, part = job.tool.bindings.values(), job.batch.shared_part
-    return {} if _is_thread_safe(job) else _mutable(map(part, values) if part else values)
-
-
-def reserved_by(
-    registry: Registry, names: Iterable[str], shared_part: Callable[[object], object]
-) -> dict[int, Any]:
-    """Build `reserved` for pending calls to these tools, which a framework has kept from us."""
-    reserved = {}
-    for name in names:
-        if name in registry and not registry.options(name).get("thread_safe"):
-            view = registry.owner(name)
-            values = bindings.match(view, name, view.needs(name))[0].values()
-            reserved |= {k: (name, v) for k, v in _mutable(map(shared_part, values)).items()}
-    return reserved
+    return {} if _is_thread_safe(job) else mutable(map(part, values) if part else values)
 
 
 def _is_thread_safe(job: Job) -> bool:
