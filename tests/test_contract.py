@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import pytest
 from pydantic import ConfigDict, Field, TypeAdapter, create_model
 
-from toolfreeze.schema.diff.contract import compare
+from toolfreeze.schema.diff.changes import compare
+from toolfreeze.schema.diff.contract import Contract
 
 RECORD = {
     "name": "t",
@@ -19,7 +20,7 @@ RECORD = {
 
 
 def changes(field, old, new):
-    found = compare([RECORD | {field: old}], [RECORD | {field: new}])
+    found = compare(Contract([RECORD | {field: old}]), Contract([RECORD | {field: new}]))
     return [f"{change.kind} {change.place}: {change.message}" for change in found]
 
 
@@ -63,11 +64,12 @@ NARROWINGS = [
     (Literal["a", "b"], str, ": no longer allows any string"),
     (Literal[1], Literal[1, True], ": no longer allows true"),
     (Literal[1, 2], where(int, ge=1), ": no longer allows any integer"),
-    (where(int, le=5), where(int, le=9), ": maximum 9 became maximum 5"),
+    (where(int, le=5), where(int, le=9), ": maximum 9 became 5"),
     (where(float, gt=0), where(float, ge=0), ": minimum 0 became exclusiveMinimum 0"),
-    (where(int, multiple_of=4), where(int, multiple_of=2), ": multipleOf 2 became multipleOf 4"),
+    (where(int, multiple_of=4), where(int, multiple_of=2), ": multipleOf 2 became 4"),
     (where(str, min_length=1), str, ": minLength 1 added"),
     (where(str, pattern="^a"), str, ': pattern "^a" added'),
+    (where(str, pattern="^ab"), where(str, pattern="^a"), ': pattern "^a" became "^ab"'),
     (datetime.date, str, ': format "date" added'),
     (set[int], list[int], ": uniqueItems true added"),
     (list[int], list[int | str], "[]: no longer allows string"),
@@ -211,7 +213,10 @@ def test_a_definition_that_a_billion_paths_reach_is_not_told_for_each():
 @pytest.mark.parametrize(
     ("old", "new", "forwards", "backwards"),
     [
-        ({}, {"requires_confirmation": True}, "breaking", "compatible"),
+        ({}, {"requires_confirmation": True}, "breaking", "unsafe"),
+        ({"app_only": False}, {"app_only": True}, "breaking", "unsafe"),
+        ({}, {"mask_errors": True}, "compatible", "unsafe"),
+        ({"mask_errors": False}, {}, "compatible", "unsafe"),
         ({}, {"timeout": 5}, "breaking", "compatible"),
         ({"timeout": 9}, {"timeout": 5}, "breaking", "compatible"),
         ({"tags": ["a", "b"]}, {"tags": ["a"]}, "breaking", "compatible"),
@@ -231,3 +236,122 @@ def test_options(old, new, forwards, backwards):
 def test_an_output_schema_may_come_but_not_go():
     assert changes("output_schema", None, {"type": "string"})[0].startswith("compatible")
     assert changes("output_schema", {"type": "string"}, None)[0].startswith("breaking")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        (r"^[A-Z][A-Z0-9]+-\d+$", r"^[A-Z][A-Z0-9_]+-\d+(?:-\d+)*$", "compatible"),
+        (r"^[a-z]{1,255}$", r"^\w{1,300}$", "compatible"),
+        (r"^a$", r"^$|^a$", "compatible"),
+        (r"^(?P<x>a+?)$", r"\Aa+\z", "wording"),
+        (r"a", r"^.*a", "breaking"),
+        (r"^\$", r"^[$]", "wording"),
+        # Pydantic takes the digits of every script.
+        (r"^\d$", r"^[0-9]$", "breaking"),
+        (r"^[^a]$", r"^[\x00-\x7f]$", "breaking"),
+        (r"^[^\s\S]$", r"^a$", "compatible"),
+    ],
+)
+def test_patterns_are_compared_by_what_they_match(old, new, kind):
+    old, new = ({"type": "string", "pattern": each} for each in (old, new))
+    (found,) = changes("input_schema", old, new)
+    assert found.startswith(kind) and "cannot" not in found
+
+
+@pytest.mark.parametrize("old", [r"(?i)a", r"(?=a)a", r"(^a)b", r"\ba", "é", r"(a)\1", "a.{40}b"])
+def test_a_pattern_that_cannot_be_decided_is_said_to_be(old, monkeypatch):
+    monkeypatch.setattr("toolfreeze.schema.diff.patterns._MAX_SECONDS", 0.1)
+    old, new = ({"type": "string", "pattern": each} for each in (old, "."))
+    (found,) = changes("input_schema", old, new)
+    assert found.startswith("breaking") and found.endswith("cannot be compared")
+
+
+def test_a_renamed_parameter_is_one_change():
+    old, new = closed(a=int, size=where(int, le=9)), closed(a=int, limit=where(int, le=9))
+    assert changes("input_schema", schema(old), schema(new)) == [
+        "breaking input.size: renamed to limit"
+    ]
+
+
+def told(old, new):
+    return [f"{each.kind} {each.tool} {each.place}: {each.message}" for each in compare(old, new)]
+
+
+def test_tools_of_one_name_are_told_apart_by_source():
+    east, west = (RECORD | {"source": f"{side}:t"} for side in ("east", "west"))
+    assert told(Contract([east, west]), Contract([west, east])) == []
+    assert told(Contract([east, west]), Contract([west])) == ["breaking t : tool removed"]
+
+
+def test_definitions_that_share_a_source_are_not_taken_for_renamed():
+    a, b, c = (RECORD | {"name": name, "description": name} for name in "abc")
+    assert told(Contract([a, b]), Contract([a, c])) == [
+        "breaking b : tool removed",
+        "compatible c : tool added",
+    ]
+
+
+SERVER = {
+    "source": "app:mcp",
+    "kind": "server",
+    "name": "pantry",
+    "instructions": "Be brief.",
+    "tools": {"t": "app:t"},
+    "prompts": [{"name": "plan", "arguments": [{"name": "day"}]}],
+    "resources": [{"uri": "pantry://shelves", "mime_type": "text/plain"}],
+}
+
+
+def with_arguments(*arguments):
+    return {"prompts": [{"name": "plan", "arguments": list(arguments)}]}
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ({"source": "main:server"}, None),
+        ({"instructions": "Be long."}, "wording app:mcp : instructions changed"),
+        ({"tools": {}}, "breaking t : no longer offered by app:mcp"),
+        ({"tools": {"x_t": "app:t"}}, "breaking t : renamed to x_t in app:mcp"),
+        ({"prompts": []}, "breaking app:mcp prompts.plan: removed"),
+        (with_arguments(), "breaking app:mcp prompts.plan.arguments.day: removed"),
+        (
+            with_arguments({"name": "day", "required": True}),
+            "breaking app:mcp prompts.plan.arguments.day: is now required",
+        ),
+        (
+            with_arguments({"name": "day"}, {"name": "who"}),
+            "compatible app:mcp prompts.plan.arguments.who: added",
+        ),
+        (
+            with_arguments({"name": "day"}, {"name": "who", "required": True}),
+            "breaking app:mcp prompts.plan.arguments.who: added, and required",
+        ),
+        ({"resources": []}, "breaking app:mcp resources.pantry://shelves: removed"),
+        (
+            {"resources": [{"uri": "pantry://shelves", "mime_type": "text/csv"}]},
+            'breaking app:mcp resources.pantry://shelves: mime_type "text/plain" became "text/csv"',
+        ),
+        (
+            {"resource_templates": [{"uri_template": "jar://{id}"}]},
+            "compatible app:mcp resource_templates.jar://{id}: added",
+        ),
+    ],
+)
+def test_servers(edit, expected):
+    found = told(Contract([RECORD], [SERVER]), Contract([RECORD], [SERVER | edit]))
+    assert found == ([expected] if expected else [])
+
+
+def test_what_became_of_a_tool_is_not_told_again_for_its_server():
+    old = Contract([RECORD], [SERVER])
+    assert told(old, Contract([], [SERVER | {"tools": {}}])) == ["breaking t : tool removed"]
+    renamed = Contract([RECORD | {"name": "u"}], [SERVER | {"tools": {"u": "app:t"}}])
+    assert told(old, renamed) == ["breaking t : renamed to u"]
+    assert told(old, Contract([RECORD])) == ["breaking app:mcp : server removed"]
+
+
+def test_what_an_earlier_format_could_not_hold_is_no_change():
+    new = Contract([RECORD | {"guards": ["auth=..."], "hidden": ["user"]}], [SERVER])
+    assert told(Contract([RECORD], format=2), new) == []

@@ -1,13 +1,16 @@
 """The diff's verdicts on random edits of random schemas, judged by the jsonschema package."""
 
 import copy
+import itertools
 import random
+import re
 from collections import Counter
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from toolfreeze.schema.diff.contract import compare
+from toolfreeze.schema.diff.changes import compare
+from toolfreeze.schema.diff.contract import Contract
 
 NAMES = ("a", "b", "c")
 SCALARS = (None, True, False, 0, 1, 2, 3, -1, 1.0, 1.5, 4, "", "a", "b", "ab", "bca")
@@ -56,7 +59,7 @@ def setting(rng, keyword, depth, refs):
         case "required":
             return rng.sample(NAMES, rng.randint(0, 1))
         case "pattern" | "description":
-            return rng.choice(["^a", "b"])
+            return rng.choice(["^a", "b", "^ab", "^[ab]+$", "a|b"])
         case "uniqueItems":
             return rng.random() < 0.7
         case "multipleOf":
@@ -137,7 +140,8 @@ def value(rng, node, root, depth=4):
 
 def kinds(field, old, new):
     record = {"name": "t", "source": "m:t", "description": "", "input_schema": {}}
-    return {change.kind for change in compare([record | {field: old}], [record | {field: new}])}
+    versions = (Contract([record | {field: each}]) for each in (old, new))
+    return {change.kind for change in compare(*versions)}
 
 
 def counterexample(rng, inner, outer):
@@ -184,3 +188,32 @@ def test_rewording_any_schema_is_never_more_than_wording(seed):
         new = copy.deepcopy(old)
         rng.choice(list(nodes(new)))["title"] = "New"
         assert kinds("input_schema", old, new) == {"wording"}, (old, new)
+
+
+ATOMS = ("a", "b", "1", ".", "[ab]", "[^a]", "[0-9]", r"\d", r"\w", r"\S", r"[\W1]", "(a|b1)")
+QUANTIFIERS = ("", "", "", "?", "*", "+", "{2}", "{1,2}", "+?")
+TEXTS = ["".join(t) for n in range(5) for t in itertools.product("ab1 \né\u0663", repeat=n)]
+
+
+def pattern_parts(rng):
+    parts = [rng.choice(["^", "^", ""])]
+    for _ in range(rng.randint(1, 3)):
+        parts += rng.choice(ATOMS), rng.choice(QUANTIFIERS), rng.choice(["", "", "", "", "|"])
+    return [*parts, rng.choice(["$", "$", ""])]
+
+
+def test_a_compatible_pattern_matches_all_that_the_old_one_did():
+    rng = random.Random(0)
+    seen = Counter()
+    for _ in range(120):
+        parts = pattern_parts(rng)
+        old = "".join(parts)
+        while (new := "".join(parts)) == old:
+            index = rng.randrange(len(parts) - 1)
+            parts[index] = rng.choice([("", "|"), ATOMS, QUANTIFIERS][index % 3])
+        found = kinds("input_schema", *({"type": "string", "pattern": p} for p in (old, new)))
+        seen.update(found)
+        for flags in (re.UNICODE, re.ASCII) if "breaking" not in found else ():
+            before, after = re.compile(old, flags), re.compile(new, flags)
+            assert not [t for t in TEXTS if before.search(t) and not after.search(t)], (old, new)
+    assert min(seen["breaking"], seen["compatible"]) >= 15, seen

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -46,8 +47,8 @@ def test_the_sources_are_compared_and_nothing_is_written(released):
     before = released.output()
     done = released.write({"app.py": WIDER}).cli("diff", "--against", "HEAD")
     assert done.returncode == 0
-    assert done.stdout.startswith("find (+")
-    assert "  compatible  input.exact: added\n" in done.stdout
+    assert done.stdout.startswith("passed: 1 compatible; about ")
+    assert done.stdout.endswith("\ncompatible\n  find: input.exact: added\n")
     assert released.output() == before
 
 
@@ -55,11 +56,11 @@ def test_a_break_fails_until_each_broken_tool_is_allowed(released):
     released.write({"app.py": BROKEN})
     done = released.cli("diff", "--against", "v1")
     assert done.returncode == 1
-    assert "input.limit: is now required" in done.stdout and "tool removed" in done.stdout
+    assert "input.limit: is now required" in done.stdout and "renamed to drop" in done.stdout
     assert released.cli("diff", "--against", "v1", "--allow", "find").returncode == 1
     done = released.cli("diff", "--against", "v1", "--allow=find", "--allow=forget", "--allow=typo")
     assert done.returncode == 0
-    assert "allowed to break" in done.stdout and "--allow typo" in done.stderr
+    assert "allowed on the command line" in done.stdout and "--allow typo" in done.stderr
 
 
 def test_json_against_a_file(released):
@@ -73,6 +74,7 @@ def test_json_against_a_file(released):
         for each in report["changes"]
         if each["kind"] == "breaking"
     ] == [("find", "input.limit", False), ("forget", "", True)]
+    assert [each.get("renamed_to") for each in report["changes"] if not each["place"]] == ["drop"]
     cost = report["tokens"]
     assert cost["tools"]["forget"]["after"] == 0 < cost["tools"]["forget"]["before"]
     growth = sum(each["after"] - each["before"] for each in cost["tools"].values())
@@ -86,7 +88,8 @@ def test_in_a_git_hook(released, monkeypatch):
 
 def test_output_that_has_moved(released):
     released.configure(sources=["app.py"], output="frozen")
-    done = released.cli("diff", "--against", "v1")
+    assert released.cli("diff", "--against", "v1").stdout.startswith("no changes")
+    done = released.cli("diff", "--against", "v1:frozen/tools.json")
     assert done.returncode == 2 and "v1 has no frozen/tools.json" in done.stderr
     assert released.cli("diff", "--against", "v1:service/generated/tools.json").returncode == 0
 
@@ -111,11 +114,13 @@ def test_an_unknown_ref(released, ref):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ('{"format": 3, "tools": []}', "format 3"),
+        ('{"format": 99, "tools": []}', "format 99"),
         ("<<<<<<< HEAD", "not valid JSON"),
-        ("[]", "not a tools.json"),
-        ('{"format": 1}', "no list of tools"),
-        ('{"format": 1, "tools": [{"name": "find"}]}', "tool 1 has no valid source"),
+        ("[]", "neither a tools.json nor"),
+        ('{"format": 1}', "damaged at tools:"),
+        ('{"format": 1, "tools": [{"name": "find"}]}', "damaged at tools.0.source"),
+        ('{"tools": [{"name": "find"}]}', "damaged at tools.0.inputSchema"),
+        ('{"tools": [], "nextCursor": "2"}', "only one page"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_refused(project, text, complaint):
@@ -124,10 +129,228 @@ def test_a_file_that_cannot_be_read_is_refused(project, text, complaint):
     assert done.returncode == 2 and complaint in done.stderr
 
 
-def test_tools_with_errors_are_not_taken_for_removed(released):
-    done = released.write({"app.py": "def find(query): ..."}).cli("diff", "--against", "v1")
-    assert (done.returncode, done.stdout) == (1, "")
-    assert "app.py:1:" in done.stderr and "nothing was compared" in done.stderr
+def changes(project, *words):
+    report = json.loads(project.cli("diff", *words, "--format", "json").stdout)
+    found = report["changes"] + report["unreadable"]
+    return [(each["kind"], each["tool"], each["place"]) for each in found]
+
+
+def commit(project, tag):
+    for words in (("init", "-q"), ("add", "-A"), ("commit", "-qm", tag), ("tag", tag)):
+        git(project, *words)
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        (BEFORE.replace("query: str", "query"), ["find"]),
+        (BEFORE + "def (", ["app.py", "find", "forget"]),
+    ],
+)
+def test_a_tool_that_cannot_be_read_is_named_as_such(released, source, names):
+    released.write({"app.py": source})
+    shutil.rmtree(released.folder / "generated")
+    expected = [("unreadable", name, "") for name in names]
+    assert changes(released, "--against", "v1") == expected
+    assert changes(released, "--against", ".", "--to", "v1") == expected
+    done = released.cli("diff", "--against", "v1")
+    assert done.returncode == 1 and "cannot be read in the new version (app.py:" in done.stdout
+
+
+SERVER = """
+from mcp.server.mcpserver import MCPServer
+
+open("imported", "w")
+server = MCPServer("pantry")
+
+@server.tool()
+def weigh(jar: str, unit: str = "g") -> float:
+    "Weigh a jar, with its lid."
+    return 1.0
+
+@server.tool()
+def count(shelf: int | None = None) -> int:
+    return 1
+"""
+STRICTER = SERVER.replace('unit: str = "g"', "unit: str")
+WEIGH_BREAKS = [("breaking", "weigh", "input.unit"), ("compatible", "weigh", "input.unit")]
+
+
+def test_two_refs_of_a_repository_with_no_settings(project):
+    project.write({"server.py": SERVER, ".gitattributes": "server.py export-ignore"})
+    commit(project, "v1")
+    (project.folder / "server.py").unlink()
+    commit(project.write({"src/pantry/server.py": STRICTER}), "v2")
+    before = project.output(".")
+    found = changes(project, "--against", "v1", "--to", "v2")
+    assert [each for each in found if each[2]] == WEIGH_BREAKS
+    assert found == changes(project, "--against", "v1")
+    assert project.output(".") == before
+
+
+def test_two_folders(project):
+    project.write({"old/server.py": SERVER, "new/server.py": STRICTER})
+    assert changes(project, "--against", "old", "--to", "new") == WEIGH_BREAKS
+    assert len(project.output(".")) == 2
+
+
+def test_folders_with_no_tools_do_not_pass(project):
+    done = project.write({"a/x.py": "", "b/x.py": ""}).cli("diff", "--against=a", "--to=b")
+    assert done.returncode == 2 and "neither version has a tool" in done.stderr
+
+
+def test_a_ref_with_no_settings_is_built_with_ours(project):
+    commit(project.write({"app.py": BEFORE}), "v1")
+    project.write({"app.py": WIDER}).configure(sources=["app.py"])
+    assert changes(project, "--against", "v1") == [("compatible", "find", "input.exact")]
+
+
+def test_tools_in_a_submodule(project):
+    library = Project(project.folder / "library").write({"server.py": SERVER})
+    commit(library, "one")
+    commit(project, "v1")
+    library.write({"server.py": STRICTER})
+    assert changes(project, "--against", "v1") == WEIGH_BREAKS
+
+
+def test_a_saved_listing(project):
+    project.write({"server.py": SERVER}).configure(sources=["server.py"], discover="marked")
+    listing = project.python("""
+        import asyncio, json, server
+        tools = asyncio.run(server.server.list_tools())
+        tools = [each.model_dump(by_alias=True, exclude_none=True) for each in tools]
+        print(json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"tools": tools}}))
+    """)
+    project.write({"old.json": listing.encode("utf-16"), "new.json": listing.replace("lid", "cap")})
+    assert changes(project, "--against", "old.json", "--to", ".") == []
+    assert changes(project, "--against", ".", "--to", "old.json") == []
+    assert changes(project, "--against=old.json", "--to=new.json") == [("wording", "weigh", "")]
+    project.write({"server.py": STRICTER})
+    assert changes(project, "--against", "old.json", "--to", ".") == WEIGH_BREAKS
+
+
+GUARDED = """
+from fastmcp import FastMCP
+from security import Audit, is_staff, logged, require_admin, verifier
+from toolfreeze import Injected
+
+mcp = FastMCP(auth=verifier)
+mcp.add_middleware(Audit(1))
+mcp.add_middleware(Audit(2))
+
+@mcp.tool(auth=is_staff)
+@logged
+@require_admin
+def refund(amount: int, user: Injected[str] = "") -> str:
+    "Refund an amount."
+
+if is_staff():
+    @mcp.tool
+    def erase() -> str:
+        "Erase it all."
+"""
+SECURITY = """
+import functools
+
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+    return wrapper
+
+def require_admin(function):
+    return function
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "unsafe"),
+    [
+        ("auth=verifier", "", ["erase", "refund"]),
+        ("mcp.add_middleware(Audit(1))", "", ["erase", "refund"]),
+        ("auth=is_staff", "", ["refund"]),
+        ("@require_admin", "", ["refund"]),
+        ("Injected[str]", "str", ["refund"]),
+        ("if is_staff():\n    @mcp.tool\n    def", "@mcp.tool\ndef", ["erase"]),
+        ("@logged", "", []),
+        ("\nmcp = ", "\n\n\nmcp = app = ", []),
+    ],
+)
+def test_a_guard_that_is_gone_is_unsafe(project, old, new, unsafe):
+    project.write({"app.py": GUARDED, "security.py": SECURITY})
+    project.configure(sources=["app.py"], discover="marked", dispatch=False, ignore=["TF311"])
+    project.generate()
+    project.write({"app.py": GUARDED.replace(old, new)})
+    found = changes(project, "--against", "generated")
+    assert [tool for kind, tool, _ in found if kind == "unsafe"] == unsafe
+    assert project.cli("diff", "--against", "generated").returncode == bool(unsafe)
+
+
+@pytest.mark.parametrize("old", ["HEAD", "generated/tools.json"])
+def test_an_accepted_break_covers_no_later_one(released, old):
+    def accept(reason):
+        released.configure(sources=["app.py"], **{"accepted-changes": {"find": reason}})
+        return released.cli("diff", "--against", old)
+
+    released.write({"app.py": BEFORE.replace("int = 10", "int")})
+    done = accept("Ten was too few.")
+    assert done.returncode == 0 and "breaking, but: Ten was too few." in done.stdout
+    released.generate()
+    git(released, "commit", "-qam", "Break")
+    released.write({"app.py": BEFORE.replace("int = 10", "str")})
+    assert accept("Ten was too few.").returncode == 1
+    assert accept("It takes units now.").returncode == 0
+
+
+@pytest.fixture
+def reviewed(project):
+    """Eight tools with the same break, and one with hostile new wording."""
+
+    def source(hint, doc):
+        many = "".join(f'def t{n}(a: {hint}) -> None:\n    "Do {n}."\n' for n in range(8))
+        return f"{many}def weigh() -> None:\n    {doc!r}\n"
+
+    start = "One two three four five six weigh a jar"
+    project.write({"app.py": source("float", f"{start} with its lid.")})
+    project.configure(sources=["app.py"]).generate()
+    project.write({"app.py": source("int", f"{start} `<img>`\n::stop\x1b\u200b its lid.")})
+    return lambda *words: project.cli("diff", "--against", "generated", *words).stdout
+
+
+def test_the_text_report(reviewed):
+    verdict, *rest = reviewed().splitlines()
+    assert verdict.startswith("failed: 1 breaking, 1 wording; about ")
+    assert rest == [
+        "",
+        "breaking",
+        "  8 tools: input.a: no longer allows number",
+        "    t0, t1, t2, t3, t4, t5, t6, t7",
+        "",
+        "wording",
+        "  weigh: description changed",
+        r"    ... six weigh a jar [-with-] {+`<img>` ::stop\x1b\u200b+} its lid.",
+    ]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+def test_colour_on_a_terminal(reviewed, project, monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    command = [sys.executable, "-m", "toolfreeze", "diff", "--against", "generated"]
+    shown = project.python(f"import pty; pty.spawn({command})")
+    assert "\x1b[9;31mwith\x1b[0m" in shown
+
+
+def test_the_markdown_report(reviewed):
+    text = reviewed("--format", "markdown")
+    assert text.startswith("**Tool contract: failed: 1 breaking")
+    assert "- 8 tools: `input.a: no longer allows number`\n  <details>" in text
+    assert r"<del>`with`</del> <ins>`'<img>' ::stop\x1b\u200b`</ins>" in text
+
+
+def test_the_github_report(reviewed):
+    _, broken, reworded = reviewed("--format", "github").splitlines()
+    assert broken.startswith("::error file=app.py,line=1,col=1,title=breaking::t0, t1, ")
+    assert reworded.startswith("::notice file=app.py,line=17,col=1,title=wording::weigh: ")
 
 
 PETS = '''
@@ -192,4 +415,4 @@ def test_a_constraint_that_has_no_keyword_breaks_when_it_narrows(project, loose,
     project.write({"app.py": source.format(loose)}).configure(sources=["app.py"]).generate()
     project.write({"app.py": source.format(tight)})
     done = project.cli("diff", "--against", "generated/tools.json")
-    assert done.returncode == 1 and "breaking    input.x: " in done.stdout
+    assert done.returncode == 1 and "breaking\n  take: input.x: " in done.stdout

@@ -45,6 +45,8 @@ class Settings(NamedTuple):
     dispatch: bool = True
     functions: tuple[str, ...] = ()
     live: str | None = None
+    accepted_changes: Mapping[str, str] = {}
+    max_tokens: int | None = None
     # The name of the settings file, and `[tool.toolfreeze]` as it is written there.
     file_name: str = "pyproject.toml"
     table: Mapping[str, Any] = {}
@@ -64,8 +66,12 @@ def nearest() -> str | None:
 def load(config: str | None = None) -> Settings:
     """Read the settings from `config`, or from the nearest pyproject.toml. Raises UsageError."""
     path = config or nearest()
-    folder = os.path.realpath(os.path.dirname(path or "") or ".")
-    table = _table(path) if path else {}
+    return from_table(_table(path) if path else {}, path or "pyproject.toml")
+
+
+def from_table(table: Mapping[str, Any], path: str) -> Settings:
+    """Make the settings that a file at `path` would give if it held `table`."""
+    folder = os.path.realpath(os.path.dirname(path) or ".")
     values = {}
     for key, value in table.items():
         try:
@@ -92,7 +98,7 @@ def load(config: str | None = None) -> Settings:
             raise MissingRootError(message, absolute(root))
     output = absolute(values.pop("output", "generated"))
     values |= {key: tuple(map(absolute, values.pop(key, ()))) for key in ("sources", "exclude")}
-    values |= {"file_name": os.path.basename(path), "table": table} if path else {}
+    values |= {"file_name": os.path.basename(path), "table": table}
     return Settings(folder, output, tuple(map(absolute, roots)), **values)
 
 
@@ -122,6 +128,12 @@ def _string(value: Any) -> str:
 def _flag(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"expected true or false, not {value!r}")
+    return value
+
+
+def _count(value: Any) -> int:
+    if type(value) is not int or value < 1:
+        raise ValueError(f"expected a positive whole number, not {value!r}")
     return value
 
 
@@ -226,6 +238,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "on-stale": _one_of("error", "warn"),
     "functions": _list_of(_function_pattern),
     "live": _object_path,
+    "accepted-changes": _table_of(_string),
+    "max-tokens": _count,
     # The build checks the codes, since the rules are defined in a later stage.
     "ignore": _strings,
     "required-version": _required_version,

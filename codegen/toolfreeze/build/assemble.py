@@ -28,10 +28,11 @@ _UNINDENTED_IMPORT = re.compile(rb"^(?:from|import) (?:.*\([^)]*\)|.*)", re.MULT
 
 def assemble(
     settings: Settings, sources: Modules, modules: list[BuiltModule], flow: Sequence[Finding]
-) -> tuple[dict[str, bytes], list[Diagnostic], list[str]]:
-    """Return the files, the diagnostics, and the sources of the functions that were skipped."""
+) -> tuple[dict[str, bytes], list[Diagnostic], list[str], list[tuple[str, str, str, int]]]:
+    """Return the fields of a `Build`."""
     found = [tool for module in modules for tool in module.outcome.tools]
     tools = _deduplicate([tool for tool in found if not tool.is_skipped])
+    tools = findings.with_guards(flow, tools)
     diagnostics = [each for module in modules for each in module.outcome.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
     refused: set[int] = set()
@@ -55,7 +56,8 @@ def assemble(
         set(diagnostics), key=lambda d: (d.location[:3], d.code, d.message, d.tool or "")
     )
     skipped = sorted({tool.source for tool in found if tool.is_skipped})
-    return _package(settings, sources, modules, frozen), ordered, skipped
+    declared = [(t.source, t.name, t.location.path, t.location.line) for t in tools]
+    return _package(settings, sources, modules, frozen), ordered, skipped, declared
 
 
 def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
@@ -98,7 +100,9 @@ def _package(
         [tool.plan for tool in tools], sorted(stems.values()), packages, settings
     )
     records = [tool.record for tool in tools]
-    files["tools.json"] = layout.joined(lambda items: {"format": FORMAT, "tools": items}, records)
+    # So that `diff` can tell an old entry from a new one, given only this file.
+    more = {"accepted_changes": settings.accepted_changes} if settings.accepted_changes else {}
+    files["tools.json"] = layout.joined(lambda it: {"format": FORMAT, "tools": it, **more}, records)
     for name in settings.providers:
         definitions = [tool.definitions[name] for tool in tools if name in tool.definitions]
         files[f"schemas/{name}.json"] = layout.joined(providers.provider(name).collect, definitions)

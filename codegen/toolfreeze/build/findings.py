@@ -1,12 +1,14 @@
 """Reports what was found by following values through the project, once the tools are known."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 from ..checks import protections
 from ..checks.reporter import FileReporter
-from ..discover.flow.records import Finding
+from ..discover.flow.records import Finding, Site
 from ..discover.recorded import is_accounted_for
 from ..discover.sites import expression_at
+from ..emit.layout import fragment
 from ..evaluate.interpreter import Interpreter
 from ..model.diagnostics import Diagnostic
 from ..model.outcomes import ToolOutcome
@@ -14,6 +16,7 @@ from ..settings import Settings
 from ..source.modules import Modules
 
 _MAX_NAMES = 5
+_GUARDS = ("protection", "possible-protection", "server-protection", "conditional")
 
 
 def report(
@@ -23,11 +26,7 @@ def report(
 
     An error is reported for each tool that it covers, and a warning once. Both list the tools.
     """
-    by_key: dict[str, list[ToolOutcome]] = {}
-    for tool in tools:
-        # A finding may also name every tool of a module, as `module:`.
-        for key in (tool.key, tool.key.partition(":")[0] + ":"):
-            by_key.setdefault(key, []).append(tool)
+    by_key = _by_key(tools)
     for finding in findings:
         if finding.kind in ("unfollowed", "renames") and finding.site.module in settings.facts:
             interpreter = Interpreter(modules, {})
@@ -37,8 +36,7 @@ def report(
         if finding.kind == "unfollowed" and finding.tools and finding.tools <= by_key.keys():
             continue
         rule, template = protections.FINDINGS[finding.kind]
-        held = {id(t): t for key in sorted(finding.tools) for t in by_key.get(key, ())}.values()
-        covered = [t for t in held if _covers(finding, t) and not rule.is_ignored(t.pragmas)]
+        covered = [t for t in _covered(finding, by_key) if not rule.is_ignored(t.pragmas)]
         file = modules.find(finding.site.module)
         if file is None or not (covered or "{tools}" not in template):
             continue
@@ -50,6 +48,40 @@ def report(
             yield from ((diagnostic._replace(tool=each.source), each) for each in covered)
         elif diagnostic:
             yield diagnostic._replace(tool=covered[0].source if len(covered) == 1 else None), None
+
+
+def with_guards(findings: Sequence[Finding], tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
+    """Name in each tool's record what guards it, so that `diff` notices when one goes."""
+    # By site, since one may be reached many times. All of a tool's conditions count as one guard.
+    guards: dict[int, set[tuple[str, Site | None]]] = {
+        id(tool): {(name, None) for name in tool.guards} for tool in tools
+    }
+    by_key = _by_key(tools)
+    for each in (finding for finding in findings if finding.kind in _GUARDS):
+        guard = (each.subject, each.site) if each.subject else (protections.CONDITION, None)
+        for tool in _covered(each, by_key):
+            guards[id(tool)].add(guard)
+    guarded = []
+    for tool in tools:
+        if tool.frozen and (names := sorted(name for name, _ in guards[id(tool)])):
+            record = fragment(json.loads(tool.frozen.record) | {"guards": names})
+            tool = tool._replace(frozen=tool.frozen._replace(record=record))
+        guarded.append(tool)
+    return guarded
+
+
+def _by_key(tools: Sequence[ToolOutcome]) -> dict[str, list[ToolOutcome]]:
+    by_key: dict[str, list[ToolOutcome]] = {}
+    for tool in tools:
+        # A finding may also name every tool of a module, as `module:`.
+        for key in (tool.key, tool.key.partition(":")[0] + ":"):
+            by_key.setdefault(key, []).append(tool)
+    return by_key
+
+
+def _covered(finding: Finding, by_key: dict[str, list[ToolOutcome]]) -> list[ToolOutcome]:
+    held = {id(tool): tool for key in sorted(finding.tools) for tool in by_key.get(key, ())}
+    return [tool for tool in held.values() if _covers(finding, tool)]
 
 
 def _covers(finding: Finding, tool: ToolOutcome) -> bool:

@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import TypeVar
 
 from ..checks import rules
+from ..checks.protections import own_guards
 from ..checks.reporter import FileReporter, ToolReporter
 from ..checks.schema_errors import explain_failure, unreadable_type
 from ..checks.signatures import BAD_SCHEMA
@@ -123,6 +124,7 @@ class _ModuleFreezer:
                 option_keys=tuple(options.settings_keys),
                 declared_name=options.declared_name,
                 tags=options.tags,
+                guards=tuple(own_guards(options)),
             )
             report.check(options)
             tool = self._reader.resolve(options)
@@ -149,7 +151,10 @@ class _ModuleFreezer:
             output_schema = self._output_schema(tool.spec.returns)
             clear_typing_caches()
             description = describe(tool.spec, output_schema)
-            serialized = fragment(description.record)
+            hidden = (
+                {"hidden": sorted(e.name for e in tool.spec.hidden)} if tool.spec.hidden else {}
+            )
+            serialized = fragment(description.record | hidden)
         except Exception as error:
             report.extend(explain_failure(tool.spec, error))
             return None

@@ -27,6 +27,8 @@ class Build(NamedTuple):
     diagnostics: list[Diagnostic]
     # The sources of the functions that `# toolfreeze: skip` leaves out.
     skipped: list[str]
+    # The source, name, path and line of each other function that was meant as a tool.
+    declared: list[tuple[str, str, str, int]]
     # Whether `files` was just read from the output folder.
     is_read_back: bool = False
 
@@ -47,6 +49,7 @@ class BuildStamp(NamedTuple):
     digests: dict[str, str]
     diagnostics: list[Diagnostic]
     skipped: list[str]
+    declared: list[tuple[str, str, str, int]]
     # While this is the fingerprint of the project's index, no answer from there has changed.
     index_fingerprint: str
 
@@ -134,7 +137,8 @@ def _freeze(
         dependencies |= each.outcome.dependencies
     digests = {path: digest(data) for path, data in result.files.items()}
     index = modules.index.fingerprint
-    return result, BuildStamp(dependencies, digests, result.diagnostics, result.skipped, index)
+    found = result.diagnostics, result.skipped, result.declared
+    return result, BuildStamp(dependencies, digests, *found, index)
 
 
 def source_files(settings: Settings, modules: Modules) -> list[File]:
@@ -171,4 +175,4 @@ def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> 
         if data is None or digest(data) != expected:
             return None
         files[path] = data
-    return Build(files, stamp.diagnostics, stamp.skipped, is_read_back=True)
+    return Build(files, stamp.diagnostics, stamp.skipped, stamp.declared, is_read_back=True)

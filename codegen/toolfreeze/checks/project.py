@@ -1,11 +1,12 @@
 """Rules about the project as a whole."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ..model.diagnostics import Diagnostic, Location
 from ..model.outcomes import FrozenTool, ToolOutcome
+from ..schema.cost import tokens
 from ..schema.limits import request_problems
 from ..settings import Settings
 from .rule import Rule, Violation, sample
@@ -20,6 +21,8 @@ class Project(NamedTuple):
     found: Sequence[ToolOutcome]
     passed: Sequence[FrozenTool]
     has_errors: bool
+    # As tools.json holds them.
+    servers: Sequence[Mapping[str, Any]] = ()
 
 
 NO_TOOLS = Rule(
@@ -157,3 +160,32 @@ def check_request_limits(project: Project) -> Iterator[Violation]:
     for provider in project.settings.providers:
         usages = (tool.usage[provider] for tool in project.passed if provider in tool.usage)
         yield from map(Violation, request_problems(provider, usages))
+
+
+TOO_MANY_TOKENS = Rule(
+    code="TF508",
+    name="too-many-tokens",
+    level="fatal",
+    explanation="The tools of one server or agent are estimated to cost more than `max-tokens`. "
+    "The tools that belong to none count as one set.",
+    remedy="Shorten the descriptions, offer fewer tools, or raise `max-tokens`. "
+    "`toolfreeze list` shows what each tool costs.",
+    bad=sample(doc="Find a book, by any of the many means that this library has on offer."),
+    good=sample(),
+    settings="max-tokens = 40",
+)
+
+
+@TOO_MANY_TOKENS.checks(Project)
+def check_cost(project: Project) -> Iterator[Violation]:
+    if (limit := project.settings.max_tokens) is None:
+        return
+    records = [json.loads(tool.record) for tool in project.passed]
+    groups = {
+        f"the tools of {each['source']}": set(each.get("tools", {}).values())
+        for each in project.servers
+    }
+    groups["the tools"] = {each["source"] for each in records}.difference(*groups.values())
+    for label, sources in groups.items():
+        if (cost := sum(tokens(each) for each in records if each["source"] in sources)) > limit:
+            yield Violation(f"{label} cost about {cost:,} tokens, and `max-tokens` is {limit:,}")

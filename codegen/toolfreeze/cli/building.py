@@ -56,11 +56,15 @@ def run_build(settings: Settings, arguments: argparse.Namespace) -> Build:
         from ..source import git
 
         tracked = git.tracked(settings.folder)
+    return build_with_progress(settings, tracked, cache=not arguments.no_cache)
+
+
+def build_with_progress(
+    settings: Settings, tracked: frozenset[str] | None = None, *, cache: bool = True
+) -> Build:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     with progress() as show:
-        return build(
-            settings, tracked=tracked, cache=not arguments.no_cache, workers=cores, progress=show
-        )
+        return build(settings, tracked=tracked, cache=cache, workers=cores, progress=show)
 
 
 @contextmanager

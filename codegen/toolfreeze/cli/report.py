@@ -6,9 +6,10 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TextIO
 
-from ..model.diagnostics import Diagnostic
+from ..model.diagnostics import Diagnostic, Location
 
 FORMATS = ("full", "concise", "json", "github")
 _IGNORE_ADVICE = "ignore this rule there"
@@ -16,14 +17,7 @@ _IGNORE_ADVICE = "ignore this rule there"
 
 def show(diagnostics: Sequence[Diagnostic], form: str, folder: str) -> None:
     """Print diagnostics, with their paths relative to the working folder."""
-    paths = {
-        path: os.path.relpath(os.path.join(folder, path)).replace(os.sep, "/")
-        for path in {each.location.path for each in diagnostics}
-    }
-    found = [
-        each._replace(location=each.location._replace(path=paths[each.location.path]))
-        for each in diagnostics
-    ]
+    found = [each._replace(location=relocated(each.location, folder)) for each in diagnostics]
     if form == "json":
         print(json.dumps(list(map(_json, found)), indent=2))
     elif found:
@@ -34,6 +28,16 @@ def show(diagnostics: Sequence[Diagnostic], form: str, folder: str) -> None:
             else map(_concise if form == "concise" else _github, found)
         )
         print("\n".join(lines))
+
+
+def relocated(location: Location, folder: str) -> Location:
+    """Make a path that is relative to `folder` relative to the working folder."""
+    return location._replace(path=_relative(os.path.join(folder, location.path), os.getcwd()))
+
+
+@lru_cache
+def _relative(path: str, start: str) -> str:
+    return os.path.relpath(path, start).replace(os.sep, "/")
 
 
 def say(text: str, form: str) -> None:
@@ -148,10 +152,18 @@ def _place(each: Diagnostic, first: Diagnostic) -> str:
 
 
 def _github(each: Diagnostic) -> str:
+    message = f"{each.message}\n{advice(each.code, each.remedy)}"
+    return annotation(each.severity, each.code, message, each.location)
+
+
+def annotation(level: str, title: str, message: str, location: Location | None) -> str:
+    """Write the command that has GitHub Actions show a message, beside a line if there is one."""
+
     def escaped(text: str, reserved: str = "%\r\n") -> str:
         return "".join(f"%{ord(char):02X}" if char in reserved else char for char in text)
 
-    path = escaped(each.location.path, "%\r\n:,")
-    message = escaped(f"{each.message}\n{advice(each.code, each.remedy)}")
-    place = f"file={path},line={each.location.line},col={each.location.column}"
-    return f"::{each.severity} {place},title={each.code}::{message}"
+    place = ""
+    if location:
+        path = escaped(location.path, "%\r\n:,")
+        place = f"file={path},line={location.line},col={location.column},"
+    return f"::{level} {place}title={title}::{escaped(message)}"

@@ -37,6 +37,8 @@ class ToolOutcome(NamedTuple):
     tags: tuple[str, ...] | None = None
     # What toolfreeze's own marker and `Injected` ask for, which a framework would not do.
     policies: tuple[str, ...] = ()
+    # What its own definition shows to be guarding it in its framework.
+    guards: tuple[str, ...] = ()
     is_conditional: bool = False
     pragmas: tuple[str, ...] = ()
     # The entries of the `inject` setting that fit its parameters.

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any, Literal, TypeAlias
 
-    Severity: TypeAlias = Literal["breaking", "compatible", "wording"]
+    Severity: TypeAlias = Literal["unsafe", "breaking", "compatible", "wording"]
     # Given an option's old and new values, which differ. None stands for an absent option.
     Comparison: TypeAlias = Callable[[object, object], Severity]
 
@@ -106,8 +106,14 @@ def _hint(promise: bool) -> Comparison:
     return _breaks_if(lambda before, after: before is promise)
 
 
-def _switched_on(before: object, after: object) -> bool:
-    return bool(after and not before)
+def _restriction(before: object, after: object) -> Severity:
+    """Switching it on shuts some callers out, and switching it off lets the model in."""
+    return "unsafe" if before and after is not True else "breaking" if after else "compatible"
+
+
+def _masking(before: object, after: object) -> Severity:
+    """Left out, it masks some errors: fewer than True does, and more than False."""
+    return "unsafe" if before or after is False else "compatible"
 
 
 def _is_shorter(before: object, after: object) -> bool:
@@ -134,7 +140,7 @@ OPTIONS: Mapping[str, Option] = {
     # A field such as `allowed_callers` decides who may call the tool, and we cannot tell which do.
     "provider_options": Option(_BY_PROVIDER, _always("breaking"), policy=False),
     # It restricts a model's calls, and the fast path runs only the app's.
-    "app_only": Option(_FLAG, _breaks_if(_switched_on), policy=False),
+    "app_only": Option(_FLAG, _restriction, policy=False),
     "read_only": Option(_FLAG, _hint(True), policy=False),
     "destructive": Option(_FLAG, _hint(False), policy=False),
     "idempotent": Option(_FLAG, _hint(True), policy=False),
@@ -145,9 +151,9 @@ OPTIONS: Mapping[str, Option] = {
     "retries": Option(_COUNT, _always("compatible"), policy=True),
     "cacheable": Option(_FLAG, _always("compatible"), policy=True),
     "cache_ttl": Option(_SECONDS, _always("compatible"), policy=True),
-    "mask_errors": Option(_FLAG, _always("compatible"), policy=True),
+    "mask_errors": Option(_FLAG, _masking, policy=True),
     # A caller that has nobody to ask can no longer run the tool.
-    "requires_confirmation": Option(_FLAG, _breaks_if(_switched_on), policy=True),
+    "requires_confirmation": Option(_FLAG, _restriction, policy=True),
 }
 NAMES = frozenset(OPTIONS)
 

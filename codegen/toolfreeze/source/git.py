@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..settings import UsageError
 
-_SUBMODULE_MODE = "160000"
+SUBMODULE_MODE = "160000"
 
 
 def _entries(folder: str, *arguments: str, verb: str = "ls-files") -> list[str]:
@@ -103,8 +103,8 @@ def left_out(folder: str) -> list[tuple[str, bool]]:
         status, mode, *_ = details.split()
         path = os.path.normpath(os.path.join(folder, name))
         if status == "S" and not os.path.lexists(path):
-            found.append((path, mode == _SUBMODULE_MODE))
-        elif mode == _SUBMODULE_MODE and _is_empty(path):
+            found.append((path, mode == SUBMODULE_MODE))
+        elif mode == SUBMODULE_MODE and _is_empty(path):
             found.append((path, True))
     return found
 

@@ -1,129 +1,149 @@
-"""Sorts each change between two versions of a tool table: breaking, compatible or wording."""
+"""One version of what is offered to a model, and the files that it can be read from."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from ...runtime import options
+from pydantic import BaseModel, ValidationError
+
+from ...model.diagnostics import Diagnostic
 from ...runtime.errors import FunctionSchemaError
-from ...runtime.frozen import check_format
-from .narrowing import gained, lost
-from .shapes import Schema, canonical
-from .wording import notes
+from ...runtime.frozen import FORMAT, check_format
+from ...runtime.providers import mcp
+from ...runtime.subschemas import rewrite
+from ..constraints import COMMENT
 
-Kind: TypeAlias = Literal["breaking", "compatible", "wording"]
 Record: TypeAlias = Mapping[str, Any]
-_Finding: TypeAlias = tuple[Kind, str, str]
-
-KINDS: tuple[Kind, ...] = ("breaking", "compatible", "wording")
-_FIELDS: dict[str, Any] = {
-    "name": str,
-    "source": str,
-    "description": str,
-    "input_schema": dict,
-    "output_schema": dict | None,
-    "options": dict | None,
-}
+_Json: TypeAlias = dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    """One change, at a place such as `input.limit`. The empty place is the tool itself."""
+class Contract(NamedTuple):
+    """The tools and servers of tools.json, with what a build knows beside them.
 
-    tool: str
-    kind: Kind
-    place: str
-    message: str
+    Attributes:
+        format: That of its tools.json, or None for a saved `tools/list` reply.
+        accepted: Its `accepted-changes`, or None if it has no settings of its own.
+        problems: The build's reasons why a tool may be missing from it.
+        declared: The source, name, path and line of each function that was meant as a tool.
+    """
+
+    tools: Sequence[Record]
+    servers: Sequence[Record] = ()
+    format: int | None = FORMAT
+    accepted: Mapping[str, str] | None = None
+    problems: Sequence[Diagnostic] = ()
+    declared: Sequence[tuple[str, str, str, int]] = ()
 
 
-def read_records(data: bytes, where: str) -> list[Record]:
-    """Read the records in a tools.json. Raises FunctionSchemaError if it is anything else."""
+class StoredTool(BaseModel):
+    name: str
+    source: str
+    description: str
+    input_schema: _Json
+    output_schema: _Json | None = None
+    options: _Json | None = None
+    hidden: list[str] = []
+    guards: list[str] = []
+
+
+class _StoredServer(BaseModel):
+    source: str
+    instructions: str | None = None
+    tools: dict[str, str] = {}
+    prompts: list[_Json] = []
+    resources: list[_Json] = []
+    resource_templates: list[_Json] = []
+
+
+class _ToolsJson(BaseModel):
+    tools: list[StoredTool]
+    servers: list[_StoredServer] = []
+    accepted_changes: dict[str, str] = {}
+
+
+class _McpTool(BaseModel):
+    name: str
+    description: str | None = None
+    inputSchema: _Json
+    outputSchema: _Json | None = None
+    annotations: _Json | None = None
+
+
+class _McpListing(BaseModel):
+    tools: list[_McpTool]
+
+
+def read(data: bytes, where: str) -> Contract:
+    """Read a tools.json or a saved `tools/list` reply. Raises FunctionSchemaError."""
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as problem:
-        raise FunctionSchemaError(f"{where} is not valid JSON: {problem}") from None
-    if not (isinstance(document, dict) and "format" in document):
-        raise FunctionSchemaError(f"{where} is not a tools.json: it states no format")
-    check_format(document["format"], where)
-    records = document.get("tools")
-    if not (isinstance(records, list) and all(isinstance(each, dict) for each in records)):
-        raise FunctionSchemaError(f"{where} is damaged: it has no list of tools")
-    for number, record in enumerate(records, 1):
-        for field, kind in _FIELDS.items():
-            if not isinstance(record.get(field), kind):
-                raise FunctionSchemaError(f"{where} is damaged: tool {number} has no valid {field}")
-    if len({record["name"] for record in records}) < len(records):
-        raise FunctionSchemaError(f"{where} is damaged: two of its tools have the same name")
-    return records
+        match json.loads(data):
+            case {"format": found} as document:
+                check_format(found, where)
+                accepted = _ToolsJson.model_validate(document).accepted_changes
+                return Contract(document["tools"], document.get("servers", ()), found, accepted)
+            case {"nextCursor": str()} | {"result": {"nextCursor": str()}}:
+                problem = "is only one page of a listing: put the tools of every page in one list"
+            case {"result": {"tools": tools}} | {"tools": tools} | ([_, *_] as tools):
+                _McpListing.model_validate({"tools": tools})
+                return Contract(list(map(_listed_record, tools)), format=None)
+            case _:
+                problem = "is neither a tools.json nor a reply to tools/list"
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except (ValueError, RecursionError) as error:
+        problem = f"is not valid JSON: {error}"
+    raise FunctionSchemaError(f"{where} {problem}")
 
 
-def compare(old: Iterable[Record], new: Iterable[Record]) -> list[Change]:
-    """List every change by tool, most severe first. An undecidable change counts as breaking."""
-    before, after = ({record["name"]: record for record in records} for records in (old, new))
-    changes = []
-    for name in sorted(before.keys() | after.keys()):
-        if name not in after:
-            changes.append(Change(name, "breaking", "", "tool removed"))
-        elif name not in before:
-            changes.append(Change(name, "compatible", "", "tool added"))
-        else:
-            # A change such as a new pattern both loses and gains values: report it once.
-            worst: dict[tuple[str, str], Kind] = {}
-            findings = _tool(before[name], after[name])
-            for kind, place, message in sorted(findings, key=lambda each: KINDS.index(each[0])):
-                worst.setdefault((place, message), kind)
-            changes += (Change(name, kind, *what) for what, kind in worst.items())
-    return changes
+def _listed_record(tool: Record) -> Record:
+    hints = tool.get("annotations") or {}
+    options = {option: hints.get(hint) for option, hint in mcp.HINTS.items()}
+    options["title"] = tool.get("title") or hints.get("title")
+    options["app_only"] = mcp.is_app_only(tool.get("_meta")) or None
+    return {
+        "name": tool["name"],
+        "source": "",
+        "description": tool.get("description") or "",
+        # As in tools.json, so that a new optional parameter is no break.
+        "input_schema": {**tool["inputSchema"], "additionalProperties": False},
+        "output_schema": tool.get("outputSchema"),
+        "options": {key: value for key, value in options.items() if value is not None},
+    }
 
 
-def _tool(old: Record, new: Record) -> Iterator[_Finding]:
-    if old["description"] != new["description"]:
-        yield "wording", "", "description changed"
-    if old["source"] != new["source"]:
-        yield "compatible", "", f"moved from {old['source']} to {new['source']}"
-    yield from _schema("input", old["input_schema"], new["input_schema"])
-    before, after = old.get("output_schema"), new.get("output_schema")
-    if before is not None and after is not None:
-        yield from _schema("output", before, after)
-    elif before is not None:
-        yield "breaking", "output", "schema removed, so it may be anything"
-    elif after is not None:
-        yield "compatible", "output", "schema added"
-    yield from _options(old.get("options") or {}, new.get("options") or {})
-    for field in sorted((old.keys() | new.keys()) - _FIELDS.keys()):
-        if canonical(old.get(field)) != canonical(new.get(field)):
-            yield "breaking", field, "changed, and cannot be compared"
+def comparable(old: Contract, new: Contract) -> tuple[Contract, Contract]:
+    """Take out of two contracts what only one of their formats can hold."""
+    if (old.format is None) != (new.format is None):
+        return _as_listing(old, new), _as_listing(new, old)
+    if old.format != new.format:
+        return _as_format_2(old), _as_format_2(new)
+    return old, new
 
 
-def _schema(side: str, old: Schema, new: Schema) -> list[_Finding]:
-    if canonical(old) == canonical(new):
-        return []
-    # A caller breaks on input that is no longer accepted, and on output that is new to it.
-    harmful, harmless = (lost, gained) if side == "input" else (gained, lost)
-    found: list[_Finding] = []
-    found += (("breaking", side + gap.path, gap.message) for gap in harmful(old, new))
-    found += (("compatible", side + gap.path, gap.message) for gap in harmless(old, new))
-    for note in notes(old, new):
-        if note.keyword == "default":
-            found.append(
-                ("compatible", side + note.path, _moved("default", note.before, note.after))
-            )
-        else:
-            verb = "added" if not note.before else "changed" if note.after else "removed"
-            found.append(("wording", side + note.path, f"{note.keyword} {verb}"))
-    return found or [("wording", side, "written differently, but allows the same values")]
+def _as_format_2(contract: Contract) -> Contract:
+    return contract._replace(tools=[{**each, "guards": []} for each in contract.tools], servers=())
 
 
-def _options(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[_Finding]:
-    for option in sorted(old.keys() | new.keys()):
-        before, after = old.get(option), new.get(option)
-        if canonical(before) != canonical(after):
-            texts = (None if value is None else canonical(value) for value in (before, after))
-            yield options.severity(option, before, after), "options", _moved(option, *texts)
+def _as_listing(contract: Contract, other: Contract) -> Contract:
+    """Write each tool as our MCP server would, which evens out how frameworks spell a schema."""
+    others = {each["name"]: each for each in other.tools}
+    # A mount may put a prefix before a name.
+    offered = (pair for server in contract.servers for pair in server.get("tools", {}).items())
+    names = {source: name for name, source in offered if name in others}
+    tools = []
+    for record in contract.tools:
+        name = names.get(record["source"], record["name"])
+        # Whether a server lists an output schema depends on its framework's version.
+        has_output = record.get("output_schema") and others.get(name, {}).get("output_schema")
+        sent = {**record, "name": name, "description": " ".join(record["description"].split())}
+        sent["output_schema"] = _bare(record["output_schema"]) if has_output else None
+        listed = _listed_record(mcp.define(sent, _bare(record["input_schema"]), False))
+        tools.append({**listed, "source": record["source"]})
+    return contract._replace(tools=tools, servers=())
 
 
-def _moved(what: str, before: str | None, after: str | None) -> str:
-    if before and after:
-        return f"{what} {before} became {after}"
-    return f"{what} {before} removed" if before else f"{what} {after} added"
+def _bare(schema: _Json) -> _Json:
+    """Drop the keywords that only a framework writes, or only we do."""
+    kept = rewrite(schema, _bare).items()
+    return {k: v for k, v in kept if k not in ("title", COMMENT) and not k.startswith("x-fastmcp")}

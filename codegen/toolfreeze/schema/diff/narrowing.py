@@ -4,23 +4,15 @@ It is conservative: if it finds no gap there is none, and what it cannot prove c
 """
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 from ...runtime.subschemas import item_schema
 from ..constraints import COMMENT
-from .shapes import (
-    Document,
-    Schema,
-    Shape,
-    Undecided,
-    canonical,
-    group_of,
-    is_a,
-    telling_tag,
-)
+from .patterns import includes
+from .shapes import Document, Schema, Shape, Undecided, canonical, group_of, is_a, telling_tag
 
 _MAX_SHOWN = 8
 _SIZES = {"string": "Length", "array": "Items", "object": "Properties"}
@@ -173,7 +165,12 @@ class _Inclusion:
                     yield self._moved(inner, outer, most)
         if shape.type == "string":
             if "pattern" in outer and inner.get("pattern") != outer["pattern"]:
-                yield self._moved(inner, outer, "pattern")
+                gap = self._moved(inner, outer, "pattern")
+                fits = "pattern" in inner and includes(outer["pattern"], inner["pattern"])
+                if fits is None:
+                    yield Gap("", f"{gap.message}, and the two cannot be compared")
+                elif not fits:
+                    yield gap
         elif shape.type == "array":
             yield from self._arrays(inner, outer)
         elif shape.type == "object":
@@ -258,13 +255,19 @@ class _Inclusion:
                 yield Gap("", f"as a key: {gap.message}")
 
     def _moved(self, inner: dict[str, Any], outer: dict[str, Any], *keywords: str) -> Gap:
-        before, after = (
-            " and ".join(f"{key} {canonical(rules[key])}" for key in keywords if key in rules)
-            for rules in ((inner, outer) if self._inner_is_old else (outer, inner))
-        )
-        if before and after:
-            return Gap("", f"{before} became {after}")
-        return Gap("", f"{before} removed" if before else f"{after} added")
+        old, new = (inner, outer) if self._inner_is_old else (outer, inner)
+        return Gap("", moved(old, new, *keywords))
+
+
+def moved(old: Mapping[str, Any], new: Mapping[str, Any], *keys: str) -> str:
+    """Say what became of some keys of a mapping."""
+    before, after = (
+        " and ".join(f"{key} {canonical(each[key])}" for key in keys if key in each)
+        for each in (old, new)
+    )
+    if before and after:
+        return f"{before} became {after.removeprefix(before.partition(' ')[0] + ' ')}"
+    return f"{before} removed" if before else f"{after} added"
 
 
 def _floor(

@@ -35,7 +35,7 @@ _FORMS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(SINGLE, (dict, bool)),
     **dict.fromkeys(_NUMBERS, (int, float)),
     "type": (str, list),
-    "$ref": (str,),
+    **dict.fromkeys(("$ref", "pattern"), (str,)),
 }
 
 

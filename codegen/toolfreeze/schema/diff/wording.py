@@ -2,25 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ...runtime.subschemas import container_parts, resolve, union_members
 from .shapes import Schema, canonical, is_wording
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
-    """A keyword that differs at a path. Its values are JSON text, or None where it is absent."""
+def differing_notes(old: Schema, new: Schema) -> Iterator[tuple[str, str, Any, Any]]:
+    """Yield the path, the keyword and the two nodes for each default or wording that differs.
 
-    path: str
-    keyword: str
-    before: str | None
-    after: str | None
-
-
-def notes(old: Schema, new: Schema) -> Iterator[Note]:
-    """Walk both schemas in step, visiting a shared definition once, by its shortest path."""
+    It walks both schemas in step, visiting a shared definition once, by its shortest path.
+    """
     queue: deque[tuple[str, Any, Any]] = deque([("", old, new)])
     # The nodes are kept, so that no other can take their ids.
     seen: dict[tuple[int, int], object] = {}
@@ -36,7 +28,7 @@ def notes(old: Schema, new: Schema) -> Iterator[Note]:
             if is_wording(keyword) or keyword == "default":
                 texts = [canonical(n[keyword]) if keyword in n else None for n in (before, after)]
                 if texts[0] != texts[1]:
-                    yield Note(path, keyword, *texts)
+                    yield path, keyword, before, after
         ours, theirs = _children(old, before), _children(new, after)
         queue += ((path + key[0], ours[key], theirs[key]) for key in ours if key in theirs)
 

@@ -1,0 +1,173 @@
+"""Reads the contract that a git ref, a folder or a file holds, or builds it from its source."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from .. import settings as configuration
+from ..build.pipeline import Build
+from ..checks import documentation, portability, project, protections, registration
+from ..init.survey import survey
+from ..runtime.errors import FunctionSchemaError
+from ..runtime.frozen import FORMAT
+from ..schema.diff import contract
+from ..schema.diff.contract import Contract
+from ..settings import Settings, UsageError
+from ..source import git
+from . import building
+
+# A tool that breaks one of these is still read exactly, and an old version cannot be mended.
+_BESIDE_THE_POINT = (
+    *protections.ABOUT_CALLS,
+    protections.POLICY_BYPASSED.code,
+    documentation.MISSING_DOCSTRING.code,
+    portability.CANNOT_LEAVE_OUT.code,
+    portability.PROVIDER_LIMIT.code,
+    project.UNUSED_INJECTION.code,
+)
+_MAY_HIDE_TOOLS = (registration.UNFOLLOWED_REGISTRATION.code, registration.HANDWRITTEN_LISTING.code)
+_LAYOUT = ("sources", "functions", "roots", "exclude", "output")
+_UNSHALLOW = (
+    ". This is a shallow clone, which lacks older commits and often other branches: "
+    "run `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, "
+    "or set `fetch-depth: 0` in GitHub Actions"
+)
+
+
+def read(version: str | None, ours: Settings) -> Contract:
+    """Read a version, or with None today's source. A path wins over a ref. Raises UsageError."""
+    if version is None:
+        if not _has_sources(ours):
+            return _built(ours, ours)
+        return _contract(building.build_with_progress(ours), ours)
+    if os.path.exists(version):
+        return _at(Path(version).resolve(), version, ours)
+    ref, _, path = version.partition(":")
+    top = git.top(os.getcwd()) or os.getcwd()
+    top = git.top(ours.folder) if Path(ours.folder).is_relative_to(top) else top
+    if not top:
+        raise UsageError(
+            f"{version} is neither a file nor a folder, and there is no git repository"
+        )
+    with TemporaryDirectory() as scratch:
+        tree = Path(scratch, "tree").resolve()
+        _export(top, _commit(top, ref), tree, Path(scratch, "index"))
+        inside = tree / (path or os.path.relpath(ours.folder, top))
+        if inside.exists() and inside.resolve().is_relative_to(tree):
+            return _at(inside.resolve(), version, ours)
+        if path:
+            raise UsageError(f"{ref} has no {path}")
+        return _at(tree, version, ours)
+
+
+def _git(top: str, *words: str, **variables: str) -> subprocess.CompletedProcess[str]:
+    # A hook's variables may be relative to another folder, and name the user's own index.
+    hooked = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    env = {name: value for name, value in os.environ.items() if name not in hooked} | variables
+    try:
+        command = ["git", "-C", top, *words]
+        return subprocess.run(command, env=env, capture_output=True, errors="replace", text=True)
+    except OSError as problem:
+        raise UsageError(f"git is needed, and cannot be run: {problem.strerror}") from None
+
+
+def _commit(top: str, ref: str) -> str:
+    found = _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    if found.returncode:
+        is_shallow = _git(top, "rev-parse", "--is-shallow-repository").stdout.strip() == "true"
+        advice = f": {found.stderr.strip()}" if found.stderr else _UNSHALLOW * is_shallow
+        raise UsageError(f"{ref} is neither a file nor a commit that git knows{advice}")
+    return found.stdout.strip()
+
+
+def _export(top: str, commit: str, tree: Path, index: Path) -> None:
+    """Write out a commit through an index of our own. `git archive` may leave files out."""
+    tree.mkdir(exist_ok=True)
+    for words in (
+        ["read-tree", "--no-sparse-checkout", commit],
+        ["checkout-index", "--all", f"--prefix={tree}/"],
+        ["ls-files", "--stage", "-z"],
+    ):
+        done = _git(top, *words, GIT_INDEX_FILE=str(index), GIT_LFS_SKIP_SMUDGE="1")
+        if done.returncode:
+            raise UsageError(f"git cannot read {commit} in {top}: {done.stderr.strip()}")
+    for entry in done.stdout.split("\0"):
+        details, _, name = entry.partition("\t")
+        if details.startswith(git.SUBMODULE_MODE) and Path(top, name, ".git").exists():
+            _export(os.path.join(top, name), details.split()[1], tree / name, index)
+
+
+def _at(path: Path, label: str, ours: Settings) -> Contract:
+    if not path.is_dir():
+        return _stored(path, label)
+    file = path / ours.file_name
+    own = configuration.load(str(file)) if file.is_file() else _settings({}, str(path), ours)
+    output = os.path.relpath(ours.output, ours.folder)
+    for folder in (own.output,) if _has_sources(own) else (path / output, path):
+        # Where there are no settings, a file of that name may be anything.
+        with suppress(OSError), open(file := Path(folder, "tools.json"), "rb") as stream:
+            if _has_sources(own) or b'"format":' in stream.read(20):
+                stored = _stored(file, f"tools.json of {label}")
+                # An earlier format does not say what is hidden or guarded, and the source does.
+                if stored.format == FORMAT or not _has_sources(own):
+                    return stored._replace(
+                        accepted={**(stored.accepted or {}), **own.accepted_changes}
+                    )
+    try:
+        return _built(own, ours)
+    except UsageError as problem:
+        raise UsageError(f"{label} cannot be built: {problem}") from None
+
+
+def _stored(path: Path, label: str) -> Contract:
+    try:
+        return contract.read(path.read_bytes(), label)
+    except OSError as problem:
+        raise UsageError(f"{label} cannot be read: {problem.strerror}") from None
+    except FunctionSchemaError as problem:
+        raise UsageError(str(problem)) from None
+
+
+def _settings(table: Mapping[str, Any], folder: str, ours: Settings) -> Settings:
+    return configuration.from_table(table, os.path.join(folder, ours.file_name))
+
+
+def _has_sources(settings: Settings) -> bool:
+    return bool(settings.sources or settings.functions)
+
+
+def _built(own: Settings, ours: Settings) -> Contract:
+    """Build a folder with its own settings, or else ours, or else those that `init` would choose."""
+
+    def built(settings: Settings) -> Contract:
+        lenient = settings._replace(ignore=(*settings.ignore, *_BESIDE_THE_POINT))
+        return _contract(building.build_with_progress(lenient, cache=False), own)
+
+    if _has_sources(own):
+        return built(own)
+    if _has_sources(ours):
+        # They do not fit a version that was laid out differently.
+        with suppress(UsageError):
+            return built(_settings(ours.table, own.folder, ours))
+    shared = {key: value for key, value in ours.table.items() if key not in _LAYOUT}
+    base = _settings({**shared, **own.table}, own.folder, ours)
+    with building.progress() as progress:
+        # With no tools found, the build of the whole folder says what may hide them.
+        values = survey(base, base.table, None, progress).values or {"sources": ["."]}
+    return built(_settings({**base.table, **values}, own.folder, ours))
+
+
+def _contract(build: Build, settings: Settings) -> Contract:
+    problems = [
+        each
+        for each in build.diagnostics
+        if (each.severity == "error" and (each.tool or each.location != project.SETTINGS_FILE))
+        or each.code in _MAY_HIDE_TOOLS
+    ]
+    accepted = settings.accepted_changes if settings.table else None
+    found = contract.read(build.files["tools.json"], "the build")
+    return found._replace(accepted=accepted, problems=problems, declared=build.declared)

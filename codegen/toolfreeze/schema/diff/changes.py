@@ -1,0 +1,291 @@
+"""Finds each change between two contracts, and says how it bears on callers."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+from ...model.diagnostics import Diagnostic
+from ...runtime import options
+from .contract import Contract, Record, StoredTool, comparable
+from .narrowing import gained, lost, moved
+from .shapes import canonical
+from .wording import differing_notes
+
+Kind: TypeAlias = Literal["unsafe", "breaking", "unreadable", "compatible", "wording"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+FAILING = KINDS[:3]
+_Key: TypeAlias = Callable[[Record], Hashable]
+
+# The lists that a server and a prompt hold, with the field that identifies each item.
+_MEMBERS = {
+    "prompts": "name",
+    "resources": "uri",
+    "resource_templates": "uri_template",
+    "arguments": "name",
+}
+_TEXTS = ("name", "instructions", "description")
+
+
+class Change(NamedTuple):
+    """One change to a tool, or to the server or agent whose source `tool` holds.
+
+    Attributes:
+        place: Such as `input.limit`. It is empty for the tool itself.
+        texts: The old and the new wording.
+        source: Where the new version defines the tool, if it does.
+        reason: Why the change is accepted, if it is.
+    """
+
+    kind: Kind
+    place: str
+    message: str
+    texts: tuple[str, str] | None = None
+    tool: str = ""
+    renamed_to: str | None = None
+    source: str = ""
+    reason: str | None = None
+
+    @property
+    def fails(self) -> bool:
+        return self.kind in FAILING and self.reason is None
+
+
+def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[Change]:
+    """List every change, most severe first. An undecidable one counts as breaking."""
+    old, new = comparable(old, new)
+    # A reason was reviewed with one break, so an entry that the old version has covers no more.
+    reasons = dict((new.accepted or {}).items() - (old.accepted or {}).items())
+    reasons |= dict.fromkeys(allowed, "allowed on the command line")
+    found = list(_tools(old, new))
+    found += _servers(old, new, found)
+    unique: dict[Hashable, Change] = {}
+    for each in sorted(found, key=lambda each: (KINDS.index(each.kind), each.tool)):
+        if each.kind in FAILING:
+            each = each._replace(
+                reason=reasons.get(each.tool) or reasons.get(each.renamed_to or "")
+            )
+        # A change such as a new pattern both loses and gains values: report it once.
+        unique.setdefault((each.tool, each.source, each.place, each.message), each)
+    return list(unique.values())
+
+
+def _paired(
+    old: Sequence[Record], new: Sequence[Record], *keys: _Key
+) -> Iterator[tuple[Record, Record]]:
+    """Pair the records by each key in turn, where it singles one out. An empty one means none."""
+    sides = [dict(enumerate(old)), dict(enumerate(new))]
+    for key in keys:
+        ours, theirs = groups = [dict[Hashable, list[int]]() for _ in sides]
+        for group, side in zip(groups, sides, strict=True):
+            for index, record in side.items():
+                group.setdefault(key(record), []).append(index)
+        for value, indexes in ours.items():
+            if value and len(indexes) == len(theirs.get(value, ())) == 1:
+                yield sides[0].pop(indexes[0]), sides[1].pop(theirs[value][0])
+    yield from ((each, {}) for each in sides[0].values())
+    yield from (({}, each) for each in sides[1].values())
+
+
+def _fields(*names: str) -> _Key:
+    return lambda record: tuple(record.get(name) for name in names)
+
+
+def _tools(old: Contract, new: Contract) -> Iterator[Change]:
+    refused = [_refused(old), _refused(new)]
+    for label, side in zip(("old", "new"), refused, strict=True):
+        for (name, source), problem in side.items():
+            yield _unreadable(label, problem)._replace(tool=name, source=source)
+    unread = {part for side in refused for key in side for part in key}
+    ours, theirs = ([e for e in side.tools if e["name"] not in unread] for side in (old, new))
+    # Definitions that are written by hand may share a source, which then shows no rename.
+    shared = Counter(e["source"] for e in ours) | Counter(e["source"] for e in theirs)
+    for before, after in _paired(
+        ours,
+        theirs,
+        _fields("name", "source"),
+        _fields("name"),
+        lambda each: shared[each["source"]] == 1 and each["source"],
+        lambda each: each["description"] and canonical(each["input_schema"]) + each["description"],
+        lambda each: each["description"],
+    ):
+        if before and after:
+            found = list(_tool(before, after))
+        elif (before or after)["source"] in unread:
+            continue
+        elif gaps := _gaps(new, old) if before else _gaps(old, new):
+            found = [_unreadable("new" if before else "old", gaps[0])]
+        else:
+            found = [_came_or_went("", "tool ", is_removed=bool(before))]
+        name = (before or after)["name"]
+        renamed_to = after["name"] if after and after["name"] != name else None
+        for each in found:
+            yield each._replace(tool=name, renamed_to=renamed_to, source=after.get("source", ""))
+    for label, side in (("old", old), ("new", new)):
+        for problem in side.problems:
+            if not problem.tool and problem.severity == "error":
+                yield _unreadable(label, problem)._replace(tool=problem.location.path)
+
+
+def _refused(contract: Contract) -> dict[tuple[str, str], Diagnostic]:
+    """Map the name and source of each tool that the build refused to its first error."""
+    errors = {each.tool: each for each in reversed(contract.problems) if each.severity == "error"}
+    passed = {(each["name"], each["source"]) for each in contract.tools}
+    declared = ((name, source) for source, name, *_ in contract.declared if source in errors)
+    return {key: errors[key[1]] for key in declared if key not in passed}
+
+
+def _gaps(contract: Contract, other: Contract) -> list[Diagnostic]:
+    """List the problems that may hide any tool. A warning that both versions have is no change."""
+    known = {each.message for each in other.problems if each.severity != "error"}
+    return [each for each in contract.problems if not each.tool and each.message not in known]
+
+
+def _unreadable(version: str, problem: Diagnostic) -> Change:
+    why = f"{problem.location}: {problem.code} {problem.message}"
+    return Change("unreadable", "", f"cannot be read in the {version} version ({why})")
+
+
+def _came_or_went(place: str, noun: str = "", *, is_removed: bool) -> Change:
+    if is_removed:
+        return Change("breaking", place, f"{noun}removed")
+    return Change("compatible", place, f"{noun}added")
+
+
+def _reworded(place: str, what: str, before: Any, after: Any) -> Iterator[Change]:
+    if canonical(before) != canonical(after) and (before or after):
+        verb = "added" if not before else "changed" if after else "removed"
+        old, new = (v if isinstance(v, str) else canonical(v) if v else "" for v in (before, after))
+        yield Change("wording", place, f"{what} {verb}", (old, new))
+
+
+def _tool(old: Record, new: Record) -> Iterator[Change]:
+    if old["name"] != new["name"]:
+        yield Change("breaking", "", f"renamed to {new['name']}")
+    elif old["source"] and new["source"] and old["source"] != new["source"]:
+        modules = [each["source"].partition(":")[0] for each in (old, new)]
+        where = modules if modules[0] != modules[1] else [old["source"], new["source"]]
+        yield Change("compatible", "", f"moved from {where[0]} to {where[1]}")
+    yield from _reworded("", "description", old["description"], new["description"])
+    yield from _input(old, new)
+    before, after = old.get("output_schema"), new.get("output_schema")
+    if before is not None and after is not None:
+        yield from _schema("output", before, after)
+    elif before != after:
+        yield _came_or_went("output", "schema ", is_removed=after is None)
+    ours, theirs = old.get("options") or {}, new.get("options") or {}
+    for name in sorted(ours | theirs):
+        if canonical(ours.get(name)) != canonical(theirs.get(name)):
+            kind = options.severity(name, ours.get(name), theirs.get(name))
+            yield Change(kind, "options", moved(ours, theirs, name))
+    had, has = (Counter(each.get("guards", ())) for each in (old, new))
+    yield from (Change("unsafe", "guards", f"{each} is gone") for each in had - has)
+    yield from (Change("compatible", "guards", f"{each} added") for each in has - had)
+    for field in sorted((old.keys() | new.keys()) - StoredTool.model_fields.keys()):
+        if canonical(old.get(field)) != canonical(new.get(field)):
+            yield Change("breaking", field, "changed, and cannot be compared")
+
+
+def _input(old: Record, new: Record) -> Iterator[Change]:
+    schema = old["input_schema"]
+    ours, theirs = _parameters(schema), _parameters(new["input_schema"])
+    for each in theirs:
+        if each["name"] in old.get("hidden", ()):
+            yield Change("unsafe", f"input.{each['name']}", "was hidden, and the model now sets it")
+    renames = {
+        before["name"]: after["name"]
+        for before, after in _paired(ours, theirs, _fields("name"), _fields("schema", "required"))
+        if before and after and before["name"] != after["name"]
+    }
+    for name, new_name in renames.items():
+        yield Change("breaking", f"input.{name}", f"renamed to {new_name}")
+    if renames:
+        properties = {renames.get(k, k): v for k, v in schema["properties"].items()}
+        schema = schema | {"properties": properties}
+        if "required" in schema:
+            schema["required"] = [renames.get(name, name) for name in schema["required"]]
+    yield from _schema("input", schema, new["input_schema"])
+
+
+def _parameters(schema: Mapping[str, Any]) -> list[Record]:
+    properties, required = schema.get("properties"), schema.get("required", [])
+    if not (isinstance(properties, dict) and isinstance(required, list)):
+        return []
+    return [
+        {"name": name, "schema": canonical(each), "required": name in required}
+        for name, each in properties.items()
+    ]
+
+
+def _schema(side: str, old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
+    if canonical(old) == canonical(new):
+        return []
+    # A caller breaks on input that is no longer accepted, and on output that is new to it.
+    harmful, harmless = (lost, gained) if side == "input" else (gained, lost)
+    found = [Change("breaking", side + gap.path, gap.message) for gap in harmful(old, new)]
+    found += (Change("compatible", side + gap.path, gap.message) for gap in harmless(old, new))
+    for path, keyword, before, after in differing_notes(old, new):
+        if keyword == "default":
+            found.append(Change("compatible", side + path, moved(before, after, keyword)))
+        else:
+            found += _reworded(side + path, keyword, before.get(keyword), after.get(keyword))
+    return found or [Change("wording", side, "written differently, but allows the same values")]
+
+
+def _servers(old: Contract, new: Contract, known: Sequence[Change]) -> list[Change]:
+    # What has become of these tools everywhere is not told again for each server.
+    told = [e for e in known if not e.place and re.match("tool |renamed |cannot ", e.message)]
+    sources = {each.source for each in told}
+    names = {each.tool for each in told}
+    sources |= {each["source"] for each in old.tools if each["name"] in names}
+    found: list[Change] = []
+    keys = _fields("source"), _fields("kind", "name"), _fields("kind")
+    for before, after in _paired(old.servers, new.servers, *keys):
+        label, noun = (after or before)["source"], (after or before).get("kind", "server")
+        if not (before and after):
+            own = [_came_or_went("", f"{noun} ", is_removed=bool(before))]
+        else:
+            own = list(_member("", before, after))
+            found += _offered(label, before, after, sources)
+        found += (each._replace(tool=label, source=label) for each in own)
+    return found
+
+
+def _offered(label: str, old: Record, new: Record, told: set[str]) -> Iterator[Change]:
+    ours, theirs = (
+        [{"name": name, "source": source} for name, source in each.get("tools", {}).items()]
+        for each in (old, new)
+    )
+    for before, after in _paired(ours, theirs, _fields("name"), _fields("source")):
+        name, source = (before or after)["name"], (before or after)["source"]
+        if source in told or before.get("name") == after.get("name"):
+            continue
+        if before and after:
+            change = Change("breaking", "", f"renamed to {after['name']} in {label}")
+        elif before:
+            change = Change("breaking", "", f"no longer offered by {label}")
+        else:
+            change = Change("compatible", "", f"now offered by {label}")
+        renamed_to = after.get("name") if before else None
+        yield change._replace(tool=name, source=source, renamed_to=renamed_to)
+
+
+def _member(place: str, old: Record, new: Record) -> Iterator[Change]:
+    """Compare two versions of a server, or of one of its prompts, arguments or resources."""
+    for field in _TEXTS:
+        yield from _reworded(place, field, old.get(field), new.get(field))
+    if old.get("mime_type") != new.get("mime_type"):
+        yield Change("breaking", place, moved(old, new, "mime_type"))
+    if new.get("required") and not old.get("required"):
+        yield Change("breaking", place, "is now required")
+    elif old.get("required") and not new.get("required"):
+        yield Change("compatible", place, "is no longer required")
+    for section, key in _MEMBERS.items():
+        for before, after in _paired(old.get(section, ()), new.get(section, ()), _fields(key)):
+            inner = f"{place}.{section}.{(before or after).get(key)}".removeprefix(".")
+            if before and after:
+                yield from _member(inner, before, after)
+            elif after.get("required"):
+                yield Change("breaking", inner, "added, and required")
+            else:
+                yield _came_or_went(inner, is_removed=bool(before))
