@@ -194,6 +194,14 @@ def test_two_folders(project):
     assert len(project.output(".")) == 2
 
 
+def test_a_file_that_does_not_parse_in_a_folder_with_no_settings(project):
+    other = SERVER.replace("weigh", "lift").replace("count", "tally")
+    project.write({"old/a.py": SERVER, "old/b.py": other})
+    project.write({"new/a.py": SERVER, "new/b.py": other + "def ("})
+    found = changes(project, "--against", "old", "--to", "new")
+    assert found == [("unreadable", name, "") for name in ("b.py", "lift", "tally")]
+
+
 def test_folders_with_no_tools_do_not_pass(project):
     done = project.write({"a/x.py": "", "b/x.py": ""}).cli("diff", "--against=a", "--to=b")
     assert done.returncode == 2 and "neither version has a tool" in done.stderr

@@ -80,7 +80,7 @@ def _visible(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    """Quote text for Markdown. Only in a code span does GitHub also leave links and @names alone."""
+    """Quote text for Markdown. Only in a code span does GitHub leave links and @names alone."""
     # A span that holds no backtick cannot be ended early.
     return "`{}`".format(_visible(text).replace("`", "'"))
 

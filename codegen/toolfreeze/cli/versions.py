@@ -47,8 +47,8 @@ def read(version: str | None, ours: Settings) -> Contract:
     if os.path.exists(version):
         return _at(Path(version).resolve(), version, ours)
     ref, _, path = version.partition(":")
-    top = git.top(os.getcwd()) or os.getcwd()
-    top = git.top(ours.folder) if Path(ours.folder).is_relative_to(top) else top
+    # Settings that were found above this repository belong to some other project.
+    top = git.top(ours.folder) or git.top(os.getcwd())
     if not top:
         raise UsageError(
             f"{version} is neither a file nor a folder, and there is no git repository"
@@ -141,7 +141,7 @@ def _has_sources(settings: Settings) -> bool:
 
 
 def _built(own: Settings, ours: Settings) -> Contract:
-    """Build a folder with its own settings, or else ours, or else those that `init` would choose."""
+    """Build a folder with its own settings, or else ours, or else those that `init` chooses."""
 
     def built(settings: Settings) -> Contract:
         lenient = settings._replace(ignore=(*settings.ignore, *_BESIDE_THE_POINT))
@@ -156,9 +156,10 @@ def _built(own: Settings, ours: Settings) -> Contract:
     shared = {key: value for key, value in ours.table.items() if key not in _LAYOUT}
     base = _settings({**shared, **own.table}, own.folder, ours)
     with building.progress() as progress:
-        # With no tools found, the build of the whole folder says what may hide them.
-        values = survey(base, base.table, None, progress).values or {"sources": ["."]}
-    return built(_settings({**base.table, **values}, own.folder, ours))
+        found = survey(base, base.table, None, progress)
+    if not found.values:
+        return Contract([], problems=found.unfollowed)
+    return built(_settings({**base.table, **found.values}, own.folder, ours))
 
 
 def _contract(build: Build, settings: Settings) -> Contract:

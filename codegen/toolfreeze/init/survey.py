@@ -70,7 +70,8 @@ def survey(
     for file, outcome in outcomes.items():
         root = next(each for each in file.parents if each in roots)
         # Take the whole package, so that a tool in a new module is not missed.
-        if count := len(outcome.tools) + recordable[file]:
+        is_unread = any(each.severity == "error" for each in outcome.diagnostics)
+        if count := len(outcome.tools) + recordable[file] + is_unread:
             counts[root / file.relative_to(root).parts[0]] += count
 
     return Survey(

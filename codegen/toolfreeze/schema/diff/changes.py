@@ -92,11 +92,11 @@ def _fields(*names: str) -> _Key:
 
 
 def _tools(old: Contract, new: Contract) -> Iterator[Change]:
-    refused = [_refused(old), _refused(new)]
-    for label, side in zip(("old", "new"), refused, strict=True):
-        for (name, source), problem in side.items():
-            yield _unreadable(label, problem)._replace(tool=name, source=source)
-    unread = {part for side in refused for key in side for part in key}
+    unread: set[str] = set()
+    for version, side in (("old", old), ("new", new)):
+        for (name, source), problem in _refused(side).items():
+            unread |= {name, source} - {""}
+            yield _unreadable(version, problem)._replace(tool=name, source=source)
     ours, theirs = ([e for e in side.tools if e["name"] not in unread] for side in (old, new))
     # Definitions that are written by hand may share a source, which then shows no rename.
     shared = Counter(e["source"] for e in ours) | Counter(e["source"] for e in theirs)
@@ -121,18 +121,21 @@ def _tools(old: Contract, new: Contract) -> Iterator[Change]:
         renamed_to = after["name"] if after and after["name"] != name else None
         for each in found:
             yield each._replace(tool=name, renamed_to=renamed_to, source=after.get("source", ""))
-    for label, side in (("old", old), ("new", new)):
-        for problem in side.problems:
-            if not problem.tool and problem.severity == "error":
-                yield _unreadable(label, problem)._replace(tool=problem.location.path)
 
 
 def _refused(contract: Contract) -> dict[tuple[str, str], Diagnostic]:
-    """Map the name and source of each tool that the build refused to its first error."""
-    errors = {each.tool: each for each in reversed(contract.problems) if each.severity == "error"}
+    """Map the name and source of each tool that the build refused to its first error.
+
+    An error that belongs to no tool goes by the path of its file.
+    """
+    errors = [each for each in reversed(contract.problems) if each.severity == "error"]
+    by_source = {each.tool: each for each in errors}
     passed = {(each["name"], each["source"]) for each in contract.tools}
-    declared = ((name, source) for source, name, *_ in contract.declared if source in errors)
-    return {key: errors[key[1]] for key in declared if key not in passed}
+    return {(each.location.path, ""): each for each in errors if not each.tool} | {
+        (name, source): by_source[source]
+        for source, name, *_ in contract.declared
+        if source in by_source and (name, source) not in passed
+    }
 
 
 def _gaps(contract: Contract, other: Contract) -> list[Diagnostic]:
@@ -178,7 +181,7 @@ def _tool(old: Record, new: Record) -> Iterator[Change]:
         if canonical(ours.get(name)) != canonical(theirs.get(name)):
             kind = options.severity(name, ours.get(name), theirs.get(name))
             yield Change(kind, "options", moved(ours, theirs, name))
-    had, has = (Counter(each.get("guards", ())) for each in (old, new))
+    had, has = (Counter[str](each.get("guards", ())) for each in (old, new))
     yield from (Change("unsafe", "guards", f"{each} is gone") for each in had - has)
     yield from (Change("compatible", "guards", f"{each} added") for each in has - had)
     for field in sorted((old.keys() | new.keys()) - StoredTool.model_fields.keys()):
