@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import pages
 from projects import Project
 
 BEFORE = '''
@@ -325,6 +326,36 @@ def reviewed(project):
     return lambda *words: project.cli("diff", "--against", "generated", *words).stdout
 
 
+SHOP = r"""
+from typing import Annotated
+from fastmcp import FastMCP
+from pydantic import Field
+from security import is_staff
+
+mcp = FastMCP("shop")
+OrderId = Annotated[str, Field(pattern=r"^A\d+$")]
+
+@mcp.tool(auth=is_staff)
+def refund(order: OrderId) -> str:
+    "Refund an order in full."
+
+@mcp.tool
+def track(order: OrderId) -> str:
+    "Say where an order is, as of last night."
+
+@mcp.tool
+def find(query: str) -> list[str]:
+    "Find orders."
+"""
+
+
+def test_the_report_in_the_manual(project):
+    commit(project.write({"server.py": SHOP}), "v1.0")
+    edited = SHOP.replace("(auth=is_staff)", "").replace("^A", "^[AB]").replace("find", "search")
+    project.write({"server.py": edited.replace("as of last night", "right now")})
+    pages.follow("docs/contract.md", project)
+
+
 def test_the_text_report(reviewed):
     verdict, *rest = reviewed().splitlines()
     assert verdict.startswith("failed: 1 breaking, 1 wording; about ")
@@ -352,7 +383,7 @@ def test_the_markdown_report(reviewed):
     text = reviewed("--format", "markdown")
     assert text.startswith("**Tool contract: failed: 1 breaking")
     assert "- 8 tools: `input.a: no longer allows number`\n  <details>" in text
-    assert r"<del>`with`</del> <ins>`'<img>' ::stop\x1b\u200b`</ins>" in text
+    assert r"<del>`with`</del> <ins>&#96;`<img>`&#96;` ::stop\x1b\u200b`</ins>" in text
 
 
 def test_the_github_report(reviewed):

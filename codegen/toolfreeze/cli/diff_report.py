@@ -81,8 +81,8 @@ def _visible(text: str) -> str:
 
 def _code(text: str) -> str:
     """Quote text for Markdown. Only in a code span does GitHub leave links and @names alone."""
-    # A span that holds no backtick cannot be ended early.
-    return "`{}`".format(_visible(text).replace("`", "'"))
+    # Backticks stay outside the spans, so that none can end one.
+    return "&#96;".join(f"`{each}`" if each else "" for each in _visible(text).split("`"))
 
 
 def _marked(entry: _Entry, marks: dict[str, str], quote: Callable[[str], str] = _visible) -> str:
