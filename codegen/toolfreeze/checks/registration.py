@@ -36,14 +36,46 @@ server = Server("library", on_list_tools=list_tools)
 
 HANDWRITTEN_LISTING = Rule(
     code="TF407",
-    name="handwritten-listing",
+    name="unreadable-definition",
     level="warning",
-    explanation="A low-level MCP server lists its tools by hand, so no function is known to answer "
-    "each one. They are not frozen.",
-    remedy="Give each a function marked with `@tool`, or leave them in that server. Then ignore "
-    "this rule there.",
+    explanation="A hand-written definition is known only at run time, and is left out. Or the "
+    "source does not show what a low-level MCP server lists, so a tool may be missing.",
+    remedy="Set `live` to the server or the list of definitions, and run `toolfreeze record`. Or "
+    "write the definition from constants.",
     bad=sample(above=_LISTING),
     good=sample(),
+)
+
+_DEFINITION = """TOOLS = [{
+    "name": "look_up",
+    "description": "Look a book up.",
+    "input_schema": {"type": "object", "properties": {"title": {"type": "string"}}},
+}]
+
+"""
+_LOOK_UP = "def look_up({}: str) -> str: ...\n"
+
+UNDISPATCHED_DEFINITION = Rule(
+    code="TF410",
+    name="undispatched-definition",
+    level="warning",
+    explanation="Frozen calls need a hand-written definition's function, and must enforce all of "
+    "its schema. Otherwise the tool is left out.",
+    remedy="Set `dispatch = false` to freeze the definitions alone. Or add the function to a dict "
+    "under the tool's name, and write the schema with the keywords that are enforced.",
+    bad=_DEFINITION + sample(),
+    good=_DEFINITION + _LOOK_UP.format("title"),
+)
+
+DEFINITION_MISMATCH = Rule(
+    code="TF411",
+    name="definition-mismatch",
+    level="error",
+    explanation="A hand-written definition has a parameter that its function does not take, or "
+    "leaves out one that the function needs. Calls would fail.",
+    remedy="Give the two the same parameters. If the app supplies one, list it under `inject`.",
+    bad=_DEFINITION + _LOOK_UP.format("name"),
+    good=_DEFINITION + _LOOK_UP.format("title"),
 )
 
 UNMATCHED_PATTERN = Rule(

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from .. import frameworks
 from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed, ProgramPoint, Scope
+from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
 from ..model.facts import Fact
+from ..schema.handwritten import ToolDefinition
 from ..source.nodes import Expr, Node
 from .flow.records import Site
 from .markers import Marker
@@ -21,9 +23,10 @@ class Rank(IntEnum):
 
     SUSPECTED = -1
     PUBLIC = 0
-    LISTED = 1
-    MARKED = 2
-    CONFIGURED = 3
+    WRITTEN = 1
+    LISTED = 2
+    MARKED = 3
+    CONFIGURED = 4
 
 
 class Decorator(NamedTuple):
@@ -32,6 +35,31 @@ class Decorator(NamedTuple):
     expr: Expr
     point: ProgramPoint
     marker: Marker | None
+
+
+class Handwritten(NamedTuple):
+    """A tool definition that is written by hand, as a dict, a call or a class.
+
+    Attributes:
+        name: It is "" if source cannot tell it.
+        definition: Or else why source cannot tell it.
+        node: The expression, function or class that writes it, at `point`.
+        helpers: The functions that were run to read it.
+        function: The function that it holds, or the method that runs its class, `owner`.
+        hidden: The parameters of its function that the app fills.
+        model: The pydantic model in which its function takes all of the arguments, if any.
+    """
+
+    name: str
+    definition: ToolDefinition | str
+    node: Node
+    point: ProgramPoint
+    helpers: tuple[FunctionBinding, ...] = ()
+    function: FunctionBinding | None = None
+    owner: ClassBinding | None = None
+    hidden: frozenset[str] = frozenset()
+    convention: Convention = "keywords"
+    model: Placed | None = None
 
 
 class UnreadRegistration(Problem):
@@ -60,6 +88,7 @@ class Candidate:
         injected: The parameters whose default is a dependency that was passed in.
         later_assignments: What is assigned to the framework's object, as in `tool.name = "x"`.
         listing: What `toolfreeze record` found of it in its framework's listing.
+        handwritten: The definition that describes it, in place of its signature and docstring.
     """
 
     function: FunctionBinding
@@ -82,6 +111,7 @@ class Candidate:
     later_assignments: Marker | None = None
     forwarded_docstring: Placed | None = None
     listing: Fact | None = None
+    handwritten: Handwritten | None = None
 
     @property
     def listed(self) -> Mapping[str, Any]:

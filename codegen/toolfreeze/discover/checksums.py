@@ -17,7 +17,7 @@ from ..source.nodes import Node
 from ..source.python_tree import python_tree
 from ..source.walk import last_name, walk
 from . import sites
-from .candidates import Candidate
+from .candidates import Candidate, Handwritten
 from .declarations import READ, SHALLOW, DeclarationSearch, Use, expressions
 from .flow.records import Site
 
@@ -101,6 +101,8 @@ class _ToolSearch(DeclarationSearch):
                 self._tool_function(function, hidden)
         for decorator in candidate.decorators:
             self.follow(decorator.expr, decorator.point, Use(calls=1))
+        if candidate.handwritten:
+            self.handwritten(candidate.handwritten)
         if candidate.owner:
             self._owner(candidate.owner, candidate)
         if candidate.variable:
@@ -122,6 +124,32 @@ class _ToolSearch(DeclarationSearch):
             self.then(self.follow, expr, point)
             if point is not own:
                 self._registration(point, candidate.function.name)
+
+    def handwritten(self, written: Handwritten) -> None:
+        """Select the code that writes a definition."""
+        node, point = written.node, written.point
+        for each in written.helpers:
+            self.then(self._body, each, 1)
+        if written.owner:
+            self.then(self.name_in, written.owner.point.scope, written.owner.name, READ)
+        if not isinstance(node, nodes.Definition):
+            self.follow(node, point)
+            self._written_at(point)
+
+    def _written_at(self, point: ProgramPoint) -> None:
+        """Select a statement that holds a definition, and the loops around it."""
+        scope, statement = point.scope, point.scope.statements[point.at][1]
+        self.surroundings(point)
+        for guard in point.guards:
+            self.statement(guard.start, SHALLOW)
+        if assigned := _assigned(statement):
+            self.select(scope, assigned, USES)
+        elif scope.owner:
+            self.select(scope.owner.point.scope, scope.owner.name, BODY)
+        else:
+            first = next((e.id for e in walk(statement) if isinstance(e, nodes.Name)), "")
+            self.select(scope, first, USES)
+            self.select(scope, f"{first}()", USES)
 
     def _tool_function(self, function: FunctionBinding, hidden: Collection[str]) -> None:
         node = function.node
@@ -171,13 +199,18 @@ class _ToolSearch(DeclarationSearch):
         for value, role in arguments:
             if role not in _TOOL_ROLES:
                 self.follow(value, point, SHALLOW)
-        match point.scope.statements[point.at][1]:
-            case nodes.Assign([nodes.Name(name)]) | nodes.AnnAssign(nodes.Name(name)):
-                self.select(point.scope, name, USES if point.scope.kind == "module" else "")
-            case _:
-                values = (each for value, _ in arguments for each in walk(value))
-                if name := next((each.id for each in values if isinstance(each, nodes.Name)), ""):
-                    self.select(point.scope, name, USES)
+        values = (each for value, _ in arguments for each in walk(value))
+        if name := _assigned(point.scope.statements[point.at][1]):
+            self.select(point.scope, name, USES if point.scope.kind == "module" else "")
+        elif name := next((each.id for each in values if isinstance(each, nodes.Name)), ""):
+            self.select(point.scope, name, USES)
+
+
+def _assigned(statement: nodes.Statement) -> str:
+    match statement:
+        case nodes.Assign([nodes.Name(name)]) | nodes.AnnAssign(nodes.Name(name)):
+            return name
+    return ""
 
 
 # The tools of one module share an interpreter, and so a search.

@@ -45,6 +45,24 @@ _NAMES = FRAMEWORK_WORDS.union(*(each.names for each in frameworks.ALL)) - _PLAI
 _OWN_PACKAGES = {each.packages[0] for each in frameworks.ALL if not each.has_common_name}
 
 
+# A description beside the key of a schema, or a class that has one, or a helper's call on a schema.
+_DESCRIPTIONS = ("description", "DESCRIPTION", "get_description", "tool_description")
+_DESCRIBED = re.compile(
+    r"""description["']?(?:: *\w+)? *[:=]|def \w*description\(""", re.IGNORECASE
+)
+_DEFINES = re.compile(
+    r"""\b(?:parameters\w*|function)["']?(?:: *[\w\[\], .]+)? *[:=] *(?:\{|[A-Z_]+\b|[\w.]+\()"""
+    r"""|["']type["']: *["'](?:object|string|integer|number|boolean)|model_json_schema\("""
+    r"""|input_?[sS]chema["']? *[:=]|^class \w*\([\w., ]*Tool""",
+    re.MULTILINE,
+)
+
+
+def may_write_definitions(text: str) -> bool:
+    """Whether a file's text may have a tool definition that is written by hand."""
+    return bool(_DESCRIBED.search(text) and _DEFINES.search(text))
+
+
 class Leads(NamedTuple):
     """How one file leads to tools."""
 
@@ -183,6 +201,10 @@ class Prefilter:
         if not all(map(str.isidentifier, self._markers)):
             return set(self._sources)
         found = {file for file, leads in self._leads.items() if leads.used or leads.has_own_marker}
+        described = self._mentioning(_DESCRIPTIONS).intersection(self._sources)
+        found.update(
+            e for e in described if may_write_definitions(self._modules.rough_text(e).text)
+        )
         return found.union(each for each in self._sources if not self._modules.is_readable(each))
 
     def followed(self) -> set[File]:
@@ -218,10 +240,11 @@ class Prefilter:
         """Return all that the choice of files, by this class or by flow, takes from one file."""
         leads, imported = self.leads(file, outline), _imported(outline)
         if inputs is None:
-            return [leads]
+            return [leads, may_write_definitions(outline.text)]
         is_chosen = bool(leads.used) or _has_method(outline)
         return [
             leads._replace(imports_framework=False),
+            may_write_definitions(outline.text),
             is_chosen and (imported, _guards_all(outline)),
             imported & inputs.registering,
             _acted_on(outline) & inputs.stateful,

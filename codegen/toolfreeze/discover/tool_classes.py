@@ -64,7 +64,7 @@ def tools_of(names: Names, definitions: Definitions, cls: ClassBinding) -> Itera
         yield _unreadable(cls, "its name is empty, so each instance must name itself")
     elif "name" in read.keywords and not methods:
         defined = (each for name in api.runs for each in own_attribute(names, cls, name))
-        if not all(map(_is_abstract, defined)):
+        if not all(map(is_abstract, defined)):
             yield _unreadable(cls, f"its {api.runs[0]} is not a plain method")
 
 
@@ -170,16 +170,16 @@ def _methods(names: Names, cls: ClassBinding, runs: tuple[str, ...]) -> list[Fun
         method
         for name in runs
         for method in own_attribute(names, cls, name)[-1:]
-        if isinstance(method, FunctionBinding) and not _is_abstract(method)
+        if isinstance(method, FunctionBinding) and not is_abstract(method)
     ]
     # An async-only tool may still have to define the sync method, which then only raises.
-    return [each for each in methods if not _only_raises(each)] or methods
+    return [each for each in methods if not only_raises(each)] or methods
 
 
-def _is_abstract(method: object) -> bool:
+def is_abstract(method: object) -> bool:
     decorators = method.node.decorators if isinstance(method, FunctionBinding) else ()
     return any("abstract" in (dotted(each) or "") for each in decorators)
 
 
-def _only_raises(method: FunctionBinding) -> bool:
+def only_raises(method: FunctionBinding) -> bool:
     return [type(statement) for statement in method.node.body] == [nodes.Raise]

@@ -13,13 +13,16 @@ from ..model.diagnostics import Problem
 from ..model.facts import Fact
 from ..settings import Settings
 from ..source.modules import File, Modules
-from .candidates import Candidate, Found, ModuleProblem, Rank, UnreadRegistration
+from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank, UnreadRegistration
 from .decorators import Decorators
 from .definitions import Definitions
 from .flow.records import FlowFacts
 from .given_arguments import GivenArguments
+from .handwritten import HandwrittenFinder
+from .links import Linker
 from .markers import Marker, Markers
 from .options import MarkerReader, ToolOptions
+from .prefilter import may_write_definitions
 from .recorded import FactLookup, outdated
 from .registrations import with_facts
 from .resolved import ResolvedTool, Resolver
@@ -61,8 +64,16 @@ class ToolReader:
         )
         for pattern in (each for each in settings.functions if each.startswith(f"{module}:")):
             found += listed_in(names, definitions, scope, pattern)
+        if may_write_definitions(names.modules.text(self._file).text):
+            found += self._handwritten(scope, Linker(settings, self.interpreter, definitions))
         undeclared = [each for each in settings.facts.get(module, ()) if each.is_undeclared_tool]
         return [*self._completed(found), *self._only_listed(scope, undeclared)]
+
+    def _handwritten(self, module: Scope, linker: Linker) -> Iterator[Found]:
+        """Yield what comes of each definition. One that is written twice over counts once."""
+        found = HandwrittenFinder(self.interpreter).scope(module)
+        for each in {(each.name, repr(each.definition)): each for each in found[::-1]}.values():
+            yield from linker.found(each)
 
     def _completed(self, found: list[Found]) -> Iterator[Found]:
         """Add to each candidate what the rest of the project and its listing say of it."""
@@ -109,7 +120,9 @@ class ToolReader:
         options = ToolOptions(candidate, self._lookup(candidate.function), arguments)
         settled = self._settings.options.get(candidate.function.source, {})
         reader = MarkerReader(options, settled.keys())
-        if renamed := candidate.assigned("__name__"):
+        if candidate.handwritten:
+            _read_handwritten(options, candidate.handwritten)
+        elif renamed := candidate.assigned("__name__"):
             reader.read(Marker("__name__", keywords={"name": renamed}))
         for marker in filter(
             None, [*candidate.containers, *candidate.markers, candidate.later_assignments]
@@ -162,7 +175,10 @@ class ToolReader:
 
     def resolve(self, options: ToolOptions) -> ResolvedTool:
         """Build a tool's spec. Raises NotStaticError."""
-        return self._resolver.resolve(options)
+        tool, written = self._resolver.resolve(options), options.candidate.handwritten
+        if written is None or isinstance(written.definition, str):
+            return tool
+        return replace(tool, spec=replace(tool.spec, explicit_schema=written.definition.schema))
 
     def _prefix(self, candidate: Candidate) -> str:
         for module in (self._file.module, candidate.function.module):
@@ -171,3 +187,16 @@ class ToolReader:
                     return self._settings.prefixes[module]
                 module = module.rpartition(".")[0]
         return ""
+
+
+def _read_handwritten(options: ToolOptions, written: Handwritten) -> None:
+    definition, arguments = written.definition, options.arguments
+    if isinstance(definition, str):
+        return
+    options.values |= {"name": written.name, "description": definition.description}
+    options.values |= definition.options
+    # A stand-in has no parameters to validate.
+    if options.candidate.function.node.params:
+        arguments.schema, arguments.model = definition.schema, written.model
+        arguments.convention = written.convention
+        arguments.hidden |= written.hidden

@@ -161,7 +161,7 @@ class Interpreter:
             case nodes.IfExp(test, chosen, other):
                 return evaluate(chosen if evaluate(test, point) else other, point)
             case nodes.Comprehension(kind, item, clauses):
-                found = [evaluate(item, each) for each in self._iterations(clauses, point)]
+                found = [evaluate(item, each) for each in self.iterations(clauses, point)]
                 return _COLLECTIONS[kind](folding.bounded(found))
             case nodes.Slice(lower, upper, step):
                 return slice(*(bound and evaluate(bound, point) for bound in (lower, upper, step)))
@@ -198,7 +198,7 @@ class Interpreter:
                 values.append(self.evaluate(expr, point))
         return values
 
-    def _iterations(
+    def iterations(
         self, clauses: Sequence[nodes.ForClause], point: ProgramPoint
     ) -> Iterator[ProgramPoint]:
         """Yield a point with the loop variables set, for each item of a comprehension."""
@@ -210,7 +210,7 @@ class Interpreter:
             self.step()
             inside = point.having(unpack(clause.target, item))
             if all(self.evaluate(test, inside) for test in clause.tests):
-                yield from self._iterations(inner, inside)
+                yield from self.iterations(inner, inside)
 
     def _index(self, base: Any, index: Expr, point: ProgramPoint) -> Any:
         if hints.is_type(base) and not (isinstance(base, type) and issubclass(base, Enum)):

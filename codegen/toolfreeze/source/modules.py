@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -102,6 +103,11 @@ class Modules:
         self.consulted.add(question := f"mutations:{json.dumps([module, changes, allow_augment])}")
         return self.state(question).splitlines()
 
+    def matching(self, word: str, pattern: str) -> list[str]:
+        """Name the modules that have a word, and whose text matches a pattern."""
+        self.consulted.add(question := f"matching:{word} {pattern}")
+        return self.state(question).split()
+
     def has(self, module: str) -> bool:
         """Whether the project has a module of this name, or a folder that may hold some."""
         return self.find(module) is not None or bool(module and self._folders(module))
@@ -170,6 +176,12 @@ class Modules:
         match module.partition(":"):
             case "sibling", ":", package:
                 return self.index.sibling_root(package)
+            case "matching", ":", question:
+                word, _, pattern = question.partition(" ")
+                files = sorted(self.index.mentioning(word))
+                return " ".join(
+                    e.module for e in files if re.search(pattern.encode(), self.data(e))
+                )
             case "mutations", ":", question:
                 return "\n".join(self._mutations(question))
         file = self.find(module)

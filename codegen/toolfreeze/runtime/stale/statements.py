@@ -86,14 +86,21 @@ class Statement:
 
     @cached_property
     def passed(self) -> set[str]:
-        """The names, attributes and keywords that it does more with than call."""
+        """The names, attributes and keywords that it does more with than call.
+
+        A call for its effect, such as `register(...)`, also has the name `register()`.
+        """
         called = set()
         for callee in (each.func for each in self._nodes if isinstance(each, ast.Call)):
             called.add(callee)
             if isinstance(callee, ast.Attribute) and callee.attr in _HARMLESS_METHODS:
                 called.add(callee.value)
         fields = (vars(each) for each in self._nodes if each not in called)
-        return {name for f in fields if (name := f.get("id") or f.get("attr") or f.get("arg"))}
+        names = {name for f in fields if (name := f.get("id") or f.get("attr") or f.get("arg"))}
+        match self.node:
+            case ast.Expr(ast.Call(ast.Name(function))):
+                names.add(f"{function}()")
+        return names
 
     @cached_property
     def _nodes(self) -> list[ast.AST]:

@@ -1,0 +1,265 @@
+"""Links a hand-written definition to its function, and makes a candidate of the two."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ..evaluate.errors import NotStaticError
+from ..evaluate.hidden import Hiding
+from ..evaluate.interpreter import Interpreter
+from ..evaluate.names import Names
+from ..evaluate.scopes import (
+    ClassBinding,
+    FunctionBinding,
+    ProgramPoint,
+    Scope,
+)
+from ..model.spec import Absent, Parameter
+from ..schema.handwritten import Schema, fit, unenforced
+from ..settings import Settings
+from ..source import nodes
+from ..source.nodes import Call, Constant, Expr, Node, Param
+from ..source.walk import callee, calls, last_name, unsubscripted, walk
+from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank
+from .declarations import expressions
+from .definitions import Definitions
+
+# The names and the types of a parameter that takes all of the arguments as one dict.
+_WHOLE = re.compile(r"_?(tool_)?(args|arguments|params|parameters|inputs?|payload)|[dD]ict|Mapping")
+
+
+class _Link(NamedTuple):
+    """A function that answers a tool, and the statement that says so.
+
+    One that is not `is_direct` is given its arguments one by one, and so need not fit the schema.
+    """
+
+    function: FunctionBinding | None
+    point: ProgramPoint | None = None
+    is_direct: bool = True
+
+
+class Linker:
+    """Makes the candidates of one module's hand-written definitions."""
+
+    def __init__(
+        self, settings: Settings, interpreter: Interpreter, definitions: Definitions
+    ) -> None:
+        self._settings = settings
+        self._interpreter = interpreter
+        self._names = interpreter.names
+        self._definitions = definitions
+        self._hiding = Hiding(interpreter.names, settings.inject)
+
+    def found(self, tool: Handwritten) -> Iterator[Found]:
+        """Yield a definition's function as a tool, or a stand-in if calls do not go through us."""
+        definition, is_dispatched = tool.definition, self._settings.dispatch
+        if isinstance(definition, str):
+            message = f"{tool.name or 'a tool'} is left out, since source cannot tell {definition}"
+            yield ModuleProblem("unreadable-definition", message, tool.node)
+            return
+        link = _Link(tool.function) if tool.function or tool.owner else self._link(tool)
+        rule, why = "undispatched-definition", "no table, class or name links it to a function"
+        try:
+            if link.function:
+                tool = self._fitted(tool, definition.schema, link.function, link.point)
+                lost = unenforced(definition.schema) if is_dispatched else []
+                why = f"`{'`, `'.join(lost)}` in its schema cannot be enforced" if lost else ""
+        except ValueError as problem:
+            why = f"it does not agree with {link.function and link.function.source}: {problem}"
+            rule = "definition-mismatch" if link.is_direct else rule
+        if why and (is_dispatched or rule == "definition-mismatch"):
+            yield ModuleProblem(rule, f"{tool.name} cannot be called, since {why}", tool.node)
+        if not is_dispatched:
+            yield Candidate(_stand_in(tool), Rank.WRITTEN, (), handwritten=tool)
+        elif link.function and not why:
+            yield replace(
+                self._definitions.candidate(link.function, Rank.WRITTEN),
+                function=self._without_hints(link.function, tool),
+                owner=tool.owner,
+                handwritten=tool,
+                read_from=(link.point,) if link.point else (),
+            )
+
+    def _without_hints(self, function: FunctionBinding, tool: Handwritten) -> FunctionBinding:
+        """Drop the hints of the model's parameters, which are given JSON that fits the schema."""
+        params = tuple(
+            each
+            if each.name in tool.hidden or self._hiding.is_hidden(each, function.header)
+            else replace(each, annotation=None)
+            for each in function.node.params
+        )
+        return replace(function, node=replace(function.node, params=params))
+
+    def _fitted(
+        self,
+        written: Handwritten,
+        schema: Schema,
+        function: FunctionBinding,
+        table: ProgramPoint | None,
+    ) -> Handwritten:
+        """Work out how a function takes a definition's arguments. Raises ValueError."""
+        params = function.node.params
+        is_static = "staticmethod" in map(last_name, function.node.decorators)
+        if function.point.scope.kind == "class" and not is_static:
+            params = params[1:]
+        named = [each for each in params if each.kind not in ("*", "**")]
+        supplied = {name for names in self._settings.wrappers.values() for name in names}
+        hidden = _given_by_app(self._names, table, named) if table else set()
+        hidden -= schema["properties"].keys()
+        named = [
+            each
+            for each in named
+            if each.name not in hidden | (supplied - schema["properties"].keys())
+            and not self._hiding.is_hidden(each, function.header)
+        ]
+        written = written._replace(hidden=frozenset(hidden))
+        takes_any_keyword = any(each.kind == "**" for each in params)
+        if named and named[0] is params[0] and named[0].name not in schema["properties"]:
+            whole, hint = named[0], named[0].annotation or nodes.Opaque()
+            if self._fields(hint, function.header) == schema["properties"].keys():
+                written = written._replace(convention="model", model=(hint, function.header))
+            elif any(map(_WHOLE.fullmatch, (whole.name, last_name(unsubscripted(hint))))):
+                written = written._replace(convention="mapping")
+            if written.convention != "keywords":
+                named, takes_any_keyword = named[1:], True
+        parameters = {
+            each.name: Parameter(each.name, object, Absent.UNKNOWN if each.default else Absent.NONE)
+            for each in named
+        }
+        fit(schema, parameters, takes_any_keyword)
+        return written
+
+    def _fields(self, hint: Expr, point: ProgramPoint) -> Any:
+        """Return the names of the fields, if a hint is one of the project's pydantic models."""
+        try:
+            is_class = isinstance(self._names.symbol(hint, point), ClassBinding)
+            return self._interpreter.evaluate(hint, point).model_fields.keys() if is_class else None
+        except (NotStaticError, AttributeError):
+            return None
+
+    def _link(self, tool: Handwritten) -> _Link:
+        """Find the function that the project's tables and branches choose, or else its namesake."""
+        name, modules = tool.name, self._names.modules
+        quoted = rf"[\"']{re.escape(name)}[\"']"
+        pattern = rf"{quoted}\s*:\s*[^\s\"'{{\[]|{quoted}\]\s*=[^=]|(==|case)\s*{quoted}"
+        word = re.findall(r"\w+", name)[-1:]
+        scopes = self._scopes(modules.matching(word[0], pattern) if word else [])
+        links = [each for scope in scopes for each in self._links_in(scope, name, word[0])]
+        if not links and name.isidentifier():
+            nearby = self._names.symbol(nodes.Name(name), ProgramPoint(tool.point.scope.top))
+            if isinstance(nearby, FunctionBinding):
+                return _Link(nearby)
+            # Elsewhere in the project, a function may have the name by chance.
+            scopes = self._scopes(modules.matching(name, rf"(?m)^(async )?def {name}\("))
+            defined = (each for scope in scopes for each in self._names.final(scope, name))
+            links = [_Link(e, None, False) for e in defined if isinstance(e, FunctionBinding)]
+        known = [each for each in links if each.function]
+        if len({each.function for each in known}) != 1:
+            return _Link(None)
+        return max(known, key=lambda each: each.is_direct)
+
+    def _scopes(self, modules: list[str]) -> Iterator[Scope]:
+        for module in modules:
+            try:
+                yield from filter(None, [self._names.scope(module)])
+            except NotStaticError:
+                # Python could not import it either.
+                continue
+
+    def _links_in(self, scope: Scope, name: str, word: str) -> Iterator[_Link]:
+        """Yield a link for each entry and each branch for a name. It may have no function."""
+
+        def is_name(expr: object) -> bool:
+            return isinstance(expr, Constant) and expr.value == name
+
+        for point, statement in scope.statements:
+            entries: list[Expr] = []
+            branches: list[nodes.Body] = []
+            match statement:
+                case nodes.Assign([nodes.Subscript(_, key)], value) if is_name(key):
+                    entries.append(value)
+                case nodes.If(arms):
+                    branches += (e.body for e in arms if any(map(is_name, walk(e.test))))
+                case nodes.Match(_, cases):
+                    branches += (e.body for e in cases if any(map(is_name, e.values)))
+            items = (e for e in walk(*expressions(statement)) if isinstance(e, nodes.DictItem))
+            for value in [*entries, *(each.value for each in items if is_name(each.key))]:
+                if isinstance(value, nodes.Lambda):
+                    branches.append((nodes.Return(value.body),))
+                elif function := self._function(value, point):
+                    yield _Link(function, point)
+            for body in branches:
+                yield self._called_in(body, name, point)
+        for each in scope.definitions:
+            if each.node.may_mention(word):
+                yield from self._links_in(each.inner, name, word)
+
+    def _called_in(self, body: nodes.Body, name: str, point: ProgramPoint) -> _Link:
+        """Link a branch that only calls a function. Frozen calls would skip anything else."""
+        match body:
+            case [nodes.Return(value) | nodes.Assign(_, value)] if value:
+                for call in calls(value):
+                    function = self._function(call.func, point)
+                    is_direct = not call.args and [e.name for e in call.keywords] == [None]
+                    if function and (is_direct or _passes_by_name(call, function)):
+                        return _Link(function, point, is_direct)
+        return _Link(None)
+
+    def _function(self, expr: Expr, point: ProgramPoint) -> FunctionBinding | None:
+        symbol = self._names.symbol(expr, point)
+        return symbol if isinstance(symbol, FunctionBinding) else None
+
+
+def _passes_by_name(call: Call, function: FunctionBinding) -> bool:
+    """Whether a call gives each parameter the entry of the same name, or else the whole dict."""
+    params = [each.name for each in function.node.params if each.name not in ("self", "cls")]
+    given = [*zip(params, call.args, strict=False), *((e.name, e.value) for e in call.keywords)]
+    for name, value in given:
+        match value:
+            case nodes.Subscript(_, Constant(key)) | Call(_, [Constant(key)]) if key == name:
+                continue
+            case Call(nodes.Attribute(_, "get"), [Constant(key), Constant(default)]) if key == name:
+                own = next((e.default for e in function.node.params if e.name == name), None)
+                if isinstance(own, Constant) and own.value == default:
+                    continue
+            case nodes.Name(whole) if len(given) == 1 and _WHOLE.fullmatch(whole):
+                continue
+        return False
+    return bool(given) or not params
+
+
+def _given_by_app(names: Names, table: ProgramPoint, params: list[Param]) -> set[str]:
+    """Name the parameters that a call such as `TABLE[name](db, **arguments)` fills itself."""
+    given: set[str] = set()
+    scopes = table.scope.top.nested()
+    for point, statement in (each for scope in scopes for each in scope.statements):
+        for call in calls(*expressions(statement)):
+            if all(each.name for each in call.keywords):
+                continue
+            chosen, _ = names.expand(call.func, point)
+            if isinstance(chosen, nodes.Subscript) or last_name(callee(chosen)) == "get":
+                given.update(each.name for each in params[: len(call.args)])
+                given.update(each.name for each in call.keywords if each.name)
+    return given & {each.name for each in params}
+
+
+def _stand_in(tool: Handwritten) -> FunctionBinding:
+    """Make a function to stand where a definition is written."""
+    node: Node = tool.owner.node if tool.owner else tool.node
+    start = getattr(node, "name_start", node.start)
+    name = tool.owner.name if tool.owner else tool.name
+    made = nodes.FunctionDef(
+        name,
+        returns=Constant(None),
+        start=node.start,
+        end=node.start,
+        name_start=start,
+        header_end=start,
+    )
+    scope = Scope((tool.owner.point if tool.owner else tool.point).scope.module, "module", ())
+    scope.bind(function := FunctionBinding(name, ProgramPoint(scope), made))
+    return function

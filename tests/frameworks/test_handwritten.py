@@ -1,0 +1,387 @@
+"""Tool definitions that are written by hand, as dicts, calls and classes."""
+
+import json
+import textwrap
+
+import pytest
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"city": {"type": "string", "description": "Its name."}},
+    "required": ["city"],
+}
+CLOSED = {"additionalProperties": False}
+HEAD = f"""
+import copy, dataclasses, enum, os
+from pydantic import BaseModel, Field
+
+SCHEMA = {SCHEMA!r}
+"""
+FLAT = '"name": "weather", "description": "Tell it.", "input_schema": SCHEMA'
+TOOLS = f"TOOLS = [{{{FLAT}}}]\n"
+
+
+def build(project, source, files=None, **settings):
+    head = HEAD + "from mcp import types\n" * ("types." in source)
+    project.write({"app.py": head + textwrap.dedent(source), **(files or {})})
+    project.configure(**{"sources": ["*.py"], "discover": "marked", "dispatch": False, **settings})
+    found = project.diagnostics("--keep-going")
+    return [(each["code"], each["message"]) for each in found if each["code"] != "TF208"]
+
+
+def call(project, name, arguments, tools="tools"):
+    code = f"""
+        import app
+        from generated import tools
+        block = dict(type="tool_use", id="c", name={name!r}, input={arguments!r})
+        print({tools}.run([block])[0].text)
+    """
+    return project.python(code).strip()
+
+
+FORMS = {
+    "Anthropic": TOOLS,
+    "Chat Completions": """
+        TOOLS = [{"type": "function", "function": {
+            "name": "weather", "description": "Tell it.", "parameters": SCHEMA}}]
+        def ask(client):
+            return client.chat.completions.create(tools=TOOLS)
+    """,
+    "Responses, in a call": """
+        def ask(client):
+            client.responses.create(tools=[
+                dict(type="function", name="weather", description="Tell it.", parameters=SCHEMA)])
+    """,
+    "Bedrock": """
+        CONFIG = {"tools": [{"toolSpec": {
+            "name": "weather", "description": "Tell it.", "inputSchema": {"json": SCHEMA}}}]}
+    """,
+    "an SDK's TypedDicts": """
+        from openai.types.chat import ChatCompletionToolParam as Param
+        from openai.types.shared_params import FunctionDefinition
+        TOOL = Param(type="function", function=FunctionDefinition(
+            name="weather", description="Tell it.", parameters=SCHEMA))
+    """,
+    "MCP, named by an enum": """
+        class Names(str, enum.Enum):
+            WEATHER = "weather"
+        TOOL = types.Tool(name=Names.WEATHER, description="Tell it.", inputSchema=SCHEMA)
+    """,
+    "a comprehension": """
+        TABLE = {"weather": ("Tell it.", SCHEMA)}
+        TOOLS = [types.Tool(name=n, description=d, inputSchema=s) for n, (d, s) in TABLE.items()]
+    """,
+    "a loop": """
+        TOOLS = []
+        for name in ["weather"]:
+            TOOLS.append({"name": name, "description": "Tell it.", "input_schema": SCHEMA})
+    """,
+    "a helper": """
+        def define(name, description, **properties):
+            schema = {"type": "object", "properties": {}}
+            for key, text in properties.items():
+                schema["properties"][key] = {"type": "string", "description": text}
+                schema.setdefault("required", []).append(key)
+            return {"name": name, "description": description, "input_schema": schema}
+        TOOLS = [define("weather", "Tell it.", city="Its name.")]
+    """,
+    "changed before it is returned": """
+        def tools():
+            tool = {"name": "weather", "description": "Tell", "input_schema": copy.deepcopy(SCHEMA)}
+            tool["description"] += " it."
+            return [tool]
+    """,
+    "a dataclass": """
+        @dataclasses.dataclass
+        class Spec:
+            name: str
+            description: str
+            parameters: dict
+        TOOLS = [Spec("weather", "Tell it.", SCHEMA)]
+    """,
+    "a registry": """
+        from plugins import registry
+        registry.add(name="weather", description="Tell it.", parameters=SCHEMA, icon=os.sep)
+    """,
+    "a handler class": """
+        class Handler:
+            def __init__(self, name):
+                self.client = connect()
+                self.name = name
+        class Weather(Handler):
+            def __init__(self):
+                super().__init__("weather")
+            def describe(self):
+                return types.Tool(name=self.name, description="Tell it.", inputSchema=SCHEMA)
+    """,
+    "a base class of pydantic's": """
+        class Base(BaseModel):
+            name: str
+            description: str
+            parameters: dict | None = None
+        class Weather(Base):
+            name: str = "weather"
+            description: str = Field(default="Tell it.")
+            parameters: dict = SCHEMA
+    """,
+    "a base class that writes the definition": """
+        class Base:
+            def definition(self):
+                schema = {"type": "object", "properties": self.inputs, "required": [*self.inputs]}
+                return {"name": self.name, "description": self.description, "parameters": schema}
+        class Weather(Base):
+            name = "weather"
+            inputs = SCHEMA["properties"]
+            @property
+            def description(self):
+                return "Tell it."
+    """,
+    "a class decorator, and classes of schemas": """
+        class Text:
+            def __init__(self, about):
+                self.about = about
+            def json(self):
+                return {"type": "string", "description": self.about}
+        def takes(**inputs):
+            def decorate(cls):
+                written = {name: each.json() for name, each in inputs.items()}
+                cls.parameters = {"type": "object", "properties": written, "required": [*inputs]}
+                return cls
+            return decorate
+        @takes(city=Text("Its name."))
+        class Weather:
+            name = "weather"
+            description = "Tell it."
+    """,
+    "twice over, and through a converter": f"""
+        {TOOLS}
+        LISTED = [types.Tool(name=t["name"], description=t["description"],
+                             inputSchema=t["input_schema"]) for t in TOOLS]
+        def convert(t):
+            return {{"name": t.name, "description": t.description, "parameters": t.schema}}
+    """,
+}
+
+
+@pytest.mark.parametrize("source", FORMS.values(), ids=FORMS)
+def test_a_definition_is_frozen_as_written(project, source):
+    assert build(project, source) == []
+    ((name, record),) = project.records().items()
+    assert (name, record["description"]) == ("weather", "Tell it.")
+    assert record["input_schema"] == SCHEMA | CLOSED
+    assert record["output_schema"] is None
+
+
+def test_a_models_schema_is_the_one_that_pydantic_writes(project):
+    source = '''
+        class Place(BaseModel):
+            """Somewhere."""
+            city: str = Field(description="Its name.", max_length=9)
+        TOOL = types.Tool(name="weather", inputSchema=Place.model_json_schema())
+    '''
+    assert build(project, source) == []
+    sent = project.python("import app, json; print(json.dumps(app.Place.model_json_schema()))")
+    assert project.records()["weather"]["input_schema"] == json.loads(sent) | CLOSED
+
+
+def test_hints_and_the_output_schema_are_kept(project):
+    source = """
+        TOOL = types.Tool(name="weather", title="Sky", inputSchema=SCHEMA, outputSchema=SCHEMA,
+                          annotations=types.ToolAnnotations(readOnlyHint=True))
+    """
+    assert build(project, source) == []
+    record = project.records()["weather"]
+    assert record["options"] == {"read_only": True, "strict": False, "title": "Sky"}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'ROUTE = {"name": "list", "description": "An endpoint.", "parameters": [{"in": "query"}]}',
+        'CHOICE = {"type": "function", "function": {"name": "weather"}, "description": ""}',
+        'class Command:\n  name = "x"\n  description = "Run it."\n  parameters = ["--all"]',
+    ],
+)
+def test_what_only_has_the_keys_is_no_tool(project, source):
+    assert [code for code, _ in build(project, source)] == ["TF004"]
+
+
+UNREADABLE = {
+    "description": 'T = {"name": "sky", "description": os.environ["A"], "input_schema": SCHEMA}',
+    "enum": """T = {"name": "sky", "description": "",
+        "input_schema": {"type": "object", "properties": {"a": {"enum": os.listdir()}}}}""",
+    "is changed": f'T = [{{{FLAT.replace("weather", "sky")}}}]\nT[0]["description"] += os.sep',
+    "zone": """
+        class Sky:
+            name, parameters = "sky", SCHEMA
+            def __init__(self, zone="UTC"):
+                self.description = f"In {zone}."
+    """,
+    "load": """
+        class Sky:
+            name, description, parameters = "sky", "", SCHEMA
+            def load(self):
+                self.description = os.environ["A"]
+    """,
+}
+
+
+@pytest.mark.parametrize("why", UNREADABLE)
+def test_what_source_cannot_tell_is_reported_by_name(project, why):
+    ((code, message),) = build(project, TOOLS + textwrap.dedent(UNREADABLE[why]))
+    assert code == "TF407" and message.startswith("sky ") and why in message
+    assert list(project.records()) == ["weather"]
+
+
+WEATHER = "def {}({}):\n    return f'sun in {{{}}}'\n"
+LINKS = {
+    "a table": TOOLS + WEATHER.format("look", "city", "city") + 'RUN = {"weather": look}',
+    "an item": TOOLS + WEATHER.format("look", "city", "city") + 'RUN = {}\nRUN["weather"] = look',
+    "the name": TOOLS + WEATHER.format("weather", "city", "city"),
+    "an entry": WEATHER.format("look", "city", "city") + f'T = {{{FLAT}, "handler": look}}',
+    "a branch": TOOLS
+    + WEATHER.format("look", "city", "city")
+    + 'def run(name, args):\n    if name == "weather":\n        return look(**args)',
+    "a class": """
+        class Weather:
+            name, description, parameters = "weather", "Tell it.", SCHEMA
+            def execute(self, city):
+                return f"sun in {city}"
+    """,
+}
+
+
+@pytest.mark.parametrize("source", LINKS.values(), ids=LINKS)
+@pytest.mark.parametrize("dispatch", [True, False])
+def test_a_definition_must_agree_with_its_function(project, source, dispatch):
+    found = build(project, source.replace("city)", "town)"), dispatch=dispatch)
+    ((code, message),) = found
+    assert code == "TF411" and "has city, which" in message and "leaves out town" in message
+
+
+ONLY_CALLED = {
+    "one dict": TOOLS + WEATHER.format("weather", "arguments", 'arguments["city"]'),
+    "a model": TOOLS
+    + "class Place(BaseModel):\n    city: str\n"
+    + WEATHER.format("weather", "place: Place", "place.city"),
+    "a hint that source cannot read": TOOLS + WEATHER.format("weather", "city: 'os.Town'", "city"),
+    "a lambda": TOOLS
+    + WEATHER.format("look", "city", "city")
+    + 'RUN = {"weather": lambda given: look(given["city"])}',
+}
+
+
+@pytest.mark.parametrize("link", [*LINKS, *ONLY_CALLED])
+def test_a_linked_definition_is_dispatched(project, link):
+    assert build(project, (LINKS | ONLY_CALLED)[link], dispatch=True) == []
+    tools = "tools.bind(app.Weather())" if link == "a class" else "tools"
+    assert call(project, "weather", {"city": "Oslo"}, tools) == "sun in Oslo"
+    assert project.records()["weather"]["input_schema"] == SCHEMA | CLOSED
+
+
+def test_a_table_in_another_module_links_and_the_cache_sees_it_come(project):
+    files = {"sky.py": WEATHER.format("look", "db, city", "db, city")}
+    assert "TF410" in dict(build(project, TOOLS, files, dispatch=True))
+    files["loop.py"] = """
+        import sky
+        RUN = {"weather": sky.look}
+        def run(name, arguments):
+            return RUN[name]("the db", **arguments)
+    """
+    assert build(project, TOOLS, files, dispatch=True) == []
+    assert call(project, "weather", {"city": "Oslo"}, "tools.bind(db=1)") == "sun in (1, 'Oslo')"
+
+
+@pytest.mark.parametrize(
+    "branch",
+    [
+        'check(args)\n        return weather(args["city"])',
+        'return weather(args["city"].title())',
+    ],
+)
+def test_a_branch_that_does_more_than_call_is_not_skipped(project, branch):
+    source = f'{LINKS["the name"]}def run(name, args):\n    if name == "weather":\n        {branch}'
+    assert "TF410" in dict(build(project, source, dispatch=True))
+    assert project.records() == {}
+
+
+PROPERTIES = {
+    "count": {"type": "number", "minimum": 0.5, "exclusiveMaximum": 9},
+    "code": {"type": ["string", "null"], "pattern": "^a", "maxLength": 2},
+    "tags": {"type": "array", "items": {"enum": ["a", 1]}, "minItems": 1},
+    "place": {"$ref": "#/$defs/Place"},
+    "sizes": {"type": "object", "additionalProperties": {"type": "integer"}},
+    "shut": {"anyOf": [{"type": "boolean"}, {"type": "object", "additionalProperties": False}]},
+}
+PLACE = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+VALID = [
+    {"count": 1},
+    {"count": 0.5},
+    {"code": None},
+    {"code": "ab"},
+    {"tags": ["a", 1]},
+    {"place": {"city": "Oslo", "more": 1}},
+    {"sizes": {"a": 1}},
+    {"shut": {}},
+]
+INVALID = [
+    {"count": 0},
+    {"count": 9},
+    {"code": "b"},
+    {"code": "abc"},
+    {"tags": []},
+    {"tags": ["b"]},
+    {"place": {}},
+    {"sizes": {"a": "x"}},
+    {"shut": {"a": 1}},
+    {"other": 1},
+]
+
+
+def echo(properties):
+    schema = {"type": "object", "properties": properties, "$defs": {"Place": PLACE}}
+    definition = {"name": "echo", "description": "Echo.", "input_schema": schema}
+    return f"TOOL = {definition!r}\ndef echo(**given):\n    return repr(given)\n"
+
+
+def test_calls_are_validated_by_the_schema_and_get_its_json(freeze):
+    tools, _ = freeze(echo(PROPERTIES), discover="marked")
+    for each in VALID + INVALID:
+        (result,) = tools.run([{"type": "tool_use", "id": "c", "name": "echo", "input": each}])
+        assert result.text == repr(each) if each in VALID else not result.ok, each
+
+
+def test_a_schema_that_cannot_be_enforced_is_not_dispatched(project):
+    source = echo({"a": {"description": "A.", "not": {"const": 1}}})
+    assert "`not`" in dict(build(project, source, dispatch=True))["TF410"]
+    assert build(project, source) == []
+
+
+REGISTERED = f"def add(tool): ...\nadd({{{FLAT}}})\n" + WEATHER.format("weather", "city", "city")
+EDITS = [
+    (LINKS["a table"], "Tell it.", "Tell all."),
+    (LINKS["a table"], "'string'", "'integer'"),
+    (LINKS["a table"], '"weather": look', '"weather": print'),
+    (LINKS["a class"], "Tell it.", "Tell all."),
+    (REGISTERED, "Tell it.", "Tell all."),
+    *(
+        (textwrap.dedent(FORMS[form]) + WEATHER.format("weather", "city", "city"), old, new)
+        for form, old, new in [
+            ("a helper", '"string"', '"integer"'),
+            ("a loop", '["weather"]', '["sky"]'),
+            ("Responses, in a call", "Tell it.", "Tell all."),
+            ("changed before it is returned", " it.", " all."),
+        ]
+    ),
+]
+
+
+@pytest.mark.parametrize(("source", "old", "new"), EDITS)
+def test_an_edited_definition_is_stale(project, source, old, new):
+    assert build(project, source, dispatch=True) == []
+    tools = "tools.bind(app.Weather())" if "Weather" in source else "tools"
+    text = (project.folder / "app.py").read_text()
+    project.write({"app.py": text.replace("sun in", "rain in")})
+    assert call(project, "weather", {"city": "Oslo"}, tools) == "rain in Oslo"
+    project.write({"app.py": text.replace(old, new)})
+    assert "weather is stale" in call(project, "weather", {"city": "Oslo"}, tools)
