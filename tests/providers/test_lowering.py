@@ -123,6 +123,15 @@ def test_inlining_for_mcp_does_not_double_with_each_level():
     assert references == {f"#/$defs/{name}" for name in schema["$defs"]}
 
 
+@pytest.mark.parametrize("provider", ["openai", "mcp"])
+def test_a_tuples_items_do_not_double_with_each_level(provider):
+    schema = {"type": "integer"}
+    for _ in range(30):
+        schema = {"type": "array", "prefixItems": [schema], "maxItems": 1}
+    made = providers.provider(provider).define({"name": "t"}, {"properties": {"a": schema}}, False)
+    assert len(json.dumps(made)) < 100_000
+
+
 def test_mcp_claims_nothing_that_a_valid_value_breaks(tools):
     receipt = definition(tools, "mcp")["outputSchema"]["properties"]["result"]["items"]
     assert receipt["properties"] == {

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from providers import turns
-from providers.test_responses import CALLS, SOURCE, every_provider, mangle
+from providers.test_responses import CALLS, SOURCE, as_sdk, every_provider, mangle
 from toolfreeze.runtime.providers import UnknownResponseError
 
 
@@ -116,6 +116,32 @@ def test_gemini_text_is_joined_but_never_across_a_signature(app):
     chunks = [{"candidates": [{"content": {"parts": [part]}}]} for part in parts]
     [turn] = app.run([*chunks, {"candidates": [{"finishReason": "STOP"}]}]).messages(with_turn=True)
     assert turn["parts"] == [{"text": "mm", "thought": True}, {"text": "ab"}, signed]
+
+
+@pytest.mark.parametrize("sdk", [False, True])
+def test_a_call_that_vertex_streams_in_pieces(app, sdk):
+    def more(path, **value):
+        return {"partialArgs": [{"jsonPath": path, **value}], "willContinue": True}
+
+    def run(*calls):
+        parts = [{"functionCall": call} for call in calls]
+        chunks = [{"candidates": [{"content": {"parts": [part]}}]} for part in parts]
+        chunks[-1]["candidates"][0]["finishReason"] = "STOP"
+        return app.run([as_sdk("gemini", chunk) for chunk in chunks] if sdk else chunks)
+
+    start = {"name": "echo", "willContinue": True}
+    first = [start, more("$.text", stringValue="o"), more("$.text", stringValue="ne"), {}]
+    second = [start, more("$.a[0]['b.c']", numberValue=0), more("$.a[1]", boolValue=False), {}]
+    results = run(*first, *second)
+    assert [result.ok for result in results] == [True, False]
+    assert json.dumps(results.messages(with_turn=True)[0]["parts"]) == json.dumps(
+        [
+            {"functionCall": {"name": "echo", "args": arguments}}
+            for arguments in ({"text": "one"}, {"a": [{"b.c": 0}, False]})
+        ]
+    )
+    assert [result.ok for result in run(*first[:2])] == [False]
+    assert app.RAN == ["one"]
 
 
 def test_a_responses_stream_whose_last_event_has_no_output(app):

@@ -47,10 +47,7 @@ def definition(
         problems += _strict_examples(record, schema, provider)
     # The description may have gained the examples.
     _, description, schema = module.parts(made)
-    for breach in limits.breaches(description or "", schema, provider, strict):
-        rule = "provider-limit" if breach.confirmed else "unconfirmed-limit"
-        problems.append(Problem(rule, breach.message, breach.parameter))
-    return made, problems
+    return made, [*problems, *limits.breaches(description or "", schema, provider, strict)]
 
 
 def _strict_examples(record: dict[str, Any], schema: Schema, provider: str) -> list[Problem]:

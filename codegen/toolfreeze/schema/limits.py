@@ -7,8 +7,9 @@ error reports alone, and may be gone.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..model.diagnostics import Problem
 from ..runtime import providers
 from ..runtime.subschemas import reach, target, walk
 
@@ -39,19 +40,11 @@ _PER_REQUEST: Mapping[str, Mapping[str, int]] = {
 }
 
 
-class Breach(NamedTuple):
-    """A limit that a tool exceeds."""
-
-    confirmed: bool
-    message: str
-    parameter: str | None = None
-
-
-def breaches(description: str, schema: Schema, provider: str, strict: bool) -> Iterator[Breach]:
+def breaches(description: str, schema: Schema, provider: str, strict: bool) -> Iterator[Problem]:
     """Yield the limits that a tool exceeds, given its schema in the provider's dialect."""
     if provider == "openai" and len(description) > _MAX_DESCRIPTION:
-        yield Breach(
-            False,
+        yield Problem(
+            "unconfirmed-limit",
             f"the description has {len(description):,} characters, and openai has been reported "
             f"to refuse more than {_MAX_DESCRIPTION:,}: shorten it, or set "
             '`description = "summary"`',
@@ -65,12 +58,12 @@ def breaches(description: str, schema: Schema, provider: str, strict: bool) -> I
                     f"anthropic has been reported to refuse a parameter named `{name}`: "
                     "use up to 64 ASCII letters, digits, `_`, `.` and `-`"
                 )
-                yield Breach(False, message, name)
+                yield Problem("unconfirmed-limit", message, name)
     elif provider == "gemini" and "$defs" in schema:
         yield from _required_cycles(schema)
 
 
-def _strict_sizes(root: Schema, provider: str) -> Iterator[Breach]:
+def _strict_sizes(root: Schema, provider: str) -> Iterator[Problem]:
     remedy = "make it smaller, or opt the tool out with `@tool(strict=False)`"
     parameters = root.get("properties", {})
     for what, size in _sizes(walk(root)).items():
@@ -80,7 +73,7 @@ def _strict_sizes(root: Schema, provider: str) -> Iterator[Breach]:
             blamed = name if share * 2 > size else None
             where = f", most of them in parameter `{name}`" if blamed else ""
             message = f"the schema has {size:,} {what}{where}, and {provider} allows {limit:,}"
-            yield Breach(True, f"{message} in strict mode: {remedy}", blamed)
+            yield Problem("provider-limit", f"{message} in strict mode: {remedy}", blamed)
     for name, schema in parameters.items():
         written = max(_levels(each, None, {}) for each in reach(schema, root))
         written = max(written, 1 + _levels(schema, None, {}))
@@ -91,7 +84,8 @@ def _strict_sizes(root: Schema, provider: str) -> Iterator[Breach]:
                 f"parameter `{name}` is nested {levels} levels deep, and {provider} "
                 f"{'allows' if confirmed else 'may allow only'} {_MAX_LEVELS} in strict mode"
             )
-            yield Breach(confirmed, f"{message}: {remedy}", name)
+            message += f": {remedy}"
+            yield Problem("provider-limit" if confirmed else "unconfirmed-limit", message, name)
 
 
 def _sizes(nodes: Iterable[Schema]) -> Counter[str]:
@@ -125,7 +119,7 @@ def _levels(schema: Schema, root: Schema | None, known: dict[str, int]) -> int:
     return 0
 
 
-def _required_cycles(root: Schema) -> Iterator[Breach]:
+def _required_cycles(root: Schema) -> Iterator[Problem]:
     """Gemini unrolls a recursive type, and can stop only at a property that may be left out."""
 
     def required_references(schema: Any) -> Iterator[str]:
@@ -153,7 +147,7 @@ def _required_cycles(root: Schema) -> Iterator[Breach]:
                 f"in parameter `{name}`, {cycle.rpartition('/')[2]} contains itself through "
                 "required fields, which gemini may refuse: give one of those fields a default"
             )
-            yield Breach(False, message, name)
+            yield Problem("unconfirmed-limit", message, name)
 
 
 def usage(definition: Schema, provider: str) -> dict[str, int]:

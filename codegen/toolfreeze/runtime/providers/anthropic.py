@@ -68,9 +68,7 @@ def read(data: Fields) -> ModelTurn | None:
         return None
     content = as_list(data["content"], "content")
     if (reason := as_text(data["stop_reason"])) in _PAUSED:
-        paused = ModelTurn([], content)
-        paused.paused = True
-        return paused
+        return ModelTurn([], content, paused=True)
     # As in the SDK's tool runner, no other reason runs a call, not even one added later. Its
     # accumulator closes partial JSON, so a broken stream's arguments look whole.
     refusal = None if reason == "tool_use" else cut_off(reason or "it has no stop_reason")

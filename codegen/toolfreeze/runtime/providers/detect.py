@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
     from . import anthropic, bedrock, mcp
     from .base import DeferredLoader, Fields, Provider, Reader
-    from .raw_call import Call
 
     # So that mypy checks each module against its protocol.
     _conforming: tuple[list[Provider], list[Reader], list[DeferredLoader]]
@@ -75,12 +74,6 @@ def _read(response: object) -> ModelTurn:
     return _read_items([response], _owners([response]))
 
 
-def _turn(module: Reader | None, calls: list[Call], items: Sequence[Any] | None) -> ModelTurn:
-    turn = ModelTurn(calls, items)
-    turn.provider = module
-    return turn
-
-
 def _is_message(data: Fields) -> bool:
     if "role" in data:
         return as_text(data["role"]) == "assistant"
@@ -104,9 +97,9 @@ def _read_message(given: object) -> ModelTurn:
             if item.get("index") is not None and not openai.is_closed(arguments):
                 raise lone_chunk()
         module: Reader = openai if openai in owners else ollama
-        return _turn(module, module.calls(items, None), [given])
+        return ModelTurn(module.calls(items, None), [given], module)
     if calls := openai.legacy_calls(message):
-        return _turn(openai, calls, [given])
+        return ModelTurn(calls, [given], openai)
     content = message.get("content")
     items = () if isinstance(content, str) else as_list(content, "content")
     if owners := _owners(items):
@@ -122,9 +115,7 @@ def _read_message(given: object) -> ModelTurn:
 def _read_items(items: Sequence[Any], owners: set[Reader]) -> ModelTurn:
     for item in items:
         gemini.refuse_other_apis(fields(item))
-    if owners == {openai, ollama}:
-        owners = {openai}
-    if len(owners) > 1:
+    if len(owners) > 1 and owners != {openai, ollama}:
         names = " and ".join(sorted(owner.NAME for owner in owners))
         raise UnknownResponseError(f"the list mixes items of {names}: one reply has one format")
     module = owners.pop() if owners else None
@@ -135,7 +126,7 @@ def _read_items(items: Sequence[Any], owners: set[Reader]) -> ModelTurn:
         return ModelTurn([])
     if module in (openai, ollama):
         return _read_message({"tool_calls": items})
-    return _turn(module, module.calls(items, None), items)
+    return ModelTurn(module.calls(items, None), items, module)
 
 
 def _owners(items: Sequence[Any]) -> set[Reader]:

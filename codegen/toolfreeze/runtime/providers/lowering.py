@@ -60,13 +60,13 @@ def decodable(schema: Json) -> Json:
 
 
 def _for_grammar(schema: Json) -> Json:
-    if "prefixItems" in schema:
-        # Where there is `items`, llama.cpp reads nothing else.
-        closed = {"maxItems": len(schema["prefixItems"])} if schema.get("items") is False else {}
-        schema = {**closed, **schema, "items": _any_item(schema)}
-    # It takes `{}` to mean an object, and refuses `true`.
+    # llama.cpp takes `{}` to mean an object, and refuses `true`.
     schema = dict(schema, items={}) if schema.get("items") is True else schema
     schema = rewrite(schema, lambda each: _for_grammar(each or {"description": "Any JSON value."}))
+    if leading := schema.get("prefixItems"):
+        # Where there is `items`, it reads nothing else.
+        closed = {"maxItems": len(leading)} if schema.get("items") is False else {}
+        schema = {**schema, **closed, "items": _any_item(schema)}
     if "pattern" in schema:
         from .patterns import for_grammar
 
@@ -79,7 +79,13 @@ def _for_grammar(schema: Json) -> Json:
 
 def _any_item(schema: Json) -> Json:
     """Build a schema that each item of an array fits, wherever it stands."""
-    return union([each if isinstance(each, dict) else {} for each in item_schemas(schema)] or [{}])
+    items = [_unordered(each) if isinstance(each, dict) else {} for each in item_schemas(schema)]
+    return union(items or [{}])
+
+
+def _unordered(schema: Json) -> Json:
+    """Drop `prefixItems`, or a tuple of tuples would double in size at each level."""
+    return rewrite({k: v for k, v in schema.items() if k != "prefixItems"}, _unordered)
 
 
 def union(members: list[Json]) -> Json:
@@ -95,7 +101,7 @@ def union(members: list[Json]) -> Json:
 
 def item_schemas(schema: Json) -> list[Any]:
     """List the schemas of an array's items, with a tuple's extra items if it allows any."""
-    leading = schema.get("prefixItems", [])
+    leading = schema.get("prefixItems") or []
     rest = schema.get("items", True)
     closed = rest is False or (leading and schema.get("maxItems") == len(leading))
     return [*leading] if closed else [*leading, rest]

@@ -112,11 +112,18 @@ class ModelTurn:
         unwritten: The corrections that `items` would not take: object, key and value.
     """
 
-    provider: Provider | None = None
-    model: str | None = None
-    paused = False
     unwritten: tuple[tuple[object, str, object], ...] = ()
 
-    def __init__(self, calls: list[Call], items: Sequence[Any] | None = None) -> None:
+    def __init__(
+        self,
+        calls: list[Call],
+        items: Sequence[Any] | None = None,
+        provider: Provider | None = None,
+        model: str | None = None,
+        paused: bool = False,
+    ) -> None:
         self.calls = calls
         self.items = items
+        self.provider = provider
+        self.model = model
+        self.paused = paused

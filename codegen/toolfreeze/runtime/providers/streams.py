@@ -8,6 +8,7 @@ closes partial JSON, so that arguments which broke off look whole.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -28,6 +29,8 @@ _PIECES = {
 }
 # The entries of a list that continue the entry before them.
 _PROSE = ("text", "thinking", "reasoning.text", "reasoning.summary")
+# A step of the JSON path at which a piece of a Gemini call's arguments belongs.
+_STEP = re.compile(r"""\.([^.\[]+)|\[['"](.*?)['"]\]|\[([0-9]{1,6})\]""")
 
 
 def assemble(items: Sequence[Any]) -> Fields | None:
@@ -221,10 +224,44 @@ def _gemini(chunks: list[Fields]) -> Fields | None:
 def _add_part(parts: list[Json], part: Json) -> None:
     """Join text to the text before it. A signature must stay on the part that it came with."""
     both = [{k: v for k, v in each.items() if v and k != "text"} for each in (*parts[-1:], part)]
-    if both in ([{}, {}], [{"thought": True}] * 2):
+    if part.get("functionCall") is not None:
+        _add_call(parts, part)
+    elif both in ([{}, {}], [{"thought": True}] * 2):
         _extend(parts[-1], part)
     else:
         parts.append(part)
+
+
+def _add_call(parts: list[Json], part: Json) -> None:
+    """Add a call, or a piece of one: on request, Vertex streams arguments value by value."""
+    piece = part["functionCall"]
+    arguments = piece.pop("partialArgs", None) or ()
+    last = parts[-1].get("functionCall") if parts else None
+    if last and not piece.get("name") and last.pop("willContinue", None):
+        _extend(parts[-1], part)
+    else:
+        parts.append(part)
+    for argument in arguments:
+        _add_argument(parts[-1]["functionCall"], argument)
+
+
+def _add_argument(call: Json, argument: Json) -> None:
+    steps: list[Any] = [int(n) if n else a or b for a, b, n in _STEP.findall(argument["jsonPath"])]
+    values = (argument.get(key) for key in ("stringValue", "numberValue", "boolValue"))
+    value = next((each for each in values if each is not None), None)
+    if isinstance(value, float) and value.is_integer():
+        # The SDK makes a float of every number.
+        value = int(value)
+    holder: Any = call
+    for key, following in zip(["args", *steps], [*steps, None], strict=True):
+        if isinstance(holder, list) and key == len(holder):
+            holder.append(None)
+        old = holder[key] if isinstance(holder, list) else holder.get(key)
+        if following is None:
+            holder[key] = old + (value or "") if isinstance(old, str) else value
+        else:
+            holder[key] = old or ([] if isinstance(following, int) else {})
+            holder = holder[key]
 
 
 def _ollama(chunks: list[Fields]) -> Fields | None:
