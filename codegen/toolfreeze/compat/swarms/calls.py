@@ -70,10 +70,9 @@ def _provider_of(response: object) -> str | None:
     """The provider whose response, message or calls this is, or None. Nothing is run."""
     try:
         # Reading may give a call the id that it lacks. What cannot be copied is no response.
-        module = detect.read(deepcopy(response)).provider
+        return detect.read(deepcopy(response)).provider
     except (UnknownResponseError, TypeError, RecursionError):
         return None
-    return None if module is None else module.NAME
 
 
 def _decoded(response: object) -> object:

@@ -31,9 +31,9 @@ _LOADED: dict[str, Provider] = {}
 
 def provider(name: str) -> Provider:
     """Return the module of the provider called `name`. Raises ValueError if there is none."""
-    if name not in NAMES:
-        raise ValueError(f"there is no provider {name!r}: choose from {', '.join(NAMES)}")
     if name not in _LOADED:
+        if name not in NAMES:
+            raise ValueError(f"there is no provider {name!r}: choose from {', '.join(NAMES)}")
         _LOADED[name] = __import__(f"{__name__}.{name.replace('-', '_')}", fromlist=["*"])
     return _LOADED[name]
 

@@ -58,7 +58,7 @@ def _read(response: object) -> ModelTurn:
     data = fields(response)
     for module in _READERS:
         if (turn := module.read(data)) is not None:
-            turn.provider = module
+            turn.provider = module.NAME
             return turn
     if isinstance(response, Iterator):
         return _read(list(response))
@@ -97,9 +97,9 @@ def _read_message(given: object) -> ModelTurn:
             if item.get("index") is not None and not openai.is_closed(arguments):
                 raise lone_chunk()
         module: Reader = openai if openai in owners else ollama
-        return ModelTurn(module.calls(items, None), [given], module)
+        return ModelTurn(module.calls(items, None), [given], module.NAME)
     if calls := openai.legacy_calls(message):
-        return ModelTurn(calls, [given], openai)
+        return ModelTurn(calls, [given], openai.NAME)
     content = message.get("content")
     items = () if isinstance(content, str) else as_list(content, "content")
     if owners := _owners(items):
@@ -126,7 +126,7 @@ def _read_items(items: Sequence[Any], owners: set[Reader]) -> ModelTurn:
         return ModelTurn([])
     if module in (openai, ollama):
         return _read_message({"tool_calls": items})
-    return ModelTurn(module.calls(items, None), items, module)
+    return ModelTurn(module.calls(items, None), items, module.NAME)
 
 
 def _owners(items: Sequence[Any]) -> set[Reader]:

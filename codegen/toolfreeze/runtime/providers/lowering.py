@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 
 from ..subschemas import DEFINITIONS, definitions_used, listed_types, reach, rewrite, target, walk
+from .patterns import MAX_REPEATS, for_grammar, matches_words, portable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ _ANNOTATIONS = {"$comment", "default", "deprecated", "description", "examples", 
 _MAX_INLINED = 500
 # These formats demand an offset, which a naive value lacks. `duration` allows no fraction or sign.
 _TIME_FORMATS = {"date-time": "date and time", "time": "time", "duration": "duration"}
-# llama.cpp compiles neither a count from here on, nor a bound that takes more than 64 bits.
-MAX_REPEATS = 2000
+# llama.cpp compiles neither a large count nor a bound that takes more than 64 bits.
 _TOO_LARGE = {
     **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), MAX_REPEATS),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), 2**63 - 1),
@@ -39,14 +39,11 @@ def compilable(schema: Json) -> Json:
     schema = rewrite(schema, compilable)
     if "array" in listed_types(schema) and "items" not in schema:
         schema["items"] = _any_item(schema)
-    if "pattern" in schema or "patternProperties" in schema:
-        from .patterns import portable
-
-        _lower_pattern(schema, portable)
-        if isinstance(by_pattern := schema.get("patternProperties"), dict):
-            schema["patternProperties"] = {portable(key): each for key, each in by_pattern.items()}
-            if None in schema["patternProperties"]:
-                _describe_keys(schema, by_pattern)
+    _lower_pattern(schema, portable)
+    if isinstance(by_pattern := schema.get("patternProperties"), dict):
+        schema["patternProperties"] = {portable(key): each for key, each in by_pattern.items()}
+        if None in schema["patternProperties"]:
+            _describe_keys(schema, by_pattern)
     return schema
 
 
@@ -67,10 +64,7 @@ def _for_grammar(schema: Json) -> Json:
         # Where there is `items`, it reads nothing else.
         closed = {"maxItems": len(leading)} if schema.get("items") is False else {}
         schema = {**schema, **closed, "items": _any_item(schema)}
-    if "pattern" in schema:
-        from .patterns import for_grammar
-
-        _lower_pattern(schema, for_grammar)
+    _lower_pattern(schema, for_grammar)
     for key, limit in _TOO_LARGE.items():
         if isinstance(value := schema.get(key), int | float) and abs(value) >= limit:
             _describe(schema, {key: schema.pop(key)})
@@ -138,13 +132,10 @@ def true_of_results(schema: Json) -> Json:
     schema = rewrite(schema, true_of_results)
     if AWARE not in str(schema.get("$comment")):
         _describe_time(schema)
-    if "pattern" in schema or "patternProperties" in schema:
-        from .patterns import matches_words
-
-        if matches_words(str(schema.get("pattern"))):
-            _describe(schema, {"pattern": schema.pop("pattern")})
-        if any(map(matches_words, schema.get("patternProperties", ()))):
-            _describe_keys(schema, schema["patternProperties"])
+    if matches_words(str(schema.get("pattern"))):
+        _describe(schema, {"pattern": schema.pop("pattern")})
+    if any(map(matches_words, schema.get("patternProperties", ()))):
+        _describe_keys(schema, schema["patternProperties"])
     return schema
 
 

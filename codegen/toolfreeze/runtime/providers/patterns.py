@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 
-from .lowering import MAX_REPEATS
-
+# llama.cpp compiles no count of repeats from here on.
+MAX_REPEATS = 2000
 _ESCAPE = r"\\(?:x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|.)"
 _TOKEN = re.compile(
     rf"""

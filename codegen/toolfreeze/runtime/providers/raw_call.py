@@ -9,8 +9,6 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any, TypeAlias
 
-    from .base import Provider
-
     # The object that holds a call's id, and the id's key if the format needs one. Then the object
     # that holds its name and arguments, and their key if they are an object and not text.
     Origin: TypeAlias = tuple[object, str | None, object, str | None]
@@ -106,7 +104,7 @@ class ModelTurn:
         calls: The calls that we answer, in order.
         items: The blocks, parts or messages that the provider's `turn` takes, as they were given.
             They are copied only when they are asked for.
-        provider: None if there is no call, and nothing else identifies one.
+        provider: Its name, or None if there is no call and nothing else identifies one.
         model: The model's id, where the response has it and the reply depends on it.
         paused: Whether the server will continue the turn once it is sent back.
         unwritten: The corrections that `items` would not take: object, key and value.
@@ -118,7 +116,7 @@ class ModelTurn:
         self,
         calls: list[Call],
         items: Sequence[Any] | None = None,
-        provider: Provider | None = None,
+        provider: str | None = None,
         model: str | None = None,
         paused: bool = False,
     ) -> None:

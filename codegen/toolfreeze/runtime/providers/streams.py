@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from itertools import zip_longest
 from typing import Any
 
 from .base import Fields, Json
@@ -246,14 +247,15 @@ def _add_call(parts: list[Json], part: Json) -> None:
 
 
 def _add_argument(call: Json, argument: Json) -> None:
-    steps: list[Any] = [int(n) if n else a or b for a, b, n in _STEP.findall(argument["jsonPath"])]
+    steps: list[Any] = ["args"]
+    steps += [int(n) if n else a or b for a, b, n in _STEP.findall(argument["jsonPath"])]
     values = (argument.get(key) for key in ("stringValue", "numberValue", "boolValue"))
     value = next((each for each in values if each is not None), None)
     if isinstance(value, float) and value.is_integer():
         # The SDK makes a float of every number.
         value = int(value)
     holder: Any = call
-    for key, following in zip(["args", *steps], [*steps, None], strict=True):
+    for key, following in zip_longest(steps, steps[1:]):
         if isinstance(holder, list) and key == len(holder):
             holder.append(None)
         old = holder[key] if isinstance(holder, list) else holder.get(key)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..errors import ToolExecutionError
-from ..providers import can_read
+from ..providers import can_read, provider
 from .result import ToolResult
 
 TYPE_CHECKING = False
@@ -56,8 +56,10 @@ class ToolResults(list[ToolResult]):
             return _turn_messages(turn) if with_turn else []
         if with_turn:
             answers = [_with_turn_id(each) if each.call.turn_id else each for each in self]
-            return _turn_messages(turn) + turn.provider.reply(answers, model or turn.model)
-        return turn.provider.reply(self, model or turn.model)
+            return _turn_messages(turn) + provider(turn.provider).reply(
+                answers, model or turn.model
+            )
+        return provider(turn.provider).reply(self, model or turn.model)
 
     def to_json(self) -> str:
         """The results as text, which `Toolset.resume` takes, in any process."""
@@ -67,7 +69,6 @@ class ToolResults(list[ToolResult]):
 
 
 def _turn_messages(turn: ModelTurn) -> list[Any]:
-    from ..providers import openai
     from ..providers.replay import items_of
 
     if (items := items_of(turn)) is None:
@@ -76,7 +77,8 @@ def _turn_messages(turn: ModelTurn) -> list[Any]:
             "text or nested too deeply, or they were stored before format 3"
         )
     # A message of plain text could be any provider's, and goes back in the same form to each.
-    module = turn.provider if turn.provider and can_read(turn.provider) else openai
+    module = provider(turn.provider or "openai")
+    assert can_read(module)
     return module.turn(items)
 
 

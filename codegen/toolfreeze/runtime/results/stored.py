@@ -24,7 +24,7 @@ def dump(turn: ModelTurn, results: Iterable[ToolResult]) -> str:
     entries = [_dump_result(result) for result in results]
     stored = {
         "format": FORMAT,
-        "provider": turn.provider and turn.provider.NAME,
+        "provider": turn.provider,
         "turn": {"items": items_of(turn), "model": turn.model, "paused": turn.paused},
         "results": entries,
     }
@@ -37,10 +37,8 @@ def load(text: str | bytes) -> tuple[ModelTurn, list[ToolResult]]:
         stored = json.loads(text)
         if stored["format"] not in range(1, FORMAT + 1):
             raise ValueError(f"they are in format {stored['format']!r}, and we read 1 to {FORMAT}")
-        kept = stored.get("turn", {})
-        turn = ModelTurn([], kept.get("items"))
-        turn.provider = stored["provider"] and providers.provider(stored["provider"])
-        turn.model, turn.paused = kept.get("model"), kept.get("paused", False)
+        name = stored["provider"] and providers.provider(stored["provider"]).NAME
+        turn = ModelTurn([], provider=name, **stored.get("turn", {}))
         results = [_load_result(each) for each in stored["results"]]
         _add_pauses(results, stored)
         return turn, results
