@@ -159,6 +159,7 @@ def test_a_tool_that_cannot_be_read_is_named_as_such(released, source, names):
 
 
 SERVER = """
+import typing
 from mcp.server.mcpserver import MCPServer
 
 open("imported", "w")
@@ -170,8 +171,8 @@ def weigh(jar: str, unit: str = "g") -> float:
     return 1.0
 
 @server.tool()
-def count(shelf: int | None = None) -> int:
-    return 1
+def count(shelf: int | None = None) -> typing.Dict:
+    return {}
 """
 STRICTER = SERVER.replace('unit: str = "g"', "unit: str")
 WEIGH_BREAKS = [("breaking", "weigh", "input.unit"), ("compatible", "weigh", "input.unit")]
@@ -209,9 +210,16 @@ def test_folders_with_no_tools_do_not_pass(project):
 
 
 def test_a_ref_with_no_settings_is_built_with_ours(project):
-    commit(project.write({"app.py": BEFORE}), "v1")
-    project.write({"app.py": WIDER}).configure(sources=["app.py"])
+    commit(project.write({"app.py": BEFORE, "other.py": "def helper(): ..."}), "v1")
+    project.write({"app.py": WIDER, "later.py": ""}).configure(sources=["app.py", "later.py"])
     assert changes(project, "--against", "v1") == [("compatible", "find", "input.exact")]
+
+
+def test_a_version_that_asks_for_another_toolfreeze(project):
+    old = Project(project.folder / "old").write({"app.py": BEFORE})
+    old.configure(sources=["app.py"], **{"required-version": "<0.0.1"})
+    project.write({"app.py": WIDER}).configure(sources=["app.py"])
+    assert changes(project, "--against", "old") == [("compatible", "find", "input.exact")]
 
 
 def test_tools_in_a_submodule(project):

@@ -66,7 +66,7 @@ def nearest() -> str | None:
 def load(config: str | None = None) -> Settings:
     """Read the settings from `config`, or from the nearest pyproject.toml. Raises UsageError."""
     path = config or nearest()
-    return from_table(_table(path) if path else {}, path or "pyproject.toml")
+    return from_table(read_table(path) if path else {}, path or "pyproject.toml")
 
 
 def from_table(table: Mapping[str, Any], path: str) -> Settings:
@@ -102,7 +102,8 @@ def from_table(table: Mapping[str, Any], path: str) -> Settings:
     return Settings(folder, output, tuple(map(absolute, roots)), **values)
 
 
-def _table(path: str) -> dict[str, Any]:
+def read_table(path: str) -> dict[str, Any]:
+    """Read `[tool.toolfreeze]` as it is written."""
     try:
         with open(path, encoding="utf-8-sig") as stream:
             document = tomllib.loads(stream.read())

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -105,7 +106,10 @@ def _at(path: Path, label: str, ours: Settings) -> Contract:
     if not path.is_dir():
         return _stored(path, label)
     file = path / ours.file_name
-    own = configuration.load(str(file)) if file.is_file() else _settings({}, str(path), ours)
+    table = configuration.read_table(str(file)) if file.is_file() else {}
+    # It binds those who generate that version, and we only read it.
+    table.pop("required-version", None)
+    own = _settings(table, str(path), ours)
     output = os.path.relpath(ours.output, ours.folder)
     for folder in (own.output,) if _has_sources(own) else (path / output, path):
         # Where there are no settings, a file of that name may be anything.
@@ -150,9 +154,11 @@ def _built(own: Settings, ours: Settings) -> Contract:
     if _has_sources(own):
         return built(own)
     if _has_sources(ours):
-        # They do not fit a version that was laid out differently.
+        # They may not fit a version that was laid out differently.
         with suppress(UsageError):
-            return built(_settings(ours.table, own.folder, ours))
+            sources = ours.table.get("sources", ())
+            kept = [each for each in sources if glob(each, root_dir=own.folder, recursive=True)]
+            return built(_settings({**ours.table, "sources": kept}, own.folder, ours))
     shared = {key: value for key, value in ours.table.items() if key not in _LAYOUT}
     base = _settings({**shared, **own.table}, own.folder, ours)
     with building.progress() as progress:

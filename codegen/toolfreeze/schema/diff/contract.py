@@ -137,10 +137,18 @@ def _as_listing(contract: Contract, other: Contract) -> Contract:
         # Whether a server lists an output schema depends on its framework's version.
         has_output = record.get("output_schema") and others.get(name, {}).get("output_schema")
         sent = {**record, "name": name, "description": " ".join(record["description"].split())}
-        sent["output_schema"] = _bare(record["output_schema"]) if has_output else None
+        sent["output_schema"] = _bare(_unwrapped(record["output_schema"])) if has_output else None
         listed = _listed_record(mcp.define(sent, _bare(record["input_schema"]), False))
         tools.append({**listed, "source": record["source"]})
     return contract._replace(tools=tools, servers=())
+
+
+def _unwrapped(output: _Json) -> _Json:
+    """Take a result's schema out of `{"result": ...}`. Frameworks differ in what they wrap."""
+    match output:
+        case {"properties": {"result": dict(result), **others}} if not others:
+            return {"$defs": output.get("$defs", {}), **result}
+    return output
 
 
 def _bare(schema: _Json) -> _Json:
