@@ -147,7 +147,7 @@ def _unwrapped(output: _Json) -> _Json:
     """Take a result's schema out of `{"result": ...}`. Frameworks differ in what they wrap."""
     match output:
         case {"properties": {"result": dict(result), **others}} if not others:
-            return {"$defs": output.get("$defs", {}), **result}
+            return {**result, "$defs": output["$defs"]} if "$defs" in output else result
     return output
 
 
