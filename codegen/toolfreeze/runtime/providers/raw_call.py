@@ -110,7 +110,7 @@ class ModelTurn:
         unwritten: The corrections that `items` would not take: object, key and value.
     """
 
-    unwritten: tuple[tuple[object, str, object], ...] = ()
+    __slots__ = ("calls", "items", "model", "paused", "provider", "unwritten")
 
     def __init__(
         self,
@@ -125,3 +125,4 @@ class ModelTurn:
         self.provider = provider
         self.model = model
         self.paused = paused
+        self.unwritten: tuple[tuple[object, str, object], ...] = ()
