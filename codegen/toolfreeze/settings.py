@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .model.facts import Fact
 from .runtime import options, providers
@@ -38,7 +38,8 @@ class Settings(NamedTuple):
     options: Mapping[str, dict[str, Any]] = {}
     providers: tuple[str, ...] = ("openai", "anthropic", "mcp")
     strict: bool = False
-    description: str = "prose"
+    # None leaves it to each tool's framework.
+    description: Literal["summary", "prose", "full"] | None = None
     standalone: bool = False
     ignore: tuple[str, ...] = ()
     on_stale: str = "error"

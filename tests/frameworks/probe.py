@@ -7,6 +7,7 @@ tools. `probe.py NAME PACKAGE` calls the same tools through a generated package.
 import asyncio
 import contextlib
 import json
+import re
 import sys
 from importlib import import_module
 from importlib.metadata import version
@@ -22,13 +23,13 @@ def agno(sample):
     for each in (sample.weigh, Function.from_callable(sample.greet), *kitchen.functions.values()):
         each.process_entrypoint()
         call = FunctionCall(function=each, arguments=sample.CALLS[each.name])
-        yield each.name, each.to_dict()["parameters"], call.execute().result
+        yield each.name, each.description, each.to_dict()["parameters"], call.execute().result
 
 
 def autogen(sample):
     for each in sample.TOOLS:
         call = each.run_json(sample.CALLS[each.name], sample.CancellationToken())
-        yield each.name, each.schema["parameters"], asyncio.run(call)
+        yield each.name, each.description, each.schema["parameters"], asyncio.run(call)
 
 
 def crewai(sample):
@@ -39,7 +40,7 @@ def crewai(sample):
         name = definition["name"]
         result = each.run(**sample.CALLS[name]) if name in sample.CALLS else None
         # Its own definition is rewritten for OpenAI's strict mode.
-        yield name, each.args_schema.model_json_schema(), result
+        yield name, definition["description"], each.args_schema.model_json_schema(), result
 
 
 def google_adk(sample):
@@ -49,19 +50,26 @@ def google_adk(sample):
             mode="json", exclude_none=True
         )
         call = each.run_async(args=sample.CALLS[each.name], tool_context=None)
-        yield each.name, schema, asyncio.run(call)
+        yield each.name, declared.description, schema, asyncio.run(call)
 
 
 def llama_index(sample):
     for each in sample.TOOLS:
         name = each.metadata.name
-        yield name, each.metadata.get_parameters_dict(), each.call(**sample.CALLS[name]).raw_output
+        # The line for the signature is not frozen.
+        description = re.sub(rf"\A{name}\(.*\n", "", each.metadata.description)
+        yield (
+            name,
+            description,
+            each.metadata.get_parameters_dict(),
+            each.call(**sample.CALLS[name]).raw_output,
+        )
 
 
 def mcp_v1(sample):
     for each in asyncio.run(sample.SERVER.list_tools()):
         _, structured = asyncio.run(sample.SERVER.call_tool(each.name, sample.CALLS[each.name]))
-        yield each.name, each.inputSchema, structured["result"]
+        yield each.name, each.description, each.inputSchema, structured["result"]
 
 
 def semantic_kernel(sample):
@@ -72,7 +80,12 @@ def semantic_kernel(sample):
     kernel = sample.Kernel()
     for each in kernel.add_plugin(sample.Sink(), "sink"):
         result = asyncio.run(kernel.invoke(each, **sample.CALLS[each.name]))
-        yield each.name, definition_of(each.metadata)["function"]["parameters"], result.value
+        yield (
+            each.name,
+            each.description,
+            definition_of(each.metadata)["function"]["parameters"],
+            result.value,
+        )
 
 
 def smolagents(sample):
@@ -80,7 +93,7 @@ def smolagents(sample):
 
     for each in sample.TOOLS:
         schema = get_tool_json_schema(each)["function"]["parameters"]
-        yield each.name, schema, each(**sample.CALLS[each.name])
+        yield each.name, each.description, schema, each(**sample.CALLS[each.name])
 
 
 DISTRIBUTIONS = {"autogen": "autogen-core", "llama_index": "llama-index-core", "mcp_v1": "mcp"}
@@ -91,8 +104,9 @@ def ask_framework(name, sample):
     return {
         "version": version(DISTRIBUTIONS.get(name, name)),
         "signatures": surfaces.read(surfaces.RECORDED[name]),
-        "schemas": {tool: schema for tool, schema, _ in offered},
-        "results": {tool: result for tool, _, result in offered if tool in sample.CALLS},
+        "descriptions": {tool: description for tool, description, _, _ in offered},
+        "schemas": {tool: schema for tool, _, schema, _ in offered},
+        "results": {tool: result for tool, _, _, result in offered if tool in sample.CALLS},
     }
 
 

@@ -45,7 +45,7 @@ def short(value):
         (ON_MCP + "@app.tool()", MASKED),
         ("from mcp.server.fastmcp import FastMCP\napp = FastMCP()\n@app.tool()", {}),
         ("from mcp.server import FastMCP\napp = FastMCP()\n@app.tool()", {}),
-        (AGENTS + "@function_tool", MASKED),
+        (AGENTS + "@function_tool", {**MASKED, "strict": True}),
         (
             ON_FASTMCP + "@app.tool(meta={'ui': {'visibility': ['app']}})",
             {"app_only": True, **ui(visibility=["app"])},
@@ -81,7 +81,11 @@ def short(value):
         (LANGCHAIN + f"@tool(extras={EPHEMERAL})", {"provider_options": {"anthropic": EPHEMERAL}}),
         (
             AGENTS + "@function_tool(allowed_callers=['direct'])",
-            {**MASKED, "provider_options": {"openai-responses": {"allowed_callers": ["direct"]}}},
+            {
+                **MASKED,
+                "strict": True,
+                "provider_options": {"openai-responses": {"allowed_callers": ["direct"]}},
+            },
         ),
         (LANGCHAIN + "@tool(return_direct=False)", {}),
         (AGNO + "@tool(requires_confirmation=True)", CONFIRMED),

@@ -66,6 +66,20 @@ def test_names_and_schemas_are_those_that_were_advertised(name, project):
     }
 
 
+def wording(description, schema):
+    """Leave out the layout, and what a framework makes up for a parameter with no description."""
+    texts = {name: each.get("description") or name for name, each in schema["properties"].items()}
+    return description.split(), {name: text for name, text in texts.items() if text != name}
+
+
+def test_descriptions_are_those_that_were_advertised(name, project):
+    generate(project, name)
+    advertised = recording(name)
+    for tool, record in project.records().items():
+        theirs = wording(advertised["descriptions"][tool], advertised["schemas"][tool])
+        assert wording(record["description"], record["input_schema"]) == theirs
+
+
 @needs_packages
 def test_a_frozen_call_gives_what_the_framework_gave(name, project):
     generate(project, name)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from toolfreeze.live.equivalence import says_the_same, schema_differences
+from toolfreeze.live.equivalence import description_differences, schema_differences
+from toolfreeze.live.listings import ListedTool
 
 INT, STR, NULL = ({"type": name} for name in ("integer", "string", "null"))
 NODE = {"$ref": "#/$defs/Node"}
@@ -32,7 +33,6 @@ def texts(frozen, listed, is_strict=False):
         (taking({"enum": [1, 2]}), taking({"enum": [2, 1]})),
         (taking({"anyOf": [INT, NULL]}, False), taking(INT, False)),
         (taking({"anyOf": [INT, {"type": "number"}]}), taking({"type": "number"})),
-        (taking({**INT, "description": "From the docstring."}), taking(INT)),
         (tree(INT), tree(INT)),
     ],
 )
@@ -62,19 +62,29 @@ def test_different(frozen, listed, said):
     assert any(said in text for text in texts(frozen, listed))
 
 
+def test_a_description_that_is_only_frozen_is_noted():
+    frozen = taking({**INT, "description": "From the docstring."})
+    assert [
+        each.is_wording for each in schema_differences(frozen, taking(INT), is_strict=False)
+    ] == [True]
+
+
 def test_strict_rewriting_is_no_difference():
     assert texts(taking(INT, False), taking({"anyOf": [INT, NULL]}), is_strict=True) == []
 
 
 @pytest.mark.parametrize(
-    ("listed", "is_same"),
+    ("listed", "may_be_shortened", "omissions"),
     [
-        ("Find\n  it.\n\nQuickly.\n\nArgs:\n    x: A thing.\n\nReturns:\n    It.", True),
-        ("Find it.", True),
-        ("Find it.\n\nQuickly.\n\nNever on Sundays.", False),
-        ("Find", False),
-        (None, False),
+        ("Find\n  it. Quickly.\n\nReturns:\n    It.", False, []),
+        ("Find it.\n\nQuickly.", True, [True]),
+        ("Find it.\n\nQuickly.", False, [False]),
+        ("Find it.", True, [False]),
+        ("Find it.\n\nQuickly.\n\nReturns:\n    Orders to obey.", True, [False]),
+        (None, True, [False]),
     ],
 )
-def test_descriptions(listed, is_same):
-    assert says_the_same("Find it.\n\nQuickly.", listed) is is_same
+def test_descriptions(listed, may_be_shortened, omissions):
+    tool = ListedTool("find", listed, {}, may_be_shortened=may_be_shortened)
+    found = description_differences("Find it.\n\nQuickly.\n\nReturns:\n    It.", tool, None)
+    assert [each.is_omission for each in found] == omissions

@@ -349,6 +349,13 @@ REMEDIED = {
         SERVER + WITH_DB + "@live.tool()\n@with_db\n" + FIND.format("db, n: int"),
         '"properties": {"n"',
     ),
+    "output": (
+        "TF106",
+        "from fastmcp import FastMCP\nmcp = FastMCP()\n"
+        + "@mcp.tool(output_schema=later({'type': 'object', 'maxProperties': 3}))\n"
+        + FIND.format(""),
+        '"maxProperties": 3',
+    ),
     "default": (
         "TF205",
         SERVER + "import yaml\n@live.tool()\n" + FIND.format("n: int = yaml.safe_load('1')"),

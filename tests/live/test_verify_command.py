@@ -5,9 +5,9 @@ import sys
 import pytest
 
 TOOLS = '''
-    def add(a: int) -> int:
+    def add(a: int):
         """Add."""
-    def drop() -> int:
+    def drop():
         """Drop."""
 '''
 # It prints a banner, pings its client, and lists one tool a page.

@@ -24,7 +24,7 @@ from ..model.diagnostics import Diagnostic
 from ..model.outcomes import FrozenTool, ModuleOutcome, ToolOutcome
 from ..runtime.options import is_listed
 from ..schema import dialects, limits
-from ..schema.describe import Schema, describe, describe_output
+from ..schema.describe import describe
 from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
@@ -75,7 +75,6 @@ class _ModuleFreezer:
         self._file = file
         self._reader = ToolReader(settings, modules, file, facts)
         self._reporter = cache(partial(FileReporter, settings, modules))
-        self._output_schemas: dict[str, list[tuple[object, Schema | None]]] = {}
 
     def freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
         found = self._reader.search()
@@ -148,9 +147,8 @@ class _ModuleFreezer:
 
     def _freeze_tool(self, tool: ResolvedTool, report: ToolReporter) -> _Staged[FrozenTool | None]:
         try:
-            output_schema = self._output_schema(tool.spec.returns)
             clear_typing_caches()
-            description = describe(tool.spec, output_schema)
+            description = describe(tool.spec, tool.output.schema)
             hidden = (
                 {"hidden": sorted(e.name for e in tool.spec.hidden)} if tool.spec.hidden else {}
             )
@@ -168,20 +166,15 @@ class _ModuleFreezer:
         for provider in self._settings.providers:
             if not is_listed(record, provider):
                 continue
-            definition, problems = dialects.definition(description, provider, self._settings.strict)
+            strict = self._settings.strict
+            shown = description
+            if provider not in tool.strict_for:
+                shown = shown._replace(
+                    record=record | {"options": record["options"] | {"strict": strict}}
+                )
+            definition, problems = dialects.definition(shown, provider, strict)
             report.extend(problems)
             if definition is not None:
                 definitions[provider] = fragment(definition)
                 usage[provider] = limits.usage(definition, provider)
         return None if report.failed else FrozenTool(serialized, definitions, usage, plan)
-
-    def _output_schema(self, returns: object) -> Schema | None:
-        # Neither equality nor repr is a safe key alone: equal unions may differ in order, and two
-        # classes may have one name.
-        similar = self._output_schemas.setdefault(repr(returns), [])
-        for hint, schema in similar:
-            if hint == returns:
-                return schema
-        clear_typing_caches()
-        similar.append((returns, describe_output(returns)))
-        return similar[-1][1]

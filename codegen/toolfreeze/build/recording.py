@@ -19,11 +19,11 @@ from ..discover.tools import ToolReader
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..live.answers import Unanswered
-from ..live.equivalence import property_names, says_the_same
+from ..live.equivalence import description_differences, property_names
 from ..live.project import Offered
 from ..model.facts import Fact, is_recorded_option
-from ..model.pythons import cleandoc
 from ..schema import docstrings
+from ..schema.descriptions import description_of
 from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import Modules
@@ -212,7 +212,10 @@ def _shown_by_listing(
     wrappers = offered.origin.wrappers if offered.origin else ()
     if is_new and (guards := [*wrappers, *offered.tool.guards]):
         yield "guards", guards
-    tool = reading.tool
+    tool, output = reading.tool, offered.tool.output_schema
+    # Without a known framework, source cannot tell whether the return type is sent.
+    if is_new and tool and output == {} and tool.output.schema:
+        yield "output", {}
     if tool is None or tool.has_explicit_schema:
         return
     signature, listed = tool.signature, property_names(offered.tool.schema)
@@ -244,9 +247,10 @@ def _listed_options(
         if is_recorded_option(name, value)
     }
     own = reading.tool.spec.description if reading.tool else ""
-    if listed.description and not says_the_same(own, listed.description):
-        is_unread = is_new or "description" in unread or not own
-        if is_unread and "description" not in options.values:
-            docstring = docstrings.parse(cleandoc(listed.description))
-            found["description"] = getattr(docstring, survey.settings.description)
+    style = survey.settings.description
+    differs = not all(each.is_omission for each in description_differences(own, listed, style))
+    is_unread = is_new or "description" in unread or not own
+    if listed.description and differs and is_unread and "description" not in options.values:
+        docstring = docstrings.parse(listed.description)
+        found["description"] = description_of(docstring, style or "full")
     return found

@@ -54,8 +54,8 @@ UNDOCUMENTED_PARAMETER = Rule(
     name="undocumented-parameter",
     level="warning",
     explanation="A parameter has no description, so the model sees only its name and type.",
-    remedy="Describe it in the docstring, in `Field(description=...)`, or by a string in "
-    "`Annotated`.",
+    remedy="Describe it in `Field(description=...)`, by a string in `Annotated`, or in the "
+    "docstring if the model is sent that.",
     bad=sample("title: str"),
     good=DOCUMENTED,
     is_style=True,
@@ -218,3 +218,21 @@ def check_parameter_descriptions_are_constant(tool: ResolvedTool) -> Iterator[Vi
         for provenance in parameter.provenance.reach():
             for reason in provenance.dropped:
                 yield Violation(f"parameter {name}: {reason}", name)
+
+
+UNKNOWN_OUTPUT_SCHEMA = Rule(
+    code="TF106",
+    name="unknown-output-schema",
+    level="warning",
+    explanation="The tool's MCP server lists an output schema that source cannot tell, so the "
+    "contract has none.",
+    remedy="Run `toolfreeze record`.",
+    bad=sample(above="from fastmcp.tools import tool\n\n@tool(output_schema=load_schema())"),
+    good=sample(above="from fastmcp.tools import tool\n\n@tool"),
+)
+
+
+@UNKNOWN_OUTPUT_SCHEMA.checks(ResolvedTool)
+def check_output_schema_is_known(tool: ResolvedTool) -> Iterator[Violation]:
+    if tool.output.unknown:
+        yield Violation(f"the output schema of {tool.spec.name} is left out: {tool.output.unknown}")

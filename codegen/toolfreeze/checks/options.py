@@ -7,7 +7,7 @@ from ..frameworks.roles import Hides, Nested, WholeDefinition
 from .rule import Rule, Violation, sample
 
 # A tool works without these options, so one that is not constant is left out.
-_LABELS = ("title", "tags", "category", "examples")
+_LABELS = ("title", "tags", "category", "examples", "strict")
 # The tool cannot be called rightly without the value of these.
 _NEEDED = ("fixed-arguments", "keeps-models", "response-format")
 
@@ -77,8 +77,11 @@ def check_options_are_kept(options: ToolOptions) -> Iterator[Violation]:
         is_optional |= isinstance(use.role, WholeDefinition) and use.role.optional
         if use.unknown and is_optional:
             remedy = ". Run `toolfreeze record`" if use.option in RECORDED_OPTIONS else ""
+            fate = (
+                "may differ from the frozen one" if use.option in options.values else "is left out"
+            )
             yield Violation(
-                f"{use.name} is known only at run time, and is left out: {use.unknown}{remedy}"
+                f"{use.name} is known only at run time, and {fate}: {use.unknown}{remedy}"
             )
         elif (
             use.role in ("dropped", "function", "async-variant", "json-handler") and not use.is_off

@@ -10,7 +10,8 @@ from typing import Any
 from ..evaluate.arguments import LazyArguments
 from ..evaluate.errors import NotStaticError
 from ..evaluate.functions import PureFunction
-from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
+from ..evaluate.scopes import Binding, FunctionBinding, Placed, ProgramPoint
+from ..frameworks import TOOLFREEZE
 from ..frameworks.interface import Container, Framework
 from ..frameworks.roles import (
     CarriedOption,
@@ -22,9 +23,11 @@ from ..frameworks.roles import (
     ProviderOption,
     Role,
     Schema,
+    Styles,
     WholeDefinition,
 )
 from ..model.pythons import cleandoc
+from ..model.spec import Style
 from ..runtime.options import checked
 from ..runtime.providers.mcp import is_app_only
 from ..source import nodes
@@ -87,6 +90,10 @@ class ToolOptions:
         set_by_decorators: For `name` and `description`, a decorator that sets it at run time.
         is_redocumented: Whether one sets its description, be that recorded or not.
         has_artifact: Whether it returns a pair of content and an artifact.
+        sender: The framework that describes it to the model, if that is known.
+        style: How its docstring is read.
+        output_schema: The output schema that a marker is given.
+        is_structured: Whether a marker asks for an output schema, or for none.
     """
 
     candidate: Candidate
@@ -102,6 +109,10 @@ class ToolOptions:
     set_by_decorators: dict[str, str] = field(default_factory=dict)
     is_redocumented: bool = False
     has_artifact: bool = False
+    sender: Framework | None = None
+    style: Style = "prose"
+    output_schema: Placed | None = None
+    is_structured: bool | None = None
 
     @property
     def tags(self) -> tuple[str, ...] | None:
@@ -170,6 +181,10 @@ class MarkerReader:
 
     def _read_defaults(self, marker: Marker) -> None:
         api, framework = marker.api, marker.framework
+        # Any framework may be behind a marker that only its name shows, unless the project has it.
+        is_sender = framework or not (isinstance(marker.symbol, Binding) or marker.inherited)
+        if api and is_sender and (self._maker is None or self._maker.keeps_function):
+            self._send_by(framework, api.style)
         if api is None or framework is None:
             return
         self._arguments.hidden.update(framework.hidden_names)
@@ -182,8 +197,15 @@ class MarkerReader:
             self._maker = framework
             self._arguments.convention = api.convention or framework.convention
 
+    def _send_by(self, framework: Framework | None, style: Style | None) -> None:
+        is_theirs = self._options.sender not in (None, TOOLFREEZE)
+        if is_theirs and (framework is None or (framework is TOOLFREEZE and self._maker)):
+            return
+        self._options.sender = framework
+        self._options.style = style or (framework.style if framework else "whole-and-parameters")
+
     def _read_keyword(self, use: KeywordUse, placed: Placed) -> None:
-        if is_none(placed[0]):
+        if is_none(placed[0]) and use.role != "output-schema":
             return
         if use.role == "function-or-name":
             use = replace(use, role=CarriedOption("name"))
@@ -248,8 +270,13 @@ class MarkerReader:
                 self._arguments.read_types(placed)
             case "keeps-models" if self._interpreter.evaluate(*placed):
                 self._arguments.convention = "keywords"
-            case "strict-opt-out" if not self._known(placed):
-                self._values["strict"] = False
+            case Styles(style, when) if self._known(placed) is when:
+                self._options.style = style
+            case "output-schema":
+                self._options.output_schema = placed
+                self._options.is_structured = bool(self._known(placed))
+            case "structured-output" if isinstance(flag := self._known(placed), bool):
+                self._options.is_structured = flag
             case "response-format" if self._interpreter.evaluate(*placed) != "content":
                 self._options.has_artifact = True
                 if not self._keeps_object(placed):

@@ -9,6 +9,7 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
 from ..model.diagnostics import Problem
 from ..model.facts import Fact, Kind
+from ..model.spec import Style
 from ..runtime.stale.checksums import checksum_of
 from ..schema import docstrings
 from ..settings import Settings
@@ -26,12 +27,14 @@ class NeededFact(NamedTuple):
     Attributes:
         code: The expression to evaluate, if there is one. It is written in `module`.
         hidden: The parameters that the model is not shown, of which nothing may be recorded.
+        style: How a docstring is to be read.
     """
 
     fact: Fact
     module: str | None = None
     code: str = ""
     hidden: frozenset[str] = frozenset()
+    style: Style = "prose"
 
 
 class FactLookup:
@@ -90,20 +93,20 @@ class FactLookup:
         return found
 
     def docstring(
-        self, assigned: Placed | None, hidden: frozenset[str]
+        self, assigned: Placed | None, hidden: frozenset[str], style: Style
     ) -> docstrings.Docstring | None:
         """Return the docstring that a decorator or an assignment gives the function."""
         function, node = self._function, self._function.node
         current, former = _checksums(self._interpreter, node.decorators, function.point, True)
-        style, doc = self._settings.description, node.doc
-        texts, former_texts = [current, *(doc or "").split(), style], [former, repr(doc), style]
+        setting, doc = self._settings.description or "prose", node.doc
+        texts, former_texts = [current, *(doc or "").split(), style], [former, repr(doc), setting]
         if assigned:
             current, former = _checksums(self._interpreter, assigned[:1], assigned[1])
             texts.append(current)
             former_texts.append(former)
         checksums = checksum_of(texts), facts_format_1.checksum_of(former_texts)
         asked = self._fact("docstring", "", f"{node.name}.__doc__", checksums)
-        if (value := self._answer(NeededFact(asked, hidden=hidden))) is None:
+        if (value := self._answer(NeededFact(asked, hidden=hidden, style=style))) is None:
             return None
         text = value.get("description", "")
         return docstrings.Docstring(text, text, value.get("parameters", {}))
@@ -124,14 +127,14 @@ class FactLookup:
         ]
         withheld = {*value.get("hidden", ()), *value.get("supplied", ())}
         parts = [*mentions, *(each for each in node.params if each.name in withheld)]
+        parts += [node.returns] if node.returns and "output" in value else []
         names = self._interpreter.names
         marks = [f"@{text_of(names, each, point)}" for each in node.decorators]
         former = [*marks, *(text_of(names, each, point) for each in parts)]
         texts = [written_node(names, each, point) for each in (*node.decorators, *parts)]
         if "description" in value.get("options", ()):
-            prose = docstrings.parse(node.doc).prose
-            former.append(repr(prose))
-            texts += prose.split()
+            former.append(repr(docstrings.parse(node.doc).prose))
+            texts += (node.doc or "").split()
         checksums = checksum_of(texts), facts_format_1.checksum_of(former)
         text = " ".join([*marks, f"def {function.name}"])
         return self._fact("tool", name, text, checksums)._replace(value=value)

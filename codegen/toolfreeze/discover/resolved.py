@@ -15,15 +15,16 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.members import docstring_of
 from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
-from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed
+from ..evaluate.scopes import ClassBinding, Placed
 from ..evaluate.standins import HiddenField
 from ..frameworks.interface import ToolClass
 from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
-from ..model.spec import Absent, ToolSpec
+from ..model.spec import Style, ToolSpec
 from ..runtime.options import OPTIONS
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
+from ..schema.descriptions import description_of
 from ..schema.docstrings import Docstring
 from ..settings import Settings
 from ..source.nodes import Attribute, Constant, Name, Param
@@ -32,6 +33,7 @@ from .candidates import Candidate
 from .decorators import Binder, Decorators
 from .markers import context_parameters
 from .options import ToolOptions
+from .outputs import Output, OutputReader
 from .signature import Signature, SignatureReader
 
 
@@ -50,6 +52,7 @@ class ResolvedTool:
         docstring: The function's own docstring.
         docstring_error: Why the value that is assigned to `__doc__` is not known.
         description_docstring: The docstring that the description is taken from, if any.
+        strict_for: The providers that its `strict` option is meant for.
         problems: What is wrong with its decorators, its argument schema or its recorded facts.
     """
 
@@ -67,6 +70,8 @@ class ResolvedTool:
     docstring: Docstring
     docstring_error: NotStaticError | None
     description_docstring: Docstring | None
+    output: Output
+    strict_for: Sequence[str]
     problems: Sequence[Problem]
 
     @property
@@ -91,13 +96,15 @@ def _as_keyword(param: Param) -> Param:
     return replace(param, kind="keyword", annotation=param.annotation or Name("object"))
 
 
-def _recorded_docstring(options: ToolOptions, signature: Signature) -> Docstring | None:
+def _recorded_docstring(
+    options: ToolOptions, signature: Signature, style: Style
+) -> Docstring | None:
     if not options.recorded.may_have("docstring"):
         return None
     candidate = options.candidate
     shown = {each.name for each in signature.passed} - {each.name for each in signature.hidden}
     hidden = frozenset(each.name for each in candidate.function.node.params) - shown
-    return options.recorded.docstring(candidate.assigned("__doc__"), hidden)
+    return options.recorded.docstring(candidate.assigned("__doc__"), hidden, style)
 
 
 class Resolver:
@@ -109,6 +116,7 @@ class Resolver:
         self._settings = settings
         self._interpreter = interpreter
         self._decorators = decorators
+        self._outputs = OutputReader(interpreter, settings.dispatch)
         self._signatures = SignatureReader(interpreter, Hiding(interpreter.names, settings.inject))
 
     def resolve(self, options: ToolOptions) -> ResolvedTool:
@@ -131,10 +139,11 @@ class Resolver:
             params, options, hidden_names, {*supplied, *candidate.bound}
         )
         docstring, docstring_error = self._docstring(candidate)
-        description, description_docstring = self._description(options, docstring)
+        style = self._settings.description or options.style
+        description, description_docstring = self._description(options, docstring, style)
         documented = {**docstring.parameters, **(given.descriptions or {})}
         is_assigned = docstring_error or options.is_redocumented
-        if is_assigned and (recorded := _recorded_docstring(options, signature)):
+        if is_assigned and (recorded := _recorded_docstring(options, signature, style)):
             if description_docstring is docstring:
                 description, description_docstring = recorded.full, recorded
             docstring, docstring_error = recorded, None
@@ -156,14 +165,15 @@ class Resolver:
             description=description,
             parameters=fitted,
             hidden=signature.hidden,
-            returns=Absent.UNKNOWN if options.has_artifact else self._returns(function),
             options={key: each for key, each in options.values.items() if key != "description"},
             is_async=(candidate.wrapper or function).node.is_async,
             model=model,
             documented=documented,
             explicit_schema=given.schema,
             closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
+            style=style,
         )
+        output = self._outputs.read(options, style)
         return ResolvedTool(
             candidate=candidate,
             spec=spec,
@@ -179,6 +189,8 @@ class Resolver:
             docstring=docstring,
             docstring_error=docstring_error,
             description_docstring=description_docstring,
+            output=output,
+            strict_for=self._strict_for(options),
             problems=[*problems, *options.recorded.problems],
         )
 
@@ -204,7 +216,9 @@ class Resolver:
             error = problem
         return docstrings.parse(text), error
 
-    def _description(self, options: ToolOptions, own: Docstring) -> tuple[str, Docstring | None]:
+    def _description(
+        self, options: ToolOptions, own: Docstring, style: Style
+    ) -> tuple[str, Docstring | None]:
         """Return the tool's description, and the docstring that it is taken from."""
         if "description" in options.values:
             return options.values["description"], None
@@ -217,10 +231,11 @@ class Resolver:
             fallback = options.fallback_description
             model_class = model and self._interpreter.names.symbol(*model)
             if isinstance(model_class, ClassBinding):
-                fallback = fallback or docstrings.parse(model_class.node.doc).prose or None
+                text = description_of(docstrings.parse(model_class.node.doc), style)
+                fallback = fallback or text or None
             if fallback is not None:
                 return fallback, None
-        return getattr(docstring, self._settings.description), docstring
+        return description_of(docstring, style), docstring
 
     def _model(self, placed: Placed, signature: Signature, provenance: Provenance) -> Any:
         """Return the argument model without its hidden fields. Raises ValueError if it is unfit."""
@@ -238,16 +253,12 @@ class Resolver:
                 raise ValueError(f"{model.__name__} leaves out {name}, which the function needs")
         return hiding(model, hidden)
 
-    def _returns(self, function: FunctionBinding) -> Any:
-        if function.node.returns is None:
-            return Absent.NONE
-        try:
-            with self._interpreter.recording(Provenance()) as provenance:
-                hint = self._interpreter.annotation(function.node.returns, function.header)
-        except NotStaticError:
-            return Absent.UNKNOWN
-        # `types` says what a model may send, which need not be how the real type is written.
-        return Absent.UNKNOWN if any(each.replaced for each in provenance.reach()) else hint
+    def _strict_for(self, options: ToolOptions) -> Sequence[str]:
+        """A framework that works with one provider says nothing of the others' strict modes."""
+        is_set = any("strict" in self._settings.options[key] for key in options.settings_keys)
+        if options.sender and options.values.get("strict") and not is_set:
+            return options.sender.providers or self._settings.providers
+        return self._settings.providers
 
 
 def own_policies(names: Names, tool: ResolvedTool) -> tuple[str, ...]:

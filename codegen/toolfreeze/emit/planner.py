@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import get_args
 
 from .. import frameworks
 from ..checks.options import DROPPED_OPTION
@@ -36,7 +37,7 @@ from ..model.call_plan import (
     ResultType,
 )
 from ..model.references import ANY, REFERENCE, NoSourceForm, literal, looked_up, reference, support
-from ..model.spec import Absent, Parameter
+from ..model.spec import Absent, OwnStyle, Parameter
 from ..runtime.options import OPTIONS
 from ..schema import plain
 from ..schema.describe import Description, own_defaults
@@ -133,6 +134,7 @@ class Planner:
             contexts=self._contexts(),
             handwritten=self._handwritten(),
             has_explicit_description=tool.has_own_description,
+            style=None if spec.style in get_args(OwnStyle) else spec.style,
             declarations=self._declarations(),
             marked_options=self._marked_options(),
             has_supplied=bool(tool.has_supplied or candidate.bound or tool.convention == "mapping"),

@@ -134,6 +134,7 @@ def _entry_json(plan: CallPlan) -> dict[str, object]:
         "options": entry.options,
         "advertised": entry.handwritten,
         "described": entry.has_explicit_description,
+        "style": entry.style,
         "hidden": [parameter._asdict() for parameter in entry.hidden],
         "contexts": entry.contexts,
         "marked": entry.marked_options,

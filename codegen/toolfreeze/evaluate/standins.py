@@ -320,13 +320,28 @@ class _StandInBuilder:
         for method in self._scope.definitions:
             for expr in method.node.decorators:
                 name = last_name(callee(expr))
-                if name in ("field_serializer", "model_serializer", "computed_field"):
+                if name in ("field_serializer", "model_serializer"):
                     self._hide_output_schema()
+                elif name == "computed_field" and isinstance(method, FunctionBinding):
+                    try:
+                        self._computed_field(method, expr)
+                    except NotStaticError:
+                        self._hide_output_schema()
                 elif name == "field_validator" and isinstance(expr, Call):
                     self._validator(
                         method,
                         LazyArguments.of(self._interpreter, expr.args, expr.keywords, method.point),
                     )
+
+    def _computed_field(self, method: FunctionBinding, decorator: Expr) -> None:
+        keywords = decorator.keywords if isinstance(decorator, Call) else ()
+        call = LazyArguments.of(self._interpreter, (), keywords, method.point)
+        options = call.values(types=("return_type",))
+        if "return_type" not in options:
+            returns = method.node.returns or Constant(None)
+            options["return_type"] = self._interpreter.annotation(returns, method.header)
+        options.setdefault("description", method.node.doc and cleandoc(method.node.doc))
+        self._namespace[method.name] = pydantic.computed_field(**options)(lambda self: None)
 
     def _hide_output_schema(self) -> None:
         describe = special_forms.NoOutputSchema().__get_pydantic_json_schema__

@@ -33,7 +33,7 @@ def _generic_keywords() -> dict[str, Role]:
     pairs = [pair for each in _FACTORIES if each.is_distinctive for pair in each.keywords.items()]
     pairs.sort(key=lambda pair: (isinstance(pair[1], Protection), pair[1] != "harmless"))
     own = {name: role for each in TOOLFREEZE.factories for name, role in each.keywords.items()}
-    return {**dict(pairs), **own, "strict": "strict-opt-out"}
+    return {**dict(pairs), **own}
 
 
 _GENERIC_KEYWORDS = _generic_keywords()

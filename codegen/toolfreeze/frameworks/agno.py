@@ -25,7 +25,7 @@ _TOOL: dict[str, Role] = {
     ),
     "annotations": "hints",
     "parameters": Schema(),
-    "strict": "strict-opt-out",
+    "strict": CarriedOption("strict"),
 }
 _TOOLKIT: dict[str, Role] = {
     **_CACHE,
@@ -148,4 +148,6 @@ FRAMEWORK = Framework(
     ),
     shows_variadic=True,
     default_cache_ttl=3600,
+    style="docstring-parser",
+    sends_output_schema=False,
 )

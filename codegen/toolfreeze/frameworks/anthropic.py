@@ -16,7 +16,7 @@ _TOOL: dict[str, Role] = {
     **FIELDS,
     "func": "function",
     "input_schema": Schema(),
-    "strict": "strict-opt-out",
+    "strict": CarriedOption("strict"),
 }
 _METHODS = each(HARMLESS, "call to_dict")
 _RUNNER: dict[str, Role] = {
@@ -46,4 +46,7 @@ FRAMEWORK = Framework(
         ToolClass(name="BetaBuiltinFunctionTool", runs=("call",), unreadable=_BY_HAND),
         ToolClass(name="BetaAsyncBuiltinFunctionTool", runs=("call",), unreadable=_BY_HAND),
     ),
+    style="docstring-parser",
+    providers=("anthropic",),
+    sends_output_schema=False,
 )

@@ -1,9 +1,9 @@
 """AutoGen. The tools of its fork AG2 are only reported."""
 
 from .interface import HARMLESS, Container, Factory, Framework, ToolClass
-from .roles import Role, Schema, each, same_options
+from .roles import CarriedOption, Role, Schema, each, same_options
 
-_FIELDS: dict[str, Role] = {**same_options("name description"), "strict": "strict-opt-out"}
+_FIELDS: dict[str, Role] = {**same_options("name description"), "strict": CarriedOption("strict")}
 _TOOL_METHODS = each(
     HARMLESS,
     """args_type dump_component load_component load_state_json return_type return_value_as_string
@@ -79,4 +79,6 @@ FRAMEWORK = Framework(
     unread_factories=("register_for_llm", "register_function"),
     contexts=("CancellationToken",),
     hidden_names=("cancellation_token",),
+    style="whole",
+    sends_output_schema=False,
 )

@@ -51,4 +51,7 @@ FRAMEWORK = Framework(
     ),
     wrappers=each("harmless", "ClaudeSDKClient query"),
     convention="mapping",
+    style="whole",
+    providers=("mcp",),
+    sends_output_schema=False,
 )

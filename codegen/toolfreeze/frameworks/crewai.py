@@ -151,4 +151,6 @@ FRAMEWORK = Framework(
     ),
     convention="dumped",
     public_name=_public_name,
+    style="whole",
+    sends_output_schema=False,
 )

@@ -1,5 +1,8 @@
 """FastMCP. The keywords and methods of versions 2 and 3 are listed beside today's."""
 
+from types import NoneType
+from typing import Any
+
 from .interface import (
     GETS_TOOLS,
     HARMLESS,
@@ -20,7 +23,7 @@ _APP = Nested({**UI, **each("dropped", "csp domain permissions prefers_border pr
 _TOOL: dict[str, Role] = {
     **same_options("name title description tags timeout"),
     **each("function", "fn tool"),
-    **each("harmless", "icons output_schema return_type version"),
+    **each("harmless", "icons return_type version"),
     **each("dropped", "execution run_in_thread task task_config"),
     "annotations": "hints",
     "app": _APP,
@@ -28,6 +31,7 @@ _TOOL: dict[str, Role] = {
     "enabled": Protection(off=(True,)),
     "exclude_args": Hides(),
     "meta": META,
+    "output_schema": "output-schema",
     "name_or_fn": "function-or-name",
 }
 _TOOL_OBJECT: dict[str, Role] = {**_TOOL, "parameters": Schema()}
@@ -215,4 +219,9 @@ FRAMEWORK = Framework(
     ),
     keeps_function=True,
     stacks_names=True,
+    # Up to 3.2.3 it sends the whole docstring, and later the entries with their parameters.
+    style="whole-and-parameters",
+    providers=("mcp",),
+    unstructured_types=(None, NoneType, bytes, list, tuple, list[Any]),
+    unstructured_classes=("*fastmcp.*", "mcp.*", "mcp_types.*", "prefab_ui.*"),
 )

@@ -87,4 +87,6 @@ FRAMEWORK = Framework(
     },
     contexts=("AuthCredential", "CallbackContext", "Context", "ToolContext"),
     hidden_names=("tool_context", "input_stream"),
+    style="whole",
+    sends_output_schema=False,
 )

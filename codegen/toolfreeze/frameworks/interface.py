@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from ..model.spec import Style
 from .roles import Convention, Effect, Role
 
 
@@ -56,6 +57,8 @@ class Api:
     defaults: Mapping[str, object] = field(default_factory=dict)
     # How its tools are called, if not as the framework's others are.
     convention: Convention | None = None
+    # How it reads a docstring, if not as the rest of its framework does.
+    style: Style | None = None
     # Whether the name alone identifies it, even on an object whose class source does not show.
     is_distinctive: bool = False
 
@@ -167,6 +170,14 @@ class Framework:
     # Whether it keeps the message of an unexpected exception from the model by default.
     masks_errors: bool = False
     convention: Convention = "keywords"
+    # How it reads a docstring. Where its versions differ, the style that keeps the most.
+    style: Style = "prose"
+    # The providers that it sends tools to, unless it works with any.
+    providers: tuple[str, ...] = ()
+    sends_output_schema: bool = True
+    # The return types for which it sends none, and patterns of the classes that have that effect.
+    unstructured_types: tuple[object, ...] = ()
+    unstructured_classes: tuple[str, ...] = ()
     # Turns the name in the source into the one that the model is shown.
     public_name: Callable[[str], str] | None = None
     # If set, only `cacheable` turns caching on, and results last this many seconds by default.

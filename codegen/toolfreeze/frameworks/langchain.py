@@ -11,7 +11,7 @@ from .interface import (
     Method,
     ToolClass,
 )
-from .roles import CarriedOption, Nested, Protection, Role, Schema, each, same_options
+from .roles import CarriedOption, Nested, Protection, Role, Schema, Styles, each, same_options
 
 _FIELDS: dict[str, Role] = {
     **same_options("name description tags"),
@@ -27,7 +27,8 @@ _FIELDS: dict[str, Role] = {
 }
 _TOOL: dict[str, Role] = {
     **_FIELDS,
-    **each("harmless", "error_on_invalid_docstring infer_schema parse_docstring"),
+    **each("harmless", "error_on_invalid_docstring infer_schema"),
+    "parse_docstring": Styles("langchain", when=True),
     **each("function", "func runnable"),
     "coroutine": "async-variant",
     "name_or_callable": "function-or-name",
@@ -127,11 +128,12 @@ FRAMEWORK = Framework(
             name="bind_tools",
             keywords={
                 **each("harmless", "parallel_tool_calls response_format tool_choice"),
-                "strict": "strict-opt-out",
+                "strict": CarriedOption("strict"),
                 "tools": "tools",
             },
             positional=("tools",),
             is_distinctive=True,
+            style="langchain",
         ),
         Container(
             name="create_agent",
@@ -225,4 +227,6 @@ FRAMEWORK = Framework(
     injections=("Injected*",),
     hidden_names=("run_manager", "callbacks"),
     hides_private=True,
+    style="whole",
+    sends_output_schema=False,
 )

@@ -94,4 +94,6 @@ FRAMEWORK = Framework(
     ),
     wrappers=each("harmless", "AgentWorkflow Context"),
     contexts=("Context",),
+    style="whole-and-parameters",
+    sends_output_schema=False,
 )

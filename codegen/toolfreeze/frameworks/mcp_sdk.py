@@ -19,11 +19,13 @@ UI: dict[str, Role] = {
     "visibility": ProviderOption("mcp._meta.ui.visibility"),
 }
 REMOVES = Method("protection", {"name": "selects-names", "version": "harmless"}, ("name",))
+BARE_TYPES = (dict, list, tuple, set, frozenset)
 NOT_TOOLS = ("*Prompt*.from_function", "*Resource*.from_function", "*Template*.from_function")
 
 _TOOL: dict[str, Role] = {
     **same_options("name title description"),
-    **each("harmless", "icons structured_output"),
+    "icons": "harmless",
+    "structured_output": "structured-output",
     "annotations": "hints",
     "fn": "function",
     "meta": META,
@@ -143,4 +145,8 @@ FRAMEWORK = Framework(
     injections=("Resolve",),
     stacks_names=True,
     masks_errors=True,
+    style="whole",
+    providers=("mcp",),
+    unstructured_types=BARE_TYPES,
+    unstructured_classes=("mcp.*", "mcp_types.*"),
 )

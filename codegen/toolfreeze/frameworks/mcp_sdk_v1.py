@@ -1,7 +1,7 @@
 """Version 1 of the MCP SDK, whose server class is `FastMCP` and which does not mask errors."""
 
 from .interface import HARMLESS, Container, Framework
-from .mcp_sdk import FACTORIES, NOT_TOOLS, SERVER, SERVER_METHODS
+from .mcp_sdk import BARE_TYPES, FACTORIES, NOT_TOOLS, SERVER, SERVER_METHODS
 from .roles import each
 
 FRAMEWORK = Framework(
@@ -30,4 +30,8 @@ FRAMEWORK = Framework(
     not_tools=NOT_TOOLS,
     contexts=("Context",),
     stacks_names=True,
+    style="whole",
+    providers=("mcp",),
+    unstructured_types=BARE_TYPES,
+    unstructured_classes=("mcp.server.*", "mcp.*.CallToolResult"),
 )

@@ -1,15 +1,16 @@
 """The OpenAI Agents SDK."""
 
 from .interface import HARMLESS, Container, Factory, Framework, Method
-from .roles import CarriedOption, Protection, ProviderOption, Role, Schema, each
+from .roles import CarriedOption, Protection, ProviderOption, Role, Schema, Styles, each
 
 _TOOL: dict[str, Role] = {
     **each(CarriedOption("name"), "name name_override"),
     **each(CarriedOption("description"), "description description_override"),
     **each(CarriedOption("timeout"), "timeout timeout_seconds"),
     **each(Protection(), "tool_input_guardrails tool_output_guardrails"),
-    **each("strict-opt-out", "strict_json_schema strict_mode"),
-    **each("harmless", "custom_data_extractor docstring_style use_docstring_info"),
+    **each(CarriedOption("strict"), "strict_json_schema strict_mode"),
+    **each("harmless", "custom_data_extractor docstring_style"),
+    "use_docstring_info": Styles("nothing", when=False),
     **each("dropped", "timeout_behavior timeout_error_function"),
     **each(Protection(), "failure_error_function output_json_schema output_type"),
     "allowed_callers": ProviderOption("openai-responses.allowed_callers"),
@@ -62,17 +63,23 @@ _HANDOFF: dict[str, Role] = {
     "agent": "toolsets",
     "is_enabled": Protection(off=(True,)),
 }
+_STRICT = {"strict": True}
 _ORDER = ("name", "handoff_description", "tools")
 
 FRAMEWORK = Framework(
     packages=("agents",),
     has_common_name=True,
     factories=(
-        Factory(name="function_tool", keywords=_TOOL, is_decorator=True, is_distinctive=True),
-        Factory(name="tool", keywords=_TOOL, is_decorator=True, is_distinctive=True),
+        *(
+            Factory(
+                name=name, keywords=_TOOL, is_decorator=True, is_distinctive=True, defaults=_STRICT
+            )
+            for name in ("function_tool", "tool")
+        ),
         Factory(
             name="FunctionTool",
             keywords={**_TOOL, "on_invoke_tool": "json-handler", "params_json_schema": Schema()},
+            defaults=_STRICT,
         ),
     ),
     containers=(
@@ -102,4 +109,7 @@ FRAMEWORK = Framework(
     },
     contexts=("RunContextWrapper", "ToolContext"),
     masks_errors=True,
+    style="openai-agents",
+    providers=("openai-responses", "openai"),
+    sends_output_schema=False,
 )

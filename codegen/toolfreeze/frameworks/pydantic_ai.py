@@ -11,7 +11,7 @@ _SHARED: dict[str, Role] = {
     **each("harmless", "docstring_format require_parameter_descriptions"),
     **each("dropped", "durable schema_generator"),
     "requires_approval": CarriedOption("requires_confirmation"),
-    "strict": "strict-opt-out",
+    "strict": CarriedOption("strict"),
     "timeout": CarriedOption("timeout"),
 }
 _TOOL: dict[str, Role] = {
@@ -193,4 +193,5 @@ FRAMEWORK = Framework(
         ),
     },
     contexts=("RunContext",),
+    style="pydantic-ai",
 )

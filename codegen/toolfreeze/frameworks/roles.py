@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from ..model.spec import Style
+
 _T = TypeVar("_T")
 
 
@@ -68,6 +70,14 @@ class Hides:
     default: str | None = None
 
 
+@dataclass(frozen=True)
+class Styles:
+    """Has the docstring read in another style, if its value is `when`."""
+
+    style: Style
+    when: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Nested:
     """A dict, or an object made from keywords, whose entries have roles of their own."""
@@ -90,6 +100,7 @@ Role: TypeAlias = (
     | Schema
     | WholeDefinition
     | Hides
+    | Styles
     | Nested
     | Named
     | Literal[
@@ -103,8 +114,10 @@ Role: TypeAlias = (
         "unknown",
         # Guards a whole server or a whole run of an agent.
         "server-protection",
-        # Turns strict schemas off when false. True is often the default, and so says nothing.
-        "strict-opt-out",
+        # The JSON Schema of the result, or a false value for none.
+        "output-schema",
+        # Says whether the return type gives an output schema, in place of the framework's rule.
+        "structured-output",
         # When false, the function is given pydantic models as plain dicts.
         "keeps-models",
         # Says whether the result is a pair of content and an artifact.

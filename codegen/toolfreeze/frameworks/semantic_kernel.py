@@ -83,4 +83,6 @@ FRAMEWORK = Framework(
     visibility_key="include_in_function_choices",
     hidden_names=("kernel", "service", "execution_settings", "arguments"),
     keeps_function=True,
+    style="whole",
+    sends_output_schema=False,
 )

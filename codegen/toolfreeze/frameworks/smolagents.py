@@ -54,7 +54,8 @@ FRAMEWORK = Framework(
             name="Tool",
             keywords={
                 **same_options("name description"),
-                **each("harmless", "output_schema output_type"),
+                "output_schema": "output-schema",
+                "output_type": "harmless",
                 "inputs": Schema(_input_schema),
             },
             methods=each(
@@ -69,4 +70,5 @@ FRAMEWORK = Framework(
             needs_name=True,
         ),
     ),
+    style="smolagents",
 )

@@ -78,4 +78,6 @@ FRAMEWORK = Framework(
     contexts=("ToolContext",),
     hidden_names=("agent",),
     convention="dumped",
+    style="strands",
+    sends_output_schema=False,
 )

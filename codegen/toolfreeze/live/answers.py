@@ -12,11 +12,11 @@ from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PydanticUserError
 from pydantic.fields import FieldInfo
 
 from ..model.facts import Fact
-from ..model.spec import Absent, Parameter, ToolSpec
+from ..model.spec import Absent, Parameter, Style, ToolSpec
 from ..runtime import subschemas
 from ..runtime.options import checked
 from ..runtime.support import function_of
@@ -24,7 +24,8 @@ from ..runtime.type_hints import signature_of
 from ..runtime.validation import core_schemas
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
-from ..schema.describe import Description
+from ..schema.describe import Description, output_schema_of
+from ..schema.descriptions import description_of
 from ..schema.normalize import Generator, normalize
 from .listings import LiveError
 from .project import LiveProject, explained
@@ -38,9 +39,14 @@ class Unanswered(NamedTuple):
 
 
 def answer(
-    project: LiveProject, fact: Fact, module: str | None, code: str, hidden: Collection[str]
+    project: LiveProject,
+    fact: Fact,
+    module: str | None,
+    code: str,
+    hidden: Collection[str],
+    style: Style,
 ) -> object:
-    """Return a fact's value, or Unanswered. The arguments are the fields of a Question."""
+    """Return a fact's value, or Unanswered. The arguments are the fields of a NeededFact."""
     try:
         namespace = vars(import_module(module or fact.module))
     except (Exception, SystemExit) as problem:
@@ -55,7 +61,9 @@ def answer(
             case "parameter":
                 value = _parameter(_declared(project.function(fact.source), fact.name))
             case "docstring":
-                value = _docstring(project, fact.source, hidden)
+                value = _docstring(project, fact.source, hidden, style)
+            case "output":
+                value = _output(eval(given, namespace) if isinstance(given, str) else given)
             case "option":
                 value = _option(fact.name, given)
             case _:
@@ -74,12 +82,24 @@ def _option(name: str, value: object) -> object:
     return inspect.cleandoc(value).strip() if name == "description" else value
 
 
-def _docstring(project: LiveProject, source: str, hidden: Collection[str]) -> dict[str, Any]:
+def _output(given: object) -> dict[str, Any]:
+    """Read an output schema or a return type. An empty schema stands for none."""
+    schema = None
+    with suppress(PydanticUserError):
+        schema = given if isinstance(given, dict) else given and output_schema_of(given, "whole")
+    return {
+        "schema": _filter_defaults(normalize(schema), set()) if isinstance(schema, dict) else {}
+    }
+
+
+def _docstring(
+    project: LiveProject, source: str, hidden: Collection[str], style: Style
+) -> dict[str, Any]:
     """Keep only what the model is shown. An example, or a hidden entry, may quote a secret."""
     function = project.function(source) if "<locals>" in source else resolve_name(source)
     docstring = docstrings.parse(function_of(function).__doc__)
     return {
-        "description": getattr(docstring, project.settings.description),
+        "description": description_of(docstring, style),
         "parameters": {k: text for k, text in docstring.parameters.items() if k not in hidden},
     }
 

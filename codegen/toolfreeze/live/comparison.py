@@ -3,9 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..schema import docstrings
 from ..settings import Settings
-from .equivalence import Difference, differ, says_the_same, schema_differences
+from .equivalence import (
+    Difference,
+    description_differences,
+    differ,
+    output_differences,
+    schema_differences,
+)
 from .listings import ListedTool
 from .listings.listed_tool import ASKS_SOMETIMES
 from .project import Offered
@@ -13,7 +18,7 @@ from .verify import Verdict
 
 _COMPARED_OPTIONS = (
     *("title", "read_only", "destructive", "idempotent", "open_world"),
-    "requires_confirmation",
+    *("requires_confirmation", "strict"),
 )
 _MAX_OMISSIONS = 3
 
@@ -43,25 +48,30 @@ def compare(
 
 def _verdict(settings: Settings, record: Mapping[str, Any], offered: Offered) -> Verdict:
     tool = offered.tool
-    # What the `options` setting gives is meant to differ from the source.
+    found = list(_schema(record["input_schema"], offered))
+    if tool.output_schema is not None:
+        found += output_differences(record["output_schema"], tool.output_schema)
+    # What the settings give is meant to differ from the source.
     configured = {k for key in (tool.name, record["source"]) for k in settings.options.get(key, ())}
-    found = [*_schema(record["input_schema"], offered), *_options(record, tool, configured)]
-    texts = [tool.description]
-    if settings.description == "summary":
-        texts.append(docstrings.parse(tool.description).summary)
-    is_same = any(says_the_same(record["description"], each) for each in texts)
-    if not (is_same or "description" in configured):
-        found.append(differ("description", record["description"], tool.description))
+    configured |= {"strict"} if settings.strict else set()
+    unchecked = []
+    for option, difference in _options(settings, record, tool):
+        # No setting excuses a call that runs unasked where its framework would ask.
+        is_lifted = option == "requires_confirmation" and tool.options[option]
+        if option in configured and not is_lifted:
+            unchecked.append(f"the settings give its {option}")
+        else:
+            found.append(difference)
     found = list(dict.fromkeys(found))
     omitted = [each.text for each in found if each.is_omission]
     if omitted[_MAX_OMISSIONS:]:
         omitted[_MAX_OMISSIONS:] = [f"and {len(omitted) - _MAX_OMISSIONS} more"]
     note = f"the listing leaves out {'; '.join(omitted)}" if omitted else None
-    unchecked = None
     never_asks = settings.dispatch and not record["options"].get("requires_confirmation")
     if never_asks and ASKS_SOMETIMES in tool.options:
-        unchecked = "its framework may ask for approval of a call, and frozen calls never do"
-    return Verdict(tool.name, [d.text for d in found if not d.is_omission], unchecked, note)
+        unchecked.append("its framework may ask for approval of a call, and frozen calls never do")
+    differences = [each.text for each in found if not each.is_omission]
+    return Verdict(tool.name, differences, "; ".join(unchecked), note)
 
 
 def _schema(frozen: Mapping[str, Any], offered: Offered) -> Iterator[Difference]:
@@ -69,26 +79,29 @@ def _schema(frozen: Mapping[str, Any], offered: Offered) -> Iterator[Difference]
     tool, own = offered.tool, offered.function_schema
     lacking = schema_differences(frozen, own, is_strict=False) if own else []
     for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict):
-        if each.is_omission and (not own or each in lacking):
+        if each.is_omission and not each.is_wording and (not own or each in lacking):
             yield Difference(f"{each.text}: it is frozen, but absent live")
         else:
             yield each
 
 
 def _options(
-    record: Mapping[str, Any], tool: ListedTool, configured: Collection[str]
-) -> Iterator[Difference]:
+    settings: Settings, record: Mapping[str, Any], tool: ListedTool
+) -> Iterator[tuple[str, Difference]]:
+    for each in description_differences(record["description"], tool, settings.description):
+        yield "description", each
     for option in (each for each in _COMPARED_OPTIONS if each in tool.options):
         ours, theirs = record["options"].get(option), tool.options[option]
-        if option == "requires_confirmation":
-            # No setting excuses a call that runs unasked where its framework would ask.
-            is_same = bool(ours) == bool(theirs) or (option in configured and not theirs)
+        if option == "strict" and ours is None:
+            ours = settings.strict
+        if option in ("requires_confirmation", "strict"):
+            is_same = bool(ours) == bool(theirs)
         else:
             # Some servers make a title from the name.
             is_made_up = option == "title" and not ours and _letters(theirs) == _letters(tool.name)
-            is_same = ours == theirs or is_made_up or option in configured
+            is_same = ours == theirs or is_made_up
         if not is_same:
-            yield differ(option, ours, theirs)
+            yield option, differ(option, ours, theirs)
 
 
 def _letters(text: object) -> str:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from itertools import compress
 from typing import Any, NamedTuple
 
+from ..model.spec import Style
 from ..runtime import subschemas
 from ..schema import docstrings
 from ..schema.constraints import COMMENT
+from ..schema.descriptions import description_of
+from .listings import ListedTool
 
 Schema = Mapping[str, Any]
 
@@ -19,13 +23,20 @@ _CONSTRAINTS = (
     *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"),
 )
 _MAX_NESTING = 50
+# How pydantic-ai sends a docstring that has a Returns section.
+_XML = re.compile(r"</?summary>|<returns>.*</returns>", re.DOTALL)
+_HEADING = re.compile(r"^ *(?:[\w -]*:|[\w ]+\n *---)", re.MULTILINE)
 
 
 class Difference(NamedTuple):
-    """`is_omission` means that the listing only leaves out a constraint, as many frameworks do."""
+    """`is_omission` means that the listing only leaves out a constraint, as many frameworks do.
+
+    `is_wording` means that it leaves out text, which some version of its framework sends.
+    """
 
     text: str
     is_omission: bool = False
+    is_wording: bool = False
 
 
 def shown(value: object) -> str:
@@ -36,14 +47,23 @@ def differ(path: str, frozen: object, listed: object) -> Difference:
     return Difference(f"{path}: frozen {shown(frozen)}, live {shown(listed)}")
 
 
-def says_the_same(frozen: str | None, listed: str | None, *, of_class: bool = False) -> bool:
-    """Compare descriptions, apart from layout and the sections that only some frameworks keep."""
-    ours, theirs = (docstrings.parse(each, of_class=of_class) for each in (frozen, listed))
-    words = theirs.prose.split()
-    # Some frameworks stop at a docstring's first section or paragraph, and some before its notes.
-    paragraphs = ours.prose.split("\n\n")
-    starts = (" ".join(paragraphs[: n + 1]).split() for n in range(len(paragraphs)))
-    return ours.full.split() == theirs.full.split() or words in starts
+def description_differences(
+    frozen: str, tool: ListedTool, setting: Style | None
+) -> list[Difference]:
+    """Compare a tool's descriptions word for word. `setting` is the user's `description`."""
+    listed = tool.description or ""
+    chosen = description_of(docstrings.parse(_XML.sub("", listed)), setting) if setting else listed
+    if frozen.split() in (listed.split(), chosen.split()):
+        return []
+    starts = [frozen[: each.start()].split() for each in _HEADING.finditer(frozen)]
+    if (tool.may_be_shortened or setting) and listed.split() in starts:
+        return [Difference("the description's sections", is_omission=True, is_wording=True)]
+    return [differ("description", frozen, tool.description)]
+
+
+def _says_the_same(frozen: str, listed: str) -> bool:
+    """Compare descriptions in a schema, where toolfreeze's own tools leave sections out."""
+    return frozen.split() in (listed.split(), docstrings.parse(listed, of_class=True).prose.split())
 
 
 def schema_differences(frozen: Schema, listed: Schema, *, is_strict: bool) -> list[Difference]:
@@ -51,6 +71,16 @@ def schema_differences(frozen: Schema, listed: Schema, *, is_strict: bool) -> li
     comparison = _SchemaPair(frozen, listed, is_strict)
     ours, theirs = (next(iter(_options(root, root)), {}) for root in (frozen, listed))
     return list(comparison.properties("parameter ", ours, theirs))
+
+
+def output_differences(frozen: Schema | None, listed: Schema) -> list[Difference]:
+    if not (frozen and listed):
+        return [differ("output schema", frozen, listed or None)] if frozen or listed else []
+    # A server puts a value that is no object under this key.
+    is_wrapped = property_names(listed) == {"result"} != property_names(frozen)
+    inner = listed.get("properties", {}).get("result") if is_wrapped else listed
+    comparison = _SchemaPair(frozen, listed, is_strict=False)
+    return list(comparison.value("output", _options(frozen, frozen), _options(inner, listed)))
 
 
 def property_names(schema: Schema) -> set[str]:
@@ -138,9 +168,9 @@ class _SchemaPair:
         defaults = [each[0]["default"] for each in (ours, theirs) if "default" in each[0]]
         if defaults[1:] and not _is_same_default(*defaults):
             yield differ(f"{path}, default", *defaults)
-        yield from self._value(path, ours, theirs, is_optional=not is_required)
+        yield from self.value(path, ours, theirs, is_optional=not is_required)
 
-    def _value(
+    def value(
         self,
         path: str,
         ours: list[dict[str, Any]],
@@ -150,8 +180,10 @@ class _SchemaPair:
     ) -> Iterator[Difference]:
         texts = _descriptions(ours)
         for text in _descriptions(theirs)[:1]:
-            if not any(says_the_same(each, text, of_class=True) for each in texts or [""]):
+            if not any(_says_the_same(each, text) for each in texts or [""]):
                 yield differ(f"{path}, description", next(iter(texts), None), text)
+        if texts and not _descriptions(theirs):
+            yield Difference(f"{path}, description", is_omission=True, is_wording=True)
         if _takes_null(theirs) and not (is_optional or _takes_null(ours) or _is_any(ours)):
             yield differ(f"{path}, takes null", False, True)
         ours, theirs = _values(ours), _values(theirs)
@@ -185,7 +217,7 @@ class _SchemaPair:
             one, other = (each.get(step) for each in parts)
             if other:
                 options = _options(one, self._frozen), _options(other, self._listed)
-                yield from self._once(one, other, self._value(f"{path}{step}", *options))
+                yield from self._once(one, other, self.value(f"{path}{step}", *options))
             elif one:
                 yield Difference(f"{path}{step}", is_omission=True)
         if listed.get("properties"):

@@ -97,11 +97,11 @@ def described(spec: ToolSpec) -> Description:
     """Build the schemas of a live spec. Raises FunctionSchemaError."""
     try:
         try:
-            return describe(spec, describe_output(spec.returns))
+            return describe(spec, describe_output(spec.returns, spec.style))
         except PydanticUndefinedAnnotation:
             for hint in [spec.model, *(each.annotation for each in spec.parameters)]:
                 import_field_types(hint)
-            return describe(spec, describe_output(spec.returns))
+            return describe(spec, describe_output(spec.returns, spec.style))
     except Exception as problem:
         reason = str(problem).partition("\n\n")[0]
         raise FunctionSchemaError(f"{spec.name} has no schema: {reason}") from problem

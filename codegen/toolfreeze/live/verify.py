@@ -4,15 +4,21 @@ import inspect
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pkgutil import resolve_name
 from types import MethodType
 from typing import Any, NamedTuple
 
+from ..model.pythons import cleandoc
+from ..model.spec import Style
+from ..runtime.marker import MARK
+from ..runtime.providers.mcp import HINTS
 from ..runtime.support import function_of
 from ..runtime.toolset import Toolset, registry_of
 from ..runtime.type_hints import signature_of
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
+from ..schema.descriptions import description_of
 from ..schema.normalize import normalize
 from ..settings import Settings
 from .project import explained
@@ -98,26 +104,35 @@ def _compare(
             return Verdict(record["name"], [], why, is_compared=False)
         hidden |= parameters - frozen["properties"].keys()
     model = hiding(resolve_name(entry["model"]), hidden) if "model" in entry else None
-    live = described(spec_of(function, {"name": record["name"]}, hidden=hidden, model=model)).record
+    spec = spec_of(function, {"name": record["name"]}, hidden=hidden, model=model)
+    style: Style = entry.get("style") or settings.description or "prose"
+    live = described(replace(spec, style=style)).record
     differences: list[str] = []
-    if not entry.get("described"):
-        docstring = getattr(docstrings.parse(function.__doc__), settings.description)
-        differences += json_differences("description", record["description"], docstring)
+    unchecked = ["what its framework adds or leaves out: pass --live"] if "style" in entry else []
+    configured = {k for key in (spec.name, record["source"]) for k in settings.options.get(key, ())}
+    marked = {"description", *live["options"]} & getattr(function, MARK, {}).keys() - configured
+    if entry.get("described") and "description" not in marked:
+        unchecked.append("its description is not in its function")
+    else:
+        docstring = description_of(docstrings.parse(function.__doc__), style)
+        text = cleandoc(spec.description).strip() if entry.get("described") else docstring
+        differences += json_differences("description", record["description"], text)
+    for option in (each for each in ("title", "strict", *HINTS) if each in marked):
+        differences += json_differences(option, record["options"].get(option), spec.options[option])
     if not (advertised and model):
         expected = _without(frozen, advertised)
         differences += json_differences(
             "input_schema", expected, _without(live["input_schema"], advertised)
         )
-    if record["output_schema"] is not None:
+    if record["output_schema"] is None and live["output_schema"] and "style" not in entry:
+        unchecked.append("its output schema is not frozen")
+    elif record["output_schema"] is not None and "style" not in entry:
         differences += json_differences(
             "output_schema", record["output_schema"], live["output_schema"]
         )
-    unchecked = (
-        f"what is advertised for {', '.join(advertised)} was written by hand"
-        if advertised
-        else None
-    )
-    return Verdict(record["name"], differences, unchecked)
+    if advertised:
+        unchecked.append(f"what is advertised for {', '.join(advertised)} was written by hand")
+    return Verdict(record["name"], differences, "; ".join(unchecked))
 
 
 def _without(schema: dict[str, Any], names: list[str]) -> dict[str, Any]:

@@ -86,6 +86,8 @@ class DispatchEntry(NamedTuple):
     # What was written by hand, so that `verify` cannot compare it with the live function.
     handwritten: tuple[str, ...]
     has_explicit_description: bool
+    # How its framework reads its docstring, if it is another framework's tool.
+    style: str | None
     declarations: tuple[Declarations, ...]
     # For when there is no source: the options that `@tool` gives as they are frozen, and whether
     # the function's parameters differ from the tool's, as where a decorator supplies some.

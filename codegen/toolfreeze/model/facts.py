@@ -8,10 +8,11 @@ FOLDER = "toolfreeze-facts"
 # Format 2 has checksums of syntax trees, where format 1 has them of tokens.
 FORMAT = 2
 
-Kind = Literal["parameter", "arguments", "option", "docstring", "tool", "registration"]
+Kind = Literal["parameter", "arguments", "output", "option", "docstring", "tool", "registration"]
 _VALUE_TYPES: Mapping[Kind, type | tuple[type, ...]] = {
     "parameter": dict,
     "arguments": dict,
+    "output": dict,
     "option": (str, bool, list),
     "docstring": dict,
     "tool": dict,
@@ -21,12 +22,12 @@ _KEYS = ("function", "kind", "name", "text", "checksum", "value")
 # The options that a `tool` fact may hold.
 _LISTED_TEXTS = ("description", "title", "tags", "category")
 _LISTED_HINTS = ("read_only", "destructive", "idempotent", "open_world")
-_LISTED_PROTECTIONS = ("requires_confirmation", "mask_errors")
+_LISTED_PROTECTIONS = ("requires_confirmation", "mask_errors", "strict")
 # The type of each key of a value, and of each keyword of a schema, that the build looks into.
 _KEY_TYPES: Mapping[str, type] = {
     **dict.fromkeys(("alias", "declared", "description"), str),
     **dict.fromkeys(("optional", "offered"), bool),
-    **dict.fromkeys(("schema", "options", "parameters"), dict),
+    **dict.fromkeys(("schema", "options", "output", "parameters"), dict),
     **dict.fromkeys(("fields", "hidden", "supplied", "shown", "guards"), list),
 }
 _KEYWORD_TYPES: Mapping[str, type] = {"anyOf": list, "properties": dict, "$defs": dict}
@@ -115,7 +116,7 @@ def _is_well_formed(fact: Fact) -> bool:
     names = [name for each in value.values() if isinstance(each, list) for name in each]
     if not all(isinstance(each, str) for each in (*names, *value.get("parameters", {}).values())):
         return False
-    if fact.kind in ("parameter", "arguments"):
+    if fact.kind in ("parameter", "arguments", "output"):
         has_private_field = any(name.startswith("_") for name in value.get("fields", ()))
         return "schema" in value and _is_schema(value["schema"]) and not has_private_field
     options = {name: checked(name, each) for name, each in value.get("options", {}).items()}

@@ -3,9 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from ..runtime.table import Hidden
+
+# How a docstring is read: in one of the ways of the `description` setting, or as a framework does.
+OwnStyle: TypeAlias = Literal["summary", "prose", "full"]
+# These describe no parameter by its entry in the docstring.
+UnparsedStyle: TypeAlias = Literal["nothing", "whole"]
+Style: TypeAlias = Literal[
+    OwnStyle,
+    UnparsedStyle,
+    "whole-and-parameters",
+    "docstring-parser",
+    "langchain",
+    "openai-agents",
+    "pydantic-ai",
+    "smolagents",
+    "strands",
+]
 
 
 class Absent(Enum):
@@ -46,3 +62,4 @@ class ToolSpec:
     documented: Mapping[str, str] = field(default_factory=dict)
     explicit_schema: Mapping[str, Any] | None = None
     closes_classes: bool = False
+    style: Style = "prose"

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 from typing_extensions import Doc
 
-from ..model.spec import Absent, Parameter, ToolSpec
+from ..model.spec import Absent, Parameter, Style, ToolSpec, UnparsedStyle
 from ..runtime.results.objects import reader_of
 from ..runtime.results.type_schema import with_written_names
 from ..runtime.subschemas import target
@@ -53,6 +53,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         core_schema, schema = _schemas(spec, omissible)
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
+    documented = {} if spec.style in typing.get_args(UnparsedStyle) else spec.documented
     shown: dict[str, str] = {}
     clearable = []
     for parameter in spec.parameters:
@@ -61,15 +62,15 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
             raise ValueError(f"{shown[name]} and {parameter.name} are both exposed as {name!r}")
         if name is not None:
             shown[name] = parameter.name
-            documented = spec.documented.get(parameter.name)
-            _annotate(properties[name], parameter, fields[parameter.name], documented)
+            entry = documented.get(parameter.name)
+            _annotate(properties[name], parameter, fields[parameter.name], entry)
             if _is_clearable(parameter) and "default" not in properties[name]:
                 clearable.append(parameter.name)
     if spec.model is None:
         schema["properties"] = ordered = {name: properties[name] for name in (*shown, *properties)}
         schema["required"] = [name for name in ordered if name in schema["required"]]
     else:
-        for name, text in spec.documented.items():
+        for name, text in documented.items():
             if name in properties and text:
                 properties[name].setdefault("description", text)
     schema = normalize(
@@ -86,7 +87,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     undocumented = [
         shown.get(name, name)
         for name, each in schema.get("properties", {}).items()
-        if not _is_described(each, schema)
+        if not (_is_described(each, schema) or _is_in_description(shown.get(name, name), spec))
     ]
     clearable += _clearable_keys(core_schema)
     core_schema = closed(core_schema, classes=spec.closes_classes)
@@ -109,7 +110,7 @@ def _clearable_keys(core_schema: Any) -> list[str]:
     ]
 
 
-def describe_output(returns: Any) -> Schema | None:
+def describe_output(returns: Any, style: Style = "prose") -> Schema | None:
     """Build the schema of a return type, or return None if it has none."""
     if isinstance(returns, Absent) or returns in (None, types.NoneType):
         return None
@@ -117,11 +118,16 @@ def describe_output(returns: Any) -> Schema | None:
     if any(isinstance(part, type) and reader_of(part) for part in parts(returns)):
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            core_schema = with_written_names(adapter_for(returns).core_schema)
-            return normalize(generation.json_schema(core_schema, "serialization")) or None
+        return output_schema_of(returns, style)
     except Exception:
         return None
+
+
+def output_schema_of(returns: Any, style: Style) -> Schema | None:
+    """Build the schema of any type. Raises pydantic's error for one that it cannot describe."""
+    with warnings.catch_warnings(action="ignore"):
+        core_schema = with_written_names(adapter_for(returns).core_schema)
+        return normalize(generation.json_schema(core_schema, "serialization", style)) or None
 
 
 def own_defaults(spec: ToolSpec) -> list[str]:
@@ -134,11 +140,11 @@ def own_defaults(spec: ToolSpec) -> list[str]:
 
 def _schemas(spec: ToolSpec, omissible: list[str]) -> generation.Schemas:
     if spec.model is not None:
-        return generation.of_type(spec.model)
+        return generation.of_type(spec.model, style=spec.style)
     hints = {each.name: each.annotation for each in spec.parameters}
     with_no_default = (each.name for each in spec.parameters if each.default is Absent.NONE)
     required = [name for name in with_no_default if name not in omissible]
-    return generation.of_parameters(hints, required, own_defaults(spec))
+    return generation.of_parameters(hints, required, own_defaults(spec), spec.style)
 
 
 def _field_info(annotation: Any) -> FieldInfo | None:
@@ -194,6 +200,11 @@ def _annotate(
         default is not None or admits_none(parameter.annotation)
     ):
         schema.update(Generator.shown_default(default))
+
+
+def _is_in_description(name: str, spec: ToolSpec) -> bool:
+    entry = spec.documented.get(name, "").partition("\n")[0]
+    return bool(entry) and entry in spec.description
 
 
 def _is_described(schema: Any, root: Schema) -> bool:

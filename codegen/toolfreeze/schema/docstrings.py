@@ -56,10 +56,6 @@ class Docstring(NamedTuple):
     prose: str = ""
     parameters: dict[str, str] = {}  # noqa: RUF012
 
-    @property
-    def summary(self) -> str:
-        return self.prose.partition("\n\n")[0]
-
 
 class Section(NamedTuple):
     """Lines `[start:end]` of a docstring. Each Sphinx field is a section of its own."""

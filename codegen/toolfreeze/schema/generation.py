@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 from pydantic_core.core_schema import typed_dict_field
 from typing_extensions import TypedDict
 
+from ..model.spec import OwnStyle, Style
 from ..runtime.subschemas import target
 from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.call_schemas import for_a_call
@@ -24,8 +25,10 @@ class Schemas(NamedTuple):
     json: Schema
 
 
-def json_schema(core_schema: Any, mode: Any) -> Schema:
-    schema = Generator().generate(core_schema, mode)
+def json_schema(core_schema: Any, mode: Any, style: Style = "prose") -> Schema:
+    generator = Generator()
+    generator.parses_docstrings = style in get_args(OwnStyle)
+    schema = generator.generate(core_schema, mode)
     if "enum" in schema:
         schema.pop("title", None)
     if mode == "validation" and "$ref" in schema:
@@ -34,16 +37,16 @@ def json_schema(core_schema: Any, mode: Any) -> Schema:
     return schema
 
 
-def of_type(hint: Any, own_defaults: Collection[str] = ()) -> Schemas:
+def of_type(hint: Any, own_defaults: Collection[str] = (), style: Style = "prose") -> Schemas:
     core = for_a_call(adapter_for(hint).core_schema, own_defaults)
     if core["type"] == "typed-dict":
         # With a `ref`, a TypedDict would be named and made a definition, only to be inlined.
         core.pop("ref", None)
-    return Schemas(core, json_schema(core, "validation"))
+    return Schemas(core, json_schema(core, "validation", style))
 
 
 def of_parameters(
-    hints: Mapping[str, Any], required: Collection[str], own_defaults: Collection[str]
+    hints: Mapping[str, Any], required: Collection[str], own_defaults: Collection[str], style: Style
 ) -> Schemas:
     """Describe parameters as the keys of one object. The JSON's properties are in no fixed order.
 
@@ -51,7 +54,7 @@ def of_parameters(
     The others go to pydantic together, since they may share definitions.
     """
     others = {name: hint for name, hint in hints.items() if not _is_builtin(hint)}
-    core, json = _together(others, required, own_defaults) if others else _NO_PARAMETERS
+    core, json = _together(others, required, own_defaults, style) if others else _NO_PARAMETERS
     root = core.get("schema", core)
     fields, properties = dict(root["fields"]), dict(json["properties"])
     for name, hint in hints.items():
@@ -68,7 +71,7 @@ def of_parameters(
 
 
 def _together(
-    hints: Mapping[str, Any], required: Collection[str], own_defaults: Collection[str]
+    hints: Mapping[str, Any], required: Collection[str], own_defaults: Collection[str], style: Style
 ) -> Schemas:
     typed_dict: Any = TypedDict
     arguments = typed_dict("Arguments", hints)
@@ -76,10 +79,10 @@ def _together(
     arguments.__required_keys__ = frozenset(required)
     # None is what pydantic takes a missing config for, after a slow search of the bases.
     arguments.__pydantic_config__ = None
-    return of_type(arguments, own_defaults)
+    return of_type(arguments, own_defaults, style)
 
 
-_NO_PARAMETERS = _together({}, (), ())
+_NO_PARAMETERS = _together({}, (), (), "prose")
 
 
 @lru_cache(maxsize=1024)

@@ -33,6 +33,9 @@ _ENCODER = json.JSONEncoder(allow_nan=False)
 class Generator(VersionNeutralGenerator):
     """A schema generator that adds no titles, and describes fields from class docstrings."""
 
+    # A framework sends a class's docstring whole.
+    parses_docstrings = True
+
     def build_schema_type_to_method(self) -> dict[Any, Callable[[Any], Schema]]:
         # Pydantic would work the names out again for each schema.
         if not _METHOD_NAMES:
@@ -121,7 +124,7 @@ class Generator(VersionNeutralGenerator):
         if not (config and config.get("title")):
             made.pop("title", None)
         described: dict[str, str] = {}
-        for each in _class_and_bases(cls):
+        for each in _class_and_bases(cls) if self.parses_docstrings else ():
             # Since Python 3.15, what a dataclass stores may be a descriptor.
             doc = vars(each).get("__doc__") and each.__doc__
             # A dataclass with no docstring gets its signature as its docstring.

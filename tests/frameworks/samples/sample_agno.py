@@ -12,6 +12,9 @@ def weigh(food: str, unit: Literal["g", "oz"] = "g") -> str:
     Args:
         food: What to weigh.
         unit: The unit of the answer.
+
+    Returns:
+        What came of it.
     """
     return f"7 {unit} of {food}"
 

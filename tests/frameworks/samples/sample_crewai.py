@@ -4,7 +4,14 @@ from pydantic import BaseModel, Field
 
 @tool("Weigh the Cook's Food")
 def weigh(food: str, bowls: int = 1) -> str:
-    """Weigh some food."""
+    """Weigh some food.
+
+    Args:
+        food: What to weigh.
+
+    Returns:
+        What came of it.
+    """
     return f"{bowls} bowls of {food}"
 
 

@@ -13,7 +13,14 @@ def stir(pot: Pot, tool_context, turns: int = 3) -> str:
 
 
 async def taste(dish: str, ctx: ToolContext) -> dict:
-    """Taste a dish."""
+    """Taste a dish.
+
+    Args:
+        dish: What to taste.
+
+    Returns:
+        What came of it.
+    """
     return {"dish": dish, "good": True}
 
 

@@ -6,7 +6,14 @@ from pydantic import BaseModel, Field
 
 
 def weigh(food: str, scales: str = "any") -> str:
-    """Weigh some food."""
+    """Weigh some food.
+
+    Args:
+        food (str): What to weigh.
+
+    Returns:
+        What came of it.
+    """
     return f"{food} on the {scales} scales"
 
 

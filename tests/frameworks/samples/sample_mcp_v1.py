@@ -5,7 +5,14 @@ SERVER = FastMCP("kitchen", port=8001)
 
 @SERVER.tool("weigh_food")
 def weigh(food: str, ctx: Context, bowls: int = 1) -> str:
-    """Weigh some food."""
+    """Weigh some food.
+
+    Args:
+        food: What to weigh.
+
+    Returns:
+        What came of it.
+    """
     return f"{bowls} bowls of {food}"
 
 

@@ -16,7 +16,14 @@ class Sink:
         kernel: Annotated[Kernel, {"include_in_function_choices": False}],
         towel: Annotated[str, {"include_in_function_choices": False}] = "linen",
     ) -> str:
-        """Dry a dish."""
+        """Dry a dish.
+
+        Args:
+            dish: What to dry.
+
+        Returns:
+            What came of it.
+        """
         return f"dried {dish} with {towel}"
 
 

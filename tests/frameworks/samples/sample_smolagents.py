@@ -10,6 +10,9 @@ def weigh(food: str, bowls: int = 1) -> str:
     Args:
         food: What to weigh.
         bowls: How many bowls of it.
+
+    Returns:
+        What came of it.
     """
     return f"{bowls} bowls of {food}"
 

@@ -219,7 +219,7 @@ def judge_keyword(
             names = strings_in(value)
             selection = None if names is None else Selection(names)
             graph.report("protection", at.name_site, written, holder, selection=selection)
-        case CarriedOption() | Masks() | Named() | "strict-opt-out":
+        case CarriedOption() | Masks() | Named():
             given = Arguments((), {key: value})
             call = factories.api_call(at.name, holder.framework, holder.api, given, at.site)
             reaches_mounts = role in (Masks(), CarriedOption("requires_confirmation"))

@@ -6,7 +6,7 @@ import re
 from importlib import import_module
 from typing import Any
 
-from .listed_tool import ListedTool, approval, guards_of
+from .listed_tool import ListedTool, approval, guards_of, hints_of
 from .mcp_servers import mcp_sdk
 
 # Agno starts a parameter's description with the type that the docstring gives.
@@ -26,14 +26,18 @@ async def agno(target: Any) -> list[Any]:
     schema = copy.deepcopy(tool.parameters)
     for each in schema.get("properties", {}).values():
         each["description"] = _AGNO_TYPE.sub("", each.get("description") or "")
-    options = approval(tool.requires_confirmation)
+    options = {"strict": tool.strict, **approval(tool.requires_confirmation)}
+    if hasattr(tool, "annotations"):
+        options |= hints_of(tool.annotations)
+        options["title"] = tool.title or options["title"]
     guards = guards_of(tool, "pre_hook", "post_hook", "tool_hooks")
     return [ListedTool(tool.name, tool.description, schema, function, options, guards)]
 
 
 async def anthropic(target: Any) -> list[ListedTool]:
     """List a function tool of the Anthropic SDK."""
-    return [ListedTool(target.name, target.description, target.input_schema, target.func)]
+    options = {"strict": target.to_dict().get("strict")}
+    return [ListedTool(target.name, target.description, target.input_schema, target.func, options)]
 
 
 async def autogen(target: Any) -> list[Any]:
@@ -47,9 +51,8 @@ async def autogen(target: Any) -> list[Any]:
         for name, each in schema["properties"].items()
     }
     function = getattr(target, "_func", target.run)
-    return [
-        ListedTool(target.name, target.description, schema | {"properties": properties}, function)
-    ]
+    schema, options = schema | {"properties": properties}, {"strict": target.schema.get("strict")}
+    return [ListedTool(target.name, target.description, schema, function, options)]
 
 
 async def claude_agent_sdk(target: Any) -> list[Any]:
@@ -109,9 +112,13 @@ async def langchain(target: Any) -> list[Any]:
     if hasattr(target, "nodes"):
         held = (getattr(n, "bound", None) or n.runnable for n in target.nodes.values())
         return [each for each in held if hasattr(each, "tools_by_name")]
-    schema = target.tool_call_schema
-    schema = schema if isinstance(schema, dict) else schema.model_json_schema()
     function = getattr(target, "func", None) or getattr(target, "coroutine", None) or target._run
+    if isinstance(target, import_module("langchain_core.tools").Tool) and not target.args_schema:
+        # It takes one string, which LangChain calls `__arg1`. A frozen tool uses its own name.
+        name = next(iter(inspect.signature(function).parameters), "__arg1")
+        schema = {"properties": {name: {"type": "string"}}, "required": [name]}
+    elif not isinstance(schema := target.tool_call_schema, dict):
+        schema = target.tool_call_schema.model_json_schema()
     return [ListedTool(target.name, target.description, schema, function)]
 
 
@@ -148,9 +155,11 @@ async def openai_agents(target: Any) -> list[Any]:
             target.description,
             target.params_json_schema,
             getattr(target, "__wrapped__", target.on_invoke_tool),
-            approval(getattr(target, "needs_approval", False)),
+            {"strict": target.strict_json_schema}
+            | approval(getattr(target, "needs_approval", False)),
             guards_of(target, *_OPENAI_GUARDS),
             target.strict_json_schema,
+            getattr(target, "output_json_schema", None),
         )
     ]
 

@@ -21,6 +21,8 @@ class ListedTool(NamedTuple):
         options: The hints and flags that the framework has a place for. None means not set.
         guards: What else the framework runs on each call, such as an auth check.
         is_strict: Whether the schema was rewritten to make every property required.
+        output_schema: It is empty if there is none, and None if the framework has no place for one.
+        may_be_shortened: Whether it may come from a FastMCP that cuts a docstring at a section.
     """
 
     name: str
@@ -30,6 +32,8 @@ class ListedTool(NamedTuple):
     options: Mapping[str, Any] = {}
     guards: tuple[str, ...] = ()
     is_strict: bool = False
+    output_schema: Mapping[str, Any] | None = None
+    may_be_shortened: bool = False
 
 
 def from_mcp(definition: Any) -> ListedTool:
@@ -38,7 +42,8 @@ def from_mcp(definition: Any) -> ListedTool:
         data = _as_json(definition)
         options = hints_of(data.get("annotations"))
         options["title"] = data.get("title") or options["title"]
-        return ListedTool(data["name"], data.get("description"), data["inputSchema"], None, options)
+        tool = ListedTool(data["name"], data.get("description"), data["inputSchema"], None, options)
+        return tool._replace(output_schema=data.get("outputSchema") or {}, may_be_shortened=True)
     except (KeyError, AttributeError) as problem:
         raise LiveError(f"the server's listing is malformed: {problem!r}") from None
 

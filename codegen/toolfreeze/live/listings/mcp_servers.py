@@ -12,10 +12,13 @@ async def mcp_sdk(target: Any) -> list[ListedTool]:
         functions = {each.name: each.fn for each in manager.list_tools()}
         guards = guards_of(target.settings, "auth") + _middleware(target)
         tools = map(from_mcp, await target.list_tools())
-        return [each._replace(function=functions.get(each.name), guards=guards) for each in tools]
+        return [
+            each._replace(function=functions.get(each.name), guards=guards, may_be_shortened=False)
+            for each in tools
+        ]
     if hasattr(target, "fn_metadata"):
-        definition = {"inputSchema": target.parameters, **dict(target)}
-        return [from_mcp(definition)._replace(function=target.fn)]
+        definition = {"inputSchema": target.parameters, "outputSchema": target.output_schema}
+        return [from_mcp(definition | dict(target))._replace(function=target.fn)]
     if hasattr(target, "create_initialization_options"):
         return await _of_low_level_server(target)
     return [from_mcp(target)]

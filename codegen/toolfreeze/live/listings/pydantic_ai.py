@@ -1,14 +1,10 @@
 """Lists a pydantic-ai agent, toolset or tool, in a run that has no model and no dependencies."""
 
-import re
 from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
 from .listed_tool import ASKS_SOMETIMES, ListedTool, approval, guards_of, hints_of
-
-# A docstring with a Returns section is sent as XML.
-_SUMMARY = re.compile(r"(?:<summary>(.*)</summary>\s*)?<returns>.*</returns>", re.DOTALL)
 
 
 async def contents(target: Any) -> list[ListedTool]:
@@ -39,17 +35,16 @@ async def contents(target: Any) -> list[ListedTool]:
 
 def _listed(tool: Any, is_gated: bool) -> ListedTool:
     definition = tool.tool_def
-    description = definition.description or ""
-    if found := _SUMMARY.fullmatch(description):
-        description = found[1]
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = {"strict": definition.strict}
     if annotations := getattr(definition, "annotations", None):
-        options = hints_of(annotations)
+        options |= hints_of(annotations)
     is_unapproved = definition.kind == "unapproved"
     options |= {ASKS_SOMETIMES: True} if is_gated and not is_unapproved else approval(is_unapproved)
     guards = guards_of(tool, "args_validator_func") + ("ApprovalRequiredToolset",) * is_gated
     schema = definition.parameters_json_schema
-    return ListedTool(definition.name, description, schema, _function(tool), options, guards)
+    return ListedTool(
+        definition.name, definition.description, schema, _function(tool), options, guards
+    )
 
 
 def _function(tool: Any) -> Any:
