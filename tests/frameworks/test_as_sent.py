@@ -1,4 +1,4 @@
-"""Another framework's tool is frozen as that framework sends it, and `verify` compares all of it."""
+"""A framework's tool is frozen as that framework sends it, and `verify` compares all of it."""
 
 import json
 import textwrap
