@@ -1,5 +1,6 @@
 """`toolfreeze init` finds the tools, and adds to the user's files without disturbing them."""
 
+import os
 import re
 import sys
 import tomllib
@@ -13,6 +14,7 @@ from shipping.installs import Repository, marked, succeeded
 HOOKS = ".pre-commit-config.yaml"
 SERVER = "from fastmcp import FastMCP\nmcp = FastMCP('shop')\n"
 ONE = 'def one() -> str:\n "Say."\n return "one"\n'
+CONTRACT = {"providers": ["mcp"], "dispatch": False}
 SIBLING = f"from words import WORD\n{marked('one')}"
 
 # The files, the folder that the app is run from, and the settings that fit.
@@ -20,12 +22,12 @@ LAYOUTS = {
     "script": (
         {"server.py": f"{SERVER}@mcp.tool\n{ONE}", "other.py": "raise SystemExit('imported')"},
         ".",
-        {"sources": ["server.py"], "output": "generated"},
+        {"sources": ["server.py"], "output": "generated", **CONTRACT},
     ),
     "flat": (
         {
             "shop/__init__.py": "",
-            "shop/a.py": f"from langchain_core.tools import tool\n@tool\n{ONE}",
+            "shop/a.py": marked("one"),
         },
         ".",
         {"sources": ["shop"], "output": "shop/generated", "exclude": ["shop/generated"]},
@@ -40,14 +42,46 @@ LAYOUTS = {
         "src",
         {
             "sources": ["src/shop"],
-            "output": "src/shop/generated",
-            "exclude": ["src/shop/generated", "**/tests"],
+            "output": "generated",
+            "exclude": ["**/tests"],
+            **CONTRACT,
         },
+    ),
+    "stray-import-of-src": (
+        {
+            "src/shop/__init__.py": "",
+            "src/shop/words.py": "WORD = 1",
+            "src/shop/a.py": SIBLING.replace("words", "shop.words"),
+            "scripts/show.py": "from src.shop.words import WORD",
+        },
+        "src",
+        {
+            "sources": ["src/shop"],
+            "output": "src/shop/generated",
+            "exclude": ["src/shop/generated"],
+        },
+    ),
+    "shared-namespace": (
+        {"src/acme/shop/__init__.py": "", "src/acme/shop/a.py": marked("one")},
+        "src",
+        {
+            "sources": ["src/acme"],
+            "output": "src/acme/shop/generated",
+            "exclude": ["src/acme/shop/generated"],
+        },
+    ),
+    "flat-under-setuptools": (
+        {
+            "pyproject.toml": "[project]\nname = 'shop'\n",
+            "shop/__init__.py": f"from langchain_core.tools import tool\n@tool\n{ONE}",
+        },
+        ".",
+        {"sources": ["shop"], "output": "_generated", "dispatch": False},
     ),
     "registered-elsewhere": (
         {"logic.py": ONE, "server.py": f"import logic\n{SERVER}mcp.add_tool(logic.one)"},
         ".",
-        {"sources": ["server.py"], "output": "generated"},
+        {"sources": ["server.py"], "output": "generated", **CONTRACT},
     ),
     "script-in-src": (
         {"src/a.py": marked("one")},
@@ -107,6 +141,12 @@ def test_generate_works_after_init(layout, project):
     assert settings(project) == expected
     project.generate()
     statement = said.partition("in your app: ")[2]
+    if "dispatch" in expected:
+        assert "set `dispatch = true`" in said
+        file = project.folder / "pyproject.toml"
+        file.write_text(file.read_text().replace("dispatch = false", "dispatch = true"))
+        project.generate()
+        statement, root = f"from {expected['output']} import tools\n", f"{root}{os.pathsep}."
     code = f"{statement}print(tools.names(), tools.call('one'))"
     done = project.run(sys.executable, "-P", "-c", code, PYTHONPATH=root)
     assert succeeded(done) == "['one'] one\n"
@@ -114,6 +154,30 @@ def test_generate_works_after_init(layout, project):
     before = project.output(".")
     assert succeeded(project.cli("init")).count(": kept ") == 2
     assert project.output(".") == before
+
+
+@pytest.mark.parametrize(
+    ("imports", "providers"),
+    [
+        ("import anthropic", ["anthropic"]),
+        ("from google import genai\nimport ollama", ["gemini", "ollama"]),
+        ("from openai import OpenAI", ["openai", "openai-responses"]),
+        ("import boto3\nboto3.client('bedrock-runtime')", ["bedrock"]),
+        ("import boto3, agents, google.cloud  # import openai", None),
+    ],
+)
+def test_providers_follow_the_imports(imports, providers, project):
+    files = {"a.py": marked("one"), "main.py": imports, "agents.py": "", "tests/a.py": "import mcp"}
+    succeeded(project.write(files).cli("init"))
+    assert settings(project).get("providers") == providers
+
+
+def test_each_member_of_a_workspace_has_its_own_output(project):
+    project.write({"pyproject.toml": '[tool.uv.workspace]\nmembers = ["*"]\n'})
+    for name in ("mail", "chat"):
+        project.write({f"{name}/src/{name}.py": marked(name)})
+        said = succeeded(project.cli("init", "--config", f"{name}/pyproject.toml"))
+        assert f"from {name}_generated import tools" in said
 
 
 def test_with_no_main_package_the_output_goes_beside_them(project):

@@ -7,7 +7,6 @@ import tomllib
 from pathlib import Path
 
 from .. import settings as configuration
-from ..checks.registration import UNFOLLOWED_REGISTRATION
 from ..init import edits, hook
 from ..init.survey import survey
 from ..model import atomic_io
@@ -84,9 +83,11 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{_shown(path)}: marked the output as generated")
     flag = f" --config {arguments.config}" if arguments.config else ""
     print(f"next, run `toolfreeze generate{flag}` and `pre-commit install`")
-    if package := module_name(settings.output, settings.roots):
+    if not settings.dispatch:
+        print("calls stay where they are: to make them through toolfreeze, set `dispatch = true`")
+    elif package := module_name(settings.output, settings.roots):
         print(f"then, in your app: from {package} import tools")
-    if any(each.code == UNFOLLOWED_REGISTRATION.code for each in unfollowed) and not settings.live:
+    if unfollowed and not settings.live:
         print(_RECORD, end="")
     if protections:
         print(_BETTER_FIT.format(example=protections[0].location), end="")

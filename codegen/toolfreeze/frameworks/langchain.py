@@ -11,7 +11,17 @@ from .interface import (
     Method,
     ToolClass,
 )
-from .roles import CarriedOption, Nested, Protection, Role, Schema, Styles, each, same_options
+from .roles import (
+    CarriedOption,
+    Named,
+    Nested,
+    Protection,
+    Role,
+    Schema,
+    Styles,
+    each,
+    same_options,
+)
 
 _FIELDS: dict[str, Role] = {
     **same_options("name description tags"),
@@ -63,6 +73,27 @@ _AGENT: dict[str, Role] = {
     **each("harmless", "context_schema model response_format state_schema"),
     "tools": "tools",
 }
+_REACT_AGENT: dict[str, Role] = {
+    **_AGENT,
+    **each("harmless", "pre_model_hook prompt state_modifier version"),
+    # It runs between the model's calls and the tools, and is where approvals go.
+    "post_model_hook": Protection(),
+}
+_DEEP_AGENT: dict[str, Role] = {
+    # Its `permissions` and `backend` apply only to its built-in tools.
+    **each("harmless", "backend memory permissions skills system_prompt"),
+    "interrupt_on": Named(Protection()),
+    "middleware": "middleware",
+}
+_EXECUTOR: dict[str, Role] = {
+    **each(
+        "harmless",
+        """agent early_stopping_method handle_parsing_errors max_execution_time max_iterations
+        memory return_intermediate_steps verbose""",
+    ),
+    "tools": "tools",
+}
+_COMPILES = Method(keywords=_COMPILE, positional=("checkpointer",), copies=True)
 _GRAPH_METHODS = {
     **_RUNNABLE,
     **each(
@@ -143,25 +174,49 @@ FRAMEWORK = Framework(
         ),
         Container(
             name="create_react_agent",
-            keywords={
-                **_AGENT,
-                **each("harmless", "pre_model_hook prompt state_modifier version"),
-                # It runs between the model's calls and the tools, and is where approvals go.
-                "post_model_hook": Protection(),
-            },
+            keywords=_REACT_AGENT,
             positional=("model", "tools", "prompt"),
             methods=_GRAPH_METHODS,
         ),
         Container(
-            name="AgentExecutor",
+            name="create_deep_agent",
+            keywords={**_AGENT, **_DEEP_AGENT, "subagents": "toolsets"},
+            positional=("model", "tools"),
+            methods=_GRAPH_METHODS,
+        ),
+        Container(
+            name="SubAgent",
+            keywords={**_AGENT, **_DEEP_AGENT, **each("harmless", "description mode")},
+        ),
+        Container(
+            name="create_supervisor",
             keywords={
+                **_REACT_AGENT,
                 **each(
                     "harmless",
-                    """agent early_stopping_method handle_parsing_errors max_execution_time
-                    max_iterations memory return_intermediate_steps verbose""",
+                    """add_handoff_back_messages add_handoff_messages handoff_tool_prefix
+                    include_agent_name output_mode parallel_tool_calls supervisor_name""",
                 ),
-                "tools": "tools",
+                "agents": "toolsets",
             },
+            positional=("agents",),
+            methods={"compile": _COMPILES},
+        ),
+        Container(
+            name="initialize_agent",
+            keywords={**_EXECUTOR, **each("harmless", "agent_kwargs llm")},
+            positional=("tools", "llm", "agent"),
+            methods=_RUNNABLE,
+        ),
+        Container(
+            name="ToolExecutor",
+            keywords={"tools": "tools"},
+            positional=("tools",),
+            methods=_RUNNABLE,
+        ),
+        Container(
+            name="AgentExecutor",
+            keywords=_EXECUTOR,
             methods=_RUNNABLE,
         ),
         *(
@@ -170,7 +225,10 @@ FRAMEWORK = Framework(
                 keywords={**each("harmless", "llm prompt"), "tools": "tools"},
                 positional=("llm", "tools", "prompt"),
             )
-            for kind in ("openai_functions", "openai_tools", "structured_chat", "tool_calling")
+            for kind in (
+                *("json_chat", "openai_functions", "openai_tools", "structured_chat"),
+                *("tool_calling", "xml"),
+            )
         ),
         Container(
             name="StateGraph",
@@ -186,7 +244,7 @@ FRAMEWORK = Framework(
                 "add_sequence": Method(
                     keywords={"nodes": "toolsets"}, positional=("nodes",), chains=True
                 ),
-                "compile": Method(keywords=_COMPILE, positional=("checkpointer",), copies=True),
+                "compile": _COMPILES,
             },
         ),
     ),
@@ -222,7 +280,7 @@ FRAMEWORK = Framework(
             ToolSearchMiddleware convert_to_openai_tool dynamic_prompt render_text_description""",
         ),
     },
-    unread_factories=("as_tool",),
+    unread_factories=("as_tool", "create_handoff_tool", "create_retriever_tool"),
     contexts=("RunnableConfig", "ToolRuntime"),
     injections=("Injected*",),
     hidden_names=("run_manager", "callbacks"),

@@ -20,7 +20,7 @@ _HEADER = re.compile(r"^\ufeff?[ \t]*\[tool\.toolfreeze\].*\n?", re.MULTILINE)
 _TRAILER = re.compile(r"^(?:(?:#.*|[ \t\r]*)(?:\n|\Z))*\Z", re.MULTILINE)
 
 
-def with_settings(path: str, text: str, values: Mapping[str, str | list[str]]) -> str:
+def with_settings(path: str, text: str, values: Mapping[str, object]) -> str:
     """Add keys to `[tool.toolfreeze]`. `text` is valid TOML that has none of them yet."""
     lines = "".join(f"{key} = {json.dumps(values[key], ensure_ascii=False)}\n" for key in values)
     if header := _HEADER.search(text):

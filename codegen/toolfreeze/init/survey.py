@@ -1,12 +1,13 @@
 """Finds a project's tools, and the settings that fit its layout. It imports none of its code."""
 
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Collection
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..build import findings
 from ..build.cache import Cache
@@ -18,6 +19,7 @@ from ..checks.protections import ABOUT_CALLS
 from ..checks.registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
 from ..checks.rule import Rule
 from ..emit import output
+from ..model import atomic_io
 from ..model.diagnostics import Diagnostic
 from ..model.header import HEADER
 from ..model.outcomes import ModuleOutcome
@@ -29,12 +31,24 @@ from ..source.modules import File, Modules
 _TESTS = ("**/tests", "**/test", "**/test_*.py", "**/*_test.py", "**/conftest.py")
 # Skipped only at the top level: inside a package these are ordinary names.
 _NOT_SOURCES = ("benchmarks", "build", "dist", "doc", "docs", "env", "example", "examples", "venv")
+# The packages that show that a project talks to each provider.
+_CLIENTS = {
+    "openai": ("openai", "agents", "langchain_openai", "litellm"),
+    "openai-responses": ("openai", "agents"),
+    "anthropic": ("anthropic", "langchain_anthropic"),
+    "gemini": ("google.genai", "google.adk", "google.generativeai", "langchain_google_genai"),
+    "bedrock": ("langchain_aws", "strands"),
+    "ollama": ("ollama", "langchain_ollama"),
+    "mcp": ("mcp", "fastmcp", "claude_agent_sdk"),
+}
+_WORKSPACE = re.compile(rb"^\[tool\.\w+\.workspace\b", re.MULTILINE)
+_BACKEND = re.compile(rb"^build-backend\s*=\s*.(?!setuptools)\w", re.MULTILINE)
 
 
 class Survey(NamedTuple):
     """`values` are the settings to add, and are empty if there is no tool."""
 
-    values: dict[str, str | list[str]]
+    values: dict[str, Any]
     # The registrations that could not be traced to a function.
     unfollowed: list[Diagnostic]
     # The protections that frozen calls would lose.
@@ -59,45 +73,66 @@ def survey(
     if "roots" not in configured:
         roots = {folder, *(layout.root(each.parent) for each in paths)}
 
+    chosen: dict[str, Any] = {}
+    if "providers" not in configured and (providers := layout.providers(roots)):
+        chosen["providers"] = providers
+    # Nothing else is known to run a function that has no marker, or that has ours.
+    is_ours = settings.discover == "public" or settings.functions or layout.importers("toolfreeze")
+    if "dispatch" not in configured and not is_ours:
+        chosen["dispatch"] = False
+    wide = wide._replace(roots=_names(roots), **chosen)
+
     counts = Counter[Path]()
-    outcomes, diagnostics = _read(wide._replace(roots=_names(roots)), paths, progress)
+    outcomes, diagnostics = _read(wide, paths, progress)
 
     def breaking(*rules: Rule) -> list[Diagnostic]:
         return [each for each in diagnostics if any(each.code == rule.code for rule in rules)]
 
     # `toolfreeze record` can find the tools of such a module, provided that it is a source.
-    recordable = Counter(folder / each.location.path for each in breaking(UNFOLLOWED_REGISTRATION))
+    unread = breaking(UNFOLLOWED_REGISTRATION, HANDWRITTEN_LISTING)
+    recordable = Counter(folder / each.location.path for each in unread)
     for file, outcome in outcomes.items():
-        root = next(each for each in file.parents if each in roots)
-        # Take the whole package, so that a tool in a new module is not missed.
         is_unread = any(each.severity == "error" for each in outcome.diagnostics)
         if count := len(outcome.tools) + recordable[file] + is_unread:
-            counts[root / file.relative_to(root).parts[0]] += count
+            counts[_package(file, _root_of(file, roots))] += count
 
     return Survey(
-        _values(settings, configured, counts, roots) if counts else {},
-        breaking(UNFOLLOWED_REGISTRATION, HANDWRITTEN_LISTING),
-        [each for each in diagnostics if each.code in ABOUT_CALLS and settings.dispatch],
+        _values(settings._replace(**chosen), configured, counts, roots) | chosen if counts else {},
+        unread,
+        [each for each in diagnostics if each.code in ABOUT_CALLS and wide.dispatch],
     )
+
+
+def _package(file: Path, root: Path) -> Path:
+    """Return a file's top package. Other projects may share a namespace package above that."""
+    below = [each for each in reversed(file.parents) if root in each.parents]
+    regular = (each for each in below if (each / "__init__.py").exists())
+    return next(regular, below[0] if below else file)
 
 
 def _values(
     settings: Settings, configured: Collection[str], counts: Counter[Path], roots: set[Path]
-) -> dict[str, str | list[str]]:
+) -> dict[str, Any]:
     folder = Path(settings.folder)
-    sources = sorted(counts)
+    # Take the whole package, so that a tool in a new module is not missed.
+    sources = sorted({next(p for p in (e, *e.parents) if p.parent in roots) for e in counts})
 
     def relative(path: Path) -> str:
         return Path(os.path.relpath(path, folder)).as_posix()
 
-    found: dict[str, str | list[str]] = {"sources": list(map(relative, sources))}
+    found: dict[str, Any] = {"sources": list(map(relative, sources))}
     out = Path(settings.output)
     if "output" not in configured:
         ((home, count),) = counts.most_common(1)
         # Inside the main package, the output is importable and shipped wherever the tools are. But
         # there it must be excluded, and init does not edit an `exclude` that the user wrote.
         is_inside = home.is_dir() and 2 * count > counts.total() and "exclude" not in configured
-        out = _unused_output_path(home if is_inside else home.parent)
+        if is_inside and settings.dispatch:
+            out = _unused_output_path(home, "generated")
+        else:
+            # A contract alone is not shipped.
+            parent = _root_of(home, roots) if settings.dispatch else folder
+            out = _unused_output_path(parent, _top_level_name(folder, home))
         found["output"] = relative(out)
     exclude = [relative(out)] if any(each in out.parents for each in sources) else []
     exclude += [pattern for pattern in _TESTS if any(any(each.glob(pattern)) for each in sources)]
@@ -107,6 +142,24 @@ def _values(
     if "roots" not in configured and _names(needed) != settings.roots:
         found["roots"] = [relative(root) for root in sorted(needed, reverse=True)]
     return found
+
+
+def _root_of(path: Path, roots: set[Path]) -> Path:
+    return next(each for each in path.parents if each in roots)
+
+
+def _top_level_name(folder: Path, home: Path) -> str:
+    """Name an output that is in no package."""
+    own, *outer = (
+        atomic_io.read(str(each / "pyproject.toml")) or b"" for each in (folder, *folder.parents)
+    )
+    # The members of a workspace are installed side by side.
+    is_member = any(map(_WORKSPACE.search, outer))
+    name = re.sub(r"^\d|\W", "_", f"{folder.name}_generated") if is_member else "generated"
+    # setuptools refuses a flat layout with a second package, unless that is private.
+    is_flat = home.is_dir() and home.parent == folder
+    is_discovered = is_flat and b"[project]" in own and not _BACKEND.search(own)
+    return f"_{name}" if is_discovered else name
 
 
 def _names(paths: set[Path]) -> tuple[str, ...]:
@@ -120,7 +173,7 @@ class _Layout:
         self._folder = folder
         self._modules = Modules((), None, Cache(None))
         self.root = cache(self._root)
-        self._imported = cache(self._imported_packages)
+        self.importers = cache(self._importers)
         # Under a name that no package has, whatever a file imports relatively stays apart.
         unnamed = (File("-." * each.path.count(os.sep), each.path) for each in files)
         readable = filter(self._modules.is_readable, unnamed)
@@ -130,21 +183,39 @@ class _Layout:
         """Return the import root of the files in a folder."""
         if start == self._folder or not start.name.isidentifier():
             return start
-        is_package = start.name != "src" and (start / "__init__.py").exists()
-        if not (is_package or self._is_imported({start.name}, self._folder)):
-            children = {child.name.removesuffix(".py") for child in start.iterdir()}
-            if start.name == "src" or self._is_imported(children, start):
+        if start.name == "src":
+            # One script that imports it as a package does not make it one.
+            bare = sum(len(self.importers(each)) for each in _children(start))
+            return self.root(start.parent) if len(self.importers("src")) > bare else start
+        if not ((start / "__init__.py").exists() or self.importers(start.name)):
+            siblings = (file for each in _children(start) for file in self.importers(each))
+            if any(Path(each.path).is_relative_to(start) for each in siblings):
                 return start
         return self.root(start.parent)
 
-    def _is_imported(self, packages: set[str], below: Path) -> bool:
-        """Tell whether a file below a folder imports any of some top-level packages."""
-        prefix = os.path.join(below, "")
-        return any(
-            file.path.startswith(prefix) and package in self._imported(file)
-            for package in packages - sys.stdlib_module_names
-            for file in self._suspects.get(package, ())
-        )
+    def providers(self, roots: set[Path]) -> list[str]:
+        """List the providers whose clients the project imports."""
+        own = {name for root in roots for name in _children(root)}
+        # Its client is made by name.
+        boto = any(b"bedrock-runtime" in self._modules.data(e) for e in self.importers("boto3"))
+        return [
+            provider
+            for provider, packages in _CLIENTS.items()
+            if any(self.importers(each) for each in packages if each not in own)
+            or (boto and provider == "bedrock")
+        ]
+
+    def _importers(self, package: str) -> list[File]:
+        """List the files that import a package which is not Python's own."""
+        top = package.partition(".")[0]
+        return [
+            file
+            for file in (() if top in sys.stdlib_module_names else self._suspects.get(top, ()))
+            if any(
+                f"{each.module}.{each.name}.".startswith(f"{package}.")
+                for each in self._modules.outline(file).imports
+            )
+        ]
 
     @cached_property
     def _suspects(self) -> dict[str, set[File]]:
@@ -156,8 +227,9 @@ class _Layout:
                 found.setdefault(module.partition(".")[0], set()).add(file)
         return found
 
-    def _imported_packages(self, file: File) -> set[str]:
-        return {each.module.partition(".")[0] for each in self._modules.outline(file).imports}
+
+def _children(folder: Path) -> set[str]:
+    return {child.name.removesuffix(".py") for child in folder.iterdir()}
 
 
 def _read(
@@ -179,9 +251,9 @@ def _read(
     return outcomes, diagnostics
 
 
-def _unused_output_path(parent: Path) -> Path:
+def _unused_output_path(parent: Path, name: str) -> Path:
     """Choose a name for the output that none of the user's modules has."""
-    path = parent / "generated"
+    path = parent / name
     while path.exists() or path.with_suffix(".py").exists():
         if (output.read(str(path), "__init__.py") or b"").startswith(HEADER.encode()):
             break
