@@ -290,7 +290,7 @@ def require_admin(function):
         ("Injected[str]", "str", ["refund"]),
         ("if is_staff():\n    @mcp.tool\n    def", "@mcp.tool\ndef", ["erase"]),
         ("@logged", "", []),
-        ("\nmcp = ", "\n\n\nmcp = app = ", []),
+        ("mcp.add_", "app = mcp\napp.add_", []),
     ],
 )
 def test_a_guard_that_is_gone_is_unsafe(project, old, new, unsafe):

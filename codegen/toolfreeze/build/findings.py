@@ -1,6 +1,7 @@
 """Reports what was found by following values through the project, once the tools are known."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from ..checks import protections
@@ -16,6 +17,8 @@ from ..settings import Settings
 from ..source.modules import Modules
 
 _MAX_NAMES = 5
+# A guard's name leaves out the variables that lead to it, which may be renamed, and any remark.
+_INCIDENTAL = re.compile(r"\w+\.(?=\w)|, which .*")
 _GUARDS = ("protection", "possible-protection", "server-protection", "conditional")
 
 
@@ -58,7 +61,8 @@ def with_guards(findings: Sequence[Finding], tools: Sequence[ToolOutcome]) -> li
     }
     by_key = _by_key(tools)
     for each in (finding for finding in findings if finding.kind in _GUARDS):
-        guard = (each.subject, each.site) if each.subject else (protections.CONDITION, None)
+        name = _INCIDENTAL.sub("", each.subject)
+        guard = (name, each.site) if name else (protections.CONDITION, None)
         for tool in _covered(each, by_key):
             guards[id(tool)].add(guard)
     guarded = []
