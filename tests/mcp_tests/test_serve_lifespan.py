@@ -13,7 +13,6 @@ from starlette.testclient import TestClient
 
 from mcp_tests import peers
 from projects import COMMAND, Project
-from toolfreeze.discover.left_behind import find_features
 from toolfreeze.mcp import asgi_app
 from toolfreeze.mcp.serve.lifespan import serve_until_signal
 
@@ -41,9 +40,10 @@ MAIN = """
 """
 SERVER = """
     from fastmcp import FastMCP
-    from . import extras
+    from notes import save
 
     app = FastMCP("notes", lifespan=open_database)
+    app.add_tool(save)  # toolfreeze: ignore[TF311]
 
     @app.resource("notes://guide")
     def guide(): ...
@@ -54,8 +54,8 @@ SERVER = """
 def app(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("lifespan"))
     project.write({"notes.py": TOOLS, "main.py": MAIN, "old/server.py": SERVER})
-    project.configure(sources=["notes.py"]).generate()
-    return project.configure(sources=["notes.py", "old"])
+    project.configure(sources=["notes.py", "old"], discover="marked").generate()
+    return project
 
 
 @contextlib.contextmanager
@@ -92,8 +92,7 @@ def test_stdio_closes_the_lifespan_after_the_call_in_progress(app, ending, statu
         assert child.stderr.read() == (
             "toolfreeze serve: only the tools are served. "
             "These parts of their own server are left behind:\n"
-            "  lifespan: open_database (old/server.py)\n"
-            "  resource: guide (old/server.py)\n"
+            "  old.server:app: its lifespan, notes://guide\n"
             "To keep them, run that server behind `toolfreeze front -- COMMAND` instead.\n"
         )
     assert (app.folder / "saved.txt").read_text() == "late"
@@ -165,35 +164,3 @@ def test_asgi_app_takes_each_form_of_lifespan(freeze):
     ]:
         with pytest.raises(TypeError, match=words), TestClient(asgi_app(source)):
             pass
-
-
-def test_features_are_found_through_imports(project):
-    project.write(
-        {
-            "pkg/tools.py": "from .server import app\n@app.tool\ndef ping(): ...",
-            "pkg/server.py": SERVER,
-            "pkg/extras/__init__.py": """
-                from mcp.server import Server
-                import pkg.broken
-
-                low = Server[dict]("low", lifespan=None, on_list_prompts=listed)
-                app.add_resource(FileResource(uri="notes://readme"))
-                app.prompt(name="review")(review)
-
-                @app.prompt
-                async def summarize(): ...
-            """,
-            "pkg/broken.py": "import mcp\ndef (",
-            "web.py": "from flask import app\n@app.resource('/')\ndef index(): ...",
-        }
-    )
-    roots = (str(project.folder),)
-    assert {feature[:2] for feature in find_features(["pkg.tools"], roots)} == {
-        ("lifespan", "open_database"),
-        ("resource", "guide"),
-        ("resource", "FileResource"),
-        ("prompt", "listed"),
-        ("prompt", "review"),
-        ("prompt", "summarize"),
-    }
-    assert find_features(["web", "absent"], roots) == []

@@ -418,14 +418,20 @@ def test_the_remedies_work(name, build):
 @pytest.mark.parametrize(
     "program",
     [
-        ("fastmcp", "FastMCP().mount(mcp, namespace='disk')"),
-        ("fastmcp", "FastMCP().mount('disk', mcp)"),
+        ("fastmcp", "FastMCP().mount(mcp, namespace=input())"),
+        ("fastmcp", "FastMCP().mount(mcp, tool_names={'wipe': 'erase'})"),
         ("pydantic_ai", "FunctionToolset([wipe, ping]).prefixed('disk')"),
     ],
 )
 def test_a_renaming_is_one_warning(program, build):
     made = build(*program)
     assert (made.codes, list(made.tools)) == (["TF306"], ["ping", "wipe"])
+
+
+@pytest.mark.parametrize("arguments", ["mcp, namespace='disk'", "'disk', mcp"])
+def test_a_namespace_is_in_the_name(arguments, build):
+    made = build("fastmcp", f"FastMCP().mount({arguments})")
+    assert (made.codes, list(made.tools)) == ([], ["disk_ping", "disk_wipe"])
 
 
 def test_a_prefix_that_the_settings_give_is_not_reported(build):

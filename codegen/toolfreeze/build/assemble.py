@@ -8,7 +8,7 @@ from itertools import chain
 
 from ..checks import project, rules
 from ..discover.candidates import Rank
-from ..discover.flow.records import Finding
+from ..discover.flow.records import ProjectFlow
 from ..emit import layout, output, render
 from ..model.call_plan import CallPlan
 from ..model.diagnostics import Diagnostic
@@ -20,6 +20,7 @@ from ..settings import Settings
 from ..source.imports import imports_in
 from ..source.modules import Modules
 from . import findings
+from .servers import Servers
 from .workers import BuiltModule
 
 # An import that is in no function, since an edit to a body must change no output.
@@ -27,28 +28,32 @@ _UNINDENTED_IMPORT = re.compile(rb"^(?:from|import) (?:.*\([^)]*\)|.*)", re.MULT
 
 
 def assemble(
-    settings: Settings, sources: Modules, modules: list[BuiltModule], flow: Sequence[Finding]
+    settings: Settings, sources: Modules, modules: list[BuiltModule], flow: ProjectFlow
 ) -> tuple[dict[str, bytes], list[Diagnostic], list[str], list[tuple[str, str, str, int]]]:
     """Return the fields of a `Build`."""
     found = [tool for module in modules for tool in module.outcome.tools]
     tools = _deduplicate([tool for tool in found if not tool.is_skipped])
-    tools = findings.with_guards(flow, tools)
+    tools = findings.with_guards(flow.findings, tools)
+    features = {key: text for each in modules for key, text in each.outcome.features.items()}
+    servers = Servers(flow.facts, tools, features)
     diagnostics = [each for module in modules for each in module.outcome.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
     refused: set[int] = set()
     places = {(each.code, *each.location[:2]) for each in diagnostics}
     for diagnostic, tool in chain(
-        project.find_duplicate_names(tools),
+        project.find_duplicate_names(tools, None if settings.dispatch else servers.offered),
         project.find_unused_injections(settings, found),
-        findings.report(settings, sources, flow, tools),
+        findings.report(settings, sources, flow.findings, tools),
     ):
         refused.update([id(tool)] if tool else [])
         if tool or (diagnostic.code, *diagnostic.location[:2]) not in places:
             diagnostics.append(diagnostic)
-    passed = {tool.name: tool.frozen for tool in tools if tool.frozen and id(tool) not in refused}
-    frozen = [passed[name] for name in sorted(passed)]
+    passed = [tool for tool in tools if id(tool) not in refused]
+    frozen = [t.frozen for t in sorted(passed, key=lambda t: (t.name, t.source)) if t.frozen]
+    entries = servers.entries([tool for tool in passed if tool.frozen])
     has_errors = any(each.severity == "error" for each in diagnostics)
-    for rule, violation in rules.violations(project.Project(settings, found, frozen, has_errors)):
+    whole = project.Project(settings, found, frozen, has_errors, entries)
+    for rule, violation in rules.violations(whole):
         if not rule.is_ignored(settings.ignore):
             diagnostics.append(rule.diagnostic(violation.message, project.SETTINGS_FILE))
 
@@ -57,7 +62,8 @@ def assemble(
     )
     skipped = sorted({tool.source for tool in found if tool.is_skipped})
     declared = [(t.source, t.name, t.location.path, t.location.line) for t in tools]
-    return _package(settings, sources, modules, frozen), ordered, skipped, declared
+    declared += servers.places(settings, sources)
+    return _package(settings, sources, modules, frozen, entries), ordered, skipped, declared
 
 
 def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
@@ -85,6 +91,7 @@ def _package(
     sources: Modules,
     modules: Sequence[BuiltModule],
     tools: Sequence[FrozenTool],
+    servers: Sequence[object],
 ) -> dict[str, bytes]:
     # By identity, since two modules that register one function have equal plans.
     chosen = {id(tool.plan) for tool in tools}
@@ -100,8 +107,9 @@ def _package(
         [tool.plan for tool in tools], sorted(stems.values()), packages, settings
     )
     records = [tool.record for tool in tools]
-    # So that `diff` can tell an old entry from a new one, given only this file.
-    more = {"accepted_changes": settings.accepted_changes} if settings.accepted_changes else {}
+    # With the accepted changes, `diff` can tell an old entry from a new one from this file alone.
+    optional = {"servers": servers, "accepted_changes": settings.accepted_changes}
+    more = {key: value for key, value in optional.items() if value}
     files["tools.json"] = layout.joined(lambda it: {"format": FORMAT, "tools": it, **more}, records)
     for name in settings.providers:
         definitions = [tool.definitions[name] for tool in tools if name in tool.definitions]

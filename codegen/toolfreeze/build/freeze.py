@@ -7,12 +7,14 @@ from typing import TypeVar
 
 from ..checks import rules
 from ..checks.protections import own_guards
+from ..checks.registration import UNREADABLE_FEATURE
 from ..checks.reporter import FileReporter, ToolReporter
 from ..checks.schema_errors import explain_failure, unreadable_type
 from ..checks.signatures import BAD_SCHEMA
 from ..checks.source_files import SOURCE_TOO_LARGE, SYNTAX_ERROR, ToolModule
 from ..discover.candidates import Candidate, ModuleProblem
-from ..discover.flow.records import FlowFacts
+from ..discover.features import FeatureReader
+from ..discover.flow.records import Feature, FlowFacts
 from ..discover.resolved import ResolvedTool, own_policies
 from ..discover.tools import ToolReader
 from ..emit.layout import fragment
@@ -39,9 +41,14 @@ _Staged = Generator[None, None, _T]
 def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -> ModuleOutcome:
     """Freeze every tool that one source file defines or registers."""
     modules.consulted = {file.module}
+    features: dict[str, str] = {}
     try:
         with deep_recursion(), warnings.catch_warnings(action="ignore"):
-            tools, diagnostics = _ModuleFreezer(settings, modules, file, facts).freeze()
+            freezer = _ModuleFreezer(settings, modules, file, facts)
+            tools, diagnostics = freezer.freeze()
+            for each in facts.features.get(file.module, ()):
+                features[each.key], unread = freezer.feature(each)
+                diagnostics += unread
     except SourceError as error:
         rule = SOURCE_TOO_LARGE if error.too_large else SYNTAX_ERROR
         position = Position(error.line, error.column, 1)
@@ -50,7 +57,8 @@ def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -
     dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
     modules.release(file)
     used = facts.digest_for(file.module, (each.key for each in tools))
-    return ModuleOutcome(tuple(tools), tuple(dict.fromkeys(diagnostics)), dependencies, (), used)
+    reported = tuple(dict.fromkeys(diagnostics))
+    return ModuleOutcome(tuple(tools), reported, dependencies, (), used, features)
 
 
 def _stage_by_stage(jobs: list[_Staged[_T]]) -> list[_T]:
@@ -89,6 +97,14 @@ class _ModuleFreezer:
                 return [], diagnostics
         diagnostics += self._reported(each for each in found if isinstance(each, ModuleProblem))
         return _stage_by_stage([self._outcome(each) for each in candidates]), diagnostics
+
+    def feature(self, feature: Feature) -> tuple[str, list[Diagnostic]]:
+        """Return a feature's JSON, and a diagnostic for each part that source cannot tell."""
+        reader = FeatureReader(self._reader.interpreter, feature)
+        text, (module, *span) = fragment(reader.read()), feature.site
+        reporter = self._reporter(self._modules.find(module) or self._file)
+        found = (reporter.diagnostic_at(UNREADABLE_FEATURE, each, *span) for each in reader.unread)
+        return text, [each for each in found if each]
 
     def _reported(self, problems: Iterable[ModuleProblem]) -> Iterator[Diagnostic]:
         reporter = self._reporter(self._file)

@@ -128,10 +128,10 @@ def _freeze(
     validate_ignored(settings.ignore)
     if not settings.dispatch:
         settings = settings._replace(ignore=(*settings.ignore, *ABOUT_CALLS))
-    facts, findings = tracing.flow()
-    built = freeze_all(settings, modules, cache, tracing.chosen(), facts, workers)
+    flow = tracing.flow()
+    built = freeze_all(settings, modules, cache, tracing.chosen(), flow.facts, workers)
     modules.consulted = set()
-    result = Build(*assemble(settings, modules, built, findings))
+    result = Build(*assemble(settings, modules, built, flow))
     dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
     for each in built:
         dependencies |= each.outcome.dependencies

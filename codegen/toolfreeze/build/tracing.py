@@ -79,7 +79,7 @@ class Tracing:
 
             with deep_recursion():
                 flow, inputs = follow(self._settings, modules, self._files, prefilter)
-        calling = {*flow.facts.registrations, *flow.facts.instances}
+        calling = {*flow.facts.registrations, *flow.facts.instances, *flow.facts.features}
         registering = (each for each in self._files if each.module in calling)
         cited: list[Site] = []
         _with_sites(flow, cited.append)

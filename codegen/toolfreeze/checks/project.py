@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
+from ..discover.candidates import Rank
 from ..model.diagnostics import Diagnostic, Location
+from ..model.features import SECTIONS
 from ..model.outcomes import FrozenTool, ToolOutcome
 from ..schema.cost import tokens
 from ..schema.limits import request_problems
@@ -22,7 +25,7 @@ class Project(NamedTuple):
     passed: Sequence[FrozenTool]
     has_errors: bool
     # As tools.json holds them.
-    servers: Sequence[Mapping[str, Any]] = ()
+    servers: Sequence[Mapping[str, Any]]
 
 
 NO_TOOLS = Rule(
@@ -40,7 +43,8 @@ NO_TOOLS = Rule(
 
 @NO_TOOLS.checks(Project)
 def check_has_tools(project: Project) -> Iterator[Violation]:
-    if not project.passed and not project.has_errors:
+    has_others = any(each.keys() & SECTIONS for each in project.servers)
+    if not (project.passed or has_others or project.has_errors):
         advice = (
             "mark functions with `@tool`, or pass --public to take every public function"
             if project.settings.discover == "marked"
@@ -112,6 +116,7 @@ DUPLICATE_NAME = Rule(
     name="duplicate-name",
     level="fatal",
     explanation="Two tools have the same name, and a model calls a tool by its name alone. "
+    "With `dispatch = false`, each server and agent has names of its own. "
     "With `--keep-going` both are left out. If they are methods of different classes, the first is "
     "kept, since it runs only on an instance of its own class.",
     remedy="Rename one with `name=`, or give its module a prefix under `prefixes`.",
@@ -120,12 +125,31 @@ DUPLICATE_NAME = Rule(
 )
 
 
-def find_duplicate_names(tools: Sequence[ToolOutcome]) -> Iterator[tuple[Diagnostic, ToolOutcome]]:
-    """Yield a diagnostic for each tool that is refused because another has its name."""
-    by_name: dict[str, list[ToolOutcome]] = {}
-    for tool in tools:
-        by_name.setdefault(tool.name, []).append(tool)
-    for name, group in by_name.items():
+def find_duplicate_names(
+    tools: Sequence[ToolOutcome], servers: Sequence[Sequence[tuple[str, ToolOutcome]]] | None
+) -> Iterator[tuple[Diagnostic, ToolOutcome]]:
+    """Yield a diagnostic for each tool that is refused because another has its name.
+
+    `servers` is None if all the tools are called through one table. Otherwise names need only
+    differ on each server, among the tools of none, and among the registrations of one function.
+    """
+    offers = [(at, name, tool) for at, each in enumerate(servers or ()) for name, tool in each]
+    offered = {id(tool) for _, _, tool in offers}
+
+    def list_of(tool: ToolOutcome) -> str | None:
+        """The app sends a module's hand-written definitions itself, as a server would."""
+        is_apart = servers is not None and tool.rank == Rank.WRITTEN
+        return tool.location.path if is_apart else None
+
+    by_name: dict[tuple[object, str], dict[int, ToolOutcome]] = {}
+    for owner, name, tool in chain(
+        offers,
+        ((tool.source, tool.name, tool) for tool in tools if servers),
+        ((list_of(tool), tool.name, tool) for tool in tools if id(tool) not in offered),
+    ):
+        by_name.setdefault((owner, name), {})[id(tool)] = tool
+    for (_, name), members in by_name.items():
+        group = list(members.values())
         keeps_first = len(group) == 1 or _are_methods_of_different_classes(group)
         for tool in group[1:] if keeps_first else group:
             other = next(other for other in group if other is not tool)

@@ -78,6 +78,26 @@ DEFINITION_MISMATCH = Rule(
     good=_DEFINITION + _LOOK_UP.format("title"),
 )
 
+_PROMPT = """from fastmcp import FastMCP
+
+mcp = FastMCP("library")
+
+@mcp.prompt(description={})
+def review(title: str) -> str: ...
+
+@mcp.tool"""
+
+UNREADABLE_FEATURE = Rule(
+    code="TF412",
+    name="unreadable-feature",
+    level="warning",
+    explanation="A server's instructions, or one of its prompts or resources, is known only at run "
+    "time. tools.json leaves that part out, so `diff` does not see it change.",
+    remedy="Write it from constants. If it is meant to vary, ignore this rule there.",
+    bad=sample(above=_PROMPT.format("input()")),
+    good=sample(above=_PROMPT.format("'Review a book.'")),
+)
+
 UNMATCHED_PATTERN = Rule(
     code="TF408",
     name="unmatched-pattern",

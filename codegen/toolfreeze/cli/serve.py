@@ -126,21 +126,23 @@ def _listen(arguments: argparse.Namespace) -> Listener:
 
 
 def _report_left_behind(settings: Settings, toolset: Toolset) -> None:
-    from contextlib import suppress
+    """Name what the tools' own servers have beside tools, as far as tools.json shows it."""
+    import json
 
-    from ..discover.left_behind import find_features
-    from ..source.find import Checkout, sources
+    from ..model.features import SECTIONS
 
-    modules = {(toolset.record(name).get("source") or "").partition(":")[0] for name in toolset}
-    # The sources may have been named on the command line, or not be deployed.
-    with suppress(UsageError):
-        modules.update(file.module for file in sources(settings, Checkout(settings.roots)))
-    features = find_features(modules, settings.roots)
-    by_kind: dict[str, list[str]] = {}
-    for kind, name, path in sorted(features, key=lambda feature: feature.kind):
-        by_kind.setdefault(kind, []).append(f"{name} ({os.path.relpath(path, settings.folder)})")
-    if by_kind:
-        lines = "".join(f"  {kind}: {', '.join(names)}\n" for kind, names in by_kind.items())
+    try:
+        with open(os.path.join(settings.output, "tools.json"), "rb") as stream:
+            servers = json.load(stream).get("servers", ())
+    except (OSError, ValueError):
+        return  # `--toolset` needs no generated package.
+    served = {toolset.record(name).get("source") for name in toolset}
+    lines = ""
+    for server in (each for each in servers if served.intersection(each.get("tools", {}).values())):
+        parts = [each[key] for section, key in SECTIONS.items() for each in server.get(section, ())]
+        if parts := ["its lifespan"] * ("lifespan" in server) + parts:
+            lines += f"  {server['source']}: {', '.join(parts)}\n"
+    if lines:
         _warn(
             f"only the tools are served. These parts of their own server are left behind:\n{lines}"
             "To keep them, run that server behind `toolfreeze front -- COMMAND` instead."

@@ -181,12 +181,14 @@ class ToolReader:
         return replace(tool, spec=replace(tool.spec, explicit_schema=written.definition.schema))
 
     def _prefix(self, candidate: Candidate) -> str:
+        """Return the prefix that the settings give a tool, or else the one that its mounts do."""
         for module in (self._file.module, candidate.function.module):
             while module:
                 if module in self._settings.prefixes:
                     return self._settings.prefixes[module]
                 module = module.rpartition(".")[0]
-        return ""
+        facts = self._facts.tools.get(candidate.key)
+        return facts.prefix if facts else ""
 
 
 def _read_handwritten(options: ToolOptions, written: Handwritten) -> None:

@@ -56,6 +56,8 @@ class ModuleOutcome(NamedTuple):
     digests: tuple[str, ...] = ()
     # The digest of the facts about the whole project that it was made with.
     facts_digest: str = ""
+    # The JSON of each prompt, resource and server that it was given to read, by the feature's key.
+    features: Mapping[str, str] = {}
 
     @property
     def plans(self) -> list[CallPlan]:

@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from ... import frameworks
+from ...frameworks import servers
 from ...frameworks.interface import Container, Factory
 from ...frameworks.web import WEB
 from ...model.pythons import STANDARD_MODULES
@@ -17,6 +18,7 @@ from . import (
     definitions,
     escapes,
     factories,
+    features,
     items,
     members,
     standard_library,
@@ -66,7 +68,7 @@ _CONTAINER_METHODS = frozenset(
     for framework in frameworks.ALL
     for container in framework.containers
     for name, method in container.methods.items()
-    if method.effect != "harmless" or (method.keywords and name != "run")
+    if method.effect != "harmless" or (method.keywords and name != "run") or name in servers.METHODS
 )
 _MAX_DEPTH = 30
 # In characters. A helper this short is followed at once, since it may give a name or a flag.
@@ -176,6 +178,8 @@ def _external(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> 
         return standard_library.call(tracer, dotted, given, at)
     if frameworks.is_injection(dotted):
         return Dependency()
+    if feature := servers.maker(dotted):
+        return features.make_object(tracer, External(dotted), feature, given, at)
     if package in WEB.packages:
         return web.call(tracer, dotted, given, at)
     framework = frameworks.owner(dotted)
@@ -273,12 +277,13 @@ def _bind(
             value = keywords.pop(param.name)
         else:
             value = Unknown() if None in keywords else function.defaults.get(param.name, Unknown())
-        if isinstance(value, Unknown | Member) and param.annotation:
-            value = _placeholder(tracer, param.annotation, function.frame) or value
+        hint = param.annotation if isinstance(value, Unknown | Member) else None
+        if hint and (holder := _placeholder(tracer, hint, function.frame)):
+            holder.source, value = frame.source_of(param.name), holder
         frame.variables[param.name] = value
 
 
-def _placeholder(tracer: Tracer, annotation: nodes.Expr, frame: Frame) -> Value | None:
+def _placeholder(tracer: Tracer, annotation: nodes.Expr, frame: Frame) -> Holder | None:
     """Make a stand-in for an argument whose annotation says that it is a server or the like."""
     match annotation:
         case nodes.Constant(str(name)) if name.isidentifier():

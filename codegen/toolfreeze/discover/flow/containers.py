@@ -10,7 +10,7 @@ from ...frameworks.interface import Container, Framework, Method
 from ...frameworks.roles import CarriedOption, Effect, Masks, Named, Protection, Role, is_guard
 from ...frameworks.web import WEB
 from ...model.pythons import STANDARD_MODULES
-from . import factories, items
+from . import factories, features, items
 from .conditions import without
 from .records import FindingKind, Selection
 from .value_operations import (
@@ -25,6 +25,7 @@ from .value_operations import (
     truth,
 )
 from .values import (
+    UNNAMED,
     Arguments,
     BoundMethod,
     Class,
@@ -75,7 +76,7 @@ def construct(
     tracer: Tracer, framework: Framework, api: Container, given: Arguments, at: Invocation
 ) -> Value:
     holder = new_holder(tracer, framework, api)
-    holder.origin = at.site
+    holder.origin, holder.source = at.site, at.frame.source_of(UNNAMED)
     initialise(tracer, holder, api, given, at)
     return Unknown(f"{framework.packages[0]}.{api.name}()") if api.returns_result else holder
 
@@ -97,6 +98,7 @@ def base_part(tracer: Tracer, instance: Instance, at: Invocation) -> Holder | To
             continue
         if api := framework.container(base.name):
             holder = new_holder(tracer, framework, api)
+            holder.source = at.frame.source_of(UNNAMED)
             _judge_overrides(tracer, holder, cls, api)
             return holder
         if tool_class := frameworks.find_tool_class(base.dotted):
@@ -183,24 +185,32 @@ def _judge_keywords(
         if role == "toolsets"
         for held in framework_objects(force(keywords[key]))
     ]
+    count, namespaces = len(holder.contents), tuple[str, ...]()
     for key, role in roles.items():
         value = keywords[key]
         if key is None:
             subject = f"the `**` keywords of {at.name}()"
             tracer.graph.report("unclassified", at.name_site, subject, holder)
         elif role in ("prefix", "renames") and truth(value) is not False:
-            is_prefix = role == "prefix" and isinstance(value, Constant)
-            prefix = f"{value.value}_" if is_prefix and isinstance(value, Constant) else None
+            prefix = None
+            if role == "prefix" and isinstance(value, Constant):
+                prefix, namespaces = f"{value.value}_", (str(value.value),)
             renamed = mounted if "toolsets" in roles.values() else [holder]
             tracer.graph.report("renames", at.name_site, f"{at.name}()", *renamed, prefix=prefix)
         else:
             judge_keyword(tracer, holder, key, role, value, at, f"{at.name}({key}=...)")
+    if "toolsets" in roles.values():
+        added = holder.contents[count:]
+        holder.contents[count:] = [each._replace(namespaces=namespaces) for each in added]
+    else:
+        holder.namespaces = namespaces + holder.namespaces
 
 
 def judge_keyword(
     tracer: Tracer, holder: Holder, key: str, role: Role, value: Value, at: Invocation, written: str
 ) -> None:
     """Apply one keyword of a holder, however it is given. `written` is how to name it."""
+    features.note_keyword(tracer, holder, key, value, at)
     if role == "harmless" or (isinstance(value, Constant) and value.value is None):
         return
     value, graph = force(value), tracer.graph
@@ -286,7 +296,7 @@ def judge_plugins(
         found.append(Unknown())
     for each in map(base_of, map(force, found)):
         kind: FindingKind | None = "server-protection"
-        selection, subject = None, written
+        selection, subject, prefix = None, written, None
         match each:
             case Constant():
                 kind = kind if each.value else None
@@ -296,6 +306,9 @@ def judge_plugins(
             case Function():
                 # It may choose the toolsets for each run.
                 _hold_item(tracer, holder, Item(each), "toolsets", at)
+            case Plugin(name, namespace=str(namespace)):
+                kind, subject, prefix = "renames", name, f"{namespace}_"
+                holder.namespaces = (namespace, *holder.namespaces)
             case Plugin(name, _, effect, names):
                 each.is_used, kind, subject = True, _FINDINGS.get(effect), name
                 selection = None if names is None else Selection(names)
@@ -304,7 +317,8 @@ def judge_plugins(
             ):
                 kind, subject = "protection", made_by.rpartition(".")[2]
         if kind:
-            tracer.graph.report(kind, at.name_site, subject, holder, selection=selection)
+            site = at.name_site
+            tracer.graph.report(kind, site, subject, holder, selection=selection, prefix=prefix)
 
 
 def hold(tracer: Tracer, holder: Holder, value: Value, role: Role, at: Invocation) -> None:

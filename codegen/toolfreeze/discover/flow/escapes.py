@@ -12,6 +12,7 @@ from .value_operations import framework_objects, is_tracked, leaves, split_membe
 from .values import (
     Arguments,
     BoundMethod,
+    Constant,
     External,
     Function,
     Holder,
@@ -130,4 +131,6 @@ def _plugin(
     picked = None if effect == "server-protection" else names or None
     plugin = Plugin(name, framework, effect, picked, tuple(inner), origin=at.site)
     plugin.callers = tuple(tracer.stack)
+    if effect == "renames" and isinstance(table, Constant):
+        plugin.namespace = str(table.value)
     return tracer.graph.note_plugin(plugin, at)

@@ -12,6 +12,7 @@ from ...frameworks.web import WEB
 from ...source.nodes import Constant
 from ...source.walk import reachable
 from .conditions import Conditions, ImportEdge, import_conditions, is_exhaustive, without
+from .offers import Offers
 from .records import (
     ApiCall,
     Argument,
@@ -112,9 +113,8 @@ class Graph:
             # An `if` around both the holder and its tool chooses which tools there are.
             given = tuple(c for c in given if not (c.kind == "if" and c.depth == holder.depth))
         self.events += 1
-        holder.contents.append(
-            Membership(held, without(tracer.conditions, given), tracer.importing, site)
-        )
+        conditions, is_offered = without(tracer.conditions, given), not tracer.is_unreachable
+        holder.contents.append(Membership(held, conditions, tracer.importing, site, is_offered))
 
     def register(
         self, registration: Registration, function: Function, given: Value, is_ruled_out: bool
@@ -153,7 +153,11 @@ class Graph:
         """Turn what was recorded into the facts for each module, and findings that name tools."""
         findings = [*self._conditional(), *self._findings()]
         findings += (Finding("unfollowed", *each) for each in self.unfollowed.items())
-        facts = FlowFacts(self._by_module(sources), self._tool_facts(sources), self._instances())
+        offers = Offers(self.holders, self._imports, sources)
+        tools = self._tool_facts(sources, offers.prefixes())
+        facts = FlowFacts(
+            self._by_module(sources), tools, self._instances(), offers.features(), offers.servers
+        )
         return ProjectFlow(facts, tuple(findings))
 
     def _findings(self) -> Iterator[Finding]:
@@ -221,7 +225,7 @@ class Graph:
         paths: dict[str, list[Conditions]] = {}
 
         def visit(holder: Holder, outer: Conditions, route: tuple[Holder, ...]) -> None:
-            for held, conditions, module, _ in holder.contents:
+            for held, conditions, module, *_ in holder.contents:
                 # If one program leaves a module out, it does not matter that another imports it.
                 extra = (without(e.get(module, ()), e.get(holder.module, ())) for e in programs)
                 on_import = next(filter(None, extra), ())
@@ -244,7 +248,9 @@ class Graph:
                 by_site.setdefault(min(found, key=len)[0].site, set()).add(key)
         return (Finding("conditional", site, "", frozenset(keys)) for site, keys in by_site.items())
 
-    def _tool_facts(self, sources: Collection[str]) -> dict[str, ToolFacts]:
+    def _tool_facts(
+        self, sources: Collection[str], prefixes: dict[str, str]
+    ) -> dict[str, ToolFacts]:
         inherited: dict[str, dict[str, ApiCall]] = {}
         holders: dict[str, set[Site]] = {}
         for holder in self.holders:
@@ -264,8 +270,9 @@ class Graph:
                 tuple(self._assignments.get(key, ())),
                 tuple(sorted(holders.get(key, ()))),
                 tuple(sorted(self.injected.get(key, ()))),
+                prefixes.get(key, ""),
             )
-            for key in (*inherited, *self._assignments, *holders, *self.injected)
+            for key in (*inherited, *self._assignments, *holders, *self.injected, *prefixes)
         }
 
     def _instances(self) -> dict[str, tuple[Site, ...]]:

@@ -10,7 +10,7 @@ from ... import frameworks
 from ...frameworks.interface import UNKNOWN, Container, Factory, Framework, Method
 from ...frameworks.roles import CarriedOption, Protection, Role, Schema, is_guard
 from ...frameworks.web import WEB
-from . import containers, escapes, factories, items, web
+from . import containers, escapes, factories, features, items, web
 from .conditions import Condition, without
 from .records import Assignment, FindingKind, Selection, Site
 from .value_operations import (
@@ -25,6 +25,7 @@ from .value_operations import (
     strings_in,
 )
 from .values import (
+    UNNAMED,
     Arguments,
     Choice,
     Constant,
@@ -118,6 +119,12 @@ def _call_holder(
     if name in _COPIES:
         return copy(tracer, holder, items.as_keywords(given.keywords.get("update", Items([]))), at)
     method = framework.method(holder.class_name, name)
+    if method is not UNKNOWN and (result := features.call_method(tracer, holder, name, given, at)):
+        if method.effect == "lists-tools" and not given.args:
+            containers.judge_call(tracer, holder, method, given, at)
+        return result
+    if name == "remove_tool":
+        _withdraw(tracer, holder, next(iter(given.values()), Unknown()))
     if method is UNKNOWN:
         # A copy, such as a compiled graph, may be of another class than its original.
         method = framework.method("", name)
@@ -139,6 +146,9 @@ def _call_holder(
     if name.startswith("_") and "tool" not in name:
         return Unknown()
     subject = _wrap(tracer, holder, at) if method.copies else holder
+    if method.copies and "tools" in given.keywords:
+        subject.source = at.frame.source_of(UNNAMED)
+        subject.withdraw(lambda _: True)
     containers.judge_call(tracer, subject, method, given, at)
     if method.copies or method.chains:
         return subject
@@ -148,8 +158,17 @@ def _call_holder(
 def _wrap(tracer: Tracer, holder: Holder, at: Invocation) -> Holder:
     """Make a new holder that offers the same tools."""
     made = replace(holder, contents=[], options=[], is_placeholder=False, given=tracer.conditions)
+    made.source, made.namespaces, made.copy_of, made.module = "", (), holder, tracer.importing
+    made.about, made.features = dict(holder.about), []
     tracer.graph.hold(tracer, tracer.graph.note_holder(made), holder, at.name_site)
     return made
+
+
+def _withdraw(tracer: Tracer, holder: Holder, which: Value) -> None:
+    """Take a tool, or the one of a name, from a holder. Under a condition it may still have it."""
+    if not (tracer.is_unreachable or without(tracer.conditions, holder.given)):
+        name = which.value if isinstance(which, Constant) else getattr(which, "name", None)
+        holder.withdraw(lambda each: isinstance(each, Tool) and bool(name) and each.name == name)
 
 
 def _call_part(
@@ -165,6 +184,7 @@ def _call_part(
     if _is_tool_table(holder, owner):
         if name in _REMOVES:
             which = next(iter(given.args), Constant(None))
+            _withdraw(tracer, holder, which)
             if isinstance(which, Tool):
                 containers.remove(tracer, which, None, True, at)
                 return which
@@ -333,6 +353,8 @@ def assign(tracer: Tracer, owner: Value, name: str, value: Value, at: Invocation
 def _replace_tools(tracer: Tracer, holder: Holder, value: Value, at: Invocation) -> None:
     """Follow `agent.tools = ...`, after which the earlier tools are there only if it lists them."""
     gone = Condition(at.name_site)
+    if not (tracer.is_unreachable or without(tracer.conditions, holder.given)):
+        holder.withdraw(lambda each: isinstance(each, Tool) or each is holder.copy_of)
     holder.contents = [
         each._replace(conditions=(*each.conditions, gone)) for each in holder.contents
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from ...frameworks.servers import FeatureKind
 from ...model.hashing import digest
 from ...source.nodes import Expr, Node
 
@@ -95,6 +96,40 @@ class ToolFacts(NamedTuple):
     holders: tuple[Site, ...] = ()
     # The parameters whose default is a dependency.
     injected: tuple[str, ...] = ()
+    # What its mounts put before its name.
+    prefix: str = ""
+
+
+class Feature(NamedTuple):
+    """A prompt, a resource or a server's own keywords. If `is_handler`, a function lists them."""
+
+    kind: FeatureKind
+    site: Site
+    keywords: Mapping[str | None, Argument]
+    function: Site | None = None
+    is_handler: bool = False
+
+    @property
+    def key(self) -> str:
+        return digest(repr(self).encode())
+
+
+class Offer(NamedTuple):
+    """A tool that is offered under a prefix. `name` is its own, or "" if flow cannot tell it."""
+
+    key: str
+    name: str
+    prefix: str
+
+
+class Server(NamedTuple):
+    """A server or an agent, with all that it offers through mounts. A feature has namespaces."""
+
+    source: str
+    kind: str
+    site: Site
+    tools: tuple[Offer, ...]
+    features: tuple[tuple[tuple[str, ...], Feature], ...]
 
 
 class Selection(NamedTuple):
@@ -154,11 +189,18 @@ class FlowFacts(NamedTuple):
     tools: Mapping[str, ToolFacts] = {}
     # By module, the calls that make an instance of a tool class.
     instances: Mapping[str, tuple[Site, ...]] = {}
+    # By the source module that reads them.
+    features: Mapping[str, tuple[Feature, ...]] = {}
+    servers: tuple[Server, ...] = ()
 
     def digest_for(self, module: str, tools: Iterable[str]) -> str:
         """Hash the facts that one module's outcome depends on, given the keys of its tools."""
         known = [self.tools.get(key) for key in tools]
-        calls = self.registrations.get(module), self.instances.get(module)
+        calls = (
+            self.registrations.get(module),
+            self.instances.get(module),
+            self.features.get(module),
+        )
         return digest(repr((calls, known)).encode())
 
 

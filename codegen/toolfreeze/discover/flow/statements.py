@@ -12,12 +12,14 @@ from ...source.nodes import Body, Call, Expr, Name
 from ...source.walk import callee, dotted, last_name
 from . import attributes, definitions, items
 from .conditions import Condition, ConditionKind, Conditions, without
-from .value_operations import choice, force, truth
+from .value_operations import base_of, choice, force, options_of, truth
 from .values import (
+    UNNAMED,
     Arguments,
     Constant,
     External,
     Frame,
+    Holder,
     Invocation,
     Item,
     Items,
@@ -105,6 +107,16 @@ def _statement(tracer: Tracer, statement: nodes.Statement, frame: Frame) -> Exit
     return None
 
 
+def _name_holders(value: Value, frame: Frame, name: str) -> None:
+    """Know a server or an agent by its first variable, or by the first global that holds it."""
+    source = frame.source_of(name)
+    for each in (base_of(option.value) for option in options_of(value)):
+        if isinstance(each, Holder) and not each.is_placeholder:
+            is_wider = "<locals>" in each.source and frame.module == each.module and not frame.outer
+            if is_wider or each.source.endswith(UNNAMED) or not each.source:
+                each.source = source
+
+
 def bind(tracer: Tracer, name: str, value: Value, frame: Frame) -> None:
     if (owner := frame.shared.get(name, frame)) is frame:
         frame.variables[name] = value
@@ -115,12 +127,14 @@ def bind(tracer: Tracer, name: str, value: Value, frame: Frame) -> None:
 def assign(tracer: Tracer, target: Expr, value: Value, frame: Frame) -> None:
     match target:
         case Name(name):
+            _name_holders(value, frame.shared.get(name, frame), name)
             bind(tracer, name, value, frame)
         case nodes.Tuple(targets) | nodes.List(targets):
             for each, part in zip(targets, items.unpack(value, targets), strict=True):
                 assign(tracer, each.value if isinstance(each, nodes.Starred) else each, part, frame)
         case nodes.Attribute(owner, name):
             at = Invocation(target, frame, dotted(target) or name)
+            _name_holders(value, frame, at.written)
             attributes.write(tracer, tracer.evaluate(owner, frame), name, value, at)
         case nodes.Subscript(owner, index):
             _call_method(

@@ -191,8 +191,9 @@ class Tracer:
                 body = ()
             self.bodies[module] = body
             self.afresh(module, lambda: self.execute(body, frame))
-            others = (each for each in self.graph.holders if each.module != module)
-            if any(hold.module == module for each in others for hold in each.contents):
+            others = [each for each in self.graph.holders if each.module != module]
+            adders = {hold.module for each in others for hold in each.contents}
+            if module in adders.union(adder for each in others for _, adder in each.features):
                 self.registrars.add(module)
             self._load_actors(frame, "")
         return self.frames[module]

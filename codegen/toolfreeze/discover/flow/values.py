@@ -10,9 +10,13 @@ from ... import frameworks
 from ...evaluate.scopes import merge_orders
 from ...frameworks.interface import Api, Container, Framework
 from ...frameworks.roles import Effect
+from ...frameworks.servers import kind_of
 from ...source import nodes
 from .conditions import Condition, Conditions
-from .records import ApiCall, Site
+from .records import ApiCall, Argument, Feature, Site
+
+# Stands in a source for the variable of a server or an agent that is assigned to none.
+UNNAMED = "<unnamed>"
 
 
 @dataclass(eq=False)
@@ -33,6 +37,13 @@ class Unknown(Value):
 
     made_by: str | None = None
     wraps: Value | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class FeatureObject(Unknown):
+    """A framework's object for a prompt or a resource."""
+
+    feature: Feature
 
 
 @dataclass(eq=False)
@@ -119,6 +130,10 @@ class Frame:
         """Return the innermost frame that has a variable, or else the module's."""
         return next((each for each in self.inner_frames() if name in each.variables), self.top)
 
+    def source_of(self, name: str) -> str:
+        """Return the `module:qualname` of one of its variables."""
+        return f"{self.module}:{self.prefix}{name}"
+
     def site(self, node: nodes.Node) -> Site:
         return Site(self.module, node.start, node.end)
 
@@ -142,7 +157,7 @@ class Function(Value):
 
     @property
     def source(self) -> str:
-        return f"{self.frame.module}:{self.frame.prefix}{self.node.name}"
+        return self.frame.source_of(self.node.name)
 
     @property
     def name_site(self) -> Site:
@@ -260,6 +275,10 @@ class Holder(Value):
         depth: That of the call stack when it was made.
         is_placeholder: Whether it stands for one that comes from code that is not followed.
         is_open: Whether it may get tools in a way that is not followed, such as from a folder.
+        source: The `module:qualname` of its variable. It is empty for a copy that has none.
+        namespaces: What it puts before the name of all that it offers, outermost first.
+        about: Its name and its instructions.
+        features: Its prompts and resources, each with the module whose import added it.
     """
 
     framework: Framework | None
@@ -273,6 +292,21 @@ class Holder(Value):
     masks_errors: bool = False
     depth: int = 0
     is_open: bool = False
+    source: str = ""
+    namespaces: tuple[str, ...] = ()
+    copy_of: Holder | None = None
+    about: dict[str | None, Argument] = field(default_factory=dict)
+    features: list[tuple[Feature, str]] = field(default_factory=list)
+
+    @property
+    def kind(self) -> Literal["server", "agent"] | None:
+        return kind_of(self.class_name)
+
+    def withdraw(self, picks: Callable[[Tool | Holder], bool]) -> None:
+        """Stop offering some of its contents. They keep its guards all the same."""
+        self.contents = [
+            e._replace(is_offered=False) if picks(e.held) else e for e in self.contents
+        ]
 
     @property
     def api(self) -> Container | None:
@@ -286,6 +320,8 @@ class Membership(NamedTuple):
     conditions: Conditions
     module: str
     site: Site
+    is_offered: bool = True
+    namespaces: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -316,6 +352,7 @@ class Plugin(Value):
         names: The tools that it is set up for.
         inner: The holders and tools that it was given, and so stands for.
         callers: The functions that were running when it was made.
+        namespace: What it puts before each name, if that is known.
     """
 
     name: str
@@ -325,6 +362,7 @@ class Plugin(Value):
     inner: tuple[Holder | Tool, ...] = ()
     is_used: bool = False
     callers: tuple[nodes.FunctionDef, ...] = ()
+    namespace: str | None = None
 
 
 @dataclass(eq=False)

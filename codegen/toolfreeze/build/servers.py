@@ -1,0 +1,78 @@
+"""Writes the entry of tools.json for each server and agent, once the tools are known."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..checks.reporter import FileReporter
+from ..discover.flow.records import FlowFacts, Server
+from ..model.features import SECTIONS
+from ..model.outcomes import ToolOutcome
+from ..settings import Settings
+from ..source.modules import Modules
+
+
+class Servers:
+    """Joins what flow found to the tools, and to the JSON of each feature by its key."""
+
+    def __init__(
+        self, facts: FlowFacts, tools: Sequence[ToolOutcome], features: Mapping[str, str]
+    ) -> None:
+        self._facts, self._tools, self._features = facts, tools, features
+        self._by_key: dict[str, list[ToolOutcome]] = {}
+        for tool in tools:
+            self._by_key.setdefault(tool.key, []).append(tool)
+        # The tools of each server, under the names that they have there.
+        self.offered = [list(self._offered(each)) for each in facts.servers]
+
+    def _offered(self, server: Server) -> Iterator[tuple[str, ToolOutcome]]:
+        for key, name, prefix in server.tools:
+            # A function may be registered under several names, and a class may hold several tools.
+            made = self._by_key.get(key, [])
+            facts = self._facts.tools.get(key)
+            for tool in [each for each in made if each.declared_name == name] or made:
+                # A name from the settings, or from a recorded listing, is the whole name.
+                is_own = tool.name == (facts.prefix if facts else "") + tool.declared_name
+                yield prefix + tool.declared_name if is_own else tool.name, tool
+        for _, feature in server.features:
+            for listed in self._read(feature.key).get("tools", ()):
+                named = [each for each in self._tools if each.name == listed["name"]]
+                near = [e for e in named if e.source.startswith(f"{feature.site.module}:")]
+                yield from ((each.name, each) for each in near or named)
+
+    def _read(self, key: str) -> dict[str, Any]:
+        return dict(json.loads(self._features.get(key, "{}")))
+
+    def entries(self, passed: Sequence[ToolOutcome]) -> list[dict[str, Any]]:
+        """Return the entries, with only the tools that passed."""
+        kept = set(map(id, passed))
+        return [
+            self._entry(server, {name: t.source for name, t in offered if id(t) in kept})
+            for server, offered in zip(self._facts.servers, self.offered, strict=True)
+        ]
+
+    def _entry(self, server: Server, tools: dict[str, str]) -> dict[str, Any]:
+        entry: dict[str, Any] = {"source": server.source, "kind": server.kind}
+        read = [(at, each.kind, self._read(each.key)) for at, each in server.features]
+        entry |= next((keys for _, kind, keys in read if kind == "server"), {})
+        entry["tools"] = dict(sorted(tools.items()))
+        for section, key in SECTIONS.items():
+            items = (_mounted(e, key, at) for at, _, keys in read for e in keys.get(section, ()))
+            by_key = {each[key]: each for each in items}
+            entry[section] = [by_key[each] for each in sorted(by_key)]
+        return {key: value for key, value in entry.items() if value}
+
+    def places(self, settings: Settings, modules: Modules) -> Iterator[tuple[str, str, str, int]]:
+        """Yield the source, twice, with the path and the line of each server's constructor."""
+        for server in self._facts.servers:
+            if file := modules.find(server.site.module):
+                position = modules.text(file).position_at(server.site.start, 0)
+                location = FileReporter(settings, modules, file).location_at(position)
+                yield server.source, server.source, location.path, location.line
+
+
+def _mounted(item: dict[str, Any], key: str, namespaces: tuple[str, ...]) -> dict[str, Any]:
+    """Put a namespace before a prompt's name, or after the scheme of a URI, as FastMCP does."""
+    if key == "name":
+        return item | {key: "_".join([*namespaces, item[key]])}
+    return item | {key: item[key].replace("://", "/".join([":/", *namespaces, ""]), 1)}

@@ -1,0 +1,142 @@
+"""Reads a server's name and instructions, prompts and resources, as tools.json lists them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from ..evaluate import hints
+from ..evaluate.errors import NotStaticError
+from ..evaluate.hidden import Hiding
+from ..evaluate.interpreter import Interpreter
+from ..evaluate.objects import ObjectInterpreter, Unknown, attempt
+from ..evaluate.scopes import FunctionBinding
+from ..evaluate.standins import default_of
+from ..model.features import ITEM_KEYS, item_of
+from ..model.pythons import cleandoc
+from ..source.nodes import Param
+from ..source.walk import last_name
+from . import sites
+from .flow.records import Feature
+from .handwritten import as_json, returned_by
+
+
+class FeatureReader:
+    """Reads one feature. `unread` says what source cannot tell of it, and why."""
+
+    def __init__(self, interpreter: Interpreter, feature: Feature) -> None:
+        self.unread: list[str] = []
+        self._interpreter, self._feature = interpreter, feature
+        self._objects = ObjectInterpreter(interpreter)
+
+    def read(self) -> dict[str, Any]:
+        """Return the keys that it adds to its server's entry. A handler of tools gives names."""
+        feature, names = self._feature, self._interpreter.names
+        self._interpreter.restart()
+        given = {
+            key or "**": self._objects.attempt(*sites.placed(names, each))
+            for key, each in feature.keywords.items()
+            if key != "lifespan"
+        }
+        if feature.kind == "server":
+            # Its own name is only a label.
+            name = given.get("name") if isinstance(given.get("name"), str) else None
+            text = self._known("the instructions", partial(as_json, given.get("instructions")))
+            text = cleandoc(text).strip() if isinstance(text, str) else None
+            return {"name": name, "instructions": text, "lifespan": "lifespan" in feature.keywords}
+        found = feature.function and sites.definition_at(names, feature.function)
+        function = found if isinstance(found, FunctionBinding) else None
+        if feature.is_handler:
+            subject = f"the {feature.kind.replace('_', ' ')} that the server lists"
+            listed = self._known(subject, partial(self._listed, function)) or []
+            function = None
+        else:
+            listed = [self._described(function, given) if function else given]
+        sections: dict[str, Any] = {}
+        for each in listed:
+            if item := self._item(each, function):
+                section = "resource_templates" if "uri_template" in item else feature.kind
+                sections.setdefault(section, []).append(item)
+        if feature.kind == "tools":
+            # Definitions are reported where they are written.
+            self.unread.clear()
+        return sections
+
+    def _known(self, subject: str, compute: Callable[[], Any]) -> Any:
+        try:
+            return compute()
+        except NotStaticError as problem:
+            self.unread.append(f"{subject} cannot be read: {problem}")
+            return None
+
+    def _listed(self, handler: FunctionBinding | None) -> list[dict[str, Any]]:
+        if handler is None:
+            raise NotStaticError("its handler is not a known function")
+        listed = returned_by(self._objects, handler)
+        if isinstance(listed, dict):
+            # A result such as `ListPromptsResult(prompts=[...])`.
+            listed = listed.get(self._feature.kind, listed.get("resourceTemplates"))
+        if isinstance(listed, Unknown):
+            listed.fail()
+        if not (isinstance(listed, list | tuple) and all(isinstance(e, dict) for e in listed)):
+            raise NotStaticError(f"{handler.name}() does not return a list of the SDK's objects")
+        return list(listed)
+
+    def _described(self, function: FunctionBinding, given: dict[str, Any]) -> dict[str, Any]:
+        """Add what a framework takes from the function to the keywords that it was given."""
+        own: dict[str, Any] = {"name": function.name, "description": function.node.doc}
+        if self._feature.kind == "prompts":
+            params, hiding = function.node.params, Hiding(self._interpreter.names)
+            is_static = "staticmethod" in map(last_name, function.node.decorators)
+            own["arguments"] = [
+                self._argument(each, function)
+                for each in params[function.point.scope.kind == "class" and not is_static :]
+                if not hiding.is_hidden(each, function.header)
+            ]
+        return own | {key: each for key, each in given.items() if each is not None}
+
+    def _argument(self, param: Param, function: FunctionBinding) -> dict[str, Any]:
+        interpreter, point = self._interpreter, function.header
+
+        def field() -> FieldInfo:
+            hint = interpreter.annotation(param.annotation, point) if param.annotation else Any
+            default = default_of(interpreter, param.default, point) if param.default else None
+            info = FieldInfo.from_annotation(hints.with_default(hint, default))
+            texts = (each for each in getattr(hint, "__metadata__", ()) if isinstance(each, str))
+            info.description = info.description or next(texts, None)
+            if param.default and not isinstance(default, FieldInfo):
+                info.default = None
+            return info
+
+        if isinstance(info := attempt(field), Unknown):
+            return {"name": param.name, "description": info, "required": param.default is None}
+        name = info.alias or param.name
+        return {"name": name, "description": info.description, "required": info.is_required()}
+
+    def _item(self, given: dict[str, Any], function: FunctionBinding | None) -> Any:
+        """Return one item without the parts that cannot be read, or None if it has no name."""
+        kind = self._feature.kind
+        noun = kind.removesuffix("s").replace("_", " ")
+        keys = ("uri", "uri_template", "uriTemplate") if "resource" in kind else ("name",)
+        identity = next((given[key] for key in keys if key in given), None)
+        if not isinstance(identity, str):
+            reason = getattr(identity, "reason", "it is not made by a known function or class")
+            of = f" of {function.name}()" if function else ""
+            self.unread.append(f"a {noun}{of} cannot be read: {reason}")
+            return None
+        if kind == "tools":
+            return {"name": identity}
+
+        def known(values: dict[str, Any], subject: str) -> dict[str, Any]:
+            return {
+                key: [known(e, f"an argument of {subject}") for e in value]
+                if key == "arguments" and isinstance(value, list)
+                else self._known(subject, partial(as_json, value, key))
+                for key, value in values.items()
+                if key in (*ITEM_KEYS, "**")
+            }
+
+        return item_of(known(given, f"the {noun} {identity}"))

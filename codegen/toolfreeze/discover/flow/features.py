@@ -1,0 +1,125 @@
+"""Follows what a server is given beside tools: its instructions, prompts and resources."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...frameworks import servers
+from ...frameworks.servers import FeatureApi, FeatureKind
+from ...source import nodes
+from . import factories
+from .records import Feature
+from .value_operations import as_argument, force, leaves, options_of, truth
+from .values import (
+    Arguments,
+    Constant,
+    FeatureObject,
+    Function,
+    Holder,
+    Invocation,
+    Items,
+    Member,
+    Partial,
+    Unknown,
+    Value,
+)
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+_READ = ("name", "description", "uri", "uri_template", "mime_type", "arguments", None)
+# Where FastMCP's own `@prompt` and `@resource` leave their keywords.
+_MARK = "__fastmcp__"
+
+
+def make(
+    tracer: Tracer, callee: Value, api: FeatureApi, given: Arguments, at: Invocation
+) -> tuple[list[Feature], Value]:
+    """Call something that makes a prompt or a resource. Return those, and the call's result."""
+    keywords, args = dict(given.keywords), list(given.args)
+    subject = keywords.pop("fn", None) or keywords.pop("name_or_fn", None)
+    if at.is_decorator or _is_second_call(at):
+        subject = args.pop() if args else subject
+    elif at.name.rpartition(".")[2] not in servers.DECORATORS:
+        subject = args.pop(0) if args else subject or next(iter(keywords.values()), None)
+    elif args and factories.target_of(tracer, args[-1], at):
+        subject = args.pop()
+    elif not subject:
+        return [], Partial(callee, given)
+    keywords = Arguments(tuple(args), keywords).by_name(api.positional)
+    is_class = at.name.rpartition(".")[2][:1].isupper()
+    subjects = [Unknown()] if is_class or not subject else leaves(force(subject))
+    return [_feature(tracer, api.kind, each, keywords, at) for each in subjects], subject or callee
+
+
+def _is_second_call(at: Invocation) -> bool:
+    """Tell whether a decorator is applied by hand, as in `server.prompt(name="x")(function)`."""
+    return isinstance(at.node, nodes.Call) and isinstance(at.node.func, nodes.Call)
+
+
+def _feature(
+    tracer: Tracer,
+    kind: FeatureKind,
+    subject: Value,
+    keywords: dict[str | None, Value],
+    at: Invocation,
+) -> Feature:
+    subject = force(subject)
+    made = subject.attributes.get(_MARK) if isinstance(subject, Function) else subject
+    read = {key: as_argument(force(v), at.site) for key, v in keywords.items() if key in _READ}
+    if isinstance(made, FeatureObject) and not read:
+        return made.feature
+    target = factories.target_of(tracer, subject, at)
+    function = target and target.function.frame.site(target.function.node)
+    return Feature(kind, at.name_site, read, function)
+
+
+def make_object(
+    tracer: Tracer, callee: Value, api: FeatureApi, given: Arguments, at: Invocation
+) -> Value:
+    """Call a framework's class or decorator, whose result a server may be given later."""
+    made, result = make(tracer, callee, api, given, at)
+    if not made:
+        return result
+    found = FeatureObject(feature=made[0])
+    if isinstance(result, Function) and not at.name.endswith("from_function"):
+        result.attributes[_MARK] = found
+        return result
+    return found
+
+
+def call_method(
+    tracer: Tracer, holder: Holder, name: str, given: Arguments, at: Invocation
+) -> Value | None:
+    """Call a server's method. Return None if it is not one that registers a prompt or the like."""
+    method = Member(holder, name)
+    if name in servers.METHODS:
+        made, result = make(tracer, method, servers.METHODS[name], given, at)
+        _add(tracer, holder, made)
+        return result if name in servers.DECORATORS else Unknown()
+    if name in servers.HANDLERS and holder.class_name == "Server":
+        for handler in given.args:
+            note_keyword(tracer, holder, f"on_{name}", handler, at)
+        return given.args[0] if given.args else Partial(method, given)
+    return None
+
+
+def note_keyword(tracer: Tracer, holder: Holder, key: str, value: Value, at: Invocation) -> None:
+    """Note a keyword or an attribute of a server or an agent, if it says what that offers."""
+    if tracer.is_unreachable or (holder.kind != "server" and key != "name"):
+        return
+    if key in ("name", "instructions") or (key == "lifespan" and truth(value) is not False):
+        holder.about[key] = as_argument(force(value), at.site)
+    elif key == "resources":
+        is_open = any(isinstance(e.value, Items) and e.value.is_open for e in options_of(value))
+        given = [*leaves(value), *[Unknown()] * is_open]
+        given = [each for each in given if not isinstance(each, Constant)]
+        _add(tracer, holder, [_feature(tracer, "resources", each, {}, at) for each in given])
+    elif (kind := servers.HANDLERS.get(key.removeprefix("on_"))) and truth(value) is not False:
+        _add(tracer, holder, [_feature(tracer, kind, value, {}, at)._replace(is_handler=True)])
+
+
+def _add(tracer: Tracer, holder: Holder, made: list[Feature]) -> None:
+    for each in () if tracer.is_unreachable else made:
+        tracer.graph.events += 1
+        holder.features.append((each, tracer.importing))

@@ -1,0 +1,54 @@
+"""Which containers offer tools to a model, and what else an MCP server offers."""
+
+import re
+from typing import Literal, NamedTuple
+
+from .roles import each
+
+# The keys under which tools.json lists them. "server" is a server's or an agent's own keywords.
+FeatureKind = Literal["server", "tools", "prompts", "resources", "resource_templates"]
+
+_SERVERS = ("FastMCP", "MCPServer", "Server", "as_proxy", "create_proxy", "create_sdk_mcp_server")
+# Any other container only groups tools, or runs the agents that it is given.
+_AGENT = re.compile(r"\w*Agent(Executor)?|create_\w*agent|Task|Team|bind_tools|tool_runner")
+_AGENT_FACTORIES = ("from_tools_or_functions",)
+
+
+def kind_of(container: str) -> Literal["server", "agent"] | None:
+    """Tell what a framework's container is, by its name."""
+    if container in _SERVERS:
+        return "server"
+    return "agent" if _AGENT.fullmatch(container) or container in _AGENT_FACTORIES else None
+
+
+class FeatureApi(NamedTuple):
+    """Makes a prompt or a resource. `positional` are the keywords after the function or object."""
+
+    kind: FeatureKind
+    positional: tuple[str, ...] = ()
+
+
+_PROMPT, _RESOURCE = FeatureApi("prompts", ("name",)), FeatureApi("resources", ("uri", "name"))
+# The methods of a server that register one. FastMCP also has the decorators as functions.
+METHODS = {
+    **each(_PROMPT, "add_prompt prompt"),
+    **each(_RESOURCE, "add_resource add_resource_fn add_template resource"),
+}
+DECORATORS = ("prompt", "resource")
+# The decorators of a low-level server, which are keywords with `on_` in version 2 of the SDK.
+HANDLERS: dict[str, FeatureKind] = {
+    "list_tools": "tools",
+    "list_prompts": "prompts",
+    "list_resources": "resources",
+    "list_resource_templates": "resource_templates",
+}
+_MAKER = re.compile(
+    r"(?:fastmcp|mcp|mcp_types)(?:\.\w+)*?\."
+    r"(?:(prompt|\w*Prompt)|resource|\w*Resource(?:Template)?)(?:\.from_function)?"
+)
+
+
+def maker(dotted: str) -> FeatureApi | None:
+    """Return what a class, its `from_function` or a decorator makes, if it is one of these."""
+    match = _MAKER.fullmatch(dotted)
+    return match and (_PROMPT if match[1] else _RESOURCE)

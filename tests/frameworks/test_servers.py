@@ -1,0 +1,295 @@
+"""What tools.json says of servers and agents."""
+
+import json
+
+import pytest
+
+FEATURES = '''
+    from typing import Annotated
+    from pydantic import Field
+    from {module} import {server} as Server, Context
+
+    WHERE = "pantry"
+    server = Server("The pantry", instructions=f"Keep the {{WHERE}} full.")
+
+    @server.tool()
+    def ping() -> str:
+        """Answer."""
+        return "pong"
+
+    @server.prompt()
+    def restock(shelf: Annotated[str, Field(description="Which.")], ctx: Context, limit: str = "3"):
+        """Plan what to buy."""
+        return shelf
+
+    def tidy(shelf: str = Field(description="Where.")) -> str:
+        return shelf
+
+    server.prompt(name="clean", description="Tidy a shelf.")(tidy)
+
+    for side in ("left", "right"):
+        @server.resource(f"pantry://{{side}}", name=side, mime_type="text/csv")
+        def shelves() -> str:
+            """The shelves."""
+            return ""
+
+    @server.resource("pantry://jars/{{jar}}")
+    def jar(jar: str) -> str:
+        return jar
+'''
+SERVERS = [("fastmcp", "FastMCP"), ("mcp.server.mcpserver", "MCPServer")]
+TOOL = '''
+    @{0}
+    def {1}() -> str:
+        """Do it."""
+'''
+FASTMCP = "\n    from fastmcp import FastMCP\n"
+
+
+def entries(project, files, **settings):
+    project.write(files).configure(
+        **{"sources": ["*.py"], "discover": "marked", "dispatch": False, "providers": ["mcp"]}
+        | settings
+    )
+    project.generate()
+    stored = json.loads((project.folder / "generated/tools.json").read_bytes())
+    return {each.pop("source"): each for each in stored["servers"]}
+
+
+def offered(project, files, **settings):
+    found = entries(project, files, **settings)
+    return {source: list(each.get("tools", ())) for source, each in found.items()}
+
+
+@pytest.mark.parametrize(("module", "server"), [*SERVERS, ("mcp.server.fastmcp", "FastMCP")])
+def test_a_server_has_its_instructions_prompts_and_resources(project, module, server):
+    shelf = {"description": "The shelves.", "mime_type": "text/csv"}
+    assert entries(project, {"app.py": FEATURES.format(module=module, server=server)}) == {
+        "app:server": {
+            "kind": "server",
+            "name": "The pantry",
+            "instructions": "Keep the pantry full.",
+            "tools": {"ping": "app:ping"},
+            "prompts": [
+                {
+                    "name": "clean",
+                    "description": "Tidy a shelf.",
+                    "arguments": [{"name": "shelf", "description": "Where.", "required": True}],
+                },
+                {
+                    "name": "restock",
+                    "description": "Plan what to buy.",
+                    "arguments": [
+                        {"name": "shelf", "description": "Which.", "required": True},
+                        {"name": "limit"},
+                    ],
+                },
+            ],
+            "resources": [{"uri": f"pantry://{s}", "name": s, **shelf} for s in ("left", "right")],
+            "resource_templates": [{"uri_template": "pantry://jars/{jar}", "name": "jar"}],
+        }
+    }
+    assert project.diagnostics() == []
+
+
+OBJECTS = '''
+    from fastmcp import FastMCP
+    from fastmcp.prompts import Prompt, prompt
+    from fastmcp.resources import ResourceTemplate, TextResource
+    from fastmcp.server.transforms import Namespace
+
+    class Helper:
+        def plan(self, day: str) -> str: ...
+
+    @prompt(name="marked")
+    def decorated() -> str: ...
+    def plain() -> str: ...
+    def jar(jar: str) -> str: ...
+
+    inner = FastMCP("inner")
+    inner.add_prompt(decorated)
+    inner.add_prompt(Prompt.from_function(plain, name="made"))
+    inner.prompt(Helper().plan)
+    inner.add_resource(TextResource(uri="notes://guide", name="guide", text="Read me."))
+    inner.add_template(ResourceTemplate.from_function(jar, "notes://jars/{jar}"))
+
+    @inner.tool
+    def rake() -> str:
+        """Fetch the rake."""
+
+    server = FastMCP("outer")
+    server.mount(inner, namespace="shed")
+    server.add_transform(Namespace("farm"))
+'''
+
+
+def test_objects_are_read_and_namespaces_reach_all_that_is_mounted(project):
+    found = entries(project, {"app.py": OBJECTS})
+    assert found["app:inner"]["tools"] == {"rake": "app:rake"}
+    assert found["app:server"] == {
+        "kind": "server",
+        "name": "outer",
+        "tools": {"farm_shed_rake": "app:rake"},
+        "prompts": [
+            {"name": "farm_shed_made"},
+            {"name": "farm_shed_marked"},
+            {"name": "farm_shed_plan", "arguments": [{"name": "day", "required": True}]},
+        ],
+        "resources": [{"uri": "notes://farm/shed/guide", "name": "guide"}],
+        "resource_templates": [{"uri_template": "notes://farm/shed/jars/{jar}", "name": "jar"}],
+    }
+    assert list(project.records()) == ["farm_shed_rake"]
+    assert project.diagnostics() == []
+
+
+def test_a_tool_that_is_mounted_twice_keeps_its_own_name(project):
+    mounts = "\n    farm = FastMCP()\n    farm.mount(shed, 'a')\n    farm.mount(shed, 'b')\n"
+    code = FASTMCP + "    shed = FastMCP()" + TOOL.format("shed.tool", "rake") + mounts
+    assert offered(project, {"app.py": code})["app:farm"] == ["a_rake", "b_rake"]
+    assert list(project.records()) == ["rake"]
+
+
+LOW_LEVEL = """
+    from mcp import types
+    from mcp.server import Server
+
+    PROMPTS = {"a": types.Prompt(name="demo", arguments=[types.PromptArgument(name="topic")])}
+    LISTED = types.Tool(name="ping", description="Answer.", inputSchema={"type": "object"})
+    UNLISTED = types.Tool(name="gone", description="Answer.", inputSchema={"type": "object"})
+"""
+VERSION_1 = """
+    server = Server("low", instructions="Be brief.")
+
+    @server.list_tools()
+    async def tools():
+        return [LISTED]
+
+    @server.list_prompts()
+    async def prompts():
+        return list(PROMPTS.values())
+
+    @server.list_resources()
+    async def resources():
+        return [types.Resource(uri="memo://a", name="a", mimeType="text/plain")]
+"""
+VERSION_2 = """
+    async def tools(ctx, params):
+        return types.ListToolsResult(tools=[LISTED])
+
+    async def prompts(ctx, params):
+        return types.ListPromptsResult(prompts=list(PROMPTS.values()))
+
+    async def resources(ctx, params):
+        listed = [types.Resource(uri="memo://a", name="a", mime_type="text/plain")]
+        return types.ListResourcesResult(resources=listed)
+
+    server = Server(
+        "low", instructions="Be brief.",
+        on_list_tools=tools, on_list_prompts=prompts, on_list_resources=resources,
+    )
+"""
+
+
+@pytest.mark.parametrize("handlers", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_a_low_level_server_offers_what_its_handlers_list(project, handlers):
+    assert entries(project, {"app.py": LOW_LEVEL + handlers})["app:server"] == {
+        "kind": "server",
+        "name": "low",
+        "instructions": "Be brief.",
+        "tools": {"ping": "app:ping"},
+        "prompts": [{"name": "demo", "arguments": [{"name": "topic"}]}],
+        "resources": [{"uri": "memo://a", "name": "a", "mime_type": "text/plain"}],
+    }
+
+
+def test_what_source_cannot_tell_is_reported_by_name(project):
+    code = """
+        from fastmcp import FastMCP
+        from elsewhere import load
+
+        server = FastMCP("app", instructions=load())
+        server.add_resource(load())
+
+        @server.prompt(description=load())
+        def review(): ...
+
+        @server.resource(load())
+        def guide(): ...
+    """
+    assert entries(project, {"app.py": code})["app:server"]["prompts"] == [{"name": "review"}]
+    found = [(e["code"], e["message"].partition(" cannot")[0]) for e in project.diagnostics()]
+    subjects = ["the instructions", "a resource", "the prompt review", "a resource of guide()"]
+    assert found == [("TF412", each) for each in subjects]
+
+
+def test_a_module_offers_its_tools_only_where_it_is_imported(project):
+    files = {
+        "base.py": FASTMCP + "    server = FastMCP()",
+        "jars.py": "\n    from base import server" + TOOL.format("server.tool", "weigh"),
+        "lids.py": "\n    from base import server" + TOOL.format("server.tool", "turn"),
+        "main.py": "import jars, lids",
+    }
+    assert offered(project, files) == {"base:server": ["turn", "weigh"]}
+    assert offered(project, {"main.py": "import jars"}) == {
+        "base:server": ["weigh"],
+        "lids:server": ["turn", "weigh"],
+    }
+
+
+def test_a_function_that_nothing_calls_fills_no_known_server(project):
+    register = FASTMCP + "    def register(server: FastMCP):"
+    files = {
+        "jars.py": register + TOOL.format("server.tool", "weigh").replace("\n", "\n    "),
+        "app.py": FASTMCP + "    from jars import register\n    app = FastMCP()\n    register(app)",
+    }
+    assert offered(project, files) == {"app:app": ["weigh"]}
+    files["app.py"] = files["app.py"].removesuffix("register(app)")
+    assert offered(project, files) == {"app:app": [], "jars:register.<locals>.server": ["weigh"]}
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("", {"clerk": ["find"], "boss": ["pay"]}),
+        ("clerk.tools = [pay]", {"clerk": ["pay"], "boss": ["pay"]}),
+        ("clerk.tools.remove(find)", {"clerk": [], "boss": ["pay"]}),
+        ("if input(): clerk.tools.remove(find)", {"clerk": ["find"], "boss": ["pay"]}),
+        ("if False: clerk.tools.append(pay)", {"clerk": ["find"], "boss": ["pay"]}),
+        ("temp = clerk.clone(name='t')", {"clerk": ["find"], "boss": ["pay"], "temp": ["find"]}),
+        ("temp = clerk.clone(tools=[pay])", {"clerk": ["find"], "boss": ["pay"], "temp": ["pay"]}),
+    ],
+)
+def test_each_agent_offers_only_its_own_tools(project, change, expected):
+    code = "\n    from agents import Agent, function_tool"
+    code += TOOL.format("function_tool", "find") + TOOL.format("function_tool", "pay")
+    code += f"""
+    def make(name, tools, handoffs=()):
+        agent = Agent(name=name, tools=tools, handoffs=handoffs)
+        return agent
+
+    clerk = make("clerk", [find])
+    boss = make("boss", [pay, clerk.as_tool("ask", "Ask.")], [clerk])
+    {change}
+    """
+    assert offered(project, {"app.py": code}) == {f"app:{k}": v for k, v in expected.items()}
+
+
+def test_a_toolset_gives_its_prefix_to_an_agent(project):
+    code = "\n    from pydantic_ai import Agent, FunctionToolset\n    jars = FunctionToolset()"
+    code += TOOL.format("jars.tool_plain", "weigh")
+    code += "\n    agent = Agent('m', toolsets=[jars.prefixed('jar')])"
+    assert offered(project, {"app.py": code}) == {"app:agent": ["jar_weigh"]}
+    assert list(project.records()) == ["jar_weigh"]
+
+
+def test_names_need_only_differ_on_each_server_if_calls_stay_there(project):
+    code = FASTMCP + "    server = FastMCP()" + TOOL.format("server.tool", "weigh")
+    found = entries(project, {"east.py": code, "west.py": code})
+    assert [each["tools"] for each in found.values()] == [
+        {"weigh": "east:weigh"},
+        {"weigh": "west:weigh"},
+    ]
+    project.write({"both.py": "import east, west\neast.server.mount(west.server)"})
+    assert [each["code"] for each in project.diagnostics()] == ["TF301", "TF301"]
+    project.write({"both.py": ""}).configure(sources=["*.py"], discover="marked")
+    assert [each["code"] for each in project.diagnostics()] == ["TF301", "TF301"]
