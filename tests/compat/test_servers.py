@@ -187,6 +187,7 @@ def test_oauth(tmp_path, monkeypatch):
     service = {"grant_type": "client_credentials", "client_id": "a", "client_secret": SECRET}
     service["issuer"] = authority.origin
     person = {"token_storage_path": str(path), "redirect_uri": "http://127.0.0.1:0/callback"}
+    person["client_uri"] = "https://app.example/"
     guarded = peers.guarded(peers.app("sdk"), authority.check)
     with peers.serving(authority.app, sock), peers.serving(guarded) as origin:
         for oauth in (service, person):
@@ -194,8 +195,44 @@ def test_oauth(tmp_path, monkeypatch):
             for _ in range(2):
                 assert manager.call_tool("add", {"a": 1})["result"] == "11"
                 manager.clear_auth_cache()
-    assert authority.grants == ["client_credentials", "client_credentials", "authorization_code"]
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+        assert authority.grants == [*["client_credentials"] * 2, "authorization_code"]
+        assert authority.registered["client_uri"] == "https://app.example/"
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+        # Tokens that are set are used, and renewed with no sign-in once they are refused.
+        storage = MCPFileTokenStorage(f"{origin}/mcp", path)
+        refresh_token = asyncio.run(storage.get_tokens()).refresh_token
+        authority.valid = {"given": f"{origin}/mcp"}
+        info = OAuthClientInformationFull(client_id="me", redirect_uris=["http://127.0.0.1/back"])
+        asyncio.run(storage.set_client_info(info))
+        for token, grants in (("given", []), ("expired", ["refresh_token"])):
+            tokens = OAuthToken(access_token=token, refresh_token=refresh_token)
+            asyncio.run(storage.set_tokens(tokens))
+            assert manager.call_tool("add", {"a": 1})["result"] == "11"
+            assert authority.grants[3:] == grants
+            manager.close()
+        assert asyncio.run(storage.get_tokens()).access_token in authority.valid
+
+        storage.clear()
+        monkeypatch.setattr(webbrowser, "open", lambda url: True)
+        unattended = {**person, "callback_timeout": 0.1}
+        with pytest.raises(AgentMCPConnectionError, match="OAuth"):
+            MCPManager(f"{origin}/mcp", oauth=unattended, retry_attempts=1).get_tools()
+
+
+def test_a_silent_stream_is_given_up_after_sse_read_timeout(web, tmp_path):
+    manager = MCPManager({"url": web[0], "sse_read_timeout": 1})
+    with pytest.raises(AgentMCPConnectionError):
+        manager.call_tool("wait", {"log": str(tmp_path / "log"), "seconds": 10})
+    manager.close()
+
+
+def test_fields_that_have_no_effect_are_warned_of():
+    oauth = {"refresh_token": "hush", "token_url": "https://login.example/token"}
+    server = {"url": "https://tools.example", "tool_configurations": {"a": 1}, "retries": 2}
+    expected = "does not use retries, tool_configurations, refresh_token, token_url$"
+    with pytest.warns(UserWarning, match=expected):
+        MCPManager(server, oauth=oauth)
 
 
 def test_token_files(tmp_path, monkeypatch):

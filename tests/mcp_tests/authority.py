@@ -19,6 +19,7 @@ class Authority:
         self.requests = []  # the form of each token request
         self.headers = []  # the headers of each token request
         self.registrations = 0
+        self.registered = None  # the last registration request
         self._codes = {}
         self._refresh_tokens = set()
         self.app = Starlette(
@@ -60,7 +61,7 @@ class Authority:
 
     async def _register(self, request):
         self.registrations += 1
-        asked = await request.json()
+        asked = self.registered = await request.json()
         return JSONResponse(
             {**asked, "client_id": "new", "token_endpoint_auth_method": "none"}, 201
         )

@@ -31,16 +31,11 @@ def test_a_program_that_speaks_only_one_era(scripted, env):
         assert len({client.tools.call("echo", {})["pid"] for _ in range(2)}) == 1
 
 
-def test_an_empty_cursor_is_a_cursor(scripted):
-    pages = {"first": page("a", nextCursor=""), "": page("b", nextCursor="2"), "2": page("c")}
+@pytest.mark.parametrize("last", ["", "2", "first"])
+def test_an_empty_or_repeated_cursor_ends_the_listing(scripted, last):
+    pages = {"first": page("a", nextCursor="2"), "2": page("b", nextCursor=last)}
     with Client(scripted(pages=pages)) as client:
-        assert set(client.tools.names()) == {"a", "b", "c"}
-
-
-def test_a_listing_that_goes_round_is_refused(scripted):
-    server = scripted(pages={"first": page("a", nextCursor="first")})
-    with pytest.raises(ServerError, match="never ends"), Client(server):
-        pass
+        assert list(client.tools) == ["a", "b"]
 
 
 def test_the_listing_is_kept_until_refreshed(scripted):
@@ -105,7 +100,14 @@ def test_odd_schemas_are_made_usable(scripted):
                 {"properties": {"a": number, "b": text, "c": False}},
             ],
         },
-        "keywords": {**OBJECT, "properties": {"required": text, "$ref": text, "items": number}},
+        "keywords": {**OBJECT, "properties": {"required": text, "type": text, "items": number}},
+        "malformed": {
+            **OBJECT,
+            "properties": {
+                "a": {"type": "any", "description": 3, "examples": "x", "minLength": -1},
+                "b": {"minimum": 0, "exclusiveMinimum": True, "required": ["x", "x"]},
+            },
+        },
     }
     listed = [{"name": name, "inputSchema": schema} for name, schema in schemas.items()]
     listed += [{"name": "bare", "annotations": 3}, {"description": "no name"}, 7]
@@ -114,7 +116,7 @@ def test_odd_schemas_are_made_usable(scripted):
         assert set(tools.names()) == {*schemas, "bare"}
         for provider in PROVIDERS:
             assert json.dumps(tools.schemas(provider)).count('"keywords"') == 1
-        found = {each["name"]: each["input_schema"] for each in tools.schemas("anthropic")}
+        found = {name: tools.record(name)["input_schema"] for name in tools}
         for name, schema in found.items():
             jsonschema.Draft202012Validator.check_schema(schema)
             arguments = {"a": {"z": [1]}, "b": ["x"], "c": 1}
@@ -128,6 +130,43 @@ def test_odd_schemas_are_made_usable(scripted):
     assert (found["referred"]["required"], "$ref" in found["referred"]) == (["a"], False)
     assert found["union"] == {**OBJECT, "properties": {"a": {"anyOf": [text, number]}, "b": text}}
     assert found["keywords"] == schemas["keywords"]
+    assert found["malformed"]["properties"] == {"a": {}, "b": {"minimum": 0}}
+
+
+def test_parameters_are_renamed_and_reach_the_server_under_their_own_names(scripted):
+    own = ["$filter", "_filter", "page[size]", "a.b", "x" * 65]
+    schema = {**OBJECT, "properties": {name: {"type": "string"} for name in own}, "required": own}
+    with Client(scripted({"name": "find", "inputSchema": schema})) as client:
+        offered = client.tools.schemas("anthropic")[0]["input_schema"]
+        assert offered["required"] == list(offered["properties"])
+        assert all(re.fullmatch(r"[\w.-]{1,64}", name) for name in offered["required"])
+        arguments = dict(zip(offered["required"], own, strict=True))
+        assert client.tools.call("find", arguments)["arguments"] == {name: name for name in own}
+
+
+ROWS = {"names": ["heron", "1"]}
+WRAPPED = {**OBJECT, "properties": {"result": {}}, "required": ["result"]}
+
+
+@pytest.mark.parametrize(
+    ("schema", "texts", "data", "value", "told"),
+    [
+        (OBJECT, ["Found 2."], ROWS, ROWS, 'Found 2.\n{"names":["heron","1"]}'),
+        (OBJECT, [json.dumps(ROWS, indent=2)], ROWS, ROWS, '{"names":["heron","1"]}'),
+        (OBJECT, ["a file"], {"content": "a file"}, {"content": "a file"}, '{"content":"a file"}'),
+        (WRAPPED, ["heron", "1"], {"result": ["heron", "1"]}, ["heron", "1"], '["heron","1"]'),
+        (WRAPPED, ["Deleted."], {"result": 5}, [5, "Deleted."], '[5,"Deleted."]'),
+        (None, ['{"n": 1}'], {"n": 1}, '{"n": 1}', '{"n": 1}'),
+        (None, ["Found."], {"n": 1}, 'Found.\n{"n":1}', 'Found.\n{"n":1}'),
+    ],
+)
+def test_text_and_structured_content_both_arrive_once(scripted, schema, texts, data, value, told):
+    content = [{"type": "text", "text": each} for each in texts]
+    arguments = {"do": "return", "result": {"content": content, "structuredContent": data}}
+    listed = {"name": "tool", "inputSchema": OBJECT} | ({"outputSchema": schema} if schema else {})
+    with Client(scripted(listed)) as client:
+        result = client.tools.answer("tool", arguments)
+    assert (result.value, result.text) == (value, told)
 
 
 def test_every_kind_of_content_comes_through(scripted):
@@ -152,7 +191,6 @@ def test_every_kind_of_content_comes_through(scripted):
         assert value(text("one"), text("two"), note) == "one\ntwo\na note"
         assert value(text("seen"), image, scan) == ["seen", *[Image(b"png", "image/png")] * 2]
         assert value(audio) == File(b"png", "audio/wav")
-        assert value(text("for the model"), structuredContent={"for": "a view"}) == "for the model"
         with pytest.raises(ToolExecutionError, match=r"^it broke$"):
             value(text("it broke"), isError=True)
         with pytest.raises(ToolExecutionError, match='"code":7'):

@@ -345,6 +345,45 @@ def test_origin_and_host_are_checked(tools):
         assert post(public, Host="ours.test", Origin="https://ours.test", **bearer).is_success
 
 
+def test_a_page_on_a_listed_origin_can_call(tools):
+    origins = iter(["https://Ours.test", "http://dev.test:*", "moz-extension://*", "https://*"])
+    asking = {
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "authorization,mcp-protocol-version",
+    }
+    with peers.serving(asgi_app(tools.select("add"), token="open-sesame", origins=origins)) as url:
+
+        def answers(page):
+            replies = [
+                httpx2.options(f"{url}/mcp", headers={"Origin": page, **asking}, trust_env=False),
+                post(url, Origin=page, Authorization="Bearer open-sesame"),
+                post(url, Origin=page),
+            ]
+            return [(r.status_code, r.headers.get("access-control-allow-origin")) for r in replies]
+
+        for page in ("https://ours.test", "http://dev.test:5173", "moz-extension://abc"):
+            assert answers(page) == [(200, page), (200, page), (401, page)]
+        for page in ("https://theirs.test", "https://ours.test.theirs.test", "null"):
+            assert answers(page) == [(400, None), (403, None), (401, None)]
+
+
+@pytest.mark.parametrize("words", [[], ["--no-front"]])
+def test_a_line_that_is_too_long_is_refused_and_the_session_goes_on(app, words):
+    long = {"method": "tools/call", "params": {"name": "add", "arguments": {"id": "x" * 2**26}}}
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+    messages = [{"id": 1, **long}, {**long, "id": "2"}]
+    messages.append({"id": 3, "method": "initialize", "params": hello})
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([COMMAND, "serve", *words], cwd=app.folder, **pipes) as server:
+        answers = []
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            answers.append(json.loads(server.stdout.readline()))
+    codes = [(each["id"], each.get("error", {}).get("code")) for each in answers]
+    assert codes == [(1, -32600), ("2", -32600), (3, None)]
+
+
 def test_a_remote_tool_for_the_app_is_not_the_models(freeze):
     tools, _ = freeze("""
         from toolfreeze import tool

@@ -35,6 +35,16 @@ TOOLS = '''
         return CallToolResult(content=[TextContent(text="shown"), aside], _meta={"rows": 3})
 
     @tool
+    def projects():
+        """Give data beside a summary."""
+        return CallToolResult(content=[TextContent(text="Found 1.")], structured_content={"a": "b"})
+
+    @tool(max_result_length=8)
+    def rows() -> list[int]:
+        """Give more than may be shown."""
+        return list(range(9))
+
+    @tool
     def sign_in() -> str:
         """Send the user to a page."""
         page = ElicitRequestURLParams(message="Sign in", url="https://a.test", elicitation_id="1")
@@ -91,6 +101,11 @@ def test_files_and_the_sdks_own_results(freeze, mode):
         assert "two files" in text.text
         assert (base64.b64decode(audio.data), audio.mime_type) == (b"RIFF", "audio/wav")
         assert (embedded.resource.text, embedded.resource.mime_type) == ("hi", "text/plain")
+        projects, rows = [await client.call_tool(name, {}) for name in ("projects", "rows")]
+        assert projects.content[0].text == 'Found 1.\n{"a":"b"}'
+        assert projects.structured_content == {"a": "b"}
+        assert rows.content[0].text == "[0,1,2]\n[truncated: 3 of 9 items shown]"
+        assert rows.structured_content == {"result": list(range(9))}
         widget = await client.call_tool("widget", {})
         assert (widget.content[0].text, widget.meta["rows"]) == ("shown", 3)
         assert (widget.content[1].text, widget.content[1].annotations.audience) == (

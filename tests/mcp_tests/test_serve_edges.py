@@ -114,3 +114,70 @@ def test_structured_content_says_what_the_text_does(freeze):
 
     with peers.serving(asgi_app(freeze(SHARED)[0])) as origin:
         asyncio.run(main(f"{origin}/mcp"))
+
+
+def test_a_burst_of_calls_takes_a_limited_number_of_threads(freeze):
+    source = """
+        import threading
+        from toolfreeze import tool
+
+        inside, release = [], threading.Event()
+
+        @tool(read_only=True)
+        def hold() -> None:
+            "Wait to be released."
+            inside.append(1)
+            release.wait(30)
+    """
+    tools, module = freeze(source)
+
+    async def main():
+        calls = asyncio.gather(*(tools.aanswer("hold", {}) for _ in range(300)))
+        await asyncio.to_thread(peers.until, lambda: len(module.inside) >= 256)
+        await asyncio.sleep(0.1)
+        at_once = len(module.inside)
+        module.release.set()
+        return at_once, sum(result.ok for result in await calls)
+
+    assert asyncio.run(main()) == (256, 300)
+
+
+def test_a_result_that_fits_its_type_fits_its_listed_schema(freeze):
+    source = r"""
+        import enum
+        from pydantic import AnyUrl, BaseModel, Field, SecretStr
+        from toolfreeze import tool
+
+        class Size(enum.IntEnum):
+            small = 1
+
+        class Quote(BaseModel):
+            price: float = Field(19.99, multiple_of=0.01)
+            count: int = Field(0, gt=0)
+            stock: int = Field(ge=1)
+            note: str = None
+            pin: SecretStr = Field(max_length=4)
+            keys: set[SecretStr]
+            sizes: dict[Size, int] = {Size.small: 2}
+            digits: str = Field(pattern=r"^\d+$")
+            page: AnyUrl
+
+        @tool
+        def quote() -> Quote:
+            "Quote."
+            return Quote(stock=1, pin="1", keys={"a", "b"}, digits="٣", page="https://a.test/a|b")
+    """
+
+    async def main(url):
+        # This client checks the result against the listed schema.
+        async with mcp.Client(url) as client:
+            return (await client.list_tools()).tools[0], await client.call_tool("quote", {})
+
+    with peers.serving(asgi_app(freeze(source)[0])) as origin:
+        listed, result = asyncio.run(main(f"{origin}/mcp"))
+    assert result.structured_content["price"] == 19.99
+    fields = listed.output_schema["properties"]
+    assert fields["stock"] == {"type": "integer", "minimum": 1}
+    # JavaScript would refuse these two values.
+    assert fields["digits"] == {"type": "string", "description": r"(pattern: ^\d+$)"}
+    assert "format" not in fields["page"]

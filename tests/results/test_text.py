@@ -197,3 +197,22 @@ def test_long_text_is_cut_with_a_marker(freeze, run):
     assert texts(results) == ["x" * 10 + "\n[truncated: 10 of 11 characters shown]", "y" * 10]
     assert results[0].value == "x" * 11
     assert run(tools, "give", max_result_length=10)[0].text == results[0].text
+
+
+@pytest.mark.parametrize(
+    ("value", "limit", "told"),
+    [
+        (["a,]", "é", "ccccccccc"], None, '["a,]","é"]\n[truncated: 2 of 3 items shown]'),
+        (["a,]", "é", "ccccccccc"], 99, '["a,]","é"]\n[truncated: 2 of 3 items shown]'),
+        (["a,]", "é", "ccccccccc"], 10, '["a,]"]\n[truncated: 1 of 3 items shown]'),
+        (["x" * 9, 1], None, '["xxxxxxxxx\n[truncated: 11 of 15 characters shown]'),
+        ("[not a list]", None, "[not a list\n[truncated: 11 of 12 characters shown]"),
+        (["a,]", "é"], None, '["a,]","é"]'),
+    ],
+)
+def test_a_tools_own_limit_cuts_a_list_between_its_items(freeze, value, limit, told):
+    marked = "from toolfreeze import tool\n@tool(max_result_length=11)\ndef give"
+    tools, module = freeze(SOURCE.replace("def give", marked))
+    module.values.append(value)
+    assert tools.answer("give", {}, max_result_length=limit).text == told
+    assert tools.call("give", {}) == value

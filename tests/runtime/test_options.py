@@ -15,6 +15,7 @@ HINTS = {
     "a string": str,
     "true or false": bool,
     "a whole number": int,
+    "a positive whole number": int,
     "a positive number of seconds": float,
     "a list of strings": Iterable[str],
     "a list of JSON objects": Sequence[Mapping[str, typing.Any]],

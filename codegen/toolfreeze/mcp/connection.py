@@ -16,7 +16,6 @@ from . import background
 from .credentials import Credentials
 from .descriptions import Server
 from .errors import ServerError
-from .oauth import SIGN_IN_TIMEOUT
 from .session import Session, end_all, innermost
 from .transports import Transport, statuses
 
@@ -47,8 +46,8 @@ class Connection:
         # At exit the sessions end themselves.
         weakref.finalize(self, _abandon, self._sessions).atexit = False
         # The time that a person takes to sign in does not count against the server's timeout.
-        attended = server.oauth and server.oauth.grant == "authorization_code"
-        self._grace = SIGN_IN_TIMEOUT if attended else 0
+        oauth = server.oauth
+        self._grace = oauth.sign_in_timeout if oauth and oauth.grant == "authorization_code" else 0
 
     async def refresh(self) -> None:
         """List the tools again. If that fails, set `failure` and keep the old listing."""
@@ -131,9 +130,10 @@ async def _list_tools(client: mcp.Client) -> list[Tool]:
                 return []
             raise
         tools += page.tools
-        if (cursor := page.next_cursor) is None:
+        # Some servers mark their last page with an empty cursor, or with that page's own.
+        if not (cursor := page.next_cursor) or cursor in cursors:
             return tools
-        if cursor in cursors or len(cursors) >= _MAX_PAGES:
+        if len(cursors) >= _MAX_PAGES:
             raise ValueError("its listing never ends")
         cursors.add(cursor)
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
 
 if TYPE_CHECKING:
-    from mcp.client.oauth import OAuthStore
+    from mcp.client.oauth import OAuthStore, UserAuth
 
-_URL_ONLY = ("transport", "headers", "api_key", "bearer_token", "oauth")
+_URL_ONLY = ("transport", "headers", "api_key", "bearer_token", "oauth", "read_timeout")
 _COMMAND_ONLY = ("args", "env", "cwd")
 
 
@@ -30,8 +30,11 @@ class OAuth:
         token_url: For client credentials, the token endpoint, where it cannot be discovered.
         redirect_uri: The loopback address registered for `client_id`. By default, any free port.
         client_name: What the person is told is asking for access.
+        client_uri: The client's home page, which the person may be shown too.
         store: A folder in which tokens outlast the process, or an `OAuthStore` of the SDK.
         open_url: Shows the person the sign-in page, in place of the system's browser.
+        sign_in_timeout: Seconds that the person has to sign in.
+        prepare: Awaited with the SDK's `UserAuth` before a connection opens, as to import tokens.
     """
 
     grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
@@ -42,8 +45,11 @@ class OAuth:
     token_url: str | None = None
     redirect_uri: str | None = None
     client_name: str = "toolfreeze"
+    client_uri: str | None = None
     store: str | os.PathLike[str] | OAuthStore | None = None
     open_url: Callable[[str], object] | None = None
+    sign_in_timeout: float = 300
+    prepare: Callable[[UserAuth], Awaitable[None]] | None = None
 
     def __post_init__(self) -> None:
         if self.grant not in ("authorization_code", "client_credentials"):
@@ -83,6 +89,8 @@ class Server:
         prefix: Put before the name of each of its tools.
         timeout: Seconds to wait for a call.
         connect_timeout: Seconds to wait for the connection to open, and again for the listing.
+        read_timeout: For a URL, seconds of silence after which an event stream counts as dead.
+            By default, 5 minutes more than `timeout`.
     """
 
     url: str | None = None
@@ -101,6 +109,7 @@ class Server:
     prefix: str = ""
     timeout: float = 120
     connect_timeout: float = 30
+    read_timeout: float | None = None
 
     def __post_init__(self) -> None:
         if bool(self.url) == bool(self.command):
@@ -110,7 +119,8 @@ class Server:
                 raise ValueError(f"{key} is for a server with a {'command' if self.url else 'url'}")
         if isinstance(self.args, str):
             raise TypeError("args is a list of strings")
-        if not all(0 < seconds < math.inf for seconds in (self.timeout, self.connect_timeout)):
+        timeouts = (self.timeout, self.connect_timeout, self.read_timeout or self.timeout)
+        if not all(0 < seconds < math.inf for seconds in timeouts):
             raise ValueError("a timeout is a positive number of seconds")
         if not re.fullmatch(r"([A-Za-z_][A-Za-z0-9_-]{0,31})?", self.prefix):
             raise ValueError(

@@ -12,9 +12,6 @@ from mcp.client import oauth as sdk
 from .credentials import Credentials
 from .descriptions import OAuth, origin_of
 
-# Seconds that a person has to sign in.
-SIGN_IN_TIMEOUT = 300
-
 
 def token_store(oauth: OAuth) -> sdk.OAuthStore:
     """Where the tokens are kept. The SDK files them under the server's URL."""
@@ -36,6 +33,7 @@ async def authorizer(
     settings = sdk.ServerSettings(
         client=await _registered_client(url, oauth, credentials),
         issuer=oauth.issuer,
+        registration_params={"client_uri": oauth.client_uri},
         grant=sdk.client_credentials if unattended else None,
         scopes=(oauth.scopes or []) if unattended else oauth.scopes,
         redirect_uri=oauth.redirect_uri,
@@ -47,11 +45,14 @@ async def authorizer(
         authorization_handler=partial(
             sdk.authorize_in_browser,
             open_url=partial(_open_url, oauth.open_url) if oauth.open_url else None,
-            timeout=SIGN_IN_TIMEOUT,
+            timeout=oauth.sign_in_timeout,
         ),
         server_settings={url: settings},
     )
-    return app.auth(url, user_id="local")
+    auth = app.auth(url, user_id="local")
+    if oauth.prepare:
+        await oauth.prepare(auth)
+    return auth
 
 
 async def _registered_client(

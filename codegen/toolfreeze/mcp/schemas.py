@@ -5,10 +5,14 @@ since the server still checks each call against its own.
 """
 
 import hashlib
+import json
 import re
 from collections import Counter
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
+
+from jsonschema import Draft202012Validator
 
 from ..runtime.subschemas import BY_NAME, DEFINITIONS, IN_ORDER, SINGLE, listed_types, target
 
@@ -17,6 +21,8 @@ Schema = dict[str, Any]
 _MAX_NAME = 64
 _UNIONS = ("anyOf", "oneOf")
 _NOT_AT_ROOT = (*_UNIONS, "allOf", "$ref", "not", "enum")
+_PARAMETER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_METASCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
 
 
 def portable_names(names: Collection[str], prefix: str) -> dict[str, str]:
@@ -44,6 +50,21 @@ def input_schema(listed: object) -> Schema:
     if required:
         schema["required"] = list(dict.fromkeys(required))
     return _tidy(schema, schema)
+
+
+def with_portable_parameters(schema: Schema) -> tuple[Schema, dict[str, str]]:
+    """Rename parameters such as `$filter`. Return the schema, and each new name's original."""
+    properties = schema["properties"]
+    new = {
+        name: portable
+        for name, portable in portable_names(properties, "").items()
+        if not _PARAMETER_NAME.fullmatch(name)
+    }
+    if new:
+        required = [new.get(name, name) for name in schema.get("required", ())]
+        properties = {new.get(name, name): each for name, each in properties.items()}
+        schema = input_schema({**schema, "properties": properties, "required": required})
+    return schema, {portable: name for name, portable in new.items()}
 
 
 def output_schema(listed: Schema | None) -> Schema | None:
@@ -104,15 +125,21 @@ def _tidy(schema: object, root: Schema) -> Schema:
             tidy[key] = {
                 name: _tidy(each, root) for name, each in value.items() if each is not False
             }
-        elif (
-            key in IN_ORDER | BY_NAME
-            or (key == "required" and value != _strings(value))
-            or (key == "enum" and not isinstance(value, list))
-            # A reference to another document is never fetched.
-            or (key == "$ref" and target(root, value) is None)
-        ):
+        # A reference to another document is never fetched.
+        elif target(root, value) is None if key == "$ref" else _is_malformed(key, value):
             del tidy[key]
     return tidy
+
+
+def _is_malformed(key: str, value: object) -> bool:
+    is_text = isinstance(value, str) and key in ("description", "title")
+    return not (is_text or _is_schema(json.dumps({key: value})))
+
+
+@lru_cache(maxsize=1024)
+def _is_schema(text: str) -> bool:
+    """Cached, since the metaschema is slow and a listing repeats the same few keywords."""
+    return _METASCHEMA.is_valid(json.loads(text))
 
 
 def _list(value: object) -> list[Any]:

@@ -12,7 +12,7 @@ from pydantic_core import from_json, to_json
 
 from ..runtime.errors import ToolExecutionError, ToolValidationError
 from ..runtime.providers.mcp import HINTS, is_app_only
-from ..runtime.results.blocks import read_mcp_block
+from ..runtime.results.blocks import Summarized, adds_to, read_mcp_block
 from ..runtime.table import Table, Tool
 from ..runtime.validation.decoding import decode
 from ..runtime.validation.repair import repair
@@ -93,7 +93,7 @@ def routes_of(connection: Connection) -> dict[str, Route]:
 
 
 def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
-    schema = schemas.input_schema(listed.input_schema)
+    schema, originals = schemas.with_portable_parameters(schemas.input_schema(listed.input_schema))
     hints = listed.annotations.model_dump(by_alias=True) if listed.annotations else {}
     options = {key: hints[hint] for key, hint in HINTS.items() if hints.get(hint) is not None}
     if title := listed.title or hints.get("title"):
@@ -117,14 +117,14 @@ def _route(name: str, connection: Connection, listed: mcp_types.Tool) -> Route:
             data = from_json(to_json(decode(name, arguments)), allow_inf_nan=False)
         except ValueError as problem:
             raise ToolValidationError(f"the arguments for {name} are not JSON: {problem}") from None
-        return repair(data, schema, strings=True)
+        data = repair(data, schema, strings=True)
+        return {originals.get(key, key): value for key, value in data.items()}
 
     async def call(arguments: dict[str, Any]) -> Any:
         result = await connection.call(listed.name, arguments)
         if result.is_error:
-            texts = (each for each in _contents(result) if isinstance(each, str))
-            data = to_json(result.structured_content).decode()
-            message = "\n".join(texts) or f"{name} failed: {data}"
+            texts = [each for each in _contents(result) if isinstance(each, str)]
+            message = _text(texts or [f"{name} failed"], result.structured_content)
             raise ToolExecutionError(connection.credentials.redact(message))
         return _value(result, listed.output_schema)
 
@@ -144,13 +144,25 @@ def _value(result: mcp_types.CallToolResult, output_schema: dict[str, Any] | Non
     texts = [each for each in contents if isinstance(each, str)]
     others = [each for each in contents if not isinstance(each, str)]
     data = result.structured_content
-    if data is not None and (output_schema is not None or not texts):
+    parts: list[Any]
+    if data is None or (texts and output_schema is None):
+        parts = [_text(texts, data)] if texts else []
+    else:
         if schemas.is_wrapped(output_schema or {}) and isinstance(data, dict):
             data = data.get("result", data)
-        parts = [data, *others]
-    else:
-        parts = ["\n".join(texts), *others] if texts else others
+        summary = "\n".join(texts)
+        if not adds_to(texts, data):
+            parts = [data]
+        else:
+            parts = [Summarized(data, summary)] if isinstance(data, dict) else [data, summary]
+    parts += others
     return parts if len(parts) > 1 else next(iter(parts), None)
+
+
+def _text(texts: list[str], data: object) -> str:
+    """Join a result's text blocks, and its structured content unless they repeat it."""
+    is_new = data is not None and adds_to(data, texts)
+    return "\n".join([*texts, to_json(data).decode()] if is_new else texts)
 
 
 def _contents(result: mcp_types.CallToolResult) -> list[object]:

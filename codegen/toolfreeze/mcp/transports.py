@@ -122,12 +122,11 @@ class Transport:
             if self._is_sse and response.is_error and not challenged:
                 on_broken()
 
+        read_timeout = server.read_timeout or server.timeout + _IDLE_TIMEOUT
         # Each server has a client of its own, and the SDK follows no redirect to another origin.
         return httpx2.AsyncClient(
             headers=headers,
             auth=auth,
-            timeout=httpx2.Timeout(
-                None, connect=server.connect_timeout, read=server.timeout + _IDLE_TIMEOUT
-            ),
+            timeout=httpx2.Timeout(None, connect=server.connect_timeout, read=read_timeout),
             event_hooks={"response": [on_response]},
         )

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 # The policies that have code in `execution` to enforce them. A call with any other is refused.
 ENFORCED = frozenset(
-    {"cacheable", "cache_ttl", "mask_errors", "retries", "timeout", "requires_confirmation"}
+    {
+        *("cacheable", "cache_ttl", "mask_errors", "max_result_length"),
+        *("requires_confirmation", "retries", "timeout"),
+    }
 )
 _SILENT = Progress()
 

@@ -1,4 +1,4 @@
-"""What tool source imports: the `@tool` marker and `Injected`."""
+"""What tool source imports: the `@tool` marker, `Injected` and `Flatten`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeAlias, TypedDict, TypeVar, Unpack, overload
@@ -21,6 +21,14 @@ Injected: TypeAlias = Annotated[_T, Injection]
 """`Injected[T]` hides a parameter from the model. The app supplies it with `Toolset.bind`."""
 
 
+class Flattening:
+    """The `Annotated` metadata that identifies `Flatten[T]`."""
+
+
+Flatten: TypeAlias = Annotated[_T, Flattening]
+"""`Flatten[T]` makes the fields of `T` arguments of the tool. The function still gets one `T`."""
+
+
 class Options(TypedDict, total=False):
     """The keywords of `@tool`, for type checkers. A test keeps them equal to `OPTIONS`."""
 
@@ -31,6 +39,7 @@ class Options(TypedDict, total=False):
     strict: bool
     timeout: float
     retries: int
+    max_result_length: int
     cacheable: bool
     cache_ttl: float
     requires_confirmation: bool

@@ -84,6 +84,7 @@ def _objects_by_provider(value: object) -> object:
 _TEXT = ValueType("a string", lambda v: str.__str__(v) if isinstance(v, str) else None)
 _FLAG = ValueType("true or false", lambda v: v if isinstance(v, bool) else None)
 _COUNT = ValueType("a whole number", lambda v: v if type(v) is int and v >= 0 else None)
+_LENGTH = ValueType("a positive whole number", lambda v: v if type(v) is int and v > 0 else None)
 _SECONDS = ValueType(
     "a positive number of seconds",
     lambda v: v if type(v) in (int, float) and 0 < v < 1e12 else None,
@@ -149,6 +150,7 @@ OPTIONS: Mapping[str, Option] = {
     "thread_safe": Option(_FLAG, _always("compatible"), policy=False),
     "timeout": Option(_SECONDS, _breaks_if(_is_shorter), policy=True),
     "retries": Option(_COUNT, _always("compatible"), policy=True),
+    "max_result_length": Option(_LENGTH, _always("compatible"), policy=True),
     "cacheable": Option(_FLAG, _always("compatible"), policy=True),
     "cache_ttl": Option(_SECONDS, _always("compatible"), policy=True),
     "mask_errors": Option(_FLAG, _masking, policy=True),

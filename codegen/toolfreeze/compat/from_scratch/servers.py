@@ -53,11 +53,11 @@ async def mcp_connection(connection: Mapping[str, Any]) -> AsyncIterator[ClientS
 
 def mcp_tools_to_openai_format(listing: Any) -> list[Json]:
     """A definition for each of the SDK's tools, given as a listing or as a list."""
-    return [_definition(each) for each in getattr(listing, "tools", listing)]
+    return [_definition(each, each.input_schema) for each in getattr(listing, "tools", listing)]
 
 
-def _definition(listed: Any) -> Json:
-    return format_tool_definition(listed.name, listed.description or "", listed.input_schema)
+def _definition(listed: Any, parameters: Json) -> Json:
+    return format_tool_definition(listed.name, listed.description or "", parameters)
 
 
 def _function_tool(route: Route) -> FunctionTool:
@@ -72,4 +72,5 @@ def _function_tool(route: Route) -> FunctionTool:
 
     tool = Tool(remote.name, remote.validate, invoke, is_async=True)
     handle = Handle(Toolset(MemoryTable([(record, tool)])), tool.name)
-    return FunctionTool(handle, listed.name, listed.description, _definition(listed))
+    definition = _definition(listed, record["input_schema"])
+    return FunctionTool(handle, listed.name, listed.description, definition)

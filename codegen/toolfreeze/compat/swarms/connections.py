@@ -89,6 +89,20 @@ def auth_type_of(connection: MCPConnection) -> str:
     return connection.auth_type or next((kind for kind, each in given.items() if each), "none")
 
 
+def unused_fields(connection: MCPConnection) -> list[str]:
+    """Name the fields that are set and have no effect, here as in swarms."""
+    unused = dict(connection.model_extra or {})
+    unused["type"] = connection.type not in (None, "mcp")
+    unused["tool_configurations"] = connection.tool_configurations
+    if oauth := connection.oauth:
+        unused |= {**(oauth.model_extra or {}), "refresh_token": oauth.refresh_token}
+        if oauth.grant_type == "client_credentials":
+            unused["authorization_url"] = oauth.authorization_url
+        elif oauth.issuer or not oauth.client_secret:
+            unused |= {"authorization_url": oauth.authorization_url, "token_url": oauth.token_url}
+    return [name for name, value in unused.items() if value]
+
+
 def server_of(connection: MCPConnection) -> Server:
     """Reads the environment. Raises ValueError for a description that cannot work."""
     common: dict[str, Any] = {
@@ -106,6 +120,7 @@ def server_of(connection: MCPConnection) -> Server:
         raise ValueError(f"a URL cannot have the transport {transport!r}")
     headers, oauth = _credentials(connection)
     kind: Any = "sse" if transport == "sse" else "http"
+    common["read_timeout"] = connection.sse_read_timeout
     return Server(connection.url, transport=kind, headers=headers, oauth=oauth, **common)
 
 
@@ -138,10 +153,13 @@ def _oauth(config: MCPOAuthConfig, url: str) -> OAuth:
     if config.client_secret and (named := _secret(config.token_url or config.authorization_url)):
         common["issuer"] = common["issuer"] or origin_of(named)
     store = MCPFileTokenStorage(url, config.token_storage_path)
+    if config.use_token_cache:
+        common |= {"store": store, "prepare": store.hand_over}
     return OAuth(
         redirect_uri=config.redirect_uri,
         client_name=config.client_name,
-        store=store if config.use_token_cache else None,
+        client_uri=config.client_uri,
+        sign_in_timeout=config.callback_timeout,
         open_url=None if config.open_browser else _show,
         **common,
     )

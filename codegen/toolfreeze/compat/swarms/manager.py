@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
+import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -17,7 +18,14 @@ from ...runtime.validation.decoding import decode
 from ..handles import Json
 from ..remote import connect, offered, text_of
 from .calls import calls_in
-from .connections import MCPConnection, MCPOAuthConfig, auth_type_of, server_of, transport_of
+from .connections import (
+    MCPConnection,
+    MCPOAuthConfig,
+    auth_type_of,
+    server_of,
+    transport_of,
+    unused_fields,
+)
 
 if TYPE_CHECKING:
     from mcp_types import CallToolResult
@@ -123,6 +131,8 @@ class MCPManager:
         changes["headers"] = self._headers | (given.headers or {}) or None
         if _identity(given) not in map(_identity, self.connections):
             self.connections.append(given.model_copy(update=changes, deep=True))
+            if unused := unused_fields(self.connections[-1]):
+                warnings.warn(f"MCPManager does not use {', '.join(unused)}", stacklevel=2)
         self.clear_cache()
 
     def clear_cache(self) -> None:
@@ -305,7 +315,7 @@ def _definition(name: str, route: Route) -> Json:
     function = {
         "name": name,
         "description": route.listed.description or "",
-        "parameters": deepcopy(route.listed.input_schema or route.record["input_schema"]),
+        "parameters": deepcopy(route.record["input_schema"]),
         "strict": False,
     }
     return {"type": "function", "function": function}

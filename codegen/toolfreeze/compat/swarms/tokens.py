@@ -17,17 +17,22 @@ from ...model import atomic_io
 from ..handles import Json
 
 if TYPE_CHECKING:
+    from mcp.client.oauth import StoreKey, UserAuth
     from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 
 _log = logging.getLogger("toolfreeze.compat")
 # One lock for all instances, since two may share a file.
 _lock = threading.RLock()
+# What the SDK's OAuth models have in common with those of its older interface, which swarms uses.
+_TOKEN_FIELDS = {"access_token", "refresh_token", "token_type"}
+_CLIENT_FIELDS = {"client_id", "client_secret", "token_endpoint_auth_method"}
 
 
 class MCPInMemoryTokenStorage:
     """Tokens and a client's registration, for as long as this object lasts.
 
-    It is also an `OAuthStore` of the SDK, whose own records go under the key `store`.
+    It is also an `OAuthStore` of the SDK, whose own records go under the key `store`. The key
+    `tokens` holds the latest tokens, whether they were set or the SDK got them.
     """
 
     def __init__(self) -> None:
@@ -42,7 +47,10 @@ class MCPInMemoryTokenStorage:
         return None
 
     async def set_tokens(self, tokens: OAuthToken) -> None:
-        self._put("tokens", tokens.model_dump(mode="json", exclude_none=True))
+        """Store tokens for the next connection, in place of any that the SDK has."""
+        with _lock:
+            data = {key: value for key, value in self._read().items() if key != "store"}
+            self._write({**data, "tokens": tokens.model_dump(mode="json", exclude_none=True)})
 
     async def get_client_info(self) -> OAuthClientInformationFull | None:
         """Return the client's registration, or None if it is missing or unreadable."""
@@ -59,13 +67,34 @@ class MCPInMemoryTokenStorage:
         """Discard the tokens and the registration."""
         self._data = {}
 
-    async def get(self, key: object, /) -> str | None:
+    async def hand_over(self, auth: UserAuth) -> None:
+        """Give the SDK the tokens that `set_tokens` or swarms stored, if it has none of its own."""
+        from mcp.client.oauth import RegisteredClient, Tokens
+
+        if not (given := await self.get_tokens()) or await auth.get_tokens():
+            return
+        discovery, client = await auth.discover(), None
+        server = discovery.authorization_server
+        if info := await self.get_client_info():
+            fields = info.model_dump(include=_CLIENT_FIELDS)
+            client = RegisteredClient(issuer=server.issuer, kind="dynamic", **fields)
+        # When they were issued is not stored, so they are renewed once the server refuses them.
+        tokens = Tokens(
+            **given.model_dump(include=_TOKEN_FIELDS),
+            scopes=tuple((given.scope or "").split()),
+            authorization_server=server,
+            resource=discovery.resource,
+            client=client,
+        )
+        await auth.set_tokens(tokens, overwrite=False)
+
+    async def get(self, key: StoreKey, /) -> str | None:
         """See the SDK's `OAuthStore.get`."""
         value: str | None = self._records().get(str(key), {}).get("value")
         return value
 
     async def compare_and_set(
-        self, key: object, expected: str | None, value: str | None, ttl: int | None, /
+        self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None, /
     ) -> bool:
         """See the SDK's `OAuthStore.compare_and_set`."""
         with _lock:
@@ -76,6 +105,9 @@ class MCPInMemoryTokenStorage:
                 expiry = {} if ttl is None else {"expires": time.time() + ttl}
                 records[str(key)] = {"value": value, **expiry}
             self._put("store", records)
+            if key.kind == "tokens":
+                latest = json.loads(value or "{}").get("tokens") or {}
+                self._put("tokens", {name: latest[name] for name in _TOKEN_FIELDS & latest.keys()})
         return True
 
     def _records(self) -> dict[str, Json]:

@@ -6,15 +6,38 @@ import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable, Iterator
+    from typing import Any, BinaryIO
 
     Object = dict[str, Any]
     RequestId = str | float
 
 # The code that the MCP SDKs give to a request whose connection has closed.
 CONNECTION_CLOSED = -32000
+INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INTERNAL_ERROR = -32603
+
+# In bytes. It is well above the largest arguments that a tool takes.
+MAX_LINE = 64 * 1024 * 1024
+_EDGE = 1024
+
+
+def client_lines(stream: BinaryIO, refuse: Callable[[bytes], None]) -> Iterator[bytes]:
+    """Yield a client's lines. One that is too long is skipped, and `refuse` gets its answer."""
+    while line := stream.readline(MAX_LINE):
+        if len(line) < MAX_LINE or line.endswith(b"\n"):
+            yield line
+            continue
+        head, tail = line[:_EDGE], line[-_EDGE:]
+        while not tail.endswith(b"\n") and (line := stream.readline(MAX_LINE)):
+            tail = tail[-_EDGE:] + line[-_EDGE:]
+        # The SDKs write the id either before the parameters or last.
+        before = head.partition(b'"params"')[0].rstrip(b", ") + b"}"
+        last = b'{"id"' + tail.rpartition(b'"id"')[2]
+        ids = (each["id"] for each in decode(before) + decode(last) if id_at(each) is not None)
+        error = {"code": INVALID_REQUEST, "message": f"the message is over {MAX_LINE >> 20} MiB"}
+        refuse(encode(id=next(ids, None), error=error))
 
 
 def decode(line: bytes) -> list[Object]:

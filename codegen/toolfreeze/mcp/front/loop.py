@@ -10,6 +10,7 @@ import sys
 import time
 from queue import Empty, SimpleQueue
 
+from .jsonrpc import client_lines
 from .pipes import PipeWriter, in_background
 from .relay import Relay
 
@@ -117,11 +118,14 @@ class _Front:
     def _read_client(self) -> None:
         # Not sys.stdin: the interpreter cannot shut down while a thread holds that one's lock.
         try:
-            with open(0, "rb", closefd=False) as lines:
-                for line in lines:
+            with open(0, "rb", closefd=False) as stream:
+                for line in client_lines(stream, self._refuse):
                     self._queue_line(self._on_client_line, line)
         finally:
             self._events.put(self._on_client_end)
+
+    def _refuse(self, answer: bytes) -> None:
+        self._queue_line(self._to_client.write, answer)
 
     def _queue_line(self, handler: Callable[[bytes], None], line: bytes) -> None:
         self._events.put(lambda: handler(line))

@@ -69,7 +69,7 @@ class Answers:
 def next_cursor(page: Object) -> str | None:
     """Return the cursor of the following page, if there is one."""
     cursor = member(page, "result").get("nextCursor")
-    return cursor if isinstance(cursor, str) else None
+    return cursor if cursor and isinstance(cursor, str) else None
 
 
 def is_repeatable(method: str, pages: list[Object]) -> bool:

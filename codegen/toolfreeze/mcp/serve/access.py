@@ -5,6 +5,7 @@ from __future__ import annotations
 import hmac
 import os
 import re
+from collections.abc import Iterable
 from ipaddress import ip_address
 
 from starlette.requests import Request
@@ -27,6 +28,13 @@ def fixed_token(given: str | None) -> str | None:
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
         raise ValueError("the bearer token must be printable ASCII, with no space at either end")
     return token
+
+
+def origin_pattern(origins: Iterable[str]) -> str:
+    """Write the SDK's list of allowed origins, with its two wildcards, as a regular expression."""
+    patterns = (re.escape(each).replace(r":\*", r":\d+") for each in origins)
+    # The SDK takes `moz-extension://*` for a wildcard, but never `https://*`.
+    return "(?i)" + "|".join(re.sub(r"(?i)^(?!https?:)(.*://)\\\*$", r"\1.+", p) for p in patterns)
 
 
 def is_loopback(host: str) -> bool:

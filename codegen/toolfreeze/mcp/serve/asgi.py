@@ -48,22 +48,24 @@ def asgi_app(
             TOOLFREEZE_MCP_TOKEN. With none, only requests made over loopback are answered.
         token_verifier: The MCP SDK's `TokenVerifier`, in place of a fixed token.
         auth: The SDK's `AuthSettings` for the verifier: required scopes and OAuth metadata.
-        origins: The web origins that may call, besides those on loopback.
+        origins: The web origins whose pages may call from a browser.
     """
     require_sdk()
     from mcp.server.auth.middleware.auth_context import AuthContextMiddleware
     from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend
     from mcp.server.transport_security import TransportSecuritySettings
     from starlette.middleware.authentication import AuthenticationMiddleware
+    from starlette.middleware.cors import CORSMiddleware
 
     from ...runtime.validation.decoding import MAX_SIZE
-    from .access import LOOPBACK_ORIGINS, Gate, fixed_token
+    from .access import LOOPBACK_ORIGINS, Gate, fixed_token, origin_pattern
     from .handlers import build_server
 
     if token and token_verifier:
         raise ValueError("give `token` or `token_verifier`, not both")
     if auth and not token_verifier:
         raise ValueError("`auth` needs a `token_verifier`, or nothing would check its scopes")
+    origins = [origins] if isinstance(origins, str) else list(origins)
 
     @asynccontextmanager
     async def lifespan() -> AsyncIterator[Toolset]:
@@ -88,6 +90,15 @@ def asgi_app(
         # The SDK demands a verified token in any case, but runs the verifier only with `auth`.
         app.add_middleware(AuthContextMiddleware)
         app.add_middleware(AuthenticationMiddleware, backend=BearerAuthBackend(token_verifier))
+    if origins:
+        # The outermost, since a preflight has no token, and a page must be able to read a refusal.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origin_regex=origin_pattern(origins),
+            allow_methods=("GET", "POST", "DELETE"),
+            allow_headers=("*",),
+            expose_headers=("Mcp-Session-Id", "WWW-Authenticate"),
+        )
     return app
 
 

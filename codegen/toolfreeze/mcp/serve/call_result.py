@@ -8,8 +8,9 @@ import mcp_types as types
 
 from ...runtime.errors import ToolExecutionError
 from ...runtime.providers import mcp as wire
-from ...runtime.providers.lowering import compilable
+from ...runtime.providers.lowering import compilable, true_of_results
 from ...runtime.results import ToolResult, from_error, mcp_meta, structured_content, user_blocks
+from ...runtime.results.result import mcp_data
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -35,6 +36,8 @@ def call_result(result: ToolResult, output_schema: dict[str, Any] | None) -> typ
             result = from_error(result.call, ToolExecutionError(message))
         else:
             extra["structuredContent"] = {"result": data} if wire.wraps(output_schema) else data
+    elif output_schema is None and isinstance(data := mcp_data(result), dict):
+        extra["structuredContent"] = data
     if meta := mcp_meta(result):
         extra["_meta"] = meta
     reply = {"content": content_blocks(result), "isError": not result.ok}
@@ -64,5 +67,6 @@ def _validator(schema: str) -> "Validator":
     from jsonschema import Draft202012Validator
     from referencing import Registry
 
+    listed = compilable(true_of_results(json.loads(schema)))
     # An empty registry keeps it from fetching a reference.
-    return Draft202012Validator(compilable(json.loads(schema)), registry=Registry())
+    return Draft202012Validator(listed, registry=Registry())

@@ -10,6 +10,7 @@ import anyio
 from mcp import stdio_server
 
 from ...runtime.toolset import Toolset
+from ..front.jsonrpc import client_lines
 from ..front.pipes import in_background
 from . import ServerInfo
 from .handlers import build_server
@@ -23,7 +24,7 @@ class Streams(NamedTuple):
 
     async def serve(self, toolset: Toolset, info: ServerInfo, stop: asyncio.Event) -> None:
         """Serve until the client disconnects or `stop` is set."""
-        incoming = _Incoming(self.incoming)
+        incoming = _Incoming(self)
         stopping = asyncio.create_task(stop.wait())
         stopping.add_done_callback(lambda _: incoming.end())
         server = build_server(lambda: nullcontext(toolset), info)
@@ -36,7 +37,7 @@ def claim_streams() -> Streams:
 
     The SDK does this only while it serves, which leaves out importing the app, and its exit.
     """
-    incoming = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
+    incoming = os.fdopen(os.dup(0), encoding="utf-8")
     outgoing = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8", newline="\n")
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
@@ -48,11 +49,11 @@ def claim_streams() -> Streams:
 class _Incoming(anyio.AsyncFile[str]):
     """Lines that can be ended at will. The SDK's own read cannot be interrupted."""
 
-    def __init__(self, stream: TextIO) -> None:
-        super().__init__(stream)
+    def __init__(self, streams: Streams) -> None:
+        super().__init__(streams.incoming)
         self._loop = asyncio.get_running_loop()
         self._lines = asyncio.Queue[str]()
-        in_background(lambda: self._pump(stream))
+        in_background(lambda: self._pump(streams))
 
     async def readline(self) -> str:
         return await self._lines.get()
@@ -60,12 +61,18 @@ class _Incoming(anyio.AsyncFile[str]):
     def end(self) -> None:
         self._lines.put_nowait("")
 
-    def _pump(self, stream: TextIO) -> None:
+    def _pump(self, streams: Streams) -> None:
+        def refuse(answer: bytes) -> None:
+            # The buffer's lock keeps this apart from a line that the SDK is writing.
+            streams.outgoing.buffer.write(answer)
+            streams.outgoing.buffer.flush()
+
         # RuntimeError means that the loop has closed, and so nobody is reading.
         with suppress(RuntimeError):
             with suppress(OSError):
-                for line in stream:
-                    self._loop.call_soon_threadsafe(self._lines.put_nowait, line)
+                for line in client_lines(streams.incoming.buffer, refuse):
+                    text = line.decode(errors="replace")
+                    self._loop.call_soon_threadsafe(self._lines.put_nowait, text)
             self._loop.call_soon_threadsafe(self.end)
 
 

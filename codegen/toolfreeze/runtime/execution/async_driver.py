@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from contextvars import Context, copy_context
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from ..failures import failure
 from . import threads
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     from .job import Job
 
     Step = Callable[[Job, Driver], Coroutine[Any, Any, object]]
+
+# How many sync tools run at once for one event loop, which for a server is all of its clients. A
+# tool that calls tools uses another loop, so it never waits for the place that it holds.
+LOOP_THREADS = 256
+_places: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakValueDictionary()
 
 
 class AsyncDriver:
@@ -76,7 +82,8 @@ class AsyncDriver:
             began = time.monotonic()
             value = start(job.name, tool.ainvoke or tool.invoke, job.validated)
         else:
-            value, began = await self._start_on_thread(job)
+            async with _place_for(job):
+                value, began = await self._start_on_thread(job)
         return await finish_in_time(job, value, began) if is_unfinished(value) else value
 
     def release(self) -> None:
@@ -124,6 +131,13 @@ class AsyncDriver:
         if isinstance(executor, ThreadPoolExecutor):
             return executor.submit(copy_context().run, work)
         return threads.submit(work)
+
+
+def _place_for(job: Job) -> asyncio.Semaphore | nullcontext[None]:
+    """Return what limits a job's threads. An app that asks for more has set its own limit."""
+    if job.batch.executor or (job.batch.max_workers or 0) > LOOP_THREADS:
+        return nullcontext()
+    return _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(LOOP_THREADS))
 
 
 async def in_order(step: Step, jobs: dict[Job, Context]) -> None:

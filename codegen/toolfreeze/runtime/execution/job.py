@@ -10,7 +10,7 @@ from ..failures import failure, is_ours, timed_out, unwrap
 from ..hooks import ToolCall
 from ..providers.raw_call import Pause
 from ..results import ToolResult, from_error, from_value, return_type, signals
-from ..results.serialize import truncate
+from ..results.result import cut
 from . import arguments
 from .invocation import is_unfinished
 from .masking import mask
@@ -171,10 +171,11 @@ class Job:
         self.fail(self.interruption_error())
 
     def final_result(self) -> ToolResult:
-        """Return the result, with its text cut to the batch's limit and any edit told."""
+        """Return the result, with its text cut to the lower of its limits and any edit told."""
         assert self.result is not None
-        if self.batch.max_result_length is not None:
-            self.result.text = truncate(self.result.text, self.batch.max_result_length)
+        own = self.tool.options.get("max_result_length") if hasattr(self, "tool") else None
+        if own or self.batch.max_result_length:
+            cut(self.result, min(filter(None, (own, self.batch.max_result_length))))
         if self.is_edited and self.started and not self.result.pending:
             self.result.text += f"\n{arguments.edit_note(self)}"
         return self.result

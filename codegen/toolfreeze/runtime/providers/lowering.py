@@ -7,9 +7,10 @@ Each function gives the same result when it is applied a second time.
 from __future__ import annotations
 
 import json
+from operator import ge, gt, le, lt
 
 from ..subschemas import DEFINITIONS, definitions_used, listed_types, reach, rewrite, target, walk
-from .patterns import MAX_REPEATS, for_grammar, matches_words, portable
+from .patterns import MAX_REPEATS, differs_in_javascript, for_grammar, portable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +28,14 @@ _ANNOTATIONS = {"$comment", "default", "deprecated", "description", "examples", 
 _MAX_INLINED = 500
 # These formats demand an offset, which a naive value lacks. `duration` allows no fraction or sign.
 _TIME_FORMATS = {"date-time": "date and time", "time": "time", "duration": "duration"}
+# Pydantic takes values of these that the TypeScript client does not, such as a URL with a `|`.
+_DISPUTED_FORMATS = ("email", "hostname", "ipv6", "regex", "uri", "uri-reference", "url")
+_BOUNDS = {
+    **dict.fromkeys(("minimum", "minLength", "minItems"), ge),
+    **dict.fromkeys(("maximum", "maxLength", "maxItems"), le),
+    "exclusiveMinimum": gt,
+    "exclusiveMaximum": lt,
+}
 # llama.cpp compiles neither a large count nor a bound that takes more than 64 bits.
 _TOO_LARGE = {
     **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), MAX_REPEATS),
@@ -132,11 +141,35 @@ def true_of_results(schema: Json) -> Json:
     schema = rewrite(schema, true_of_results)
     if AWARE not in str(schema.get("$comment")):
         _describe_time(schema)
-    if matches_words(str(schema.get("pattern"))):
-        _describe(schema, {"pattern": schema.pop("pattern")})
-    if any(map(matches_words, schema.get("patternProperties", ()))):
+    if any(map(differs_in_javascript, schema.get("patternProperties", ()))):
         _describe_keys(schema, schema["patternProperties"])
+    # A key is written as a string, whatever its type.
+    schema.pop("propertyNames", None)
+    if unsure := [key for key in schema if _is_unsure(key, schema)]:
+        _describe(schema, {key: schema.pop(key) for key in unsure})
+    # Pydantic does not validate a default, as in `name: str = None`.
+    if schema.get("default", ...) is None and isinstance(schema.get("type"), str):
+        del schema["default"]
+        return {"anyOf": [schema, {"type": "null"}], "default": None}
     return schema
+
+
+def _is_unsure(key: str, schema: Json) -> bool:
+    """Whether a valid result may break a keyword, once it is JSON that any language checks."""
+    value, default = schema[key], schema.get("default")
+    # A secret is written as asterisks.
+    is_secret = "writeOnly" in schema
+    if key == "format":
+        return value in _DISPUTED_FORMATS
+    if key == "pattern":
+        return is_secret or default == "" or differs_in_javascript(str(value))
+    if key in _BOUNDS and isinstance(value, int | float):
+        size = len(default) if isinstance(default, str | list) else default
+        is_past = isinstance(size, int | float) and not _BOUNDS[key](size, value)
+        # JavaScript rounds a large integer.
+        return is_secret or is_past or abs(value) >= 2**53
+    # 19.99 is no multiple of 0.01 in floating point, and unequal items may be written alike.
+    return key in ("multipleOf", "uniqueItems")
 
 
 def _describe_time(schema: Json, zone: str = "") -> None:

@@ -87,9 +87,9 @@ def _grammar_set_item(item: str) -> str:
     return item[1]
 
 
-def matches_words(pattern: str) -> bool:
-    """Whether a pattern depends on word characters, which in JavaScript are ASCII only."""
-    return any(each in (r"\w", r"\W", r"\b", r"\B") for each in _SET_ITEM.findall(pattern))
+def differs_in_javascript(pattern: str) -> bool:
+    """Whether a pattern has a class, such as a digit or a dot, that JavaScript reads otherwise."""
+    return any(re.fullmatch(r"\\[bBdDsSwW]|\.", each) for each in _SET_ITEM.findall(pattern))
 
 
 def _tokens(pattern: str) -> list[str]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from json import loads
+
 from ..content import File, Image
 from .reply import Reply, guess_type
 from .serialize import jsonable, to_json
@@ -26,6 +29,42 @@ class UserContent:
 
     def __repr__(self) -> str:
         return f"UserContent({self.block!r})"
+
+
+class Summarized(dict[str, "Any"]):
+    """An MCP result's structured content, with the text that a model is told beside it."""
+
+    def __init__(self, data: dict[str, Any], summary: str) -> None:
+        super().__init__(data)
+        self.summary = summary
+
+
+def summary_of(value: object) -> str | None:
+    """Return the summary of a remote tool's value, whose structured content is its first part."""
+    first = value[0] if type(value) is list and value else value
+    return first.summary if isinstance(first, Summarized) else None
+
+
+def adds_to(one: object, other: object) -> bool:
+    """Whether `one` holds a value that `other` lacks, as JSON data or as the text of such data.
+
+    An MCP result's text often repeats its structured content: whole, unwrapped or item by item.
+    """
+    return not _scalars(one) <= _scalars(other)
+
+
+def _scalars(data: object) -> set[object]:
+    found, waiting = set(), [data]
+    for each in waiting:
+        if isinstance(each, str):
+            with suppress(ValueError, RecursionError):
+                waiting.append(loads(each))
+                continue
+        if isinstance(each, dict | list):
+            waiting += each.values() if isinstance(each, dict) else each
+        else:
+            found.add(each)
+    return found
 
 
 def read_mcp_block(block: dict[str, Any]) -> str | Image | File | UserContent | dict[str, Any]:

@@ -101,8 +101,9 @@ def _mcp_result(reply: Reply, result: Any) -> None:
         _mcp_block(reply, block)
     data = vars(result).get("structured_content", vars(result).get("structuredContent"))
     if data is not None:
-        reply.structured = to_json(jsonable(data))
-        if not result.content:
+        data = reply.mcp_data = jsonable(data)
+        reply.structured = to_json(data)
+        if not result.content or blocks.adds_to(data, reply.items):
             blocks.add_json(reply, data)
 
 

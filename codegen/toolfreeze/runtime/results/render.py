@@ -30,6 +30,9 @@ def render(value: Any, returns: ReturnType | None, *, from_hook: bool = False) -
         value, reply.metadata = value
     if type(value) is dict and _add_dict_result(reply, value, returns):
         pass
+    elif returns is None and (summary := blocks.summary_of(value)):
+        reply.lines.append(summary)
+        _add(reply, value, returns, from_hook)
     elif (text := _plain_text(value, returns)) is not None:
         reply.lines, reply.form = [text], "json"
     else:

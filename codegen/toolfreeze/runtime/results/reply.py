@@ -19,6 +19,7 @@ class Reply:
         items: The JSON form of each piece, where the value is a list or a result object.
         form: "text" or "json" if the text is the whole value in that form, else "parts".
         structured: The structured content that a result object gave, as JSON text.
+        mcp_data: The structured content of an MCP result.
         mcp_meta: The `_meta` of an MCP result.
         user_blocks: The MCP content blocks whose audience leaves out the model.
     """
@@ -27,6 +28,7 @@ class Reply:
     failed = False
     metadata: Any = None
     structured: str | None = None
+    mcp_data: Any = None
     mcp_meta: dict[str, Any] | None = None
     images: tuple[Image, ...] = ()
     files: tuple[File, ...] = ()

@@ -8,7 +8,7 @@ from ..content import encodable
 from ..errors import ToolExecutionError
 from ..failures import describe
 from .render import render
-from .serialize import jsonable, to_json
+from .serialize import jsonable, to_json, truncate
 from .shapes import MisfitError
 
 TYPE_CHECKING = False
@@ -40,6 +40,7 @@ class ToolResult:
     __slots__ = (
         "_reply",
         "_returns",
+        "_uncut",
         "call",
         "error",
         "files",
@@ -74,6 +75,7 @@ class ToolResult:
         self.pending = pending
         self._reply: Reply | None = None
         self._returns: ReturnType | None = None
+        self._uncut: str | None = None
 
     @property
     def call_id(self) -> str | None:
@@ -150,11 +152,17 @@ def from_error(
     return ToolResult(call, value, text, (), error, pending)
 
 
+def cut(result: ToolResult, length: int) -> None:
+    """Cut a result's text. Its structured content stays whole, since it has a schema to fit."""
+    if len(result.text) > length:
+        result._uncut, result.text = result.text, truncate(result.text, length)
+
+
 def structured_content(result: ToolResult, output_schema: dict[str, Any] | None = None) -> Any:
     """Return a result's JSON data. It follows the text, which an after hook may have changed."""
-    reply = result._reply
+    reply, text = result._reply, result._uncut or result.text
     if reply is None:
-        return result.text if isinstance(result.value, str) else loads(result.text)
+        return text if isinstance(result.value, str) else loads(text)
     if reply.structured is not None:
         data = loads(encodable(reply.structured))
         # MCP wraps any other value than an object in this way, and the server will do so again.
@@ -162,7 +170,7 @@ def structured_content(result: ToolResult, output_schema: dict[str, Any] | None 
         wraps = output_schema is not None and output_schema.get("type") != "object"
         return data["result"] if is_wrapped and wraps else data
     if reply.form != "parts":
-        return result.text if reply.form == "text" else loads(result.text)
+        return text if reply.form == "text" else loads(text)
     items = loads(encodable(to_json(reply.items)))
     wants_list = (output_schema or {}).get("type") == "array"
     is_single = len(items) == 1 and (isinstance(items[0], list) or not wants_list)
@@ -179,6 +187,11 @@ def stored_value(result: ToolResult) -> Any:
     if reply.form == "parts":
         return structured_content(result)
     return reply.lines[0] if reply.form == "text" else loads(reply.lines[0])
+
+
+def mcp_data(result: ToolResult) -> Any:
+    """Return the structured content of the MCP result that a tool returned, or None."""
+    return result._reply.mcp_data if result._reply else None
 
 
 def mcp_meta(result: ToolResult) -> dict[str, Any] | None:

@@ -6,10 +6,12 @@ import json
 import re
 from binascii import b2a_base64
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from enum import Enum
+from itertools import accumulate, takewhile
 from math import isfinite
 
-from ..content import is_file, is_image
+from ..content import encodable, is_file, is_image
 from ..iterators import drain_once
 from .frames import is_keyed, items_of, rows_of
 from .shapes import BINARY, LISTS, MisfitError, has_fields, without_app_data
@@ -107,9 +109,16 @@ def narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool = 
 
 
 def truncate(text: str, length: int) -> str:
-    """Cut `text` to `length` characters, and add a marker if it was longer."""
+    """Cut `text` to `length` characters, and mark the cut. A JSON list keeps its first items."""
     if len(text) <= length:
         return text
+    with suppress(ValueError, RecursionError):
+        items = json.loads(text) if text.startswith("[") else []
+        # Each item is followed by a comma or the closing bracket.
+        ends = accumulate(len(to_json(item)) + 1 for item in items)
+        if count := sum(1 for _ in takewhile(lambda end: end < length, ends)):
+            note = f"\n[truncated: {count} of {len(items)} items shown]" * (count < len(items))
+            return encodable(to_json(items[:count])) + note
     return f"{text[:length]}\n[truncated: {length} of {len(text)} characters shown]"
 
 
