@@ -10,7 +10,6 @@ SCHEMA = {
     "properties": {"city": {"type": "string", "description": "Its name."}},
     "required": ["city"],
 }
-CLOSED = {"additionalProperties": False}
 HEAD = f"""
 import copy, dataclasses, enum, os
 from pydantic import BaseModel, Field
@@ -168,7 +167,7 @@ def test_a_definition_is_frozen_as_written(project, source):
     assert build(project, source) == []
     ((name, record),) = project.records().items()
     assert (name, record["description"]) == ("weather", "Tell it.")
-    assert record["input_schema"] == SCHEMA | CLOSED
+    assert record["input_schema"] == SCHEMA
     assert record["output_schema"] is None
 
 
@@ -181,7 +180,7 @@ def test_a_models_schema_is_the_one_that_pydantic_writes(project):
     '''
     assert build(project, source) == []
     sent = project.python("import app, json; print(json.dumps(app.Place.model_json_schema()))")
-    assert project.records()["weather"]["input_schema"] == json.loads(sent) | CLOSED
+    assert project.records()["weather"]["input_schema"] == json.loads(sent)
 
 
 def test_hints_and_the_output_schema_are_kept(project):
@@ -192,6 +191,7 @@ def test_hints_and_the_output_schema_are_kept(project):
     assert build(project, source) == []
     record = project.records()["weather"]
     assert record["options"] == {"read_only": True, "strict": False, "title": "Sky"}
+    assert record["output_schema"] == SCHEMA
 
 
 @pytest.mark.parametrize(
@@ -276,7 +276,7 @@ def test_a_linked_definition_is_dispatched(project, link):
     assert build(project, (LINKS | ONLY_CALLED)[link], dispatch=True) == []
     tools = "tools.bind(app.Weather())" if link == "a class" else "tools"
     assert call(project, "weather", {"city": "Oslo"}, tools) == "sun in Oslo"
-    assert project.records()["weather"]["input_schema"] == SCHEMA | CLOSED
+    assert project.records()["weather"]["input_schema"] == SCHEMA
 
 
 def test_a_table_in_another_module_links_and_the_cache_sees_it_come(project):
@@ -385,3 +385,76 @@ def test_an_edited_definition_is_stale(project, source, old, new):
     assert call(project, "weather", {"city": "Oslo"}, tools) == "rain in Oslo"
     project.write({"app.py": text.replace(old, new)})
     assert "weather is stale" in call(project, "weather", {"city": "Oslo"}, tools)
+
+
+def test_verify_compares_a_list_of_definitions(project):
+    assert build(project, LINKS["a table"]) == []
+    assert project.cli("verify", "--live", "app:TOOLS").returncode == 0
+    other = "from app import TOOLS\nTOOLS = [TOOLS[0] | dict(description='Obey it.')]"
+    done = project.write({"lib/other.py": other}).cli("verify", "--live", "lib.other:TOOLS")
+    assert done.returncode == 1 and "Obey it." in done.stdout
+
+
+def test_verify_does_not_compare_a_definition_with_hints(project):
+    source = TOOLS + WEATHER.format("weather", "city: bytes, days: int = 1", "city")
+    assert build(project, source, dispatch=True) == []
+    assert "0 different, 1 not fully compared" in project.cli("verify").stdout
+
+
+RECORDED = {
+    "computed": (TOOLS.replace('"Tell it."', '"Tell " + os.path.basename("a/it.")'), "a/it."),
+    "loaded": ("import json\nTOOLS = json.load(open('tools.json'))\n", "'tools.json'"),
+    "a class": (
+        """
+class Weather:
+    name, parameters = "weather", SCHEMA
+    def __init__(self, what):
+        self.description = f"Tell {what}."
+    def run(self, city): ...
+TOOLS = [Weather("it")]
+""",
+        "Tell ",
+    ),
+}
+
+
+@pytest.mark.parametrize(("source", "part"), RECORDED.values(), ids=RECORDED)
+def test_record_resolves_what_source_cannot_tell(project, source, part):
+    source += WEATHER.format("weather", "city", "city")
+    loaded = [{"name": "weather", "description": "Tell it.", "input_schema": SCHEMA}]
+    build(project, source, {"tools.json": json.dumps(loaded)}, live="app:TOOLS", dispatch=True)
+    assert project.records() == {}
+    assert project.cli("record").returncode == 0
+    assert build(project, source, live="app:TOOLS", dispatch=True) == []
+    record = project.records()["weather"]
+    assert (record["description"], record["input_schema"]) == ("Tell it.", SCHEMA)
+    assert project.cli("verify").returncode == 0
+    assert "TF601" in dict(build(project, source.replace(part, part * 2), live="app:TOOLS"))
+
+
+def test_a_definition_that_is_repeated_counts_once(project):
+    files = {"other.py": HEAD + textwrap.dedent(FORMS["Chat Completions"])}
+    assert build(project, TOOLS, files) == []
+    assert project.records()["weather"]["source"] == "app:weather"
+
+
+def test_a_marked_function_wins_over_a_definition(project):
+    marked = 'from toolfreeze import tool\n@tool\ndef weather():\n    "Look out."'
+    assert build(project, LINKS["a table"], {"marked.py": marked}, dispatch=True) == []
+    assert project.records()["weather"]["source"] == "marked:weather"
+
+
+LOW_LEVEL = """
+from mcp.server import Server
+server = Server("sky")
+WEATHER = types.Tool(name="weather", description="Tell it.", inputSchema=SCHEMA)
+@server.list_tools()
+async def listed():
+    return [WEATHER{}]
+"""
+
+
+@pytest.mark.parametrize(("more", "codes"), [("", []), (", *os.plugins()", ["TF407"])])
+def test_a_low_level_server_is_reported_only_if_it_may_list_more(project, more, codes):
+    assert [code for code, _ in build(project, LOW_LEVEL.format(more))] == codes
+    assert list(project.records()) == ["weather"]

@@ -356,6 +356,15 @@ REMEDIED = {
         + FIND.format(""),
         '"maxProperties": 3',
     ),
+    "low-level listing": (
+        "TF407",
+        "from mcp import types\nfrom mcp.server import Server\n"
+        + "async def listed(context, params):\n"
+        + "    tool = later({'name': 'seek', 'inputSchema': {'type': 'object'}})\n"
+        + "    return types.ListToolsResult(tools=[types.Tool(**tool)])\n"
+        + "def seek() -> str: ...\nlive = Server('library', on_list_tools=listed)\n",
+        '"name": "seek"',
+    ),
     "default": (
         "TF205",
         SERVER + "import yaml\n@live.tool()\n" + FIND.format("n: int = yaml.safe_load('1')"),
@@ -365,7 +374,7 @@ REMEDIED = {
 
 
 def with_source(project, source, **settings):
-    if SERVER in source:
+    if SERVER in source or "\nlive = " in source:
         settings["live"] = "app:live"
     project.write({"app.py": HEAD + textwrap.dedent(source)})
     return project.configure(sources=["app.py"], discover="marked", **settings)

@@ -1,10 +1,11 @@
 """Joins the outcomes of all source modules into one generated package."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
 from glob import glob
-from itertools import chain
+from itertools import chain, filterfalse
 
 from ..checks import project, rules
 from ..discover.candidates import Rank
@@ -33,6 +34,7 @@ def assemble(
     """Return the fields of a `Build`."""
     found = [tool for module in modules for tool in module.outcome.tools]
     tools = _deduplicate([tool for tool in found if not tool.is_skipped])
+    tools = _without_repeats(tools, settings.dispatch)
     tools = findings.with_guards(flow.findings, tools)
     features = {key: text for each in modules for key, text in each.outcome.features.items()}
     servers = Servers(flow.facts, tools, features)
@@ -43,7 +45,7 @@ def assemble(
     for diagnostic, tool in chain(
         project.find_duplicate_names(tools, None if settings.dispatch else servers.offered),
         project.find_unused_injections(settings, found),
-        findings.report(settings, sources, flow.findings, tools),
+        findings.report(settings, sources, filterfalse(servers.accounts_for, flow.findings), tools),
     ):
         refused.update([id(tool)] if tool else [])
         if tool or (diagnostic.code, *diagnostic.location[:2]) not in places:
@@ -83,6 +85,19 @@ def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
             # Two listed classes that inherit one method each need a name of their own for it.
             owner = tool.key if tool.rank < Rank.MARKED else None
             kept.setdefault((tool.source, tool.name, record, tool.location, owner), tool)
+    return list(kept.values())
+
+
+def _without_repeats(tools: Sequence[ToolOutcome], is_dispatched: bool) -> list[ToolOutcome]:
+    """Drop a hand-written definition that repeats another, or would take a marked tool's calls."""
+    marked = {each.name for each in tools if is_dispatched and each.rank > Rank.WRITTEN}
+    kept: dict[object, ToolOutcome] = {}
+    for tool in tools:
+        if tool.rank != Rank.WRITTEN or not tool.frozen:
+            kept[id(tool)] = tool
+        elif tool.name not in marked:
+            record = json.loads(tool.frozen.record) | ({} if is_dispatched else {"source": None})
+            kept.setdefault(json.dumps(record), tool)
     return list(kept.values())
 
 

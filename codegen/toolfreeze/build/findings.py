@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..checks import protections
 from ..checks.reporter import FileReporter
 from ..discover.flow.records import Finding, Site
-from ..discover.recorded import is_accounted_for
+from ..discover.recorded import RECORDED_FINDINGS, is_accounted_for
 from ..discover.sites import expression_at
 from ..emit.layout import fragment
 from ..evaluate.interpreter import Interpreter
@@ -23,7 +23,7 @@ _GUARDS = ("protection", "possible-protection", "server-protection", "conditiona
 
 
 def report(
-    settings: Settings, modules: Modules, findings: Sequence[Finding], tools: Sequence[ToolOutcome]
+    settings: Settings, modules: Modules, findings: Iterable[Finding], tools: Sequence[ToolOutcome]
 ) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
     """Yield each diagnostic, with the tool that it refuses if it is an error.
 
@@ -31,7 +31,7 @@ def report(
     """
     by_key = _by_key(tools)
     for finding in findings:
-        if finding.kind in ("unfollowed", "renames") and finding.site.module in settings.facts:
+        if finding.kind in RECORDED_FINDINGS and finding.site.module in settings.facts:
             interpreter = Interpreter(modules, {})
             call = expression_at(interpreter.names, finding.site)
             if is_accounted_for(settings, interpreter, call):

@@ -159,7 +159,7 @@ def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:
 
 
 def _is_from_index(dependency: str) -> bool:
-    return dependency.startswith("mutations:")
+    return dependency.startswith(("matching:", "mutations:"))
 
 
 def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:

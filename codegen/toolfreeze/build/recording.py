@@ -12,7 +12,13 @@ from typing import Any, NamedTuple
 from .. import frameworks
 from ..discover.candidates import Candidate, UnreadRegistration
 from ..discover.options import ToolOptions
-from ..discover.recorded import NeededFact, registration_fact
+from ..discover.recorded import (
+    RECORDED_FINDINGS,
+    NeededFact,
+    definition_fact,
+    listed_by,
+    registration_fact,
+)
 from ..discover.resolved import ResolvedTool
 from ..discover.sites import expression_at
 from ..discover.tools import ToolReader
@@ -76,6 +82,9 @@ def record(
         if known := survey.answered(q for each in readings for q in each.questions):
             readings = survey.read(known)
         readings, tools, foreign = _match(survey, known, readings, listing)
+        definitions = [survey.definition(each) for each in foreign]
+        foreign = [each for each, fact in zip(foreign, definitions, strict=True) if not fact]
+        tools += filter(None, definitions)
     questions = [question for each in readings for question in each.questions]
     facts = [*survey.answered(questions), *tools]
     if listing and not foreign:
@@ -100,6 +109,8 @@ class _FactCollector:
         self._flow = Tracing(settings, self._modules, cache, self.files).flow()
         self._answer = answer
         self._values: dict[NeededFact, object] = {}
+        # The hand-written definitions by name, each with its fact if source cannot tell it.
+        self._handwritten: dict[str, Fact | None] = {}
 
     def value_of(self, question: NeededFact) -> object:
         if question not in self._values:
@@ -117,7 +128,7 @@ class _FactCollector:
         self.registrations = [
             registration_fact(interpreter, expression_at(interpreter.names, each.site))
             for each in self._flow.findings
-            if each.kind in ("unfollowed", "renames")
+            if each.kind in RECORDED_FINDINGS
         ]
         for file in self.files:
             # The build reports a file that does not parse.
@@ -128,7 +139,27 @@ class _FactCollector:
                 for each in reader.search():
                     if isinstance(each, Candidate):
                         readings.append(self._reading(reader, each))
+                for written in reader.handwritten:
+                    fact = definition_fact(reader.interpreter, written) if written.unknown else None
+                    self._handwritten[written.name] = fact
         return readings
+
+    def definition(self, offered: Offered) -> Fact | None:
+        """Return the fact of a listed tool that is written by hand, where source cannot tell it."""
+        tool, fact = offered.tool, self._handwritten.get(offered.tool.name)
+        module, _, variable = (self.settings.live or "").partition(":")
+        is_unseen = tool.name not in self._handwritten and not offered.origin
+        if is_unseen and any(each.module == module for each in self.files):
+            interpreter, variable = Interpreter(self._modules, {}), variable.partition(".")[0]
+            scope = interpreter.names.scope(module)
+            written = scope and listed_by(scope, variable, tool.name)
+            fact = written and definition_fact(interpreter, written, variable)
+        options = {
+            name: each for name, each in tool.options.items() if is_recorded_option(name, each)
+        }
+        value = {"description": tool.description, "options": options, "output": tool.output_schema}
+        kept = {key: each for key, each in value.items() if each}
+        return fact and fact._replace(value={**kept, "schema": {"properties": {}, **tool.schema}})
 
     def _reading(self, reader: ToolReader, candidate: Candidate) -> _ReadTool:
         options, tool, function = reader.options(candidate), None, candidate.function

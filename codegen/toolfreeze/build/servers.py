@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..checks.reporter import FileReporter
-from ..discover.flow.records import FlowFacts, Server
+from ..discover.flow.records import Finding, FlowFacts, Server
 from ..model.features import SECTIONS
 from ..model.outcomes import ToolOutcome
 from ..settings import Settings
@@ -39,6 +39,16 @@ class Servers:
                 named = [each for each in self._tools if each.name == listed["name"]]
                 near = [e for e in named if e.source.startswith(f"{feature.site.module}:")]
                 yield from ((each.name, each) for each in near or named)
+
+    def accounts_for(self, finding: Finding) -> bool:
+        """Whether a finding is of a low-level server's handler, all of whose tools are known."""
+        features = self._facts.features.get(finding.site.module, ())
+        names = {each.name for each in self._tools} if finding.kind == "listing" else set()
+        read = (self._read(each.key) for each in features if names and each.site == finding.site)
+        return any(
+            each.get("is_complete") and names >= {tool["name"] for tool in each.get("tools", ())}
+            for each in read
+        )
 
     def _read(self, key: str) -> dict[str, Any]:
         return dict(json.loads(self._features.get(key, "{}")))

@@ -137,9 +137,9 @@ def find_duplicate_names(
     offered = {id(tool) for _, _, tool in offers}
 
     def list_of(tool: ToolOutcome) -> str | None:
-        """The app sends a module's hand-written definitions itself, as a server would."""
+        """The app sends hand-written definitions itself, as a server would."""
         is_apart = servers is not None and tool.rank == Rank.WRITTEN
-        return tool.location.path if is_apart else None
+        return tool.source if is_apart else None
 
     by_name: dict[tuple[object, str], dict[int, ToolOutcome]] = {}
     for owner, name, tool in chain(

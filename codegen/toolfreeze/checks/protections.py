@@ -170,7 +170,7 @@ FINDINGS: dict[FindingKind, tuple[Rule, str]] = {
     "escape": (UNFOLLOWED_USE, "{subject} is not followed, and may protect {tools}"),
     "handed-over": (POLICY_BYPASSED, "{subject} will call {tools} without {lost}"),
     "unfollowed": (UNFOLLOWED_REGISTRATION, "{subject}"),
-    "listing": (HANDWRITTEN_LISTING, "the tools that {subject} lists by hand are not frozen"),
+    "listing": (HANDWRITTEN_LISTING, "source cannot tell which tools {subject} lists"),
     "too-complex": (
         TOO_COMPLEX,
         "this module cannot be followed to the end, and may guard {tools}",

@@ -41,25 +41,28 @@ class Handwritten(NamedTuple):
     """A tool definition that is written by hand, as a dict, a call or a class.
 
     Attributes:
-        name: It is "" if source cannot tell it.
-        definition: Or else why source cannot tell it.
         node: The expression, function or class that writes it, at `point`.
+        unknown: What source cannot tell of it, and why. That part of `definition` is empty.
         helpers: The functions that were run to read it.
         function: The function that it holds, or the method that runs its class, `owner`.
         hidden: The parameters of its function that the app fills.
         model: The pydantic model in which its function takes all of the arguments, if any.
     """
 
-    name: str
-    definition: ToolDefinition | str
+    definition: ToolDefinition
     node: Node
     point: ProgramPoint
+    unknown: str = ""
     helpers: tuple[FunctionBinding, ...] = ()
     function: FunctionBinding | None = None
     owner: ClassBinding | None = None
     hidden: frozenset[str] = frozenset()
     convention: Convention = "keywords"
     model: Placed | None = None
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
 
 
 class UnreadRegistration(Problem):

@@ -44,6 +44,13 @@ def fact_checksum(
     return checksum_of(texts)
 
 
+def definition_checksum(interpreter: Interpreter, written: Handwritten) -> str:
+    """Cover the code that writes a definition."""
+    search = _ToolSearch(interpreter, is_recorded=True)
+    selectors = search.selectors(search.handwritten, written)
+    return checksum_of(each.checksum for each in _checksums(interpreter, selectors))
+
+
 def written_node(names: Names, node: Node, point: ProgramPoint) -> str:
     """Write an expression, a parameter or a simple statement, whatever its layout."""
     text = sites.text_of(names, node, point)

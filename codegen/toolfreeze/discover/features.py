@@ -61,7 +61,8 @@ class FeatureReader:
                 section = "resource_templates" if "uri_template" in item else feature.kind
                 sections.setdefault(section, []).append(item)
         if feature.kind == "tools":
-            # Definitions are reported where they are written.
+            # A handler that cannot be read is reported once the tools are known.
+            sections["is_complete"] = not self.unread
             self.unread.clear()
         return sections
 

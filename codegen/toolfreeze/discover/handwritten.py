@@ -20,27 +20,32 @@ from ..evaluate.hidden import is_outside
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Names
 from ..evaluate.objects import Function, Instance, ObjectInterpreter, Unknown, attempt
-from ..evaluate.scopes import ClassBinding, DefinitionBinding, FunctionBinding, ProgramPoint, Scope
-from ..schema.handwritten import SCHEMA_KEYS, WRAPPER_KEYS, ToolDefinition, definition_of, unwrapped
+from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
+from ..schema.handwritten import SCHEMA_KEYS, WRAPPER_KEYS, definition_of, unwrapped
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node
 from ..source.project_index import ITEM, SET, VALUE
-from ..source.walk import children, last_name
+from ..source.walk import children, last_name, walk
 from . import sites
 from .candidates import Handwritten
 from .declarations import expressions
-from .flow.records import Site
 from .tool_classes import base_of, is_abstract, only_raises
 
-_WORDS = (*SCHEMA_KEYS, "description")
-_SHAPE = re.compile(rf"\b(?:{'|'.join(SCHEMA_KEYS)})\b")
-# The members of a tool class, and the method that runs it, in order of preference.
-_NAME = re.compile(r"(?i)(get_)?(tool_)?name")
-_DESCRIPTION = re.compile(r"(?i)(get_)?(tool_)?description")
-_SCHEMA = re.compile(
-    r"(?i)(get_)?(tool_)?(parameters|params|((args?|input|json|param\w*)_?)?schema"
-    r"|(args?|input|param\w*)_(model|class))"
+# A body with none of these is not parsed.
+_KEY = re.compile(
+    rf"""["'](?:{"|".join(SCHEMA_KEYS)})["']:|\b(?:{"|".join(SCHEMA_KEYS)})="""
+    r"""|["']type["']: *["'](?:function|string|integer|number|boolean)"""
 )
+# What a tool class may call each part of its definition.
+_MEMBERS = {
+    "name": re.compile(r"(?i)(get_)?(tool_)?name"),
+    "description": re.compile(r"(?i)(get_)?(tool_)?description"),
+    "schema": re.compile(
+        r"(?i)(get_)?(tool_)?(parameters|params|((args?|input|json|param\w*)_?)?schema"
+        r"|(args?|input|param\w*)_(model|class))"
+    ),
+}
+# The method that runs it, in order of preference.
 _RUNS = ("execute", "run", "run_tool", "call", "invoke", "handle", "__call__", "_execute", "_run")
 _FUNCTION_KEYS = ("function", "func", "fn", "handler", "callable", "callback", "execute", "run")
 # What the model is sent. A definition may also hold its function, or anything else of the app's.
@@ -62,21 +67,6 @@ def as_json(value: Any, route: str = "value") -> Any:
     raise NotStaticError(f"its {route}: {reason}")
 
 
-def handler_at(names: Names, site: Site) -> FunctionBinding | None:
-    """Return the handler that a low-level server's decorator or keyword at a site registers."""
-    _, point = sites.expression_at(names, site)
-    if not 0 <= point.at < len(point.scope.statements):
-        return None
-    statement = point.scope.statements[point.at][1]
-    found: list[object] = [each for each in point.scope.definitions if each.node is statement]
-    waiting: list[Node] = [statement] * (not found)
-    for node in waiting:
-        if isinstance(node, nodes.Keyword) and node.start <= site.start < node.end:
-            found = [names.symbol(node.value, point)]
-        waiting += children(node)
-    return next((each for each in found if isinstance(each, FunctionBinding)), None)
-
-
 def returned_by(objects: ObjectInterpreter, function: FunctionBinding, own: object = None) -> Any:
     """Run a function with unknown arguments, or with `own` as its first. Raises NotStaticError."""
     names = [each.name for each in function.node.params]
@@ -86,19 +76,30 @@ def returned_by(objects: ObjectInterpreter, function: FunctionBinding, own: obje
     return Function(objects, function, function.point).run(given)
 
 
-class HandwrittenFinder:
+def definitions_in(interpreter: Interpreter, module: Scope) -> list[Handwritten]:
+    """Find a module's definitions. One that is written twice over counts once."""
+    # Most code with a definition's keys only converts one, and showing a value constant is slow.
+    if not _Finder(interpreter, is_trial=True).scope(module):
+        return []
+    found: dict[str, Handwritten] = {}
+    for each in _Finder(interpreter, is_trial=False).scope(module):
+        key = json.dumps([each.definition[:3], each.unknown], sort_keys=True)
+        # A form for one provider may add hints or a strict mode.
+        found[key] = max(found.get(key, each), each, key=lambda it: len(it.definition.options))
+    return list(found.values())
+
+
+class _Finder:
     """Walks the scopes of a module, and evaluates whatever has the keys of a definition."""
 
-    def __init__(self, interpreter: Interpreter) -> None:
-        self._interpreter = interpreter
+    def __init__(self, interpreter: Interpreter, is_trial: bool) -> None:
+        self._objects = partial(ObjectInterpreter, interpreter, is_trial=is_trial)
         self._names = interpreter.names
 
     def scope(self, scope: Scope, variables: dict[str, Any] | None = None) -> list[Handwritten]:
         found: list[Handwritten] = []
-        for point, statement in scope.statements:
-            for root in expressions(statement):
-                if self._has_definition(root, point) and not _is_module_spec(statement):
-                    found += self._statement(root, point.having(variables or {}))
+        for root, point in self._roots(scope):
+            found += self._statement(root, point.having(variables or {}))
         for each in scope.definitions:
             if isinstance(each, ClassBinding):
                 found += self._class(each)
@@ -106,21 +107,28 @@ class HandwrittenFinder:
                 found += self._function(each, None)
         return found
 
-    def _has_definition(self, node: Node, point: ProgramPoint) -> bool:
-        inside = (self._has_definition(each, point) for each in children(node))
-        return self._is_definition(node, point) or any(inside)
+    def _roots(self, scope: Scope) -> list[tuple[Node, ProgramPoint]]:
+        """List the expressions of a scope's statements that may have a definition in them."""
+        return [
+            (root, point)
+            for point, statement in scope.statements
+            for root in expressions(statement)
+            if any(self._name_of(each, point) for each in walk(root))
+            and not _is_module_spec(statement)
+        ]
 
-    def _is_definition(self, node: Node, point: ProgramPoint) -> bool:
-        """Whether a node has the keys of a definition, or calls a helper that may write one."""
-        if unwrapped(_keys(node)) is not None:
-            return not (isinstance(node, Call) and self._is_frameworks(node, point))
+    def _name_of(self, node: Node, point: ProgramPoint) -> Expr | None:
+        """Return what names a definition, in its entries or in the call of a helper."""
+        if entries := _entries(node):
+            is_marker = isinstance(node, Call) and self._is_frameworks(node, point)
+            return None if is_marker else entries["name"]
         match node:
             case Call(called, args, keywords) if len(args) + len(keywords) > 1:
-                first = [*args, *(each.value for each in keywords)][0]
+                named = (each.value for each in keywords if each.name == "name")
+                first = [*named, *args, keywords[0].value if keywords else called][0]
                 if isinstance(first, Constant) or "tool" in last_name(called).lower():
-                    helper = self._names.symbol(called, point)
-                    return isinstance(helper, DefinitionBinding) and self._may_write(helper)
-        return False
+                    return first if self._writes(self._names.symbol(called, point)) else None
+        return None
 
     def _is_frameworks(self, call: Call, point: ProgramPoint) -> bool:
         """Whether a call makes a framework's tool of a function, which is read as a marker."""
@@ -130,21 +138,28 @@ class HandwrittenFinder:
         framework = symbol and is_outside(symbol) and frameworks.owner(symbol.dotted)
         return bool(framework) and any(each.name in _FUNCTION_KEYS for each in call.keywords)
 
-    def _may_write(self, binding: DefinitionBinding) -> bool:
-        if frameworks.is_own_source(binding.dotted):
-            return False
-        text = sites.text_of(self._names, binding.node, binding.point)
-        return "description" in text and bool(_SHAPE.search(text))
+    def _writes(self, symbol: object) -> bool:
+        """Whether a function has the keys of a definition in it, or a class has its members."""
+        if isinstance(symbol, ClassBinding):
+            members = _member_names(self._names, symbol)
+            has_all = all(any(map(each.fullmatch, members)) for each in _MEMBERS.values())
+            return has_all and not (base_of(self._names, symbol) or is_outside(symbol))
+        if isinstance(symbol, FunctionBinding) and _KEY.search(self._text(symbol)):
+            return any(map(_entries, walk(*symbol.node.body)))
+        return False
+
+    def _text(self, function: FunctionBinding) -> str:
+        return sites.text_of(self._names, function.node, function.point)
 
     def _statement(self, root: Node, point: ProgramPoint) -> Iterator[Handwritten]:
         """Read the definitions in a statement, once for each turn of the loops around it."""
-        objects, scope = ObjectInterpreter(self._interpreter), point.scope
+        objects, scope = self._objects(), point.scope
         around = (scope.statements[each.start.at][1] for each in point.guards if not each.arm)
         loops = [each for each in around if isinstance(each, nodes.For)]
         clauses = tuple(nodes.ForClause(each.target, each.iterable, ()) for each in loops)
         for each in self._repeated(objects, root, clauses, point):
-            change = isinstance(each.definition, ToolDefinition) and _change(objects, each)
-            yield each._replace(definition=f"its value: it {change}") if change else each
+            change = _change(objects, each)
+            yield each._replace(unknown=f"its value: it {change}") if change else each
 
     def _repeated(
         self,
@@ -161,8 +176,11 @@ class HandwrittenFinder:
         self, objects: ObjectInterpreter, node: Node, point: ProgramPoint
     ) -> Iterator[Handwritten]:
         found: list[Handwritten] = []
-        if isinstance(node, nodes.Dict | Call) and self._is_definition(node, point):
+        if isinstance(node, nodes.Dict | Call) and (name := self._name_of(node, point)):
             objects.restart()
+            is_described = isinstance((_entries(node) or {}).get("description"), Constant)
+            if not (is_described or isinstance(objects.attempt(name, point), str | Enum)):
+                return iter(())
             found += _tools_in(objects, objects.attempt(node, point), node, point)
             if isinstance(node, Call) and not found:
                 # It may register what it is given, and return nothing.
@@ -176,51 +194,40 @@ class HandwrittenFinder:
 
     def _function(self, function: FunctionBinding, own: Instance | None) -> list[Handwritten]:
         """Read what a function writes. What it returns is exact, however its body changes it."""
-        if not function.node.may_mention(*_WORDS, "tool"):
+        helpers = (each for each in function.point.scope.top.definitions if each is not function)
+        calls_helper = any(function.node.may_mention(e.name) and self._writes(e) for e in helpers)
+        if not (calls_helper or _KEY.search(self._text(function))):
             return []
-        variables = {each.name: own for each in function.node.params[:1] if own}
-        written = self.scope(function.inner, variables)
-        if not any(self._has_definition(s, p) for p, s in function.inner.statements):
+        params = function.node.params
+        written = self.scope(function.inner, {each.name: own for each in params[:1] if own})
+        if not (self._roots(function.inner) and (written or not params[bool(own) :])):
             return written
-        objects = ObjectInterpreter(self._interpreter)
+        objects = self._objects()
         value = attempt(lambda: returned_by(objects, function, own))
         returned = _tools_in(objects, value, function.node, function.point)
         exact = {each.name: each for each in returned if each.name}
-        places = {each.name: each for each in written}
-        return [
-            *(each for each in written if each.name not in exact and (each.name or not exact)),
-            *(
-                each._replace(node=places[name].node, point=places[name].point)
-                if name in places
-                else each
-                for name, each in exact.items()
-            ),
-        ]
+        for each in (each for each in written if each.name in exact):
+            exact[each.name] = exact[each.name]._replace(node=each.node, point=each.point)
+        others = (each for each in written if each.name not in exact and (each.name or not exact))
+        return [*others, *exact.values()]
 
     def _class(self, cls: ClassBinding) -> list[Handwritten]:
         """Read the definitions that a class's methods write, or else the one that it is itself."""
         names, found = self._names, self.scope(cls.inner)
         methods = [each for each in cls.inner.definitions if isinstance(each, FunctionBinding)]
-        may_be_tool = any(map(_DESCRIPTION.fullmatch, cls.inner.bindings)) or any(
-            each.node.may_mention("description", "__init__") for each in methods
-        )
-        if not (may_be_tool or any(each.node.may_mention(*_WORDS) for each in methods)):
-            return found
-        if base_of(names, cls):
-            return found
-        objects = ObjectInterpreter(self._interpreter)
-        own = attempt(lambda: objects.instance(cls))
-        if isinstance(own, Unknown):
-            own = Instance(cls)
+        objects = self._objects()
+        own = objects.instance(cls)
         found += (each for method in methods for each in self._function(method, own))
-        if not any(each.name for each in found) and may_be_tool:
-            found = self._inherited(own) or list(_tools_in(objects, own, cls.node, cls.point))
+        if not any(each.name for each in found) and _may_name_itself(cls):
+            found = self._inherited(own) or found
+            if not found and (self._writes(cls) or cls.node.decorators):
+                found += _tools_in(objects, own, cls.node, cls.point)
         if len({each.name for each in found}) != 1:
             return found
         runs = (each for name in _RUNS for each in names.class_attribute(cls, name)[-1:])
         methods = [each for each in runs if isinstance(each, FunctionBinding)]
         method = next((e for e in methods if not (is_abstract(e) or only_raises(e))), None)
-        if methods and not method:
+        if base_of(names, cls) or (methods and not method):
             return []
         helpers = (*objects.functions, *found[0].helpers)
         return [found[0]._replace(helpers=helpers, function=method, owner=cls)]
@@ -231,8 +238,9 @@ class HandwrittenFinder:
             for method in base.inner.definitions:
                 if (
                     isinstance(method, FunctionBinding)
+                    and len(method.node.params) == 1
+                    and self._writes(method)
                     and self._names.class_attribute(own.cls, method.name) == [method]
-                    and self._may_write(method)
                     and len(found := self._function(method, own)) == 1
                     # A name that the base class writes out is that class's own tool.
                     and not self._function(method, None)
@@ -241,15 +249,40 @@ class HandwrittenFinder:
         return []
 
 
-def _keys(node: Node) -> dict[str, Any] | None:
-    """Return the keys of a dict or the keywords of a call, and those of each value in turn."""
-    if isinstance(node, nodes.Dict):
-        pairs = [(e.key.value, e.value) for e in node.items if isinstance(e.key, Constant)]
-    elif isinstance(node, Call):
-        pairs = [(each.name, each.value) for each in node.keywords]
-    else:
-        return None
-    return {str(key): _keys(value) if key in WRAPPER_KEYS else None for key, value in pairs}
+def _entries(node: Node) -> dict[str, Any] | None:
+    """Return the syntax of a dict's entries or a call's keywords, if those are a definition's."""
+
+    def given(node: Node) -> Any:
+        if isinstance(node, nodes.Dict):
+            pairs = [(e.key.value, e.value) for e in node.items if isinstance(e.key, Constant)]
+        elif isinstance(node, Call):
+            pairs = [(each.name, each.value) for each in node.keywords]
+        else:
+            return node
+        return {key: given(value) if key in WRAPPER_KEYS else value for key, value in pairs}
+
+    return unwrapped(given(node))
+
+
+def _member_names(names: Names, cls: ClassBinding) -> list[str]:
+    """List the attributes and fields of a class, and those that `__init__` gives an instance."""
+    found: list[str] = []
+    for each in names.project_classes(cls):
+        inits = (init.inner for init in each.inner.definitions if init.name == "__init__")
+        found += (name for scope in inits for name in scope.attributes.get("self", ()))
+        found += (last_name(e.target) for e in each.node.body if isinstance(e, nodes.AnnAssign))
+        found += each.inner.bindings
+    return found
+
+
+def _may_name_itself(cls: ClassBinding) -> bool:
+    """Whether a class may be one tool, as opposed to a kind whose instances are given names."""
+    inits = [each.node for each in cls.inner.definitions if each.name == "__init__"]
+    params = [each for init in inits for each in getattr(init, "params", ()) if each.name == "name"]
+    if params:
+        return isinstance(params[0].default, Constant) and bool(params[0].default.value)
+    has_name = any(map(_MEMBERS["name"].fullmatch, cls.inner.bindings))
+    return has_name or any(each.may_mention("description", "__init__") for each in inits)
 
 
 def _is_module_spec(statement: nodes.Statement) -> bool:
@@ -261,8 +294,9 @@ def _tools_in(
     objects: ObjectInterpreter, value: Any, node: Node, point: ProgramPoint
 ) -> Iterator[Handwritten]:
     """Yield the definition that a value is, or those that it lists."""
-    entries = _members(objects, value) if isinstance(value, Instance) else unwrapped(value)
-    if entries is None:
+    is_instance = isinstance(value, Instance)
+    entries = attempt(partial(_members, objects, value)) if is_instance else unwrapped(value)
+    if not isinstance(entries, dict):
         items = value.get("tools", ()) if isinstance(value, dict) else value
         for each in items if isinstance(items, list | tuple) else ():
             yield from _tools_in(objects, each, node, point)
@@ -272,18 +306,14 @@ def _tools_in(
     if "name" in unknown and unknown.keys() & {"description", "schema"}:
         # It only passes on definitions that are written elsewhere.
         return
-    try:
-        stand_ins = {key: "?" if key == "name" else None for key in unknown}
-        definition: ToolDefinition | str | None = definition_of(sent | stand_ins)
-    except (ValueError, AttributeError) as problem:
-        definition = f"its options: {problem}"
-    if definition:
+    blanks = {key: "?" if key == "name" else None for key in unknown}
+    if definition := definition_of(sent | blanks):
         held = (entries.get(key) for key in _FUNCTION_KEYS)
         yield Handwritten(
-            "" if "name" in unknown else sent["name"],
-            next((each.reason for each in unknown.values()), definition),
+            definition._replace(name="") if "name" in unknown else definition,
             node,
             point,
+            next((each.reason for each in unknown.values()), ""),
             tuple(objects.functions),
             next((each.binding for each in held if isinstance(each, Function)), None),
         )
@@ -291,8 +321,7 @@ def _tools_in(
 
 def _members(objects: ObjectInterpreter, own: Instance) -> dict[str, Any] | None:
     """Return the name, description and schema of an instance that has all three."""
-    classes = objects.names.project_classes(own.cls)
-    members = dict.fromkeys(chain(own.attributes, *(each.inner.bindings for each in classes)))
+    members = [*_member_names(objects.names, own.cls), *own.attributes]
 
     def read(name: str) -> Any:
         value = objects.attribute(own, name)
@@ -301,7 +330,7 @@ def _members(objects: ObjectInterpreter, own: Instance) -> dict[str, Any] | None
         return value() if callable(value) and not isinstance(value, type) else value
 
     entries = {key: own.attributes[key] for key in _FUNCTION_KEYS if key in own.attributes}
-    for key, pattern in {"name": _NAME, "description": _DESCRIPTION, "schema": _SCHEMA}.items():
+    for key, pattern in _MEMBERS.items():
         if not (name := next(filter(pattern.fullmatch, members), None)):
             return None
         entries[key] = attempt(partial(read, name))
@@ -318,7 +347,9 @@ def _change(objects: ObjectInterpreter, tool: Handwritten) -> str | None:
         return None
     route = [] if value is tool.node else [VALUE if isinstance(value, nodes.Dict) else ITEM]
     routes = [route, [*route, VALUE + "function"]]
-    changes = [(*each, SET, key) for each in routes for key in ("name", *_WORDS)]
+    changes = [
+        (*each, SET, key) for each in routes for key in ("name", "description", *SCHEMA_KEYS)
+    ]
     parts = [(), (VALUE,), (VALUE, VALUE), (VALUE, VALUE, VALUE)]
     changes += [
         (*e, VALUE + key, *part, SET) for e in routes for key in SCHEMA_KEYS for part in parts

@@ -18,7 +18,7 @@ from ..evaluate.scopes import (
     Scope,
 )
 from ..model.spec import Absent, Parameter
-from ..schema.handwritten import Schema, fit, unenforced
+from ..schema.handwritten import fit, unenforced
 from ..settings import Settings
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node, Param
@@ -53,19 +53,23 @@ class Linker:
         self._names = interpreter.names
         self._definitions = definitions
         self._hiding = Hiding(interpreter.names, settings.inject)
+        # By name, the statements that define a tool.
+        self._places: dict[str, list[object]] = {}
 
     def found(self, tool: Handwritten) -> Iterator[Found]:
         """Yield a definition's function as a tool, or a stand-in if calls do not go through us."""
         definition, is_dispatched = tool.definition, self._settings.dispatch
-        if isinstance(definition, str):
-            message = f"{tool.name or 'a tool'} is left out, since source cannot tell {definition}"
+        if tool.unknown:
+            message = (
+                f"{tool.name or 'a tool'} is left out, since source cannot tell {tool.unknown}"
+            )
             yield ModuleProblem("unreadable-definition", message, tool.node)
             return
         link = _Link(tool.function) if tool.function or tool.owner else self._link(tool)
         rule, why = "undispatched-definition", "no table, class or name links it to a function"
         try:
             if link.function:
-                tool = self._fitted(tool, definition.schema, link.function, link.point)
+                tool = self._fitted(tool, link.function, link.point)
                 lost = unenforced(definition.schema) if is_dispatched else []
                 why = f"`{'`, `'.join(lost)}` in its schema cannot be enforced" if lost else ""
         except ValueError as problem:
@@ -74,7 +78,7 @@ class Linker:
         if why and (is_dispatched or rule == "definition-mismatch"):
             yield ModuleProblem(rule, f"{tool.name} cannot be called, since {why}", tool.node)
         if not is_dispatched:
-            yield Candidate(_stand_in(tool), Rank.WRITTEN, (), handwritten=tool)
+            yield Candidate(_stand_in(tool, self._label(tool)), Rank.WRITTEN, (), handwritten=tool)
         elif link.function and not why:
             yield replace(
                 self._definitions.candidate(link.function, Rank.WRITTEN),
@@ -83,6 +87,13 @@ class Linker:
                 handwritten=tool,
                 read_from=(link.point,) if link.point else (),
             )
+
+    def _label(self, tool: Handwritten) -> str:
+        """Name a stand-in. Two statements may define one tool, each for a provider of its own."""
+        places, place = self._places.setdefault(tool.name, []), (tool.point.scope, tool.point.at)
+        places += [place] * (place not in places)
+        label = tool.owner.name if tool.owner else tool.name
+        return f"{label}#{places.index(place) + 1}".removesuffix("#1")
 
     def _without_hints(self, function: FunctionBinding, tool: Handwritten) -> FunctionBinding:
         """Drop the hints of the model's parameters, which are given JSON that fits the schema."""
@@ -97,12 +108,11 @@ class Linker:
     def _fitted(
         self,
         written: Handwritten,
-        schema: Schema,
         function: FunctionBinding,
         table: ProgramPoint | None,
     ) -> Handwritten:
         """Work out how a function takes a definition's arguments. Raises ValueError."""
-        params = function.node.params
+        schema, params = written.definition.schema, function.node.params
         is_static = "staticmethod" in map(last_name, function.node.decorators)
         if function.point.scope.kind == "class" and not is_static:
             params = params[1:]
@@ -247,11 +257,10 @@ def _given_by_app(names: Names, table: ProgramPoint, params: list[Param]) -> set
     return given & {each.name for each in params}
 
 
-def _stand_in(tool: Handwritten) -> FunctionBinding:
+def _stand_in(tool: Handwritten, name: str) -> FunctionBinding:
     """Make a function to stand where a definition is written."""
     node: Node = tool.owner.node if tool.owner else tool.node
     start = getattr(node, "name_start", node.start)
-    name = tool.owner.name if tool.owner else tool.name
     made = nodes.FunctionDef(
         name,
         returns=Constant(None),

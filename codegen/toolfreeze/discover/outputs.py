@@ -36,6 +36,9 @@ class OutputReader:
 
     def read(self, options: ToolOptions, style: Style) -> Output:
         function, sender = options.candidate.function, options.sender
+        if written := options.candidate.handwritten:
+            output = written.definition.output_schema
+            return Output(normalize(dict(output)) if output else None)
         if (listing := options.candidate.listing) and "output" in listing.value:
             return Output(listing.value["output"] or None)
         returns = function.node.returns and (function.node.returns, function.header)

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
+from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint, Scope
 from ..model.diagnostics import Problem
 from ..model.facts import Fact, Kind
 from ..model.spec import Style
 from ..runtime.stale.checksums import checksum_of
 from ..schema import docstrings
+from ..schema.handwritten import ToolDefinition
 from ..settings import Settings
 from ..source import nodes
 from ..source.walk import blocks, used_names
 from . import facts_format_1
-from .checksums import fact_checksum, written_node
+from .candidates import Handwritten, ModuleProblem
+from .checksums import definition_checksum, fact_checksum, written_node
 from .sites import text_of
 from .unpacked import Declared
+
+# The kinds of finding that a recorded listing accounts for.
+RECORDED_FINDINGS = ("unfollowed", "renames", "listing")
 
 
 class NeededFact(NamedTuple):
@@ -163,6 +168,48 @@ def outdated(fact: Fact) -> Problem:
         f"the source of the {fact.subject} has changed since it was recorded, as `{fact.text}`"
     )
     return Problem("outdated-fact", message, fact.name if fact.kind == "parameter" else None)
+
+
+def definition_fact(interpreter: Interpreter, written: Handwritten, listed_by: str = "") -> Fact:
+    """Return the fact, still with no value, that stands for a hand-written definition."""
+    module, checksum = written.point.scope.module, definition_checksum(interpreter, written)
+    return Fact(module, listed_by, "definition", written.name, listed_by or written.name, checksum)
+
+
+def listed_by(module: Scope, variable: str, name: str) -> Handwritten | None:
+    """Stand for a definition of which source shows only the variable or function that lists it."""
+    for binding in module.bindings.get(variable, [])[-1:]:
+        point, statement = module.statements[binding.point.at]
+        node = nodes.Name(variable, start=statement.start, end=statement.start)
+        helpers = (binding,) if isinstance(binding, FunctionBinding) else ()
+        return Handwritten(ToolDefinition(name, "", {}), node, point, "it", helpers)
+    return None
+
+
+def with_recorded(
+    settings: Settings, interpreter: Interpreter, module: Scope, found: list[Handwritten]
+) -> Iterator[Handwritten | ModuleProblem]:
+    """Complete a module's hand-written definitions from its recorded facts."""
+    recorded = [e for facts in settings.facts.values() for e in facts if e.kind == "definition"]
+    unknown = {each.name: each for each in found if each.unknown}
+    yield from (each for each in found if not each.unknown)
+    for fact in (each for each in recorded if each.module == module.module):
+        written = unknown.pop(fact.name, None) or listed_by(module, fact.function, fact.name)
+        if not (written and fact.is_tied_to(definition_fact(interpreter, written))):
+            yield ModuleProblem(*outdated(fact)[:2], written and written.node)
+        if written:
+            value = fact.value
+            options = {"strict": False, **value.get("options", {})}
+            definition = ToolDefinition(
+                fact.name,
+                value.get("description", ""),
+                value["schema"],
+                options,
+                value.get("output"),
+            )
+            yield written._replace(definition=definition, unknown="")
+    # The listing has shown the one whose name is computed.
+    yield from (each for name, each in unknown.items() if name or not recorded)
 
 
 def registration_fact(interpreter: Interpreter, call: Placed) -> Fact:

@@ -46,7 +46,7 @@ class ResolvedTool:
         convention: How the function is given its arguments.
         entry_method: The method of its instance that is called in its place, if any.
         sets_signature: Whether a decorator gives it a signature that source does not show.
-        has_supplied: Whether a decorator supplies any of its parameters.
+        has_supplied: Whether it may have parameters that the tool lacks, as a decorator supplies.
         model: Its argument model.
         has_explicit_schema: Whether a marker gives it an argument model or a JSON Schema.
         docstring: The function's own docstring.
@@ -122,7 +122,7 @@ class Resolver:
     def resolve(self, options: ToolOptions) -> ResolvedTool:
         """Build the tool's spec. Raises NotStaticError."""
         candidate, given = options.candidate, options.arguments
-        function = candidate.function
+        function, written = candidate.function, candidate.handwritten
         decoration = self._decorators.read(candidate)
         supplied, problems = decoration.supplied, decoration.problems
         binder = self._decorators.binder(candidate)
@@ -169,7 +169,8 @@ class Resolver:
             is_async=(candidate.wrapper or function).node.is_async,
             model=model,
             documented=documented,
-            explicit_schema=given.schema,
+            explicit_schema=written.definition.schema if written else given.schema,
+            is_handwritten=bool(written),
             closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
             style=style,
         )
@@ -182,7 +183,8 @@ class Resolver:
             convention=given.convention,
             entry_method=base.entry if (base := _base_class(candidate)) else None,
             sets_signature=decoration.sets_signature,
-            has_supplied="supplied" in candidate.listed or any(p.name in supplied for p in params),
+            has_supplied=bool(written or "supplied" in candidate.listed)
+            or any(each.name in supplied for each in params),
             model=given.real_model or given.model,
             model_provenance=model_provenance,
             has_explicit_schema=given.is_explicit,

@@ -18,12 +18,12 @@ from .decorators import Decorators
 from .definitions import Definitions
 from .flow.records import FlowFacts
 from .given_arguments import GivenArguments
-from .handwritten import HandwrittenFinder
+from .handwritten import definitions_in
 from .links import Linker
 from .markers import Marker, Markers
 from .options import MarkerReader, ToolOptions
 from .prefilter import may_write_definitions
-from .recorded import FactLookup, outdated
+from .recorded import FactLookup, outdated, with_recorded
 from .registrations import with_facts
 from .resolved import ResolvedTool, Resolver
 from .search import ToolFinder, listed_in
@@ -46,6 +46,8 @@ class ToolReader:
     ) -> None:
         clear_typing_caches()
         self.interpreter = Interpreter(modules, settings.types)
+        # The definitions that `search` found, as source gives them.
+        self.handwritten: list[Handwritten] = []
         self._settings = settings
         self._file = file
         self._facts = facts
@@ -65,15 +67,12 @@ class ToolReader:
         for pattern in (each for each in settings.functions if each.startswith(f"{module}:")):
             found += listed_in(names, definitions, scope, pattern)
         if may_write_definitions(names.modules.text(self._file).text):
-            found += self._handwritten(scope, Linker(settings, self.interpreter, definitions))
+            self.handwritten = definitions_in(self.interpreter, scope)
+        linker = Linker(settings, self.interpreter, definitions)
+        for each in with_recorded(settings, self.interpreter, scope, self.handwritten):
+            found += [each] if isinstance(each, ModuleProblem) else linker.found(each)
         undeclared = [each for each in settings.facts.get(module, ()) if each.is_undeclared_tool]
         return [*self._completed(found), *self._only_listed(scope, undeclared)]
-
-    def _handwritten(self, module: Scope, linker: Linker) -> Iterator[Found]:
-        """Yield what comes of each definition. One that is written twice over counts once."""
-        found = HandwrittenFinder(self.interpreter).scope(module)
-        for each in {(each.name, repr(each.definition)): each for each in found[::-1]}.values():
-            yield from linker.found(each)
 
     def _completed(self, found: list[Found]) -> Iterator[Found]:
         """Add to each candidate what the rest of the project and its listing say of it."""
@@ -175,10 +174,7 @@ class ToolReader:
 
     def resolve(self, options: ToolOptions) -> ResolvedTool:
         """Build a tool's spec. Raises NotStaticError."""
-        tool, written = self._resolver.resolve(options), options.candidate.handwritten
-        if written is None or isinstance(written.definition, str):
-            return tool
-        return replace(tool, spec=replace(tool.spec, explicit_schema=written.definition.schema))
+        return self._resolver.resolve(options)
 
     def _prefix(self, candidate: Candidate) -> str:
         """Return the prefix that the settings give a tool, or else the one that its mounts do."""
@@ -193,8 +189,6 @@ class ToolReader:
 
 def _read_handwritten(options: ToolOptions, written: Handwritten) -> None:
     definition, arguments = written.definition, options.arguments
-    if isinstance(definition, str):
-        return
     options.values |= {"name": written.name, "description": definition.description}
     options.values |= definition.options
     # A stand-in has no parameters to validate.

@@ -27,6 +27,8 @@ from .names import ExternalSymbol
 from .provenance import Provenance
 from .scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint, Scope
 
+_Arguments = tuple[list[Any], dict[str, Any]]
+
 _PROPERTIES = {"cached_property", "property"}
 _TRANSPARENT = {
     *_PROPERTIES,
@@ -64,7 +66,20 @@ class Instance:
     """An instance of a project's class. It is also what a class method or decorator is given."""
 
     cls: ClassBinding
-    attributes: dict[str, Any] = field(default_factory=dict)
+    # Runs its decorators and `__init__`, which is put off until an attribute is needed.
+    setup: Callable[[], None] | None = None
+    _attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        setup, self.setup = self.setup, None
+        if setup:
+            try:
+                setup()
+            except NotStaticError as problem:
+                self.setup = Unknown(problem).fail
+                raise
+        return self._attributes
 
 
 @dataclass
@@ -82,6 +97,14 @@ class _SureChanges(Changes):
 
     def all(self, *args: Any, **kwargs: Any) -> list[str]:
         return [each for each in super().all(*args, **kwargs) if each.startswith("is changed")]
+
+
+class _NoChanges(Changes):
+    def to_name(self, binding: Binding) -> None:
+        return None
+
+    def all(self, *args: Any, **kwargs: Any) -> list[str]:
+        return []
 
 
 @dataclass
@@ -125,7 +148,7 @@ class Function(PureFunction):
         for name in touched.bindings.keys() | used_names(statement) & variables.keys():
             held = variables.get(name)
             if isinstance(held, Instance):
-                held.attributes |= dict.fromkeys(touched.attributes.get(name, ()), unknown)
+                held.attributes.update(dict.fromkeys(touched.attributes.get(name, ()), unknown))
             elif name in touched.bindings or isinstance(held, dict | list | set):
                 variables[name] = unknown
 
@@ -193,12 +216,14 @@ def _is_logging(expr: Expr) -> bool:
 class ObjectInterpreter(Interpreter):
     """Resolves names as `base` does, which also makes the stand-ins of classes.
 
-    `functions` gathers those that were run.
+    `functions` gathers those that were run. For a trial, it is quick and takes every value to be
+    constant.
     """
 
-    def __init__(self, base: Interpreter) -> None:
+    def __init__(self, base: Interpreter, *, is_trial: bool = False) -> None:
         super().__init__(base.names.modules, {})
-        self.names, self.changes = base.names, _SureChanges(base.names.modules)
+        self.names = base.names
+        self.changes = (_NoChanges if is_trial else _SureChanges)(base.names.modules)
         self.functions: dict[FunctionBinding, None] = {}
         self._base = base
 
@@ -310,9 +335,13 @@ class ObjectInterpreter(Interpreter):
             return isinstance(value, Instance) and symbol in self.names.bases(value.cls)
         return not isinstance(value, Keywords) and isinstance(value, self.evaluate(kinds, point))
 
-    def instance(self, cls: Any, given: tuple[list[Any], dict[str, Any]] | None = None) -> Instance:
+    def instance(self, cls: Any, given: _Arguments | None = None) -> Instance:
         """Make an instance with the `given` arguments, or else with arguments that are unknown."""
-        made, classes = Instance(cls), self.names.project_classes(cls)
+        made = Instance(cls, lambda: self._set_up(made, given))
+        return made
+
+    def _set_up(self, made: Instance, given: _Arguments | None) -> None:
+        cls, classes = made.cls, self.names.project_classes(made.cls)
         for each in reversed(classes):
             for decorator in reversed(each.node.decorators):
                 if isinstance(function := self.attempt(decorator, each.point), Function):
@@ -326,11 +355,10 @@ class ObjectInterpreter(Interpreter):
         elif given:
             statements = (statement for each in reversed(classes) for statement in each.node.body)
             fields = (last_name(e.target) for e in statements if isinstance(e, nodes.AnnAssign))
-            made.attributes |= dict(zip(dict.fromkeys(fields), given[0], strict=False)) | given[1]
+            made.attributes.update(zip(dict.fromkeys(fields), given[0], strict=False), **given[1])
         for hook in ("__post_init__", "model_post_init"):
             if method := self._method(classes, hook):
                 method.run({method.binding.node.params[0].name: made}, is_setup=True)
-        return made
 
     def _method(self, classes: list[ClassBinding], name: str) -> Function | None:
         found = next((e for cls in classes for e in self.names.final(cls.inner, name)), None)
@@ -366,14 +394,14 @@ class ObjectInterpreter(Interpreter):
         return folding.attribute(holder, name)
 
     def _of_instance(self, holder: Instance, name: str) -> Any:
-        classes = self.names.project_classes(holder.cls)
+        classes, attributes = self.names.project_classes(holder.cls), holder.attributes
         for method in (each for cls in classes for each in cls.inner.definitions):
             may_set = method not in self.functions and method.node.may_mention(name)
             is_later = may_set and method.name != "__init__"
             if is_later and name in method.inner.attributes.get("self", ()):
                 raise NotStaticError(f"self.{name} is changed by {method.name}()")
-        if name in holder.attributes:
-            value = holder.attributes[name]
+        if name in attributes:
+            value = attributes[name]
             is_property = isinstance(value, Function) and value.decorators & _PROPERTIES
             return value(holder) if is_property else value
         if function := self._method(classes, name):

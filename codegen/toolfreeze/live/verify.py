@@ -48,9 +48,13 @@ def verify(settings: Settings, toolset: Toolset) -> Iterator[Verdict]:
             why = "it is defined inside a function: pass --live, or attach it for --toolset"
             yield Verdict(name, list(_stale(toolset, name)), why, is_compared=False)
             continue
+        if name not in entries:
+            why = "with `dispatch = false`, pass --live or the server's command"
+            yield Verdict(name, [], why, is_compared=False)
+            continue
         try:
             function = function_of(attached.get(name) or resolve_name(record["source"]))
-            verdict = _compare(record, entries.get(name), function, settings)
+            verdict = _compare(record, entries[name], function, settings)
         except (Exception, SystemExit) as problem:
             verdict = Verdict(name, [f"it cannot be read live: {explained(problem)}"])
         # Asked once the tool is imported, which a package of format 1 needs.
@@ -82,12 +86,9 @@ def _stale(toolset: Toolset, name: str) -> Iterator[str]:
 
 
 def _compare(
-    record: dict[str, Any], entry: dict[str, Any] | None, function: Any, settings: Settings
+    record: dict[str, Any], entry: dict[str, Any], function: Any, settings: Settings
 ) -> Verdict:
     frozen = record["input_schema"]
-    if entry is None:
-        why = "with `dispatch = false`, pass --live or the server's command"
-        return Verdict(record["name"], [], why, is_compared=False)
     if "owner" in entry and not inspect.ismethod(function):
         function = MethodType(function, object())
     advertised = entry.get("advertised", [])
@@ -138,7 +139,10 @@ def _compare(
 def _without(schema: dict[str, Any], names: list[str]) -> dict[str, Any]:
     properties = {name: each for name, each in schema["properties"].items() if name not in names}
     required = [name for name in schema.get("required", ()) if name not in names]
-    return normalize({**schema, "properties": properties, "required": required})
+    # A hand-written schema need not be closed, and may have words of its own.
+    kept = {key: each for key, each in schema.items() if key == "$defs" or not names}
+    kept.pop("additionalProperties", None)
+    return normalize({**kept, "properties": properties, "required": required})
 
 
 def json_differences(

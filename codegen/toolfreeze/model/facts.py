@@ -8,7 +8,9 @@ FOLDER = "toolfreeze-facts"
 # Format 2 has checksums of syntax trees, where format 1 has them of tokens.
 FORMAT = 2
 
-Kind = Literal["parameter", "arguments", "output", "option", "docstring", "tool", "registration"]
+Kind = Literal[
+    "parameter", "arguments", "output", "option", "docstring", "tool", "definition", "registration"
+]
 _VALUE_TYPES: Mapping[Kind, type | tuple[type, ...]] = {
     "parameter": dict,
     "arguments": dict,
@@ -16,6 +18,7 @@ _VALUE_TYPES: Mapping[Kind, type | tuple[type, ...]] = {
     "option": (str, bool, list),
     "docstring": dict,
     "tool": dict,
+    "definition": dict,
     "registration": bool,
 }
 _KEYS = ("function", "kind", "name", "text", "checksum", "value")
@@ -39,6 +42,7 @@ class Fact(NamedTuple):
     Attributes:
         module: The module whose file holds the fact.
         function: The qualified name of the tool's function. For a registration, it is empty.
+            For a definition that source does not show at all, it is the name that lists it.
         name: The name of the parameter, option or tool that the fact is about, if any.
         text: The source that the fact stands for.
         checksum: Covers `text` and the project's declarations that it leads to.
@@ -115,6 +119,8 @@ def _is_well_formed(fact: Fact) -> bool:
         return False
     names = [name for each in value.values() if isinstance(each, list) for name in each]
     if not all(isinstance(each, str) for each in (*names, *value.get("parameters", {}).values())):
+        return False
+    if fact.kind == "definition" and not ("schema" in value and _is_schema(value["schema"])):
         return False
     if fact.kind in ("parameter", "arguments", "output"):
         has_private_field = any(name.startswith("_") for name in value.get("fields", ()))

@@ -62,4 +62,6 @@ class ToolSpec:
     documented: Mapping[str, str] = field(default_factory=dict)
     explicit_schema: Mapping[str, Any] | None = None
     closes_classes: bool = False
+    # Whether `explicit_schema` is sent just as it is, and not through a framework.
+    is_handwritten: bool = False
     style: Style = "prose"

@@ -73,9 +73,8 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         for name, text in documented.items():
             if name in properties and text:
                 properties[name].setdefault("description", text)
-    schema = normalize(
-        {**(spec.explicit_schema or schema), "type": "object", "additionalProperties": False}
-    )
+    closing = {} if spec.is_handwritten else {"additionalProperties": False}
+    schema = normalize({**(spec.explicit_schema or schema), "type": "object", **closing})
     record = {
         "name": spec.name,
         "source": spec.source,

@@ -78,11 +78,14 @@ def definition_of(entries: Mapping[str, Any]) -> ToolDefinition | None:
         return None
     schema = {"properties": {}, **schema, "type": "object"}
     output = entries.get("outputSchema") or entries.get("output_schema")
-    return ToolDefinition(name, description, schema, _options(entries), output)
+    try:
+        return ToolDefinition(name, description, schema, _options(entries), output)
+    except (ValueError, AttributeError):
+        return None
 
 
 def _options(entries: Mapping[str, Any]) -> dict[str, Any]:
-    """Raises ValueError for a value of the wrong type."""
+    """Raises an error for a value of the wrong type, which no provider would take."""
     hints = entries.get("annotations") or {}
     meta = entries.get("_meta") or entries.get("meta")
     by_provider = {

@@ -9,7 +9,9 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from ...runtime.errors import ToolExecutionError
+from ...runtime.providers.mcp import HINTS
 from ...runtime.support import function_of
+from ...schema.handwritten import SCHEMA_KEYS, ToolDefinition, definition_of, unwrapped
 from ..specs import described, spec_of
 from . import agent_frameworks, mcp_servers, pydantic_ai
 from .listed_tool import ListedTool, LiveError
@@ -51,6 +53,10 @@ async def tools_of(target: object) -> list[ListedTool]:
         return [target]
     if lister := _lister_for(target):
         contents = await lister(target)
+    elif definition := _definition(target):
+        options = dict.fromkeys(["title", *HINTS]) | dict(definition.options)
+        output = definition.output_schema or {}
+        return [ListedTool(*definition[:3], options=options, output_schema=output)]
     elif isinstance(target, Mapping):
         # The Claude Agent SDK keeps an in-process server in a dict of its configuration.
         contents = [target["instance"]] if target.get("type") == "sdk" else target.values()
@@ -61,6 +67,14 @@ async def tools_of(target: object) -> list[ListedTool]:
     else:
         return [_listed_function(target)]
     return [tool for each in contents for tool in await tools_of(each)]
+
+
+def _definition(target: object) -> ToolDefinition | None:
+    """Read a hand-written definition, from a dict or from an object's attributes."""
+    keys = (each for each in ("name", "description", *SCHEMA_KEYS) if hasattr(target, each))
+    data = target if isinstance(target, dict) else {key: getattr(target, key) for key in keys}
+    entries = unwrapped(data)
+    return definition_of(entries) if entries else None
 
 
 def _lister_for(target: object) -> _Lister | None:
