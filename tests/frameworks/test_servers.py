@@ -1,6 +1,7 @@
 """What tools.json says of servers and agents."""
 
 import json
+import sys
 
 import pytest
 
@@ -293,3 +294,49 @@ def test_names_need_only_differ_on_each_server_if_calls_stay_there(project):
     assert [each["code"] for each in project.diagnostics()] == ["TF301", "TF301"]
     project.write({"both.py": ""}).configure(sources=["*.py"], discover="marked")
     assert [each["code"] for each in project.diagnostics()] == ["TF301", "TF301"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [*(FEATURES.format(module=m, server=s) for m, s in SERVERS), OBJECTS, LOW_LEVEL + VERSION_2],
+    ids=["fastmcp", "sdk", "mounted", "low-level"],
+)
+def test_verify_finds_the_entry_true_of_the_real_server(project, code):
+    entries(project, {"app.py": code.replace('UNLISTED = types.Tool(name="gone"', "#")})
+    done = project.cli("verify", "--live", "app:server")
+    assert (done.returncode, done.stdout) == (
+        0,
+        "1 tool the same, 0 different, 0 not fully compared\n",
+    )
+
+
+@pytest.mark.parametrize("words", [("--live", "app:server"), ("--", sys.executable, "app.py")])
+def test_verify_reports_what_the_real_server_has_otherwise(project, words):
+    code = FEATURES.format(module="mcp.server.mcpserver", server="MCPServer")
+    code += """
+    exec('''
+    server.remove_prompt("clean")
+    server.resource("pantry://attic")(shelves)
+    server._prompt_manager.get_prompt("restock").arguments[1].required = True
+    server._lowlevel_server.instructions = "Empty it."
+    ''')
+    if __name__ == "__main__":
+        server.run()
+    """
+    entries(project, {"app.py": code})
+    done = project.cli("verify", *words)
+    assert done.returncode == 1
+    assert [line.removeprefix("app:server: ") for line in done.stdout.splitlines()[:-1]] == [
+        'instructions: frozen "Keep the pantry full.", live "Empty it."',
+        "prompts.clean: it is frozen, but not offered live",
+        "prompts.restock.arguments.limit.required: frozen nothing, live true",
+        "resources.pantry://attic: it is offered live, but not frozen",
+    ]
+
+
+def test_verify_compares_a_server_with_its_own_tools(project):
+    code = FASTMCP + "    server = FastMCP()" + TOOL.format("server.tool", "weigh")
+    west = code.replace("Do it", "Do so") + TOOL.format("server.tool", "label")
+    entries(project, {"east.py": code, "west.py": west})
+    for path, count in (("east:server", "1 tool"), ("west:server", "2 tools")):
+        assert project.cli("verify", "--live", path).stdout.startswith(f"{count} the same, 0 diff")

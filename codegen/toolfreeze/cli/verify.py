@@ -9,13 +9,13 @@ from .. import settings as configuration
 from ..build import fact_files
 from ..build.pipeline import build
 from ..emit import output
-from ..live import verify
+from ..live import servers, verify
 from ..live.comparison import compare
 from ..live.listings.listed_tool import LiveError, from_mcp
 from ..live.project import LiveProject, Offered
 from ..live.verify import Verdict
 from ..mcp.errors import ServerError
-from ..mcp.front.listing import list_tools
+from ..mcp.front.listing import list_server
 from ..settings import Settings, UsageError
 from . import record
 from .isolated import Isolated, add_timeout
@@ -55,7 +55,9 @@ def run(arguments: argparse.Namespace) -> int:
         problems.append(f"{os.path.relpath(settings.output)} is stale: run `toolfreeze generate`")
     try:
         with Isolated(settings, arguments.timeout) as process:
-            verdicts, drift = _ask(settings, arguments, process, made.skipped if made else ())
+            verdicts, others, drift = _ask(
+                settings, arguments, process, made.skipped if made else ()
+            )
     except (LiveError, ServerError) as problem:
         print(*map(printable, [*problems, str(problem)]), sep="\n")
         return 1
@@ -65,13 +67,13 @@ def run(arguments: argparse.Namespace) -> int:
         ) from None
     if drift:
         problems += [*drift, "the recorded facts have drifted: run `toolfreeze record`"]
-    return _report(verdicts, problems)
+    return _report(verdicts, others, problems)
 
 
 def _ask(
     settings: Settings, arguments: argparse.Namespace, process: Isolated, skipped: Sequence[str]
-) -> tuple[list[Verdict], list[str]]:
-    """Return a verdict on each tool, and how the recorded facts have drifted."""
+) -> tuple[list[Verdict], list[Verdict], list[str]]:
+    """Return a verdict on each tool and any on the server, and how the facts have drifted."""
 
     @cache
     def listing_of(path: str) -> list[Offered]:
@@ -79,35 +81,45 @@ def _ask(
 
     path = None if arguments.toolset else arguments.live or settings.live
     listing = listing_of(path) if path else None
+    live = process.call(LiveProject.features) if path and not arguments.command else None
+    others: list[Verdict] = []
     if arguments.command:
         # A command shows no functions, but `live` may.
         schemas = {each.tool.name: each.function_schema for each in listing or ()}
-        tools = map(from_mcp, list_tools(arguments.command, arguments.timeout))
+        live = list_server(arguments.command, arguments.timeout)
+        tools = map(from_mcp, live["tools"])
         listing = [Offered(each, function_schema=schemas.get(each.name)) for each in tools]
     if listing is None:
         verdicts = process.call(_of_functions, arguments.toolset)
     else:
-        verdicts = list(compare(settings, verify.records(settings), listing, skipped))
+        records, entries = verify.records(settings), servers.entries(settings)
+        names = {each.tool.name for each in listing}
+        if entry := servers.entry_for(
+            entries, None if arguments.command else path, names, bool(live)
+        ):
+            records = servers.records_of(entry, entries, records, names)
+            others = [servers.compare(entry, live)] if live else []
+        verdicts = list(compare(settings, records, listing, skipped))
     if not ((settings.sources or settings.functions) and fact_files.read(settings)):
-        return verdicts, []
+        return verdicts, others, []
     made = record.gather(settings, process, listing_of(settings.live) if settings.live else None)
-    return verdicts, list(record.drift(settings, made))
+    return verdicts, others, list(record.drift(settings, made))
 
 
 def _of_functions(project: LiveProject, spec: str | None) -> list[Verdict]:
     return list(verify.verify(project.settings, load_toolset(project.settings, spec)))
 
 
-def _report(verdicts: Sequence[Verdict], problems: list[str]) -> int:
+def _report(verdicts: Sequence[Verdict], others: Sequence[Verdict], problems: list[str]) -> int:
     different = sum(bool(each.differences) for each in verdicts)
     partly = sum(bool(each.unchecked and not each.differences) for each in verdicts)
-    if not any(each.is_compared for each in verdicts):
+    if not any(each.is_compared for each in verdicts or others):
         problems.append("nothing was compared")
-    for line in [*(line for each in verdicts for line in _lines(each)), *problems]:
+    for line in [*(line for each in (*verdicts, *others) for line in _lines(each)), *problems]:
         print(printable(line))
     same = counted(len(verdicts) - different - partly, "tool")
     print(f"{same} the same, {different} different, {partly} not fully compared")
-    return int(bool(different or problems))
+    return int(bool(different or problems or any(each.differences for each in others)))
 
 
 def _lines(verdict: Verdict) -> Iterator[str]:

@@ -22,7 +22,7 @@ from ..schema.describe import admits_none
 from ..settings import Settings
 from . import listings, origins
 from .equivalence import property_names
-from .listings import ListedTool, LiveError
+from .listings import ListedTool, LiveError, mcp_servers
 from .origins import Origin
 from .specs import described, hint_of, spec_of
 
@@ -79,6 +79,10 @@ class LiveProject:
         return [
             Offered(_as_data(t), origins.origin_of(t.function), _function_schema(t)) for t in tools
         ]
+
+    def features(self) -> dict[str, Any] | None:
+        """List all but the tools of what was last listed, if that is an MCP server."""
+        return asyncio.run(mcp_servers.features(self._listed))
 
     async def _tools_of(self, target: object) -> list[ListedTool]:
         self._listed = await target if isinstance(target, Awaitable) else target

@@ -7,6 +7,8 @@ from .pythons import cleandoc
 
 # Each list of a server, with the key that identifies its items.
 SECTIONS = {"prompts": "name", "resources": "uri", "resource_templates": "uri_template"}
+# What MCP calls each in a result, where that differs.
+RESULT_KEYS = {"resource_templates": "resourceTemplates"}
 # Each key of an item, by the ways in which MCP and its SDKs spell it.
 ITEM_KEYS = {
     **{each: each for each in ("uri", "uri_template", "name", "description", "mime_type")},

@@ -1,9 +1,13 @@
 """Lists the objects of the MCP frameworks."""
 
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from ...model.features import ITEM_KEYS, RESULT_KEYS, SECTIONS
 from .listed_tool import ListedTool, from_mcp, guards_of
+
+_METHOD_NOT_FOUND = -32601
 
 
 async def mcp_sdk(target: Any) -> list[ListedTool]:
@@ -20,7 +24,7 @@ async def mcp_sdk(target: Any) -> list[ListedTool]:
         definition = {"inputSchema": target.parameters, "outputSchema": target.output_schema}
         return [from_mcp(definition | dict(target))._replace(function=target.fn)]
     if hasattr(target, "create_initialization_options"):
-        return await _of_low_level_server(target)
+        return list(map(from_mcp, await _ask(target, "tools")))
     return [from_mcp(target)]
 
 
@@ -29,21 +33,50 @@ def _middleware(server: Any) -> tuple[str, ...]:
     return tuple(getattr(each, "__name__", type(each).__name__) for each in added)
 
 
-async def _of_low_level_server(server: Any) -> list[ListedTool]:
+async def _ask(server: Any, section: str) -> list[Any]:
+    """Return every item of one of a low-level server's listings, as JSON."""
     sdk = import_module("mcp")
     if hasattr(sdk, "Client"):
         connection = sdk.Client(server)
     else:
         memory = import_module("mcp.shared.memory")
         connection = memory.create_connected_server_and_client_session(server)
-    tools: list[ListedTool] = []
+    items = []
     cursor = None
     async with connection as client:
         while True:
-            page = (await client.list_tools(cursor=cursor)).model_dump(mode="json", by_alias=True)
-            tools += map(from_mcp, page["tools"])
+            try:
+                result = await getattr(client, f"list_{section}")(cursor=cursor)
+            except Exception as problem:
+                if getattr(getattr(problem, "error", None), "code", None) == _METHOD_NOT_FOUND:
+                    return []
+                raise
+            page = result.model_dump(mode="json", by_alias=True)
+            items += page[RESULT_KEYS.get(section, section)]
             if not (cursor := page.get("nextCursor")):
-                return tools
+                return items
+
+
+async def features(target: Any) -> dict[str, Any] | None:
+    """List all but the tools of an MCP server, without the parts that it fails to list."""
+    is_low_level = hasattr(target, "create_initialization_options")
+    if not (is_low_level or (hasattr(target, "add_prompt") and hasattr(target, "instructions"))):
+        return None
+    found = {"instructions": target.instructions}
+    for section in SECTIONS:
+        with suppress(Exception):
+            found[section] = await (_ask if is_low_level else _held)(target, section)
+    return found
+
+
+async def _held(server: Any, section: str) -> list[Any]:
+    if hasattr(server, f"list_{section}"):
+        held = await getattr(server, f"list_{section}")()
+    else:
+        # In FastMCP 2, only the keys have a mount's prefix.
+        by_key = (await getattr(server, f"get_{section}")()).items()
+        held = [each.model_copy(update={SECTIONS[section]: key}) for key, each in by_key]
+    return [each.model_dump(mode="json", include={*ITEM_KEYS}, warnings=False) for each in held]
 
 
 async def fastmcp(target: Any) -> list[ListedTool]:

@@ -1,4 +1,4 @@
-"""Starts an MCP server and asks it for its tools over stdio. It needs no SDK."""
+"""Starts an MCP server and asks what it offers over stdio. It needs no SDK."""
 
 import time
 from contextlib import closing, suppress
@@ -6,6 +6,7 @@ from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any
 
+from ...model.features import RESULT_KEYS, SECTIONS
 from ...model.version import VERSION
 from ..errors import ServerError
 from .jsonrpc import METHOD_NOT_FOUND, decode, encode, member
@@ -25,24 +26,27 @@ _ENVELOPE = {
 _GRACE = 2.0
 
 
-def list_tools(command: list[str], timeout: float) -> list[Any]:
-    """List the tools of the server that a command starts, then end it. Raises ServerError."""
+def list_server(command: list[str], timeout: float) -> dict[str, Any]:
+    """List the server that a command starts, then end it. Raises ServerError.
+
+    The keys are those of its entry in tools.json. One that it fails to list is left out.
+    """
     with closing(_Peer(command, timeout)) as server:
         params: dict[str, object] = {}
-        if "result" in server.ask("initialize", _GREETING):
+        if "result" in (greeting := server.ask("initialize", _GREETING)):
             server.stdin.write(encode(method="notifications/initialized"))
         else:
             params["_meta"] = _ENVELOPE
-        tools = []
-        while True:
-            page = server.ask("tools/list", params)
-            if not isinstance(listed := member(page, "result").get("tools"), list):
-                reason = member(page, "error").get("message", "its answer is malformed")
-                raise ServerError(f"the server did not list its tools: {reason}")
-            tools += listed
-            if not (cursor := next_cursor(page)):
-                return tools
-            params["cursor"] = cursor
+            greeting = server.ask("server/discover", params)
+        about = member(greeting, "result")
+        found: dict[str, Any] = {"tools": server.pages("tools/list", "tools", params)}
+        for section in SECTIONS if about else ():
+            with suppress(ServerError):
+                method = f"{section.replace('_', 's/')}/list"
+                is_offered = method.partition("/")[0] in member(about, "capabilities")
+                key = RESULT_KEYS.get(section, section)
+                found[section] = server.pages(method, key, params) if is_offered else []
+        return found | ({"instructions": about.get("instructions")} if about else {})
 
 
 class _Peer:
@@ -72,6 +76,21 @@ class _Peer:
                     case [{"id": self._requests} as response]:
                         return response
         raise ServerError(f"the server did not answer {method} within {self._timeout:g} seconds")
+
+    def pages(self, method: str, key: str, params: dict[str, object]) -> list[Any]:
+        """Return the items of every page of a listing."""
+        items = []
+        while True:
+            page = self.ask(method, params)
+            if key != "tools" and member(page, "error").get("code") == METHOD_NOT_FOUND:
+                return []
+            if not isinstance(listed := member(page, "result").get(key), list):
+                reason = member(page, "error").get("message", "its answer is malformed")
+                raise ServerError(f"the server did not list its {key}: {reason}")
+            items += listed
+            if not (cursor := next_cursor(page)):
+                return items
+            params = {**params, "cursor": cursor}
 
     def close(self) -> None:
         self.stdin.close()

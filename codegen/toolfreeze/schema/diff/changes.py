@@ -247,6 +247,12 @@ def _servers(old: Contract, new: Contract, known: Sequence[Change]) -> list[Chan
     for before, after in _paired(old.servers, new.servers, *keys):
         label, noun = (after or before)["source"], (after or before).get("kind", "server")
         if not (before and after):
+            # It may be in a file that cannot be read, which has been told.
+            if any(
+                each.severity == "error"
+                for each in (_gaps(new, old) if before else _gaps(old, new))
+            ):
+                continue
             own = [_came_or_went("", f"{noun} ", is_removed=bool(before))]
         else:
             own = list(_member("", before, after))
