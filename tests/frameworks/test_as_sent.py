@@ -221,6 +221,8 @@ def test_strictness_is_for_the_frameworks_own_provider(project):
         @function_tool(strict_mode=False)
         def loose(seat: str) -> str:
             """Do it."""
+
+        loose.description = "Do it loosely."
     '''
     records = freeze(project, AGENTS, functions)
     assert {name: each["options"]["strict"] for name, each in records.items()} == {

@@ -93,7 +93,7 @@ def skip_without_strands(source):
 def test_the_migration_page(framework, project):
     source, app = EXAMPLES[framework]
     skip_without_strands(source)
-    project.write({"shop.py": source})
+    project.write({"shop.py": source, "pyproject.toml": "[tool.toolfreeze]\ndispatch = true\n"})
     assert project.cli("init").returncode == 0
     project.generate()
     project.python(app)

@@ -10,7 +10,7 @@ from typing import Any
 from ..evaluate.arguments import LazyArguments
 from ..evaluate.errors import NotStaticError
 from ..evaluate.functions import PureFunction
-from ..evaluate.scopes import Binding, FunctionBinding, Placed, ProgramPoint
+from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
 from ..frameworks import TOOLFREEZE
 from ..frameworks.interface import Container, Framework
 from ..frameworks.roles import (
@@ -181,9 +181,7 @@ class MarkerReader:
 
     def _read_defaults(self, marker: Marker) -> None:
         api, framework = marker.api, marker.framework
-        # Any framework may be behind a marker that only its name shows, unless the project has it.
-        is_sender = framework or not (isinstance(marker.symbol, Binding) or marker.inherited)
-        if api and is_sender and (self._maker is None or self._maker.keeps_function):
+        if api and not marker.inherited and (self._maker is None or self._maker.keeps_function):
             self._send_by(framework, api.style)
         if api is None or framework is None:
             return
@@ -193,6 +191,8 @@ class MarkerReader:
             return
         if framework.masks_errors:
             self._values["mask_errors"] = True
+        if framework.is_strict:
+            self._values.setdefault("strict", True)
         if self._maker is None or self._maker.keeps_function:
             self._maker = framework
             self._arguments.convention = api.convention or framework.convention
@@ -202,6 +202,7 @@ class MarkerReader:
         if is_theirs and (framework is None or (framework is TOOLFREEZE and self._maker)):
             return
         self._options.sender = framework
+        # Any framework may be behind a marker that only its name shows, a vendored one too.
         self._options.style = style or (framework.style if framework else "whole-and-parameters")
 
     def _read_keyword(self, use: KeywordUse, placed: Placed) -> None:

@@ -174,6 +174,8 @@ class Framework:
     style: Style = "prose"
     # The providers that it sends tools to, unless it works with any.
     providers: tuple[str, ...] = ()
+    # Whether it sends strict schemas by default.
+    is_strict: bool = False
     sends_output_schema: bool = True
     # The return types for which it sends none, and patterns of the classes that have that effect.
     unstructured_types: tuple[object, ...] = ()

@@ -63,23 +63,17 @@ _HANDOFF: dict[str, Role] = {
     "agent": "toolsets",
     "is_enabled": Protection(off=(True,)),
 }
-_STRICT = {"strict": True}
 _ORDER = ("name", "handoff_description", "tools")
 
 FRAMEWORK = Framework(
     packages=("agents",),
     has_common_name=True,
     factories=(
-        *(
-            Factory(
-                name=name, keywords=_TOOL, is_decorator=True, is_distinctive=True, defaults=_STRICT
-            )
-            for name in ("function_tool", "tool")
-        ),
+        Factory(name="function_tool", keywords=_TOOL, is_decorator=True, is_distinctive=True),
+        Factory(name="tool", keywords=_TOOL, is_decorator=True, is_distinctive=True),
         Factory(
             name="FunctionTool",
             keywords={**_TOOL, "on_invoke_tool": "json-handler", "params_json_schema": Schema()},
-            defaults=_STRICT,
         ),
     ),
     containers=(
@@ -111,5 +105,6 @@ FRAMEWORK = Framework(
     masks_errors=True,
     style="openai-agents",
     providers=("openai-responses", "openai"),
+    is_strict=True,
     sends_output_schema=False,
 )
