@@ -13,6 +13,7 @@ from .runtime.errors import (
 __all__ = [
     "BaseToolError",
     "File",
+    "Flatten",
     "FunctionSchemaError",
     "Image",
     "Injected",
@@ -35,6 +36,7 @@ __all__ = [
 # Every generated package imports this one at start-up, so the rest loads on first use.
 _LAZY = {
     "File": "runtime.content",
+    "Flatten": "runtime.marker",
     "Image": "runtime.content",
     "Injected": "runtime.marker",
     "Progress": "runtime.progress",
@@ -53,7 +55,7 @@ if TYPE_CHECKING:
     from .build.api import generate
     from .runtime.content import File, Image
     from .runtime.hooks import ToolCall
-    from .runtime.marker import Injected, tool
+    from .runtime.marker import Flatten, Injected, tool
     from .runtime.progress import Progress, ProgressUpdate
     from .runtime.results import ToolResult, ToolResults
     from .runtime.tool_info import ToolInfo

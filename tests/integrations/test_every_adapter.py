@@ -89,3 +89,21 @@ def test_the_model_cannot_supply_a_hidden_value(adapter, tools):
     run = adapter(tools, lambda context: {"notes": notes})
     asyncio.run(run(("add_note", {"note": "a", "notes": ["theirs"]})))
     assert "theirs" not in notes
+
+
+def test_a_flattened_model_and_a_tools_own_length_limit(adapter, freeze):
+    source = """
+        from pydantic import BaseModel
+        from toolfreeze import Flatten, tool
+
+        class Span(BaseModel):
+            start: int
+            stop: int = 9
+
+        @tool(max_result_length=8)
+        def count(span: Flatten[Span]) -> list[int]:
+            "Count."
+            return list(range(span.start, span.stop))
+    """
+    told = asyncio.run(adapter(freeze(source)[0])(("count", {"start": 2})))
+    assert told == ["[2,3,4]\n[truncated: 3 of 7 items shown]"]

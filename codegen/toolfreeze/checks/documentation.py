@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
 from ..schema.describe import Description
+from ..schema.flattening import is_flattened
 from ..source.docstring_edits import DocstringLiteral
 from ..source.edits import Edit, FunctionSource
 from ..source.nodes import AnnAssign, Attribute, ClassDef, Constant, Name
@@ -95,7 +96,8 @@ UNKNOWN_DOCUMENTED_PARAMETER = Rule(
 
 @UNKNOWN_DOCUMENTED_PARAMETER.checks(ResolvedTool)
 def check_documented_parameters_exist(tool: ResolvedTool) -> Iterator[Violation]:
-    if tool.signature.takes_any_keyword or tool.has_explicit_schema:
+    has_fields = any(is_flattened(each.annotation) for each in tool.spec.parameters)
+    if tool.signature.takes_any_keyword or tool.has_explicit_schema or has_fields:
         return
     known = {param.name for param in tool.candidate.function.node.params}
     for name in tool.docstring.parameters:

@@ -26,6 +26,7 @@ from ..runtime.type_hints import signature_of
 from ..runtime.validation.adapter import ModelValidator
 from ..runtime.validation.arguments import Validator
 from ..runtime.validation.decoding import decode
+from ..runtime.validation.flattened import FlatValidator
 from ..schema import docstrings, handwritten
 from ..schema.describe import Description
 from .handles import AnyFunction, Handle
@@ -120,6 +121,8 @@ def _tool_of(
     schema = description.record["input_schema"]
     kind = ModelValidator if spec.model else Validator
     validator = kind(spec.name, description.core_schema, lambda: schema, True)
+    if flattened := description.flattened:
+        validator = FlatValidator(spec.name, description.core_schema, lambda: schema, flattened)
     mutable = {p.name: p.default for p in spec.parameters if type(p.default) in (list, dict, set)}
     parameters = signature_of(function).parameters.values()
     positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]

@@ -26,6 +26,7 @@ from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
 from ..schema.descriptions import description_of
 from ..schema.docstrings import Docstring
+from ..schema.flattening import is_flattened
 from ..settings import Settings
 from ..source.nodes import Attribute, Constant, Name, Param
 from ..source.walk import walk
@@ -288,4 +289,5 @@ def own_policies(names: Names, tool: ResolvedTool) -> tuple[str, ...]:
         )
         if any(each and frameworks.owner(each.dotted) is frameworks.TOOLFREEZE for each in symbols):
             found.append(f"hiding {param.name}")
+    found += (f"flattening {p.name}" for p in tool.spec.parameters if is_flattened(p.annotation))
     return tuple(found)

@@ -129,6 +129,7 @@ class Planner:
             closes_classes=is_exact and spec.closes_classes,
             validator=validator,
             has_object_union=has_object_union,
+            flattened=description.flattened,
             options=dict(sorted(spec.options.items())),
             hidden=tuple(HiddenParameter(h.name, h.required, h.kind) for h in spec.hidden),
             contexts=self._contexts(),
@@ -191,7 +192,8 @@ class Planner:
             for parameter in tool.signature.visible.values()
             for provenance in parameter.provenance.reach(into_definitions=False)
         )
-        if tool.model or has_replaced_type or not (frozen := plain.freeze(description.core_schema)):
+        needs_classes = tool.model or has_replaced_type or description.flattened
+        if needs_classes or not (frozen := plain.freeze(description.core_schema)):
             return None, False
         schema, has_object_union = frozen
         return json.dumps(schema), has_object_union

@@ -129,6 +129,7 @@ def _entry_json(plan: CallPlan) -> dict[str, object]:
         "own_defaults": entry.own_defaults,
         "closed": entry.closes_classes,
         "nulls_first": entry.has_object_union,
+        "flattened": entry.flattened,
         "validator": entry.validator and json.loads(entry.validator),
         "async": entry.is_async,
         "options": entry.options,

@@ -24,7 +24,8 @@ _TYPE_FACTORIES = {
     "pydantic.create_model", "typing.NamedTuple", "typing.NewType", "typing.TypeAliasType",
     "typing.TypedDict", "typing.TypeVar",
 }  # fmt: skip
-_INJECTED = ("toolfreeze.Injected", "toolfreeze.runtime.marker.Injected")
+# To a validator and a type checker, each is the type that it holds.
+_MARKS = ("toolfreeze.Flatten", "toolfreeze.Injected", "toolfreeze.runtime.marker.Injected")
 _BACKPORTED = ("ReadOnly", "TypeAliasType", "Doc")
 
 
@@ -78,7 +79,7 @@ class Unparser:
         if name == "typing.Annotated":
             hint = self.hint(items[0], point)
             return self.annotated(hint, items[1:], point) if self._exact else hint
-        if name in _INJECTED:
+        if name in _MARKS:
             return self.hint(items[0], point)
         head = self.hint(base, point)
         if head == ANY or self._replacement(symbol):

@@ -84,6 +84,7 @@ _ALLOWED = {
         "UUID5 UUID6 UUID7 UUID8 WebsocketUrl WrapSerializer WrapValidator confrozenset conlist "
         "conset create_model with_config Extra.allow Extra.forbid Extra.ignore",
     ),
+    "toolfreeze": ("", "Flatten"),
     "pydantic_core": ("", "MultiHostUrl Url"),
     "pydantic.dataclasses": ("", "dataclass"),
 }
@@ -106,7 +107,7 @@ _REEXPORTS = {
 }
 
 # These are never read from the project, even if it has a module of the same name.
-MODULES = frozenset({*_ALLOWED, *_REEXPORTS, "toolfreeze"} - {"http", "logging", "string"})
+MODULES = frozenset({*_ALLOWED, *_REEXPORTS} - {"http", "logging", "string"})
 _CALLABLE = {
     f"{module}.{name}" for module, (names, _) in _ALLOWED.items() for name in names.split()
 }

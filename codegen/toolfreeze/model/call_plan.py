@@ -79,6 +79,8 @@ class DispatchEntry(NamedTuple):
     # The pydantic-core schema as JSON text, or None if it is built from the hints at run time.
     validator: str | None
     has_object_union: bool
+    # The arguments that are the fields of each `Flatten` parameter.
+    flattened: Mapping[str, list[str]]
     options: Mapping[str, object]
     hidden: tuple[HiddenParameter, ...]
     # Those of them that take a framework's own context.

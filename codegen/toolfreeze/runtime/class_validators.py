@@ -24,6 +24,7 @@ from .type_hints import (
 from .validation.adapter import ModelValidator, adapter_for, hiding
 from .validation.arguments import Validator
 from .validation.call_schemas import closed, for_a_call
+from .validation.flattened import FlatValidator
 
 _InputSchema = Callable[[], dict[str, Any]]
 # It is subscripted with values, which a type checker does not allow.
@@ -62,7 +63,10 @@ def class_validator(
         optional = {key for key in fields if typing.get_origin(fields[key]) is NotRequired}
         arguments = typed_dict(hints, optional)
     schema = for_a_call(_schema(arguments), entry.get("own_defaults", ()))
-    return Validator(name, closed(schema, classes="closed" in entry), input_schema, True)
+    schema = closed(schema, classes="closed" in entry)
+    if "flattened" in entry:
+        return FlatValidator(name, schema, input_schema, entry["flattened"])
+    return Validator(name, schema, input_schema, True)
 
 
 def _schema(hint: Any) -> Any:

@@ -18,6 +18,7 @@ from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.call_schemas import closed
 from ..runtime.validation.core_schemas import INPUTS, walk
 from . import generation
+from .flattening import flatten
 from .normalize import Generator, normalize
 
 Schema = dict[str, Any]
@@ -30,6 +31,7 @@ class Description(NamedTuple):
         omissible: The parameters that have no default, and are None when left out.
         clearable: The parameters and TypedDict keys for which a null differs from leaving them
             out, and no value that the schema shows can stand for that.
+        flattened: The arguments that each `Flatten` parameter became.
     """
 
     record: dict[str, Any]
@@ -37,6 +39,7 @@ class Description(NamedTuple):
     omissible: list[str]
     undocumented: list[str]
     clearable: list[str]
+    flattened: dict[str, list[str]]
 
 
 def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
@@ -66,13 +69,15 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
             _annotate(properties[name], parameter, fields[parameter.name], entry)
             if _is_clearable(parameter) and "default" not in properties[name]:
                 clearable.append(parameter.name)
+    flattened = {}
     if spec.model is None:
         schema["properties"] = ordered = {name: properties[name] for name in (*shown, *properties)}
         schema["required"] = [name for name in ordered if name in schema["required"]]
-    else:
-        for name, text in documented.items():
-            if name in properties and text:
-                properties[name].setdefault("description", text)
+        flattened = flatten(schema, spec)
+    # A docstring may describe a model's fields as if they were parameters.
+    for name in documented.keys() & schema["properties"].keys():
+        if documented[name] and (spec.model or any(name in each for each in flattened.values())):
+            schema["properties"][name].setdefault("description", documented[name])
     closing = {} if spec.is_handwritten else {"additionalProperties": False}
     schema = normalize({**(spec.explicit_schema or schema), "type": "object", **closing})
     record = {
@@ -90,7 +95,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     ]
     clearable += _clearable_keys(core_schema)
     core_schema = closed(core_schema, classes=spec.closes_classes)
-    return Description(record, core_schema, omissible, undocumented, clearable)
+    return Description(record, core_schema, omissible, undocumented, clearable, flattened)
 
 
 def _is_clearable(parameter: Parameter) -> bool:

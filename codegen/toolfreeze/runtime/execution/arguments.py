@@ -8,7 +8,7 @@ shown are put back afterwards.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from decimal import Decimal
@@ -44,8 +44,8 @@ class ValidatedCall(Protocol):
 def filled(job: ValidatedCall) -> dict[str, Any]:
     """Return the validated arguments by name, with the function's own defaults among them."""
     # An argument model gives its fields.
-    values = dict(job.validated)
-    if type(job.validated) is not dict:
+    values = dict(_fields(job.validated) or {})
+    if not isinstance(job.validated, dict):
         return values
     properties = job.tool.view.record(job.name)["input_schema"].get("properties", {})
     if not properties.keys() - values.keys():
@@ -253,6 +253,9 @@ def _unsent(value: Any, sent: Any, path: Path) -> Iterator[tuple[Path, Any]]:
 def _fields(value: Any) -> Fields | None:
     """Return the parts of a container, a model or a dataclass. Other values have none."""
     kind = type(value)
+    if flattened := _flattened(value):
+        parts = (_fields(v) or {} if k in flattened else {k: v} for k, v in value.items())
+        return {name: each for part in parts for name, each in part.items()}
     if issubclass(kind, dict) or hasattr(kind, "__pydantic_fields_set__"):
         return dict(value)
     if issubclass(kind, list | tuple):
@@ -262,7 +265,16 @@ def _fields(value: Any) -> Fields | None:
     return None
 
 
+def _flattened(value: Any) -> Collection[str]:
+    """Name the `Flatten` parameters among validated arguments, which may be another runtime's."""
+    return (
+        value.__toolfreeze_flattened__ if hasattr(type(value), "__toolfreeze_flattened__") else ()
+    )
+
+
 def _set(holder: Any, key: Any, value: object) -> None:
+    models = (holder[name] for name in _flattened(holder))
+    holder = next((each for each in models if key in (_fields(each) or ())), holder)
     if isinstance(holder, dict | list):
         holder[key] = value
     else:

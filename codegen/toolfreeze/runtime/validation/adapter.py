@@ -58,6 +58,8 @@ class ModelValidator(Validator):
     """Validates an argument model, and refuses unknown names whatever its config says."""
 
     def validate(self, arguments: Arguments) -> Any:
+        if self._has_decimals:
+            self._refuse_rounded(arguments)
         data = parse(self._name, arguments)
         if unknown := data.keys() - self._input_schema()["properties"].keys():
             problem = f"{min(map(str, unknown))[:80]}: {self.unknown_name()}"

@@ -68,8 +68,8 @@ class Validator:
 
     def validate(self, arguments: Arguments) -> Any:
         """Return the validated arguments. Raises ToolValidationError and nothing else."""
-        if self._has_decimals and (number := rounded_number(arguments)):
-            raise ToolValidationError(f"invalid arguments for {self._name}: {number}: {ROUNDED}")
+        if self._has_decimals:
+            self._refuse_rounded(arguments)
         try:
             if type(arguments) is str and not (self._nulls_first and "null" in arguments):
                 try:
@@ -90,27 +90,41 @@ class Validator:
                 f"invalid arguments for {self._name}: {type(problem).__name__}: {problem}"
             ) from problem
 
+    def _refuse_rounded(self, arguments: Arguments) -> None:
+        if number := rounded_number(arguments):
+            raise ToolValidationError(f"invalid arguments for {self._name}: {number}: {ROUNDED}")
+
+    def _by_parameter(self, data: dict[str, Any]) -> dict[str, Any]:
+        """Arrange the arguments as the core schema takes them."""
+        return data
+
+    def _errors(self, error: ValidationError) -> list[ErrorDetails]:
+        return error.errors(include_url=False, include_input=False)
+
     def _validate_with_repairs(self, data: dict[str, Any]) -> Any:
         count, is_json = measure(self._name, data)
         # JSON data is validated as JSON, so that a dict and its text give the same result.
-        text = json.dumps(data) if is_json else None
+        given = self._by_parameter(data)
+        text = json.dumps(given) if is_json else None
         if self._nulls_first and (text is None or "null" in text):
             data = repair(data, self._input_schema(), strings=False)
-            text = text and json.dumps(data)
+            given = self._by_parameter(data)
+            text = text and json.dumps(given)
         if self._unions and not (text and self._unions.is_cheap(text)):
-            self._count_repeats(data)
+            self._count_repeats(given)
         core = self._terse if self._unions or count > _MAX_DETAILED else self._detailed
         try:
-            return core.validate_json(text) if text else core.validate_python(data)
+            return core.validate_json(text) if text else core.validate_python(given)
         except ValidationError as error:
             if count > _MAX_REPAIRED:
                 raise self._refusal(error, data) from None
         data = repair(data, self._input_schema(), strings=True)
+        given = self._by_parameter(data)
         # Decoding a string may have added any number of values.
-        work = measure(self._name, data)[0] + self._count_repeats(data)
+        work = measure(self._name, data)[0] + self._count_repeats(given)
         core = self._terse if work > _MAX_DETAILED else self._detailed
         try:
-            return core.validate_json(json.dumps(data)) if text else core.validate_python(data)
+            return core.validate_json(json.dumps(given)) if text else core.validate_python(given)
         except ValidationError as error:
             raise self._refusal(error, data) from None
 
@@ -130,7 +144,7 @@ class Validator:
             return ToolValidationError(
                 f"invalid arguments for {self._name}: there are {count:,} problems"
             )
-        errors = error.errors(include_url=False, include_input=False)
+        errors = self._errors(error)
         refusal = ToolValidationError(self._explain(errors, data))
         # For adapters that build their own error message.
         vars(refusal)["first_problem"] = errors[0]["loc"], errors[0]["type"]
