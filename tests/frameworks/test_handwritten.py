@@ -305,6 +305,40 @@ def test_a_branch_that_does_more_than_call_is_not_skipped(project, branch):
     assert project.records() == {}
 
 
+NOT_LINKS = {
+    "an agent's own method": f"""
+        class Agent(os.Base):
+            def run(self, prompt):
+                return self.client.create(tools=[{{{FLAT}}}])
+    """,
+    "a namesake that is called by hand": TOOLS
+    + WEATHER.format("weather", "client, where", "where")
+    + "def run(name, args):\n    return weather(connect(), args['city'])",
+    "a table of something else": TOOLS
+    + WEATHER.format("show", "args", "args")
+    + 'SHOW = {"weather": show}\n'
+    + 'def run(name, args):\n    if name == "weather":\n        return os.look(args["city"])',
+}
+
+
+@pytest.mark.parametrize("source", NOT_LINKS.values(), ids=NOT_LINKS)
+def test_a_function_that_does_not_answer_the_tool_is_neither_checked_nor_called(project, source):
+    assert build(project, source) == []
+    assert "TF410" in dict(build(project, source, dispatch=True))
+
+
+@pytest.mark.parametrize(("use", "codes"), [("", []), ("extend()", ["TF407", "TF004"])])
+def test_a_change_counts_only_if_something_may_make_it(project, use, codes):
+    source = f"{TOOLS}def extend():\n    SCHEMA['required'] = []\n{use}"
+    assert {code for code, _ in build(project, source)} == set(codes)
+
+
+def test_two_providers_may_be_sent_two_forms_of_one_tool(project):
+    assert build(project, TOOLS + TOOLS.replace("Tell it", "Say it").replace("TOOLS", "MORE")) == []
+    tools = json.loads((project.folder / "generated/tools.json").read_bytes())["tools"]
+    assert [each["description"] for each in tools] == ["Tell it.", "Say it."]
+
+
 PROPERTIES = {
     "count": {"type": "number", "minimum": 0.5, "exclusiveMaximum": 9},
     "code": {"type": ["string", "null"], "pattern": "^a", "maxLength": 2},

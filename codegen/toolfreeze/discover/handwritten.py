@@ -25,7 +25,7 @@ from ..schema.handwritten import SCHEMA_KEYS, WRAPPER_KEYS, definition_of, unwra
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node
 from ..source.project_index import ITEM, SET, VALUE
-from ..source.walk import children, last_name, walk
+from ..source.walk import children, dotted, last_name, walk
 from . import sites
 from .candidates import Handwritten
 from .declarations import expressions
@@ -36,6 +36,7 @@ _KEY = re.compile(
     rf"""["'](?:{"|".join(SCHEMA_KEYS)})["']:|\b(?:{"|".join(SCHEMA_KEYS)})="""
     r"""|["']type["']: *["'](?:function|string|integer|number|boolean)"""
 )
+_NAME = re.compile(r"[A-Za-z][\w.-]*")
 # What a tool class may call each part of its definition.
 _MEMBERS = {
     "name": re.compile(r"(?i)(get_)?(tool_)?name"),
@@ -126,7 +127,11 @@ class _Finder:
             case Call(called, args, keywords) if len(args) + len(keywords) > 1:
                 named = (each.value for each in keywords if each.name == "name")
                 first = [*named, *args, keywords[0].value if keywords else called][0]
-                if isinstance(first, Constant) or "tool" in last_name(called).lower():
+                is_name = isinstance(first, Constant) and _NAME.fullmatch(str(first.value))
+                # Finding out what is called may mean parsing its module.
+                if is_name or (
+                    point.scope.kind == "module" and "tool" in str(dotted(called)).lower()
+                ):
                     return first if self._writes(self._names.symbol(called, point)) else None
         return None
 
@@ -222,7 +227,7 @@ class _Finder:
             found = self._inherited(own) or found
             if not found and (self._writes(cls) or cls.node.decorators):
                 found += _tools_in(objects, own, cls.node, cls.point)
-        if len({each.name for each in found}) != 1:
+        if len({each.name for each in found}) != 1 or not _is_itself(cls, found[0]):
             return found
         runs = (each for name in _RUNS for each in names.class_attribute(cls, name)[-1:])
         methods = [each for each in runs if isinstance(each, FunctionBinding)]
@@ -273,6 +278,14 @@ def _member_names(names: Names, cls: ClassBinding) -> list[str]:
         found += (last_name(e.target) for e in each.node.body if isinstance(e, nodes.AnnAssign))
         found += each.inner.bindings
     return found
+
+
+def _is_itself(cls: ClassBinding, tool: Handwritten) -> bool:
+    """Whether a class is the tool that it defines, and does not just offer that to a model."""
+    statement = tool.point.scope.statements[tool.point.at][1]
+    is_returned = isinstance(statement, nodes.Return) and statement.value is tool.node
+    is_named = cls.name.endswith(("Tool", "Handler"))
+    return tool.node is cls.node or (is_returned and bool(cls.node.bases or is_named))
 
 
 def _may_name_itself(cls: ClassBinding) -> bool:

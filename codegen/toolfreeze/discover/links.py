@@ -162,12 +162,17 @@ class Linker:
         if not links and name.isidentifier():
             nearby = self._names.symbol(nodes.Name(name), ProgramPoint(tool.point.scope.top))
             if isinstance(nearby, FunctionBinding):
-                return _Link(nearby)
+                by_hand = modules.matching(name, rf"(?<!def )\b{name}\((?!\*\*)")
+                return _Link(nearby, None, not by_hand)
             # Elsewhere in the project, a function may have the name by chance.
             scopes = self._scopes(modules.matching(name, rf"(?m)^(async )?def {name}\("))
             defined = (each for scope in scopes for each in self._names.final(scope, name))
             links = [_Link(e, None, False) for e in defined if isinstance(e, FunctionBinding)]
         known = [each for each in links if each.function]
+        if len(known) < len(links):
+            # With a branch that may answer the tool, a table may only format or check its calls.
+            own = re.compile(rf"_?(handle_|tool_|run_)?{re.escape(name)}(_tool|_handler)?")
+            known = [each for each in known if each.function and own.fullmatch(each.function.name)]
         if len({each.function for each in known}) != 1:
             return _Link(None)
         return max(known, key=lambda each: each.is_direct)

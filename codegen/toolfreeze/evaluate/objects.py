@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from enum import EnumType
 from typing import Any, NoReturn
 
 from pydantic import BaseModel
@@ -96,7 +95,13 @@ class _SureChanges(Changes):
     """A definition is made to be handed to an SDK, so only a change that source shows counts."""
 
     def all(self, *args: Any, **kwargs: Any) -> list[str]:
-        return [each for each in super().all(*args, **kwargs) if each.startswith("is changed")]
+        found = (each for each in super().all(*args, **kwargs) if each.startswith("is changed"))
+        return [each for each in found if self._may_run(each.partition(":")[2])]
+
+    def _may_run(self, function: str) -> bool:
+        """Return False for a top-level function that is neither decorated nor named anywhere."""
+        used = rf"(?<!def )\b{function}\b|(@.*|\))\r?\n(async )?def {function}\("
+        return not function.isidentifier() or bool(self._modules.matching(function, used))
 
 
 class _NoChanges(Changes):
@@ -225,7 +230,7 @@ class ObjectInterpreter(Interpreter):
         self.names = base.names
         self.changes = (_NoChanges if is_trial else _SureChanges)(base.names.modules)
         self.functions: dict[FunctionBinding, None] = {}
-        self._base = base
+        self._base, self._is_trial = base, is_trial
 
     def attempt(self, expr: Expr, point: ProgramPoint) -> Any:
         """Return the value of an expression, or Unknown."""
@@ -273,11 +278,12 @@ class ObjectInterpreter(Interpreter):
             owner = binding.point.scope.owner
             function = Function(self, binding, binding.point)
             if isinstance(owner, ClassBinding) and "classmethod" in function.decorators:
-                made = attempt(lambda: self._base.binding_value(owner))
-                cls = made if isinstance(made, EnumType) else Instance(owner)
+                cls = self.binding_value(owner) if self._is_enum(owner) else Instance(owner)
                 return _Native(lambda *args, **kwargs: function(cls, *args, **kwargs))
             return function
         if isinstance(binding, ClassBinding):
+            if self._is_trial and not self._is_enum(binding):
+                raise NotStaticError("a trial makes no classes")
             self._base.restart()
             with self._base.recording(Provenance()) as provenance:
                 made = self._base.binding_value(binding)
@@ -309,9 +315,7 @@ class ObjectInterpreter(Interpreter):
                 return self.evaluate(given, point)
             case _, [] if last_name(call.func)[:1].isupper() and name and not trusted.knows(name):
                 return Keywords(self.keywords(call.keywords, point))
-        is_own_class = isinstance(symbol, ClassBinding) and not any(
-            each.dotted.startswith("enum.") for each in self.names.bases(symbol)
-        )
+        is_own_class = isinstance(symbol, ClassBinding) and not self._is_enum(symbol)
         if name:
             return super()._evaluate(call, point)
         function = None if is_own_class else self.evaluate(call.func, point)
@@ -328,6 +332,9 @@ class ObjectInterpreter(Interpreter):
         ]
         kwargs = self.keywords(call.keywords, point)
         return function(*args, **kwargs) if function else self.instance(symbol, (args, kwargs))
+
+    def _is_enum(self, cls: ClassBinding) -> bool:
+        return any(each.dotted.startswith("enum.") for each in self.names.bases(cls))
 
     def _is_instance(self, value: Any, kinds: Expr, point: ProgramPoint) -> bool:
         symbol = self.names.symbol(kinds, point)

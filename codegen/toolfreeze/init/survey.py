@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Collection
 from functools import cache, cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ..build import findings
 from ..build.cache import Cache
 from ..build.interpreter_limits import collector_paused
 from ..build.pipeline import Progress
+from ..build.servers import Servers
 from ..build.tracing import Tracing
 from ..build.workers import freeze_all
 from ..checks.protections import ABOUT_CALLS
@@ -247,7 +249,9 @@ def _read(
     tools = [tool for each in outcomes.values() for tool in each.tools if not tool.is_skipped]
     diagnostics = [each for owner in outcomes.values() for each in owner.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
-    diagnostics += [each for each, _ in findings.report(settings, modules, found, tools)]
+    features = {key: text for each in outcomes.values() for key, text in each.features.items()}
+    unread = filterfalse(Servers(facts, tools, features).accounts_for, found)
+    diagnostics += [each for each, _ in findings.report(settings, modules, unread, tools)]
     return outcomes, diagnostics
 
 
