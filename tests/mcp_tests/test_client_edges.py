@@ -106,6 +106,7 @@ def test_odd_schemas_are_made_usable(scripted):
             "properties": {
                 "a": {"type": "any", "description": 3, "examples": "x", "minLength": -1},
                 "b": {"minimum": 0, "exclusiveMinimum": True, "required": ["x", "x"]},
+                "c": {"default": float("inf")},
             },
         },
     }
@@ -130,7 +131,7 @@ def test_odd_schemas_are_made_usable(scripted):
     assert (found["referred"]["required"], "$ref" in found["referred"]) == (["a"], False)
     assert found["union"] == {**OBJECT, "properties": {"a": {"anyOf": [text, number]}, "b": text}}
     assert found["keywords"] == schemas["keywords"]
-    assert found["malformed"]["properties"] == {"a": {}, "b": {"minimum": 0}}
+    assert found["malformed"]["properties"] == {"a": {}, "b": {"minimum": 0}, "c": {}}
 
 
 def test_parameters_are_renamed_and_reach_the_server_under_their_own_names(scripted):

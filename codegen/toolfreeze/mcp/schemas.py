@@ -133,7 +133,11 @@ def _tidy(schema: object, root: Schema) -> Schema:
 
 def _is_malformed(key: str, value: object) -> bool:
     is_text = isinstance(value, str) and key in ("description", "title")
-    return not (is_text or _is_schema(json.dumps({key: value})))
+    try:
+        return not (is_text or _is_schema(json.dumps({key: value}, allow_nan=False)))
+    except ValueError:
+        # A Python server may write `Infinity`, which no request can hold.
+        return True
 
 
 @lru_cache(maxsize=1024)
