@@ -1,11 +1,13 @@
 """Takes one source module through the stages: discover, check, describe and plan."""
 
+import json
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from functools import cache, partial
 from typing import TypeVar
 
 from ..checks import rules
+from ..checks.clients import UNSTABLE_LISTING, SentTool
 from ..checks.protections import own_guards
 from ..checks.registration import UNREADABLE_FEATURE
 from ..checks.reporter import FileReporter, ToolReporter
@@ -20,6 +22,7 @@ from ..discover.tools import ToolReader
 from ..emit.layout import fragment
 from ..emit.planner import Planner
 from ..evaluate.errors import NotStaticError
+from ..evaluate.folding import set_order
 from ..evaluate.hidden import Hiding
 from ..evaluate.hints import clear_typing_caches
 from ..model.diagnostics import Diagnostic
@@ -81,10 +84,24 @@ class _ModuleFreezer:
         self._settings = settings
         self._modules = modules
         self._file = file
+        self._facts = facts
+        self._earlier: dict[tuple[str, str], str] = {}
         self._reader = ToolReader(settings, modules, file, facts)
         self._reporter = cache(partial(FileReporter, settings, modules))
 
     def freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
+        with set_order(is_reversed=False) as order:
+            tools, diagnostics = self._freeze()
+        if not order.was_used:
+            return tools, diagnostics
+        # What comes out differently with sets in the opposite order changes at each launch.
+        again = _ModuleFreezer(self._settings, self._modules, self._file, self._facts)
+        again._earlier = {(t.source, t.name): t.frozen.record for t in tools if t.frozen}
+        with set_order(is_reversed=True):
+            found = (each for tool in again._freeze()[0] for each in tool.diagnostics)
+        return tools, diagnostics + [each for each in found if each.code == UNSTABLE_LISTING.code]
+
+    def _freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
         found = self._reader.search()
         candidates = [each for each in found if isinstance(each, Candidate)]
         diagnostics: list[Diagnostic] = []
@@ -174,6 +191,9 @@ class _ModuleFreezer:
             return None
         yield
         report.check(description)
+        earlier = self._earlier.get((tool.spec.source, tool.spec.name), serialized)
+        reordered = None if earlier == serialized else json.loads(earlier)
+        report.check(SentTool(tool, description.record, reordered))
         # The steps counted so far are those of the last tool that was resolved.
         self._reader.interpreter.restart()
         plan = Planner(self._reader.interpreter, tool, report).plan(description)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ..settings import UsageError
 from . import (
+    clients,
     decorators,
     documentation,
     options,
@@ -29,6 +30,7 @@ _FAMILIES = (
     options,
     protections,
     portability,
+    clients,
 )
 _MEMBERS = [member for family in _FAMILIES for member in vars(family).values()]
 _CHECKS = list(dict.fromkeys(member for member in _MEMBERS if isinstance(member, Check)))

@@ -4,7 +4,10 @@ import operator
 import re
 import string
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -21,6 +24,7 @@ from .errors import NotStaticError
 MAX_SIZE = 100_000
 _CHARACTERS_PER_UNIT = 10
 _MAX_BITS = 4096
+_UNORDERED = ("builtins.sorted", "builtins.len", "builtins.set", "builtins.frozenset")
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge,
@@ -122,10 +126,36 @@ def bounded(value: Any) -> Any:
     return value
 
 
+@dataclass
+class SetOrder:
+    """The order in which sets are read, and whether one was read that Python orders by chance."""
+
+    is_reversed: bool = False
+    was_used: bool = False
+
+
+_set_order = ContextVar[SetOrder | None]("set_order", default=None)
+
+
+@contextmanager
+def set_order(*, is_reversed: bool) -> Iterator[SetOrder]:
+    """Choose the order of sets within a block. What differs between the two depends on chance."""
+    token = _set_order.set(order := SetOrder(is_reversed))
+    try:
+        yield order
+    finally:
+        _set_order.reset(token)
+
+
 def items_of(value: Any) -> list[Any]:
     """Return the items of an iterable. Those of a set are sorted."""
     if isinstance(value, set | frozenset):
-        return sorted(value, key=lambda item: (type(item).__name__, _sort_key(item)))
+        items = sorted(value, key=lambda item: (type(item).__name__, _sort_key(item)))
+        # A number has the same hash in every process.
+        if (order := _set_order.get()) and not all(isinstance(n, int | float) for n in items):
+            order.was_used = True
+            return items[::-1] if order.is_reversed else items
+        return items
     is_enum = isinstance(value, type) and issubclass(value, Enum)
     if is_enum or isinstance(value, (*_SEQUENCES, dict, MappingProxyType, range)):
         return list(value)
@@ -269,7 +299,8 @@ def call(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[
         # A callback would be a way to call what may only be named.
         if name.startswith(("builtins.", "textwrap.")) and callable(hook) and not is_pure(hook):
             raise NotStaticError("that function cannot be called here")
-    args = [items_of(each) if isinstance(each, set | frozenset) else each for each in args]
+    if name not in _UNORDERED or kwargs:
+        args = [items_of(each) if isinstance(each, set | frozenset) else each for each in args]
     return _materialized(function(*args, **kwargs))
 
 
