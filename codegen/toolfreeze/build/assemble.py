@@ -44,7 +44,7 @@ def assemble(
     places = {(each.code, *each.location[:2]) for each in diagnostics}
     for diagnostic, tool in chain(
         project.find_duplicate_names(tools, None if settings.dispatch else servers.offered),
-        project.find_unused_injections(settings, found),
+        project.find_unused_entries(settings, found, _has_errors(diagnostics)),
         findings.report(settings, sources, filterfalse(servers.accounts_for, flow.findings), tools),
     ):
         refused.update([id(tool)] if tool else [])
@@ -53,8 +53,7 @@ def assemble(
     passed = [tool for tool in tools if id(tool) not in refused]
     frozen = [t.frozen for t in sorted(passed, key=lambda t: (t.name, t.source)) if t.frozen]
     entries = servers.entries([tool for tool in passed if tool.frozen])
-    has_errors = any(each.severity == "error" for each in diagnostics)
-    whole = project.Project(settings, found, frozen, has_errors, entries)
+    whole = project.Project(settings, found, frozen, _has_errors(diagnostics), entries)
     for rule, violation in rules.violations(whole):
         if not rule.is_ignored(settings.ignore):
             diagnostics.append(rule.diagnostic(violation.message, project.SETTINGS_FILE))
@@ -66,6 +65,10 @@ def assemble(
     declared = [(t.source, t.name, t.location.path, t.location.line) for t in tools]
     declared += servers.places(settings, sources)
     return _package(settings, sources, modules, frozen, entries), ordered, skipped, declared
+
+
+def _has_errors(diagnostics: Sequence[Diagnostic]) -> bool:
+    return any(each.severity == "error" for each in diagnostics)
 
 
 def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:

@@ -58,23 +58,13 @@ UNUSED_OPTIONS = Rule(
     name="unused-options",
     level="error",
     explanation="An entry of the `options` setting matches no tool, so its policies apply to "
-    "nothing.",
+    "nothing. If it asks for confirmation or masks errors, `--keep-going` leaves out every tool "
+    "that has no entry, since any of them may be the one that was meant.",
     remedy="Key the entry by the tool's name, or by its `module:qualname`.",
     bad=sample(above="@tool(name='search')"),
     good=sample(),
     settings="options = { find = { timeout = 5 } }",
 )
-
-
-@UNUSED_OPTIONS.checks(Project)
-def check_options_are_used(project: Project) -> Iterator[Violation]:
-    # An error can hide the tool that an entry was written for.
-    if project.has_errors:
-        return
-    used = {key for tool in project.found for key in tool.option_keys}
-    for key in project.settings.options:
-        if key not in used:
-            yield Violation(f"`options` has an entry for {key!r}, which is not a tool")
 
 
 UNUSED_INJECTION = Rule(
@@ -91,20 +81,33 @@ UNUSED_INJECTION = Rule(
 )
 
 
-def find_unused_injections(
-    settings: Settings, found: Sequence[ToolOutcome]
+def find_unused_entries(
+    settings: Settings, found: Sequence[ToolOutcome], has_errors: bool
 ) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
-    """Yield a diagnostic for each entry that fits nothing, with each tool that it refuses."""
+    """Yield a diagnostic for each setting's entry that fits nothing, with each tool it refuses."""
+
+    def refuse(
+        rule: Rule, message: str, exposed: list[ToolOutcome]
+    ) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
+        if not rule.is_ignored(settings.ignore):
+            diagnostic = rule.diagnostic(message, SETTINGS_FILE)
+            yield from ((diagnostic._replace(tool=tool.source), tool) for tool in exposed)
+            yield from [] if exposed else [(diagnostic, None)]
+
     used = {entry for tool in found for entry in tool.inject_entries}
-    for entry in settings.inject:
-        if entry in used or not found or UNUSED_INJECTION.is_ignored(settings.ignore):
-            continue
+    for entry in (each for each in settings.inject if found and each not in used):
         message = f"`inject` has the entry {entry!r}, which fits no parameter of a tool"
-        diagnostic = UNUSED_INJECTION.diagnostic(message, SETTINGS_FILE)
-        exposed = [tool for tool in found if _takes_arguments(tool)]
-        yield from ((diagnostic._replace(tool=tool.source), tool) for tool in exposed)
-        if not exposed:
-            yield diagnostic, None
+        yield from refuse(UNUSED_INJECTION, message, list(filter(_takes_arguments, found)))
+
+    used = {key for tool in found for key in tool.option_keys}
+    # An error can hide the keys of the tool that an entry was written for, or the whole tool.
+    used.update(key for tool in found if not tool.frozen for key in (tool.name, tool.source))
+    for key, options in settings.options.items():
+        guards = options.get("requires_confirmation") or options.get("mask_errors")
+        if key not in used and (guards or not has_errors):
+            exposed = [tool for tool in found if guards and tool.frozen and not tool.option_keys]
+            message = f"`options` has an entry for {key!r}, which is not a tool"
+            yield from refuse(UNUSED_OPTIONS, message, exposed)
 
 
 def _takes_arguments(tool: ToolOutcome) -> bool:
