@@ -611,6 +611,19 @@ def test_a_project_that_takes_too_long_to_follow_is_refused(build, monkeypatch):
     assert "TF312" in build("fastmcp").codes
 
 
+@pytest.mark.parametrize(("most", "codes"), [(3, ["TF305"]), (2, ["TF312", "TF312", "TF405"])])
+def test_too_many_files_that_lead_to_tools_are_refused(most, codes, build, monkeypatch):
+    monkeypatch.setattr("toolfreeze.discover.prefilter.MAX_FILES", most)
+    made = build(
+        "fastmcp",
+        first="import app\ndef get(): return app.mcp",
+        second="from first import get\nserver = get()",
+        third="from second import server\nserver.auth = None\nserver.disable(names={'wipe'})",
+    )
+    assert made.codes == codes
+    assert list(made.tools) == ([] if "TF312" in codes else ["ping"])
+
+
 @pytest.mark.parametrize(("source", "is_advised"), [("", False), ("mcp.auth = verifier", True)])
 def test_init_says_when_calls_should_stay_in_the_framework(source, is_advised, build, project):
     build("fastmcp", source)
@@ -847,3 +860,13 @@ def test_an_inject_entry_that_fits_nothing_leaves_out_what_it_may_have_hidden(ig
     made = build("plain", source, settings)
     assert sorted(made.tools) == kept
     assert made.codes == ["TF009"] * (3 - len(kept))
+
+
+@pytest.mark.parametrize(
+    ("entry", "kept"),
+    [({"requires_confirmation": True}, ["ping"]), ({"timeout": 5}, ["ping", "wipe"])],
+)
+def test_an_entry_for_a_renamed_tool_leaves_out_what_it_may_have_guarded(entry, kept, build):
+    options = {"erase": entry, "ping": {"timeout": 5}}
+    made = build("plain", settings={"functions": ["app:ping", "app:wipe"], "options": options})
+    assert (made.codes, sorted(made.tools)) == (["TF005"], kept)

@@ -8,8 +8,9 @@ and in any case if it has the name of a method that guards.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from .. import frameworks
@@ -37,6 +38,12 @@ _METHODS = ANYWHERE - {MARKER_USE} | {"tools"}
 _MARKERS = frameworks.MODULE_SPECS.union(
     each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES
 )
+# The most files that may lead to tools without naming a marker or a framework themselves.
+MAX_FILES = 400
+# A framework's ready-made tool, or a module of them. `ToolMessage` and the like are only data.
+_READY_MADE = re.compile(r"Tool(s|kit|set|Spec)?$|tools\.(?!.*(Tool|Context))|tool[a-z_]*$")
+_IMPORT = re.compile(r"\bfrom +[\w.]+ +import\b|\bimport +[\w.]+")
+_ATTRIBUTES = r"\b((?:[\s\\]*\.[\s\\]*\w+)*)"
 # Those of a framework that do nothing unless they are given a server or a tool.
 _PLAIN_NAMES = frozenset({"query", "register", "run", "tool"})
 _PACKAGES = {package.partition(".")[0] for each in frameworks.ALL for package in each.packages}
@@ -75,7 +82,11 @@ class Leads(NamedTuple):
 
 
 class Prefilter:
-    """`leading` holds, by module, the names that lead to tools. `spread` works them out."""
+    """`leading` holds, by module, the names that lead to tools. `spread` works them out.
+
+    Past `MAX_FILES`, only the files that lead to tools directly are kept, and `cut_off` is one
+    of the others.
+    """
 
     def __init__(
         self,
@@ -86,11 +97,13 @@ class Prefilter:
     ) -> None:
         self.leading = dict(leading)
         self.outlined: set[str] = set()
+        self.cut_off: File | None = None
         self._settings = settings
         self._modules = modules
         self._sources = sources
         self._leads: dict[File, Leads] = {}
         self._packages = {_first(each.module) for each in modules.index.files}
+        self._indirect: set[File] = set()
         self._actors: dict[str, list[File]] = {}
         self._markers = _MARKERS.union(each.rpartition(".")[2] for each in settings.decorators)
 
@@ -100,24 +113,38 @@ class Prefilter:
         inside = (each for each in index.files if _api_names(each.module))
         # Importing a framework does nothing without one of its names, or a ready-made tool.
         has_tool = self._mentioning(["tool*", "Tool*"])
-        waiting = self._mentioning(self._markers) | {
-            each
-            for each in self._mentioning(_PACKAGES).union(inside)
-            if each in has_tool or index.holds_any(each, _NAMES)
-        }
-        while waiting:
-            grown = set()
-            for file in sorted(waiting):
-                leads = self._leads[file] = self.leads(file, self._outline(file))
-                known = self.leading.get(file.module, frozenset())
-                if not leads.names <= known:
-                    self.leading[file.module] = known | leads.names
-                    grown.add(file)
-            # Nearly every file names its own package, so for a package its names must be there too.
-            packages = {each.module for each in grown if each.is_package}
-            names = {"*"}.union(*(self.leading[each] for each in packages))
-            waiting = self._may_import({each.module for each in grown} - packages)
-            waiting |= {each for each in self._may_import(packages) if index.holds_any(each, names)}
+        users = self._mentioning(_PACKAGES).union(inside)
+        waiting = {each for each in users if each in has_tool or index.holds_any(each, _NAMES)}
+        waiting |= self._mentioning(self._markers)
+        waiting = self._judge(waiting)
+        direct, leading = dict(self._leads), dict(self.leading)
+        while waiting and not self.cut_off:
+            waiting = self._judge(waiting, direct)
+        if self.cut_off:
+            self._leads, self.leading = direct, leading
+
+    def _judge(self, files: set[File], direct: Collection[File] = ()) -> set[File]:
+        """Judge some files, and return those that may use a name which has come to lead."""
+        index, waiting = self._modules.index, set[File]()
+        for file in sorted(files):
+            leads = self._leads[file] = self.leads(file, self._outline(file))
+            if direct and leads.used and file not in direct:
+                self._indirect.add(file)
+                if len(self._indirect) > MAX_FILES:
+                    self.cut_off = file
+                    break
+            known = self.leading.get(file.module, frozenset())
+            if added := leads.names - known:
+                self.leading[file.module] = known | added
+                # Nearly every file imports its own package, so there its names must be used too.
+                whole = () if file.is_package else index.mentioning(_last(file.module))
+                waiting |= {
+                    each
+                    for each in self._may_import({file.module})
+                    if index.holds_any(each, {"*", *added})
+                    or (each in whole and index.imports(each, file.module))
+                }
+        return waiting
 
     def leads(self, file: File, outline: Outline) -> Leads:
         """Judge one file by what is known of the others."""
@@ -125,7 +152,7 @@ class Prefilter:
         waiting = {each: self._words(outline, each, own) for each in outline.units}
         words = set[str]().union(*waiting.values())
         # `visible` are the words that lead to tools after a dot, or with no import.
-        visible = {MARKER_USE, *(each for each in self._markers if not each.isalpha())}
+        visible = {MARKER_USE, *frameworks.MODULE_SPECS}
         visible |= {each for each in _seeds(file, file.module) if not each.islower()}
         names, aliases, passed_on = set[str](), set[str](), own - self._markers
         for module, name, bound, is_for_types in outline.imports:
@@ -139,11 +166,12 @@ class Prefilter:
             else:
                 # It may be a module. `import a.b` gives the whole of `a`.
                 package = bound if bound == _first(dotted) and not name else dotted
-                inner = self._leading_below(package, bound, outline.text)
+                inner, is_handed_on = self._leading_below(package, bound, outline)
                 visible |= (
                     inner if name[:1].isupper() else inner | _seeds(file, dotted) - _PLAIN_NAMES
                 )
-                aliases |= {bound} if inner and bound else set()
+                aliases |= {bound} if is_handed_on else set()
+                passed_on |= {bound} if bound and package in self.leading else set()
 
         def is_leading(unit: Unit) -> bool:
             has = waiting[unit]
@@ -166,16 +194,26 @@ class Prefilter:
     def _may_be_tool(self, dotted: str) -> bool:
         """Whether a name may be one of a framework's ready-made tools, or a module of them."""
         is_frameworks = _api_names(dotted) and _first(dotted) not in self._packages
-        return bool(is_frameworks) and "tool" in dotted.lower()
+        return bool(is_frameworks and _READY_MADE.search(dotted))
 
-    def _leading_below(self, package: str, bound: str, text: str) -> set[str]:
-        """Return the leading names that a text may get through a module, which it calls `bound`."""
-        found = set(self.leading.get(package, ()))
-        if bound and self._modules.index.inside(package):
-            for chain in set(re.findall(rf"{re.escape(bound)}((?:[\s\\]*\.[\s\\]*\w+)+)", text)):
-                for module in with_packages(".".join([package, *re.findall(r"\w+", chain)])):
-                    found.update(self.leading.get(module, ()))
-        return found
+    def _leading_below(self, package: str, bound: str, outline: Outline) -> tuple[set[str], bool]:
+        """Return the leading names that a file may get through a module, which it calls `bound`.
+
+        Also tell whether it uses a module that has some as a value, and so may hand them all on.
+        """
+        if not (bound and (package in self.leading or self._modules.index.inside(package))):
+            return set(self.leading.get(package, ())), False
+        found, is_handed_on = set[str](), False
+        units = (each for each in outline.units if bound in each.words)
+        code = "\n".join(_without_imports(outline.text[each.start : each.end]) for each in units)
+        for chain in set(re.findall(re.escape(bound) + _ATTRIBUTES, code)):
+            module = package
+            for name in takewhile(lambda name: name[:2] != "__", re.findall(r"\w+", chain)):
+                found.update({name} & self.leading.get(module, frozenset()))
+                module += f".{name}"
+            if whole := self.leading.get(module):
+                found, is_handed_on = found | whole, True
+        return found, is_handed_on
 
     def _words(self, outline: Outline, unit: Unit, own: set[str]) -> set[str]:
         """Return a statement's words. A marker's name may be a variable too, so note its use."""
@@ -184,7 +222,8 @@ class Prefilter:
             code = outline.text[unit.start : unit.end]
             is_own_use = word in own and re.search(rf"(?<![@\w]){word}\b", without_prose(code))
             # Outside a definition it may be given another name, as in `mark = app.tool`.
-            is_use = not unit.is_definition or _is_called(word, code)
+            is_named = not unit.is_definition and re.search(rf"""{word}\b(?!["'])|getattr""", code)
+            is_use = is_named or _is_called(word, code)
             if is_own_use or (word not in own and is_use):
                 words.add(MARKER_USE)
         return words
@@ -210,7 +249,8 @@ class Prefilter:
     def followed(self) -> set[File]:
         """Return the files for the flow analysis. They lead to tools or may guard them."""
         found = {file for file, leads in self._leads.items() if leads.used}
-        found.update(e for e in self._mentioning(_METHODS) if _has_method(self._outline(e)))
+        guarding = () if self.cut_off else self._mentioning(_METHODS)
+        found.update(each for each in guarding if _has_method(self._outline(each)))
         return found if all(map(str.isidentifier, self._markers)) else found.union(self._sources)
 
     def used(self, file: File) -> frozenset[str]:
@@ -232,7 +272,7 @@ class Prefilter:
     def actors(self, module: str) -> list[File]:
         """Return the files that use something of a module for its effect, as they are imported."""
         if module not in self._actors:
-            suspects = sorted(self._may_import({module}))
+            suspects = [] if self.cut_off else sorted(self._may_import({module}))
             self._actors[module] = [e for e in suspects if module in _acted_on(self._outline(e))]
         return self._actors[module]
 
@@ -267,6 +307,11 @@ def words_in(code: str) -> frozenset[str]:
     """Return the words of some code, with one more if `tool` is a marker there and no variable."""
     words = code_words(code)
     return words | {MARKER_USE} if "tool" in words and _is_called("tool", code) else words
+
+
+@lru_cache(maxsize=1024)
+def _without_imports(code: str) -> str:
+    return _IMPORT.sub("", without_prose(code))
 
 
 def _is_called(word: str, code: str) -> bool:

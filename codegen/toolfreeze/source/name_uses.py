@@ -1,6 +1,8 @@
 """Where one file uses each name, which scope owns the name there, and what surrounds the use."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from operator import attrgetter
 
 from . import nodes
 from .imports import File
@@ -10,6 +12,7 @@ from .walk import children
 _SCOPES = (SyntaxTree, nodes.Definition, nodes.Lambda, nodes.Comprehension)
 
 
+@lru_cache(maxsize=20_000)
 def imported(file: File, statement: nodes.Import | nodes.ImportFrom) -> tuple[str, str]:
     """Return the name that an import binds, and the absolute dotted name of what it is bound to."""
     if isinstance(statement, nodes.ImportFrom):
@@ -70,7 +73,7 @@ class NameUses:
                 self._read(function, function.body)
             if not found:
                 self._complete.add((name, *beside))
-        return sorted(self._nodes.get(name, ()), key=lambda node: node.start)
+        return sorted(self._nodes.get(name, ()), key=attrgetter("start"))
 
     def is_target(self, node: Node) -> bool:
         """Whether an expression is assigned to or deleted."""

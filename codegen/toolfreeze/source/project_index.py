@@ -67,6 +67,8 @@ class Index:
         self._mentioning: dict[str, frozenset[File]] = {}
         self._words_by_path: dict[str, frozenset[bytes]] = {}
         self._imports: dict[File, tuple[str, ...]] = {}
+        self._users: dict[tuple[str, str], list[File]] = {}
+        self._importing: dict[tuple[str, str], list[File]] = {}
 
     def include(self, files: Iterable[File]) -> None:
         """Count some files in wherever they are. Call this before anything else."""
@@ -129,6 +131,11 @@ class Index:
 
     def users(self, module: str, name: str) -> list[File]:
         """Return the other files whose words are those that it takes to reach a module's global."""
+        if (module, name) not in self._users:
+            self._users[module, name] = self._find_users(module, name)
+        return self._users[module, name]
+
+    def _find_users(self, module: str, name: str) -> list[File]:
         last = module.rpartition(".")[2]
         # What is given the module itself can assign the name.
         passed = (f"({last}",) if name.startswith(SET) else ()
@@ -168,34 +175,36 @@ class Index:
         waiting = [owner]
         for file in waiting:
             if file not in importers:
-                searched.add((file.module, sought := steps[0] if file is owner else name))
-                importers[file] = list(self._importers(file.module, sought))
+                searched.add(sought := (file.module, steps[0] if file is owner else name))
+                if sought not in self._importing:
+                    dotted, users = f"{file.module}.{name}", self.users(*sought)
+                    self._importing[sought] = [each for each in users if self.imports(each, dotted)]
+                importers[file] = self._importing[sought]
                 waiting += importers[file]
         found = {
             file
             for file in importers
-            if self.may_make(file, steps) or (file != owner and _hands_on(self._read(file), given))
+            if self.may_make(file, steps) or (file != owner and self._hands_on(file, given))
         }
         while more := {f for f, users in importers.items() if found.intersection(users)} - found:
             found |= more
         return [file for file in importers[owner] if file in found]
 
-    def _importers(self, module: str, name: str) -> Iterable[File]:
-        wanted = f"{module}.{name.removeprefix(SET)}."
-        for file in self.users(module, name):
-            if file not in self._imports:
-                text = unicodedata.normalize("NFKC", self._read(file).decode(errors="replace"))
-                # `import a.b` binds `a`, and so gives the whole package.
-                self._imports[file] = tuple(
-                    {
-                        f"{origin}.{taken}.".removesuffix("*.")
-                        if taken
-                        else origin.partition(".")[0]
-                        for origin, taken in imports_in(file, text)
-                    }
-                )
-            if wanted.startswith(self._imports[file]):
-                yield file
+    def _hands_on(self, file: File, name: bytes) -> bool:
+        lines = self._read(file).splitlines() if name in self._words(file) else ()
+        found = (re.findall(_HANDED_ON, line) for line in lines if name in line)
+        return any(name in groups for each in found for groups in each)
+
+    def imports(self, file: File, dotted: str) -> bool:
+        """Whether a file's text imports a dotted name, or a module or package that holds it."""
+        if file not in self._imports:
+            text = unicodedata.normalize("NFKC", self._read(file).decode(errors="replace"))
+            # `import a.b` binds `a`, and so gives the whole package.
+            self._imports[file] = tuple(
+                f"{origin}.{taken}.".removesuffix("*.") if taken else origin.partition(".")[0]
+                for origin, taken in set(imports_in(file, text))
+            )
+        return f"{dotted}.".startswith(self._imports[file])
 
     def sibling_root(self, package: str) -> str:
         """Return the folder that holds a package outside the roots, as `roots` would name it."""
@@ -251,11 +260,6 @@ def _words(data: bytes) -> frozenset[bytes]:
         data = text.replace("\ufeff", " ").encode()
     star = [b"*"] if _STAR_IMPORT.search(data) else []
     return frozenset(data.translate(SEPARATORS).split() + star)
-
-
-def _hands_on(data: bytes, name: bytes) -> bool:
-    lines = (line for line in data.splitlines() if name in line)
-    return any(name in groups for line in lines for groups in re.findall(_HANDED_ON, line))
 
 
 def _python_files(root: str, checkout: Checkout) -> Iterator[str]:

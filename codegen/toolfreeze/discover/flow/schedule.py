@@ -86,6 +86,10 @@ class _Schedule:
         self.decisive_words.update(ANYWHERE, self._globals, self._members, *used)
         if tracer.unfinished:
             self._refuse(tracer.unfinished)
+        if file := tracer.prefilter.cut_off:
+            graph, site = tracer.graph, Site(file.module, 0, 0)
+            graph.report("too-complex", site, "", *graph.holders, *graph.tools)
+            graph.unfollowed[site] = "too many files lead to tools, so this one is not followed"
 
     def _refuse(self, unfinished: list[str]) -> None:
         """Report every tool that the code which was not followed to its end could have reached."""
@@ -152,6 +156,8 @@ class _Schedule:
     def _users(self) -> Iterator[str]:
         """Yield the modules outside the sources that use them, and the importers of registrars."""
         tracer, prefilter = self._tracer, self._tracer.prefilter
+        if prefilter.cut_off:
+            return
         for module, file in tracer.chosen.items():
             if module not in tracer.frames:
                 imported = prefilter.imported(file)
