@@ -150,6 +150,16 @@ def test_a_tool_that_is_mounted_twice_keeps_its_own_name(project):
     assert list(project.records()) == ["rake"]
 
 
+def test_a_fact_that_knows_a_tool_by_its_own_name_holds_under_a_namespace(project):
+    code = FASTMCP + "    shed, farm = FastMCP(), FastMCP()" + TOOL.format("shed.tool", "rake")
+    code += TOOL.format("shed.tool", "hoe") + "    exec('shed.disable(names={\"hoe\"})')"
+    code += "\n    farm.mount(shed, {})"
+    entries(project, {"app.py": code.replace("{})", "eval('\"a\"'))")}, live="app:farm")
+    assert project.cli("record").returncode == 0
+    project.write({"app.py": code.replace("{})", "'a')")}).generate()
+    assert list(project.records()) == ["a_rake"]
+
+
 LOW_LEVEL = """
     from mcp import types
     from mcp.server import Server
@@ -217,10 +227,45 @@ def test_what_source_cannot_tell_is_reported_by_name(project):
         @server.resource(load())
         def guide(): ...
     """
-    assert entries(project, {"app.py": code})["app:server"]["prompts"] == [{"name": "review"}]
+    entry = entries(project, {"app.py": code})["app:server"]
+    assert entry["prompts"] == [{"name": "review"}]
+    assert entry["unread"] == ["instructions", "prompts", "resource_templates", "resources"]
     found = [(e["code"], e["message"].partition(" cannot")[0]) for e in project.diagnostics()]
     subjects = ["the instructions", "a resource", "the prompt review", "a resource of guide()"]
     assert found == [("TF412", each) for each in subjects]
+
+
+def test_a_table_that_the_program_may_change_is_listed_as_written_and_reported(project):
+    adder = "\n    def add(prompt):\n        PROMPTS[prompt.name] = prompt\n"
+    entry = entries(project, {"app.py": LOW_LEVEL + adder + VERSION_2})["app:server"]
+    assert ([each["name"] for each in entry["prompts"]], entry["unread"]) == (["demo"], ["prompts"])
+    assert "TF412" in [each["code"] for each in project.diagnostics()]
+
+
+def test_prompts_are_kept_if_their_server_is_not_known(project):
+    code = """
+        def register(mcp):
+            @mcp.tool()
+            def weigh() -> str:
+                "Weigh a jar."
+
+            @mcp.prompt()
+            def plan(): ...
+
+            @mcp.prompt(enabled=False)
+            def retired(): ...
+    """
+    entry = entries(project, {"jars.py": code})["jars:register.<locals>.mcp"]
+    assert (list(entry["tools"]), entry["prompts"]) == (["weigh"], [{"name": "plan"}])
+
+
+def test_the_servers_of_tests_are_not_in_the_contract(project):
+    register = FASTMCP + "    def register(server: FastMCP):"
+    register += TOOL.format("server.tool", "weigh").replace("\n", "\n    ")
+    app = FASTMCP + "    from jars import register\n    app = FastMCP()\n    register(app)"
+    before = entries(project, {"jars.py": register, "app.py": app})
+    test = app + "\n    FastMCP().mount(app, 'trial')"
+    assert entries(project, {"tests/test_jars.py": test}) == before
 
 
 def test_a_module_offers_its_tools_only_where_it_is_imported(project):

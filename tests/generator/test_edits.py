@@ -26,7 +26,9 @@ def title(name):
 """,
     "app/server.py": f"""{NOISE}
 from fastmcp import FastMCP
-mcp = FastMCP('app'«|, mask_error_details=True»)
+from .names import SUMMARY
+mcp = FastMCP('app', «'Be brief.'|'Be very brief.'|SUMMARY»«|, mask_error_details=True»)
+«|FastMCP().mount(mcp, 'inner')»
 def lock(server):
     «pass|server.disable(names={{'ping'}})|print('not locked')»
 """,
@@ -52,6 +54,13 @@ def register(label):
         return «1|100»
 
 register(«'Count it.'|'Count all of it.'»)
+""",
+    "app/prompts.py": f"""{NOISE}
+from .server import mcp
+@mcp.«prompt()|prompt(description='Plan it.')|prompt(description='Plan all.')|resource('a://b')»
+def plan(«|day: str») -> str:
+    "«Plan.|Plan the day.»"
+    return «'rest'|'work hard'»
 """,
     "app/registry.py": f"""{NOISE}
 FUNCTIONS = []

@@ -46,7 +46,7 @@ class Servers:
         names = {each.name for each in self._tools} if finding.kind == "listing" else set()
         read = (self._read(each.key) for each in features if names and each.site == finding.site)
         return any(
-            each.get("is_complete") and names >= {tool["name"] for tool in each.get("tools", ())}
+            "unread" not in each and names >= {tool["name"] for tool in each.get("tools", ())}
             for each in read
         )
 
@@ -64,12 +64,14 @@ class Servers:
     def _entry(self, server: Server, tools: dict[str, str]) -> dict[str, Any]:
         entry: dict[str, Any] = {"source": server.source, "kind": server.kind}
         read = [(at, each.kind, self._read(each.key)) for at, each in server.features]
-        entry |= next((keys for _, kind, keys in read if kind == "server"), {})
+        about = next((keys for _, kind, keys in read if kind == "server"), {})
+        entry |= {key: about.get(key) for key in ("name", "instructions", "lifespan")}
         entry["tools"] = dict(sorted(tools.items()))
         for section, key in SECTIONS.items():
             items = (_mounted(e, key, at) for at, _, keys in read for e in keys.get(section, ()))
             by_key = {each[key]: each for each in items}
             entry[section] = [by_key[each] for each in sorted(by_key)]
+        entry["unread"] = sorted({part for _, _, keys in read for part in keys.get("unread", ())})
         return {key: value for key, value in entry.items() if value}
 
     def places(self, settings: Settings, modules: Modules) -> Iterator[tuple[str, str, str, int]]:

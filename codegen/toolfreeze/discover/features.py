@@ -9,19 +9,28 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from ..evaluate import hints
+from ..evaluate.constancy import Changes
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.objects import ObjectInterpreter, Unknown, attempt
 from ..evaluate.scopes import FunctionBinding
 from ..evaluate.standins import default_of
-from ..model.features import ITEM_KEYS, item_of
+from ..model.features import ITEM_KEYS, RESULT_KEYS, item_of
 from ..model.pythons import cleandoc
 from ..source.nodes import Param
 from ..source.walk import last_name
 from . import sites
 from .flow.records import Feature
 from .handwritten import as_json, returned_by
+
+# Which parts of an entry a kind of feature bears on, if not just its own.
+_PARTS = {"server": ["instructions"], "resources": ["resources", "resource_templates"]}
+
+
+class _NoChanges(Changes):
+    def all(self, *_: Any, **__: Any) -> list[str]:
+        return []
 
 
 class FeatureReader:
@@ -34,6 +43,15 @@ class FeatureReader:
 
     def read(self) -> dict[str, Any]:
         """Return the keys that it adds to its server's entry. A handler of tools gives names."""
+        keys, kind = self._keys(), self._feature.kind
+        if self.unread:
+            keys["unread"] = _PARTS.get(kind, [kind])
+        if kind == "tools":
+            # Such a handler is reported once the tools are known.
+            self.unread.clear()
+        return keys
+
+    def _keys(self) -> dict[str, Any]:
         feature, names = self._feature, self._interpreter.names
         self._interpreter.restart()
         given = {
@@ -51,7 +69,13 @@ class FeatureReader:
         function = found if isinstance(found, FunctionBinding) else None
         if feature.is_handler:
             subject = f"the {feature.kind.replace('_', ' ')} that the server lists"
-            listed = self._known(subject, partial(self._listed, function)) or []
+            listed = self._known(subject, partial(self._listed, function))
+            if listed is None:
+                # A table that the program may change at least starts with what is written in it.
+                self._objects = ObjectInterpreter(self._interpreter)
+                self._objects.changes = _NoChanges(names.modules)
+                listed = attempt(partial(self._listed, function))
+                listed = [] if isinstance(listed, Unknown) else listed
             function = None
         else:
             listed = [self._described(function, given) if function else given]
@@ -60,10 +84,6 @@ class FeatureReader:
             if item := self._item(each, function):
                 section = "resource_templates" if "uri_template" in item else feature.kind
                 sections.setdefault(section, []).append(item)
-        if feature.kind == "tools":
-            # A handler that cannot be read is reported once the tools are known.
-            sections["is_complete"] = not self.unread
-            self.unread.clear()
         return sections
 
     def _known(self, subject: str, compute: Callable[[], Any]) -> Any:
@@ -76,10 +96,10 @@ class FeatureReader:
     def _listed(self, handler: FunctionBinding | None) -> list[dict[str, Any]]:
         if handler is None:
             raise NotStaticError("its handler is not a known function")
-        listed = returned_by(self._objects, handler)
+        listed, kind = returned_by(self._objects, handler), self._feature.kind
         if isinstance(listed, dict):
             # A result such as `ListPromptsResult(prompts=[...])`.
-            listed = listed.get(self._feature.kind, listed.get("resourceTemplates"))
+            listed = listed.get(kind, listed.get(RESULT_KEYS.get(kind)))
         if isinstance(listed, Unknown):
             listed.fail()
         if not (isinstance(listed, list | tuple) and all(isinstance(e, dict) for e in listed)):

@@ -88,8 +88,10 @@ class ToolReader:
         """Yield a candidate once for each name that the listing has it under."""
         recorded = self._lookup(candidate.function)
         if listings := recorded.stored("tool"):
-            name = self.options(candidate).name
-            listings = [each for each in listings if each.value.get("declared") == name]
+            # Format 1 has the name without its mounts' prefix.
+            options = self.options(candidate)
+            names = (options.name, options.declared_name)
+            listings = [each for each in listings if each.value.get("declared") in names]
         if not listings:
             yield candidate
         obstacles = tuple(

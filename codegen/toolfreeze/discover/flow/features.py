@@ -9,7 +9,7 @@ from ...frameworks.servers import FeatureApi, FeatureKind
 from ...source import nodes
 from . import factories
 from .records import Feature
-from .value_operations import as_argument, force, leaves, options_of, truth
+from .value_operations import as_argument, force, is_tracked, leaves, options_of, truth
 from .values import (
     Arguments,
     Constant,
@@ -47,6 +47,8 @@ def make(
     elif not subject:
         return [], Partial(callee, given)
     keywords = Arguments(tuple(args), keywords).by_name(api.positional)
+    if truth(keywords.get("enabled", Unknown())) is False:
+        return [], subject or callee
     is_class = at.name.rpartition(".")[2][:1].isupper()
     subjects = [Unknown()] if is_class or not subject else leaves(force(subject))
     return [_feature(tracer, api.kind, each, keywords, at) for each in subjects], subject or callee
@@ -102,6 +104,18 @@ def call_method(
             note_keyword(tracer, holder, f"on_{name}", handler, at)
         return given.args[0] if given.args else Partial(method, given)
     return None
+
+
+def call_unknown(tracer: Tracer, method: Member, given: Arguments, at: Invocation) -> Value | None:
+    """Follow `@server.prompt` on a parameter that may be anything, and so is taken for a server."""
+    owner = method.owner
+    if method.name not in servers.DECORATORS or not isinstance(owner, Unknown) or owner.made_by:
+        return None
+    if not at.is_decorator:
+        return None if any(map(is_tracked, given.values())) else Partial(method, given)
+    holder = tracer.graph.holder_for(owner)
+    holder.class_name, holder.source = "FastMCP", at.frame.source_of(at.name.rpartition(".")[0])
+    return call_method(tracer, holder, method.name, given, at)
 
 
 def note_keyword(tracer: Tracer, holder: Holder, key: str, value: Value, at: Invocation) -> None:

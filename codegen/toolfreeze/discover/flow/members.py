@@ -99,7 +99,8 @@ def call(tracer: Tracer, member: Member, given: Arguments, at: Invocation) -> Va
         root.names = None
     if isinstance(root, Plugin) or member.name == "__init__":
         return Unknown()
-    return _call_unknown(tracer, member, given, at)
+    found = features.call_unknown(tracer, member, given, at)
+    return found or _call_unknown(tracer, member, given, at)
 
 
 def _call_holder(

@@ -23,10 +23,6 @@ class Offers:
         self, holders: Sequence[Holder], imports: Iterable[ImportEdge], sources: Collection[str]
     ) -> None:
         self._sources = sources
-        self._imports: dict[str, set[str]] = {}
-        for importer, module, _ in imports:
-            if importer != module:
-                self._imports.setdefault(importer, set()).add(module)
         self._offered = {each: list(_offered(each)) for each in holders if self._is_listed(each)}
         # A stand-in says nothing new of what a known server has too.
         known = {
@@ -38,7 +34,7 @@ class Offers:
         for holder, offered in list(self._offered.items()):
             if holder.is_placeholder and known.issuperset(_identity(e) for _, e, _ in offered):
                 del self._offered[holder]
-        imported = set[str]().union(*self._imports.values())
+        imported = {each.module for each in imports if each.module != each.importer}
         found = (each for holder in self._offered for each in self._as_imported(holder, imported))
         self.servers = _numbered(found)
 
@@ -60,8 +56,7 @@ class Offers:
         """
         offered, (made_in, _, name) = self._offered[holder], holder.source.partition(":")
         programs = {module for _, _, module in offered} - imported
-        own = reachable([made_in, holder.module], lambda module: self._imports.get(module, ()))
-        programs = programs.difference(own).intersection(self._sources)
+        programs = programs.intersection(self._sources) - {made_in, holder.module}
         kind, site = holder.kind or "", holder.origin or Site(made_in, 0, 0)
         for module in (made_in, *sorted(programs)):
             kept = [each for each in offered if each[2] == module or each[2] not in programs]
