@@ -235,10 +235,10 @@ def test_what_source_cannot_tell_is_reported_by_name(project):
     assert found == [("TF412", each) for each in subjects]
 
 
-def test_a_table_that_the_program_may_change_is_listed_as_written_and_reported(project):
-    adder = "\n    def add(prompt):\n        PROMPTS[prompt.name] = prompt\n"
+def test_a_table_that_the_program_may_change_is_reported(project):
+    adder = "\n    def add(prompt):\n        PROMPTS[prompt.name] = prompt\n    add(load())\n"
     entry = entries(project, {"app.py": LOW_LEVEL + adder + VERSION_2})["app:server"]
-    assert ([each["name"] for each in entry["prompts"]], entry["unread"]) == (["demo"], ["prompts"])
+    assert (entry.get("prompts"), entry["unread"]) == (None, ["prompts"])
     assert "TF412" in [each["code"] for each in project.diagnostics()]
 
 

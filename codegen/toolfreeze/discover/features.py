@@ -9,7 +9,6 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from ..evaluate import hints
-from ..evaluate.constancy import Changes
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
@@ -26,11 +25,6 @@ from .handwritten import as_json, returned_by
 
 # Which parts of an entry a kind of feature bears on, if not just its own.
 _PARTS = {"server": ["instructions"], "resources": ["resources", "resource_templates"]}
-
-
-class _NoChanges(Changes):
-    def all(self, *_: Any, **__: Any) -> list[str]:
-        return []
 
 
 class FeatureReader:
@@ -69,13 +63,7 @@ class FeatureReader:
         function = found if isinstance(found, FunctionBinding) else None
         if feature.is_handler:
             subject = f"the {feature.kind.replace('_', ' ')} that the server lists"
-            listed = self._known(subject, partial(self._listed, function))
-            if listed is None:
-                # A table that the program may change at least starts with what is written in it.
-                self._objects = ObjectInterpreter(self._interpreter)
-                self._objects.changes = _NoChanges(names.modules)
-                listed = attempt(partial(self._listed, function))
-                listed = [] if isinstance(listed, Unknown) else listed
+            listed = self._known(subject, partial(self._listed, function)) or []
             function = None
         else:
             listed = [self._described(function, given) if function else given]
