@@ -36,6 +36,13 @@ def refund(user: Injected[str], amount: int) -> str:
     return "refunded"
 
 
+@tool(requires_confirmation=lambda amount: 10 / amount < 1)
+def tip(amount: int) -> str:
+    """Leave a tip."""
+    REFUNDS.append(amount)
+    return "tipped"
+
+
 @tool(strict=True, read_only=True, tags=["read"])
 def price(item: str, count: int = 1) -> float:
     """Price an item."""

@@ -130,18 +130,23 @@ async def claude_session(server):
 # model is told.
 
 
-def with_pydantic_ai(tools, bind=None):
-    toolset = pydantic_ai_adapter.adapt(tools, bind)
+def with_pydantic_ai(tools, bind=None, **options):
+    toolset = pydantic_ai_adapter.adapt(tools, bind, **options)
 
     async def run(*calls):
         result = await pydantic_agent(toolset, *calls).run("go")
-        return [part.content for part in pydantic_returns(result)]
+        return [
+            part.model_response_str(wrap_if_error=False)
+            if part.part_kind == "tool-return"
+            else part.content
+            for part in pydantic_returns(result)
+        ]
 
     return run
 
 
-def with_langchain(tools, bind=None):
-    adapted = langchain.adapt(tools, bind)
+def with_langchain(tools, bind=None, **options):
+    adapted = langchain.adapt(tools, bind, **options)
 
     async def run(*calls):
         state = await langchain_agent(adapted, *calls).ainvoke({"messages": ["go"]})
@@ -150,18 +155,18 @@ def with_langchain(tools, bind=None):
     return run
 
 
-def with_openai_agents(tools, bind=None):
-    adapted = openai_agents.adapt(tools, bind)
+def with_openai_agents(tools, bind=None, **options):
+    adapted = openai_agents.adapt(tools, bind, **options)
 
     async def run(*calls):
         result = await agents.Runner.run(openai_agent(adapted, *calls), "go")
-        return [item.output for item in openai_outputs(result)]
+        return [item.raw_item["output"] for item in openai_outputs(result)]
 
     return run
 
 
-def with_fastmcp(tools, bind=None):
-    server = fastmcp.FastMCP(providers=[fastmcp_adapter.adapt(tools, bind)])
+def with_fastmcp(tools, bind=None, **options):
+    server = fastmcp.FastMCP(providers=[fastmcp_adapter.adapt(tools, bind, **options)])
 
     async def run(*calls):
         async with fastmcp.Client(server, mode="legacy") as client:
@@ -171,8 +176,8 @@ def with_fastmcp(tools, bind=None):
     return run
 
 
-def with_claude_agent_sdk(tools, bind=None):
-    server = claude_agent_sdk.adapt(tools, bind)
+def with_claude_agent_sdk(tools, bind=None, **options):
+    server = claude_agent_sdk.adapt(tools, bind, **options)
 
     async def run(*calls):
         async with claude_session(server) as cli:

@@ -17,7 +17,7 @@ def call(server, *calls):
 
 def test_claude_is_given_the_frozen_definitions_and_no_app_tool(tools):
     async def main():
-        async with claude_session(adapt(tools)) as cli:
+        async with claude_session(adapt(tools, bind=lambda context: {})) as cli:
             return (await cli.mcp("tools/list"))["tools"], await cli.call("redraw", {})
 
     listed, redrawn = asyncio.run(main())

@@ -69,11 +69,34 @@ def test_hooks_see_each_call(adapter, tools):
 
 def test_failures_are_told_to_the_model_and_masked_ones_stay_masked(adapter, tools):
     calls = ("leak", {}), ("price", {"item": "gin"}), ("add_note", {"note": "a"})
-    masked, plain, unbound = asyncio.run(adapter(tools)(*calls))
+    run = adapter(tools, lambda context: {}, errors="reply")
+    masked, plain, unbound = asyncio.run(run(*calls))
     assert masked.endswith("leak failed")
     assert "hunter2" not in masked
     assert "KeyError: 'gin'" in plain
     assert "needs notes from the app" in unbound
+
+
+def test_a_masked_tool_and_a_hook_s_refusal_are_answered_by_default(adapter, tools):
+    def before(call):
+        if call.name == "echo":
+            raise PermissionError("not today")
+
+    run = adapter(tools.with_hooks(before=before))
+    masked, refused = asyncio.run(run(("leak", {}), ("echo", {"config": "a"})))
+    assert masked.endswith("leak failed")
+    assert "PermissionError" in refused
+
+
+def test_a_condition_lets_a_small_call_through_and_fails_one_if_it_raises(adapter, tools, refunds):
+    small, broken = asyncio.run(adapter(tools)(("tip", {"amount": 1}), ("tip", {"amount": 0})))
+    assert (small, refunds) == ("tipped", [1])
+    assert "ZeroDivisionError" in broken
+
+
+def test_a_condition_holds_a_large_call_back(adapter, tools, refunds):
+    asyncio.run(adapter(tools)(("tip", {"amount": 50})))
+    assert not refunds
 
 
 def test_nobody_is_asked_to_approve_bad_arguments(adapter, tools, refunds):

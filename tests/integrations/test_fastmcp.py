@@ -31,7 +31,7 @@ def call(server, *calls, **options):
 
 def test_a_client_is_given_the_frozen_definitions(tools):
     async def main():
-        async with Client(server_of(tools)) as client:
+        async with Client(server_of(tools.bind(user="ada", notes=[], barrier=None))) as client:
             return {each.name: each for each in await client.list_tools()}
 
     listed = asyncio.run(main())
@@ -330,7 +330,7 @@ def test_a_client_does_not_read_what_bind_raised(tools):
 
 
 def test_a_client_over_http_reads_no_unexpected_exception(tools):
-    app = FastMCP(providers=[adapt(tools)]).http_app(stateless_http=True)
+    app = FastMCP(providers=[adapt(tools, errors="reply")]).http_app(stateless_http=True)
     params = {"name": "price", "arguments": {"item": "gin"}}
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
     with TestClient(app, base_url="http://localhost") as client:

@@ -38,7 +38,7 @@ def invoke(request):
 
 
 def test_the_model_is_given_the_frozen_definitions(tools):
-    adapted = {each.name: each for each in adapt(tools)}
+    adapted = {each.name: each for each in adapt(tools, bind=lambda context: {})}
     assert {n: convert_to_openai_tool(t)["function"]["parameters"] for n, t in adapted.items()} == {
         each["name"]: each["parameters"] for each in tools.schemas("openai-responses")
     }

@@ -202,3 +202,33 @@ def test_a_call_whose_arguments_are_rewritten_keeps_its_answer(tools, refunds, i
     invoke(graph, Command(resume=False))
     assert "__interrupt__" not in invoke(graph, Command(resume=True))
     assert refunds == [("ada", 200)]
+
+
+def test_only_the_calls_that_meet_a_condition_are_asked_about(tools, refunds, invoke):
+    graph = graph_of(ToolNode(adapt(tools)))
+    calls = [("tip", {"amount": amount}) for amount in (1, 50, 2, 60)]
+    state = invoke(graph, {"messages": [ai_message(*calls)]})
+    for amount in (50, 60):
+        assert (asked_about(state), refunds) == ({"amount": amount}, [])
+        state = invoke(graph, Command(resume=amount == 60))
+    assert sorted(refunds) == [1, 2, 60]
+
+
+def test_a_denial_holds_where_the_condition_had_to_wait_for_bind(freeze, invoke):
+    tools, module = freeze(
+        '''
+        from toolfreeze import Injected, tool
+
+        PAID = []
+
+        @tool(requires_confirmation=lambda user: user != "root")
+        def pay(user: Injected[str], amount: int) -> None:
+            """Pay."""
+            PAID.append(amount)
+        '''
+    )
+    graph = graph_of(ToolNode(adapt(tools, lambda runtime: {"user": "root"})))
+    invoke(graph, {"messages": [ai_message(("pay", {"amount": 1}), ("pay", {"amount": 2}))]})
+    for answer in (False, True):
+        invoke(graph, Command(resume=answer))
+    assert module.PAID == [2]

@@ -12,7 +12,7 @@ def run(agent, given="go", **options):
 
 
 def test_the_agent_is_given_the_frozen_definitions(tools):
-    adapted = {each.name: each for each in adapt(tools)}
+    adapted = {each.name: each for each in adapt(tools, bind=lambda context: {})}
     assert {n: (t.params_json_schema, t.strict_json_schema) for n, t in adapted.items()} == {
         each["name"]: (each["parameters"], each["strict"])
         for each in tools.schemas("openai-responses")

@@ -1,5 +1,6 @@
 import asyncio
 
+import pydantic_ai
 import pytest
 from pydantic_ai import (
     Agent,
@@ -12,7 +13,7 @@ from pydantic_ai import (
 from pydantic_ai.models.test import TestModel
 
 from integrations.drivers import pydantic_agent, pydantic_returns
-from toolfreeze.integrations.pydantic_ai import ProgressEvent, adapt
+from toolfreeze.integrations.pydantic_ai import adapt
 
 
 def run(agent, *prompt, **options):
@@ -21,14 +22,15 @@ def run(agent, *prompt, **options):
 
 def test_the_agent_is_given_the_frozen_definitions(tools):
     model = TestModel(call_tools=[])
-    run(Agent(model, toolsets=[adapt(tools)]), "go")
+    run(Agent(model, toolsets=[adapt(tools, bind=lambda ctx: {})]), "go")
     offered = {each.name: each for each in model.last_model_request_parameters.function_tools}
     frozen = {each["name"]: each for each in tools.schemas("openai-responses")}
     assert {name: each.parameters_json_schema for name, each in offered.items()} == {
         name: each["parameters"] for name, each in frozen.items()
     }
     assert (offered["price"].strict, offered["echo"].strict) == (True, None)
-    assert offered["price"].annotations.read_only
+    if hasattr(pydantic_ai.tools, "ToolAnnotations"):
+        assert offered["price"].annotations.read_only
     assert '{"config": "a"}' in offered["echo"].description
 
 
@@ -55,10 +57,11 @@ def test_a_call_waits_for_approval(tools, refunds, answer, expected):
 
 
 def test_bad_arguments_are_a_retry_and_a_failure_is_not(tools):
-    agent = pydantic_agent(adapt(tools), ("echo", {}), ("price", {"item": "gin"}))
+    agent = pydantic_agent(adapt(tools, errors="reply"), ("echo", {}), ("price", {"item": "gin"}))
     retried, failed = pydantic_returns(run(agent, "go"))
-    assert retried.retry is not None
-    assert (failed.retry, failed.outcome) == (None, "failed")
+    # Older releases have a part of another kind for a retry.
+    assert retried.part_kind == "retry-prompt" or retried.retry is not None
+    assert (getattr(failed, "retry", None), failed.outcome) == (None, "failed")
 
 
 def test_media_and_metadata(tools):
@@ -72,6 +75,12 @@ def test_media_and_metadata(tools):
 
 
 def test_progress_is_streamed(tools):
+    if not hasattr(pydantic_ai.messages, "CustomEvent"):
+        with pytest.raises(ImportError, match=r"needs pydantic-ai-slim>=2\.38"):
+            from toolfreeze.integrations.pydantic_ai import ProgressEvent
+        return
+    from toolfreeze.integrations.pydantic_ai import ProgressEvent
+
     async def main():
         agent = pydantic_agent(adapt(tools), ("restock", {}))
         async with agent.iter("go") as running:

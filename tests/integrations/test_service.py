@@ -8,19 +8,9 @@ import sys
 
 import httpx
 import pytest
-from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from projects import CHECKOUT
-
-
-async def clerk(messages, info):
-    """Make the calls that the prompt lists, and then repeat their results."""
-    if len(messages) == 1:
-        calls = json.loads(messages[0].parts[-1].content)
-        yield {n: DeltaToolCall(name, json.dumps(given)) for n, (name, given) in enumerate(calls)}
-    else:
-        for part in messages[-1].parts:
-            yield part.content
+from providers import loopback
 
 
 @pytest.fixture
@@ -32,8 +22,12 @@ def service(project, monkeypatch):
     project.generate()
     monkeypatch.syspath_prepend(project.folder)
     monkeypatch.setenv("SHOP_DATABASE", f"sqlite+aiosqlite:///{project.folder}/shop.db")
-    monkeypatch.delenv("SHOP_MODEL", raising=False)
-    yield importlib.import_module("shop.app"), importlib.import_module("shop.seed")
+    monkeypatch.setenv("SHOP_MODEL", "m")
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    script = []
+    with loopback.model("openai", script, stream=True) as (url, requests):
+        monkeypatch.setenv("OPENAI_BASE_URL", url)
+        yield *map(importlib.import_module, ("shop.app", "shop.seed")), script, requests
     for name in [name for name in sys.modules if name.partition(".")[0] == "shop"]:
         del sys.modules[name]
 
@@ -43,48 +37,60 @@ def events(response):
     return [json.loads(line) for line in response.iter_lines()]
 
 
-async def converse(client, ada, bob):
-    def post(path, token, **body):
+async def converse(client, script, requests, ada, bob):
+    def post(path, token, *turns, **body):
+        script[len(requests) :] = turns
         return client.post(path, json=body, headers={"Authorization": f"Bearer {token}"})
 
+    def told():
+        return [each["content"] for each in requests[-1]["messages"] if each["role"] == "tool"]
+
     async def chat(token, *calls):
-        return events(await post("/chat", token, prompt=json.dumps(calls)))
+        numbered = [(f"k{index}", *each) for index, each in enumerate(calls)]
+        return events(await post("/chat", token, numbered, [], prompt="Hello"))
 
     async def ask_for_refund(token):
-        [asked] = await chat(token, ("refund", {"order_id": 1}))
-        assert asked["calls"] == [{"tool": "refund", "arguments": {"order_id": 1}}]
+        asked = (await chat(token, ("refund", {"order_id": 1})))[-1]
+        assert [(name, json.loads(given)) for name, given in asked["calls"]] == [
+            ("refund", {"order_id": 1})
+        ]
         return f"/approvals/{asked['approval']}"
 
-    listing = "list_orders", {}
     assert (await post("/chat", "nobody", prompt="")).status_code == 401
-    assert await chat(bob, *[listing] * 3) == [{"text": '["2: kettle"]'}] * 3
+    seen = await chat(bob, *[("list_orders", {})] * 3)
+    assert seen.count({"tool": "list_orders", "ok": True}) == 3
+    assert "text" in seen[-1]
+    assert told() == ['["2: kettle"]'] * 3
 
-    denied = events(await post(await ask_for_refund(ada), ada, approve=False))
-    assert "denied" in denied[0]["text"]
-    not_his = events(await post(await ask_for_refund(bob), bob, approve=True))
-    assert not_his == [{"text": "the customer has no order 1"}]
+    await post(await ask_for_refund(ada), ada, [], approve=False)
+    assert "denied" in told()[0]
+    await post(await ask_for_refund(bob), bob, [], approve=True)
+    assert told() == ["the customer has no order 1 to refund"]
 
     path = await ask_for_refund(ada)
     assert (await post(path, bob, approve=True)).status_code == 404
-    assert await chat(ada, listing) == [{"text": '["1: teapot"]'}]
-    both = await asyncio.gather(post(path, ada, approve=True), post(path, ada, approve=True))
+    both = await asyncio.gather(*(post(path, ada, [], approve=True) for _ in "ab"))
     first, second = sorted(both, key=lambda response: response.status_code)
-    assert events(first) == [{"progress": "refunding teapot"}, {"text": "refunded"}]
-    assert second.status_code == 404
-    assert await chat(ada, listing) == [{"text": '["1: teapot (refunded)"]'}]
+    assert events(first)[:2] == [{"progress": "refunding teapot"}, {"tool": "refund", "ok": True}]
+    assert (second.status_code, told()) == (404, ["refunded by card"])
+
+    await chat(
+        bob, ("refund", {"order_id": 2, "to": "voucher"}), ("list_orders", {"refunded": True})
+    )
+    assert told() == ["refunded by voucher", '["2: kettle"]']
 
 
 def test_an_approval_is_resumed_once_and_by_its_own_user(service):
-    server, seed = service
+    server, seed, script, requests = service
 
     async def main():
         tokens = [await seed.add_customer(item) for item in ("teapot", "kettle")]
         transport = httpx.ASGITransport(server.app)
-        async with (
-            server.lifespan(server.app),
-            httpx.AsyncClient(transport=transport, base_url="http://shop") as client,
-        ):
-            await converse(client, *tokens)
+        try:
+            async with httpx.AsyncClient(transport=transport, base_url="http://shop") as client:
+                await converse(client, script, requests, *tokens)
+        finally:
+            await server.client.close()
+            await server.engine.dispose()
 
-    with server.agent.override(model=FunctionModel(stream_function=clerk)):
-        asyncio.run(main())
+    asyncio.run(main())

@@ -2,7 +2,7 @@
 
 import json
 import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import pytest
 
@@ -17,6 +17,7 @@ HINTS = {
     "a whole number": int,
     "a positive whole number": int,
     "a positive number of seconds": float,
+    "true, false or a function of the arguments": bool | Callable[..., object],
     "a list of strings": Iterable[str],
     "a list of JSON objects": Sequence[Mapping[str, typing.Any]],
     "a mapping from providers' names to JSON objects": Mapping[str, Mapping[str, typing.Any]],

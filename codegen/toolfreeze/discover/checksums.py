@@ -126,6 +126,9 @@ class _ToolSearch(DeclarationSearch):
         for marker in candidate.markers:
             placed += [*marker.args, *marker.keywords.values()]
             placed += [each for _, each in marker.inherited.values()]
+            # The contract has a checksum of a condition, body and all.
+            if condition := marker.keywords.get("requires_confirmation"):
+                self.then(self.follow, *condition, Use(calls=1))
         own = (candidate.wrapper or candidate.function).point
         for expr, point in placed:
             self.then(self.follow, expr, point)

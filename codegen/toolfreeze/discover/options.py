@@ -35,6 +35,7 @@ from ..source.nodes import Attribute, Call, Constant
 from ..source.walk import is_none
 from .arguments import Keywords, entries_of
 from .candidates import Candidate
+from .conditions import read_condition
 from .given_arguments import GivenArguments
 from .markers import Marker
 from .recorded import FactLookup
@@ -242,6 +243,11 @@ class MarkerReader:
         match use.role:
             case CarriedOption("cache_ttl") if self._default_ttl and not self._known(placed):
                 self._is_expired = True
+            case CarriedOption("requires_confirmation") if condition := read_condition(
+                self._interpreter, self._options.candidate, placed
+            ):
+                if self._values.get("requires_confirmation") is not True:
+                    self._values["requires_confirmation"] = condition
             case CarriedOption() as option:
                 self._read_option(option, placed)
             case ProviderOption(path):
@@ -313,7 +319,7 @@ class MarkerReader:
             value = cleandoc(value).strip()
         # A second marker may add a protection, but not lift the first one's.
         is_kept = name in ("requires_confirmation", "mask_errors") and self._values.get(name)
-        if value != "" and not is_kept:
+        if value != "" and (value is True or not is_kept):
             self._values[name] = value
 
     def _read_provider_option(self, path: str, placed: Placed) -> None:

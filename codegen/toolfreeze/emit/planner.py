@@ -42,7 +42,7 @@ from ..runtime.options import OPTIONS
 from ..schema import plain
 from ..schema.describe import Description, own_defaults
 from ..source.nodes import Attribute, Name
-from ..source.walk import last_name
+from ..source.walk import last_name, unsubscripted
 from .call_arguments import ArgumentWriter
 from .unparse import ResultUnparser, Unparser
 
@@ -131,7 +131,7 @@ class Planner:
             has_object_union=has_object_union,
             flattened=description.flattened,
             options=dict(sorted(spec.options.items())),
-            hidden=tuple(HiddenParameter(h.name, h.required, h.kind) for h in spec.hidden),
+            hidden=self._hidden(),
             contexts=self._contexts(),
             handwritten=self._handwritten(),
             has_explicit_description=tool.has_own_description,
@@ -221,6 +221,17 @@ class Planner:
                         value = self._interpreter.evaluate(*marker.keywords[name])
                         marked += [name] * (OPTIONS[name].type.normalize(value) == frozen[name])
         return tuple(marked)
+
+    def _hidden(self) -> tuple[HiddenParameter, ...]:
+        injected = {
+            each.name
+            for each in self._tool.candidate.function.node.params
+            if each.annotation and last_name(unsubscripted(each.annotation)) == "Injected"
+        }
+        return tuple(
+            HiddenParameter(each.name, each.required, each.kind, each.name in injected)
+            for each in self._tool.spec.hidden
+        )
 
     def _contexts(self) -> tuple[str, ...]:
         """List the hidden parameters that take a framework's own context."""

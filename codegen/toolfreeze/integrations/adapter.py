@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import logging
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_jsonable_python
 
 from ..runtime import bindings
 from ..runtime.execution.overlap import mutable
@@ -23,6 +25,40 @@ _T = TypeVar("_T")
 _Context = TypeVar("_Context")
 Bound: TypeAlias = Mapping[str, object] | Toolset
 Bind: TypeAlias = Callable[[_Context], Bound | Awaitable[Bound]]
+Errors: TypeAlias = Literal["raise", "reply"]
+
+
+def is_raising(errors: Errors) -> bool:
+    """Read `adapt`'s keyword `errors`."""
+    if errors not in ("raise", "reply"):
+        raise ValueError(f'errors must be "raise" or "reply", not {errors!r}')
+    return errors == "raise"
+
+
+def callable_only(
+    tools: Toolset, infos: list[ToolInfo], bind: object, *packages: str, has_markers: bool = False
+) -> list[ToolInfo]:
+    """Leave out the tools that need what neither `bind` nor the framework could supply.
+
+    The framework supplies the classes of its `packages`. If it `has_markers`, which only importing
+    the tool would show, it may supply any other parameter that is not `Injected`.
+    """
+    if bind is not None:
+        return infos
+    offered = []
+    for info in infos:
+        supplied = {
+            each.name: None
+            for each in info.hidden
+            if (each.kind or "").partition(":")[0].partition(".")[0] in packages
+            or (has_markers and not getattr(each, "injected", False))
+        }
+        view = registry_of(tools).owner(info.name)
+        if missing := bindings.missing(view.bind((), supplied) if supplied else view, info.name):
+            logging.getLogger("toolfreeze").warning("%s is not offered: %s", info.name, missing)
+        else:
+            offered.append(info)
+    return offered
 
 
 def describe_functions(tools: Toolset, *others: str) -> list[ToolInfo]:
@@ -95,6 +131,21 @@ def is_made_of(result: ToolResult, classes: UnionType) -> bool:
     """Whether a tool returned only a framework's own content, which may hold links and ids."""
     items = as_list(result.value)
     return result.ok and bool(items) and all(isinstance(each, classes) for each in items)
+
+
+def typed(result: ToolResult, shown: Callable[[object], object] | None = None) -> object:
+    """Return the tool's value if it holds just what our text says, and else that text.
+
+    The text may leave out fields that the return type hides, be cut short, or tell of an edit.
+    `shown` gives what the framework will write of a value, if that is not its JSON form.
+    """
+    value = result.value
+    if result.ok and not isinstance(value, str):
+        with suppress(Exception):
+            data = from_json(result.text)
+            if to_jsonable_python(shown(value) if shown else value) == data:
+                return value
+    return result.text
 
 
 def metadata_object(result: ToolResult) -> dict[str, Any] | None:

@@ -6,7 +6,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from copy import deepcopy
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from . import require
+
+require("claude-agent-sdk")
 
 import mcp_types as types
 from claude_agent_sdk import (
@@ -22,7 +26,7 @@ from ..runtime.progress import ProgressUpdate
 from ..runtime.providers import mcp as wire
 from ..runtime.results import mcp_meta
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, bind_call, in_own_task
+from .adapter import Bind, bind_call, callable_only, in_own_task
 
 if TYPE_CHECKING:
     from ..runtime.hooks import Decision, ToolCall
@@ -40,6 +44,7 @@ def adapt(
     name: str = "tools",
     can_use_tool: CanUseTool | None = None,
     on_progress: Callable[[_Context, ProgressUpdate], object] | None = None,
+    errors: Literal["reply"] = "reply",
 ) -> McpSdkServerConfig:
     """Make a server for `ClaudeAgentOptions(mcp_servers={name: ...})`.
 
@@ -50,12 +55,15 @@ def adapt(
         can_use_tool: Decides on each call that needs confirmation. Without it they are refused.
             The server asks it directly, so no permission rule or mode can skip it.
         on_progress: Given the context and each update. The SDK drops a server's notifications.
+        errors: Only "reply", since the SDK too would just send a tool's exception as a result.
     """
+    if errors != "reply":
+        raise ValueError('errors must be "reply": the SDK has no handlers for a tool\'s exception')
     tools = adopt(tools)
     # Results carry no structured content, which an output schema would promise.
     offered = [
         types.Tool.model_validate({**info.definition, "outputSchema": None})
-        for info in tools.describe("mcp")
+        for info in callable_only(tools, tools.describe("mcp"), bind, "mcp")
         if not info.options.get("app_only")
     ]
 

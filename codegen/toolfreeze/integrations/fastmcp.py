@@ -8,6 +8,10 @@ from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from . import require
+
+require("fastmcp")
+
 import mcp_types as types
 from fastmcp import Context
 from fastmcp import tools as fastmcp_tools
@@ -29,7 +33,16 @@ from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
 from ..runtime.results import mcp_meta, structured_content
 from ..runtime.toolset import Toolset, adopt, registry_of
-from .adapter import Bind, as_list, bind_call, in_own_task, is_made_of
+from .adapter import (
+    Bind,
+    Errors,
+    as_list,
+    bind_call,
+    callable_only,
+    in_own_task,
+    is_made_of,
+    is_raising,
+)
 
 if TYPE_CHECKING:
     from fastmcp.utilities.versions import VersionSpec
@@ -42,24 +55,26 @@ if TYPE_CHECKING:
 __all__ = ["adapt"]
 
 
-def adapt(tools: Toolset, bind: Bind[Context] | None = None) -> Provider:
+def adapt(
+    tools: Toolset, bind: Bind[Context] | None = None, *, errors: Errors = "raise"
+) -> Provider:
     """Make a provider for `FastMCP(providers=[...])`.
 
     Args:
         tools: The tools to offer.
         bind: Given each call's Context, it returns values by parameter name. Sync or async.
+        errors: With "reply", a tool's exception is masked here before the server sees it.
     """
-    return FrozenProvider(adopt(tools), bind)
+    return FrozenProvider(adopt(tools), bind, is_raising(errors))
 
 
 class FrozenProvider(Provider):
     """A Toolset as FastMCP sees it."""
 
-    def __init__(self, tools: Toolset, bind: Bind[Context] | None) -> None:
+    def __init__(self, tools: Toolset, bind: Bind[Context] | None, raises: bool) -> None:
         super().__init__()
-        self._tools = {
-            info.name: FastMCPTool.of(tools, info, bind) for info in tools.describe("mcp")
-        }
+        infos = callable_only(tools, tools.describe("mcp"), bind, "fastmcp", has_markers=True)
+        self._tools = {info.name: FastMCPTool.of(tools, info, bind, raises) for info in infos}
 
     async def _list_tools(self) -> Sequence[fastmcp_tools.Tool]:
         return list(self._tools.values())
@@ -77,7 +92,9 @@ class FastMCPTool(fastmcp_tools.Tool):
     _answer: partial[Coroutine[object, object, fastmcp_tools.ToolResult]] = PrivateAttr()
 
     @classmethod
-    def of(cls, tools: Toolset, info: ToolInfo, bind: Bind[Context] | None) -> FastMCPTool:
+    def of(
+        cls, tools: Toolset, info: ToolInfo, bind: Bind[Context] | None, raises: bool
+    ) -> FastMCPTool:
         listed = types.Tool.model_validate(info.definition)
         tool = cls(
             name=listed.name,
@@ -90,7 +107,7 @@ class FastMCPTool(fastmcp_tools.Tool):
             meta=listed.meta,
             tags=set(info.options.get("tags", ())),
         )
-        tool._answer = partial(_answer, tools, info, bind)
+        tool._answer = partial(_answer, tools, info, bind, raises)
         return tool
 
     async def run(self, arguments: dict[str, Any]) -> fastmcp_tools.ToolResult:
@@ -98,7 +115,11 @@ class FastMCPTool(fastmcp_tools.Tool):
 
 
 async def _answer(
-    tools: Toolset, info: ToolInfo, bind: Bind[Context] | None, arguments: dict[str, Any]
+    tools: Toolset,
+    info: ToolInfo,
+    bind: Bind[Context] | None,
+    raises: bool,
+    arguments: dict[str, Any],
 ) -> fastmcp_tools.ToolResult:
     """Answer a call. FastMCP supplies the dependencies that are unbound, such as `Depends(...)`."""
     context = get_context()
@@ -116,7 +137,7 @@ async def _answer(
         names = [name for name in names if name in dependencies]
         tools = tools.bind(**dict.fromkeys(names))
         supply = partial(_dependencies, function, names)
-    outcome = await _outcome(tools, info.name, arguments, context, supply)
+    outcome = await _outcome(tools, info.name, arguments, context, supply, raises)
     if isinstance(outcome, types.InputRequiredResult):
         return InputRequiredToolResult(outcome)
     return _tool_result(outcome, tools.record(info.name)["output_schema"] if outcome.ok else None)
@@ -131,7 +152,12 @@ async def _dependencies(
 
 
 async def _outcome(
-    tools: Toolset, name: str, arguments: dict[str, Any], context: Context, supply: Supply | None
+    tools: Toolset,
+    name: str,
+    arguments: dict[str, Any],
+    context: Context,
+    supply: Supply | None,
+    raises: bool,
 ) -> ToolResult | types.InputRequiredResult:
     """Return a call's result, or the questions that the client must answer first."""
     # There is none when the app itself calls `server.call_tool`.
@@ -155,6 +181,7 @@ async def _outcome(
         passthrough=(FastMCPError, UrlElicitationRequiredError),
         supply=supply,
         from_app=True,
+        raises=raises,
     )
     if confirm and confirm.request:
         return confirm.request

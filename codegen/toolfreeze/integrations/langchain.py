@@ -9,6 +9,10 @@ from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
+from . import require
+
+require("langchain")
+
 from langchain_core.callbacks import AsyncCallbackManagerForToolRun, CallbackManagerForToolRun
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
@@ -27,17 +31,21 @@ from ..runtime.toolset import Toolset, adopt
 from . import langgraph_approval as approval
 from .adapter import (
     Bind,
+    Errors,
     apply_bound,
     as_list,
     bind_call,
+    callable_only,
     describe_functions,
+    is_raising,
     provider_options,
     reserved_by,
+    typed,
 )
 from .langchain_injection import Injections
 
 if TYPE_CHECKING:
-    from ..runtime.hooks import AnswerOptions, Confirm, Decision
+    from ..runtime.hooks import AnswerOptions
     from ..runtime.results import ToolResult
 
 __all__ = ["adapt"]
@@ -45,15 +53,23 @@ __all__ = ["adapt"]
 _RUNTIME = "toolfreeze_runtime"
 
 
-def adapt(tools: Toolset, bind: Bind[ToolRuntime[Any, Any]] | None = None) -> list[BaseTool]:
+def adapt(
+    tools: Toolset, bind: Bind[ToolRuntime[Any, Any]] | None = None, *, errors: Errors = "raise"
+) -> list[BaseTool]:
     """Make the tools for `create_agent`, `ToolNode` or `bind_tools`.
 
     Args:
         tools: The tools to offer.
         bind: Given each call's ToolRuntime, it returns values by parameter name. Sync or async.
+        errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
-    tools = adopt(tools)
-    return [LangChainTool.of(tools, info, bind) for info in describe_functions(tools)]
+    tools, raises, packages = (
+        adopt(tools),
+        is_raising(errors),
+        ("langchain", "langchain_core", "langgraph"),
+    )
+    infos = callable_only(tools, describe_functions(tools), bind, *packages, has_markers=True)
+    return [LangChainTool.of(tools, info, bind, raises) for info in infos]
 
 
 class _Injected(BaseModel):
@@ -69,6 +85,7 @@ class _Source(NamedTuple):
     info: ToolInfo
     bind: Bind[ToolRuntime[Any, Any]] | None
     injections: Injections
+    raises: bool
 
 
 # The call in progress, and what a ToolNode added to it. LangChain spreads a call's arguments over
@@ -82,7 +99,9 @@ class LangChainTool(BaseTool):
     _source: _Source = PrivateAttr()
 
     @classmethod
-    def of(cls, tools: Toolset, info: ToolInfo, bind: Bind[ToolRuntime[Any, Any]] | None) -> Self:
+    def of(
+        cls, tools: Toolset, info: ToolInfo, bind: Bind[ToolRuntime[Any, Any]] | None, raises: bool
+    ) -> Self:
         extras = provider_options(info, "openai", "openai-responses", "anthropic")
         # Anthropic checks examples against the schema, and OpenAI's strict one requires every key.
         if (examples := info.options.get("examples")) and not info.strict:
@@ -94,7 +113,7 @@ class LangChainTool(BaseTool):
             tags=info.options.get("tags"),
             extras=extras or None,
         )
-        tool._source = _Source(tools, info, bind, Injections(info))
+        tool._source = _Source(tools, info, bind, Injections(info), raises)
         return tool
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
@@ -124,33 +143,36 @@ class LangChainTool(BaseTool):
     def _run(
         self, /, config: RunnableConfig, run_manager: CallbackManagerForToolRun, **_: object
     ) -> object:
-        tools, info, bind, injections = self._source
+        tools, info, bind, injections, raises = self._source
         call, given = _current.get()
         runtime = _runtime(given, call, config)
         node = approval.node_of(runtime, call, _info_of)
-        decision = node.decide(call, runtime) if node.questions else None
-        confirm = partial(_confirm, info, call, runtime, decision)
+        confirm = approval.Approval(node, call, info, runtime)
+        if node.questions:
+            confirm.take_answer()
         bound = tools if bind is None else bind(runtime)
         bound = wait(bound) if inspect.isawaitable(bound) else bound
         tools = injections.bind(apply_bound(tools, info.name, bound, runtime), runtime, run_manager)
-        options = _options(tools, call, runtime, run_manager.parent_run_id, confirm)
-        with node.running(info):
+        options = _options(tools, call, runtime, run_manager.parent_run_id, confirm, raises)
+        with node.running(confirm):
             return _message(call, tools.answer(info.name, call["args"], **options))
 
     async def _arun(
         self, /, config: RunnableConfig, run_manager: AsyncCallbackManagerForToolRun, **_: object
     ) -> object:
-        tools, info, bind, injections = self._source
+        tools, info, bind, injections, raises = self._source
         call, given = _current.get()
         runtime = _runtime(given, call, config)
         node = approval.node_of(runtime, call, _info_of)
-        decision = await asyncio.to_thread(node.decide, call, runtime) if node.questions else None
+        confirm = approval.Approval(node, call, info, runtime)
         # An async checkpointer cannot be read from its own loop.
-        confirm = partial(asyncio.to_thread, partial(_confirm, info, call, runtime, decision))
+        if node.questions:
+            await asyncio.to_thread(confirm.take_answer)
         tools = await bind_call(tools, info.name, bind, runtime)
         tools = injections.bind(tools, runtime, run_manager)
-        options = _options(tools, call, runtime, run_manager.parent_run_id, confirm)
-        with node.running(info):
+        options = _options(tools, call, runtime, run_manager.parent_run_id, confirm, raises)
+        options["confirm"] = lambda asked: asyncio.to_thread(confirm, asked)
+        with node.running(confirm):
             return _message(call, await tools.aanswer(info.name, call["args"], **options))
 
 
@@ -171,20 +193,13 @@ def _runtime(given: object, call: ToolCall, config: RunnableConfig) -> ToolRunti
     )
 
 
-def _confirm(
-    info: ToolInfo, call: ToolCall, runtime: ToolRuntime[Any, Any], decision: "Decision", _: object
-) -> "Decision":
-    """Ask the user, unless `decision` is their answer. Outside a graph there is nobody to ask."""
-    must_ask = decision is None and runtime.execution_info
-    return approval.ask(runtime, (call, info))[0] if must_ask else decision
-
-
 def _options(
     tools: Toolset,
     call: ToolCall,
     runtime: ToolRuntime[Any, Any],
     parent_run: Hashable,
-    confirm: "Confirm",
+    confirm: approval.Approval,
+    raises: bool,
 ) -> "AnswerOptions":
     """Build the keywords of `answer`."""
     execution = runtime.execution_info
@@ -195,6 +210,8 @@ def _options(
     return {
         "call_id": call["id"],
         "confirm": confirm,
+        "was_asked": confirm.was_asked,
+        "raises": raises,
         "on_progress": partial(_write_progress, runtime),
         "group": root or (execution and execution.checkpoint_id) or parent_run or LangChainTool,
         "shared_part": shared_part,
@@ -249,4 +266,4 @@ def _message(call: ToolCall, result: "ToolResult") -> object:
         )
     if not result.ok:
         raise ToolException(text)
-    return blocks or text
+    return blocks or (typed(result) if text == result.text else text)

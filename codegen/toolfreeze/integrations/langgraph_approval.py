@@ -21,6 +21,8 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
 from pydantic_core import to_jsonable_python
 
+from ..runtime.execution.conditions import would_ask
+
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from langgraph.prebuilt import ToolRuntime
@@ -55,17 +57,26 @@ class GraphNode:
 
     def __init__(self, calls: list[ToolCall], tools: Mapping[str, ToolInfo | None]) -> None:
         known = [(call, tools[call["name"]]) for call in calls if call["name"] in tools]
-        self.questions = [(c, info) for c, info in known if info and info.requires_confirmation]
+        self.questions = [(c, info) for c, info in known if info and _may_ask(c, info)]
         self._foreign = [call["name"] for call, info in known if info is None]
         self._lock = Lock()
         self._answers: list[tuple[ToolCall, Decision]] | None = None
         self._paused_by: tuple[Interrupt, ...] = ()
         # How many calls have begun that must not repeat.
         self._begun = 0
+        # The calls whose tools raised. Middleware may try one again, and its answer still holds.
+        self._failed: list[tuple[ToolCall, Decision]] = []
+
+    def decision_before_retry(self, call: ToolCall) -> Decision:
+        """Return, once, the answer that `call` had when its tool raised."""
+        with self._lock:
+            index = next((i for i, (each, _) in enumerate(self._failed) if each == call), None)
+            return None if index is None else self._failed.pop(index)[1]
 
     @contextmanager
-    def running(self, info: ToolInfo) -> Iterator[None]:
+    def running(self, approval: Approval) -> Iterator[None]:
         """Let a call run unless the node is pausing, and pause it unless another call has begun."""
+        info = approval.info
         weight = 0 if info.options.get("read_only") else 1
         with self._lock:
             if self._paused_by:
@@ -79,6 +90,10 @@ class GraphNode:
                     reason = f"{info.name} cannot pause its node, whose other calls would run again"
                     raise UnsafeNodeError(reason) from None
                 self._paused_by = pause.args[0]
+            raise
+        except Exception:
+            if approval.was_asked:
+                self._failed.append((approval.call, approval.decision))
             raise
 
     def decide(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Decision:
@@ -114,6 +129,40 @@ class GraphNode:
         return [(call, each) for (call, _), each in zip(questions, decisions, strict=True)]
 
 
+class Approval:
+    """The `confirm` of one call. Outside a graph there is nobody to ask."""
+
+    def __init__(
+        self, node: GraphNode, call: ToolCall, info: ToolInfo, runtime: ToolRuntime[Any, Any]
+    ) -> None:
+        self.call = call
+        self.info = info
+        self.decision = node.decision_before_retry(call)
+        self._node = node
+        self._runtime = runtime
+
+    @property
+    def was_asked(self) -> bool:
+        return self.decision is not None and self.decision is not _NOT_ASKED
+
+    def take_answer(self) -> None:
+        """Take the call's answer from a node that asks for all of its calls. It blocks."""
+        if self.decision is None:
+            self.decision = self._node.decide(self.call, self._runtime)
+
+    def __call__(self, _: object) -> Decision:
+        if self.decision is None and self._runtime.execution_info:
+            [self.decision] = ask(self._runtime, (self.call, self.info))
+        return self.decision
+
+
+def _may_ask(call: ToolCall, info: ToolInfo) -> bool:
+    """Whether a ToolNode asks about a call. An invalid one counts: see `_ask_all`."""
+    if info.is_conditional and info.is_valid(call["args"]):
+        return would_ask(info, call["args"])
+    return info.requires_confirmation
+
+
 _lock = Lock()
 
 
@@ -143,14 +192,12 @@ def pending_before(runtime: ToolRuntime[Any, Any], call: ToolCall, info_of: Info
     tools = {tool.name: info_of(tool) for tool in runtime.tools} if earlier else {}
     own = tools.get(call["name"])
     # Otherwise it runs only after a user's answer.
-    if not own or own.requires_confirmation or node_of(runtime, call, info_of).questions:
+    if not own or _may_ask(call, own) or node_of(runtime, call, info_of).questions:
         return []
     return [
         info.name
         for each in earlier
-        if (info := tools.get(each["name"]))
-        and info.requires_confirmation
-        and info.is_valid(each["args"])
+        if (info := tools.get(each["name"])) and would_ask(info, each["args"])
     ]
 
 

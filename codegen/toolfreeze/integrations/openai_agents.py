@@ -3,34 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakKeyDictionary, finalize
 
+from . import require
+
+require("openai-agents")
+
 from agents import (
     FunctionTool,
     RunContextWrapper,
+    SpanError,
     ToolApprovalItem,
     ToolOutputFileContent,
     ToolOutputImage,
     ToolOutputText,
     exceptions,
+    get_current_span,
 )
-from agents.tool import FunctionToolCustomDataContext
+from agents.tool import (
+    FunctionToolCustomDataContext,
+    maybe_invoke_function_tool_failure_error_function,
+)
 from agents.tool_context import ToolContext
+from pydantic import BaseModel
 
+from ..runtime.execution.conditions import would_ask
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
 from ..runtime.toolset import Toolset, adopt
 from .adapter import (
     Bind,
+    Errors,
     bind_call,
+    callable_only,
     describe_functions,
     is_made_of,
+    is_raising,
     metadata_object,
     provider_options,
     reserved_by,
+    typed,
 )
 
 if TYPE_CHECKING:
@@ -59,6 +75,7 @@ def adapt(
     bind: Bind[ToolContext[Any]] | None = None,
     *,
     on_progress: Callable[[ToolContext[Any], ProgressUpdate], object] | None = None,
+    errors: Errors = "raise",
 ) -> list[FunctionTool]:
     """Make the tools for `Agent(tools=...)`.
 
@@ -66,9 +83,11 @@ def adapt(
         tools: The tools to offer.
         bind: Given each call's context, it returns values by parameter name. Sync or async.
         on_progress: Given the context and each update. The SDK has no event for a tool's progress.
+        errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
-    tools = adopt(tools)
-    return [_function_tool(tools, info, bind, on_progress) for info in describe_functions(tools)]
+    tools, raises = adopt(tools), is_raising(errors)
+    infos = callable_only(tools, describe_functions(tools), bind, "agents")
+    return [_function_tool(tools, info, bind, on_progress, raises) for info in infos]
 
 
 def _function_tool(
@@ -76,20 +95,21 @@ def _function_tool(
     info: ToolInfo,
     bind: Bind[ToolContext[Any]] | None,
     on_progress: Callable[[ToolContext[Any], ProgressUpdate], object] | None,
+    raises: bool,
 ) -> FunctionTool:
     async def needs_approval(run: RunContextWrapper[Any], given: dict[str, Any], id_: str) -> bool:
-        if is_valid := info.is_valid(given):
+        if asks := would_ask(info, given):
             if id(run.usage) not in _asked:
                 finalize(run.usage, _asked.pop, id(run.usage))
             _asked.setdefault(id(run.usage), {})[id_] = info.name
-        return is_valid
+        return asks
 
     async def invoke(context: ToolContext[Any], arguments: str) -> object:
         def shared_part(value: object) -> object:
             return context.context if value is context else value
 
         bound = await bind_call(tools, info.name, bind, context)
-        result = await bound.aanswer(
+        answer = bound.aanswer(
             info.name,
             arguments,
             call_id=context.tool_call_id,
@@ -100,7 +120,14 @@ def _function_tool(
             shared_part=shared_part,
             reserved=reserved_by(_pending_before(context), bound, context, shared_part),
             passthrough=_CONTROL_FLOW,
+            raises=raises,
         )
+        try:
+            result = await answer
+        except _CONTROL_FLOW:
+            raise
+        except Exception as problem:
+            return await _handled(tool, context, problem)
         if metadata := metadata_object(result):
             _metadata[context] = metadata
         return _output(result)
@@ -124,13 +151,26 @@ def _function_tool(
     return tool
 
 
+async def _handled(tool: FunctionTool, context: ToolContext[Any], problem: Exception) -> str:
+    """Take the path that the SDK has for `function_tool`. It gives a FunctionTool none."""
+    text = await maybe_invoke_function_tool_failure_error_function(
+        function_tool=tool, context=context, error=problem
+    )
+    if text is None:
+        raise problem
+    if span := get_current_span():
+        error = SpanError(message="Error running tool (non-fatal)", data={"tool_name": tool.name})
+        span.set_error(error)
+    return text
+
+
 def _pending_before(context: ToolContext[Any]) -> list[str]:
     """Name the tools of the run's earlier calls that wait for approval."""
     asked, own = _asked.get(id(context.usage), {}), context.tool_call_id
     if not asked or own in asked:
         return []
     # Nothing public gives the order of a response's calls.
-    earlier = takewhile(own.__ne__, getattr(context, "_tool_invocations", ()))
+    earlier = takewhile(own.__ne__, context._tool_invocations)
     return [
         asked[each]
         for each in earlier
@@ -160,12 +200,25 @@ def _custom_data(call: FunctionToolCustomDataContext) -> dict[str, Any] | None:
     return _metadata.pop(call.tool_context, None)
 
 
+def _attributes(value: Any) -> object:
+    """Return what `str`, which the SDK sends, would show. It heeds no `exclude` or serializer."""
+    if isinstance(value, BaseModel) or is_dataclass(value):
+        value = dict(value) if isinstance(value, BaseModel) else vars(value)
+    if isinstance(value, dict):
+        return {key: _attributes(each) for key, each in value.items()}
+    return (
+        list(map(_attributes, value))
+        if isinstance(value, list | tuple | set | frozenset)
+        else value
+    )
+
+
 def _output(result: ToolResult) -> object:
     if is_made_of(result, _OUTPUTS):
         return result.value
     text, images, files = contents(result, (*WEB_IMAGES, PDF))
     if not (images or files):
-        return text
+        return typed(result, _attributes) if text == result.text else text
     return [
         *([ToolOutputText(text=text)] if text else []),
         *(ToolOutputImage(image_url=data_url(each)) for each in images),

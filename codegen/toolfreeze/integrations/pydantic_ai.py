@@ -7,9 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic_ai import exceptions
-from pydantic_ai.messages import BinaryContent, CustomEvent, ToolReturn, is_multi_modal_content
-from pydantic_ai.tools import RunContext, ToolAnnotations, ToolDefinition
+from . import require
+
+require("pydantic-ai")
+
+from pydantic_ai import exceptions, messages
+from pydantic_ai import tools as pydantic_tools
+from pydantic_ai.messages import BinaryContent, ToolReturn, is_multi_modal_content
+from pydantic_ai.tools import RunContext, ToolDefinition
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
@@ -18,7 +23,17 @@ from ..runtime.providers import NAMES
 from ..runtime.providers.mcp import HINTS
 from ..runtime.providers.media import media_type
 from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, as_list, bind_call, describe_functions, provider_options
+from .adapter import (
+    Bind,
+    Errors,
+    as_list,
+    bind_call,
+    callable_only,
+    describe_functions,
+    is_raising,
+    provider_options,
+    typed,
+)
 
 if TYPE_CHECKING:
     from ..runtime.progress import ProgressUpdate
@@ -34,30 +49,44 @@ _CONTROL_FLOW = (
     exceptions.ApprovalRequired,
     exceptions.CallDeferred,
     exceptions.ModelRetry,
-    exceptions.RunCancelled,
     exceptions.SkipToolExecution,
     exceptions.ToolFailed,
+    # The oldest releases that we support lack it.
+    getattr(exceptions, "RunCancelled", exceptions.ToolFailed),
 )
+_HAS_EVENTS = hasattr(messages, "CustomEvent")
 
 
-def adapt(tools: Toolset, bind: Bind[RunContext[Any]] | None = None) -> AbstractToolset[Any]:
+def adapt(
+    tools: Toolset, bind: Bind[RunContext[Any]] | None = None, *, errors: Errors = "raise"
+) -> AbstractToolset[Any]:
     """Make a toolset for `Agent(toolsets=[...])`.
 
     Args:
         tools: The tools to offer.
         bind: Given each call's RunContext, it returns values by parameter name. Sync or async.
+        errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
-    return FrozenToolset(adopt(tools), bind)
+    return FrozenToolset(adopt(tools), bind, is_raising(errors))
 
 
-@dataclass(kw_only=True)
-class ProgressEvent(CustomEvent, name="toolfreeze.progress"):
-    """A tool's ProgressUpdate, in the run's event stream."""
+if TYPE_CHECKING or _HAS_EVENTS:
 
-    progress: float | None
-    total: float | None
-    message: str | None
-    level: str | None
+    @dataclass(kw_only=True)
+    class ProgressEvent(messages.CustomEvent, name="toolfreeze.progress"):
+        """A tool's ProgressUpdate, in the run's event stream."""
+
+        progress: float | None
+        total: float | None
+        message: str | None
+        level: str | None
+
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "ProgressEvent":
+            raise ImportError("ProgressEvent needs pydantic-ai-slim>=2.38")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 @dataclass(kw_only=True)
@@ -70,10 +99,11 @@ class _StepTool(ToolsetTool[_Deps]):
 class FrozenToolset(AbstractToolset[_Deps]):
     """A Toolset as pydantic-ai sees it."""
 
-    def __init__(self, tools: Toolset, bind: Bind[RunContext[_Deps]] | None) -> None:
+    def __init__(self, tools: Toolset, bind: Bind[RunContext[_Deps]] | None, raises: bool) -> None:
         self._tools = tools
         self._bind = bind
-        infos = describe_functions(tools, "anthropic")
+        self._raises = raises
+        infos = callable_only(tools, describe_functions(tools, "anthropic"), bind, "pydantic_ai")
         self._definitions = [_definition(tools, info) for info in infos]
 
     @property
@@ -103,12 +133,13 @@ class FrozenToolset(AbstractToolset[_Deps]):
             tool_args,
             call_id=ctx.tool_call_id,
             confirm=lambda _: ctx.tool_call_approved or None,
-            on_progress=partial(_emit, ctx),
+            on_progress=partial(_emit, ctx) if _HAS_EVENTS else None,
             group=ctx.run_id or self,
             shared_part=lambda value: ctx.deps if value is ctx else value,
             # A call behind a deferred one is deferred too, until it is approved.
             reserved=None if ctx.tool_call_approved else getattr(tool, "reserved", None),
             passthrough=_CONTROL_FLOW,
+            raises=self._raises,
         )
         if result.pending:
             raise exceptions.ApprovalRequired
@@ -122,17 +153,19 @@ class FrozenToolset(AbstractToolset[_Deps]):
 def _definition(tools: Toolset, info: ToolInfo) -> ToolDefinition:
     options = info.options
     hints = {name: options[name] for name in HINTS if name in options}
-    return ToolDefinition(
+    definition = ToolDefinition(
         name=info.name,
         description=info.description or None,
         parameters_json_schema=info.parameters,
         # None lets pydantic-ai use strict mode wherever the schema already fits it.
         strict=info.strict or (False if options.get("strict") is False else None),
-        annotations=ToolAnnotations(**hints) if hints else None,
         metadata=dict(options) or None,
         defer_loading=bool(provider_options(info, *NAMES).get("defer_loading")),
         return_schema=tools.record(info.name).get("output_schema"),
     )
+    if hints and hasattr(pydantic_tools, "ToolAnnotations"):
+        definition.annotations = pydantic_tools.ToolAnnotations(**hints)
+    return definition
 
 
 async def _emit(ctx: RunContext[_Deps], update: ProgressUpdate) -> None:
@@ -145,14 +178,16 @@ async def _emit(ctx: RunContext[_Deps], update: ProgressUpdate) -> None:
 
 def _tool_return(result: ToolResult) -> object:
     value = result.value
-    # Its own objects may hold URLs and ids, which only it can send. Other values are sent as our
-    # text, which leaves out the fields that the return type does not declare.
+    # Its own objects may hold URLs and ids, which only it can send. Other values must not show
+    # more than our text, which leaves out the fields that the return type does not declare.
     if isinstance(value, ToolReturn) and _is_content(value.return_value):
         return replace(value, metadata=result.metadata)
     if isinstance(value, ToolReturn):
-        return ToolReturn(_content(result), metadata=result.metadata, tools=value.tools)
+        return replace(value, return_value=_content(result), content=None, metadata=result.metadata)
     has_media = _is_content(value) and any(map(is_multi_modal_content, as_list(value)))
-    content = value if has_media else _content(result)
+    # Older releases look for media in a list, and not in a tuple.
+    own = list(value) if type(value) is tuple else value
+    content = own if has_media else _content(result)
     return content if result.metadata is None else ToolReturn(content, metadata=result.metadata)
 
 
@@ -167,7 +202,7 @@ def _content(result: ToolResult) -> object:
         for each in result.files
     ]
     if not (attached := [*map(BinaryContent.narrow_type, media), *_links(result.value)]):
-        return result.text
+        return typed(result)
     return [*([result.text] if result.text else []), *attached]
 
 

@@ -40,6 +40,7 @@ class HiddenParameter(NamedTuple):
     name: str
     required: bool
     kind: str | None
+    injected: bool
 
 
 class Declarations(NamedTuple):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     ]
     Supply: TypeAlias = Callable[[dict[str, Any]], AbstractAsyncContextManager[Mapping[str, Any]]]
     OnProgress: TypeAlias = Callable[[ProgressUpdate], object]
+    OnResult: TypeAlias = Callable[[ToolResult], object]
 
     class AnswerOptions(TypedDict, total=False):
         """The keywords of `Toolset.answer`."""
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
         passthrough: tuple[type[BaseException], ...]
         supply: Supply | None
         from_app: bool
+        raises: bool
+        was_asked: bool
 
 
 class ToolCall:

@@ -42,7 +42,7 @@ class Options(TypedDict, total=False):
     max_result_length: int
     cacheable: bool
     cache_ttl: float
-    requires_confirmation: bool
+    requires_confirmation: bool | Callable[..., object]
     thread_safe: bool
     title: str
     read_only: bool

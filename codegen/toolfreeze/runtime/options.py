@@ -80,9 +80,19 @@ def _objects_by_provider(value: object) -> object:
     return _json_copy(value) if valid else None
 
 
+def _flag_or_condition(value: object) -> object:
+    """A function is frozen as the parameters that it takes. The build adds a checksum of it."""
+    if not callable(value):
+        return value if isinstance(value, bool) else None
+    from inspect import signature
+
+    return {"parameters": list(signature(value).parameters)}
+
+
 # `str.__str__` gives the value of a string enum's member, where `str` would give its name.
 _TEXT = ValueType("a string", lambda v: str.__str__(v) if isinstance(v, str) else None)
 _FLAG = ValueType("true or false", lambda v: v if isinstance(v, bool) else None)
+_CONDITION = ValueType("true, false or a function of the arguments", _flag_or_condition)
 _COUNT = ValueType("a whole number", lambda v: v if type(v) is int and v >= 0 else None)
 _LENGTH = ValueType("a positive whole number", lambda v: v if type(v) is int and v > 0 else None)
 _SECONDS = ValueType(
@@ -154,8 +164,9 @@ OPTIONS: Mapping[str, Option] = {
     "cacheable": Option(_FLAG, _always("compatible"), policy=True),
     "cache_ttl": Option(_SECONDS, _always("compatible"), policy=True),
     "mask_errors": Option(_FLAG, _masking, policy=True),
-    # A caller that has nobody to ask can no longer run the tool.
-    "requires_confirmation": Option(_FLAG, _restriction, policy=True),
+    # A caller that has nobody to ask can no longer run the tool. A condition that replaces True,
+    # or that has been edited, may let a call through.
+    "requires_confirmation": Option(_CONDITION, _restriction, policy=True),
 }
 NAMES = frozenset(OPTIONS)
 

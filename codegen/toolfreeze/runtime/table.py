@@ -13,11 +13,17 @@ if TYPE_CHECKING:
 
 
 class Hidden:
-    """A parameter that the app supplies, by name or as an instance of the class `kind`."""
+    """A parameter that the app supplies, by name or as an instance of the class `kind`.
 
-    __slots__ = ("kind", "name", "required")
+    `injected` says that it is written `Injected[T]`, and so has no framework's marker.
+    """
 
-    def __init__(self, name: str, required: bool, kind: str | None = None) -> None:
+    __slots__ = ("injected", "kind", "name", "required")
+
+    def __init__(
+        self, name: str, required: bool, kind: str | None = None, injected: bool = False
+    ) -> None:
+        self.injected = injected
         self.name = name
         self.required = required
         self.kind = kind

@@ -47,8 +47,13 @@ class ToolInfo:
 
     @property
     def requires_confirmation(self) -> bool:
-        """Whether a call runs only once it is approved."""
+        """Whether its calls, or some of them, run only once they are approved."""
         return bool(self.options.get("requires_confirmation"))
+
+    @property
+    def is_conditional(self) -> bool:
+        """Whether a function of the arguments says which calls need approval."""
+        return isinstance(self.options.get("requires_confirmation"), dict)
 
     @property
     def is_async(self) -> bool:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .execution import invocation as _invocation
     from .execution import resuming as _resuming
     from .execution import runner as _runner
-    from .hooks import After, AnswerOptions, Around, Before, Claim, OnProgress
+    from .hooks import After, AnswerOptions, Around, Before, Claim, OnProgress, OnResult
     from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
     from .providers import detect as _detect
@@ -138,6 +138,7 @@ class Toolset:
         executor: Executor | None = None,
         max_result_length: int | None = None,
         on_progress: OnProgress | None = None,
+        on_result: OnResult | None = None,
     ) -> ToolResults:
         """Answer each call in a model's response once, in call order. A failure is a result.
 
@@ -149,10 +150,10 @@ class Toolset:
             executor: Runs the tools, in place of our own threads.
             max_result_length: Cuts longer `text` to this many characters, and marks the cut.
             on_progress: Is given each ProgressUpdate while its tool runs. Sync or async.
+            on_result: Is given each ToolResult as its call ends, one at a time. Sync or async.
         """
-        batch = _batch.Batch(
-            self._registry, confirm, parallel, max_workers, executor, max_result_length, on_progress
-        )
+        limits = parallel, max_workers, executor, max_result_length
+        batch = _batch.Batch(self._registry, confirm, *limits, on_progress, on_result)
         return _runner.run(batch, _detect.read(response, self))
 
     async def arun(
@@ -165,11 +166,11 @@ class Toolset:
         executor: Executor | None = None,
         max_result_length: int | None = None,
         on_progress: OnProgress | None = None,
+        on_result: OnResult | None = None,
     ) -> ToolResults:
         """`run` for async code. Cancelling it cancels its tools."""
-        batch = _batch.Batch(
-            self._registry, confirm, parallel, max_workers, executor, max_result_length, on_progress
-        )
+        limits = parallel, max_workers, executor, max_result_length
+        batch = _batch.Batch(self._registry, confirm, *limits, on_progress, on_result)
         return await _runner.arun(batch, _detect.read(response, self))
 
     def answer(
@@ -197,6 +198,10 @@ class Toolset:
                 async context manager. What that yields replaces bound values, by name, and a
                 failure of the tool is raised inside it.
             from_app: Whether the call may be an MCP app's, and so may name an `app_only` tool.
+            raises: Whether the tool's own exception is raised, after its retries and after hooks.
+                That of a tool with `mask_errors` is still a result.
+            was_asked: Whether a user has answered for this call already. `confirm` then decides,
+                even if the tool's condition would not ask.
         """
         return _runner.answer_one(_runner.single(self._registry, name, arguments, **options))
 

@@ -1,9 +1,14 @@
-"""The database's tables."""
+"""The database and its tables."""
 
 import hashlib
+import os
+import secrets
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import JSON, ForeignKey
+from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+engine = create_async_engine(os.environ.get("SHOP_DATABASE", "sqlite+aiosqlite:///shop.db"))
 
 
 class Base(DeclarativeBase):
@@ -25,14 +30,13 @@ class Order(Base):
 
 
 class Approval(Base):
-    """A run that waits for its user's answer."""
+    """A conversation that waits for its user's answer."""
 
     __tablename__ = "approvals"
-    id: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True, default=lambda: secrets.token_urlsafe())
     user_id: Mapped[int] = mapped_column(ForeignKey(User.id))
-    # The conversation so far, and the ids of the calls that wait, both as JSON.
-    messages: Mapped[bytes]
-    call_ids: Mapped[str]
+    history: Mapped[list[object]] = mapped_column(JSON)
+    results: Mapped[str]
 
 
 def hash_token(token: str) -> str:

@@ -1,12 +1,11 @@
-"""Add a customer with one order, and print their token: `python -m shop.seed`."""
+"""Make the tables, add a customer and print their token: `python -m shop.seed`."""
 
 import asyncio
 import secrets
 
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from .app import engine
-from .models import Base, Order, User, hash_token
+from .models import Base, Order, User, engine, hash_token
 
 
 async def add_customer(item: str) -> str:

@@ -133,7 +133,7 @@ async def _enclose(hooks: Sequence[Around], job: Job, driver: Driver) -> None:
 
     async def inside(driver: Driver) -> None:
         await _enclose(hooks[1:], job, driver)
-        if (problem := _exception(job)) is not None:
+        if (problem := exception_of(job)) is not None:
             raise problem
 
     try:
@@ -150,7 +150,7 @@ async def _enclose(hooks: Sequence[Around], job: Job, driver: Driver) -> None:
                 f"an around hook must return a context manager, not {type(manager).__name__}"
             )
     except (Exception, SystemExit) as problem:
-        if problem is not _exception(job):
+        if problem is not exception_of(job):
             job.fail(problem)
             # After a failed commit or rollback, nobody knows what a retry would repeat.
             job.raised = None
@@ -179,7 +179,7 @@ async def _async_with(
         await inside(driver)
 
 
-def _exception(job: Job) -> Exception | None:
+def exception_of(job: Job) -> Exception | None:
     """Return what a hook sees of a failure: the tool's own exception, where there is one."""
     error = None if job.result is None else job.result.error
     if error is None:

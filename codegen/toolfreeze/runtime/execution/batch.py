@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from ..bound_tool import BoundTool
-    from ..hooks import Claim, Confirm, OnProgress, Supply
+    from ..hooks import Claim, Confirm, OnProgress, OnResult, Supply
     from ..registry import Registry
 
 # How many of one response's sync tools run at once, unless `max_workers` is given.
@@ -37,6 +37,10 @@ class Batch:
     direct = False
     # Whether the calls are the app's own, which may name a tool that no model is offered.
     from_app = False
+    # Whether a tool's own exception is raised to the caller, once the after hooks have seen it.
+    raises = False
+    # Whether someone has answered for the call, so `confirm` decides even if the tool does not ask.
+    was_asked = False
     # Asks the app's store whether a resumed call is ours to decide.
     claim: Claim | None = None
     _misses = 0
@@ -50,6 +54,7 @@ class Batch:
         executor: Executor | None = None,
         max_result_length: int | None = None,
         on_progress: OnProgress | None = None,
+        on_result: OnResult | None = None,
         thread_safe: bool = False,
     ) -> None:
         if max_workers is not None:
@@ -66,12 +71,15 @@ class Batch:
                 )
         if on_progress is not None and not callable(on_progress):
             raise TypeError(f"on_progress must be a function, not {type(on_progress).__name__}")
+        if on_result is not None and not callable(on_result):
+            raise TypeError(f"on_result must be a function, not {type(on_result).__name__}")
         self.registry = registry
         self.confirm = confirm
         self.max_workers = max_workers if parallel else 1
         self.executor = executor
         self.max_result_length = max_result_length
         self.on_progress = on_progress
+        self.on_result = on_result
         # Whether every tool counts as `thread_safe`, for an interface that promises to overlap all.
         self.thread_safe = thread_safe
         # The thread that is blocked until the batch ends. An async caller has none.

@@ -11,10 +11,12 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
+from ..failures import is_ours, is_timeout, unwrap
 from ..logs import debugging, log, log_callback_failure
 from ..results import ToolResult
 from . import arguments
-from .attempts import attempt, retried
+from .attempts import attempt, exception_of, retried
+from .conditions import needs_confirmation
 from .overlap import objects_of, overlaps
 
 if TYPE_CHECKING:
@@ -73,7 +75,8 @@ async def prepare(job: Job, driver: Driver) -> None:
         if tool.view.before:
             await _run_before_hooks(job, driver)
         # A denial must hold even if the tool has stopped asking since the pause.
-        if (pause is not None and pause.asks) or tool.options.get("requires_confirmation"):
+        was_asked = job.batch.was_asked if pause is None else pause.asks
+        if was_asked or ("requires_confirmation" in tool.policies and needs_confirmation(job)):
             await _confirm(job, driver)
     except (Exception, SystemExit) as problem:
         job.fail(problem)
@@ -160,11 +163,20 @@ async def execute(job: Job, driver: Driver) -> None:
             job.fail(problem)
     if job.result is not None and job.result.pending:
         reserved |= {key: (job.name, each) for key, each in objects_of(job).items()}
+    if job.batch.on_result is not None:
+        from .turns import Turn
+
+        # Now, and not once the whole response is done, but still one call at a time.
+        with Turn(job.batch) as turn:
+            await driver.wait(turn.ready)
+            await finalize(job, driver)
 
 
 async def finalize(job: Job, driver: Driver) -> ToolResult:
-    """Pass the result to the after hooks, log it and truncate its text."""
+    """Pass the result to the after hooks, log it, cut its text and tell `on_result`, once."""
     assert job.result is not None
+    if job.finished:
+        return job.result
     if job.around:
         _report_refusal(job, job.result)
     # A hook that is cancelled stays among `job.after`, and so is called again.
@@ -185,7 +197,24 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
     # A direct call raises its error, so that needs no log of its own.
     if not job.batch.direct or debugging():
         log(job.name, job.call.id, job.result.error, job.seconds)
-    return job.final_result()
+    if job.raised is not None and job.batch.raises and (own := _own_exception(job)):
+        raise own
+    result = job.final_result()
+    if job.batch.on_result is not None:
+        try:
+            await driver.resolve(job.batch.on_result(result))
+        except Exception as problem:
+            log_callback_failure(job.name, job.call.id, "on_result", problem)
+    return result
+
+
+def _own_exception(job: Job) -> Exception | None:
+    """Return what the tool raised, unless a hook, a policy or a pause has made it our business."""
+    assert job.result is not None and job.raised is not None
+    if job.result.pending or job.tool.options.get("mask_errors") or is_timeout(job.raised):
+        return None
+    problem = exception_of(job)
+    return problem if problem is unwrap(job.raised) and not is_ours(problem) else None
 
 
 async def finalize_started(job: Job, driver: Driver) -> None:

@@ -1,7 +1,8 @@
 """Run the calls of a response, deciding where and when each one runs.
 
 `confirm` and the before and after hooks run on the caller's thread or loop, one call at a time. Of
-several calls, each has a copy of the caller's context, which its hooks and its tool share.
+several calls, each has a copy of the caller's context, which its hooks and its tool share. With
+`on_result`, a call is finalized as soon as it ends, and so on the thread where it ended.
 """
 
 from __future__ import annotations
@@ -73,6 +74,8 @@ def single(
     passthrough: tuple[type[BaseException], ...] = (),
     supply: Supply | None = None,
     from_app: bool = False,
+    raises: bool = False,
+    was_asked: bool = False,
 ) -> Job:
     """Make the job for one call, from the keywords of `Toolset.answer`."""
     check_name(name)
@@ -84,6 +87,8 @@ def single(
     batch.passthrough = tuple(passthrough)
     batch.supply = supply
     batch.from_app = from_app
+    batch.raises = raises
+    batch.was_asked = was_asked
     return Job(batch, Call(call_id, name, arguments))
 
 
