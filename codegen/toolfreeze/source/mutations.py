@@ -375,7 +375,9 @@ def _namespace(steps: Steps) -> Steps:
 def _modules_by_name(uses: NameUses, module: str) -> Iterator[Node]:
     """Yield the expressions that get a module by its name, such as `sys.modules["shop"]`."""
     getters = ("modules", "import_module", "__import__")
-    for node in (n for g in getters for n in uses.named(g) + uses.named(f".{g}")):
+    names = (name for each in getters for name in (each, f".{each}"))
+    own = ["__name__"] if module == uses.file.module else []
+    for node in (n for name in names for n in uses.named(name, module.rpartition(".")[2], *own)):
         parent = uses.parents[node]
         match found := uses.parents[parent] if isinstance(parent, Attribute) else parent:
             case nodes.Subscript(_, name) | Call(_, [name, *_]):

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import filterfalse
 from typing import NamedTuple, TypeAlias
 
@@ -34,8 +34,6 @@ _PACKAGING = ("build", "dist")
 _MAX_SIBLING_DEPTH = 5
 SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
-# A name that is given another, or goes to a call made for its effect, as in `configure(settings)`.
-_HANDED_ON = rb"\b(\w+) +as |= *(\w+)(?: |$)|^\s*\w+\((\w+)[,)]"
 # With one of these, a file can assign an attribute without naming it.
 _REFLECTIVE = ("__dict__", "__setattr__", "delattr", "setattr", "vars")
 
@@ -184,16 +182,11 @@ class Index:
         found = {
             file
             for file in importers
-            if self.may_make(file, steps) or (file != owner and self._hands_on(file, given))
+            if self.may_make(file, steps) or (file != owner and _hands_on(self._read(file), given))
         }
         while more := {f for f, users in importers.items() if found.intersection(users)} - found:
             found |= more
         return [file for file in importers[owner] if file in found]
-
-    def _hands_on(self, file: File, name: bytes) -> bool:
-        lines = self._read(file).splitlines() if name in self._words(file) else ()
-        found = (re.findall(_HANDED_ON, line) for line in lines if name in line)
-        return any(name in groups for each in found for groups in each)
 
     def imports(self, file: File, dotted: str) -> bool:
         """Whether a file's text imports a dotted name, or a module or package that holds it."""
@@ -260,6 +253,17 @@ def _words(data: bytes) -> frozenset[bytes]:
         data = text.replace("\ufeff", " ").encode()
     star = [b"*"] if _STAR_IMPORT.search(data) else []
     return frozenset(data.translate(SEPARATORS).split() + star)
+
+
+@lru_cache(maxsize=4096)
+def _hands_on(data: bytes, name: bytes) -> bool:
+    """Whether a name gets another, or goes to a call made for its effect: `configure(settings)`."""
+    for use in re.finditer(re.escape(name) + rb"( +as |[,)]|\s|$)", data):
+        before = data[data.rfind(b"\n", 0, use.start()) + 1 : use.start()]
+        pattern = rb"\s*\w+\(" if use[1] in (b",", b")") else rb".*= *"
+        if re.fullmatch(rb"(?:.*\W)?" if b"as" in use[1] else pattern, before):
+            return True
+    return False
 
 
 def _python_files(root: str, checkout: Checkout) -> Iterator[str]:

@@ -65,6 +65,8 @@ class _Schedule:
         # The relevant names of modules, and those of classes and instances.
         self._globals = set(FRAMEWORK_WORDS)
         self._members: set[str] = set()
+        # The relevant variables of each frame, as they are since the last entry points ran.
+        self._enclosed: dict[Frame, set[str]] = {}
 
     def run(self) -> None:
         tracer = self._tracer
@@ -147,9 +149,11 @@ class _Schedule:
         if self._mentions_tools(function) or ("import" in words and words & registering):
             return True
         for each in frame.inner_frames():
-            enclosed = {name for name, value in each.variables.items() if _leads_to_tools(value)}
-            self.decisive_words |= enclosed
-            if not enclosed.isdisjoint(words):
+            if each not in self._enclosed:
+                found = {name for name, value in each.variables.items() if _leads_to_tools(value)}
+                self._enclosed[each] = found
+                self.decisive_words |= found
+            if not self._enclosed[each].isdisjoint(words):
                 return each.kind == "function"
         return False
 
@@ -174,6 +178,7 @@ class _Schedule:
     def _entry_points(self) -> list[Function]:
         """Return the relevant functions that nothing has called, those that call others first."""
         self._find_relevant_words()
+        self._enclosed.clear()
         registering = {each.rpartition(".")[2] for each in self.registering}
         self.decisive_words |= registering
         waiting = [
