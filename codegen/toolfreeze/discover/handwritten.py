@@ -19,7 +19,7 @@ from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import is_outside
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Names
-from ..evaluate.objects import Function, Instance, ObjectInterpreter, Unknown, attempt
+from ..evaluate.objects import Function, Instance, ObjectInterpreter, Trial, Unknown, attempt
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
 from ..schema.handwritten import SCHEMA_KEYS, WRAPPER_KEYS, definition_of, unwrapped
 from ..source import nodes
@@ -80,10 +80,11 @@ def returned_by(objects: ObjectInterpreter, function: FunctionBinding, own: obje
 def definitions_in(interpreter: Interpreter, module: Scope) -> list[Handwritten]:
     """Find a module's definitions. One that is written twice over counts once."""
     # Most code with a definition's keys only converts one, and showing a value constant is slow.
-    if not _Finder(interpreter, is_trial=True).scope(module):
+    trial = Trial(interpreter.names.modules)
+    if not _Finder(trial).scope(trial.names.adopt(module.file)):
         return []
     found: dict[str, Handwritten] = {}
-    for each in _Finder(interpreter, is_trial=False).scope(module):
+    for each in _Finder(interpreter).scope(module):
         key = json.dumps([each.definition[:3], each.unknown], sort_keys=True)
         # A form for one provider may add hints or a strict mode.
         found[key] = max(found.get(key, each), each, key=lambda it: len(it.definition.options))
@@ -93,8 +94,8 @@ def definitions_in(interpreter: Interpreter, module: Scope) -> list[Handwritten]
 class _Finder:
     """Walks the scopes of a module, and evaluates whatever has the keys of a definition."""
 
-    def __init__(self, interpreter: Interpreter, is_trial: bool) -> None:
-        self._objects = partial(ObjectInterpreter, interpreter, is_trial=is_trial)
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._objects = partial(ObjectInterpreter, interpreter)
         self._names = interpreter.names
 
     def scope(self, scope: Scope, variables: dict[str, Any] | None = None) -> list[Handwritten]:

@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 
 from ..schema.pydantic_versions import VersionNeutralGenerator
 from ..source import nodes
+from ..source.modules import Modules
 from ..source.nodes import Attribute, Body, Call, Expr, Name, Statement, Subscript
 from ..source.walk import callee, last_name, used_names
 from . import folding, trusted
@@ -110,6 +111,14 @@ class _NoChanges(Changes):
 
     def all(self, *args: Any, **kwargs: Any) -> list[str]:
         return []
+
+
+class Trial(Interpreter):
+    """Takes every value to be constant, which is quick, to see if there is anything to read."""
+
+    def __init__(self, modules: Modules) -> None:
+        super().__init__(modules, {})
+        self.changes = _NoChanges(modules)
 
 
 @dataclass
@@ -221,16 +230,15 @@ def _is_logging(expr: Expr) -> bool:
 class ObjectInterpreter(Interpreter):
     """Resolves names as `base` does, which also makes the stand-ins of classes.
 
-    `functions` gathers those that were run. For a trial, it is quick and takes every value to be
-    constant.
+    `functions` gathers those that were run.
     """
 
-    def __init__(self, base: Interpreter, *, is_trial: bool = False) -> None:
+    def __init__(self, base: Interpreter) -> None:
         super().__init__(base.names.modules, {})
         self.names = base.names
-        self.changes = (_NoChanges if is_trial else _SureChanges)(base.names.modules)
+        self.changes = base.changes if isinstance(base, Trial) else _SureChanges(self.names.modules)
         self.functions: dict[FunctionBinding, None] = {}
-        self._base, self._is_trial = base, is_trial
+        self._base = base
 
     def attempt(self, expr: Expr, point: ProgramPoint) -> Any:
         """Return the value of an expression, or Unknown."""
@@ -282,7 +290,7 @@ class ObjectInterpreter(Interpreter):
                 return _Native(lambda *args, **kwargs: function(cls, *args, **kwargs))
             return function
         if isinstance(binding, ClassBinding):
-            if self._is_trial and not self._is_enum(binding):
+            if isinstance(self._base, Trial) and not self._is_enum(binding):
                 raise NotStaticError("a trial makes no classes")
             self._base.restart()
             with self._base.recording(Provenance()) as provenance:
