@@ -52,15 +52,14 @@ _NAMES = FRAMEWORK_WORDS.union(*(each.names for each in frameworks.ALL)) - _PLAI
 _OWN_PACKAGES = {each.packages[0] for each in frameworks.ALL if not each.has_common_name}
 
 
-# A description beside the key of a schema, or a class that has one, or a helper's call on a schema.
-_DESCRIPTIONS = ("description", "DESCRIPTION", "get_description", "tool_description")
-_DESCRIBED = re.compile(
-    r"""description["']?(?:: *\w+)? *[:=]|def \w*description\(""", re.IGNORECASE
-)
+# A hand-written definition has a description or a helper for tools, and some sign of a schema.
+_DESCRIPTIONS = ("description", "DESCRIPTION", "get_description", "tool*", "Tool*")
+_DESCRIBED = re.compile(r"""(?i)description["']?(?:: *\w+)? *[:=(]|tool\w*\(|tools *=|tool\):""")
 _DEFINES = re.compile(
-    r"""\b(?:parameters\w*|function)["']?(?:: *[\w\[\], .]+)? *[:=] *(?:\{|[A-Z_]+\b|[\w.]+\()"""
-    r"""|["']type["']: *["'](?:object|string|integer|number|boolean)|model_json_schema\("""
-    r"""|input_?[sS]chema["']? *[:=]|^class \w*\([\w., ]*Tool""",
+    r"""["']type["']: *["'](?:object|string|integer|number|boolean)|model_json_schema\("""
+    r"""|["'](?:parameters|input_schema|inputSchema)["']:|["']function["']: *\{\s*["']name"""
+    r"""|\b(?:parameters\w*|input_schema)(?:: .+)? *= *(?:\{|[A-Z_]{2,}\b|\w*schema)"""
+    r"""|\binputSchema *=|^class \w*\([\w., ]*(?:Tool|ToolHandler|ToolBase)\b""",
     re.MULTILINE,
 )
 
