@@ -212,6 +212,65 @@ def test_a_computed_field_is_in_the_output_schema(project):
     assert "1 tool the same" in verified(project)
 
 
+FIND = 'def find(words: str) -> str:\n    """Find it."""\n'
+LANGCHAIN_NAMES = """
+from deepagents import SubAgent, create_deep_agent
+from langchain.agents import Tool, create_agent
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph_supervisor import create_supervisor
+"""
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "create_deep_agent('model', [find])",
+        "create_deep_agent(subagents=[{'name': 'a', 'tools': [find]}])",
+        "create_deep_agent(subagents=[SubAgent(name='a', tools=[find])])",
+        "create_supervisor([], tools=[find])",
+        "convert_to_openai_tool(find)",
+        "class Own:\n    tools = [find]\ncreate_agent('model', middleware=[Own()])",
+        "def look(words): ...\nTool('find', look, 'Find it.')",
+        "def look(words): ...\nTool.from_function(look, 'find', 'Find it.')",
+    ],
+)
+def test_langchains_ordinary_forms_are_found(project, use):
+    project.write({"app.py": LANGCHAIN_NAMES + FIND + use})
+    project.configure(sources=["app.py"], discover="marked", dispatch=False).generate()
+    assert project.records()["find"]["input_schema"]["properties"] == {"words": {"type": "string"}}
+
+
+def test_a_deep_agents_approval_is_not_lost(project):
+    source = f"{LANGCHAIN_NAMES}{FIND}create_deep_agent(0, [find], interrupt_on={{'find': True}})"
+    project.write({"app.py": source}).configure(sources=["app.py"], discover="marked")
+    assert "app:find" in [e["tool"] for e in project.diagnostics() if e["severity"] == "error"]
+
+
+def test_a_tool_with_no_function_in_the_source_is_named_and_recorded(project):
+    source = """
+        from langchain_core.tools import Tool, create_retriever_tool
+        live = [Tool("shout", lambda text: text, "Shout.")]
+        live += [create_retriever_tool(None, "seek", "Seek.")]
+    """
+    project.write({"app.py": source})
+    project.configure(sources=["app.py"], discover="marked", live="app:live", dispatch=False)
+    said = project.cli("check").stdout
+    assert "Tool('shout')" in said
+    assert "create_retriever_tool('seek')" in said
+    assert project.cli("record").returncode == 0
+    assert "TF405" not in project.generate().stdout
+    assert "2 tools the same" in verified(project)
+
+
+def test_a_name_need_only_suit_the_chosen_providers(project):
+    marked = f"{FASTMCP}\n@live.tool(name='notes.find')\n{FIND}    return words"
+    project.write({"app.py": marked}).configure(sources=["app.py"], providers=["mcp"]).generate()
+    call = "from generated import tools\nprint(tools.call('notes.find', {'words': 'tea'}))"
+    assert project.python(call) == "tea\n"
+    found = project.configure(sources=["app.py"], providers=["mcp", "openai"]).diagnostics()
+    assert "the name 'notes.find' is not accepted by openai" in [each["message"] for each in found]
+
+
 def test_strictness_is_for_the_frameworks_own_provider(project):
     functions = '''
         @function_tool

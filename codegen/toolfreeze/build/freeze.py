@@ -199,16 +199,10 @@ class _ModuleFreezer:
         plan = Planner(self._reader.interpreter, tool, report).plan(description)
         yield
         record, definitions, usage = description.record, {}, {}
-        for provider in self._settings.providers:
+        for provider, strict in tool.providers.items():
             if not is_listed(record, provider):
                 continue
-            strict = self._settings.strict
-            shown = description
-            if provider not in tool.strict_for:
-                shown = shown._replace(
-                    record=record | {"options": record["options"] | {"strict": strict}}
-                )
-            definition, problems = dialects.definition(shown, provider, strict)
+            definition, problems = dialects.definition(description, provider, strict)
             report.extend(problems)
             if definition is not None:
                 definitions[provider] = fragment(definition)

@@ -148,7 +148,10 @@ class _FactCollector:
         """Return the fact of a listed tool that is written by hand, where source cannot tell it."""
         tool, fact = offered.tool, self._handwritten.get(offered.tool.name)
         module, _, variable = (self.settings.live or "").partition(":")
-        is_unseen = tool.name not in self._handwritten and not offered.origin
+        # A contract needs no function, so it can hold the tool of a lambda or of another package.
+        is_unseen = tool.name not in self._handwritten and not (
+            offered.origin and self.settings.dispatch
+        )
         if is_unseen and any(each.module == module for each in self.files):
             interpreter, variable = Interpreter(self._modules, {}), variable.partition(".")[0]
             scope = interpreter.names.scope(module)

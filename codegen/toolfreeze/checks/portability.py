@@ -3,31 +3,34 @@
 import re
 from collections.abc import Iterator
 
-from ..discover.options import ToolOptions
+from ..discover.resolved import ResolvedTool
 from ..runtime import providers
 from ..runtime.providers.definitions import ProviderOptionError, option
 from ..schema.describe import Description
 from ..schema.examples import mismatches
 from .rule import TITLE_DOC, Rule, Violation, sample
 
-_PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_USUAL_NAME = r"[\w-]{1,64}"
+_NAMES = {"gemini": r"[A-Za-z_][\w.:-]{0,63}", "mcp": r"[\w.-]{1,128}"}
 
 UNPORTABLE_NAME = Rule(
     code="TF302",
     name="unportable-name",
     level="fatal",
-    explanation="Some providers accept only a name of up to 64 ASCII letters, digits, `_` and `-` "
-    "that starts with a letter or `_`.",
+    explanation="One of the `providers` does not accept the tool's name. All accept up to 64 ASCII "
+    "letters, digits, `_` and `-` that start with a letter or `_`.",
     remedy="Give the tool such a name with `name=`, or under `options`.",
     bad=sample(above="@tool(name='find a book')"),
     good=sample(above="@tool(name='find_book')"),
 )
 
 
-@UNPORTABLE_NAME.checks(ToolOptions)
-def check_name(options: ToolOptions) -> Iterator[Violation]:
-    if not _PORTABLE_NAME.fullmatch(options.name):
-        yield Violation(f"the name {options.name!r} is not one that every provider accepts")
+@UNPORTABLE_NAME.checks(ResolvedTool)
+def check_name(tool: ResolvedTool) -> Iterator[Violation]:
+    patterns = {each: _NAMES.get(each, _USUAL_NAME) for each in tool.providers or ["mcp"]}
+    name = tool.spec.name
+    if refusing := [e for e, form in patterns.items() if not re.fullmatch(form, name, re.ASCII)]:
+        yield Violation(f"the name {name!r} is not accepted by {', '.join(refusing)}")
 
 
 # `schema.dialects` detects these four while it converts a schema to a provider's dialect.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import ClassBinding, Placed
 from ..evaluate.standins import HiddenField
-from ..frameworks.interface import ToolClass
+from ..frameworks.interface import Factory, ToolClass
 from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
 from ..model.spec import Style, ToolSpec
@@ -53,7 +53,7 @@ class ResolvedTool:
         docstring: The function's own docstring.
         docstring_error: Why the value that is assigned to `__doc__` is not known.
         description_docstring: The docstring that the description is taken from, if any.
-        strict_for: The providers that its `strict` option is meant for.
+        providers: Each chosen provider, and whether the tool is strict for it.
         problems: What is wrong with its decorators, its argument schema or its recorded facts.
     """
 
@@ -72,7 +72,7 @@ class ResolvedTool:
     docstring_error: NotStaticError | None
     description_docstring: Docstring | None
     output: Output
-    strict_for: Sequence[str]
+    providers: Mapping[str, bool]
     problems: Sequence[Problem]
 
     @property
@@ -136,11 +136,22 @@ class Resolver:
         elif _shows_variadic(options):
             params = tuple(_as_keyword(each) if each.kind == "**" else each for each in params)
         hidden_names = set(self._hidden_names(options, params))
+        if hint := self._default_hint(options):
+            params = tuple(
+                each
+                if each.annotation or "*" in each.kind or each.name in hidden_names
+                else replace(each, annotation=hint)
+                for each in params
+            )
         signature = self._signatures.read(
             params, options, hidden_names, {*supplied, *candidate.bound}
         )
         docstring, docstring_error = self._docstring(candidate)
-        style = self._settings.description or options.style
+        # A project's own registry may send any part of a docstring.
+        is_unknown = candidate.markers and not (options.sender or self._settings.dispatch)
+        style = self._settings.description or (
+            "whole-and-parameters" if is_unknown else options.style
+        )
         description, description_docstring = self._description(options, docstring, style)
         documented = {**docstring.parameters, **(given.descriptions or {})}
         is_assigned = docstring_error or options.is_redocumented
@@ -193,9 +204,17 @@ class Resolver:
             docstring_error=docstring_error,
             description_docstring=description_docstring,
             output=output,
-            strict_for=self._strict_for(options),
+            providers=self._providers(options),
             problems=[*problems, *options.recorded.problems],
         )
+
+    def _default_hint(self, options: ToolOptions) -> Name | None:
+        """Return the type that a parameter with no hint is sent as, unless it has to have one."""
+        apis = (each.api for each in options.candidate.markers)
+        if any(isinstance(each, Factory) and each.takes_text for each in apis):
+            return Name("str")
+        is_theirs = options.sender not in (None, frameworks.TOOLFREEZE)
+        return Name("object") if is_theirs and not self._settings.dispatch else None
 
     def _hidden_names(self, options: ToolOptions, params: Sequence[Param]) -> Iterator[str]:
         """Yield the parameters that the markers or the argument model hide."""
@@ -256,12 +275,13 @@ class Resolver:
                 raise ValueError(f"{model.__name__} leaves out {name}, which the function needs")
         return hiding(model, hidden)
 
-    def _strict_for(self, options: ToolOptions) -> Sequence[str]:
-        """A framework that works with one provider says nothing of the others' strict modes."""
-        is_set = any("strict" in self._settings.options[key] for key in options.settings_keys)
-        if options.sender and options.values.get("strict") and not is_set:
-            return options.sender.providers or self._settings.providers
-        return self._settings.providers
+    def _providers(self, options: ToolOptions) -> dict[str, bool]:
+        settings = self._settings
+        own = options.values.get("strict", settings.strict)
+        is_set = any("strict" in settings.options[key] for key in options.settings_keys)
+        # A framework that works with one provider says nothing of the others' strict modes.
+        only = options.sender.providers if options.sender and own and not is_set else ()
+        return {e: settings.strict if only and e not in only else own for e in settings.providers}
 
 
 def own_policies(names: Names, tool: ResolvedTool) -> tuple[str, ...]:

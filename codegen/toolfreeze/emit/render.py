@@ -70,7 +70,7 @@ def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[
     imports = Imports(f"..{RUNTIME}" if standalone else "toolfreeze.runtime", _LOCALS)
     blocks, entries = [], []
     for plan in sorted(plans, key=lambda plan: plan.name):
-        stem = plan.name.replace("-", "_")
+        stem = re.sub(r"\W", "_", plan.name)
         names = {"call": imports.fresh(f"call_{stem}")}
         words = "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
         title = re.sub(r"^(?=\d)", "_", words)

@@ -72,6 +72,8 @@ class Factory(Api):
     leading_name: bool = False
     # Whether the function's first parameter takes the framework's context.
     passes_context: bool = False
+    # Whether a parameter with no hint takes text.
+    takes_text: bool = False
 
     def order(self, starts_with_literal: bool) -> tuple[str, ...]:
         """Return the keywords that a call's positional arguments stand for, after the function."""
@@ -95,6 +97,8 @@ class Container(Api):
     masks_errors: bool = False
     # The methods that calls of tools go through, apart from those with "tool" in their names.
     hooks: tuple[str, ...] = ()
+    # Whether a plain dict of its keywords may stand for it.
+    is_typed_dict: bool = False
     # Whether it runs an agent and returns the result, which holds no tools.
     returns_result: bool = False
 

@@ -139,6 +139,13 @@ FRAMEWORK = Framework(
             positional=("name", "description"),
             leading_name=True,
             methods=_TOOL_METHODS,
+            takes_text=True,
+        ),
+        Factory(name="Tool.from_function", keywords=_TOOL, positional=_ORDER, takes_text=True),
+        Factory(
+            name="convert_to_openai_tool",
+            keywords={"tool": "function", "strict": CarriedOption("strict")},
+            style="langchain",
         ),
     ),
     containers=(
@@ -187,6 +194,7 @@ FRAMEWORK = Framework(
         Container(
             name="SubAgent",
             keywords={**_AGENT, **_DEEP_AGENT, **each("harmless", "description mode")},
+            is_typed_dict=True,
         ),
         Container(
             name="create_supervisor",
@@ -277,7 +285,7 @@ FRAMEWORK = Framework(
             ModelCallLimitMiddleware ModelFallbackMiddleware ModelRefusalMiddleware
             ModelRetryMiddleware ModelRouterMiddleware ProviderToolSearchMiddleware
             ShellToolMiddleware SummarizationMiddleware TodoListMiddleware ToolRetryMiddleware
-            ToolSearchMiddleware convert_to_openai_tool dynamic_prompt render_text_description""",
+            ToolSearchMiddleware dynamic_prompt render_text_description""",
         ),
     },
     unread_factories=("as_tool", "create_handoff_tool", "create_retriever_tool"),

@@ -34,8 +34,17 @@ _FROM_FUNCTION: dict[str, Role] = {**_TOOL, "context_kwarg": Hides()}
 _ORDER = ("name", "title", "description", "annotations", "icons", "meta", "structured_output")
 
 FACTORIES = (
-    Factory(name="tool", keywords=_TOOL, is_decorator=True, is_distinctive=True, positional=_ORDER),
-    Factory(name="add_tool", keywords=_TOOL, is_distinctive=True, positional=_ORDER),
+    Factory(
+        name="tool",
+        keywords=_TOOL,
+        is_decorator=True,
+        is_distinctive=True,
+        positional=_ORDER,
+        takes_text=True,
+    ),
+    Factory(
+        name="add_tool", keywords=_TOOL, is_distinctive=True, positional=_ORDER, takes_text=True
+    ),
     Factory(
         name="from_function",
         keywords=_FROM_FUNCTION,

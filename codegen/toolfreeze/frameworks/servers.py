@@ -11,7 +11,7 @@ FeatureKind = Literal["server", "tools", "prompts", "resources", "resource_templ
 _SERVERS = ("FastMCP", "MCPServer", "Server", "as_proxy", "create_proxy", "create_sdk_mcp_server")
 # Any other container only groups tools, or runs the agents that it is given.
 _AGENT = re.compile(r"\w*Agent(Executor)?|create_\w*agent|Task|Team|bind_tools|tool_runner")
-_AGENT_FACTORIES = ("from_tools_or_functions",)
+_AGENT_FACTORIES = ("create_supervisor", "from_tools_or_functions", "initialize_agent")
 
 
 def kind_of(container: str) -> Literal["server", "agent"] | None:

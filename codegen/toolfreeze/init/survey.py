@@ -30,7 +30,10 @@ from ..source import find
 from ..source.imports import imports_in
 from ..source.modules import File, Modules
 
-_TESTS = ("**/tests", "**/test", "**/test_*.py", "**/*_test.py", "**/conftest.py")
+_EXCLUDED = (
+    *("**/tests", "**/test", "**/test_*.py", "**/*_test.py", "**/conftest.py"),
+    *("**/_vendor", "**/_vendored"),
+)
 # Skipped only at the top level: inside a package these are ordinary names.
 _NOT_SOURCES = ("benchmarks", "build", "dist", "doc", "docs", "env", "example", "examples", "venv")
 # The packages that show that a project talks to each provider.
@@ -65,7 +68,7 @@ def survey(
 ) -> Survey:
     """Choose the settings that are not yet `configured`. With `known`, read only those files."""
     folder = Path(settings.folder)
-    skipped = (str(folder / name) for name in (*_TESTS, *_NOT_SOURCES))
+    skipped = (str(folder / name) for name in (*_EXCLUDED, *_NOT_SOURCES))
     wide = settings._replace(
         sources=(settings.folder,), exclude=(*settings.exclude, *skipped), output=os.devnull
     )
@@ -137,7 +140,9 @@ def _values(
             out = _unused_output_path(parent, _top_level_name(folder, home))
         found["output"] = relative(out)
     exclude = [relative(out)] if any(each in out.parents for each in sources) else []
-    exclude += [pattern for pattern in _TESTS if any(any(each.glob(pattern)) for each in sources)]
+    exclude += [
+        pattern for pattern in _EXCLUDED if any(any(each.glob(pattern)) for each in sources)
+    ]
     if exclude and "exclude" not in configured:
         found["exclude"] = exclude
     needed = {folder, *(source.parent for source in sources), *({folder / "src"} & roots)}

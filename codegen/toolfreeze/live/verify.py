@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pkgutil import resolve_name
 from types import MethodType
 from typing import Any, NamedTuple
@@ -105,7 +106,11 @@ def _compare(
             return Verdict(record["name"], [], why, is_compared=False)
         hidden |= parameters - frozen["properties"].keys()
     model = hiding(resolve_name(entry["model"]), hidden) if "model" in entry else None
-    spec = spec_of(function, {"name": record["name"]}, hidden=hidden, model=model)
+    # A framework may send a parameter that has no hint as text.
+    stand_in = partial(_text_or_any, frozen["properties"]) if "style" in entry else None
+    spec = spec_of(
+        function, {"name": record["name"]}, hidden=hidden, model=model, stand_in=stand_in
+    )
     style: Style = entry.get("style") or settings.description or "prose"
     live = described(replace(spec, style=style)).record
     differences: list[str] = []
@@ -134,6 +139,12 @@ def _compare(
     if advertised:
         unchecked.append(f"what is advertised for {', '.join(advertised)} was written by hand")
     return Verdict(record["name"], differences, "; ".join(unchecked))
+
+
+def _text_or_any(properties: dict[str, Any], name: str, problem: Exception | None) -> Any:
+    if problem:
+        raise problem
+    return str if properties.get(name, {}).get("type") == "string" else Any
 
 
 def _without(schema: dict[str, Any], names: list[str]) -> dict[str, Any]:

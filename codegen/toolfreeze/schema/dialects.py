@@ -16,12 +16,11 @@ def definition(
 ) -> tuple[dict[str, Any] | None, list[Problem]]:
     """Return the definition (None if there can be none) and the problems found.
 
-    `strict` is the project's setting. A tool's own `strict` option overrides it, and it means
-    nothing to a provider that has no such mode.
+    `strict` means nothing to a provider that has no such mode.
     """
     record = tool.record
     schema = record["input_schema"]
-    strict = provider in DIALECTS and (record.get("options") or {}).get("strict", strict)
+    strict = strict and provider in DIALECTS
     problems = []
     if strict:
         for parameter, reason in obstacles(schema, DIALECTS[provider]):

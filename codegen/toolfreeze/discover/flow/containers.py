@@ -306,6 +306,8 @@ def judge_plugins(
             case Function():
                 # It may choose the toolsets for each run.
                 _hold_item(tracer, holder, Item(each), "toolsets", at)
+            case Instance() if tools := _own_tools(each):
+                hold(tracer, holder, tools, "tools", at)
             case Plugin(name, namespace=str(namespace)):
                 kind, subject, prefix = "renames", name, f"{namespace}_"
                 holder.namespaces = (namespace, *holder.namespaces)
@@ -319,6 +321,12 @@ def judge_plugins(
         if kind:
             site = at.name_site
             tracer.graph.report(kind, site, subject, holder, selection=selection, prefix=prefix)
+
+
+def _own_tools(middleware: Instance) -> Value | None:
+    """Return the tools that a middleware adds to its agent."""
+    owners = (middleware, *middleware.cls.project_classes())
+    return next(filter(None, (each.attributes.get("tools") for each in owners)), None)
 
 
 def hold(tracer: Tracer, holder: Holder, value: Value, role: Role, at: Invocation) -> None:
@@ -352,6 +360,10 @@ def _hold_item(tracer: Tracer, holder: Holder, item: Item, role: Role, at: Invoc
                 held = methods
             elif isinstance(value, Plugin):
                 held = value.inner
+            elif role == "toolsets" and (made := _made_of_dict(tracer, holder, value, at)):
+                held = [made]
+            elif isinstance(value, Class) and _is_schema(value):
+                report_unfollowed(tracer, f"is given {value.node.name}, which has no function", at)
             elif role == "toolsets" and isinstance(value, Function | BoundMethod):
                 _hold_through(tracer, holder, value, at)
             elif role != "toolsets" and not isinstance(value, Constant | Class):
@@ -367,6 +379,23 @@ def _hold_item(tracer: Tracer, holder: Holder, item: Item, role: Role, at: Invoc
                 _note_unread(tracer, holder, value)
             for each in held:
                 tracer.graph.hold(tracer, holder, each, at.name_site)
+
+
+def _made_of_dict(tracer: Tracer, outer: Holder, value: Value, at: Invocation) -> Holder | None:
+    """Make the container whose keywords a dict holds, as it does a subagent's."""
+    framework = outer.framework
+    api = framework and next((e for e in framework.containers if e.is_typed_dict), None)
+    if not (framework and api and isinstance(value, Items) and value.is_dict):
+        return None
+    keywords: dict[str | None, Value] = {None: Unknown()} if value.is_open else {}
+    keywords |= {str(e.key.value): e.value for e in value.items if isinstance(e.key, Constant)}
+    holder = new_holder(tracer, framework, api)
+    initialise(tracer, holder, api, Arguments((), keywords), at)
+    return holder
+
+
+def _is_schema(cls: Class) -> bool:
+    return any(each.name in ("BaseModel", "TypedDict") for each in cls.external_bases())
 
 
 def _note_unread(tracer: Tracer, holder: Holder, *values: Value) -> None:

@@ -37,8 +37,9 @@ def unknown_call(tracer: Tracer, made_by: str | None, given: Arguments, at: Invo
         report_arguments(tracer, given, at)
     if at.is_decorator and at.name.rpartition(".")[2] in frameworks.LISTING_DECORATORS:
         tracer.graph.report("listing", at.name_site, f"{at.name}()")
-    if at.name.rpartition(".")[2] in frameworks.UNREAD_FACTORIES:
-        containers.report_unfollowed(tracer, "makes a tool that is not frozen", at)
+    if at.name.rpartition(".")[2] in frameworks.UNREAD_FACTORIES and tracer.freezes(at):
+        subject = f"{factories.shown_call(at)} makes a tool that is not frozen"
+        tracer.graph.report("unfollowed", at.name_site, subject)
     first = next(iter(given.args), None)
     wraps = first if isinstance(first, Function | BoundMethod | Partial) else None
     has_functions = any(map(is_tracked, given.values()))

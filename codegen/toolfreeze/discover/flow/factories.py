@@ -249,6 +249,16 @@ def _register(
     return value
 
 
+def shown_call(at: Invocation) -> str:
+    """Show a call with the name that it gives its tool, if that is written in it."""
+    call = at.node if isinstance(at.node, nodes.Call) else None
+    given = (
+        (*(each.value for each in call.keywords if each.name == "name"), *call.args) if call else ()
+    )
+    literals = (each.value for each in given if isinstance(each, nodes.Constant))
+    return f"{at.name}({next((repr(each) for each in literals if isinstance(each, str)), '')})"
+
+
 def _note_unfollowed(tracer: Tracer, what: str, at: Invocation) -> None:
     """Note a call in the sources, unless it is in a marker, whose tools are found at its uses."""
     for function in filter(None, (each.function for each in at.frame.inner_frames())):
@@ -257,7 +267,7 @@ def _note_unfollowed(tracer: Tracer, what: str, at: Invocation) -> None:
         if is_marker or frameworks.find_api(names[0], None):
             return
     if tracer.freezes(at):
-        tracer.graph.unfollowed[at.site] = f"{at.name}() is given {what}"
+        tracer.graph.unfollowed[at.site] = f"{shown_call(at)} is given {what}"
 
 
 def make_tool(

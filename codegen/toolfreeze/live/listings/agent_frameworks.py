@@ -104,7 +104,9 @@ async def google_adk(target: Any) -> list[Any]:
 
 
 async def langchain(target: Any) -> list[Any]:
-    """List a LangChain tool or toolkit, a ToolNode, or a graph that has ToolNodes."""
+    """List a LangChain tool or toolkit, a ToolNode, a graph that has ToolNodes, or a model."""
+    if hasattr(target, "bound"):
+        return list(target.kwargs.get("tools", [target.bound]))
     if hasattr(target, "tools_by_name"):
         return list(target.tools_by_name.values())
     if hasattr(target, "get_tools"):
