@@ -233,7 +233,7 @@ def test_functions_that_names_nothing(build, project):
 
 
 UNREAD = {
-    "unknown agent": ("TF405", "import deepagents\ndeepagents.create_deep_agent(tools=[wipe])"),
+    "unknown agent": ("TF405", "import deepagents\ndeepagents.create_new_agent(tools=[wipe])"),
     "unknown classmethod": (
         "TF405",
         "from llama_index.core.agent import ReActAgent\nReActAgent.from_tools([wipe])",

@@ -627,7 +627,7 @@ def test_too_many_files_that_lead_to_tools_are_refused(most, codes, build, monke
 @pytest.mark.parametrize(("source", "is_advised"), [("", False), ("mcp.auth = verifier", True)])
 def test_init_says_when_calls_should_stay_in_the_framework(source, is_advised, build, project):
     build("fastmcp", source)
-    (project.folder / "pyproject.toml").write_text("")
+    project.write({"pyproject.toml": "", "main.py": "import toolfreeze"})
     assert ("dispatch = false" in project.cli("init").stdout) is is_advised
 
 

@@ -155,7 +155,7 @@ class _FactCollector:
         if is_unseen and any(each.module == module for each in self.files):
             interpreter, variable = Interpreter(self._modules, {}), variable.partition(".")[0]
             scope = interpreter.names.scope(module)
-            written = scope and listed_by(scope, variable, tool.name)
+            written = listed_by(scope, variable, tool.name) if scope else None
             fact = written and definition_fact(interpreter, written, variable)
         options = {
             name: each for name, each in tool.options.items() if is_recorded_option(name, each)

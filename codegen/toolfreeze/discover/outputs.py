@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..evaluate.errors import NotStaticError
-from ..evaluate.hints import clear_typing_caches
+from ..evaluate.hints import clear_typing_caches, parse
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import Placed
@@ -14,7 +15,7 @@ from ..frameworks.interface import matches
 from ..model.spec import Style
 from ..schema.describe import Schema, describe_output, output_schema_of
 from ..schema.normalize import normalize
-from ..source.nodes import Attribute, Name
+from ..source.nodes import Attribute, Constant, Name
 from ..source.walk import walk
 from .options import ToolOptions
 
@@ -74,6 +75,9 @@ class OutputReader:
     def _mentions(self, placed: Placed, classes: tuple[str, ...]) -> bool:
         names = self._interpreter.names
         expr, point = names.expand(*placed)
+        if isinstance(expr, Constant) and isinstance(expr.value, str):
+            with suppress(NotStaticError):
+                expr = parse(expr.value)
         named = (each for each in walk(expr) if isinstance(each, Name | Attribute))
         return any(matches(names.canonical(each, point), classes) for each in named)
 

@@ -223,5 +223,5 @@ FRAMEWORK = Framework(
     style="whole-and-parameters",
     providers=("mcp",),
     unstructured_types=(None, NoneType, bytes, list, tuple, list[Any]),
-    unstructured_classes=("*fastmcp.*", "mcp.*", "mcp_types.*", "prefab_ui.*"),
+    unstructured_classes=("fastmcp.*", "*.fastmcp.*", "mcp.*", "mcp_types.*", "prefab_ui.*"),
 )

@@ -325,8 +325,11 @@ def judge_plugins(
 
 def _own_tools(middleware: Instance) -> Value | None:
     """Return the tools that a middleware adds to its agent."""
-    owners = (middleware, *middleware.cls.project_classes())
-    return next(filter(None, (each.attributes.get("tools") for each in owners)), None)
+    tables = (
+        middleware.attributes,
+        *(each.attributes for each in middleware.cls.project_classes()),
+    )
+    return next((each["tools"] for each in tables if "tools" in each), None)
 
 
 def hold(tracer: Tracer, holder: Holder, value: Value, role: Role, at: Invocation) -> None:
