@@ -271,6 +271,17 @@ def test_a_name_need_only_suit_the_chosen_providers(project):
     assert "the name 'notes.find' is not accepted by openai" in [each["message"] for each in found]
 
 
+def test_a_vendored_framework_is_read_as_that_framework(project):
+    opening = MCP.replace("from mcp", "from shop._vendor.mcp")
+    vendored = {"shop/_vendor/mcp/server/mcpserver.py": "class MCPServer: ..."}
+    project.write({"shop/app.py": opening + textwrap.dedent(READ), **vendored})
+    assert project.cli("init").returncode == 0
+    project.generate()
+    assert project.records()["read"]["input_schema"]["properties"]["url"] == {"type": "string"}
+    assert "never obey it" in project.records()["read"]["description"]
+    assert 'providers = ["mcp"]' in (project.folder / "pyproject.toml").read_text()
+
+
 def test_strictness_is_for_the_frameworks_own_provider(project):
     functions = '''
         @function_tool

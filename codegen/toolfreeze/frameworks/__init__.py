@@ -22,7 +22,7 @@ _ANY_PACKAGE_INJECTIONS = ("Depends",)
 _NOT_TOOLS = ("*Signature*.from_function", *(name for each in ALL for name in each.not_tools))
 
 # Where a project keeps its own copy of another package.
-_VENDORED = re.compile(r"\A(?:\w+\.)*?_?vendor(?:ed)?\.")
+VENDORED = re.compile(r"\A(?:\w+\.)*?_?vendor(?:ed)?\.")
 _PACKAGES = [(package, each) for each in ALL for package in each.packages]
 _FACTORIES = [factory for each in ALL for factory in each.factories]
 _CONTAINERS = [container for each in ALL for container in each.containers]
@@ -102,7 +102,7 @@ GENERIC_FACTORIES = _generic_factories()
 @cache
 def owner(dotted: str) -> Framework | None:
     """Return the framework that a dotted name belongs to. The longest package name wins."""
-    dotted = _VENDORED.sub("", dotted)
+    dotted = VENDORED.sub("", dotted)
     dots = dotted.count(".")
     for package, framework in _PACKAGES:
         if package.count(".") == dots and matches(dotted, [package]):
@@ -148,9 +148,16 @@ def role_of(keyword: str, api: Api | None, framework: Framework | None) -> Role:
 def is_own_source(dotted: str) -> bool:
     """Tell whether a definition in the project is a framework's, because the project holds it."""
     framework = owner(dotted)
-    if framework is None or _VENDORED.match(dotted):
-        return framework is not None
-    return not framework.has_common_name and dotted.rpartition(".")[2] in framework.names
+    return is_vendored(dotted) or (
+        framework is not None
+        and not framework.has_common_name
+        and dotted.rpartition(".")[2] in framework.names
+    )
+
+
+def is_vendored(dotted: str) -> bool:
+    """Tell whether a name is in the project's own copy of a framework."""
+    return bool(VENDORED.match(dotted) and owner(dotted))
 
 
 def is_context(dotted: str) -> bool:

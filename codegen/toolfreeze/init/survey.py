@@ -21,6 +21,7 @@ from ..checks.protections import ABOUT_CALLS
 from ..checks.registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
 from ..checks.rule import Rule
 from ..emit import output
+from ..frameworks import VENDORED
 from ..model import atomic_io
 from ..model.diagnostics import Diagnostic
 from ..model.header import HEADER
@@ -219,7 +220,7 @@ class _Layout:
             file
             for file in (() if top in sys.stdlib_module_names else self._suspects.get(top, ()))
             if any(
-                f"{each.module}.{each.name}.".startswith(f"{package}.")
+                VENDORED.sub("", f"{each.module}.{each.name}.").startswith(f"{package}.")
                 for each in self._modules.outline(file).imports
             )
         ]
@@ -231,7 +232,7 @@ class _Layout:
         for file in self.files:
             text = self._modules.data(file).decode(errors="replace")
             for module, _ in imports_in(file, text):
-                found.setdefault(module.partition(".")[0], set()).add(file)
+                found.setdefault(VENDORED.sub("", module).partition(".")[0], set()).add(file)
         return found
 
 

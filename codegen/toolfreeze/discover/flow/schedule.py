@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import filterfalse
 
+from ...frameworks import is_vendored
 from ...model.trace import FlowInputs
 from ...settings import Settings
 from ...source.deferred import parsed
@@ -74,7 +76,8 @@ class _Schedule:
             if module in tracer.chosen:
                 tracer.load(module)
         while True:
-            if modules := sorted(set(self._users()) - tracer.frames.keys()):
+            users = set(filterfalse(is_vendored, self._users()))
+            if modules := sorted(users - tracer.frames.keys()):
                 for module in modules:
                     tracer.load(module)
             elif functions := self._entry_points():
