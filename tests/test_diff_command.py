@@ -303,6 +303,34 @@ def test_a_guard_that_is_gone_is_unsafe(project, old, new, unsafe):
     assert project.cli("diff", "--against", "generated").returncode == bool(unsafe)
 
 
+AGENTS = """
+from pydantic_ai import Agent
+
+def weigh(jar: str) -> float:
+    "Weigh a jar."
+
+def label(jar: str) -> str:
+    "Write a label for a jar."
+
+cook = Agent(tools=[weigh, label])
+clerk = Agent(tools=[label])
+"""
+
+
+def test_a_tool_that_one_agent_loses(project):
+    project.write({"old/app.py": AGENTS, "new/app.py": AGENTS.replace("weigh, label", "weigh")})
+    done = project.cli("diff", "--against", "old", "--to", "new")
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[2:] == ["breaking", "  label: no longer offered by app:cook"]
+
+
+def test_max_tokens_bounds_each_agent(project):
+    project.write({"app.py": AGENTS})
+    project.configure(sources=["app.py"], discover="marked", **{"max-tokens": 70})
+    (error,) = (each for each in project.diagnostics() if each["severity"] == "error")
+    assert error["message"].startswith("the tools of app:cook cost about ")
+
+
 @pytest.mark.parametrize("old", ["HEAD", "generated/tools.json"])
 def test_an_accepted_break_covers_no_later_one(released, old):
     def accept(reason):

@@ -12,7 +12,7 @@ from typing import Any
 from .. import settings as configuration
 from ..build.pipeline import Build
 from ..checks import documentation, portability, project, protections, registration
-from ..init.survey import survey
+from ..init.survey import whole_project
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.frozen import FORMAT
 from ..schema.diff import contract
@@ -161,11 +161,9 @@ def _built(own: Settings, ours: Settings) -> Contract:
             return built(_settings({**ours.table, "sources": kept}, own.folder, ours))
     shared = {key: value for key, value in ours.table.items() if key not in _LAYOUT}
     base = _settings({**shared, **own.table}, own.folder, ours)
-    with building.progress() as progress:
-        found = survey(base, base.table, None, progress)
-    if not found.values:
-        return Contract([], problems=found.unfollowed)
-    return built(_settings({**base.table, **found.values}, own.folder, ours))
+    # This finds the tools that `init` would, in one build and not two.
+    whole, _ = whole_project(base, base.table)
+    return built(whole) if whole.sources else Contract([])
 
 
 def _contract(build: Build, settings: Settings) -> Contract:

@@ -61,13 +61,10 @@ class Survey(NamedTuple):
     protections: list[Diagnostic]
 
 
-def survey(
-    settings: Settings,
-    configured: Collection[str],
-    known: frozenset[str] | None,
-    progress: Progress | None,
-) -> Survey:
-    """Choose the settings that are not yet `configured`. With `known`, read only those files."""
+def whole_project(
+    settings: Settings, configured: Collection[str], known: frozenset[str] | None = None
+) -> tuple[Settings, dict[str, Any]]:
+    """Make settings whose sources are all the project's code. Return the values chosen, too."""
     folder = Path(settings.folder)
     skipped = (str(folder / name) for name in (*_EXCLUDED, *_NOT_SOURCES))
     wide = settings._replace(
@@ -86,10 +83,21 @@ def survey(
     is_ours = settings.discover == "public" or settings.functions or layout.importers("toolfreeze")
     if "dispatch" not in configured and not is_ours:
         chosen["dispatch"] = False
-    wide = wide._replace(roots=_names(roots), **chosen)
+    sources = tuple(map(str, paths))
+    return wide._replace(sources=sources, roots=_names(roots), **chosen), chosen
 
+
+def survey(
+    settings: Settings,
+    configured: Collection[str],
+    known: frozenset[str] | None,
+    progress: Progress | None,
+) -> Survey:
+    """Choose the settings that are not yet `configured`. With `known`, read only those files."""
+    wide, chosen = whole_project(settings, configured, known)
+    folder, roots = Path(settings.folder), set(map(Path, wide.roots))
     counts = Counter[Path]()
-    outcomes, diagnostics = _read(wide, paths, progress)
+    outcomes, diagnostics = _read(wide, progress)
 
     def breaking(*rules: Rule) -> list[Diagnostic]:
         return [each for each in diagnostics if any(each.code == rule.code for rule in rules)]
@@ -241,12 +249,12 @@ def _children(folder: Path) -> set[str]:
 
 
 def _read(
-    settings: Settings, paths: list[Path], progress: Progress | None
+    settings: Settings, progress: Progress | None
 ) -> tuple[dict[Path, ModuleOutcome], list[Diagnostic]]:
     no_cache = Cache(None)
     modules = Modules(settings.roots, None, no_cache)
     modules.progress = progress
-    files = [File(find.module_name(str(path), settings.roots), str(path)) for path in paths]
+    files = [File(find.module_name(path, settings.roots), path) for path in settings.sources]
     with collector_paused():
         tracing = Tracing(settings, modules, no_cache, files)
         facts, found = tracing.flow()
