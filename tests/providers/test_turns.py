@@ -55,6 +55,17 @@ def test_the_documented_loop_survives_a_paused_turn(freeze, monkeypatch):
     assert module.RAN == ["one"]
 
 
+def test_a_paused_turn_goes_back_without_the_calls_that_nothing_will_answer(app):
+    results = app.resume(app.run(turns.anthropic(CALLS, "pause_turn")).to_json())
+    assert (results.final, app.RAN) == (False, [])
+    assert results.messages(with_turn=True) == app.run(turns.anthropic([])).messages(with_turn=True)
+
+
+def test_an_error_beside_the_choices_stops_their_calls(app):
+    results = app.run({**turns.openai(CALLS), "error": {"message": "busy"}})
+    assert (["busy" in each.text for each in results], app.RAN) == ([True] * len(CALLS), [])
+
+
 def test_calls_before_the_last_fallback_block_get_no_result(app):
     response = turns.anthropic([("k0", "echo", {}), *CALLS])
     response["content"].insert(-2, {"type": "fallback"})
@@ -84,6 +95,11 @@ def test_a_namespace_of_the_tools_own_name_is_ours(app):
         ({"choices": [], "error": {"message": "busy"}}, "busy"),
         ({"type": "error", "error": {"message": "busy"}}, "busy"),
         (turns.openai([], "error"), "failed"),
+        (turns.openai([], "cancelled"), "cancelled"),
+        ({**turns.openai([]), "error": {"message": "busy"}}, "busy"),
+        (turns.anthropic([], "server_timeout"), "server_timeout"),
+        (turns.anthropic([], "tool_use"), "tried to call"),
+        (turns.bedrock([], "tool_use"), "tried to call"),
         ({"choices": [{"finish_reason": "tool_calls", "message": {}}]}, "tried to call"),
         ({"promptFeedback": {"blockReason": "SAFETY"}}, "SAFETY"),
         (turns.anthropic_stream(CALLS)[0]["message"], "no stop_reason"),

@@ -11,8 +11,10 @@ from .wire import (
     as_object,
     as_text,
     cut_off,
+    fields,
     is_blank,
     make_call,
+    malformed,
     no_answer,
     without_nulls,
 )
@@ -32,7 +34,7 @@ SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_to
 _MEDIA = (*WEB_IMAGES, PDF, PLAIN_TEXT)
 # The turn is not over. It goes back unanswered, and the server continues it.
 _PAUSED = ("pause_turn", "compaction")
-_FAILED = ("", "schema_enforcement_failed")
+_FAILED = ("", "schema_enforcement_failed", "server_timeout")
 _THINKING = ("thinking", "redacted_thinking")
 _OWN_BLOCKS = (*_THINKING, "fallback")
 
@@ -68,13 +70,17 @@ def read(data: Fields) -> ModelTurn | None:
         return None
     content = as_list(data["content"], "content")
     if (reason := as_text(data["stop_reason"])) in _PAUSED:
-        return ModelTurn([], content, paused=True)
+        # The rest of the turn will not hold these calls, and a server refuses one that has no
+        # answer. Without them, the model makes them again.
+        return ModelTurn([], [each for each in content if not calls([each], None)], paused=True)
     # As in the SDK's tool runner, no other reason runs a call, not even one added later. Its
     # accumulator closes partial JSON, so a broken stream's arguments look whole.
     refusal = None if reason == "tool_use" else cut_off(reason or "it has no stop_reason")
     found = calls(content, refusal)
     if not found and reason in _FAILED:
         raise no_answer(f"the response did not complete ({reason or 'it has no stop_reason'})")
+    if not (found or refusal or any(fields(each).get("type") == "tool_use" for each in content)):
+        raise malformed(reason)
     return ModelTurn(found, content)
 
 

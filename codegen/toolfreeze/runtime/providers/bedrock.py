@@ -84,7 +84,8 @@ def read(data: Fields) -> ModelTurn | None:
         refusal = cut_off(reason)
     content = as_list(as_object(output["message"], "`output.message`").get("content"), "content")
     found = calls(content, refusal)
-    if not found and reason.startswith("malformed"):
+    is_lost = reason == "tool_use" and not any("toolUse" in fields(each) for each in content)
+    if is_lost or (not found and reason.startswith("malformed")):
         raise malformed(reason)
     if not found and refusal and not reason:
         raise no_answer("the response has no stopReason")

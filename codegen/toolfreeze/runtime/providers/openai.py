@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 NAME = "openai"
 # All but the first two reasons come from compatible servers. Some write them in capitals.
 _CUT_OFF = ("length", "content_filter", "max_tokens", "model_length")
-_FAILED = ("abort", "error", "insufficient_system_resource", "network_error")
+_FAILED = ("abort", "cancel", "error", "fail", "insufficient_system_resource", "timeout")
 _AUDIO = {"audio/wav": "wav", "audio/mpeg": "mp3"}
 _MEDIA = (*WEB_IMAGES, PDF, *_AUDIO)
 
@@ -69,7 +69,9 @@ def read(data: Fields) -> ModelTurn | None:
         return _read_choice(data) if "finish_reason" in data and "message" in data else None
     if not (choices := as_list(data["choices"], "choices")):
         raise no_answer(f"the response has no choice ({error_of(data) or 'it gives no reason'})")
-    found = _read_choice(as_object(choices[0], "a choice"))
+    first = as_object(choices[0], "a choice")
+    # A gateway may report a failure beside the choices, with what it had of them.
+    found = _read_choice({**first, "error": data["error"]} if data.get("error") else first)
     if not found.calls and any(_read_choice(fields(each)).calls for each in choices[1:]):
         raise later_calls("choice")
     return found
@@ -89,7 +91,7 @@ def _read_choice(choice: Fields) -> ModelTurn:
     items = as_list(message.get("tool_calls"), "tool_calls")
     # Some servers repeat the first of `tool_calls` as `function_call`.
     found = calls(items, None) if items else legacy_calls(message)
-    if not (found and choice.get("finish_reason") == "tool_calls"):
+    if not (found and choice.get("finish_reason") == "tool_calls") or choice.get("error"):
         _check_ending(choice, message, found)
     return ModelTurn(found, (given,))
 
@@ -97,7 +99,7 @@ def _read_choice(choice: Fields) -> ModelTurn:
 def _check_ending(choice: Fields, message: Fields, found: list[Call]) -> None:
     """Refuse the calls of a choice that ended early. Raises if it has neither call nor answer."""
     reason = as_text(choice.get("finish_reason")).lower()
-    failure = error_of(choice) or (reason if reason in _FAILED else "")
+    failure = error_of(choice) or (reason if any(each in reason for each in _FAILED) else "")
     # Some servers never give a reason, so its absence alone does not show a broken stream.
     # `parsed` is the mark of the SDK's accumulator.
     if choice.get("finish_reason", "") is None and (
