@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from ..discover.options import RECORDED_OPTIONS, ToolOptions
+from ..discover.resolved import ResolvedTool
 from ..frameworks.roles import Hides, Nested, WholeDefinition
+from ..schema.flattening import field_names
 from .rule import Rule, Violation, sample
 
 # A tool works without these options, so one that is not constant is left out.
@@ -29,6 +31,19 @@ def check_options_are_valid(options: ToolOptions) -> Iterator[Violation]:
             yield Violation(f"@tool has no option {use.name!r}")
         elif use.invalid:
             yield Violation(use.invalid)
+
+
+@BAD_OPTION.checks(ResolvedTool)
+def check_condition_names_fields(tool: ResolvedTool) -> Iterator[Violation]:
+    condition = tool.spec.options.get("requires_confirmation")
+    fields = [name for each in tool.spec.parameters for name in field_names(each)]
+    if fields and isinstance(condition, dict):
+        known = [*(each.name for each in tool.candidate.function.node.params), *fields]
+        for name in sorted(set(condition["parameters"]).difference(known)):
+            yield Violation(
+                f"requires_confirmation cannot be given {name}: it takes the tool's "
+                f"parameters and their fields by name ({', '.join(known)})"
+            )
 
 
 UNFOLDABLE_OPTION = Rule(

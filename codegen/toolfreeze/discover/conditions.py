@@ -36,7 +36,7 @@ def read_condition(
         raise ValueError("a function for requires_confirmation needs `@tool` as a decorator, once")
     own = [each.name for each in candidate.function.node.params if each.kind not in ("*", "**")]
     hints = (each.annotation for each in candidate.function.node.params if each.annotation)
-    # A model's fields are not known yet. A wrong name for one fails every call.
+    # A model's fields are not known yet, so a rule checks those names later.
     has_fields = any(last_name(unsubscripted(each)) == "Flatten" for each in hints)
     for each in params:
         is_known = each.name in own or each.default or has_fields

@@ -1,7 +1,8 @@
 """Puts the fields of each `Flatten` parameter in its place in a tool's input schema."""
 
 from copy import deepcopy
-from typing import Any
+from dataclasses import fields, is_dataclass
+from typing import Any, get_origin
 
 from ..model.spec import Absent, Parameter, ToolSpec
 from ..runtime.marker import Flattening
@@ -12,6 +13,16 @@ from .normalize import Schema
 
 def is_flattened(hint: Any) -> bool:
     return any(each is Flattening for each in getattr(hint, "__metadata__", ()))
+
+
+def field_names(parameter: Parameter) -> list[str]:
+    """List the Python names of a `Flatten` parameter's fields. Any other parameter has none."""
+    if not is_flattened(parameter.annotation):
+        return []
+    cls = get_origin(parameter.annotation.__origin__) or parameter.annotation.__origin__
+    if is_dataclass(cls):
+        return [each.name for each in fields(cls)]
+    return list(getattr(cls, "model_fields", None) or getattr(cls, "__annotations__", ()))
 
 
 def flatten(schema: Schema, spec: ToolSpec) -> dict[str, list[str]]:
@@ -26,8 +37,7 @@ def flatten(schema: Schema, spec: ToolSpec) -> dict[str, list[str]]:
     )
     owners = {name: name for name in taken if name not in models}
     for parameter in chosen:
-        fields = getattr(parameter.annotation.__origin__, "model_fields", ())
-        for name in (*models[parameter.name]["properties"], *fields):
+        for name in (*models[parameter.name]["properties"], *field_names(parameter)):
             if (owner := owners.setdefault(name, parameter.name)) != parameter.name:
                 raise ValueError(
                     f"{parameter.name} has a field {name}, which clashes with the parameter "
