@@ -107,6 +107,48 @@ def test_fastmcp_middleware_sees_the_exception(tools):
     assert causes == [KeyError]
 
 
+@pytest.mark.parametrize(
+    ("adapter", "module", "value"),
+    [
+        (drivers.with_pydantic_ai, "pydantic_ai", "ToolReturn(TEXT)"),
+        (drivers.with_langchain, "langchain_core.messages", "ToolMessage(TEXT, tool_call_id='')"),
+        (drivers.with_openai_agents, "agents", "ToolOutputText(text=TEXT)"),
+        (drivers.with_fastmcp, "fastmcp.tools", "ToolResult(TEXT)"),
+        (drivers.with_fastmcp, "mcp_types", "TextContent(text=TEXT)"),
+    ],
+)
+def test_max_result_length_cuts_a_frameworks_own_result(freeze, adapter, module, value):
+    tools, _ = freeze(f"""
+        from {module} import {value.partition("(")[0]}
+        from toolfreeze import tool
+
+        TEXT = "abcdefgh"
+
+        @tool(max_result_length=3)
+        def read():
+            "Read."
+            return {value}
+    """)
+    told = asyncio.run(adapter(tools)(("read", {})))
+    assert told == ["abc\n[truncated: 3 of 8 characters shown]"]
+
+
+def test_fastmcp_keeps_the_structured_content_of_an_mcp_result(freeze):
+    tools, _ = freeze("""
+        from mcp_types import CallToolResult, TextContent
+        from toolfreeze import tool
+
+        @tool
+        def count():
+            "Count."
+            return CallToolResult(content=[TextContent(text="few")], structured_content={"n": 3})
+    """)
+    server = fastmcp.FastMCP(providers=[fastmcp_adapter.adapt(tools)])
+    result = asyncio.run(server.call_tool("count", {}))
+    assert result.structured_content == {"n": 3}
+    assert result.content[0].text.startswith("few")
+
+
 def test_an_approval_holds_for_the_retries_of_middleware(freeze):
     tools, module = freeze(TOOLS)
 

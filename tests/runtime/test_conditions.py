@@ -6,6 +6,7 @@ import pytest
 
 from projects import COMMAND
 from toolfreeze.runtime.providers import Call
+from toolfreeze.runtime.results import structured_content
 
 BANK = '''
 from pydantic import BaseModel
@@ -132,6 +133,8 @@ def test_the_layout_of_a_condition_is_no_change_and_verify_agrees(bank):
     ("old", "new", "message"),
     [
         ("lambda amount: amount > 100", "lambda total: total > 100", "cannot be given total"),
+        ("order, is_abroad=True:", "order, is_abraod:", "cannot be given is_abraod"),
+        ("order, is_abroad=True:", "order, is_abraod=False:", "cannot be given is_abraod"),
         ("def is_large", "async def is_large", "must not be async"),
         ("=is_large)", "=is_large)\n@tool(requires_confirmation=lambda: False)", "once"),
     ],
@@ -141,3 +144,10 @@ def test_a_condition_that_cannot_be_applied_is_refused(bank, old, new, message):
     done = bank.cli("generate")
     assert done.returncode == 1
     assert message in done.stdout + done.stderr
+
+
+def test_the_note_of_an_edit_stays_out_of_the_structured_content(freeze):
+    tools, _ = freeze(BANK, discover="marked")
+    result = tools.answer("send", {"amount": 500}, confirm=lambda call: {"amount": 5})
+    assert "edited" in result.text
+    assert structured_content(result) == "sent"

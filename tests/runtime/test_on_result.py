@@ -70,3 +70,12 @@ def test_failures_and_lone_calls_are_heard(freeze):
     for content in (uses, uses[1:]):
         tools.run({"role": "assistant", "content": content}, on_result=heard.append)
     assert [each.ok for each in heard] == [False, True, True]
+
+
+def test_the_failures_of_too_many_calls_are_heard(freeze):
+    tools, _ = freeze(TOOLS)
+    calls, heard = [Call(str(number), "fast", {}) for number in range(1001)], []
+    results = tools.run_calls(calls, on_result=heard.append)
+    results += asyncio.run(tools.arun_calls(calls, on_result=heard.append))
+    assert heard == results
+    assert len(heard) == 2002

@@ -13,6 +13,7 @@ from pydantic_core import from_json, to_jsonable_python
 
 from ..runtime import bindings
 from ..runtime.execution.overlap import mutable
+from ..runtime.results.result import is_cut
 from ..runtime.toolset import Toolset, adopt, is_toolset, registry_of
 
 if TYPE_CHECKING:
@@ -127,9 +128,14 @@ def as_list(value: object) -> list[object]:
     return value if type(value) is list else [value]
 
 
+def own_value(result: ToolResult) -> object:
+    """Return a value that the framework could send as it is, or None if its text was too long."""
+    return None if is_cut(result) else result.value
+
+
 def is_made_of(result: ToolResult, classes: UnionType) -> bool:
     """Whether a tool returned only a framework's own content, which may hold links and ids."""
-    items = as_list(result.value)
+    items = as_list(own_value(result))
     return result.ok and bool(items) and all(isinstance(each, classes) for each in items)
 
 

@@ -32,6 +32,7 @@ from ..runtime.execution.masking import mask_for_http
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers.mcp import wraps
 from ..runtime.results import mcp_meta, structured_content
+from ..runtime.results.result import mcp_data
 from ..runtime.toolset import Toolset, adopt, registry_of
 from .adapter import (
     Bind,
@@ -42,6 +43,7 @@ from .adapter import (
     in_own_task,
     is_made_of,
     is_raising,
+    own_value,
 )
 
 if TYPE_CHECKING:
@@ -224,8 +226,8 @@ class _Reporter:
 def _tool_result(
     result: ToolResult, output_schema: dict[str, Any] | None
 ) -> fastmcp_tools.ToolResult:
-    if isinstance(result.value, fastmcp_tools.ToolResult):
-        return result.value
+    if isinstance(own := own_value(result), fastmcp_tools.ToolResult):
+        return own
     error = result.error
     if (
         error
@@ -235,7 +237,7 @@ def _tool_result(
         # The app's code raised, so the server's `mask_error_details` and middleware apply.
         raise ToolExecutionError(result.text.removeprefix("ERROR: "))
     meta = mcp_meta(result)
-    data = None if output_schema is None else structured_content(result, output_schema)
+    data = mcp_data(result) if output_schema is None else structured_content(result, output_schema)
     if wraps(output_schema):
         # With this, FastMCP's client takes the value out again.
         data, meta = {"result": data}, {**(meta or {}), "fastmcp": {"wrap_result": True}}
@@ -243,5 +245,5 @@ def _tool_result(
     blocks = as_list(result.value) if is_own else content_blocks(result)
     made = fastmcp_tools.ToolResult(blocks, meta=meta, is_error=not result.ok)
     # Set afterwards, since the constructor would serialize the data a second time.
-    made.structured_content = data
+    made.structured_content = data if isinstance(data, dict) else None
     return made

@@ -38,6 +38,7 @@ from .adapter import (
     callable_only,
     describe_functions,
     is_raising,
+    own_value,
     provider_options,
     reserved_by,
     typed,
@@ -240,9 +241,9 @@ def _write_progress(runtime: ToolRuntime[Any, Any], update: ProgressUpdate) -> N
 
 
 def _message(call: ToolCall, result: "ToolResult") -> object:
-    value = result.value
-    if any(isinstance(each, Command) for each in as_list(value)):
-        return value
+    if any(isinstance(each, Command) for each in as_list(result.value)):
+        return result.value
+    value = own_value(result)
     if isinstance(value, ToolMessage) and result.ok and call["id"] is not None:
         # Its blocks may hold URLs and ids, which only LangChain can send.
         update = {"tool_call_id": call["id"], "name": call["name"], "artifact": result.metadata}

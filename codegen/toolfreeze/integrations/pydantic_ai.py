@@ -22,6 +22,7 @@ from ..runtime.failures import is_ours
 from ..runtime.providers import NAMES
 from ..runtime.providers.mcp import HINTS
 from ..runtime.providers.media import media_type
+from ..runtime.results.result import is_cut
 from ..runtime.toolset import Toolset, adopt
 from .adapter import (
     Bind,
@@ -177,17 +178,17 @@ async def _emit(ctx: RunContext[_Deps], update: ProgressUpdate) -> None:
 
 
 def _tool_return(result: ToolResult) -> object:
-    value = result.value
+    value, is_whole = result.value, not is_cut(result)
     # Its own objects may hold URLs and ids, which only it can send. Other values must not show
     # more than our text, which leaves out the fields that the return type does not declare.
-    if isinstance(value, ToolReturn) and _is_content(value.return_value):
+    if is_whole and isinstance(value, ToolReturn) and _is_content(value.return_value):
         return replace(value, metadata=result.metadata)
     if isinstance(value, ToolReturn):
         return replace(value, return_value=_content(result), content=None, metadata=result.metadata)
     has_media = _is_content(value) and any(map(is_multi_modal_content, as_list(value)))
     # Older releases look for media in a list, and not in a tuple.
     own = list(value) if type(value) is tuple else value
-    content = own if has_media else _content(result)
+    content = own if is_whole and has_media else _content(result)
     return content if result.metadata is None else ToolReturn(content, metadata=result.metadata)
 
 

@@ -10,7 +10,7 @@ from ..failures import failure, is_ours, timed_out, unwrap
 from ..hooks import ToolCall
 from ..providers.raw_call import Pause
 from ..results import ToolResult, from_error, from_value, return_type, signals
-from ..results.result import cut
+from ..results.result import add_note, cut
 from . import arguments
 from .invocation import is_unfinished
 from .masking import mask
@@ -177,7 +177,7 @@ class Job:
         if own or self.batch.max_result_length:
             cut(self.result, min(filter(None, (own, self.batch.max_result_length))))
         if self.is_edited and self.started and not self.result.pending:
-            self.result.text += f"\n{arguments.edit_note(self)}"
+            add_note(self.result, arguments.edit_note(self))
         return self.result
 
     def timeout_error(self) -> BaseToolError:

@@ -20,7 +20,7 @@ from .conditions import needs_confirmation
 from .overlap import objects_of, overlaps
 
 if TYPE_CHECKING:
-    from ..hooks import Before, Confirm
+    from ..hooks import Before, Confirm, OnResult
     from .driver import Driver
     from .job import Job
 
@@ -201,11 +201,16 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
         raise own
     result = job.final_result()
     if job.batch.on_result is not None:
-        try:
-            await driver.resolve(job.batch.on_result(result))
-        except Exception as problem:
-            log_callback_failure(job.name, job.call.id, "on_result", problem)
+        await tell(job.batch.on_result, result, driver)
     return result
+
+
+async def tell(on_result: OnResult, result: ToolResult, driver: Driver) -> None:
+    """Call `on_result`, whose failure is not the call's."""
+    try:
+        await driver.resolve(on_result(result))
+    except Exception as problem:
+        log_callback_failure(result.name, result.call.id, "on_result", problem)
 
 
 def _own_exception(job: Job) -> Exception | None:

@@ -19,7 +19,7 @@ from ..results import ToolResult, ToolResults, collect, from_error
 from ..table_view import check_name
 from .batch import THREADS, Batch
 from .job import Job
-from .lifecycle import answer, answer_in_turn, execute, finalize, finalize_started, prepare
+from .lifecycle import answer, answer_in_turn, execute, finalize, finalize_started, prepare, tell
 from .overlap import objects_of, overlaps
 from .sync_driver import SYNC_DRIVER, complete
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ..registry import Registry
     from ..table import Arguments
     from .async_driver import AsyncDriver, Step
+    from .driver import Driver
 
 MAX_CALLS = 1000
 
@@ -104,7 +105,7 @@ def _value(result: ToolResult) -> Any:
     return result.value
 
 
-def _too_many(batch: Batch, calls: Sequence[Call]) -> list[ToolResult]:
+async def _too_many(batch: Batch, calls: Sequence[Call], driver: Driver) -> list[ToolResult]:
     """Fail every call of a response that has too many, since each needs an answer."""
     error: Any = batch.registry.catchable(
         ToolExecutionError(
@@ -112,20 +113,24 @@ def _too_many(batch: Batch, calls: Sequence[Call]) -> list[ToolResult]:
         )
     )
     text = from_error(calls[0], error).text
-    return [ToolResult(each, None, text, (), error) for each in calls]
+    results = [ToolResult(each, None, text, (), error) for each in calls]
+    if batch.on_result is not None:
+        for result in results:
+            await tell(batch.on_result, result, driver)
+    return results
 
 
 def run(batch: Batch, turn: ModelTurn) -> ToolResults:
     """Answer a turn's calls for a sync caller."""
     if len(calls := turn.calls) > MAX_CALLS:
-        return collect(turn, _too_many(batch, calls))
+        return collect(turn, complete(_too_many(batch, calls, SYNC_DRIVER)))
     return collect(turn, run_jobs(batch, [Job(batch, each) for each in calls]))
 
 
 async def arun(batch: Batch, turn: ModelTurn) -> ToolResults:
     """Answer a turn's calls for an async caller."""
     if len(calls := turn.calls) > MAX_CALLS:
-        return collect(turn, _too_many(batch, calls))
+        return collect(turn, await _too_many(batch, calls, _async_driver(batch)))
     return collect(turn, await arun_jobs(batch, [Job(batch, each) for each in calls]))
 
 

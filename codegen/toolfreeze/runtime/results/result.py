@@ -158,9 +158,20 @@ def cut(result: ToolResult, length: int) -> None:
         result._uncut, result.text = result.text, truncate(result.text, length)
 
 
+def is_cut(result: ToolResult) -> bool:
+    """Whether `max_result_length` has shortened a result's text."""
+    return result._uncut is not None and not result.text.startswith(result._uncut)
+
+
+def add_note(result: ToolResult, note: str) -> None:
+    """Add a line to a result's text, and not to its structured content."""
+    result._uncut = result.text if result._uncut is None else result._uncut
+    result.text += f"\n{note}"
+
+
 def structured_content(result: ToolResult, output_schema: dict[str, Any] | None = None) -> Any:
     """Return a result's JSON data. It follows the text, which an after hook may have changed."""
-    reply, text = result._reply, result._uncut or result.text
+    reply, text = result._reply, result.text if result._uncut is None else result._uncut
     if reply is None:
         return text if isinstance(result.value, str) else loads(text)
     if reply.structured is not None:
