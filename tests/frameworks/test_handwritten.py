@@ -171,14 +171,15 @@ def test_a_definition_is_frozen_as_written(project, source):
     assert record["output_schema"] is None
 
 
-def test_a_models_schema_is_the_one_that_pydantic_writes(project):
+@pytest.mark.parametrize("method", ["model_json_schema", "schema"])
+def test_a_models_schema_is_the_one_that_pydantic_writes(project, method):
     source = '''
         class Place(BaseModel):
             """Somewhere."""
             city: str = Field(description="Its name.", max_length=9)
         TOOL = types.Tool(name="weather", inputSchema=Place.model_json_schema())
     '''
-    assert build(project, source) == []
+    assert build(project, source.replace("model_json_schema", method)) == []
     sent = project.python("import app, json; print(json.dumps(app.Place.model_json_schema()))")
     assert project.records()["weather"]["input_schema"] == json.loads(sent)
 
@@ -208,7 +209,7 @@ def test_what_only_has_the_keys_is_no_tool(project, source):
 
 UNREADABLE = {
     "description": 'T = {"name": "sky", "description": os.environ["A"], "input_schema": SCHEMA}',
-    "enum": """T = {"name": "sky", "description": "",
+    "its schema": """T = {"name": "sky", "description": "",
         "input_schema": {"type": "object", "properties": {"a": {"enum": os.listdir()}}}}""",
     "is changed": f'T = [{{{FLAT.replace("weather", "sky")}}}]\nT[0]["description"] += os.sep',
     "zone": """

@@ -56,16 +56,16 @@ _SENT = re.compile(
 )
 
 
-def as_json(value: Any, route: str = "value") -> Any:
+def as_json(value: Any, route: str = "") -> Any:
     """Copy an evaluated value as JSON data. Raises NotStaticError, which names the part."""
     if isinstance(value, dict | MappingProxyType) and all(isinstance(k, str) for k in value):
-        return {as_json(key): as_json(item, as_json(key)) for key, item in value.items()}
+        return {as_json(key): as_json(item, route or as_json(key)) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [as_json(each, route) for each in value]
     with suppress(TypeError, ValueError):
         return json.loads(json.dumps(value.value if isinstance(value, Enum) else value))
     reason = value.reason if isinstance(value, Unknown) else "it is not JSON data"
-    raise NotStaticError(f"its {route}: {reason}")
+    raise NotStaticError(f"its {route or 'value'}: {reason}")
 
 
 def returned_by(objects: ObjectInterpreter, function: FunctionBinding, own: object = None) -> Any:

@@ -39,6 +39,7 @@ _TRANSPARENT = {
     "override",
     "staticmethod",
 }
+_SCHEMA_METHODS = ("model_json_schema", "schema")
 _MUTATORS: dict[type, tuple[str, ...]] = {
     dict: ("pop", "setdefault", "update"),
     list: ("append", "extend", "insert", "pop", "remove"),
@@ -276,7 +277,7 @@ class ObjectInterpreter(Interpreter):
 
     def _is_on_object(self, expr: Attribute, point: ProgramPoint) -> bool:
         """Whether an attribute has to be looked up on a value, and not just by its name."""
-        if expr.attr == "model_json_schema" or not is_path(expr, point):
+        if expr.attr in _SCHEMA_METHODS or not is_path(expr, point):
             return True
         holder = self.names.symbol(expr.value, point)
         return isinstance(getattr(holder, "value", None), Call)
@@ -401,7 +402,7 @@ class ObjectInterpreter(Interpreter):
         if isinstance(holder, Keywords) and name in holder:
             return holder[name]
         if isinstance(holder, type) and issubclass(holder, BaseModel):
-            if name == "model_json_schema":
+            if name in _SCHEMA_METHODS:
                 write = holder.model_json_schema
                 return _Native(lambda **k: write(schema_generator=VersionNeutralGenerator, **k))
         elif name in _MUTATORS.get(type(holder), ()):
