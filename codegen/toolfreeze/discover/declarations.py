@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple, TypeVarTuple
@@ -30,7 +31,7 @@ from ..evaluate.scopes import (
 )
 from ..frameworks.interface import Container
 from ..frameworks.roles import Role
-from ..runtime.stale.checksums import BODY, FIELDS, OPTIONAL, USES
+from ..runtime.stale.checksums import BODY, FIELDS, OPTIONAL, ORDER, USES
 from ..source import nodes
 from ..source.nodes import Expr, Node
 from ..source.walk import children, last_name, unsubscripted
@@ -257,7 +258,28 @@ class DeclarationSearch:
             self.attributes(scope, name, use.plain)
         for star in scope.star_imports:
             self._in_module(star.origin, use._replace(attributes=(name, *use.attributes)))
-            self._in_module(star.origin, Use(("__all__",)))
+            self.then(self._exported, star.origin, name)
+        if scope.star_imports and self.names.is_ambiguous(scope, name):
+            self.select(scope, name, ORDER)
+
+    def _exported(self, module: str, name: str) -> None:
+        """Select what decides whether a star import takes a name from a module."""
+        if scope := self._scope(module):
+            match scope.bindings.get("__all__", []):
+                case [AssignBinding(value=nodes.List(items) | nodes.Tuple(items)) as listed] if all(
+                    isinstance(each, nodes.Constant) for each in items
+                ):
+                    self.select(scope, "__all__", name)
+                    self._conditions(listed.point)
+                case _:
+                    self.then(self.name_in, scope, "__all__", READ)
+
+    def _scope(self, module: str) -> Scope | None:
+        # Our own runtime is a library, even in a project whose roots hold it. And nothing was read
+        # from a module that does not parse.
+        with suppress(NotStaticError):
+            return None if module.startswith("toolfreeze.runtime.") else self.names.scope(module)
+        return None
 
     def _binding(self, binding: Binding, use: Use) -> None:
         point = binding.point
@@ -286,16 +308,10 @@ class DeclarationSearch:
                 self.statement(point, use.plain)
 
     def _in_module(self, module: str, use: Use) -> None:
-        # Our own runtime is a library, even in a project whose roots hold it.
-        if not use.attributes or module.startswith("toolfreeze.runtime."):
+        if not use.attributes:
             return
         name, rest = use.attributes[0], use._replace(attributes=use.attributes[1:])
-        try:
-            scope = self.names.scope(module)
-        except NotStaticError:
-            # Nothing was read from a module that does not parse.
-            return
-        if scope:
+        if scope := self._scope(module):
             self.then(self.name_in, scope, name, rest)
         if rest.attributes and self.names.modules.has(f"{module}.{name}"):
             self._in_module(f"{module}.{name}", rest)

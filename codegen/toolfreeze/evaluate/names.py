@@ -229,6 +229,13 @@ class Names:
         """Return the bindings that a name may have once the scope has run."""
         return self.branches.reaching(scope.bindings.get(name, []), ProgramPoint(scope))
 
+    def is_ambiguous(self, scope: Scope, name: str) -> bool:
+        """Whether the order of a scope's statements, star imports included, decides a name."""
+        with suppress(NotStaticError):
+            bindings = self._bindings(scope, name)
+            return len(bindings) > 1 and isinstance(self._follow_all(name, bindings), Either)
+        return True
+
     def _lookup(self, name: str, start: ProgramPoint) -> Symbol:
         # Failing all else, a name may be a class's own field or a reference to what comes later.
         fallback: list[Binding] = []

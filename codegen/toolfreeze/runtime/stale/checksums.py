@@ -8,6 +8,9 @@ the signature, the docstring and a `# toolfreeze: skip`. A suffix selects more:
     :fields   the body of a class, less its undecorated methods
     :body     the body of a function or class, less the bodies of the functions in it
     :uses     the statements that pass the name on, such as a registration
+    :order    its place among the star imports, which may otherwise be sorted freely
+
+`__all__:name` selects less: only whether that list has the name.
 
 Two kinds of selector select nothing. `Agent(instructions)` or `Agent(0)` leaves that argument out
 of the selected statements, because it has no bearing on a tool. `try` says that the module
@@ -29,7 +32,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Iterator
 
-FIELDS, BODY, USES = "fields", "body", "uses"
+FIELDS, BODY, USES, ORDER = "fields", "body", "uses", "order"
 OPTIONAL = "try"
 _SKIP = re.compile(r"#\s*toolfreeze:\s*skip\b")
 # The position of an import that alone binds its name. Such imports may be sorted freely.
@@ -51,11 +54,15 @@ class ScopeIndex:
         self._source = source
         self._definitions: dict[str, list[int]] = {}
         self._changes: dict[str, list[int]] = {}
+        self._stars: list[int] = []
         for index, each in enumerate(statements):
             if each.name:
                 self._definitions.setdefault(each.name, []).append(index)
-            for name in () if each.name else each.changed:
-                self._changes.setdefault(name, []).append(index)
+            elif ANY_NAME in each.imports:
+                self._stars.append(index)
+            else:
+                for name in each.changed:
+                    self._changes.setdefault(name, []).append(index)
         self._inner: dict[str, ScopeIndex] = {}
         self._selected: dict[tuple[str, frozenset[str]], list[tuple[int, str]]] = {}
 
@@ -77,7 +84,8 @@ class ScopeIndex:
             scope = self
             for name in filter(None, path.split(".")):
                 scope = scope._scope(name)
-            lines += [path, *scope._lines(names, skipped)]
+            stars = {_import(scope._statements[at], ANY_NAME, skipped) for at in scope._stars}
+            lines += [path, *sorted(stars), *scope._lines(names, skipped)]
         return checksum_of(lines)
 
     def _scope(self, name: str) -> ScopeIndex:
@@ -106,11 +114,15 @@ class ScopeIndex:
             yield index, self._checksum(self._statements[index], skipped, extent)
         if name == "__doc__" and self._statements:
             yield 0, docstring(self._statements[0].node) or ""
-        uses = self._uses.get(name, ()) if extent == USES else ()
+        for index in self._stars if extent == ORDER else ():
+            yield index, _import(self._statements[index], ANY_NAME, skipped)
+        uses = self._uses.get(name, ()) if extent == USES or name == "__all__" else ()
         for index in {*self._changes.get(name, ()), *self._changes.get(ANY_NAME, ()), *uses}:
             statement = self._statements[index]
-            if origin := statement.imports.get(name) or statement.imports.get(ANY_NAME):
-                yield index, " ".join(["import", origin, name, *_conditions(statement, skipped)])
+            if name in statement.imports:
+                yield index, _import(statement, name, skipped)
+            elif name == "__all__" and extent not in ("", USES) and (listed := _listed(statement)):
+                yield index, f"{extent in listed} {_conditions(statement, skipped)}"
             else:
                 yield index, self._checksum(statement, skipped)
         for index, function in self._called:
@@ -162,6 +174,20 @@ class ScopeIndex:
 
 def _conditions(statement: Statement, skipped: Collection[str]) -> list[str]:
     return [f"{written(node, skipped)} {block}" for node, block in statement.conditions]
+
+
+def _import(statement: Statement, name: str, skipped: Collection[str]) -> str:
+    return " ".join(["import", statement.imports[name], name, *_conditions(statement, skipped)])
+
+
+def _listed(statement: Statement) -> list[object]:
+    """Return the items of an assigned list or tuple, if all of them are literals."""
+    match statement.node:
+        case ast.Assign(value=value) | ast.AnnAssign(value=value):
+            items = getattr(value, "elts", ())
+            if all(isinstance(each, ast.Constant) for each in items):
+                return [each.value for each in items]
+    return []
 
 
 def _unless_repeated(selected: tuple[int, str]) -> object:
