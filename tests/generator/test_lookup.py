@@ -106,19 +106,22 @@ def test_a_server_that_watches_python_files_sees_a_change_to_the_json(project):
     assert package.stat().st_mtime > 0
 
 
-TOOLS = "".join(
+TOOLS = "import datetime, decimal, pathlib, typing\nfrom toolfreeze import Injected\n" + "".join(
     f'def {name}(n: int) -> list[int]:\n    "Do {name}."\n    return [n]\n\n\n' for name in "ab"
 )
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("old", "edits"),
     [
-        ("Do {}.", "Do {} now."),
-        ("def {}(n: int", "def {}(n: float, more: str"),
+        ("Do {}.", ["Do a now.", "Do b now."]),
+        ("{}(n: int", ["a(n: float, more: str", "b(n: float, more: str"]),
+        ("{}(n: int", ["a(n: typing.Literal[1]", "b(n: typing.Optional[int] = 1"]),
+        ("{}(n: int", ["a(n: datetime.date", "b(n: decimal.Decimal"]),
+        ("{}(n: int", ["a(n: pathlib.Path", "b(n: pathlib.PurePath, user: Injected[str]"]),
     ],
 )
-def test_branches_that_edit_neighbouring_tools_merge(project, old, new):
+def test_branches_that_edit_neighbouring_tools_merge(project, old, edits):
     def git(*words):
         done = project.run("git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -128,11 +131,11 @@ def test_branches_that_edit_neighbouring_tools_merge(project, old, new):
         git("add", "-A")
         git("commit", "-m", "Edit")
 
-    project.configure(sources=["app.py"])
+    project.configure(sources=["app.py"], discover="public")
     git("init", "-b", "main")
     commit(TOOLS)
-    for name in "ab":
+    for name, new in zip("ab", edits, strict=True):
         git("checkout", "-b", name, "main")
-        commit(TOOLS.replace(old.format(name), new.format(name)))
+        commit(TOOLS.replace(old.format(name), new))
     git("merge", "a", "-m", "Both")
     project.generate("--check")

@@ -2,10 +2,10 @@
 
 import keyword
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ..model.pythons import BUILTINS, STANDARD_MODULES
-from ..model.references import REFERENCE
+from ..model.references import REFERENCE, reference
 
 WIDTH = 88
 
@@ -17,7 +17,17 @@ class Imports:
         self._runtime = runtime
         self._taken = {*BUILTINS, *keyword.kwlist, *reserved}
         self._names: dict[tuple[str, str], str] = {}
+        # Whether each name that has no import yet is needed at run time.
         self._needed: dict[tuple[str, str], bool] = {}
+        self._shared: set[tuple[str, str]] = set()
+
+    def share(self, names: Mapping[str, Iterable[str]]) -> list[list[str]]:
+        """Return imports of these names, by module, for the top. No later group has them."""
+        for module in names:
+            for name in names[module]:
+                self.text(reference(module, name))
+        self._shared = set(self._needed)
+        return self.groups(at_run_time=True)
 
     def local(self) -> "Imports":
         """Return the imports of a function in the module."""
@@ -42,7 +52,8 @@ class Imports:
 
         def name(found: re.Match[str]) -> str:
             key, text = self._name(found[1], found[2])
-            self._needed[key] = at_run_time or self._needed.get(key, False)
+            if key[1] and key not in self._shared:
+                self._needed[key] = at_run_time or self._needed.get(key, False)
             return text
 
         return REFERENCE.sub(name, fragment) if "\0" in fragment else fragment
@@ -52,8 +63,9 @@ class Imports:
         return {module: name for (module, head), name in sorted(self._names.items()) if not head}
 
     def groups(self, *, at_run_time: bool, indent: int = 0) -> list[list[str]]:
-        """Return the `from` imports in two groups: the standard library, then the rest."""
-        keys = [key for key, needed in self._needed.items() if key[1] and needed == at_run_time]
+        """Take the `from` imports needed so far: the standard library's, then the rest."""
+        keys = [key for key, needed in self._needed.items() if needed == at_run_time]
+        self._needed = {key: each for key, each in self._needed.items() if each != at_run_time}
         standard = {key for key in keys if key[0].partition(".")[0] in STANDARD_MODULES}
         width = WIDTH - indent
         return [self._statements(part, width) for part in (standard, set(keys) - standard) if part]

@@ -23,16 +23,19 @@ from .layout import RUNTIME, fragment
 
 _ERRORS = sorted(name for name in vars(errors) if name.endswith("Error"))
 _LOCALS = ("annotations", "arguments", "function", "hidden", "instance")
-# The stub's template uses these by their own names, so they are imported first.
+# The templates use these by their own names, so they are imported first.
+_DISPATCH_IMPORTS = {
+    "importlib": ("import_module",),
+    "typing": ("Annotated", "Any", "Literal", "NotRequired", "TYPE_CHECKING", "no_type_check"),
+    "typing_extensions": ("TypedDict",),
+}
 _STUB_IMPORTS = {
     "typing": ("Any", "Literal", "Self", "TypeAlias", "overload"),
     ".table": ("Arguments",),
     ".toolset": ("Confirm", "Toolset"),
 }
 _STUB_NAMES = ("ProviderName", "ToolName", "Tools", "acall", "bind", "call", "schemas", "tools")
-_TYPED_DICT = reference("typing_extensions", "TypedDict")
 _UNPACK = reference("typing", "Unpack")
-_NOT_REQUIRED = reference("typing", "NotRequired")
 
 
 @cache
@@ -68,49 +71,54 @@ def _formatted(code: str) -> str:
 def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[bytes, bytes]:
     """Render a source module's dispatch module and its JSON."""
     imports = Imports(f"..{RUNTIME}" if standalone else "toolfreeze.runtime", _LOCALS)
-    blocks, entries = [], []
+    shared, tools, entries = imports.share(_DISPATCH_IMPORTS), [], []
     for plan in sorted(plans, key=lambda plan: plan.name):
-        stem = re.sub(r"\W", "_", plan.name)
-        names = {"call": imports.fresh(f"call_{stem}")}
-        words = "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
-        title = re.sub(r"^(?=\d)", "_", words)
-        if plan.model:
-            arguments = imports.text(plan.model, at_run_time=False)
-        else:
-            arguments = imports.fresh(f"{title}Arguments")
-            blocks.append(_typed_dict(arguments, plan.fields, imports, plan.evaluates_hints))
-            names |= {"arguments": arguments} if plan.evaluates_hints else {}
-        parameters = [f"arguments: {arguments}", *([plan.receiver] if plan.receiver else [])]
-        if plan.hidden_fields:
-            hidden = imports.fresh(f"{title}Hidden")
-            blocks.append(_typed_dict(hidden, plan.hidden_fields, imports, is_evaluated=False))
-            parameters += ["/", f"**hidden: {_UNPACK}[{hidden}]"]
-        blocks.append(_call(names["call"], parameters, plan, plan.target, imports))
-        if plan.async_target:
-            names["async_call"] = imports.fresh(f"acall_{stem}")
-            blocks.append(_call(names["async_call"], parameters, plan, plan.async_target, imports))
-        if plan.result.hint and plan.result.hint.isidentifier():
-            names["returns"] = plan.result.hint
-        elif plan.result.hint:
-            names["returns"] = imports.fresh(f"result_type_of_{stem}")
-            blocks.append(_result_type(names["returns"], plan.result.hint, imports))
+        names, blocks = _blocks(plan, imports)
+        own = imports.groups(at_run_time=True)
+        for_checkers = imports.groups(at_run_time=False, indent=4)
+        tools.append({"imports": own, "checker_imports": for_checkers, "blocks": blocks})
         entries.append(f"  {json.dumps(plan.name)}: {json.dumps({**names, **_entry_json(plan)})}")
-    for_checkers, modules = imports.groups(at_run_time=False, indent=4), imports.modules()
-    flag = imports.text(reference("typing", "TYPE_CHECKING")) if for_checkers or modules else None
+    modules = imports.modules()
     # `import a.b as c` would give a function `b` that the package `a` has imported from `a.b`.
-    load = imports.text(reference("importlib", "import_module")) if modules else None
-    loads = "".join(f"    {name} = {load}({literal(each)})\n" for each, name in modules.items())
+    loads = "".join(f"    {name} = import_module({literal(m)})\n" for m, name in modules.items())
     code = _template("dispatch.py").render(
         module=module,
-        imports=imports.groups(at_run_time=True),
-        type_checking=flag,
-        checker_imports=for_checkers,
+        imports=shared,
         modules=modules,
         loads=_formatted(f"if True:\n{loads}").partition("\n")[2],
-        blocks=[_formatted(block) for block in blocks],
+        tools=tools,
     )
     # Git merges edits to two tools only if a line that neither changes stands between them.
     return code.encode(), ("{\n" + ",\n\n".join(entries) + "\n}\n").encode()
+
+
+def _blocks(plan: CallPlan, imports: Imports) -> tuple[dict[str, str], list[str]]:
+    """Return the names of a tool's classes and functions, for its entry, and their code."""
+    stem = re.sub(r"\W", "_", plan.name)
+    names, blocks = {"call": imports.fresh(f"call_{stem}")}, []
+    words = "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
+    title = re.sub(r"^(?=\d)", "_", words)
+    if plan.model:
+        arguments = imports.text(plan.model, at_run_time=False)
+    else:
+        arguments = imports.fresh(f"{title}Arguments")
+        blocks.append(_typed_dict(arguments, plan.fields, imports, plan.evaluates_hints))
+        names |= {"arguments": arguments} if plan.evaluates_hints else {}
+    parameters = [f"arguments: {arguments}", *([plan.receiver] if plan.receiver else [])]
+    if plan.hidden_fields:
+        hidden = imports.fresh(f"{title}Hidden")
+        blocks.append(_typed_dict(hidden, plan.hidden_fields, imports, is_evaluated=False))
+        parameters += ["/", f"**hidden: {_UNPACK}[{hidden}]"]
+    blocks.append(_call(names["call"], parameters, plan, plan.target, imports))
+    if plan.async_target:
+        names["async_call"] = imports.fresh(f"acall_{stem}")
+        blocks.append(_call(names["async_call"], parameters, plan, plan.async_target, imports))
+    if plan.result.hint and plan.result.hint.isidentifier():
+        names["returns"] = plan.result.hint
+    elif plan.result.hint:
+        names["returns"] = imports.fresh(f"result_type_of_{stem}")
+        blocks.append(_result_type(names["returns"], plan.result.hint, imports))
+    return names, [_formatted(block) for block in blocks]
 
 
 def _entry_json(plan: CallPlan) -> dict[str, object]:
@@ -154,11 +162,10 @@ def _typed_dict(
     )
     fields = {}
     for field in keys:
-        hint = field.hint if field.required else f"{_NOT_REQUIRED}[{field.hint}]"
+        hint = field.hint if field.required else f"NotRequired[{field.hint}]"
         fields[field.name] = imports.text(hint, at_run_time=is_evaluated)
     return _template("arguments.py").render(
         name=name,
-        typed_dict=imports.text(_TYPED_DICT),
         fields=fields,
         as_call=None if as_class else f"{literal(name)}, {literal(fields)}",
     )
@@ -185,7 +192,6 @@ def _result_type(name: str, hint: str, imports: Imports) -> str:
     own = imports.local()
     return _template("result_type.py").render(
         name=name,
-        unchecked=imports.text(reference("typing", "no_type_check")),
         hint=own.text(hint),
         imports=own.groups(at_run_time=True, indent=4),
     )
@@ -220,9 +226,7 @@ def shared_files(
 def _types(plans: Sequence[CallPlan], stems: Sequence[str], location: str) -> dict[str, Any]:
     """Gather what the stub says of the tools: their names, results and hidden parameters."""
     imports = Imports(location, [*_ERRORS, *_STUB_NAMES])
-    for module, names in _STUB_IMPORTS.items():
-        for name in names:
-            imports.text(reference(module, name))
+    shared = imports.share(_STUB_IMPORTS)
     groups: dict[str, list[str]] = {}
     hidden: dict[str, set[str]] = {}
     for plan in plans:
@@ -233,7 +237,7 @@ def _types(plans: Sequence[CallPlan], stems: Sequence[str], location: str) -> di
     while instances in hidden:
         instances += "_"
     return {
-        "imports": imports.groups(at_run_time=True),
+        "imports": shared + imports.groups(at_run_time=True),
         "modules": {stem: imports.fresh(f"_{stem}") for stem in stems},
         "groups": dict(sorted(groups.items())),
         "names": [literal(plan.name) for plan in plans],
