@@ -8,28 +8,28 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `examples.rooms.tools`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Annotated, NotRequired, TYPE_CHECKING, no_type_check
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
-from examples.rooms.models import Equipment, Slot
-from pydantic import Field
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable
-    from mailbox import Maildir
-    from typing import Unpack
-
-    from examples.rooms.diary import Diary
-    from examples.rooms.models import Booking, Room
-
     import examples.rooms.tools as examples_rooms_tools
 else:
     examples_rooms_tools = import_module("examples.rooms.tools")
+
+from examples.rooms.models import Slot
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from examples.rooms.diary import Diary
+    from examples.rooms.models import Booking
 
 
 class BookRoomArguments(TypedDict):
@@ -56,6 +56,12 @@ def result_type_of_book_room() -> object:
     return Booking
 
 
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from examples.rooms.diary import Diary
+
+
 class CancelBookingArguments(TypedDict):
     booking_id: int
 
@@ -69,6 +75,16 @@ def call_cancel_booking(
     arguments: CancelBookingArguments, /, **hidden: Unpack[CancelBookingHidden]
 ) -> str:
     return examples_rooms_tools.cancel_booking(**arguments, **hidden)
+
+
+from examples.rooms.models import Equipment, Slot
+from pydantic import Field
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from examples.rooms.diary import Diary
+    from examples.rooms.models import Room
 
 
 class FindRoomsArguments(TypedDict):
@@ -92,6 +108,14 @@ def result_type_of_find_rooms() -> object:
     from examples.rooms.models import Room
 
     return list[Room]
+
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable
+    from mailbox import Maildir
+    from typing import Unpack
+
+    from examples.rooms.diary import Diary
 
 
 class InviteArguments(TypedDict):

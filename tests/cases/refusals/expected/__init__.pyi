@@ -5,11 +5,12 @@
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
 # mypy: disable-error-code="type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
-# pyright: reportSelfClsParameterName=false, reportUnusedImport=false
+# pyright: reportSelfClsParameterName=false
 # pyright: reportDeprecated=false, reportMissingTypeArgument=false
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 
 from typing import Any, Literal, Self, TypeAlias, overload
 

@@ -5,17 +5,19 @@
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
 # mypy: disable-error-code="type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
-# pyright: reportSelfClsParameterName=false, reportUnusedImport=false
+# pyright: reportSelfClsParameterName=false
 # pyright: reportDeprecated=false, reportMissingTypeArgument=false
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 
 from typing import Any, Literal, Self, TypeAlias, overload
 
-from app.classes import Shape
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
+
+from app.classes import Shape
 from toolfreeze.runtime.errors import BaseToolError as BaseToolError
 from toolfreeze.runtime.errors import FunctionSchemaError as FunctionSchemaError
 from toolfreeze.runtime.errors import ToolDocumentationError as ToolDocumentationError

@@ -8,17 +8,17 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `toolfreeze.builtin.files`."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
-    from typing import NotRequired
-
     from toolfreeze.builtin.files import Workspaces
 
 
@@ -32,6 +32,10 @@ def call_create_file(arguments: CreateFileArguments, instance: Workspaces) -> st
     return instance.create_file(**arguments)
 
 
+if TYPE_CHECKING:
+    from toolfreeze.builtin.files import Workspaces
+
+
 class DeleteFileArguments(TypedDict):
     relative_path: str
     workspace: NotRequired[str | None]
@@ -39,6 +43,10 @@ class DeleteFileArguments(TypedDict):
 
 def call_delete_file(arguments: DeleteFileArguments, instance: Workspaces) -> str:
     return instance.delete_file(**arguments)
+
+
+if TYPE_CHECKING:
+    from toolfreeze.builtin.files import Workspaces
 
 
 class ListDirectoryArguments(TypedDict):
@@ -50,6 +58,10 @@ def call_list_directory(arguments: ListDirectoryArguments, instance: Workspaces)
     return instance.list_directory(**arguments)
 
 
+if TYPE_CHECKING:
+    from toolfreeze.builtin.files import Workspaces
+
+
 class ReadFileArguments(TypedDict):
     relative_path: str
     workspace: NotRequired[str | None]
@@ -57,6 +69,10 @@ class ReadFileArguments(TypedDict):
 
 def call_read_file(arguments: ReadFileArguments, instance: Workspaces) -> str:
     return instance.read_file(**arguments)
+
+
+if TYPE_CHECKING:
+    from toolfreeze.builtin.files import Workspaces
 
 
 class WriteFileArguments(TypedDict):

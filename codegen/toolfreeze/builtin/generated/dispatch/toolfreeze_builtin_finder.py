@@ -8,22 +8,24 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `toolfreeze.builtin.finder`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import NotRequired, Unpack
-
     import toolfreeze.builtin.finder as toolfreeze_builtin_finder
 else:
     toolfreeze_builtin_finder = import_module("toolfreeze.builtin.finder")
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Unpack
 
 
 class ToolSearchArguments(TypedDict):

@@ -8,11 +8,13 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `toolfreeze.builtin.tasks`."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
 from typing_extensions import TypedDict
 
@@ -28,6 +30,10 @@ def call_add_tasks(arguments: AddTasksArguments, instance: TaskList) -> str:
     return instance.add_tasks(**arguments)
 
 
+if TYPE_CHECKING:
+    from toolfreeze.builtin.tasks import TaskList
+
+
 class CompleteTaskArguments(TypedDict):
     task_id: int
     result: str
@@ -35,6 +41,10 @@ class CompleteTaskArguments(TypedDict):
 
 def call_complete_task(arguments: CompleteTaskArguments, instance: TaskList) -> str:
     return instance.complete_task(**arguments)
+
+
+if TYPE_CHECKING:
+    from toolfreeze.builtin.tasks import TaskList
 
 
 class SkipTaskArguments(TypedDict):

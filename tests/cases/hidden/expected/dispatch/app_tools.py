@@ -8,27 +8,28 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `app.tools`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Annotated, Any, TYPE_CHECKING
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
-from pydantic import Field
-from toolfreeze.runtime.support import Advertised, SUPPLIED, without
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
-    from typing import NotRequired, Unpack
-
-    from app.plumbing import Database
-    from app.tools import MaybeDatabase
-    from mcp.server.mcpserver import Context
-
     import app.tools as app_tools
 else:
     app_tools = import_module("app.tools")
+
+from pydantic import Field
+from toolfreeze.runtime.support import Advertised, without
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from app.plumbing import Database
 
 
 class LendArguments(TypedDict):
@@ -47,6 +48,13 @@ def call_lend(arguments: LendArguments, /, **hidden: Unpack[LendHidden]) -> str:
     return app_tools.lend(hidden["db"], **arguments, **without(hidden, "db"))
 
 
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    from app.tools import MaybeDatabase
+    from mcp.server.mcpserver import Context
+
+
 class SearchArguments(TypedDict):
     words: str
 
@@ -58,6 +66,9 @@ class SearchHidden(TypedDict):
 
 def call_search(arguments: SearchArguments, /, **hidden: Unpack[SearchHidden]) -> str:
     return app_tools.search(**arguments, **hidden)
+
+
+from toolfreeze.runtime.support import Advertised, SUPPLIED
 
 
 class StampArguments(TypedDict):

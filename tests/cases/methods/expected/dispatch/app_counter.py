@@ -8,23 +8,25 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `app.counter`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any, NotRequired, TYPE_CHECKING, no_type_check
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable
-
-    from app.counter import Base, Counter
-
     import app.counter as app_counter
 else:
     app_counter = import_module("app.counter")
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable
+
+    from app.counter import Counter
 
 
 class AddArguments(TypedDict):
@@ -50,12 +52,20 @@ def result_type_of_countdown() -> object:
     return Iterator[int]
 
 
+if TYPE_CHECKING:
+    from app.counter import Base
+
+
 class CounterResetArguments(TypedDict):
     pass
 
 
 def call_counter_reset(arguments: CounterResetArguments, instance: Base) -> int:
     return instance.reset(**arguments)
+
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 class GreetArguments(TypedDict):

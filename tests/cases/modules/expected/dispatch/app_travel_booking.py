@@ -8,22 +8,24 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `app.travel.booking`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import NotRequired, TYPE_CHECKING
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
-from app.kinds.limits import Seats
-from app.kinds.people import Traveller
-from app.kinds.places import Stop
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
     import app.travel.booking as app_travel_booking
 else:
     app_travel_booking = import_module("app.travel.booking")
+
+from app.kinds.limits import Seats
+from app.kinds.people import Traveller
+from app.kinds.places import Stop
 
 
 class TravelBookArguments(TypedDict):

@@ -8,12 +8,13 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `app.travel.status`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
 from typing_extensions import TypedDict
 

@@ -8,21 +8,23 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `app.weather`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Annotated, NotRequired, TYPE_CHECKING, no_type_check
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
-from app.weather import Place
-from pydantic import Field
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
     import app.weather as app_weather
 else:
     app_weather = import_module("app.weather")
+
+from app.weather import Place
+from pydantic import Field
 
 
 class ForecastArguments(TypedDict):

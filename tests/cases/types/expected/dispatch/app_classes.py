@@ -8,23 +8,23 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `app.classes`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Annotated, NotRequired, TYPE_CHECKING, no_type_check
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
-from app.classes import Circle, Colour, Group, Layer, Page
-from pydantic import Field
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
-    from app.classes import Shape
-
     import app.classes as app_classes
 else:
     app_classes = import_module("app.classes")
+
+from app.classes import Colour, Page
+from pydantic import Field
 
 
 class CountArguments(TypedDict):
@@ -34,6 +34,12 @@ class CountArguments(TypedDict):
 
 def call_count(arguments: CountArguments) -> int:
     return app_classes.count(**arguments)
+
+
+from app.classes import Circle, Group, Layer
+
+if TYPE_CHECKING:
+    from app.classes import Shape
 
 
 class DrawArguments(TypedDict):

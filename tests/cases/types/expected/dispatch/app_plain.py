@@ -8,28 +8,25 @@
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
+# pyright: reportUnusedImport=false
 """Calls the tools of `app.plain`."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING, no_type_check
+from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_check
 
-from toolfreeze.runtime.support import default_of, without
 from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
-    from collections.abc import Awaitable
-    from datetime import date, timedelta
-    from decimal import Decimal
-    from typing import Literal, NotRequired
-    from uuid import UUID
-
-    from app.plain import Line
-
     import app.plain as app_plain
 else:
     app_plain = import_module("app.plain")
+
+if TYPE_CHECKING:
+    from datetime import date
+
+    from app.plain import Line
 
 
 class PlaceOrderArguments(TypedDict):
@@ -51,6 +48,14 @@ def result_type_of_place_order() -> object:
     return list[object]
 
 
+from toolfreeze.runtime.support import default_of, without
+
+if TYPE_CHECKING:
+    from datetime import timedelta
+    from decimal import Decimal
+    from uuid import UUID
+
+
 class RefundArguments(TypedDict):
     order: UUID
     amount: NotRequired[Decimal]
@@ -65,6 +70,10 @@ def call_refund(arguments: RefundArguments) -> str:
         arguments.get("wait", default_of(app_plain.refund, "wait")),
         **without(arguments, "order", "amount", "wait"),
     )
+
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable
 
 
 class TallyArguments(TypedDict):
