@@ -42,43 +42,31 @@ nav:
   - Start:
       - index.md
       - tutorial.md
-  - Guides:
-      - guides/sdk.md
-      - guides/framework.md
-      - guides/mcp-server.md
-      - guides/monorepo.md
-      - guides/serverless.md
-      - testing.md
-  - Building:
+  - Write and call tools:
       - writing-tools.md
-      - migration.md
-      - protections.md
-      - record.md
-      - output.md
-      - stale-output.md
-      - pre-commit.md
-      - contract.md
-      - verify.md
-      - shipping.md
-  - Running:
       - running.md
-      - concurrency.md
       - policies.md
-      - hooks.md
       - results.md
       - providers.md
-      - schemas.md
       - agent-frameworks.md
+      - mcp.md
+      - testing.md
+      - shipping.md
+  - Check tools:
+      - migration.md
+      - contract.md
+      - pre-commit.md
+      - verify.md
+  - Extras:
+      - front.md
+      - mcp-client.md
       - search.md
       - builtins.md
       - compat.md
-  - MCP:
-      - mcp.md
-      - front.md
-      - mcp-client.md
   - Reference:
       - commands.md
       - settings.md
+      - output.md
       - rules.md
       - api.md
       - performance.md

@@ -5,7 +5,7 @@
 | `console` | Each `$` command runs, and must print what follows it. `...` stands for any text |
 | `diff`, whose first line is `# FILE` | Its `-` lines in that file are replaced by its `+` lines |
 | Any other whose first line is `# FILE` | It is saved as that file |
-| Anything else | Nothing |
+| Any other `python` | It is part of the page's `script` |
 
 A command must exit with 0, unless it ends in a comment such as `# exits 1`.
 """
@@ -22,17 +22,27 @@ from projects import CHECKOUT
 
 # These import none of the project's code, so they can run in the test's own process.
 STATIC = {"init", "generate", "check", "list", "diff"}
+FILE = re.compile(r"# (\S+\.\w+)\n")
 
 
 def blocks(page):
-    """The language and the text of each fenced block."""
-    text = (CHECKOUT / page).read_text(encoding="utf-8")
+    """The language and the text of each fenced block, in a file or in its `#Section`."""
+    path, _, section = page.partition("#")
+    text = (CHECKOUT / path).read_text(encoding="utf-8")
+    if section:
+        text = text.split(f"\n## {section}\n")[1].partition("\n## ")[0]
     return re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def script(page):
+    """The Python blocks that name no file, as one program."""
+    code = (text for language, text in blocks(page) if language == "python")
+    return "\n".join(text for text in code if not FILE.match(text))
 
 
 def follow(page, project):
     for language, text in blocks(page):
-        named = re.match(r"# (\S+\.\w+)\n", text)
+        named = FILE.match(text)
         if language == "console":
             for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
                 check_command(project, *step.split("\n", 1))

@@ -7,10 +7,56 @@ import pytest
 
 import pages
 from projects import CHECKOUT
-from providers import loopback
+from providers import loopback, turns
+from shipping.installs import Repository, marked
+from toolfreeze.mcp import Client, Server
 
 MANUAL = sorted(CHECKOUT.glob("docs/**/*.md"))
 README = CHECKOUT / "README.md"
+
+SPEND = """
+    from sqlalchemy import text
+    from sqlalchemy.orm import Session
+    from toolfreeze import Injected, tool
+
+    @tool
+    def spend(session: Injected[Session], amount: int) -> None:
+        "Spend credit."
+        session.execute(text("update users set credit = credit - :amount"), {"amount": amount})
+        if session.scalar(text("select credit from users")) < 0:
+            raise ValueError("not enough credit")
+"""
+# The rest of the app that the page on MCP serves.
+SERVED = {
+    "shop.py": """
+        from toolfreeze import Injected, tool
+
+        @tool(tags=["customer"])
+        def whoami(user: Injected[str], database: Injected[str]) -> str:
+            "Say who is signed in."
+            return f"{user} in {database}"
+
+        @tool
+        def wipe(database: Injected[str]) -> str:
+            "Delete everything."
+            return f"wiped {database}"
+    """,
+    "storage.py": """
+        from contextlib import nullcontext
+
+        def connect():
+            return nullcontext("shop")
+    """,
+    "auth.py": """
+        from mcp.server.auth.provider import AccessToken
+
+        class Verifier:
+            async def verify_token(self, token):
+                return AccessToken(token=token, client_id="app", subject=token, scopes=[token])
+
+        verifier = Verifier()
+    """,
+}
 
 
 def links(page):
@@ -32,16 +78,128 @@ def test_the_tutorial(project):
     assert requests[1]["messages"][-1]["content"] == "refunded 30 euros for the teapot"
 
 
+def built(page, project):
+    """Follow a page, and generate unless it has done so itself."""
+    pages.follow(page, project)
+    if not list(project.folder.rglob("tools.json")):
+        assert project.cli("init").returncode == 0
+        project.generate()
+    return project
+
+
+def run_script(page, project):
+    done = project.write({"script.py": pages.script(page)}).run(sys.executable, "script.py")
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize(
-    "page", ["testing.md", "guides/framework.md", "guides/mcp-server.md", "guides/monorepo.md"]
+    "page",
+    [
+        "README.md#Write tools and call them",
+        "docs/agent-frameworks.md",
+        "docs/migration.md",
+        "docs/pre-commit.md",
+        "docs/testing.md",
+        "docs/verify.md",
+    ],
 )
-def test_a_guide(page, project):
-    pages.follow(f"docs/{page}", project)
+def test_commands(page, project):
+    pages.follow(page, project)
     assert list(project.folder.rglob("tools.json"))
 
 
-def test_the_sdk_guide_pauses_and_resumes(project, monkeypatch):
-    pages.follow("docs/guides/sdk.md", project)
+def test_the_readmes_checks(project, monkeypatch):
+    for name, value in Repository(project.folder).create().env.items():
+        monkeypatch.setenv(name, value)
+    pages.follow("README.md#Check the tools that you have", project)
+    assert "find_notes" in project.records()
+
+
+@pytest.mark.parametrize("page", ["writing-tools", "running", "policies", "results"])
+def test_examples(page, project):
+    run_script(f"docs/{page}.md", built(f"docs/{page}.md", project))
+
+
+@pytest.mark.parametrize("page", ["builtins", "search", "mcp-client"])
+def test_an_extra(page, project, monkeypatch):
+    built("docs/running.md", project)
+    server = next(text for _, text in pages.blocks("docs/migration.md"))
+    project.write({"server.py": server, "docs/guide.txt": "", "scratch/notes.txt": ""})
+    monkeypatch.setenv("PATH", Repository(project.folder).env["PATH"])
+    run_script(f"docs/{page}.md", project)
+
+
+def test_the_compatible_interfaces(project):
+    built("docs/compat.md", project).python("import kitchen")
+    run_script("docs/compat.md", project)
+
+
+def test_a_transaction_on_a_session_that_has_loaded_the_user(project):
+    project.write({"shop.py": SPEND})
+    built("docs/policies.md", project).write({"recipe.py": pages.script("docs/policies.md")})
+    project.python("""
+        from sqlalchemy import create_engine, text
+        from sqlalchemy.orm import Session
+        from recipe import tools, with_transactions
+
+        with Session(engine := create_engine("sqlite:///shop.db")) as session:
+            session.execute(text("create table users as select 10 as credit"))
+            session.commit()
+            assert session.scalar(text("select credit from users")) == 10
+            mine = with_transactions(tools, session)
+            ran = [mine.answer("spend", {"amount": amount}).ok for amount in (3, 50, 2)]
+            assert ran == [True, False, True]
+        assert Session(engine).scalar(text("select credit from users")) == 5
+    """)
+
+
+@pytest.mark.parametrize(("reason", "told"), [("tool_calls", "paid"), ("length", "ERROR")])
+def test_a_stream_at_the_token_limit(reason, told, project, monkeypatch):
+    pages.follow("docs/providers.md", project)
+    project.write({"shop.py": marked("paid")}).generate("shop.py")
+    chunks = turns.openai_stream([("1", "paid", {})])
+    chunks[-1]["choices"][0]["finish_reason"] = reason
+    monkeypatch.setitem(turns.STREAM, "openai", lambda calls: chunks)
+    with loopback.model("openai", [[]], stream=True) as (url, _):
+        printed = project.python(f"""
+            from openai import OpenAI
+            from streaming import step
+
+            step(OpenAI(base_url={url!r}, api_key="unused"), history := [])
+            turn, reply = history
+            assert turn["tool_calls"][0]["id"] == reply["tool_call_id"]
+            print(reply["content"])
+        """)
+    assert printed.startswith(told)
+
+
+def test_a_served_lifespan(project):
+    built("docs/mcp.md", project.write(SERVED))
+    words = ["-m", "toolfreeze", "serve", "--toolset", "app:open_tools"]
+    with Client(Server(command=sys.executable, args=words, cwd=project.folder)) as client:
+        assert client.tools.call("wipe") == "wiped shop"
+
+
+def test_a_binding_for_each_request(project):
+    built("docs/mcp.md", project.write(SERVED)).python("""
+        from starlette.testclient import TestClient
+        from web import app
+
+        def call(client, user, name):
+            body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name}}
+            accept = "application/json, text/event-stream"
+            headers = {"Authorization": f"Bearer {user}", "Accept": accept}
+            return client.post("/mcp", json=body, headers=headers).text
+
+        with TestClient(app) as client:
+            assert "ada in shop" in call(client, "ada", "whoami")
+            assert "-32602" in call(client, "ada", "wipe")
+            assert "wiped shop" in call(client, "admin", "wipe")
+    """)
+
+
+def test_a_service_pauses_and_resumes(project, monkeypatch):
+    built("docs/providers.md", project)
     script = [[("1", "cancel_plan", {})], []]
     with loopback.model("anthropic", script, stream=True) as (url, requests):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
@@ -57,28 +215,8 @@ def test_the_sdk_guide_pauses_and_resumes(project, monkeypatch):
 
             asyncio.run(main())
         """)
-    assert requests[0]["tools"][0]["strict"]
+    assert requests[0]["tools"][0]["name"] == "cancel_plan"
     assert requests[1]["messages"][-1]["content"][0]["content"] == "cancelled for ada"
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        "README.md",
-        "docs/writing-tools.md",
-        "docs/running.md docs/concurrency.md",
-        "docs/policies.md docs/hooks.md",
-    ],
-)
-def test_examples(names, project):
-    """The first block is a source file, named in its first line. The rest are one script."""
-    blocks = [block for page in names.split() for block in pages.blocks(page)]
-    source, *script = (text for language, text in blocks if language == "python")
-    project.write({source.split()[1]: source})
-    assert project.cli("init").returncode == 0
-    project.generate()
-    done = project.write({"script.py": "\n".join(script)}).run(sys.executable, "script.py")
-    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(
@@ -95,3 +233,9 @@ def test_links(page):
 
 def test_the_readme_links_to_every_page():
     assert set(MANUAL) <= {target for target, _ in links(README)}
+
+
+def test_the_manual_stays_short():
+    texts = [page.read_text(encoding="utf-8") for page in MANUAL if page.name != "rules.md"]
+    assert len(texts) <= 26
+    assert sum(len(text.split()) for text in texts) <= 24_000

@@ -1,20 +1,14 @@
 """Tools written for each real framework freeze as they are, and then run."""
 
 import asyncio
-import re
 import textwrap
 from importlib.util import find_spec
 
 import pytest
 
-from projects import CHECKOUT
+from frameworks.apps import EXAMPLES
 from toolfreeze import ToolExecutionError, ToolValidationError
 
-PAGE = (CHECKOUT / "docs/migration.md").read_text(encoding="utf-8")
-EXAMPLES = {
-    section.partition("\n")[0]: re.findall(r"```python\n(.*?)```", section, re.DOTALL)
-    for section in PAGE.split("\n### ")[1:]
-}
 FASTMCP = "from fastmcp import FastMCP\nfrom fastmcp.tools import Tool, tool\napp = FastMCP()"
 MCP = "from mcp.server.mcpserver import MCPServer\napp = MCPServer()"
 LANGCHAIN = "from langchain_core.tools import StructuredTool, tool"
@@ -90,7 +84,7 @@ def skip_without_strands(source):
 
 
 @pytest.mark.parametrize("framework", EXAMPLES)
-def test_the_migration_page(framework, project):
+def test_an_app_calls_a_frameworks_tools(framework, project):
     source, app = EXAMPLES[framework]
     skip_without_strands(source)
     project.write({"shop.py": source, "pyproject.toml": "[tool.toolfreeze]\ndispatch = true\n"})

@@ -1,11 +1,15 @@
 """Installed with --no-deps beside pydantic, toolfreeze runs tools whose source has `@tool`."""
 
 import ast
+import re
+import shutil
 import sys
 
+import pytest
+
 import pages
-from projects import CHECKOUT
-from shipping.installs import succeeded, uv, venv
+from projects import CHECKOUT, Project
+from shipping.installs import succeeded
 
 PRODUCTION = """
 from importlib.util import find_spec
@@ -30,18 +34,31 @@ assert list(conversation.loaded) == ["quote"]
 """
 
 
-def test_the_serverless_guide(project, wheel, tmp_path_factory):
-    pages.follow("docs/guides/serverless.md", project)
-    python = venv(tmp_path_factory.mktemp("production"), "pydantic") / "python"
-    uv("pip", "install", "--python", python, "--no-deps", wheel)
-    assert succeeded(project.run(python, "-c", PRODUCTION)) == "8.00 euros for ada\n"
-    refused = project.run(python, "-m", "toolfreeze", "list", "--no-cache")
+@pytest.mark.skipif(not shutil.which("zip"), reason="the recipe needs zip")
+def test_the_serverless_recipe(project, wheel, tmp_path_factory):
+    page = "docs/shipping.md#Serverless"
+    pages.follow(page, project)
+    (recipe,) = (text for kind, text in pages.blocks(page) if kind == "sh")
+    words = ["sh", "-ec", recipe.replace("path/to/toolfreeze", str(wheel))]
+    status, printed = pages.run(project, words)
+    assert status == 0, printed
+
+    deployed = Project(tmp_path_factory.mktemp("deployed"))
+    shutil.unpack_archive(project.folder / "bundle.zip", deployed.folder)
+    python = [sys.executable, "-S", "-B"]
+    done = deployed.run(*python, "-v", "-c", PRODUCTION)
+    assert succeeded(done) == "8.00 euros for ada\n"
+    # Python names the file that each module's code came from.
+    loaded = re.findall(rf"code object from '?({re.escape(str(deployed.folder))}.*)", done.stderr)
+    assert loaded
+    assert [path for path in loaded if ".pyc" not in path] == []
+    refused = deployed.run(*python, "-m", "toolfreeze", "list", "quotes.py", "--no-cache")
     assert refused.returncode == 2
     assert "install toolfreeze with its dependencies" in refused.stderr
 
 
 def test_the_runtime_imports_only_what_comes_with_pydantic():
-    """The guide's one call cannot reach every import that is inside a function."""
+    """The recipe's one call cannot reach every import that is inside a function."""
     allowed = {"annotated_types", "pydantic", "pydantic_core", "toolfreeze", "typing_extensions"}
     imported = set()
     for package in ("runtime", "search", "builtin"):
