@@ -196,7 +196,8 @@ class _ModuleFreezer:
         report.check(SentTool(tool, description.record, reordered))
         # The steps counted so far are those of the last tool that was resolved.
         self._reader.interpreter.restart()
-        plan = Planner(self._reader.interpreter, tool, report).plan(description)
+        planner = Planner(self._reader.interpreter, tool, report)
+        plan = planner.plan(description, is_dispatched=self._settings.dispatch)
         yield
         record, definitions, usage = description.record, {}, {}
         for provider, strict in tool.providers.items():

@@ -98,7 +98,8 @@ class Planner:
         self._class = owner if tool.binder == "classmethod" and is_importable else None
         self._is_nested = not self._owner and "<locals>" in self._function.qualname
 
-    def plan(self, description: Description) -> CallPlan:
+    def plan(self, description: Description, *, is_dispatched: bool) -> CallPlan:
+        """Plan the call. Unless it `is_dispatched`, leave out what only a running call needs."""
         tool = self._tool
         candidate, spec, omissible = tool.candidate, tool.spec, description.omissible
         target = self._target(self._function, is_wrapped=candidate.is_wrapped)
@@ -136,7 +137,7 @@ class Planner:
             handwritten=self._handwritten(),
             has_explicit_description=tool.has_own_description,
             style=None if spec.style in get_args(OwnStyle) else spec.style,
-            declarations=self._declarations(),
+            declarations=self._declarations() if is_dispatched else (),
             marked_options=self._marked_options(),
             has_supplied=bool(tool.has_supplied or candidate.bound or tool.convention == "mapping"),
         )
@@ -153,7 +154,7 @@ class Planner:
             hidden_fields=self._hidden_fields(),
             returns=returns,
             call_returns=returns if is_undecorated else ANY,
-            result=self._result_type(),
+            result=self._result_type() if is_dispatched else ResultType(),
             entry=entry,
         )
 
