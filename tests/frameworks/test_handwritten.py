@@ -493,3 +493,18 @@ async def listed():
 def test_a_low_level_server_is_reported_only_if_it_may_list_more(project, more, codes):
     assert [code for code, _ in build(project, LOW_LEVEL.format(more))] == codes
     assert list(project.records()) == ["weather"]
+
+
+@pytest.mark.parametrize("dispatch", [True, False])
+@pytest.mark.parametrize(
+    "source",
+    [
+        echo({"a": {"type": "object", "required": True}}),
+        echo({"a": {"anyOf": [True], "enum": 3}}),
+        echo({"a": {"type": "string", "minLength": "1"}}),
+        f'TOOLS = [{{{FLAT}}} for a, b in ["abc"]]',
+        f"def tools():\n    n = 1\n    n += 'a'\n    return [{{{FLAT}}}]",
+    ],
+)
+def test_faulty_code_or_a_faulty_schema_is_frozen_or_reported(project, source, dispatch):
+    assert build(project, source, dispatch=dispatch) or project.records()

@@ -39,6 +39,8 @@ _TRANSPARENT = {
     "override",
     "staticmethod",
 }
+# The code may be wrong, or may rely on what is not evaluated.
+_FAILURES = (NotStaticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _SCHEMA_METHODS = ("model_json_schema", "schema")
 _MUTATORS: dict[type, tuple[str, ...]] = {
     dict: ("pop", "setdefault", "update"),
@@ -152,9 +154,9 @@ class Function(PureFunction):
             try:
                 if returned := self._statement(statement, point, variables):
                     return returned.value
-            except NotStaticError as problem:
+            except _FAILURES as problem:
                 if not is_setup:
-                    raise
+                    raise NotStaticError(str(problem)) from None
                 self._spoil(statement, variables, Unknown(problem))
         return None
 
@@ -443,7 +445,7 @@ def attempt(compute: Callable[[], Any]) -> Any:
     """Return a value, or Unknown if source cannot tell it."""
     try:
         return compute()
-    except NotStaticError as problem:
+    except _FAILURES as problem:
         return Unknown(problem)
 
 

@@ -110,9 +110,9 @@ def fit(
 
     A parameter with no hint is validated by its property's schema.
     """
-    properties, required = schema.get("properties", {}), schema.get("required", ())
-    if not isinstance(properties, Mapping):
-        raise ValueError("the schema's properties are not an object")
+    properties, required = schema.get("properties", {}), schema.get("required") or ()
+    if not (isinstance(properties, Mapping) and isinstance(required, list | tuple)):
+        raise ValueError("the schema's `properties` or `required` is malformed")
     problems = [
         *(
             f"the schema has {name}, which the function does not take"
@@ -152,8 +152,13 @@ class _Hints:
         self._open: list[object] = []
 
     def of(self, schema: Any) -> Any:
-        if not isinstance(schema, dict):
+        try:
+            return self._of(schema) if isinstance(schema, dict) else Any
+        except (AttributeError, LookupError, TypeError):
+            self.lost.add("a malformed keyword")
             return Any
+
+    def _of(self, schema: dict[str, Any]) -> Any:
         if len(schema.get("allOf", ())) == 1:
             schema = {**schema["allOf"][0], **schema, "allOf": []}
         self.lost.update(key for key in _NEVER_ENFORCED if schema.get(key))
