@@ -61,7 +61,8 @@ def test_the_mcp_sdk(answer):
 
     aside = types.TextContent(text="APP-ONLY", annotations=types.Annotations(audience=["user"]))
     result = answer(types.CallToolResult(content=[text, aside], structured_content={"result": 1}))
-    assert (result.text, structured_content(result, {"type": "integer"})) == ("hi", 1)
+    assert result.text == 'hi\n{"result":1}'
+    assert structured_content(result, {"type": "integer"}) == 1
     assert result.metadata == {"user_content": list(user_blocks(result))}
     assert user_blocks(result)[0]["text"] == "APP-ONLY"
 
@@ -72,7 +73,7 @@ def test_fastmcp(answer):
 
     answer = answer()
     result = answer(ToolResult(["hi", types.Image(data=b"png")], {"n": 1}, meta=PRIVATE))
-    assert (parts(result), result.metadata) == (("hi", PNG), PRIVATE)
+    assert (parts(result), result.metadata) == (('hi\n{"n":1}', PNG), PRIVATE)
     assert structured_content(result) == {"n": 1}
     assert answer(ToolResult("no", is_error=True)).text == "ERROR: no"
     files = [types.File(data=b"pdf", format="pdf", name="a"), types.Audio(data=b"wav")]

@@ -7,19 +7,21 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import suppress
+from types import SimpleNamespace, UnionType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from pydantic_core import from_json, to_jsonable_python
 
 from ..runtime import bindings
+from ..runtime.bound_tool import BoundTool
+from ..runtime.execution.conditions import needs_confirmation
 from ..runtime.execution.overlap import mutable
 from ..runtime.results.result import is_cut
 from ..runtime.toolset import Toolset, adopt, is_toolset, registry_of
 
 if TYPE_CHECKING:
-    from types import UnionType
-
     from ..runtime.results import ToolResult
+    from ..runtime.table import Arguments
     from ..runtime.tool_info import ToolInfo
 
 _T = TypeVar("_T")
@@ -105,6 +107,30 @@ def _with_context(tools: Toolset, name: str, context: object) -> Toolset:
     # Only if it is needed, since a new Toolset has to load its tool again.
     takes_context = any(each.accepts(context) for each in tools.unbound(name))
     return tools.bind(context) if takes_context else tools
+
+
+def would_ask(info: ToolInfo, sent: Arguments) -> bool:
+    """Whether a call is valid and needs approval, for a framework that asks before it binds."""
+    if not (info.requires_confirmation and info.is_valid(sent)):
+        return False
+    if not info.is_conditional:
+        return True
+    view, name, option = info._view, info.name, info.options["requires_confirmation"]
+    needs = view.needs(name)
+    # Placeholders let the tool load. A condition that would be given one cannot be asked yet.
+    bound = bindings.match(view, name, needs)[0]
+    unbound = {each.name for each in needs.hidden} - bound.keys()
+    if not unbound.isdisjoint(option["parameters"]):
+        return True
+    try:
+        tool = BoundTool(view.bind((), dict.fromkeys(unbound)), name)
+    except Exception:
+        return True  # Its instance or its function is still to come.
+    try:
+        job: Any = SimpleNamespace(name=name, tool=tool, sent=sent, validated=tool.validate(sent))
+        return needs_confirmation(job)
+    except Exception:
+        return False  # The call will fail, so nobody need be asked.
 
 
 def reserved_by(

@@ -64,11 +64,8 @@ def adapt(
         bind: Given each call's ToolRuntime, it returns values by parameter name. Sync or async.
         errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
-    tools, raises, packages = (
-        adopt(tools),
-        is_raising(errors),
-        ("langchain", "langchain_core", "langgraph"),
-    )
+    tools, raises = adopt(tools), is_raising(errors)
+    packages = ("langchain", "langchain_core", "langgraph")
     infos = callable_only(tools, describe_functions(tools), bind, *packages, has_markers=True)
     return [LangChainTool.of(tools, info, bind, raises) for info in infos]
 

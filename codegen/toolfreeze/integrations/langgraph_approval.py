@@ -21,7 +21,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
 from pydantic_core import to_jsonable_python
 
-from ..runtime.execution.conditions import would_ask
+from .adapter import would_ask
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool

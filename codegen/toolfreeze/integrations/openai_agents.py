@@ -31,7 +31,6 @@ from agents.tool import (
 from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
-from ..runtime.execution.conditions import would_ask
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
 from ..runtime.toolset import Toolset, adopt
@@ -47,6 +46,7 @@ from .adapter import (
     provider_options,
     reserved_by,
     typed,
+    would_ask,
 )
 
 if TYPE_CHECKING:

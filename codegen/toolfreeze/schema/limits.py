@@ -11,7 +11,7 @@ from typing import Any
 
 from ..model.diagnostics import Problem
 from ..runtime import providers
-from ..runtime.subschemas import reach, target, walk
+from ..runtime.subschemas import reach, rewrite, target, walk
 
 Schema = dict[str, Any]
 
@@ -121,24 +121,11 @@ def _levels(schema: Schema, root: Schema | None, known: dict[str, int]) -> int:
 
 def _required_cycles(root: Schema) -> Iterator[Problem]:
     """Gemini unrolls a recursive type, and can stop only at a property that may be left out."""
-
-    def required_references(schema: Any) -> Iterator[str]:
-        if not isinstance(schema, dict):
-            return
-        if "$ref" in schema:
-            yield schema["$ref"]
-        below = [schema.get("properties", {}).get(name) for name in schema.get("required", ())]
-        below += [schema.get("items"), schema.get("additionalProperties")]
-        for key in ("anyOf", "oneOf", "prefixItems"):
-            below += schema.get(key, ())
-        for each in below:
-            yield from required_references(each)
+    required = _required_only(root)
 
     def returns(reference: str) -> bool:
-        reached = list(required_references(target(root, reference)))
-        for each in reached:
-            reached += set(required_references(target(root, each))).difference(reached)
-        return reference in reached
+        reached = reach(target(required, reference) or {}, required)
+        return any(node.get("$ref") == reference for node in reached)
 
     for name, schema in root.get("properties", {}).items():
         references = (node["$ref"] for node in reach(schema, root) if "$ref" in node)
@@ -148,6 +135,12 @@ def _required_cycles(root: Schema) -> Iterator[Problem]:
                 "required fields, which gemini may refuse: give one of those fields a default"
             )
             yield Problem("unconfirmed-limit", message, name)
+
+
+def _required_only(schema: Schema) -> Schema:
+    names = schema.get("required", ())
+    kept = {name: each for name, each in schema.get("properties", {}).items() if name in names}
+    return rewrite({**schema, "properties": kept}, _required_only)
 
 
 def usage(definition: Schema, provider: str) -> dict[str, int]:

@@ -15,13 +15,13 @@ from ..failures import failure
 from . import threads
 from .batch import THREADS
 from .deadlines import Interrupted, cancel_requests, finish_in_time
+from .driver import Driver
 from .invocation import is_unfinished, start
 from .overlap import abandon, objects_of
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Coroutine
 
-    from .driver import Driver
     from .job import Job
 
     Step = Callable[[Job, Driver], Coroutine[Any, Any, object]]
@@ -32,7 +32,7 @@ LOOP_THREADS = 256
 _places: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakValueDictionary()
 
 
-class AsyncDriver:
+class AsyncDriver(Driver):
     """Awaits async tools, and runs sync ones on threads: all on one, if `has_one_thread`."""
 
     has_loop = True
@@ -49,9 +49,6 @@ class AsyncDriver:
 
     async def wait(self, future: Future[Any]) -> Any:
         return future.result() if future.done() else await asyncio.wrap_future(future)
-
-    async def on_loop(self, steps: Callable[[Driver], Awaitable[None]]) -> None:
-        await steps(self)
 
     async def apart(
         self, steps: Callable[[Driver], Coroutine[Any, Any, None]], overdue: Future[None]

@@ -141,7 +141,10 @@ async def _enclose(hooks: Sequence[Around], job: Job, driver: Driver) -> None:
         job.hooks_entered += 1
         is_sync, is_async = (hasattr(type(manager), each) for each in ("__enter__", "__aenter__"))
         if is_async and (driver.has_loop or not is_sync):
-            await driver.on_loop(partial(_async_with, manager, inside))
+            from .async_driver import AsyncDriver
+
+            on_loop = driver if driver.has_loop else AsyncDriver()
+            await driver.resolve(_async_with(manager, inside, on_loop))
         elif is_sync:
             with manager:
                 await inside(driver)

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pkgutil import resolve_name
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
 
-from .. import bindings
-from ..bound_tool import BoundTool
 from ..marker import MARK
 from ..support import default_of, function_of
 from ..wrappers import layers
 from .arguments import ValidatedCall, with_own_defaults
-
-if TYPE_CHECKING:
-    from ..table import Arguments
-    from ..tool_info import ToolInfo
 
 
 def needs_confirmation(job: ValidatedCall) -> bool:
@@ -42,27 +34,3 @@ def needs_confirmation(job: ValidatedCall) -> bool:
         with suppress(KeyError):
             given[name] = values[name] if name in values else default_of(function, name)
     return bool(condition(**given))
-
-
-def would_ask(info: ToolInfo, sent: Arguments) -> bool:
-    """Whether a call is valid and needs approval, for a framework that asks before it binds."""
-    if not (info.requires_confirmation and info.is_valid(sent)):
-        return False
-    if not info.is_conditional:
-        return True
-    view, name, option = info._view, info.name, info.options["requires_confirmation"]
-    needs = view.needs(name)
-    # Placeholders let the tool load. A condition that would be given one cannot be asked yet.
-    bound = bindings.match(view, name, needs)[0]
-    unbound = {each.name for each in needs.hidden} - bound.keys()
-    if not unbound.isdisjoint(option["parameters"]):
-        return True
-    try:
-        tool = BoundTool(view.bind((), dict.fromkeys(unbound)), name)
-    except Exception:
-        return True  # Its instance or its function is still to come.
-    try:
-        job: Any = SimpleNamespace(name=name, tool=tool, sent=sent, validated=tool.validate(sent))
-        return needs_confirmation(job)
-    except Exception:
-        return False  # The call will fail, so nobody need be asked.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from threading import RLock
+from threading import RLock, get_ident
 from typing import TYPE_CHECKING, Any
 
 from ..logs import log_callback_failure
@@ -45,11 +45,10 @@ class LoopDelivery:
 
     def __init__(self, callback: OnProgress) -> None:
         import asyncio
-        import threading
 
         self._callback = callback
         self._loop = asyncio.get_running_loop()
-        self._thread_id, self._loop_thread = threading.get_ident, threading.get_ident()
+        self._loop_thread = get_ident()
         self._queue: deque[ProgressUpdate] = deque()
         self._task: asyncio.Task[None] | None = None
         self._closed = False
@@ -59,7 +58,7 @@ class LoopDelivery:
         if self._closed:
             return
         self._queue.append(update)
-        if self._thread_id() == self._loop_thread:
+        if get_ident() == self._loop_thread:
             self._deliver()
         elif not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._deliver)

@@ -17,8 +17,9 @@ from ..failures import describe, failure
 from ..providers import Call
 from ..registry import Registry
 from ..table_view import TableView
-from . import arguments, blocking, overlap
+from . import arguments, overlap
 from .batch import Batch
+from .driver import SYNC_DRIVER, complete
 from .job import Job
 from .masking import authors
 
@@ -62,7 +63,7 @@ def work(request: bytes) -> Outcome:
         job.validated = job.tool.validate(sent)
         arguments.restore(job, defaults)
         overlap.check_free(job)
-        value = blocking.attempt(job)
+        value = complete(SYNC_DRIVER.attempt(job))
     except Exception as error:
         cause = error.__cause__ or error
         try:

@@ -18,21 +18,24 @@ from ..providers import Call, ModelTurn
 from ..results import ToolResult, ToolResults, collect, from_error
 from ..table_view import check_name
 from .batch import THREADS, Batch
+from .driver import SYNC_DRIVER, Driver, complete
 from .job import Job
 from .lifecycle import answer, answer_in_turn, execute, finalize, finalize_started, prepare, tell
 from .overlap import objects_of, overlaps
-from .sync_driver import SYNC_DRIVER, complete
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable, Sequence
+    from collections.abc import Iterable, Sequence
 
-    from ..hooks import Confirm, OnProgress, Supply
+    from ..hooks import Confirm, OnProgress
     from ..registry import Registry
     from ..table import Arguments
     from .async_driver import AsyncDriver, Step
-    from .driver import Driver
 
 MAX_CALLS = 1000
+# The keywords of `Toolset.answer` that are attributes of its Batch.
+_SETTINGS = frozenset(
+    {"cache_scope", "from_app", "group", "raises", "reserved", "shared_part", "supply", "was_asked"}
+)
 
 
 def call(registry: Registry, name: str, arguments: Arguments, confirm: Confirm | None) -> Any:
@@ -68,28 +71,18 @@ def single(
     confirm: Confirm | None = None,
     on_progress: OnProgress | None = None,
     max_result_length: int | None = None,
-    group: Hashable | None = None,
-    shared_part: Callable[[object], object] | None = None,
-    reserved: dict[int, Any] | None = None,
-    cache_scope: Hashable | None = None,
-    passthrough: tuple[type[BaseException], ...] = (),
-    supply: Supply | None = None,
-    from_app: bool = False,
-    raises: bool = False,
-    was_asked: bool = False,
+    passthrough: Iterable[type[BaseException]] = (),
+    **settings: Any,
 ) -> Job:
     """Make the job for one call, from the keywords of `Toolset.answer`."""
     check_name(name)
     batch = Batch(registry, confirm, max_result_length=max_result_length, on_progress=on_progress)
-    batch.group = group
-    batch.shared_part = shared_part
-    batch.reserved = {} if reserved is None else reserved
-    batch.cache_scope = cache_scope
     batch.passthrough = tuple(passthrough)
-    batch.supply = supply
-    batch.from_app = from_app
-    batch.raises = raises
-    batch.was_asked = was_asked
+    for key, value in settings.items():
+        if key not in _SETTINGS:
+            raise TypeError(f"answer() got an unexpected keyword argument {key!r}")
+        if value is not None:
+            setattr(batch, key, value)
     return Job(batch, Call(call_id, name, arguments))
 
 

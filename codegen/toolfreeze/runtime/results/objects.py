@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from ..content import File
 from . import blocks
+from .reply import Reply
 from .serialize import jsonable, to_json
 from .signals import class_key
 
@@ -14,8 +15,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeAlias
-
-    from .reply import Reply
 
     # Adds an object to a reply, and returns the values in it that are still to be added.
     Reader: TypeAlias = Callable[[Reply, Any], list[Any] | None]
@@ -28,7 +27,7 @@ _TOOL_OUTPUTS = {("toolfreeze", "ToolOutput"), ("reactive_agents", "ToolOutput")
 def _find_reader(cls: type) -> Reader | None:
     """Find the reader for a class of result objects, or return None for any other class."""
     if hasattr(cls, "__toolfreeze_image__") or hasattr(cls, "__toolfreeze_file__"):
-        return _attachment
+        return Reply.attach
     if cls is blocks.UserContent:
         return _user_content
     return next((_READERS[key] for key in map(class_key, cls.__mro__) if key in _READERS), None)
@@ -66,10 +65,6 @@ def is_failed_output(value: object) -> bool:
         and getattr(value, "success", True) is False
         and not _TOOL_OUTPUTS.isdisjoint(map(class_key, kind.__mro__))
     )
-
-
-def _attachment(reply: Reply, content: Any) -> None:
-    reply.attach(content)
 
 
 def _user_content(reply: Reply, content: blocks.UserContent) -> None:
