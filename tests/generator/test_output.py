@@ -120,9 +120,10 @@ def test_a_file_that_is_not_ours_is_not_replaced(name, project):
     assert project.output() == {name: b"mine"}
 
 
-def test_a_merge_conflict_is_mended(built):
+@pytest.mark.parametrize("above", [b"<<<<<<< HEAD\n", b"# A long licence.\n" * 200], ids=len)
+def test_a_merge_conflict_or_a_licence_header_is_undone(above, built):
     before = built.output()
-    conflicted = {path: b"<<<<<<< HEAD\n" + data + b"=======\n" for path, data in before.items()}
+    conflicted = {path: above + data + b"=======\n" for path, data in before.items()}
     Project(built.folder / "generated").write(conflicted)
     built.generate()
     assert built.output() == before

@@ -128,6 +128,15 @@ def test_a_new_setting_stops_the_tools_that_it_bears_on(shop, settings, stale):
         assert refused() == set(stale.split())
 
 
+def test_sorting_the_settings_stops_no_tool(project):
+    options = {"paint": {"timeout": 5, "tags": ["b", "a"]}}
+    project.write(FILES).configure(**SETTINGS, options=options).generate()
+    project.configure(**SETTINGS, options={"paint": {"tags": ["a", "b"], "timeout": 5}})
+    with importable(project.folder):
+        assert refused() == set()
+    project.generate("--check")
+
+
 def test_settings_in_a_file_of_their_own(project):
     project.write(FILES).configure(**SETTINGS, inject=["user"])
     path = (project.folder / "pyproject.toml").rename(project.folder / "tools.toml")

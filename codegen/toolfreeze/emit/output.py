@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..model import atomic_io
-from ..model.header import HEADER
+from ..model.header import is_generated
 from ..runtime import providers
 from ..runtime.stale import SETTINGS_FILE
 from ..settings import UsageError
@@ -35,13 +35,9 @@ def read(output: str, path: str) -> bytes | None:
     return data.replace(b"\r\n", b"\n") if data and b"\r" in data else data
 
 
-def _has_header(data: bytes | None) -> bool:
-    return data is not None and HEADER.encode() in data[:1000]
-
-
 def _generated_files(output: str) -> Iterator[str]:
     """List the files in the output folder that toolfreeze wrote, and so may replace or remove."""
-    if not any(_has_header(read(output, name)) for name in ("__init__.py", "__init__.pyi")):
+    if not any(is_generated(read(output, name)) for name in ("__init__.py", "__init__.pyi")):
         return
     yield from ("tools.json", SETTINGS_FILE)
     yield from (f"schemas/{provider}.json" for provider in providers.NAMES)
@@ -51,7 +47,7 @@ def _generated_files(output: str) -> Iterator[str]:
             prefix = os.path.relpath(folder, output).replace(os.sep, "/")
             modules += [f"{prefix}/{name}" for name in names if name.endswith(".py")]
     for path in modules:
-        if _has_header(read(output, path)):
+        if is_generated(read(output, path)):
             # The JSON is removed first, since only the module's header shows that it is generated.
             yield from [f"{path[:-3]}.json", path] if path.startswith("dispatch/") else [path]
 
@@ -75,7 +71,7 @@ def changes(
     ]
     for path, old, _ in found:
         is_orphan = ours and path.startswith("dispatch/") and path.endswith(".json")
-        if old is not None and path not in ours and not is_orphan and not _has_header(old):
+        if old is not None and path not in ours and not is_orphan and not is_generated(old):
             raise UsageError(
                 f"{os.path.relpath(os.path.join(output, path))} was not written by toolfreeze, "
                 "so it is not replaced: move it, or choose another `output`"

@@ -24,7 +24,7 @@ from ..emit import output
 from ..frameworks import VENDORED
 from ..model import atomic_io
 from ..model.diagnostics import Diagnostic
-from ..model.header import HEADER
+from ..model.header import is_generated
 from ..model.outcomes import ModuleOutcome
 from ..settings import Settings
 from ..source import find
@@ -193,7 +193,7 @@ class _Layout:
         # Under a name that no package has, whatever a file imports relatively stays apart.
         unnamed = (File("-." * each.path.count(os.sep), each.path) for each in files)
         readable = filter(self._modules.is_readable, unnamed)
-        self.files = [e for e in readable if not self._modules.data(e).startswith(HEADER.encode())]
+        self.files = [each for each in readable if not is_generated(self._modules.data(each))]
 
     def _root(self, start: Path) -> Path:
         """Return the import root of the files in a folder."""
@@ -273,7 +273,7 @@ def _unused_output_path(parent: Path, name: str) -> Path:
     """Choose a name for the output that none of the user's modules has."""
     path = parent / name
     while path.exists() or path.with_suffix(".py").exists():
-        if (output.read(str(path), "__init__.py") or b"").startswith(HEADER.encode()):
+        if is_generated(output.read(str(path), "__init__.py")):
             break
         path = parent / f"{path.name}_tools"
     return path

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from ... import frameworks
-from ...model.header import HEADER
+from ...model.header import is_generated
 from ...settings import Settings
 from ...source import nodes
 from ...source.errors import SourceError
@@ -236,7 +236,7 @@ class Tracer:
             return External(module)
         for file in filter(None, map(self.modules.find, with_packages(module))):
             try:
-                if self.modules.data(file).startswith(HEADER.encode()):
+                if is_generated(self.modules.data(file)):
                     return External(_GENERATED)
             except SourceError:
                 return External(module)

@@ -20,8 +20,15 @@ _WATCHED = ("description", "inject", "options", "prefixes", "types", "wrappers")
 def watched(table: Mapping[str, Any]) -> dict[str, Any]:
     """Return the part of `[tool.toolfreeze]` that bears on tools, as JSON data."""
     kept = {name: table[name] for name in _WATCHED if table.get(name)}
-    data: dict[str, Any] = json.loads(json.dumps(kept, default=str))
+    data: dict[str, Any] = json.loads(
+        json.dumps(kept, default=str, sort_keys=True), object_hook=_with_sorted_lists
+    )
     return data
+
+
+def _with_sorted_lists(table: dict[str, Any]) -> dict[str, Any]:
+    """A formatter of TOML may sort them."""
+    return {k: sorted(v, key=str) if isinstance(v, list) else v for k, v in table.items()}
 
 
 def current(package_folder: str, file_name: str) -> dict[str, Any] | None:
