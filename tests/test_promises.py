@@ -43,6 +43,16 @@ def test_a_stored_contract_can_be_compared(tmp_path):
     assert project.cli("diff", "--against", "generated/tools.json").returncode == 1
 
 
+def test_a_stored_server_can_be_compared(tmp_path):
+    project = copy_of(CHECKOUT / "tests/formats/3/shop", tmp_path)
+    assert project.cli("diff", "--against", "generated/tools.json").returncode == 0
+    server = (tmp_path / "shop/server.py").read_text()
+    project.write({"shop/server.py": server.replace("@server.prompt()", "")})
+    done = project.cli("diff", "--against", "generated/tools.json")
+    assert done.returncode == 1
+    assert "reorder" in done.stdout
+
+
 def test_an_unknown_format_is_refused(tmp_path):
     project = copy_of(CHECKOUT / "tests/formats/1/pending", tmp_path)
     project.write({"generated/tools.json": '{"format": 1000, "tools": []}'})

@@ -14,14 +14,15 @@ from toolfreeze.cli.isolated import Isolated
 from toolfreeze.live.project import LiveProject
 from toolfreeze.settings import load
 
-SAMPLE = CHECKOUT / "tests/formats/facts-1"
+each_format = pytest.mark.parametrize("shop", [1, 2], indirect=True)
 SECRET = "hunter2"
 
 
 @pytest.fixture
-def shop(project, monkeypatch):
+def shop(project, monkeypatch, request):
     """The sample project with its facts. `installed` stands for its site-packages."""
-    shutil.copytree(SAMPLE, project.folder, dirs_exist_ok=True)
+    sample = CHECKOUT / f"tests/formats/facts-{getattr(request, 'param', 1)}"
+    shutil.copytree(sample, project.folder, dirs_exist_ok=True)
     monkeypatch.syspath_prepend(project.folder / "installed")
     monkeypatch.setenv("PYTHONPATH", str(project.folder / "installed"))
     monkeypatch.setenv("SHOP_TOKEN", SECRET)
@@ -59,9 +60,10 @@ def record(project):
     return done
 
 
-def test_facts_of_format_1_build_with_nothing_installed(shop):
+@each_format
+def test_stored_facts_build_with_nothing_installed(shop):
     shutil.rmtree(shop.folder / "installed")
-    shop.write({"shop.py": b"raise SystemExit\n" + (SAMPLE / "shop.py").read_bytes()})
+    shop.write({"shop.py": b"raise SystemExit\n" + (shop.folder / "shop.py").read_bytes()})
     shop.generate()
     tools = shop.records()
     orders = tools["orders"]["input_schema"]
@@ -72,6 +74,15 @@ def test_facts_of_format_1_build_with_nothing_installed(shop):
     assert list(tools["restock"]["input_schema"]["properties"]) == ["item"]
 
 
+@pytest.mark.parametrize("shop", [2], indirect=True)
+def test_a_stored_definition_builds_and_runs(shop):
+    shop.generate()
+    assert shop.records()["track"]["input_schema"]["properties"]["parcel"]["maxLength"] == 50
+    code = "from generated import tools; print(tools.call('track', {'parcel': 'P1'}))"
+    assert shop.python(code) == "P1 is on its way\n"
+
+
+@each_format
 def test_recording_again_writes_the_same_and_no_secret(shop):
     before = facts(shop)
     assert shop.cli("record", "--check").returncode == 0
@@ -85,6 +96,7 @@ def test_recording_again_writes_the_same_and_no_secret(shop):
     assert shop.cli("verify").returncode == 0
 
 
+@each_format
 def test_the_real_class_validates_calls(shop):
     shop.generate()
     code = """
@@ -113,10 +125,8 @@ def test_the_real_class_validates_calls(shop):
         ("def restock", "def refill"),
     ],
 )
-@pytest.mark.parametrize("is_format_1", [True, False])
-def test_an_edit_to_the_text_of_a_fact_asks_to_record_again(old, new, is_format_1, shop):
-    if not is_format_1:
-        record(shop)
+@each_format
+def test_an_edit_to_the_text_of_a_fact_asks_to_record_again(old, new, shop):
     shop.generate()
     edit(shop, "shop.py", old, new)
     done = shop.cli("generate")
@@ -133,6 +143,7 @@ def test_recording_again_ends_the_error(shop):
     assert shop.records()["orders"]["input_schema"]["properties"]["limit"]["maximum"] == 100
 
 
+@each_format
 def test_other_edits_are_read_from_source(shop):
     edit(shop, "shop.py", "item: str", "item: str, crates: int = 1")
     edit(

@@ -1,0 +1,4 @@
+__all__ = ["MOST"]
+
+MOST = 1000
+COATS = 3
