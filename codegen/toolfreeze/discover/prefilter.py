@@ -55,18 +55,23 @@ _OWN_PACKAGES = {each.packages[0] for each in frameworks.ALL if not each.has_com
 # A hand-written definition has a description or a helper for tools, and some sign of a schema.
 _DESCRIPTIONS = ("description", "DESCRIPTION", "get_description", "tool*", "Tool*")
 _DESCRIBED = re.compile(r"""(?i)description["']?(?:: *\w+)? *[:=(]|tool\w*\(|tools *=|tool\):""")
-_DEFINES = re.compile(
-    r"""["']type["']: *["'](?:object|string|integer|number|boolean)|model_json_schema\("""
-    r"""|["'](?:parameters|input_schema|inputSchema)["']:|["']function["']: *\{\s*["']name"""
-    r"""|\b(?:parameters\w*|input_schema)(?:: .+)? *= *(?:\{|[A-Z_]{2,}\b|\w*schema)"""
-    r"""|\binputSchema *=|^class \w*\([\w., ]*(?:Tool|ToolHandler|ToolBase)\b""",
-    re.MULTILINE,
+# Each starts with plain text, which `re` finds far sooner than one of several alternatives.
+_SCHEMA_SIGNS = (
+    r"""type["']: *["'](?:object|string|integer|number|boolean)""",
+    r"model_json_schema\(",
+    r"""function["']: *\{\s*["']name""",
+    *(
+        rf"""{word}(?:["']:|\w*(?:: .+)? *= *(?:\{{|[A-Z_]{{2,}}\b|\w*schema))"""
+        for word in ("parameters", "input_schema")
+    ),
+    r"""inputSchema(?:["']:| *=)""",
+    r"\nclass \w*\([\w., ]*(?:Tool|ToolHandler|ToolBase)\b",
 )
 
 
 def may_write_definitions(text: str) -> bool:
     """Whether a file's text may have a tool definition that is written by hand."""
-    return bool(_DESCRIBED.search(text) and _DEFINES.search(text))
+    return any(re.search(each, text) for each in _SCHEMA_SIGNS) and bool(_DESCRIBED.search(text))
 
 
 class Leads(NamedTuple):

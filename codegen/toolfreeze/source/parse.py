@@ -30,9 +30,9 @@ cst.ConcatenatedString._validate = _validate_adjacent  # type: ignore[method-ass
 
 def parse_module(source: Text, left_out: tuple[Span, ...] = ()) -> SyntaxTree:
     """Parse a file, with an empty tuple in place of each span `left_out`. Raises SourceError."""
-    check_depth(source)
     code, text = _blanked(source.text, (0, len(source.text)), left_out)
     try:
+        check_depth(Text(code))
         with _reading(source):
             converter = Statements(text)
             body = converter.body(cst.parse_module(code).body)
@@ -52,6 +52,7 @@ def parse_body(source: Text, span: Span, left_out: Iterable[Span], class_name: s
     converter = Statements(" " * start + text)
     converter.at, converter.class_name = start, class_name
     try:
+        check_depth(Text(code))
         with _reading(source):
             block = cst.ensure_type(cst.parse_statement(f"if 1:{code}"), cst.If).body
             return converter.body(block.body)
