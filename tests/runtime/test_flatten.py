@@ -138,3 +138,22 @@ def test_verify_and_the_stale_guard_follow_the_model(project):
     for old, new in (("ge=1", "ge=2"), ("Flatten[Page]", "Page")):
         project.write({"app.py": SOURCE.replace(old, new)})
         assert "toolfreeze generate" in project.python(call)
+
+
+@pytest.mark.parametrize("sent", [{}, {"maxPrice": 9, "roomType": "suite"}])
+def test_an_approver_edits_an_aliased_field_by_the_name_that_is_shown(freeze, sent):
+    tools, _ = freeze("""
+        from pydantic import BaseModel, Field
+        from toolfreeze import Flatten, tool
+
+        class Stay(BaseModel):
+            max_price: int = Field(7, alias="maxPrice")
+            room_type: str = Field("suite", alias="roomType")
+
+        @tool(requires_confirmation=lambda max_price: max_price > 5)
+        def book(stay: Flatten[Stay]) -> str:
+            "Book."
+            return f"{stay.room_type} for {stay.max_price}"
+    """)
+    result = tools.answer("book", sent, confirm=lambda call: {**call.arguments, "max_price": 3})
+    assert result.value == "suite for 3"

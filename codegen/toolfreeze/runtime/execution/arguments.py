@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from pydantic_core import to_jsonable_python
 
 from ..errors import ToolExecutionError, ToolValidationError
-from ..support import default_of, function_of
+from ..support import default_of, function_of, without
 from ..validation.decoding import parse
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def edit(job: ValidatedCall, edited: Mapping[str, Any], shown: dict[str, Any]) -
     """Give the call new arguments. A value that is still as in the snapshot `shown` is kept."""
     sent = parse(job.name, job.sent)
     changes = _Edit()
-    job.sent = changes.as_sent(edited, shown, sent, ())
+    job.sent = _under_aliases(job, changes.as_sent(edited, shown, sent, ()))
     job.is_edited |= job.sent != sent
     job.validated = job.tool.validate(job.sent)
     restore(job, changes.kept)
@@ -149,6 +149,18 @@ def edit(job: ValidatedCall, edited: Mapping[str, Any], shown: dict[str, Any]) -
         values = json_form([*_fields_at(job.validated, path[:-1]).values()])
         if values and given not in values and str(given) not in map(str, values):
             raise _refusal(job, path, f"{given!r}, which is not what it would run with")
+
+
+def _under_aliases(job: ValidatedCall, sent: dict[str, Any]) -> dict[str, Any]:
+    """Give each edited `Flatten` field its alias, since it was shown under its Python name."""
+    offered = job.tool.view.record(job.name)["input_schema"].get("properties", {})
+    aliases = {
+        name: field.validation_alias
+        for parameter in _flattened(job.validated)
+        for name, field in getattr(job.validated[parameter], "__pydantic_fields__", {}).items()
+        if name in sent and name not in offered and field.validation_alias in [*offered]
+    }
+    return without(sent, *aliases) | {alias: sent[name] for name, alias in aliases.items()}
 
 
 def _refusal(job: ValidatedCall, path: Path, what: str) -> ToolValidationError:
