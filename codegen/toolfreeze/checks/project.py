@@ -168,7 +168,7 @@ def find_duplicate_names(
 
 def _are_methods_of_different_classes(tools: Sequence[ToolOutcome]) -> bool:
     """Each such method runs only on a bound instance of its class, so none can run for another."""
-    owners = {tool.frozen.plan.entry.owner if tool.frozen else None for tool in tools}
+    owners = {tool.frozen.plan.owner if tool.frozen else None for tool in tools}
     return None not in owners and len(owners) == len({tool.source for tool in tools}) == len(tools)
 
 

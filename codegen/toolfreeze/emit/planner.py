@@ -25,17 +25,7 @@ from ..evaluate.scopes import (
     ImportBinding,
     TypeParamBinding,
 )
-from ..model.call_plan import (
-    ArgumentField,
-    CallPlan,
-    CallTarget,
-    Declarations,
-    DeferredImport,
-    DispatchEntry,
-    HiddenParameter,
-    LivePart,
-    ResultType,
-)
+from ..model.call_plan import ArgumentField, CallPlan, CallTarget, LivePart
 from ..model.references import ANY, REFERENCE, NoSourceForm, literal, looked_up, reference, support
 from ..model.spec import Absent, OwnStyle, Parameter
 from ..runtime.options import OPTIONS
@@ -61,11 +51,12 @@ def _for_type_checkers(root: Provenance, *, is_written: bool) -> Iterator[Bindin
         yield from () if each in in_hint else each.type_checking_only
 
 
-def _deferred_import(binding: Binding) -> DeferredImport | None:
+def _deferred_import(binding: Binding) -> tuple[str, str, str] | None:
+    """Return the module, the name and the origin of an import under TYPE_CHECKING."""
     if not (isinstance(binding, ImportBinding) and binding.point.scope.kind == "module"):
         return None
     origin = ":".join(filter(None, (binding.origin, binding.attribute)))
-    return DeferredImport(binding.module, binding.name, origin)
+    return binding.module, binding.name, origin
 
 
 def _is_overloaded(function: FunctionBinding) -> bool:
@@ -120,27 +111,38 @@ class Planner:
         is_exact = validator is None
         fields = tuple(self._field(each, is_exact, omissible) for each in spec.parameters)
         model, writer = self._model(), ArgumentWriter(self._interpreter, tool, self._report)
-        entry = DispatchEntry(
-            owner=self._owner.source if self._owner else None,
-            model=model,
-            is_nested=self._is_nested,
-            is_async=spec.is_async,
-            deferred_imports=self._deferred_imports(fields) if is_exact else (),
-            own_defaults=tuple(own_defaults(spec)) if is_exact else (),
-            closes_classes=is_exact and spec.closes_classes,
-            validator=validator,
-            has_object_union=has_object_union,
-            flattened=description.flattened,
-            options=dict(sorted(spec.options.items())),
-            hidden=self._hidden(),
-            contexts=self._contexts(),
-            handwritten=self._handwritten(),
-            has_explicit_description=tool.has_own_description,
-            style=None if spec.style in get_args(OwnStyle) else spec.style,
-            declarations=self._declarations() if is_dispatched else (),
-            marked_options=self._marked_options(),
-            has_supplied=bool(tool.has_supplied or candidate.bound or tool.convention == "mapping"),
-        )
+        owner = self._owner.source if self._owner else None
+        result, about_result = self._result_type() if is_dispatched else (None, {})
+        # These keys are part of the stored format. An empty value is left out.
+        entry = {
+            "owner": owner,
+            "nested": self._is_nested,
+            "source": spec.source,
+            "live": {field.name: field.live_parts for field in fields if field.live_parts},
+            "model": model,
+            "imports": is_exact and self._deferred_imports(fields),
+            **about_result,
+            # The parameters whose Python default overrides a default in their type.
+            "own_defaults": is_exact and list(own_defaults(spec)),
+            # Whether a class that does not set `extra` refuses unknown keys.
+            "closed": is_exact and spec.closes_classes,
+            "nulls_first": has_object_union,
+            "flattened": description.flattened,
+            "validator": validator,
+            "async": spec.is_async,
+            "options": dict(sorted(spec.options.items())),
+            # These three tell `verify` what it cannot compare, and how to read the docstring.
+            "advertised": self._handwritten(),
+            "described": tool.has_own_description,
+            "style": None if spec.style in get_args(OwnStyle) else spec.style,
+            "hidden": self._hidden(),
+            "contexts": self._contexts(),
+            # These two are for the stale guard where there is no source. `supplied` says that the
+            # function's parameters differ from the tool's, as where a decorator supplies some.
+            "marked": self._marked_options(),
+            "supplied": bool(tool.has_supplied or candidate.bound or tool.convention == "mapping"),
+            "checksums": is_dispatched and self._checksums(),
+        }
         return CallPlan(
             name=spec.name,
             source=spec.source,
@@ -154,39 +156,40 @@ class Planner:
             hidden_fields=self._hidden_fields(),
             returns=returns,
             call_returns=returns if is_undecorated else ANY,
-            result=self._result_type() if is_dispatched else ResultType(),
-            entry=entry,
+            result=result,
+            owner=owner,
+            evaluates_hints=is_exact,
+            entry=json.dumps({key: value for key, value in entry.items() if value}),
         )
 
-    def _declarations(self) -> tuple[Declarations, ...]:
+    def _checksums(self) -> dict[str, list[str]]:
         hidden = {each.name for each in self._tool.spec.hidden}
         found = tool_declarations(self._interpreter, self._tool.candidate, hidden)
         # Output without a checksum would differ from that of a Python which can parse the module.
         for module in (each.module for each in found if not each.checksum):
             message = f"this Python cannot parse {module}: correct it, or build with a newer Python"
             self._report.add(SYNTAX_ERROR, message)
-        return found
+        return {module: stored for module, *stored in found}
 
-    def _result_type(self) -> ResultType:
+    def _result_type(self) -> tuple[str | None, dict[str, object]]:
+        """Return the type that the serializer is given, and what the entry says of it."""
         annotation, point = self._tool.candidate.function.node.returns, self._tool.signature.point
         if annotation is None:
-            return ResultType()
+            return None, {}
         try:
             hint = ResultUnparser(self._interpreter).hint(annotation, point)
         except NoSourceForm:
-            return ResultType(is_live=True)
-        if hint == ANY:
-            return ResultType()
-        if not REFERENCE.search(hint):
-            return ResultType(hint)
+            return None, {"live_result": True}
+        if hint == ANY or not REFERENCE.search(hint):
+            return None if hint == ANY else hint, {}
         # Where the type cannot be read to its end, run time finds the rest of these in the source.
         with self._interpreter.recording(Provenance()) as provenance, suppress(NotStaticError):
             self._interpreter.annotation(annotation, point)
         imports = map(_deferred_import, _for_type_checkers(provenance, is_written=True))
-        return ResultType(hint, deferred_imports=tuple(sorted({*filter(None, imports)})))
+        return hint, {"result_imports": sorted({*filter(None, imports)})}
 
-    def _frozen_validator(self, description: Description) -> tuple[str | None, bool]:
-        """Return the core schema as JSON, if it needs no class, and if it has an object union."""
+    def _frozen_validator(self, description: Description) -> tuple[object, bool]:
+        """Return the core schema, if it needs no class, and if it has an object union."""
         tool = self._tool
         has_replaced_type = any(
             provenance.replaced
@@ -194,10 +197,7 @@ class Planner:
             for provenance in parameter.provenance.reach(into_definitions=False)
         )
         needs_classes = tool.model or has_replaced_type or description.flattened
-        if needs_classes or not (frozen := plain.freeze(description.core_schema)):
-            return None, False
-        schema, has_object_union = frozen
-        return json.dumps(schema), has_object_union
+        return (not needs_classes and plain.freeze(description.core_schema)) or (None, False)
 
     def _handwritten(self) -> tuple[str, ...]:
         """List the parameters whose schema comes from the settings or an explicit schema."""
@@ -223,16 +223,16 @@ class Planner:
                         marked += [name] * (OPTIONS[name].type.normalize(value) == frozen[name])
         return tuple(marked)
 
-    def _hidden(self) -> tuple[HiddenParameter, ...]:
+    def _hidden(self) -> list[dict[str, object]]:
         injected = {
             each.name
             for each in self._tool.candidate.function.node.params
             if each.annotation and last_name(unsubscripted(each.annotation)) == "Injected"
         }
-        return tuple(
-            HiddenParameter(each.name, each.required, each.kind, each.name in injected)
-            for each in self._tool.spec.hidden
-        )
+        return [
+            {"name": h.name, "required": h.required, "kind": h.kind, "injected": h.name in injected}
+            for h in self._tool.spec.hidden
+        ]
 
     def _contexts(self) -> tuple[str, ...]:
         """List the hidden parameters that take a framework's own context."""
@@ -367,7 +367,7 @@ class Planner:
                 )
                 self._report.add(LOCAL_CLASS, message, name)
 
-    def _deferred_imports(self, fields: tuple[ArgumentField, ...]) -> tuple[DeferredImport, ...]:
+    def _deferred_imports(self, fields: tuple[ArgumentField, ...]) -> list[tuple[str, str, str]]:
         """List the TYPE_CHECKING imports that real classes, or live annotations, will look up."""
         tool = self._tool
         live = {field.name for field in fields if field.live_parts}
@@ -380,7 +380,7 @@ class Planner:
                 else:
                     message = f"{binding.dotted} is defined only for type checkers"
                     self._report.add(LOCAL_CLASS, message, name)
-        return tuple(sorted(imports))
+        return sorted(imports)
 
     def _mutable_defaults(self) -> dict[str, str]:
         signature, defaults = self._tool.signature, {}

@@ -77,7 +77,7 @@ def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[
         own = imports.groups(at_run_time=True)
         for_checkers = imports.groups(at_run_time=False, indent=4)
         tools.append({"imports": own, "checker_imports": for_checkers, "blocks": blocks})
-        entries.append(f"  {json.dumps(plan.name)}: {json.dumps({**names, **_entry_json(plan)})}")
+        entries.append(f"  {json.dumps(plan.name)}: {json.dumps(names | json.loads(plan.entry))}")
     modules = imports.modules()
     # `import a.b as c` would give a function `b` that the package `a` has imported from `a.b`.
     loads = "".join(f"    {name} = import_module({literal(m)})\n" for m, name in modules.items())
@@ -113,44 +113,12 @@ def _blocks(plan: CallPlan, imports: Imports) -> tuple[dict[str, str], list[str]
     if plan.async_target:
         names["async_call"] = imports.fresh(f"acall_{stem}")
         blocks.append(_call(names["async_call"], parameters, plan, plan.async_target, imports))
-    if plan.result.hint and plan.result.hint.isidentifier():
-        names["returns"] = plan.result.hint
-    elif plan.result.hint:
+    if plan.result and plan.result.isidentifier():
+        names["returns"] = plan.result
+    elif plan.result:
         names["returns"] = imports.fresh(f"result_type_of_{stem}")
-        blocks.append(_result_type(names["returns"], plan.result.hint, imports))
+        blocks.append(_result_type(names["returns"], plan.result, imports))
     return names, [_formatted(block) for block in blocks]
-
-
-def _entry_json(plan: CallPlan) -> dict[str, object]:
-    """Give a dispatch entry the keys that the runtime reads. They are part of the stored format."""
-    entry = plan.entry
-    live = {field.name: field.live_parts for field in plan.fields if field.live_parts}
-    values = {
-        "owner": entry.owner,
-        "nested": entry.is_nested,
-        "source": plan.source,
-        "live": live,
-        "model": entry.model,
-        "imports": entry.deferred_imports,
-        "result_imports": plan.result.deferred_imports,
-        "live_result": plan.result.is_live,
-        "own_defaults": entry.own_defaults,
-        "closed": entry.closes_classes,
-        "nulls_first": entry.has_object_union,
-        "flattened": entry.flattened,
-        "validator": entry.validator and json.loads(entry.validator),
-        "async": entry.is_async,
-        "options": entry.options,
-        "advertised": entry.handwritten,
-        "described": entry.has_explicit_description,
-        "style": entry.style,
-        "hidden": [parameter._asdict() for parameter in entry.hidden],
-        "contexts": entry.contexts,
-        "marked": entry.marked_options,
-        "supplied": entry.has_supplied,
-        "checksums": {module: stored for module, *stored in entry.declarations},
-    }
-    return {key: value for key, value in values.items() if value}
 
 
 def _typed_dict(
