@@ -58,6 +58,12 @@ def test_a_listing_by_hand_is_reported(build):
     assert build("plain", source).codes == ["TF407"]
 
 
+def test_a_listing_outside_the_sources_is_not_reported(build):
+    other = "import app\nfrom mcp.server import Server\nServer(app.mcp.name, on_list_tools=print)"
+    assert build("mcp", other=other).codes == []
+    assert build("mcp", settings={"sources": ["app.py", "other.py"]}).codes == ["TF407"]
+
+
 REGISTRY = """
 import functools
 from fastmcp import FastMCP

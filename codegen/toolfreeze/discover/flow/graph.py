@@ -151,7 +151,12 @@ class Graph:
 
     def resolve(self, sources: Collection[str]) -> ProjectFlow:
         """Turn what was recorded into the facts for each module, and findings that name tools."""
-        findings = [*self._conditional(), *self._findings()]
+        # A listing outside the sources is of tools that are not meant to be frozen.
+        findings = [
+            each
+            for each in (*self._conditional(), *self._findings())
+            if each.kind != "listing" or each.site.module in sources
+        ]
         findings += (Finding("unfollowed", *each) for each in self.unfollowed.items())
         offers = Offers(self.holders, self._imports, sources)
         tools = self._tool_facts(sources, offers.prefixes())
