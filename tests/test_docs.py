@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import json
 import re
 import sys
 
@@ -123,7 +124,7 @@ def test_examples(page, project):
 @pytest.mark.parametrize("page", ["builtins", "search", "mcp-client"])
 def test_an_extra(page, project, monkeypatch):
     built("docs/running.md", project)
-    server = next(text for _, text in pages.blocks("docs/migration.md"))
+    server = pages.blocks("docs/migration.md")[0][1]
     project.write({"server.py": server, "docs/guide.txt": "", "scratch/notes.txt": ""})
     monkeypatch.setenv("PATH", Repository(project.folder).env["PATH"])
     run_script(f"docs/{page}.md", project)
@@ -173,6 +174,37 @@ def test_a_stream_at_the_token_limit(reason, told, project, monkeypatch):
     assert printed.startswith(told)
 
 
+def test_the_front(project, monkeypatch):
+    [(_, settings)] = pages.blocks("docs/front.md")
+    project.write({"server.py": pages.blocks("docs/migration.md")[0][1]})
+    monkeypatch.setenv("PATH", Repository(project.folder).env["PATH"])
+    entry = json.loads(settings)["mcpServers"]["notes"]
+    cache = {"XDG_CACHE_HOME": str(project.folder)}
+    with Client(Server(**entry, cwd=project.folder, env=cache)) as client:
+        assert client.tools.call("find_notes", {"words": "tea"}) == ["buy tea"]
+
+
+def test_standalone_settings(project):
+    source = """
+        def add(a: int, b: int) -> int:
+            "Add."
+            return a + b
+
+        def wipe(user: str) -> None:
+            "Delete everything."
+    """
+    pages.follow("docs/shipping.md#Standalone", project.write({"shop/tools.py": source}))
+    project.generate()
+    project.python("""
+        import sys
+        from shop.generated import tools
+
+        assert tools.call("plus", {"a": 1, "b": 2}) == 3
+        assert tools.bind(user="ada").answer("wipe").pending
+        assert "toolfreeze" not in sys.modules
+    """)
+
+
 def test_a_served_lifespan(project):
     built("docs/mcp.md", project.write(SERVED))
     words = ["-m", "toolfreeze", "serve", "--toolset", "app:open_tools"]
@@ -199,7 +231,7 @@ def test_a_binding_for_each_request(project):
 
 
 def test_a_service_pauses_and_resumes(project, monkeypatch):
-    built("docs/providers.md", project)
+    built("docs/providers.md", project.configure(sources=["billing.py"], strict=True))
     script = [[("1", "cancel_plan", {})], []]
     with loopback.model("anthropic", script, stream=True) as (url, requests):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
@@ -215,7 +247,7 @@ def test_a_service_pauses_and_resumes(project, monkeypatch):
 
             asyncio.run(main())
         """)
-    assert requests[0]["tools"][0]["name"] == "cancel_plan"
+    assert requests[0]["tools"][0]["strict"]
     assert requests[1]["messages"][-1]["content"][0]["content"] == "cancelled for ada"
 
 

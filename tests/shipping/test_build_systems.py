@@ -1,11 +1,13 @@
 """Generation at build time: the hatchling hook, and `toolfreeze.generate` for any other system."""
 
+import re
 import sys
 import tarfile
 import zipfile
 
 import pytest
 
+import pages
 import toolfreeze
 from projects import Project
 from shipping.installs import ADD, marked, succeeded, uv, venv
@@ -54,7 +56,10 @@ def answer(built, package, project):
 
 
 def test_hatchling_from_sdist_to_wheel(project, wheel, tmp_path_factory):
-    hatch_project(project, wheel, "src/", "src/shop/generated")
+    [(_, recipe)] = pages.blocks("docs/shipping.md#Hatchling")
+    text = re.sub(r'git\+<[^"]*', wheel.as_uri(), recipe)
+    text += 'standalone = true\ndiscover = "public"\n[project]\nname = "shop"\nversion = "1"\n'
+    hatch_project(project, wheel, "src/").write({"pyproject.toml": text})
     uv("build", "--sdist", project.folder)
     (sdist,) = project.folder.glob("dist/*.tar.gz")
     with tarfile.open(sdist) as archive:
@@ -117,8 +122,7 @@ def test_setuptools_through_the_function(project, wheel):
     )
     project.write(
         {
-            "pyproject.toml": text
-            + '    [tool.setuptools.package-data]\n    "*" = ["*.json", "*.pyi"]',
+            "pyproject.toml": text + pages.blocks("docs/shipping.md")[0][1],
             "setup.py": "import setuptools, toolfreeze\ntoolfreeze.generate()\nsetuptools.setup()",
             "src/shop/__init__.py": "",
             "src/shop/tools.py": PLAIN,
