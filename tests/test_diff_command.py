@@ -248,15 +248,19 @@ def test_a_saved_listing(project):
 
 GUARDED = """
 from fastmcp import FastMCP
-from security import Audit, is_staff, logged, require_admin, verifier
+from security import Audit, Timing, is_staff, logged, require_admin, scopes, verifier
+from security import by_day, paid, role, staff_only
 from toolfreeze import Injected
 
-mcp = FastMCP(auth=verifier)
+mcp = FastMCP(auth=verifier, middleware=[Timing(), Audit(0)])
 mcp.add_middleware(Audit(1))
 mcp.add_middleware(Audit(2))
 
-@mcp.tool(auth=is_staff)
+@mcp.tool(auth=[is_staff, scopes("pay")])
 @logged
+@staff_only
+@paid
+@role("clerk")
 @require_admin
 def refund(amount: int, user: Injected[str] = "") -> str:
     "Refund an amount."
@@ -272,20 +276,62 @@ import functools
 def logged(function):
     @functools.wraps(function)
     def wrapper(*args, **kwargs):
-        return function(*args, **kwargs)
+        try:
+            return function(*args, **kwargs)
+        except KeyError as problem:
+            raise ValueError from problem
     return wrapper
 
 def require_admin(function):
     return function
+
+class Audit: ...
+class Timing: ...
+
+def insist():
+    assert context.user
+
+def staff_only(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        insist()
+        return function(*args, **kwargs)
+    return wrapper
+
+def paid(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        if context.is_free:
+            return "Pay first."
+        return function(*args, **kwargs)
+    return wrapper
+
+def role(name):
+    def decorate(function):
+        @functools.wraps(function)
+        def wrapper(*args, **kwargs):
+            if name not in context.roles:
+                raise PermissionError
+            return function(*args, **kwargs)
+        return wrapper
+    return decorate
 """
 
 
 @pytest.mark.parametrize(
     ("old", "new", "unsafe"),
     [
-        ("auth=verifier", "", ["erase", "refund"]),
+        ("auth=verifier, ", "", ["erase", "refund"]),
         ("mcp.add_middleware(Audit(1))", "", ["erase", "refund"]),
-        ("auth=is_staff", "", ["refund"]),
+        ("Audit(1)", "Timing()", ["erase", "refund"]),
+        (", Audit(0)]", "]", ["erase", "refund"]),
+        (", Audit(0)])", "])\nmcp.add_middleware(Audit(0))", []),
+        ("[is_staff, ", "[", ["refund"]),
+        ("[is_staff, ", "[by_day, is_staff, ", []),
+        ('"pay"', '"read"', ["refund"]),
+        ('"clerk"', '"guest"', ["refund"]),
+        ("@staff_only\n", "", ["refund"]),
+        ("@paid\n", "", ["refund"]),
         ("@require_admin", "", ["refund"]),
         ("Injected[str]", "str", ["refund"]),
         ("if is_staff():\n    @mcp.tool\n    def", "@mcp.tool\ndef", ["erase"]),
@@ -301,6 +347,57 @@ def test_a_guard_that_is_gone_is_unsafe(project, old, new, unsafe):
     found = changes(project, "--against", "generated")
     assert [tool for kind, tool, _ in found if kind == "unsafe"] == unsafe
     assert project.cli("diff", "--against", "generated").returncode == bool(unsafe)
+
+
+PROMPTED = """
+import os
+from fastmcp import FastMCP
+
+mcp = FastMCP(instructions="Be kind.")
+
+@mcp.prompt(name="greet")
+def greet() -> str: ...
+
+@mcp.tool
+def track(order: str) -> str:
+    "Say where an order is now."
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ('"greet"', "os.getenv('A')", "unreadable\n  app:mcp: prompts.greet: cannot be read in"),
+        ('"Be kind."', "os.getenv('A')", "wording\n  app:mcp: instructions cannot be read in"),
+        ("mcp.tool", "mcp.tool(description=os.getenv('A'))", "new version is not read in full"),
+        ('now."', "now.\"\nmcp.disable(names={'track'})", "breaking\n  track: now taken away"),
+        (
+            'ck(order: str) -> str:\n    "Say',
+            'ce(order: str) -> str:\n    "Tell',
+            "renamed to trace",
+        ),
+        (
+            'ck(order: str) -> str:\n    "Say where',
+            'sh(order: str) -> str:\n    "Bin it if',
+            "removed",
+        ),
+    ],
+)
+def test_what_became_of_it_is_told_truly(project, old, new, told):
+    project.write({"old/app.py": PROMPTED, "new/app.py": PROMPTED.replace(old, new)})
+    done = project.cli("diff", "--against", "old", "--to", "new")
+    assert told in done.stdout + done.stderr
+
+
+def test_an_array_that_loses_its_items_in_a_listing(project):
+    def listing(**items):
+        schema = {"type": "object", "properties": {"users": {"type": "array", **items}}}
+        return json.dumps({"tools": [{"name": "restrict", "inputSchema": schema}]})
+
+    project.write({"good.json": listing(items={"type": "string"}), "bad.json": listing()})
+    found = changes(project, "--against", "good.json", "--to", "bad.json")
+    assert found[0] == ("breaking", "restrict", "input.users")
+    assert changes(project, "--against", "bad.json", "--to", "bad.json") == []
 
 
 AGENTS = """

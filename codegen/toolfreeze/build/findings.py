@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..checks import protections
 from ..checks.reporter import FileReporter
 from ..discover.flow.records import Finding, Site
+from ..discover.guards import CONDITION
 from ..discover.recorded import RECORDED_FINDINGS, is_accounted_for
 from ..discover.sites import expression_at
 from ..emit.layout import fragment
@@ -61,8 +62,8 @@ def with_guards(findings: Sequence[Finding], tools: Sequence[ToolOutcome]) -> li
     }
     by_key = _by_key(tools)
     for each in (finding for finding in findings if finding.kind in _GUARDS):
-        name = _INCIDENTAL.sub("", each.subject)
-        guard = (name, each.site) if name else (protections.CONDITION, None)
+        name = each.guard or _INCIDENTAL.sub("", each.subject)
+        guard = (name, each.site) if name else (CONDITION, None)
         for tool in _covered(each, by_key):
             guards[id(tool)].add(guard)
     guarded = []

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from ..checks import rules
 from ..checks.clients import UNSTABLE_LISTING, SentTool
-from ..checks.protections import own_guards
 from ..checks.registration import UNREADABLE_FEATURE
 from ..checks.reporter import FileReporter, ToolReporter
 from ..checks.schema_errors import explain_failure, unreadable_type
@@ -17,6 +16,7 @@ from ..checks.source_files import SOURCE_TOO_LARGE, SYNTAX_ERROR, ToolModule
 from ..discover.candidates import Candidate, ModuleProblem
 from ..discover.features import FeatureReader
 from ..discover.flow.records import Feature, FlowFacts
+from ..discover.guards import own_guards
 from ..discover.resolved import ResolvedTool, own_policies
 from ..discover.tools import ToolReader
 from ..emit.layout import fragment
@@ -156,7 +156,7 @@ class _ModuleFreezer:
                 option_keys=tuple(options.settings_keys),
                 declared_name=options.declared_name,
                 tags=options.tags,
-                guards=tuple(own_guards(options)),
+                guards=tuple(own_guards(self._reader.interpreter.names, options)),
             )
             report.check(options)
             tool = self._reader.resolve(options)

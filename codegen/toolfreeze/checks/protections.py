@@ -1,23 +1,16 @@
 """Rules for what guards a tool in its framework, and would not guard a frozen call."""
 
-import re
 from collections.abc import Iterator
 
 from ..discover.flow.records import FindingKind
 from ..discover.options import ToolOptions
 from ..frameworks.roles import Protection
-from ..source.nodes import Attribute, Call, Name
 from .options import DROPPED_OPTION, UNKNOWN_KEYWORD
 from .registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
 from .rule import Rule, Violation, sample
 
 _AGENTS = "from agents import function_tool\n\n"
 _OR_STAY = "If calls stay in the framework, set `dispatch = false`. Otherwise"
-CONDITION = "a condition on offering it"
-# Only its name tells a decorator that guards from one that logs or formats.
-_GUARDING_NAME = re.compile(
-    r"(?i)auth(?!or(?!i))|access|admin|approv|confirm|guard|permi|protect|redact|require|restrict"
-)
 
 DROPPED_PROTECTION = Rule(
     code="TF305",
@@ -43,20 +36,6 @@ def check_protective_keywords(options: ToolOptions) -> Iterator[Violation]:
             )
         elif use.option == "requires_confirmation" and use.unknown:
             yield Violation(f"{use.name} is known only at run time: {use.unknown}")
-
-
-def own_guards(options: ToolOptions) -> Iterator[str]:
-    """Name the guards that a tool's definition shows, for the contract."""
-    for use in options.keywords:
-        is_computed = use.option == "requires_confirmation" and use.unknown
-        if is_computed or (isinstance(use.role, Protection) and not use.is_off):
-            yield f"{use.name}=..."
-    for expr, _, marker in options.candidate.decorators:
-        match expr.func if isinstance(expr, Call) else expr:
-            case Name(name) | Attribute(_, name) if not marker and _GUARDING_NAME.search(name):
-                yield f"@{name}"
-    if options.candidate.is_conditional:
-        yield CONDITION
 
 
 SERVER_PROTECTION = Rule(

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         if name not in accepted
     ]
     warnings += [
-        f"the {label} version may have more tools: {each.location}: {each.code} {each.message}"
+        f"the {label} version is not read in full: {each.location}: {each.code} {each.message}"
         for label, side in (("old", old), ("new", new))
         for each in side.problems
         if each.severity != "error"

@@ -30,7 +30,11 @@ _BESIDE_THE_POINT = (
     portability.PROVIDER_LIMIT.code,
     project.UNUSED_INJECTION.code,
 )
-_MAY_HIDE_TOOLS = (registration.UNFOLLOWED_REGISTRATION.code, registration.HANDWRITTEN_LISTING.code)
+_NOT_READ = (
+    registration.UNFOLLOWED_REGISTRATION.code,
+    registration.HANDWRITTEN_LISTING.code,
+    documentation.UNFOLDABLE_DESCRIPTION.code,
+)
 _LAYOUT = ("sources", "functions", "roots", "exclude", "output")
 _UNSHALLOW = (
     ". This is a shallow clone, which lacks older commits and often other branches: "
@@ -171,7 +175,7 @@ def _contract(build: Build, settings: Settings) -> Contract:
         each
         for each in build.diagnostics
         if (each.severity == "error" and (each.tool or each.location != project.SETTINGS_FILE))
-        or each.code in _MAY_HIDE_TOOLS
+        or each.code in _NOT_READ
     ]
     accepted = settings.accepted_changes if settings.table else None
     found = contract.read(build.files["tools.json"], "the build")

@@ -69,6 +69,7 @@ class KeywordUse:
     is_off: bool = False
     unknown: NotStaticError | None = None
     invalid: str | None = None
+    value: Placed | None = None
 
     @property
     def option(self) -> str | None:
@@ -156,7 +157,7 @@ class MarkerReader:
             self._options.unread_spreads.append(marker.written)
         arguments += [(key, marker.role(key), value) for key, value in given.items() if key]
         for name, role, placed in arguments:
-            self._read_keyword(KeywordUse(marker.written, name, role), placed)
+            self._read_keyword(KeywordUse(marker.written, name, role, value=placed), placed)
 
     def finish(self) -> str:
         """Return the tool's name, and read what depends on all of the markers."""

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from .call_plan import CallPlan
 from .diagnostics import Diagnostic, Location
 
+# Among a tool's guards, this says that its server always takes it away.
+REMOVAL = "its removal from the server"
+
 
 class FrozenTool(NamedTuple):
     """A tool that passed its checks. `record` and `definitions` are JSON text, ready to join."""

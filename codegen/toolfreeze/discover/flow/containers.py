@@ -9,6 +9,7 @@ from ... import frameworks
 from ...frameworks.interface import Container, Framework, Method
 from ...frameworks.roles import CarriedOption, Effect, Masks, Named, Protection, Role, is_guard
 from ...frameworks.web import WEB
+from ...model.outcomes import REMOVAL
 from ...model.pythons import STANDARD_MODULES
 from . import factories, features, items
 from .conditions import without
@@ -220,7 +221,8 @@ def judge_keyword(
         case "middleware" | "server-protection":
             judge_plugins(tracer, holder, value, role == "middleware", at, written)
         case Protection() if protects(role, value):
-            graph.report("protection", at.name_site, written, holder)
+            for guard in [_guard_name(force(each)) for each in leaves(value)] or [""]:
+                graph.report("protection", at.name_site, written, holder, guard=guard)
         case "hides-tags" | "keeps-tags" if role == "keeps-tags" or truth(value) is not False:
             tags = strings_in(value)
             selection = Selection(frozenset(), tags, role == "keeps-tags") if tags else None
@@ -282,9 +284,11 @@ def remove(
     """Report that some of a holder's tools are taken away. No `selection` means any of them."""
     given = subject.given if isinstance(subject, Holder) else subject.conditions
     # A switch of the deployment's, such as a list in the environment, may well leave every tool.
-    is_possible = not is_known and bool(without(tracer.conditions, given))
-    kind: FindingKind = "possible-protection" if is_possible else "protection"
-    tracer.graph.report(kind, at.name_site, f"{at.name}()", subject, selection=selection)
+    is_certain = not without(tracer.conditions, given)
+    kind: FindingKind = "protection" if is_known or is_certain else "possible-protection"
+    guard = REMOVAL if is_certain and selection else ""
+    written = f"{at.name}()"
+    tracer.graph.report(kind, at.name_site, written, subject, selection=selection, guard=guard)
 
 
 def judge_plugins(
@@ -294,10 +298,10 @@ def judge_plugins(
     found = list(leaves(value))
     if any(isinstance(each.value, Items) and each.value.is_open for each in options_of(value)):
         found.append(Unknown())
-    for each in map(base_of, map(force, found)):
+    for each in map(force, found):
         kind: FindingKind | None = "server-protection"
-        selection, subject, prefix = None, written, None
-        match each:
+        selection, subject, prefix, guard = None, written, None, _guard_name(each)
+        match each := base_of(each):
             case Constant():
                 kind = kind if each.value else None
             case Holder():
@@ -319,8 +323,20 @@ def judge_plugins(
             ):
                 kind, subject = "protection", made_by.rpartition(".")[2]
         if kind:
-            site = at.name_site
-            tracer.graph.report(kind, site, subject, holder, selection=selection, prefix=prefix)
+            tracer.graph.report(
+                kind, at.name_site, subject, holder, selection=selection, prefix=prefix, guard=guard
+            )
+
+
+def _guard_name(value: Value) -> str:
+    """Name a middleware or a check by its class or function, and not by where that is kept."""
+    match value:
+        case Instance(Class(node)) | Class(node) | Function(node):
+            return node.name
+        case Unknown(str(path)) | External(path) if path.partition(".")[0] not in STANDARD_MODULES:
+            parts = path.split(".")
+            return next((each for each in parts if each[:1].isupper()), parts[-1])
+    return ""
 
 
 def _own_tools(middleware: Instance) -> Value | None:

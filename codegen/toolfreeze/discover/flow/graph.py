@@ -136,13 +136,14 @@ class Graph:
         selection: Selection | None = None,
         prefix: str | None = None,
         keys: Collection[str] = (),
+        guard: str = "",
     ) -> None:
         """Record a finding about holders or tools. It covers the tools that they get later, too.
 
         `keys` are functions that it also covers, if they turn out to be tools.
         """
         self.events += 1
-        finding = Finding(kind, site, subject, frozenset(keys), selection, prefix)
+        finding = Finding(kind, site, subject, frozenset(keys), selection, prefix, guard)
         self._reports.append(_Report(finding, subjects))
 
     def tools_of(self, *subjects: Holder | Tool) -> list[Tool]:

@@ -178,6 +178,8 @@ class Finding(NamedTuple):
     selection: Selection | None = None
     # What a renaming puts before each name, if that is all that it does.
     prefix: str | None = None
+    # What tools.json calls it, if it is a guard that `subject` does not tell from others.
+    guard: str = ""
 
 
 class FlowFacts(NamedTuple):

@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from ...model.diagnostics import Diagnostic
-from ...runtime import options
+from ...model.features import SECTIONS
+from ...model.outcomes import REMOVAL
+from ...runtime import options, subschemas
 from .contract import Contract, Record, StoredTool, comparable
 from .narrowing import gained, lost, moved
 from .shapes import canonical
@@ -18,12 +21,9 @@ FAILING = KINDS[:3]
 _Key: TypeAlias = Callable[[Record], Hashable]
 
 # The lists that a server and a prompt hold, with the field that identifies each item.
-_MEMBERS = {
-    "prompts": "name",
-    "resources": "uri",
-    "resource_templates": "uri_template",
-    "arguments": "name",
-}
+_MEMBERS = {**SECTIONS, "arguments": "name"}
+# The share of its words that a description keeps, if a tool was renamed and reworded at once.
+_ALIKE = 0.7
 _TEXTS = ("name", "instructions", "description")
 
 
@@ -53,11 +53,12 @@ class Change(NamedTuple):
 
 def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[Change]:
     """List every change, most severe first. An undecidable one counts as breaking."""
+    found = list(_refused_by_clients(old, new))
     old, new = comparable(old, new)
     # A reason was reviewed with one break, so an entry that the old version has covers no more.
     reasons = dict((new.accepted or {}).items() - (old.accepted or {}).items())
     reasons |= dict.fromkeys(allowed, "allowed on the command line")
-    found = list(_tools(old, new))
+    found += _tools(old, new)
     found += _servers(old, new, found)
     unique: dict[Hashable, Change] = {}
     for each in sorted(found, key=lambda each: (KINDS.index(each.kind), each.tool)):
@@ -68,6 +69,24 @@ def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[C
         # A change such as a new pattern both loses and gains values: report it once.
         unique.setdefault((each.tool, each.source, each.place, each.message), each)
     return list(unique.values())
+
+
+def _refused_by_clients(old: Contract, new: Contract) -> Iterator[Change]:
+    """Find what TF510 cannot: a server's own code may drop `items`, which only a listing shows."""
+
+    def bare_arrays(contract: Contract) -> set[tuple[str, str]]:
+        return {
+            (tool["name"], f"input.{parameter['name']}")
+            for tool in contract.tools
+            for root in [tool["input_schema"]]
+            for parameter in _parameters(root)
+            for each in subschemas.reach(root["properties"][parameter["name"]], root)
+            if "array" in subschemas.listed_types(each) and "items" not in each
+        }
+
+    message = "is now an array with no `items`, so VS Code refuses the tool"
+    for name, place in sorted(bare_arrays(new) - bare_arrays(old)) if new.format is None else ():
+        yield Change("breaking", place, message, tool=name)
 
 
 def _paired(
@@ -108,6 +127,7 @@ def _tools(old: Contract, new: Contract) -> Iterator[Change]:
         lambda each: shared[each["source"]] == 1 and each["source"],
         lambda each: each["description"] and canonical(each["input_schema"]) + each["description"],
         lambda each: each["description"],
+        lambda each: _likeness(each, ours),
     ):
         if before and after:
             found = list(_tool(before, after))
@@ -121,6 +141,14 @@ def _tools(old: Contract, new: Contract) -> Iterator[Change]:
         renamed_to = after["name"] if after and after["name"] != name else None
         for each in found:
             yield each._replace(tool=name, renamed_to=renamed_to, source=after.get("source", ""))
+
+
+def _likeness(tool: Record, among: Sequence[Record]) -> Hashable:
+    """Key a tool by the description nearest to its own, among those with the same parameters."""
+    schema = tool["input_schema"]
+    texts = [tuple(e["description"].split()) for e in among if e["input_schema"] == schema]
+    near = get_close_matches(tuple(tool["description"].split()), filter(None, texts), 1, _ALIKE)
+    return (canonical(schema), near[0]) if near else None
 
 
 def _refused(contract: Contract) -> dict[tuple[str, str], Diagnostic]:
@@ -184,7 +212,11 @@ def _tool(old: Record, new: Record) -> Iterator[Change]:
             yield Change(kind, "options", moved(ours, theirs, name))
     had, has = (Counter[str](each.get("guards", ())) for each in (old, new))
     yield from (Change("unsafe", "guards", f"{each} is gone") for each in had - has)
-    yield from (Change("compatible", "guards", f"{each} added") for each in has - had)
+    for each in has - had:
+        if each == REMOVAL:
+            yield Change("breaking", "", "now taken away from its server")
+        else:
+            yield Change("compatible", "guards", f"{each} added")
     for field in sorted((old.keys() | new.keys()) - StoredTool.model_fields.keys()):
         if canonical(old.get(field)) != canonical(new.get(field)):
             yield Change("breaking", field, "changed, and cannot be compared")
@@ -193,9 +225,8 @@ def _tool(old: Record, new: Record) -> Iterator[Change]:
 def _input(old: Record, new: Record) -> Iterator[Change]:
     schema = old["input_schema"]
     ours, theirs = _parameters(schema), _parameters(new["input_schema"])
-    for each in theirs:
-        if each["name"] in old.get("hidden", ()):
-            yield Change("unsafe", f"input.{each['name']}", "was hidden, and the model now sets it")
+    exposed = [f"input.{each['name']}" for each in theirs if each["name"] in old.get("hidden", ())]
+    yield from (Change("unsafe", each, "was hidden, and the model now sets it") for each in exposed)
     renames = {
         before["name"]: after["name"]
         for before, after in _paired(ours, theirs, _fields("name"), _fields("schema", "required"))
@@ -208,7 +239,7 @@ def _input(old: Record, new: Record) -> Iterator[Change]:
         schema = schema | {"properties": properties}
         if "required" in schema:
             schema["required"] = [renames.get(name, name) for name in schema["required"]]
-    yield from _schema("input", schema, new["input_schema"])
+    yield from (e for e in _schema("input", schema, new["input_schema"]) if e.place not in exposed)
 
 
 def _parameters(schema: Mapping[str, Any]) -> list[Record]:
@@ -255,7 +286,7 @@ def _servers(old: Contract, new: Contract, known: Sequence[Change]) -> list[Chan
                 continue
             own = [_came_or_went("", f"{noun} ", is_removed=bool(before))]
         else:
-            own = list(_member("", before, after))
+            own = list(_server(before, after))
             found += _offered(label, before, after, sources)
         found += (each._replace(tool=label, source=label) for each in own)
     return found
@@ -278,6 +309,22 @@ def _offered(label: str, old: Record, new: Record, told: set[str]) -> Iterator[C
             change = Change("compatible", "", f"now offered by {label}")
         renamed_to = after.get("name") if before else None
         yield change._replace(tool=name, source=source, renamed_to=renamed_to)
+
+
+def _server(old: Record, new: Record) -> Iterator[Change]:
+    """Compare two servers. A gap in a part that only one of them leaves unread is no change."""
+    ours, theirs = (set(each.get("unread", ())) for each in (old, new))
+    sides = ("old", "added", ours - theirs), ("new", "removed", theirs - ours)
+    for each in _member("", old, new):
+        part = each.place.partition(".")[0] or each.message.partition(" ")[0]
+        for version, verb, unread in sides:
+            if part in unread and verb in each.message:
+                noun = each.message.partition(verb)[0]
+                message = f"{noun}cannot be read in the {version} version"
+                # Wording breaks no caller, whatever it has become.
+                kind: Kind = "wording" if each.kind == "wording" else "unreadable"
+                each = Change(kind, each.place, message)
+        yield each
 
 
 def _member(place: str, old: Record, new: Record) -> Iterator[Change]:

@@ -1,0 +1,77 @@
+"""Names the guards that a tool's definition shows, so that `diff` notices when one goes."""
+
+import re
+from collections.abc import Iterator
+
+from ..evaluate.names import Names
+from ..evaluate.scopes import DefinitionBinding, Placed
+from ..frameworks.roles import Protection
+from ..source import nodes
+from ..source.walk import callee, calls, flatten, last_name, own_calls, words
+from .options import ToolOptions
+
+CONDITION = "a condition on offering it"
+_GUARDING_NAME = re.compile(
+    r"(?i)auth(?!or(?!i))|access|admin|approv|confirm|guard|permi|protect|redact|require|restrict"
+)
+# A role or a scope is one short word. Longer text is a message, or may be a secret.
+_ROLE = re.compile(r"\S{1,30}")
+
+
+def own_guards(names: Names, options: ToolOptions) -> Iterator[str]:
+    for use in options.keywords:
+        if use.option == "requires_confirmation" and use.unknown:
+            yield f"{use.name}=..."
+        elif isinstance(use.role, Protection) and not use.is_off:
+            yield from (f"{use.name}={each}" for each in _checks(names, use.value))
+    for applied, where, marker in options.candidate.decorators:
+        expr, point = names.expand(applied, where)
+        if not marker and (
+            _GUARDING_NAME.search(last_name(callee(applied)))
+            or _may_refuse(names, names.symbol(callee(expr), point))
+        ):
+            yield f"@{_named(expr)}"
+    if options.candidate.is_conditional:
+        yield CONDITION
+
+
+def _checks(names: Names, value: Placed | None) -> list[str]:
+    expr = names.expand(*value)[0] if value else nodes.Opaque()
+    return list(map(_named, expr.items if isinstance(expr, nodes.List | nodes.Tuple) else [expr]))
+
+
+def _named(expr: nodes.Expr) -> str:
+    """Name a check, with the roles or scopes that it is given."""
+    given = words(*expr.args, *expr.keywords) if isinstance(expr, nodes.Call) else ()
+    roles = ", ".join(sorted(set(filter(_ROLE.fullmatch, given))))
+    return (last_name(callee(expr)) or "...") + (roles and f"({roles})")
+
+
+def _may_refuse(names: Names, decorator: object) -> bool:
+    """Whether a decorator's wrapper may fail, or answer by itself, other than on an exception."""
+    if not isinstance(decorator, DefinitionBinding):
+        return False
+    for scope in list(decorator.inner.nested())[1:]:
+        for point, statement in scope.statements:
+            if any(each.kind == "try" and each.arm for each in point.guards):
+                continue
+            helpers = (names.symbol(each.func, point) for each in own_calls(statement))
+            bodies = (each.node.body for each in helpers if isinstance(each, DefinitionBinding))
+            if any(map(_fails, [statement, *(each for body in bodies for each in flatten(body))])):
+                return True
+            is_conditional = any(each.kind == "if" for each in point.guards)
+            if is_conditional and _answers(statement):
+                return True
+    return False
+
+
+def _fails(statement: nodes.Statement) -> bool:
+    return isinstance(statement, nodes.Raise | nodes.Assert)
+
+
+def _answers(statement: nodes.Statement) -> bool:
+    """Whether it returns what is neither a variable nor a call that passes `*args` on."""
+    if not isinstance(statement, nodes.Return) or isinstance(statement.value, nodes.Name):
+        return False
+    given = (each for call in calls(statement) for each in call.args)
+    return not any(isinstance(each, nodes.Starred) for each in given)
