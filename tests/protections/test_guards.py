@@ -611,9 +611,9 @@ def test_a_project_that_takes_too_long_to_follow_is_refused(build, monkeypatch):
     assert "TF312" in build("fastmcp").codes
 
 
-@pytest.mark.parametrize(("most", "codes"), [(3, ["TF305"]), (2, ["TF312", "TF312", "TF405"])])
-def test_too_many_files_that_lead_to_tools_are_refused(most, codes, build, monkeypatch):
-    monkeypatch.setattr("toolfreeze.discover.prefilter.MAX_FILES", most)
+@pytest.mark.parametrize(("most", "codes"), [(200, ["TF305"]), (100, ["TF312", "TF312", "TF405"])])
+def test_too_much_source_that_leads_to_tools_is_refused(most, codes, build, monkeypatch):
+    monkeypatch.setattr("toolfreeze.discover.prefilter.MAX_INDIRECT_BYTES", most)
     made = build(
         "fastmcp",
         first="import app\ndef get(): return app.mcp",

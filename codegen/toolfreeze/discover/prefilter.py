@@ -8,7 +8,7 @@ and in any case if it has the name of a method that guards.
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -38,8 +38,8 @@ _METHODS = ANYWHERE - {MARKER_USE} | {"tools"}
 _MARKERS = frameworks.MODULE_SPECS.union(
     each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES
 )
-# The most files that may lead to tools without naming a marker or a framework themselves.
-MAX_FILES = 400
+# The most source that may lead to tools without naming a marker or a framework itself.
+MAX_INDIRECT_BYTES = 4 * 2**20
 # A framework's ready-made tool, or a module of them. `ToolMessage` and the like are only data.
 _READY_MADE = re.compile(r"Tool(s|kit|set|Spec)?$|tools\.(?!.*(Tool|Context))|tool[a-z_]*$")
 _IMPORT = re.compile(r"\bfrom +[\w.]+ +import\b|\bimport +[\w.]+")
@@ -88,8 +88,8 @@ class Leads(NamedTuple):
 class Prefilter:
     """`leading` holds, by module, the names that lead to tools. `spread` works them out.
 
-    Past `MAX_FILES`, only the files that lead to tools directly are kept, and `cut_off` is one
-    of the others.
+    Past `MAX_INDIRECT_BYTES`, only the files that lead to tools directly are kept, and `cut_off`
+    is one of the others.
     """
 
     def __init__(
@@ -107,7 +107,6 @@ class Prefilter:
         self._sources = sources
         self._leads: dict[File, Leads] = {}
         self._packages = {_first(each.module) for each in modules.index.files}
-        self._indirect: set[File] = set()
         self._actors: dict[str, list[File]] = {}
         self._markers = _MARKERS.union(each.rpartition(".")[2] for each in settings.decorators)
 
@@ -120,23 +119,22 @@ class Prefilter:
         users = self._mentioning(_PACKAGES).union(inside)
         waiting = {each for each in users if each in has_tool or index.holds_any(each, _NAMES)}
         waiting |= self._mentioning(self._markers)
-        waiting = self._judge(waiting)
-        direct, leading = dict(self._leads), dict(self.leading)
-        while waiting and not self.cut_off:
-            waiting = self._judge(waiting, direct)
-        if self.cut_off:
-            self._leads, self.leading = direct, leading
+        direct = {file: self.leads(file, self._outline(file)) for file in sorted(waiting)}
+        waiting = self._adopt(direct)
+        leading, indirect = dict(self.leading), set[File]()
+        while waiting:
+            found = {file: self.leads(file, self._outline(file)) for file in sorted(waiting)}
+            indirect.update(e for e in found if found[e].used and not direct.get(e, Leads()).used)
+            if sum(len(self._outline(each).text) for each in indirect) > MAX_INDIRECT_BYTES:
+                self._leads, self.leading, self.cut_off = direct, leading, min(indirect)
+                return
+            waiting = self._adopt(found)
 
-    def _judge(self, files: set[File], direct: Collection[File] = ()) -> set[File]:
-        """Judge some files, and return those that may use a name which has come to lead."""
+    def _adopt(self, found: Mapping[File, Leads]) -> set[File]:
+        """Note how some files lead to tools. Return those that may use a name which now does."""
         index, waiting = self._modules.index, set[File]()
-        for file in sorted(files):
-            leads = self._leads[file] = self.leads(file, self._outline(file))
-            if direct and leads.used and file not in direct:
-                self._indirect.add(file)
-                if len(self._indirect) > MAX_FILES:
-                    self.cut_off = file
-                    break
+        self._leads |= found
+        for file, leads in found.items():
             known = self.leading.get(file.module, frozenset())
             if added := leads.names - known:
                 self.leading[file.module] = known | added

@@ -94,7 +94,7 @@ class _Schedule:
         if file := tracer.prefilter.cut_off:
             graph, site = tracer.graph, Site(file.module, 0, 0)
             graph.report("too-complex", site, "", *graph.holders, *graph.tools)
-            graph.unfollowed[site] = "too many files lead to tools, so this one is not followed"
+            graph.unfollowed[site] = "too much source leads to tools, so this file is not followed"
 
     def _refuse(self, unfinished: list[str]) -> None:
         """Report every tool that the code which was not followed to its end could have reached."""

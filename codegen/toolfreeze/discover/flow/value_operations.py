@@ -29,6 +29,7 @@ from .values import (
 
 _MAX_OPTIONS = 24
 _MAX_NESTING = 4
+_COLLECTIONS = (Items, Choice)
 
 
 def force(value: Value) -> Value:
@@ -76,13 +77,13 @@ def _is_same(one: Value, other: Value) -> bool:
     return one is other
 
 
-def leaves(value: Value) -> Iterator[Value]:
+def leaves(*values: Value) -> Iterator[Value]:
     """Yield the values inside any collections and choices. Each of those is opened once."""
     seen: set[Value] = set()
-    waiting = [value]
+    waiting = list(reversed(values))
     while waiting:
         current = waiting.pop()
-        if not isinstance(current, Items | Choice):
+        if not isinstance(current, _COLLECTIONS):
             yield current
         elif current not in seen:
             seen.add(current)
@@ -94,8 +95,8 @@ def is_framework_object(value: Value) -> bool:
     """Tell whether a value is, or holds, a server, an agent, a toolset or a tool."""
     for each in leaves(value):
         if isinstance(each, Instance):
-            parts = (part for inner in each.attributes.values() for part in leaves(inner))
-            if each.base or any(isinstance(part, Holder | Tool) for part in parts):
+            parts = leaves(*each.attributes.values())
+            if each.base or not {Holder, Tool}.isdisjoint(map(type, parts)):
                 return True
         elif isinstance(each, Holder | Tool | Plugin | FactoryCall):
             return True
