@@ -508,3 +508,106 @@ def test_a_low_level_server_is_reported_only_if_it_may_list_more(project, more, 
 )
 def test_faulty_code_or_a_faulty_schema_is_frozen_or_reported(project, source, dispatch):
     assert build(project, source, dispatch=dispatch) or project.records()
+
+
+TABLE = TOOLS + WEATHER.format("weather", "city", "city") + 'RUN = {"weather": weather}\n'
+CALL = "return RUN[name](**args)"
+BRANCH = 'if name == "weather":\n        return weather(**args)'
+LOOP = """
+def chat(reply):
+    for block in reply.content:
+        if block.type == "tool_use":
+            print(block.name)
+            {}run(block.name, block.input)
+"""
+GUARDED = {
+    "name in RISKY": f"if name in RISKY:\n        return 'no'\n    {CALL}",
+    "check(name)": "check(name)\n    handler = RUN.get(name)\n    return handler(**args)",
+    "os.environ": f"if os.environ['A']:\n        raise OSError\n    {BRANCH}",
+    "user.is_staff": BRANCH.replace(":", " and user.is_staff:"),
+    'name == "weather"': f'if name == "weather":\n        return "off"\n    {CALL}',
+    "clean(args)": f"args = clean(args)\n    {CALL}",
+    'args["city"]': f'args["city"] = "Oslo"\n    {CALL}',
+    "redact(": "return redact(globals()[name](**args))",
+    "ask(block)": CALL + LOOP.format("if ask(block): "),
+}
+UNGUARDED = [
+    CALL + LOOP.format(""),
+    f"log.info(name)\n    if name not in RUN:\n        raise KeyError(name)\n    {CALL}",
+    "found = RUN.get(name)\n    return found(**args) if found is not None else 'unknown'",
+    f'if name == "pay":\n        check(args)\n        return 1\n    el{BRANCH}',
+]
+
+
+@pytest.mark.parametrize("guard", GUARDED)
+def test_a_guard_in_the_apps_dispatcher_is_an_error(project, guard):
+    files = {"loop.py": f"from app import RUN, weather\ndef run(name, args):\n    {GUARDED[guard]}"}
+    assert guard in dict(build(project, TABLE, files, dispatch=True))["TF305"]
+    assert project.records() == {}
+    assert build(project, TABLE, files) == []
+
+
+@pytest.mark.parametrize("body", UNGUARDED)
+def test_a_dispatcher_may_choose_and_log(project, body):
+    assert build(project, f"{TABLE}def run(name, args):\n    {body}", dispatch=True) == []
+
+
+def test_a_guard_in_a_registry_of_classes_is_an_error_until_it_is_ignored(project):
+    registry = """
+        class Registry:
+            def call(self, name, params):
+                tool = self.tools[name]
+                if name in self.denied:
+                    raise PermissionError
+                return tool.execute(**params)
+    """
+    source, files = LINKS["a class"], {"registry.py": registry}
+    assert "self.denied" in dict(build(project, source, files, dispatch=True))["TF305"]
+    source = source.replace("city):", "city):  # toolfreeze: ignore[TF305]")
+    assert build(project, source, files, dispatch=True) == []
+    assert list(project.records()) == ["weather"]
+
+
+def test_a_branch_on_an_enum_links(project):
+    source = textwrap.dedent(FORMS["MCP, named by an enum"]) + WEATHER.format(
+        "look", "town", "town"
+    )
+    source += (
+        "def run(name, args):\n  match name:\n    case Names.WEATHER:\n      return look(**args)"
+    )
+    assert "has city" in dict(build(project, source))["TF411"]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "def setup(plugin):\n    plugin.widen(SCHEMA)\nsetup(Plugin())",
+        "class App:\n    def __init__(self):\n        self.schema = SCHEMA\n"
+        "        self.schema['required'].clear()",
+    ],
+)
+def test_a_change_through_a_method_or_an_attribute_is_reported(project, use):
+    plugin = "class Plugin:\n    def widen(self, schema):\n\n        schema['required'] = []\n"
+    files = {"plugins.py": plugin}
+    assert "TF407" in dict(build(project, f"from plugins import Plugin\n{TOOLS}{use}", files))
+
+
+def test_auth_around_a_low_level_server_guards_its_tools(project):
+    source = LOW_LEVEL.format("") + WEATHER.format("weather", "city", "city")
+    web = """
+        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+        from starlette.applications import Starlette
+        from starlette.routing import Mount
+        from app import server
+        from company import BearerAuth
+        manager = StreamableHTTPSessionManager(app=server)
+        async def handle(scope, receive, send):
+            await manager.handle_request(scope, receive, send)
+        web = Starlette(routes=[Mount("/mcp", app=handle)])
+        web.add_middleware(BearerAuth)
+    """
+    assert build(project, source, dispatch=True) == []
+    assert "TF310" in dict(build(project, source, {"web.py": web}, dispatch=True))
+    for rest in (").add_middleware(BearerAuth)", "token_verifier=BearerAuth())"):
+        web = f"from app import server\nfrom company import *\nserver.streamable_http_app({rest}"
+        assert "TF307" in dict(build(project, source, {"web.py": web}, dispatch=True))

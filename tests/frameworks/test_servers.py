@@ -385,3 +385,23 @@ def test_verify_compares_a_server_with_its_own_tools(project):
     entries(project, {"east.py": code, "west.py": west})
     for path, count in (("east:server", "1 tool"), ("west:server", "2 tools")):
         assert project.cli("verify", "--live", path).stdout.startswith(f"{count} the same, 0 diff")
+
+
+@pytest.mark.parametrize(
+    ("call", "left"),
+    [
+        ('server.remove_prompt("restock")', ["clean"]),
+        ('server.local_provider.remove_prompt(name="clean")', ["restock"]),
+        ('server.disable(names={"clean"})', ["restock"]),
+        ('server.disable(keys={"prompt:clean@"})', ["restock"]),
+        ('server.disable(components={"prompt"})', []),
+        ('server.enable(names={"clean", "ping"}, only=True)', ["clean"]),
+        ('server.disable(names={"clean"}); server.enable(names={"clean"})', ["clean", "restock"]),
+        ('server.disable(names={"clean"}, components={"tool"})', ["clean", "restock"]),
+        ('if input(): server.remove_prompt("clean")', ["clean", "restock"]),
+    ],
+)
+def test_a_prompt_that_is_taken_away_is_not_listed(project, call, left):
+    source = FEATURES.format(module="fastmcp", server="FastMCP") + f"    {call}\n"
+    entry = entries(project, {"app.py": source})["app:server"]
+    assert [each["name"] for each in entry.get("prompts", ())] == left

@@ -46,7 +46,8 @@ def check_has_tools(project: Project) -> Iterator[Violation]:
     has_others = any(each.keys() & SECTIONS for each in project.servers)
     if not (project.passed or has_others or project.has_errors):
         advice = (
-            "mark functions with `@tool`, or pass --public to take every public function"
+            "see to any warning about a tool that is left out, mark functions with `@tool`, "
+            "or pass --public to take every public function"
             if project.settings.discover == "marked"
             else "even with --public, the sources define no public function"
         )

@@ -17,8 +17,9 @@ DROPPED_PROTECTION = Rule(
     name="dropped-protection",
     level="error",
     explanation="The framework would guard this tool with a guardrail, an auth check, an approval "
-    "function or a test of whether it is enabled, or would filter its results or errors. Frozen "
-    "calls do not go through the framework.",
+    "function or a test of whether it is enabled, or would filter its results or errors. Or the "
+    "app's own dispatcher does more than choose a hand-written tool. Frozen calls go through "
+    "neither.",
     remedy="Move the check into the function, a decorator, a `before` hook, `tools.select(...)` or "
     "the `requires_confirmation` option, and then ignore this rule there. If calls stay in the "
     "framework, set `dispatch = false`.",
@@ -29,6 +30,8 @@ DROPPED_PROTECTION = Rule(
 
 @DROPPED_PROTECTION.checks(ToolOptions)
 def check_protective_keywords(options: ToolOptions) -> Iterator[Violation]:
+    if (written := options.candidate.handwritten) and written.guards:
+        yield Violation(f"frozen calls would skip {' and '.join(written.guards)}")
     for use in options.keywords:
         if isinstance(use.role, Protection) and not use.is_off:
             yield Violation(

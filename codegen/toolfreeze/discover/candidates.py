@@ -47,6 +47,8 @@ class Handwritten(NamedTuple):
         function: The function that it holds, or the method that runs its class, `owner`.
         hidden: The parameters of its function that the app fills.
         model: The pydantic model in which its function takes all of the arguments, if any.
+        constant: The constant or the member of an enum that gives its name, if one does.
+        guards: What may guard it in the app's own dispatcher.
     """
 
     definition: ToolDefinition
@@ -59,6 +61,8 @@ class Handwritten(NamedTuple):
     hidden: frozenset[str] = frozenset()
     convention: Convention = "keywords"
     model: Placed | None = None
+    constant: str = ""
+    guards: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

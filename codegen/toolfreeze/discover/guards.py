@@ -11,7 +11,7 @@ from ..source.walk import callee, calls, flatten, last_name, own_calls, words
 from .options import ToolOptions
 
 CONDITION = "a condition on offering it"
-_GUARDING_NAME = re.compile(
+GUARDING_NAME = re.compile(
     r"(?i)auth(?!or(?!i))|access|admin|approv|confirm|guard|permi|protect|redact|require|restrict"
 )
 # A role or a scope is one short word. Longer text is a message, or may be a secret.
@@ -27,7 +27,7 @@ def own_guards(names: Names, options: ToolOptions) -> Iterator[str]:
     for applied, where, marker in options.candidate.decorators:
         expr, point = names.expand(applied, where)
         if not marker and (
-            _GUARDING_NAME.search(last_name(callee(applied)))
+            GUARDING_NAME.search(last_name(callee(applied)))
             or _may_refuse(names, names.symbol(callee(expr), point))
         ):
             yield f"@{_named(expr)}"

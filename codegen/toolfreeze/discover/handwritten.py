@@ -192,6 +192,9 @@ class _Finder:
                 # It may register what it is given, and return nothing.
                 given = attempt(partial(objects.keywords, node.keywords, point))
                 found += _tools_in(objects, given, node, point)
+            constant = (dotted(name) or "").removesuffix(".value")
+            if last_name(name) != "name" and constant[:1].isupper():
+                found = [each._replace(constant=constant) for each in found]
         elif isinstance(node, nodes.Comprehension):
             found += self._repeated(objects, node.item, node.clauses, point)
             node = nodes.List(tuple(each.iterable for each in node.clauses))
@@ -213,7 +216,9 @@ class _Finder:
         returned = _tools_in(objects, value, function.node, function.point)
         exact = {each.name: each for each in returned if each.name}
         for each in (each for each in written if each.name in exact):
-            exact[each.name] = exact[each.name]._replace(node=each.node, point=each.point)
+            exact[each.name] = exact[each.name]._replace(
+                node=each.node, point=each.point, constant=each.constant
+            )
         others = (each for each in written if each.name not in exact and (each.name or not exact))
         return [*others, *exact.values()]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..evaluate.errors import NotStaticError
@@ -22,13 +23,11 @@ from ..schema.handwritten import fit, unenforced
 from ..settings import Settings
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node, Param
-from ..source.walk import callee, calls, last_name, unsubscripted, walk
+from ..source.walk import callee, calls, dotted, last_name, unsubscripted, walk
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank
 from .declarations import expressions
 from .definitions import Definitions
-
-# The names and the types of a parameter that takes all of the arguments as one dict.
-_WHOLE = re.compile(r"_?(tool_)?(args|arguments|params|parameters|inputs?|payload)|[dD]ict|Mapping")
+from .dispatchers import WHOLE, Dispatchers
 
 
 class _Link(NamedTuple):
@@ -84,9 +83,24 @@ class Linker:
                 self._definitions.candidate(link.function, Rank.WRITTEN),
                 function=self._without_hints(link.function, tool),
                 owner=tool.owner,
-                handwritten=tool,
+                handwritten=tool._replace(guards=self._guards(tool, link.function, link.point)),
                 read_from=(link.point,) if link.point else (),
             )
+
+    def _guards(
+        self, tool: Handwritten, function: FunctionBinding, table: ProgramPoint | None
+    ) -> tuple[str, ...]:
+        """Name the guards in the modules that define or link a tool, or use what those assign."""
+        points = [tool.point, function.point, *filter(None, [table])]
+        near = {each.scope.module for each in points}
+        used = {function.module.rpartition(".")[2]}
+        for each in (tool.point, *points[2:]):
+            statement = each.scope.statements[each.at][1]
+            targets = getattr(statement, "targets", [getattr(statement, "target", nodes.Opaque())])
+            used.update(last_name(unsubscripted(target)) for target in targets)
+        near.update(e for word in used if word for e in self._names.modules.matching(word, ""))
+        found = Dispatchers(self._names, function, partial(_is_name, tool)).guards(near)
+        return tuple(dict.fromkeys(found))
 
     def _label(self, tool: Handwritten) -> str:
         """Name a stand-in. Two statements may define one tool, each for a provider of its own."""
@@ -132,7 +146,7 @@ class Linker:
             whole, hint = named[0], named[0].annotation or nodes.Opaque()
             if self._fields(hint, function.header) == schema["properties"].keys():
                 written = written._replace(convention="model", model=(hint, function.header))
-            elif any(map(_WHOLE.fullmatch, (whole.name, last_name(unsubscripted(hint))))):
+            elif any(map(WHOLE.fullmatch, (whole.name, last_name(unsubscripted(hint))))):
                 written = written._replace(convention="mapping")
             if written.convention != "keywords":
                 named, takes_any_keyword = named[1:], True
@@ -156,16 +170,18 @@ class Linker:
         name, modules = tool.name, self._names.modules
         quoted = rf"[\"']{re.escape(name)}[\"']"
         pattern = rf"{quoted}\s*:\s*[^\s\"'{{\[]|{quoted}\]\s*=[^=]|(==|case)\s*{quoted}"
-        word = re.findall(r"\w+", name)[-1:]
-        scopes = self._scopes(modules.matching(word[0], pattern) if word else [])
-        links = [each for scope in scopes for each in self._links_in(scope, name, word[0])]
+        patterns = dict.fromkeys(re.findall(r"\w+", name)[-1:], pattern)
+        patterns |= {tool.constant.rpartition(".")[2]: ""} if tool.constant else {}
+        found = (module for each in patterns.items() for module in modules.matching(*each))
+        scopes = self._names.scopes(dict.fromkeys(found))
+        links = [each for scope in scopes for each in self._links_in(scope, tool, [*patterns])]
         if not links and name.isidentifier():
             nearby = self._names.symbol(nodes.Name(name), ProgramPoint(tool.point.scope.top))
             if isinstance(nearby, FunctionBinding):
                 by_hand = modules.matching(name, rf"(?<!def )\b{name}\((?!\*\*)")
                 return _Link(nearby, None, not by_hand)
             # Elsewhere in the project, a function may have the name by chance.
-            scopes = self._scopes(modules.matching(name, rf"(?m)^(async )?def {name}\("))
+            scopes = self._names.scopes(modules.matching(name, rf"(?m)^(async )?def {name}\("))
             defined = (each for scope in scopes for each in self._names.final(scope, name))
             links = [_Link(e, None, False) for e in defined if isinstance(e, FunctionBinding)]
         known = [each for each in links if each.function]
@@ -177,20 +193,9 @@ class Linker:
             return _Link(None)
         return max(known, key=lambda each: each.is_direct)
 
-    def _scopes(self, modules: list[str]) -> Iterator[Scope]:
-        for module in modules:
-            try:
-                yield from filter(None, [self._names.scope(module)])
-            except NotStaticError:
-                # Python could not import it either.
-                continue
-
-    def _links_in(self, scope: Scope, name: str, word: str) -> Iterator[_Link]:
+    def _links_in(self, scope: Scope, tool: Handwritten, words: list[str]) -> Iterator[_Link]:
         """Yield a link for each entry and each branch for a name. It may have no function."""
-
-        def is_name(expr: object) -> bool:
-            return isinstance(expr, Constant) and expr.value == name
-
+        is_name = partial(_is_name, tool)
         for point, statement in scope.statements:
             entries: list[Expr] = []
             branches: list[nodes.Body] = []
@@ -208,12 +213,12 @@ class Linker:
                 elif function := self._function(value, point):
                     yield _Link(function, point)
             for body in branches:
-                yield self._called_in(body, name, point)
+                yield self._called_in(body, point)
         for each in scope.definitions:
-            if each.node.may_mention(word):
-                yield from self._links_in(each.inner, name, word)
+            if each.node.may_mention(*words):
+                yield from self._links_in(each.inner, tool, words)
 
-    def _called_in(self, body: nodes.Body, name: str, point: ProgramPoint) -> _Link:
+    def _called_in(self, body: nodes.Body, point: ProgramPoint) -> _Link:
         """Link a branch that only calls a function. Frozen calls would skip anything else."""
         match body:
             case [nodes.Return(value) | nodes.Assign(_, value)] if value:
@@ -229,6 +234,13 @@ class Linker:
         return symbol if isinstance(symbol, FunctionBinding) else None
 
 
+def _is_name(tool: Handwritten, expr: Node | None) -> bool:
+    """Whether an expression is a tool's name, as text or as the constant in its definition."""
+    if isinstance(expr, nodes.Name | nodes.Attribute) and tool.constant:
+        return f".{dotted(expr)}".removesuffix(".value").endswith(f".{tool.constant}")
+    return isinstance(expr, Constant) and expr.value == tool.name
+
+
 def _passes_by_name(call: Call, function: FunctionBinding) -> bool:
     """Whether a call gives each parameter the entry of the same name, or else the whole dict."""
     params = [each.name for each in function.node.params if each.name not in ("self", "cls")]
@@ -241,7 +253,7 @@ def _passes_by_name(call: Call, function: FunctionBinding) -> bool:
                 own = next((e.default for e in function.node.params if e.name == name), None)
                 if isinstance(own, Constant) and own.value == default:
                     continue
-            case nodes.Name(whole) if len(given) == 1 and _WHOLE.fullmatch(whole):
+            case nodes.Name(whole) if len(given) == 1 and WHOLE.fullmatch(whole):
                 continue
         return False
     return bool(given) or not params

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -29,7 +28,6 @@ from .scopes import (
 
 _MAX_ALIASES = 30
 _MAX_CALLS_DEEP = 4
-_VENDORED = re.compile(r".*\._?vendor(?:ed)?\.")
 
 
 class _HintPart(NamedTuple):
@@ -148,7 +146,7 @@ class Hiding:
             return all(map(self._is_hidden_type, symbol.options))
         for each in self._ancestors(symbol):
             # A copy of a framework inside the project counts as the framework.
-            name = _VENDORED.sub("", each.dotted)
+            name = frameworks.VENDORED.sub("", each.dotted)
             is_theirs = is_outside(each) or name != each.dotted
             if is_theirs and (frameworks.is_context(name) or frameworks.is_injection(name)):
                 return True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
@@ -163,6 +163,12 @@ class Names:
         except NotStaticError:
             return ExternalSymbol(name)
         return symbol
+
+    def scopes(self, modules: Iterable[str]) -> Iterator[Scope]:
+        """Yield the scope of each module, unless Python could not import it either."""
+        for module in modules:
+            with suppress(NotStaticError):
+                yield from filter(None, [self.scope(module)])
 
     def expand(self, expr: Expr, point: ProgramPoint) -> tuple[Expr, ProgramPoint]:
         """Return the expression that was assigned to a name, or else `expr` itself."""

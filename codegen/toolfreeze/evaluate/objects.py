@@ -6,6 +6,7 @@ known in part, so that a definition whose description is computed can be reporte
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -41,6 +42,10 @@ _TRANSPARENT = {
 }
 # The code may be wrong, or may rely on what is not evaluated.
 _FAILURES = (NotStaticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_EDIT = (
+    r"""\[["'](description|enum|properties|required)["']\](\[[^]\n]*\])*"""
+    r"( *[+|]?=[^=]|\.(append|clear|extend|pop|remove|setdefault|update)\()"
+)
 _SCHEMA_METHODS = ("model_json_schema", "schema")
 _MUTATORS: dict[type, tuple[str, ...]] = {
     dict: ("pop", "setdefault", "update"),
@@ -99,8 +104,17 @@ class _SureChanges(Changes):
     """A definition is made to be handed to an SDK, so only a change that source shows counts."""
 
     def all(self, *args: Any, **kwargs: Any) -> list[str]:
-        found = (each for each in super().all(*args, **kwargs) if each.startswith("is changed"))
+        found = filter(self._is_shown, super().all(*args, **kwargs))
         return [each for each in found if self._may_run(each.partition(":")[2])]
+
+    def _is_shown(self, change: str) -> bool:
+        """Where the search loses a value, look for code that edits any definition or schema."""
+        if lost := re.match(r"may be changed by (?:(\w+)\(\))?.* in ([\w.]+)", change):
+            if function := lost[1]:
+                body = rf"(?m)^([ \t]*)(async )?def {function}\(.*\n((\1[ \t)].*|\r?)\n)*?.*"
+                return bool(self._modules.matching(function, body + _EDIT))
+            return lost[2] in self._modules.matching("self", _EDIT)
+        return change.startswith("is changed")
 
     def _may_run(self, function: str) -> bool:
         """Return False for a top-level function that is neither decorated nor named anywhere."""

@@ -131,9 +131,10 @@ FRAMEWORK = Framework(
                     """add_notification_handler call_tool completion create_initialization_options
                     get_capabilities get_method get_notification_handler get_prompt
                     get_request_handler list_prompts list_resource_templates list_resources
-                    progress_notification read_resource run set_logging_level streamable_http_app
+                    progress_notification read_resource run set_logging_level
                     subscribe_resource unsubscribe_resource""",
                 ),
+                "streamable_http_app": MAKES_APP,
             },
         ),
         Container(

@@ -34,6 +34,11 @@ METHODS = {
     **each(_PROMPT, "add_prompt prompt"),
     **each(_RESOURCE, "add_resource add_resource_fn add_template resource"),
 }
+# The methods that take some away or give them back, with the kinds that each may pick.
+SWITCHES = {
+    **each(("prompt", "resource", "template"), "disable enable"),
+    **{f"remove_{kind}": (kind,) for kind in ("prompt", "resource", "template")},
+}
 DECORATORS = ("prompt", "resource")
 # The decorators of a low-level server, which are keywords with `on_` in version 2 of the SDK.
 HANDLERS: dict[str, FeatureKind] = {

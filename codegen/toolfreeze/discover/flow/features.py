@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ...frameworks import servers
 from ...frameworks.servers import FeatureApi, FeatureKind
 from ...source import nodes
 from . import factories
+from .conditions import without
 from .records import Feature
-from .value_operations import as_argument, force, is_tracked, leaves, options_of, truth
+from .value_operations import as_argument, force, is_tracked, leaves, options_of, strings_in, truth
 from .values import (
     Arguments,
     Constant,
@@ -73,7 +75,13 @@ def _feature(
         return made.feature
     target = factories.target_of(tracer, subject, at)
     function = target and target.function.frame.site(target.function.node)
-    return Feature(kind, at.name_site, read, function)
+    names = _strings(keywords, "name") or ([target.function.node.name] if target else [])
+    names += _strings(keywords, "uri")
+    return Feature(kind, at.name_site, read, function, False, names, _strings(keywords, "tags"))
+
+
+def _strings(keywords: Mapping[str | None, Value], key: str) -> list[str]:
+    return sorted(strings_in(force(keywords.get(key, Unknown()))) or ())
 
 
 def make_object(
@@ -104,6 +112,33 @@ def call_method(
             note_keyword(tracer, holder, f"on_{name}", handler, at)
         return given.args[0] if given.args else Partial(method, given)
     return None
+
+
+def switch(tracer: Tracer, holder: Holder, method: str, given: Arguments) -> None:
+    """Follow a call that takes prompts or resources away, or gives them back."""
+    is_off = method != "enable"
+    # Under a condition, the server may still offer them.
+    is_sure = not (is_off and without(tracer.conditions, holder.given))
+    if method not in servers.SWITCHES or tracer.is_unreachable or not is_sure:
+        return
+    keywords = given.keywords
+    if method.startswith("remove"):
+        keywords = {"names": next(iter(given.values()), Unknown())}
+    names, tags = set(_strings(keywords, "names")), set(_strings(keywords, "tags"))
+    for each in _strings(keywords, "keys"):
+        names.add(each.partition(":")[2].partition("@")[0])
+    kinds = _strings(keywords, "components") or servers.SWITCHES[method]
+    is_only = truth(keywords.get("only", Constant(False))) is True
+    for index, (each, module) in enumerate(holder.features):
+        is_template = any("{" in name for name in each.names)
+        is_picked = (
+            ("template" if is_template else each.kind.removesuffix("s")) in kinds
+            and bool(names or tags or "components" in keywords)
+            and not (names and names.isdisjoint(each.names))
+            and not (tags and tags.isdisjoint(each.tags))
+        )
+        if (is_picked or is_only) and not each.is_handler:
+            holder.features[index] = each._replace(is_offered=is_picked and not is_off), module
 
 
 def call_unknown(tracer: Tracer, method: Member, given: Arguments, at: Invocation) -> Value | None:

@@ -155,7 +155,7 @@ class Graph:
         # A listing outside the sources is of tools that are not meant to be frozen.
         findings = [
             each
-            for each in (*self._conditional(), *self._findings())
+            for each in (*self._conditional(), *self._findings(sources))
             if each.kind != "listing" or each.site.module in sources
         ]
         findings += (Finding("unfollowed", *each) for each in self.unfollowed.items())
@@ -166,7 +166,7 @@ class Graph:
         )
         return ProjectFlow(facts, tuple(findings))
 
-    def _findings(self) -> Iterator[Finding]:
+    def _findings(self, sources: Collection[str]) -> Iterator[Finding]:
         reports = list(self._reports)
         held = {tool.key for tool in self.tools_of(*self.holders)}
         unheld = [tool for tool in self.tools if tool.key not in held]
@@ -203,11 +203,17 @@ class Graph:
                     each
                 ):
                     covered += self._all_of(each.framework)
+            keys = merged.setdefault(finding._replace(tools=frozenset()), set())
             # A tool that no holder was seen to get may be in any that gets tools unseen.
             for inner in _with_contents(*subjects) if finding.kind in _PROTECTIONS else ():
                 if isinstance(inner, Holder) and (inner.is_open or inner in escaped):
                     covered += (tool for tool in unheld if tool.framework is inner.framework)
-            keys = merged.setdefault(finding._replace(tools=frozenset()), set())
+            if finding.kind in (*_PROTECTIONS, "escape", "unclassified") and _lists_by_hand(
+                subjects
+            ):
+                # Only a later stage finds the functions of hand-written tools.
+                marked = {tool.key.partition(":")[0] for tool in self.tools}
+                keys.update(f"{module}:" for module in sources if module not in marked)
             keys.update(finding.tools, (tool.key for tool in self.tools_of(*covered)))
         return (finding._replace(tools=frozenset(keys)) for finding, keys in merged.items())
 
@@ -302,6 +308,11 @@ class Graph:
                     registration = registration._replace(wrapper=wrapper or "a wrapper")
                 found.setdefault(module, {})[repr(registration)] = registration
         return {module: tuple(each.values()) for module, each in found.items()}
+
+
+def _lists_by_hand(subjects: Iterable[Holder | Tool]) -> bool:
+    holders = (each for each in _with_contents(*subjects) if isinstance(each, Holder))
+    return any(each.kind == "tools" for holder in holders for each, _ in holder.features)
 
 
 def _with_contents(*subjects: Holder | Tool) -> list[Holder | Tool]:

@@ -124,6 +124,7 @@ def _call_holder(
         if method.effect == "lists-tools" and not given.args:
             containers.judge_call(tracer, holder, method, given, at)
         return result
+    features.switch(tracer, holder, name, given)
     if name == "remove_tool":
         _withdraw(tracer, holder, next(iter(given.values()), Unknown()))
     if method is UNKNOWN:
@@ -138,6 +139,8 @@ def _call_holder(
                 containers.initialise(tracer, holder, api, given, at)
                 return Unknown()
     if method.effect == "makes-app":
+        own_keywords = {key: each for key, each in given.keywords.items() if key != "middleware"}
+        containers.judge_guarding_keywords(tracer, holder, Arguments((), own_keywords), at)
         return web.new_app(tracer, [holder], given, at)
     if method.effect == "gets-tools":
         table = _table(tracer, holder)

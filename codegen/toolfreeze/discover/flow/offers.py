@@ -105,7 +105,7 @@ def _offered(outermost: Holder) -> Iterator[_Offered]:
         holder = route[-1]
         at = outer + holder.namespaces
         own = [(e.held, e.module) for e in holder.contents if e.is_offered]
-        for each, module in (*own, *holder.features):
+        for each, module in (*own, *(e for e in holder.features if e[0].is_offered)):
             if not isinstance(each, Holder):
                 yield at, each, adder or module
         for held, mount in _inner(holder):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ...frameworks.servers import FeatureKind
@@ -108,6 +108,10 @@ class Feature(NamedTuple):
     keywords: Mapping[str | None, Argument]
     function: Site | None = None
     is_handler: bool = False
+    # What a call may pick it by, to take it away.
+    names: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    is_offered: bool = True
 
     @property
     def key(self) -> str:
