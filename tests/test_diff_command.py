@@ -358,6 +358,9 @@ mcp = FastMCP(instructions="Be kind.")
 @mcp.prompt(name="greet")
 def greet() -> str: ...
 
+@mcp.resource("shop://{id}")
+def page(id: str) -> str: ...
+
 @mcp.tool
 def track(order: str) -> str:
     "Say where an order is now."
@@ -369,6 +372,7 @@ def track(order: str) -> str:
     [
         ('"greet"', "os.getenv('A')", "unreadable\n  app:mcp: prompts.greet: cannot be read in"),
         ('"Be kind."', "os.getenv('A')", "wording\n  app:mcp: instructions cannot be read in"),
+        ('id}")\ndef page(id', 'key}")\ndef page(key', "no changes"),
         ("mcp.tool", "mcp.tool(description=os.getenv('A'))", "new version is not read in full"),
         ('now."', "now.\"\nmcp.disable(names={'track'})", "breaking\n  track: now taken away"),
         (
@@ -387,6 +391,35 @@ def test_what_became_of_it_is_told_truly(project, old, new, told):
     project.write({"old/app.py": PROMPTED, "new/app.py": PROMPTED.replace(old, new)})
     done = project.cli("diff", "--against", "old", "--to", "new")
     assert told in done.stdout + done.stderr
+
+
+SUPERVISED = """
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware
+from toolfreeze import tool
+
+@tool(requires_confirmation=lambda to: "@" in to)
+def send(to: str) -> str:
+    "Send a letter."
+
+asks = HumanInTheLoopMiddleware(interrupt_on={"send": True})
+middleware = [asks, PIIMiddleware("email"), PIIMiddleware("ip")]
+agent = create_agent("model", tools=[send], middleware=middleware)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ("True", "False", "guards: HumanInTheLoopMiddleware is gone"),
+        (', PIIMiddleware("ip")', "", "guards: PIIMiddleware(ip) is gone"),
+        ('"@"', '"!"', "options: the condition of requires_confirmation changed"),
+    ],
+)
+def test_a_check_that_is_set_up_to_do_less(project, old, new, told):
+    project.write({"old/app.py": SUPERVISED, "new/app.py": SUPERVISED.replace(old, new)})
+    done = project.cli("diff", "--against", "old", "--to", "new")
+    assert done.stdout.splitlines()[2:] == ["unsafe", f"  send: {told}"]
 
 
 def test_an_array_that_loses_its_items_in_a_listing(project):

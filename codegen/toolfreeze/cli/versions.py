@@ -1,7 +1,6 @@
 """Reads the contract that a git ref, a folder or a file holds, or builds it from its source."""
 
 import os
-import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from glob import glob
@@ -36,11 +35,6 @@ _NOT_READ = (
     documentation.UNFOLDABLE_DESCRIPTION.code,
 )
 _LAYOUT = ("sources", "functions", "roots", "exclude", "output")
-_UNSHALLOW = (
-    ". This is a shallow clone, which lacks older commits and often other branches: "
-    "run `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, "
-    "or set `fetch-depth: 0` in GitHub Actions"
-)
 
 
 def read(version: str | None, ours: Settings) -> Contract:
@@ -60,50 +54,13 @@ def read(version: str | None, ours: Settings) -> Contract:
         )
     with TemporaryDirectory() as scratch:
         tree = Path(scratch, "tree").resolve()
-        _export(top, _commit(top, ref), tree, Path(scratch, "index"))
+        git.export(top, git.commit_of(top, ref), str(tree), os.path.join(scratch, "index"))
         inside = tree / (path or os.path.relpath(ours.folder, top))
         if inside.exists() and inside.resolve().is_relative_to(tree):
             return _at(inside.resolve(), version, ours)
         if path:
             raise UsageError(f"{ref} has no {path}")
         return _at(tree, version, ours)
-
-
-def _git(top: str, *words: str, **variables: str) -> subprocess.CompletedProcess[str]:
-    # A hook's variables may be relative to another folder, and name the user's own index.
-    hooked = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    env = {name: value for name, value in os.environ.items() if name not in hooked} | variables
-    try:
-        command = ["git", "-C", top, *words]
-        return subprocess.run(command, env=env, capture_output=True, errors="replace", text=True)
-    except OSError as problem:
-        raise UsageError(f"git is needed, and cannot be run: {problem.strerror}") from None
-
-
-def _commit(top: str, ref: str) -> str:
-    found = _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-    if found.returncode:
-        is_shallow = _git(top, "rev-parse", "--is-shallow-repository").stdout.strip() == "true"
-        advice = f": {found.stderr.strip()}" if found.stderr else _UNSHALLOW * is_shallow
-        raise UsageError(f"{ref} is neither a file nor a commit that git knows{advice}")
-    return found.stdout.strip()
-
-
-def _export(top: str, commit: str, tree: Path, index: Path) -> None:
-    """Write out a commit through an index of our own. `git archive` may leave files out."""
-    tree.mkdir(exist_ok=True)
-    for words in (
-        ["read-tree", "--no-sparse-checkout", commit],
-        ["checkout-index", "--all", f"--prefix={tree}/"],
-        ["ls-files", "--stage", "-z"],
-    ):
-        done = _git(top, *words, GIT_INDEX_FILE=str(index), GIT_LFS_SKIP_SMUDGE="1")
-        if done.returncode:
-            raise UsageError(f"git cannot read {commit} in {top}: {done.stderr.strip()}")
-    for entry in done.stdout.split("\0"):
-        details, _, name = entry.partition("\t")
-        if details.startswith(git.SUBMODULE_MODE) and Path(top, name, ".git").exists():
-            _export(os.path.join(top, name), details.split()[1], tree / name, index)
 
 
 def _at(path: Path, label: str, ours: Settings) -> Contract:

@@ -1,34 +1,69 @@
-"""Asks git which files it knows."""
+"""Asks git which files it knows, and for those of a commit."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..settings import UsageError
 
-SUBMODULE_MODE = "160000"
+_SUBMODULE_MODE = "160000"
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+_UNSHALLOW = (
+    ". This is a shallow clone, which lacks older commits and often other branches: "
+    "run `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, "
+    "or set `fetch-depth: 0` in GitHub Actions"
+)
 
 
-def _entries(folder: str, *arguments: str, verb: str = "ls-files") -> list[str]:
+def _run(folder: str, *words: str, env: Mapping[str, str], failure: str) -> str:
     # Imported here because a build outside a repository never runs git.
     import subprocess
 
-    # In a hook these paths are relative to the top of the work tree, where the hook starts.
-    env = dict(os.environ)
-    for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"):
-        if env.get(name):
-            env[name] = os.path.abspath(env[name])
-    if "GIT_DIR" in env:
-        env.setdefault("GIT_WORK_TREE", os.getcwd())
     try:
-        command = ["git", verb, "-z", *arguments]
-        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
+        done = subprocess.run(["git", *words], cwd=folder, env=env, capture_output=True)
     except OSError as problem:
         raise UsageError(f"git is needed, and cannot be run: {problem.strerror}") from None
     if done.returncode:
-        raise UsageError(f"git cannot list the files here: {os.fsdecode(done.stderr).strip()}")
-    return list(filter(None, os.fsdecode(done.stdout).split("\0")))
+        raise UsageError(f"{failure}: {os.fsdecode(done.stderr).strip()}".removesuffix(": "))
+    return os.fsdecode(done.stdout)
+
+
+def _entries(folder: str, *arguments: str, verb: str = "ls-files") -> list[str]:
+    # In a hook these paths are relative to the top of the work tree, where the hook starts.
+    env = dict(os.environ)
+    env |= {name: os.path.abspath(env[name]) for name in _HOOK_VARIABLES if env.get(name)}
+    if "GIT_DIR" in env:
+        env.setdefault("GIT_WORK_TREE", os.getcwd())
+    found = _run(folder, verb, "-z", *arguments, env=env, failure="git cannot list the files here")
+    return list(filter(None, found.split("\0")))
+
+
+def _outside_hooks() -> dict[str, str]:
+    """Return the environment without what names the user's own index, or another repository."""
+    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+
+
+def commit_of(root: str, ref: str) -> str:
+    failure = f"{ref} is neither a file nor a commit that git knows"
+    ask = partial(_run, root, "rev-parse", env=_outside_hooks(), failure=failure)
+    advice = _UNSHALLOW if ask("--is-shallow-repository").strip() == "true" else ""
+    words = "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
+    return ask(*words, failure=failure + advice).strip()
+
+
+def export(root: str, commit: str, tree: str, index: str) -> None:
+    """Write out a commit through an index of our own. `git archive` may leave files out."""
+    os.makedirs(tree, exist_ok=True)
+    env = _outside_hooks() | {"GIT_INDEX_FILE": index, "GIT_LFS_SKIP_SMUDGE": "1"}
+    run = partial(_run, root, env=env, failure=f"git cannot read {commit} in {root}")
+    run("read-tree", "--no-sparse-checkout", commit)
+    run("checkout-index", "--all", f"--prefix={tree}/")
+    for entry in run("ls-files", "--stage", "-z").split("\0"):
+        details, _, name = entry.partition("\t")
+        inner = os.path.join(root, name)
+        if details.startswith(_SUBMODULE_MODE) and os.path.exists(os.path.join(inner, ".git")):
+            export(inner, details.split()[1], os.path.join(tree, name), index)
 
 
 def _listed(folder: str, *arguments: str) -> frozenset[str]:
@@ -103,8 +138,8 @@ def left_out(folder: str) -> list[tuple[str, bool]]:
         status, mode, *_ = details.split()
         path = os.path.normpath(os.path.join(folder, name))
         if status == "S" and not os.path.lexists(path):
-            found.append((path, mode == SUBMODULE_MODE))
-        elif mode == SUBMODULE_MODE and _is_empty(path):
+            found.append((path, mode == _SUBMODULE_MODE))
+        elif mode == _SUBMODULE_MODE and _is_empty(path):
             found.append((path, True))
     return found
 

@@ -333,6 +333,8 @@ def _guard_name(value: Value) -> str:
     match value:
         case Instance(Class(node)) | Class(node) | Function(node):
             return node.name
+        case Plugin(name, topic=topic) if topic:
+            return f"{name}({topic})"
         case Unknown(str(path)) | External(path) if path.partition(".")[0] not in STANDARD_MODULES:
             parts = path.split(".")
             return next((each for each in parts if each[:1].isupper()), parts[-1])

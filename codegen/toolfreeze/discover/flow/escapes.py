@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ... import frameworks
 from ...frameworks.interface import Framework, Method
 from . import containers, factories
-from .value_operations import framework_objects, is_tracked, leaves, split_member, strings_in
+from .value_operations import force, framework_objects, is_tracked, leaves, split_member, strings_in
 from .values import (
     Arguments,
     BoundMethod,
@@ -115,6 +115,10 @@ def framework_call(
     return next(iter(inner), Unknown(dotted))
 
 
+def _is_false(value: Value) -> bool:
+    return isinstance(value := force(value), Constant) and value.value is False
+
+
 def _plugin(
     tracer: Tracer, framework: Framework, name: str, given: Arguments, at: Invocation
 ) -> Plugin:
@@ -130,7 +134,12 @@ def _plugin(
     effect = framework.wrappers[name]
     # The dict that LangGraph's `interrupt` is given is a message.
     picked = None if effect == "server-protection" else names or None
+    if picked and isinstance(table, Items):
+        # An entry of False switches it off for that tool.
+        picked = strings_in(Items([each for each in table.items if not _is_false(each.value)]))
     plugin = Plugin(name, framework, effect, picked, tuple(inner), origin=at.site)
+    if type(table) is Constant and str(table.value).isidentifier():
+        plugin.topic = str(table.value)
     plugin.callers = tuple(tracer.stack)
     if effect == "renames" and isinstance(table, Constant):
         plugin.namespace = str(table.value)

@@ -353,6 +353,7 @@ class Plugin(Value):
         inner: The holders and tools that it was given, and so stands for.
         callers: The functions that were running when it was made.
         namespace: What it puts before each name, if that is known.
+        topic: The word that it is given first, such as the kind of data that it redacts.
     """
 
     name: str
@@ -363,6 +364,7 @@ class Plugin(Value):
     is_used: bool = False
     callers: tuple[nodes.FunctionDef, ...] = ()
     namespace: str | None = None
+    topic: str = ""
 
 
 @dataclass(eq=False)

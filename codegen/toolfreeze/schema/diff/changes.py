@@ -24,6 +24,8 @@ _Key: TypeAlias = Callable[[Record], Hashable]
 _MEMBERS = {**SECTIONS, "arguments": "name"}
 # The share of its words that a description keeps, if a tool was renamed and reworded at once.
 _ALIKE = 0.7
+# No URI changes with the name of a variable in its template.
+_VARIABLE = re.compile(r"\{\w+\}")
 _TEXTS = ("name", "instructions", "description")
 
 
@@ -209,7 +211,7 @@ def _tool(old: Record, new: Record) -> Iterator[Change]:
     for name in sorted(ours | theirs):
         if canonical(ours.get(name)) != canonical(theirs.get(name)):
             kind = options.severity(name, ours.get(name), theirs.get(name))
-            yield Change(kind, "options", moved(ours, theirs, name))
+            yield Change(kind, "options", _option_moved(ours, theirs, name))
     had, has = (Counter[str](each.get("guards", ())) for each in (old, new))
     yield from (Change("unsafe", "guards", f"{each} is gone") for each in had - has)
     for each in has - had:
@@ -220,6 +222,16 @@ def _tool(old: Record, new: Record) -> Iterator[Change]:
     for field in sorted((old.keys() | new.keys()) - StoredTool.model_fields.keys()):
         if canonical(old.get(field)) != canonical(new.get(field)):
             yield Change("breaking", field, "changed, and cannot be compared")
+
+
+def _option_moved(old: Record, new: Record, name: str) -> str:
+    # A condition is stored as a checksum, which tells a reviewer nothing.
+    conditions = [isinstance(each.get(name), dict) for each in (old, new)]
+    if name != "requires_confirmation" or not any(conditions):
+        return moved(old, new, name)
+    if all(conditions):
+        return f"the condition of {name} changed"
+    return f"{name} {'no longer' if conditions[0] else 'now'} depends on a condition"
 
 
 def _input(old: Record, new: Record) -> Iterator[Change]:
@@ -338,7 +350,8 @@ def _member(place: str, old: Record, new: Record) -> Iterator[Change]:
     elif old.get("required") and not new.get("required"):
         yield Change("compatible", place, "is no longer required")
     for section, key in _MEMBERS.items():
-        for before, after in _paired(old.get(section, ()), new.get(section, ()), _fields(key)):
+        keys = _fields(key), lambda each: _VARIABLE.sub("{}", each.get("uri_template", ""))
+        for before, after in _paired(old.get(section, ()), new.get(section, ()), *keys):
             inner = f"{place}.{section}.{(before or after).get(key)}".removeprefix(".")
             if before and after:
                 yield from _member(inner, before, after)
