@@ -123,9 +123,10 @@ def _function_name(each: Diagnostic) -> str:
 
 def _gist(each: Diagnostic) -> str:
     """Return the message without what differs from tool to tool: its name, and any figures."""
-    message = re.sub(r"\b\d[\d,]*\b", "", each.message)
-    name = _function_name(each)
-    return re.sub(rf"\b{re.escape(name)}\b", "", message, count=1) if name else message
+    words = re.split(r"(\W+)", re.sub(r"\b\d[\d,]*\b", "", each.message))
+    if (name := _function_name(each)) in words:
+        words.remove(name)
+    return "".join(words)
 
 
 def _finding(first: Diagnostic, others: Sequence[Diagnostic]) -> Iterator[str]:
