@@ -125,9 +125,9 @@ TOO_COMPLEX = Rule(
     code="TF312",
     name="too-complex",
     level="error",
-    explanation="Following one module or entry point took over 300,000 steps, or over 400 files "
-    "lead to tools only through other files. So a protection may have been missed, and the tools "
-    "that could be reached are refused.",
+    explanation="Following one module or entry point took over 300,000 steps, or over 4 MiB of "
+    "source leads to tools only through other files. So a protection may have been missed, and "
+    "the tools that could be reached are refused.",
     remedy="Move the code that defines and registers tools to functions and modules of its own, "
     "or narrow `roots` to the code that serves them.",
 )
