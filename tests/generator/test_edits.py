@@ -24,6 +24,23 @@ def unrelated(text):
 def title(name):
     return «name|name + '_x'|f'{{PREFIX}}_{{name}}'»
 """,
+    "app/texts.py": f"""{NOISE}
+def unrelated(text):
+    «pass|text = 2|global UNIT; UNIT = 'm'|def inner(): pass»
+    return text
+UNIT = «'cm'|'mm'»
+def suffix():
+    return «' Slowly.'|' Quickly.'»
+def describe():
+    return «'Measure in ' + UNIT|'Weigh in ' + UNIT|'Measure.' + suffix()»
+""",
+    "app/measures.py": """
+from toolfreeze import tool
+from .texts import describe
+@tool(description=describe())
+def measure() -> int:
+    return «1|2»
+""",
     "app/server.py": f"""{NOISE}
 from fastmcp import FastMCP
 from .names import SUMMARY
@@ -150,6 +167,7 @@ def runs(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_edits_across_modules(seed, app, runs):
+    app.project.configure(sources=["app"], discover="marked", dispatch=bool(seed % 2))
     chance, results, spared = random.Random(seed), set(), 0
     for _ in range(40):
         for _ in range(chance.choice([1, 1, 1, 3])):
@@ -184,8 +202,37 @@ def test_what_an_edit_reruns(name, text, expected, app, runs):
     assert cached == app.build_clean()
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("text = 2", []),
+        ("global UNIT; UNIT = 'm'", ["app.measures"]),
+        ("'Weigh in ' + UNIT", ["app.measures"]),
+        ("'mm'", ["app.measures"]),
+    ],
+)
+def test_an_edit_to_a_module_that_a_declaration_uses(text, expected, app, runs):
+    app.project.configure(sources=["app"], discover="marked", dispatch=False)
+    app.build()
+    runs.clear()
+    app.choose("app/texts.py", text)
+    cached = app.build()
+    assert runs == expected
+    assert cached == app.build_clean()
+
+
+def test_a_body_that_was_too_deep_is_read_again(project):
+    project.configure(sources=["app"], discover="marked", dispatch=False)
+    tool = CHOICE.sub("1", FILES["app/measures.py"])
+    for value, is_frozen in [("'a' + " * 600 + "'a'", False), ("'Measure.'", True)]:
+        texts = f"def describe():\n    return {value}\ndef other():\n    pass\n"
+        project.write({"app/measures.py": tool, "app/texts.py": texts})
+        project.diagnostics("--keep-going")
+        assert ("measure" in project.records()) is is_frozen
+
+
 def test_a_registry_is_filled_before_it_is_read(app):
-    assert sorted(app.project.records()) == ["count", "extra", "ping", "wipe"]
+    assert sorted(app.project.records()) == ["count", "extra", "measure", "ping", "wipe"]
 
 
 def test_an_edit_that_keeps_a_file_s_size_and_time(app, monkeypatch):

@@ -43,7 +43,8 @@ _Staged = Generator[None, None, _T]
 
 def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -> ModuleOutcome:
     """Freeze every tool that one source file defines or registers."""
-    modules.consulted = {file.module}
+    modules.start_consulting()
+    modules.find(file.module)
     features: dict[str, str] = {}
     try:
         with deep_recursion(), warnings.catch_warnings(action="ignore"):
@@ -57,8 +58,8 @@ def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -
         position = Position(error.line, error.column, 1)
         location = FileReporter(settings, modules, file).location_at(position)
         tools, diagnostics = [], [rule.diagnostic(str(error), location)]
-    dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
     modules.release(file)
+    dependencies = modules.dependencies()
     used = facts.digest_for(file.module, (each.key for each in tools))
     reported = tuple(dict.fromkeys(diagnostics))
     return ModuleOutcome(tuple(tools), reported, dependencies, (), used, features)

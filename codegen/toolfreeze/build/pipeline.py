@@ -106,12 +106,12 @@ def _build(
         updated = stamp._replace(index_fingerprint=modules.index.fingerprint)
     else:
         result, updated = _freeze(settings, modules, disk_cache, tracing, workers)
+        disk_cache.trim()
     if cache and updated != stamp:
         # Workers asked the index in processes of their own, so this one asks again to save it.
         modules.are_in({k: v for k, v in updated.dependencies.items() if _is_from_index(k)})
         modules.index.save()
         disk_cache.put(updated, settings.output, key())
-        disk_cache.trim()
     modules.save_fingerprints()
     return result
 
@@ -130,9 +130,9 @@ def _freeze(
         settings = settings._replace(ignore=(*settings.ignore, *ABOUT_CALLS))
     flow = tracing.flow()
     built = freeze_all(settings, modules, cache, tracing.chosen(), flow.facts, workers)
-    modules.consulted = set()
+    modules.start_consulting()
     result = Build(*assemble(settings, modules, built, flow))
-    dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
+    dependencies = modules.dependencies()
     for each in built:
         dependencies |= each.outcome.dependencies
     digests = {path: digest(data) for path, data in result.files.items()}

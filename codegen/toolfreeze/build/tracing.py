@@ -70,7 +70,7 @@ class Tracing:
         from ..discover.prefilter import Prefilter
 
         modules, index = self._modules, self._modules.index
-        modules.consulted = set()
+        modules.start_consulting()
         prefilter = Prefilter(self._settings, modules, self._files)
         prefilter.spread()
         flow, inputs = ProjectFlow(), None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..evaluate.names import Names
 from ..evaluate.scopes import DefinitionBinding, Placed, ProgramPoint, Scope
 from ..source import nodes
-from ..source.walk import walk
+from ..source.walk import children, walk
 from .flow.records import Argument, Site
 
 
@@ -37,7 +37,9 @@ def expression_at(names: Names, site: Site) -> Placed:
             continue
         if isinstance(statement, nodes.Definition) and _is_at(statement, site):
             return nodes.Name(statement.name), ProgramPoint(scope, point.at + 1, point.guards)
-        for node in walk(statement, into_definitions=True):
+        # A site in a decorator or a signature is no reason to parse the body.
+        in_header = isinstance(statement, nodes.Definition) and site.start < statement.header_end
+        for node in walk(*children(statement, with_body=not in_header), into_definitions=True):
             if _is_at(node, site) and isinstance(node, nodes.Expr):
                 return node, point
         return nodes.Opaque(), point

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, field
 from unicodedata import normalize
 
+from .moves import may_hold
 from .nodes import Body, ClassDef, Definition, FunctionDef
 from .text import Span, Text
 from .walk import flatten
@@ -12,26 +13,26 @@ from .walk import flatten
 _NAME = re.compile(r"[^\s\\(\[:]+")
 
 
-class DeferredBody(NamedTuple):
+@dataclass(eq=False)
+class DeferredBody:
     source: Text
     span: Span
     # Those of every body in the file.
     spans: frozenset[Span]
     class_name: str
+    sought: set[str] = field(default_factory=set)
+    is_read: bool = False
 
     def may_hold(self, word: str) -> bool:
-        code = self.source.text[slice(*self.span)]
-        # Python rewrites private names, and some that are not ASCII.
-        stem = word.rstrip("_").rpartition("__")[2]
-        if stem not in code:
-            return not code.isascii() and stem in normalize("NFKC", code)
-        return re.search(rf"{re.escape(stem)}(?![^\W_])", normalize("NFKC", code)) is not None
+        self.sought.add(word)
+        return may_hold(self.source.text[slice(*self.span)], word)
 
     def parse(self) -> Body:
         """Raises SourceError, if libcst cannot read what Python's own parser could."""
         # Imported here because libcst is slow to import, and many builds never need it.
         from .parse import parse_body
 
+        self.is_read = True
         body = parse_body(self.source, self.span, self.spans, self.class_name)
         defer(body, self.source, self.spans, self.class_name)
         return body
@@ -43,6 +44,20 @@ def parsed(body: Body) -> Iterator[Definition]:
         if isinstance(node, Definition) and node.is_parsed:
             yield node
             yield from parsed(node.body)
+
+
+def usage(body: Body) -> tuple[set[Span], set[str]]:
+    """Return the spans of the bodies that are still put off, and the words sought in any body."""
+    unread: set[Span] = set()
+    sought: set[str] = set()
+    for block in (waiting := [body]):
+        for node in (each for each in flatten(block) if isinstance(each, Definition)):
+            if node.is_parsed:
+                waiting.append(node.body)
+            if isinstance(node.deferred, DeferredBody):
+                sought |= node.deferred.sought
+                unread.update(() if node.deferred.is_read else [node.deferred.span])
+    return unread, sought
 
 
 def defer(body: Body, source: Text, spans: frozenset[Span], class_name: str = "") -> None:

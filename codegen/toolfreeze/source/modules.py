@@ -56,6 +56,8 @@ class Modules:
         self, roots: tuple[str, ...], tracked: frozenset[str] | None, cache: RecordCache
     ) -> None:
         self.consulted: set[str] = set()
+        # The modules whose text was asked for. Only the text gives lines and columns.
+        self._quoted: set[str] = set()
         # Told the name of each module whose text is parsed.
         self.progress: Callable[[str], None] | None = None
         self._roots = roots
@@ -78,6 +80,33 @@ class Modules:
     def __getstate__(self) -> dict[str, object]:
         """Leave out what a spawned worker has no use for, or gets sooner from the cache."""
         return {**vars(self), "progress": None, "_trees": {}, "_uses": {}, "_outlines": {}}
+
+    def start_consulting(self) -> None:
+        self.consulted, self._quoted = set(), set()
+
+    def dependencies(self) -> dict[str, str]:
+        """Return the state of all that was consulted since `start_consulting`."""
+        return dict(map(self._dependency, sorted(self.consulted)))
+
+    def _dependency(self, name: str) -> tuple[str, str]:
+        """Where only a module's syntax was used, depend on the parts that have been read."""
+        from .deferred import usage
+
+        file = self._files.get(name)
+        tree = self._trees.get(file.path) if file and name not in self._quoted else None
+        spans, sought = usage(tree.body if tree else ())
+        if not (file and tree and spans):
+            return name, self.state(name)
+        unread = "".join("01"[each in spans] for each in tree.left_out)
+        read = [unread, *sorted(sought)]
+        question = [name, self.state(name), self._digest_without(file, read), *read]
+        return f"unedited:{json.dumps(question)}", "True"
+
+    def _digest_without(self, file: File, read: list[str]) -> str:
+        from .moves import digest_without
+
+        found = self.outline(file)
+        return f"{file.path} {digest_without(found.text, found.bodies, *read)}"
 
     def find(self, module: str) -> File | None:
         self.consulted.add(module)
@@ -184,6 +213,10 @@ class Modules:
                 )
             case "mutations", ":", question:
                 return "\n".join(self._mutations(question))
+            case "unedited", ":", question:
+                name, state, expected, *read = json.loads(question)
+                is_same, file = self.state(name) == state, self.locate(name)
+                return str(is_same or bool(file and self._digest_without(file, read) == expected))
         file = self.find(module)
         return f"{file.path} {self.fingerprint(file)}" if file else str(self.has(module))
 
@@ -234,6 +267,10 @@ class Modules:
         return not self.fingerprint(file).startswith(_UNREADABLE)
 
     def text(self, file: File) -> Text:
+        self._quoted.add(file.module)
+        return self._text(file)
+
+    def _text(self, file: File) -> Text:
         if file.path not in self._texts:
             self._texts[file.path] = Text.decode(self.data(file))
         return self._texts[file.path]
@@ -269,7 +306,7 @@ class Modules:
 
                 self._report(file)
                 try:
-                    text = self.text(file)
+                    text = self._text(file)
                 except SourceError:
                     text = None
                 found = outline(file, text or self.rough_text(file), is_valid=bool(text))
@@ -299,9 +336,9 @@ class Modules:
                 from .parse import parse_module
 
                 self._report(file)
-                tree = parse_module(self.text(file), self.outline(file).bodies)
+                tree = parse_module(self._text(file), self.outline(file).bodies)
                 self._cache.put(tree, file.path, key)
-            defer(tree.body, self.text(file), frozenset(tree.left_out))
+            defer(tree.body, self._text(file), frozenset(tree.left_out))
             self._trees[file.path] = tree
         return self._trees[file.path]
 
@@ -309,8 +346,9 @@ class Modules:
         """Return a file's `# toolfreeze:` comments. Raises SourceError."""
         from .pragmas import Pragmas
 
+        text = self.text(file)
         if file.path not in self._pragmas:
-            self._pragmas[file.path] = Pragmas(self.syntax(file).pragmas, self.text(file))
+            self._pragmas[file.path] = Pragmas(self.syntax(file).pragmas, text)
         return self._pragmas[file.path]
 
     def release(self, file: File) -> None:

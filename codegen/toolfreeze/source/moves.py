@@ -3,10 +3,14 @@
 import ast
 import re
 from collections.abc import Callable, Collection
+from functools import lru_cache
+from itertools import zip_longest
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
+from ..model.hashing import digest
 from .outline import DEFINITIONS, FUNCTIONS, python_parse, span, undocumented
-from .text import Text
+from .text import Span, Text
 
 # Picks, from a function's code, the words that matter.
 Words = Callable[[str], frozenset[str]]
@@ -32,6 +36,29 @@ def moves(old: Text, new: Text, read: Collection[int], words: Words) -> Moves | 
         return comparison.moves if before and comparison.is_same(before, after) else None
     except RecursionError:
         return None
+
+
+def may_hold(code: str, word: str) -> bool:
+    """Return False only if no name or string in some code is this word."""
+    # Python rewrites private names, and some that are not ASCII.
+    stem = word.rstrip("_").rpartition("__")[2]
+    if stem not in code:
+        return not code.isascii() and stem in normalize("NFKC", code)
+    return re.search(rf"{re.escape(stem)}(?![^\W_])", normalize("NFKC", code)) is not None
+
+
+@lru_cache(maxsize=1024)
+def digest_without(text: str, bodies: tuple[Span, ...], unread: str, *sought: str) -> str:
+    """Hash a file without the bodies that `unread` has a 1 for, but with the words `sought`."""
+    kept: list[object] = []
+    done = 0
+    for (start, end), mark in zip_longest(bodies, unread[: len(bodies)]):
+        code = text[start:end]
+        kept.append([each for each in sought if may_hold(code, each)])
+        if mark == "1":
+            kept.append(text[done:start])
+            done = end
+    return digest(repr((kept, text[done:])).encode())
 
 
 def is_prose(value: object) -> bool:
