@@ -111,6 +111,7 @@ def _build(
         # Workers asked the index in processes of their own, so this one asks again to save it.
         modules.are_in({k: v for k, v in updated.dependencies.items() if _is_from_index(k)})
         modules.index.save()
+        modules.save_searches()
         disk_cache.put(updated, settings.output, key())
     modules.save_fingerprints()
     return result

@@ -11,7 +11,7 @@ from ..model.hashing import digest
 from ..model.outcomes import ModuleOutcome
 from ..settings import Settings
 from ..source.errors import SourceError
-from ..source.modules import File, Modules
+from ..source.modules import File, Modules, Mutations
 from .cache import Cache
 from .freeze import freeze
 from .interpreter_limits import skip_young_objects
@@ -114,8 +114,10 @@ def _start(job: _FreezeJob) -> None:
     _jobs.append(job)
 
 
-def _run(file: File) -> BuiltModule:
-    return _jobs[-1].run(file)
+def _run(file: File) -> tuple[BuiltModule, dict[str, Mutations]]:
+    """Freeze a file. The searches that it took go back too, for the parent to cache."""
+    built, searches = _jobs[-1].run(file), _jobs[-1].modules.searches
+    return built, {each: searches[each] for each in built.outcome.dependencies if each in searches}
 
 
 def _in_processes(job: _FreezeJob, files: list[File], workers: int) -> Iterator[BuiltModule]:
@@ -126,6 +128,8 @@ def _in_processes(job: _FreezeJob, files: list[File], workers: int) -> Iterator[
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = ProcessPoolExecutor(workers, context, _start, (job,))
     try:
-        yield from pool.map(_run, files)
+        for built, searches in pool.map(_run, files):
+            job.modules.searches.update(searches)
+            yield built
     finally:
         pool.shutdown(cancel_futures=True)

@@ -39,10 +39,16 @@ class Fingerprints(NamedTuple):
 class Mutations(NamedTuple):
     """What a search for a change found. It holds while `inputs` is the digest of what it read."""
 
-    found: tuple[str, ...]
-    located: list[str]
-    searched: list[tuple[str, str]]
+    found: str
+    # The modules located and the globals searched for, as JSON, which is quick to cache.
+    read: str
     inputs: str
+
+
+class Searches(NamedTuple):
+    """By question, the searches that the last build relied on."""
+
+    known: dict[str, Mutations]
 
 
 class Modules:
@@ -67,6 +73,7 @@ class Modules:
         self._files: dict[str, File | None] = {}
         self._package_folders = {"": [each.rstrip(os.sep) for each in roots]}
         self._states: dict[str, str] = {}
+        self._digests: dict[str, str] = {}
         self._data: dict[str, bytes] = {}
         self._fingerprints: dict[str, str] = {}
         self._texts: dict[str, Text] = {}
@@ -211,8 +218,8 @@ class Modules:
                 return " ".join(
                     e.module for e in files if re.search(pattern.encode(), self.data(e))
                 )
-            case "mutations", ":", question:
-                return "\n".join(self._mutations(question))
+            case "mutations", ":", _:
+                return self._mutations(module)
             case "unedited", ":", question:
                 name, state, expected, *read = json.loads(question)
                 is_same, file = self.state(name) == state, self.locate(name)
@@ -220,14 +227,14 @@ class Modules:
         file = self.find(module)
         return f"{file.path} {self.fingerprint(file)}" if file else str(self.has(module))
 
-    def _mutations(self, question: str) -> tuple[str, ...]:
+    def _mutations(self, question: str) -> str:
         """Search for a change, unless an earlier search read the very same files."""
-        saved = self._cache.get(Mutations, question, question)
-        if saved and saved.inputs == self._digest_of(saved.located, saved.searched):
+        saved = self.searches.get(question)
+        if saved and saved.inputs == self._digest_of(saved.read):
             return saved.found
         from .mutations import MutationSearch
 
-        module, changes, allow_augment = json.loads(question)
+        module, changes, allow_augment = json.loads(question.partition(":")[2])
         located: set[str] = set()
 
         def locate(name: str) -> File | None:
@@ -239,16 +246,33 @@ class Modules:
             file = locate(module)
             found = search.run(file, list(map(tuple, changes)), allow_augment) if file else ()
         except SourceError as problem:
-            return (f"cannot be read: {problem}",)
-        read = sorted(located), sorted(search.searched)
-        self._cache.put(Mutations(found, *read, self._digest_of(*read)), question, question)
-        return found
+            return f"cannot be read: {problem}"
+        read = json.dumps([sorted(located), sorted(search.searched)])
+        self.searches[question] = Mutations("\n".join(found), read, self._digest_of(read))
+        return self.searches[question].found
 
-    def _digest_of(self, located: list[str], searched: list[tuple[str, str]]) -> str:
+    def _digest_of(self, read: str) -> str:
         """Hash some modules, and the files that may use some of their globals."""
-        users = (file for each in searched for file in self.index.users(*each))
-        files = filter(None, [*map(self.locate, located), *users])
-        return digest(repr([(*file, self.fingerprint(file)) for file in files]).encode())
+        if read not in self._digests:
+            located, searched = json.loads(read)
+            users = (file for each in searched for file in self.index.users(*each))
+            files = filter(None, [*map(self.locate, located), *users])
+            states = (f"{file.module} {file.path} {self.fingerprint(file)}" for file in files)
+            self._digests[read] = digest(os.fsencode("\0".join(states)))
+        return self._digests[read]
+
+    @cached_property
+    def searches(self) -> dict[str, Mutations]:
+        return dict(self._saved_searches)
+
+    @cached_property
+    def _saved_searches(self) -> dict[str, Mutations]:
+        return (self._cache.get(Searches, "", "") or Searches({})).known
+
+    def save_searches(self) -> None:
+        asked = {name: each for name, each in self.searches.items() if name in self._states}
+        if asked != self._saved_searches:
+            self._cache.put(Searches(asked), "", "")
 
     def are_in(self, states: dict[str, str]) -> bool:
         """Whether each module is still in the given state."""
