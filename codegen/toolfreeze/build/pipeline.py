@@ -133,7 +133,7 @@ def _freeze(
     built = freeze_all(settings, modules, cache, tracing.chosen(), flow.facts, workers)
     modules.start_consulting()
     result = Build(*assemble(settings, modules, built, flow))
-    dependencies = modules.dependencies()
+    dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
     for each in built:
         dependencies |= each.outcome.dependencies
     digests = {path: digest(data) for path, data in result.files.items()}

@@ -48,14 +48,14 @@ class _FreezeJob(NamedTuple):
         return outcome if facts == outcome.facts_digest else None
 
     def run(self, file: File) -> BuiltModule:
+        # The last module's scopes and types are cycles, and are quickest to collect while young.
+        gc.collect(0)
         outcome = freeze(self.settings, self.modules, file, self.facts)
         rendered = None
         if outcome.plans and self.settings.dispatch:
             rendered = render.dispatch(file.module, outcome.plans, self.settings.standalone)
             outcome = outcome._replace(digests=tuple(map(digest, rendered)))
         self.cache.put(outcome, file.path, self.key(file))
-        # A module's scopes and types are cycles, and are quickest to collect straight away.
-        gc.collect(0)
         return BuiltModule(file, outcome, rendered)
 
 

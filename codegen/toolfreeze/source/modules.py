@@ -92,7 +92,10 @@ class Modules:
         self.consulted, self._quoted = set(), set()
 
     def dependencies(self) -> dict[str, str]:
-        """Return the state of all that was consulted since `start_consulting`."""
+        """Return the state of all that was consulted since `start_consulting`.
+
+        It holds for a caller that reads files only through `syntax`, `text` and `pragmas`.
+        """
         return dict(map(self._dependency, sorted(self.consulted)))
 
     def _dependency(self, name: str) -> tuple[str, str]:
