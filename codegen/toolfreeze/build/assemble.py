@@ -30,7 +30,7 @@ _UNINDENTED_IMPORT = re.compile(rb"^(?:from|import) (?:.*\([^)]*\)|.*)", re.MULT
 
 def assemble(
     settings: Settings, sources: Modules, modules: list[BuiltModule], flow: ProjectFlow
-) -> tuple[dict[str, bytes], list[Diagnostic], list[str], list[tuple[str, str, str, int]]]:
+) -> tuple[dict[str, bytes], list[Diagnostic], list[str], list[tuple[str, str, str, int]], int]:
     """Return the fields of a `Build`."""
     found = [tool for module in modules for tool in module.outcome.tools]
     tools = _deduplicate([tool for tool in found if not tool.is_skipped])
@@ -64,7 +64,8 @@ def assemble(
     skipped = sorted({tool.source for tool in found if tool.is_skipped})
     declared = [(t.source, t.name, t.location.path, t.location.line) for t in tools]
     declared += servers.places(settings, sources)
-    return _package(settings, sources, modules, frozen, entries), ordered, skipped, declared
+    files = _package(settings, sources, modules, frozen, entries)
+    return files, ordered, skipped, declared, len(frozen)
 
 
 def _has_errors(diagnostics: Sequence[Diagnostic]) -> bool:

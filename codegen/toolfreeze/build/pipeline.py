@@ -29,6 +29,7 @@ class Build(NamedTuple):
     skipped: list[str]
     # The source, name, path and line of each other function that was meant as a tool.
     declared: list[tuple[str, str, str, int]]
+    tool_count: int
     # Whether `files` was just read from the output folder.
     is_read_back: bool = False
 
@@ -50,6 +51,7 @@ class BuildStamp(NamedTuple):
     diagnostics: list[Diagnostic]
     skipped: list[str]
     declared: list[tuple[str, str, str, int]]
+    tool_count: int
     # While this is the fingerprint of the project's index, no answer from there has changed.
     index_fingerprint: str
 
@@ -138,7 +140,7 @@ def _freeze(
         dependencies |= each.outcome.dependencies
     digests = {path: digest(data) for path, data in result.files.items()}
     index = modules.index.fingerprint
-    found = result.diagnostics, result.skipped, result.declared
+    found = result.diagnostics, result.skipped, result.declared, result.tool_count
     return result, BuildStamp(dependencies, digests, *found, index)
 
 
@@ -176,4 +178,5 @@ def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> 
         if data is None or digest(data) != expected:
             return None
         files[path] = data
-    return Build(files, stamp.diagnostics, stamp.skipped, stamp.declared, is_read_back=True)
+    found = stamp.diagnostics, stamp.skipped, stamp.declared, stamp.tool_count
+    return Build(files, *found, is_read_back=True)

@@ -79,12 +79,12 @@ def _say(text: str, arguments: argparse.Namespace) -> None:
 
 
 def _summary(build: Build, changes: list[FileChange], settings: Settings, is_dry: bool) -> str:
+    head = f"{os.path.relpath(settings.output)}: {report.counted(build.tool_count, 'tool')}"
+    if not changes:
+        return f"{head}, up to date"
     # The index is much the quicker to read, but `dispatch = false` writes none.
     index = _INDEX if _INDEX in build.files else "tools.json"
     names = _names(index, build.files[index])
-    head = f"{os.path.relpath(settings.output)}: {report.counted(len(names), 'tool')}"
-    if not changes:
-        return f"{head}, up to date"
     try:
         before = next((_names(index, c.old) for c in changes if c.path == index), names)
     except (ValueError, TypeError, LookupError):
