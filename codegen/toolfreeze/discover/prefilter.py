@@ -46,8 +46,6 @@ _IMPORT = re.compile(r"\bfrom +[\w.]+ +import\b|\bimport +[\w.]+")
 _ATTRIBUTES = r"\b((?:[\s\\]*\.[\s\\]*\w+)*)"
 # Those of a framework that do nothing unless they are given a server or a tool.
 _PLAIN_NAMES = frozenset({"query", "register", "run", "tool"})
-_PACKAGES = {package.partition(".")[0] for each in frameworks.ALL for package in each.packages}
-_NAMES = FRAMEWORK_WORDS.union(*(each.names for each in frameworks.ALL)) - _PLAIN_NAMES
 # A project that has one of these cannot import the framework, and so is the framework.
 _OWN_PACKAGES = {each.packages[0] for each in frameworks.ALL if not each.has_common_name}
 
@@ -113,12 +111,16 @@ class Prefilter:
     def spread(self) -> None:
         """Start at the markers and the frameworks, and go from each file to its importers."""
         index = self._modules.index
-        inside = (each for each in index.files if _api_names(each.module))
         # Importing a framework does nothing without one of its names, or a ready-made tool.
         has_tool = self._mentioning(["tool*", "Tool*"])
-        users = self._mentioning(_PACKAGES).union(inside)
-        waiting = {each for each in users if each in has_tool or index.holds_any(each, _NAMES)}
-        waiting |= self._mentioning(self._markers)
+        owners = {each: frameworks.owner(each.module) for each in index.files}
+        waiting = self._mentioning(self._markers)
+        for framework in frameworks.ALL:
+            inside = (each for each, owner in owners.items() if owner is framework)
+            users = self._mentioning(map(_first, framework.packages)).union(inside)
+            apis = (_last(each.name) for each in framework.apis)
+            names = ANYWHERE.union(frameworks.GLOBAL_GUARDS, framework.names, apis) - _PLAIN_NAMES
+            waiting |= {each for each in users if each in has_tool or index.holds_any(each, names)}
         direct = {file: self.leads(file, self._outline(file)) for file in sorted(waiting)}
         waiting = self._adopt(direct)
         leading, indirect = dict(self.leading), set[File]()
@@ -143,8 +145,8 @@ class Prefilter:
                 waiting |= {
                     each
                     for each in self._may_import({file.module})
-                    if index.holds_any(each, {"*", *added})
-                    or (each in whole and index.imports(each, file.module))
+                    if (each in whole or index.holds_any(each, {"*", *added}))
+                    and any(index.imports(each, f"{file.module}.{name}") for name in added)
                 }
         return waiting
 
@@ -269,12 +271,12 @@ class Prefilter:
 
     def importers(self, modules: set[str]) -> list[File]:
         """Return the files that import any of some modules."""
-        return sorted(each for each in self._may_import(modules) if modules & self.imported(each))
+        return sorted(each for each in self._importing(modules) if modules & self.imported(each))
 
     def actors(self, module: str) -> list[File]:
         """Return the files that use something of a module for its effect, as they are imported."""
         if module not in self._actors:
-            suspects = [] if self.cut_off else sorted(self._may_import({module}))
+            suspects = [] if self.cut_off else sorted(self._importing({module}))
             self._actors[module] = [e for e in suspects if module in _acted_on(self._outline(e))]
         return self._actors[module]
 
@@ -303,6 +305,11 @@ class Prefilter:
         # A relative import need not name the package.
         inside = map(self._modules.index.inside, modules)
         return self._mentioning(map(_last, modules)).union(*inside)
+
+    def _importing(self, modules: set[str]) -> set[File]:
+        """Return the files whose text imports from some modules, which spares outlining others."""
+        imports = self._modules.index.imports_below
+        return {e for name in modules for e in self._may_import({name}) if imports(e, name)}
 
 
 def words_in(code: str) -> frozenset[str]:

@@ -17,7 +17,8 @@ def user_cache(name: str) -> str:
 
 def stage(folder: str, data: bytes, mode: int = 0o666) -> str:
     """Write `data` to a new temporary file in `folder`, and return its path."""
-    os.makedirs(folder, exist_ok=True)
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
     temporary = os.path.join(folder, os.urandom(8).hex() + TEMP_SUFFIX)
     try:
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:
@@ -33,8 +34,9 @@ def replace(path: str, data: bytes, mode: int = 0o666) -> None:
     temporary = stage(os.path.dirname(path), data, mode)
     try:
         os.replace(temporary, path)
-    finally:
+    except BaseException:
         discard(temporary)
+        raise
 
 
 def discard(path: str) -> None:

@@ -26,11 +26,16 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _BRACE = re.compile("[{}]")
+# Every link of a chain, and every branch, has one of these.
+_LINK_SIGNS = (*"-+*/%@&|^~.<>)]}'\"", "not", "and", "or", "if", "await", "lambda")
 
 
 def check_depth(source: Text) -> None:
     """Raise SourceError if brackets, an expression or an `if` go past the limits."""
-    _Scanner(source).code()
+    # Most code has too few brackets and links in all to pass a limit, and counting is much quicker.
+    count = source.text.count
+    if sum(map(count, "([{")) > MAX_BRACKETS or sum(map(count, _LINK_SIGNS)) > MAX_CHAIN:
+        _Scanner(source).code()
 
 
 @cache

@@ -160,7 +160,12 @@ class Index:
         # A helper or an alias need not name the global, unless that is what it assigns.
         later = (step.removeprefix(SET) for step in steps[1:] or steps)
         names = [each for each in later if each.isidentifier()]
-        return not names or any(self._holding(word, [file]) for word in (names[-1], *_REFLECTIVE))
+        if not names or self.holds_any(file, _REFLECTIVE):
+            return True
+        is_assigned = steps[-1] == SET + names[-1]
+        return self.holds_any(file, names[-1:]) and not (
+            is_assigned and _only_calls(self._read(file), names[-1].encode())
+        )
 
     def suspects(self, owner: File, steps: Steps, searched: set[tuple[str, str]]) -> list[File]:
         """Return the files that import a global, and may change it or pass it to one that may.
@@ -190,6 +195,14 @@ class Index:
 
     def imports(self, file: File, dotted: str) -> bool:
         """Whether a file's text imports a dotted name, or a module or package that holds it."""
+        return f"{dotted}.".startswith(self._imported(file))
+
+    def imports_below(self, file: File, package: str) -> bool:
+        """Like `imports`, or else whether it imports something from inside the package."""
+        inner = (each.startswith(f"{package}.") for each in self._imported(file))
+        return any(inner) or self.imports(file, package)
+
+    def _imported(self, file: File) -> tuple[str, ...]:
         if file not in self._imports:
             text = unicodedata.normalize("NFKC", self._read(file).decode(errors="replace"))
             # `import a.b` binds `a`, and so gives the whole package.
@@ -197,7 +210,7 @@ class Index:
                 f"{origin}.{taken}.".removesuffix("*.") if taken else origin.partition(".")[0]
                 for origin, taken in set(imports_in(file, text))
             )
-        return f"{dotted}.".startswith(self._imports[file])
+        return self._imports[file]
 
     def sibling_root(self, package: str) -> str:
         """Return the folder that holds a package outside the roots, as `roots` would name it."""
@@ -253,6 +266,12 @@ def _words(data: bytes) -> frozenset[bytes]:
         data = text.replace("\ufeff", " ").encode()
     star = [b"*"] if _STAR_IMPORT.search(data) else []
     return frozenset(data.translate(SEPARATORS).split() + star)
+
+
+def _only_calls(data: bytes, name: bytes) -> bool:
+    """Whether a file has a name only to define, call or import it, and so cannot assign it."""
+    harmless = re.findall(rb"%b\(|import (?:\w+, )*%b\b(?!\()" % (name, name), data)
+    return 0 < data.count(name) == len(harmless)
 
 
 @lru_cache(maxsize=4096)
