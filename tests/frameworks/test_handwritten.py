@@ -526,12 +526,16 @@ GUARDED = {
     "os.environ": f"if os.environ['A']:\n        raise OSError\n    {BRANCH}",
     "user.is_staff": BRANCH.replace(":", " and user.is_staff:"),
     'name == "weather"': f'if name == "weather":\n        return "off"\n    {CALL}',
-    "clean(args)": f"args = clean(args)\n    {CALL}",
+    "clean(args)": f"args = clean(args)\n    {CALL}\ndef clean(args): ...",
     'args["city"]': f'args["city"] = "Oslo"\n    {CALL}',
     "redact(": "return redact(globals()[name](**args))",
+    "policy(name)": f"verdict = policy(name)\n    {CALL}\ndef policy(name): ...",
+    "name in OFF": "assert not name in OFF\n    return asyncio.to_thread(RUN[name], **args)",
+    "user.is_new": f"if user.is_new:\n        raise OSError\n    for _ in 'ab':\n        {CALL}",
     "ask(block)": CALL + LOOP.format("if ask(block): "),
 }
 UNGUARDED = [
+    'match name:\n      case "pay": check(args)\n      case "weather": return weather(**args)',
     CALL + LOOP.format(""),
     f"log.info(name)\n    if name not in RUN:\n        raise KeyError(name)\n    {CALL}",
     "found = RUN.get(name)\n    return found(**args) if found is not None else 'unknown'",

@@ -405,3 +405,60 @@ def test_a_prompt_that_is_taken_away_is_not_listed(project, call, left):
     source = FEATURES.format(module="fastmcp", server="FastMCP") + f"    {call}\n"
     entry = entries(project, {"app.py": source})["app:server"]
     assert [each["name"] for each in entry.get("prompts", ())] == left
+
+
+def test_record_resolves_what_source_cannot_tell_of_a_server(project):
+    code = """
+        import os
+        from fastmcp import FastMCP
+
+        server = FastMCP("app", instructions=os.path.basename("a/Be brief."))
+
+        @server.tool
+        def ping() -> str:
+            "Answer."
+
+        @server.prompt(description=os.path.basename("a/Review it."))
+        def review(text: str): ...
+
+        @server.prompt
+        def plan(): ...
+
+        @server.resource("docs://" + os.path.basename("a/guide"))
+        def guide(): ...
+    """
+    assert "unread" in entries(project, {"app.py": code}, live="app:server")["app:server"]
+    assert project.cli("record").returncode == 0
+    entry = entries(project, {}, live="app:server")["app:server"]
+    assert (entry["instructions"], entry.get("unread")) == ("Be brief.", None)
+    assert [each.get("description") for each in entry["prompts"]] == [None, "Review it."]
+    assert [each["uri"] for each in entry["resources"]] == ["docs://guide"]
+    assert project.diagnostics() == []
+    assert project.cli("verify").returncode == 0
+    entry = entries(project, {"app.py": code.replace("brief", "long")})["app:server"]
+    assert (entry.get("instructions"), entry["unread"]) == (None, ["instructions"])
+
+
+def test_an_agent_has_its_handoffs_and_other_packages_tools(project):
+    code = """
+        from agents import Agent, WebSearchTool, function_tool, handoff
+
+        @function_tool
+        def refund() -> str:
+            "Refund."
+
+        billing, sales, poet = Agent("Billing", tools=[refund]), Agent("Sales"), Agent("Poet")
+        desk = Agent(
+            "Desk",
+            handoffs=[billing, handoff(sales)],
+            tools=[WebSearchTool(), poet.as_tool(tool_name="rhyme", tool_description="Rhyme.")],
+        )
+    """
+    others = entries(project, {"app.py": code})["app:desk"]["other_tools"]
+    assert [each["name"] for each in others] == ["Billing", "Sales", "WebSearchTool", "rhyme"]
+    (project.folder / "old.json").write_bytes(
+        (project.folder / "generated/tools.json").read_bytes()
+    )
+    entries(project, {"app.py": code.replace("[billing, ", "[")})
+    done = project.cli("diff", "--against", "old.json")
+    assert done.returncode == 1 and "other_tools.Billing" in done.stdout

@@ -376,6 +376,13 @@ REMEDIED = {
         + "def seek() -> str: ...\nlive = Server('library', on_list_tools=listed)\n",
         '"name": "seek"',
     ),
+    "prompt": (
+        "TF412",
+        SERVER
+        + "@live.prompt(description=later('Plan.'))\ndef plan(): ...\n@live.tool()\n"
+        + FIND.format("n: int"),
+        '"properties": {"n"',
+    ),
     "default": (
         "TF205",
         SERVER + "import yaml\n@live.tool()\n" + FIND.format("n: int = yaml.safe_load('1')"),

@@ -119,7 +119,8 @@ class _ModuleFreezer:
     def feature(self, feature: Feature) -> tuple[str, list[Diagnostic]]:
         """Return a feature's JSON, and a diagnostic for each part that source cannot tell."""
         reader = FeatureReader(self._reader.interpreter, feature)
-        text, (module, *span) = fragment(reader.read()), feature.site
+        module, *span = feature.site
+        text = fragment(reader.read(self._settings.facts.get(module, ())))
         reporter = self._reporter(self._modules.find(module) or self._file)
         found = (reporter.diagnostic_at(UNREADABLE_FEATURE, each, *span) for each in reader.unread)
         return text, [each for each in found if each]

@@ -5,12 +5,13 @@ It runs none of the user's code: the caller supplies the listing, and answers th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .. import frameworks
 from ..discover.candidates import Candidate, UnreadRegistration
+from ..discover.features import feature_facts
 from ..discover.options import ToolOptions
 from ..discover.recorded import (
     RECORDED_FINDINGS,
@@ -27,6 +28,7 @@ from ..evaluate.interpreter import Interpreter
 from ..live.answers import Unanswered
 from ..live.equivalence import description_differences, property_names
 from ..live.project import Offered
+from ..live.servers import entry_for
 from ..model.facts import Fact, is_recorded_option
 from ..schema import docstrings
 from ..schema.descriptions import description_of
@@ -70,9 +72,15 @@ class _ReadTool(NamedTuple):
 
 @deep_recursion()
 def record(
-    settings: Settings, listing: Sequence[Offered] | None, answer: Callable[[NeededFact], object]
+    settings: Settings,
+    listing: Sequence[Offered] | None,
+    answer: Callable[[NeededFact], object],
+    features: Mapping[str, Any] | None,
 ) -> RecordedFacts:
-    """Gather the facts. `answer` gives a question's value, or Unanswered."""
+    """Gather the facts. `answer` gives a question's value, or Unanswered.
+
+    `features` is all that a server lists beside its tools.
+    """
     survey = _FactCollector(settings, answer)
     readings = survey.read([])
     tools: list[Fact] = []
@@ -87,6 +95,8 @@ def record(
         tools += filter(None, definitions)
     questions = [question for each in readings for question in each.questions]
     facts = [*survey.answered(questions), *tools]
+    if features:
+        facts += survey.features({each.tool.name for each in listing or ()}, features)
     if listing and not foreign:
         facts += survey.registrations
     unanswered = (
@@ -163,6 +173,17 @@ class _FactCollector:
         value = {"description": tool.description, "options": options, "output": tool.output_schema}
         kept = {key: each for key, each in value.items() if each}
         return fact and fact._replace(value={**kept, "schema": {"properties": {}, **tool.schema}})
+
+    def features(self, tools: set[str], live: Mapping[str, Any]) -> list[Fact]:
+        """Return the facts of the server that was listed, of all that the sources make."""
+        entries = [
+            {"source": e.source, "kind": e.kind, "tools": {t.prefix + t.name: t for t in e.tools}}
+            for e in self._flow.facts.servers
+        ]
+        entry = entry_for(entries, self.settings.live, tools, True) or {}
+        listed = (each for each in self._flow.facts.servers if each.source == entry.get("source"))
+        interpreter = Interpreter(self._modules, self.settings.types)
+        return [fact for each in listed for fact in feature_facts(interpreter, each, live)]
 
     def _reading(self, reader: ToolReader, candidate: Candidate) -> _ReadTool:
         options, tool, function = reader.options(candidate), None, candidate.function

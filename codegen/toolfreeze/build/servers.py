@@ -6,7 +6,7 @@ from typing import Any
 
 from ..checks.reporter import FileReporter
 from ..discover.flow.records import Finding, FlowFacts, Server
-from ..model.features import SECTIONS
+from ..model.features import SECTIONS, mounted
 from ..model.outcomes import ToolOutcome
 from ..settings import Settings
 from ..source.modules import Modules
@@ -67,8 +67,9 @@ class Servers:
         about = next((keys for _, kind, keys in read if kind == "server"), {})
         entry |= {key: about.get(key) for key in ("name", "instructions", "lifespan")}
         entry["tools"] = dict(sorted(tools.items()))
+        entry["other_tools"] = [{"name": each} for each in server.other_tools]
         for section, key in SECTIONS.items():
-            items = (_mounted(e, key, at) for at, _, keys in read for e in keys.get(section, ()))
+            items = (mounted(e, key, at) for at, _, keys in read for e in keys.get(section, ()))
             by_key = {each[key]: each for each in items}
             entry[section] = [by_key[each] for each in sorted(by_key)]
         entry["unread"] = sorted({part for _, _, keys in read for part in keys.get("unread", ())})
@@ -81,10 +82,3 @@ class Servers:
                 position = modules.text(file).position_at(server.site.start, 0)
                 location = FileReporter(settings, modules, file).location_at(position)
                 yield server.source, server.source, location.path, location.line
-
-
-def _mounted(item: dict[str, Any], key: str, namespaces: tuple[str, ...]) -> dict[str, Any]:
-    """Put a namespace before a prompt's name, or after the scheme of a URI, as FastMCP does."""
-    if key == "name":
-        return item | {key: "_".join([*namespaces, item[key]])}
-    return item | {key: item[key].replace("://", "/".join([":/", *namespaces, ""]), 1)}

@@ -93,7 +93,8 @@ UNREADABLE_FEATURE = Rule(
     level="warning",
     explanation="A server's instructions, or one of its prompts or resources, is known only at run "
     "time. tools.json leaves that part out, so `diff` does not see it change.",
-    remedy="Write it from constants. If it is meant to vary, ignore this rule there.",
+    remedy="Write it from constants, or set `live` to the server and run `toolfreeze record`. "
+    "If it is meant to vary, ignore this rule there.",
     bad=sample(above=_PROMPT.format("input()")),
     good=sample(above=_PROMPT.format("'Review a book.'")),
 )

@@ -58,10 +58,13 @@ def gather(
     settings: Settings, process: Isolated, listing: Sequence[Offered] | None
 ) -> RecordedFacts:
     """Work out the facts, given the listing of the `live` setting. Raises LiveError."""
+    features = None if listing is None else process.call(LiveProject.features)
     if listing is not None and not listing:
         # Recording that would leave every tool out.
         raise LiveError(f"{settings.live} offers no tools")
-    return recording.record(settings, listing, lambda question: process.call(answer, *question))
+    return recording.record(
+        settings, listing, lambda question: process.call(answer, *question), features
+    )
 
 
 def drift(settings: Settings, made: RecordedFacts) -> Iterator[str]:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from ..evaluate.names import Names
-from ..evaluate.scopes import FunctionBinding, ProgramPoint, Scope
+from ..evaluate.scopes import FunctionBinding, Guard, ProgramPoint, Scope
 from ..source import nodes
 from ..source.nodes import Call, Expr, Node
 from ..source.walk import callee, calls, dotted, last_name, own_calls, used_names, walk, words
@@ -24,8 +24,9 @@ WHOLE = re.compile(r"_?(tool_)?(args|arguments|params|parameters|inputs?|payload
 _ROUTING = re.compile(
     r"type|function(_call)?|tool_(use|calls?)|(stop|finish)_reason|end_turn|stop|choices|message"
     r"|resp(onse)?|content|text|name|get|keys|len|callable|hasattr|isinstance|dict|str|asyncio"
-    r"|inspect|iscoroutine(function)?"
+    r"|inspect|iscoroutine(function)?|__(name|main)__"
 )
+_RUNNERS = ("partial", "run_in_executor", "run_sync", "submit", "to_thread")
 _HARMLESS_CALL = re.compile(
     r"_?(debug|info|warn(ing)?|error|exception|log\w*|print\w*|append|call_tool|staticmethod"
     r"|classmethod)"
@@ -63,6 +64,9 @@ class Dispatchers:
     ) -> bool:
         given = words(*call.args, *call.keywords)
         has_whole = any(map(WHOLE.fullmatch, given)) or any(not e.name for e in call.keywords)
+        if last_name(call.func) in _RUNNERS:
+            runs = (Call(each, call.args[2:], call.keywords) for each in call.args[:2])
+            return any(self._dispatches(each, point, function, is_near) for each in runs)
         if last_name(call.func) == function.name:
             symbol = self._names.symbol(call.func, point)
             # The class of the instance that has a method is seldom known.
@@ -82,7 +86,7 @@ class Dispatchers:
         return isinstance(chosen, nodes.Subscript | Call)
 
     def _guards(self, call: Call, point: ProgramPoint) -> Iterator[Node]:
-        """Yield what may stop or change a call, from the start of its loop or function."""
+        """Yield what may stop or change a call, in the function that makes it."""
         scope, start = point.scope, 0
         for each in point.guards:
             if isinstance(scope.statements[each.start.at][1], nodes.For | nodes.While):
@@ -100,15 +104,20 @@ class Dispatchers:
                 self._callees.append(scope.owner)
             decorators = scope.owner.node.decorators
             yield from (each for each in decorators if not _is_harmless(each))
-        for at, statement in scope.statements[start:]:
-            if any(self._is_for_another(each.tests[each.arm :][:1]) for each in at.guards):
+        for at, statement in scope.statements:
+            if any(map(self._is_for_another, at.guards)):
                 continue
-            for each in calls(*expressions(statement)):
-                is_named = GUARDING_NAME.search(last_name(each.func))
-                if is_named and (each is not call) and not _is_harmless(each):
-                    yield each
-            if at.at <= point.at:
+            called = (e for e in calls(*expressions(statement)) if e is not call)
+            yield from (e for e in called if GUARDING_NAME.search(last_name(e.func)))
+            if start <= at.at <= point.at:
                 yield from self._before(call, statement, at, known, arms)
+            elif at.at < start and isinstance(statement, nodes.If):
+                # Outside its loop, most tests are of the conversation.
+                for test, body in ((e.test, e.body) for e in statement.branches):
+                    fails = any(isinstance(e, nodes.Raise) for e in body)
+                    is_named = any(map(GUARDING_NAME.search, words(test)))
+                    if is_named or (fails and not self._only_routes(test, known)):
+                        yield test
 
     def _before(
         self,
@@ -137,15 +146,17 @@ class Dispatchers:
             case nodes.ExprStatement() | nodes.With() if call not in own_calls(statement):
                 outermost = list(own_calls(statement))[:1]
                 yield from (each for each in outermost if not _is_harmless(each))
-            case nodes.Assign([target], value) if last_name(callee(value)) not in ("loads", "get"):
-                # It gives the tool other arguments than the model's.
-                is_rewritten = used_names(target) & used_names(value) & used_names(*call.keywords)
-                if isinstance(value, Call) and is_rewritten:
-                    yield value
-                elif isinstance(target, nodes.Subscript) and WHOLE.fullmatch(
-                    last_name(target.value)
-                ):
-                    yield target
+            case nodes.Assign([nodes.Subscript(held) as target]) if WHOLE.fullmatch(
+                last_name(held)
+            ):
+                yield target
+            case nodes.Assign([target], value) if call not in calls(value):
+                # The project's own code is shown the call, and may refuse or rewrite it.
+                is_lookup = used_names(target) & used_names(call.func)
+                for found in () if is_lookup else calls(value):
+                    is_own = isinstance(self._names.symbol(found.func, at), FunctionBinding)
+                    if is_own and used_names(*found.args, *found.keywords) & used_names(call):
+                        yield found
         yield from (each for each in tests if not self._only_routes(each, known))
 
     def _only_routes(self, test: Expr, known: set[str]) -> bool:
@@ -156,17 +167,23 @@ class Dispatchers:
                 return True
         return all(each in known or _ROUTING.fullmatch(each) for each in words(test))
 
-    def _is_for_another(self, tests: Iterable[Expr]) -> bool:
-        compared = [name for each in tests for name in _names_compared(each)]
+    def _is_for_another(self, arm: Guard) -> bool:
+        compared = [name for each in arm.tests[arm.arm :][:1] for name in _names_compared(each)]
+        match arm.start.scope.statements[arm.start.at][1]:
+            case nodes.Match(subject, cases) if _is_of_name(subject):
+                compared += (name for each in cases[arm.arm :][:1] for name in each.values)
         return bool(compared) and not any(map(self._is_name, compared))
+
+
+def _is_of_name(expr: Expr) -> bool:
+    return bool(re.search(r"(^|\.|tool_|func\w*_|fn_)name$|^tool$", dotted(expr) or ""))
 
 
 def _names_compared(test: Expr) -> Iterable[Expr]:
     """Return the names in a test such as `name == "weather"`."""
     match test:
         case nodes.Compare(left, [nodes.Comparison(operator, right)]):
-            is_of_name = re.search(r"(^|\.|tool_|func\w*_|fn_)name$|^tool$", dotted(left) or "")
-            if is_of_name and operator in ("==", "in"):
+            if _is_of_name(left) and operator in ("==", "in"):
                 return getattr(right, "items", [right] * (operator == "=="))
     return ()
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -15,12 +16,15 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.objects import ObjectInterpreter, Unknown, attempt
 from ..evaluate.scopes import FunctionBinding
 from ..evaluate.standins import default_of
-from ..model.features import ITEM_KEYS, RESULT_KEYS, item_of
+from ..model.facts import Fact
+from ..model.features import ITEM_KEYS, RESULT_KEYS, SECTIONS, item_of, mounted
 from ..model.pythons import cleandoc
+from ..runtime.stale.checksums import checksum_of
 from ..source.nodes import Param
 from ..source.walk import last_name
 from . import sites
-from .flow.records import Feature
+from .checksums import fact_checksum
+from .flow.records import Feature, Server
 from .handwritten import as_json, returned_by
 
 # Which parts of an entry a kind of feature bears on, if not just its own.
@@ -32,18 +36,38 @@ class FeatureReader:
 
     def __init__(self, interpreter: Interpreter, feature: Feature) -> None:
         self.unread: list[str] = []
+        self.is_handler = feature.is_handler
         self._interpreter, self._feature = interpreter, feature
         self._objects = ObjectInterpreter(interpreter)
 
-    def read(self) -> dict[str, Any]:
+    def read(self, recorded: Iterable[Fact] = ()) -> dict[str, Any]:
         """Return the keys that it adds to its server's entry. A handler of tools gives names."""
         keys, kind = self._keys(), self._feature.kind
+        stored = [each for each in recorded if each.kind == "feature" and self.unread]
+        if stored and (fact := next(filter(self.fact(keys).is_tied_to, stored), None)):
+            self.unread.clear()
+            return keys | dict(fact.value)
         if self.unread:
             keys["unread"] = _PARTS.get(kind, [kind])
         if kind == "tools":
             # Such a handler is reported once the tools are known.
             self.unread.clear()
         return keys
+
+    def fact(self, keys: dict[str, Any]) -> Fact:
+        """Return the fact, still with no value, that stands for what `keys` leave out."""
+        feature, names = self._feature, self._interpreter.names
+        roots = [(*sites.placed(names, each), True) for each in feature.keywords.values()]
+        roots.append(
+            (*sites.expression_at(names, feature.function or feature.site), feature.is_handler)
+        )
+        # A server's call also has keywords that are no part of this.
+        roots = roots[: -1 if feature.kind == "server" else None]
+        sums = (fact_checksum(self._interpreter, [e], point, calls) for e, point, calls in roots)
+        known = {key: each for key, each in keys.items() if key != "unread"}
+        checksum = checksum_of([json.dumps(known, sort_keys=True), *sums])
+        text = self.unread[0].partition(" cannot")[0]
+        return Fact(feature.site.module, "", "feature", "", text, checksum)
 
     def _keys(self) -> dict[str, Any]:
         feature, names = self._feature, self._interpreter.names
@@ -149,3 +173,29 @@ class FeatureReader:
             }
 
         return item_of(known(given, f"the {noun} {identity}"))
+
+
+def feature_facts(
+    interpreter: Interpreter, server: Server, live: Mapping[str, Any]
+) -> Iterator[Fact]:
+    """Take what source cannot tell of a server from its listing. A mount's own are left unread."""
+    readers = [(at, FeatureReader(interpreter, each)) for at, each in server.features]
+    read = [(at, reader, reader.read()) for at, reader in readers]
+    text = cleandoc(live["instructions"] or "").strip()
+    for at, reader, keys in read:
+        value: dict[str, Any] = {}
+        for part in keys["unread"] if reader.unread and not at else ():
+            if part not in SECTIONS:
+                value[part] = text
+                continue
+            key = SECTIONS[part]
+            others = (
+                mounted(e, key, a) for a, r, k in read if r is not reader for e in k.get(part, ())
+            )
+            taken, own = {each[key] for each in others}, {each[key] for each in keys.get(part, ())}
+            # One whose name is computed is whatever the others do not account for.
+            is_named = keys.keys() & SECTIONS and not reader.is_handler
+            items = (each for each in map(item_of, live.get(part, ())) if each[key] not in taken)
+            value[part] = [each for each in items if each[key] in own or not is_named]
+        if value and value.keys() <= live.keys():
+            yield reader.fact(keys)._replace(value=value)

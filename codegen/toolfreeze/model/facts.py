@@ -4,12 +4,22 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
+from .features import SECTIONS
+
 FOLDER = "toolfreeze-facts"
 # Format 2 has checksums of syntax trees, where format 1 has them of tokens.
 FORMAT = 2
 
 Kind = Literal[
-    "parameter", "arguments", "output", "option", "docstring", "tool", "definition", "registration"
+    "parameter",
+    "arguments",
+    "output",
+    "option",
+    "docstring",
+    "tool",
+    "definition",
+    "registration",
+    "feature",
 ]
 _VALUE_TYPES: Mapping[Kind, type | tuple[type, ...]] = {
     "parameter": dict,
@@ -20,6 +30,7 @@ _VALUE_TYPES: Mapping[Kind, type | tuple[type, ...]] = {
     "tool": dict,
     "definition": dict,
     "registration": bool,
+    "feature": dict,
 }
 _KEYS = ("function", "kind", "name", "text", "checksum", "value")
 # The options that a `tool` fact may hold.
@@ -106,6 +117,13 @@ def _fact(module: str, item: object) -> Fact:
     raise ValueError(f"this is not a fact: {json.dumps(item)[:100]}")
 
 
+def _is_part(key: str, value: object) -> bool:
+    """Whether a value is a server's instructions, or a list of its prompts or resources."""
+    if key in SECTIONS and isinstance(value, list):
+        return all(isinstance(e, dict) and isinstance(e.get(SECTIONS[key]), str) for e in value)
+    return key == "instructions" and isinstance(value, str)
+
+
 def _is_well_formed(fact: Fact) -> bool:
     """Check the inside of a value. Raises ValueError for a bad option."""
     from ..runtime.options import checked
@@ -115,6 +133,8 @@ def _is_well_formed(fact: Fact) -> bool:
         checked(fact.name, value)
     if not isinstance(value, dict):
         return True
+    if fact.kind == "feature":
+        return all(_is_part(key, each) for key, each in value.items())
     if not all(isinstance(each, _KEY_TYPES.get(key, ())) for key, each in value.items()):
         return False
     names = [name for each in value.values() if isinstance(each, list) for name in each]

@@ -28,3 +28,10 @@ def item_of(given: Mapping[str, Any]) -> dict[str, Any]:
     if "arguments" in values:
         values["arguments"] = [item_of(each) for each in values["arguments"]]
     return {key: values[key] for key in ITEM_KEYS if key in values}
+
+
+def mounted(item: dict[str, Any], key: str, namespaces: tuple[str, ...]) -> dict[str, Any]:
+    """Put a namespace before a prompt's name, or after the scheme of a URI, as FastMCP does."""
+    if key == "name":
+        return item | {key: "_".join([*namespaces, item[key]])}
+    return item | {key: item[key].replace("://", "/".join([":/", *namespaces, ""]), 1)}

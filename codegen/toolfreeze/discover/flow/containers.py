@@ -426,6 +426,8 @@ def _note_unread(tracer: Tracer, holder: Holder, *values: Value) -> None:
             tracer.graph.adapted.add(holder.framework)
         else:
             holder.is_open = True
+            if _maker(each) and _is_foreign(each) and not tracer.is_unreachable:
+                holder.foreign += (_maker(each).removesuffix("()").rpartition(".")[2],)
 
 
 def _hold_through(

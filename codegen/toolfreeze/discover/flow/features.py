@@ -125,8 +125,7 @@ def switch(tracer: Tracer, holder: Holder, method: str, given: Arguments) -> Non
     if method.startswith("remove"):
         keywords = {"names": next(iter(given.values()), Unknown())}
     names, tags = set(_strings(keywords, "names")), set(_strings(keywords, "tags"))
-    for each in _strings(keywords, "keys"):
-        names.add(each.partition(":")[2].partition("@")[0])
+    names.update(key.partition(":")[2].partition("@")[0] for key in _strings(keywords, "keys"))
     kinds = _strings(keywords, "components") or servers.SWITCHES[method]
     is_only = truth(keywords.get("only", Constant(False))) is True
     for index, (each, module) in enumerate(holder.features):
@@ -155,6 +154,7 @@ def call_unknown(tracer: Tracer, method: Member, given: Arguments, at: Invocatio
 
 def note_keyword(tracer: Tracer, holder: Holder, key: str, value: Value, at: Invocation) -> None:
     """Note a keyword or an attribute of a server or an agent, if it says what that offers."""
+    key = "name" if key == "tool_name" and holder.kind == "agent" else key
     if tracer.is_unreachable or (holder.kind != "server" and key != "name"):
         return
     if key in ("name", "instructions") or (key == "lifespan" and truth(value) is not False):

@@ -163,7 +163,7 @@ def _wrap(tracer: Tracer, holder: Holder, at: Invocation) -> Holder:
     """Make a new holder that offers the same tools."""
     made = replace(holder, contents=[], options=[], is_placeholder=False, given=tracer.conditions)
     made.source, made.namespaces, made.copy_of, made.module = "", (), holder, tracer.importing
-    made.about, made.features = dict(holder.about), []
+    made.about, made.features, made.foreign = dict(holder.about), [], ()
     tracer.graph.hold(tracer, tracer.graph.note_holder(made), holder, at.name_site)
     return made
 
@@ -359,6 +359,7 @@ def _replace_tools(tracer: Tracer, holder: Holder, value: Value, at: Invocation)
     gone = Condition(at.name_site)
     if not (tracer.is_unreachable or without(tracer.conditions, holder.given)):
         holder.withdraw(lambda each: isinstance(each, Tool) or each is holder.copy_of)
+        holder.foreign = ()
     holder.contents = [
         each._replace(conditions=(*each.conditions, gone)) for each in holder.contents
     ]

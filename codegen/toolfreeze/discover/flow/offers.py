@@ -42,7 +42,7 @@ class Offers:
         if not (holder.kind and holder.source):
             return False
         is_global = ".<locals>." not in holder.source
-        if holder.kind == "agent" and not (is_global or holder.contents):
+        if holder.kind == "agent" and not (is_global or holder.contents or holder.foreign):
             return False
         made_in = holder.source.partition(":")[0]
         sites = [each.site for each in holder.contents] + [each.site for each, _ in holder.features]
@@ -65,7 +65,8 @@ class Offers:
             }
             features = [(at, each) for at, each, _ in kept if isinstance(each, Feature)]
             features += [((), Feature("server", site, holder.about))] * bool(holder.about)
-            yield Server(f"{module}:{name}", kind, site, tuple(sorted(tools)), tuple(features))
+            source, others = f"{module}:{name}", tuple(sorted(set(_other_tools(holder))))
+            yield Server(source, kind, site, tuple(sorted(tools)), tuple(features), others)
 
     def prefixes(self) -> dict[str, str]:
         """Return the prefix of each tool that all of the outermost servers and agents agree on."""
@@ -96,6 +97,16 @@ def _inner(holder: Holder) -> Iterator[tuple[Holder, Membership]]:
         held = each.held if each.is_offered else None
         if isinstance(held, Holder) and (held.kind != "agent" or held is holder.copy_of):
             yield held, each
+
+
+def _other_tools(outermost: Holder) -> Iterator[str]:
+    for holder in reachable([outermost], lambda each: (held for held, _ in _inner(each))):
+        yield from holder.foreign
+        for each in (e.held for e in holder.contents if e.is_offered):
+            if isinstance(each, Holder) and each.kind == "agent" and each is not holder.copy_of:
+                name = each.about.get("name")
+                text = getattr(name and name.literal, "value", None)
+                yield text if isinstance(text, str) else (each.copy_of or each).source
 
 
 def _offered(outermost: Holder) -> Iterator[_Offered]:

@@ -134,6 +134,8 @@ class Server(NamedTuple):
     site: Site
     tools: tuple[Offer, ...]
     features: tuple[tuple[tuple[str, ...], Feature], ...]
+    # The names of the agents that it hands over to or calls, and of other packages' tools.
+    other_tools: tuple[str, ...]
 
 
 class Selection(NamedTuple):

@@ -279,6 +279,7 @@ class Holder(Value):
         namespaces: What it puts before the name of all that it offers, outermost first.
         about: Its name and its instructions.
         features: Its prompts and resources, each with the module whose import added it.
+        foreign: The names of the other packages' tools that it is given.
     """
 
     framework: Framework | None
@@ -297,6 +298,7 @@ class Holder(Value):
     copy_of: Holder | None = None
     about: dict[str | None, Argument] = field(default_factory=dict)
     features: list[tuple[Feature, str]] = field(default_factory=list)
+    foreign: tuple[str, ...] = ()
 
     @property
     def kind(self) -> Literal["server", "agent"] | None:

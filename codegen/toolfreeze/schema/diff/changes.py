@@ -21,7 +21,7 @@ FAILING = KINDS[:3]
 _Key: TypeAlias = Callable[[Record], Hashable]
 
 # The lists that a server and a prompt hold, with the field that identifies each item.
-_MEMBERS = {**SECTIONS, "arguments": "name"}
+_MEMBERS = {**SECTIONS, "other_tools": "name", "arguments": "name"}
 # The share of its words that a description keeps, if a tool was renamed and reworded at once.
 _ALIKE = 0.7
 # No URI changes with the name of a variable in its template.

@@ -50,6 +50,7 @@ class _StoredServer(BaseModel):
     source: str
     instructions: str | None = None
     tools: dict[str, str] = {}
+    other_tools: list[_Json] = []
     prompts: list[_Json] = []
     resources: list[_Json] = []
     resource_templates: list[_Json] = []
