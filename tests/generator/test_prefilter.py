@@ -132,3 +132,14 @@ def test_past_the_budget_only_the_tools_concerned_are_refused(project, monkeypat
     (found,) = project.diagnostics("--keep-going")
     assert (found["code"], found["path"], found["tool"]) == ("TF312", "shop/main.py", "shop.t:find")
     assert list(project.records()) == ["seek"]
+
+
+@pytest.mark.parametrize(
+    ("use", "is_changed"),
+    [("c.LIMIT = 2", True), ("c.\uff2cIMIT = 2", True), ("print(LIMIT)", False)],
+)
+def test_a_file_that_imports_a_constant_may_assign_it_too(use, is_changed, shop, project):
+    user = f"from . import c\nfrom .c import LIMIT\n{use}\n"
+    project.write({"shop/c.py": "LIMIT = 1\n", "shop/user.py": user})
+    mark = "from .server import mark\nfrom .c import LIMIT\n@mark(description=f'Up to {LIMIT}.')"
+    assert bool(shop(f"{mark}\n{FIND}")) == is_changed

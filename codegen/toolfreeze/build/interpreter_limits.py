@@ -2,8 +2,11 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+_T = TypeVar("_T")
 
 # Enough for the deepest source that is within the limits.
 _RECURSION_LIMIT = 6000
@@ -18,6 +21,18 @@ def deep_recursion() -> Iterator[None]:
         yield
     finally:
         sys.setrecursionlimit(limit)
+
+
+def on_large_stack(run: Callable[[], _T]) -> _T:
+    """Call a function with room for its frames.
+
+    Python keeps frames in small blocks, and maps and unmaps one each time that a recursion crosses
+    a boundary. A huge frame makes it allocate a large block, whose other half the callees use.
+    """
+    return run()
+
+
+on_large_stack.__code__ = on_large_stack.__code__.replace(co_stacksize=2**17)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from ..source import find
 from ..source.modules import File, Modules
 from . import fact_files
 from .cache import Cache, remove_from_project
-from .interpreter_limits import collector_paused
+from .interpreter_limits import collector_paused, on_large_stack
 from .tracing import Tracing
 
 Progress = Callable[[str], None]
@@ -66,7 +66,7 @@ def build(
 ) -> Build:
     """Build the package in memory, or raise UsageError. With `tracked`, read only those files."""
     with collector_paused(), _pydantic_plugins_disabled():
-        return _build(settings, tracked, cache, workers, progress)
+        return on_large_stack(lambda: _build(settings, tracked, cache, workers, progress))
 
 
 @contextmanager

@@ -164,7 +164,7 @@ class Index:
             return True
         is_assigned = steps[-1] == SET + names[-1]
         return self.holds_any(file, names[-1:]) and not (
-            is_assigned and _only_calls(self._read(file), names[-1].encode())
+            is_assigned and _only_calls(self._read(file), names[-1])
         )
 
     def suspects(self, owner: File, steps: Steps, searched: set[tuple[str, str]]) -> list[File]:
@@ -268,10 +268,10 @@ def _words(data: bytes) -> frozenset[bytes]:
     return frozenset(data.translate(SEPARATORS).split() + star)
 
 
-def _only_calls(data: bytes, name: bytes) -> bool:
+def _only_calls(data: bytes, name: str) -> bool:
     """Whether a file has a name only to define, call or import it, and so cannot assign it."""
-    harmless = re.findall(rb"%b\(|import (?:\w+, )*%b\b(?!\()" % (name, name), data)
-    return 0 < data.count(name) == len(harmless)
+    text = unicodedata.normalize("NFKC", data.decode(errors="replace"))
+    return 0 < text.count(name) == len(re.findall(rf"{name}\(|import (?:\w+, )*{name}\b", text))
 
 
 @lru_cache(maxsize=4096)
