@@ -261,6 +261,10 @@ class Prefilter:
         """Return the words of a file that lead to tools there."""
         return self._leads.get(file, Leads()).used
 
+    def has_own_marker(self, file: File) -> bool:
+        """Whether a file decorates with our own `@tool`."""
+        return self._leads.get(file, Leads()).has_own_marker
+
     def guards_all(self, file: File) -> bool:
         """Whether a file may guard tools that it does not import, as a process-wide hook does."""
         return _guards_all(self._outline(file))

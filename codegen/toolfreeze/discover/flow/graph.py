@@ -150,12 +150,15 @@ class Graph:
         """Return the tools that are, or are held by, the subjects."""
         return [each for each in _with_contents(*subjects) if isinstance(each, Tool)]
 
-    def resolve(self, sources: Collection[str]) -> ProjectFlow:
-        """Turn what was recorded into the facts for each module, and findings that name tools."""
+    def resolve(self, sources: Collection[str], writing: Collection[str]) -> ProjectFlow:
+        """Turn what was recorded into the facts for each module, and findings that name tools.
+
+        `writing` are the sources that may hold the functions of hand-written tools.
+        """
         # A listing outside the sources is of tools that are not meant to be frozen.
         findings = [
             each
-            for each in (*self._conditional(), *self._findings(sources))
+            for each in (*self._conditional(), *self._findings(writing))
             if each.kind != "listing" or each.site.module in sources
         ]
         findings += (Finding("unfollowed", *each) for each in self.unfollowed.items())
@@ -166,7 +169,7 @@ class Graph:
         )
         return ProjectFlow(facts, tuple(findings))
 
-    def _findings(self, sources: Collection[str]) -> Iterator[Finding]:
+    def _findings(self, writing: Collection[str]) -> Iterator[Finding]:
         reports = list(self._reports)
         held = {tool.key for tool in self.tools_of(*self.holders)}
         unheld = [tool for tool in self.tools if tool.key not in held]
@@ -213,7 +216,7 @@ class Graph:
             ):
                 # Only a later stage finds the functions of hand-written tools.
                 marked = {tool.key.partition(":")[0] for tool in self.tools}
-                keys.update(f"{module}:" for module in sources if module not in marked)
+                keys.update(f"{module}:" for module in writing if module not in marked)
             keys.update(finding.tools, (tool.key for tool in self.tools_of(*covered)))
         return (finding._replace(tools=frozenset(keys)) for finding, keys in merged.items())
 

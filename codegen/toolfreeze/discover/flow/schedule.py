@@ -49,7 +49,8 @@ def follow(
         frozenset(tracer.stateful),
         not tracer.unfinished,
     )
-    return tracer.graph.resolve(sources), inputs
+    writing = [each.module for each in files if each.module and not prefilter.has_own_marker(each)]
+    return tracer.graph.resolve(sources, writing), inputs
 
 
 class _Schedule:
