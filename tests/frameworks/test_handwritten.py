@@ -615,3 +615,15 @@ def test_auth_around_a_low_level_server_guards_its_tools(project):
     for rest in (").add_middleware(BearerAuth)", "token_verifier=BearerAuth())"):
         web = f"from app import server\nfrom company import *\nserver.streamable_http_app({rest}"
         assert "TF307" in dict(build(project, source, {"web.py": web}, dispatch=True))
+
+
+@pytest.mark.parametrize(("more", "kept"), [("", ["mine", "pay"]), (", *os.plugins()", ["mine"])])
+def test_a_low_level_servers_guard_covers_what_it_may_list_and_no_more(project, more, kept):
+    mine = 'from toolfreeze import tool\n@tool\ndef mine():\n    "Mine."\n'
+    source = LOW_LEVEL.format(more) + WEATHER.format("weather", "city", "city") + mine
+    files = {
+        "till.py": HEAD + TOOLS.replace("weather", "pay") + WEATHER.format("pay", "city", "city"),
+        "web.py": "from app import server\nserver.streamable_http_app(token_verifier=object())",
+    }
+    assert "TF307" in dict(build(project, source, files, dispatch=True))
+    assert sorted(project.records()) == kept

@@ -35,8 +35,9 @@ def assemble(
     found = [tool for module in modules for tool in module.outcome.tools]
     tools = _deduplicate([tool for tool in found if not tool.is_skipped])
     tools = _without_repeats(tools, settings.dispatch)
-    tools = findings.with_guards(flow.findings, tools)
     features = {key: text for each in modules for key, text in each.outcome.features.items()}
+    traced = list(map(Servers(flow.facts, tools, features).with_listed, flow.findings))
+    tools = findings.with_guards(traced, tools)
     servers = Servers(flow.facts, tools, features)
     diagnostics = [each for module in modules for each in module.outcome.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
@@ -45,7 +46,7 @@ def assemble(
     for diagnostic, tool in chain(
         project.find_duplicate_names(tools, None if settings.dispatch else servers.offered),
         project.find_unused_entries(settings, found, _has_errors(diagnostics)),
-        findings.report(settings, sources, filterfalse(servers.accounts_for, flow.findings), tools),
+        findings.report(settings, sources, filterfalse(servers.accounts_for, traced), tools),
     ):
         refused.update([id(tool)] if tool else [])
         if tool or (diagnostic.code, *diagnostic.location[:2]) not in places:

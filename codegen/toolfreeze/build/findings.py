@@ -78,9 +78,7 @@ def with_guards(findings: Sequence[Finding], tools: Sequence[ToolOutcome]) -> li
 def _by_key(tools: Sequence[ToolOutcome]) -> dict[str, list[ToolOutcome]]:
     by_key: dict[str, list[ToolOutcome]] = {}
     for tool in tools:
-        # A finding may also name every tool of a module, as `module:`.
-        for key in (tool.key, tool.key.partition(":")[0] + ":"):
-            by_key.setdefault(key, []).append(tool)
+        by_key.setdefault(tool.key, []).append(tool)
     return by_key
 
 

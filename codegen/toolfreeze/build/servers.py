@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..checks.reporter import FileReporter
-from ..discover.flow.records import Finding, FlowFacts, Server
+from ..discover.candidates import Rank
+from ..discover.flow.records import Feature, Finding, FlowFacts, Server
 from ..model.features import SECTIONS, mounted
 from ..model.outcomes import ToolOutcome
 from ..settings import Settings
@@ -35,19 +36,39 @@ class Servers:
                 is_own = tool.name == (facts.prefix if facts else "") + tool.declared_name
                 yield prefix + tool.declared_name if is_own else tool.name, tool
         for _, feature in server.features:
-            for listed in self._read(feature.key).get("tools", ()):
-                named = [each for each in self._tools if each.name == listed["name"]]
-                near = [e for e in named if e.source.startswith(f"{feature.site.module}:")]
-                yield from ((each.name, each) for each in near or named)
+            yield from ((each.name, each) for each in self._listed(feature))
+
+    def _listed(self, handler: Feature) -> Iterator[ToolOutcome]:
+        for listed in self._read(handler.key).get("tools", ()):
+            named = [each for each in self._tools if each.name == listed["name"]]
+            near = [each for each in named if each.source.startswith(f"{handler.site.module}:")]
+            yield from near or named
+
+    def with_listed(self, finding: Finding) -> Finding:
+        """Add the tools that a finding's low-level servers list by hand.
+
+        One whose list cannot be read may have any unmarked tool that no server was seen to get.
+        """
+        if not finding.listings:
+            return finding
+        features = (each for found in self._facts.features.values() for each in found)
+        handlers = [each for each in features if each.site in finding.listings]
+        keys = {tool.key for each in handlers for tool in self._listed(each)}
+        if not (handlers and all(map(self._is_known, handlers))):
+            seen = {tool.key for offered in self.offered for _, tool in offered}
+            keys |= {each.key for each in self._tools if each.rank < Rank.MARKED} - seen
+        return finding._replace(tools=finding.tools | keys)
+
+    def _is_known(self, handler: Feature) -> bool:
+        read, names = self._read(handler.key), {each.name for each in self._tools}
+        return "unread" not in read and names >= {each["name"] for each in read.get("tools", ())}
 
     def accounts_for(self, finding: Finding) -> bool:
         """Whether a finding is of a low-level server's handler, all of whose tools are known."""
         features = self._facts.features.get(finding.site.module, ())
-        names = {each.name for each in self._tools} if finding.kind == "listing" else set()
-        read = (self._read(each.key) for each in features if names and each.site == finding.site)
-        return any(
-            "unread" not in each and names >= {tool["name"] for tool in each.get("tools", ())}
-            for each in read
+        handlers = (each for each in features if each.site == finding.site)
+        return (
+            finding.kind == "listing" and bool(self._tools) and any(map(self._is_known, handlers))
         )
 
     def _read(self, key: str) -> dict[str, Any]:

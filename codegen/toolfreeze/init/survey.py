@@ -264,7 +264,8 @@ def _read(
     diagnostics = [each for owner in outcomes.values() for each in owner.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
     features = {key: text for each in outcomes.values() for key, text in each.features.items()}
-    unread = filterfalse(Servers(facts, tools, features).accounts_for, found)
+    servers = Servers(facts, tools, features)
+    unread = filterfalse(servers.accounts_for, map(servers.with_listed, found))
     diagnostics += [each for each, _ in findings.report(settings, modules, unread, tools)]
     return outcomes, diagnostics
 

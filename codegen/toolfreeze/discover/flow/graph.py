@@ -150,15 +150,12 @@ class Graph:
         """Return the tools that are, or are held by, the subjects."""
         return [each for each in _with_contents(*subjects) if isinstance(each, Tool)]
 
-    def resolve(self, sources: Collection[str], writing: Collection[str]) -> ProjectFlow:
-        """Turn what was recorded into the facts for each module, and findings that name tools.
-
-        `writing` are the sources that may hold the functions of hand-written tools.
-        """
+    def resolve(self, sources: Collection[str]) -> ProjectFlow:
+        """Turn what was recorded into the facts for each module, and findings that name tools."""
         # A listing outside the sources is of tools that are not meant to be frozen.
         findings = [
             each
-            for each in (*self._conditional(), *self._findings(writing))
+            for each in (*self._conditional(), *self._findings())
             if each.kind != "listing" or each.site.module in sources
         ]
         findings += (Finding("unfollowed", *each) for each in self.unfollowed.items())
@@ -169,7 +166,7 @@ class Graph:
         )
         return ProjectFlow(facts, tuple(findings))
 
-    def _findings(self, writing: Collection[str]) -> Iterator[Finding]:
+    def _findings(self) -> Iterator[Finding]:
         reports = list(self._reports)
         held = {tool.key for tool in self.tools_of(*self.holders)}
         unheld = [tool for tool in self.tools if tool.key not in held]
@@ -206,17 +203,13 @@ class Graph:
                     each
                 ):
                     covered += self._all_of(each.framework)
+            if finding.kind in (*_PROTECTIONS, "escape", "unclassified"):
+                finding = finding._replace(listings=_listings(subjects))
             keys = merged.setdefault(finding._replace(tools=frozenset()), set())
             # A tool that no holder was seen to get may be in any that gets tools unseen.
             for inner in _with_contents(*subjects) if finding.kind in _PROTECTIONS else ():
                 if isinstance(inner, Holder) and (inner.is_open or inner in escaped):
                     covered += (tool for tool in unheld if tool.framework is inner.framework)
-            if finding.kind in (*_PROTECTIONS, "escape", "unclassified") and _lists_by_hand(
-                subjects
-            ):
-                # Only a later stage finds the functions of hand-written tools.
-                marked = {tool.key.partition(":")[0] for tool in self.tools}
-                keys.update(f"{module}:" for module in writing if module not in marked)
             keys.update(finding.tools, (tool.key for tool in self.tools_of(*covered)))
         return (finding._replace(tools=frozenset(keys)) for finding, keys in merged.items())
 
@@ -313,9 +306,9 @@ class Graph:
         return {module: tuple(each.values()) for module, each in found.items()}
 
 
-def _lists_by_hand(subjects: Iterable[Holder | Tool]) -> bool:
+def _listings(subjects: Iterable[Holder | Tool]) -> frozenset[Site]:
     holders = (each for each in _with_contents(*subjects) if isinstance(each, Holder))
-    return any(each.kind == "tools" for holder in holders for each, _ in holder.features)
+    return frozenset(e.site for each in holders for e, _ in each.features if e.kind == "tools")
 
 
 def _with_contents(*subjects: Holder | Tool) -> list[Holder | Tool]:

@@ -186,6 +186,8 @@ class Finding(NamedTuple):
     prefix: str | None = None
     # What tools.json calls it, if it is a guard that `subject` does not tell from others.
     guard: str = ""
+    # The handlers that list tools by hand, if it bears on those too. A later stage reads them.
+    listings: frozenset[Site] = frozenset()
 
 
 class FlowFacts(NamedTuple):

@@ -49,8 +49,7 @@ def follow(
         frozenset(tracer.stateful),
         not tracer.unfinished,
     )
-    writing = [each.module for each in files if each.module and not prefilter.has_own_marker(each)]
-    return tracer.graph.resolve(sources, writing), inputs
+    return tracer.graph.resolve(sources), inputs
 
 
 class _Schedule:
