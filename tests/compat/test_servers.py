@@ -187,7 +187,8 @@ def test_oauth(tmp_path, monkeypatch):
     service = {"grant_type": "client_credentials", "client_id": "a", "client_secret": SECRET}
     service["issuer"] = authority.origin
     person = {"token_storage_path": str(path), "redirect_uri": "http://127.0.0.1:0/callback"}
-    person["client_uri"] = "https://app.example/"
+    person["client_uri"] = "env:APP_URL"
+    monkeypatch.setenv("APP_URL", "https://app.example/")
     guarded = peers.guarded(peers.app("sdk"), authority.check)
     with peers.serving(authority.app, sock), peers.serving(guarded) as origin:
         for oauth in (service, person):
@@ -198,6 +199,7 @@ def test_oauth(tmp_path, monkeypatch):
         assert authority.grants == [*["client_credentials"] * 2, "authorization_code"]
         assert authority.registered["client_uri"] == "https://app.example/"
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
+        assert asyncio.run(MCPFileTokenStorage("", path).get_client_info()).client_id == "new"
 
         # Tokens that are set are used, and renewed with no sign-in once they are refused.
         storage = MCPFileTokenStorage(f"{origin}/mcp", path)
@@ -206,12 +208,19 @@ def test_oauth(tmp_path, monkeypatch):
         info = OAuthClientInformationFull(client_id="me", redirect_uris=["http://127.0.0.1/back"])
         asyncio.run(storage.set_client_info(info))
         for token, grants in (("given", []), ("expired", ["refresh_token"])):
-            tokens = OAuthToken(access_token=token, refresh_token=refresh_token)
+            tokens = OAuthToken(access_token=token, refresh_token=refresh_token, scope="read")
             asyncio.run(storage.set_tokens(tokens))
             assert manager.call_tool("add", {"a": 1})["result"] == "11"
             assert authority.grants[3:] == grants
             manager.close()
-        assert asyncio.run(storage.get_tokens()).access_token in authority.valid
+        renewed = asyncio.run(storage.get_tokens())
+        assert (renewed.access_token in authority.valid, renewed.scope) == (True, "read")
+
+        # Another authorization server's refresh token is not sent to this one.
+        asyncio.run(storage.set_tokens(tokens.model_copy(update={"bound_issuer": origin})))
+        assert manager.call_tool("add", {"a": 1})["result"] == "11"
+        assert authority.grants[4:] == ["authorization_code"]
+        manager.close()
 
         storage.clear()
         monkeypatch.setattr(webbrowser, "open", lambda url: True)
@@ -233,6 +242,31 @@ def test_fields_that_have_no_effect_are_warned_of():
     expected = "does not use retries, tool_configurations, refresh_token, token_url$"
     with pytest.warns(UserWarning, match=expected):
         MCPManager(server, oauth=oauth)
+
+
+@pytest.mark.parametrize(
+    ("server", "unused"),
+    [
+        ({"command": "x", "sse_read_timeout": 5}, "sse_read_timeout"),
+        ({"oauth": {"grant_type": "client_credentials", "client_uri": "x"}}, "client_uri"),
+        (
+            {"oauth": {"client_secret": "x", "authorization_url": "x", "token_url": "x"}},
+            "authorization_url, the path of token_url",
+        ),
+    ],
+)
+def test_a_field_of_another_transport_or_grant_is_warned_of(server, unused):
+    with pytest.warns(UserWarning, match=f"does not use {unused}$"):
+        MCPManager(server)
+
+
+def test_the_default_sse_read_timeout_does_not_shorten_a_call(web, monkeypatch):
+    made, timeout = [], httpx2.Timeout
+    monkeypatch.setattr(httpx2, "Timeout", lambda *a, **k: made.append(k) or timeout(*a, **k))
+    manager = MCPManager({"url": web[0], "tool_timeout": 900})
+    manager.call_tool("count")
+    assert made[0]["read"] > 900
+    manager.close()
 
 
 def test_token_files(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+from functools import partial
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -14,6 +15,8 @@ from .tokens import MCPFileTokenStorage
 
 _log = logging.getLogger("toolfreeze.compat")
 _REFERENCE = re.compile(r"env:(.+)|\$\{(.+)\}")
+_ENDPOINTS = ("authorization_url", "token_url")
+_SIGN_IN = ("redirect_uri", "client_name", "client_uri", "token_storage_path", "callback_timeout")
 
 
 class MCPOAuthConfig(BaseModel):
@@ -91,37 +94,59 @@ def auth_type_of(connection: MCPConnection) -> str:
 
 def unused_fields(connection: MCPConnection) -> list[str]:
     """Name the fields that are set and have no effect, here as in swarms."""
-    unused = dict(connection.model_extra or {})
-    unused["type"] = connection.type not in (None, "mcp")
-    unused["tool_configurations"] = connection.tool_configurations
-    if oauth := connection.oauth:
-        unused |= {**(oauth.model_extra or {}), "refresh_token": oauth.refresh_token}
-        if oauth.grant_type == "client_credentials":
-            unused["authorization_url"] = oauth.authorization_url
-        elif oauth.issuer or not oauth.client_secret:
-            unused |= {"authorization_url": oauth.authorization_url, "token_url": oauth.token_url}
-    return [name for name, value in unused.items() if value]
+    unused = _set(connection, "type", "tool_configurations")
+    unused += ["sse_read_timeout"] * bool(connection.command and _read_timeout(connection))
+    if not (oauth := connection.oauth):
+        return unused
+    if oauth.grant_type == "client_credentials":
+        return unused + _set(oauth, "refresh_token", "authorization_url", *_SIGN_IN)
+    # A person signs in at the endpoints that the issuer publishes.
+    return unused + [
+        f"the path of {name}" if name == _issuer_field(oauth) else name
+        for name in _set(oauth, "refresh_token", *_ENDPOINTS)
+    ]
+
+
+def _set(model: BaseModel, *names: str) -> list[str]:
+    """Name a model's unknown fields, and those of `names` that were given another value."""
+    given = model.model_dump(exclude_defaults=True)
+    return [name for name in (*(model.model_extra or ()), *names) if given.get(name)]
+
+
+def _issuer_field(config: MCPOAuthConfig) -> str | None:
+    """Name the endpoint at whose origin the issuer is, for a client secret that was given none."""
+    needed = _ENDPOINTS if config.client_secret and not config.issuer else ()
+    return next((name for name in reversed(needed) if getattr(config, name)), None)
+
+
+def _read_timeout(connection: MCPConnection) -> float | None:
+    # The default would cut off a call for which a longer `tool_timeout` allows.
+    return connection.model_dump(exclude_defaults=True).get("sse_read_timeout")
 
 
 def server_of(connection: MCPConnection) -> Server:
     """Reads the environment. Raises ValueError for a description that cannot work."""
-    common: dict[str, Any] = {
-        "name": connection.name,
-        "timeout": connection.tool_timeout or 120,
-        "connect_timeout": connection.timeout or 30,
-    }
+    server = partial(
+        Server,
+        name=connection.name,
+        timeout=connection.tool_timeout or 120,
+        connect_timeout=connection.timeout or 30,
+    )
     if connection.command:
         # Left as references, the values are kept out of errors and logs.
         env = {key: _reference(value) for key, value in (connection.env or {}).items()}
         kept = {key: value for key, value in env.items() if value is not None}
-        return Server(command=connection.command, args=connection.args or (), env=kept, **common)
-    transport = transport_of(connection)
-    if transport not in ("sse", "streamable_http"):
+        return server(command=connection.command, args=connection.args or (), env=kept)
+    if (transport := transport_of(connection)) not in ("sse", "streamable_http"):
         raise ValueError(f"a URL cannot have the transport {transport!r}")
     headers, oauth = _credentials(connection)
-    kind: Any = "sse" if transport == "sse" else "http"
-    common["read_timeout"] = connection.sse_read_timeout
-    return Server(connection.url, transport=kind, headers=headers, oauth=oauth, **common)
+    return server(
+        connection.url,
+        transport="sse" if transport == "sse" else "http",
+        headers=headers,
+        oauth=oauth,
+        read_timeout=_read_timeout(connection),
+    )
 
 
 def _credentials(connection: MCPConnection) -> tuple[dict[str, str], OAuth | None]:
@@ -132,28 +157,24 @@ def _credentials(connection: MCPConnection) -> tuple[dict[str, str], OAuth | Non
         headers[connection.api_key_header.lower()] = value
     if chosen in (None, "bearer") and (token := _secret(connection.authorization_token)):
         headers.setdefault("authorization", f"Bearer {token}")
-    if chosen not in (None, "oauth") or connection.oauth is None:
+    if auth_type_of(connection) != "oauth":
         return headers, None
     headers.pop("authorization", None)
-    if token := _secret(connection.oauth.access_token):
-        return {**headers, "authorization": f"Bearer {token}"}, None
-    return headers, _oauth(connection.oauth, connection.url or "")
+    config = connection.oauth or MCPOAuthConfig()
+    config = config.model_copy(update={k: _secret(v) for k, v in config if isinstance(v, str)})
+    if config.access_token:
+        return {**headers, "authorization": f"Bearer {config.access_token}"}, None
+    return headers, _oauth(config, connection.url or "")
 
 
 def _oauth(config: MCPOAuthConfig, url: str) -> OAuth:
-    common: dict[str, Any] = {
-        "grant": config.grant_type,
-        "client_id": _secret(config.client_id),
-        "client_secret": _secret(config.client_secret),
-        "scopes": config.scopes,
-        "issuer": _secret(config.issuer),
-    }
+    common = config.model_dump(include={"client_id", "client_secret", "scopes", "issuer"})
     if config.grant_type == "client_credentials":
-        return OAuth(token_url=_secret(config.token_url), **common)
-    if config.client_secret and (named := _secret(config.token_url or config.authorization_url)):
-        common["issuer"] = common["issuer"] or origin_of(named)
-    store = MCPFileTokenStorage(url, config.token_storage_path)
+        return OAuth(grant="client_credentials", token_url=config.token_url, **common)
+    if endpoint := _issuer_field(config):
+        common["issuer"] = origin_of(getattr(config, endpoint))
     if config.use_token_cache:
+        store = MCPFileTokenStorage(url, config.token_storage_path)
         common |= {"store": store, "prepare": store.hand_over}
     return OAuth(
         redirect_uri=config.redirect_uri,

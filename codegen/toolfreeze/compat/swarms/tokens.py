@@ -31,8 +31,8 @@ _CLIENT_FIELDS = {"client_id", "client_secret", "token_endpoint_auth_method"}
 class MCPInMemoryTokenStorage:
     """Tokens and a client's registration, for as long as this object lasts.
 
-    It is also an `OAuthStore` of the SDK, whose own records go under the key `store`. The key
-    `tokens` holds the latest tokens, whether they were set or the SDK got them.
+    It is also an `OAuthStore` of the SDK, whose own records go under the key `store`. The
+    keys `tokens` and `client_info` hold the latest, whether they were set or the SDK got them.
     """
 
     def __init__(self) -> None:
@@ -48,9 +48,7 @@ class MCPInMemoryTokenStorage:
 
     async def set_tokens(self, tokens: OAuthToken) -> None:
         """Store tokens for the next connection, in place of any that the SDK has."""
-        with _lock:
-            data = {key: value for key, value in self._read().items() if key != "store"}
-            self._write({**data, "tokens": tokens.model_dump(mode="json", exclude_none=True)})
+        self._put(tokens=tokens.model_dump(mode="json", exclude_none=True), store={})
 
     async def get_client_info(self) -> OAuthClientInformationFull | None:
         """Return the client's registration, or None if it is missing or unreadable."""
@@ -61,7 +59,7 @@ class MCPInMemoryTokenStorage:
         return None
 
     async def set_client_info(self, client_info: OAuthClientInformationFull) -> None:
-        self._put("client_info", client_info.model_dump(mode="json", exclude_none=True))
+        self._put(client_info=client_info.model_dump(mode="json", exclude_none=True))
 
     def clear(self) -> None:
         """Discard the tokens and the registration."""
@@ -73,9 +71,13 @@ class MCPInMemoryTokenStorage:
 
         if not (given := await self.get_tokens()) or await auth.get_tokens():
             return
-        discovery, client = await auth.discover(), None
+        discovery, info, client = await auth.discover(), await self.get_client_info(), None
         server = discovery.authorization_server
-        if info := await self.get_client_info():
+        # A refresh token or a client's secret is only for the server that issued it.
+        issuers = filter(None, [given.bound_issuer, info and info.issuer])
+        if any(str(each).rstrip("/") != server.issuer.rstrip("/") for each in issuers):
+            return
+        if info:
             fields = info.model_dump(include=_CLIENT_FIELDS)
             client = RegisteredClient(issuer=server.issuer, kind="dynamic", **fields)
         # When they were issued is not stored, so they are renewed once the server refuses them.
@@ -104,19 +106,16 @@ class MCPInMemoryTokenStorage:
             if value is not None:
                 expiry = {} if ttl is None else {"expires": time.time() + ttl}
                 records[str(key)] = {"value": value, **expiry}
-            self._put("store", records)
-            if key.kind == "tokens":
-                latest = json.loads(value or "{}").get("tokens") or {}
-                self._put("tokens", {name: latest[name] for name in _TOKEN_FIELDS & latest.keys()})
+            self._put(store=records, **(_as_swarms(value) if key.kind == "tokens" else {}))
         return True
 
     def _records(self) -> dict[str, Json]:
         records = self._read().get("store", {})
         return {k: v for k, v in records.items() if v.get("expires", math.inf) > time.time()}
 
-    def _put(self, key: str, value: Json) -> None:
+    def _put(self, **entries: Json) -> None:
         with _lock:
-            self._write({**self._read(), key: value})
+            self._write({key: each for key, each in (self._read() | entries).items() if each})
 
     def _read(self) -> Json:
         return self._data
@@ -154,3 +153,15 @@ class MCPFileTokenStorage(MCPInMemoryTokenStorage):
         except OSError as problem:
             _log.warning("tokens are kept in memory, since %s failed: %s", self.path, problem)
             self._data = data
+
+
+def _as_swarms(record: str | None) -> Json:
+    """Convert the SDK's record of its tokens to swarms' entries."""
+    if not (latest := json.loads(record or "{}").get("tokens")):
+        return {"tokens": {}}
+    issuer, client = latest["authorization_server"]["issuer"], latest["client"] or {}
+    tokens = {name: latest[name] for name in _TOKEN_FIELDS}
+    tokens |= {"scope": " ".join(latest["scopes"]) or None, "bound_issuer": issuer}
+    if client.get("kind") != "dynamic":
+        return {"tokens": tokens}
+    return {"tokens": tokens, "client_info": {k: client[k] for k in (*_CLIENT_FIELDS, "issuer")}}
