@@ -11,6 +11,7 @@ from langgraph.types import Command
 
 from integrations.drivers import ai_message, langchain_agent
 from toolfreeze.integrations.langchain import adapt
+from toolfreeze.runtime.tool_info import ToolInfo
 
 RUN = {"config": {"configurable": {"thread_id": "1"}}, "context": {"user": "ada"}}
 REFUND = ("refund", {"amount": 5})
@@ -231,3 +232,36 @@ def test_callbacks_are_given_only_the_models_arguments(tools):
 
     [ended] = asyncio.run(main())
     assert (ended["input"], ended["output"].text) == ({"config": "a"}, "a")
+
+
+def test_the_build_has_written_the_markers_down(native, monkeypatch):
+    monkeypatch.setattr(ToolInfo, "function", lambda info: pytest.fail("it read the function"))
+    assert answers(native, ("look", {}))[0].text.endswith("Oslo InMemoryStore c0")
+
+
+def test_markers_that_only_the_function_shows_and_parameters_that_have_none(freeze):
+    source = """
+        from typing import Annotated
+
+        from langchain_core.tools import InjectedToolArg, tool
+        from langgraph.prebuilt import InjectedState
+
+        KEY = "CITY".lower()
+        City = Annotated[str, InjectedState("city")]
+
+        @tool
+        def look(aliased: City, computed: Annotated[str, InjectedState(KEY)]) -> str:
+            "Look."
+            return aliased + computed
+
+        @tool
+        def by_setting(db: str) -> None:
+            "Need a value."
+
+        @tool
+        def by_marker(user: Annotated[str, InjectedToolArg]) -> None:
+            "Need another."
+    """
+    tools, _ = freeze(source, inject=["db"])
+    assert [each.name for each in adapt(tools)] == ["look"]
+    assert answers(tools, ("look", {}))[0].text == "OsloOslo"

@@ -200,7 +200,8 @@ class SignatureReader:
             or self._hiding.is_injection(param.default, point)
             or may_make_field(self._interpreter, param.default, point)
         )
-        return Hidden(param.name, is_required, self._hiding.class_name(param.annotation, point))
+        kind = self._hiding.class_name(param.annotation, point)
+        return Hidden(param.name, is_required, kind, self._hiding.marker(param, point))
 
     def _visible(self, param: Param, point: ProgramPoint) -> VisibleParameter:
         interpreter = self._interpreter

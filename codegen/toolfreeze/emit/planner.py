@@ -32,7 +32,7 @@ from ..runtime.options import OPTIONS
 from ..schema import plain
 from ..schema.describe import Description, own_defaults
 from ..source.nodes import Attribute, Name
-from ..source.walk import last_name, unsubscripted
+from ..source.walk import last_name
 from .call_arguments import ArgumentWriter
 from .unparse import ResultUnparser, Unparser
 
@@ -224,13 +224,8 @@ class Planner:
         return tuple(marked)
 
     def _hidden(self) -> list[dict[str, object]]:
-        injected = {
-            each.name
-            for each in self._tool.candidate.function.node.params
-            if each.annotation and last_name(unsubscripted(each.annotation)) == "Injected"
-        }
         return [
-            {"name": h.name, "required": h.required, "kind": h.kind, "injected": h.name in injected}
+            {"name": h.name, "required": h.required, "kind": h.kind, "marker": h.marker}
             for h in self._tool.spec.hidden
         ]
 

@@ -9,7 +9,7 @@ from .. import frameworks
 from ..model.pythons import STANDARD_MODULES
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscript
-from ..source.walk import callee, calls, last_name, subscript_items, unsubscripted
+from ..source.walk import callee, calls, last_name, subscript_items, unsubscripted, walk
 from . import hints, trusted
 from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol, same_thing
 from .scopes import (
@@ -123,6 +123,20 @@ class Hiding:
                 parts = symbol.dotted.split(".")
                 return f"{parts[0]}:{parts[-1]}" if parts[0] != "builtins" else None
         return None
+
+    def marker(self, param: Param, point: ProgramPoint) -> str | None:
+        """Read `Hidden.marker`. Only the signature counts, which the stale guard covers."""
+        members = self._members(param.annotation, point, set())
+        marks = [each.expr for each in members if each.is_metadata and self._hides(each)]
+        if not marks:
+            return None if self.is_injection(param.default, point) else ""
+        symbol = self._names.symbol(callee(mark := marks[0]), point)
+        if not (symbol and is_outside(symbol) and any(e is mark for e in walk(param.annotation))):
+            return None
+        given = [*mark.args, *(e.value for e in mark.keywords)] if isinstance(mark, Call) else []
+        words = [e.value for e in given if isinstance(e, Constant) and isinstance(e.value, str)]
+        name = symbol.dotted.rpartition(".")[2]
+        return ".".join([name, *words]) if len(words) == len(given) else None
 
     def _class_values(self, member: MemberSymbol) -> list[Placed]:
         """Return what a project's class assigns to an attribute."""

@@ -43,8 +43,8 @@ def callable_only(
 ) -> list[ToolInfo]:
     """Leave out the tools that need what neither `bind` nor the framework could supply.
 
-    The framework supplies the classes of its `packages`. If it `has_markers`, which only importing
-    the tool would show, it may supply any other parameter that is not `Injected`.
+    The framework supplies the classes of its `packages`. If it `has_markers`, it may also supply a
+    parameter that has one.
     """
     if bind is not None:
         return infos
@@ -54,7 +54,8 @@ def callable_only(
             each.name: None
             for each in info.hidden
             if (each.kind or "").partition(":")[0].partition(".")[0] in packages
-            or (has_markers and not getattr(each, "injected", False))
+            or (has_markers and getattr(each, "marker", None) not in ("", "InjectedToolArg"))
+            or (has_markers and each.name in ("callbacks", "run_manager"))
         }
         view = registry_of(tools).owner(info.name)
         if missing := bindings.missing(view.bind((), supplied) if supplied else view, info.name):

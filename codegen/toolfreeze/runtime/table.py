@@ -15,15 +15,22 @@ if TYPE_CHECKING:
 class Hidden:
     """A parameter that the app supplies, by name or as an instance of the class `kind`.
 
-    `injected` says that it is written `Injected[T]`, and so has no framework's marker.
+    `marker` is how a framework is asked for it, such as `InjectedState.city`, or "" if none is. It
+    is None if only the function can tell, as in a package of an earlier release.
     """
 
-    __slots__ = ("injected", "kind", "name", "required")
+    __slots__ = ("kind", "marker", "name", "required")
 
     def __init__(
-        self, name: str, required: bool, kind: str | None = None, injected: bool = False
+        self,
+        name: str,
+        required: bool,
+        kind: str | None = None,
+        marker: str | None = None,
+        injected: bool = False,
     ) -> None:
-        self.injected = injected
+        # Some packages of format 3 say only that it is `Injected[T]`.
+        self.marker = "" if injected else marker
         self.name = name
         self.required = required
         self.kind = kind
