@@ -1,8 +1,7 @@
 """The build cache on disk. Each entry is a record under its key and its checksum.
 
 An entry that is missing, damaged or made from other inputs is a miss, and one that cannot be
-written is dropped. Entries are replaced atomically. So nothing in the cache folder can change the
-output.
+written is dropped. So neither a write that was cut short nor two at once can change the output.
 
 Entries hold the text of source files, ignored ones too. So they are kept outside the project, where
 no packaging picks them up, in a folder that only the user can read.
@@ -65,7 +64,8 @@ class Cache:
         with contextlib.suppress(OSError, RecursionError, ValueError):
             data = codec.encode(record)
             path = _path(self._folder, type(record).__name__, name)
-            atomic_io.replace(path, self._key_line(key) + self._checksum_line(key, data) + data)
+            with open(path, "wb") as stream:
+                stream.write(self._key_line(key) + self._checksum_line(key, data) + data)
 
     def trim(self) -> None:
         """Remove the old entries, and the folders of the projects that changed longest ago."""

@@ -1,7 +1,6 @@
 """What every supported Python agrees on. The build asks here, so that output is the same on all."""
 
 import builtins
-import inspect
 import re
 import sys
 from unicodedata import ucd_3_2_0
@@ -27,6 +26,9 @@ _RECASED = "\u019b\u0264\u0295"
 
 def cleandoc(text: str) -> str:
     """Do what `inspect.cleandoc` does, with any white space in an indent taken for a space."""
+    # Slow to import, and a build with no change has no use for it.
+    import inspect
+
     return inspect.cleandoc(ODD_INDENT.sub(lambda odd: " " * len(odd[0]), text.expandtabs()))
 
 

@@ -286,8 +286,9 @@ class Expressions(Cursor):
             node = node.right
         parts.append(self.expression(node))
         start = parts[0].start
-        # libcst has already refused a mix of bytes and text.
         if data := [part.value for part in parts if isinstance(part, nodes.Bytes)]:
+            if len(data) < len(parts):
+                raise ValueError("bytes cannot be joined to text")
             return nodes.Bytes(b"".join(data), start=start, end=self.at)
         texts = [str(part.value) for part in parts if isinstance(part, nodes.Constant)]
         if len(texts) == len(parts):

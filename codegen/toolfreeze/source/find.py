@@ -24,7 +24,7 @@ class Listing(NamedTuple):
 
 
 class Checkout:
-    """The files that a build may read. It lists each folder once, and asks git once.
+    """The files that a build may read. It lists each folder once.
 
     A file that git ignores counts as missing. With `tracked`, so does any that git does not know.
     """
@@ -33,9 +33,17 @@ class Checkout:
         self.tracked = tracked
         self._ignored = git.Ignored(roots)
         self._listings: dict[str, Listing] = {}
+        self._visible: dict[str, bool] = {}
 
-    def is_visible(self, path: str) -> bool:
-        return path not in self._ignored if self.tracked is None else path in self.tracked
+    def visible(self, paths: Iterable[str]) -> list[str]:
+        """Return those of some files that a build may read."""
+        paths = list(paths)
+        if self.tracked is not None:
+            return [each for each in paths if each in self.tracked]
+        if new := [each for each in paths if each not in self._visible]:
+            ignored = self._ignored if self._ignored.may_have(new) else ()
+            self._visible |= {each: each not in ignored for each in new}
+        return [each for each in paths if self._visible[each]]
 
     def listing(self, folder: str) -> Listing:
         """List a folder, without what `is_skipped`. Raises OSError."""
@@ -86,7 +94,7 @@ def sources(settings: Settings, checkout: Checkout) -> list[File]:
                 paths.add(match)
             elif match == entry:
                 raise UsageError(f"the source {_shown(entry)} is not a Python file")
-    visible = set(filter(checkout.is_visible, paths))
+    visible = set(checkout.visible(paths))
     if checkout.tracked is None:
         if named := sorted(paths.intersection(settings.sources) - visible if visible else paths):
             raise UsageError(

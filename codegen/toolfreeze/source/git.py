@@ -16,26 +16,30 @@ _UNSHALLOW = (
 )
 
 
-def _run(folder: str, *words: str, env: Mapping[str, str], failure: str) -> str:
+def _run(folder: str, *words: str, env: Mapping[str, str], failure: str, stdin: str = "") -> str:
     # Imported here because a build outside a repository never runs git.
     import subprocess
 
     try:
-        done = subprocess.run(["git", *words], cwd=folder, env=env, capture_output=True)
+        done = subprocess.run(
+            ["git", *words], input=os.fsencode(stdin), cwd=folder, env=env, capture_output=True
+        )
     except OSError as problem:
         raise UsageError(f"git is needed, and cannot be run: {problem.strerror}") from None
-    if done.returncode:
+    # `check-ignore` exits with 1 if it has nothing to list.
+    if done.returncode > (words[0] == "check-ignore"):
         raise UsageError(f"{failure}: {os.fsdecode(done.stderr).strip()}".removesuffix(": "))
     return os.fsdecode(done.stdout)
 
 
-def _entries(folder: str, *arguments: str, verb: str = "ls-files") -> list[str]:
+def _entries(folder: str, *arguments: str, verb: str = "ls-files", stdin: str = "") -> list[str]:
     # In a hook these paths are relative to the top of the work tree, where the hook starts.
     env = dict(os.environ)
     env |= {name: os.path.abspath(env[name]) for name in _HOOK_VARIABLES if env.get(name)}
     if "GIT_DIR" in env:
         env.setdefault("GIT_WORK_TREE", os.getcwd())
-    found = _run(folder, verb, "-z", *arguments, env=env, failure="git cannot list the files here")
+    failure = "git cannot list the files here"
+    found = _run(folder, verb, "-z", *arguments, env=env, failure=failure, stdin=stdin)
     return list(filter(None, found.split("\0")))
 
 
@@ -101,15 +105,26 @@ class Ignored:
     """
 
     def __init__(self, folders: Iterable[str]) -> None:
-        self._folders = folders
+        self._folders = {folder: root for folder in folders if (root := top(folder))}
 
     def __contains__(self, path: str) -> bool:
         return f"{path}{os.sep}".startswith(self._prefixes)
 
+    def may_have(self, paths: Iterable[str]) -> bool:
+        """Return False only if it has none of the paths. That spares git a walk of the tree."""
+        if len(set(self._folders.values())) != 1 or "_prefixes" in vars(self):
+            return bool(self._folders)
+        try:
+            flags, listed = ("--no-index", "--stdin"), "\0".join(paths)
+            return bool(_entries(min(self._folders), *flags, verb="check-ignore", stdin=listed))
+        except UsageError:
+            # It refuses a path beyond a link, or outside the repository.
+            return True
+
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:
         found: set[str] = set()
-        for folder in filter(top, set(self._folders)):
+        for folder in self._folders:
             # A copy of a checkout, as in a container image, has no git to ask.
             with suppress(UsageError):
                 paths = _listed(folder, "-o", "--ignored", "--exclude-standard", "--directory")

@@ -126,7 +126,7 @@ class Modules:
         """Like `find`, but leave it to the caller to record what its result depends on."""
         if module not in self._files:
             if module.replace(".", "").isidentifier():
-                paths = filter(self.checkout.is_visible, self._paths(module))
+                paths = self.checkout.visible(self._paths(module))
                 self._files[module] = next((File(module, path) for path in paths), None)
             else:
                 self._files[module] = self.index.script(module)

@@ -15,15 +15,20 @@ _T = TypeVar("_T")
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def _node(cls: type[_T]) -> type[_T]:
     # Frozen for type checkers alone: at run time, it would make each node twice as slow to create.
-    return dataclass(eq=False, slots=True)(cls)
+    # `dataclass` is slow to write a docstring and a `repr` for each class.
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    return dataclass(eq=False, repr=False, slots=True)(cls)
 
 
 @_node
 class Node:
     """`text[start:end]` is the node's source. Both are 0 in a node that no file holds."""
 
-    start: int = field(default=0, kw_only=True, repr=False)
-    end: int = field(default=0, kw_only=True, repr=False)
+    start: int = field(default=0, kw_only=True)
+    end: int = field(default=0, kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{[getattr(self, name) for name in self.__match_args__]}"
 
 
 @_node
@@ -291,12 +296,12 @@ class Definition(Node):
     decorators: tuple[Expr, ...] = ()
     type_params: tuple[TypeParam, ...] = ()
     body: Body = ()
-    name_start: int = field(default=0, kw_only=True, repr=False)
+    name_start: int = field(default=0, kw_only=True)
     # After the colon that ends the signature.
-    header_end: int = field(default=0, kw_only=True, repr=False)
+    header_end: int = field(default=0, kw_only=True)
     # After the docstring, or `header_end` if there is none.
-    doc_end: int = field(default=0, kw_only=True, repr=False)
-    deferred: Deferred | None = field(default=None, kw_only=True, repr=False)
+    doc_end: int = field(default=0, kw_only=True)
+    deferred: Deferred | None = field(default=None, kw_only=True)
 
     def may_mention(self, *words: str) -> bool:
         """Return False only if the body has none of the words. It spares parsing the body."""

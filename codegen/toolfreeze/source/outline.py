@@ -7,11 +7,11 @@ decides only which text libcst is given, and when.
 import ast
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ..runtime.stale.trees import parse
 from .imports import File, dynamic_imports, imports_in
 from .project_index import SEPARATORS
 from .text import Span, Text
@@ -69,12 +69,11 @@ def without_prose(code: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(filter(None, _PROSE.split(code))))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=64)
 def python_parse(text: str) -> ast.Module | None:
     """Parse a file, unless it is invalid, too deep, or too new for the running Python."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+        return parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import libcst as cst
 
@@ -18,14 +19,19 @@ from .text import Span, Text
 _PRAGMA = re.compile(r"#\s*toolfreeze:\s*(?:(skip)\b|ignore\[([^]]*)\])")
 
 
-def _validate_adjacent(node: cst.ConcatenatedString) -> None:
-    if type(node.right).__name__ != "TemplatedString":
-        _libcst_validate_adjacent(node)
+@contextmanager
+def unvalidated() -> Iterator[None]:
+    """Turn off libcst's check of each new node, which is meant for nodes that are made by hand.
 
-
-# libcst parses adjacent t-strings, but its check of adjacent strings then crashes on them.
-_libcst_validate_adjacent = cst.ConcatenatedString._validate
-cst.ConcatenatedString._validate = _validate_adjacent  # type: ignore[method-assign, assignment]
+    It takes a fifth of a parse, and refuses some valid code, such as adjacent t-strings.
+    """
+    node: Any = cst.CSTNode
+    # Any callable that does nothing will do, and a builtin is the quickest.
+    check, node.__post_init__ = node.__post_init__, tuple
+    try:
+        yield
+    finally:
+        node.__post_init__ = check
 
 
 def parse_module(source: Text, left_out: tuple[Span, ...] = ()) -> SyntaxTree:
@@ -94,11 +100,11 @@ def _pragmas(source: Text, comments: list[slice]) -> Iterator[Pragma]:
 def _reading(source: Text) -> Iterator[None]:
     """Turn every failure to parse into a SourceError."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), unvalidated():
             yield
     except cst.ParserSyntaxError as problem:
         raise _syntax_error(source, problem.message, problem.raw_line, problem.raw_column) from None
-    except (cst.CSTLogicError, cst.CSTValidationError, SyntaxError, ValueError) as problem:
+    except (cst.CSTLogicError, SyntaxError, ValueError) as problem:
         raise _syntax_error(source, str(problem), 1, 0) from None
     except RecursionError:
         raise SourceError("the code is nested past the limit", too_large=True) from None

@@ -87,9 +87,9 @@ class Index:
         """
         if word not in self._mentioning:
             saved = self._saved.paths.get(word)
-            unknown = self._files.values() if saved is None else self._edited
+            unknown = self._all_words if saved is None else self._edited_words
             kept = {self._files[path] for path in saved or () if path in self._files}
-            kept.difference_update(self._edited if kept else ())
+            kept.difference_update(self._edited_words if kept else ())
             self._mentioning[word] = frozenset([*kept, *self._holding(word, unknown)])
         return self._mentioning[word]
 
@@ -104,21 +104,25 @@ class Index:
         return self._cache.get(Mentions, "", repr(self._roots)) or Mentions({}, {})
 
     @cached_property
-    def _edited(self) -> list[File]:
+    def _all_words(self) -> dict[File, frozenset[bytes]]:
+        return {file: self._words(file) for file in self.files}
+
+    @cached_property
+    def _edited_words(self) -> dict[File, frozenset[bytes]]:
         old, new = self._saved.fingerprints, self.fingerprints
-        return [file for path, file in self._files.items() if old.get(path) != new[path]]
+        return {e: self._words(e) for e in self.files if old.get(e.path) != new[e.path]}
 
     def holds_any(self, file: File, words: Iterable[str]) -> bool:
         return not self._words(file).isdisjoint(map(str.encode, words))
 
-    def _holding(self, word: str, files: Iterable[File]) -> list[File]:
-        words, wanted = self._words, word.encode()
+    def _holding(self, word: str, files: dict[File, frozenset[bytes]]) -> list[File]:
+        wanted = word.encode()
         if word.startswith("("):
-            texts = ((file, self._read(file)) for file in files if wanted[1:] in words(file))
+            texts = ((file, self._read(file)) for file in self._holding(word[1:], files))
             return [file for file, data in texts if wanted + b")" in data or wanted + b"," in data]
         if word != "*" and word.endswith("*"):
-            return [file for file in files if words(file) and wanted[:-1] in self._read(file)]
-        return [file for file in files if wanted in words(file)]
+            return [e for e, words in files.items() if words and wanted[:-1] in self._read(e)]
+        return [file for file, words in files.items() if wanted in words]
 
     def _words(self, file: File) -> frozenset[bytes]:
         if file.path not in self._words_by_path:
@@ -249,7 +253,7 @@ class Index:
     def _files(self) -> dict[str, File]:
         paths = {path for root in self._roots for path in _python_files(root, self._checkout)}
         found = {}
-        for path in sorted(filter(self._checkout.is_visible, paths.union(self._included))):
+        for path in sorted(self._checkout.visible(paths.union(self._included))):
             name = self._included.get(path) or module_name(path, self._roots)
             if not name:
                 relative = os.path.relpath(path, self._roots[-1]).removesuffix(".py")

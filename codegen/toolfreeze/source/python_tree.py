@@ -10,22 +10,23 @@ from typing import Any
 import libcst as cst
 
 from ..runtime.stale.trees import parse
-from . import parse as _  # noqa: F401  It has libcst take adjacent t-strings.
+from .outline import python_parse
+from .parse import unvalidated
 
 _HOLE = "_toolfreeze_hole_"
 
 
 def python_tree(source: str) -> tuple[ast.Module, str]:
     """Return the tree, and the text that its line numbers refer to. Raises SyntaxError."""
+    if tree := python_parse(source):
+        return tree, source
+    lowering = _Lowering()
     try:
-        return parse(source), source
-    except SyntaxError:
-        lowering = _Lowering()
-        try:
+        with unvalidated():
             source = cst.parse_module(source).visit(lowering).code
-        except (cst.ParserSyntaxError, cst.CSTValidationError) as problem:
-            raise SyntaxError(problem) from None
-        return lowering.filler.visit(parse(source)), source
+    except cst.ParserSyntaxError as problem:
+        raise SyntaxError(problem) from None
+    return lowering.filler.visit(parse(source)), source
 
 
 class _Filler(ast.NodeTransformer):
