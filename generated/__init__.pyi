@@ -3,24 +3,19 @@
 # ruff: noqa
 # isort: skip_file
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
-# mypy: disable-error-code="type-arg, valid-type"
+# mypy: disable-error-code="misc, type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
-# pyright: reportSelfClsParameterName=false
+# pyright: reportRedeclaration=false
 # pyright: reportDeprecated=false, reportMissingTypeArgument=false
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
 # pyright: reportUnusedImport=false
 
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
-
-from mailbox import Maildir
-
-from examples.rooms.diary import Diary
-from examples.rooms.models import Booking, Room
 from toolfreeze.runtime.errors import BaseToolError as BaseToolError
 from toolfreeze.runtime.errors import FunctionSchemaError as FunctionSchemaError
 from toolfreeze.runtime.errors import ToolDocumentationError as ToolDocumentationError
@@ -32,6 +27,21 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import examples_rooms_tools as _examples_rooms_tools
 
+# For "book_room":
+from examples.rooms.diary import Diary
+from examples.rooms.models import Booking
+
+# For "cancel_booking":
+from examples.rooms.diary import Diary
+
+# For "find_rooms":
+from examples.rooms.diary import Diary
+from examples.rooms.models import Room
+
+# For "invite":
+from mailbox import Maildir
+from examples.rooms.diary import Diary
+
 ProviderName: TypeAlias = Literal["openai", "anthropic", "mcp"]
 
 ToolName: TypeAlias = Literal[
@@ -41,85 +51,45 @@ ToolName: TypeAlias = Literal[
     "invite",
 ]
 
+class _Bound(TypedDict, total=False):
+    """The hidden parameters. One that has several types also comes first and last, with all."""
+
+    # For "book_room":
+    diary: Diary
+    user: str
+    # For "cancel_booking":
+    diary: Diary
+    user: str
+    # For "find_rooms":
+    diary: Diary
+    # For "invite":
+    diary: Diary
+    user: str
+    outbox: Maildir
+    # For several tools:
+
 class Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
-    def bind(
-        self,
-        /,
-        *instances: object,
-        diary: Diary = ...,
-        outbox: Maildir = ...,
-        user: str = ...,
-    ) -> Self: ...
+    def bind(self, /, *_instances: object, **_values: Unpack[_Bound]) -> Self: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "book_room",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> Booking: ...
+    def call(self, name: Literal["book_room"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> Booking: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "find_rooms",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> list[Room]: ...
+    def call(self, name: Literal["cancel_booking"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "cancel_booking",
-            "invite",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["find_rooms"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> list[Room]: ...
     @overload
-    def call(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: Literal["invite"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "book_room",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> Booking: ...
+    def call(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "find_rooms",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> list[Room]: ...
+    async def acall(self, name: Literal["book_room"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> Booking: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "cancel_booking",
-            "invite",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    async def acall(self, name: Literal["cancel_booking"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    async def acall(self, name: Literal["find_rooms"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> list[Room]: ...
+    @overload
+    async def acall(self, name: Literal["invite"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
 
 tools: Tools

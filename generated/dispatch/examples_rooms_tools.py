@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 else:
     examples_rooms_tools = import_module("examples.rooms.tools")
 
+
+# For "book_room":
+
 from examples.rooms.models import Slot
 
 if TYPE_CHECKING:
@@ -56,6 +59,8 @@ def result_type_of_book_room() -> object:
     return Booking
 
 
+# For "cancel_booking":
+
 if TYPE_CHECKING:
     from typing import Unpack
 
@@ -76,6 +81,8 @@ def call_cancel_booking(
 ) -> str:
     return examples_rooms_tools.cancel_booking(**arguments, **hidden)
 
+
+# For "find_rooms":
 
 from examples.rooms.models import Equipment, Slot
 from pydantic import Field
@@ -109,6 +116,8 @@ def result_type_of_find_rooms() -> object:
 
     return list[Room]
 
+
+# For "invite":
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable

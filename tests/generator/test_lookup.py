@@ -119,6 +119,10 @@ TOOLS = "import datetime, decimal, pathlib, typing\nfrom toolfreeze import Injec
         ("{}(n: int", ["a(n: typing.Literal[1]", "b(n: typing.Optional[int] = 1"]),
         ("{}(n: int", ["a(n: datetime.date", "b(n: decimal.Decimal"]),
         ("{}(n: int", ["a(n: pathlib.Path", "b(n: pathlib.PurePath, user: Injected[str]"]),
+        ("{}(n: int", ["a(n: int, db: Injected[dict]", "b(n: int, user: Injected[str]"]),
+        ("{}(n: int", ["a(n: int, user: Injected[str]", "b(n: int, user: Injected[str]"]),
+        ("{}(n: int) -> list[int]", ["a(n: int) -> str", "b(n: int) -> datetime.date"]),
+        ("{}(n: int) -> list[int]", ["a(n: int) -> pathlib.Path", "b(n: int) -> decimal.Decimal"]),
     ],
 )
 def test_branches_that_edit_neighbouring_tools_merge(project, old, edits):

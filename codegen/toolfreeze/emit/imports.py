@@ -64,6 +64,8 @@ class Imports:
 
     def groups(self, *, at_run_time: bool, indent: int = 0) -> list[list[str]]:
         """Take the `from` imports needed so far: the standard library's, then the rest."""
+        if not self._needed:
+            return []
         keys = [key for key, needed in self._needed.items() if needed == at_run_time]
         self._needed = {key: each for key, each in self._needed.items() if each != at_run_time}
         standard = {key for key in keys if key[0].partition(".")[0] in STANDARD_MODULES}

@@ -30,11 +30,12 @@ _DISPATCH_IMPORTS = {
     "typing_extensions": ("TypedDict",),
 }
 _STUB_IMPORTS = {
-    "typing": ("Any", "Literal", "Self", "TypeAlias", "overload"),
+    "typing": ("Any", "Literal", "Self", "TypeAlias", "TypedDict", "Unpack", "overload"),
     ".table": ("Arguments",),
     ".toolset": ("Confirm", "Toolset"),
 }
-_STUB_NAMES = ("ProviderName", "ToolName", "Tools", "acall", "bind", "call", "schemas", "tools")
+_STUB_NAMES = ("ProviderName", "ToolName", "Tools", "_Bound", "tools")
+_STUB_METHODS = ("acall", "bind", "call", "schemas")
 _UNPACK = reference("typing", "Unpack")
 
 
@@ -76,8 +77,11 @@ def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[
         names, blocks = _blocks(plan, imports)
         own = imports.groups(at_run_time=True)
         for_checkers = imports.groups(at_run_time=False, indent=4)
-        tools.append({"imports": own, "checker_imports": for_checkers, "blocks": blocks})
-        entries.append(f"  {json.dumps(plan.name)}: {json.dumps(names | json.loads(plan.entry))}")
+        name = json.dumps(plan.name)
+        tools.append(
+            {"name": name, "imports": own, "checker_imports": for_checkers, "blocks": blocks}
+        )
+        entries.append(f"  {name}: {json.dumps(names | json.loads(plan.entry))}")
     modules = imports.modules()
     # `import a.b as c` would give a function `b` that the package `a` has imported from `a.b`.
     loads = "".join(f"    {name} = import_module({literal(m)})\n" for m, name in modules.items())
@@ -193,24 +197,22 @@ def shared_files(
 
 def _types(plans: Sequence[CallPlan], stems: Sequence[str], location: str) -> dict[str, Any]:
     """Gather what the stub says of the tools: their names, results and hidden parameters."""
-    imports = Imports(location, [*_ERRORS, *_STUB_NAMES])
-    shared = imports.share(_STUB_IMPORTS)
-    groups: dict[str, list[str]] = {}
-    hidden: dict[str, set[str]] = {}
+    imports = Imports(location, [*_ERRORS, *_STUB_NAMES, *_STUB_METHODS])
+    shared, tools = imports.share(_STUB_IMPORTS), []
+    types: dict[str, set[str]] = {}
     for plan in plans:
-        groups.setdefault(imports.text(plan.returns), []).append(literal(plan.name))
-        for field in plan.hidden_fields:
-            hidden.setdefault(field.name, set()).add(imports.text(field.hint))
-    instances = "instances"
-    while instances in hidden:
-        instances += "_"
+        returns = imports.text(plan.returns)
+        hidden = {field.name: imports.text(field.hint) for field in plan.hidden_fields}
+        for name, hint in hidden.items():
+            types.setdefault(name, set()).add(hint)
+        lines = [line for group in imports.groups(at_run_time=True) for line in group]
+        tools.append((literal(plan.name), lines, returns, hidden))
+    several = sorted((name, sorted(hints)) for name, hints in types.items() if len(hints) > 1)
     return {
-        "imports": shared + imports.groups(at_run_time=True),
+        "imports": shared,
         "modules": {stem: imports.fresh(f"_{stem}") for stem in stems},
-        "groups": dict(sorted(groups.items())),
-        "names": [literal(plan.name) for plan in plans],
-        "instances": instances,
-        "hidden": {name: " | ".join(sorted(hints)) for name, hints in sorted(hidden.items())},
+        "tools": tools,
+        "unions": [f"{name}: {' | '.join(hints)}" for name, hints in several],
     }
 
 

@@ -3,21 +3,19 @@
 # ruff: noqa
 # isort: skip_file
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
-# mypy: disable-error-code="type-arg, valid-type"
+# mypy: disable-error-code="misc, type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
-# pyright: reportSelfClsParameterName=false
+# pyright: reportRedeclaration=false
 # pyright: reportDeprecated=false, reportMissingTypeArgument=false
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
 # pyright: reportUnusedImport=false
 
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
-
-from collections.abc import Callable
 from toolfreeze.runtime.errors import BaseToolError as BaseToolError
 from toolfreeze.runtime.errors import FunctionSchemaError as FunctionSchemaError
 from toolfreeze.runtime.errors import ToolDocumentationError as ToolDocumentationError
@@ -30,6 +28,25 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 from .dispatch import toolfreeze_builtin_files as _toolfreeze_builtin_files
 from .dispatch import toolfreeze_builtin_finder as _toolfreeze_builtin_finder
 from .dispatch import toolfreeze_builtin_tasks as _toolfreeze_builtin_tasks
+
+# For "add_tasks":
+
+# For "complete_task":
+
+# For "create_file":
+
+# For "delete_file":
+
+# For "list_directory":
+
+# For "read_file":
+
+# For "skip_task":
+
+# For "tool_search":
+from collections.abc import Callable
+
+# For "write_file":
 
 ProviderName: TypeAlias = Literal["openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp"]
 
@@ -45,57 +62,63 @@ ToolName: TypeAlias = Literal[
     "write_file",
 ]
 
+class _Bound(TypedDict, total=False):
+    """The hidden parameters. One that has several types also comes first and last, with all."""
+
+    # For "add_tasks":
+    # For "complete_task":
+    # For "create_file":
+    # For "delete_file":
+    # For "list_directory":
+    # For "read_file":
+    # For "skip_task":
+    # For "tool_search":
+    find_and_load: Callable[[str, int], str]
+    # For "write_file":
+    # For several tools:
+
 class Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
-    def bind(
-        self,
-        /,
-        *instances: object,
-        find_and_load: Callable[[str, int], str] = ...,
-    ) -> Self: ...
+    def bind(self, /, *_instances: object, **_values: Unpack[_Bound]) -> Self: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "add_tasks",
-            "complete_task",
-            "create_file",
-            "delete_file",
-            "list_directory",
-            "read_file",
-            "skip_task",
-            "tool_search",
-            "write_file",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["add_tasks"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    def call(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: Literal["complete_task"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "add_tasks",
-            "complete_task",
-            "create_file",
-            "delete_file",
-            "list_directory",
-            "read_file",
-            "skip_task",
-            "tool_search",
-            "write_file",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["create_file"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: Literal["delete_file"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    def call(self, name: Literal["list_directory"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    def call(self, name: Literal["read_file"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    def call(self, name: Literal["skip_task"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    def call(self, name: Literal["tool_search"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    def call(self, name: Literal["write_file"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    def call(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
+    @overload
+    async def acall(self, name: Literal["add_tasks"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["complete_task"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["create_file"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["delete_file"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["list_directory"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["read_file"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["skip_task"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["tool_search"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["write_file"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
 
 tools: Tools

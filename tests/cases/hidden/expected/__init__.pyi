@@ -3,23 +3,19 @@
 # ruff: noqa
 # isort: skip_file
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
-# mypy: disable-error-code="type-arg, valid-type"
+# mypy: disable-error-code="misc, type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
-# pyright: reportSelfClsParameterName=false
+# pyright: reportRedeclaration=false
 # pyright: reportDeprecated=false, reportMissingTypeArgument=false
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
 # pyright: reportUnusedImport=false
 
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
-
-from app.plumbing import Database
-from app.tools import MaybeDatabase
-from mcp.server.mcpserver import Context
 from toolfreeze.runtime.errors import BaseToolError as BaseToolError
 from toolfreeze.runtime.errors import FunctionSchemaError as FunctionSchemaError
 from toolfreeze.runtime.errors import ToolDocumentationError as ToolDocumentationError
@@ -31,6 +27,15 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import app_tools as _app_tools
 
+# For "lend":
+from app.plumbing import Database
+
+# For "search":
+from app.tools import MaybeDatabase
+from mcp.server.mcpserver import Context
+
+# For "stamp":
+
 ProviderName: TypeAlias = Literal["openai"]
 
 ToolName: TypeAlias = Literal[
@@ -39,48 +44,39 @@ ToolName: TypeAlias = Literal[
     "stamp",
 ]
 
+class _Bound(TypedDict, total=False):
+    """The hidden parameters. One that has several types also comes first and last, with all."""
+
+    db: Database | MaybeDatabase
+    # For "lend":
+    db: Database
+    user: str
+    desk: int
+    # For "search":
+    db: MaybeDatabase
+    request: Context | None
+    # For "stamp":
+    # For several tools:
+    db: Database | MaybeDatabase
+
 class Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
-    def bind(
-        self,
-        /,
-        *instances: object,
-        db: Database | MaybeDatabase = ...,
-        desk: int = ...,
-        request: Context | None = ...,
-        user: str = ...,
-    ) -> Self: ...
+    def bind(self, /, *_instances: object, **_values: Unpack[_Bound]) -> Self: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "lend",
-            "search",
-            "stamp",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["lend"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    def call(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: Literal["search"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "lend",
-            "search",
-            "stamp",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["stamp"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
+    @overload
+    async def acall(self, name: Literal["lend"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["search"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["stamp"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
 
 tools: Tools

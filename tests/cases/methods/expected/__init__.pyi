@@ -3,16 +3,16 @@
 # ruff: noqa
 # isort: skip_file
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
-# mypy: disable-error-code="type-arg, valid-type"
+# mypy: disable-error-code="misc, type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
-# pyright: reportSelfClsParameterName=false
+# pyright: reportRedeclaration=false
 # pyright: reportDeprecated=false, reportMissingTypeArgument=false
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
 # pyright: reportUnusedImport=false
 
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
@@ -27,6 +27,20 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 # These bring the dispatch modules under a type check, which a stale one fails.
 from .dispatch import app_counter as _app_counter
 
+# For "add":
+
+# For "countdown":
+
+# For "counter_reset":
+
+# For "greet":
+
+# For "kind":
+
+# For "limit":
+
+# For "list":
+
 ProviderName: TypeAlias = Literal["mcp"]
 
 ToolName: TypeAlias = Literal[
@@ -39,88 +53,52 @@ ToolName: TypeAlias = Literal[
     "list",
 ]
 
+class _Bound(TypedDict, total=False):
+    """The hidden parameters. One that has several types also comes first and last, with all."""
+
+    # For "add":
+    # For "countdown":
+    # For "counter_reset":
+    # For "greet":
+    # For "kind":
+    # For "limit":
+    # For "list":
+    # For several tools:
+
 class Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
-    def bind(
-        self,
-        /,
-        *instances: object,
-    ) -> Self: ...
+    def bind(self, /, *_instances: object, **_values: Unpack[_Bound]) -> Self: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "countdown",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> Any: ...
+    def call(self, name: Literal["add"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "add",
-            "counter_reset",
-            "limit",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> int: ...
+    def call(self, name: Literal["countdown"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "greet",
-            "kind",
-            "list",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["counter_reset"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
     @overload
-    def call(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: Literal["greet"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "countdown",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> Any: ...
+    def call(self, name: Literal["kind"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "add",
-            "counter_reset",
-            "limit",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> int: ...
+    def call(self, name: Literal["limit"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "greet",
-            "kind",
-            "list",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["list"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
+    @overload
+    async def acall(self, name: Literal["add"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
+    @overload
+    async def acall(self, name: Literal["countdown"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
+    @overload
+    async def acall(self, name: Literal["counter_reset"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
+    @overload
+    async def acall(self, name: Literal["greet"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["kind"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["limit"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
+    @overload
+    async def acall(self, name: Literal["list"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
 
 tools: Tools

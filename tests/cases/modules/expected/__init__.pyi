@@ -3,16 +3,16 @@
 # ruff: noqa
 # isort: skip_file
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
-# mypy: disable-error-code="type-arg, valid-type"
+# mypy: disable-error-code="misc, type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
-# pyright: reportSelfClsParameterName=false
+# pyright: reportRedeclaration=false
 # pyright: reportDeprecated=false, reportMissingTypeArgument=false
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
 # pyright: reportUnusedImport=false
 
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
@@ -28,6 +28,10 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 from .dispatch import app_travel_booking as _app_travel_booking
 from .dispatch import app_travel_status as _app_travel_status
 
+# For "travel_book":
+
+# For "travel_status":
+
 ProviderName: TypeAlias = Literal["openai"]
 
 ToolName: TypeAlias = Literal[
@@ -35,42 +39,27 @@ ToolName: TypeAlias = Literal[
     "travel_status",
 ]
 
+class _Bound(TypedDict, total=False):
+    """The hidden parameters. One that has several types also comes first and last, with all."""
+
+    # For "travel_book":
+    # For "travel_status":
+    # For several tools:
+
 class Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
-    def bind(
-        self,
-        /,
-        *instances: object,
-    ) -> Self: ...
+    def bind(self, /, *_instances: object, **_values: Unpack[_Bound]) -> Self: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "travel_book",
-            "travel_status",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["travel_book"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    def call(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: Literal["travel_status"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "travel_book",
-            "travel_status",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
     @overload
-    async def acall(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    async def acall(self, name: Literal["travel_book"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["travel_status"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
 
 tools: Tools

@@ -3,21 +3,19 @@
 # ruff: noqa
 # isort: skip_file
 # mypy: disable-error-code="import-untyped, overload-overlap, override, performance-limit"
-# mypy: disable-error-code="type-arg, valid-type"
+# mypy: disable-error-code="misc, type-arg, valid-type"
 # pyright: reportIncompatibleMethodOverride=false, reportOverlappingOverload=false
-# pyright: reportSelfClsParameterName=false
+# pyright: reportRedeclaration=false
 # pyright: reportDeprecated=false, reportMissingTypeArgument=false
 # pyright: reportMissingTypeStubs=false, reportPrivateUsage=false
 # pyright: reportUnknownArgumentType=false, reportUnknownMemberType=false
 # pyright: reportUnknownParameterType=false, reportUnknownVariableType=false
 # pyright: reportUnusedImport=false
 
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, overload
 
 from toolfreeze.runtime.table import Arguments
 from toolfreeze.runtime.toolset import Confirm, Toolset
-
-from app.classes import Shape
 from toolfreeze.runtime.errors import BaseToolError as BaseToolError
 from toolfreeze.runtime.errors import FunctionSchemaError as FunctionSchemaError
 from toolfreeze.runtime.errors import ToolDocumentationError as ToolDocumentationError
@@ -30,6 +28,19 @@ from toolfreeze.runtime.errors import ToolValidationError as ToolValidationError
 from .dispatch import app_classes as _app_classes
 from .dispatch import app_plain as _app_plain
 
+# For "count":
+
+# For "draw":
+from app.classes import Shape
+
+# For "place_order":
+
+# For "refund":
+
+# For "shout":
+
+# For "tally":
+
 ProviderName: TypeAlias = Literal["anthropic"]
 
 ToolName: TypeAlias = Literal[
@@ -41,104 +52,47 @@ ToolName: TypeAlias = Literal[
     "tally",
 ]
 
+class _Bound(TypedDict, total=False):
+    """The hidden parameters. One that has several types also comes first and last, with all."""
+
+    # For "count":
+    # For "draw":
+    # For "place_order":
+    # For "refund":
+    # For "shout":
+    # For "tally":
+    # For several tools:
+
 class Tools(Toolset):
     def schemas(self, provider: ProviderName) -> list[Any]: ...
-    def bind(
-        self,
-        /,
-        *instances: object,
-    ) -> Self: ...
+    def bind(self, /, *_instances: object, **_values: Unpack[_Bound]) -> Self: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "draw",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> Shape: ...
+    def call(self, name: Literal["count"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "count",
-            "tally",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> int: ...
+    def call(self, name: Literal["draw"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> Shape: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "place_order",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> list[object]: ...
+    def call(self, name: Literal["place_order"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> list[object]: ...
     @overload
-    def call(
-        self,
-        name: Literal[
-            "refund",
-            "shout",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    def call(self, name: Literal["refund"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    def call(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    def call(self, name: Literal["shout"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "draw",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> Shape: ...
+    def call(self, name: Literal["tally"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "count",
-            "tally",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> int: ...
+    def call(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "place_order",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> list[object]: ...
+    async def acall(self, name: Literal["count"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
     @overload
-    async def acall(
-        self,
-        name: Literal[
-            "refund",
-            "shout",
-        ],
-        arguments: Arguments = None,
-        *,
-        confirm: Confirm | None = None,
-    ) -> str: ...
+    async def acall(self, name: Literal["draw"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> Shape: ...
     @overload
-    async def acall(
-        self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
-    ) -> Any: ...
+    async def acall(self, name: Literal["place_order"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> list[object]: ...
+    @overload
+    async def acall(self, name: Literal["refund"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["shout"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> str: ...
+    @overload
+    async def acall(self, name: Literal["tally"], arguments: Arguments = None, *, confirm: Confirm | None = None) -> int: ...
+    @overload
+    async def acall(self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None) -> Any: ...
 
 tools: Tools

@@ -18,6 +18,9 @@ from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_
 
 from typing_extensions import TypedDict
 
+
+# For "create_file":
+
 if TYPE_CHECKING:
     from toolfreeze.builtin.files import Workspaces
 
@@ -32,6 +35,8 @@ def call_create_file(arguments: CreateFileArguments, instance: Workspaces) -> st
     return instance.create_file(**arguments)
 
 
+# For "delete_file":
+
 if TYPE_CHECKING:
     from toolfreeze.builtin.files import Workspaces
 
@@ -44,6 +49,8 @@ class DeleteFileArguments(TypedDict):
 def call_delete_file(arguments: DeleteFileArguments, instance: Workspaces) -> str:
     return instance.delete_file(**arguments)
 
+
+# For "list_directory":
 
 if TYPE_CHECKING:
     from toolfreeze.builtin.files import Workspaces
@@ -58,6 +65,8 @@ def call_list_directory(arguments: ListDirectoryArguments, instance: Workspaces)
     return instance.list_directory(**arguments)
 
 
+# For "read_file":
+
 if TYPE_CHECKING:
     from toolfreeze.builtin.files import Workspaces
 
@@ -70,6 +79,8 @@ class ReadFileArguments(TypedDict):
 def call_read_file(arguments: ReadFileArguments, instance: Workspaces) -> str:
     return instance.read_file(**arguments)
 
+
+# For "write_file":
 
 if TYPE_CHECKING:
     from toolfreeze.builtin.files import Workspaces

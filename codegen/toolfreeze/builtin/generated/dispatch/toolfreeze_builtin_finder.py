@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 else:
     toolfreeze_builtin_finder = import_module("toolfreeze.builtin.finder")
 
+
+# For "tool_search":
+
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Unpack

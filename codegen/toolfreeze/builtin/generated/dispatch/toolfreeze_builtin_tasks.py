@@ -18,6 +18,9 @@ from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_
 
 from typing_extensions import TypedDict
 
+
+# For "add_tasks":
+
 if TYPE_CHECKING:
     from toolfreeze.builtin.tasks import TaskList
 
@@ -29,6 +32,8 @@ class AddTasksArguments(TypedDict):
 def call_add_tasks(arguments: AddTasksArguments, instance: TaskList) -> str:
     return instance.add_tasks(**arguments)
 
+
+# For "complete_task":
 
 if TYPE_CHECKING:
     from toolfreeze.builtin.tasks import TaskList
@@ -42,6 +47,8 @@ class CompleteTaskArguments(TypedDict):
 def call_complete_task(arguments: CompleteTaskArguments, instance: TaskList) -> str:
     return instance.complete_task(**arguments)
 
+
+# For "skip_task":
 
 if TYPE_CHECKING:
     from toolfreeze.builtin.tasks import TaskList

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 else:
     app_tools = import_module("app.tools")
 
+
+# For "lend":
+
 from pydantic import Field
 from toolfreeze.runtime.support import Advertised, without
 
@@ -48,6 +51,8 @@ def call_lend(arguments: LendArguments, /, **hidden: Unpack[LendHidden]) -> str:
     return app_tools.lend(hidden["db"], **arguments, **without(hidden, "db"))
 
 
+# For "search":
+
 if TYPE_CHECKING:
     from typing import Unpack
 
@@ -67,6 +72,8 @@ class SearchHidden(TypedDict):
 def call_search(arguments: SearchArguments, /, **hidden: Unpack[SearchHidden]) -> str:
     return app_tools.search(**arguments, **hidden)
 
+
+# For "stamp":
 
 from toolfreeze.runtime.support import Advertised, SUPPLIED
 

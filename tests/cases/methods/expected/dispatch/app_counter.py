@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 else:
     app_counter = import_module("app.counter")
 
+
+# For "add":
+
 if TYPE_CHECKING:
     from collections.abc import Awaitable
 
@@ -35,6 +38,9 @@ class AddArguments(TypedDict):
 
 def call_add(arguments: AddArguments, instance: Counter) -> Awaitable[int]:
     return instance.add(**arguments)
+
+
+# For "countdown":
 
 
 class CountdownArguments(TypedDict):
@@ -52,6 +58,8 @@ def result_type_of_countdown() -> object:
     return Iterator[int]
 
 
+# For "counter_reset":
+
 if TYPE_CHECKING:
     from app.counter import Base
 
@@ -63,6 +71,8 @@ class CounterResetArguments(TypedDict):
 def call_counter_reset(arguments: CounterResetArguments, instance: Base) -> int:
     return instance.reset(**arguments)
 
+
+# For "greet":
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -77,6 +87,9 @@ def call_greet(arguments: GreetArguments, function: Callable[..., Any]) -> str:
     return function(**arguments)
 
 
+# For "kind":
+
+
 class KindArguments(TypedDict):
     pass
 
@@ -85,12 +98,18 @@ def call_kind(arguments: KindArguments) -> str:
     return app_counter.Counter.kind(**arguments)
 
 
+# For "limit":
+
+
 class LimitArguments(TypedDict):
     pass
 
 
 def call_limit(arguments: LimitArguments) -> int:
     return app_counter.Counter.limit(**arguments)
+
+
+# For "list":
 
 
 class ListArguments(TypedDict):

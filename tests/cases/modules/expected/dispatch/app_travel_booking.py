@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 else:
     app_travel_booking = import_module("app.travel.booking")
 
+
+# For "travel_book":
+
 from app.kinds.limits import Seats
 from app.kinds.people import Traveller
 from app.kinds.places import Stop

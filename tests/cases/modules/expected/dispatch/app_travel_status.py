@@ -24,6 +24,9 @@ else:
     app_travel_status = import_module("app.travel.status")
 
 
+# For "travel_status":
+
+
 class TravelStatusArguments(TypedDict):
     pass
 

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 else:
     app_weather = import_module("app.weather")
 
+
+# For "forecast":
+
 from app.weather import Place
 from pydantic import Field
 

@@ -24,6 +24,9 @@ else:
     app_tools = import_module("app.tools")
 
 
+# For "version":
+
+
 class VersionArguments(TypedDict):
     short: NotRequired[bool]
 

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 else:
     app_classes = import_module("app.classes")
 
+
+# For "count":
+
 from app.classes import Colour, Page
 from pydantic import Field
 
@@ -35,6 +38,8 @@ class CountArguments(TypedDict):
 def call_count(arguments: CountArguments) -> int:
     return app_classes.count(**arguments)
 
+
+# For "draw":
 
 from app.classes import Circle, Group, Layer
 
@@ -56,6 +61,9 @@ def result_type_of_draw() -> object:
     from app.classes import Shape
 
     return Shape
+
+
+# For "shout":
 
 
 class ShoutArguments(TypedDict):

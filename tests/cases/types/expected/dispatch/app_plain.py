@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 else:
     app_plain = import_module("app.plain")
 
+
+# For "place_order":
+
 if TYPE_CHECKING:
     from datetime import date
 
@@ -48,6 +51,8 @@ def result_type_of_place_order() -> object:
     return list[object]
 
 
+# For "refund":
+
 from toolfreeze.runtime.support import default_of, without
 
 if TYPE_CHECKING:
@@ -71,6 +76,8 @@ def call_refund(arguments: RefundArguments) -> str:
         **without(arguments, "order", "amount", "wait"),
     )
 
+
+# For "tally":
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable
