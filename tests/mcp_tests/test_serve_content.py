@@ -105,7 +105,7 @@ def test_files_and_the_sdks_own_results(freeze, mode):
         assert projects.content[0].text == 'Found 1.\n{"a":"b"}'
         assert projects.structured_content == {"a": "b"}
         assert rows.content[0].text == "[0,1,2]\n[truncated: 3 of 9 items shown]"
-        assert rows.structured_content == {"result": list(range(9))}
+        assert rows.structured_content is None
         widget = await client.call_tool("widget", {})
         assert (widget.content[0].text, widget.meta["rows"]) == ("shown", 3)
         assert (widget.content[1].text, widget.content[1].annotations.audience) == (
@@ -118,6 +118,46 @@ def test_files_and_the_sdks_own_results(freeze, mode):
             assert caught.value.data["elicitations"][0]["url"] == "https://a.test"
 
     using(freeze(TOOLS)[0], use, mode=mode)
+
+
+def test_nan_is_a_valid_float_and_a_cut_result_has_no_whole_copy(freeze):
+    source = """
+        from mcp_types import CallToolResult
+        from pydantic import BaseModel
+        from toolfreeze import tool
+
+        class Stats(BaseModel):
+            mean: float
+            tops: list[float | None]
+
+        @tool
+        def stats() -> Stats:
+            "Give."
+            return Stats(mean="nan", tops=[1, "inf"])
+
+        @tool
+        def ratio() -> float:
+            "Give."
+            return float("-inf")
+
+        @tool(max_result_length=12)
+        def own(size: int):
+            "Give."
+            return CallToolResult(content=[], structured_content={"a": "x" * size})
+    """
+    calls = [("stats", {}), ("ratio", {}), ("own", {"size": 1}), ("own", {"size": 99})]
+
+    async def use(client):
+        return [await client.call_tool(*each) for each in calls]
+
+    results = using(freeze(source, discover="marked")[0], use)
+    assert not any(each.is_error for each in results)
+    assert [each.structured_content for each in results] == [
+        {"mean": None, "tops": [1, None]},
+        {"result": None},
+        {"a": "x"},
+        None,
+    ]
 
 
 def test_a_block_for_the_user_may_leave_out_its_type(freeze):

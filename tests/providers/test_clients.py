@@ -7,6 +7,7 @@ import json
 import pytest
 
 from providers import loopback, turns
+from toolfreeze.runtime.providers import bedrock
 
 SOURCE = '''
 from pydantic import BaseModel
@@ -71,10 +72,8 @@ def loop(freeze, stream):
                 if results.pending:
                     assert "locate" not in app.RAN
                     results = tools.resume(results.to_json(), confirm=lambda call: True)
-                turn, *rest = results.messages(with_turn=True)
-                # boto3 takes an image only as bytes.
-                rest = rest if provider == "bedrock" else json.loads(json.dumps(rest))
-                history += [json.loads(json.dumps(turn)), *rest]
+                store = bedrock if provider == "bedrock" else json
+                history = store.loads(store.dumps(history + results.messages(with_turn=True)))
                 if results.final:
                     break
         assert turns.TEXT in json.dumps(history[-1])

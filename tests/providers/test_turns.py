@@ -11,6 +11,7 @@ import pytest
 from projects import CHECKOUT
 from providers import loopback, turns
 from toolfreeze import BaseToolError
+from toolfreeze.runtime.providers import bedrock
 
 SOURCE = '''
 RAN = []
@@ -288,6 +289,16 @@ def test_bedrock_gets_its_redacted_reasoning_back(app, redacted, sent):
     }
     turn, _ = app.resume(app.run(response).to_json()).messages(with_turn=True)
     assert turn["content"][0] == {"reasoningContent": {"redactedContent": sent}}
+    turn["content"][-1]["toolUse"]["input"] = {"bytes": "RW5j"}
+    assert bedrock.loads(bedrock.dumps([turn])) == [turn]
+
+
+def test_an_anthropic_stream_may_start_with_its_calls(app):
+    events = [
+        {"type": "message_start", "message": turns.anthropic(CALLS)},
+        {"type": "message_stop"},
+    ]
+    assert [result.value for result in app.run(events)] == ["one", "two"]
 
 
 def test_results_from_before_format_3_say_that_they_have_no_turn(app):

@@ -30,7 +30,7 @@ from ..mcp.serve.requests import client_of, sender_of
 from ..runtime.errors import ToolExecutionError
 from ..runtime.execution.masking import mask_for_http
 from ..runtime.failures import is_ours, is_timeout
-from ..runtime.providers.mcp import wraps
+from ..runtime.providers import mcp as wire
 from ..runtime.results import mcp_meta, structured_content
 from ..runtime.results.result import mcp_data
 from ..runtime.toolset import Toolset, adopt, registry_of
@@ -142,7 +142,9 @@ async def _answer(
     outcome = await _outcome(tools, info.name, arguments, context, supply, raises)
     if isinstance(outcome, types.InputRequiredResult):
         return InputRequiredToolResult(outcome)
-    return _tool_result(outcome, tools.record(info.name)["output_schema"] if outcome.ok else None)
+    return _tool_result(
+        outcome, wire.output_schema(tools.record(info.name)) if outcome.ok else None
+    )
 
 
 @asynccontextmanager
@@ -238,7 +240,7 @@ def _tool_result(
         raise ToolExecutionError(result.text.removeprefix("ERROR: "))
     meta = mcp_meta(result)
     data = mcp_data(result) if output_schema is None else structured_content(result, output_schema)
-    if wraps(output_schema):
+    if wire.wraps(output_schema):
         # With this, FastMCP's client takes the value out again.
         data, meta = {"result": data}, {**(meta or {}), "fastmcp": {"wrap_result": True}}
     is_own = is_made_of(result, types.ContentBlock)

@@ -14,6 +14,7 @@ from mcp.server import Server, ServerRequestContext
 
 from ...runtime import bindings
 from ...runtime.execution.masking import mask_for_http
+from ...runtime.providers.mcp import output_schema
 from ...runtime.toolset import Toolset, registry_of
 from .call_result import call_result
 from .confirmation import Confirmation
@@ -104,7 +105,7 @@ class _Handlers:
             return confirm.request
         if context.request is not None:
             mask_for_http(result, registry_of(toolset))
-        return call_result(result, record["output_schema"])
+        return call_result(result, output_schema(record))
 
 
 async def _list(toolset: Toolset) -> types.ListToolsResult:

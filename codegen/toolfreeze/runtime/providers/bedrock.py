@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from binascii import a2b_base64
+import json
+from binascii import a2b_base64, b2a_base64
 
 from .definitions import name_and_description, with_provider_options
 from .lowering import true_of_arguments
@@ -22,7 +23,7 @@ from .wire import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
     from typing import Any
 
     from ..content import File
@@ -93,24 +94,47 @@ def read(data: Fields) -> ModelTurn | None:
 
 
 def turn(items: list[Json]) -> list[Json]:
-    blocks = [block for block in items if block and not is_blank(block)]
-    for block in blocks:
-        _decode(block.get("reasoningContent"), "redactedContent")
-        _decode(fields(block.get("image")).get("source"), "bytes")
+    blocks = [_map_blobs(block, _decoded) for block in items if block and not is_blank(block)]
     # A turn that was cut off may end in reasoning, which Claude refuses as its last block.
     while blocks and "reasoningContent" in blocks[-1]:
         blocks.pop()
     return [{"role": "assistant", "content": blocks}] if blocks else []
 
 
-def _decode(holder: Any, key: str) -> None:
+def dumps(messages: list[Json]) -> str:
+    """Write a history as JSON, as it is on the wire. boto3 takes media only as bytes."""
+    return json.dumps(_map_blobs(messages, _encoded))
+
+
+def loads(text: str | bytes) -> list[Json]:
+    """Read what `dumps` wrote, ready for boto3."""
+    return list(_map_blobs(json.loads(text), _decoded))
+
+
+def _map_blobs(value: Any, change: Callable[[Any], object]) -> Any:
+    if isinstance(value, list):
+        return [_map_blobs(each, change) for each in value]
+    if not isinstance(value, dict):
+        return value
+    return value | {
+        key: change(each) if key in ("bytes", "redactedContent") else _map_blobs(each, change)
+        for key, each in value.items()
+        # Under these, every key is a tool's own.
+        if key not in ("input", "json")
+    }
+
+
+def _encoded(blob: str | bytes) -> str:
+    return b2a_base64(blob.encode() if isinstance(blob, str) else blob, newline=False).decode()
+
+
+def _decoded(blob: Any) -> object:
     """Undo base64, which boto3 adds itself. It takes bytes that are UTF-8 as text, as JSON does."""
-    if key in fields(holder):
-        try:
-            holder[key] = a2b_base64(holder[key])
-            holder[key] = holder[key].decode()
-        except ValueError:
-            pass
+    try:
+        blob = a2b_base64(blob)
+        return blob.decode()
+    except (ValueError, TypeError):
+        return blob
 
 
 def owns(item: Fields) -> bool:

@@ -9,7 +9,16 @@ from __future__ import annotations
 import json
 from operator import ge, gt, le, lt
 
-from ..subschemas import DEFINITIONS, definitions_used, listed_types, reach, rewrite, target, walk
+from ..subschemas import (
+    DEFINITIONS,
+    definitions_used,
+    listed_types,
+    listed_values,
+    reach,
+    rewrite,
+    target,
+    walk,
+)
 from .patterns import MAX_REPEATS, differs_in_javascript, for_grammar, portable
 
 TYPE_CHECKING = False
@@ -147,6 +156,10 @@ def true_of_results(schema: Json) -> Json:
     schema.pop("propertyNames", None)
     if unsure := [key for key in schema if _is_unsure(key, schema)]:
         _describe(schema, {key: schema.pop(key) for key in unsure})
+    # NaN and infinity are written as null. A float with two bounds is neither.
+    is_bounded = {"minimum", "maximum"} <= {key.lower().removeprefix("exclusive") for key in schema}
+    if schema.get("type") == "number" and not (is_bounded or listed_values(schema)):
+        schema["type"] = ["number", "null"]
     # Pydantic does not validate a default, as in `name: str = None`.
     if schema.get("default", ...) is None and isinstance(schema.get("type"), str):
         del schema["default"]

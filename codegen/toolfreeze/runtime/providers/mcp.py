@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .definitions import name_and_description, with_name, with_provider_options
+from .definitions import name_and_description, option, with_name, with_provider_options
 from .lowering import compilable, inlined, true_of_arguments, true_of_results
 
 TYPE_CHECKING = False
@@ -35,7 +35,7 @@ def define(record: Record, schema: Json, strict: bool) -> Json:
         **name_and_description(record),
         "inputSchema": compilable(true_of_arguments(inlined(schema))),
     }
-    if (output := record.get("output_schema")) is not None:
+    if (output := output_schema(record)) is not None:
         output = _wrapped(output) if wraps(output) else output
         definition["outputSchema"] = compilable(true_of_results(inlined(output)))
     if hints := {hint: options[key] for key, hint in HINTS.items() if key in options}:
@@ -55,9 +55,17 @@ def is_app_only(meta: object) -> bool:
     return False
 
 
-def wraps(output_schema: Json | None) -> bool:
+def output_schema(record: Record) -> Json | None:
+    """Return the schema of a tool's structured content, or None if it promises none.
+
+    A result that was cut fits no schema, and some hosts would show the model the uncut data.
+    """
+    return None if option(record, "max_result_length") else record.get("output_schema")
+
+
+def wraps(output: Json | None) -> bool:
     """Whether structured content is `{"result": value}`: older clients take only an object."""
-    return output_schema is not None and output_schema.get("type") != "object"
+    return output is not None and output.get("type") != "object"
 
 
 def _wrapped(output: Json) -> Json:

@@ -147,7 +147,10 @@ def _anthropic(events: list[Fields]) -> Fields | None:
     for event in events:
         match event.get("type"):
             case "message_start":
-                blocks, reason, has_ended = {}, None, False
+                # A call that the model's own code makes may come whole with the start.
+                start = as_json(event.get("message")) or {}
+                blocks = dict(enumerate(start.get("content") or ()))
+                reason, has_ended = start.get("stop_reason"), False
             case "content_block_start":
                 blocks[event["index"]] = as_json(event["content_block"])
             case "content_block_delta":

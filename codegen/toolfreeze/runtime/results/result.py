@@ -153,7 +153,7 @@ def from_error(
 
 
 def cut(result: ToolResult, length: int) -> None:
-    """Cut a result's text. Its structured content stays whole, since it has a schema to fit."""
+    """Cut a result's text. What `to_json` stores of its value stays whole."""
     if len(result.text) > length:
         result._uncut, result.text = result.text, truncate(result.text, length)
 
@@ -201,8 +201,8 @@ def stored_value(result: ToolResult) -> Any:
 
 
 def mcp_data(result: ToolResult) -> Any:
-    """Return the structured content of the MCP result that a tool returned, or None."""
-    return result._reply.mcp_data if result._reply else None
+    """Return the structured content of the MCP result that a tool returned, unless it was cut."""
+    return result._reply.mcp_data if result._reply and not is_cut(result) else None
 
 
 def mcp_meta(result: ToolResult) -> dict[str, Any] | None:
