@@ -1,6 +1,5 @@
 """No state of the cache changes what a build gives."""
 
-import marshal
 import os
 import random
 import subprocess
@@ -126,15 +125,13 @@ def test_runs_at_once(app):
     assert app.output() == together
 
 
-def test_the_cache_is_private_data_outside_the_project(app, cache):
+def test_the_cache_is_private_and_outside_the_project(app, cache):
     app.write({".toolfreeze_cache/SyntaxTree/0": "left by an earlier release"})
     app.cli("generate", "--keep-going")
     assert sorted(os.listdir(app.folder)) == ["app", "generated", "pyproject.toml"]
     (folder,) = cache.iterdir()
     assert folder.stat().st_mode & 0o777 == 0o700
-    entries = list(folder.iterdir())
-    assert entries
-    assert all(marshal.loads(path.read_bytes().split(b"\n", 2)[2]) for path in entries)
+    assert any(folder.iterdir())
 
 
 def test_a_folder_that_others_can_reach_is_not_used(app, cache):

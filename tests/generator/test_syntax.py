@@ -94,6 +94,6 @@ def test_the_parts_of_a_definition():
 
 def test_a_tree_survives_the_cache():
     tree = parse(EVERYTHING + "x = 1, True, 1.0, 1e999, '\\ud800'  # toolfreeze: ignore[TF1, TF2]")
-    restored = codec.decode(nodes.SyntaxTree, codec.encode(tree))
+    restored = codec.decode(codec.encode(tree))
     assert repr(dataclasses.astuple(restored)) == repr(dataclasses.astuple(tree))
     assert repr(restored) == repr(tree)

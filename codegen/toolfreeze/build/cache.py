@@ -47,21 +47,19 @@ class Cache:
                     return None
                 checksum = stream.readline()
                 last, record = decoded.get(path, (None, None))
-                if last == checksum and isinstance(record, kind):
-                    return record
-                data = stream.read()
-            if checksum != self._checksum_line(key, data):
-                return None
-            record = codec.decode(kind, data)
-            decoded[path] = checksum, record
-            return record
-        except (OSError, RecursionError):
+                if last != checksum:
+                    if checksum != self._checksum_line(key, data := stream.read()):
+                        return None
+                    record = codec.decode(data)
+                    decoded[path] = checksum, record
+        except OSError:
             return None
+        return record if isinstance(record, kind) else None
 
     def put(self, record: object, name: str, key: str) -> None:
         if self._folder is None:
             return
-        with contextlib.suppress(OSError, RecursionError, ValueError):
+        with contextlib.suppress(OSError, RecursionError):
             data = codec.encode(record)
             path = _path(self._folder, type(record).__name__, name)
             with open(path, "wb") as stream:

@@ -70,6 +70,7 @@ def freeze_all(
     """Freeze each file with the facts that the flow analysis found. Return them in order."""
     done: dict[File, BuiltModule] = {}
     sizes: dict[File, int] = {}
+    render.keep_templates_in(cache)
     job = _FreezeJob(settings, modules, cache, facts)
     for file in files:
         if outcome := job.cached(file):

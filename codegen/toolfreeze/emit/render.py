@@ -12,6 +12,7 @@ import jinja2
 
 from .. import runtime
 from ..model.call_plan import ArgumentField, CallPlan, CallTarget
+from ..model.codec import RecordCache
 from ..model.header import HEADER
 from ..model.references import literal, reference
 from ..runtime import errors
@@ -51,6 +52,22 @@ def _environment() -> jinja2.Environment:
     # Each rendering copies the globals, and the templates use none of Jinja's own.
     environment.globals = {"header": HEADER}
     return environment
+
+
+class _CompiledTemplates(jinja2.BytecodeCache):
+    def __init__(self, records: RecordCache) -> None:
+        self._records = records
+
+    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        bucket.bytecode_from_string(self._records.get(bytes, bucket.key, "") or b"")
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        self._records.put(bucket.bytecode_to_string(), bucket.key, "")
+
+
+def keep_templates_in(records: RecordCache) -> None:
+    """Cache the compiled templates. Compiling them takes longer than freezing a small module."""
+    _environment().bytecode_cache = _CompiledTemplates(records)
 
 
 @cache

@@ -139,12 +139,12 @@ class Index:
 
     def _find_users(self, module: str, name: str) -> list[File]:
         last = module.rpartition(".")[2]
+        # A relative import need not name the package.
+        near = self.mentioning(last).union(self.inside(module))
         # What is given the module itself can assign the name.
         passed = (f"({last}",) if name.startswith(SET) else ()
         words = (name.removeprefix(SET), "*", *_REFLECTIVE, *passed)
-        # A relative import need not name the package.
-        near = self.mentioning(last).union(self.inside(module))
-        found = set[File]().union(*(near & self.mentioning(word) for word in words))
+        found = set[File]().union(*(near & self.mentioning(word) for word in words if near))
         return sorted(file for file in found if file.module != module)
 
     def inside(self, package: str) -> list[File]:
