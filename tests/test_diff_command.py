@@ -155,6 +155,7 @@ def test_a_tool_that_cannot_be_read_is_named_as_such(released, source, names):
     assert changes(released, "--against", "v1") == expected
     assert changes(released, "--against", ".", "--to", "v1") == expected
     done = released.cli("diff", "--against", "v1")
+    assert "tokens, was" not in done.stdout
     assert done.returncode == 1 and "cannot be read in the new version (app.py:" in done.stdout
 
 
@@ -247,17 +248,25 @@ def test_a_saved_listing(project):
 
 
 GUARDED = """
+import casbin, functools, slowapi, tenacity
+from telemetry import tracer
 from fastmcp import FastMCP
 from security import Audit, Timing, is_staff, logged, require_admin, scopes, verifier
 from security import by_day, paid, role, staff_only
 from toolfreeze import Injected
 
+limiter = slowapi.Limiter()
 mcp = FastMCP(auth=verifier, middleware=[Timing(), Audit(0)])
 mcp.add_middleware(Audit(1))
 mcp.add_middleware(Audit(2))
 
 @mcp.tool(auth=[is_staff, scopes("pay")])
 @logged
+@limiter.limit("5/minute")
+@casbin.enforce
+@tenacity.retry
+@tracer.start_as_current_span("refund")
+@functools.singledispatch
 @staff_only
 @paid
 @role("clerk")
@@ -335,6 +344,16 @@ def role(name):
         ("@require_admin", "", ["refund"]),
         ("Injected[str]", "str", ["refund"]),
         ("if is_staff():\n    @mcp.tool\n    def", "@mcp.tool\ndef", ["erase"]),
+        ("user: Injected[str]", "user_id: str", ["refund"]),
+        ("user: Injected[str]", "account: str", ["refund"]),
+        ("user: Injected[str]", "db: Injected[str], user_id: str", ["refund"]),
+        ("user: Injected[str]", "note: str = '', account: Injected[str]", []),
+        (', user: Injected[str] = ""', "", []),
+        ('@limiter.limit("5/minute")\n', "", ["refund"]),
+        ("@casbin.enforce\n", "", ["refund"]),
+        ("@tenacity.retry\n", "", []),
+        ('@tracer.start_as_current_span("refund")\n', "", []),
+        ("@functools.singledispatch\n", "", []),
         ("@logged", "", []),
         ("mcp.add_", "app = mcp\napp.add_", []),
     ],
@@ -347,6 +366,26 @@ def test_a_guard_that_is_gone_is_unsafe(project, old, new, unsafe):
     found = changes(project, "--against", "generated")
     assert [tool for kind, tool, _ in found if kind == "unsafe"] == unsafe
     assert project.cli("diff", "--against", "generated").returncode == bool(unsafe)
+
+
+def test_a_context_that_goes_is_not_taken_for_a_new_parameter(project):
+    old = SERVER.replace("import MCP", "import Context, MCP").replace("(jar", "(ctx: Context, jar")
+    new = SERVER.replace('"g"', '"g", tare: float = 0, note: str = ""')
+    project.write(
+        {"old/app.py": old, "new/app.py": new.replace("jar: str", "jar: str | None = ''")}
+    )
+    done = project.cli("diff", "--against", "old", "--to", "new")
+    assert done.stdout.splitlines()[2:] == [
+        "compatible",
+        '  weigh: input.jar: is no longer required; now allows null; default "" added',
+        "  weigh: input.tare, input.note: added",
+    ]
+
+
+def test_a_schema_that_clients_refuse_is_told(project):
+    new = SERVER.replace('"g"', '"g", size: tuple[int, int] = (1, 1)')
+    project.write({"old/app.py": SERVER, "new/app.py": new})
+    assert "TF510 size" in project.cli("diff", "--against", "old", "--to", "new").stderr
 
 
 PROMPTED = """

@@ -129,3 +129,55 @@ def test_a_definition_that_is_written_by_hand(project):
     project.write({"app.py": source})
     project.configure(sources=["app.py"], discover="marked", dispatch=False)
     assert "TF510" in [each["code"] for each in project.diagnostics()]
+
+
+@pytest.mark.parametrize(
+    ("server", "length", "is_long"),
+    [
+        ("'example.billing-and-cost-management-server'", 18, True),
+        ("'example.billing-and-cost-management-server'", 17, False),
+        ("'db'", 57, False),
+        ("'A server for billing and cost management'", 50, False),
+        ("", 51, True),
+    ],
+)
+def test_a_name_is_counted_with_its_servers(project, server, length, is_long):
+    above = f"main = FastMCP({server})\nmain.mount(mcp, namespace='x')\n@mcp.tool"
+    assert codes(project, above=above, name="w" * (length - 2)) == ["TF512"] * is_long
+
+
+LISTS_BY_ITSELF = """
+from fastmcp import FastMCP
+from plainer import simplify
+
+class Server(FastMCP):
+    async def list_tools(self):
+        return [simplify(each) for each in await super().list_tools()]
+
+mcp = Server("shop")
+
+@mcp.tool
+def tag(labels: list[str] | None = None, others: list[str] = [], note: str | None = None) -> str:
+    "Tag an order."
+"""
+PLAINER = """
+def simplify(tool):
+    for schema in tool.parameters["properties"].values():
+        if "anyOf" in schema:
+            member = schema.pop("anyOf")[0]
+            schema["type"] = member["type"]
+            {}
+    return tool
+"""
+
+
+@pytest.mark.parametrize(
+    "rest", ["", "schema.update(member)", "schema['items'] = member.get('items')"]
+)
+def test_a_server_whose_own_code_drops_items(project, rest):
+    project.write({"app.py": LISTS_BY_ITSELF, "plainer.py": PLAINER.format("schema.update()")})
+    project.configure(sources=["app.py"], discover="marked", dispatch=False).generate()
+    project.write({"plainer.py": PLAINER.format(rest)})
+    found = [each for each in project.diagnostics() if each["code"] == "TF510"]
+    told = [(each["path"], each["message"].rpartition(": ")[2]) for each in found]
+    assert told == ([] if rest else [("plainer.py", "tag.labels")])

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from glob import glob
 from itertools import chain, filterfalse
 
-from ..checks import project, rules
+from ..checks import project
+from ..checks.servers import check_servers
 from ..discover.candidates import Rank
 from ..discover.flow.records import ProjectFlow
 from ..emit import layout, output, render
@@ -55,9 +56,7 @@ def assemble(
     frozen = [t.frozen for t in sorted(passed, key=lambda t: (t.name, t.source)) if t.frozen]
     entries = servers.entries([tool for tool in passed if tool.frozen])
     whole = project.Project(settings, found, frozen, _has_errors(diagnostics), entries)
-    for rule, violation in rules.violations(whole):
-        if not rule.is_ignored(settings.ignore):
-            diagnostics.append(rule.diagnostic(violation.message, project.SETTINGS_FILE))
+    diagnostics += [*project.check(whole), *check_servers(whole, sources)]
 
     ordered = sorted(
         set(diagnostics), key=lambda d: (d.location[:3], d.code, d.message, d.tool or "")

@@ -12,7 +12,7 @@ from ..checks.registration import UNREADABLE_FEATURE
 from ..checks.reporter import FileReporter, ToolReporter
 from ..checks.schema_errors import explain_failure, unreadable_type
 from ..checks.signatures import BAD_SCHEMA
-from ..checks.source_files import SOURCE_TOO_LARGE, SYNTAX_ERROR, ToolModule
+from ..checks.source_files import SOURCE_TOO_LARGE, SYNTAX_ERROR, check_module
 from ..discover.candidates import Candidate, ModuleProblem
 from ..discover.features import FeatureReader
 from ..discover.flow.records import Feature, FlowFacts
@@ -107,10 +107,7 @@ class _ModuleFreezer:
         candidates = [each for each in found if isinstance(each, Candidate)]
         diagnostics: list[Diagnostic] = []
         if candidates:
-            broken = rules.violations(ToolModule(self._settings, self._modules, self._file))
-            diagnostics += self._reported(
-                ModuleProblem(rule.name, each.message, each.node) for rule, each in broken
-            )
+            diagnostics += self._reported(check_module(self._settings, self._modules, self._file))
             if any(each.severity == "error" for each in diagnostics):
                 return [], diagnostics
         diagnostics += self._reported(each for each in found if isinstance(each, ModuleProblem))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
+from ..model.diagnostics import Problem
 from ..schema.describe import Description
 from ..schema.flattening import is_flattened
 from ..source.docstring_edits import DocstringLiteral
@@ -11,62 +12,109 @@ from ..source.edits import Edit, FunctionSource
 from ..source.nodes import AnnAssign, Attribute, ClassDef, Constant, Name
 from ..source.walk import used_names, walk
 from . import spelling
-from .rule import DOCUMENTED, TITLE_DOC, Rule, Violation, sample
+from .rule import (
+    DOCUMENTED,
+    TITLE_DOC,
+    error,
+    sample,
+    style,
+    warning,
+)
 
-MISSING_DOCSTRING = Rule(
-    code="TF101",
-    name="missing-docstring",
-    level="error",
+MISSING_DOCSTRING = error(
+    "TF101 missing-docstring",
     explanation="The tool has no description, and a model chooses a tool by its description.",
     remedy="Write a docstring, or give `description=`.",
     bad="@tool\ndef find() -> str: ...\n",
     good=sample(),
 )
 
-
-@MISSING_DOCSTRING.checks(ResolvedTool)
-def check_docstring(tool: ResolvedTool) -> Iterator[Violation]:
-    docstring = tool.description_docstring
-    if docstring is not None and not docstring.full:
-        yield Violation(f"{tool.candidate.function.name} has no docstring and no description")
-
-
-MISSING_SUMMARY = Rule(
-    code="TF102",
-    name="missing-summary",
-    level="warning",
+MISSING_SUMMARY = style(
+    "TF102 missing-summary",
     explanation="The docstring has only sections, so the tool's description is empty.",
     remedy="Start the docstring with a sentence that says what the tool does.",
     bad=sample("title: str", doc="Args:\n        title: Its title.\n    "),
     good=DOCUMENTED,
-    is_style=True,
 )
 
-
-@MISSING_SUMMARY.checks(ResolvedTool)
-def check_summary(tool: ResolvedTool) -> Iterator[Violation]:
-    docstring = tool.description_docstring
-    if docstring is not None and docstring.full and not docstring.prose:
-        yield Violation("the docstring has no summary")
-
-
-UNDOCUMENTED_PARAMETER = Rule(
-    code="TF103",
-    name="undocumented-parameter",
-    level="warning",
+UNDOCUMENTED_PARAMETER = style(
+    "TF103 undocumented-parameter",
     explanation="A parameter has no description, so the model sees only its name and type.",
     remedy="Describe it in `Field(description=...)`, by a string in `Annotated`, or in the "
     "docstring if the model is sent that.",
     bad=sample("title: str"),
     good=DOCUMENTED,
-    is_style=True,
 )
 
 
-@UNDOCUMENTED_PARAMETER.checks(Description)
-def check_parameters_are_documented(description: Description) -> Iterator[Violation]:
+UNKNOWN_DOCUMENTED_PARAMETER = style(
+    "TF104 unknown-documented-parameter",
+    explanation="The docstring describes a parameter that the function does not have.",
+    remedy="Correct the name, or remove the entry.",
+    bad=sample(doc=TITLE_DOC),
+    good=DOCUMENTED,
+)
+
+
+UNFOLDABLE_DESCRIPTION = warning(
+    "TF105 unfoldable-description",
+    explanation="A description is known only at run time, so the docstring is used instead. The "
+    "build can evaluate constants, f-strings, `+`, `join`, `format` and `dedent`.",
+    remedy="Run `toolfreeze record`, build the description from constants, or give it under "
+    "`options`.",
+    bad=sample(above="@tool(description=load_text())"),
+    good=sample(above="@tool(description='Find ' + 'it.')"),
+)
+
+UNKNOWN_OUTPUT_SCHEMA = warning(
+    "TF106 unknown-output-schema",
+    explanation="The tool's MCP server lists an output schema that source cannot tell, so the "
+    "contract has none.",
+    remedy="Run `toolfreeze record`.",
+    bad=sample(above="from fastmcp.tools import tool\n\n@tool(output_schema=load_schema())"),
+    good=sample(above="from fastmcp.tools import tool\n\n@tool"),
+)
+
+
+def check_options(options: ToolOptions) -> Iterator[Problem]:
+    if "description" in options.values:
+        return
+    for use in options.keywords:
+        if use.option == "description" and use.unknown:
+            message = f"its description is known only at run time: {use.unknown}"
+            yield UNFOLDABLE_DESCRIPTION.problem(message)
+    if decorator := options.set_by_decorators.get("description"):
+        yield UNFOLDABLE_DESCRIPTION.problem(f"@{decorator} sets its __doc__")
+
+
+def check_tool(tool: ResolvedTool) -> Iterator[Problem]:
+    function, docstring = tool.candidate.function, tool.description_docstring
+    if docstring is not None and not docstring.full:
+        yield MISSING_DOCSTRING.problem(f"{function.name} has no docstring and no description")
+    elif docstring is not None and not docstring.prose:
+        yield MISSING_SUMMARY.problem("the docstring has no summary")
+
+    has_fields = any(is_flattened(each.annotation) for each in tool.spec.parameters)
+    if not (tool.signature.takes_any_keyword or tool.has_explicit_schema or has_fields):
+        known = {param.name for param in function.node.params}
+        for name in (each for each in tool.docstring.parameters if each.lstrip("*") not in known):
+            message = f"the docstring describes {name}, which is not a parameter"
+            yield UNKNOWN_DOCUMENTED_PARAMETER.problem(message, name)
+
+    if tool.docstring_error and not tool.has_own_description:
+        message = f"its __doc__ is known only at run time: {tool.docstring_error}"
+        yield UNFOLDABLE_DESCRIPTION.problem(message)
+    for name, parameter in tool.signature.visible.items():
+        for reason in (why for each in parameter.provenance.reach() for why in each.dropped):
+            yield UNFOLDABLE_DESCRIPTION.problem(f"parameter {name}: {reason}", name)
+    if tool.output.unknown:
+        message = f"the output schema of {tool.spec.name} is left out: {tool.output.unknown}"
+        yield UNKNOWN_OUTPUT_SCHEMA.problem(message)
+
+
+def check_description(description: Description) -> Iterator[Problem]:
     for name in description.undocumented:
-        yield Violation(f"the parameter {name} has no description", name)
+        yield UNDOCUMENTED_PARAMETER.problem(f"the parameter {name} has no description", name)
 
 
 @UNDOCUMENTED_PARAMETER.fixes(
@@ -80,29 +128,6 @@ def add_entries(function: FunctionSource, names: Sequence[str]) -> list[Edit]:
         return []
     named = (param.name for param in function.node.params if param.kind not in ("*", "**"))
     return literal.add([name for name in named if name in names and name not in literal.entries])
-
-
-UNKNOWN_DOCUMENTED_PARAMETER = Rule(
-    code="TF104",
-    name="unknown-documented-parameter",
-    level="warning",
-    explanation="The docstring describes a parameter that the function does not have.",
-    remedy="Correct the name, or remove the entry.",
-    bad=sample(doc=TITLE_DOC),
-    good=DOCUMENTED,
-    is_style=True,
-)
-
-
-@UNKNOWN_DOCUMENTED_PARAMETER.checks(ResolvedTool)
-def check_documented_parameters_exist(tool: ResolvedTool) -> Iterator[Violation]:
-    has_fields = any(is_flattened(each.annotation) for each in tool.spec.parameters)
-    if tool.signature.takes_any_keyword or tool.has_explicit_schema or has_fields:
-        return
-    known = {param.name for param in tool.candidate.function.node.params}
-    for name in tool.docstring.parameters:
-        if name.lstrip("*") not in known:
-            yield Violation(f"the docstring describes {name}, which is not a parameter", name)
 
 
 @UNKNOWN_DOCUMENTED_PARAMETER.fixes("corrects a name that is a clear misspelling", is_safe=True)
@@ -182,59 +207,3 @@ def _is_gone(name: str, function: FunctionSource, undescribed: list[str]) -> boo
             case Attribute(_, used) | Constant(str(used)) | AnnAssign(Name(used)) if used == name:
                 return False
     return not any(spelling.resembles(name, each) for each in undescribed)
-
-
-UNFOLDABLE_DESCRIPTION = Rule(
-    code="TF105",
-    name="unfoldable-description",
-    level="warning",
-    explanation="A description is known only at run time, so the docstring is used instead. The "
-    "build can evaluate constants, f-strings, `+`, `join`, `format` and `dedent`.",
-    remedy="Run `toolfreeze record`, build the description from constants, or give it under "
-    "`options`.",
-    bad=sample(above="@tool(description=load_text())"),
-    good=sample(above="@tool(description='Find ' + 'it.')"),
-)
-
-
-@UNFOLDABLE_DESCRIPTION.checks(ToolOptions)
-def check_description_is_constant(options: ToolOptions) -> Iterator[Violation]:
-    if "description" in options.values:
-        return
-    for keyword in options.keywords:
-        if keyword.option == "description" and keyword.unknown:
-            yield Violation(f"its description is known only at run time: {keyword.unknown}")
-    if decorator := options.set_by_decorators.get("description"):
-        yield Violation(f"@{decorator} sets its __doc__")
-
-
-@UNFOLDABLE_DESCRIPTION.checks(ResolvedTool)
-def check_docstring_is_constant(tool: ResolvedTool) -> Iterator[Violation]:
-    if tool.docstring_error and not tool.has_own_description:
-        yield Violation(f"its __doc__ is known only at run time: {tool.docstring_error}")
-
-
-@UNFOLDABLE_DESCRIPTION.checks(ResolvedTool)
-def check_parameter_descriptions_are_constant(tool: ResolvedTool) -> Iterator[Violation]:
-    for name, parameter in tool.signature.visible.items():
-        for provenance in parameter.provenance.reach():
-            for reason in provenance.dropped:
-                yield Violation(f"parameter {name}: {reason}", name)
-
-
-UNKNOWN_OUTPUT_SCHEMA = Rule(
-    code="TF106",
-    name="unknown-output-schema",
-    level="warning",
-    explanation="The tool's MCP server lists an output schema that source cannot tell, so the "
-    "contract has none.",
-    remedy="Run `toolfreeze record`.",
-    bad=sample(above="from fastmcp.tools import tool\n\n@tool(output_schema=load_schema())"),
-    good=sample(above="from fastmcp.tools import tool\n\n@tool"),
-)
-
-
-@UNKNOWN_OUTPUT_SCHEMA.checks(ResolvedTool)
-def check_output_schema_is_known(tool: ResolvedTool) -> Iterator[Violation]:
-    if tool.output.unknown:
-        yield Violation(f"the output schema of {tool.spec.name} is left out: {tool.output.unknown}")

@@ -12,7 +12,13 @@ from ..model.outcomes import FrozenTool, ToolOutcome
 from ..schema.cost import tokens
 from ..schema.limits import request_problems
 from ..settings import Settings
-from .rule import Rule, Violation, sample
+from .rule import (
+    Rule,
+    error,
+    fatal,
+    sample,
+    warning,
+)
 
 SETTINGS_FILE = Location("pyproject.toml")
 
@@ -28,10 +34,8 @@ class Project(NamedTuple):
     servers: Sequence[Mapping[str, Any]]
 
 
-NO_TOOLS = Rule(
-    code="TF004",
-    name="no-tools",
-    level="error",
+NO_TOOLS = error(
+    "TF004 no-tools",
     explanation="By default only marked functions are tools, so that nothing reaches a model by "
     "accident.",
     remedy="Mark functions with `@tool`, list your decorator under `decorators`, or pass "
@@ -40,24 +44,8 @@ NO_TOOLS = Rule(
     good=sample(),
 )
 
-
-@NO_TOOLS.checks(Project)
-def check_has_tools(project: Project) -> Iterator[Violation]:
-    has_others = any(each.keys() & SECTIONS for each in project.servers)
-    if not (project.passed or has_others or project.has_errors):
-        advice = (
-            "see to any warning about a tool that is left out, mark functions with `@tool`, "
-            "or pass --public to take every public function"
-            if project.settings.discover == "marked"
-            else "even with --public, the sources define no public function"
-        )
-        yield Violation(f"no tools were found: {advice}")
-
-
-UNUSED_OPTIONS = Rule(
-    code="TF005",
-    name="unused-options",
-    level="error",
+UNUSED_OPTIONS = error(
+    "TF005 unused-options",
     explanation="An entry of the `options` setting matches no tool, so its policies apply to "
     "nothing. If it asks for confirmation or masks errors, `--keep-going` leaves out every tool "
     "that has no entry, since any of them may be the one that was meant.",
@@ -67,11 +55,8 @@ UNUSED_OPTIONS = Rule(
     settings="options = { find = { timeout = 5 } }",
 )
 
-
-UNUSED_INJECTION = Rule(
-    code="TF009",
-    name="unused-injection",
-    level="error",
+UNUSED_INJECTION = error(
+    "TF009 unused-injection",
     explanation="An entry of the `inject` setting fits no parameter. If the parameter or its class "
     "was renamed, the model could now set it. Nothing shows which tool had it, so `--keep-going` "
     "leaves out every tool that takes arguments.",
@@ -80,6 +65,71 @@ UNUSED_INJECTION = Rule(
     good=sample("user: str"),
     settings='inject = ["user"]',
 )
+
+
+DUPLICATE_NAME = fatal(
+    "TF301 duplicate-name",
+    explanation="Two tools have the same name, and a model calls a tool by its name alone. "
+    "With `dispatch = false`, each server and agent has names of its own. "
+    "With `--keep-going` both are left out. If they are methods of different classes, the first is "
+    "kept, since it runs only on an instance of its own class.",
+    remedy="Rename one with `name=`, or give its module a prefix under `prefixes`.",
+    bad=sample() + "\n" + sample(above="@tool(name='find')").replace("def find", "def search"),
+    good=sample(),
+)
+
+
+REQUEST_LIMIT = warning(
+    "TF504 request-limit",
+    explanation="Together, the tools exceed what the provider accepts in one request.",
+    remedy="Send a subset with `tools.select(...)`, or let the model search for them. Then "
+    "list TF504 under `ignore`.",
+)
+
+TOO_MANY_TOKENS = fatal(
+    "TF508 too-many-tokens",
+    explanation="The tools of one server or agent are estimated to cost more than `max-tokens`. "
+    "The tools that belong to none count as one set.",
+    remedy="Shorten the descriptions, offer fewer tools, or raise `max-tokens`. "
+    "`toolfreeze list` shows what each tool costs.",
+    bad=sample(doc="Find a book, by any of the many means that this library has on offer."),
+    good=sample(),
+    settings="max-tokens = 40",
+)
+
+
+def check(project: Project) -> Iterator[Diagnostic]:
+    for rule, message in _violations(project):
+        if not rule.is_ignored(project.settings.ignore):
+            yield rule.diagnostic(message, SETTINGS_FILE)
+
+
+def _violations(project: Project) -> Iterator[tuple[Rule, str]]:
+    settings = project.settings
+    has_others = any(each.keys() & SECTIONS for each in project.servers)
+    if not (project.passed or has_others or project.has_errors):
+        advice = (
+            "see to any warning about a tool that is left out, mark functions with `@tool`, "
+            "or pass --public to take every public function"
+            if settings.discover == "marked"
+            else "even with --public, the sources define no public function"
+        )
+        yield NO_TOOLS, f"no tools were found: {advice}"
+    for provider in settings.providers:
+        usages = (tool.usage[provider] for tool in project.passed if provider in tool.usage)
+        yield from ((REQUEST_LIMIT, each) for each in request_problems(provider, usages))
+    if (limit := settings.max_tokens) is None:
+        return
+    records = [json.loads(tool.record) for tool in project.passed]
+    groups = {
+        f"the tools of {each['source']}": set(each.get("tools", {}).values())
+        for each in project.servers
+    }
+    groups["the tools"] = {each["source"] for each in records}.difference(*groups.values())
+    for label, sources in groups.items():
+        if (cost := sum(tokens(each) for each in records if each["source"] in sources)) > limit:
+            message = f"{label} cost about {cost:,} tokens, and `max-tokens` is {limit:,}"
+            yield TOO_MANY_TOKENS, message
 
 
 def find_unused_entries(
@@ -113,20 +163,6 @@ def find_unused_entries(
 
 def _takes_arguments(tool: ToolOutcome) -> bool:
     return bool(tool.frozen and json.loads(tool.frozen.record)["input_schema"].get("properties"))
-
-
-DUPLICATE_NAME = Rule(
-    code="TF301",
-    name="duplicate-name",
-    level="fatal",
-    explanation="Two tools have the same name, and a model calls a tool by its name alone. "
-    "With `dispatch = false`, each server and agent has names of its own. "
-    "With `--keep-going` both are left out. If they are methods of different classes, the first is "
-    "kept, since it runs only on an instance of its own class.",
-    remedy="Rename one with `name=`, or give its module a prefix under `prefixes`.",
-    bad=sample() + "\n" + sample(above="@tool(name='find')").replace("def find", "def search"),
-    good=sample(),
-)
 
 
 def find_duplicate_names(
@@ -171,49 +207,3 @@ def _are_methods_of_different_classes(tools: Sequence[ToolOutcome]) -> bool:
     """Each such method runs only on a bound instance of its class, so none can run for another."""
     owners = {tool.frozen.plan.owner if tool.frozen else None for tool in tools}
     return None not in owners and len(owners) == len({tool.source for tool in tools}) == len(tools)
-
-
-REQUEST_LIMIT = Rule(
-    code="TF504",
-    name="request-limit",
-    level="warning",
-    explanation="Together, the tools exceed what the provider accepts in one request.",
-    remedy="Send a subset with `tools.select(...)`, or let the model search for them. Then "
-    "list TF504 under `ignore`.",
-)
-
-
-@REQUEST_LIMIT.checks(Project)
-def check_request_limits(project: Project) -> Iterator[Violation]:
-    for provider in project.settings.providers:
-        usages = (tool.usage[provider] for tool in project.passed if provider in tool.usage)
-        yield from map(Violation, request_problems(provider, usages))
-
-
-TOO_MANY_TOKENS = Rule(
-    code="TF508",
-    name="too-many-tokens",
-    level="fatal",
-    explanation="The tools of one server or agent are estimated to cost more than `max-tokens`. "
-    "The tools that belong to none count as one set.",
-    remedy="Shorten the descriptions, offer fewer tools, or raise `max-tokens`. "
-    "`toolfreeze list` shows what each tool costs.",
-    bad=sample(doc="Find a book, by any of the many means that this library has on offer."),
-    good=sample(),
-    settings="max-tokens = 40",
-)
-
-
-@TOO_MANY_TOKENS.checks(Project)
-def check_cost(project: Project) -> Iterator[Violation]:
-    if (limit := project.settings.max_tokens) is None:
-        return
-    records = [json.loads(tool.record) for tool in project.passed]
-    groups = {
-        f"the tools of {each['source']}": set(each.get("tools", {}).values())
-        for each in project.servers
-    }
-    groups["the tools"] = {each["source"] for each in records}.difference(*groups.values())
-    for label, sources in groups.items():
-        if (cost := sum(tokens(each) for each in records if each["source"] in sources)) > limit:
-            yield Violation(f"{label} cost about {cost:,} tokens, and `max-tokens` is {limit:,}")

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 from ..discover.flow.records import FindingKind
 from ..discover.options import ToolOptions
 from ..frameworks.roles import Protection
+from ..model.diagnostics import Problem
 from .options import DROPPED_OPTION, UNKNOWN_KEYWORD
 from .registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
-from .rule import Rule, Violation, sample
+from .rule import (
+    SERVER,
+    Rule,
+    error,
+    sample,
+)
 
 _AGENTS = "from agents import function_tool\n\n"
 _OR_STAY = "If calls stay in the framework, set `dispatch = false`. Otherwise"
 
-DROPPED_PROTECTION = Rule(
-    code="TF305",
-    name="dropped-protection",
-    level="error",
+DROPPED_PROTECTION = error(
+    "TF305 dropped-protection",
     explanation="The framework would guard this tool with a guardrail, an auth check, an approval "
     "function or a test of whether it is enabled, or would filter its results or errors. Or the "
     "app's own dispatcher does more than choose a hand-written tool. Frozen calls go through "
@@ -27,24 +31,8 @@ DROPPED_PROTECTION = Rule(
     good=sample(above=_AGENTS + "@function_tool(needs_approval=True)"),
 )
 
-
-@DROPPED_PROTECTION.checks(ToolOptions)
-def check_protective_keywords(options: ToolOptions) -> Iterator[Violation]:
-    if (written := options.candidate.handwritten) and written.guards:
-        yield Violation(f"frozen calls would skip {' and '.join(written.guards)}")
-    for use in options.keywords:
-        if isinstance(use.role, Protection) and not use.is_off:
-            yield Violation(
-                f"frozen calls would lose the protection of {use.marker}({use.name}=...)"
-            )
-        elif use.option == "requires_confirmation" and use.unknown:
-            yield Violation(f"{use.name} is known only at run time: {use.unknown}")
-
-
-SERVER_PROTECTION = Rule(
-    code="TF307",
-    name="server-protection",
-    level="error",
+SERVER_PROTECTION = error(
+    "TF307 server-protection",
     explanation="The tool's server or agent has auth, middleware or hooks, which frozen calls do "
     "not pass through.",
     remedy=f"{_OR_STAY} do the same in a `before` hook or in your own server, and ignore this "
@@ -56,11 +44,8 @@ SERVER_PROTECTION = Rule(
     ),
 )
 
-
-CONDITIONAL_TOOL = Rule(
-    code="TF308",
-    name="conditional-tool",
-    level="error",
+CONDITIONAL_TOOL = error(
+    "TF308 conditional-tool",
     explanation="The framework offers the tool only under a condition. A frozen call would run "
     "whether or not that condition holds.",
     remedy=f"{_OR_STAY} leave it out with `tools.select(...)` where the condition fails, and "
@@ -70,37 +55,25 @@ CONDITIONAL_TOOL = Rule(
 )
 
 
-@CONDITIONAL_TOOL.checks(ToolOptions)
-def check_unconditional(options: ToolOptions) -> Iterator[Violation]:
-    if options.candidate.is_conditional:
-        yield Violation(f"{options.name} is a tool only under a condition")
-
-
-_SERVER = "from fastmcp import FastMCP\n\nmcp = FastMCP()\n\n@mcp.tool"
-
-POSSIBLE_PROTECTION = Rule(
-    code="TF309",
-    name="possible-protection",
-    level="error",
+POSSIBLE_PROTECTION = error(
+    "TF309 possible-protection",
     explanation="A call may take tools away at run time, but the source shows neither whether it "
     "does nor which ones. A frozen call would run any of them.",
     remedy=f"{_OR_STAY} leave the same tools out with `tools.select(...)`, and ignore this rule "
     "there.",
-    bad=sample(above=_SERVER) + "\nfor name in disabled_tools():\n    mcp.remove_tool(name)\n",
-    good=sample(above=_SERVER),
+    bad=sample(above=SERVER) + "\nfor name in disabled_tools():\n    mcp.remove_tool(name)\n",
+    good=sample(above=SERVER),
 )
 
-UNFOLLOWED_USE = Rule(
-    code="TF310",
-    name="unfollowed-use",
-    level="error",
+UNFOLLOWED_USE = error(
+    "TF310 unfollowed-use",
     explanation="A server, an agent, a toolset or a tool is passed to another package's code, or "
     "is used in a way that toolfreeze has not classified. That may add a protection, which frozen "
     "calls would not apply.",
     remedy=f"{_OR_STAY} put any guard that it adds in a `before` hook or `tools.select(...)`, "
     "and ignore this rule there.",
-    bad=sample(above="import gateway\n" + _SERVER) + "\ngateway.protect(mcp)\n",
-    good=sample(above=_SERVER) + "\nmcp.run()\n",
+    bad=sample(above="import gateway\n" + SERVER) + "\ngateway.protect(mcp)\n",
+    good=sample(above=SERVER) + "\nmcp.run()\n",
 )
 
 _CONFIRMED = sample(
@@ -108,10 +81,8 @@ _CONFIRMED = sample(
     "@tool(requires_confirmation=True)"
 )
 
-POLICY_BYPASSED = Rule(
-    code="TF311",
-    name="policy-bypassed",
-    level="error",
+POLICY_BYPASSED = error(
+    "TF311 policy-bypassed",
     explanation="A tool with a toolfreeze policy or an `Injected` parameter is given straight to a "
     "framework. That calls the plain function, so it applies no policy and lets the model fill the "
     "parameter.",
@@ -121,10 +92,8 @@ POLICY_BYPASSED = Rule(
     good=_CONFIRMED,
 )
 
-TOO_COMPLEX = Rule(
-    code="TF312",
-    name="too-complex",
-    level="error",
+TOO_COMPLEX = error(
+    "TF312 too-complex",
     explanation="Following one module or entry point took over 300,000 steps, or over 4 MiB of "
     "source leads to tools only through other files. So a protection may have been missed, and "
     "the tools that could be reached are refused.",
@@ -162,15 +131,18 @@ FINDINGS: dict[FindingKind, tuple[Rule, str]] = {
 }
 
 # With `dispatch = false`, calls stay in the framework, and these rules have nothing to report.
-ABOUT_CALLS = tuple(
-    rule.code
-    for rule in (
-        DROPPED_PROTECTION,
-        SERVER_PROTECTION,
-        CONDITIONAL_TOOL,
-        POSSIBLE_PROTECTION,
-        UNFOLLOWED_USE,
-        TOO_COMPLEX,
-        UNKNOWN_KEYWORD,
-    )
-)
+_OF_FRAMEWORKS = (DROPPED_PROTECTION, SERVER_PROTECTION, CONDITIONAL_TOOL, POSSIBLE_PROTECTION)
+ABOUT_CALLS = tuple(e.code for e in (*_OF_FRAMEWORKS, UNFOLLOWED_USE, TOO_COMPLEX, UNKNOWN_KEYWORD))
+
+
+def check_options(options: ToolOptions) -> Iterator[Problem]:
+    if options.candidate.is_conditional:
+        yield CONDITIONAL_TOOL.problem(f"{options.name} is a tool only under a condition")
+    if (written := options.candidate.handwritten) and written.guards:
+        yield DROPPED_PROTECTION.problem(f"frozen calls would skip {' and '.join(written.guards)}")
+    for use in options.keywords:
+        if isinstance(use.role, Protection) and not use.is_off:
+            message = f"frozen calls would lose the protection of {use.marker}({use.name}=...)"
+            yield DROPPED_PROTECTION.problem(message)
+        elif use.option == "requires_confirmation" and use.unknown:
+            yield DROPPED_PROTECTION.problem(f"{use.name} is known only at run time: {use.unknown}")

@@ -107,5 +107,5 @@ class ToolReporter:
 
     def check(self, subject: object) -> None:
         """Run the checks for one stage's view of the tool."""
-        for rule, violation in rules.violations(subject):
-            self.add(rule, violation.message, violation.parameter)
+        for check in rules.CHECKS[type(subject)]:
+            self.extend(check(subject))

@@ -1,26 +1,18 @@
-"""The records that define a rule, attach checks and a fix to it, and write its samples."""
+"""The records that define a rule, attach a fix to it, and write its samples."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ..model.diagnostics import Diagnostic, Location, Severity
+from ..model.diagnostics import Diagnostic, Location, Problem, Severity
 
 if TYPE_CHECKING:
     from ..source.edits import Edit, FunctionSource
-    from ..source.nodes import Node
 
-Subject = TypeVar("Subject")
+Level = Literal["fatal", "error", "warning"]
 MakeEdits = Callable[["FunctionSource", Sequence[str]], Iterable["Edit"]]
 
 _MAX_MESSAGE = 600
-
-
-class Violation(NamedTuple):
-    """What a check yields. It may point at a tool's `parameter`, or at a `node` of a module."""
-
-    message: str
-    parameter: str | None = None
-    node: "Node | None" = None
 
 
 class Rule(NamedTuple):
@@ -34,7 +26,7 @@ class Rule(NamedTuple):
 
     code: str
     name: str
-    level: Literal["fatal", "error", "warning"]
+    level: Level
     explanation: str
     remedy: str
     bad: str = ""
@@ -55,6 +47,9 @@ class Rule(NamedTuple):
         """Whether `codes`, from the settings or a comment, turn this rule off."""
         return self.can_ignore and self.code in codes
 
+    def problem(self, message: str, parameter: str | None = None) -> Problem:
+        return Problem(self.name, message, parameter)
+
     def diagnostic(self, message: str, location: Location, tool: str | None = None) -> Diagnostic:
         """Report a violation. The message is put on one line, and cut if it is very long."""
         message = " ".join(message.split())[:_MAX_MESSAGE]
@@ -62,23 +57,9 @@ class Rule(NamedTuple):
             self.code, self.name, self.severity, message, self.remedy, location, tool, self.is_style
         )
 
-    def checks(
-        self, subject: type[Subject]
-    ) -> Callable[[Callable[[Subject], Iterable[Violation]]], "Check[Subject]"]:
-        """Decorate a function that finds this rule's violations in each `subject` of a build."""
-        return lambda function: Check(self, subject, function)
-
     def fixes(self, summary: str, *, is_safe: bool) -> Callable[[MakeEdits], "Fixer"]:
         """Decorate the function that makes this rule's edits. `summary` completes "--fix ..."."""
         return lambda function: Fixer(self, summary, is_safe, function)
-
-
-class Check(NamedTuple, Generic[Subject]):
-    """A function that finds the violations of one rule in one kind of subject."""
-
-    rule: Rule
-    subject: type[Subject]
-    find: Callable[[Subject], Iterable[Violation]]
 
 
 class Fixer(NamedTuple):
@@ -88,6 +69,17 @@ class Fixer(NamedTuple):
     summary: str
     is_safe: bool
     edits: MakeEdits
+
+
+def _rule(level: Level, heading: str, *, is_style: bool = False, **texts: str) -> Rule:
+    code, name = heading.split()
+    return Rule(code, name, level, is_style=is_style, **texts)
+
+
+fatal = partial(_rule, "fatal")
+error = partial(_rule, "error")
+warning = partial(_rule, "warning")
+style = partial(_rule, "warning", is_style=True)
 
 
 def sample(
@@ -103,3 +95,5 @@ def sample(
 
 TITLE_DOC = "Find a book.\n\n    Args:\n        title: Its title.\n    "
 DOCUMENTED = sample("title: str", doc=TITLE_DOC)
+LANGCHAIN = "from langchain_core.tools import tool\n\n"
+SERVER = "from fastmcp import FastMCP\n\nmcp = FastMCP()\n\n@mcp.tool"

@@ -3,12 +3,16 @@
 `toolfreeze explain`, the rule reference and the rules' tests are all made from `RULES`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
+from ..discover.options import ToolOptions
+from ..discover.resolved import ResolvedTool
+from ..model.diagnostics import Problem
+from ..schema.describe import Description
 from ..settings import UsageError
 from . import (
     clients,
-    decorators,
     documentation,
     options,
     portability,
@@ -18,36 +22,25 @@ from . import (
     signatures,
     source_files,
 )
-from .rule import Check, Fixer, Rule, Violation
+from .rule import Fixer, Rule
 
-_FAMILIES = (
-    source_files,
-    project,
-    documentation,
-    signatures,
-    decorators,
-    registration,
-    options,
-    protections,
-    portability,
-    clients,
-)
-_MEMBERS = [member for family in _FAMILIES for member in vars(family).values()]
-_CHECKS = list(dict.fromkeys(member for member in _MEMBERS if isinstance(member, Check)))
+_OF_TOOLS = (clients, documentation, options, portability, protections, registration, signatures)
+_MEMBERS = [e for family in (*_OF_TOOLS, project, source_files) for e in vars(family).values()]
 
 RULES = sorted({member for member in _MEMBERS if isinstance(member, Rule)})
 BY_CODE = {rule.code: rule for rule in RULES}
 BY_NAME = {rule.name: rule for rule in RULES}
 # By code and safety. A rule may have one of each, and its safe one comes first.
 FIXERS = {(each.rule.code, each.is_safe): each for each in _MEMBERS if isinstance(each, Fixer)}
-
-
-def violations(subject: object) -> Iterator[tuple[Rule, Violation]]:
-    """Run every check that is registered for the class of `subject`."""
-    for check in _CHECKS:
-        if type(subject) is check.subject:
-            for violation in check.find(subject):
-                yield check.rule, violation
+# By each stage's view of a tool.
+CHECKS: dict[type, list[Callable[[Any], Iterator[Problem]]]] = {
+    ToolOptions: [e.check_options for e in (documentation, options, protections, signatures)],
+    ResolvedTool: [
+        e.check_tool for e in (documentation, options, portability, registration, signatures)
+    ],
+    Description: [documentation.check_description, portability.check_description],
+    clients.SentTool: [clients.check_sent],
+}
 
 
 def validate_ignored(codes: Iterable[str]) -> None:

@@ -48,6 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         for each in side.problems
         if each.severity != "error"
     ]
+    warnings += [f"clients refuse this: {e.location}: {e.code} {e.message}" for e in new.refusals]
     if arguments.format != "markdown":
         for each in warnings:
             print(report.printable(f"warning: {each}"), file=sys.stderr)

@@ -5,10 +5,10 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..model.diagnostics import Location
 from ..schema.cost import tokens
@@ -55,7 +55,20 @@ def _entries(changes: Sequence[Change]) -> list[_Entry]:
         words = tuple(edit for edit in edits if edit[0])
         key = each.kind, each.place, each.message, each.reason, words
         found.setdefault(key, _Entry(each, [], edits)).tools.append(each.tool)
-    return sorted(found.values(), key=lambda each: _SECTIONS.index(each.section))
+    entries = _joined(_joined(found.values(), "message", "; "), "place", ", ")
+    return sorted(entries, key=lambda each: _SECTIONS.index(each.section))
+
+
+def _joined(entries: Iterable[_Entry], field: str, separator: str) -> Iterator[_Entry]:
+    """Make one entry of the compatible changes to parameters that differ only in one field."""
+    groups: dict[Hashable, list[_Entry]] = {}
+    for each in entries:
+        is_minor = each.change.kind == "compatible" and each.change.place.startswith("input.")
+        rest = each.change.message if field == "place" else each.change.place
+        groups.setdefault((rest, *each.tools) if is_minor else id(each), []).append(each)
+    for group in groups.values():
+        text: Any = separator.join(getattr(each.change, field) for each in group)
+        yield group[0]._replace(change=group[0].change._replace(**{field: text}))
 
 
 def _edits(old: str, new: str) -> Iterator[tuple[str, str]]:
@@ -93,15 +106,19 @@ def _what(change: Change) -> str:
     return f"{change.place}: {change.message}" if change.place else change.message
 
 
-def _costs(contract: Contract) -> Counter[str]:
-    return sum((Counter({each["name"]: tokens(each)}) for each in contract.tools), Counter())
+def _costs(found: DiffReport) -> Iterator[Counter[str]]:
+    """Estimate each tool in both versions, unless it cannot be read in one."""
+    unread = {each.tool for each in found.changes if each.kind == "unreadable"}
+    for contract in (found.old, found.new):
+        tools = (each for each in contract.tools if each["name"] not in unread)
+        yield sum((Counter({each["name"]: tokens(each)}) for each in tools), Counter())
 
 
 def _verdict(found: DiffReport, entries: Sequence[_Entry]) -> str:
     counts = Counter(each.section for each in entries)
     tally = ", ".join(f"{count} {section}" for section, count in counts.items())
     word = "failed" if any(each.fails for each in found.changes) else "passed"
-    old, new = _costs(found.old).total(), _costs(found.new).total()
+    old, new = (each.total() for each in _costs(found))
     cost = f"about {new:,} tokens" + (f", was {old:,} ({new - old:+,})" if new != old else "")
     return f"{word}: {tally}; {cost}" if entries else f"no changes; {cost}"
 
@@ -175,7 +192,7 @@ def _github(found: DiffReport) -> str:
 
 
 def _json(found: DiffReport) -> str:
-    before, after = _costs(found.old), _costs(found.new)
+    before, after = _costs(found)
     costs = {
         name: {"before": before[name], "after": after[name]}
         for name in sorted(before | after)

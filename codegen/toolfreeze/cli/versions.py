@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import settings as configuration
 from ..build.pipeline import Build
-from ..checks import documentation, portability, project, protections, registration
+from ..checks import clients, documentation, portability, project, protections, registration
 from ..init.survey import whole_project
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.frozen import FORMAT
@@ -34,6 +34,7 @@ _NOT_READ = (
     registration.HANDWRITTEN_LISTING.code,
     documentation.UNFOLDABLE_DESCRIPTION.code,
 )
+_REFUSED = (clients.ARRAY_WITHOUT_ITEMS.code, clients.REFUSED_PATTERN.code)
 _LAYOUT = ("sources", "functions", "roots", "exclude", "output")
 
 
@@ -134,6 +135,9 @@ def _contract(build: Build, settings: Settings) -> Contract:
         if (each.severity == "error" and (each.tool or each.location != project.SETTINGS_FILE))
         or each.code in _NOT_READ
     ]
+    refusals = [each for each in build.diagnostics if each.code in _REFUSED]
     accepted = settings.accepted_changes if settings.table else None
     found = contract.read(build.files["tools.json"], "the build")
-    return found._replace(accepted=accepted, problems=problems, declared=build.declared)
+    return found._replace(
+        accepted=accepted, problems=problems, refusals=refusals, declared=build.declared
+    )

@@ -3,16 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from ..evaluate.names import Names
-from ..evaluate.scopes import DefinitionBinding, Placed
+from ..evaluate.names import ExternalSymbol, Names
+from ..evaluate.scopes import DefinitionBinding, Placed, ProgramPoint
 from ..frameworks.roles import Protection
+from ..model.pythons import STANDARD_MODULES
 from ..source import nodes
-from ..source.walk import callee, calls, flatten, last_name, own_calls, words
+from ..source.walk import callee, calls, dotted, flatten, last_name, own_calls, words
 from .options import ToolOptions
 
 CONDITION = "a condition on offering it"
 GUARDING_NAME = re.compile(
     r"(?i)auth(?!or(?!i))|access|admin|approv|confirm|guard|permi|protect|redact|require|restrict"
+)
+# A decorator whose source cannot be read may guard, unless its name shows that it has another job.
+_OTHER_JOB = re.compile(
+    r"(?i)trac(?:e|ing)|span|telemetry|logfire|\blog(?!in)|observe|instrument|metric|sentry|weave"
+    r"|retry|backoff|cache|memoiz|deprecat|beartype|typechecked|^(pydantic|toolfreeze|typing\w*)\."
+    r"|\.(get|post|put|patch|delete|route|command|task|prompt|resource|time)$"
 )
 # A role or a scope is one short word. Longer text is a message, or may be a secret.
 _ROLE = re.compile(r"\S{1,30}")
@@ -28,7 +35,7 @@ def own_guards(names: Names, options: ToolOptions) -> Iterator[str]:
         expr, point = names.expand(applied, where)
         if not marker and (
             GUARDING_NAME.search(last_name(callee(applied)))
-            or _may_refuse(names, names.symbol(callee(expr), point))
+            or _may_refuse(names, callee(expr), point)
         ):
             yield f"@{_named(expr)}"
     if options.candidate.is_conditional:
@@ -47,10 +54,14 @@ def _named(expr: nodes.Expr) -> str:
     return (last_name(callee(expr)) or "...") + (roles and f"({roles})")
 
 
-def _may_refuse(names: Names, decorator: object) -> bool:
+def _may_refuse(names: Names, expr: nodes.Expr, at: ProgramPoint) -> bool:
     """Whether a decorator's wrapper may fail, or answer by itself, other than on an exception."""
+    decorator = names.symbol(expr, at)
+    if isinstance(decorator, ExternalSymbol):
+        is_standard = decorator.module.partition(".")[0] in STANDARD_MODULES
+        return not (is_standard or _OTHER_JOB.search(decorator.dotted))
     if not isinstance(decorator, DefinitionBinding):
-        return False
+        return not _OTHER_JOB.search(dotted(expr) or "")
     for scope in list(decorator.inner.nested())[1:]:
         for point, statement in scope.statements:
             if any(each.kind == "try" and each.arm for each in point.guards):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from itertools import filterfalse
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from ...model.diagnostics import Diagnostic
@@ -26,6 +27,8 @@ _MEMBERS = {**SECTIONS, "other_tools": "name", "arguments": "name"}
 _ALIKE = 0.7
 # No URI changes with the name of a variable in its template.
 _VARIABLE = re.compile(r"\{\w+\}")
+# What frameworks pass. One that goes cannot have become an argument of the model's.
+_CONTEXT = re.compile(r"_?(ctx|(run_|tool_)?context|config|runtime|run_manager|callbacks)")
 _TEXTS = ("name", "instructions", "description")
 
 
@@ -251,7 +254,17 @@ def _input(old: Record, new: Record) -> Iterator[Change]:
         schema = schema | {"properties": properties}
         if "required" in schema:
             schema["required"] = [renames.get(name, name) for name in schema["required"]]
-    yield from (e for e in _schema("input", schema, new["input_schema"]) if e.place not in exposed)
+    had, has = (set(filterfalse(_CONTEXT.fullmatch, e.get("hidden", ()))) for e in (old, new))
+    went = sorted(each for each in had - has if f"input.{each}" not in exposed)
+    for each in _schema("input", schema, new["input_schema"]):
+        # Where as many others are hidden now, it takes a like name to suspect more than a rename.
+        suspects = [e for e in went if len(went) > len(has - had) or e.strip("_") in each.place[6:]]
+        if each.place in exposed:
+            continue
+        if suspects and each.message.startswith("added"):
+            message = f"added, and may hand the model what the hidden {' or '.join(suspects)} was"
+            each = Change("unsafe", each.place, message)
+        yield each
 
 
 def _parameters(schema: Mapping[str, Any]) -> list[Record]:

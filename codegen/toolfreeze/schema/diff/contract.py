@@ -24,6 +24,7 @@ class Contract(NamedTuple):
         format: That of its tools.json, or None for a saved `tools/list` reply.
         accepted: Its `accepted-changes`, or None if it has no settings of its own.
         problems: The build's reasons why a tool may be missing from it.
+        refusals: Its warnings of what makes a client refuse a tool.
         declared: The source, name, path and line of each function that was meant as a tool.
     """
 
@@ -32,6 +33,7 @@ class Contract(NamedTuple):
     format: int | None = FORMAT
     accepted: Mapping[str, str] | None = None
     problems: Sequence[Diagnostic] = ()
+    refusals: Sequence[Diagnostic] = ()
     declared: Sequence[tuple[str, str, str, int]] = ()
 
 
