@@ -40,6 +40,10 @@ def call(name, arguments):
     if name == "ask":
         send(id=1, method="roots/list")
         return json.loads(sys.stdin.readline())
+    if name == "long":
+        return {"text": "x" * 2**26}
+    while name == "endless":
+        os.write(1, b'{"jsonrpc":"2.0","result":{"text":"' + b"x" * 2**20)
     if name == "noise":
         os.write(1, b"starting \xff\r\n\n[1]\n" + b"[" * 100_000 + b"\n")
     return {"arguments": arguments, "argv": sys.argv[1:]}

@@ -164,6 +164,15 @@ def test_the_servers_own_request_noise_and_huge_lines_pass_through(front, record
     assert [client.read()["result"]["arguments"]["text"] == text for _ in range(3)] == [True] * 3
 
 
+def test_a_servers_line_that_is_too_long_fails_only_its_request_unless_it_has_no_end(front):
+    client = front().greet()
+    refused = client.call("long")
+    assert (refused["id"], refused["error"]["message"]) == (2, "the message is over 64 MiB")
+    assert client.tools() == ["a"]
+    assert "over 64 MiB" in client.call("endless")["error"]["message"]
+    assert (client.read()["id"], client.close()) == (4, 1)
+
+
 def test_short_and_long_lines_keep_their_order_while_nobody_reads(front):
     client = front().greet()
     sizes = [1, 3000, 100_000, 1, 1, 3000] * 20

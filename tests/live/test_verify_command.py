@@ -143,3 +143,9 @@ def test_the_keys_of_unpacked_keywords_are_compared(project):
     '''
     project.write({"t.py": source}).configure(sources=["t.py"]).generate()
     assert project.cli("verify").stdout.startswith("1 tool the same")
+
+
+def test_a_repeated_cursor_ends_the_listing(frozen):
+    page = '{"tools": [], "nextCursor": "again"}'
+    done = frozen.cli("verify", "--", sys.executable, "-c", ANSWER_ALL, page)
+    assert "it is frozen, but absent live" in done.stdout

@@ -5,7 +5,8 @@ import os
 import sys
 
 from ..mcp.front import run_front
-from ..mcp.front.recording import Recording, default_folder
+from ..mcp.front.recording import Recording
+from ..model.atomic_io import user_cache
 
 TAKES_COMMAND = True
 READS_SETTINGS = False
@@ -23,7 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
         from ..settings import UsageError
 
         raise UsageError("give the server's command after --: toolfreeze front -- python server.py")
-    recording = Recording(default_folder(), arguments.command, os.getcwd(), dict(os.environ), _warn)
+    folder = user_cache("front")
+    recording = Recording(folder, arguments.command, os.getcwd(), dict(os.environ), _warn)
     return run_front(arguments.command, recording, lazy=arguments.lazy, warn=_warn)
 
 

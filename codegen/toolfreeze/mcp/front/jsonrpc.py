@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from typing import Any, BinaryIO
+    from typing import IO, Any
 
     Object = dict[str, Any]
     RequestId = str | float
@@ -20,24 +21,36 @@ INTERNAL_ERROR = -32603
 
 # In bytes. It is well above the largest arguments that a tool takes.
 MAX_LINE = 64 * 1024 * 1024
+TOO_LONG = f"the message is over {MAX_LINE >> 20} MiB"
 _EDGE = 1024
+# How many times MAX_LINE is skipped of one line, before it is taken to have no end.
+_MAX_SKIPPED = 8
 
 
-def client_lines(stream: BinaryIO, refuse: Callable[[bytes], None]) -> Iterator[bytes]:
-    """Yield a client's lines. One that is too long is skipped, and `refuse` gets its answer."""
+def read_lines(stream: IO[bytes], reply: Callable[[bytes], None]) -> Iterator[bytes]:
+    """Yield a peer's lines, and skip each that is too long as it comes.
+
+    If that was a response, an error is yielded in its place. Otherwise `reply` is given the error.
+    """
     while line := stream.readline(MAX_LINE):
         if len(line) < MAX_LINE or line.endswith(b"\n"):
             yield line
             continue
-        head, tail = line[:_EDGE], line[-_EDGE:]
-        while not tail.endswith(b"\n") and (line := stream.readline(MAX_LINE)):
-            tail = tail[-_EDGE:] + line[-_EDGE:]
-        # The SDKs write the id either before the parameters or last.
-        before = head.partition(b'"params"')[0].rstrip(b", ") + b"}"
-        last = b'{"id"' + tail.rpartition(b'"id"')[2]
-        ids = (each["id"] for each in decode(before) + decode(last) if id_at(each) is not None)
-        error = {"code": INVALID_REQUEST, "message": f"the message is over {MAX_LINE >> 20} MiB"}
-        refuse(encode(id=next(ids, None), error=error))
+        head, *payload = re.split(rb'[, ]*"(params|result|error)"', line[:_EDGE], maxsplit=1)
+        tail = line[-_EDGE:]
+        for _ in range(_MAX_SKIPPED):
+            if not tail.endswith(b"\n"):
+                tail = tail[-_EDGE:] + stream.readline(MAX_LINE)[-_EDGE:]
+        # The SDKs write the id either before the payload or last.
+        edges = decode(head + b"}") + decode(b'{"id"' + tail.rpartition(b'"id"')[2])
+        request_id = next((each["id"] for each in edges if id_at(each) is not None), None)
+        refusal = encode(id=request_id, error={"code": INVALID_REQUEST, "message": TOO_LONG})
+        if payload and payload[0] != b"params":
+            yield refusal
+        else:
+            reply(refusal)
+        if not tail.endswith(b"\n"):
+            return
 
 
 def decode(line: bytes) -> list[Object]:

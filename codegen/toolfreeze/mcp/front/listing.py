@@ -10,7 +10,6 @@ from ...model.features import RESULT_KEYS, SECTIONS
 from ...model.version import VERSION
 from ..errors import ServerError
 from .jsonrpc import METHOD_NOT_FOUND, decode, encode, member
-from .pipes import PipeWriter
 from .process import ServerProcess
 from .questions import VERSION_META, next_cursor
 
@@ -34,7 +33,7 @@ def list_server(command: list[str], timeout: float) -> dict[str, Any]:
     with closing(_Peer(command, timeout)) as server:
         params: dict[str, object] = {}
         if "result" in (greeting := server.ask("initialize", _GREETING)):
-            server.stdin.write(encode(method="notifications/initialized"))
+            server.stdin.put(encode(method="notifications/initialized"))
         else:
             params["_meta"] = _ENVELOPE
             greeting = server.ask("server/discover", params)
@@ -51,7 +50,7 @@ def list_server(command: list[str], timeout: float) -> dict[str, Any]:
 
 class _Peer:
     def __init__(self, command: list[str], timeout: float) -> None:
-        self.stdin = PipeWriter()
+        self.stdin: SimpleQueue[bytes | None] = SimpleQueue()
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
         self._requests = 0
@@ -62,24 +61,24 @@ class _Peer:
 
     def ask(self, method: str, params: object) -> dict[str, Any]:
         self._requests += 1
-        self.stdin.write(encode(id=self._requests, method=method, params=params))
+        self.stdin.put(encode(id=self._requests, method=method, params=params))
         with suppress(Empty):
             while (left := self._deadline - time.monotonic()) > 0:
                 if isinstance(event := self._events.get(timeout=left), str):
                     raise ServerError(f"the server ended before it answered {method}: {event}")
                 match decode(event):
                     case [{"id": number, "method": "ping"}]:
-                        self.stdin.write(encode(id=number, result={}))
+                        self.stdin.put(encode(id=number, result={}))
                     case [{"id": number, "method": _}]:
                         error = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
-                        self.stdin.write(encode(id=number, error=error))
+                        self.stdin.put(encode(id=number, error=error))
                     case [{"id": self._requests} as response]:
                         return response
         raise ServerError(f"the server did not answer {method} within {self._timeout:g} seconds")
 
     def pages(self, method: str, key: str, params: dict[str, object]) -> list[Any]:
         """Return the items of every page of a listing."""
-        items = []
+        items, cursors = [], set()
         while True:
             page = self.ask(method, params)
             if key != "tools" and member(page, "error").get("code") == METHOD_NOT_FOUND:
@@ -88,12 +87,13 @@ class _Peer:
                 reason = member(page, "error").get("message", "its answer is malformed")
                 raise ServerError(f"the server did not list its {key}: {reason}")
             items += listed
-            if not (cursor := next_cursor(page)):
+            if not (cursor := next_cursor(page)) or cursor in cursors:
                 return items
+            cursors.add(cursor)
             params = {**params, "cursor": cursor}
 
     def close(self) -> None:
-        self.stdin.close()
+        self.stdin.put(None)
         if not self._ended.wait(_GRACE):
             self._process.stop()
             self._ended.wait()

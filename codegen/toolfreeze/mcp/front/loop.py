@@ -1,24 +1,26 @@
 """Joins a relay to this process's stdio and to the server, and decides when each starts and stops.
 
-Threads and signal handlers only queue events. All state changes on the main thread.
+The threads that read the pipes feed the relay, under a lock. The main thread waits for each stage.
 """
 
 from __future__ import annotations
 
+import os
 import signal
-import sys
-import time
-from queue import Empty, SimpleQueue
+from contextlib import contextmanager
+from queue import SimpleQueue
+from threading import Condition
+from time import monotonic
 
-from .jsonrpc import client_lines
-from .pipes import PipeWriter, in_background
+from .jsonrpc import read_lines
+from .process import ServerProcess, in_background, write_lines
 from .relay import Relay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
-    from .process import ServerProcess
+    from .process import Outbox
     from .questions import Answers
 
 # All in seconds. The server starts once the client has been quiet for the first, so that it does
@@ -30,7 +32,7 @@ _GRACE = 5.0
 _START_TIMEOUT = 60.0
 # After the server's death, for the client's first request, or for any that is on its way.
 _FIRST_REQUEST_WAIT, _LATE_REQUEST_WAIT = 2.0, 0.1
-# A signal that comes just before a wait, or to another thread, is not handled until the wait ends.
+# A signal does not end a wait, and one that goes to another thread is not even handled during it.
 _SIGNAL_POLL = 0.25
 
 # The number of lines that may wait for the client before the server is made to wait too.
@@ -45,160 +47,133 @@ def run_front(
     With `lazy`, the command starts at the first request that `answers` cannot answer for sure.
     Call this from the main thread, since it handles signals.
     """
-    return _Front(command, answers, warn).run(lazy)
+    return _Front(answers, warn).run(command, lazy)
 
 
 class _Front:
-    def __init__(self, command: list[str], answers: Answers, warn: Callable[[str], None]) -> None:
-        self._command = command
-        self._answers = answers
-        self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._timers: dict[Callable[[], None], float] = {}
-        self._to_client, self._to_server = PipeWriter(), PipeWriter()
-        self._relay = Relay(answers, self._to_client.write, self._to_server.write, warn)
-        self._warn = warn
+    def __init__(self, answers: Answers, warn: Callable[[str], None]) -> None:
+        self._answers, self._warn = answers, warn
+        self._to_client: Outbox = SimpleQueue()
+        self._to_server: Outbox = SimpleQueue()
+        self._relay = Relay(answers, self._to_client.put, self._to_server.put, warn)
+        self._lock = Condition()
+        self._awaited: Callable[[], object] = bool
         self._server: ServerProcess | None = None
+        self._signal = 0
+        self._last_heard = monotonic()
+        self._client_is_done = self._server_is_done = False
         self._status: int | None = None
-        self._client_is_done = self._stdin_is_closed = self._is_finished = False
-        self._was_refused = self._was_signalled = False
 
-    def run(self, lazy: bool) -> int:
+    def run(self, command: list[str], lazy: bool) -> int:
         for name in ("SIGTERM", "SIGINT", "SIGHUP"):
             if hasattr(signal, name):
-                signal.signal(getattr(signal, name), self._queue_signal)
-        output = self._to_client.start(1, lambda: self._events.put(self._on_client_end))
+                signal.signal(getattr(signal, name), self._on_signal)
+        # Not sys.stdin and sys.stdout: Python cannot shut down while a thread holds their locks.
+        stdout = os.fdopen(1, "wb", closefd=False)
+        output = in_background(write_lines, self._to_client, stdout, self._on_client_end)
         in_background(self._read_client)
-        if not lazy:
-            self._after(_START_DELAY, self._start_server)
-        while not self._is_finished:
-            self._next_event()()
-            self._advance()
-        self._to_client.close()
-        while output.is_alive():
+        is_needed = self._wait_for_need(lazy)
+        status = 128 + self._signal if self._signal else self._serve(command) if is_needed else 0
+        self._to_client.put(None)
+        output.join(1)
+        while output.is_alive() and not self._signal:
             output.join(1)
-            if self._was_signalled:
-                break
-        return self._status or int(self._was_refused)
+        return status
 
-    def _after(self, seconds: float, action: Callable[[], None]) -> None:
-        self._timers[action] = time.monotonic() + seconds
+    def _wait_for_need(self, lazy: bool) -> bool:
+        """Wait until the server should start. Return False if it never need."""
 
-    def _next_event(self) -> Callable[[], None]:
-        while True:
-            action = min(self._timers, key=self._timers.__getitem__, default=None)
-            remaining = self._timers[action] - time.monotonic() if action else _SIGNAL_POLL
-            if action and remaining <= 0:
-                del self._timers[action]
-                return action
-            try:
-                return self._events.get(timeout=min(remaining, _SIGNAL_POLL))
-            except Empty:
-                continue
+        def is_urgent() -> object:
+            return self._relay.needs_server or self._signal
 
-    def _advance(self) -> None:
-        """Start the server, close its stdin or finish, if the last event calls for that."""
+        # A server that is not lazy always starts, to check the recording and give its status.
+        def is_needed() -> object:
+            return not lazy or is_urgent() or self._answers.has_guessed
+
+        self._wait(lambda: is_needed() or self._client_is_done)
+        while self._wait(is_needed, 0):
+            left = self._last_heard + _START_DELAY - monotonic()
+            if left <= 0 or self._wait(is_urgent, left):
+                return True
+        return False
+
+    def _serve(self, command: list[str]) -> int:
+        """Run the server until either side is done, and return the exit status."""
         relay = self._relay
-        if self._status is not None:
-            if self._client_is_done or self._was_signalled:
-                self._finish()
-        elif relay.failure is not None:
-            if not self._was_refused:
-                self._was_refused = True
-                self._warn(relay.failure)
-                self._close_server_stdin()
-        elif self._server is None and relay.needs_server:
-            self._start_server()
-        elif self._client_is_done and self._server is None:
-            # A server that is not lazy still starts, to check the recording and give its status.
-            if self._start_server not in self._timers:
-                self._finish()
-        elif self._client_is_done and not relay.is_checking:
-            self._close_server_stdin()
+
+        def is_over() -> object:
+            return self._server_is_done or relay.failure
+
+        def wait_patiently(is_met: Callable[[], object]) -> bool:
+            is_awaited = self._wait(lambda: relay.needs_server and not relay.server_is_up, 0)
+            is_left_work = is_awaited and self._client_is_done
+            return self._wait(is_met, _START_TIMEOUT if is_left_work else _GRACE)
+
+        self._server = server = ServerProcess(
+            command,
+            _GRACE,
+            self._to_server,
+            self._on_server_line,
+            self._on_server_exit,
+            lambda: self._to_client.qsize() > _MAX_BACKLOG,
+        )
+        if self._signal:
+            server.stop(self._signal)
+        self._wait(lambda: is_over() or self._client_is_done)
+        is_checked = wait_patiently(lambda: is_over() or not relay.is_checking)
+        self._to_server.put(None)
+        if not (is_checked and wait_patiently(lambda: self._status is not None)):
+            server.stop()
+            self._wait(lambda: self._status is not None)
+        self._wait(lambda: self._is_left() or relay.has_had_request, _FIRST_REQUEST_WAIT)
+        self._wait(self._is_left, _LATE_REQUEST_WAIT)
+        return self._status or int(relay.was_refused)
+
+    def _is_left(self) -> object:
+        return self._client_is_done or self._signal
+
+    def _wait(self, is_met: Callable[[], object], seconds: float = float("inf")) -> bool:
+        deadline = monotonic() + seconds
+        with self._lock:
+            self._awaited = is_met
+            while not is_met() and (left := deadline - monotonic()) > 0:
+                self._lock.wait(min(left, _SIGNAL_POLL))
+            return bool(is_met())
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Hold the lock, and then wake the main thread if it has what it waits for."""
+        with self._lock:
+            yield
+            if self._awaited():
+                self._lock.notify()
 
     def _read_client(self) -> None:
-        # Not sys.stdin: the interpreter cannot shut down while a thread holds that one's lock.
         try:
             with open(0, "rb", closefd=False) as stream:
-                for line in client_lines(stream, self._refuse):
-                    self._queue_line(self._on_client_line, line)
+                for line in read_lines(stream, self._to_client.put):
+                    with self._changing():
+                        self._last_heard = monotonic()
+                        self._relay.from_client(line if line.endswith(b"\n") else line + b"\n")
         finally:
-            self._events.put(self._on_client_end)
-
-    def _refuse(self, answer: bytes) -> None:
-        self._queue_line(self._to_client.write, answer)
-
-    def _queue_line(self, handler: Callable[[bytes], None], line: bytes) -> None:
-        self._events.put(lambda: handler(line))
-
-    def _queue_signal(self, number: int, frame: object) -> None:
-        self._was_signalled = True
-        self._events.put(lambda: self._on_signal(number))
-
-    def _on_client_line(self, line: bytes) -> None:
-        self._relay.from_client(line if line.endswith(b"\n") else line + b"\n")
-        if self._server is None and (
-            self._answers.has_guessed or self._start_server in self._timers
-        ):
-            self._after(_START_DELAY, self._start_server)
-        if self._status is not None and self._relay.has_had_request:
-            limit = time.monotonic() + _LATE_REQUEST_WAIT
-            self._timers[self._finish] = min(limit, self._timers.get(self._finish, limit))
+            self._on_client_end()
 
     def _on_client_end(self) -> None:
-        if not self._client_is_done:
+        with self._changing():
             self._client_is_done = True
-            self._after(self._patience(), self._stop_server)
 
-    def _on_signal(self, number: int) -> None:
-        if self._server is None:
-            self._status = 128 + number
-        elif self._status is None:
+    def _on_signal(self, number: int, frame: object) -> None:
+        self._signal = number
+        if self._server:
             self._server.stop(number)
 
     def _on_server_line(self, line: bytes) -> None:
-        if line:
-            self._relay.from_server(line)
-        else:
+        with self._changing():
             # A server that has closed its stdout can answer nothing more.
-            self._close_server_stdin()
+            self._server_is_done = not line
+            self._relay.from_server(line)
 
     def _on_server_exit(self, status: int, cause: str) -> None:
-        self._status = status
-        self._relay.fail(cause)
-        had_request = self._relay.has_had_request
-        self._after(_LATE_REQUEST_WAIT if had_request else _FIRST_REQUEST_WAIT, self._finish)
-
-    def _start_server(self) -> None:
-        if self._server is not None or self._status is not None:
-            return
-        # Imported here, so that neither the early answers nor an unused server pay for subprocess.
-        from .process import ServerProcess
-
-        try:
-            self._server = ServerProcess(
-                self._command,
-                _GRACE,
-                self._to_server,
-                lambda line: self._queue_line(self._on_server_line, line),
-                lambda status, cause: self._events.put(lambda: self._on_server_exit(status, cause)),
-                lambda: self._to_client.backlog + self._events.qsize() > _MAX_BACKLOG,
-            )
-        except OSError as problem:
-            self._on_server_exit(126, f"cannot start {sys.executable!r}: {problem}")
-
-    def _patience(self) -> float:
-        is_awaited = self._relay.needs_server and not self._relay.server_is_up
-        return _START_TIMEOUT if is_awaited and self._client_is_done else _GRACE
-
-    def _close_server_stdin(self) -> None:
-        if not self._stdin_is_closed:
-            self._stdin_is_closed = True
-            self._to_server.close()
-            self._after(self._patience(), self._stop_server)
-
-    def _stop_server(self) -> None:
-        if self._server is not None and self._status is None:
-            self._server.stop()
-
-    def _finish(self) -> None:
-        self._is_finished = True
+        with self._changing():
+            self._status = status
+            self._relay.fail(cause)

@@ -1,24 +1,50 @@
-"""The real server, as a supervised child process."""
+"""The real server, as a supervised child process.
+
+Pipes are read and written on threads, since Windows cannot wait on several at once.
+"""
 
 from __future__ import annotations
 
 import os
 import signal
-import subprocess
 import sys
 import time
+from contextlib import suppress
+from threading import Thread
 
-from .pipes import in_background, write_all
-from .supervisor import supervised
+from .jsonrpc import read_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from queue import SimpleQueue
+    from typing import IO
 
-    from .pipes import PipeWriter
+    # The lines for a pipe, so that a peer that is not reading blocks nothing else. None closes it.
+    Outbox = SimpleQueue[bytes | None]
 
 # How much of the end of stderr is given as the cause of a death, in bytes.
 _STDERR_TAIL = 1000
+
+
+def in_background(work: Callable[..., None], *arguments: object) -> Thread:
+    """Start a thread that does not keep the process alive."""
+    thread = Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def write_lines(outbox: Outbox, stream: IO[bytes], on_end: Callable[[], None] | None) -> None:
+    """Empty an outbox. `on_end` is called after the last line, or when the reader has gone."""
+    lines = iter(outbox.get, None)
+    with suppress(OSError), stream:
+        for line in lines:
+            stream.write(line)
+            stream.flush()
+    if on_end:
+        on_end()
+    for _ in lines:
+        pass
 
 
 class ServerProcess:
@@ -32,53 +58,48 @@ class ServerProcess:
         self,
         command: list[str],
         grace: float,
-        stdin: PipeWriter,
+        stdin: Outbox,
         on_line: Callable[[bytes], None],
         on_exit: Callable[[int, str], None],
         is_congested: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._on_line, self._on_exit, self._is_congested = on_line, on_exit, is_congested
-        self._stderr_tail = b""
-        (their_in, our_in), (our_out, their_out), (our_err, their_err) = (
-            os.pipe() for _ in range(3)
-        )
+        # Imported here, so that neither the early answers nor an unused server pay for them.
+        from subprocess import PIPE, Popen
+
+        from .supervisor import supervised
+
         # In its own session, the supervisor survives a SIGKILL to the front's process group.
-        self._process = subprocess.Popen(
-            supervised(command, grace),
-            stdin=their_in,
-            stdout=their_out,
-            stderr=their_err,
-            start_new_session=True,
+        self._process = process = Popen(
+            supervised(command, grace), stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True
         )
-        for descriptor in (their_in, their_out, their_err):
-            os.close(descriptor)
-        stdin.start(our_in, lambda: os.close(our_in))
-        self._readers = [
-            in_background(lambda: self._read_stdout(our_out)),
-            in_background(lambda: self._copy_stderr(our_err)),
-        ]
-        in_background(self._wait)
+        self._stderr_tail = b""
+
+        def read_stdout(stream: IO[bytes]) -> None:
+            with stream:
+                for line in read_lines(stream, stdin.put):
+                    on_line(line)
+                    while is_congested() and process.returncode is None:
+                        time.sleep(0.005)
+            on_line(b"")
+
+        in_background(write_lines, stdin, process.stdin, None)
+        stdout = in_background(read_stdout, process.stdout)
+        in_background(self._wait, [stdout, in_background(self._copy, process.stderr)], on_exit)
 
     def stop(self, number: int = signal.SIGTERM) -> None:
         """Signal the server. It is killed if it has not ended when its grace is over."""
         self._process.send_signal(signal.SIGTERM if sys.platform == "win32" else number)
 
-    def _read_stdout(self, descriptor: int) -> None:
-        with open(descriptor, "rb") as lines:
-            for line in lines:
-                self._on_line(line)
-                while self._is_congested() and self._process.returncode is None:
-                    time.sleep(0.005)
-        self._on_line(b"")
+    def _copy(self, stderr: IO[bytes]) -> None:
+        with stderr:
+            while data := os.read(stderr.fileno(), 65536):
+                self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL:]
+                with suppress(OSError):
+                    os.write(2, data)
 
-    def _copy_stderr(self, descriptor: int) -> None:
-        while data := os.read(descriptor, 65536):
-            self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL:]
-            write_all(2, data)
-
-    def _wait(self) -> None:
+    def _wait(self, readers: list[Thread], on_exit: Callable[[int, str], None]) -> None:
         status = self._process.wait()
-        for reader in self._readers:
+        for reader in readers:
             # The limit is for a daemon that has escaped the supervisor and holds the pipe open.
             reader.join(2)
         if status < 0:
@@ -87,4 +108,4 @@ class ServerProcess:
             cause = f"the MCP server exited with status {status}"
         if tail := self._stderr_tail.decode(errors="replace").strip():
             cause += f". Its last output on stderr:\n{tail}"
-        self._on_exit(128 - status if status < 0 else status, cause)
+        on_exit(128 - status if status < 0 else status, cause)

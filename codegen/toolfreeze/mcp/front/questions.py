@@ -35,7 +35,8 @@ class Question:
     """A request for one of `METHODS`.
 
     `client` is what the client declared: the parameters of its `initialize`, or in the stateless
-    era the request's own `_meta`. Equal questions have the same `key`.
+    era the request's own `_meta`. Equal questions have the same `key`. `pages` is the server's
+    answer as far as it has come, and `early` the one that the client had before it.
     """
 
     def __init__(self, method: str, params: Object, handshake: Object | None = None) -> None:
@@ -47,6 +48,14 @@ class Question:
         self.is_stateless = method != "initialize" and VERSION_META in meta
         self.client = self.params if method == "initialize" else handshake or meta
         self.key = json.dumps([method, self.params, self.client], sort_keys=True)
+        self.early: list[Object] = []
+        self.pages: list[Object] = []
+
+    def add(self, response: Object) -> str | None:
+        """Add a page of the server's answer, and return the cursor of the next."""
+        outcome = "error" if response.get("error") is not None else "result"
+        self.pages.append({outcome: response.get(outcome)})
+        return next_cursor(response) if self.method in LISTINGS else None
 
 
 class Answers:
@@ -59,7 +68,7 @@ class Answers:
         """Return every page of the answer, or None to leave the question to the server."""
         return None
 
-    def update(self, question: Question, pages: list[Object]) -> None:
+    def update(self, question: Question) -> None:
         """Take note of the real server's answer. Called at most once for each question."""
 
     def discard(self) -> None:

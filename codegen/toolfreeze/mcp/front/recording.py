@@ -1,7 +1,8 @@
 """Early answers from what the server said at an earlier launch.
 
-There is one file for each command, folder, client and set of variable names. It holds a variant
-for each set of the variables' values, newest first:
+There is one file for each command, folder, client and set of variable names, which only its owner
+can read. After the line `toolfreeze-recording FORMAT CHECKSUM`, it holds as JSON a variant for each
+set of the variables' values, newest first:
 
     {"environment": {name: salted hash}, "volatile": [name], "answers": {question hash: entry}}
 
@@ -14,9 +15,12 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 
-from ...model.atomic_io import user_cache
-from . import private_files
+# This is `hashlib.blake2b`. Importing hashlib loads OpenSSL, which costs time and megabytes.
+from _blake2 import blake2b
+
+from ...model import atomic_io
 from .environment import looks_volatile, redact, restore, significant
 from .questions import GREETINGS, LISTINGS, METHODS, Answers, is_repeatable, same_answer
 
@@ -27,12 +31,10 @@ if TYPE_CHECKING:
     from .jsonrpc import Object
     from .questions import Question
 
+FORMAT = 1
+_SUFFIX = ".recording"
+_MAX_FILES = 256
 _MAX_VARIANTS = 6
-
-
-def default_folder() -> str:
-    """Return the folder for recordings, in the user's cache."""
-    return user_cache("front")
 
 
 class Recording(Answers):
@@ -70,9 +72,9 @@ class Recording(Answers):
         self.has_guessed |= pages is not None
         return pages
 
-    def update(self, question: Question, pages: list[Object]) -> None:
+    def update(self, question: Question) -> None:
         self._open(question)
-        key = _hash(question.key)
+        key, pages = _hash(question.key), question.pages
         known = self._pages(self._match, key) if self._match else None
         fresh = pages if is_repeatable(question.method, pages) else None
         self._fresh[key] = question.method, fresh
@@ -89,10 +91,9 @@ class Recording(Answers):
         if self._path:
             return
         self._salt = salt = _hash(self._launch, question.client)
-        self._path = os.path.join(self._folder, _hash(salt) + private_files.SUFFIX)
+        self._path = os.path.join(self._folder, _hash(salt) + _SUFFIX)
         self._hashes = {name: _hash(salt, name, each) for name, each in self._significant.items()}
-        stored = private_files.read(self._path)
-        self._variants = stored if isinstance(stored, list) else []
+        self._variants = _read(self._path)
         matches = [each for each in self._variants if self._changed(each) <= {*each["volatile"]}]
         self._match = min(matches, key=lambda each: len(self._changed(each)), default=None)
         # Variants that answer differently show that the environment matters to this server.
@@ -172,7 +173,7 @@ class Recording(Answers):
 
     def _save(self, variants: list[Object]) -> None:
         try:
-            private_files.write(self._path, variants)
+            _write(self._path, variants)
         except OSError as problem:
             if not self._has_warned:
                 self._warn(f"cannot save the recording, so the next start will be slow: {problem}")
@@ -187,4 +188,34 @@ def _disagree(variants: list[Object]) -> bool:
 
 
 def _hash(*values: object) -> str:
-    return private_files.digest(json.dumps(values, sort_keys=True).encode())
+    return blake2b(json.dumps(values, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def _header(body: bytes) -> bytes:
+    return f"toolfreeze-recording {FORMAT} {blake2b(body, digest_size=16).hexdigest()}\n".encode()
+
+
+def _read(path: str) -> list[Object]:
+    """Return a file's variants: none if it is absent, damaged, of another format or not private."""
+    try:
+        with open(path, "rb") as file:
+            status, header, body = os.fstat(file.fileno()), file.readline(), file.read()
+        # Whoever can write a recording can put tool descriptions before the model.
+        if sys.platform != "win32" and (status.st_uid != os.geteuid() or status.st_mode & 0o077):
+            return []
+        return list(json.loads(body)) if header == _header(body) else []
+    except (OSError, ValueError):
+        return []
+
+
+def _write(path: str, variants: list[Object]) -> None:
+    """Replace a file. The checksum catches what a power cut leaves, so there is no fsync."""
+    folder, is_new = os.path.dirname(path), not os.path.exists(path)
+    os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    body = json.dumps(variants, separators=(",", ":")).encode() + b"\n"
+    atomic_io.replace(path, _header(body) + body, 0o600)
+    if is_new:
+        files = [e for e in os.scandir(folder) if e.name.endswith((_SUFFIX, atomic_io.TEMP_SUFFIX))]
+        for oldest in sorted(files, key=lambda each: each.stat().st_mtime)[:-_MAX_FILES]:
+            os.remove(oldest)

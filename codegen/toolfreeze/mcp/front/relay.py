@@ -21,59 +21,6 @@ _SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId"
 _RESOURCE_URIS = "resourceSubscriptions"
 
 
-class _Reading:
-    """The server's answer to a question, as far as it has come, and the early answer if any."""
-
-    def __init__(self, question: Question, early: list[Object] | None = None) -> None:
-        self.question = question
-        self.early = early
-        self.pages: list[Object] = []
-
-    def add(self, response: Object) -> str | None:
-        """Add a page, and return the cursor of the next."""
-        outcome = "error" if response.get("error") is not None else "result"
-        self.pages.append({outcome: response.get(outcome)})
-        return next_cursor(response) if self.question.method in LISTINGS else None
-
-
-class _ChangeNotifier:
-    """Sends `list_changed`. A stateless client gets it only on a subscription that asked for it."""
-
-    def __init__(self, send: Callable[[bytes], None]) -> None:
-        self._send = send
-        self._filters: dict[RequestId, Object] = {}
-        self._undelivered: list[str] = []
-
-    def changed(self, kind: str, *, stateless: bool) -> None:
-        """Announce a change to the "tools", "prompts" or "resources"."""
-        method = f"notifications/{kind}/list_changed"
-        if not stateless:
-            self._send(encode(method=method))
-            return
-        listeners = [key for key, each in self._filters.items() if each.get(f"{kind}ListChanged")]
-        for subscription in listeners:
-            self._send(encode(method=method, params={"_meta": {_SUBSCRIPTION_ID: subscription}}))
-        if not listeners and kind not in self._undelivered:
-            self._undelivered.append(kind)
-
-    def acknowledge(self, subscription: RequestId, wanted: Object) -> None:
-        """Acknowledge a subscription on the server's behalf."""
-        params = {"_meta": {_SUBSCRIPTION_ID: subscription}, "notifications": wanted}
-        self._send(encode(method=_ACKNOWLEDGED, params=params))
-        self.subscribed(subscription, wanted)
-
-    def subscribed(self, subscription: RequestId, wanted: Object) -> None:
-        """Note a subscription that has been acknowledged, and send it what it missed."""
-        self._filters[subscription] = wanted
-        missed, self._undelivered = self._undelivered, []
-        for kind in missed:
-            self.changed(kind, stateless=True)
-
-    def unsubscribed(self, request_id: RequestId) -> None:
-        """End the subscription that this request opened, if it opened one."""
-        self._filters.pop(request_id, None)
-
-
 class Relay:
     """One session. Each request that the client does not cancel is answered exactly once."""
 
@@ -88,26 +35,27 @@ class Relay:
         self._to_client = to_client
         self._to_server = to_server
         self._warn = warn
-        self._changes = _ChangeNotifier(to_client)
-        self.has_had_request = False
-        self.server_is_up = False
+        self.has_had_request = self.server_is_up = self.was_refused = False
         # Why the server can answer nothing more, once that is so.
         self.failure: str | None = None
         # The parameters of the client's `initialize`. The stateless era has none.
         self._handshake: Object | None = None
         # The client's requests that the server has yet to answer, with their methods.
         self._waiting: dict[RequestId, str] = {}
-        self._readings: dict[RequestId, _Reading] = {}
+        self._questions: dict[RequestId, Question] = {}
         # The subscriptions that were acknowledged early, until the server does so too.
         self._early_subscriptions: set[RequestId] = set()
+        # A stateless client hears of a change only on a subscription whose filter asks for it.
+        self._filters: dict[RequestId, Object] = {}
+        self._unannounced: set[str] = set()
         # The front's own requests.
-        self._checks: dict[RequestId, _Reading] = {}
+        self._checks: dict[RequestId, Question] = {}
         self._checks_sent = 0
         # A server expects nothing more until it has answered the greeting, so lines wait here.
         self._held: list[bytes] | None = None
         # By question key and cursor. The new server need not know the cursors of early pages.
         self._early_pages: dict[str, dict[str, Object]] = {}
-        self._unfinished: dict[tuple[str, str], _Reading] = {}
+        self._unfinished: dict[tuple[str, str], Question] = {}
         self._updated: set[str] = set()
         self._tool_has_run = False
 
@@ -156,7 +104,6 @@ class Relay:
             if _is_response(message):
                 self._note_response(message)
             elif (subscription := _acknowledged(message)) is not None:
-                self._changes.subscribed(subscription, member(message, "params", "notifications"))
                 self._note_acknowledgement(subscription, message)
 
     def fail(self, cause: str) -> None:
@@ -191,9 +138,9 @@ class Relay:
                 self._early_pages.pop(question.key, None)
                 # A tool may change the listings, and the next launch starts without that change.
                 if not self._tool_has_run:
-                    self._readings[request_id] = _Reading(question)
-            elif reading := self._unfinished.pop((question.key, str(cursor)), None):
-                self._readings[request_id] = reading
+                    self._questions[request_id] = question
+            elif begun := self._unfinished.pop((question.key, str(cursor)), None):
+                self._questions[request_id] = begun
         self._waiting[request_id] = method
         return False
 
@@ -203,7 +150,9 @@ class Relay:
             return
         if pages := self._answers.lookup(question):
             self._early_subscriptions.add(request_id)
-            self._changes.acknowledge(request_id, member(pages[0], "result", "notifications"))
+            self._filters[request_id] = wanted = member(pages[0], "result", "notifications")
+            self._notify(_ACKNOWLEDGED, request_id, notifications=wanted)
+            self._announce()
 
     def _early_page(self, question: Question, cursor: object) -> Object | None:
         """Find the early answer to a request, and have the server's own compared with it."""
@@ -217,7 +166,8 @@ class Relay:
             # era would refuse that, if it had seen the probe.
             return pages[0]
         if question.method not in LISTINGS or question.key not in self._early_pages:
-            self._ask(_Reading(question, pages), question.params)
+            question.early = pages
+            self._ask(question)
         self._early_pages[question.key] = {
             str(next_cursor(pages[index])): page for index, page in enumerate(pages[1:])
         }
@@ -225,11 +175,11 @@ class Relay:
             self._held = []
         return pages[0]
 
-    def _ask(self, reading: _Reading, params: Object) -> None:
+    def _ask(self, question: Question, **more: object) -> None:
         self._checks_sent += 1
         request_id = f"toolfreeze-front-{self._checks_sent}"
-        self._checks[request_id] = reading
-        self._send(encode(id=request_id, method=reading.question.method, params=params))
+        self._checks[request_id] = question
+        self._send(encode(id=request_id, method=question.method, params=question.params | more))
 
     def _send(self, line: bytes) -> None:
         if self._held is None:
@@ -251,29 +201,45 @@ class Relay:
             return True
         return False
 
-    def _check(self, reading: _Reading, response: Object) -> None:
+    def _check(self, question: Question, response: Object) -> None:
         """Compare the server's answer with the early one, once its last page has come."""
-        question = reading.question
-        cursor = reading.add(response)
+        method, cursor = question.method, question.add(response)
         # A cursor that comes round again would keep the front paging for ever.
-        if cursor is not None and cursor not in map(next_cursor, reading.pages[:-1]):
-            self._ask(reading, {**question.params, "cursor": cursor})
+        if cursor is not None and cursor not in map(next_cursor, question.pages[:-1]):
+            self._ask(question, cursor=cursor)
             return
-        differs = not same_answer(question.method, reading.early or [], reading.pages)
-        if question.method in GREETINGS:
-            if "error" in reading.pages[0]:
+        differs = not same_answer(method, question.early, question.pages)
+        if method in GREETINGS:
+            if "error" in question.pages[0]:
                 self._answers.discard()
                 reason = member(response, "error").get("message")
-                self.fail(f"the MCP server refused {question.method}: {reason}")
+                self.was_refused = True
+                self._warn(cause := f"the MCP server refused {method}: {reason}")
+                self.fail(cause)
                 return
             held, self._held = self._held or [], None
             for line in held:
                 self._to_server(line)
             if differs:
                 self._warn("the server's greeting has changed; reconnect to get the new one")
-        elif differs and question.method in LISTINGS:
-            self._changes.changed(LISTINGS[question.method][1], stateless=question.is_stateless)
-        self._update(reading)
+        elif differs and method in LISTINGS and question.is_stateless:
+            self._unannounced.add(LISTINGS[method][1])
+            self._announce()
+        elif differs and method in LISTINGS:
+            self._to_client(encode(method=f"notifications/{LISTINGS[method][1]}/list_changed"))
+        self._update(question)
+
+    def _announce(self) -> None:
+        """Tell a stateless client of each change that one of its subscriptions asks for."""
+        for kind in sorted(self._unannounced):
+            for subscription, wanted in self._filters.items():
+                if wanted.get(f"{kind}ListChanged"):
+                    self._notify(f"notifications/{kind}/list_changed", subscription)
+                    self._unannounced.discard(kind)
+
+    def _notify(self, method: str, subscription: RequestId, **params: object) -> None:
+        params["_meta"] = {_SUBSCRIPTION_ID: subscription}
+        self._to_client(encode(method=method, params=params))
 
     def _note_response(self, response: Object) -> None:
         request_id = id_at(response)
@@ -281,31 +247,32 @@ class Relay:
             return
         self.server_is_up = True
         self._tool_has_run |= self._waiting[request_id] == "tools/call"
-        reading = self._readings.get(request_id)
-        self._close(request_id)
-        if reading is None:
-            return
-        cursor = reading.add(response)
-        if cursor is None:
-            self._update(reading)
-        elif reading.question.key not in self._updated:
-            self._unfinished[reading.question.key, cursor] = reading
+        if question := self._close(request_id):
+            if (cursor := question.add(response)) is None:
+                self._update(question)
+            elif question.key not in self._updated:
+                self._unfinished[question.key, cursor] = question
 
     def _note_acknowledgement(self, subscription: RequestId, message: Object) -> None:
-        if reading := self._readings.pop(subscription, None):
-            reading.add({"result": {"notifications": member(message, "params", "notifications")}})
-            self._update(reading)
+        wanted = member(message, "params", "notifications")
+        if subscription in self._waiting:
+            self._filters[subscription] = wanted
+            self._announce()
+        if question := self._questions.pop(subscription, None):
+            question.add({"result": {"notifications": wanted}})
+            self._update(question)
 
-    def _close(self, request_id: RequestId | None) -> None:
-        if request_id is not None:
-            self._waiting.pop(request_id, None)
-            self._readings.pop(request_id, None)
-            self._changes.unsubscribed(request_id)
+    def _close(self, request_id: RequestId | None) -> Question | None:
+        if request_id is None:
+            return None
+        self._waiting.pop(request_id, None)
+        self._filters.pop(request_id, None)
+        return self._questions.pop(request_id, None)
 
-    def _update(self, reading: _Reading) -> None:
-        if reading.question.key not in self._updated:
-            self._updated.add(reading.question.key)
-            self._answers.update(reading.question, reading.pages)
+    def _update(self, question: Question) -> None:
+        if question.key not in self._updated:
+            self._updated.add(question.key)
+            self._answers.update(question)
 
 
 def _is_response(message: Object) -> bool:

@@ -15,6 +15,7 @@ import time
 # Seconds from SIGTERM to SIGKILL, once the command or its owner has ended.
 _ORPHAN_GRACE = 1.0
 _POLL_INTERVAL = 0.2
+_NEVER = float("inf")
 
 
 def supervised(command: list[str], grace: float = _ORPHAN_GRACE) -> list[str]:
@@ -107,9 +108,6 @@ else:
                 reached = True
             return reached
 
-        def is_alive(self) -> bool:
-            return self.reap() or self.send(0)
-
     def _adopt_orphans() -> None:
         """Have Linux make this process the parent of each descendant whose own parent ends."""
         if sys.platform == "linux":
@@ -148,35 +146,24 @@ else:
         except OSError as problem:
             return _cannot_start(command, problem)
         _release_pipes()
-
-        def wait_while_running(deadline: float, signals: int) -> None:
-            while tree.reap() and tree.status is None and os.getppid() == owner:
-                if len(received) > signals or time.monotonic() > deadline:
-                    return
-                if select.select([wakeups], [], [], _POLL_INTERVAL)[0]:
-                    os.read(wakeups, 1024)
-
-        deadline = float("inf")
-        wait_while_running(deadline, signals=0)
-        if tree.status is None and received:
-            tree.send(received[0])
-            deadline = time.monotonic() + grace
-            wait_while_running(deadline, signals=1)
-            if tree.status is None:
+        kill_at, is_orphaned = _NEVER, False
+        while tree.reap() or tree.send(0):
+            now = time.monotonic()
+            if not is_orphaned and (tree.status is not None or os.getppid() != owner):
+                tree.send(signal.SIGTERM)
+                kill_at, is_orphaned = min(kill_at, now + _ORPHAN_GRACE), True
+            while received:
+                tree.send(received.pop())
+                kill_at = now + grace if kill_at == _NEVER else min(kill_at, now)
+            # The limit is for a process that cannot be killed, such as one of another user.
+            if now > kill_at + 2 * _ORPHAN_GRACE:
+                break
+            # A kill can orphan more, so it repeats.
+            if now >= kill_at:
                 tree.send(signal.SIGKILL)
-        _clear(tree, min(deadline, time.monotonic() + _ORPHAN_GRACE))
+            if select.select([wakeups], [], [], _POLL_INTERVAL if kill_at == _NEVER else 0.01)[0]:
+                os.read(wakeups, 1024)
         return 1 if tree.status is None else _imitate(tree.status)
-
-    def _clear(tree: _Tree, deadline: float) -> None:
-        """End whatever is left, by force from `deadline`. A kill can orphan more, so it repeats."""
-        if not tree.is_alive():
-            return
-        tree.send(signal.SIGTERM)
-        # The limit is for a process that cannot be killed, such as one of another user.
-        while tree.is_alive() and (overdue := time.monotonic() - deadline) < 2 * _ORPHAN_GRACE:
-            if overdue > 0:
-                tree.send(signal.SIGKILL)
-            time.sleep(0.01)
 
     def _imitate(status: int) -> int:
         """Die of the signal that killed the command, if one did, and leave no core file."""

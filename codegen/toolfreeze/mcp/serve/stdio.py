@@ -10,8 +10,8 @@ import anyio
 from mcp import stdio_server
 
 from ...runtime.toolset import Toolset
-from ..front.jsonrpc import client_lines
-from ..front.pipes import in_background
+from ..front.jsonrpc import read_lines
+from ..front.process import in_background
 from . import ServerInfo
 from .handlers import build_server
 
@@ -70,7 +70,7 @@ class _Incoming(anyio.AsyncFile[str]):
         # RuntimeError means that the loop has closed, and so nobody is reading.
         with suppress(RuntimeError):
             with suppress(OSError):
-                for line in client_lines(streams.incoming.buffer, refuse):
+                for line in read_lines(streams.incoming.buffer, refuse):
                     text = line.decode(errors="replace")
                     self._loop.call_soon_threadsafe(self._lines.put_nowait, text)
             self._loop.call_soon_threadsafe(self.end)
