@@ -148,4 +148,4 @@ def test_the_keys_of_unpacked_keywords_are_compared(project):
 def test_a_repeated_cursor_ends_the_listing(frozen):
     page = '{"tools": [], "nextCursor": "again"}'
     done = frozen.cli("verify", "--", sys.executable, "-c", ANSWER_ALL, page)
-    assert "it is frozen, but absent live" in done.stdout
+    assert "it is frozen, but not offered live" in done.stdout
