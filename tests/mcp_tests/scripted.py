@@ -33,6 +33,11 @@ def answer(method, params):
             return arguments["result"]
         case "hang":
             time.sleep(600)
+        case "write":
+            return {"content": [{"type": "text", "text": "é" * (arguments["bytes"] // 6)}]}
+        case "flood":
+            while True:
+                os.write(1, b"x" * 2**20)
         case "exit":
             os._exit(1)
         case "daemonize":

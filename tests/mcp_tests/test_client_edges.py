@@ -209,6 +209,15 @@ def test_what_cannot_be_sent_is_refused_and_costs_no_connection(scripted, argume
         assert client.tools.call("echo", {})["pid"] == pid
 
 
+def test_a_line_past_the_limit_fails_its_call_and_the_next_connects_again(scripted):
+    with Client(scripted("echo")) as client:
+        for _ in range(2):
+            assert client.tools.call("echo", {"do": "write", "bytes": 6 * 2**23}) == "é" * 2**23
+        with pytest.raises(ServerError, match=r"is over 64 MiB\. The call may have run"):
+            client.tools.call("echo", {"do": "flood"})
+        assert client.tools.call("echo", {})["name"] == "echo"
+
+
 def test_a_server_that_died_while_idle_is_started_again(scripted):
     with Client(scripted("echo")) as client:
         pid = client.tools.call("echo", {})["pid"]

@@ -17,7 +17,7 @@ from .credentials import Credentials
 from .descriptions import Server
 from .errors import ServerError
 from .session import Session, end_all, innermost
-from .transports import Transport, statuses
+from .transports import LineTooLongError, Transport, statuses
 
 _T = TypeVar("_T")
 _MAX_PAGES = 10_000
@@ -38,7 +38,7 @@ class Connection:
         self.server = server
         self.label = label
         self.credentials = Credentials(server)
-        self.transport = Transport(server, self.credentials)
+        self._transport = Transport(server, self.credentials)
         self.listing: list[Tool] = []
         self.failure: ServerError | None = None
         self._sessions: list[Session] = []
@@ -76,7 +76,7 @@ class Connection:
         last = self._sessions[-1] if self._sessions else None
         if last and last.current and last.process == os.getpid():
             return last
-        session = Session(self.transport, self.server.connect_timeout + self._grace)
+        session = Session(self._transport)
         self._sessions[:] = [each for each in self._sessions if not each.task.done()] + [session]
         return session
 
@@ -88,14 +88,14 @@ class Connection:
             session, seen = self._session(), list[int]()
             statuses.set(seen)
             try:
-                async with session.use() as client:
+                async with session.use(self.server.connect_timeout + self._grace) as client:
                     # The SDK's own timeout does not cover a write to a server that has hung.
                     with anyio.fail_after(timeout + self._grace):
                         return await send(client)
             except Exception as caught:
                 problem = innermost(caught)
             status = seen[-1] if seen and seen[-1] >= 400 else None
-            if not session.opened:
+            if session.client is None:
                 reason = _reason(problem, status, self.server.connect_timeout)
                 message = f"could not be reached: {reason}"
                 break
@@ -103,7 +103,8 @@ class Connection:
             # Many servers answer 400, not 404, for a session that they have forgotten.
             if dropped or status == 400:
                 session.retire()
-            message = f"failed: {_reason(problem, status, timeout)}"
+            cause = session.problem if isinstance(session.problem, LineTooLongError) else problem
+            message = f"failed: {_reason(cause, status, timeout)}"
             if not (dropped and (repeatable or _never_ran(problem))):
                 unanswered = dropped or isinstance(problem, _TIMEOUTS) or (status or 0) >= 500
                 if unanswered and not repeatable:

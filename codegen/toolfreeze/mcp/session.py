@@ -22,6 +22,8 @@ from .transports import Transport, statuses
 
 _log = logging.getLogger("toolfreeze.mcp")
 _live: set[Session] = set()
+# The fields that are kept of a malformed tool. Its `_meta` may say that it is not for a model.
+_KEPT = {"name": str, "description": str, "_meta": dict}
 
 
 class Session:
@@ -30,40 +32,37 @@ class Session:
     A task of its own holds the SDK's client, which must be entered and left by the same task.
     """
 
-    def __init__(self, transport: Transport, timeout: float) -> None:
+    def __init__(self, transport: Transport) -> None:
         self.process = os.getpid()
         # Whether new requests may use it.
         self.current = True
-        self._transport = transport
-        self._client: mcp.Client | None = None
-        self._problem: Exception = TimeoutError()
+        # None until it has opened.
+        self.client: mcp.Client | None = None
+        # Why it has ended.
+        self.problem: Exception | None = None
         self._statuses: list[int] = []
         self._settled = asyncio.Event()
         self._users = 0
         self._scope = anyio.CancelScope()
-        self._timer = asyncio.get_running_loop().call_later(timeout, self._fail, TimeoutError())
-        self.task = asyncio.create_task(self._hold())
+        self.task = asyncio.create_task(self._hold(transport))
+        self.task.add_done_callback(lambda _: _live.discard(self))
         _live.add(self)
 
     @asynccontextmanager
-    async def use(self) -> AsyncIterator[mcp.Client]:
-        """The open client. Raises whatever kept it from opening."""
+    async def use(self, timeout: float) -> AsyncIterator[mcp.Client]:
+        """The client, if it opens within `timeout`. Raises whatever kept it from opening."""
         self._users += 1
         try:
-            await self._settled.wait()
-            if self._client is None:
+            with anyio.move_on_after(timeout):
+                await self._settled.wait()
+            if self.client is None:
                 statuses.get().extend(self._statuses)
-                raise self._problem
-            yield self._client
+                raise self.end(TimeoutError())
+            yield self.client
         finally:
             self._users -= 1
             if not self.current:
                 self.retire()
-
-    @property
-    def opened(self) -> bool:
-        """Whether the session was ever ready to take a request."""
-        return self._client is not None
 
     def retire(self) -> None:
         """Take no new request, and end once those under way are answered."""
@@ -71,41 +70,32 @@ class Session:
         if not self._users:
             self.end()
 
-    def end(self) -> None:
-        """End now: requests under way fail, and a child process is stopped."""
-        self._fail(mcp.ConnectionClosedError(mcp.types.CONNECTION_CLOSED, "Connection closed"))
-
-    def _fail(self, problem: Exception) -> None:
-        self.current = False
-        if not self._settled.is_set():
-            self._problem = problem
-            self._settle()
+    def end(self, problem: Exception | None = None) -> Exception:
+        """End now, and return why: requests under way fail, and a child process is stopped."""
+        closed = mcp.ConnectionClosedError(mcp.types.CONNECTION_CLOSED, "Connection closed")
+        self.current, self.problem = False, self.problem or problem or closed
+        self._settled.set()
         # The SDK shields its own clean-up from this, and bounds every wait in it.
         self._scope.cancel()
+        return self.problem
 
-    def _settle(self) -> None:
-        self._timer.cancel()
-        self._settled.set()
-
-    async def _hold(self) -> None:
+    async def _hold(self, transport: Transport) -> None:
         statuses.set(self._statuses)
-        try:
-            with self._scope:
-                for mode in self._transport.modes:
-                    try:
-                        await self._stay_open(mode)
-                    except Exception as caught:
-                        problem = innermost(caught)
-                    # The subclasses mean a timeout or a lost connection, not a protocol mismatch.
-                    if self.opened or type(problem) is not mcp.MCPError:
-                        break
-                self._fail(problem)
-        finally:
-            _live.discard(self)
+        with self._scope:
+            for mode in transport.modes:
+                try:
+                    await self._stay_open(transport, mode)
+                except Exception as caught:
+                    problem = innermost(caught)
+                # The subclasses mean a timeout or a lost connection, not a protocol mismatch.
+                if self.client or type(problem) is not mcp.MCPError:
+                    break
+            self.end(problem)
 
-    async def _stay_open(self, mode: str) -> None:
+    async def _stay_open(self, transport: Transport, mode: str) -> None:
         async with mcp.Client(
-            self._streams(),
+            # No call is sent to a server that is known to be gone.
+            transport.open(lambda: self.client and self.retire(), self.end),
             mode=mode,
             client_info=mcp.Implementation(name="toolfreeze", version=""),
             middleware=[_repair_listing],
@@ -113,32 +103,10 @@ class Session:
             validate_tool_results=False,
             cache=None,
         ) as client:
-            if not self._settled.is_set():
-                self._client = client
-                self._settle()
+            if self.current:
+                self.client = client
+                self._settled.set()
             await anyio.sleep_forever()
-
-    @asynccontextmanager
-    async def _streams(self) -> AsyncIterator[tuple[Any, Any]]:
-        """The transport's streams, watched so that no call is sent to a server known to be gone."""
-
-        async def relay() -> None:
-            with sink:
-                try:
-                    async for message in incoming:
-                        await sink.send(message)
-                except (anyio.BrokenResourceError, anyio.ClosedResourceError):
-                    pass
-                if self.opened:
-                    self.retire()
-
-        async with self._transport.open(self.end) as (incoming, outgoing):
-            sink, source = anyio.create_memory_object_stream[Any]()
-            with sink, source:
-                async with anyio.create_task_group() as tasks:
-                    tasks.start_soon(relay)
-                    yield source, outgoing
-                    tasks.cancel_scope.cancel()
 
 
 def innermost(problem: Exception) -> Exception:
@@ -168,27 +136,15 @@ async def _repair_listing(message: MCPMessage[mcp.ClientSession], send: SendNext
     page = await send(message)
     if message.method != "tools/list" or not isinstance(page.get("tools"), list):
         return page
-
-    def accepted(tools: list[Any]) -> bool:
-        version = message.context.protocol_version or ""
-        try:
-            validate_server_result("tools/list", version, {**page, "tools": tools})
-        except ValidationError:
-            return False
-        return True
-
-    if accepted(page["tools"]) or not accepted([]):
-        return page
-    tools = []
+    version, tools = message.context.protocol_version or "", []
     for tool in page["tools"]:
-        if accepted([tool]):
-            tools.append(tool)
-        elif isinstance(tool, dict) and isinstance(tool.get("name"), str):
-            kept = {key: tool[key] for key in ("name", "description") if type(tool.get(key)) is str}
-            if isinstance(tool.get("_meta"), dict):
-                # It may say that the tool is not for a model.
-                kept["_meta"] = tool["_meta"]
-            tools.append({**kept, "inputSchema": input_schema(tool.get("inputSchema"))})
-        else:
-            _log.warning("an MCP server listed a tool with no name, which is left out")
+        try:
+            validate_server_result("tools/list", version, {**page, "tools": [tool]})
+        except ValidationError:
+            if not (isinstance(tool, dict) and isinstance(tool.get("name"), str)):
+                _log.warning("an MCP server listed a tool with no name, which is left out")
+                continue
+            kept = {key: tool[key] for key, kind in _KEPT.items() if type(tool.get(key)) is kind}
+            tool = {**kept, "inputSchema": input_schema(tool.get("inputSchema"))}
+        tools.append(tool)
     return {**page, "tools": tools}

@@ -1,15 +1,18 @@
 """Open the SDK's transport for a server: stdio, streamable HTTP or SSE."""
 
+import codecs
 import os
 import shutil
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
+from encodings import utf_8
 from typing import Any, TextIO, cast
 from urllib.parse import urlsplit
 
 import httpx2
+from anyio.abc import ObjectReceiveStream
 from mcp import StdioServerParameters, stdio_client
 from mcp.client.sse import sse_client
 from mcp.client.stdio import get_default_environment
@@ -18,10 +21,11 @@ from mcp.client.streamable_http import streamable_http_client
 from .credentials import Credentials
 from .descriptions import Server
 from .front import supervisor
+from .front.jsonrpc import MAX_LINE, TOO_LONG
 from .oauth import authorizer, token_store
 
-# The SDK's own limit of 1 MiB would refuse a screenshot.
-_MAX_EVENT_SIZE = 64 * 1024 * 1024
+OnBroken = Callable[[Exception | None], object]
+
 # Seconds of silence after which an event stream is considered dead and reopened.
 _IDLE_TIMEOUT = 300
 # Seconds from SIGTERM to SIGKILL. The SDK kills the supervisor itself after 2.
@@ -29,15 +33,40 @@ _STOP_GRACE = 1.5
 
 # The SDK's errors leave out the HTTP status, so it is noted here for the task that asked.
 statuses: ContextVar[list[int]] = ContextVar("statuses")
+_on_broken: ContextVar[OnBroken] = ContextVar("on_broken")
+
+
+class LineTooLongError(ConnectionError):
+    """A program has written more than MAX_LINE with no line break. The SDK stops reading."""
+
+
+class _LimitedDecoder(utf_8.IncrementalDecoder):
+    """The SDK keeps a line of any length, and only its decoder sees the pieces come."""
+
+    _length = 0
+
+    def decode(self, input: Any, final: bool = False) -> str:
+        first, *others = input.split(b"\n")
+        if self._length + len(first) >= MAX_LINE:
+            _on_broken.get(bool)(problem := LineTooLongError(TOO_LONG))
+            raise problem
+        self._length = len(others[-1]) if others else self._length + len(first)
+        return super().decode(input, final)
+
+
+_ENCODING = "toolfreeze_lines"
+_CODEC = codecs.CodecInfo(utf_8.encode, utf_8.decode, incrementaldecoder=_LimitedDecoder)
+codecs.register({_ENCODING: _CODEC}.get)
 
 
 def open_program(program: StdioServerParameters) -> AbstractAsyncContextManager[tuple[Any, Any]]:
     """Start a stdio server so that none of its processes outlives the connection, or this one."""
+    changes: dict[str, object] = {"encoding": _ENCODING} if program.encoding == "utf-8" else {}
     if _can_supervise(program):
         command, *args = supervisor.supervised([program.command, *program.args], _STOP_GRACE)
-        program = program.model_copy(update={"command": command, "args": args})
+        changes |= {"command": command, "args": args}
     # The real stderr, since a notebook's or a test runner's has no file descriptor.
-    return stdio_client(program, cast(TextIO, sys.__stderr__))
+    return stdio_client(program.model_copy(update=changes), cast(TextIO, sys.__stderr__))
 
 
 def _can_supervise(program: StdioServerParameters) -> bool:
@@ -52,13 +81,27 @@ def _can_supervise(program: StdioServerParameters) -> bool:
     return shutil.which(command, path=environment.get("PATH")) is not None
 
 
+class _Watched(ObjectReceiveStream[Any]):
+    """A read stream that tells when the SDK closes it, as it does at the end."""
+
+    def __init__(self, stream: ObjectReceiveStream[Any], on_closed: Callable[[], object]) -> None:
+        self._stream, self._on_closed = stream, on_closed
+
+    async def receive(self) -> Any:
+        return await self._stream.receive()
+
+    async def aclose(self) -> None:
+        self._on_closed()
+        await self._stream.aclose()
+
+
 class Transport:
     """Opens connections to one server, and keeps its tokens between them."""
 
     def __init__(self, server: Server, credentials: Credentials) -> None:
         self._server = server
         self._credentials = credentials
-        self.store = token_store(server.oauth) if server.oauth else None
+        self._store = token_store(server.oauth) if server.oauth else None
         path = urlsplit(server.url or "").path.rstrip("/")
         self._is_sse = server.transport == "sse" if server.transport else path.endswith("/sse")
 
@@ -71,32 +114,26 @@ class Transport:
         return ("legacy",) if self._is_sse else ("auto",)
 
     @asynccontextmanager
-    async def open(self, on_broken: Callable[[], None]) -> AsyncIterator[tuple[Any, Any]]:
+    async def open(
+        self, on_closed: Callable[[], object], on_broken: OnBroken
+    ) -> AsyncIterator[tuple[Any, Any]]:
         """Open a read and a write stream. `on_broken` is told of errors that the SDK swallows."""
-        server = self._server
-        if not server.url:
-            async with open_program(self._command()) as streams:
-                yield streams
-            return
-        http = await self._http_client(server.url, on_broken)
-        if self._is_sse:
-            async with sse_client(
-                server.url,
-                httpx_client_factory=lambda headers=None, timeout=None, auth=None: http,
-                max_sse_event_size=_MAX_EVENT_SIZE,
-            ) as streams:
-                yield streams
-            return
-        async with (
-            http,
-            streamable_http_client(
-                server.url,
-                http_client=http,
-                max_sse_event_size=_MAX_EVENT_SIZE,
-                keep_open_on_network_error=True,
-            ) as streams,
-        ):
-            yield streams
+        _on_broken.set(on_broken)
+        # The SDK's own limit on an event, of 1 MiB, would refuse a screenshot.
+        limit: dict[str, Any] = {"max_sse_event_size": MAX_LINE}
+        async with AsyncExitStack() as stack:
+            if not (url := self._server.url):
+                streams = open_program(self._command())
+            elif self._is_sse:
+                http = await self._http_client(url, on_broken)
+                streams = sse_client(url, httpx_client_factory=lambda *_, **__: http, **limit)
+            else:
+                http = await stack.enter_async_context(await self._http_client(url, on_broken))
+                streams = streamable_http_client(
+                    url, http_client=http, keep_open_on_network_error=True, **limit
+                )
+            incoming, outgoing = await stack.enter_async_context(streams)
+            yield _Watched(incoming, on_closed), outgoing
 
     def _command(self) -> StdioServerParameters:
         server = self._server
@@ -107,11 +144,11 @@ class Transport:
             cwd=None if server.cwd is None else os.fspath(server.cwd),
         )
 
-    async def _http_client(self, url: str, on_broken: Callable[[], None]) -> httpx2.AsyncClient:
+    async def _http_client(self, url: str, on_broken: OnBroken) -> httpx2.AsyncClient:
         server, credentials = self._server, self._credentials
         headers, auth = credentials.headers(), None
-        if server.oauth and self.store is not None:
-            auth = await authorizer(url, server.oauth, credentials, self.store)
+        if server.oauth and self._store is not None:
+            auth = await authorizer(url, server.oauth, credentials, self._store)
 
         async def on_response(response: httpx2.Response) -> None:
             credentials.remember(response.request.headers.get("authorization", ""))
@@ -120,7 +157,7 @@ class Transport:
             statuses.get([]).append(response.status_code)
             challenged = auth and response.status_code in (401, 403)
             if self._is_sse and response.is_error and not challenged:
-                on_broken()
+                on_broken(None)
 
         read_timeout = server.read_timeout or server.timeout + _IDLE_TIMEOUT
         # Each server has a client of its own, and the SDK follows no redirect to another origin.
