@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..discover.resolved import ResolvedTool
 from ..model.diagnostics import Problem
 from ..runtime import providers
-from ..runtime.providers.definitions import ProviderOptionError, option
+from ..runtime.providers.base import ProviderOptionError, option
 from ..schema.describe import Description
 from ..schema.examples import mismatches
 from .rule import (

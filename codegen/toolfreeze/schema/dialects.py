@@ -4,7 +4,7 @@ from typing import Any
 
 from ..model.diagnostics import Problem
 from ..runtime import providers
-from ..runtime.providers.definitions import ProviderOptionError, option
+from ..runtime.providers.base import ProviderOptionError, option
 from . import limits
 from .describe import Description
 from .examples import mismatches

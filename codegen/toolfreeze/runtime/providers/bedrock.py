@@ -5,25 +5,16 @@ from __future__ import annotations
 import json
 from binascii import a2b_base64, b2a_base64
 
-from .definitions import name_and_description, with_provider_options
+from . import wire
+from .base import Provider, name_and_description
 from .lowering import true_of_arguments
 from .media import PDF, PLAIN_TEXT, WEB_IMAGES, contents, media_type
 from .raw_call import ModelTurn
-from .wire import (
-    as_list,
-    as_object,
-    as_text,
-    cut_off,
-    fields,
-    is_blank,
-    make_call,
-    malformed,
-    no_answer,
-)
+from .wire import as_list, as_object, as_text, call_at, fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from ..content import File
@@ -31,14 +22,9 @@ if TYPE_CHECKING:
     from .base import Answer, Fields, Json
     from .raw_call import Call
 
-NAME = "bedrock"
 _CUT_OFF = (
-    "content_filtered",
-    "guardrail_intervened",
-    "malformed_model_output",
-    "malformed_tool_use",
-    "max_tokens",
-    "model_context_window_exceeded",
+    *("content_filtered", "guardrail_intervened", "malformed_model_output", "malformed_tool_use"),
+    *("max_tokens", "model_context_window_exceeded"),
 )
 _DOCUMENTS = {
     PDF: "pdf",
@@ -55,50 +41,72 @@ _MEDIA = (*WEB_IMAGES, *_DOCUMENTS)
 # The models for which a result's `status` is documented. Some others refuse it.
 _TAKE_STATUS = ("amazon.nova", "anthropic.claude")
 
-collect = split = list
+
+class Bedrock(Provider):
+    NAME = "bedrock"
+    HOLDER = "toolSpec"
+
+    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+        spec = {**name_and_description(record), "inputSchema": {"json": true_of_arguments(schema)}}
+        return {"toolSpec": self.with_options({**spec, "strict": True} if strict else spec, record)}
+
+    def parts(self, definition: Json) -> tuple[Any, Any, Any]:
+        spec = fields(definition.get("toolSpec"))
+        schema = fields(spec.get("inputSchema")).get("json")
+        return spec.get("name"), spec.get("description"), schema
+
+    def read(self, data: Fields) -> ModelTurn | None:
+        if "message" not in (output := fields(data.get("output"))):
+            return None
+        content = as_list(as_object(output["message"], "`message`").get("content"), "content")
+        reason, is_broken = as_text(data.get("stopReason")), data.get("stopReason", "") is None
+        cut = "it has no stopReason" if is_broken else reason if reason in _CUT_OFF else ""
+        found = self.calls(content, cut)
+        is_lost = reason == "tool_use" and not any("toolUse" in fields(each) for each in content)
+        if is_lost or (not found and reason.startswith("malformed")):
+            raise wire.malformed(reason)
+        if is_broken and not found:
+            raise wire.no_answer("the response has no stopReason")
+        return ModelTurn(found, content)
+
+    def owns(self, item: Fields) -> bool:
+        return "toolUse" in item or "reasoningContent" in item or "citationsContent" in item
+
+    def call_in(self, item: object, data: Fields) -> Call | None:
+        if (use := data.get("toolUse")) is None or fields(use).get("type") == "server_tool_use":
+            return None
+        call = call_at(use, "toolUseId", use, "input")
+        # The event that starts a call in a stream has all but its input.
+        return call if "input" in fields(use) else wire.refuse([call], "a call has no input")[0]
+
+    def turn(self, items: list[Json]) -> list[Json]:
+        blocks = [_map_blobs(each, _decoded) for each in items if each and not wire.is_blank(each)]
+        # A turn that was cut off may end in reasoning, which Claude refuses as its last block.
+        while blocks and "reasoningContent" in blocks[-1]:
+            blocks.pop()
+        return [{"role": "assistant", "content": blocks}] if blocks else []
+
+    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+        # A response does not name its model. Without `status`, a failure is known by its text.
+        takes_status = model is None or any(each in model for each in _TAKE_STATUS)
+        blocks = []
+        for result in results:
+            text, images, files = contents(result, _MEDIA)
+            # Bedrock refuses a blank text block, and a result with no block at all.
+            content: list[Json] = [{"text": text}] if text.strip() else []
+            for image in images:
+                kind = media_type(image).removeprefix("image/")
+                content.append({"image": {"format": kind, "source": {"bytes": image.data}}})
+            for number, file in enumerate(files, 1):
+                content.append({"document": _document(file, f"{result.call.id} {number}")})
+            answer = {"toolUseId": result.call.id, "content": content or [{"text": "(no output)"}]}
+            if takes_status:
+                answer["status"] = "success" if result.ok else "error"
+            blocks.append({"toolResult": answer})
+        return [{"role": "user", "content": blocks}] if blocks else []
 
 
-def define(record: Record, schema: Json, strict: bool) -> Json:
-    spec = {**name_and_description(record), "inputSchema": {"json": true_of_arguments(schema)}}
-    if strict:
-        spec["strict"] = True
-    return {"toolSpec": with_provider_options(spec, record, NAME)}
-
-
-def rename(definition: Json, name: str) -> Json:
-    return {**definition, "toolSpec": {**definition["toolSpec"], "name": name}}
-
-
-def parts(definition: Json) -> tuple[Any, Any, Any]:
-    spec = fields(definition.get("toolSpec"))
-    return spec.get("name"), spec.get("description"), fields(spec.get("inputSchema")).get("json")
-
-
-def read(data: Fields) -> ModelTurn | None:
-    if "message" not in (output := fields(data.get("output"))):
-        return None
-    refusal = None
-    reason = as_text(data.get("stopReason"))
-    if data.get("stopReason", "") is None:
-        refusal = cut_off("it has no stopReason")
-    elif reason in _CUT_OFF:
-        refusal = cut_off(reason)
-    content = as_list(as_object(output["message"], "`output.message`").get("content"), "content")
-    found = calls(content, refusal)
-    is_lost = reason == "tool_use" and not any("toolUse" in fields(each) for each in content)
-    if is_lost or (not found and reason.startswith("malformed")):
-        raise malformed(reason)
-    if not found and refusal and not reason:
-        raise no_answer("the response has no stopReason")
-    return ModelTurn(found, content)
-
-
-def turn(items: list[Json]) -> list[Json]:
-    blocks = [_map_blobs(block, _decoded) for block in items if block and not is_blank(block)]
-    # A turn that was cut off may end in reasoning, which Claude refuses as its last block.
-    while blocks and "reasoningContent" in blocks[-1]:
-        blocks.pop()
-    return [{"role": "assistant", "content": blocks}] if blocks else []
+PROVIDER = Bedrock()
 
 
 def dumps(messages: list[Json]) -> str:
@@ -135,44 +143,6 @@ def _decoded(blob: Any) -> object:
         return blob.decode()
     except (ValueError, TypeError):
         return blob
-
-
-def owns(item: Fields) -> bool:
-    return "toolUse" in item or "reasoningContent" in item or "citationsContent" in item
-
-
-def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
-    found = []
-    for item in items:
-        if (use := as_object(item, "a content block").get("toolUse")) is None:
-            continue
-        data = fields(use)
-        if as_text(data.get("type")) != "server_tool_use":
-            id, name, arguments = data.get("toolUseId"), data.get("name"), data.get("input")
-            # The event that starts a call in a stream has all but its input.
-            why = refusal or (None if "input" in data else cut_off("a call has no input"))
-            found.append(make_call(id, name, arguments, why, (use, "toolUseId", use, "input")))
-    return found
-
-
-def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
-    # A response does not name its model. Without `status`, a failure is known by its text.
-    takes_status = model is None or any(each in model for each in _TAKE_STATUS)
-    blocks = []
-    for result in results:
-        text, images, files = contents(result, _MEDIA)
-        # Bedrock refuses a blank text block, and a result with no block at all.
-        content: list[Json] = [{"text": text}] if text.strip() else []
-        for image in images:
-            kind = media_type(image).removeprefix("image/")
-            content.append({"image": {"format": kind, "source": {"bytes": image.data}}})
-        for number, file in enumerate(files, 1):
-            content.append({"document": _document(file, f"{result.call.id} {number}")})
-        answer = {"toolUseId": result.call.id, "content": content or [{"text": "(no output)"}]}
-        if takes_status:
-            answer["status"] = "success" if result.ok else "error"
-        blocks.append({"toolResult": answer})
-    return [{"role": "user", "content": blocks}] if blocks else []
 
 
 def _document(file: File, suffix: str) -> Json:

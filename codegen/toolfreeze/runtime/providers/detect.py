@@ -3,33 +3,26 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING, Any
 
-from . import NAMES, can_read, gemini, ollama, openai, openai_responses, provider
+from . import NAMES, openai, provider
+from .gemini import refuse_other_apis
 from .raw_call import ModelTurn, UnknownResponseError
 from .replay import correct
 from .streams import assemble
 from .wire import SEQUENCES, as_list, as_text, error_of, fields, lone_chunk, no_answer
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Sequence
-    from typing import Any
-
-    from . import anthropic, bedrock, mcp
-    from .base import DeferredLoader, Fields, Provider, Reader
-
-    # So that mypy checks each module against its protocol.
-    _conforming: tuple[list[Provider], list[Reader], list[DeferredLoader]]
-    _conforming = [mcp], [bedrock, gemini, ollama, openai], [anthropic, openai_responses]
+    from .base import Fields, Provider
 
 _TEXT = (str, bytes, bytearray)
-_ALL = [each for each in map(provider, sorted(NAMES)) if can_read(each)]
+_CHAT, _OLLAMA = provider("openai"), provider("ollama")
 # Chat's responses are the most common, so they are tried first.
-_READERS = sorted(_ALL, key=lambda each: each is not openai)
+_READERS = sorted(map(provider, sorted(NAMES)), key=lambda each: each is not _CHAT)
 # Ollama's calls would be mistaken for Chat's, so it is asked before that.
-_OWNERS = sorted(_READERS, key=lambda each: each is not ollama)
+_OWNERS = sorted(_READERS, key=lambda each: each is not _OLLAMA)
 
 
 def read(response: Any, offered: Container[str] | None = None) -> ModelTurn:
@@ -53,16 +46,16 @@ def read(response: Any, offered: Container[str] | None = None) -> ModelTurn:
 def _read(response: object) -> ModelTurn:
     if isinstance(response, SEQUENCES):
         if (whole := assemble(response)) is None:
-            return _read_items(response, _owners(response))
+            return _read_items(response)
         response = whole
     data = fields(response)
-    for module in _READERS:
-        if (turn := module.read(data)) is not None:
-            turn.provider = module.NAME
+    for reader in _READERS:
+        if (turn := reader.read(data)) is not None:
+            turn.provider = reader.NAME
             return turn
     if isinstance(response, Iterator):
         return _read(list(response))
-    gemini.refuse_other_apis(data)
+    refuse_other_apis(data)
     if data.keys() == {"message"}:
         data = fields(response := data["message"])
     if type(response).__name__.endswith("Delta"):
@@ -71,39 +64,33 @@ def _read(response: object) -> ModelTurn:
         return _read_message(response)
     if data.keys() == {"name", "arguments"} and isinstance(data["arguments"], str):
         return _read_message({"function_call": response})
-    return _read_items([response], _owners([response]))
+    return _read_items([response])
 
 
 def _is_message(data: Fields) -> bool:
     if "role" in data:
         return as_text(data["role"]) == "assistant"
-    content = data.get("content")
-    return (
-        "tool_calls" in data
-        or "arguments" in fields(data.get("function_call"))
-        or ("type" not in data and isinstance(content, list) and bool(_owners(content)))
-    )
+    has_calls = "tool_calls" in data or "arguments" in fields(data.get("function_call"))
+    return has_calls or ("type" not in data and bool(_owners(data.get("content"))))
 
 
 def _read_message(given: object) -> ModelTurn:
     message = fields(given)
     if items := as_list(message.get("tool_calls"), "tool_calls"):
-        owners = _owners(items)
-        if not owners or not owners <= {openai, ollama}:
+        if not (owners := _owners(items)) or owners - {_CHAT, _OLLAMA}:
             raise _unknown(items[0])
         # A piece of a call has an index. So has a whole one from some servers.
         for item in map(fields, items):
             arguments = fields(item.get("function")).get("arguments") or ""
             if item.get("index") is not None and not openai.is_closed(arguments):
                 raise lone_chunk()
-        module: Reader = openai if openai in owners else ollama
-        return ModelTurn(module.calls(items, None), [given], module.NAME)
+        owner = _CHAT if _CHAT in owners else _OLLAMA
+        return ModelTurn(owner.calls(items), [given], owner.NAME)
     if calls := openai.legacy_calls(message):
-        return ModelTurn(calls, [given], openai.NAME)
+        return ModelTurn(calls, [given], _CHAT.NAME)
     content = message.get("content")
-    items = () if isinstance(content, str) else as_list(content, "content")
-    if owners := _owners(items):
-        return _read_items(items, owners)
+    if _owners(items := () if isinstance(content, str) else as_list(content, "content")):
+        return _read_items(items)
     # Calls in another library's format must not be mistaken for a plain answer.
     labels = [str(key) for key, value in message.items() if value]
     labels += [as_text(fields(item).get("type")) for item in items]
@@ -112,56 +99,42 @@ def _read_message(given: object) -> ModelTurn:
     return ModelTurn([], [given])
 
 
-def _read_items(items: Sequence[Any], owners: set[Reader]) -> ModelTurn:
-    for item in items:
-        gemini.refuse_other_apis(fields(item))
-    if len(owners) > 1 and owners != {openai, ollama}:
+def _read_items(items: Sequence[Any]) -> ModelTurn:
+    if len(owners := _owners(items)) > 1 and owners != {_CHAT, _OLLAMA}:
         names = " and ".join(sorted(owner.NAME for owner in owners))
         raise UnknownResponseError(f"the list mixes items of {names}: one reply has one format")
-    module = owners.pop() if owners else None
+    owner = owners.pop() if owners else None
     for item in items:
-        if not _belongs(fields(item), module):
+        refuse_other_apis(fields(item))
+        if not _belongs(fields(item), owner):
             raise _unknown(item)
-    if module is None:
-        return ModelTurn([])
-    if module in (openai, ollama):
+    if owner in (_CHAT, _OLLAMA):
         return _read_message({"tool_calls": items})
-    return ModelTurn(module.calls(items, None), items, module.NAME)
+    return ModelTurn(owner.calls(items), items, owner.NAME) if owner else ModelTurn([])
 
 
-def _owners(items: Sequence[Any]) -> set[Reader]:
-    owners = set()
-    for data in map(fields, items):
-        for module in _OWNERS:
-            if module.owns(data):
-                owners.add(module)
-                break
-    return owners
+def _owners(items: object) -> set[Provider]:
+    """Find the providers that the items of a list come from."""
+    listed = map(fields, items) if isinstance(items, SEQUENCES) else ()
+    return set(filter(None, (next((x for x in _OWNERS if x.owns(d)), None) for d in listed)))
 
 
-def _belongs(item: Fields, module: Reader | None) -> bool:
-    """Whether an item is allowed in a list of `module`'s items.
+def _belongs(item: Fields, owner: Provider | None) -> bool:
+    """Whether an item is allowed in a list of `owner`'s items.
 
     Providers add kinds of item, so an unknown one is allowed beside known ones. A turn of a
     conversation is not: its calls would be skipped, or run a second time.
     """
+    kind = as_text(item.get("type"))
     if "role" in item or "choices" in item or "candidates" in item:
-        content = item.get("content")
+        is_said = (kind, as_text(item.get("role"))) == ("message", "assistant")
         return (
-            module is openai_responses
-            and as_text(item.get("type")) == "message"
-            and as_text(item.get("role")) == "assistant"
-            and not (isinstance(content, list) and _owners(content))
+            is_said and owner is provider("openai-responses") and not _owners(item.get("content"))
         )
-    if as_text(item.get("type")) in ("function_call_output", "tool_result"):
-        return False
-    if module is None:
-        return (
-            isinstance(item.get("text"), str)
-            and as_text(item.get("type")) in ("", "text")
-            and ("type" in item or item.keys() == {"text"} or "thought" in item)
-        )
-    return bool(item)
+    if owner is None:
+        is_text = "type" in item or item.keys() == {"text"} or "thought" in item
+        return is_text and kind in ("", "text") and isinstance(item.get("text"), str)
+    return bool(item) and kind not in ("function_call_output", "tool_result")
 
 
 def _unknown(value: object) -> UnknownResponseError:

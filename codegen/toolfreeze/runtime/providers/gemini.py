@@ -5,23 +5,12 @@ from __future__ import annotations
 from functools import cache
 
 from ..subschemas import rewrite
-from .definitions import name_and_description, with_name, with_provider_options
+from . import wire
+from .base import Provider, name_and_description
 from .lowering import true_of_arguments
 from .media import ATTACHED, PDF, PLAIN_TEXT, contents, label, media_type
-from .openai import later_calls
 from .raw_call import ModelTurn, UnknownResponseError
-from .wire import (
-    as_list,
-    as_object,
-    as_text,
-    cut_off,
-    fields,
-    lone_chunk,
-    make_call,
-    malformed,
-    no_answer,
-    without_nulls,
-)
+from .wire import as_list, as_object, as_text, call_at, fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +22,6 @@ if TYPE_CHECKING:
     from .base import Answer, Fields, Json
     from .raw_call import Call
 
-NAME = "gemini"
 # Every other reason, and there are some twenty, means that the candidate is unusable.
 _FINISHED = ("STOP", "FINISH_REASON_UNSPECIFIED")
 # The model made a call, and the server dropped it.
@@ -42,11 +30,111 @@ _FAILED = ("MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE", "OTHER")
 # These refuse media inside a function response.
 _OLD_MODELS = ("gemini-1", "gemini-2")
 _MEDIA = ("image/png", "image/jpeg", "image/webp", PDF, PLAIN_TEXT)
+_IN_PIECES = "a call's arguments are still in pieces"
 _LIVE_KEYS = ("serverContent", "setupComplete", "toolCallCancellation")
 _INTERACTION_STEPS = ("function_result", "model_output", "thought", "user_input")
 _CALL_KEYS = {"id", "name", "args", "partialArgs", "partial_args", "willContinue", "will_continue"}
 
-rename = with_name
+
+class Gemini(Provider):
+    NAME = "gemini"
+
+    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+        parameters = {"parametersJsonSchema": _lower(true_of_arguments(schema))}
+        return self.with_options(name_and_description(record) | parameters, record)
+
+    def collect(self, definitions: Iterable[Json]) -> list[Json]:
+        declarations = list(definitions)
+        return [{"functionDeclarations": declarations}] if declarations else []
+
+    def split(self, tools: Iterable[Json]) -> list[Json]:
+        return [each for tool in tools for each in field(tool, "functionDeclarations")]
+
+    def parts(self, definition: Json) -> tuple[Any, Any, Any]:
+        name, description, older = super().parts(definition)
+        schema = field(definition, "parametersJsonSchema")
+        return name, description, older if schema is None else schema
+
+    def read(self, data: Fields) -> ModelTurn | None:
+        if "candidates" in data or field(data, "promptFeedback") is not None:
+            return self._read_response(data)
+        if "parts" in data and as_text(data.get("role")) in ("", "model", "assistant"):
+            return ModelTurn(self.calls(parts := as_list(data["parts"], "parts")), parts)
+        is_candidate = "parts" in fields(data.get("content")) or (
+            as_text(field(data, "finishReason")).isupper() and data.get("content") is None
+        )
+        return self._read_candidate(data) if is_candidate else None
+
+    def _read_response(self, data: Fields) -> ModelTurn:
+        if not (candidates := as_list(data.get("candidates"), "candidates")):
+            reason = as_text(field(fields(field(data, "promptFeedback")), "blockReason"))
+            raise wire.no_answer(f"the response has no candidate ({reason or 'no reason given'})")
+        found = self._read_candidate(as_object(candidates[0], "a candidate"))
+        if not found.calls and any(self.calls(_parts_of(fields(x))) for x in candidates[1:]):
+            raise wire.later_calls("candidate")
+        found.model = as_text(field(data, "modelVersion")) or None
+        return found
+
+    def _read_candidate(self, candidate: Fields) -> ModelTurn:
+        reason, parts = as_text(field(candidate, "finishReason")), _parts_of(candidate)
+        found = self.calls(parts, "" if reason in _FINISHED else reason or "it has no finishReason")
+        if not (found or reason):
+            raise wire.lone_chunk()
+        if not found and reason in _FAILED_CALL:
+            raise wire.malformed(reason)
+        if not found and reason in _FAILED:
+            raise wire.no_answer(f"the response failed ({reason})")
+        return ModelTurn(found, parts)
+
+    def owns(self, item: Fields) -> bool:
+        if (function := field(item, "functionCall")) is not None:
+            # With `arguments`, it is a Chat message in the legacy form.
+            return "arguments" not in fields(function)
+        others = ("executableCode", "thoughtSignature", "toolCall")
+        return _is_call(item) or any(field(item, key) is not None for key in others)
+
+    def call_in(self, item: object, data: Fields) -> Call | None:
+        if (function := item if _is_call(data) else field(data, "functionCall")) is None:
+            return None
+        given = fields(function)
+        call = call_at(function, "id" if given.get("id") else "", function, "args")
+        # A call without arguments may have no `args`.
+        call.arguments = {} if call.arguments is None else call.arguments
+        if field(given, "willContinue") or field(given, "partialArgs"):
+            call.refusal = _IN_PIECES
+        return call
+
+    def calls(self, items: Sequence[Any], cut: str = "") -> list[Call]:
+        found = super().calls(items, cut)
+        in_pieces = any(call.refusal is _IN_PIECES for call in found)
+        return wire.refuse(found, _IN_PIECES) if in_pieces else found
+
+    def turn(self, items: list[Json]) -> list[Json]:
+        parts = [{"functionCall": x} if _is_call(x) else wire.without_nulls(x) for x in items]
+        parts = [part for part in parts if any(part[key] for key in part if key != "thought")]
+        return [{"role": "model", "parts": parts}] if parts else []
+
+    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+        is_old = model is not None and any(each in model for each in _OLD_MODELS)
+        answers: list[Json] = []
+        attached: list[Json] = []
+        for result in results:
+            call = result.call
+            text, images, files = contents(result, _MEDIA)
+            media = [*map(_inline_data, images), *map(_inline_data, files)]
+            if media and is_old:
+                # Not beside the responses, whose number must be that of the calls.
+                attached += [{"text": label(call)}, *media]
+                text, media = text or ATTACHED, []
+            answer: Json = {} if call.id is None else {"id": call.id}
+            # Always text: in structured output, Gemini reads a `$ref` key as a media reference.
+            response = {"output" if result.ok else "error": text}
+            answer |= {"name": call.turn_name, "response": response}
+            answers.append({"functionResponse": {**answer, "parts": media} if media else answer})
+        return [{"role": "user", "parts": parts} for parts in (answers, attached) if parts]
+
+
+PROVIDER = Gemini()
 
 
 @cache
@@ -59,12 +147,6 @@ def field(data: Fields, key: str) -> Any:
     return data[key] if key in data else data.get(_snake_case(key))
 
 
-def define(record: Record, schema: Json, strict: bool) -> Json:
-    schema = true_of_arguments(schema)
-    definition = {**name_and_description(record), "parametersJsonSchema": _lower(schema)}
-    return with_provider_options(definition, record, NAME)
-
-
 def _lower(schema: Json) -> Json:
     """Rewrite what Gemini does not support: `const`, and other keywords beside a `$ref`."""
     schema = rewrite(schema, _lower)
@@ -75,66 +157,8 @@ def _lower(schema: Json) -> Json:
     return schema
 
 
-def collect(definitions: Iterable[Json]) -> list[Json]:
-    declarations = list(definitions)
-    return [{"functionDeclarations": declarations}] if declarations else []
-
-
-def split(tools: Iterable[Json]) -> list[Json]:
-    return [each for tool in tools for each in field(tool, "functionDeclarations")]
-
-
-def parts(definition: Json) -> tuple[Any, Any, Any]:
-    schema = field(definition, "parametersJsonSchema")
-    if schema is None:
-        schema = definition.get("parameters")
-    return definition.get("name"), definition.get("description"), schema
-
-
-def read(data: Fields) -> ModelTurn | None:
-    if "candidates" in data or field(data, "promptFeedback") is not None:
-        return _read_response(data)
-    if "parts" in data and as_text(data.get("role")) in ("", "model", "assistant"):
-        parts = as_list(data["parts"], "parts")
-        return ModelTurn(calls(parts, None), parts)
-    is_candidate = "parts" in fields(data.get("content")) or (
-        as_text(field(data, "finishReason")).isupper() and data.get("content") is None
-    )
-    return _read_candidate(data) if is_candidate else None
-
-
-def _read_response(data: Fields) -> ModelTurn:
-    if not (candidates := as_list(data.get("candidates"), "candidates")):
-        reason = as_text(field(fields(field(data, "promptFeedback")), "blockReason"))
-        raise no_answer(f"the response has no candidate ({reason or 'it gives no reason'})")
-    found = _read_candidate(as_object(candidates[0], "a candidate"))
-    if not found.calls and any(calls(_parts_of(fields(each)), None) for each in candidates[1:]):
-        raise later_calls("candidate")
-    found.model = as_text(field(data, "modelVersion")) or None
-    return found
-
-
-def _read_candidate(candidate: Fields) -> ModelTurn:
-    reason, parts = as_text(field(candidate, "finishReason")), _parts_of(candidate)
-    refusal = None if reason in _FINISHED else cut_off(reason or "it has no finishReason")
-    if not (found := calls(parts, refusal)):
-        if not reason:
-            raise lone_chunk()
-        if reason in _FAILED_CALL:
-            raise malformed(reason)
-        if reason in _FAILED:
-            raise no_answer(f"the response failed ({reason})")
-    return ModelTurn(found, parts)
-
-
 def _parts_of(candidate: Fields) -> Sequence[Any]:
     return as_list(as_object(candidate.get("content") or {}, "`content`").get("parts"), "parts")
-
-
-def turn(items: list[Json]) -> list[Json]:
-    parts = [{"functionCall": each} if _is_call(each) else without_nulls(each) for each in items]
-    parts = [part for part in parts if any(part[key] for key in part if key != "thought")]
-    return [{"role": "model", "parts": parts}] if parts else []
 
 
 def refuse_other_apis(item: Fields) -> None:
@@ -164,51 +188,6 @@ def refuse_other_apis(item: Fields) -> None:
 def _is_call(item: Fields) -> bool:
     """Whether this is a call outside its part, as in the SDK's `response.function_calls`."""
     return "name" in item and "args" in item and item.keys() <= _CALL_KEYS
-
-
-def owns(item: Fields) -> bool:
-    if (function := field(item, "functionCall")) is not None:
-        # With `arguments`, it is a Chat message in the legacy form.
-        return "arguments" not in fields(function)
-    others = ("executableCode", "thoughtSignature", "toolCall")
-    return _is_call(item) or any(field(item, key) is not None for key in others)
-
-
-def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
-    found, in_pieces = [], False
-    for item in items:
-        part = as_object(item, "a part")
-        if (function := item if _is_call(part) else field(part, "functionCall")) is None:
-            continue
-        data = fields(function)
-        in_pieces = in_pieces or field(data, "willContinue") or field(data, "partialArgs")
-        origin = function, "id" if data.get("id") else None, function, "args"
-        # A call without arguments may have no `args`.
-        arguments = {} if data.get("args") is None else data["args"]
-        found.append(make_call(data.get("id"), data.get("name"), arguments, refusal, origin))
-    if in_pieces and not refusal:
-        for call in found:
-            call.refusal = cut_off("a call's arguments are still in pieces")
-    return found
-
-
-def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
-    is_old = model is not None and any(each in model for each in _OLD_MODELS)
-    answers: list[Json] = []
-    attached: list[Json] = []
-    for result in results:
-        call = result.call
-        text, images, files = contents(result, _MEDIA)
-        media = [*map(_inline_data, images), *map(_inline_data, files)]
-        if media and is_old:
-            # Not beside the responses, whose number must be that of the calls.
-            attached += [{"text": label(call)}, *media]
-            text, media = text or ATTACHED, []
-        answer: Json = {} if call.id is None else {"id": call.id}
-        # Always text: in structured output, Gemini reads a `$ref` key as a media reference.
-        answer |= {"name": call.turn_name, "response": {"output" if result.ok else "error": text}}
-        answers.append({"functionResponse": {**answer, "parts": media} if media else answer})
-    return [{"role": "user", "parts": parts} for parts in (answers, attached) if parts]
 
 
 def _inline_data(item: File | Image) -> Json:

@@ -7,13 +7,13 @@ Each function gives the same result when it is applied a second time.
 from __future__ import annotations
 
 import json
+from functools import cache
 from operator import ge, gt, le, lt
 
 from ..subschemas import (
     DEFINITIONS,
     definitions_used,
     listed_types,
-    listed_values,
     reach,
     rewrite,
     target,
@@ -157,8 +157,9 @@ def true_of_results(schema: Json) -> Json:
     if unsure := [key for key in schema if _is_unsure(key, schema)]:
         _describe(schema, {key: schema.pop(key) for key in unsure})
     # NaN and infinity are written as null. A float with two bounds is neither.
-    is_bounded = {"minimum", "maximum"} <= {key.lower().removeprefix("exclusive") for key in schema}
-    if schema.get("type") == "number" and not (is_bounded or listed_values(schema)):
+    keys = {key.lower().removeprefix("exclusive") for key in schema}
+    is_finite = {"minimum", "maximum"} <= keys or keys & {"const", "enum"}
+    if schema.get("type") == "number" and not is_finite:
         schema["type"] = ["number", "null"]
     # Pydantic does not validate a default, as in `name: str = None`.
     if schema.get("default", ...) is None and isinstance(schema.get("type"), str):
@@ -212,52 +213,37 @@ def statement(item: tuple[str, object]) -> str:
 
 def inlined(root: Json) -> Json:
     """Replace references by what they refer to. Only recursive and very large types keep theirs."""
-    if not _can_inline(root):
-        return root
-    inliner = _Inliner(root)
-    return inliner.inline(root) | definitions_used(root, inliner.remaining, inliner.inline)
-
-
-def _can_inline(root: Json) -> bool:
-    """Whether there are references, and all are plain pointers. A remote tool's may not be."""
     nodes = list(walk(root))
-    references = [node["$ref"] for node in nodes if "$ref" in node]
-    return (
-        bool(references)
-        and all(target(root, each) is not None for each in references)
-        and all(node.keys().isdisjoint((*DEFINITIONS, "$id", "$dynamicRef")) for node in nodes[1:])
-    )
+    uses = [node["$ref"] for node in nodes if "$ref" in node]
+    # A remote tool's references may not all be plain pointers.
+    is_plain = all(x.keys().isdisjoint((*DEFINITIONS, "$id", "$dynamicRef")) for x in nodes[1:])
+    if not (uses and is_plain) or any(target(root, each) is None for each in uses):
+        return root
+    remaining: list[str] = []
 
+    @cache
+    def body_of(reference: str) -> Json | None:
+        found = target(root, reference) or {}
+        if any(node.get("$ref") == reference for node in reach(found, root)):
+            return None
+        body = inline(found)
+        is_large = sum(1 for _ in walk(body)) > _MAX_INLINED
+        return None if is_large and uses.count(reference) > 1 else body
 
-class _Inliner:
-    def __init__(self, root: Json) -> None:
-        self._root = root
-        self._bodies: dict[str, Json | None] = {}
-        self._uses = [node.get("$ref") for node in walk(root)]
-        self.remaining: list[str] = []
-
-    def inline(self, schema: Json) -> Json:
+    def inline(schema: Json) -> Json:
         # A discriminator's mapping would point into the definitions that are gone.
         dropped = (*DEFINITIONS, "discriminator")
-        own = rewrite({k: v for k, v in schema.items() if k not in dropped}, self.inline)
-        if (found := target(self._root, reference := own.get("$ref", ""))) is None:
+        own = rewrite({k: v for k, v in schema.items() if k not in dropped}, inline)
+        if "$ref" not in own:
             return own
-        if reference not in self._bodies:
-            self._bodies[reference] = self._body(reference, found)
-        if (body := self._bodies[reference]) is None:
-            self.remaining.append(reference)
+        if (body := body_of(own["$ref"])) is None:
+            remaining.append(own["$ref"])
             return own
         del own["$ref"]
         # Each use gets its own copy, since the caller may change the definition.
         return _merged(json.loads(json.dumps(body)), own)
 
-    def _body(self, reference: str, found: Json) -> Json | None:
-        """Return the inlined form of a reference's target, or None if it stays a reference."""
-        if any(node.get("$ref") == reference for node in reach(found, self._root)):
-            return None
-        body = self.inline(found)
-        is_large = sum(1 for _ in walk(body)) > _MAX_INLINED
-        return None if is_large and self._uses.count(reference) > 1 else body
+    return inline(root) | definitions_used(root, remaining, inline)
 
 
 def _merged(body: Json, beside: Json) -> Json:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from .definitions import name_and_description, option, with_name, with_provider_options
-from .lowering import compilable, inlined, true_of_arguments, true_of_results
+from .base import Provider, name_and_description, option
+from .lowering import (
+    compilable,
+    inlined,
+    true_of_arguments,
+    true_of_results,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
 
     from ..content import File
     from ..table import Record
     from .base import Answer, Json
 
-NAME = "mcp"
 HINTS = {
     "read_only": "readOnlyHint",
     "destructive": "destructiveHint",
@@ -22,27 +25,45 @@ HINTS = {
     "open_world": "openWorldHint",
 }
 
-collect = split = list
-rename = with_name
+
+class Mcp(Provider):
+    NAME = "mcp"
+    PARAMETERS = "inputSchema"
+
+    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+        options = record.get("options") or {}
+        title = {"title": options["title"]} if options.get("title") else {}
+        definition = {
+            "name": record["name"],
+            **title,
+            **name_and_description(record),
+            "inputSchema": compilable(true_of_arguments(inlined(schema))),
+        }
+        if (output := output_schema(record)) is not None:
+            output = _wrapped(output) if wraps(output) else output
+            definition["outputSchema"] = compilable(true_of_results(inlined(output)))
+        if hints := {hint: options[key] for key, hint in HINTS.items() if key in options}:
+            definition["annotations"] = hints
+        if options.get("app_only"):
+            definition["_meta"] = {"ui": {"visibility": ["app"]}}
+        return self.with_options(definition, record)
+
+    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+        """Build the result of `tools/call` for each call, less its structured content."""
+        answers = []
+        for result in results:
+            media = [
+                {"type": "image", "data": image.base64(), "mimeType": image.media_type}
+                for image in result.images
+            ]
+            media += map(_file_content, result.files)
+            text = [{"type": "text", "text": result.text}] if result.text or not media else []
+            answers.append({"content": text + media, "isError": not result.ok})
+        return answers
 
 
-def define(record: Record, schema: Json, strict: bool) -> Json:
-    options = record.get("options") or {}
-    title = {"title": options["title"]} if options.get("title") else {}
-    definition = {
-        "name": record["name"],
-        **title,
-        **name_and_description(record),
-        "inputSchema": compilable(true_of_arguments(inlined(schema))),
-    }
-    if (output := output_schema(record)) is not None:
-        output = _wrapped(output) if wraps(output) else output
-        definition["outputSchema"] = compilable(true_of_results(inlined(output)))
-    if hints := {hint: options[key] for key, hint in HINTS.items() if key in options}:
-        definition["annotations"] = hints
-    if options.get("app_only"):
-        definition["_meta"] = {"ui": {"visibility": ["app"]}}
-    return with_provider_options(definition, record, NAME)
+PROVIDER = Mcp()
+define, reply = PROVIDER.define, PROVIDER.reply
 
 
 def is_app_only(meta: object) -> bool:
@@ -73,24 +94,6 @@ def _wrapped(output: Json) -> Json:
     wrapper = {"type": "object", "properties": {"result": result}, "required": ["result"]}
     # References start from the root.
     return {**wrapper, "$defs": output["$defs"]} if "$defs" in output else wrapper
-
-
-def parts(definition: Json) -> tuple[Any, Any, Any]:
-    return definition.get("name"), definition.get("description"), definition.get("inputSchema")
-
-
-def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
-    """Build the result of `tools/call` for each call, less its structured content."""
-    answers = []
-    for result in results:
-        media = [
-            {"type": "image", "data": image.base64(), "mimeType": image.media_type}
-            for image in result.images
-        ]
-        media += map(_file_content, result.files)
-        text = [{"type": "text", "text": result.text}] if result.text or not media else []
-        answers.append({"content": text + media, "isError": not result.ok})
-    return answers
 
 
 def _file_content(file: File) -> Json:

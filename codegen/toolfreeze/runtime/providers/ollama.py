@@ -5,41 +5,83 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..subschemas import DEFINITIONS, rewrite, target
-from . import openai
-from .definitions import with_provider_options
+from . import wire
+from .base import Provider
 from .lowering import described, statement, true_of_arguments
 from .media import WEB_IMAGES, contents
+from .openai import function_tool
 from .raw_call import ModelTurn
-from .wire import as_list, as_object, as_text, cut_off, fields, lone_chunk, make_call
+from .wire import as_list, as_object, call_at, fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable
     from typing import Any
 
     from ..table import Record
     from .base import Answer, Fields, Json
     from .raw_call import Call
 
-NAME = "ollama"
 # What is left of a parameter once it has been through the Python client, and through the server.
 _CLIENT_KEEPS = ("type", "description", "enum", "items")
 _SERVER_KEEPS = (*_CLIENT_KEEPS, "anyOf", "properties", "required")
 # Inlining can double a schema at each level. Past this, a type is spelled out only once.
 _MAX_INLINED = 200
 
-collect = split = list
-rename = openai.rename
-parts = openai.parts
+
+class Ollama(Provider):
+    NAME = "ollama"
+    HOLDER = "function"
+
+    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+        inlined = _inline(true_of_arguments(schema))
+        properties = {name: _flat(each) for name, each in inlined.get("properties", {}).items()}
+        parameters = {"type": "object", "properties": properties}
+        if inlined.get("required"):
+            parameters["required"] = inlined["required"]
+        return self.with_options(function_tool(record, parameters), record)
+
+    def read(self, data: Fields) -> ModelTurn | None:
+        if not ("message" in data and ("done" in data or "done_reason" in data)):
+            return None
+        items = as_list(as_object(data["message"], "`message`").get("tool_calls"), "tool_calls")
+        if (is_chunk := data.get("done") is False) and not items:
+            raise wire.lone_chunk()
+        is_long = data.get("done_reason") == "length"
+        cut = "length" if is_long else "it is not done" if is_chunk else ""
+        return ModelTurn(self.calls(items, cut), (data["message"],))
+
+    def owns(self, item: Fields) -> bool:
+        """Whether a call is Ollama's, and not from a Chat server that sends object arguments.
+
+        Ollama's server puts an index beside the name, and its client drops both that and the id.
+        Neither gives a `type`.
+        """
+        function = fields(item.get("function"))
+        return isinstance(function.get("arguments"), Mapping) and (
+            "index" in function or not ("type" in item or "id" in item)
+        )
+
+    def call_in(self, item: object, data: Fields) -> Call:
+        return call_at(item, "id" if data.get("id") else "", data.get("function"), "arguments")
+
+    def turn(self, items: list[Json]) -> list[Json]:
+        return [{"content": "", **{k: v for k, v in items[0].items() if v}, "role": "assistant"}]
+
+    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+        messages = []
+        for result in results:
+            text, images, _ = contents(result, WEB_IMAGES)
+            message: Json = {"role": "tool", "tool_name": result.call.turn_name, "content": text}
+            if result.call.id is not None:
+                message["tool_call_id"] = result.call.id
+            if images:
+                message["images"] = [image.base64() for image in images]
+            messages.append(message)
+        return messages
 
 
-def define(record: Record, schema: Json, strict: bool) -> Json:
-    inlined = _inline(true_of_arguments(schema))
-    properties = inlined.get("properties", {})
-    parameters = {"type": "object", "properties": {k: _flat(v) for k, v in properties.items()}}
-    if inlined.get("required"):
-        parameters["required"] = inlined["required"]
-    return with_provider_options(openai.function_tool(record, parameters), record, NAME)
+PROVIDER = Ollama()
 
 
 def _inline(root: Json) -> Json:
@@ -101,58 +143,3 @@ def _flat(schema: Any) -> Json:
     if lost:
         schema["description"] = described(schema.get("description"), lost)
     return {key: value for key, value in schema.items() if key in _SERVER_KEEPS}
-
-
-def read(data: Fields) -> ModelTurn | None:
-    if not ("message" in data and ("done" in data or "done_reason" in data)):
-        return None
-    refusal = None
-    if as_text(data.get("done_reason")) == "length":
-        refusal = cut_off("length")
-    elif data.get("done") is False:
-        refusal = cut_off("it is not done")
-    message = as_object(data["message"], "`message`")
-    found = calls(as_list(message.get("tool_calls"), "tool_calls"), refusal)
-    if not found and data.get("done") is False:
-        raise lone_chunk()
-    return ModelTurn(found, (data["message"],))
-
-
-def turn(items: list[Json]) -> list[Json]:
-    return [{"content": "", **{k: v for k, v in items[0].items() if v}, "role": "assistant"}]
-
-
-def owns(item: Fields) -> bool:
-    """Whether a call is Ollama's, and not from a Chat server that sends object arguments.
-
-    Ollama's server puts an index beside the name, and its client drops both that and the id.
-    Neither gives a `type`.
-    """
-    function = fields(item.get("function"))
-    return isinstance(function.get("arguments"), Mapping) and (
-        "index" in function or not ("type" in item or "id" in item)
-    )
-
-
-def calls(items: Sequence[Any], refusal: str | None) -> list[Call]:
-    found = []
-    for item in items:
-        data = as_object(item, "a tool call")
-        function = fields(data.get("function"))
-        name, arguments = function.get("name"), function.get("arguments")
-        origin = item, "id" if data.get("id") else None, data.get("function"), "arguments"
-        found.append(make_call(data.get("id"), name, arguments, refusal, origin))
-    return found
-
-
-def reply(results: Iterable[Answer], model: str | None = None) -> list[Json]:
-    messages = []
-    for result in results:
-        text, images, _ = contents(result, WEB_IMAGES)
-        message: Json = {"role": "tool", "tool_name": result.call.turn_name, "content": text}
-        if result.call.id is not None:
-            message["tool_call_id"] = result.call.id
-        if images:
-            message["images"] = [image.base64() for image in images]
-        messages.append(message)
-    return messages

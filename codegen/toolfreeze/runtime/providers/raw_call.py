@@ -7,11 +7,7 @@ from ..errors import BaseToolError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Any, TypeAlias
-
-    # The object that holds a call's id, and the id's key if the format needs one. Then the object
-    # that holds its name and arguments, and their key if they are an object and not text.
-    Origin: TypeAlias = tuple[object, str | None, object, str | None]
+    from typing import Any
 
 
 class UnknownResponseError(BaseToolError, ValueError):
@@ -67,7 +63,7 @@ class Call:
         self.arguments = arguments
         self.refusal = refusal
         self.caller = caller
-        self.origin: Origin | None = None
+        self.origin: tuple[object, str, object, str] | None = None
         self.own_id: str | None = None
         self.pause: Pause | None = None
 

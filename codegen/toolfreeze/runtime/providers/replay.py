@@ -11,6 +11,7 @@ import re
 from base64 import b64encode
 from collections.abc import Container, Mapping, MutableMapping
 from contextlib import suppress
+from os import urandom
 from typing import Any
 
 from pydantic_core import SchemaValidator
@@ -44,7 +45,7 @@ def correct(turn: ModelTurn, offered: Container[str] | None, writable: bool) -> 
         item, id_key, function, object_key = call.origin
         call.origin = None
         if id_key and (call.id is None or call.id in seen):
-            made = _new_id()
+            made = urandom(_ID_LENGTH).hex()[:_ID_LENGTH]
             if _write(turn, item, id_key, made, writable) or call.id is None:
                 call.id = made
             else:
@@ -54,18 +55,11 @@ def correct(turn: ModelTurn, offered: Container[str] | None, writable: bool) -> 
             # Not a cleaned name, which could be a real tool's and run on a second reading.
             call.turn_name = INVALID_NAME
             _write(turn, function, "name", INVALID_NAME, writable)
-        if object_key is None:
+        if not object_key:
             if not _is_object(call.arguments):
                 _write(turn, function, "arguments", json.dumps(_as_object(call)), writable)
         elif not isinstance(call.arguments, Mapping):
             _write(turn, function, object_key, _as_object(call), writable)
-
-
-def _new_id() -> str:
-    from random import SystemRandom
-    from string import ascii_letters, digits
-
-    return "".join(SystemRandom().choices(ascii_letters + digits, k=_ID_LENGTH))
 
 
 def _is_object(arguments: object) -> bool:
@@ -111,11 +105,9 @@ def items_of(turn: ModelTurn) -> list[Any] | None:
     changes: dict[int, dict[str, object]] = {}
     for holder, key, value in turn.unwritten:
         changes.setdefault(id(holder), {})[key] = value
-    try:
-        copied: list[Any] | None = as_json(turn.items, changes)
-    except RecursionError:
-        return None
-    return copied
+    with suppress(RecursionError):
+        return None if turn.items is None else list(as_json(turn.items, changes))
+    return None
 
 
 def as_json(value: Any, changes: Mapping[int, Any] | None = None, is_data: bool = False) -> Any:

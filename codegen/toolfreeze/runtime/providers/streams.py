@@ -13,14 +13,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .base import Fields, Json
 from .gemini import field
 from .openai_responses import LAST_EVENTS
 from .raw_call import UnknownResponseError
 from .replay import as_json
 from .wire import as_text, error_of, fields, no_answer
+
+if TYPE_CHECKING:
+    from .base import Fields, Json
 
 # The strings that arrive in pieces. Any other is a label, which a server may repeat.
 _PIECES = {

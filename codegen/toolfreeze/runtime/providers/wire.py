@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .base import Fields, Json
-    from .raw_call import Origin
 
 # Holds the text of arguments that are not JSON, in a turn that has been corrected.
 UNPARSED = "INVALID_JSON"
@@ -67,9 +66,11 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def cut_off(reason: str) -> str:
-    """Build the refusal for the calls of a response that ended early for `reason`."""
-    return f"the response was cut off ({reason}), so none of its calls ran"
+def refuse(calls: list[Call], reason: str) -> list[Call]:
+    """Keep the calls of a response that ended early for `reason` from running."""
+    for call in calls:
+        call.refusal = f"the response was cut off ({reason}), so none of its calls ran"
+    return calls
 
 
 def no_answer(cause: str) -> UnknownResponseError:
@@ -79,6 +80,13 @@ def no_answer(cause: str) -> UnknownResponseError:
 
 def malformed(reason: str) -> UnknownResponseError:
     return no_answer(f"the model tried to call a tool and failed ({reason})")
+
+
+def later_calls(what: str) -> UnknownResponseError:
+    """Build the error for calls in an alternative to the first, since only one can go on."""
+    return UnknownResponseError(
+        f"the first {what} has no call, but a later one has: pass the {what} to go on from"
+    )
 
 
 def lone_chunk() -> UnknownResponseError:
@@ -103,12 +111,21 @@ def is_blank(block: Json) -> bool:
     return "text" in block and not as_text(block["text"]).strip()
 
 
-def make_call(
-    id: object, name: object, arguments: object, refusal: str | None, origin: Origin | None = None
-) -> Call:
+def make_call(id: object, name: object, arguments: object, refusal: str | None = None) -> Call:
     """Build a Call from an id and a name that may be missing or of the wrong type."""
     if not (isinstance(name, str) and name):
         name, refusal = "", refusal or "the call names no tool"
-    call = Call(str(id) if isinstance(id, _IDS) and id != "" else None, name, arguments, refusal)
-    call.origin = origin
+    return Call(str(id) if isinstance(id, _IDS) and id != "" else None, name, arguments, refusal)
+
+
+def call_at(item: object, id_key: str, function: object, object_key: str = "") -> Call:
+    """Read a call, and note where it stands, so that it can be corrected there.
+
+    `item` has its id, unless `id_key` is empty. `function` has its name, and its arguments: as an
+    object under `object_key`, or else as text.
+    """
+    data = fields(function)
+    arguments = data.get(object_key or "arguments")
+    call = make_call(fields(item).get(id_key), data.get("name"), arguments)
+    call.origin = item, id_key, function, object_key
     return call

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..errors import ToolExecutionError
-from ..providers import can_read, provider
+from ..providers import provider
 from .result import ToolResult
 
 TYPE_CHECKING = False
@@ -77,9 +77,7 @@ def _turn_messages(turn: ModelTurn) -> list[Any]:
             "text or nested too deeply, or they were stored before format 3"
         )
     # A message of plain text could be any provider's, and goes back in the same form to each.
-    module = provider(turn.provider or "openai")
-    assert can_read(module)
-    return module.turn(items)
+    return provider(turn.provider or "openai").turn(items)
 
 
 def _with_turn_id(result: ToolResult) -> ToolResult:
