@@ -11,7 +11,8 @@ from ..settings import Settings, UsageError
 from . import git
 from .imports import File
 
-_SKIPPED = ("__pycache__", "node_modules", "site-packages")
+# Each app of a translated project has an `LC_MESSAGES` for each language, with gettext's catalogs.
+_SKIPPED = ("LC_MESSAGES", "__pycache__", "node_modules", "site-packages")
 
 
 class Listing(NamedTuple):
