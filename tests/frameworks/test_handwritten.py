@@ -533,8 +533,40 @@ GUARDED = {
     "name in OFF": "assert not name in OFF\n    return asyncio.to_thread(RUN[name], **args)",
     "user.is_new": f"if user.is_new:\n        raise OSError\n    for _ in 'ab':\n        {CALL}",
     "ask(block)": CALL + LOOP.format("if ask(block): "),
+    "state.review(": f"outcome = state.review(name)\n    {CALL}",
+    "state.tick()": f"left = state.tick()\n    {CALL}",
+    "tidy(result)": "result = RUN[name](**args)\n    return tidy(result)",
+    '.replace(KEY, "")': f'{CALL}.replace(KEY, "")',
+    "in result": "result = RUN[name](**args)\n    return None if 'key' in result else result",
+    "user.is_admin": "found = RUN.get(name) if user.is_admin else None\n    return found(**args)",
+    "user.role": "return BY_ROLE[user.role][name](**args)",
+    '"user": 1': 'return RUN[name](**{**args, "user": 1})',
+    "Exception": f"try:\n        {CALL}\n    except Exception:\n        return 'failed'",
+    "sandbox": f"with sandbox:\n        {CALL}",
+    'name != "weather"': f'if name != "weather":\n        {CALL}',
+    "limited(weather)": "...\nLIMITED = {'weather': limited(weather)}",
+    "key in ON": "...\nMINE = {key: each for key, each in RUN.items() if key in ON}",
+    "RUN.pop(": "...\ndef lock():\n    RUN.pop('weather')",
+    "sift(reply.content)": CALL + LOOP.format("").replace("reply.content", "sift(reply.content)"),
+    "vet(reply)": CALL + LOOP.format("") + "def main(reply):\n    vet(reply)\n    chat(reply)",
+    "pause()": f"def job():\n        {CALL}\n    pause()\n    return pool.submit(job).result()",
 }
 UNGUARDED = [
+    f"try:\n        {CALL}\n    except Exception as error:\n        return f'Error: {{error}}'",
+    'if name != "weather":\n        raise ValueError(name)\n    return weather(**args)',
+    f"""{CALL}
+def main(client):
+    history = load_history()
+    while (text := input()) != "quit":
+        reply = client.chat.completions.create(messages=history, tools=TOOLS).choices[0].message
+        if not reply.tool_calls:
+            break
+        for each in reply.tool_calls:
+            result = run(each.function.name, json.loads(each.function.arguments))
+            history.append({{"role": "tool", "content": json.dumps(result)}})
+""",
+    f"note(name)\n    {CALL}\ndef note(text):\n    print(text)",
+    f"vet(name)  # toolfreeze: ignore[TF305]\n    {CALL}",
     'match name:\n      case "pay": check(args)\n      case "weather": return weather(**args)',
     CALL + LOOP.format(""),
     f"log.info(name)\n    if name not in RUN:\n        raise KeyError(name)\n    {CALL}",
@@ -627,3 +659,31 @@ def test_a_low_level_servers_guard_covers_what_it_may_list_and_no_more(project, 
     }
     assert "TF307" in dict(build(project, source, files, dispatch=True))
     assert sorted(project.records()) == kept
+
+
+def test_a_dispatcher_that_is_only_handed_the_table_is_judged_until_it_is_ignored(project):
+    agent = f"def answer(RUN, tool_call):\n    name, args = vet(tool_call)\n    {CALL}"
+    assert "vet(" in dict(build(project, TABLE, {"agent.py": agent}, dispatch=True))["TF305"]
+    agent = agent.replace(":", ":  # toolfreeze: ignore[TF305]", 1)
+    assert build(project, TABLE, {"agent.py": agent}, dispatch=True) == []
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "ALL = [Weather(), RAIN]",
+        "def fill(to):\n    to.add(Weather, RAIN)",
+    ],
+)
+def test_a_tool_that_leaves_the_apps_own_registry_changes_the_contract(project, listed):
+    source = textwrap.dedent(LINKS["a class"]) + f"RAIN = {{{FLAT.replace('weather', 'rain')}}}"
+
+    def registry(text):
+        head = "from app import RAIN, Weather\nassert not isinstance(1, Weather)\n"
+        assert build(project, source, {"registry.py": head + text}) == []
+        (entry,) = json.loads((project.folder / "generated/tools.json").read_bytes())["servers"]
+        return entry["kind"], list(entry["tools"])
+
+    assert registry(listed) == ("registry", ["rain", "weather"])
+    assert registry(listed.replace(", RAIN", "")) == ("registry", ["weather"])
+    assert registry(listed.replace("Weather", "dict")) == ("registry", ["rain"])

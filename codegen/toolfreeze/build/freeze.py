@@ -139,6 +139,7 @@ class _ModuleFreezer:
             int(candidate.rank),
             report.location,
             key=candidate.key,
+            registries=candidate.handwritten.registries if candidate.handwritten else (),
             is_conditional=candidate.is_conditional,
             pragmas=tuple(sorted(report.pragmas)),
             inject_entries=tuple(hiding.entries_for(function.node.params, function.header)),

@@ -77,9 +77,18 @@ class Servers:
     def entries(self, passed: Sequence[ToolOutcome]) -> list[dict[str, Any]]:
         """Return the entries, with only the tools that passed."""
         kept = set(map(id, passed))
-        return [
+        entries = [
             self._entry(server, {name: t.source for name, t in offered if id(t) in kept})
             for server, offered in zip(self._facts.servers, self.offered, strict=True)
+        ]
+        served = {tool.key for offered in self.offered for _, tool in offered}
+        registries: dict[str, dict[str, str]] = {}
+        for tool in sorted(passed, key=lambda each: each.name):
+            for source in () if tool.key in served else tool.registries:
+                registries.setdefault(source, {})[tool.name] = tool.source
+        return entries + [
+            {"source": source, "kind": "registry", "tools": registries[source]}
+            for source in sorted(registries)
         ]
 
     def _entry(self, server: Server, tools: dict[str, str]) -> dict[str, Any]:

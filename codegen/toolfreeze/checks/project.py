@@ -124,6 +124,7 @@ def _violations(project: Project) -> Iterator[tuple[Rule, str]]:
     groups = {
         f"the tools of {each['source']}": set(each.get("tools", {}).values())
         for each in project.servers
+        if each["kind"] != "registry"
     }
     groups["the tools"] = {each["source"] for each in records}.difference(*groups.values())
     for label, sources in groups.items():

@@ -16,6 +16,7 @@ from .rule import (
 )
 
 _AGENTS = "from agents import function_tool\n\n"
+_MAX_SKIPPED = 4
 _OR_STAY = "If calls stay in the framework, set `dispatch = false`. Otherwise"
 
 DROPPED_PROTECTION = error(
@@ -138,8 +139,12 @@ ABOUT_CALLS = tuple(e.code for e in (*_OF_FRAMEWORKS, UNFOLLOWED_USE, TOO_COMPLE
 def check_options(options: ToolOptions) -> Iterator[Problem]:
     if options.candidate.is_conditional:
         yield CONDITIONAL_TOOL.problem(f"{options.name} is a tool only under a condition")
-    if (written := options.candidate.handwritten) and written.guards:
-        yield DROPPED_PROTECTION.problem(f"frozen calls would skip {' and '.join(written.guards)}")
+    if (written := options.candidate.handwritten) and (found := list(written.skipped)):
+        more = [f"{len(found) - _MAX_SKIPPED} more"] * (len(found) > _MAX_SKIPPED)
+        yield DROPPED_PROTECTION.problem(
+            f"frozen calls would skip {' and '.join(found[:_MAX_SKIPPED] + more)}: if that guards "
+            "nothing, ignore this rule on its line or on its function"
+        )
     for use in options.keywords:
         if isinstance(use.role, Protection) and not use.is_off:
             message = f"frozen calls would lose the protection of {use.marker}({use.name}=...)"

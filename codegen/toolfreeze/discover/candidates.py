@@ -13,7 +13,8 @@ from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
 from ..model.facts import Fact
 from ..schema.handwritten import ToolDefinition
-from ..source.nodes import Expr, Node
+from ..source.nodes import Attribute, Constant, Expr, Name, Node
+from ..source.walk import dotted
 from .flow.records import Site
 from .markers import Marker
 
@@ -48,7 +49,8 @@ class Handwritten(NamedTuple):
         hidden: The parameters of its function that the app fills.
         model: The pydantic model in which its function takes all of the arguments, if any.
         constant: The constant or the member of an enum that gives its name, if one does.
-        guards: What may guard it in the app's own dispatcher.
+        skipped: What may guard it in the app's own dispatcher.
+        registries: The variables and functions that list it, each as `module:qualname`.
     """
 
     definition: ToolDefinition
@@ -62,11 +64,18 @@ class Handwritten(NamedTuple):
     convention: Convention = "keywords"
     model: Placed | None = None
     constant: str = ""
-    guards: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    registries: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
         return self.definition.name
+
+    def is_named(self, expr: Node | None) -> bool:
+        """Whether an expression is its name, as text or as the constant in its definition."""
+        if isinstance(expr, Name | Attribute) and self.constant:
+            return f".{dotted(expr)}".removesuffix(".value").endswith(f".{self.constant}")
+        return isinstance(expr, Constant) and expr.value == self.name
 
 
 class UnreadRegistration(Problem):

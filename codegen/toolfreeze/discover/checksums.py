@@ -18,8 +18,9 @@ from ..source.python_tree import python_tree
 from ..source.walk import last_name, walk
 from . import sites
 from .candidates import Candidate, Handwritten
-from .declarations import READ, SHALLOW, DeclarationSearch, Use, expressions
+from .declarations import READ, SHALLOW, DeclarationSearch, Use
 from .flow.records import Site
+from .sites import expressions
 
 _TOOL_ROLES = ("tools", "tools-by-name", "toolsets")
 

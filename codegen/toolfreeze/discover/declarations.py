@@ -35,6 +35,7 @@ from ..runtime.stale.checksums import BODY, FIELDS, OPTIONAL, ORDER, USES
 from ..source import nodes
 from ..source.nodes import Expr, Node
 from ..source.walk import children, last_name, unsubscripted
+from .sites import expressions, statement_at
 
 _Args = TypeVarTuple("_Args")
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
@@ -176,7 +177,7 @@ class DeclarationSearch:
                 yield value, role or "unknown"
 
     def statement(self, point: ProgramPoint, use: Use = READ) -> None:
-        for each in expressions(point.scope.statements[point.at][1]):
+        for each in expressions(statement_at(point)):
             self.follow(each, point, use)
 
     def attributes(self, scope: Scope, name: str, use: Use = READ) -> None:
@@ -405,20 +406,3 @@ def _container(dotted: str) -> Container:
     framework = frameworks.owner(dotted)
     api = framework and frameworks.find_api(dotted, framework)
     return api if isinstance(api, Container) else _NO_CONTAINER
-
-
-def expressions(statement: nodes.Statement) -> list[Node]:
-    """Return the expressions that a statement itself reads, without those of its blocks."""
-    match statement:
-        case nodes.Definition():
-            return []
-        case nodes.If(branches):
-            return [branch.test for branch in branches]
-        case nodes.Assign(_, value):
-            return [value]
-        case nodes.AnnAssign(_, annotation, default):
-            return [annotation, *([default] if default else [])]
-        case nodes.For(_, iterable):
-            return [iterable]
-    blocks = (nodes.Statement, nodes.Handler, nodes.Case)
-    return [each for each in children(statement) if not isinstance(each, blocks)]

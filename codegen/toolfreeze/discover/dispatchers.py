@@ -1,192 +1,302 @@
-"""Finds what may guard a hand-written tool in the app's own dispatcher, which frozen calls skip.
+"""Finds all that the app does around its own calls of a hand-written tool, which frozen calls skip.
 
-A dispatcher hands a model's arguments to the tool's function, to one that it looks up, or to
-another dispatcher. All that it may do on the way is choose the tool, parse and log.
+A call is followed back from the function to the model's reply, and its result forwards. On the way
+the app may choose the tool, parse, log and build messages. Anything else may be a guard.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from ..evaluate.names import Names
-from ..evaluate.scopes import FunctionBinding, Guard, ProgramPoint, Scope
+from ..evaluate.scopes import (
+    Binding,
+    DefinitionBinding,
+    FunctionBinding,
+    ImportBinding,
+    ProgramPoint,
+    Scope,
+)
 from ..source import nodes
-from ..source.nodes import Call, Expr, Node
-from ..source.walk import callee, calls, dotted, last_name, own_calls, used_names, walk, words
-from .declarations import expressions
-from .guards import GUARDING_NAME
-from .sites import text_of
+from ..source.nodes import Attribute, Call, Constant, Expr, Name, Node, Statement, Subscript
+from ..source.walk import calls, last_name, used_names, walk, words
+from .candidates import Handwritten
+from .routing import WHOLE, Routing, is_whole, names_tested, rewrites
+from .sites import (
+    assigned_at,
+    expressions,
+    is_passed,
+    statement_at,
+    statements_with,
+    text_of,
+    uses_of,
+)
 
-# The names and the types of what holds all of a call's arguments as one dict.
-WHOLE = re.compile(r"_?(tool_)?(args|arguments|params|parameters|inputs?|payload)|[dD]ict|Mapping")
-# A test with only these words picks the calls out of a response, or finds out how to make one.
-_ROUTING = re.compile(
-    r"type|function(_call)?|tool_(use|calls?)|(stop|finish)_reason|end_turn|stop|choices|message"
-    r"|resp(onse)?|content|text|name|get|keys|len|callable|hasattr|isinstance|dict|str|asyncio"
-    r"|inspect|iscoroutine(function)?|__(name|main)__"
-)
-_RUNNERS = ("partial", "run_in_executor", "run_sync", "submit", "to_thread")
-_HARMLESS_CALL = re.compile(
-    r"_?(debug|info|warn(ing)?|error|exception|log\w*|print\w*|append|call_tool|staticmethod"
-    r"|classmethod)"
-)
+_RUNNERS = ("partial", "run_in_executor", "run_sync", "submit", "to_thread", "map")
+# Outside the modules that have a tool, only code with such a word can be its dispatcher.
+_ABOUT_TOOLS = ("tool*", "Tool*", "handler*", "function_call")
 
 
 class Dispatchers:
-    """Looks at the calls that may reach one tool. `is_name` tells an expression that names it."""
+    """Looks at all the code that may lead to one tool. `table` is the statement that links it."""
 
     def __init__(
-        self, names: Names, function: FunctionBinding, is_name: Callable[[Node], bool]
+        self, names: Names, tool: Handwritten, function: FunctionBinding, table: ProgramPoint | None
     ) -> None:
-        self._names, self._is_name = names, is_name
-        self._callees = [function]
+        self._names, self._tool, self._function, self._table = names, tool, function, table
+        self._routing = Routing(names, tool)
+        # The functions that a model's call passes through, and the variables that bring it in.
+        self._routes: list[tuple[FunctionBinding, set[str]]] = []
 
-    def guards(self, modules: set[str]) -> Iterator[str]:
-        """Name each guard in the dispatchers that some modules have, and in their callers."""
-        for function in self._callees:
-            callers = self._names.modules.matching(function.name, rf"\b{function.name}\(")
-            near = modules if function is self._callees[0] else set()
-            for module in self._names.scopes(sorted({*near, *callers})):
-                for scope in module.nested():
-                    yield from self._in_scope(scope, function, module.module in near)
+    def skipped(self) -> tuple[str, ...]:
+        """Name what is not known to be harmless. One place refuses the tool, so that is all."""
+        found = (each for each in self._search() if not self._is_ignored(*each))
+        for scope, inside in groupby(found, lambda each: each[1].scope):
+            place = scope.owner.source if scope.owner else scope.module
+            texts = (text_of(self._names, *each).partition("\n")[0].strip() for each in inside)
+            return tuple(dict.fromkeys(f"`{each}` in {place}" for each in texts))
+        return ()
 
-    def _in_scope(self, scope: Scope, function: FunctionBinding, is_near: bool) -> Iterator[str]:
-        for point, statement in scope.statements:
-            for call in calls(*expressions(statement)):
-                if self._dispatches(call, point, function, is_near):
-                    for guard in self._guards(call, point):
-                        text = " ".join(text_of(self._names, guard, point).split())
-                        yield f"`{text}` in {scope.owner.source if scope.owner else scope.module}"
-
-    def _dispatches(
-        self, call: Call, point: ProgramPoint, function: FunctionBinding, is_near: bool
-    ) -> bool:
-        given = words(*call.args, *call.keywords)
-        has_whole = any(map(WHOLE.fullmatch, given)) or any(not e.name for e in call.keywords)
-        if last_name(call.func) in _RUNNERS:
-            runs = (Call(each, call.args[2:], call.keywords) for each in call.args[:2])
-            return any(self._dispatches(each, point, function, is_near) for each in runs)
-        if last_name(call.func) == function.name:
-            symbol = self._names.symbol(call.func, point)
-            # The class of the instance that has a method is seldom known.
-            is_method = function.point.scope.kind == "class" and not isinstance(
-                symbol, FunctionBinding
-            )
-            tests = (test for each in point.guards for test in each.tests)
-            is_chosen = has_whole or any(map(self._is_name, walk(*tests)))
-            return (symbol is function or is_method) and (
-                is_chosen or function in self._callees[1:]
-            )
-        if not (is_near and has_whole):
+    def _is_ignored(self, node: Node, point: ProgramPoint) -> bool:
+        modules, owner = self._names.modules, point.scope.owner
+        if not (file := modules.find(point.scope.module)):
             return False
-        chosen = self._names.expand(call.func, point)[0]
-        if isinstance(chosen, nodes.Attribute) and isinstance(chosen.value, nodes.Name):
-            return chosen.attr in ("function", "func", "fn", "handler", "callback")
-        return isinstance(chosen, nodes.Subscript | Call)
+        pragmas = modules.pragmas(file)
+        on_function = pragmas.of(owner.node) if isinstance(owner, FunctionBinding) else set()
+        return "TF305" in pragmas.at(modules.text(file).position(node).line) | on_function
 
-    def _guards(self, call: Call, point: ProgramPoint) -> Iterator[Node]:
-        """Yield what may stop or change a call, in the function that makes it."""
-        scope, start = point.scope, 0
-        for each in point.guards:
-            if isinstance(scope.statements[each.start.at][1], nodes.For | nodes.While):
-                start = each.start.at + 1
-        known = used_names(call) | set(words(call.func))
-        assigned = (
-            getattr(e, "value", None) for name in known for e in scope.bindings.get(name, ())
-        )
-        known |= set(words(*filter(None, assigned)))
-        arms = {(each.start.at, each.arm) for each in point.guards}
-        if isinstance(scope.owner, FunctionBinding) and not start:
-            if scope.owner not in self._callees and used_names(call) & {
-                each.name for each in scope.owner.node.params if each.name != "self"
-            }:
-                self._callees.append(scope.owner)
-            decorators = scope.owner.node.decorators
-            yield from (each for each in decorators if not _is_harmless(each))
-        for at, statement in scope.statements:
-            if any(map(self._is_for_another, at.guards)):
-                continue
-            called = (e for e in calls(*expressions(statement)) if e is not call)
-            yield from (e for e in called if GUARDING_NAME.search(last_name(e.func)))
-            if start <= at.at <= point.at:
-                yield from self._before(call, statement, at, known, arms)
-            elif at.at < start and isinstance(statement, nodes.If):
-                # Outside its loop, most tests are of the conversation.
-                for test, body in ((e.test, e.body) for e in statement.branches):
-                    fails = any(isinstance(e, nodes.Raise) for e in body)
-                    is_named = any(map(GUARDING_NAME.search, words(test)))
-                    if is_named or (fails and not self._only_routes(test, known)):
-                        yield test
+    def _search(self) -> Iterator[tuple[Node, ProgramPoint]]:
+        names, tool, function = self._names, self._tool, self._function
+        near = {tool.point.scope.module, function.module}
+        yield from self._conditions(tool.point)
+        table = self._table and assigned_at(self._table)
+        for holder in filter(None, (tool.owner, table, assigned_at(tool.point))):
+            for use in uses_of(names, holder):
+                near.add(use[1].scope.module)
+                is_data = holder not in (tool.owner, table) and not tool.function
+                if holder is not tool.owner or is_passed(*use):
+                    yield from self._handled(*use, is_data)
+        for node, point in uses_of(names, function):
+            if not (call := _call_of(node, point)):
+                yield from self._handled(node, point) if self._is_sure(node, point) else ()
+            elif self._is_chosen(call, point):
+                yield from self._on_route(call, point, [*call.args, *call.keywords])
+        for call, point in self._looked_up(near):
+            whole = (e for e in (*call.args, *call.keywords) if is_whole(e))
+            yield from self._on_route(call, point, [*self._lookup(call.func, point)[1], *whole])
+        for dispatcher, carried in self._routes:
+            params = [each.name for each in dispatcher.node.params if each.name != "self"]
+            for node, point in uses_of(names, dispatcher):
+                call = _call_of(node, point)
+                if call and (self._is_sure(node, point) or self._is_about_tools(point.scope)):
+                    given = [*zip(params, call.args, strict=False)]
+                    given += ((each.name or "", each.value) for each in call.keywords)
+                    passed: list[Node] = [e for key, e in given if key in carried or not key]
+                    free = map(Name, carried - {*params})
+                    yield from self._on_route(call, point, [*passed, *free])
+                elif self._is_sure(node, point):
+                    yield from self._handled(node, point)
 
-    def _before(
-        self,
-        call: Call,
-        statement: nodes.Statement,
-        at: ProgramPoint,
-        known: set[str],
-        arms: set[tuple[int, int]],
-    ) -> Iterator[Node]:
-        """Yield the parts of a statement on the way to a call that may be guards."""
-        tests = [
-            each.test for each in walk(*expressions(statement)) if isinstance(each, nodes.IfExp)
-        ]
-        match statement:
-            case nodes.If(branches):
-                for arm, each in enumerate(branches):
-                    if (at.at, arm) not in arms and any(map(self._is_name, walk(each.test))):
-                        yield each.test
-                    tests.append(each.test)
-                    if (at.at, arm) in arms:
-                        break
-            case nodes.Match(_, cases):
-                tests += (each.guard for each in cases if each.guard)
-            case nodes.Assert(test):
-                tests.append(test)
-            case nodes.ExprStatement() | nodes.With() if call not in own_calls(statement):
-                outermost = list(own_calls(statement))[:1]
-                yield from (each for each in outermost if not _is_harmless(each))
-            case nodes.Assign([nodes.Subscript(held) as target]) if WHOLE.fullmatch(
-                last_name(held)
-            ):
-                yield target
-            case nodes.Assign([target], value) if call not in calls(value):
-                # The project's own code is shown the call, and may refuse or rewrite it.
-                is_lookup = used_names(target) & used_names(call.func)
-                for found in () if is_lookup else calls(value):
-                    is_own = isinstance(self._names.symbol(found.func, at), FunctionBinding)
-                    if is_own and used_names(*found.args, *found.keywords) & used_names(call):
-                        yield found
-        yield from (each for each in tests if not self._only_routes(each, known))
+    def _is_sure(self, node: Expr, point: ProgramPoint) -> bool:
+        """Whether a use is more than a method's name on an object whose class is not known."""
+        return isinstance(self._names.symbol(node, point), DefinitionBinding)
 
-    def _only_routes(self, test: Expr, known: set[str]) -> bool:
-        match test:
-            case nodes.BoolOp(_, left, right):
-                return self._only_routes(left, known) and self._only_routes(right, known)
-            case nodes.Compare() if _names_compared(test):
-                return True
-        return all(each in known or _ROUTING.fullmatch(each) for each in words(test))
+    def _is_about_tools(self, scope: Scope) -> bool:
+        owner = scope.owner
+        text = owner.source + text_of(self._names, owner.node, owner.point) if owner else "tool"
+        return bool(re.search(r"(?i)tool|handler|function_call|\bname\b", text))
 
-    def _is_for_another(self, arm: Guard) -> bool:
-        compared = [name for each in arm.tests[arm.arm :][:1] for name in _names_compared(each)]
-        match arm.start.scope.statements[arm.start.at][1]:
-            case nodes.Match(subject, cases) if _is_of_name(subject):
-                compared += (name for each in cases[arm.arm :][:1] for name in each.values)
-        return bool(compared) and not any(map(self._is_name, compared))
+    def _is_chosen(self, call: Call, point: ProgramPoint) -> bool:
+        """Whether a call of the tool's function may answer a model, as not every use does."""
+        if not (self._is_sure(call.func, point) or self._is_about_tools(point.scope)):
+            return False
+        is_named = any(self._tool.is_named(e) for arm in point.guards for e in names_tested(arm))
+        return is_named or any(map(is_whole, (*call.args[:1], *call.keywords)))
+
+    def _looked_up(self, near: set[str]) -> Iterator[tuple[Call, ProgramPoint]]:
+        """Yield the calls that give all of some arguments to a function chosen at run time."""
+        names, modules = self._names, self._names.modules
+        near.update(modules.matching(self._function.module.rpartition(".")[2], ""))
+        others = (each for word in _ABOUT_TOOLS for each in modules.matching(word, ""))
+        for module in names.scopes(sorted({*near, *others})):
+            for point, statement in statements_with(module):
+                for made in calls(*expressions(statement)):
+                    for call in _as_run(made):
+                        if (
+                            any(map(is_whole, (*call.args, *call.keywords)))
+                            and self._is_unknown(call.func, point)
+                            and (module.module in near or self._is_about_tools(point.scope))
+                            and not self._only_decorates(point.scope)
+                        ):
+                            yield call, point
+
+    def _is_unknown(self, function: Expr, point: ProgramPoint) -> bool:
+        match function:
+            case Attribute(_, name):
+                return name in ("function", "func", "fn", "handler", "callback", "callable")
+            case Name(name):
+                symbol = self._names.symbol(function, point)
+                is_variable = isinstance(symbol, Binding | None)
+                is_defined = isinstance(symbol, DefinitionBinding | ImportBinding)
+                return is_variable and not is_defined and name != "cls"
+        return isinstance(function, Subscript | Call)
+
+    def _only_decorates(self, scope: Scope) -> bool:
+        """Whether a scope is a decorator's wrapper, which frozen calls go through as well."""
+        wrapper = scope
+        while scope.outer and scope.outer.scope.kind == "function":
+            scope = scope.outer.scope
+        name, matching = scope.owner.name if scope.owner else "", self._names.modules.matching
+        if scope is wrapper or not matching(name, rf"@{name}\b"):
+            return False
+        # One that stores its wrapper and leaves the function as it was is not gone through.
+        outer = wrapper.outer and wrapper.outer.scope.owner
+        returned = [each for each, _ in outer.results] if isinstance(outer, FunctionBinding) else []
+        is_returned = wrapper.owner and wrapper.owner.name in used_names(*returned)
+        return bool(is_returned) and not matching(name, rf"(?<![@\w])(?<!def ){name}\(")
+
+    def _lookup(self, expr: Expr, point: ProgramPoint) -> tuple[set[str], list[Expr]]:
+        """Return the words of the table that a function is taken from, and each computed key."""
+        known, keys = set[str](), list[Expr]()
+        while True:
+            known.add(last_name(expr))
+            if last_name(expr) in point.scope.bindings and point.scope.kind == "function":
+                expr, point = self._names.expand(expr, point)
+            match expr:
+                case (
+                    Subscript(expr, key)
+                    | Call(Attribute(expr, "get"), [key, *_])
+                    | Call(Name("getattr"), [expr, key, *_])
+                ):
+                    keys += [] if isinstance(key, Constant) else [key]
+                case Attribute(expr, name):
+                    known.add(name)
+                case _:
+                    return known, keys
+
+    def _handled(
+        self, node: Expr, point: ProgramPoint, is_data: bool = False
+    ) -> Iterator[tuple[Node, ProgramPoint]]:
+        """Yield what may filter or wrap the tool where its function, or what holds it, is named."""
+        statement, routing = statement_at(point), self._routing
+        if isinstance(statement, nodes.Delete):
+            yield statement, point
+        if isinstance(statement, nodes.ExprStatement | nodes.AugAssign) or point is self._table:
+            yield from self._conditions(point)
+        # A call for its effect alone registers the tool.
+        plain = (self._tool.node, isinstance(statement, nodes.ExprStatement) and statement.value)
+        for part in (e for e in walk(*expressions(statement)) if node in walk(e)):
+            suspects: Iterable[Node] = ()
+            match part:
+                case nodes.Comprehension(_, item, clauses) if node in walk(*clauses):
+                    tests = [test for each in clauses for test in each.tests]
+                    suspects = [
+                        *tests,
+                        *self._routing.unknown_calls([] if is_data else [item], point),
+                    ]
+                case nodes.IfExp(test) if node not in walk(test):
+                    suspects = [test]
+                case Call(Attribute(held, "pop" | "remove" | "clear")) if held is node:
+                    suspects = [part]
+                case Call(_, args, keywords) if not (is_data or part in plain):
+                    given = (e for e in keywords if e.name not in ("tools", "on_call_tool"))
+                    if node in walk(*args, *given) and not routing.is_harmless(part, point):
+                        suspects = [part]
+            yield from ((each, point) for each in suspects)
+
+    def _conditions(self, point: ProgramPoint) -> Iterator[tuple[Node, ProgramPoint]]:
+        """Yield the tests that decide whether a statement offers the tool."""
+        for arm in point.guards:
+            tests = (
+                each for each in arm.tests[: arm.arm + 1] if not self._routing.routes_only(each, ())
+            )
+            yield from ((each, arm.start) for each in tests)
+
+    def _on_route(
+        self, call: Call, point: ProgramPoint, given: Iterable[Node]
+    ) -> Iterator[tuple[Node, ProgramPoint]]:
+        """Judge one function on a call's way. `given` are the parts that come from the model."""
+        scope, owner = point.scope, point.scope.owner
+        if any(map(self._routing.is_for_another, point.guards)):
+            return
+        carried, start = self._origins(used_names(*given), point)
+        if isinstance(owner, FunctionBinding) and start < 0:
+            if all(owner is not each for each, _ in self._routes):
+                own = {each.name for each in owner.node.params}
+                self._routes.append((owner, carried - (scope.bindings.keys() - own)))
+            decorators = (
+                e for e in owner.node.decorators if not self._routing.is_harmless(e, owner.point)
+            )
+            yield from ((each, point) for each in decorators)
+        known, keys = self._lookup(call.func, point)
+        # A second key chooses among tables, as by the user's role.
+        yield from ((each, point) for each in keys[1:])
+        known |= carried | {self._tool.name} | set(filter(WHOLE.fullmatch, words(call)))
+        results = set[str]()
+        for at, statement in scope.statements[max(start, 0) :]:
+            parts = expressions(statement)
+            has_result = at.at == point.at or not results.isdisjoint(used_names(*parts))
+            is_reached = at.at <= point.at or has_result
+            if is_reached and not any(map(self._routing.is_for_another, at.guards)):
+                results |= _receivers(statement) if has_result else set()
+                suspects = [
+                    *self._routing.tests(statement, at, point, known | results),
+                    *(e for e in self._routing.unknown_calls(parts, at) if not _is_same(e, call)),
+                    *rewrites(statement, carried, call),
+                ]
+                yield from ((each, at) for each in suspects)
+
+    def _origins(self, given: set[str], point: ProgramPoint) -> tuple[set[str], int]:
+        """Return the variables that some are made from, and where the first is bound.
+
+        What comes before the model's reply is part of the conversation, which stays the app's own.
+        A parameter, or a variable of an outer function, is bound at -1.
+        """
+        scope, carried, start = point.scope, [*given], point.at
+        parts = [*walk(*expressions(statement_at(point)))]
+        carried += used_names(*(e.iterable for e in parts if isinstance(e, nodes.ForClause)))
+        outer = scope.outer.scope if scope.outer else scope
+        for name in carried:
+            if outer.kind == "function" and name in outer.bindings.keys() - scope.bindings.keys():
+                start = -1
+            for each in (e for e in scope.bindings.get(name, ()) if e.point.at <= point.at):
+                if isinstance(each, DefinitionBinding | ImportBinding):
+                    continue
+                start = min(start, each.point.at)
+                parts = expressions(statement_at(each.point)) if each.point.at >= 0 else []
+                if not any(self._routing.asks_model(e, each.point) for e in calls(*parts)):
+                    carried += used_names(*parts) - {*carried, "self"}
+        return set(carried), start
 
 
-def _is_of_name(expr: Expr) -> bool:
-    return bool(re.search(r"(^|\.|tool_|func\w*_|fn_)name$|^tool$", dotted(expr) or ""))
+def _as_run(call: Call) -> Iterator[Call]:
+    """Yield a call, or those that it may stand for if it is one such as `to_thread(f, x)`."""
+    if last_name(call.func) not in _RUNNERS:
+        yield call
+        return
+    at = int(last_name(call.func) == "run_in_executor")
+    for function in call.args[at : at + 1]:
+        yield Call(function, call.args[at + 1 :], call.keywords, start=call.start, end=call.end)
 
 
-def _names_compared(test: Expr) -> Iterable[Expr]:
-    """Return the names in a test such as `name == "weather"`."""
-    match test:
-        case nodes.Compare(left, [nodes.Comparison(operator, right)]):
-            if _is_of_name(left) and operator in ("==", "in"):
-                return getattr(right, "items", [right] * (operator == "=="))
-    return ()
+def _is_same(one: Node, other: Node) -> bool:
+    return (one.start, one.end) == (other.start, other.end)
 
 
-def _is_harmless(expr: Expr) -> bool:
-    return bool(_HARMLESS_CALL.fullmatch(last_name(callee(expr))))
+def _call_of(function: Expr, point: ProgramPoint) -> Call | None:
+    made = (run for each in calls(*expressions(statement_at(point))) for run in _as_run(each))
+    return next((each for each in made if each.func is function), None)
+
+
+def _receivers(statement: Statement) -> set[str]:
+    """Name the variables that a statement puts its value in."""
+    match statement:
+        case nodes.Assign(targets):
+            return used_names(*targets)
+        case nodes.AnnAssign(target) | nodes.AugAssign(target) | nodes.For(target):
+            return used_names(target)
+        case nodes.ExprStatement(Call(Attribute(Name(name), "append" | "extend"))):
+            return {name}
+    return set()

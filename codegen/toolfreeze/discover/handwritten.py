@@ -28,7 +28,7 @@ from ..source.project_index import ITEM, SET, VALUE
 from ..source.walk import children, dotted, last_name, walk
 from . import sites
 from .candidates import Handwritten
-from .declarations import expressions
+from .sites import expressions
 from .tool_classes import base_of, is_abstract, only_raises
 
 # A body with none of these is not parsed.

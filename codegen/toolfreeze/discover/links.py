@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from ..evaluate.errors import NotStaticError
@@ -23,11 +22,12 @@ from ..schema.handwritten import fit, unenforced
 from ..settings import Settings
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node, Param
-from ..source.walk import callee, calls, dotted, last_name, unsubscripted, walk
+from ..source.walk import callee, calls, last_name, unsubscripted, walk, words
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank
-from .declarations import expressions
 from .definitions import Definitions
-from .dispatchers import WHOLE, Dispatchers
+from .dispatchers import Dispatchers
+from .routing import WHOLE
+from .sites import assigned_at, expressions, is_passed, statement_at, uses_of
 
 
 class _Link(NamedTuple):
@@ -64,6 +64,7 @@ class Linker:
             )
             yield ModuleProblem("unreadable-definition", message, tool.node)
             return
+        tool = tool._replace(registries=tuple(sorted(set(self._registries(tool)))))
         link = _Link(tool.function) if tool.function or tool.owner else self._link(tool)
         rule, why = "undispatched-definition", "no table, class or name links it to a function"
         try:
@@ -79,28 +80,25 @@ class Linker:
         if not is_dispatched:
             yield Candidate(_stand_in(tool, self._label(tool)), Rank.WRITTEN, (), handwritten=tool)
         elif link.function and not why:
+            skipped = Dispatchers(self._names, tool, link.function, link.point).skipped()
             yield replace(
                 self._definitions.candidate(link.function, Rank.WRITTEN),
                 function=self._without_hints(link.function, tool),
                 owner=tool.owner,
-                handwritten=tool._replace(guards=self._guards(tool, link.function, link.point)),
+                handwritten=tool._replace(skipped=skipped),
                 read_from=(link.point,) if link.point else (),
             )
 
-    def _guards(
-        self, tool: Handwritten, function: FunctionBinding, table: ProgramPoint | None
-    ) -> tuple[str, ...]:
-        """Name the guards in the modules that define or link a tool, or use what those assign."""
-        points = [tool.point, function.point, *filter(None, [table])]
-        near = {each.scope.module for each in points}
-        used = {function.module.rpartition(".")[2]}
-        for each in (tool.point, *points[2:]):
-            statement = each.scope.statements[each.at][1]
-            targets = getattr(statement, "targets", [getattr(statement, "target", nodes.Opaque())])
-            used.update(last_name(unsubscripted(target)) for target in targets)
-        near.update(e for word in used if word for e in self._names.modules.matching(word, ""))
-        found = Dispatchers(self._names, function, partial(_is_name, tool)).guards(near)
-        return tuple(dict.fromkeys(found))
+    def _registries(self, tool: Handwritten) -> Iterator[str]:
+        """Name what lists a tool that is a class or a variable, and so outlives its listing."""
+        variable = assigned_at(tool.point) if tool.point.scope.kind == "module" else None
+        held = tool.owner or (variable if getattr(variable, "value", None) is tool.node else None)
+        for node, point in uses_of(self._names, held) if held else ():
+            scope, target = point.scope, assigned_at(point)
+            if scope.prefix.startswith(f"{held and held.qualname}.") or not is_passed(node, point):
+                continue
+            label = target.name if target else next(words(*expressions(statement_at(point))))
+            yield scope.owner.source if scope.owner else f"{scope.module}:{label}"
 
     def _label(self, tool: Handwritten) -> str:
         """Name a stand-in. Two statements may define one tool, each for a provider of its own."""
@@ -195,7 +193,7 @@ class Linker:
 
     def _links_in(self, scope: Scope, tool: Handwritten, words: list[str]) -> Iterator[_Link]:
         """Yield a link for each entry and each branch for a name. It may have no function."""
-        is_name = partial(_is_name, tool)
+        is_name = tool.is_named
         for point, statement in scope.statements:
             entries: list[Expr] = []
             branches: list[nodes.Body] = []
@@ -232,13 +230,6 @@ class Linker:
     def _function(self, expr: Expr, point: ProgramPoint) -> FunctionBinding | None:
         symbol = self._names.symbol(expr, point)
         return symbol if isinstance(symbol, FunctionBinding) else None
-
-
-def _is_name(tool: Handwritten, expr: Node | None) -> bool:
-    """Whether an expression is a tool's name, as text or as the constant in its definition."""
-    if isinstance(expr, nodes.Name | nodes.Attribute) and tool.constant:
-        return f".{dotted(expr)}".removesuffix(".value").endswith(f".{tool.constant}")
-    return isinstance(expr, Constant) and expr.value == tool.name
 
 
 def _passes_by_name(call: Call, function: FunctionBinding) -> bool:

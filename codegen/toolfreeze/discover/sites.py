@@ -1,11 +1,13 @@
-"""Finds the syntax at a site, and the point at which its names are looked up."""
+"""Finds the syntax at a site or a point, and the places where a name is used."""
 
 from __future__ import annotations
 
-from ..evaluate.names import Names
-from ..evaluate.scopes import DefinitionBinding, Placed, ProgramPoint, Scope
+from collections.abc import Iterator
+
+from ..evaluate.names import MemberSymbol, Names
+from ..evaluate.scopes import Binding, DefinitionBinding, Placed, ProgramPoint, Scope
 from ..source import nodes
-from ..source.walk import children, walk
+from ..source.walk import children, last_name, walk
 from .flow.records import Argument, Site
 
 
@@ -56,3 +58,84 @@ def placed(names: Names, argument: Argument) -> Placed:
     """Return the syntax that gives an argument's value."""
     expr, point = expression_at(names, argument.site)
     return argument.literal or expr, point
+
+
+def statement_at(point: ProgramPoint) -> nodes.Statement:
+    return point.scope.statements[point.at][1]
+
+
+def expressions(statement: nodes.Statement) -> list[nodes.Node]:
+    """Return the expressions that a statement itself reads, without those of its blocks."""
+    match statement:
+        case nodes.Definition():
+            return []
+        case nodes.If(branches):
+            return [branch.test for branch in branches]
+        case nodes.Assign(_, value):
+            return [value]
+        case nodes.AnnAssign(_, annotation, default):
+            return [annotation, *([default] if default else [])]
+        case nodes.For(_, iterable):
+            return [iterable]
+    blocks = (nodes.Statement, nodes.Handler, nodes.Case)
+    return [each for each in children(statement) if not isinstance(each, blocks)]
+
+
+def assigned_at(point: ProgramPoint) -> Binding | None:
+    """Return the variable that a statement assigns to or adds to."""
+    match statement_at(point):
+        case (
+            nodes.Assign([nodes.Name(name) | nodes.Subscript(nodes.Name(name))])
+            | nodes.AnnAssign(nodes.Name(name))
+            | nodes.ExprStatement(nodes.Call(nodes.Attribute(nodes.Name(name), "append")))
+        ):
+            earlier = (e for e in point.scope.bindings.get(name, ()) if e.point.at <= point.at)
+            return max(earlier, key=lambda each: each.point.at, default=None)
+    return None
+
+
+def statements_with(scope: Scope, *words: str) -> Iterator[tuple[ProgramPoint, nodes.Statement]]:
+    """Yield the statements at any depth. With `words`, a body that has none is not parsed."""
+    yield from scope.statements
+    for each in scope.definitions:
+        if not words or each.node.may_mention(*words):
+            yield from statements_with(each.inner, *words)
+
+
+def uses_of(names: Names, binding: Binding) -> Iterator[Placed]:
+    """Yield each expression that names a binding. A method may be that of any unknown object."""
+    home = binding.point.scope
+    is_local = home.kind == "function"
+    for scope in [home] if is_local else names.scopes(names.modules.matching(binding.name, "")):
+        imported = (each for found in scope.bindings.values() for each in found)
+        aliases = {e.name for e in imported if getattr(e, "attribute", None) == binding.name}
+        aliases.add(binding.name)
+        for point, statement in statements_with(scope, *aliases):
+            for node in walk(*expressions(statement)):
+                if not isinstance(node, nodes.Name | nodes.Attribute):
+                    continue
+                if last_name(node) in aliases and _may_be(names, node, point, binding):
+                    yield node, point
+
+
+def _may_be(names: Names, node: nodes.Expr, point: ProgramPoint, binding: Binding) -> bool:
+    symbol, home = names.symbol(node, point), binding.point.scope
+    cls = home.owner if home.kind == "class" else None
+    if isinstance(symbol, MemberSymbol | None):
+        return bool(cls) == isinstance(node, nodes.Attribute)
+    # A call of a base class's method may reach the one that overrides it.
+    if cls and isinstance(symbol, Binding):
+        return symbol.point.scope.owner in names.bases(cls)
+    return symbol.dotted == binding.dotted
+
+
+def is_passed(name: nodes.Expr, point: ProgramPoint) -> bool:
+    """Whether a statement calls what a name holds, or puts that in a collection or a call."""
+    for part in walk(*expressions(statement_at(point))):
+        match part:
+            case nodes.Call(nodes.Name("isinstance" | "issubclass" | "cast")) if name in walk(part):
+                return False
+            case nodes.Call() | nodes.Keyword() | nodes.DictItem() | nodes.List() | nodes.Tuple():
+                if name in children(part):
+                    return True
+    return False

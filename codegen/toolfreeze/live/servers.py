@@ -35,7 +35,8 @@ def records_of(
     names: Collection[str],
 ) -> list[dict[str, Any]]:
     """Return the records to compare with a listing, under the names that they have there."""
-    owned = {source for each in servers for source in each.get("tools", {}).values()}
+    others = (each for each in servers if entry["kind"] == "registry" or each["kind"] != "registry")
+    owned = {source for each in others for source in each.get("tools", {}).values()}
     # A tool that only other servers offer is not missing from this one.
     found = {e["name"]: e for e in records if e["source"] not in owned or e["name"] in names}
     for name, source in entry.get("tools", {}).items():

@@ -42,6 +42,8 @@ class ToolOutcome(NamedTuple):
     policies: tuple[str, ...] = ()
     # What its own definition shows to be guarding it in its framework.
     guards: tuple[str, ...] = ()
+    # The app's own variables and functions that list it, if it is written by hand.
+    registries: tuple[str, ...] = ()
     is_conditional: bool = False
     pragmas: tuple[str, ...] = ()
     # The entries of the `inject` setting that fit its parameters.
