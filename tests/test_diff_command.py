@@ -432,6 +432,42 @@ def test_what_became_of_it_is_told_truly(project, old, new, told):
     assert told in done.stdout + done.stderr
 
 
+OVERRIDING = """
+from fastmcp import FastMCP
+from security import allow
+
+class Server(FastMCP):
+    async def _mcp_list_tools(self): ...
+    async def _mcp_call_tool(self, key, arguments): ...
+
+mcp = Server()
+
+@mcp.tool(tags={"shop", "read"})
+@allow(lambda user: user.is_staff)
+def track() -> str:
+    "Say where it is."
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ("_mcp_list_tools", "_list_tools_mcp", []),
+        ("user", "who", []),
+        (
+            "_mcp_call_tool",
+            "log",
+            ["unsafe", "  track: guards: the override of call_tool() is gone"],
+        ),
+        ('"read"', '"read", "new"', ["compatible", '  track: options: tags gained "new"']),
+        ('"read"', '"new"', ["breaking", '  track: options: tags lost "read" and gained "new"']),
+    ],
+)
+def test_a_guard_is_known_by_what_it_does(project, old, new, told):
+    project.write({"old/app.py": OVERRIDING, "new/app.py": OVERRIDING.replace(old, new)})
+    assert project.cli("diff", "--against=old", "--to=new").stdout.splitlines()[2:] == told
+
+
 SUPERVISED = """
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware

@@ -8,7 +8,7 @@ from ..evaluate.scopes import DefinitionBinding, Placed, ProgramPoint
 from ..frameworks.roles import Protection
 from ..model.pythons import STANDARD_MODULES
 from ..source import nodes
-from ..source.walk import callee, calls, dotted, flatten, last_name, own_calls, words
+from ..source.walk import callee, calls, dotted, flatten, last_name, own_calls, walk, words
 from .options import ToolOptions
 
 CONDITION = "a condition on offering it"
@@ -49,8 +49,9 @@ def _checks(names: Names, value: Placed | None) -> list[str]:
 
 def _named(expr: nodes.Expr) -> str:
     """Name a check, with the roles or scopes that it is given."""
-    given = words(*expr.args, *expr.keywords) if isinstance(expr, nodes.Call) else ()
-    roles = ", ".join(sorted(set(filter(_ROLE.fullmatch, given))))
+    given = (*expr.args, *expr.keywords) if isinstance(expr, nodes.Call) else ()
+    variables = {each.name for each in walk(*given) if isinstance(each, nodes.Param)}
+    roles = ", ".join(sorted(set(filter(_ROLE.fullmatch, words(*given))) - variables))
     return (last_name(callee(expr)) or "...") + (roles and f"({roles})")
 
 

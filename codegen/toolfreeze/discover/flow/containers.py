@@ -114,6 +114,7 @@ def base_part(tracer: Tracer, instance: Instance, at: Invocation) -> Holder | To
 
 def _judge_overrides(tracer: Tracer, holder: Holder, cls: Class, api: Container) -> None:
     """Report a subclass's own way to list or call tools, which frozen calls do not take."""
+    first = None
     for each in cls.project_classes():
         for name, method in each.attributes.items():
             words = set(name.split("_"))
@@ -122,9 +123,10 @@ def _judge_overrides(tracer: Tracer, holder: Holder, cls: Class, api: Container)
                 or name.startswith(("_call", "_list", "_get", "_mcp"))
             )
             if (is_hook or name in api.hooks) and isinstance(method, Function):
-                subject = f"the override of {name}()"
-                tracer.graph.report("server-protection", method.name_site, subject, holder)
-                return
+                # One report stands for all, but each is a guard. FastMCP's versions move the `mcp`.
+                first = first or (method.name_site, f"the override of {name}()")
+                guard = f"the override of {name.replace('_mcp', '').strip('_')}()"
+                tracer.graph.report("server-protection", *first, holder, guard=guard)
 
 
 def judge_call(

@@ -12,7 +12,7 @@ from ...model.features import SECTIONS
 from ...model.outcomes import REMOVAL
 from ...runtime import options, subschemas
 from .contract import Contract, Record, StoredTool, comparable
-from .narrowing import gained, lost, moved
+from .narrowing import gaps_between, moved
 from .shapes import canonical
 from .wording import differing_notes
 
@@ -63,14 +63,12 @@ def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[C
     # A reason was reviewed with one break, so an entry that the old version has covers no more.
     reasons = dict((new.accepted or {}).items() - (old.accepted or {}).items())
     reasons |= dict.fromkeys(allowed, "allowed on the command line")
-    found += _tools(old, new)
-    found += _servers(old, new, found)
+    found += [*_tools(old, new), *_servers(old, new)]
     unique: dict[Hashable, Change] = {}
     for each in sorted(found, key=lambda each: (KINDS.index(each.kind), each.tool)):
         if each.kind in FAILING:
-            each = each._replace(
-                reason=reasons.get(each.tool) or reasons.get(each.renamed_to or "")
-            )
+            reason = reasons.get(each.tool) or reasons.get(each.renamed_to or "")
+            each = each._replace(reason=reason)
         # A change such as a new pattern both loses and gains values: report it once.
         unique.setdefault((each.tool, each.source, each.place, each.message), each)
     return list(unique.values())
@@ -228,6 +226,11 @@ def _tool(old: Record, new: Record) -> Iterator[Change]:
 
 
 def _option_moved(old: Record, new: Record, name: str) -> str:
+    if name == "tags" and all(isinstance(each.get(name, []), list) for each in (old, new)):
+        had, has = (set(map(canonical, each.get(name, ()))) for each in (old, new))
+        moves = {"lost": had - has, "gained": has - had}
+        told = (f"{verb} {', '.join(sorted(tags))}" for verb, tags in moves.items() if tags)
+        return f"tags {' and '.join(told) or 'written differently'}"
     # A condition is stored as a checksum, which tells a reviewer nothing.
     conditions = [isinstance(each.get(name), dict) for each in (old, new)]
     if name != "requires_confirmation" or not any(conditions):
@@ -281,9 +284,9 @@ def _schema(side: str, old: dict[str, Any], new: dict[str, Any]) -> list[Change]
     if canonical(old) == canonical(new):
         return []
     # A caller breaks on input that is no longer accepted, and on output that is new to it.
-    harmful, harmless = (lost, gained) if side == "input" else (gained, lost)
-    found = [Change("breaking", side + gap.path, gap.message) for gap in harmful(old, new)]
-    found += (Change("compatible", side + gap.path, gap.message) for gap in harmless(old, new))
+    harmful, harmless = (gaps_between(old, new, are_lost=side == e) for e in ("input", "output"))
+    found = [Change("breaking", side + gap.path, gap.message) for gap in harmful]
+    found += (Change("compatible", side + gap.path, gap.message) for gap in harmless)
     for path, keyword, before, after in differing_notes(old, new):
         if keyword == "default":
             found.append(Change("compatible", side + path, moved(before, after, keyword)))
@@ -292,29 +295,20 @@ def _schema(side: str, old: dict[str, Any], new: dict[str, Any]) -> list[Change]
     return found or [Change("wording", side, "written differently, but allows the same values")]
 
 
-def _servers(old: Contract, new: Contract, known: Sequence[Change]) -> list[Change]:
-    # What has become of these tools everywhere is not told again for each server.
-    told = [e for e in known if not e.place and re.match("tool |renamed |cannot ", e.message)]
-    sources = {each.source for each in told}
-    names = {each.tool for each in told}
-    sources |= {each["source"] for each in old.tools if each["name"] in names}
-    found: list[Change] = []
+def _servers(old: Contract, new: Contract) -> Iterator[Change]:
+    # What has become of a tool everywhere is not told again for each server.
+    had, has = (Counter(each["name"] for each in side.tools) for side in (old, new))
+    told = {e["source"] for e in (*old.tools, *new.tools) if had[e["name"]] != has[e["name"]]}
     keys = _fields("source"), _fields("kind", "name"), _fields("kind")
     for before, after in _paired(old.servers, new.servers, *keys):
         label, noun = (after or before)["source"], (after or before).get("kind", "server")
-        if not (before and after):
-            # It may be in a file that cannot be read, which has been told.
-            if any(
-                each.severity == "error"
-                for each in (_gaps(new, old) if before else _gaps(old, new))
-            ):
-                continue
-            own = [_came_or_went("", f"{noun} ", is_removed=bool(before))]
-        else:
-            own = list(_server(before, after))
-            found += _offered(label, before, after, sources)
-        found += (each._replace(tool=label, source=label) for each in own)
-    return found
+        if before and after:
+            yield from _offered(label, before, after, told)
+            yield from (each._replace(tool=label, source=label) for each in _server(before, after))
+        # It may be in a file that cannot be read, which has been told.
+        elif all(e.severity != "error" for e in (_gaps(new, old) if before else _gaps(old, new))):
+            change = _came_or_went("", f"{noun} ", is_removed=bool(before))
+            yield change._replace(tool=label, source=label)
 
 
 def _offered(label: str, old: Record, new: Record, told: set[str]) -> Iterator[Change]:
@@ -326,14 +320,11 @@ def _offered(label: str, old: Record, new: Record, told: set[str]) -> Iterator[C
         name, source = (before or after)["name"], (before or after)["source"]
         if source in told or before.get("name") == after.get("name"):
             continue
-        if before and after:
-            change = Change("breaking", "", f"renamed to {after['name']} in {label}")
-        elif before:
-            change = Change("breaking", "", f"no longer offered by {label}")
+        if not before:
+            yield Change("compatible", "", f"now offered by {label}", tool=name, source=source)
         else:
-            change = Change("compatible", "", f"now offered by {label}")
-        renamed_to = after.get("name") if before else None
-        yield change._replace(tool=name, source=source, renamed_to=renamed_to)
+            what = f"renamed to {after['name']} in" if after else "no longer offered by"
+            yield Change("breaking", "", f"{what} {label}", None, name, after.get("name"), source)
 
 
 def _server(old: Record, new: Record) -> Iterator[Change]:

@@ -120,12 +120,11 @@ def comparable(old: Contract, new: Contract) -> tuple[Contract, Contract]:
     if (old.format is None) != (new.format is None):
         return _as_listing(old, new), _as_listing(new, old)
     if old.format != new.format:
-        return _as_format_2(old), _as_format_2(new)
+        old, new = (
+            side._replace(tools=[{**each, "guards": []} for each in side.tools], servers=())
+            for side in (old, new)
+        )
     return old, new
-
-
-def _as_format_2(contract: Contract) -> Contract:
-    return contract._replace(tools=[{**each, "guards": []} for each in contract.tools], servers=())
 
 
 def _as_listing(contract: Contract, other: Contract) -> Contract:

@@ -5,28 +5,27 @@ It is conservative: if it finds no gap there is none, and what it cannot prove c
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...runtime.subschemas import item_schema
 from ..constraints import COMMENT
 from .patterns import includes
-from .shapes import Document, Schema, Shape, Undecided, canonical, group_of, is_a, telling_tag
+from .shapes import TYPES, Document, Schema, Shape, Undecided, canonical, group_of, telling_tag
 
 _MAX_SHOWN = 8
+_BOUNDS = {1: ["minimum", "exclusiveMinimum"], -1: ["maximum", "exclusiveMaximum"]}
 _SIZES = {"string": "Length", "array": "Items", "object": "Properties"}
 # The keywords with a rule of their own below. Any other must be unchanged.
 _UNDERSTOOD = {
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern"),
+    *(*_BOUNDS[1], *_BOUNDS[-1], "multipleOf", "pattern"),
     *(end + size for end in ("min", "max") for size in _SIZES.values()),
     *("prefixItems", "items", "uniqueItems"),
     *("properties", "patternProperties", "additionalProperties", "propertyNames", "required"),
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(NamedTuple):
     """One difference, at a path such as `.filters[].field`, described from old to new."""
 
     path: str
@@ -35,14 +34,13 @@ class Gap:
     origin: Hashable = None
 
 
-def lost(old: Schema, new: Schema) -> list[Gap]:
-    """Find what `old` allows and `new` may not. A removed property always counts."""
-    return _Inclusion(old, new, inner_is_old=True).find()
-
-
-def gained(old: Schema, new: Schema) -> list[Gap]:
-    """Find what `new` allows and `old` may not. A removed property always counts."""
-    return _Inclusion(new, old, inner_is_old=False).find()
+def gaps_between(old: Schema, new: Schema, *, are_lost: bool) -> list[Gap]:
+    """Find the values that are lost, or else those that are gained. A removed property is both."""
+    inner, outer = (old, new) if are_lost else (new, old)
+    try:
+        return _Inclusion(inner, outer, inner_is_old=are_lost).schemas(inner, outer)
+    except RecursionError:
+        return [Gap("", "cannot be compared: it is nested too deeply")]
 
 
 class _Inclusion:
@@ -56,13 +54,7 @@ class _Inclusion:
         self._assumed: dict[tuple[int, int], None] = {}
         self._failed: dict[tuple[int, int], list[Gap]] = {}
 
-    def find(self) -> list[Gap]:
-        try:
-            return self._schemas(self._inner.root, self._outer.root)
-        except RecursionError:
-            return [Gap("", "cannot be compared: it is nested too deeply")]
-
-    def _schemas(self, inner: Schema, outer: Schema, path: str = "") -> list[Gap]:
+    def schemas(self, inner: Schema, outer: Schema, path: str = "") -> list[Gap]:
         pair = id(inner), id(outer)
         if outer is True or pair in self._assumed:
             return []
@@ -75,13 +67,13 @@ class _Inclusion:
             for gap in self._decide(inner, outer):
                 origin = gap.origin or (pair, gap.path, gap.message)
                 if origin not in unique or len(gap.path) < len(unique[origin].path):
-                    unique[origin] = replace(gap, origin=origin)
+                    unique[origin] = gap._replace(origin=origin)
             if not unique:
                 return []
             while len(self._assumed) > proved:
                 self._assumed.popitem()
             self._failed[pair] = list(unique.values())
-        return [replace(gap, path=path + gap.path) for gap in self._failed[pair]]
+        return [gap._replace(path=path + gap.path) for gap in self._failed[pair]]
 
     def _decide(self, inner: Schema, outer: Schema) -> list[Gap]:
         try:
@@ -139,13 +131,13 @@ class _Inclusion:
         """Whether one of a shape's listed values is allowed. It is taken as a shape of its own."""
         assert shape.values is not None
         value, kind, rules = shape.values[key], shape.type, dict(shape.rules)
-        if is_a(value, "number"):
-            kind = "integer" if is_a(value, "integer") else kind
+        if type(value) in TYPES["number"]:
+            kind = "integer" if isinstance(value, int) else kind
             rules |= {"minimum": value, "maximum": value, "multipleOf": value}
         elif kind in _SIZES:
             rules |= {end + _SIZES[kind]: len(value) for end in ("min", "max")}
         return any(
-            is_a(value, choice.type)
+            type(value) in TYPES[choice.type]
             and (choice.values is None or key in choice.values)
             and not any(self._shapes(Shape(kind, rules, None), choice))
             for choice in choices
@@ -165,12 +157,10 @@ class _Inclusion:
                     yield self._moved(inner, outer, most)
         if shape.type == "string":
             if "pattern" in outer and inner.get("pattern") != outer["pattern"]:
-                gap = self._moved(inner, outer, "pattern")
                 fits = "pattern" in inner and includes(outer["pattern"], inner["pattern"])
-                if fits is None:
-                    yield Gap("", f"{gap.message}, and the two cannot be compared")
-                elif not fits:
-                    yield gap
+                if not fits:
+                    doubt = ", and the two cannot be compared" if fits is None else ""
+                    yield Gap("", self._moved(inner, outer, "pattern").message + doubt)
         elif shape.type == "array":
             yield from self._arrays(inner, outer)
         elif shape.type == "object":
@@ -179,17 +169,13 @@ class _Inclusion:
             group = group_of(keyword)
             ours, theirs = ({k: rules[k] for k in group if k in rules} for rules in (inner, outer))
             if not self._same(ours, theirs):
-                if keyword in ("format", COMMENT):
-                    yield self._moved(inner, outer, keyword)
-                else:
-                    yield Gap("", f"{keyword} changed, and cannot be compared")
+                unknown = Gap("", f"{keyword} changed, and cannot be compared")
+                is_told = keyword in ("format", COMMENT)
+                yield self._moved(inner, outer, keyword) if is_told else unknown
 
     def _numbers(self, inner: dict[str, Any], outer: dict[str, Any], whole: bool) -> Iterator[Gap]:
-        for sign, *keywords in (
-            (1, "minimum", "exclusiveMinimum"),
-            (-1, "maximum", "exclusiveMaximum"),
-        ):
-            if _floor(inner, keywords, sign, whole) < _floor(outer, keywords, sign, whole):
+        for sign, keywords in _BOUNDS.items():
+            if _floor(inner, sign, whole) < _floor(outer, sign, whole):
                 yield self._moved(inner, outer, *keywords)
         if "multipleOf" in outer:
             step, needed = inner.get("multipleOf", 1 if whole else None), outer["multipleOf"]
@@ -209,7 +195,7 @@ class _Inclusion:
         for index in range(fixed + 1):
             if index < longest:
                 path = f"[{index}]" if index < fixed else "[]"
-                yield from self._schemas(item_schema(inner, index), item_schema(outer, index), path)
+                yield from self.schemas(item_schema(inner, index), item_schema(outer, index), path)
 
     def _objects(self, inner: dict[str, Any], outer: dict[str, Any]) -> Iterator[Gap]:
         ours, theirs = inner.get("properties", {}), outer.get("properties", {})
@@ -220,14 +206,14 @@ class _Inclusion:
             yield Gap("", "the patterns of its keys changed, and cannot be compared")
             return
         for pattern, schema in patterns.items():
-            yield from self._schemas(schema, outer["patternProperties"][pattern], ".*")
+            yield from self.schemas(schema, outer["patternProperties"][pattern], ".*")
 
         our_rest, their_rest = (rules.get("additionalProperties", True) for rules in (inner, outer))
         old, new = (inner, outer) if self._inner_is_old else (outer, inner)
         for name in {**ours, **theirs, **dict.fromkeys(outer.get("required", ()))}:
             path = f".{name}"
             demanded = name in outer.get("required", ()) and name not in inner.get("required", ())
-            gaps = self._schemas(ours.get(name, our_rest), theirs.get(name, their_rest), path)
+            gaps = self.schemas(ours.get(name, our_rest), theirs.get(name, their_rest), path)
             if (name in ours) == (name in theirs):
                 if demanded:
                     now = "now" if self._inner_is_old else "no longer"
@@ -244,7 +230,7 @@ class _Inclusion:
                 else:
                     yield Gap(path, "added")
 
-        gaps = self._schemas(our_rest, their_rest, ".*")
+        gaps = self.schemas(our_rest, their_rest, ".*")
         if gaps and their_rest is False:
             gaps = [Gap("", f"{self._allows} other properties")]
         yield from gaps
@@ -270,12 +256,10 @@ def moved(old: Mapping[str, Any], new: Mapping[str, Any], *keys: str) -> str:
     return f"{before} removed" if before else f"{after} added"
 
 
-def _floor(
-    rules: dict[str, Any], keywords: list[str], sign: int, whole: bool
-) -> tuple[float, bool]:
+def _floor(rules: dict[str, Any], sign: int, whole: bool) -> tuple[float, bool]:
     """Return a bound and whether it is exclusive. Upper ones are negated: greater is tighter."""
     bounds = [(-math.inf, False)]
-    for keyword, exclusive in zip(keywords, (False, True), strict=True):
+    for keyword, exclusive in zip(_BOUNDS[sign], (False, True), strict=True):
         if keyword in rules:
             limit = sign * rules[keyword]
             if whole and abs(limit) < math.inf:

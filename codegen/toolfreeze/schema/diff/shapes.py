@@ -2,16 +2,33 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import combinations, product
-from typing import Any, TypeAlias
+from itertools import chain, combinations, product
+from types import NoneType
+from typing import Any, NamedTuple, TypeAlias
 
-from ...runtime.subschemas import BY_NAME, DEFINITIONS, IN_ORDER, SINGLE, listed_types, resolve
+from ...runtime.subschemas import (
+    BY_NAME,
+    DEFINITIONS,
+    IN_ORDER,
+    SINGLE,
+    listed_types,
+    resolve,
+    rewrite,
+)
 
 Schema: TypeAlias = dict[str, Any] | bool
 
 _MAX_MEMBERS = 1000
-_TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
+# The classes of each JSON type's values.
+TYPES = {
+    "null": (NoneType,),
+    "boolean": (bool,),
+    "integer": (int,),
+    "number": (int, float),
+    "string": (str,),
+    "array": (list,),
+    "object": (dict,),
+}
 _WORDING = {"description", "title", "examples", "deprecated", "readOnly", "writeOnly"}
 _INERT = {"default", *DEFINITIONS, "$schema"}
 _COMPOSING = {"$ref", "allOf", "anyOf", "oneOf", "discriminator"}
@@ -43,8 +60,7 @@ class Undecided(Exception):
     """The schema uses something that cannot be reasoned about. The message names it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Shape:
+class Shape(NamedTuple):
     """Values of one type that meet `rules` and, if there are `values`, are among them."""
 
     type: str
@@ -55,6 +71,10 @@ class Shape:
 def is_wording(keyword: str) -> bool:
     """Whether a keyword is only documentation, with no effect on validation."""
     return keyword in _WORDING or keyword.startswith("x-")
+
+
+def _meaningful(schema: dict[str, Any]) -> dict[str, Any]:
+    return {key: each for key, each in schema.items() if not (is_wording(key) or key in _INERT)}
 
 
 def canonical(value: Any) -> str:
@@ -83,33 +103,20 @@ class Document:
         """Serialize a schema, ignoring documentation and the names of definitions."""
         references: list[str] = []
 
-        def bare(node: Any) -> Any:
-            if not isinstance(node, dict):
-                return node
-            kept = {}
-            for key, value in sorted(node.items()):
-                if is_wording(key) or key in _INERT:
-                    continue
-                if key == "$ref" and resolve(self.root, value) is not None:
-                    if value not in references:
-                        references.append(value)
-                    value = references.index(value)
-                elif key in BY_NAME and isinstance(value, dict):
-                    value = {name: bare(each) for name, each in sorted(value.items())}
-                elif key in IN_ORDER and isinstance(value, list):
-                    value = [bare(each) for each in value]
-                elif key in SINGLE:
-                    value = bare(value)
-                elif "$ref" in canonical(value):
-                    # Under a keyword that we do not know, it could depend on any definition.
-                    value = [value, self.root]
-                kept[key] = value
-            return kept
+        def bare(node: dict[str, Any]) -> dict[str, Any]:
+            kept = _meaningful(node)
+            if resolve(self.root, reference := kept.get("$ref", "")) is not None:
+                references.extend({reference} - set(references))
+                kept["$ref"] = references.index(reference)
+            if "$ref" in canonical([v for k, v in kept.items() if k not in _FORMS]):
+                # Under a keyword that we do not know, it could depend on any definition.
+                kept[""] = self.root
+            return rewrite(kept, bare)
 
-        parts = [bare(schema)]
-        for reference in references:  # It grows as the loop runs.
-            parts.append(bare(resolve(self.root, reference)))
-        return canonical(parts)
+        # `references` grows as this runs. Sorted keys make its order the same in both versions.
+        nodes = chain([schema], (resolve(self.root, each) for each in references))
+        copies = (json.loads(canonical(each)) for each in nodes)
+        return canonical([bare(each) if isinstance(each, dict) else each for each in copies])
 
     def _flatten(self, schema: Schema, exact: bool) -> list[dict[str, Any]]:
         """List the alternatives, each a set of keywords with no top-level reference or union."""
@@ -117,13 +124,7 @@ class Document:
             return [{}] if schema else []
         if (id(schema), exact) not in self._flat:
             _check_form(schema)
-            found = [
-                {
-                    key: value
-                    for key, value in schema.items()
-                    if not (is_wording(key) or key in _INERT or key in _COMPOSING)
-                }
-            ]
+            found = [{k: v for k, v in _meaningful(schema).items() if k not in _COMPOSING}]
             for part in self._parts(schema, exact):
                 if len(found) * len(part) > _MAX_MEMBERS:
                     raise Undecided(f"a union of over {_MAX_MEMBERS} members")
@@ -211,8 +212,8 @@ def _merge(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
 
 
 def _by_type(rules: dict[str, Any]) -> list[Shape]:
-    types = listed_types(rules) if "type" in rules else _TYPES
-    if any(each not in _TYPES for each in types):
+    types = listed_types(rules) if "type" in rules else TYPES
+    if any(str(each) not in TYPES for each in types):
         raise Undecided(f"the type {canonical(rules['type'])}")
     listed = _keyed(rules["enum"]) if "enum" in rules else None
     if "const" in rules:
@@ -227,7 +228,7 @@ def _by_type(rules: dict[str, Any]) -> list[Shape]:
         if values is None and kind in ("null", "boolean"):
             values = _keyed([None, False, True])
         if values is not None:
-            values = {key: value for key, value in values.items() if is_a(value, kind)}
+            values = {key: value for key, value in values.items() if type(value) in TYPES[kind]}
         if values is None or values:
             shapes.append(Shape(kind, rest, values))
     return shapes
@@ -236,17 +237,3 @@ def _by_type(rules: dict[str, Any]) -> list[Shape]:
 def _keyed(values: Iterable[Any]) -> dict[str, Any]:
     whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
     return {canonical(value): value for value in whole}
-
-
-def is_a(value: Any, kind: str) -> bool:
-    """Whether a listed value is of a JSON type."""
-    classes = {
-        "null": (type(None),),
-        "boolean": (bool,),
-        "integer": (int,),
-        "number": (int, float),
-        "string": (str,),
-        "array": (list,),
-        "object": (dict,),
-    }
-    return type(value) in classes[kind]
