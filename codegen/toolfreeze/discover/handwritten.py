@@ -80,7 +80,7 @@ def returned_by(objects: ObjectInterpreter, function: FunctionBinding, own: obje
 def definitions_in(interpreter: Interpreter, module: Scope) -> list[Handwritten]:
     """Find a module's definitions. One that is written twice over counts once."""
     # Most code with a definition's keys only converts one, and showing a value constant is slow.
-    trial = Trial(interpreter.names.modules)
+    trial = Trial(interpreter.names.modules, {})
     if not _Finder(trial).scope(trial.names.adopt(module.file)):
         return []
     found: dict[str, Handwritten] = {}
@@ -240,7 +240,7 @@ class _Finder:
         method = next((e for e in methods if not (is_abstract(e) or only_raises(e))), None)
         if base_of(names, cls) or (methods and not method):
             return []
-        helpers = (*objects.functions, *found[0].helpers)
+        helpers = (*objects.called, *found[0].helpers)
         return [found[0]._replace(helpers=helpers, function=method, owner=cls)]
 
     def _inherited(self, own: Instance) -> list[Handwritten]:
@@ -333,7 +333,7 @@ def _tools_in(
             node,
             point,
             next((each.reason for each in unknown.values()), ""),
-            tuple(objects.functions),
+            tuple(objects.called),
             next((each.binding for each in held if isinstance(each, Function)), None),
         )
 
@@ -373,4 +373,4 @@ def _change(objects: ObjectInterpreter, tool: Handwritten) -> str | None:
     changes += [
         (*e, VALUE + key, *part, SET) for e in routes for key in SCHEMA_KEYS for part in parts
     ]
-    return next(iter(objects.changes.all(binding, changes, True)), None)
+    return next(iter(objects.changes(binding, *changes, may_augment=True)), None)

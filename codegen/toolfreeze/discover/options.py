@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..evaluate.arguments import LazyArguments
 from ..evaluate.errors import NotStaticError
-from ..evaluate.functions import PureFunction
+from ..evaluate.functions import bind
 from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
 from ..frameworks import TOOLFREEZE
 from ..frameworks.interface import Container, Framework
@@ -381,8 +380,8 @@ class MarkerReader:
                 node=nodes.FunctionDef(decorators=[], body=[nodes.Return(result)])
             ) if result and all(each.name for each in call.keywords):
                 args = interpreter.items(call.args, point)
-                keywords = LazyArguments.of(interpreter, (), call.keywords, point).values()
-                variables = PureFunction.defined_by(interpreter, helper).variables(args, keywords)
+                keywords = interpreter.keywords(call.keywords, point)
+                variables = bind(interpreter, helper.node.params, helper.point, args, keywords)
                 return result, ProgramPoint(helper.inner, local=variables)
         return None
 

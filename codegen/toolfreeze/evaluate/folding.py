@@ -4,13 +4,14 @@ import operator
 import re
 import string
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MappingView
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from functools import partial
 from http import HTTPStatus
 from pathlib import PurePosixPath
 from types import MappingProxyType, SimpleNamespace
@@ -65,14 +66,6 @@ _ATTRIBUTES: dict[type, tuple[str, ...]] = {
 _PRINTABLE = (str, int, float, type(None), bytes, Decimal, date, time, timedelta, PurePosixPath)
 _ALIAS_GENERATORS = (to_camel, to_pascal, to_snake)
 _SEQUENCES = (str, bytes, list, tuple)
-_VIEWS: tuple[type, ...] = (
-    type({}.keys()),
-    type({}.values()),
-    type({}.items()),
-    enumerate,
-    zip,
-    reversed,
-)
 # Text that a function reads differently from one Python to the next.
 _UNEVEN_TEXT = {
     "inspect.cleandoc": pythons.ODD_INDENT,
@@ -243,36 +236,30 @@ def attribute(value: Any, name: str) -> Any:
         return getattr(value, name)
     for kind, names in _METHODS.items():
         if name in names and (isinstance(value, kind) or value is kind):
-            return PureMethod(kind, name, () if value is kind else (value,))
+            return Pure(partial(_call_method, kind, name, *[] if value is kind else [value]))
     raise NotStaticError(f"the attribute {name} cannot be read without running code")
 
 
+@dataclass(eq=False, repr=False)
 class Pure:
     """A callable that is safe at build time, because it runs none of the user's code."""
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError
+    function: Callable[..., Any]
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
 
 
-class PureMethod(Pure):
-    """A pure method, bound or not."""
-
-    def __init__(self, kind: type, name: str, receiver: tuple[Any, ...]) -> None:
-        self._function = _format if name == "format" else getattr(kind, name)
-        self._name = name
-        self._receiver = receiver
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        args = (*self._receiver, *args)
-        if self._name == "join":
-            args = (args[0], items_of(args[1]))
-            _check_length(len(args[0]) * len(args[1]))
-        elif _CASE_METHODS.fullmatch(self._name):
-            _refuse_uneven(_is_unsettled(args[0]))
-        elif self._name == "replace":
-            _refuse_uneven(kwargs)
-            _check_length(args[0].count(args[1]) * len(args[2]))
-        return _materialized(self._function(*args, **kwargs))
+def _call_method(kind: type, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    if name == "join":
+        args = (args[0], items_of(args[1]))
+        _check_length(len(args[0]) * len(args[1]))
+    elif _CASE_METHODS.fullmatch(name):
+        _refuse_uneven(_is_unsettled(args[0]))
+    elif name == "replace":
+        _refuse_uneven(kwargs)
+        _check_length(args[0].count(args[1]) * len(args[2]))
+    return _materialized((_format if name == "format" else getattr(kind, name))(*args, **kwargs))
 
 
 def call(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
@@ -310,5 +297,5 @@ def is_pure(function: object) -> bool:
 
 
 def _materialized(value: Any) -> Any:
-    is_view = isinstance(value, _VIEWS) or hasattr(value, "__next__")
+    is_view = isinstance(value, MappingView | Iterator)
     return bounded(list(value) if is_view else value)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from enum import EnumType
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
 from ..source import nodes
-from ..source.nodes import Body, Expr, Param
+from ..source.nodes import Body, Expr, Param, Statement
 from ..source.walk import callee, last_name
 from . import folding
 from .errors import NotStaticError
@@ -17,6 +16,10 @@ from .scopes import FunctionBinding, ProgramPoint
 if TYPE_CHECKING:
     from .interpreter import Interpreter
 
+# The code may be wrong, or may rely on what is not evaluated.
+MISTAKES = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
+PROPERTIES = {"cached_property", "property"}
+_TRANSPARENT = {"cache", "classmethod", "final", "lru_cache", "override", "staticmethod"}
 _KINDS = {
     "positional": Parameter.POSITIONAL_ONLY,
     "either": Parameter.POSITIONAL_OR_KEYWORD,
@@ -24,89 +27,84 @@ _KINDS = {
     "keyword": Parameter.KEYWORD_ONLY,
     "**": Parameter.VAR_KEYWORD,
 }
-_TRANSPARENT = {"cache", "lru_cache", "staticmethod"}
-_NOTHING = object()
+
+
+class Returned(Exception):
+    """Takes the value of a `return` out of the blocks around it."""
 
 
 class PureFunction(folding.Pure):
-    """A function or lambda. Only assignments, `if` and `return` are followed."""
+    """Follows only assignments, `if` and `return`. `point` has the variables around the `def`."""
 
-    def __init__(
-        self,
-        interpreter: Interpreter,
-        params: tuple[Param, ...],
-        body: Body,
-        outside: ProgramPoint,
-        inside: ProgramPoint,
-    ) -> None:
-        self._interpreter = interpreter
-        self._params = params
-        self._body = body
-        self._outside = outside
-        self._inside = inside
+    _awaits = False
 
-    @classmethod
-    def defined_by(cls, interpreter: Interpreter, binding: FunctionBinding) -> PureFunction:
-        node = binding.node
-        decorators = {last_name(callee(each)) for each in node.decorators}
-        owner = binding.point.scope.owner
-        if decorators == {"classmethod"} and owner:
-            # An enum that has members has no subclass, so `cls` can only be the enum itself.
-            made = interpreter.value_of(owner)
-            if isinstance(made, EnumType) and made.__members__:
-                inside = ProgramPoint(binding.inner).having({node.params[0].name: made})
-                return cls(interpreter, node.params[1:], node.body, binding.point, inside)
-        if "classmethod" in decorators:
-            raise NotStaticError(f"the class method {binding.dotted} is not run at build time")
-        plain = decorators <= _TRANSPARENT and not node.is_async
-        body = node.body if plain else (nodes.Raise(),)
-        return cls(interpreter, node.params, body, binding.point, ProgramPoint(binding.inner))
+    def __init__(self, interpreter: Interpreter, binding: FunctionBinding, point: ProgramPoint):
+        self._interpreter, self.binding, self._point = interpreter, binding, point
+        self.decorators = {last_name(callee(each)) for each in binding.node.decorators}
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        owner = self._inside.scope.owner
-        if isinstance(owner, FunctionBinding) and self._inside is not self._outside:
-            self._interpreter.called.add(owner)
-        result = self._run(self._body, self.variables(args, kwargs))
-        if result is _NOTHING:
-            raise NotStaticError("the function returns nothing")
-        return result
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self.decorators - _TRANSPARENT - PROPERTIES:
+            raise NotStaticError(f"{self.binding.name} is decorated, and is not run at build time")
+        if self.binding.node.is_async and not self._awaits:
+            raise NotStaticError(f"{self.binding.name} is async, and is not run at build time")
+        return self.run(self.variables(args, kwargs))
 
     def variables(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the value of each parameter in a call."""
-        parameters = [
-            Parameter(p.name, _KINDS[p.kind], default=_NOTHING if p.default else Parameter.empty)
-            for p in self._params
-        ]
+        return bind(self._interpreter, self.binding.node.params, self._point, args, kwargs)
+
+    def run(self, given: dict[str, Any]) -> Any:
         try:
-            bound = Signature(parameters).bind(*args, **kwargs)
-        except (TypeError, ValueError) as problem:
-            raise NotStaticError(f"it raises TypeError: {problem}") from None
-        bound.apply_defaults()
-        values = dict(bound.arguments)
-        for param in self._params:
-            if param.default and values[param.name] is _NOTHING:
-                values[param.name] = self._interpreter.evaluate(param.default, self._outside)
-        return values
+            self._block(self.binding.node.body, self._enter(given))
+        except Returned as returned:
+            return returned.args[0]
+        except MISTAKES as problem:
+            raise NotStaticError(f"it raises {type(problem).__name__}: {problem}") from None
 
-    def _run(self, body: Body, values: dict[str, Any]) -> Any:
-        def evaluate(expr: Expr) -> Any:
-            return folding.bounded(self._interpreter.evaluate(expr, self._inside.having(values)))
+    def _enter(self, given: dict[str, Any]) -> ProgramPoint:
+        self._interpreter.called[self.binding] = None
+        return ProgramPoint(self.binding.inner, local=self._point.local | given)
 
+    def _block(self, body: Body, point: ProgramPoint) -> None:
         for statement in body:
-            match statement:
-                case nodes.Return(result):
-                    return evaluate(result) if result else None
-                case nodes.Assign([target], value) | nodes.AnnAssign(target, _, value) if value:
-                    values.update(unpack(target, evaluate(value)))
-                case nodes.If(branches, block):
-                    block = next((each.body for each in branches if evaluate(each.test)), block)
-                    if (returned := self._run(block, values)) is not _NOTHING:
-                        return returned
-                case nodes.Import() | nodes.ImportFrom() | nodes.Assert():
-                    pass
-                case _:
-                    raise NotStaticError("it calls a function that is too complex to evaluate")
-        return _NOTHING
+            self._statement(statement, point)
+
+    def _statement(self, statement: Statement, point: ProgramPoint) -> None:
+        evaluate = self._interpreter.evaluate
+        match statement:
+            case nodes.Return(result):
+                raise Returned(result and evaluate(result, point))
+            case nodes.Assign([target], value) | nodes.AnnAssign(target, _, value) if value:
+                self._assign(target, self._interpreter.attempt(value, point), point)
+            case nodes.If(branches, block):
+                chosen = (each.body for each in branches if evaluate(each.test, point))
+                self._block(next(chosen, block), point)
+            case nodes.Import() | nodes.ImportFrom() | nodes.Assert() | nodes.AnnAssign():
+                pass
+            case _:
+                raise NotStaticError(f"{self.binding.name}() is too complex to evaluate")
+
+    def _assign(self, target: Expr, value: Any, point: ProgramPoint) -> None:
+        point.local.update(unpack(target, value))
+
+
+def bind(
+    interpreter: Interpreter,
+    params: Sequence[Param],
+    point: ProgramPoint,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+) -> dict[str, Any]:
+    """Return the value of each parameter in a call. Defaults are evaluated at `point`."""
+    known = [
+        Parameter(p.name, _KINDS[p.kind], default=p.default or Parameter.empty) for p in params
+    ]
+    try:
+        bound = Signature(known).bind(*args, **kwargs)
+    except (TypeError, ValueError) as problem:
+        raise NotStaticError(f"it raises TypeError: {problem}") from None
+    defaults = {p.name: p.default for p in params if p.default and p.name not in bound.arguments}
+    bound.apply_defaults()
+    return bound.arguments | {name: interpreter.evaluate(e, point) for name, e in defaults.items()}
 
 
 def unpack(target: Expr, value: Any) -> dict[str, Any]:

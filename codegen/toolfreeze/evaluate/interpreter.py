@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import Enum
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from pydantic.fields import FieldInfo
@@ -13,12 +15,12 @@ from .. import frameworks
 from ..source import nodes
 from ..source.modules import Modules
 from ..source.nodes import Expr
-from ..source.walk import last_name
+from ..source.project_index import SET, SET_ANY, Steps
 from . import folding, hints, members, special_forms, standins, trusted
-from .constancy import Changes, refuse
+from .constancy import REBINDING, in_place, refuse
 from .errors import NotStaticError
-from .functions import PureFunction, unpack
-from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol, same_thing
+from .functions import PROPERTIES, PureFunction, bind, unpack
+from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol
 from .provenance import Provenance
 from .scopes import (
     AssignBinding,
@@ -43,24 +45,24 @@ _COLLECTIONS = {"list": list, "generator": list, "set": set, "dict": dict}
 class Interpreter:
     """Evaluates for the tools of one source module, so that other modules cannot affect them."""
 
+    # The values whose attributes may be assigned.
+    _RECORDS: tuple[type, ...] = (FieldInfo,)
+
     def __init__(self, modules: Modules, types: Mapping[str, str]) -> None:
         self.names = Names(
             modules,
             self.evaluate,
             lambda binding: self.provenance.type_checking_only.append(binding),
         )
-        self.changes = Changes(modules)
         # The project's functions whose bodies were run, for any tool of the module.
-        self.called: set[FunctionBinding] = set()
+        self.called: dict[FunctionBinding, None] = {}
         self._constant: set[tuple[Binding, bool]] = set()
         self.provenance = Provenance()
         self._provenances: dict[Binding, Provenance] = {}
         self._values: dict[Binding, Any] = {}
         self._in_progress: list[Binding] = []
         self._steps = 0
-        self._types = {name.rpartition(".")[2]: dict[str, str]() for name in types}
-        for name, annotation in types.items():
-            self._types[name.rpartition(".")[2]][name] = annotation
+        self._types = types
 
     def restart(self) -> None:
         """Reset the step count for the next tool."""
@@ -101,19 +103,19 @@ class Interpreter:
         error.expressions.append((expr, point))
         raise error
 
+    def attempt(self, expr: Expr, point: ProgramPoint) -> Any:
+        """Evaluate an argument, a variable or a dict's value, which a subclass may do without."""
+        return self.evaluate(expr, point)
+
     def _evaluate(self, expr: Expr, point: ProgramPoint) -> Any:
         evaluate = self.evaluate
         match expr:
             case nodes.Constant(constant):
                 return constant
-            case nodes.Name(name) if point.local and name in point.local:
+            case nodes.Name(name) if name in point.local:
                 return point.local[name]
             case nodes.Name("__name__"):
                 return point.scope.module
-            case nodes.Attribute(nodes.Name(name), attribute) if members.is_attribute_assigned(
-                point.scope.top, name, attribute
-            ):
-                raise NotStaticError(f"{name}.{attribute} is changed after it is defined")
             case nodes.Name() | nodes.Attribute() if is_path(expr, point):
                 return self._path_value(expr, point)
             case nodes.Attribute(base, name):
@@ -136,7 +138,7 @@ class Interpreter:
             case nodes.Dict(pairs):
                 made: dict[Any, Any] = {}
                 for pair in pairs:
-                    found = evaluate(pair.value, point)
+                    found = (self.attempt if pair.key else evaluate)(pair.value, point)
                     made.update({evaluate(pair.key, point): found} if pair.key else found)
                 return folding.bounded(made)
             case nodes.FString(parts):
@@ -166,7 +168,8 @@ class Interpreter:
             case nodes.Slice(lower, upper, step):
                 return slice(*(bound and evaluate(bound, point) for bound in (lower, upper, step)))
             case nodes.Lambda(params, body):
-                return PureFunction(self, params, (nodes.Return(body),), point, point)
+                given = partial(bind, self, params, point)
+                return folding.Pure(lambda *a, **k: evaluate(body, point.having(given(a, k))))
             case nodes.Bytes(data):
                 return data
             case nodes.EllipsisLiteral():
@@ -178,8 +181,8 @@ class Interpreter:
         if not isinstance(symbol, ExternalSymbol):
             # Another module may rebind an import or an alias on the way.
             for step in steps:
-                if isinstance(step, ImportBinding | AssignBinding):
-                    refuse(step.name, self.changes.to_name(step))
+                if isinstance(step, ImportBinding | AssignBinding) and step is not symbol:
+                    refuse(step.name, self.changes(step, REBINDING))
         match symbol:
             case MemberSymbol(DefinitionBinding() as base, "__doc__"):
                 # `f.__doc__ += ...` has to read the docstring as it was.
@@ -197,6 +200,11 @@ class Interpreter:
             else:
                 values.append(self.evaluate(expr, point))
         return values
+
+    def keywords(self, given: Iterable[nodes.Keyword], point: ProgramPoint) -> dict[str, Any]:
+        """Evaluate the keywords of a call, unpacking each `**keywords`."""
+        items = (nodes.DictItem(nodes.Constant(e.name) if e.name else None, e.value) for e in given)
+        return dict(self.evaluate(nodes.Dict(tuple(items)), point))
 
     def iterations(
         self, clauses: Sequence[nodes.ForClause], point: ProgramPoint
@@ -219,10 +227,8 @@ class Interpreter:
 
     def replacement(self, symbol: Symbol) -> Placed | None:
         """Return the annotation that the `types` setting gives in place of a symbol."""
-        for name, text in self._types.get(symbol.dotted.rpartition(".")[2], {}).items():
-            if same_thing(self.names.named(name), symbol):
-                return hints.from_settings(text)
-        return None
+        texts = (text for name, text in self._types.items() if self.names.means(name, symbol))
+        return next(map(hints.from_settings, texts), None)
 
     def value_of(self, symbol: Symbol) -> Any:
         if self._types and (found := self.replacement(symbol)):
@@ -255,7 +261,9 @@ class Interpreter:
             why += f'. Its source is in this repository: add "{root}" to `roots`'
         raise NotStaticError(why)
 
-    def common_value(self, name: str, options: tuple[Symbol, ...]) -> Any:
+    def common_value(self, name: str, options: Sequence[Symbol]) -> Any:
+        if len(options) == 1:
+            return self.value_of(options[0])
         try:
             first, *others = (self.value_of(option) for option in options)
             if all(type(other) is type(first) and other == first for other in others):
@@ -268,17 +276,24 @@ class Interpreter:
     def binding_value(self, binding: Binding) -> Any:
         """Return a binding's value, if nothing in the project can change it."""
         value = self._initial_value(binding)
-        reader = self._in_progress[-1] if self._in_progress else None
-        # `SIZES += [1]` has to read the list as it was.
-        is_rebound = reader is not None and reader.source == binding.source
-        if (binding, is_rebound) not in self._constant:
-            changes = self.changes
-            change = changes.to_name(binding) or changes.to_value(binding, value, is_rebound)
-            if isinstance(value, FieldInfo):
-                change = change or changes.to_attribute(binding)
-            refuse(binding.name, change)
-            self._constant.add((binding, is_rebound))
+        # `SIZES += [1]` has to read the list as it was, and the last binding includes every `+=`.
+        is_last = binding.point.scope.bindings.get(binding.name, [binding])[-1] is binding
+        may_augment = is_last or any(e.source == binding.source for e in self._in_progress[-1:])
+        if (binding, may_augment) not in self._constant:
+            changes = [*in_place(value), *[(SET_ANY,)] * isinstance(value, self._RECORDS)]
+            refuse(
+                binding.name, self.changes(binding, REBINDING, *changes, may_augment=may_augment)
+            )
+            self._constant.add((binding, may_augment))
         return value
+
+    def changes(self, binding: Binding, *changes: Steps, may_augment: bool = False) -> list[str]:
+        """Say where the project may make some changes, each given by the steps from a binding."""
+        *outer, name = binding.qualname.split(".")
+        paths = [(*outer, name, *steps) for steps in dict.fromkeys(changes) if steps]
+        if REBINDING in changes and binding.point.scope.kind in ("module", "class"):
+            paths.insert(0, (*outer, SET + name))
+        return self.names.modules.mutations(binding.module, paths, may_augment) if paths else []
 
     def _initial_value(self, binding: Binding) -> Any:
         provenance = self._provenances.setdefault(binding, Provenance(binding))
@@ -289,9 +304,7 @@ class Interpreter:
             if provenance.is_definition or hints.is_named_alias(self, binding):
                 return standins.deferred(self, binding)
             # A plain alias can be read again if a definition on the way will end the cycle.
-            since = self._in_progress[
-                len(self._in_progress) - self._in_progress[::-1].index(binding) :
-            ]
+            since = takewhile(lambda each: each is not binding, reversed(self._in_progress))
             if not any(self._provenances[each].is_definition for each in since):
                 raise NotStaticError(
                     f"{binding.name} refers to itself, which only a `type` statement may"
@@ -318,19 +331,26 @@ class Interpreter:
                 return hints.type_statement(self, binding)
             case TypeParamBinding():
                 return hints.type_parameter(self, binding)
-            case FunctionBinding(node=node) if any(
-                last_name(each) in ("property", "cached_property") for each in node.decorators
-            ):
-                raise NotStaticError(f"the property {binding.name} is not run at build time")
             case FunctionBinding():
-                return PureFunction.defined_by(self, binding)
+                return self._function(binding)
             case MutationBinding():
                 raise NotStaticError(f"{binding.name} is changed after it is defined")
         raise NotStaticError(f"the value of {binding.name} is not known until run time")
+
+    def _function(self, binding: FunctionBinding) -> folding.Pure:
+        function, owner = PureFunction(self, binding, binding.point), binding.point.scope.owner
+        if function.decorators & PROPERTIES:
+            raise NotStaticError(f"the property {binding.name} is not run at build time")
+        if "classmethod" not in function.decorators:
+            return function
+        # An enum that has members has no subclass, so `cls` can only be the enum itself.
+        if owner and self.names.is_enum(owner) and (cls := self.value_of(owner)).__members__:
+            return folding.Pure(partial(function, cls))
+        raise NotStaticError(f"the class method {binding.dotted} is not run at build time")
 
 
 def is_path(expr: Expr, point: ProgramPoint) -> bool:
     """Whether `expr` is a chain of attributes on a name that a scope binds."""
     while isinstance(expr, nodes.Attribute):
         expr = expr.value
-    return isinstance(expr, nodes.Name) and expr.id not in (point.local or ())
+    return isinstance(expr, nodes.Name) and expr.id not in point.local

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeAlias, TypeVar
 
 from ..model.pythons import BUILTINS
@@ -126,7 +127,7 @@ class Names:
     def resolve(self, expr: Expr, point: ProgramPoint) -> Symbol:
         """Return what a name or a chain of attributes refers to. Raises NotStaticError."""
         match expr:
-            case Name(name) if name not in (point.local or ()):
+            case Name(name) if name not in point.local:
                 return self._lookup(name, point)
             case Attribute(base, name):
                 return self.attribute(self.resolve(base, point), name)
@@ -157,12 +158,14 @@ class Names:
         """Return what a dotted name in the settings refers to."""
         top, *rest = name.split(".")
         try:
-            symbol = self._module(top)
-            for part in rest:
-                symbol = self.attribute(symbol, part)
+            return reduce(self.attribute, rest, self._module(top))
         except NotStaticError:
             return ExternalSymbol(name)
-        return symbol
+
+    def means(self, name: str, symbol: Symbol) -> bool:
+        """Whether a dotted name in the settings refers to a symbol."""
+        is_alike = name.rpartition(".")[2] == symbol.dotted.rpartition(".")[2]
+        return is_alike and same_thing(self.named(name), symbol)
 
     def scopes(self, modules: Iterable[str]) -> Iterator[Scope]:
         """Yield the scope of each module, unless Python could not import it either."""
@@ -223,6 +226,9 @@ class Names:
     def project_classes(self, cls: Binding) -> list[ClassBinding]:
         """Return those of `bases` that the project defines."""
         return [each for each in self.bases(cls) if isinstance(each, ClassBinding)]
+
+    def is_enum(self, cls: Binding) -> bool:
+        return any(each.dotted.startswith("enum.") for each in self.bases(cls))
 
     def class_attribute(self, cls: Binding, name: str) -> list[Binding]:
         """Return the bindings of a name in the first of a class's ancestors that has it."""

@@ -41,11 +41,11 @@ class ProgramPoint:
     at: int = END
     guards: tuple[Guard, ...] = ()
     # The variables of a comprehension or call that is being evaluated.
-    local: dict[str, Any] | None = None
+    local: dict[str, Any] = field(default_factory=dict)
 
     def having(self, values: dict[str, Any]) -> ProgramPoint:
         """Return this point with more local variables."""
-        return ProgramPoint(self.scope, self.at, self.guards, {**(self.local or {}), **values})
+        return ProgramPoint(self.scope, self.at, self.guards, self.local | values)
 
 
 # An expression, and the point at which its names are looked up.

@@ -15,7 +15,9 @@ from pydantic.fields import FieldInfo
 
 from ..model.pythons import cleandoc
 from ..source import nodes
+from ..source.harmless import FIELD_TABLES
 from ..source.nodes import AnnAssign, Assign, Call, Constant, Expr, Name, Statement
+from ..source.project_index import SET, SET_ANY, VALUE
 from ..source.walk import callee, calls, last_name, unsubscripted, words
 from . import hints, special_forms, trusted
 from .arguments import LazyArguments, is_literal
@@ -33,7 +35,7 @@ _SCHEMA_HOOKS = (
     "__get_pydantic_json_schema__",
     "__get_validators__",
 )
-_FIELD_TABLES = {"model_fields", "model_config", "__fields__", "__annotations__"}
+_TABLE_EDITS = [e for t in FIELD_TABLES for e in ((SET + t,), (t, SET), (t, VALUE, SET_ANY))]
 # Decorators that are known to leave a class's fields as they are.
 _HARMLESS = {"final", "unique", "verify", "total_ordering", "deprecated", "runtime_checkable"}
 
@@ -96,8 +98,8 @@ class _StandInBuilder:
                 raise NotStaticError(
                     f"{binding.dotted} writes its own schema, in {hook}", "own-schema"
                 )
-        changes = self._interpreter.changes
-        changed = changes.to_tables(binding, sorted(_FIELD_TABLES))
+        # Libraries are handed these tables all the time, to read them.
+        changed = any(e.startswith("is") for e in self._interpreter.changes(binding, *_TABLE_EDITS))
         hooks = self._scope.bindings.get("__pydantic_init_subclass__", ())
         if changed or any(map(_remakes_fields, hooks)):
             raise NotStaticError(
@@ -114,9 +116,11 @@ class _StandInBuilder:
             self._fields(keywords, classes)
         head: dict[str, Any] = {"__module__": binding.module, "__qualname__": binding.qualname}
         head["__doc__"] = node.doc and cleandoc(node.doc)
-        if change := changes.to_attribute(binding, "__doc__"):
+        if found := self._interpreter.changes(binding, (SET + "__doc__",)):
             head["__doc__"] = None
-            self._interpreter.provenance.dropped.append(f"the docstring of {binding.name} {change}")
+            self._interpreter.provenance.dropped.append(
+                f"the docstring of {binding.name} {found[0]}"
+            )
 
         def fill(namespace: dict[str, Any]) -> None:
             for name, value in (head | self._namespace).items():
@@ -218,7 +222,7 @@ class _StandInBuilder:
         for each in self._scope.bindings.get("_generate_next_value_", ()):
             if not isinstance(each, FunctionBinding):
                 raise NotStaticError(f"{self._binding.dotted} makes its own values", "own-schema")
-            namespace[each.name] = staticmethod(PureFunction.defined_by(self._interpreter, each))
+            namespace[each.name] = staticmethod(PureFunction(self._interpreter, each, each.point))
         earlier: dict[str, Any] = {}
         for point, statement in self._statements():
             match statement:
@@ -378,7 +382,7 @@ def _remakes_fields(function: Binding) -> bool:
     if not isinstance(function, FunctionBinding):
         return False
     used = set(words(*function.node.body))
-    rebuilds = "model_rebuild" in used and not used.isdisjoint(_FIELD_TABLES)
+    rebuilds = "model_rebuild" in used and not used.isdisjoint(FIELD_TABLES)
     return rebuilds or not used.isdisjoint({"create_model", "make_dataclass"})
 
 

@@ -142,6 +142,11 @@ class Modules:
         self.consulted.add(question := f"mutations:{json.dumps([module, changes, allow_augment])}")
         return self.state(question).splitlines()
 
+    def may_assign(self, owner: File, attribute: str) -> bool:
+        """Return False only if no file can assign an attribute of what `owner` defines."""
+        self.consulted.add(question := f"assigns:{attribute}")
+        return self.state(question) == "True" or owner.path not in self.index.fingerprints
+
     def matching(self, word: str, pattern: str) -> list[str]:
         """Name the modules that have a word, and whose text matches a pattern."""
         self.consulted.add(question := f"matching:{word} {pattern}")
@@ -215,6 +220,8 @@ class Modules:
         match module.partition(":"):
             case "sibling", ":", package:
                 return self.index.sibling_root(package)
+            case "assigns", ":", attribute:
+                return str(self.index.may_assign(attribute))
             case "matching", ":", question:
                 word, _, pattern = question.partition(" ")
                 files = sorted(self.index.mentioning(word))

@@ -1,25 +1,16 @@
 """Where one file uses each name, which scope owns the name there, and what surrounds the use."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from operator import attrgetter
 
 from . import nodes
 from .imports import File
 from .nodes import Node, SyntaxTree
-from .walk import children
+from .project_index import LOCALS
+from .walk import children, dotted
 
 _SCOPES = (SyntaxTree, nodes.Definition, nodes.Lambda, nodes.Comprehension)
-
-
-@lru_cache(maxsize=20_000)
-def imported(file: File, statement: nodes.Import | nodes.ImportFrom) -> tuple[str, str]:
-    """Return the name that an import binds, and the absolute dotted name of what it is bound to."""
-    if isinstance(statement, nodes.ImportFrom):
-        origin = f"{file.absolute(statement.module, statement.level)}.{statement.name}"
-        return statement.alias or statement.name, origin
-    origin = statement.module if statement.alias else statement.module.partition(".")[0]
-    return statement.alias or origin, origin
+_GETTERS = ("modules", "import_module", "__import__")
 
 
 class NameUses:
@@ -29,6 +20,8 @@ class NameUses:
         self.file = file
         self.tree = tree
         self.parents: dict[Node, Node] = {}
+        # The name that each import binds, and the absolute dotted name of what it is bound to.
+        self.imports: dict[Node, tuple[str, str]] = {}
         self._into_functions = into_functions
         self._unread: list[nodes.FunctionDef] = []
         # By name. An attribute's starts with a dot, and every import is under "import" as well.
@@ -54,11 +47,14 @@ class NameUses:
                 return (name,)
             case nodes.Attribute(_, name):
                 return (f".{name}",)
-            case nodes.Import() | nodes.ImportFrom():
-                return "import", imported(self.file, node)[0]
+            case nodes.ImportFrom(module, level, name, alias):
+                self.imports[node] = alias or name, f"{self.file.absolute(module, level)}.{name}"
+            case nodes.Import(module, alias):
+                top = module.partition(".")[0]
+                self.imports[node] = (alias, module) if alias else (top, top)
             case nodes.Global(names):
                 return names
-        return ()
+        return ("import", self.imports[node][0]) if node in self.imports else ()
 
     def named(self, name: str, *beside: str) -> list[Node]:
         """Return the names, parameters, definitions, imports and `global` statements of a name.
@@ -74,6 +70,22 @@ class NameUses:
             if not found:
                 self._complete.add((name, *beside))
         return sorted(self._nodes.get(name, ()), key=attrgetter("start"))
+
+    def lookups_of(self, module: str) -> Iterator[Node]:
+        """Yield the expressions that get a module by its name, such as `sys.modules["shop"]`."""
+        words = [module.rpartition(".")[2], *["__name__"] * (module == self.file.module)]
+        for node in (
+            n for e in _GETTERS for name in (e, f".{e}") for n in self.named(name, *words)
+        ):
+            parent = self.parents[node]
+            match found := self.parents[parent] if isinstance(parent, nodes.Attribute) else parent:
+                case nodes.Subscript(_, name) | nodes.Call(_, [name, *_]):
+                    is_own = dotted(name) == "__name__"
+                    if module == (self.file.module if is_own else getattr(name, "value", None)):
+                        yield found
+
+    def is_read(self, node: Node) -> bool:
+        return not self.is_target(node) or isinstance(self.parents[node], nodes.AugAssign)
 
     def is_target(self, node: Node) -> bool:
         """Whether an expression is assigned to or deleted."""
@@ -95,12 +107,18 @@ class NameUses:
                 yield parent
             node = parent
 
+    def path(self, node: Node) -> Iterator[str]:
+        """Yield the parts of the qualified name of a node's scope."""
+        for scope in reversed(list(self.scopes(node))):
+            if isinstance(scope, nodes.Definition):
+                yield from [scope.name] + [LOCALS] * isinstance(scope, nodes.FunctionDef)
+
     def owner(self, node: Node, name: str) -> Node:
         """Return the scope whose variable a name is at a node."""
         if name not in self._binders:
             found = self.named(name)
-            declared = {self._home(each) for each in found if isinstance(each, nodes.Global)}
-            self._binders[name] = set(map(self._home, filter(self._binds, found))) - declared
+            declared = {self.home(each) for each in found if isinstance(each, nodes.Global)}
+            self._binders[name] = set(map(self.home, filter(self._binds, found))) - declared
         for depth, scope in enumerate(self.scopes(node)):
             if scope in self._binders[name] and not (depth and isinstance(scope, nodes.ClassDef)):
                 return scope
@@ -109,13 +127,14 @@ class NameUses:
     def _binds(self, node: Node) -> bool:
         return not isinstance(node, nodes.Name) or self.is_target(node)
 
-    def _home(self, node: Node) -> Node:
+    def home(self, node: Node) -> Node:
+        """Return the scope that a node is written in. A parameter's is its function."""
         return self.parents[node] if isinstance(node, nodes.Param) else next(self.scopes(node))
 
     def variable(self, scope: Node, name: str) -> Iterator[Node]:
         """Yield the nodes that bind or read a scope's variable."""
         for node in self.named(name):
-            owner = self._home(node) if isinstance(node, nodes.Param) else self.owner(node, name)
+            owner = self.home(node) if isinstance(node, nodes.Param) else self.owner(node, name)
             # A class body reads the outer variable until it has bound its own.
             may_fall_back = isinstance(owner, nodes.ClassDef) and not self._binds(node)
             if owner is scope or (may_fall_back and scope is self.tree):
@@ -141,7 +160,7 @@ class NameUses:
                     case []:
                         return name
                     case [nodes.Import() | nodes.ImportFrom() as statement, *_]:
-                        return imported(self.file, statement)[1]
+                        return self.imports[statement][1]
                     case [nodes.Definition()] if scope is self.tree:
                         return f"{self.file.module}.{name}"
                     case [nodes.Name() as target] if follows:

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import filterfalse
+from itertools import filterfalse, zip_longest
 from typing import NamedTuple, TypeAlias
 
 from ..model.codec import RecordCache
@@ -35,7 +35,13 @@ _MAX_SIBLING_DEPTH = 5
 SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
 # With one of these, a file can assign an attribute without naming it.
-_REFLECTIVE = ("__dict__", "__setattr__", "delattr", "setattr", "vars")
+_REFLECTIVE = ("__delattr__", "__dict__", "__setattr__", "delattr", "globals", "setattr", "vars")
+_MEMBER = re.compile(r"""[."'][\s\\]*+(\w++)(?!\()""")
+# What is done to `self` is done to an instance, and a name that is quoted is not computed.
+_COMPUTED_MEMBER = re.compile(
+    r"""(?:setattr|delattr|vars|globals)_*\((?!self\b|[\w.]+, *["']\w+["'][,)])"""
+    r"|(?<!self)\.__dict__"
+)
 
 
 class Mentions(NamedTuple):
@@ -162,17 +168,22 @@ class Index:
     def may_make(self, file: File, steps: Steps) -> bool:
         """Whether a file's text has the words that it takes to make the last step of a change."""
         # A helper or an alias need not name the global, unless that is what it assigns.
-        later = (step.removeprefix(SET) for step in steps[1:] or steps)
-        names = [each for each in later if each.isidentifier()]
-        if not names or self.holds_any(file, _REFLECTIVE):
+        later = zip_longest(steps[1:] or steps, steps[2:])
+        members = (step.removeprefix(SET) for step, after in later if after != RESULT)
+        # A private name is written without the prefix that Python gives it.
+        names = [each for each in members if each.isidentifier() and "__" not in each.strip("_")]
+        if not names or (LOCALS in steps and self.holds_any(file, names[-1:])):
             return True
-        is_assigned = steps[-1] == SET + names[-1]
-        return self.holds_any(file, names[-1:]) and not (
-            is_assigned and _only_calls(self._read(file), names[-1])
-        )
+        if not self.holds_any(file, (names[-1], *_REFLECTIVE)):
+            return False
+        return not _members(self._read(file)).isdisjoint((names[-1], ""))
+
+    def may_assign(self, attribute: str) -> bool:
+        files = (file for word in (attribute, *_REFLECTIVE) for file in self.mentioning(word))
+        return any(self.may_make(file, (SET + attribute,)) for file in files)
 
     def suspects(self, owner: File, steps: Steps, searched: set[tuple[str, str]]) -> list[File]:
-        """Return the files that import a global, and may change it or pass it to one that may.
+        """Return the files that may get a global from its module, and change it or pass it on.
 
         `searched` gathers the arguments of each call of `users`, which the result depends on.
         """
@@ -195,7 +206,7 @@ class Index:
         }
         while more := {f for f, users in importers.items() if found.intersection(users)} - found:
             found |= more
-        return [file for file in importers[owner] if file in found]
+        return [owner] * self.may_make(owner, steps) + [e for e in importers[owner] if e in found]
 
     def imports(self, file: File, dotted: str) -> bool:
         """Whether a file's text imports a dotted name, or a module or package that holds it."""
@@ -272,10 +283,11 @@ def _words(data: bytes) -> frozenset[bytes]:
     return frozenset(data.translate(SEPARATORS).split() + star)
 
 
-def _only_calls(data: bytes, name: str) -> bool:
-    """Whether a file has a name only to define, call or import it, and so cannot assign it."""
-    text = unicodedata.normalize("NFKC", data.decode(errors="replace"))
-    return 0 < text.count(name) == len(re.findall(rf"{name}\(|import (?:\w+, )*{name}\b", text))
+@lru_cache(maxsize=4096)
+def _members(data: bytes) -> frozenset[str]:
+    """Return the attributes that a text may assign or look into, with "" for a computed one."""
+    text = unicodedata.normalize("NFKC", data.replace(b"\0", b"").decode(errors="replace"))
+    return frozenset(_MEMBER.findall(text) + [""] * bool(_COMPUTED_MEMBER.search(text)))
 
 
 @lru_cache(maxsize=4096)
