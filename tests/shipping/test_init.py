@@ -374,3 +374,19 @@ def test_tools_that_source_does_not_show_are_left_to_record(project):
     assert "a.py:3:1: warning TF405" in done.stdout
     assert "run `toolfreeze record`" in done.stdout
     assert 'sources = ["a.py"]' in (project.folder / "pyproject.toml").read_text()
+
+
+def test_a_decorator_that_registers_under_two_names_is_listed_and_gives_both(project):
+    source = f"""{SERVER}
+def expose(name):
+    def decorate(function):
+        mcp.tool(function, name=name)
+        mcp.tool(function, name=f"shop_{{name}}")
+        return function
+    return decorate
+@expose("first")
+{ONE}"""
+    assert project.write({"server.py": source}).cli("init").returncode == 0
+    assert 'decorators = ["server.expose"]' in (project.folder / "pyproject.toml").read_text()
+    project.generate()
+    assert list(project.records()) == ["first", "shop_first"]

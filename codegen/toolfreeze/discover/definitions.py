@@ -17,7 +17,7 @@ from ..evaluate.scopes import (
 from ..frameworks.roles import CarriedOption
 from ..model.diagnostics import Problem
 from ..source.nodes import Call, Name
-from ..source.walk import words
+from ..source.walk import callee, words
 from . import sites
 from .candidates import Candidate, Decorator, Rank, UnreadRegistration
 from .flow.records import Registrar, Registration, Site
@@ -63,7 +63,7 @@ class Definitions:
         """Add what the project's own decorator passes on to a framework."""
         marker, registrar = traced_marker(self._names, registration.call), registration.registrar
         if registrar and not registrar.is_listed:
-            candidate = candidate.blocked_by(unlisted(registrar))
+            candidate = candidate.blocked_by(unlisted(self._names, registrar))
         if registration.docstring:
             docstring = sites.placed(self._names, registration.docstring)
             candidate = replace(candidate, forwarded_docstring=docstring)
@@ -135,9 +135,13 @@ class Definitions:
         return [candidate]
 
 
-def unlisted(registrar: Registrar) -> UnreadRegistration:
+def unlisted(names: Names, registrar: Registrar) -> UnreadRegistration:
     """Report a decorator or helper of the project that registers tools, and is not opted in."""
-    message = f"{registrar.name} registers it as a tool: list {registrar.name!r} under `decorators`"
+    expr, point = sites.expression_at(names, registrar.site)
+    # For `@expose("name")`, that is `expose` and not the function that it returns.
+    written = names.symbol(callee(expr), point) if registrar.is_decorator else None
+    name = written.dotted if isinstance(written, FunctionBinding) else registrar.name
+    message = f"{name} registers it as a tool: list {name!r} under `decorators`"
     return UnreadRegistration("unlisted-decorator", message)
 
 

@@ -91,6 +91,17 @@ def definitions_in(interpreter: Interpreter, module: Scope) -> list[Handwritten]
     return list(found.values())
 
 
+def defined_by_model(interpreter: Interpreter, cls: ClassBinding) -> Iterator[Handwritten]:
+    """Read a pydantic model that a framework is given as a tool, as in `bind_tools([Model])`."""
+    objects = ObjectInterpreter(interpreter)
+    schema = attempt(lambda: objects.attribute(objects.binding_value(cls), "model_json_schema")())
+    entries = {"name": cls.name, "description": "", "parameters": schema}
+    for key, own in [("name", "title"), ("description", "description")]:
+        entries[key] = schema.pop(own, entries[key]) if isinstance(schema, dict) else entries[key]
+    found = _tools_in(objects, entries, cls.node, cls.point)
+    return (each._replace(owner=cls) for each in found)
+
+
 class _Finder:
     """Walks the scopes of a module, and evaluates whatever has the keys of a definition."""
 

@@ -35,7 +35,7 @@ def registered(
         )
         if registrar and not registrar.is_listed:
             rank = Rank.MARKED if registrar.is_decorator else Rank.SUSPECTED
-            candidate = replace(candidate, rank=rank).blocked_by(unlisted(registrar))
+            candidate = replace(candidate, rank=rank).blocked_by(unlisted(names, registrar))
         elif registration.wrapper and not registrar:
             message = (
                 f"it is registered inside {registration.wrapper}(): make that a decorator, "

@@ -141,15 +141,21 @@ def _decorator_sites(found: Found) -> set[Site]:
 
 
 def _split_by_name(candidate: Candidate) -> Iterator[Candidate]:
-    """Yield a candidate for each name that stacked markers register the function under."""
-    stacked = [each for each in candidate.markers if each.framework and each.framework.stacks_names]
+    """Yield a candidate for each name that stacked or forwarded markers give it."""
+    stacked = [
+        each
+        for each in candidate.markers
+        if each.framework and each.framework is not frameworks.TOOLFREEZE
+        if each.framework.stacks_names or each in candidate.forwarded
+    ]
     if len(set(map(_name_key, stacked))) < 2:
         yield candidate
         return
     for marker in stacked:
         others = [each for each in stacked if each is not marker]
         kept = tuple(each for each in candidate.decorators if each.marker not in others)
-        yield replace(candidate, decorators=kept)
+        forwarded = tuple(each for each in candidate.forwarded if each not in others)
+        yield replace(candidate, decorators=kept, forwarded=forwarded)
 
 
 def _name_key(marker: Marker) -> object:

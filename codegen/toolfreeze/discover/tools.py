@@ -8,7 +8,7 @@ from functools import partial
 
 from ..evaluate.hints import clear_typing_caches
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.scopes import FunctionBinding, Scope
+from ..evaluate.scopes import ClassBinding, FunctionBinding, Scope
 from ..model.diagnostics import Problem
 from ..model.facts import Fact
 from ..settings import Settings
@@ -18,7 +18,7 @@ from .decorators import Decorators
 from .definitions import Definitions
 from .flow.records import FlowFacts
 from .given_arguments import GivenArguments
-from .handwritten import definitions_in
+from .handwritten import defined_by_model, definitions_in
 from .links import Linker
 from .markers import Marker, Markers
 from .options import MarkerReader, ToolOptions
@@ -27,6 +27,7 @@ from .recorded import FactLookup, outdated, with_recorded
 from .registrations import with_facts
 from .resolved import ResolvedTool, Resolver
 from .search import ToolFinder, listed_in
+from .sites import definition_at
 
 
 class ToolReader:
@@ -68,9 +69,13 @@ class ToolReader:
             found += listed_in(names, definitions, scope, pattern)
         if may_write_definitions(names.modules.text(self._file).text):
             self.handwritten = definitions_in(self.interpreter, scope)
+        registered = (each.function for each in self._facts.registrations.get(module, ()))
+        for each in map(partial(definition_at, names), dict.fromkeys(registered)):
+            if isinstance(each, ClassBinding):
+                self.handwritten += defined_by_model(self.interpreter, each)
         linker = Linker(settings, self.interpreter, definitions)
-        for each in with_recorded(settings, self.interpreter, scope, self.handwritten):
-            found += [each] if isinstance(each, ModuleProblem) else linker.found(each)
+        for tool in with_recorded(settings, self.interpreter, scope, self.handwritten):
+            found += [tool] if isinstance(tool, ModuleProblem) else linker.found(tool)
         undeclared = [each for each in settings.facts.get(module, ()) if each.is_undeclared_tool]
         return [*self._completed(found), *self._only_listed(scope, undeclared)]
 

@@ -18,7 +18,7 @@ from ..build.servers import Servers
 from ..build.tracing import Tracing
 from ..build.workers import freeze_all
 from ..checks.protections import ABOUT_CALLS
-from ..checks.registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
+from ..checks.registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION, UNLISTED_DECORATOR
 from ..checks.rule import Rule
 from ..emit import output
 from ..frameworks import VENDORED
@@ -102,6 +102,11 @@ def survey(
     def breaking(*rules: Rule) -> list[Diagnostic]:
         return [each for each in diagnostics if any(each.code == rule.code for rule in rules)]
 
+    # The build has seen these hand their functions to a framework, which goes on calling them.
+    markers = sorted({each.message.split()[0] for each in breaking(UNLISTED_DECORATOR)})
+    if markers and "decorators" not in configured and not wide.dispatch:
+        chosen["decorators"] = markers
+        outcomes, diagnostics = _read(wide._replace(decorators=tuple(markers)), progress)
     # `toolfreeze record` can find the tools of such a module, provided that it is a source.
     unread = breaking(UNFOLLOWED_REGISTRATION, HANDWRITTEN_LISTING)
     recordable = Counter(folder / each.location.path for each in unread)
