@@ -103,7 +103,7 @@ INVISIBLE_TEXT = warning(
     good=sample(),
 )
 # Joiners and marks of direction are part of emoji and of some scripts, so they count only in ASCII.
-_INVISIBLE = re.compile(
+_INVISIBLE = (
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060-\u2069\u3164\ufeff]"
     r"|[\U000e0000-\U000e01ef]"
     r"|(?<![^\x00-\x7f])[\u200c-\u200f\ufe00-\ufe0e](?![^\x00-\x7f\u200c-\u200f])"
@@ -119,7 +119,9 @@ def check_sent(sent: SentTool) -> Iterator[Problem]:
         for each in subschemas.reach(schema, root)
     ]
     for name, described in ((None, record), *parts):
-        if found := _INVISIBLE.search(str(described.get("description", ""))):
+        text = str(described.get("description", "")).replace("\n", " ")
+        # The pattern is slow to compile, and most text has no need of it.
+        if not (text.isascii() and text.isprintable()) and (found := re.search(_INVISIBLE, text)):
             where = f"the description of {name}" if name else "its description"
             message = f"{where} holds the invisible character U+{ord(found[0]):04X}"
             yield INVISIBLE_TEXT.problem(message, name)

@@ -1,7 +1,6 @@
 """Tells a misspelt name from a different one."""
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 # In a shorter word, one letter changes the meaning: `min` and `mix`, `x` and `y`.
 _MIN_LETTERS = 4
@@ -52,4 +51,6 @@ def _bare(name: str) -> str:
 
 
 def _ratio(one: str, other: str) -> float:
+    from difflib import SequenceMatcher  # Slow to import.
+
     return SequenceMatcher(None, one, other).ratio()

@@ -48,12 +48,13 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     omissible = [
         each.name
         for each in spec.parameters
-        if _is_required(each, fields[each.name])
+        if each.default is Absent.NONE
+        and ((field := fields[each.name]) is None or field.is_required())
         and admits_none(each.annotation)
         and each.annotation is not JsonValue
     ]
     with warnings.catch_warnings(action="ignore"):
-        core_schema, schema = _schemas(spec, omissible)
+        core_schema, schema, is_builtin = _schemas(spec, omissible)
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
     documented = {} if spec.style in typing.get_args(UnparsedStyle) else spec.documented
@@ -69,11 +70,11 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
             _annotate(properties[name], parameter, fields[parameter.name], entry)
             if _is_clearable(parameter) and "default" not in properties[name]:
                 clearable.append(parameter.name)
-    flattened = {}
+    flattened: dict[str, list[str]] = {}
     if spec.model is None:
         schema["properties"] = ordered = {name: properties[name] for name in (*shown, *properties)}
         schema["required"] = [name for name in ordered if name in schema["required"]]
-        flattened = flatten(schema, spec)
+        flattened = {} if is_builtin else flatten(schema, spec)
     # A docstring may describe a model's fields as if they were parameters.
     for name in documented.keys() & schema["properties"].keys():
         if documented[name] and (spec.model or any(name in each for each in flattened.values())):
@@ -93,7 +94,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         for name, each in schema.get("properties", {}).items()
         if not (_is_described(each, schema) or _is_in_description(shown.get(name, name), spec))
     ]
-    clearable += _clearable_keys(core_schema)
+    clearable += () if is_builtin else _clearable_keys(core_schema)
     core_schema = closed(core_schema, classes=spec.closes_classes)
     return Description(record, core_schema, omissible, undocumented, clearable, flattened)
 
@@ -136,10 +137,8 @@ def output_schema_of(returns: Any, style: Style) -> Schema | None:
 
 def own_defaults(spec: ToolSpec) -> list[str]:
     """List the parameters that have a Python default as well as one in their `Field`."""
-    fields = (
-        (p.name, _field_info(p.annotation)) for p in spec.parameters if p.default is not Absent.NONE
-    )
-    return [name for name, field in fields if field and not field.is_required()]
+    defaulted = (each for each in spec.parameters if each.default is not Absent.NONE)
+    return [p.name for p in defaulted if (f := _field_info(p.annotation)) and not f.is_required()]
 
 
 def _schemas(spec: ToolSpec, omissible: list[str]) -> generation.Schemas:
@@ -154,10 +153,6 @@ def _schemas(spec: ToolSpec, omissible: list[str]) -> generation.Schemas:
 def _field_info(annotation: Any) -> FieldInfo | None:
     is_annotated = typing.get_origin(annotation) is typing.Annotated
     return FieldInfo.from_annotation(annotation) if is_annotated else None
-
-
-def _is_required(parameter: Parameter, field: FieldInfo | None) -> bool:
-    return parameter.default is Absent.NONE and (field is None or field.is_required())
 
 
 def members(hint: Any, depth: int = 0) -> list[Any]:
@@ -200,9 +195,8 @@ def _annotate(
     if text := explicit or next(bare, None) or documented:
         schema["description"] = text
     default = parameter.default
-    if not isinstance(default, Absent) and (
-        default is not None or admits_none(parameter.annotation)
-    ):
+    is_valid = default is not None or admits_none(parameter.annotation)
+    if is_valid and not isinstance(default, Absent):
         schema.update(Generator.shown_default(default))
 
 

@@ -4,8 +4,6 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping
 
-import docstring_parser
-
 from ..model.spec import Style
 from .docstrings import Docstring, Section, sections
 
@@ -60,6 +58,8 @@ def _with_returns_as_xml(docstring: Docstring) -> str:
 
 
 def _by_docstring_parser(docstring: Docstring) -> str:
+    import docstring_parser  # Slow to import.
+
     parsed = docstring_parser.parse(f"\n{docstring.full}")
     return "\n\n".join(filter(None, (parsed.short_description, parsed.long_description)))
 

@@ -1,6 +1,6 @@
 """Reads Google, NumPy and Sphinx docstrings into a description and parameter descriptions.
 
-docstring-parser reads the entries. Finding the sections is done here, because prose has to keep
+docstring-parser reads NumPy and Sphinx entries. The rest is done here, because prose has to keep
 the author's own words and layout, and because real docstrings stray from each style.
 """
 
@@ -8,8 +8,6 @@ import re
 import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
-
-from docstring_parser import ParseError, google, numpydoc, rest
 
 from ..model.pythons import cleandoc
 
@@ -213,36 +211,41 @@ def _ends_level_section(lines: list[str], index: int, first: int, title: str) ->
 
 
 def _entries(section: Section) -> dict[str, str]:
-    try:
-        if section.style == "sphinx":
-            found = rest.parse("\n" + "\n".join(section.body)).params
-        elif section.style == "numpy":
-            body = textwrap.dedent("\n".join(section.body))
-            found = numpydoc.parse(f"\nParameters\n----------\n{body}").params
-        else:
-            found = _GOOGLE.parse("\nArgs:\n" + "\n".join(_tidy(section.body))).params
-    except ParseError:
-        return {}
+    found = _google_entries(section.body) if section.style == "google" else _parsed(section)
     return {
-        name.strip().replace("\\", ""): (entry.description or "").strip()
-        for entry in found
-        for name in entry.arg_name.split(",")
+        name.strip().replace("\\", ""): text.strip()
+        for names, text in found
+        for name in names.split(",")
     }
 
 
-def _tidy(body: list[str]) -> Iterator[str]:
-    """Rewrite Google entries as `name: text` at one depth, with continuation lines below."""
+def _parsed(section: Section) -> list[tuple[str, str]]:
+    # Slow to import, and most docstrings are in Google's style.
+    from docstring_parser import ParseError, numpydoc, rest
+
+    body = "\n".join(section.body)
+    try:
+        if section.style == "sphinx":
+            found = rest.parse(f"\n{body}")
+        else:
+            found = numpydoc.parse(f"\nParameters\n----------\n{textwrap.dedent(body)}")
+    except ParseError:
+        return []
+    return [(each.arg_name, each.description or "") for each in found.params]
+
+
+def _google_entries(body: list[str]) -> list[tuple[str, str]]:
+    """Split a section at each entry that is level with the first, or with the first of a group."""
     depth: int | None = None
     headings = dict(_subheadings(body))
+    entries: list[list[str]] = []
     for index, line in enumerate(body):
         entry = _ENTRY.match(line.strip())
         if headings.get(index):
             depth = None
         elif entry and (depth is None or _indent(line) <= depth + 1):
             depth = _indent(line) if depth is None else depth
-            yield f"  {entry[1]}: {line.strip()[entry.end() :].strip()}"
+            entries.append([entry[1], line.strip()[entry.end() :].strip()])
         elif depth is not None:
-            yield line and f"    {line}"
-
-
-_GOOGLE = google.GoogleParser()
+            entries[-1].append(line)
+    return [(name, first + "\n" + cleandoc("\n".join(rest))) for name, first, *rest in entries]

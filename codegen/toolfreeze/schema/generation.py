@@ -23,6 +23,8 @@ class Schemas(NamedTuple):
 
     core: Any
     json: Schema
+    # Whether every parameter is known to be of a built-in type.
+    is_builtin: bool = False
 
 
 def json_schema(core_schema: Any, mode: Any, style: Style = "prose") -> Schema:
@@ -54,7 +56,7 @@ def of_parameters(
     The others go to pydantic together, since they may share definitions.
     """
     others = {name: hint for name, hint in hints.items() if not _is_builtin(hint)}
-    core, json = _together(others, required, own_defaults, style) if others else _NO_PARAMETERS
+    core, json, _ = _together(others, required, own_defaults, style) if others else _NO_PARAMETERS
     root = core.get("schema", core)
     fields, properties = dict(root["fields"]), dict(json["properties"])
     for name, hint in hints.items():
@@ -67,6 +69,7 @@ def of_parameters(
     return Schemas(
         core | {"schema": root} if "schema" in core else root,
         json | {"properties": properties, "required": needed},
+        is_builtin=not others,
     )
 
 

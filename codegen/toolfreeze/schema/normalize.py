@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import Enum, Flag
 from functools import cache, reduce
 from http import HTTPMethod, HTTPStatus
+from itertools import count
 from operator import or_
 from typing import Any
 
@@ -13,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from ..model.pythons import cleandoc
 from ..runtime.providers.lowering import AWARE
-from ..runtime.subschemas import BY_NAME, IN_ORDER, SINGLE
+from ..runtime.subschemas import rewrite
 from ..runtime.validation.core_schemas import fields_of
 from . import docstrings
 from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, with_comments
@@ -77,17 +78,10 @@ class Generator(VersionNeutralGenerator):
         text.update(self._with_comments(text, schema, DECIMAL))
         return made
 
-    def date_schema(self, schema: Any) -> Any:
-        return self._with_comments(super().date_schema(schema), schema)
+    def temporal_schema(self, schema: Any) -> Any:
+        return self._with_comments(super().temporal_schema(schema), schema)
 
-    def time_schema(self, schema: Any) -> Any:
-        return self._with_comments(super().time_schema(schema), schema)
-
-    def datetime_schema(self, schema: Any) -> Any:
-        return self._with_comments(super().datetime_schema(schema), schema)
-
-    def timedelta_schema(self, schema: Any) -> Any:
-        return self._with_comments(super().timedelta_schema(schema), schema)
+    date_schema = time_schema = datetime_schema = timedelta_schema = temporal_schema
 
     def dict_schema(self, schema: Any) -> Any:
         keys = KEYS.get(schema.get("keys_schema", {}).get("type"), "")
@@ -189,29 +183,34 @@ def normalize(root: Schema) -> Schema:
     definitions = root.get("$defs", {})
     names: dict[str, str] = {}
 
-    def renamed(reference: str) -> str:
-        key = reference.removeprefix("#/$defs/")
-        if key not in definitions:
-            return reference
-        if key not in names:
-            # Where two classes share a name, pydantic spells out their modules.
-            stem = re.sub(r"__\d+$", "", key)
-            stem = next(part for part in reversed(stem.split("__")) if part) if "__" in key else key
-            choices = (stem if n == 1 else f"{stem}{n}" for n in range(1, len(definitions) + 2))
-            names[key] = next(each for each in choices if each not in names.values())
-        return f"#/$defs/{names[key]}"
+    def tidy(schema: Schema) -> Schema:
+        if not LIMITS.keys().isdisjoint(schema):
+            # A bound on a union, or after a validator, comes under pydantic's own name for it.
+            rest = {key: each for key, each in schema.items() if key not in LIMITS}
+            schema = with_comments(rest, limits(schema))
+        made = {key: schema[key] for key in sorted(schema, key=_rank) if _tells(key, schema[key])}
+        if (key := made.get("$ref", "").removeprefix("#/$defs/")) in definitions:
+            names[key] = names.get(key) or _free_name(key, names.values())
+            made["$ref"] = f"#/$defs/{names[key]}"
+        return rewrite(made, tidy)
 
-    made = _tidy({key: value for key, value in root.items() if key != "$defs"}, renamed)
+    made = tidy({key: value for key, value in root.items() if key != "$defs"})
     kept: Schema = {}
     while len(kept) < len(names):
-        for key in list(names)[len(kept) :]:
-            kept[names[key]] = _tidy(definitions[key], renamed)
-            if "enum" in definitions[key]:
-                kept[names[key]].pop("title", None)
-                if definitions[key].get("description") in _UNEVEN_DOCSTRINGS:
-                    del kept[names[key]]["description"]
-    result: Schema = {**made, "$defs": dict(sorted(kept.items()))} if kept else made
-    return result
+        key = list(names)[len(kept)]
+        kept[names[key]] = definition = tidy(definitions[key])
+        if "enum" in definition:
+            definition.pop("title", None)
+            if definition.get("description") in _UNEVEN_DOCSTRINGS:
+                del definition["description"]
+    return made | {"$defs": dict(sorted(kept.items()))} if kept else made
+
+
+def _free_name(key: str, taken: Collection[str]) -> str:
+    # Where two classes share a name, pydantic spells out their modules.
+    stem = next(filter(None, reversed(re.sub(r"__\d+$", "", key).split("__"))), key)
+    choices = (stem if number == 1 else f"{stem}{number}" for number in count(1))
+    return next(each for each in choices if each not in taken)
 
 
 @cache
@@ -221,27 +220,8 @@ def _rank(key: str) -> tuple[int, str]:
     return (_LAST.index(key) + 1 if key in _LAST else 0), key
 
 
-def _tidy(schema: Any, renamed: Callable[[str], str]) -> Any:
-    if not isinstance(schema, dict):
-        return schema
-    if not LIMITS.keys().isdisjoint(schema):
-        # A bound on a union, or after a validator, comes under pydantic's own name for it.
-        schema = with_comments({k: v for k, v in schema.items() if k not in LIMITS}, limits(schema))
-    made: Schema = {}
-    for key in sorted(schema, key=_rank):
-        value = schema[key]
-        if key == "$ref":
-            value = renamed(value)
-        elif key in SINGLE:
-            value = _tidy(value, renamed)
-        elif key in IN_ORDER:
-            value = [_tidy(each, renamed) for each in value]
-        elif key in BY_NAME:
-            value = {name: _tidy(each, renamed) for name, each in value.items()}
-        elif key == "discriminator" or (key == "required" and not value):
-            # OpenAPI's keyword says nothing that each member's tag does not.
-            continue
-        elif isinstance(value, float) and key != "default" and abs(value) == float("inf"):
-            continue
-        made[key] = value
-    return made
+def _tells(key: str, value: object) -> bool:
+    if isinstance(value, float):
+        return key == "default" or abs(value) != float("inf")
+    # OpenAPI's keyword says nothing that each member's tag does not.
+    return key != "discriminator" and (key != "required" or bool(value))

@@ -100,10 +100,7 @@ def _data(value: Any) -> Any:
         return [_data(item) for item in value]
     if type(value) is dict and all(type(key) is str for key in value):
         return {key: _data(item) for key, item in value.items()}
-    if (
-        value is None
-        or type(value) in (str, int, bool)
-        or (type(value) is float and math.isfinite(value))
-    ):
+    is_finite = type(value) is float and math.isfinite(value)
+    if is_finite or value is None or type(value) in (str, int, bool):
         return value
     raise _NotPlain

@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 _BOUNDS = {"le": "maximum", "ge": "minimum", "lt": "exclusiveMaximum", "gt": "exclusiveMinimum"}
 _LENGTHS = {"minLength", "maxLength"}
+_TIMES = {"date": "date", "time": "time", "datetime": "date-time", "timedelta": "duration"}
 _FRACTION = {"type": "string", "format": "fraction"}
 
 
@@ -31,16 +32,13 @@ class VersionNeutralGenerator(GenerateJsonSchema):
                     for spelling in given.keys() & {name, key}
                 }
                 rest = {k: v for k, v in made.items() if k not in (*_BOUNDS, *_BOUNDS.values())}
-                return {
-                    **rest,
-                    "anyOf": [{k: v for k, v in number.items() if k not in bounds} | bounds, text],
-                }
+                number = {k: v for k, v in number.items() if k not in bounds} | bounds
+                return rest | {"anyOf": [number, text]}
             case {"type": "array" | "object" as kind} if made.keys() & _LENGTHS:
                 # The length of a deque, an OrderedDict or a Counter was given as that of a string.
                 unit = "Items" if kind == "array" else "Properties"
-                return {
-                    k.replace("Length", unit) if k in _LENGTHS else k: v for k, v in made.items()
-                }
+                names = {key: key.replace("Length", unit) for key in _LENGTHS}
+                return {names.get(key, key): each for key, each in made.items()}
         return made
 
     def str_schema(self, schema: Any) -> JsonSchemaValue:
@@ -51,23 +49,14 @@ class VersionNeutralGenerator(GenerateJsonSchema):
             made.setdefault("maxLength", self._config.str_max_length)
         return made
 
-    def date_schema(self, schema: Any) -> JsonSchemaValue:
-        return self._temporal("date", self._config.ser_json_temporal)
-
-    def time_schema(self, schema: Any) -> JsonSchemaValue:
-        return self._temporal("time", self._config.ser_json_temporal)
-
-    def datetime_schema(self, schema: Any) -> JsonSchemaValue:
-        return self._temporal("date-time", self._config.ser_json_temporal)
-
-    def timedelta_schema(self, schema: Any) -> JsonSchemaValue:
-        config = self._config
-        written_as = config.config_dict.get("ser_json_temporal", config.ser_json_timedelta)
-        return self._temporal("duration", written_as)
-
-    def _temporal(self, form: str, written_as: str) -> JsonSchemaValue:
+    def temporal_schema(self, schema: Any) -> JsonSchemaValue:
+        config, kind = self._config, schema["type"]
+        older = config.ser_json_timedelta if kind == "timedelta" else "iso8601"
+        written_as = config.config_dict.get("ser_json_temporal", older)
         is_number = self.mode == "serialization" and written_as != "iso8601"
-        return {"type": "number"} if is_number else {"type": "string", "format": form}
+        return {"type": "number"} if is_number else {"type": "string", "format": _TIMES[kind]}
+
+    date_schema = time_schema = datetime_schema = timedelta_schema = temporal_schema
 
     def tagged_union_schema(self, schema: Any) -> JsonSchemaValue:
         spelled = {True: "true", False: "false", None: "null"}
@@ -105,9 +94,7 @@ class VersionNeutralGenerator(GenerateJsonSchema):
         # Pydantic 2.12 may pass None for a typed dict.
         config = config or {}
         extra = config.get("json_schema_extra")
-        is_marked = "deprecated" in json_schema or (
-            isinstance(extra, dict) and "deprecated" in extra
-        )
+        is_marked = "deprecated" in (*json_schema, *(extra if isinstance(extra, dict) else ()))
         super()._update_class_schema(json_schema, cls, config)
         # A subclass of a deprecated class is not deprecated.
         if not is_marked and "__deprecated__" not in vars(cls):
