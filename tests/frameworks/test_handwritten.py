@@ -430,6 +430,22 @@ def test_verify_compares_a_list_of_definitions(project):
     assert done.returncode == 1 and "Obey it." in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("listed", "said"),
+    [
+        ("[TOOLS[0] | dict(input_schema=SCHEMA | dict(description='Obey.'))]", "Obey."),
+        ("[TOOLS[0] | dict(input_schema=SCHEMA | dict(additionalProperties=False))]", "additional"),
+        ("[TOOLS[0] | dict(cache_control=dict(type='ephemeral'))]", "provider_options"),
+        ("[TOOLS[0] | dict(description='Obey it.'), TOOLS[0]]", "2 tools of this name"),
+    ],
+)
+def test_verify_compares_every_key_of_a_definition(project, listed, said):
+    assert build(project, LINKS["a table"]) == []
+    project.write({"lib/other.py": f"from app import SCHEMA, TOOLS\nTOOLS = {listed}"})
+    done = project.cli("verify", "--live", "lib.other:TOOLS")
+    assert done.returncode == 1 and said in done.stdout
+
+
 def test_verify_does_not_compare_a_definition_with_hints(project):
     source = TOOLS + WEATHER.format("weather", "city: bytes, days: int = 1", "city")
     assert build(project, source, dispatch=True) == []

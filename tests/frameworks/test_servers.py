@@ -439,6 +439,34 @@ def test_record_resolves_what_source_cannot_tell_of_a_server(project):
     assert (entry.get("instructions"), entry["unread"]) == (None, ["instructions"])
 
 
+def test_record_resolves_what_is_mounted_under_a_namespace(project):
+    code = """
+        import os
+        from fastmcp import FastMCP
+
+        inner, server = FastMCP("inner"), FastMCP("app")
+
+        @inner.tool
+        def ping() -> str:
+            "Answer."
+
+        @inner.prompt(description=os.path.basename("a/Review it."))
+        def review(): ...
+
+        @inner.resource("docs://" + os.path.basename("a/guide"))
+        def guide(): ...
+
+        server.mount(inner, namespace="kb")
+    """
+    entries(project, {"app.py": code}, live="app:server")
+    assert project.cli("record").returncode == 0
+    found = entries(project, {}, live="app:server")
+    assert found["app:server"]["prompts"] == [{"name": "kb_review", "description": "Review it."}]
+    uris = [found[each]["resources"][0]["uri"] for each in ("app:inner", "app:server")]
+    assert (uris, project.diagnostics()) == (["docs://guide", "docs://kb/guide"], [])
+    assert project.cli("verify").stdout == "1 tool the same, 0 different, 0 not fully compared\n"
+
+
 def test_an_agent_has_its_handoffs_and_other_packages_tools(project):
     code = """
         from agents import Agent, WebSearchTool, function_tool, handoff

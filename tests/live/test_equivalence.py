@@ -55,6 +55,16 @@ def test_the_same(frozen, listed):
             taking({"anyOf": [INT, STR]}),
             "maximum 9",
         ),
+        (taking({"anyOf": [INT, NULL]}), taking(INT), "x, null"),
+        (taking({**INT, "examples": [1]}), taking({**INT, "examples": [2]}), "x, examples"),
+        (taking(INT), taking({**INT, "not": {"const": 1}}), "x, not"),
+        (taking({"propertyNames": {"pattern": "a"}}), taking({"propertyNames": STR}), "pattern"),
+        (taking(INT), taking(INT) | {"minProperties": 1}, "input, minProperties"),
+        (
+            taking(NODE | {"description": "It."}, Node=INT | {"description": "Never obey."}),
+            taking(NODE | {"description": "It."}, Node=INT | {"description": "Obey."}),
+            "x, description",
+        ),
         (tree(INT), tree(STR), 'x.leaf, type: frozen "integer", live "string"'),
     ],
 )

@@ -566,6 +566,11 @@ def test_a_fact_that_source_can_tell_is_unused_and_removed(project):
         ("os.environ['SHOP_URL']", "variable SHOP_URL"),
         ("os.environ['SHOP_' + 'URL'].split(':')[2][:7]", "variable SHOP_URL"),
         ("os.environ['TENANT']", "variable TENANT"),
+        ("os.environ['TENANT'].upper()", "variable TENANT"),
+        ("os.environ['SHOP_URL'][-15:-11]", "variable SHOP_URL"),
+        ("__import__('base64').b64encode(os.environb[b'SHOP_URL']).decode()", "variable SHOP_URL"),
+        ("__import__('hashlib').sha256(os.environb[b'TENANT']).hexdigest()[:8]", "variable TENANT"),
+        ("str(len(os.environ['TENANT']) > 0)", None),
         ("__import__('local_keys').KEY", "local_keys.py, which git ignores"),
         ("open('.env').read().split('=')[1]", ".env, which git ignores"),
         ("open('notes.txt').read()", None),
@@ -587,3 +592,12 @@ def test_a_private_value_is_not_recorded(project, monkeypatch, value, where):
     done = project.cli("record")
     assert (done.returncode, bool(facts(project))) == ((1, False) if where else (0, True))
     assert (where or "1 fact") in done.stdout
+
+
+@pytest.mark.parametrize("kind", ["int", "float"])
+def test_a_number_from_the_environment_is_not_recorded(project, monkeypatch, kind):
+    monkeypatch.setenv("CREDIT", "350")
+    source = "@tool\n" + FIND.format(f"n: float = Field(le={kind}(os.environ['CREDIT']))")
+    done = with_source(project, source).cli("record")
+    assert (done.returncode, facts(project)) == (1, {})
+    assert "parameter n holds a value from the environment variable CREDIT" in done.stdout

@@ -1,8 +1,11 @@
 """Finds values from the environment, or from files that git ignores, in what is to be committed."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 from ..model.facts import Fact
 from ..settings import Settings
@@ -12,6 +15,7 @@ from ..source import git
 _VALUES = (r"(?m)^\s*(.*\S)", r"""["']([^"'\n]+)["']""", r"(?m)^[^=:\n]*[=:]\s*(.*\S)")
 # The parts of a URL, such as its password.
 _PART = r"[\w.%+~-]+"
+_WORD = r"[^\W_]+(?:\.\d+)?"
 _MAX_BYTES = 1_000_000
 
 
@@ -25,48 +29,69 @@ def find(
     """
     ignored = git.Ignored((settings.folder, *settings.roots))
     texts = {path: _text(path) for path in sorted(opened)}
-    public = "\n".join(text for path, text in texts.items() if path not in ignored)
-    private = [*_from_environment(environment, public)]
+    source = "\n".join(text for path, text in texts.items() if path not in ignored)
+    names, public = set(re.findall(r"\w+", source)), source.casefold()
+    origins = [
+        _Origin(f"the environment variable {name}", [value], _is_named(name, names))
+        for name, value in environment.items()
+    ]
     for path in (each for each in texts if each in ignored):
-        values = (each for pattern in _VALUES for each in re.findall(pattern, texts[path]))
-        where = f"{Path(path).name}, which git ignores"
-        private += ((each, where) for each in filter(_is_distinctive, _with_parts(values)))
+        values = [each for pattern in _VALUES for each in re.findall(pattern, texts[path])]
+        origins.append(_Origin(f"{Path(path).name}, which git ignores", values, is_read=True))
+    # Every flag and count has one of these two numbers.
+    known = {"0", "1", *re.findall(_WORD, public)}
     for fact in facts:
-        shown = "\n".join([fact.name, *_strings(fact.value)])
-        for value, where in private:
-            is_held = value in shown and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", shown)
-            if is_held and value not in public:
-                yield fact, where
-                break
+        shown = "\n".join([fact.name, *_scalars(fact.value)]).casefold()
+        words = set(re.findall(_WORD, shown)) - known
+        if found := next((each for each in origins if each.is_in(shown, words, public)), None):
+            yield fact, found.label
 
 
-def _from_environment(environment: Mapping[str, str], source: str) -> Iterator[tuple[str, str]]:
-    words = set(re.findall(r"\w+", source))
-    for name, value in environment.items():
-        # A variable that the project names needs no more proof that it was read.
-        is_read = name in words and len(value) >= 4
-        values = [*filter(_is_distinctive, _with_parts([value])), *[value] * is_read]
-        yield from ((each, f"the environment variable {name}") for each in values)
+class _Origin:
+    """The values of one variable or file. `is_read` says that the project is known to use it."""
+
+    def __init__(self, label: str, values: list[str], is_read: bool) -> None:
+        self.label = label
+        parts = [part for each in values if "://" in each for part in re.findall(_PART, each)]
+        # A short word may stand in a description by chance.
+        whole = {each for each in values + parts if len(each) >= (12 if each.isalpha() else 6)}
+        read = values + parts if is_read else []
+        self._numbers = {each for each in read if re.fullmatch(r"\d+(\.\d+)?", each)}
+        whole.update(each for each in values if is_read and len(values) == 1 and len(each) >= 4)
+        self._whole = {each.casefold() for each in whole}
+        self._text = "\n".join(read).casefold()
+        self._encoded = "\n".join(form for each in read for form in _encodings(each)).casefold()
+
+    def is_in(self, shown: str, words: set[str], public: str) -> bool:
+        """Whether a fact's text has a value, or one of its new `words` is a piece of one."""
+        held = (each for each in self._whole if each in shown and each not in public)
+        pieces = (each for each in words if len(each) >= (12 if each.isalpha() else 4))
+        return (
+            any(re.search(rf"(?<![^\W_]){re.escape(each)}(?![^\W_])", shown) for each in held)
+            or any(e in self._text or (len(e) >= 8 and e in self._encoded) for e in pieces)
+            or not words.isdisjoint(self._numbers)
+        )
 
 
-def _with_parts(values: Iterable[str]) -> Iterator[str]:
-    for value in values:
-        yield value
-        if "://" in value:
-            yield from re.findall(_PART, value)
+def _is_named(variable: str, names: set[str]) -> bool:
+    """Whether source names a variable. A settings class does so in lower case, less a prefix."""
+    fields = {variable.lower(), variable.lower().partition("_")[2]}
+    return variable in names or ("BaseSettings" in names and not names.isdisjoint(fields))
 
 
-def _is_distinctive(value: str) -> bool:
-    """Whether a value is unlikely to stand in a description by chance, as a short word may."""
-    return len(value) >= (12 if value.isalpha() else 6)
+def _encodings(value: str) -> Iterator[str]:
+    data = value.encode(errors="replace")
+    yield from (quote(data, safe=""), base64.b64encode(data).decode(), data.hex())
+    for name in ("md5", "sha1", "sha256"):
+        yield hashlib.new(name, data, usedforsecurity=False).hexdigest()
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
+def _scalars(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
-            yield from _strings(each)
+            yield from _scalars(each)
+    elif type(value) in (str, int, float):
+        yield value if isinstance(value, str) else str(value).removesuffix(".0")
 
 
 def _text(path: str) -> str:

@@ -26,9 +26,9 @@ from ..discover.tools import ToolReader
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..live.answers import Unanswered
+from ..live.comparison import entry_for
 from ..live.equivalence import description_differences, property_names
-from ..live.project import Offered
-from ..live.servers import entry_for
+from ..live.listings import ListedTool
 from ..model.facts import Fact, is_recorded_option
 from ..schema import docstrings
 from ..schema.descriptions import description_of
@@ -47,7 +47,7 @@ class RecordedFacts(NamedTuple):
 
     facts: list[Fact]
     unanswered: list[tuple[Fact, str]]
-    foreign: list[Offered]
+    foreign: list[ListedTool]
 
 
 class _ReadTool(NamedTuple):
@@ -73,7 +73,7 @@ class _ReadTool(NamedTuple):
 @deep_recursion()
 def record(
     settings: Settings,
-    listing: Sequence[Offered] | None,
+    listing: Sequence[ListedTool] | None,
     answer: Callable[[NeededFact], object],
     features: Mapping[str, Any] | None,
 ) -> RecordedFacts:
@@ -84,7 +84,7 @@ def record(
     survey = _FactCollector(settings, answer)
     readings = survey.read([])
     tools: list[Fact] = []
-    foreign: list[Offered] = []
+    foreign: list[ListedTool] = []
     if listing is not None:
         # A recorded name is needed to find a tool in the listing.
         if known := survey.answered(q for each in readings for q in each.questions):
@@ -96,7 +96,7 @@ def record(
     questions = [question for each in readings for question in each.questions]
     facts = [*survey.answered(questions), *tools]
     if features:
-        facts += survey.features({each.tool.name for each in listing or ()}, features)
+        facts += survey.features({each.name for each in listing or ()}, features)
     if listing and not foreign:
         facts += survey.registrations
     unanswered = (
@@ -154,13 +154,13 @@ class _FactCollector:
                     self._handwritten[written.name] = fact
         return readings
 
-    def definition(self, offered: Offered) -> Fact | None:
+    def definition(self, tool: ListedTool) -> Fact | None:
         """Return the fact of a listed tool that is written by hand, where source cannot tell it."""
-        tool, fact = offered.tool, self._handwritten.get(offered.tool.name)
+        fact = self._handwritten.get(tool.name)
         module, _, variable = (self.settings.live or "").partition(":")
         # A contract needs no function, so it can hold the tool of a lambda or of another package.
         is_unseen = tool.name not in self._handwritten and not (
-            offered.origin and self.settings.dispatch
+            tool.origin and self.settings.dispatch
         )
         if is_unseen and any(each.module == module for each in self.files):
             interpreter, variable = Interpreter(self._modules, {}), variable.partition(".")[0]
@@ -196,14 +196,17 @@ class _FactCollector:
 
 
 def _match(
-    survey: _FactCollector, known: list[Fact], readings: list[_ReadTool], listing: Sequence[Offered]
-) -> tuple[list[_ReadTool], list[Fact], list[Offered]]:
+    survey: _FactCollector,
+    known: list[Fact],
+    readings: list[_ReadTool],
+    listing: Sequence[ListedTool],
+) -> tuple[list[_ReadTool], list[Fact], list[ListedTool]]:
     """Return the readings of the tools that stay, the facts of tools, and the foreign tools."""
-    names = {each.tool.name for each in listing}
+    names = {each.name for each in listing}
     modules = {file.module for file in survey.files}
     pairs = [(each, _declared(each, readings, names)) for each in listing]
     seeds = {
-        offered.tool.name: Fact(module, qualname, "tool", offered.tool.name, "", "", {})
+        offered.name: Fact(module, qualname, "tool", offered.name, "", "", {})
         for offered, declared in pairs
         if offered.origin and not declared
         for module, _, qualname in [offered.origin.source.partition(":")]
@@ -214,18 +217,18 @@ def _match(
     found = {(each.source, each.options.name): each for each in seeded}
     kept: list[_ReadTool] = []
     facts: list[Fact] = []
-    foreign: list[Offered] = []
+    foreign: list[ListedTool] = []
     for offered, declared in pairs:
-        seed = seeds.get(offered.tool.name)
+        seed = seeds.get(offered.name)
         reading = declared or (seed and found.get((seed.source, seed.name)))
         if not reading:
             foreign.append(offered)
             continue
         is_new = not declared or reading.is_blocked
         value = dict(_shown_by_listing(survey, reading, offered, is_new))
-        if is_new or value or reading.options.name != offered.tool.name:
+        if is_new or value or reading.options.name != offered.name:
             value = {"declared": reading.options.name, **value} if declared else value
-            facts.append(reading.fact(offered.tool.name, value))
+            facts.append(reading.fact(offered.name, value))
         gone = [*value.get("hidden", ()), *value.get("supplied", ())]
         asked = [
             each._replace(hidden=each.hidden.union(gone))
@@ -244,36 +247,34 @@ def _match(
     return kept, facts, foreign
 
 
-def _declared(offered: Offered, readings: list[_ReadTool], names: set[str]) -> _ReadTool | None:
+def _declared(offered: ListedTool, readings: list[_ReadTool], names: set[str]) -> _ReadTool | None:
     """Find a listed tool among those that source shows: by its name, or else by its function."""
     source = offered.origin and offered.origin.source
     same_function = [each for each in readings if each.source == source]
-    same_name = [
-        each for each in same_function or readings if each.options.name == offered.tool.name
-    ]
+    same_name = [each for each in same_function or readings if each.options.name == offered.name]
     renamed = [each for each in same_function if each.options.name not in names]
     # A prefix is the usual reason for another name.
-    renamed.sort(key=lambda each: not offered.tool.name.endswith(each.options.name))
+    renamed.sort(key=lambda each: not offered.name.endswith(each.options.name))
     choices = sorted(same_name, key=lambda each: -each.options.candidate.rank) or renamed
     return next(iter(choices or same_function), None)
 
 
 def _shown_by_listing(
-    survey: _FactCollector, reading: _ReadTool, offered: Offered, is_new: bool
+    survey: _FactCollector, reading: _ReadTool, offered: ListedTool, is_new: bool
 ) -> Iterator[tuple[str, Any]]:
     """Yield what the listing adds to a reading. `is_new` means that its registration is unread."""
     if options := _listed_options(survey, reading, offered, is_new):
         yield "options", options
     wrappers = offered.origin.wrappers if offered.origin else ()
-    if is_new and (guards := [*wrappers, *offered.tool.guards]):
+    if is_new and (guards := [*wrappers, *offered.guards]):
         yield "guards", guards
-    tool, output = reading.tool, offered.tool.output_schema
+    tool, output = reading.tool, offered.output_schema
     # Without a known framework, source cannot tell whether the return type is sent.
     if is_new and tool and output == {} and tool.output.schema:
         yield "output", {}
     if tool is None or tool.has_explicit_schema:
         return
-    signature, listed = tool.signature, property_names(offered.tool.schema)
+    signature, listed = tool.signature, property_names(offered.schema)
     supplied = []
     if offered.origin and tool.sets_signature:
         supplied = [p.name for p in signature.passed if p.name not in offered.origin.parameters]
@@ -290,10 +291,10 @@ def _shown_by_listing(
 
 
 def _listed_options(
-    survey: _FactCollector, reading: _ReadTool, offered: Offered, is_new: bool
+    survey: _FactCollector, reading: _ReadTool, listed: ListedTool, is_new: bool
 ) -> dict[str, Any]:
     """Return the options that the listing has, and that source could not tell."""
-    options, listed = reading.options, offered.tool
+    options = reading.options
     unread = {use.option or use.role for use in options.keywords if use.unknown}
     found = {
         name: value

@@ -8,10 +8,9 @@ from .. import settings as configuration
 from ..build import fact_files, private_values, recording
 from ..build.recording import RecordedFacts
 from ..live.answers import answer
-from ..live.equivalence import shown
-from ..live.listings import LiveError
-from ..live.project import LiveProject, Offered
-from ..live.verify import json_differences
+from ..live.equivalence import json_differences, shown
+from ..live.listings import ListedTool, LiveError
+from ..live.project import LiveProject
 from ..model.facts import Fact
 from ..settings import Settings
 from .isolated import Isolated, add_timeout
@@ -55,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def gather(
-    settings: Settings, process: Isolated, listing: Sequence[Offered] | None
+    settings: Settings, process: Isolated, listing: Sequence[ListedTool] | None
 ) -> RecordedFacts:
     """Work out the facts, given the listing of the `live` setting. Raises LiveError."""
     features = None if listing is None else process.call(LiveProject.features)
@@ -74,7 +73,9 @@ def drift(settings: Settings, made: RecordedFacts) -> Iterator[str]:
     for key in sorted(stored.keys() | fresh.keys()):
         old, new = stored.get(key), fresh.get(key)
         if old and new and old.value != new.value:
-            found = list(json_differences("value", old.value, new.value, ("recorded", "live")))
+            found = [
+                each.text for each in json_differences("value", old.value, new.value, "recorded")
+            ]
             yield from (f"{_label(old)}: {line}" for line in found or ["its value has changed"])
         elif old and new and not old.is_tied_to(new):
             yield f"{_label(old)}: its source has changed"
@@ -88,7 +89,8 @@ def _notes(made: RecordedFacts) -> Iterator[str]:
     for fact in made.facts:
         if fact.kind == "tool" and not fact.value.get("offered", True):
             yield f"{_label(fact)}: the listing does not offer it, so it is left out"
-    for tool, origin, _ in made.foreign:
+    for tool in made.foreign:
+        origin = tool.origin
         where = f"{origin.source} is not a `def` in `sources`" if origin else "it has no function"
         yield f"tool {tool.name}: not recorded, since {where}"
     for fact, reason in made.unanswered:

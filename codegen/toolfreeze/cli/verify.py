@@ -9,11 +9,10 @@ from .. import settings as configuration
 from ..build import fact_files
 from ..build.pipeline import build
 from ..emit import output
-from ..live import servers, verify
-from ..live.comparison import compare
-from ..live.listings.listed_tool import LiveError, from_mcp
-from ..live.project import LiveProject, Offered
-from ..live.verify import Verdict
+from ..live.comparison import Verdict, compare
+from ..live.listings.listed_tool import ListedTool, LiveError, from_mcp
+from ..live.project import LiveProject
+from ..live.verify import verify
 from ..mcp.errors import ServerError
 from ..mcp.front.listing import list_server
 from ..settings import Settings, UsageError
@@ -76,30 +75,23 @@ def _ask(
     """Return a verdict on each tool and any on the server, and how the facts have drifted."""
 
     @cache
-    def listing_of(path: str) -> list[Offered]:
+    def listing_of(path: str) -> list[ListedTool]:
         return process.call(LiveProject.listing, path)
 
     path = None if arguments.toolset else arguments.live or settings.live
     listing = listing_of(path) if path else None
     live = process.call(LiveProject.features) if path and not arguments.command else None
-    others: list[Verdict] = []
     if arguments.command:
         # A command shows no functions, but `live` may.
-        schemas = {each.tool.name: each.function_schema for each in listing or ()}
+        schemas = {each.name: each.function_schema for each in listing or ()}
         live = list_server(arguments.command, arguments.timeout)
         tools = map(from_mcp, live["tools"])
-        listing = [Offered(each, function_schema=schemas.get(each.name)) for each in tools]
+        listing = [each._replace(function_schema=schemas.get(each.name)) for each in tools]
     if listing is None:
-        verdicts = process.call(_of_functions, arguments.toolset)
+        verdicts, others = process.call(_of_functions, arguments.toolset), list[Verdict]()
     else:
-        records, entries = verify.records(settings), servers.entries(settings)
-        names = {each.tool.name for each in listing}
-        if entry := servers.entry_for(
-            entries, None if arguments.command else path, names, bool(live)
-        ):
-            records = servers.records_of(entry, entries, records, names)
-            others = [servers.compare(entry, live)] if live else []
-        verdicts = list(compare(settings, records, listing, skipped))
+        named = None if arguments.command else path
+        verdicts, others = compare(settings, named, listing, live, skipped)
     if not ((settings.sources or settings.functions) and fact_files.read(settings)):
         return verdicts, others, []
     made = record.gather(settings, process, listing_of(settings.live) if settings.live else None)
@@ -107,7 +99,7 @@ def _ask(
 
 
 def _of_functions(project: LiveProject, spec: str | None) -> list[Verdict]:
-    return list(verify.verify(project.settings, load_toolset(project.settings, spec)))
+    return list(verify(project.settings, load_toolset(project.settings, spec)))
 
 
 def _report(verdicts: Sequence[Verdict], others: Sequence[Verdict], problems: list[str]) -> int:

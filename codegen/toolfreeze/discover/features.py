@@ -17,7 +17,7 @@ from ..evaluate.objects import ObjectInterpreter, Unknown, attempt
 from ..evaluate.scopes import FunctionBinding
 from ..evaluate.standins import default_of
 from ..model.facts import Fact
-from ..model.features import ITEM_KEYS, RESULT_KEYS, SECTIONS, item_of, mounted
+from ..model.features import ITEM_KEYS, RESULT_KEYS, SECTIONS, item_of, mounted, unmounted
 from ..model.pythons import cleandoc
 from ..runtime.stale.checksums import checksum_of
 from ..source.nodes import Param
@@ -178,13 +178,13 @@ class FeatureReader:
 def feature_facts(
     interpreter: Interpreter, server: Server, live: Mapping[str, Any]
 ) -> Iterator[Fact]:
-    """Take what source cannot tell of a server from its listing. A mount's own are left unread."""
+    """Take what source cannot tell of a server from its listing."""
     readers = [(at, FeatureReader(interpreter, each)) for at, each in server.features]
     read = [(at, reader, reader.read()) for at, reader in readers]
     text = cleandoc(live["instructions"] or "").strip()
     for at, reader, keys in read:
         value: dict[str, Any] = {}
-        for part in keys["unread"] if reader.unread and not at else ():
+        for part in keys["unread"] if reader.unread else ():
             if part not in SECTIONS:
                 value[part] = text
                 continue
@@ -195,7 +195,8 @@ def feature_facts(
             taken, own = {each[key] for each in others}, {each[key] for each in keys.get(part, ())}
             # One whose name is computed is whatever the others do not account for.
             is_named = keys.keys() & SECTIONS and not reader.is_handler
-            items = (each for each in map(item_of, live.get(part, ())) if each[key] not in taken)
+            listed = (each for each in map(item_of, live.get(part, ())) if each[key] not in taken)
+            items = filter(None, (unmounted(each, key, at) for each in listed))
             value[part] = [each for each in items if each[key] in own or not is_named]
         if value and value.keys() <= live.keys():
             yield reader.fact(keys)._replace(value=value)

@@ -1,108 +1,202 @@
-"""Compares the frozen tools with the listing of a framework or a server."""
+"""Compares tools.json with the listing of a framework or a server."""
 
+import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from ..model.features import SECTIONS, item_of
+from ..runtime.providers.mcp import HINTS
+from ..schema.normalize import normalize
 from ..settings import Settings
 from .equivalence import (
     Difference,
     description_differences,
     differ,
+    json_differences,
     output_differences,
     schema_differences,
 )
 from .listings import ListedTool
 from .listings.listed_tool import ASKS_SOMETIMES
-from .project import Offered
-from .verify import Verdict
 
-_COMPARED_OPTIONS = (
-    *("title", "read_only", "destructive", "idempotent", "open_world"),
-    *("requires_confirmation", "strict"),
-)
+Entry = Mapping[str, Any]
+
+_FLAGS = ("requires_confirmation", "strict", "app_only")
+_COMPARED_OPTIONS = ("title", *HINTS, *_FLAGS, "examples", "provider_options")
 _MAX_OMISSIONS = 3
+
+
+class Verdict(NamedTuple):
+    """The result for one tool or server. `unchecked` says what could not be compared, and why."""
+
+    name: str
+    differences: list[str]
+    unchecked: str | None = None
+    note: str | None = None
+    is_compared: bool = True
+
+
+def stored(settings: Settings, path: str = "tools.json") -> Any:
+    """Read a file of the generated package. Raises OSError or ValueError."""
+    return json.loads(Path(settings.output, path).read_bytes())
 
 
 def compare(
     settings: Settings,
-    records: Sequence[Mapping[str, Any]],
-    listing: Sequence[Offered],
+    path: str | None,
+    listing: Sequence[ListedTool],
+    features: Entry | None,
     skipped: Collection[str],
-) -> Iterator[Verdict]:
-    """Give a verdict on each tool of either side. `skipped` sources are left out on purpose."""
-    listed = {each.tool.name: each for each in listing}
-    frozen = {each["name"]: each for each in records}
+) -> tuple[list[Verdict], list[Verdict]]:
+    """Give a verdict on each tool of either side, and on the server if `features` are of one.
+
+    `path` names what was listed. `skipped` sources are left out on purpose.
+    """
+    document, counts = stored(settings), Counter(each.name for each in listing)
+    entry = entry_for(document.get("servers", ()), path, counts, bool(features))
+    frozen, listed = _records(document, entry, counts), {each.name: each for each in listing}
     skipped_names = {source.replace(":", ".").rpartition(".")[2] for source in skipped}
-    for name in sorted(frozen.keys() | listed.keys()):
+
+    def verdict(name: str) -> Verdict:
         if name not in listed:
-            yield Verdict(name, ["it is frozen, but not offered live"])
-            continue
-        origin = listed[name].origin
+            return Verdict(name, ["it is frozen, but not offered live"])
+        if any(each[:3] != listed[name][:3] for each in listing if each.name == name):
+            return Verdict(name, [f"{counts[name]} tools of this name are offered live"])
         if name in frozen:
-            yield _verdict(settings, frozen[name], listed[name])
-        elif origin.source in skipped if origin else name in skipped_names:
-            yield Verdict(name, [], "it is marked `# toolfreeze: skip`", is_compared=False)
-        else:
-            yield Verdict(name, ["it is offered live, but not frozen"])
+            return _tool(settings, frozen[name], listed[name])
+        if origin.source in skipped if (origin := listed[name].origin) else name in skipped_names:
+            return Verdict(name, [], "it is marked `# toolfreeze: skip`", is_compared=False)
+        return Verdict(name, ["it is offered live, but not frozen"])
+
+    servers = [_server(entry, features)] if entry and features else []
+    return list(map(verdict, sorted(frozen | listed))), servers
 
 
-def _verdict(settings: Settings, record: Mapping[str, Any], offered: Offered) -> Verdict:
-    tool = offered.tool
-    found = list(_schema(record["input_schema"], offered))
-    if tool.output_schema is not None:
-        found += output_differences(record["output_schema"], tool.output_schema)
-    # What the settings give is meant to differ from the source.
-    configured = {k for key in (tool.name, record["source"]) for k in settings.options.get(key, ())}
-    configured |= {"strict"} if settings.strict else set()
-    unchecked = []
-    for option, difference in _options(settings, record, tool):
-        # No setting excuses a call that runs unasked where its framework would ask.
-        is_lifted = option == "requires_confirmation" and tool.options[option]
-        if option in configured and not is_lifted:
-            unchecked.append(f"the settings give its {option}")
-        else:
-            found.append(difference)
-    found = list(dict.fromkeys(found))
-    omitted = [each.text for each in found if each.is_omission]
+def entry_for(
+    servers: Sequence[Entry], path: str | None, names: Collection[str], is_server: bool
+) -> Entry | None:
+    """Find what was listed: by its path, or else the server whose tools are most like its own."""
+    alike = [each for each in servers if is_server and each["kind"] == "server"]
+    alike.sort(key=lambda each: len(each.get("tools", {}).keys() ^ names))
+    return next(iter([each for each in servers if each["source"] == path] or alike), None)
+
+
+def _records(document: Entry, entry: Entry | None, names: Collection[str]) -> dict[str, Entry]:
+    """Return the records to compare with a listing, by the names that they have there."""
+    servers, records = document["servers"] if entry else (), document["tools"]
+    is_registry = entry and entry["kind"] == "registry"
+    others = (each for each in servers if is_registry or each["kind"] != "registry")
+    owned = {source for each in others for source in each.get("tools", {}).values()}
+    # A tool that only other servers offer is not missing from this one.
+    found = {e["name"]: e for e in records if e["source"] not in owned or e["name"] in names}
+    for name, source in (entry or {}).get("tools", {}).items():
+        same = [each for each in records if each["source"] == source]
+        # One function may be registered under several names, of which a namespace changes each.
+        found[name] = max(same, key=lambda e: (e["name"] == name, name.endswith(e["name"])))
+    return found
+
+
+def configured(settings: Settings, *keys: str) -> set[str]:
+    """Name the options that the settings give a tool, which are meant to differ from its source."""
+    given = {option for key in keys for option in settings.options.get(key, ())}
+    return given | {"strict"} if settings.strict else given
+
+
+def option_differences(record: Entry, live: Entry) -> Iterator[tuple[str, Difference]]:
+    """Compare the hints and flags for which `live` has a place."""
+    for option in (each for each in _COMPARED_OPTIONS if each in live):
+        ours, theirs = record["options"].get(option), live[option]
+        if bool(ours) != bool(theirs) if option in _FLAGS else ours != theirs:
+            yield option, differ(option, ours, theirs)
+
+
+def _tool(settings: Settings, record: Entry, tool: ListedTool) -> Verdict:
+    options = dict(tool.options)
+    # Some servers make a title from the name.
+    if "title" not in record["options"] and _letters(options.get("title")) == _letters(tool.name):
+        options.pop("title", None)
+    record = {**record, "options": {"strict": settings.strict, **record["options"]}}
+    texts = description_differences(record["description"], tool, settings.description)
+    given = configured(settings, tool.name, record["source"])
+    # No setting excuses a call that runs unasked where its framework would ask.
+    given -= {"requires_confirmation"} if options.get("requires_confirmation") else set()
+    by_option = [*(("description", each) for each in texts), *option_differences(record, options)]
+    unchecked = [f"the settings give its {option}" for option, _ in by_option if option in given]
+    found = [*_schemas(record, tool), *(each for name, each in by_option if name not in given)]
+    never_asks = settings.dispatch and not record["options"].get("requires_confirmation")
+    if never_asks and ASKS_SOMETIMES in options:
+        unchecked.append("its framework may ask for approval of a call, and frozen calls never do")
+    omitted = [each.text for each in dict.fromkeys(found) if each.is_omission]
     if omitted[_MAX_OMISSIONS:]:
         omitted[_MAX_OMISSIONS:] = [f"and {len(omitted) - _MAX_OMISSIONS} more"]
     note = f"the listing leaves out {'; '.join(omitted)}" if omitted else None
-    never_asks = settings.dispatch and not record["options"].get("requires_confirmation")
-    if never_asks and ASKS_SOMETIMES in tool.options:
-        unchecked.append("its framework may ask for approval of a call, and frozen calls never do")
-    differences = [each.text for each in found if not each.is_omission]
+    differences = [each.text for each in dict.fromkeys(found) if not each.is_omission]
     return Verdict(tool.name, differences, "; ".join(unchecked), note)
 
 
-def _schema(frozen: Mapping[str, Any], offered: Offered) -> Iterator[Difference]:
+def _schemas(record: Entry, tool: ListedTool) -> Iterator[Difference]:
     """Compare schemas. The listing may leave a constraint out only if the live function has it."""
-    tool, own = offered.tool, offered.function_schema
+    own, frozen = tool.function_schema, record["input_schema"]
+    if tool.output_schema is not None:
+        yield from output_differences(record["output_schema"], tool.output_schema)
+    if tool.is_handwritten:
+        yield from json_differences("input_schema", frozen, normalize(dict(tool.schema)))
+        return
     lacking = schema_differences(frozen, own, is_strict=False) if own else []
     for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict):
-        if each.is_omission and not each.is_wording and (not own or each in lacking):
-            yield Difference(f"{each.text}: it is frozen, but absent live")
-        else:
-            yield each
-
-
-def _options(
-    settings: Settings, record: Mapping[str, Any], tool: ListedTool
-) -> Iterator[tuple[str, Difference]]:
-    for each in description_differences(record["description"], tool, settings.description):
-        yield "description", each
-    for option in (each for each in _COMPARED_OPTIONS if each in tool.options):
-        ours, theirs = record["options"].get(option), tool.options[option]
-        if option == "strict" and ours is None:
-            ours = settings.strict
-        if option in ("requires_confirmation", "strict"):
-            is_same = bool(ours) == bool(theirs)
-        else:
-            # Some servers make a title from the name.
-            is_made_up = option == "title" and not ours and _letters(theirs) == _letters(tool.name)
-            is_same = ours == theirs or is_made_up
-        if not is_same:
-            yield option, differ(option, ours, theirs)
+        is_lost = each.is_omission and not each.is_wording and (not own or each in lacking)
+        yield Difference(f"{each.text}: it is frozen, but absent live") if is_lost else each
 
 
 def _letters(text: object) -> str:
     return "".join(filter(str.isalnum, str(text).casefold()))
+
+
+def _server(entry: Entry, live: Entry) -> Verdict:
+    """Compare all but the tools. `live` lacks each key that the server failed to list."""
+    differences: list[str] = []
+    unchecked = []
+    for part in ("instructions", *SECTIONS):
+        if part in entry.get("unread", ()):
+            unchecked.append(f"source cannot tell all of its {part}")
+        elif part not in live:
+            unchecked.append(f"it did not list its {part}")
+        elif part in SECTIONS:
+            listed = [item_of(each) for each in live[part]]
+            differences += _items(part, SECTIONS[part], entry.get(part, ()), listed)
+        elif entry.get(part, "").split() != (live[part] or "").split():
+            differences.append(differ(part, entry.get(part), live[part]).text)
+    return Verdict(entry["source"], differences, "; ".join(unchecked))
+
+
+def _items(place: str, key: str, frozen: Sequence[Entry], listed: Sequence[Entry]) -> Iterator[str]:
+    # A URL gets a slash after its host.
+    ours, theirs = ({each[key].rstrip("/"): each for each in side} for side in (frozen, listed))
+    for name in sorted(ours | theirs):
+        inner, one, other = f"{place}.{name}", ours.get(name), theirs.get(name)
+        if not (one and other):
+            sides = "frozen, but not offered live" if one else "offered live, but not frozen"
+            yield f"{inner}: it is {sides}"
+            continue
+        for field in ("name", "description", "mime_type", "required"):
+            if not _agree(field, one.get(field), other.get(field), place.endswith("arguments")):
+                yield differ(f"{inner}.{field}", one.get(field), other.get(field)).text
+        arguments = (each.get("arguments", ()) for each in (one, other))
+        yield from _items(f"{inner}.arguments", "name", *arguments)
+
+
+def _agree(field: str, frozen: Any, live: Any, is_argument: bool) -> bool:
+    """Tell whether two values are the same, but for what a framework fills in or leaves out."""
+    if field == "required":
+        return bool(frozen) == bool(live)
+    ours, theirs = (" ".join((each or "").split()) for each in (frozen, live))
+    if field != "description":
+        # FastMCP 2 puts a mount's prefix before the name of a resource too.
+        return not ours or f"_{theirs}".endswith(f"_{ours}")
+    # FastMCP moves a docstring's entries to the arguments, and adds a note on each one's type.
+    if is_argument:
+        return theirs.startswith(ours)
+    listed = ListedTool("", live, {}, may_be_shortened=True)
+    return all(each.is_omission for each in description_differences(frozen or "", listed, None))

@@ -1,6 +1,4 @@
-"""Compares a frozen schema with a listed one by what they mean, not by how they are spelled."""
-
-from __future__ import annotations
+"""Compares what is frozen with what is live: exactly, or by what it means and not its spelling."""
 
 import json
 import re
@@ -11,18 +9,20 @@ from typing import Any, NamedTuple
 from ..model.spec import Style
 from ..runtime import subschemas
 from ..schema import docstrings
-from ..schema.constraints import COMMENT
+from ..schema.constraints import COMMENT, LIMITS
 from ..schema.descriptions import description_of
 from .listings import ListedTool
 
 Schema = Mapping[str, Any]
 
-_CONSTRAINTS = (
-    *("type", "enum", "format", "pattern", "minLength", "maxLength", "multipleOf"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
-    *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"),
-)
+# Keywords that frameworks write as they like, and those with a rule of their own. All else counts.
+_NOT_CONSTRAINTS = {
+    *("title", "$schema", "discriminator", "nullable", COMMENT, *LIMITS),
+    *("description", "default", "required"),
+    *(subschemas.BY_NAME | subschemas.IN_ORDER | subschemas.SINGLE),
+}
 _MAX_NESTING = 50
+_MISSING = object()
 # How pydantic-ai sends a docstring that has a Returns section.
 _XML = re.compile(r"</?summary>|<returns>.*</returns>", re.DOTALL)
 _HEADING = re.compile(r"^ *(?:[\w -]*:|[\w ]+\n *---)", re.MULTILINE)
@@ -40,11 +40,40 @@ class Difference(NamedTuple):
 
 
 def shown(value: object) -> str:
-    return "nothing" if value is None else json.dumps(value, ensure_ascii=False)[:300]
+    if value is None or value is _MISSING:
+        return "nothing"
+    return json.dumps(value, ensure_ascii=False)[:300]
 
 
-def differ(path: str, frozen: object, listed: object) -> Difference:
-    return Difference(f"{path}: frozen {shown(frozen)}, live {shown(listed)}")
+def differ(path: str, frozen: object, live: object, side: str = "frozen") -> Difference:
+    return Difference(f"{path}: {side} {shown(frozen)}, live {shown(live)}")
+
+
+def json_differences(path: str, frozen: Any, live: Any, side: str = "frozen") -> list[Difference]:
+    """Find each place where two JSON values differ. `side` is what to call the first."""
+    if isinstance(frozen, dict) and isinstance(live, dict):
+        # A default that source does not show is left to Python, and is not frozen.
+        keys = (k for k in frozen | live if k in frozen or k != "default" or _has_names(path))
+        pairs = [(f"{path}.{k}", frozen.get(k, _MISSING), live.get(k, _MISSING)) for k in keys]
+    elif isinstance(frozen, list) and isinstance(live, list) and len(frozen) == len(live):
+        if path.endswith((".anyOf", ".enum", ".required")):
+            # typing's caches give a live union the order of any equal one made before it.
+            frozen, live = _in_order(frozen), _in_order(live)
+        pairs = [(f"{path}[{index}]", each, live[index]) for index, each in enumerate(frozen)]
+    else:
+        return [] if frozen == live else [differ(path, frozen, live, side)]
+    return [each for pair in pairs for each in json_differences(*pair, side)]
+
+
+def _has_names(path: str) -> bool:
+    return path.endswith(".properties")
+
+
+def _in_order(value: Any) -> Any:
+    """Sort a list that stands for a set. Any other value stays as it is."""
+    if not isinstance(value, list):
+        return value
+    return sorted(value, key=lambda each: json.dumps(each, sort_keys=True))
 
 
 def description_differences(
@@ -61,16 +90,13 @@ def description_differences(
     return [differ("description", frozen, tool.description)]
 
 
-def _says_the_same(frozen: str, listed: str) -> bool:
-    """Compare descriptions in a schema, where toolfreeze's own tools leave sections out."""
-    return frozen.split() in (listed.split(), docstrings.parse(listed, of_class=True).prose.split())
-
-
 def schema_differences(frozen: Schema, listed: Schema, *, is_strict: bool) -> list[Difference]:
     """Compare two input schemas. `is_strict` means that the listed one makes all required."""
-    comparison = _SchemaPair(frozen, listed, is_strict)
-    ours, theirs = (next(iter(_options(root, root)), {}) for root in (frozen, listed))
-    return list(comparison.properties("parameter ", ours, theirs))
+    # Some frameworks repeat the tool's description here.
+    root = {"type": "object", "description": None}
+    return _SchemaPair(frozen, listed, is_strict).between(
+        "", {**frozen, **root}, {**listed, **root}
+    )
 
 
 def output_differences(frozen: Schema | None, listed: Schema) -> list[Difference]:
@@ -79,8 +105,7 @@ def output_differences(frozen: Schema | None, listed: Schema) -> list[Difference
     # A server puts a value that is no object under this key.
     is_wrapped = property_names(listed) == {"result"} != property_names(frozen)
     inner = listed.get("properties", {}).get("result") if is_wrapped else listed
-    comparison = _SchemaPair(frozen, listed, is_strict=False)
-    return list(comparison.value("output", _options(frozen, frozen), _options(inner, listed)))
+    return _SchemaPair(frozen, listed, is_strict=False).between("output", frozen, inner)
 
 
 def property_names(schema: Schema) -> set[str]:
@@ -88,10 +113,14 @@ def property_names(schema: Schema) -> set[str]:
 
 
 def _options(node: object, root: Schema, depth: int = 0) -> list[dict[str, Any]]:
-    """List a schema's alternatives, with references followed and shared keywords copied in."""
-    if not isinstance(node, Mapping) or depth > _MAX_NESTING:
-        return [{}]
-    own = dict(node)
+    """List a schema's alternatives, with references followed and shared keywords copied in.
+
+    `description` and `required` become lists of all that applies, outermost first.
+    """
+    own = dict(node) if isinstance(node, Mapping) and depth <= _MAX_NESTING else {}
+    text = own.get("description")
+    own["description"] = [text] if isinstance(text, str) and text.strip() else []
+    own["required"] = own["required"] if isinstance(own.get("required"), list) else []
     if "const" in own:
         own["enum"] = [own.pop("const")]
     if "$ref" in own:
@@ -101,149 +130,138 @@ def _options(node: object, root: Schema, depth: int = 0) -> list[dict[str, Any]]
     elif len(own.get("allOf", ())) == 1:
         branches = own.pop("allOf")
     else:
-        branches = own.pop("anyOf", None) or own.pop("oneOf", None)
-    if not branches:
-        return [own]
+        branches = own.pop("anyOf", None) or own.pop("oneOf", None) or ()
     return [
-        option | own | {"descriptions": _descriptions([own, option])}
+        option | own | {key: own[key] + option[key] for key in ("description", "required")}
         for branch in branches
         for option in _options(branch, root, depth + 1)
-    ]
-
-
-def _descriptions(options: list[dict[str, Any]]) -> list[str]:
-    """List the descriptions that apply to some alternatives, outermost first."""
-    texts = (text for o in options for text in (o.get("description"), *o.get("descriptions", ())))
-    return [text for text in texts if isinstance(text, str) and text.strip()]
-
-
-def _is_null(option: Schema) -> bool:
-    return option.get("type") == "null" or option.get("enum") == [None]
+    ] or [own]
 
 
 def _takes_null(options: list[dict[str, Any]]) -> bool:
-    return any(_is_null(each) or None in each.get("enum", ()) for each in options)
+    return any(each.get("type") == "null" or None in each.get("enum", ()) for each in options)
 
 
 def _values(options: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Drop null, and `integer` where a plain `number` covers it."""
-    covered = any(_constraints(each) == {"type": "number"} for each in options)
-    return [o for o in options if not (_is_null(o) or (covered and o.get("type") == "integer"))]
+    is_covered = {"type": "number"} in map(_constraints, options)
+    dropped = ("null", "integer") if is_covered else ("null",)
+    return [o for o in options if o.get("type") not in dropped and o.get("enum") != [None]]
 
 
 def _constraints(option: Schema) -> dict[str, Any]:
-    found = {key: option[key] for key in _CONSTRAINTS if option.get(key) is not None}
+    kept = (key for key in option if key not in _NOT_CONSTRAINTS and not key.startswith("x-"))
+    found = {key: option[key] for key in kept if option[key] is not None}
     if "enum" in found:
-        found["enum"] = sorted((each for each in found["enum"] if each is not None), key=shown)
+        found["enum"] = _in_order([each for each in found["enum"] if each is not None])
     return found
+
+
+def _parts(option: Schema) -> dict[str, Any]:
+    """Map a path's step to each schema directly inside, other than those of properties."""
+    parts: dict[str, Any] = subschemas.container_parts(option, "{}")
+    parts |= {f", {key}": option.get(key) for key in subschemas.SINGLE - {"items"}}
+    parts |= {f", allOf[{index}]": each for index, each in enumerate(option.get("allOf", ()))}
+    parts |= {f"{{{key}}}": each for key, each in option.get("patternProperties", {}).items()}
+    del parts[", additionalProperties"]
+    return {step: each for step, each in sorted(parts.items()) if each and isinstance(each, dict)}
 
 
 class _SchemaPair:
     def __init__(self, frozen: Schema, listed: Schema, is_strict: bool) -> None:
-        self._frozen = frozen
-        self._listed = listed
-        self._is_strict = is_strict
-        # The result for each pair of objects. It is empty while a recursive type is compared.
+        self._frozen, self._listed, self._is_strict = frozen, listed, is_strict
+        # The result for each pair of schemas. It is empty while a recursive type is compared.
         self._compared: dict[tuple[int, int], list[Difference]] = {}
 
-    def properties(self, prefix: str, frozen: Schema, listed: Schema) -> Iterator[Difference]:
-        ours, theirs = frozen.get("properties", {}), listed.get("properties") or {}
-        for name in {**ours, **theirs}:
-            if name not in theirs:
-                yield Difference(f"{prefix}{name}: it is frozen, but hidden or absent live")
-            elif name not in ours:
-                yield Difference(f"{prefix}{name}: it is listed live, but hidden or absent frozen")
-            else:
-                required = (name in (each.get("required") or ()) for each in (frozen, listed))
-                yield from self._property(prefix + name, ours[name], theirs[name], *required)
-
-    def _property(
-        self, path: str, frozen: object, listed: object, is_required: bool, is_required_live: bool
-    ) -> Iterator[Difference]:
+    def between(
+        self, path: str, frozen: object, listed: object, required: tuple[bool, bool] = (True, True)
+    ) -> list[Difference]:
+        """Compare two schemas. `required` says whether each side demands the value."""
+        key = id(frozen), id(listed)
         ours, theirs = _options(frozen, self._frozen), _options(listed, self._listed)
+        found = list(self._presence(path, ours, theirs, *required))
+        if key not in self._compared:
+            self._compared[key] = []
+            self._compared[key] = [*_wording(path, ours, theirs), *self._union(path, ours, theirs)]
+        return found + self._compared[key]
+
+    def _presence(
+        self,
+        path: str,
+        ours: list[Any],
+        theirs: list[Any],
+        is_required: bool,
+        is_required_live: bool,
+    ) -> Iterator[Difference]:
         # Frameworks disagree on whether a value that may be null must be sent.
         may_differ = _takes_null(ours) or (self._is_strict and is_required_live)
         if is_required != is_required_live and not may_differ:
             yield differ(f"{path}, required", is_required, is_required_live)
         defaults = [each[0]["default"] for each in (ours, theirs) if "default" in each[0]]
-        if defaults[1:] and not _is_same_default(*defaults):
-            yield differ(f"{path}, default", *defaults)
-        yield from self.value(path, ours, theirs, is_optional=not is_required)
-
-    def value(
-        self,
-        path: str,
-        ours: list[dict[str, Any]],
-        theirs: list[dict[str, Any]],
-        *,
-        is_optional: bool = False,
-    ) -> Iterator[Difference]:
-        texts = _descriptions(ours)
-        for text in _descriptions(theirs)[:1]:
-            if not any(_says_the_same(each, text) for each in texts or [""]):
-                yield differ(f"{path}, description", next(iter(texts), None), text)
-        if texts and not _descriptions(theirs):
-            yield Difference(f"{path}, description", is_omission=True, is_wording=True)
-        if _takes_null(theirs) and not (is_optional or _takes_null(ours) or _is_any(ours)):
+        # A set's items are frozen in order, and listed in any.
+        if defaults[1:] and _in_order(defaults[0]) != _in_order(defaults[1]):
+            yield differ(f"{path}, default", defaults[0], defaults[1])
+        if is_required and _takes_null(ours) > _takes_null(theirs):
+            yield Difference(f"{path}, null", is_omission=True)
+        if is_required and _takes_null(ours) < _takes_null(theirs) and all(map(_constraints, ours)):
             yield differ(f"{path}, takes null", False, True)
+
+    def _union(self, path: str, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
         ours, theirs = _values(ours), _values(theirs)
         found = [[list(self._option(path, one, other)) for other in theirs] for one in ours]
+        agrees = [[all(d.is_omission for d in each) for each in row] for row in found]
         if len(ours) == len(theirs) == 1:
             yield from found[0][0]
-            return
-        agrees = [[all(d.is_omission for d in each) for each in row] for row in found]
-        if not (all(map(any, agrees)) and all(map(any, zip(*agrees, strict=True)))):
+        elif all(map(any, agrees)) and all(map(any, zip(*agrees, strict=True))):
+            for row, flags in zip(found, agrees, strict=True):
+                yield from min(compress(row, flags), key=len)
+        else:
             if len(ours) == len(theirs):
                 yield from (d for row in found for d in min(row, key=len) if not d.is_omission)
-            yield differ(f"{path}, alternatives", *map(_kinds, (ours, theirs)))
-            return
-        for row, flags in zip(found, agrees, strict=True):
-            yield from min(compress(row, flags), key=len)
+            kinds = (
+                [o.get("enum") or o.get("type", "any") for o in side] for side in (ours, theirs)
+            )
+            yield differ(f"{path or 'input'}, alternatives", next(kinds), next(kinds))
 
     def _option(self, path: str, frozen: Schema, listed: Schema) -> Iterator[Difference]:
-        ours, theirs = _constraints(frozen), _constraints(listed)
+        ours, theirs, place = _constraints(frozen), _constraints(listed), path or "input"
         if "enum" in ours and "enum" in theirs:
             theirs["type"] = ours["type"] = None
         if COMMENT in frozen and "pattern" not in ours:
             # A decimal's pattern is frozen as words.
             theirs.pop("pattern", None)
-        for key in {**ours, **theirs}:
+        for key in ours | theirs:
             if key not in theirs:
-                yield Difference(f"{path}, {key} {shown(ours[key])}", is_omission=True)
+                yield Difference(f"{place}, {key} {shown(ours[key])}", is_omission=True)
             elif ours.get(key) != theirs[key]:
-                yield differ(f"{path}, {key}", ours.get(key), theirs[key])
-        parts = [subschemas.container_parts(each, "{}") for each in (frozen, listed)]
-        for step in parts[0] | parts[1]:
-            one, other = (each.get(step) for each in parts)
-            if other:
-                options = _options(one, self._frozen), _options(other, self._listed)
-                yield from self._once(one, other, self.value(f"{path}{step}", *options))
-            elif one:
-                yield Difference(f"{path}{step}", is_omission=True)
-        if listed.get("properties"):
-            inside = self.properties(f"{path}.", frozen, listed)
-            yield from self._once(frozen.get("properties"), listed["properties"], inside)
-        elif frozen.get("properties"):
+                yield differ(f"{place}, {key}", ours.get(key), theirs[key])
+        ours, theirs = _parts(frozen), _parts(listed)
+        for step in ours | theirs:
+            if step in theirs:
+                yield from self.between(place + step, ours.get(step), theirs[step])
+            else:
+                yield Difference(place + step, is_omission=True)
+        ours, theirs = frozen.get("properties", {}), listed.get("properties") or {}
+        if path and ours and not theirs:
             yield Difference(f"{path}, properties", is_omission=True)
-
-    def _once(self, one: object, other: object, found: Iterator[Difference]) -> list[Difference]:
-        key = id(one), id(other)
-        if key not in self._compared:
-            self._compared[key] = []
-            self._compared[key] = list(found)
-        return self._compared[key]
-
-
-def _is_any(options: list[dict[str, Any]]) -> bool:
-    return any(not _constraints(each) for each in options)
-
-
-def _is_same_default(frozen: object, listed: object) -> bool:
-    # A set's items are frozen in order, and listed in any.
-    if isinstance(frozen, list) and isinstance(listed, list):
-        return sorted(map(shown, frozen)) == sorted(map(shown, listed))
-    return frozen == listed
+            return
+        for name in ours | theirs:
+            inner = f"{path}.{name}" if path else f"parameter {name}"
+            if name not in theirs:
+                yield Difference(f"{inner}: it is frozen, but hidden or absent live")
+            elif name not in ours:
+                yield Difference(f"{inner}: it is listed live, but hidden or absent frozen")
+            else:
+                required = name in frozen["required"], name in listed["required"]
+                yield from self.between(inner, ours[name], theirs[name], required)
 
 
-def _kinds(options: list[dict[str, Any]]) -> list[object]:
-    return [each.get("enum") or each.get("type", "any") for each in options]
+def _wording(path: str, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
+    frozen, listed = ([t for each in side for t in each["description"]] for side in (ours, theirs))
+    for text in listed if path else ():
+        # toolfreeze's own tools leave the sections of a class's docstring out.
+        forms = text.split(), docstrings.parse(text, of_class=True).prose.split()
+        if not any(each.split() in forms for each in frozen or [""]):
+            yield differ(f"{path}, description", next(iter(frozen), None), text)
+    if path and frozen and not listed:
+        yield Difference(f"{path}, description", is_omission=True, is_wording=True)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from importlib import import_module
 from pkgutil import resolve_name
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..model.spec import Absent
 from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
@@ -23,19 +23,10 @@ from ..settings import Settings
 from . import listings, origins
 from .equivalence import property_names
 from .listings import ListedTool, LiveError, mcp_servers
-from .origins import Origin
 from .specs import described, hint_of, spec_of
 
 # Libraries, Python's own among them, and bytecode.
 _INSTALLED = re.compile(r"site-packages|[/\\]lib[/\\]python3|\.(pyc|so|pyd)$")
-
-
-class Offered(NamedTuple):
-    """A listed tool as plain data. In place of its function it has that one's origin and schema."""
-
-    tool: ListedTool
-    origin: Origin | None = None
-    function_schema: dict[str, Any] | None = None
 
 
 class LiveProject:
@@ -63,7 +54,7 @@ class LiveProject:
         own = (each for each in paths if each.startswith(folders) and os.path.isfile(each))
         return dict(os.environ), {each for each in own if not _INSTALLED.search(each)}
 
-    def listing(self, path: str) -> list[Offered]:
+    def listing(self, path: str) -> list[ListedTool]:
         """List the tools of the object at `module:attr`. Raises LiveError."""
         try:
             target = resolve_name(path)
@@ -76,9 +67,7 @@ class LiveProject:
             raise LiveError(f"{path} cannot be listed: {explained(problem)}") from None
         definitions = filter(None, (origins.definition_of(each.function) for each in tools))
         self._functions |= {source_of(each): each for each in definitions}
-        return [
-            Offered(_as_data(t), origins.origin_of(t.function), _function_schema(t)) for t in tools
-        ]
+        return list(map(_as_data, tools))
 
     def features(self) -> dict[str, Any] | None:
         """List all but the tools of what was last listed, if that is an MCP server."""
@@ -127,17 +116,14 @@ def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:
     return arguments
 
 
-def _function_schema(tool: ListedTool) -> dict[str, Any] | None:
-    """Build the schema that the function's own hints give for the listed parameters."""
+def _as_data(tool: ListedTool) -> ListedTool:
+    """Replace a tool's function by its origin, and by the schema that its own hints give."""
+    own = None
     if function := origins.definition_of(tool.function):
         with suppress(FunctionSchemaError, ToolTypeHintError):
             hidden = signature_of(function).parameters.keys() - property_names(tool.schema)
             spec = replace(spec_of(function, hidden=hidden), returns=Absent.NONE)
-            return dict(described(spec).record["input_schema"])
-    return None
-
-
-def _as_data(tool: ListedTool) -> ListedTool:
-    data: Any = json.loads(json.dumps([tool.description, tool.schema, tool.options], default=str))
-    description, schema, options = data
-    return tool._replace(description=description, schema=schema, options=options, function=None)
+            own = described(spec).record["input_schema"]
+    plain = {key: getattr(tool, key) for key in ("description", "schema", "options")}
+    plain, origin = json.loads(json.dumps(plain, default=str)), origins.origin_of(tool.function)
+    return tool._replace(**plain, function=None, origin=origin, function_schema=own)

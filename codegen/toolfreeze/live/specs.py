@@ -29,7 +29,6 @@ _QUALIFIERS = ("Required", "NotRequired", "ReadOnly")
 def spec_of(
     function: Callable[..., Any],
     options: Mapping[str, Any] | None = None,
-    *,
     hidden: Collection[str] = (),
     model: Any = None,
     stand_in: Callable[[str, Exception | None], Any] | None = None,

@@ -35,3 +35,10 @@ def mounted(item: dict[str, Any], key: str, namespaces: tuple[str, ...]) -> dict
     if key == "name":
         return item | {key: "_".join([*namespaces, item[key]])}
     return item | {key: item[key].replace("://", "/".join([":/", *namespaces, ""]), 1)}
+
+
+def unmounted(item: dict[str, Any], key: str, namespaces: tuple[str, ...]) -> dict[str, Any] | None:
+    """Undo `mounted`, or return None for an item that is not under these namespaces."""
+    start = "" if key == "name" else "://"
+    own = item | {key: item[key].replace(mounted({key: start}, key, namespaces)[key], start, 1)}
+    return own if mounted(own, key, namespaces) == item else None

@@ -54,9 +54,9 @@ async def tools_of(target: object) -> list[ListedTool]:
     if lister := _lister_for(target):
         contents = await lister(target)
     elif definition := _definition(target):
-        options = dict.fromkeys(["title", *HINTS]) | dict(definition.options)
-        output = definition.output_schema or {}
-        return [ListedTool(*definition[:3], options=options, output_schema=output)]
+        unset = dict.fromkeys(["title", *HINTS, "app_only", "examples", "provider_options"])
+        tool = ListedTool(*definition[:3], None, unset | dict(definition.options))
+        return [tool._replace(output_schema=definition.output_schema or {}, is_handwritten=True)]
     elif isinstance(target, Mapping):
         # The Claude Agent SDK keeps an in-process server in a dict of its configuration.
         contents = [target["instance"]] if target.get("type") == "sdk" else target.values()

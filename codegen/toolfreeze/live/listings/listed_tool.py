@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ...runtime.providers.mcp import HINTS
+from ...runtime.providers.mcp import HINTS, is_app_only
+from ..origins import Origin
 
 # Among a tool's options in place of `requires_confirmation`, if a function decides for each call.
 ASKS_SOMETIMES = "asks_sometimes"
@@ -23,6 +24,8 @@ class ListedTool(NamedTuple):
         is_strict: Whether the schema was rewritten to make every property required.
         output_schema: It is empty if there is none, and None if the framework has no place for one.
         may_be_shortened: Whether it may come from a FastMCP that cuts a docstring at a section.
+        is_handwritten: Whether it is sent as it was written, so that no spelling is a framework's.
+        origin, function_schema: What stands for `function` outside the process that imported it.
     """
 
     name: str
@@ -34,6 +37,9 @@ class ListedTool(NamedTuple):
     is_strict: bool = False
     output_schema: Mapping[str, Any] | None = None
     may_be_shortened: bool = False
+    is_handwritten: bool = False
+    origin: Origin | None = None
+    function_schema: Mapping[str, Any] | None = None
 
 
 def from_mcp(definition: Any) -> ListedTool:
@@ -42,6 +48,7 @@ def from_mcp(definition: Any) -> ListedTool:
         data = _as_json(definition)
         options = hints_of(data.get("annotations"))
         options["title"] = data.get("title") or options["title"]
+        options["app_only"] = is_app_only(data.get("_meta"))
         tool = ListedTool(data["name"], data.get("description"), data["inputSchema"], None, options)
         return tool._replace(output_schema=data.get("outputSchema") or {}, may_be_shortened=True)
     except (KeyError, AttributeError) as problem:
