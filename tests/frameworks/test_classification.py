@@ -3,12 +3,14 @@
 import json
 from importlib.util import find_spec
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from frameworks import surfaces
 from toolfreeze import frameworks
 from toolfreeze.frameworks.interface import UNKNOWN, Factory
+from toolfreeze.frameworks.roles import Effect, Role
 
 RECORDINGS = Path(__file__).with_name("recorded")
 FUNCTIONS = ("function", "function-or-name")
@@ -68,3 +70,12 @@ def test_a_new_keyword_or_method_is_noticed():
         "fastmcp:FastMCP.mount takes ['server', 'key'] by position, "
         "not ['server', 'namespace', 'tool_names']",
     ]
+
+
+def test_the_tables_name_only_roles_and_effects_that_exist():
+    plain, effects = get_args(get_args(Role)[-1]), get_args(Effect)
+    for framework in frameworks.ALL:
+        methods = [method for api in framework.apis for method in api.methods.values()]
+        roles = {role for each in (*framework.apis, *methods) for role in each.keywords.values()}
+        assert {each for each in roles if isinstance(each, str)} <= {*plain}
+        assert {*framework.wrappers.values(), *(each.effect for each in methods)} <= {*effects}

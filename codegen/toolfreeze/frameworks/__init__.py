@@ -44,59 +44,42 @@ _GENERIC_KEYWORDS = _generic_keywords()
 API_NAMES = frozenset(api.name.rpartition(".")[2] for api in (*_FACTORIES, *_CONTAINERS))
 UNREAD_FACTORIES = frozenset(name for each in ALL for name in each.unread_factories)
 # With one of these names, a module can guard tools that it does not import.
-GLOBAL_GUARDS = frozenset(
-    [
-        *(name for each in ALL for name in each.settings),
-        *(name for each in ALL for name, effect in each.wrappers.items() if effect != "harmless"),
-    ]
+GLOBAL_GUARDS = frozenset(name for each in ALL for name in each.settings).union(
+    name for each in ALL for name, effect in each.wrappers.items() if effect != "harmless"
 )
-EFFECT_NAMES = frozenset(
-    [
-        *GLOBAL_GUARDS,
-        *UNREAD_FACTORIES,
-        *(name for each in ALL for name in each.wrappers),
-        *(each.name for each in _CONTAINERS if each.effect != "harmless"),
-        *(
-            name
-            for each in _CONTAINERS
-            for name, method in each.methods.items()
-            if method.effect not in ("harmless", "registers", "gets-tools")
-        ),
-    ]
+_EFFECTS = [(name, each.effect) for api in _CONTAINERS for name, each in api.methods.items()]
+EFFECT_NAMES = GLOBAL_GUARDS.union(
+    UNREAD_FACTORIES,
+    (name for each in ALL for name in each.wrappers),
+    (each.name for each in _CONTAINERS if each.effect != "harmless"),
+    (name for name, effect in _EFFECTS if effect not in ("harmless", "registers", "gets-tools")),
 )
 LISTING_DECORATORS = frozenset(
-    name
-    for each in _CONTAINERS
-    for name, method in each.methods.items()
-    if method.effect == "lists-tools" and name.endswith("tools")
+    name for name, effect in _EFFECTS if effect == "lists-tools" and name.endswith("tools")
 )
 MODULE_SPECS = frozenset(each.module_spec for each in ALL if each.module_spec)
 VISIBILITY_KEYS = frozenset(each.visibility_key for each in ALL if each.visibility_key)
 
 
-def _generic_factories() -> list[Factory]:
-    """Build the factories that stand for a distinctive name whose framework cannot be told.
+def _generic_factory(name: str) -> Factory:
+    """Build the factory that stands for a distinctive name whose framework cannot be told.
 
     A project's own registry may have such a name too, so the order of arguments is the usual one
     unless all frameworks agree on another.
     """
-    generic = []
-    for name in sorted({each.name for each in _FACTORIES if each.is_distinctive}):
-        alike = [each for each in _FACTORIES if each.name == name]
-        agreed = alike[0].positional if len({each.positional for each in alike}) == 1 else ()
-        generic.append(
-            Factory(
-                name=name,
-                keywords=_GENERIC_KEYWORDS,
-                is_decorator=any(each.is_decorator for each in alike),
-                positional=agreed or ("name", "description", "input_schema"),
-                leading_name=any(each.leading_name for each in alike),
-            )
-        )
-    return generic
+    alike = [each for each in _FACTORIES if each.name == name]
+    order, *others = {each.by_position for each in alike}
+    return Factory(
+        name,
+        _GENERIC_KEYWORDS,
+        order if order and not others else "name description input_schema",
+        is_decorator=any(each.is_decorator for each in alike),
+        leading_name=any(each.leading_name for each in alike),
+    )
 
 
-GENERIC_FACTORIES = _generic_factories()
+_DISTINCTIVE = sorted({each.name for each in _FACTORIES if each.is_distinctive})
+GENERIC_FACTORIES = list(map(_generic_factory, _DISTINCTIVE))
 
 
 @cache
@@ -112,9 +95,7 @@ def owner(dotted: str) -> Framework | None:
 
 def find_api(dotted: str, framework: Framework | None) -> Factory | Container | None:
     """Return the factory or container that a dotted name ends in, if there is one."""
-    own: list[Factory | Container] = (
-        [*framework.factories, *framework.containers] if framework else []
-    )
+    own = (*framework.factories, *framework.containers) if framework else ()
     return _ending(dotted, own) or _ending(dotted, GENERIC_FACTORIES)
 
 

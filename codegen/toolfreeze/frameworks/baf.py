@@ -1,37 +1,31 @@
 """The BESSER Agentic Framework, and toolfreeze's stand-in for it."""
 
-from .interface import HARMLESS, REGISTERS, Container, Factory, Framework
-from .roles import Role, each, same_options
+from .interface import Container, Factory, Framework, methods
+from .roles import roles
 
-_TOOL: dict[str, Role] = {**same_options("name description"), **each("function", "fn tool")}
-_ORDER = ("name", "description")
+_TOOL = roles(option="name description", function="fn tool")
+_ORDER = "name description"
 
 FRAMEWORK = Framework(
     packages=("baf", "toolfreeze.compat.baf"),
     has_common_name=True,
     factories=(
-        Factory(
-            name="tool", keywords=_TOOL, is_decorator=True, is_distinctive=True, positional=_ORDER
-        ),
-        Factory(name="new_tool", keywords=_TOOL, is_distinctive=True, positional=_ORDER),
-        Factory(name="add_tool", keywords=_TOOL, is_distinctive=True, positional=_ORDER),
-        Factory(
-            name="Tool",
-            keywords=_TOOL,
-            positional=_ORDER,
-            methods=each(HARMLESS, "call validate_args"),
-        ),
+        Factory("tool", _TOOL, _ORDER, is_decorator=True, is_distinctive=True),
+        Factory("new_tool", _TOOL, _ORDER, is_distinctive=True),
+        Factory("add_tool", _TOOL, _ORDER, is_distinctive=True),
+        Factory("Tool", _TOOL, _ORDER, methods(harmless="call validate_args")),
     ),
     containers=(
         Container(
-            name="Agent",
-            keywords={"name": "harmless"},
-            positional=("name",),
-            methods={
-                **each(REGISTERS, "add_tool new_tool tool"),
-                **each(HARMLESS, "add_workspace call_tool load_tools new_workspace"),
-            },
+            "Agent",
+            roles(harmless="name"),
+            "name",
+            methods(
+                registers="add_tool new_tool tool",
+                harmless="add_workspace call_tool load_tools new_workspace",
+            ),
         ),
     ),
     keeps_function=True,
+    sends_output_schema=True,
 )

@@ -4,8 +4,8 @@ import hashlib
 import re
 import unicodedata
 
-from .interface import COPIES, HARMLESS, REGISTERS, Container, Factory, Framework, ToolClass
-from .roles import Protection, Role, Schema, each, same_options
+from .interface import Container, Factory, Framework, ToolClass, methods
+from .roles import Schema, effects, roles
 
 _MAX_NAME = 64
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
@@ -24,133 +24,103 @@ def _public_name(name: str) -> str:
     return name[: _MAX_NAME - len(suffix)].rstrip("_") + suffix
 
 
-_FIELDS: dict[str, Role] = {
-    **same_options("name description"),
-    **each("harmless", "cache_function current_usage_count description_updated env_vars"),
-    **each("dropped", "result_as_answer tool_failure_policy"),
-    "args_schema": Schema(),
-    **each(Protection(), "max_usage_count result_schema"),
-}
-_TOOL: dict[str, Role] = {
-    **_FIELDS,
-    "func": "function",
-    "infer_schema": "harmless",
-    "return_direct": "dropped",
-}
-_TOOL_METHODS = {
-    **each(HARMLESS, "arun format_output_for_agent from_langchain reset_usage_count run"),
-    "to_structured_tool": COPIES,
-    "from_function": REGISTERS,
-}
-_AGENT: dict[str, Role] = {
-    **each("server-protection", "callbacks guardrail step_callback"),
-    **each(
-        "harmless",
-        """a2a adapted_agent agent_executor agent_knowledge_context allow_code_execution
-        allow_delegation apps artifacts backstory cache cache_handler checkpoint
-        checkpoint_kickoff_event_id code_execution_mode config conversational crew
-        crew_knowledge_context date_format embedder entity_type execution_context executor_class
-        from_repository function_calling_llm goal guardrail_max_retries i18n id inject_date
-        knowledge knowledge_config knowledge_search_query knowledge_sources knowledge_storage llm
-        max_execution_time max_iter max_reasoning_attempts max_retry_limit max_rpm max_tokens mcps
-        memory multimodal planning planning_config prompt_template reasoning respect_context_window
-        response_template role security_config skills system_template tools_handler tools_results
-        use_better_compaction use_system_prompt verbose""",
-    ),
-    "tool_failure_policy": "dropped",
-    "tools": "tools",
-}
-_AGENT_METHODS = {
-    **each(COPIES, "as_flow copy fork"),
-    **each(
-        HARMLESS,
-        """aexecute_task akickoff chat create_agent_executor execute_task from_checkpoint
-        get_code_execution_tools get_delegation_tools get_mcp_tools get_multimodal_tools
-        get_output_converter get_platform_tools handle_turn interpolate_inputs kickoff kickoff_async
-        message reset_tool_failures set_cache_handler set_fingerprint set_knowledge
-        set_rpm_controller set_skills""",
-    ),
-}
-_TASK: dict[str, Role] = {
-    **each("server-protection", "guardrail guardrails human_input"),
-    **each(
-        "harmless",
-        """allow_crewai_trigger_context artifact async_execution callback
-        checkpoint_input_description checkpoint_original_description
-        checkpoint_original_expected_output config context converter_cls create_directory
-        delegations description end_time expected_output guardrail_max_retries id input_files
-        markdown max_retries name output output_file output_json output_pydantic
-        processed_by_agents prompt_context response_model retry_count security_config start_time
-        tools_errors used_tools""",
-    ),
-    "agent": "toolsets",
-    "tool_failure_policy": "dropped",
-    "tools": "tools",
-}
-_TASK_METHODS = each(
-    HARMLESS,
-    """aexecute_sync execute_async execute_sync increment_delegations increment_tools_errors
-    interpolate_inputs_and_add_conversation_history prompt""",
+_FIELDS = roles(
+    {"args_schema": Schema()},
+    option="name description",
+    harmless="cache_function current_usage_count description_updated env_vars",
+    dropped="result_as_answer tool_failure_policy",
+    protection="max_usage_count result_schema",
 )
-_CREW: dict[str, Role] = {
-    **each("server-protection", "before_kickoff_callbacks step_callback"),
-    **each("toolsets", "agents manager_agent tasks"),
-    **each(
-        "harmless",
-        """after_kickoff_callbacks artifacts cache chat_llm checkpoint checkpoint_inputs
-        checkpoint_kickoff_event_id checkpoint_train config embedder entity_type execution_context
-        execution_logs function_calling_llm id knowledge knowledge_sources manager_llm max_rpm
-        memory name output_log_file planning planning_llm process prompt_file security_config
-        share_crew skills stream task_callback task_execution_output_json_files token_usage tracing
-        trained_agents_file usage_metrics verbose""",
-    ),
-    "tool_failure_policy": "dropped",
-}
-_CREW_METHODS = {
-    **each(COPIES, "copy fork"),
-    **each(
-        HARMLESS,
-        """akickoff akickoff_for_each aquery_knowledge calculate_usage_metrics fetch_inputs
-        from_checkpoint kickoff kickoff_async kickoff_for_each kickoff_for_each_async
-        query_knowledge replay reset_knowledge reset_memories test train""",
-    ),
-}
+_TOOL = roles(_FIELDS, function="func", harmless="infer_schema", dropped="return_direct")
+_TOOL_METHODS = methods(
+    harmless="arun format_output_for_agent from_langchain reset_usage_count run",
+    copies="to_structured_tool",
+    registers="from_function",
+)
+_AGENT = roles(
+    server_protection="callbacks guardrail step_callback",
+    harmless="""a2a adapted_agent agent_executor agent_knowledge_context allow_code_execution
+    allow_delegation apps artifacts backstory cache cache_handler checkpoint
+    checkpoint_kickoff_event_id code_execution_mode config conversational crew
+    crew_knowledge_context date_format embedder entity_type execution_context executor_class
+    from_repository function_calling_llm goal guardrail_max_retries i18n id inject_date knowledge
+    knowledge_config knowledge_search_query knowledge_sources knowledge_storage llm
+    max_execution_time max_iter max_reasoning_attempts max_retry_limit max_rpm max_tokens mcps
+    memory multimodal planning planning_config prompt_template reasoning respect_context_window
+    response_template role security_config skills system_template tools_handler tools_results
+    use_better_compaction use_system_prompt verbose""",
+    dropped="tool_failure_policy",
+    tools="tools",
+)
+_AGENT_METHODS = methods(
+    copies="as_flow copy fork",
+    harmless="""aexecute_task akickoff chat create_agent_executor execute_task from_checkpoint
+    get_code_execution_tools get_delegation_tools get_mcp_tools get_multimodal_tools
+    get_output_converter get_platform_tools handle_turn interpolate_inputs kickoff kickoff_async
+    message reset_tool_failures set_cache_handler set_fingerprint set_knowledge set_rpm_controller
+    set_skills""",
+)
+_TASK = roles(
+    server_protection="guardrail guardrails human_input",
+    harmless="""allow_crewai_trigger_context artifact async_execution callback
+    checkpoint_input_description checkpoint_original_description checkpoint_original_expected_output
+    config context converter_cls create_directory delegations description end_time expected_output
+    guardrail_max_retries id input_files markdown max_retries name output output_file output_json
+    output_pydantic processed_by_agents prompt_context response_model retry_count security_config
+    start_time tools_errors used_tools""",
+    toolsets="agent",
+    dropped="tool_failure_policy",
+    tools="tools",
+)
+_TASK_METHODS = methods(
+    harmless="""aexecute_sync execute_async execute_sync increment_delegations
+    increment_tools_errors interpolate_inputs_and_add_conversation_history prompt"""
+)
+_CREW = roles(
+    server_protection="before_kickoff_callbacks step_callback",
+    toolsets="agents manager_agent tasks",
+    harmless="""after_kickoff_callbacks artifacts cache chat_llm checkpoint checkpoint_inputs
+    checkpoint_kickoff_event_id checkpoint_train config embedder entity_type execution_context
+    execution_logs function_calling_llm id knowledge knowledge_sources manager_llm max_rpm memory
+    name output_log_file planning planning_llm process prompt_file security_config share_crew skills
+    stream task_callback task_execution_output_json_files token_usage tracing trained_agents_file
+    usage_metrics verbose""",
+    dropped="tool_failure_policy",
+)
+_CREW_METHODS = methods(
+    copies="copy fork",
+    harmless="""akickoff akickoff_for_each aquery_knowledge calculate_usage_metrics fetch_inputs
+    from_checkpoint kickoff kickoff_async kickoff_for_each kickoff_for_each_async query_knowledge
+    replay reset_knowledge reset_memories test train""",
+)
 
 FRAMEWORK = Framework(
     packages=("crewai", "crewai_tools"),
     factories=(
-        Factory(
-            name="tool", keywords=_TOOL, is_decorator=True, positional=("name",), leading_name=True
-        ),
-        Factory(name="Tool", keywords=_TOOL, methods=_TOOL_METHODS),
-        Factory(
-            name="from_function",
-            keywords=_TOOL,
-            positional=("name", "description", "return_direct", "args_schema"),
-        ),
+        Factory("tool", _TOOL, "name", is_decorator=True, leading_name=True),
+        Factory("Tool", _TOOL, methods=_TOOL_METHODS),
+        Factory("from_function", _TOOL, "name description return_direct args_schema"),
     ),
     containers=(
-        Container(name="Agent", keywords=_AGENT, methods=_AGENT_METHODS),
-        Container(name="Task", keywords=_TASK, methods=_TASK_METHODS),
-        Container(name="Crew", keywords=_CREW, methods=_CREW_METHODS),
+        Container("Agent", _AGENT, methods=_AGENT_METHODS),
+        Container("Task", _TASK, methods=_TASK_METHODS),
+        Container("Crew", _CREW, methods=_CREW_METHODS),
     ),
     tool_classes=(
         ToolClass(
-            name="BaseTool",
-            keywords={**_FIELDS, **each("bypassed-method", "arun format_output_for_agent run")},
+            "BaseTool",
+            roles(_FIELDS, bypassed_method="arun format_output_for_agent run"),
             methods=_TOOL_METHODS,
             runs=("_run", "_arun"),
             needs_name=True,
         ),
     ),
     # These hooks apply to every tool in the process.
-    wrappers=each(
-        "protection",
-        """after_tool_call before_tool_call register_after_tool_call_hook
-        register_before_tool_call_hook register_hook""",
+    wrappers=effects(
+        protection="""after_tool_call before_tool_call register_after_tool_call_hook
+        register_before_tool_call_hook register_hook"""
     ),
     convention="dumped",
     public_name=_public_name,
     style="whole",
-    sends_output_schema=False,
 )

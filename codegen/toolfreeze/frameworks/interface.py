@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from ..model.spec import Style
-from .roles import Convention, Effect, Role
+from .roles import Convention, Effect, Role, grouped
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +31,21 @@ class Method:
     chains: bool = False
 
 
-HARMLESS = Method()
-REGISTERS = Method("registers")
-PROTECTS = Method("protection")
-PROTECTS_SERVER = Method("server-protection")
-GETS_TOOLS = Method("gets-tools")
-MAKES_APP = Method("makes-app")
-COPIES = Method(copies=True)
 UNKNOWN = Method("unknown")
+_GROUPS = {
+    "chains": Method(chains=True),
+    "copies": Method(copies=True),
+    "protected-copies": Method("protection", copies=True),
+}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+def methods(*bases: Mapping[str, Method], **groups: str) -> dict[str, Method]:
+    """Make a table of methods from other tables, and from those that have only an effect."""
+    table = {name: method for base in bases for name, method in base.items()}
+    return table | {name: _GROUPS.get(group) or Method(group) for name, group in grouped(groups)}
+
+
+@dataclass(frozen=True, eq=False)
 class Api:
     """A function, method or class of a framework, and the role of each of its keywords.
 
@@ -50,8 +54,8 @@ class Api:
 
     name: str
     keywords: Mapping[str, Role] = field(default_factory=dict)
-    # The keywords that may be passed by position. For a factory, those after the function.
-    positional: tuple[str, ...] = ()
+    # The keywords that may be passed by position, with spaces. A factory's follow its function.
+    by_position: str = ""
     methods: Mapping[str, Method] = field(default_factory=dict)
     # The options that its tools have unless a keyword says otherwise.
     defaults: Mapping[str, object] = field(default_factory=dict)
@@ -61,6 +65,10 @@ class Api:
     style: Style | None = None
     # Whether the name alone identifies it, even on an object whose class source does not show.
     is_distinctive: bool = False
+
+    @cached_property
+    def positional(self) -> tuple[str, ...]:
+        return tuple(self.by_position.split())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -180,7 +188,7 @@ class Framework:
     providers: tuple[str, ...] = ()
     # Whether it sends strict schemas by default.
     is_strict: bool = False
-    sends_output_schema: bool = True
+    sends_output_schema: bool = False
     # The return types for which it sends none, and patterns of the classes that have that effect.
     unstructured_types: tuple[object, ...] = ()
     unstructured_classes: tuple[str, ...] = ()

@@ -1,42 +1,33 @@
 """LlamaIndex."""
 
-from .interface import HARMLESS, REGISTERS, Container, Factory, Framework, Method, ToolClass
-from .roles import Nested, Protection, Role, Schema, each, same_options
+from .interface import Container, Factory, Framework, Method, ToolClass, methods
+from .roles import Nested, Schema, each, effects, roles
 
-_METADATA: dict[str, Role] = {
-    **same_options("name description"),
-    "fn_schema": Schema(),
-    "return_direct": "dropped",
-}
-_TOOL: dict[str, Role] = {
-    **_METADATA,
-    **each(Nested(_METADATA), "metadata tool_metadata"),
+_METADATA = roles({"fn_schema": Schema()}, option="name description", dropped="return_direct")
+_TOOL = roles(
+    _METADATA,
+    each(Nested(_METADATA), "metadata tool_metadata"),
     # A callback may replace the result, or ask a person before it is used.
-    **each(Protection(), "async_callback callback"),
-    "async_fn": "async-variant",
-    "fn": "function",
-    "partial_params": "fixed-arguments",
-}
+    protection="async_callback callback",
+    async_variant="async_fn",
+    function="fn",
+    fixed_arguments="partial_params",
+)
 _TO_LIST = Method(
-    keywords={"func_to_metadata_mapping": "renames", "spec_functions": Protection()},
+    keywords=roles(renames="func_to_metadata_mapping", protection="spec_functions"),
     positional=("spec_functions", "func_to_metadata_mapping"),
     copies=True,
 )
-_AGENT: dict[str, Role] = {
-    **each(
-        "harmless",
-        """allow_parallel_tool_calls can_handoff_to description early_stopping_method formatter
-        initial_state initial_tool_choice llm name output_cls output_parser reasoning_key
-        scratchpad_key state_prompt streaming structured_output_fn system_prompt timeout
-        tool_retriever verbose""",
-    ),
-    **each("tools", "tools tools_or_functions"),
-}
-_METHODS = each(
-    HARMLESS,
-    """add_step aggregate_tool_results call_tool finalize get_prompts get_tools
+_AGENT = roles(
+    harmless="""allow_parallel_tool_calls can_handoff_to description early_stopping_method formatter
+    initial_state initial_tool_choice llm name output_cls output_parser reasoning_key scratchpad_key
+    state_prompt streaming structured_output_fn system_prompt timeout tool_retriever verbose""",
+    tools="tools tools_or_functions",
+)
+_METHODS = methods(
+    harmless="""add_step aggregate_tool_results call_tool finalize get_prompts get_tools
     handle_tool_call_results init_run parse_agent_output run run_agent_step setup_agent take_step
-    update_prompts""",
+    update_prompts"""
 )
 _BY_HAND = "its metadata is built at run time"
 
@@ -45,55 +36,45 @@ FRAMEWORK = Framework(
     has_common_name=True,
     factories=(
         Factory(
-            name="FunctionTool",
-            keywords=_TOOL,
-            positional=("metadata", "async_fn", "callback", "async_callback", "partial_params"),
-            methods={
-                **each(
-                    HARMLESS,
-                    """acall call extract_param_docs to_langchain_structured_tool
-                    to_langchain_tool""",
-                ),
-                "from_defaults": REGISTERS,
-            },
+            "FunctionTool",
+            _TOOL,
+            "metadata async_fn callback async_callback partial_params",
+            methods(
+                harmless="""acall call extract_param_docs to_langchain_structured_tool
+                to_langchain_tool""",
+                registers="from_defaults",
+            ),
         ),
         Factory(
-            name="FunctionTool.from_defaults",
-            keywords=_TOOL,
-            positional=(
-                *("name", "description", "return_direct", "fn_schema", "async_fn"),
-                *("tool_metadata", "callback", "async_callback", "partial_params"),
-            ),
+            "FunctionTool.from_defaults",
+            _TOOL,
+            """name description return_direct fn_schema async_fn tool_metadata callback
+            async_callback partial_params""",
         ),
     ),
     containers=(
-        Container(name="FunctionAgent", keywords=_AGENT, methods=_METHODS),
-        Container(name="ReActAgent", keywords=_AGENT, methods=_METHODS),
+        Container("FunctionAgent", _AGENT, methods=_METHODS),
+        Container("ReActAgent", _AGENT, methods=_METHODS),
         Container(
-            name="from_tools_or_functions",
-            keywords=_AGENT,
-            positional=("tools_or_functions", "llm", "system_prompt"),
-            methods=_METHODS,
+            "from_tools_or_functions", _AGENT, "tools_or_functions llm system_prompt", _METHODS
         ),
     ),
     tool_classes=(
         ToolClass(
-            name="BaseToolSpec",
-            keywords=each(
-                "bypassed-method",
-                "get_fn_schema_from_fn_name get_metadata_from_fn_name to_tool_list",
+            "BaseToolSpec",
+            roles(
+                bypassed_method="get_fn_schema_from_fn_name get_metadata_from_fn_name to_tool_list"
             ),
-            methods={
-                **each(HARMLESS, "get_fn_schema_from_fn_name get_metadata_from_fn_name"),
-                **each(_TO_LIST, "to_tool_list to_tool_list_async"),
-            },
+            methods=methods(
+                each(_TO_LIST, "to_tool_list to_tool_list_async"),
+                harmless="get_fn_schema_from_fn_name get_metadata_from_fn_name",
+            ),
             listed_in="spec_functions",
         ),
-        ToolClass(name="BaseTool", runs=("__call__",), unreadable=_BY_HAND),
-        ToolClass(name="AsyncBaseTool", runs=("call", "acall"), unreadable=_BY_HAND),
+        ToolClass("BaseTool", runs=("__call__",), unreadable=_BY_HAND),
+        ToolClass("AsyncBaseTool", runs=("call", "acall"), unreadable=_BY_HAND),
     ),
-    wrappers=each("harmless", "AgentWorkflow Context"),
+    wrappers=effects(harmless="AgentWorkflow Context"),
     contexts=("Context",),
     style="whole-and-parameters",
-    sends_output_schema=False,
 )

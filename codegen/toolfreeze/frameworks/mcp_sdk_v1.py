@@ -1,8 +1,8 @@
 """Version 1 of the MCP SDK, whose server class is `FastMCP` and which does not mask errors."""
 
-from .interface import HARMLESS, Container, Framework
+from .interface import Container, Framework, methods
 from .mcp_sdk import BARE_TYPES, FACTORIES, NOT_TOOLS, SERVER, SERVER_METHODS
-from .roles import each
+from .roles import roles
 
 FRAMEWORK = Framework(
     packages=("mcp.server.fastmcp", "mcp.server.FastMCP"),
@@ -10,21 +10,16 @@ FRAMEWORK = Framework(
     factories=FACTORIES,
     containers=(
         Container(
-            name="FastMCP",
-            keywords={
-                **SERVER,
-                **each(
-                    "harmless",
-                    """event_store host json_response max_request_body_size max_sessions
-                    message_path mount_path port retry_interval session_idle_timeout sse_path
-                    stateless_http streamable_http_path transport_security""",
-                ),
-            },
-            positional=(
-                *("name", "instructions", "website_url", "icons"),
-                *("auth_server_provider", "token_verifier", "event_store", "retry_interval"),
+            "FastMCP",
+            roles(
+                SERVER,
+                harmless="""event_store host json_response max_request_body_size max_sessions
+                message_path mount_path port retry_interval session_idle_timeout sse_path
+                stateless_http streamable_http_path transport_security""",
             ),
-            methods={**SERVER_METHODS, "get_context": HARMLESS},
+            """name instructions website_url icons auth_server_provider token_verifier event_store
+            retry_interval""",
+            methods(SERVER_METHODS, harmless="get_context"),
         ),
     ),
     not_tools=NOT_TOOLS,
@@ -34,4 +29,5 @@ FRAMEWORK = Framework(
     providers=("mcp",),
     unstructured_types=BARE_TYPES,
     unstructured_classes=("mcp.server.*", "mcp.*.CallToolResult"),
+    sends_output_schema=True,
 )

@@ -1,41 +1,28 @@
 """reactive-agents, and toolfreeze's stand-in for it."""
 
 from ..runtime import options
-from .interface import HARMLESS, REGISTERS, Factory, Framework
-from .roles import CarriedOption, Role, Schema, each
+from .interface import Factory, Framework, methods
+from .roles import CarriedOption, Schema, roles
 
-_TOOL: dict[str, Role] = {
-    **{name: CarriedOption(name) for name in options.NAMES},
-    **each("function", "func function"),
-    **each("harmless", "confirmation_callback confirmation_message output_schema"),
-    "input_schema": Schema(),
-    "parameters": "parameter-descriptions",
-}
-_ORDER = (
-    "description",
-    "parameters",
-    "category",
-    "requires_confirmation",
-    "cacheable",
-    "cache_ttl",
+_TOOL = roles(
+    {name: CarriedOption(name) for name in options.NAMES},
+    {"input_schema": Schema()},
+    function="func function",
+    harmless="confirmation_callback confirmation_message output_schema",
+    parameter_descriptions="parameters",
 )
+_ORDER = "description parameters category requires_confirmation cacheable cache_ttl"
 
 FRAMEWORK = Framework(
     packages=("reactive_agents", "toolfreeze.compat.reactive_agents"),
     factories=(
-        Factory(
-            name="tool", keywords=_TOOL, is_decorator=True, is_distinctive=True, positional=_ORDER
-        ),
-        Factory(name="create_tool_from_function", keywords=_TOOL, positional=_ORDER),
-        Factory(name="Tool", keywords=_TOOL, methods={"from_function": REGISTERS, "use": HARMLESS}),
-        Factory(
-            name="from_function",
-            keywords=_TOOL,
-            is_distinctive=True,
-            positional=("name", "description", "input_schema"),
-        ),
+        Factory("tool", _TOOL, _ORDER, is_decorator=True, is_distinctive=True),
+        Factory("create_tool_from_function", _TOOL, _ORDER),
+        Factory("Tool", _TOOL, methods=methods(registers="from_function", harmless="use")),
+        Factory("from_function", _TOOL, "name description input_schema", is_distinctive=True),
     ),
     argument_bases=("ToolInput",),
     keeps_function=True,
     default_cache_ttl=300,
+    sends_output_schema=True,
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -208,9 +208,26 @@ def each(value: _T, names: str) -> dict[str, _T]:
     return dict.fromkeys(names.split(), value)
 
 
-def same_options(names: str) -> dict[str, Role]:
-    """Carry several keywords over as the options that have their names."""
-    return {name: CarriedOption(name) for name in names.split()}
+def grouped(groups: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
+    """Yield each name with its group, which is written with dashes for the underscores."""
+    for group, names in groups.items():
+        yield from each(group.replace("_", "-"), names).items()
+
+
+def roles(*bases: Mapping[str, Role], **groups: str) -> dict[str, Role]:
+    """Make a table of keywords from other tables, and from the keywords of each plain role.
+
+    Those under `option` are carried over as the options that have their names.
+    """
+    table = {name: role for base in bases for name, role in base.items()}
+    for name, role in grouped(groups):
+        table[name] = {"option": CarriedOption(name), "protection": Protection()}.get(role, role)
+    return table
+
+
+def effects(**groups: str) -> dict[str, Effect]:
+    """Make a table of classes and functions from the names that have each effect."""
+    return dict(grouped(groups))
 
 
 def is_guard(role: Role) -> bool:

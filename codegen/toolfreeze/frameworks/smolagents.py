@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .interface import HARMLESS, Container, Factory, Framework, ToolClass
-from .roles import Role, Schema, each, same_options
+from .interface import Container, Factory, Framework, ToolClass, methods
+from .roles import Schema, roles
 
 
 def _input_schema(inputs: dict[str, Any]) -> dict[str, Any]:
@@ -20,49 +20,42 @@ def _input_schema(inputs: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": required}
 
 
-_AGENT: dict[str, Role] = {
-    **each(
-        "harmless",
-        """add_base_tools additional_authorized_imports code_block_tags description
-        final_answer_checks instructions logger max_print_outputs_length max_steps max_tool_threads
-        model name planning_interval prompt_templates provide_run_summary return_full_result
-        stream_outputs use_structured_outputs_internally verbosity_level""",
-    ),
-    # A remote executor runs the tools in a sandbox.
-    **each("server-protection", "executor executor_kwargs executor_type"),
-    # One may rewrite what a tool returned.
-    "step_callbacks": "server-protection",
-    "managed_agents": "toolsets",
-    "tools": "tools",
-}
-_METHODS = each(
-    HARMLESS,
-    """cleanup create_python_executor execute_tool_call extract_action from_dict from_folder
-    from_hub initialize_system_prompt interrupt process_tool_calls provide_final_answer push_to_hub
-    replay run save step to_dict visualize write_memory_to_messages""",
+_AGENT = roles(
+    harmless="""add_base_tools additional_authorized_imports code_block_tags description
+    final_answer_checks instructions logger max_print_outputs_length max_steps max_tool_threads
+    model name planning_interval prompt_templates provide_run_summary return_full_result
+    stream_outputs use_structured_outputs_internally verbosity_level""",
+    # A remote executor runs the tools in a sandbox, and a callback may rewrite their results.
+    server_protection="executor executor_kwargs executor_type step_callbacks",
+    toolsets="managed_agents",
+    tools="tools",
+)
+_METHODS = methods(
+    harmless="""cleanup create_python_executor execute_tool_call extract_action from_dict
+    from_folder from_hub initialize_system_prompt interrupt process_tool_calls provide_final_answer
+    push_to_hub replay run save step to_dict visualize write_memory_to_messages"""
 )
 
 FRAMEWORK = Framework(
     packages=("smolagents",),
-    factories=(Factory(name="tool", keywords={"tool_function": "function"}, is_decorator=True),),
+    factories=(Factory("tool", roles(function="tool_function"), is_decorator=True),),
     containers=tuple(
-        Container(name=name, keywords=_AGENT, positional=("tools", "model"), methods=_METHODS)
+        Container(name, _AGENT, "tools model", _METHODS)
         for name in ("CodeAgent", "MultiStepAgent", "ToolCallingAgent")
     ),
     tool_classes=(
         ToolClass(
-            name="Tool",
-            keywords={
-                **same_options("name description"),
-                "output_schema": "output-schema",
-                "output_type": "harmless",
-                "inputs": Schema(_input_schema),
-            },
-            methods=each(
-                HARMLESS,
-                """forward from_code from_dict from_gradio from_hub from_langchain from_space
-                push_to_hub save setup to_code_prompt to_dict to_tool_calling_prompt
-                validate_arguments""",
+            "Tool",
+            roles(
+                {"inputs": Schema(_input_schema)},
+                option="name description",
+                output_schema="output_schema",
+                harmless="output_type",
+            ),
+            methods=methods(
+                harmless="""forward from_code from_dict from_gradio from_hub from_langchain
+                from_space push_to_hub save setup to_code_prompt to_dict to_tool_calling_prompt
+                validate_arguments"""
             ),
             runs=("forward",),
             # It runs `setup` before the first call.
@@ -71,4 +64,5 @@ FRAMEWORK = Framework(
         ),
     ),
     style="smolagents",
+    sends_output_schema=True,
 )

@@ -1,49 +1,42 @@
 """swarms, and toolfreeze's stand-in for it."""
 
-from .interface import HARMLESS, REGISTERS, Container, Factory, Framework
-from .roles import each
+from .interface import Container, Factory, Framework, methods
+from .roles import roles
 
 FRAMEWORK = Framework(
     packages=("swarms", "toolfreeze.compat.swarms"),
     has_common_name=True,
     factories=(
         Factory(
-            name="tool_registry",
-            keywords={"storage": "harmless"},
+            "tool_registry",
+            roles(harmless="storage"),
+            "storage",
             is_decorator=True,
             is_distinctive=True,
-            positional=("storage",),
             leading_name=True,
         ),
-        Factory(name="add_tool", keywords={"func": "function"}, is_distinctive=True),
+        Factory("add_tool", roles(function="func"), is_distinctive=True),
     ),
     containers=(
         Container(
-            name="Agent",
-            keywords={
-                **each(
-                    "harmless",
-                    """agent_description agent_name llm max_loops max_tokens model_name output_type
-                    streaming_on system_prompt temperature verbose""",
-                ),
-                "tools": "tools",
-            },
-            methods={"add_tool": REGISTERS, **each(HARMLESS, "arun run")},
+            "Agent",
+            roles(
+                harmless="""agent_description agent_name llm max_loops max_tokens model_name
+                output_type streaming_on system_prompt temperature verbose""",
+                tools="tools",
+            ),
+            methods=methods(registers="add_tool", harmless="arun run"),
         ),
         Container(
-            name="BaseTool",
-            keywords={
-                **each(
-                    "harmless",
-                    """auto_execute_tool autocheck base_models list_of_dicts tool_system_prompt
-                    verbose""",
-                ),
-                "function_map": "tools-by-name",
-                "tools": "tools",
-            },
-            methods=each(
-                HARMLESS,
-                """base_model_to_dict check_func_if_have_docs check_func_if_have_type_hints
+            "BaseTool",
+            roles(
+                harmless="""auto_execute_tool autocheck base_models list_of_dicts tool_system_prompt
+                verbose""",
+                tools_by_name="function_map",
+                tools="tools",
+            ),
+            methods=methods(
+                harmless="""base_model_to_dict check_func_if_have_docs check_func_if_have_type_hints
                 check_str_for_functions_valid convert_funcs_into_tools
                 convert_schema_between_providers convert_tool_into_openai_schema
                 detect_api_response_format detect_tool_input_type dict_to_openai_schema_str
@@ -53,36 +46,31 @@ FRAMEWORK = Framework(
                 get_docs_from_callable get_schema_provider_format
                 load_params_from_func_for_pybasemodel multi_base_models_to_dict
                 multi_dict_to_openai_schema_str multiple_functions_to_dict
-                validate_function_schema""",
+                validate_function_schema"""
             ),
         ),
         Container(
-            name="DynamicToolLoader",
-            keywords={**each("harmless", "always_loaded schemas"), "tools": "tools"},
-            positional=("tools", "schemas", "always_loaded"),
-            methods={
-                **each(
-                    HARMLESS,
-                    "catalog_listing handlers load register_schema run_search schemas search",
-                ),
-                "register": REGISTERS,
-            },
+            "DynamicToolLoader",
+            roles(harmless="always_loaded schemas", tools="tools"),
+            "tools schemas always_loaded",
+            methods(
+                harmless="catalog_listing handlers load register_schema run_search schemas search",
+                registers="register",
+            ),
         ),
         Container(
-            name="ToolStorage",
-            keywords={**each("harmless", "description name verbose"), "tools": "tools"},
-            positional=("name", "description", "verbose", "tools"),
-            methods={
-                **each(REGISTERS, "add_many_tools add_tool"),
-                **each(
-                    HARMLESS,
-                    """add_multiple_tools_to_log add_tool_to_log get_setting get_tool list_tools
-                    set_setting""",
-                ),
-            },
+            "ToolStorage",
+            roles(harmless="description name verbose", tools="tools"),
+            "name description verbose tools",
+            methods(
+                registers="add_many_tools add_tool",
+                harmless="""add_multiple_tools_to_log add_tool_to_log get_setting get_tool
+                list_tools set_setting""",
+            ),
         ),
-        Container(name="add_many_tools", keywords={"funcs": "tools"}, positional=("funcs",)),
-        Container(name="register", is_variadic=True),
+        Container("add_many_tools", roles(tools="funcs"), "funcs"),
+        Container("register", is_variadic=True),
     ),
     keeps_function=True,
+    sends_output_schema=True,
 )

@@ -8,14 +8,15 @@ FRAMEWORK = Framework(
     packages=("toolfreeze",),
     factories=(
         Factory(
-            name="tool",
-            keywords={name: CarriedOption(name) for name in options.NAMES},
+            "tool",
+            {name: CarriedOption(name) for name in options.NAMES},
+            "name",
             is_decorator=True,
             is_distinctive=True,
-            positional=("name",),
         ),
     ),
     contexts=("Progress",),
     injections=("Injected", "Injection"),
     keeps_function=True,
+    sends_output_schema=True,
 )

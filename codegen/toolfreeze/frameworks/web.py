@@ -4,7 +4,7 @@ They make no tools, so this module defines no `FRAMEWORK`, and importing one of 
 """
 
 from .interface import Container, Framework
-from .roles import each
+from .roles import effects
 
 WEB = Framework(
     packages=(
@@ -12,12 +12,11 @@ WEB = Framework(
         *("starlette", "uvicorn"),
     ),
     containers=tuple(
-        Container(name=name) for name in ("FastAPI", "Host", "Mount", "Route", "Starlette")
+        Container(name) for name in ("FastAPI", "Host", "Mount", "Route", "Starlette")
     ),
     # The middleware that lets every caller through, whoever it is.
-    wrappers=each(
-        "harmless",
-        """CORSMiddleware GZipMiddleware HTTPSRedirectMiddleware ProxyHeadersMiddleware
-        SessionMiddleware TrustedHostMiddleware""",
+    wrappers=effects(
+        harmless="""CORSMiddleware GZipMiddleware HTTPSRedirectMiddleware ProxyHeadersMiddleware
+        SessionMiddleware TrustedHostMiddleware"""
     ),
 )
