@@ -14,7 +14,7 @@ from pydantic_core import from_json, to_jsonable_python
 
 from ..runtime import bindings
 from ..runtime.bound_tool import BoundTool
-from ..runtime.execution.conditions import needs_confirmation
+from ..runtime.execution.arguments import needs_confirmation
 from ..runtime.execution.overlap import mutable
 from ..runtime.results.result import is_cut
 from ..runtime.toolset import Toolset, adopt, is_toolset, registry_of

@@ -46,7 +46,7 @@ from .adapter import (
 from .langchain_injection import Injections
 
 if TYPE_CHECKING:
-    from ..runtime.hooks import AnswerOptions
+    from ..runtime.execution.batch import AnswerOptions
     from ..runtime.results import ToolResult
 
 __all__ = ["adapt"]

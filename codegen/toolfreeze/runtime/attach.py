@@ -8,6 +8,7 @@ from types import FunctionType, MethodType
 from .errors import ToolExecutionError, ToolNotFoundError
 from .marker import MARK
 from .support import function_of
+from .table import kept_on
 from .wrappers import layers, source_of
 
 TYPE_CHECKING = False
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
+    from .table import Table
     from .table_view import TableView
 
 _MAX_DEPTH = 50
@@ -111,19 +113,22 @@ def _sources(function: object) -> Iterator[str]:
 
 
 def _names(view: TableView, sources: list[str], declared: object) -> list[str]:
-    if not (view.fixed and view.sources):
-        index: dict[str, list[str]] = {}
-        for name in view.table.names():
-            source = view.table.record(name).get("source") or ""
-            index.setdefault(_key(source), []).append(name)
-            # A script does not know the module name that it was frozen under.
-            index.setdefault(_key(f"__main__:{source.partition(':')[2]}"), []).append(name)
-        view.sources.update(index)
+    index = kept_on(view.table, _names_by_source) if view.fixed else _names_by_source(view.table)
     for source in sources:
-        if names := view.sources.get(_key(source)):
+        if names := index.get(_key(source)):
             # Functions that share a qualname are told apart by the names that they declare.
-            return [name for name in names if name == declared] or names
+            return [name for name in names if name == declared] or list(names)
     return []
+
+
+def _names_by_source(table: Table) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for name in table.names():
+        source = table.record(name).get("source") or ""
+        index.setdefault(_key(source), []).append(name)
+        # A script does not know the module name that it was frozen under.
+        index.setdefault(_key(f"__main__:{source.partition(':')[2]}"), []).append(name)
+    return index
 
 
 def _key(source: str) -> str:

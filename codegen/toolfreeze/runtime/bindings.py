@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from .errors import ToolExecutionError
 from .options import policies_of
 from .progress import is_progress
 from .table import is_instance
@@ -11,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from .table import Needs
+    from .table import Hidden, Needs
     from .table_view import TableView
 
 _UNBOUND = object()
@@ -19,20 +18,11 @@ _UNBOUND = object()
 _APPROVALS = ("needs_approval", "requires_approval", "requires_confirmation")
 
 
-def resolve(view: TableView, name: str, needs: Needs) -> dict[str, object]:
-    """Return the values for the tool `name`, by parameter. An instance or function is under "".
+def match(view: TableView, name: str, needs: Needs) -> tuple[dict[str, object], str]:
+    """Return the values that are there for the tool `name`, and say all that is missing.
 
-    Raises:
-        ToolExecutionError: Naming all that is missing.
+    They are by parameter. An instance or an attached function is under "".
     """
-    found, problems = match(view, name, needs)
-    if problems:
-        raise ToolExecutionError("; ".join(problems))
-    return found
-
-
-def match(view: TableView, name: str, needs: Needs) -> tuple[dict[str, object], list[str]]:
-    """Return the values that are there for the tool `name`, and say what is missing."""
     found: dict[str, object] = {}
     problems = []
     attached = view.functions.get(name.removeprefix(view.prefix), _UNBOUND)
@@ -55,31 +45,39 @@ def match(view: TableView, name: str, needs: Needs) -> tuple[dict[str, object], 
             )
         elif _class_key(type(found[""])) != needs.owner:
             problems += _overrides(view, name, needs.owner, type(found[""]))
-    unbound = []
+    lacking = []
     for hidden in needs.hidden:
-        value = view.values.get(hidden.name, _UNBOUND)
-        if value is _UNBOUND and hidden.kind:
-            value = _instance(view, hidden.kind)
+        value = _value(view, hidden)
         if value is not _UNBOUND:
             found[hidden.name] = value
         elif hidden.required and not is_progress(hidden.kind):
-            unbound.append(hidden.name)
-    if unbound:
+            lacking.append(hidden.name)
+    if lacking:
         problems.append(
-            f"{name} needs {' and '.join(unbound)} from the app, and nothing is bound: "
-            f"call it through `tools.bind({', '.join(f'{each}=...' for each in unbound)})`"
+            f"{name} needs {' and '.join(lacking)} from the app, and nothing is bound: "
+            f"call it through `tools.bind({', '.join(f'{each}=...' for each in lacking)})`"
         )
-    return found, problems
+    return found, "; ".join(problems)
 
 
 def missing(view: TableView, name: str) -> str | None:
     """Say what must still be bound or attached for the tool `name`, without importing it."""
     try:
-        resolve(view, name, view.needs(name))
+        return match(view, name, view.needs(name))[1] or None
     except Exception as problem:
         # A table that has to load its tool may fail to, with its own copy of our error class.
         return str(problem)
-    return None
+
+
+def unbound(view: TableView, name: str) -> list[Hidden]:
+    """List a tool's hidden parameters that have no value."""
+    hidden = view.needs(name).hidden
+    return [h for h in hidden if _value(view, h) is _UNBOUND and not is_progress(h.kind)]
+
+
+def _value(view: TableView, hidden: Hidden) -> object:
+    value = view.values.get(hidden.name, _UNBOUND)
+    return _instance(view, hidden.kind) if value is _UNBOUND and hidden.kind else value
 
 
 def _overrides(view: TableView, name: str, owner: str, cls: type) -> list[str]:

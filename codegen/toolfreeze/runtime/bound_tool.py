@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from .table import Arguments
     from .table_view import TableView
 
 # The policies that have code in `execution` to enforce them. A call with any other is refused.
@@ -37,33 +36,15 @@ class BoundTool:
         progress_parameters: The parameters that take a `Progress` from us.
     """
 
-    __slots__ = (
-        "_tool",
-        "ainvoke",
-        "bindings",
-        "invoke",
-        "is_async",
-        "options",
-        "output",
-        "own_name",
-        "policies",
-        "progress_parameters",
-        "validate",
-        "view",
-    )
-
     def __init__(self, view: TableView, name: str) -> None:
-        self.view = view
-        self.own_name = name.removeprefix(view.prefix)
-        self._tool = tool = imports.load(view, self.own_name)
-        self.validate: Callable[[Arguments], Any] = tool.validate
-        if refinement := view.refinements.get(self.own_name):
-            self.validate = refinement.enforce(name, tool.validate)
-        self.is_async = tool.is_async
-        self.options = tool.options
+        tool, self.validate = imports.load(view, name)
+        self._tool, self.view, self.own_name = tool, view, name.removeprefix(view.prefix)
+        self.is_async, self.options = tool.is_async, tool.options
         self.output = getattr(tool, "output", None)
         self.policies = policies_of(tool.options)
-        self.bindings = bindings.resolve(view, name, tool)
+        self.bindings, problem = bindings.match(view, name, tool)
+        if problem:
+            raise ToolExecutionError(problem)
         self.progress_parameters = [
             each.name
             for each in tool.hidden
@@ -79,21 +60,13 @@ class BoundTool:
                 f"{min(unknown)!r}; upgrade toolfreeze, or regenerate with `toolfreeze generate`"
             )
 
-    def with_progress(self, progress: Progress) -> BoundTool:
-        """Return a copy for one call, which is given `progress`."""
-        from copy import copy
-
-        tool = copy(self)
-        tool._set_invoke(progress)
-        return tool
-
-    def with_bindings(self, values: Mapping[str, object]) -> BoundTool:
-        """Return a copy for one call, in which `values` replace the bound values of those names."""
+    def for_call(self, values: Mapping[str, object], progress: Progress = _SILENT) -> BoundTool:
+        """Return a copy that takes `progress`, and `values` for the bound ones of those names."""
         from copy import copy
 
         tool = copy(self)
         tool.bindings = {name: values.get(name, bound) for name, bound in self.bindings.items()}
-        tool._set_invoke(_SILENT)
+        tool._set_invoke(progress)
         return tool
 
     def _set_invoke(self, progress: Progress) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Hashable, Mapping
+    from collections.abc import Awaitable, Callable, Mapping
     from contextlib import AbstractAsyncContextManager, AbstractContextManager
-    from typing import Any, TypeAlias, TypedDict
+    from typing import Any, TypeAlias
 
     from .progress import ProgressUpdate
     from .results import ToolResult
@@ -22,23 +22,6 @@ if TYPE_CHECKING:
     Supply: TypeAlias = Callable[[dict[str, Any]], AbstractAsyncContextManager[Mapping[str, Any]]]
     OnProgress: TypeAlias = Callable[[ProgressUpdate], object]
     OnResult: TypeAlias = Callable[[ToolResult], object]
-
-    class AnswerOptions(TypedDict, total=False):
-        """The keywords of `Toolset.answer`."""
-
-        call_id: str | None
-        confirm: Confirm | None
-        on_progress: OnProgress | None
-        max_result_length: int | None
-        group: Hashable | None
-        shared_part: Callable[[object], object] | None
-        reserved: dict[int, Any] | None
-        cache_scope: Hashable | None
-        passthrough: tuple[type[BaseException], ...]
-        supply: Supply | None
-        from_app: bool
-        raises: bool
-        was_asked: bool
 
 
 class ToolCall:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import contextmanager
 from functools import cache
 from sys import modules
 
@@ -9,7 +10,9 @@ from .failures import MAX_NAME_SHOWN, describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from logging import Logger
+    from typing import Any
 
 _DEBUG, _INFO, _WARNING = 10, 20, 30
 
@@ -28,32 +31,32 @@ def debugging() -> bool:
     return "logging" in modules and _logger().isEnabledFor(_DEBUG)
 
 
+def _log(
+    level: int, name: str, call_id: object, what: str, seconds: float | None = None, **more: Any
+) -> None:
+    if "logging" in modules:
+        extra = {"tool": name, "call_id": call_id, "seconds": seconds}
+        _logger().log(level, "%r%s", name[:MAX_NAME_SHOWN], what, extra=extra, **more)
+
+
 def log(name: str, call_id: object, error: BaseException | None, seconds: float | None) -> None:
     """Log how a call ended. Arguments and values may be secret, so neither is logged."""
-    if "logging" not in modules:
-        return
-    extra = {"tool": name, "call_id": call_id, "seconds": seconds}
-    if error is None:
-        _logger().log(_DEBUG, "%r returned in %.6f s", name, seconds or 0, extra=extra)
-        return
-    cause = error.__cause__
-    level = _WARNING if cause else _INFO
-    _logger().log(
-        level, "%r: %s", name[:MAX_NAME_SHOWN], describe(error), exc_info=cause, extra=extra
-    )
-
-
-def log_callback_failure(name: str, call_id: object, callback: str, error: Exception) -> None:
-    """Log an exception from a callback that only watches the call, and so cannot fail it."""
-    if "logging" in modules:
-        extra = {"tool": name, "call_id": call_id, "seconds": None}
-        shown = name[:MAX_NAME_SHOWN]
-        _logger().log(_WARNING, "%r: `%s` failed", shown, callback, exc_info=error, extra=extra)
+    if error is not None:
+        level = _WARNING if error.__cause__ else _INFO
+        _log(level, name, call_id, f": {describe(error)}", seconds, exc_info=error.__cause__)
+    elif debugging():
+        _log(_DEBUG, name, call_id, f" returned in {seconds or 0:.6f} s", seconds)
 
 
 def log_retry(name: str, call_id: object, error: BaseException, delay: float) -> None:
     """Log a failed attempt that is about to be retried."""
-    if "logging" in modules:
-        message = "%r: %s; trying again in %.2f s"
-        extra = {"tool": name, "call_id": call_id, "seconds": None}
-        _logger().log(_INFO, message, name, describe(error), delay, extra=extra)
+    _log(_INFO, name, call_id, f": {describe(error)}; trying again in {delay:.2f} s")
+
+
+@contextmanager
+def only_watching(name: str, call_id: object, callback: str) -> Iterator[None]:
+    """Log an exception from a callback that only watches the call, and so cannot fail it."""
+    try:
+        yield
+    except Exception as problem:
+        _log(_WARNING, name, call_id, f": `{callback}` failed", exc_info=problem)

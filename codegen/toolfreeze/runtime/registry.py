@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .bound_tool import BoundTool
-    from .table import Hidden
     from .table_view import TableView
 
 
@@ -24,14 +23,11 @@ class Registry:
         fast: The loaded tools that `Toolset.call` may run directly.
     """
 
-    __slots__ = ("_loaded", "_unbound", "fast", "foreign", "views")
-
     def __init__(self, views: tuple[TableView, ...], foreign: tuple[str, ...] = ()) -> None:
         self.views = views
         self.foreign = foreign
         self.fast: dict[str, BoundTool] = {}
         self._loaded: dict[str, BoundTool] = {}
-        self._unbound: dict[str, list[Hidden]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         # Loaded tools hold closures and validators, which cannot be pickled.
@@ -73,27 +69,6 @@ class Registry:
             if view.fixed and view.offers(name):
                 return view.record(name).get("options") or {}
         return {}
-
-    def unbound(self, name: str) -> list[Hidden]:
-        """Implement `Toolset.unbound`."""
-        if isinstance(name, str) and name in self._unbound:
-            return list(self._unbound[name])
-        from .progress import is_progress
-
-        try:
-            view = self.owner(name)
-            hidden = view.needs(name).hidden
-        except Exception:
-            return []  # A call reports that the tool is unknown or cannot be loaded.
-        found = [
-            each
-            for each in hidden
-            if not (each.name in view.values or is_progress(each.kind))
-            and not any(map(each.accepts, view.instances))
-        ]
-        if view.fixed:
-            self._unbound[name] = found
-        return list(found)
 
     def load(self, name: str) -> BoundTool:
         """Return the tool `name` with its bindings. The first use imports the tool's module."""

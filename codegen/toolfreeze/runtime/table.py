@@ -151,6 +151,14 @@ class MemoryTable(Table):
         return self._entries[name][1]
 
 
+def kept_on(table: Table, make: Callable[[Table], Any]) -> Any:
+    """Return `make(table)`, made once. The table may be of another copy of the runtime."""
+    kept = vars(table)
+    if make.__name__ not in kept:
+        kept[make.__name__] = make(table)
+    return kept[make.__name__]
+
+
 def is_instance(value: object, kind: str) -> bool:
     """Whether `value` is of the class `module:qualname`, judged without importing anything.
 

@@ -38,10 +38,6 @@ class TableView:
     # Whether the table's tools never change, and whether another process can open it by name.
     fixed: bool
     portable: bool
-    # The tools' names by `source`. Filled by `attach`, and shared by every TableView of the table.
-    sources: dict[str, list[str]]
-    # The tools known to be imported, which need not wait for `preload`. Shared in the same way.
-    loaded: set[str]
     prefix: str = ""
     # Here and in the next two, names are the table's own, without the prefix.
     selection: frozenset[str] | None = None
@@ -61,14 +57,6 @@ class TableView:
         view.table = table
         view.portable = vars(type(table)).get("_portable", False)
         view.fixed = vars(type(table)).get("_fixed", False)
-        view.sources = {}
-        view.loaded = set()
-        return view
-
-    def adopt(self) -> TableView:
-        """Copy a TableView, which may come from another copy of the runtime, into this class."""
-        view = TableView()
-        vars(view).update({"loaded": set(), **vars(self)})
         return view
 
     def changed(self, **fields: object) -> TableView:

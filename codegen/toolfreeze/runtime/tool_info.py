@@ -77,12 +77,8 @@ class ToolInfo:
 
     def is_valid(self, arguments: Arguments) -> bool:
         """Whether a call would pass validation, and so is worth approving. Imports the tool."""
-        view, own_name = self._view, self.name.removeprefix(self._view.prefix)
         try:
-            validate = imports.load(view, own_name).validate
-            if refinement := view.refinements.get(own_name):
-                validate = refinement.enforce(self.name, validate)
-            validate(arguments)
+            imports.load(self._view, self.name)[1](arguments)
         except Exception:
             return False
         return True
@@ -94,15 +90,9 @@ class ToolInfo:
     def function(self) -> Callable[..., object] | None:
         """Import the undecorated function, to read its annotations. None if that fails."""
         from inspect import unwrap
-        from pkgutil import resolve_name
 
-        from .support import function_of
-
-        view, own_name = self._view, self.name.removeprefix(self._view.prefix)
         try:
-            imports.load(view, own_name)
-            marked = view.functions.get(own_name) or resolve_name(view.record(self.name)["source"])
-            function: Callable[..., object] = unwrap(function_of(marked))
+            function: Callable[..., object] = unwrap(imports.live_function(self._view, self.name))
         except Exception:
             return None
         return function

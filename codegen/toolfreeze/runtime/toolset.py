@@ -9,18 +9,19 @@ from .table_view import TableView
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
-    from concurrent.futures import Executor
+    from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
     from threading import Thread
-    from typing import Any, Self, TypeGuard, Unpack
+    from typing import Any, Self, TypeGuard, TypeVar, Unpack
 
+    from . import bindings as _bindings
     from . import failures as _failures
     from . import logs as _logs
-    from .execution import batch as _batch
+    from .execution import async_driver as _async_driver
+    from .execution import driver as _driver
     from .execution import invocation as _invocation
-    from .execution import resuming as _resuming
     from .execution import runner as _runner
-    from .hooks import After, AnswerOptions, Around, Before, Claim, OnProgress, OnResult
+    from .execution.batch import AnswerOptions, RunOptions
+    from .hooks import After, Around, Before, Claim
     from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
     from .providers import detect as _detect
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
     from .results import ToolResult, ToolResults
     from .table import Arguments, Hidden, Record, Table
     from .tool_info import ToolInfo
+
+    _T = TypeVar("_T")
+    _Steps = Callable[..., Coroutine[Any, Any, _T]]
 
 _RUNTIME = __name__.rpartition(".")[0]
 
@@ -88,7 +92,10 @@ class Toolset:
 
     def unbound(self, name: str) -> list[Hidden]:
         """List a tool's hidden parameters that have no value yet. An unknown tool has none."""
-        return self._registry.unbound(name)
+        try:
+            return _bindings.unbound(self._registry.owner(name), name) if name in self else []
+        except Exception:
+            return []  # A call reports that the tool cannot be loaded.
 
     def check(self) -> None:
         """Import every tool. One BaseToolError lists each that is stale, unbound or unattached."""
@@ -110,7 +117,7 @@ class Toolset:
         elif tool is None:
             tool = self._registry.load_fast(name)
         if tool is None:
-            return _runner.call(self._registry, name, arguments, confirm)
+            return self._blocking(_runner.call, name, arguments, confirm)
         # The fast path: with no policy, hook or log, a call is a validation and a function call.
         validated = tool.validate(arguments)
         try:
@@ -126,52 +133,26 @@ class Toolset:
         self, name: str, arguments: Arguments = None, *, confirm: Confirm | None = None
     ) -> Any:
         """`call` for async code. A sync tool runs on a worker thread."""
-        return await _runner.acall(self._registry, name, arguments, confirm)
+        return await self._awaiting(_runner.call, name, arguments, confirm)
 
-    def run(
-        self,
-        response: object,
-        *,
-        confirm: Confirm | None = None,
-        parallel: bool = True,
-        max_workers: int | None = None,
-        executor: Executor | None = None,
-        max_result_length: int | None = None,
-        on_progress: OnProgress | None = None,
-        on_result: OnResult | None = None,
-    ) -> ToolResults:
+    def run(self, response: object, **options: Unpack[RunOptions]) -> ToolResults:
         """Answer each call in a model's response once, in call order. A failure is a result.
 
         Args:
             response: A response, a stream's chunks, a message or calls: objects, dicts or JSON.
             confirm: Decides on each call that needs confirmation. Without it they stay pending.
-            parallel: Whether the calls that are safe to overlap do so.
+            parallel: Whether the calls that are safe to overlap do so, as they do by default.
             max_workers: The most calls that run at once.
             executor: Runs the tools, in place of our own threads.
             max_result_length: Cuts longer `text` to this many characters, and marks the cut.
             on_progress: Is given each ProgressUpdate while its tool runs. Sync or async.
             on_result: Is given each ToolResult as its call ends, one at a time. Sync or async.
         """
-        limits = parallel, max_workers, executor, max_result_length
-        batch = _batch.Batch(self._registry, confirm, *limits, on_progress, on_result)
-        return _runner.run(batch, _detect.read(response, self))
+        return self._blocking(_runner.run, _detect.read(response, self), options)
 
-    async def arun(
-        self,
-        response: object,
-        *,
-        confirm: Confirm | None = None,
-        parallel: bool = True,
-        max_workers: int | None = None,
-        executor: Executor | None = None,
-        max_result_length: int | None = None,
-        on_progress: OnProgress | None = None,
-        on_result: OnResult | None = None,
-    ) -> ToolResults:
+    async def arun(self, response: object, **options: Unpack[RunOptions]) -> ToolResults:
         """`run` for async code. Cancelling it cancels its tools."""
-        limits = parallel, max_workers, executor, max_result_length
-        batch = _batch.Batch(self._registry, confirm, *limits, on_progress, on_result)
-        return await _runner.arun(batch, _detect.read(response, self))
+        return await self._awaiting(_runner.run, _detect.read(response, self), options)
 
     def answer(
         self, name: str, arguments: Arguments = None, **options: Unpack[AnswerOptions]
@@ -203,55 +184,54 @@ class Toolset:
             was_asked: Whether a user has answered for this call already. `confirm` then decides,
                 even if the tool's condition would not ask.
         """
-        return _runner.answer_one(_runner.single(self._registry, name, arguments, **options))
+        return self._blocking(_runner.answer, name, arguments, options)
 
     async def aanswer(
         self, name: str, arguments: Arguments = None, **options: Unpack[AnswerOptions]
     ) -> ToolResult:
         """`answer` for async code. If it is cancelled, it waits for a sync tool to end."""
-        return await _runner.aanswer_one(_runner.single(self._registry, name, arguments, **options))
+        return await self._awaiting(_runner.answer, name, arguments, options)
 
     def run_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run` for calls that came from no provider, and so have no `messages()`."""
-        return _runner.run(
-            _batch.Batch(self._registry, **options), _raw_call.ModelTurn(list(calls))
-        )
+        return self._blocking(_runner.run, _raw_call.ModelTurn(list(calls)), options)
 
     async def arun_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run_calls` for async code."""
-        batch = _batch.Batch(self._registry, **options)
-        return await _runner.arun(batch, _raw_call.ModelTurn(list(calls)))
+        return await self._awaiting(_runner.run, _raw_call.ModelTurn(list(calls)), options)
 
     def resume(
         self,
         results: ToolResults | str | bytes,
         *,
-        confirm: Confirm | None = None,
         claim: Claim | None = None,
-        **options: Any,
+        **options: Unpack[RunOptions],
     ) -> ToolResults:
         """Ask `confirm` about the pending calls of `results`, and update them in place.
 
         Args:
             results: The results of `run`, or their `to_json()`.
-            confirm: As for `run`. Without it, the results are only loaded.
             claim: Given a decided call's key, it returns True only to the first process that asks.
                 Sync or async. Within one process, a call is decided once without it.
-            options: The other keywords of `run`.
+            options: The keywords of `run`. Without `confirm`, the results are only loaded.
         """
-        return _resuming.resume(_batch.Batch(self._registry, confirm, **options), results, claim)
+        return self._blocking(_runner.resume, results, {**options, "claim": claim})
 
     async def aresume(
         self,
         results: ToolResults | str | bytes,
         *,
-        confirm: Confirm | None = None,
         claim: Claim | None = None,
-        **options: Any,
+        **options: Unpack[RunOptions],
     ) -> ToolResults:
         """`resume` for async code."""
-        batch = _batch.Batch(self._registry, confirm, **options)
-        return await _resuming.aresume(batch, results, claim)
+        return await self._awaiting(_runner.resume, results, {**options, "claim": claim})
+
+    def _blocking(self, steps: _Steps[_T], *arguments: object) -> _T:
+        return _driver.complete(steps(_driver.SYNC_DRIVER, self._registry, *arguments))
+
+    def _awaiting(self, steps: _Steps[_T], *arguments: object) -> Coroutine[Any, Any, _T]:
+        return steps(_async_driver.AsyncDriver(), self._registry, *arguments)
 
     def bind(self, /, *instances: object, **values: object) -> Self:
         """Supply hidden parameters: instances by class, and values by parameter name."""
@@ -267,10 +247,7 @@ class Toolset:
             raise self._registry.catchable(problem) from problem.__cause__
 
     def select(
-        self,
-        *names: str,
-        tag: str | Iterable[str] = (),
-        category: str | Iterable[str] = (),
+        self, *names: str, tag: str | Iterable[str] = (), category: str | Iterable[str] = ()
     ) -> Self:
         """The tools that have any of these names, tags or categories. Other calls are refused."""
         for name in names:
@@ -350,7 +327,8 @@ def _can_run(other: object) -> bool:
 def _join(*sides: Toolset) -> Toolset:
     views: list[TableView] = []
     for side in sides:
-        adopted = [TableView.adopt(view) for view in side._parts]
+        # They may be of another copy of the runtime.
+        adopted = [TableView.changed(view) for view in side._parts]
         for view in views:
             for each in adopted:
                 view.check_disjoint(each)
@@ -388,11 +366,12 @@ class _LazyModule:
 
 
 if not TYPE_CHECKING:
-    _batch = _LazyModule("execution.batch")
+    _async_driver = _LazyModule("execution.async_driver")
+    _bindings = _LazyModule("bindings")
     _detect = _LazyModule("providers.detect")
+    _driver = _LazyModule("execution.driver")
     _failures = _LazyModule("failures")
     _invocation = _LazyModule("execution.invocation")
     _logs = _LazyModule("logs")
     _raw_call = _LazyModule("providers.raw_call")
-    _resuming = _LazyModule("execution.resuming")
     _runner = _LazyModule("execution.runner")

@@ -5,25 +5,23 @@ may convert its own output. So only what was sent is ever validated, and the def
 shown are put back afterwards.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from decimal import Decimal
 from numbers import Real
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from pydantic_core import to_jsonable_python
 
+from ..bound_tool import BoundTool
 from ..errors import ToolExecutionError, ToolValidationError
-from ..support import default_of, function_of, without
+from ..imports import live_function
+from ..marker import MARK
+from ..support import default_of, without
 from ..validation.decoding import parse
-
-if TYPE_CHECKING:
-    from ..bound_tool import BoundTool
+from ..wrappers import layers
 
 Path: TypeAlias = tuple[Any, ...]
 Fields: TypeAlias = Mapping[Any, Any]
@@ -71,18 +69,34 @@ def with_own_defaults(job: ValidatedCall) -> dict[str, Any]:
 
     They are never stored, since they may come from the environment.
     """
-    values, view = filled(job), job.tool.view
-    record = view.record(job.name)
-    if not view.fixed:
-        return values  # A remote server must not name a module for us to import.
-    for name in record["input_schema"].get("properties", {}).keys() - values.keys():
+    values, view, instance = filled(job), job.tool.view, job.tool.bindings.get("")
+    for name in view.record(job.name)["input_schema"].get("properties", {}).keys() - values.keys():
         # An alias names no parameter.
         with suppress(Exception):
-            function = function_of(
-                view.functions.get(job.tool.own_name) or resolve_name(record["source"])
-            )
-            values[name] = default_of(function, name)
+            values[name] = default_of(live_function(view, job.name, instance), name)
     return values
+
+
+def needs_confirmation(job: ValidatedCall) -> bool:
+    """Apply the tool's `requires_confirmation` to a valid call. Where in doubt, it is needed."""
+    tool = job.tool
+    option = tool.options.get("requires_confirmation")
+    if not isinstance(option, dict):
+        return bool(option)
+    # A lambda has no import path, so it is taken from where `@tool` left it.
+    function = live_function(tool.view, job.name, tool.bindings.get(""))
+    marks = [getattr(each, MARK) for each in layers(function) if hasattr(each, MARK)]
+    if not (marks and callable(condition := marks[0].get("requires_confirmation"))):
+        return True
+    bound = {name or "self": each for name, each in tool.bindings.items()}
+    # The validated arguments have a `Flatten` parameter, and the filled ones have its fields.
+    values = bound | dict(job.validated) | with_own_defaults(job)
+    given = {}
+    for name in option["parameters"]:
+        # A name that the tool lacks is left to the condition's own default.
+        with suppress(KeyError):
+            given[name] = values[name] if name in values else default_of(function, name)
+    return bool(condition(**given))
 
 
 def _typed(job: ValidatedCall, sent: dict[str, Any], name: str) -> Any:

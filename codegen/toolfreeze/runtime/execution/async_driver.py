@@ -1,30 +1,23 @@
 """The driver for async callers, which waits on their event loop."""
 
-from __future__ import annotations
-
 import asyncio
 import time
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from contextvars import Context, copy_context
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary
 
 from ..failures import failure
 from . import threads
 from .batch import THREADS
 from .deadlines import Interrupted, cancel_requests, finish_in_time
-from .driver import Driver
+from .driver import Driver, Jobs, Step
 from .invocation import is_unfinished, start
+from .job import Job
 from .overlap import abandon, objects_of
-
-if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Coroutine
-
-    from .job import Job
-
-    Step = Callable[[Job, Driver], Coroutine[Any, Any, object]]
 
 # How many sync tools run at once for one event loop, which for a server is all of its clients. A
 # tool that calls tools uses another loop, so it never waits for the place that it holds.
@@ -50,10 +43,17 @@ class AsyncDriver(Driver):
     async def wait(self, future: Future[Any]) -> Any:
         return future.result() if future.done() else await asyncio.wrap_future(future)
 
-    async def apart(
-        self, steps: Callable[[Driver], Coroutine[Any, Any, None]], overdue: Future[None]
-    ) -> asyncio.Task[None]:
-        ended = asyncio.create_task(_carrying_interrupt(steps(self)))
+    async def in_order(self, step: Step, jobs: Jobs) -> None:
+        # Their sync tools have one thread, since one may leave the next an object tied to it.
+        driver = AsyncDriver(has_one_thread=True)
+        try:
+            for job, context in jobs.items():
+                await _as_tasks({step(job, driver): context})
+        finally:
+            driver._release()
+
+    async def apart(self, step: Step, job: Job, overdue: Future[None]) -> asyncio.Task[Any]:
+        ended = asyncio.create_task(_carrying_interrupt(step(job, self)))
         try:
             either = [ended, asyncio.wrap_future(overdue)]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -83,7 +83,7 @@ class AsyncDriver(Driver):
                 value, began = await self._start_on_thread(job)
         return await finish_in_time(job, value, began) if is_unfinished(value) else value
 
-    def release(self) -> None:
+    def _release(self) -> None:
         """Give up the one thread. A later tool gets another."""
         if self._worker is not None:
             self._worker.release()
@@ -91,7 +91,7 @@ class AsyncDriver(Driver):
 
     async def _start_on_thread(self, job: Job) -> tuple[Any, float]:
         """Return a sync tool's value and its start time. Time in a queue does not count."""
-        timeout = job.tool.options.get("timeout")
+        timeout = job.options.get("timeout")
         work = partial(start, job.name, job.tool.invoke, job.validated)
         loop = asyncio.get_running_loop()
         started = asyncio.Event()
@@ -111,7 +111,7 @@ class AsyncDriver(Driver):
             async with asyncio.timeout(timeout):
                 return await _outcome(job, outcome), began
         except TimeoutError:
-            self.release()
+            self._release()
         except asyncio.CancelledError:
             await _outlast(job, thread)
             raise
@@ -123,7 +123,7 @@ class AsyncDriver(Driver):
     def _submit(self, job: Job, work: Callable[[], Any]) -> Future[Any]:
         executor = job.batch.executor
         if self._has_one_thread and (executor is None or objects_of(job)):
-            self._worker = self._worker or threads.Worker()
+            self._worker = self._worker or threads.take()
             return self._worker.submit(work)
         if isinstance(executor, ThreadPoolExecutor):
             return executor.submit(copy_context().run, work)
@@ -137,22 +137,7 @@ def _place_for(job: Job) -> asyncio.Semaphore | nullcontext[None]:
     return _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(LOOP_THREADS))
 
 
-async def in_order(step: Step, jobs: dict[Job, Context]) -> None:
-    """Apply `step` to each job in its own context, one after another.
-
-    Their sync tools have one thread, since one may leave the next an object that is tied to it.
-    """
-    driver = AsyncDriver(has_one_thread=True)
-    try:
-        for job, context in jobs.items():
-            await _as_tasks({step(job, driver): context})
-    finally:
-        driver.release()
-
-
-async def together(
-    step: Step, serial: dict[Job, Context], overlapping: dict[Job, Context], limit: int | None
-) -> None:
+async def together(step: Step, serial: Jobs, overlapping: Jobs, limit: int | None) -> None:
     """Apply `step` to the serial jobs in order, and beside them to the others: `limit` at once."""
     slots = asyncio.Semaphore(limit) if limit else nullcontext()
     thread = nullcontext() if limit else asyncio.Semaphore(THREADS)
@@ -163,7 +148,7 @@ async def together(
             await step(job, driver)
 
     others = [(limited(job, AsyncDriver()), context) for job, context in overlapping.items()]
-    await _as_tasks(dict([(in_order(limited, serial), copy_context()), *others]))
+    await _as_tasks(dict([(AsyncDriver().in_order(limited, serial), copy_context()), *others]))
 
 
 async def _carrying_interrupt(steps: Awaitable[object]) -> None:
@@ -195,7 +180,7 @@ async def _outlast(job: Job, thread: Future[Any]) -> None:
         return
     ended = asyncio.wrap_future(thread)
     try:
-        await asyncio.wait([ended], timeout=job.tool.options.get("timeout"))
+        await asyncio.wait([ended], timeout=job.options.get("timeout"))
     finally:
         # Nobody reads the outcome, and asyncio would log an exception that was not retrieved.
         if not ended.cancel() and not ended.cancelled():

@@ -1,23 +1,18 @@
 """Make the attempts at a call. Each has its own around hooks, and inside them the cache."""
 
-from __future__ import annotations
-
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
 from copy import copy, deepcopy
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..failures import is_ours, is_timeout, unwrap
+from ..hooks import ToolCall
 from ..logs import log_retry
 from ..progress import Progress
+from .driver import Driver
+from .job import Job
 from .overlap import abandon, check_free
-
-if TYPE_CHECKING:
-    from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-
-    from ..hooks import Around, Supply, ToolCall
-    from .driver import Driver
-    from .job import Job
 
 _FIRST_DELAY = 0.1
 _MAX_DELAY = 10.0
@@ -59,24 +54,22 @@ def attempt(job: Job, driver: Driver) -> Awaitable[None]:
     check_free(job)
     if not (job.around or job.batch.supply):
         return _run(job, driver)
-    is_unstoppable = "timeout" in job.tool.options and not job.is_async
+    is_unstoppable = "timeout" in job.options and not job.is_async
     return (_enclose_apart if is_unstoppable else _enclose_all)(job, driver)
 
 
 def _enclose_all(job: Job, driver: Driver) -> Coroutine[Any, Any, None]:
-    supply = job.batch.supply
-    innermost = (partial(_supplying, supply, job),) if supply else ()
+    innermost = (partial(_supplying, job.batch.supply, job),) if job.batch.supply else ()
     return _enclose(job.around + innermost, job, driver)
 
 
 async def _run(job: Job, driver: Driver) -> None:
-    options, listener = job.tool.options, job.batch.on_progress
-    delivery = None
+    options, listener, delivery = job.options, job.batch.on_progress, None
     if listener is not None and job.tool.progress_parameters:
-        from .delivery import BlockingDelivery, LoopDelivery
+        from .delivery import Delivery, LoopDelivery
 
-        delivery = (LoopDelivery if driver.has_loop else BlockingDelivery)(listener)
-        job.tool = job.tool.with_progress(Progress(delivery.send, job.call.id, job.name))
+        delivery = (LoopDelivery if driver.has_loop else Delivery)(listener)
+        job.tool = job.tool.for_call({}, Progress(delivery.send, job.call.id, job.name))
     job.started = True
     try:
         try:
@@ -114,7 +107,7 @@ async def _enclose_apart(job: Job, driver: Driver) -> None:
     inner = copy(job)
     inner.overdue = overdue = signal()
     try:
-        ended = await driver.apart(partial(_enclose_all, inner), overdue)
+        ended = await driver.apart(_enclose_all, inner, overdue)
     finally:
         vars(job).update(vars(inner), overdue=None)
     if overdue.done():
@@ -123,7 +116,7 @@ async def _enclose_apart(job: Job, driver: Driver) -> None:
         job.raised = None
 
 
-async def _enclose(hooks: Sequence[Around], job: Job, driver: Driver) -> None:
+async def _enclose(hooks: Sequence[Callable[[ToolCall], Any]], job: Job, driver: Driver) -> None:
     """Run the tool inside `hooks`, of which the first is the outermost.
 
     A failed result is raised inside each hook. A hook that swallows it does not undo the failure.
@@ -137,7 +130,7 @@ async def _enclose(hooks: Sequence[Around], job: Job, driver: Driver) -> None:
             raise problem
 
     try:
-        manager: Any = hooks[0](job.tool_call())
+        manager = hooks[0](job.tool_call())
         job.hooks_entered += 1
         is_sync, is_async = (hasattr(type(manager), each) for each in ("__enter__", "__aenter__"))
         if is_async and (driver.has_loop or not is_sync):
@@ -163,12 +156,12 @@ async def _enclose(hooks: Sequence[Around], job: Job, driver: Driver) -> None:
 
 
 @asynccontextmanager
-async def _supplying(supply: Supply, job: Job, call: ToolCall) -> AsyncIterator[None]:
+async def _supplying(supply: Callable[..., Any], job: Job, call: ToolCall) -> AsyncIterator[None]:
     """Keep `supply` open for the attempt, and give the tool what it yields."""
     tool = job.tool
     bound = {name: value for name, value in tool.bindings.items() if name}
     async with supply({**bound, **call.arguments}) as values:
-        job.tool = tool.with_bindings(values)
+        job.tool = tool.for_call(values)
         try:
             yield
         finally:

@@ -3,89 +3,95 @@
 from __future__ import annotations
 
 from _thread import get_ident
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Hashable, Mapping, Set
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from ..bound_tool import BoundTool
+from ..registry import Registry
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable
     from concurrent.futures import Executor
 
-    from ..bound_tool import BoundTool
     from ..hooks import Claim, Confirm, OnProgress, OnResult, Supply
-    from ..registry import Registry
 
 # How many of one response's sync tools run at once, unless `max_workers` is given.
 THREADS = 32
 _MAX_SUGGESTIONS = 5
 
 
-class Batch:
-    """The settings and state that the calls of one response share."""
+class _CallOptions(TypedDict, total=False):
+    confirm: Confirm | None
+    max_result_length: int | None
+    on_progress: OnProgress | None
 
-    # The exceptions that are raised to the caller, and do not become a result.
-    passthrough: tuple[type[BaseException], ...] = ()
-    # The serial calls of batches with an equal group take turns.
+
+class RunOptions(_CallOptions, total=False):
+    """The keywords of `Toolset.run`."""
+
+    parallel: bool
+    max_workers: int | None
+    executor: Executor | None
+    on_result: OnResult | None
+
+
+class AnswerOptions(_CallOptions, total=False):
+    """The keywords of `Toolset.answer`."""
+
+    call_id: str | None
+    group: Hashable | None
+    shared_part: Callable[[object], object] | None
+    reserved: dict[int, Any] | None
+    cache_scope: Hashable | None
+    passthrough: tuple[type[BaseException], ...]
+    supply: Supply | None
+    from_app: bool
+    raises: bool
+    was_asked: bool
+
+
+RUN_OPTIONS = RunOptions.__optional_keys__ | {"thread_safe"}
+ANSWER_OPTIONS = AnswerOptions.__optional_keys__
+
+
+class Batch:
+    """What the calls of one response share. Each option of `run` and `answer` is an attribute."""
+
+    confirm: Confirm | None = None
+    max_result_length: int | None = None
+    max_workers: int | None = None
+    executor: Executor | None = None
+    on_progress: OnProgress | None = None
+    on_result: OnResult | None = None
     group: Hashable | None = None
-    # Maps a bound value to what counts as bound in its place.
     shared_part: Callable[[object], object] | None = None
-    # Only batches with an equal scope share cached results.
     cache_scope: Hashable | None = None
-    # Opens the values that replace bound ones while the tool runs.
+    passthrough: tuple[type[BaseException], ...] = ()
     supply: Supply | None = None
+    claim: Claim | None = None
+    from_app = raises = was_asked = False
+    # Whether every tool counts as `thread_safe`, for an interface that promises to overlap all.
+    thread_safe = False
     # Whether a cancelled call waits for its sync tool, whose objects the caller is about to close.
     outlasts_thread = False
     # Whether the caller wants only the value, which then needs no text form.
     direct = False
-    # Whether the calls are the app's own, which may name a tool that no model is offered.
-    from_app = False
-    # Whether a tool's own exception is raised to the caller, once the after hooks have seen it.
-    raises = False
-    # Whether someone has answered for the call, so `confirm` decides even if the tool does not ask.
-    was_asked = False
-    # Asks the app's store whether a resumed call is ours to decide.
-    claim: Claim | None = None
     _misses = 0
 
     def __init__(
-        self,
-        registry: Registry,
-        confirm: Confirm | None = None,
-        parallel: bool = True,
-        max_workers: int | None = None,
-        executor: Executor | None = None,
-        max_result_length: int | None = None,
-        on_progress: OnProgress | None = None,
-        on_result: OnResult | None = None,
-        thread_safe: bool = False,
+        self, registry: Registry, options: Mapping[str, Any], known: Set[str], is_async: bool
     ) -> None:
-        if max_workers is not None:
-            _check_limit("max_workers", max_workers)
-        if max_result_length is not None:
-            _check_limit("max_result_length", max_result_length)
-        if executor is not None:
-            from concurrent import futures
-
-            if not isinstance(executor, futures.Executor):
-                raise TypeError(
-                    f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}"
-                    " (a Dask client gives one from `get_executor()`)"
-                )
-        if on_progress is not None and not callable(on_progress):
-            raise TypeError(f"on_progress must be a function, not {type(on_progress).__name__}")
-        if on_result is not None and not callable(on_result):
-            raise TypeError(f"on_result must be a function, not {type(on_result).__name__}")
         self.registry = registry
-        self.confirm = confirm
-        self.max_workers = max_workers if parallel else 1
-        self.executor = executor
-        self.max_result_length = max_result_length
-        self.on_progress = on_progress
-        self.on_result = on_result
-        # Whether every tool counts as `thread_safe`, for an interface that promises to overlap all.
-        self.thread_safe = thread_safe
         # The thread that is blocked until the batch ends. An async caller has none.
-        self.blocked_thread: int | None = get_ident()
+        self.blocked_thread = None if is_async else get_ident()
         # The objects that pending calls take, by id, each with the name of such a call.
         self.reserved: dict[int, tuple[str, object]] = {}
+        for name, value in options.items():
+            if name not in known:
+                raise TypeError(f"got an unexpected keyword argument {name!r}")
+            if value is not None:
+                setattr(self, name, _checked(name, value))
+        if not options.get("parallel", True):
+            self.max_workers = 1
 
     def load(self, name: str) -> BoundTool:
         """Load a tool. Suggestions are slow to find, so only the first few bad names get any."""
@@ -106,6 +112,17 @@ class Batch:
         raise registry.not_found(name, suggest=suggest)
 
 
-def _check_limit(name: str, limit: object) -> None:
-    if not (isinstance(limit, int) and limit >= 1):
-        raise ValueError(f"{name} must be a whole number of at least 1, not {limit!r}")
+def _checked(name: str, value: Any) -> object:
+    if name in ("max_workers", "max_result_length") and not (isinstance(value, int) and value > 0):
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
+    if name in ("on_progress", "on_result") and not callable(value):
+        raise TypeError(f"{name} must be a function, not {type(value).__name__}")
+    if name == "executor":
+        from concurrent.futures import Executor
+
+        if not isinstance(value, Executor):
+            raise TypeError(
+                f"executor must be a concurrent.futures.Executor, not {type(value).__name__}"
+                " (a Dask client gives one from `get_executor()`)"
+            )
+    return tuple(value) if name == "passthrough" else value

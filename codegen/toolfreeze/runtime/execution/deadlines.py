@@ -33,7 +33,7 @@ async def finish_in_time(job: Job, value: Any, began: float) -> Any:
             error = failure(job.name, problem)
         raise error
 
-    timeout = job.tool.options.get("timeout")
+    timeout = job.options.get("timeout")
     limit = asyncio.timeout(None if timeout is None else began + timeout - time.monotonic())
     cancellations, context = cancel_requests(), copy_context()
     job.task = task = asyncio.create_task(finish(), context=context)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Coroutine
+from contextvars import Context
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .invocation import is_unfinished, start
+from .job import Job
 from .overlap import abandon
 
 if TYPE_CHECKING:
     from asyncio import Task
-    from collections.abc import Callable, Coroutine
     from concurrent.futures import Future
 
-    from .job import Job
-
 _T = TypeVar("_T")
+Step = Callable[[Job, "Driver"], Coroutine[Any, Any, object]]
+Jobs = dict[Job, Context]
 
 
 class Driver:
@@ -40,15 +42,18 @@ class Driver:
         """Wait for another call, and return the future's result."""
         return future.result()
 
-    async def apart(
-        self, steps: Callable[[Driver], Coroutine[Any, Any, None]], overdue: Future[None]
-    ) -> Future[None] | Task[None]:
-        """Start `steps` in a thread or a task, and wait until they end or `overdue` is done."""
+    async def in_order(self, step: Step, jobs: Jobs) -> None:
+        """Apply `step` to each job in its own context, one after another."""
+        for job, context in jobs.items():
+            context.run(complete, step(job, self))
+
+    async def apart(self, step: Step, job: Job, overdue: Future[None]) -> Future[Any] | Task[Any]:
+        """Start `step` in a thread or a task, and wait until it ends or `overdue` is done."""
         from concurrent.futures import FIRST_COMPLETED, wait
 
         from .threads import submit
 
-        ended = submit(complete, steps(self))
+        ended = submit(complete, step(job, self))
         wait([ended, overdue], return_when=FIRST_COMPLETED)
         if not overdue.done():
             ended.result()
@@ -56,11 +61,9 @@ class Driver:
 
     async def attempt(self, job: Job) -> Any:
         """Run the tool once. A sync tool runs on this thread, unless it has a timeout."""
-        tool = job.tool
-        timeout = tool.options.get("timeout")
-        began = time.monotonic()
-        if timeout is None or tool.is_async:
-            value = start(job.name, tool.invoke, job.validated)
+        timeout, began = job.options.get("timeout"), time.monotonic()
+        if timeout is None or job.tool.is_async:
+            value = start(job.name, job.tool.invoke, job.validated)
         else:
             value = _start_on_thread(job, timeout)
         if not is_unfinished(value):

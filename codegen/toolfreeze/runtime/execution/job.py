@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from os import urandom
 from typing import TYPE_CHECKING, Any
 
-from ..errors import ToolExecutionError
+from ..bound_tool import BoundTool
+from ..errors import BaseToolError, ToolExecutionError
 from ..failures import failure, is_ours, timed_out, unwrap
 from ..hooks import ToolCall
-from ..providers.raw_call import Pause
+from ..providers.raw_call import Call, Pause
 from ..results import ToolResult, from_error, from_value, return_type, signals
 from ..results.result import add_note, cut
 from . import arguments
+from .batch import Batch
 from .invocation import is_unfinished
 from .masking import mask
 
@@ -19,18 +22,15 @@ if TYPE_CHECKING:
     from asyncio import Task
     from concurrent.futures import Future
 
-    from ..bound_tool import BoundTool
-    from ..errors import BaseToolError
     from ..hooks import After, Around
-    from ..providers import Call
-    from ..table_view import TableView
-    from .batch import Batch
 
 
 class Job:
     """One call in progress. Once `result` is set, the tool must not run."""
 
     tool: BoundTool
+    # The tool's options, which are known even if it does not load.
+    options: Mapping[str, Any]
     validated: Any
     seconds: float | None = None
     around: tuple[Around, ...] = ()
@@ -49,7 +49,7 @@ class Job:
     # Tells a caller who waits elsewhere that the attempt has timed out, and its thread runs on.
     overdue: Future[None] | None = None
 
-    def __init__(self, batch: Batch, call: Call) -> None:
+    def __init__(self, batch: Batch, call: Call, pause: Pause | None = None) -> None:
         self.batch = batch
         self.call = call
         self.name = call.name
@@ -59,7 +59,7 @@ class Job:
         # Every call reads these, and a class's attributes are slower to read.
         self.loaded = self.approved = self.is_edited = self.started = self.finished = False
         # What was kept of the call while it was pending, until the call is claimed.
-        self.pause: Pause | None = None
+        self.pause = pause
         # The exception that is raised to the caller in place of a result.
         self.passing: BaseException | None = None
 
@@ -80,21 +80,17 @@ class Job:
             if self.tool.policies:
                 self.tool.check_enforced(self.name)
         except (Exception, SystemExit) as problem:
-            first, *rest = self._candidate_views()
-            self.around = tuple(h for h in first.around if all(h in p.around for p in rest))
-            self.after = tuple(h for h in first.after if all(h in p.after for p in rest))
+            self.options, views = self.batch.registry.options(self.name), self.batch.registry.views
+            # An unknown tool has the hooks that all views have in common.
+            first, *rest = [v for v in views if v.fixed and v.offers(self.name)] or views
+            self.around = tuple(h for h in first.around if all(h in v.around for v in rest))
+            self.after = tuple(h for h in first.after if all(h in v.after for v in rest))
             self.fail(problem)
         else:
-            self.around, self.after = self.tool.view.around, self.tool.view.after
-            if "requires_confirmation" in self.tool.policies:
+            tool = self.tool
+            self.options, self.around, self.after = tool.options, tool.view.around, tool.view.after
+            if "requires_confirmation" in tool.policies:
                 self._give_id()
-
-    def _candidate_views(self) -> tuple[TableView, ...]:
-        """The view of a tool that did not load, or else all views, whose common hooks apply."""
-        if hasattr(self, "tool"):
-            return (self.tool.view,)
-        views = self.batch.registry.views
-        return tuple(view for view in views if view.fixed and view.offers(self.name)) or views
 
     def tool_call(self) -> ToolCall:
         """Describe the validated call for a hook."""
@@ -132,9 +128,7 @@ class Job:
             self._keep(asks=True)
         error = self.batch.registry.catchable(error)
         self.result = from_error(self.call, error, pending=pending)
-        is_loaded = hasattr(self, "tool")
-        options = self.tool.options if is_loaded else self.batch.registry.options(self.name)
-        mask(self.result, self.batch.registry, options.get("mask_errors"))
+        mask(self.result, self.batch.registry, self.options.get("mask_errors"))
 
     def is_signal(self, error: BaseException) -> bool:
         """Whether the tool raised to steer its caller, as with an interrupt, and did not fail."""
@@ -157,7 +151,7 @@ class Job:
             error: Any = self.batch.registry.catchable(result.error)
             result.error = error
             # Reading a lazy value runs the app's code, which may have raised anything.
-            mask(result, self.batch.registry, self.tool.options.get("mask_errors"))
+            mask(result, self.batch.registry, self.options.get("mask_errors"))
         self.result = result
 
     def interrupt(self) -> None:
@@ -173,7 +167,7 @@ class Job:
     def final_result(self) -> ToolResult:
         """Return the result, with its text cut to the lower of its limits and any edit told."""
         assert self.result is not None
-        own = self.tool.options.get("max_result_length") if hasattr(self, "tool") else None
+        own = self.options.get("max_result_length")
         if own or self.batch.max_result_length:
             cut(self.result, min(filter(None, (own, self.batch.max_result_length))))
         if self.is_edited and self.started and not self.result.pending:
@@ -182,7 +176,7 @@ class Job:
 
     def timeout_error(self) -> BaseToolError:
         """Build the error for an attempt that passed its timeout."""
-        return timed_out(self.name, self.tool.options["timeout"])
+        return timed_out(self.name, self.options["timeout"])
 
     def interruption_error(self) -> BaseToolError:
         """Build the error for a call that started, and whose outcome is not known."""

@@ -4,25 +4,21 @@ They are written once, as coroutines, over a driver that does the waiting. A syn
 blocks instead of suspending, so the coroutines need no event loop.
 """
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import ToolExecutionError
 from ..failures import is_ours, is_timeout, unwrap
-from ..logs import debugging, log, log_callback_failure
+from ..hooks import ToolCall
+from ..logs import debugging, log, only_watching
 from ..results import ToolResult
 from . import arguments
 from .attempts import attempt, exception_of, retried
-from .conditions import needs_confirmation
-from .overlap import objects_of, overlaps
-
-if TYPE_CHECKING:
-    from ..hooks import Before, Confirm, OnResult
-    from .driver import Driver
-    from .job import Job
+from .batch import Batch
+from .driver import Driver
+from .job import Job
+from .overlap import objects_of
 
 # The keys of the pauses that this process has spent. `setdefault` lets only one thread win.
 _claims: dict[str, object] = {}
@@ -41,25 +37,6 @@ async def answer(job: Job, driver: Driver) -> ToolResult:
         raise
 
 
-async def answer_in_turn(job: Job, driver: Driver) -> ToolResult:
-    """`answer`, once the earlier serial calls of the job's group are done.
-
-    The turn covers the hooks and `confirm` too, since they may use what the tools use.
-    """
-    job.load()
-    if job.batch.group is None or job.result is not None or overlaps(job):
-        return await answer(job, driver)
-    from .turns import Turn
-
-    with Turn(job.batch.group) as turn:
-        await driver.wait(turn.ready)
-        try:
-            return await answer(job, driver)
-        finally:
-            # A cancelled sync tool runs on. One with a timeout may never end.
-            turn.until = None if "timeout" in job.tool.options else job.thread
-
-
 async def prepare(job: Job, driver: Driver) -> None:
     """Load the tool, validate the arguments, and run the before hooks and `confirm`."""
     job.load()
@@ -76,7 +53,7 @@ async def prepare(job: Job, driver: Driver) -> None:
             await _run_before_hooks(job, driver)
         # A denial must hold even if the tool has stopped asking since the pause.
         was_asked = job.batch.was_asked if pause is None else pause.asks
-        if was_asked or ("requires_confirmation" in tool.policies and needs_confirmation(job)):
+        if was_asked or (tool.policies and arguments.needs_confirmation(job)):
             await _confirm(job, driver)
     except (Exception, SystemExit) as problem:
         job.fail(problem)
@@ -89,7 +66,7 @@ async def _run_before_hooks(job: Job, driver: Driver) -> None:
 
 
 async def _call_hook(
-    hook: Before | Confirm, job: Job, driver: Driver, *, may_edit: bool = False
+    hook: Callable[[ToolCall], object], job: Job, driver: Driver, *, may_edit: bool = False
 ) -> Any:
     """Call a before hook or `confirm`, and return its verdict. An edit is applied."""
     call = job.tool_call()
@@ -156,7 +133,7 @@ async def execute(job: Job, driver: Driver) -> None:
             else:
                 if job.pause is not None:
                     await _claim(job, driver)
-                retries = job.tool.options.get("retries")
+                retries = job.options.get("retries")
                 await (retried(job, driver, retries) if retries else attempt(job, driver))
                 job.seconds = perf_counter() - began
         except (Exception, SystemExit) as problem:
@@ -177,8 +154,11 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
     assert job.result is not None
     if job.finished:
         return job.result
-    if job.around:
-        _report_refusal(job, job.result)
+    # The around hooks that the call did not reach.
+    for hook in job.around[job.hooks_entered :]:
+        with only_watching(job.name, job.call.id, "refused"):
+            if refused := getattr(hook, "refused", None):
+                refused(job.result)
     # A hook that is cancelled stays among `job.after`, and so is called again.
     while job.after and job.passing is None:
         try:
@@ -197,29 +177,22 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
     # A direct call raises its error, so that needs no log of its own.
     if not job.batch.direct or debugging():
         log(job.name, job.call.id, job.result.error, job.seconds)
-    if job.raised is not None and job.batch.raises and (own := _own_exception(job)):
-        raise own
+    if job.raised is not None and job.batch.raises:
+        # Unless a hook, a policy or a pause has made it our business.
+        is_handled = job.result.pending or job.options.get("mask_errors") or is_timeout(job.raised)
+        own = exception_of(job)
+        if own is unwrap(job.raised) and own is not None and not (is_handled or is_ours(own)):
+            raise own
     result = job.final_result()
     if job.batch.on_result is not None:
-        await tell(job.batch.on_result, result, driver)
+        await tell(job.batch, result, driver)
     return result
 
 
-async def tell(on_result: OnResult, result: ToolResult, driver: Driver) -> None:
-    """Call `on_result`, whose failure is not the call's."""
-    try:
-        await driver.resolve(on_result(result))
-    except Exception as problem:
-        log_callback_failure(result.name, result.call.id, "on_result", problem)
-
-
-def _own_exception(job: Job) -> Exception | None:
-    """Return what the tool raised, unless a hook, a policy or a pause has made it our business."""
-    assert job.result is not None and job.raised is not None
-    if job.result.pending or job.tool.options.get("mask_errors") or is_timeout(job.raised):
-        return None
-    problem = exception_of(job)
-    return problem if problem is unwrap(job.raised) and not is_ours(problem) else None
+async def tell(batch: Batch, result: ToolResult, driver: Driver) -> None:
+    """Give a result to `on_result`."""
+    with only_watching(result.name, result.call.id, "on_result"):
+        await driver.resolve(batch.on_result and batch.on_result(result))
 
 
 async def finalize_started(job: Job, driver: Driver) -> None:
@@ -228,13 +201,3 @@ async def finalize_started(job: Job, driver: Driver) -> None:
         if job.result is None:
             job.interrupt()
         await finalize(job, driver)
-
-
-def _report_refusal(job: Job, result: ToolResult) -> None:
-    """Tell the around hooks that the call did not reach, if they have a `refused` method."""
-    for hook in job.around[job.hooks_entered :]:
-        if refused := getattr(hook, "refused", None):
-            try:
-                refused(result)
-            except Exception as problem:
-                log_callback_failure(job.name, job.call.id, "refused", problem)

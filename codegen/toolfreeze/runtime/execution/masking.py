@@ -4,22 +4,16 @@ A library's message may hold a key from a URL, or the values of a query. So a me
 if the project wrote it, or if its kind is meant for models.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from linecache import getline
 from sys import stdlib_module_names
 from traceback import walk_tb
-from typing import TYPE_CHECKING
 
 from ..failures import describe, is_ours, is_timeout, unwrap
-from ..results import from_error, signals
-
-if TYPE_CHECKING:
-    from ..registry import Registry
-    from ..results import ToolResult
-    from ..table import Table
+from ..registry import Registry
+from ..results import ToolResult, from_error, signals
+from ..table import Table, kept_on
 
 # What Python raises for a frame's own statements. For any other error, the frame may only be the
 # last one before a library that is written in C.
@@ -100,16 +94,13 @@ def own_packages(registry: Registry) -> set[str]:
     for view in registry.views:
         hooks = view.before + view.around + view.after
         found.update(_package(getattr(hook, "__module__", "")) for hook in hooks)
-        found |= _packages_of(view.table) if view.fixed else set()
+        found |= kept_on(view.table, _packages_of) if view.fixed else set()
     return found - {""}
 
 
 def _packages_of(table: Table) -> set[str]:
-    if (found := vars(table).get("_packages")) is None:
-        found = {_package(table.record(name).get("source") or "") for name in table.names()}
-        found.update(getattr(table, "imported_packages", tuple)())
-        vars(table)["_packages"] = found
-    return found
+    found = {_package(table.record(name).get("source") or "") for name in table.names()}
+    return found.union(getattr(table, "imported_packages", tuple)())
 
 
 def _raisers(problem: BaseException) -> set[str]:

@@ -7,18 +7,17 @@ takes no mutable bound value. All the other calls are serial: one at a time, in 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from enum import Enum
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolExecutionError
+from .job import Job
 
 if TYPE_CHECKING:
     from asyncio import Task
-    from collections.abc import Iterable
     from concurrent.futures import Future
-
-    from .job import Job
 
 # Python cannot stop a thread, so those that timeouts leave behind are bounded.
 MAX_PER_TOOL = 64

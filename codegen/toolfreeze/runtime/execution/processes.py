@@ -4,13 +4,12 @@ The package's name, the tool's name and the arguments as sent go out. What comes
 by us, because a result that a process pool fails to unpickle breaks the whole pool.
 """
 
-from __future__ import annotations
-
 import os
 import pickle
 import traceback
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from concurrent.futures import Future
+from typing import Any, NamedTuple
 
 from ..errors import ToolExecutionError
 from ..failures import describe, failure
@@ -18,13 +17,10 @@ from ..providers import Call
 from ..registry import Registry
 from ..table_view import TableView
 from . import arguments, overlap
-from .batch import Batch
+from .batch import RUN_OPTIONS, Batch
 from .driver import SYNC_DRIVER, complete
 from .job import Job
 from .masking import authors
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 
 class Outcome(NamedTuple):
@@ -43,13 +39,8 @@ def send(job: Job) -> Future[Outcome]:
     sent = dict(job.sent) if isinstance(job.sent, Mapping) else job.sent
     # Dask runs equal submissions only once, hence the random bytes. It also looks inside a list or
     # a dict for tasks of its own, but leaves a pickle alone.
-    request = (
-        job.tool.view.table,
-        job.tool.own_name,
-        sent,
-        arguments.defaults_of(job),
-        os.urandom(16),
-    )
+    tool, defaults = job.tool, arguments.defaults_of(job)
+    request = tool.view.table, tool.own_name, sent, defaults, os.urandom(16)
     return job.batch.executor.submit(work, pickle.dumps(request))
 
 
@@ -57,10 +48,10 @@ def work(request: bytes) -> Outcome:
     """Run the tool in the worker. The timeout starts here, so time in a queue does not count."""
     table, name, sent, defaults, _ = pickle.loads(request)
     registry = Registry((TableView.of(table),))
-    job = Job(Batch(registry), Call(None, name, sent))
+    job = Job(Batch(registry, {}, RUN_OPTIONS, is_async=False), Call(None, name, sent))
     try:
         job.tool = registry.load(name)
-        job.validated = job.tool.validate(sent)
+        job.options, job.validated = job.tool.options, job.tool.validate(sent)
         arguments.restore(job, defaults)
         overlap.check_free(job)
         value = complete(SYNC_DRIVER.attempt(job))

@@ -1,30 +1,25 @@
 """Cache the results of cacheable tools, and run identical calls in progress once."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys
 from collections import OrderedDict
+from collections.abc import Hashable
+from concurrent.futures import Future
 from copy import deepcopy
 from math import inf
 from threading import RLock, get_ident
 from time import monotonic
 from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..results import is_failure
+from .batch import Batch
 from .cache_keys import Identity, context, definition, snapshot, thread_locals
+from .driver import Driver
+from .job import Job
 from .masking import own_packages
 from .turns import signal
-
-if TYPE_CHECKING:
-    from collections.abc import Hashable
-    from concurrent.futures import Future
-
-    from .batch import Batch
-    from .driver import Driver
-    from .job import Job
 
 MAX_ENTRIES = 1024
 MAX_BYTES = 64 * 1024 * 1024

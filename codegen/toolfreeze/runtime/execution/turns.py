@@ -1,21 +1,17 @@
 """A first-come, first-served lock for each group, which works across threads and event loops."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
+from collections.abc import Hashable
 from concurrent.futures import Future
 from contextvars import ContextVar
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Self
-
-if TYPE_CHECKING:
-    from collections.abc import Hashable
+from typing import Any, Self
 
 _lock = Lock()
-_queues: dict[Hashable, deque[Turn]] = {}
+_queues: dict[Hashable, deque["Turn"]] = {}
 # The turns of the calls around the current one, outermost first.
-_enclosing: ContextVar[tuple[Turn, ...]] = ContextVar("toolfreeze_turns", default=())
+_enclosing: ContextVar[tuple["Turn", ...]] = ContextVar("toolfreeze_turns", default=())
 
 
 def _reset() -> None:
