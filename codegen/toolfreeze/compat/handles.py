@@ -15,6 +15,7 @@ from ..runtime.toolset import Toolset, is_toolset
 Json = dict[str, Any]
 AnyFunction = Callable[..., Any]
 _T = TypeVar("_T")
+NO_TOOLS = Toolset(MemoryTable(()))
 
 
 class Handle:
@@ -29,8 +30,7 @@ class Handle:
         self.tools = tools
         self.name = self.__name__ = name
         self.record = tools.record(name)
-        self.description: str = self.record["description"]
-        self.__doc__ = self.description
+        self.description = self.__doc__ = str(self.record["description"])
         self.unusable: Mapping[str, Exception | None] = {}
         self.omissible: Iterable[str] = ()
 
@@ -45,14 +45,12 @@ class Handle:
 
     @property
     def properties(self) -> Mapping[str, Any]:
-        """The schema of each parameter that a model fills. Not to be changed."""
-        found: Json = self.record["input_schema"].get("properties", {})
-        return found
+        """The schema of each parameter that a model fills."""
+        return dict(self.record["input_schema"].get("properties", {}))
 
     def schema(self) -> Json:
         """A copy of the input schema."""
-        made: Json = deepcopy(self.record["input_schema"])
-        return made
+        return dict(deepcopy(self.record["input_schema"]))
 
 
 class Handles(dict[object, Handle]):
@@ -79,7 +77,7 @@ class Handles(dict[object, Handle]):
 def handles_in(tools: Toolset) -> list[Handle]:
     """A handle on each of the tools. No tool module is imported."""
     # Joining lets our error classes catch a standalone package's.
-    ours = tools if isinstance(tools, Toolset) else Toolset(MemoryTable(())) + tools
+    ours = tools if isinstance(tools, Toolset) else NO_TOOLS + tools
     return [Handle(ours, name) for name in ours]
 
 
@@ -104,6 +102,30 @@ def name_of(function: Any, default: str | None = None) -> str:
     if name is None and isinstance(function, functools.partial):
         return name_of(function.func, default)
     return str(name or default or type(function).__name__)
+
+
+def options_of(function: object) -> Json:
+    """Copy the options that `@tool` gave a function, or that a tool was frozen with."""
+    if isinstance(function, Handle):
+        options = function.record.get("options", {})
+        return {"description": function.description, "cacheable": "cache_ttl" in options, **options}
+    return dict(getattr(function, MARK, {}))
+
+
+def refuse_changes(function: object, **wanted: object) -> None:
+    """Raise ValueError if an option is wanted that a frozen tool lacks."""
+    added = [key for key, each in wanted.items() if each and not options_of(function).get(key)]
+    if added and isinstance(function, Handle):
+        raise ValueError(
+            f"{function.name} is frozen: give {' and '.join(added)} in its source, "
+            "and generate again"
+        )
+
+
+def format_tool_definition(name: str, description: str, parameters: Json) -> Json:
+    """A definition in OpenAI's format. An empty description is kept, since callers index it."""
+    function = {"name": name, "description": description, "parameters": parameters}
+    return {"type": "function", "function": function}
 
 
 def wrapper_of(function: AnyFunction, call: Callable[..., Any] | None = None) -> AnyFunction:

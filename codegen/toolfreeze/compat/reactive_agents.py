@@ -11,9 +11,9 @@ from ..runtime.errors import BaseToolError, ToolValidationError
 from ..runtime.failures import unwrap
 from ..runtime.hooks import ToolCall
 from ..runtime.marker import MARK
-from ..runtime.providers import openai
 from ..runtime.toolset import Toolset
-from .handles import AnyFunction, Handle, Handles, Json, function_in, name_of, wrapper_of
+from . import handles
+from .handles import AnyFunction, Handle, Handles, Json, name_of, wrapper_of
 from .reading import class_hints, prose_of, read
 
 __all__ = ["Tool", "ToolInput", "ToolOutput", "create_tool_from_function", "tool"]
@@ -67,7 +67,7 @@ class Tool(BaseModel):
 
     def __init__(self, function: AnyFunction | Toolset | None = None, **data: Any) -> None:
         data = {k: v for k, v in data.items() if v is not None or k not in Tool.model_fields}
-        function = function_in(function, data.get("name"))
+        function = handles.function_in(function, data.get("name"))
         if callable(function):
             marked = _options_of(function)
             data = {key: marked[key] for key in _FLAGS if key in marked} | data
@@ -107,8 +107,8 @@ class Tool(BaseModel):
         """A fresh definition in OpenAI's format. Raises FunctionSchemaError."""
         given = _given_schema(self.function)
         schema = deepcopy(given) if given and not self.input_schema else self._handle().schema()
-        record = {"name": self.name, "description": self.description or f"Execute {self.name}"}
-        return openai.function_tool(record, schema)
+        description = self.description or f"Execute {self.name}"
+        return handles.format_tool_definition(self.name, description, schema)
 
     async def use(
         self, params: Mapping[str, Any], *, confirm: Callable[[ToolCall], Any] | None = None
@@ -154,36 +154,18 @@ class Tool(BaseModel):
 
     def _handle(self) -> Handle:
         """Return the handle for the current fields, which may be assigned at any time."""
-        function = self.function or _nothing
-        keeps = self.cacheable and self.cache_ttl > 0
-        if isinstance(function, Handle):
-            frozen = _options_of(function)
-            added = [flag for flag in _FLAGS[1:3] if getattr(self, flag) and not frozen.get(flag)]
-            if added or self.input_schema:
-                raise ValueError(
-                    f"{function.name} is frozen: give {' and '.join(added) or 'input_schema'} "
-                    "in its source, and generate again"
-                )
-        options = {
-            "category": self.category,
-            "requires_confirmation": self.requires_confirmation,
-            "cacheable": keeps,
-            "cache_ttl": self.cache_ttl if keeps else None,
-        }
+        function, model = self.function or _nothing, self.input_schema
+        flags = {"requires_confirmation": self.requires_confirmation, "cacheable": self.cacheable}
+        handles.refuse_changes(function, **flags, input_schema=model)
+        ttl = self.cache_ttl if self.cacheable and self.cache_ttl > 0 else None
+        options = {**flags, "category": self.category, "cacheable": bool(ttl), "cache_ttl": ttl}
 
         def read_function() -> Handle:
-            model = self.input_schema
             target = _with_dumps(function) if model else function
-            return read(
-                target,
-                self.name,
-                options,
-                model=model,
-                schema=_given_schema(function),
-                documented=_documented(function),
-            )
+            schema, texts = _given_schema(function), _documented(function)
+            return read(target, self.name, options, model=model, schema=schema, documented=texts)
 
-        variant = self.name, self.input_schema, *options.values()
+        variant = self.name, model, *options.values()
         return self._handles.get_or_read(function, variant, read_function)
 
     def _success(self, value: Any) -> Any:
@@ -232,9 +214,8 @@ def tool(
     """
     if callable(description):
         return tool()(description)
-    metadata = dict(
-        zip(_FLAGS, (category, requires_confirmation, cacheable, cache_ttl), strict=True)
-    )
+    flags = category, requires_confirmation, cacheable, cache_ttl
+    metadata = dict(zip(_FLAGS, flags, strict=True))
 
     def decorate(function: AnyFunction) -> AnyFunction:
         wrapper = wrapper_of(function)
@@ -270,16 +251,12 @@ async def _awaited(value: Any) -> Any:
 
 
 def _options_of(function: AnyFunction) -> Json:
-    if isinstance(function, Handle):
-        options = function.record.get("options", {})
-    else:
-        options = getattr(function, MARK, {}) | _attribute(function, "tool_metadata")
-        options["requires_confirmation"] = any(
-            each.get("requires_confirmation") for each in (options, getattr(function, MARK, {}))
-        )
-        if said := _attribute(function, "tool_definition").get("function", {}).get("description"):
-            options.setdefault("description", said)
-    return {"cacheable": "cache_ttl" in options, **options}
+    """Read what our marker, and reactive-agents' own, have left on a function."""
+    marked = handles.options_of(function)
+    said = _attribute(function, "tool_definition").get("function", {}).get("description")
+    options = {"description": said, **marked, **_attribute(function, "tool_metadata")}
+    kept = {"requires_confirmation": True} if marked.get("requires_confirmation") else {}
+    return {"cacheable": "cache_ttl" in options, **options, **kept}
 
 
 def _attribute(function: object, name: str) -> Json:

@@ -6,7 +6,6 @@ that takes `**kwargs`. Where the generator would refuse, this continues and reco
 
 import functools
 import inspect
-import typing
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -22,19 +21,19 @@ from ..runtime.errors import FunctionSchemaError
 from ..runtime.support import fields_of
 from ..runtime.table import MemoryTable, Tool
 from ..runtime.toolset import Toolset
-from ..runtime.type_hints import signature_of
+from ..runtime.type_hints import parts, signature_of
 from ..runtime.validation.adapter import ModelValidator
 from ..runtime.validation.arguments import Validator
 from ..runtime.validation.decoding import decode
 from ..runtime.validation.flattened import FlatValidator
 from ..schema import docstrings, handwritten
 from ..schema.describe import Description
-from .handles import AnyFunction, Handle
+from .handles import AnyFunction, Handle, name_of
 
 
 def read(
     function: AnyFunction,
-    name: str,
+    name: str | None = None,
     options: Mapping[str, Any] | None = None,
     *,
     hidden: Collection[str] = (),
@@ -44,7 +43,7 @@ def read(
     untyped: Any = Any,
     inline: bool = False,
 ) -> Handle:
-    """Inspect a function and build its Handle. Raises FunctionSchemaError.
+    """Inspect a function and build its Handle, unless it is one. Raises FunctionSchemaError.
 
     Args:
         options: Those of `@tool`.
@@ -55,6 +54,9 @@ def read(
         untyped: The hint of a parameter that has no usable one.
         inline: Whether a sync function runs on an async caller's own thread.
     """
+    if isinstance(function, Handle):
+        return function
+    name = name or name_of(function)
     unusable: dict[str, Exception | None] = {}
 
     def stand_in(parameter: str, problem: Exception | None) -> Any:
@@ -68,8 +70,7 @@ def read(
             return replace(parameter, annotation=stand_in(parameter.name, problem))
         return parameter
 
-    options = {**(options or {}), "name": name}
-    spec = spec_of(function, options, hidden={"self", *hidden}, model=model, stand_in=stand_in)
+    spec = spec_of(function, {**(options or {}), "name": name}, {"self", *hidden}, model, stand_in)
     spec = replace(spec, documented={**spec.documented, **(documented or {})})
     # Only a worker thread can be timed out.
     if inline and "timeout" not in spec.options:
@@ -109,9 +110,8 @@ def class_hints(function: AnyFunction) -> dict[str, Any]:
 
 
 def _has_class(hint: Any) -> bool:
-    if isinstance(hint, type) and (issubclass(hint, BaseModel | Enum) or is_dataclass(hint)):
-        return True
-    return any(map(_has_class, typing.get_args(hint)))
+    classes = (each for each in parts(hint) if isinstance(each, type))
+    return any(issubclass(each, BaseModel | Enum) or is_dataclass(each) for each in classes)
 
 
 def _tool_of(

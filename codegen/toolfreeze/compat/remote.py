@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ..mcp import background
 from ..mcp.errors import require_sdk
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ def offered(connection: Connection) -> list[Route]:
     return [each for each in routes_of(connection).values() if "app_only" not in each.tool.options]
 
 
-def text_of(result: CallToolResult) -> str:
-    """The result's text blocks, one a line."""
-    return "\n".join(block.text for block in result.content if block.type == "text")
+async def call_remote(route: Route, arguments: dict[str, Any]) -> tuple[CallToolResult, str]:
+    """Return a call's result, and its text blocks one a line. An error's has no credentials."""
+    result = await background.arun(route.connection.call(route.listed.name, arguments))
+    text = "\n".join(block.text for block in result.content if block.type == "text")
+    return result, route.connection.credentials.redact(text) if result.is_error else text

@@ -29,15 +29,8 @@ class Workspace(builtin.Workspace):
         writable: bool = True,
         max_read_bytes: int = 200_000,
     ) -> None:
-        super().__init__(
-            path,
-            name,
-            description,
-            writable=writable,
-            dot_files=True,
-            max_read_bytes=max_read_bytes,
-        )
-        self.path = os.fspath(path)
+        super().__init__(path, name, description, writable=writable, max_read_bytes=max_read_bytes)
+        self.path, self.dot_files = os.fspath(path), True
 
     def top_level_listing(self) -> str:
         """What is directly under the root, for a system prompt."""
@@ -52,14 +45,6 @@ class Workspace(builtin.Workspace):
 
 class _Workspaces(builtin.Workspaces):
     """An agent's workspaces. Those added later are seen by the tools made earlier."""
-
-    def add(self, workspace: builtin.Workspace) -> None:
-        if workspace.name in self._by_name:
-            raise ValueError(f"A workspace named '{workspace.name}' is already registered")
-        self._by_name[workspace.name] = workspace
-
-    def by_name(self) -> dict[str, builtin.Workspace]:
-        return dict(self._by_name)
 
     def get(self, name: str | None = None) -> builtin.Workspace:
         try:
@@ -86,7 +71,7 @@ class Agent:
     @property
     def workspaces(self) -> dict[str, builtin.Workspace]:
         """The workspaces by name."""
-        return self._workspaces.by_name()
+        return dict(self._workspaces._by_name)
 
     def new_tool(
         self, fn: AnyFunction | Toolset, name: str | None = None, description: str | None = None
@@ -146,7 +131,9 @@ class Agent:
 
     def add_workspace(self, workspace: _W) -> _W:
         """Also registers the tools that read and, if it is writable, those that write."""
-        self._workspaces.add(workspace)
+        if workspace.name in self._workspaces._by_name:
+            raise ValueError(f"A workspace named '{workspace.name}' is already registered")
+        self._workspaces._by_name[workspace.name] = workspace
         offered = {each.name: each for each in handles_in(self._workspaces.tools)}
         for name in ("list_directory", "read_file", "write_file", "create_file", "delete_file"):
             if name in offered and name not in self._tools:

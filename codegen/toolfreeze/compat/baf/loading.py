@@ -59,20 +59,13 @@ def _run(file: Path, code: CodeType) -> ModuleType:
 
 
 def _public(module: ModuleType) -> Iterator[tuple[str, AnyFunction]]:
-    members = {
-        binding: each
-        for binding, each in sorted(vars(module).items())
-        if not binding.startswith("_")
-        and callable(each)
-        and not inspect.isclass(each)
-        and getattr(each, "__module__", None) == module.__name__
-    }
     seen = set()
-    for binding, each in members.items():
-        name = name_of(each, binding)
-        # A lambda has no name of its own, and a wrapper or a closure may have another's.
-        if "<" in getattr(each, "__qualname__", "") and name == each.__name__:
-            name = binding
-        if id(each) not in seen:
+    for binding, each in sorted(vars(module).items()):
+        is_function = callable(each) and not (inspect.isclass(each) or binding.startswith("_"))
+        is_own = is_function and getattr(each, "__module__", None) == module.__name__
+        if is_own and id(each) not in seen:
             seen.add(id(each))
-            yield name, each
+            name = name_of(each, binding)
+            # A lambda has no name of its own, and a wrapper or a closure may have another's.
+            is_borrowed = "<" in getattr(each, "__qualname__", "") and name == each.__name__
+            yield binding if is_borrowed else name, each

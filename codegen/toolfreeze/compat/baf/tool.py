@@ -2,16 +2,15 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ...builtin import TaskError
-from ...runtime.errors import BaseToolError, ToolValidationError
+from ...runtime.errors import ToolValidationError
 from ...runtime.failures import describe
-from ...runtime.hooks import ToolCall
-from ...runtime.providers import openai
 from ...runtime.toolset import Toolset, registry_of
-from ..handles import AnyFunction, Handle, Json, function_in, name_of, types_of
+from ..handles import AnyFunction, Json, format_tool_definition, function_in, name_of, types_of
 from ..reading import prose_of, read
 
 
@@ -34,10 +33,9 @@ class Tool:
             raise TypeError(f"a Tool needs a callable, not {type(function).__name__}")
         self.fn: AnyFunction = function
         self.name = name or name_of(function, "tool")
-        is_frozen = isinstance(function, Handle)
-        self._handle: Handle = function if is_frozen else read(function, self.name, untyped=str)
+        self._handle = read(function, self.name, untyped=str)
         said = self._handle.description
-        is_docstring = is_frozen or said == prose_of(function)
+        is_docstring = said == prose_of(function)
         self.description = description or (_first_line(said) if is_docstring else said) or self.name
         self.schema = _shaped(self._handle.schema())
 
@@ -47,44 +45,30 @@ class Tool:
     @property
     def openai_schema(self) -> Json:
         """The definition in OpenAI's format."""
-        record = {"name": self.name, "description": self.description}
-        return openai.function_tool(record, self.schema)
+        return format_tool_definition(self.name, self.description, self.schema)
 
     def validate_args(self, args: Mapping[str, Any] | None) -> Json:
         """The arguments as the function would be given them. Raises ToolError."""
-        given = self._as_mapping(args)
-        try:
-            validated = dict(
-                registry_of(self._handle.tools).load(self._handle.name).validate(given)
-            )
-        except BaseToolError as error:
-            raise self._reworded(error, given) from None
+        with self._checked(args) as given:
+            tool = registry_of(self._handle.tools).load(self._handle.name)
+            validated = dict(tool.validate(given))
         _refuse_non_finite(validated, given)
         return validated
 
     def call(self, args: Mapping[str, Any] | None = None) -> str:
         """The tool's value as text, or `ERROR: <type>: <message>`. Async tools are awaited."""
+        tools = self._handle.tools
         try:
-            return _text(self._run(self._as_mapping(args)))
-        except TaskError as error:
-            return f"ERROR: {error}"
+            with self._checked(args) as given:
+                tools = tools.with_hooks(before=lambda c: _refuse_non_finite(c.arguments, given))
+                return _text(tools.call(self._handle.name, given))
         except Exception as error:
-            return f"ERROR: {describe(error)}"
+            return f"ERROR: {error if isinstance(error, TaskError) else describe(error)}"
 
-    def _run(self, given: Mapping[str, Any]) -> Any:
-        def check(call: ToolCall) -> None:
-            _refuse_non_finite(dict(call.arguments), given)
-
-        try:
-            return self._handle.tools.with_hooks(before=check).call(self._handle.name, given)
-        except ToolError:
-            raise
-        except ToolValidationError as error:
-            raise self._reworded(error, given) from None
-
-    def _as_mapping(self, args: object) -> Mapping[str, Any]:
-        if args is None:
-            return {}
+    @contextmanager
+    def _checked(self, args: object) -> Iterator[Json]:
+        """Give the arguments for the runtime, and put its refusal of them in BAF's words."""
+        args = {} if args is None else args
         if not isinstance(args, Mapping):
             kind = type(args).__name__
             raise ToolError(f"Tool '{self.name}' expects a dict of arguments, got {kind}")
@@ -93,16 +77,20 @@ class Tool:
             names = sorted(unknown, key=str)
             raise ToolError(f"Tool '{self.name}' received unknown argument(s): {names}")
         # BAF reads a boolean with spaces around it, and pydantic does not.
-        return {
+        given = {
             name: value.strip() if isinstance(value, str) and self._is_boolean(name) else value
             for name, value in args.items()
         }
+        try:
+            yield given
+        except ToolValidationError as error:
+            raise error if isinstance(error, ToolError) else self._reworded(error, given) from None
 
     def _is_boolean(self, name: str) -> bool:
         types = types_of(self._handle.properties[name], self._handle.record["input_schema"])
         return set(types) - {"null"} == {"boolean"}
 
-    def _reworded(self, error: BaseToolError, given: Mapping[str, Any]) -> ToolError:
+    def _reworded(self, error: Exception, given: Mapping[str, Any]) -> ToolError:
         """Convert a validation error to BAF's message, which names only the first problem."""
         required = self._handle.record["input_schema"].get("required", ())
         if missing := [name for name in required if name not in given]:

@@ -11,20 +11,16 @@ from ...runtime.failures import unwrap
 from ...runtime.providers.wire import fields
 from ...runtime.type_hints import signature_of
 from ...schema.describe import members
-from ..handles import AnyFunction, Handle, Json, name_of
+from ..handles import AnyFunction, Handle, Json, format_tool_definition
 from ..reading import read
 
 
 def context_names(function: AnyFunction) -> list[str]:
     """The parameters that take the context."""
+    if isinstance(function, Handle):
+        return ["context"]
     parameters = signature_of(function).parameters.values()
     return [each.name for each in parameters if _takes_context(function, each)]
-
-
-def format_tool_definition(name: str, description: str, parameters: Json) -> Json:
-    """A definition in OpenAI's format. An empty description is kept, since callers index it."""
-    function = {"name": name, "description": description, "parameters": parameters}
-    return {"type": "function", "function": function}
 
 
 def function_to_input_schema(func: AnyFunction) -> Json:
@@ -64,6 +60,4 @@ def _takes_context(function: AnyFunction, parameter: inspect.Parameter) -> bool:
 
 
 def _handle(function: AnyFunction) -> Handle:
-    if isinstance(function, Handle):
-        return function
-    return read(function, name_of(function), hidden=context_names(function))
+    return read(function, hidden=context_names(function))

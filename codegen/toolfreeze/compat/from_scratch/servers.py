@@ -11,9 +11,8 @@ from ...mcp.errors import require_sdk
 from ...runtime.errors import ToolExecutionError
 from ...runtime.table import MemoryTable, Tool
 from ...runtime.toolset import Toolset
-from ..handles import Handle, Json
-from ..remote import connect, offered, text_of
-from .helpers import format_tool_definition
+from ..handles import Handle, Json, format_tool_definition
+from ..remote import call_remote, connect, offered
 from .tools import FunctionTool
 
 if TYPE_CHECKING:
@@ -53,24 +52,20 @@ async def mcp_connection(connection: Mapping[str, Any]) -> AsyncIterator[ClientS
 
 def mcp_tools_to_openai_format(listing: Any) -> list[Json]:
     """A definition for each of the SDK's tools, given as a listing or as a list."""
-    return [_definition(each, each.input_schema) for each in getattr(listing, "tools", listing)]
-
-
-def _definition(listed: Any, parameters: Json) -> Json:
-    return format_tool_definition(listed.name, listed.description or "", parameters)
+    tools = getattr(listing, "tools", listing)
+    return [format_tool_definition(t.name, t.description or "", t.input_schema) for t in tools]
 
 
 def _function_tool(route: Route) -> FunctionTool:
-    connection, listed, record, remote = route
+    name, description = route.listed.name, route.listed.description or ""
 
     async def invoke(arguments: Json) -> str:
-        result = await background.arun(connection.call(listed.name, arguments))
+        result, text = await call_remote(route, arguments)
         if result.is_error:
-            text = text_of(result) or f"{listed.name} failed"
-            raise ToolExecutionError(connection.credentials.redact(text))
-        return text_of(result)
+            raise ToolExecutionError(text or f"{name} failed")
+        return text
 
-    tool = Tool(remote.name, remote.validate, invoke, is_async=True)
-    handle = Handle(Toolset(MemoryTable([(record, tool)])), tool.name)
-    definition = _definition(listed, record["input_schema"])
-    return FunctionTool(handle, listed.name, listed.description, definition)
+    tool = Tool(route.tool.name, route.tool.validate, invoke, is_async=True)
+    handle = Handle(Toolset(MemoryTable([(route.record, tool)])), tool.name)
+    definition = format_tool_definition(name, description, handle.schema())
+    return FunctionTool(handle, name, description, definition)

@@ -5,19 +5,19 @@ import inspect
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypedDict, Unpack, overload
 
 from ...runtime.errors import BaseToolError
 from ...runtime.failures import unwrap
-from ...runtime.marker import MARK
 from ...runtime.toolset import Toolset
 from ...runtime.type_hints import signature_of
 from ...schema import docstrings
-from ..handles import AnyFunction, Handle, Handles, Json, function_in, name_of, wrapper_of
+from .. import handles
+from ..handles import AnyFunction, Handle, Handles, Json, format_tool_definition
 from ..reading import prose_of, read
 from .context import ExecutionContext
-from .helpers import context_names, format_tool_definition
+from .helpers import context_names
 
 _UNSET: Any = object()
 _CONTEXT = "__context__"
@@ -118,29 +118,18 @@ class FunctionTool(BaseTool):
         requires_confirmation: bool = False,
         confirmation_message_template: str = "",
     ) -> None:
-        function = function_in(func, name)
-        self.func: AnyFunction = function
+        self.func: AnyFunction = handles.function_in(func, name)
         self.sandbox_executable = sandbox_executable
-        is_frozen = isinstance(function, Handle)
-        marked = function.record["options"] if is_frozen else getattr(function, MARK, {})
-        if is_frozen and requires_confirmation and not marked.get("requires_confirmation"):
-            raise ValueError(
-                f"{function.name} is frozen: give requires_confirmation in its source, "
-                "and generate again"
-            )
-        self._context_names = ["context"] if is_frozen else context_names(function)
-        if sandbox_executable and (is_frozen or self._context_names):
+        self._context_names = context_names(self.func)
+        handles.refuse_changes(self.func, requires_confirmation=requires_confirmation)
+        if sandbox_executable and self._context_names:
             raise ValueError("a sandbox tool must be a function that does not take the context")
-        super().__init__(
-            name or name_of(function),
-            None,
-            tool_definition,
-            requires_confirmation or marked.get("requires_confirmation", False),
-            confirmation_message_template,
-        )
-        self.description = description or marked.get("description") or prose_of(function)
+        marked, name = handles.options_of(self.func), name or handles.name_of(self.func)
+        asks = requires_confirmation or marked.get("requires_confirmation", False)
+        super().__init__(name, None, tool_definition, asks, confirmation_message_template)
+        self.description = description or marked.get("description") or prose_of(self.func)
         if tool_definition is None:
-            schema = self._handle(function, self._context_names).schema()
+            schema = self._handle(self.func, self._context_names).schema()
             self._tool_definition = format_tool_definition(self.name, self.description, schema)
 
     async def execute(self, context: Any = _UNSET, /, **kwargs: Any) -> Any:
@@ -177,30 +166,14 @@ def tool(func: AnyFunction, **options: Unpack[_Options]) -> FunctionTool: ...
 def tool(
     func: str | None = None, **options: Unpack[_Options]
 ) -> Callable[[AnyFunction], FunctionTool]: ...
-def tool(
-    func: Any = None,
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    sandbox_executable: bool = False,
-    requires_confirmation: bool = False,
-    confirmation_message: str | None = None,
-) -> Any:
+def tool(func: Any = None, *, confirmation_message: str | None = None, **options: Any) -> Any:
     """Replaces a function with a FunctionTool. It may be bare, or called with these keywords."""
     if isinstance(func, str):
-        func, name = None, func
-
-    def decorate(function: AnyFunction) -> FunctionTool:
-        return FunctionTool(
-            function,
-            name,
-            description,
-            sandbox_executable=sandbox_executable,
-            requires_confirmation=requires_confirmation,
-            confirmation_message_template=confirmation_message or "",
-        )
-
-    return decorate if func is None else decorate(func)
+        func, options["name"] = None, func
+    make = partial(
+        FunctionTool, confirmation_message_template=confirmation_message or "", **options
+    )
+    return make if func is None else make(func)
 
 
 def _context_first(execute: AnyFunction) -> AnyFunction:
@@ -213,7 +186,7 @@ def _context_first(execute: AnyFunction) -> AnyFunction:
     if rest and rest[0].kind not in (rest[0].VAR_POSITIONAL, rest[0].VAR_KEYWORD):
         del rest[0]
     context = inspect.Parameter(_CONTEXT, inspect.Parameter.KEYWORD_ONLY)
-    wrapper = wrapper_of(execute, call)
+    wrapper = handles.wrapper_of(execute, call)
     vars(wrapper)["__signature__"] = inspect.Signature(
         sorted([*rest, context], key=lambda each: each.kind)
     )

@@ -25,8 +25,9 @@ from .definitions import (
     scrape_tool_func_docs,
     tool_find_by_name,
 )
+from .errors import AgentMCPConnectionError, AgentMCPError, AgentMCPToolError
 from .loader import DeferredTool, DynamicToolLoader
-from .manager import AgentMCPConnectionError, AgentMCPError, AgentMCPToolError, MCPManager
+from .manager import MCPManager
 from .storage import ToolStorage, tool_registry
 from .tokens import MCPFileTokenStorage, MCPInMemoryTokenStorage
 

@@ -10,12 +10,11 @@ from pydantic import BaseModel, ConfigDict
 from ...live.specs import described
 from ...model.spec import Absent, Parameter, ToolSpec
 from ...runtime.errors import FunctionSchemaError
-from ...runtime.providers import openai
 from ...runtime.toolset import Toolset
 from ...runtime.type_hints import signature_of
 from ...runtime.validation.adapter import adapter_for
 from ...schema import docstrings
-from ..handles import Handle, Json, function_in, name_of, wrapper_of
+from ..handles import Handle, Json, format_tool_definition, function_in, name_of, wrapper_of
 from ..reading import class_hints, read
 
 _T = TypeVar("_T")
@@ -58,8 +57,9 @@ def get_openai_function_schema_from_func(
     Raises ValueError if it has no description, and TypeError for a hint that is missing or that
     cannot be described.
     """
-    found = function_in(function, name)
-    return definition_of(_handle(found), found.__doc__, name, description)
+    if not callable(found := function_in(function, name)):
+        raise TypeError(f"{found!r} is not callable")
+    return definition_of(read(found), found.__doc__, name, description)
 
 
 def definition_of(
@@ -71,13 +71,13 @@ def definition_of(
     description = description or handle.description or inspect.cleandoc(docstring or "").strip()
     if not description:
         raise ValueError(f"Function {handle.name} has no docstring, and no description was given")
-    return openai.function_tool({"name": name or handle.name, "description": description}, schema)
+    return format_tool_definition(name or handle.name, description, schema)
 
 
 def get_required_params(typed_signature: inspect.Signature | Callable[..., Any]) -> list[str]:
     """The parameters that have no default, of a signature or of a function."""
     if not isinstance(typed_signature, inspect.Signature):
-        return _required(_handle(typed_signature))
+        return _required(read(typed_signature))
     return [
         each.name
         for each in typed_signature.parameters.values()
@@ -92,7 +92,7 @@ def get_parameters(
 ) -> Parameters:
     """The input schema of a function, or of required names, hints and defaults."""
     if callable(required):
-        schema = _schema_of(_handle(required))
+        schema = _schema_of(read(required))
     else:
         parameters = tuple(
             Parameter(name, hint, (default_values or {}).get(name, Absent.NONE))
@@ -107,7 +107,7 @@ def get_parameters(
 
 def base_model_to_openai_function(pydantic_type: type[BaseModel], output_str: bool = False) -> Any:
     """A model as OpenAI's legacy `functions` and `function_call`: a dict, or its JSON."""
-    function = function_of_model(pydantic_type)
+    function = definition_of_model(pydantic_type)["function"]
     made = {"function_call": {"name": function["name"]}, "functions": [function]}
     return json.dumps(made, indent=2) if output_str else made
 
@@ -116,7 +116,7 @@ def multi_base_model_to_openai_function(
     pydantic_types: Iterable[type[BaseModel]] | None = None, output_str: bool = False
 ) -> Any:
     """Several models as OpenAI's legacy `functions`: a dict, or its JSON."""
-    functions = [function_of_model(each) for each in pydantic_types or ()]
+    functions = [definition_of_model(each)["function"] for each in pydantic_types or ()]
     made = {"function_call": "auto", "functions": functions}
     return json.dumps(made, indent=2) if output_str else made
 
@@ -141,14 +141,11 @@ def tool_find_by_name(tool_name: str, tools: Iterable[_T]) -> _T | None:
 def get_load_param_if_needed_function(t: Any) -> Callable[..., BaseModel] | None:
     """Return a loader for a model class, bare or in `Annotated`."""
     model = t.__origin__ if get_origin(t) is Annotated else t
-    if not is_model(model):
-        return None
 
-    def load(v: Mapping[str, Any], t: Any = model) -> BaseModel:
-        loaded: BaseModel = adapter_for(t).validate_python(v)
-        return loaded
+    def load(v: Mapping[str, Any], t: Any = model) -> Any:
+        return adapter_for(t).validate_python(v)
 
-    return load
+    return load if is_model(model) else None
 
 
 def load_basemodels_if_needed(func: Callable[..., Any]) -> Callable[..., Any]:
@@ -170,8 +167,8 @@ def is_model(value: object) -> bool:
     return isinstance(value, type) and issubclass(value, BaseModel)
 
 
-def function_of_model(model: type[BaseModel] | BaseModel) -> Json:
-    """The name, description and parameters. Raises FunctionSchemaError."""
+def definition_of_model(model: type[BaseModel] | BaseModel) -> Json:
+    """A model's definition in OpenAI's format. Raises FunctionSchemaError."""
     cls = type(model) if isinstance(model, BaseModel) else model
     if not is_model(cls):
         raise FunctionSchemaError(f"{model!r} is not a pydantic model")
@@ -183,13 +180,7 @@ def function_of_model(model: type[BaseModel] | BaseModel) -> Json:
         if "description" in each and each["description"] == docs.parameters.get(name):
             each["description"] = " ".join(each["description"].split())
     description = docs.prose or f"Supply every field of {cls.__name__}, with the right types."
-    return {"name": cls.__name__, "description": description, "parameters": schema}
-
-
-def _handle(function: Callable[..., Any]) -> Handle:
-    if not callable(function):
-        raise TypeError(f"{function!r} is not callable")
-    return function if isinstance(function, Handle) else read(function, name_of(function))
+    return format_tool_definition(cls.__name__, description, schema)
 
 
 def _required(handle: Handle) -> list[str]:

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -19,13 +18,9 @@ from ...runtime.toolset import is_toolset
 from ...runtime.type_hints import signature_of
 from ..handles import AnyFunction, Handle, Handles, Json, functions_in, name_of
 from ..reading import read
-from .definitions import (
-    base_model_to_openai_function,
-    definition_of,
-    function_of_model,
-    is_model,
-    load_basemodels_if_needed,
-)
+from . import definitions
+from .definitions import definition_of, definition_of_model, is_model
+from .errors import raised_as, require, require_callable, require_items, require_text
 
 
 class Describer(BaseModel):
@@ -52,13 +47,11 @@ class Describer(BaseModel):
     def _open_map(cls, given: Any) -> Any:
         return {name_of(each): each for each in functions_in(given)} if is_toolset(given) else given
 
-    def func_to_dict(self, function: AnyFunction | None = None) -> Json:
+    def func_to_dict(self, function: Any = None) -> Json:
         """A function's definition in OpenAI's format."""
-        found = _callable(function)
-        try:
-            return definition_of(self._handle(found, name_of(found)), found.__doc__)
-        except (TypeError, ValueError) as problem:
-            raise FunctionSchemaError(str(problem)) from problem
+        require_callable(function)
+        with raised_as(FunctionSchemaError, TypeError, ValueError):
+            return definition_of(self._handle(function, name_of(function)), function.__doc__)
 
     def function_to_dict(self, func: AnyFunction) -> Json:
         """The same as `func_to_dict`."""
@@ -66,33 +59,29 @@ class Describer(BaseModel):
 
     def multiple_functions_to_dict(self, funcs: list[AnyFunction]) -> list[Json]:
         """The definitions, in the same order."""
-        if not ((isinstance(funcs, list) or is_toolset(funcs)) and funcs):
-            raise ToolValidationError("funcs must be a list that is not empty")
-        return [self.func_to_dict(each) for each in [*map(_callable, functions_in(funcs))]]
+        require_items(functions_in(funcs) if is_toolset(funcs) else funcs, "funcs")
+        return [self.func_to_dict(each) for each in functions_in(funcs)]
 
     def base_model_to_dict(
         self, pydantic_type: type[BaseModel], output_str: bool = False, *args: Any, **kwargs: Any
     ) -> Any:
         """A model's definition in OpenAI's format, or the JSON of its legacy shape."""
-        if not is_model(pydantic_type):
-            raise ToolValidationError("pydantic_type must be a subclass of pydantic's BaseModel")
+        require(is_model(pydantic_type), "pydantic_type must be a subclass of pydantic's BaseModel")
         if output_str:
-            return base_model_to_openai_function(pydantic_type, output_str=True)
+            return definitions.base_model_to_openai_function(pydantic_type, output_str=True)
         return definition_of_model(pydantic_type)
 
     def multi_base_models_to_dict(
         self, base_models: list[type[BaseModel]], output_str: bool = False
     ) -> Any:
         """The models' definitions: a list, or its JSON."""
-        if not isinstance(base_models, list | tuple):
-            raise ToolValidationError("base_models must be a list")
+        require(isinstance(base_models, list | tuple), "base_models must be a list")
         made = [definition_of_model(each) for each in base_models]
         return json.dumps(made, indent=2) if output_str else made
 
     def convert_tool_into_openai_schema(self) -> Json:
         """All of `tools` under `functions`. One FunctionSchemaError names each that fails."""
-        if not self.tools:
-            raise ToolValidationError("there are no tools to convert")
+        require(self.tools, "there are no tools to convert")
         functions, failures = [], []
         for name, function in self._listed().items():
             try:
@@ -105,28 +94,23 @@ class Describer(BaseModel):
 
     def convert_funcs_into_tools(self) -> None:
         """Checks that all of `tools` can be described, and makes them the `function_map`."""
-        if self.tools is None:
-            return
-        try:
-            self.convert_tool_into_openai_schema()
-        except FunctionSchemaError as error:
-            raise ToolValidationError(str(error)) from error
-        self.function_map = self._listed()
+        if self.tools is not None:
+            with raised_as(ToolValidationError, FunctionSchemaError):
+                self.convert_tool_into_openai_schema()
+            self.function_map = self._listed()
 
     def load_params_from_func_for_pybasemodel(
         self, func: AnyFunction, *args: Any, **kwargs: Any
     ) -> AnyFunction:
         """`load_basemodels_if_needed(func)`."""
-        function = _callable(func)
-        try:
-            return load_basemodels_if_needed(function)
-        except Exception as problem:
-            raise FunctionSchemaError(f"{name_of(function)} cannot be read: {problem}") from problem
+        require_callable(func)
+        with raised_as(FunctionSchemaError, Exception, start=f"{name_of(func)} cannot be read: "):
+            return definitions.load_basemodels_if_needed(func)
 
     def get_docs_from_callable(self, item: AnyFunction) -> str:
         """The name, docstring and source of a function or class. Source may not be at hand."""
-        kind = "Class" if inspect.isclass(_callable(item)) else "Function"
-        source = ""
+        require_callable(item)
+        kind, source = "Class" if inspect.isclass(item) else "Function", ""
         with suppress(OSError, TypeError):
             source = inspect.getsource(item)
         docstring = inspect.cleandoc(item.__doc__ or "")
@@ -134,17 +118,20 @@ class Describer(BaseModel):
 
     def check_func_if_have_docs(self, func: AnyFunction) -> bool:
         """True, or raises ToolDocumentationError."""
-        if not (_callable(func).__doc__ or "").strip():
+        require_callable(func)
+        if not (func.__doc__ or "").strip():
             raise ToolDocumentationError(f"Function {name_of(func)} does not have documentation")
         return True
 
     def check_func_if_have_type_hints(self, func: AnyFunction) -> bool:
         """True if it has any hint at all, or raises ToolTypeHintError."""
-        if isinstance(_callable(func), Handle):
-            return True
+        require_callable(func)
         signature = signature_of(func)
-        hints = [each.annotation for each in signature.parameters.values()]
-        if all(each is signature.empty for each in [signature.return_annotation, *hints]):
+        hints = [
+            signature.return_annotation,
+            *(p.annotation for p in signature.parameters.values()),
+        ]
+        if all(each is signature.empty for each in hints):
             raise ToolTypeHintError(f"Function {name_of(func)} does not have type hints")
         return True
 
@@ -158,36 +145,16 @@ class Describer(BaseModel):
 
     def find_function_name(self, func_name: str) -> AnyFunction | None:
         """The first of `tools` that has this name."""
-        checked_text(func_name, "func_name")
-        if self.tools is None:
-            raise ToolValidationError("there are no tools to search")
-        return next((f for f in functions_in(self.tools) if name_of(f) == func_name), None)
+        require_text(func_name, "func_name")
+        require(self.tools is not None, "there are no tools to search")
+        return next((f for f in functions_in(self.tools or ()) if name_of(f) == func_name), None)
 
     def _listed(self) -> dict[str, AnyFunction]:
-        functions: list[AnyFunction] = functions_in(self.tools or ())
-        listed = {name_of(each): each for each in functions}
-        if len(listed) < len(functions):
-            [(name, _)] = Counter(map(name_of, functions)).most_common(1)
-            raise ToolValidationError(f"two tools are named {name!r}")
+        listed: dict[str, AnyFunction] = {}
+        for function in functions_in(self.tools or ()):
+            require((name := name_of(function)) not in listed, f"two tools are named {name!r}")
+            listed[name] = function
         return listed
 
     def _handle(self, function: AnyFunction, name: str) -> Handle:
         return self._handles.get_or_read(function, name, lambda: read(function, name))
-
-
-def definition_of_model(model: type[BaseModel] | BaseModel) -> Json:
-    return {"type": "function", "function": function_of_model(model)}
-
-
-def _callable(value: Any) -> AnyFunction:
-    if not callable(value):
-        raise ToolValidationError(f"a callable is needed, not {type(value).__name__}")
-    function: AnyFunction = value
-    return function
-
-
-def checked_text(value: object, what: str) -> str:
-    """Return `value` if it is valid text. Raises ToolValidationError that names `what`."""
-    if not (isinstance(value, str) and value.strip()):
-        raise ToolValidationError(f"{what} must be a string that is not blank")
-    return value

@@ -13,9 +13,9 @@ from typing import Any
 from ...runtime import providers
 from ...runtime.errors import FunctionSchemaError, ToolValidationError
 from ...runtime.providers.wire import fields
-from ...runtime.subschemas import listed_types, rewrite, target, walk
+from ...runtime.subschemas import IN_ORDER, listed_types, rewrite, target, walk
 from ..handles import Json, types_of
-from . import calls
+from .errors import raised_as, require, require_items
 
 _GENERIC = "generic"
 # For these, swarms leaves a name's characters unchecked and the parameters optional.
@@ -26,18 +26,6 @@ _NAME_RULES = {
     "gemini": r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}",
     "bedrock": r"[A-Za-z0-9_-]{1,64}",
 }
-# The keys that give a format away: in a wrapper around the definition, or beside its name.
-_WRAPPER_KEYS = {
-    "toolSpec": "bedrock",
-    "functionDeclarations": "gemini",
-    "function_declarations": "gemini",
-}
-_SCHEMA_KEYS = {
-    "input_schema": "anthropic",
-    "inputSchema": "mcp",
-    "parametersJsonSchema": "gemini",
-    "parameters_json_schema": "gemini",
-}
 
 
 class Formats:
@@ -45,25 +33,21 @@ class Formats:
 
     def dict_to_openai_schema_str(self, dict: Json) -> str:
         """A definition as a block of text, for a prompt."""
-        if not isinstance(dict, builtins.dict):
-            raise ToolValidationError("the schema must be a dict")
-        try:
-            name, description, schema = parts(_respelled(dict))
+        require(isinstance(dict, builtins.dict), "the schema must be a dict")
+        caught = ValueError, AttributeError, TypeError
+        with raised_as(FunctionSchemaError, *caught, start="the schema cannot be read: "):
+            name, description, schema = parts(dict)
             if name is None:
                 raise ValueError("it has no name")
-            lines = [f"Function: {name}", f"Description: {description or ''}", "Parameters:"]
-            lines += [
-                f"  {key} ({' or '.join(types_of(each, schema))}): {each.get('description', '')}"
+            lines = [
+                f"  {key} ({' or '.join(types_of(each, schema))}): {each.get('description', '')}\n"
                 for key, each in (schema or {}).get("properties", {}).items()
             ]
-        except (ValueError, AttributeError, TypeError) as problem:
-            raise FunctionSchemaError(f"the schema cannot be read: {problem}") from problem
-        return "\n".join(lines) + "\n"
+        return f"Function: {name}\nDescription: {description or ''}\nParameters:\n{''.join(lines)}"
 
     def multi_dict_to_openai_schema_str(self, dicts: list[Json]) -> str:
         """A block of text for each definition, and a blank line after each."""
-        if not (isinstance(dicts, list) and dicts):
-            raise ToolValidationError("dicts must be a list that is not empty")
+        require_items(dicts, "dicts")
         return "".join(f"{self.dict_to_openai_schema_str(each)}\n" for each in dicts)
 
     def validate_function_schema(
@@ -75,33 +59,33 @@ class Formats:
 
     def get_schema_provider_format(self, schema: Json) -> str:
         """Name a dict's provider format, or `generic`. A non-dict is `unknown`."""
-        if not isinstance(schema, dict):
-            return "unknown"
-        found = format_of(schema)
-        is_nameless = found == "openai-responses" and "name" not in schema
-        return _GENERIC if found is None or is_nameless else found
+        return (format_of(schema) or _GENERIC) if isinstance(schema, dict) else "unknown"
 
     def convert_schema_between_providers(self, schema: Json, target_provider: str) -> Json:
         """A new definition with the same name, description and parameters."""
-        if not isinstance(schema, dict):
-            raise ToolValidationError("the schema must be a dict")
-        try:
-            return _converted(_respelled(schema), str(target_provider).lower())
-        except ValueError as problem:
-            raise ToolValidationError(str(problem)) from None
-
-    def detect_api_response_format(self, response: object) -> str:
-        """The provider whose calls a response holds, or else `generic` or `unknown`."""
-        return calls.format_of(response)
+        require(isinstance(schema, dict), "the schema must be a dict")
+        with raised_as(ToolValidationError, ValueError):
+            return _converted(deepcopy(schema), str(target_provider).lower())
 
 
 def format_of(definition: object) -> str | None:
     """The format of one definition, or None if it has none. Ollama's looks like OpenAI's."""
-    data = fields(definition)
-    if data.get("type") == "function":
-        return "openai" if "function" in data else "openai-responses"
-    keys = _WRAPPER_KEYS | {**_SCHEMA_KEYS, "name": _GENERIC} if "name" in data else _WRAPPER_KEYS
-    return next((name for key, name in keys.items() if key in data), None)
+    match fields(definition):
+        case {"type": "function", "function": _}:
+            return "openai"
+        case {"type": "function", "name": _}:
+            return "openai-responses"
+        case {"toolSpec": _}:
+            return "bedrock"
+        case {"functionDeclarations": _} | {"function_declarations": _}:
+            return "gemini"
+        case {"name": _, "parametersJsonSchema": _} | {"name": _, "parameters_json_schema": _}:
+            return "gemini"
+        case {"name": _, "input_schema": _}:
+            return "anthropic"
+        case {"name": _, "inputSchema": _}:
+            return "mcp"
+    return _GENERIC if "name" in fields(definition) else None
 
 
 def parts(definition: Json) -> tuple[Any, Any, Any]:
@@ -114,39 +98,32 @@ def parts(definition: Json) -> tuple[Any, Any, Any]:
     if len(held := _unwrapped(definition)) != 1:
         raise ValueError(f"this Gemini tool holds {len(held)} definitions, not one")
     if found == _GENERIC:
-        return definition["name"], definition.get("description"), definition.get("parameters")
+        schema = definition.get("parameters", definition.get("arguments"))
+        return definition["name"], definition.get("description"), schema
     name, description, schema = providers.provider(found).parts(held[0])
     return name, description, _plain_types(schema) if found == "gemini" else schema
 
 
 def _unwrapped(definition: Json) -> list[Json]:
     """List the declarations of a Gemini tool. Any other definition stands for itself."""
-    if format_of(definition) != "gemini" or "name" in definition:
-        return [definition]
-    found = definition.get("functionDeclarations", definition.get("function_declarations"))
-    usable = isinstance(found, list) and all(isinstance(each, dict) for each in found)
-    return list(found or ()) if usable else []
-
-
-def _respelled(definition: Json) -> Json:
-    """Rename a generic definition's `arguments` to `parameters`."""
-    if "arguments" not in definition or "parameters" in definition:
-        return definition
-    return {"parameters" if key == "arguments" else key: each for key, each in definition.items()}
+    match definition:
+        case {"functionDeclarations": held} | {"function_declarations": held}:
+            return held if isinstance(held, list) and _are(dict, held) else []
+    return [definition]
 
 
 def _converted(definition: Json, provider: str) -> Json:
     """Only the name, description and parameters carry over: each has its own `strict` dialect."""
     name, description, schema = parts(definition)
     if provider == format_of(definition):
-        return deepcopy(_unwrapped(definition)[0])
+        return _unwrapped(definition)[0]
     if faults := list(_problems(name, description, None if provider in _LENIENT else schema)):
         raise ValueError(f"the definition cannot be converted: {'; '.join(faults)}")
     heading = {"name": name, "description": description}
     if provider not in _LENIENT:
-        schema = {"type": "object", **deepcopy(schema or {"properties": {}})}
+        schema = {"type": "object", **(schema or {"properties": {}})}
         return providers.provider(provider).define(heading, schema, False)
-    body = heading | {"input_schema" if provider == "anthropic" else "parameters": deepcopy(schema)}
+    body = heading | {"input_schema" if provider == "anthropic" else "parameters": schema}
     body = {key: value for key, value in body.items() if value}
     return {"type": "function", "function": body} if provider == "openai" else body
 
@@ -154,31 +131,25 @@ def _converted(definition: Json, provider: str) -> Json:
 def _is_valid(definition: Any, provider: str) -> bool:
     if not isinstance(definition, dict) or (found := format_of(definition)) is None:
         return False
-    definition, provider = _respelled(definition), found if provider == "auto" else provider
-    if provider == found == "gemini" and "name" not in definition:
-        held = _unwrapped(definition)
-        return bool(held) and all(_is_valid(each, provider) for each in held)
-    if not _fits(definition, found, provider):
-        return False
+    provider = found if provider == "auto" else provider
+    if (held := _unwrapped(definition)) != [definition]:
+        return provider == "gemini" and bool(held) and all(_is_valid(d, provider) for d in held)
     name, description, schema = parts(definition)
     if any(_problems(name, description, _plain_types(schema) if provider == "gemini" else schema)):
         return False
-    if provider in _LENIENT or provider not in providers.NAMES:
-        return fields(definition.get("function", definition)).get("description", "") is not None
+    has_text = fields(definition.get("function", definition)).get("description", "") is not None
+    # An unknown provider is taken as generic.
+    if provider not in providers.NAMES:
+        return "name" in definition and has_text
+    if provider in _LENIENT:
+        is_bare = (found, provider, schema) == (_GENERIC, "anthropic", None)
+        return (found == provider or is_bare) and has_text
     return (
-        bool(re.fullmatch(_NAME_RULES.get(provider, "(?s).*"), name))
+        (found == provider or (found, provider) in (("openai", "ollama"), (_GENERIC, "gemini")))
+        and bool(re.fullmatch(_NAME_RULES.get(provider, "(?s).*"), name))
         and (provider != "bedrock" or description != "")
         and (provider not in ("bedrock", "mcp") or "type" in (schema or {}))
     )
-
-
-def _fits(definition: Json, found: str, provider: str) -> bool:
-    """Whether `provider` takes a definition of the format `found`. An unknown one is generic."""
-    if provider not in providers.NAMES:
-        return "name" in definition
-    if (found, provider) == (_GENERIC, "anthropic"):
-        return "parameters" not in definition
-    return found == provider or (found, provider) in (("openai", "ollama"), (_GENERIC, "gemini"))
 
 
 def _plain_types(schema: Any) -> Any:
@@ -195,35 +166,29 @@ def _plain_types(schema: Any) -> Any:
 def _problems(name: object, description: object, root: object) -> Iterator[str]:
     if not (isinstance(name, str) and name.strip()):
         yield "the name must be text that is not blank"
-    if description is not None and not isinstance(description, str):
+    if not isinstance(description, str | None):
         yield "the description must be text"
-    if root is None:
-        return
-    if not isinstance(root, dict) or root.get("type", "object") != "object":
+    if isinstance(root, dict) and root.get("type", "object") == "object":
+        yield from (each for schema in walk(root) for each in _schema_problems(schema, root))
+    elif root is not None:
         yield "the parameters must be the schema of an object"
-        return
-    for schema in walk(root):
-        yield from _schema_problems(schema, root)
 
 
 def _schema_problems(schema: Json, root: Json) -> Iterator[str]:
     """The faults of one level of a schema."""
-    for kind in listed_types(schema):
-        if kind not in _TYPES:
-            yield f"{kind!r} is not a JSON type"
+    yield from (f"{t!r} is not a JSON type" for t in listed_types(schema) if t not in _TYPES)
     properties, required = schema.get("properties", {}), schema.get("required", [])
-    if not (isinstance(properties, dict) and _are_schemas(properties.values())):
+    if not (isinstance(properties, dict) and _are(dict | bool, properties.values())):
         yield "`properties` must map names to schemas"
-    elif not (isinstance(required, list) and all(isinstance(name, str) for name in required)):
+    elif not (isinstance(required, list) and _are(str, required)):
         yield "`required` must be a list of names"
     elif "properties" in schema or schema is root:
-        yield from (
-            f"`{n}` is required, but is no property" for n in required if n not in properties
-        )
-    for key in ("allOf", "anyOf", "oneOf", "prefixItems"):
-        if key in schema and not (isinstance(schema[key], list) and _are_schemas(schema[key])):
+        absent = (name for name in required if name not in properties)
+        yield from (f"`{name}` is required, but is no property" for name in absent)
+    for key in sorted(IN_ORDER & schema.keys()):
+        if not (isinstance(schema[key], list) and _are(dict | bool, schema[key])):
             yield f"`{key}` must be a list of schemas"
-    if not _are_schemas([schema.get("items", True)]):
+    if not isinstance(schema.get("items", True), dict | bool):
         yield "`items` must be a schema"
     if not isinstance(schema.get("enum", []), list):
         yield "`enum` must be a list"
@@ -231,5 +196,5 @@ def _schema_problems(schema: Json, root: Json) -> Iterator[str]:
         yield f"the reference {schema['$ref']!r} points to nothing in the schema"
 
 
-def _are_schemas(values: Any) -> bool:
-    return all(isinstance(value, dict | bool) for value in values)
+def _are(kind: Any, values: Any) -> bool:
+    return all(isinstance(value, kind) for value in values)

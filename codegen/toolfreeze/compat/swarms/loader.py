@@ -35,7 +35,7 @@ class DeferredTool:
     @property
     def terms(self) -> set[str]:
         """The terms of the name, the description and the parameters' names."""
-        names = (formats.parts(self.schema)[2] or {}).get("properties", ())
+        names = (_record(self)["input_schema"] or {}).get("properties", ())
         return set(terms(" ".join([self.name, self.description, *names])))
 
 
@@ -56,7 +56,7 @@ class DynamicToolLoader:
     ) -> None:
         self._tools: dict[str, DeferredTool] = {}
         self._index: SearchIndex | None = None
-        self._add([*map(_of_function, functions_in(tools or ())), *map(_of_schema, schemas or ())])
+        self._add(map(_deferred, [*functions_in(tools or ()), *(schemas or ())]))
         self._always = [self._kept(each) for each in functions_in(always_loaded or ())]
 
     def __len__(self) -> int:
@@ -75,12 +75,12 @@ class DynamicToolLoader:
 
     def register(self, *tools: AnyFunction | Toolset) -> Self:
         """Adds functions as deferred, in place of any earlier tools of their names."""
-        self._add(map(_of_function, functions_in(tools)))
+        self._add(map(_deferred, functions_in(tools)))
         return self
 
     def register_schema(self, schema: Json, func: AnyFunction | None = None) -> Self:
         """`register` for a definition. One that has no name is ignored."""
-        self._add([_of_schema(schema, func)])
+        self._add([_deferred(schema, func)])
         return self
 
     def search(
@@ -140,19 +140,14 @@ class DynamicToolLoader:
     def _kept(self, given: Json | AnyFunction | str) -> DeferredTool:
         if isinstance(given, str) and given not in self._tools:
             raise ValueError(f"always_loaded names {given!r}, which is not a tool")
-        if isinstance(given, str):
-            tool = self._tools[given]
-        else:
-            tool = _of_schema(given) if isinstance(given, dict) else _of_function(given)
+        tool = self._tools[given] if isinstance(given, str) else _deferred(given)
         self.load([tool.name])
         return tool
 
 
-def _of_function(function: AnyFunction) -> DeferredTool:
-    return _of_schema(get_openai_function_schema_from_func(function), function)
-
-
-def _of_schema(schema: Json, function: AnyFunction | None = None) -> DeferredTool:
+def _deferred(schema: Json | AnyFunction, function: AnyFunction | None = None) -> DeferredTool:
+    if callable(schema):
+        schema, function = get_openai_function_schema_from_func(schema), schema
     name, description, _ = formats.parts(schema) if formats.format_of(schema) else ("", "", None)
     return DeferredTool(name or "", description or "", schema, function)
 

@@ -6,6 +6,7 @@ import asyncio
 import json
 import logging
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -15,21 +16,14 @@ from ...mcp import ServerError, background
 from ...runtime.errors import BaseToolError
 from ...runtime.providers import Call
 from ...runtime.validation.decoding import decode
-from ..handles import Json
-from ..remote import connect, offered, text_of
+from ..handles import Json, format_tool_definition
+from ..remote import call_remote, connect, offered
+from . import connections
 from .calls import calls_in
-from .connections import (
-    MCPConnection,
-    MCPOAuthConfig,
-    auth_type_of,
-    server_of,
-    transport_of,
-    unused_fields,
-)
+from .connections import MCPConnection, MCPOAuthConfig
+from .errors import AgentMCPConnectionError, AgentMCPError, AgentMCPToolError, raised_as
 
 if TYPE_CHECKING:
-    from mcp_types import CallToolResult
-
     from ...mcp.connection import Connection
     from ...mcp.table import Route
 
@@ -37,18 +31,6 @@ Described: TypeAlias = str | Mapping[str, Any] | MCPConnection
 
 _log = logging.getLogger("toolfreeze.compat")
 _OUTPUT_TYPES = ("dict", "json", "str")
-
-
-class AgentMCPError(BaseToolError):
-    """The root of MCPManager's errors."""
-
-
-class AgentMCPConnectionError(AgentMCPError):
-    """No server could be reached, or the one that has the tool did not answer."""
-
-
-class AgentMCPToolError(AgentMCPError):
-    """A call was not sent: no server has its tool, or its arguments are no JSON object."""
 
 
 class MCPManager:
@@ -79,12 +61,8 @@ class MCPManager:
         self.verbose = verbose
         self.retry_attempts = max(1, retry_attempts)
         self.connections: list[MCPConnection] = []
-        oauth = None if oauth is None else MCPOAuthConfig.model_validate(oauth)
-        self._defaults = {
-            "api_key": api_key,
-            "authorization_token": authorization_token,
-            "oauth": oauth,
-        }
+        self._defaults: Json = {"api_key": api_key, "authorization_token": authorization_token}
+        self._defaults["oauth"] = None if oauth is None else MCPOAuthConfig.model_validate(oauth)
         self._overrides = {"transport": transport, "timeout": timeout}
         self._headers = dict(headers or {})
         # What follows is changed only on the `background` loop, but for dropping `_routes`.
@@ -115,8 +93,8 @@ class MCPManager:
             {
                 "name": self.label(each),
                 "url": None if each.command else each.url,
-                "transport": transport_of(each),
-                "auth_type": auth_type_of(each),
+                "transport": connections.transport_of(each),
+                "auth_type": connections.auth_type_of(each),
                 "timeout": each.timeout,
             }
             for each in self.connections
@@ -131,7 +109,7 @@ class MCPManager:
         changes["headers"] = self._headers | (given.headers or {}) or None
         if _identity(given) not in map(_identity, self.connections):
             self.connections.append(given.model_copy(update=changes, deep=True))
-            if unused := unused_fields(self.connections[-1]):
+            if unused := connections.unused_fields(self.connections[-1]):
                 warnings.warn(f"MCPManager does not use {', '.join(unused)}", stacklevel=2)
         self.clear_cache()
 
@@ -149,11 +127,16 @@ class MCPManager:
 
     def get_tools(self, format: str = "openai", force_refresh: bool = False) -> list[Any]:
         """Each tool's definition in OpenAI's format, or for `mcp` as the SDK's own object."""
-        return background.run(self._get_tools(format, force_refresh))
+        return background.run(self.aget_tools(format, force_refresh))
 
     async def aget_tools(self, format: str = "openai", force_refresh: bool = False) -> list[Any]:
         """`get_tools` for async code."""
-        return await background.arun(self._get_tools(format, force_refresh))
+        if format not in ("openai", "mcp"):
+            raise ValueError("format is 'openai' or 'mcp'")
+        routes = await background.arun(self._discover(force_refresh or format == "mcp"))
+        if format == "mcp":
+            return [deepcopy(route.listed) for route in routes.values()]
+        return [_definition(name, route) for name, route in routes.items()]
 
     def list_tool_names(self) -> list[str]:
         """The names, in the order of the servers and of their listings."""
@@ -161,22 +144,42 @@ class MCPManager:
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> Json:
         """One call's envelope, in which `is_error` tells whether the server reported a failure."""
-        return background.run(self._call_tool(name, arguments))
+        return background.run(self.acall_tool(name, arguments))
 
     async def acall_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> Json:
         """`call_tool` for async code."""
-        return await background.arun(self._call_tool(name, arguments))
+        routes = await background.arun(self._discover())
+        return await self._send(routes.get(name), Call(None, name, arguments))
 
     def execute_tool_calls(self, response: object, output_type: str = "dict") -> Any:
         """An envelope for each call in a response, in call order, as `format_results` gives them.
 
         Servers work side by side, and each takes its own calls in turn.
         """
-        return background.run(self._execute(response, output_type))
+        return background.run(self.aexecute_tool_calls(response, output_type))
 
     async def aexecute_tool_calls(self, response: object, output_type: str = "dict") -> Any:
         """`execute_tool_calls` for async code."""
-        return await background.arun(self._execute(response, output_type))
+        # A wrong `output_type` must be found before anything has run.
+        nothing = self.format_results([], output_type)
+        if not (calls := calls_in(response, name_suffices=True)):
+            return nothing
+        if not self.connections:
+            raise AgentMCPConnectionError("No MCP servers are configured.")
+        routes = await background.arun(self._discover())
+        # A Lock wakes its waiters in the order in which they came, which is call order.
+        turns: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+        async def answer(call: Call) -> Json:
+            route = routes.get(call.name)
+            try:
+                async with turns[route and route.connection]:
+                    return await self._send(route, call)
+            except AgentMCPError as error:
+                text = str(error) if route else f"{error} Available: {list(routes)}"
+                return self._envelope(route, call) | {"is_error": True, "error": text}
+
+        return self.format_results(await asyncio.gather(*map(answer, calls)), output_type)
 
     @staticmethod
     def format_results(results: list[Json], output_type: str = "dict") -> Any:
@@ -194,20 +197,17 @@ class MCPManager:
             opened, self._labels, self._unusable, self._routes = self._labels, {}, [], None
             await asyncio.gather(*(each.close() for each in opened))
 
-    def _connect(self) -> None:
-        """Make a connection for each server that has been added since the last listing."""
-        for described in self.connections[len(self._labels) + len(self._unusable) :]:
-            try:
-                self._labels[connect(server_of(described))] = self.label(described)
-            except ValueError as problem:
-                label = self.label(described).partition("?")[0].rpartition("@")[2]
-                self._unusable.append(f"the MCP server {label} cannot be used: {problem}")
-
     async def _discover(self, refresh: bool = False) -> dict[str, Route]:
         async with self._listing:
-            routes = self._routes
-            if routes is None or refresh:
-                self._connect()
+            # Only the servers that were added since the last listing lack a connection.
+            for described in self.connections[len(self._labels) + len(self._unusable) :]:
+                label = self.label(described)
+                try:
+                    self._labels[connect(connections.server_of(described))] = label
+                except ValueError as problem:
+                    label = label.partition("?")[0].rpartition("@")[2]
+                    self._unusable.append(f"the MCP server {label} cannot be used: {problem}")
+            if (routes := self._routes) is None or refresh:
                 routes = self._routes = await self._list()
             return routes
 
@@ -231,64 +231,30 @@ class MCPManager:
             _log.info("%s found %d MCP tools", self.agent_name, len(routes))
         return routes
 
-    async def _get_tools(self, format: str, force_refresh: bool) -> list[Any]:
-        if format not in ("openai", "mcp"):
-            raise ValueError("format is 'openai' or 'mcp'")
-        routes = await self._discover(force_refresh or format == "mcp")
-        if format == "mcp":
-            return [deepcopy(route.listed) for route in routes.values()]
-        return [_definition(name, route) for name, route in routes.items()]
-
-    async def _call_tool(self, name: str, arguments: Any) -> Json:
-        route = (await self._discover()).get(name)
+    async def _send(self, route: Route | None, call: Call) -> Json:
         if route is None:
-            raise AgentMCPToolError(_unknown(name))
-        return await self._send(route, name, _checked(route, arguments))
+            raise AgentMCPToolError(f"No configured MCP server exposes a tool named '{call.name}'.")
+        with raised_as(AgentMCPToolError, BaseToolError):
+            arguments = route.tool.validate(call.arguments)
+        if call.refusal:
+            raise AgentMCPToolError(call.refusal)
+        with raised_as(AgentMCPConnectionError, ServerError):
+            result, text = await call_remote(route, arguments)
+        # The text, with any other blocks beside it. With no blocks, the structured content.
+        blocks = (each for each in result.content if each.type != "text")
+        others = [each.model_dump(mode="json", by_alias=True, exclude_none=True) for each in blocks]
+        payload: Any = {"text": text, "content": others} if others else text
+        if not result.content and result.structured_content is not None:
+            payload = result.structured_content
+        outcome = {"arguments": arguments, "is_error": result.is_error, "result": payload}
+        return self._envelope(route, call) | outcome
 
-    async def _send(self, route: Route, name: str, arguments: Json) -> Json:
-        connection = route.connection
-        try:
-            result = await connection.call(route.listed.name, arguments)
-        except ServerError as error:
-            raise AgentMCPConnectionError(str(error)) from None
-        payload = _payload(result)
-        if result.is_error and isinstance(payload, str):
-            payload = connection.credentials.redact(payload)
-        return self._envelope(name, route, arguments, is_error=result.is_error, result=payload)
-
-    async def _execute(self, response: object, output_type: str) -> Any:
-        calls = calls_in(response, name_suffices=True)
-        # A wrong `output_type` must be found before anything has run.
-        nothing = self.format_results([], output_type)
-        if not calls:
-            return nothing
-        if not self.connections:
-            raise AgentMCPConnectionError("No MCP servers are configured.")
-        routes = await self._discover()
-        # A Lock wakes its waiters in the order in which they came, which is call order.
-        turns = {route.connection: asyncio.Lock() for route in routes.values()}
-
-        async def answer(call: Call) -> Json:
-            route, arguments = routes.get(call.name), call.arguments
-            try:
-                if route is None:
-                    raise AgentMCPToolError(f"{_unknown(call.name)} Available: {list(routes)}")
-                arguments = _checked(route, arguments)
-                if call.refusal:
-                    raise AgentMCPToolError(call.refusal)
-                async with turns[route.connection]:
-                    return await self._send(route, call.name, arguments)
-            except AgentMCPError as error:
-                return self._envelope(call.name, route, arguments, is_error=True, error=str(error))
-
-        return self.format_results(await asyncio.gather(*map(answer, calls)), output_type)
-
-    def _envelope(self, name: str, route: Route | None, arguments: Any, **outcome: Any) -> Json:
+    def _envelope(self, route: Route | None, call: Call) -> Json:
         server = route and self._labels.get(route.connection, route.connection.label)
-        if not isinstance(arguments, dict):
-            with suppress(BaseToolError):
-                arguments = decode(name, arguments)
-        return {"tool": name, "server": server, "arguments": arguments, **outcome}
+        envelope = {"tool": call.name, "server": server, "arguments": call.arguments}
+        with suppress(BaseToolError):
+            envelope["arguments"] = decode(call.name, call.arguments)
+        return envelope
 
 
 def _several(servers: Iterable[Described] | None) -> Iterable[Described]:
@@ -299,38 +265,11 @@ def _identity(connection: MCPConnection) -> object:
     return (connection.command, connection.args or []) if connection.command else connection.url
 
 
-def _unknown(name: str) -> str:
-    return f"No configured MCP server exposes a tool named '{name}'."
-
-
-def _checked(route: Route, arguments: Any) -> Json:
-    try:
-        checked: Json = route.tool.validate(arguments)
-    except BaseToolError as error:
-        raise AgentMCPToolError(str(error)) from None
-    return checked
-
-
 def _definition(name: str, route: Route) -> Json:
-    function = {
-        "name": name,
-        "description": route.listed.description or "",
-        "parameters": deepcopy(route.record["input_schema"]),
-        "strict": False,
-    }
-    return {"type": "function", "function": function}
-
-
-def _payload(result: CallToolResult) -> Any:
-    """The text, with any other blocks beside it. With no blocks, the structured content."""
-    if not result.content and result.structured_content is not None:
-        return result.structured_content
-    others = [
-        block.model_dump(mode="json", by_alias=True, exclude_none=True)
-        for block in result.content
-        if block.type != "text"
-    ]
-    return {"text": text_of(result), "content": others} if others else text_of(result)
+    schema = deepcopy(route.record["input_schema"])
+    definition = format_tool_definition(name, route.listed.description or "", schema)
+    definition["function"]["strict"] = False
+    return definition
 
 
 def _paragraph(envelope: Json) -> str:
