@@ -137,19 +137,11 @@ def find_unused_entries(
     settings: Settings, found: Sequence[ToolOutcome], has_errors: bool
 ) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
     """Yield a diagnostic for each setting's entry that fits nothing, with each tool it refuses."""
-
-    def refuse(
-        rule: Rule, message: str, exposed: list[ToolOutcome]
-    ) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
-        if not rule.is_ignored(settings.ignore):
-            diagnostic = rule.diagnostic(message, SETTINGS_FILE)
-            yield from ((diagnostic._replace(tool=tool.source), tool) for tool in exposed)
-            yield from [] if exposed else [(diagnostic, None)]
-
+    unused: list[tuple[Rule, str, list[ToolOutcome]]] = []
     used = {entry for tool in found for entry in tool.inject_entries}
     for entry in (each for each in settings.inject if found and each not in used):
         message = f"`inject` has the entry {entry!r}, which fits no parameter of a tool"
-        yield from refuse(UNUSED_INJECTION, message, list(filter(_takes_arguments, found)))
+        unused.append((UNUSED_INJECTION, message, list(filter(_takes_arguments, found))))
 
     used = {key for tool in found for key in tool.option_keys}
     # An error can hide the keys of the tool that an entry was written for, or the whole tool.
@@ -159,7 +151,11 @@ def find_unused_entries(
         if key not in used and (guards or not has_errors):
             exposed = [tool for tool in found if guards and tool.frozen and not tool.option_keys]
             message = f"`options` has an entry for {key!r}, which is not a tool"
-            yield from refuse(UNUSED_OPTIONS, message, exposed)
+            unused.append((UNUSED_OPTIONS, message, exposed))
+    for rule, message, exposed in unused:
+        refused: Sequence[ToolOutcome | None] = exposed or (None,)
+        for tool in () if rule.is_ignored(settings.ignore) else refused:
+            yield rule.diagnostic(message, SETTINGS_FILE, tool.source if tool else None), tool
 
 
 def _takes_arguments(tool: ToolOutcome) -> bool:
@@ -176,17 +172,13 @@ def find_duplicate_names(
     """
     offers = [(at, name, tool) for at, each in enumerate(servers or ()) for name, tool in each]
     offered = {id(tool) for _, _, tool in offers}
-
-    def list_of(tool: ToolOutcome) -> str | None:
-        """The app sends hand-written definitions itself, as a server would."""
-        is_apart = servers is not None and tool.rank == Rank.WRITTEN
-        return tool.source if is_apart else None
-
+    # The app sends hand-written definitions itself, as a server would.
+    apart = Rank.WRITTEN if servers is not None else None
     by_name: dict[tuple[object, str], dict[int, ToolOutcome]] = {}
     for owner, name, tool in chain(
         offers,
         ((tool.source, tool.name, tool) for tool in tools if servers),
-        ((list_of(tool), tool.name, tool) for tool in tools if id(tool) not in offered),
+        ((t.source if t.rank == apart else None, t.name, t) for t in tools if id(t) not in offered),
     ):
         by_name.setdefault((owner, name), {})[id(tool)] = tool
     for (_, name), members in by_name.items():

@@ -9,6 +9,7 @@ from ..source.edits import FunctionSource
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from ..source.nodes import FunctionDef, Node
+from ..source.pragmas import Pragmas
 from ..source.text import Position
 from . import rules
 from .rule import Rule
@@ -33,10 +34,7 @@ class FileReporter:
         excerpt = lines[position.line - 1] if position.line <= len(lines) else ""
         return Location(self._path, *position, excerpt[:_MAX_EXCERPT])
 
-    def location_of(self, node: Node | None) -> Location:
-        """Locate a node, or the file as a whole."""
-        if node is None:
-            return Location(self._path)
+    def location_of(self, node: Node) -> Location:
         return self.location_at(self._modules.text(self._file).position(node))
 
     def fix_for(self, rule: Rule, function: FunctionDef, parameter: str) -> Fix | None:
@@ -48,28 +46,25 @@ class FileReporter:
                 return Fix(fixer.is_safe, parameter, modules.fingerprint(file))
         return None
 
-    def pragmas_at(self, line: int) -> set[str]:
-        return self._modules.pragmas(self._file).at(line)
-
-    def pragmas_of(self, function: FunctionDef) -> set[str]:
-        return self._modules.pragmas(self._file).of(function)
+    @property
+    def pragmas(self) -> Pragmas:
+        return self._modules.pragmas(self._file)
 
     def diagnostic(self, rule: Rule, message: str, node: Node | None) -> Diagnostic | None:
-        """Report a violation that belongs to no tool. Return None if it is silenced."""
-        return self._unless_silenced(rule, message, self.location_of(node), node is not None)
+        """Report a violation at a node, or of the whole file. Return None if it is silenced."""
+        if node:
+            return self._unless_silenced(rule, message, self.location_of(node))
+        whole = Location(self._path)
+        return None if rule.is_ignored(self.ignored) else rule.diagnostic(message, whole)
 
     def diagnostic_at(self, rule: Rule, message: str, start: int, end: int) -> Diagnostic | None:
         """Like `diagnostic`, for a span of the file's text."""
         position = self._modules.text(self._file).position_at(start, end - start)
-        return self._unless_silenced(rule, message, self.location_at(position), True)
+        return self._unless_silenced(rule, message, self.location_at(position))
 
-    def _unless_silenced(
-        self, rule: Rule, message: str, location: Location, has_line: bool
-    ) -> Diagnostic | None:
-        pragmas = self.pragmas_at(location.line) if has_line else set()
-        if "skip" in pragmas or rule.is_ignored(self.ignored | pragmas):
-            return None
-        return rule.diagnostic(message, location)
+    def _unless_silenced(self, rule: Rule, message: str, at: Location) -> Diagnostic | None:
+        words = self.ignored | self.pragmas.at(at.line)
+        return None if "skip" in words or rule.is_ignored(words) else rule.diagnostic(message, at)
 
 
 class ToolReporter:
@@ -78,7 +73,7 @@ class ToolReporter:
     def __init__(self, file: FileReporter, function: FunctionDef, source: str) -> None:
         self.diagnostics: list[Diagnostic] = []
         self.location = file.location_of(function)
-        self.pragmas = file.pragmas_of(function)
+        self.pragmas = file.pragmas.of(function)
         self._file = file
         self._function = function
         self._params = {param.name: param for param in function.params}
@@ -92,13 +87,11 @@ class ToolReporter:
         """Report a violation at one of the tool's parameters, or else at its name."""
         param = self._params.get(parameter or "")
         location = self._file.location_of(param) if param else self.location
-        ignored = self._file.ignored | self.pragmas | self._file.pragmas_at(location.line)
-        if rule.is_ignored(ignored):
-            return
-        fix = self._file.fix_for(rule, self._function, parameter or "")
-        diagnostic = rule.diagnostic(message, location, self._source)._replace(fix=fix)
-        if diagnostic not in self.diagnostics:
-            self.diagnostics.append(diagnostic)
+        ignored = self._file.ignored | self.pragmas | self._file.pragmas.at(location.line)
+        if not rule.is_ignored(ignored):
+            fix = self._file.fix_for(rule, self._function, parameter or "")
+            diagnostic = rule.diagnostic(message, location, self._source)
+            self.diagnostics.append(diagnostic._replace(fix=fix))
 
     def extend(self, problems: Iterable[Problem]) -> None:
         """Report the problems that a stage met."""

@@ -178,11 +178,8 @@ def _github(found: DiffReport) -> str:
     lines = [_verdict(found, entries)]
     for entry in entries:
         change = entry.change
-        parts = [
-            f"{', '.join(entry.tools)}: {_what(change)}",
-            _marked(entry, _PLAIN),
-            change.reason,
-        ]
+        heading = f"{', '.join(entry.tools)}: {_what(change)}"
+        parts = heading, _marked(entry, _PLAIN), change.reason
         location = places.get(change.source)
         location = location and report.relocated(location, found.folder)
         level = "error" if change.fails else "notice"

@@ -21,12 +21,12 @@ def run(arguments: argparse.Namespace) -> int:
         if each.fix and (each.fix.is_safe or arguments.unsafe_fixes):
             path = os.path.realpath(os.path.join(settings.folder, each.location.path))
             by_path.setdefault(path, []).append(each)
-    made = []
+    made, stream = [], report.stream_for(arguments.format)
     for path, diagnostics in sorted(by_path.items()):
         try:
             file = fixes.fix_file(path, diagnostics)
             if arguments.diff:
-                _show_patch(file, report.stream_for(arguments.format))
+                _show_patch(file, stream)
             else:
                 fixes.save(file)
             made.append(len(diagnostics))
@@ -42,9 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"would make {edits}" if made else nothing, file=sys.stderr)
         return int(bool(by_path))
     if made:
-        report.say(
-            f"made {edits}; run `toolfreeze generate` to update the output", arguments.format
-        )
+        print(f"made {edits}; run `toolfreeze generate` to update the output", file=stream)
     return int(len(made) < len(by_path))
 
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+from functools import partial
 
 from ..build.pipeline import Build
 from ..emit import output
@@ -53,29 +54,27 @@ def run_once(arguments: argparse.Namespace, *, compares: bool = True) -> int:
     settings = building.settings_of(arguments, writes=compares)
     build = building.run_build(settings, arguments)
     report.show(build.diagnostics, arguments.format, settings.folder)
+    say = partial(print, file=report.stream_for(arguments.format))
     tally = report.tally(build.diagnostics)
     is_dry = arguments.check or arguments.diff
     if not compares or (build.failed and not arguments.keep_going):
-        _say(f"{tally or 'no problems'}{'' if is_dry else '; nothing was written'}", arguments)
+        say(f"{tally or 'no problems'}{'' if is_dry else '; nothing was written'}")
         return int(build.failed)
     changes = output.changes(settings.output, build.files, are_written=build.is_read_back)
-    if arguments.diff:
-        _show_diff(changes, settings, arguments)
+    for change in changes if arguments.diff else ():
+        old, new = ((data or b"").decode(errors="replace") for data in change[1:])
+        say(report.unified_diff(os.path.join(settings.output, change.path), old, new))
     if not is_dry:
         output.write(settings.output, changes)
-    _say("; ".join(filter(None, [_summary(build, changes, settings, is_dry), tally])), arguments)
+    say("; ".join(filter(None, [_summary(build, changes, settings, is_dry), tally])))
     # The build cannot see whether the app supplies these, so it says so only with new output.
     if changes and not is_dry and (needs := needs_summary(build.files)):
-        _say(needs, arguments)
+        say(needs)
     if build.failed or (is_dry and changes):
         return 1
     if problem := arguments.staged and _git_problem(build, changes, settings):
-        _say(problem, arguments)
+        say(problem)
     return int(bool(problem))
-
-
-def _say(text: str, arguments: argparse.Namespace) -> None:
-    report.say(text, arguments.format)
 
 
 def _summary(build: Build, changes: list[FileChange], settings: Settings, is_dry: bool) -> str:
@@ -103,14 +102,6 @@ def _names(path: str, data: bytes | None) -> set[str]:
         return set()
     document = json.loads(data)
     return set(document) if path == _INDEX else {tool["name"] for tool in document["tools"]}
-
-
-def _show_diff(
-    changes: list[FileChange], settings: Settings, arguments: argparse.Namespace
-) -> None:
-    for change in changes:
-        old, new = ((data or b"").decode(errors="replace") for data in change[1:])
-        _say(report.unified_diff(os.path.join(settings.output, change.path), old, new), arguments)
 
 
 def _git_problem(build: Build, changes: list[FileChange], settings: Settings) -> str | None:

@@ -3,7 +3,6 @@
 import argparse
 import os
 import shutil
-import tomllib
 from pathlib import Path
 
 from .. import settings as configuration
@@ -58,9 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     settings = _settings(config)
     if not settings.sources:
-        text = _read(config)
-        document = tomllib.loads(text.removeprefix("\ufeff"))
-        configured = document.get("tool", {}).get("toolfreeze", {})
+        text, configured = _read(config), settings.table
         if "sources" in configured:
             raise UsageError(f"{_shown(config)}: `sources` is empty: fill it in, or remove it")
         known = git.unignored(settings.folder) if top else None
@@ -122,8 +119,7 @@ def _config(path: str | None) -> Path:
 def _settings(config: Path) -> Settings:
     if config.exists():
         return configuration.load(_shown(config))
-    roots = (str(each) for each in (config.parent / "src", config.parent) if each.is_dir())
-    return Settings(str(config.parent), str(config.parent / "generated"), tuple(roots))
+    return configuration.from_table({}, str(config))
 
 
 def _shown(path: str | Path) -> str:

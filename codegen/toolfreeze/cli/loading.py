@@ -23,9 +23,8 @@ def load_attribute(settings: Settings, spec: str | None) -> object:
     sys.path[:0] = settings.roots
     marker = os.path.join(settings.output, "__init__.py")
     if spec is None and not os.path.isfile(marker):
-        raise UsageError(
-            f"{os.path.relpath(settings.output)} is not there: run `toolfreeze generate`"
-        )
+        shown = os.path.relpath(settings.output)
+        raise UsageError(f"{shown} is not there: run `toolfreeze generate`")
     if spec is not None and ":" not in spec:
         raise UsageError(f"--toolset takes module:attr, not {spec!r}")
     package = module_name(marker, settings.roots)

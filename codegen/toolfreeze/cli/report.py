@@ -22,12 +22,8 @@ def show(diagnostics: Sequence[Diagnostic], form: str, folder: str) -> None:
         print(json.dumps(list(map(_json, found)), indent=2))
     elif found:
         found.sort(key=lambda each: (each.severity != "error", each.is_style))
-        lines = (
-            _full(found)
-            if form == "full"
-            else map(_concise if form == "concise" else _github, found)
-        )
-        print("\n".join(lines))
+        line = _concise if form == "concise" else _github
+        print("\n".join(_full(found) if form == "full" else map(line, found)))
 
 
 def relocated(location: Location, folder: str) -> Location:
@@ -38,11 +34,6 @@ def relocated(location: Location, folder: str) -> Location:
 @lru_cache
 def _relative(path: str, start: str) -> str:
     return os.path.relpath(path, start).replace(os.sep, "/")
-
-
-def say(text: str, form: str) -> None:
-    """Print a message."""
-    print(text, file=stream_for(form))
 
 
 def stream_for(form: str) -> TextIO:
@@ -81,16 +72,10 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
-def _json(diagnostic: Diagnostic) -> dict[str, object]:
-    return {
-        "code": diagnostic.code,
-        "severity": diagnostic.severity,
-        "message": diagnostic.message,
-        "path": diagnostic.location.path,
-        "line": diagnostic.location.line,
-        "column": diagnostic.location.column,
-        "tool": diagnostic.tool,
-    }
+def _json(each: Diagnostic) -> dict[str, object]:
+    place = dict(zip(("path", "line", "column"), each.location, strict=False))
+    what = {"code": each.code, "severity": each.severity, "message": each.message}
+    return {**what, **place, "tool": each.tool}
 
 
 def _concise(each: Diagnostic) -> str:

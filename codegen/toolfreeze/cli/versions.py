@@ -80,9 +80,8 @@ def _at(path: Path, label: str, ours: Settings) -> Contract:
                 stored = _stored(file, f"tools.json of {label}")
                 # An earlier format does not say what is hidden or guarded, and the source does.
                 if stored.format == FORMAT or not _has_sources(own):
-                    return stored._replace(
-                        accepted={**(stored.accepted or {}), **own.accepted_changes}
-                    )
+                    accepted = {**(stored.accepted or {}), **own.accepted_changes}
+                    return stored._replace(accepted=accepted)
     try:
         return _built(own, ours)
     except UsageError as problem:

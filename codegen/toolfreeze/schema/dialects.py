@@ -23,7 +23,8 @@ def definition(
     strict = strict and provider in DIALECTS
     problems = []
     if strict:
-        for parameter, reason in obstacles(schema, DIALECTS[provider]):
+        dialect = DIALECTS[provider]
+        for parameter, reason in obstacles(schema, dialect):
             message = (
                 f"parameter `{parameter}` cannot be strict for {provider}: {reason}; "
                 "change its type, or opt the tool out with `@tool(strict=False)`"
@@ -31,10 +32,10 @@ def definition(
             problems.append(Problem("not-strict", message, parameter))
         if problems:
             return None, problems
-        for name in () if DIALECTS[provider].optional else tool.clearable:
+        for name in () if dialect.optional else tool.clearable:
             message = f"strict mode for {provider} cannot leave `{name}` out, and a null is None"
             problems.append(Problem("cannot-leave-out", message, name))
-        schema = rewritten(schema, DIALECTS[provider])
+        schema = rewritten(schema, dialect)
     elif provider != "mcp":
         schema = with_required_tags(schema)
     module = providers.provider(provider)

@@ -66,9 +66,8 @@ def definition_of(entries: Mapping[str, Any]) -> ToolDefinition | None:
     """Read the JSON that `unwrapped` gives. Return None if it turns out to be something else."""
     name, description = entries["name"], entries.get("description") or ""
     schema: Any = {} if entries["schema"] is None else entries["schema"]
-    if not (name and isinstance(name, str) and isinstance(description, str)):
-        return None
-    if not isinstance(schema, dict):
+    has_texts = name and isinstance(name, str) and isinstance(description, str)
+    if not (has_texts and isinstance(schema, dict)):
         return None
     schema = dict(schema.get("json", schema))
     # The root of a recursive model is a reference.
@@ -113,18 +112,11 @@ def fit(
     properties, required = schema.get("properties", {}), schema.get("required") or ()
     if not (isinstance(properties, Mapping) and isinstance(required, list | tuple)):
         raise ValueError("the schema's `properties` or `required` is malformed")
-    problems = [
-        *(
-            f"the schema has {name}, which the function does not take"
-            for name in properties
-            if name not in parameters and not takes_any_keyword
-        ),
-        *(
-            f"the schema leaves out {name}, which the function needs"
-            for name, parameter in parameters.items()
-            if name not in properties and parameter.default is Absent.NONE
-        ),
-    ]
+    extra = () if takes_any_keyword else (each for each in properties if each not in parameters)
+    needed = (name for name, each in parameters.items() if each.default is Absent.NONE)
+    missing = (each for each in needed if each not in properties)
+    problems = [f"the schema has {name}, which the function does not take" for name in extra]
+    problems += (f"the schema leaves out {name}, which the function needs" for name in missing)
     if problems:
         raise ValueError("; ".join(problems))
     fitted, hints = [], _Hints(schema)

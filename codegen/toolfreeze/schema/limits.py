@@ -64,7 +64,7 @@ def breaches(description: str, schema: Schema, provider: str, strict: bool) -> I
 
 
 def _strict_sizes(root: Schema, provider: str) -> Iterator[Problem]:
-    remedy = "make it smaller, or opt the tool out with `@tool(strict=False)`"
+    remedy = "in strict mode: make it smaller, or opt the tool out with `@tool(strict=False)`"
     parameters = root.get("properties", {})
     for what, size in _sizes(walk(root)).items():
         if size > (limit := _STRICT_SIZES[what]):
@@ -73,18 +73,15 @@ def _strict_sizes(root: Schema, provider: str) -> Iterator[Problem]:
             blamed = name if share * 2 > size else None
             where = f", most of them in parameter `{name}`" if blamed else ""
             message = f"the schema has {size:,} {what}{where}, and {provider} allows {limit:,}"
-            yield Problem("provider-limit", f"{message} in strict mode: {remedy}", blamed)
+            yield Problem("provider-limit", f"{message} {remedy}", blamed)
     for name, schema in parameters.items():
         written = max(_levels(each, None, {}) for each in reach(schema, root))
         written = max(written, 1 + _levels(schema, None, {}))
         # Whether OpenAI follows references when it counts is not known.
         if (levels := max(written, 1 + _levels(schema, root, {}))) > _MAX_LEVELS:
             confirmed = written > _MAX_LEVELS
-            message = (
-                f"parameter `{name}` is nested {levels} levels deep, and {provider} "
-                f"{'allows' if confirmed else 'may allow only'} {_MAX_LEVELS} in strict mode"
-            )
-            message += f": {remedy}"
+            allows = f"{provider} {'allows' if confirmed else 'may allow only'} {_MAX_LEVELS}"
+            message = f"parameter `{name}` is nested {levels} levels deep, and {allows} {remedy}"
             yield Problem("provider-limit" if confirmed else "unconfirmed-limit", message, name)
 
 

@@ -9,9 +9,9 @@ from pydantic.json_schema import CoreRef
 from pydantic_core import core_schema
 
 from ..model.hashing import digest
+from ..runtime.subschemas import rewrite
 
 Schema = Mapping[str, Any]
-_DEFINITIONS = "#/$defs/"
 
 
 def recorded_type(schema: Schema) -> Any:
@@ -54,15 +54,9 @@ class _Recorded:
             for name, each in definitions.items()
         }
 
-        def linked(value: Any) -> Any:
-            if isinstance(value, list):
-                return [linked(item) for item in value]
-            if not isinstance(value, dict):
-                return value
-            copy = {key: linked(item) for key, item in value.items()}
-            if isinstance(target := copy.get("$ref"), str):
-                copy |= places[target.removeprefix(_DEFINITIONS)][1]
-            return copy
+        def linked(schema: dict[str, Any]) -> dict[str, Any]:
+            place = places.get(str(schema.get("$ref")).removeprefix("#/$defs/"))
+            return rewrite(schema, linked) | (place[1] if place else {})
 
         for name, (key, _) in places.items():
             generator.definitions[key] = linked(definitions[name])

@@ -7,9 +7,8 @@ optional, which it turns back into defaults.
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..runtime.providers.lowering import NAIVE, described, item_schemas, union
 from ..runtime.providers.patterns import for_grammar
@@ -44,15 +43,14 @@ _NULL = {"type": "null"}
 _DROPPED = ("$defs", "$id", "$schema", "description", "discriminator", "title")
 
 
-@dataclass(frozen=True, slots=True)
-class Dialect:
+class Dialect(NamedTuple):
     """What one provider's strict mode can express."""
 
     keywords: tuple[str, ...]
     formats: frozenset[str]
-    optional: bool
-    recursion: bool
-    description_beside_ref: bool
+    optional: bool = False
+    recursion: bool = False
+    description_beside_ref: bool = False
 
     def keeps(self, keyword: str, value: Any) -> bool:
         """Whether a constraint may stay in the schema."""
@@ -63,26 +61,13 @@ class Dialect:
         return keyword in self.keywords or (keyword == "minItems" and value <= 1)
 
 
-OPENAI = Dialect(
-    keywords=(*_BOUNDS, *_LENGTHS, "minItems", "maxItems"),
-    formats=_FORMATS,
-    optional=False,
-    recursion=True,
-    description_beside_ref=False,
-)
-ANTHROPIC = Dialect(
-    keywords=("default",),
-    formats=_FORMATS | {"uri"},
-    optional=True,
-    recursion=False,
-    description_beside_ref=True,
-)
-BEDROCK = replace(ANTHROPIC, keywords=("default", *_LENGTHS))
+_OPENAI = Dialect((*_BOUNDS, *_LENGTHS, "minItems", "maxItems"), _FORMATS, recursion=True)
+_ANTHROPIC = Dialect(("default",), _FORMATS | {"uri"}, optional=True, description_beside_ref=True)
 DIALECTS: Mapping[str, Dialect] = {
-    "openai": OPENAI,
-    "openai-responses": OPENAI,
-    "anthropic": ANTHROPIC,
-    "bedrock": BEDROCK,
+    "openai": _OPENAI,
+    "openai-responses": _OPENAI,
+    "anthropic": _ANTHROPIC,
+    "bedrock": _ANTHROPIC._replace(keywords=("default", *_LENGTHS)),
 }
 
 
@@ -133,19 +118,18 @@ def _obstacles(
 
 def rewritten(root: Schema, dialect: Dialect) -> Schema:
     """Rewrite `root` in the dialect. `obstacles` must have found nothing in it."""
-    return _StrictWriter(with_required_tags(root, every_union=True), dialect).result()
+    root = with_required_tags(root, every_union=True)
+    writer = _StrictWriter(root, dialect)
+    return writer.node(root) | definitions_used(root, writer.references, writer.node)
 
 
 class _StrictWriter:
     def __init__(self, root: Schema, dialect: Dialect) -> None:
         self._root = root
         self._dialect = dialect
-        self._references: list[str] = []
+        self.references: list[str] = []
 
-    def result(self) -> Schema:
-        return self._node(self._root) | definitions_used(self._root, self._references, self._node)
-
-    def _node(self, schema: Schema, nullable: bool = False) -> Schema:
+    def node(self, schema: Schema, nullable: bool = False) -> Schema:
         rest = {key: value for key, value in schema.items() if key not in _DROPPED}
         node = self._structure(schema, rest)
         comment = str(rest.pop(COMMENT, ""))
@@ -178,11 +162,11 @@ class _StrictWriter:
     def _structure(self, schema: Schema, rest: Schema) -> Schema:
         """Build the part of a node that states its type, removing the keywords used from `rest`."""
         if "$ref" in schema:
-            self._references.append(schema["$ref"])
+            self.references.append(schema["$ref"])
             return {"$ref": rest.pop("$ref")}
         if members := union_members(schema):
             del rest["anyOf" if schema.get("anyOf") else "oneOf"]
-            return union([self._node(member) for member in members])
+            return union([self.node(member) for member in members])
         if (values := listed_values(schema)) is not None:
             for key in ("const", "enum", "type"):
                 rest.pop(key, None)
@@ -195,7 +179,7 @@ class _StrictWriter:
         elif "array" in listed_types(schema):
             rest.pop("items", None)
             # A tuple becomes a list of any of its items' types, and its order is stated.
-            items = [self._node(item) for item in item_schemas(schema)]
+            items = [self.node(item) for item in item_schemas(schema)]
             node["items"] = union(items)
             leading = rest.pop("prefixItems", ())
             if any(item != items[0] for item in items):
@@ -206,7 +190,7 @@ class _StrictWriter:
         needed = schema.get("required", ())
         optional = self._dialect.optional
         properties = {
-            name: self._node(child, nullable=not optional and name not in needed)
+            name: self.node(child, nullable=not optional and name not in needed)
             for name, child in schema.get("properties", {}).items()
         }
         node: Schema = {"properties": properties}
@@ -263,14 +247,9 @@ def _tag_values(name: str, objects: list[Schema], root: Schema) -> set[str]:
 
 def _choice(values: list[Any], constant: bool) -> Schema:
     """Build a typed enum, or a union of them: strict modes need a type on every node."""
-    by_type: dict[str, list[Any]] = {}
-    for value in values:
-        by_type.setdefault(_JSON_TYPES[type(value)], []).append(value)
-    return union(
-        [
-            dict(_NULL)
-            if kind == "null"
-            else {"type": kind, **({"const": group[0]} if constant else {"enum": group})}
-            for kind, group in by_type.items()
-        ]
-    )
+    members = []
+    for cls in dict.fromkeys(map(type, values)):
+        group = [each for each in values if type(each) is cls]
+        listed = {"const": group[0]} if constant else {"enum": group}
+        members.append(dict(_NULL) if group[0] is None else {"type": _JSON_TYPES[cls], **listed})
+    return union(members)
