@@ -287,3 +287,8 @@ def test_a_file_that_does_not_import_a_constant_is_not_parsed(shop, monkeypatch)
 def test_a_docstring_that_is_changed(files, shop):
     (found,) = shop.write(files).diagnostics()
     assert "order.__doc__ is not constant" in found["message"]
+
+
+def test_a_flag_that_an_optional_import_sets(shop):
+    code = "try:\n    from . import fast\nexcept ImportError:\n    MAX = 9"
+    assert errors(shop.write({"shop/config.py": CONFIG + code, "shop/fast.py": "import numpy"}))

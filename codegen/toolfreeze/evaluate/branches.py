@@ -2,21 +2,12 @@
 
 from collections.abc import Callable
 
-from ..source.nodes import (
-    Compare,
-    Comparison,
-    Constant,
-    Expr,
-    Import,
-    ImportFrom,
-    Slice,
-    Subscript,
-    UnaryOp,
-)
-from ..source.walk import dotted, is_none, last_name
+from ..source import nodes
+from ..source.nodes import Constant, Expr, Statement
+from ..source.walk import blocks, dotted, is_none, last_name
 from .errors import NotStaticError
 from .folding import COMPARISONS
-from .scopes import AssignBinding, Binding, ClassBinding, Guard, ImportBinding, ProgramPoint
+from .scopes import AssignBinding, Binding, ClassBinding, Guard, ImportBinding, ProgramPoint, Scope
 
 # A version test is decided only if every Python that toolfreeze supports answers it alike.
 _VERSIONS = [(3, minor, 0) for minor in range(11, 40)]
@@ -24,15 +15,12 @@ _PLACEHOLDERS = {"Any", "object"}
 
 
 class Branches:
-    """Decides `if` tests with `evaluate`. `is_installed` says if an import is sure to succeed."""
+    """Decides `if` tests with `evaluate`. `has_module` says if an import is sure to succeed."""
 
     def __init__(
-        self,
-        evaluate: Callable[[Expr, ProgramPoint], object],
-        is_installed: Callable[[ImportBinding], bool],
+        self, evaluate: Callable[[Expr, ProgramPoint], object], has_module: Callable[[str], bool]
     ) -> None:
-        self._evaluate = evaluate
-        self._is_installed = is_installed
+        self._evaluate, self._has_module = evaluate, has_module
         self._decided: dict[Expr, bool | None] = {}
 
     def reaching(self, bindings: list[Binding], point: ProgramPoint) -> list[Binding]:
@@ -52,7 +40,7 @@ class Branches:
                 break
         if type_checking_only and all(map(_is_placeholder, found)):
             return type_checking_only[:1]
-        return self._without_fallbacks(found) if len(found) > 1 else found
+        return next(([e] for e in found if found[1:] and self._outweighs(e, found)), found)
 
     def runs(self, point: ProgramPoint, given: ProgramPoint | None = None) -> bool | None:
         """Whether a statement runs on import, given that another does. None if it may."""
@@ -94,13 +82,13 @@ class Branches:
         if _is_type_checking(test):
             return False
         match test:
-            case UnaryOp("not", inner):
+            case nodes.UnaryOp("not", inner):
                 holds = self._decide(inner, point)
                 return None if holds is None else not holds
-            case Compare(left, [Comparison(operator, right)]) if _is_version(left):
+            case nodes.Compare(left, [nodes.Comparison(operator, right)]) if _is_version(left):
                 try:
                     bound = self._evaluate(right, point)
-                    size = 2 if isinstance(left, Subscript) else 3
+                    size = 2 if isinstance(left, nodes.Subscript) else 3
                     answers = {COMPARISONS[operator](each[:size], bound) for each in _VERSIONS}
                 except (NotStaticError, TypeError):
                     return None
@@ -110,38 +98,26 @@ class Branches:
         except NotStaticError:
             return None
 
-    def _without_fallbacks(self, found: list[Binding]) -> list[Binding]:
-        """Keep only an import in a `try` if it cannot fail, or its fallbacks are placeholders."""
-        for binding in found:
-            guards = binding.point.guards
-            is_tried = bool(guards) and guards[-1].kind == "try" and guards[-1].arm == 0
-            if is_tried and isinstance(binding, ImportBinding):
-                others = [other for other in found if other is not binding]
-                are_fallbacks = all(
-                    other.point.at < binding.point.at
-                    or any(guard.start is guards[-1].start for guard in other.point.guards)
-                    for other in others
+    def _outweighs(self, binding: Binding, found: list[Binding]) -> bool:
+        """Whether an import in a `try` cannot fail, or has only placeholders to fall back on."""
+        match binding:
+            case ImportBinding(point=ProgramPoint(scope, at, [*_, Guard("try", start, 0)])):
+                others = [each for each in found if each is not binding]
+                later = (each.point.guards for each in others if each.point.at >= at)
+                block = blocks(scope.statements[start.at][1])[0]
+                return all(any(e.start is start for e in guards) for guards in later) and (
+                    all(map(_is_placeholder, others))
+                    or all(self._succeeds(e, scope) for e in block)
                 )
-                if are_fallbacks and (
-                    self._is_sure_to_run(binding) or all(map(_is_placeholder, others))
-                ):
-                    return [binding]
-        return found
+        return False
 
-    def _is_sure_to_run(self, binding: ImportBinding) -> bool:
-        """Whether the `try` block around an import holds only imports that cannot fail."""
-        scope, guards = binding.point.scope, binding.point.guards
-        block = {
-            point: statement
-            for point, statement in scope.statements
-            if point.guards[: len(guards)] == guards
-        }
-        imports = (
-            each for named in scope.bindings.values() for each in named if each.point in block
-        )
-        return all(isinstance(each, Import | ImportFrom) for each in block.values()) and all(
-            isinstance(each, ImportBinding) and self._is_installed(each) for each in imports
-        )
+    def _succeeds(self, statement: Statement, scope: Scope) -> bool:
+        match statement:
+            case nodes.Import(module):
+                return self._has_module(module.partition(".")[0])
+            case nodes.ImportFrom(module, level):
+                return self._has_module(scope.top.file.absolute(module, level))
+        return False
 
 
 def _is_type_checking(test: Expr) -> bool:
@@ -150,7 +126,7 @@ def _is_type_checking(test: Expr) -> bool:
 
 def _is_version(expr: Expr) -> bool:
     match expr:
-        case Subscript(whole, Slice(None | Constant(None | 0), Constant(2))):
+        case nodes.Subscript(whole, nodes.Slice(None | Constant(None | 0), Constant(2))):
             expr = whole
     return dotted(expr) in ("sys.version_info", "version_info")
 

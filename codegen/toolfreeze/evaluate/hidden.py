@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .. import frameworks
 from ..model.pythons import STANDARD_MODULES
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscript
-from ..source.walk import callee, calls, last_name, subscript_items, unsubscripted, walk
+from ..source.walk import callee, calls, last_name, reachable, subscript_items, walk
 from . import hints, trusted
-from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol, same_thing
+from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol
 from .scopes import (
     AssignBinding,
     Binding,
@@ -27,7 +27,6 @@ from .scopes import (
 )
 
 _MAX_ALIASES = 30
-_MAX_CALLS_DEEP = 4
 
 
 class _HintPart(NamedTuple):
@@ -65,38 +64,44 @@ class Hiding:
         """Tell whether an annotation hides the parameter or the field that has it."""
         return any(map(self._hides, self._members(annotation, point, set())))
 
-    def is_injection(self, expr: Expr | None, point: ProgramPoint, depth: int = 0) -> bool:
-        """Tell whether a default or an item of `Annotated` is one such as `Depends(...)`."""
-        if expr is None or isinstance(expr, Constant) or depth > _MAX_CALLS_DEEP:
-            return False
-        expr, point = self._names.expand(expr, point)
+    def is_injection(
+        self, expr: Expr | None, point: ProgramPoint, in_metadata: bool = False
+    ) -> bool:
+        """Tell whether a default or an item of `Annotated` may be one such as `Depends(...)`."""
+        origins = reachable([(expr, point)], self._origins) if expr else ()
+        dicts = (each for each, _ in origins if in_metadata and isinstance(each, nodes.Dict))
+        if any(_may_hide(item) for each in dicts for item in each.items):
+            return True
+        named = (each for each in origins if isinstance(each[0], Name | Attribute))
+        symbols = filter(None, (self._names.symbol(*each) for each in named))
+        bases = (each for symbol in symbols for each in self._names.bases(symbol))
+        return any(is_outside(each) and frameworks.is_injection(each.dotted) for each in bases)
+
+    def _origins(self, placed: Placed) -> Iterable[Placed]:
+        """Return the expressions that an expression may have its value from, or be made by."""
+        expr, point = placed
         match expr:
             case nodes.IfExp(_, one, other) | nodes.BoolOp(_, one, other):
-                return any(self.is_injection(arm, point, depth + 1) for arm in (one, other))
+                return [(one, point), (other, point)]
+            case Call(maker, [made, *_]) if last_name(maker) == "partial":
+                return [(made, point)]
+            case Call(made) | Subscript(made) | nodes.Lambda(_, made):
+                return [(made, point)]
             case nodes.Dict(items):
-                return any(map(_may_hide, items))
-            case Subscript(table):
-                held, where = self._names.expand(table, point)
-                items = held.items if isinstance(held, nodes.Dict) else ()
-                if any(self.is_injection(each.value, where, depth + 1) for each in items):
-                    return True
-            case Call(function):
-                match self._names.expand(function, point):
-                    case nodes.Lambda(_, made), where:
-                        return self.is_injection(made, where, depth + 1)
-                    case Call(maker, [made, *_]), where if last_name(maker) == "partial":
-                        return self.is_injection(Call(made), where, depth + 1)
-        symbol = self._names.symbol(unsubscripted(callee(expr)), point)
-        if isinstance(symbol, MemberSymbol) and isinstance(expr, Attribute):
-            return any(self.is_injection(*each, depth + 1) for each in self._class_values(symbol))
-        if isinstance(symbol, ParamBinding):
-            return any(self.is_injection(*each, depth + 1) for each in _passed_to(symbol))
-        if isinstance(symbol, FunctionBinding) and isinstance(expr, Call):
-            return any(self.is_injection(*each, depth + 1) for each in symbol.results)
-        return any(
-            is_outside(each) and frameworks.is_injection(each.dotted)
-            for each in self._ancestors(symbol)
-        )
+                return [(each.value, point) for each in items]
+        match symbol := self._names.symbol(expr, point):
+            case AssignBinding():
+                return [(symbol.value, symbol.point)]
+            case FunctionBinding():
+                return symbol.results
+            case ParamBinding():
+                return _passed_to(symbol)
+            case MemberSymbol(Binding() as base, name) if cls := self._names.class_of(base):
+                found = self._names.class_attribute(cls, name)
+                return [
+                    (e.value, e.point) for e in found if isinstance(e, AssignBinding | FieldBinding)
+                ]
+        return []
 
     def possible_injector(self, default: Expr, point: ProgramPoint) -> str | None:
         """Return the function of another package that makes a default, and so may inject it."""
@@ -131,34 +136,24 @@ class Hiding:
         if not marks:
             return None if self.is_injection(param.default, point) else ""
         symbol = self._names.symbol(callee(mark := marks[0]), point)
-        if not (symbol and is_outside(symbol) and any(e is mark for e in walk(param.annotation))):
+        if not (symbol and is_outside(symbol) and mark in walk(param)):
             return None
         given = [*mark.args, *(e.value for e in mark.keywords)] if isinstance(mark, Call) else []
         words = [e.value for e in given if isinstance(e, Constant) and isinstance(e.value, str)]
         name = symbol.dotted.rpartition(".")[2]
         return ".".join([name, *words]) if len(words) == len(given) else None
 
-    def _class_values(self, member: MemberSymbol) -> list[Placed]:
-        """Return what a project's class assigns to an attribute."""
-        names, base = self._names, member.base
-        owner = names.class_of(base) if isinstance(base, Binding) else None
-        found = names.class_attribute(owner, member.name) if owner else []
-        return [(e.value, e.point) for e in found if isinstance(e, AssignBinding | FieldBinding)]
-
-    def _ancestors(self, symbol: Symbol | None) -> list[Symbol]:
-        if isinstance(symbol, Binding):
-            return self._names.bases(symbol)
-        return [symbol] if symbol else []
-
     def _hides(self, member: _HintPart) -> bool:
-        if member.is_metadata:
-            return self.is_injection(member.expr, member.point)
-        return self._is_hidden_type(self._names.symbol(member.expr, member.point))
+        expr, point, is_metadata = member
+        if is_metadata:
+            return self.is_injection(expr, point, in_metadata=True)
+        symbol = self._names.symbol(expr, point)
+        return bool(symbol and self._is_hidden_type(symbol))
 
-    def _is_hidden_type(self, symbol: Symbol | None) -> bool:
+    def _is_hidden_type(self, symbol: Symbol) -> bool:
         if isinstance(symbol, Either):
             return all(map(self._is_hidden_type, symbol.options))
-        for each in self._ancestors(symbol):
+        for each in self._names.bases(symbol):
             # A copy of a framework inside the project counts as the framework.
             name = frameworks.VENDORED.sub("", each.dotted)
             is_theirs = is_outside(each) or name != each.dotted
@@ -168,11 +163,9 @@ class Hiding:
 
     def _listed_types(self, symbol: Symbol | None) -> Iterator[str]:
         """Yield the entries of `inject` that name a class or one of its bases."""
-        for option in symbol.options if isinstance(symbol, Either) else (symbol,):
-            for each in self._ancestors(option):
-                last = each.dotted.rpartition(".")[2]
-                listed = (t for t in self._by_type if t.rpartition(".")[2] == last)
-                yield from (t for t in listed if same_thing(self._names.named(t), each))
+        options = symbol.options if isinstance(symbol, Either) else filter(None, [symbol])
+        bases = (each for option in options for each in self._names.bases(option))
+        return (name for each in bases for name in self._by_type if self._names.means(name, each))
 
     def _is_type_variable(self, member: _HintPart) -> bool:
         symbol = self._names.symbol(member.expr, member.point)
@@ -243,12 +236,12 @@ def _aliased(binding: Binding) -> list[Placed]:
     return []
 
 
-def _passed_to(param: ParamBinding) -> Iterator[tuple[Expr | None, ProgramPoint]]:
+def _passed_to(param: ParamBinding) -> Iterator[Placed]:
     """Yield a parameter's default, and what its own module passes to it."""
     function = param.point.scope.owner
-    if not isinstance(function, FunctionBinding):
-        return
-    yield param.node.default, function.point
+    assert isinstance(function, FunctionBinding)
+    if param.node.default:
+        yield param.node.default, function.point
     position = function.node.params.index(param.node) - (function.point.scope.kind == "class")
     for scope in function.point.scope.top.nested():
         for point, statement in scope.statements:

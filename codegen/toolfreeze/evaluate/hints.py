@@ -18,9 +18,8 @@ from ..source import nodes
 from ..source.errors import SourceError
 from ..source.nodes import Expr
 from ..source.walk import callee, dotted, walk
-from . import folding, trusted
+from . import folding
 from .errors import NotStaticError
-from .names import ExternalSymbol
 from .scopes import (
     AssignBinding,
     Binding,
@@ -80,13 +79,12 @@ def parse(text: str) -> Expr:
 
 def unquoted(hint: Expr | None) -> Expr:
     """Return an annotation without its quotes, or Opaque if there is no expression to return."""
-    match hint:
-        case nodes.Constant(str(text)):
-            try:
-                return parse(text)
-            except NotStaticError:
-                return nodes.Opaque()
-    return hint or nodes.Opaque()
+    if not (isinstance(hint, nodes.Constant) and isinstance(hint.value, str)):
+        return hint or nodes.Opaque()
+    try:
+        return parse(hint.value)
+    except NotStaticError:
+        return nodes.Opaque()
 
 
 def as_type(interpreter: Interpreter, value: Any, point: ProgramPoint) -> Any:
@@ -190,17 +188,11 @@ def type_parameter(interpreter: Interpreter, binding: TypeParamBinding) -> Any:
     return make(name, *choices, **options)
 
 
-def made_by(interpreter: Interpreter, binding: Binding) -> str | None:
-    """Return the outside function that made a binding's value, such as `typing.NewType`."""
+def made_by(interpreter: Interpreter, binding: Binding) -> str:
+    """Return the function that made a binding's value, such as `typing.NewType`, or ""."""
     if isinstance(binding, AssignBinding) and isinstance(binding.value, nodes.Call):
-        symbol = interpreter.names.symbol(binding.value.func, binding.point)
-        if isinstance(symbol, ExternalSymbol):
-            return trusted.canonical(symbol.dotted)
-    return None
-
-
-def is_named_alias(interpreter: Interpreter, binding: Binding) -> bool:
-    return made_by(interpreter, binding) in ("typing.TypeAliasType", "typing.TypedDict")
+        return interpreter.names.canonical(binding.value.func, binding.point)
+    return ""
 
 
 def from_settings(text: str) -> tuple[Expr, ProgramPoint]:

@@ -39,6 +39,7 @@ from .scopes import (
 
 MAX_STEPS = 200_000
 _MAX_DEPTH = 150
+_NAMED_TYPES = ("typing.TypeAliasType", "typing.TypedDict")
 _COLLECTIONS = {"list": list, "generator": list, "set": set, "dict": dict}
 
 
@@ -301,7 +302,7 @@ class Interpreter:
         if binding in self._values:
             return self._values[binding]
         if binding in self._in_progress:
-            if provenance.is_definition or hints.is_named_alias(self, binding):
+            if provenance.is_definition or hints.made_by(self, binding) in _NAMED_TYPES:
                 return standins.deferred(self, binding)
             # A plain alias can be read again if a definition on the way will end the cycle.
             since = takewhile(lambda each: each is not binding, reversed(self._in_progress))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeAlias, TypeVar
 
 from ..model.pythons import BUILTINS
@@ -93,15 +93,15 @@ class Names:
     ) -> None:
         self.modules = modules
         self._followed: list[Binding] | None = None
-        self.branches = Branches(evaluate, self._is_installed)
+        self.branches = Branches(
+            evaluate, lambda name: name in trusted.MODULES or modules.has(name)
+        )
         self._on_type_checking_only = on_type_checking_only
         self.evaluate = evaluate
         self._scopes: dict[str, Scope | None] = {}
         self._following: set[object] = set()
         self._exported: dict[tuple[str, str], bool] = {}
         self._linearized: dict[Binding, list[Symbol]] = {}
-        # What each import from outside the project stands for.
-        self._outside: dict[Binding, Symbol] = {}
 
     def scope(self, module: str) -> Scope | None:
         """Return a project module's scope, or None if the project has no such module."""
@@ -209,17 +209,15 @@ class Names:
                 made = self._unless_cyclic(binding, lambda: self.symbol(maker, binding.point))
         return made if isinstance(made, ClassBinding) else None
 
-    def bases(self, cls: Binding) -> list[Symbol]:
+    def bases(self, cls: Symbol) -> list[Symbol]:
         """Return a class and its ancestors in Python's lookup order, as far as they are known."""
+        if not isinstance(cls, ClassBinding):
+            return [cls]
         if cls not in self._linearized:
             # This ends the recursion for a class that is its own ancestor.
             self._linearized[cls] = [cls]
-            written = cls.node.bases if isinstance(cls, ClassBinding) else ()
-            symbols = (self.symbol(unsubscripted(each), cls.point) for each in written)
-            direct = [each for each in symbols if each is not None]
-            lines: list[list[Symbol]] = [
-                self.bases(b) if isinstance(b, Binding) else [b] for b in direct
-            ]
+            symbols = (self.symbol(unsubscripted(each), cls.point) for each in cls.node.bases)
+            lines = [self.bases(each) for each in symbols if each]
             self._linearized[cls] = list(dict.fromkeys([cls, *merge_orders(lines)]))
         return list(self._linearized[cls])
 
@@ -286,31 +284,28 @@ class Names:
 
     def _exports(self, module: str, name: str) -> bool:
         """Whether `from module import *` binds a name."""
-        answers: list[bool | None] = []
+        answers: list[bool] = []
 
         def passes_on(current: str) -> Iterator[str]:
-            answers.append(self._exports_itself(current, name))
-            if answers[-1] is None and (scope := self.scope(current)):
-                yield from (star.origin for star in scope.star_imports)
+            if (scope := self.scope(current)) is None:
+                answers.append(trusted.exports(current, name))
+            elif isinstance(listed := self._listed(scope), list | tuple):
+                answers.append(name in listed)
+            elif name[0] != "_":
+                answers.append(name in scope.bindings)
+                yield from (star.origin for star in scope.star_imports if not answers[-1])
 
         if (module, name) not in self._exported:
             reachable([module], passes_on)
             self._exported[module, name] = any(answers)
         return self._exported[module, name]
 
-    def _exports_itself(self, module: str, name: str) -> bool | None:
-        """Like `_exports`, but return None if it depends on the module's own star imports."""
-        scope = self.scope(module)
-        if scope is None:
-            return trusted.exports(module, name)
-        if "__all__" in scope.bindings:
-            with suppress(NotStaticError):
-                listed = self._unless_cyclic(
-                    scope, lambda: self.evaluate(Name("__all__"), ProgramPoint(scope))
-                )
-                if isinstance(listed, list | tuple):
-                    return name in listed
-        return name[0] != "_" and (name in scope.bindings or None)
+    def _listed(self, scope: Scope) -> object:
+        """Return a module's `__all__`, if it has one that can be read."""
+        with suppress(NotStaticError):
+            read = partial(self.evaluate, Name("__all__"), ProgramPoint(scope))
+            return "__all__" in scope.bindings and self._unless_cyclic(scope, read)
+        return None
 
     def _unless_cyclic(self, key: object, compute: Callable[[], _T]) -> _T | None:
         """Call `compute`, or return None if it is already running for this key."""
@@ -330,25 +325,18 @@ class Names:
             self._followed.append(binding)
         if binding.point.guards and self.branches.is_type_checking_only(binding.point):
             self._on_type_checking_only(binding)
-        if binding in self._outside:
-            return self._outside[binding]
         match binding:
             case ImportBinding(origin=origin, attribute=None):
                 return self._module(origin)
             case ImportBinding(origin=origin, attribute=str(attribute)):
-                found = self._follow_once(binding, lambda: self._from(origin, attribute))
-                if self.scope(origin) is None:
-                    self._outside[binding] = found
-                return found
+                follow = partial(self._from, origin, attribute)
             case AssignBinding(value=value) if "()" not in (dotted(value) or "()"):
-                return self._follow_once(binding, lambda: self.resolve(value, binding.point))
-        return binding
-
-    def _follow_once(self, binding: Binding, follow: Callable[[], Symbol]) -> Symbol:
-        found = self._unless_cyclic((binding.point, binding.name), follow)
-        if found is None:
-            raise NotStaticError(f"{binding.dotted} is defined in terms of itself")
-        return found
+                follow = partial(self.resolve, value, binding.point)
+            case _:
+                return binding
+        if found := self._unless_cyclic((binding.point, binding.name), follow):
+            return found
+        raise NotStaticError(f"{binding.dotted} is defined in terms of itself")
 
     def _module(self, name: str) -> Symbol:
         inside = name not in trusted.MODULES and self.modules.has(name)
@@ -362,7 +350,7 @@ class Names:
             found = [each for each in found if (each.point, name) not in self._following]
             if found:
                 return self._follow_all(f"{module}.{name}", found)
-        if self.modules.has(f"{module}.{name}"):
+        if module not in trusted.MODULES and self.modules.has(f"{module}.{name}"):
             return self._module(f"{module}.{name}")
         if scope is None:
             return ExternalSymbol(module, name)
@@ -370,10 +358,6 @@ class Names:
             if self.scope(star.origin) is None:
                 return ExternalSymbol(star.origin, name)
         raise NotStaticError(f"{module} does not define {name}")
-
-    def _is_installed(self, binding: ImportBinding) -> bool:
-        """Whether an import is sure to succeed."""
-        return binding.origin in trusted.MODULES or self.modules.has(binding.origin)
 
 
 def _either(name: str, symbols: list[Symbol]) -> Symbol:

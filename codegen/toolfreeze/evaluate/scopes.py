@@ -17,7 +17,8 @@ from ..source.walk import blocks, callee, flatten, last_name, walrus_names
 _T = TypeVar("_T")
 END = sys.maxsize
 _NO_FILE = File("", "")
-_NEVER_SWALLOW = ("catch_warnings", "closing", "nullcontext", "open", "TemporaryDirectory")
+# Any other context manager may end its block early, as `suppress` does.
+_NEVER_SWALLOW = {"catch_warnings", "closing", "nullcontext", "open", "TemporaryDirectory"}
 
 
 class Guard(NamedTuple):
@@ -193,9 +194,10 @@ class Scope:
                 self.bind(ParamBinding(param.name, ProgramPoint(self, -1), param))
         self._read(self.body, ())
         if self.kind != "class":
-            keyword = "global" if self.kind == "module" else "nonlocal"
-            for definition in _definitions_within(self.body, keyword):
-                self._note_rebinding_by(definition)
+            for name in self.bindings.keys() & set(self._rebound_in(self.body)):
+                # It may happen after any of the scope's own bindings.
+                pairs = ((each, UnknownBinding(name, each.point)) for each in self.bindings[name])
+                self.bindings[name] = [each for pair in pairs for each in pair]
 
     @property
     def prefix(self) -> str:
@@ -243,14 +245,12 @@ class Scope:
             case nodes.Import(module, alias):
                 top = module.partition(".")[0]
                 self.bind(ImportBinding(alias or top, point, module if alias else top))
-            case nodes.ImportFrom(module, level, "*"):
-                self.star_imports.append(
-                    ImportBinding("*", point, self.top.file.absolute(module, level))
-                )
             case nodes.ImportFrom(module, level, name, alias):
-                self.bind(
-                    ImportBinding(alias or name, point, self.top.file.absolute(module, level), name)
-                )
+                origin = self.top.file.absolute(module, level)
+                if name == "*":
+                    self.star_imports.append(ImportBinding(name, point, origin))
+                else:
+                    self.bind(ImportBinding(alias or name, point, origin, name))
             case nodes.AnnAssign(Name(name), _, default) if default and self.kind == "class":
                 self.bind(FieldBinding(name, point, default))
             case nodes.AnnAssign(target, _, assigned) if assigned:
@@ -276,7 +276,7 @@ class Scope:
                 for arm, block in enumerate(blocks(statement)):
                     inside = (*guards, Guard("loop", point, arm))
                     if arm == 0 and isinstance(statement, nodes.For):
-                        self._bind_loop_variables(statement, point, inside)
+                        self._bind_loop_variables(statement, ProgramPoint(self, point.at, inside))
                     elif isinstance(statement, nodes.Match):
                         # A pattern binds its names even if its guard then fails.
                         maybe = (*guards, Guard("loop", point, len(statement.cases)))
@@ -287,10 +287,8 @@ class Scope:
                     if item.target:
                         self._assign(item.target, None, point)
                 # In a function, a block that is left early is a failure and not a choice.
-                may_stop = any(
-                    _may_swallow(item) if self.kind != "function" else _is_suppress(item)
-                    for item in items
-                )
+                used = {last_name(callee(item.value)) for item in items}
+                may_stop = "suppress" in used if self.kind == "function" else used - _NEVER_SWALLOW
                 self._read(body, (*guards, Guard("try", point, 0)) if may_stop else guards)
 
     def _bind_unknown(self, names: Iterable[str], guards: tuple[Guard, ...]) -> None:
@@ -298,13 +296,11 @@ class Scope:
         for name in names:
             self.bind(UnknownBinding(name, ProgramPoint(self, len(self.statements) - 1, guards)))
 
-    def _bind_loop_variables(
-        self, loop: nodes.For, point: ProgramPoint, inside: tuple[Guard, ...]
-    ) -> None:
+    def _bind_loop_variables(self, loop: nodes.For, point: ProgramPoint) -> None:
         target = loop.target
         for part in target.items if isinstance(target, nodes.Tuple | nodes.List) else [target]:
             if isinstance(part, Name):
-                self.bind(LoopBinding(part.id, ProgramPoint(self, point.at, inside), loop))
+                self.bind(LoopBinding(part.id, point, loop))
             else:
                 self._assign(part, None, point)
 
@@ -335,24 +331,16 @@ class Scope:
         elif isinstance(target, Attribute):
             self._assign(target, None, point)
 
-    def _note_rebinding_by(self, definition: nodes.Definition) -> None:
-        """Record the names that an inner scope rebinds, since they have no one value."""
+    def _rebound_in(self, body: Body) -> Iterator[str]:
+        """Yield the names that inner scopes rebind. Most bodies are left unparsed."""
         is_nonlocal = self.kind != "module"
-        declared = {
-            name
-            for statement in flatten(definition.body)
-            if isinstance(statement, nodes.Global) and statement.is_nonlocal == is_nonlocal
-            for name in statement.names
-        }
-        if declared:
-            assigned = Scope(self.module, "class", definition.body, ProgramPoint(self)).bindings
-            for name in declared & assigned.keys() & self.bindings.keys():
-                # It may happen after any of the scope's own bindings.
-                self.bindings[name] = [
-                    each
-                    for known in self.bindings[name]
-                    for each in (known, UnknownBinding(name, known.point))
-                ]
+        for inner in (each for each in flatten(body) if isinstance(each, nodes.Definition)):
+            if inner.may_mention("nonlocal" if is_nonlocal else "global"):
+                bound = Scope(self.module, "class", inner.body, ProgramPoint(self))
+                for _, statement in bound.statements:
+                    if isinstance(statement, nodes.Global) and statement.is_nonlocal == is_nonlocal:
+                        yield from bound.bindings.keys() & statement.names
+                yield from self._rebound_in(inner.body)
 
 
 def merge_orders(orders: list[list[_T]]) -> list[_T]:
@@ -367,20 +355,3 @@ def merge_orders(orders: list[list[_T]]) -> list[_T]:
         merged.append(next(free, lines[0][0]))
         lines = [[each for each in line if each != merged[-1]] for line in lines]
     return merged
-
-
-def _definitions_within(body: Body, word: str) -> Iterator[nodes.Definition]:
-    """Yield those at any depth that may have a word. The others are left unparsed."""
-    for statement in flatten(body):
-        if isinstance(statement, nodes.Definition) and statement.may_mention(word):
-            yield statement
-            yield from _definitions_within(statement.body, word)
-
-
-def _is_suppress(item: nodes.WithItem) -> bool:
-    return last_name(callee(item.value)) == "suppress"
-
-
-def _may_swallow(item: nodes.WithItem) -> bool:
-    """Whether a context manager may end its block early, as `suppress` does."""
-    return last_name(callee(item.value)) not in _NEVER_SWALLOW

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import inspect
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 import pydantic
 
-from ..source.nodes import Call, Constant, Dict, Expr
-from ..source.walk import dotted
-from . import folding, hints, trusted
-from .arguments import LazyArguments, is_literal
+from ..source.nodes import Call, Constant, Dict, Expr, Keyword, Starred
+from ..source.walk import dotted, is_none
+from . import folding, trusted
 from .errors import NotStaticError
 from .names import ExternalSymbol
 from .scopes import ProgramPoint
@@ -33,6 +32,47 @@ _CONFIG_NOT_IN_SCHEMA = [
 ]
 
 
+class LazyArguments:
+    """The arguments of a call, each evaluated only when it is asked for."""
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        args: Iterable[Expr],
+        keywords: Iterable[Keyword],
+        point: ProgramPoint,
+    ) -> None:
+        """Those in `*args` and `**kwargs` become constants at once."""
+        self.interpreter, self.point = interpreter, point
+        self.positional: list[Expr] = []
+        self.keywords: dict[str, Expr] = {}
+        for arg in args:
+            is_starred = isinstance(arg, Starred)
+            self.positional += (
+                map(Constant, interpreter.items([arg], point)) if is_starred else [arg]
+            )
+        for each in keywords:
+            if each.name:
+                self.keywords[each.name] = each.value
+            else:
+                self.keywords |= {k: Constant(v) for k, v in self.value(each.value).items()}
+
+    def value(self, argument: Expr) -> Any:
+        return self.interpreter.evaluate(argument, self.point)
+
+    def hint(self, argument: Expr) -> Any:
+        return self.interpreter.annotation(argument, self.point)
+
+    def by_name(self, *names: str) -> dict[str, Expr]:
+        """Return the keywords, and the positional arguments under the given names."""
+        return dict(zip(names, self.positional, strict=False)) | self.keywords
+
+    def values(self, *types: str, without: tuple[str, ...] = ()) -> dict[str, Any]:
+        """Evaluate the keywords: those in `types` as types, and those in `without` not at all."""
+        given = (pair for pair in self.keywords.items() if pair[0] not in without)
+        return {name: (self.hint if name in types else self.value)(each) for name, each in given}
+
+
 class NoOutputSchema:
     """Marks a value that has a custom serializer, so that its output type is unknown."""
 
@@ -48,9 +88,8 @@ def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> 
     name = trusted.canonical(symbol.dotted) if isinstance(symbol, ExternalSymbol) else ""
     if name in _FORMS:
         try:
-            return _FORMS[name](
-                trusted.value(name), LazyArguments.of(interpreter, args, keywords, point)
-            )
+            given = LazyArguments(interpreter, args, keywords, point)
+            return _FORMS[name](trusted.value(name), given)
         except NotStaticError as problem:
             problem.shapes_schema |= name in ("pydantic.Field", "dataclasses.field")
             raise
@@ -59,8 +98,8 @@ def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> 
     is_enum = isinstance(target, type) and issubclass(target, Enum)
     if not (allowed or is_enum or isinstance(target, folding.Pure | typing.NewType)):
         raise NotStaticError(f"{dotted(function) or 'a function'}() is not called at build time")
-    parts = LazyArguments.of(interpreter, args, keywords, point)
-    values, named = [parts.value(arg) for arg in parts.positional], parts.values()
+    values = interpreter.items(args, point)
+    named = LazyArguments(interpreter, (), keywords, point).values()
     if name == "pydantic.AliasGenerator":
         _check_generators(*values, *named.values())
     return folding.call(name, target, values, named)
@@ -69,11 +108,11 @@ def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> 
 def _field(make: Callable[..., Any], call: LazyArguments) -> Any:
     options: dict[str, Any] = {}
     for name, expr in call.by_name("default").items():
-        if name == "default_factory" and not is_literal(expr, None):
+        if name == "default_factory" and not is_none(expr):
             options[name] = trusted.inert
         elif name == "exclude_if":
             # Whatever the function is, a result may lack the field.
-            options[name] = None if is_literal(expr, None) else trusted.inert
+            options[name] = None if is_none(expr) else trusted.inert
         elif name == "metadata":
             options[name] = _field_metadata(expr, call)
         elif name not in _KEYWORDS_NOT_IN_SCHEMA:
@@ -139,10 +178,6 @@ def _validator(make: Callable[..., Any], call: LazyArguments) -> Any:
     return make(function, call.hint(shown)) if shown else make(function)
 
 
-def _serializer(make: Callable[..., Any], call: LazyArguments) -> Any:
-    return NoOutputSchema()
-
-
 def _discriminator(make: Callable[..., Any], call: LazyArguments) -> Any:
     try:
         chooser = call.value(call.by_name("discriminator")["discriminator"])
@@ -159,22 +194,16 @@ def _collection(make: Callable[..., Any], call: LazyArguments) -> Any:
 def _named_type(make: Callable[..., Any], call: LazyArguments) -> Any:
     """Call TypeVar, NewType or TypeAliasType, which take a name and then types."""
     name, *types = call.positional
-    options = call.values(types=("bound", "default", "tp", "value"))
+    options = call.values("bound", "default", "tp", "value")
     return make(call.value(name), *map(call.hint, types), **options)
 
 
 def _typed_dict(make: Callable[..., Any], call: LazyArguments) -> Any:
     name, fields = map(call.value, call.positional)
-    typed = {
-        key: hints.as_type(call.interpreter, hint, call.point) for key, hint in dict(fields).items()
-    }
+    typed = {key: call.hint(Constant(hint)) for key, hint in dict(fields).items()}
     if make is trusted.value("typing.NamedTuple"):
         return make(name, list(typed.items()))
-    return make(name, typed, **call.values(types=("extra_items",)))
-
-
-def _named_tuple(make: Callable[..., Any], call: LazyArguments) -> Any:
-    return make(*map(call.value, call.positional), **call.values())
+    return make(name, typed, **call.values("extra_items"))
 
 
 def _create_model(make: Callable[..., Any], call: LazyArguments) -> Any:
@@ -182,7 +211,7 @@ def _create_model(make: Callable[..., Any], call: LazyArguments) -> Any:
     for name, value in options.items():
         if not name.startswith("__"):
             hint, *default = value if isinstance(value, tuple) else (value, ...)
-            options[name] = (hints.as_type(call.interpreter, hint, call.point), *default)
+            options[name] = (call.hint(Constant(hint)), *default)
     if "__config__" in options:
         options["__config__"] = config(options["__config__"])
     return make(call.value(call.positional[0]), __module__=call.point.scope.module, **options)
@@ -190,16 +219,18 @@ def _create_model(make: Callable[..., Any], call: LazyArguments) -> Any:
 
 _FORMS: dict[str, Callable[[Any, LazyArguments], Any]] = {
     "annotated_types.Predicate": lambda make, call: make(trusted.inert),
-    "collections.namedtuple": _named_tuple,
+    "collections.namedtuple": lambda make, call: make(
+        *map(call.value, call.positional), **call.values()
+    ),
     "dataclasses.field": _field,
     "pydantic.AfterValidator": _validator,
     "pydantic.BeforeValidator": _validator,
     "pydantic.ConfigDict": lambda make, call: config_of(call),
     "pydantic.Discriminator": _discriminator,
     "pydantic.Field": _field,
-    "pydantic.PlainSerializer": _serializer,
+    "pydantic.PlainSerializer": lambda make, call: NoOutputSchema(),
     "pydantic.PlainValidator": _validator,
-    "pydantic.WrapSerializer": _serializer,
+    "pydantic.WrapSerializer": lambda make, call: NoOutputSchema(),
     "pydantic.WrapValidator": _validator,
     "pydantic.confrozenset": _collection,
     "pydantic.conlist": _collection,

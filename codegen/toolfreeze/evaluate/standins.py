@@ -8,6 +8,7 @@ import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pydantic
@@ -20,12 +21,12 @@ from ..source.nodes import AnnAssign, Assign, Call, Constant, Expr, Name, Statem
 from ..source.project_index import SET, SET_ANY, VALUE
 from ..source.walk import callee, calls, last_name, unsubscripted, words
 from . import hints, special_forms, trusted
-from .arguments import LazyArguments, is_literal
 from .errors import NotStaticError
 from .functions import PureFunction
 from .hidden import Hiding
 from .names import ExternalSymbol
 from .scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint
+from .special_forms import LazyArguments
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -83,28 +84,26 @@ def stand_in(interpreter: Interpreter, binding: ClassBinding) -> type:
 
 class _StandInBuilder:
     def __init__(self, interpreter: Interpreter, binding: ClassBinding) -> None:
-        self._interpreter = interpreter
-        self._binding = binding
-        self._scope = binding.inner
+        self._interpreter, self._binding, self._scope = interpreter, binding, binding.inner
+        self._arguments = partial(LazyArguments, interpreter)
         self._annotations: dict[str, Any] = {}
         self._namespace: dict[str, Any] = {}
         # The config of a TypedDict or a dataclass, which is set once the class exists.
         self._late_config: dict[str, Any] = {}
 
+    def _has_own(self, what: str) -> NotStaticError:
+        return NotStaticError(what.format(self._binding.dotted), "own-schema")
+
     def make(self) -> type:
         binding, node = self._binding, self._binding.node
         for hook in _SCHEMA_HOOKS:
             if hook in self._scope.bindings:
-                raise NotStaticError(
-                    f"{binding.dotted} writes its own schema, in {hook}", "own-schema"
-                )
+                raise self._has_own(f"{{}} writes its own schema, in {hook}")
         # Libraries are handed these tables all the time, to read them.
         changed = any(e.startswith("is") for e in self._interpreter.changes(binding, *_TABLE_EDITS))
         hooks = self._scope.bindings.get("__pydantic_init_subclass__", ())
         if changed or any(map(_remakes_fields, hooks)):
-            raise NotStaticError(
-                f"the fields of {binding.dotted} are changed by code", "own-schema"
-            )
+            raise self._has_own("the fields of {} are changed by code")
         bases = self._bases()
         classes = [base for base in bases if isinstance(base, type)]
         self._is_model = any(issubclass(base, pydantic.BaseModel) for base in classes)
@@ -133,11 +132,8 @@ class _StandInBuilder:
 
     def _bases(self) -> list[Any]:
         header = self._binding.header
-        try:
+        with _route(f"a base of {self._binding.name}"):
             bases = self._interpreter.items(self._binding.node.bases, header)
-        except NotStaticError as problem:
-            problem.route.insert(0, f"a base of {self._binding.name}")
-            raise
         for base in bases:
             if hasattr(base, "deferred_binding"):
                 if base.deferred_binding is self._binding:
@@ -152,15 +148,11 @@ class _StandInBuilder:
         return bases
 
     def _keywords(self) -> dict[str, Any]:
-        call = LazyArguments.of(
-            self._interpreter, [], self._binding.node.keywords, self._binding.header
-        )
+        call = self._arguments((), self._binding.node.keywords, self._binding.header)
         metaclass = call.keywords.pop("metaclass", None)
         if metaclass and not last_name(metaclass).endswith("ABCMeta"):
-            raise NotStaticError(f"{self._binding.dotted} has a metaclass of its own", "own-schema")
-        return (
-            special_forms.config_of(call) if self._is_model else call.values(types=("extra_items",))
-        )
+            raise self._has_own("{} has a metaclass of its own")
+        return special_forms.config_of(call) if self._is_model else call.values("extra_items")
 
     def _decorator(self, expr: Expr) -> tuple[str, LazyArguments]:
         expr, point = self._interpreter.names.expand(expr, self._binding.point)
@@ -170,16 +162,12 @@ class _StandInBuilder:
             trusted.knows(name) or name.rpartition(".")[2] in _HARMLESS
         )
         if isinstance(symbol, Binding) and _remakes_fields(symbol):
-            raise NotStaticError(
-                f"@{name} changes the fields of {self._binding.dotted}", "own-schema"
-            )
+            raise self._has_own(f"@{name} changes the fields of {{}}")
         # Any other decorator is taken to leave the fields of a model or an enum alone.
         if not (known or self._is_model or self._is_enum or isinstance(symbol, Binding)):
             raise NotStaticError(f"{self._binding.dotted} is made by {name}, which is not known")
-        args, keywords = (
-            (expr.args, expr.keywords) if known and isinstance(expr, Call) else ((), ())
-        )
-        return name, LazyArguments.of(self._interpreter, args, keywords, point)
+        call = expr if known and isinstance(expr, Call) else Call(expr)
+        return name, self._arguments(call.args, call.keywords, point)
 
     def _decorate(self, made: Any) -> type:
         decorators = self._decorators
@@ -212,16 +200,15 @@ class _StandInBuilder:
 
     def _members(self, namespace: dict[str, Any]) -> None:
         """Set an enum's members one by one, since each may use an earlier one's auto() value."""
-        inits = self._scope.bindings.get("__init__", ())
-        if "__new__" in self._scope.bindings or any(
-            "_value_" in init.inner.attributes.get("self", ())
-            for init in inits
-            if isinstance(init, FunctionBinding)
+        bindings = self._scope.bindings
+        inits = (each for each in self._scope.definitions if each.name == "__init__")
+        if "__new__" in bindings or any(
+            "_value_" in e.inner.attributes.get("self", ()) for e in inits
         ):
-            raise NotStaticError(f"{self._binding.dotted} makes its own values", "own-schema")
-        for each in self._scope.bindings.get("_generate_next_value_", ()):
+            raise self._has_own("{} makes its own values")
+        for each in bindings.get("_generate_next_value_", ()):
             if not isinstance(each, FunctionBinding):
-                raise NotStaticError(f"{self._binding.dotted} makes its own values", "own-schema")
+                raise self._has_own("{} makes its own values")
             namespace[each.name] = staticmethod(PureFunction(self._interpreter, each, each.point))
         earlier: dict[str, Any] = {}
         for point, statement in self._statements():
@@ -242,12 +229,12 @@ class _StandInBuilder:
         reads_docs = (config | keywords).get("use_attribute_docstrings", any(inherited))
         keywords.pop("use_attribute_docstrings", None)
         statements = self._statements()
-        following = [*(statement for _, statement in statements[1:]), None]
-        for (point, statement), after in zip(statements, following, strict=False):
-            match statement:
-                case AnnAssign(Name(name), annotation, default):
-                    doc = _attribute_docstring(after) if reads_docs else None
-                    self._field(name, annotation, default, point, doc)
+        for at, (point, statement) in enumerate(statements):
+            match statement, statements[at + 1 : at + 2] if reads_docs else ():
+                case AnnAssign(Name(name)) as field, [(_, nodes.ExprStatement(Constant(str(doc))))]:
+                    self._field(name, field, point, cleandoc(doc))
+                case AnnAssign(Name(name)) as field, _:
+                    self._field(name, field, point, "")
         self._namespace["__annotations__"] = self._annotations
         self._methods()
         if "json_encoders" in config | keywords:
@@ -276,22 +263,16 @@ class _StandInBuilder:
         config: dict[str, Any] = {}
         for each in reversed(self._interpreter.names.bases(cls)):
             if isinstance(each, ClassBinding):
-                named: dict[str, Expr] = {n: Name(n) for n in each.inner.bindings if n[0] != "_"}
+                named = (nodes.Keyword(n, Name(n)) for n in each.inner.bindings if n[0] != "_")
                 config |= special_forms.config_of(
-                    LazyArguments(self._interpreter, [], named, ProgramPoint(each.inner))
+                    self._arguments((), named, ProgramPoint(each.inner))
                 )
             elif not each.dotted.startswith(("builtins.", "pydantic.")):
                 raise NotStaticError(f"its base {each.dotted} cannot be read")
         return config
 
-    def _field(
-        self,
-        name: str,
-        annotation: Expr,
-        default: Expr | None,
-        point: ProgramPoint,
-        doc: str | None,
-    ) -> None:
+    def _field(self, name: str, field: AnnAssign, point: ProgramPoint, doc: str) -> None:
+        annotation, default = field.annotation, field.value
         if isinstance(annotation, Constant) and isinstance(annotation.value, str):
             annotation = hints.parse(annotation.value)
         head = last_name(unsubscripted(annotation))
@@ -303,21 +284,18 @@ class _StandInBuilder:
             return
         with _route(f"{self._binding.name}.{name}"):
             hint = self._interpreter.annotation(annotation, point)
-            value = self._default(default, point) if default else dataclasses.MISSING
+            value = (
+                default_of(self._interpreter, default, point) if default else dataclasses.MISSING
+            )
+        if callable(value):
+            make: Any = dataclasses.field if self._is_dataclass else pydantic.Field
+            value = make(default_factory=trusted.inert)
         described = [value, *getattr(hint, "__metadata__", ())]
         if doc and not any(isinstance(each, FieldInfo) and each.description for each in described):
             hint = hints.with_default(hint, pydantic.Field(description=doc))
         self._annotations[name] = hint
         if value is not dataclasses.MISSING:
             self._namespace[name] = value
-
-    def _default(self, expr: Expr, point: ProgramPoint) -> Any:
-        value = default_of(self._interpreter, expr, point)
-        if not callable(value):
-            return value
-        if self._is_dataclass:
-            return dataclasses.field(default_factory=trusted.inert)
-        return pydantic.Field(default_factory=trusted.inert)
 
     def _methods(self) -> None:
         """Add stand-ins for the few methods that affect a schema."""
@@ -332,15 +310,11 @@ class _StandInBuilder:
                     except NotStaticError:
                         self._hide_output_schema()
                 elif name == "field_validator" and isinstance(expr, Call):
-                    self._validator(
-                        method,
-                        LazyArguments.of(self._interpreter, expr.args, expr.keywords, method.point),
-                    )
+                    self._validator(method, self._arguments(expr.args, expr.keywords, method.point))
 
     def _computed_field(self, method: FunctionBinding, decorator: Expr) -> None:
         keywords = decorator.keywords if isinstance(decorator, Call) else ()
-        call = LazyArguments.of(self._interpreter, (), keywords, method.point)
-        options = call.values(types=("return_type",))
+        options = self._arguments((), keywords, method.point).values("return_type")
         if "return_type" not in options:
             returns = method.node.returns or Constant(None)
             options["return_type"] = self._interpreter.annotation(returns, method.header)
@@ -354,13 +328,11 @@ class _StandInBuilder:
         )
 
     def _validator(self, method: Binding, call: LazyArguments) -> None:
-        shown = "json_schema_input_type"
-        if shown in call.keywords or is_literal(call.keywords.get("mode"), "plain"):
-            options = call.values(types=(shown,))
+        shown, mode = "json_schema_input_type", call.keywords.get("mode")
+        if shown in call.keywords or (isinstance(mode, Constant) and mode.value == "plain"):
+            options = call.values(shown)
             wraps = options.get("mode") == "wrap"
-            inert: Any = (
-                (lambda cls, value, handler: value) if wraps else (lambda cls, value: value)
-            )
+            inert: Any = (lambda cls, value, inner: value) if wraps else (lambda cls, value: value)
             mark: Any = pydantic.field_validator(*map(call.value, call.positional), **options)
             self._namespace[method.name] = mark(classmethod(inert))
 
@@ -368,13 +340,6 @@ class _StandInBuilder:
 def _without_source_lookup(config: dict[str, Any]) -> Any:
     # Pydantic would look for the class's source. `_fields` reads attribute docstrings itself.
     return {**config, "use_attribute_docstrings": False}
-
-
-def _attribute_docstring(following: Statement | None) -> str | None:
-    match following:
-        case nodes.ExprStatement(Constant(str(doc))):
-            return cleandoc(doc)
-    return None
 
 
 def _remakes_fields(function: Binding) -> bool:

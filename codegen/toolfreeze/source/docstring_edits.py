@@ -15,7 +15,6 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from ..schema import docstrings
-from ..schema.docstrings import Section
 from .edits import Edit, FunctionSource, edited
 from .nodes import SyntaxTree
 from .walk import definitions
@@ -60,12 +59,8 @@ class DocstringLiteral:
             return [Edit(*each.span(), new) for each in found]
 
         fields = [each for line in self._type_fields(old) for each in mentions(line, line + 1)[:1]]
-        attempts = (
-            [edit, *fields]
-            for section in self._parameter_sections
-            for edit in mentions(section.start, section.end)
-        )
-        return next((edits for edits in attempts if self._reads_as(edits, expected)), [])
+        named = (edit for e in self._parameter_sections for edit in mentions(e.start, e.end))
+        return next(filter(None, (self._tried([edit, *fields], expected) for edit in named)), [])
 
     def remove(self, names: Sequence[str]) -> list[Edit]:
         """Remove entries, and the header of a section that is left with none."""
@@ -76,23 +71,24 @@ class DocstringLiteral:
         """Add an entry with no description for each parameter, in the order of the signature."""
         if not names:
             return []
-        edits = list(self._additions(names) if self._parameter_sections else self._section(names))
+        edits = self._additions(names) if self._parameter_sections else self._section(names)
         if len(self._literal["quote"]) == 1:
             # Only triple quotes can hold more than one line.
             quotes, (start, end) = self._literal["quote"] * 2, self._literal.span("body")
             edits = [Edit(start, start, quotes), *edits, Edit(end, end, quotes)]
-        return edits if self._reads_as(edits, {**self.entries, **dict.fromkeys(names, "")}) else []
+        return self._tried(edits, {**self.entries, **dict.fromkeys(names, "")})
 
-    def _reads_as(self, edits: list[Edit], entries: Mapping[str, str]) -> bool:
+    def _tried(self, edits: list[Edit], entries: Mapping[str, str]) -> list[Edit]:
+        """Return the edits, or none unless they leave the prose and give these entries."""
         start = self._literal.start("literal")
         moved = (Edit(edit.start - start, edit.end - start, edit.text) for edit in edits)
         try:
             with warnings.catch_warnings(action="ignore"):
                 parsed = docstrings.parse(ast.literal_eval(edited(self._literal["literal"], moved)))
         except SyntaxError:
-            return False
+            return []
         is_intact = bool(parsed.full) and parsed.prose == self._parsed.prose
-        return is_intact and parsed.parameters == entries
+        return edits if is_intact and parsed.parameters == entries else []
 
     def _entry_line(self, name: str) -> int | None:
         """Find the line that an entry starts on."""
@@ -141,17 +137,14 @@ class DocstringLiteral:
         return range(first, last + 1)
 
     def _removal(self, names: Sequence[str]) -> list[Edit]:
-        firsts = [
-            line for name in names for line in (self._entry_line(name), *self._type_fields(name))
-        ]
+        firsts = (at for name in names for at in (self._entry_line(name), *self._type_fields(name)))
         removed = {line for first in firsts if first is not None for line in self._block(first)}
         for section in self._parameter_sections:
             body = self._text_lines(section.start + len(_HEADERS[section.style]), section.end)
             if body and removed.issuperset(body):
                 removed.update(range(section.start, body[-1]))
-        edits = list(self._deletions(removed))
         expected = {name: text for name, text in self.entries.items() if name not in names}
-        return edits if self._reads_as(edits, expected) else []
+        return self._tried(list(self._deletions(removed)), expected)
 
     def _deletions(self, removed: set[int]) -> Iterator[Edit]:
         """Delete lines, and the blank lines above them that would be left with nothing to part."""
@@ -169,53 +162,41 @@ class DocstringLiteral:
                 # The first and the last line share theirs with the quotes.
                 yield Edit(self._starts[start] - bool(start), self._starts[end] - 1)
 
-    def _additions(self, names: Sequence[str]) -> Iterator[Edit]:
+    def _additions(self, names: Sequence[str]) -> list[Edit]:
         """Add entries to the section that the docstring has."""
         section = self._parameter_sections[0]
-        lines = {
-            name: line for name in self.entries if (line := self._entry_line(name)) is not None
-        }
+        lines = {name: at for name in self.entries if (at := self._entry_line(name)) is not None}
         if not lines:
-            return
+            return []
+        last = self._text_lines(section.start, section.end)[-1]
         if section.style == "sphinx":
-            fields = [
-                *lines.values(),
-                *(line for name in lines for line in self._type_fields(name)),
-            ]
-            last = self._block(max(fields))[-1]
-        else:
-            last = self._text_lines(section.start, section.end)[-1]
+            typed = (line for name in lines for line in self._type_fields(name))
+            last = self._block(max([*lines.values(), *typed]))[-1]
         indent = self._indent(min(lines.values()))
         order = [param.name for param in self._function.node.params]
-        at_end = []
+        above: dict[int, list[str]] = {}
         for name in names:
-            entry = indent + self._entry(section.style, name)
             later = (lines.get(each) for each in order[order.index(name) :])
-            if below := next((line for line in later if line and line <= last), None):
-                yield Edit(self._starts[below], self._starts[below], f"{entry}\n")
-            else:
-                at_end.append(entry)
-        if at_end:
-            yield self._appended(last, at_end)
+            below = next((line for line in later if line and line <= last), last + 1)
+            above.setdefault(below, []).append(indent + self._entry(section.style, name))
+        return [self._insertion(*each) for each in above.items()]
 
-    def _section(self, names: Sequence[str]) -> Iterator[Edit]:
+    def _section(self, names: Sequence[str]) -> list[Edit]:
         """Add a section, above any others."""
         style = self._sections[0].style if self._sections else _usual_style(self._function.tree)
         step = ("\t" if "\t" in self._margin else "    ") if style == "google" else ""
         entries = (step + self._entry(style, name) for name in names)
         lines = [self._margin + line for line in (*_HEADERS[style], *entries)]
-        below: Section | None = next((each for each in self._sections if each.start), None)
-        if below is None:
-            yield self._appended(self._text_lines(0, len(self._lines))[-1], ["", *lines])
-        else:
-            start, gap = self._starts[below.start], "\n" * (style != "sphinx")
-            yield Edit(start, start, "".join(f"{line}\n" for line in lines) + gap)
+        if below := next((each.start for each in self._sections if each.start), None):
+            return [self._insertion(below, lines if style == "sphinx" else [*lines, ""])]
+        return [self._insertion(self._text_lines(0, len(self._lines))[-1] + 1, ["", *lines])]
 
-    def _appended(self, last: int, lines: list[str]) -> Edit:
-        """Insert lines below line `last`. Quotes that were on it get a line of their own."""
-        closing = [self._margin] if last == len(self._lines) - 1 else []
-        end = self._starts[last + 1] - 1
-        return Edit(end, end, "".join(f"\n{line}" for line in lines + closing))
+    def _insertion(self, below: int, lines: list[str]) -> Edit:
+        """Insert lines above line `below`. Past the last, the quotes get a line of their own."""
+        start, text = self._starts[below], "".join(f"{line}\n" for line in lines)
+        if below == len(self._lines):
+            return Edit(start - 1, start - 1, f"\n{text}{self._margin}")
+        return Edit(start, start, text)
 
     def _entry(self, style: str, name: str) -> str:
         if style != "numpy":
