@@ -10,7 +10,7 @@ from ..evaluate.names import ExternalSymbol, Names, Symbol
 from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Keyword, Name, Subscript
-from ..source.walk import own_calls
+from ..source.walk import last_name, own_calls
 
 # The key None holds a `**mapping` whose keys the source does not show.
 Keywords: TypeAlias = dict[str | None, Placed]
@@ -48,40 +48,22 @@ def _forwarded(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None
             ) if name == spread:
                 added[None] = expr, where
         for call in own_calls(statement):
-            match call:
-                case Call(Attribute(Name(name), method), args, keywords) if name == spread:
-                    added |= _added_by(names, method, Call(expr, args, keywords), where)
+            match call.func, call.args:
+                case Attribute(Name(name), "setdefault"), [key, value] if name == spread:
+                    added[str(key.value) if isinstance(key, Constant) else None] = value, where
+                case Attribute(Name(name), "update"), mappings if name == spread:
+                    spreads = (Keyword(None, each) for each in mappings)
+                    added |= keywords_of(names, (*spreads, *call.keywords), where)
     return added
-
-
-def _added_by(names: Names, method: str, call: Call, point: ProgramPoint) -> Keywords:
-    """Return the entries that a call of a dict's method adds to it."""
-    match method, call.args:
-        case "setdefault", [Constant(str(key)), value]:
-            return {key: (value, point)}
-        case "setdefault", _:
-            return {None: (call, point)}
-        case "update", mappings:
-            spreads = (Keyword(None, each) for each in mappings)
-            return keywords_of(names, (*spreads, *call.keywords), point)
-    return {}
 
 
 def entries_of(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None:
     """Return the entries of a dict display, or the keywords given to a framework's class."""
     expr, point = names.expand(expr, point)
     match expr:
-        case nodes.Dict(items):
-            keywords = []
-            for item in items:
-                match item.key:
-                    case None:
-                        keywords.append(Keyword(None, item.value))
-                    case Constant(key):
-                        keywords.append(Keyword(str(key), item.value))
-                    case _:
-                        return None
-            return keywords_of(names, keywords, point)
+        case nodes.Dict(items) if all(isinstance(each.key, Constant | None) for each in items):
+            keys = (str(e.key.value) if isinstance(e.key, Constant) else None for e in items)
+            return keywords_of(names, map(Keyword, keys, (each.value for each in items)), point)
         case Call(function, []) if _keeps_keywords(names.symbol(function, point)):
             return keywords_of(names, expr.keywords, point)
     return None
@@ -93,3 +75,9 @@ def _keeps_keywords(called: Symbol | None) -> bool:
         return False
     is_class = called.dotted.rpartition(".")[2][:1].isupper()
     return called.dotted == "builtins.dict" or (is_class and bool(frameworks.owner(called.dotted)))
+
+
+def passed_params(function: FunctionBinding) -> tuple[nodes.Param, ...]:
+    """Return a function's parameters, without the `self` or `cls` of a method."""
+    is_static = "staticmethod" in map(last_name, function.node.decorators)
+    return function.node.params[function.point.scope.kind == "class" and not is_static :]

@@ -10,21 +10,14 @@ from types import SimpleNamespace
 
 from ..evaluate.hidden import is_outside
 from ..evaluate.names import Names
-from ..evaluate.scopes import (
-    AssignBinding,
-    Binding,
-    ClassBinding,
-    FieldBinding,
-    FunctionBinding,
-    Placed,
-    ProgramPoint,
-)
+from ..evaluate.scopes import Binding, ClassBinding, FunctionBinding, Placed, ProgramPoint
 from ..frameworks.interface import ToolClass
-from ..frameworks.roles import CarriedOption, Schema, WholeDefinition
+from ..frameworks.roles import CarriedOption, Role, Schema, WholeDefinition
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Keyword, Name
 from ..source.walk import callee, is_none, used_names
 from .arguments import Keywords, keywords_of
+from .sites import value_of
 
 # An instance that changes one of these is still described by its class, apart from that one.
 _DESCRIPTIVE = (CarriedOption("name"), CarriedOption("description"), "dropped")
@@ -50,22 +43,20 @@ class ClassKeywords:
 
     def __init__(self, names: Names, cls: ClassBinding, api: ToolClass) -> None:
         self.keywords: Keywords = {}
-        self.varying: dict[str, Placed] = {}
+        self.varying: dict[str, tuple[Role, Placed]] = {}
         self.parameters = list(api.positional)
         self.set_from: dict[str, set[str]] = defaultdict(set)
-        self._names = names
-        self._api = api
-
+        self._names, self._api = names, api
         properties = self._read_attributes(cls)
-        inits = [
-            init
-            for each in reversed(names.project_classes(cls))
-            for init in names.final(each.inner, "__init__")
-            if isinstance(init, FunctionBinding) and not is_outside(each)
-        ]
+        scopes = [e.inner for e in reversed(names.project_classes(cls)) if not is_outside(e)]
+        finals = (each for scope in scopes for each in names.final(scope, "__init__"))
+        inits = [each for each in finals if isinstance(each, FunctionBinding)]
         for init in inits:
             self._read_init(init, calls_base=init is inits[0], is_last=init is inits[-1])
-        self._read_other_methods(cls, {*inits, *(method for _, method in properties)})
+        read = {*inits, *(method for _, method in properties)}
+        for each in (each for scope in scopes for each in scope.definitions if each not in read):
+            if isinstance(each, FunctionBinding):
+                self._read_other_method(each)
         for key, method in properties:
             self._read_property(key, method)
         self._resolve_definitions(cls)
@@ -82,13 +73,11 @@ class ClassKeywords:
             key = api.stored.get(attribute, attribute)
             bindings = own_attribute(self._names, cls, attribute)
             match bindings:
-                case []:
-                    pass
                 case [FunctionBinding() as method] if api.keywords[key] != "bypassed-method":
                     properties.append((key, method))
-                case [FieldBinding(value=value, point=at) | AssignBinding(value=value, point=at)]:
-                    if default := self._default(value, at):
-                        self.keywords[key] = default, at
+                case [only] if value := value_of(only):
+                    if default := self._default(value, only.point):
+                        self.keywords[key] = default, only.point
                 case [*_, last]:
                     self.keywords[key] = Name(attribute), ProgramPoint(last.point.scope)
         return properties
@@ -127,36 +116,29 @@ class ClassKeywords:
                 continue
             runs = self._runs_with(point, defaults)
             if used or is_conditional:
-                self.varying[key] = value, point
+                self.varying[key] = "varies", (value, point)
             if runs:
                 self.keywords[key] = value, point.having(defaults) if used else point
             elif runs is None and not (key == "description" and key in self.keywords):
                 self.keywords[key] = nodes.Opaque(), point
 
-    def _read_other_methods(self, cls: ClassBinding, read: set[FunctionBinding]) -> None:
-        """Read what validators, `model_post_init` and any other methods assign to `self`."""
-        for owner in reversed(self._names.project_classes(cls)):
-            for method in () if is_outside(owner) else owner.inner.definitions:
-                if not isinstance(method, FunctionBinding) or method in read:
-                    continue
-                if method.name in _POST_INITS:
-                    self._read_init(method, calls_base=False, is_last=False)
-                    continue
-                # Source does not show whether such a method runs before the tool is offered.
-                for key, (value, point) in self._set_by(method, calls_base=False):
-                    role = self._api.keywords.get(key or "")
-                    if key and role in (CarriedOption("description"), "dropped"):
-                        self.varying[key] = value, point
-                    elif role != "harmless":
-                        self.keywords[key] = nodes.Opaque(), point
+    def _read_other_method(self, method: FunctionBinding) -> None:
+        """Read what a validator, `model_post_init` or any other method assigns to `self`."""
+        if method.name in _POST_INITS:
+            self._read_init(method, calls_base=False, is_last=False)
+            return
+        # Source does not show whether such a method runs before the tool is offered.
+        for key, (value, point) in self._set_by(method, calls_base=False):
+            role = self._api.keywords.get(key or "")
+            if key and role in (CarriedOption("description"), "dropped"):
+                self.varying[key] = "varies", (value, point)
+            elif role != "harmless":
+                self.keywords[key] = nodes.Opaque(), point
 
     def _runs_with(self, point: ProgramPoint, values: dict[str, object]) -> bool | None:
         """Tell whether the `if` statements around a point let it run, given some variables."""
-        guards = tuple(
-            guard._replace(start=guard.start.having(values))
-            for guard in point.guards
-            if guard.kind == "if"
-        )
+        ifs = (each for each in point.guards if each.kind == "if")
+        guards = tuple(each._replace(start=each.start.having(values)) for each in ifs)
         return self._names.branches.runs(replace(point, guards=guards))
 
     def _read_property(self, key: str, method: FunctionBinding) -> None:

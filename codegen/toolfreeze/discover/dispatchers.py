@@ -265,7 +265,7 @@ class Dispatchers:
                 if isinstance(each, DefinitionBinding | ImportBinding):
                     continue
                 start = min(start, each.point.at)
-                parts = expressions(statement_at(each.point)) if each.point.at >= 0 else []
+                parts = expressions(statement_at(each.point))
                 if not any(self._routing.asks_model(e, each.point) for e in calls(*parts)):
                     carried += used_names(*parts) - {*carried, "self"}
         return set(carried), start

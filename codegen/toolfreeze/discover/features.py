@@ -21,8 +21,8 @@ from ..model.features import ITEM_KEYS, RESULT_KEYS, SECTIONS, item_of, mounted,
 from ..model.pythons import cleandoc
 from ..runtime.stale.checksums import checksum_of
 from ..source.nodes import Param
-from ..source.walk import last_name
 from . import sites
+from .arguments import passed_params
 from .checksums import fact_checksum
 from .flow.records import Feature, Server
 from .handwritten import as_json, returned_by
@@ -58,11 +58,10 @@ class FeatureReader:
         """Return the fact, still with no value, that stands for what `keys` leave out."""
         feature, names = self._feature, self._interpreter.names
         roots = [(*sites.placed(names, each), True) for each in feature.keywords.values()]
-        roots.append(
-            (*sites.expression_at(names, feature.function or feature.site), feature.is_handler)
-        )
         # A server's call also has keywords that are no part of this.
-        roots = roots[: -1 if feature.kind == "server" else None]
+        if feature.kind != "server":
+            made = sites.expression_at(names, feature.function or feature.site)
+            roots.append((*made, feature.is_handler))
         sums = (fact_checksum(self._interpreter, [e], point, calls) for e, point, calls in roots)
         known = {key: each for key, each in keys.items() if key != "unread"}
         checksum = checksum_of([json.dumps(known, sort_keys=True), *sums])
@@ -122,13 +121,9 @@ class FeatureReader:
         """Add what a framework takes from the function to the keywords that it was given."""
         own: dict[str, Any] = {"name": function.name, "description": function.node.doc}
         if self._feature.kind == "prompts":
-            params, hiding = function.node.params, Hiding(self._interpreter.names)
-            is_static = "staticmethod" in map(last_name, function.node.decorators)
-            own["arguments"] = [
-                self._argument(each, function)
-                for each in params[function.point.scope.kind == "class" and not is_static :]
-                if not hiding.is_hidden(each, function.header)
-            ]
+            hiding = Hiding(self._interpreter.names)
+            shown = (e for e in passed_params(function) if not hiding.is_hidden(e, function.header))
+            own["arguments"] = [self._argument(each, function) for each in shown]
         return own | {key: each for key, each in given.items() if each is not None}
 
     def _argument(self, param: Param, function: FunctionBinding) -> dict[str, Any]:

@@ -11,23 +11,27 @@ from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Names
-from ..evaluate.scopes import (
-    ClassBinding,
-    FunctionBinding,
-    ProgramPoint,
-    Scope,
-)
+from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
 from ..model.spec import Absent, Parameter
 from ..schema.handwritten import fit, unenforced
 from ..settings import Settings
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node, Param
 from ..source.walk import callee, calls, last_name, unsubscripted, walk, words
+from .arguments import passed_params
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank
 from .definitions import Definitions
 from .dispatchers import Dispatchers
 from .routing import WHOLE
-from .sites import assigned_at, expressions, is_passed, statement_at, uses_of
+from .sites import (
+    assigned_at,
+    expressions,
+    is_passed,
+    statement_at,
+    statements_with,
+    uses_of,
+    value_of,
+)
 
 
 class _Link(NamedTuple):
@@ -47,10 +51,8 @@ class Linker:
     def __init__(
         self, settings: Settings, interpreter: Interpreter, definitions: Definitions
     ) -> None:
-        self._settings = settings
-        self._interpreter = interpreter
-        self._names = interpreter.names
-        self._definitions = definitions
+        self._settings, self._definitions = settings, definitions
+        self._interpreter, self._names = interpreter, interpreter.names
         self._hiding = Hiding(interpreter.names, settings.inject)
         # By name, the statements that define a tool.
         self._places: dict[str, list[object]] = {}
@@ -59,9 +61,8 @@ class Linker:
         """Yield a definition's function as a tool, or a stand-in if calls do not go through us."""
         definition, is_dispatched = tool.definition, self._settings.dispatch
         if tool.unknown:
-            message = (
-                f"{tool.name or 'a tool'} is left out, since source cannot tell {tool.unknown}"
-            )
+            name = tool.name or "a tool"
+            message = f"{name} is left out, since source cannot tell {tool.unknown}"
             yield ModuleProblem("unreadable-definition", message, tool.node)
             return
         tool = tool._replace(registries=tuple(sorted(set(self._registries(tool)))))
@@ -92,7 +93,7 @@ class Linker:
     def _registries(self, tool: Handwritten) -> Iterator[str]:
         """Name what lists a tool that is a class or a variable, and so outlives its listing."""
         variable = assigned_at(tool.point) if tool.point.scope.kind == "module" else None
-        held = tool.owner or (variable if getattr(variable, "value", None) is tool.node else None)
+        held = tool.owner or (variable if value_of(variable) is tool.node else None)
         for node, point in uses_of(self._names, held) if held else ():
             scope, target = point.scope, assigned_at(point)
             if scope.prefix.startswith(f"{held and held.qualname}.") or not is_passed(node, point):
@@ -118,16 +119,10 @@ class Linker:
         return replace(function, node=replace(function.node, params=params))
 
     def _fitted(
-        self,
-        written: Handwritten,
-        function: FunctionBinding,
-        table: ProgramPoint | None,
+        self, written: Handwritten, function: FunctionBinding, table: ProgramPoint | None
     ) -> Handwritten:
         """Work out how a function takes a definition's arguments. Raises ValueError."""
-        schema, params = written.definition.schema, function.node.params
-        is_static = "staticmethod" in map(last_name, function.node.decorators)
-        if function.point.scope.kind == "class" and not is_static:
-            params = params[1:]
+        schema, params = written.definition.schema, passed_params(function)
         named = [each for each in params if each.kind not in ("*", "**")]
         supplied = {name for names in self._settings.wrappers.values() for name in names}
         hidden = _given_by_app(self._names, table, named) if table else set()
@@ -194,7 +189,7 @@ class Linker:
     def _links_in(self, scope: Scope, tool: Handwritten, words: list[str]) -> Iterator[_Link]:
         """Yield a link for each entry and each branch for a name. It may have no function."""
         is_name = tool.is_named
-        for point, statement in scope.statements:
+        for point, statement in statements_with(scope, *words):
             entries: list[Expr] = []
             branches: list[nodes.Body] = []
             match statement:
@@ -212,9 +207,6 @@ class Linker:
                     yield _Link(function, point)
             for body in branches:
                 yield self._called_in(body, point)
-        for each in scope.definitions:
-            if each.node.may_mention(*words):
-                yield from self._links_in(each.inner, tool, words)
 
     def _called_in(self, body: nodes.Body, point: ProgramPoint) -> _Link:
         """Link a branch that only calls a function. Frozen calls would skip anything else."""
@@ -253,8 +245,7 @@ def _passes_by_name(call: Call, function: FunctionBinding) -> bool:
 def _given_by_app(names: Names, table: ProgramPoint, params: list[Param]) -> set[str]:
     """Name the parameters that a call such as `TABLE[name](db, **arguments)` fills itself."""
     given: set[str] = set()
-    scopes = table.scope.top.nested()
-    for point, statement in (each for scope in scopes for each in scope.statements):
+    for point, statement in statements_with(table.scope.top):
         for call in calls(*expressions(statement)):
             if all(each.name for each in call.keywords):
                 continue
@@ -269,14 +260,8 @@ def _stand_in(tool: Handwritten, name: str) -> FunctionBinding:
     """Make a function to stand where a definition is written."""
     node: Node = tool.owner.node if tool.owner else tool.node
     start = getattr(node, "name_start", node.start)
-    made = nodes.FunctionDef(
-        name,
-        returns=Constant(None),
-        start=node.start,
-        end=node.start,
-        name_start=start,
-        header_end=start,
-    )
+    span: Any = {"start": node.start, "end": node.start, "name_start": start, "header_end": start}
+    made = nodes.FunctionDef(name, returns=Constant(None), **span)
     scope = Scope((tool.owner.point if tool.owner else tool.point).scope.module, "module", ())
     scope.bind(function := FunctionBinding(name, ProgramPoint(scope), made))
     return function

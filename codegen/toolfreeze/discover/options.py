@@ -144,7 +144,7 @@ class MarkerReader:
 
     def read(self, marker: Marker) -> None:
         """Add what a marker says. It overrides the markers that were read before it."""
-        given = marker.by_position() | marker.keywords
+        given = marker.given
         arguments: list[tuple[str, Role, Placed]] = []
         if marker.api is None:
             # The other keywords of a project's own decorator could mean anything.

@@ -5,100 +5,85 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 from .. import frameworks
 from ..evaluate.names import Names
 from ..evaluate.scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint, Scope
-from ..source.nodes import AnnAssign, Assign, Constant, Name, Statement
+from ..source.nodes import Constant, Name
 from ..source.walk import callee, dotted, last_name
 from . import tool_classes
+from .arguments import Keywords
 from .candidates import Candidate, Found, ModuleProblem, Rank
 from .definitions import Definitions
 from .flow.records import FlowFacts, Site
 from .markers import Marker
-from .registrations import registered
-from .sites import expression_at
+from .sites import expression_at, value_of
 
-_NOT_CALLED = ("property", "cached_property", "setter", "getter", "deleter", "abstractmethod")
-
-
-class ToolFinder:
-    """Walks the scopes of a module. With `public`, every public function is a tool."""
-
-    def __init__(self, names: Names, definitions: Definitions, public: bool) -> None:
-        self._names = names
-        self._definitions = definitions
-        self._public = public
-
-    def run(self, scope: Scope, facts: FlowFacts) -> list[Found]:
-        """Return a module's candidates, and the problems that belong to none."""
-        registrations = facts.registrations.get(scope.module, ())
-        # What these register is not the decorated function as it stands.
-        altered = {each.use for each in registrations if each.partial or each.owner}
-        found = [each for each in self._scope(scope) if altered.isdisjoint(_decorator_sites(each))]
-        decorators = {site for each in found for site in _decorator_sites(each)}
-        calls = [each for each in registrations if each.use not in decorators]
-        for site in facts.instances.get(scope.module, ()):
-            found += tool_classes.configured_by(self._names, *expression_at(self._names, site))
-        return [*found, *registered(self._names, self._definitions, calls)]
-
-    def _scope(self, scope: Scope) -> Iterator[Found]:
-        for binding in scope.definitions:
-            if isinstance(binding, ClassBinding):
-                yield from tool_classes.tools_of(self._names, self._definitions, binding)
-            elif isinstance(binding, FunctionBinding):
-                yield from self._function(binding)
-                # Reading a body means parsing it.
-                if not binding.node.may_mention("def", "class"):
-                    continue
-            yield from self._scope(binding.inner)
-        for _, statement in scope.statements:
-            yield from _module_tool(scope, statement)
-
-    def _function(self, function: FunctionBinding) -> Iterator[Found]:
-        is_public = (
-            self._public
-            and function.point.scope.kind == "module"
-            and not function.name.startswith("_")
-        )
-        if not (function.node.decorators or is_public):
-            return
-        candidate = self._definitions.candidate(function, Rank.MARKED)
-        decorators = candidate.decorators
-        if any(last_name(callee(each.expr)).endswith("overload") for each in decorators):
-            return
-        if candidate.markers:
-            for each in _split_by_name(candidate):
-                yield from self._definitions.unwrapped(each)
-        elif is_public and function in self._definitions.final_bindings(function)[0]:
-            yield replace(candidate, rank=Rank.PUBLIC, is_conditional=False)
+_NOT_CALLED = {"property", "cached_property", "setter", "getter", "deleter", "abstractmethod"}
 
 
-def listed_in(
-    names: Names, definitions: Definitions, scope: Scope, pattern: str
-) -> Iterator[Found]:
-    """Yield a candidate for each function of a module that a `module:qualname` pattern fits."""
+def tools_in(definitions: Definitions, scope: Scope, facts: FlowFacts, public: bool) -> list[Found]:
+    """Return a module's candidates, and the problems that belong to none.
+
+    With `public`, every public function is a tool.
+    """
+    names, registrations = definitions.names, facts.registrations.get(scope.module, ())
+    # What these register is not the decorated function as it stands.
+    altered = {each.use for each in registrations if each.partial or each.owner}
+    found = [e for e in _defined(definitions, scope, public) if not altered & _decorator_sites(e)]
+    decorators = {site for each in found for site in _decorator_sites(each)}
+    found += _module_tool(scope)
+    for site in facts.instances.get(scope.module, ()):
+        found += tool_classes.configured_by(names, *expression_at(names, site))
+    for each in registrations:
+        found += () if each.use in decorators else definitions.registered(each)
+    return found
+
+
+def _defined(definitions: Definitions, scope: Scope, public: bool) -> Iterator[Found]:
+    for each in scope.definitions:
+        is_public = public and not each.name.startswith("_")
+        if isinstance(each, ClassBinding):
+            yield from tool_classes.tools_of(definitions, each)
+        elif isinstance(each, FunctionBinding) and (each.node.decorators or is_public):
+            yield from _function(definitions, each, is_public)
+        # Reading a body means parsing it.
+        if each.node.may_mention("def", "class"):
+            yield from _defined(definitions, each.inner, public=False)
+
+
+def _function(definitions: Definitions, function: FunctionBinding, public: bool) -> Iterator[Found]:
+    candidate = definitions.candidate(function, Rank.MARKED)
+    if any(last_name(callee(each.expr)).endswith("overload") for each in candidate.decorators):
+        return
+    if candidate.markers:
+        for each in _split_by_name(candidate):
+            yield from definitions.unwrapped(each)
+    elif public and function in definitions.final_bindings(function)[0]:
+        yield replace(candidate, rank=Rank.PUBLIC, is_conditional=False)
+
+
+def listed_in(definitions: Definitions, scope: Scope, pattern: str) -> list[Found]:
+    """Make a candidate of each function of a module that a `module:qualname` pattern fits."""
     *classes, last = pattern.partition(":")[2].split(".")
+    members = partial(_members, definitions.names, scope)
     owners: list[ClassBinding | None] = [None]
     for part in classes:
-        members = (each for owner in owners for _, each in _members(names, scope, owner, part))
-        owners = [each for each in members if isinstance(each, ClassBinding)]
-    is_found = False
+        owners = [e for cls in owners for _, e in members(cls, part) if isinstance(e, ClassBinding)]
+    found: list[Found] = []
     for owner in owners:
-        for name, function in _members(names, scope, owner, last):
-            if not isinstance(function, FunctionBinding):
-                continue
-            if any(last_name(callee(each)) in _NOT_CALLED for each in function.node.decorators):
-                continue
-            is_found = True
-            candidate = definitions.candidate(function, Rank.LISTED)
-            # It has no framework, so the marker only gives the name, unless a decorator does.
-            keywords = {} if candidate.markers else {"name": (Constant(name), function.point)}
-            marker = Marker("functions", keywords=dict(keywords.items()))
-            yield replace(candidate, registrar=marker, owner=owner, is_conditional=False)
-    if not is_found:
-        message = f"`functions` has the entry {pattern!r}, which fits no function"
-        yield ModuleProblem("unmatched-pattern", message)
+        for name, function in members(owner, last):
+            if isinstance(function, FunctionBinding) and _NOT_CALLED.isdisjoint(
+                last_name(callee(each)) for each in function.node.decorators
+            ):
+                candidate = definitions.candidate(function, Rank.LISTED)
+                # It has no framework, so the marker only gives the name, unless a decorator does.
+                named: Keywords = {"name": (Constant(name), function.point)}
+                marker = Marker("functions", keywords={} if candidate.markers else named)
+                found += [replace(candidate, registrar=marker, owner=owner, is_conditional=False)]
+    message = f"`functions` has the entry {pattern!r}, which fits no function"
+    return found or [ModuleProblem("unmatched-pattern", message)]
 
 
 def _members(
@@ -120,19 +105,15 @@ def _members(
             yield name, symbol
 
 
-def _module_tool(scope: Scope, statement: Statement) -> Iterator[ModuleProblem]:
-    """Yield the statement that describes a module as a tool, as Strands' `TOOL_SPEC` does."""
-    match statement:
-        case Assign([Name(name)], value) | AnnAssign(Name(name), _, value) if (
-            value and name in frameworks.MODULE_SPECS and scope.kind == "module"
-        ):
-            # Such a tool is given the whole request, in a parameter of this name.
-            functions = (each for each in scope.definitions if isinstance(each, FunctionBinding))
-            for each in functions:
-                if [param.name for param in each.node.params[:1]] in (["tool"], ["tool_use"]):
-                    reason = f"it takes its framework's raw request, which {name} describes"
-                    yield tool_classes.unreadable(each.name, reason, value)
-                    return
+def _module_tool(scope: Scope) -> Iterator[ModuleProblem]:
+    """Report a module that is described as a tool, as by Strands' `TOOL_SPEC`."""
+    for spec in (each for name in frameworks.MODULE_SPECS for each in scope.bindings.get(name, ())):
+        # Such a tool is given the whole request, in a parameter of this name.
+        functions = (each.node for each in scope.definitions if isinstance(each, FunctionBinding))
+        takers = [e for e in functions if e.params and e.params[0].name in ("tool", "tool_use")]
+        if takers and (value := value_of(spec)):
+            reason = f"it takes its framework's raw request, which {spec.name} describes"
+            yield tool_classes.unreadable(takers[0].name, reason, value)
 
 
 def _decorator_sites(found: Found) -> set[Site]:
@@ -160,8 +141,5 @@ def _split_by_name(candidate: Candidate) -> Iterator[Candidate]:
 
 def _name_key(marker: Marker) -> object:
     """Return a value that is equal for markers which plainly give the same name."""
-    placed = (marker.by_position() | marker.keywords).get("name")
-    if placed is None:
-        return None
-    expr, _ = placed
+    expr, _ = marker.given.get("name", (Constant(None), None))
     return (expr.value,) if isinstance(expr, Constant) else dotted(expr) or expr

@@ -61,7 +61,14 @@ def placed(names: Names, argument: Argument) -> Placed:
 
 
 def statement_at(point: ProgramPoint) -> nodes.Statement:
-    return point.scope.statements[point.at][1]
+    """Return the statement at a point. At the start or the end of a scope, it is an empty one."""
+    is_inside = 0 <= point.at < len(point.scope.statements)
+    return point.scope.statements[point.at][1] if is_inside else nodes.Global(())
+
+
+def value_of(binding: object) -> nodes.Expr | None:
+    """Return what a variable or a field is assigned."""
+    return getattr(binding, "value", None)
 
 
 def expressions(statement: nodes.Statement) -> list[nodes.Node]:

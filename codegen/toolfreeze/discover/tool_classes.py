@@ -12,7 +12,7 @@ from ..evaluate.hidden import is_outside
 from ..evaluate.names import ExternalSymbol, Names, Symbol
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ParamBinding, ProgramPoint
 from ..frameworks.interface import ToolClass
-from ..frameworks.roles import CarriedOption, Protection, Role
+from ..frameworks.roles import CarriedOption, Protection
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr
 from ..source.walk import dotted, is_none, own_calls
@@ -34,30 +34,27 @@ def base_of(names: Names, cls: ClassBinding) -> tuple[Symbol, ToolClass] | None:
     return None
 
 
-def tools_of(names: Names, definitions: Definitions, cls: ClassBinding) -> Iterator[Found]:
+def tools_of(definitions: Definitions, cls: ClassBinding) -> Iterator[Found]:
     """Yield the tools that a class defines, or the reason why source does not show them."""
-    found = base_of(names, cls)
-    if found is None:
-        if reason := _extends_finished_tool(names, cls):
-            yield _unreadable(cls, reason)
+    names = definitions.names
+    if not (found := base_of(names, cls)):
+        yield from _extends_finished_tool(names, cls)
         return
     base, api = found
-    yield from _made_by_classmethods(names, cls)
+    # Only its users may call such a method, which may make an instance that differs.
+    makers = (e for e in cls.inner.definitions if "classmethod" in map(dotted, e.node.decorators))
+    for method in makers:
+        for point, statement in method.inner.statements:
+            for call in own_calls(statement):
+                yield from configured_by(names, call, point)
     methods = _methods(names, cls, api.runs)
     if api.unreadable:
-        if methods:
-            yield _unreadable(cls, api.unreadable)
+        yield from [_unreadable(cls, api.unreadable)] if methods else ()
         return
-    read = ClassKeywords(names, cls, api)
-    marker = Marker(
-        api.name,
-        api,
-        frameworks.owner(base.dotted),
-        keywords=read.keywords,
-        inherited={key: ("varies", placed) for key, placed in read.varying.items()},
-    )
+    read, framework = ClassKeywords(names, cls, api), frameworks.owner(base.dotted)
+    marker = Marker(api.name, api, framework, keywords=read.keywords, inherited=read.varying)
     if api.listed_in:
-        yield from _listed_tools(names, definitions, cls, api.listed_in, marker)
+        yield from _listed_tools(definitions, cls, api.listed_in, marker)
     elif methods and not (api.needs_name and "name" not in read.keywords):
         yield from _candidates(definitions, cls, marker, methods)
     elif methods and read.has_empty_name:
@@ -81,41 +78,22 @@ def configured_by(names: Names, call: Expr, point: ProgramPoint) -> Iterator[Mod
     read = ClassKeywords(names, symbol, api)
     given: Keywords = {k: (arg, point) for k, arg in zip(read.parameters, call.args, strict=False)}
     given |= keywords_of(names, call.keywords, point)
-    roles: dict[str, Role] = {}
     for key, (value, _) in given.items():
-        for keyword in read.set_from.get(key, {key}) if key and not is_none(value) else ():
+        for keyword in sorted(read.set_from.get(key, {key})) if key and not is_none(value) else ():
             role = api.keywords.get(keyword, "harmless")
-            is_off = (
-                isinstance(role, Protection)
-                and isinstance(value, Constant)
-                and value.value in role.off
-            )
-            roles[keyword] = "harmless" if is_off else role
-    for keyword, role in roles.items():
-        if role != "harmless":
-            rule = "instance-differs" if role in _COSMETIC else "unreadable-tool-class"
-            message = f"this {symbol.name} has its own {keyword}, which is not frozen"
-            yield ModuleProblem(rule, message, call)
-
-
-def _made_by_classmethods(names: Names, cls: ClassBinding) -> Iterator[ModuleProblem]:
-    """Report each `cls(...)` that differs from a tool class, though only its users may call it."""
-    for method in cls.inner.definitions:
-        if "classmethod" in map(dotted, method.node.decorators):
-            for point, statement in method.inner.statements:
-                for call in own_calls(statement):
-                    yield from configured_by(names, call, point)
+            off = role.off if isinstance(role, Protection) else ()
+            if role != "harmless" and not (isinstance(value, Constant) and value.value in off):
+                rule = "instance-differs" if role in _COSMETIC else "unreadable-tool-class"
+                message = f"this {symbol.name} has its own {keyword}, which is not frozen"
+                yield ModuleProblem(rule, message, call)
 
 
 def _candidates(
     definitions: Definitions, cls: ClassBinding, marker: Marker, methods: list[FunctionBinding]
 ) -> list[Candidate]:
     """Make a candidate of a method that a tool class offers, and of its async variant."""
-    candidate = definitions.candidate(methods[0], Rank.MARKED)
-    variant = next(iter(methods[1:]), None)
-    return definitions.unwrapped(
-        replace(candidate, registrar=marker, owner=cls, async_variant=variant)
-    )
+    made, variant = definitions.candidate(methods[0], Rank.MARKED), next(iter(methods[1:]), None)
+    return definitions.unwrapped(replace(made, registrar=marker, owner=cls, async_variant=variant))
 
 
 def unreadable(name: str, reason: str, node: Expr) -> ModuleProblem:
@@ -127,8 +105,8 @@ def _unreadable(cls: ClassBinding, reason: str) -> ModuleProblem:
     return unreadable(cls.name, reason, cls.node.bases[0])
 
 
-def _extends_finished_tool(names: Names, cls: ClassBinding) -> str | None:
-    """Say why a class is unreadable, if it makes a tool of its own from a ready-made one."""
+def _extends_finished_tool(names: Names, cls: ClassBinding) -> Iterator[ModuleProblem]:
+    """Report a class that makes a tool of its own from a ready-made one."""
     defined = cls.inner.bindings.keys()
     for base in names.bases(cls)[1:]:
         framework = frameworks.owner(base.dotted) if isinstance(base, ExternalSymbol) else None
@@ -136,14 +114,16 @@ def _extends_finished_tool(names: Names, cls: ClassBinding) -> str | None:
             continue
         marks = {name for each in framework.tool_classes for name in (*each.runs, each.listed_in)}
         if marks & defined or {"name", "description"} <= defined:
-            return f"it inherits from {base.dotted}, whose source is not in the project"
-    return None
+            reason = f"it inherits from {base.dotted}, whose source is not in the project"
+            yield _unreadable(cls, reason)
+            return
 
 
 def _listed_tools(
-    names: Names, definitions: Definitions, cls: ClassBinding, attribute: str, marker: Marker
+    definitions: Definitions, cls: ClassBinding, attribute: str, marker: Marker
 ) -> Iterator[Found]:
     """Yield the methods that an attribute names, alone or in pairs of a sync and an async one."""
+    names = definitions.names
     inits = own_attribute(names, cls, "__init__")
     scopes = (each.inner for each in inits if isinstance(each, FunctionBinding))
     if any(attribute in scope.attributes.get("self", {}) for scope in scopes):

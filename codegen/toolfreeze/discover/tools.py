@@ -15,18 +15,17 @@ from ..settings import Settings
 from ..source.modules import File, Modules
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank, UnreadRegistration
 from .decorators import Decorators
-from .definitions import Definitions
+from .definitions import Definitions, with_facts
 from .flow.records import FlowFacts
 from .given_arguments import GivenArguments
 from .handwritten import defined_by_model, definitions_in
 from .links import Linker
-from .markers import Marker, Markers
+from .markers import Marker
 from .options import MarkerReader, ToolOptions
 from .prefilter import may_write_definitions
 from .recorded import FactLookup, outdated, with_recorded
-from .registrations import with_facts
-from .resolved import ResolvedTool, Resolver
-from .search import ToolFinder, listed_in
+from .resolved import Resolver
+from .search import listed_in, tools_in
 from .sites import definition_at
 
 
@@ -49,28 +48,23 @@ class ToolReader:
         self.interpreter = Interpreter(modules, settings.types)
         # The definitions that `search` found, as source gives them.
         self.handwritten: list[Handwritten] = []
-        self._settings = settings
-        self._file = file
-        self._facts = facts
+        self._settings, self._file, self._facts = settings, file, facts
         self._lookup = partial(FactLookup, settings, self.interpreter, is_recording=is_recording)
         self._decorators = Decorators(self.interpreter.names, settings.wrappers)
-        self._resolver = Resolver(settings, self.interpreter, self._decorators)
+        self.resolve = Resolver(settings, self.interpreter, self._decorators).resolve
 
     def search(self) -> list[Found]:
         """Find the candidates, and the problems that belong to none of them. Raises SourceError."""
         names, settings, module = self.interpreter.names, self._settings, self._file.module
         scope = names.adopt(self._file)
-        markers = Markers(names, settings.decorators, self._facts.registrations.get(module, ()))
-        definitions = Definitions(names, markers)
-        found = ToolFinder(names, definitions, settings.discover == "public").run(
-            scope, self._facts
-        )
+        registrations = self._facts.registrations.get(module, ())
+        definitions = Definitions(names, settings.decorators, registrations)
+        found = tools_in(definitions, scope, self._facts, settings.discover == "public")
         for pattern in (each for each in settings.functions if each.startswith(f"{module}:")):
-            found += listed_in(names, definitions, scope, pattern)
+            found += listed_in(definitions, scope, pattern)
         if may_write_definitions(names.modules.text(self._file).text):
             self.handwritten = definitions_in(self.interpreter, scope)
-        registered = (each.function for each in self._facts.registrations.get(module, ()))
-        for each in map(partial(definition_at, names), dict.fromkeys(registered)):
+        for each in dict.fromkeys(definition_at(names, each.function) for each in registrations):
             if isinstance(each, ClassBinding):
                 self.handwritten += defined_by_model(self.interpreter, each)
         linker = Linker(settings, self.interpreter, definitions)
@@ -99,9 +93,7 @@ class ToolReader:
             listings = [each for each in listings if each.value.get("declared") in names]
         if not listings:
             yield candidate
-        obstacles = tuple(
-            each for each in candidate.obstacles if not isinstance(each, UnreadRegistration)
-        )
+        obstacles = tuple(e for e in candidate.obstacles if not isinstance(e, UnreadRegistration))
         for each in listings:
             if each.value.get("offered", True) or not recorded.is_current(each):
                 rank = max(candidate.rank, Rank.LISTED)
@@ -112,7 +104,7 @@ class ToolReader:
         names, scopes = self.interpreter.names, module.nested() if listings else ()
         defined = (each for scope in scopes for each in scope.definitions)
         functions = {each.qualname: each for each in defined if isinstance(each, FunctionBinding)}
-        definitions = Definitions(names, Markers(names, self._settings.decorators))
+        definitions = Definitions(names, self._settings.decorators)
         for each in listings:
             if function := functions.get(each.function):
                 yield replace(definitions.candidate(function, Rank.MARKED), listing=each)
@@ -130,9 +122,8 @@ class ToolReader:
             _read_handwritten(options, candidate.handwritten)
         elif renamed := candidate.assigned("__name__"):
             reader.read(Marker("__name__", keywords={"name": renamed}))
-        for marker in filter(
-            None, [*candidate.containers, *candidate.markers, candidate.later_assignments]
-        ):
+        markers = [*candidate.containers, *candidate.markers, candidate.later_assignments]
+        for marker in filter(None, markers):
             reader.read(marker)
         setters = options.set_by_decorators = {
             option: decorator
@@ -178,10 +169,6 @@ class ToolReader:
         options.arguments.hidden.update(listing.value.get("hidden", ()))
         options.values.update(values)
         self._configure(options, listing.name)
-
-    def resolve(self, options: ToolOptions) -> ResolvedTool:
-        """Build a tool's spec. Raises NotStaticError."""
-        return self._resolver.resolve(options)
 
     def _prefix(self, candidate: Candidate) -> str:
         """Return the prefix that the settings give a tool, or else the one that its mounts do."""
