@@ -279,3 +279,20 @@ def test_unpacked_overloaded_and_single_dispatch_tools_are_called_as_python_woul
     assert tools.call("ship", {"to": {"city": "Oslo"}}) == "1 kg to Oslo"
     assert [tools.call("describe", {"value": each}) for each in (1, "a")] == ["number", "text"]
     assert [tools.call("double", {"value": each}) for each in (1, "a")] == [2, "aa"]
+
+
+def test_long_signatures_are_laid_out_as_black_would_without_importing_it(project):
+    import black
+
+    source = """
+        from toolfreeze import Injected, tool
+        def make():
+            @tool
+            async def a_tool_with_a_name_that_is_long(n: int, user: Injected[str]) -> str:
+                "Do."
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"], discover="marked")
+    said = project.python("import sys, toolfreeze; toolfreeze.generate(); print(*sys.modules)")
+    assert "black" not in said.split()
+    code = project.output()["dispatch/app.py"].decode().replace("# fmt: off\n", "")
+    assert black.format_str(code, mode=black.Mode()) == code

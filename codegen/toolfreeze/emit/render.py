@@ -86,6 +86,13 @@ def _formatted(code: str) -> str:
     return format_str(code, mode=Mode(target_versions={TargetVersion.PY311}))
 
 
+def _bracketed(indent: str, head: str, items: Sequence[str], tail: str = "") -> str:
+    """Write a call or a signature as black would leave it, which spares importing black."""
+    line = f"{indent}{head}({', '.join(items)}){tail}"
+    lines = [f"{head}(", *(f"    {each}," for each in items), f"){tail}"]
+    return line if len(line) <= WIDTH or not items else "\n".join(indent + each for each in lines)
+
+
 def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[bytes, bytes]:
     """Render a source module's dispatch module and its JSON."""
     imports = Imports(f"..{RUNTIME}" if standalone else "toolfreeze.runtime", _LOCALS)
@@ -101,13 +108,9 @@ def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[
         entries.append(f"  {name}: {json.dumps(names | json.loads(plan.entry))}")
     modules = imports.modules()
     # `import a.b as c` would give a function `b` that the package `a` has imported from `a.b`.
-    loads = "".join(f"    {name} = import_module({literal(m)})\n" for m, name in modules.items())
+    loads = [_bracketed("    ", f"{n} = import_module", [literal(m)]) for m, n in modules.items()]
     code = _template("dispatch.py").render(
-        module=module,
-        imports=shared,
-        modules=modules,
-        loads=_formatted(f"if True:\n{loads}").partition("\n")[2],
-        tools=tools,
+        module=module, imports=shared, modules=modules, loads=loads, tools=tools
     )
     # Git merges edits to two tools only if a line that neither changes stands between them.
     return code.encode(), ("{\n" + ",\n\n".join(entries) + "\n}\n").encode()
@@ -153,11 +156,8 @@ def _typed_dict(
     for field in keys:
         hint = field.hint if field.required else f"NotRequired[{field.hint}]"
         fields[field.name] = imports.text(hint, at_run_time=is_evaluated)
-    return _template("arguments.py").render(
-        name=name,
-        fields=fields,
-        as_call=None if as_class else f"{literal(name)}, {literal(fields)}",
-    )
+    as_call = None if as_class else f"{literal(name)}, {literal(fields)}"
+    return _template("arguments.py").render(name=name, fields=fields, as_call=as_call)
 
 
 def _call(
@@ -166,24 +166,20 @@ def _call(
     returns = plan.call_returns
     if target.is_async:
         returns = f"{reference('collections.abc', 'Awaitable')}[{returns}]"
-    call = imports.text(f"{target.function}({', '.join(plan.arguments)})")
+    function, *arguments = map(imports.text, [target.function, *plan.arguments])
+    *typed, returns = (imports.text(each, at_run_time=False) for each in [*parameters, returns])
     return _template("call.py").render(
-        name=name,
-        parameters=imports.text(", ".join(parameters), at_run_time=False),
-        returns=imports.text(returns, at_run_time=False),
+        signature=_bracketed("", f"def {name}", typed, f" -> {returns}:"),
         fresh={literal(key): imports.text(value) for key, value in plan.fresh_defaults.items()},
-        call=call,
+        call=_bracketed("    ", f"return {function}", arguments),
     )
 
 
 def _result_type(name: str, hint: str, imports: Imports) -> str:
     """Write a function that imports a type only when a result is first written through it."""
     own = imports.local()
-    return _template("result_type.py").render(
-        name=name,
-        hint=own.text(hint),
-        imports=own.groups(at_run_time=True, indent=4),
-    )
+    text, groups = own.text(hint), own.groups(at_run_time=True, indent=4)
+    return _template("result_type.py").render(name=name, hint=text, imports=groups)
 
 
 def shared_files(

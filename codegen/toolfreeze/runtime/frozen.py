@@ -191,8 +191,7 @@ class FrozenTable(Table):
 
         stored = self._json(SETTINGS_FILE)
         if self._settings is None:
-            now = settings.current(self._folder(), stored["file"])
-            self._settings = stored["settings"] if now is None else now
+            self._settings = settings.current(self._folder(), stored["file"], stored["settings"])
         if self._settings == stored["settings"]:
             return None
         hidden = [each.name for each in self.needs(name).hidden]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import tomllib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,20 +30,32 @@ def _with_sorted_lists(table: dict[str, Any]) -> dict[str, Any]:
     return {k: sorted(v, key=str) if isinstance(v, list) else v for k, v in table.items()}
 
 
-def current(package_folder: str, file_name: str) -> dict[str, Any] | None:
-    """Read the settings whose `output` is this folder. Return None if they were not shipped."""
+def current(package_folder: str, file_name: str, frozen: dict[str, Any]) -> dict[str, Any]:
+    """Read the settings whose `output` is this folder. If none were shipped, return `frozen`."""
     folder = package_folder
     while folder != (folder := os.path.dirname(folder)):
         try:
             with open(os.path.join(folder, file_name), encoding="utf-8-sig") as stream:
-                table = tomllib.loads(stream.read())["tool"]["toolfreeze"]
+                text = stream.read()
+            if not (frozen or _may_set_any(text)):
+                continue
+            import tomllib
+
+            table = tomllib.loads(text)["tool"]["toolfreeze"]
             output = os.path.join(folder, table.get("output", "generated"))
             if os.path.samefile(output, package_folder):
                 return watched(table)
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             # A missing or damaged file is for the build to report. It must not stop a call.
             continue
-    return None
+    return frozen
+
+
+def _may_set_any(text: str) -> bool:
+    """Look for the settings' names, which is much quicker than importing a parser."""
+    # Beside that header, only a table below it can add to it.
+    start = text.find("[tool.toolfreeze") if "[tool.toolfreeze]" in text else 0
+    return any(name in text[start:] for name in _WATCHED)
 
 
 def differences(
