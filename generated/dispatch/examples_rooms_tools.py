@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     examples_rooms_tools = import_module("examples.rooms.tools")
 
-
 # For "book_room":
 
 from examples.rooms.models import Slot
@@ -47,7 +46,9 @@ class BookRoomHidden(TypedDict):
 
 
 def call_book_room(
-    arguments: BookRoomArguments, /, **hidden: Unpack[BookRoomHidden]
+    arguments: BookRoomArguments,
+    /,
+    **hidden: Unpack[BookRoomHidden],
 ) -> Booking:
     return examples_rooms_tools.book_room(**arguments, **hidden)
 
@@ -77,7 +78,9 @@ class CancelBookingHidden(TypedDict):
 
 
 def call_cancel_booking(
-    arguments: CancelBookingArguments, /, **hidden: Unpack[CancelBookingHidden]
+    arguments: CancelBookingArguments,
+    /,
+    **hidden: Unpack[CancelBookingHidden],
 ) -> str:
     return examples_rooms_tools.cancel_booking(**arguments, **hidden)
 
@@ -105,7 +108,9 @@ class FindRoomsHidden(TypedDict):
 
 
 def call_find_rooms(
-    arguments: FindRoomsArguments, /, **hidden: Unpack[FindRoomsHidden]
+    arguments: FindRoomsArguments,
+    /,
+    **hidden: Unpack[FindRoomsHidden],
 ) -> list[Room]:
     return examples_rooms_tools.find_rooms(**arguments, **hidden)
 
@@ -139,6 +144,8 @@ class InviteHidden(TypedDict):
 
 
 def call_invite(
-    arguments: InviteArguments, /, **hidden: Unpack[InviteHidden]
+    arguments: InviteArguments,
+    /,
+    **hidden: Unpack[InviteHidden],
 ) -> Awaitable[str]:
     return examples_rooms_tools.invite(**arguments, **hidden)

@@ -18,7 +18,6 @@ from typing import Annotated, Any, Literal, NotRequired, TYPE_CHECKING, no_type_
 
 from typing_extensions import TypedDict
 
-
 # For "create_file":
 
 if TYPE_CHECKING:

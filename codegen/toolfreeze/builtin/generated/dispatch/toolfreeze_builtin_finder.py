@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     toolfreeze_builtin_finder = import_module("toolfreeze.builtin.finder")
 
-
 # For "tool_search":
 
 if TYPE_CHECKING:
@@ -41,6 +40,8 @@ class ToolSearchHidden(TypedDict):
 
 
 def call_tool_search(
-    arguments: ToolSearchArguments, /, **hidden: Unpack[ToolSearchHidden]
+    arguments: ToolSearchArguments,
+    /,
+    **hidden: Unpack[ToolSearchHidden],
 ) -> str:
     return toolfreeze_builtin_finder.tool_search(**arguments, **hidden)

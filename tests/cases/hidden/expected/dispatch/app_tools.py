@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     app_tools = import_module("app.tools")
 
-
 # For "lend":
 
 from pydantic import Field

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     app_counter = import_module("app.counter")
 
-
 # For "add":
 
 if TYPE_CHECKING:

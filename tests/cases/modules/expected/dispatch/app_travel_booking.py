@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     app_travel_booking = import_module("app.travel.booking")
 
-
 # For "travel_book":
 
 from app.kinds.limits import Seats

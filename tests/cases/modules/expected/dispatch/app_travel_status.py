@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     app_travel_status = import_module("app.travel.status")
 
-
 # For "travel_status":
 
 

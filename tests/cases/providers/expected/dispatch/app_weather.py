@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     app_weather = import_module("app.weather")
 
-
 # For "forecast":
 
 from app.weather import Place

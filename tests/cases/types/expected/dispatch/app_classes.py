@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     app_classes = import_module("app.classes")
 
-
 # For "count":
 
 from app.classes import Colour, Page

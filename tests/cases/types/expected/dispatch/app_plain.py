@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     app_plain = import_module("app.plain")
 
-
 # For "place_order":
 
 if TYPE_CHECKING:
