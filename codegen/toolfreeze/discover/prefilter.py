@@ -30,11 +30,10 @@ FRAMEWORK_WORDS = frozenset([
     *("disable", "filtered", "import_module", "prepared"),
 ])  # fmt: skip
 MARKER_USE = "<marker>"
-# The words that matter in any file. A class has to be imported, but a method can be called on
-# whatever a function is handed.
-ANYWHERE = frozenset([MARKER_USE, *filter(str.islower, FRAMEWORK_WORDS)])
-# Any call can be given `tools=`.
-_METHODS = ANYWHERE - {MARKER_USE} | {"tools"}
+# A class has to be imported, but a method can be called on whatever a function is handed.
+_METHODS = frozenset(filter(str.islower, FRAMEWORK_WORDS))
+# The words that matter in any file, as `words_in` spells them.
+ANYWHERE = frozenset([MARKER_USE, *(f".{each}" for each in _METHODS)])
 _MARKERS = frameworks.MODULE_SPECS.union(
     each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES
 )
@@ -43,6 +42,10 @@ MAX_INDIRECT_BYTES = 4 * 2**20
 # A framework's ready-made tool, or a module of them. `ToolMessage` and the like are only data.
 _READY_MADE = re.compile(r"Tool(s|kit|set|Spec)?$|tools\.(?!.*(Tool|Context))|tool[a-z_]*$")
 _IMPORT = re.compile(r"\bfrom +[\w.]+ +import\b|\bimport +[\w.]+")
+_HEADER = re.compile(r"(?s)(?:@.*?\n\s*)??(?:async\s+)?def\s+\w+(.*?:[ \t]*\n)?")
+_DEFAULT = re.compile(r"=[^,]*")
+_TYPES = re.compile(r": [\w.\[\], |]+ = |isinstance\(\w+, \(?[\w., |]+\)")
+_MEMBER = re.compile(r"[.@]\s*(\w+)|\b(\w+)\(")
 _ATTRIBUTES = r"\b((?:[\s\\]*\.[\s\\]*\w+)*)"
 # Those of a framework that do nothing unless they are given a server or a tool.
 _PLAIN_NAMES = frozenset({"query", "register", "run", "tool"})
@@ -105,6 +108,8 @@ class Prefilter:
         self._sources = sources
         self._leads: dict[File, Leads] = {}
         self._packages = {_first(each.module) for each in modules.index.files}
+        # The project's own copy of a framework is classified, as an installed one is.
+        self._vendored = {e for e in modules.index.files if frameworks.is_vendored(e.module)}
         self._actors: dict[str, list[File]] = {}
         self._markers = _MARKERS.union(each.rpartition(".")[2] for each in settings.decorators)
 
@@ -116,10 +121,10 @@ class Prefilter:
         owners = {each: frameworks.owner(each.module) for each in index.files}
         waiting = self._mentioning(self._markers)
         for framework in frameworks.ALL:
-            inside = (each for each, owner in owners.items() if owner is framework)
-            users = self._mentioning(map(_first, framework.packages)).union(inside)
+            inside = {each for each, owner in owners.items() if owner is framework} - self._vendored
+            users = self._mentioning(map(_first, framework.packages)) | inside
             apis = (_last(each.name) for each in framework.apis)
-            names = ANYWHERE.union(frameworks.GLOBAL_GUARDS, framework.names, apis) - _PLAIN_NAMES
+            names = _METHODS.union(frameworks.GLOBAL_GUARDS, framework.names, apis) - _PLAIN_NAMES
             waiting |= {each for each in users if each in has_tool or index.holds_any(each, names)}
         direct = {file: self.leads(file, self._outline(file)) for file in sorted(waiting)}
         waiting = self._adopt(direct)
@@ -253,7 +258,7 @@ class Prefilter:
     def followed(self) -> set[File]:
         """Return the files for the flow analysis. They lead to tools or may guard them."""
         found = {file for file, leads in self._leads.items() if leads.used}
-        guarding = () if self.cut_off else self._mentioning(_METHODS)
+        guarding = () if self.cut_off else self._mentioning(_METHODS | {"tools"})
         found.update(each for each in guarding if _has_method(self._outline(each)))
         return found if all(map(str.isidentifier, self._markers)) else found.union(self._sources)
 
@@ -303,12 +308,12 @@ class Prefilter:
         return self._modules.outline(file)
 
     def _mentioning(self, words: Iterable[str]) -> set[File]:
-        return set[File]().union(*map(self._modules.index.mentioning, words))
+        return set[File]().union(*map(self._modules.index.mentioning, words)) - self._vendored
 
     def _may_import(self, modules: set[str]) -> set[File]:
         # A relative import need not name the package.
         inside = map(self._modules.index.inside, modules)
-        return self._mentioning(map(_last, modules)).union(*inside)
+        return self._mentioning(map(_last, modules)).union(*inside) - self._vendored
 
     def _importing(self, modules: set[str]) -> set[File]:
         """Return the files whose text imports from some modules, which spares outlining others."""
@@ -317,9 +322,19 @@ class Prefilter:
 
 
 def words_in(code: str) -> frozenset[str]:
-    """Return the words of some code, with one more if `tool` is a marker there and no variable."""
-    words = code_words(code)
-    return words | {MARKER_USE} if "tool" in words and _is_called("tool", code) else words
+    """Return the words of a function, without its decorators and its name.
+
+    A word of an annotation is spelled `:word`, and an attribute or a callee is also there as
+    `.word`. `MARKER_USE` says that `tool` is a marker there, and no variable.
+    """
+    body, signature = without_prose(code), ""
+    if header := _HEADER.match(body):
+        signature = header[1] or ""
+        body = " ".join([*_DEFAULT.findall(signature), body[header.end() :]])
+    words = code_words(body := _TYPES.sub(" ", body))
+    members = words if "getattr" in words else map("".join, set(_MEMBER.findall(body)))
+    spelled = [*(f":{each}" for each in code_words(signature)), *(f".{each}" for each in members)]
+    return words.union(spelled, [MARKER_USE] * ("tool" in words and _is_called("tool", body)))
 
 
 @lru_cache(maxsize=1024)
@@ -366,7 +381,12 @@ def _seeds(file: File, dotted: str) -> frozenset[str]:
 
 
 def _has_method(outline: Outline) -> bool:
-    return any(not _METHODS.isdisjoint(each.words.split()) for each in outline.units)
+    """Whether a file may call a method that guards, or pass `tools=` as it is imported."""
+    for unit in outline.units:
+        words, code = unit.words.split(), outline.text[unit.start : unit.end]
+        if not (_METHODS.isdisjoint(words) or ANYWHERE.isdisjoint(words_in(f"\n{code}"))):
+            return True
+    return any("tools" in each.words.split() for each in outline.units if not each.is_definition)
 
 
 def _guards_all(outline: Outline) -> bool:

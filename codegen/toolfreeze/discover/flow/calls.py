@@ -137,7 +137,10 @@ def _each(tracer: Tracer, options: list[Item], given: Arguments, at: Invocation)
 def _can_wait(tracer: Tracer, callee: Function | Class, at: Invocation) -> bool:
     """Tell whether a definition leads to no tool by itself, and is long or is another module's."""
     module, _, name = callee.source.partition(":")
-    if "<locals>" in name or name.partition(".")[0] in tracer.prefilter.leading.get(module, ()):
+    is_leading = name.partition(".")[0] in tracer.prefilter.leading.get(module, ())
+    if "<locals>" in name or (
+        is_leading and ("." in name or callee.node not in tracer.relevance.idle)
+    ):
         return False
     return module != at.frame.module or callee.node.end - callee.node.start > _SHORT
 
@@ -248,8 +251,13 @@ def _likeness(value: Value | Frame | None) -> object:
             return value.origin
         case Constant(constant) | External(constant):
             return constant
-        case Instance(cls) if not is_tracked(value):
-            return cls
+        case Instance(cls, base=None):
+            # An agent that it has built before is of no account, if that has the same tools.
+            parts = framework_objects(*value.attributes.values())
+            return cls, frozenset(
+                (e.origin, len(e.contents)) if isinstance(e, Holder) and e.kind == "agent" else e
+                for e in parts
+            )
         case Items() | Choice() if not is_tracked(value):
             return frozenset(map(_likeness, leaves(value)))
         case Unknown() | Lazy() | Member() if not _may_be_changed(value):

@@ -171,4 +171,5 @@ def note_keyword(tracer: Tracer, holder: Holder, key: str, value: Value, at: Inv
 def _add(tracer: Tracer, holder: Holder, made: list[Feature]) -> None:
     for each in () if tracer.is_unreachable else made:
         tracer.graph.events += 1
+        tracer.graph.adders |= {tracer.importing} - {holder.module}
         holder.features.append((each, tracer.importing))

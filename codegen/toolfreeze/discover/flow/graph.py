@@ -63,6 +63,8 @@ class Graph:
         self.wrappers: list[tuple[Value, Site, str]] = []
         # For each tool, the parameters whose default is a dependency.
         self.injected: dict[str, set[str]] = {}
+        # The modules that have added to a holder which another one made.
+        self.adders: set[str] = set()
         self._anonymous: dict[object, Holder] = {}
         self._imports: list[ImportEdge] = []
         self._reports: list[_Report] = []
@@ -113,6 +115,7 @@ class Graph:
             # An `if` around both the holder and its tool chooses which tools there are.
             given = tuple(c for c in given if not (c.kind == "if" and c.depth == holder.depth))
         self.events += 1
+        self.adders |= {tracer.importing} - {holder.module}
         conditions, is_offered = without(tracer.conditions, given), not tracer.is_unreachable
         holder.contents.append(Membership(held, conditions, tracer.importing, site, is_offered))
 

@@ -199,11 +199,17 @@ def _always_raises(body: Body) -> bool:
     return False
 
 
-def decide(tracer: Tracer, test: Expr, frame: Frame) -> bool | None:
-    """Evaluate a test, and return its outcome if that is the same on every run."""
+def is_main_test(test: Expr) -> bool:
     match test:
         case nodes.Compare(Name("__name__"), [nodes.Comparison("==", nodes.Constant("__main__"))]):
             return True
+    return False
+
+
+def decide(tracer: Tracer, test: Expr, frame: Frame) -> bool | None:
+    """Evaluate a test, and return its outcome if that is the same on every run."""
+    if is_main_test(test):
+        return True
     value = tracer.evaluate(test, frame)
     if frame.kind == "module" and isinstance(value, Lazy):
         value = force(value)

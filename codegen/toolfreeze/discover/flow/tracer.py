@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from ... import frameworks
 from ...model.header import is_generated
@@ -15,11 +16,12 @@ from ...source.imports import with_packages
 from ...source.modules import Modules
 from ...source.moves import is_prose
 from ...source.outline import ImportedName
-from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, words_in
+from ..prefilter import Prefilter
 from . import calls, expressions, statements
 from .conditions import Conditions
 from .graph import Graph
 from .records import Registrar
+from .relevance import Relevance
 from .value_operations import force, is_tracked, split_member
 from .values import (
     Arguments,
@@ -44,7 +46,6 @@ from .values import (
 MAX_STEPS = 300_000
 # Once this many have run out of steps, the others get none.
 _MAX_UNFINISHED = 3
-_SIGNS = FRAMEWORK_WORDS | ANYWHERE
 # What a generated package is called here: its tools are frozen already.
 _GENERATED = "toolfreeze.generated"
 
@@ -68,18 +69,25 @@ class Tracer:
         repeats: For a function and its arguments, the steps so far and the last result.
         unfinished: The modules that could not be followed to the end, or whose entry points.
         registrars: The modules that add to another's server or agent as they are imported.
+        scripts: Run the `__main__` blocks, which wait until all modules are imported.
         read: By module, the offsets of the strings whose values were read.
         stateful: As in `FlowInputs`.
     """
 
     def __init__(
-        self, settings: Settings, modules: Modules, sources: Collection[str], prefilter: Prefilter
+        self,
+        settings: Settings,
+        modules: Modules,
+        sources: Collection[str],
+        prefilter: Prefilter,
+        relevance: Relevance,
     ) -> None:
         self.settings = settings
         self.modules = modules
         self.sources = sources
         self.prefilter = prefilter
-        self.chosen = {each.module: each for each in sorted(prefilter.followed())}
+        self.relevance = relevance
+        self.chosen = self.relevance.chosen
         self.graph = Graph()
         self.frames: dict[str, Frame] = {}
         self.bodies: dict[str, nodes.Body] = {}
@@ -88,6 +96,7 @@ class Tracer:
         self.importing = ""
         self.registrar: Registrar | None = None
         self.stack: list[nodes.FunctionDef] = []
+        self.functions: dict[nodes.FunctionDef, Function] = {}
         self.uncalled: dict[nodes.FunctionDef, Function] = {}
         self.called: set[nodes.FunctionDef] = set()
         self.idle_steps: dict[object, float] = {}
@@ -96,8 +105,9 @@ class Tracer:
         self.read = defaultdict[str, set[int]](set)
         self.stateful: set[str] = set()
         self.registrars: set[str] = set()
+        self.scripts: list[Callable[[], None]] = []
+        self._values: dict[str, Value] = {}
         self.steps = 0
-        self._words: dict[nodes.FunctionDef, frozenset[str]] = {}
         self._callees: set[nodes.Expr] = set()
 
     def evaluate(self, expr: nodes.Expr, frame: Frame) -> Value:
@@ -128,16 +138,7 @@ class Tracer:
     def note_call(self, function: Function) -> None:
         self.called.add(function.node)
         self.uncalled.pop(function.node, None)
-        self.words_of(function)
-
-    def words_of(self, function: Function) -> frozenset[str]:
-        """Return the words of a function's signature and body."""
-        node, file = function.node, self.modules.locate(function.frame.module)
-        if node not in self._words:
-            start = function.name_site.end if node.name_start else node.start
-            code = self.modules.text(file).text[start : node.end] if file else ""
-            self._words[node] = words_in(code)
-        return self._words[node]
+        self.functions[function.node] = function
 
     def freezes(self, at: Invocation) -> bool:
         """Tell whether a call may run, and is in a source, whose tools are meant to be frozen."""
@@ -145,7 +146,7 @@ class Tracer:
 
     def is_near_tools(self) -> bool:
         """Tell whether the running code is a module's, or has a word of a framework's."""
-        return not (self.stack and self._words[self.stack[-1]].isdisjoint(_SIGNS))
+        return not self.stack or self.relevance.names_a_framework(self.functions[self.stack[-1]])
 
     @contextmanager
     def under(self, conditions: Conditions) -> Iterator[None]:
@@ -190,17 +191,21 @@ class Tracer:
                 # Freezing reports a source that cannot be read. No other could be imported.
                 body = ()
             self.bodies[module] = body
+            match body[-1:]:
+                case [nodes.If([nodes.Branch(test, block)], [])] if statements.is_main_test(test):
+                    self.scripts.append(
+                        partial(self.afresh, module, partial(self.execute, block, frame))
+                    )
+                    body = body[:-1]
             self.afresh(module, lambda: self.execute(body, frame))
-            others = [each for each in self.graph.holders if each.module != module]
-            adders = {hold.module for each in others for hold in each.contents}
-            if module in adders.union(adder for each in others for _, adder in each.features):
-                self.registrars.add(module)
+            self.registrars |= {module} & self.graph.adders
             self._load_actors(frame, "")
         return self.frames[module]
 
     def _load_actors(self, frame: Frame, package: str) -> None:
         """Run the sources in a package that may add to a module's registry as they are imported."""
-        if any(_is_registry(each) for name, each in frame.variables.items() if name != "__all__"):
+        values = (each for name, each in frame.variables.items() if name != "__all__")
+        if any(_is_registry(each) for each in values if type(each) in (Class, Instance, Items)):
             for name in self._exporters(frame.module):
                 self.stateful.add(name)
                 for file in self.prefilter.actors(name):
@@ -232,8 +237,15 @@ class Tracer:
         return value
 
     def module_value(self, module: str) -> Value:
+        if module not in self._values:
+            self._values[module] = self._module_value(module)
+        return self._values[module]
+
+    def _module_value(self, module: str) -> Value:
         if module.partition(".")[0] == "toolfreeze" or not self.modules.has(module):
             return External(module)
+        if frameworks.is_vendored(module):
+            return External(frameworks.VENDORED.sub("", module))
         for file in filter(None, map(self.modules.find, with_packages(module))):
             try:
                 if is_generated(self.modules.data(file)):

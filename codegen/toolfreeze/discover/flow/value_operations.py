@@ -95,7 +95,7 @@ def is_framework_object(value: Value) -> bool:
     """Tell whether a value is, or holds, a server, an agent, a toolset or a tool."""
     for each in leaves(value):
         if isinstance(each, Instance):
-            parts = leaves(*each.attributes.values())
+            parts = map(base_of, leaves(*each.attributes.values()))
             if each.base or not {Holder, Tool}.isdisjoint(map(type, parts)):
                 return True
         elif isinstance(each, Holder | Tool | Plugin | FactoryCall):
