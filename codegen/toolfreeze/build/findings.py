@@ -78,7 +78,9 @@ def with_guards(findings: Sequence[Finding], tools: Sequence[ToolOutcome]) -> li
 def _by_key(tools: Sequence[ToolOutcome]) -> dict[str, list[ToolOutcome]]:
     by_key: dict[str, list[ToolOutcome]] = {}
     for tool in tools:
-        by_key.setdefault(tool.key, []).append(tool)
+        # A module that was not followed to its end names all of its tools, as `module:`.
+        for key in (tool.key, tool.key.partition(":")[0] + ":"):
+            by_key.setdefault(key, []).append(tool)
     return by_key
 
 
