@@ -97,7 +97,7 @@ class Gemini(Provider):
         if (function := item if _is_call(data) else field(data, "functionCall")) is None:
             return None
         given = fields(function)
-        call = call_at(function, "id" if given.get("id") else "", function, "args")
+        call = call_at(function, "" if given.get("id") in (None, "") else "id", function, "args")
         # A call without arguments may have no `args`.
         call.arguments = {} if call.arguments is None else call.arguments
         if field(given, "willContinue") or field(given, "partialArgs"):

@@ -63,7 +63,8 @@ class Ollama(Provider):
         )
 
     def call_in(self, item: object, data: Fields) -> Call:
-        return call_at(item, "id" if data.get("id") else "", data.get("function"), "arguments")
+        id_key = "" if data.get("id") in (None, "") else "id"
+        return call_at(item, id_key, data.get("function"), "arguments")
 
     def turn(self, items: list[Json]) -> list[Json]:
         return [{"content": "", **{k: v for k, v in items[0].items() if v}, "role": "assistant"}]

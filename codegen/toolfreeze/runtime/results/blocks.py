@@ -1,28 +1,29 @@
-"""Read content blocks that are dicts: those of MCP, LangChain, OpenAI Agents and Strands."""
+"""Collect the parts of a result from the content blocks of MCP, LangChain, OpenAI and Strands."""
 
 from __future__ import annotations
 
+from binascii import a2b_base64
+from collections.abc import Mapping
 from contextlib import suppress
 from json import loads
+from typing import Any
 
-from ..content import File, Image
-from .reply import Reply, guess_type
+from ..content import File, Image, is_file, is_image
 from .serialize import jsonable, to_json
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
 
 _STRANDS_KINDS = {"text", "json", "image", "document", "searchResult"}
 _STRANDS_KEYS = {"status", "content", "toolUseId"}
 _MEDIA_KINDS = ("image", "image_url", "file", "document", "audio", "video", "text-plain")
+# Python 3.11's table lacks these.
+_MORE_TYPES = {
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "md": "text/markdown",
+}
 
 
 class UserContent:
     """An MCP content `block` whose audience leaves out the model."""
-
-    __slots__ = ("block",)
 
     def __init__(self, block: dict[str, Any]) -> None:
         self.block = block
@@ -31,7 +32,7 @@ class UserContent:
         return f"UserContent({self.block!r})"
 
 
-class Summarized(dict[str, "Any"]):
+class Summarized(dict[str, Any]):
     """An MCP result's structured content, with the text that a model is told beside it."""
 
     def __init__(self, data: dict[str, Any], summary: str) -> None:
@@ -39,10 +40,50 @@ class Summarized(dict[str, "Any"]):
         self.summary = summary
 
 
-def summary_of(value: object) -> str | None:
-    """Return the summary of a remote tool's value, whose structured content is its first part."""
-    first = value[0] if type(value) is list and value else value
-    return first.summary if isinstance(first, Summarized) else None
+class Reply:
+    """What a tool's value comes to, once it is unpacked and serialized.
+
+    Attributes:
+        lines: The pieces of the text.
+        items: The JSON form of each piece, where the value is a list or a result object.
+        form: "text" or "json" if the text is the whole value in that form, else "parts".
+        structured: The structured content that a result object gave, as JSON text.
+        mcp_data: The structured content of an MCP result.
+        mcp_meta: The `_meta` of an MCP result.
+        user_blocks: The MCP content blocks whose audience leaves out the model.
+    """
+
+    form = "parts"
+    failed = False
+    metadata: Any = None
+    structured: str | None = None
+    mcp_data: Any = None
+    mcp_meta: dict[str, Any] | None = None
+    images: tuple[Image, ...] = ()
+    files: tuple[File, ...] = ()
+    user_blocks: tuple[dict[str, Any], ...] = ()
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.items: list[Any] = []
+
+    def add(self, content: object) -> None:
+        """Add text, an attachment, a block for the user, or else data."""
+        if isinstance(content, str):
+            self.lines.append(str.__str__(content))
+            self.items.append(content)
+        elif isinstance(content, UserContent):
+            self.user_blocks += (content.block,)
+        elif is_file(content) and not content.media_type.startswith("image/"):
+            self.files += (content,)
+        elif is_file(content) or is_image(content):
+            self.images += (Image(content.data, content.media_type),)
+        else:
+            self.add_json(jsonable(content))
+
+    def add_json(self, data: object) -> None:
+        self.lines.append(to_json(data))
+        self.items.append(data)
 
 
 def adds_to(one: object, other: object) -> bool:
@@ -67,6 +108,33 @@ def _scalars(data: object) -> set[object]:
     return found
 
 
+def _attachment(data: str, media_type: str | None, name: str | None = None) -> Image | File:
+    """Decode base64 data, or a `data:` URL with a media type of its own."""
+    from urllib.parse import unquote_to_bytes
+
+    header = ";base64"
+    if data.startswith("data:"):
+        header, _, data = data[5:].partition(",")
+        media_type = header.removesuffix(";base64") or "text/plain"
+    decoded = a2b_base64(data) if header.endswith(";base64") else unquote_to_bytes(data)
+    file = File(decoded, media_type or _guess_type(name), name)
+    return Image(file.data, file.media_type) if file.media_type.startswith("image/") else file
+
+
+def link(kind: str, location: str) -> str | Image | File:
+    """Read a `data:` URL. Any other URL or id is named in the text, and never fetched."""
+    return _attachment(location, None) if location.startswith("data:") else f"[{kind}: {location}]"
+
+
+def _guess_type(name: str | None) -> str:
+    """Guess a media type from a file's name, by Python's own table and not the machine's."""
+    from mimetypes import MimeTypes
+
+    suffix = (name or "").rpartition(".")[2].lower()
+    known = MimeTypes().types_map[True].get(f".{suffix}", "application/octet-stream")
+    return _MORE_TYPES.get(suffix, known)
+
+
 def read_mcp_block(block: dict[str, Any]) -> str | Image | File | UserContent | dict[str, Any]:
     """Convert an MCP content block. A link, or a block that cannot be decoded, stays a dict."""
     audience = (block.get("annotations") or {}).get("audience")
@@ -75,36 +143,15 @@ def read_mcp_block(block: dict[str, Any]) -> str | Image | File | UserContent | 
     body = block.get("resource", block)
     if "text" in body:
         return str(body["text"])
-    data = body.get("data", body.get("blob"))
-    if data is not None:
-        from urllib.parse import unquote, urlsplit
+    if (data := body.get("data", body.get("blob"))) is None:
+        return {key: value for key, value in block.items() if key != "_meta"}
+    from urllib.parse import unquote, urlsplit
 
-        reply = Reply()
-        try:
-            name = unquote(urlsplit(body.get("uri", "")).path.rpartition("/")[2]) or None
-            reply.add_base64(data, body.get("mimeType"), name)
-        except (ValueError, LookupError):
-            return f"[{block.get('type')} content was left out: it cannot be decoded]"
-        return reply.images[0] if reply.images else reply.files[0]
-    return {key: value for key, value in block.items() if key != "_meta"}
-
-
-def add_mcp_block(reply: Reply, block: dict[str, Any]) -> None:
-    content = read_mcp_block(block)
-    if isinstance(content, UserContent):
-        reply.user_blocks += (content.block,)
-    elif isinstance(content, str):
-        reply.add_text(content)
-    elif isinstance(content, dict):
-        add_json(reply, content)
-    else:
-        reply.attach(content)
-
-
-def add_json(reply: Reply, value: object) -> None:
-    data = jsonable(value)
-    reply.lines.append(to_json(data))
-    reply.items.append(data)
+    try:
+        name = unquote(urlsplit(body.get("uri", "")).path.rpartition("/")[2]) or None
+        return _attachment(data, body.get("mimeType"), name)
+    except (ValueError, LookupError):
+        return f"[{block.get('type')} content was left out: it cannot be decoded]"
 
 
 def is_typed_block(value: object) -> bool:
@@ -116,17 +163,14 @@ def is_typed_block(value: object) -> bool:
     return value.get("type") in _MEDIA_KINDS and any(_source(value))
 
 
-def add_typed_block(reply: Reply, block: Mapping[str, Any]) -> None:
+def read_typed_block(block: Mapping[str, Any]) -> object:
     data, location, media_type = _source(block)
     if block["type"] == "text":
-        reply.add_text(block["text"])
-    elif data:
+        return block["text"]
+    if data:
         name = block.get("filename") or (block.get("extras") or {}).get("filename")
-        reply.add_base64(data, media_type, name)
-    elif location:
-        reply.add_link(block["type"].removesuffix("_url"), location)
-    else:
-        add_json(reply, block)
+        return _attachment(data, media_type, name)
+    return link(block["type"].removesuffix("_url"), location) if location else block
 
 
 def _source(block: Mapping[str, Any]) -> tuple[str | None, str | None, str | None]:
@@ -150,32 +194,25 @@ def _source(block: Mapping[str, Any]) -> tuple[str | None, str | None, str | Non
 
 def is_strands_result(value: dict[Any, Any], is_strands_tool: bool) -> bool:
     """Whether a dict is a Strands result. From any other tool, it must have exactly that shape."""
-    content = value.get("content")
-    if not (isinstance(content, list) and isinstance(value.get("status"), str)):
+    content, status = value.get("content"), value.get("status")
+    if not (isinstance(content, list) and isinstance(status, str)):
         return False
-    return is_strands_tool or (
-        value["status"] in ("success", "error")
-        and value.keys() <= _STRANDS_KEYS
-        and bool(content)
-        and all(
-            isinstance(each, dict) and len(each) == 1 and each.keys() <= _STRANDS_KINDS
-            for each in content
-        )
-    )
+    fit = [isinstance(x, dict) and len(x) == 1 and x.keys() <= _STRANDS_KINDS for x in content]
+    is_exact = status in ("success", "error") and value.keys() <= _STRANDS_KEYS
+    return is_strands_tool or (is_exact and bool(fit) and all(fit))
 
 
 def add_strands_result(reply: Reply, result: dict[str, Any]) -> None:
     reply.failed = result["status"] == "error"
     reply.metadata = {key: result[key] for key in result if key not in _STRANDS_KEYS} or None
     for block in result["content"]:
-        for kind, body in block.items() if isinstance(block, dict) else [("text", block)]:
-            is_media = kind in ("image", "document") and isinstance(body, dict)
-            data = body.get("source", {}).get("bytes") if is_media else None
-            if kind == "image" and data is not None:
-                reply.attach(Image(data, f"image/{body['format']}"))
-            elif kind == "document" and data is not None:
-                reply.attach(File(data, guess_type(body.get("format")), body.get("name")))
-            elif kind == "text" and isinstance(body, str):
-                reply.add_text(body)
-            else:
-                add_json(reply, body)
+        for entry in block.items() if isinstance(block, dict) else [("text", block)]:
+            match entry:
+                case "image", {"source": {"bytes": data}} as body:
+                    reply.add(Image(data, f"image/{body['format']}"))
+                case "document", {"source": {"bytes": data}} as body:
+                    reply.add(File(data, _guess_type(body.get("format")), body.get("name")))
+                case "text", str(text):
+                    reply.add(text)
+                case _, other:
+                    reply.add_json(jsonable(other))

@@ -8,36 +8,25 @@ rewritten schema, and any doubt leaves the value to that.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain
 from operator import attrgetter, methodcaller
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
-from pydantic_core import SchemaSerializer
-
-from ..validation.core_schemas import (
-    UNIONS,
-    Node,
-    children,
-    field_list,
-    own_fields,
-    serializer_of,
-    walk,
-)
+from ..validation import core_schemas
+from ..validation.core_schemas import UNIONS, Node, children, walk
 from .objects import reader_of
-from .shapes import app_only_key, has_fields
-
-if TYPE_CHECKING:
-    from .writer import Writer
+from .shapes import JSON_SCALARS, app_only_key, has_fields
 
 _MAX_DEPTH = 64
 _ANY: Node = {"type": "any"}
-_SCALARS = {str, int, float, bool, type(None), date, datetime, time, Decimal, UUID}
+_SCALARS = {*JSON_SCALARS, date, datetime, time, Decimal, UUID}
 # The nodes that pydantic checks a value against. It would write anything in place of a literal.
 _CHECKED = {
     *("none", "bool", "int", "float", "decimal", "str", "enum", "uuid"),
@@ -49,41 +38,27 @@ _WRAPPERS = {
 }
 
 
-class _Slot(NamedTuple):
-    """What a type allows at one position. `members` is its union, flattened."""
-
-    is_checked: bool
-    members: list[Node]
-
-
 class FastPath:
     """Writes the plain values of one type."""
 
     def __init__(self, root: Node, definitions: list[Node]) -> None:
         self._root = root
         self._definitions = {each["ref"]: each for each in definitions}
-        self._positions: dict[int, _Slot] = {}
-
-    @cached_property
-    def _serializer(self) -> SchemaSerializer:
-        definitions = list(self._definitions.values())
-        return serializer_of(
-            {"type": "definitions", "schema": self._root, "definitions": definitions}
-        )
+        self._serializer = cache(lambda: core_schemas.serializer_of(root, definitions))
+        # For each node: whether pydantic checks it, and its union, flattened.
+        self._positions: dict[int, tuple[bool, list[Node]]] = {}
 
     def text(self, value: object) -> str | None:
         """Return `value` as JSON text, or None if it is not plainly of the type."""
-        try:
+        with suppress(Exception):
             if self._fits(self._root, [value], 0, is_inferred=False):
-                return self._serializer.to_json(value, by_alias=True, warnings="error").decode()
-        except Exception:
-            pass
+                return self._serializer().to_json(value, by_alias=True, warnings="error").decode()
         return None
 
     def _fits(self, node: Node, given: Iterable[Any], depth: int, is_inferred: bool) -> bool:
         """Under `Any`, pydantic infers: it reads no annotation until it comes to a model."""
         if id(node) not in self._positions:
-            self._positions[id(node)] = _Slot(_is_checked(node), self._members(node))
+            self._positions[id(node)] = _is_checked(node), self._members(node)
         is_checked, members = self._positions[id(node)]
         if is_checked and not is_inferred:
             return True
@@ -119,20 +94,23 @@ class FastPath:
 
     def _holds(self, node: Node, column: list[Any], depth: int, is_inferred: bool) -> bool:
         """Whether the parts of each value fit. The values are of the very class of `node`."""
+        if node["type"] in ("list", "dict"):
+            # Repeats would multiply at each level of a value that holds itself.
+            column = list(dict(zip(map(id, column), column, strict=True)).values())
         if node["type"] == "list":
-            items = column[0] if len(column) == 1 else chain.from_iterable(_distinct(column))
+            items = column[0] if len(column) == 1 else chain.from_iterable(column)
             return self._fits(node.get("items_schema", _ANY), items, depth, is_inferred)
         if node["type"] == "dict":
-            column = list(_distinct(column))
             values = chain.from_iterable(map(dict.values, column))
             return set(map(type, chain.from_iterable(column))) <= {str, int} and self._fits(
                 node.get("values_schema", _ANY), values, depth, is_inferred
             )
-        holder = field_list(node)
-        fields, computed = own_fields(holder), holder.get("computed_fields", ())
-        is_dict = node["type"] == "typed-dict"
-        if is_dict and not all(_has_keys(fields, keys) for keys in set(map(tuple, column))):
-            return False
+        fields = core_schemas.fields_of(node)
+        computed = core_schemas.field_list(node).get("computed_fields", ())
+        if is_dict := node["type"] == "typed-dict":
+            required, keys = core_schemas.required_keys(node), set(map(tuple, column))
+            if not all(required <= set(each) <= fields.keys() for each in keys):
+                return False
         is_inferred = is_inferred and "__pydantic_serializer__" not in vars(node["cls"])
         if is_inferred and (
             computed
@@ -140,42 +118,35 @@ class FastPath:
             or any(key.startswith("serialization") for each in fields.values() for key in each)
         ):
             return False
+        getter = partial(methodcaller, "get") if is_dict else attrgetter
         return all(_is_checked(each["return_schema"]) for each in computed) and all(
-            self._fits(
-                field,
-                map(methodcaller("get", name) if is_dict else attrgetter(name), column),
-                depth,
-                is_inferred,
-            )
+            self._fits(field, map(getter(name), column), depth, is_inferred)
             for name, field in fields.items()
             if not field.get("serialization_exclude")
         )
 
 
 UNDECLARED = FastPath(_ANY, [])
-_ANY_LIST: Node = {"type": "list"}
-_ANY_DICT: Node = {"type": "dict"}
 
 
-@lru_cache(maxsize=1024)
-def fast_path_of(writer: Writer | None) -> FastPath | None:
-    """Return the fast path for a writer's type, unless the type may mask a value."""
-    if writer is None or writer.declared.masks:
-        return None
-    return FastPath(writer.declared.root, writer.declared.definitions)
+def fast_path_of(hint: Any) -> FastPath | None:
+    """Return the fast path for a type, unless the type may mask a value."""
+    # This imports pydantic, which a value without classes does not need.
+    from .writer import writer_for
+
+    return _of_schema(writer) if (writer := writer_for(hint)) and not writer.masks else None
+
+
+_of_schema = lru_cache(maxsize=1024)(lambda schema: FastPath(schema.root, schema.definitions))
 
 
 def _fits_any(kind: type, column: list[Any], depth: int) -> bool:
     """Whether pydantic would infer for these values of one class what `jsonable` gives."""
     if kind in (list, tuple, dict):
-        return UNDECLARED._holds(_ANY_DICT if kind is dict else _ANY_LIST, column, depth, True)
+        return UNDECLARED._holds({"type": "dict" if kind is dict else "list"}, column, depth, True)
     if issubclass(kind, Enum):
         return UNDECLARED._fits(_ANY, map(attrgetter("value"), set(column)), depth, True)
-    if not has_fields(kind):
-        return False
-    from .writer import writer_for
-
-    own = fast_path_of(writer_for(kind))
+    own = fast_path_of(kind) if has_fields(kind) else None
     return own is not None and own._fits(own._root, column, depth, is_inferred=True)
 
 
@@ -205,14 +176,3 @@ def _is_supported(member: Node) -> bool:
         or config.get("serialize_by_alias") is False
         or any(key.startswith("ser_json") for key in config)
     )
-
-
-def _has_keys(fields: dict[str, Node], keys: Collection[object]) -> bool:
-    """Whether a dict has a TypedDict's required keys, and no unknown one."""
-    required = {name for name, each in fields.items() if each.get("required", True)}
-    return required <= set(keys) <= fields.keys()
-
-
-def _distinct(column: list[Any]) -> Iterator[Any]:
-    """Drop repeats, which would multiply at each level of a value that holds itself."""
-    yield from dict(zip(map(id, column), column, strict=True)).values()

@@ -5,9 +5,10 @@ from __future__ import annotations
 import types
 import typing
 from collections import abc
+from contextlib import suppress
 from typing import Annotated, Any, get_args, get_origin
 
-from ..type_hints import declares_fields, evaluate, is_alias, parts
+from ..type_hints import annotations_of, declares_fields, evaluate, is_alias, parts
 from .objects import is_wrapper, reader_of
 from .shapes import is_scalar_class
 
@@ -41,6 +42,28 @@ def evaluate_loosely(annotation: Any, scope: dict[str, Any], local: dict[str, An
             local = {**local, problem.name: Unresolved(problem.name, (), {})}
 
 
+def live_hint(function: Any, name: str | None, owner: object) -> Any:
+    """Read the return annotation of `function`, or of the one called `name` that it wraps."""
+    # A wrapper that was made without `functools.wraps` only closes over it.
+    functions = [function]
+    for each in functions:
+        functions += [f for f in _closure(each) if hasattr(f, "__code__") and f not in functions]
+    function = next(each for each in functions if name in (None, each.__code__.co_name))
+    # Besides its module's globals, it may name a local class that it uses, or one in its own class.
+    used = [base for each in _closure(function) if isinstance(each, type) for base in each.__mro__]
+    used += vars(owner).values() if isinstance(owner, type) else ()
+    local = [each for each in used if isinstance(each, type) and "." in each.__qualname__]
+    names = {each.__name__: each for each in (*local, *getattr(function, "__type_params__", ()))}
+    annotation = annotations_of(function).get("return", Any)
+    return evaluate_loosely(annotation, function.__globals__, names)
+
+
+def _closure(function: Any) -> abc.Iterator[Any]:
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):
+            yield cell.cell_contents
+
+
 def can_hide(hint: Any) -> bool:
     """Whether serializing through `hint` may differ from serializing a value as it is."""
     return any(
@@ -48,15 +71,6 @@ def can_hide(hint: Any) -> bool:
         or (isinstance(part, type) and declares_fields(part))
         for part in parts(hint)
     )
-
-
-def unresolved_names(hint: Any) -> set[str]:
-    return {part.__name__ for part in parts(hint) if isinstance(part, Unresolved)}
-
-
-def has_serializer(hint: Any) -> bool:
-    """Whether a type has a `PlainSerializer` or a `WrapSerializer` outside its classes."""
-    return any(type(part).__name__.endswith("Serializer") for part in parts(hint))
 
 
 def containers_of(hint: Any) -> set[type] | None:
@@ -112,16 +126,15 @@ def as_serialized(hint: Any) -> Any:
         return Any
     if args and cls in _AWAITABLES:
         return as_serialized(args[-1])
-    if args and cls in _STREAMS:
-        return types.GenericAlias(list, as_serialized(args[0]))
+    items = tuple(map(as_serialized, args))
     if args and cls is abc.ItemsView:
-        return types.GenericAlias(list, types.GenericAlias(tuple, tuple(map(as_serialized, args))))
-    # Pydantic knows only some containers, and would serialize the others' items undeclared.
-    is_plain = not hasattr(cls, "__get_pydantic_core_schema__") and not declares_fields(cls)
-    if len(args) == 2 and issubclass(cls, abc.Mapping) and is_plain:
-        return types.GenericAlias(dict, tuple(map(as_serialized, args)))
+        return types.GenericAlias(list, types.GenericAlias(tuple, items))
     if args and cls in (list, tuple, abc.Sequence):
-        return types.GenericAlias(cls, tuple(map(as_serialized, args)))
-    if len(args) == 1 and issubclass(cls, abc.Iterable) and is_plain and not hasattr(cls, "keys"):
-        return types.GenericAlias(list, as_serialized(args[0]))
-    return hint
+        return types.GenericAlias(cls, items)
+    # Pydantic knows only some containers, and would serialize the others' items undeclared.
+    if hasattr(cls, "__get_pydantic_core_schema__") or declares_fields(cls):
+        return hint
+    if len(args) == 2 and issubclass(cls, abc.Mapping):
+        return types.GenericAlias(dict, items)
+    is_iterable = len(args) == 1 and issubclass(cls, abc.Iterable) and not hasattr(cls, "keys")
+    return types.GenericAlias(list, items[0]) if is_iterable or (args and cls in _STREAMS) else hint

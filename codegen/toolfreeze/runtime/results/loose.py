@@ -6,9 +6,11 @@ Annotations are often loose: `-> User` gives a list of users, `[]`, or a dict th
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from .serialize import jsonable, jsonable_as
+from ..subschemas import alternatives, item_schema
+from .serialize import jsonable
 from .shapes import LISTS, MisfitError, is_scalar_class
 
 if TYPE_CHECKING:
@@ -25,10 +27,11 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
         # A generic dataclass does not know the types that it was declared with.
         is_generic = bool(getattr(bases[-1], "__parameters__", ()))
         if not (declared.masks or is_generic):
-            return jsonable_as(bases[-1], value)
+            return jsonable(value, bases[-1:].__contains__)
     elif isinstance(value, LISTS):
         # A tuple with a scalar in it may be a database's row, with any of its columns.
-        is_row = isinstance(value, tuple) and any(map(_is_scalar, value))
+        is_flat = not declared.field_names or any(map(_is_scalar, value))
+        is_row = is_flat and isinstance(value, tuple)
         if is_row and not any(isinstance(each, tuple(declared.classes)) for each in value):
             raise MisfitError(value)
         return [write_loosely(each, declared) for each in value]
@@ -37,9 +40,10 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
         shared = declared.field_names & value.keys()
         if not (declared.masks or declared.excludes):
             shared -= _STATUS_KEYS
-        if not shared and (status := status_of(value)) is not None:
+        if not shared and (status := _status_of(value)) is not None:
             return status
-        if _has_only_shown_fields(value, declared) or _holds_declared(value, declared):
+        is_shown = value.keys() <= declared.field_names and not declared.excludes
+        if is_shown or _holds_declared(value, declared):
             return jsonable({key: write_loosely(each, declared) for key, each in value.items()})
     elif value is None or (_is_scalar(value) and not declared.masks):
         return jsonable(value)
@@ -50,16 +54,14 @@ def _is_scalar(value: object) -> bool:
     return is_scalar_class(type(value))
 
 
-def status_of(value: object) -> Any:
+def _status_of(value: Mapping[Any, Any]) -> Any:
     """Return the JSON form of a flat dict that reports an error or a status, or else None.
 
     Only the keys of such a report are kept, since it may be a row that has an `error` column.
     """
-    if not (isinstance(value, Mapping) and (value.keys() <= _STATUS_KEYS or value.get("error"))):
+    is_report = value.keys() <= _STATUS_KEYS or value.get("error")
+    if not (is_report and all(map(_is_scalar, _items(value)))):
         return None
-    for each in value.values():
-        if not all(map(_is_scalar, each if isinstance(each, LISTS) else [each])):
-            return None
     return jsonable({key: each for key, each in value.items() if key in _STATUS_KEYS})
 
 
@@ -73,15 +75,38 @@ def envelope_of(value: object) -> dict[str, Any] | None:
     return {key: each for key, each in value.items() if key in _PAYLOAD_KEYS | _STATUS_KEYS}
 
 
-def _has_only_shown_fields(value: Mapping[Any, Any], declared: TypeSchema) -> bool:
-    return value.keys() <= declared.field_names and not declared.excludes
-
-
 def _holds_declared(value: Mapping[Any, Any], declared: TypeSchema) -> bool:
     """Whether a dict wraps instances of the declared classes, and does not stand for one."""
-    classes = tuple(declared.classes)
-    return declared.field_names.isdisjoint(value) and any(
-        isinstance(item, classes)
-        for each in value.values()
-        for item in (each if isinstance(each, LISTS) else [each])
-    )
+    is_held = (isinstance(each, tuple(declared.classes)) for each in _items(value))
+    return declared.field_names.isdisjoint(value) and any(is_held)
+
+
+def _items(value: Mapping[Any, Any]) -> list[Any]:
+    return [x for each in value.values() for x in (each if isinstance(each, LISTS) else [each])]
+
+
+def prune(data: Any, schema: object, root: dict[str, Any]) -> Any:
+    """Drop the fields that an output schema leaves out. Raises MisfitError for another shape."""
+    if not isinstance(data, dict | list):
+        return data
+    fitting = []
+    for branch in alternatives(schema, root):
+        with suppress(MisfitError):
+            fitting.append(_prune_branch(data, branch, root))
+    if not fitting:
+        raise MisfitError(data)
+    return max(fitting, key=len)
+
+
+def _prune_branch(data: Any, schema: dict[str, Any], root: dict[str, Any]) -> Any:
+    kind = "array" if isinstance(data, list) else "object"
+    if schema.get("type", kind) != kind:
+        raise MisfitError(data)
+    if isinstance(data, list):
+        return [prune(each, item_schema(schema, n), root) for n, each in enumerate(data)]
+    fields = schema.get("properties", {})
+    others = schema.get("additionalProperties", "properties" not in schema)
+    kept = [key for key in data if key in fields or others is not False]
+    if len(kept) < len(data) and not data.keys() >= set(schema.get("required", ())):
+        raise MisfitError(data)
+    return {key: prune(data[key], fields.get(key, others), root) for key in kept}

@@ -2,38 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
-from types import SimpleNamespace
+from typing import Any
 
 from ..content import File
+from ..providers.wire import fields
 from . import blocks
-from .reply import Reply
+from .blocks import Reply, link
 from .serialize import jsonable, to_json
 from .signals import class_key
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any, TypeAlias
-
-    # Adds an object to a reply, and returns the values in it that are still to be added.
-    Reader: TypeAlias = Callable[[Reply, Any], list[Any] | None]
-
+# Adds an object to a reply, and returns the values in it that are still to be added.
+_Reader = Callable[[Reply, Any], list[Any] | None]
 # The classes that hold a value of any type, and the one dict that is declared as a class.
 _WRAPPERS = {("pydantic_ai", "ToolReturn"), ("strands", "ToolResult")}
 _TOOL_OUTPUTS = {("toolfreeze", "ToolOutput"), ("reactive_agents", "ToolOutput")}
 
 
-def _find_reader(cls: type) -> Reader | None:
+@lru_cache(maxsize=1024)
+def reader_of(cls: type) -> _Reader | None:
     """Find the reader for a class of result objects, or return None for any other class."""
-    if hasattr(cls, "__toolfreeze_image__") or hasattr(cls, "__toolfreeze_file__"):
-        return Reply.attach
-    if cls is blocks.UserContent:
-        return _user_content
+    is_attachment = hasattr(cls, "__toolfreeze_image__") or hasattr(cls, "__toolfreeze_file__")
+    if is_attachment or cls is blocks.UserContent:
+        return Reply.add
     return next((_READERS[key] for key in map(class_key, cls.__mro__) if key in _READERS), None)
-
-
-reader_of: Callable[[type], Reader | None] = lru_cache(maxsize=1024)(_find_reader)
 
 
 def is_wrapper(cls: type) -> bool:
@@ -46,15 +39,14 @@ def is_failure(value: object) -> bool:
     if type(value) is dict:
         is_error = value.get("is_error") is True and isinstance(value.get("content"), list)
         return is_error or (blocks.is_strands_result(value, True) and value["status"] == "error")
-    result: Any = value
-    reader = reader_of(type(result))
-    return (
-        (reader is _mcp_result and _is_mcp_error(result))
-        or reader is _input_required
-        or (reader is _tool_message and result.status == "error")
-        or (reader is _command and any(each.status == "error" for each in _tool_messages(result)))
-        or is_failed_output(value)
-    )
+    reader = reader_of(value.__class__)
+    if reader is _mcp_result:
+        # Version 1 of the SDK names its fields as the protocol does.
+        return any(map(vars(value).get, ("is_error", "isError")))
+    if reader in (_tool_message, _command):
+        messages = _tool_messages(value) if reader is _command else [value]
+        return any(fields(each).get("status") == "error" for each in messages)
+    return reader is _input_required or is_failed_output(value)
 
 
 def is_failed_output(value: object) -> bool:
@@ -67,12 +59,9 @@ def is_failed_output(value: object) -> bool:
     )
 
 
-def _user_content(reply: Reply, content: blocks.UserContent) -> None:
-    reply.user_blocks += (content.block,)
-
-
 def _mcp_block(reply: Reply, block: Any) -> None:
-    blocks.add_mcp_block(reply, block.model_dump(mode="json", by_alias=True, exclude_none=True))
+    data = block.model_dump(mode="json", by_alias=True, exclude_none=True)
+    reply.add(blocks.read_mcp_block(data))
 
 
 def _mcp_helper(reply: Reply, helper: Any) -> None:
@@ -80,17 +69,7 @@ def _mcp_helper(reply: Reply, helper: Any) -> None:
     _mcp_block(reply, (getattr(helper, "to_image_content", None) or helper.to_audio_content)())
 
 
-def _fastmcp_file(reply: Reply, file: Any) -> None:
-    _mcp_block(reply, file.to_resource_content())
-
-
-def _is_mcp_error(result: Any) -> bool:
-    # Version 1 of the SDK names its fields as the protocol does.
-    return bool(vars(result).get("is_error") or vars(result).get("isError"))
-
-
 def _mcp_result(reply: Reply, result: Any) -> None:
-    reply.failed |= _is_mcp_error(result)
     reply.metadata = reply.mcp_meta = result.meta
     for block in result.content:
         _mcp_block(reply, block)
@@ -99,12 +78,12 @@ def _mcp_result(reply: Reply, result: Any) -> None:
         data = reply.mcp_data = jsonable(data)
         reply.structured = to_json(data)
         if not result.content or blocks.adds_to(data, reply.items):
-            blocks.add_json(reply, data)
+            reply.add_json(data)
 
 
 def _input_required(reply: Reply, request: Any) -> None:
-    reply.failed, reply.metadata = True, request
-    reply.add_text("the tool needs more input from the user, and cannot ask for it here")
+    reply.metadata = request
+    reply.add("the tool needs more input from the user, and cannot ask for it here")
 
 
 def _tool_return(reply: Reply, result: Any) -> list[Any]:
@@ -113,40 +92,28 @@ def _tool_return(reply: Reply, result: Any) -> list[Any]:
     return [result.return_value, *content]
 
 
-def _binary_content(reply: Reply, content: Any) -> None:
-    reply.attach(File(content.data, content.media_type))
-
-
-def _file_url(reply: Reply, link: Any) -> None:
-    reply.add_link(link.kind.removesuffix("-url"), link.url)
+def _file_url(reply: Reply, url: Any) -> None:
+    reply.add(link(url.kind.removesuffix("-url"), url.url))
 
 
 def _agents_block(reply: Reply, block: Any) -> None:
-    blocks.add_typed_block(reply, block.model_dump(exclude_none=True))
+    reply.add(blocks.read_typed_block(block.model_dump(exclude_none=True)))
 
 
-def _tool_message(reply: Reply, message: Any) -> None:
-    reply.failed |= message.status == "error"
-    reply.metadata = message.artifact
-    for block in [message.content] if isinstance(message.content, str) else message.content:
-        if isinstance(block, str):
-            reply.add_text(block)
-        elif blocks.is_typed_block(block):
-            blocks.add_typed_block(reply, block)
-        else:
-            blocks.add_json(reply, block)
+def _tool_message(reply: Reply, message: object) -> None:
+    # LangGraph takes a message as a dict too.
+    reply.metadata, content = fields(message).get("artifact"), fields(message).get("content", "")
+    for block in [content] if isinstance(content, str) else content:
+        reply.add(blocks.read_typed_block(block) if blocks.is_typed_block(block) else block)
 
 
-def _tool_messages(command: Any) -> list[Any]:
+def _tool_messages(command: Any) -> list[object]:
     update = command.update
     messages = update.get("messages") if isinstance(update, dict) else update
     messages = getattr(messages, "messages", messages)
     messages = messages if isinstance(messages, list | tuple) else [messages]
     return [
-        # LangGraph takes a message as a dict too.
-        SimpleNamespace(**{"status": "success", "artifact": None, "content": "", **each})
-        if isinstance(each, dict)
-        else each
+        each
         for each in messages
         if reader_of(each.__class__) is _tool_message
         or (isinstance(each, dict) and "tool" in (each.get("role"), each.get("type")))
@@ -161,7 +128,7 @@ def _command(reply: Reply, command: Any) -> None:
 
 
 _MCP_BLOCKS = ("TextContent", "ImageContent", "AudioContent", "EmbeddedResource", "ResourceLink")
-_READERS: dict[tuple[str, str], Reader] = {
+_READERS: dict[tuple[str, str], _Reader] = {
     **{(package, name): _mcp_block for package in ("mcp", "mcp_types") for name in _MCP_BLOCKS},
     ("mcp", "CallToolResult"): _mcp_result,
     ("mcp_types", "CallToolResult"): _mcp_result,
@@ -172,12 +139,12 @@ _READERS: dict[tuple[str, str], Reader] = {
     ("fastmcp", "InputRequiredToolResult"): _input_required,
     ("fastmcp", "Image"): _mcp_helper,
     ("fastmcp", "Audio"): _mcp_helper,
-    ("fastmcp", "File"): _fastmcp_file,
+    ("fastmcp", "File"): lambda reply, file: _mcp_block(reply, file.to_resource_content()),
     ("pydantic_ai", "ToolReturn"): _tool_return,
-    ("pydantic_ai", "BinaryContent"): _binary_content,
+    ("pydantic_ai", "BinaryContent"): lambda reply, x: reply.add(File(x.data, x.media_type)),
     ("pydantic_ai", "FileUrl"): _file_url,
-    ("pydantic_ai", "UploadedFile"): lambda reply, file: reply.add_link("file", file.file_id),
-    ("pydantic_ai", "TextContent"): lambda reply, text: reply.add_text(text.content),
+    ("pydantic_ai", "UploadedFile"): lambda reply, file: reply.add(link("file", file.file_id)),
+    ("pydantic_ai", "TextContent"): lambda reply, text: reply.add(text.content),
     ("pydantic_ai", "CachePoint"): lambda reply, point: None,
     ("agents", "ToolOutputText"): _agents_block,
     ("agents", "ToolOutputImage"): _agents_block,

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from . import blocks
-from .declared import undeclared_text
-from .objects import is_failed_output, reader_of
-from .reply import Reply
+from .blocks import Reply
+from .declared import ReturnType, undeclared_text
+from .objects import is_failed_output, is_failure, reader_of
 from .serialize import jsonable, to_json
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from .declared import ReturnType
 
 # The frameworks in which a dict with a `type` is a content block.
 _BLOCK_FRAMEWORKS = ("agents", "langchain_core")
@@ -28,106 +25,82 @@ def render(value: Any, returns: ReturnType | None, *, from_hook: bool = False) -
     reply = Reply()
     if returns is not None and returns.has_artifact and type(value) is tuple and len(value) == 2:
         value, reply.metadata = value
-    if type(value) is dict and _add_dict_result(reply, value, returns):
-        pass
-    elif returns is None and (summary := blocks.summary_of(value)):
-        reply.lines.append(summary)
-        _add(reply, value, returns, from_hook)
-    elif (text := _plain_text(value, returns)) is not None:
+    is_open = returns is None or not returns.restricts
+    framework = returns.framework if returns and is_open else None
+    reads_dicts = framework in _BLOCK_FRAMEWORKS
+    # A remote tool's structured content is the first part of its value.
+    first = value[0] if returns is None and type(value) is list and value else value
+    if returns is None and isinstance(first, blocks.Summarized) and first.summary:
+        reply.lines.append(first.summary)
+    elif is_open and type(value) is dict and _add_dict_result(reply, value, framework):
+        # Such a tool is declared as returning a dict, so its output schema asks for an object.
+        reply.structured = to_json({"content": reply.items})
+        return reply
+    elif not (isinstance(value, str) or reads_dicts or is_failed_output(value)) and (
+        text := returns.plain_text(value) if returns else undeclared_text(value)
+    ):
         reply.lines, reply.form = [text], "json"
-    else:
-        _add(reply, value, returns, from_hook)
-    if reply.user_blocks:
-        given = reply.mcp_meta or ({} if reply.metadata is None else {"metadata": reply.metadata})
-        reply.metadata = {**given, "user_content": list(reply.user_blocks)}
+        return reply
+    write = partial(returns.write, from_hook=from_hook) if returns else jsonable
+    _add(reply, value, write, reads_dicts)
+    items = value if isinstance(value, _SEQUENCES) else [value]
+    if reads_dicts and reply.form == "parts" and all(type(each) in (dict, str) for each in items):
+        # The output schema describes blocks that are dicts.
+        reply.structured = to_json(jsonable(value))
     return reply
 
 
-def _add_dict_result(reply: Reply, value: Any, returns: ReturnType | None) -> bool:
+def _add_dict_result(reply: Reply, value: dict[Any, Any], framework: str | None) -> bool:
     """Add a dict that is a whole result in its framework. Return whether `value` is one."""
-    if "content" not in value or (returns and returns.restricts):
+    if not isinstance(value.get("content"), list):
         return False
-    framework = returns and returns.framework
-    if blocks.is_strands_result(value, framework == "strands"):
+    if is_strands := blocks.is_strands_result(value, framework == "strands"):
         blocks.add_strands_result(reply, value)
-    elif framework == "claude_agent_sdk" and isinstance(value["content"], list):
+    elif framework == "claude_agent_sdk":
         reply.failed = bool(value.get("is_error"))
         for block in value["content"]:
-            blocks.add_mcp_block(reply, block)
-    else:
-        return False
-    # Such a tool is declared as returning a dict, so its output schema asks for an object.
-    reply.structured = to_json({"content": reply.items})
-    return True
+            reply.add(blocks.read_mcp_block(block))
+    return is_strands or framework == "claude_agent_sdk"
 
 
-def _reads_dicts(returns: ReturnType | None) -> bool:
-    return returns is not None and returns.framework in _BLOCK_FRAMEWORKS and not returns.restricts
-
-
-def _plain_text(value: Any, returns: ReturnType | None) -> str | None:
-    """Write the whole of a value as JSON, if nothing in it has to be unpacked or checked."""
-    if isinstance(value, str) or _reads_dicts(returns) or is_failed_output(value):
-        return None
-    return returns.plain_text(value) if returns else undeclared_text(value)
-
-
-def _add(reply: Reply, value: Any, returns: ReturnType | None, from_hook: bool) -> None:
-    reads_dicts = _reads_dicts(returns)
-    is_whole = not (reply.lines or reply.images or reply.files)
-
-    def is_content(item: Any) -> bool:
-        return bool(reader_of(type(item))) or (reads_dicts and blocks.is_typed_block(item))
-
-    def serialized(item: Any) -> Any:
-        return returns.write(item, from_hook) if returns else jsonable(item)
-
-    if is_content(value):
-        _add_content(reply, value, returns, from_hook)
-        _keep_dict_blocks(reply, value, [value])
-    elif isinstance(value, _SEQUENCES) and any(map(is_content, value)):
+def _add(reply: Reply, value: Any, write: Callable[[Any], Any], reads_dicts: bool = False) -> None:
+    """Add a value. `write` serializes what is neither a result object nor a content block."""
+    items = value if isinstance(value, _SEQUENCES) else [value]
+    readers = [reader_of(type(x)) or (reads_dicts and blocks.is_typed_block(x)) for x in items]
+    if is_failed_output(value):
+        reply.failed = True
+        reply.add(str(value.error or "the tool reported a failure"))
+    elif not any(readers):
+        is_whole = not (reply.lines or reply.images or reply.files)
+        form = _add_data(reply, value, write(value))
+        reply.form = form if is_whole else "parts"
+    elif items is value:
         # The other items are serialized in their own positions, which a tuple's type depends on.
-        rest = serialized(
-            (tuple if isinstance(value, tuple) else list)(
-                None if is_content(item) else item for item in value
-            )
-        )
-        for item, data in zip(value, rest, strict=True):
-            if is_content(item):
-                _add_content(reply, item, returns, from_hook)
+        rest = [None if reader else item for item, reader in zip(items, readers, strict=True)]
+        written = write(tuple(rest) if isinstance(value, tuple) else rest)
+        for item, reader, data in zip(items, readers, written, strict=True):
+            if reader:
+                _add(reply, item, write, reads_dicts)
             else:
                 _add_data(reply, item, data)
         reply.form = "parts"
-        _keep_dict_blocks(reply, value, value)
-    elif is_failed_output(value):
-        reply.failed = True
-        reply.add_text(str(value.error or "the tool reported a failure"))
+    elif callable(reader := readers[0]):
+        reply.failed |= is_failure(value)
+        if inner := reader(reply, value):
+            _add(reply, inner[0], write, reads_dicts)
+            if inner[1:] and reply.form != "parts":
+                reply.structured = to_json(reply.items[0])
+            for extra in inner[1:]:
+                _add(reply, extra, jsonable)
+                reply.form = "parts"
     else:
-        is_text = _add_data(reply, value, serialized(value))
-        reply.form = "parts" if not is_whole else "text" if is_text else "json"
+        reply.add(blocks.read_typed_block(value))
 
 
-def _keep_dict_blocks(reply: Reply, value: Any, items: Sequence[Any]) -> None:
-    """Keep blocks that are dicts as structured content, since the output schema describes them."""
-    if all(type(item) in (dict, str) for item in items):
-        reply.structured = to_json(jsonable(value))
-
-
-def _add_content(reply: Reply, content: Any, returns: ReturnType | None, from_hook: bool) -> None:
-    reader = reader_of(type(content)) or blocks.add_typed_block
-    if inner := reader(reply, content):
-        value, *extras = inner
-        _add(reply, value, returns, from_hook)
-        if extras and reply.form != "parts":
-            reply.structured = to_json(reply.items[0])
-        for each in extras:
-            _add(reply, each, None, from_hook)
-            reply.form = "parts"
-
-
-def _add_data(reply: Reply, value: Any, data: Any) -> bool:
-    """Add the JSON form of `value`. Return whether it was added as plain text."""
-    is_text = isinstance(value, str) and isinstance(data, str)
-    reply.lines.append(str.__str__(data) if is_text else to_json(data))
-    reply.items.append(data)
-    return is_text
+def _add_data(reply: Reply, value: Any, data: Any) -> str:
+    """Add the JSON form of `value`, and return the form of its text."""
+    if isinstance(value, str) and isinstance(data, str):
+        reply.add(data)
+        return "text"
+    reply.add_json(data)
+    return "json"

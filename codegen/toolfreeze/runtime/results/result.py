@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 from json import loads
+from typing import Any
 
-from ..content import encodable
-from ..errors import ToolExecutionError
+from ..content import File, Image, encodable
+from ..errors import BaseToolError, ToolExecutionError
 from ..failures import describe
+from ..providers import Call
+from .blocks import Reply
+from .declared import ReturnType
 from .render import render
 from .serialize import jsonable, to_json, truncate
 from .shapes import MisfitError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ..content import File, Image
-    from ..errors import BaseToolError
-    from ..providers import Call
-    from .declared import ReturnType
-    from .reply import Reply
 
 
 class ToolResult:
@@ -37,20 +31,10 @@ class ToolResult:
         pending: Whether the call still waits for confirmation.
     """
 
-    __slots__ = (
-        "_reply",
-        "_returns",
-        "_uncut",
-        "call",
-        "error",
-        "files",
-        "images",
-        "metadata",
-        "ok",
-        "pending",
-        "text",
-        "value",
-    )
+    _reply: Reply | None = None
+    _returns: ReturnType | None = None
+    # The text before it was cut or added to.
+    _uncut: str | None = None
 
     def __init__(
         self,
@@ -73,9 +57,6 @@ class ToolResult:
         self.error = error
         self.ok = error is None
         self.pending = pending
-        self._reply: Reply | None = None
-        self._returns: ReturnType | None = None
-        self._uncut: str | None = None
 
     @property
     def call_id(self) -> str | None:
@@ -111,23 +92,27 @@ def from_value(
     """
     if type(value) is str and (returns is None or not returns.restricts):
         result = ToolResult(call, value, encodable(value))
-        result._returns = returns
-        return result
-    try:
-        reply = render(value, returns, from_hook=from_hook)
-    except (Exception, SystemExit) as problem:
-        result = from_error(call, _unserializable(call.name, problem), value=value)
     else:
-        text = encodable("\n".join(reply.lines))
-        error = None
-        if reply.failed:
-            error = ToolExecutionError(text or f"{call.name} reported an error")
-            text = f"ERROR: {error}"
-        result = ToolResult(
-            call, value, text, reply.images, error, files=reply.files, metadata=reply.metadata
-        )
-        result._reply = reply
+        try:
+            result = _from_reply(call, value, render(value, returns, from_hook=from_hook))
+        except (Exception, SystemExit) as problem:
+            result = from_error(call, _unserializable(call.name, problem), value=value)
     result._returns = returns
+    return result
+
+
+def _from_reply(call: Call, value: object, reply: Reply) -> ToolResult:
+    text, error, metadata = encodable("\n".join(reply.lines)), None, reply.metadata
+    if reply.failed:
+        error = ToolExecutionError(text or f"{call.name} reported an error")
+        text = f"ERROR: {error}"
+    if reply.user_blocks:
+        given = reply.mcp_meta or ({} if metadata is None else {"metadata": metadata})
+        metadata = {**given, "user_content": list(reply.user_blocks)}
+    result = ToolResult(
+        call, value, text, reply.images, error, files=reply.files, metadata=metadata
+    )
+    result._reply = reply
     return result
 
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
+from copy import copy
+from typing import Any
+
 from ..errors import ToolExecutionError
-from ..providers import provider
+from ..providers import ModelTurn, provider
 from .result import ToolResult
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ..providers import ModelTurn
 
 
 class ToolResults(list[ToolResult]):
@@ -39,27 +36,27 @@ class ToolResults(list[ToolResult]):
         Raises:
             ToolExecutionError: While any result is pending.
         """
-        for result in self:
-            if result.pending:
-                calls = ", ".join(
-                    f"{each.name} ({each.call_id})" if each.call_id else each.name
-                    for each in self.pending
-                )
-                raise type(result.error or ToolExecutionError())(
-                    f"these calls are pending confirmation: {calls}; "
-                    "decide on them with `tools.resume(results, confirm=...)`"
-                )
-        turn = self._turn
-        if turn.provider is None:
-            if self:
-                raise ToolExecutionError("these calls came from no provider, so they have no reply")
-            return _turn_messages(turn) if with_turn else []
-        if with_turn:
-            answers = [_with_turn_id(each) if each.call.turn_id else each for each in self]
-            return _turn_messages(turn) + provider(turn.provider).reply(
-                answers, model or turn.model
+        if pending := self.pending:
+            calls = ", ".join(f"{x.name} ({x.call_id})" if x.call_id else x.name for x in pending)
+            raise type(pending[0].error or ToolExecutionError())(
+                f"these calls are pending confirmation: {calls}; "
+                "decide on them with `tools.resume(results, confirm=...)`"
             )
-        return provider(turn.provider).reply(self, model or turn.model)
+        turn = self._turn
+        if turn.provider is None and self:
+            raise ToolExecutionError("these calls came from no provider, so they have no reply")
+        # A message of plain text could be any provider's, and goes back in the same form to each.
+        wire = provider(turn.provider or "openai")
+        if not with_turn:
+            return wire.reply(self, model or turn.model)
+        from ..providers.replay import items_of
+
+        if (items := items_of(turn)) is None:
+            raise ToolExecutionError(
+                "these results do not hold the model's turn: the response was empty, a bare list "
+                "of text or nested too deeply, or they were stored before format 3"
+            )
+        return wire.turn(items) + wire.reply(map(_with_turn_id, self), model or turn.model)
 
     def to_json(self) -> str:
         """The results as text, which `Toolset.resume` takes, in any process."""
@@ -68,24 +65,11 @@ class ToolResults(list[ToolResult]):
         return dump(self._turn, self)
 
 
-def _turn_messages(turn: ModelTurn) -> list[Any]:
-    from ..providers.replay import items_of
-
-    if (items := items_of(turn)) is None:
-        raise ToolExecutionError(
-            "these results do not hold the model's turn: the response was empty, a bare list of "
-            "text or nested too deeply, or they were stored before format 3"
-        )
-    # A message of plain text could be any provider's, and goes back in the same form to each.
-    return provider(turn.provider or "openai").turn(items)
-
-
 def _with_turn_id(result: ToolResult) -> ToolResult:
-    from copy import copy
-
-    result = copy(result)
-    result.call = copy(result.call)
-    result.call.id = result.call.turn_id
+    if result.call.turn_id:
+        result = copy(result)
+        result.call = copy(result.call)
+        result.call.id = result.call.turn_id
     return result
 
 

@@ -8,13 +8,14 @@ from binascii import b2a_base64
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
+from functools import partial
 from itertools import accumulate, takewhile
 from math import isfinite
 
 from ..content import encodable, is_file, is_image
 from ..iterators import drain_once
 from .frames import is_keyed, items_of, rows_of
-from .shapes import BINARY, LISTS, MisfitError, has_fields, without_app_data
+from .shapes import BINARY, LISTS, has_fields, without_app_data
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ encode = json.JSONEncoder(
 ).encode
 
 
-def jsonable(value: Any) -> Any:
-    """Convert `value` to JSON's own types.
+def jsonable(value: Any, is_declared: Callable[[type], bool] = bool) -> Any:
+    """Convert `value` to JSON's own types, each model and dataclass as its nearest declared class.
 
     Pydantic is not given the whole, because its base64 is the URL-safe kind.
     """
@@ -47,20 +48,21 @@ def jsonable(value: Any) -> Any:
         kind = "an Image" if is_image(value) else "a File"
         raise TypeError(f"{kind} must be returned by itself, or as an item of the returned list")
     if has_fields(type(value)):
-        return without_app_data(jsonable_as(type(value), value), type(value))
+        cls = next(filter(is_declared, type(value).__mro__), type(value))
+        return without_app_data(_jsonable_as(cls, value), type(value))
     if isinstance(value, Mapping):
-        return {_key(key): jsonable(each) for key, each in value.items()}
+        return {_key(key): jsonable(each, is_declared) for key, each in value.items()}
     if isinstance(value, LISTS):
-        return [jsonable(each) for each in value]
+        return [jsonable(each, is_declared) for each in value]
     if isinstance(value, Iterator):
-        return jsonable(drain_once(value))
+        return jsonable(drain_once(value), is_declared)
     if (rows := rows_of(value)) is not None:
-        return jsonable(rows)
+        return jsonable(rows, is_declared)
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     from pydantic_core import to_jsonable_python
 
-    return to_jsonable_python(value, fallback=_unknown)
+    return to_jsonable_python(value, fallback=lambda each: jsonable(_known(each), is_declared))
 
 
 def to_json(data: Any) -> str:
@@ -71,41 +73,27 @@ def to_json(data: Any) -> str:
         return encode(jsonable(data))
 
 
-def jsonable_as(cls: type, value: Any) -> Any:
+def _jsonable_as(cls: type, value: Any) -> Any:
     """Serialize an instance of the model or dataclass `cls`, with the fields of `cls` alone."""
     from dataclasses import fields
 
     from .writer import writer_for
 
     if writer := writer_for(cls):
-        return writer.write(value, jsonable, narrowed)
+        return writer.write(value, jsonable)
     data = {}
     for field in fields(cls):
         if re.search(_HIDING, f"{field.type} {field.default!r} {field.metadata}"):
             raise TypeError(
                 f"{cls.__name__} hides part of {field.name}, but pydantic cannot read its types"
             )
-        data[field.name] = _jsonable_field(str(field.type), getattr(value, field.name))
+        names = re.findall(r"\w+", str(field.type))
+        data[field.name] = jsonable(getattr(value, field.name), partial(_is_named, names))
     return data
 
 
-def _jsonable_field(annotation: str, value: object) -> Any:
-    """Serialize a field without pydantic, as the classes that its annotation names."""
-    return jsonable(narrowed(value, lambda cls: cls.__name__ in re.findall(r"\w+", annotation)))
-
-
-def narrowed(value: Any, is_declared: Callable[[type], bool], *, strict: bool = False) -> Any:
-    """Serialize each model and dataclass in `value` as its nearest declared class."""
-    if has_fields(type(value)):
-        if cls := next(filter(is_declared, type(value).__mro__), None):
-            return jsonable_as(cls, value)
-        if strict:
-            raise MisfitError(value)
-    elif isinstance(value, Mapping):
-        return {key: narrowed(each, is_declared, strict=strict) for key, each in value.items()}
-    elif isinstance(value, LISTS):
-        return [narrowed(each, is_declared, strict=strict) for each in value]
-    return value
+def _is_named(names: list[str], cls: type) -> bool:
+    return cls.__name__ in names
 
 
 def truncate(text: str, length: int) -> str:
@@ -122,10 +110,10 @@ def truncate(text: str, length: int) -> str:
     return f"{text[:length]}\n[truncated: {length} of {len(text)} characters shown]"
 
 
-def _unknown(value: Any) -> Any:
-    """Serialize a value whose class pydantic does not know."""
+def _known(value: Any) -> Any:
+    """Convert a value whose class pydantic does not know to one that it does."""
     if hasattr(value, "tolist") or hasattr(value, "to_list"):
-        return jsonable(items_of(value))
+        return items_of(value)
     if hasattr(value, "collect") and hasattr(type(value), "columns"):
         # Its text is a query plan.
         raise TypeError(f"{type(value).__name__} has no rows yet: return its `collect()`")
@@ -134,7 +122,7 @@ def _unknown(value: Any) -> Any:
         return str(value)
     if isinstance(value, Collection):
         keyed: Any = value
-        return jsonable(dict(keyed) if is_keyed(value) else iter(value))
+        return dict(keyed) if is_keyed(value) else iter(value)
     raise TypeError(f"{type(value).__name__} has no JSON form")
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 LISTS = (list, tuple, set, frozenset, deque)
 BINARY = (bytes, bytearray, memoryview)
 _SCALARS = (str, int, float, bytes, Enum, type(None))
-_JSON_SCALARS = frozenset({str, int, float, bool, type(None)})
+JSON_SCALARS = frozenset({str, int, float, bool, type(None)})
 _SCALAR_MODULES = ("datetime", "decimal", "pathlib", "uuid")
 # The key of the app's own data in a framework's result object, for one inside another value.
 _APP_ONLY = {
@@ -64,12 +64,12 @@ def has_fields(cls: type) -> bool:
     return any(hasattr(cls, mark) for mark in marks) or is_v1_model(cls)
 
 
-def check_shape(values: list[Any], containers: Collection[type]) -> None:
+def check_shape(values: list[Any], containers: Collection[type] | None) -> None:
     """Raise MisfitError for a record among `values`, whose type has only scalars and `containers`.
 
-    No value may hold itself.
+    A type with other things has None for `containers`. No value may hold itself.
     """
-    while not _JSON_SCALARS.issuperset(map(type, values)):
+    while containers is not None and not JSON_SCALARS.issuperset(map(type, values)):
         below: list[Any] = []
         for each in values:
             if type(each) is list:

@@ -21,12 +21,11 @@ FORMAT = 3
 
 def dump(turn: ModelTurn, results: Iterable[ToolResult]) -> str:
     """Write the results that answer a model's turn as JSON text."""
-    entries = [_dump_result(result) for result in results]
     stored = {
         "format": FORMAT,
         "provider": turn.provider,
         "turn": {"items": items_of(turn), "model": turn.model, "paused": turn.paused},
-        "results": entries,
+        "results": [_dump_result(result) for result in results],
     }
     return json.dumps(stored, default=jsonable)
 

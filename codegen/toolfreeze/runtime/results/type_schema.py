@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from json import loads
 from typing import Any
 
-from pydantic import Secret, SecretStr, TypeAdapter
+from pydantic import Secret, SecretStr, TypeAdapter, with_config
+from typing_extensions import TypedDict
 
 from ..type_hints import parts
+from ..validation.adapter import adapter_for
 from ..validation.core_schemas import (
     CLASSES,
-    FIELD_LISTS,
     Node,
     field_list,
     fields_of,
@@ -34,16 +36,10 @@ def _serializers_of(hint: Any) -> set[object]:
     return set(filter(None, map(_serializer_code, walk(schema))))
 
 
-def _secret_serializers() -> set[object]:
-    found = [_serializers_of(hint) for hint in (SecretStr, Secret[int])]
-    if not all(found):
-        # No class can then be written, which is better than showing what it declares as secret.
-        raise TypeError("toolfreeze cannot recognise the secret types of this version of pydantic")
-    return found[0] | found[1]
-
-
-_SECRETS = _secret_serializers()
-_SEQUENCES = _serializers_of(Sequence[int])
+_SEQUENCES, *_SECRETS = map(_serializers_of, (Sequence[int], SecretStr, Secret[int]))
+if not all(_SECRETS):
+    # No class can then be written, which is better than showing what it declares as secret.
+    raise TypeError("toolfreeze cannot recognise the secret types of this version of pydantic")
 
 
 class TypeSchema:
@@ -56,7 +52,15 @@ class TypeSchema:
         excludes: Whether it has a field that is excluded.
     """
 
-    def __init__(self, root: Node, definitions: list[Node]) -> None:
+    def __init__(self, hint: Any) -> None:
+        # The holder's config reaches the classes in `hint` that have none of their own.
+        holder: Any = TypedDict("holder", {"value": tuple[hint]})  # type: ignore[misc]
+        # Pydantic warns of a `pydantic.v1` model, which `_simplified` takes over.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            schema: Any = adapter_for(with_config(arbitrary_types_allowed=True)(holder)).core_schema
+        definitions = schema.get("definitions", [])
+        field = (schema["schema"] if definitions else schema)["fields"]["value"]
+        root = field["schema"]["items_schema"][0]
         self.root, *self.definitions = (
             with_written_names(map_nodes(each, _simplified)) for each in (root, *definitions)
         )
@@ -133,7 +137,7 @@ def is_excluded(field: Node) -> bool:
 
 
 def is_secret(node: Node) -> bool:
-    return _serializer_code(node) in _SECRETS
+    return any(_serializer_code(node) in each for each in _SECRETS)
 
 
 def has_own_serializer(node: Node) -> bool:
@@ -150,50 +154,20 @@ def can_hide(node: Node) -> bool:
     )
 
 
-def is_structure(node: Node) -> bool:
-    """Whether a node describes a class's fields or a default, and not a value."""
-    kind = node["type"]
-    if kind.startswith("function-") and "schema" in node:
-        return is_structure(node["schema"])
-    return kind in FIELD_LISTS or kind.endswith("-field") or kind == "default"
-
-
-def overridden_keys(
-    declared: Node, node_of: Callable[[type], Node | None], subclass: type
-) -> list[tuple[str, str]]:
+def overridden_keys(declared: Node, subclass: Node) -> list[tuple[str, str]]:
     """List the key in each class of the fields that `subclass` may serialize more narrowly.
 
     Pydantic serializes an instance as the declared class alone. That would show a field that the
     subclass excludes or masks, and all of an `Any` field that it narrows, as `Page[User]` does.
     """
-    own_class = node_of(subclass)
-    if not own_class:
-        return []
-    own_fields = fields_of(own_class)
-    rewrites_all = has_own_serializer(own_class) and not has_own_serializer(declared)
+    overriding = fields_of(subclass)
+    rewrites_all = has_own_serializer(subclass) and not has_own_serializer(declared)
     found = []
     for name, field in fields_of(declared).items():
-        own = own_fields.get(name, field)
+        own = overriding.get(name, field)
         # Where the declared class hides part of a field itself, it has the last word.
         is_narrowed = (rewrites_all or can_hide(own)) and not can_hide(field)
         if is_narrowed or (is_excluded(own) and not field.get("serialization_exclude")):
-            found.append((_key(field, name), _key(own, name)))
+            key, own_key = (each.get("serialization_alias") or name for each in (field, own))
+            found.append((key, own_key))
     return found
-
-
-def apply_overrides(data: Any, own: Any, keys: list[tuple[str, str]], value: object) -> Any:
-    """Amend `data`, the JSON form of `value` as the declared class, from its `own` JSON form."""
-    if not isinstance(data, dict):
-        return data
-    if not isinstance(own, dict):
-        raise MisfitError(value)
-    for key, own_key in keys:
-        if own_key not in own:
-            data.pop(key, None)
-        elif key in data:
-            data[key] = own[own_key]
-    return data
-
-
-def _key(field: Node, name: str) -> str:
-    return str(field.get("serialization_alias") or name)

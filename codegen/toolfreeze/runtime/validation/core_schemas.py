@@ -5,7 +5,7 @@ class already has, and so ignores a change to its node. Since pydantic 2.13 a pr
 that off. On 2.12, each class's node must be disguised.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from pydantic_core import SchemaSerializer, SchemaValidator, __version__
@@ -100,6 +100,14 @@ def fields_of(class_node: Node) -> dict[str, Node]:
     return own_fields(field_list(class_node))
 
 
+def required_keys(typed_dict: Node) -> set[str]:
+    return {name for name, each in typed_dict["fields"].items() if each.get("required", True)}
+
+
+def with_definitions(root: Node, definitions: Sequence[Node]) -> Node:
+    return {"type": "definitions", "schema": root, "definitions": list(definitions)}
+
+
 def input_keys(name: str, field: Node) -> set[str]:
     """Return the keys of an object that a field may be read from."""
     alias = field.get("validation_alias") or []
@@ -115,8 +123,9 @@ def validator_of(schema: Node) -> SchemaValidator:
     return SchemaValidator(fresh, **_NO_REUSE)
 
 
-def serializer_of(schema: Node) -> SchemaSerializer:
+def serializer_of(root: Node, definitions: Sequence[Node] = ()) -> SchemaSerializer:
     """Build a serializer that obeys the nodes of classes too."""
+    schema = with_definitions(root, definitions)
     fresh: Any = schema if _HAS_ARGUMENT else map_nodes(schema, _under_serialization)
     return SchemaSerializer(fresh, **_NO_REUSE)
 
