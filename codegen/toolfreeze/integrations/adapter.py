@@ -5,109 +5,98 @@ from __future__ import annotations
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from types import SimpleNamespace, UnionType
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
 from pydantic_core import from_json, to_jsonable_python
 
 from ..runtime import bindings
 from ..runtime.bound_tool import BoundTool
 from ..runtime.execution.arguments import needs_confirmation
+from ..runtime.execution.loops import wait
 from ..runtime.execution.overlap import mutable
 from ..runtime.results.result import is_cut
 from ..runtime.toolset import Toolset, adopt, is_toolset, registry_of
 
 if TYPE_CHECKING:
     from ..runtime.results import ToolResult
-    from ..runtime.table import Arguments
+    from ..runtime.table import Arguments, Hidden
     from ..runtime.tool_info import ToolInfo
 
 _T = TypeVar("_T")
 _Context = TypeVar("_Context")
+OPENAI_FORMATS = ("openai", "openai-responses")
 Bound: TypeAlias = Mapping[str, object] | Toolset
 Bind: TypeAlias = Callable[[_Context], Bound | Awaitable[Bound]]
 Errors: TypeAlias = Literal["raise", "reply"]
 
 
-def is_raising(errors: Errors) -> bool:
-    """Read `adapt`'s keyword `errors`."""
-    if errors not in ("raise", "reply"):
-        raise ValueError(f'errors must be "raise" or "reply", not {errors!r}')
-    return errors == "raise"
+class Adapter(Generic[_Context]):
+    """What `adapt` was given.
 
-
-def callable_only(
-    tools: Toolset, infos: list[ToolInfo], bind: object, *packages: str, has_markers: bool = False
-) -> list[ToolInfo]:
-    """Leave out the tools that need what neither `bind` nor the framework could supply.
-
-    The framework supplies the classes of its `packages`. If it `has_markers`, it may also supply a
-    parameter that has one.
+    Attributes:
+        raises: Whether a tool's exception goes to the framework.
     """
-    if bind is not None:
-        return infos
-    offered = []
-    for info in infos:
-        supplied = {
-            each.name: None
-            for each in info.hidden
-            if (each.kind or "").partition(":")[0].partition(".")[0] in packages
-            or (has_markers and getattr(each, "marker", None) not in ("", "InjectedToolArg"))
-            or (has_markers and each.name in ("callbacks", "run_manager"))
-        }
-        view = registry_of(tools).owner(info.name)
-        if missing := bindings.missing(view.bind((), supplied) if supplied else view, info.name):
-            logging.getLogger("toolfreeze").warning("%s is not offered: %s", info.name, missing)
-        else:
-            offered.append(info)
-    return offered
 
+    def __init__(self, tools: Toolset, bind: Bind[_Context] | None, errors: Errors) -> None:
+        if errors not in ("raise", "reply"):
+            raise ValueError(f'errors must be "raise" or "reply", not {errors!r}')
+        self.tools, self._bind, self.raises = adopt(tools), bind, errors == "raise"
 
-def describe_functions(tools: Toolset, *others: str) -> list[ToolInfo]:
-    """Describe each tool for OpenAI, or for the first of `others` for which it is strict.
+    def offered(
+        self, formats: Sequence[str], is_supplied: Callable[[Hidden], bool]
+    ) -> list[ToolInfo]:
+        """Describe each tool in the first format, or in the first for which it is strict.
 
-    Only a generated format is strict, and a package need not have them all.
-    """
-    formats = [tools.describe(each) for each in ("openai", "openai-responses", *others)]
-    strict = {info.name: info for infos in reversed(formats) for info in infos if info.strict}
-    return [strict.get(info.name, info) for info in formats[0]]
+        Only a generated format is strict, and a package need not have them all. Without `bind`, a
+        tool is left out if it needs what the framework has not supplied.
+        """
+        described = [self.tools.describe(each) for each in formats]
+        strict = {info.name: info for infos in reversed(described) for info in infos if info.strict}
+        offered = []
+        for info in described[0]:
+            supplied = (
+                [] if self._bind else [each.name for each in info.hidden if is_supplied(each)]
+            )
+            view = info._view.bind((), dict.fromkeys(supplied)) if supplied else info._view
+            if self._bind is None and (missing := bindings.missing(view, info.name)):
+                logging.getLogger("toolfreeze").warning("%s is not offered: %s", info.name, missing)
+            else:
+                offered.append(strict.get(info.name, info))
+        return offered
 
-
-def provider_options(info: ToolInfo, *providers: str) -> dict[str, Any]:
-    """Merge a tool's options for these providers. The last one wins."""
-    given = info.options.get("provider_options", {})
-    return {key: value for each in providers for key, value in given.get(each, {}).items()}
-
-
-async def bind_call(
-    tools: Toolset, name: str, bind: Bind[_Context] | None, context: _Context
-) -> Toolset:
-    """Return the Toolset for one call, with the app's values and the framework's context."""
-    if bind is None:
-        return _with_context(tools, name, context)
-    bound = bind(context)
-    return apply_bound(tools, name, await bound if inspect.isawaitable(bound) else bound, context)
-
-
-def apply_bound(tools: Toolset, name: str, bound: Bound, context: object) -> Toolset:
-    """Return the Toolset for one call, from what the app's `bind` returned."""
-    if isinstance(bound, Mapping):
-        tools = tools.bind(**bound)
-    elif is_toolset(bound):
-        tools = adopt(bound)
-    else:
-        raise TypeError(
-            f"`bind` must return values by parameter name or a Toolset, not {type(bound).__name__}"
-        )
-    return _with_context(tools, name, context)
+    async def bound(self, name: str, context: _Context, *, blocks: bool = False) -> Toolset:
+        """Return the Toolset for one call, with the app's values and the framework's context."""
+        if self._bind is None:
+            return _with_context(self.tools, name, context)
+        bound: object = self._bind(context)
+        if inspect.isawaitable(bound):
+            bound = wait(bound) if blocks else await bound
+        if isinstance(bound, Mapping):
+            bound = self.tools.bind(**bound)
+        if not is_toolset(bound):
+            kind = type(bound).__name__
+            raise TypeError(f"`bind` must return values by parameter name or a Toolset, not {kind}")
+        return _with_context(adopt(bound), name, context)
 
 
 def _with_context(tools: Toolset, name: str, context: object) -> Toolset:
     # Only if it is needed, since a new Toolset has to load its tool again.
     takes_context = any(each.accepts(context) for each in tools.unbound(name))
     return tools.bind(context) if takes_context else tools
+
+
+def package_of(hidden: Hidden) -> str:
+    """Name the top-level package of a hidden parameter's class."""
+    return (hidden.kind or "").partition(":")[0].partition(".")[0]
+
+
+def provider_options(info: ToolInfo, *providers: str) -> dict[str, Any]:
+    """Merge a tool's options for these providers. The last one wins."""
+    given = info.options.get("provider_options", {})
+    return {key: value for each in providers for key, value in given.get(each, {}).items()}
 
 
 def would_ask(info: ToolInfo, sent: Arguments) -> bool:
@@ -179,16 +168,6 @@ def typed(result: ToolResult, shown: Callable[[object], object] | None = None) -
             if to_jsonable_python(shown(value) if shown else value) == data:
                 return value
     return result.text
-
-
-def metadata_object(result: ToolResult) -> dict[str, Any] | None:
-    """Return a result's metadata as a JSON object, for a framework that takes nothing else."""
-    if result.metadata is None:
-        return None
-    data = to_jsonable_python(
-        result.metadata, bytes_mode="base64", inf_nan_mode="null", serialize_unknown=True
-    )
-    return data if isinstance(data, dict) else {"metadata": data}
 
 
 async def in_own_task(work: Coroutine[object, object, _T]) -> _T:

@@ -25,8 +25,8 @@ from ..runtime.execution.arguments import json_form
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers import mcp as wire
 from ..runtime.results import mcp_meta
-from ..runtime.toolset import Toolset, adopt
-from .adapter import Bind, bind_call, callable_only, in_own_task
+from ..runtime.toolset import Toolset
+from .adapter import Adapter, Bind, in_own_task, package_of
 
 if TYPE_CHECKING:
     from ..runtime.hooks import Decision, ToolCall
@@ -59,11 +59,11 @@ def adapt(
     """
     if errors != "reply":
         raise ValueError('errors must be "reply": the SDK has no handlers for a tool\'s exception')
-    tools = adopt(tools)
+    adapter = Adapter(tools, bind, errors)
     # Results carry no structured content, which an output schema would promise.
     offered = [
         types.Tool.model_validate({**info.definition, "outputSchema": None})
-        for info in callable_only(tools, tools.describe("mcp"), bind, "mcp")
+        for info in adapter.offered(["mcp"], lambda hidden: package_of(hidden) == "mcp")
         if not info.options.get("app_only")
     ]
 
@@ -76,7 +76,7 @@ def adapt(
         about = ToolPermissionContext(tool_use_id=call.id)
         # What was sent stays as it was sent, since a validator may have converted it.
         unsent = {k: v for k, v in call.arguments.items() if arguments.get(k) is None}
-        listed = tools.record(call.name)["input_schema"].get("properties", {})
+        listed = adapter.tools.record(call.name)["input_schema"].get("properties", {})
         arguments = arguments | {k: json_form(v) for k, v in unsent.items() if k in listed}
         shown = deepcopy(arguments)
         answer = await can_use_tool(f"mcp__{name}__{call.name}", shown, about)
@@ -91,7 +91,7 @@ def adapt(
         context: _Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         arguments = params.arguments or {}
-        bound = await bind_call(tools, params.name, bind, context)
+        bound = await adapter.bound(params.name, context)
         result = await in_own_task(
             bound.aanswer(
                 params.name,

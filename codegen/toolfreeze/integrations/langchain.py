@@ -2,18 +2,16 @@
 
 # Annotations are not postponed here, since LangChain would evaluate those of `_run` on every call.
 import asyncio
-import inspect
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 from . import require
 
 require("langchain")
 
-from langchain_core.callbacks import AsyncCallbackManagerForToolRun, CallbackManagerForToolRun
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, ToolException
@@ -23,31 +21,25 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 from pydantic import BaseModel, PrivateAttr
 
-from ..runtime.execution.loops import wait
+from ..runtime.execution.driver import complete
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, media_type
+from ..runtime.results import ToolResult
 from ..runtime.tool_info import ToolInfo
-from ..runtime.toolset import Toolset, adopt
-from . import langgraph_approval as approval
+from ..runtime.toolset import Toolset
 from .adapter import (
+    OPENAI_FORMATS,
+    Adapter,
     Bind,
     Errors,
-    apply_bound,
     as_list,
-    bind_call,
-    callable_only,
-    describe_functions,
-    is_raising,
     own_value,
     provider_options,
     reserved_by,
     typed,
 )
-from .langchain_injection import Injections
-
-if TYPE_CHECKING:
-    from ..runtime.execution.batch import AnswerOptions
-    from ..runtime.results import ToolResult
+from .langchain_injection import inject, is_injected
+from .langgraph_approval import Approval, UnsafeNodeError
 
 __all__ = ["adapt"]
 
@@ -64,26 +56,16 @@ def adapt(
         bind: Given each call's ToolRuntime, it returns values by parameter name. Sync or async.
         errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
-    tools, raises = adopt(tools), is_raising(errors)
-    packages = ("langchain", "langchain_core", "langgraph")
-    infos = callable_only(tools, describe_functions(tools), bind, *packages, has_markers=True)
-    return [LangChainTool.of(tools, info, bind, raises) for info in infos]
+    adapter = Adapter(tools, bind, errors)
+    return [
+        LangChainTool.of(adapter, info) for info in adapter.offered(OPENAI_FORMATS, is_injected)
+    ]
 
 
 class _Injected(BaseModel):
     """Asks a ToolNode to add its ToolRuntime to the arguments."""
 
     toolfreeze_runtime: Annotated[Any, ToolRuntime] = None
-
-
-class _Source(NamedTuple):
-    """A tool's private attributes, in one, since pydantic is slow to look each up."""
-
-    tools: Toolset
-    info: ToolInfo
-    bind: Bind[ToolRuntime[Any, Any]] | None
-    injections: Injections
-    raises: bool
 
 
 # The call in progress, and what a ToolNode added to it. LangChain spreads a call's arguments over
@@ -94,13 +76,12 @@ _current: ContextVar[tuple[ToolCall, object]] = ContextVar("toolfreeze_langchain
 class LangChainTool(BaseTool):
     """One frozen tool as LangChain sees it."""
 
-    _source: _Source = PrivateAttr()
+    # In one attribute, since pydantic is slow to look each private one up.
+    _frozen: tuple[Adapter[ToolRuntime[Any, Any]], ToolInfo] = PrivateAttr()
 
     @classmethod
-    def of(
-        cls, tools: Toolset, info: ToolInfo, bind: Bind[ToolRuntime[Any, Any]] | None, raises: bool
-    ) -> Self:
-        extras = provider_options(info, "openai", "openai-responses", "anthropic")
+    def of(cls, adapter: Adapter[ToolRuntime[Any, Any]], info: ToolInfo) -> Self:
+        extras = provider_options(info, *OPENAI_FORMATS, "anthropic")
         # Anthropic checks examples against the schema, and OpenAI's strict one requires every key.
         if (examples := info.options.get("examples")) and not info.strict:
             extras["input_examples"] = examples
@@ -111,7 +92,7 @@ class LangChainTool(BaseTool):
             tags=info.options.get("tags"),
             extras=extras or None,
         )
-        tool._source = _Source(tools, info, bind, Injections(info), raises)
+        tool._frozen = adapter, info
         return tool
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
@@ -138,39 +119,40 @@ class LangChainTool(BaseTool):
         finally:
             _current.reset(token)
 
-    def _run(
-        self, /, config: RunnableConfig, run_manager: CallbackManagerForToolRun, **_: object
-    ) -> object:
-        tools, info, bind, injections, raises = self._source
-        call, given = _current.get()
-        runtime = _runtime(given, call, config)
-        node = approval.node_of(runtime, call, _info_of)
-        confirm = approval.Approval(node, call, info, runtime)
-        if node.questions:
-            confirm.take_answer()
-        bound = tools if bind is None else bind(runtime)
-        bound = wait(bound) if inspect.isawaitable(bound) else bound
-        tools = injections.bind(apply_bound(tools, info.name, bound, runtime), runtime, run_manager)
-        options = _options(tools, call, runtime, run_manager.parent_run_id, confirm, raises)
-        with node.running(confirm):
-            return _message(call, tools.answer(info.name, call["args"], **options))
+    def _run(self, /, config: RunnableConfig, run_manager: Any, **_: object) -> object:
+        return complete(self._answer(config, run_manager, blocks=True))
 
-    async def _arun(
-        self, /, config: RunnableConfig, run_manager: AsyncCallbackManagerForToolRun, **_: object
-    ) -> object:
-        tools, info, bind, injections, raises = self._source
-        call, given = _current.get()
+    async def _arun(self, /, config: RunnableConfig, run_manager: Any, **_: object) -> object:
+        return await self._answer(config, run_manager, blocks=False)
+
+    async def _answer(self, config: RunnableConfig, manager: Any, *, blocks: bool) -> object:
+        """Answer the current call. If it `blocks`, it never suspends and so needs no event loop."""
+        (adapter, info), (call, given) = self._frozen, _current.get()
         runtime = _runtime(given, call, config)
-        node = approval.node_of(runtime, call, _info_of)
-        confirm = approval.Approval(node, call, info, runtime)
-        # An async checkpointer cannot be read from its own loop.
-        if node.questions:
-            await asyncio.to_thread(confirm.take_answer)
-        tools = await bind_call(tools, info.name, bind, runtime)
-        tools = injections.bind(tools, runtime, run_manager)
-        options = _options(tools, call, runtime, run_manager.parent_run_id, confirm, raises)
-        options["confirm"] = lambda asked: asyncio.to_thread(confirm, asked)
-        with node.running(confirm):
+        approval = Approval(call, info, runtime, _info_of)
+        if blocks or not approval.node.questions:
+            approval.take_answer()
+        else:
+            # An async checkpointer cannot be read from its own loop.
+            await asyncio.to_thread(approval.take_answer)
+        tools = inject(
+            await adapter.bound(info.name, runtime, blocks=blocks), info, runtime, manager
+        )
+        shared_part = partial(_shared_part, runtime)
+        options: dict[str, Any] = {
+            "call_id": call["id"],
+            "confirm": approval.confirm if blocks else partial(asyncio.to_thread, approval.confirm),
+            "was_asked": approval.was_asked,
+            "raises": adapter.raises,
+            "on_progress": partial(_write_progress, runtime),
+            "group": _step_of(runtime) or manager.parent_run_id or LangChainTool,
+            "shared_part": shared_part,
+            "reserved": reserved_by(approval.pending_before(), tools, runtime, shared_part),
+            "passthrough": (GraphBubbleUp, UnsafeNodeError),
+        }
+        with approval.running():
+            if blocks:
+                return _message(call, tools.answer(info.name, call["args"], **options))
             return _message(call, await tools.aanswer(info.name, call["args"], **options))
 
 
@@ -191,31 +173,10 @@ def _runtime(given: object, call: ToolCall, config: RunnableConfig) -> ToolRunti
     )
 
 
-def _options(
-    tools: Toolset,
-    call: ToolCall,
-    runtime: ToolRuntime[Any, Any],
-    parent_run: Hashable,
-    confirm: approval.Approval,
-    raises: bool,
-) -> "AnswerOptions":
-    """Build the keywords of `answer`."""
-    execution = runtime.execution_info
-    # All tasks of one step of the outermost graph start from one checkpoint, even an unsaved one.
+def _step_of(runtime: ToolRuntime[Any, Any]) -> object:
+    """All tasks of one step of the outermost graph start from one checkpoint, even if unsaved."""
     root = runtime.config.get("configurable", {}).get("checkpoint_map", {}).get("")
-    shared_part = partial(_shared_part, runtime)
-    pending = approval.pending_before(runtime, call, _info_of)
-    return {
-        "call_id": call["id"],
-        "confirm": confirm,
-        "was_asked": confirm.was_asked,
-        "raises": raises,
-        "on_progress": partial(_write_progress, runtime),
-        "group": root or (execution and execution.checkpoint_id) or parent_run or LangChainTool,
-        "shared_part": shared_part,
-        "reserved": reserved_by(pending, tools, runtime, shared_part),
-        "passthrough": (GraphBubbleUp, approval.UnsafeNodeError),
-    }
+    return root or (runtime.execution_info and runtime.execution_info.checkpoint_id)
 
 
 def _shared_part(runtime: ToolRuntime[Any, Any], value: object) -> object:
@@ -228,7 +189,7 @@ def _shared_part(runtime: ToolRuntime[Any, Any], value: object) -> object:
 
 
 def _info_of(tool: BaseTool) -> ToolInfo | None:
-    return tool._source.info if isinstance(tool, LangChainTool) else None
+    return tool._frozen[1] if isinstance(tool, LangChainTool) else None
 
 
 def _write_progress(runtime: ToolRuntime[Any, Any], update: ProgressUpdate) -> None:
@@ -237,7 +198,7 @@ def _write_progress(runtime: ToolRuntime[Any, Any], update: ProgressUpdate) -> N
     runtime.emit_output_delta(event)
 
 
-def _message(call: ToolCall, result: "ToolResult") -> object:
+def _message(call: ToolCall, result: ToolResult) -> object:
     if any(isinstance(each, Command) for each in as_list(result.value)):
         return result.value
     value = own_value(result)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, cast
 
 from langchain_core.callbacks import AsyncCallbackManagerForToolRun, CallbackManagerForToolRun
 from langchain_core.runnables import ensure_config
@@ -13,55 +14,58 @@ from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 
 from ..runtime.results.hints import evaluate_loosely
 from ..runtime.type_hints import annotations_of, parts
+from .adapter import package_of
 
 if TYPE_CHECKING:
+    from ..runtime.table import Hidden
     from ..runtime.tool_info import ToolInfo
     from ..runtime.toolset import Toolset
 
     RunManager = CallbackManagerForToolRun | AsyncCallbackManagerForToolRun
 
 _MARKERS = (InjectedState, InjectedStore, InjectedToolCallId)
-_ABSENT = object()
 
 
-class Injections:
-    """The injected parameters of one tool."""
-
-    def __init__(self, info: ToolInfo) -> None:
-        self._info = info
-        self._markers = {each.name: getattr(each, "marker", None) for each in info.hidden}
-
-    def bind(self, tools: Toolset, runtime: ToolRuntime[Any, Any], manager: RunManager) -> Toolset:
-        """Bind what the framework supplies, unless the app has bound it."""
-        values = {}
-        for hidden in tools.unbound(self._info.name):
-            name = hidden.name
-            if self._markers.get(name) is None and (function := self._info.function()):
-                self._markers[name] = _marker(function, name)
-            is_config = (hidden.kind or "").endswith(":RunnableConfig")
-            value = runtime.config if is_config else self._value(name, runtime, manager)
-            if value is not _ABSENT:
-                values[name] = value
-        return tools.bind(**values) if values else tools
-
-    def _value(self, name: str, runtime: ToolRuntime[Any, Any], manager: RunManager) -> object:
-        marker, _, field = (self._markers.get(name) or "").partition(".")
-        if marker == "InjectedState":
-            return _state(runtime.state, field)
-        if marker == "InjectedStore":
-            return _ABSENT if runtime.store is None else runtime.store
-        if marker == "InjectedToolCallId":
-            return _ABSENT if runtime.tool_call_id is None else runtime.tool_call_id
-        if name == "callbacks":
-            return ensure_config().get("callbacks")
-        if name == "run_manager":
-            if isinstance(manager, CallbackManagerForToolRun) or self._info.is_async:
-                return manager
-            return manager.get_sync()
-        return _ABSENT
+def is_injected(hidden: Hidden) -> bool:
+    """Whether the framework may supply a parameter. None stands for a marker not yet read."""
+    marker = getattr(hidden, "marker", None)
+    return (
+        marker is None
+        or marker.startswith(tuple(each.__name__ for each in _MARKERS))
+        or hidden.name in ("callbacks", "run_manager")
+        or package_of(hidden) in ("langchain", "langchain_core", "langgraph")
+    )
 
 
-def _marker(function: Callable[..., object], name: str) -> str:
+def inject(
+    tools: Toolset, info: ToolInfo, runtime: ToolRuntime[Any, Any], manager: RunManager
+) -> Toolset:
+    """Bind what the framework supplies, unless the app has bound it."""
+    values: dict[str, object] = {}
+    for hidden in tools.unbound(info.name):
+        name, marker = hidden.name, getattr(hidden, "marker", None)
+        if marker is None and (function := info.function()):
+            marker = _read_marker(function, name)
+        marker, _, field = (marker or "").partition(".")
+        if (hidden.kind or "").endswith(":RunnableConfig"):
+            values[name] = runtime.config
+        elif marker == "InjectedState":
+            with suppress(KeyError, AttributeError):
+                values[name] = _state(runtime.state, field)
+        elif marker == "InjectedStore" and runtime.store is not None:
+            values[name] = runtime.store
+        elif marker == "InjectedToolCallId" and runtime.tool_call_id is not None:
+            values[name] = runtime.tool_call_id
+        elif name == "callbacks":
+            values[name] = ensure_config().get("callbacks")
+        elif name == "run_manager":
+            fits = isinstance(manager, CallbackManagerForToolRun) or info.is_async
+            values[name] = manager if fits else cast(Any, manager).get_sync()
+    return tools.bind(**values) if values else tools
+
+
+@lru_cache(maxsize=1024)
+def _read_marker(function: Callable[..., object], name: str) -> str:
     """Read a parameter's marker from its annotation, where the build has not written it down."""
     annotation = annotations_of(function).get(name, Any)
     # A hidden parameter's annotation need not be one that can be evaluated.
@@ -74,11 +78,8 @@ def _marker(function: Callable[..., object], name: str) -> str:
     return ""
 
 
-def _state(state: object, field: str | None) -> object:
-    if isinstance(state, list):
-        state = {"messages": state}
+def _state(state: object, field: str) -> object:
+    state = {"messages": state} if isinstance(state, list) else state
     if not field:
         return state
-    if isinstance(state, Mapping):
-        return state.get(field, _ABSENT)
-    return getattr(state, field, _ABSENT)
+    return state[field] if isinstance(state, Mapping) else getattr(state, field)

@@ -37,8 +37,8 @@ if TYPE_CHECKING:
 
 _DECISIONS = ("approve", "edit", "reject")
 _NOT_UNDERSTOOD = "the answer to the request for approval was not understood"
-_NOT_ASKED = "it is not one of the calls that the user was asked about"
 _REMEDY = "Use create_agent, or a Send for each call"
+_lock = Lock()
 
 
 class UnsafeNodeError(RuntimeError):
@@ -49,111 +49,125 @@ class UnsafeNodeError(RuntimeError):
 
 
 class GraphNode:
-    """The frozen calls of one execution of a node.
+    """What the frozen calls of one execution of a node share.
 
     Attributes:
         questions: The calls that need approval, if it is a ToolNode that runs several calls.
+        answers: The answers that no call has taken yet, or None until all are in.
+        begun: How many calls have begun that must not repeat.
     """
 
     def __init__(self, calls: list[ToolCall], tools: Mapping[str, ToolInfo | None]) -> None:
         known = [(call, tools[call["name"]]) for call in calls if call["name"] in tools]
         self.questions = [(c, info) for c, info in known if info and _may_ask(c, info)]
-        self._foreign = [call["name"] for call, info in known if info is None]
-        self._lock = Lock()
-        self._answers: list[tuple[ToolCall, Decision]] | None = None
-        self._paused_by: tuple[Interrupt, ...] = ()
-        # How many calls have begun that must not repeat.
-        self._begun = 0
-        # The calls whose tools raised. Middleware may try one again, and its answer still holds.
-        self._failed: list[tuple[ToolCall, Decision]] = []
+        self.foreign = [call["name"] for call, info in known if info is None]
+        self.answers: list[tuple[ToolCall, Decision]] | None = None
+        self.paused_by: tuple[Interrupt, ...] = ()
+        self.begun = 0
+        self.lock = Lock()
 
-    def decision_before_retry(self, call: ToolCall) -> Decision:
-        """Return, once, the answer that `call` had when its tool raised."""
-        with self._lock:
-            index = next((i for i, (each, _) in enumerate(self._failed) if each == call), None)
-            return None if index is None else self._failed.pop(index)[1]
-
-    @contextmanager
-    def running(self, approval: Approval) -> Iterator[None]:
-        """Let a call run unless the node is pausing, and pause it unless another call has begun."""
-        info = approval.info
-        weight = 0 if info.options.get("read_only") else 1
-        with self._lock:
-            if self._paused_by:
-                raise GraphInterrupt(self._paused_by)
-            self._begun += weight
-        try:
-            yield
-        except GraphInterrupt as pause:
-            with self._lock:
-                if self._begun > weight:
-                    reason = f"{info.name} cannot pause its node, whose other calls would run again"
-                    raise UnsafeNodeError(reason) from None
-                self._paused_by = pause.args[0]
-            raise
-        except Exception:
-            if approval.was_asked:
-                self._failed.append((approval.call, approval.decision))
-            raise
-
-    def decide(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Decision:
-        """Interrupt until every question has its answer, and return that of `call`. It blocks."""
-        with self._lock:
-            if self._answers is None and not self._paused_by:
-                try:
-                    self._answers = self._ask_all(runtime)
-                except GraphInterrupt as pause:
-                    self._paused_by = pause.args[0]
-            if self._answers is None:
-                raise GraphInterrupt(self._paused_by)
-            # `wrap_tool_call` may have rewritten the arguments, so they count only if ids repeat.
-            is_unique = sum(asked["id"] == call["id"] for asked, _ in self.questions) == 1
-            for index, (asked, _) in enumerate(self._answers):
-                is_named = (asked["id"], asked["name"]) == (call["id"], call["name"])
-                if is_named and (is_unique or asked["args"] == call["args"]):
-                    return self._answers.pop(index)[1]
-        return _NOT_ASKED
-
-    def _ask_all(self, runtime: ToolRuntime[Any, Any]) -> list[tuple[ToolCall, Decision]]:
+    def ask_all(self, runtime: ToolRuntime[Any, Any]) -> list[tuple[ToolCall, Decision]]:
+        """Interrupt until every question has its answer. It blocks."""
         questions = self.questions
         # A call can become invalid during a pause. If it were then left out, the next would take
         # its answer, so an invalid call is left out only if it is the only one.
-        if len(questions) == 1 and not questions[0][1].is_valid(questions[0][0]["args"]):
+        if len(questions) < 2 and not any(info.is_valid(c["args"]) for c, info in questions):
             return []
-        if self._foreign:
+        if self.paused_by:
+            raise GraphInterrupt(self.paused_by)
+        if self.foreign:
             raise UnsafeNodeError(
-                f"{self._foreign[0]} is not frozen, and would run again once "
+                f"{self.foreign[0]} is not frozen, and would run again once "
                 f"{questions[0][1].name} was approved"
             )
-        decisions = ask(runtime, *questions)
+        try:
+            decisions = _ask(runtime, *questions)
+        except GraphInterrupt as pause:
+            self.paused_by = pause.args[0]
+            raise
         return [(call, each) for (call, _), each in zip(questions, decisions, strict=True)]
 
 
 class Approval:
-    """The `confirm` of one call. Outside a graph there is nobody to ask."""
+    """One call in its node. Outside a graph it has a node of its own, and nobody to ask."""
 
     def __init__(
-        self, node: GraphNode, call: ToolCall, info: ToolInfo, runtime: ToolRuntime[Any, Any]
+        self, call: ToolCall, info: ToolInfo, runtime: ToolRuntime[Any, Any], info_of: InfoOf
     ) -> None:
-        self.call = call
-        self.info = info
-        self.decision = node.decision_before_retry(call)
-        self._node = node
-        self._runtime = runtime
+        self._call, self._info, self._runtime, self._info_of = call, info, runtime, info_of
+        self._decision: Decision = None
+        execution = runtime.execution_info
+        with _lock:
+            if not (slot := _slot(execution, id(execution)) if execution else []):
+                is_tool_node = execution and runtime.tools
+                calls = _calls_beside(call, _input_of(runtime)) if is_tool_node else []
+                slot.append(GraphNode(calls, self._infos() if len(calls) > 1 else {}))
+        self.node: GraphNode = slot[0]
 
     @property
     def was_asked(self) -> bool:
-        return self.decision is not None and self.decision is not _NOT_ASKED
+        return self._decision is not None
 
     def take_answer(self) -> None:
-        """Take the call's answer from a node that asks for all of its calls. It blocks."""
-        if self.decision is None:
-            self.decision = self._node.decide(self.call, self._runtime)
+        """Take the call's answer, if its node has one. It blocks if the node has questions."""
+        node, call = self.node, self._call
+        # `wrap_tool_call` may have rewritten the arguments, so they count only if ids repeat.
+        is_unique = sum(asked["id"] == call["id"] for asked, _ in node.questions) == 1
+        with node.lock:
+            if node.answers is None:
+                node.answers = node.ask_all(self._runtime)
+            for index, (asked, _) in enumerate(node.answers):
+                is_named = (asked["id"], asked["name"]) == (call["id"], call["name"])
+                if is_named and (is_unique or asked["args"] == call["args"]):
+                    self._decision = node.answers.pop(index)[1]
+                    return
 
-    def __call__(self, _: object) -> Decision:
-        if self.decision is None and self._runtime.execution_info:
-            [self.decision] = ask(self._runtime, (self.call, self.info))
-        return self.decision
+    def confirm(self, _: object) -> Decision:
+        """Decide on the call. It blocks."""
+        if self._decision is None and self.node.questions:
+            return "it is not one of the calls that the user was asked about"
+        if self._decision is None and self._runtime.execution_info:
+            [self._decision] = _ask(self._runtime, (self._call, self._info))
+        return self._decision
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Let the call run unless the node is pausing, and pause it unless another has begun."""
+        node, name = self.node, self._info.name
+        weight = 0 if self._info.options.get("read_only") else 1
+        with node.lock:
+            if node.paused_by:
+                raise GraphInterrupt(node.paused_by)
+            node.begun += weight
+        try:
+            yield
+        except GraphInterrupt as pause:
+            with node.lock:
+                if node.begun > weight:
+                    reason = f"{name} cannot pause its node, whose other calls would run again"
+                    raise UnsafeNodeError(reason) from None
+                node.paused_by = pause.args[0]
+            raise
+        except Exception:
+            # Middleware may try the call again, and its answer still holds.
+            if self.was_asked and node.answers is not None:
+                node.answers.append((self._call, self._decision))
+            raise
+
+    def pending_before(self) -> list[str]:
+        """Name the tools of the message's earlier calls, whose own tasks pause meanwhile."""
+        call, runtime = self._call, self._runtime
+        calls = _calls_beside(call, runtime.state) if runtime.tools else []
+        earlier = list(takewhile(lambda each: each["id"] != call["id"], calls))
+        # Otherwise it runs only after a user's answer.
+        if not earlier or self.node.questions or _may_ask(call, self._info):
+            return []
+        tools = self._infos()
+        known = ((tools.get(each["name"]), each["args"]) for each in earlier)
+        return [info.name for info, sent in known if info and would_ask(info, sent)]
+
+    def _infos(self) -> dict[str, ToolInfo | None]:
+        return {tool.name: self._info_of(tool) for tool in self._runtime.tools}
 
 
 def _may_ask(call: ToolCall, info: ToolInfo) -> bool:
@@ -163,21 +177,6 @@ def _may_ask(call: ToolCall, info: ToolInfo) -> bool:
     return info.requires_confirmation
 
 
-_lock = Lock()
-
-
-def node_of(runtime: ToolRuntime[Any, Any], call: ToolCall, info_of: InfoOf) -> GraphNode:
-    """Return the execution of the node that runs `call`. Outside a graph, a call has its own."""
-    if (execution := runtime.execution_info) is None:
-        return GraphNode([], {})
-    with _lock:
-        if not (slot := _slot(execution, id(execution))):
-            calls = _calls_beside(call, _input_of(runtime)) if runtime.tools else []
-            tools = runtime.tools if len(calls) > 1 else ()
-            slot.append(GraphNode(calls, {tool.name: info_of(tool) for tool in tools}))
-    return slot[0]
-
-
 # Nothing says when a node ends, so the oldest is forgotten. Its calls would then ask again.
 @lru_cache(maxsize=4096)
 def _slot(execution: ExecutionInfo, identity: int) -> list[GraphNode]:
@@ -185,23 +184,7 @@ def _slot(execution: ExecutionInfo, identity: int) -> list[GraphNode]:
     return []
 
 
-def pending_before(runtime: ToolRuntime[Any, Any], call: ToolCall, info_of: InfoOf) -> list[str]:
-    """Name the tools of a message's earlier calls, whose own tasks pause while this one goes on."""
-    calls = _calls_beside(call, runtime.state) if runtime.tools else []
-    earlier = list(takewhile(lambda each: each["id"] != call["id"], calls))
-    tools = {tool.name: info_of(tool) for tool in runtime.tools} if earlier else {}
-    own = tools.get(call["name"])
-    # Otherwise it runs only after a user's answer.
-    if not own or _may_ask(call, own) or node_of(runtime, call, info_of).questions:
-        return []
-    return [
-        info.name
-        for each in earlier
-        if (info := tools.get(each["name"])) and would_ask(info, each["args"])
-    ]
-
-
-def ask(runtime: ToolRuntime[Any, Any], *questions: Question) -> list[Decision]:
+def _ask(runtime: ToolRuntime[Any, Any], *questions: Question) -> list[Decision]:
     """Interrupt for each question in turn. The last must be what the user last saw. It blocks."""
     requests = [_request(*each) for each in questions]
     answers = [interrupt(each) for each in requests]

@@ -30,19 +30,18 @@ from agents.tool import (
 )
 from agents.tool_context import ToolContext
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
-from ..runtime.toolset import Toolset, adopt
+from ..runtime.toolset import Toolset
 from .adapter import (
+    OPENAI_FORMATS,
+    Adapter,
     Bind,
     Errors,
-    bind_call,
-    callable_only,
-    describe_functions,
     is_made_of,
-    is_raising,
-    metadata_object,
+    package_of,
     provider_options,
     reserved_by,
     typed,
@@ -65,7 +64,7 @@ _CONTROL_FLOW = (
 )
 _OUTPUTS = ToolOutputText | ToolOutputImage | ToolOutputFileContent
 # The SDK asks for a call's custom data once the tool has returned.
-_metadata = WeakKeyDictionary[ToolContext[Any], dict[str, Any]]()
+_metadata = WeakKeyDictionary[ToolContext[Any], object]()
 # For each run, the tool of each call that it has asked about, by the call's id.
 _asked: dict[int, dict[str, str]] = {}
 
@@ -85,17 +84,13 @@ def adapt(
         on_progress: Given the context and each update. The SDK has no event for a tool's progress.
         errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
-    tools, raises = adopt(tools), is_raising(errors)
-    infos = callable_only(tools, describe_functions(tools), bind, "agents")
-    return [_function_tool(tools, info, bind, on_progress, raises) for info in infos]
+    adapter = Adapter(tools, bind, errors)
+    infos = adapter.offered(OPENAI_FORMATS, lambda hidden: package_of(hidden) == "agents")
+    return [_function_tool(adapter, info, on_progress) for info in infos]
 
 
 def _function_tool(
-    tools: Toolset,
-    info: ToolInfo,
-    bind: Bind[ToolContext[Any]] | None,
-    on_progress: Callable[[ToolContext[Any], ProgressUpdate], object] | None,
-    raises: bool,
+    adapter: Adapter[ToolContext[Any]], info: ToolInfo, on_progress: Callable[..., object] | None
 ) -> FunctionTool:
     async def needs_approval(run: RunContextWrapper[Any], given: dict[str, Any], id_: str) -> bool:
         if asks := would_ask(info, given):
@@ -108,7 +103,7 @@ def _function_tool(
         def shared_part(value: object) -> object:
             return context.context if value is context else value
 
-        bound = await bind_call(tools, info.name, bind, context)
+        bound = await adapter.bound(info.name, context)
         answer = bound.aanswer(
             info.name,
             arguments,
@@ -120,7 +115,7 @@ def _function_tool(
             shared_part=shared_part,
             reserved=reserved_by(_pending_before(context), bound, context, shared_part),
             passthrough=_CONTROL_FLOW,
-            raises=raises,
+            raises=adapter.raises,
         )
         try:
             result = await answer
@@ -128,13 +123,13 @@ def _function_tool(
             raise
         except Exception as problem:
             return await _handled(tool, context, problem)
-        if metadata := metadata_object(result):
-            _metadata[context] = metadata
+        if result.metadata is not None:
+            _metadata[context] = result.metadata
         return _output(result)
 
     # The SDK evaluates this function's annotations on every call, unless they are already classes.
     invoke.__annotations__ = {"context": ToolContext}
-    options = provider_options(info, "openai", "openai-responses")
+    options = provider_options(info, *OPENAI_FORMATS)
     tool = FunctionTool(
         name=info.name,
         description=info.description,
@@ -197,7 +192,12 @@ def _approval(context: ToolContext[Any]) -> bool | None:
 
 
 def _custom_data(call: FunctionToolCustomDataContext) -> dict[str, Any] | None:
-    return _metadata.pop(call.tool_context, None)
+    """Return a result's metadata as a JSON object, since the SDK takes nothing else."""
+    metadata = _metadata.pop(call.tool_context, {})
+    data = to_jsonable_python(
+        metadata, bytes_mode="base64", inf_nan_mode="null", serialize_unknown=True
+    )
+    return (data or None) if isinstance(data, dict) else {"metadata": data}
 
 
 def _attributes(value: Any) -> object:
@@ -206,11 +206,8 @@ def _attributes(value: Any) -> object:
         value = dict(value) if isinstance(value, BaseModel) else vars(value)
     if isinstance(value, dict):
         return {key: _attributes(each) for key, each in value.items()}
-    return (
-        list(map(_attributes, value))
-        if isinstance(value, list | tuple | set | frozenset)
-        else value
-    )
+    is_collection = isinstance(value, list | tuple | set | frozenset)
+    return list(map(_attributes, value)) if is_collection else value
 
 
 def _output(result: ToolResult) -> object:

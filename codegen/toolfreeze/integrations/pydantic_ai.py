@@ -23,15 +23,14 @@ from ..runtime.providers import NAMES
 from ..runtime.providers.mcp import HINTS
 from ..runtime.providers.media import media_type
 from ..runtime.results.result import is_cut
-from ..runtime.toolset import Toolset, adopt
+from ..runtime.toolset import Toolset
 from .adapter import (
+    OPENAI_FORMATS,
+    Adapter,
     Bind,
     Errors,
     as_list,
-    bind_call,
-    callable_only,
-    describe_functions,
-    is_raising,
+    package_of,
     provider_options,
     typed,
 )
@@ -68,7 +67,7 @@ def adapt(
         bind: Given each call's RunContext, it returns values by parameter name. Sync or async.
         errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
-    return FrozenToolset(adopt(tools), bind, is_raising(errors))
+    return FrozenToolset(Adapter(tools, bind, errors))
 
 
 if TYPE_CHECKING or _HAS_EVENTS:
@@ -100,12 +99,11 @@ class _StepTool(ToolsetTool[_Deps]):
 class FrozenToolset(AbstractToolset[_Deps]):
     """A Toolset as pydantic-ai sees it."""
 
-    def __init__(self, tools: Toolset, bind: Bind[RunContext[_Deps]] | None, raises: bool) -> None:
-        self._tools = tools
-        self._bind = bind
-        self._raises = raises
-        infos = callable_only(tools, describe_functions(tools, "anthropic"), bind, "pydantic_ai")
-        self._definitions = [_definition(tools, info) for info in infos]
+    def __init__(self, adapter: Adapter[RunContext[_Deps]]) -> None:
+        self._adapter = adapter
+        formats = (*OPENAI_FORMATS, "anthropic")
+        infos = adapter.offered(formats, lambda hidden: package_of(hidden) == "pydantic_ai")
+        self._definitions = [_definition(adapter.tools, info) for info in infos]
 
     @property
     def id(self) -> None:
@@ -128,7 +126,7 @@ class FrozenToolset(AbstractToolset[_Deps]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[_Deps], tool: ToolsetTool[_Deps]
     ) -> object:
-        tools = await bind_call(self._tools, name, self._bind, ctx)
+        tools = await self._adapter.bound(name, ctx)
         result = await tools.aanswer(
             name,
             tool_args,
@@ -140,7 +138,7 @@ class FrozenToolset(AbstractToolset[_Deps]):
             # A call behind a deferred one is deferred too, until it is approved.
             reserved=None if ctx.tool_call_approved else getattr(tool, "reserved", None),
             passthrough=_CONTROL_FLOW,
-            raises=self._raises,
+            raises=self._adapter.raises,
         )
         if result.pending:
             raise exceptions.ApprovalRequired

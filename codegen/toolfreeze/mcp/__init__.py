@@ -25,6 +25,10 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name == "asgi_app":
+            from .errors import require_sdk
+
+            require_sdk()
         return getattr(__import__(f"{__name__}.{_LAZY[name]}", fromlist=[name]), name)
 
     def __dir__() -> list[str]:

@@ -1,24 +1,41 @@
-"""Serve over streamable HTTP."""
+"""Serve over streamable HTTP, and decide who may call."""
 
 from __future__ import annotations
 
+import hmac
 import json
+import os
+import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from ipaddress import ip_address
 
-from ..errors import require_sdk
+from mcp.server.auth.middleware.auth_context import AuthContextMiddleware
+from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend
+from mcp.server.auth.provider import TokenVerifier
+from mcp.server.auth.settings import AuthSettings
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.applications import Starlette
+from starlette.middleware.authentication import AuthenticationMiddleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ...runtime.toolset import Toolset
+from ...runtime.validation.decoding import MAX_SIZE
 from . import ServerInfo
-from .lifespan import open_toolset
+from .handlers import ToolServer
+from .lifespan import Bind, ToolsetSource
 
-if TYPE_CHECKING:
-    from mcp.server import Server
-    from mcp.server.auth.provider import TokenVerifier
-    from mcp.server.auth.settings import AuthSettings
-    from starlette.applications import Starlette
-
-    from ...runtime.toolset import Toolset
-    from .lifespan import Bind, ToolsetSource
+TOKEN_VARIABLE = "TOOLFREEZE_MCP_TOKEN"
+_PROXY_HEADER = re.compile(r"via|(x-)?forwarded(-.*)?|x-original-.*|.*-(real|client|connecting)-ip")
+_LOOPBACK_ORIGINS = [
+    f"{scheme}://{host}{port}"
+    for scheme in ("http", "https")
+    for host in ("127.0.0.1", "localhost", "[::1]")
+    for port in ("", ":*")
+]
 
 
 def asgi_app(
@@ -50,42 +67,24 @@ def asgi_app(
         auth: The SDK's `AuthSettings` for the verifier: required scopes and OAuth metadata.
         origins: The web origins whose pages may call from a browser.
     """
-    require_sdk()
-    from mcp.server.auth.middleware.auth_context import AuthContextMiddleware
-    from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend
-    from mcp.server.transport_security import TransportSecuritySettings
-    from starlette.middleware.authentication import AuthenticationMiddleware
-    from starlette.middleware.cors import CORSMiddleware
-
-    from ...runtime.validation.decoding import MAX_SIZE
-    from .access import LOOPBACK_ORIGINS, Gate, fixed_token, origin_pattern
-    from .handlers import build_server
-
     if token and token_verifier:
         raise ValueError("give `token` or `token_verifier`, not both")
     if auth and not token_verifier:
         raise ValueError("`auth` needs a `token_verifier`, or nothing would check its scopes")
     origins = [origins] if isinstance(origins, str) else list(origins)
-
-    @asynccontextmanager
-    async def lifespan() -> AsyncIterator[Toolset]:
-        async with open_toolset(toolset) as opened:
-            _fit_transport(server, opened, is_per_user=bind is not None)
-            yield opened
-
-    server = build_server(lifespan, ServerInfo(name, version, instructions), bind)
+    server = _HttpServer(toolset, ServerInfo(name, version, instructions), bind)
     app = server.streamable_http_app(
         json_cancel_on_disconnect=True,
         # The rest is room for the envelope around the largest arguments that a tool takes.
         max_request_body_size=MAX_SIZE + 64 * 1024,
         transport_security=TransportSecuritySettings(
-            validate_host=False, allowed_origins=[*LOOPBACK_ORIGINS, *origins]
+            validate_host=False, allowed_origins=[*_LOOPBACK_ORIGINS, *origins]
         ),
         auth=auth,
         token_verifier=token_verifier,
     )
     if token_verifier is None:
-        app.add_middleware(Gate, token=fixed_token(token))
+        app.add_middleware(_Gate, token=fixed_token(token))
     elif auth is None:
         # The SDK demands a verified token in any case, but runs the verifier only with `auth`.
         app.add_middleware(AuthContextMiddleware)
@@ -94,7 +93,7 @@ def asgi_app(
         # The outermost, since a preflight has no token, and a page must be able to read a refusal.
         app.add_middleware(
             CORSMiddleware,
-            allow_origin_regex=origin_pattern(origins),
+            allow_origin_regex=_origin_pattern(origins),
             allow_methods=("GET", "POST", "DELETE"),
             allow_headers=("*",),
             expose_headers=("Mcp-Session-Id", "WWW-Authenticate"),
@@ -102,16 +101,76 @@ def asgi_app(
     return app
 
 
-def _fit_transport(server: Server[Toolset], toolset: Toolset, *, is_per_user: bool) -> None:
-    """Choose the cheapest form of HTTP that these tools allow. They are known only at start-up."""
-    tools = toolset.describe("mcp")
-    manager = server.session_manager
-    # A handshake-era client can be asked to confirm only within a session, which ties it to one
-    # worker. So there are no sessions unless some tool needs them.
-    manager.stateless = not any(tool.requires_confirmation for tool in tools)
-    # A plain JSON response has no room for a question or for progress.
-    manager.json_response = manager.stateless and not any(tool.reports_progress for tool in tools)
-    # The SDK looks a schema up before it knows the caller, and would complain of a missing header
-    # even to a user who may not see the tool. Without the lookup, it lists that user's tools.
-    if is_per_user and any("x-mcp-header" in json.dumps(tool.parameters) for tool in tools):
-        server.get_tool_input_schema = None
+class _HttpServer(ToolServer):
+    """Chooses the cheapest form of HTTP that its tools allow. They are known only at start-up."""
+
+    @asynccontextmanager
+    async def opened(self, source: object) -> AsyncIterator[Toolset]:
+        async with super().opened(source) as toolset:
+            tools, manager = toolset.describe("mcp"), self.session_manager
+            # A handshake-era client can be asked to confirm only within a session, which ties it
+            # to one worker. So there are no sessions unless some tool needs them.
+            manager.stateless = not any(tool.requires_confirmation for tool in tools)
+            # A plain JSON response has no room for a question or for progress.
+            manager.json_response = manager.stateless and not any(t.reports_progress for t in tools)
+            # The SDK looks a schema up before it knows the caller, and would complain of a missing
+            # header even to a user who may not see the tool. Without the lookup, it lists theirs.
+            if self._bind and any("x-mcp-header" in json.dumps(t.parameters) for t in tools):
+                self.get_tool_input_schema = None
+            yield toolset
+
+
+def fixed_token(given: str | None) -> str | None:
+    """Return the given token, or else the environment's. Raises ValueError for an unusable one."""
+    token = given or os.environ.get(TOKEN_VARIABLE)
+    if token and not (token.isascii() and token.isprintable() and token == token.strip()):
+        raise ValueError("the bearer token must be printable ASCII, with no space at either end")
+    return token
+
+
+def _origin_pattern(origins: Iterable[str]) -> str:
+    """Write the SDK's list of allowed origins, with its two wildcards, as a regular expression."""
+    patterns = (re.escape(each).replace(r":\*", r":\d+") for each in origins)
+    # The SDK takes `moz-extension://*` for a wildcard, but never `https://*`.
+    return "(?i)" + "|".join(re.sub(r"(?i)^(?!https?:)(.*://)\\\*$", r"\1.+", p) for p in patterns)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a name or an address can only mean this machine. No name is looked up."""
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.lower() == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+class _Gate:
+    """Accepts a request that has the token or, if no token is set, one made over loopback."""
+
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app = app
+        self._token = token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        await (refusal or self._app)(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> ASGIApp | None:
+        request = Request(scope)
+        if self._token:
+            scheme, _, given = request.headers.get("authorization", "").partition(" ")
+            matches = hmac.compare_digest(given.encode(), self._token.encode())
+            if matches and scheme.lower() == "bearer":
+                return None
+            return PlainTextResponse(
+                "a bearer token is needed", 401, {"WWW-Authenticate": "Bearer"}
+            )
+        # A proxy on this machine makes a stranger's request come from loopback. nginx adds no
+        # header unless it is told to, but gives itself away by speaking HTTP/1.0.
+        if scope.get("http_version") == "1.0" or any(map(_PROXY_HEADER.fullmatch, request.headers)):
+            return PlainTextResponse(f"a proxied request needs {TOKEN_VARIABLE} to be set", 403)
+        # Checking the Host header defeats DNS rebinding.
+        peer = request.client.host if request.client else "localhost"
+        if is_loopback(peer) and is_loopback(request.url.hostname or ""):
+            return None
+        return PlainTextResponse(f"only loopback is served unless {TOKEN_VARIABLE} is set", 403)

@@ -22,36 +22,31 @@ _BLOCKS: dict[str, type[types.ContentBlock]] = {
 }
 
 
-def call_result(result: ToolResult, output_schema: dict[str, Any] | None) -> types.CallToolResult:
-    """Build the content blocks, and the structured content that `output_schema` promises."""
-    extra: dict[str, object] = {}
-    if result.ok and output_schema is not None:
-        data = structured_content(result, output_schema)
-        if rule := _broken_rule(data, output_schema):
+def call_result(
+    result: ToolResult, schema: dict[str, Any] | None, *, is_checked: bool
+) -> types.CallToolResult:
+    """Build the content blocks, and the structured content that an output schema promises."""
+    data = mcp_data(result) if schema is None else None
+    if result.ok and schema is not None:
+        data = structured_content(result, schema)
+        if is_checked and (rule := _broken_rule(data, schema)):
             # A client would discard the whole result, and the model not know that the tool ran.
             message = (
                 f"{result.name} ran, but its result breaks its output schema ({rule}). "
                 f"It returned: {result.text}"
             )
-            result = from_error(result.call, ToolExecutionError(message))
-        else:
-            extra["structuredContent"] = {"result": data} if wire.wraps(output_schema) else data
-    elif output_schema is None and isinstance(data := mcp_data(result), dict):
-        extra["structuredContent"] = data
-    if meta := mcp_meta(result):
-        extra["_meta"] = meta
-    reply = {"content": content_blocks(result), "isError": not result.ok}
-    return types.CallToolResult.model_validate(reply | extra)
-
-
-def content_blocks(result: ToolResult) -> list[types.ContentBlock]:
-    """Build what a result says to the model, and then what it says to the user alone."""
+            result, data = from_error(result.call, ToolExecutionError(message)), None
+        elif wire.wraps(schema):
+            data = {"result": data}
     [reply] = wire.reply([result])
-    blocks = [_BLOCKS[each["type"]].model_validate(each) for each in reply["content"]]
-    if given := user_blocks(result):
-        # These are as the tool gave them, and may leave out their type.
-        blocks += types.CallToolResult.model_validate({"content": given}).content
-    return blocks
+    reply["content"] = [_BLOCKS[each["type"]].model_validate(each) for each in reply["content"]]
+    # What it says to the user alone is as the tool gave it, and may leave out its type.
+    reply["content"] += user_blocks(result)
+    if isinstance(data, dict):
+        reply["structuredContent"] = data
+    if meta := mcp_meta(result):
+        reply["_meta"] = meta
+    return types.CallToolResult.model_validate(reply)
 
 
 def _broken_rule(data: Any, schema: dict[str, Any]) -> str | None:

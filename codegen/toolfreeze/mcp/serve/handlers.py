@@ -2,82 +2,120 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import mcp_types as types
-from mcp import UrlElicitationRequiredError
+from mcp import MCPError, UrlElicitationRequiredError
 from mcp.server import Server, ServerRequestContext
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ...runtime import bindings
-from ...runtime.execution.masking import mask_for_http
 from ...runtime.providers.mcp import output_schema
 from ...runtime.toolset import Toolset, registry_of
 from .call_result import call_result
-from .confirmation import Confirmation
-from .notifications import LogLevels, Notifier
-from .requests import Requests, client_of
+from .calls import answer, client_of, credentials_of, reporter, sender_of
+from .lifespan import Bind, bind_request, open_toolset
 
 if TYPE_CHECKING:
     from . import ServerInfo
-    from .lifespan import Bind
 
-    Lifespan = Callable[[], AbstractAsyncContextManager[Toolset]]
     Context = ServerRequestContext[Toolset]
     CallAnswer = types.CallToolResult | types.InputRequiredResult | types.ErrorData
 
+_T = TypeVar("_T")
 _log = logging.getLogger("toolfreeze.mcp")
 _MAX_SHOWN = 200
 _MAX_REASONS = 10
+# Seconds that a cancelled request is given to end, before the lifespan closes in spite of it.
+_DRAIN_TIMEOUT = 3
+# From the least severe to the most.
+_LEVELS: tuple[str, ...] = get_args(types.LoggingLevel)
+# As many as the SDK keeps open. It does not say when one ends, so the oldest is forgotten.
+_MAX_SESSIONS = 10_000
 
 
-def build_server(lifespan: Lifespan, info: ServerInfo, bind: Bind | None = None) -> Server[Toolset]:
-    """Build the server for the Toolset that `lifespan()` yields. Only a call imports a tool."""
-    handlers = _Handlers(lifespan, bind)
-    server = Server(
-        info.name,
-        version=info.version,
-        instructions=info.instructions,
-        lifespan=handlers.lifespan,
-        on_list_tools=handlers.list_tools,
-        # Without this, the SDK lists every tool to check the headers of each HTTP call.
-        get_tool_input_schema=handlers.input_schema,
-    )
-    server.add_request_handler("tools/call", types.CallToolRequestParams, handlers.call_tool)
-    server.add_request_handler(
-        "logging/setLevel", types.SetLevelRequestParams, handlers.log_levels.set_level
-    )
-    return server
+class ToolServer(Server[Toolset]):
+    """The server for a `ToolsetSource`, which is open while it runs. Only a call imports a tool."""
 
-
-class _Handlers:
-    def __init__(self, lifespan: Lifespan, bind: Bind | None) -> None:
-        self.log_levels = LogLevels()
-        self._open_toolset = lifespan
-        self._binds_requests = bind is not None
-        self._requests = Requests(bind)
+    def __init__(self, source: object, info: ServerInfo, bind: Bind | None = None) -> None:
+        super().__init__(
+            info.name,
+            version=info.version,
+            instructions=info.instructions,
+            lifespan=lambda server: self.opened(source),
+            on_list_tools=lambda context, params: self._run(context, _list),
+            # Without this, the SDK lists every tool to check the headers of each HTTP call.
+            get_tool_input_schema=self._input_schema,
+        )
+        self.add_request_handler("tools/call", types.CallToolRequestParams, self._on_call)
+        self.add_request_handler("logging/setLevel", types.SetLevelRequestParams, self._set_level)
+        self._bind = bind
+        self._tasks: set[asyncio.Task[object]] = set()
+        # By session, the least severe level that its client wants to be sent.
+        self._levels: dict[str, str] = {}
 
     @asynccontextmanager
-    async def lifespan(self, server: object) -> AsyncIterator[Toolset]:
-        async with self._open_toolset() as self._toolset:
-            if not self._binds_requests:
+    async def opened(self, source: object) -> AsyncIterator[Toolset]:
+        """The server's lifespan, which outlasts the requests that use its objects."""
+        async with open_toolset(source) as self._toolset:
+            if self._bind is None:
                 _warn_of_unlisted(self._toolset)
             try:
                 yield self._toolset
             finally:
-                await self._requests.drain()
+                if self._tasks:
+                    await asyncio.wait(self._tasks, timeout=_DRAIN_TIMEOUT)
 
-    def input_schema(self, name: str) -> dict[str, Any] | None:
+    def _input_schema(self, name: str) -> dict[str, Any] | None:
         return self._toolset.record(name)["input_schema"] if name in self._toolset else None
 
-    async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        return await self._requests.run(context, _list)
+    async def _run(self, context: Context, work: Callable[[Toolset], Awaitable[_T]]) -> _T:
+        """Call `work` with the request's Toolset, and return once its bindings are closed.
 
-    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> CallAnswer:
-        return await self._requests.run(context, partial(self._call, context, params))
+        The SDK cancels a request by failing each `await` in it, those of clean-up code included. So
+        it runs in a task of its own, which is cancelled once, and never during the exit of `bind`.
+        """
+        is_closing = False
+
+        async def run_bound() -> _T:
+            nonlocal is_closing
+            try:
+                async with AsyncExitStack() as stack:
+                    toolset = context.lifespan_context
+                    if self._bind and context.request is not None:
+                        toolset = await bind_request(toolset, self._bind, context.request, stack)
+                    try:
+                        return await work(toolset)
+                    finally:
+                        is_closing = True
+            except MCPError:
+                raise
+            except Exception:
+                _log.exception("a request failed")
+            # The SDK would send an exception's message to a client of the handshake era.
+            raise MCPError(types.INTERNAL_ERROR, "Internal server error")
+
+        task = asyncio.create_task(run_bound())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        try:
+            # Unlike awaiting the task, this does not pass a cancellation on.
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            # Nobody is left to be told, and asyncio would log an exception that is never read.
+            task.add_done_callback(lambda _: task.cancelled() or task.exception())
+            if not is_closing:
+                task.cancel()
+            raise
+        return task.result()
+
+    async def _on_call(self, context: Context, params: types.CallToolRequestParams) -> CallAnswer:
+        return await self._run(context, partial(self._call, context, params))
 
     async def _call(
         self, context: Context, params: types.CallToolRequestParams, toolset: Toolset
@@ -88,24 +126,45 @@ class _Handlers:
         if part is None or bindings.missing(part, name):
             message = f"there is no tool named {name[:_MAX_SHOWN]!r}"
             return types.ErrorData(code=types.INVALID_PARAMS, message=message)
-        record = toolset.record(name)
-        confirm = Confirmation(context, params, record["input_schema"])
-        result = await toolset.aanswer(
-            name,
-            params.arguments,
-            call_id=str(context.request_id),
-            confirm=confirm,
-            on_progress=Notifier(context, self.log_levels),
+        outcome = await answer(
+            toolset,
+            context,
+            params,
+            on_progress=reporter(context.session.report_progress, partial(self._send_log, context)),
             group=(self, client_of(context.request)),
-            cache_scope=self._requests.cache_scope(context),
+            # This keeps one user's cached results apart from another's.
+            cache_scope=(credentials_of if self._bind is None else sender_of)(context.request),
             passthrough=(UrlElicitationRequiredError,),
-            from_app=True,
         )
-        if confirm.request is not None:
-            return confirm.request
-        if context.request is not None:
-            mask_for_http(result, registry_of(toolset))
-        return call_result(result, output_schema(record))
+        if isinstance(outcome, types.InputRequiredResult):
+            return outcome
+        return call_result(outcome, output_schema(toolset.record(name)), is_checked=True)
+
+    async def _set_level(self, context: Context, params: types.SetLevelRequestParams) -> Any:
+        # Over HTTP with no session there is nowhere to keep it.
+        if session := _session_id(context):
+            self._levels[session] = params.level
+            if len(self._levels) > _MAX_SESSIONS:
+                del self._levels[next(iter(self._levels))]
+        return types.EmptyResult()
+
+    async def _send_log(self, context: Context, message: str, level: Any, tool: str) -> None:
+        least: object = self._levels.get(_session_id(context), _LEVELS[0])
+        # A stateless client must ask each time.
+        if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            least = (context.meta or {}).get(types.LOG_LEVEL_META_KEY)
+        if least in _LEVELS and level in _LEVELS[_LEVELS.index(least) :]:
+            params = types.LoggingMessageNotificationParams(level=level, logger=tool, data=message)
+            notification = types.LoggingMessageNotification(params=params)
+            await context.session.send_notification(notification, context.request_id)
+
+
+def _session_id(context: Context) -> str:
+    if context.request is None:
+        return "stdio"
+    # With no sessions, the server cannot send requests, and the header is only the client's claim.
+    has_session = context.session.can_send_request
+    return context.request.headers.get("mcp-session-id", "") if has_session else ""
 
 
 async def _list(toolset: Toolset) -> types.ListToolsResult:

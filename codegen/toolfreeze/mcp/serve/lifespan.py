@@ -12,13 +12,13 @@ from contextlib import (
     AsyncExitStack,
     asynccontextmanager,
 )
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
+
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
+from starlette.requests import Request
 
 from ...runtime.toolset import Toolset, adopt, is_toolset
-
-if TYPE_CHECKING:
-    from mcp.server.auth.provider import AccessToken
-    from starlette.requests import Request
 
 _SIGNALS = [getattr(signal, n) for n in ("SIGTERM", "SIGINT", "SIGHUP") if hasattr(signal, n)]
 # Seconds that a lifespan which is still opening is given after a signal, before it is cancelled.
@@ -29,9 +29,7 @@ _Supplied: TypeAlias = (
     _T | Awaitable[_T] | AbstractContextManager[_T] | AbstractAsyncContextManager[_T]
 )
 ToolsetSource: TypeAlias = _Supplied[Toolset] | Callable[[], _Supplied[Toolset]]
-Bind: TypeAlias = Callable[
-    ["Request", "AccessToken | None"], _Supplied[Mapping[str, object] | Toolset]
-]
+Bind: TypeAlias = Callable[[Request, AccessToken | None], _Supplied[Mapping[str, object] | Toolset]]
 
 
 class NotAToolsetError(TypeError):
@@ -52,23 +50,21 @@ async def open_toolset(source: object) -> AsyncIterator[Toolset]:
         yield adopt(toolset)
 
 
-@asynccontextmanager
 async def bind_request(
-    toolset: Toolset, bind: Bind, request: Request, identity: AccessToken | None
-) -> AsyncIterator[Toolset]:
-    """Yield the Toolset that `bind` gives one request, and run its clean-up afterwards."""
+    toolset: Toolset, bind: Bind, request: Request, stack: AsyncExitStack
+) -> Toolset:
+    """Return the Toolset that `bind` gives one request. Its clean-up goes on `stack`."""
     request.state.tools = toolset
-    async with AsyncExitStack() as stack:
-        bound = await _enter(bind(request, identity), stack)
-        if is_toolset(bound):
-            yield adopt(bound)
-        elif isinstance(bound, Mapping):
-            yield toolset.bind(**bound)
-        else:
-            # None is refused too: a forgotten `return` must not offer every tool.
-            raise TypeError(
-                f"`bind` must give values by parameter name or a Toolset, not {_kind(bound)}"
-            )
+    # From this request, not the SDK's context variable: a session outlives its first token.
+    user = request.scope.get("user")
+    identity = user.access_token if isinstance(user, AuthenticatedUser) else None
+    bound = await _enter(bind(request, identity), stack)
+    if is_toolset(bound):
+        return adopt(bound)
+    if isinstance(bound, Mapping):
+        return toolset.bind(**bound)
+    # None is refused too: a forgotten `return` must not offer every tool.
+    raise TypeError(f"`bind` must give values by parameter name or a Toolset, not {_kind(bound)}")
 
 
 def serve_until_signal(

@@ -7,8 +7,7 @@ import uvicorn
 
 from ...runtime.toolset import Toolset
 from . import ServerInfo
-from .access import TOKEN_VARIABLE, fixed_token, is_loopback
-from .asgi import asgi_app
+from .asgi import TOKEN_VARIABLE, asgi_app, fixed_token, is_loopback
 
 # Seconds that calls under way are given to finish, once the server is told to stop.
 _SHUTDOWN_TIMEOUT = 10
@@ -37,9 +36,7 @@ class Listener:
 
     async def serve(self, toolset: Toolset, info: ServerInfo, stop: asyncio.Event) -> None:
         """Serve until `stop` is set, or uvicorn itself gets a signal."""
-        app = asgi_app(
-            toolset, name=info.name, version=info.version, instructions=info.instructions
-        )
+        app = asgi_app(toolset, **info._asdict())
         config = uvicorn.Config(
             app,
             lifespan="on",

@@ -3,8 +3,8 @@
 import asyncio
 import os
 import sys
-from contextlib import nullcontext, suppress
-from typing import NamedTuple, TextIO
+from contextlib import suppress
+from typing import NamedTuple, TextIO, cast
 
 import anyio
 from mcp import stdio_server
@@ -13,7 +13,7 @@ from ...runtime.toolset import Toolset
 from ..front.jsonrpc import read_lines
 from ..front.process import in_background
 from . import ServerInfo
-from .handlers import build_server
+from .handlers import ToolServer
 
 
 class Streams(NamedTuple):
@@ -24,11 +24,8 @@ class Streams(NamedTuple):
 
     async def serve(self, toolset: Toolset, info: ServerInfo, stop: asyncio.Event) -> None:
         """Serve until the client disconnects or `stop` is set."""
-        incoming = _Incoming(self)
-        stopping = asyncio.create_task(stop.wait())
-        stopping.add_done_callback(lambda _: incoming.end())
-        server = build_server(lambda: nullcontext(toolset), info)
-        async with stdio_server(incoming, _Outgoing(self.outgoing, stop)) as (read, write):
+        pipes, server = _Pipes(self, stop), ToolServer(toolset, info)
+        async with stdio_server(pipes, pipes) as (read, write):
             await server.run(read, write, server.create_initialization_options())
 
 
@@ -46,49 +43,42 @@ def claim_streams() -> Streams:
     return Streams(incoming, outgoing)
 
 
-class _Incoming(anyio.AsyncFile[str]):
-    """Lines that can be ended at will. The SDK's own read cannot be interrupted."""
+class _Pipes(anyio.AsyncFile[str]):
+    """Both streams, for the SDK. Its own read cannot be interrupted, and has no limit."""
 
-    def __init__(self, streams: Streams) -> None:
-        super().__init__(streams.incoming)
-        self._loop = asyncio.get_running_loop()
-        self._lines = asyncio.Queue[str]()
-        in_background(lambda: self._pump(streams))
+    def __init__(self, streams: Streams, stop: asyncio.Event) -> None:
+        super().__init__(streams.outgoing)
+        self._stop = stop
+        self._lines = asyncio.Queue[bytes]()
+        self._stopping = asyncio.create_task(stop.wait())
+        self._stopping.add_done_callback(lambda _: self._lines.put_nowait(b""))
+        # The thread keeps the stream, which must not be collected while its buffer is being read.
+        in_background(self._pump, streams.incoming, asyncio.get_running_loop())
 
     async def readline(self) -> str:
-        return await self._lines.get()
-
-    def end(self) -> None:
-        self._lines.put_nowait("")
-
-    def _pump(self, streams: Streams) -> None:
-        def refuse(answer: bytes) -> None:
-            # The buffer's lock keeps this apart from a line that the SDK is writing.
-            streams.outgoing.buffer.write(answer)
-            streams.outgoing.buffer.flush()
-
-        # RuntimeError means that the loop has closed, and so nobody is reading.
-        with suppress(RuntimeError):
-            with suppress(OSError):
-                for line in read_lines(streams.incoming.buffer, refuse):
-                    text = line.decode(errors="replace")
-                    self._loop.call_soon_threadsafe(self._lines.put_nowait, text)
-            self._loop.call_soon_threadsafe(self.end)
-
-
-class _Outgoing(anyio.AsyncFile[str]):
-    """Takes a broken pipe for a disconnect, so that the lifespan closes in the ordinary way."""
-
-    def __init__(self, stream: TextIO, stop: asyncio.Event) -> None:
-        super().__init__(stream)
-        self._stop = stop
+        return (await self._lines.get()).decode(errors="replace")
 
     async def write(self, text: str) -> int:
         try:
             return await super().write(text)
         except OSError:
+            # A broken pipe is a disconnect, after which the lifespan closes in the ordinary way.
             self._stop.set()
             return 0
 
     async def flush(self) -> None:
         """Do nothing, which saves the SDK a thread hop: line buffering has sent the message."""
+
+    def _pump(self, incoming: TextIO, loop: asyncio.AbstractEventLoop) -> None:
+        # RuntimeError means that the loop has closed, and so nobody is reading.
+        with suppress(RuntimeError):
+            with suppress(OSError):
+                for line in read_lines(incoming.buffer, self._refuse):
+                    loop.call_soon_threadsafe(self._lines.put_nowait, line)
+            loop.call_soon_threadsafe(self._lines.put_nowait, b"")
+
+    def _refuse(self, answer: bytes) -> None:
+        # The buffer's lock keeps this apart from a line that the SDK is writing.
+        buffer = cast(TextIO, self.wrapped).buffer
+        buffer.write(answer)
+        buffer.flush()
