@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import mcp
+import pytest
 
 from mcp_tests import peers
 from toolfreeze.mcp import asgi_app
@@ -181,3 +182,29 @@ def test_a_result_that_fits_its_type_fits_its_listed_schema(freeze):
     # JavaScript would refuse these two values.
     assert fields["digits"] == {"type": "string", "description": r"(pattern: ^\d+$)"}
     assert "format" not in fields["page"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_only_a_call_that_meets_its_condition_is_asked_about(freeze, mode):
+    source = """
+        from toolfreeze import tool
+
+        @tool(requires_confirmation=lambda amount: 10 / amount < 1)
+        def tip(amount: int = 50) -> str:
+            "Leave a tip."
+            return "tipped"
+    """
+    asked = []
+
+    async def decline(context, params):
+        asked.append(params.message)
+        return mcp.types.ElicitResult(action="decline")
+
+    async def main(url):
+        async with mcp.Client(url, mode=mode, elicitation_callback=decline) as client:
+            calls = {"amount": 1}, {}, {"amount": 0}
+            return [(await client.call_tool("tip", each)).is_error for each in calls]
+
+    with peers.serving(asgi_app(freeze(source)[0])) as origin:
+        assert asyncio.run(main(f"{origin}/mcp")) == [False, True, True]
+    assert ['"amount": 50' in each for each in asked] == [True]

@@ -141,7 +141,9 @@ class LangChainTool(BaseTool):
         shared_part = partial(_shared_part, runtime)
         options: dict[str, Any] = {
             "call_id": call["id"],
-            "confirm": approval.confirm if blocks else partial(asyncio.to_thread, approval.confirm),
+            "confirm": lambda _: (
+                approval.decide() if blocks else asyncio.to_thread(approval.decide)
+            ),
             "was_asked": approval.was_asked,
             "raises": adapter.raises,
             "on_progress": partial(_write_progress, runtime),

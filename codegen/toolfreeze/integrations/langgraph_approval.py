@@ -122,7 +122,7 @@ class Approval:
                     self._decision = node.answers.pop(index)[1]
                     return
 
-    def confirm(self, _: object) -> Decision:
+    def decide(self) -> Decision:
         """Decide on the call. It blocks."""
         if self._decision is None and self.node.questions:
             return "it is not one of the calls that the user was asked about"

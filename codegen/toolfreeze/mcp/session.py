@@ -95,7 +95,7 @@ class Session:
     async def _stay_open(self, transport: Transport, mode: str) -> None:
         async with mcp.Client(
             # No call is sent to a server that is known to be gone.
-            transport.open(lambda: self.client and self.retire(), self.end),
+            transport.open(lambda: self.retire() if self.client else None, self.end),
             mode=mode,
             client_info=mcp.Implementation(name="toolfreeze", version=""),
             middleware=[_repair_listing],
