@@ -22,10 +22,8 @@ from ..runtime.support import fields_of
 from ..runtime.table import MemoryTable, Tool
 from ..runtime.toolset import Toolset
 from ..runtime.type_hints import parts, signature_of
-from ..runtime.validation.adapter import ModelValidator
-from ..runtime.validation.arguments import Validator
+from ..runtime.validation.arguments import FlatValidator, ModelValidator, Validator
 from ..runtime.validation.decoding import decode
-from ..runtime.validation.flattened import FlatValidator
 from ..schema import docstrings, handwritten
 from ..schema.describe import Description
 from .handles import AnyFunction, Handle, name_of

@@ -21,10 +21,9 @@ from .type_hints import (
     signature_of,
     typed_dict,
 )
-from .validation.adapter import ModelValidator, adapter_for, hiding
-from .validation.arguments import Validator
+from .validation.adapter import adapter_for, hiding
+from .validation.arguments import FlatValidator, ModelValidator, Validator
 from .validation.call_schemas import closed, for_a_call
-from .validation.flattened import FlatValidator
 
 _InputSchema = Callable[[], dict[str, Any]]
 # It is subscripted with values, which a type checker does not allow.

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
     from ..content import File, Image
     from ..table import Record
-    from .base import Answer, Fields, Json
+    from .base import Answer
     from .raw_call import Call
+    from .wire import Fields, Json
 
 _MEDIA = (*WEB_IMAGES, PDF, PLAIN_TEXT)
 # The turn is not over. It goes back unanswered, and the server continues it.

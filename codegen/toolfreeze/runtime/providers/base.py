@@ -8,15 +8,13 @@ from .wire import as_object, fields, refuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping, Sequence
-    from typing import Any, ClassVar, Protocol, TypeAlias
+    from collections.abc import Iterable, Sequence
+    from typing import Any, ClassVar, Protocol
 
     from ..content import File, Image
     from ..table import Record
     from .raw_call import Call, ModelTurn
-
-    Json: TypeAlias = dict[str, Any]
-    Fields: TypeAlias = Mapping[str, Any]
+    from .wire import Fields, Json
 
     class Answer(Protocol):
         """The part of a result that a provider reads."""

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
     from ..content import File
     from ..table import Record
-    from .base import Answer, Fields, Json
+    from .base import Answer
     from .raw_call import Call
+    from .wire import Fields, Json
 
 _CUT_OFF = (
     *("content_filtered", "guardrail_intervened", "malformed_model_output", "malformed_tool_use"),

@@ -15,7 +15,8 @@ from .streams import assemble
 from .wire import SEQUENCES, as_list, as_text, error_of, fields, lone_chunk, no_answer
 
 if TYPE_CHECKING:
-    from .base import Fields, Provider
+    from .base import Provider
+    from .wire import Fields
 
 _TEXT = (str, bytes, bytearray)
 _CHAT, _OLLAMA = provider("openai"), provider("ollama")

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
     from ..content import File, Image
     from ..table import Record
-    from .base import Answer, Fields, Json
+    from .base import Answer
     from .raw_call import Call
+    from .wire import Fields, Json
 
 # Every other reason, and there are some twenty, means that the candidate is unusable.
 _FINISHED = ("STOP", "FINISH_REASON_UNSPECIFIED")

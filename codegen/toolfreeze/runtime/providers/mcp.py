@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     from ..content import File
     from ..table import Record
-    from .base import Answer, Json
+    from .base import Answer
+    from .wire import Json
 
 HINTS = {
     "read_only": "readOnlyHint",

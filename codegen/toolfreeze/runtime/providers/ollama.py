@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..table import Record
-    from .base import Answer, Fields, Json
+    from .base import Answer
     from .raw_call import Call
+    from .wire import Fields, Json
 
 # What is left of a parameter once it has been through the Python client, and through the server.
 _CLIENT_KEEPS = ("type", "description", "enum", "items")

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
     from ..content import File
     from ..table import Record
-    from .base import Answer, Fields, Json
+    from .base import Answer
     from .raw_call import Call
+    from .wire import Fields, Json
 
 # All but the first two reasons come from compatible servers. Some write them in capitals.
 _CUT_OFF = ("length", "content_filter", "max_tokens", "model_length")

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
     from ..content import File
     from ..table import Record
-    from .base import Answer, Fields, Json
+    from .base import Answer
     from .raw_call import Call
+    from .wire import Fields, Json
 
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _OTHER_ITEMS = ("message", "reasoning", "compaction", "mcp_list_tools", "mcp_approval_request")

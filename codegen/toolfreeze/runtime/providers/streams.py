@@ -22,7 +22,7 @@ from .replay import as_json
 from .wire import as_text, error_of, fields, no_answer
 
 if TYPE_CHECKING:
-    from .base import Fields, Json
+    from .wire import Fields, Json
 
 # The strings that arrive in pieces. Any other is a label, which a server may repeat.
 _PIECES = {

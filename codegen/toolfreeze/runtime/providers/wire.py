@@ -9,9 +9,10 @@ from .raw_call import Call, UnknownResponseError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
+    from typing import Any, TypeAlias
 
-    from .base import Fields, Json
+    Json: TypeAlias = dict[str, Any]
+    Fields: TypeAlias = Mapping[str, Any]
 
 # Holds the text of arguments that are not JSON, in a turn that has been corrected.
 UNPARSED = "INVALID_JSON"

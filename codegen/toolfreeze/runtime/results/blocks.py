@@ -163,7 +163,7 @@ def is_typed_block(value: object) -> bool:
     return value.get("type") in _MEDIA_KINDS and any(_source(value))
 
 
-def read_typed_block(block: Mapping[str, Any]) -> object:
+def read_typed_block(block: Any) -> object:
     data, location, media_type = _source(block)
     if block["type"] == "text":
         return block["text"]

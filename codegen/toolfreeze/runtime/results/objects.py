@@ -20,13 +20,15 @@ _WRAPPERS = {("pydantic_ai", "ToolReturn"), ("strands", "ToolResult")}
 _TOOL_OUTPUTS = {("toolfreeze", "ToolOutput"), ("reactive_agents", "ToolOutput")}
 
 
-@lru_cache(maxsize=1024)
-def reader_of(cls: type) -> _Reader | None:
+def _find_reader(cls: type) -> _Reader | None:
     """Find the reader for a class of result objects, or return None for any other class."""
     is_attachment = hasattr(cls, "__toolfreeze_image__") or hasattr(cls, "__toolfreeze_file__")
     if is_attachment or cls is blocks.UserContent:
         return Reply.add
     return next((_READERS[key] for key in map(class_key, cls.__mro__) if key in _READERS), None)
+
+
+reader_of: Callable[[type], _Reader | None] = lru_cache(maxsize=1024)(_find_reader)
 
 
 def is_wrapper(cls: type) -> bool:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 LISTS = (list, tuple, set, frozenset, deque)
 BINARY = (bytes, bytearray, memoryview)
 _SCALARS = (str, int, float, bytes, Enum, type(None))
-JSON_SCALARS = frozenset({str, int, float, bool, type(None)})
+JSON_SCALARS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
 _SCALAR_MODULES = ("datetime", "decimal", "pathlib", "uuid")
 # The key of the app's own data in a framework's result object, for one inside another value.
 _APP_ONLY = {

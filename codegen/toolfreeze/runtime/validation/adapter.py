@@ -8,18 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from threading import RLock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typing_extensions
 from pydantic import PydanticUserError, TypeAdapter, create_model
 from pydantic.json_schema import SkipJsonSchema
-
-from ..errors import ToolValidationError
-from .arguments import Validator
-from .decoding import parse
-
-if TYPE_CHECKING:
-    from ..table import Arguments
 
 _BACKPORTING = RLock()
 
@@ -52,19 +45,6 @@ def hiding(model: Any, hidden: Iterable[str]) -> Any:
         if fields
         else model
     )
-
-
-class ModelValidator(Validator):
-    """Validates an argument model, and refuses unknown names whatever its config says."""
-
-    def validate(self, arguments: Arguments) -> Any:
-        if self._has_decimals:
-            self._refuse_rounded(arguments)
-        data = parse(self._name, arguments)
-        if unknown := data.keys() - self._input_schema()["properties"].keys():
-            problem = f"{min(map(str, unknown))[:80]}: {self.unknown_name()}"
-            raise ToolValidationError(f"invalid arguments for {self._name}: {problem}")
-        return super().validate(data)
 
 
 @contextmanager

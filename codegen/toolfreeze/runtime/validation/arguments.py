@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
@@ -17,7 +18,6 @@ from .decoding import MAX_SIZE, measure, parse, rounded_number
 from .repair import repair
 
 if TYPE_CHECKING:
-    from ..table import Arguments
     from .work import RecursiveUnions
 
 # Past this many validations of values, or characters of text, only the first errors are collected.
@@ -26,6 +26,7 @@ _MAX_DETAILED = 4096
 _MAX_REPAIRED = 50_000
 # Past this many errors, they are counted and not read.
 _MAX_ERRORS = 20_000
+_JSON_TYPES = {dict, list, str, int, float, bool, type(None)}
 _MAX_PROBLEMS = 20
 _MAX_MESSAGE = 4000
 # The repr of an enum's member, of which the model knows only the value; and of a class.
@@ -40,6 +41,8 @@ class Validator:
     into the wrong member of a union.
     """
 
+    _flattened: Mapping[str, Collection[str]] = MappingProxyType({})
+
     def __init__(
         self,
         name: str,
@@ -53,99 +56,88 @@ class Validator:
             core_schema = with_exact_decimals(core_schema)
         self._core_schema = core_schema
         self._detailed = validator_of(core_schema)
-        self._validate_json = self._detailed.validate_json
         self._input_schema = input_schema
         self._nulls_first = nulls_first
-        self._unions = _recursive_unions(core_schema)
-        # Text up to this length is cheap to validate, whatever it holds.
-        self._short = 0 if self._unions else _MAX_DETAILED
+        self._unions: RecursiveUnions | None = None
+        # Only recursion, which needs `definitions`, can make the work grow exponentially.
+        if core_schema["type"] == "definitions":
+            from .work import RecursiveUnions
+
+            self._unions = unions if (unions := RecursiveUnions(core_schema)).ids else None
+        # Whether text may go straight to pydantic, before anything in it is counted or checked.
+        self._takes_text = self._unions is None and type(self) is Validator
 
     @cached_property
     def _terse(self) -> SchemaValidator:
         from .work import terse_validator
 
-        return terse_validator(self._core_schema, self._unions)
+        return terse_validator(self._core_schema, self._unions.ids if self._unions else ())
 
-    def validate(self, arguments: Arguments) -> Any:
+    def validate(self, arguments: Any) -> Any:
         """Return the validated arguments. Raises ToolValidationError and nothing else."""
-        if self._has_decimals:
-            self._refuse_rounded(arguments)
+        if self._has_decimals and (number := rounded_number(arguments)):
+            raise self._invalid(f"{number}: {ROUNDED}")
+        is_text = type(arguments) is str and self._takes_text and len(arguments) <= MAX_SIZE
         try:
-            if type(arguments) is str and not (self._nulls_first and "null" in arguments):
+            if is_text and not (self._nulls_first and "null" in arguments):
                 try:
-                    if len(arguments) <= self._short:
-                        return self._validate_json(arguments)
-                    if len(arguments) <= MAX_SIZE and (
-                        self._unions is None or self._unions.is_cheap(arguments)
-                    ):
-                        return self._terse.validate_json(arguments)
+                    core = self._detailed if len(arguments) <= _MAX_DETAILED else self._terse
+                    return core.validate_json(arguments)
                 except ValidationError:
                     pass
-            return self._validate_with_repairs(parse(self._name, arguments))
+            return self._validate_data(parse(self._name, arguments))
         except ToolValidationError:
             raise
         except (Exception, SystemExit) as problem:
             # A user's validator or __post_init__ may raise anything.
-            raise ToolValidationError(
-                f"invalid arguments for {self._name}: {type(problem).__name__}: {problem}"
-            ) from problem
+            raise self._invalid(f"{type(problem).__name__}: {problem}") from problem
 
-    def _refuse_rounded(self, arguments: Arguments) -> None:
-        if number := rounded_number(arguments):
-            raise ToolValidationError(f"invalid arguments for {self._name}: {number}: {ROUNDED}")
-
-    def _by_parameter(self, data: dict[str, Any]) -> dict[str, Any]:
-        """Arrange the arguments as the core schema takes them."""
-        return data
-
-    def _errors(self, error: ValidationError) -> list[ErrorDetails]:
-        return error.errors(include_url=False, include_input=False)
-
-    def _validate_with_repairs(self, data: dict[str, Any]) -> Any:
-        count, is_json = measure(self._name, data)
-        # JSON data is validated as JSON, so that a dict and its text give the same result.
-        given = self._by_parameter(data)
-        text = json.dumps(given) if is_json else None
-        if self._nulls_first and (text is None or "null" in text):
+    def _validate_data(self, data: dict[str, Any]) -> Any:
+        count, kinds = measure(self._name, data)
+        is_json = kinds <= _JSON_TYPES
+        if self._nulls_first and (type(None) in kinds or not is_json):
             data = repair(data, self._input_schema(), strings=False)
-            given = self._by_parameter(data)
-            text = text and json.dumps(given)
-        if self._unions and not (text and self._unions.is_cheap(text)):
-            self._count_repeats(given)
-        core = self._terse if self._unions or count > _MAX_DETAILED else self._detailed
         try:
-            return core.validate_json(text) if text else core.validate_python(given)
+            return self._attempt(data, count, is_json)
         except ValidationError as error:
             if count > _MAX_REPAIRED:
                 raise self._refusal(error, data) from None
         data = repair(data, self._input_schema(), strings=True)
-        given = self._by_parameter(data)
-        # Decoding a string may have added any number of values.
-        work = measure(self._name, data)[0] + self._count_repeats(given)
-        core = self._terse if work > _MAX_DETAILED else self._detailed
         try:
-            return core.validate_json(json.dumps(given)) if text else core.validate_python(given)
+            # Decoding a string may have added any number of values.
+            return self._attempt(data, measure(self._name, data)[0], is_json)
         except ValidationError as error:
             raise self._refusal(error, data) from None
 
-    def _count_repeats(self, data: dict[str, Any]) -> int:
-        """Count the validations that recursive unions would add. Raises if there are too many."""
-        if self._unions is None:
-            return 0
-        if (repeats := self._unions.repeats(data)) > self._unions.limit:
+    def _attempt(self, data: dict[str, Any], count: int, is_json: bool) -> Any:
+        if self._flattened:
+            rest = dict(data)
+            models = {
+                parameter: {name: rest.pop(name) for name in names if name in rest}
+                for parameter, names in self._flattened.items()
+            }
+            data = rest | models
+        repeats = self._unions.repeats(data) if self._unions else 0
+        if self._unions and repeats > self._unions.limit:
             raise ToolValidationError(
                 f"the arguments for {self._name} are nested too deeply to check within the limit "
                 f"of {self._unions.limit:,} steps: send fewer levels of nesting"
             )
-        return repeats
+        core = self._terse if count + repeats > _MAX_DETAILED else self._detailed
+        # JSON data is validated as JSON, so that a dict and its text give the same result.
+        return core.validate_json(json.dumps(data)) if is_json else core.validate_python(data)
+
+    def _invalid(self, problem: str) -> ToolValidationError:
+        return ToolValidationError(f"invalid arguments for {self._name}: {problem}")
 
     def _refusal(self, error: ValidationError, data: dict[str, Any]) -> ToolValidationError:
         if (count := error.error_count()) > _MAX_ERRORS:
-            return ToolValidationError(
-                f"invalid arguments for {self._name}: there are {count:,} problems"
-            )
-        errors = self._errors(error)
-        refusal = ToolValidationError(self._explain(errors, data))
+            return self._invalid(f"there are {count:,} problems")
+        errors = error.errors(include_url=False, include_input=False)
+        for each in errors:
+            if each["loc"] and each["loc"][0] in self._flattened:
+                each["loc"] = each["loc"][1:]
+        refusal = self._invalid(self._explain(errors, data))
         # For adapters that build their own error message.
         vars(refusal)["first_problem"] = errors[0]["loc"], errors[0]["type"]
         # What validators raised, for `masking` to judge.
@@ -163,29 +155,57 @@ class Validator:
             if each["type"] == "missing":
                 message = "required, but missing"
             elif each["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-                message = self.unknown_name() if len(each["loc"]) == 1 else "no such field"
+                message = self._unknown_name() if len(each["loc"]) == 1 else "no such field"
             path = _error_path(each["loc"], data, each["type"].startswith("missing"))
             found.setdefault(path, {})[message] = None
             if len(found) > _MAX_PROBLEMS:
                 break
         problems = [f"{path}: {' or '.join(texts)}" for path, texts in found.items()]
         problems[_MAX_PROBLEMS:] = ["and more"] * (len(problems) > _MAX_PROBLEMS)
-        return f"invalid arguments for {self._name}: {'; '.join(problems)}"
+        return "; ".join(problems)
 
-    def unknown_name(self) -> str:
+    def _unknown_name(self) -> str:
         """Build the message for an argument that is not a parameter."""
         names = ", ".join(self._input_schema().get("properties", ()))
         return f"no such parameter (it takes {names or 'none'})"
 
 
-def _recursive_unions(core_schema: Any) -> RecursiveUnions | None:
-    """Find the unions whose work can grow exponentially. Recursion needs `definitions`."""
-    if core_schema["type"] != "definitions":
-        return None
-    from .work import RecursiveUnions
+class ModelValidator(Validator):
+    """Validates an argument model, and refuses unknown names whatever its config says."""
 
-    unions = RecursiveUnions(core_schema)
-    return unions if unions.ids else None
+    def _validate_data(self, data: dict[str, Any]) -> Any:
+        if unknown := data.keys() - self._input_schema()["properties"].keys():
+            raise self._invalid(f"{min(map(str, unknown))[:80]}: {self._unknown_name()}")
+        return super()._validate_data(data)
+
+
+class Gathered(dict[str, Any]):
+    """Validated arguments by parameter, and the names of those that were sent as their fields."""
+
+    __toolfreeze_flattened__: Collection[str] = ()
+
+
+class FlatValidator(ModelValidator):
+    """Validates a tool with `Flatten` parameters. `flattened` has the names of each one's fields.
+
+    Pydantic validates each as the ordinary parameter that it is to the function, so the model's own
+    validators, aliases and config all apply. Only what is sent and what is shown are flat.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        core_schema: Any,
+        input_schema: Callable[[], dict[str, Any]],
+        flattened: Mapping[str, Collection[str]],
+    ) -> None:
+        super().__init__(name, core_schema, input_schema, True)
+        self._flattened = flattened
+
+    def _validate_data(self, data: dict[str, Any]) -> Gathered:
+        validated = Gathered(super()._validate_data(data))
+        validated.__toolfreeze_flattened__ = tuple(self._flattened)
+        return validated
 
 
 def _error_path(location: tuple[Any, ...], data: Any, missing: bool) -> str:

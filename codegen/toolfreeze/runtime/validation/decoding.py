@@ -16,7 +16,6 @@ from ..errors import ToolValidationError
 MAX_SIZE = 16 * 1024 * 1024
 # pydantic-core's JSON parser stops here too.
 MAX_DEPTH = 200
-_SCALARS = (int, float, bool, type(None))
 _LONG_NUMBER = re.compile(r"[0-9.]{17}")
 _FENCE = re.compile(r"```[A-Za-z0-9]*(.*)```", re.DOTALL)
 # Without `strict`, a raw line break or tab inside a string stands for itself.
@@ -95,38 +94,31 @@ def rounded_number(arguments: object) -> str | None:
     return None
 
 
-def measure(name: str, data: dict[str, Any]) -> tuple[int, bool]:
-    """Count the values in `data`, and say whether all are of JSON's types.
-
-    Raises ToolValidationError if it is past a limit.
-    """
-    plain, size, count = True, 0, 0
+def measure(name: str, data: dict[str, Any]) -> tuple[int, set[type]]:
+    """Count the values in `data`, and collect their types. Raises if it is past a limit."""
+    kinds: set[type] = set()
+    size, count = 0, 0
     level: list[Any] = [data]
     for _ in range(MAX_DEPTH + 1):
         below: list[Any] = []
         for value in level:
-            kind = type(value)
-            if kind is str:
+            kinds.add(kind := type(value))
+            if kind is str or kind is list or kind is dict:
                 size += len(value)
-            elif kind is list:
-                size += len(value)
+            if kind is list:
                 below += value
             elif kind is dict:
-                size += len(value)
                 below += value.values()
-                for key in value:
-                    if type(key) is str:
-                        size += len(key)
-                    else:
-                        plain = False
-            elif kind not in _SCALARS:
-                plain = False
+                try:
+                    size += sum(map(str.__len__, value))
+                except TypeError:
+                    # A key that JSON cannot hold.
+                    kinds.add(object)
             if size > MAX_SIZE:
                 raise _too_large(name)
         if not below:
-            return count, plain
-        count += len(below)
-        level = below
+            return count, kinds
+        count += len(level := below)
     raise _too_deep(name)
 
 

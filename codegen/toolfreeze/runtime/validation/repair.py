@@ -21,8 +21,7 @@ _TYPES: dict[type, set[str]] = {
 
 def repair(data: dict[str, Any], schema: Schema, *, strings: bool) -> dict[str, Any]:
     """Return a repaired copy of `data`. Without `strings`, only nulls are changed."""
-    repaired: dict[str, Any] = _Repairer(schema, strings).repair(data, [schema])
-    return repaired
+    return dict(_Repairer(schema, strings).repair(data, [schema]))
 
 
 class _Repairer:
@@ -54,10 +53,8 @@ class _Repairer:
                 for index, item in enumerate(value)
             ]
         if len(members) > 1:
-            fits = [self._fit(member, value) for member in members]
-            members = [
-                member for member, fit in zip(members, fits, strict=True) if fit == max(fits)
-            ]
+            best = max(fits := [self._fit(member, value) for member in members])
+            members = [member for member, fit in zip(members, fits, strict=True) if fit == best]
         repaired = {}
         for key, item in value.items():
             below = [_property(member, key) for member in members]

@@ -8,23 +8,13 @@ It also keeps an error for every bad item of a collection, and for every member 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from pydantic_core import SchemaValidator, from_json
 
-from .core_schemas import (
-    ARRAYS,
-    INPUTS,
-    MAPPINGS,
-    SAME_VALUE,
-    Node,
-    children,
-    input_keys,
-    map_children,
-    own_fields,
-    validator_of,
-)
+from . import core_schemas
+from .core_schemas import ARRAYS, INPUTS, MAPPINGS, SAME_VALUE, Node, children, map_children
 
 _MAX_REPEATS = 500_000
 _MAX_REPEATS_WITH_ERRORS = 20_000
@@ -45,35 +35,24 @@ class RecursiveUnions:
         # By key, the most members of one union that validate the value under it.
         self._factors: Counter[str | int] = Counter()
         self._definitions = {each["ref"]: each for each in root.get("definitions", ())}
-        self._parents: dict[int, list[int]] = defaultdict(list)
-        nodes, seen = [root], {id(root)}
+        nodes = list(core_schemas.walk(root, INPUTS))
+        # A model with its own `__init__` is validated by its class, which keeps every error.
+        keeps_errors = any(node.get("custom_init") for node in nodes)
+        self.limit = _MAX_REPEATS_WITH_ERRORS if keeps_errors else _MAX_REPEATS
+        parents: dict[int, set[int]] = defaultdict(set)
         for node in nodes:
             for child in self._children(node, INPUTS):
-                self._parents[id(child)].append(id(node))
-                if id(child) not in seen:
-                    seen.add(id(child))
-                    nodes.append(child)
-        # A model with its own `__init__` is validated by its class, which keeps every error.
-        self.limit = (
-            _MAX_REPEATS_WITH_ERRORS if any(n.get("custom_init") for n in nodes) else _MAX_REPEATS
-        )
-        for node in nodes:
-            if node.get("type") == "union":
-                self._add(node)
-
-    def _add(self, union: Node) -> None:
-        ancestors: set[int] = set()
-        waiting = [id(union)]
-        for each in waiting:
-            waiting += (new := set(self._parents[each]) - ancestors)
-            ancestors |= new
-        if id(union) not in ancestors:
-            return
-        routes = self._routes(union, ancestors, ())
-        for key, count in routes.items():
-            if (factor := count + (routes[_ANY_KEY] if isinstance(key, str) else 0)) > 1:
-                self.ids.add(id(union))
-                self._factors[key] = max(self._factors[key], factor)
+                parents[id(child)].add(id(node))
+        for union in (node for node in nodes if node.get("type") == "union"):
+            ancestors, waiting = set[int](), [id(union)]
+            for each in waiting:
+                waiting += parents[each] - ancestors
+                ancestors |= parents[each]
+            routes = self._routes(union, ancestors, ())
+            for key, count in routes.items():
+                if (factor := count + (routes[_ANY_KEY] if isinstance(key, str) else 0)) > 1:
+                    self.ids.add(id(union))
+                    self._factors[key] = max(self._factors[key], factor)
 
     def _routes(self, node: Node, targets: set[int], within: tuple[int, ...]) -> Counter[str | int]:
         """Count, by key, how often `node` passes a part of its value to one of `targets`."""
@@ -91,18 +70,6 @@ class RecursiveUnions:
         if referred := self._definitions.get(node.get("schema_ref")):
             yield referred
         yield from children(node, keys)
-
-    def is_cheap(self, text: str) -> bool:
-        """Whether a count of the keys in JSON text shows its `repeats` to be within the limit."""
-        bound = len(text)
-        # An escape can disguise a key.
-        escaped = "\\" in text
-        for key, factor in self._factors.items():
-            mark = "[" if key == _ITEM else "{" if escaped or key == _ANY_KEY else f'"{key}"'
-            if (count := text.count(mark)) > self.limit.bit_length():
-                return False
-            bound *= factor**count
-        return bound <= self.limit
 
     def repeats(self, data: object) -> int:
         """Count how often the values in `data` are validated, beyond once each."""
@@ -123,29 +90,29 @@ class RecursiveUnions:
         return total
 
 
-def terse_validator(root: Node, unions: RecursiveUnions | None) -> SchemaValidator:
+def terse_validator(root: Node, unions: Collection[int]) -> SchemaValidator:
     """Build a validator that accepts the same values, and collects few errors.
 
-    A collection stops at its first bad item, and each of `unions` gives a single error.
+    A collection stops at its first bad item, and each of `unions`, by id, gives a single error.
     """
 
     def copy(node: Node) -> Node:
         made = map_children(node, copy, INPUTS)
         if node.get("type") in (*ARRAYS, *MAPPINGS, "tuple"):
             made["fail_fast"] = True
-        elif unions and id(node) in unions.ids and "custom_error_type" not in node:
+        elif id(node) in unions and "custom_error_type" not in node:
             made["custom_error_type"] = "no_match"
             made["custom_error_message"] = "it, or a value inside it, matches none of its types"
         return made
 
-    return validator_of(copy(root))
+    return core_schemas.validator_of(copy(root))
 
 
 def _parts(node: Node) -> Iterator[tuple[str | int, Node]]:
     """Yield each key that `node` reads in its value, with the node that validates what is there."""
     yield from ((_ITEM, child) for child in children(node, ("items_schema",)))
     yield from ((_ANY_KEY, child) for child in children(node, ("values_schema", "extras_schema")))
-    for name, field in own_fields(node).items():
+    for name, field in core_schemas.own_fields(node).items():
         if node["type"] == "named-tuple":
             yield _ITEM, field
-        yield from ((key, field) for key in input_keys(name, field))
+        yield from ((key, field) for key in core_schemas.input_keys(name, field))
