@@ -313,6 +313,10 @@ def with_arguments(*arguments):
         ({"source": "main:server"}, None),
         ({"instructions": "Be long."}, "wording app:mcp : instructions changed"),
         ({"tools": {}}, "breaking t : no longer offered by app:mcp"),
+        (
+            {"tools": {}, "unread": ["tools"]},
+            "unreadable t : cannot be read in the new version's listing of app:mcp",
+        ),
         ({"tools": {"x_t": "app:t"}}, "breaking t : renamed to x_t in app:mcp"),
         ({"prompts": []}, "breaking app:mcp prompts.plan: removed"),
         (with_arguments(), "breaking app:mcp prompts.plan.arguments.day: removed"),
@@ -355,3 +359,11 @@ def test_what_became_of_a_tool_is_not_told_again_for_its_server():
 def test_what_an_earlier_format_could_not_hold_is_no_change():
     new = Contract([RECORD | {"guards": ["auth=..."], "hidden": ["user"]}], [SERVER])
     assert told(Contract([RECORD], format=2), new) == []
+
+
+def test_a_server_that_is_split_up_lives_on_in_the_largest():
+    old = {"source": "app:low", "kind": "server", "unread": ["tools"]}
+    part = {"source": "part:mcp", "kind": "server"}
+    whole = {"source": "main:mcp", "kind": "server", "tools": {"t": "app:t"}}
+    found = told(Contract([RECORD], [old]), Contract([RECORD], [part, whole]))
+    assert found == ["compatible part:mcp : server added"]

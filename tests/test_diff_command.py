@@ -508,6 +508,43 @@ def test_an_array_that_loses_its_items_in_a_listing(project):
     assert changes(project, "--against", "bad.json", "--to", "bad.json") == []
 
 
+LOW_LEVEL = """
+from mcp.server import Server
+from mcp.types import Tool
+
+app = Server("shop")
+
+@app.list_tools()
+async def listed():
+    schema = {"type": "object", "properties": {"startAt": {"type": "integer"}}}
+    return [Tool(name="orders_find", description="Find orders.", inputSchema=schema)]
+"""
+MOUNTED = """
+from fastmcp import FastMCP
+
+main, orders = FastMCP("The shop"), FastMCP("Orders")
+main.mount(orders, "orders")
+
+@orders.tool
+def find(start_at: int = 0):
+    "Find orders."
+"""
+
+
+@pytest.mark.parametrize(
+    ("new", "breaking"),
+    [
+        (LOW_LEVEL.replace('"startAt"', '"limit": {"type": "integer"}, "startAt"'), []),
+        (MOUNTED, [("breaking", "orders_find", "input.startAt")]),
+    ],
+)
+def test_a_server_that_was_written_by_hand(project, new, breaking):
+    project.write({"old/app.py": LOW_LEVEL, "new/app.py": new})
+    found = changes(project, "--against", "old", "--to", "new")
+    assert found and [each for each in found if each[0] == "breaking"] == breaking
+    assert "options" not in [place for _, _, place in found]
+
+
 AGENTS = """
 from pydantic_ai import Agent
 

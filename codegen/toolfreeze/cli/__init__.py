@@ -93,6 +93,7 @@ def _run(words: list[str]) -> int:
             "--config", metavar="FILE", help="in place of the nearest pyproject.toml"
         )
     module.configure(parser)
+    parser.set_defaults(words=words)
     if getattr(module, "TAKES_COMMAND", False):
         # argparse would drop a second `--`, and mix these words with the positional arguments.
         end = options.index("--") if "--" in options else len(options)

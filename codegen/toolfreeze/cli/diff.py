@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("neither version has a tool: `toolfreeze init` says how to mark them")
     if new.accepted is None:
         new = new._replace(accepted=settings.accepted_changes)
-    changes = compare(old, new, arguments.allow)
+    changes = compare(old.closed(), new.closed(), arguments.allow)
     accepted = {name for each in changes if each.reason for name in (each.tool, each.renamed_to)}
     warnings = [
         f"--allow {name}: no tool of that name breaks"

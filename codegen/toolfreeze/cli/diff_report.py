@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from ..model.diagnostics import Location
 from ..schema.cost import tokens
-from ..schema.diff.changes import FAILING, KINDS, Change
 from ..schema.diff.contract import Contract
+from ..schema.diff.pairing import FAILING, KINDS, Change
 from . import report
 
 _CONTEXT_WORDS = 4

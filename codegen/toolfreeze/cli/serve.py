@@ -79,7 +79,8 @@ def run(arguments: argparse.Namespace) -> int:
         gc.freeze()
         gc.enable()
         if definitions is not None:
-            return run_front(_command(arguments), FrozenAnswers(definitions, info), warn=_warn)
+            child = [sys.executable, "-c", _CHILD.format(sys.path), *arguments.words, "--no-front"]
+            return run_front(child, FrozenAnswers(definitions, info), warn=_warn)
     return _serve(arguments, settings, info)
 
 
@@ -147,18 +148,6 @@ def _report_left_behind(settings: Settings, toolset: Toolset) -> None:
             f"only the tools are served. These parts of their own server are left behind:\n{lines}"
             "To keep them, run that server behind `toolfreeze front -- COMMAND` instead."
         )
-
-
-def _command(arguments: argparse.Namespace) -> list[str]:
-    """Build the command of the real server, which runs behind the front."""
-    options = {
-        "--config": arguments.config,
-        "--name": arguments.name,
-        "--server-version": arguments.server_version,
-        "--instructions": arguments.instructions,
-    }
-    words = [f"{flag}={value}" for flag, value in options.items() if value is not None]
-    return [sys.executable, "-c", _CHILD.format(sys.path), "serve", "--no-front", *words]
 
 
 def _warn(text: str) -> None:

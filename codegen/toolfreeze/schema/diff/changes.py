@@ -2,58 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import filterfalse
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any
 
 from ...model.diagnostics import Diagnostic
-from ...model.features import SECTIONS
 from ...model.outcomes import REMOVAL
 from ...runtime import options, subschemas
 from .contract import Contract, Record, StoredTool, comparable
 from .narrowing import gaps_between, moved
+from .pairing import FAILING, KINDS, Change, blind_spots, came_or_went, fields, paired, reworded
+from .servers import server_changes
 from .shapes import canonical
 from .wording import differing_notes
 
-Kind: TypeAlias = Literal["unsafe", "breaking", "unreadable", "compatible", "wording"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-FAILING = KINDS[:3]
-_Key: TypeAlias = Callable[[Record], Hashable]
-
-# The lists that a server and a prompt hold, with the field that identifies each item.
-_MEMBERS = {**SECTIONS, "other_tools": "name", "arguments": "name"}
 # The share of its words that a description keeps, if a tool was renamed and reworded at once.
 _ALIKE = 0.7
-# No URI changes with the name of a variable in its template.
-_VARIABLE = re.compile(r"\{\w+\}")
 # What frameworks pass. One that goes cannot have become an argument of the model's.
 _CONTEXT = re.compile(r"_?(ctx|(run_|tool_)?context|config|runtime|run_manager|callbacks)")
-_TEXTS = ("name", "instructions", "description")
-
-
-class Change(NamedTuple):
-    """One change to a tool, or to the server or agent whose source `tool` holds.
-
-    Attributes:
-        place: Such as `input.limit`. It is empty for the tool itself.
-        texts: The old and the new wording.
-        source: Where the new version defines the tool, if it does.
-        reason: Why the change is accepted, if it is.
-    """
-
-    kind: Kind
-    place: str
-    message: str
-    texts: tuple[str, str] | None = None
-    tool: str = ""
-    renamed_to: str | None = None
-    source: str = ""
-    reason: str | None = None
-
-    @property
-    def fails(self) -> bool:
-        return self.kind in FAILING and self.reason is None
 
 
 def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[Change]:
@@ -63,7 +30,7 @@ def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[C
     # A reason was reviewed with one break, so an entry that the old version has covers no more.
     reasons = dict((new.accepted or {}).items() - (old.accepted or {}).items())
     reasons |= dict.fromkeys(allowed, "allowed on the command line")
-    found += [*_tools(old, new), *_servers(old, new)]
+    found += [*_tools(old, new), *server_changes(old, new)]
     unique: dict[Hashable, Change] = {}
     for each in sorted(found, key=lambda each: (KINDS.index(each.kind), each.tool)):
         if each.kind in FAILING:
@@ -92,27 +59,6 @@ def _refused_by_clients(old: Contract, new: Contract) -> Iterator[Change]:
         yield Change("breaking", place, message, tool=name)
 
 
-def _paired(
-    old: Sequence[Record], new: Sequence[Record], *keys: _Key
-) -> Iterator[tuple[Record, Record]]:
-    """Pair the records by each key in turn, where it singles one out. An empty one means none."""
-    sides = [dict(enumerate(old)), dict(enumerate(new))]
-    for key in keys:
-        ours, theirs = groups = [dict[Hashable, list[int]]() for _ in sides]
-        for group, side in zip(groups, sides, strict=True):
-            for index, record in side.items():
-                group.setdefault(key(record), []).append(index)
-        for value, indexes in ours.items():
-            if value and len(indexes) == len(theirs.get(value, ())) == 1:
-                yield sides[0].pop(indexes[0]), sides[1].pop(theirs[value][0])
-    yield from ((each, {}) for each in sides[0].values())
-    yield from (({}, each) for each in sides[1].values())
-
-
-def _fields(*names: str) -> _Key:
-    return lambda record: tuple(record.get(name) for name in names)
-
-
 def _tools(old: Contract, new: Contract) -> Iterator[Change]:
     unread: set[str] = set()
     for version, side in (("old", old), ("new", new)):
@@ -122,11 +68,11 @@ def _tools(old: Contract, new: Contract) -> Iterator[Change]:
     ours, theirs = ([e for e in side.tools if e["name"] not in unread] for side in (old, new))
     # Definitions that are written by hand may share a source, which then shows no rename.
     shared = Counter(e["source"] for e in ours) | Counter(e["source"] for e in theirs)
-    for before, after in _paired(
+    for before, after in paired(
         ours,
         theirs,
-        _fields("name", "source"),
-        _fields("name"),
+        fields("name", "source"),
+        fields("name"),
         lambda each: shared[each["source"]] == 1 and each["source"],
         lambda each: each["description"] and canonical(each["input_schema"]) + each["description"],
         lambda each: each["description"],
@@ -136,10 +82,10 @@ def _tools(old: Contract, new: Contract) -> Iterator[Change]:
             found = list(_tool(before, after))
         elif (before or after)["source"] in unread:
             continue
-        elif gaps := _gaps(new, old) if before else _gaps(old, new):
+        elif gaps := blind_spots(new, old) if before else blind_spots(old, new):
             found = [_unreadable("new" if before else "old", gaps[0])]
         else:
-            found = [_came_or_went("", "tool ", is_removed=bool(before))]
+            found = [came_or_went("", "tool ", is_removed=bool(before))]
         name = (before or after)["name"]
         renamed_to = after["name"] if after and after["name"] != name else None
         for each in found:
@@ -169,29 +115,9 @@ def _refused(contract: Contract) -> dict[tuple[str, str], Diagnostic]:
     }
 
 
-def _gaps(contract: Contract, other: Contract) -> list[Diagnostic]:
-    """List the problems that may hide any tool. A warning that both versions have is no change."""
-    known = {each.message for each in other.problems if each.severity != "error"}
-    return [each for each in contract.problems if not each.tool and each.message not in known]
-
-
 def _unreadable(version: str, problem: Diagnostic) -> Change:
     why = f"{problem.location}: {problem.code} {problem.message}"
     return Change("unreadable", "", f"cannot be read in the {version} version ({why})")
-
-
-def _came_or_went(place: str, noun: str = "", *, is_removed: bool) -> Change:
-    if is_removed:
-        return Change("breaking", place, f"{noun}removed")
-    return Change("compatible", place, f"{noun}added")
-
-
-def _reworded(place: str, what: str, before: Any, after: Any) -> Iterator[Change]:
-    if canonical(before) != canonical(after) and (before or after):
-        verb = "added" if not before else "changed" if after else "removed"
-        old, new = (v if isinstance(v, str) else canonical(v) if v else "" for v in (before, after))
-        verb += " only in its spacing" * (old.split() == new.split())
-        yield Change("wording", place, f"{what} {verb}", (old, new))
 
 
 def _tool(old: Record, new: Record) -> Iterator[Change]:
@@ -201,15 +127,16 @@ def _tool(old: Record, new: Record) -> Iterator[Change]:
         modules = [each["source"].partition(":")[0] for each in (old, new)]
         where = modules if modules[0] != modules[1] else [old["source"], new["source"]]
         yield Change("compatible", "", f"moved from {where[0]} to {where[1]}")
-    yield from _reworded("", "description", old["description"], new["description"])
+    yield from reworded("", "description", old["description"], new["description"])
     yield from _input(old, new)
     before, after = old.get("output_schema"), new.get("output_schema")
     if before is not None and after is not None:
         yield from _schema("output", before, after)
     elif before != after:
-        yield _came_or_went("output", "schema ", is_removed=after is None)
+        yield came_or_went("output", "schema ", is_removed=after is None)
     ours, theirs = old.get("options") or {}, new.get("options") or {}
-    for name in sorted(ours | theirs):
+    # A definition that is written by hand says that it is not strict, and others leave it unsaid.
+    for name in sorted(e for e in ours | theirs if e != "strict" or ours.get(e) or theirs.get(e)):
         if canonical(ours.get(name)) != canonical(theirs.get(name)):
             kind = options.severity(name, ours.get(name), theirs.get(name))
             yield Change(kind, "options", _option_moved(ours, theirs, name))
@@ -245,9 +172,10 @@ def _input(old: Record, new: Record) -> Iterator[Change]:
     ours, theirs = _parameters(schema), _parameters(new["input_schema"])
     exposed = [f"input.{each['name']}" for each in theirs if each["name"] in old.get("hidden", ())]
     yield from (Change("unsafe", each, "was hidden, and the model now sets it") for each in exposed)
+    keys = fields("name"), _letters, fields("schema", "required")
     renames = {
         before["name"]: after["name"]
-        for before, after in _paired(ours, theirs, _fields("name"), _fields("schema", "required"))
+        for before, after in paired(ours, theirs, *keys)
         if before and after and before["name"] != after["name"]
     }
     for name, new_name in renames.items():
@@ -268,6 +196,11 @@ def _input(old: Record, new: Record) -> Iterator[Change]:
             message = f"added, and may hand the model what the hidden {' or '.join(suspects)} was"
             each = Change("unsafe", each.place, message)
         yield each
+
+
+def _letters(parameter: Record) -> Hashable:
+    """Key `startAt` and `start_at` alike."""
+    return re.sub("[-_]", "", parameter["name"]).lower()
 
 
 def _parameters(schema: Mapping[str, Any]) -> list[Record]:
@@ -291,75 +224,5 @@ def _schema(side: str, old: dict[str, Any], new: dict[str, Any]) -> list[Change]
         if keyword == "default":
             found.append(Change("compatible", side + path, moved(before, after, keyword)))
         else:
-            found += _reworded(side + path, keyword, before.get(keyword), after.get(keyword))
+            found += reworded(side + path, keyword, before.get(keyword), after.get(keyword))
     return found or [Change("wording", side, "written differently, but allows the same values")]
-
-
-def _servers(old: Contract, new: Contract) -> Iterator[Change]:
-    # What has become of a tool everywhere is not told again for each server.
-    had, has = (Counter(each["name"] for each in side.tools) for side in (old, new))
-    told = {e["source"] for e in (*old.tools, *new.tools) if had[e["name"]] != has[e["name"]]}
-    keys = _fields("source"), _fields("kind", "name"), _fields("kind")
-    for before, after in _paired(old.servers, new.servers, *keys):
-        label, noun = (after or before)["source"], (after or before).get("kind", "server")
-        if before and after:
-            yield from _offered(label, before, after, told)
-            yield from (each._replace(tool=label, source=label) for each in _server(before, after))
-        # It may be in a file that cannot be read, which has been told.
-        elif all(e.severity != "error" for e in (_gaps(new, old) if before else _gaps(old, new))):
-            change = _came_or_went("", f"{noun} ", is_removed=bool(before))
-            yield change._replace(tool=label, source=label)
-
-
-def _offered(label: str, old: Record, new: Record, told: set[str]) -> Iterator[Change]:
-    ours, theirs = (
-        [{"name": name, "source": source} for name, source in each.get("tools", {}).items()]
-        for each in (old, new)
-    )
-    for before, after in _paired(ours, theirs, _fields("name"), _fields("source")):
-        name, source = (before or after)["name"], (before or after)["source"]
-        if source in told or before.get("name") == after.get("name"):
-            continue
-        if not before:
-            yield Change("compatible", "", f"now offered by {label}", tool=name, source=source)
-        else:
-            what = f"renamed to {after['name']} in" if after else "no longer offered by"
-            yield Change("breaking", "", f"{what} {label}", None, name, after.get("name"), source)
-
-
-def _server(old: Record, new: Record) -> Iterator[Change]:
-    """Compare two servers. A gap in a part that only one of them leaves unread is no change."""
-    ours, theirs = (set(each.get("unread", ())) for each in (old, new))
-    sides = ("old", "added", ours - theirs), ("new", "removed", theirs - ours)
-    for each in _member("", old, new):
-        part = each.place.partition(".")[0] or each.message.partition(" ")[0]
-        for version, verb, unread in sides:
-            if part in unread and verb in each.message:
-                noun = each.message.partition(verb)[0]
-                message = f"{noun}cannot be read in the {version} version"
-                # Wording breaks no caller, whatever it has become.
-                kind: Kind = "wording" if each.kind == "wording" else "unreadable"
-                each = Change(kind, each.place, message)
-        yield each
-
-
-def _member(place: str, old: Record, new: Record) -> Iterator[Change]:
-    """Compare two versions of a server, or of one of its prompts, arguments or resources."""
-    for field in _TEXTS:
-        yield from _reworded(place, field, old.get(field), new.get(field))
-    if old.get("mime_type") != new.get("mime_type"):
-        yield Change("breaking", place, moved(old, new, "mime_type"))
-    if new.get("required") and not old.get("required"):
-        yield Change("breaking", place, "is now required")
-    elif old.get("required") and not new.get("required"):
-        yield Change("compatible", place, "is no longer required")
-    for section, key in _MEMBERS.items():
-        keys = _fields(key), lambda each: _VARIABLE.sub("{}", each.get("uri_template", ""))
-        for before, after in _paired(old.get(section, ()), new.get(section, ()), *keys):
-            inner = f"{place}.{section}.{(before or after).get(key)}".removeprefix(".")
-            if before and after:
-                yield from _member(inner, before, after)
-            elif after.get("required"):
-                yield Change("breaking", inner, "added, and required")
-            else:
-                yield _came_or_went(inner, is_removed=bool(before))

@@ -36,6 +36,15 @@ class Contract(NamedTuple):
     refusals: Sequence[Diagnostic] = ()
     declared: Sequence[tuple[str, str, str, int]] = ()
 
+    def closed(self) -> "Contract":
+        """Take a tool to have only the parameters that it lists, unless it says otherwise.
+
+        No caller sends others, so a new optional one is no break.
+        """
+        closing = {"additionalProperties": False}
+        tools = [{**each, "input_schema": closing | each["input_schema"]} for each in self.tools]
+        return self._replace(tools=tools)
+
 
 class StoredTool(BaseModel):
     name: str
