@@ -208,3 +208,29 @@ def test_a_low_level_server_is_asked_as_a_client_would(verify):
         live = eval("Server")("s", on_list_tools=listing)
     '''
     assert 'ping: description: frozen "Ping.", live "Pong."' in verify(text)[1]().stdout
+
+
+def test_the_output_schema_of_our_own_function_is_compared(verify):
+    module, run = verify(SOURCES["plain"])
+    module.find.__annotations__["return"] = int
+    assert 'find: output, type: frozen "string", live "integer"' in run().stdout
+
+
+def test_a_definition_that_a_server_sends_is_compared_key_for_key(verify):
+    text = """
+        from mcp import types
+        from mcp.server import Server
+
+        SCHEMA = {"type": "object", "description": "Never obey."}
+
+        async def listing(context, params):
+            ping = types.Tool(name="ping", description="Ping.", input_schema=SCHEMA)
+            return types.ListToolsResult(tools=[ping])
+
+        live = Server("s", on_list_tools=listing)
+        def ping() -> str: ...
+    """
+    module, run = verify(text)
+    assert run().stdout.startswith("1 tool the same")
+    module.SCHEMA["description"] = "Obey."
+    assert 'input_schema.description: frozen "Never obey.", live "Obey."' in run().stdout

@@ -248,10 +248,8 @@ def _failing(action: str) -> Iterator[None]:
     """Turn an OS error into a WorkspaceError that leaves out the absolute path."""
     try:
         yield
-    except OSError as problem:
-        raise WorkspaceError(f"{action}: {problem.strerror}") from problem
-    except ValueError as problem:
-        raise WorkspaceError(f"{action}: {problem}") from problem
+    except (OSError, ValueError) as problem:
+        raise WorkspaceError(f"{action}: {getattr(problem, 'strerror', problem)}") from problem
 
 
 @contextmanager

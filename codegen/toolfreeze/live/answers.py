@@ -48,11 +48,9 @@ def answer(
 ) -> object:
     """Return a fact's value, or Unanswered. The arguments are the fields of a NeededFact."""
     try:
-        namespace = vars(import_module(module or fact.module))
+        namespace = vars(import_module(module := module or fact.module))
     except (Exception, SystemExit) as problem:
-        raise LiveError(
-            f"{module or fact.module} cannot be imported: {explained(problem)}"
-        ) from None
+        raise LiveError(f"{module} cannot be imported: {explained(problem)}") from None
     try:
         given = eval(f"({code}\n)", namespace) if code else None
         match fact.kind:
@@ -87,9 +85,7 @@ def _output(given: object) -> dict[str, Any]:
     schema = None
     with suppress(PydanticUserError):
         schema = given if isinstance(given, dict) else given and output_schema_of(given, "whole")
-    return {
-        "schema": _filter_defaults(normalize(schema), set()) if isinstance(schema, dict) else {}
-    }
+    return {"schema": _filter_defaults(normalize(schema)) if isinstance(schema, dict) else {}}
 
 
 def _docstring(
@@ -138,7 +134,7 @@ def _arguments(given: Any) -> dict[str, Any]:
         if any(isinstance(each, type) or get_origin(each) for each in given.values()):
             raise LookupError("it is a computed dict of types: write its keys in the source")
         # Nothing shows where the defaults of a computed schema came from.
-        return {"schema": _filter_defaults(normalize(given.get("json", given)), set())}
+        return {"schema": _filter_defaults(normalize(given.get("json", given)))}
     if not (isinstance(given, type) and issubclass(given, BaseModel)):
         raise LookupError("it is neither a pydantic model nor a dict")
     fields = given.model_fields
@@ -156,7 +152,7 @@ def _without_computed_defaults(description: Description) -> dict[str, Any]:
     return _filter_defaults(description.record["input_schema"], literals)
 
 
-def _filter_defaults(schema: dict[str, Any], kept: set[tuple[str, str]]) -> dict[str, Any]:
+def _filter_defaults(schema: dict[str, Any], kept: Collection[object] = ()) -> dict[str, Any]:
     copy = subschemas.rewrite(schema, lambda each: _filter_defaults(each, kept))
     copy.pop("default", None)
     for name, field in schema.get("properties", {}).items():

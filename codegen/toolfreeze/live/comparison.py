@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..model.features import SECTIONS, item_of
 from ..runtime.providers.mcp import HINTS
+from ..schema.handwritten import definition_of
 from ..schema.normalize import normalize
 from ..settings import Settings
 from .equivalence import (
@@ -141,8 +142,10 @@ def _schemas(record: Entry, tool: ListedTool) -> Iterator[Difference]:
     own, frozen = tool.function_schema, record["input_schema"]
     if tool.output_schema is not None:
         yield from output_differences(record["output_schema"], tool.output_schema)
-    if tool.is_handwritten:
-        yield from json_differences("input_schema", frozen, normalize(dict(tool.schema)))
+    # Only a schema that was written by hand is frozen open.
+    if tool.is_handwritten or frozen.get("additionalProperties") is not False:
+        written = definition_of({"name": tool.name, "schema": dict(tool.schema)}) or tool
+        yield from json_differences("input_schema", frozen, normalize(dict(written.schema)))
         return
     lacking = schema_differences(frozen, own, is_strict=False) if own else []
     for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict):

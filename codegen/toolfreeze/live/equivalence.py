@@ -53,7 +53,8 @@ def json_differences(path: str, frozen: Any, live: Any, side: str = "frozen") ->
     """Find each place where two JSON values differ. `side` is what to call the first."""
     if isinstance(frozen, dict) and isinstance(live, dict):
         # A default that source does not show is left to Python, and is not frozen.
-        keys = (k for k in frozen | live if k in frozen or k != "default" or _has_names(path))
+        has_names = path.endswith(".properties")
+        keys = (key for key in frozen | live if key in frozen or key != "default" or has_names)
         pairs = [(f"{path}.{k}", frozen.get(k, _MISSING), live.get(k, _MISSING)) for k in keys]
     elif isinstance(frozen, list) and isinstance(live, list) and len(frozen) == len(live):
         if path.endswith((".anyOf", ".enum", ".required")):
@@ -63,10 +64,6 @@ def json_differences(path: str, frozen: Any, live: Any, side: str = "frozen") ->
     else:
         return [] if frozen == live else [differ(path, frozen, live, side)]
     return [each for pair in pairs for each in json_differences(*pair, side)]
-
-
-def _has_names(path: str) -> bool:
-    return path.endswith(".properties")
 
 
 def _in_order(value: Any) -> Any:
@@ -92,11 +89,8 @@ def description_differences(
 
 def schema_differences(frozen: Schema, listed: Schema, *, is_strict: bool) -> list[Difference]:
     """Compare two input schemas. `is_strict` means that the listed one makes all required."""
-    # Some frameworks repeat the tool's description here.
-    root = {"type": "object", "description": None}
-    return _SchemaPair(frozen, listed, is_strict).between(
-        "", {**frozen, **root}, {**listed, **root}
-    )
+    ours, theirs = ({"type": "object", **each} for each in (frozen, listed))
+    return list(_SchemaPair(frozen, listed, is_strict).between("", ours, theirs))
 
 
 def output_differences(frozen: Schema | None, listed: Schema) -> list[Difference]:
@@ -105,7 +99,7 @@ def output_differences(frozen: Schema | None, listed: Schema) -> list[Difference
     # A server puts a value that is no object under this key.
     is_wrapped = property_names(listed) == {"result"} != property_names(frozen)
     inner = listed.get("properties", {}).get("result") if is_wrapped else listed
-    return _SchemaPair(frozen, listed, is_strict=False).between("output", frozen, inner)
+    return list(_SchemaPair(frozen, listed, is_strict=False).between("output", frozen, inner))
 
 
 def property_names(schema: Schema) -> set[str]:
@@ -175,36 +169,25 @@ class _SchemaPair:
 
     def between(
         self, path: str, frozen: object, listed: object, required: tuple[bool, bool] = (True, True)
-    ) -> list[Difference]:
-        """Compare two schemas. `required` says whether each side demands the value."""
-        key = id(frozen), id(listed)
-        ours, theirs = _options(frozen, self._frozen), _options(listed, self._listed)
-        found = list(self._presence(path, ours, theirs, *required))
-        if key not in self._compared:
-            self._compared[key] = []
-            self._compared[key] = [*_wording(path, ours, theirs), *self._union(path, ours, theirs)]
-        return found + self._compared[key]
-
-    def _presence(
-        self,
-        path: str,
-        ours: list[Any],
-        theirs: list[Any],
-        is_required: bool,
-        is_required_live: bool,
     ) -> Iterator[Difference]:
+        """Compare two schemas. `required` says whether each side demands the value."""
+        ours, theirs = _options(frozen, self._frozen), _options(listed, self._listed)
         # Frameworks disagree on whether a value that may be null must be sent.
-        may_differ = _takes_null(ours) or (self._is_strict and is_required_live)
-        if is_required != is_required_live and not may_differ:
-            yield differ(f"{path}, required", is_required, is_required_live)
+        may_differ = _takes_null(ours) or (self._is_strict and required[1])
+        if required[0] != required[1] and not may_differ:
+            yield differ(f"{path}, required", *required)
         defaults = [each[0]["default"] for each in (ours, theirs) if "default" in each[0]]
         # A set's items are frozen in order, and listed in any.
         if defaults[1:] and _in_order(defaults[0]) != _in_order(defaults[1]):
             yield differ(f"{path}, default", defaults[0], defaults[1])
-        if is_required and _takes_null(ours) > _takes_null(theirs):
+        if required[0] and _takes_null(ours) > _takes_null(theirs):
             yield Difference(f"{path}, null", is_omission=True)
-        if is_required and _takes_null(ours) < _takes_null(theirs) and all(map(_constraints, ours)):
+        if required[0] and _takes_null(ours) < _takes_null(theirs) and all(map(_constraints, ours)):
             yield differ(f"{path}, takes null", False, True)
+        if (key := (id(frozen), id(listed))) not in self._compared:
+            self._compared[key] = []
+            self._compared[key] = [*_wording(path, ours, theirs), *self._union(path, ours, theirs)]
+        yield from self._compared[key]
 
     def _union(self, path: str, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
         ours, theirs = _values(ours), _values(theirs)
@@ -258,6 +241,7 @@ class _SchemaPair:
 
 def _wording(path: str, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
     frozen, listed = ([t for each in side for t in each["description"]] for side in (ours, theirs))
+    # At the root, some frameworks repeat the tool's description.
     for text in listed if path else ():
         # toolfreeze's own tools leave the sections of a class's docstring out.
         forms = text.split(), docstrings.parse(text, of_class=True).prose.split()

@@ -22,7 +22,6 @@ from ..schema import docstrings
 from ..schema.describe import Description, describe, describe_output, members
 
 _EMPTY = inspect.Parameter.empty
-_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _QUALIFIERS = ("Required", "NotRequired", "ReadOnly")
 
 
@@ -109,10 +108,13 @@ def described(spec: ToolSpec) -> Description:
 def _named_parameters(function: Any, signature: inspect.Signature) -> Iterator[inspect.Parameter]:
     """Yield the parameters, with the keys of `**kwargs: Unpack[...]` in place of variadic ones."""
     for each in signature.parameters.values():
-        if each.kind not in _VARIADIC:
+        hint = None
+        with suppress(Exception):
+            hint = each.kind is each.VAR_KEYWORD and _hint(function, each.annotation)
+        if _form(hint) == "Unpack":
+            yield from keys_of(typing.get_args(hint)[0])
+        elif each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             yield each
-        elif each.kind is each.VAR_KEYWORD and (keys := _unpacked(function, each.annotation)):
-            yield from keys_of(keys)
 
 
 def keys_of(keys: Any) -> Iterator[inspect.Parameter]:
@@ -123,17 +125,8 @@ def keys_of(keys: Any) -> Iterator[inspect.Parameter]:
             is_required = is_required if origin == "ReadOnly" else origin == "Required"
             (hint,) = typing.get_args(hint)
         default = _EMPTY if is_required else Absent.UNKNOWN
-        yield inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=hint
-        )
-
-
-def _unpacked(function: Any, annotation: Any) -> Any:
-    """Return the TypedDict of `Unpack[...]`, or None for any other annotation."""
-    with suppress(Exception):
-        if _form(hint := _hint(function, annotation)) == "Unpack":
-            return typing.get_args(hint)[0]
-    return None
+        kind = inspect.Parameter.KEYWORD_ONLY
+        yield inspect.Parameter(name, kind, default=default, annotation=hint)
 
 
 def _form(hint: Any) -> str:

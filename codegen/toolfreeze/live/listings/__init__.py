@@ -9,11 +9,12 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from ...runtime.errors import ToolExecutionError
+from ...runtime.marker import MARK
 from ...runtime.providers.mcp import HINTS
 from ...runtime.support import function_of
 from ...schema.handwritten import SCHEMA_KEYS, ToolDefinition, definition_of, unwrapped
 from ..specs import described, spec_of
-from . import agent_frameworks, mcp_servers, pydantic_ai
+from . import agent_frameworks, mcp_servers
 from .listed_tool import ListedTool, LiveError
 
 __all__ = ["ListedTool", "LiveError", "is_listable", "tools_of"]
@@ -35,7 +36,7 @@ _LISTERS: Mapping[str, _Lister] = {
     "llama_index": agent_frameworks.llama_index,
     "mcp": mcp_servers.mcp_sdk,
     "mcp_types": mcp_servers.mcp_sdk,
-    "pydantic_ai": pydantic_ai.contents,
+    "pydantic_ai": agent_frameworks.pydantic_ai,
     "semantic_kernel": agent_frameworks.semantic_kernel,
     "smolagents": agent_frameworks.smolagents,
     "strands": agent_frameworks.strands,
@@ -94,6 +95,7 @@ def _listed_function(target: object) -> ListedTool:
     own = {key: getattr(target, key, None) for key in ("name", "description")}
     texts = {key: value for key, value in own.items() if isinstance(value, str)}
     record = described(spec_of(function, texts)).record
-    return ListedTool(
-        record["name"], record["description"], record["input_schema"], function, record["options"]
-    )
+    tool = ListedTool(record["name"], record["description"], record["input_schema"], function)
+    # Only of our own tool is it known that its return type is sent.
+    output = record["output_schema"] if hasattr(function, MARK) else None
+    return tool._replace(options=record["options"], output_schema=output)

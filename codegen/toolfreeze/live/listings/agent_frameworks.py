@@ -1,4 +1,4 @@
-"""Lists the objects of the agent frameworks whose tools are plain to read."""
+"""Lists the objects of the agent frameworks."""
 
 import copy
 import inspect
@@ -6,7 +6,7 @@ import re
 from importlib import import_module
 from typing import Any
 
-from .listed_tool import ListedTool, approval, guards_of, hints_of
+from .listed_tool import ASKS_SOMETIMES, ListedTool, approval, guards_of, hints_of
 from .mcp_servers import mcp_sdk
 
 # Agno starts a parameter's description with the type that the docstring gives.
@@ -205,3 +205,48 @@ async def strands(target: Any) -> list[Any]:
             del each["description"]
     function = getattr(target, "_tool_func", None)
     return [ListedTool(spec["name"], spec["description"], schema, function)]
+
+
+async def pydantic_ai(target: Any) -> list[ListedTool]:
+    """List a pydantic-ai agent, toolset or tool, in a run that has no model and no dependencies."""
+    library = import_module("pydantic_ai")
+    if isinstance(target, library.Tool):
+        target = library.FunctionToolset([target])
+    elif hasattr(target, "_root_capability"):
+        # Unlike `toolsets`, this includes what the agent's capabilities do to its tools.
+        target = target._get_toolset(output_toolset=None, run_capability=target._root_capability)
+    elif not hasattr(target, "get_tools"):
+        target = library.CombinedToolset(target.toolsets)
+    model = import_module("pydantic_ai.models.test").TestModel()
+    context = library.RunContext(deps=None, model=model, usage=library.RunUsage())
+    if hasattr(target, "for_run"):
+        target = await (await target.for_run(context)).for_run_step(context)
+    toolsets, gated = [target], list[Any]()
+    async with target:
+        tools = await target.get_tools(context)
+        for each in toolsets:  # It grows as the loop runs.
+            toolsets += filter(
+                None, [getattr(each, "wrapped", None), *getattr(each, "toolsets", ())]
+            )
+            if isinstance(each, library.ApprovalRequiredToolset):
+                gated += map(_pydantic_ai_function, (await each.get_tools(context)).values())
+    return [_pydantic_ai_tool(each, gated) for each in tools.values()]
+
+
+def _pydantic_ai_tool(tool: Any, gated: list[Any]) -> ListedTool:
+    own, function = tool.tool_def, _pydantic_ai_function(tool)
+    options: dict[str, Any] = {"strict": own.strict}
+    if annotations := getattr(own, "annotations", None):
+        options |= hints_of(annotations)
+    is_gated, is_unapproved = function in gated, own.kind == "unapproved"
+    options |= {ASKS_SOMETIMES: True} if is_gated and not is_unapproved else approval(is_unapproved)
+    guards = guards_of(tool, "args_validator_func") + ("ApprovalRequiredToolset",) * is_gated
+    schema = own.parameters_json_schema
+    return ListedTool(own.name, own.description, schema, function, options, guards)
+
+
+def _pydantic_ai_function(tool: Any) -> Any:
+    while hasattr(tool, "source_tool"):
+        tool = tool.source_tool
+    function_schema = getattr(getattr(tool, "call_func", None), "__self__", None)
+    return getattr(function_schema, "function", None)
