@@ -601,3 +601,12 @@ def test_a_number_from_the_environment_is_not_recorded(project, monkeypatch, kin
     done = with_source(project, source).cli("record")
     assert (done.returncode, facts(project)) == (1, {})
     assert "parameter n holds a value from the environment variable CREDIT" in done.stdout
+
+
+def test_ignored_output_that_the_project_reads_is_not_private(project):
+    source = "@tool\n" + FIND.format("n: int = Field(le=later(6) * 7)")
+    record(with_source(project, source))
+    project.generate()
+    with_source(project, source + "open('generated/tools.json').close()")
+    project.write({".gitignore": "generated"}).run("git", "init")
+    assert project.cli("record").returncode == 0

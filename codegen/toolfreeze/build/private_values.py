@@ -28,7 +28,9 @@ def find(
     also stands in a file that git would keep is not private.
     """
     ignored = git.Ignored((settings.folder, *settings.roots))
-    texts = {path: _text(path) for path in sorted(opened)}
+    # The output, which git may ignore, holds the facts that were recorded before.
+    inputs = (each for each in sorted(opened) if not Path(each).is_relative_to(settings.output))
+    texts = {path: _text(path) for path in inputs}
     source = "\n".join(text for path, text in texts.items() if path not in ignored)
     names, public = set(re.findall(r"\w+", source)), source.casefold()
     origins = [

@@ -124,7 +124,7 @@ def _options(node: object, root: Schema, depth: int = 0) -> list[dict[str, Any]]
     elif len(own.get("allOf", ())) == 1:
         branches = own.pop("allOf")
     else:
-        branches = own.pop("anyOf", None) or own.pop("oneOf", None) or ()
+        branches = own.pop("anyOf", None) or own.pop("oneOf", None) or []
     return [
         option | own | {key: own[key] + option[key] for key in ("description", "required")}
         for branch in branches

@@ -170,10 +170,8 @@ def tool(func: Any = None, *, confirmation_message: str | None = None, **options
     """Replaces a function with a FunctionTool. It may be bare, or called with these keywords."""
     if isinstance(func, str):
         func, options["name"] = None, func
-    make = partial(
-        FunctionTool, confirmation_message_template=confirmation_message or "", **options
-    )
-    return make if func is None else make(func)
+    options["confirmation_message_template"] = confirmation_message or ""
+    return partial(FunctionTool, **options) if func is None else FunctionTool(func, **options)
 
 
 def _context_first(execute: AnyFunction) -> AnyFunction:

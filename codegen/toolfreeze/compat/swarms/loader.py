@@ -145,7 +145,8 @@ class DynamicToolLoader:
         return tool
 
 
-def _deferred(schema: Json | AnyFunction, function: AnyFunction | None = None) -> DeferredTool:
+def _deferred(schema: Any, function: AnyFunction | None = None) -> DeferredTool:
+    """Take a definition with its function, or a function alone."""
     if callable(schema):
         schema, function = get_openai_function_schema_from_func(schema), schema
     name, description, _ = formats.parts(schema) if formats.format_of(schema) else ("", "", None)

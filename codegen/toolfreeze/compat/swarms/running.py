@@ -36,7 +36,7 @@ class CallOutcome(NamedTuple):
 
 def run(calls: Sequence[Call], handles: Mapping[str, Handle], workers: int) -> list[CallOutcome]:
     """Runs each call once. The outcomes are in call order."""
-    tools, names = NO_TOOLS, {}
+    tools, names = NO_TOOLS, dict[str, str]()
     for alias, handle in handles.items():
         # A frozen tool keeps its own name under an alias, and another tool here may have that name.
         prefix = f"_{len(names)}_" if handle.name in tools else ""
