@@ -87,6 +87,13 @@ CHANGES = {
     "method-result": "class A:\n    def sizes(self): return SIZES\nA().sizes().pop()",
     "property": "class A:\n    @property\n    def sizes(self): return SIZES\nA().sizes.pop()",
     "unicode": "\uff33IZES.pop()",
+    "module-to-a-method": "class A:\n    def tune(self, m): m.MAX = 9\nA().tune(config)",
+    "module-kept": "class A:\n    def f(self):\n        self.c = config\n        self.c.MAX = 9",
+    "class-of-an-instance": "type(Limits()).LIMIT = 9",
+    "relative-lookup": "import importlib\nimportlib.import_module('.config', 'shop').MAX = 9",
+    "setattr-of-builtins": "import builtins\nbuiltins.setattr (config, input(), 9)",
+    "fromkeys": "dict.fromkeys('a', SIZES)['a'].pop()",
+    "sum": "sum([[SIZES]], [])[0].pop()",
 }
 READS = {
     "builtins": "print(len(SIZES), sorted(TABLE), 's' in SIZES, f'{SIZES}', ', '.join(SIZES))",
@@ -108,6 +115,8 @@ READS = {
     "raised": "def check():\n    raise ValueError(SIZES)",
     "shadowed": "def f(SIZES):\n    SIZES.pop()\n    TABLE = {}\n    TABLE['max'] = 1",
     "own-name": "MAX = 9",
+    "foreign-namesake": "import openai\nopenai.MAX = 9",
+    "namesakes": "from . import helpers\nclass A: ...\na = A()\nhelpers.MAX = A.MAX = a.MAX = 9",
     "instance-attribute": "class A(Limits):\n    def __init__(self):\n        self.LIMIT = 9",
     "sibling": "class A(Base):\n    @classmethod\n    def lift(cls):\n        cls.LIMIT = 9",
     "sorted": "def run(hook):\n    hook(sorted(TABLE, key=str), list(TABLE), max(SIZES, key=len))",
@@ -151,6 +160,7 @@ def test_a_harmless_read(how, shop):
         "from .helpers import grow\ngrow(SIZES)\nSIZES = list(SIZES)",
         "def lift(cls):\n    cls.LIMIT = 9\n    return cls\n@lift\nclass Limits(Base): pass",
         "same = SIZES\nsame += ['l']",
+        "KINDS = Base.KINDS\nKINDS += ['b']",
         "class Limits(Base):\n    @classmethod\n    def lift(cls):\n        cls.LIMIT = 9",
         "same = SIZES = ['s']\nsame.append('l')",
         "class A:\n    @classmethod\n    def lift(cls): cls.LIMIT = 9\n"
@@ -196,6 +206,25 @@ def test_a_helper_in_a_third_module_that_assigns_attributes(code, shop):
     helper = "def tune(target, to=9):\n    for name in NAMES:\n        setattr(target, name, to)"
     assert not errors(shop.write({"tuning.py": helper}))
     assert errors(shop.write({"plugin.py": f"from tuning import tune\n{code}"}))
+
+
+@pytest.mark.parametrize(
+    ("giver", "user"),
+    [
+        ("from shop import config as c", "from giver import c\nc.MAX = 9"),
+        (
+            "from shop.config import Base\ndef get(): return Base",
+            "import giver\ngiver.get().LIMIT = 9",
+        ),
+        (
+            "import user\nfrom shop import config\ndone = user.tune(m=config)",
+            "def tune(m): m.MAX = 9",
+        ),
+    ],
+)
+def test_an_assignment_in_a_file_that_never_names_the_module(giver, user, shop):
+    assert not errors(shop.write({"giver.py": giver}))
+    assert errors(shop.write({"user.py": user}))
 
 
 def test_a_test_may_patch_a_constant(shop):

@@ -31,7 +31,7 @@ LIST_COPIERS = frozenset({
 # Functions that leave a container as it is, but may hand its items on.
 ITERATORS = LIST_COPIERS | {
     "filter", "itertools.cycle", "itertools.islice", "itertools.product", "map", "max", "min",
-    "next", "random.choice", "random.choices", "random.sample",
+    "next", "random.choice", "random.choices", "random.sample", "sum",
 }  # fmt: skip
 # Methods of strings, sets, loggers and servers, for a receiver whose class is not known.
 READING_METHODS = frozenset({
@@ -44,7 +44,7 @@ READING_METHODS = frozenset({
 _READERS = frozenset({
     "all", "any", "ascii", "bool", "bytes", "callable", "collections.Counter", "copy.deepcopy",
     "dict.fromkeys", "format", "hasattr", "id", "isinstance", "len", "operator.itemgetter", "print",
-    "repr", "str", "sum", "type",
+    "repr", "str", "type",
     *(name for name in BUILTINS if name.endswith(("Error", "Exception", "Warning"))),
     # What a star import of a library below is taken to give, since any name might come from it.
     "ConfigDict", "Enum", "Field", "StrEnum", "TypedDict", "create_model",

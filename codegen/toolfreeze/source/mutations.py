@@ -4,7 +4,7 @@ A change is written as the steps from a module to it, such as `("TABLE", "[ktags
 of the first name is judged by the syntax around it, which takes steps off or puts steps on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from . import harmless, nodes
 from .errors import SourceError
@@ -12,7 +12,7 @@ from .imports import File
 from .name_uses import NameUses
 from .nodes import Attribute, Call, Expr, Name, Node
 from .project_index import ITEM, LOCALS, RESULT, SET, SET_ANY, VALUE, Index, Steps
-from .walk import last_name, unsubscripted
+from .walk import dotted, last_name, unsubscripted
 
 # Recursive code can wrap a value without end.
 _MAX_STEPS = 16
@@ -49,6 +49,8 @@ class MutationSearch:
                 self._bind(uses := self._read(file, has_words), uses.tree, steps)
             else:
                 self._in_importers(file, steps)
+            if steps[-1].startswith(SET) and steps[-1].isupper():
+                self._by_name(steps[-1].removeprefix(SET))
         for uses, scope, steps in self._variables:
             self._variable(uses, scope, steps)
             if scope is uses.tree:
@@ -66,18 +68,36 @@ class MutationSearch:
             how = f"{name}(), which gets it" if name else "code that gets it"
             self._report(uses, node, f"may be changed by {how}")
 
-    def _in_importers(self, owner: File, steps: Steps) -> None:
-        """Look for a change to a global wherever its module is imported, even by itself."""
-        for file in self._index.suspects(owner, _named(steps), self.searched):
+    def _opened(self, files: Iterable[File]) -> Iterator[NameUses]:
+        for file in files:
             try:
-                self._through_module(self._read(file, True), owner.module, steps)
+                yield self._read(file, True)
             except SourceError as problem:
                 # Python cannot import a file with a syntax error, so that changes nothing.
                 if problem.too_large:
                     self._found[file] = f"may be changed in {file.module}, which is too large"
 
+    def _by_name(self, name: str) -> None:
+        """Look for `anything.NAME = ...`. A module or a class can get to code by any route."""
+        self.searched.add(("", name))
+        for uses in self._opened(self._index.users("", name)):
+            for node in filter(uses.is_target, uses.named(f".{name}")):
+                if isinstance(node, Attribute) and not self._is_plain(uses, node.value):
+                    self._report(uses, node, "may be assigned")
+
+    def _is_plain(self, uses: NameUses, expr: Expr) -> bool:
+        """Whether code shows which module, class or instance it has. Ours is then followed here."""
+        top, *_ = parts = (origin := uses.origin(expr)).split(".")
+        is_foreign = top and "()" not in origin and not self._locate(top)
+        is_known = is_foreign or parts[-1][:1].isupper() or self._locate(origin)
+        return bool(is_known) or dotted(expr) in ("self", "cls")
+
+    def _in_importers(self, owner: File, steps: Steps) -> None:
+        """Look for a change to a global wherever its module is imported, even by itself."""
+        for uses in self._opened(self._index.suspects(owner, _named(steps), self.searched)):
+            self._through_module(uses, owner.module, steps)
+
     def _through_module(self, uses: NameUses, module: str, steps: Steps) -> None:
-        """Follow each way in which a file gets a module, or a global from it."""
         path, depth = (*module.split("."), *steps), module.count(".")
         for node in uses.named("import", path[depth], steps[0].removeprefix(SET)):
             name, origin = uses.imports[node]
@@ -224,6 +244,8 @@ class MutationSearch:
             self._use(uses, call, _in_namespace(steps))
         elif function.endswith(".cast") or (method == "get" and slot == 1):
             self._use(uses, call, steps)
+        elif function == "dict.fromkeys" and slot == 1:
+            self._use(uses, call, (VALUE, *steps))
         elif function in harmless.DICT_COPIERS and first != ITEM:
             if slot != 0 or _is_item(first):
                 self._use(uses, call, steps if slot == 0 else (VALUE, *steps))
@@ -245,18 +267,16 @@ class MutationSearch:
     def _enter(self, function: str, slot: int | str | None, steps: Steps) -> bool:
         """Follow an argument into a module-level function of the project, if it has one place."""
         module, _, name = function.rpartition(".")
-        if not ((file := self._locate(module)) and self._index.may_make(file, (name, *steps))):
-            return False
-        try:
-            uses = self._read(file, True)
-        except SourceError:
-            return False
-        match [each for each in uses.variable(uses.tree, name) if not isinstance(each, Name)]:
-            case [nodes.FunctionDef(params=params) as node]:
-                for position, param in enumerate(params):
-                    is_placed = slot == position and param.kind in ("positional", "either")
-                    if is_placed or (slot == param.name and param.kind in ("either", "keyword")):
-                        self._bind(uses, node, (param.name, *steps))
+        file = self._locate(module)
+        for uses in self._opened(
+            [file] if file and self._index.may_make(file, (name, *steps)) else []
+        ):
+            match [each for each in uses.variable(uses.tree, name) if not isinstance(each, Name)]:
+                case [nodes.FunctionDef(params=params) as node]:
+                    placed = [each.name for each in params if each.kind in ("positional", "either")]
+                    named = {e.name: e.name for e in params if e.kind in ("either", "keyword")}
+                    if param := (dict[object, str](enumerate(placed)) | named).get(slot):
+                        self._bind(uses, node, (param, *steps))
                         return True
         return False
 

@@ -148,7 +148,8 @@ class NameUses:
         """
         match expr:
             case nodes.Attribute(base, name):
-                return (head := self.origin(base, follows=follows)) and f"{head}.{name}"
+                head = self.origin(base, follows=follows)
+                return head and f"{head}.{name}".removeprefix("builtins.")
             case nodes.Call(nodes.Name("super")):
                 classes = (each for each in self.scopes(expr) if isinstance(each, nodes.ClassDef))
                 return next((self.origin(each.bases[-1]) for each in classes if each.bases), "")

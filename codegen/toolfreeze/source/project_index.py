@@ -36,10 +36,10 @@ SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
 # With one of these, a file can assign an attribute without naming it.
 _REFLECTIVE = ("__delattr__", "__dict__", "__setattr__", "delattr", "globals", "setattr", "vars")
-_MEMBER = re.compile(r"""[."'][\s\\]*+(\w++)(?!\()""")
+_MEMBER = re.compile(r"""(?:["']|\.(?:[\s\\]|#.*\n)*+)(\w++)(?!\()""")
 # What is done to `self` is done to an instance, and a name that is quoted is not computed.
 _COMPUTED_MEMBER = re.compile(
-    r"""(?:setattr|delattr|vars|globals)_*\((?!self\b|[\w.]+, *["']\w+["'][,)])"""
+    r"""(?:setattr|delattr|vars|globals)_* *\((?!self\b|[\w.]+, *["']\w+["'][,)])"""
     r"|(?<!self)\.__dict__"
 )
 
@@ -138,12 +138,18 @@ class Index:
         return self._words_by_path[file.path]
 
     def users(self, module: str, name: str) -> list[File]:
-        """Return the other files whose words are those that it takes to reach a module's global."""
+        """Return the other files whose words are those that it takes to reach a module's global.
+
+        With no module, return those that seem to assign an attribute of that name to anything.
+        """
         if (module, name) not in self._users:
             self._users[module, name] = self._find_users(module, name)
         return self._users[module, name]
 
     def _find_users(self, module: str, name: str) -> list[File]:
+        if not module:
+            assigns = re.compile(rf"\.{name} *\S?=(?!=)".encode()).search
+            return sorted(file for file in self.mentioning(name) if assigns(self._read(file)))
         last = module.rpartition(".")[2]
         # A relative import need not name the package.
         near = self.mentioning(last).union(self.inside(module))
