@@ -70,6 +70,24 @@ assert set(vars(rooms.Room)) == before
     assert printed == '[{"room":{"name":"A"},"slot":{"hour":9}}] [9] []\n'
 
 
+def test_a_default_that_is_passed_by_position_is_written_down(project):
+    source = """
+        import os
+        from datetime import date
+        def plan(day: date = date(2031, 1, 2), zone: str = os.getenv("NO_ZONE", "UTC"), /) -> str:
+            "Plan."
+            return f"{day} {zone}"
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"]).generate()
+    printed = project.python(f"""{WATCH}
+from generated import tools
+sys.setprofile(watch)
+print(tools.call("plan", {{"zone": "CET"}}), [name for name in seen if "toolfreeze" in name])
+print(tools.call("plan"))
+""")
+    assert printed == "2031-01-02 CET []\n2031-01-02 UTC\n"
+
+
 SCRIPT = """
     print("imported")
     NOTES = []

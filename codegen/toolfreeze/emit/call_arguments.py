@@ -1,12 +1,14 @@
 """Writes the arguments with which a dispatch function calls its tool."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from ..checks.registration import UNREACHABLE_TOOL
 from ..checks.reporter import ToolReporter
 from ..discover.resolved import ResolvedTool
 from ..evaluate.interpreter import Interpreter
 from ..model.references import NoSourceForm, literal, support
+from ..model.spec import Absent
 from ..source.nodes import Param
 from .unparse import Unparser
 
@@ -91,10 +93,12 @@ class ArgumentWriter:
         declared = self._tool.signature.visible.get(param.name)
         if param.default is None or (declared and declared.has_field_default):
             return f"{mapping}[{name}]"
+        if declared and not isinstance(declared.parameter.default, Absent):
+            with suppress(NoSourceForm):
+                default = self._unparser.value(param.default, declared.point)
+                return f"{mapping}.get({name}, {default})"
         default = f"{support('default_of')}({function}, {name})"
-        if declared and type(declared.parameter.default) in (str, int, float, bool, type(None)):
-            default = literal(declared.parameter.default)
-        return f"{mapping}.get({name}, {default})"
+        return f"{mapping}[{name}] if {name} in {mapping} else {default}"
 
 
 def _without(mapping: str, names: Iterable[str]) -> str:

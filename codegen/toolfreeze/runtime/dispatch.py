@@ -18,30 +18,32 @@ if TYPE_CHECKING:
     from types import FunctionType
     from typing import Any
 
+    from .table import Record
+
 
 def tool_of(
     name: str,
     entry: dict[str, Any],
     dispatch: dict[str, Any],
-    input_schema: Callable[[], dict[str, Any]],
+    record: Callable[[str], Record],
     attached: Callable[..., Any] | None,
     unvouched: FunctionType | None,
 ) -> Tool:
     """`unvouched` is the tool's function, if its live types are to replace the written ones."""
+
+    def input_schema() -> Any:
+        return record(name)["input_schema"]
+
     if "validator" in entry:
-        validate = Validator(
-            name, entry["validator"], input_schema, "nulls_first" in entry
-        ).validate
+        validator = Validator(name, entry["validator"], input_schema, "nulls_first" in entry)
     else:
         from .class_validators import class_validator
 
-        validate = class_validator(
-            name, entry, dispatch, input_schema, attached, unvouched
-        ).validate
+        validator = class_validator(name, entry, dispatch, input_schema, attached, unvouched)
     is_unwritten = unvouched or "checksums" not in entry or "live_result" in entry
     return Tool(
         name,
-        validate,
+        validator.validate,
         dispatch[entry["call"]],
         is_async=entry.get("async", False),
         # Formats 1 and 2 call it `twin`.

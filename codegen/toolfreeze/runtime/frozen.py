@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from functools import cached_property
 
 from .errors import FunctionSchemaError, ToolExecutionError
 from .stale import SETTINGS_FILE
@@ -77,7 +78,6 @@ class FrozenTable(Table):
         self._has_needs: dict[str, bool] = {}
         self._files: dict[str, Any] = {}
         self._lists: dict[str, bytes] = {}
-        self._records: dict[str, Record] | None = None
         self._settings: dict[str, Any] | None = None
         self._tools: dict[str, Tool] = {}
         # A tool whose types come from its attached function, with the last such function.
@@ -95,12 +95,11 @@ class FrozenTable(Table):
         return index.keys()
 
     def record(self, name: str) -> Record:
-        return self._all_records()[name]
+        return self._records[name]
 
-    def _all_records(self) -> dict[str, Record]:
-        if self._records is None:
-            self._records = {each["name"]: each for each in self._json("tools.json")["tools"]}
-        return self._records
+    @cached_property
+    def _records(self) -> dict[str, Record]:
+        return {each["name"]: each for each in self._json("tools.json")["tools"]}
 
     def imported_packages(self) -> Collection[str]:
         """The project's other top-level modules and packages that its tools lead to."""
@@ -143,14 +142,7 @@ class FrozenTable(Table):
             share_script(entry.get("checksums") or [self._source(name).partition(":")[0]])
             dispatch = vars(import_module(self._module(name)))
             stale, unvouched = self._compare(name, function)
-            tool = tool_of(
-                name,
-                entry,
-                dispatch,
-                lambda: self.record(name)["input_schema"],
-                function,
-                unvouched,
-            )
+            tool = tool_of(name, entry, dispatch, self.record, function, unvouched)
         except (Exception, SystemExit) as problem:
             # Stale output is the likeliest cause, and the one with a remedy.
             self._refuse(self.stale(name))
@@ -195,10 +187,7 @@ class FrozenTable(Table):
         if self._settings == stored["settings"]:
             return None
         hidden = [each.name for each in self.needs(name).hidden]
-        changes = settings.differences(
-            stored["settings"], self._settings, self.record(name), hidden
-        )
-        return next(changes, None)
+        return settings.change(stored["settings"], self._settings, self.record(name), hidden)
 
     def _compare_function(
         self, name: str, function: object
@@ -278,7 +267,7 @@ class ContractTable(FrozenTable):
     _portable = True
 
     def names(self) -> Collection[str]:
-        return self._all_records().keys()
+        return self._records.keys()
 
     def stale(self, name: str, function: Callable[..., Any] | None = None) -> str | None:
         return None

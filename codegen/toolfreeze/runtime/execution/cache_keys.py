@@ -61,7 +61,7 @@ class Identity:
         return isinstance(other, Identity) and value is not None and value is other._reference()
 
 
-def snapshot(value: Any, on_death: Callable[[Any], object]) -> Hashable:
+def hashable_copy(value: Any, on_death: Callable[[Any], object]) -> Hashable:
     """Make a hashable copy of all that `value` holds, with types so that 1 is not True.
 
     An object that is not plain data counts by identity too. `on_death` is called when it goes.

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from ..results import is_failure
 from .batch import Batch
-from .cache_keys import Identity, context, definition, snapshot, thread_locals
+from .cache_keys import Identity, context, definition, hashable_copy, thread_locals
 from .driver import Driver
 from .job import Job
 from .masking import own_packages
@@ -148,7 +148,7 @@ def _key(job: Job, deaths: list[object]) -> Hashable | None:
     try:
         variables = context(is_scoped=scope is not None)
         of_thread = thread_locals(own_packages(job.batch.registry))
-        inputs = snapshot((job.validated, tool.bindings, variables, of_thread), on_death)
+        inputs = hashable_copy((job.validated, tool.bindings, variables, of_thread), on_death)
         table = Identity(tool.view.table, on_death)
     except Exception:
         # Besides NoKeyError: data that holds itself, or a proxy that is outside its request.

@@ -164,12 +164,14 @@ async def _execute(driver: Driver, batch: Batch, jobs: Jobs) -> None:
     # This thread is one of the workers, and takes a job from the queue if it has none of its own.
     is_busy = bool(awaited) or any(job.result is None for job in serial)
     count = min(len(queue) - (not is_busy), (batch.max_workers or THREADS) - 1)
-    helpers = []
+    helpers: list[Any] = []
     try:
         if count > 0:
             from .threads import submit
 
-            helpers = [submit(work) for _ in range(count)]
+            # If the system has no more threads to give, those that exist do the rest.
+            with suppress(RuntimeError):
+                helpers.extend(submit(work) for _ in range(count))
         limit = batch.max_workers and batch.max_workers - len(helpers)
         for needs_loop, group in groupby(serial, _needs_loop):
             consecutive = {job: serial[job] for job in group}

@@ -7,7 +7,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Mapping
     from typing import Any
 
     from ..table import Record
@@ -58,10 +58,10 @@ def _may_set_any(text: str) -> bool:
     return any(name in text[start:] for name in _WATCHED)
 
 
-def differences(
+def change(
     frozen: Mapping[str, Any], now: Mapping[str, Any], record: Record, hidden: list[str]
-) -> Iterator[str]:
-    """Describe each setting that has changed, and bears on one tool."""
+) -> str | None:
+    """Describe a setting that has changed, and bears on one tool."""
     parameters = [*record["input_schema"].get("properties", ()), *hidden]
     # The settings may have renamed the tool, and then know it by its first name.
     keys = [record["name"], record["source"]]
@@ -76,4 +76,5 @@ def differences(
 
     for name in _WATCHED:
         if (bearing(name, frozen.get(name)) or None) != (bearing(name, now.get(name)) or None):
-            yield f"the setting `{name}` has changed"
+            return f"the setting `{name}` has changed"
+    return None

@@ -52,11 +52,12 @@ def result_type_of_place_order() -> object:
 
 # For "refund":
 
-from toolfreeze.runtime.support import default_of, without
+from datetime import timedelta
+from decimal import Decimal
+
+from toolfreeze.runtime.support import without
 
 if TYPE_CHECKING:
-    from datetime import timedelta
-    from decimal import Decimal
     from uuid import UUID
 
 
@@ -70,8 +71,8 @@ class RefundArguments(TypedDict):
 def call_refund(arguments: RefundArguments) -> str:
     return app_plain.refund(
         arguments["order"],
-        arguments.get("amount", default_of(app_plain.refund, "amount")),
-        arguments.get("wait", default_of(app_plain.refund, "wait")),
+        arguments.get("amount", Decimal("1.50")),
+        arguments.get("wait", timedelta(days=1)),
         **without(arguments, "order", "amount", "wait"),
     )
 
