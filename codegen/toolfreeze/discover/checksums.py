@@ -30,7 +30,7 @@ def tool_declarations(
 ) -> tuple[Declarations, ...]:
     """Return the checksum of a tool's declarations in each module that has any."""
     search = _tool_search(interpreter)
-    return _checksums(interpreter, search.selectors(search.tool, candidate, hidden))
+    return _checksums(search.names, search.selectors(search.tool, candidate, hidden))
 
 
 def fact_checksum(
@@ -41,7 +41,7 @@ def fact_checksum(
     texts = [written_node(interpreter.names, each, point) for each in roots]
     for root in roots:
         selectors = search.selectors(search.follow, root, point, Use(calls=are_called))
-        texts += [each.checksum for each in _checksums(interpreter, selectors)]
+        texts += [each.checksum for each in _checksums(search.names, selectors)]
     return checksum_of(texts)
 
 
@@ -49,7 +49,7 @@ def definition_checksum(interpreter: Interpreter, written: Handwritten) -> str:
     """Cover the code that writes a definition."""
     search = _ToolSearch(interpreter, is_recorded=True)
     selectors = search.selectors(search.handwritten, written)
-    return checksum_of(each.checksum for each in _checksums(interpreter, selectors))
+    return checksum_of(each.checksum for each in _checksums(search.names, selectors))
 
 
 def written_node(names: Names, node: Node, point: ProgramPoint) -> str:
@@ -63,10 +63,8 @@ def written_node(names: Names, node: Node, point: ProgramPoint) -> str:
         return text
 
 
-def _checksums(
-    interpreter: Interpreter, by_module: dict[str, set[str]]
-) -> tuple[Declarations, ...]:
-    modules = interpreter.names.modules
+def _checksums(names: Names, by_module: dict[str, set[str]]) -> tuple[Declarations, ...]:
+    modules = names.modules
     return tuple(
         Declarations(module, *_checksum(modules.text(file).text, frozenset(selectors)))
         for module, selectors in sorted(by_module.items())
@@ -149,7 +147,7 @@ class _ToolSearch(DeclarationSearch):
 
     def _written_at(self, point: ProgramPoint) -> None:
         """Select a statement that holds a definition, and the loops around it."""
-        scope, statement = point.scope, point.scope.statements[point.at][1]
+        scope, statement = point.scope, sites.statement_at(point)
         self.surroundings(point)
         for guard in point.guards:
             self.statement(guard.start, SHALLOW)
@@ -211,7 +209,7 @@ class _ToolSearch(DeclarationSearch):
             if role not in _TOOL_ROLES:
                 self.follow(value, point, SHALLOW)
         values = (each for value, _ in arguments for each in walk(value))
-        if name := _assigned(point.scope.statements[point.at][1]):
+        if name := _assigned(sites.statement_at(point)):
             self.select(point.scope, name, USES if point.scope.kind == "module" else "")
         elif name := next((each.id for each in values if isinstance(each, nodes.Name)), ""):
             self.select(point.scope, name, USES)

@@ -21,16 +21,12 @@ def read_condition(
     ours = [each for each in candidate.markers if each.framework is TOOLFREEZE]
     if not any(placed in each.keywords.values() for each in ours):
         return None
-    match interpreter.names.expand(*placed)[0], interpreter.names.symbol(*placed):
-        case (nodes.Lambda(params), _) | (
-            _,
-            FunctionBinding(node=nodes.FunctionDef(params=params, is_async=False)),
-        ):
-            pass
-        case _, FunctionBinding():
-            raise ValueError("requires_confirmation must not be async")
-        case _:
-            return None
+    symbol, (expr, _) = interpreter.names.symbol(*placed), interpreter.names.expand(*placed)
+    function = symbol.node if isinstance(symbol, FunctionBinding) else expr
+    if not isinstance(function, nodes.Lambda | nodes.FunctionDef):
+        return None
+    if getattr(function, "is_async", False):
+        raise ValueError("requires_confirmation must not be async")
     # The runtime takes the function from the tool's own mark, of which there is only one.
     if [each.marker for each in candidate.decorators if each.marker in ours] != ours[:1]:
         raise ValueError("a function for requires_confirmation needs `@tool` as a decorator, once")
@@ -38,7 +34,7 @@ def read_condition(
     hints = (each.annotation for each in candidate.function.node.params if each.annotation)
     # A model's fields are not known yet, so a rule checks those names later.
     has_fields = any(last_name(unsubscripted(each)) == "Flatten" for each in hints)
-    for each in params:
+    for each in function.params:
         is_known = each.name in own or each.default or has_fields
         if each.kind in ("positional", "*", "**") or not is_known:
             raise ValueError(
@@ -46,6 +42,6 @@ def read_condition(
                 f"parameters by name ({', '.join(own)})"
             )
     return {
-        "parameters": [each.name for each in params],
+        "parameters": [each.name for each in function.params],
         "checksum": fact_checksum(interpreter, [placed[0]], placed[1], are_called=True),
     }

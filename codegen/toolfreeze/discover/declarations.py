@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple, TypeVarTuple
 
 from .. import frameworks
@@ -34,7 +35,7 @@ from ..frameworks.roles import Role
 from ..runtime.stale.checksums import BODY, FIELDS, OPTIONAL, ORDER, USES
 from ..source import nodes
 from ..source.nodes import Expr, Node
-from ..source.walk import children, last_name, unsubscripted
+from ..source.walk import children, last_name, reachable, unsubscripted
 from .sites import expressions, statement_at
 
 _Args = TypeVarTuple("_Args")
@@ -50,7 +51,6 @@ _IMPLICIT_METHODS = (
     *_SHAPING_METHODS,
     *("__getattr__", "__getitem__", "__new__", "__init__", "__post_init__", "model_post_init"),
 )
-_NO_CONTAINER = Container(name="")
 
 
 class Use(NamedTuple):
@@ -115,14 +115,8 @@ class DeclarationSearch:
                 # The next tool must not take an unfinished step for done.
                 self._steps, self._waiting = {}, []
                 raise
-        reached, found = [first], set(first.selectors)
-        seen = {first}
-        for step in reached:
-            for each in step.following:
-                if each not in seen:
-                    seen.add(each)
-                    reached.append(each)
-                    found |= each.selectors
+        steps = reachable([first], attrgetter("following"))
+        found = set[tuple[str, str]]().union(*(each.selectors for each in steps))
         by_module: dict[str, set[str]] = {}
         for module, selector in found:
             by_module.setdefault(module, set()).add(selector)
@@ -161,9 +155,8 @@ class DeclarationSearch:
 
     def arguments(self, call: nodes.Call, point: ProgramPoint) -> Iterator[tuple[Expr, Role]]:
         """Yield a call's arguments and their roles, and skip the harmless ones, as a prompt is."""
-        function, api = unsubscripted(call.func), _NO_CONTAINER
-        if isinstance(symbol := self._symbol(function, point), ExternalSymbol):
-            api = _container(symbol.dotted)
+        symbol = self._symbol(function := unsubscripted(call.func), point)
+        api = _container(symbol.dotted if isinstance(symbol, ExternalSymbol) else "")
         is_unpacked = any(isinstance(each, nodes.Starred) for each in call.args)
         keywords = dict(enumerate(() if is_unpacked else api.positional))
         slots: list[tuple[int | str, Expr]] = [*enumerate(call.args)]
@@ -198,9 +191,8 @@ class DeclarationSearch:
             case nodes.Call(function):
                 calls = 1 if use.attributes else min(use.calls + 1, _MAX_CALLS)
                 self.follow(function, point, plain._replace(calls=calls))
-                if use.attributes and isinstance(
-                    cls := self._symbol(function, point), ClassBinding
-                ):
+                cls = use.attributes and self._symbol(function, point)
+                if isinstance(cls, ClassBinding):
                     self._member(cls, use)
                 for each, _ in self.arguments(node, point):
                     self.follow(each, point, plain)
@@ -288,10 +280,8 @@ class DeclarationSearch:
             case ImportBinding(origin=origin, attribute=attribute):
                 attributes = (attribute, *use.attributes) if attribute else use.attributes
                 self._in_module(origin, use._replace(attributes=attributes[:_MAX_ATTRIBUTES]))
-                is_tried = point.scope.kind == "module" and any(
-                    g.kind == "try" for g in point.guards
-                )
-                if is_tried and self.names.modules.has(origin):
+                is_tried = any(each.kind == "try" for each in point.guards)
+                if is_tried and point.scope.kind == "module" and self.names.modules.has(origin):
                     self._step.selectors.add((binding.module, OPTIONAL))
             case ClassBinding():
                 self._class(binding, use)
@@ -390,9 +380,8 @@ class DeclarationSearch:
     def _body(self, function: FunctionBinding, calls: int) -> None:
         self.select(function.point.scope, function.name, BODY)
         for point, statement in function.inner.statements:
-            self.statement(
-                point, Use(calls=calls - 1) if isinstance(statement, nodes.Return) else READ
-            )
+            is_result = isinstance(statement, nodes.Return)
+            self.statement(point, Use(calls=calls - 1) if is_result else READ)
         for inner in function.inner.definitions:
             self._decorators(inner)
 
@@ -405,4 +394,4 @@ def _definitions(scope: Scope, name: str) -> Iterator[FunctionBinding]:
 def _container(dotted: str) -> Container:
     framework = frameworks.owner(dotted)
     api = framework and frameworks.find_api(dotted, framework)
-    return api if isinstance(api, Container) else _NO_CONTAINER
+    return api if isinstance(api, Container) else Container("")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..evaluate.names import Either, MemberSymbol, Names, Symbol, same_thing
+from ..evaluate.names import Either, MemberSymbol, Names, Symbol
 from ..evaluate.scopes import (
     AssignBinding,
     DefinitionBinding,
@@ -19,7 +19,7 @@ from ..model.diagnostics import Problem
 from ..source import nodes
 from ..source.nodes import Assign, Attribute, Call, Constant, Expr, Name, Statement, Subscript
 from ..source.walk import callee, calls, dotted, last_name, own_calls, words
-from .candidates import Candidate, Decorator
+from .candidates import Candidate
 
 Binder = Literal["method", "staticmethod", "classmethod"]
 
@@ -49,8 +49,7 @@ class Decorators:
     """Reads the source of the project's decorators."""
 
     def __init__(self, names: Names, wrappers: Mapping[str, Sequence[str]]) -> None:
-        self._names = names
-        self._listed = wrappers
+        self._names, self._listed = names, wrappers
         self._sets_signature_cache: dict[DefinitionBinding, bool] = {}
 
     def read(self, candidate: Candidate) -> Decoration:
@@ -74,7 +73,13 @@ class Decorators:
             written, symbol = dotted(callee(expr)), self._names.symbol(callee(expr), point)
             name = symbol.dotted if symbol else written or "a decorator"
             if not marker and name not in _BINDERS:
-                made.problems += _order_problems(name, decorators[index + 1 :])
+                below = (each.marker for each in decorators[index + 1 :] if each.marker)
+                if made_by := next((e for e in below if e.api and e.returns_object), None):
+                    message = (
+                        f"@{name} is given the object that @{made_by.written} returns, "
+                        "not the function, so frozen calls would skip it: move it below"
+                    )
+                    made.problems.append(Problem("decorator-above-marker", message))
             if (supplies := self._supplies(symbol, written)) is not None:
                 made.supplied.update(supplies)
             elif is_recorded:
@@ -108,14 +113,9 @@ class Decorators:
         return "method" if candidate.function.point.scope.kind == "class" else None
 
     def _supplies(self, symbol: Symbol | None, written: str | None) -> Sequence[str] | None:
-        for name, parameters in self._listed.items():
-            if name == written or (
-                symbol
-                and name.rpartition(".")[2] == symbol.dotted.rpartition(".")[2]
-                and (name == symbol.dotted or same_thing(self._names.named(name), symbol))
-            ):
-                return parameters
-        return None
+        means = self._names.means
+        fitting = (e for e in self._listed if e == written or (symbol and means(e, symbol)))
+        return self._listed.get(next(fitting, ""))
 
     def _sets_signature(self, symbol: Symbol, depth: int = 0) -> bool:
         if isinstance(symbol, Either):
@@ -191,17 +191,6 @@ class Decorators:
         return False
 
 
-def _order_problems(name: str, below: Sequence[Decorator]) -> Iterator[Problem]:
-    """Report a decorator that is given a marker's object in place of the function."""
-    markers = (each.marker for each in below if each.marker and each.marker.api)
-    if marker := next((each for each in markers if each.returns_object), None):
-        yield Problem(
-            "decorator-above-marker",
-            f"@{name} is given the object that @{marker.written} returns, "
-            "not the function, so frozen calls would skip it: move it below",
-        )
-
-
 def _rewrites_signature(name: str) -> Problem:
     return Problem(
         "signature-rewritten",
@@ -220,9 +209,8 @@ def _wrapper_problems(
         if own != takes:
             yield _rewrites_signature(name)
     elif kinds == ["*"] and takes:
-        yield Problem(
-            "unreachable-tool", f"the wrapper of @{name} takes no keywords: add `**kwargs`"
-        )
+        message = f"the wrapper of @{name} takes no keywords: add `**kwargs`"
+        yield Problem("unreachable-tool", message)
     else:
         for passed in (*(each.name for each in call.keywords), *_added_keywords(wrapper)):
             if passed in takes and passed not in own:

@@ -29,9 +29,8 @@ _TOKEN = re.compile(r"""(\"\"\"|'''|"|')(?:\\.|(?!\1).)*\1|\#[^\n]*|\w+|\S""", r
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 _PROSE = re.compile(r"\w\s+\w")
 # Methods that run although no text names them.
-_IMPLICIT_METHODS = (
-    *("__get_pydantic", "__pydantic_init_subclass__", "__getattr__", "__getitem__"),
-    *("__new__", "__init__", "__post_init__", "model_post_init"),
+_IMPLICIT = re.compile(
+    "__get_pydantic|__(pydantic_init_subclass|getattr|getitem|new|init|post_init)__|model_post_init"
 )
 _CONTAINER_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
 
@@ -42,12 +41,19 @@ def checksum_of(texts: Iterable[str]) -> str:
     return f"{crc32(chr(0).join(code).encode(errors='surrogatepass')):08x}"
 
 
-def fingerprint(names: Names, roots: Iterable[Node], point: ProgramPoint, are_called: bool) -> str:
+def fingerprint(names: Names, roots: Sequence[Node], point: ProgramPoint, are_called: bool) -> str:
     """Hash some nodes, with every declaration of the project that their names lead to."""
     search = _DependencySearch(names)
-    search.add(roots, point, are_called=are_called)
-    search.finish()
-    return checksum_of(search.texts)
+    search.add(roots, point, are_called)
+    while True:
+        used = next((each for each in search.methods if each[0].name in search.attributes), None)
+        if search.waiting:
+            search.expand(*search.waiting.pop())
+        elif used:
+            search.methods.remove(used)
+            search.add(used[:1], used[1])
+        else:
+            return checksum_of(search.texts)
 
 
 def _tokens(text: str) -> Iterator[str]:
@@ -62,42 +68,23 @@ class _DependencySearch:
     def __init__(self, names: Names) -> None:
         self.texts: list[str] = []
         # Each binding comes with whether it is called.
-        self._waiting: list[tuple[Binding, bool]] = []
+        self.waiting: list[tuple[Binding, bool]] = []
         # A method counts once some text has an attribute of its name: it may be a property.
-        self._methods: list[tuple[nodes.FunctionDef, ProgramPoint]] = []
-        self._attributes: set[str] = set()
+        self.methods: list[tuple[nodes.FunctionDef, ProgramPoint]] = []
+        self.attributes: set[str] = set()
         self._names = names
         self._seen: set[tuple[Binding, bool]] = set()
 
-    def add(
-        self,
-        roots: Iterable[Node],
-        point: ProgramPoint,
-        *,
-        are_called: bool = False,
-    ) -> None:
+    def add(self, roots: Sequence[Node], point: ProgramPoint, are_called: bool = False) -> None:
         """Take the text of some nodes, and queue what they name."""
-        roots = list(roots)
         self.texts += [text_of(self._names, root, point) for root in roots]
         inside = list(walk(*roots, into_definitions=True))
         called: set[Node] = {node.func for node in inside if isinstance(node, nodes.Call)}
         called.update(roots if are_called else ())
-        self._attributes.update(node.attr for node in inside if isinstance(node, nodes.Attribute))
+        self.attributes.update(node.attr for node in inside if isinstance(node, nodes.Attribute))
         for node in inside:
             for name in _names_in(node):
                 self._queue(self._names.symbol(name, point), node in called)
-
-    def finish(self) -> None:
-        """Take every declaration that the texts so far lead to."""
-        while True:
-            used = next((m for m in self._methods if m[0].name in self._attributes), None)
-            if self._waiting:
-                self._expand(*self._waiting.pop())
-            elif used:
-                self._methods.remove(used)
-                self.add(used[:1], used[1])
-            else:
-                return
 
     def _queue(self, symbol: Symbol | None, is_called: bool) -> None:
         match symbol:
@@ -112,9 +99,9 @@ class _DependencySearch:
                 for each in symbol.point.scope.bindings.get(symbol.name, ()):
                     if (each, is_called) not in self._seen:
                         self._seen.add((each, is_called))
-                        self._waiting.append((each, is_called))
+                        self.waiting.append((each, is_called))
 
-    def _expand(self, binding: Binding, is_called: bool) -> None:
+    def expand(self, binding: Binding, is_called: bool) -> None:
         """Take the declaration of a binding."""
         point = binding.point
         match binding:
@@ -139,34 +126,29 @@ class _DependencySearch:
         self.add(node.decorators, cls.header, are_called=True)
         self.add([*node.bases, *node.keywords], cls.header)
         for point, statement in cls.inner.statements:
-            if not isinstance(statement, nodes.FunctionDef) or statement.name.startswith(
-                _IMPLICIT_METHODS
-            ):
-                self.add([statement], point)
-            else:
+            if isinstance(statement, nodes.FunctionDef) and not _IMPLICIT.match(statement.name):
                 self.add(statement.decorators, point)
-                self._methods.append((statement, point))
+                self.methods.append((statement, point))
+            else:
+                self.add([statement], point)
 
 
 def _changes(statement: nodes.Statement, name: str) -> bool:
     """Tell whether a statement sets an item or attribute of a name, or fills it as a container."""
-    targets: Sequence[Expr]
     match statement:
         case nodes.Assign(targets):
-            pass
+            return any(_is_part(each, name) for each in targets)
         case nodes.AugAssign(target) | nodes.Delete(target):
-            targets = [target]
+            return _is_part(target, name)
         case nodes.ExprStatement(nodes.Call(nodes.Attribute(_, method) as target)):
-            targets = [target] if method in _CONTAINER_METHODS else []
-        case _:
-            return False
-    return any(not isinstance(each, nodes.Name) and _root(each) == name for each in targets)
+            return method in _CONTAINER_METHODS and _is_part(target, name)
+    return False
 
 
-def _root(expr: Expr) -> str | None:
-    while isinstance(expr, nodes.Attribute | nodes.Subscript):
-        expr = expr.value
-    return expr.id if isinstance(expr, nodes.Name) else None
+def _is_part(expr: Expr, name: str) -> bool:
+    if not isinstance(expr, nodes.Attribute | nodes.Subscript):
+        return False
+    return dotted(expr.value) == name or _is_part(expr.value, name)
 
 
 def _names_in(node: Node) -> Iterator[Expr]:

@@ -87,44 +87,31 @@ class GivenArguments:
 
     def read_schema(self, role: Role, placed: Placed) -> dict[str, str]:
         """Read an argument model or a schema. Return any name and description that come with it."""
-        source = (
-            self._as_dict(role.builder, placed) if isinstance(role, WholeDefinition) else placed
-        )
-        value = self.interpreter.evaluate(*source)
-        texts: dict[str, Any] = {}
+        builder = role.builder if isinstance(role, WholeDefinition) else ""
+        value = self.interpreter.evaluate(*self._as_dict(builder, placed))
         if not isinstance(value, dict):
             self.model, self.real_model = None if value is None else placed, None
-            return {}
-        match role:
-            case Schema(convert) if convert:
-                value = convert(value)
-            case WholeDefinition():
-                value = value.get("function", value)
-                texts = {key: value.get(key) for key in ("name", "description")}
-                value = value.get("parameters", {})
-            case "parameter-descriptions" if "properties" not in value:
-                descriptions = {
-                    name: str(each.get("description", ""))
-                    for name, each in value.items()
-                    if isinstance(each, dict)
-                }
-                self.descriptions = descriptions
-                return {}
-        self.schema = value
-        return {key: text for key, text in texts.items() if isinstance(text, str)}
+        elif builder:
+            value = value.get("function", value)
+            self.schema = value.get("parameters", {})
+            return {k: value[k] for k in ("name", "description") if isinstance(value.get(k), str)}
+        elif role == "parameter-descriptions" and "properties" not in value:
+            described = ((name, each) for name, each in value.items() if isinstance(each, dict))
+            self.descriptions = {name: str(each.get("description", "")) for name, each in described}
+        else:
+            convert = role.convert if isinstance(role, Schema) else None
+            self.schema = convert(value) if convert else value
+        return {}
 
     def _as_dict(self, builder: str, placed: Placed) -> Placed:
         """Rewrite a call of a framework's builder of definitions as the dict that it stands for."""
         names = self.interpreter.names
         expr, point = names.expand(*placed)
-        maker = names.canonical(callee(expr), point)
-        if not (
-            isinstance(expr, Call) and maker.endswith(f".{builder}") and frameworks.owner(maker)
-        ):
+        maker = names.canonical(callee(expr), point) if builder else ""
+        is_built = maker.endswith(f".{builder}") and frameworks.owner(maker)
+        if not (is_built and isinstance(expr, Call)):
             return placed
-        keywords = (
-            *map(nodes.Keyword, ("name", "description", "parameters"), expr.args),
-            *expr.keywords,
-        )
+        named = map(nodes.Keyword, ("name", "description", "parameters"), expr.args)
+        keywords = (*named, *expr.keywords)
         items = (nodes.DictItem(Constant(k.name) if k.name else None, k.value) for k in keywords)
         return nodes.Dict(tuple(items)), point

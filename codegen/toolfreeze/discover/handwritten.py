@@ -26,11 +26,11 @@ from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node
 from ..source.project_index import ITEM, SET, VALUE
 from ..source.walk import children, dotted, last_name, walk
-from . import sites
 from .candidates import Handwritten
-from .sites import expressions
+from .sites import assigned_at, expressions, statement_at, text_of, value_of
 from .tool_classes import base_of, is_abstract, only_raises
 
+_Clauses = tuple[nodes.ForClause, ...]
 # A body with none of these is not parsed.
 _KEY = re.compile(
     rf"""["'](?:{"|".join(SCHEMA_KEYS)})["']:|\b(?:{"|".join(SCHEMA_KEYS)})="""
@@ -141,9 +141,8 @@ class _Finder:
                 first = [*named, *args, keywords[0].value if keywords else called][0]
                 is_name = isinstance(first, Constant) and _NAME.fullmatch(str(first.value))
                 # Finding out what is called may mean parsing its module.
-                if is_name or (
-                    point.scope.kind == "module" and "tool" in str(dotted(called)).lower()
-                ):
+                is_likely = point.scope.kind == "module" and "tool" in str(dotted(called)).lower()
+                if is_name or is_likely:
                     return first if self._writes(self._names.symbol(called, point)) else None
         return None
 
@@ -161,17 +160,17 @@ class _Finder:
             members = _member_names(self._names, symbol)
             has_all = all(any(map(each.fullmatch, members)) for each in _MEMBERS.values())
             return has_all and not (base_of(self._names, symbol) or is_outside(symbol))
-        if isinstance(symbol, FunctionBinding) and _KEY.search(self._text(symbol)):
+        if isinstance(symbol, FunctionBinding) and self._has_keys(symbol):
             return any(map(_entries, walk(*symbol.node.body)))
         return False
 
-    def _text(self, function: FunctionBinding) -> str:
-        return sites.text_of(self._names, function.node, function.point)
+    def _has_keys(self, function: FunctionBinding) -> bool:
+        return bool(_KEY.search(text_of(self._names, function.node, function.point)))
 
     def _statement(self, root: Node, point: ProgramPoint) -> Iterator[Handwritten]:
         """Read the definitions in a statement, once for each turn of the loops around it."""
-        objects, scope = self._objects(), point.scope
-        around = (scope.statements[each.start.at][1] for each in point.guards if not each.arm)
+        objects = self._objects()
+        around = (statement_at(each.start) for each in point.guards if not each.arm)
         loops = [each for each in around if isinstance(each, nodes.For)]
         clauses = tuple(nodes.ForClause(each.target, each.iterable, ()) for each in loops)
         for each in self._repeated(objects, root, clauses, point):
@@ -179,11 +178,7 @@ class _Finder:
             yield each._replace(unknown=f"its value: it {change}") if change else each
 
     def _repeated(
-        self,
-        objects: ObjectInterpreter,
-        node: Node,
-        clauses: tuple[nodes.ForClause, ...],
-        point: ProgramPoint,
+        self, objects: ObjectInterpreter, node: Node, clauses: _Clauses, point: ProgramPoint
     ) -> Iterator[Handwritten]:
         turns = attempt(lambda: list(objects.iterations(clauses, point)))
         for inside in [point] if isinstance(turns, Unknown) else turns:
@@ -216,7 +211,7 @@ class _Finder:
         """Read what a function writes. What it returns is exact, however its body changes it."""
         helpers = (each for each in function.point.scope.top.definitions if each is not function)
         calls_helper = any(function.node.may_mention(e.name) and self._writes(e) for e in helpers)
-        if not (calls_helper or _KEY.search(self._text(function))):
+        if not (calls_helper or self._has_keys(function)):
             return []
         params = function.node.params
         written = self.scope(function.inner, {each.name: own for each in params[:1] if own})
@@ -227,9 +222,8 @@ class _Finder:
         returned = _tools_in(objects, value, function.node, function.point)
         exact = {each.name: each for each in returned if each.name}
         for each in (each for each in written if each.name in exact):
-            exact[each.name] = exact[each.name]._replace(
-                node=each.node, point=each.point, constant=each.constant
-            )
+            place: Any = {"node": each.node, "point": each.point, "constant": each.constant}
+            exact[each.name] = exact[each.name]._replace(**place)
         others = (each for each in written if each.name not in exact and (each.name or not exact))
         return [*others, *exact.values()]
 
@@ -299,7 +293,7 @@ def _member_names(names: Names, cls: ClassBinding) -> list[str]:
 
 def _is_itself(cls: ClassBinding, tool: Handwritten) -> bool:
     """Whether a class is the tool that it defines, and does not just offer that to a model."""
-    statement = tool.point.scope.statements[tool.point.at][1]
+    statement = statement_at(tool.point)
     is_returned = isinstance(statement, nodes.Return) and statement.value is tool.node
     is_named = cls.name.endswith(("Tool", "Handler"))
     return tool.node is cls.node or (is_returned and bool(cls.node.bases or is_named))
@@ -369,19 +363,13 @@ def _members(objects: ObjectInterpreter, own: Instance) -> dict[str, Any] | None
 
 def _change(objects: ObjectInterpreter, tool: Handwritten) -> str | None:
     """Find code that changes a definition in place, through the name that it is assigned to."""
-    scope, at = tool.point.scope, tool.point.at
-    named = (each for bindings in scope.bindings.values() for each in bindings)
-    binding = next((each for each in named if each.point.at == at), None)
-    value: Expr | None = getattr(binding, "value", None)
-    if not (binding and value) or scope.kind == "function":
+    value = value_of(binding := assigned_at(tool.point))
+    is_own = binding and binding.point.at == tool.point.at and tool.point.scope.kind != "function"
+    if not (binding and value and is_own):
         return None
     route = [] if value is tool.node else [VALUE if isinstance(value, nodes.Dict) else ITEM]
     routes = [route, [*route, VALUE + "function"]]
-    changes = [
-        (*each, SET, key) for each in routes for key in ("name", "description", *SCHEMA_KEYS)
-    ]
-    parts = [(), (VALUE,), (VALUE, VALUE), (VALUE, VALUE, VALUE)]
-    changes += [
-        (*e, VALUE + key, *part, SET) for e in routes for key in SCHEMA_KEYS for part in parts
-    ]
+    changes = [(*e, SET, key) for e in routes for key in ("name", "description", *SCHEMA_KEYS)]
+    schemas = [(*each, VALUE + key) for each in routes for key in SCHEMA_KEYS]
+    changes += [(*each, *[VALUE] * depth, SET) for each in schemas for depth in range(4)]
     return next(iter(objects.changes(binding, *changes, may_augment=True)), None)

@@ -10,21 +10,9 @@ from typing import Any
 from ..evaluate.errors import NotStaticError
 from ..evaluate.functions import bind
 from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
-from ..frameworks import TOOLFREEZE
+from ..frameworks import TOOLFREEZE, roles
 from ..frameworks.interface import Container, Framework
-from ..frameworks.roles import (
-    CarriedOption,
-    Hides,
-    Masks,
-    Named,
-    Nested,
-    Protection,
-    ProviderOption,
-    Role,
-    Schema,
-    Styles,
-    WholeDefinition,
-)
+from ..frameworks.roles import CarriedOption, Protection, ProviderOption, Role, Schema
 from ..model.pythons import cleandoc
 from ..model.spec import Style
 from ..runtime.options import checked
@@ -118,11 +106,8 @@ class ToolOptions:
     @property
     def tags(self) -> tuple[str, ...] | None:
         """Its tags, or None if they are known only at run time."""
-        if self.unread_spreads or any(
-            use.option == "tags" and use.unknown for use in self.keywords
-        ):
-            return None
-        return tuple(self.values.get("tags", ()))
+        is_unknown = any(use.option == "tags" and use.unknown for use in self.keywords)
+        return None if is_unknown or self.unread_spreads else tuple(self.values.get("tags", ()))
 
 
 class MarkerReader:
@@ -140,7 +125,7 @@ class MarkerReader:
         self._default_ttl = next(filter(None, (f.default_cache_ttl for f in frameworks)), None)
         # Whether results are kept for no time at all, which turns caching off.
         self._is_expired = False
-        self._by_name: list[tuple[KeywordUse, Role, Placed]] = []
+        self._by_name: list[tuple[KeywordUse, Placed]] = []
 
     def read(self, marker: Marker) -> None:
         """Add what a marker says. It overrides the markers that were read before it."""
@@ -162,19 +147,15 @@ class MarkerReader:
         """Return the tool's name, and read what depends on all of the markers."""
         candidate = self._options.candidate
         name: str = self._values.get("name", (candidate.owner or candidate.function).name)
-        for use, role, (expr, point) in self._by_name:
+        for use, (expr, point) in self._by_name:
             try:
-                is_listed = name in set(self._interpreter.items([nodes.Starred(expr)], point))
+                if name in set(self._interpreter.items([nodes.Starred(expr)], point)):
+                    self._read_keyword(use, (Constant(True), point))
             except (NotStaticError, TypeError):
-                self._read_keyword(replace(use, role=role), (expr, point))
-                continue
-            if is_listed:
-                self._read_keyword(replace(use, role=role), (Constant(True), point))
-        if self._default_ttl and self._is_expired:
-            self._values["cacheable"] = False
-        elif self._default_ttl and self._values.get("cacheable"):
+                self._read_keyword(use, (expr, point))
+        if self._default_ttl and self._values.get("cacheable") and not self._is_expired:
             self._values.setdefault("cache_ttl", self._default_ttl)
-        elif self._default_ttl and "cache_ttl" in self._values:
+        elif self._default_ttl and (self._is_expired or "cache_ttl" in self._values):
             self._values["cacheable"] = False
         if is_app_only(self._values.get("provider_options", {}).get("mcp", {}).get("_meta")):
             self._values["app_only"] = True
@@ -229,10 +210,8 @@ class MarkerReader:
         is_schema = isinstance(use.role, Schema) or use.role == "parameter-types"
         if not (is_schema or use.option in RECORDED_OPTIONS):
             return False
-        option = use.option or ""
-        value = self._options.recorded.keyword(
-            "arguments" if is_schema else "option", option, placed
-        )
+        option, recorded = use.option or "", self._options.recorded
+        value = recorded.keyword("arguments" if is_schema else "option", option, placed)
         if value and is_schema:
             self._arguments.use_recorded(value, placed)
         elif value:
@@ -254,30 +233,29 @@ class MarkerReader:
                 self._read_provider_option(path, placed)
             case Protection(off):
                 value = self._known(placed)
-                return replace(
-                    use, is_off=True in off if value is True else False in off and not value
-                )
+                is_off = True in off if value is True else False in off and not value
+                return replace(use, is_off=is_off)
             case "dropped":
                 return replace(use, is_off=not self._known(placed))
-            case Masks() if self._known(placed) not in (None, False):
+            case roles.Masks() if self._known(placed) not in (None, False):
                 self._values["mask_errors"] = True
-            case Named(role):
-                self._by_name.append((use, role, placed))
-            case Nested(roles):
+            case roles.Named(role):
+                self._by_name.append((replace(use, role=role), placed))
+            case roles.Nested(inner):
                 for key, entry in self._entries(placed).items():
-                    role = roles.get(key or "", "unknown")
+                    role = inner.get(key or "", "unknown")
                     self._read_keyword(replace(use, name=key or "**", role=role), entry)
-            case Hides(default):
+            case roles.Hides(default):
                 self._arguments.read_hidden(use.name, default, placed)
             case "fixed-arguments":
                 self._arguments.read_fixed(placed)
-            case Schema() | WholeDefinition() | "parameter-descriptions":
+            case Schema() | roles.WholeDefinition() | "parameter-descriptions":
                 self._values |= self._arguments.read_schema(use.role, placed)
             case "parameter-types":
                 self._arguments.read_types(placed)
             case "keeps-models" if self._interpreter.evaluate(*placed):
                 self._arguments.convention = "keywords"
-            case Styles(style, when) if self._known(placed) is when:
+            case roles.Styles(style, when) if self._known(placed) is when:
                 self._options.style = style
             case "output-schema":
                 self._options.output_schema = placed

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..evaluate.errors import NotStaticError
-from ..evaluate.hints import clear_typing_caches, parse
+from ..evaluate.hints import clear_typing_caches
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import Placed
@@ -15,9 +14,8 @@ from ..frameworks.interface import matches
 from ..model.spec import Style
 from ..schema.describe import Schema, describe_output, output_schema_of
 from ..schema.normalize import normalize
-from ..source.nodes import Attribute, Constant, Name
-from ..source.walk import walk
 from .options import ToolOptions
+from .sites import mentioned
 
 
 class Output(NamedTuple):
@@ -59,7 +57,8 @@ class OutputReader:
                 return Output()
             # Version 1 of the SDK lists a schema for MCP's content blocks.
             blocks = ("mcp.*",) if self._is_unpacked else ()
-            if self._mentions(placed, (*server.unstructured_classes, *blocks)):
+            named = mentioned(self._interpreter.names, *placed)
+            if any(matches(each, (*server.unstructured_classes, *blocks)) for each in named):
                 return Output()
             if recorded := options.recorded.keyword("output", "", placed):
                 return Output(recorded["schema"] or None)
@@ -71,15 +70,6 @@ class OutputReader:
         if any(each.replaced for each in provenance.reach()):
             raise NotStaticError("`types` says what a model may send, and not what is returned")
         return hint
-
-    def _mentions(self, placed: Placed, classes: tuple[str, ...]) -> bool:
-        names = self._interpreter.names
-        expr, point = names.expand(*placed)
-        if isinstance(expr, Constant) and isinstance(expr.value, str):
-            with suppress(NotStaticError):
-                expr = parse(expr.value)
-        named = (each for each in walk(expr) if isinstance(each, Name | Attribute))
-        return any(matches(names.canonical(each, point), classes) for each in named)
 
     def _built(
         self, build: Callable[[Any, Style], Schema | None], hint: object, style: Style

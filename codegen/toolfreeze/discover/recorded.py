@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..evaluate.interpreter import Interpreter
@@ -15,12 +16,13 @@ from ..schema import docstrings
 from ..schema.handwritten import ToolDefinition
 from ..settings import Settings
 from ..source import nodes
+from ..source.nodes import Node
 from ..source.walk import blocks, used_names
 from . import facts_format_1
+from .arguments import Declared
 from .candidates import Handwritten, ModuleProblem
 from .checksums import definition_checksum, fact_checksum, written_node
 from .sites import text_of
-from .unpacked import Declared
 
 # The kinds of finding that a recorded listing accounts for.
 RECORDED_FINDINGS = ("unfollowed", "renames", "listing")
@@ -42,6 +44,7 @@ class NeededFact(NamedTuple):
     style: Style = "prose"
 
 
+@dataclass
 class FactLookup:
     """The recorded facts of one function.
 
@@ -50,29 +53,20 @@ class FactLookup:
         problems: One for each outdated fact that was used.
     """
 
-    def __init__(
-        self,
-        settings: Settings,
-        interpreter: Interpreter,
-        function: FunctionBinding,
-        is_recording: bool,
-    ) -> None:
-        self.questions: list[NeededFact] = []
-        self.problems: list[Problem] = []
-        self._settings = settings
-        self._interpreter = interpreter
-        self._function = function
-        self._is_recording = is_recording
+    _settings: Settings
+    _interpreter: Interpreter
+    _function: FunctionBinding
+    is_recording: bool
+    questions: list[NeededFact] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
 
     def stored(self, kind: Kind) -> list[Fact]:
         stored = self._settings.facts.get(self._function.module, ())
-        return [
-            each for each in stored if (each.function, each.kind) == (self._function.qualname, kind)
-        ]
+        return [e for e in stored if e.kind == kind and e.function == self._function.qualname]
 
     def may_have(self, kind: Kind) -> bool:
         """Tell whether a look-up can be of use. Its checksum may take long to compute."""
-        return self._is_recording or bool(self.stored(kind))
+        return self.is_recording or bool(self.stored(kind))
 
     def keyword(self, kind: Kind, option: str, placed: Placed) -> Any:
         """Return the value of a marker's keyword, or None."""
@@ -83,19 +77,15 @@ class FactLookup:
         asked = self._fact(kind, option, text, _checksums(self._interpreter, [expr], point))
         return self._answer(NeededFact(asked, point.scope.module, text))
 
-    def parameter(self, declared: Declared, is_in_marker: bool) -> dict[str, Any] | None:
+    def parameter(self, declared: Declared, is_in_marker: bool) -> Any:
         """Return a parameter's schema. The keys of `Unpack[...]` are found on the function."""
         param, point, types = declared
         roots = [each for each in (param.annotation, param.default) if each]
         tied, where = (types[:1], types[1]) if types else (roots, point)
         text = text_of(self._interpreter.names, types[0] if types else param, where)
-        asked = self._fact(
-            "parameter", param.name, text, _checksums(self._interpreter, tied, where)
-        )
-        is_written = types and is_in_marker
-        question = NeededFact(asked, where.scope.module, text) if is_written else NeededFact(asked)
-        found: dict[str, Any] | None = self._answer(question)
-        return found
+        sums = _checksums(self._interpreter, tied, where)
+        written = (where.scope.module, text) if types and is_in_marker else (None, "")
+        return self._answer(NeededFact(self._fact("parameter", param.name, text, sums), *written))
 
     def docstring(
         self, assigned: Placed | None, hidden: frozenset[str], style: Style
@@ -124,12 +114,8 @@ class FactLookup:
         """
         function = self._function
         point, node = function.point, function.node
-        mentions = [
-            part
-            for _, statement in point.scope.statements
-            for part in _heads(statement)
-            if function.name in used_names(part)
-        ]
+        heads = (part for _, statement in point.scope.statements for part in _heads(statement))
+        mentions = [each for each in heads if function.name in used_names(each)]
         withheld = {*value.get("hidden", ()), *value.get("supplied", ())}
         parts = [*mentions, *(each for each in node.params if each.name in withheld)]
         parts += [node.returns] if node.returns and "output" in value else []
@@ -164,10 +150,8 @@ class FactLookup:
 
 def outdated(fact: Fact) -> Problem:
     """Report a fact whose source has changed, or is gone, since it was recorded."""
-    message = (
-        f"the source of the {fact.subject} has changed since it was recorded, as `{fact.text}`"
-    )
-    return Problem("outdated-fact", message, fact.name if fact.kind == "parameter" else None)
+    why = f"the source of the {fact.subject} has changed since it was recorded, as `{fact.text}`"
+    return Problem("outdated-fact", why, fact.name if fact.kind == "parameter" else None)
 
 
 def definition_fact(interpreter: Interpreter, written: Handwritten, listed_by: str = "") -> Fact:
@@ -198,16 +182,10 @@ def with_recorded(
         if not (written and fact.is_tied_to(definition_fact(interpreter, written))):
             yield ModuleProblem(*outdated(fact)[:2], written and written.node)
         if written:
-            value = fact.value
-            options = {"strict": False, **value.get("options", {})}
-            definition = ToolDefinition(
-                fact.name,
-                value.get("description", ""),
-                value["schema"],
-                options,
-                value.get("output"),
-            )
-            yield written._replace(definition=definition, unknown="")
+            schema, get = fact.value["schema"], fact.value.get
+            options = {"strict": False, **get("options", {})}
+            made = ToolDefinition(fact.name, get("description", ""), schema, options, get("output"))
+            yield written._replace(definition=made, unknown="")
     # The listing has shown the one whose name is computed.
     yield from (each for name, each in unknown.items() if name or not recorded)
 
@@ -229,10 +207,7 @@ def is_accounted_for(settings: Settings, interpreter: Interpreter, call: Placed)
 
 
 def _checksums(
-    interpreter: Interpreter,
-    roots: Sequence[nodes.Node],
-    point: ProgramPoint,
-    are_called: bool = False,
+    interpreter: Interpreter, roots: Sequence[Node], point: ProgramPoint, are_called: bool = False
 ) -> tuple[str, str]:
     """Return the checksum of some code and all that it leads to, and the same in format 1."""
     former = facts_format_1.fingerprint(interpreter.names, roots, point, are_called)
@@ -247,7 +222,7 @@ def _is_global(expr: nodes.Expr, point: ProgramPoint) -> bool:
     return point.scope.kind == "module" and not point.local
 
 
-def _heads(statement: nodes.Statement) -> list[nodes.Node]:
+def _heads(statement: nodes.Statement) -> list[Node]:
     """Return a simple statement, or what a loop iterates over."""
     if isinstance(statement, nodes.For):
         return [statement.iterable]

@@ -28,14 +28,14 @@ from ..schema.descriptions import description_of
 from ..schema.docstrings import Docstring
 from ..schema.flattening import is_flattened
 from ..settings import Settings
-from ..source.nodes import Attribute, Constant, Name, Param
-from ..source.walk import walk
+from ..source.nodes import Constant, Name, Param
 from .candidates import Candidate
 from .decorators import Binder, Decorators
 from .markers import context_parameters
 from .options import ToolOptions
 from .outputs import Output, OutputReader
 from .signature import Signature, SignatureReader
+from .sites import mentioned
 
 
 @dataclass(frozen=True)
@@ -86,17 +86,6 @@ def _base_class(candidate: Candidate) -> ToolClass | None:
     return api if isinstance(api, ToolClass) else None
 
 
-def _shows_variadic(options: ToolOptions) -> bool:
-    """Tell whether the framework offers `**kwargs` as one parameter, and passes it by that name."""
-    markers = options.candidate.markers
-    is_shown = any(each.framework and each.framework.shows_variadic for each in markers)
-    return is_shown and not options.arguments.is_explicit
-
-
-def _as_keyword(param: Param) -> Param:
-    return replace(param, kind="keyword", annotation=param.annotation or Name("object"))
-
-
 def _recorded_docstring(
     options: ToolOptions, signature: Signature, style: Style
 ) -> Docstring | None:
@@ -114,9 +103,7 @@ class Resolver:
     def __init__(
         self, settings: Settings, interpreter: Interpreter, decorators: Decorators
     ) -> None:
-        self._settings = settings
-        self._interpreter = interpreter
-        self._decorators = decorators
+        self._settings, self._interpreter, self._decorators = settings, interpreter, decorators
         self._outputs = OutputReader(interpreter, settings.dispatch)
         self._signatures = SignatureReader(interpreter, Hiding(interpreter.names, settings.inject))
 
@@ -133,8 +120,11 @@ class Resolver:
         if given.convention in ("mapping", "model"):
             # The first parameter takes all of the arguments, as `**kwargs` would.
             params = (*params[1:], Param("arguments", "**"))
-        elif _shows_variadic(options):
-            params = tuple(_as_keyword(each) if each.kind == "**" else each for each in params)
+        elif params and params[-1].kind == "**" and not given.is_explicit:
+            # The framework may offer `**kwargs` as one parameter, and pass it by that name.
+            if any(each.framework and each.framework.shows_variadic for each in candidate.markers):
+                shown = params[-1].annotation or Name("object")
+                params = (*params[:-1], replace(params[-1], kind="keyword", annotation=shown))
         hidden_names = set(self._hidden_names(options, params))
         if hint := self._default_hint(options):
             params = tuple(
@@ -143,9 +133,8 @@ class Resolver:
                 else replace(each, annotation=hint)
                 for each in params
             )
-        signature = self._signatures.read(
-            params, options, hidden_names, {*supplied, *candidate.bound}
-        )
+        withheld = {*supplied, *candidate.bound}
+        signature = self._signatures.read(params, options, hidden_names, withheld)
         docstring, docstring_error = self._docstring(candidate)
         # A project's own registry may send any part of a docstring.
         is_unknown = candidate.markers and not (options.sender or self._settings.dispatch)
@@ -186,7 +175,6 @@ class Resolver:
             closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
             style=style,
         )
-        output = self._outputs.read(options, style)
         return ResolvedTool(
             candidate=candidate,
             spec=spec,
@@ -203,7 +191,7 @@ class Resolver:
             docstring=docstring,
             docstring_error=docstring_error,
             description_docstring=description_docstring,
-            output=output,
+            output=self._outputs.read(options, style),
             providers=self._providers(options),
             problems=[*problems, *options.recorded.problems],
         )
@@ -286,28 +274,15 @@ class Resolver:
 
 def own_policies(names: Names, tool: ResolvedTool) -> tuple[str, ...]:
     """Name what toolfreeze's own `@tool` and `Injected` ask for, and only its runtime does."""
-    candidate, found = tool.candidate, []
-    for marker in candidate.markers:
-        for key, (value, _) in (
-            marker.keywords.items() if marker.framework is frameworks.TOOLFREEZE else ()
-        ):
-            is_off = isinstance(value, Constant) and not value.value
-            if key and key in OPTIONS and OPTIONS[key].policy and not is_off:
-                found.append(key)
+    ours = (each for each in tool.candidate.markers if each.framework is frameworks.TOOLFREEZE)
+    given = (pair for marker in ours for pair in marker.keywords.items())
+    on = (key for key, (value, _) in given if not isinstance(value, Constant) or value.value)
+    found = [key for key in on if key and key in OPTIONS and OPTIONS[key].policy]
     hidden = {each.name for each in tool.spec.hidden}
     for param in (each for each in tool.signature.passed if each.name in hidden):
-        parts = (
-            names.expand(each, tool.signature.point)
-            for each in (param.annotation, param.default)
-            if each
-        )
-        symbols = (
-            names.symbol(node, point)
-            for expr, point in parts
-            for node in walk(expr)
-            if isinstance(node, Name | Attribute)
-        )
-        if any(each and frameworks.owner(each.dotted) is frameworks.TOOLFREEZE for each in symbols):
+        parts = filter(None, (param.annotation, param.default))
+        named = (each for part in parts for each in mentioned(names, part, tool.signature.point))
+        if frameworks.TOOLFREEZE in map(frameworks.owner, named):
             found.append(f"hiding {param.name}")
     found += (f"flattening {p.name}" for p in tool.spec.parameters if is_flattened(p.annotation))
     return tuple(found)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -14,15 +14,15 @@ from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.provenance import Provenance
-from ..evaluate.scopes import Binding, Placed, ProgramPoint
+from ..evaluate.scopes import Binding, ProgramPoint
 from ..evaluate.standins import default_of, may_make_field
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
 from ..schema.recorded import recorded_type
 from ..source.nodes import Expr, Name, Opaque, Param
 from ..source.walk import calls, last_name, used_names
+from .arguments import Declared, declared_by
 from .options import ToolOptions
-from .unpacked import Declared, keys_of, unpacked_type
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,6 @@ def _with_description(hint: Any) -> Any:
     return hint
 
 
-def _validates_default(hint: Any) -> bool:
-    items = getattr(hint, "__metadata__", ())
-    return any(isinstance(each, FieldInfo) and each.validate_default for each in items)
-
-
 def _default_in_field(param: Param) -> Expr | None:
     """Find the default that a `Field(...)` in a parameter's own text gives."""
     for call in calls(*filter(None, (param.default, param.annotation))):
@@ -96,8 +91,7 @@ class SignatureReader:
     """Evaluates the annotations and defaults of parameters."""
 
     def __init__(self, interpreter: Interpreter, hiding: Hiding) -> None:
-        self._interpreter = interpreter
-        self._hiding = hiding
+        self._interpreter, self._hiding = interpreter, hiding
 
     def read(
         self,
@@ -108,9 +102,11 @@ class SignatureReader:
     ) -> Signature:
         """Sort the parameters. The types of visible ones are not read if there is a model."""
         given, point = options.arguments, options.candidate.function.header
-        declared = list(self._declared(params, point, given.types, supplied))
-        variadic = tuple(each.node for each in declared if each.node.kind in ("*", "**"))
-        passed = [each for each in declared if each.node not in variadic]
+        names, own = self._interpreter.names, (e for e in params if e.name not in supplied)
+        keys = (each for param in own for each in declared_by(names, param, point, given.types))
+        spread = [each for each in keys if each.node.name not in supplied]
+        variadic = tuple(each.node for each in spread if each.node.kind in ("*", "**"))
+        passed = [each for each in spread if each.node not in variadic]
         hidden: list[Hidden] = []
         visible: dict[str, VisibleParameter] = {}
         unreadable: dict[str, NotStaticError] = {}
@@ -125,21 +121,6 @@ class SignatureReader:
                     unreadable[param.name] = problem
         kept = tuple(each.node for each in passed)
         return Signature(point, kept, variadic, tuple(hidden), visible, unreadable)
-
-    def _declared(
-        self,
-        params: Sequence[Param],
-        point: ProgramPoint,
-        types: Placed | None,
-        supplied: Collection[str],
-    ) -> Iterator[Declared]:
-        """Yield the parameters, with `**kwargs` replaced by its keys if source gives them."""
-        names = self._interpreter.names
-        for param in (each for each in params if each.name not in supplied):
-            keys = (types if param.kind == "**" else None) or unpacked_type(names, param, point)
-            for each in keys_of(names, *keys) if keys else [Declared(param, point)]:
-                if each.node.name not in supplied:
-                    yield each._replace(types=keys)
 
     def _completed(self, declared: Declared, options: ToolOptions) -> VisibleParameter:
         """Read a parameter from source, or from its recorded schema if some of it is not there."""
@@ -163,11 +144,8 @@ class SignatureReader:
         field: dict[str, Any] = {"alias": fact.get("alias")}
         if fact.get("optional"):
             value = self._constant(_default_in_field(param), point)
-            field |= (
-                {"default_factory": trusted.inert}
-                if value is Absent.UNKNOWN
-                else {"default": value}
-            )
+            is_known = value is not Absent.UNKNOWN
+            field |= {"default": value} if is_known else {"default_factory": trusted.inert}
         hint: Any = Annotated[recorded_type(fact["schema"]), Field(**field)]
         is_field = bool(param.default and may_make_field(interpreter, param.default, point))
         default, injector = Absent.NONE, None
@@ -210,7 +188,8 @@ class SignatureReader:
             default, injector = self._default(param, point)
         hint = _with_description(hint)
         is_field = isinstance(default, FieldInfo)
-        validates = bool(param.default) and not is_field and _validates_default(hint)
+        fields = (each for each in getattr(hint, "__metadata__", ()) if isinstance(each, FieldInfo))
+        validates = bool(param.default) and not is_field and any(e.validate_default for e in fields)
         if validates:
             is_known = default is not Absent.UNKNOWN
             default = Field(default) if is_known else Field(default_factory=trusted.inert)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..evaluate.hints import unquoted
 from ..evaluate.names import MemberSymbol, Names
 from ..evaluate.scopes import Binding, DefinitionBinding, Placed, ProgramPoint, Scope
 from ..source import nodes
@@ -146,3 +147,10 @@ def is_passed(name: nodes.Expr, point: ProgramPoint) -> bool:
                 if name in children(part):
                     return True
     return False
+
+
+def mentioned(names: Names, expr: nodes.Expr, point: ProgramPoint) -> Iterator[str]:
+    """Yield the full name of each thing that a hint or a default names, through one alias."""
+    expr, point = names.expand(expr, point)
+    named = (e for e in walk(unquoted(expr)) if isinstance(e, nodes.Name | nodes.Attribute))
+    return (names.canonical(each, point) for each in named)

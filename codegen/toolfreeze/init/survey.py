@@ -115,11 +115,9 @@ def survey(
         if count := len(outcome.tools) + recordable[file] + is_unread:
             counts[_package(file, _root_of(file, roots))] += count
 
-    return Survey(
-        _values(settings._replace(**chosen), configured, counts, roots) | chosen if counts else {},
-        unread,
-        [each for each in diagnostics if each.code in ABOUT_CALLS and wide.dispatch],
-    )
+    values = counts and _values(settings._replace(**chosen), configured, counts, roots) | chosen
+    lost = [each for each in diagnostics if each.code in ABOUT_CALLS and wide.dispatch]
+    return Survey(dict(values), unread, lost)
 
 
 def _package(file: Path, root: Path) -> Path:
@@ -154,9 +152,7 @@ def _values(
             out = _unused_output_path(parent, _top_level_name(folder, home))
         found["output"] = relative(out)
     exclude = [relative(out)] if any(each in out.parents for each in sources) else []
-    exclude += [
-        pattern for pattern in _EXCLUDED if any(any(each.glob(pattern)) for each in sources)
-    ]
+    exclude += (each for each in _EXCLUDED if any(any(path.glob(each)) for path in sources))
     if exclude and "exclude" not in configured:
         found["exclude"] = exclude
     needed = {folder, *(source.parent for source in sources), *({folder / "src"} & roots)}
