@@ -49,8 +49,8 @@ def _forwarded(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None
                 added |= {None: (expr, where)} if name == spread else {}
         for call in own_calls(statement):
             match call.func, call.args:
-                case Attribute(Name(name), "setdefault"), [key, value] if name == spread:
-                    added[str(key.value) if isinstance(key, Constant) else None] = value, where
+                case Attribute(Name(name), "setdefault"), [item, value] if name == spread:
+                    added[str(item.value) if isinstance(item, Constant) else None] = value, where
                 case Attribute(Name(name), "update"), mappings if name == spread:
                     spreads = (Keyword(None, each) for each in mappings)
                     added |= keywords_of(names, (*spreads, *call.keywords), where)

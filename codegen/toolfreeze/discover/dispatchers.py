@@ -71,7 +71,7 @@ class Dispatchers:
         names, tool, function = self._names, self._tool, self._function
         near = {tool.point.scope.module, function.module}
         yield from self._conditions(tool.point)
-        table = self._table and assigned_at(self._table)
+        table = assigned_at(self._table) if self._table else None
         for holder in filter(None, (tool.owner, table, assigned_at(tool.point))):
             for use in uses_of(names, holder):
                 near.add(use[1].scope.module)

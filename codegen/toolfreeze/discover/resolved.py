@@ -117,14 +117,14 @@ class Resolver:
         params = function.node.params
         if binder in ("method", "classmethod") and params and params[0].kind != "*":
             params = params[1:]
+        is_shown = any(e.framework and e.framework.shows_variadic for e in candidate.markers)
         if given.convention in ("mapping", "model"):
             # The first parameter takes all of the arguments, as `**kwargs` would.
             params = (*params[1:], Param("arguments", "**"))
-        elif params and params[-1].kind == "**" and not given.is_explicit:
-            # The framework may offer `**kwargs` as one parameter, and pass it by that name.
-            if any(each.framework and each.framework.shows_variadic for each in candidate.markers):
-                shown = params[-1].annotation or Name("object")
-                params = (*params[:-1], replace(params[-1], kind="keyword", annotation=shown))
+        elif is_shown and params and params[-1].kind == "**" and not given.is_explicit:
+            # The framework offers `**kwargs` as one parameter, and passes it by that name.
+            shown = params[-1].annotation or Name("object")
+            params = (*params[:-1], replace(params[-1], kind="keyword", annotation=shown))
         hidden_names = set(self._hidden_names(options, params))
         if hint := self._default_hint(options):
             params = tuple(

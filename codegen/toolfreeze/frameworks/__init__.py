@@ -95,8 +95,8 @@ def owner(dotted: str) -> Framework | None:
 
 def find_api(dotted: str, framework: Framework | None) -> Factory | Container | None:
     """Return the factory or container that a dotted name ends in, if there is one."""
-    own = (*framework.factories, *framework.containers) if framework else ()
-    return _ending(dotted, own) or _ending(dotted, GENERIC_FACTORIES)
+    own = framework and _ending(dotted, (*framework.factories, *framework.containers))
+    return own or _ending(dotted, GENERIC_FACTORIES)
 
 
 def _ending(dotted: str, apis: Iterable[Factory | Container]) -> Factory | Container | None:

@@ -221,7 +221,8 @@ def roles(*bases: Mapping[str, Role], **groups: str) -> dict[str, Role]:
     """
     table = {name: role for base in bases for name, role in base.items()}
     for name, role in grouped(groups):
-        table[name] = {"option": CarriedOption(name), "protection": Protection()}.get(role, role)
+        made: dict[str, Role] = {"option": CarriedOption(name), "protection": Protection()}
+        table[name] = made.get(role, role)
     return table
 
 

@@ -115,9 +115,9 @@ def survey(
         if count := len(outcome.tools) + recordable[file] + is_unread:
             counts[_package(file, _root_of(file, roots))] += count
 
-    values = counts and _values(settings._replace(**chosen), configured, counts, roots) | chosen
+    values = _values(settings._replace(**chosen), configured, counts, roots) if counts else {}
     lost = [each for each in diagnostics if each.code in ABOUT_CALLS and wide.dispatch]
-    return Survey(dict(values), unread, lost)
+    return Survey(values and values | chosen, unread, lost)
 
 
 def _package(file: Path, root: Path) -> Path:
