@@ -290,6 +290,17 @@ def test_without_the_sdk_it_says_what_to_install(project):
     assert "`mcp` extra" in printed
 
 
+def test_an_old_sdk_is_told_the_version_that_is_needed(project):
+    project.write({"mcp/__init__.py": "", "mcp-2.3.0.dist-info/METADATA": ""})
+    printed = project.python("""
+        try:
+            from toolfreeze.mcp import asgi_app
+        except ImportError as problem:
+            print(problem)
+    """)
+    assert "mcp>=2.4.1" in printed
+
+
 @pytest.mark.parametrize(
     ("fields", "complaint"),
     [

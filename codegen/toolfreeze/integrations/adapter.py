@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import logging
+import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from types import SimpleNamespace, UnionType
@@ -22,7 +23,7 @@ from ..runtime.toolset import Toolset, adopt, is_toolset, registry_of
 
 if TYPE_CHECKING:
     from ..runtime.results import ToolResult
-    from ..runtime.table import Arguments, Hidden
+    from ..runtime.table import Arguments
     from ..runtime.tool_info import ToolInfo
 
 _T = TypeVar("_T")
@@ -30,42 +31,29 @@ _Context = TypeVar("_Context")
 OPENAI_FORMATS = ("openai", "openai-responses")
 Bound: TypeAlias = Mapping[str, object] | Toolset
 Bind: TypeAlias = Callable[[_Context], Bound | Awaitable[Bound]]
+# Given a hidden parameter's name, the package of its class, and its marker.
+Supplies: TypeAlias = Callable[[str, str, str | None], bool]
 Errors: TypeAlias = Literal["raise", "reply"]
 
 
 class Adapter(Generic[_Context]):
-    """What `adapt` was given.
-
-    Attributes:
-        raises: Whether a tool's exception goes to the framework.
-    """
+    """What `adapt` was given. It `raises` if a tool's exception goes to the framework."""
 
     def __init__(self, tools: Toolset, bind: Bind[_Context] | None, errors: Errors) -> None:
         if errors not in ("raise", "reply"):
             raise ValueError(f'errors must be "raise" or "reply", not {errors!r}')
         self.tools, self._bind, self.raises = adopt(tools), bind, errors == "raise"
 
-    def offered(
-        self, formats: Sequence[str], is_supplied: Callable[[Hidden], bool]
-    ) -> list[ToolInfo]:
+    def offered(self, formats: Sequence[str], supplies: Supplies) -> list[ToolInfo]:
         """Describe each tool in the first format, or in the first for which it is strict.
 
         Only a generated format is strict, and a package need not have them all. Without `bind`, a
-        tool is left out if it needs what the framework has not supplied.
+        tool is left out if it needs more than the framework `supplies`.
         """
         described = [self.tools.describe(each) for each in formats]
         strict = {info.name: info for infos in reversed(described) for info in infos if info.strict}
-        offered = []
-        for info in described[0]:
-            supplied = (
-                [] if self._bind else [each.name for each in info.hidden if is_supplied(each)]
-            )
-            view = info._view.bind((), dict.fromkeys(supplied)) if supplied else info._view
-            if self._bind is None and (missing := bindings.missing(view, info.name)):
-                logging.getLogger("toolfreeze").warning("%s is not offered: %s", info.name, missing)
-            else:
-                offered.append(strict.get(info.name, info))
-        return offered
+        infos = [strict.get(info.name, info) for info in described[0]]
+        return [info for info in infos if self._bind or _is_callable(info, supplies)]
 
     async def bound(self, name: str, context: _Context, *, blocks: bool = False) -> Toolset:
         """Return the Toolset for one call, with the app's values and the framework's context."""
@@ -88,9 +76,15 @@ def _with_context(tools: Toolset, name: str, context: object) -> Toolset:
     return tools.bind(context) if takes_context else tools
 
 
-def package_of(hidden: Hidden) -> str:
-    """Name the top-level package of a hidden parameter's class."""
-    return (hidden.kind or "").partition(":")[0].partition(".")[0]
+def _is_callable(info: ToolInfo, supplies: Supplies) -> bool:
+    supplied = {
+        each.name: None
+        for each in info.hidden
+        if supplies(each.name, re.split("[.:]", each.kind or "")[0], getattr(each, "marker", None))
+    }
+    if missing := bindings.missing(info._view.bind((), supplied), info.name):
+        logging.getLogger("toolfreeze").warning("%s is not offered: %s", info.name, missing)
+    return not missing
 
 
 def provider_options(info: ToolInfo, *providers: str) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from ..runtime.progress import ProgressUpdate
 from ..runtime.providers import mcp as wire
 from ..runtime.results import mcp_meta
 from ..runtime.toolset import Toolset
-from .adapter import Adapter, Bind, in_own_task, package_of
+from .adapter import Adapter, Bind, in_own_task
 
 if TYPE_CHECKING:
     from ..runtime.hooks import Decision, ToolCall
@@ -63,7 +63,7 @@ def adapt(
     # Results carry no structured content, which an output schema would promise.
     offered = [
         types.Tool.model_validate({**info.definition, "outputSchema": None})
-        for info in adapter.offered(["mcp"], lambda hidden: package_of(hidden) == "mcp")
+        for info in adapter.offered(["mcp"], lambda name, package, marker: package == "mcp")
         if not info.options.get("app_only")
     ]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Hashable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from fastmcp import Context
 from fastmcp import tools as fastmcp_tools
 from fastmcp.exceptions import FastMCPError
 from fastmcp.server.dependencies import get_context, resolve_dependencies
-from fastmcp.server.providers import Provider
+from fastmcp.server.providers import LocalProvider, Provider
 from fastmcp.tools.base import InputRequiredToolResult
 from mcp import MCPError, UrlElicitationRequiredError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
@@ -29,13 +29,10 @@ from ..runtime.errors import ToolExecutionError
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers import mcp as wire
 from ..runtime.toolset import Toolset
-from .adapter import Adapter, Bind, Errors, as_list, in_own_task, is_made_of, own_value, package_of
+from .adapter import Adapter, Bind, Errors, as_list, in_own_task, is_made_of, own_value
 
 if TYPE_CHECKING:
-    from fastmcp.utilities.versions import VersionSpec
-
     from ..runtime.results import ToolResult
-    from ..runtime.table import Hidden
     from ..runtime.tool_info import ToolInfo
 
 __all__ = ["adapt"]
@@ -51,36 +48,11 @@ def adapt(
         bind: Given each call's Context, it returns values by parameter name. Sync or async.
         errors: With "reply", a tool's exception is masked here before the server sees it.
     """
-    return FrozenProvider(Adapter(tools, bind, errors))
-
-
-class FrozenProvider(Provider):
-    """A Toolset as FastMCP sees it."""
-
-    def __init__(self, adapter: Adapter[Context]) -> None:
-        super().__init__()
-        infos = adapter.offered(["mcp"], _is_supplied)
-        self._tools = {info.name: FastMCPTool.of(adapter, info) for info in infos}
-
-    async def _list_tools(self) -> Sequence[fastmcp_tools.Tool]:
-        return list(self._tools.values())
-
-    async def _get_tool(
-        self, name: str, version: VersionSpec | None = None
-    ) -> fastmcp_tools.Tool | None:
-        tool = self._tools.get(name)
-        return tool if tool and (version is None or version.matches(tool.version)) else None
-
-
-class FastMCPTool(fastmcp_tools.Tool):
-    """One tool of a FrozenProvider. FastMCP may copy it under another name."""
-
-    _answer: partial[Coroutine[object, object, fastmcp_tools.ToolResult]] = PrivateAttr()
-
-    @classmethod
-    def of(cls, adapter: Adapter[Context], info: ToolInfo) -> FastMCPTool:
+    adapter, provider = Adapter(tools, bind, errors), LocalProvider()
+    # Any marker may be a dependency, which only the function shows.
+    for info in adapter.offered(["mcp"], lambda _, owner, mark: owner == "fastmcp" or mark != ""):
         listed = types.Tool.model_validate(info.definition)
-        tool = cls(
+        tool = FastMCPTool(
             name=listed.name,
             title=listed.title,
             description=listed.description,
@@ -92,15 +64,17 @@ class FastMCPTool(fastmcp_tools.Tool):
             tags=set(info.options.get("tags", ())),
         )
         tool._answer = partial(_answer, adapter, info)
-        return tool
+        provider.add_tool(tool)
+    return provider
+
+
+class FastMCPTool(fastmcp_tools.Tool):
+    """One frozen tool as FastMCP sees it. It may be copied under another name."""
+
+    _answer: partial[Coroutine[object, object, fastmcp_tools.ToolResult]] = PrivateAttr()
 
     async def run(self, arguments: dict[str, Any]) -> fastmcp_tools.ToolResult:
         return await in_own_task(self._answer(arguments))
-
-
-def _is_supplied(hidden: Hidden) -> bool:
-    # Only the function shows a dependency.
-    return package_of(hidden) == "fastmcp" or getattr(hidden, "marker", None) != ""
 
 
 async def _answer(
@@ -116,7 +90,7 @@ async def _answer(
         # FastMCP logs the cause, and by default sends the message.
         raise ToolExecutionError(f"{name} failed") from problem
     options: dict[str, Any] = {
-        "group": (FrozenProvider, _client(context)),
+        "group": (FastMCPTool, _client(context)),
         # Its lifespan's objects are the whole server's, so they must be safe to share already.
         "shared_part": lambda value: None if value is context else value,
         "passthrough": (FastMCPError, UrlElicitationRequiredError),

@@ -38,7 +38,7 @@ from .adapter import (
     reserved_by,
     typed,
 )
-from .langchain_injection import inject, is_injected
+from .langchain_injection import inject, supplies
 from .langgraph_approval import Approval, UnsafeNodeError
 
 __all__ = ["adapt"]
@@ -57,9 +57,7 @@ def adapt(
         errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
     adapter = Adapter(tools, bind, errors)
-    return [
-        LangChainTool.of(adapter, info) for info in adapter.offered(OPENAI_FORMATS, is_injected)
-    ]
+    return [LangChainTool.of(adapter, info) for info in adapter.offered(OPENAI_FORMATS, supplies)]
 
 
 class _Injected(BaseModel):

@@ -14,10 +14,8 @@ from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 
 from ..runtime.results.hints import evaluate_loosely
 from ..runtime.type_hints import annotations_of, parts
-from .adapter import package_of
 
 if TYPE_CHECKING:
-    from ..runtime.table import Hidden
     from ..runtime.tool_info import ToolInfo
     from ..runtime.toolset import Toolset
 
@@ -26,14 +24,13 @@ if TYPE_CHECKING:
 _MARKERS = (InjectedState, InjectedStore, InjectedToolCallId)
 
 
-def is_injected(hidden: Hidden) -> bool:
+def supplies(name: str, package: str, marker: str | None) -> bool:
     """Whether the framework may supply a parameter. None stands for a marker not yet read."""
-    marker = getattr(hidden, "marker", None)
     return (
-        marker is None
+        name in ("callbacks", "run_manager")
+        or package in ("langchain", "langchain_core", "langgraph")
+        or marker is None
         or marker.startswith(tuple(each.__name__ for each in _MARKERS))
-        or hidden.name in ("callbacks", "run_manager")
-        or package_of(hidden) in ("langchain", "langchain_core", "langgraph")
     )
 
 

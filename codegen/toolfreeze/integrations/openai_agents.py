@@ -41,7 +41,6 @@ from .adapter import (
     Bind,
     Errors,
     is_made_of,
-    package_of,
     provider_options,
     reserved_by,
     typed,
@@ -85,7 +84,7 @@ def adapt(
         errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
     adapter = Adapter(tools, bind, errors)
-    infos = adapter.offered(OPENAI_FORMATS, lambda hidden: package_of(hidden) == "agents")
+    infos = adapter.offered(OPENAI_FORMATS, lambda name, package, marker: package == "agents")
     return [_function_tool(adapter, info, on_progress) for info in infos]
 
 

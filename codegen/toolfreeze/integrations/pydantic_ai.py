@@ -24,16 +24,7 @@ from ..runtime.providers.mcp import HINTS
 from ..runtime.providers.media import media_type
 from ..runtime.results.result import is_cut
 from ..runtime.toolset import Toolset
-from .adapter import (
-    OPENAI_FORMATS,
-    Adapter,
-    Bind,
-    Errors,
-    as_list,
-    package_of,
-    provider_options,
-    typed,
-)
+from .adapter import OPENAI_FORMATS, Adapter, Bind, Errors, as_list, provider_options, typed
 
 if TYPE_CHECKING:
     from ..runtime.progress import ProgressUpdate
@@ -102,7 +93,7 @@ class FrozenToolset(AbstractToolset[_Deps]):
     def __init__(self, adapter: Adapter[RunContext[_Deps]]) -> None:
         self._adapter = adapter
         formats = (*OPENAI_FORMATS, "anthropic")
-        infos = adapter.offered(formats, lambda hidden: package_of(hidden) == "pydantic_ai")
+        infos = adapter.offered(formats, lambda name, package, marker: package == "pydantic_ai")
         self._definitions = [_definition(adapter.tools, info) for info in infos]
 
     @property

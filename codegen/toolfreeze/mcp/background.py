@@ -14,7 +14,7 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 def run(work: Coroutine[Any, Any, _T]) -> _T:
     """Block until `work` is done. An interrupt cancels it."""
-    future = asyncio.run_coroutine_threadsafe(work, _loop())
+    future = asyncio.run_coroutine_threadsafe(work, loop())
     try:
         return future.result()
     finally:
@@ -23,20 +23,15 @@ def run(work: Coroutine[Any, Any, _T]) -> _T:
 
 async def arun(work: Coroutine[Any, Any, _T]) -> _T:
     """Await `work` from another loop. Cancelling the caller cancels it."""
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop()))
 
 
-def start(work: Coroutine[Any, Any, None]) -> None:
-    """Start `work` without waiting, so that even the loop's own thread may call it."""
-    asyncio.run_coroutine_threadsafe(work, _loop())
-
-
-def _loop() -> asyncio.AbstractEventLoop:
+def loop() -> asyncio.AbstractEventLoop:
     process = os.getpid()
     if process not in _loops:
-        loop = asyncio.new_event_loop()
-        if _loops.setdefault(process, loop) is loop:
-            threading.Thread(target=loop.run_forever, name="toolfreeze-mcp", daemon=True).start()
+        made = asyncio.new_event_loop()
+        if _loops.setdefault(process, made) is made:
+            threading.Thread(target=made.run_forever, name="toolfreeze-mcp", daemon=True).start()
         else:
-            loop.close()
+            made.close()
     return _loops[process]

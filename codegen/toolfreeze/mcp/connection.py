@@ -12,11 +12,10 @@ from mcp.client.oauth import OAuthError
 from mcp_types import METHOD_NOT_FOUND, PARSE_ERROR, CallToolResult, Tool
 from pydantic import ValidationError
 
-from . import background
 from .credentials import Credentials
 from .descriptions import Server
 from .errors import ServerError
-from .session import Session, end_all, innermost
+from .session import Session, abandon, end_all, innermost
 from .transports import LineTooLongError, Transport, statuses
 
 _T = TypeVar("_T")
@@ -41,10 +40,10 @@ class Connection:
         self._transport = Transport(server, self.credentials)
         self.listing: list[Tool] = []
         self.failure: ServerError | None = None
-        self._sessions: list[Session] = []
+        self._last: Session | None = None
         self._closed = False
         # At exit the sessions end themselves.
-        weakref.finalize(self, _abandon, self._sessions).atexit = False
+        weakref.finalize(self, abandon, self._transport).atexit = False
         # The time that a person takes to sign in does not count against the server's timeout.
         oauth = server.oauth
         self._grace = oauth.sign_in_timeout if oauth and oauth.grant == "authorization_code" else 0
@@ -68,17 +67,14 @@ class Connection:
     async def close(self) -> None:
         """End the session and any child process permanently."""
         self._closed = True
-        await end_all(self._sessions)
+        await end_all(self._transport)
 
     def _session(self) -> Session:
         if self._closed:
             raise ServerError(f"the connection to the MCP server {self.label} has been closed")
-        last = self._sessions[-1] if self._sessions else None
-        if last and last.current and last.process == os.getpid():
-            return last
-        session = Session(self._transport)
-        self._sessions[:] = [each for each in self._sessions if not each.task.done()] + [session]
-        return session
+        if not (self._last and self._last.current and self._last.process == os.getpid()):
+            self._last = Session(self._transport)
+        return self._last
 
     async def _request(
         self, send: Callable[[mcp.Client], Awaitable[_T]], timeout: float, *, repeatable: bool
@@ -112,11 +108,6 @@ class Connection:
                 break
         # Raised with no cause or context, which could hold a request and its headers.
         raise ServerError(self.credentials.redact(f"the MCP server {self.label} {message}"))
-
-
-def _abandon(sessions: list[Session]) -> None:
-    if sessions:
-        background.start(end_all(sessions))
 
 
 async def _list_tools(client: mcp.Client) -> list[Tool]:

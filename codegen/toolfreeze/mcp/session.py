@@ -6,7 +6,7 @@ import asyncio
 import atexit
 import logging
 import os
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -21,7 +21,7 @@ from .schemas import input_schema
 from .transports import Transport, statuses
 
 _log = logging.getLogger("toolfreeze.mcp")
-_live: set[Session] = set()
+_live: dict[Session, Transport] = {}
 # The fields that are kept of a malformed tool. Its `_meta` may say that it is not for a model.
 _KEPT = {"name": str, "description": str, "_meta": dict}
 
@@ -45,8 +45,8 @@ class Session:
         self._users = 0
         self._scope = anyio.CancelScope()
         self.task = asyncio.create_task(self._hold(transport))
-        self.task.add_done_callback(lambda _: _live.discard(self))
-        _live.add(self)
+        self.task.add_done_callback(lambda _: _live.pop(self))
+        _live[self] = transport
 
     @asynccontextmanager
     async def use(self, timeout: float) -> AsyncIterator[mcp.Client]:
@@ -116,19 +116,30 @@ def innermost(problem: Exception) -> Exception:
     return problem
 
 
-async def end_all(sessions: Iterable[Session]) -> None:
-    """End the sessions that this process opened, and wait for their child processes."""
-    ours = [session for session in sessions if session.process == os.getpid()]
-    for session in ours:
-        session.end()
-    if ours:
-        await asyncio.wait([session.task for session in ours])
+def _ours(transport: Transport | None) -> list[Session]:
+    """List the sessions that this process has open: those of one transport, or all."""
+    live = _live.copy().items()
+    return [each for each, own in live if each.process == os.getpid() and transport in (own, None)]
+
+
+async def end_all(transport: Transport | None) -> None:
+    """End the sessions of one transport, or all, and wait for their child processes."""
+    if sessions := _ours(transport):
+        for session in sessions:
+            session.end()
+        await asyncio.wait([session.task for session in sessions])
+
+
+def abandon(transport: Transport) -> None:
+    """`end_all` without waiting, so that even the loop's own thread may call it."""
+    if _ours(transport):
+        asyncio.run_coroutine_threadsafe(end_all(transport), background.loop())
 
 
 @atexit.register
 def _end_at_exit() -> None:
-    if any(session.process == os.getpid() for session in _live.copy()):
-        background.run(end_all(_live))
+    if _ours(None):
+        background.run(end_all(None))
 
 
 async def _repair_listing(message: MCPMessage[mcp.ClientSession], send: SendNext) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import time
 from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
-from threading import Event
 from typing import Any
 
 from ...model.features import RESULT_KEYS, SECTIONS
@@ -56,8 +55,8 @@ class _Peer:
         self._requests = 0
         # Each line of output, and last the cause of the server's end.
         self._events: SimpleQueue[bytes | str] = SimpleQueue()
-        self._ended = Event()
-        self._process = ServerProcess(command, _GRACE, self.stdin, self._events.put, self._on_exit)
+        put = self._events.put
+        self._process = ServerProcess(command, _GRACE, self.stdin, put, lambda _, cause: put(cause))
 
     def ask(self, method: str, params: object) -> dict[str, Any]:
         self._requests += 1
@@ -94,10 +93,6 @@ class _Peer:
 
     def close(self) -> None:
         self.stdin.put(None)
-        if not self._ended.wait(_GRACE):
-            self._process.stop()
-            self._ended.wait()
-
-    def _on_exit(self, status: int, cause: str) -> None:
-        self._events.put(cause)
-        self._ended.set()
+        self._process.join(_GRACE)
+        self._process.stop()
+        self._process.join()

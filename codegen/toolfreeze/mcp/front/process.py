@@ -52,6 +52,7 @@ class ServerProcess:
 
     `on_line` gets each line of output, then `b""`. `on_exit` gets a shell's exit status and
     the cause in words. Output is left in the pipe for as long as `is_congested()`.
+    `join` waits until `on_exit` has been called.
     """
 
     def __init__(
@@ -84,7 +85,8 @@ class ServerProcess:
 
         in_background(write_lines, stdin, process.stdin, None)
         stdout = in_background(read_stdout, process.stdout)
-        in_background(self._wait, [stdout, in_background(self._copy, process.stderr)], on_exit)
+        stderr = in_background(self._copy, process.stderr)
+        self.join = in_background(self._wait, [stdout, stderr], on_exit).join
 
     def stop(self, number: int = signal.SIGTERM) -> None:
         """Signal the server. It is killed if it has not ended when its grace is over."""

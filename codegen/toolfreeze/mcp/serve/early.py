@@ -22,6 +22,8 @@ HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS_VERSIONS = ("2026-07-28",)
 
 _CAPABILITIES = {"logging": {}, "tools": {"listChanged": False}}
+_META = "io.modelcontextprotocol/"
+_UNCACHED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 _LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 _FIELDS = {"name", "title", "description", "inputSchema", "outputSchema", "annotations", "_meta"}
 _ANNOTATIONS = {"title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}
@@ -60,55 +62,44 @@ class FrozenAnswers(Answers):
     def lookup(self, question: Question) -> list[Object] | None:
         if self._is_stateless is None:
             self._is_stateless = question.is_stateless
-        page = None
-        if question.is_stateless == self._is_stateless and not self._has_deferred:
-            page = self._stateless(question) if question.is_stateless else self._handshake(question)
+        is_early = question.is_stateless == self._is_stateless and not self._has_deferred
+        page = self._page(question) if is_early and self._is_accepted(question) else None
         # What the server makes of a request, such as a malformed greeting, may affect later ones.
         self._has_deferred = page is None
         return None if page is None else [page]
 
-    def _handshake(self, question: Question) -> Object | None:
-        client = question.client
-        if not (
-            client.get("protocolVersion") in HANDSHAKE_VERSIONS
-            and isinstance(client.get("capabilities"), dict)
-            and _is_implementation(client.get("clientInfo"))
-        ):
-            return None
-        if question.method == "initialize":
-            own = {"protocolVersion": client["protocolVersion"], "serverInfo": self._server}
+    def _is_accepted(self, question: Question) -> bool:
+        """Whether the server is sure to accept what the client has declared."""
+        if question.is_stateless:
+            meta = member(question.params, "_meta")
+            is_known = meta[VERSION_META] in STATELESS_VERSIONS
+            capabilities = meta.get(f"{_META}clientCapabilities")
+            client = meta.get(f"{_META}clientInfo", self._server)
+        else:
+            is_known = question.client.get("protocolVersion") in HANDSHAKE_VERSIONS
+            capabilities, client = map(question.client.get, ("capabilities", "clientInfo"))
+        match capabilities, client:
+            case dict(), {"name": str(), "version": str()}:
+                return is_known
+        return False
+
+    def _page(self, question: Question) -> Object | None:
+        method, params, is_stateless = question.method, question.params, question.is_stateless
+        stamp = {"_meta": {f"{_META}serverInfo": self._server}}
+        envelope = {**_UNCACHED, **stamp} if is_stateless else {}
+        if method == "initialize":
+            own = {"protocolVersion": params["protocolVersion"], "serverInfo": self._server}
             return {"result": self._greeting | own}
-        if question.method == "logging/setLevel" and question.params.get("level") in _LOG_LEVELS:
-            return {"result": {}}
-        return self._listing(question, {})
-
-    def _stateless(self, question: Question) -> Object | None:
-        meta = member(question.params, "_meta")
-        if not (
-            meta[VERSION_META] in STATELESS_VERSIONS
-            and isinstance(meta.get("io.modelcontextprotocol/clientCapabilities"), dict)
-            and _is_implementation(meta.get("io.modelcontextprotocol/clientInfo", self._server))
-        ):
-            return None
-        envelope = {
-            "resultType": "complete",
-            "ttlMs": 0,
-            "cacheScope": "private",
-            "_meta": {"io.modelcontextprotocol/serverInfo": self._server},
-        }
-        if question.method == "server/discover":
+        if method == "server/discover" and is_stateless:
             return {"result": self._greeting | envelope | {"supportedVersions": STATELESS_VERSIONS}}
-        return self._listing(question, envelope)
-
-    def _listing(self, question: Question, envelope: Object) -> Object | None:
-        if question.method == "tools/list":
+        if method == "logging/setLevel" and not is_stateless:
+            return {"result": {}} if params.get("level") in _LOG_LEVELS else None
+        if method == "tools/list":
             is_exact = _are_sent_unchanged(self._definitions)
             return {"result": {"tools": self._definitions, **envelope}} if is_exact else None
-        if question.method not in LISTINGS:
-            return None
         # Some clients ask for prompts and resources whatever the capabilities say.
-        error = {"code": METHOD_NOT_FOUND, "message": "Method not found", "data": question.method}
-        return {"error": error}
+        error = {"code": METHOD_NOT_FOUND, "message": "Method not found", "data": method}
+        return {"error": error} if method in LISTINGS else None
 
 
 def _are_sent_unchanged(definitions: list[Object]) -> bool:
@@ -123,7 +114,3 @@ def _are_sent_unchanged(definitions: list[Object]) -> bool:
         and _ANNOTATIONS.issuperset(chain.from_iterable(annotations))
         and None not in chain.from_iterable(map(dict.values, objects))
     )
-
-
-def _is_implementation(value: object) -> bool:
-    return isinstance(value, dict) and all(type(value.get(k)) is str for k in ("name", "version"))
