@@ -72,6 +72,7 @@ CHANGES = {
     "computed-setattr": "def load(key, value):\n    setattr(config, key, value)",
     "vars": "vars(config).update(MAX=9)",
     "sys-modules": "import sys\nsys.modules['shop.config'].MAX = 9",
+    "class-replaced": "config.Limits = object",
     "class-attribute": "Base.LIMIT = 9",
     "subclass-attribute": "Limits.LIMIT = 9",
     "through-self": "class A(Limits):\n    def add(self):\n        self.KINDS.append('b')",

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from ..source import nodes
+from ..source.modules import Modules
 from ..source.nodes import Constant, Expr, Statement
 from ..source.walk import blocks, dotted, is_none, last_name
+from . import trusted
 from .errors import NotStaticError
 from .folding import COMPARISONS
 from .scopes import AssignBinding, Binding, ClassBinding, Guard, ImportBinding, ProgramPoint, Scope
@@ -15,12 +17,10 @@ _PLACEHOLDERS = {"Any", "object"}
 
 
 class Branches:
-    """Decides `if` tests with `evaluate`. `has_module` says if an import is sure to succeed."""
+    """Decides `if` tests with `evaluate`, and takes the imports of `modules` to succeed."""
 
-    def __init__(
-        self, evaluate: Callable[[Expr, ProgramPoint], object], has_module: Callable[[str], bool]
-    ) -> None:
-        self._evaluate, self._has_module = evaluate, has_module
+    def __init__(self, evaluate: Callable[[Expr, ProgramPoint], object], modules: Modules) -> None:
+        self._evaluate, self._modules = evaluate, modules
         self._decided: dict[Expr, bool | None] = {}
 
     def reaching(self, bindings: list[Binding], point: ProgramPoint) -> list[Binding]:
@@ -114,10 +114,12 @@ class Branches:
     def _succeeds(self, statement: Statement, scope: Scope) -> bool:
         match statement:
             case nodes.Import(module):
-                return self._has_module(module.partition(".")[0])
+                module = module.partition(".")[0]
             case nodes.ImportFrom(module, level):
-                return self._has_module(scope.top.file.absolute(module, level))
-        return False
+                module = scope.top.file.absolute(module, level)
+            case _:
+                return False
+        return module in trusted.MODULES or self._modules.has(module)
 
 
 def _is_type_checking(test: Expr) -> bool:

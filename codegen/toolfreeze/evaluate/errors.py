@@ -12,8 +12,7 @@ Cause = Literal["unknown", "ambiguous", "own-schema", "unsupported"]
 class NotStaticError(Exception):
     """An expression cannot be evaluated without running code.
 
-    `route` leads from the outermost class to the field at fault. `shapes_schema` means that the
-    expression is known to affect the schema, so it cannot be left for run time.
+    `route` leads from the outermost class to the field at fault.
 
     `expressions` holds the expression that failed and then each one that needed its value. Each
     comes with the point where it was evaluated, whose `scope.module` names its module.
@@ -23,7 +22,6 @@ class NotStaticError(Exception):
         super().__init__(reason)
         self.cause = cause
         self.route: list[str] = []
-        self.shapes_schema = False
         self.expressions: list[tuple[Expr, ProgramPoint]] = []
 
     @property

@@ -10,31 +10,16 @@ from ..model.pythons import STANDARD_MODULES
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Param, Subscript
 from ..source.walk import callee, calls, last_name, reachable, subscript_items, walk
-from . import hints, trusted
+from . import hints, scopes, trusted
 from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol
-from .scopes import (
-    AssignBinding,
-    Binding,
-    ClassBinding,
-    FieldBinding,
-    FunctionBinding,
-    ParamBinding,
-    Placed,
-    ProgramPoint,
-    TypeParamBinding,
-    TypeStatementBinding,
-    with_type_params,
-)
-
-_MAX_ALIASES = 30
+from .scopes import AssignBinding, Binding, FunctionBinding, ParamBinding, Placed, ProgramPoint
 
 
-class _HintPart(NamedTuple):
-    """A member of a union, or an item of `Annotated`."""
+class _Members(NamedTuple):
+    """The types that an annotation is a union of, through aliases, and its items of `Annotated`."""
 
-    expr: Expr
-    point: ProgramPoint
-    is_metadata: bool = False
+    types: list[Symbol]
+    metadata: list[Placed]
 
 
 class Hiding:
@@ -57,25 +42,28 @@ class Hiding:
         """Yield the entries of `inject` that fit some parameters."""
         yield from (each.name for each in params if each.name in self._by_name)
         for param in params if self._by_type else ():
-            for member in self._members(param.annotation, point, set()):
-                yield from self._listed_types(self._names.symbol(member.expr, member.point))
+            for symbol in self._members(param.annotation, point).types:
+                yield from self._listed_types(symbol)
 
     def hides_type(self, annotation: Expr | None, point: ProgramPoint) -> bool:
         """Tell whether an annotation hides the parameter or the field that has it."""
-        return any(map(self._hides, self._members(annotation, point, set())))
+        types, metadata = self._members(annotation, point)
+        return any(map(self._is_hidden_type, types)) or any(map(self._is_mark, metadata))
 
-    def is_injection(
-        self, expr: Expr | None, point: ProgramPoint, in_metadata: bool = False
-    ) -> bool:
+    def is_injection(self, expr: Expr | None, point: ProgramPoint) -> bool:
         """Tell whether a default or an item of `Annotated` may be one such as `Depends(...)`."""
-        origins = reachable([(expr, point)], self._origins) if expr else ()
-        dicts = (each for each, _ in origins if in_metadata and isinstance(each, nodes.Dict))
-        if any(_may_hide(item) for each in dicts for item in each.items):
-            return True
-        named = (each for each in origins if isinstance(each[0], Name | Attribute))
-        symbols = filter(None, (self._names.symbol(*each) for each in named))
+        if expr is None or isinstance(expr, Constant):
+            return False
+        origins: list[Placed] = reachable([(expr, point)], self._origins)
+        symbols = filter(None, (self._names.symbol(*each) for each in origins))
         bases = (each for symbol in symbols for each in self._names.bases(symbol))
         return any(is_outside(each) and frameworks.is_injection(each.dotted) for each in bases)
+
+    def _is_mark(self, metadata: Placed) -> bool:
+        dicts = (e for e, _ in reachable([metadata], self._origins) if isinstance(e, nodes.Dict))
+        return any(_may_hide(e) for each in dicts for e in each.items) or self.is_injection(
+            *metadata
+        )
 
     def _origins(self, placed: Placed) -> Iterable[Placed]:
         """Return the expressions that an expression may have its value from, or be made by."""
@@ -98,9 +86,8 @@ class Hiding:
                 return _passed_to(symbol)
             case MemberSymbol(Binding() as base, name) if cls := self._names.class_of(base):
                 found = self._names.class_attribute(cls, name)
-                return [
-                    (e.value, e.point) for e in found if isinstance(e, AssignBinding | FieldBinding)
-                ]
+                valued = AssignBinding | scopes.FieldBinding
+                return [(each.value, each.point) for each in found if isinstance(each, valued)]
         return []
 
     def possible_injector(self, default: Expr, point: ProgramPoint) -> str | None:
@@ -116,23 +103,18 @@ class Hiding:
 
     def class_name(self, annotation: Expr | None, point: ProgramPoint) -> str | None:
         """Return a hidden parameter's class as `module:qualname`, if `bind` can match by it."""
-        for member in self._members(annotation, point, set()):
-            symbol = None if member.is_metadata else self._names.symbol(member.expr, member.point)
-            if isinstance(symbol, ClassBinding):
+        for symbol in self._members(annotation, point).types:
+            if isinstance(symbol, scopes.ClassBinding):
                 return symbol.source
-            if (
-                isinstance(symbol, ExternalSymbol)
-                and not trusted.knows(symbol.dotted)
-                and not frameworks.is_injection(symbol.dotted)
-            ):
+            is_plain = trusted.knows(symbol.dotted) or frameworks.is_injection(symbol.dotted)
+            if isinstance(symbol, ExternalSymbol) and not is_plain:
                 parts = symbol.dotted.split(".")
                 return f"{parts[0]}:{parts[-1]}" if parts[0] != "builtins" else None
         return None
 
     def marker(self, param: Param, point: ProgramPoint) -> str | None:
         """Read `Hidden.marker`. Only the signature counts, which the stale guard covers."""
-        members = self._members(param.annotation, point, set())
-        marks = [each.expr for each in members if each.is_metadata and self._hides(each)]
+        marks = [e[0] for e in self._members(param.annotation, point).metadata if self._is_mark(e)]
         if not marks:
             return None if self.is_injection(param.default, point) else ""
         symbol = self._names.symbol(callee(mark := marks[0]), point)
@@ -142,13 +124,6 @@ class Hiding:
         words = [e.value for e in given if isinstance(e, Constant) and isinstance(e.value, str)]
         name = symbol.dotted.rpartition(".")[2]
         return ".".join([name, *words]) if len(words) == len(given) else None
-
-    def _hides(self, member: _HintPart) -> bool:
-        expr, point, is_metadata = member
-        if is_metadata:
-            return self.is_injection(expr, point, in_metadata=True)
-        symbol = self._names.symbol(expr, point)
-        return bool(symbol and self._is_hidden_type(symbol))
 
     def _is_hidden_type(self, symbol: Symbol) -> bool:
         if isinstance(symbol, Either):
@@ -161,23 +136,17 @@ class Hiding:
                 return True
         return any(self._listed_types(symbol))
 
-    def _listed_types(self, symbol: Symbol | None) -> Iterator[str]:
+    def _listed_types(self, symbol: Symbol) -> Iterator[str]:
         """Yield the entries of `inject` that name a class or one of its bases."""
-        options = symbol.options if isinstance(symbol, Either) else filter(None, [symbol])
+        options = symbol.options if isinstance(symbol, Either) else [symbol]
         bases = (each for option in options for each in self._names.bases(option))
         return (name for each in bases for name in self._by_type if self._names.means(name, each))
 
-    def _is_type_variable(self, member: _HintPart) -> bool:
-        symbol = self._names.symbol(member.expr, member.point)
-        if isinstance(symbol, AssignBinding):
-            return last_name(callee(symbol.value)).endswith("TypeVar")
-        return isinstance(symbol, TypeParamBinding)
+    def _members(self, annotation: Expr | None, point: ProgramPoint) -> _Members:
+        self._gather(annotation, point, found := _Members([], []))
+        return found
 
-    def _members(
-        self, expr: Expr | None, point: ProgramPoint, seen: set[Symbol]
-    ) -> list[_HintPart]:
-        """Return the names that a type is a union of, through aliases, and its metadata."""
-        found: list[_HintPart] = []
+    def _gather(self, expr: Expr | None, point: ProgramPoint, found: _Members) -> None:
         parts: Sequence[Expr] = ()
         match expr:
             case Constant(str()):
@@ -185,25 +154,23 @@ class Hiding:
             case nodes.BinOp("|", left, right):
                 parts = left, right
             case Subscript(base):
-                items = subscript_items(expr)
-                name = self._names.canonical(base, point)
+                parts, name = subscript_items(expr), self._names.canonical(base, point)
                 if name == "typing.Annotated":
-                    parts, found = items[:1], [_HintPart(item, point, True) for item in items[1:]]
-                elif name in ("typing.Optional", "typing.Union"):
-                    parts = items
-                else:
+                    found.metadata.extend((each, point) for each in parts[1:])
+                    parts = parts[:1]
+                elif name not in ("typing.Optional", "typing.Union"):
                     # `Maybe[Session]` is a Session if the alias is a union of its type variable.
-                    found = self._members(base, point, seen)
-                    is_generic = any(map(self._is_type_variable, found))
-                    parts = items if is_generic or frameworks.is_injection(name) else ()
-            case Name() | Attribute():
-                found = [_HintPart(expr, point)]
-                symbol = self._names.symbol(expr, point)
-                if isinstance(symbol, Binding) and symbol not in seen and len(seen) < _MAX_ALIASES:
-                    seen.add(symbol)
-                    for value, where in _aliased(symbol):
-                        found += self._members(value, where, seen)
-        return found + [each for part in parts for each in self._members(part, point, seen)]
+                    known = len(found.types)
+                    self._gather(base, point, found)
+                    is_generic = any(map(_is_type_variable, found.types[known:]))
+                    parts = parts if is_generic or frameworks.is_injection(name) else ()
+            case Name() | Attribute() if symbol := self._names.symbol(expr, point):
+                aliased = () if symbol in found.types else _aliased(symbol)
+                found.types.append(symbol)
+                for each in aliased:
+                    self._gather(*each, found)
+        for part in parts:
+            self._gather(part, point, found)
 
 
 def is_outside(symbol: Symbol) -> bool:
@@ -220,7 +187,13 @@ def _may_hide(item: nodes.DictItem) -> bool:
     return key in frameworks.VISIBILITY_KEYS and not is_shown
 
 
-def _aliased(binding: Binding) -> list[Placed]:
+def _is_type_variable(symbol: Symbol) -> bool:
+    if isinstance(symbol, AssignBinding):
+        return last_name(callee(symbol.value)).endswith("TypeVar")
+    return isinstance(symbol, scopes.TypeParamBinding)
+
+
+def _aliased(binding: Symbol) -> list[Placed]:
     """Return the types that an alias, a NewType or a bounded type variable stands for."""
     match binding:
         case AssignBinding(value=Call(maker, args, keywords)):
@@ -229,10 +202,12 @@ def _aliased(binding: Binding) -> list[Placed]:
                 return [(each, binding.point) for each in (*args[1:], *bounds)]
         case AssignBinding(value=value):
             return [(value, binding.point)]
-        case TypeParamBinding(node=param) if param.bound:
+        case scopes.TypeParamBinding(node=param) if param.bound:
             return [(param.bound, binding.point)]
-        case TypeStatementBinding(node=statement):
-            return [(statement.value, with_type_params(binding.point, statement.type_params))]
+        case scopes.TypeStatementBinding(node=statement):
+            return [
+                (statement.value, scopes.with_type_params(binding.point, statement.type_params))
+            ]
     return []
 
 

@@ -18,18 +18,9 @@ from ..source import nodes
 from ..source.errors import SourceError
 from ..source.nodes import Expr
 from ..source.walk import callee, dotted, walk
-from . import folding
+from . import folding, scopes
 from .errors import NotStaticError
-from .scopes import (
-    AssignBinding,
-    Binding,
-    ClassBinding,
-    ProgramPoint,
-    Scope,
-    TypeParamBinding,
-    TypeStatementBinding,
-    with_type_params,
-)
+from .scopes import AssignBinding, Binding, ClassBinding, ProgramPoint, Scope, with_type_params
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -166,7 +157,7 @@ def with_default(hint: Any, default: Any) -> Any:
     return Annotated[hint, default] if isinstance(default, FieldInfo) else hint
 
 
-def type_statement(interpreter: Interpreter, binding: TypeStatementBinding) -> Any:
+def type_statement(interpreter: Interpreter, binding: scopes.TypeStatementBinding) -> Any:
     name, params, value = binding.name, binding.node.type_params, binding.node.value
     # The statement is lazy: it sees its own name, and what comes after it.
     point = with_type_params(ProgramPoint(binding.point.scope, guards=binding.point.guards), params)
@@ -175,7 +166,7 @@ def type_statement(interpreter: Interpreter, binding: TypeStatementBinding) -> A
     return make(name, interpreter.annotation(value, point), type_params=variables)
 
 
-def type_parameter(interpreter: Interpreter, binding: TypeParamBinding) -> Any:
+def type_parameter(interpreter: Interpreter, binding: scopes.TypeParamBinding) -> Any:
     name, bound, default = binding.name, binding.node.bound, binding.node.default
     point = ProgramPoint(binding.point.scope)
     options = {"default": interpreter.annotation(default, point)} if default else {}

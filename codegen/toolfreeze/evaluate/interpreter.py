@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Enum
 from functools import partial
 from itertools import takewhile
@@ -16,26 +16,13 @@ from ..source import nodes
 from ..source.modules import Modules
 from ..source.nodes import Expr
 from ..source.project_index import SET, SET_ANY, Steps
-from . import folding, hints, members, special_forms, standins, trusted
+from . import folding, hints, members, scopes, special_forms, standins, trusted
 from .constancy import REBINDING, in_place, refuse
 from .errors import NotStaticError
 from .functions import PROPERTIES, PureFunction, bind, unpack
 from .names import Either, ExternalSymbol, MemberSymbol, Names, Symbol
 from .provenance import Provenance
-from .scopes import (
-    AssignBinding,
-    Binding,
-    ClassBinding,
-    DefinitionBinding,
-    FieldBinding,
-    FunctionBinding,
-    ImportBinding,
-    MutationBinding,
-    Placed,
-    ProgramPoint,
-    TypeParamBinding,
-    TypeStatementBinding,
-)
+from .scopes import Binding, DefinitionBinding, FunctionBinding, Placed, ProgramPoint
 
 MAX_STEPS = 200_000
 _MAX_DEPTH = 150
@@ -50,11 +37,7 @@ class Interpreter:
     _RECORDS: tuple[type, ...] = (FieldInfo,)
 
     def __init__(self, modules: Modules, types: Mapping[str, str]) -> None:
-        self.names = Names(
-            modules,
-            self.evaluate,
-            lambda binding: self.provenance.type_checking_only.append(binding),
-        )
+        self.names = Names(modules, self.evaluate, lambda: self.provenance)
         # The project's functions whose bodies were run, for any tool of the module.
         self.called: dict[FunctionBinding, None] = {}
         self._constant: set[tuple[Binding, bool]] = set()
@@ -111,7 +94,7 @@ class Interpreter:
     def _evaluate(self, expr: Expr, point: ProgramPoint) -> Any:
         evaluate = self.evaluate
         match expr:
-            case nodes.Constant(constant):
+            case nodes.Constant(constant) | nodes.Bytes(constant):
                 return constant
             case nodes.Name(name) if name in point.local:
                 return point.local[name]
@@ -171,19 +154,15 @@ class Interpreter:
             case nodes.Lambda(params, body):
                 given = partial(bind, self, params, point)
                 return folding.Pure(lambda *a, **k: evaluate(body, point.having(given(a, k))))
-            case nodes.Bytes(data):
-                return data
             case nodes.EllipsisLiteral():
                 return ...
         raise NotStaticError("its value is known only at run time")
 
     def _path_value(self, expr: Expr, point: ProgramPoint) -> Any:
         symbol, steps = self.names.trace(expr, point)
-        if not isinstance(symbol, ExternalSymbol):
-            # Another module may rebind an import or an alias on the way.
-            for step in steps:
-                if isinstance(step, ImportBinding | AssignBinding) and step is not symbol:
-                    refuse(step.name, self.changes(step, REBINDING))
+        # Another module may rebind an import, an alias or a class on the way.
+        for step in () if isinstance(symbol, ExternalSymbol) else steps:
+            refuse(step.name, self.changes(step, REBINDING) if step is not symbol else ())
         match symbol:
             case MemberSymbol(DefinitionBinding() as base, "__doc__"):
                 # `f.__doc__ += ...` has to read the docstring as it was.
@@ -204,8 +183,11 @@ class Interpreter:
 
     def keywords(self, given: Iterable[nodes.Keyword], point: ProgramPoint) -> dict[str, Any]:
         """Evaluate the keywords of a call, unpacking each `**keywords`."""
-        items = (nodes.DictItem(nodes.Constant(e.name) if e.name else None, e.value) for e in given)
-        return dict(self.evaluate(nodes.Dict(tuple(items)), point))
+        found: dict[str, Any] = {}
+        for each in given:
+            value = (self.attempt if each.name else self.evaluate)(each.value, point)
+            found |= {each.name: value} if each.name else value
+        return found
 
     def iterations(
         self, clauses: Sequence[nodes.ForClause], point: ProgramPoint
@@ -239,38 +221,36 @@ class Interpreter:
         match symbol:
             case Binding():
                 return self.binding_value(symbol)
-            case ExternalSymbol() if trusted.knows(symbol.dotted):
-                return trusted.value(symbol.dotted)
-            case ExternalSymbol(module, path) if "." in path and trusted.knows(
-                symbol.dotted.rpartition(".")[0]
-            ):
-                base, _, name = path.rpartition(".")
-                return folding.attribute(self.value_of(ExternalSymbol(module, base)), name)
-            case ExternalSymbol() if frameworks.is_argument_base(symbol.dotted):
-                return trusted.ClosedModel
-            case ExternalSymbol() if symbol.dotted.startswith("pydantic.v1."):
-                why = f"{symbol.dotted} cannot validate arguments: import it from pydantic itself"
-                raise NotStaticError(why, "unsupported")
             case MemberSymbol(base, name):
                 return members.value_of(self, base, name)
             case Either(name, options):
                 return self.common_value(name, options)
-        why = f"{symbol.dotted.removeprefix('builtins.')} is not part of the project"
-        if isinstance(symbol, ExternalSymbol) and (
-            root := self.names.modules.sibling_root(symbol.module)
-        ):
-            why += f'. Its source is in this repository: add "{root}" to `roots`'
-        raise NotStaticError(why)
+            case ExternalSymbol():
+                return self._outside_value(symbol.dotted)
+        raise NotStaticError(f"the module {symbol.dotted} is not a value")
+
+    def _outside_value(self, name: str) -> Any:
+        owner, _, attribute = name.rpartition(".")
+        if trusted.knows(name):
+            return trusted.value(name)
+        if trusted.knows(owner):
+            return folding.attribute(trusted.value(owner), attribute)
+        if frameworks.is_argument_base(name):
+            return trusted.ClosedModel
+        if name.startswith("pydantic.v1."):
+            why = f"{name} cannot validate arguments: import it from pydantic itself"
+            raise NotStaticError(why, "unsupported")
+        root = self.names.modules.sibling_root(name)
+        remedy = root and f'. Its source is in this repository: add "{root}" to `roots`'
+        raise NotStaticError(f"{name.removeprefix('builtins.')} is not part of the project{remedy}")
 
     def common_value(self, name: str, options: Sequence[Symbol]) -> Any:
         if len(options) == 1:
             return self.value_of(options[0])
-        try:
-            first, *others = (self.value_of(option) for option in options)
+        with suppress(NotStaticError):
+            first, *others = map(self.value_of, options)
             if all(type(other) is type(first) and other == first for other in others):
                 return first
-        except NotStaticError:
-            pass
         why = f"{name} is bound differently in branches that cannot be decided"
         raise NotStaticError(why, "ambiguous")
 
@@ -282,9 +262,8 @@ class Interpreter:
         may_augment = is_last or any(e.source == binding.source for e in self._in_progress[-1:])
         if (binding, may_augment) not in self._constant:
             changes = [*in_place(value), *[(SET_ANY,)] * isinstance(value, self._RECORDS)]
-            refuse(
-                binding.name, self.changes(binding, REBINDING, *changes, may_augment=may_augment)
-            )
+            found = self.changes(binding, REBINDING, *changes, may_augment=may_augment)
+            refuse(binding.name, found)
             self._constant.add((binding, may_augment))
         return value
 
@@ -294,6 +273,7 @@ class Interpreter:
         paths = [(*outer, name, *steps) for steps in dict.fromkeys(changes) if steps]
         if REBINDING in changes and binding.point.scope.kind in ("module", "class"):
             paths.insert(0, (*outer, SET + name))
+        may_augment &= (SET,) in changes
         return self.names.modules.mutations(binding.module, paths, may_augment) if paths else []
 
     def _initial_value(self, binding: Binding) -> Any:
@@ -324,17 +304,17 @@ class Interpreter:
 
     def _compute(self, binding: Binding) -> Any:
         match binding:
-            case AssignBinding() | FieldBinding():
+            case scopes.AssignBinding() | scopes.FieldBinding():
                 return self.evaluate(binding.value, binding.point)
-            case ClassBinding():
+            case scopes.ClassBinding():
                 return standins.stand_in(self, binding)
-            case TypeStatementBinding():
+            case scopes.TypeStatementBinding():
                 return hints.type_statement(self, binding)
-            case TypeParamBinding():
+            case scopes.TypeParamBinding():
                 return hints.type_parameter(self, binding)
             case FunctionBinding():
                 return self._function(binding)
-            case MutationBinding():
+            case scopes.MutationBinding():
                 raise NotStaticError(f"{binding.name} is changed after it is defined")
         raise NotStaticError(f"the value of {binding.name} is not known until run time")
 

@@ -16,6 +16,7 @@ from ..source.walk import dotted, reachable, unsubscripted
 from . import trusted
 from .branches import Branches
 from .errors import NotStaticError
+from .provenance import Provenance
 from .scopes import (
     END,
     AssignBinding,
@@ -81,23 +82,19 @@ _BUILTINS = {name: ExternalSymbol("builtins", name) for name in BUILTINS if name
 class Names:
     """Resolves names for one source module's tools.
 
-    `evaluate` gives the value of an `if` test or of `__all__`. `on_type_checking_only` is called
-    with each binding on the way that exists only under TYPE_CHECKING.
+    `evaluate` gives the value of an `if` test or of `__all__`, and `provenance` the record of what
+    is being evaluated.
     """
 
     def __init__(
         self,
         modules: Modules,
         evaluate: Callable[[Expr, ProgramPoint], object],
-        on_type_checking_only: Callable[[Binding], None],
+        provenance: Callable[[], Provenance],
     ) -> None:
-        self.modules = modules
+        self.modules, self.evaluate, self._provenance = modules, evaluate, provenance
+        self.branches = Branches(evaluate, modules)
         self._followed: list[Binding] | None = None
-        self.branches = Branches(
-            evaluate, lambda name: name in trusted.MODULES or modules.has(name)
-        )
-        self._on_type_checking_only = on_type_checking_only
-        self.evaluate = evaluate
         self._scopes: dict[str, Scope | None] = {}
         self._following: set[object] = set()
         self._exported: dict[tuple[str, str], bool] = {}
@@ -110,9 +107,8 @@ class Names:
             try:
                 self._scopes[module] = file and self.adopt(file)
             except SourceError as problem:
-                raise NotStaticError(
-                    f"{module} cannot be read, line {problem.line}: {problem}"
-                ) from None
+                why = f"{module} cannot be read, line {problem.line}: {problem}"
+                raise NotStaticError(why) from None
         return self._scopes[module]
 
     def adopt(self, file: File) -> Scope:
@@ -324,7 +320,7 @@ class Names:
         if self._followed is not None:
             self._followed.append(binding)
         if binding.point.guards and self.branches.is_type_checking_only(binding.point):
-            self._on_type_checking_only(binding)
+            self._provenance().type_checking_only.append(binding)
         match binding:
             case ImportBinding(origin=origin, attribute=None):
                 return self._module(origin)

@@ -87,12 +87,7 @@ def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> 
     symbol = interpreter.names.symbol(function, point)
     name = trusted.canonical(symbol.dotted) if isinstance(symbol, ExternalSymbol) else ""
     if name in _FORMS:
-        try:
-            given = LazyArguments(interpreter, args, keywords, point)
-            return _FORMS[name](trusted.value(name), given)
-        except NotStaticError as problem:
-            problem.shapes_schema |= name in ("pydantic.Field", "dataclasses.field")
-            raise
+        return _FORMS[name](trusted.value(name), LazyArguments(interpreter, args, keywords, point))
     allowed = trusted.function(name)
     target = allowed or interpreter.evaluate(function, point)
     is_enum = isinstance(target, type) and issubclass(target, Enum)

@@ -36,6 +36,7 @@ _SCHEMA_HOOKS = (
     "__get_pydantic_json_schema__",
     "__get_validators__",
 )
+_FIELDS = ("dataclasses.field", "pydantic.Field")
 _TABLE_EDITS = [e for t in FIELD_TABLES for e in ((SET + t,), (t, SET), (t, VALUE, SET_ANY))]
 # Decorators that are known to leave a class's fields as they are.
 _HARMLESS = {"final", "unique", "verify", "total_ordering", "deprecated", "runtime_checkable"}
@@ -356,7 +357,9 @@ def default_of(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> Any
     try:
         return interpreter.evaluate(expr, point)
     except NotStaticError as problem:
-        if problem.shapes_schema or may_make_field(interpreter, expr, point):
+        called = ((each.func, at) for each, at in problem.expressions if isinstance(each, Call))
+        is_in_field = any(interpreter.names.canonical(*each) in _FIELDS for each in called)
+        if is_in_field or may_make_field(interpreter, expr, point):
             raise
         return trusted.inert
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import io
 import re
 import tokenize
-from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -50,14 +49,13 @@ def edited_bytes(data: bytes, edits: list[Edit]) -> bytes:
     text = Text.decode(data).text
     encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
     verbatim = data.decode(encoding)
+    # Where each character of `text` is in `verbatim`.
+    offsets = [found.start() for found in re.finditer(r"(?s)\r\n|.|\Z", verbatim)]
     endings = _LINE_ENDING.findall(verbatim) or ["\n"]
-    breaks = [found.start() for found in re.finditer("\n", text)]
-    crlf_breaks = [at for at, ending in zip(breaks, endings, strict=False) if ending == "\r\n"]
 
     def in_verbatim(edit: Edit) -> Edit:
-        start, end = (offset + bisect_left(crlf_breaks, offset) for offset in edit[:2])
-        ending = endings[min(bisect_left(breaks, edit.start), len(endings) - 1)]
-        return Edit(start, end, edit.text.replace("\n", ending))
+        ending = endings[min(text.count("\n", 0, edit.start), len(endings) - 1)]
+        return Edit(offsets[edit.start], offsets[edit.end], edit.text.replace("\n", ending))
 
     result = edited(verbatim, map(in_verbatim, edits)).encode(encoding, "replace")
     if verbatim.encode(encoding) != data or Text.decode(result).text != edited(text, edits):
