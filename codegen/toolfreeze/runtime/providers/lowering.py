@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .base import Json
+    from .wire import Json
 
 # What a schema's `$comment` says of a time that must, or must not, have an offset.
 AWARE = "with a time zone"
