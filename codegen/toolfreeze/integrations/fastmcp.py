@@ -112,9 +112,10 @@ async def _answer(
         outcome = await answer(tools, request, params, **options)
     else:
         outcome = await tools.aanswer(name, arguments, from_app=True, **options)
-    if isinstance(asked := getattr(outcome, "value", outcome), types.InputRequiredResult):
-        return InputRequiredToolResult(asked)
-    assert not isinstance(outcome, types.InputRequiredResult)
+        if isinstance(outcome.value, types.InputRequiredResult):
+            outcome = outcome.value
+    if isinstance(outcome, types.InputRequiredResult):
+        return InputRequiredToolResult(outcome)
     return _tool_result(outcome, wire.output_schema(tools.record(name)) if outcome.ok else None)
 
 
