@@ -305,3 +305,15 @@ def test_strictness_is_for_the_frameworks_own_provider(project):
     assert project.python(shown.format("anthropic")) == "[False, False]\n"
     project.write({"main.py": "from app import live\nlive[0].strict_json_schema = False\n"})
     assert "strict: frozen true, live false" in project.cli("verify", "--live", "main:live").stdout
+
+
+def test_a_computed_description_with_no_docstring_asks_for_a_recording(project):
+    source = """
+        import os, fastmcp
+        mcp = fastmcp.FastMCP()
+        @mcp.tool(description=f"Saves to {os.getcwd()}.")
+        def save() -> str: ...
+    """
+    found = project.write({"app.py": source}).configure(sources=["app.py"]).diagnostics()
+    (error,) = (each for each in found if each["severity"] == "error")
+    assert error["code"] == "TF101" and "toolfreeze record" in error["message"]

@@ -152,6 +152,13 @@ FORMS = {
             name = "weather"
             description = "Tell it."
     """,
+    "another package's base class": """
+        from agentkit import CallableTool2
+        class Weather(CallableTool2[dict]):
+            name, description, params = "weather", "Overridden.", SCHEMA
+            def __init__(self):
+                super().__init__(description="Tell it.")
+    """,
     "twice over, and through a converter": f"""
         {TOOLS}
         LISTED = [types.Tool(name=t["name"], description=t["description"],
@@ -561,6 +568,13 @@ GUARDED = {
     "sandbox": f"with sandbox:\n        {CALL}",
     'name != "weather"': f'if name != "weather":\n        {CALL}',
     "limited(weather)": "...\nLIMITED = {'weather': limited(weather)}",
+    "serve(RUN)": "...\nfrom company import serve\nserve(RUN)",
+    "user.may": "return user.may and RUN[name](**args)",
+    "name == LOCKED": f"if name == LOCKED:\n        return\n    {CALL}\nLOCKED = 'weather'",
+    "name in (A, B)": f"if name in (A, B):\n        return\n    {CALL}",
+    "name in ('a', 'b')": f"if name in ('a', 'b'):\n        {CALL}",
+    "['public']": f"{CALL}['public']",
+    "vet(tool)": "return own.get(name)(**args)\nclass Own:\n    def get(self, tool): vet(tool)",
     "key in ON": "...\nMINE = {key: each for key, each in RUN.items() if key in ON}",
     "RUN.pop(": "...\ndef lock():\n    RUN.pop('weather')",
     "sift(reply.content)": CALL + LOOP.format("").replace("reply.content", "sift(reply.content)"),
@@ -580,6 +594,12 @@ def main(client):
         for each in reply.tool_calls:
             result = run(each.function.name, json.loads(each.function.arguments))
             history.append({{"role": "tool", "content": json.dumps(result)}})
+""",
+    """...
+def chat(reply, results):
+    for each in reply.content:
+        if each.type == "tool_use":
+            results.append({"content": str(RUN[each.name](**each.input))})
 """,
     f"note(name)\n    {CALL}\ndef note(text):\n    print(text)",
     f"vet(name)  # toolfreeze: ignore[TF305]\n    {CALL}",
@@ -703,3 +723,26 @@ def test_a_tool_that_leaves_the_apps_own_registry_changes_the_contract(project, 
     assert registry(listed) == ("registry", ["rain", "weather"])
     assert registry(listed.replace(", RAIN", "")) == ("registry", ["weather"])
     assert registry(listed.replace("Weather", "dict")) == ("registry", ["rain"])
+
+
+WRAPS = """
+def add(key, function):
+    def checked(**given):
+        vet(key)
+        return function(**given)
+    KEPT[key] = checked
+"""
+TAKES_ALL = TABLE.replace("(city)", "(arguments)").replace("{city}", "")
+OUT_OF_SIGHT = {
+    "wrapped as it is added": (LINKS["the name"] + "import own\nown.add('a', weather)", WRAPS),
+    "one dict": (TAKES_ALL, "from app import RUN\ndef go(n, a):\n  vet(n)\n  return RUN[n](a)"),
+    "another package's class": (
+        "import kit\n" + textwrap.dedent(LINKS["a class"]).replace("her:", "her(kit.Tool):"),
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize(("source", "own"), OUT_OF_SIGHT.values(), ids=OUT_OF_SIGHT)
+def test_a_dispatcher_need_not_mention_tools(project, source, own):
+    assert "TF305" in dict(build(project, source, {"own.py": own}, dispatch=True))

@@ -13,8 +13,7 @@ from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
 from ..model.facts import Fact
 from ..schema.handwritten import ToolDefinition
-from ..source.nodes import Attribute, Constant, Expr, Name, Node
-from ..source.walk import dotted
+from ..source.nodes import Expr, Node
 from .flow.records import Site
 from .markers import Marker
 
@@ -70,12 +69,6 @@ class Handwritten(NamedTuple):
     @property
     def name(self) -> str:
         return self.definition.name
-
-    def is_named(self, expr: Node | None) -> bool:
-        """Whether an expression is its name, as text or as the constant in its definition."""
-        if isinstance(expr, Name | Attribute) and self.constant:
-            return f".{dotted(expr)}".removesuffix(".value").endswith(f".{self.constant}")
-        return isinstance(expr, Constant) and expr.value == self.name
 
 
 class UnreadRegistration(Problem):

@@ -8,35 +8,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 
-from ..evaluate.names import Names
-from ..evaluate.scopes import (
-    Binding,
-    DefinitionBinding,
-    FunctionBinding,
-    ImportBinding,
-    ProgramPoint,
-    Scope,
-)
+from ..evaluate.names import ExternalSymbol, Names
+from ..evaluate.scopes import Binding, DefinitionBinding, FunctionBinding, ProgramPoint, Scope
+from ..model.pythons import STANDARD_MODULES
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Node, Statement, Subscript
-from ..source.walk import calls, last_name, used_names, walk, words
+from ..source.walk import calls, last_name, unsubscripted, used_names, walk, words
+from . import sites
 from .candidates import Handwritten
-from .routing import WHOLE, Routing, is_whole, names_tested, rewrites
-from .sites import (
-    assigned_at,
-    expressions,
-    is_passed,
-    statement_at,
-    statements_with,
-    text_of,
-    uses_of,
-)
+from .routing import WHOLE, Routing, is_whole, rewrites
+from .sites import assigned_at, expressions, statement_at, statements_with, text_of, uses_of
 
 _RUNNERS = ("partial", "run_in_executor", "run_sync", "submit", "to_thread", "map")
 # Outside the modules that have a tool, only code with such a word can be its dispatcher.
 _ABOUT_TOOLS = ("tool*", "Tool*", "handler*", "function_call")
+_Suspect = tuple[Node, ProgramPoint]
+_MAX_LOOKUPS = 8
+_GETTER = re.compile(r"\.(get|__getitem__)\.<locals>\.$")
+_DECLARATIONS = (nodes.Definition, nodes.Import, nodes.ImportFrom)
 
 
 class Dispatchers:
@@ -67,25 +59,29 @@ class Dispatchers:
         on_function = pragmas.of(owner.node) if isinstance(owner, FunctionBinding) else set()
         return "TF305" in pragmas.at(modules.text(file).position(node).line) | on_function
 
-    def _search(self) -> Iterator[tuple[Node, ProgramPoint]]:
+    def _search(self) -> Iterator[_Suspect]:
         names, tool, function = self._names, self._tool, self._function
         near = {tool.point.scope.module, function.module}
         yield from self._conditions(tool.point)
+        for cls in names.project_classes(tool.owner) if tool.owner else ():
+            # Another package runs the tools that are made from its class.
+            bases = (e for e in cls.node.bases if self._is_foreign(unsubscripted(e), cls.point))
+            yield from ((each, cls.point) for each in bases)
         table = assigned_at(self._table) if self._table else None
         for holder in filter(None, (tool.owner, table, assigned_at(tool.point))):
             for use in uses_of(names, holder):
-                near.add(use[1].scope.module)
+                near.update(self._modules_given(*use))
                 is_data = holder not in (tool.owner, table) and not tool.function
-                if holder is not tool.owner or is_passed(*use):
+                if holder is not tool.owner or sites.is_passed(*use):
                     yield from self._handled(*use, is_data)
         for node, point in uses_of(names, function):
-            if not (call := _call_of(node, point)):
-                yield from self._handled(node, point) if self._is_sure(node, point) else ()
-            elif self._is_chosen(call, point):
+            call = _call_of(node, point)
+            if call and self._is_chosen(call, point):
                 yield from self._on_route(call, point, [*call.args, *call.keywords])
-        for call, point in self._looked_up(near):
-            whole = (e for e in (*call.args, *call.keywords) if is_whole(e))
-            yield from self._on_route(call, point, [*self._lookup(call.func, point)[1], *whole])
+            elif not call and self._is_sure(node, point):
+                near.update(self._modules_given(node, point))
+                yield from self._handled(node, point)
+        yield from self._looked_up(near)
         for dispatcher, carried in self._routes:
             params = [each.name for each in dispatcher.node.params if each.name != "self"]
             for node, point in uses_of(names, dispatcher):
@@ -99,9 +95,21 @@ class Dispatchers:
                 elif self._is_sure(node, point):
                     yield from self._handled(node, point)
 
+    def _modules_given(self, node: Expr, point: ProgramPoint) -> Iterator[str]:
+        """Name the module of a use, and those of the project's functions that it is given to."""
+        yield point.scope.module
+        takers = (e for e in calls(*expressions(statement_at(point))) if node in walk(e))
+        symbols = (self._names.symbol(each.func, point) for each in takers)
+        yield from (each.module for each in symbols if isinstance(each, DefinitionBinding))
+
     def _is_sure(self, node: Expr, point: ProgramPoint) -> bool:
         """Whether a use is more than a method's name on an object whose class is not known."""
         return isinstance(self._names.symbol(node, point), DefinitionBinding)
+
+    def _is_foreign(self, expr: Expr, point: ProgramPoint) -> bool:
+        symbol = self._names.symbol(expr, point)
+        package = symbol.dotted.partition(".")[0] if isinstance(symbol, ExternalSymbol) else "abc"
+        return package not in (*STANDARD_MODULES, "pydantic", "typing_extensions")
 
     def _is_about_tools(self, scope: Scope) -> bool:
         owner = scope.owner
@@ -112,25 +120,44 @@ class Dispatchers:
         """Whether a call of the tool's function may answer a model, as not every use does."""
         if not (self._is_sure(call.func, point) or self._is_about_tools(point.scope)):
             return False
-        is_named = any(self._tool.is_named(e) for arm in point.guards for e in names_tested(arm))
-        return is_named or any(map(is_whole, (*call.args[:1], *call.keywords)))
+        is_named = any(self._tool.name in self._routing.names_tested(e) for e in point.guards)
+        return is_named or bool(self._whole(replace(call, args=call.args[:1])))
 
-    def _looked_up(self, near: set[str]) -> Iterator[tuple[Call, ProgramPoint]]:
-        """Yield the calls that give all of some arguments to a function chosen at run time."""
+    def _whole(self, call: Call) -> list[Node]:
+        """Return the arguments that may be what a model sent. A function may take that as one."""
+        is_one = self._tool.convention != "keywords" and len(call.args) == 1
+        return [each for each in (*call.args, *call.keywords) if is_one or is_whole(each)]
+
+    def _looked_up(self, near: set[str]) -> Iterator[_Suspect]:
+        """Judge the calls of a function that is chosen at run time, and the ways to choose it."""
         names, modules = self._names, self._names.modules
         near.update(modules.matching(self._function.module.rpartition(".")[2], ""))
         others = (each for word in _ABOUT_TOOLS for each in modules.matching(word, ""))
         for module in names.scopes(sorted({*near, *others})):
             for point, statement in statements_with(module):
-                for made in calls(*expressions(statement)):
-                    for call in _as_run(made):
-                        if (
-                            any(map(is_whole, (*call.args, *call.keywords)))
-                            and self._is_unknown(call.func, point)
-                            and (module.module in near or self._is_about_tools(point.scope))
-                            and not self._only_decorates(point.scope)
-                        ):
-                            yield call, point
+                scope, parts = point.scope, expressions(statement)
+                if _GETTER.search(scope.prefix) and module.module in near:
+                    yield from self._in_getter(statement, point)
+                for call in (each for made in calls(*parts) for each in _as_run(made)):
+                    if (
+                        (whole := self._whole(call))
+                        and self._is_unknown(call.func, point)
+                        and (module.module in near or self._is_about_tools(scope))
+                        and not self._only_decorates(scope)
+                    ):
+                        keys = self._lookup(call.func, point)[1]
+                        # The app may list the tools that it lets through.
+                        arms = (e for e in point.guards if self._routing.names_tested(e)[1:])
+                        if keys and self._routing.is_for_another(point):
+                            yield from ((statement_at(e.start), e.start) for e in arms)
+                        yield from self._on_route(call, point, [*keys, *whole])
+
+    def _in_getter(self, statement: Statement, point: ProgramPoint) -> Iterator[_Suspect]:
+        """Judge a registry's own `get`, which a dispatcher calls as it would a dict's."""
+        if self._is_about_tools(point.scope):
+            unknown = self._routing.unknown_calls(expressions(statement), point)
+            tests = self._routing.tests(statement, point, point, {*point.scope.bindings})
+            yield from ((each, point) for each in (*unknown, *tests))
 
     def _is_unknown(self, function: Expr, point: ProgramPoint) -> bool:
         match function:
@@ -138,9 +165,8 @@ class Dispatchers:
                 return name in ("function", "func", "fn", "handler", "callback", "callable")
             case Name(name):
                 symbol = self._names.symbol(function, point)
-                is_variable = isinstance(symbol, Binding | None)
-                is_defined = isinstance(symbol, DefinitionBinding | ImportBinding)
-                return is_variable and not is_defined and name != "cls"
+                is_variable = isinstance(symbol, Binding | None) and name != "cls"
+                return is_variable and not isinstance(symbol, DefinitionBinding)
         return isinstance(function, Subscript | Call)
 
     def _only_decorates(self, scope: Scope) -> bool:
@@ -160,7 +186,7 @@ class Dispatchers:
     def _lookup(self, expr: Expr, point: ProgramPoint) -> tuple[set[str], list[Expr]]:
         """Return the words of the table that a function is taken from, and each computed key."""
         known, keys = set[str](), list[Expr]()
-        while True:
+        for _ in range(_MAX_LOOKUPS):
             known.add(last_name(expr))
             if last_name(expr) in point.scope.bindings and point.scope.kind == "function":
                 expr, point = self._names.expand(expr, point)
@@ -174,61 +200,58 @@ class Dispatchers:
                 case Attribute(expr, name):
                     known.add(name)
                 case _:
-                    return known, keys
+                    break
+        return known, keys
 
     def _handled(
         self, node: Expr, point: ProgramPoint, is_data: bool = False
-    ) -> Iterator[tuple[Node, ProgramPoint]]:
+    ) -> Iterator[_Suspect]:
         """Yield what may filter or wrap the tool where its function, or what holds it, is named."""
         statement, routing = statement_at(point), self._routing
         if isinstance(statement, nodes.Delete):
             yield statement, point
-        if isinstance(statement, nodes.ExprStatement | nodes.AugAssign) or point is self._table:
+        is_added = isinstance(statement, nodes.ExprStatement) and sites.is_passed(node, point)
+        if is_added or isinstance(statement, nodes.AugAssign) or point is self._table:
             yield from self._conditions(point)
-        # A call for its effect alone registers the tool.
+        # A call of the project's code for its effect alone registers the tool.
         plain = (self._tool.node, isinstance(statement, nodes.ExprStatement) and statement.value)
         for part in (e for e in walk(*expressions(statement)) if node in walk(e)):
-            suspects: Iterable[Node] = ()
+            suspects: list[Node] = []
             match part:
                 case nodes.Comprehension(_, item, clauses) if node in walk(*clauses):
-                    tests = [test for each in clauses for test in each.tests]
-                    suspects = [
-                        *tests,
-                        *self._routing.unknown_calls([] if is_data else [item], point),
-                    ]
+                    suspects = [test for each in clauses for test in each.tests]
+                    suspects += () if is_data else routing.unknown_calls([item], point)
                 case nodes.IfExp(test) if node not in walk(test):
                     suspects = [test]
                 case Call(Attribute(held, "pop" | "remove" | "clear")) if held is node:
                     suspects = [part]
-                case Call(_, args, keywords) if not (is_data or part in plain):
+                case Call(function, args, keywords) if not is_data:
+                    if part in plain and not self._is_foreign(function, point):
+                        continue
                     given = (e for e in keywords if e.name not in ("tools", "on_call_tool"))
                     if node in walk(*args, *given) and not routing.is_harmless(part, point):
                         suspects = [part]
             yield from ((each, point) for each in suspects)
 
-    def _conditions(self, point: ProgramPoint) -> Iterator[tuple[Node, ProgramPoint]]:
+    def _conditions(self, point: ProgramPoint) -> Iterator[_Suspect]:
         """Yield the tests that decide whether a statement offers the tool."""
         for arm in point.guards:
-            tests = (
-                each for each in arm.tests[: arm.arm + 1] if not self._routing.routes_only(each, ())
-            )
-            yield from ((each, arm.start) for each in tests)
+            tests, at = arm.tests[: arm.arm + 1], arm.start
+            yield from ((each, at) for each in tests if not self._routing.routes_only(each, at))
 
     def _on_route(
         self, call: Call, point: ProgramPoint, given: Iterable[Node]
-    ) -> Iterator[tuple[Node, ProgramPoint]]:
+    ) -> Iterator[_Suspect]:
         """Judge one function on a call's way. `given` are the parts that come from the model."""
-        scope, owner = point.scope, point.scope.owner
-        if any(map(self._routing.is_for_another, point.guards)):
+        scope, owner, routing = point.scope, point.scope.owner, self._routing
+        if routing.is_for_another(point):
             return
         carried, start = self._origins(used_names(*given), point)
         if isinstance(owner, FunctionBinding) and start < 0:
             if all(owner is not each for each, _ in self._routes):
                 own = {each.name for each in owner.node.params}
                 self._routes.append((owner, carried - (scope.bindings.keys() - own)))
-            decorators = (
-                e for e in owner.node.decorators if not self._routing.is_harmless(e, owner.point)
-            )
+            decorators = (e for e in owner.node.decorators if not routing.is_harmless(e, point))
             yield from ((each, point) for each in decorators)
         known, keys = self._lookup(call.func, point)
         # A second key chooses among tables, as by the user's role.
@@ -239,12 +262,13 @@ class Dispatchers:
             parts = expressions(statement)
             has_result = at.at == point.at or not results.isdisjoint(used_names(*parts))
             is_reached = at.at <= point.at or has_result
-            if is_reached and not any(map(self._routing.is_for_another, at.guards)):
+            if is_reached and not routing.is_for_another(at):
                 results |= _receivers(statement) if has_result else set()
                 suspects = [
-                    *self._routing.tests(statement, at, point, known | results),
-                    *(e for e in self._routing.unknown_calls(parts, at) if not _is_same(e, call)),
+                    *routing.tests(statement, at, point, known | results),
+                    *(e for e in routing.unknown_calls(parts, at) if not _is_same(e, call)),
                     *rewrites(statement, carried, call),
+                    *(e for e in walk(*parts) if _takes_part(e, call, point)),
                 ]
                 yield from ((each, at) for each in suspects)
 
@@ -262,7 +286,7 @@ class Dispatchers:
             if outer.kind == "function" and name in outer.bindings.keys() - scope.bindings.keys():
                 start = -1
             for each in (e for e in scope.bindings.get(name, ()) if e.point.at <= point.at):
-                if isinstance(each, DefinitionBinding | ImportBinding):
+                if isinstance(statement_at(each.point), _DECLARATIONS):
                     continue
                 start = min(start, each.point.at)
                 parts = expressions(statement_at(each.point))
@@ -283,6 +307,14 @@ def _as_run(call: Call) -> Iterator[Call]:
 
 def _is_same(one: Node, other: Node) -> bool:
     return (one.start, one.end) == (other.start, other.end)
+
+
+def _takes_part(node: Node, call: Call, point: ProgramPoint) -> bool:
+    """Whether an expression is an item or a slice of a call's result."""
+    whole = node.value if isinstance(node, Subscript) else nodes.Opaque()
+    variable = assigned_at(point) if isinstance(statement_at(point), nodes.Assign) else None
+    is_result = _is_same(whole.value if isinstance(whole, nodes.Await) else whole, call)
+    return is_result or bool(variable and variable.name == last_name(whole))
 
 
 def _call_of(function: Expr, point: ProgramPoint) -> Call | None:

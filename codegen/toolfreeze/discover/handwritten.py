@@ -20,10 +20,10 @@ from ..evaluate.hidden import is_outside
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Names
 from ..evaluate.objects import Function, Instance, ObjectInterpreter, Trial, Unknown, attempt
-from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint, Scope
+from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed, ProgramPoint, Scope
 from ..schema.handwritten import SCHEMA_KEYS, WRAPPER_KEYS, definition_of, unwrapped
 from ..source import nodes
-from ..source.nodes import Call, Constant, Expr, Node
+from ..source.nodes import Attribute, Call, Constant, Expr, Name, Node
 from ..source.project_index import ITEM, SET, VALUE
 from ..source.walk import children, dotted, last_name, walk
 from .candidates import Handwritten
@@ -288,7 +288,18 @@ def _member_names(names: Names, cls: ClassBinding) -> list[str]:
         found += (name for scope in inits for name in scope.attributes.get("self", ()))
         found += (last_name(e.target) for e in each.node.body if isinstance(e, nodes.AnnAssign))
         found += each.inner.bindings
-    return found
+    return [*found, *_passed_out(names, cls)]
+
+
+def _passed_out(names: Names, cls: ClassBinding) -> dict[str, Placed]:
+    """Return the keywords that a class gives to the `__init__` of another package's base class."""
+    owners = (each.inner for each in names.project_classes(cls))
+    inits = [each for scope in owners for each in scope.definitions if each.name == "__init__"]
+    for point, statement in inits[-1].inner.statements if inits else ():
+        match statement:
+            case nodes.ExprStatement(Call(Attribute(Call(Name("super")), "__init__"), _, keywords)):
+                return {each.name: (each.value, point) for each in keywords if each.name}
+    return {}
 
 
 def _is_itself(cls: ClassBinding, tool: Handwritten) -> bool:
@@ -348,7 +359,8 @@ def _members(objects: ObjectInterpreter, own: Instance) -> dict[str, Any] | None
     members = [*_member_names(objects.names, own.cls), *own.attributes]
 
     def read(name: str) -> Any:
-        value = objects.attribute(own, name)
+        passed = _passed_out(objects.names, own.cls).get(name)
+        value = objects.evaluate(*passed) if passed else objects.attribute(own, name)
         if isinstance(value, type) and issubclass(value, BaseModel):
             value = objects.attribute(value, "model_json_schema")
         return value() if callable(value) and not isinstance(value, type) else value

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..evaluate.errors import NotStaticError
@@ -17,7 +18,7 @@ from ..schema.handwritten import fit, unenforced
 from ..settings import Settings
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node, Param
-from ..source.walk import callee, calls, last_name, unsubscripted, walk, words
+from ..source.walk import callee, calls, dotted, last_name, unsubscripted, walk, words
 from .arguments import passed_params
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank
 from .definitions import Definitions
@@ -188,7 +189,7 @@ class Linker:
 
     def _links_in(self, scope: Scope, tool: Handwritten, words: list[str]) -> Iterator[_Link]:
         """Yield a link for each entry and each branch for a name. It may have no function."""
-        is_name = tool.is_named
+        is_name = partial(_is_name, tool)
         for point, statement in statements_with(scope, *words):
             entries: list[Expr] = []
             branches: list[nodes.Body] = []
@@ -222,6 +223,13 @@ class Linker:
     def _function(self, expr: Expr, point: ProgramPoint) -> FunctionBinding | None:
         symbol = self._names.symbol(expr, point)
         return symbol if isinstance(symbol, FunctionBinding) else None
+
+
+def _is_name(tool: Handwritten, expr: Node | None) -> bool:
+    """Whether an expression is a tool's name, as text or as the constant in its definition."""
+    if isinstance(expr, nodes.Name | nodes.Attribute) and tool.constant:
+        return f".{dotted(expr)}".removesuffix(".value").endswith(f".{tool.constant}")
+    return isinstance(expr, Constant) and expr.value == tool.name
 
 
 def _passes_by_name(call: Call, function: FunctionBinding) -> bool:

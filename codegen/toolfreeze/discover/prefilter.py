@@ -66,7 +66,7 @@ _SCHEMA_SIGNS = (
         for word in ("parameters", "input_schema")
     ),
     r"""inputSchema(?:["']:| *=)""",
-    r"\nclass \w*\([\w., ]*(?:Tool|ToolHandler|ToolBase)\b",
+    r"\nclass \w*\([\w., ]*Tool(?:Handler|Base|\d)?\b",
 )
 
 

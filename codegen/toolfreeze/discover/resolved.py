@@ -150,6 +150,12 @@ class Resolver:
             docstring, docstring_error = recorded, None
             documented |= recorded.parameters
 
+        is_blank = description_docstring and not description_docstring.full
+        if is_blank and any(e.option == "description" and e.unknown for e in options.keywords):
+            message = "it has no docstring, and its description needs `toolfreeze record`"
+            problems.append(Problem("missing-docstring", message))
+            description_docstring = None
+
         parameters = {name: each.parameter for name, each in signature.visible.items()}
         fitted, model = tuple(parameters.values()), None
         model_provenance = Provenance()

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from enum import Enum
 
+from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import is_outside
 from ..evaluate.names import Names
-from ..evaluate.scopes import (
-    FunctionBinding,
-    Guard,
-    ProgramPoint,
-)
+from ..evaluate.scopes import FunctionBinding, Guard, ProgramPoint
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Expr, Node, Statement, Subscript
 from ..source.walk import callee, calls, children, dotted, last_name, used_names, walk, words
@@ -51,38 +49,65 @@ class Routing:
         tests: list[Expr] = []
         for part in walk(*expressions(statement)):
             tests += [part.test] if isinstance(part, nodes.IfExp) else getattr(part, "tests", ())
+            if isinstance(part, nodes.BoolOp) and at.at == call.at and any(calls(part.right)):
+                tests.append(part.left)
         match statement:
             case nodes.If(branches):
                 for arm, each in enumerate(branches[: min(inside, default=len(branches)) + 1]):
-                    is_picked = any(map(self._tool.is_named, _compared(each.test, "==", "in")))
-                    is_spared = any(map(self._tool.is_named, _compared(each.test, "!=", "not in")))
-                    if is_spared if arm in inside else is_picked:
+                    operators = ("!=", "not in") if arm in inside else ("==", "in")
+                    if self._tool.name in self._compared(each.test, at, *operators):
                         yield each.test
                     tests.append(each.test)
             case nodes.Match(subject, cases):
                 tests += [subject, *(each.guard for each in cases if each.guard)]
-                others = (
-                    e for arm, each in enumerate(cases) if {arm} - inside for e in each.values
-                )
-                yield from filter(self._tool.is_named, others)
+                others = (each for arm, each in enumerate(cases) if arm not in inside)
+                values = (each for case in others for each in case.values)
+                yield from (e for e in values if self._values(e, at) in ([], [self._tool.name]))
             case nodes.Assert(test) | nodes.While(test):
                 tests.append(test)
             case nodes.With(items):
                 yield from (each.value for each in items if not isinstance(each.value, Call))
             case nodes.Try(handlers=handlers) if 0 in inside:
                 yield from (each.type or statement for each in handlers if _masks(each))
-        yield from (each for each in tests if not self.routes_only(each, known))
+        yield from (each for each in tests if not self.routes_only(each, at, known))
 
-    def routes_only(self, test: Expr, known: Iterable[str]) -> bool:
+    def routes_only(self, test: Expr, at: ProgramPoint, known: Iterable[str] = ()) -> bool:
         if isinstance(test, nodes.BoolOp):
-            return self.routes_only(test.left, known) and self.routes_only(test.right, known)
-        if _compared(test, "==", "in") or any(map(self._tool.is_named, _compared(test, "!="))):
+            return all(self.routes_only(each, at, known) for each in (test.left, test.right))
+        is_spared = self._tool.name in self._compared(test, at, "!=", "not in")
+        if is_spared or self._compared(test, at, "==", "in"):
             return True
         return all(each in known or _ROUTING.fullmatch(each) for each in words(test))
 
-    def is_for_another(self, arm: Guard) -> bool:
-        compared = names_tested(arm)
-        return bool(compared) and not any(map(self._tool.is_named, compared))
+    def names_tested(self, arm: Guard) -> list[object]:
+        """Return the names of the tools that an arm is for, if it is only for some."""
+        match statement_at(at := arm.start):
+            case nodes.Match(subject, cases) if _is_of_name(subject):
+                return self._values(nodes.Tuple(cases[arm.arm].values), at)
+        return self._compared(arm.tests[arm.arm], at, "==", "in") if arm.tests[arm.arm :] else []
+
+    def is_for_another(self, point: ProgramPoint) -> bool:
+        tested = map(self.names_tested, point.guards)
+        return any(each and self._tool.name not in each for each in tested)
+
+    def _compared(self, test: Expr, at: ProgramPoint, *operators: str) -> list[object]:
+        """Return the names in a test such as `name == "weather"`, if source shows them all."""
+        match test:
+            case nodes.Compare(left, [nodes.Comparison(operator, right)]) if operator in operators:
+                return self._values(right, at) if _is_of_name(left) else []
+            case nodes.BoolOp("or", left, right):
+                one, other = (self._compared(each, at, *operators) for each in (left, right))
+                return one and other and one + other
+        return []
+
+    def _values(self, expr: Expr, at: ProgramPoint) -> list[object]:
+        try:
+            value = self._names.evaluate(expr, at)
+        except NotStaticError:
+            return []
+        items = value if isinstance(value, list | tuple | set | frozenset) else [value]
+        plain = [each.value if isinstance(each, Enum) else each for each in items]
+        return plain if all(isinstance(each, str) for each in plain) else []
 
     def unknown_calls(self, parts: Iterable[Node], point: ProgramPoint) -> Iterator[Call]:
         for part in parts:
@@ -121,31 +146,10 @@ def is_whole(argument: Node) -> bool:
     return isinstance(argument, Subscript) or any(map(WHOLE.fullmatch, words(argument)))
 
 
-def _compared(test: Expr, *operators: str) -> Iterable[Expr]:
-    """Return the names in a test such as `name == "weather"`."""
-    match test:
-        case nodes.Compare(left, [nodes.Comparison(operator, right)]) if operator in operators:
-            if _is_of_name(left):
-                return getattr(right, "items", [right] * ("in" not in operator))
-        case nodes.BoolOp("or", left, right) if (one := _compared(left, *operators)) and (
-            other := _compared(right, *operators)
-        ):
-            return [*one, *other]
-    return ()
-
-
 def _is_of_name(expr: Expr) -> bool:
     key = getattr(expr.index, "value", "") if isinstance(expr, Subscript) else last_name(expr)
     of_call = not any(map(WHOLE.fullmatch, words(expr))) and "user" not in words(expr)
     return of_call and bool(_OF_NAME.fullmatch(str(key)))
-
-
-def names_tested(arm: Guard) -> list[Expr]:
-    """Return the names of the tools that an arm is for, if it is only for some."""
-    match statement_at(arm.start):
-        case nodes.Match(subject, cases) if _is_of_name(subject):
-            return [name for each in cases[arm.arm :][:1] for name in each.values]
-    return [name for each in arm.tests[arm.arm :][:1] for name in _compared(each, "==", "in")]
 
 
 def rewrites(statement: Statement, carried: set[str], call: Call) -> Iterator[Node]:
