@@ -9,12 +9,7 @@ from functools import partial
 from .. import frameworks
 from ..evaluate.hidden import is_outside
 from ..evaluate.names import Either, MemberSymbol, Names, Symbol
-from ..evaluate.scopes import (
-    AssignBinding,
-    Binding,
-    Placed,
-    ProgramPoint,
-)
+from ..evaluate.scopes import AssignBinding, Binding, Placed, ProgramPoint
 from ..frameworks.interface import Api, Container, Factory, Framework, ToolClass, matches
 from ..frameworks.roles import Role
 from ..source.nodes import BinOp, Call, Constant, Expr, IfExp, Param, Subscript

@@ -86,6 +86,13 @@ _METHODS = methods(
     scrub_run_output_for_storage set_id set_session_name to_dict update_session_state""",
     registers="add_tool set_tools",
 )
+_FUNCTION_METHODS = methods(
+    harmless="from_dict process_entrypoint process_schema_for_strict to_dict",
+    registers="from_callable",
+)
+_TOOLKIT_METHODS = methods(
+    harmless="close connect get_async_functions get_functions", registers="register"
+)
 
 FRAMEWORK = Framework(
     packages=("agno",),
@@ -97,27 +104,13 @@ FRAMEWORK = Framework(
             is_decorator=True,
             defaults={"requires_confirmation": True},
         ),
-        Factory(
-            "Function",
-            _TOOL,
-            methods=methods(
-                harmless="from_dict process_entrypoint process_schema_for_strict to_dict",
-                registers="from_callable",
-            ),
-        ),
+        Factory("Function", _TOOL, methods=_FUNCTION_METHODS),
         Factory("from_callable", _TOOL, "name strict"),
         Factory("register", _TOOL, "name"),
         Factory("add_tool", _TOOL),
     ),
     containers=(
-        Container(
-            "Toolkit",
-            _TOOLKIT,
-            "name id tools",
-            methods(
-                harmless="close connect get_async_functions get_functions", registers="register"
-            ),
-        ),
+        Container("Toolkit", _TOOLKIT, "name id tools", _TOOLKIT_METHODS),
         Container("Agent", _AGENT, methods=_METHODS),
         Container("Team", _TEAM, "members", _METHODS),
         Container("set_tools", roles(tools="tools"), "tools"),

@@ -5,6 +5,9 @@ from .roles import roles
 
 _TOOL = roles(option="name description", function="fn tool")
 _ORDER = "name description"
+_AGENT_METHODS = methods(
+    registers="add_tool new_tool tool", harmless="add_workspace call_tool load_tools new_workspace"
+)
 
 FRAMEWORK = Framework(
     packages=("baf", "toolfreeze.compat.baf"),
@@ -15,17 +18,7 @@ FRAMEWORK = Framework(
         Factory("add_tool", _TOOL, _ORDER, is_distinctive=True),
         Factory("Tool", _TOOL, _ORDER, methods(harmless="call validate_args")),
     ),
-    containers=(
-        Container(
-            "Agent",
-            roles(harmless="name"),
-            "name",
-            methods(
-                registers="add_tool new_tool tool",
-                harmless="add_workspace call_tool load_tools new_workspace",
-            ),
-        ),
-    ),
+    containers=(Container("Agent", roles(harmless="name"), "name", _AGENT_METHODS),),
     keeps_function=True,
     sends_output_schema=True,
 )

@@ -24,6 +24,7 @@ _OPTIONS = roles(
     wait_for_background_agents""",
     toolsets="mcp_servers",
 )
+_SDK_MCP_SERVER = roles(harmless="name version", tools="tools")
 
 FRAMEWORK = Framework(
     packages=("claude_agent_sdk",),
@@ -32,11 +33,7 @@ FRAMEWORK = Framework(
         Factory("SdkMcpTool", _TOOL),
     ),
     containers=(
-        Container(
-            "create_sdk_mcp_server",
-            roles(harmless="name version", tools="tools"),
-            "name version tools",
-        ),
+        Container("create_sdk_mcp_server", _SDK_MCP_SERVER, "name version tools"),
         Container("ClaudeAgentOptions", _OPTIONS),
     ),
     wrappers=effects(harmless="ClaudeSDKClient query"),

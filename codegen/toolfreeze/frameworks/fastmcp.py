@@ -100,6 +100,14 @@ _SERVER = roles(
     tools="tools",
     middleware="transforms",
 )
+_FROM_TOOL = roles(
+    {"enabled": Protection(off=(True,))},
+    # These may hide an argument, replace the function, or keep the tool from the model.
+    protection="meta serializer transform_args transform_fn",
+    dropped="annotations description output_schema tags title",
+    renames="name",
+    tools="tool",
+)
 
 FRAMEWORK = Framework(
     # Its dependency classes are defined in `uncalled_for`, and were in `docket`.
@@ -123,18 +131,7 @@ FRAMEWORK = Framework(
             Container(name, roles(_SERVER, harmless="mode", toolsets=first), first, _SERVER_METHODS)
             for name, first in [("create_proxy", "target"), ("as_proxy", "backend")]
         ),
-        Container(
-            "from_tool",
-            roles(
-                {"enabled": Protection(off=(True,))},
-                # These may hide an argument, replace the function, or keep the tool from the model.
-                protection="meta serializer transform_args transform_fn",
-                dropped="annotations description output_schema tags title",
-                renames="name",
-                tools="tool",
-            ),
-            "tool",
-        ),
+        Container("from_tool", _FROM_TOOL, "tool"),
         Container(
             "LocalProvider", roles(harmless="on_duplicate"), "on_duplicate", _PROVIDER_METHODS
         ),

@@ -16,6 +16,11 @@ _TOOL = roles(
 )
 _METHODS = methods(harmless="execute get_confirmation_message get_source_code process_llm_request")
 _ORDER = "name description tool_definition sandbox_executable requires_confirmation"
+_AGENT = roles(
+    protection="after_tool_callbacks before_tool_callbacks",
+    harmless="description instructions max_steps model name output_type",
+    tools="tools",
+)
 
 FRAMEWORK = Framework(
     packages=("scratch_agents", "toolfreeze.compat.from_scratch"),
@@ -23,18 +28,7 @@ FRAMEWORK = Framework(
         Factory("tool", _TOOL, _ORDER, is_decorator=True, is_distinctive=True),
         Factory("FunctionTool", _TOOL, _ORDER, _METHODS),
     ),
-    containers=(
-        Container(
-            "Agent",
-            roles(
-                protection="after_tool_callbacks before_tool_callbacks",
-                harmless="description instructions max_steps model name output_type",
-                tools="tools",
-            ),
-            "model tools",
-            methods(harmless="run"),
-        ),
-    ),
+    containers=(Container("Agent", _AGENT, "model tools", methods(harmless="run")),),
     tool_classes=(
         ToolClass(
             "BaseTool",

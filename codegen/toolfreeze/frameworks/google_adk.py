@@ -38,17 +38,14 @@ _RUNNER = roles(
     middleware="plugins",
 )
 _RUNNER_METHODS = methods(harmless="close rewind_async run run_async run_debug run_live")
+_AUTHENTICATED = roles(_TOOL, protection="auth_config", harmless="response_for_auth_required")
 
 FRAMEWORK = Framework(
     packages=("google.adk",),
     factories=(
         Factory("FunctionTool", _TOOL, methods=_TOOL_METHODS),
         Factory("LongRunningFunctionTool", _TOOL, methods=_TOOL_METHODS),
-        Factory(
-            "AuthenticatedFunctionTool",
-            roles(_TOOL, protection="auth_config", harmless="response_for_auth_required"),
-            methods=_TOOL_METHODS,
-        ),
+        Factory("AuthenticatedFunctionTool", _AUTHENTICATED, methods=_TOOL_METHODS),
     ),
     containers=(
         Container("Agent", _AGENT, methods=_METHODS),

@@ -83,6 +83,36 @@ _NODE = Method(
 _SEQUENCE = Method(keywords=roles(toolsets="nodes"), positional=("nodes",), chains=True)
 _CLASSIC = roles(harmless="llm prompt", tools="tools")
 _KINDS = ("json_chat", "openai_functions", "openai_tools", "structured_chat", "tool_calling", "xml")
+_BIND_TOOLS = roles(
+    harmless="parallel_tool_calls response_format tool_choice", option="strict", tools="tools"
+)
+_CREATE_AGENT = roles(_AGENT, middleware="middleware", harmless="system_prompt")
+_MAIN_DEEP_AGENT = roles(_AGENT, _DEEP_AGENT, toolsets="subagents")
+_SUPERVISOR = roles(
+    _REACT_AGENT,
+    harmless="""add_handoff_back_messages add_handoff_messages handoff_tool_prefix
+    include_agent_name output_mode parallel_tool_calls supervisor_name""",
+    toolsets="agents",
+)
+_INITIALIZE_AGENT = roles(_EXECUTOR, harmless="agent_kwargs llm")
+_TOOL_NODE = roles(
+    # Text or a function takes the place of the exception's message.
+    {"handle_tool_errors": Protection(off=(True, False))},
+    protection="awrap_tool_call wrap_tool_call",
+    harmless="messages_key name tags",
+    tools="tools",
+)
+_STATE_GRAPH_METHODS = methods(
+    {"add_node": _NODE, "add_sequence": _SEQUENCE, "compile": _COMPILES},
+    chains="""add_conditional_edges add_edge set_conditional_entry_point set_entry_point
+    set_finish_point set_node_defaults validate""",
+)
+_BASE_TOOL = roles(
+    _FIELDS,
+    bypassed_method="_parse_input ainvoke arun invoke run",
+    # LangChain has no such field, but a subclass that sets it means it.
+    option="requires_confirmation",
+)
 
 FRAMEWORK = Framework(
     packages=("langchain*", "langgraph*", "deepagents"),
@@ -110,61 +140,20 @@ FRAMEWORK = Framework(
     containers=(
         Container(
             "ToolNode",
-            roles(
-                # Text or a function takes the place of the exception's message.
-                {"handle_tool_errors": Protection(off=(True, False))},
-                protection="awrap_tool_call wrap_tool_call",
-                harmless="messages_key name tags",
-                tools="tools",
-            ),
+            _TOOL_NODE,
             "tools",
             _RUNNABLE,
             hooks=("_afunc", "_arun_one", "_func", "_run_one", "ainvoke", "invoke"),
         ),
-        Container(
-            "bind_tools",
-            roles(
-                harmless="parallel_tool_calls response_format tool_choice",
-                option="strict",
-                tools="tools",
-            ),
-            "tools",
-            is_distinctive=True,
-            style="langchain",
-        ),
-        Container(
-            "create_agent",
-            roles(_AGENT, middleware="middleware", harmless="system_prompt"),
-            "model tools",
-            _GRAPH_METHODS,
-        ),
+        Container("bind_tools", _BIND_TOOLS, "tools", is_distinctive=True, style="langchain"),
+        Container("create_agent", _CREATE_AGENT, "model tools", _GRAPH_METHODS),
         Container("create_react_agent", _REACT_AGENT, "model tools prompt", _GRAPH_METHODS),
-        Container(
-            "create_deep_agent",
-            roles(_AGENT, _DEEP_AGENT, toolsets="subagents"),
-            "model tools",
-            _GRAPH_METHODS,
-        ),
+        Container("create_deep_agent", _MAIN_DEEP_AGENT, "model tools", _GRAPH_METHODS),
         Container(
             "SubAgent", roles(_AGENT, _DEEP_AGENT, harmless="description mode"), is_typed_dict=True
         ),
-        Container(
-            "create_supervisor",
-            roles(
-                _REACT_AGENT,
-                harmless="""add_handoff_back_messages add_handoff_messages handoff_tool_prefix
-                include_agent_name output_mode parallel_tool_calls supervisor_name""",
-                toolsets="agents",
-            ),
-            "agents",
-            {"compile": _COMPILES},
-        ),
-        Container(
-            "initialize_agent",
-            roles(_EXECUTOR, harmless="agent_kwargs llm"),
-            "tools llm agent",
-            _RUNNABLE,
-        ),
+        Container("create_supervisor", _SUPERVISOR, "agents", {"compile": _COMPILES}),
+        Container("initialize_agent", _INITIALIZE_AGENT, "tools llm agent", _RUNNABLE),
         Container("ToolExecutor", roles(tools="tools"), "tools", _RUNNABLE),
         Container("AgentExecutor", _EXECUTOR, methods=_RUNNABLE),
         *(Container(f"create_{kind}_agent", _CLASSIC, "llm tools prompt") for kind in _KINDS),
@@ -172,25 +161,12 @@ FRAMEWORK = Framework(
             "StateGraph",
             roles(harmless="context_schema input_schema output_schema state_schema"),
             "state_schema context_schema",
-            methods(
-                {"add_node": _NODE, "add_sequence": _SEQUENCE, "compile": _COMPILES},
-                chains="""add_conditional_edges add_edge set_conditional_entry_point set_entry_point
-                set_finish_point set_node_defaults validate""",
-            ),
+            _STATE_GRAPH_METHODS,
         ),
     ),
     tool_classes=(
         ToolClass(
-            "BaseTool",
-            roles(
-                _FIELDS,
-                bypassed_method="_parse_input ainvoke arun invoke run",
-                # LangChain has no such field, but a subclass that sets it means it.
-                option="requires_confirmation",
-            ),
-            methods=_TOOL_METHODS,
-            runs=("_run", "_arun"),
-            needs_name=True,
+            "BaseTool", _BASE_TOOL, methods=_TOOL_METHODS, runs=("_run", "_arun"), needs_name=True
         ),
     ),
     wrappers=effects(

@@ -30,6 +30,15 @@ _METHODS = methods(
     update_prompts"""
 )
 _BY_HAND = "its metadata is built at run time"
+_FUNCTION_TOOL_METHODS = methods(
+    harmless="acall call extract_param_docs to_langchain_structured_tool to_langchain_tool",
+    registers="from_defaults",
+)
+_SPEC = roles(bypassed_method="get_fn_schema_from_fn_name get_metadata_from_fn_name to_tool_list")
+_SPEC_METHODS = methods(
+    each(_TO_LIST, "to_tool_list to_tool_list_async"),
+    harmless="get_fn_schema_from_fn_name get_metadata_from_fn_name",
+)
 
 FRAMEWORK = Framework(
     packages=("llama_index", "workflows"),
@@ -39,11 +48,7 @@ FRAMEWORK = Framework(
             "FunctionTool",
             _TOOL,
             "metadata async_fn callback async_callback partial_params",
-            methods(
-                harmless="""acall call extract_param_docs to_langchain_structured_tool
-                to_langchain_tool""",
-                registers="from_defaults",
-            ),
+            _FUNCTION_TOOL_METHODS,
         ),
         Factory(
             "FunctionTool.from_defaults",
@@ -60,17 +65,7 @@ FRAMEWORK = Framework(
         ),
     ),
     tool_classes=(
-        ToolClass(
-            "BaseToolSpec",
-            roles(
-                bypassed_method="get_fn_schema_from_fn_name get_metadata_from_fn_name to_tool_list"
-            ),
-            methods=methods(
-                each(_TO_LIST, "to_tool_list to_tool_list_async"),
-                harmless="get_fn_schema_from_fn_name get_metadata_from_fn_name",
-            ),
-            listed_in="spec_functions",
-        ),
+        ToolClass("BaseToolSpec", _SPEC, methods=_SPEC_METHODS, listed_in="spec_functions"),
         ToolClass("BaseTool", runs=("__call__",), unreadable=_BY_HAND),
         ToolClass("AsyncBaseTool", runs=("call", "acall"), unreadable=_BY_HAND),
     ),

@@ -23,6 +23,12 @@ _TOOL = roles(
 )
 _FROM_FUNCTION: dict[str, Role] = {**_TOOL, "context_kwarg": Hides()}
 _ORDER = "name title description annotations icons meta structured_output"
+_TOOL_OBJECT = roles(
+    _FROM_FUNCTION,
+    {"parameters": Schema(), "resolved_params": Hides()},
+    harmless="fn_metadata is_async resolver_plans",
+)
+_TOOL_METHODS = methods(registers="from_function", harmless="run")
 
 FACTORIES = (
     Factory("tool", _TOOL, _ORDER, is_decorator=True, is_distinctive=True, takes_text=True),
@@ -33,15 +39,7 @@ FACTORIES = (
         _ORDER.replace("description", "description context_kwarg"),
         is_distinctive=True,
     ),
-    Factory(
-        "Tool",
-        roles(
-            _FROM_FUNCTION,
-            {"parameters": Schema(), "resolved_params": Hides()},
-            harmless="fn_metadata is_async resolver_plans",
-        ),
-        methods=methods(registers="from_function", harmless="run"),
-    ),
+    Factory("Tool", _TOOL_OBJECT, methods=_TOOL_METHODS),
 )
 SERVER = roles(
     server_protection="auth auth_server_provider token_verifier",
@@ -58,6 +56,35 @@ SERVER_METHODS = methods(
     makes_app="sse_app streamable_http_app",
     gets_tools="list_tools",
 )
+_APPS_METHODS = methods(
+    harmless="""add_html_resource add_resource extension_lifespan intercept_tool_call methods
+    middleware_layers on_extensions_registered resources settings tools""",
+    registers="tool",
+)
+_MCP_SERVER = roles(
+    SERVER,
+    # An extension may intercept every call.
+    server_protection="extensions middleware",
+    harmless="""cache_hints description request_state_security resource_security resources
+    subscriptions title version""",
+)
+_LOW_LEVEL = roles(
+    harmless="""cache_hints description get_tool_input_schema icons instructions lifespan name
+    on_call_tool on_completion on_get_prompt on_list_prompts on_list_resource_templates
+    on_list_resources on_ping on_progress on_read_resource on_roots_list_changed
+    on_set_logging_level on_subscribe_resource on_subscriptions_listen on_unsubscribe_resource title
+    version website_url""",
+    lists_tools="on_list_tools",
+)
+# Version 1 has a decorator for each request.
+_LOW_LEVEL_METHODS = methods(
+    lists_tools="add_method add_request_handler list_tools",
+    harmless="""add_notification_handler call_tool completion create_initialization_options
+    get_capabilities get_method get_notification_handler get_prompt get_request_handler list_prompts
+    list_resource_templates list_resources progress_notification read_resource run set_logging_level
+    subscribe_resource unsubscribe_resource""",
+    makes_app="streamable_http_app",
+)
 
 FRAMEWORK = Framework(
     packages=("mcp", "mcp_types"),
@@ -66,48 +93,14 @@ FRAMEWORK = Framework(
     containers=(
         Container(
             "MCPServer",
-            roles(
-                SERVER,
-                # An extension may intercept every call.
-                server_protection="extensions middleware",
-                harmless="""cache_hints description request_state_security resource_security
-                resources subscriptions title version""",
-            ),
+            _MCP_SERVER,
             """name title description instructions website_url icons version auth_server_provider
             token_verifier""",
             methods(SERVER_METHODS, harmless="extensions remove_prompt"),
             masks_errors=True,
         ),
-        Container(
-            "Server",
-            roles(
-                harmless="""cache_hints description get_tool_input_schema icons instructions
-                lifespan name on_call_tool on_completion on_get_prompt on_list_prompts
-                on_list_resource_templates on_list_resources on_ping on_progress on_read_resource
-                on_roots_list_changed on_set_logging_level on_subscribe_resource
-                on_subscriptions_listen on_unsubscribe_resource title version website_url""",
-                lists_tools="on_list_tools",
-            ),
-            "name",
-            # Version 1 has a decorator for each request.
-            methods(
-                lists_tools="add_method add_request_handler list_tools",
-                harmless="""add_notification_handler call_tool completion
-                create_initialization_options get_capabilities get_method get_notification_handler
-                get_prompt get_request_handler list_prompts list_resource_templates list_resources
-                progress_notification read_resource run set_logging_level subscribe_resource
-                unsubscribe_resource""",
-                makes_app="streamable_http_app",
-            ),
-        ),
-        Container(
-            "Apps",
-            methods=methods(
-                harmless="""add_html_resource add_resource extension_lifespan intercept_tool_call
-                methods middleware_layers on_extensions_registered resources settings tools""",
-                registers="tool",
-            ),
-        ),
+        Container("Server", _LOW_LEVEL, "name", _LOW_LEVEL_METHODS),
+        Container("Apps", methods=_APPS_METHODS),
     ),
     wrappers=effects(harmless="Client"),
     not_tools=NOT_TOOLS,

@@ -4,6 +4,13 @@ from .interface import Container, Framework, methods
 from .mcp_sdk import BARE_TYPES, FACTORIES, NOT_TOOLS, SERVER, SERVER_METHODS
 from .roles import roles
 
+_FAST_MCP = roles(
+    SERVER,
+    harmless="""event_store host json_response max_request_body_size max_sessions message_path
+    mount_path port retry_interval session_idle_timeout sse_path stateless_http streamable_http_path
+    transport_security""",
+)
+
 FRAMEWORK = Framework(
     packages=("mcp.server.fastmcp", "mcp.server.FastMCP"),
     has_common_name=True,
@@ -11,12 +18,7 @@ FRAMEWORK = Framework(
     containers=(
         Container(
             "FastMCP",
-            roles(
-                SERVER,
-                harmless="""event_store host json_response max_request_body_size max_sessions
-                message_path mount_path port retry_interval session_idle_timeout sse_path
-                stateless_http streamable_http_path transport_security""",
-            ),
+            _FAST_MCP,
             """name instructions website_url icons auth_server_provider token_verifier event_store
             retry_interval""",
             methods(SERVER_METHODS, harmless="get_context"),

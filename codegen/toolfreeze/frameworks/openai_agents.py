@@ -58,6 +58,7 @@ _HANDOFF = roles(
     toolsets="agent",
 )
 _ORDER = "name handoff_description tools"
+_FUNCTION_TOOL = roles(_TOOL, {"params_json_schema": Schema()}, json_handler="on_invoke_tool")
 
 FRAMEWORK = Framework(
     packages=("agents",),
@@ -65,10 +66,7 @@ FRAMEWORK = Framework(
     factories=(
         Factory("function_tool", _TOOL, is_decorator=True, is_distinctive=True),
         Factory("tool", _TOOL, is_decorator=True, is_distinctive=True),
-        Factory(
-            "FunctionTool",
-            roles(_TOOL, {"params_json_schema": Schema()}, json_handler="on_invoke_tool"),
-        ),
+        Factory("FunctionTool", _FUNCTION_TOOL),
     ),
     containers=(
         Container("Agent", _AGENT, _ORDER, _METHODS),

@@ -104,6 +104,8 @@ def _capability(name: str, **keywords: Role) -> Container:
     return Container(name, {**_CAPABILITY, **keywords}, " ".join(keywords), _CAPABILITY_METHODS)
 
 
+_FUNCTION_TOOLSET = roles(_SHARED, harmless="id instructions", tools="tools")
+
 FRAMEWORK = Framework(
     packages=("pydantic_ai",),
     factories=(
@@ -122,12 +124,7 @@ FRAMEWORK = Framework(
     ),
     containers=(
         Container("Agent", _AGENT, "model", _AGENT_METHODS),
-        Container(
-            "FunctionToolset",
-            roles(_SHARED, harmless="id instructions", tools="tools"),
-            "tools",
-            _TOOLSET_METHODS,
-        ),
+        Container("FunctionToolset", _FUNCTION_TOOLSET, "tools", _TOOLSET_METHODS),
         Container("CombinedToolset", roles(toolsets="toolsets"), "toolsets", _TOOLSET_METHODS),
         _wrapper("ApprovalRequiredToolset", "protection", approval_required_func="harmless"),
         _wrapper("DeferredLoadingToolset", tool_names="harmless"),

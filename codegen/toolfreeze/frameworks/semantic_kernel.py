@@ -36,6 +36,17 @@ _KERNEL_METHODS = methods(
     remove_filter remove_service select_ai_service""",
     copies="clone",
 )
+_AGENT = roles(
+    toolsets="kernel plugins",
+    harmless="""arguments description id instructions name prompt_template prompt_template_config
+    service""",
+    # Its `filters` may leave functions out.
+    server_protection="function_choice_behavior",
+)
+_AGENT_METHODS = methods(
+    harmless="""as_mcp_server create_channel format_instructions from_dict from_yaml
+    get_channel_keys get_response invoke invoke_stream resolve_placeholders"""
+)
 
 FRAMEWORK = Framework(
     packages=("semantic_kernel",),
@@ -50,20 +61,7 @@ FRAMEWORK = Framework(
     ),
     containers=(
         Container("Kernel", _KERNEL, "plugins services ai_service_selector", _KERNEL_METHODS),
-        Container(
-            "ChatCompletionAgent",
-            roles(
-                toolsets="kernel plugins",
-                harmless="""arguments description id instructions name prompt_template
-                prompt_template_config service""",
-                # Its `filters` may leave functions out.
-                server_protection="function_choice_behavior",
-            ),
-            methods=methods(
-                harmless="""as_mcp_server create_channel format_instructions from_dict from_yaml
-                get_channel_keys get_response invoke invoke_stream resolve_placeholders"""
-            ),
-        ),
+        Container("ChatCompletionAgent", _AGENT, methods=_AGENT_METHODS),
     ),
     visibility_key="include_in_function_choices",
     hidden_names=("kernel", "service", "execution_settings", "arguments"),

@@ -35,6 +35,16 @@ _METHODS = methods(
     from_folder from_hub initialize_system_prompt interrupt process_tool_calls provide_final_answer
     push_to_hub replay run save step to_dict visualize write_memory_to_messages"""
 )
+_TOOL = roles(
+    {"inputs": Schema(_input_schema)},
+    option="name description",
+    output_schema="output_schema",
+    harmless="output_type",
+)
+_TOOL_METHODS = methods(
+    harmless="""forward from_code from_dict from_gradio from_hub from_langchain from_space
+    push_to_hub save setup to_code_prompt to_dict to_tool_calling_prompt validate_arguments"""
+)
 
 FRAMEWORK = Framework(
     packages=("smolagents",),
@@ -46,17 +56,8 @@ FRAMEWORK = Framework(
     tool_classes=(
         ToolClass(
             "Tool",
-            roles(
-                {"inputs": Schema(_input_schema)},
-                option="name description",
-                output_schema="output_schema",
-                harmless="output_type",
-            ),
-            methods=methods(
-                harmless="""forward from_code from_dict from_gradio from_hub from_langchain
-                from_space push_to_hub save setup to_code_prompt to_dict to_tool_calling_prompt
-                validate_arguments"""
-            ),
+            _TOOL,
+            methods=_TOOL_METHODS,
             runs=("forward",),
             # It runs `setup` before the first call.
             entry="__call__",
