@@ -135,6 +135,14 @@ def test_nan_is_a_valid_float_and_a_cut_result_has_no_whole_copy(freeze):
             "Give."
             return Stats(mean="nan", tops=[1, "inf"])
 
+        class Named(BaseModel, ser_json_inf_nan="strings"):
+            top: float
+
+        @tool
+        def named() -> Named:
+            "Give."
+            return Named(top="inf")
+
         @tool
         def ratio() -> float:
             "Give."
@@ -146,6 +154,7 @@ def test_nan_is_a_valid_float_and_a_cut_result_has_no_whole_copy(freeze):
             return CallToolResult(content=[], structured_content={"a": "x" * size})
     """
     calls = [("stats", {}), ("ratio", {}), ("own", {"size": 1}), ("own", {"size": 99})]
+    calls.append(("named", {}))
 
     async def use(client):
         return [await client.call_tool(*each) for each in calls]
@@ -157,6 +166,7 @@ def test_nan_is_a_valid_float_and_a_cut_result_has_no_whole_copy(freeze):
         {"result": None},
         {"a": "x"},
         None,
+        {"top": "Infinity"},
     ]
 
 

@@ -105,7 +105,10 @@ class Provider:
 
     def calls(self, items: Sequence[Any], cut: str = "") -> list[Call]:
         """Return the calls among such items. If the response was `cut` off, none may run."""
-        found = [call for x in items if (call := self.call_in(x, as_object(x, "each item")))]
+        found = []
+        for item in items:
+            if call := self.call_in(item, as_object(item, "each item")):
+                found.append(call)
         return refuse(found, cut) if cut else found
 
     def turn(self, items: list[Json]) -> list[Json]:

@@ -107,7 +107,7 @@ class Gemini(Provider):
 
     def calls(self, items: Sequence[Any], cut: str = "") -> list[Call]:
         found = super().calls(items, cut)
-        in_pieces = any(call.refusal is _IN_PIECES for call in found)
+        in_pieces = _IN_PIECES in [call.refusal for call in found]
         return wire.refuse(found, _IN_PIECES) if in_pieces else found
 
     def turn(self, items: list[Json]) -> list[Json]:

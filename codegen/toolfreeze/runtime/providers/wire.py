@@ -127,6 +127,7 @@ def call_at(item: object, id_key: str, function: object, object_key: str = "") -
     """
     data = fields(function)
     arguments = data.get(object_key or "arguments")
-    call = make_call(fields(item).get(id_key), data.get("name"), arguments)
+    id = (data if item is function else fields(item)).get(id_key)
+    call = make_call(id, data.get("name"), arguments)
     call.origin = item, id_key, function, object_key
     return call

@@ -158,15 +158,16 @@ class ReturnType:
             check_shape([value, data], None if from_hook else self._containers)
             return data
         except MisfitError:
-            if (declared := self._writer()) is None:
+            if (writer := self._writer()) is None:
                 raise
             if from_hook or self._is_open:
-                return jsonable(value, declared.classes.__contains__)
+                return jsonable(value, writer.classes.__contains__)
             envelope = envelope_of(value) if self._is_wrapped else None
-            if writer or not envelope:
+            # A dict may hold declared classes under any key, but scalars only in an envelope.
+            if self.restricts or not envelope:
                 with suppress(MisfitError):
-                    return write_loosely(value, declared)
-            if envelope and declared.field_names.isdisjoint(value):
+                    return write_loosely(value, writer)
+            if envelope and writer.field_names.isdisjoint(value):
                 return {key: self.write(each) for key, each in envelope.items()}
             raise
 

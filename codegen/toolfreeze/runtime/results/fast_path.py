@@ -45,7 +45,7 @@ class FastPath:
         self._root = root
         self._definitions = {each["ref"]: each for each in definitions}
         self._serializer = cache(lambda: core_schemas.serializer_of(root, definitions))
-        # For each node: whether pydantic checks it, and its union, flattened.
+        # For each node: whether pydantic checks it, and its union, unless we cannot check that.
         self._positions: dict[int, tuple[bool, list[Node]]] = {}
 
     def text(self, value: object) -> str | None:
@@ -58,11 +58,13 @@ class FastPath:
     def _fits(self, node: Node, given: Iterable[Any], depth: int, is_inferred: bool) -> bool:
         """Under `Any`, pydantic infers: it reads no annotation until it comes to a model."""
         if id(node) not in self._positions:
-            self._positions[id(node)] = _is_checked(node), self._members(node)
+            members = self._members(node)
+            is_supported = all(map(_is_supported, members))
+            self._positions[id(node)] = _is_checked(node), members if is_supported else []
         is_checked, members = self._positions[id(node)]
         if is_checked and not is_inferred:
             return True
-        if depth > _MAX_DEPTH or not all(map(_is_supported, members)):
+        if depth > _MAX_DEPTH or not members:
             return False
         values = given if isinstance(given, list) else list(given)
         kinds = set(map(type, values))
@@ -105,8 +107,8 @@ class FastPath:
             return set(map(type, chain.from_iterable(column))) <= {str, int} and self._fits(
                 node.get("values_schema", _ANY), values, depth, is_inferred
             )
-        fields = core_schemas.fields_of(node)
-        computed = core_schemas.field_list(node).get("computed_fields", ())
+        holder = core_schemas.field_list(node)
+        fields, computed = core_schemas.own_fields(holder), holder.get("computed_fields", ())
         if is_dict := node["type"] == "typed-dict":
             required, keys = core_schemas.required_keys(node), set(map(tuple, column))
             if not all(required <= set(each) <= fields.keys() for each in keys):

@@ -72,9 +72,14 @@ class TypeSchema:
 
 
 def with_written_names(schema: Any) -> Node:
-    """Drop the aliases of each class that sets `serialize_by_alias=False`. Others use theirs."""
+    """Apply what a class's config says of its output, which pydantic's JSON Schema ignores."""
 
     def renamed(node: Node) -> Node:
+        if node.get("config", {}).get("ser_json_inf_nan") == "strings":
+            for each in (each for each in walk(node) if each["type"] == "float"):
+                updates = each.get("metadata", {}).get("pydantic_js_updates", {})
+                updates = {**updates, "type": ["number", "string", "null"]}
+                each["metadata"] = {**each.get("metadata", {}), "pydantic_js_updates": updates}
         if node.get("config", {}).get("serialize_by_alias") is False:
             for field in fields_of(node).values():
                 field.pop("serialization_alias", None)
