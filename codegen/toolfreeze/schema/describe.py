@@ -11,7 +11,7 @@ from typing_extensions import Doc
 
 from ..model.spec import Absent, Parameter, Style, ToolSpec, UnparsedStyle
 from ..runtime.results.objects import reader_of
-from ..runtime.results.type_schema import with_written_names
+from ..runtime.results.type_schema import as_configured
 from ..runtime.subschemas import target
 from ..runtime.type_hints import parts
 from ..runtime.validation.adapter import adapter_for
@@ -131,7 +131,7 @@ def describe_output(returns: Any, style: Style = "prose") -> Schema | None:
 def output_schema_of(returns: Any, style: Style) -> Schema | None:
     """Build the schema of any type. Raises pydantic's error for one that it cannot describe."""
     with warnings.catch_warnings(action="ignore"):
-        core_schema = with_written_names(adapter_for(returns).core_schema)
+        core_schema = as_configured(adapter_for(returns).core_schema)
         return normalize(generation.json_schema(core_schema, "serialization", style)) or None
 
 

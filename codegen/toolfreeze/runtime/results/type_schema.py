@@ -62,7 +62,7 @@ class TypeSchema:
         field = (schema["schema"] if definitions else schema)["fields"]["value"]
         root = field["schema"]["items_schema"][0]
         self.root, *self.definitions = (
-            with_written_names(map_nodes(each, _simplified)) for each in (root, *definitions)
+            as_configured(map_nodes(each, _simplified)) for each in (root, *definitions)
         )
         nodes = [node for each in (self.root, *self.definitions) for node in walk(each)]
         self.classes = {n["cls"]: n for n in nodes if n["type"] in ("model", "dataclass")}
@@ -71,10 +71,10 @@ class TypeSchema:
         self.excludes = any(map(is_excluded, nodes))
 
 
-def with_written_names(schema: Any) -> Node:
+def as_configured(schema: Any) -> Node:
     """Apply what a class's config says of its output, which pydantic's JSON Schema ignores."""
 
-    def renamed(node: Node) -> Node:
+    def configured(node: Node) -> Node:
         if node.get("config", {}).get("ser_json_inf_nan") == "strings":
             for each in (each for each in walk(node) if each["type"] == "float"):
                 updates = each.get("metadata", {}).get("pydantic_js_updates", {})
@@ -87,7 +87,7 @@ def with_written_names(schema: Any) -> Node:
                 field.pop("alias", None)
         return node
 
-    return map_nodes(schema, renamed)
+    return map_nodes(schema, configured)
 
 
 def _simplified(node: Node) -> Node:

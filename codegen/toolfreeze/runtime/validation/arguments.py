@@ -41,6 +41,8 @@ class Validator:
     into the wrong member of a union.
     """
 
+    # Whether text may go straight to pydantic, before anything in it is counted or checked.
+    _takes_text = True
     _flattened: Mapping[str, Collection[str]] = MappingProxyType({})
 
     def __init__(
@@ -64,8 +66,7 @@ class Validator:
             from .work import RecursiveUnions
 
             self._unions = unions if (unions := RecursiveUnions(core_schema)).ids else None
-        # Whether text may go straight to pydantic, before anything in it is counted or checked.
-        self._takes_text = self._unions is None and type(self) is Validator
+            self._takes_text &= self._unions is None
 
     @cached_property
     def _terse(self) -> SchemaValidator:
@@ -172,6 +173,8 @@ class Validator:
 
 class ModelValidator(Validator):
     """Validates an argument model, and refuses unknown names whatever its config says."""
+
+    _takes_text = False
 
     def _validate_data(self, data: dict[str, Any]) -> Any:
         if unknown := data.keys() - self._input_schema()["properties"].keys():
