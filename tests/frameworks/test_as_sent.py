@@ -47,6 +47,17 @@ DOCSTRINGS = {
         str
             Its text.
         """,
+    "tight": """Read a page.
+        Args:
+            url: Its address.
+        """,
+    "bullets": """Read a page.
+
+        Parameters:
+        - url: Its address.
+
+        Returns: its text.
+        """,
     "inline": """Read a page.
 
         Returns: its text.

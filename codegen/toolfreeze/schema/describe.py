@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 from typing_extensions import Doc
 
-from ..model.spec import Absent, Parameter, Style, ToolSpec, UnparsedStyle
+from ..model.spec import Absent, Parameter, Style, ToolSpec
 from ..runtime.results.objects import reader_of
 from ..runtime.results.type_schema import as_configured
 from ..runtime.subschemas import target
@@ -18,6 +18,7 @@ from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.call_schemas import closed
 from ..runtime.validation.core_schemas import INPUTS, walk
 from . import generation
+from .descriptions import sent_entries
 from .flattening import flatten
 from .normalize import Generator, normalize
 
@@ -57,7 +58,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         core_schema, schema, is_builtin = _schemas(spec, omissible)
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
-    documented = {} if spec.style in typing.get_args(UnparsedStyle) else spec.documented
+    documented = sent_entries(spec.documented, spec.description, spec.style)
     shown: dict[str, str] = {}
     clearable = []
     for parameter in spec.parameters:

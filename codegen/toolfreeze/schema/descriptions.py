@@ -3,8 +3,9 @@
 import re
 import textwrap
 from collections.abc import Callable, Mapping
+from typing import get_args
 
-from ..model.spec import Style
+from ..model.spec import Style, UnparsedStyle
 from .docstrings import Docstring, Section, sections
 
 # What griffe takes for a section: any heading, with an indented block right below it.
@@ -24,10 +25,29 @@ def description_of(docstring: Docstring, style: Style) -> str:
     return _DESCRIPTIONS[style](docstring).strip()
 
 
-def _sections(text: str) -> list[Section]:
-    """Find the sections that griffe does, which reads no heading with text on its line."""
-    lines = text.split("\n")
-    return [s for s in sections(text) if s.style != "google" or lines[s.start].endswith(":")]
+def sent_entries(documented: Mapping[str, str], text: str, style: Style) -> Mapping[str, str]:
+    """Return the entries that describe parameters, for a tool whose description is `text`."""
+    if style in get_args(UnparsedStyle):
+        return {}
+    if style not in ("docstring-parser", "langchain", "openai-agents", "pydantic-ai"):
+        return documented
+    # A section that such a framework does not recognise stays in the description.
+    return {
+        name: entry
+        for name, entry in documented.items()
+        if not re.search(rf"\b{re.escape(name)}\b.*\s+{re.escape(entry[:20])}", text)
+    }
+
+
+def _sections(text: str, needs_gap: bool = False) -> list[Section]:
+    """Find the sections that griffe does. A heading is alone on its line, over an indented one."""
+    lines = ["", *text.split("\n"), ""]
+
+    def is_seen(above: str, heading: str, below: str) -> bool:
+        return heading.endswith(":") and below.startswith(" ") and not (needs_gap and above)
+
+    found = sections(text)
+    return [s for s in found if s.style != "google" or is_seen(*lines[s.start : s.start + 3])]
 
 
 def _first_text(docstring: Docstring) -> str:
@@ -37,7 +57,7 @@ def _first_text(docstring: Docstring) -> str:
 
 def _with_returns_as_xml(docstring: Docstring) -> str:
     lines, returned = docstring.full.split("\n"), ""
-    for each in reversed(_sections(docstring.full)):
+    for each in reversed(_sections(docstring.full, needs_gap=True)):
         body = textwrap.dedent("\n".join(each.body)).strip()
         if each.style == "sphinx" and _RETURN_FIELD.match(body):
             returned = f"<description>{body.split(':', 2)[2].strip()}</description>"
