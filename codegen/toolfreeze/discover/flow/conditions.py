@@ -74,7 +74,7 @@ def import_conditions(edges: Iterable[ImportEdge], wanted: set[str]) -> list[dic
     Only the imports that lead to the `wanted` modules are looked at.
     """
     incoming: dict[str, list[ImportEdge]] = {}
-    for edge in dict.fromkeys(edges):
+    for edge in edges:
         incoming.setdefault(edge.module, []).append(edge)
     near = reachable(wanted, lambda module: (each.importer for each in incoming.get(module, ())))
     outgoing: dict[str, list[ImportEdge]] = {}

@@ -1,146 +1,116 @@
 """Reports the servers, tools and lists of tools that reach code which is not followed."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
 from ... import frameworks
 from ...frameworks.interface import Framework, Method
+from ...frameworks.web import WEB
+from ...model.pythons import STANDARD_MODULES
 from . import containers, factories
-from .value_operations import force, framework_objects, is_tracked, leaves, split_member, strings_in
-from .values import (
-    Arguments,
-    BoundMethod,
-    Constant,
-    External,
-    Function,
-    Holder,
-    Instance,
-    Invocation,
-    Items,
-    Partial,
-    Plugin,
-    Unknown,
-    Value,
-)
-
-if TYPE_CHECKING:
-    from .tracer import Tracer
+from .frames import Invocation
+from .holders import Holder, Plugin, framework_objects
+from .objects import Callee, Instance
+from .values import Constant, External, Items, Unknown, Value, leaves
 
 _LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log", "print")
+_KNOWN_PACKAGES = {"", "pydantic", "typing_extensions", *WEB.packages, *STANDARD_MODULES}
 
 
-def unknown_call(tracer: Tracer, made_by: str | None, given: Arguments, at: Invocation) -> Value:
+def is_third_party(value: Value) -> bool:
+    """Tell whether a value comes from a package of which nothing is known."""
+    name = value.maker()
+    return not (name.partition(".")[0] in _KNOWN_PACKAGES or frameworks.owner(name))
+
+
+def unknown_call(made_by: str, call: Invocation) -> Value:
     """Call code that is not followed. It may do anything to the servers and tools that it gets."""
-    if not at.is_decorator and at.name.rpartition(".")[2] not in _LOGGING:
-        report_arguments(tracer, given, at)
-    if at.is_decorator and at.name.rpartition(".")[2] in frameworks.LISTING_DECORATORS:
-        tracer.graph.report("listing", at.name_site, f"{at.name}()")
-    if at.name.rpartition(".")[2] in frameworks.UNREAD_FACTORIES and tracer.freezes(at):
-        subject = f"{factories.shown_call(at)} makes a tool that is not frozen"
-        tracer.graph.report("unfollowed", at.name_site, subject)
-    first = next(iter(given.args), None)
-    wraps = first if isinstance(first, Function | BoundMethod | Partial) else None
-    has_functions = any(map(is_tracked, given.values()))
-    result = Unknown(None if has_functions and not wraps else made_by, wraps)
-    if tracer.registrar and wraps and not at.is_decorator:
-        tracer.graph.wrappers.append((result, at.name_site, f"{at.name}()"))
+    name, is_tracked = call.last_name, call.has_tracked()
+    if not call.is_decorator and name not in _LOGGING:
+        report_arguments(call)
+    if call.is_decorator and name in frameworks.LISTING_DECORATORS:
+        call.report("listing")
+    if name in frameworks.UNREAD_FACTORIES:
+        call.report_unfollowed(f"{call.shown()} makes a tool that is not frozen")
+    wraps = next((each for each in call.args[:1] if isinstance(each, Callee)), None)
+    result = Unknown("" if is_tracked and not wraps else made_by, wraps)
+    if call.tracer.registrar and wraps and not call.is_decorator:
+        call.tracer.graph.wrappers.append((result, call.name_site, f"{call.name}()"))
     return result
 
 
-def report_arguments(tracer: Tracer, given: Arguments, at: Invocation) -> None:
+def report_arguments(call: Invocation) -> None:
     """Report what a call is given: servers, tools, lists of functions, and methods that guard."""
-    graph, values, written = tracer.graph, given.values(), f"{at.name or 'a call'}()"
-    found = [*framework_objects(*values), *_owners_of_guards(values)]
-    lists = (each for each in values if isinstance(each, Items))
-    keys = {key for each in lists for key in factories.function_keys(tracer, each, at)}
-    if found or keys:
-        graph.report("escape", at.name_site, written, *found, keys=keys)
-    if "tools" in given.keywords:
-        _report_offered(tracer, given.keywords["tools"], at)
-
-
-def _report_offered(tracer: Tracer, tools: Value, at: Invocation) -> None:
-    """Report functions that an unknown agent may offer as tools, unless they are frozen anyway."""
-    keys = factories.function_keys(tracer, tools, at)
-    if keys and tracer.freezes(at):
-        subject = f"{at.name}() is not known, so the functions that it is given are not frozen"
-        tracer.graph.report("unfollowed", at.name_site, subject, keys=keys)
-
-
-def _owners_of_guards(values: list[Value]) -> Iterator[Holder]:
-    """Yield the holder of each method, such as `server.disable`, that is passed uncalled."""
-    for root, path in map(split_member, values):
-        if isinstance(root, Holder) and root.framework and path:
+    values = call.values()
+    found = framework_objects(*values)
+    for root, path in (each.split() for each in values):
+        if path and isinstance(root, Holder) and root.framework:
             effect = root.framework.method(root.class_name, path[-1]).effect
-            if effect in ("protection", "server-protection"):
-                yield root
+            found += [root] * (effect in ("protection", "server-protection"))
+    keys = factories.function_keys(*(each for each in values if isinstance(each, Items)))
+    if found or keys:
+        call.report("escape", *found, keys=keys)
+    if "tools" in call.keywords:
+        _report_offered(call.keywords["tools"], call)
 
 
-def report_stored(tracer: Tracer, owner: Value, value: Value, at: Invocation) -> None:
+def _report_offered(tools: Value, call: Invocation) -> None:
+    """Report functions that an unknown agent may offer as tools, unless they are frozen anyway."""
+    if keys := factories.function_keys(tools):
+        text = f"{call.name}() is not known, so the functions that it is given are not frozen"
+        call.report_unfollowed(text, keys)
+
+
+def report_stored(owner: Value, value: Value, call: Invocation) -> None:
     """Report a server or a tool that is stored where another package's code will find it."""
-    root, _ = split_member(owner)
-    if not (found := framework_objects(value)):
-        return
-    if isinstance(root, Unknown | External):
-        tracer.graph.report("escape", at.name_site, f"the use of {at.name}", *found)
-    elif isinstance(root, Instance):
+    root, found = owner.split()[0], framework_objects(value)
+    if found and isinstance(root, Unknown | External):
+        call.labelled(f"the use of {call.name}").report("escape", *found)
+    elif found and isinstance(root, Instance):
         for base in root.cls.external_bases():
             if base.framework and base.framework.wrappers.get(base.name) == "server-protection":
-                tracer.graph.report("server-protection", at.name_site, root.cls.node.name, *found)
+                call.labelled(root.cls.node.name).report("server-protection", *found)
 
 
-def framework_call(
-    tracer: Tracer, framework: Framework, dotted: str, given: Arguments, at: Invocation
-) -> Value:
+def framework_call(framework: Framework, dotted: str, call: Invocation) -> Value:
     """Call something of a framework's that is neither a factory nor a container."""
     owner, name = ["", *dotted.split(".")][-2:]
-    inner = framework_objects(*given.values())
     if framework.wrappers.get(name) == "gets-server":
-        return containers.any_server(tracer, framework)
+        return call.tracer.any_server(framework)
     if name in framework.wrappers:
-        return _plugin(tracer, framework, name, given, at)
+        return _plugin(framework, name, call)
     if not any(each.name == owner for each in framework.apis):
-        return unknown_call(tracer, dotted, given, at)
-    method = framework.method(owner, name)
+        return unknown_call(dotted, call)
+    method, inner = framework.method(owner, name), framework_objects(*call.values())
     for each in inner:
-        containers.judge_call(tracer, each, Method(method.effect), Arguments(), at)
-    if api := framework.container(owner):
-        holder = containers.new_holder(tracer, framework, api)
-        containers.judge_call(tracer, holder, method, given, at)
-        if method.effect == "unknown" and given.args:
-            _report_offered(tracer, given.args[0], at)
-        return holder
-    return next(iter(inner), Unknown(dotted))
+        containers.judge_call(each, Method(method.effect), call.given())
+    if not framework.container(owner):
+        return next(iter(inner), Unknown(dotted))
+    holder = call.tracer.new_holder(framework, owner)
+    containers.judge_call(holder, method, call)
+    if method.effect == "unknown" and call.args:
+        _report_offered(call.args[0], call)
+    return holder
 
 
-def _is_false(value: Value) -> bool:
-    return isinstance(value := force(value), Constant) and value.value is False
-
-
-def _plugin(
-    tracer: Tracer, framework: Framework, name: str, given: Arguments, at: Invocation
-) -> Plugin:
-    # Both `interrupt_on` and a transform's table are keyed by the names of tools.
-    table = next(iter(given.values()), None)
-    names = strings_in(table) if isinstance(table, Items) and table.is_dict else None
-    wrapped = (part for value in given.values() for part in leaves(value))
-    inner = framework_objects(*given.values())
-    inner += [held for each in wrapped if isinstance(each, Plugin) for held in each.inner]
-    for each in inner:
-        if isinstance(each, Holder):
-            containers.judge_guarding_keywords(tracer, each, given, at)
-    effect = framework.wrappers[name]
-    # The dict that LangGraph's `interrupt` is given is a message.
-    picked = None if effect == "server-protection" else names or None
-    if picked and isinstance(table, Items):
-        # An entry of False switches it off for that tool.
-        picked = strings_in(Items([each for each in table.items if not _is_false(each.value)]))
-    plugin = Plugin(name, framework, effect, picked, tuple(inner), origin=at.site)
-    if type(table) is Constant and str(table.value).isidentifier():
-        plugin.topic = str(table.value)
-    plugin.callers = tuple(tracer.stack)
-    if effect == "renames" and isinstance(table, Constant):
-        plugin.namespace = str(table.value)
-    return tracer.graph.note_plugin(plugin, at)
+def _plugin(framework: Framework, name: str, call: Invocation) -> Plugin:
+    wrapped = (each for each in leaves(*call.values()) if isinstance(each, Plugin))
+    inner = *framework_objects(*call.values()), *(held for each in wrapped for held in each.inner)
+    for each in (each for each in inner if isinstance(each, Holder)):
+        containers.judge_guarding_keywords(each, call)
+    effect, first = framework.wrappers[name], call.first()
+    plugin = Plugin(name, framework, effect, None, inner, origin=call.site)
+    # Both `interrupt_on` and a transform's table are keyed by the names of tools, and an entry of
+    # False switches it off for that tool. The dict that LangGraph's `interrupt` gets is a message.
+    if (
+        isinstance(first, Items)
+        and first.is_dict
+        and first.strings()
+        and effect != "server-protection"
+    ):
+        is_off = (getattr(each.value.force(), "value", None) is False for each in first.items)
+        plugin.names = Items(
+            [e for e, off in zip(first.items, is_off, strict=True) if not off]
+        ).strings()
+    if type(first) is Constant and (effect == "renames" or str(first.value).isidentifier()):
+        plugin.topic = str(first.value)
+    plugin.callers = tuple(each.node for each in call.tracer.stack)
+    call.tracer.graph.plugins[plugin] = call.name_site
+    return plugin

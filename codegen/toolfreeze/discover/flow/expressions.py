@@ -1,241 +1,212 @@
 """Evaluates expressions to abstract values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ...model.pythons import BUILTINS
 from ...source import nodes
+from ...source.moves import is_prose
 from ...source.nodes import Expr
 from ...source.walk import children, dotted
-from . import attributes, definitions, items, statements
+from . import attributes, calls, definitions, items, statements
 from .conditions import Condition, without
-from .value_operations import base_of, choice, force, options_of, strings_in, truth
+from .frames import Frame, Invocation
+from .holders import Tool
+from .records import Finding
 from .values import (
-    Arguments,
     Choice,
     Constant,
     External,
-    Frame,
-    Invocation,
     Item,
     Items,
     Lazy,
     Member,
-    Tool,
+    Prose,
     Unknown,
     Value,
+    choice,
 )
 
-if TYPE_CHECKING:
-    from .tracer import Tracer
-
 _MAX_TEXT = 100_000
+_NEGATED = ("!=", "is not", "not in")
 
 
-def evaluate(tracer: Tracer, expr: Expr, frame: Frame) -> Value:
-    site = frame.site(expr)
+def evaluate(frame: Frame, expr: Expr, is_callee: bool = False) -> Value:
+    frame.tracer.step()
     match expr:
-        case nodes.Name(name):
-            value = _lookup(tracer, name, frame)
-        case nodes.Constant(constant):
-            return Constant(constant, origin=site)
-        case nodes.Attribute(owner, name):
-            value = attributes.read(tracer, tracer.evaluate(owner, frame), name, site)
-        case nodes.Call(function):
-            callee = tracer.evaluate(function, frame)
-            at = Invocation(expr, frame, dotted(function) or "")
-            value = tracer.call(callee, _arguments(tracer, expr, frame), at)
+        case nodes.Name():
+            value = _lookup(frame, expr.id)
+        case nodes.Constant(str(text)) if is_prose(text):
+            return Prose(text, frame.site(expr), frame.tracer.read[frame.module])
+        case nodes.Constant():
+            return Constant(expr.value, origin=frame.site(expr))
+        case nodes.Attribute():
+            value = attributes.read(evaluate(frame, expr.value, is_callee), expr.attr)
+        case nodes.Call():
+            value = calls.follow(evaluate(frame, expr.func, True), _invocation(frame, expr))
         case _:
-            value = _compound(tracer, expr, frame)
+            value = _compound(frame, expr)
     if isinstance(value, Lazy) and value.is_ready():
-        value = force(value)
-    if value.origin is None and isinstance(value, External | Lazy | Member | Constant):
-        return replace(value, origin=site)
-    if value.origin is None and isinstance(value, Unknown | Items):
-        value.origin = site
-    return value
+        value = value.force()
+    if value.origin is None and isinstance(value, (External, Lazy, Member, Constant)):
+        value = value.placed(frame.site(expr))
+    elif value.origin is None and isinstance(value, (Unknown, Items)):
+        value.origin = frame.site(expr)
+    # Another module's name is read where it is used as a value. A call can still wait.
+    return value.force() if type(value) is Lazy and not (value.is_result or is_callee) else value
 
 
-def _compound(tracer: Tracer, expr: Expr, frame: Frame) -> Value:
-    evaluate = partial(tracer.evaluate, frame=frame)
+def _compound(frame: Frame, expr: Expr) -> Value:
+    tracer, value_of = frame.tracer, partial(evaluate, frame)
     match expr:
+        case nodes.FString(parts):
+            return _joined([value_of(each) for each in parts])
+        case nodes.FormattedValue(shown, None, nodes.FString([])) | nodes.Await(shown):
+            return value_of(shown)
+        case nodes.Compare(left, [nodes.Comparison(operator, right)]):
+            holds = _compare(operator, value_of(left), value_of(right))
+            return Unknown() if holds is None else Constant(holds != (operator in _NEGATED))
         case nodes.List(parts) | nodes.Tuple(parts) | nodes.Set(parts):
             made = Items([], tracer.conditions)
             for each in parts:
                 if isinstance(each, nodes.Starred):
-                    items.extend(tracer, made, evaluate(each.value), frame.site(each))
+                    items.extend(frame, made, value_of(each.value))
                 else:
-                    made.items.append(Item(evaluate(each)))
+                    made.put(Item(value_of(each)))
             return made
         case nodes.Dict(pairs):
             made = Items([], tracer.conditions, is_dict=True)
             for pair in pairs:
                 if pair.key:
-                    items.put(made, Item(evaluate(pair.value), (), evaluate(pair.key)))
+                    made.put(Item(value_of(pair.value), (), value_of(pair.key)))
                 else:
-                    items.extend(tracer, made, evaluate(pair.value), frame.site(pair))
+                    items.extend(frame, made, value_of(pair.value))
             return made
         case nodes.Subscript(owner, index):
-            return items.subscript(tracer, evaluate(owner), evaluate(index), frame.site(expr))
-        case nodes.BinOp(operator, left, right):
-            return _binary(tracer, operator, evaluate(left), evaluate(right), expr, frame)
+            return items.subscript(frame, value_of(owner), value_of(index), expr)
+        case nodes.BinOp(_, left, right):
+            return _binary(frame, expr, value_of(left), value_of(right))
         case nodes.BoolOp(operator, left, right):
-            return _short_circuit(tracer, operator == "and", left, right, frame)
+            value = value_of(left)
+            arms = (right, value) if operator == "and" else (value, right)
+            return _either(frame, left, value.truth(), arms)
         case nodes.IfExp(test, body, orelse):
-            holds = statements.decide(tracer, test, frame)
-            return _either(tracer, test, holds, (body, orelse), frame)
+            return _either(frame, test, statements.decide(frame, test), (body, orelse))
         case nodes.UnaryOp("not", operand):
-            holds = statements.decide(tracer, operand, frame)
+            holds = statements.decide(frame, operand)
             return Unknown() if holds is None else Constant(not holds)
-        case nodes.Compare(left, [nodes.Comparison(operator, right)]):
-            holds = _compare(operator, evaluate(left), evaluate(right))
-            return Unknown() if holds is None else Constant(holds)
-        case nodes.FString(parts):
-            values = [evaluate(each) for each in parts]
-            texts = [str(each.value) for each in values if isinstance(each, Constant)]
-            is_known = len(texts) == len(values) and sum(map(len, texts)) < _MAX_TEXT
-            return Constant("".join(texts)) if is_known else Unknown()
-        case nodes.FormattedValue(shown, None, nodes.FString([])) | nodes.Await(shown):
-            return evaluate(shown)
         case nodes.NamedExpr(target, assigned):
-            statements.assign(tracer, target, value := evaluate(assigned), frame)
+            statements.assign(frame, target, value := value_of(assigned))
             return value
         case nodes.Lambda(params, body):
-            node = nodes.FunctionDef(
-                "<lambda>",
-                params=params,
-                body=(nodes.Return(body),),
-                start=expr.start,
-                end=expr.end,
-            )
-            return definitions.function(tracer, node, frame)
+            node = nodes.FunctionDef("<lambda>", params=params, start=expr.start, end=expr.end)
+            return definitions.function(frame, replace(node, body=(nodes.Return(body),)))
         case nodes.Comprehension():
-            return _comprehension(tracer, expr, frame)
+            return _comprehension(frame, expr)
         case nodes.Yield(result, is_from) if result:
-            value, conditions = evaluate(result), without(tracer.conditions, frame.conditions)
-            found = items.iterate(tracer, value, frame.site(expr)) if is_from else [Item(value)]
+            value, conditions = value_of(result), without(tracer.conditions, frame.conditions)
+            found = items.iterate(frame, value, expr) if is_from else [Item(value)]
             frame.yielded += [Item(each.value, conditions + each.conditions) for each in found]
         case _:
-            for child in children(expr):
-                if isinstance(child, nodes.Call):
-                    evaluate(child)
+            for call in (each for each in children(expr) if isinstance(each, nodes.Call)):
+                value_of(call)
     return Unknown()
 
 
-def _lookup(tracer: Tracer, name: str, frame: Frame) -> Value:
+def _lookup(frame: Frame, name: str) -> Value:
     current = frame.shared.get(name, frame)
     while current.outer:
         if name in current.variables and (current is frame or current.kind != "class"):
             return current.variables[name]
         current = current.outer
-    if (found := tracer.global_value(current, name)) is not None:
+    if found := frame.tracer.global_value(current, name):
         return found
     if name in ("__name__", "__package__"):
-        file = tracer.modules.find(frame.module)
+        file = frame.tracer.modules.find(frame.module)
         is_own = name == "__name__" or (file and file.is_package)
         return Constant(frame.module if is_own else frame.module.rpartition(".")[0])
     return External(f"builtins.{name}") if name in BUILTINS else Unknown()
 
 
-def _arguments(tracer: Tracer, call: nodes.Call, frame: Frame) -> Arguments:
+def _invocation(frame: Frame, call: nodes.Call) -> Invocation:
     args: list[Value] = []
     for each in call.args:
-        if not isinstance(each, nodes.Starred):
-            args.append(tracer.evaluate(each, frame))
-            continue
-        for item in items.iterate(tracer, tracer.evaluate(each.value, frame), frame.site(each)):
-            args.append(Choice([item]) if item.conditions else item.value)
+        if isinstance(each, nodes.Starred):
+            spread = items.iterate(frame, evaluate(frame, each.value), each)
+            args += (Choice([item]) if item.conditions else item.value for item in spread)
+        else:
+            args.append(evaluate(frame, each))
     keywords: dict[str | None, Value] = {}
     for keyword in call.keywords:
-        value = tracer.evaluate(keyword.value, frame)
+        value = evaluate(frame, keyword.value)
         keywords |= {keyword.name: value} if keyword.name else items.as_keywords(value)
-    return Arguments(tuple(args), keywords)
+    return Invocation(call, frame, dotted(call.func) or "", tuple(args), keywords)
 
 
-def _binary(
-    tracer: Tracer, operator: str, left: Value, right: Value, expr: Expr, frame: Frame
-) -> Value:
-    match left, right:
-        case Constant(str(one)), Constant(str(other)) if operator == "+":
-            return Constant(one + other) if len(one) + len(other) < _MAX_TEXT else Unknown()
-    parts = [option.value for each in (left, right) for option in options_of(each)]
-    if operator == "|" and (piped := [e for e in map(base_of, parts) if isinstance(e, Tool)]):
-        tracer.graph.report("unclassified", frame.site(expr), "the chain made with `|`", *piped)
+def _joined(parts: Sequence[Value]) -> Value:
+    texts = [str(each.value) for each in parts if isinstance(each, Constant)]
+    is_known = len(texts) == len(parts) and sum(map(len, texts)) < _MAX_TEXT
+    return Constant("".join(texts)) if is_known else Unknown()
+
+
+def _binary(frame: Frame, expr: nodes.BinOp, left: Value, right: Value) -> Value:
+    match left, expr.operator, right:
+        case Constant(str()), "+", Constant(str()):
+            return _joined([left, right])
+        case Items(), "-", _:
+            return items.some_of(frame, left, expr)
+    parts = [each.value.base() for each in (*left.options(), *right.options())]
+    if expr.operator == "|" and (piped := [each for each in parts if isinstance(each, Tool)]):
+        finding = Finding("unclassified", frame.site(expr), "the chain made with `|`")
+        frame.tracer.graph.report(finding, *piped)
     collections = [each for each in parts if isinstance(each, Items)]
-    if operator in ("+", "|") and collections:
-        made = Items([], tracer.conditions, is_dict=collections[0].is_dict)
-        for each in (left, right):
-            items.extend(tracer, made, each, frame.site(expr))
-        return made
-    if operator == "-" and isinstance(left, Items):
-        return items.some_of(tracer, left, frame.site(expr))
+    if expr.operator in ("+", "|") and collections:
+        return items.joined(frame, [left, right], collections[0].is_dict)
     return Unknown()
 
 
-def _short_circuit(tracer: Tracer, is_and: bool, left: Expr, right: Expr, frame: Frame) -> Value:
-    value = tracer.evaluate(left, frame)
-    holds = truth(value)
-    return _either(tracer, left, holds, (right, value) if is_and else (value, right), frame)
-
-
-def _either(
-    tracer: Tracer, test: Expr, holds: bool | None, arms: Sequence[Expr | Value], frame: Frame
-) -> Value:
+def _either(frame: Frame, test: Expr, holds: bool | None, arms: Sequence[Expr | Value]) -> Value:
     """Evaluate the first arm where a test holds, and the second where it does not."""
     options = []
     for outcome, arm in zip((True, False), arms, strict=True):
-        condition = Condition(frame.site(test), outcome, "if", len(tracer.stack))
-        conditions = () if holds is outcome else (condition,)
-        saved, is_ruled_out = tracer.is_unreachable, holds is (not outcome)
-        tracer.is_unreachable |= is_ruled_out
-        with tracer.under(conditions):
-            value = arm if isinstance(arm, Value) else tracer.evaluate(arm, frame)
-        tracer.is_unreachable = saved
-        if not is_ruled_out:
-            options.append(Item(value, conditions))
+        condition = Condition(frame.site(test), outcome, "if", len(frame.tracer.stack))
+        conditions, is_ruled_out = () if holds is outcome else (condition,), holds is (not outcome)
+        with frame.tracer.under(conditions, is_ruled_out):
+            value = arm if isinstance(arm, Value) else evaluate(frame, arm)
+        options += [] if is_ruled_out else [Item(value, conditions)]
     return choice(options)
 
 
 def _compare(operator: str, left: Value, right: Value) -> bool | None:
-    holds: bool | None = None
-    is_negated = operator in ("!=", "is not", "not in")
-    if operator in ("==", "!=", "is", "is not"):
-        if isinstance(left, Constant) and isinstance(right, Constant):
-            holds = left.value == right.value
-        elif isinstance(right, Constant) and right.value is None:
-            holds = False if isinstance(left, Items) or truth(left) else None
-    elif operator in ("in", "not in") and isinstance(left, Constant) and isinstance(right, Items):
-        known = strings_in(right)
-        if known is not None and not any(each.conditions for each in right.items):
-            holds = str(left.value) in known
-    return None if holds is None else holds != is_negated
+    """Tell whether one value equals another or is in it, if the operator asks either."""
+    match left, operator, right:
+        case Constant(), "==" | "!=" | "is" | "is not", Constant():
+            return left.value == right.value
+        case _, "==" | "!=" | "is" | "is not", Constant(None):
+            return False if isinstance(left, Items) or left.truth() else None
+        case Constant(), "in" | "not in", Items() if right.is_fixed():
+            return None if (known := right.strings()) is None else str(left.value) in known
+    return None
 
 
-def _comprehension(tracer: Tracer, expr: nodes.Comprehension, outer: Frame) -> Value:
+def _comprehension(outer: Frame, expr: nodes.Comprehension) -> Value:
+    tracer, frame = outer.tracer, outer.inner("function", "")
     made = Items([], tracer.conditions, is_dict=expr.kind == "dict")
-    frame = Frame(outer.module, "function", outer.prefix, outer, tracer.conditions, outer.function)
-    if outer.kind == "class":
-        frame.variables.update(outer.variables)
+    frame.function = outer.function
+    frame.variables.update(outer.variables if outer.kind == "class" else {})
 
-    def run(steps: Sequence[nodes.ForClause | Expr]) -> statements.Exit:
+    def run(steps: Sequence[nodes.ForClause | Expr]) -> None:
         if not steps:
-            value = tracer.evaluate(expr.item, frame)
-            conditions = without(tracer.conditions, made.conditions)
+            value, key = evaluate(frame, expr.item), None
             if made.is_dict and isinstance(value, Items):
-                key, item = value.items
-                items.put(made, Item(item.value, conditions, key.value))
-            else:
-                made.items.append(Item(value, conditions))
+                key, value = (each.value for each in value.items)
+            made.put(Item(value, without(tracer.conditions, made.conditions), key))
         elif isinstance(step := steps[0], nodes.ForClause):
-            statements.loop(tracer, step.target, step.iterable, partial(run, steps[1:]), frame)
-        elif (holds := statements.decide(tracer, step, frame)) is not False:
+            statements.loop(frame, step.target, step.iterable, partial(run, steps[1:]))
+        elif (holds := statements.decide(frame, step)) is not False:
             with tracer.under(() if holds else (Condition(frame.site(step)),)):
                 run(steps[1:])
-        return None
 
     run([step for clause in expr.clauses for step in (clause, *clause.tests)])
     return made

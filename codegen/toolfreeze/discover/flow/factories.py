@@ -1,11 +1,9 @@
 """Follows the calls that make a tool of a function."""
 
-from __future__ import annotations
-
 import re
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ... import frameworks
 from ...frameworks.interface import Api, Container, Factory, Framework, matches
@@ -13,43 +11,16 @@ from ...frameworks.roles import CarriedOption, Role
 from ...source import nodes
 from ...source.walk import last_name
 from . import attributes, calls, members, wrappers
-from .records import ApiCall, Argument, Registrar, Registration, Site
-from .value_operations import (
-    as_argument,
-    base_of,
-    choice,
-    force,
-    is_tracked,
-    leaves,
-    options_of,
-)
-from .values import (
-    Arguments,
-    BoundMethod,
-    Class,
-    Constant,
-    Dependency,
-    External,
-    FactoryCall,
-    Function,
-    Holder,
-    Instance,
-    Invocation,
-    Lazy,
-    Member,
-    Partial,
-    Tool,
-    Unknown,
-    Value,
-)
+from .frames import Invocation, Keywords
+from .holders import Dependency, FactoryCall, Holder, Tool
+from .objects import BoundMethod, Class, Function, Instance, Partial
+from .records import ApiCall, Argument, Finding, Registrar, Registration, Site
+from .values import Constant, External, Item, Lazy, Member, Unknown, Value, choice, leaves
 
-if TYPE_CHECKING:
-    from .tracer import Tracer
-
+NO_FUNCTION = "something other than a known function"
 # What a project's own function is likely to be called, if it passes its argument to a marker.
 _HELPER_NAME = re.compile(r"\w*?(?:add|register)\w*_tool")
 _MAX_WRAPPERS = 30
-_UNKNOWN = "something other than a known function"
 
 
 class Target(NamedTuple):
@@ -57,122 +28,113 @@ class Target(NamedTuple):
 
     Attributes:
         outermost: The function that is really called, which is `function` or a wrapper of it.
+        bound: The arguments that `functools.partial` gives it.
         owner: The class of the instance, if `function` is its `__call__`.
     """
 
     function: Function
     outermost: Value
-    bound: Arguments | None = None
-    owner: Class | None = None
+    bound: Invocation | None
+    owner: Class | None
 
 
-def target_of(tracer: Tracer, value: Value, at: Invocation) -> Target | None:
+def target_of(value: Value) -> Target | None:
     """Look through wrappers, partials and bound methods to a function of the project."""
-    bound: Arguments | None = None
-    owner: Class | None = None
-    outermost: Value | None = None
+    bound, owner, outermost = None, None, None
     for _ in range(_MAX_WRAPPERS):
-        match value := force(value):
-            case Partial(function, arguments):
-                value, bound = function, arguments.then(bound or Arguments())
+        match value := value.force():
+            case Partial(function, given):
+                value, bound = function, bound.after(given) if bound else given
             case BoundMethod(function) | Tool(function=function):
                 value = function
-            case Instance(cls) if not value.base:
-                value, owner = attributes.read(tracer, value, "__call__", at.site), cls
-            case Unknown(wraps=Value() as inner):
+            case Instance(cls, part=None):
+                value, owner = attributes.read(value, "__call__"), cls
+            case Unknown(wraps=Value() as inner) | Function(wraps=Value() as inner) if (
+                not _stands_alone(value)
+            ):
                 value, outermost = inner, outermost or value
-            case Function(wraps=Value() as inner) if not _stands_alone(value):
-                value, outermost = inner, outermost or value
-            case Function() if value.node.name != "<lambda>":
+            case Function() if value.is_tracked():
                 return Target(value, outermost or value, bound, owner)
             case _:
-                return None
+                break
     return None
 
 
-def _stands_alone(wrapper: Function) -> bool:
+def _stands_alone(wrapper: Value) -> bool:
     """Tell whether a wrapper is a tool itself: it can be imported, or always wraps one function."""
+    if not isinstance(wrapper, Function):
+        return False
     for decorator in wrapper.node.decorators:
         match decorator:
             case nodes.Call(head, [nodes.Name(name)]) if last_name(head) == "wraps":
-                return wrapper.frame.owner_of(name).kind == "module"
+                return wrapper.frame.owner_of(name).kind != "function"
     return wrapper.frame.kind != "function"
 
 
-def function_keys(tracer: Tracer, value: Value, at: Invocation) -> set[str]:
-    """Return the `module:qualname` of each function in a value, as a tool of it would have."""
-    found = (each for each in leaves(value) if isinstance(each, Function | BoundMethod | Tool))
-    targets = (target_of(tracer, each, at) for each in found)
-    return {each.function.source for each in targets if each}
+def function_keys(*values: Value) -> set[str]:
+    """Return the `module:qualname` of each function in some values, as a tool of it would have."""
+    found = (each for each in leaves(*values) if isinstance(each, Function | BoundMethod | Tool))
+    return {each.function.source for each in map(target_of, found) if each}
 
 
-def is_listed(tracer: Tracer, dotted: str, at: Invocation) -> bool:
+def is_listed(call: Invocation, dotted: str) -> bool:
     """Tell whether the `decorators` setting lists a callee, as it resolves or as it is written."""
-    return any(matches(each, tracer.settings.decorators) for each in (dotted, at.written))
+    patterns = call.tracer.settings.decorators
+    return bool(patterns) and (matches(dotted, patterns) or matches(call.written, patterns))
 
 
-def through_project(
-    tracer: Tracer, function: Function, receiver: Value | None, given: Arguments, at: Invocation
-) -> Value:
+def through_project(callee: Function | BoundMethod, call: Invocation) -> Value:
     """Call a function of the project, which may be a marker by its name or by the settings."""
+    tracer, function = call.tracer, callee if isinstance(callee, Function) else callee.function
     name, dotted = function.node.name, function.source.replace(":", ".")
     # A decorator is also a marker if it is only applied under a marker's name.
-    spellings = (name, at.name.rpartition(".")[2]) if at.is_decorator else (name,)
+    spellings = (name, call.last_name) if call.is_decorator else (name,)
     known = (frameworks.find_api(each, None) for each in spellings if each in frameworks.API_NAMES)
     api = next(filter(None, known), None)
-    listed = bool(tracer.settings.decorators) and is_listed(tracer, dotted, at)
-    if not (api or listed) or at.node is function.node:
+    if not (api or is_listed(call, dotted)) or call.node is function.node:
         saved = tracer.registrar
-        may_register = not saved and (at.is_decorator or _HELPER_NAME.fullmatch(name))
-        if may_register and any(target_of(tracer, e, at) for e in given.values() if is_tracked(e)):
-            tracer.registrar = Registrar(at.site, dotted, False, at.is_decorator)
-        result = calls.run(tracer, function, receiver, given, at)
+        may_register = not saved and (call.is_decorator or _HELPER_NAME.fullmatch(name))
+        if may_register and any(target_of(each) for each in call.values() if each.is_tracked()):
+            tracer.registrar = Registrar(call.site, dotted, False, call.is_decorator)
+        result = calls.run(callee, call)
         tracer.registrar = saved
         return result
-
-    holder = tracer.graph.holder_for(receiver or function)
-    factory = api if isinstance(api, Factory) else None
-    made = FactoryCall(at.written, None, factory, holder, Arguments(), function, dotted)
-    if receiver:
-        made.inner = BoundMethod(function, receiver)
-    named = given
-    if factory is None:
-        names = [each.name for each in function.node.params][bool(receiver) :]
-        keywords = given.by_name(names)
-        tools = [each for each in keywords.values() if target_of(tracer, each, at)]
-        kept = ("name", "description")
-        named = Arguments(tuple(tools[:1]), {k: each for k, each in keywords.items() if k in kept})
-    return _apply_own(tracer, made, named, given, at)
+    holder = tracer.graph.holder_for(callee.receiver if isinstance(callee, BoundMethod) else callee)
+    named = call
+    if api is None:
+        given = call.by_name(each.name for each in function.node.params[callee is not function :])
+        kept: Keywords = {
+            key: each for key, each in given.items() if key in ("name", "description")
+        }
+        named = call.given(*[*filter(target_of, given.values())][:1], keywords=kept)
+    return _apply_own(
+        FactoryCall(call.given(), None, api, holder, callee, dotted), callee, named, call
+    )
 
 
-def _apply_own(
-    tracer: Tracer, factory: FactoryCall, named: Arguments, given: Arguments, at: Invocation
-) -> Value:
+def _apply_own(factory: FactoryCall, inner: Value, named: Invocation, call: Invocation) -> Value:
     """Run the project's own marker. It counts as the factory unless it calls a framework's."""
-    saved, count = tracer.registrar, tracer.graph.tools_made
+    tracer, graph = call.tracer, call.tracer.graph
+    saved, count, first_wrapper = tracer.registrar, graph.tools_made, len(graph.wrappers)
     function, _ = _split(factory, named)
-    first_wrapper = len(tracer.graph.wrappers)
     if function and not saved:
-        tracer.registrar = Registrar(at.site, factory.inner_name, True, at.is_decorator)
-    match factory.inner:
-        case Function() as inner:
-            result = calls.run(tracer, inner, None, given, at)
-        case BoundMethod(Function() as inner, receiver):
-            result = calls.run(tracer, inner, receiver, given, at)
-        case inner:
-            result = tracer.call(inner or Unknown(), given, at)
+        tracer.registrar = Registrar(call.site, factory.inner_name, True, call.is_decorator)
+    result = (
+        calls.run(inner, call)
+        if isinstance(inner, Function | BoundMethod)
+        else calls.follow(inner, call)
+    )
     tracer.registrar = saved
     if function is None:
-        is_decorator = any(
-            isinstance(each.value, Function | FactoryCall | Partial) for each in options_of(result)
-        )
-        return replace(factory, arguments=named, inner=result) if is_decorator else result
-    keys = function_keys(tracer, function, at)
-    for site, name in wrappers.lost(tracer.graph.wrappers[first_wrapper:], function, result):
-        subject = f"{name}, which {at.name} wraps it in but does not return"
-        tracer.graph.report("protection", site, subject, keys=keys)
-    if tracer.graph.tools_made == count:
-        apply(tracer, replace(factory, inner=None), named, at)
+        options = (each.value for each in result.options())
+        is_decorator = any(isinstance(each, Function | FactoryCall | Partial) for each in options)
+        waiting = named._replace(written=factory.call.written)
+        return replace(factory, call=waiting, inner=result) if is_decorator else result
+    for site, name in wrappers.lost(graph.wrappers[first_wrapper:], function, result):
+        text = f"{name}, which {call.name} wraps it in but does not return"
+        graph.report(Finding("protection", site, text, frozenset(function_keys(function))))
+    if graph.tools_made == count:
+        apply(replace(factory, inner=None), named)
     return result
 
 
@@ -180,176 +142,167 @@ def _role(factory: FactoryCall, keyword: str | None) -> Role:
     return frameworks.role_of(keyword or "", factory.api, factory.framework)
 
 
-def _split(factory: FactoryCall, given: Arguments) -> tuple[Value | None, Arguments]:
+def _split(factory: FactoryCall, call: Invocation) -> tuple[Value | None, Invocation]:
     """Take the function out of a factory's arguments, and add the options that it already has."""
-    args, keywords = list(given.args), factory.arguments.keywords | given.keywords
-    function: Value | None = None
-    for roles in (("function", "function-or-name"), ("async-variant",)):
-        for key, value in keywords.items():
-            if not (function or isinstance(value, Constant)) and _role(factory, key) in roles:
-                function = value
-                keywords = {name: each for name, each in keywords.items() if name != key}
-        is_leading = not isinstance(factory.api, Factory) or factory.api.leading_name
-        for index, value in enumerate(args[: 2 if is_leading else 1]):
-            if not (function or isinstance(value, Constant)):
-                function = args.pop(index)
-    if function is None and factory.api is None and not factory.inner:
+    args, keywords = list(call.args), {**factory.call.keywords, **call.keywords}
+    named = {
+        _role(factory, k): k for k, v in reversed(keywords.items()) if not isinstance(v, Constant)
+    }
+    is_leading = not isinstance(factory.api, Factory) or factory.api.leading_name
+    places = [i for i, each in enumerate(args[: 1 + is_leading]) if not isinstance(each, Constant)]
+    function = None
+    if key := named.get("function") or named.get("function-or-name"):
+        function = keywords.pop(key)
+    elif places:
+        function = args.pop(places[0])
+    elif key := named.get("async-variant"):
+        function = keywords.pop(key)
+    elif factory.api is None and not factory.inner:
         # Another package's function, which the settings list, may take it by any keyword.
-        function = next(filter(is_tracked, given.keywords.values()), None)
-    if function and args[:1] and isinstance(args[0], Constant) and args[0].value is None:
-        args = args if given.args[0] is function else args[1:]
-    keywords = {k: each for k, each in keywords.items() if _role(factory, k) != "function"}
-    return function, Arguments((*factory.arguments.args, *args), keywords)
+        function = next((each for each in call.keywords.values() if each.is_tracked()), None)
+    match args:
+        case [Constant(None), *rest] if function and call.args[0] is not function:
+            args = rest
+    keywords = {key: each for key, each in keywords.items() if _role(factory, key) != "function"}
+    return function, call.given(*factory.call.args, *args, keywords=keywords)
 
 
-def apply(tracer: Tracer, factory: FactoryCall, given: Arguments, at: Invocation) -> Value:
+def apply(factory: FactoryCall, call: Invocation) -> Value:
     """Call a factory. Until it is given a function, it only gathers options."""
     if factory.inner:
-        return _apply_own(tracer, factory, given, given, at)
+        return _apply_own(factory, factory.inner, call, call)
     if factory.api and "json-handler" in factory.api.keywords.values():
-        _note_unfollowed(tracer, "a handler of raw requests", at)
+        _note_unfollowed("a handler of raw requests", call)
         return Unknown()
-    function, options = _split(factory, given)
+    function, options = _split(factory, call)
     is_decorator = not isinstance(factory.api, Factory) or factory.api.is_decorator
     if function is None:
-        return replace(factory, arguments=options) if is_decorator else Unknown()
-    is_first_call = is_decorator and not (at.is_decorator or factory.arguments.values())
-    if is_first_call and not is_tracked(force(function)):
+        waiting = options._replace(written=factory.call.written)
+        return replace(factory, call=waiting) if is_decorator else Unknown()
+    function = function.force()
+    if is_decorator and not (call.is_decorator or factory.call.values() or function.is_tracked()):
         # It is either a name that is made at run time, or a function that is not known.
-        _note_unfollowed(tracer, _UNKNOWN, at)
-        return replace(factory, arguments=given, origin=at.site)
+        _note_unfollowed(NO_FUNCTION, call)
+        return replace(factory, call=call._replace(written=factory.call.written), origin=call.site)
     if factory.origin:
-        tracer.graph.unfollowed.pop(factory.origin, None)
-    choices = options_of(force(function))
-    return choice(
-        tracer.for_each(choices, lambda each: _register(tracer, factory, each, options, at))
-    )
+        call.tracer.graph.unfollowed.pop(factory.origin, None)
+    functions = call.tracer.each(function.options())
+    return choice([Item(_register(factory, each, options), when) for each, when, _ in functions])
 
 
-def _register(
-    tracer: Tracer, factory: FactoryCall, value: Value, options: Arguments, at: Invocation
-) -> Value:
-    graph, held = tracer.graph, base_of(force(value))
-    is_ours = factory.framework is frameworks.TOOLFREEZE
-    if is_ours and at.is_decorator:
-        if target := target_of(tracer, value, at):
-            _note_dependencies(tracer, target.function)
+def _register(factory: FactoryCall, value: Value, options: Invocation) -> Value:
+    held, is_ours = value.force().base(), factory.framework is frameworks.TOOLFREEZE
+    if is_ours and options.is_decorator:
+        if target := target_of(value):
+            _note_dependencies(target.function)
         return value
     is_finished = isinstance(held, Tool) and (held.is_object or not options.values())
     if not (is_finished or isinstance(held, Holder)):
-        made = make_tool(tracer, factory, value, options, at)
-        if made is None:
-            _note_unfollowed(tracer, _UNKNOWN, at)
+        if (made := make_tool(factory, value, options)) is None:
+            _note_unfollowed(NO_FUNCTION, options)
         if made is None or is_ours:
             return value
         held = value = made
     if isinstance(held, Tool | Holder) and factory.holder:
-        graph.hold(tracer, factory.holder, held, at.name_site)
-    graph.tools_made += 1
+        factory.holder.add(options, held)
+    options.tracer.graph.tools_made += 1
     return value
 
 
-def shown_call(at: Invocation) -> str:
-    """Show a call with the name that it gives its tool, if that is written in it."""
-    call = at.node if isinstance(at.node, nodes.Call) else None
-    given = (
-        (*(each.value for each in call.keywords if each.name == "name"), *call.args) if call else ()
-    )
-    literals = (each.value for each in given if isinstance(each, nodes.Constant))
-    return f"{at.name}({next((repr(each) for each in literals if isinstance(each, str)), '')})"
-
-
-def _note_unfollowed(tracer: Tracer, what: str, at: Invocation) -> None:
+def _note_unfollowed(what: str, call: Invocation) -> None:
     """Note a call in the sources, unless it is in a marker, whose tools are found at its uses."""
-    for function in filter(None, (each.function for each in at.frame.inner_frames())):
-        names = function.node.name, function.source.replace(":", ".")
-        is_marker = any(matches(each, tracer.settings.decorators) for each in names)
-        if is_marker or frameworks.find_api(names[0], None):
+    for function in filter(None, (each.function for each in call.frame.scopes())):
+        name, dotted = function.node.name, function.source.replace(":", ".")
+        if is_listed(call._replace(written=name), dotted) or frameworks.find_api(name, None):
             return
-    if tracer.freezes(at):
-        tracer.graph.unfollowed[at.site] = f"{shown_call(at)} is given {what}"
+    if call.freezes():
+        call.tracer.graph.unfollowed[call.site] = f"{call.shown()} is given {what}"
 
 
-def make_tool(
-    tracer: Tracer, factory: FactoryCall, value: Value, options: Arguments, at: Invocation
-) -> Tool | None:
-    """Record that a function is registered. Return None if the value is not a known function."""
-    target = target_of(tracer, value, at)
-    if target is None:
-        return None
-    function, framework, site = target.function, factory.framework, at.site
-    original = function.wraps and target_of(tracer, function.wraps, at)
-    key = (target.owner or (original or target).function).source
-    is_object = not (factory.holder or framework is None or framework.keeps_function)
-    made_at = tracer.registrar.site if tracer.registrar else site
-    tool = Tool(key, value, framework, factory.api, made_at, is_object, tracer.conditions)
-    if isinstance(factory.api, Factory) and options.args:
-        order = factory.api.order(isinstance(options.args[0], Constant))
-        options = Arguments((), options.by_name(order))
-    tool.name = _name(factory, options, function)
-    if framework is not frameworks.TOOLFREEZE:
-        tracer.graph.note_tool(tool, at)
-    _note_dependencies(tracer, function)
-    if tracer.is_unreachable and (tracer.registrar or isinstance(factory.api, Container)):
-        return tool
-
-    if not (at.frame.module in tracer.sources or tracer.registrar or function.node.decorators):
-        # The call freezes no tool, but its function may be frozen all the same.
-        members.report_guards(tracer, tool, options, at)
-    keywords, variant = dict(options.keywords), None
-    for keyword in [each for each in keywords if _role(factory, each) == "async-variant"]:
-        if found := target_of(tracer, keywords[keyword], at):
-            variant = found.function.origin
-            del keywords[keyword]
-    doc = function.attributes.get("__doc__") or (
-        value.attributes.get("__doc__") if isinstance(value, Function) else None
-    )
-    if isinstance(doc, Member):
-        # It is copied from another function, as a wrapper does.
-        doc = None
-    registration = Registration(
-        site=site,
-        call=api_call(
-            factory.written, framework, factory.api, options._replace(keywords=keywords), site
-        ),
-        function=function.frame.site(function.node),
-        owner=target.owner.origin if target.owner else None,
-        async_variant=variant,
-        partial=target.bound and _bound_arguments(tracer, target.bound, site),
-        registrar=tracer.registrar,
-        docstring=as_argument(doc, site) if doc and tracer.registrar else None,
-    )
-    tracer.graph.register(registration, function, target.outermost, tracer.is_unreachable)
+def note_tool(tool: Tool, call: Invocation) -> Tool:
+    tool.conditions = call.tracer.conditions
+    if tool.framework is not frameworks.TOOLFREEZE:
+        call.tracer.graph.tools.append(tool)
+        if tool.framework:
+            call.report("handed-over", keys=[tool.key])
     return tool
 
 
-def _note_dependencies(tracer: Tracer, function: Function) -> None:
+def make_tool(factory: FactoryCall, value: Value, options: Invocation) -> Tool | None:
+    """Record that a function is registered. Return None if the value is not a known function."""
+    if (target := target_of(value)) is None:
+        return None
+    tracer, site, function, framework = (
+        options.tracer,
+        options.site,
+        target.function,
+        factory.framework,
+    )
+    original = function.wraps and target_of(function.wraps)
+    key = (target.owner or (original or target).function).source
+    is_object = not (factory.holder or framework is None or framework.keeps_function)
+    made_at = tracer.registrar.site if tracer.registrar else site
+    tool = note_tool(Tool(key, value, framework, factory.api, made_at, is_object), options)
+    if isinstance(factory.api, Factory) and options.args:
+        order = factory.api.order(isinstance(options.args[0], Constant))
+        options = options.given(keywords=options.by_name(order))
+    tool.name = _name(factory, options, function)
+    _note_dependencies(function)
+    if tracer.is_unreachable and (tracer.registrar or isinstance(factory.api, Container)):
+        return tool
+
+    if not (site.module in tracer.sources or tracer.registrar or function.node.decorators):
+        # The call freezes no tool, but its function may be frozen all the same.
+        members.report_guards(tool, options)
+    keywords, variant = dict(options.keywords), None
+    for keyword, each in options.keywords.items():
+        if _role(factory, keyword) == "async-variant" and (found := target_of(each)):
+            variant = found.function.origin
+            del keywords[keyword]
+    documented = (each for each in (function, value) if isinstance(each, Function))
+    doc = next(filter(None, (each.attributes.get("__doc__") for each in documented)), None)
+    # A wrapper copies its docstring from another function.
+    is_assigned = tracer.registrar and not isinstance(doc, Member)
+    marker = options._replace(written=factory.call.written, keywords=keywords)
+    registration = Registration(
+        site=site,
+        call=api_call(marker, framework, factory.api),
+        function=function.frame.site(function.node),
+        owner=target.owner.origin if target.owner else None,
+        async_variant=variant,
+        partial=_bound_arguments(target.bound, site) if target.bound else None,
+        registrar=tracer.registrar,
+        docstring=doc.as_argument(site) if doc and is_assigned else None,
+    )
+    found_in = tracer.graph.ruled_out if tracer.is_unreachable else tracer.graph.registrations
+    found_in.append((registration, function, target.outermost))
+    return tool
+
+
+def _note_dependencies(function: Function) -> None:
     """Note the defaults of a nested function that are dependencies, whoever passed them in."""
     for name, default in function.defaults.items() if function.frame.outer else ():
-        for each in map(force, leaves(force(default))):
+        for each in (each.force() for each in leaves(default.force())):
             bases = each.cls.external_bases() if isinstance(each, Instance) else ()
-            if isinstance(each, Dependency) or any(
-                frameworks.is_injection(b.dotted) for b in bases
-            ):
-                tracer.graph.injected.setdefault(function.source, set()).add(name)
+            if type(each) is Dependency or any(frameworks.is_injection(e.dotted) for e in bases):
+                function.frame.tracer.graph.injected[function.source].add(name)
 
 
-def _bound_arguments(tracer: Tracer, bound: Arguments, site: Site) -> ApiCall:
+def _bound_arguments(bound: Invocation, site: Site) -> ApiCall:
     """Describe what a partial binds. An object is given by its name, so that calls share it."""
 
     def argument(value: Value) -> Argument:
-        for frame in () if isinstance(value, Constant) else tracer.frames.values():
-            for name, each in frame.variables.items():
-                if each is value:
-                    return Argument(Site(frame.module, sys.maxsize, sys.maxsize), nodes.Name(name))
+        for frame in () if isinstance(value, Constant) else bound.tracer.frames.values():
+            for name in (name for name, each in frame.variables.items() if each is value):
+                return Argument(Site(frame.module, sys.maxsize, sys.maxsize), nodes.Name(name))
         is_named = isinstance(value, Constant | External | Lazy)
-        return as_argument(value, site) if is_named else Argument(site, nodes.Opaque())
+        return value.as_argument(site) if is_named else Argument(site, nodes.Opaque())
 
     keywords = {key: argument(each) for key, each in bound.keywords.items()}
     return ApiCall("partial", None, None, tuple(map(argument, bound.args)), keywords)
 
 
-def _name(factory: FactoryCall, options: Arguments, function: Function) -> str | None:
+def _name(factory: FactoryCall, options: Invocation, function: Function) -> str | None:
     """Return the name that the framework gives a tool, if the source shows it."""
     if options.args or None in options.keywords:
         return None
@@ -359,14 +312,9 @@ def _name(factory: FactoryCall, options: Arguments, function: Function) -> str |
     return function.node.name
 
 
-def api_call(
-    written: str, framework: Framework | None, api: Api | None, given: Arguments, site: Site
-) -> ApiCall:
+def api_call(call: Invocation, framework: Framework | None, api: Api | None) -> ApiCall:
     """Describe a call as a record."""
-    return ApiCall(
-        written.replace("().", ""),
-        framework.packages[0] if framework else None,
-        api.name if api else None,
-        tuple(as_argument(each, site) for each in given.args),
-        {key: as_argument(each, site) for key, each in given.keywords.items()},
-    )
+    args = tuple(each.as_argument(call.site) for each in call.args)
+    keywords = {key: each.as_argument(call.site) for key, each in call.keywords.items()}
+    package = framework.packages[0] if framework else None
+    return ApiCall(call.name, package, api.name if api else None, args, keywords)

@@ -1,24 +1,23 @@
 """Which holder holds which tool, and what was found on the way. It is resolved once, at the end."""
 
-from __future__ import annotations
-
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
 
-from ... import frameworks
 from ...frameworks.interface import Framework, ToolClass
 from ...frameworks.web import WEB
 from ...source.nodes import Constant
 from ...source.walk import reachable
 from .conditions import Conditions, ImportEdge, import_conditions, is_exhaustive, without
+from .holders import Holder, Plugin, Tool, tools_of, with_contents
+from .objects import Function
 from .offers import Offers
 from .records import (
     ApiCall,
     Argument,
     Assignment,
     Finding,
-    FindingKind,
     FlowFacts,
     ProjectFlow,
     Registration,
@@ -26,11 +25,7 @@ from .records import (
     Site,
     ToolFacts,
 )
-from .value_operations import leaves
-from .values import Function, Holder, Invocation, Membership, Plugin, Tool, Unknown, Value
-
-if TYPE_CHECKING:
-    from .tracer import Tracer
+from .values import Value, leaves
 
 _MAX_PATHS = 64
 _PROTECTIONS = ("protection", "possible-protection", "server-protection")
@@ -40,285 +35,206 @@ _MASKS = ApiCall(
 )
 
 
-class _Report(NamedTuple):
-    finding: Finding
-    subjects: tuple[Holder | Tool, ...]
-
-
 class Graph:
-    """`events` counts the changes to the graph, so that a call which made none can be told."""
-
     def __init__(self) -> None:
-        self.events = 0
         self.tools_made = 0
         self.tools: list[Tool] = []
         self.holders: list[Holder] = []
+        # By the object, those that stand for one of no known class which registers tools.
+        self.anonymous: dict[object, Holder] = {}
+        self.plugins: dict[Plugin, Site] = {}
+        self.imports: dict[ImportEdge, None] = {}
+        # Each with its function, and what the framework is given. One that a constant rules out
+        # counts only if there is no other.
+        self.registrations: list[tuple[Registration, Function, Value]] = []
+        self.ruled_out: list[tuple[Registration, Function, Value]] = []
+        # For each tool, the attributes that are set and the parameters that are dependencies.
+        self.assignments = defaultdict[str, list[Assignment]](list)
+        self.injected = defaultdict[str, set[str]](set)
         # The tools that the project runs itself, as in `tool.invoke(...)`.
         self.invoked: list[Tool] = []
         # The calls of factories that were given something other than a known function.
         self.unfollowed: dict[Site, str] = {}
+        # The methods of unknown objects that may be named like a protection, as they are shown.
+        self.unknown_calls: dict[Site, tuple[str, str]] = {}
         # The frameworks that are given frozen tools.
         self.adapted: set[Framework | None] = set()
         # What the project's own markers make as they run, with the place and the name of each.
         self.wrappers: list[tuple[Value, Site, str]] = []
-        # For each tool, the parameters whose default is a dependency.
-        self.injected: dict[str, set[str]] = {}
         # The modules that have added to a holder which another one made.
         self.adders: set[str] = set()
-        self._anonymous: dict[object, Holder] = {}
-        self._imports: list[ImportEdge] = []
-        self._reports: list[_Report] = []
-        self._plugins: list[tuple[Plugin, Site]] = []
-        self._unknown_calls: list[tuple[str, Invocation]] = []
-        self._registrations: list[tuple[Registration, Function, Value]] = []
-        self._ruled_out: list[tuple[Registration, Function, Value]] = []
-        self._assignments: dict[str, list[Assignment]] = {}
-
-    def note_holder(self, holder: Holder) -> Holder:
-        self.events += not holder.is_placeholder
-        self.holders.append(holder)
-        return holder
+        self._reports: dict[Finding, list[Holder | Tool]] = {}
 
     def holder_for(self, receiver: object) -> Holder:
-        """Return the holder that stands for an object of no known class which registers tools."""
-        if receiver not in self._anonymous:
-            self._anonymous[receiver] = self.note_holder(Holder(None, "", (), "", True))
-        return self._anonymous[receiver]
+        if receiver not in self.anonymous:
+            self.anonymous[receiver] = Holder(None, is_placeholder=True)
+            self.holders.append(self.anonymous[receiver])
+        return self.anonymous[receiver]
 
-    def known_holder(self, receiver: object) -> Holder | None:
-        """Return the holder that stands for an object, if that has registered a tool."""
-        holder = self._anonymous.get(receiver)
-        return holder if holder and holder.contents else None
-
-    def note_tool(self, tool: Tool, at: Invocation) -> None:
-        self.tools.append(tool)
-        self.events += 1
-        if tool.framework is not None:
-            self.report("handed-over", at.name_site, f"{at.name}()", tool)
-
-    def note_plugin(self, plugin: Plugin, at: Invocation) -> Plugin:
-        self.events += 1
-        self._plugins.append((plugin, at.name_site))
-        return plugin
-
-    def note_import(self, importer: str, module: str, conditions: Conditions) -> None:
-        self._imports.append(ImportEdge(importer, module, conditions))
-
-    def note_unknown_call(self, name: str, at: Invocation) -> None:
-        """Note a method of an unknown object, in case it is named like a protection."""
-        if name in frameworks.EFFECT_NAMES:
-            self._unknown_calls.append((name, at))
-
-    def hold(self, tracer: Tracer, holder: Holder, held: Tool | Holder, site: Site) -> None:
-        given = holder.given
-        if isinstance(held, Tool):
-            # An `if` around both the holder and its tool chooses which tools there are.
-            given = tuple(c for c in given if not (c.kind == "if" and c.depth == holder.depth))
-        self.events += 1
-        self.adders |= {tracer.importing} - {holder.module}
-        conditions, is_offered = without(tracer.conditions, given), not tracer.is_unreachable
-        holder.contents.append(Membership(held, conditions, tracer.importing, site, is_offered))
-
-    def register(
-        self, registration: Registration, function: Function, given: Value, is_ruled_out: bool
-    ) -> None:
-        """Record a registration. One that a constant rules out counts only if there is no other."""
-        found = self._ruled_out if is_ruled_out else self._registrations
-        found.append((registration, function, given))
-
-    def assign(self, tool: Tool, assignment: Assignment) -> None:
-        self.events += 1
-        self._assignments.setdefault(tool.key, []).append(assignment)
-
-    def report(
-        self,
-        kind: FindingKind,
-        site: Site,
-        subject: str,
-        *subjects: Holder | Tool,
-        selection: Selection | None = None,
-        prefix: str | None = None,
-        keys: Collection[str] = (),
-        guard: str = "",
-    ) -> None:
-        """Record a finding about holders or tools. It covers the tools that they get later, too.
-
-        `keys` are functions that it also covers, if they turn out to be tools.
-        """
-        self.events += 1
-        finding = Finding(kind, site, subject, frozenset(keys), selection, prefix, guard)
-        self._reports.append(_Report(finding, subjects))
-
-    def tools_of(self, *subjects: Holder | Tool) -> list[Tool]:
-        """Return the tools that are, or are held by, the subjects."""
-        return [each for each in _with_contents(*subjects) if isinstance(each, Tool)]
+    def report(self, finding: Finding, *subjects: Holder | Tool) -> None:
+        """Record a finding about holders or tools. It covers the tools that they get later, too."""
+        self._reports.setdefault(finding, []).extend(subjects)
 
     def resolve(self, sources: Collection[str]) -> ProjectFlow:
         """Turn what was recorded into the facts for each module, and findings that name tools."""
+        self._report_unattached()
         # A listing outside the sources is of tools that are not meant to be frozen.
-        findings = [
-            each
-            for each in (*self._conditional(), *self._findings())
-            if each.kind != "listing" or each.site.module in sources
-        ]
-        findings += (Finding("unfollowed", *each) for each in self.unfollowed.items())
-        offers = Offers(self.holders, self._imports, sources)
-        tools = self._tool_facts(sources, offers.prefixes())
-        facts = FlowFacts(
-            self._by_module(sources), tools, self._instances(), offers.features(), offers.servers
+        findings = (
+            *self._conditional(),
+            *(e for e in self._findings() if e.kind != "listing" or e.site.module in sources),
+            *(Finding("unfollowed", *each) for each in self.unfollowed.items()),
         )
-        return ProjectFlow(facts, tuple(findings))
+        offers = Offers(self.holders, self.imports, sources)
+        tools = self._tool_facts(sources, offers.prefixes())
+        made = sorted({each.made_at for each in self.tools if isinstance(each.api, ToolClass)})
+        instances = {module: tuple(sites) for module, sites in groupby(made, lambda e: e.module)}
+        facts = FlowFacts(
+            self._by_module(sources), tools, instances, offers.features(), offers.servers
+        )
+        return ProjectFlow(facts, findings)
 
-    def _findings(self) -> Iterator[Finding]:
-        reports = list(self._reports)
-        held = {tool.key for tool in self.tools_of(*self.holders)}
-        unheld = [tool for tool in self.tools if tool.key not in held]
-        bodies = {function.node for _, function, _ in self._registrations}
-        for plugin, site in self._plugins:
+    def _all_of(self, framework: Framework | None) -> list[Holder | Tool]:
+        found: list[Holder | Tool] = [*self.holders, *self.tools]
+        return [each for each in found if each.framework is framework]
+
+    def _report_unattached(self) -> None:
+        """Report the guards that were not seen to belong to a holder, and so may apply to all."""
+        bodies = {function.node for _, function, _ in self.registrations}
+        for plugin, site in self.plugins.items():
             # One that a tool's own function makes is made in a frozen call too.
-            if plugin.is_used or not bodies.isdisjoint(plugin.callers):
-                continue
-            # It was not seen to be given to any holder, so it may apply to all of them.
-            if plugin.effect in ("protection", "server-protection"):
-                selection = None if plugin.names is None else Selection(plugin.names)
-                finding = Finding(plugin.effect, site, plugin.name, selection=selection)
+            is_attached = plugin.is_used or not bodies.isdisjoint(plugin.callers)
+            if plugin.effect in ("protection", "server-protection") and not is_attached:
                 subjects = self._all_of(plugin.framework)
                 if plugin.framework in self.adapted:
                     # The framework runs the frozen form of the tools that it is not given itself.
-                    subjects = tuple(each for each in subjects if isinstance(each, Holder))
-                reports.append(_Report(finding, subjects))
-        used = {each.framework for each in self.holders if each.framework}
-        for name, at in self._unknown_calls:
-            for framework in used:
+                    subjects = [each for each in subjects if isinstance(each, Holder)]
+                selection = Selection.of(plugin.names)
+                self.report(
+                    Finding(plugin.effect, site, plugin.name, selection=selection), *subjects
+                )
+        for framework in filter(None, dict.fromkeys(each.framework for each in self.holders)):
+            for site, (name, shown) in self.unknown_calls.items():
                 if framework.method("", name).effect == "protection":
-                    finding = Finding("possible-protection", at.name_site, f"{at.name}()")
-                    reports.append(_Report(finding, self._all_of(framework)))
+                    self.report(
+                        Finding("possible-protection", site, shown), *self._all_of(framework)
+                    )
 
-        escaped = {s for each in reports if each.finding.kind == "escape" for s in each.subjects}
+    def _findings(self) -> Iterable[Finding]:
+        held = _keys(*self.holders)
+        unheld = [each for each in self.tools if each.key not in held]
+        escaped = {s for each, all_ in self._reports.items() if each.kind == "escape" for s in all_}
         placeholders = [each for each in self.holders if each.is_placeholder]
-        merged: dict[Finding, set[str]] = {}
-        for finding, subjects in reports:
-            covered = list(subjects)
-            for each in (each for each in subjects if isinstance(each, Holder)):
+        keys_in = cache(lambda framework: _keys(*self._all_of(framework)))
+        merged: dict[Finding, frozenset[str]] = {}
+        for finding, subjects in self._reports.items():
+            keys, may_guard = set(finding.tools), finding.kind in (*_PROTECTIONS, "unclassified")
+            covered = with_contents(*subjects)
+            holders = [each for each in covered if isinstance(each, Holder)]
+            for each in (each for each in dict.fromkeys(subjects) if isinstance(each, Holder)):
                 if each in escaped and not (each.is_placeholder or each.framework is WEB):
-                    covered += (p for p in placeholders if p.framework in (None, each.framework))
-                elif finding.kind in (*_PROTECTIONS, "unclassified") and self._reaches_placeholder(
-                    each
+                    keys |= _keys(
+                        *(p for p in placeholders if p.framework in (None, each.framework))
+                    )
+                elif may_guard and any(
+                    e in placeholders for e in (each, *(m.held for m in each.contents))
                 ):
-                    covered += self._all_of(each.framework)
-            if finding.kind in (*_PROTECTIONS, "escape", "unclassified"):
-                finding = finding._replace(listings=_listings(subjects))
-            keys = merged.setdefault(finding._replace(tools=frozenset()), set())
+                    # It stands for, or wraps, one that may be any of its framework's.
+                    keys |= keys_in(each.framework)
             # A tool that no holder was seen to get may be in any that gets tools unseen.
-            for inner in _with_contents(*subjects) if finding.kind in _PROTECTIONS else ():
-                if isinstance(inner, Holder) and (inner.is_open or inner in escaped):
-                    covered += (tool for tool in unheld if tool.framework is inner.framework)
-            keys.update(finding.tools, (tool.key for tool in self.tools_of(*covered)))
-        return (finding._replace(tools=frozenset(keys)) for finding, keys in merged.items())
-
-    def _reaches_placeholder(self, holder: Holder) -> bool:
-        """Tell whether a holder stands for, or wraps, one that may be any of its framework's."""
-        inner = (each.held for each in holder.contents if isinstance(each.held, Holder))
-        return holder.is_placeholder or any(each.is_placeholder for each in inner)
-
-    def _all_of(self, framework: object) -> tuple[Holder | Tool, ...]:
-        found: list[Holder | Tool] = [*self.holders, *self.tools]
-        return tuple(each for each in found if each.framework is framework)
+            unseen = {each.framework for each in holders if each.is_open or each in escaped}
+            covered += (e for e in unheld if finding.kind in _PROTECTIONS and e.framework in unseen)
+            keys.update(each.key for each in covered if isinstance(each, Tool))
+            handlers = (e.site for each in holders for e, _ in each.features if e.kind == "tools")
+            listings = frozenset(handlers if may_guard or finding.kind == "escape" else ())
+            finding = finding._replace(tools=frozenset(), listings=listings)
+            merged[finding] = merged.get(finding, frozenset()) | keys
+        return (finding._replace(tools=keys) for finding, keys in merged.items())
 
     def _conditional(self) -> Iterator[Finding]:
         """Find the tools that each outermost holder offers only under some condition."""
         # A server has its tools whether or not a web app serves it.
         holders = [each for each in self.holders if each.framework is not WEB]
         pairs = {(e.module, holder.module) for holder in holders for e in holder.contents}
-        apart = {name for pair in pairs if pair[0] != pair[1] for name in pair}
-        programs = import_conditions(self._imports, apart)
-        inner = {each.held for holder in holders for each in holder.contents}
-        paths: dict[str, list[Conditions]] = {}
+        programs = import_conditions(
+            self.imports, {m for pair in pairs if pair[0] != pair[1] for m in pair}
+        )
+        # If one program leaves a module out, it does not matter that another imports it.
+        on_import = {
+            pair: next(filter(None, (without(*(e.get(m, ()) for m in pair)) for e in programs)), ())
+            for pair in pairs
+        }
+        paths = defaultdict[str, dict[Conditions, None]](dict)
+        visited = defaultdict[Holder, set[Conditions]](set)
 
         def visit(holder: Holder, outer: Conditions, route: tuple[Holder, ...]) -> None:
             for held, conditions, module, *_ in holder.contents:
-                # If one program leaves a module out, it does not matter that another imports it.
-                extra = (without(e.get(module, ()), e.get(holder.module, ())) for e in programs)
-                on_import = next(filter(None, extra), ())
-                path = tuple(dict.fromkeys((*outer, *on_import, *conditions)))
+                path = tuple(dict.fromkeys(outer + on_import[module, holder.module] + conditions))
                 if isinstance(held, Tool):
-                    paths.setdefault(held.key, []).append(path)
-                    continue
-                seen = visited.setdefault(held, set())
-                if held not in route and path not in seen and len(seen) < _MAX_PATHS:
-                    seen.add(path)
+                    paths[held.key][path] = None
+                elif (
+                    held not in route
+                    and path not in visited[held]
+                    and len(visited[held]) < _MAX_PATHS
+                ):
+                    visited[held].add(path)
                     visit(held, path, (*route, held))
 
-        visited: dict[Holder, set[Conditions]] = {}
-        for holder in holders:
-            if holder not in inner:
-                visit(holder, (), (holder,))
-        by_site: dict[Site, set[str]] = {}
+        inner = {each.held for holder in holders for each in holder.contents}
+        for holder in (each for each in holders if each not in inner):
+            visit(holder, (), (holder,))
+        by_site = defaultdict[Site, set[str]](set)
         for key, found in paths.items():
-            if not is_exhaustive(list(dict.fromkeys(found))):
-                by_site.setdefault(min(found, key=len)[0].site, set()).add(key)
+            if not is_exhaustive(list(found)):
+                by_site[min(found, key=len)[0].site].add(key)
         return (Finding("conditional", site, "", frozenset(keys)) for site, keys in by_site.items())
 
     def _tool_facts(
         self, sources: Collection[str], prefixes: dict[str, str]
     ) -> dict[str, ToolFacts]:
-        inherited: dict[str, dict[str, ApiCall]] = {}
-        holders: dict[str, set[Site]] = {}
+        inherited = defaultdict[str, dict[str, ApiCall]](dict)
+        made_at = defaultdict[str, set[Site]](set)
         for holder in self.holders:
             if holder.origin and holder.origin.module in sources:
-                for tool in self.tools_of(holder):
-                    holders.setdefault(tool.key, set()).add(holder.origin)
-            own = [each.held for each in holder.contents if isinstance(each.held, Tool)]
+                for key in _keys(holder):
+                    made_at[key].add(holder.origin)
+            own = {each.held.key for each in holder.contents if isinstance(each.held, Tool)}
             # A stand-in may be any of its framework's holders.
-            is_any = holder.is_placeholder and holder.options
-            reached = self._all_of(holder.framework) if is_any else (holder,)
-            for call, reaches_mounts in [*holder.options, *[(_MASKS, True)] * holder.masks_errors]:
-                for tool in self.tools_of(*reached) if reaches_mounts else own:
-                    inherited.setdefault(tool.key, {})[repr(call)] = call
+            is_any = holder.is_placeholder and holder.inherited
+            reached = self._all_of(holder.framework) if is_any else [holder]
+            masks = [(_MASKS, True)] if holder.api and holder.api.masks_errors else []
+            for call, reaches_mounts in (*holder.inherited, *masks):
+                for key in _keys(*reached) if reaches_mounts else own:
+                    inherited[key][repr(call)] = call
         return {
             key: ToolFacts(
-                tuple(inherited.get(key, {}).values()),
-                tuple(self._assignments.get(key, ())),
-                tuple(sorted(holders.get(key, ()))),
-                tuple(sorted(self.injected.get(key, ()))),
+                tuple(inherited[key].values()),
+                tuple(self.assignments[key]),
+                tuple(sorted(made_at[key])),
+                tuple(sorted(self.injected[key])),
                 prefixes.get(key, ""),
             )
-            for key in (*inherited, *self._assignments, *holders, *self.injected, *prefixes)
+            for key in sorted({*inherited, *self.assignments, *made_at, *self.injected, *prefixes})
         }
-
-    def _instances(self) -> dict[str, tuple[Site, ...]]:
-        made = sorted({each.made_at for each in self.tools if isinstance(each.api, ToolClass)})
-        return {module: tuple(sites) for module, sites in groupby(made, lambda site: site.module)}
 
     def _by_module(self, sources: Collection[str]) -> dict[str, tuple[Registration, ...]]:
         """Give each registration to the source that asks for it. Other modules make no tools."""
-        found: dict[str, dict[str, Registration]] = {}
-        reached = {each.function for each, _, _ in self._registrations}
-        ruled_out = [each for each in self._ruled_out if each[0].function not in reached]
-        for registration, function, given in (*self._registrations, *ruled_out):
+        found = defaultdict[str, dict[str, Registration]](dict)
+        reached = {each.function for each, _, _ in self.registrations}
+        ruled_out = [each for each in self.ruled_out if each[0].function not in reached]
+        for registration, function, given in (*self.registrations, *ruled_out):
             module = registration.use.module
-            is_collected = function.node.decorators and not registration.registrar
-            if is_collected and module not in sources:
+            if module not in sources and function.node.decorators and not registration.registrar:
                 module = function.frame.module
             if module in sources:
                 if not _has_name(function, given):
-                    made_by = given.made_by if isinstance(given, Unknown) else None
-                    wrapper = given.node.name if isinstance(given, Function) else made_by
+                    wrapper = given.node.name if isinstance(given, Function) else given.maker()
                     registration = registration._replace(wrapper=wrapper or "a wrapper")
-                found.setdefault(module, {})[repr(registration)] = registration
+                found[module][repr(registration)] = registration
         return {module: tuple(each.values()) for module, each in found.items()}
 
 
-def _listings(subjects: Iterable[Holder | Tool]) -> frozenset[Site]:
-    holders = (each for each in _with_contents(*subjects) if isinstance(each, Holder))
-    return frozenset(e.site for each in holders for e, _ in each.features if e.kind == "tools")
-
-
-def _with_contents(*subjects: Holder | Tool) -> list[Holder | Tool]:
-    """Return the subjects and all that they hold, at any depth."""
-    return reachable(
-        subjects, lambda s: (e.held for e in s.contents) if isinstance(s, Holder) else ()
-    )
+def _keys(*subjects: Holder | Tool) -> set[str]:
+    return {each.key for each in tools_of(*subjects)}
 
 
 def _has_name(function: Function, given: Value) -> bool:
@@ -329,4 +245,4 @@ def _has_name(function: Function, given: Value) -> bool:
         return leaves(inner) if inner and value is not function else ()
 
     named = leaves(function.frame.variables.get(function.node.name, function))
-    return given in reachable([function, *named], wrapped)
+    return given is function or given in reachable(named, wrapped)

@@ -1,15 +1,13 @@
 """Works out from the graph what each server and agent offers, and under which names."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from ...source.walk import reachable
 from .conditions import ImportEdge
+from .holders import Holder, Membership, Tool
 from .records import Feature, Offer, Server, Site
-from .values import Holder, Membership, Tool
 
 # A chain of mounts can double the names at each step.
 _MAX_VISITS = 1_000

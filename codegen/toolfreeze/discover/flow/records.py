@@ -145,6 +145,10 @@ class Selection(NamedTuple):
     tags: frozenset[str] = frozenset()
     is_inverted: bool = False
 
+    @classmethod
+    def of(cls, names: frozenset[str] | None) -> Selection | None:
+        return None if names is None else cls(names)
+
     def covers(self, names: Collection[str], tags: Collection[str] | None) -> bool:
         """Tell whether it may pick a tool. `tags` is None if the tool's tags are not known."""
         if self.is_inverted:

@@ -1,7 +1,5 @@
 """Tells from its words whether a function may bear on tools, so that no other has to be parsed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -17,8 +15,10 @@ from ..prefilter import (
     is_framework_source,
     words_in,
 )
-from .value_operations import is_framework_object, leaves
-from .values import Class, External, Frame, Function, Instance, Tool, Value
+from .frames import Frame
+from .holders import Tool
+from .objects import Class, Function, Instance
+from .values import External, Value, leaves
 
 _FRAMEWORKS = FRAMEWORK_WORDS | ANYWHERE
 _CONTAINERS = frozenset(f":{api.name}" for each in frameworks.ALL for api in each.containers)
@@ -43,7 +43,7 @@ class Relevance:
         self.chosen = {each.module: each for each in sorted(prefilter.followed())}
         self.idle: set[nodes.FunctionDef] = set()
         self.closed: set[nodes.FunctionDef] = set()
-        self._modules, self._prefilter = modules, prefilter
+        self.modules, self.prefilter = modules, prefilter
         self._enters_all_callers = enters_all_callers
         self._signs, self._weak = set(_FRAMEWORKS - _WEAK), set(_WEAK)
         self._words: dict[nodes.FunctionDef, frozenset[str]] = {}
@@ -55,14 +55,14 @@ class Relevance:
 
     def decisive_words(self) -> frozenset[str]:
         """Return the words whose coming or going may change which functions are relevant."""
-        used = (word for file in self.chosen.values() for word in self._prefilter.used(file))
+        used = (word for file in self.chosen.values() for word in self.prefilter.used(file))
         return frozenset([*self._signs, *self._weak, *self._enclosed, *used])
 
     def words_of(self, function: Function) -> frozenset[str]:
         node = function.node
         if node not in self._words:
-            file = self._modules.locate(function.frame.module)
-            code = self._modules.text(file).text[node.start : node.end] if file else ""
+            file = self.modules.locate(function.frame.module)
+            code = self.modules.text(file).text[node.start : node.end] if file else ""
             self._words[node] = words_in(code)
         return self._words[node]
 
@@ -94,7 +94,7 @@ class Relevance:
             self._owners.setdefault(f".{name}", set()).update(modules)
 
     def _imported(self, module: str) -> set[str]:
-        return self._prefilter.imported(self.chosen[module]) & self.chosen.keys()
+        return self.prefilter.imported(self.chosen[module]) & self.chosen.keys()
 
     def _signs_in(self, function: Function) -> list[str]:
         module, owners = function.frame.module, self._owners
@@ -123,10 +123,10 @@ class Relevance:
         if file is None:
             return
         if is_framework_source(file):
-            text = self._modules.text(file).text[function.node.start : function.node.end]
+            text = self.modules.text(file).text[function.node.start : function.node.end]
             yield from self.words_of(function) & {MARKER_USE} if "tool" in text else ()
             return
-        found, used = self.words_of(function), self._prefilter.used(file)
+        found, used = self.words_of(function), self.prefilter.used(file)
         top = function.source.partition(":")[2].partition(".")[0]
         # Naming its own class gets a method nothing, unless it makes an instance.
         named = {each for each in found if each.removeprefix(":") in used}
@@ -140,7 +140,7 @@ class Relevance:
         if self._signs_in(function) or not self._weak.isdisjoint(self._terms_of(function)):
             return True
         # It may use a server of the function around it.
-        scopes = (each for each in frame.inner_frames() if each.kind == "function")
+        scopes = (each for each in frame.scopes() if each.kind == "function")
         names = {k for each in scopes for k, v in each.variables.items() if _leads_to_tools(v)}
         self._enclosed |= names
         return bool(names) and not names.isdisjoint(self.words_of(function))
@@ -199,7 +199,7 @@ def _leads_to_tools(value: Value) -> bool:
     if isinstance(value, Class):
         has_tools = any(isinstance(each, Tool) for each in value.attributes.values())
         return has_tools or any(map(_leads_to_tools, value.external_bases()))
-    return is_framework_object(value) and (not isinstance(value, Tool) or value.is_object)
+    return value.is_framework_object() and (not isinstance(value, Tool) or value.is_object)
 
 
 @cache

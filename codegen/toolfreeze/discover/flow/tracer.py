@@ -5,42 +5,25 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 
 from ... import frameworks
+from ...frameworks.interface import Framework
 from ...model.header import is_generated
 from ...settings import Settings
 from ...source import nodes
 from ...source.errors import SourceError
 from ...source.imports import with_packages
-from ...source.modules import Modules
-from ...source.moves import is_prose
 from ...source.outline import ImportedName
-from ..prefilter import Prefilter
-from . import calls, expressions, statements
-from .conditions import Conditions
+from . import statements
+from .conditions import Conditions, ImportEdge
+from .frames import Frame
 from .graph import Graph
+from .holders import Holder
+from .objects import Class, Function, Instance
 from .records import Registrar
 from .relevance import Relevance
-from .value_operations import force, is_tracked, split_member
-from .values import (
-    Arguments,
-    Class,
-    External,
-    FactoryCall,
-    Frame,
-    Function,
-    Holder,
-    Instance,
-    Invocation,
-    Item,
-    Items,
-    Lazy,
-    Module,
-    Prose,
-    Unknown,
-    Value,
-)
+from .values import External, Item, Items, Lazy, Module, Unknown, Value
 
 # For each module or entry point, with all that it calls.
 MAX_STEPS = 300_000
@@ -58,36 +41,23 @@ class Tracer:
     """Steps through the project, and records in `graph` what happens to its tools.
 
     Attributes:
-        chosen: The modules that lead to tools, or may guard them.
         conditions: Those under which the current statement runs.
         is_unreachable: Whether a constant rules the current statement out. It is followed all the
             same, since a tool that is registered there is frozen and must be reported.
         importing: The module whose import led to the current statement.
         registrar: The project's own decorator or helper that is being applied.
         uncalled: The functions that nothing has called yet.
-        idle_steps: For a function and kinds of argument, its steps, if it has recorded nothing.
+        scripts: By module, the `__main__` blocks that wait until all modules are imported.
         repeats: For a function and its arguments, the steps so far and the last result.
         unfinished: The modules that could not be followed to the end, or whose entry points.
         registrars: The modules that add to another's server or agent as they are imported.
-        scripts: Run the `__main__` blocks, which wait until all modules are imported.
         read: By module, the offsets of the strings whose values were read.
         stateful: As in `FlowInputs`.
     """
 
-    def __init__(
-        self,
-        settings: Settings,
-        modules: Modules,
-        sources: Collection[str],
-        prefilter: Prefilter,
-        relevance: Relevance,
-    ) -> None:
-        self.settings = settings
-        self.modules = modules
-        self.sources = sources
-        self.prefilter = prefilter
-        self.relevance = relevance
-        self.chosen = self.relevance.chosen
+    def __init__(self, settings: Settings, sources: Collection[str], relevance: Relevance) -> None:
+        self.settings, self.sources, self.relevance = settings, sources, relevance
+        self.modules, self.prefilter = relevance.modules, relevance.prefilter
         self.graph = Graph()
         self.frames: dict[str, Frame] = {}
         self.bodies: dict[str, nodes.Body] = {}
@@ -95,76 +65,53 @@ class Tracer:
         self.is_unreachable = False
         self.importing = ""
         self.registrar: Registrar | None = None
-        self.stack: list[nodes.FunctionDef] = []
-        self.functions: dict[nodes.FunctionDef, Function] = {}
+        self.stack: list[Function] = []
         self.uncalled: dict[nodes.FunctionDef, Function] = {}
         self.called: set[nodes.FunctionDef] = set()
-        self.idle_steps: dict[object, float] = {}
+        self.scripts: dict[str, nodes.Body] = {}
         self.repeats: dict[object, tuple[int, Value]] = {}
         self.unfinished: list[str] = []
+        self.registrars: set[str] = set()
         self.read = defaultdict[str, set[int]](set)
         self.stateful: set[str] = set()
-        self.registrars: set[str] = set()
-        self.scripts: list[Callable[[], None]] = []
-        self._values: dict[str, Value] = {}
         self.steps = 0
-        self._callees: set[nodes.Expr] = set()
+        self.module_value = cache(self._module_value)
 
-    def evaluate(self, expr: nodes.Expr, frame: Frame) -> Value:
-        self.steps += 1
+    def step(self, count: int = 1) -> None:
+        self.steps += count
         if self.steps > MAX_STEPS:
             raise TooComplexError
-        match expr:
-            case nodes.Constant(str(text)) if is_prose(text):
-                return Prose(text, frame.site(expr), self.read[frame.module])
-            case nodes.Call(inner) | nodes.Attribute(inner) if (
-                isinstance(expr, nodes.Call) or expr in self._callees
-            ):
-                self._callees.add(inner)
-        value = expressions.evaluate(self, expr, frame)
-        # Another module's name is read where it is used as a value. A call can still wait.
-        is_name = isinstance(value, Lazy) and not value.is_result
-        return force(value) if is_name and expr not in self._callees else value
 
-    def execute(self, body: nodes.Body, frame: Frame) -> statements.Exit:
-        return statements.execute(self, body, frame)
+    def new_holder(
+        self, framework: Framework | None, name: str, is_placeholder: bool = False
+    ) -> Holder:
+        made = Holder(framework, name, self.conditions, self.importing, len(self.stack))
+        made.is_placeholder = is_placeholder
+        self.graph.holders.append(made)
+        return made
 
-    def call(self, callee: Value, arguments: Arguments, at: Invocation) -> Value:
-        if _is_frameworks(callee):
-            keywords = {key: force(each) for key, each in arguments.keywords.items()}
-            arguments = Arguments(tuple(map(force, arguments.args)), keywords)
-        return calls.call(self, callee, arguments, at)
-
-    def note_call(self, function: Function) -> None:
-        self.called.add(function.node)
-        self.uncalled.pop(function.node, None)
-        self.functions[function.node] = function
-
-    def freezes(self, at: Invocation) -> bool:
-        """Tell whether a call may run, and is in a source, whose tools are meant to be frozen."""
-        return at.frame.module in self.sources and not self.is_unreachable
-
-    def is_near_tools(self) -> bool:
-        """Tell whether the running code is a module's, or has a word of a framework's."""
-        return not self.stack or self.relevance.names_a_framework(self.functions[self.stack[-1]])
+    def any_server(self, framework: Framework) -> Holder:
+        """Make a holder that stands for every server of a framework."""
+        return self.new_holder(framework, framework.containers[0].name, is_placeholder=True)
 
     @contextmanager
-    def under(self, conditions: Conditions) -> Iterator[None]:
+    def under(self, conditions: Conditions, is_ruled_out: bool = False) -> Iterator[None]:
         """Add conditions for the length of the block."""
-        before = self.conditions
-        self.conditions = (*before, *conditions)
+        before = self.conditions, self.is_unreachable
+        self.conditions += conditions
+        self.is_unreachable |= is_ruled_out
         try:
             yield
         finally:
-            self.conditions = before
+            self.conditions, self.is_unreachable = before
 
-    def for_each(self, items: Iterable[Item], run: Callable[[Value], Value]) -> list[Item]:
-        """Run something on each item's value, under that item's conditions."""
-        results = []
-        for value, conditions, _ in items:
-            with self.under(conditions):
-                results.append(Item(run(value), conditions))
-        return results
+    def each(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Go through some items to the end, with the conditions of each in force."""
+        before = self.conditions
+        for item in list(items):
+            self.conditions = before + item.conditions
+            yield item
+        self.conditions = before
 
     def afresh(self, module: str, run: Callable[[], object]) -> None:
         """Run a module or an entry point, free of the state of whatever led to it."""
@@ -182,22 +129,17 @@ class Tracer:
     def load(self, module: str) -> Frame:
         """Run a module of the project, unless it has run or is running."""
         if module not in self.frames:
-            frame = self.frames[module] = Frame(module, "module")
-            self.read.setdefault(module, set())
+            frame = self.frames[module] = Frame(self, module)
             file = self.modules.find(module)
             try:
-                body = self.modules.syntax(file).body if file else ()
+                body = self.bodies[module] = self.modules.syntax(file).body if file else ()
             except SourceError:
                 # Freezing reports a source that cannot be read. No other could be imported.
-                body = ()
-            self.bodies[module] = body
+                body = self.bodies[module] = ()
             match body[-1:]:
                 case [nodes.If([nodes.Branch(test, block)], [])] if statements.is_main_test(test):
-                    self.scripts.append(
-                        partial(self.afresh, module, partial(self.execute, block, frame))
-                    )
-                    body = body[:-1]
-            self.afresh(module, lambda: self.execute(body, frame))
+                    self.scripts[module], body = block, body[:-1]
+            self.afresh(module, lambda: statements.execute(frame, body))
             self.registrars |= {module} & self.graph.adders
             self._load_actors(frame, "")
         return self.frames[module]
@@ -229,88 +171,67 @@ class Tracer:
         value = self.module_value(module)
         if isinstance(value, Module):
             for name in with_packages(module):
-                self.graph.note_import(self.importing, name, self.conditions)
-                if name in self.chosen:
+                self.graph.imports[ImportEdge(self.importing, name, self.conditions)] = None
+                if name in self.relevance.chosen:
                     self.load(name)
             if not self.stack:
                 self._load_actors(self.frames[self.importing], f"{module}.")
         return value
 
-    def module_value(self, module: str) -> Value:
-        if module not in self._values:
-            self._values[module] = self._module_value(module)
-        return self._values[module]
-
     def _module_value(self, module: str) -> Value:
-        if module.partition(".")[0] == "toolfreeze" or not self.modules.has(module):
-            return External(module)
+        is_installed = module.partition(".")[0] == "toolfreeze" or not self.modules.has(module)
         if frameworks.is_vendored(module):
             return External(frameworks.VENDORED.sub("", module))
-        for file in filter(None, map(self.modules.find, with_packages(module))):
+        for file in filter(
+            None, map(self.modules.find, () if is_installed else with_packages(module))
+        ):
             try:
                 if is_generated(self.modules.data(file)):
                     return External(_GENERATED)
             except SourceError:
                 return External(module)
-        return Module(module)
+        return (
+            External(module) if is_installed else Module(module, partial(self._attribute, module))
+        )
 
-    def module_attribute(self, module: str, name: str) -> Value:
+    def _attribute(self, module: str, name: str) -> Value:
         dotted = f"{module}.{name}"
         if frameworks.is_own_source(dotted) and not self.modules.has(dotted):
             # The project holds a framework, whose own classes are classified and not followed.
             return External(dotted)
         if module not in self.frames:
-            if self.modules.find(dotted) and not self._may_define(module, name):
+            # A package may bind the name of its submodule to something else.
+            if self.modules.find(dotted) and not any(
+                each.bound == name and each.module != module for each in self._imports_of(module)
+            ):
                 return self.module_value(dotted)
-
-            def compute() -> Value:
-                self.load(module)
-                return force(self.module_attribute(module, name))
-
-            return Lazy(compute, lambda: module in self.frames)
-        if (found := self.global_value(self.frames[module], name)) is not None:
+            return Lazy(
+                lambda: self._attribute(self.load(module).module, name).force(),
+                lambda: module in self.frames,
+            )
+        frame = self.frames[module]
+        if found := self.global_value(frame, name):
             return found
         if self.modules.has(dotted):
             return self.module_value(dotted)
         # In a circular import, the module has yet to reach the definition.
-        frame = self.frames[module]
         return Lazy(lambda: frame.variables.get(name, Unknown()), lambda: name in frame.variables)
 
     def global_value(self, frame: Frame, name: str) -> Value | None:
         """Look a name up in a module, and in those that it imports everything from."""
-        seen, waiting = {frame.module}, [frame]
-        while waiting:
-            current = waiting.pop()
+        for current in (frames := [frame]):
             if name in current.variables:
                 return current.variables[name]
             for module in current.star_imports:
-                if module in seen:
-                    continue
-                seen.add(module)
                 if isinstance(self.module_value(module), Module):
-                    waiting.append(self.load(module))
+                    frames += {self.load(module)}.difference(frames)
                 elif (owner := frameworks.owner(module)) and name in owner.names:
                     return External(f"{module}.{name}")
         return None
-
-    def _may_define(self, package: str, name: str) -> bool:
-        """Tell whether a package may bind the name of its submodule to something else."""
-        return any(e.bound == name and e.module != package for e in self._imports_of(package))
-
-
-def _is_frameworks(callee: Value) -> bool:
-    root, _ = split_member(callee)
-    if isinstance(root, External):
-        return root.framework is not None
-    return isinstance(root, Holder | FactoryCall)
 
 
 def _is_registry(value: Value) -> bool:
     """Tell whether a module's global is something that other modules may put functions in."""
     if isinstance(value, Class | Instance):
-        return any(
-            isinstance(each, Items) and _is_registry(each) for each in value.attributes.values()
-        )
-    if isinstance(value, Items):
-        return not (value.items or value.is_open) or is_tracked(value)
-    return False
+        return any(type(each) is Items and _is_registry(each) for each in value.attributes.values())
+    return value.truth() is False or value.is_tracked()

@@ -1,22 +1,19 @@
-"""The abstract values that stand for the project's objects."""
+"""The abstract values that stand for data, for what is not known, and for one of several values."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple, Self
 
 from ... import frameworks
-from ...evaluate.scopes import merge_orders
-from ...frameworks.interface import Api, Container, Framework
-from ...frameworks.roles import Effect
-from ...frameworks.servers import kind_of
+from ...frameworks.interface import Framework
 from ...source import nodes
 from .conditions import Condition, Conditions
-from .records import ApiCall, Argument, Feature, Site
+from .records import Argument, Site
 
-# Stands in a source for the variable of a server or an agent that is assigned to none.
-UNNAMED = "<unnamed>"
+_MAX_OPTIONS = 24
+_MAX_NESTING = 4
 
 
 @dataclass(eq=False)
@@ -25,35 +22,75 @@ class Value:
 
     origin: Site | None = field(default=None, kw_only=True)
 
+    def placed(self, origin: Site | None) -> Self:
+        """Return a copy with another origin. `dataclasses.replace` is several times slower."""
+        made = object.__new__(type(self))
+        vars(made).update(vars(self), origin=origin)
+        return made
+
+    def force(self) -> Value:
+        """Work the value out, if that has been put off."""
+        return self
+
+    def options(self) -> list[Item]:
+        """Return each value that it may be."""
+        return [Item(self)]
+
+    def base(self) -> Value:
+        """Return the framework's part of an instance, or else the value itself."""
+        return self
+
+    def split(self) -> tuple[Value, list[str]]:
+        """Split `a.b.c` into the value of `a` and the names after it."""
+        return self, []
+
+    def maker(self) -> str:
+        """Return the dotted name in another package that it comes from, if that is known."""
+        return ""
+
+    def truth(self) -> bool | None:
+        """Tell whether it is true, or return None if that is decided at run time."""
+        return None if isinstance(self, (Unknown, Member, External, Lazy)) else True
+
+    def strings(self) -> frozenset[str] | None:
+        """Return the string that it is, or the strings or keys that it holds, if all are known."""
+        return None
+
+    def is_framework_object(self) -> bool:
+        """Tell whether it is, or holds, a server, an agent, a toolset or a tool."""
+        return False
+
+    def is_tracked(self) -> bool:
+        """Tell whether it may come to matter: a framework's object, or a possible tool."""
+        return self.is_framework_object()
+
+    def as_argument(self, fallback: Site) -> Argument:
+        """Describe it so that the stage which evaluates constants can read it."""
+        literal = None if isinstance(self, Prose) else _literal(self, 0)
+        is_stale = self.origin is None or (isinstance(self, Items) and self.is_changed)
+        return Argument(self.origin or fallback, literal or (nodes.Opaque() if is_stale else None))
+
 
 @dataclass(eq=False)
 class Unknown(Value):
-    """A value that is known only at run time.
+    """Is known only at run time. It may be `made_by` a call, which `wraps` its first argument."""
 
-    Attributes:
-        made_by: The dotted name, in another package, of the call that it comes from.
-        wraps: The function that such a call was given first.
-    """
-
-    made_by: str | None = None
+    made_by: str = ""
     wraps: Value | None = None
 
-
-@dataclass(eq=False, kw_only=True)
-class FeatureObject(Unknown):
-    """A framework's object for a prompt or a resource."""
-
-    feature: Feature
-
-
-@dataclass(eq=False)
-class Dependency(Value):
-    """A default such as `Depends(...)`, which asks a framework to supply the parameter."""
+    def maker(self) -> str:
+        return self.made_by
 
 
 @dataclass(eq=False)
 class Constant(Value):
     value: str | int | float | bool | None
+
+    def truth(self) -> bool:
+        return isinstance(self, Prose) or bool(self.value)
+
+    def strings(self) -> frozenset[str]:
+        return frozenset([self.value] if isinstance(self.value, str) else [])
 
 
 class Prose(Constant):
@@ -83,137 +120,30 @@ class External(Value):
     def framework(self) -> Framework | None:
         return frameworks.owner(self.dotted)
 
+    def maker(self) -> str:
+        return self.dotted
+
 
 @dataclass(eq=False)
 class Module(Value):
+    """A module of the project. `attribute` looks a name up in it."""
+
     name: str
+    attribute: Callable[[str], Value]
 
 
 @dataclass(eq=False)
 class Lazy(Value):
-    """Comes from a module that is not read until the value matters. `is_ready` says if it is."""
+    """Another module's name or a call's result, which is not read until it matters."""
 
     compute: Callable[[], Value]
     is_ready: Callable[[], bool]
     is_result: bool = False
 
-
-@dataclass(eq=False)
-class Frame:
-    """The variables of one run of a module, a class body or a function."""
-
-    module: str
-    kind: Literal["module", "class", "function"]
-    # What the qualified name of each definition in it starts with.
-    prefix: str = ""
-    outer: Frame | None = None
-    conditions: Conditions = ()
-    function: Function | None = None
-    # The class whose body it is.
-    cls: Class | None = None
-    variables: dict[str, Value] = field(default_factory=dict)
-    # The names that `global` and `nonlocal` bind elsewhere, and the frame of each.
-    shared: dict[str, Frame] = field(default_factory=dict)
-    star_imports: list[str] = field(default_factory=list)
-    returned: list[Item] = field(default_factory=list)
-    yielded: list[Item] = field(default_factory=list)
-
-    @property
-    def top(self) -> Frame:
-        return self.outer.top if self.outer else self
-
-    def inner_frames(self) -> list[Frame]:
-        """Return this frame and those around it, innermost first, without the module's."""
-        return [self, *self.outer.inner_frames()] if self.outer else []
-
-    def owner_of(self, name: str) -> Frame:
-        """Return the innermost frame that has a variable, or else the module's."""
-        return next((each for each in self.inner_frames() if name in each.variables), self.top)
-
-    def source_of(self, name: str) -> str:
-        """Return the `module:qualname` of one of its variables."""
-        return f"{self.module}:{self.prefix}{name}"
-
-    def site(self, node: nodes.Node) -> Site:
-        return Site(self.module, node.start, node.end)
-
-
-@dataclass(eq=False)
-class Function(Value):
-    """A function or lambda of the project.
-
-    Attributes:
-        wraps: The function that it stands in for.
-        foreign_decorator: The use of another package's decorator, which sees what it returns.
-    """
-
-    node: nodes.FunctionDef
-    frame: Frame
-    defaults: dict[str, Value]
-    kind: Literal["plain", "staticmethod", "classmethod", "property"] = "plain"
-    wraps: Value | None = None
-    attributes: dict[str, Value] = field(default_factory=dict)
-    foreign_decorator: Invocation | None = None
-
-    @property
-    def source(self) -> str:
-        return self.frame.source_of(self.node.name)
-
-    @property
-    def name_site(self) -> Site:
-        """The span of its name. A lambda has none, and gives its own."""
-        node, site = self.node, self.frame.site(self.node)
-        end = node.name_start + len(node.name)
-        return site._replace(start=node.name_start, end=end) if node.name_start else site
-
-
-@dataclass(eq=False)
-class Class(Value):
-    node: nodes.ClassDef
-    source: str
-    bases: list[Value]
-    attributes: dict[str, Value] = field(default_factory=dict)
-    first_instance: Instance | None = None
-
-    def ancestors(self) -> list[Value]:
-        """Return the class and its bases, in Python's lookup order."""
-        orders = [each.ancestors() if isinstance(each, Class) else [each] for each in self.bases]
-        return [self, *merge_orders(orders)]
-
-    def project_classes(self) -> list[Class]:
-        return [each for each in self.ancestors() if isinstance(each, Class)]
-
-    def external_bases(self) -> list[External]:
-        return [each for each in self.ancestors() if isinstance(each, External)]
-
-    def methods(self, name: str) -> list[Function]:
-        """Return the project's definitions of a method, in lookup order."""
-        found = (each.attributes.get(name) for each in self.project_classes())
-        return [each for each in found if isinstance(each, Function)]
-
-
-@dataclass(eq=False)
-class Instance(Value):
-    """An instance of a project class. If that derives from a framework's, `base` is that part."""
-
-    cls: Class
-    conditions: Conditions
-    base: Holder | Tool | Plugin | None = None
-    attributes: dict[str, Value] = field(default_factory=dict)
-
-
-@dataclass(eq=False)
-class BoundMethod(Value):
-    function: Value
-    receiver: Value
-
-
-@dataclass(eq=False)
-class Super(Value):
-    """`super()` in a method of `cls`."""
-
-    cls: Class
-    receiver: Value
+    def force(self) -> Value:
+        value = self.compute()
+        is_unplaced = isinstance(value, (Unknown, External)) and value.origin is None
+        return value.placed(self.origin) if is_unplaced else value
 
 
 @dataclass(eq=False)
@@ -223,11 +153,12 @@ class Member(Value):
     owner: Value
     name: str
 
+    def split(self) -> tuple[Value, list[str]]:
+        root, path = self.owner.split()
+        return root, [*path, self.name]
 
-@dataclass(eq=False)
-class Partial(Value):
-    function: Value
-    arguments: Arguments
+    def maker(self) -> str:
+        return self.owner.maker()
 
 
 class Item(NamedTuple):
@@ -237,192 +168,120 @@ class Item(NamedTuple):
     conditions: Conditions = ()
     key: Value | None = None
 
-    def only_if(self, condition: Condition) -> Item:
-        return self._replace(conditions=(*self.conditions, condition))
+    def only_if(self, *conditions: Condition) -> Item:
+        return Item(self.value, self.conditions + conditions, self.key)
+
+    def has_key(self, key: Constant) -> bool:
+        return isinstance(self.key, Constant) and self.key.value == key.value
 
 
 @dataclass(eq=False)
-class Items(Value):
+class _Several(Value):
+    items: list[Item]
+
+    def is_framework_object(self) -> bool:
+        return any(each.is_framework_object() for each in leaves(self))
+
+    def is_tracked(self) -> bool:
+        return any(each.is_tracked() for each in leaves(self))
+
+
+@dataclass(eq=False)
+class Choice(_Several):
+    """One of several values."""
+
+    def options(self) -> list[Item]:
+        return self.items
+
+    def truth(self) -> bool | None:
+        answers = {each.value.truth() for each in self.items}
+        return answers.pop() if len(answers) == 1 else None
+
+
+@dataclass(eq=False)
+class Items(_Several):
     """A list, tuple, set or dict. It also holds what is in `unread`, which cannot be listed."""
 
-    items: list[Item]
     conditions: Conditions = ()
     is_dict: bool = False
     unread: tuple[Value, ...] = ()
     is_changed: bool = False
-    # The holders that were given it as their tools. Some frameworks keep the list, and no copy.
-    given_to: list[tuple[Holder, Invocation]] = field(default_factory=list)
+    # Each is told of a change and the items before it. A framework may keep a list, and no copy.
+    watchers: list[Callable[[list[Item], Site], None]] = field(default_factory=list)
 
-    @property
-    def is_open(self) -> bool:
-        return bool(self.unread)
+    def truth(self) -> bool | None:
+        if any(not each.conditions for each in self.items):
+            return True
+        return None if self.items or self.unread else False
 
+    def strings(self) -> frozenset[str] | None:
+        parts = [each.key or each.value for each in self.items]
+        found = [str(each.value) for each in parts if isinstance(each, Constant)]
+        return frozenset(found) if len(found) == len(parts) and not self.unread else None
 
-@dataclass(eq=False)
-class Choice(Value):
-    """One of several values."""
+    def is_fixed(self) -> bool:
+        """Tell whether it has the same items on every run."""
+        return not (self.unread or any(each.conditions for each in self.items))
 
-    options: list[Item]
-
-
-@dataclass(eq=False)
-class Holder(Value):
-    """A server, an agent or a toolset.
-
-    Attributes:
-        given: The conditions without which it would not exist, and which so limit no tool.
-        module: The module whose import made it.
-        depth: That of the call stack when it was made.
-        is_placeholder: Whether it stands for one that comes from code that is not followed.
-        is_open: Whether it may get tools in a way that is not followed, such as from a folder.
-        source: The `module:qualname` of its variable. It is empty for a copy that has none.
-        namespaces: What it puts before the name of all that it offers, outermost first.
-        about: Its name and its instructions.
-        features: Its prompts and resources, each with the module whose import added it.
-        foreign: The names of the other packages' tools that it is given.
-    """
-
-    framework: Framework | None
-    class_name: str
-    given: Conditions
-    module: str
-    is_placeholder: bool = False
-    contents: list[Membership] = field(default_factory=list)
-    # Its keywords that each tool inherits, and whether each reaches through mounts.
-    options: list[tuple[ApiCall, bool]] = field(default_factory=list)
-    masks_errors: bool = False
-    depth: int = 0
-    is_open: bool = False
-    source: str = ""
-    namespaces: tuple[str, ...] = ()
-    copy_of: Holder | None = None
-    about: dict[str | None, Argument] = field(default_factory=dict)
-    features: list[tuple[Feature, str]] = field(default_factory=list)
-    foreign: tuple[str, ...] = ()
-
-    @property
-    def kind(self) -> Literal["server", "agent"] | None:
-        return kind_of(self.class_name)
-
-    def withdraw(self, picks: Callable[[Tool | Holder], bool]) -> None:
-        """Stop offering some of its contents. They keep its guards all the same."""
-        self.contents = [
-            e._replace(is_offered=False) if picks(e.held) else e for e in self.contents
-        ]
-
-    @property
-    def api(self) -> Container | None:
-        return self.framework.container(self.class_name) if self.framework else None
+    def put(self, item: Item) -> None:
+        """Add an item. In a dict it replaces any with the same key, where it is present."""
+        if isinstance(key := item.key, Constant):
+            absent = [each.opposite for each in item.conditions[-1:]]
+            kept = (each for each in self.items if absent or not each.has_key(key))
+            self.items = [each.only_if(*absent) if each.has_key(key) else each for each in kept]
+        self.items.append(item)
 
 
-class Membership(NamedTuple):
-    """A holder's tool or inner holder, which it got at `site` while `module` was imported."""
-
-    held: Tool | Holder
-    conditions: Conditions
-    module: str
-    site: Site
-    is_offered: bool = True
-    namespaces: tuple[str, ...] = ()
-
-
-@dataclass(eq=False)
-class Tool(Value):
-    """A framework's tool. `key` is the `module:qualname` of its function or its class.
-
-    Attributes:
-        is_object: False if the framework leaves the project with a plain function.
-        is_fetched: Whether it is the framework's own object for that function, from a holder.
-    """
-
-    key: str
-    function: Value
-    framework: Framework | None
-    api: Api | None
-    made_at: Site
-    is_object: bool
-    conditions: Conditions = ()
-    name: str | None = None
-    is_fetched: bool = False
+def choice(options: Iterable[Item]) -> Value:
+    """Merge the values that one expression may have."""
+    flat = [
+        Item(inner.value, outer.conditions + inner.conditions)
+        for outer in options
+        for inner in outer.value.options()
+    ]
+    if flat and all(_is_same(flat[0].value, each.value) for each in flat):
+        return flat[0].value
+    kept = [each for each in flat if not isinstance(each.value, (Unknown, Constant))]
+    if len(kept) > _MAX_OPTIONS:
+        kept = list({each.value: each for each in kept}.values())
+        kept = [each for each in kept if each.value.is_tracked()] or [Item(Unknown())]
+    plain = [each for each in flat if isinstance(each.value, (Unknown, Constant))]
+    return Choice(kept + plain[:_MAX_OPTIONS]) if kept else Unknown()
 
 
-@dataclass(eq=False)
-class Plugin(Value):
-    """A middleware, capability, transform or client.
-
-    Attributes:
-        names: The tools that it is set up for.
-        inner: The holders and tools that it was given, and so stands for.
-        callers: The functions that were running when it was made.
-        namespace: What it puts before each name, if that is known.
-        topic: The word that it is given first, such as the kind of data that it redacts.
-    """
-
-    name: str
-    framework: Framework
-    effect: Effect
-    names: frozenset[str] | None = None
-    inner: tuple[Holder | Tool, ...] = ()
-    is_used: bool = False
-    callers: tuple[nodes.FunctionDef, ...] = ()
-    namespace: str | None = None
-    topic: str = ""
+def _is_same(one: Value, other: Value) -> bool:
+    if isinstance(one, Constant) and isinstance(other, Constant):
+        return repr(one.value) == repr(other.value)
+    return one is other or (type(one) is type(other) is External and one.maker() == other.maker())
 
 
-@dataclass(eq=False)
-class FactoryCall(Value):
-    """A factory that has its options, and waits for the function.
-
-    `inner` is the project's own function that goes by the factory's name, or what that returned.
-    """
-
-    written: str
-    framework: Framework | None
-    api: Api | None
-    holder: Holder | None
-    arguments: Arguments
-    inner: Value | None = None
-    inner_name: str = ""
+def leaves(*values: Value) -> Iterator[Value]:
+    """Yield the values inside any collections and choices. Each of those is opened once."""
+    seen: set[Value] = set()
+    waiting = list(reversed(values))
+    while waiting:
+        if not isinstance(current := waiting.pop(), _Several):
+            yield current
+        elif current not in seen:
+            seen.add(current)
+            waiting += [each.value for each in reversed(current.items)]
 
 
-class Arguments(NamedTuple):
-    """The arguments of a call. The keyword None is a `**mapping` whose keys are not known."""
-
-    args: tuple[Value, ...] = ()
-    keywords: dict[str | None, Value] = {}  # noqa: RUF012
-
-    def values(self) -> list[Value]:
-        return [*self.args, *self.keywords.values()]
-
-    def by_name(self, order: Iterable[str]) -> dict[str | None, Value]:
-        """Return the keywords, and the positional arguments under the names in `order`."""
-        return dict[str | None, Value](zip(order, self.args, strict=False)) | self.keywords
-
-    def then(self, later: Arguments) -> Arguments:
-        return Arguments((*self.args, *later.args), self.keywords | later.keywords)
+def parts_of(value: Value) -> list[Value]:
+    """Return the leaves of a value, and an unknown one if it may hold more."""
+    is_open = any(isinstance(e.value, Items) and e.value.unread for e in value.options())
+    return [*leaves(value), *[Unknown()] * is_open]
 
 
-class Invocation(NamedTuple):
-    """A call, or the use of a decorator. `written` is the callee's name in the source."""
-
-    node: nodes.Node
-    frame: Frame
-    written: str
-    is_decorator: bool = False
-
-    @property
-    def site(self) -> Site:
-        return self.frame.site(self.node)
-
-    @property
-    def name_site(self) -> Site:
-        """The span of the callee's last name, which is what a diagnostic points at."""
-        node = self.node
-        while isinstance(node, nodes.Call):
-            node = node.func
-        start = node.end - len(node.attr) if isinstance(node, nodes.Attribute) else node.start
-        return Site(self.frame.module, start, node.end)
-
-    @property
-    def name(self) -> str:
-        return self.written.replace("().", "")
+def _literal(value: Value | None, depth: int) -> nodes.Expr | None:
+    if isinstance(value, Constant):
+        return nodes.Constant(value.value)
+    if not (isinstance(value, Items) and value.is_fixed()) or depth > _MAX_NESTING:
+        return None
+    pairs = []
+    for each in value.items:
+        key, inner = _literal(each.key, depth), _literal(each.value, depth + 1)
+        if inner is None or (value.is_dict and key is None):
+            return None
+        pairs.append(nodes.DictItem(key, inner))
+    return nodes.Dict(tuple(pairs)) if value.is_dict else nodes.List(tuple(e.value for e in pairs))

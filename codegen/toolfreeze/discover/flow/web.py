@@ -1,72 +1,58 @@
 """Follows a server into the web apps that serve it, whose middleware may refuse a caller."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ...frameworks.web import WEB
 from . import containers, escapes
-from .value_operations import force, framework_objects
-from .values import Arguments, Class, External, Holder, Invocation, Plugin, Unknown, Value
-
-if TYPE_CHECKING:
-    from .tracer import Tracer
-
-
-def apps_in(*values: Value) -> list[Holder]:
-    """Return the web apps that the values are or hold."""
-    found = framework_objects(*values)
-    return [each for each in found if isinstance(each, Holder) and each.framework is WEB]
+from .frames import Invocation
+from .holders import Holder, Plugin, Tool, framework_objects
+from .objects import Class
+from .values import External, Unknown, Value
 
 
-def new_app(tracer: Tracer, inner: list[Holder], given: Arguments, at: Invocation) -> Holder:
+def _apps(*values: Value) -> list[Holder | Tool]:
+    return [each for each in framework_objects(*values) if each.framework is WEB]
+
+
+def new_app(call: Invocation, *inner: Holder | Tool) -> Holder:
     """Make an app that passes requests on to `inner`."""
-    app = tracer.graph.note_holder(Holder(WEB, "", tracer.conditions, tracer.importing))
-    for each in inner:
-        tracer.graph.hold(tracer, app, each, at.name_site)
-    if middleware := given.keywords.get("middleware"):
-        _judge_middleware(tracer, app, middleware, at)
+    app = call.tracer.new_holder(WEB, "")
+    app.add(call, *inner)
+    if middleware := call.keywords.get("middleware"):
+        _judge_middleware(app, middleware.force(), call)
     return app
 
 
-def call(tracer: Tracer, dotted: str, given: Arguments, at: Invocation) -> Value:
+def follow(dotted: str, call: Invocation) -> Value:
     """Call something of a web framework's or a web server's."""
     name = dotted.rpartition(".")[2]
-    if name == "Middleware" and given.args:
-        return _middleware(given.args[0])
+    if name == "Middleware" and call.args:
+        return _middleware(call.first().force())
     if WEB.container(name) or name in WEB.wrappers:
-        return new_app(tracer, apps_in(*map(force, given.values())), given, at)
-    if ".middleware." in dotted or not apps_in(*given.values()):
-        return escapes.unknown_call(tracer, dotted, given, at)
+        return new_app(call, *_apps(*(each.force() for each in call.values())))
+    if ".middleware." in dotted or not _apps(*call.values()):
+        return escapes.unknown_call(dotted, call)
     # It serves the app, or is its client.
     return Unknown(dotted)
 
 
-def call_method(tracer: Tracer, app: Holder, name: str, given: Arguments, at: Invocation) -> Value:
+def call_method(app: Holder, path: list[str], call: Invocation) -> Value:
     """Call a method of an app, or of one of its attributes such as `routes`."""
-    if name == "middleware" and given.values():
-        _judge_middleware(tracer, app, _middleware(given.values()[0]), at)
-    for each in apps_in(*map(force, given.values())):
-        tracer.graph.hold(tracer, app, each, at.name_site)
-    return Unknown(f"starlette.{name}()")
+    if any("middleware" in each for each in path) and call.values():
+        _judge_middleware(app, _middleware(call.first()), call)
+    app.add(call, *_apps(*call.values()))
+    return Unknown(f"starlette.{path[-1]}()")
 
 
-def judge_instance(tracer: Tracer, cls: Class, given: Arguments, at: Invocation) -> None:
+def judge_instance(cls: Class, call: Invocation) -> None:
     """Report an app that is given to a class of the project's which can stand in front of it."""
-    apps = apps_in(*given.values())
-    if apps and (
-        cls.external_bases() or any("__call__" in e.attributes for e in cls.project_classes())
-    ):
-        tracer.graph.report("server-protection", at.name_site, cls.node.name, *apps)
+    if (apps := _apps(*call.values())) and (cls.external_bases() or cls.methods("__call__")):
+        call.labelled(cls.node.name).report("server-protection", *apps)
 
 
 def _middleware(cls: Value) -> Value:
     """Return what stands for a class of middleware."""
-    cls = force(cls)
-    name = cls.name if isinstance(cls, External) else ""
-    return Plugin(name, WEB, "harmless") if name in WEB.wrappers else cls
+    is_harmless = isinstance(cls, External) and cls.name in WEB.wrappers
+    return Plugin(cls.maker(), WEB, "harmless") if is_harmless else cls
 
 
-def _judge_middleware(tracer: Tracer, app: Holder, value: Value, at: Invocation) -> None:
-    written = f"the middleware of {at.name}()"
-    containers.judge_plugins(tracer, app, force(value), False, at, written)
+def _judge_middleware(app: Holder, value: Value, call: Invocation) -> None:
+    containers.judge_plugins(app, value, call.labelled(f"the middleware of {call.name}()"))

@@ -1,14 +1,14 @@
 """Finds the wrappers that the project's own marker keeps for itself, and frozen calls skip."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 from ...source import nodes
 from ...source.walk import reachable, walk
-from . import containers
+from . import escapes
+from .holders import Tool
+from .objects import Function, Instance, Partial
 from .records import Site
-from .value_operations import leaves
-from .values import Function, Instance, Partial, Tool, Unknown, Value
+from .values import Unknown, Value, leaves
 
 
 def lost(
@@ -27,36 +27,26 @@ def _may_guard(value: Value) -> bool:
     """Tell whether a value can be called, and may do more than pass the call on."""
     if isinstance(value, Instance):
         return any(len(each.node.body) > 1 for each in value.cls.methods("__call__"))
-    return isinstance(value, Function) or containers.is_third_party(value)
+    return isinstance(value, Function) or escapes.is_third_party(value)
 
 
 def _reached(value: Value) -> set[Value]:
     """Return a value and all that a call of it may go on to call."""
-    return set(reachable(leaves(value), lambda each: chain(*map(leaves, _kept_by(each)))))
+    return set(reachable(leaves(value), lambda each: leaves(*_kept_by(each))))
 
 
 def _kept_by(value: Value) -> Iterable[Value]:
     match value:
-        case Function():
-            return _closure(value)
+        case Function(node, frame) if frame.outer:
+            # The variables of the enclosing functions that it calls, or passes to a call.
+            calls = (
+                e for e in walk(*node.body, into_definitions=True) if isinstance(e, nodes.Call)
+            )
+            parts = (e for c in calls for e in (c.func, *c.args, *(k.value for k in c.keywords)))
+            names = {e.id for e in parts if isinstance(e, nodes.Name)} - {
+                p.name for p in node.params
+            }
+            return [frame.owner_of(e).variables[e] for e in names if frame.owner_of(e).outer]
         case Unknown(wraps=Value() as inner) | Tool(function=inner) | Partial(inner):
             return [inner]
     return value.attributes.values() if isinstance(value, Instance) else ()
-
-
-def _closure(function: Function) -> Iterator[Value]:
-    """Yield the variables of the enclosing functions that a function calls, or passes to a call."""
-    if function.frame.kind == "module":
-        return
-    own = {param.name for param in function.node.params}
-    used = {
-        each.id
-        for statement in function.node.body
-        for call in walk(statement, into_definitions=True)
-        if isinstance(call, nodes.Call)
-        for each in (call.func, *call.args, *(keyword.value for keyword in call.keywords))
-        if isinstance(each, nodes.Name) and each.id not in own
-    }
-    for name in used:
-        if (frame := function.frame.owner_of(name)).kind != "module":
-            yield frame.variables[name]

@@ -1,0 +1,183 @@
+"""The abstract values that stand for a framework's servers, agents, toolsets and tools."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...frameworks.interface import Api, Container, Framework
+from ...frameworks.roles import Effect
+from ...frameworks.servers import kind_of
+from ...source import nodes
+from ...source.walk import reachable
+from .conditions import Conditions, without
+from .frames import Invocation
+from .records import ApiCall, Argument, Feature, Site
+from .values import Unknown, Value, leaves
+
+# Stands in a source for the variable of a server or an agent that is assigned to none.
+UNNAMED = "<unnamed>"
+
+
+class _FrameworkObject(Value):
+    def is_framework_object(self) -> bool:
+        return True
+
+
+@dataclass(eq=False)
+class Holder(_FrameworkObject):
+    """A server, an agent or a toolset.
+
+    Attributes:
+        conditions: Those without which it would not exist, and which so limit no tool.
+        module: The module whose import made it.
+        depth: That of the call stack when it was made.
+        is_placeholder: Whether it stands for one that comes from code that is not followed.
+        inherited: Its keywords that apply to each tool, and whether each reaches through mounts.
+        is_open: Whether it may get tools in a way that is not followed, such as from a folder.
+        source: The `module:qualname` of its variable. It is empty for a copy that has none.
+        namespaces: What it puts before the name of all that it offers, outermost first.
+        about: Its name and its instructions.
+        features: Its prompts and resources, each with the module whose import added it.
+        foreign: The names of the other packages' tools that it is given.
+    """
+
+    framework: Framework | None
+    class_name: str = ""
+    conditions: Conditions = ()
+    module: str = ""
+    depth: int = 0
+    is_placeholder: bool = False
+    contents: list[Membership] = field(default_factory=list)
+    inherited: list[tuple[ApiCall, bool]] = field(default_factory=list)
+    is_open: bool = False
+    source: str = ""
+    namespaces: tuple[str, ...] = ()
+    copy_of: Holder | None = None
+    about: dict[str | None, Argument] = field(default_factory=dict)
+    features: list[tuple[Feature, str]] = field(default_factory=list)
+    foreign: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str | None:
+        return kind_of(self.class_name)
+
+    @property
+    def api(self) -> Container | None:
+        return self.framework.container(self.class_name) if self.framework else None
+
+    def add(self, call: Invocation, *added: Tool | Holder) -> None:
+        tracer = call.tracer
+        for held in added:
+            given = self.conditions
+            if isinstance(held, Tool):
+                # An `if` around both the holder and its tool chooses which tools there are.
+                given = tuple(c for c in given if not (c.kind == "if" and c.depth == self.depth))
+            conditions, module = without(tracer.conditions, given), tracer.importing
+            member = Membership(held, conditions, module, call.name_site, not tracer.is_unreachable)
+            self.contents.append(member)
+            tracer.graph.adders |= {module} - {self.module}
+
+    def is_sure(self, call: Invocation) -> bool:
+        """Tell whether a call runs whenever the holder exists."""
+        return not (call.tracer.is_unreachable or without(call.tracer.conditions, self.conditions))
+
+    def withdraw(self, picks: Callable[[Tool | Holder], bool]) -> None:
+        """Stop offering some of its contents. They keep its guards all the same."""
+        self.contents = [
+            e._replace(is_offered=e.is_offered and not picks(e.held)) for e in self.contents
+        ]
+
+
+class Membership(NamedTuple):
+    """A holder's tool or inner holder, which it got at `site` while `module` was imported."""
+
+    held: Tool | Holder
+    conditions: Conditions
+    module: str
+    site: Site
+    is_offered: bool = True
+    namespaces: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Tool(_FrameworkObject):
+    """A framework's tool. `key` is the `module:qualname` of its function or its class.
+
+    Attributes:
+        is_object: False if the framework leaves the project with a plain function.
+        is_fetched: Whether it is the framework's own object for that function, from a holder.
+    """
+
+    key: str
+    function: Value
+    framework: Framework | None
+    api: Api | None
+    made_at: Site
+    is_object: bool
+    conditions: Conditions = ()
+    name: str | None = None
+    is_fetched: bool = False
+
+
+@dataclass(eq=False)
+class Plugin(_FrameworkObject):
+    """A middleware, capability, transform or client.
+
+    Attributes:
+        names: The tools that it is set up for.
+        inner: The holders and tools that it was given, and so stands for.
+        callers: The functions that were running when it was made.
+        topic: The text that it is given first, such as a namespace or the data that it redacts.
+    """
+
+    name: str
+    framework: Framework
+    effect: Effect
+    names: frozenset[str] | None = None
+    inner: tuple[Holder | Tool, ...] = ()
+    callers: tuple[nodes.FunctionDef, ...] = ()
+    topic: str | None = None
+    is_used: bool = False
+
+
+@dataclass(eq=False)
+class FactoryCall(_FrameworkObject):
+    """A factory that has the options in `call`, and waits for the function.
+
+    `inner` is the project's own function that goes by the factory's name, or what that returned.
+    """
+
+    call: Invocation
+    framework: Framework | None
+    api: Api | None
+    holder: Holder | None
+    inner: Value | None = None
+    inner_name: str = ""
+
+
+@dataclass(eq=False, kw_only=True)
+class FeatureObject(Unknown):
+    """A framework's object for a prompt or a resource."""
+
+    feature: Feature
+
+
+class Dependency(Value):
+    """A default such as `Depends(...)`, which asks a framework to supply the parameter."""
+
+
+def framework_objects(*values: Value) -> list[Holder | Tool]:
+    """Return the servers, agents, toolsets and tool objects that the values are or hold."""
+    found = (each.base() for each in leaves(*values))
+    return [e for e in found if isinstance(e, Holder) or (isinstance(e, Tool) and e.is_object)]
+
+
+def with_contents(*subjects: Holder | Tool) -> list[Holder | Tool]:
+    """Return the subjects and all that they hold, at any depth."""
+    return reachable(subjects, lambda s: [e.held for e in s.contents] if type(s) is Holder else ())
+
+
+def tools_of(*subjects: Holder | Tool) -> list[Tool]:
+    return [each for each in with_contents(*subjects) if isinstance(each, Tool)]
