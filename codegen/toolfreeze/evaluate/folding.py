@@ -140,6 +140,13 @@ def set_order(*, is_reversed: bool) -> Iterator[SetOrder]:
         _set_order.reset(token)
 
 
+class Iterated(list[Any]):
+    """The items of an iterator, which itself has no fixed text and is never false."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
 def items_of(value: Any) -> list[Any]:
     """Return the items of an iterable. Those of a set are sorted."""
     if isinstance(value, set | frozenset):
@@ -150,7 +157,7 @@ def items_of(value: Any) -> list[Any]:
             return items[::-1] if order.is_reversed else items
         return items
     is_enum = isinstance(value, type) and issubclass(value, Enum)
-    if is_enum or isinstance(value, (*_SEQUENCES, dict, MappingProxyType, range)):
+    if is_enum or isinstance(value, (*_SEQUENCES, dict, MappingProxyType, MappingView, range)):
         return list(value)
     raise NotStaticError(f"a {type(value).__name__} cannot be iterated over here")
 
@@ -164,8 +171,10 @@ def printable(value: Any) -> Any:
     if isinstance(value, Enum):
         if getattr(value, "has_own_text", False):
             raise NotStaticError(f"{type(value).__name__} defines its own string form")
-    elif isinstance(value, dict | list | tuple):
-        for item in value.items() if isinstance(value, dict) else value:
+    elif isinstance(value, dict | list | tuple | MappingView) and type(value) is not Iterated:
+        for item in value.items() if isinstance(value, dict) else items_of(value):
+            if isinstance(item, PurePosixPath):
+                raise NotStaticError("the repr of a path depends on the system")
             _refuse_uneven(_is_unsettled(printable(item)))
     elif not isinstance(value, _PRINTABLE):
         raise NotStaticError(f"a {type(value).__name__} has no fixed string form")
@@ -259,16 +268,16 @@ def _call_method(kind: type, name: str, /, *args: Any, **kwargs: Any) -> Any:
     elif name == "replace":
         _refuse_uneven(kwargs)
         _check_length(args[0].count(args[1]) * len(args[2]))
-    return _materialized((_format if name == "format" else getattr(kind, name))(*args, **kwargs))
+    return bounded((_format if name == "format" else getattr(kind, name))(*args, **kwargs))
 
 
 def call(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
-    """Call a function that is on the allow-list."""
+    """Call a function that is on the allow-list, or one of our own, which has no `name`."""
     given = [*args, *kwargs.values()]
     if name in ("builtins.str", "builtins.repr"):
         if len(given) > 1:
             raise NotStaticError("bytes are not decoded at build time")
-        printable(given)
+        printable(given[0] if given and name == "builtins.str" else given)
     elif name in ("builtins.int", "builtins.round"):
         if any(isinstance(n, Decimal) or (isinstance(n, int) and n < -_MAX_BITS) for n in given):
             raise too_large()
@@ -286,16 +295,12 @@ def call(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[
         # A callback would be a way to call what may only be named.
         if name.startswith(("builtins.", "textwrap.")) and callable(hook) and not is_pure(hook):
             raise NotStaticError("that function cannot be called here")
-    if name not in _UNORDERED or kwargs:
+    if name and (name not in _UNORDERED or kwargs):
         args = [items_of(each) if isinstance(each, set | frozenset) else each for each in args]
-    return _materialized(function(*args, **kwargs))
+    result = function(*args, **kwargs)
+    return bounded(Iterated(result) if isinstance(result, Iterator) else result)
 
 
 def is_pure(function: object) -> bool:
     """Whether a value may be handed to code that will call it."""
     return isinstance(function, Pure) or function in (len, abs, str, *_ALIAS_GENERATORS)
-
-
-def _materialized(value: Any) -> Any:
-    is_view = isinstance(value, MappingView | Iterator)
-    return bounded(list(value) if is_view else value)

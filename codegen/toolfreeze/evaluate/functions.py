@@ -16,8 +16,6 @@ from .scopes import FunctionBinding, ProgramPoint
 if TYPE_CHECKING:
     from .interpreter import Interpreter
 
-# The code may be wrong, or may rely on what is not evaluated.
-MISTAKES = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 PROPERTIES = {"cached_property", "property"}
 _TRANSPARENT = {"cache", "classmethod", "final", "lru_cache", "override", "staticmethod"}
 _KINDS = {
@@ -57,8 +55,6 @@ class PureFunction(folding.Pure):
             self._block(self.binding.node.body, self._enter(given))
         except Returned as returned:
             return returned.args[0]
-        except MISTAKES as problem:
-            raise NotStaticError(f"it raises {type(problem).__name__}: {problem}") from None
 
     def _enter(self, given: dict[str, Any]) -> ProgramPoint:
         self._interpreter.called[self.binding] = None

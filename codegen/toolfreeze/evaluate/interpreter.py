@@ -27,7 +27,7 @@ from .scopes import Binding, DefinitionBinding, FunctionBinding, Placed, Program
 MAX_STEPS = 200_000
 _MAX_DEPTH = 150
 _NAMED_TYPES = ("typing.TypeAliasType", "typing.TypedDict")
-_COLLECTIONS = {"list": list, "generator": list, "set": set, "dict": dict}
+_COLLECTIONS = {"list": list, "generator": folding.Iterated, "set": set, "dict": dict}
 
 
 class Interpreter:

@@ -6,6 +6,7 @@ known in part, so that a definition whose description is computed can be reporte
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,12 +17,12 @@ from pydantic.fields import FieldInfo
 
 from ..schema.pydantic_versions import VersionNeutralGenerator
 from ..source import nodes
-from ..source.nodes import Attribute, Call, Expr, Name, Statement, Subscript
-from ..source.walk import callee, last_name, used_names
+from ..source.nodes import Attribute, Body, Call, Expr, Name, Statement, Subscript
+from ..source.walk import callee, dotted, flatten, last_name, used_names
 from . import folding, trusted
 from .constancy import is_shown
 from .errors import NotStaticError
-from .functions import MISTAKES, PROPERTIES, PureFunction, Returned
+from .functions import PROPERTIES, PureFunction, Returned
 from .interpreter import Interpreter, is_path
 from .names import ExternalSymbol
 from .provenance import Provenance
@@ -29,11 +30,13 @@ from .scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint, Scope
 
 _Arguments = tuple[list[Any], dict[str, Any]]
 
-_LOGGING = ("debug", "info", "print", "warning")
+# The code may be wrong, or may rely on what is not evaluated.
+_FAILURES = (NotStaticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_LOGGING = re.compile(r"print|.*\.(debug|info|warning)")
 _SCHEMA_METHODS = ("model_json_schema", "schema")
 _MUTATORS: dict[type, tuple[str, ...]] = {
-    dict: ("pop", "setdefault", "update"),
-    list: ("append", "extend", "insert", "pop", "remove"),
+    dict: ("clear", "pop", "popitem", "setdefault", "update"),
+    list: ("append", "clear", "extend", "insert", "pop", "remove", "reverse"),
 }
 
 
@@ -90,24 +93,36 @@ class Function(PureFunction):
 
     _awaits = True
 
-    def set_up(self, given: dict[str, Any]) -> None:
-        """Run the body for its effects. A statement that fails only spoils what it touches."""
-        point = self._enter(given)
-        for statement in self.binding.node.body:
+    def run(self, given: dict[str, Any], *, is_setup: bool = False) -> Any:
+        """Run the body. If it `is_setup`, a statement that fails only spoils what it touches."""
+        point, body = self._enter(given), self.binding.node.body
+        for at, statement in enumerate(body):
             try:
                 self._statement(statement, point)
-            except Returned:
-                return
-            except (NotStaticError, *MISTAKES) as problem:
-                self._spoil(statement, point, Unknown(problem))
+            except Returned as returned:
+                return returned.args[0]
+            except _FAILURES as problem:
+                may_return = any(isinstance(each, nodes.Return) for each in flatten((statement,)))
+                is_last = may_return or not is_setup
+                self._spoil(body[at:] if is_last else (statement,), point, Unknown(problem))
+                if not is_setup:
+                    raise NotStaticError(str(problem)) from None
+                if is_last:
+                    break
+        return None
 
-    def _spoil(self, statement: Statement, point: ProgramPoint, unknown: Unknown) -> None:
-        touched = Scope(self.binding.module, "class", (statement,), point)
-        for name in touched.bindings.keys() | used_names(statement) & point.local.keys():
-            held = point.local.get(name)
-            if isinstance(held, Instance):
-                held.attributes.update(dict.fromkeys(touched.attributes.get(name, ()), unknown))
-            elif name in touched.bindings or isinstance(held, dict | list | set):
+    def _spoil(self, skipped: Body, point: ProgramPoint, unknown: Unknown) -> None:
+        """Forget what some statements may change, in the values that the caller holds too."""
+        touched = Scope(self.binding.module, "class", skipped, point)
+        for name in touched.bindings.keys() | used_names(*skipped) & point.local.keys():
+            match held := point.local.get(name):
+                case Instance():
+                    held.attributes.update(dict.fromkeys(touched.attributes.get(name, ()), unknown))
+                case dict():
+                    held.update(dict.fromkeys(held or [""], unknown))
+                case list():
+                    held[:] = [unknown]
+            if name in touched.bindings or isinstance(held, dict | list | set):
                 point.local[name] = unknown
 
     def _statement(self, statement: Statement, point: ProgramPoint) -> None:
@@ -123,7 +138,7 @@ class Function(PureFunction):
                 else:
                     self._assign(target, new, point)
             case nodes.ExprStatement(value):
-                if last_name(callee(value)) not in _LOGGING:
+                if not _LOGGING.fullmatch(dotted(callee(value)) or ""):
                     evaluate(value, point)
             case nodes.For(target, iterable, body, ()):
                 for item in folding.items_of(evaluate(iterable, point)):
@@ -216,11 +231,10 @@ class ObjectInterpreter(Interpreter):
                 return self._is_instance(self.evaluate(given, point), kinds, point)
             case "builtins.getattr", [given, key, default]:
                 holder, key = self.evaluate(given, point), self.evaluate(key, point)
-                if isinstance(holder, Instance) and (
-                    key in holder.attributes or self.names.class_attribute(holder.cls, key)
-                ):
-                    return self.attribute(holder, key)
-                if isinstance(holder, Instance | dict | list | str) and not hasattr(dict, key):
+                if isinstance(holder, Instance):
+                    has = key in holder.attributes or self.names.class_attribute(holder.cls, key)
+                    return self.attribute(holder, key) if has else self.evaluate(default, point)
+                if type(holder) in (dict, list, str) and not hasattr(holder, key):
                     return self.evaluate(default, point)
             case "pydantic.AnyUrl", [given]:
                 return self.evaluate(given, point)
@@ -259,20 +273,20 @@ class ObjectInterpreter(Interpreter):
         for each in reversed(classes):
             for decorator in reversed(each.node.decorators):
                 if isinstance(function := self.attempt(decorator, each.point), Function):
-                    function.set_up(function.variables([made], {}))
+                    function.run(function.variables([made], {}), is_setup=True)
         if init := self._method(classes, "__init__"):
             names = [each.name for each in init.binding.node.params]
             variables = {each: Unknown(f"{each} is given to {cls.name}()") for each in names}
             if given:
                 variables = init.variables([made, *given[0]], given[1])
-            init.set_up(variables | dict.fromkeys(names[:1], made))
+            init.run(variables | dict.fromkeys(names[:1], made), is_setup=True)
         elif given:
             statements = (statement for each in reversed(classes) for statement in each.node.body)
             fields = (last_name(e.target) for e in statements if isinstance(e, nodes.AnnAssign))
             made.attributes.update(zip(dict.fromkeys(fields), given[0], strict=False), **given[1])
         for hook in ("__post_init__", "model_post_init"):
             if method := self._method(classes, hook):
-                method.set_up({method.binding.node.params[0].name: made})
+                method.run({method.binding.node.params[0].name: made}, is_setup=True)
 
     def _method(self, classes: list[ClassBinding], name: str) -> Function | None:
         found = next((e for cls in classes for e in self.names.final(cls.inner, name)), None)
@@ -287,7 +301,7 @@ class ObjectInterpreter(Interpreter):
         if name != "__init__":
             return self._bound(own, found or Unknown(f"super().{name} is not in the project"))
         if found:
-            return _Native(lambda *a, **k: found.set_up(found.variables([own, *a], k)))
+            return _Native(lambda *a, **k: found.run(found.variables([own, *a], k), is_setup=True))
         return _Native(lambda **fields: own.attributes.update(fields))
 
     def attribute(self, holder: Any, name: str) -> Any:
@@ -338,7 +352,7 @@ def attempt(compute: Callable[[], Any]) -> Any:
     """Return a value, or Unknown if source cannot tell it."""
     try:
         return compute()
-    except (NotStaticError, *MISTAKES) as problem:
+    except _FAILURES as problem:
         return Unknown(problem)
 
 
@@ -356,4 +370,4 @@ def _changed(holder: Any, method: str, /, *args: Any, **kwargs: Any) -> Any:
 def _copied(value: Any) -> Any:
     if type(value) in (dict, Keywords):
         return type(value)({key: _copied(item) for key, item in value.items()})
-    return [_copied(each) for each in value] if type(value) is list else value
+    return type(value)(map(_copied, value)) if type(value) in (list, tuple) else value

@@ -202,10 +202,11 @@ class _StandInBuilder:
     def _members(self, namespace: dict[str, Any]) -> None:
         """Set an enum's members one by one, since each may use an earlier one's auto() value."""
         bindings = self._scope.bindings
-        inits = (each for each in self._scope.definitions if each.name == "__init__")
-        if "__new__" in bindings or any(
-            "_value_" in e.inner.attributes.get("self", ()) for e in inits
-        ):
+        methods = {each.name: each for each in self._scope.definitions}
+        assigned = (
+            methods["__init__"].inner.attributes.get("self", ()) if "__init__" in methods else ()
+        )
+        if "__new__" in bindings or "value" in methods or "_value_" in assigned:
             raise self._has_own("{} makes its own values")
         for each in bindings.get("_generate_next_value_", ()):
             if not isinstance(each, FunctionBinding):
