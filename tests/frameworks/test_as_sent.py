@@ -328,3 +328,10 @@ def test_a_computed_description_with_no_docstring_asks_for_a_recording(project):
     found = project.write({"app.py": source}).configure(sources=["app.py"]).diagnostics()
     (error,) = (each for each in found if each["severity"] == "error")
     assert error["code"] == "TF101" and "toolfreeze record" in error["message"]
+
+
+def test_a_description_that_repeats_an_entry_does_not_take_it_from_its_parameter(project):
+    opening, marker = MARKERS["pydantic-ai"]
+    source = READ.replace("live.tool()", f"{marker}(description='url: Its address.')")
+    schema = freeze(project, opening, source)["read"]["input_schema"]
+    assert schema["properties"]["url"]["description"] == "Its address."

@@ -127,7 +127,7 @@ class _Finder:
             for point, statement in scope.statements
             for root in expressions(statement)
             if any(self._name_of(each, point) for each in walk(root))
-            and not _is_module_spec(statement)
+            and getattr(assigned_at(point), "name", "") not in frameworks.MODULE_SPECS
         ]
 
     def _name_of(self, node: Node, point: ProgramPoint) -> Expr | None:
@@ -318,11 +318,6 @@ def _may_name_itself(cls: ClassBinding) -> bool:
         return isinstance(params[0].default, Constant) and bool(params[0].default.value)
     has_name = any(map(_MEMBERS["name"].fullmatch, cls.inner.bindings))
     return has_name or any(each.may_mention("description", "__init__") for each in inits)
-
-
-def _is_module_spec(statement: nodes.Statement) -> bool:
-    targets = [*getattr(statement, "targets", ()), getattr(statement, "target", nodes.Opaque())]
-    return not frameworks.MODULE_SPECS.isdisjoint(map(last_name, targets))
 
 
 def _tools_in(

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..evaluate.errors import NotStaticError
-from ..evaluate.functions import bind
-from ..evaluate.scopes import FunctionBinding, Placed, ProgramPoint
+from ..evaluate.objects import ObjectInterpreter, Unknown
+from ..evaluate.scopes import Placed
 from ..frameworks import TOOLFREEZE, roles
 from ..frameworks.interface import Container, Framework
 from ..frameworks.roles import CarriedOption, Protection, ProviderOption, Role, Schema
@@ -336,32 +336,15 @@ class MarkerReader:
 
     def _entries(self, placed: Placed) -> Keywords:
         """Return the entries of a dict or a framework's object, even if a helper makes it."""
-        names = self._interpreter.names
-        expr, point = names.expand(*placed)
-        if isinstance(expr, nodes.IfExp):
-            chosen = expr.body if self._interpreter.evaluate(expr.test, point) else expr.orelse
-            return self._entries((chosen, point))
-        if (entries := entries_of(names, expr, point)) is not None:
+        if (entries := entries_of(self._interpreter.names, *placed)) is not None:
             return entries
-        if isinstance(expr, Call) and (returned := self._returned(expr, point)):
-            return self._entries(returned)
-        value = self._interpreter.evaluate(expr, point)
+        value = ObjectInterpreter(self._interpreter).evaluate(*placed)
         if not isinstance(value, dict | None):
             raise NotStaticError("it is neither a dict nor an object made from keywords")
-        return {str(key): (Constant(each), point) for key, each in (value or {}).items()}
-
-    def _returned(self, call: Call, point: ProgramPoint) -> Placed | None:
-        """Return the result of a function that has only a `return`, with its arguments bound."""
-        interpreter = self._interpreter
-        match helper := interpreter.names.symbol(call.func, point):
-            case FunctionBinding(
-                node=nodes.FunctionDef(decorators=[], body=[nodes.Return(result)])
-            ) if result and all(each.name for each in call.keywords):
-                args = interpreter.items(call.args, point)
-                keywords = interpreter.keywords(call.keywords, point)
-                variables = bind(interpreter, helper.node.params, helper.point, args, keywords)
-                return result, ProgramPoint(helper.inner, local=variables)
-        return None
+        return {
+            str(key): (nodes.Opaque() if isinstance(each, Unknown) else Constant(each), placed[1])
+            for key, each in (value or {}).items()
+        }
 
 
 def _merged(old: Any, new: Any) -> Any:

@@ -178,6 +178,7 @@ class Resolver:
             documented=documented,
             explicit_schema=written.definition.schema if written else given.schema,
             is_handwritten=bool(written),
+            is_from_docstring=description_docstring is docstring,
             closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
             style=style,
         )

@@ -113,7 +113,8 @@ def _module_tool(scope: Scope) -> Iterator[ModuleProblem]:
         takers = [e for e in functions if e.params and e.params[0].name in ("tool", "tool_use")]
         if takers and (value := value_of(spec)):
             reason = f"it takes its framework's raw request, which {spec.name} describes"
-            yield tool_classes.unreadable(takers[0].name, reason, value)
+            message = f"{takers[0].name} is not frozen: {reason}"
+            yield ModuleProblem("unreadable-tool-class", message, value)
 
 
 def _decorator_sites(found: Found) -> set[Site]:

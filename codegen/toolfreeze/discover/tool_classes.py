@@ -96,13 +96,9 @@ def _candidates(
     return definitions.unwrapped(replace(made, registrar=marker, owner=cls, async_variant=variant))
 
 
-def unreadable(name: str, reason: str, node: Expr) -> ModuleProblem:
-    """Report a class or a module whose source does not show its tools."""
-    return ModuleProblem("unreadable-tool-class", f"{name} is not frozen: {reason}", node)
-
-
 def _unreadable(cls: ClassBinding, reason: str) -> ModuleProblem:
-    return unreadable(cls.name, reason, cls.node.bases[0])
+    message = f"{cls.name} is not frozen: {reason}"
+    return ModuleProblem("unreadable-tool-class", message, cls.node.bases[0])
 
 
 def _extends_finished_tool(names: Names, cls: ClassBinding) -> Iterator[ModuleProblem]:

@@ -64,4 +64,6 @@ class ToolSpec:
     closes_classes: bool = False
     # Whether `explicit_schema` is sent just as it is, and not through a framework.
     is_handwritten: bool = False
+    # Whether `description` is taken from the docstring that `documented` is.
+    is_from_docstring: bool = False
     style: Style = "prose"

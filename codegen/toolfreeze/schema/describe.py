@@ -58,7 +58,8 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         core_schema, schema, is_builtin = _schemas(spec, omissible)
     schema.pop("description", None)
     properties = schema.setdefault("properties", {})
-    documented = sent_entries(spec.documented, spec.description, spec.style)
+    kept = spec.description if spec.is_from_docstring else ""
+    documented = sent_entries(spec.documented, kept, spec.style)
     shown: dict[str, str] = {}
     clearable = []
     for parameter in spec.parameters:

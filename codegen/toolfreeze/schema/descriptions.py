@@ -26,7 +26,7 @@ def description_of(docstring: Docstring, style: Style) -> str:
 
 
 def sent_entries(documented: Mapping[str, str], text: str, style: Style) -> Mapping[str, str]:
-    """Return the entries that describe parameters, for a tool whose description is `text`."""
+    """Return the entries that describe parameters, if the docstring's description is `text`."""
     if style in get_args(UnparsedStyle):
         return {}
     if style not in ("docstring-parser", "langchain", "openai-agents", "pydantic-ai"):
