@@ -716,7 +716,8 @@ def test_a_tool_that_leaves_the_apps_own_registry_changes_the_contract(project, 
 
     def registry(text):
         head = "from app import RAIN, Weather\nassert not isinstance(1, Weather)\n"
-        assert build(project, source, {"registry.py": head + text}) == []
+        files = {"registry.py": head + text, "examples/demo.py": head + "Weather()"}
+        assert build(project, source, files) == []
         (entry,) = json.loads((project.folder / "generated/tools.json").read_bytes())["servers"]
         return entry["kind"], list(entry["tools"])
 
@@ -746,3 +747,15 @@ OUT_OF_SIGHT = {
 @pytest.mark.parametrize(("source", "own"), OUT_OF_SIGHT.values(), ids=OUT_OF_SIGHT)
 def test_a_dispatcher_need_not_mention_tools(project, source, own):
     assert "TF305" in dict(build(project, source, {"own.py": own}, dispatch=True))
+
+
+@pytest.mark.parametrize(
+    ("added", "dispatch"),
+    [("to.add(Weather())", False), ("return vet(tool.execute(**to))", True)],
+)
+def test_the_cache_sees_a_use_come_to_a_body_that_had_none(project, added, dispatch):
+    own = "from app import Weather\n# execute\ndef fill(tool, to):\n    print(1)\n"
+    assert build(project, LINKS["a class"], {"own.py": own}, dispatch=dispatch) == []
+    before = project.output()
+    build(project, LINKS["a class"], {"own.py": own.replace("print(1)", added)}, dispatch=dispatch)
+    assert project.output() != before

@@ -34,6 +34,8 @@ from .sites import (
     value_of,
 )
 
+_NOT_THE_APP = re.compile(r"(benchmarks|docs?|examples?)\.")
+
 
 class _Link(NamedTuple):
     """A function that answers a tool, and the statement that says so.
@@ -97,7 +99,8 @@ class Linker:
         held = tool.owner or (variable if value_of(variable) is tool.node else None)
         for node, point in uses_of(self._names, held) if held else ():
             scope, target = point.scope, assigned_at(point)
-            if scope.prefix.startswith(f"{held and held.qualname}.") or not is_passed(node, point):
+            is_own = scope.prefix.startswith(f"{held and held.qualname}.")
+            if is_own or _NOT_THE_APP.match(scope.module) or not is_passed(node, point):
                 continue
             label = target.name if target else next(words(*expressions(statement_at(point))))
             yield scope.owner.source if scope.owner else f"{scope.module}:{label}"
