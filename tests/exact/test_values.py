@@ -125,3 +125,29 @@ def test_a_definition_that_a_helper_changes(line, project):
         return
     exec(HELPERS % line, names := {})
     assert names["TOOL"].items() <= project.records()["f"].items()
+
+
+CLASSES = {
+    "assigned apart": "class M(BaseModel):\n a: int\n a = Field(3, gt=2)",
+    "augmented": "class M(BaseModel):\n a: int = 1\n a += 1",
+    "from a mixin": "class B:\n a = 5\n@dataclass\nclass M(B):\n a: int",
+    "a property": "@dataclass\nclass M:\n a: int\n @property\n def a(self): ...",
+    "assigned docstring": "class M(BaseModel):\n __doc__ = f'Up to {9}.'\n a: int",
+    "a function in an enum": "def _g(): ...\nclass M(Enum):\n A = 'a'\n B = 'b'\n f = _g",
+}
+
+
+@pytest.mark.filterwarnings("ignore::pydantic.json_schema.PydanticJsonSchemaWarning")
+@pytest.mark.parametrize("how", CLASSES)
+def test_a_class_has_what_its_body_leaves(how, project):
+    head = "from dataclasses import dataclass\nfrom enum import Enum\nfrom pydantic import *\n"
+    source = f"{head}{CLASSES[how]}\n"
+    project.write({"t.py": f"{source}def f(x: list[M]): 'F.'"}).configure(
+        sources=["t.py"]
+    ).generate()
+    exec(source, names := {})
+    real = names["TypeAdapter"](names["M"]).json_schema()
+    for each in (real, *real.get("properties", {}).values()):
+        del each["title"]
+    schema = project.records()["f"]["input_schema"]
+    assert schema.get("$defs", {}).get("M", schema["properties"]["x"]["items"]) == real

@@ -15,7 +15,7 @@ from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.objects import ObjectInterpreter, Unknown, attempt
 from ..evaluate.scopes import FunctionBinding
-from ..evaluate.standins import default_of
+from ..evaluate.special_forms import default_of
 from ..model.facts import Fact
 from ..model.features import ITEM_KEYS, RESULT_KEYS, SECTIONS, item_of, mounted, unmounted
 from ..model.pythons import cleandoc

@@ -15,7 +15,7 @@ from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import Binding, ProgramPoint
-from ..evaluate.standins import default_of, may_make_field
+from ..evaluate.special_forms import default_of, may_make_field
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
 from ..schema.recorded import recorded_type

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import pydantic
 
-from ..source.nodes import Call, Constant, Dict, Expr, Keyword, Starred
-from ..source.walk import dotted, is_none
+from ..source.nodes import Call, Constant, Dict, Expr, IfExp, Keyword, Starred
+from ..source.walk import calls, dotted, is_none, last_name
 from . import folding, trusted
 from .errors import NotStaticError
 from .names import ExternalSymbol
-from .scopes import ProgramPoint
+from .scopes import FunctionBinding, ProgramPoint
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -98,6 +98,32 @@ def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> 
     if name == "pydantic.AliasGenerator":
         _check_generators(*values, *named.values())
     return folding.call(name, target, values, named)
+
+
+def default_of(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> Any:
+    """Evaluate a default. One that can be left for run time is `trusted.inert`."""
+    try:
+        return interpreter.evaluate(expr, point)
+    except NotStaticError as problem:
+        called = ((each.func, at) for each, at in problem.expressions if isinstance(each, Call))
+        is_in_field = any(
+            _FORMS.get(interpreter.names.canonical(*each)) is _field for each in called
+        )
+        if is_in_field or may_make_field(interpreter, expr, point):
+            raise
+        return trusted.inert
+
+
+def may_make_field(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> bool:
+    """Whether a default that could not be evaluated may still be a `Field(...)`."""
+    expr, point = interpreter.names.expand(expr, point)
+    if isinstance(expr, IfExp):
+        return any(may_make_field(interpreter, arm, point) for arm in (expr.body, expr.orelse))
+    if not isinstance(expr, Call):
+        return False
+    symbol = interpreter.names.symbol(expr.func, point)
+    made = calls(*symbol.node.body) if isinstance(symbol, FunctionBinding) else [expr]
+    return any(last_name(call.func) in ("Field", "FieldInfo", "field") for call in made)
 
 
 def _field(make: Callable[..., Any], call: LazyArguments) -> Any:

@@ -19,14 +19,23 @@ from ..source import nodes
 from ..source.harmless import FIELD_TABLES
 from ..source.nodes import AnnAssign, Assign, Call, Constant, Expr, Name, Statement
 from ..source.project_index import SET, SET_ANY, VALUE
-from ..source.walk import callee, calls, last_name, unsubscripted, words
+from ..source.walk import callee, last_name, unsubscripted, words
 from . import hints, special_forms, trusted
+from .constancy import refuse
 from .errors import NotStaticError
+from .folding import Pure
 from .functions import PureFunction
 from .hidden import Hiding
 from .names import ExternalSymbol
-from .scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint
-from .special_forms import LazyArguments
+from .scopes import (
+    AssignBinding,
+    Binding,
+    ClassBinding,
+    FieldBinding,
+    FunctionBinding,
+    ProgramPoint,
+)
+from .special_forms import LazyArguments, default_of
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -36,7 +45,6 @@ _SCHEMA_HOOKS = (
     "__get_pydantic_json_schema__",
     "__get_validators__",
 )
-_FIELDS = ("dataclasses.field", "pydantic.Field")
 _TABLE_EDITS = [e for t in FIELD_TABLES for e in ((SET + t,), (t, SET), (t, VALUE, SET_ANY))]
 # Decorators that are known to leave a class's fields as they are.
 _HARMLESS = {"final", "unique", "verify", "total_ordering", "deprecated", "runtime_checkable"}
@@ -114,13 +122,11 @@ class _StandInBuilder:
         keywords = self._keywords()
         if not self._is_enum:
             self._fields(keywords, classes)
-        head: dict[str, Any] = {"__module__": binding.module, "__qualname__": binding.qualname}
-        head["__doc__"] = node.doc and cleandoc(node.doc)
-        if found := self._interpreter.changes(binding, (SET + "__doc__",)):
-            head["__doc__"] = None
-            self._interpreter.provenance.dropped.append(
-                f"the docstring of {binding.name} {found[0]}"
-            )
+        head = {
+            "__module__": binding.module,
+            "__qualname__": binding.qualname,
+            "__doc__": self._doc(),
+        }
 
         def fill(namespace: dict[str, Any]) -> None:
             for name, value in (head | self._namespace).items():
@@ -216,12 +222,12 @@ class _StandInBuilder:
         for point, statement in self._statements():
             match statement:
                 case Assign([Name(name)], value) | AnnAssign(Name(name), _, value) if value:
-                    is_member = not name.startswith("__") and not isinstance(value, nodes.Lambda)
-                    if is_member and (name == "_ignore_" or not name[0] == name[-1] == "_"):
+                    if name == "_ignore_" or not (name[:2] == "__" or name[0] == name[-1] == "_"):
                         with _route(f"{self._binding.name}.{name}"):
-                            here = point.having(earlier)
-                            namespace[name] = self._interpreter.evaluate(value, here)
-                        earlier[name] = namespace[name]
+                            member = self._interpreter.evaluate(value, point.having(earlier))
+                        if not isinstance(member, Pure):
+                            namespace[name] = member
+                            earlier[name] = namespace[name]
                 case Assign() | nodes.For():
                     raise NotStaticError(f"the members of {self._binding.dotted} are computed")
 
@@ -233,10 +239,10 @@ class _StandInBuilder:
         statements = self._statements()
         for at, (point, statement) in enumerate(statements):
             match statement, statements[at + 1 : at + 2] if reads_docs else ():
-                case AnnAssign(Name(name)) as field, [(_, nodes.ExprStatement(Constant(str(doc))))]:
-                    self._field(name, field, point, cleandoc(doc))
-                case AnnAssign(Name(name)) as field, _:
-                    self._field(name, field, point, "")
+                case AnnAssign(Name(name), hint), [(_, nodes.ExprStatement(Constant(str(doc))))]:
+                    self._field(name, hint, point, cleandoc(doc))
+                case AnnAssign(Name(name), hint), _:
+                    self._field(name, hint, point, "")
         self._namespace["__annotations__"] = self._annotations
         self._methods()
         if "json_encoders" in config | keywords:
@@ -273,8 +279,7 @@ class _StandInBuilder:
                 raise NotStaticError(f"its base {each.dotted} cannot be read")
         return config
 
-    def _field(self, name: str, field: AnnAssign, point: ProgramPoint, doc: str) -> None:
-        annotation, default = field.annotation, field.value
+    def _field(self, name: str, annotation: Expr, point: ProgramPoint, doc: str) -> None:
         if isinstance(annotation, Constant) and isinstance(annotation.value, str):
             annotation = hints.parse(annotation.value)
         head = last_name(unsubscripted(annotation))
@@ -286,9 +291,7 @@ class _StandInBuilder:
             return
         with _route(f"{self._binding.name}.{name}"):
             hint = self._interpreter.annotation(annotation, point)
-            value = (
-                default_of(self._interpreter, default, point) if default else dataclasses.MISSING
-            )
+            value = self._default(name)
         if callable(value):
             make: Any = dataclasses.field if self._is_dataclass else pydantic.Field
             value = make(default_factory=trusted.inert)
@@ -298,6 +301,30 @@ class _StandInBuilder:
         self._annotations[name] = hint
         if value is not dataclasses.MISSING:
             self._namespace[name] = value
+
+    def _default(self, name: str) -> Any:
+        """Evaluate what a field's name holds once the body has run, or inherits from a mixin."""
+        nearest = self._interpreter.names.class_attribute(self._binding, name)
+        # A field of a base is inherited by the stand-in itself.
+        match [e for e in nearest if e.point.scope is self._scope or type(e) is AssignBinding]:
+            case []:
+                return dataclasses.MISSING
+            case [AssignBinding() | FieldBinding() as found]:
+                return default_of(self._interpreter, found.value, found.point)
+            case [FunctionBinding() | ClassBinding()]:
+                return trusted.inert
+        raise NotStaticError("its default is changed in the class's body")
+
+    def _doc(self) -> str | None:
+        binding, interpreter = self._binding, self._interpreter
+        try:
+            refuse("it", interpreter.changes(binding, (SET + "__doc__",)))
+            assigned = interpreter.names.final(self._scope, "__doc__")
+            text = interpreter.common_value("it", assigned) if assigned else binding.node.doc
+        except NotStaticError as problem:
+            interpreter.provenance.dropped.append(f"the docstring of {binding.name}: {problem}")
+            return None
+        return text and cleandoc(text)
 
     def _methods(self) -> None:
         """Add stand-ins for the few methods that affect a schema."""
@@ -351,30 +378,6 @@ def _remakes_fields(function: Binding) -> bool:
     used = set(words(*function.node.body))
     rebuilds = "model_rebuild" in used and not used.isdisjoint(FIELD_TABLES)
     return rebuilds or not used.isdisjoint({"create_model", "make_dataclass"})
-
-
-def default_of(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> Any:
-    """Evaluate a default. One that can be left for run time is `trusted.inert`."""
-    try:
-        return interpreter.evaluate(expr, point)
-    except NotStaticError as problem:
-        called = ((each.func, at) for each, at in problem.expressions if isinstance(each, Call))
-        is_in_field = any(interpreter.names.canonical(*each) in _FIELDS for each in called)
-        if is_in_field or may_make_field(interpreter, expr, point):
-            raise
-        return trusted.inert
-
-
-def may_make_field(interpreter: Interpreter, expr: Expr, point: ProgramPoint) -> bool:
-    """Whether a default that could not be evaluated may still be a `Field(...)`."""
-    expr, point = interpreter.names.expand(expr, point)
-    if isinstance(expr, nodes.IfExp):
-        return any(may_make_field(interpreter, arm, point) for arm in (expr.body, expr.orelse))
-    if not isinstance(expr, Call):
-        return False
-    symbol = interpreter.names.symbol(expr.func, point)
-    made = calls(*symbol.node.body) if isinstance(symbol, FunctionBinding) else [expr]
-    return any(last_name(call.func) in ("Field", "FieldInfo", "field") for call in made)
 
 
 @contextmanager
