@@ -335,3 +335,40 @@ def test_a_description_that_repeats_an_entry_does_not_take_it_from_its_parameter
     source = READ.replace("live.tool()", f"{marker}(description='url: Its address.')")
     schema = freeze(project, opening, source)["read"]["input_schema"]
     assert schema["properties"]["url"]["description"] == "Its address."
+
+
+def test_a_model_that_is_bound_as_a_tool_is_frozen_as_langchain_sends_it(project):
+    models = '''
+        from pydantic import BaseModel, Field
+        class Done(BaseModel):
+            """Say that it is done."""
+            why: str = Field(description="The reason.")
+    '''
+    app = """
+        import langgraph
+        from models import Done
+        def ask(llm):
+            return llm.bind_tools([Done])
+    """
+    project.write({"app.py": app, "models.py": models})
+    project.configure(sources=["*.py"], discover="marked", dispatch=False)
+    assert project.diagnostics() == []
+    record = project.records()["Done"]
+    sent = project.python("""
+        import json, models
+        from langchain_core.utils.function_calling import convert_to_openai_function
+        print(json.dumps(convert_to_openai_function(models.Done)))
+    """)
+    assert record["description"] == json.loads(sent)["description"]
+    why = record["input_schema"]["properties"]["why"]
+    assert json.loads(sent)["parameters"]["properties"]["why"].items() <= why.items()
+    (agent,) = json.loads(project.output()["tools.json"])["servers"]
+    assert agent["tools"] == {"Done": "models:Done"}
+    found = project.configure(sources=["*.py"], discover="marked").diagnostics()
+    assert ("TF410", "models.py", 3) in [(e["code"], e["path"], e["line"]) for e in found]
+
+
+def test_a_model_under_langchains_decorator_is_reported(project):
+    source = f"{LANGCHAIN}\nimport pydantic\n@tool\nclass Done(pydantic.BaseModel):\n    why: str"
+    found = project.write({"app.py": source}).configure(sources=["app.py"]).diagnostics()
+    assert "TF405" in [each["code"] for each in found]

@@ -64,8 +64,8 @@ class ToolReader:
             found += listed_in(definitions, scope, pattern)
         if may_write_definitions(names.modules.text(self._file).text):
             self.handwritten = definitions_in(self.interpreter, scope)
-        for each in dict.fromkeys(definition_at(names, each.function) for each in registrations):
-            if isinstance(each, ClassBinding):
+        for site in self._facts.instances.get(module, ()):
+            if isinstance(each := definition_at(names, site), ClassBinding):
                 self.handwritten += defined_by_model(self.interpreter, each)
         linker = Linker(settings, self.interpreter, definitions)
         for tool in with_recorded(settings, self.interpreter, scope, self.handwritten):

@@ -175,6 +175,8 @@ class Framework:
     context_name: str | None = None
     # Base classes of argument models, which forbid unknown fields.
     argument_bases: tuple[str, ...] = ()
+    # Whether a pydantic model may be given as a tool, which then has no function.
+    takes_models: bool = False
     # Whether its decorators return a function, and not a tool object.
     keeps_function: bool = False
     # Whether stacked decorators register one function under several names.

@@ -186,5 +186,6 @@ FRAMEWORK = Framework(
     injections=("Injected*",),
     hidden_names=("run_manager", "callbacks"),
     hides_private=True,
+    takes_models=True,
     style="whole",
 )

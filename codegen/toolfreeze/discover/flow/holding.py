@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ...frameworks.interface import ToolClass
 from ...frameworks.roles import Role
 from ...model.pythons import STANDARD_MODULES
 from . import calls, containers, factories, items
@@ -11,6 +12,8 @@ from .holders import FactoryCall, Holder, Plugin, Tool, framework_objects
 from .objects import BoundMethod, Class, Function, Instance
 from .records import Finding, Site
 from .values import Constant, Item, Items, Member, Unknown, Value
+
+_MODEL = ToolClass("BaseModel")
 
 
 def hold(holder: Holder, value: Value, role: Role, call: Invocation) -> None:
@@ -57,6 +60,9 @@ def _hold_one(
             # The dict has a container's keywords, as it does a subagent's.
             holder.add(call, made := call.tracer.new_holder(framework, of_dict.name))
             containers.initialise(made, of_dict, call.given(keywords=items.as_keywords(value)))
+        case Class() as cls if framework and framework.takes_models and _is_own_model(cls, call):
+            tool = Tool(cls.source, Unknown(), framework, _MODEL, cls.origin, True)
+            holder.add(call, factories.note_tool(tool, call))
         case Class(node) as cls if {"BaseModel", "TypedDict"} & {
             e.name for e in cls.external_bases()
         }:
@@ -74,6 +80,11 @@ def _hold_one(
     is_inert = isinstance(value, Constant) and (is_toolset or not value.value)
     if not (holder.contents[count:] or is_inert or isinstance(value, Function | BoundMethod)):
         _note_unread(holder, call, value)
+
+
+def _is_own_model(cls: Class, call: Invocation) -> bool:
+    is_model = any(each.name == "BaseModel" for each in cls.external_bases())
+    return is_model and cls.origin.module in call.tracer.sources
 
 
 def _note_unread(holder: Holder, call: Invocation, *values: Value) -> None:

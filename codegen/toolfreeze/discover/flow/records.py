@@ -201,7 +201,7 @@ class FlowFacts(NamedTuple):
     registrations: Mapping[str, tuple[Registration, ...]] = {}
     # By `module:qualname` of the function, or of the tool class.
     tools: Mapping[str, ToolFacts] = {}
-    # By module, the calls that make an instance of a tool class.
+    # By module, the calls that make an instance of a tool class, and the models given as tools.
     instances: Mapping[str, tuple[Site, ...]] = {}
     # By the source module that reads them.
     features: Mapping[str, tuple[Feature, ...]] = {}
