@@ -490,3 +490,23 @@ def test_an_agent_has_its_handoffs_and_other_packages_tools(project):
     entries(project, {"app.py": code.replace("[billing, ", "[")})
     done = project.cli("diff", "--against", "old.json")
     assert done.returncode == 1 and "other_tools.Billing" in done.stdout
+
+
+@pytest.mark.parametrize("given", ["", "mcp"])
+@pytest.mark.parametrize("decorator", ["tool", "prompt", "resource('notes://all')"])
+def test_deleting_the_call_of_a_function_takes_what_it_adds_from_the_server(
+    project, given, decorator
+):
+    server = "from fastmcp import FastMCP\nmcp = FastMCP('s')\n"
+    server += "@mcp.tool\ndef a() -> str:\n    'A.'\n"
+    server += f"def more({given}):\n    @mcp.{decorator}\n    def b() -> str:\n        'B.'\n"
+
+    def own_entry(source):
+        project.write({"app.py": source}).configure(sources=["app.py"], discover="marked")
+        project.generate()
+        entries = json.loads(project.output()["tools.json"])["servers"]
+        return next(each for each in entries if each["source"] == "app:mcp")
+
+    assert '"b"' in json.dumps(own_entry(f"{server}more({given})"))
+    assert '"b"' not in json.dumps(own_entry(server))
+    assert b'"b"' in project.output()["tools.json"]

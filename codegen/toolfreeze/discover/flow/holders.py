@@ -32,6 +32,7 @@ class Holder(_FrameworkObject):
     Attributes:
         conditions: Those without which it would not exist, and which so limit no tool.
         module: The module whose import made it.
+        entry: The function that made it although nothing calls that, if any.
         depth: That of the call stack when it was made.
         is_placeholder: Whether it stands for one that comes from code that is not followed.
         inherited: Its keywords that apply to each tool, and whether each reaches through mounts.
@@ -39,7 +40,7 @@ class Holder(_FrameworkObject):
         source: The `module:qualname` of its variable. It is empty for a copy that has none.
         namespaces: What it puts before the name of all that it offers, outermost first.
         about: Its name and its instructions.
-        features: Its prompts and resources, each with the module whose import added it.
+        features: Its prompts and resources, each with its `adder`.
         foreign: The names of the other packages' tools that it is given.
     """
 
@@ -58,6 +59,7 @@ class Holder(_FrameworkObject):
     about: dict[str | None, Argument] = field(default_factory=dict)
     features: list[tuple[Feature, str]] = field(default_factory=list)
     foreign: tuple[str, ...] = ()
+    entry: str = ""
 
     @property
     def kind(self) -> str | None:
@@ -76,8 +78,13 @@ class Holder(_FrameworkObject):
                 given = tuple(c for c in given if not (c.kind == "if" and c.depth == self.depth))
             conditions, module = without(tracer.conditions, given), tracer.importing
             member = Membership(held, conditions, module, call.name_site, not tracer.is_unreachable)
-            self.contents.append(member)
+            self.contents.append(member._replace(adder=self.adder(call)))
             tracer.graph.adders |= {module} - {self.module}
+
+    def adder(self, call: Invocation) -> str:
+        """Name the uncalled function that makes a call, or else the module whose import does."""
+        is_later = self.source and not self.is_placeholder and call.tracer.entry != self.entry
+        return (is_later and call.tracer.entry) or call.tracer.importing
 
     def is_sure(self, call: Invocation) -> bool:
         """Tell whether a call runs whenever the holder exists."""
@@ -99,6 +106,7 @@ class Membership(NamedTuple):
     site: Site
     is_offered: bool = True
     namespaces: tuple[str, ...] = ()
+    adder: str = ""
 
 
 @dataclass(eq=False)

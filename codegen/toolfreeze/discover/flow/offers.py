@@ -50,11 +50,11 @@ class Offers:
         """Yield a holder as its own module leaves it, and as each program that adds to it does.
 
         A module that nothing imports is a program, or its import was deleted. Either way, what it
-        registers is there only for those who run or import it.
+        registers is there only for those who run or import it. So with an uncalled function.
         """
         offered, (made_in, _, name) = self._offered[holder], holder.source.partition(":")
-        programs = {module for _, _, module in offered} - imported
-        programs = programs.intersection(self._sources) - {made_in, holder.module}
+        adders = {each for _, _, each in offered} - imported - {made_in, holder.module}
+        programs = {each for each in adders if each.partition(":")[0] in self._sources}
         kind, site = holder.kind or "", holder.origin or Site(made_in, 0, 0)
         for module in (made_in, *sorted(programs)):
             kept = [each for each in offered if each[2] == module or each[2] not in programs]
@@ -63,7 +63,8 @@ class Offers:
             }
             features = [(at, each) for at, each, _ in kept if isinstance(each, Feature)]
             features += [((), Feature("server", site, holder.about))] * bool(holder.about)
-            source, others = f"{module}:{name}", tuple(sorted(set(_other_tools(holder))))
+            source = f"{module}.<locals>.{name}" if ":" in module else f"{module}:{name}"
+            others = tuple(sorted(set(_other_tools(holder))))
             yield Server(source, kind, site, tuple(sorted(tools)), tuple(features), others)
 
     def prefixes(self) -> dict[str, str]:
@@ -108,18 +109,18 @@ def _other_tools(outermost: Holder) -> Iterator[str]:
 
 
 def _offered(outermost: Holder) -> Iterator[_Offered]:
-    """Yield each tool and feature with its namespaces, and the module whose import added it."""
+    """Yield each tool and feature with its namespaces, and what added it."""
     waiting: list[tuple[tuple[str, ...], str, tuple[Holder, ...]]] = [((), "", (outermost,))]
     for outer, adder, route in islice(waiting, _MAX_VISITS):
         holder = route[-1]
         at = outer + holder.namespaces
-        own = [(e.held, e.module) for e in holder.contents if e.is_offered]
+        own = [(e.held, e.adder) for e in holder.contents if e.is_offered]
         for each, module in (*own, *(e for e in holder.features if e[0].is_offered)):
             if not isinstance(each, Holder):
                 yield at, each, adder or module
         for held, mount in _inner(holder):
             if held not in route:
-                added = mount.module if mount.module != holder.module else ""
+                added = mount.adder if mount.adder != holder.module else ""
                 waiting.append((at + mount.namespaces, adder or added, (*route, held)))
 
 

@@ -69,7 +69,10 @@ def _run(tracer: Tracer) -> set[str]:
             tracer.afresh(module, partial(statements.execute, tracer.frames[module], body))
         functions = [] if scripts else _entry_points(tracer, _last_names(registering))
         for each in (each for each in functions if each.node in tracer.uncalled):
-            tracer.afresh(each.frame.module, partial(_enter, tracer, each))
+            # A decorator, an instance or a console script may call it where source does not show.
+            is_called = each.node.decorators or each.frame.cls or each.node.name == "main"
+            entry = "" if is_called else each.source
+            tracer.afresh(each.frame.module, partial(_enter, tracer, each), entry)
             tracer.uncalled.pop(each.node, None)
         if not (scripts or functions):
             return registering

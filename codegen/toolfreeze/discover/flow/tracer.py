@@ -46,6 +46,7 @@ class Tracer:
             same, since a tool that is registered there is frozen and must be reported.
         importing: The module whose import led to the current statement.
         registrar: The project's own decorator or helper that is being applied.
+        entry: The source of the plain function that is being run although nothing calls it.
         uncalled: The functions that nothing has called yet.
         scripts: By module, the `__main__` blocks that wait until all modules are imported.
         repeats: For a function and its arguments, the steps so far and the last result.
@@ -63,7 +64,7 @@ class Tracer:
         self.bodies: dict[str, nodes.Body] = {}
         self.conditions: Conditions = ()
         self.is_unreachable = False
-        self.importing = ""
+        self.importing = self.entry = ""
         self.registrar: Registrar | None = None
         self.stack: list[Function] = []
         self.uncalled: dict[nodes.FunctionDef, Function] = {}
@@ -86,7 +87,7 @@ class Tracer:
         self, framework: Framework | None, name: str, is_placeholder: bool = False
     ) -> Holder:
         made = Holder(framework, name, self.conditions, self.importing, len(self.stack))
-        made.is_placeholder = is_placeholder
+        made.is_placeholder, made.entry = is_placeholder, self.entry
         self.graph.holders.append(made)
         return made
 
@@ -113,18 +114,18 @@ class Tracer:
             yield item
         self.conditions = before
 
-    def afresh(self, module: str, run: Callable[[], object]) -> None:
+    def afresh(self, module: str, run: Callable[[], object], entry: str = "") -> None:
         """Run a module or an entry point, free of the state of whatever led to it."""
         saved = self.conditions, self.is_unreachable, self.importing, self.registrar, self.stack
         self.conditions, self.is_unreachable, self.registrar, self.stack = (), False, None, []
-        steps, self.importing = self.steps, module
+        steps, outer, self.importing, self.entry = self.steps, self.entry, module, entry
         self.steps = MAX_STEPS if self.unfinished[_MAX_UNFINISHED:] else 0
         try:
             run()
         except (TooComplexError, RecursionError, SourceError):
             self.unfinished.append(module)
         self.conditions, self.is_unreachable, self.importing, self.registrar, self.stack = saved
-        self.steps = steps
+        self.steps, self.entry = steps, outer
 
     def load(self, module: str) -> Frame:
         """Run a module of the project, unless it has run or is running."""
