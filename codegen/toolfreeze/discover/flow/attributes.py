@@ -6,8 +6,8 @@ from . import calls, escapes, members
 from .conditions import Conditions, without
 from .frames import Frame, Invocation
 from .holders import Tool
-from .objects import BoundMethod, Class, Function, Instance, Super
-from .values import Choice, Constant, External, Item, Lazy, Member, Module, Unknown, Value, choice
+from .objects import BoundMethod, Class, Function, Instance, Module, Super
+from .values import Choice, Constant, External, Item, Lazy, Member, Unknown, Value, choice
 
 _PLAIN_BASES = ("builtins.object", "typing.", "abc.")
 
@@ -26,10 +26,7 @@ def read(owner: Value, name: str) -> Value:
             return choice(Item(read(each.value, name), each.conditions) for each in live)
         case (Instance(attributes=own) | Function(attributes=own), _) if name in own:
             return own[name]
-        case (
-            Function(wraps=Value() as inner) | BoundMethod(inner) | Tool(function=inner),
-            "__name__" | "__wrapped__",
-        ):
+        case Function(wraps=Value() as inner) | BoundMethod(inner), "__name__" | "__wrapped__":
             return read(inner, name) if name == "__name__" else inner
         case Class(node) | Function(node), "__name__":
             return Constant(node.name)
@@ -41,8 +38,8 @@ def read(owner: Value, name: str) -> Value:
             return _inherited(ancestors[ancestors.index(cls) + 1 :], receiver, name)
         case Tool(name=str(known)), "name":
             return Constant(known)
-        case Tool(function=function), "fn" | "func" | "function":
-            return function
+        case Tool(function=function), "fn" | "func" | "function" | "__wrapped__" | "__name__":
+            return read(function, name) if name == "__name__" else function
     return Member(owner, name)
 
 
@@ -78,13 +75,9 @@ def write(target: Value, name: str, value: Value, call: Invocation) -> None:
         members.assign(owner, name, value, call)
 
 
-def store(
-    frame: Frame, table: dict[str, Value], name: str, value: Value, given: Conditions
-) -> None:
+def store(frame: Frame, table: dict[str, Value], key: str, new: Value, given: Conditions) -> None:
     """Set a variable that outlives the current frame. Under a condition it may keep its value."""
-    conditions = without(frame.tracer.conditions, given)
-    if frame.tracer.is_unreachable:
-        return
-    if conditions and name in table:
-        value = choice([Item(table[name], (conditions[-1].opposite,)), Item(value, conditions)])
-    table[name] = value
+    if (conditions := without(frame.tracer.conditions, given)) and key in table:
+        new = choice([Item(table[key], (conditions[-1].opposite,)), Item(new, conditions)])
+    if not frame.tracer.is_unreachable:
+        table[key] = new

@@ -8,7 +8,7 @@ from ...model.pythons import STANDARD_MODULES
 from . import factories, features, holding
 from .conditions import without
 from .frames import Invocation, Keywords
-from .holders import UNNAMED, Holder, Plugin, Tool, framework_objects
+from .holders import UNNAMED, Held, Holder, Plugin, Tool, framework_objects
 from .objects import Class, Function, Instance
 from .records import Finding, FindingKind, Selection
 from .values import Constant, Item, Items, Member, Unknown, Value, leaves, parts_of
@@ -52,9 +52,8 @@ def base_part(cls: Class, call: Invocation) -> Holder | Tool | Plugin | None:
             tool = Tool(cls.source, Unknown(), framework, tool_class, call.site, True)
             return factories.note_tool(tool, call)
         if framework and framework.wrappers.get(base.name) == "protection":
-            tracer.graph.plugins[plugin := Plugin(cls.node.name, framework, "protection")] = (
-                call.name_site
-            )
+            plugin = Plugin(cls.node.name, framework, "protection")
+            tracer.graph.plugins[plugin] = call.name_site
             return plugin
     return None
 
@@ -69,11 +68,9 @@ def _judge_overrides(holder: Holder, cls: Class, api: Container, call: Invocatio
         )
         if (is_hook or name in api.hooks) and isinstance(method, Function):
             # One report stands for all, but each is a guard. FastMCP's versions move the `mcp`.
-            first = first or Finding(
-                "server-protection", method.name_site, f"the override of {name}()"
-            )
+            first = first or (method.name_site, f"the override of {name}()")
             guard = f"the override of {name.replace('_mcp', '').strip('_')}()"
-            call.tracer.graph.report(first._replace(guard=guard), holder)
+            call.tracer.graph.report(Finding("server-protection", *first, guard=guard), holder)
 
 
 def protects(role: Role, value: Value) -> bool:
@@ -85,15 +82,15 @@ def protects(role: Role, value: Value) -> bool:
     return not (False in role.off and value.truth() is False)
 
 
-def judge_call(subject: Holder | Tool, method: Method, call: Invocation) -> None:
+def judge_call(subject: Held, method: Method, call: Invocation) -> None:
     """Apply a constructor's or a method's effect, and the role of each of its keywords."""
     order = method.positional
     if method.older and call.args and not framework_objects(call.first()):
         is_older = isinstance(call.first(), Constant) or framework_objects(*call.values())
         order = method.older if is_older else order
     keywords = call.by_name(order)
-    roles = {key: method.keywords.get(key or "", "unknown") for key in keywords}
-    if "selects-names" in method.keywords.values() or any(e in _SELECTORS for e in roles.values()):
+    selects = any(role_in(method, each) in _SELECTORS for each in keywords)
+    if selects or "selects-names" in method.keywords.values():
         _judge_selection(subject, method, keywords, call)
         return
     if method.effect == "server-protection" and isinstance(subject, Holder) and call.values():
@@ -103,7 +100,7 @@ def judge_call(subject: Holder | Tool, method: Method, call: Invocation) -> None
     if isinstance(subject, Holder) and not method.keywords:
         judge_guarding_keywords(subject, call)
     elif isinstance(subject, Holder):
-        _judge_keywords(subject, roles, keywords, call)
+        _judge_keywords(subject, method, keywords, call)
         if framework_objects(*call.args[len(order) :]):
             call.labelled(f"an argument of {call.name}()").report("unclassified", subject)
 
@@ -119,28 +116,28 @@ def judge_guarding_keywords(holder: Holder, call: Invocation) -> None:
             judge_keyword(holder, key, role, value, call.labelled(f"{call.name}({key}=...)"))
 
 
-def _judge_keywords(
-    holder: Holder, roles: dict[str | None, Role], keywords: Keywords, call: Invocation
-) -> None:
+def role_in(method: Method, key: str | None) -> Role:
+    return method.keywords.get(key or "", "unknown")
+
+
+def _judge_keywords(holder: Holder, method: Method, keywords: Keywords, call: Invocation) -> None:
     # A prefix applies to what the same call mounts, and not to the holder's other tools.
-    mounted = [keywords[key].force() for key, role in roles.items() if role == "toolsets"]
+    mounted = [each.force() for key, each in keywords.items() if role_in(method, key) == "toolsets"]
+    renamed = framework_objects(*mounted or [holder])
     count, namespaces = len(holder.contents), tuple[str, ...]()
     for key, value in keywords.items():
         if key is None:
             call.labelled(f"the `**` keywords of {call.name}()").report("unclassified", holder)
-        elif roles[key] in ("prefix", "renames") and value.truth() is not False:
+        elif (role := role_in(method, key)) in ("prefix", "renames") and value.truth() is not False:
             prefix = None
-            if roles[key] == "prefix" and isinstance(value, Constant):
+            if role == "prefix" and isinstance(value, Constant):
                 prefix, namespaces = f"{value.value}_", (str(value.value),)
-            call.report(
-                "renames", *(framework_objects(*mounted) if mounted else [holder]), prefix=prefix
-            )
+            call.report("renames", *renamed, prefix=prefix)
         else:
-            judge_keyword(holder, key, roles[key], value, call.labelled(f"{call.name}({key}=...)"))
+            judge_keyword(holder, key, role, value, call.labelled(f"{call.name}({key}=...)"))
     if mounted:
-        holder.contents[count:] = [
-            e._replace(namespaces=namespaces) for e in holder.contents[count:]
-        ]
+        added = holder.contents[count:]
+        holder.contents[count:] = [each._replace(namespaces=namespaces) for each in added]
     else:
         holder.namespaces = namespaces + holder.namespaces
 
@@ -166,25 +163,19 @@ def judge_keyword(holder: Holder, key: str, role: Role, value: Value, call: Invo
         case Named(Protection()):
             call.report("protection", holder, selection=Selection.of(value.strings()))
         case CarriedOption() | Masks() | Named() if not call.tracer.is_unreachable:
-            option = factories.api_call(
-                call.given(keywords={key: value}), holder.framework, holder.api
-            )
+            option = factories.api_call(call.given(keywords={key: value}), holder)
             holder.inherited.append((option, role in (Masks(), APPROVAL)))
         case str() if role in _FINDINGS:
             call.report(_FINDINGS[role], holder)
 
 
-def _judge_selection(
-    subject: Holder | Tool, method: Method, keywords: Keywords, call: Invocation
-) -> None:
+def _judge_selection(subject: Held, method: Method, keywords: Keywords, call: Invocation) -> None:
     """Judge a call such as `disable(tags=...)`, or `enable(tags=..., only=True)`."""
-    given = [(method.keywords.get(key) if key else Protection(), v) for key, v in keywords.items()]
+    given = {role_in(method, key) if key else Protection(): each for key, each in keywords.items()}
     is_inverted = method.effect != "protection"
-    if is_inverted and all(v.truth() is False for role, v in given if isinstance(role, Protection)):
+    if is_inverted and all(v.truth() is False for k, v in given.items() if type(k) is Protection):
         return
-    chosen: dict[object, frozenset[str] | None] = {
-        role: v.force().strings() for role, v in given if role in _SELECTORS
-    }
+    chosen = {role: each.force().strings() for role, each in given.items() if role in _SELECTORS}
     kinds = chosen.pop("selects-kinds", frozenset())
     is_for_tools = None if kinds is None else not kinds or "tool" in kinds
     if is_inverted and not (is_for_tools and "narrows" not in chosen):
@@ -197,9 +188,7 @@ def _judge_selection(
         remove(subject, selection if is_known and (names or tags) else None, is_known, call)
 
 
-def remove(
-    subject: Holder | Tool, which: Selection | None, is_known: bool, call: Invocation
-) -> None:
+def remove(subject: Held, which: Selection | None, is_known: bool, call: Invocation) -> None:
     """Report that some of a holder's tools are taken away. With no `which`, any of them are."""
     # A switch of the deployment's, such as a list in the environment, may well leave every tool.
     is_certain = not without(call.tracer.conditions, subject.conditions)
@@ -218,11 +207,9 @@ def judge_plugins(holder: Holder, value: Value, call: Invocation, is_strict: boo
                 call.labelled(name).report("renames", holder, prefix=f"{namespace}_", guard=guard)
                 holder.namespaces = (namespace, *holder.namespaces)
             case Plugin(name, _, effect, names):
-                each.is_used = True
+                each.is_used, picked = True, Selection.of(names)
                 if kind := _FINDINGS.get(effect):
-                    call.labelled(name).report(
-                        kind, holder, selection=Selection.of(names), guard=guard
-                    )
+                    call.labelled(name).report(kind, holder, selection=picked, guard=guard)
             case _ if is_strict and made_by and frameworks.owner(made_by) is holder.framework:
                 call.labelled(made_by.rpartition(".")[2]).report("protection", holder, guard=guard)
             case _ if each.truth() is not False:
@@ -231,9 +218,7 @@ def judge_plugins(holder: Holder, value: Value, call: Invocation, is_strict: boo
         if isinstance(each, Function):
             holding.hold(holder, each, "toolsets", call.given())
         elif isinstance(each, Instance):
-            own = (
-                v for key, v in (*each.attributes.items(), *each.cls.members()) if key == "tools"
-            )
+            own = (v for k, v in (*each.attributes.items(), *each.cls.members()) if k == "tools")
             holding.hold(holder, next(own, Items([])), "tools", call.given())
 
 

@@ -1,12 +1,13 @@
-"""Reports the servers, tools and lists of tools that reach code which is not followed."""
+"""Follows calls into other packages, and reports the servers and tools that escape there."""
 
 from ... import frameworks
-from ...frameworks.interface import Framework, Method
+from ...frameworks import servers
+from ...frameworks.interface import Container, Factory, Framework, Method
 from ...frameworks.web import WEB
 from ...model.pythons import STANDARD_MODULES
-from . import containers, factories
+from . import containers, factories, features, members, standard_library, web
 from .frames import Invocation
-from .holders import Holder, Plugin, framework_objects
+from .holders import Dependency, FactoryCall, Holder, Plugin, framework_objects
 from .objects import Callee, Instance
 from .values import Constant, External, Items, Unknown, Value, leaves
 
@@ -69,7 +70,32 @@ def report_stored(owner: Value, value: Value, call: Invocation) -> None:
                 call.labelled(root.cls.node.name).report("server-protection", *found)
 
 
-def framework_call(framework: Framework, dotted: str, call: Invocation) -> Value:
+def external_call(dotted: str, call: Invocation) -> Value:
+    """Call something of another package's."""
+    package, (receiver, _, name) = dotted.partition(".")[0], dotted.rpartition(".")
+    if package in STANDARD_MODULES or package == "typing_extensions":
+        return standard_library.follow(dotted, call)
+    if frameworks.is_injection(dotted):
+        return Dependency()
+    if feature := servers.maker(dotted):
+        return features.make_object(External(dotted), feature, call)
+    if package in WEB.packages:
+        return web.follow(dotted, call)
+    framework = frameworks.owner(dotted)
+    api = None if frameworks.makes_no_tool(dotted) else frameworks.find_api(dotted, framework)
+    if isinstance(api, Factory) or (api is None and factories.is_listed(call, dotted)):
+        holder = None if framework else call.tracer.graph.holder_for(receiver)
+        return factories.apply(FactoryCall(call.given(), framework, api, holder), call)
+    if package == "toolfreeze" and framework is frameworks.TOOLFREEZE:
+        return Unknown(dotted)
+    if framework and isinstance(api, Container):
+        return containers.construct(framework, api, call)
+    if framework:
+        return _framework_call(framework, dotted, call)
+    return members.guard_unknown(receiver, name, call) or unknown_call(dotted, call)
+
+
+def _framework_call(framework: Framework, dotted: str, call: Invocation) -> Value:
     """Call something of a framework's that is neither a factory nor a container."""
     owner, name = ["", *dotted.split(".")][-2:]
     if framework.wrappers.get(name) == "gets-server":
@@ -99,16 +125,10 @@ def _plugin(framework: Framework, name: str, call: Invocation) -> Plugin:
     plugin = Plugin(name, framework, effect, None, inner, origin=call.site)
     # Both `interrupt_on` and a transform's table are keyed by the names of tools, and an entry of
     # False switches it off for that tool. The dict that LangGraph's `interrupt` gets is a message.
-    if (
-        isinstance(first, Items)
-        and first.is_dict
-        and first.strings()
-        and effect != "server-protection"
-    ):
-        is_off = (getattr(each.value.force(), "value", None) is False for each in first.items)
-        plugin.names = Items(
-            [e for e, off in zip(first.items, is_off, strict=True) if not off]
-        ).strings()
+    is_table = isinstance(first, Items) and first.is_dict and effect != "server-protection"
+    if isinstance(first, Items) and is_table and first.strings():
+        kept = [e for e in first.items if getattr(e.value.force(), "value", None) is not False]
+        plugin.names = Items(kept).strings()
     if type(first) is Constant and (effect == "renames" or str(first.value).isidentifier()):
         plugin.topic = str(first.value)
     plugin.callers = tuple(each.node for each in call.tracer.stack)

@@ -6,7 +6,6 @@ from functools import partial
 
 from ...model.pythons import BUILTINS
 from ...source import nodes
-from ...source.moves import is_prose
 from ...source.nodes import Expr
 from ...source.walk import children, dotted
 from . import attributes, calls, definitions, items, statements
@@ -14,19 +13,7 @@ from .conditions import Condition, without
 from .frames import Frame, Invocation
 from .holders import Tool
 from .records import Finding
-from .values import (
-    Choice,
-    Constant,
-    External,
-    Item,
-    Items,
-    Lazy,
-    Member,
-    Prose,
-    Unknown,
-    Value,
-    choice,
-)
+from .values import Choice, Constant, External, Item, Items, Lazy, Member, Unknown, Value, choice
 
 _MAX_TEXT = 100_000
 _NEGATED = ("!=", "is not", "not in")
@@ -37,10 +24,8 @@ def evaluate(frame: Frame, expr: Expr, is_callee: bool = False) -> Value:
     match expr:
         case nodes.Name():
             value = _lookup(frame, expr.id)
-        case nodes.Constant(str(text)) if is_prose(text):
-            return Prose(text, frame.site(expr), frame.tracer.read[frame.module])
         case nodes.Constant():
-            return Constant(expr.value, origin=frame.site(expr))
+            return frame.constant(expr)
         case nodes.Attribute():
             value = attributes.read(evaluate(frame, expr.value, is_callee), expr.attr)
         case nodes.Call():

@@ -2,16 +2,15 @@
 
 import re
 import sys
-from dataclasses import replace
 from typing import NamedTuple
 
 from ... import frameworks
-from ...frameworks.interface import Api, Container, Factory, Framework, matches
+from ...frameworks.interface import Container, Factory, matches
 from ...frameworks.roles import CarriedOption, Role
 from ...source import nodes
 from ...source.walk import last_name
-from . import attributes, calls, members, wrappers
-from .frames import Invocation, Keywords
+from . import attributes, calls, functions, members, wrappers
+from .frames import Invocation
 from .holders import Dependency, FactoryCall, Holder, Tool
 from .objects import BoundMethod, Class, Function, Instance, Partial
 from .records import ApiCall, Argument, Finding, Registrar, Registration, Site
@@ -49,9 +48,7 @@ def target_of(value: Value) -> Target | None:
                 value = function
             case Instance(cls, part=None):
                 value, owner = attributes.read(value, "__call__"), cls
-            case Unknown(wraps=Value() as inner) | Function(wraps=Value() as inner) if (
-                not _stands_alone(value)
-            ):
+            case Unknown(wraps=inner) | Function(wraps=inner) if inner and not _stands_alone(value):
                 value, outermost = inner, outermost or value
             case Function() if value.is_tracked():
                 return Target(value, outermost or value, bound, owner)
@@ -85,7 +82,7 @@ def is_listed(call: Invocation, dotted: str) -> bool:
 
 def through_project(callee: Function | BoundMethod, call: Invocation) -> Value:
     """Call a function of the project, which may be a marker by its name or by the settings."""
-    tracer, function = call.tracer, callee if isinstance(callee, Function) else callee.function
+    tracer, function = call.tracer, callee.function
     name, dotted = function.node.name, function.source.replace(":", ".")
     # A decorator is also a marker if it is only applied under a marker's name.
     spellings = (name, call.last_name) if call.is_decorator else (name,)
@@ -96,20 +93,17 @@ def through_project(callee: Function | BoundMethod, call: Invocation) -> Value:
         may_register = not saved and (call.is_decorator or _HELPER_NAME.fullmatch(name))
         if may_register and any(target_of(each) for each in call.values() if each.is_tracked()):
             tracer.registrar = Registrar(call.site, dotted, False, call.is_decorator)
-        result = calls.run(callee, call)
+        result = functions.run(callee, call)
         tracer.registrar = saved
         return result
     holder = tracer.graph.holder_for(callee.receiver if isinstance(callee, BoundMethod) else callee)
     named = call
     if api is None:
         given = call.by_name(each.name for each in function.node.params[callee is not function :])
-        kept: Keywords = {
-            key: each for key, each in given.items() if key in ("name", "description")
-        }
-        named = call.given(*[*filter(target_of, given.values())][:1], keywords=kept)
-    return _apply_own(
-        FactoryCall(call.given(), None, api, holder, callee, dotted), callee, named, call
-    )
+        kept = {key: given[key] for key in given if key in ("name", "description")}
+        named = call.given(*[*filter(target_of, given.values())][:1], keywords=dict(kept.items()))
+    factory = FactoryCall(call.given(), None, api, holder, callee, dotted)
+    return _apply_own(factory, callee, named, call)
 
 
 def _apply_own(factory: FactoryCall, inner: Value, named: Invocation, call: Invocation) -> Value:
@@ -119,22 +113,20 @@ def _apply_own(factory: FactoryCall, inner: Value, named: Invocation, call: Invo
     function, _ = _split(factory, named)
     if function and not saved:
         tracer.registrar = Registrar(call.site, factory.inner_name, True, call.is_decorator)
-    result = (
-        calls.run(inner, call)
-        if isinstance(inner, Function | BoundMethod)
-        else calls.follow(inner, call)
-    )
+    if isinstance(inner, Function | BoundMethod):
+        result = functions.run(inner, call)
+    else:
+        result = calls.follow(inner, call)
     tracer.registrar = saved
     if function is None:
         options = (each.value for each in result.options())
         is_decorator = any(isinstance(each, Function | FactoryCall | Partial) for each in options)
-        waiting = named._replace(written=factory.call.written)
-        return replace(factory, call=waiting, inner=result) if is_decorator else result
+        return factory.waiting(named, result) if is_decorator else result
     for site, name in wrappers.lost(graph.wrappers[first_wrapper:], function, result):
         text = f"{name}, which {call.name} wraps it in but does not return"
         graph.report(Finding("protection", site, text, frozenset(function_keys(function))))
     if graph.tools_made == count:
-        apply(replace(factory, inner=None), named)
+        apply(factory.waiting(factory.call), named)
     return result
 
 
@@ -145,9 +137,7 @@ def _role(factory: FactoryCall, keyword: str | None) -> Role:
 def _split(factory: FactoryCall, call: Invocation) -> tuple[Value | None, Invocation]:
     """Take the function out of a factory's arguments, and add the options that it already has."""
     args, keywords = list(call.args), {**factory.call.keywords, **call.keywords}
-    named = {
-        _role(factory, k): k for k, v in reversed(keywords.items()) if not isinstance(v, Constant)
-    }
+    named = {_role(factory, k): k for k, v in keywords.items() if not isinstance(v, Constant)}
     is_leading = not isinstance(factory.api, Factory) or factory.api.leading_name
     places = [i for i, each in enumerate(args[: 1 + is_leading]) if not isinstance(each, Constant)]
     function = None
@@ -177,17 +167,16 @@ def apply(factory: FactoryCall, call: Invocation) -> Value:
     function, options = _split(factory, call)
     is_decorator = not isinstance(factory.api, Factory) or factory.api.is_decorator
     if function is None:
-        waiting = options._replace(written=factory.call.written)
-        return replace(factory, call=waiting) if is_decorator else Unknown()
+        return factory.waiting(options) if is_decorator else Unknown()
     function = function.force()
     if is_decorator and not (call.is_decorator or factory.call.values() or function.is_tracked()):
         # It is either a name that is made at run time, or a function that is not known.
         _note_unfollowed(NO_FUNCTION, call)
-        return replace(factory, call=call._replace(written=factory.call.written), origin=call.site)
+        return factory.waiting(call).placed(call.site)
     if factory.origin:
         call.tracer.graph.unfollowed.pop(factory.origin, None)
-    functions = call.tracer.each(function.options())
-    return choice([Item(_register(factory, each, options), when) for each, when, _ in functions])
+    choices = call.tracer.each(function.options())
+    return choice([Item(_register(factory, each, options), when) for each, when, _ in choices])
 
 
 def _register(factory: FactoryCall, value: Value, options: Invocation) -> Value:
@@ -232,14 +221,10 @@ def make_tool(factory: FactoryCall, value: Value, options: Invocation) -> Tool |
     """Record that a function is registered. Return None if the value is not a known function."""
     if (target := target_of(value)) is None:
         return None
-    tracer, site, function, framework = (
-        options.tracer,
-        options.site,
-        target.function,
-        factory.framework,
-    )
+    tracer, site, function = options.tracer, options.site, target.function
     original = function.wraps and target_of(function.wraps)
     key = (target.owner or (original or target).function).source
+    framework = factory.framework
     is_object = not (factory.holder or framework is None or framework.keeps_function)
     made_at = tracer.registrar.site if tracer.registrar else site
     tool = note_tool(Tool(key, value, framework, factory.api, made_at, is_object), options)
@@ -263,10 +248,9 @@ def make_tool(factory: FactoryCall, value: Value, options: Invocation) -> Tool |
     doc = next(filter(None, (each.attributes.get("__doc__") for each in documented)), None)
     # A wrapper copies its docstring from another function.
     is_assigned = tracer.registrar and not isinstance(doc, Member)
-    marker = options._replace(written=factory.call.written, keywords=keywords)
     registration = Registration(
         site=site,
-        call=api_call(marker, framework, factory.api),
+        call=api_call(options._replace(written=factory.call.written, keywords=keywords), factory),
         function=function.frame.site(function.node),
         owner=target.owner.origin if target.owner else None,
         async_variant=variant,
@@ -274,8 +258,8 @@ def make_tool(factory: FactoryCall, value: Value, options: Invocation) -> Tool |
         registrar=tracer.registrar,
         docstring=doc.as_argument(site) if doc and is_assigned else None,
     )
-    found_in = tracer.graph.ruled_out if tracer.is_unreachable else tracer.graph.registrations
-    found_in.append((registration, function, target.outermost))
+    entry = registration, function, target.outermost, tracer.is_unreachable
+    tracer.graph.registrations.append(entry)
     return tool
 
 
@@ -312,9 +296,9 @@ def _name(factory: FactoryCall, options: Invocation, function: Function) -> str 
     return function.node.name
 
 
-def api_call(call: Invocation, framework: Framework | None, api: Api | None) -> ApiCall:
+def api_call(call: Invocation, callee: FactoryCall | Holder) -> ApiCall:
     """Describe a call as a record."""
     args = tuple(each.as_argument(call.site) for each in call.args)
     keywords = {key: each.as_argument(call.site) for key, each in call.keywords.items()}
-    package = framework.packages[0] if framework else None
-    return ApiCall(call.name, package, api.name if api else None, args, keywords)
+    package = callee.framework.packages[0] if callee.framework else None
+    return ApiCall(call.name, package, callee.api.name if callee.api else None, args, keywords)

@@ -29,9 +29,8 @@ def _make(callee: Value, api: FeatureApi, call: Invocation) -> tuple[list[Featur
     elif not subject:
         return [], Partial(callee, call)
     named = call.given(*args, keywords=keywords).by_name(api.positional)
-    subjects = (
-        leaves(subject.force()) if subject and not call.last_name[:1].isupper() else [Unknown()]
-    )
+    is_class = call.last_name[:1].isupper()
+    subjects = leaves(subject.force()) if subject and not is_class else [Unknown()]
     is_off = named.get("enabled", Unknown()).truth() is False
     return [_feature(api.kind, e, named, call) for e in subjects if not is_off], subject or callee
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ...source import nodes
+from ...source.moves import is_prose
 from .conditions import Conditions
 from .records import Finding, FindingKind, Selection, Site
-from .values import Item, Unknown, Value
+from .values import Constant, Item, Prose, Unknown, Value
 
 if TYPE_CHECKING:
-    from .holders import Holder, Tool
+    from .holders import Held
     from .objects import Class, Function
     from .tracer import Tracer
 
@@ -60,6 +61,11 @@ class Frame:
 
     def site(self, node: nodes.Node) -> Site:
         return Site(self.module, node.start, node.end)
+
+    def constant(self, node: nodes.Constant) -> Constant:
+        if is_prose(node.value):
+            return Prose(str(node.value), self.site(node), self.tracer.read[self.module])
+        return Constant(node.value, origin=self.site(node))
 
 
 class Invocation(NamedTuple):
@@ -126,7 +132,7 @@ class Invocation(NamedTuple):
     def report(
         self,
         kind: FindingKind,
-        *subjects: Holder | Tool,
+        *subjects: Held,
         keys: Iterable[str] = (),
         selection: Selection | None = None,
         prefix: str | None = None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ...frameworks.interface import Api, Container, Framework
@@ -69,7 +69,7 @@ class Holder(_FrameworkObject):
     def api(self) -> Container | None:
         return self.framework.container(self.class_name) if self.framework else None
 
-    def add(self, call: Invocation, *added: Tool | Holder) -> None:
+    def add(self, call: Invocation, *added: Held) -> None:
         tracer = call.tracer
         for held in added:
             given = self.conditions
@@ -90,17 +90,16 @@ class Holder(_FrameworkObject):
         """Tell whether a call runs whenever the holder exists."""
         return not (call.tracer.is_unreachable or without(call.tracer.conditions, self.conditions))
 
-    def withdraw(self, picks: Callable[[Tool | Holder], bool]) -> None:
+    def withdraw(self, picks: Callable[[Held], bool]) -> None:
         """Stop offering some of its contents. They keep its guards all the same."""
-        self.contents = [
-            e._replace(is_offered=e.is_offered and not picks(e.held)) for e in self.contents
-        ]
+        for index, each in enumerate(self.contents):
+            self.contents[index] = each._replace(is_offered=False) if picks(each.held) else each
 
 
 class Membership(NamedTuple):
     """A holder's tool or inner holder, which it got at `site` while `module` was imported."""
 
-    held: Tool | Holder
+    held: Held
     conditions: Conditions
     module: str
     site: Site
@@ -144,7 +143,7 @@ class Plugin(_FrameworkObject):
     framework: Framework
     effect: Effect
     names: frozenset[str] | None = None
-    inner: tuple[Holder | Tool, ...] = ()
+    inner: tuple[Held, ...] = ()
     callers: tuple[nodes.FunctionDef, ...] = ()
     topic: str | None = None
     is_used: bool = False
@@ -164,6 +163,10 @@ class FactoryCall(_FrameworkObject):
     inner: Value | None = None
     inner_name: str = ""
 
+    def waiting(self, options: Invocation, inner: Value | None = None) -> FactoryCall:
+        """Return the factory once it has been given some options, and still no function."""
+        return replace(self, call=options._replace(written=self.call.written), inner=inner)
+
 
 @dataclass(eq=False, kw_only=True)
 class FeatureObject(Unknown):
@@ -176,16 +179,19 @@ class Dependency(Value):
     """A default such as `Depends(...)`, which asks a framework to supply the parameter."""
 
 
-def framework_objects(*values: Value) -> list[Holder | Tool]:
+Held = Holder | Tool
+
+
+def framework_objects(*values: Value) -> list[Held]:
     """Return the servers, agents, toolsets and tool objects that the values are or hold."""
     found = (each.base() for each in leaves(*values))
     return [e for e in found if isinstance(e, Holder) or (isinstance(e, Tool) and e.is_object)]
 
 
-def with_contents(*subjects: Holder | Tool) -> list[Holder | Tool]:
+def with_contents(*subjects: Held) -> list[Held]:
     """Return the subjects and all that they hold, at any depth."""
     return reachable(subjects, lambda s: [e.held for e in s.contents] if type(s) is Holder else ())
 
 
-def tools_of(*subjects: Holder | Tool) -> list[Tool]:
-    return [each for each in with_contents(*subjects) if isinstance(each, Tool)]
+def keys_of(*subjects: Held) -> set[str]:
+    return {each.key for each in with_contents(*subjects) if isinstance(each, Tool)}

@@ -14,6 +14,7 @@ from .records import Finding, Site
 from .values import Constant, Item, Items, Member, Unknown, Value
 
 _MODEL = ToolClass("BaseModel")
+_SCHEMAS = ("BaseModel", "TypedDict")
 
 
 def hold(holder: Holder, value: Value, role: Role, call: Invocation) -> None:
@@ -24,17 +25,16 @@ def hold(holder: Holder, value: Value, role: Role, call: Invocation) -> None:
         listed = items.contents(call.frame, given)
         _note_unread(holder, call, *listed.unread)
         if role == "tools":
-            listed.watchers.append(partial(_follow_change, holder, listed, call))
+            listed.watchers.append(partial(_on_change, holder, listed, call))
         for item in call.tracer.each(listed.items):
+            named = call.given(keywords={"name": item.key} if item.key else {})
             for option in call.tracer.each(item.value.force().options()):
-                _hold_one(holder, option.value.force(), item.key, role == "toolsets", call)
+                _hold_one(holder, option.value.force(), role == "toolsets", named)
         if role != "toolsets" and not all(map(_is_foreign, listed.unread)):
             call.report_unfollowed(f"{call.name}() is given a list that cannot be read")
 
 
-def _follow_change(
-    holder: Holder, listed: Items, call: Invocation, old: list[Item], at: Site
-) -> None:
+def _on_change(holder: Holder, listed: Items, call: Invocation, old: list[Item], at: Site) -> None:
     """Follow a change to a list that a holder was given in a call, and may or may not share."""
     with call.tracer.under((Condition(at),)):
         hold(holder, Items([each for each in listed.items if each not in old]), "tools", call)
@@ -42,13 +42,9 @@ def _follow_change(
         call.tracer.graph.report(Finding("conditional", at, "", frozenset(keys)))
 
 
-def _hold_one(
-    holder: Holder, value: Value, key: Value | None, is_toolset: bool, call: Invocation
-) -> None:
+def _hold_one(holder: Holder, value: Value, is_toolset: bool, call: Invocation) -> None:
     count, framework = len(holder.contents), holder.framework
-    of_dict = (
-        next((e for e in framework.containers if e.is_typed_dict), None) if framework else None
-    )
+    of_dicts = [each for each in framework.containers if each.is_typed_dict] if framework else []
     match value.base():
         case Holder() | Tool() as held:
             holder.add(call, held)
@@ -56,23 +52,20 @@ def _hold_one(
             holder.add(call, *methods)
         case Plugin(inner=inner):
             holder.add(call, *inner)
-        case Items(is_dict=True) if is_toolset and framework and of_dict:
+        case Items(is_dict=True) if is_toolset and of_dicts:
             # The dict has a container's keywords, as it does a subagent's.
-            holder.add(call, made := call.tracer.new_holder(framework, of_dict.name))
-            containers.initialise(made, of_dict, call.given(keywords=items.as_keywords(value)))
+            holder.add(call, made := call.tracer.new_holder(framework, of_dicts[0].name))
+            containers.initialise(made, of_dicts[0], call.given(keywords=items.as_keywords(value)))
         case Class() as cls if framework and framework.takes_models and _is_own_model(cls, call):
             tool = Tool(cls.source, Unknown(), framework, _MODEL, cls.origin, True)
             holder.add(call, factories.note_tool(tool, call))
-        case Class(node) as cls if {"BaseModel", "TypedDict"} & {
-            e.name for e in cls.external_bases()
-        }:
+        case Class(node) as cls if any(each.name in _SCHEMAS for each in cls.external_bases()):
             call.report_unfollowed(f"{call.name}() is given {node.name}, which has no function")
         case Function() | BoundMethod() as function if is_toolset:
             _hold_through(holder, function, call)
         case _ if not (is_toolset or isinstance(value, Constant | Class)):
             factory = FactoryCall(call, framework, holder.api, holder)
-            named = call.given(keywords={"name": key} if key else {})
-            if tool := factories.make_tool(factory, value, named):
+            if tool := factories.make_tool(factory, value, call):
                 holder.add(call, tool)
             elif not _is_foreign(value):
                 call.report_unfollowed(f"{call.name}() is given {factories.NO_FUNCTION}")
@@ -100,10 +93,7 @@ def _note_unread(holder: Holder, call: Invocation, *values: Value) -> None:
 
 def _hold_through(holder: Holder, callback: Function | BoundMethod, call: Invocation) -> None:
     """Give a holder the toolsets that its callback returns, and the tools that it runs."""
-    tracer, function = (
-        call.tracer,
-        callback if isinstance(callback, Function) else callback.function,
-    )
+    tracer, function = call.tracer, callback.function
     count, was_uncalled = len(tracer.graph.invoked), tracer.uncalled.get(function.node) is function
     result = calls.follow(callback, call.given(keywords={None: Unknown()}))
     if was_uncalled:

@@ -37,16 +37,20 @@ def _element_of(value: Value) -> Unknown:
 
 def iterate(frame: Frame, value: Value, at: nodes.Node) -> list[Item]:
     """Return what a loop over a value gets. An unknown item stands for all that are not known."""
-    stack, relevance = frame.tracer.stack, frame.tracer.relevance
     # A call that has waited is made only for code that may do something with tools.
-    is_skipped = type(value) is Lazy and value.is_result and stack
-    held = contents(
-        frame, Unknown() if is_skipped and not relevance.names_a_framework(stack[-1]) else value
-    )
+    is_skipped = isinstance(value, Lazy) and value.is_result and not frame.tracer.is_near_tools()
+    held = contents(frame, Unknown() if is_skipped else value)
     other = [Item(_element_of(value), (Condition(frame.site(at)),))]
     if len(held.items) > _MAX_PLAIN_ITEMS and not held.is_tracked():
         return other
-    return [Item(e.key or e.value, e.conditions) for e in held.items] + other * bool(held.unread)
+    found = [Item(e.key or e.value, e.conditions) for e in held.items] + other * bool(held.unread)
+    # One pass does for all the optional items of which nothing is known.
+    blank = [each for each in found if each.conditions and _is_blank(each.value)][1:]
+    return [each for each in found if each not in blank]
+
+
+def _is_blank(value: Value) -> bool:
+    return type(value) is Unknown and not (value.made_by or value.wraps)
 
 
 def some_of(frame: Frame, value: Value, at: nodes.Node) -> Items:
@@ -60,12 +64,10 @@ def view(frame: Frame, source: Items, kind: str) -> Items:
     """Return a collection's `values`, `keys`, `items` or `copy`."""
     found = []
     for value, conditions, key in source.items:
-        if kind in ("items", "keys"):
-            value = (
-                Items([Item(key or Unknown()), Item(value)])
-                if kind == "items"
-                else key or Unknown()
-            )
+        if kind == "items":
+            value = Items([Item(key or Unknown()), Item(value)])
+        elif kind == "keys":
+            value = key or Unknown()
         found.append(Item(value, conditions, key if kind == "copy" else None))
     return Items(found, frame.tracer.conditions, source.is_dict and kind == "copy", source.unread)
 
@@ -159,21 +161,17 @@ def subscript(frame: Frame, value: Value, index: Value, at: nodes.Node) -> Value
 
 def call_method(target: Items, name: str, call: Invocation) -> Value:
     """Run a method of a collection."""
-    frame, result = call.frame, Unknown().force()
+    frame = call.frame
+    result: Value = Unknown()
     match name, call.args:
         case "values" | "keys" | "items" | "copy", _:
             return view(frame, target, name)
         case "union", others:
             return joined(frame, [target, *others])
         case "get" | "pop", [Constant() as key, *rest] if target.is_dict:
-            is_absent = target.strings() is not None and not any(
-                e.has_key(key) for e in target.items
-            )
-            result = (
-                [*rest, Constant(None)][0]
-                if is_absent
-                else subscript(frame, target, key, call.node)
-            )
+            may_have = target.strings() is None or any(each.has_key(key) for each in target.items)
+            default = rest[0] if rest else Constant(None)
+            result = subscript(frame, target, key, call.node) if may_have else default
         case "get" | "pop", args:
             found = subscript(frame, target, Unknown(), call.node)
             result = choice([Item(found), Item(args[1] if args[1:] else Constant(None))])

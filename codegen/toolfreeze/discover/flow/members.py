@@ -10,9 +10,9 @@ from ...frameworks.web import WEB
 from . import containers, escapes, factories, features, holding, items, web
 from .conditions import Condition, without
 from .frames import Invocation, Keywords
-from .holders import UNNAMED, FactoryCall, Holder, Plugin, Tool, tools_of
+from .holders import UNNAMED, FactoryCall, Held, Holder, Plugin, Tool, with_contents
 from .objects import Instance
-from .records import Assignment, Selection
+from .records import Assignment, Finding, Selection
 from .values import Choice, Constant, External, Item, Items, Member, Unknown, Value, choice, leaves
 
 _ADDS = ("append", "add", "insert", "extend", "update", "__setitem__")
@@ -22,7 +22,7 @@ _CALL_WORDS = ("auth", "filter", "handler", "hook", "middleware", "tool", "trans
 _NOT_OPTIONS = ("function", "async-variant", "json-handler", "bypassed-method", "unknown")
 
 
-def _role(subject: Holder | Tool, name: str) -> Role:
+def _role(subject: Held, name: str) -> Role:
     """Return the role of the keyword that an attribute is named after."""
     framework = subject.framework
     if isinstance(subject, Holder):
@@ -35,7 +35,8 @@ def _role(subject: Holder | Tool, name: str) -> Role:
 
 
 def _table(holder: Holder) -> Items:
-    tools = [e if e.is_object else replace(e, is_fetched=True) for e in tools_of(holder)]
+    held = (each for each in with_contents(holder) if isinstance(each, Tool))
+    tools = [each if each.is_object else replace(each, is_fetched=True) for each in held]
     found = [Item(each, (), Constant(each.name) if each.name else Unknown()) for each in tools]
     return Items(found, is_dict=True)
 
@@ -111,9 +112,8 @@ def _call_holder(holder: Holder, framework: Framework, name: str, call: Invocati
         subject.source = call.frame.source_of(UNNAMED)
         subject.withdraw(lambda _: True)
     containers.judge_call(subject, method, call)
-    return (
-        subject if method.copies or method.chains else Unknown(f"{framework.packages[0]}.{name}()")
-    )
+    has_result = not (method.copies or method.chains)
+    return Unknown(f"{framework.packages[0]}.{name}()") if has_result else subject
 
 
 def _wrap(holder: Holder, call: Invocation) -> Holder:
@@ -136,14 +136,10 @@ def _call_part(holder: Holder, framework: Framework, member: Member, call: Invoc
     """Call a method of one of a holder's attributes, such as `server.local_provider.disable`."""
     path, name = member.split()[1], member.name
     added = call.args[-1] if name in _ADDS and call.args else None
+    added = Items([Item(added)]) if added and name not in ("extend", "update") else added
     if table := table_in(member.owner):
         if added:
-            holding.hold(
-                holder,
-                added if name in ("extend", "update") else Items([Item(added)]),
-                "tools",
-                call,
-            )
+            holding.hold(holder, added, "tools", call)
             return Unknown()
         if name in _REMOVES:
             _withdraw(holder, call)
@@ -155,9 +151,7 @@ def _call_part(holder: Holder, framework: Framework, member: Member, call: Invoc
         return items.call_method(items.view(call.frame, table, "copy"), name, call)
     role = _role(holder, key := path[0].lstrip("_"))
     if added and role != "unknown":
-        containers.judge_keyword(
-            holder, key, role, added if name == "extend" else Items([Item(added)]), call
-        )
+        containers.judge_keyword(holder, key, role, added, call)
     elif is_guard(role) and call.values():
         call.report("protection" if isinstance(role, Protection) else "server-protection", holder)
     elif role != "unknown":
@@ -185,9 +179,7 @@ def _call_tool(tool: Tool, name: str, call: Invocation) -> Value:
     elif method is not UNKNOWN:
         call.tracer.graph.invoked.append(tool)
         given = call.by_name(method.positional).items()
-        is_guarded = any(
-            containers.protects(method.keywords.get(k or "", "harmless"), v) for k, v in given
-        )
+        is_guarded = any(containers.protects(containers.role_in(method, k), v) for k, v in given)
         containers.judge_call(tool, Method("protection" if is_guarded else method.effect), call)
     elif tool.is_object and not name.startswith("_") and _role(tool, name) == "unknown":
         call.report("unclassified", tool)
@@ -233,11 +225,10 @@ def _call_unknown(root: Value, path: Sequence[str], call: Invocation) -> Value:
             return factories.apply(made, call)
     if result := guard_unknown(root, name, call):
         return result
-    is_suspect = name in frameworks.EFFECT_NAMES and not (
-        made_by or isinstance(root, Instance | Items)
-    )
-    if is_suspect and call.values():
-        tracer.graph.unknown_calls[call.name_site] = name, f"{call.name}()"
+    is_blank = not (made_by or isinstance(root, Instance | Items))
+    if is_blank and name in frameworks.EFFECT_NAMES and call.values():
+        finding = Finding("possible-protection", call.name_site, f"{call.name}()")
+        tracer.graph.unknown_calls[finding] = name
     return escapes.unknown_call(made_by, call)
 
 
@@ -292,7 +283,7 @@ def _replace_tools(holder: Holder, value: Value, call: Invocation) -> None:
 def _assign_tool(tool: Tool, name: str, value: Value, call: Invocation) -> None:
     if call.tracer.is_unreachable or name.startswith("_"):
         return
-    value, role = value.force(), _role(tool, name)
+    value, role, site = value.force(), _role(tool, name), call.site
     # A lookup may give any of a holder's tools, so only an approval is safe to give them all.
     is_option = frameworks.role_of(name, tool.api, tool.framework) not in _NOT_OPTIONS
     if isinstance(role, Protection):
@@ -302,9 +293,7 @@ def _assign_tool(tool: Tool, name: str, value: Value, call: Invocation) -> None:
         return
     elif role == containers.APPROVAL if tool.is_fetched else is_option:
         conditions = without(call.tracer.conditions, tool.conditions)
-        argument = (Choice([Item(value, conditions)]) if conditions else value).as_argument(
-            call.site
-        )
+        argument = (Choice([Item(value, conditions)]) if conditions else value).as_argument(site)
         call.tracer.graph.assignments[tool.key].append(Assignment(tool.made_at, name, argument))
     else:
         call.report("unclassified", tool)

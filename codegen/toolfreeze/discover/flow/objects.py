@@ -1,8 +1,8 @@
-"""The abstract values that stand for the project's functions, classes and instances."""
+"""The abstract values that stand for the project's modules, functions, classes and instances."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ...evaluate.scopes import merge_orders
@@ -12,6 +12,14 @@ from .frames import Frame, Invocation
 from .holders import Holder, Plugin, Tool
 from .records import Site
 from .values import External, Value, leaves
+
+
+@dataclass(eq=False)
+class Module(Value):
+    """A module of the project. `attribute` looks a name up in it."""
+
+    name: str
+    attribute: Callable[[str], Value]
 
 
 @dataclass(eq=False)
@@ -35,6 +43,11 @@ class Function(Callee):
     attributes: dict[str, Value] = field(default_factory=dict)
     # The use of another package's decorator, which sees what it returns.
     foreign_decorator: Invocation | None = None
+
+    @property
+    def function(self) -> Function:
+        """Lets it be read as a `BoundMethod` is."""
+        return self
 
     @property
     def source(self) -> str:
@@ -70,9 +83,7 @@ class Class(Value):
     first_instance: Instance | None = None
 
     def __post_init__(self) -> None:
-        orders = [
-            each.ancestors() if isinstance(each, Class) else [each] for each in self.inherited
-        ]
+        orders = [e.ancestors() if isinstance(e, Class) else [e] for e in self.inherited]
         self.inherited = merge_orders(orders)
 
     def ancestors(self) -> list[Value]:

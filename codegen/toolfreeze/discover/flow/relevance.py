@@ -6,32 +6,25 @@ from functools import cache
 from ... import frameworks
 from ...source import nodes
 from ...source.modules import Modules
-from ...source.walk import blocks, callee, children, flatten, reachable, used_names, words
-from ..prefilter import (
-    ANYWHERE,
-    FRAMEWORK_WORDS,
-    MARKER_USE,
-    Prefilter,
-    is_framework_source,
-    words_in,
-)
+from ...source.walk import reachable, used_names, walk, words
+from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, is_framework_source, words_in
 from .frames import Frame
 from .holders import Tool
 from .objects import Class, Function, Instance
 from .values import External, Value, leaves
 
 _FRAMEWORKS = FRAMEWORK_WORDS | ANYWHERE
-_CONTAINERS = frozenset(f":{api.name}" for each in frameworks.ALL for api in each.containers)
+_METHODS = {each for each in ANYWHERE if each.startswith(".")}
+_CONTAINERS = {f":{api.name}" for each in frameworks.ALL for api in each.containers}
 # A function with only these needs a server from its caller, which then has signs of its own.
-_WEAK = _CONTAINERS | {e for e in ANYWHERE - {MARKER_USE} if e[1:] not in frameworks.API_NAMES}
+_WEAK = _CONTAINERS | {each for each in _METHODS if each[1:] not in frameworks.API_NAMES}
 
 
 class Relevance:
     """A function is relevant if it has a sign, which is a word as `words_in` spells it.
 
     The signs start as the frameworks' names. The names of the project's servers and tools join
-    them, and so do those of its relevant functions, unless they are `closed`. The name of an
-    attribute counts only in the files that import its class, at any remove.
+    them, and so do those of its relevant functions, unless they are `closed`.
 
     Attributes:
         chosen: The modules that lead to tools, or may guard them.
@@ -39,53 +32,51 @@ class Relevance:
         closed: The relevant functions that neither pass their arguments on nor return the result.
     """
 
-    def __init__(self, modules: Modules, prefilter: Prefilter, enters_all_callers: bool) -> None:
+    def __init__(self, modules: Modules, prefilter: Prefilter, is_thorough: bool) -> None:
+        self.modules, self.prefilter, self._is_thorough = modules, prefilter, is_thorough
         self.chosen = {each.module: each for each in sorted(prefilter.followed())}
         self.idle: set[nodes.FunctionDef] = set()
         self.closed: set[nodes.FunctionDef] = set()
-        self.modules, self.prefilter = modules, prefilter
-        self._enters_all_callers = enters_all_callers
-        self._signs, self._weak = set(_FRAMEWORKS - _WEAK), set(_WEAK)
-        self._words: dict[nodes.FunctionDef, frozenset[str]] = {}
-        self._terms: dict[nodes.FunctionDef, frozenset[str]] = {}
-        self._enclosed: set[str] = set()
-        # For each sign that is an attribute, the modules of the classes that have it.
+        self._signs, self._weak, self._enclosed = set(_FRAMEWORKS - _WEAK), set(_WEAK), set[str]()
+        # An attribute is a sign only in the files that import its owner's module, at any remove.
         self._owners: dict[str, set[str]] = {}
-        self._near = cache(lambda module: set(reachable([module], self._imported)))
+        self._imports = cache(lambda name: prefilter.imported(self.chosen[name]) & {*self.chosen})
+        self._near = cache(lambda module: set(reachable([module], self._imports)))
+        self._words, self._terms = cache(words_in), cache(self._reachable_words)
+        self._is_linked = cache(_is_linked_to_callers)
 
     def decisive_words(self) -> frozenset[str]:
         """Return the words whose coming or going may change which functions are relevant."""
-        used = (word for file in self.chosen.values() for word in self.prefilter.used(file))
-        return frozenset([*self._signs, *self._weak, *self._enclosed, *used])
+        used = map(self.prefilter.used, self.chosen.values())
+        return frozenset(self._signs.union(self._weak, self._enclosed, *used))
+
+    def _code(self, function: Function) -> str:
+        file, node = self.modules.locate(function.frame.module), function.node
+        return self.modules.text(file).text[node.start : node.end] if file else ""
 
     def words_of(self, function: Function) -> frozenset[str]:
-        node = function.node
-        if node not in self._words:
-            file = self.modules.locate(function.frame.module)
-            code = self.modules.text(file).text[node.start : node.end] if file else ""
-            self._words[node] = words_in(code)
-        return self._words[node]
+        return self._words(self._code(function))
 
     def names_a_framework(self, function: Function) -> bool:
         return not self.words_of(function).isdisjoint(_FRAMEWORKS)
 
     def update(self, frames: Iterable[Frame]) -> None:
         """Add the names of servers and tools, and of the definitions that mention any of them."""
-        pending: list[tuple[str, Class | None, Function]] = []
-        for frame in (each for each in frames if each.module in self.chosen):
-            for name, value, owner in _named_values(frame):
-                if _leads_to_tools(value):
-                    self._add(name, owner)
-                    self._weak.update([f":{name}"] * _is_container(value))
-                    continue
-                inner = value.attributes.get("__init__") if isinstance(value, Class) else value
-                functions = (e for e in leaves(inner or value) if isinstance(e, Function))
-                pending += ((name, owner, e) for e in functions if e.frame.kind != "function")
-        while found := [e for e in pending if self._signs_in(e[2]) and self._is_open(e[2])]:
-            for name, owner, _ in found:
+        pending: set[tuple[Function, str, Class | None]] = set()
+        for name, value, owner in _named_values(e for e in frames if e.module in self.chosen):
+            if _leads_to_tools(value):
                 self._add(name, owner)
-            pending = list(set(pending).difference(found))
-        self.idle = {e.node for _, _, e in pending if not self._signs_in(e)}
+                self._weak.update([f":{name}"] * _is_container(value))
+                continue
+            inner = value.attributes.get("__init__", value) if isinstance(value, Class) else value
+            functions = (each for each in leaves(inner) if isinstance(each, Function))
+            pending.update((e, name, owner) for e in functions if e.frame.kind != "function")
+        while found := [each for each in pending if self._is_open(each[0])]:
+            pending.difference_update(found)
+            for _, name, owner in found:
+                self._add(name, owner)
+        self.closed = {each.node for each, _, _ in pending if self._signs_in(each)}
+        self.idle = {each.node for each, _, _ in pending} - self.closed
 
     def _add(self, name: str, owner: Class | None) -> None:
         self._signs.add(f".{name}" if owner else name)
@@ -93,116 +84,86 @@ class Relevance:
             modules = (each.source.partition(":")[0] for each in owner.project_classes())
             self._owners.setdefault(f".{name}", set()).update(modules)
 
-    def _imported(self, module: str) -> set[str]:
-        return self.prefilter.imported(self.chosen[module]) & self.chosen.keys()
-
     def _signs_in(self, function: Function) -> list[str]:
         module, owners = function.frame.module, self._owners
-        found = self._terms_of(function) & self._signs
-        return [e for e in found if e not in owners or owners[e] & self._near(module)]
+        found = self._terms(function) & self._signs
+        return [each for each in found if each not in owners or owners[each] & self._near(module)]
 
     def _is_open(self, function: Function) -> bool:
-        """Tell whether a relevant function's callers matter, and note it if they do not."""
-        names = {each.removeprefix(".") for each in self._signs_in(function)}
-        is_open = (
-            self._enters_all_callers
-            or self.names_a_framework(function)
-            or _is_linked_to_callers(function.node, names)
-        )
-        (self.closed.discard if is_open else self.closed.add)(function.node)
-        return is_open
+        """Tell whether a function is relevant, and its callers are too."""
+        if not (signs := self._signs_in(function)):
+            return False
+        is_direct = self._is_thorough or self.names_a_framework(function)
+        return is_direct or self._is_linked(function.node, frozenset(e.lstrip(".") for e in signs))
 
-    def _terms_of(self, function: Function) -> frozenset[str]:
-        if function.node not in self._terms:
-            self._terms[function.node] = frozenset(self._reachable_words(function))
-        return self._terms[function.node]
-
-    def _reachable_words(self, function: Function) -> Iterator[str]:
-        """Yield the words of a function, if its file can get at something of that name."""
-        file, cls = self.chosen.get(function.frame.module), function.frame.cls
-        if file is None:
-            return
+    def _reachable_words(self, function: Function) -> frozenset[str]:
+        """Return the words of a function, if its file can get at something of that name."""
+        if (file := self.chosen.get(function.frame.module)) is None:
+            return frozenset()
         if is_framework_source(file):
-            text = self.modules.text(file).text[function.node.start : function.node.end]
-            yield from self.words_of(function) & {MARKER_USE} if "tool" in text else ()
-            return
-        found, used = self.words_of(function), self.prefilter.used(file)
-        top = function.source.partition(":")[2].partition(".")[0]
+            # Only the use of a marker counts there.
+            is_suspect = "tool" in self._code(function)
+            return self.words_of(function) & ANYWHERE - _METHODS if is_suspect else frozenset()
+        found, used, cls = self.words_of(function), self.prefilter.used(file), function.frame.cls
         # Naming its own class gets a method nothing, unless it makes an instance.
-        named = {each for each in found if each.removeprefix(":") in used}
-        yield from found & ANYWHERE | (named - {top} if cls and f".{top}" not in found else named)
-        yield from (each for each in found if each[0] == "." and (named or top in used))
+        own = {cls.node.name} if cls and f".{cls.node.name}" not in found else set()
+        return frozenset(e for e in found - own if e[0] in ".<" or e.removeprefix(":") in used)
 
     def is_relevant(self, function: Function) -> bool:
-        frame = function.frame
-        if frame.cls and function.node.name == "__init__" and _leads_to_tools(frame.cls):
+        cls = function.frame.cls
+        if cls and function.node.name == "__init__" and _leads_to_tools(cls):
             return True
-        if self._signs_in(function) or not self._weak.isdisjoint(self._terms_of(function)):
+        if self._signs_in(function) or not self._weak.isdisjoint(self._terms(function)):
             return True
         # It may use a server of the function around it.
-        scopes = (each for each in frame.scopes() if each.kind == "function")
+        scopes = (each for each in function.frame.scopes() if each.kind == "function")
         names = {k for each in scopes for k, v in each.variables.items() if _leads_to_tools(v)}
         self._enclosed |= names
         return bool(names) and not names.isdisjoint(self.words_of(function))
 
 
-def _is_linked_to_callers(function: nodes.FunctionDef, signs: set[str]) -> bool:
+def _is_linked_to_callers(function: nodes.FunctionDef, signs: frozenset[str]) -> bool:
     """Tell whether a chain of variables may link some names to a parameter or to the result."""
     outside = {"return", *(each.name for each in function.params)}
     variables, links = set(outside), list[set[str]]()
-    for statement in flatten(function.body):
-        if isinstance(statement, nodes.Definition | nodes.Import | nodes.ImportFrom):
-            if isinstance(statement, nodes.Definition) and statement.may_mention(*signs):
+    for node in walk(*function.body):
+        match node:
+            case nodes.Definition() if node.may_mention(*signs):
                 return True
-            continue
-        inner = {each for block in blocks(statement) for each in block}
-        parts = [e for e in children(statement) if e not in inner]
-        parts = [each.test if isinstance(each, nodes.Branch) else each for each in parts]
-        parts = [each for each in parts if not isinstance(each, nodes.Handler)]
-        link = used_names(*parts) | signs.intersection(words(*parts))
-        match statement:
-            case nodes.Return() | nodes.ExprStatement(nodes.Yield()):
-                link.add("return")
-            case nodes.ExprStatement(call) if isinstance(callee(call), nodes.Name):
-                link = link if link & signs else set()
-            case nodes.If() | nodes.While() | nodes.Raise() | nodes.Assert():
-                link = link if link & signs else set()
-            case nodes.Assign(targets):
-                variables |= used_names(*targets)
-            case nodes.AnnAssign(target) | nodes.For(target):
+            case nodes.Return() | nodes.Yield():
+                links.append({"return", *words(node)})
+            case nodes.Call(head) if type(head) is nodes.Attribute or signs & {*words(node)}:
+                links.append({*words(node)})
+            case nodes.For(target, value) | nodes.WithItem(value, target) if target:
                 variables |= used_names(target)
-            case nodes.With(items):
-                variables |= used_names(*(each.target for each in items if each.target))
-        links.append(link)
+                links.append({*words(target, value)})
+            case nodes.Assign() | nodes.AnnAssign() | nodes.AugAssign() | nodes.NamedExpr():
+                targets = node.targets if isinstance(node, nodes.Assign) else [node.target]
+                variables |= used_names(*targets)
+                links.append({*words(node)})
     linked = reachable(signs, lambda name: (n for e in links if name in e for n in e & variables))
     return not outside.isdisjoint(linked)
 
 
-def _named_values(frame: Frame) -> Iterator[tuple[str, Value, Class | None]]:
-    """Yield a frame's variables and its instances' attributes, with the class of each attribute."""
-    instances = [each for each in frame.variables.values() if isinstance(each, Instance)]
-    if frame.cls and frame.cls.first_instance:
-        instances.append(frame.cls.first_instance)
-    for table, cls in [(frame.variables, frame.cls), *((e.attributes, e.cls) for e in instances)]:
-        yield from ((name, each, cls) for name, each in table.items() if name[:2] != "__")
+def _named_values(frames: Iterable[Frame]) -> Iterator[tuple[str, Value, Class | None]]:
+    """Yield some frames' variables and their instances' attributes, each with its class."""
+    for frame in frames:
+        values = (*frame.variables.values(), frame.cls and frame.cls.first_instance)
+        tables = ((each.attributes, each.cls) for each in values if isinstance(each, Instance))
+        for table, cls in ((frame.variables, frame.cls), *tables):
+            yield from ((name, each, cls) for name, each in table.items() if name[:2] != "__")
 
 
 def _is_container(value: Value) -> bool:
-    if isinstance(value, Class):
-        return any(map(_is_container, value.external_bases()))
-    return isinstance(value, External) and f":{value.name}" in _CONTAINERS
+    bases = value.external_bases() if isinstance(value, Class) else [value]
+    return any(isinstance(each, External) and f":{each.name}" in _CONTAINERS for each in bases)
 
 
 def _leads_to_tools(value: Value) -> bool:
     if isinstance(value, External):
-        return _is_api(value.dotted)
+        owner = value.framework
+        return owner is not None and value.name in owner.names and value.name not in owner.contexts
     if isinstance(value, Class):
         has_tools = any(isinstance(each, Tool) for each in value.attributes.values())
         return has_tools or any(map(_leads_to_tools, value.external_bases()))
     return value.is_framework_object() and (not isinstance(value, Tool) or value.is_object)
-
-
-@cache
-def _is_api(dotted: str) -> bool:
-    owner, name = frameworks.owner(dotted), dotted.rpartition(".")[2]
-    return owner is not None and name in owner.names and name not in owner.contexts

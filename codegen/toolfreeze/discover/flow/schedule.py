@@ -11,7 +11,7 @@ from ...source.imports import File
 from ...source.modules import Modules
 from ...source.walk import reachable
 from ..prefilter import Prefilter
-from . import calls, definitions, statements
+from . import calls, definitions, facts, statements
 from .frames import Invocation
 from .objects import Function
 from .records import Finding, ProjectFlow, Site
@@ -32,8 +32,8 @@ def follow(
 ) -> tuple[ProjectFlow, FlowInputs]:
     """Follow the servers and tools of the sources, and of the modules that use them."""
     sources = dict.fromkeys(each.module for each in files if each.module)
-    for enters_all_callers in (False, True):
-        tracer = Tracer(settings, sources, Relevance(modules, prefilter, enters_all_callers))
+    for is_thorough in (False, True):
+        tracer = Tracer(settings, sources, Relevance(modules, prefilter, is_thorough))
         with suppress(_CallersMatterError):
             registering = _run(tracer)
             break
@@ -47,7 +47,8 @@ def follow(
         frozenset(tracer.stateful),
         not tracer.unfinished,
     )
-    return tracer.graph.resolve(sources), inputs
+    findings = tuple(tracer.graph.findings(sources))
+    return ProjectFlow(facts.gather(tracer.graph, sources), findings), inputs
 
 
 def _run(tracer: Tracer) -> set[str]:
@@ -88,12 +89,10 @@ def _users(tracer: Tracer, registering: set[str]) -> Iterator[str]:
     if prefilter.cut_off:
         return
     for module, file in tracer.relevance.chosen.items():
-        if module not in tracer.frames:
-            is_user = any(
-                e in tracer.sources or e in tracer.frames for e in prefilter.imported(file)
-            )
-            if is_user or prefilter.guards_all(file):
-                yield module
+        imported = () if module in tracer.frames else prefilter.imported(file)
+        is_user = any(each in tracer.sources or each in tracer.frames for each in imported)
+        if is_user or (imported and prefilter.guards_all(file)):
+            yield module
     # A condition on any import that leads to such a module is one on its tools.
     found = tracer.registrars
     while found := found - registering:
@@ -112,10 +111,8 @@ def _entry_points(tracer: Tracer, registering: set[str]) -> list[Function]:
         or (registering and "import" in words_of(each) and words_of(each) & registering)
     ]
     mentioned = {word for each in found for word in words_of(each) - {each.node.name}}
-    outermost = [
-        e for e in found if not mentioned & {e.node.name, e.frame.cls and e.frame.cls.node.name}
-    ]
-    return outermost or found
+    names = {each: (each.node.name, each.frame.cls and each.frame.cls.node.name) for each in found}
+    return [each for each in found if mentioned.isdisjoint(names[each])] or found
 
 
 def _enter(tracer: Tracer, function: Function) -> None:

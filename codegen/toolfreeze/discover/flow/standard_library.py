@@ -49,8 +49,8 @@ def follow(dotted: str, call: Invocation) -> Value:
         case "super", _ if (method := frame.function) and method.frame.cls and method.node.params:
             receiver = frame.variables.get(method.node.params[0].name, Unknown())
             return Super(method.frame.cls, receiver)
-        case "getattr" | "setattr" | "__setattr__", [owner, attribute, *rest]:
-            return _attribute(name != "getattr", owner.force(), attribute, rest, call)
+        case "getattr" | "setattr" | "__setattr__", [owner, attribute, *_]:
+            return _attribute(name != "getattr", owner.force(), attribute, call)
         case "vars", [Holder() | Tool() as owner]:
             return attributes.read(owner, "__dict__")
         case "copy" | "deepcopy" | "replace", [Items() as value, *_]:
@@ -82,13 +82,9 @@ def follow(dotted: str, call: Invocation) -> Value:
             found = enumerate(items.iterate(frame, values, call.node))
             rows = [e._replace(value=Items([Item(Constant(i)), Item(e.value)])) for i, e in found]
             return Items(rows, call.tracer.conditions)
-        case "map", [function, values, *_] if (
-            values.is_tracked() or function.split()[0].is_tracked()
-        ):
-            each_item = call.tracer.each(items.iterate(frame, values, call.node))
-            rows = [
-                e._replace(value=calls.follow(function, call.given(e.value))) for e in each_item
-            ]
+        case "map", [function, values, *_] if any(e.split()[0].is_tracked() for e in call.args):
+            given = call.tracer.each(items.iterate(frame, values, call.node))
+            rows = [Item(calls.follow(function, call.given(each)), when) for each, when, _ in given]
             return Items(rows, call.tracer.conditions)
         # As in `to_thread(configure, server)`.
         case _, [Callee() as function, *rest] if any(each.is_framework_object() for each in rest):
@@ -112,9 +108,8 @@ def _zipped(columns: Sequence[list[Item]], call: Invocation) -> Items:
     return Items([Item(row, conditions) for row in rows], call.tracer.conditions)
 
 
-def _attribute(
-    is_write: bool, owner: Value, name: Value, rest: list[Value], call: Invocation
-) -> Value:
+def _attribute(is_write: bool, owner: Value, name: Value, call: Invocation) -> Value:
+    rest = call.args[2:]
     if isinstance(name, Constant) and is_write and rest:
         attributes.write(owner, str(name.value), rest[0], call)
     elif isinstance(name, Constant):

@@ -1,5 +1,6 @@
 """Steps through statements, taking both sides of each test that is decided at run time."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,13 +13,15 @@ from . import attributes, calls, definitions, expressions, items
 from .conditions import Condition, ConditionKind, Conditions, without
 from .frames import Frame, Invocation
 from .holders import UNNAMED, Holder
-from .values import Constant, External, Item, Items, Module, Unknown, Value, choice
+from .objects import Module
+from .values import Constant, External, Item, Items, Lazy, Unknown, Value, choice
 
 # How a block ends, if it does not run on into the next statement.
 Exit: TypeAlias = Literal["return", "continue", "break", "raise"] | None
 Block: TypeAlias = Callable[[], Exit]
 
 _EXITS = ("sys.exit", "exit", "quit", "os._exit", "parser.error")
+_FILLS = re.compile("plugin|regist|tool")
 
 
 def execute(frame: Frame, body: Body) -> Exit:
@@ -40,8 +43,7 @@ def _statement(frame: Frame, statement: nodes.Statement) -> Exit:
             return _if(frame, branches, orelse)
         case nodes.ExprStatement(expr) | nodes.Assert(expr):
             value = evaluate(expr)
-            if isinstance(expr, nodes.Call) and not (frame.outer and (expr.args or expr.keywords)):
-                # It is called for its effect, as `load_plugins()` is.
+            if isinstance(value, Lazy) and isinstance(expr, nodes.Call) and _may_fill(frame, expr):
                 value.force()
         case nodes.Return(result):
             value = evaluate(result) if result else Constant(None)
@@ -92,6 +94,15 @@ def _statement(frame: Frame, statement: nodes.Statement) -> Exit:
         case nodes.Raise():
             return "raise"
     return None
+
+
+def _may_fill(frame: Frame, call: nodes.Call) -> bool:
+    """Tell whether a call whose result is dropped may fill a registry, as `load_plugins()` does."""
+    function = frame.function
+    if not function or call.args or call.keywords:
+        return not frame.outer
+    is_wiring = function.node.end - function.node.start < calls.SHORT
+    return is_wiring or frame.tracer.is_near_tools() or bool(_FILLS.search(last_name(call.func)))
 
 
 def _bind(frame: Frame, name: str, value: Value) -> None:
@@ -280,6 +291,5 @@ def _cases(frame: Frame, cases: Sequence[nodes.Case]) -> Exit:
     first, *others = cases
     for name in first.captures:
         _bind(frame, name, Unknown())
-    return _branch(
-        frame, first, partial(execute, frame, first.body), partial(_cases, frame, others)
-    )
+    body = partial(execute, frame, first.body)
+    return _branch(frame, first, body, partial(_cases, frame, others))

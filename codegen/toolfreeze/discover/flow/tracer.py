@@ -20,10 +20,10 @@ from .conditions import Conditions, ImportEdge
 from .frames import Frame
 from .graph import Graph
 from .holders import Holder
-from .objects import Class, Function, Instance
+from .objects import Class, Function, Instance, Module
 from .records import Registrar
 from .relevance import Relevance
-from .values import External, Item, Items, Lazy, Module, Unknown, Value
+from .values import External, Item, Items, Lazy, Unknown, Value
 
 # For each module or entry point, with all that it calls.
 MAX_STEPS = 300_000
@@ -83,17 +83,19 @@ class Tracer:
         if self.steps > MAX_STEPS:
             raise TooComplexError
 
-    def new_holder(
-        self, framework: Framework | None, name: str, is_placeholder: bool = False
-    ) -> Holder:
-        made = Holder(framework, name, self.conditions, self.importing, len(self.stack))
-        made.is_placeholder, made.entry = is_placeholder, self.entry
+    def new_holder(self, framework: Framework | None, name: str, is_any: bool = False) -> Holder:
+        made = Holder(framework, name, self.conditions, self.importing, len(self.stack), is_any)
+        made.entry = self.entry
         self.graph.holders.append(made)
         return made
 
     def any_server(self, framework: Framework) -> Holder:
         """Make a holder that stands for every server of a framework."""
-        return self.new_holder(framework, framework.containers[0].name, is_placeholder=True)
+        return self.new_holder(framework, framework.containers[0].name, is_any=True)
+
+    def is_near_tools(self) -> bool:
+        """Tell whether the running code is a module's, or has a word of a framework's."""
+        return not self.stack or self.relevance.names_a_framework(self.stack[-1])
 
     @contextmanager
     def under(self, conditions: Conditions, is_ruled_out: bool = False) -> Iterator[None]:
@@ -180,20 +182,17 @@ class Tracer:
         return value
 
     def _module_value(self, module: str) -> Value:
-        is_installed = module.partition(".")[0] == "toolfreeze" or not self.modules.has(module)
+        if module.partition(".")[0] == "toolfreeze" or not self.modules.has(module):
+            return External(module)
         if frameworks.is_vendored(module):
             return External(frameworks.VENDORED.sub("", module))
-        for file in filter(
-            None, map(self.modules.find, () if is_installed else with_packages(module))
-        ):
-            try:
-                if is_generated(self.modules.data(file)):
-                    return External(_GENERATED)
-            except SourceError:
-                return External(module)
-        return (
-            External(module) if is_installed else Module(module, partial(self._attribute, module))
-        )
+        files = filter(None, map(self.modules.find, with_packages(module)))
+        try:
+            if any(is_generated(self.modules.data(each)) for each in files):
+                return External(_GENERATED)
+        except SourceError:
+            return External(module)
+        return Module(module, partial(self._attribute, module))
 
     def _attribute(self, module: str, name: str) -> Value:
         dotted = f"{module}.{name}"
@@ -202,9 +201,8 @@ class Tracer:
             return External(dotted)
         if module not in self.frames:
             # A package may bind the name of its submodule to something else.
-            if self.modules.find(dotted) and not any(
-                each.bound == name and each.module != module for each in self._imports_of(module)
-            ):
+            imports = self._imports_of(module) if self.modules.find(dotted) else None
+            if imports is not None and all(e.bound != name or e.module == module for e in imports):
                 return self.module_value(dotted)
             return Lazy(
                 lambda: self._attribute(self.load(module).module, name).force(),

@@ -125,14 +125,6 @@ class External(Value):
 
 
 @dataclass(eq=False)
-class Module(Value):
-    """A module of the project. `attribute` looks a name up in it."""
-
-    name: str
-    attribute: Callable[[str], Value]
-
-
-@dataclass(eq=False)
 class Lazy(Value):
     """Another module's name or a call's result, which is not read until it matters."""
 

@@ -3,16 +3,16 @@
 from ...frameworks.web import WEB
 from . import containers, escapes
 from .frames import Invocation
-from .holders import Holder, Plugin, Tool, framework_objects
+from .holders import Held, Holder, Plugin, framework_objects
 from .objects import Class
 from .values import External, Unknown, Value
 
 
-def _apps(*values: Value) -> list[Holder | Tool]:
+def _apps(*values: Value) -> list[Held]:
     return [each for each in framework_objects(*values) if each.framework is WEB]
 
 
-def new_app(call: Invocation, *inner: Holder | Tool) -> Holder:
+def new_app(call: Invocation, *inner: Held) -> Holder:
     """Make an app that passes requests on to `inner`."""
     app = call.tracer.new_holder(WEB, "")
     app.add(call, *inner)

@@ -39,13 +39,11 @@ def _kept_by(value: Value) -> Iterable[Value]:
     match value:
         case Function(node, frame) if frame.outer:
             # The variables of the enclosing functions that it calls, or passes to a call.
-            calls = (
-                e for e in walk(*node.body, into_definitions=True) if isinstance(e, nodes.Call)
-            )
+            inside = walk(*node.body, into_definitions=True)
+            calls = [each for each in inside if isinstance(each, nodes.Call)]
             parts = (e for c in calls for e in (c.func, *c.args, *(k.value for k in c.keywords)))
-            names = {e.id for e in parts if isinstance(e, nodes.Name)} - {
-                p.name for p in node.params
-            }
+            names = {each.id for each in parts if isinstance(each, nodes.Name)}
+            names -= {each.name for each in node.params}
             return [frame.owner_of(e).variables[e] for e in names if frame.owner_of(e).outer]
         case Unknown(wraps=Value() as inner) | Tool(function=inner) | Partial(inner):
             return [inner]
