@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from . import calls, escapes, members
 from .conditions import Conditions, without
 from .frames import Frame, Invocation
-from .holders import Tool
+from .holders import HeldTool
 from .objects import BoundMethod, Class, Function, Instance, Module, Super
-from .values import Choice, Constant, External, Item, Lazy, Member, Unknown, Value, choice
+from .values import Choice, External, Item, Known, Lazy, Member, Unknown, Value, choice
 
 _PLAIN_BASES = ("builtins.object", "typing.", "abc.")
 
@@ -22,23 +22,23 @@ def read(owner: Value, name: str) -> Value:
             return Lazy(lambda: read(owner.force(), name).force(), is_ready, is_result)
         case Choice(options), _:
             # An attribute of None would raise, so that option does not make the rest conditional.
-            live = [each for each in options if not isinstance(each.value, Constant)]
+            live = [each for each in options if not isinstance(each.value, Known)]
             return choice(Item(read(each.value, name), each.conditions) for each in live)
         case (Instance(attributes=own) | Function(attributes=own), _) if name in own:
             return own[name]
         case Function(wraps=Value() as inner) | BoundMethod(inner), "__name__" | "__wrapped__":
             return read(inner, name) if name == "__name__" else inner
         case Class(node) | Function(node), "__name__":
-            return Constant(node.name)
+            return Known(node.name)
         case Instance(cls) | (Class() as cls), _:
             return _inherited(cls.ancestors(), owner, name)
         case Super(cls, receiver), _:
             actual = receiver.cls if isinstance(receiver, Instance) else cls
             ancestors = actual.ancestors() if cls in actual.ancestors() else cls.ancestors()
             return _inherited(ancestors[ancestors.index(cls) + 1 :], receiver, name)
-        case Tool(name=str(known)), "name":
-            return Constant(known)
-        case Tool(function=function), "fn" | "func" | "function" | "__wrapped__" | "__name__":
+        case HeldTool(name=str(known)), "name":
+            return Known(known)
+        case HeldTool(function=function), "fn" | "func" | "function" | "__wrapped__" | "__name__":
             return read(function, name) if name == "__name__" else function
     return Member(owner, name)
 

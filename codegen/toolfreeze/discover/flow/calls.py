@@ -5,9 +5,9 @@ from ...frameworks import servers
 from ...frameworks.web import WEB
 from . import attributes, definitions, escapes, factories, items, members, standard_library
 from .frames import Invocation
-from .holders import FactoryCall, Holder, Tool
+from .holders import FactoryCall, HeldTool, Holder
 from .objects import BoundMethod, Class, Function, Instance, Module, Partial
-from .values import Choice, Constant, External, Item, Items, Lazy, Member, Unknown, Value, choice
+from .values import Choice, External, Item, Items, Known, Lazy, Member, Unknown, Value, choice
 
 # The methods that may change what a server, an agent or a toolset offers.
 _CONTAINER_METHODS = frozenset(
@@ -33,7 +33,7 @@ def follow(callee: Value, call: Invocation, is_needed: bool = False) -> Value:
             return escapes.external_call(dotted, call)
         case Member(Items() as owner, name):
             return items.call_method(owner, name, call)
-        case Member(Constant(str(text)), name):
+        case Member(Known(str(text)), name):
             return standard_library.string_method(text, name, call)
         case Member():
             return members.call_method(callee, call)
@@ -49,7 +49,7 @@ def follow(callee: Value, call: Invocation, is_needed: bool = False) -> Value:
             return factories.apply(callee, call)
         case Choice(options):
             # A call of None would raise, so such an option does not make the others conditional.
-            live = [each for each in options if not isinstance(each.value, Constant)]
+            live = [each for each in options if not isinstance(each.value, Known)]
             live = live if live[1:] else [Item(each.value) for each in live]
             callees = call.tracer.each(live)
             return choice([Item(follow(each, call), when) for each, when, _ in callees])
@@ -57,7 +57,7 @@ def follow(callee: Value, call: Invocation, is_needed: bool = False) -> Value:
             return _lazy(callee, call)
         case Holder() if callee.framework is WEB:
             call.labelled("the code around the app").report("server-protection", callee)
-        case _ if not isinstance(callee, Tool):
+        case _ if not isinstance(callee, HeldTool):
             return escapes.unknown_call(callee.maker(), call)
     return Unknown()
 

@@ -7,11 +7,11 @@ from ...model.outcomes import REMOVAL
 from ...model.pythons import STANDARD_MODULES
 from . import factories, features, holding
 from .conditions import without
-from .frames import Invocation, Keywords
-from .holders import UNNAMED, Held, Holder, Plugin, Tool, framework_objects
+from .frames import ByKeyword, Invocation
+from .holders import UNNAMED, Held, HeldTool, Holder, Plugin, framework_objects
 from .objects import Class, Function, Instance
 from .records import Finding, FindingKind, Selection
-from .values import Constant, Item, Items, Member, Unknown, Value, leaves, parts_of
+from .values import Item, Items, Known, Member, Unknown, Value, leaves, parts_of
 
 _FINDINGS: dict[Role | Effect, FindingKind] = {
     "protection": "protection",
@@ -39,7 +39,7 @@ def initialise(holder: Holder, api: Container, call: Invocation) -> None:
     judge_call(holder, Method(api.effect, api.keywords, api.positional), call)
 
 
-def base_part(cls: Class, call: Invocation) -> Holder | Tool | Plugin | None:
+def base_part(cls: Class, call: Invocation) -> Holder | HeldTool | Plugin | None:
     """Make the part of an instance that its framework's base class provides."""
     tracer = call.tracer
     for base, framework in ((each, each.framework) for each in cls.external_bases()):
@@ -49,7 +49,7 @@ def base_part(cls: Class, call: Invocation) -> Holder | Tool | Plugin | None:
             _judge_overrides(holder, cls, api, call)
             return holder
         if tool_class := frameworks.find_tool_class(base.dotted):
-            tool = Tool(cls.source, Unknown(), framework, tool_class, call.site, True)
+            tool = HeldTool(cls.source, Unknown(), framework, tool_class, call.site, True)
             return factories.note_tool(tool, call)
         if framework and framework.wrappers.get(base.name) == "protection":
             plugin = Plugin(cls.node.name, framework, "protection")
@@ -77,7 +77,7 @@ def protects(role: Role, value: Value) -> bool:
     """Tell whether a keyword may guard a tool. An approval counts, where it is not carried over."""
     if not isinstance(role := Protection() if role == APPROVAL else role, Protection):
         return False
-    if isinstance(value, Constant) and (value.value is None or value.value is True):
+    if isinstance(value, Known) and (value.value is None or value.value is True):
         return value.value is True and True not in role.off
     return not (False in role.off and value.truth() is False)
 
@@ -86,7 +86,7 @@ def judge_call(subject: Held, method: Method, call: Invocation) -> None:
     """Apply a constructor's or a method's effect, and the role of each of its keywords."""
     order = method.positional
     if method.older and call.args and not framework_objects(call.first()):
-        is_older = isinstance(call.first(), Constant) or framework_objects(*call.values())
+        is_older = isinstance(call.first(), Known) or framework_objects(*call.values())
         order = method.older if is_older else order
     keywords = call.by_name(order)
     selects = any(role_in(method, each) in _SELECTORS for each in keywords)
@@ -120,7 +120,7 @@ def role_in(method: Method, key: str | None) -> Role:
     return method.keywords.get(key or "", "unknown")
 
 
-def _judge_keywords(holder: Holder, method: Method, keywords: Keywords, call: Invocation) -> None:
+def _judge_keywords(holder: Holder, method: Method, keywords: ByKeyword, call: Invocation) -> None:
     # A prefix applies to what the same call mounts, and not to the holder's other tools.
     mounted = [each.force() for key, each in keywords.items() if role_in(method, key) == "toolsets"]
     renamed = framework_objects(*mounted or [holder])
@@ -130,7 +130,7 @@ def _judge_keywords(holder: Holder, method: Method, keywords: Keywords, call: In
             call.labelled(f"the `**` keywords of {call.name}()").report("unclassified", holder)
         elif (role := role_in(method, key)) in ("prefix", "renames") and value.truth() is not False:
             prefix = None
-            if role == "prefix" and isinstance(value, Constant):
+            if role == "prefix" and isinstance(value, Known):
                 prefix, namespaces = f"{value.value}_", (str(value.value),)
             call.report("renames", *renamed, prefix=prefix)
         else:
@@ -145,7 +145,7 @@ def _judge_keywords(holder: Holder, method: Method, keywords: Keywords, call: In
 def judge_keyword(holder: Holder, key: str, role: Role, value: Value, call: Invocation) -> None:
     """Apply one keyword of a holder, however it is given."""
     features.note_keyword(holder, key, value, call)
-    if role == "harmless" or (isinstance(value, Constant) and value.value is None):
+    if role == "harmless" or (isinstance(value, Known) and value.value is None):
         return
     value = value.force()
     match role:
@@ -169,7 +169,7 @@ def judge_keyword(holder: Holder, key: str, role: Role, value: Value, call: Invo
             call.report(_FINDINGS[role], holder)
 
 
-def _judge_selection(subject: Held, method: Method, keywords: Keywords, call: Invocation) -> None:
+def _judge_selection(subject: Held, method: Method, keywords: ByKeyword, call: Invocation) -> None:
     """Judge a call such as `disable(tags=...)`, or `enable(tags=..., only=True)`."""
     given = {role_in(method, key) if key else Protection(): each for key, each in keywords.items()}
     is_inverted = method.effect != "protection"

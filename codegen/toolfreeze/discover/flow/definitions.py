@@ -4,7 +4,7 @@ from ...source import nodes
 from ...source.walk import callee, dotted, last_name
 from . import attributes, calls, containers, escapes, expressions, statements, web
 from .frames import Frame, Invocation
-from .holders import Plugin, Tool
+from .holders import HeldTool, Plugin
 from .objects import BoundMethod, Class, Function, Instance
 from .values import Item, Member, Value, choice
 
@@ -41,7 +41,7 @@ def _decorate(frame: Frame, expr: nodes.Expr, value: Value) -> Value:
         if isinstance(result, Function) and result is not value and result.wraps is None:
             result.wraps = value
         # Whatever else a decorator returns, such as a cache, is taken to stand for the function.
-        results.append(result if isinstance(result, Function | Tool | Plugin) else value)
+        results.append(result if isinstance(result, Function | HeldTool | Plugin) else value)
     # Branches of a decorator return one function in several wrappers, and none is conditional.
     return choice(map(Item, dict.fromkeys(results)))
 

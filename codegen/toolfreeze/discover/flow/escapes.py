@@ -9,7 +9,7 @@ from . import containers, factories, features, members, standard_library, web
 from .frames import Invocation
 from .holders import Dependency, FactoryCall, Holder, Plugin, framework_objects
 from .objects import Callee, Instance
-from .values import Constant, External, Items, Unknown, Value, leaves
+from .values import External, Items, Known, Unknown, Value, leaves
 
 _LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log", "print")
 _KNOWN_PACKAGES = {"", "pydantic", "typing_extensions", *WEB.packages, *STANDARD_MODULES}
@@ -129,7 +129,7 @@ def _plugin(framework: Framework, name: str, call: Invocation) -> Plugin:
     if isinstance(first, Items) and is_table and first.strings():
         kept = [e for e in first.items if getattr(e.value.force(), "value", None) is not False]
         plugin.names = Items(kept).strings()
-    if type(first) is Constant and (effect == "renames" or str(first.value).isidentifier()):
+    if type(first) is Known and (effect == "renames" or str(first.value).isidentifier()):
         plugin.topic = str(first.value)
     plugin.callers = tuple(each.node for each in call.tracer.stack)
     call.tracer.graph.plugins[plugin] = call.name_site

@@ -11,9 +11,9 @@ from ...source.walk import children, dotted
 from . import attributes, calls, definitions, items, statements
 from .conditions import Condition, without
 from .frames import Frame, Invocation
-from .holders import Tool
+from .holders import HeldTool
 from .records import Finding
-from .values import Choice, Constant, External, Item, Items, Lazy, Member, Unknown, Value, choice
+from .values import Choice, External, Item, Items, Known, Lazy, Member, Unknown, Value, choice
 
 _MAX_TEXT = 100_000
 _NEGATED = ("!=", "is not", "not in")
@@ -34,7 +34,7 @@ def evaluate(frame: Frame, expr: Expr, is_callee: bool = False) -> Value:
             value = _compound(frame, expr)
     if isinstance(value, Lazy) and value.is_ready():
         value = value.force()
-    if value.origin is None and isinstance(value, (External, Lazy, Member, Constant)):
+    if value.origin is None and isinstance(value, (External, Lazy, Member, Known)):
         value = value.placed(frame.site(expr))
     elif value.origin is None and isinstance(value, (Unknown, Items)):
         value.origin = frame.site(expr)
@@ -51,7 +51,7 @@ def _compound(frame: Frame, expr: Expr) -> Value:
             return value_of(shown)
         case nodes.Compare(left, [nodes.Comparison(operator, right)]):
             holds = _compare(operator, value_of(left), value_of(right))
-            return Unknown() if holds is None else Constant(holds != (operator in _NEGATED))
+            return Unknown() if holds is None else Known(holds != (operator in _NEGATED))
         case nodes.List(parts) | nodes.Tuple(parts) | nodes.Set(parts):
             made = Items([], tracer.conditions)
             for each in parts:
@@ -80,7 +80,7 @@ def _compound(frame: Frame, expr: Expr) -> Value:
             return _either(frame, test, statements.decide(frame, test), (body, orelse))
         case nodes.UnaryOp("not", operand):
             holds = statements.decide(frame, operand)
-            return Unknown() if holds is None else Constant(not holds)
+            return Unknown() if holds is None else Known(not holds)
         case nodes.NamedExpr(target, assigned):
             statements.assign(frame, target, value := value_of(assigned))
             return value
@@ -110,7 +110,7 @@ def _lookup(frame: Frame, name: str) -> Value:
     if name in ("__name__", "__package__"):
         file = frame.tracer.modules.find(frame.module)
         is_own = name == "__name__" or (file and file.is_package)
-        return Constant(frame.module if is_own else frame.module.rpartition(".")[0])
+        return Known(frame.module if is_own else frame.module.rpartition(".")[0])
     return External(f"builtins.{name}") if name in BUILTINS else Unknown()
 
 
@@ -130,19 +130,19 @@ def _invocation(frame: Frame, call: nodes.Call) -> Invocation:
 
 
 def _joined(parts: Sequence[Value]) -> Value:
-    texts = [str(each.value) for each in parts if isinstance(each, Constant)]
+    texts = [str(each.value) for each in parts if isinstance(each, Known)]
     is_known = len(texts) == len(parts) and sum(map(len, texts)) < _MAX_TEXT
-    return Constant("".join(texts)) if is_known else Unknown()
+    return Known("".join(texts)) if is_known else Unknown()
 
 
 def _binary(frame: Frame, expr: nodes.BinOp, left: Value, right: Value) -> Value:
     match left, expr.operator, right:
-        case Constant(str()), "+", Constant(str()):
+        case Known(str()), "+", Known(str()):
             return _joined([left, right])
         case Items(), "-", _:
             return items.some_of(frame, left, expr)
     parts = [each.value.base() for each in (*left.options(), *right.options())]
-    if expr.operator == "|" and (piped := [each for each in parts if isinstance(each, Tool)]):
+    if expr.operator == "|" and (piped := [each for each in parts if isinstance(each, HeldTool)]):
         finding = Finding("unclassified", frame.site(expr), "the chain made with `|`")
         frame.tracer.graph.report(finding, *piped)
     collections = [each for each in parts if isinstance(each, Items)]
@@ -166,11 +166,11 @@ def _either(frame: Frame, test: Expr, holds: bool | None, arms: Sequence[Expr | 
 def _compare(operator: str, left: Value, right: Value) -> bool | None:
     """Tell whether one value equals another or is in it, if the operator asks either."""
     match left, operator, right:
-        case Constant(), "==" | "!=" | "is" | "is not", Constant():
+        case Known(), "==" | "!=" | "is" | "is not", Known():
             return left.value == right.value
-        case _, "==" | "!=" | "is" | "is not", Constant(None):
+        case _, "==" | "!=" | "is" | "is not", Known(None):
             return False if isinstance(left, Items) or left.truth() else None
-        case Constant(), "in" | "not in", Items() if right.is_fixed():
+        case Known(), "in" | "not in", Items() if right.is_fixed():
             return None if (known := right.strings()) is None else str(left.value) in known
     return None
 

@@ -11,10 +11,10 @@ from ...source import nodes
 from ...source.walk import last_name
 from . import attributes, calls, functions, members, wrappers
 from .frames import Invocation
-from .holders import Dependency, FactoryCall, Holder, Tool
+from .holders import Dependency, FactoryCall, HeldTool, Holder
 from .objects import BoundMethod, Class, Function, Instance, Partial
 from .records import ApiCall, Argument, Finding, Registrar, Registration, Site
-from .values import Constant, External, Item, Lazy, Member, Unknown, Value, choice, leaves
+from .values import External, Item, Known, Lazy, Member, Unknown, Value, choice, leaves
 
 NO_FUNCTION = "something other than a known function"
 # What a project's own function is likely to be called, if it passes its argument to a marker.
@@ -44,7 +44,7 @@ def target_of(value: Value) -> Target | None:
         match value := value.force():
             case Partial(function, given):
                 value, bound = function, bound.after(given) if bound else given
-            case BoundMethod(function) | Tool(function=function):
+            case BoundMethod(function) | HeldTool(function=function):
                 value = function
             case Instance(cls, part=None):
                 value, owner = attributes.read(value, "__call__"), cls
@@ -70,7 +70,9 @@ def _stands_alone(wrapper: Value) -> bool:
 
 def function_keys(*values: Value) -> set[str]:
     """Return the `module:qualname` of each function in some values, as a tool of it would have."""
-    found = (each for each in leaves(*values) if isinstance(each, Function | BoundMethod | Tool))
+    found = (
+        each for each in leaves(*values) if isinstance(each, Function | BoundMethod | HeldTool)
+    )
     return {each.function.source for each in map(target_of, found) if each}
 
 
@@ -137,9 +139,9 @@ def _role(factory: FactoryCall, keyword: str | None) -> Role:
 def _split(factory: FactoryCall, call: Invocation) -> tuple[Value | None, Invocation]:
     """Take the function out of a factory's arguments, and add the options that it already has."""
     args, keywords = list(call.args), {**factory.call.keywords, **call.keywords}
-    named = {_role(factory, k): k for k, v in keywords.items() if not isinstance(v, Constant)}
+    named = {_role(factory, k): k for k, v in keywords.items() if not isinstance(v, Known)}
     is_leading = not isinstance(factory.api, Factory) or factory.api.leading_name
-    places = [i for i, each in enumerate(args[: 1 + is_leading]) if not isinstance(each, Constant)]
+    places = [i for i, each in enumerate(args[: 1 + is_leading]) if not isinstance(each, Known)]
     function = None
     if key := named.get("function") or named.get("function-or-name"):
         function = keywords.pop(key)
@@ -151,7 +153,7 @@ def _split(factory: FactoryCall, call: Invocation) -> tuple[Value | None, Invoca
         # Another package's function, which the settings list, may take it by any keyword.
         function = next((each for each in call.keywords.values() if each.is_tracked()), None)
     match args:
-        case [Constant(None), *rest] if function and call.args[0] is not function:
+        case [Known(None), *rest] if function and call.args[0] is not function:
             args = rest
     keywords = {key: each for key, each in keywords.items() if _role(factory, key) != "function"}
     return function, call.given(*factory.call.args, *args, keywords=keywords)
@@ -185,14 +187,14 @@ def _register(factory: FactoryCall, value: Value, options: Invocation) -> Value:
         if target := target_of(value):
             _note_dependencies(target.function)
         return value
-    is_finished = isinstance(held, Tool) and (held.is_object or not options.values())
+    is_finished = isinstance(held, HeldTool) and (held.is_object or not options.values())
     if not (is_finished or isinstance(held, Holder)):
         if (made := make_tool(factory, value, options)) is None:
             _note_unfollowed(NO_FUNCTION, options)
         if made is None or is_ours:
             return value
         held = value = made
-    if isinstance(held, Tool | Holder) and factory.holder:
+    if isinstance(held, HeldTool | Holder) and factory.holder:
         factory.holder.add(options, held)
     options.tracer.graph.tools_made += 1
     return value
@@ -208,7 +210,7 @@ def _note_unfollowed(what: str, call: Invocation) -> None:
         call.tracer.graph.unfollowed[call.site] = f"{call.shown()} is given {what}"
 
 
-def note_tool(tool: Tool, call: Invocation) -> Tool:
+def note_tool(tool: HeldTool, call: Invocation) -> HeldTool:
     tool.conditions = call.tracer.conditions
     if tool.framework is not frameworks.TOOLFREEZE:
         call.tracer.graph.tools.append(tool)
@@ -217,7 +219,7 @@ def note_tool(tool: Tool, call: Invocation) -> Tool:
     return tool
 
 
-def make_tool(factory: FactoryCall, value: Value, options: Invocation) -> Tool | None:
+def make_tool(factory: FactoryCall, value: Value, options: Invocation) -> HeldTool | None:
     """Record that a function is registered. Return None if the value is not a known function."""
     if (target := target_of(value)) is None:
         return None
@@ -227,9 +229,9 @@ def make_tool(factory: FactoryCall, value: Value, options: Invocation) -> Tool |
     framework = factory.framework
     is_object = not (factory.holder or framework is None or framework.keeps_function)
     made_at = tracer.registrar.site if tracer.registrar else site
-    tool = note_tool(Tool(key, value, framework, factory.api, made_at, is_object), options)
+    tool = note_tool(HeldTool(key, value, framework, factory.api, made_at, is_object), options)
     if isinstance(factory.api, Factory) and options.args:
-        order = factory.api.order(isinstance(options.args[0], Constant))
+        order = factory.api.order(isinstance(options.args[0], Known))
         options = options.given(keywords=options.by_name(order))
     tool.name = _name(factory, options, function)
     _note_dependencies(function)
@@ -276,10 +278,10 @@ def _bound_arguments(bound: Invocation, site: Site) -> ApiCall:
     """Describe what a partial binds. An object is given by its name, so that calls share it."""
 
     def argument(value: Value) -> Argument:
-        for frame in () if isinstance(value, Constant) else bound.tracer.frames.values():
+        for frame in () if isinstance(value, Known) else bound.tracer.frames.values():
             for name in (name for name, each in frame.variables.items() if each is value):
                 return Argument(Site(frame.module, sys.maxsize, sys.maxsize), nodes.Name(name))
-        is_named = isinstance(value, Constant | External | Lazy)
+        is_named = isinstance(value, Known | External | Lazy)
         return value.as_argument(site) if is_named else Argument(site, nodes.Opaque())
 
     keywords = {key: argument(each) for key, each in bound.keywords.items()}
@@ -292,7 +294,7 @@ def _name(factory: FactoryCall, options: Invocation, function: Function) -> str 
         return None
     for key, value in options.keywords.items():
         if _role(factory, key) in (CarriedOption("name"), "function-or-name"):
-            return str(value.value) if isinstance(value, Constant) and value.value else None
+            return str(value.value) if isinstance(value, Known) and value.value else None
     return function.node.name
 
 

@@ -7,18 +7,18 @@ from itertools import groupby, islice
 from ...frameworks.interface import ToolClass
 from ...source.walk import reachable
 from .graph import Graph
-from .holders import Holder, Tool, keys_of
+from .holders import HeldTool, Holder, keys_of
 from .objects import Function
 from .records import ApiCall, Feature, FlowFacts, Offer, Registration, Server, Site, ToolFacts
-from .values import Constant, Value, leaves
+from .values import Known, Value, leaves
 
 # A chain of mounts can double the names at each step.
 _MAX_VISITS = 1_000
 # Stands for a container that masks the errors of every tool in it.
-_ON = Constant(True).as_argument(Site("", 0, 0))
+_ON = Known(True).as_argument(Site("", 0, 0))
 _MASKS = ApiCall("", "toolfreeze", "tool", (), {"mask_errors": _ON})
 # A tool or a feature with its namespaces, and what added it.
-_Offered = tuple[tuple[str, ...], Tool | Feature, str]
+_Offered = tuple[tuple[str, ...], HeldTool | Feature, str]
 
 
 def gather(graph: Graph, sources: Collection[str]) -> FlowFacts:
@@ -67,7 +67,7 @@ def _has_name(function: Function, given: Value) -> bool:
     """Tell whether a call by the function's name goes through `given`, which may be a wrapper."""
 
     def wrapped(value: Value) -> Iterable[Value]:
-        inner = value.function if isinstance(value, Tool) else getattr(value, "wraps", None)
+        inner = value.function if isinstance(value, HeldTool) else getattr(value, "wraps", None)
         return leaves(inner) if inner and value is not function else ()
 
     named = leaves(function.frame.variables.get(function.node.name, function))
@@ -81,7 +81,7 @@ def _tool_facts(graph: Graph, sources: set[str], prefix: dict[str, str]) -> dict
         if holder.origin and holder.origin.module in sources:
             for key in keys_of(holder):
                 made_at[key].add(holder.origin)
-        own = {each.held.key for each in holder.contents if isinstance(each.held, Tool)}
+        own = {each.held.key for each in holder.contents if isinstance(each.held, HeldTool)}
         # A stand-in may be any of its framework's holders.
         is_any = holder.is_placeholder and holder.inherited
         reached = graph.all_of(holder.framework) if is_any else [holder]
@@ -121,7 +121,9 @@ def _as_imported(holder: Holder, offered: list[_Offered], programs: set[str]) ->
     kind, site = holder.kind or "", holder.origin or Site(made_in, 0, 0)
     for module in (made_in, *sorted(programs)):
         kept = [(at, each) for at, each, adder in offered if adder not in programs - {module}]
-        tools = {Offer(e.key, e.name or "", _prefix(at)) for at, e in kept if isinstance(e, Tool)}
+        tools = {
+            Offer(e.key, e.name or "", _prefix(at)) for at, e in kept if isinstance(e, HeldTool)
+        }
         features = [(at, each) for at, each in kept if isinstance(each, Feature)]
         features += [((), Feature("server", site, holder.about))] * bool(holder.about)
         others = tuple(sorted(set(_other_tools(holder))))
@@ -134,7 +136,7 @@ def _prefixes(offers: dict[Holder, list[_Offered]]) -> dict[str, str]:
     inner = set(reachable((held for each in offers for held in _inner(each)), _inner))
     found = defaultdict[str, set[str]](set)
     for at, each, _ in (each for holder in offers.keys() - inner for each in offers[holder]):
-        if isinstance(each, Tool):
+        if isinstance(each, HeldTool):
             found[each.key].add(_prefix(at))
     return {key: min(all_) for key, all_ in found.items() if len(all_) == 1 and min(all_)}
 
@@ -160,7 +162,7 @@ def _offered(outermost: Holder) -> Iterator[_Offered]:
     for outer, adder, route in islice(waiting, _MAX_VISITS):
         holder, at, inner = route[-1], outer + route[-1].namespaces, _inner(route[-1])
         for held, _, _, _, is_offered, namespaces, module in holder.contents:
-            if is_offered and isinstance(held, Tool):
+            if is_offered and isinstance(held, HeldTool):
                 yield at, held, adder or module
             elif is_offered and isinstance(held, Holder) and held in inner and held not in route:
                 added = module if module != holder.module else ""
@@ -173,7 +175,7 @@ def _prefix(namespaces: tuple[str, ...]) -> str:
 
 
 def _identities(offered: list[_Offered]) -> set[object]:
-    return {each.key if isinstance(each, Tool) else each.site for _, each, _ in offered}
+    return {each.key if isinstance(each, HeldTool) else each.site for _, each, _ in offered}
 
 
 def _numbered(servers: Iterable[Server]) -> tuple[Server, ...]:

@@ -4,11 +4,11 @@ from ...frameworks import servers
 from ...frameworks.servers import FeatureApi, FeatureKind
 from ...source import nodes
 from . import factories
-from .frames import Invocation, Keywords
+from .frames import ByKeyword, Invocation
 from .holders import FeatureObject, Holder
 from .objects import Function, Partial
 from .records import Feature
-from .values import Constant, Member, Unknown, Value, leaves, parts_of
+from .values import Known, Member, Unknown, Value, leaves, parts_of
 
 _READ = ("name", "description", "uri", "uri_template", "mime_type", "arguments", None)
 # Where FastMCP's own `@prompt` and `@resource` leave their keywords.
@@ -35,7 +35,7 @@ def _make(callee: Value, api: FeatureApi, call: Invocation) -> tuple[list[Featur
     return [_feature(api.kind, e, named, call) for e in subjects if not is_off], subject or callee
 
 
-def _feature(kind: FeatureKind, subject: Value, keywords: Keywords, call: Invocation) -> Feature:
+def _feature(kind: FeatureKind, subject: Value, keywords: ByKeyword, call: Invocation) -> Feature:
     subject = subject.force()
     made = subject.attributes.get(_MARK) if isinstance(subject, Function) else subject
     read = {k: each.force().as_argument(call.site) for k, each in keywords.items() if k in _READ}
@@ -48,7 +48,7 @@ def _feature(kind: FeatureKind, subject: Value, keywords: Keywords, call: Invoca
     return Feature(kind, call.name_site, read, function, False, names, _strings(keywords, "tags"))
 
 
-def _strings(keywords: Keywords, key: str) -> list[str]:
+def _strings(keywords: ByKeyword, key: str) -> list[str]:
     return sorted(keywords.get(key, Unknown()).force().strings() or ())
 
 
@@ -81,7 +81,7 @@ def switch(holder: Holder, method: str, call: Invocation) -> None:
     is_followed = holder.is_sure(call) if is_off else not call.tracer.is_unreachable
     if not (method in servers.SWITCHES and is_followed):
         return
-    keywords: Keywords = {"names": call.first()} if method.startswith("remove") else call.keywords
+    keywords: ByKeyword = {"names": call.first()} if method.startswith("remove") else call.keywords
     names, tags = set(_strings(keywords, "names")), set(_strings(keywords, "tags"))
     names.update(key.partition(":")[2].partition("@")[0] for key in _strings(keywords, "keys"))
     kinds = _strings(keywords, "components") or servers.SWITCHES[method]
@@ -118,7 +118,7 @@ def note_keyword(holder: Holder, key: str, value: Value, call: Invocation) -> No
     if key in ("name", "instructions") or (key == "lifespan" and value.truth() is not False):
         holder.about[key] = value.force().as_argument(call.site)
     elif key == "resources":
-        given = (each for each in parts_of(value) if not isinstance(each, Constant))
+        given = (each for each in parts_of(value) if not isinstance(each, Known))
         _add(holder, [_feature("resources", each, {}, call) for each in given], call)
     elif (kind := servers.HANDLERS.get(key.removeprefix("on_"))) and value.truth() is not False:
         _add(holder, [_feature(kind, value, {}, call)._replace(is_handler=True)], call)

@@ -10,7 +10,7 @@ from ...source import nodes
 from ...source.moves import is_prose
 from .conditions import Conditions
 from .records import Finding, FindingKind, Selection, Site
-from .values import Constant, Item, Prose, Unknown, Value
+from .values import Item, Known, Prose, Unknown, Value
 
 if TYPE_CHECKING:
     from .holders import Held
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from .tracer import Tracer
 
 # The key None is a `**mapping` whose keys are not known.
-Keywords = Mapping[str | None, Value]
-_NONE: Keywords = {}
+ByKeyword = Mapping[str | None, Value]
+_NONE: ByKeyword = {}
 
 
 @dataclass(eq=False)
@@ -62,10 +62,10 @@ class Frame:
     def site(self, node: nodes.Node) -> Site:
         return Site(self.module, node.start, node.end)
 
-    def constant(self, node: nodes.Constant) -> Constant:
+    def constant(self, node: nodes.Constant) -> Known:
         if is_prose(node.value):
             return Prose(str(node.value), self.site(node), self.tracer.read[self.module])
-        return Constant(node.value, origin=self.site(node))
+        return Known(node.value, origin=self.site(node))
 
 
 class Invocation(NamedTuple):
@@ -75,7 +75,7 @@ class Invocation(NamedTuple):
     frame: Frame
     written: str
     args: tuple[Value, ...] = ()
-    keywords: Keywords = _NONE
+    keywords: ByKeyword = _NONE
     is_decorator: bool = False
     # What a finding calls it, if not `name()`.
     label: str = ""
@@ -114,11 +114,11 @@ class Invocation(NamedTuple):
     def has_tracked(self) -> bool:
         return any(each.is_tracked() for each in self.values())
 
-    def by_name(self, order: Iterable[str]) -> Keywords:
+    def by_name(self, order: Iterable[str]) -> ByKeyword:
         """Return the keywords, and the positional arguments under the names in `order`."""
         return {**dict(zip(order, self.args, strict=False)), **self.keywords}
 
-    def given(self, *args: Value, keywords: Keywords = _NONE) -> Invocation:
+    def given(self, *args: Value, keywords: ByKeyword = _NONE) -> Invocation:
         """Return the same call with other arguments."""
         return Invocation(self.node, self.frame, self.written, args, keywords, self.is_decorator)
 

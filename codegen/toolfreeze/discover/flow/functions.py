@@ -6,7 +6,7 @@ from . import escapes, expressions, statements
 from .frames import Frame, Invocation
 from .holders import Holder, framework_objects
 from .objects import BoundMethod, Class, Function, Instance
-from .values import Constant, External, Item, Items, Lazy, Member, Unknown, Value, choice, leaves
+from .values import External, Item, Items, Known, Lazy, Member, Unknown, Value, choice, leaves
 
 _MAX_DEPTH = 30
 # Past this many steps, a call with the same arguments as before gives the same result.
@@ -30,7 +30,7 @@ def run(callee: Function | BoundMethod, call: Invocation) -> Value:
     _bind(frame, function, call._replace(args=args))
     tracer.stack.append(function)
     if statements.execute(frame, node.body) is None:
-        frame.returned.append(Item(Constant(None), tracer.conditions[len(frame.conditions) :]))
+        frame.returned.append(Item(Known(None), tracer.conditions[len(frame.conditions) :]))
     tracer.stack.pop()
     tracer.conditions = frame.conditions
     result = Items(frame.yielded, frame.conditions) if frame.yielded else choice(frame.returned)
@@ -43,9 +43,9 @@ def run(callee: Function | BoundMethod, call: Invocation) -> Value:
 def _likeness(value: Value) -> object:
     """Return something that is equal for arguments which would lead to the same findings."""
     match value:
-        case Constant() | External():
+        case Known() | External():
             # Reading a string of several words would make the result depend on them.
-            return value.value if type(value) is Constant else value.maker() or value.origin
+            return value.value if type(value) is Known else value.maker() or value.origin
         case Instance(cls, part=None):
             # It may keep the last agent that it built, which has the same tools each time.
             return cls, frozenset(
@@ -66,7 +66,7 @@ def _bind(frame: Frame, function: Function, call: Invocation) -> None:
         if param.kind == "*":
             value, args = Items([*map(Item, args)], frame.conditions), []
         elif param.kind == "**":
-            entries = [Item(each, (), Constant(key)) for key, each in keywords.items() if key]
+            entries = [Item(each, (), Known(key)) for key, each in keywords.items() if key]
             # The caller of an entry point is not the project, and adds nothing that is reported.
             is_open = None in keywords and call.node is not function.node
             value = Items(entries, frame.conditions, True, (Unknown(),) * is_open)

@@ -7,7 +7,7 @@ from functools import cache
 from ...frameworks.interface import Framework
 from ...frameworks.web import WEB
 from .conditions import Conditions, ImportEdge, import_conditions, is_exhaustive, without
-from .holders import Held, Holder, Plugin, Tool, keys_of, with_contents
+from .holders import Held, HeldTool, Holder, Plugin, keys_of, with_contents
 from .objects import Function
 from .records import Assignment, Finding, Registration, Selection, Site
 from .values import Value
@@ -20,7 +20,7 @@ _PROTECTIONS = ("protection", "possible-protection", "server-protection")
 class Graph:
     def __init__(self) -> None:
         self.tools_made = 0
-        self.tools: list[Tool] = []
+        self.tools: list[HeldTool] = []
         self.holders: list[Holder] = []
         # By the object, those that stand for one of no known class which registers tools.
         self.anonymous: dict[object, Holder] = {}
@@ -32,7 +32,7 @@ class Graph:
         self.assignments = defaultdict[str, list[Assignment]](list)
         self.injected = defaultdict[str, set[str]](set)
         # The tools that the project runs itself, as in `tool.invoke(...)`.
-        self.invoked: list[Tool] = []
+        self.invoked: list[HeldTool] = []
         # The calls of factories that were given something other than a known function.
         self.unfollowed: dict[Site, str] = {}
         # By what they would be, the calls of unknown objects' methods that have a framework's name.
@@ -101,7 +101,7 @@ class Graph:
             handlers = (e.site for each in holders for e, _ in each.features if e.kind == "tools")
             listings = frozenset(handlers if may_guard or finding.kind == "escape" else ())
             keys = merged[finding._replace(tools=frozenset(), listings=listings)]
-            keys.update(finding.tools, (each.key for each in covered if isinstance(each, Tool)))
+            keys.update(finding.tools, (each.key for each in covered if isinstance(each, HeldTool)))
             for each, framework in ((e, e.framework) for e in set(subjects) if type(e) is Holder):
                 if each in escaped and not (each.is_placeholder or framework is WEB):
                     # It may come back as any stand-in.
@@ -125,7 +125,7 @@ class Graph:
                 # If one program leaves a module out, it does not matter that another imports it.
                 extra = (without(e.get(module, ()), e.get(holder.module, ())) for e in programs)
                 path = tuple(dict.fromkeys(outer + next(filter(None, extra), ()) + conditions))
-                if isinstance(held, Tool):
+                if isinstance(held, HeldTool):
                     paths[held.key][path] = None
                 elif held not in route and path not in (seen := visited[held]) and len(seen) < _MAX:
                     seen.add(path)

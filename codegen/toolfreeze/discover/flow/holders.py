@@ -73,7 +73,7 @@ class Holder(_FrameworkObject):
         tracer = call.tracer
         for held in added:
             given = self.conditions
-            if isinstance(held, Tool):
+            if isinstance(held, HeldTool):
                 # An `if` around both the holder and its tool chooses which tools there are.
                 given = tuple(c for c in given if not (c.kind == "if" and c.depth == self.depth))
             conditions, module = without(tracer.conditions, given), tracer.importing
@@ -109,7 +109,7 @@ class Membership(NamedTuple):
 
 
 @dataclass(eq=False)
-class Tool(_FrameworkObject):
+class HeldTool(_FrameworkObject):
     """A framework's tool. `key` is the `module:qualname` of its function or its class.
 
     Attributes:
@@ -179,13 +179,13 @@ class Dependency(Value):
     """A default such as `Depends(...)`, which asks a framework to supply the parameter."""
 
 
-Held = Holder | Tool
+Held = Holder | HeldTool
 
 
 def framework_objects(*values: Value) -> list[Held]:
     """Return the servers, agents, toolsets and tool objects that the values are or hold."""
     found = (each.base() for each in leaves(*values))
-    return [e for e in found if isinstance(e, Holder) or (isinstance(e, Tool) and e.is_object)]
+    return [e for e in found if isinstance(e, Holder) or (isinstance(e, HeldTool) and e.is_object)]
 
 
 def with_contents(*subjects: Held) -> list[Held]:
@@ -194,4 +194,4 @@ def with_contents(*subjects: Held) -> list[Held]:
 
 
 def keys_of(*subjects: Held) -> set[str]:
-    return {each.key for each in with_contents(*subjects) if isinstance(each, Tool)}
+    return {each.key for each in with_contents(*subjects) if isinstance(each, HeldTool)}

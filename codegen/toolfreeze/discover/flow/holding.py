@@ -8,19 +8,18 @@ from ...model.pythons import STANDARD_MODULES
 from . import calls, containers, factories, items
 from .conditions import Condition
 from .frames import Invocation
-from .holders import FactoryCall, Holder, Plugin, Tool, framework_objects
+from .holders import FactoryCall, HeldTool, Holder, Plugin, framework_objects
 from .objects import BoundMethod, Class, Function, Instance
 from .records import Finding, Site
-from .values import Constant, Item, Items, Member, Unknown, Value
+from .values import Item, Items, Known, Member, Unknown, Value
 
 _MODEL = ToolClass("BaseModel")
-_SCHEMAS = ("BaseModel", "TypedDict")
 
 
 def hold(holder: Holder, value: Value, role: Role, call: Invocation) -> None:
     for given in (each.value.force() for each in call.tracer.each(value.options())):
         is_one_toolset = role == "toolsets" and not isinstance(given, Items | Member)
-        if is_one_toolset or isinstance(given.base(), Holder | Tool):
+        if is_one_toolset or isinstance(given.base(), Holder | HeldTool):
             given = Items([Item(given)])
         listed = items.contents(call.frame, given)
         _note_unread(holder, call, *listed.unread)
@@ -46,9 +45,9 @@ def _hold_one(holder: Holder, value: Value, is_toolset: bool, call: Invocation) 
     count, framework = len(holder.contents), holder.framework
     of_dicts = [each for each in framework.containers if each.is_typed_dict] if framework else []
     match value.base():
-        case Holder() | Tool() as held:
+        case Holder() | HeldTool() as held:
             holder.add(call, held)
-        case Instance(cls) if methods := [e for _, e in cls.members() if isinstance(e, Tool)]:
+        case Instance(cls) if methods := [e for _, e in cls.members() if isinstance(e, HeldTool)]:
             holder.add(call, *methods)
         case Plugin(inner=inner):
             holder.add(call, *inner)
@@ -56,28 +55,29 @@ def _hold_one(holder: Holder, value: Value, is_toolset: bool, call: Invocation) 
             # The dict has a container's keywords, as it does a subagent's.
             holder.add(call, made := call.tracer.new_holder(framework, of_dicts[0].name))
             containers.initialise(made, of_dicts[0], call.given(keywords=items.as_keywords(value)))
-        case Class() as cls if framework and framework.takes_models and _is_own_model(cls, call):
-            tool = Tool(cls.source, Unknown(), framework, _MODEL, cls.origin, True)
-            holder.add(call, factories.note_tool(tool, call))
-        case Class(node) as cls if any(each.name in _SCHEMAS for each in cls.external_bases()):
-            call.report_unfollowed(f"{call.name}() is given {node.name}, which has no function")
+        case Class(node, origin=Site() as site) as cls if bases := _schema_bases(cls):
+            is_own_model = "BaseModel" in bases and site.module in call.tracer.sources
+            if is_own_model and framework and framework.takes_models:
+                model = HeldTool(cls.source, Unknown(), framework, _MODEL, site, True)
+                holder.add(call, factories.note_tool(model, call))
+            else:
+                call.report_unfollowed(f"{call.name}() is given {node.name}, which has no function")
         case Function() | BoundMethod() as function if is_toolset:
             _hold_through(holder, function, call)
-        case _ if not (is_toolset or isinstance(value, Constant | Class)):
+        case _ if not (is_toolset or isinstance(value, Known | Class)):
             factory = FactoryCall(call, framework, holder.api, holder)
             if tool := factories.make_tool(factory, value, call):
                 holder.add(call, tool)
             elif not _is_foreign(value):
                 call.report_unfollowed(f"{call.name}() is given {factories.NO_FUNCTION}")
     # Among tools, text may be the path of a module. Among toolsets, it names a node.
-    is_inert = isinstance(value, Constant) and (is_toolset or not value.value)
+    is_inert = isinstance(value, Known) and (is_toolset or not value.value)
     if not (holder.contents[count:] or is_inert or isinstance(value, Function | BoundMethod)):
         _note_unread(holder, call, value)
 
 
-def _is_own_model(cls: Class, call: Invocation) -> bool:
-    is_model = any(each.name == "BaseModel" for each in cls.external_bases())
-    return is_model and cls.origin.module in call.tracer.sources
+def _schema_bases(cls: Class) -> set[str]:
+    return {each.name for each in cls.external_bases()} & {"BaseModel", "TypedDict"}
 
 
 def _note_unread(holder: Holder, call: Invocation, *values: Value) -> None:
@@ -106,5 +106,5 @@ def _hold_through(holder: Holder, callback: Function | BoundMethod, call: Invoca
 
 def _is_foreign(value: Value) -> bool:
     """Tell whether a value comes from another package, and so is none of the project's tools."""
-    is_held = isinstance(value.split()[0], Holder | Tool)
+    is_held = isinstance(value.split()[0], Holder | HeldTool)
     return is_held or value.maker().partition(".")[0] not in ("", *STANDARD_MODULES)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from ...source import nodes
 from . import members
 from .conditions import Condition, without
-from .frames import Frame, Invocation, Keywords
+from .frames import ByKeyword, Frame, Invocation
 from .objects import Class
-from .values import Choice, Constant, External, Item, Items, Lazy, Member, Unknown, Value, choice
+from .values import Choice, External, Item, Items, Known, Lazy, Member, Unknown, Value, choice
 
 # A longer collection is not gone through item by item, unless it may hold tools.
 _MAX_PLAIN_ITEMS = 200
@@ -26,7 +26,7 @@ def contents(frame: Frame, value: Value) -> Items:
             made.items += [e._replace(conditions=conditions + e.conditions) for e in inner.items]
             made.is_dict |= inner.is_dict
             made.unread += inner.unread
-        elif not (isinstance(inner, Constant) and inner.value is None):
+        elif not (isinstance(inner, Known) and inner.value is None):
             made.unread += (inner,)
     return made
 
@@ -102,7 +102,7 @@ def update(target: Items, call: Invocation) -> Items:
         extend(call.frame, target, each)
     conditions = without(call.tracer.conditions, target.conditions)
     for key, value in call.keywords.items() if target.is_dict else ():
-        target.put(Item(value, conditions, Constant(key) if key else Unknown()))
+        target.put(Item(value, conditions, Known(key) if key else Unknown()))
     return target
 
 
@@ -121,14 +121,14 @@ def unpack(value: Value, targets: Sequence[nodes.Expr]) -> list[Value]:
     return [Unknown() for _ in targets]
 
 
-def as_keywords(value: Value) -> Keywords:
+def as_keywords(value: Value) -> ByKeyword:
     """Spread a `**mapping`."""
     found: dict[str | None, list[Item]] = {}
     for mapping, conditions, _ in value.force().options():
-        if mapping.unread if isinstance(mapping, Items) else not isinstance(mapping, Constant):
+        if mapping.unread if isinstance(mapping, Items) else not isinstance(mapping, Known):
             found[None] = [Item(Unknown())]
         for each in mapping.items if isinstance(mapping, Items) else ():
-            key = str(each.key.value) if isinstance(each.key, Constant) else None
+            key = str(each.key.value) if isinstance(each.key, Known) else None
             found.setdefault(key, []).append(Item(each.value, conditions + each.conditions))
     return {
         key: Choice(options) if any(each.conditions for each in options) else options[-1].value
@@ -137,21 +137,21 @@ def as_keywords(value: Value) -> Keywords:
 
 
 def subscript(frame: Frame, value: Value, index: Value, at: nodes.Node) -> Value:
-    if isinstance(value, Unknown | Lazy | Constant):
+    if isinstance(value, Unknown | Lazy | Known):
         return _element_of(value)
     table = members.table_in(value)
     if isinstance(value, External | Class | Member) and not table:
         # A generic class with its type arguments, or a part of something that is not known.
         return value
-    held = table if table and isinstance(index, Constant) and index.strings() else None
+    held = table if table and isinstance(index, Known) and index.strings() else None
     held = held or contents(frame, value)
-    if isinstance(index, Constant) and held.is_dict:
+    if isinstance(index, Known) and held.is_dict:
         found = [each for each in held.items if each.has_key(index)]
         if len(found) == 1 and not (found[0].conditions or held.unread):
             return found[0].value
-        found += [each for each in held.items if not isinstance(each.key, Constant)]
+        found += [each for each in held.items if not isinstance(each.key, Known)]
         return choice([*found, Item(Unknown())])
-    if isinstance(index, Constant) and isinstance(index.value, int) and held.is_fixed():
+    if isinstance(index, Known) and isinstance(index.value, int) and held.is_fixed():
         return choice(held.items[index.value :][:1])
     # An index may be a slice, so the result is one of the items or a list of some.
     some = some_of(frame, held, at)
@@ -168,15 +168,15 @@ def call_method(target: Items, name: str, call: Invocation) -> Value:
             return view(frame, target, name)
         case "union", others:
             return joined(frame, [target, *others])
-        case "get" | "pop", [Constant() as key, *rest] if target.is_dict:
+        case "get" | "pop", [Known() as key, *rest] if target.is_dict:
             may_have = target.strings() is None or any(each.has_key(key) for each in target.items)
-            default = rest[0] if rest else Constant(None)
+            default = rest[0] if rest else Known(None)
             result = subscript(frame, target, key, call.node) if may_have else default
         case "get" | "pop", args:
             found = subscript(frame, target, Unknown(), call.node)
-            result = choice([Item(found), Item(args[1] if args[1:] else Constant(None))])
+            result = choice([Item(found), Item(args[1] if args[1:] else Known(None))])
         case "setdefault", [index, result]:
-            if isinstance(index, Constant) and any(each.has_key(index) for each in target.items):
+            if isinstance(index, Known) and any(each.has_key(index) for each in target.items):
                 return subscript(frame, target, index, call.node)
     if not (call.tracer.is_unreachable or name in ("get", "index", "count", "sort", "reverse")):
         before, target.is_changed = list(target.items) if target.watchers else [], True
@@ -200,7 +200,7 @@ def _change(target: Items, name: str, call: Invocation) -> None:
         case _:
             # It takes an item out. If it cannot be told which, any item may be gone.
             which = call.first()
-            key = which if isinstance(which, Constant) else None
+            key = which if isinstance(which, Known) else None
             meant = [e for e in target.items if e.value is which or (key and e.has_key(key))]
             is_known = meant or (target.is_dict and key)
             target.items = [

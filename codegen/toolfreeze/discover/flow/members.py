@@ -9,11 +9,11 @@ from ...frameworks.roles import Protection, Role, Schema, is_guard
 from ...frameworks.web import WEB
 from . import containers, escapes, factories, features, holding, items, web
 from .conditions import Condition, without
-from .frames import Invocation, Keywords
-from .holders import UNNAMED, FactoryCall, Held, Holder, Plugin, Tool, with_contents
+from .frames import ByKeyword, Invocation
+from .holders import UNNAMED, FactoryCall, Held, HeldTool, Holder, Plugin, with_contents
 from .objects import Instance
 from .records import Assignment, Finding, Selection
-from .values import Choice, Constant, External, Item, Items, Member, Unknown, Value, choice, leaves
+from .values import Choice, External, Item, Items, Known, Member, Unknown, Value, choice, leaves
 
 _ADDS = ("append", "add", "insert", "extend", "update", "__setitem__")
 _REMOVES = ("pop", "remove", "discard", "clear", "popitem")
@@ -35,9 +35,9 @@ def _role(subject: Held, name: str) -> Role:
 
 
 def _table(holder: Holder) -> Items:
-    held = (each for each in with_contents(holder) if isinstance(each, Tool))
+    held = (each for each in with_contents(holder) if isinstance(each, HeldTool))
     tools = [each if each.is_object else replace(each, is_fetched=True) for each in held]
-    found = [Item(each, (), Constant(each.name) if each.name else Unknown()) for each in tools]
+    found = [Item(each, (), Known(each.name) if each.name else Unknown()) for each in tools]
     return Items(found, is_dict=True)
 
 
@@ -57,19 +57,19 @@ def call_method(member: Member, call: Invocation) -> Value:
     match root, path:
         case Holder(framework), _ if framework is WEB:
             return web.call_method(root, path, call)
-        case Holder(Framework()) | Tool(), ["copy" | "model_copy"]:
+        case Holder(Framework()) | HeldTool(), ["copy" | "model_copy"]:
             return copy(root, items.as_keywords(call.keywords.get("update", Items([]))), call)
         case Holder(Framework() as framework), [name]:
             return _call_holder(root, framework, name, call)
         case Holder(Framework() as framework), _:
             return _call_part(root, framework, member, call)
-        case Tool(), [name]:
+        case HeldTool(), [name]:
             return _call_tool(root, name, call)
-        case Tool(), [part, *_, name] if name in (*_ADDS, *_REMOVES):
+        case HeldTool(), [part, *_, name] if name in (*_ADDS, *_REMOVES):
             _change_part(root, part, name in _REMOVES, call)
         case Plugin(), [*_, name] if name in _ADDS:
             root.names = None
-        case _ if not (isinstance(root, Tool | Plugin) or member.name == "__init__"):
+        case _ if not (isinstance(root, HeldTool | Plugin) or member.name == "__init__"):
             return features.call_unknown(member, call) or _call_unknown(root, path, call)
     return Unknown()
 
@@ -127,9 +127,9 @@ def _wrap(holder: Holder, call: Invocation) -> Holder:
 
 def _withdraw(holder: Holder, call: Invocation) -> None:
     """Take a tool, or the one of a name, from a holder. Under a condition it may still have it."""
-    names = {which.name} if isinstance(which := call.first(), Tool) else which.strings()
+    names = {which.name} if isinstance(which := call.first(), HeldTool) else which.strings()
     if holder.is_sure(call) and names and not isinstance(which, Items):
-        holder.withdraw(lambda each: isinstance(each, Tool) and each.name in names - {None})
+        holder.withdraw(lambda each: isinstance(each, HeldTool) and each.name in names - {None})
 
 
 def _call_part(holder: Holder, framework: Framework, member: Member, call: Invocation) -> Value:
@@ -143,7 +143,7 @@ def _call_part(holder: Holder, framework: Framework, member: Member, call: Invoc
             return Unknown()
         if name in _REMOVES:
             _withdraw(holder, call)
-            if isinstance(which := call.first(), Tool):
+            if isinstance(which := call.first(), HeldTool):
                 containers.remove(which, None, True, call)
                 return which
             names = which.strings() if call.args else frozenset()
@@ -171,7 +171,7 @@ def _may_bear_on_calls(path: Sequence[str]) -> bool:
     return any(word in name for name in path for word in _CALL_WORDS)
 
 
-def _call_tool(tool: Tool, name: str, call: Invocation) -> Value:
+def _call_tool(tool: HeldTool, name: str, call: Invocation) -> Value:
     method = tool.framework.method("", name) if tool.framework else UNKNOWN
     # What the class itself passes on is read with the class, so only an instance's own counts.
     if name == "__init__" and tool.made_at == call.site:
@@ -186,14 +186,14 @@ def _call_tool(tool: Tool, name: str, call: Invocation) -> Value:
     return tool if method.copies else Unknown()
 
 
-def report_guards(tool: Tool, call: Invocation) -> None:
+def report_guards(tool: HeldTool, call: Invocation) -> None:
     """Report the keywords that guard a tool, of a call whose options are not carried over."""
     for key, value in call.keywords.items():
         if containers.protects(_role(tool, key or ""), value):
             call.labelled(f"{call.name}({key}=...)").report("protection", tool)
 
 
-def _change_part(tool: Tool, part: str, is_removal: bool, call: Invocation) -> None:
+def _change_part(tool: HeldTool, part: str, is_removal: bool, call: Invocation) -> None:
     """Report a change inside an attribute of a tool, such as its schema or its guardrails."""
     role = _role(tool, part)
     # What is taken out of a schema is hidden from the model.
@@ -214,7 +214,7 @@ def _call_unknown(root: Value, path: Sequence[str], call: Invocation) -> Value:
     if name in frameworks.API_NAMES or factories.is_listed(call, name):
         framework = frameworks.owner(made_by)
         tools = (each.base() for each in leaves(*call.values()))
-        known = (each.framework for each in tools if isinstance(each, Tool))
+        known = (each.framework for each in tools if isinstance(each, HeldTool))
         distinctive = (f for f in frameworks.ALL if (c := f.container(name)) and c.is_distinctive)
         for each in filter(None, (framework, *known, *distinctive)):
             if container := each.container(name):
@@ -250,16 +250,16 @@ def assign(owner: Value, name: str, value: Value, call: Invocation) -> None:
     if framework and framework.containers and (name in framework.settings or "tool" in name):
         # A global setting, or a method that is replaced on the framework's own class.
         subject = call.tracer.any_server(framework)
-    if not isinstance(subject, Holder | Tool) or subject.framework is WEB:
+    if not isinstance(subject, Holder | HeldTool) or subject.framework is WEB:
         return
     role, call = _role(subject, [*path, name][0]), call.labelled(f"setting {call.name}")
     # A subclass has attributes of its own, and a tool class is read along with its `__init__`.
-    is_read = isinstance(subject, Tool) and call.written.startswith("self.")
+    is_read = isinstance(subject, HeldTool) and call.written.startswith("self.")
     if isinstance(root, Instance) and (role == "unknown" or is_read):
         return
-    if isinstance(subject, Tool) and path:
+    if isinstance(subject, HeldTool) and path:
         _change_part(subject, path[0], False, call)
-    elif isinstance(subject, Tool):
+    elif isinstance(subject, HeldTool):
         _assign_tool(subject, name, value, call)
     elif path:
         if is_guard(role) or (role != "harmless" and _may_bear_on_calls([*path, name])):
@@ -273,14 +273,14 @@ def assign(owner: Value, name: str, value: Value, call: Invocation) -> None:
 def _replace_tools(holder: Holder, value: Value, call: Invocation) -> None:
     """Follow `agent.tools = ...`, after which the earlier tools are there only if it lists them."""
     if holder.is_sure(call):
-        holder.withdraw(lambda each: isinstance(each, Tool) or each is holder.copy_of)
+        holder.withdraw(lambda each: isinstance(each, HeldTool) or each is holder.copy_of)
         holder.foreign = ()
     gone = Condition(call.name_site)
     holder.contents = [e._replace(conditions=(*e.conditions, gone)) for e in holder.contents]
     holding.hold(holder, value, "tools", call)
 
 
-def _assign_tool(tool: Tool, name: str, value: Value, call: Invocation) -> None:
+def _assign_tool(tool: HeldTool, name: str, value: Value, call: Invocation) -> None:
     if call.tracer.is_unreachable or name.startswith("_"):
         return
     value, role, site = value.force(), _role(tool, name), call.site
@@ -299,11 +299,11 @@ def _assign_tool(tool: Tool, name: str, value: Value, call: Invocation) -> None:
         call.report("unclassified", tool)
 
 
-def copy(value: Value, changes: Keywords, call: Invocation) -> Value:
+def copy(value: Value, changes: ByKeyword, call: Invocation) -> Value:
     """Follow a copy with changes. They are taken to apply to the original's function too."""
     if isinstance(value, Choice):
         return choice(Item(copy(e.value, changes, call), e.conditions) for e in value.items)
-    if not isinstance(subject := value.base(), Holder | Tool):
+    if not isinstance(subject := value.base(), Holder | HeldTool):
         return Unknown()
     made = _wrap(subject, call) if isinstance(subject, Holder) else subject
     for key, each in changes.items():

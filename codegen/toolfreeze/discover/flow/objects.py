@@ -9,7 +9,7 @@ from ...evaluate.scopes import merge_orders
 from ...source import nodes
 from .conditions import Conditions
 from .frames import Frame, Invocation
-from .holders import Holder, Plugin, Tool
+from .holders import HeldTool, Holder, Plugin
 from .records import Site
 from .values import External, Value, leaves
 
@@ -109,7 +109,7 @@ class Instance(Value):
 
     cls: Class
     conditions: Conditions
-    part: Holder | Tool | Plugin | None = None
+    part: Holder | HeldTool | Plugin | None = None
     attributes: dict[str, Value] = field(default_factory=dict)
 
     def base(self) -> Value:
@@ -117,7 +117,7 @@ class Instance(Value):
 
     def is_framework_object(self) -> bool:
         held = (each.base() for each in leaves(*self.attributes.values()))
-        return bool(self.part) or not {Holder, Tool}.isdisjoint(map(type, held))
+        return bool(self.part) or not {Holder, HeldTool}.isdisjoint(map(type, held))
 
 
 @dataclass(eq=False)

@@ -9,7 +9,7 @@ from ...source.modules import Modules
 from ...source.walk import reachable, used_names, walk, words
 from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, is_framework_source, words_in
 from .frames import Frame
-from .holders import Tool
+from .holders import HeldTool
 from .objects import Class, Function, Instance
 from .values import External, Value, leaves
 
@@ -164,6 +164,6 @@ def _leads_to_tools(value: Value) -> bool:
         owner = value.framework
         return owner is not None and value.name in owner.names and value.name not in owner.contexts
     if isinstance(value, Class):
-        has_tools = any(isinstance(each, Tool) for each in value.attributes.values())
+        has_tools = any(isinstance(each, HeldTool) for each in value.attributes.values())
         return has_tools or any(map(_leads_to_tools, value.external_bases()))
-    return value.is_framework_object() and (not isinstance(value, Tool) or value.is_object)
+    return value.is_framework_object() and (not isinstance(value, HeldTool) or value.is_object)

@@ -8,9 +8,9 @@ from ...source.imports import File
 from . import attributes, calls, escapes, expressions, items, members
 from .conditions import Condition
 from .frames import Invocation
-from .holders import Holder, Tool
+from .holders import HeldTool, Holder
 from .objects import BoundMethod, Callee, Class, Function, Partial, Super
-from .values import Constant, External, Item, Items, Unknown, Value, choice
+from .values import External, Item, Items, Known, Unknown, Value, choice
 
 _COLLECTIONS = ("list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "deque", "chain")
 _DICTS = ("dict", "OrderedDict", "MappingProxyType")
@@ -51,18 +51,18 @@ def follow(dotted: str, call: Invocation) -> Value:
             return Super(method.frame.cls, receiver)
         case "getattr" | "setattr" | "__setattr__", [owner, attribute, *_]:
             return _attribute(name != "getattr", owner.force(), attribute, call)
-        case "vars", [Holder() | Tool() as owner]:
+        case "vars", [Holder() | HeldTool() as owner]:
             return attributes.read(owner, "__dict__")
         case "copy" | "deepcopy" | "replace", [Items() as value, *_]:
             return items.view(frame, value, "copy")
         case "copy" | "deepcopy" | "replace", [value, *_]:
             return members.copy(value, call.keywords, call)
-        case "callable", [Function() | BoundMethod() | Constant() as value]:
-            return Constant(not isinstance(value, Constant))
-        case "isroutine" | "isfunction", [Function() | Constant() as value]:
-            return Constant(isinstance(value, Function))
-        case "isinstance", [Function() | Constant() as value, External("builtins.str")]:
-            return Constant(bool(value.strings()))
+        case "callable", [Function() | BoundMethod() | Known() as value]:
+            return Known(not isinstance(value, Known))
+        case "isroutine" | "isfunction", [Function() | Known() as value]:
+            return Known(isinstance(value, Function))
+        case "isinstance", [Function() | Known() as value, External("builtins.str")]:
+            return Known(bool(value.strings()))
         case "import_module" | "__import__", [module, *_]:
             return _import(module.force(), call)
         case "field", _ if factory := call.keywords.get("default_factory"):
@@ -75,12 +75,12 @@ def follow(dotted: str, call: Invocation) -> Value:
         case "next", [values, *default] if values.is_tracked():
             return choice([*items.iterate(frame, values, call.node), *map(Item, default)])
         case "filter", [test, values] if values.is_tracked():
-            return values if isinstance(test, Constant) else items.some_of(frame, values, call.node)
+            return values if isinstance(test, Known) else items.some_of(frame, values, call.node)
         case "zip", columns if call.has_tracked():
             return _zipped([items.iterate(frame, each, call.node) for each in columns], call)
         case "enumerate", [values, *_] if values.split()[0].is_tracked():
             found = enumerate(items.iterate(frame, values, call.node))
-            rows = [e._replace(value=Items([Item(Constant(i)), Item(e.value)])) for i, e in found]
+            rows = [e._replace(value=Items([Item(Known(i)), Item(e.value)])) for i, e in found]
             return Items(rows, call.tracer.conditions)
         case "map", [function, values, *_] if any(e.split()[0].is_tracked() for e in call.args):
             given = call.tracer.each(items.iterate(frame, values, call.node))
@@ -110,15 +110,15 @@ def _zipped(columns: Sequence[list[Item]], call: Invocation) -> Items:
 
 def _attribute(is_write: bool, owner: Value, name: Value, call: Invocation) -> Value:
     rest = call.args[2:]
-    if isinstance(name, Constant) and is_write and rest:
+    if isinstance(name, Known) and is_write and rest:
         attributes.write(owner, str(name.value), rest[0], call)
-    elif isinstance(name, Constant):
+    elif isinstance(name, Known):
         found = attributes.read(owner, str(name.value))
         return found if found.is_tracked() or not rest or isinstance(owner, Holder) else Unknown()
     else:
         for each, _, _ in owner.options():
             # What is read from a holder may be any of its methods.
-            if isinstance(each, Holder) or (is_write and isinstance(each, Tool)):
+            if isinstance(each, Holder) or (is_write and isinstance(each, HeldTool)):
                 call.report("unclassified", each)
     return Unknown()
 
@@ -127,13 +127,13 @@ def _import(module: Value, call: Invocation) -> Value:
     """Follow `import_module`. A name that is made at run time may be that of any source."""
     tracer, own, prefix = call.tracer, call.frame.module, ""
     package = call.by_name(["name", "package"]).get("package")
-    anchor = File(str(package.value) if isinstance(package, Constant) else own, "__init__.py")
-    if isinstance(module, Constant):
+    anchor = File(str(package.value) if isinstance(package, Known) else own, "__init__.py")
+    if isinstance(module, Known):
         return tracer.import_module(anchor.resolve(str(module.value)))
     match call.node:
         case nodes.Call(_, [nodes.FString(parts), *_]):
             for part in parts:
-                if not isinstance(text := expressions.evaluate(call.frame, part), Constant):
+                if not isinstance(text := expressions.evaluate(call.frame, part), Known):
                     break
                 prefix += str(text.value)
     # The star keeps the dot that a prefix may end in.
@@ -147,9 +147,9 @@ def _import(module: Value, call: Invocation) -> Value:
 
 def string_method(text: str, name: str, call: Invocation) -> Value:
     """Fold a method of a string, such as one that makes a tool's name from its function's."""
-    args = [each.value for each in call.args if isinstance(each, Constant) and each.strings()]
+    args = [each.value for each in call.args if isinstance(each, Known) and each.strings()]
     is_known = len(args) == len(call.values()) and len(text) + len(str(args)) < _MAX_TEXT
     with suppress(TypeError):
         if name in _STRING_METHODS and is_known:
-            return Constant(getattr(text, name)(*args))
+            return Known(getattr(text, name)(*args))
     return Unknown()

@@ -14,7 +14,7 @@ from .conditions import Condition, ConditionKind, Conditions, without
 from .frames import Frame, Invocation
 from .holders import UNNAMED, Holder
 from .objects import Module
-from .values import Constant, External, Item, Items, Lazy, Unknown, Value, choice
+from .values import External, Item, Items, Known, Lazy, Unknown, Value, choice
 
 # How a block ends, if it does not run on into the next statement.
 Exit: TypeAlias = Literal["return", "continue", "break", "raise"] | None
@@ -46,7 +46,7 @@ def _statement(frame: Frame, statement: nodes.Statement) -> Exit:
             if isinstance(value, Lazy) and isinstance(expr, nodes.Call) and _may_fill(frame, expr):
                 value.force()
         case nodes.Return(result):
-            value = evaluate(result) if result else Constant(None)
+            value = evaluate(result) if result else Known(None)
             frame.returned.append(Item(value, without(tracer.conditions, frame.conditions)))
             return "return"
         case nodes.Import() | nodes.ImportFrom():
@@ -58,7 +58,7 @@ def _statement(frame: Frame, statement: nodes.Statement) -> Exit:
         case nodes.AnnAssign(target, _, assigned) if assigned:
             assign(frame, target, evaluate(assigned))
         case nodes.AugAssign(target, operator, expr):
-            if isinstance(evaluate(target), Constant | Unknown) or operator not in ("+", "|"):
+            if isinstance(evaluate(target), Known | Unknown) or operator not in ("+", "|"):
                 assign(frame, target, evaluate(nodes.BinOp(operator, target, expr)))
             else:
                 _call_method(frame, target, "extend", evaluate(expr))
@@ -231,7 +231,7 @@ def _branch(
         return ending or "raise"
     if ending:
         # Returning another value chooses between two. A bare `return` only gives up.
-        is_choice = ending == "return" and not isinstance(frame.returned[-1].value, Constant)
+        is_choice = ending == "return" and not isinstance(frame.returned[-1].value, Known)
         tracer.conditions += (replace(going[0][0], kind="if" if is_choice else ending),)
     tracer.conditions += tuple(each for added in going for each in added[1:])
     return None

@@ -83,7 +83,9 @@ class Unknown(Value):
 
 
 @dataclass(eq=False)
-class Constant(Value):
+class Known(Value):
+    """A string, a number, a flag or None."""
+
     value: str | int | float | bool | None
 
     def truth(self) -> bool:
@@ -93,7 +95,7 @@ class Constant(Value):
         return frozenset([self.value] if isinstance(self.value, str) else [])
 
 
-class Prose(Constant):
+class Prose(Known):
     """A string of several words. Until its value is read, an edit to it can change no finding."""
 
     def __init__(self, text: str, origin: Site, read: set[int]) -> None:
@@ -163,8 +165,8 @@ class Item(NamedTuple):
     def only_if(self, *conditions: Condition) -> Item:
         return Item(self.value, self.conditions + conditions, self.key)
 
-    def has_key(self, key: Constant) -> bool:
-        return isinstance(self.key, Constant) and self.key.value == key.value
+    def has_key(self, key: Known) -> bool:
+        return isinstance(self.key, Known) and self.key.value == key.value
 
 
 @dataclass(eq=False)
@@ -208,7 +210,7 @@ class Items(_Several):
 
     def strings(self) -> frozenset[str] | None:
         parts = [each.key or each.value for each in self.items]
-        found = [str(each.value) for each in parts if isinstance(each, Constant)]
+        found = [str(each.value) for each in parts if isinstance(each, Known)]
         return frozenset(found) if len(found) == len(parts) and not self.unread else None
 
     def is_fixed(self) -> bool:
@@ -217,7 +219,7 @@ class Items(_Several):
 
     def put(self, item: Item) -> None:
         """Add an item. In a dict it replaces any with the same key, where it is present."""
-        if isinstance(key := item.key, Constant):
+        if isinstance(key := item.key, Known):
             absent = [each.opposite for each in item.conditions[-1:]]
             kept = (each for each in self.items if absent or not each.has_key(key))
             self.items = [each.only_if(*absent) if each.has_key(key) else each for each in kept]
@@ -233,16 +235,16 @@ def choice(options: Iterable[Item]) -> Value:
     ]
     if flat and all(_is_same(flat[0].value, each.value) for each in flat):
         return flat[0].value
-    kept = [each for each in flat if not isinstance(each.value, (Unknown, Constant))]
+    kept = [each for each in flat if not isinstance(each.value, (Unknown, Known))]
     if len(kept) > _MAX_OPTIONS:
         kept = list({each.value: each for each in kept}.values())
         kept = [each for each in kept if each.value.is_tracked()] or [Item(Unknown())]
-    plain = [each for each in flat if isinstance(each.value, (Unknown, Constant))]
+    plain = [each for each in flat if isinstance(each.value, (Unknown, Known))]
     return Choice(kept + plain[:_MAX_OPTIONS]) if kept else Unknown()
 
 
 def _is_same(one: Value, other: Value) -> bool:
-    if isinstance(one, Constant) and isinstance(other, Constant):
+    if isinstance(one, Known) and isinstance(other, Known):
         return repr(one.value) == repr(other.value)
     return one is other or (type(one) is type(other) is External and one.maker() == other.maker())
 
@@ -266,7 +268,7 @@ def parts_of(value: Value) -> list[Value]:
 
 
 def _literal(value: Value | None, depth: int) -> nodes.Expr | None:
-    if isinstance(value, Constant):
+    if isinstance(value, Known):
         return nodes.Constant(value.value)
     if not (isinstance(value, Items) and value.is_fixed()) or depth > _MAX_NESTING:
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ...source import nodes
 from ...source.walk import reachable, walk
 from . import escapes
-from .holders import Tool
+from .holders import HeldTool
 from .objects import Function, Instance, Partial
 from .records import Site
 from .values import Unknown, Value, leaves
@@ -45,6 +45,6 @@ def _kept_by(value: Value) -> Iterable[Value]:
             names = {each.id for each in parts if isinstance(each, nodes.Name)}
             names -= {each.name for each in node.params}
             return [frame.owner_of(e).variables[e] for e in names if frame.owner_of(e).outer]
-        case Unknown(wraps=Value() as inner) | Tool(function=inner) | Partial(inner):
+        case Unknown(wraps=Value() as inner) | HeldTool(function=inner) | Partial(inner):
             return [inner]
     return value.attributes.values() if isinstance(value, Instance) else ()
