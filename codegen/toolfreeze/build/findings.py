@@ -61,7 +61,7 @@ def with_guards(findings: Sequence[Finding], tools: Sequence[ToolOutcome]) -> li
         id(tool): {(name, None) for name in tool.guards} for tool in tools
     }
     by_key = _by_key(tools)
-    for each in (finding for finding in findings if finding.kind in _GUARDS):
+    for each in (e for e in findings if e.kind in _GUARDS and e.guard is not None):
         name = each.guard or _INCIDENTAL.sub("", each.subject)
         guard = (name, each.site) if name else (CONDITION, None)
         for tool in _covered(each, by_key):

@@ -200,6 +200,7 @@ def judge_plugins(holder: Holder, value: Value, call: Invocation, is_strict: boo
     """Judge each middleware in a value. With `is_strict`, a framework's unlisted one protects."""
     for given in (each.force() for each in parts_of(value)):
         guard, made_by = _guard_name(given), "" if isinstance(given, Member) else given.maker()
+        guard += " [under a condition]" if guard and not holder.is_sure(call) else ""
         match each := given.base():
             case Holder():
                 holder.add(call, each)

@@ -8,7 +8,7 @@ from ...model.pythons import STANDARD_MODULES
 from . import containers, factories, features, members, standard_library, web
 from .frames import Invocation
 from .holders import Dependency, FactoryCall, Holder, Plugin, framework_objects
-from .objects import Callee, Instance
+from .objects import Callee, Function, Instance
 from .values import External, Items, Known, Unknown, Value, leaves
 
 _LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log", "print")
@@ -131,6 +131,8 @@ def _plugin(framework: Framework, name: str, call: Invocation) -> Plugin:
         plugin.names = Items(kept).strings()
     if type(first) is Known and (effect == "renames" or str(first.value).isidentifier()):
         plugin.topic = str(first.value)
+    elif isinstance(first, Function) and effect != "renames":
+        plugin.topic = first.node.name
     plugin.callers = tuple(each.node for each in call.tracer.stack)
     call.tracer.graph.plugins[plugin] = call.name_site
     return plugin

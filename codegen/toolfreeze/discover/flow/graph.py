@@ -78,7 +78,10 @@ class Graph:
                 if plugin.framework in self.adapted:
                     # The framework runs the frozen form of the tools that it is not given itself.
                     subjects = [each for each in subjects if isinstance(each, Holder)]
-                self.report(Finding(plugin.effect, site, plugin.name, selection=picked), *subjects)
+                # `diff` must notice when one is taken off its holder, and its definition stays.
+                guard = f"a use of {plugin.name}" if plugin.callers else None
+                finding = Finding(plugin.effect, site, plugin.name, selection=picked, guard=guard)
+                self.report(finding, *subjects)
         used = list(filter(None, dict.fromkeys(each.framework for each in self.holders)))
         for finding, name in self.unknown_calls.items():
             for each in (each for each in used if each.method("", name).effect == "protection"):

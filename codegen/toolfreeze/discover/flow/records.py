@@ -189,7 +189,8 @@ class Finding(NamedTuple):
     # What a renaming puts before each name, if that is all that it does.
     prefix: str | None = None
     # What tools.json calls it, if it is a guard that `subject` does not tell from others.
-    guard: str = ""
+    # None leaves it out.
+    guard: str | None = ""
     # The handlers that list tools by hand, if it bears on those too. A later stage reads them.
     listings: frozenset[Site] = frozenset()
 
