@@ -191,6 +191,43 @@ def test_two_refs_of_a_repository_with_no_settings(project):
     assert project.output(".") == before
 
 
+def test_a_new_version_whose_output_lags_behind_its_source(released):
+    released.write({"app.py": BROKEN})
+    git(released, "commit", "-qam", "Break")
+    for new in ("HEAD", "."):
+        found = changes(released, "--against=v1", f"--to={new}")
+        assert ("breaking", "find", "input.limit") in found
+
+
+def test_a_tool_that_was_left_out_of_the_old_output_is_not_added(released):
+    released.write({"app.py": BEFORE.replace("query: str", "query")}).cli(
+        "generate", "--keep-going"
+    )
+    git(released, "commit", "-qam", "Keep going")
+    released.write({"app.py": BEFORE})
+    assert changes(released, "--against", "HEAD") == [("unreadable", "find", "")]
+
+
+def test_a_ref_wins_over_a_folder_of_its_name(released):
+    released.write({"app.py": BROKEN, "v1/app.py": BROKEN})
+    assert released.cli("diff", "--against", "v1").returncode == 1
+    assert changes(released, "--against", "./v1") == []
+
+
+def test_a_member_of_a_monorepo_that_is_new_or_has_moved(project):
+    other = SERVER.replace("weigh", "lift").replace("count", "tally")
+    commit(project.write({"a/server.py": SERVER, "b/server.py": other}), "v1")
+    member = Project(project.folder / "c").write({"server.py": STRICTER, "pyproject.toml": ""})
+    assert {kind for kind, _, _ in changes(member, "--against", "v1")} == {"compatible"}
+    shutil.rmtree(project.folder / "a")
+    assert [e for e in changes(member, "--against", "v1") if e[0] == "breaking"] == WEIGH_BREAKS[:1]
+
+
+def test_todays_source_is_read_as_a_ref_would_be(project):
+    commit(project.write({"app.py": SHOP}).configure(sources=["app.py"]), "v1")
+    assert changes(project, "--against", "v1") == []
+
+
 def test_two_folders(project):
     project.write({"old/server.py": SERVER, "new/server.py": STRICTER})
     assert changes(project, "--against", "old", "--to", "new") == WEIGH_BREAKS
@@ -248,19 +285,28 @@ def test_a_saved_listing(project):
 
 
 GUARDED = """
-import casbin, functools, slowapi, tenacity
+import casbin, functools, security, slowapi, tenacity
 from telemetry import tracer
 from fastmcp import FastMCP
 from security import Audit, Timing, is_staff, logged, require_admin, scopes, verifier
-from security import by_day, paid, role, staff_only
+from fastmcp.server.middleware.rate_limiting import RateLimitingMiddleware
+from security import by_day, log_access, paid, paid as charged, retrying, role, staff_only
 from toolfreeze import Injected
 
 limiter = slowapi.Limiter()
 mcp = FastMCP(auth=verifier, middleware=[Timing(), Audit(0)])
 mcp.add_middleware(Audit(1))
 mcp.add_middleware(Audit(2))
+if paid(): mcp.add_middleware(Timing())
+pace = RateLimitingMiddleware()
+mcp.add_middleware(pace)
+AUDITOR = "audit"
+CLERK = 'clerk'
 
 @mcp.tool(auth=[is_staff, scopes("pay")])
+@role(AUDITOR)
+@retrying
+@log_access
 @logged
 @limiter.limit("5/minute")
 @casbin.enforce
@@ -276,7 +322,7 @@ def refund(amount: int, user: Injected[str] = "") -> str:
 
 if is_staff():
     @mcp.tool
-    def erase() -> str:
+    def erase(session: Injected[str] = '') -> str:
         "Erase it all."
 """
 SECURITY = """
@@ -293,6 +339,18 @@ def logged(function):
 
 def require_admin(function):
     return function
+
+def log_access(function):
+    return function
+
+def retrying(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        for _ in range(3):
+            with suppress(OSError):
+                return function(*args, **kwargs)
+        raise TimeoutError
+    return wrapper
 
 class Audit: ...
 class Timing: ...
@@ -342,7 +400,7 @@ def role(name):
         ("@staff_only\n", "", ["refund"]),
         ("@paid\n", "", ["refund"]),
         ("@require_admin", "", ["refund"]),
-        ("Injected[str]", "str", ["refund"]),
+        ("user: Injected[str]", "user: str", ["refund"]),
         ("if is_staff():\n    @mcp.tool\n    def", "@mcp.tool\ndef", ["erase"]),
         ("user: Injected[str]", "user_id: str", ["refund"]),
         ("user: Injected[str]", "account: str", ["refund"]),
@@ -355,6 +413,26 @@ def role(name):
         ('@tracer.start_as_current_span("refund")\n', "", []),
         ("@functools.singledispatch\n", "", []),
         ("@logged", "", []),
+        ("@retrying\n", "", []),
+        ("@log_access\n", "", []),
+        ("@paid", "@security.paid", []),
+        ("@paid", "@charged", []),
+        ('@role("clerk")', "@role(CLERK)", []),
+        ('"audit"', '"guest"', ["refund"]),
+        (
+            "mcp.add_middleware(Audit(1))",
+            "if by_day(): mcp.add_middleware(Audit(1))",
+            ["erase", "refund"],
+        ),
+        ("if paid(): mcp.add_middleware(Timing())", "mcp.add_middleware(Timing())", []),
+        (
+            '@mcp.tool(auth=[is_staff, scopes("pay")])\n@role(AUDITOR)',
+            '@role(AUDITOR)\n@mcp.tool(auth=[is_staff, scopes("pay")])',
+            ["refund"],
+        ),
+        ("mcp.add_middleware(pace)", "", ["erase", "refund"]),
+        ("session: Injected[str] = ''", "note: str = ''", []),
+        ("session: Injected[str] = ''", "session_id: str = ''", ["erase"]),
         ("mcp.add_", "app = mcp\napp.add_", []),
     ],
 )
@@ -382,6 +460,47 @@ def test_a_context_that_goes_is_not_taken_for_a_new_parameter(project):
     ]
 
 
+DESK = """
+from agents import Agent, RunContextWrapper, function_tool, input_guardrail
+
+@input_guardrail
+def on_topic(context, agent, text): ...
+@input_guardrail
+def polite(context, agent, text): ...
+async def is_large(context, arguments, call): ...
+
+@function_tool(needs_approval=is_large)
+def refund(wrapper: RunContextWrapper, amount: int) -> str:
+    "Refund an amount."
+
+@function_tool
+def track(context: RunContextWrapper) -> str:
+    "Say where it is."
+
+desk = Agent(name="Desk", tools=[refund, track], input_guardrails=[on_topic])
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "failing"),
+    [
+        (", input_guardrails=[on_topic]", "", {"unsafe"}),
+        ("[on_topic]", "[polite]", {"unsafe"}),
+        ("[on_topic]", "[on_topic, polite]", set()),
+        ("=is_large", "=lambda *given: False", {"unsafe"}),
+        ("=is_large", "=True", {"breaking"}),
+        ("@function_tool\n", "@function_tool(is_enabled=False)\n", {"breaking"}),
+        ("[refund, track]", "[refund]", {"breaking"}),
+        ("wrapper: RunContextWrapper, amount: int", "amount: int, why: str = ''", set()),
+        ("context: RunContextWrapper", "ctx: RunContextWrapper, context: str = ''", set()),
+    ],
+)
+def test_the_guards_of_an_agent(project, old, new, failing):
+    project.write({"old/app.py": DESK, "new/app.py": DESK.replace(old, new)})
+    found = changes(project, "--against", "old", "--to", "new")
+    assert found and {kind for kind, _, _ in found} - {"compatible"} == failing
+
+
 def test_a_schema_that_clients_refuse_is_told(project):
     new = SERVER.replace('"g"', '"g", size: tuple[int, int] = (1, 1)')
     project.write({"old/app.py": SERVER, "new/app.py": new})
@@ -389,7 +508,7 @@ def test_a_schema_that_clients_refuse_is_told(project):
 
 
 PROMPTED = """
-import os
+import geo, os
 from fastmcp import FastMCP
 
 mcp = FastMCP(instructions="Be kind.")
@@ -400,7 +519,7 @@ def greet() -> str: ...
 @mcp.resource("shop://{id}")
 def page(id: str) -> str: ...
 
-@mcp.tool
+@mcp.tool(annotations={"readOnlyHint": True})
 def track(order: str) -> str:
     "Say where an order is now."
 """
@@ -412,7 +531,18 @@ def track(order: str) -> str:
         ('"greet"', "os.getenv('A')", "unreadable\n  app:mcp: prompts.greet: cannot be read in"),
         ('"Be kind."', "os.getenv('A')", "wording\n  app:mcp: instructions cannot be read in"),
         ('id}")\ndef page(id', 'key}")\ndef page(key', "no changes"),
-        ("mcp.tool", "mcp.tool(description=os.getenv('A'))", "new version is not read in full"),
+        ("tool(", "tool(description=os.getenv('A'), ", "new version is not read in full"),
+        ("tool(", "tool(description=os.getenv('A'), ", "no changes in what can be read"),
+        (
+            "order: str) -> str",
+            "order: str) -> geo.Place",
+            "output: schema cannot be read in the new",
+        ),
+        (
+            'annotations={"readOnlyHint": True}',
+            "annotations=geo.hints()",
+            "read_only true cannot be",
+        ),
         ('now."', "now.\"\nmcp.disable(names={'track'})", "breaking\n  track: now taken away"),
         (
             'ck(order: str) -> str:\n    "Say',
@@ -508,6 +638,30 @@ def test_an_array_that_loses_its_items_in_a_listing(project):
     assert changes(project, "--against", "bad.json", "--to", "bad.json") == []
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ({"additionalProperties": True}, {"additionalProperties": False}, 1),
+        ({}, {"additionalProperties": False}, 0),
+        (
+            {"properties": {"a": {"type": "string", "nullable": True}}},
+            {"properties": {"a": {"type": "string"}}},
+            1,
+        ),
+        (
+            {"properties": {"a": {"type": "string"}}},
+            {"properties": {"a": {"type": "string", "nullable": True, "example": "x"}}},
+            0,
+        ),
+    ],
+)
+def test_two_listings(project, old, new, status):
+    for name, schema in (("old", old), ("new", new)):
+        tool = {"name": "find", "inputSchema": {"type": "object", **schema}}
+        project.write({name: json.dumps({"tools": [tool]})})
+    assert project.cli("diff", "--against=old", "--to=new").returncode == status
+
+
 LOW_LEVEL = """
 from mcp.server import Server
 from mcp.types import Tool
@@ -586,6 +740,7 @@ def test_an_accepted_break_covers_no_later_one(released, old):
     git(released, "commit", "-qam", "Break")
     released.write({"app.py": BEFORE.replace("int = 10", "str")})
     assert accept("Ten was too few.").returncode == 1
+    assert accept("Ten was  too few. ").returncode == accept(" ").returncode == 1
     assert accept("It takes units now.").returncode == 0
 
 

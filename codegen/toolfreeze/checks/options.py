@@ -21,6 +21,7 @@ _LABELS = ("title", "tags", "category", "examples", "strict")
 _NEEDED = ("fixed-arguments", "keeps-models", "response-format")
 # Other rules cover these, if they are not constant.
 _EXEMPT = (None, "description", "requires_confirmation", *_LABELS)
+UNKNOWN_VALUE = "is known only at run time"
 
 BAD_OPTION = fatal(
     "TF303 bad-option",
@@ -118,7 +119,7 @@ def check_options(options: ToolOptions) -> Iterator[Problem]:
 
 
 def _unknown_value(use: KeywordUse, options: ToolOptions) -> Iterator[Problem]:
-    said = f"{use.name} is known only at run time"
+    said = f"{use.name} {UNKNOWN_VALUE}"
     if use.role in _NEEDED or isinstance(use.role, Hides | Nested) or use.option not in _EXEMPT:
         yield UNFOLDABLE_OPTION.problem(f"{said}: {use.unknown}")
     is_optional = isinstance(use.role, WholeDefinition) and use.role.optional

@@ -30,7 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = configuration.load(arguments.config)
-    old, new = (versions.read(each, settings) for each in (arguments.against, arguments.to))
+    old = versions.read(arguments.against, settings, is_old=True)
+    new = versions.read(arguments.to, settings, is_old=False)
     if not any(each.tools or each.servers or each.declared or each.problems for each in (old, new)):
         raise UsageError("neither version has a tool: `toolfreeze init` says how to mark them")
     if new.accepted is None:

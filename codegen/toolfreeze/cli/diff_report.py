@@ -120,7 +120,8 @@ def _verdict(found: DiffReport, entries: Sequence[_Entry]) -> str:
     word = "failed" if any(each.fails for each in found.changes) else "passed"
     old, new = (each.total() for each in _costs(found))
     cost = f"about {new:,} tokens" + (f", was {old:,} ({new - old:+,})" if new != old else "")
-    return f"{word}: {tally}; {cost}" if entries else f"no changes; {cost}"
+    extent = " in what can be read" if found.old.problems or found.new.problems else ""
+    return f"{word}: {tally}; {cost}" if entries else f"no changes{extent}; {cost}"
 
 
 def _text(found: DiffReport) -> str:
@@ -157,8 +158,9 @@ def _markdown(found: DiffReport) -> str:
             lines += ["", f"### {section.capitalize()}", "", *body]
         else:
             lines += ["", *_folded(f"{section.capitalize()} ({len(items)})", body)]
-    for each in found.warnings:
-        lines += ["", f"Warning: {_code(each)}"]
+    if body := [f"- {_code(each)}" for each in found.warnings]:
+        is_long = len(body) > _MAX_UNFOLDED
+        lines += ["", *(_folded("Warnings", body) if is_long else ["### Warnings", "", *body])]
     return "\n".join(lines)
 
 

@@ -10,7 +10,15 @@ from typing import Any
 
 from .. import settings as configuration
 from ..build.pipeline import Build
-from ..checks import clients, documentation, portability, project, protections, registration
+from ..checks import (
+    clients,
+    documentation,
+    options,
+    portability,
+    project,
+    protections,
+    registration,
+)
 from ..init.survey import whole_project
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.frozen import FORMAT
@@ -23,7 +31,6 @@ from . import building
 # A tool that breaks one of these is still read exactly, and an old version cannot be mended.
 _BESIDE_THE_POINT = (
     *protections.ABOUT_CALLS,
-    protections.POLICY_BYPASSED.code,
     documentation.MISSING_DOCSTRING.code,
     portability.CANNOT_LEAVE_OUT.code,
     portability.PROVIDER_LIMIT.code,
@@ -33,38 +40,41 @@ _NOT_READ = (
     registration.UNFOLLOWED_REGISTRATION.code,
     registration.HANDWRITTEN_LISTING.code,
     documentation.UNFOLDABLE_DESCRIPTION.code,
+    documentation.UNKNOWN_OUTPUT_SCHEMA.code,
 )
 _REFUSED = (clients.ARRAY_WITHOUT_ITEMS.code, clients.REFUSED_PATTERN.code)
 _LAYOUT = ("sources", "functions", "roots", "exclude", "output")
 
 
-def read(version: str | None, ours: Settings) -> Contract:
-    """Read a version, or with None today's source. A path wins over a ref. Raises UsageError."""
+def read(version: str | None, ours: Settings, is_old: bool) -> Contract:
+    """Read a version, or with None today's source. Raises UsageError."""
     if version is None:
-        if not _has_sources(ours):
-            return _built(ours, ours)
-        return _contract(building.build_with_progress(ours), ours)
-    if os.path.exists(version):
-        return _at(Path(version).resolve(), version, ours)
+        return _built(ours, ours)
     ref, _, path = version.partition(":")
     # Settings that were found above this repository belong to some other project.
     top = git.top(ours.folder) or git.top(os.getcwd())
-    if not top:
-        raise UsageError(
-            f"{version} is neither a file nor a folder, and there is no git repository"
-        )
+    try:
+        if not top or os.path.isfile(version):
+            raise UsageError(f"{version} is not a file or a folder, and there is no git repository")
+        commit = git.commit_of(top, ref)
+    except UsageError:
+        if not os.path.exists(version):
+            raise
+        return _at(Path(version).resolve(), version, ours, is_old)
     with TemporaryDirectory() as scratch:
         tree = Path(scratch, "tree").resolve()
-        git.export(top, git.commit_of(top, ref), str(tree), os.path.join(scratch, "index"))
+        git.export(top, commit, str(tree), os.path.join(scratch, "index"))
         inside = tree / (path or os.path.relpath(ours.folder, top))
         if inside.exists() and inside.resolve().is_relative_to(tree):
-            return _at(inside.resolve(), version, ours)
+            return _at(inside.resolve(), version, ours, is_old)
         if path:
             raise UsageError(f"{ref} has no {path}")
-        return _at(tree, version, ours)
+        whole = _at(tree, version, ours, is_old)
+        # The project is new or has moved, so a file that is still in its place is another's.
+        return whole.without(lambda file: Path(top, file).exists())
 
 
-def _at(path: Path, label: str, ours: Settings) -> Contract:
+def _at(path: Path, label: str, ours: Settings, is_old: bool) -> Contract:
     if not path.is_dir():
         return _stored(path, label)
     file = path / ours.file_name
@@ -72,20 +82,27 @@ def _at(path: Path, label: str, ours: Settings) -> Contract:
     # It binds those who generate that version, and we only read it.
     table.pop("required-version", None)
     own = _settings(table, str(path), ours)
-    output = os.path.relpath(ours.output, ours.folder)
-    for folder in (own.output,) if _has_sources(own) else (path / output, path):
+    for folder in () if _has_sources(own) else (os.path.relpath(ours.output, ours.folder), ""):
         # Where there are no settings, a file of that name may be anything.
-        with suppress(OSError), open(file := Path(folder, "tools.json"), "rb") as stream:
-            if _has_sources(own) or b'"format":' in stream.read(20):
-                stored = _stored(file, f"tools.json of {label}")
-                # An earlier format does not say what is hidden or guarded, and the source does.
-                if stored.format == FORMAT or not _has_sources(own):
-                    accepted = {**(stored.accepted or {}), **own.accepted_changes}
-                    return stored._replace(accepted=accepted)
+        with suppress(OSError), open(file := path / folder / "tools.json", "rb") as stream:
+            if b'"format":' in stream.read(20):
+                return _stored(file, f"tools.json of {label}")
+    # An old version's output is what it promised. A new one's may lag behind its source.
+    has_output = is_old and _has_sources(own) and (file := Path(own.output, "tools.json")).is_file()
+    stored = _stored(file, f"tools.json of {label}") if has_output else None
     try:
-        return _built(own, ours)
+        built = _built(own, ours)
     except UsageError as problem:
-        raise UsageError(f"{label} cannot be built: {problem}") from None
+        if not stored:
+            raise UsageError(f"{label} cannot be built: {problem}") from None
+        built = stored
+    # An earlier format does not say what is hidden or guarded, and the source does.
+    if not stored or stored.format != FORMAT:
+        return built
+    # Only the build knows which tools `--keep-going` left out.
+    problems = [each for each in built.problems if each.tool]
+    accepted = {**(stored.accepted or {}), **own.accepted_changes}
+    return stored._replace(accepted=accepted, problems=problems, declared=built.declared)
 
 
 def _stored(path: Path, label: str) -> Contract:
@@ -107,9 +124,11 @@ def _has_sources(settings: Settings) -> bool:
 
 def _built(own: Settings, ours: Settings) -> Contract:
     """Build a folder with its own settings, or else ours, or else those that `init` chooses."""
+    # In today's source, a policy that nothing applies must not pass for one that is kept.
+    bypass = [] if own is ours else [protections.POLICY_BYPASSED.code]
 
     def built(settings: Settings) -> Contract:
-        lenient = settings._replace(ignore=(*settings.ignore, *_BESIDE_THE_POINT))
+        lenient = settings._replace(ignore=(*settings.ignore, *_BESIDE_THE_POINT, *bypass))
         return _contract(building.build_with_progress(lenient, cache=False), own)
 
     if _has_sources(own):
@@ -133,6 +152,7 @@ def _contract(build: Build, settings: Settings) -> Contract:
         for each in build.diagnostics
         if (each.severity == "error" and (each.tool or each.location != project.SETTINGS_FILE))
         or each.code in _NOT_READ
+        or (each.code == options.DROPPED_OPTION.code and options.UNKNOWN_VALUE in each.message)
     ]
     refusals = [each for each in build.diagnostics if each.code in _REFUSED]
     accepted = settings.accepted_changes if settings.table else None

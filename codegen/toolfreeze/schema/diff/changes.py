@@ -12,7 +12,17 @@ from ...model.outcomes import REMOVAL
 from ...runtime import options, subschemas
 from .contract import Contract, Record, StoredTool, comparable
 from .narrowing import gaps_between, moved
-from .pairing import FAILING, KINDS, Change, blind_spots, came_or_went, fields, paired, reworded
+from .pairing import (
+    FAILING,
+    KINDS,
+    Change,
+    blind_spots,
+    came_or_went,
+    fields,
+    paired,
+    reworded,
+    where_read,
+)
 from .servers import server_changes
 from .shapes import canonical
 from .wording import differing_notes
@@ -20,7 +30,16 @@ from .wording import differing_notes
 # The share of its words that a description keeps, if a tool was renamed and reworded at once.
 _ALIKE = 0.7
 # What frameworks pass. One that goes cannot have become an argument of the model's.
-_CONTEXT = re.compile(r"_?(ctx|(run_|tool_)?context|config|runtime|run_manager|callbacks)")
+_CONTEXT = re.compile(r"\w*(ctx|context|wrapper|config|runtime|run_manager|callbacks|call_id)")
+# The app's machinery, which only a parameter of a like name can stand for.
+_MACHINERY = re.compile(
+    r"(\w*_)?(state|store|deps|db|database|conn|connection|pool|session|client|api|http|service"
+    r"|repo|repository|cache|logger|progress|request|settings)"
+)
+# The part of a tool that a warning leaves unread.
+_PARTS = {"unknown-output-schema": "output", "dropped-option": "options"}
+# A function that decides whether to ask for approval.
+_ASKS = re.compile(r"\w*(approval|confirm)\w*=")
 
 
 def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[Change]:
@@ -28,7 +47,8 @@ def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[C
     found = list(_refused_by_clients(old, new))
     old, new = comparable(old, new)
     # A reason was reviewed with one break, so an entry that the old version has covers no more.
-    reasons = dict((new.accepted or {}).items() - (old.accepted or {}).items())
+    had, has = ({(k, *v.split()) for k, v in (e.accepted or {}).items()} for e in (old, new))
+    reasons = {name: " ".join(words) for name, *words in has - had if words}
     reasons |= dict.fromkeys(allowed, "allowed on the command line")
     found += [*_tools(old, new), *server_changes(old, new)]
     unique: dict[Hashable, Change] = {}
@@ -79,7 +99,11 @@ def _tools(old: Contract, new: Contract) -> Iterator[Change]:
         lambda each: _likeness(each, ours),
     ):
         if before and after:
-            found = list(_tool(before, after))
+            parts = (_unread_parts(*each) for each in ((old, before), (new, after)))
+            found = list(where_read(_tool(before, after), *parts))
+            # A server's guards go with it, and it is told that no server has the tool now.
+            if _is_offered(old, before) and not _is_offered(new, after):
+                found = [each for each in found if each.place != "guards"]
         elif (before or after)["source"] in unread:
             continue
         elif gaps := blind_spots(new, old) if before else blind_spots(old, new):
@@ -90,6 +114,15 @@ def _tools(old: Contract, new: Contract) -> Iterator[Change]:
         renamed_to = after["name"] if after and after["name"] != name else None
         for each in found:
             yield each._replace(tool=name, renamed_to=renamed_to, source=after.get("source", ""))
+
+
+def _is_offered(contract: Contract, tool: Record) -> bool:
+    return any(tool["source"] in each.get("tools", {}).values() for each in contract.servers)
+
+
+def _unread_parts(contract: Contract, tool: Record) -> set[str]:
+    own = (each.name for each in contract.problems if each.tool == tool["source"])
+    return {_PARTS[each] for each in own if each in _PARTS}
 
 
 def _likeness(tool: Record, among: Sequence[Record]) -> Hashable:
@@ -141,7 +174,11 @@ def _tool(old: Record, new: Record) -> Iterator[Change]:
             kind = options.severity(name, ours.get(name), theirs.get(name))
             yield Change(kind, "options", _option_moved(ours, theirs, name))
     had, has = (Counter[str](each.get("guards", ())) for each in (old, new))
-    yield from (Change("unsafe", "guards", f"{each} is gone") for each in had - has)
+    for each in () if REMOVAL in has else had - has:
+        # A remark in brackets says why a guard may not apply, so one that loses it is stronger.
+        is_stronger = each.partition(" [")[0] in has - had
+        if not (is_stronger or (_ASKS.match(each) and theirs.get("requires_confirmation") is True)):
+            yield Change("unsafe", "guards", f"{each} is gone")
     for each in has - had:
         if each == REMOVAL:
             yield Change("breaking", "", "now taken away from its server")
@@ -170,7 +207,11 @@ def _option_moved(old: Record, new: Record, name: str) -> str:
 def _input(old: Record, new: Record) -> Iterator[Change]:
     schema = old["input_schema"]
     ours, theirs = _parameters(schema), _parameters(new["input_schema"])
-    exposed = [f"input.{each['name']}" for each in theirs if each["name"] in old.get("hidden", ())]
+    hidden, still = (set(each.get("hidden", ())) for each in (old, new))
+    # A context may be renamed to free its name.
+    if any(map(_CONTEXT.fullmatch, still - hidden)):
+        hidden = set(filterfalse(_CONTEXT.fullmatch, hidden))
+    exposed = [f"input.{each['name']}" for each in theirs if each["name"] in hidden]
     yield from (Change("unsafe", each, "was hidden, and the model now sets it") for each in exposed)
     keys = fields("name"), _letters, fields("schema", "required")
     renames = {
@@ -185,11 +226,12 @@ def _input(old: Record, new: Record) -> Iterator[Change]:
         schema = schema | {"properties": properties}
         if "required" in schema:
             schema["required"] = [renames.get(name, name) for name in schema["required"]]
-    had, has = (set(filterfalse(_CONTEXT.fullmatch, e.get("hidden", ()))) for e in (old, new))
+    had, has = (set(filterfalse(_CONTEXT.fullmatch, each)) for each in (hidden, still))
     went = sorted(each for each in had - has if f"input.{each}" not in exposed)
+    # Where as many others are hidden now, it takes a like name to suspect more than a rename.
+    lost = [each for each in went if len(went) > len(has - had) and not _MACHINERY.fullmatch(each)]
     for each in _schema("input", schema, new["input_schema"]):
-        # Where as many others are hidden now, it takes a like name to suspect more than a rename.
-        suspects = [e for e in went if len(went) > len(has - had) or e.strip("_") in each.place[6:]]
+        suspects = [e for e in went if e in lost or e.strip("_") in each.place[6:]]
         if each.place in exposed:
             continue
         if suspects and each.message.startswith("added"):

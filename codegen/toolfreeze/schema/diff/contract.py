@@ -1,7 +1,7 @@
 """One version of what is offered to a model, and the files that it can be read from."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ValidationError
@@ -44,6 +44,15 @@ class Contract(NamedTuple):
         closing = {"additionalProperties": False}
         tools = [{**each, "input_schema": closing | each["input_schema"]} for each in self.tools]
         return self._replace(tools=tools)
+
+    def without(self, is_dropped: Callable[[str], bool]) -> "Contract":
+        """Leave out what some files define, given a test of their paths."""
+        dropped = {source for source, _, path, _ in self.declared if is_dropped(path)}
+        return self._replace(
+            tools=[each for each in self.tools if each["source"] not in dropped],
+            servers=[each for each in self.servers if each["source"] not in dropped],
+            problems=[each for each in self.problems if not is_dropped(each.location.path)],
+        )
 
 
 class StoredTool(BaseModel):
@@ -117,8 +126,7 @@ def _listed_record(tool: Record) -> Record:
         "name": tool["name"],
         "source": "",
         "description": tool.get("description") or "",
-        # As in tools.json, so that a new optional parameter is no break.
-        "input_schema": {**tool["inputSchema"], "additionalProperties": False},
+        "input_schema": tool["inputSchema"],
         "output_schema": tool.get("outputSchema"),
         "options": {key: value for key, value in options.items() if value is not None},
     }
@@ -149,7 +157,9 @@ def _as_listing(contract: Contract, other: Contract) -> Contract:
         has_output = record.get("output_schema") and others.get(name, {}).get("output_schema")
         sent = {**record, "name": name, "description": " ".join(record["description"].split())}
         sent["output_schema"] = _bare(_unwrapped(record["output_schema"])) if has_output else None
-        listed = _listed_record(mcp.define(sent, _bare(record["input_schema"]), False))
+        # Frameworks differ in whether they say that a tool has no other parameters.
+        schema = _bare(record["input_schema"]) | {"additionalProperties": False}
+        listed = _listed_record(mcp.define(sent, schema, False))
         tools.append({**listed, "source": record["source"]})
     return contract._replace(tools=tools, servers=())
 

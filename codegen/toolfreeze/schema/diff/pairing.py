@@ -1,6 +1,7 @@
 """The record of a change, and how the items of two versions are paired and told apart."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from ...model.diagnostics import Diagnostic
@@ -62,6 +63,21 @@ def blind_spots(contract: Contract, other: Contract) -> list[Diagnostic]:
     """List the problems that may hide any tool. A warning that both versions have is no change."""
     known = {each.message for each in other.problems if each.severity != "error"}
     return [each for each in contract.problems if not each.tool and each.message not in known]
+
+
+def where_read(changes: Iterable[Change], old: set[str], new: set[str]) -> Iterator[Change]:
+    """Given the parts that each version leaves unread, take no gap in one of them for a change."""
+    sides = ("old", "added|gained", old - new), ("new", "removed|lost", new - old)
+    for each in changes:
+        part = each.place.partition(".")[0] or each.message.partition(" ")[0]
+        for version, verbs, unread in sides:
+            verb = re.search(verbs, each.message)
+            if verb and part in unread and each.kind != "unsafe":
+                message = f"{each.message[: verb.start()]}cannot be read in the {version} version"
+                # Wording breaks no caller, whatever it has become.
+                kind: Kind = "wording" if each.kind == "wording" else "unreadable"
+                each = Change(kind, each.place, message)
+        yield each
 
 
 def came_or_went(place: str, noun: str = "", *, is_removed: bool) -> Change:

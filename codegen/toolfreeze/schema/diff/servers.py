@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from ...model.features import SECTIONS
 from .contract import Contract, Record
 from .narrowing import moved
-from .pairing import Change, Kind, blind_spots, came_or_went, fields, paired, reworded
+from .pairing import Change, Kind, blind_spots, came_or_went, fields, paired, reworded, where_read
 
 # The lists that a server and a prompt hold, with the field that identifies each item.
 _MEMBERS = {**SECTIONS, "other_tools": "name", "arguments": "name"}
@@ -34,8 +34,11 @@ def server_changes(old: Contract, new: Contract) -> Iterator[Change]:
     for before, after in paired(old.servers, new.servers, *keys):
         label, noun = (after or before)["source"], (after or before).get("kind", "server")
         if before and after:
-            yield from _offered(label, before, after, told)
-            yield from (each._replace(tool=label, source=label) for each in _server(before, after))
+            is_unread = bool("tools" in after.get("unread", ()) or blind_spots(new, old))
+            yield from _offered(before, after, told, is_unread)
+            parts = (set(each.get("unread", ())) for each in (before, after))
+            for change in where_read(_member("", before, after), *parts):
+                yield change._replace(tool=label, source=label)
             continue
         # It may be in a file that cannot be read, which has been told.
         unread = blind_spots(new, old) if before else blind_spots(old, new)
@@ -44,7 +47,7 @@ def server_changes(old: Contract, new: Contract) -> Iterator[Change]:
             yield change._replace(tool=label, source=label)
 
 
-def _offered(label: str, old: Record, new: Record, told: set[str]) -> Iterator[Change]:
+def _offered(old: Record, new: Record, told: set[str], is_unread: bool) -> Iterator[Change]:
     ours, theirs = (
         [{"name": name, "source": source} for name, source in each.get("tools", {}).items()]
         for each in (old, new)
@@ -57,28 +60,12 @@ def _offered(label: str, old: Record, new: Record, told: set[str]) -> Iterator[C
         what = "now offered by" if after else "no longer offered by"
         if before and after:
             what = f"renamed to {after['name']} in"
-        elif "tools" in (new if before else old).get("unread", ()):
-            if after:
-                continue
+        elif after and "tools" in old.get("unread", ()):
+            continue
+        elif before and is_unread:
             kind, what = "unreadable", "cannot be read in the new version's listing of"
         renamed_to = after.get("name") if before else None
-        yield Change(kind, "", f"{what} {label}", None, name, renamed_to, source)
-
-
-def _server(old: Record, new: Record) -> Iterator[Change]:
-    """Compare two servers. A gap in a part that only one of them leaves unread is no change."""
-    ours, theirs = (set(each.get("unread", ())) for each in (old, new))
-    sides = ("old", "added", ours - theirs), ("new", "removed", theirs - ours)
-    for each in _member("", old, new):
-        part = each.place.partition(".")[0] or each.message.partition(" ")[0]
-        for version, verb, unread in sides:
-            if part in unread and verb in each.message:
-                noun = each.message.partition(verb)[0]
-                message = f"{noun}cannot be read in the {version} version"
-                # Wording breaks no caller, whatever it has become.
-                kind: Kind = "wording" if each.kind == "wording" else "unreadable"
-                each = Change(kind, each.place, message)
-        yield each
+        yield Change(kind, "", f"{what} {new['source']}", None, name, renamed_to, source)
 
 
 def _member(place: str, old: Record, new: Record) -> Iterator[Change]:

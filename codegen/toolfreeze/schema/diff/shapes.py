@@ -29,7 +29,7 @@ TYPES = {
     "array": (list,),
     "object": (dict,),
 }
-_WORDING = {"description", "title", "examples", "deprecated", "readOnly", "writeOnly"}
+_WORDING = {"description", "title", "example", "examples", "deprecated", "readOnly", "writeOnly"}
 _INERT = {"default", *DEFINITIONS, "$schema"}
 _COMPOSING = {"$ref", "allOf", "anyOf", "oneOf", "discriminator"}
 # What these allow depends on more than the shape that holds them.
@@ -215,11 +215,13 @@ def _by_type(rules: dict[str, Any]) -> list[Shape]:
     types = listed_types(rules) if "type" in rules else TYPES
     if any(str(each) not in TYPES for each in types):
         raise Undecided(f"the type {canonical(rules['type'])}")
+    # OpenAPI's way to allow null, which Gemini reads.
+    types = [*types, "null"] if rules.get("nullable") is True else types
     listed = _keyed(rules["enum"]) if "enum" in rules else None
     if "const" in rules:
         only = _keyed([rules["const"]])
         listed = only if listed is None or only.keys() <= listed.keys() else {}
-    rest = {key: value for key, value in rules.items() if key not in ("type", "enum", "const")}
+    rest = {k: v for k, v in rules.items() if k not in ("type", "nullable", "enum", "const")}
     shapes = []
     for kind in types:
         if kind == "integer" and "number" in types:
