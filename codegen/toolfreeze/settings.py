@@ -76,15 +76,7 @@ def from_table(table: Mapping[str, Any], path: str) -> Settings:
     values = {}
     for key, value in table.items():
         try:
-            if key not in _READERS:
-                from difflib import get_close_matches
-
-                close = get_close_matches(key, _READERS, 1)
-                hint = (
-                    f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(_READERS)}"
-                )
-                raise ValueError(f"there is no such setting: {hint}")
-            values[key.replace("-", "_")] = _READERS[key](value)
+            values[key.replace("-", "_")] = _reader(key)(value)
         except ValueError as problem:
             raise UsageError(f"{path}: [tool.toolfreeze] {key}: {problem}") from None
     values.pop("required_version", None)
@@ -121,59 +113,56 @@ def read_table(path: str) -> dict[str, Any]:
     return table
 
 
-def _string(value: Any) -> str:
-    if not isinstance(value, str) or not value or "\0" in value:
-        raise ValueError(f"expected a non-empty string, not {value!r}")
-    return value
+def _reader(key: str) -> Callable[[Any], Any]:
+    if key in _READERS:
+        return _READERS[key]
+    from difflib import get_close_matches
+
+    close = get_close_matches(key, _READERS, 1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(_READERS)}"
+    raise ValueError(f"there is no such setting: {hint}")
 
 
-def _flag(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError(f"expected true or false, not {value!r}")
-    return value
-
-
-def _count(value: Any) -> int:
-    if type(value) is not int or value < 1:
-        raise ValueError(f"expected a positive whole number, not {value!r}")
-    return value
-
-
-def _one_of(*choices: str) -> Callable[[Any], str]:
-    def read(value: Any) -> str:
-        if value not in choices:
-            raise ValueError(f"expected one of {', '.join(choices)}, not {value!r}")
-        return str(value)
+def _expecting(what: str, is_valid: Callable[[Any], object]) -> Callable[[Any], Any]:
+    def read(value: Any) -> Any:
+        if not is_valid(value):
+            raise ValueError(f"expected {what}, not {value!r}")
+        return value
 
     return read
 
 
+def _one_of(*choices: str) -> Callable[[Any], str]:
+    return _expecting(f"one of {', '.join(choices)}", choices.__contains__)
+
+
+_string = _expecting("a non-empty string", lambda it: type(it) is str and it and "\0" not in it)
+_flag = _expecting("true or false", lambda it: isinstance(it, bool))
+_list = _expecting("a list", lambda it: isinstance(it, list))
+_table = _expecting("a table", lambda it: isinstance(it, dict))
+
+
 def _list_of(read: Callable[[Any], str]) -> Callable[[Any], tuple[str, ...]]:
-    def read_all(value: Any) -> tuple[str, ...]:
-        if not isinstance(value, list):
-            raise ValueError(f"expected a list, not {value!r}")
-        return tuple(dict.fromkeys(map(read, value)))
-
-    return read_all
+    return lambda value: tuple(dict.fromkeys(map(read, _list(value))))
 
 
-def _table_of(read: Callable[[Any], Any], *, flat: bool = True) -> Callable[[Any], dict[str, Any]]:
+def _table_of(read: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
     def read_all(value: Any, prefix: str = "") -> dict[str, Any]:
-        if not isinstance(value, dict):
-            raise ValueError(f"expected a table, not {value!r}")
         found: dict[str, Any] = {}
-        for key, item in value.items():
+        for key, item in _table(value).items():
             # TOML reads a dotted name without quotes as tables within tables.
-            nested = flat and isinstance(item, dict)
-            found |= read_all(item, f"{prefix}{key}.") if nested else {prefix + key: read(item)}
+            is_nested = isinstance(item, dict)
+            found |= read_all(item, f"{prefix}{key}.") if is_nested else {prefix + key: read(item)}
         return found
 
     return read_all
 
 
-def _options(value: Any) -> dict[str, Any]:
-    table = _table_of(lambda item: item, flat=False)(value)
-    return {name: options.checked(name, item) for name, item in table.items()}
+def _options(value: Any) -> dict[str, dict[str, Any]]:
+    return {
+        key: {name: options.checked(name, item) for name, item in _table(each).items()}
+        for key, each in _table(value).items()
+    }
 
 
 def _annotation(value: Any) -> str:
@@ -186,27 +175,17 @@ def _annotation(value: Any) -> str:
     return str(value)
 
 
-def _is_dotted_name(text: str) -> bool:
-    return all(part.isidentifier() for part in text.split("."))
-
-
-def _object_path(value: Any) -> str:
-    module, _, attribute = _string(value).partition(":")
-    if not (_is_dotted_name(module) and _is_dotted_name(attribute)):
-        raise ValueError(f'expected module:attr, such as "shop.server:mcp", not {value!r}')
-    return str(value)
-
-
-def _function_pattern(value: Any) -> str:
+def _is_object_path(value: Any, wildcards: str = "") -> bool:
     module, _, qualname = _string(value).partition(":")
     # Each wildcard stands where letters could.
-    plain = qualname.translate(str.maketrans("*?[]!-", "______"))
-    if not (_is_dotted_name(module) and _is_dotted_name(plain)):
-        raise ValueError(
-            f'expected module:qualname, such as "shop.api:Tickets.*", not {value!r}. '
-            "Wildcards go after the colon"
-        )
-    return str(value)
+    plain = qualname.translate(dict.fromkeys(map(ord, wildcards), "_"))
+    return all(map(str.isidentifier, f"{module}.{plain}".split(".")))
+
+
+_function_pattern = _expecting(
+    'module:qualname with any wildcards after the colon, such as "shop.api:Tickets.*"',
+    lambda it: _is_object_path(it, "*?[]!-"),
+)
 
 
 def _required_version(value: Any) -> str:
@@ -231,7 +210,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "wrappers": _table_of(_strings),
     "types": _table_of(_annotation),
     "prefixes": _table_of(_string),
-    "options": _table_of(_options, flat=False),
+    "options": _options,
     "providers": _list_of(_one_of(*providers.NAMES)),
     "strict": _flag,
     "description": _one_of("prose", "summary", "full"),
@@ -239,9 +218,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "dispatch": _flag,
     "on-stale": _one_of("error", "warn"),
     "functions": _list_of(_function_pattern),
-    "live": _object_path,
+    "live": _expecting('module:attr, such as "shop.server:mcp"', _is_object_path),
     "accepted-changes": _table_of(_string),
-    "max-tokens": _count,
+    "max-tokens": _expecting("a positive whole number", lambda it: type(it) is int and it > 0),
     # The build checks the codes, since the rules are defined in a later stage.
     "ignore": _strings,
     "required-version": _required_version,

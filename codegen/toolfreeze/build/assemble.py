@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from glob import glob
 from itertools import chain, filterfalse
 
 from ..checks import project
@@ -149,8 +148,8 @@ def _imported_packages(settings: Settings, sources: Modules, modules: list[str])
     A model may read what their exceptions say. Imports are followed from one top-level module to
     the next, and not through packages, which may be large.
     """
-    if any(glob("*.dist-info", root_dir=root) for root in settings.roots):
-        return []  # Libraries are installed among the project's files.
+    if sources.has_libraries():
+        return []
     own = {name.partition(".")[0] for name in modules}
     # The output exists only after the first build.
     own.add(os.path.basename(settings.output))

@@ -33,41 +33,34 @@ class Cache:
     decoded: ClassVar[dict[str, tuple[bytes, object]] | None] = None
 
     def __init__(self, project: str | None) -> None:
-        self._folder = _private_folder(project) if project else None
-        self._salt = _installation_digest() if self._folder else ""
+        self._folder = _private_folder(project) if project else ""
+        self.is_kept = bool(self._folder)
+        self._salt = _installation_digest() if self.is_kept else ""
 
     def get(self, kind: type[Record], name: str, key: str) -> Record | None:
-        if self._folder is None:
+        if not self.is_kept:
             return None
-        path = _path(self._folder, kind.__name__, name)
-        decoded = {} if self.decoded is None else self.decoded
-        try:
-            with open(path, "rb") as stream:
-                if stream.readline() != self._key_line(key):
-                    return None
-                checksum = stream.readline()
-                last, record = decoded.get(path, (None, None))
-                if last != checksum:
-                    if checksum != self._checksum_line(key, data := stream.read()):
-                        return None
-                    record = codec.decode(data)
-                    decoded[path] = checksum, record
-        except OSError:
-            return None
-        return record if isinstance(record, kind) else None
+        path, decoded = self._path(kind, name), {} if self.decoded is None else self.decoded
+        with contextlib.suppress(OSError), open(path, "rb") as stream:
+            if stream.readline() != self._line(key):
+                return None
+            checksum = stream.readline()
+            last, record = decoded.get(path, (None, None))
+            if last != checksum and checksum == self._line(key, digest(data := stream.read())):
+                last, record = decoded[path] = checksum, codec.decode(data)
+            return record if last == checksum and isinstance(record, kind) else None
+        return None
 
     def put(self, record: object, name: str, key: str) -> None:
-        if self._folder is None:
-            return
-        with contextlib.suppress(OSError, RecursionError):
-            data = codec.encode(record)
-            path = _path(self._folder, type(record).__name__, name)
-            with open(path, "wb") as stream:
-                stream.write(self._key_line(key) + self._checksum_line(key, data) + data)
+        if self.is_kept:
+            with contextlib.suppress(OSError, RecursionError):
+                data = codec.encode(record)
+                with open(self._path(type(record), name), "wb") as stream:
+                    stream.write(self._line(key) + self._line(key, digest(data)) + data)
 
     def trim(self) -> None:
         """Remove the old entries, and the folders of the projects that changed longest ago."""
-        if self._folder is None:
+        if not self.is_kept:
             return
         oldest = time.time() - _MAX_AGE_SECONDS
         # Another build may be trimming too.
@@ -80,50 +73,45 @@ class Cache:
                 if changed < oldest:
                     os.unlink(path)
 
-    def _key_line(self, key: str) -> bytes:
-        return digest(f"{self._salt} {key}".encode()).encode() + b"\n"
+    def _path(self, kind: type, name: str) -> str:
+        return f"{self._folder}{os.sep}{kind.__name__}-{digest(os.fsencode(name))}"
 
-    def _checksum_line(self, key: str, data: bytes) -> bytes:
-        return self._key_line(f"{key} {digest(data)}")
+    def _line(self, key: str, checksum: str = "") -> bytes:
+        return digest(f"{self._salt} {key} {checksum}".encode()).encode() + b"\n"
 
 
 def remove_from_project(project: str) -> None:
     """Remove the cache that earlier releases kept in the project, where sdists pick it up."""
-    folder = os.path.join(project, ".toolfreeze_cache")
+    _remove_folder(os.path.join(project, ".toolfreeze_cache"))
+
+
+def _remove_folder(folder: str) -> None:
     if os.path.isdir(folder):
-        _remove_folder(folder)
+        # Slow to import, and seldom needed.
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def _private_folder(project: str) -> str | None:
-    """Make a project's folder. Return None if it cannot be had, or if others could reach it."""
+def _private_folder(project: str) -> str:
+    """Make a project's folder. Return "" if it cannot be had, or if others could reach it."""
     top = atomic_io.user_cache("build")
     folder = os.path.join(top, digest(os.fsencode(project)))
     # The path is relative for a user who has no home.
     if not os.path.isabs(top):
-        return None
+        return ""
     try:
         for each in (os.path.dirname(top), top, folder):
             os.makedirs(each, 0o700, exist_ok=True)
         status = os.stat(folder)
     except OSError:
-        return None
+        return ""
     is_shared = sys.platform != "win32" and (status.st_uid != os.geteuid() or status.st_mode & 0o77)
-    return None if is_shared else folder
+    return "" if is_shared else folder
 
 
 def _newest_first(folder: str) -> list[tuple[float, str]]:
     return sorted(((each.stat().st_mtime, each.path) for each in os.scandir(folder)), reverse=True)
-
-
-def _remove_folder(folder: str) -> None:
-    # Slow to import, and seldom needed.
-    import shutil
-
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-def _path(folder: str, kind: str, name: str) -> str:
-    return os.path.join(folder, f"{kind}-{digest(os.fsencode(name))}")
 
 
 def _installation_digest() -> str:

@@ -6,21 +6,20 @@ from collections.abc import Iterable
 from ..model import atomic_io, facts
 from ..model.facts import Fact
 from ..settings import Settings, UsageError
-from ..source.modules import Modules
-from .cache import Cache
+from ..source.checkout import Checkout
 
 
 def folder_of(settings: Settings) -> str:
     return os.path.join(settings.folder, facts.FOLDER)
 
 
-def load(settings: Settings, tracked: frozenset[str] | None = None) -> dict[str, tuple[Fact, ...]]:
-    """Read the facts for a build, by module. With `tracked`, git must know each file."""
-    found = read(settings, tracked)
-    modules = Modules(settings.roots, None, Cache(None))
+def load(settings: Settings, checkout: Checkout) -> dict[str, tuple[Fact, ...]]:
+    """Read the facts for a build, by module."""
+    found = read(settings, checkout.tracked)
     for module, facts_of_module in found.items():
         # Nothing else would show that a module's tools had gone, as they do when it is renamed.
-        if any(each.is_undeclared_tool for each in facts_of_module) and not modules.locate(module):
+        has_tools = any(each.is_undeclared_tool for each in facts_of_module)
+        if has_tools and not checkout.visible(checkout.paths(module)):
             raise UsageError(
                 f"{facts.FOLDER} has tools of the module {module}, which is gone: "
                 "run `toolfreeze record`"
@@ -29,7 +28,7 @@ def load(settings: Settings, tracked: frozenset[str] | None = None) -> dict[str,
 
 
 def read(settings: Settings, tracked: frozenset[str] | None = None) -> dict[str, tuple[Fact, ...]]:
-    """Read every file of facts, by module."""
+    """Read every file of facts, by module. With `tracked`, git must know each."""
     found = {}
     for module, path in _paths(settings).items():
         shown = os.path.relpath(path)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ..emit import output
 from ..model.diagnostics import Diagnostic
 from ..model.hashing import digest
+from ..model.trace import Question
 from ..settings import Settings, UsageError
 from ..source import find
 from ..source.modules import File, Modules
@@ -42,16 +43,11 @@ class Build(NamedTuple):
         return records
 
 
-class BuildStamp(NamedTuple):
-    """A summary of the last build, enough to tell that it is still current."""
+class _Stamp(NamedTuple):
+    """The last build, with a digest in place of each file, and what it depends on."""
 
-    # The state of each module that was read, and the digest of each output file.
-    dependencies: dict[str, str]
-    digests: dict[str, str]
-    diagnostics: list[Diagnostic]
-    skipped: list[str]
-    declared: list[tuple[str, str, str, int]]
-    tool_count: int
+    build: Build
+    dependencies: dict[Question, object]
     # While this is the fingerprint of the project's index, no answer from there has changed.
     index_fingerprint: str
 
@@ -65,8 +61,13 @@ def build(
     progress: Progress | None = None,
 ) -> Build:
     """Build the package in memory, or raise UsageError. With `tracked`, read only those files."""
+    remove_from_project(settings.folder)
+    disk_cache = Cache(settings.folder if cache else None)
+    modules = Modules(settings.roots, tracked, disk_cache)
+    modules.progress = progress
+    settings = settings._replace(facts=fact_files.load(settings, modules))
     with collector_paused(), _pydantic_plugins_disabled():
-        return on_large_stack(lambda: _build(settings, tracked, cache, workers, progress))
+        return on_large_stack(lambda: _build(settings, modules, disk_cache, workers))
 
 
 @contextmanager
@@ -83,45 +84,32 @@ def _pydantic_plugins_disabled() -> Iterator[None]:
         os.environ.pop(variable, None)
 
 
-def _build(
-    settings: Settings,
-    tracked: frozenset[str] | None,
-    cache: bool,
-    workers: int,
-    progress: Progress | None,
-) -> Build:
-    settings = settings._replace(facts=fact_files.load(settings, tracked))
-    remove_from_project(settings.folder)
-    disk_cache = Cache(settings.folder if cache else None)
-    modules = Modules(settings.roots, tracked, disk_cache)
-    files = source_files(settings, modules)
-    modules.progress = progress
-    tracing = Tracing(settings, modules, disk_cache, files)
+def _build(settings: Settings, modules: Modules, cache: Cache, workers: int) -> Build:
+    tracing = Tracing(settings, modules, cache, source_files(settings, modules))
 
     def key() -> str:
         chosen = [(file, modules.fingerprint(file)) for file in tracing.chosen()]
         return digest(repr((settings, chosen, tracing.trace.digest)).encode())
 
-    stamp = disk_cache.get(BuildStamp, settings.output, key())
-    result = stamp and _read_unchanged(stamp, settings, modules)
-    if stamp and result:
-        updated = stamp._replace(index_fingerprint=modules.index.fingerprint)
+    stamp, index = cache.get(_Stamp, settings.output, key()), modules.index.fingerprint
+    if stamp and (result := _read_unchanged(stamp, settings, modules)):
+        updated = stamp._replace(index_fingerprint=index)
     else:
-        result, updated = _freeze(settings, modules, disk_cache, tracing, workers)
-        disk_cache.trim()
-    if cache and updated != stamp:
-        # Workers asked the index in processes of their own, so this one asks again to save it.
-        modules.are_in({k: v for k, v in updated.dependencies.items() if _is_from_index(k)})
-        modules.index.save()
-        modules.save_searches()
-        disk_cache.put(updated, settings.output, key())
-    modules.save_fingerprints()
+        result, dependencies = _freeze(settings, modules, cache, tracing, workers)
+        digests = {path: digest(data).encode() for path, data in result.files.items()}
+        updated = _Stamp(result._replace(files=digests), dependencies, index)
+        cache.trim()
+    if cache.is_kept and updated != stamp:
+        modules.save_searches(updated.dependencies)
+        cache.put(updated, settings.output, key())
+    if modules.settled != modules.known:
+        cache.put(modules.settled, "fingerprints", "")
     return result
 
 
 def _freeze(
     settings: Settings, modules: Modules, cache: Cache, tracing: Tracing, workers: int
-) -> tuple[Build, BuildStamp]:
+) -> tuple[Build, dict[Question, object]]:
     # Imported only now, to keep a build with no change quick.
     from ..checks.protections import ABOUT_CALLS
     from ..checks.rules import validate_ignored
@@ -135,48 +123,32 @@ def _freeze(
     built = freeze_all(settings, modules, cache, tracing.chosen(), flow.facts, workers)
     modules.start_consulting()
     result = Build(*assemble(settings, modules, built, flow))
-    dependencies = {name: modules.state(name) for name in sorted(modules.consulted)}
+    dependencies = {each: modules.answer(each) for each in list(modules.consulted)}
     for each in built:
         dependencies |= each.outcome.dependencies
-    digests = {path: digest(data) for path, data in result.files.items()}
-    index = modules.index.fingerprint
-    found = result.diagnostics, result.skipped, result.declared, result.tool_count
-    return result, BuildStamp(dependencies, digests, *found, index)
+    return result, dependencies
 
 
 def source_files(settings: Settings, modules: Modules) -> list[File]:
     """List the sources, and the modules of the `functions` setting. Raises UsageError."""
-    has_sources = settings.sources or not settings.functions
-    files = find.sources(settings, modules.checkout) if has_sources else []
-    return list(dict.fromkeys([*files, *_listed_files(settings, modules)]))
-
-
-def _listed_files(settings: Settings, modules: Modules) -> Iterator[File]:
-    """Yield the modules that the `functions` setting names, which need not be in `sources`."""
+    files = find.sources(settings, modules) if settings.sources or not settings.functions else []
     for name in sorted({each.partition(":")[0] for each in settings.functions}):
-        file = modules.find(name)
-        if file is None:
+        if not (file := modules.find(name)):
             problem = f"the project has no module {name}: correct the name, or set `roots`"
             raise UsageError(f"[tool.toolfreeze] functions: {problem}")
-        yield file
+        files.append(file)
+    return list(dict.fromkeys(files))
 
 
-def _is_from_index(dependency: str) -> bool:
-    return dependency.startswith(("matching:", "mutations:"))
-
-
-def _read_unchanged(stamp: BuildStamp, settings: Settings, modules: Modules) -> Build | None:
+def _read_unchanged(stamp: _Stamp, settings: Settings, modules: Modules) -> Build | None:
     """Read the last build back from the output folder, if nothing has changed since."""
-    dependencies = stamp.dependencies
-    if stamp.index_fingerprint == modules.index.fingerprint:
-        dependencies = {k: state for k, state in dependencies.items() if not _is_from_index(k)}
-    if not modules.are_in(dependencies):
+    is_same = stamp.index_fingerprint == modules.index.fingerprint
+    if not modules.hold(stamp.dependencies, is_index_unchanged=is_same):
         return None
     files = {}
-    for path, expected in stamp.digests.items():
+    for path, expected in stamp.build.files.items():
         data = output.read(settings.output, path)
-        if data is None or digest(data) != expected:
+        if data is None or digest(data).encode() != expected:
             return None
         files[path] = data
-    found = stamp.diagnostics, stamp.skipped, stamp.declared, stamp.tool_count
-    return Build(files, *found, is_read_back=True)
+    return stamp.build._replace(files=files, is_read_back=True)

@@ -90,7 +90,7 @@ class Tracing:
             frozenset(each.path for each in (*prefilter.searched(), *registering)),
             prefilter.leading,
             inputs,
-            {name: modules.state(name) for name in sorted(unlisted)},
+            {name: modules.answer(name) for name in unlisted},
             frozenset(each.module for each in cited),
             self._keep(flow),
         )
@@ -98,7 +98,7 @@ class Tracing:
     def _updated(self, saved: Trace) -> Trace | None:
         """Carry an earlier run over the edits since. Return None if one may change its results."""
         index = self._modules.index
-        if not self._modules.are_in(saved.dependencies):
+        if not self._modules.hold(saved.dependencies):
             return None
         edited = [
             e for e in index.files if index.fingerprints[e.path] != saved.fingerprints[e.path]

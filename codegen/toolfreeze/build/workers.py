@@ -3,15 +3,15 @@
 import gc
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..discover.flow.records import FlowFacts
 from ..emit import render
 from ..model.hashing import digest
 from ..model.outcomes import ModuleOutcome
+from ..model.trace import Question
 from ..settings import Settings
-from ..source.errors import SourceError
-from ..source.modules import File, Modules, Mutations
+from ..source.modules import File, Modules
 from .cache import Cache
 from .freeze import freeze
 from .interpreter_limits import skip_young_objects
@@ -42,7 +42,7 @@ class _FreezeJob(NamedTuple):
     def cached(self, file: File) -> ModuleOutcome | None:
         """Return a file's outcome from an earlier build, if its inputs are unchanged."""
         outcome = self.cache.get(ModuleOutcome, file.path, self.key(file))
-        if outcome is None or not self.modules.are_in(outcome.dependencies):
+        if outcome is None or not self.modules.hold(outcome.dependencies):
             return None
         facts = self.facts.digest_for(file.module, (each.key for each in outcome.tools))
         return outcome if facts == outcome.facts_digest else None
@@ -76,7 +76,7 @@ def freeze_all(
         if outcome := job.cached(file):
             done[file] = BuiltModule(file, outcome)
         else:
-            sizes[file] = _size(modules, file)
+            sizes[file] = len(modules.data(file)) if modules.is_readable(file) else 0
     workers = min(workers, len(sizes), 1 + sum(sizes.values()) // _PARALLEL_BYTES)
     waiting = sorted(sizes, key=lambda file: -sizes[file])
     skip_young_objects()
@@ -86,13 +86,6 @@ def freeze_all(
         if modules.progress:
             modules.progress(f"freezing {count} of {len(waiting)} modules")
     return [done[file] for file in files]
-
-
-def _size(modules: Modules, file: File) -> int:
-    try:
-        return len(modules.data(file))
-    except SourceError:
-        return 0
 
 
 _jobs: list[_FreezeJob] = []
@@ -115,7 +108,7 @@ def _start(job: _FreezeJob) -> None:
     _jobs.append(job)
 
 
-def _run(file: File) -> tuple[BuiltModule, dict[str, Mutations]]:
+def _run(file: File) -> tuple[BuiltModule, dict[Question, Any]]:
     """Freeze a file. The searches that it took go back too, for the parent to cache."""
     built, searches = _jobs[-1].run(file), _jobs[-1].modules.searches
     return built, {each: searches[each] for each in built.outcome.dependencies if each in searches}

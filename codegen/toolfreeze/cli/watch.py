@@ -13,7 +13,7 @@ from .. import settings as configuration
 from ..build.cache import Cache
 from ..model import facts
 from ..settings import MissingRootError, Settings, UsageError
-from ..source.find import is_skipped
+from ..source.checkout import is_skipped
 from . import building
 
 # An editor's save is several events. A build starts once there has been none for this long.

@@ -28,6 +28,7 @@ from ..model.header import is_generated
 from ..model.outcomes import ModuleOutcome
 from ..settings import Settings
 from ..source import find
+from ..source.checkout import Checkout
 from ..source.imports import imports_in
 from ..source.modules import File, Modules
 
@@ -70,7 +71,7 @@ def whole_project(
     wide = settings._replace(
         sources=(settings.folder,), exclude=(*settings.exclude, *skipped), output=os.devnull
     )
-    layout = _Layout(folder, find.sources(wide, find.Checkout(wide.roots, known)))
+    layout = _Layout(folder, find.sources(wide, Checkout(wide.roots, known)))
     paths = [Path(each.path) for each in layout.files]
     roots = set(map(Path, settings.roots))
     if "roots" not in configured:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from .call_plan import CallPlan
 from .diagnostics import Diagnostic, Location
+from .trace import Question
 
 # Among a tool's guards, this says that its server always takes it away.
 REMOVAL = "its removal from the server"
@@ -55,8 +56,8 @@ class ModuleOutcome(NamedTuple):
 
     tools: tuple[ToolOutcome, ...]
     diagnostics: tuple[Diagnostic, ...]
-    # The state of each module that was read to make it.
-    dependencies: dict[str, str]
+    # The answer to each question that was asked to make it.
+    dependencies: dict[Question, object]
     # The digests of its dispatch module and JSON, as rendered for all of `plans`.
     digests: tuple[str, ...] = ()
     # The digest of the facts about the whole project that it was made with.

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+# What `source.modules` was asked: the name of a module, or a kind of question and its arguments.
+Question = str | tuple[object, ...]
+
 
 class FlowInputs(NamedTuple):
     """What the flow analysis read of the project."""
@@ -31,8 +34,8 @@ class Trace(NamedTuple):
     leading: Mapping[str, frozenset[str]]
     # None if nothing in the project called for the analysis.
     inputs: FlowInputs | None
-    # The state of each name that it looked for as a module, other than those of the files above.
-    dependencies: dict[str, str]
+    # The answer for each name that it looked for as a module, other than those of the files above.
+    dependencies: dict[Question, object]
     # The modules that its result points into, and the digest under which that is cached.
     cited: frozenset[str]
     digest: str

@@ -2,29 +2,27 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 from unicodedata import normalize
 
 from .moves import may_hold
-from .nodes import Body, ClassDef, Definition, FunctionDef
+from .nodes import Body, ClassDef, Definition, FunctionDef, SyntaxTree
 from .text import Span, Text
 from .walk import flatten
 
 _NAME = re.compile(r"[^\s\\(\[:]+")
 
 
-@dataclass(eq=False)
-class DeferredBody:
+class DeferredBody(NamedTuple):
+    """Notes each use of one body in its file's `tree`."""
+
+    tree: SyntaxTree
     source: Text
     span: Span
-    # Those of every body in the file.
-    spans: frozenset[Span]
     class_name: str
-    sought: set[str] = field(default_factory=set)
-    is_read: bool = False
 
     def may_hold(self, word: str) -> bool:
-        self.sought.add(word)
+        self.tree.sought.add(word)
         return may_hold(self.source.text[slice(*self.span)], word)
 
     def parse(self) -> Body:
@@ -32,9 +30,9 @@ class DeferredBody:
         # Imported here because libcst is slow to import, and many builds never need it.
         from .parse import parse_body
 
-        self.is_read = True
-        body = parse_body(self.source, self.span, self.spans, self.class_name)
-        defer(body, self.source, self.spans, self.class_name)
+        self.tree.left_out[self.span] = True
+        body = parse_body(self.source, self.span, self.tree.left_out, self.class_name)
+        defer(body, self.tree, self.source, self.class_name)
         return body
 
 
@@ -46,30 +44,14 @@ def parsed(body: Body) -> Iterator[Definition]:
             yield from parsed(node.body)
 
 
-def usage(body: Body) -> tuple[set[Span], set[str]]:
-    """Return the spans of the bodies that are still put off, and the words sought in any body."""
-    unread: set[Span] = set()
-    sought: set[str] = set()
-    for block in (waiting := [body]):
-        for node in (each for each in flatten(block) if isinstance(each, Definition)):
-            if node.is_parsed:
-                waiting.append(node.body)
-            if isinstance(node.deferred, DeferredBody):
-                sought |= node.deferred.sought
-                unread.update(() if node.deferred.is_read else [node.deferred.span])
-    return unread, sought
-
-
-def defer(body: Body, source: Text, spans: frozenset[Span], class_name: str = "") -> None:
-    """Replace what the parser was given for each of the `spans` with a way to parse it later."""
+def defer(body: Body, tree: SyntaxTree, source: Text, class_name: str = "") -> None:
+    """Replace what the parser was given for each span left out with a way to parse it later."""
     for node in flatten(body):
-        if not isinstance(node, Definition) or node.deferred:
+        if not isinstance(node, Definition) or node.deferred or not node.body:
             continue
-        span = (node.body[0].start, node.body[0].end) if node.body else (0, 0)
-        if isinstance(node, FunctionDef) and span in spans:
-            node.defer(DeferredBody(source, span, spans, class_name))
+        span = node.body[0].start, node.body[0].end
+        if isinstance(node, FunctionDef) and span in tree.left_out:
+            node.defer(DeferredBody(tree, source, span, class_name))
         else:
-            inner = (
-                _NAME.match(source.text, node.name_start) if isinstance(node, ClassDef) else None
-            )
-            defer(node.body, source, spans, normalize("NFKC", inner[0]) if inner else class_name)
+            inner = isinstance(node, ClassDef) and _NAME.match(source.text, node.name_start)
+            defer(node.body, tree, source, normalize("NFKC", inner[0]) if inner else class_name)

@@ -40,16 +40,24 @@ class Expressions(Cursor):
     # The name of the innermost class around the text that is being converted.
     class_name = ""
 
+    def converter(self, node: cst.CSTNode) -> Any:
+        """Find the method that is named for a node's class, as `_Call` is.
+
+        libcst's classes are ABCs, which makes `isinstance` slow, and some are only in its newer
+        versions.
+        """
+        if method := getattr(self, f"_{type(node).__name__}", None):
+            return method
+        raise ValueError(f"toolfreeze cannot read a {type(node).__name__}")
+
     def expression(self, node: cst.BaseExpression) -> Expr:
-        convert = _CONVERTERS.get(type(node).__name__)
-        if convert is None:
-            raise ValueError(f"toolfreeze cannot read a {type(node).__name__} expression")
+        convert: Callable[[Any], Expr] = self.converter(node)
         if not node.lpar:
-            made = convert(self, node)
+            made = convert(node)
             self.last_start = made.start
             return made
         start, *_ = [self.take("(") for _ in node.lpar]
-        made = convert(self, node)
+        made = convert(node)
         for _ in node.rpar:
             self.take(")")
         self.last_start = start
@@ -91,7 +99,7 @@ class Expressions(Cursor):
                     nodes.Keyword(name and normalized(name), value, start=start, end=self.at)
                 )
             else:
-                positional.append(self._starred(arg) if arg.star else self.expression(arg.value))
+                positional.append(self._item(arg))
         return tuple(positional), tuple(keywords)
 
     def parameters(self, node: cst.Parameters) -> tuple[nodes.Param, ...]:
@@ -112,23 +120,23 @@ class Expressions(Cursor):
             self.mangled(node.name.value), kind, annotation, default, start=start, end=self.at
         )
 
-    def _name(self, node: cst.Name) -> Expr:
+    def _Name(self, node: cst.Name) -> Expr:
         name = node.value
         if name in _KEYWORDS:
             return nodes.Constant(_KEYWORDS[name], start=self.take(name), end=self.at)
         return nodes.Name(self.mangled(name), start=self.take(name), end=self.at)
 
-    def _attribute(self, node: cst.Attribute) -> Expr:
+    def _Attribute(self, node: cst.Attribute) -> Expr:
         value, name = self.expression(node.value), self.identifier(node.attr)
         return nodes.Attribute(value, name, start=self.last_start, end=self.at)
 
-    def _call(self, node: cst.Call) -> Expr:
+    def _Call(self, node: cst.Call) -> Expr:
         function, start = self.expression(node.func), self.last_start
         self.take("(")
         args, keywords = self.arguments(node.args)
         return nodes.Call(function, args, keywords, start=start, end=self.take(")") + 1)
 
-    def _subscript(self, node: cst.Subscript) -> Expr:
+    def _Subscript(self, node: cst.Subscript) -> Expr:
         value, start = self.expression(node.value), self.last_start
         inside = self.take("[") + 1
         items = tuple(self._index(each.slice) for each in node.slice)
@@ -138,25 +146,27 @@ class Expressions(Cursor):
 
     def _index(self, node: cst.BaseSlice) -> Expr:
         if type(node) is cst.Index:
-            return self._starred(node) if node.star else self.expression(node.value)
+            return self._item(node)
         assert isinstance(node, cst.Slice)
         lower, colon = self.optional(node.lower), self.take(":")
         start = self.last_start if lower else colon
         upper, step = self.optional(node.upper), self.optional(node.step)
         return nodes.Slice(lower, upper, step, start=start, end=self.at)
 
-    def _starred(self, node: cst.StarredElement | cst.Arg | cst.Index) -> Expr:
+    def _StarredElement(self, node: cst.StarredElement | cst.Arg | cst.Index) -> Expr:
         start = self.take("*")
         return nodes.Starred(self.expression(node.value), start=start, end=self.at)
 
-    def _number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> Expr:
+    def _Integer(self, node: cst.Integer | cst.Float | cst.Imaginary) -> Expr:
         text, start = node.value, self.take(node.value)
         if type(node) is cst.Imaginary or len(text) > _MAX_DIGITS:
             return nodes.Opaque(start=start, end=self.at)
         value = int(text, 0) if type(node) is cst.Integer else float(text)
         return nodes.Constant(value, start=start, end=self.at)
 
-    def _ellipsis(self, node: cst.Ellipsis) -> Expr:
+    _Float = _Imaginary = _Integer
+
+    def _Ellipsis(self, node: cst.Ellipsis) -> Expr:
         return nodes.EllipsisLiteral(start=self.take("..."), end=self.at)
 
     def _operator(self, node: cst.CSTNode) -> str:
@@ -165,18 +175,20 @@ class Expressions(Cursor):
             self.take(word)
         return symbol
 
-    def _binary(self, node: cst.BinaryOperation | cst.BooleanOperation) -> Expr:
+    def _BinaryOperation(self, node: cst.BinaryOperation | cst.BooleanOperation) -> Expr:
         make = nodes.BinOp if type(node) is cst.BinaryOperation else nodes.BoolOp
         left, start = self.expression(node.left), self.last_start
         operator, right = self._operator(node.operator), self.expression(node.right)
         return make(operator, left, right, start=start, end=self.at)
 
-    def _unary(self, node: cst.UnaryOperation) -> Expr:
+    _BooleanOperation = _BinaryOperation
+
+    def _UnaryOperation(self, node: cst.UnaryOperation) -> Expr:
         operator = self._operator(node.operator)
         start = self.at - len(operator)
         return nodes.UnaryOp(operator, self.expression(node.expression), start=start, end=self.at)
 
-    def _compare(self, node: cst.Comparison) -> Expr:
+    def _Comparison(self, node: cst.Comparison) -> Expr:
         left, start = self.expression(node.left), self.last_start
         steps = []
         for each in node.comparisons:
@@ -184,15 +196,18 @@ class Expressions(Cursor):
             steps.append(nodes.Comparison(operator, right, start=self.last_start, end=self.at))
         return nodes.Compare(left, tuple(steps), start=start, end=self.at)
 
-    def _conditional(self, node: cst.IfExp) -> Expr:
+    def _IfExp(self, node: cst.IfExp) -> Expr:
         body, start = self.expression(node.body), self.last_start
         test, orelse = self.after("if", node.test), self.after("else", node.orelse)
         return nodes.IfExp(test, body, orelse, start=start, end=self.at)
 
+    def _item(self, node: cst.Arg | cst.Index) -> Expr:
+        return self._StarredElement(node) if node.star else self.expression(node.value)
+
     def _element(self, node: cst.BaseElement) -> Expr:
         return self.expression(node if type(node) is cst.StarredElement else node.value)
 
-    def _tuple(self, node: cst.Tuple) -> Expr:
+    def _Tuple(self, node: cst.Tuple) -> Expr:
         items, start = [], self.at
         for each in node.elements:
             items.append(self._element(each))
@@ -202,15 +217,15 @@ class Expressions(Cursor):
                 self.take(",")
         return nodes.Tuple(tuple(items), start=start, end=self.at)
 
-    def _list(self, node: cst.List) -> Expr:
+    def _List(self, node: cst.List) -> Expr:
         start, items = self.take("["), tuple(map(self._element, node.elements))
         return nodes.List(items, start=start, end=self.take("]") + 1)
 
-    def _set(self, node: cst.Set) -> Expr:
+    def _Set(self, node: cst.Set) -> Expr:
         start, items = self.take("{"), tuple(map(self._element, node.elements))
         return nodes.Set(items, start=start, end=self.take("}") + 1)
 
-    def _dict(self, node: cst.Dict) -> Expr:
+    def _Dict(self, node: cst.Dict) -> Expr:
         start, items = self.take("{"), tuple(map(self._dict_item, node.elements))
         return nodes.Dict(items, start=start, end=self.take("}") + 1)
 
@@ -219,7 +234,7 @@ class Expressions(Cursor):
         start = self.last_start if key else self.take("**")
         return nodes.DictItem(key, self.expression(node.value), start=start, end=self.at)
 
-    def _comprehension(self, node: cst.ListComp | cst.SetComp) -> Expr:
+    def _ListComp(self, node: cst.ListComp | cst.SetComp) -> Expr:
         is_list = type(node) is cst.ListComp
         kind: Literal["list", "set"] = "list" if is_list else "set"
         start = self.take("[" if is_list else "{")
@@ -227,12 +242,14 @@ class Expressions(Cursor):
         self.take("]" if is_list else "}")
         return nodes.Comprehension(kind, item, clauses, start=start, end=self.at)
 
-    def _generator(self, node: cst.GeneratorExp) -> Expr:
+    _SetComp = _ListComp
+
+    def _GeneratorExp(self, node: cst.GeneratorExp) -> Expr:
         item, start = self.expression(node.elt), self.last_start
         clauses = self._clauses(node.for_in)
         return nodes.Comprehension("generator", item, clauses, start=start, end=self.at)
 
-    def _dict_comprehension(self, node: cst.DictComp) -> Expr:
+    def _DictComp(self, node: cst.DictComp) -> Expr:
         start = self.take("{")
         item: Expr
         if type(node) is cst.DictComp:
@@ -244,6 +261,8 @@ class Expressions(Cursor):
         clauses = self._clauses(node.for_in)
         return nodes.Comprehension("dict", item, clauses, start=start, end=self.take("}") + 1)
 
+    _StarredDictComp = _DictComp
+
     def _clauses(self, node: cst.CompFor | None) -> tuple[nodes.ForClause, ...]:
         clauses = []
         while node:
@@ -254,32 +273,32 @@ class Expressions(Cursor):
             node = node.inner_for_in
         return tuple(clauses)
 
-    def _lambda(self, node: cst.Lambda) -> Expr:
+    def _Lambda(self, node: cst.Lambda) -> Expr:
         start, params = self.take("lambda"), self.parameters(node.params)
         return nodes.Lambda(params, self.after(":", node.body), start=start, end=self.at)
 
-    def _await(self, node: cst.Await) -> Expr:
+    def _Await(self, node: cst.Await) -> Expr:
         start = self.take("await")
         return nodes.Await(self.expression(node.expression), start=start, end=self.at)
 
-    def _yield(self, node: cst.Yield) -> Expr:
+    def _Yield(self, node: cst.Yield) -> Expr:
         start, value = self.take("yield"), node.value
         if isinstance(value, cst.From):
             return nodes.Yield(self.after("from", value.item), True, start=start, end=self.at)
         return nodes.Yield(self.optional(value), start=start, end=self.at)
 
-    def _named(self, node: cst.NamedExpr) -> Expr:
+    def _NamedExpr(self, node: cst.NamedExpr) -> Expr:
         target, start = self.expression(node.target), self.last_start
         return nodes.NamedExpr(target, self.after(":=", node.value), start=start, end=self.at)
 
-    def _string(self, node: cst.SimpleString) -> Expr:
+    def _SimpleString(self, node: cst.SimpleString) -> Expr:
         text, start = node.value, self.take(node.value)
         value = node.raw_value if "\\" not in text and text[0] in "'\"" else ast.literal_eval(text)
         if isinstance(value, bytes):
             return nodes.Bytes(value, start=start, end=self.at)
         return nodes.Constant(value, start=start, end=self.at)
 
-    def _concatenation(self, node: cst.BaseExpression) -> Expr:
+    def _ConcatenatedString(self, node: cst.BaseExpression) -> Expr:
         parts = []
         while type(node) is cst.ConcatenatedString:
             parts.append(self.expression(node.left))
@@ -295,19 +314,18 @@ class Expressions(Cursor):
             return nodes.Constant("".join(texts), start=start, end=self.at)
         return nodes.FString(tuple(parts), start=start, end=self.at)
 
-    def _interpolated(self, node: cst.FormattedString) -> Expr:
+    def _FormattedString(self, node: cst.FormattedString) -> Expr:
         """Convert an f-string, or a t-string, whose tree has the same shape."""
         start, parts = self.take(node.start), self._parts(node.parts, node)
         self.take(node.end)
         make = nodes.FString if type(node) is cst.FormattedString else nodes.Opaque
         return make(parts, start=start, end=self.at)
 
+    _TemplatedString = _FormattedString
+
     def _parts(self, parts: Sequence[Any], string: cst.FormattedString) -> tuple[Expr, ...]:
         return tuple(
-            self._field(part, string)
-            if hasattr(part, "expression")
-            else self._literal(part, string)
-            for part in parts
+            (self._field if hasattr(e, "expression") else self._literal)(e, string) for e in parts
         )
 
     def _literal(self, node: cst.FormattedStringText, string: cst.FormattedString) -> Expr:
@@ -326,40 +344,3 @@ class Expressions(Cursor):
         )
         # `{x=}` also prints its own source text.
         return nodes.Opaque((made,), start=start, end=self.at) if node.equal else made
-
-
-# By class name: libcst's classes are ABCs, which makes `isinstance` slow, and some are only in
-# its newer versions.
-_CONVERTERS: dict[str, Callable[[Expressions, Any], Expr]] = {
-    "Attribute": Expressions._attribute,
-    "Await": Expressions._await,
-    "BinaryOperation": Expressions._binary,
-    "BooleanOperation": Expressions._binary,
-    "Call": Expressions._call,
-    "Comparison": Expressions._compare,
-    "ConcatenatedString": Expressions._concatenation,
-    "Dict": Expressions._dict,
-    "DictComp": Expressions._dict_comprehension,
-    "Ellipsis": Expressions._ellipsis,
-    "Float": Expressions._number,
-    "FormattedString": Expressions._interpolated,
-    "GeneratorExp": Expressions._generator,
-    "IfExp": Expressions._conditional,
-    "Imaginary": Expressions._number,
-    "Integer": Expressions._number,
-    "Lambda": Expressions._lambda,
-    "List": Expressions._list,
-    "ListComp": Expressions._comprehension,
-    "Name": Expressions._name,
-    "NamedExpr": Expressions._named,
-    "Set": Expressions._set,
-    "SetComp": Expressions._comprehension,
-    "SimpleString": Expressions._string,
-    "StarredDictComp": Expressions._dict_comprehension,
-    "StarredElement": Expressions._starred,
-    "Subscript": Expressions._subscript,
-    "TemplatedString": Expressions._interpolated,
-    "Tuple": Expressions._tuple,
-    "UnaryOperation": Expressions._unary,
-    "Yield": Expressions._yield,
-}

@@ -5,72 +5,12 @@ import keyword
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from os.path import relpath
 
 from ..settings import Settings, UsageError
 from . import git
+from .checkout import Checkout, is_skipped
 from .imports import File
-
-# Each app of a translated project has an `LC_MESSAGES` for each language, with gettext's catalogs.
-_SKIPPED = ("LC_MESSAGES", "__pycache__", "node_modules", "site-packages")
-
-
-class Listing(NamedTuple):
-    """The names in one folder. `modules` are those of its Python files, broken links included."""
-
-    names: list[str]
-    folders: list[str]
-    modules: list[str]
-    links: list[str]
-
-
-class Checkout:
-    """The files that a build may read. It lists each folder once.
-
-    A file that git ignores counts as missing. With `tracked`, so does any that git does not know.
-    """
-
-    def __init__(self, roots: tuple[str, ...], tracked: frozenset[str] | None = None) -> None:
-        self.tracked = tracked
-        self._ignored = git.Ignored(roots)
-        self._listings: dict[str, Listing] = {}
-        self._visible: dict[str, bool] = {}
-
-    def visible(self, paths: Iterable[str]) -> list[str]:
-        """Return those of some files that a build may read."""
-        paths = list(paths)
-        if self.tracked is not None:
-            return [each for each in paths if each in self.tracked]
-        if new := [each for each in paths if each not in self._visible]:
-            ignored = self._ignored if self._ignored.may_have(new) else ()
-            self._visible |= {each: each not in ignored for each in new}
-        return [each for each in paths if self._visible[each]]
-
-    def listing(self, folder: str) -> Listing:
-        """List a folder, without what `is_skipped`. Raises OSError."""
-        if folder not in self._listings:
-            found = Listing([], [], [], [])
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    found.names.append(name := entry.name)
-                    if is_link := entry.is_symlink():
-                        found.links.append(name)
-                    if is_skipped(name):
-                        continue
-                    # A link to itself counts as a folder, which then cannot be listed.
-                    if _may_be_folder(entry) if is_link else entry.is_dir():
-                        found.folders.append(name)
-                    elif name.endswith(".py") and (is_link or entry.is_file()):
-                        found.modules.append(name)
-            self._listings[folder] = found
-        return self._listings[folder]
-
-
-def _may_be_folder(link: os.DirEntry[str]) -> bool:
-    try:
-        return link.is_dir()
-    except OSError:
-        return True
 
 
 def sources(settings: Settings, checkout: Checkout) -> list[File]:
@@ -86,7 +26,7 @@ def sources(settings: Settings, checkout: Checkout) -> list[File]:
     for entry in settings.sources:
         matches = _matches(entry, settings, checkout)
         if not matches:
-            raise UsageError(f"the source {_shown(entry)} matches no file")
+            raise UsageError(f"the source {relpath(entry)} matches no file")
         for match in matches:
             _check_no_overlap(match, settings)
             if os.path.isdir(match):
@@ -94,12 +34,12 @@ def sources(settings: Settings, checkout: Checkout) -> list[File]:
             elif match.endswith(".py"):
                 paths.add(match)
             elif match == entry:
-                raise UsageError(f"the source {_shown(entry)} is not a Python file")
+                raise UsageError(f"the source {relpath(entry)} is not a Python file")
     visible = set(checkout.visible(paths))
     if checkout.tracked is None:
         if named := sorted(paths.intersection(settings.sources) - visible if visible else paths):
             raise UsageError(
-                f"git ignores the source {_shown(named[0])}, so it may not go into the output: "
+                f"git ignores the source {relpath(named[0])}, so it may not go into the output: "
                 "add it with `git add --force`"
             )
     elif paths and not visible:
@@ -119,15 +59,6 @@ def module_name(path: str, roots: tuple[str, ...]) -> str:
     return ".".join(parts) if is_name else ""
 
 
-def is_skipped(name: str) -> bool:
-    """Whether a file or folder of this name never holds the project's own code."""
-    return name[0] == "." or name in _SKIPPED
-
-
-def _shown(path: str) -> str:
-    return os.path.relpath(path)
-
-
 def _is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
@@ -142,11 +73,7 @@ def _pattern(entry: str, settings: Settings) -> str | None:
 
 def _relative(path: str, folder: str) -> str:
     # `relpath` is slow, and this is asked of every path.
-    return (
-        path[len(folder) :].lstrip(os.sep)
-        if _is_within(path, folder)
-        else os.path.relpath(path, folder)
-    )
+    return path[len(folder) :].lstrip(os.sep) if _is_within(path, folder) else relpath(path, folder)
 
 
 def _matches(entry: str, settings: Settings, checkout: Checkout) -> list[str]:
@@ -204,15 +131,15 @@ def _check_checked_out(settings: Settings) -> None:
         )
         if is_source and not _covering(settings.exclude, settings)(path):
             cause, command = (
-                ("an empty submodule", f"submodule update --init {_shown(path)}")
+                ("an empty submodule", f"submodule update --init {relpath(path)}")
                 if is_submodule
                 else (
                     "left out by a sparse checkout",
-                    f"sparse-checkout add {_shown(os.path.dirname(path))}",
+                    f"sparse-checkout add {relpath(os.path.dirname(path))}",
                 )
             )
             raise UsageError(
-                f"{_shown(path)} is {cause}, so any tools in it would be lost: "
+                f"{relpath(path)} is {cause}, so any tools in it would be lost: "
                 f"run `git {command}`, or list it under `exclude`"
             )
 
@@ -222,7 +149,7 @@ def _may_hold_source(path: str, entry: str, settings: Settings, is_folder: bool)
     pattern = _pattern(entry, settings)
     if pattern is None and not _is_within(path, entry):
         return _is_within(entry, path)
-    parts = os.path.relpath(path, settings.folder if pattern else entry).split(os.sep)
+    parts = relpath(path, settings.folder if pattern else entry).split(os.sep)
     if path != entry and any(map(is_skipped, parts)):
         return False
     steps = pattern.split(os.sep) if pattern else []
@@ -234,11 +161,11 @@ def _check_no_overlap(source: str, settings: Settings) -> None:
     output = settings.output
     if _is_within(source, output):
         raise UsageError(
-            f"the source {_shown(source)} is inside the output folder {_shown(output)}"
+            f"the source {relpath(source)} is inside the output folder {relpath(output)}"
         )
     if _is_within(output, source) and not _covering(settings.exclude, settings)(output):
         raise UsageError(
-            f"the output folder {_shown(output)} is inside the source {_shown(source)}: "
+            f"the output folder {relpath(output)} is inside the source {relpath(source)}: "
             "move it, or list it under `exclude`"
         )
 
@@ -248,7 +175,7 @@ def _unreadable(path: str, problem: OSError) -> UsageError:
 
     causes = {errno.ELOOP: "is a symlink loop", errno.ENOENT: "does not exist"}
     cause = causes.get(problem.errno or 0, f"cannot be read: {problem.strerror}")
-    return UsageError(f"the source {_shown(path)} {cause}")
+    return UsageError(f"the source {relpath(path)} {cause}")
 
 
 def _walk(top: str, settings: Settings, checkout: Checkout) -> Iterator[str]:
@@ -257,10 +184,9 @@ def _walk(top: str, settings: Settings, checkout: Checkout) -> Iterator[str]:
     waiting: list[tuple[str, tuple[str, ...]]] = [(top, (os.path.realpath(top),))]
     while waiting:
         folder, route = waiting.pop()
-        try:
-            names, folders, modules, links = checkout.listing(folder)
-        except OSError as problem:
-            raise _unreadable(problem.filename or folder, problem) from None
+        names, folders, modules, links, problem = checkout.listing(folder)
+        if problem:
+            raise _unreadable(folder, problem)
         if folder != top and "pyvenv.cfg" in names:
             continue
         prefix = folder.rstrip(os.sep) + os.sep
@@ -270,6 +196,6 @@ def _walk(top: str, settings: Settings, checkout: Checkout) -> Iterator[str]:
                 continue
             real = os.path.realpath(prefix + name) if name in links else route[-1] + os.sep + name
             if name in links and any(_is_within(each, real) for each in route):
-                shown = _shown(prefix + name)
+                shown = relpath(prefix + name)
                 raise UsageError(f"the source {shown} is a symlink loop: remove or `exclude` it")
             waiting.append((prefix + name, (*route, real)))

@@ -1,19 +1,19 @@
-"""The project's modules by name: where each is, its text and its syntax tree."""
+"""The project's modules by name, with their syntax, and a record of what was asked about them."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import filterfalse
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..model.codec import RecordCache
 from ..model.hashing import digest
-from .errors import SourceError
-from .find import Checkout, Listing
+from ..model.trace import Question
+from .checkout import Checkout
+from .errors import EncodingError, SourceError
 from .imports import File as File
 from .project_index import Index, Steps
 from .text import Text
@@ -25,98 +25,45 @@ if TYPE_CHECKING:
     from .outline import Outline
     from .pragmas import Pragmas
 
-_UNREADABLE = "the file cannot be read"
-# A file's times are this coarse on some systems, so a later change may leave them as they are.
-_SETTLED_NS = 2 * 10**9
 
+class _Search(NamedTuple):
+    """Where a change may be made. That holds while `inputs` is the digest of what was read."""
 
-class Fingerprints(NamedTuple):
-    """By path, a file's size, times and inode, and then its fingerprint."""
-
-    known: dict[str, str]
-
-
-class Mutations(NamedTuple):
-    """What a search for a change found. It holds while `inputs` is the digest of what it read."""
-
-    found: str
-    # The modules located and the globals searched for, as JSON, which is quick to cache.
-    read: str
+    found: tuple[str, ...]
+    # The modules that were located, and the globals whose users were looked for.
+    located: tuple[str, ...]
+    sought: tuple[tuple[str, str], ...]
     inputs: str
 
 
-class Searches(NamedTuple):
-    """By question, the searches that the last build relied on."""
+class Modules(Checkout):
+    """`consulted` gathers each question asked, such as where a module is, found or not.
 
-    known: dict[str, Mutations]
-
-
-class Modules:
-    """Reads each file once. `consulted` gathers the names asked for, found or not.
-
-    It also gathers the questions asked about the whole project, each as a kind, a colon and its
-    arguments. The state of a question is its answer, so an edit that leaves it alone costs nothing.
+    A result holds while its questions keep their answers, so any other edit costs it nothing.
     """
 
     def __init__(
         self, roots: tuple[str, ...], tracked: frozenset[str] | None, cache: RecordCache
     ) -> None:
-        self.consulted: set[str] = set()
-        # The modules whose text was asked for. Only the text gives lines and columns.
-        self._quoted: set[str] = set()
+        super().__init__(roots, tracked, cache.get(dict, "fingerprints", "") or {})
+        self.index = Index(self, cache)
+        self.consulted: set[Question] = set()
         # Told the name of each module whose text is parsed.
         self.progress: Callable[[str], None] | None = None
-        self._roots = roots
-        self.checkout = Checkout(roots, tracked)
+        # The modules whose text was asked for. Only the text gives lines and columns.
+        self._quoted: set[str] = set()
         self._cache = cache
-        self._started = time.time_ns()
         self._files: dict[str, File | None] = {}
-        self._package_folders = {"": [each.rstrip(os.sep) for each in roots]}
-        self._states: dict[str, str] = {}
-        self._digests: dict[str, str] = {}
-        self._data: dict[str, bytes] = {}
-        self._fingerprints: dict[str, str] = {}
+        self._answers: dict[Question, Any] = {}
+        self._digests: dict[object, str] = {}
         self._texts: dict[str, Text] = {}
-        self._trees: dict[str, SyntaxTree] = {}
-        self._pragmas: dict[str, Pragmas] = {}
         self._outlines: dict[str, Outline] = {}
-        self._settled: dict[str, str] = {}
+        self._trees: dict[str, SyntaxTree] = {}
         self._uses: dict[str, dict[bool, NameUses]] = {}
-        self.index = Index(roots, self.checkout, self.data, self.fingerprint, cache)
 
     def __getstate__(self) -> dict[str, object]:
         """Leave out what a spawned worker has no use for, or gets sooner from the cache."""
         return {**vars(self), "progress": None, "_trees": {}, "_uses": {}, "_outlines": {}}
-
-    def start_consulting(self) -> None:
-        self.consulted, self._quoted = set(), set()
-
-    def dependencies(self) -> dict[str, str]:
-        """Return the state of all that was consulted since `start_consulting`.
-
-        It holds for a caller that reads files only through `syntax`, `text` and `pragmas`.
-        """
-        return dict(map(self._dependency, sorted(self.consulted)))
-
-    def _dependency(self, name: str) -> tuple[str, str]:
-        """Where only a module's syntax was used, depend on the parts that have been read."""
-        from .deferred import usage
-
-        file = self._files.get(name)
-        tree = self._trees.get(file.path) if file and name not in self._quoted else None
-        spans, sought = usage(tree.body if tree else ())
-        if not (file and tree and spans):
-            return name, self.state(name)
-        unread = "".join("01"[each in spans] for each in tree.left_out)
-        read = [unread, *sorted(sought)]
-        question = [name, self.state(name), self._digest_without(file, read), *read]
-        return f"unedited:{json.dumps(question)}", "True"
-
-    def _digest_without(self, file: File, read: list[str]) -> str:
-        from .moves import digest_without
-
-        found = self.outline(file)
-        return f"{file.path} {digest_without(found.text, found.bodies, *read)}"
 
     def find(self, module: str) -> File | None:
         self.consulted.add(module)
@@ -126,125 +73,111 @@ class Modules:
         """Like `find`, but leave it to the caller to record what its result depends on."""
         if module not in self._files:
             if module.replace(".", "").isidentifier():
-                paths = self.checkout.visible(self._paths(module))
+                paths = self.visible(self.paths(module))
                 self._files[module] = next((File(module, path) for path in paths), None)
             else:
                 self._files[module] = self.index.script(module)
         return self._files[module]
 
+    def has(self, module: str) -> bool:
+        """Whether the project has a module of this name, or a folder that may hold some."""
+        return self.find(module) is not None or bool(module and self.folders(module))
+
+    def has_libraries(self) -> bool:
+        """Whether libraries are installed among the project's files."""
+        return bool(self._ask("libraries"))
+
     def sibling_root(self, module: str) -> str:
         """Return the folder to add to `roots` for a package elsewhere in the repository, or ""."""
-        self.consulted.add(question := f"sibling:{module.partition('.')[0]}")
-        return self.state(question)
-
-    def mutations(self, module: str, changes: list[Steps], allow_augment: bool) -> list[str]:
-        """Say where the project may make any of some changes. See `MutationSearch.run`."""
-        self.consulted.add(question := f"mutations:{json.dumps([module, changes, allow_augment])}")
-        return self.state(question).splitlines()
+        return str(self._ask("sibling", module.partition(".")[0]))
 
     def may_assign(self, owner: File, attribute: str) -> bool:
         """Return False only if no file can assign an attribute of what `owner` defines."""
-        self.consulted.add(question := f"assigns:{attribute}")
-        return self.state(question) == "True" or owner.path not in self.index.fingerprints
+        return self._ask("assigns", attribute) or owner.path not in self.index.fingerprints
 
     def matching(self, word: str, pattern: str) -> list[str]:
         """Name the modules that have a word, and whose text matches a pattern."""
-        self.consulted.add(question := f"matching:{word} {pattern}")
-        return self.state(question).split()
+        return list(self._ask("matching", word, pattern))
 
-    def has(self, module: str) -> bool:
-        """Whether the project has a module of this name, or a folder that may hold some."""
-        return self.find(module) is not None or bool(module and self._folders(module))
+    def mutations(self, module: str, changes: list[Steps], allow_augment: bool) -> list[str]:
+        """Say where the project may make any of some changes. See `MutationSearch.run`."""
+        question = ("mutations", module, tuple(changes), allow_augment)
+        found = self._ask(*question)
+        # An edit to a file that the index leaves out must not pass for no change.
+        for name in self.searches[question].located:
+            if (file := self.locate(name)) and file.path not in self.index.fingerprints:
+                self.consulted.add(name)
+                self._quoted.add(name)
+        return list(found)
 
-    def _paths(self, module: str) -> Iterator[str]:
-        """Yield the files that a module may be, in the order in which Python looks."""
-        package, _, name = module.rpartition(".")
-        for folder in self._folders(package):
-            inner = folder + os.sep + name
-            if inner in self._folders(module) and "__init__.py" in self._listing(inner).modules:
-                yield f"{inner}{os.sep}__init__.py"
-            if f"{name}.py" in self._listing(folder).modules:
-                yield f"{inner}.py"
+    def _ask(self, *question: object) -> Any:
+        self.consulted.add(question)
+        return self.answer(question)
 
-    def _folders(self, package: str) -> list[str]:
-        if package not in self._package_folders:
-            parent, _, name = package.rpartition(".")
-            above = (each for each in self._folders(parent) if name in self._listing(each).folders)
-            self._package_folders[package] = [each + os.sep + name for each in above]
-        return self._package_folders[package]
+    def answer(self, question: Question) -> Any:
+        """For a module's name, the answer changes if it appears, moves, changes or goes."""
+        if question not in self._answers:
+            self._answers[question] = self._answer(question)
+        return self._answers[question]
 
-    def _listing(self, folder: str) -> Listing:
-        try:
-            return self.checkout.listing(folder or os.sep)
-        except OSError:
-            return Listing([], [], [], [])
-
-    def fingerprint(self, file: File) -> str:
-        """Return a string that changes whenever the file does."""
-        if file.path not in self._fingerprints:
-            try:
-                self._fingerprints[file.path] = self._fingerprint(file)
-            except SourceError as problem:
-                self._fingerprints[file.path] = str(problem)
-        return self._fingerprints[file.path]
-
-    def _fingerprint(self, file: File) -> str:
-        """Hash a file, unless its status shows that it is as an earlier build found it."""
-        try:
-            status = os.stat(file.path)
-        except OSError:
-            return digest(self.data(file))
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-        last, _, found = self._known.get(file.path, "").rpartition(" ")
-        if last != stamp:
-            found = digest(self.data(file))
-        if max(status.st_mtime_ns, status.st_ctime_ns) < self._started - _SETTLED_NS:
-            self._settled[file.path] = f"{stamp} {found}"
-        return found
-
-    @cached_property
-    def _known(self) -> dict[str, str]:
-        return (self._cache.get(Fingerprints, "", "") or Fingerprints({})).known
-
-    def save_fingerprints(self) -> None:
-        if self._settled != self._known:
-            self._cache.put(Fingerprints(self._settled), "", "")
-
-    def state(self, module: str) -> str:
-        """Return a string that changes if the module appears, moves, changes or goes."""
-        if module not in self._states:
-            self._states[module] = self._state(module)
-        return self._states[module]
-
-    def _state(self, module: str) -> str:
-        match module.partition(":"):
-            case "sibling", ":", package:
-                return self.index.sibling_root(package)
-            case "assigns", ":", attribute:
-                return str(self.index.may_assign(attribute))
-            case "matching", ":", question:
-                word, _, pattern = question.partition(" ")
+    def _answer(self, question: Any) -> object:
+        match question:
+            case str(module):
+                file = self.find(module)
+                return f"{file.path} {self.fingerprint(file)}" if file else self.has(module)
+            case ("libraries",):
+                names = (name for root in self.roots for name in self.listing(root).names)
+                return any(each.endswith(".dist-info") for each in names)
+            case "sibling", package:
+                return self.index.siblings.get(package, "")
+            case "assigns", attribute:
+                return self.index.may_assign(attribute)
+            case "matching", word, pattern:
                 files = sorted(self.index.mentioning(word))
-                return " ".join(
-                    e.module for e in files if re.search(pattern.encode(), self.data(e))
-                )
-            case "mutations", ":", _:
-                return self._mutations(module)
-            case "unedited", ":", question:
-                name, state, expected, *read = json.loads(question)
-                is_same, file = self.state(name) == state, self.locate(name)
-                return str(is_same or bool(file and self._digest_without(file, read) == expected))
-        file = self.find(module)
-        return f"{file.path} {self.fingerprint(file)}" if file else str(self.has(module))
-
-    def _mutations(self, question: str) -> str:
-        """Search for a change, unless an earlier search read the very same files."""
+                return [e.module for e in files if re.search(pattern.encode(), self.data(e))]
+            case "unedited", module, state, expected, *read:
+                return self.answer(module) == state or self._digest_read(module, *read) == expected
         saved = self.searches.get(question)
-        if saved and saved.inputs == self._digest_of(saved.read):
-            return saved.found
+        if not (saved and saved.inputs == self._digest_searched(saved.located, saved.sought)):
+            self.searches[question] = self._search(*question[1:])
+        return self.searches[question].found
+
+    def hold(self, answers: Mapping[Question, object], *, is_index_unchanged: bool = False) -> bool:
+        """Whether each question still has the given answer."""
+        asked = filterfalse(_is_for_index, answers) if is_index_unchanged else answers
+        return all(self.answer(each) == answers[each] for each in asked)
+
+    def start_consulting(self) -> None:
+        self.consulted, self._quoted = set(), set()
+
+    def dependencies(self) -> dict[Question, object]:
+        """Return the answers to all that was consulted since `start_consulting`.
+
+        They suffice for a caller that reads files only through `syntax`, `text` and `pragmas`.
+        """
+        return dict(map(self._dependency, list(self.consulted)))
+
+    def _dependency(self, question: Question) -> tuple[Question, object]:
+        """Where only a module's syntax was used, depend on the parts that have been read."""
+        file = self._files.get(question) if isinstance(question, str) else None
+        tree = self._trees.get(file.path) if file and question not in self._quoted else None
+        if not (file and tree and tree.left_out):
+            return question, self.answer(question)
+        read = bytes(tree.left_out.values()), tuple(sorted(tree.sought))
+        expected = self._digest_read(file.module, *read)
+        return ("unedited", question, self.answer(question), expected, *read), True
+
+    def _digest_read(self, module: str, read: bytes, sought: tuple[str, ...]) -> str:
+        from .moves import digest_read
+
+        if not (file := self.locate(module)):
+            return ""
+        found = self.outline(file)
+        return f"{file.path} {digest_read(found.text, found.bodies, read, sought)}"
+
+    def _search(self, module: str, changes: Iterable[Steps], allow_augment: bool) -> _Search:
         from .mutations import MutationSearch
 
-        module, changes, allow_augment = json.loads(question.partition(":")[2])
         located: set[str] = set()
 
         def locate(name: str) -> File | None:
@@ -254,51 +187,32 @@ class Modules:
         search = MutationSearch(self.index, locate, self._name_uses)
         try:
             file = locate(module)
-            found = search.run(file, list(map(tuple, changes)), allow_augment) if file else ()
+            found = tuple(search.run(file, list(changes), allow_augment) if file else ())
         except SourceError as problem:
-            return f"cannot be read: {problem}"
-        read = json.dumps([sorted(located), sorted(search.searched)])
-        self.searches[question] = Mutations("\n".join(found), read, self._digest_of(read))
-        return self.searches[question].found
+            return _Search((f"cannot be read: {problem}",), tuple(located), (), "")
+        read = tuple(sorted(located)), tuple(sorted(search.searched))
+        return _Search(found, *read, self._digest_searched(*read))
 
-    def _digest_of(self, read: str) -> str:
+    def _digest_searched(self, located: Iterable[str], sought: Iterable[tuple[str, str]]) -> str:
         """Hash some modules, and the files that may use some of their globals."""
-        if read not in self._digests:
-            located, searched = json.loads(read)
-            users = (file for each in searched for file in self.index.users(*each))
+        if (key := (located, sought)) not in self._digests:
+            users = (file for each in sought for file in self.index.users(*each))
             files = filter(None, [*map(self.locate, located), *users])
             states = (f"{file.module} {file.path} {self.fingerprint(file)}" for file in files)
-            self._digests[read] = digest(os.fsencode("\0".join(states)))
-        return self._digests[read]
+            self._digests[key] = digest(os.fsencode("\0".join(states)))
+        return self._digests[key]
 
     @cached_property
-    def searches(self) -> dict[str, Mutations]:
-        return dict(self._saved_searches)
+    def searches(self) -> dict[Question, _Search]:
+        """The searches for changes that the last build relied on, and those made since."""
+        return dict(self._cache.get(dict, "searches", "") or {})
 
-    @cached_property
-    def _saved_searches(self) -> dict[str, Mutations]:
-        return (self._cache.get(Searches, "", "") or Searches({})).known
-
-    def save_searches(self) -> None:
-        asked = {name: each for name, each in self.searches.items() if name in self._states}
-        if asked != self._saved_searches:
-            self._cache.put(Searches(asked), "", "")
-
-    def are_in(self, states: dict[str, str]) -> bool:
-        """Whether each module is still in the given state."""
-        return all(self.state(module) == state for module, state in states.items())
-
-    def data(self, file: File) -> bytes:
-        if file.path not in self._data:
-            try:
-                with open(file.path, "rb") as stream:
-                    self._data[file.path] = stream.read()
-            except OSError as problem:
-                raise SourceError(f"{_UNREADABLE}: {problem.strerror}") from None
-        return self._data[file.path]
-
-    def is_readable(self, file: File) -> bool:
-        return not self.fingerprint(file).startswith(_UNREADABLE)
+    def save_searches(self, questions: Iterable[Question]) -> None:
+        """Keep what it took to answer some questions, so that the next build reads only edits."""
+        # Workers asked the index in processes of their own, so this one asks again.
+        asked = {each: self.answer(each) for each in filter(_is_for_index, questions)}
+        self._cache.put({e: self.searches[e] for e in asked if e in self.searches}, "searches", "")
+        self.index.save()
 
     def text(self, file: File) -> Text:
         self._quoted.add(file.module)
@@ -315,22 +229,6 @@ class Modules:
         lines = self.data(file).replace(b"\0", b"").splitlines() if self.is_readable(file) else []
         return Text(b"\n".join(lines).decode("utf-8-sig", "replace"))
 
-    def _name_uses(self, file: File, into_functions: bool) -> NameUses:
-        from .name_uses import NameUses
-
-        if into_functions not in (known := self._uses.setdefault(file.path, {})):
-            try:
-                tree = self.syntax(file)
-            except SourceError as problem:
-                if not problem.wrong_encoding:
-                    raise
-                # Python imports a file whose only badly encoded text is in a comment.
-                from .parse import parse_module
-
-                tree = parse_module(self.rough_text(file))
-            known[into_functions] = NameUses(file, tree, into_functions)
-        return known[into_functions]
-
     def outline(self, file: File) -> Outline:
         """Return a file's outline, from the cache if it is there."""
         if file.path not in self._outlines:
@@ -340,10 +238,9 @@ class Modules:
 
                 self._report(file)
                 try:
-                    text = self._text(file)
+                    found = outline(file, self._text(file))
                 except SourceError:
-                    text = None
-                found = outline(file, text or self.rough_text(file), is_valid=bool(text))
+                    found = outline(file, self.rough_text(file), is_valid=False)
                 self._cache.put(found, file.path, f"{file.module} {self.fingerprint(file)}")
             self._outlines[file.path] = found
         return self._outlines[file.path]
@@ -360,34 +257,46 @@ class Modules:
 
     def syntax(self, file: File) -> SyntaxTree:
         """Return a file's syntax tree, from the cache if it is there. Raises SourceError."""
-        from .deferred import defer
-        from .nodes import SyntaxTree
-
         if file.path not in self._trees:
-            key = self.fingerprint(file)
-            tree = self._cache.get(SyntaxTree, file.path, key)
+            from .deferred import defer
+            from .nodes import SyntaxTree
+
+            tree = self._cache.get(SyntaxTree, file.path, key := self.fingerprint(file))
             if tree is None:
                 from .parse import parse_module
 
                 self._report(file)
                 tree = parse_module(self._text(file), self.outline(file).bodies)
                 self._cache.put(tree, file.path, key)
-            defer(tree.body, self._text(file), frozenset(tree.left_out))
+            defer(tree.body, tree, self._text(file))
             self._trees[file.path] = tree
         return self._trees[file.path]
+
+    def _name_uses(self, file: File, into_functions: bool) -> NameUses:
+        from .name_uses import NameUses
+
+        if into_functions not in (known := self._uses.setdefault(file.path, {})):
+            try:
+                tree = self.syntax(file)
+            except EncodingError:
+                # Python imports a file whose only badly encoded text is in a comment.
+                from .parse import parse_module
+
+                tree = parse_module(self.rough_text(file))
+            known[into_functions] = NameUses(file, tree, into_functions)
+        return known[into_functions]
 
     def pragmas(self, file: File) -> Pragmas:
         """Return a file's `# toolfreeze:` comments. Raises SourceError."""
         from .pragmas import Pragmas
 
-        text = self.text(file)
-        if file.path not in self._pragmas:
-            self._pragmas[file.path] = Pragmas(self.syntax(file).pragmas, text)
-        return self._pragmas[file.path]
+        return Pragmas(self.text(file), self.syntax(file).pragmas)
 
     def release(self, file: File) -> None:
         """Free the memory held for a file whose tools are done."""
-        self._texts.pop(file.path, None)
-        self._trees.pop(file.path, None)
-        self._pragmas.pop(file.path, None)
-        self._uses.pop(file.path, None)
+        for each in (self._texts, self._trees, self._uses):
+            each.pop(file.path, None)
+
+
+def _is_for_index(question: Question) -> bool:
+    return isinstance(question, tuple) and question[0] in ("assigns", "matching", "mutations")

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Callable, Collection
 from functools import lru_cache
-from itertools import zip_longest
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -48,15 +47,13 @@ def may_hold(code: str, word: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def digest_without(text: str, bodies: tuple[Span, ...], unread: str, *sought: str) -> str:
-    """Hash a file without the bodies that `unread` has a 1 for, but with the words `sought`."""
+def digest_read(text: str, bodies: tuple[Span, ...], read: bytes, sought: tuple[str, ...]) -> str:
+    """Hash a file. Of a body that `read` has a 0 for, take only which words `sought` it holds."""
     kept: list[object] = []
     done = 0
-    for (start, end), mark in zip_longest(bodies, unread[: len(bodies)]):
-        code = text[start:end]
-        kept.append([each for each in sought if may_hold(code, each)])
-        if mark == "1":
-            kept.append(text[done:start])
+    for (start, end), is_read in zip(bodies, read, strict=False):
+        if start >= done and not is_read:
+            kept += text[done:start], [each for each in sought if may_hold(text[start:end], each)]
             done = end
     return digest(repr((kept, text[done:])).encode())
 

@@ -7,75 +7,65 @@ taken for `Constant(True)`, and a node can key a cache. Use `match` to compare s
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeVar, dataclass_transform
-
-_T = TypeVar("_T")
+from typing import Any, Literal, Protocol, TypeAlias, cast, dataclass_transform
 
 
+# Frozen for type checkers alone: at run time, it would make each node twice as slow to create.
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
-def _node(cls: type[_T]) -> type[_T]:
-    # Frozen for type checkers alone: at run time, it would make each node twice as slow to create.
-    # `dataclass` is slow to write a docstring and a `repr` for each class.
-    cls.__doc__ = cls.__doc__ or cls.__name__
-    return dataclass(eq=False, repr=False, slots=True)(cls)
+class _Record:
+    def __init_subclass__(cls) -> None:
+        # `dataclass` is slow to write a docstring and a `repr` for each class.
+        cls.__doc__ = cls.__doc__ or cls.__name__
+        dataclass(eq=False, repr=False)(cls)
 
 
-@_node
-class Node:
+class Node(_Record):
     """`text[start:end]` is the node's source. Both are 0 in a node that no file holds."""
 
     start: int = field(default=0, kw_only=True)
     end: int = field(default=0, kw_only=True)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}{[getattr(self, name) for name in self.__match_args__]}"
+        names: tuple[str, ...] = self.__match_args__
+        return f"{type(self).__name__}{[getattr(self, name) for name in names]}"
 
 
-@_node
 class Constant(Node):
     value: str | int | float | bool | None
 
 
-@_node
 class Bytes(Node):
     value: bytes
 
 
-@_node
 class EllipsisLiteral(Node):
     """`...`"""
 
 
-@_node
 class Name(Node):
     id: str
 
 
-@_node
 class Attribute(Node):
     value: Expr
     attr: str
 
 
-@_node
 class Subscript(Node):
     value: Expr
     index: Expr
 
 
-@_node
 class Slice(Node):
     lower: Expr | None
     upper: Expr | None
     step: Expr | None
 
 
-@_node
 class Starred(Node):
     value: Expr
 
 
-@_node
 class Keyword(Node):
     """`name=value`, or `**value` if it has no name."""
 
@@ -83,29 +73,24 @@ class Keyword(Node):
     value: Expr
 
 
-@_node
 class Call(Node):
     func: Expr
     args: tuple[Expr, ...] = ()
     keywords: tuple[Keyword, ...] = ()
 
 
-@_node
 class Tuple(Node):
     items: tuple[Expr, ...]
 
 
-@_node
 class List(Node):
     items: tuple[Expr, ...]
 
 
-@_node
 class Set(Node):
     items: tuple[Expr, ...]
 
 
-@_node
 class DictItem(Node):
     """`key: value`, or `**value` if it has no key."""
 
@@ -113,65 +98,55 @@ class DictItem(Node):
     value: Expr
 
 
-@_node
 class Dict(Node):
     items: tuple[DictItem, ...]
 
 
-@_node
 class BinOp(Node):
     operator: str
     left: Expr
     right: Expr
 
 
-@_node
 class BoolOp(Node):
     operator: str
     left: Expr
     right: Expr
 
 
-@_node
 class UnaryOp(Node):
     operator: str
     operand: Expr
 
 
-@_node
 class Comparison(Node):
     operator: str
     right: Expr
 
 
-@_node
 class Compare(Node):
     left: Expr
     comparisons: tuple[Comparison, ...]
 
 
-@_node
 class IfExp(Node):
     test: Expr
     body: Expr
     orelse: Expr
 
 
-@_node
 class FString(Node):
     """An f-string, or adjacent strings of which one is an f-string."""
 
     parts: tuple[Expr, ...]
 
 
-@_node
 class FormattedValue(Node):
     value: Expr
     conversion: str | None
     spec: FString
 
 
-@_node
 class Param(Node):
     """A parameter. It starts at its name, after any `*`."""
 
@@ -181,20 +156,17 @@ class Param(Node):
     default: Expr | None = None
 
 
-@_node
 class Lambda(Node):
     params: tuple[Param, ...]
     body: Expr
 
 
-@_node
 class ForClause(Node):
     target: Expr
     iterable: Expr
     tests: tuple[Expr, ...]
 
 
-@_node
 class Comprehension(Node):
     """The item of a dict comprehension is a tuple of the key and the value."""
 
@@ -203,31 +175,26 @@ class Comprehension(Node):
     clauses: tuple[ForClause, ...]
 
 
-@_node
 class Await(Node):
     value: Expr
 
 
-@_node
 class Yield(Node):
     value: Expr | None
     is_from: bool = False
 
 
-@_node
 class NamedExpr(Node):
     target: Expr
     value: Expr
 
 
-@_node
 class Opaque(Node):
     """An expression that is never evaluated, such as a t-string, with the expressions in it."""
 
     parts: tuple[Expr, ...] = ()
 
 
-@_node
 class Import(Node):
     """One module of an `import`. Its span is the whole statement."""
 
@@ -235,7 +202,6 @@ class Import(Node):
     alias: str | None = None
 
 
-@_node
 class ImportFrom(Node):
     """One name, or `*`, of a `from ... import`. Its span is the whole statement."""
 
@@ -245,34 +211,29 @@ class ImportFrom(Node):
     alias: str | None = None
 
 
-@_node
 class Assign(Node):
     targets: tuple[Expr, ...]
     value: Expr
 
 
-@_node
 class AnnAssign(Node):
     target: Expr
     annotation: Expr
     value: Expr | None
 
 
-@_node
 class AugAssign(Node):
     target: Expr
     operator: str
     value: Expr
 
 
-@_node
 class TypeParam(Node):
     name: str
     bound: Expr | None
     default: Expr | None
 
 
-@_node
 class TypeStatement(Node):
     name: str
     type_params: tuple[TypeParam, ...]
@@ -287,7 +248,13 @@ class Deferred(Protocol):
     def parse(self) -> Body: ...
 
 
-@_node
+class _ParsedOnDemand:
+    """Stands in for the body of a definition that has none yet. The default is an empty one."""
+
+    def __get__(self, node: Any, owner: type) -> Any:
+        return vars(node).setdefault("body", node.deferred.parse()) if node else ()
+
+
 class Definition(Node):
     """A function or class. It starts at its first decorator, and `body` omits the docstring."""
 
@@ -295,7 +262,7 @@ class Definition(Node):
     doc: str | None = None
     decorators: tuple[Expr, ...] = ()
     type_params: tuple[TypeParam, ...] = ()
-    body: Body = ()
+    body: Body = cast(Any, _ParsedOnDemand())
     name_start: int = field(default=0, kw_only=True)
     # After the colon that ends the signature.
     header_end: int = field(default=0, kw_only=True)
@@ -309,46 +276,30 @@ class Definition(Node):
 
     @property
     def is_parsed(self) -> bool:
-        try:
-            object.__getattribute__(self, "body")
-        except AttributeError:
-            return False
-        return True
+        return "body" in vars(self)
 
     def defer(self, body: Deferred) -> None:
         """Leave `body` unset until it is first read."""
-        object.__delattr__(self, "body")
-        object.__setattr__(self, "deferred", body)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name):
-            if name != "body":
-                raise AttributeError(name)
-            self.body = self.deferred.parse()
-            return self.body
+        vars(self)["deferred"] = body
+        del vars(self)["body"]
 
 
-@_node
 class FunctionDef(Definition):
     params: tuple[Param, ...] = ()
     returns: Expr | None = None
     is_async: bool = False
 
 
-@_node
 class ClassDef(Definition):
     bases: tuple[Expr, ...] = ()
     keywords: tuple[Keyword, ...] = ()
 
 
-@_node
 class Branch(Node):
     test: Expr
     body: Body
 
 
-@_node
 class If(Node):
     """An `if` with all of its `elif` branches."""
 
@@ -356,14 +307,12 @@ class If(Node):
     orelse: Body
 
 
-@_node
 class Handler(Node):
     type: Expr | None
     name: str | None
     body: Body
 
 
-@_node
 class Try(Node):
     body: Body
     handlers: tuple[Handler, ...]
@@ -371,7 +320,6 @@ class Try(Node):
     finalbody: Body
 
 
-@_node
 class For(Node):
     target: Expr
     iterable: Expr
@@ -379,26 +327,22 @@ class For(Node):
     orelse: Body
 
 
-@_node
 class While(Node):
     test: Expr
     body: Body
     orelse: Body
 
 
-@_node
 class WithItem(Node):
     value: Expr
     target: Expr | None
 
 
-@_node
 class With(Node):
     items: tuple[WithItem, ...]
     body: Body
 
 
-@_node
 class Case(Node):
     """`values` are the expressions that the pattern reads, and `captures` the names it binds."""
 
@@ -408,28 +352,23 @@ class Case(Node):
     body: Body
 
 
-@_node
 class Match(Node):
     subject: Expr
     cases: tuple[Case, ...]
 
 
-@_node
 class Return(Node):
     value: Expr | None
 
 
-@_node
 class ExprStatement(Node):
     value: Expr
 
 
-@_node
 class Delete(Node):
     target: Expr
 
 
-@_node
 class Global(Node):
     """`global` or `nonlocal`."""
 
@@ -437,42 +376,31 @@ class Global(Node):
     is_nonlocal: bool = False
 
 
-@_node
 class Raise(Node):
     exception: Expr | None = None
     cause: Expr | None = None
 
 
-@_node
 class Assert(Node):
     test: Expr
     message: Expr | None
 
 
-@_node
 class Jump(Node):
     """`break` or `continue`."""
 
     keyword: str
 
 
-@_node
-class Pragma(Node):
-    """A `# toolfreeze:` comment. `words` holds `skip`, or the codes that it ignores."""
-
-    line: int
-    words: tuple[str, ...]
-    is_own_line: bool
-
-
-@_node
 class SyntaxTree(Node):
     """One file. `pass` statements are left out."""
 
     body: Body
-    pragmas: tuple[Pragma, ...] = ()
-    # The spans of the function bodies that the parser was not given.
-    left_out: tuple[tuple[int, int], ...] = ()
+    pragmas: dict[int, tuple[str, ...]]
+    # The span of each function body that the parser was not given, and whether it was read since.
+    left_out: dict[tuple[int, int], bool]
+    # The words that were looked for in those bodies.
+    sought: set[str] = field(default_factory=set)
 
 
 Expr: TypeAlias = (

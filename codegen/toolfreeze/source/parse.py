@@ -1,7 +1,6 @@
 """Parses source text with libcst into syntax nodes."""
 
 import ast
-import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,14 +8,13 @@ from typing import Any
 
 import libcst as cst
 
+from . import pragmas
 from .depth import check_depth
 from .errors import SourceError
 from .expressions import Expressions
-from .nodes import Body, Expr, Pragma, SyntaxTree
+from .nodes import Body, Expr, SyntaxTree
 from .statements import Statements
 from .text import Span, Text
-
-_PRAGMA = re.compile(r"#\s*toolfreeze:\s*(?:(skip)\b|ignore\[([^]]*)\])")
 
 
 @contextmanager
@@ -47,8 +45,8 @@ def parse_module(source: Text, left_out: tuple[Span, ...] = ()) -> SyntaxTree:
             raise
         # Only the whole text gives the error's line.
         return parse_module(source)
-    pragmas = tuple(_pragmas(source, converter.comments()))
-    return SyntaxTree(body, pragmas, left_out, end=len(text))
+    found = pragmas.by_line(source, converter.comments())
+    return SyntaxTree(body, found, dict.fromkeys(left_out, False), end=len(text))
 
 
 def parse_body(source: Text, span: Span, left_out: Iterable[Span], class_name: str) -> Body:
@@ -85,15 +83,6 @@ def parse_annotation(text: str) -> Expr:
     check_depth(source)
     with _reading(source):
         return Expressions(source.text).expression(cst.parse_expression(source.text))
-
-
-def _pragmas(source: Text, comments: list[slice]) -> Iterator[Pragma]:
-    for span in comments:
-        comment = source.text[span]
-        for skip, codes in _PRAGMA.findall(comment):
-            line, words = source.line_of(span.start), tuple(re.findall(r"\w+", skip or codes))
-            is_own_line = source.lines[line - 1].lstrip() == comment
-            yield Pragma(line, words, is_own_line, start=span.start, end=span.stop)
 
 
 @contextmanager

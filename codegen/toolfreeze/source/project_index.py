@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import filterfalse, zip_longest
@@ -14,8 +14,9 @@ from typing import NamedTuple, TypeAlias
 from ..model.codec import RecordCache
 from ..model.hashing import digest
 from . import git
+from .checkout import Checkout, Listing
 from .errors import SourceError
-from .find import Checkout, is_skipped, module_name
+from .find import module_name
 from .imports import File, imports_in, with_packages
 
 # The way from a module to a change. A step is an attribute's name, or one of the constants below.
@@ -54,18 +55,8 @@ class Mentions(NamedTuple):
 class Index:
     """The files below the roots, except tests, environments and generated packages."""
 
-    def __init__(
-        self,
-        roots: tuple[str, ...],
-        checkout: Checkout,
-        read: Callable[[File], bytes],
-        fingerprint: Callable[[File], str],
-        cache: RecordCache,
-    ) -> None:
-        self._roots = roots
-        self._checkout = checkout
-        self._read = read
-        self._fingerprint = fingerprint
+    def __init__(self, checkout: Checkout, cache: RecordCache) -> None:
+        self._checkout, self._roots, self._read = checkout, checkout.roots, checkout.data
         self._cache = cache
         self._included: dict[str, str] = {}
         self._mentioning: dict[str, frozenset[File]] = {}
@@ -233,28 +224,16 @@ class Index:
             )
         return self._imports[file]
 
-    def sibling_root(self, package: str) -> str:
-        """Return the folder that holds a package outside the roots, as `roots` would name it."""
-        return self._siblings.get(package, "")
-
     @cached_property
-    def _siblings(self) -> dict[str, str]:
-        """Find the top-level packages of the other projects in the repository."""
-        # Imported here because a build with no change has no other use for it.
-        from pathlib import Path
-
+    def siblings(self) -> dict[str, str]:
+        """The repository's top-level packages outside the roots, each with the root it needs."""
         first = self._roots[0]
-        projects = list(filter(_is_project_folder, git.folder_and_parents(first)))
-        home = projects[0] if projects else first
-        top = git.top(first) or (projects[-1] if projects else first)
-        found: dict[str, str] = {}
-        for folder, folders, names in os.walk(top):
-            path = Path(folder)
-            if "__init__.py" in names and str(path.parent) not in self._roots:
-                found.setdefault(path.name, Path(os.path.relpath(path.parent, home)).as_posix())
-            is_deepest = len(path.relative_to(top).parts) >= _MAX_SIBLING_DEPTH
-            is_last = is_deepest or "pyvenv.cfg" in names or "__init__.py" in names
-            folders[:] = [] if is_last else sorted(filter(_is_searched, folders))
+        projects = list(filter(_is_project_folder, git.folder_and_parents(first))) or [first]
+        top, found = git.top(first) or projects[-1], dict[str, str]()
+        for folder, listing in _walk(top, self._checkout, _MAX_SIBLING_DEPTH):
+            parent, name = os.path.split(folder)
+            if "__init__.py" in listing.names and parent not in self._roots:
+                found.setdefault(name, os.path.relpath(parent, projects[0]).replace(os.sep, "/"))
         return found
 
     @cached_property
@@ -264,11 +243,16 @@ class Index:
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
-        return {path: self._fingerprint(file) for path, file in self._files.items()}
+        return {path: self._checkout.fingerprint(file) for path, file in self._files.items()}
 
     @cached_property
     def _files(self) -> dict[str, File]:
-        paths = {path for root in self._roots for path in _python_files(root, self._checkout)}
+        paths = {
+            folder + os.sep + name
+            for root in self._roots
+            for folder, listing in _walk(root, self._checkout)
+            for name in filterfalse(_NOT_PROJECT.fullmatch, listing.modules)
+        }
         found = {}
         for path in sorted(self._checkout.visible(paths.union(self._included))):
             name = self._included.get(path) or module_name(path, self._roots)
@@ -307,30 +291,22 @@ def _hands_on(data: bytes, name: bytes) -> bool:
     return False
 
 
-def _python_files(root: str, checkout: Checkout) -> Iterator[str]:
-    waiting = [root.rstrip(os.sep)]
-    packaging = [os.path.join(root, each) for each in _PACKAGING]
-    while waiting:
-        folder = waiting.pop()
-        try:
-            names, folders, modules, links = checkout.listing(folder or root)
-        except OSError:
-            continue
+def _walk(top: str, checkout: Checkout, depth: int = -1) -> Iterator[tuple[str, Listing]]:
+    """Yield the project's folders, nearest first. With a `depth`, stop there or at a package."""
+    top = top.rstrip(os.sep)
+    packaging = [top + os.sep + each for each in _PACKAGING]
+    for folder, left in (waiting := [(top, depth)]):
+        names, folders, _, links, _ = listing = checkout.listing(folder)
         is_generated = "tools.json" in names and ("dispatch" in folders or "schemas" in folders)
         is_packaging = folder in packaging and "__init__.py" not in names
         is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
-        if folder == root or not (is_generated or is_packaging or is_environment):
-            for name in filterfalse(_NOT_PROJECT.fullmatch, folders):
-                if name not in links:
-                    waiting.append(folder + os.sep + name)
-            for name in filterfalse(_NOT_PROJECT.fullmatch, modules):
-                yield folder + os.sep + name
+        if folder == top or not (is_generated or is_packaging or is_environment):
+            yield folder, listing
+            if folders and (left < 0 or (left and "__init__.py" not in names)):
+                inner = sorted(filterfalse(_NOT_PROJECT.fullmatch, folders))
+                waiting += [(folder + os.sep + e, left - 1) for e in inner if e not in links]
 
 
 def _is_project_folder(folder: str) -> bool:
     names = ("pyproject.toml", "toolfreeze.toml")
     return any(os.path.isfile(os.path.join(folder, name)) for name in names)
-
-
-def _is_searched(name: str) -> bool:
-    return not (is_skipped(name) or _NOT_PROJECT.fullmatch(name))

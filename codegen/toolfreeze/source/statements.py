@@ -18,13 +18,7 @@ class Statements(Expressions):
     """Converts the statements of one text."""
 
     def body(self, statements: Iterable[cst.CSTNode]) -> Body:
-        made: list[Statement] = []
-        for node in statements:
-            convert = _CONVERTERS.get(type(node).__name__)
-            if convert is None:
-                raise ValueError(f"toolfreeze cannot read a {type(node).__name__} statement")
-            made += convert(self, node)
-        return tuple(made)
+        return tuple([made for node in statements for made in self.converter(node)(node)])
 
     def _block(self, suite: cst.BaseSuite) -> Body:
         self.take(":")
@@ -36,101 +30,98 @@ class Statements(Expressions):
         self.take(keyword)
         return self._block(node.body)
 
-    def _keyword(self, keyword: str, asynchronous: cst.Asynchronous | None) -> int:
-        """Take a keyword and any `async` before it, and return where they start."""
-        if asynchronous is None:
-            return self.take(keyword)
-        start = self.take("async")
-        self.take(keyword)
-        return start
+    def _keyword(self, keyword: str, node: cst.CSTNode) -> int:
+        """Take a keyword and any `async` or `lazy` before it, and return where they start."""
+        prefix = "lazy" if type(node).__name__.startswith("Lazy") else None
+        prefix = "async" if getattr(node, "asynchronous", None) else prefix
+        return min(map(self.take, filter(None, (prefix, keyword))))
 
-    def _line(self, node: cst.SimpleStatementLine) -> Body:
+    def _SimpleStatementLine(self, node: cst.SimpleStatementLine) -> Body:
         return self.body(node.body)
 
-    def _pass(self, node: cst.Pass) -> Body:
+    def _Pass(self, node: cst.Pass) -> Body:
         self.take("pass")
         return ()
 
-    def _jump(self, node: cst.Break | cst.Continue) -> Iterator[Statement]:
+    def _Break(self, node: cst.Break | cst.Continue) -> Iterator[Statement]:
         keyword = type(node).__name__.lower()
         yield nodes.Jump(keyword, start=self.take(keyword), end=self.at)
 
-    def _expression_statement(self, node: cst.Expr) -> Iterator[Statement]:
+    _Continue = _Break
+
+    def _Expr(self, node: cst.Expr) -> Iterator[Statement]:
         yield nodes.ExprStatement(self.expression(node.value), start=self.last_start, end=self.at)
 
-    def _assign(self, node: cst.Assign) -> Iterator[Statement]:
+    def _Assign(self, node: cst.Assign) -> Iterator[Statement]:
         first, start = self.expression(node.targets[0].target), self.last_start
         targets = (first, *(self.expression(each.target) for each in node.targets[1:]))
         yield nodes.Assign(targets, self.expression(node.value), start=start, end=self.at)
 
-    def _annotated_assign(self, node: cst.AnnAssign) -> Iterator[Statement]:
+    def _AnnAssign(self, node: cst.AnnAssign) -> Iterator[Statement]:
         target, start = self.expression(node.target), self.last_start
         annotation, value = self.expression(node.annotation.annotation), self.optional(node.value)
         yield nodes.AnnAssign(target, annotation, value, start=start, end=self.at)
 
-    def _augmented_assign(self, node: cst.AugAssign) -> Iterator[Statement]:
+    def _AugAssign(self, node: cst.AugAssign) -> Iterator[Statement]:
         target, start = self.expression(node.target), self.last_start
         operator = OPERATORS[type(node.operator).__name__.removesuffix("Assign")]
         value = self.after(f"{operator}=", node.value)
         yield nodes.AugAssign(target, operator, value, start=start, end=self.at)
 
-    def _return(self, node: cst.Return) -> Iterator[Statement]:
+    def _Return(self, node: cst.Return) -> Iterator[Statement]:
         start = self.take("return")
         yield nodes.Return(self.optional(node.value), start=start, end=self.at)
 
-    def _raise(self, node: cst.Raise) -> Iterator[Statement]:
+    def _Raise(self, node: cst.Raise) -> Iterator[Statement]:
         start, exception = self.take("raise"), self.optional(node.exc)
         cause = self.after("from", node.cause.item) if node.cause else None
         yield nodes.Raise(exception, cause, start=start, end=self.at)
 
-    def _assert(self, node: cst.Assert) -> Iterator[Statement]:
+    def _Assert(self, node: cst.Assert) -> Iterator[Statement]:
         start, test = self.take("assert"), self.expression(node.test)
         yield nodes.Assert(test, self.optional(node.msg), start=start, end=self.at)
 
-    def _delete(self, node: cst.Del) -> Iterator[Statement]:
+    def _Del(self, node: cst.Del) -> Iterator[Statement]:
         start = self.take("del")
         yield nodes.Delete(self.expression(node.target), start=start, end=self.at)
 
-    def _global(self, node: cst.Global | cst.Nonlocal) -> Iterator[Statement]:
+    def _Global(self, node: cst.Global | cst.Nonlocal) -> Iterator[Statement]:
         start = self.take(type(node).__name__.lower())
         names = tuple(self.identifier(each.name) for each in node.names)
         yield nodes.Global(names, type(node) is cst.Nonlocal, start=start, end=self.at)
 
-    def _path(self, node: cst.BaseExpression) -> str:
-        return dotted(self.expression(node)) or ""
+    _Nonlocal = _Global
+
+    def _aliases(self, names: Iterable[Any] | cst.ImportStar) -> list[tuple[str, str | None]]:
+        if isinstance(names, cst.ImportStar):
+            self.take("*")
+            return [("*", None)]
+        return [(dotted(self.expression(e.name)) or "", self._as_name(e.asname)) for e in names]
 
     def _as_name(self, node: cst.AsName | None) -> str | None:
         return dotted(self.after("as", node.name)) if node else None
 
-    def _import_keyword(self, node: cst.CSTNode, keyword: str) -> int:
-        if not type(node).__name__.startswith("Lazy"):
-            return self.take(keyword)
-        start = self.take("lazy")
-        self.take(keyword)
-        return start
-
-    def _import(self, node: cst.Import) -> Iterator[Statement]:
-        start = self._import_keyword(node, "import")
-        names = [(self._path(each.name), self._as_name(each.asname)) for each in node.names]
-        for name, alias in names:
+    def _Import(self, node: cst.Import) -> Iterator[Statement]:
+        start = self._keyword("import", node)
+        for name, alias in self._aliases(node.names):
             yield nodes.Import(name, alias, start=start, end=self.at)
 
-    def _import_from(self, node: cst.ImportFrom) -> Iterator[Statement]:
-        start = self._import_keyword(node, "from")
-        module = self._path(node.module) if node.module else ""
+    _LazyImport = _Import
+
+    def _ImportFrom(self, node: cst.ImportFrom) -> Iterator[Statement]:
+        start = self._keyword("from", node)
+        module = node.module and dotted(self.expression(node.module))
         self.take("import")
-        names: list[tuple[str, str | None]] = [("*", None)]
-        if isinstance(node.names, cst.ImportStar):
-            self.take("*")
-        else:
-            names = [(self._path(each.name), self._as_name(each.asname)) for each in node.names]
+        names = self._aliases(node.names)
         if node.rpar:
             self.take(")")
         level = len(node.relative)
         for name, alias in names:
-            yield nodes.ImportFrom(module, level, name, alias, start=start, end=self.at)
+            yield nodes.ImportFrom(module or "", level, name, alias, start=start, end=self.at)
 
-    def _type_statement(self, node: cst.TypeAlias) -> Iterator[Statement]:
+    _LazyImportFrom = _ImportFrom
+
+    def _TypeAlias(self, node: cst.TypeAlias) -> Iterator[Statement]:
         start, name = self.take("type"), self.identifier(node.name)
         params, value = self._type_params(node.type_parameters), self.expression(node.value)
         yield nodes.TypeStatement(name, params, value, start=start, end=self.at)
@@ -147,12 +138,9 @@ class Statements(Expressions):
             )
         return tuple(params)
 
-    def _definition(self, node: cst.FunctionDef | cst.ClassDef) -> Iterator[Statement]:
+    def _FunctionDef(self, node: cst.FunctionDef | cst.ClassDef) -> Iterator[Statement]:
         marked = [(self.take("@"), self.expression(each.decorator)) for each in node.decorators]
-        if isinstance(node, cst.FunctionDef):
-            start = self._keyword("def", node.asynchronous)
-        else:
-            start = self.take("class")
+        start = self._keyword("class" if isinstance(node, cst.ClassDef) else "def", node)
         name_start = self.take(node.name.value)
         type_params = self._type_params(node.type_parameters)
         make, signature = self._signature(node)
@@ -179,6 +167,8 @@ class Statements(Expressions):
             end=self.at,
         )
 
+    _ClassDef = _FunctionDef
+
     def _signature(
         self, node: cst.FunctionDef | cst.ClassDef
     ) -> tuple[Callable[..., Statement], tuple[object, ...]]:
@@ -191,7 +181,7 @@ class Statements(Expressions):
         returns = self.after("->", node.returns.annotation) if node.returns else None
         return nodes.FunctionDef, (params, returns, node.asynchronous is not None)
 
-    def _if(self, node: cst.If | cst.Else | None) -> Iterator[Statement]:
+    def _If(self, node: cst.If | cst.Else | None) -> Iterator[Statement]:
         branches: list[nodes.Branch] = []
         while isinstance(node, cst.If):
             start = self.take("elif" if branches else "if")
@@ -201,30 +191,32 @@ class Statements(Expressions):
         orelse = self._clause("else", node)
         yield nodes.If(tuple(branches), orelse, start=branches[0].start, end=self.at)
 
-    def _try(self, node: cst.Try | cst.TryStar) -> Iterator[Statement]:
+    def _Try(self, node: cst.Try | cst.TryStar) -> Iterator[Statement]:
         start, body = self.take("try"), self._block(node.body)
         handlers = tuple(self._handler(each) for each in node.handlers)
         orelse, final = self._clause("else", node.orelse), self._clause("finally", node.finalbody)
         yield nodes.Try(body, handlers, orelse, final, start=start, end=self.at)
+
+    _TryStar = _Try
 
     def _handler(self, node: cst.ExceptHandler | cst.ExceptStarHandler) -> nodes.Handler:
         start, caught = self.take("except"), self.optional(node.type)
         name, body = self._as_name(node.name), self._block(node.body)
         return nodes.Handler(caught, name, body, start=start, end=self.at)
 
-    def _for(self, node: cst.For) -> Iterator[Statement]:
-        start = self._keyword("for", node.asynchronous)
+    def _For(self, node: cst.For) -> Iterator[Statement]:
+        start = self._keyword("for", node)
         target, iterable = self.expression(node.target), self.after("in", node.iter)
         body, orelse = self._block(node.body), self._clause("else", node.orelse)
         yield nodes.For(target, iterable, body, orelse, start=start, end=self.at)
 
-    def _while(self, node: cst.While) -> Iterator[Statement]:
+    def _While(self, node: cst.While) -> Iterator[Statement]:
         start, test = self.take("while"), self.expression(node.test)
         body, orelse = self._block(node.body), self._clause("else", node.orelse)
         yield nodes.While(test, body, orelse, start=start, end=self.at)
 
-    def _with(self, node: cst.With) -> Iterator[Statement]:
-        start = self._keyword("with", node.asynchronous)
+    def _With(self, node: cst.With) -> Iterator[Statement]:
+        start = self._keyword("with", node)
         if isinstance(node.lpar, cst.LeftParen):
             self.take("(")
         items = tuple(map(self._with_item, node.items))
@@ -235,7 +227,7 @@ class Statements(Expressions):
         target = self.after("as", node.asname.name) if node.asname else None
         return nodes.WithItem(value, target, start=start, end=self.at)
 
-    def _match(self, node: cst.Match) -> Iterator[Statement]:
+    def _Match(self, node: cst.Match) -> Iterator[Statement]:
         start, subject = self.take("match"), self.expression(node.subject)
         yield nodes.Match(subject, tuple(map(self._case, node.cases)), start=start, end=self.at)
 
@@ -272,36 +264,3 @@ class Statements(Expressions):
             case _:
                 for child in node.children:
                     yield from self._pattern(child)
-
-
-# By class name, for the same reasons as the table of expressions.
-_CONVERTERS: dict[str, Callable[[Statements, Any], Iterable[Statement]]] = {
-    "AnnAssign": Statements._annotated_assign,
-    "Assert": Statements._assert,
-    "Assign": Statements._assign,
-    "AugAssign": Statements._augmented_assign,
-    "Break": Statements._jump,
-    "ClassDef": Statements._definition,
-    "Continue": Statements._jump,
-    "Del": Statements._delete,
-    "Expr": Statements._expression_statement,
-    "For": Statements._for,
-    "FunctionDef": Statements._definition,
-    "Global": Statements._global,
-    "If": Statements._if,
-    "Import": Statements._import,
-    "ImportFrom": Statements._import_from,
-    "LazyImport": Statements._import,
-    "LazyImportFrom": Statements._import_from,
-    "Match": Statements._match,
-    "Nonlocal": Statements._global,
-    "Pass": Statements._pass,
-    "Raise": Statements._raise,
-    "Return": Statements._return,
-    "SimpleStatementLine": Statements._line,
-    "Try": Statements._try,
-    "TryStar": Statements._try,
-    "TypeAlias": Statements._type_statement,
-    "While": Statements._while,
-    "With": Statements._with,
-}

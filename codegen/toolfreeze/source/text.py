@@ -8,7 +8,7 @@ from importlib.util import decode_source
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from .errors import SourceError
+from .errors import EncodingError, SourceError
 
 if TYPE_CHECKING:
     from .nodes import Node
@@ -39,11 +39,8 @@ class Text:
             text = decode_source(data)
         except (SyntaxError, ValueError, LookupError) as problem:
             line = data.count(b"\n", 0, getattr(problem, "start", 0)) + 1
-            raise SourceError(
-                f"wrong encoding: save the file as UTF-8, or declare its coding ({problem})",
-                line,
-                wrong_encoding=True,
-            ) from None
+            advice = f"save the file as UTF-8, or declare its coding ({problem})"
+            raise EncodingError(f"wrong encoding: {advice}", line) from None
         if "\0" in text:
             raise SourceError("wrong encoding: the file holds NUL bytes, as UTF-16 would")
         return cls(text)
