@@ -44,7 +44,10 @@ _READY_MADE = re.compile(r"Tool(s|kit|set|Spec)?$|tools\.(?!.*(Tool|Context))|to
 _IMPORT = re.compile(r"\bfrom +[\w.]+ +import\b|\bimport +[\w.]+")
 _HEADER = re.compile(r"(?s)(?:@.*?\n\s*)??(?:async\s+)?def\s+\w+(.*?:[ \t]*\n)?")
 _DEFAULT = re.compile(r"=[^,]*")
-_TYPES = re.compile(r": [\w.\[\], |]+ = |isinstance\(\w+, \(?[\w., |]+\)")
+# A variable's annotation, and a test of a type.
+_TYPES = re.compile(
+    r"(?m)^( *(?!else|try|except|finally)[\w.]+): [\w.\[\], |]+ = |isinstance\(\w+, \(?[\w., |]+\)"
+)
 _MEMBER = re.compile(r"[.@]\s*(\w+)|\b(\w+)\(")
 _ATTRIBUTES = r"\b((?:[\s\\]*\.[\s\\]*\w+)*)"
 # Those of a framework that do nothing unless they are given a server or a tool.
@@ -331,7 +334,7 @@ def words_in(code: str) -> frozenset[str]:
     if header := _HEADER.match(body):
         signature = header[1] or ""
         body = " ".join([*_DEFAULT.findall(signature), body[header.end() :]])
-    words = code_words(body := _TYPES.sub(" ", body))
+    words = code_words(body := _TYPES.sub(r"\1 ", body))
     members = words if "getattr" in words else map("".join, set(_MEMBER.findall(body)))
     spelled = [*(f":{each}" for each in code_words(signature)), *(f".{each}" for each in members)]
     return words.union(spelled, [MARKER_USE] * ("tool" in words and _is_called("tool", body)))

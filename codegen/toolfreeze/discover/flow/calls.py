@@ -18,7 +18,7 @@ _CONTAINER_METHODS = frozenset(
     if method.effect != "harmless" or (method.keywords and name != "run") or name in servers.METHODS
 )
 # In characters. A helper this short is followed at once, since it may give a name or a flag.
-SHORT = 800
+_SHORT = 800
 
 
 def follow(callee: Value, call: Invocation, is_needed: bool = False) -> Value:
@@ -73,7 +73,7 @@ def _can_wait(callee: Value, call: Invocation) -> bool:
     is_idle = "." not in name and callee.node in call.tracer.relevance.idle
     if not is_idle and name.partition(".")[0] in call.tracer.prefilter.leading.get(module, ()):
         return False
-    return module != call.frame.module or callee.node.end - callee.node.start > SHORT
+    return module != call.frame.module or callee.node.end - callee.node.start > _SHORT
 
 
 def _lazy(callee: Value, call: Invocation) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -17,7 +17,7 @@ _MAX_PATHS = 32
 _MAX_IMPORT_PATHS = 8
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, order=True, slots=True)
 class Condition:
     """One outcome of a test that is decided at run time. `depth` is that of the call stack."""
 
@@ -36,12 +36,10 @@ Conditions: TypeAlias = tuple[Condition, ...]
 
 def without(conditions: Conditions, given: Conditions) -> Conditions:
     """Return the conditions that remain once `given` are known to hold."""
-    if not given:
-        return conditions
     # Nearly always, `given` is how they start.
     rest = conditions[len(given) :] if conditions[: len(given)] == given else conditions
     known = {(each.site, each.holds) for each in given} if rest else ()
-    return tuple(each for each in rest if (each.site, each.holds) not in known)
+    return tuple(each for each in rest if (each.site, each.holds) not in known) if known else rest
 
 
 def is_exhaustive(paths: Sequence[Conditions]) -> bool:
@@ -50,13 +48,12 @@ def is_exhaustive(paths: Sequence[Conditions]) -> bool:
         return True
     if not 1 < len(paths) <= _MAX_PATHS:
         return False
-    site = paths[0][0].site
-    outcomes = Condition(site, True), Condition(site, False)
-    if not any(paths[0][0].opposite in path for path in paths):
-        return is_exhaustive([path for path in paths if paths[0][0] not in path])
+    first = paths[0][0]
+    # Where no path needs the other outcome, those that need this one are of no help.
+    outcomes = [first.opposite, *[first] * any(first.opposite in path for path in paths)]
     return all(
-        is_exhaustive([without(path, (taken,)) for path in paths if other not in path])
-        for taken, other in (outcomes, outcomes[::-1])
+        is_exhaustive([without(path, (taken,)) for path in paths if taken.opposite not in path])
+        for taken in outcomes
     )
 
 
@@ -73,17 +70,16 @@ def import_conditions(edges: Iterable[ImportEdge], wanted: set[str]) -> list[dic
 
     Only the imports that lead to the `wanted` modules are looked at.
     """
-    incoming: dict[str, list[ImportEdge]] = {}
+    incoming, outgoing = (defaultdict[str, list[ImportEdge]](list) for _ in range(2))
+    importers = defaultdict[str, set[str]](set)
     for edge in edges:
-        incoming.setdefault(edge.module, []).append(edge)
-    near = reachable(wanted, lambda module: (each.importer for each in incoming.get(module, ())))
-    outgoing: dict[str, list[ImportEdge]] = {}
-    importers: dict[str, set[str]] = {}
-    for edge in (each for module in sorted(near) for each in incoming.get(module, ())):
-        outgoing.setdefault(edge.importer, []).append(edge)
+        incoming[edge.module].append(edge)
+    near = reachable(wanted, lambda module: (each.importer for each in incoming[module]))
+    for edge in (each for module in sorted(near) for each in incoming[module]):
+        outgoing[edge.importer].append(edge)
         # A module's import of its own package does not start that package.
         if not f"{edge.importer}.".startswith(f"{edge.module}."):
-            importers.setdefault(edge.module, set()).add(edge.importer)
+            importers[edge.module].add(edge.importer)
     conditional = {e.importer for found in outgoing.values() for e in found if e.conditions}
     before = reachable(conditional, lambda module: importers.get(module, ()))
     programs = [_imported_from(each, outgoing) for each in sorted(set(before) - importers.keys())]
@@ -97,17 +93,14 @@ def import_conditions(edges: Iterable[ImportEdge], wanted: set[str]) -> list[dic
 def _imported_from(start: str, outgoing: dict[str, list[ImportEdge]]) -> dict[str, Conditions]:
     paths: dict[str, list[Conditions]] = {}
     # Shortest first, so that a module which is imported plainly is visited once.
-    waiting: list[tuple[int, int, str, Conditions]] = [(0, 0, start, ())]
-    order = itertools.count(1)
+    waiting: list[tuple[int, str, Conditions]] = [(0, start, ())]
     while waiting:
-        *_, module, conditions = heapq.heappop(waiting)
+        _, module, conditions = heapq.heappop(waiting)
         known = paths.setdefault(module, [])
         if len(known) > _MAX_IMPORT_PATHS or any(not without(e, conditions) for e in known):
             continue
         known.append(conditions)
         for edge in outgoing.get(module, ()):
-            path = (*conditions, *edge.conditions)
-            heapq.heappush(waiting, (len(path), next(order), edge.module, path))
-    return {
-        name: () if is_exhaustive(found) else min(found, key=len) for name, found in paths.items()
-    }
+            path = conditions + edge.conditions
+            heapq.heappush(waiting, (len(path), edge.module, path))
+    return {name: () if is_exhaustive(found) else found[0] for name, found in paths.items()}

@@ -10,7 +10,7 @@ from ...frameworks.roles import CarriedOption, Role
 from ...source import nodes
 from ...source.walk import last_name
 from . import attributes, calls, functions, members, wrappers
-from .frames import Invocation
+from .frames import ByKeyword, Invocation
 from .holders import Dependency, FactoryCall, HeldTool, Holder
 from .objects import BoundMethod, Class, Function, Instance, Partial
 from .records import ApiCall, Argument, Finding, Registrar, Registration, Site
@@ -70,9 +70,7 @@ def _stands_alone(wrapper: Value) -> bool:
 
 def function_keys(*values: Value) -> set[str]:
     """Return the `module:qualname` of each function in some values, as a tool of it would have."""
-    found = (
-        each for each in leaves(*values) if isinstance(each, Function | BoundMethod | HeldTool)
-    )
+    found = (e for e in leaves(*values) if isinstance(e, Function | BoundMethod | HeldTool))
     return {each.function.source for each in map(target_of, found) if each}
 
 
@@ -102,8 +100,8 @@ def through_project(callee: Function | BoundMethod, call: Invocation) -> Value:
     named = call
     if api is None:
         given = call.by_name(each.name for each in function.node.params[callee is not function :])
-        kept = {key: given[key] for key in given if key in ("name", "description")}
-        named = call.given(*[*filter(target_of, given.values())][:1], keywords=dict(kept.items()))
+        kept: ByKeyword = {key: given[key] for key in given if key in ("name", "description")}
+        named = call.given(*[*filter(target_of, given.values())][:1], keywords=kept)
     factory = FactoryCall(call.given(), None, api, holder, callee, dotted)
     return _apply_own(factory, callee, named, call)
 

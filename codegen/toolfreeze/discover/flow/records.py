@@ -211,11 +211,7 @@ class FlowFacts(NamedTuple):
     def digest_for(self, module: str, tools: Iterable[str]) -> str:
         """Hash the facts that one module's outcome depends on, given the keys of its tools."""
         known = [self.tools.get(key) for key in tools]
-        calls = (
-            self.registrations.get(module),
-            self.instances.get(module),
-            self.features.get(module),
-        )
+        calls = [each.get(module) for each in (self.registrations, self.instances, self.features)]
         return digest(repr((calls, known)).encode())
 
 

@@ -11,7 +11,7 @@ from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, is_framework_sourc
 from .frames import Frame
 from .holders import HeldTool
 from .objects import Class, Function, Instance
-from .values import External, Value, leaves
+from .values import External, Items, Value, leaves
 
 _FRAMEWORKS = FRAMEWORK_WORDS | ANYWHERE
 _METHODS = {each for each in ANYWHERE if each.startswith(".")}
@@ -29,6 +29,7 @@ class Relevance:
     Attributes:
         chosen: The modules that lead to tools, or may guard them.
         idle: The functions that have no sign, or only one that needs a server as an argument.
+        lists: The collections that are globals or attributes in those modules.
         closed: The relevant functions that neither pass their arguments on nor return the result.
     """
 
@@ -37,6 +38,7 @@ class Relevance:
         self.chosen = {each.module: each for each in sorted(prefilter.followed())}
         self.idle: set[nodes.FunctionDef] = set()
         self.closed: set[nodes.FunctionDef] = set()
+        self.lists: set[Value] = set()
         self._signs, self._weak, self._enclosed = set(_FRAMEWORKS - _WEAK), set(_WEAK), set[str]()
         # An attribute is a sign only in the files that import its owner's module, at any remove.
         self._owners: dict[str, set[str]] = {}
@@ -64,6 +66,7 @@ class Relevance:
         """Add the names of servers and tools, and of the definitions that mention any of them."""
         pending: set[tuple[Function, str, Class | None]] = set()
         for name, value, owner in _named_values(e for e in frames if e.module in self.chosen):
+            self.lists.update([value] * isinstance(value, Items))
             if _leads_to_tools(value):
                 self._add(name, owner)
                 self._weak.update([f":{name}"] * _is_container(value))

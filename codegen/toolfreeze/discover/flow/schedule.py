@@ -13,6 +13,7 @@ from ...source.walk import reachable
 from ..prefilter import Prefilter
 from . import calls, definitions, facts, statements
 from .frames import Invocation
+from .holders import framework_objects
 from .objects import Function
 from .records import Finding, ProjectFlow, Site
 from .relevance import Relevance
@@ -21,7 +22,7 @@ from .values import Unknown
 
 
 class _CallersMatterError(Exception):
-    """A function whose callers were left out adds to a server that it did not make.
+    """A function whose callers were left out adds to a server or a list that it did not make.
 
     A condition in any of those callers is one on the tools.
     """
@@ -126,13 +127,19 @@ def _enter(tracer: Tracer, function: Function) -> None:
         for init in cls.methods("__init__")[:1]:
             making = call._replace(node=init.node, frame=init.frame, written=cls.node.name)
         call = call._replace(args=(cls.first_instance or definitions.instantiate(cls, making),))
-    holders = tracer.graph.holders if node in tracer.relevance.closed else []
-    before = {each: (*each.contents, *each.features) for each in holders}
+    is_closed, count = node in tracer.relevance.closed, len(tracer.graph.holders)
+    before = is_closed and _shared_state(tracer, count)
     if node in tracer.uncalled:
         calls.follow(function, call)
-    for each in (each for each in holders if each in before or not each.framework):
-        if (*each.contents, *each.features) != before.get(each, ()):
-            raise _CallersMatterError
+    if is_closed and _shared_state(tracer, count) != before:
+        raise _CallersMatterError
+
+
+def _shared_state(tracer: Tracer, count: int) -> list[object]:
+    """Return what is in the first holders, in those of no known class, and in the lists."""
+    holders = (e for i, e in enumerate(tracer.graph.holders) if i < count or not e.framework)
+    contents = [each for holder in holders for each in (*holder.contents, *holder.features)]
+    return [*contents, *framework_objects(*tracer.relevance.lists)]
 
 
 def _refuse_unfinished(tracer: Tracer) -> None:

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from ...source import nodes
 from ...source.nodes import Body, Expr
-from ...source.walk import callee, dotted, last_name
+from ...source.walk import callee, dotted, flatten, last_name
 from . import attributes, calls, definitions, expressions, items
 from .conditions import Condition, ConditionKind, Conditions, without
 from .frames import Frame, Invocation
@@ -21,6 +21,8 @@ Exit: TypeAlias = Literal["return", "continue", "break", "raise"] | None
 Block: TypeAlias = Callable[[], Exit]
 
 _EXITS = ("sys.exit", "exit", "quit", "os._exit", "parser.error")
+# A function this short only calls the steps of a start-up. In a longer one, a name must tell.
+_WIRING_STATEMENTS = 15
 _FILLS = re.compile("plugin|regist|tool")
 
 
@@ -81,7 +83,11 @@ def _statement(frame: Frame, statement: nodes.Statement) -> Exit:
             return _with(frame, statement)
         case nodes.Match(subject, cases):
             evaluate(subject)
-            return _cases(frame, cases)
+            rest: Block = partial(execute, frame, ())
+            for case in reversed(cases):
+                frame.variables.update(dict.fromkeys(case.captures, Unknown()))
+                rest = partial(_branch, frame, case, partial(execute, frame, case.body), rest)
+            return rest()
         case nodes.Delete(deleted):
             for target in deleted.items if isinstance(deleted, nodes.Tuple) else [deleted]:
                 if isinstance(target, nodes.Subscript):
@@ -101,7 +107,7 @@ def _may_fill(frame: Frame, call: nodes.Call) -> bool:
     function = frame.function
     if not function or call.args or call.keywords:
         return not frame.outer
-    is_wiring = function.node.end - function.node.start < calls.SHORT
+    is_wiring = len(list(flatten(function.node.body))) < _WIRING_STATEMENTS
     return is_wiring or frame.tracer.is_near_tools() or bool(_FILLS.search(last_name(call.func)))
 
 
@@ -283,13 +289,3 @@ def _with(frame: Frame, statement: nodes.With) -> Exit:
         if last_name(callee(each.value)) == "suppress":
             return _branch(frame, each.value, body, kind="block")
     return body()
-
-
-def _cases(frame: Frame, cases: Sequence[nodes.Case]) -> Exit:
-    if not cases:
-        return None
-    first, *others = cases
-    for name in first.captures:
-        _bind(frame, name, Unknown())
-    body = partial(execute, frame, first.body)
-    return _branch(frame, first, body, partial(_cases, frame, others))
