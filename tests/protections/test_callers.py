@@ -105,3 +105,21 @@ def test_a_vendored_framework_is_classified_and_not_followed(build):
     source += "mcp.add_tool(wipe), mcp.add_tool(ping)\nmcp.remove_tool('wipe')"
     made = build("plain", source, {"sources": ["app.py", "_vendor"]}, **files)
     assert (made.codes, list(made.tools)) == (["TF305"], ["ping"])
+
+
+@pytest.mark.parametrize("given", ["[{}]", "make([{}])"])
+def test_a_long_method_is_followed_for_each_instances_tools(given, build):
+    padding = "size = 1; " * 400
+    use = "Agent(tools=self.given)" if given[0] == "[" else "self.given"
+    source = f"""
+    def make(tools): return Agent(tools=tools)
+    class Bot:
+        def __init__(self, given): self.given = given
+        def start(self):
+            {padding}
+            {use}.lock_down()
+    Bot({given.format("wipe")}).start()
+    Bot({given.format("ping")}).start()
+    """
+    made = build("pydantic_ai", source)
+    assert {each["tool"] for each in made.diagnostics} == {"app:ping", "app:wipe"}

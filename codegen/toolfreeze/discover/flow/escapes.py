@@ -5,10 +5,10 @@ from ...frameworks import servers
 from ...frameworks.interface import Container, Factory, Framework, Method
 from ...frameworks.web import WEB
 from ...model.pythons import STANDARD_MODULES
-from . import containers, factories, features, members, standard_library, web
+from . import containers, factories, features, members, standard_library
 from .frames import Invocation
-from .holders import Dependency, FactoryCall, Holder, Plugin, framework_objects
-from .objects import Callee, Function, Instance
+from .holders import Dependency, FactoryCall, Held, Holder, Plugin, framework_objects
+from .objects import Callee, Class, Function, Instance
 from .values import External, Items, Known, Unknown, Value, leaves
 
 _LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log", "print")
@@ -80,7 +80,7 @@ def external_call(dotted: str, call: Invocation) -> Value:
     if feature := servers.maker(dotted):
         return features.make_object(External(dotted), feature, call)
     if package in WEB.packages:
-        return web.follow(dotted, call)
+        return _web_call(dotted, call)
     framework = frameworks.owner(dotted)
     api = None if frameworks.makes_no_tool(dotted) else frameworks.find_api(dotted, framework)
     if isinstance(api, Factory) or (api is None and factories.is_listed(call, dotted)):
@@ -136,3 +136,53 @@ def _plugin(framework: Framework, name: str, call: Invocation) -> Plugin:
     plugin.callers = tuple(each.node for each in call.tracer.stack)
     call.tracer.graph.plugins[plugin] = call.name_site
     return plugin
+
+
+def _apps(*values: Value) -> list[Held]:
+    return [each for each in framework_objects(*values) if each.framework is WEB]
+
+
+def new_app(call: Invocation, *inner: Held) -> Holder:
+    """Make an app that passes requests on to `inner`."""
+    app = call.tracer.new_holder(WEB, "")
+    app.add(call, *inner)
+    if middleware := call.keywords.get("middleware"):
+        _judge_middleware(app, middleware.force(), call)
+    return app
+
+
+def _web_call(dotted: str, call: Invocation) -> Value:
+    """Call something of a web framework's or a web server's."""
+    name = dotted.rpartition(".")[2]
+    if name == "Middleware" and call.args:
+        return _middleware(call.first().force())
+    if WEB.container(name) or name in WEB.wrappers:
+        return new_app(call, *_apps(*(each.force() for each in call.values())))
+    if ".middleware." in dotted or not _apps(*call.values()):
+        return unknown_call(dotted, call)
+    # It serves the app, or is its client.
+    return Unknown(dotted)
+
+
+def call_app_method(app: Holder, path: list[str], call: Invocation) -> Value:
+    """Call a method of an app, or of one of its attributes such as `routes`."""
+    if any("middleware" in each for each in path) and call.values():
+        _judge_middleware(app, _middleware(call.first()), call)
+    app.add(call, *_apps(*call.values()))
+    return Unknown(f"starlette.{path[-1]}()")
+
+
+def report_wrapped_app(cls: Class, call: Invocation) -> None:
+    """Report an app that is given to a class of the project's which can stand in front of it."""
+    if (apps := _apps(*call.values())) and (cls.external_bases() or cls.methods("__call__")):
+        call.labelled(cls.node.name).report("server-protection", *apps)
+
+
+def _middleware(cls: Value) -> Value:
+    """Return what stands for a class of middleware."""
+    is_harmless = isinstance(cls, External) and cls.name in WEB.wrappers
+    return Plugin(cls.maker(), WEB, "harmless") if is_harmless else cls
+
+
+def _judge_middleware(app: Holder, value: Value, call: Invocation) -> None:
+    containers.judge_plugins(app, value, call.labelled(f"the middleware of {call.name}()"))

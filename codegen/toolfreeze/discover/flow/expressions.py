@@ -147,7 +147,8 @@ def _binary(frame: Frame, expr: nodes.BinOp, left: Value, right: Value) -> Value
         frame.tracer.graph.report(finding, *piped)
     collections = [each for each in parts if isinstance(each, Items)]
     if expr.operator in ("+", "|") and collections:
-        return items.joined(frame, [left, right], collections[0].is_dict)
+        made = Items([], frame.tracer.conditions, collections[0].is_dict)
+        return items.update(made, Invocation(expr, frame, "", (left, right)))
     return Unknown()
 
 

@@ -2,14 +2,15 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ... import frameworks
 from ...frameworks.interface import Container, Factory, matches
 from ...frameworks.roles import CarriedOption, Role
 from ...source import nodes
-from ...source.walk import last_name
-from . import attributes, calls, functions, members, wrappers
+from ...source.walk import last_name, reachable, walk
+from . import attributes, calls, definitions, escapes, members
 from .frames import ByKeyword, Invocation
 from .holders import Dependency, FactoryCall, HeldTool, Holder
 from .objects import BoundMethod, Class, Function, Instance, Partial
@@ -93,7 +94,7 @@ def through_project(callee: Function | BoundMethod, call: Invocation) -> Value:
         may_register = not saved and (call.is_decorator or _HELPER_NAME.fullmatch(name))
         if may_register and any(target_of(each) for each in call.values() if each.is_tracked()):
             tracer.registrar = Registrar(call.site, dotted, False, call.is_decorator)
-        result = functions.run(callee, call)
+        result = definitions.run(callee, call)
         tracer.registrar = saved
         return result
     holder = tracer.graph.holder_for(callee.receiver if isinstance(callee, BoundMethod) else callee)
@@ -114,7 +115,7 @@ def _apply_own(factory: FactoryCall, inner: Value, named: Invocation, call: Invo
     if function and not saved:
         tracer.registrar = Registrar(call.site, factory.inner_name, True, call.is_decorator)
     if isinstance(inner, Function | BoundMethod):
-        result = functions.run(inner, call)
+        result = definitions.run(inner, call)
     else:
         result = calls.follow(inner, call)
     tracer.registrar = saved
@@ -122,9 +123,7 @@ def _apply_own(factory: FactoryCall, inner: Value, named: Invocation, call: Invo
         options = (each.value for each in result.options())
         is_decorator = any(isinstance(each, Function | FactoryCall | Partial) for each in options)
         return factory.waiting(named, result) if is_decorator else result
-    for site, name in wrappers.lost(graph.wrappers[first_wrapper:], function, result):
-        text = f"{name}, which {call.name} wraps it in but does not return"
-        graph.report(Finding("protection", site, text, frozenset(function_keys(function))))
+    _report_lost_wrappers(call, first_wrapper, function, result)
     if graph.tools_made == count:
         apply(factory.waiting(factory.call), named)
     return result
@@ -302,3 +301,42 @@ def api_call(call: Invocation, callee: FactoryCall | Holder) -> ApiCall:
     keywords = {key: each.as_argument(call.site) for key, each in call.keywords.items()}
     package = callee.framework.packages[0] if callee.framework else None
     return ApiCall(call.name, package, callee.api.name if callee.api else None, args, keywords)
+
+
+def _report_lost_wrappers(call: Invocation, first: int, function: Value, result: Value) -> None:
+    """Report each wrapper that a marker keeps for itself, and that frozen calls would so skip."""
+    kept, wrapped = _reached(result), set(leaves(function))
+    for value, site, name in call.tracer.graph.wrappers[first:]:
+        # A frozen call takes the function out of an object whose class is named for a tool.
+        is_kept = value in kept and not (isinstance(value, Instance) and "Tool" in name)
+        if not is_kept and _may_guard(value) and not wrapped.isdisjoint(_reached(value)):
+            text = f"{name}, which {call.name} wraps it in but does not return"
+            keys = frozenset(function_keys(function))
+            call.tracer.graph.report(Finding("protection", site, text, keys))
+
+
+def _may_guard(value: Value) -> bool:
+    """Tell whether a value can be called, and may do more than pass the call on."""
+    if isinstance(value, Instance):
+        return any(len(each.node.body) > 1 for each in value.cls.methods("__call__"))
+    return isinstance(value, Function) or escapes.is_third_party(value)
+
+
+def _reached(value: Value) -> set[Value]:
+    """Return a value and all that a call of it may go on to call."""
+    return set(reachable(leaves(value), lambda each: leaves(*_kept_by(each))))
+
+
+def _kept_by(value: Value) -> Iterable[Value]:
+    match value:
+        case Function(node, frame) if frame.outer:
+            # The variables of the enclosing functions that it calls, or passes to a call.
+            inside = walk(*node.body, into_definitions=True)
+            calls = [each for each in inside if isinstance(each, nodes.Call)]
+            parts = (e for c in calls for e in (c.func, *c.args, *(k.value for k in c.keywords)))
+            names = {each.id for each in parts if isinstance(each, nodes.Name)}
+            names -= {each.name for each in node.params}
+            return [frame.owner_of(e).variables[e] for e in names if frame.owner_of(e).outer]
+        case Unknown(wraps=Value() as inner) | HeldTool(function=inner) | Partial(inner):
+            return [inner]
+    return value.attributes.values() if isinstance(value, Instance) else ()

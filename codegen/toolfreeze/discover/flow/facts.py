@@ -161,7 +161,7 @@ def _offered(outermost: Holder) -> Iterator[_Offered]:
     waiting: list[tuple[tuple[str, ...], str, tuple[Holder, ...]]] = [((), "", (outermost,))]
     for outer, adder, route in islice(waiting, _MAX_VISITS):
         holder, at, inner = route[-1], outer + route[-1].namespaces, _inner(route[-1])
-        for held, _, _, _, is_offered, namespaces, module in holder.contents:
+        for held, _, module, _, is_offered, namespaces in holder.contents:
             if is_offered and isinstance(held, HeldTool):
                 yield at, held, adder or module
             elif is_offered and isinstance(held, Holder) and held in inner and held not in route:

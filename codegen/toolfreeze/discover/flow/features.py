@@ -125,6 +125,4 @@ def note_keyword(holder: Holder, key: str, value: Value, call: Invocation) -> No
 
 
 def _add(holder: Holder, made: list[Feature], call: Invocation) -> None:
-    for each in () if call.tracer.is_unreachable else made:
-        call.tracer.graph.adders |= {call.tracer.importing} - {holder.module}
-        holder.features.append((each, holder.adder(call)))
+    holder.features += ((e, holder.adder(call)) for e in made if not call.tracer.is_unreachable)

@@ -118,13 +118,14 @@ class Graph:
         """Find the tools that each outermost holder offers only under some condition."""
         # A server has its tools whether or not a web app serves it.
         holders = [each for each in self.holders if each.framework is not WEB]
-        pairs = {(e.module, h.module) for h in holders for e in h.contents if e.module != h.module}
-        programs = import_conditions(self.imports, {module for pair in pairs for module in pair})
+        pairs = {(e.adder.partition(":")[0], h.module) for h in holders for e in h.contents}
+        programs = import_conditions(self.imports, {m for a, b in pairs if a != b for m in (a, b)})
         paths = defaultdict[str, dict[Conditions, None]](dict)
         visited = defaultdict[Holder, set[Conditions]](set)
 
         def visit(holder: Holder, outer: Conditions, route: tuple[Holder, ...]) -> None:
-            for held, conditions, module, *_ in holder.contents:
+            for held, conditions, adder, *_ in holder.contents:
+                module = adder.partition(":")[0]
                 # If one program leaves a module out, it does not matter that another imports it.
                 extra = (without(e.get(module, ()), e.get(holder.module, ())) for e in programs)
                 path = tuple(dict.fromkeys(outer + next(filter(None, extra), ()) + conditions))

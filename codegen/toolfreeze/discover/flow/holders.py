@@ -70,19 +70,18 @@ class Holder(_FrameworkObject):
         return self.framework.container(self.class_name) if self.framework else None
 
     def add(self, call: Invocation, *added: Held) -> None:
-        tracer = call.tracer
+        tracer, is_offered = call.tracer, not call.tracer.is_unreachable
         for held in added:
             given = self.conditions
             if isinstance(held, HeldTool):
                 # An `if` around both the holder and its tool chooses which tools there are.
                 given = tuple(c for c in given if not (c.kind == "if" and c.depth == self.depth))
-            conditions, module = without(tracer.conditions, given), tracer.importing
-            member = Membership(held, conditions, module, call.name_site, not tracer.is_unreachable)
-            self.contents.append(member._replace(adder=self.adder(call)))
-            tracer.graph.adders |= {module} - {self.module}
+            rest, adder = without(tracer.conditions, given), self.adder(call)
+            self.contents.append(Membership(held, rest, adder, call.name_site, is_offered))
 
     def adder(self, call: Invocation) -> str:
-        """Name the uncalled function that makes a call, or else the module whose import does."""
+        """Note and name what adds to it: an uncalled function, or else an imported module."""
+        call.tracer.graph.adders |= {call.tracer.importing} - {self.module}
         is_later = self.source and not self.is_placeholder and call.tracer.entry != self.entry
         return (is_later and call.tracer.entry) or call.tracer.importing
 
@@ -97,15 +96,14 @@ class Holder(_FrameworkObject):
 
 
 class Membership(NamedTuple):
-    """A holder's tool or inner holder, which it got at `site` while `module` was imported."""
+    """A holder's tool or inner holder, which it got at `site`. `adder` is as in `Holder`."""
 
     held: Held
     conditions: Conditions
-    module: str
+    adder: str
     site: Site
-    is_offered: bool = True
+    is_offered: bool
     namespaces: tuple[str, ...] = ()
-    adder: str = ""
 
 
 @dataclass(eq=False)

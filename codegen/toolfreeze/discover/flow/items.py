@@ -1,6 +1,6 @@
 """Operations on lists, tuples, sets and dicts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ...source import nodes
 from . import members
@@ -70,14 +70,6 @@ def view(frame: Frame, source: Items, kind: str) -> Items:
             value = key or Unknown()
         found.append(Item(value, conditions, key if kind == "copy" else None))
     return Items(found, frame.tracer.conditions, source.is_dict and kind == "copy", source.unread)
-
-
-def joined(frame: Frame, values: Iterable[Value], is_dict: bool = False) -> Items:
-    """Return a new collection of all that some values hold."""
-    made = Items([], frame.tracer.conditions, is_dict)
-    for each in values:
-        extend(frame, made, each)
-    return made
 
 
 def extend(frame: Frame, target: Items, value: Value) -> None:
@@ -167,7 +159,7 @@ def call_method(target: Items, name: str, call: Invocation) -> Value:
         case "values" | "keys" | "items" | "copy", _:
             return view(frame, target, name)
         case "union", others:
-            return joined(frame, [target, *others])
+            return update(Items([], call.tracer.conditions), call.given(target, *others))
         case "get" | "pop", [Known() as key, *rest] if target.is_dict:
             may_have = target.strings() is None or any(each.has_key(key) for each in target.items)
             default = rest[0] if rest else Known(None)

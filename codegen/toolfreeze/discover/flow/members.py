@@ -7,7 +7,7 @@ from ... import frameworks
 from ...frameworks.interface import UNKNOWN, Container, Factory, Framework, Method
 from ...frameworks.roles import Protection, Role, Schema, is_guard
 from ...frameworks.web import WEB
-from . import containers, escapes, factories, features, holding, items, web
+from . import containers, escapes, factories, features, holding, items
 from .conditions import Condition, without
 from .frames import ByKeyword, Invocation
 from .holders import UNNAMED, FactoryCall, Held, HeldTool, Holder, Plugin, with_contents
@@ -56,7 +56,7 @@ def call_method(member: Member, call: Invocation) -> Value:
     root, path = member.split()
     match root, path:
         case Holder(framework), _ if framework is WEB:
-            return web.call_method(root, path, call)
+            return escapes.call_app_method(root, path, call)
         case Holder(Framework()) | HeldTool(), ["copy" | "model_copy"]:
             return copy(root, items.as_keywords(call.keywords.get("update", Items([]))), call)
         case Holder(Framework() as framework), [name]:
@@ -100,7 +100,7 @@ def _call_holder(holder: Holder, framework: Framework, name: str, call: Invocati
     if method.effect == "makes-app":
         own = {key: each for key, each in call.keywords.items() if key != "middleware"}
         containers.judge_guarding_keywords(holder, call.given(keywords=own))
-        return web.new_app(call, holder)
+        return escapes.new_app(call, holder)
     if method.effect == "gets-tools" and name.endswith("tools"):
         return items.view(call.frame, _table(holder), "copy" if name[:3] == "get" else "values")
     if method.effect == "gets-tools":
