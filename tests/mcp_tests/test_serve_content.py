@@ -181,3 +181,44 @@ def test_a_block_for_the_user_may_leave_out_its_type(freeze):
     tools, _ = freeze(source, discover="marked")
     result = using(tools, lambda client: client.call_tool("aside", {}))
     assert [each.text for each in result.content] == ["shown", "aside"]
+
+
+def test_a_field_may_hold_what_its_default_or_validator_made(freeze):
+    source = """
+        from typing import Annotated
+        from pydantic import BaseModel, Field, field_validator
+        from toolfreeze import tool
+
+        class Place(BaseModel):
+            city: str | None = Field(None, json_schema_extra={"nullable": True, "id": "city"})
+
+        class Person(BaseModel):
+            phone: str = Field(pattern="^[0-9]+$", max_length=3)
+            tags: list[str] = Field(default_factory=list, min_length=1)
+            key: int | str = None
+            home: Place = None
+
+            @field_validator("phone")
+            def international(cls, phone):
+                return "+" + phone
+
+        @tool
+        def person() -> Person:
+            "Give."
+            return Person(phone="123")
+
+        @tool
+        def count() -> Annotated[int, Field(ge=0)]:
+            "Give."
+            return -1
+    """
+
+    async def use(client):
+        return [await client.call_tool(name, {}) for name in ("person", "count")]
+
+    tools, _ = freeze(source, discover="marked")
+    person, count = using(tools, use)
+    assert person.structured_content == {"phone": "+123", "tags": [], "key": None, "home": None}
+    assert count.is_error
+    # The TypeScript client's validator fails a whole listing for either.
+    assert not any(word in str(tools.schemas("mcp")) for word in ("'nullable'", "'id'"))

@@ -139,7 +139,7 @@ def test_mcp_claims_nothing_that_a_valid_value_breaks(tools):
         "paid": {"type": "string", "$comment": "with a time zone", "format": "date-time"},
         "ready": {"type": "string", "description": "(format: ISO 8601 time)"},
         "name": {"type": "string", "description": r"(pattern: ^\w+$)"},
-        "code": {"type": "string", "pattern": "^([A-Z])-[0-9]+$"},
+        "code": {"type": "string", "description": r"(pattern: ^(?P<row>[A-Z])\-[0-9]+$)"},
     }
     assert "format" not in parameters(tools, "mcp")["properties"]["at"]["anyOf"][0]
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 from functools import cache
-from operator import ge, gt, le, lt
 
 from ..subschemas import (
     DEFINITIONS,
@@ -39,17 +38,10 @@ _MAX_INLINED = 500
 _TIME_FORMATS = {"date-time": "date and time", "time": "time", "duration": "duration"}
 # Pydantic takes values of these that the TypeScript client does not, such as a URL with a `|`.
 _DISPUTED_FORMATS = ("email", "hostname", "ipv6", "regex", "uri", "uri-reference", "url")
-_BOUNDS = {
-    **dict.fromkeys(("minimum", "minLength", "minItems"), ge),
-    **dict.fromkeys(("maximum", "maxLength", "maxItems"), le),
-    "exclusiveMinimum": gt,
-    "exclusiveMaximum": lt,
-}
+_LENGTHS = ("minLength", "maxLength", "minItems", "maxItems")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 # llama.cpp compiles neither a large count nor a bound that takes more than 64 bits.
-_TOO_LARGE = {
-    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), MAX_REPEATS),
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), 2**63 - 1),
-}
+_TOO_LARGE = dict.fromkeys(_LENGTHS, MAX_REPEATS) | dict.fromkeys(_BOUNDS, 2**63 - 1)
 
 
 def compilable(schema: Json) -> Json:
@@ -145,16 +137,17 @@ def true_of_arguments(schema: Json) -> Json:
     return schema
 
 
-def true_of_results(schema: Json) -> Json:
+def true_of_results(schema: Json, in_field: bool = False) -> Json:
     """Remove the constraints by which a client would reject a result that fits its type."""
-    schema = rewrite(schema, true_of_results)
+    schema = rewrite(schema, lambda each: true_of_results(each, in_field or "properties" in schema))
     if AWARE not in str(schema.get("$comment")):
         _describe_time(schema)
     if any(map(differs_in_javascript, schema.get("patternProperties", ()))):
         _describe_keys(schema, schema["patternProperties"])
-    # A key is written as a string, whatever its type.
-    schema.pop("propertyNames", None)
-    if unsure := [key for key in schema if _is_unsure(key, schema)]:
+    # A key is written as a string, whatever its type. The others can fail a TypeScript listing.
+    for key in ("propertyNames", "nullable", "id"):
+        schema.pop(key, None)
+    if unsure := [key for key in schema if _is_unsure(key, schema, in_field)]:
         _describe(schema, {key: schema.pop(key) for key in unsure})
     # NaN and infinity are written as null. A float with two bounds is neither.
     keys = {key.lower().removeprefix("exclusive") for key in schema}
@@ -162,26 +155,27 @@ def true_of_results(schema: Json) -> Json:
     if schema.get("type") == "number" and not is_finite:
         schema["type"] = ["number", "null"]
     # Pydantic does not validate a default, as in `name: str = None`.
-    if schema.get("default", ...) is None and isinstance(schema.get("type"), str):
-        del schema["default"]
-        return {"anyOf": [schema, {"type": "null"}], "default": None}
+    if schema.get("default", ...) is None and not schema.keys() <= _ANNOTATIONS:
+        members = (each for each in schema.get("anyOf", [schema]) if isinstance(each, dict))
+        if not any("null" in listed_types(each) for each in members):
+            del schema["default"]
+            return {"anyOf": [schema, {"type": "null"}], "default": None}
     return schema
 
 
-def _is_unsure(key: str, schema: Json) -> bool:
+def _is_unsure(key: str, schema: Json, in_field: bool) -> bool:
     """Whether a valid result may break a keyword, once it is JSON that any language checks."""
-    value, default = schema[key], schema.get("default")
-    # A secret is written as asterisks.
-    is_secret = "writeOnly" in schema
+    value = schema[key]
+    # A field's constraints hold for what it was given, and not for its default or what a validator
+    # made of it. A secret is written as asterisks.
+    may_differ = (in_field and "prefixItems" not in schema) or "writeOnly" in schema
     if key == "format":
         return value in _DISPUTED_FORMATS
     if key == "pattern":
-        return is_secret or default == "" or differs_in_javascript(str(value))
-    if key in _BOUNDS and isinstance(value, int | float):
-        size = len(default) if isinstance(default, str | list) else default
-        is_past = isinstance(size, int | float) and not _BOUNDS[key](size, value)
+        return may_differ or differs_in_javascript(str(value))
+    if key in (*_LENGTHS, *_BOUNDS) and isinstance(value, int | float):
         # JavaScript rounds a large integer.
-        return is_secret or is_past or abs(value) >= 2**53
+        return may_differ or abs(value) >= 2**53
     # 19.99 is no multiple of 0.01 in floating point, and unequal items may be written alike.
     return key in ("multipleOf", "uniqueItems")
 
