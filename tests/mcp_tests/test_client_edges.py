@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import gzip
 import json
 import os
 import re
@@ -12,6 +13,7 @@ import time
 
 import jsonschema
 import pytest
+from starlette.responses import Response
 
 from mcp_tests import peers
 from toolfreeze import File, Image, ToolExecutionError, ToolValidationError
@@ -216,6 +218,21 @@ def test_a_line_past_the_limit_fails_its_call_and_the_next_connects_again(script
         with pytest.raises(ServerError, match=r"is over 64 MiB\. The call may have run"):
             client.tools.call("echo", {"do": "flood"})
         assert client.tools.call("echo", {})["name"] == "echo"
+
+
+@pytest.mark.parametrize("status", [200, 500])
+def test_a_body_past_the_limit_fails_its_call_and_no_other(status):
+    body = gzip.compress(b" " * 2**26, 1)
+
+    def check(scope, headers):
+        if headers.get("mcp-name") == "count":
+            return Response(body, status, {"content-encoding": "gzip"}, "application/json")
+
+    app = peers.guarded(peers.app("official"), check)
+    with peers.serving(app) as origin, Client(f"{origin}/mcp") as client:
+        with pytest.raises(ServerError, match=r"is over 64 MiB.*\. The call may have run"):
+            client.tools.call("count", {})
+        assert client.tools.call("add", {"a": 1}) == 11
 
 
 def test_a_server_that_died_while_idle_is_started_again(scripted):

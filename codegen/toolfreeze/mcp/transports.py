@@ -4,10 +4,11 @@ import codecs
 import os
 import shutil
 import sys
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
 from contextvars import ContextVar
 from encodings import utf_8
+from functools import partial
 from typing import Any, TextIO, cast
 from urllib.parse import urlsplit
 
@@ -57,6 +58,16 @@ class _LimitedDecoder(utf_8.IncrementalDecoder):
 _ENCODING = "toolfreeze_lines"
 _CODEC = codecs.CodecInfo(utf_8.encode, utf_8.decode, incrementaldecoder=_LimitedDecoder)
 codecs.register({_ENCODING: _CODEC}.get)
+
+
+async def _limited(response: httpx2.Response, *options: Any) -> AsyncGenerator[bytes]:
+    """Stand in for `aiter_bytes`, through which the SDK would read a body of any length."""
+    length = 0
+    async with aclosing(httpx2.Response.aiter_bytes(response, *options)) as chunks:
+        async for chunk in chunks:
+            if (length := length + len(chunk)) >= MAX_LINE:
+                raise httpx2.DecodingError(TOO_LONG)
+            yield chunk
 
 
 def open_program(program: StdioServerParameters) -> AbstractAsyncContextManager[tuple[Any, Any]]:
@@ -152,6 +163,8 @@ class Transport:
 
         async def on_response(response: httpx2.Response) -> None:
             credentials.remember(response.request.headers.get("authorization", ""))
+            if "text/event-stream" not in response.headers.get("content-type", "").lower():
+                vars(response)["aiter_bytes"] = partial(_limited, response)
             if response.request.method != "POST":
                 return
             statuses.get([]).append(response.status_code)
