@@ -197,6 +197,62 @@ def test_no_model_reads_an_excluded_field(freeze, adapter):
     assert asyncio.run(adapter(freeze(TOOLS)[0])(("accounts", {}))) == ["[{}]"]
 
 
+ODD = """
+    import dataclasses, math
+    from pydantic import BaseModel, Field
+    from toolfreeze import tool
+
+    class Named(BaseModel):
+        first_name: str = Field(alias="firstName")
+
+    @dataclasses.dataclass(slots=True)
+    class Slotted:
+        top: float
+
+    VALUES = [Named(firstName="ada"), Slotted(math.inf), {"mean": math.nan, "raw": b"ab"}]
+
+    @tool
+    def odd(index: int):
+        "Give."
+        return VALUES[index] if index >= 0 else Named()
+"""
+
+
+@pytest.mark.parametrize("value_of", [pydantic_value, openai_value, langchain_value])
+def test_aliases_slots_nan_and_bytes_do_not_cost_a_value_its_type(freeze, value_of):
+    tools, module = freeze(ODD)
+    assert [value_of(tools, ("odd", {"index": index})) for index in range(3)] == module.VALUES
+
+
+def test_fastmcp_gives_an_undeclared_object_as_data_and_a_model_s_error_as_a_result(freeze):
+    server = fastmcp.FastMCP(providers=[fastmcp_adapter.adapt(freeze(ODD)[0])])
+
+    async def main():
+        async with fastmcp.Client(server) as client:
+            return [await client.call_tool_mcp("odd", {"index": index}) for index in (0, -1)]
+
+    named, failed = asyncio.run(main())
+    assert named.structured_content == {"firstName": "ada"}
+    assert failed.is_error
+    assert "1 validation error for Named" in failed.content[0].text
+
+
+@pytest.mark.parametrize("package", ["toolfreeze", "langchain_core.tools"])
+def test_langchain_gets_content_blocks_as_blocks(freeze, package):
+    blocks = [{"type": "text", "text": "See."}, {"type": "image", "url": "https://a.test/a.png"}]
+    source = f"from {package} import tool\n@tool\ndef show():\n    'Show.'\n    return {blocks}"
+    [tool] = langchain.adapt(freeze(source, discover="marked")[0])
+    call = {"type": "tool_call", "id": "1", "name": "show", "args": {}}
+    assert tool.invoke(call).content == blocks
+
+
+def test_openai_agents_gets_a_link_to_an_image_as_one(freeze):
+    block = {"type": "image", "image_url": "https://a.test/a.png"}
+    source = f"import agents\n@agents.function_tool\ndef show():\n    'Show.'\n    return [{block}]"
+    [told] = asyncio.run(drivers.with_openai_agents(freeze(source)[0])(("show", {})))
+    assert told == [{"type": "input_image", "image_url": block["image_url"]}]
+
+
 def listed_by_fastmcp(tools):
     return asyncio.run(fastmcp_adapter.adapt(tools).list_tools())
 

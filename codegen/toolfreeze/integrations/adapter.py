@@ -11,14 +11,15 @@ from contextlib import suppress
 from types import SimpleNamespace, UnionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
-from pydantic_core import from_json, to_jsonable_python
+from pydantic_core import from_json, to_json
 
 from ..runtime import bindings
 from ..runtime.bound_tool import BoundTool
 from ..runtime.execution.arguments import needs_confirmation
 from ..runtime.execution.loops import wait
 from ..runtime.execution.overlap import mutable
-from ..runtime.results.result import is_cut
+from ..runtime.results.blocks import is_typed_block
+from ..runtime.results.result import is_cut, structured_content
 from ..runtime.toolset import Toolset, adopt, is_toolset, registry_of
 
 if TYPE_CHECKING:
@@ -149,6 +150,16 @@ def is_made_of(result: ToolResult, classes: UnionType) -> bool:
     return result.ok and bool(items) and all(isinstance(each, classes) for each in items)
 
 
+def dict_blocks(result: ToolResult) -> list[Any]:
+    """Return a value's content blocks if they are dicts, unless we have read media from them."""
+    blocks = own_value(result)
+    is_unread = result.ok and not (result.images or result.files)
+    if is_unread and type(blocks) is list and all(map(is_typed_block, blocks)):
+        # As written, and so without what the return type hides.
+        return as_list(structured_content(result))
+    return []
+
+
 def typed(result: ToolResult, shown: Callable[[object], object] | None = None) -> object:
     """Return the tool's value if it holds just what our text says, and else that text.
 
@@ -158,8 +169,10 @@ def typed(result: ToolResult, shown: Callable[[object], object] | None = None) -
     value = result.value
     if result.ok and not isinstance(value, str):
         with suppress(Exception):
-            data = from_json(result.text)
-            if to_jsonable_python(shown(value) if shown else value) == data:
+            written = to_json(
+                shown(value) if shown else value, bytes_mode="base64", inf_nan_mode="null"
+            )
+            if from_json(written) == from_json(result.text):
                 return value
     return result.text
 

@@ -20,7 +20,8 @@ from fastmcp.server.providers import LocalProvider, Provider
 from fastmcp.tools.base import InputRequiredToolResult
 from mcp import MCPError, UrlElicitationRequiredError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, ValidationError
+from pydantic_core import from_json
 from uncalled_for import get_dependency_parameters
 
 from ..mcp.serve.call_result import call_result
@@ -29,7 +30,7 @@ from ..runtime.errors import ToolExecutionError
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers import mcp as wire
 from ..runtime.toolset import Toolset
-from .adapter import Adapter, Bind, Errors, as_list, in_own_task, is_made_of, own_value
+from .adapter import Adapter, Bind, Errors, as_list, in_own_task, is_made_of, own_value, typed
 
 if TYPE_CHECKING:
     from ..runtime.results import ToolResult
@@ -74,7 +75,11 @@ class FastMCPTool(fastmcp_tools.Tool):
     _answer: partial[Coroutine[object, object, fastmcp_tools.ToolResult]] = PrivateAttr()
 
     async def run(self, arguments: dict[str, Any]) -> fastmcp_tools.ToolResult:
-        return await in_own_task(self._answer(arguments))
+        try:
+            return await in_own_task(self._answer(arguments))
+        except ValidationError as problem:
+            # FastMCP would blame the request. Its own tools wrap this exception too.
+            raise ToolExecutionError(str(problem)) from problem
 
 
 async def _answer(
@@ -152,4 +157,7 @@ def _tool_result(result: ToolResult, schema: dict[str, Any] | None) -> fastmcp_t
     made = fastmcp_tools.ToolResult(blocks, meta=meta or reply.meta, is_error=not result.ok)
     # Set afterwards, since the constructor would serialize the data a second time.
     made.structured_content = reply.structured_content
+    # FastMCP gives an object as data even with no output schema.
+    if schema is None and result.text.startswith("{") and not isinstance(typed(result), str):
+        made.structured_content = from_json(result.text)
     return made

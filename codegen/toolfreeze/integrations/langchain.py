@@ -33,6 +33,7 @@ from .adapter import (
     Bind,
     Errors,
     as_list,
+    dict_blocks,
     own_value,
     provider_options,
     reserved_by,
@@ -217,7 +218,7 @@ def _message(call: ToolCall, result: ToolResult) -> object:
         blocks.insert(0, {"type": "text", "text": text})
     if call["id"] is not None:
         return ToolMessage(
-            blocks or text,
+            blocks or dict_blocks(result) or text,
             tool_call_id=call["id"],
             name=call["name"],
             artifact=result.metadata,

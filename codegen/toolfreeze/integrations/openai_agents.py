@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, cast
@@ -40,6 +40,7 @@ from .adapter import (
     Adapter,
     Bind,
     Errors,
+    dict_blocks,
     is_made_of,
     provider_options,
     reserved_by,
@@ -201,8 +202,11 @@ def _custom_data(call: FunctionToolCustomDataContext) -> dict[str, Any] | None:
 
 def _attributes(value: Any) -> object:
     """Return what `str`, which the SDK sends, would show. It heeds no `exclude` or serializer."""
-    if isinstance(value, BaseModel) or is_dataclass(value):
-        value = dict(value) if isinstance(value, BaseModel) else vars(value)
+    if isinstance(value, BaseModel):
+        aliases = {k: each.serialization_alias for k, each in type(value).model_fields.items()}
+        value = {aliases.get(name) or name: each for name, each in value}
+    elif is_dataclass(value):
+        value = {each.name: getattr(value, each.name) for each in fields(value)}
     if isinstance(value, dict):
         return {key: _attributes(each) for key, each in value.items()}
     is_collection = isinstance(value, list | tuple | set | frozenset)
@@ -214,7 +218,7 @@ def _output(result: ToolResult) -> object:
         return result.value
     text, images, files = contents(result, (*WEB_IMAGES, PDF))
     if not (images or files):
-        return typed(result, _attributes) if text == result.text else text
+        return dict_blocks(result) or (typed(result, _attributes) if text == result.text else text)
     return [
         *([ToolOutputText(text=text)] if text else []),
         *(ToolOutputImage(image_url=data_url(each)) for each in images),
