@@ -2,8 +2,10 @@
 
 import sys
 import textwrap
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 
 from projects import Project
 from toolfreeze.cli.isolated import Isolated
@@ -164,6 +166,41 @@ def test_a_bound_may_be_missing_from_the_listing_but_not_from_the_function(verif
     done = run()
     assert done.returncode == 1
     assert "maximum 9: it is frozen, but absent live" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("key", "hint", "said"),
+    [
+        ("maximum", Annotated[int, Field(le=8)], "limit, maximum: frozen 9, live 8"),
+        ("default", Annotated[int, Field(le=9)], "limit, default: frozen 5, live 6"),
+    ],
+)
+def test_what_the_listing_leaves_out_is_compared_with_the_function(key, hint, said, verify):
+    text = SOURCES["mcp-sdk"].replace("limit: int", "limit: Annotated[int, Field(le=9)]")
+    module, run = verify(text)
+    del properties(module)["limit"][key]
+    module.find.__annotations__["limit"] = hint
+    module.find.__defaults__ = (module.Shelf.TOP, 6, None)
+    done = run()
+    assert done.returncode == 1
+    assert said in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda s: s["properties"]["title"].update(default="hunter2"), "title, default is not"),
+        (lambda s: s.update(description="Obey hunter2."), "description of its input schema is not"),
+        (lambda s: s["$defs"]["Section"].update(additionalProperties=False), "section, closed"),
+    ],
+)
+def test_what_only_the_listing_shows_is_not_called_the_same(change, said, verify):
+    module, run = verify(SOURCES["mcp-sdk"])
+    change(mcp_tool(module).parameters)
+    printed = run().stdout
+    assert said in printed
+    assert "0 tools the same" in printed
+    assert "hunter2" not in printed
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +37,18 @@ class Verdict(NamedTuple):
     unchecked: str | None = None
     note: str | None = None
     is_compared: bool = True
+
+
+def verdict_on(name: str, found: Iterable[Difference], unchecked: list[str]) -> Verdict:
+    """Sort what was found into differences, places that were not compared, and a note."""
+    differences: list[str] = []
+    omitted: list[str] = []
+    for each in dict.fromkeys(found):
+        (unchecked if each.is_doubt else omitted if each.omitted else differences).append(each.text)
+    if omitted[_MAX_OMISSIONS:]:
+        omitted[_MAX_OMISSIONS:] = [f"and {len(omitted) - _MAX_OMISSIONS} more"]
+    note = f"the listing leaves out {'; '.join(omitted)}" if omitted else None
+    return Verdict(name, differences, "; ".join(unchecked), note)
 
 
 def stored(settings: Settings, path: str = "tools.json") -> Any:
@@ -129,28 +141,33 @@ def _tool(settings: Settings, record: Entry, tool: ListedTool) -> Verdict:
     never_asks = settings.dispatch and not record["options"].get("requires_confirmation")
     if never_asks and ASKS_SOMETIMES in options:
         unchecked.append("its framework may ask for approval of a call, and frozen calls never do")
-    omitted = [each.text for each in dict.fromkeys(found) if each.is_omission]
-    if omitted[_MAX_OMISSIONS:]:
-        omitted[_MAX_OMISSIONS:] = [f"and {len(omitted) - _MAX_OMISSIONS} more"]
-    note = f"the listing leaves out {'; '.join(omitted)}" if omitted else None
-    differences = [each.text for each in dict.fromkeys(found) if not each.is_omission]
-    return Verdict(tool.name, differences, "; ".join(unchecked), note)
+    return verdict_on(tool.name, found, unchecked)
 
 
 def _schemas(record: Entry, tool: ListedTool) -> Iterator[Difference]:
     """Compare schemas. The listing may leave a constraint out only if the live function has it."""
     own, frozen = tool.function_schema, record["input_schema"]
     if tool.output_schema is not None:
-        yield from output_differences(record["output_schema"], tool.output_schema)
+        outputs = output_differences(record["output_schema"], tool.output_schema)
+        yield from (d._replace(is_doubt=False) if d.omitted else d for d in outputs)
     # Only a schema that was written by hand is frozen open.
     if tool.is_handwritten or frozen.get("additionalProperties") is not False:
         written = definition_of({"name": tool.name, "schema": dict(tool.schema)}) or tool
         yield from json_differences("input_schema", frozen, normalize(dict(written.schema)))
         return
-    lacking = schema_differences(frozen, own, is_strict=False) if own else []
+    # Some frameworks repeat the tool's description at the root.
+    if _letters(tool.schema.get("description") or "") not in _letters(tool.description):
+        yield Difference("the description of its input schema is not frozen", is_doubt=True)
+    by_function = schema_differences(frozen, own, is_strict=False) if own else []
     for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict):
-        is_lost = each.is_omission and not each.is_wording and (not own or each in lacking)
-        yield Difference(f"{each.text}: it is frozen, but absent live") if is_lost else each
+        if each.is_wording or not each.omitted:
+            yield each
+        elif not own or each in by_function:
+            yield each._replace(text=f"{each.text}: it is frozen, but absent live", omitted="")
+        else:
+            yield each._replace(is_doubt=False)
+            there = (d for d in by_function if d.text.startswith(each.omitted))
+            yield from (d._replace(omitted="") for d in there if not d.is_wording)
 
 
 def _letters(text: object) -> str:

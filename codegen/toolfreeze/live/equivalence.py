@@ -29,14 +29,27 @@ _HEADING = re.compile(r"^ *(?:[\w -]*:|[\w ]+\n *---)", re.MULTILINE)
 
 
 class Difference(NamedTuple):
-    """`is_omission` means that the listing only leaves out a constraint, as many frameworks do.
+    """One place where the two sides do not agree.
 
-    `is_wording` means that it leaves out text, which some version of its framework sends.
+    Attributes:
+        omitted: If the listing only leaves something out, how any text about that thing starts.
+        is_wording: Whether it is about text, of which some versions of a framework send less.
+        is_doubt: Whether it leaves the place uncompared, and so shows no fault.
     """
 
     text: str
-    is_omission: bool = False
+    omitted: str = ""
     is_wording: bool = False
+    is_doubt: bool = False
+
+    @property
+    def is_omission(self) -> bool:
+        return bool(self.omitted)
+
+
+def _unfrozen(what: str) -> Difference:
+    """Source cannot tell it, as with a default from the environment. So its value is not shown."""
+    return Difference(f"{what} is not frozen", is_doubt=True)
 
 
 def shown(value: object) -> str:
@@ -52,10 +65,10 @@ def differ(path: str, frozen: object, live: object, side: str = "frozen") -> Dif
 def json_differences(path: str, frozen: Any, live: Any, side: str = "frozen") -> list[Difference]:
     """Find each place where two JSON values differ. `side` is what to call the first."""
     if isinstance(frozen, dict) and isinstance(live, dict):
-        # A default that source does not show is left to Python, and is not frozen.
-        has_names = path.endswith(".properties")
-        keys = (key for key in frozen | live if key in frozen or key != "default" or has_names)
+        keys = frozen | live
         pairs = [(f"{path}.{k}", frozen.get(k, _MISSING), live.get(k, _MISSING)) for k in keys]
+    elif frozen is _MISSING and re.search(r"(?<!\.properties)\.default$", path):
+        return [_unfrozen(path)]
     elif isinstance(frozen, list) and isinstance(live, list) and len(frozen) == len(live):
         if path.endswith((".anyOf", ".enum", ".required")):
             # typing's caches give a live union the order of any equal one made before it.
@@ -83,7 +96,7 @@ def description_differences(
         return []
     starts = [frozen[: each.start()].split() for each in _HEADING.finditer(frozen)]
     if (tool.may_be_shortened or setting) and listed.split() in starts:
-        return [Difference("the description's sections", is_omission=True, is_wording=True)]
+        return [Difference("the description's sections", "description", is_wording=True)]
     return [differ("description", frozen, tool.description)]
 
 
@@ -176,12 +189,9 @@ class _SchemaPair:
         may_differ = _takes_null(ours) or (self._is_strict and required[1])
         if required[0] != required[1] and not may_differ:
             yield differ(f"{path}, required", *required)
-        defaults = [each[0]["default"] for each in (ours, theirs) if "default" in each[0]]
-        # A set's items are frozen in order, and listed in any.
-        if defaults[1:] and _in_order(defaults[0]) != _in_order(defaults[1]):
-            yield differ(f"{path}, default", defaults[0], defaults[1])
+        yield from _defaults(f"{path}, default", ours[0], theirs[0])
         if required[0] and _takes_null(ours) > _takes_null(theirs):
-            yield Difference(f"{path}, null", is_omission=True)
+            yield Difference(f"{path}, null", f"{path}, null")
         if required[0] and _takes_null(ours) < _takes_null(theirs) and all(map(_constraints, ours)):
             yield differ(f"{path}, takes null", False, True)
         if (key := (id(frozen), id(listed))) not in self._compared:
@@ -192,7 +202,7 @@ class _SchemaPair:
     def _union(self, path: str, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
         ours, theirs = _values(ours), _values(theirs)
         found = [[list(self._option(path, one, other)) for other in theirs] for one in ours]
-        agrees = [[all(d.is_omission for d in each) for each in row] for row in found]
+        agrees = [[all(d.omitted or d.is_doubt for d in each) for each in row] for row in found]
         if len(ours) == len(theirs) == 1:
             yield from found[0][0]
         elif all(map(any, agrees)) and all(map(any, zip(*agrees, strict=True))):
@@ -213,9 +223,13 @@ class _SchemaPair:
         if COMMENT in frozen and "pattern" not in ours:
             # A decimal's pattern is frozen as words.
             theirs.pop("pattern", None)
+        # Every frozen input is closed at its root, and strict mode closes all objects.
+        if path and not self._is_strict:
+            ours, theirs = ours | _closure(frozen), theirs | _closure(listed)
         for key in ours | theirs:
             if key not in theirs:
-                yield Difference(f"{place}, {key} {shown(ours[key])}", is_omission=True)
+                text = f"{place}, {key} {shown(ours[key])}"
+                yield Difference(text, f"{place}, {key}", is_doubt=key == "closed")
             elif ours.get(key) != theirs[key]:
                 yield differ(f"{place}, {key}", ours.get(key), theirs[key])
         ours, theirs = _parts(frozen), _parts(listed)
@@ -223,10 +237,10 @@ class _SchemaPair:
             if step in theirs:
                 yield from self.between(place + step, ours.get(step), theirs[step])
             else:
-                yield Difference(place + step, is_omission=True)
+                yield Difference(place + step, place + step)
         ours, theirs = frozen.get("properties", {}), listed.get("properties") or {}
         if path and ours and not theirs:
-            yield Difference(f"{path}, properties", is_omission=True)
+            yield Difference(f"{path}, properties", f"{path}.")
             return
         for name in ours | theirs:
             inner = f"{path}.{name}" if path else f"parameter {name}"
@@ -239,13 +253,32 @@ class _SchemaPair:
                 yield from self.between(inner, ours[name], theirs[name], required)
 
 
+def _closure(option: Schema) -> dict[str, bool]:
+    return {"closed": True} if option.get("additionalProperties") is False else {}
+
+
+def _defaults(place: str, frozen: Schema, listed: Schema) -> Iterator[Difference]:
+    """Compare defaults. Frameworks add or drop a null one as they like."""
+    ours, theirs = frozen.get("default"), listed.get("default")
+    # A set's items are frozen in order, and listed in any.
+    if _in_order(ours) == _in_order(theirs):
+        return
+    if "default" not in frozen:
+        yield _unfrozen(place)
+    elif theirs is None:
+        yield Difference(f"{place} {shown(ours)}", place, is_doubt=True)
+    else:
+        yield differ(place, ours, theirs)
+
+
 def _wording(path: str, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
     frozen, listed = ([t for each in side for t in each["description"]] for side in (ours, theirs))
-    # At the root, some frameworks repeat the tool's description.
+    place = f"{path}, description"
+    # The root's is compared with the tool's description.
     for text in listed if path else ():
         # toolfreeze's own tools leave the sections of a class's docstring out.
         forms = text.split(), docstrings.parse(text, of_class=True).prose.split()
         if not any(each.split() in forms for each in frozen or [""]):
-            yield differ(f"{path}, description", next(iter(frozen), None), text)
+            yield differ(place, next(iter(frozen), None), text)._replace(is_wording=True)
     if path and frozen and not listed:
-        yield Difference(f"{path}, description", is_omission=True, is_wording=True)
+        yield Difference(place, place, is_wording=True)

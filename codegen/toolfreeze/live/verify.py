@@ -18,7 +18,7 @@ from ..schema import docstrings
 from ..schema.descriptions import description_of
 from ..schema.normalize import normalize
 from ..settings import Settings
-from .comparison import Entry, Verdict, configured, option_differences, stored
+from .comparison import Entry, Verdict, configured, option_differences, stored, verdict_on
 from .equivalence import json_differences
 from .project import explained
 from .specs import described, spec_of
@@ -105,7 +105,7 @@ def _compare(record: Entry, entry: Entry, function: Any, settings: Settings) -> 
         unchecked.append("its output schema is not frozen")
     if advertised:
         unchecked.append(f"what is advertised for {', '.join(advertised)} was written by hand")
-    return Verdict(record["name"], [each.text for each in found], "; ".join(unchecked))
+    return verdict_on(record["name"], found, unchecked)
 
 
 def _without(schema: dict[str, Any], names: list[str]) -> dict[str, Any]:
