@@ -114,6 +114,37 @@ def test_a_scripts_tools_use_its_state(project, path, command):
     assert done.stdout == "imported\n2 tea milk\n", done.stderr
 
 
+WORKER = """
+    import multiprocessing
+    from generated import tools
+    from toolfreeze import tool
+
+    class Pad:
+        @tool
+        def write(self) -> str:
+            "Write."
+            raise ValueError("the pad is full")
+
+    def work():
+        @tool
+        def read() -> str:
+            "Read."
+            return "tea"
+
+        mine = tools.bind(Pad()).attach(read)
+        print(mine.answer("write").text, mine.call("read"))
+
+    if __name__ == "__main__":
+        multiprocessing.get_context("spawn").Process(target=work).start()
+"""
+
+
+def test_a_scripts_tools_are_known_in_its_spawned_worker(project):
+    project.write({"app.py": WORKER}).configure(sources=["app.py"]).generate()
+    done = project.run(sys.executable, "app.py")
+    assert done.stdout == "ERROR: ValueError: the pad is full tea\n", done.stderr
+
+
 def test_a_server_that_watches_python_files_sees_a_change_to_the_json(project):
     project.write({"app.py": SCRIPT}).configure(sources=["app.py"]).generate()
     package = project.folder / "generated/__init__.py"

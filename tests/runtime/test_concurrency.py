@@ -84,6 +84,10 @@ async def forever() -> None:
     finally:
         events.append("cancelled")
 
+async def leave() -> None:
+    """Raise what closes a coroutine."""
+    raise GeneratorExit("now")
+
 def echo(n: int) -> int:
     """Echo."""
     return n
@@ -165,6 +169,34 @@ def test_context_variables_reach_each_call_and_no_other(app, run):
         for options in ({}, {"parallel": False}, {"executor": pool}):
             assert texts(run(tools, *["whose", "awhose"] * 3, **options)) == ["mine"] * 6
     assert module.request.get() == "mine"
+
+
+def run_inside_a_loop(tools, *calls):
+    async def main():
+        return tools.run(response(*calls))
+
+    return asyncio.run(main())
+
+
+@either_run
+def test_async_hooks_share_context_variables_with_the_tool(app, run):
+    tools, module = app
+
+    async def before(call):
+        module.request.set("from the hook")
+
+    async def after(result):
+        return result.with_value(f"{result.value}, {module.request.get()}")
+
+    hooked = tools.with_hooks(before=before, after=after)
+    for each in (run, run_inside_a_loop):
+        assert texts(each(hooked, "whose", "awhose")) == ["from the hook, changed"] * 2
+
+
+@either_run
+def test_an_async_tool_that_raises_generator_exit_fails_alone(app, run):
+    results = run(app.tools, "leave", ("echo", {"n": 1}))
+    assert texts(results) == ["ERROR: GeneratorExit: now", "1"]
 
 
 def test_cancelling_arun_cancels_its_tools_and_starts_no_more(app):

@@ -33,7 +33,7 @@ PINNED = [
     (
         11,
         "def X():\n  try: import a.b as c\n  except* E as e: raise\n  finally: lambda *, k=1: k",
-        "126f3617",
+        "a6efaa63",
     ),
     (12, """X = f"{a["k"]!r:{b["w"]}} {c + "x" = } {f"{d}"}" """, "50ee3fb4"),
     (12, "type X[T: int, *Ts, **P] = list[T]", "9e68e60d"),
@@ -61,6 +61,9 @@ def test_stored_checksums_hold_on_every_python(minor, source, expected):
         ("lazy from a import X", "lazy from b import X", True),
         ("lazy from a import X", "from a import X", False),
         ("X = 1", "X = True", True),
+        ("def X(): 'Up to 1,5 (kilos).'", "def X(): 'Up to 15 (kilos).'", True),
+        ("def X(): 'Up to 15 (kilos).'", "def X(): 'Up to 15 kilos.'", True),
+        ('def X(): """>>> f((1),);"""', 'def X(): """>>> f(\n... 1)"""', False),
         ("X = 'a b'", "X = 'a  b'", True),
         ("X = f(a, b)", "X = f((a, b))", True),
         ("X = 1" + " + 1" * 400, "X = 2" + " + 1" * 400, True),
@@ -79,6 +82,19 @@ def test_a_difference(before, after, counts):
 def test_imports_may_be_sorted_beside_a_name_that_is_bound_twice():
     one, other = (f"import {a}\nimport {b}\nX = 1\nX = 2" for a, b in ("ab", "ba"))
     assert checksum(one, "a b X") == checksum(other, "a b X")
+
+
+@pytest.mark.parametrize(("head", "selector"), [("def X():", "X:body"), ("class X:", "X:fields")])
+def test_imports_may_be_sorted_inside_a_definition(head, selector):
+    mixed, tidy, other = (
+        checksum(f"{head}\n  {imports}", selector)
+        for imports in (
+            "from c import e, d; import b, a",
+            "import a; import b; from c import d; from c import e",
+            "import a; import b; from c import d; from f import e",
+        )
+    )
+    assert mixed == tidy != other
 
 
 def test_parsing_repeats_no_warning(recwarn):

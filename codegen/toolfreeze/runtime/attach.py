@@ -8,7 +8,7 @@ from types import FunctionType, MethodType
 from .errors import ToolExecutionError, ToolNotFoundError
 from .marker import MARK
 from .support import function_of
-from .table import kept_on
+from .table import kept_on, spellings
 from .wrappers import layers, source_of
 
 TYPE_CHECKING = False
@@ -124,10 +124,8 @@ def _names(view: TableView, sources: list[str], declared: object) -> list[str]:
 def _names_by_source(table: Table) -> dict[str, list[str]]:
     index: dict[str, list[str]] = {}
     for name in table.names():
-        source = table.record(name).get("source") or ""
-        index.setdefault(_key(source), []).append(name)
-        # A script does not know the module name that it was frozen under.
-        index.setdefault(_key(f"__main__:{source.partition(':')[2]}"), []).append(name)
+        for source in spellings(table.record(name).get("source") or ""):
+            index.setdefault(_key(source), []).append(name)
     return index
 
 

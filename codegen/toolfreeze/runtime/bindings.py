@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .options import policies_of
 from .progress import is_progress
-from .table import is_instance
+from .table import is_instance, spellings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _overrides(view: TableView, name: str, owner: str, cls: type) -> list[str]:
     }
     problems = []
     for each in cls.__mro__:
-        if _class_key(each) in (owner, f"__main__:{owner.partition(':')[2]}"):
+        if _class_key(each) in spellings(owner):
             break
         override = vars(each).get(method)
         if injected := _injected(override) - {p.name for p in table.needs(own_name).hidden}:

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     # An entry of tools.json: name, source, description, input_schema, output_schema, options.
     Record: TypeAlias = dict[str, Any]
 
+# What a script calls itself, and in a worker that `multiprocessing` has spawned.
+SCRIPTS = ("__main__", "__mp_main__")
+
 
 class Hidden:
     """A parameter that the app supplies, by name or as an instance of the class `kind`.
@@ -159,6 +162,11 @@ def kept_on(table: Table, make: Callable[[Table], Any]) -> Any:
     return kept[make.__name__]
 
 
+def spellings(source: str) -> list[str]:
+    """List the forms of a `module:qualname`. A script does not know the name of its module."""
+    return [source, *(f"{each}:{source.partition(':')[2]}" for each in SCRIPTS)]
+
+
 def is_instance(value: object, kind: str) -> bool:
     """Whether `value` is of the class `module:qualname`, judged without importing anything.
 
@@ -167,6 +175,6 @@ def is_instance(value: object, kind: str) -> bool:
     module, _, qualname = kind.partition(":")
     return any(
         cls.__qualname__ == qualname
-        and (cls.__module__ == "__main__" or f"{cls.__module__}.".startswith(f"{module}."))
+        and (cls.__module__ in SCRIPTS or f"{cls.__module__}.".startswith(f"{module}."))
         for cls in value.__class__.__mro__
     )

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from ..failures import failure
 from . import threads
 from .batch import THREADS
-from .deadlines import Interrupted, cancel_requests, finish_in_time
+from .deadlines import cancel_requests, finish_in_time
 from .driver import Driver, Jobs, Step
 from .invocation import is_unfinished, start
 from .job import Job
@@ -23,6 +23,10 @@ from .overlap import abandon, objects_of
 # tool that calls tools uses another loop, so it never waits for the place that it holds.
 LOOP_THREADS = 256
 _places: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakValueDictionary()
+
+
+class Interrupted(Exception):
+    """Carries a KeyboardInterrupt to the caller. Raised in a task, it would stop the loop."""
 
 
 class AsyncDriver(Driver):

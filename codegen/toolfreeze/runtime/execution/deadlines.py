@@ -9,10 +9,7 @@ from typing import Any
 from ..failures import failure
 from .invocation import afinish
 from .job import Job
-
-
-class Interrupted(Exception):
-    """Carries a KeyboardInterrupt to the caller. Raised in a task, it would stop the loop."""
+from .loops import take_variables
 
 
 async def finish_in_time(job: Job, value: Any, began: float) -> Any:
@@ -21,17 +18,15 @@ async def finish_in_time(job: Job, value: Any, began: float) -> Any:
     It has a task of its own. Before Python 3.13, a failure in a TaskGroup leaves the task that
     holds the group marked as cancelled, which could not be told from our caller's cancellation.
     """
+    problem: BaseException | None = None
 
     async def finish() -> Any:
+        nonlocal problem
         try:
             return await afinish(value)
-        except GeneratorExit:
-            raise
-        except KeyboardInterrupt as interrupt:
-            raise Interrupted(interrupt) from None
-        except BaseException as problem:
-            error = failure(job.name, problem)
-        raise error
+        except BaseException as raised:
+            # Raised in a task, a KeyboardInterrupt or a SystemExit would stop the loop.
+            problem, job.task = raised, None
 
     timeout = job.options.get("timeout")
     limit = asyncio.timeout(None if timeout is None else began + timeout - time.monotonic())
@@ -41,20 +36,19 @@ async def finish_in_time(job: Job, value: Any, began: float) -> Any:
     with suppress(Exception, asyncio.CancelledError):
         async with limit:
             await task
-    # The tool shares its context variables with the call's hooks.
-    for variable, latest in context.items():
-        variable.set(latest)
-    if task.cancelled() and asyncio.iscoroutine(value):
-        value.close()
-    problem = asyncio.CancelledError() if task.cancelled() else task.exception()
-    if isinstance(problem, Interrupted):
-        raise problem.args[0]
+    take_variables(context)
+    if task.cancelled():
+        problem = asyncio.CancelledError()
+        if asyncio.iscoroutine(value):
+            value.close()
+    if isinstance(problem, KeyboardInterrupt):
+        raise problem
     if cancel_requests() > cancellations:
         raise asyncio.CancelledError
     if limit.expired():
         raise job.timeout_error()
     if problem is not None:
-        raise failure(job.name, problem) if task.cancelled() else problem
+        raise failure(job.name, problem)
     return task.result()
 
 

@@ -9,7 +9,7 @@ import os
 import threading
 import weakref
 from collections.abc import Awaitable
-from contextvars import copy_context
+from contextvars import Context, copy_context
 from typing import Any
 
 from . import threads
@@ -46,21 +46,34 @@ def is_running() -> bool:
 
 def wait(awaitable: Awaitable[Any]) -> Any:
     """Block until `awaitable` is done. It runs on this thread, unless a loop is running here."""
+    context = copy_context()
     if is_running():
-        return threads.submit(wait, awaitable).result()
+        value, problem = threads.submit(_run, awaitable, context).result()
+    else:
+        value, problem = _run(awaitable, context)
+    take_variables(context)
+    if problem is not None:
+        raise problem
+    return value
+
+
+def take_variables(context: Context) -> None:
+    """Set here what a task has set in its context, so that a call's hooks and tool share it."""
+    for variable, latest in context.items():
+        variable.set(latest)
+
+
+def _run(awaitable: Awaitable[Any], context: Context) -> tuple[Any, BaseException | None]:
     loop = getattr(_local, "loop", None)
     if loop is None or loop.pid != os.getpid():
         loop = _local.loop = _Loop()
     try:
-        value, problem = loop.runner.run(_outcome(awaitable), context=copy_context())
+        return loop.runner.run(_outcome(awaitable), context=context)
     except BaseException:
         # The loop was interrupted, and its other tasks must not wake up during a later call.
         _local.loop = None
         loop.runner.close()
         raise
-    if problem is not None:
-        raise problem
-    return value
 
 
 async def _outcome(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:

@@ -13,7 +13,7 @@ from traceback import walk_tb
 from ..failures import describe, is_ours, is_timeout, unwrap
 from ..registry import Registry
 from ..results import ToolResult, from_error, signals
-from ..table import Table, kept_on
+from ..table import SCRIPTS, Table, kept_on
 
 # What Python raises for a frame's own statements. For any other error, the frame may only be the
 # last one before a library that is written in C.
@@ -90,7 +90,7 @@ def own_packages(registry: Registry) -> set[str]:
 
     A path would not tell, since a deployed project often lies beside its libraries.
     """
-    found = {"__main__"}
+    found = set(SCRIPTS)
     for view in registry.views:
         hooks = view.before + view.around + view.after
         found.update(_package(getattr(hook, "__module__", "")) for hook in hooks)

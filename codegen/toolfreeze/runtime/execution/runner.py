@@ -151,8 +151,19 @@ async def _execute(driver: Driver, batch: Batch, jobs: Jobs) -> None:
         return await _on_loop(driver, serial, others, batch.max_workers)
     awaited = {job: others[job] for job in others if _needs_loop(job)}
     queue = deque(job for job in others if job not in awaited)
+    helpers: list[Any] = []
 
-    def work() -> None:
+    def add_helper(count: int) -> None:
+        """Start one of `count` threads. Each starts the next, so quick calls need few of them."""
+        if count > 0 and queue:
+            from .threads import submit
+
+            # If the system has no more threads to give, those that exist do the rest.
+            with suppress(RuntimeError):
+                helpers.append(submit(work, count - 1))
+
+    def work(more_helpers: int = 0) -> None:
+        add_helper(more_helpers)
         # It ends when the queue is empty, or when an interrupt must stop the other workers too.
         try:
             with suppress(IndexError):
@@ -164,15 +175,9 @@ async def _execute(driver: Driver, batch: Batch, jobs: Jobs) -> None:
     # This thread is one of the workers, and takes a job from the queue if it has none of its own.
     is_busy = bool(awaited) or any(job.result is None for job in serial)
     count = min(len(queue) - (not is_busy), (batch.max_workers or THREADS) - 1)
-    helpers: list[Any] = []
     try:
-        if count > 0:
-            from .threads import submit
-
-            # If the system has no more threads to give, those that exist do the rest.
-            with suppress(RuntimeError):
-                helpers.extend(submit(work) for _ in range(count))
-        limit = batch.max_workers and batch.max_workers - len(helpers)
+        add_helper(count)
+        limit = batch.max_workers and batch.max_workers - max(count, 0)
         for needs_loop, group in groupby(serial, _needs_loop):
             consecutive = {job: serial[job] for job in group}
             if needs_loop:

@@ -155,8 +155,10 @@ class ScopeIndex:
         if isinstance(node, FUNCTIONS):
             texts += [docstring(node.body[0]) or "", *["skip"] * self._is_skipped(node)]
         if extent == BODY or (extent == FIELDS and isinstance(node, ast.ClassDef)):
-            members = (each for each in statement.body if extent == BODY or not _is_plain(each))
-            texts += [self._checksum(each, skipped, FIELDS) for each in members]
+            members = [each for each in statement.body if extent == BODY or not _is_plain(each)]
+            # An import sorter works inside functions too.
+            texts += sorted({_import(m, name, skipped) for m in members for name in m.imports})
+            texts += [self._checksum(each, skipped, FIELDS) for each in members if not each.imports]
         return checksum_of(texts)
 
     def _is_skipped(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:

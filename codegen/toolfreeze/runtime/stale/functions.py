@@ -14,6 +14,7 @@ from ..errors import ToolExecutionError
 from ..marker import MARK, Injection
 from ..options import OPTIONS
 from ..support import function_of
+from ..table import spellings
 from ..type_hints import annotations_of
 from ..wrappers import layers, source_of
 from . import parameter_types
@@ -101,9 +102,8 @@ def _unmarked(marked: object) -> object:
 
 def defined(marked: Any, source: str) -> FunctionType | None:
     """Find the function of this name behind its decorators. A test's mock has none."""
-    names = (source, f"__main__:{source.partition(':')[2]}")
     functions = (each for each in layers(_unmarked(marked)) if type(each) is FunctionType)
-    return next((each for each in functions if source_of(each) in names), None)
+    return next((each for each in functions if source_of(each) in spellings(source)), None)
 
 
 def _is_injected(annotation: object) -> bool:

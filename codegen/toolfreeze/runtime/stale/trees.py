@@ -24,8 +24,9 @@ _IGNORED = frozenset({
 # An older Python reads a t-string as an f-string.
 _KINDS = {"TemplateStr": "JoinedStr", "Interpolation": "FormattedValue"}
 _FILE_NAME = "<declarations>"
-# What a formatter may change in a docstring: white space, and the layout of its code examples.
-_LAYOUT = re.compile(r"""[\s'"(),]+|\.\.\.""")
+# What a formatter may change in a docstring, and what more in one that has a code example.
+_LAYOUT, _CODE_LAYOUT = r"""[\s'"]+""", r"""[\s'"(),;\\]+|\.\.\."""
+_EXAMPLE = re.compile(">>>|```|~~~|::")
 
 
 def parse(source: str) -> ast.Module:
@@ -83,7 +84,7 @@ def docstring(node: ast.AST) -> str | None:
     """Return the text of a statement that is only a string, less its layout."""
     match node:
         case ast.Expr(ast.Constant(str(text))):
-            return _LAYOUT.sub("", text)
+            return re.sub(_CODE_LAYOUT if _EXAMPLE.search(text) else _LAYOUT, "", text)
     return None
 
 
