@@ -372,3 +372,17 @@ def test_a_model_under_langchains_decorator_is_reported(project):
     source = f"{LANGCHAIN}\nimport pydantic\n@tool\nclass Done(pydantic.BaseModel):\n    why: str"
     found = project.write({"app.py": source}).configure(sources=["app.py"]).diagnostics()
     assert "TF405" in [each["code"] for each in found]
+
+
+def test_a_tool_class_that_nothing_instantiates_is_not_taken_for_a_model(project):
+    source = """
+        from langchain_core.tools import BaseTool, StructuredTool
+        class Look(BaseTool):
+            name: str = "look"
+            description: str = "Look."
+            def _run(self) -> str: ...
+            def other(self):
+                return StructuredTool.from_function(self._run, name="other", description="Too.")
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"], dispatch=False)
+    assert "TF407" not in [each["code"] for each in project.diagnostics()]

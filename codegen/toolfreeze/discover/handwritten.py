@@ -93,6 +93,8 @@ def definitions_in(interpreter: Interpreter, module: Scope) -> list[Handwritten]
 
 def defined_by_model(interpreter: Interpreter, cls: ClassBinding) -> Iterator[Handwritten]:
     """Read a pydantic model that a framework is given as a tool, as in `bind_tools([Model])`."""
+    if base_of(interpreter.names, cls):
+        return iter(())
     objects = ObjectInterpreter(interpreter)
     schema = attempt(lambda: objects.attribute(objects.binding_value(cls), "model_json_schema")())
     entries = {"name": cls.name, "description": "", "parameters": schema}
