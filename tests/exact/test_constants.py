@@ -168,6 +168,7 @@ def test_a_harmless_read(how, shop):
         "class Limits(A, Base):\n    LIMIT = 5",
         "class A:\n    def add(self): self.KINDS.pop()\nclass Limits(A, Base):\n    KINDS = ['a']",
         "if (MAX := input()): pass",
+        "n = 5\nfor _ in 'ab':\n    MAX = n\n    n = 9",
         "try: pass\nexcept OSError as MAX: pass",
         "match input():\n    case MAX: pass",
         "from contextlib import suppress\nwith suppress(OSError):\n    input()\n    MAX = 9",

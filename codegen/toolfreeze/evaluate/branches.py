@@ -38,6 +38,9 @@ class Branches:
             found.append(binding)
             if runs:
                 break
+        if found and point.guards and (loops := _loops(point) - _loops(found[-1].point)):
+            # What comes later in a loop comes before its next turn.
+            found += [e for e in bindings if e.point.at >= point.at and loops & _loops(e.point)]
         if type_checking_only and all(map(_is_placeholder, found)):
             return type_checking_only[:1]
         return next(([e] for e in found if found[1:] and self._outweighs(e, found)), found)
@@ -120,6 +123,10 @@ class Branches:
             case _:
                 return False
         return module in trusted.MODULES or self._modules.has(module)
+
+
+def _loops(point: ProgramPoint) -> set[ProgramPoint]:
+    return {guard.start for guard in point.guards if guard.kind == "loop"}
 
 
 def _is_type_checking(test: Expr) -> bool:
