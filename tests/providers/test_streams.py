@@ -86,11 +86,59 @@ ONE, TWO, START, END = '{"text": "one"}', '{"text": "two"}', '{"text":', '"one"}
         [(1, "a", "echo", START), (2, "b", "echo", TWO), (1, "a", "echo", END)],
         [(0, "a", "ec", START), (0, None, "ho", END), (1, "a", "echo", TWO)],
         [(0, "a", "echo", START), (0, "x", "", END), (1, "b", "echo", "{}"), (1, "", "", TWO)],
+        [(0, "", "echo", ONE), (0, "", "echo", TWO)],
+        [(0, "", "echo", ONE), (0, "", "echo", '{"text":"one"}'), (1, "", "echo", TWO)],
+        [
+            (0, "a", "echo", ""),
+            (0, "x", "echo", START),
+            (0, "y", "echo", END),
+            (1, "", "echo", TWO),
+        ],
+        [(0, "a", "echo", ""), (1, None, None, START), (2, None, None, END), (3, "b", "echo", TWO)],
+        [(None, "a", "echo", ""), (None, "b", "echo", TWO), (None, "a", None, ONE)],
+        [(0, "a", "echo", ONE), (1, None, None, TWO), (1, "b", "echo", "")],
     ],
 )
 def test_the_streams_of_compatible_servers(app, pieces):
     results = app.run(chat(*(piece(*each) for each in pieces)))
     assert [result.value for result in results] == ["one", "two"]
+
+
+def test_calls_that_share_an_index_and_an_id_differ_by_name(app):
+    results = app.run(chat(piece(0, "0", "other", "{}"), piece(0, "0", "echo", TWO)))
+    assert [(result.name, result.value) for result in results] == [("other", None), ("echo", "two")]
+
+
+def test_a_gateways_closing_reason_does_not_hide_the_token_limit(app):
+    chunks = chat(piece(0, "a", "echo", ""))
+    chunks.insert(-1, {"choices": [{"delta": {}, "finish_reason": "length"}]})
+    assert "cut off (length)" in app.run(chunks)[0].text
+
+
+def test_an_unspecified_reason_does_not_end_a_gemini_stream(app):
+    content = {"parts": [{"functionCall": {"name": "echo", "args": {}}}]}
+    chunk = {"candidates": [{"content": content, "finishReason": "FINISH_REASON_UNSPECIFIED"}]}
+    with pytest.raises(UnknownResponseError, match="broke off"):
+        app.run([chunk])
+    assert "cut off" in app.run(chunk)[0].text
+    assert app.RAN == []
+
+
+def test_an_anthropic_turn_holds_no_unfinished_search_and_no_null_of_a_dump(app):
+    citation = {"type": "char_location", "document_title": None}
+    text = {"type": "text", "text": "a", "citations": [citation]}
+    dumped = {**text, "citations": [{**citation, "file_id": None}]}
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    start = {"type": "input_json_delta", "partial_json": START}
+    events = [
+        {"type": "message_start"},
+        {"type": "content_block_start", "index": 0, "content_block": dumped},
+        {"type": "content_block_start", "index": 1, "content_block": search},
+        {"type": "content_block_delta", "index": 1, "delta": start},
+        {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}},
+        {"type": "message_stop"},
+    ]
+    assert app.run(events).messages(with_turn=True) == [{"role": "assistant", "content": [text]}]
 
 
 def test_a_chat_turn_keeps_its_reasoning_and_signatures(app):

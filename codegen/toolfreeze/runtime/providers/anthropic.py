@@ -60,6 +60,9 @@ class Anthropic(Provider):
             raise wire.no_answer(f"the response did not complete ({cut})")
         if not (found or cut or any(fields(each).get("type") == "tool_use" for each in content)):
             raise wire.malformed(reason)
+        # A server refuses a call of its own that was cut off before its result.
+        while cut and content and as_text(fields(content[-1]).get("type")).endswith("_tool_use"):
+            content = content[:-1]
         return ModelTurn(found, content)
 
     def owns(self, item: Fields) -> bool:

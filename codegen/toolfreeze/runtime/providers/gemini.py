@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from .raw_call import Call
     from .wire import Fields, Json
 
-# Every other reason, and there are some twenty, means that the candidate is unusable.
-_FINISHED = ("STOP", "FINISH_REASON_UNSPECIFIED")
 # The model made a call, and the server dropped it.
 _FAILED_CALL = ("MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL")
 _FAILED = ("MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE", "OTHER")
@@ -62,7 +60,7 @@ class Gemini(Provider):
         if "parts" in data and as_text(data.get("role")) in ("", "model", "assistant"):
             return ModelTurn(self.calls(parts := as_list(data["parts"], "parts")), parts)
         is_candidate = "parts" in fields(data.get("content")) or (
-            as_text(field(data, "finishReason")).isupper() and data.get("content") is None
+            finish_reason(data).isupper() and data.get("content") is None
         )
         return self._read_candidate(data) if is_candidate else None
 
@@ -77,8 +75,9 @@ class Gemini(Provider):
         return found
 
     def _read_candidate(self, candidate: Fields) -> ModelTurn:
-        reason, parts = as_text(field(candidate, "finishReason")), _parts_of(candidate)
-        found = self.calls(parts, "" if reason in _FINISHED else reason or "it has no finishReason")
+        reason, parts = finish_reason(candidate), _parts_of(candidate)
+        # Every other reason, and there are some twenty, means that the candidate is unusable.
+        found = self.calls(parts, "" if reason == "STOP" else reason or "it has no finishReason")
         if not (found or reason):
             raise wire.lone_chunk()
         if not found and reason in _FAILED_CALL:
@@ -146,6 +145,11 @@ def _snake_case(key: str) -> str:
 def field(data: Fields, key: str) -> Any:
     """Get the value of a key, in either spelling."""
     return data[key] if key in data else data.get(_snake_case(key))
+
+
+def finish_reason(candidate: Fields) -> str:
+    """Return why a candidate ended, or "" if it has not, for which Vertex has a name."""
+    return as_text(field(candidate, "finishReason")).removeprefix("FINISH_REASON_UNSPECIFIED")
 
 
 def _lower(schema: Json) -> Json:

@@ -15,7 +15,7 @@ from copy import deepcopy
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from .gemini import field
+from .gemini import field, finish_reason
 from .openai_responses import LAST_EVENTS
 from .raw_call import UnknownResponseError
 from .replay import as_json
@@ -107,22 +107,46 @@ def _chat(chunks: list[Fields]) -> Fields | None:
             for call in delta.pop("tool_calls", None) or ():
                 _extend(_continued(choice["message"]["tool_calls"], call), call)
             _extend(choice["message"], delta)
-            choice["finish_reason"] = piece.get("finish_reason") or choice.get("finish_reason")
+            # A gateway may close with a reason of its own, after the model's "length".
+            if choice.get("finish_reason") in (None, "", "stop", "tool_calls"):
+                choice["finish_reason"] = piece.get("finish_reason") or choice.get("finish_reason")
     ordered = [choices[index] for index in sorted(choices)]
     return {"choices": ordered} if ordered and ordered[0]["finish_reason"] else None
 
 
 def _continued(calls: list[Json], piece: Json) -> Json:
-    """Find the call that `piece` is of. Some servers give all calls one index, or none."""
-    index, id = piece.get("index"), piece.get("id")
-    for call in reversed(calls):
-        if index in (None, call.get("index")):
-            is_other = id and id != call["id"] if call.get("id") else index is None
-            if not (is_other and fields(piece.get("function")).get("name")):
-                return call
-            break
-    calls.append({})
-    return calls[-1]
+    """Find the call that `piece` is of. Servers repeat, change or leave out indexes and ids."""
+    index, id = piece.pop("index", None), piece.get("id")
+    placed = [each for each in calls if index in (None, each["index"])]
+    if fields(piece.get("function")).get("name"):
+        found = [each for each in placed if id and each.get("id") == id] or placed
+        found = [] if found and _is_another(found[-1], piece, index) else found
+    elif id:
+        found = [each for each in placed or calls if each.get("id") == id] or placed
+    else:
+        found = placed or [each for each in calls[-1:] if _whole(each) is None]
+    if not found:
+        calls.append({"index": index})
+    return (found or calls)[-1]
+
+
+def _is_another(call: Json, piece: Json, index: object) -> bool:
+    """Whether a piece that has a name, and stands in the place of `call`, starts another call."""
+    name, id = fields(call.get("function")).get("name"), call.get("id")
+    has_new_name = name and name != piece["function"]["name"]
+    has_new_id = id and piece.get("id") and id != piece["id"]
+    if (has_new_id and has_new_name) or (index is None and (has_new_id or not id)):
+        return True
+    if has_new_id or has_new_name:
+        return _whole(call) is not None
+    # The same arguments are a repeat, and a gateway may open a call with empty ones.
+    return not id and bool(_whole(piece)) and _whole(call) not in (None, {}, _whole(piece))
+
+
+def _whole(call: Json) -> Json | None:
+    """Return a call's arguments, if all of them have come."""
+    arguments = _parsed(fields(call.get("function")).get("arguments"))
+    return arguments if isinstance(arguments, dict) else None
 
 
 def _responses(events: list[Fields]) -> Fields | None:
@@ -200,9 +224,9 @@ def _bedrock(events: list[Fields]) -> Fields | None:
     return {"output": {"message": message}, "stopReason": reason} if reason else None
 
 
-def _parsed(text: str) -> object:
+def _parsed(text: Any) -> object:
     """Parse a call's arguments. Text that is not JSON is kept, and fails that call."""
-    with suppress(ValueError):
+    with suppress(ValueError, TypeError):
         return json.loads(text)
     return text
 
@@ -216,7 +240,7 @@ def _gemini(chunks: list[Fields]) -> Fields | None:
             for part in parts:
                 _add_part(candidate["content"]["parts"], part)
             # Some servers put a reason on every chunk, so only the last one's counts.
-            if (reason := field(piece, "finishReason")) or parts:
+            if (reason := finish_reason(piece)) or parts:
                 candidate["finishReason"] = reason
     ordered = [candidates[index] for index in sorted(candidates)]
     if ordered and not ordered[0].get("finishReason"):

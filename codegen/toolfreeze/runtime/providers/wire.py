@@ -19,7 +19,7 @@ UNPARSED = "INVALID_JSON"
 # Stands there for a name that no tool has and no server would take.
 INVALID_NAME = "INVALID_NAME"
 # A request needs these even when they are null. Servers refuse some other nulls.
-_NULLABLE = ("code", "content", "outputs")
+_NULLABLE = ("code", "content", "document_title", "outputs", "result", "title")
 # Every response passes these checks many times, and `a | b` would build a union for each.
 SEQUENCES = (list, tuple)
 _MAPPINGS = (dict, Mapping)
@@ -104,7 +104,11 @@ def error_of(data: Fields) -> str:
 
 def without_nulls(item: Json) -> Json:
     """Drop the nulls that the dump of an SDK object has for what the server never sent."""
-    return {key: value for key, value in item.items() if value is not None or key in _NULLABLE}
+    kept = {key: value for key, value in item.items() if value is not None or key in _NULLABLE}
+    for key in ("citations", "content"):
+        if isinstance(kept.get(key), list):
+            kept[key] = [without_nulls(x) if isinstance(x, dict) else x for x in kept[key]]
+    return kept
 
 
 def is_blank(block: Json) -> bool:
