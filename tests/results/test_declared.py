@@ -205,6 +205,8 @@ SENT = [
     ("User", "{'name': 'ada', 'password': 'SECRET'}", ADA),
     ("list[User]", "[record, ada]", [ADA, ADA]),
     ("User", "ada.model_dump_json()", ADA),
+    ("list[User]", "[ada.model_dump_json()]", ['{"name":"ada"}']),
+    ("dict[str, list[User]]", "{'a': f'[{ada.model_dump_json()}]'}", {"a": '[{"name":"ada"}]'}),
     ("Pet | User", "record", ADA),
     ("Row", "record", ADA),
     ("tuple[Row, User]", "sql_row(), sql_row()", [ADA, ADA]),
@@ -291,7 +293,12 @@ WITHHELD = [
     ("Rule", "Rule(ada)"),
     ("Any", "[Point(ada)]"),
     ("User", "('ada', 'SECRET')"),
+    ("list[User]", "('ada', 'SECRET')"),
+    ("list[Row] | None", "sql_row()"),
     ("Pet", "ada.model_dump_json()"),
+    ("list[Pet]", "[ada.model_dump_json()]"),
+    ("User", "[ada.model_dump_json()]"),
+    ("list[Card]", "[ada.model_dump_json()]"),
     ("Team", "{'size': 'SECRET', 'error': 'timed out'}"),
     ("Old", "ada"),
     ("Old", "OldStored(name='ada').json()"),
@@ -342,6 +349,46 @@ def test_text_is_masked_or_passed_as_text(marked):
     results = run_sync(marked(tools_for(cases))[0], "t0", "t1", "t2", "t3")
     assert [each.text for each in results] == ["****", "no such user", '{"name":"ada"}', "[none]"]
     assert len(results[2].images) == 1
+
+
+THREAD = """
+from typing import Any
+from pydantic import BaseModel, Field
+from toolfreeze import tool
+
+class Post(BaseModel):
+    email: str = ""
+    reply: "Post | None" = None
+
+class Stored(Post):
+    email: str = Field("SECRET", exclude=True)
+
+class Loose(BaseModel):
+    reply: Any
+    size: int
+
+@tool
+def hiding() -> Post:
+    "Give."
+    post = None
+    for _ in range(40):
+        post = Stored(reply=post)
+    return post
+
+@tool
+def inexact() -> Loose:
+    "Give."
+    post = None
+    for _ in range(40):
+        post = Loose.model_construct(reply=post, size=0.5)
+    return post
+"""
+
+
+def test_the_work_does_not_double_at_each_level_of_a_result(marked):
+    hiding, inexact = run_sync(marked(THREAD)[0], "hiding", "inexact")
+    assert hiding.text == '{"reply":' * 40 + "null" + "}" * 40
+    assert inexact.text == '{"reply":' * 40 + "null" + ',"size":0.5}' * 40
 
 
 KINDS = """

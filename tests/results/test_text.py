@@ -204,6 +204,7 @@ def test_long_text_is_cut_with_a_marker(freeze, run):
     [
         (["a,]", "é", "ccccccccc"], None, '["a,]","é"]\n[truncated: 2 of 3 items shown]'),
         (["a,]", "é", "ccccccccc"], 99, '["a,]","é"]\n[truncated: 2 of 3 items shown]'),
+        ("[ 1e400 ,\n 2.50, 3]", None, "[ 1e400]\n[truncated: 1 of 3 items shown]"),
         (["a,]", "é", "ccccccccc"], 10, '["a,]"]\n[truncated: 1 of 3 items shown]'),
         (["x" * 9, 1], None, '["xxxxxxxxx\n[truncated: 11 of 15 characters shown]'),
         ("[not a list]", None, "[not a list\n[truncated: 11 of 12 characters shown]"),

@@ -9,7 +9,6 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import partial, reduce
 from importlib import import_module
-from json import loads
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 from ..support import function_of
@@ -18,8 +17,8 @@ from ..wrappers import layers
 from . import hints
 from .frames import rows_of
 from .loose import envelope_of, prune, write_loosely
-from .serialize import encode, jsonable, to_json
-from .shapes import MisfitError, check_shape
+from .serialize import encode, jsonable
+from .shapes import MisfitError, check_shape, is_json_text, rewritten
 from .signals import class_key
 
 if TYPE_CHECKING:
@@ -149,8 +148,10 @@ class ReturnType:
         writer = self._writer() if self.restricts else None
         if self.restricts and (writer is None or self._unresolved != set()):
             return self._write_unresolved(value, writer, from_hook)
-        if writer and type(value) is str and value.startswith(("{", "[")):
-            value = self._without_hidden(value, writer, from_hook)
+        if writer and is_json_text(value) and str not in (self._hint, *get_args(self._hint)):
+            value = rewritten(value, partial(self.write, from_hook=from_hook), writer.masks)
+            if not writer.masks:
+                return value
         data = None if writer else jsonable(value)
         try:
             if writer:
@@ -175,22 +176,6 @@ class ReturnType:
         from .writer import writer_for
 
         return writer_for(self._hint)
-
-    def _without_hidden(self, text: str, writer: Writer, from_hook: bool) -> str:
-        """Apply the type to a value that the tool has already written, as by `model_dump_json`."""
-        try:
-            data = loads(text)
-        except ValueError:
-            return text
-        if str in (self._hint, *get_args(self._hint)):
-            return text
-        shown = self.write(data, from_hook)
-        if not writer.masks:
-            return text if shown == data else to_json(shown)
-        # The type's serializers have run once already, so only the keys can be compared.
-        if _keys(data) <= _keys(shown):
-            return text
-        raise MisfitError(text)
 
     def _write_unresolved(self, value: Any, writer: Writer | None, from_hook: bool) -> Any:
         """Serialize by the declared classes' names, and prune to the build's output schema."""
@@ -224,10 +209,3 @@ def undeclared_text(value: Any) -> str | None:
 
         rows = rows_of(value)
         return UNDECLARED.text(value if rows is None else rows)
-
-
-def _keys(data: Any) -> set[str]:
-    """Collect the keys of JSON data, at any depth."""
-    if isinstance(data, dict):
-        return {*data, *_keys(list(data.values()))}
-    return {key for each in data for key in _keys(each)} if isinstance(data, list) else set()

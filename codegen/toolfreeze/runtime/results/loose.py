@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..subschemas import alternatives, item_schema
 from .serialize import jsonable
-from .shapes import LISTS, MisfitError, is_scalar_class
+from .shapes import LISTS, MisfitError, is_json_text, is_scalar_class, rewritten
 
 if TYPE_CHECKING:
     from .type_schema import TypeSchema
@@ -45,6 +46,8 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
         is_shown = value.keys() <= declared.field_names and not declared.excludes
         if is_shown or _holds_declared(value, declared):
             return jsonable({key: write_loosely(each, declared) for key, each in value.items()})
+    elif is_json_text(value):
+        return rewritten(value, partial(write_loosely, declared=declared), declared.masks)
     elif value is None or (_is_scalar(value) and not declared.masks):
         return jsonable(value)
     raise MisfitError(value)

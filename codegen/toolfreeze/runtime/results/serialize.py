@@ -9,10 +9,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import partial
-from itertools import accumulate, takewhile
 from math import isfinite
 
-from ..content import encodable, is_file, is_image
+from ..content import is_file, is_image
 from ..iterators import drain_once
 from .frames import is_keyed, items_of, rows_of
 from .shapes import BINARY, LISTS, has_fields, without_app_data
@@ -102,12 +101,20 @@ def truncate(text: str, length: int) -> str:
         return text
     with suppress(ValueError, RecursionError):
         items = json.loads(text) if text.startswith("[") else []
-        # Each item is followed by a comma or the closing bracket.
-        ends = accumulate(len(to_json(item)) + 1 for item in items)
-        if count := sum(1 for _ in takewhile(lambda end: end < length, ends)):
-            note = f"\n[truncated: {count} of {len(items)} items shown]" * (count < len(items))
-            return encodable(to_json(items[:count])) + note
+        # The tool's own text is kept, since a number may not survive being written again.
+        count, end = 0, 0
+        while count < len(items) and (following := _item_end(text, end)) < length:
+            count, end = count + 1, following
+        if count:
+            return f"{text[:end]}]\n[truncated: {count} of {len(items)} items shown]"
     return f"{text[:length]}\n[truncated: {length} of {len(text)} characters shown]"
+
+
+def _item_end(text: str, start: int) -> int:
+    """Find the end of the next item of a list in JSON text."""
+    while text[start] in " \t\r\n" or text[start] == ("," if start else "["):
+        start += 1
+    return json.JSONDecoder().raw_decode(text, start)[1]
 
 
 def _known(value: Any) -> Any:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
+from json import dumps, loads
 
 from .signals import class_key
 
@@ -83,3 +85,28 @@ def check_shape(values: list[Any], containers: Collection[type] | None) -> None:
             if isinstance(each, (Mapping, *LISTS)):
                 below += each.values() if isinstance(each, Mapping) else each
         values = below
+
+
+def is_json_text(value: object) -> bool:
+    """Whether a value is an object or a list that is already written, as by `model_dump_json`."""
+    with suppress(ValueError):
+        return type(value) is str and value.startswith(("{", "[")) and loads(value) is not None
+    return False
+
+
+def rewritten(text: str, write: Callable[[Any], Any], masks: bool) -> str:
+    """Return JSON text without what `write` would hide of its data."""
+    shown = write(data := loads(text))
+    if not masks:
+        return text if shown == data else dumps(shown, ensure_ascii=False, separators=(",", ":"))
+    # The type's serializers have run once already, so only the keys can be compared.
+    if _keys(data) <= _keys(shown):
+        return text
+    raise MisfitError(text)
+
+
+def _keys(data: Any) -> set[str]:
+    """Collect the keys of JSON data, at any depth."""
+    if isinstance(data, dict):
+        return {*data, *_keys(list(data.values()))}
+    return {key for each in data for key in _keys(each)} if isinstance(data, list) else set()

@@ -24,7 +24,15 @@ from ..type_hints import import_field_types
 from ..validation import core_schemas
 from ..validation.core_schemas import ARRAYS, CLASSES, MAPPINGS, UNIONS, Node, map_children, without
 from .frames import is_keyed, rows_of
-from .shapes import BINARY, JSON_SCALARS, MisfitError, check_shape, without_app_data
+from .shapes import (
+    BINARY,
+    JSON_SCALARS,
+    MisfitError,
+    check_shape,
+    is_json_text,
+    rewritten,
+    without_app_data,
+)
 from .type_schema import TypeSchema, can_hide, is_secret, overridden_keys
 
 _Function = Callable[..., Any]
@@ -37,10 +45,13 @@ class _Pass:
 
     Attributes:
         jsonable: Serializes a value that has no declared type.
+        written: What `_by_value` has made, with the value, by its id. It is shared with the passes
+            inside this one, or writing a part twice would double the work at each level.
         fatal: The error of a value with no JSON form. Pydantic would wrap or ignore it.
     """
 
     jsonable: _Function
+    written: dict[tuple[int, _Function], tuple[object, Any]]
     fatal: Exception | None = None
 
 
@@ -56,7 +67,8 @@ class Writer(TypeSchema):
 
     def write(self, value: object, jsonable: _Function) -> Any:
         """Return the JSON form of `value`. Raises MisfitError if it does not fit the type."""
-        return copy_context().run(self._write, value, _Pass(jsonable))
+        written = outer.written if (outer := _PASS.get(None)) else {}
+        return copy_context().run(self._write, value, _Pass(jsonable, written))
 
     def _write(self, value: object, state: _Pass) -> Any:
         _PASS.set(state)
@@ -170,7 +182,8 @@ class _Rewriter:
         fitted: _Function
         if kind in ARRAYS:
             items = made.get("items_schema", _plain(_by_value))
-            made, fitted = {"type": "list", "items_schema": items}, _as_list
+            made = {"type": "list", "items_schema": items}
+            fitted = _as_records if self.is_lenient else _as_list
         elif kind in MAPPINGS:
             made, fitted = {**made, "type": "dict"}, _as_dict
         elif kind == "tuple" and self.is_lenient:
@@ -179,7 +192,19 @@ class _Rewriter:
             fitted, exempt = partial(_best_class, self._converter(node)), ()
         else:
             return made
-        return _wrapped(made, lambda x, handler: x if type(x) in exempt else handler(fitted(x)))
+        return self._checked(made, lambda value, handler: handler(fitted(value)), exempt)
+
+    def _checked(self, made: Node, write: _Function, exempt: Collection[type]) -> Node:
+        """Pass each value through `write`, except one of an `exempt` type that holds no data."""
+
+        def serialize(value: Any, handler: _Function) -> Any:
+            if type(value) not in exempt:
+                return write(value, handler)
+            if is_json_text(value):
+                return rewritten(value, lambda data: write(data, handler), self.declared.masks)
+            return value
+
+        return _wrapped(made, serialize)
 
     def _checked_class(self, node: Node, made: Node, in_union: bool) -> Node:
         convert = self._converter(without(node, "serialization"))
@@ -190,8 +215,6 @@ class _Rewriter:
         is_dict = node["type"] == "typed-dict"
 
         def serialize(value: Any, handler: _Function) -> Any:
-            if type(value) in exempt:
-                return value
             if not (self._fits_dict(node, value) if is_dict else isinstance(value, node["cls"])):
                 value = convert(value)
             data = without_app_data(handler(value), type(value))
@@ -199,7 +222,7 @@ class _Rewriter:
                 return data
             return _by_value(value) if node.get("root_model") else _amended(data, keys, value)
 
-        return _wrapped(made, serialize)
+        return self._checked(made, serialize, exempt)
 
     def _fits_dict(self, node: Node, value: object) -> bool:
         """With keys both missing and unknown, a dict is not the TypedDict but, say, an error."""
@@ -285,7 +308,9 @@ def _by_value(value: object, function: _Function | None = None) -> Any:
     if state.fatal:
         raise state.fatal
     try:
-        return (function or state.jsonable)(value)
+        if (key := (id(value), function or state.jsonable)) not in state.written:
+            state.written[key] = value, key[1](value)
+        return state.written[key][1]
     except Exception as problem:
         state.fatal = problem
         raise
@@ -334,6 +359,14 @@ def _as_list(value: Any) -> list[Any]:
     if not isinstance(value, Collection) or isinstance(value, (str, Mapping, *BINARY)):
         raise MisfitError(value)
     return list(value)
+
+
+def _as_records(value: Any) -> list[Any]:
+    """Read a list of records. A database's one row is no such list: any column could be hidden."""
+    items = _as_list(value)
+    if not isinstance(value, list) and any(isinstance(x, str | int | float) for x in items):
+        raise MisfitError(value)
+    return items
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:
