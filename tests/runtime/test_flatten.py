@@ -157,3 +157,45 @@ def test_an_approver_edits_an_aliased_field_by_the_name_that_is_shown(freeze, se
     """)
     result = tools.answer("book", sent, confirm=lambda call: {**call.arguments, "max_price": 3})
     assert result.value == "suite for 3"
+
+
+SHOWN = """
+from dataclasses import dataclass, field
+from datetime import date
+from pydantic import AliasPath, BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
+from toolfreeze import Flatten, tool
+
+class Stay(BaseModel, strict=True):
+    day: date
+    rooms: tuple[int, int]
+    guest: str = Field(validation_alias=AliasPath("guests", 0))
+    is_free: SkipJsonSchema[bool] = False
+
+@dataclass
+class Bill:
+    price: int
+    total: int = field(default=0, init=False)
+
+@tool
+def flat(stay: Flatten[Stay], bill: Flatten[Bill]) -> str:
+    "Book."
+    return f"{stay.day.year} {stay.rooms} {stay.guest} {bill.total}"
+
+@tool
+def nested(stay: Stay, bill: Bill) -> str:
+    "Book."
+    return f"{stay.day.year} {stay.rooms} {stay.guest} {bill.total}"
+"""
+
+
+def test_every_field_that_is_shown_can_be_sent(freeze):
+    tools, _ = freeze(SHOWN)
+    stay, bill = {"day": "2030-01-02", "rooms": [1, 2], "guest": "ada"}, {"price": 1, "total": 5}
+    assert tools.describe("openai")[0].parameters["properties"].keys() == {*stay, *bill}
+    assert tools.call("flat", stay | bill) == "2030 (1, 2) ada 0"
+    assert tools.call("nested", {"stay": stay, "bill": bill}) == "2030 (1, 2) ada 0"
+    wrong = {"stay": stay | {"rooms": ["1", 2]}, "bill": bill | {"tip": 1}}
+    assert tools.answer("nested", wrong).text.endswith(
+        "stay.rooms[0]: Input should be a valid integer; bill.tip: no such field"
+    )

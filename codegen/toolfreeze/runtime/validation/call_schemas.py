@@ -26,6 +26,11 @@ from .core_schemas import (
 
 ROUNDED: Final = "it has too many digits for a JSON number: send it as a string"
 _UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
+# In strict mode, these take their JSON form only straight from JSON, and not from a validator.
+_NOT_IN_JSON = (
+    *("bytes", "dataclass", "date", "datetime", "decimal", "enum", "frozenset", "lax-or-strict"),
+    *("set", "time", "timedelta", "tuple", "uuid"),
+)
 
 
 def for_a_call(schema: Any, own_defaults: Collection[str] = ()) -> Node:
@@ -79,17 +84,25 @@ def _closed(node: Node, classes: bool) -> Node:
         return node
     shown: set[str] = set()
     hidden: set[str] = set()
-    for name, field in fields_of(node).items():
+    for name, field in (fields := fields_of(node)).items():
         (hidden if _is_hidden(field) else shown).update(input_keys(name, field))
-    if classes and "extra_fields_behavior" not in node.get("config", ()):
+        if isinstance(alias := field.get("validation_alias"), list):
+            paths = alias if isinstance(alias[0], list) else [alias]
+            # A field that has only longer paths is shown under its name.
+            field["validation_alias"] = paths + [[name]] * all(path[1:] for path in paths)
+    is_closed = classes and "extra_fields_behavior" not in node.get("config", ())
+    # Pydantic shows a field that `__init__` does not take, but would count it as unknown.
+    has_ignored = any(field.get("init") is False for field in fields.values())
+    if is_closed and not has_ignored:
         field_list(node)["extra_behavior"] = "forbid"
-    if node.get("custom_init") and classes:
-        # Its `__init__` goes to the class's own validator, and not to this one.
-        is_open = "extra_fields_behavior" in node.get("config", ())
-        is_refused = (hidden - shown).__contains__ if is_open else lambda key: key not in shown
-        return _with_nested_keys_checked(_refusing(node, is_refused), field_list(node))
-    # The keys are checked first, so that the class's own validators may still set these fields.
-    return _refusing(node, (hidden - shown).__contains__) if hidden else node
+    # A class's own `__init__` goes to its own validator, and not to this one.
+    if is_closed and (has_ignored or node.get("custom_init")):
+        made = _refusing(node, lambda key: key not in shown)
+    else:
+        # The keys are checked first, so that the class's own validators may still set these fields.
+        made = _refusing(node, (hidden - shown).__contains__) if hidden else node
+    has_own_init = classes and node.get("custom_init")
+    return _with_nested_keys_checked(made, field_list(node)) if has_own_init else made
 
 
 def _with_nested_keys_checked(node: Node, fields: Node) -> Node:
@@ -157,9 +170,7 @@ def with_exact_decimals(schema: Node) -> Node:
     """Refuse for a Decimal a number that may have been rounded to a float on its way."""
 
     def exact(node: Node) -> Node:
-        # Strict mode takes a number or a string in JSON, but not from another validator.
-        is_decimal = node.get("type") == "decimal"
-        return _before(node | {"strict": False}, _unrounded) if is_decimal else node
+        return _before(node, _unrounded) if node.get("type") == "decimal" else node
 
     return map_nodes(schema, exact, INPUTS)
 
@@ -174,4 +185,9 @@ def _before(node: Node, function: Callable[[Any], Any]) -> Node:
     """Pass a node's input through `function`. The new node takes over its `ref` and metadata."""
     moved: Node = {key: node[key] for key in ("ref", "metadata") if key in node}
     call = {"type": "no-info", "function": function}
-    return {"type": "function-before", "function": call, "schema": without(node, *moved), **moved}
+    inner = map_nodes(without(node, *moved), _taking_json_forms, INPUTS)
+    return {"type": "function-before", "function": call, "schema": inner, **moved}
+
+
+def _taking_json_forms(node: Node) -> Node:
+    return node | {"strict": False} if node.get("type") in _NOT_IN_JSON else node
