@@ -140,7 +140,7 @@ WORKER = """
 
 
 def test_a_scripts_tools_are_known_in_its_spawned_worker(project):
-    project.write({"app.py": WORKER}).configure(sources=["app.py"]).generate()
+    project.write({"app.py": WORKER}).configure(sources=["app.py"], discover="marked").generate()
     done = project.run(sys.executable, "app.py")
     assert done.stdout == "ERROR: ValueError: the pad is full tea\n", done.stderr
 

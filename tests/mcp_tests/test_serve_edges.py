@@ -178,7 +178,8 @@ def test_a_result_that_fits_its_type_fits_its_listed_schema(freeze):
         listed, result = asyncio.run(main(f"{origin}/mcp"))
     assert result.structured_content["price"] == 19.99
     fields = listed.output_schema["properties"]
-    assert fields["stock"] == {"type": "integer", "minimum": 1}
+    # A validator may take a field past its bounds.
+    assert fields["stock"] == {"type": "integer", "description": "(minimum: 1)"}
     # JavaScript would refuse these two values.
     assert fields["digits"] == {"type": "string", "description": r"(pattern: ^\d+$)"}
     assert "format" not in fields["page"]

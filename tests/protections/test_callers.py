@@ -122,4 +122,5 @@ def test_a_long_method_is_followed_for_each_instances_tools(given, build):
     Bot({given.format("ping")}).start()
     """
     made = build("pydantic_ai", source)
-    assert {each["tool"] for each in made.diagnostics} == {"app:ping", "app:wipe"}
+    refused = {each["tool"] for each in made.diagnostics if each["severity"] == "error"}
+    assert refused == {"app:ping", "app:wipe"}

@@ -195,7 +195,7 @@ def test_async_hooks_share_context_variables_with_the_tool(app, run):
 
 @either_run
 def test_an_async_tool_that_raises_generator_exit_fails_alone(app, run):
-    results = run(app.tools, "leave", ("echo", {"n": 1}))
+    results = run(app[0], "leave", ("echo", {"n": 1}))
     assert texts(results) == ["ERROR: GeneratorExit: now", "1"]
 
 

@@ -88,9 +88,10 @@ def _is_guard(names: Names, expr: nodes.Expr, at: ProgramPoint) -> bool:
 def _may_refuse(names: Names, expr: nodes.Expr, at: ProgramPoint) -> bool:
     """Whether a decorator's wrapper may fail, or answer by itself, other than on an exception."""
     decorator = names.symbol(expr, at)
+    if isinstance(decorator, ExternalSymbol):
+        return decorator.dotted.partition(".")[0] not in STANDARD_MODULES
     if not isinstance(decorator, DefinitionBinding):
-        is_external = isinstance(decorator, ExternalSymbol)
-        return not (is_external and decorator.dotted.partition(".")[0] in STANDARD_MODULES)
+        return True
     for scope in list(decorator.inner.nested())[1:]:
         for point, statement in scope.statements:
             if any(each.kind == "try" and each.arm for each in point.guards):

@@ -17,6 +17,7 @@ from .deadlines import cancel_requests, finish_in_time
 from .driver import Driver, Jobs, Step
 from .invocation import is_unfinished, start
 from .job import Job
+from .loops import take_variables
 from .overlap import abandon, objects_of
 
 # How many sync tools run at once for one event loop, which for a server is all of its clients. A
@@ -96,7 +97,8 @@ class AsyncDriver(Driver):
     async def _start_on_thread(self, job: Job) -> tuple[Any, float]:
         """Return a sync tool's value and its start time. Time in a queue does not count."""
         timeout = job.options.get("timeout")
-        work = partial(start, job.name, job.tool.invoke, job.validated)
+        context = copy_context()
+        work = partial(context.run, partial(start, job.name, job.tool.invoke, job.validated))
         loop = asyncio.get_running_loop()
         started = asyncio.Event()
 
@@ -120,6 +122,7 @@ class AsyncDriver(Driver):
             await _outlast(job, thread)
             raise
         finally:
+            take_variables(context)
             outcome.cancel()
             abandon(job, thread)
         raise job.timeout_error()
@@ -130,7 +133,7 @@ class AsyncDriver(Driver):
             self._worker = self._worker or threads.take()
             return self._worker.submit(work)
         if isinstance(executor, ThreadPoolExecutor):
-            return executor.submit(copy_context().run, work)
+            return executor.submit(work)
         return threads.submit(work)
 
 

@@ -106,8 +106,8 @@ def without_nulls(item: Json) -> Json:
     """Drop the nulls that the dump of an SDK object has for what the server never sent."""
     kept = {key: value for key, value in item.items() if value is not None or key in _NULLABLE}
     for key in ("citations", "content"):
-        if isinstance(kept.get(key), list):
-            kept[key] = [without_nulls(x) if isinstance(x, dict) else x for x in kept[key]]
+        if isinstance(items := kept.get(key), list):
+            kept[key] = [without_nulls(x) if isinstance(x, dict) else x for x in items]
     return kept
 
 
