@@ -46,10 +46,11 @@ _COMPUTED_MEMBER = re.compile(
 
 
 class Mentions(NamedTuple):
-    """The paths of the files that held each word, when the files had these fingerprints."""
+    """The paths of the files that held each word, and of each global's users, at one time."""
 
     fingerprints: dict[str, str]
     paths: dict[str, list[str]]
+    users: dict[tuple[str, str], list[str]]
 
 
 class Index:
@@ -63,7 +64,6 @@ class Index:
         self._words_by_path: dict[str, frozenset[bytes]] = {}
         self._imports: dict[File, tuple[str, ...]] = {}
         self._users: dict[tuple[str, str], list[File]] = {}
-        self._importing: dict[tuple[str, str], list[File]] = {}
 
     def include(self, files: Iterable[File]) -> None:
         """Count some files in wherever they are. Call this before anything else."""
@@ -85,20 +85,24 @@ class Index:
         if word not in self._mentioning:
             saved = self._saved.paths.get(word)
             unknown = self._all_words if saved is None else self._edited_words
-            kept = {self._files[path] for path in saved or () if path in self._files}
-            kept.difference_update(self._edited_words if kept else ())
-            self._mentioning[word] = frozenset([*kept, *self._holding(word, unknown)])
+            found = [*self._unedited(saved or ()), *self._holding(word, unknown)]
+            self._mentioning[word] = frozenset(found)
         return self._mentioning[word]
+
+    def _unedited(self, paths: Iterable[str]) -> list[File]:
+        files = filter(None, map(self._files.get, paths))
+        return [each for each in files if each not in self._edited_words]
 
     def save(self) -> None:
         """Keep what `mentioning` has found, so that the next build reads only edited files."""
         words = {*self._mentioning, *self._saved.paths}
         paths = {word: [file.path for file in self.mentioning(word)] for word in words}
-        self._cache.put(Mentions(self.fingerprints, paths), "", repr(self._roots))
+        users = {key: [file.path for file in files] for key, files in self._users.items()}
+        self._cache.put(Mentions(self.fingerprints, paths, users), "", repr(self._roots))
 
     @cached_property
     def _saved(self) -> Mentions:
-        return self._cache.get(Mentions, "", repr(self._roots)) or Mentions({}, {})
+        return self._cache.get(Mentions, "", repr(self._roots)) or Mentions({}, {}, {})
 
     @cached_property
     def _all_words(self) -> dict[File, frozenset[bytes]]:
@@ -129,26 +133,33 @@ class Index:
         return self._words_by_path[file.path]
 
     def users(self, module: str, name: str) -> list[File]:
-        """Return the other files whose words are those that it takes to reach a module's global.
+        """Return the other files that import a module's global, and have the words to reach it.
 
         With no module, return those that seem to assign an attribute of that name to anything.
         """
         if (module, name) not in self._users:
-            self._users[module, name] = self._find_users(module, name)
+            saved = self._saved.users.get((module, name))
+            files = self._candidates(module, name)
+            unknown = files if saved is None else files.intersection(self._edited_words)
+            found = (each for each in unknown if self._uses(each, module, name))
+            self._users[module, name] = sorted([*self._unedited(saved or ()), *found])
         return self._users[module, name]
 
-    def _find_users(self, module: str, name: str) -> list[File]:
+    def _uses(self, file: File, module: str, name: str) -> bool:
+        if module:
+            return file.module != module and self.imports(file, f"{module}.{name.lstrip(SET)}")
+        return bool(re.search(rf"\.{name} *\S?=(?!=)".encode(), self._read(file)))
+
+    def _candidates(self, module: str, name: str) -> frozenset[File]:
         if not module:
-            assigns = re.compile(rf"\.{name} *\S?=(?!=)".encode()).search
-            return sorted(file for file in self.mentioning(name) if assigns(self._read(file)))
+            return self.mentioning(name)
         last = module.rpartition(".")[2]
         # A relative import need not name the package.
         near = self.mentioning(last).union(self.inside(module))
         # What is given the module itself can assign the name.
         passed = (f"({last}",) if name.startswith(SET) else ()
         words = (name.removeprefix(SET), "*", *_REFLECTIVE, *passed)
-        found = set[File]().union(*(near & self.mentioning(word) for word in words if near))
-        return sorted(file for file in found if file.module != module)
+        return frozenset[File]().union(*(near & self.mentioning(word) for word in words if near))
 
     def inside(self, package: str) -> list[File]:
         """Return the files below a package, at any depth."""
@@ -191,10 +202,7 @@ class Index:
         for file in waiting:
             if file not in importers:
                 searched.add(sought := (file.module, steps[0] if file is owner else name))
-                if sought not in self._importing:
-                    dotted, users = f"{file.module}.{name}", self.users(*sought)
-                    self._importing[sought] = [each for each in users if self.imports(each, dotted)]
-                importers[file] = self._importing[sought]
+                importers[file] = self.users(*sought)
                 waiting += importers[file]
         found = {
             file
