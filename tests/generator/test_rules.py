@@ -38,7 +38,7 @@ def test_only_a_fatal_rule_cannot_be_ignored(rule, project):
     settings = tomllib.loads(rule.settings)
     project.configure(sources=["tools.py"], discover="marked", ignore=[rule.code], **settings)
     done = project.cli("generate", "--format", "concise")
-    if rule.can_ignore:
+    if rule.level != "fatal":
         assert done.returncode < 2
         assert rule.code not in done.stdout
     else:

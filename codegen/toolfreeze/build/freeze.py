@@ -8,11 +8,10 @@ from typing import TypeVar
 
 from ..checks import rules
 from ..checks.clients import UNSTABLE_LISTING, SentTool
+from ..checks.project import SOURCE_TOO_LARGE, SYNTAX_ERROR, check_module
 from ..checks.registration import UNREADABLE_FEATURE
 from ..checks.reporter import FileReporter, ToolReporter
-from ..checks.schema_errors import explain_failure, unreadable_type
-from ..checks.signatures import BAD_SCHEMA
-from ..checks.source_files import SOURCE_TOO_LARGE, SYNTAX_ERROR, check_module
+from ..checks.signatures import BAD_SCHEMA, explain_failure, unreadable_type
 from ..discover.candidates import Candidate, ModuleProblem
 from ..discover.features import FeatureReader
 from ..discover.flow.records import Feature, FlowFacts

@@ -1,4 +1,4 @@
-"""Rules for what makes a client drop a tool or a server, or misleads it."""
+"""Rules for what makes a provider or a client refuse a tool, or misleads it."""
 
 import re
 from collections.abc import Iterator
@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 from ..discover.resolved import ResolvedTool
 from ..model.diagnostics import Problem
-from ..runtime import subschemas
+from ..runtime import providers, subschemas
+from ..runtime.providers.base import ProviderOptionError, option
 from ..runtime.providers.patterns import portable
+from ..schema.describe import Description
+from ..schema.examples import mismatches
 from ..source.nodes import Attribute, Call, Lambda, Name
 from ..source.walk import walk
-from .rule import (
-    SERVER,
-    TITLE_DOC,
-    sample,
-    warning,
-)
+from .rule import SERVER, error, fatal, sample, warning
 
 _MCP = ("mcp", "fastmcp")
+_USUAL_NAME = r"[\w-]{1,64}"
+_NAMES = {"gemini": r"[A-Za-z_][\w.:-]{0,63}", "mcp": r"[\w.-]{1,128}"}
 
 
 class SentTool(NamedTuple):
@@ -28,6 +28,70 @@ class SentTool(NamedTuple):
     reordered: dict[str, Any] | None
 
 
+UNPORTABLE_NAME = fatal(
+    "TF302 unportable-name",
+    explanation="One of the `providers` does not accept the tool's name. All accept up to 64 ASCII "
+    "letters, digits, `_` and `-` that start with a letter or `_`.",
+    remedy="Give the tool such a name with `name=`, or under `options`.",
+    bad=sample(above="@tool(name='find a book')"),
+    good=sample(above="@tool(name='find_book')"),
+)
+
+# `schema.dialects` detects these four while it converts a schema to a provider's dialect.
+NOT_STRICT = fatal(
+    "TF501 not-strict",
+    explanation="The provider's strict mode cannot express a parameter's schema.",
+    remedy="Change the parameter's type, or opt the tool out with `@tool(strict=False)`.",
+    bad=sample("title: dict[str, str]"),
+    good=sample("title: dict[str, str]", above="@tool(strict=False)"),
+    settings="strict = true",
+)
+
+_UNSET = "UNSET = object()\n\n@tool"
+
+CANNOT_LEAVE_OUT = error(
+    "TF507 cannot-leave-out",
+    explanation="OpenAI's strict mode makes the model send every parameter and key. Where the type "
+    "takes None, a null means None, so the model cannot leave a value alone.",
+    remedy="Opt the tool out with `@tool(strict=False)`, or take None out of the type. If None "
+    "does what leaving it out does, ignore this rule there.",
+    bad=sample("title: str | None = UNSET", above=_UNSET),
+    good=sample("title: str = UNSET", above=_UNSET),
+    settings="strict = true",
+)
+
+PROVIDER_LIMIT = error(
+    "TF502 provider-limit",
+    explanation="The tool exceeds a limit that the provider documents, so a request with it would "
+    "fail.",
+    remedy="Make the schema smaller, or opt the tool out of `strict`.",
+)
+
+UNCONFIRMED_LIMIT = warning(
+    "TF503 unconfirmed-limit",
+    explanation="The tool exceeds a limit that users of the provider have reported, but that the "
+    "provider does not document.",
+    remedy="Try the tool with that provider. If it works, ignore this rule there.",
+)
+
+BAD_EXAMPLE = fatal(
+    "TF505 bad-example",
+    explanation="An example is the arguments of one call, and must fit the tool's input schema. "
+    "Anthropic refuses a request with one that does not, and other models would imitate it.",
+    remedy="Write the example as a model would send it: JSON values under the parameters' names.",
+    bad=sample("title: str", above="@tool(examples=[{'name': 'Emma'}])"),
+    good=sample("title: str", above="@tool(examples=[{'title': 'Emma'}])"),
+)
+
+RESERVED_PROVIDER_OPTION = fatal(
+    "TF506 reserved-provider-option",
+    explanation="`provider_options` adds fields to a definition. If it replaced the name or the "
+    "schema, the model would be told of a tool other than the one that runs.",
+    remedy="Remove the field, and change the function or the option that it comes from.",
+    bad=sample(above="@tool(provider_options={'anthropic': {'name': 'search'}})"),
+    good=sample(above="@tool(name='search')"),
+)
+
 ARRAY_WITHOUT_ITEMS = warning(
     "TF510 array-without-items",
     explanation="The server sends an array schema with no `items`, as pydantic writes for a tuple "
@@ -35,23 +99,19 @@ ARRAY_WITHOUT_ITEMS = warning(
     "an `anyOf`. VS Code refuses such a tool.",
     remedy="Use a list, with `min_length` and `max_length` if need be, or a model. In a schema "
     "that is written or rewritten by hand, keep `items`.",
-    bad=sample("title: tuple[str, str]", above=SERVER, doc=TITLE_DOC),
-    good=sample("title: list[str]", above=SERVER, doc=TITLE_DOC),
+    bad=sample("title: tuple[str, str]", above=SERVER),
+    good=sample("title: list[str]", above=SERVER),
 )
 
-
-def _with_pattern(pattern: str) -> str:
-    above = f"from pydantic import Field\n{SERVER}"
-    return sample(f"title: str = Field(pattern=r'{pattern}')", above=above, doc=TITLE_DOC)
-
+_FIELD = f"from pydantic import Field\n{SERVER}"
 
 REFUSED_PATTERN = warning(
     "TF511 refused-pattern",
     explanation="The server sends a pattern that JavaScript does not compile under its `u` flag. "
     "Clients then fail each call of the tool, or drop the whole server.",
     remedy="Leave out flags such as `(?i)`, `(?P<name>`, `\\A`, `\\z` and needless backslashes.",
-    bad=_with_pattern("(?i)^[a-z]+$"),
-    good=_with_pattern("^[A-Za-z]+$"),
+    bad=sample("title: str = Field(pattern=r'(?i)^[a-z]+$')", above=_FIELD),
+    good=sample("title: str = Field(pattern=r'^[A-Za-z]+$')", above=_FIELD),
 )
 # What JavaScript may take although it is not portable.
 _JAVASCRIPT = re.compile(r"\\[pPkc0-9]|\\u\{|\(\?<\w|\(\?[ims-]+:|\[[^\]]*(\[(?!:)|&&|--|~~|\|\|)")
@@ -75,8 +135,8 @@ UNSTABLE_LISTING = warning(
     "changes at each launch, which defeats prompt caching and has clients ask for approval again.",
     remedy="Use `sorted(...)` or a tuple. For a time or an id, default to None and make the value "
     "in the function.",
-    bad=sample("title: str = ' '.join({'Emma', 'Persuasion'})", above=SERVER, doc=TITLE_DOC),
-    good=sample("title: str = ' '.join(('Emma', 'Persuasion'))", above=SERVER, doc=TITLE_DOC),
+    bad=sample("title: str = ' '.join({'Emma', 'Persuasion'})", above=SERVER),
+    good=sample("title: str = ' '.join(('Emma', 'Persuasion'))", above=SERVER),
 )
 _VOLATILE = ("now", "utcnow", "today", "time", "time_ns", "uuid1", "uuid4", "getpid", "token_hex")
 
@@ -108,6 +168,25 @@ _INVISIBLE = (
     r"|[\U000e0000-\U000e01ef]"
     r"|(?<![^\x00-\x7f])[\u200c-\u200f\ufe00-\ufe0e](?![^\x00-\x7f\u200c-\u200f])"
 )
+
+
+def check_tool(tool: ResolvedTool) -> Iterator[Problem]:
+    patterns = {each: _NAMES.get(each, _USUAL_NAME) for each in tool.providers or ["mcp"]}
+    name = tool.spec.name
+    if refusing := [e for e, form in patterns.items() if not re.fullmatch(form, name, re.ASCII)]:
+        yield UNPORTABLE_NAME.problem(f"the name {name!r} is not accepted by {', '.join(refusing)}")
+
+
+def check_description(description: Description) -> Iterator[Problem]:
+    record, schema = description.record, description.record["input_schema"]
+    for number, reason in mismatches(option(record, "examples") or (), schema).items():
+        yield BAD_EXAMPLE.problem(f"example {number} does not fit the schema: {reason}")
+    # This covers providers that the settings leave out, since `serve` defines MCP's at run time.
+    for name in option(record, "provider_options") or ():
+        try:
+            providers.provider(name).define(record, schema, False)
+        except ProviderOptionError as problem:
+            yield RESERVED_PROVIDER_OPTION.problem(str(problem))
 
 
 def check_sent(sent: SentTool) -> Iterator[Problem]:

@@ -12,14 +12,7 @@ from ..source.edits import Edit, FunctionSource
 from ..source.nodes import AnnAssign, Attribute, ClassDef, Constant, Name
 from ..source.walk import used_names, walk
 from . import spelling
-from .rule import (
-    DOCUMENTED,
-    TITLE_DOC,
-    error,
-    sample,
-    style,
-    warning,
-)
+from .rule import DOCUMENTED, TITLE_DOC, error, sample, style, warning
 
 MISSING_DOCSTRING = error(
     "TF101 missing-docstring",
@@ -42,10 +35,9 @@ UNDOCUMENTED_PARAMETER = style(
     explanation="A parameter has no description, so the model sees only its name and type.",
     remedy="Describe it in `Field(description=...)`, by a string in `Annotated`, or in the "
     "docstring if the model is sent that.",
-    bad=sample("title: str"),
+    bad=sample("title: str", doc="Find a book."),
     good=DOCUMENTED,
 )
-
 
 UNKNOWN_DOCUMENTED_PARAMETER = style(
     "TF104 unknown-documented-parameter",
@@ -54,7 +46,6 @@ UNKNOWN_DOCUMENTED_PARAMETER = style(
     bad=sample(doc=TITLE_DOC),
     good=DOCUMENTED,
 )
-
 
 UNFOLDABLE_DESCRIPTION = warning(
     "TF105 unfoldable-description",

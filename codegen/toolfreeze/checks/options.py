@@ -7,13 +7,7 @@ from ..discover.resolved import ResolvedTool
 from ..frameworks.roles import Hides, Nested, WholeDefinition
 from ..model.diagnostics import Problem
 from ..schema.flattening import field_names
-from .rule import (
-    LANGCHAIN,
-    error,
-    fatal,
-    sample,
-    warning,
-)
+from .rule import LANGCHAIN, error, fatal, sample, warning
 
 # A tool works without these options, so one that is not constant is left out.
 _LABELS = ("title", "tags", "category", "examples", "strict")
@@ -39,7 +33,6 @@ UNFOLDABLE_OPTION = error(
     bad=sample(above="@tool(timeout=load_timeout())"),
     good=sample(above="@tool(timeout=2 * 60)"),
 )
-
 
 DROPPED_OPTION = warning(
     "TF306 dropped-option",

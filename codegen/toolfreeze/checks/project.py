@@ -1,24 +1,20 @@
-"""Rules about the project as a whole."""
+"""Rules about a source file or the project as a whole."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ..discover.candidates import Rank
+from ..discover.candidates import ModuleProblem, Rank
 from ..model.diagnostics import Diagnostic, Location
 from ..model.features import SECTIONS
 from ..model.outcomes import FrozenTool, ToolOutcome
 from ..schema.cost import tokens
 from ..schema.limits import request_problems
 from ..settings import Settings
-from .rule import (
-    Rule,
-    error,
-    fatal,
-    sample,
-    warning,
-)
+from ..source.modules import File, Modules
+from ..source.nodes import Import, ImportFrom
+from .rule import DOCUMENTED, Rule, error, fatal, sample, warning
 
 SETTINGS_FILE = Location("pyproject.toml")
 
@@ -33,6 +29,40 @@ class Project(NamedTuple):
     # As tools.json holds them.
     servers: Sequence[Mapping[str, Any]]
 
+
+# The parser detects these two, and raises SourceError.
+SYNTAX_ERROR = fatal(
+    "TF001 syntax-error",
+    explanation="The file is not valid Python, or cannot be read or decoded.",
+    remedy="Fix the file, or list it under `exclude`.",
+    bad="@tool\ndef find(:\n",
+    good=DOCUMENTED,
+)
+
+SOURCE_TOO_LARGE = fatal(
+    "TF002 source-too-large",
+    explanation="The file exceeds a limit of the parser: 2 MiB of text, brackets nested 100 deep, "
+    "1,000 terms in one chain of operators, or 1,000 branches in one `if`.",
+    remedy="Split the file or the expression, or list the file under `exclude`.",
+)
+
+NOT_IMPORTABLE = fatal(
+    "TF003 not-importable",
+    explanation="Generated code imports each tool's module by name. So the file's path below a "
+    "root must be a valid module name, and importing that name must find this file.",
+    remedy="Rename the file or its folders, or set `roots`.",
+)
+
+NOT_STANDALONE = warning(
+    "TF006 not-standalone",
+    explanation="The output is standalone, but a tool's module imports toolfreeze. Calling the "
+    "tool fails wherever toolfreeze is not installed.",
+    remedy="Use the `discover`, `options` and `inject` settings instead of `@tool` and `Injected`.",
+    bad=sample(above="from toolfreeze import tool\n\n@tool"),
+    good=sample(above=""),
+    settings="standalone = true",
+    good_settings='discover = "public"',
+)
 
 NO_TOOLS = error(
     "TF004 no-tools",
@@ -66,7 +96,6 @@ UNUSED_INJECTION = error(
     settings='inject = ["user"]',
 )
 
-
 DUPLICATE_NAME = fatal(
     "TF301 duplicate-name",
     explanation="Two tools have the same name, and a model calls a tool by its name alone. "
@@ -77,7 +106,6 @@ DUPLICATE_NAME = fatal(
     bad=sample() + "\n" + sample(above="@tool(name='find')").replace("def find", "def search"),
     good=sample(),
 )
-
 
 REQUEST_LIMIT = warning(
     "TF504 request-limit",
@@ -96,6 +124,22 @@ TOO_MANY_TOKENS = fatal(
     good=sample(),
     settings="max-tokens = 40",
 )
+
+
+def check_module(settings: Settings, modules: Modules, file: File) -> Iterator[ModuleProblem]:
+    """Check a source file that holds at least one tool."""
+    if not file.module:
+        message = "its path is not a module name below any of the `roots`"
+        yield ModuleProblem(NOT_IMPORTABLE.name, message)
+    elif modules.find(file.module) != file:
+        yield ModuleProblem(NOT_IMPORTABLE.name, f"importing {file.module} finds another file")
+    # An import under an `if` or a `try`, or in a function, may be meant for development only.
+    for statement in modules.syntax(file).body if settings.standalone else ():
+        match statement:
+            case Import(module) | ImportFrom(module, 0) if module.split(".")[0] == "toolfreeze":
+                message = "the output is standalone, but this module imports toolfreeze"
+                yield ModuleProblem(NOT_STANDALONE.name, message, statement)
+                return
 
 
 def check(project: Project) -> Iterator[Diagnostic]:

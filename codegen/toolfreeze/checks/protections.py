@@ -8,12 +8,7 @@ from ..frameworks.roles import Protection
 from ..model.diagnostics import Problem
 from .options import DROPPED_OPTION, UNKNOWN_KEYWORD
 from .registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
-from .rule import (
-    SERVER,
-    Rule,
-    error,
-    sample,
-)
+from .rule import SERVER, Rule, error, sample
 
 _AGENTS = "from agents import function_tool\n\n"
 _MAX_SKIPPED = 4
@@ -38,11 +33,8 @@ SERVER_PROTECTION = error(
     "not pass through.",
     remedy=f"{_OR_STAY} do the same in a `before` hook or in your own server, and ignore this "
     "rule there.",
-    bad=sample(above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)\n\n@mcp.tool"),
-    good=sample(
-        above="from fastmcp import FastMCP\n\nmcp = FastMCP(auth=verifier)"
-        "  # toolfreeze: ignore[TF307]\n\n@mcp.tool"
-    ),
+    bad=sample(above=SERVER.replace("()", "(auth=verifier)")),
+    good=sample(above=SERVER.replace("()", "(auth=verifier)  # toolfreeze: ignore[TF307]")),
 )
 
 CONDITIONAL_TOOL = error(
@@ -54,7 +46,6 @@ CONDITIONAL_TOOL = error(
     bad='if ALLOW_WRITES:\n    @tool\n    def erase() -> str:\n        """Erase a book."""\n',
     good=sample(),
 )
-
 
 POSSIBLE_PROTECTION = error(
     "TF309 possible-protection",
@@ -140,9 +131,10 @@ def check_options(options: ToolOptions) -> Iterator[Problem]:
     if options.candidate.is_conditional:
         yield CONDITIONAL_TOOL.problem(f"{options.name} is a tool only under a condition")
     if (written := options.candidate.handwritten) and (found := list(written.skipped)):
-        more = [f"{len(found) - _MAX_SKIPPED} more"] * (len(found) > _MAX_SKIPPED)
+        if len(found) > _MAX_SKIPPED:
+            found[_MAX_SKIPPED:] = [f"{len(found) - _MAX_SKIPPED} more"]
         yield DROPPED_PROTECTION.problem(
-            f"frozen calls would skip {' and '.join(found[:_MAX_SKIPPED] + more)}: if that guards "
+            f"frozen calls would skip {' and '.join(found)}: if that guards "
             "nothing, ignore this rule on its line or on its function"
         )
     for use in options.keywords:

@@ -4,15 +4,7 @@ from collections.abc import Iterator
 
 from ..discover.resolved import ResolvedTool
 from ..model.diagnostics import Problem
-from .rule import (
-    DOCUMENTED,
-    LANGCHAIN,
-    TITLE_DOC,
-    error,
-    fatal,
-    sample,
-    warning,
-)
+from .rule import DOCUMENTED, LANGCHAIN, error, fatal, sample, warning
 
 _WITH_DB = """def with_db(function):
     wrapper = functools.wraps(function)(functools.partial(function, db=connect()))
@@ -31,7 +23,6 @@ SIGNATURE_REWRITTEN = fatal(
     bad=sample("db", above=_WITH_DB),
     good_settings='wrappers = { "tools.with_db" = ["db"] }',
 )
-
 
 DECORATOR_ABOVE_MARKER = fatal(
     "TF402 decorator-above-marker",
@@ -87,7 +78,7 @@ DOCSTRING_REWRITTEN = error(
     "framework reads the parameters' descriptions from that, so the frozen ones would differ.",
     remedy="Write the text in the function's own docstring. If that says enough already, ignore "
     "this rule there.",
-    bad=sample("title: str", above=_SETS_DOCSTRING, doc=TITLE_DOC),
+    bad=sample("title: str", above=_SETS_DOCSTRING),
     good=DOCUMENTED,
     settings='decorators = ["tools.documented"]',
 )

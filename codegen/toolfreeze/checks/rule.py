@@ -39,13 +39,9 @@ class Rule(NamedTuple):
     def severity(self) -> Severity:
         return "warning" if self.level == "warning" else "error"
 
-    @property
-    def can_ignore(self) -> bool:
-        return self.level != "fatal"
-
     def is_ignored(self, codes: Collection[str]) -> bool:
         """Whether `codes`, from the settings or a comment, turn this rule off."""
-        return self.can_ignore and self.code in codes
+        return self.level != "fatal" and self.code in codes
 
     def problem(self, message: str, parameter: str | None = None) -> Problem:
         return Problem(self.name, message, parameter)
@@ -82,18 +78,15 @@ warning = partial(_rule, "warning")
 style = partial(_rule, "warning", is_style=True)
 
 
-def sample(
-    parameters: str = "",
-    *,
-    above: str = "@tool",
-    doc: str = "Find a book.",
-    returns: str = " -> str",
-) -> str:
-    """Write a function named `find`. `above` is the text before its `def` line."""
-    return f'{above}\ndef find({parameters}){returns}:\n    """{doc}"""\n'.lstrip()
-
-
 TITLE_DOC = "Find a book.\n\n    Args:\n        title: Its title.\n    "
-DOCUMENTED = sample("title: str", doc=TITLE_DOC)
+
+
+def sample(params: str = "", *, above: str = "@tool", doc: str = "") -> str:
+    """Write a function named `find`. `above` is the text before its `def` line."""
+    doc = doc or (TITLE_DOC if params.partition(":")[0] == "title" else "Find a book.")
+    return f'{above}\ndef find({params}) -> str:\n    """{doc}"""\n'.lstrip()
+
+
+DOCUMENTED = sample("title: str")
 LANGCHAIN = "from langchain_core.tools import tool\n\n"
 SERVER = "from fastmcp import FastMCP\n\nmcp = FastMCP()\n\n@mcp.tool"

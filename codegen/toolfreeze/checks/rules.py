@@ -11,21 +11,11 @@ from ..discover.resolved import ResolvedTool
 from ..model.diagnostics import Problem
 from ..schema.describe import Description
 from ..settings import UsageError
-from . import (
-    clients,
-    documentation,
-    options,
-    portability,
-    project,
-    protections,
-    registration,
-    signatures,
-    source_files,
-)
+from . import clients, documentation, options, project, protections, registration, signatures
 from .rule import Fixer, Rule
 
-_OF_TOOLS = (clients, documentation, options, portability, protections, registration, signatures)
-_MEMBERS = [e for family in (*_OF_TOOLS, project, source_files) for e in vars(family).values()]
+_FAMILIES = (clients, documentation, options, project, protections, registration, signatures)
+_MEMBERS = [member for family in _FAMILIES for member in vars(family).values()]
 
 RULES = sorted({member for member in _MEMBERS if isinstance(member, Rule)})
 BY_CODE = {rule.code: rule for rule in RULES}
@@ -36,9 +26,9 @@ FIXERS = {(each.rule.code, each.is_safe): each for each in _MEMBERS if isinstanc
 CHECKS: dict[type, list[Callable[[Any], Iterator[Problem]]]] = {
     ToolOptions: [e.check_options for e in (documentation, options, protections, signatures)],
     ResolvedTool: [
-        e.check_tool for e in (documentation, options, portability, registration, signatures)
+        e.check_tool for e in (clients, documentation, options, registration, signatures)
     ],
-    Description: [documentation.check_description, portability.check_description],
+    Description: [documentation.check_description, clients.check_description],
     clients.SentTool: [clients.check_sent],
 }
 
@@ -48,7 +38,7 @@ def validate_ignored(codes: Iterable[str]) -> None:
     for code in codes:
         if code not in BY_CODE:
             problem = f"there is no rule {code!r}: `toolfreeze explain` lists them"
-        elif not BY_CODE[code].can_ignore:
+        elif BY_CODE[code].level == "fatal":
             problem = f"{code} cannot be ignored, since a tool that breaks it cannot be frozen"
         else:
             continue

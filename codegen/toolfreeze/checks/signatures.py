@@ -1,36 +1,34 @@
-"""Rules for a tool's parameters, their types and its return hint."""
+"""Rules for a tool's parameters and its return hint, and why a type has no schema."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
+from ..evaluate.errors import NotStaticError
+from ..evaluate.hints import clear_typing_caches
 from ..evaluate.scopes import ClassBinding
 from ..frameworks.roles import Schema, WholeDefinition
 from ..model.diagnostics import Problem
+from ..model.spec import ToolSpec
 from ..runtime.type_hints import parts
+from ..schema.describe import describe
 from ..source import hint_edits
 from ..source.edits import Edit, FunctionSource
 from ..source.walk import used_names
-from .rule import (
-    DOCUMENTED,
-    TITLE_DOC,
-    error,
-    fatal,
-    sample,
-    style,
-    warning,
-)
+from .rule import DOCUMENTED, error, fatal, sample, style, warning
 
 MISSING_HINT = error(
     "TF201 missing-hint",
     explanation="Without a hint there is no schema for the parameter. If the rule is ignored, the "
     "parameter takes any value.",
     remedy="Add a type hint. If the app supplies the parameter, list it under `inject`.",
-    bad=sample("title", doc=TITLE_DOC),
+    bad=sample("title"),
     good=DOCUMENTED,
 )
-
 
 UNKNOWN_TYPE = fatal(
     "TF202 unknown-type",
@@ -38,7 +36,7 @@ UNKNOWN_TYPE = fatal(
     "pydantic's. It does not guess at any other type or constraint.",
     remedy="Run `toolfreeze record`, which writes down the parameter's schema. If the app supplies "
     "the parameter, write its type as `Injected[...]` instead, or list it under `inject`.",
-    bad=sample("title: ObjectId", above="from bson import ObjectId\n\n@tool", doc=TITLE_DOC),
+    bad=sample("title: ObjectId", above="from bson import ObjectId\n\n@tool"),
     good_settings='types = { "bson.ObjectId" = "str" }',
 )
 
@@ -53,7 +51,7 @@ OWN_SCHEMA = fatal(
     explanation="The type's schema comes from your own code, which does not run at build time.",
     remedy="Run `toolfreeze record`, or map the class's dotted name to an annotation under "
     "`types`. Calls are still validated by the class itself.",
-    bad=sample("title: Isbn", above=_OWN_SCHEMA, doc=TITLE_DOC),
+    bad=sample("title: Isbn", above=_OWN_SCHEMA),
     good_settings='types = { "tools.Isbn" = "str" }',
 )
 
@@ -62,12 +60,8 @@ AMBIGUOUS_NAME = fatal(
     explanation="What the name means depends on something that is known only at run time.",
     remedy="Bind the name once, or to the same thing in each branch. For a parameter's type, "
     "`toolfreeze record` also works.",
-    bad=sample(
-        "title: Key",
-        above="if LEGACY:\n    Key = int\nelse:\n    Key = str\n\n@tool",
-        doc=TITLE_DOC,
-    ),
-    good=sample("title: Key", above="Key = int | str\n\n@tool", doc=TITLE_DOC),
+    bad=sample("title: Key", above="if LEGACY:\n    Key = int\nelse:\n    Key = str\n\n@tool"),
+    good=sample("title: Key", above="Key = int | str\n\n@tool"),
 )
 
 UNKNOWN_DEFAULT = error(
@@ -105,8 +99,8 @@ BAD_SCHEMA = fatal(
     "to the marker does not fit the function.",
     remedy="Correct the type or the constraint, or give the schema and the function the same "
     "parameters.",
-    bad=sample("title: str = Field(pattern='(')", above=_FIELD, doc=TITLE_DOC),
-    good=sample("title: str = Field(pattern='^.+$')", above=_FIELD, doc=TITLE_DOC),
+    bad=sample("title: str = Field(pattern='(')", above=_FIELD),
+    good=sample("title: str = Field(pattern='^.+$')", above=_FIELD),
 )
 
 MISSING_RETURN_HINT = style(
@@ -114,10 +108,9 @@ MISSING_RETURN_HINT = style(
     explanation="Without a return hint there is no output schema, and a type checker knows nothing "
     "of the result.",
     remedy="Add a return hint.",
-    bad=sample(returns=""),
+    bad=sample().replace(" -> str", ""),
     good=sample(),
 )
-
 
 VARIADIC_PARAMETER = warning(
     "TF209 variadic-parameter",
@@ -136,7 +129,7 @@ ADVERTISED_VARIADIC = error(
     remedy="Name each parameter, or take a list or a dict. If the tool does not use it, ignore "
     "this rule there.",
     bad=sample("*titles: str", above=_AGNO),
-    good=sample("title: str", above=_AGNO, doc=TITLE_DOC),
+    good=sample("title: str", above=_AGNO),
 )
 
 _STORE = """from typing import Generic, TypeVar
@@ -162,6 +155,42 @@ CLASS_TYPE_VARIABLE = error(
     bad=_STORE.format("T"),
     good=_STORE.format("str"),
 )
+
+_BY_CAUSE = {"unknown": UNKNOWN_TYPE, "ambiguous": AMBIGUOUS_NAME, "own-schema": OWN_SCHEMA}
+_UNKNOWN_TYPE_CODES = ("schema-for-unknown-type", "invalid-for-json-schema")
+# What follows these in pydantic's messages is advice that does not apply here.
+_ADVICE = re.compile(r"\n\n|\. Set `|For further information")
+
+
+def unreadable_type(error: NotStaticError, start: str, parameter: str | None = None) -> Problem:
+    """Report a type that cannot be read, with the route to it."""
+    route = " > ".join([start, *error.route])
+    remedy = ". Say what to advertise under `types`" if error.is_about_a_type else ""
+    return _BY_CAUSE.get(error.cause, BAD_SCHEMA).problem(f"{route}: {error}{remedy}", parameter)
+
+
+def explain_failure(spec: ToolSpec, error: Exception) -> Iterator[Problem]:
+    """Yield a problem for each cause of `error`.
+
+    Pydantic does not say which parameter it refused, so each one is tried alone.
+    """
+    causes: dict[str | None, Exception] = {}
+    for parameter in spec.parameters:
+        try:
+            clear_typing_caches()
+            alone = describe(replace(spec, parameters=(parameter,)), None)
+            json.dumps(alone.record, allow_nan=False)
+        except Exception as cause:
+            causes[parameter.name] = cause
+    for name, problem in (causes or {None: error}).items():
+        subject = f"parameter {name}" if name else "its arguments"
+        reason = _ADVICE.split(str(problem))[0]
+        if isinstance(problem, NotStaticError):
+            yield unreadable_type(problem, subject, name)
+        elif getattr(problem, "code", None) in _UNKNOWN_TYPE_CODES:
+            yield unreadable_type(NotStaticError(reason), subject, name)
+        else:
+            yield BAD_SCHEMA.problem(f"{subject}: {reason}", name)
 
 
 def check_options(options: ToolOptions) -> Iterator[Problem]:

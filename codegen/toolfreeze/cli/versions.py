@@ -10,15 +10,7 @@ from typing import Any
 
 from .. import settings as configuration
 from ..build.pipeline import Build
-from ..checks import (
-    clients,
-    documentation,
-    options,
-    portability,
-    project,
-    protections,
-    registration,
-)
+from ..checks import clients, documentation, options, project, protections, registration
 from ..init.survey import whole_project
 from ..runtime.errors import FunctionSchemaError
 from ..runtime.frozen import FORMAT
@@ -32,8 +24,8 @@ from . import building
 _BESIDE_THE_POINT = (
     *protections.ABOUT_CALLS,
     documentation.MISSING_DOCSTRING.code,
-    portability.CANNOT_LEAVE_OUT.code,
-    portability.PROVIDER_LIMIT.code,
+    clients.CANNOT_LEAVE_OUT.code,
+    clients.PROVIDER_LIMIT.code,
     project.UNUSED_INJECTION.code,
 )
 _NOT_READ = (

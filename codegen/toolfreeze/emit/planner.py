@@ -8,9 +8,9 @@ from typing import get_args
 
 from .. import frameworks
 from ..checks.options import DROPPED_OPTION
+from ..checks.project import SYNTAX_ERROR
 from ..checks.reporter import ToolReporter
 from ..checks.signatures import LOCAL_CLASS
-from ..checks.source_files import SYNTAX_ERROR
 from ..discover.checksums import tool_declarations
 from ..discover.markers import context_parameters
 from ..discover.resolved import ResolvedTool
