@@ -146,9 +146,11 @@ class Index:
         return self._users[module, name]
 
     def _uses(self, file: File, module: str, name: str) -> bool:
-        if module:
-            return file.module != module and self.imports(file, f"{module}.{name.lstrip(SET)}")
-        return bool(re.search(rf"\.{name} *\S?=(?!=)".encode(), self._read(file)))
+        if not module:
+            return bool(re.search(rf"\.{name} *\S?=(?!=)".encode(), self._read(file)))
+        # Assigning a global takes the module, which `from module import name` does not give.
+        needed = module if name.startswith(SET) else f"{module}.{name}"
+        return file.module != module and self.imports(file, needed)
 
     def _candidates(self, module: str, name: str) -> frozenset[File]:
         if not module:
