@@ -181,3 +181,8 @@ def test_a_server_whose_own_code_drops_items(project, rest):
     found = [each for each in project.diagnostics() if each["code"] == "TF510"]
     told = [(each["path"], each["message"].rpartition(": ")[2]) for each in found]
     assert told == ([] if rest else [("plainer.py", "tag.labels")])
+
+
+def test_each_tool_that_shares_a_value_made_from_a_set_is_reported(project):
+    first = "TEXT = ','.join(WORDS)\n@mcp.tool\ndef first(a: str = TEXT):\n    'Do.'\n@mcp.tool"
+    assert codes(project, "a: str = TEXT", above=first) == ["TF513", "TF513"]

@@ -1,13 +1,13 @@
 """Takes one source module through the stages: discover, check, describe and plan."""
 
-import json
 import warnings
 from collections.abc import Generator, Iterable, Iterator
-from functools import cache, partial
-from typing import TypeVar
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from typing import Any, TypeVar
 
 from ..checks import rules
-from ..checks.clients import UNSTABLE_LISTING, SentTool
+from ..checks.clients import SentTool
 from ..checks.project import SOURCE_TOO_LARGE, SYNTAX_ERROR, check_module
 from ..checks.registration import UNREADABLE_FEATURE
 from ..checks.reporter import FileReporter, ToolReporter
@@ -21,7 +21,7 @@ from ..discover.tools import ToolReader
 from ..emit.layout import fragment
 from ..emit.planner import Planner
 from ..evaluate.errors import NotStaticError
-from ..evaluate.folding import set_order
+from ..evaluate.folding import current_set_order, set_order
 from ..evaluate.hidden import Hiding
 from ..evaluate.hints import clear_typing_caches
 from ..model.diagnostics import Diagnostic
@@ -46,7 +46,11 @@ def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -
     modules.find(file.module)
     features: dict[str, str] = {}
     try:
-        with deep_recursion(), warnings.catch_warnings(action="ignore"):
+        with (
+            deep_recursion(),
+            warnings.catch_warnings(action="ignore"),
+            set_order(is_reversed=False),
+        ):
             freezer = _ModuleFreezer(settings, modules, file, facts)
             tools, diagnostics = freezer.freeze()
             for each in facts.features.get(file.module, ()):
@@ -85,24 +89,14 @@ class _ModuleFreezer:
         self._modules = modules
         self._file = file
         self._facts = facts
-        self._earlier: dict[tuple[str, str], str] = {}
+        self._order = current_set_order()
+        self._search_used_sets = False
         self._reader = ToolReader(settings, modules, file, facts)
         self._reporter = cache(partial(FileReporter, settings, modules))
 
     def freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
-        with set_order(is_reversed=False) as order:
-            tools, diagnostics = self._freeze()
-        if not order.was_used:
-            return tools, diagnostics
-        # What comes out differently with sets in the opposite order changes at each launch.
-        again = _ModuleFreezer(self._settings, self._modules, self._file, self._facts)
-        again._earlier = {(t.source, t.name): t.frozen.record for t in tools if t.frozen}
-        with set_order(is_reversed=True):
-            found = (each for tool in again._freeze()[0] for each in tool.diagnostics)
-        return tools, diagnostics + [each for each in found if each.code == UNSTABLE_LISTING.code]
-
-    def _freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
         found = self._reader.search()
+        self._search_used_sets = bool(self._order.uses)
         candidates = [each for each in found if isinstance(each, Candidate)]
         diagnostics: list[Diagnostic] = []
         if candidates:
@@ -111,6 +105,21 @@ class _ModuleFreezer:
                 return [], diagnostics
         diagnostics += self._reported(each for each in found if isinstance(each, ModuleProblem))
         return _stage_by_stage([self._outcome(each) for each in candidates]), diagnostics
+
+    @cached_property
+    def _reversed(self) -> tuple[ToolReader, list[Candidate]]:
+        reader = ToolReader(self._settings, self._modules, self._file, self._facts)
+        return reader, [each for each in reader.search() if isinstance(each, Candidate)]
+
+    def _reordered(self, tool: ResolvedTool) -> dict[str, Any] | None:
+        """Describe a tool with sets in the opposite order. What differs changes at each launch."""
+        with set_order(is_reversed=True), suppress(Exception):
+            reader, candidates = self._reversed
+            same = (reader.options(each) for each in candidates if each.key == tool.candidate.key)
+            clear_typing_caches()
+            again = reader.resolve(next(each for each in same if each.name == tool.spec.name))
+            return describe(again.spec, again.output.schema).record
+        return None
 
     def feature(self, feature: Feature) -> tuple[str, list[Diagnostic]]:
         """Return a feature's JSON, and a diagnostic for each part that source cannot tell."""
@@ -148,6 +157,7 @@ class _ModuleFreezer:
         if "skip" in report.pragmas or (candidate.obstacles and not report.diagnostics):
             return outcome._replace(is_skipped=True)
         yield
+        earlier_uses = self._order.uses
         try:
             options = self._reader.options(candidate)
             outcome = outcome._replace(
@@ -166,8 +176,9 @@ class _ModuleFreezer:
                 unreadable_type(why, f"parameter {name}", name) for name, why in unreadable
             )
             policies = own_policies(self._reader.interpreter.names, tool)
+            uses_sets = self._search_used_sets or self._order.uses > earlier_uses
             yield
-            frozen = yield from self._freeze_tool(tool, report)
+            frozen = yield from self._freeze_tool(tool, report, uses_sets)
             # The keys of a TypedDict are parameters too.
             entries = tuple(hiding.entries_for(tool.signature.passed, tool.signature.point))
             outcome = outcome._replace(frozen=frozen, policies=policies, inject_entries=entries)
@@ -177,7 +188,9 @@ class _ModuleFreezer:
             report.add(BAD_SCHEMA, "its types are nested too deeply")
         return outcome._replace(diagnostics=tuple(report.diagnostics))
 
-    def _freeze_tool(self, tool: ResolvedTool, report: ToolReporter) -> _Staged[FrozenTool | None]:
+    def _freeze_tool(
+        self, tool: ResolvedTool, report: ToolReporter, uses_sets: bool
+    ) -> _Staged[FrozenTool | None]:
         try:
             clear_typing_caches()
             description = describe(tool.spec, tool.output.schema)
@@ -190,9 +203,9 @@ class _ModuleFreezer:
             return None
         yield
         report.check(description)
-        earlier = self._earlier.get((tool.spec.source, tool.spec.name), serialized)
-        reordered = None if earlier == serialized else json.loads(earlier)
-        report.check(SentTool(tool, description.record, reordered))
+        report.check(
+            SentTool(tool, description.record, self._reordered(tool) if uses_sets else None)
+        )
         # The steps counted so far are those of the last tool that was resolved.
         self._reader.interpreter.restart()
         planner = Planner(self._reader.interpreter, tool, report)

@@ -21,7 +21,7 @@ _NAMES = {"gemini": r"[A-Za-z_][\w.:-]{0,63}", "mcp": r"[\w.-]{1,128}"}
 
 
 class SentTool(NamedTuple):
-    """A tool and its record. `reordered` is its record with sets reversed, if that differs."""
+    """A tool and its record. `reordered` is its record with sets reversed, if it uses any."""
 
     tool: ResolvedTool
     record: dict[str, Any]
@@ -225,7 +225,7 @@ def check_sent(sent: SentTool) -> Iterator[Problem]:
 
 
 def _unstable(sent: SentTool) -> Iterator[Problem]:
-    if sent.reordered:
+    if sent.reordered and sent.reordered != sent.record:
         ours, theirs = (
             e["input_schema"].get("properties", {}) for e in (sent.record, sent.reordered)
         )

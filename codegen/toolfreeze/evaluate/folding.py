@@ -121,10 +121,11 @@ def bounded(value: Any) -> Any:
 
 @dataclass
 class SetOrder:
-    """The order in which sets are read, and whether one was read that Python orders by chance."""
+    """The order in which sets are read, where Python leaves it to chance."""
 
     is_reversed: bool = False
-    was_used: bool = False
+    # How often a value has depended on it.
+    uses: int = 0
 
 
 _set_order = ContextVar[SetOrder | None]("set_order", default=None)
@@ -140,6 +141,10 @@ def set_order(*, is_reversed: bool) -> Iterator[SetOrder]:
         _set_order.reset(token)
 
 
+def current_set_order() -> SetOrder:
+    return _set_order.get() or SetOrder(is_reversed=False)
+
+
 class Iterated(list[Any]):
     """The items of an iterator, which itself has no fixed text and is never false."""
 
@@ -152,8 +157,9 @@ def items_of(value: Any) -> list[Any]:
     if isinstance(value, set | frozenset):
         items = sorted(value, key=lambda item: (type(item).__name__, _sort_key(item)))
         # A number has the same hash in every process.
-        if (order := _set_order.get()) and not all(isinstance(n, int | float) for n in items):
-            order.was_used = True
+        if not all(isinstance(each, int | float) for each in items):
+            order = current_set_order()
+            order.uses += 1
             return items[::-1] if order.is_reversed else items
         return items
     is_enum = isinstance(value, type) and issubclass(value, Enum)

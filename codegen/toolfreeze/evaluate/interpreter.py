@@ -279,7 +279,9 @@ class Interpreter:
     def _initial_value(self, binding: Binding) -> Any:
         provenance = self._provenances.setdefault(binding, Provenance(binding))
         self.provenance.uses[provenance] = None
+        order = folding.current_set_order()
         if binding in self._values:
+            order.uses += provenance.follows_set_order
             return self._values[binding]
         if binding in self._in_progress:
             if provenance.is_definition or hints.made_by(self, binding) in _NAMED_TYPES:
@@ -293,6 +295,7 @@ class Interpreter:
         if len(self._in_progress) > _MAX_DEPTH:
             raise NotStaticError(f"definitions refer to each other over {_MAX_DEPTH} deep")
         self._in_progress.append(binding)
+        earlier_uses = order.uses
         try:
             with self.recording(provenance):
                 value = self._values[binding] = self._compute(binding)
@@ -300,6 +303,7 @@ class Interpreter:
             return standins.deferred(self, binding)
         finally:
             self._in_progress.pop()
+        provenance.follows_set_order = order.uses > earlier_uses
         return value
 
     def _compute(self, binding: Binding) -> Any:

@@ -18,6 +18,7 @@ class Provenance:
     # Whether it holds a quoted annotation, and a type that the `types` setting replaces.
     quoted: bool = False
     replaced: bool = False
+    follows_set_order: bool = False
     # Descriptions and examples that were left out because they are known only at run time.
     dropped: list[str] = field(default_factory=list)
     uses: dict[Provenance, None] = field(default_factory=dict)
