@@ -97,4 +97,4 @@ def test_strict_rewriting_is_no_difference():
 def test_descriptions(listed, may_be_shortened, omissions):
     tool = ListedTool("find", listed, {}, may_be_shortened=may_be_shortened)
     found = description_differences("Find it.\n\nQuickly.\n\nReturns:\n    It.", tool, None)
-    assert [each.is_omission for each in found] == omissions
+    assert [bool(each.omitted) for each in found] == omissions

@@ -6,7 +6,7 @@ import json
 from ..checks.registration import UNFOLLOWED_REGISTRATION
 from ..schema.cost import tokens
 from . import building
-from .report import counted, printable
+from .report import counted, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +38,5 @@ def run(arguments: argparse.Namespace) -> int:
     for tool in tools:
         print(f"{tool['name']:{width}}  {'~' + str(tool['tokens']):>6} tokens  {tool['source']}")
     print(f"{counted(len(tools), 'tool')}, about {sum(tool['tokens'] for tool in tools):,} tokens")
-    for each in skipped:
-        print(printable(f"skipped {each['source']}: {each['reason']}"))
+    say(*(f"skipped {each['source']}: {each['reason']}" for each in skipped))
     return int(build.failed)

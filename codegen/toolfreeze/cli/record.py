@@ -2,19 +2,20 @@
 
 import argparse
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import closing
 
 from .. import settings as configuration
 from ..build import fact_files, private_values, recording
 from ..build.recording import RecordedFacts
 from ..live.answers import answer
 from ..live.equivalence import json_differences, shown
-from ..live.listings import ListedTool, LiveError
+from ..live.listings import LiveError
 from ..live.project import LiveProject
 from ..model.facts import Fact
 from ..settings import Settings
 from .isolated import Isolated, add_timeout
-from .report import counted, printable
+from .report import counted, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,43 +28,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     settings = configuration.load(arguments.config)
     try:
-        with Isolated(settings, arguments.timeout) as process:
-            listing = process.call(LiveProject.listing, settings.live) if settings.live else None
-            made = gather(settings, process, listing)
+        with closing(Isolated(settings, arguments.timeout)) as process:
+            made = gather(settings, process)
             inputs = process.call(LiveProject.inputs) if made.facts else ({}, set())
     except LiveError as problem:
-        print(printable(f"{problem}; nothing was written"))
+        say(f"{problem}; nothing was written")
         return 1
     if private := list(private_values.find(settings, made.facts, *inputs)):
-        for fact, where in private:
-            print(printable(f"{_label(fact)} holds a value from {where}"))
+        say(*(f"{_label(fact)} holds a value from {where}" for fact, where in private))
         print("facts are committed, so give constants instead; nothing was written")
         return 1
-    for line in _notes(made):
-        print(printable(line))
+    say(*_notes(made))
     head = f"{os.path.relpath(fact_files.folder_of(settings))}: {counted(len(made.facts), 'fact')}"
     if not arguments.check:
         fact_files.write(settings, made.facts)
         print(head)
         return int(bool(made.unanswered))
     changes = list(drift(settings, made))
-    for line in changes:
-        print(printable(line))
-    print(f"{head}, {'out of date; run `toolfreeze record`' if changes else 'up to date'}")
+    say(*changes, f"{head}, {'out of date; run `toolfreeze record`' if changes else 'up to date'}")
     return int(bool(changes or made.unanswered))
 
 
-def gather(
-    settings: Settings, process: Isolated, listing: Sequence[ListedTool] | None
-) -> RecordedFacts:
-    """Work out the facts, given the listing of the `live` setting. Raises LiveError."""
-    features = None if listing is None else process.call(LiveProject.features)
-    if listing is not None and not listing:
+def gather(settings: Settings, process: Isolated) -> RecordedFacts:
+    """Work out the facts. Raises LiveError."""
+    listing = process.listing(settings.live) if settings.live else None
+    if listing and not listing[0]:
         # Recording that would leave every tool out.
         raise LiveError(f"{settings.live} offers no tools")
-    return recording.record(
-        settings, listing, lambda question: process.call(answer, *question), features
-    )
+    return recording.record(settings, listing, lambda question: process.call(answer, *question))
 
 
 def drift(settings: Settings, made: RecordedFacts) -> Iterator[str]:
@@ -73,10 +65,9 @@ def drift(settings: Settings, made: RecordedFacts) -> Iterator[str]:
     for key in sorted(stored.keys() | fresh.keys()):
         old, new = stored.get(key), fresh.get(key)
         if old and new and old.value != new.value:
-            found = [
-                each.text for each in json_differences("value", old.value, new.value, "recorded")
-            ]
-            yield from (f"{_label(old)}: {line}" for line in found or ["its value has changed"])
+            found = json_differences("value", old.value, new.value, "recorded")
+            for line in [each.text for each in found] or ["its value has changed"]:
+                yield f"{_label(old)}: {line}"
         elif old and new and not old.is_tied_to(new):
             yield f"{_label(old)}: its source has changed"
         elif old and not new:
@@ -90,11 +81,10 @@ def _notes(made: RecordedFacts) -> Iterator[str]:
         if fact.kind == "tool" and not fact.value.get("offered", True):
             yield f"{_label(fact)}: the listing does not offer it, so it is left out"
     for tool in made.foreign:
-        origin = tool.origin
-        where = f"{origin.source} is not a `def` in `sources`" if origin else "it has no function"
-        yield f"tool {tool.name}: not recorded, since {where}"
-    for fact, reason in made.unanswered:
-        yield f"{_label(fact)} cannot be recorded: {reason}"
+        why = f"{tool.source} is not a `def` in `sources`" if tool.source else "it has no function"
+        yield f"tool {tool.name}: not recorded, since {why}"
+    for fact in made.unanswered:
+        yield f"{_label(fact)} cannot be recorded: {fact.value.reason}"
 
 
 def _label(fact: Fact) -> str:

@@ -72,6 +72,12 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
+def say(*lines: str) -> None:
+    """Print lines that hold the user's text."""
+    for line in lines:
+        print(printable(line))
+
+
 def _json(each: Diagnostic) -> dict[str, object]:
     place = dict(zip(("path", "line", "column"), each.location, strict=False))
     what = {"code": each.code, "severity": each.severity, "message": each.message}

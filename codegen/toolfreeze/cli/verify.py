@@ -2,15 +2,15 @@
 
 import argparse
 import os
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
+from contextlib import closing
 
 from .. import settings as configuration
 from ..build import fact_files
 from ..build.pipeline import build
 from ..emit import output
 from ..live.comparison import Verdict, compare
-from ..live.listings.listed_tool import ListedTool, LiveError, from_mcp
+from ..live.listings.listed_tool import LiveError, from_mcp
 from ..live.project import LiveProject
 from ..live.verify import verify
 from ..mcp.errors import ServerError
@@ -19,7 +19,7 @@ from ..settings import Settings, UsageError
 from . import record
 from .isolated import Isolated, add_timeout
 from .loading import load_toolset
-from .report import counted, printable
+from .report import counted, say
 
 TAKES_COMMAND = True
 
@@ -53,49 +53,37 @@ def run(arguments: argparse.Namespace) -> int:
     if made and output.changes(settings.output, made.files):
         problems.append(f"{os.path.relpath(settings.output)} is stale: run `toolfreeze generate`")
     try:
-        with Isolated(settings, arguments.timeout) as process:
-            verdicts, others, drift = _ask(
-                settings, arguments, process, made.skipped if made else ()
-            )
+        with closing(Isolated(settings, arguments.timeout)) as process:
+            verdicts, others = _ask(settings, arguments, process, made.skipped if made else ())
+            has_facts = made and fact_files.read(settings)
+            if has_facts and (drift := [*record.drift(settings, record.gather(settings, process))]):
+                problems += [*drift, "the recorded facts have drifted: run `toolfreeze record`"]
     except (LiveError, ServerError) as problem:
-        print(*map(printable, [*problems, str(problem)]), sep="\n")
+        say(*problems, str(problem))
         return 1
     except (OSError, ValueError, KeyError) as problem:
         raise UsageError(
             f"the generated package is damaged ({problem}): run `toolfreeze generate`"
         ) from None
-    if drift:
-        problems += [*drift, "the recorded facts have drifted: run `toolfreeze record`"]
     return _report(verdicts, others, problems)
 
 
 def _ask(
     settings: Settings, arguments: argparse.Namespace, process: Isolated, skipped: Sequence[str]
-) -> tuple[list[Verdict], list[Verdict], list[str]]:
-    """Return a verdict on each tool and any on the server, and how the facts have drifted."""
-
-    @cache
-    def listing_of(path: str) -> list[ListedTool]:
-        return process.call(LiveProject.listing, path)
-
+) -> tuple[list[Verdict], list[Verdict]]:
+    """Return a verdict on each tool, and any on the server."""
     path = None if arguments.toolset else arguments.live or settings.live
-    listing = listing_of(path) if path else None
-    live = process.call(LiveProject.features) if path and not arguments.command else None
-    if arguments.command:
-        # A command shows no functions, but `live` may.
-        schemas = {each.name: each.function_schema for each in listing or ()}
-        live = list_server(arguments.command, arguments.timeout)
-        tools = map(from_mcp, live["tools"])
-        listing = [each._replace(function_schema=schemas.get(each.name)) for each in tools]
-    if listing is None:
-        verdicts, others = process.call(_of_functions, arguments.toolset), list[Verdict]()
-    else:
-        named = None if arguments.command else path
-        verdicts, others = compare(settings, named, listing, live, skipped)
-    if not ((settings.sources or settings.functions) and fact_files.read(settings)):
-        return verdicts, others, []
-    made = record.gather(settings, process, listing_of(settings.live) if settings.live else None)
-    return verdicts, others, list(record.drift(settings, made))
+    if not (path or arguments.command):
+        return process.call(_of_functions, arguments.toolset), []
+    tools, features = process.listing(path) if path else ([], None)
+    if not arguments.command:
+        return compare(settings, path, tools, features, skipped)
+    # A command shows no functions, but `live` may.
+    schemas = {each.name: each.function_schema for each in tools}
+    features = list_server(arguments.command, arguments.timeout)
+    listed = map(from_mcp, features["tools"])
+    tools = [each._replace(function_schema=schemas.get(each.name)) for each in listed]
+    return compare(settings, None, tools, features, skipped)
 
 
 def _of_functions(project: LiveProject, spec: str | None) -> list[Verdict]:
@@ -107,14 +95,9 @@ def _report(verdicts: Sequence[Verdict], others: Sequence[Verdict], problems: li
     partly = sum(bool(each.unchecked and not each.differences) for each in verdicts)
     if not any(each.is_compared for each in verdicts or others):
         problems.append("nothing was compared")
-    for line in [*(line for each in (*verdicts, *others) for line in _lines(each)), *problems]:
-        print(printable(line))
+    for name, differences, unchecked, note, _ in (*verdicts, *others):
+        lines = *differences, unchecked and f"not compared: {unchecked}", note and f"note: {note}"
+        say(*(f"{name}: {line}" for line in lines if line))
     same = counted(len(verdicts) - different - partly, "tool")
-    print(f"{same} the same, {different} different, {partly} not fully compared")
+    say(*problems, f"{same} the same, {different} different, {partly} not fully compared")
     return int(bool(different or problems or any(each.differences for each in others)))
-
-
-def _lines(verdict: Verdict) -> Iterator[str]:
-    unchecked = verdict.unchecked and f"not compared: {verdict.unchecked}"
-    note = verdict.note and f"note: {verdict.note}"
-    return (f"{verdict.name}: {line}" for line in (*verdict.differences, unchecked, note) if line)

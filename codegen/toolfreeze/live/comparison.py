@@ -11,16 +11,9 @@ from ..runtime.providers.mcp import HINTS
 from ..schema.handwritten import definition_of
 from ..schema.normalize import normalize
 from ..settings import Settings
-from .equivalence import (
-    Difference,
-    description_differences,
-    differ,
-    json_differences,
-    output_differences,
-    schema_differences,
-)
-from .listings import ListedTool
-from .listings.listed_tool import ASKS_SOMETIMES
+from . import equivalence
+from .equivalence import Difference, description_differences, differ, schema_differences
+from .listings.listed_tool import ASKS_SOMETIMES, ListedTool
 
 Entry = Mapping[str, Any]
 
@@ -79,7 +72,7 @@ def compare(
             return Verdict(name, [f"{counts[name]} tools of this name are offered live"])
         if name in frozen:
             return _tool(settings, frozen[name], listed[name])
-        if origin.source in skipped if (origin := listed[name].origin) else name in skipped_names:
+        if listed[name].source in skipped or (not listed[name].source and name in skipped_names):
             return Verdict(name, [], "it is marked `# toolfreeze: skip`", is_compared=False)
         return Verdict(name, ["it is offered live, but not frozen"])
 
@@ -148,12 +141,14 @@ def _schemas(record: Entry, tool: ListedTool) -> Iterator[Difference]:
     """Compare schemas. The listing may leave a constraint out only if the live function has it."""
     own, frozen = tool.function_schema, record["input_schema"]
     if tool.output_schema is not None:
-        outputs = output_differences(record["output_schema"], tool.output_schema)
+        outputs = equivalence.output_differences(record["output_schema"], tool.output_schema)
         yield from (d._replace(is_doubt=False) if d.omitted else d for d in outputs)
     # Only a schema that was written by hand is frozen open.
     if tool.is_handwritten or frozen.get("additionalProperties") is not False:
-        written = definition_of({"name": tool.name, "schema": dict(tool.schema)}) or tool
-        yield from json_differences("input_schema", frozen, normalize(dict(written.schema)))
+        read = definition_of({"name": tool.name, "schema": dict(tool.schema)}) or tool
+        yield from equivalence.json_differences(
+            "input_schema", frozen, normalize(dict(read.schema))
+        )
         return
     # Some frameworks repeat the tool's description at the root.
     if _letters(tool.schema.get("description") or "") not in _letters(tool.description):
@@ -219,4 +214,4 @@ def _agree(field: str, frozen: Any, live: Any, is_argument: bool) -> bool:
     if is_argument:
         return theirs.startswith(ours)
     listed = ListedTool("", live, {}, may_be_shortened=True)
-    return all(each.is_omission for each in description_differences(frozen or "", listed, None))
+    return all(each.omitted for each in description_differences(frozen or "", listed, None))

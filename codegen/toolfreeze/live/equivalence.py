@@ -42,10 +42,6 @@ class Difference(NamedTuple):
     is_wording: bool = False
     is_doubt: bool = False
 
-    @property
-    def is_omission(self) -> bool:
-        return bool(self.omitted)
-
 
 def _unfrozen(what: str) -> Difference:
     """Source cannot tell it, as with a default from the environment. So its value is not shown."""
@@ -210,7 +206,7 @@ class _SchemaPair:
                 yield from min(compress(row, flags), key=len)
         else:
             if len(ours) == len(theirs):
-                yield from (d for row in found for d in min(row, key=len) if not d.is_omission)
+                yield from (d for row in found for d in min(row, key=len) if not d.omitted)
             kinds = (
                 [o.get("enum") or o.get("type", "any") for o in side] for side in (ours, theirs)
             )

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import inspect
 import json
 import os
 import re
@@ -9,21 +10,27 @@ import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
 from types import FunctionType, ModuleType
 from typing import Any
 
+from .. import frameworks
 from ..model.spec import Absent
 from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
+from ..runtime.support import function_of
 from ..runtime.type_hints import signature_of
-from ..runtime.wrappers import source_of
+from ..runtime.wrappers import layers, source_of
 from ..schema.describe import admits_none
 from ..settings import Settings
-from . import listings, origins
+from . import listings
 from .equivalence import property_names
 from .listings import ListedTool, LiveError, mcp_servers
 from .specs import described, hint_of, spec_of
+
+# The tools and, for an MCP server, all else that it lists.
+Listing = tuple[list[ListedTool], dict[str, Any] | None]
 
 # Libraries, Python's own among them, and bytecode.
 _INSTALLED = re.compile(r"site-packages|[/\\]lib[/\\]python3|\.(pyc|so|pyd)$")
@@ -36,7 +43,7 @@ class LiveProject:
         self._functions: dict[str, FunctionType] = {}
         self._searched: set[str] = set()
         # Nested functions last only as long as the server that holds them.
-        self._listed: object = None
+        self._listed: list[object] = []
         self._opened: set[str] = set()
 
     def note_opened(self, event: str, details: tuple[object, ...]) -> None:
@@ -54,28 +61,49 @@ class LiveProject:
         own = (each for each in paths if each.startswith(folders) and os.path.isfile(each))
         return dict(os.environ), {each for each in own if not _INSTALLED.search(each)}
 
-    def listing(self, path: str) -> list[ListedTool]:
-        """List the tools of the object at `module:attr`. Raises LiveError."""
+    def listing(self, path: str) -> Listing:
+        """List the object at `module:attr`. Raises LiveError."""
         try:
             target = resolve_name(path)
-            if callable(target) and not listings.is_listable(target):
+            if callable(target) and not listings.lister_for(target):
                 target = target(**_arguments_for(target))
-            tools = asyncio.run(self._tools_of(target))
+            tools, features = asyncio.run(self._list(target))
         except LiveError as problem:
             raise LiveError(f"{path}: {problem}") from None
         except (Exception, SystemExit) as problem:
             raise LiveError(f"{path} cannot be listed: {explained(problem)}") from None
-        definitions = filter(None, (origins.definition_of(each.function) for each in tools))
-        self._functions |= {source_of(each): each for each in definitions}
-        return list(map(_as_data, tools))
+        return list(map(self._as_data, tools)), features
 
-    def features(self) -> dict[str, Any] | None:
-        """List all but the tools of what was last listed, if that is an MCP server."""
-        return asyncio.run(mcp_servers.features(self._listed))
+    async def _list(self, target: object) -> Listing:
+        target = await target if isinstance(target, Awaitable) else target
+        self._listed.append(target)
+        return await listings.tools_of(target), await mcp_servers.features(target)
 
-    async def _tools_of(self, target: object) -> list[ListedTool]:
-        self._listed = await target if isinstance(target, Awaitable) else target
-        return await listings.tools_of(self._listed)
+    def _as_data(self, tool: ListedTool) -> ListedTool:
+        """Replace what a framework calls by what is known of the `def` that it came from."""
+        plain = {key: getattr(tool, key) for key in ("description", "schema", "options")}
+        data = tool._replace(**json.loads(json.dumps(plain, default=str)), function=None)
+        called = _layers(tool.function)
+        if not (called and isinstance(function := called[-1], FunctionType)):
+            return data
+        source, decorated = source_of(function), [function]
+        self._functions[source] = function
+        with suppress(Exception):
+            # A nested function has no name to be found by.
+            decorated += _layers(function_of(resolve_name(source)))
+        with suppress(FunctionSchemaError, ToolTypeHintError):
+            hidden = signature_of(function).parameters.keys() - property_names(tool.schema)
+            spec = replace(spec_of(function, hidden=hidden), returns=Absent.NONE)
+            data = data._replace(function_schema=described(spec).record["input_schema"])
+        users = [each for each in called if not _is_frameworks(each)] or [function]
+        # What was put around it when it was registered may guard it.
+        wrappers = (
+            source_of(each) if isinstance(each, FunctionType) else "functools.partial"
+            for each in users
+            if each not in decorated
+        )
+        parameters = tuple(signature_of(users[0]).parameters)
+        return data._replace(source=source, parameters=parameters, guards=(*wrappers, *tool.guards))
 
     def function(self, source: str) -> FunctionType:
         """Find the function that a `def` made, whatever its name now holds. Raises LookupError."""
@@ -105,7 +133,7 @@ def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:
     for each in signature_of(factory).parameters.values():
         if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             try:
-                hint = hint_of(factory, each)
+                hint = hint_of(factory, each.annotation)
                 if getattr(hint, "__module__", None) == "builtins":
                     raise TypeError
                 arguments[each.name] = None if admits_none(hint) else hint()
@@ -116,14 +144,29 @@ def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:
     return arguments
 
 
-def _as_data(tool: ListedTool) -> ListedTool:
-    """Replace a tool's function by its origin, and by the schema that its own hints give."""
-    own = None
-    if function := origins.definition_of(tool.function):
-        with suppress(FunctionSchemaError, ToolTypeHintError):
-            hidden = signature_of(function).parameters.keys() - property_names(tool.schema)
-            spec = replace(spec_of(function, hidden=hidden), returns=Absent.NONE)
-            own = described(spec).record["input_schema"]
-    plain = {key: getattr(tool, key) for key in ("description", "schema", "options")}
-    plain, origin = json.loads(json.dumps(plain, default=str)), origins.origin_of(tool.function)
-    return tool._replace(**plain, function=None, origin=origin, function_schema=own)
+def _layers(called: Any) -> list[Any]:
+    """List the functions and partials that a call passes through, outermost first."""
+    found = layers(called, _forwarded_to)
+    return [each for each in found if isinstance(each, FunctionType | partial)]
+
+
+def _is_frameworks(layer: object) -> bool:
+    if not isinstance(layer, FunctionType):
+        return False
+    module = source_of(layer).partition(":")[0]
+    return module.startswith("pydantic.") or frameworks.owner(f"{module}.x") is not None
+
+
+def _forwarded_to(function: object) -> FunctionType | None:
+    """Find the function in the closure of a wrapper that does not use `functools.wraps`."""
+    if not isinstance(function, FunctionType):
+        return None
+    code = function.__code__
+    names_nothing = code.co_argcount + code.co_kwonlyargcount == 0
+    if not (_is_frameworks(function) or (names_nothing and code.co_flags & inspect.CO_VARKEYWORDS)):
+        return None
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):
+            if isinstance(cell.cell_contents, FunctionType) and cell.cell_contents is not function:
+                return cell.cell_contents
+    return None

@@ -55,7 +55,7 @@ def spec_of(
         is_injected = _is_injection(each.default)
         is_named = each.name in hidden or is_injected
         try:
-            hint = _hint(inner, each.annotation)
+            hint = hint_of(inner, each.annotation)
         except Exception as problem:
             if not (is_named or model or stand_in):
                 raise ToolTypeHintError(
@@ -72,7 +72,7 @@ def spec_of(
             default = Absent.NONE if each.default is _EMPTY else each.default
             parameters[each.name] = Parameter(each.name, hint, default)
     try:
-        returns = _hint(inner, signature.return_annotation)
+        returns = hint_of(inner, signature.return_annotation)
     except Exception:
         returns = Absent.UNKNOWN
     is_partial = isinstance(function, functools.partial)
@@ -110,7 +110,7 @@ def _named_parameters(function: Any, signature: inspect.Signature) -> Iterator[i
     for each in signature.parameters.values():
         hint = None
         with suppress(Exception):
-            hint = each.kind is each.VAR_KEYWORD and _hint(function, each.annotation)
+            hint = each.kind is each.VAR_KEYWORD and hint_of(function, each.annotation)
         if _form(hint) == "Unpack":
             yield from keys_of(typing.get_args(hint)[0])
         elif each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
@@ -134,14 +134,11 @@ def _form(hint: Any) -> str:
     return str(getattr(typing.get_origin(hint), "_name", ""))
 
 
-def hint_of(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    """Evaluate one parameter's hint, which is `Any` if it has none. Errors propagate."""
-    return _hint(layers(function)[-1], parameter.annotation)
-
-
-def _hint(function: Any, annotation: Any) -> Any:
+def hint_of(function: Any, annotation: Any) -> Any:
+    """Evaluate one of a function's hints. A missing one is `Any`. Errors propagate."""
     if annotation is _EMPTY:
         return Any
+    function = layers(function)[-1]
     is_class = isinstance(annotation, type) and typing.get_origin(annotation) is None
     if is_class or not hasattr(function, "__globals__"):
         return annotation

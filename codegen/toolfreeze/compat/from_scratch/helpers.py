@@ -49,7 +49,7 @@ def tool_execution(tool_box: Mapping[str, AnyFunction], tool_call: object) -> st
 
 def _takes_context(function: AnyFunction, parameter: inspect.Parameter) -> bool:
     try:
-        kinds = members(hint_of(function, parameter))
+        kinds = members(hint_of(function, parameter.annotation))
     except Exception:
         words = re.findall(r"\w+", str(parameter.annotation))
         return parameter.name == "context" or "ExecutionContext" in words

@@ -17,7 +17,7 @@ from ..specs import described, spec_of
 from . import agent_frameworks, mcp_servers
 from .listed_tool import ListedTool, LiveError
 
-__all__ = ["ListedTool", "LiveError", "is_listable", "tools_of"]
+__all__ = ["ListedTool", "LiveError", "lister_for", "tools_of"]
 
 _Lister = Callable[[Any], Awaitable[Iterable[object]]]
 # By top-level package.
@@ -43,16 +43,11 @@ _LISTERS: Mapping[str, _Lister] = {
 }
 
 
-def is_listable(target: object) -> bool:
-    """Tell whether an object is a framework's own."""
-    return _lister_for(target) is not None
-
-
 async def tools_of(target: object) -> list[ListedTool]:
     """List the tools that an object offers. Raises LiveError, or the framework's own error."""
     if isinstance(target, ListedTool):
         return [target]
-    if lister := _lister_for(target):
+    if lister := lister_for(target):
         contents = await lister(target)
     elif definition := _definition(target):
         unset = dict.fromkeys(["title", *HINTS, "app_only", "examples", "provider_options"])
@@ -78,7 +73,8 @@ def _definition(target: object) -> ToolDefinition | None:
     return definition_of(entries) if entries else None
 
 
-def _lister_for(target: object) -> _Lister | None:
+def lister_for(target: object) -> _Lister | None:
+    """Find the function that lists an object, if it is a framework's own."""
     packages = (each.__module__.partition(".")[0] for each in type(target).__mro__)
     return next((_LISTERS[each] for each in packages if each in _LISTERS), None)
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ...runtime.providers.mcp import HINTS, is_app_only
-from ..origins import Origin
 
 # Among a tool's options in place of `requires_confirmation`, if a function decides for each call.
 ASKS_SOMETIMES = "asks_sometimes"
@@ -25,7 +24,8 @@ class ListedTool(NamedTuple):
         output_schema: It is empty if there is none, and None if the framework has no place for one.
         may_be_shortened: Whether it may come from a FastMCP that cuts a docstring at a section.
         is_handwritten: Whether it is sent as it was written, so that no spelling is a framework's.
-        origin, function_schema: What stands for `function` outside the process that imported it.
+        source, parameters, function_schema: What stands for `function` in another process: the
+            `module:qualname` of its `def`, the names that it takes once decorated, and its schema.
     """
 
     name: str
@@ -38,7 +38,8 @@ class ListedTool(NamedTuple):
     output_schema: Mapping[str, Any] | None = None
     may_be_shortened: bool = False
     is_handwritten: bool = False
-    origin: Origin | None = None
+    source: str = ""
+    parameters: tuple[str, ...] = ()
     function_schema: Mapping[str, Any] | None = None
 
 
