@@ -12,6 +12,7 @@ from providers import turns
 from toolfreeze import BaseToolError, Image
 from toolfreeze.runtime import providers
 from toolfreeze.runtime.providers import detect
+from toolfreeze.runtime.results import collect, from_error, from_json
 
 SOURCE = '''
 from toolfreeze import Image
@@ -371,8 +372,10 @@ def test_a_call_survives_json(provider):
     if provider == "openai-responses":
         response["output"][-1] |= {"caller": {"type": "direct"}, "status": "incomplete"}
     [call] = detect.read(as_sdk(provider, response)).calls
-    restored = providers.Call.from_json(json.loads(json.dumps(call.to_json())))
-    assert all(getattr(restored, name) == getattr(call, name) for name in call.__slots__)
+    pending = from_error(call, BaseToolError("wait"), pending=True)
+    [restored] = from_json(collect(providers.ModelTurn([call]), [pending]).to_json())
+    for name in ("id", "name", "arguments", "refusal", "caller", "turn_name"):
+        assert getattr(restored.call, name) == getattr(call, name)
 
 
 def mangle(value, rng):

@@ -6,7 +6,8 @@ import pytest
 
 from chat import run_sync
 from toolfreeze import File, Image, ToolExecutionError
-from toolfreeze.runtime.results import is_failure, mcp_meta, structured_content, user_blocks
+from toolfreeze.runtime.results.objects import is_failure
+from toolfreeze.runtime.results.result import reply_of, structured_content
 from toolfreeze.runtime.results.signals import classify
 
 PNG, PDF = Image(b"png", "image/png"), File(b"pdf", "application/pdf", "a.pdf")
@@ -55,7 +56,8 @@ def test_the_mcp_sdk(answer):
     assert json.loads(answer(link).text)["uri"] == "file:///a"
 
     failed = answer(types.CallToolResult(content=[text], is_error=True, _meta=PRIVATE))
-    assert (failed.text, failed.metadata, mcp_meta(failed)) == ("ERROR: hi", PRIVATE, PRIVATE)
+    assert failed.text == "ERROR: hi"
+    assert failed.metadata == reply_of(failed).mcp_meta == PRIVATE
     assert isinstance(failed.error, ToolExecutionError)
     assert answer(types.CallToolResult(content=[], structured_content={"n": 1})).text == '{"n":1}'
 
@@ -63,8 +65,8 @@ def test_the_mcp_sdk(answer):
     result = answer(types.CallToolResult(content=[text, aside], structured_content={"result": 1}))
     assert result.text == 'hi\n{"result":1}'
     assert structured_content(result, {"type": "integer"}) == 1
-    assert result.metadata == {"user_content": list(user_blocks(result))}
-    assert user_blocks(result)[0]["text"] == "APP-ONLY"
+    assert result.metadata == {"user_content": list(reply_of(result).user_blocks)}
+    assert reply_of(result).user_blocks[0]["text"] == "APP-ONLY"
 
 
 def test_fastmcp(answer):

@@ -7,7 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from chat import run_sync
-from toolfreeze.runtime.results import structured_content
+from toolfreeze.runtime.results.result import structured_content
 
 HEADER = """
 import datetime, decimal

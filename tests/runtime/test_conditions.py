@@ -6,7 +6,7 @@ import pytest
 
 from projects import COMMAND
 from toolfreeze.runtime.providers import Call
-from toolfreeze.runtime.results import structured_content
+from toolfreeze.runtime.results.result import structured_content
 
 BANK = '''
 from pydantic import BaseModel

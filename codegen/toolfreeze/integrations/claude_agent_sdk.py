@@ -24,7 +24,7 @@ from mcp.server import Server, ServerRequestContext
 from ..runtime.execution.arguments import json_form
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers import mcp as wire
-from ..runtime.results import mcp_meta
+from ..runtime.results.result import reply_of
 from ..runtime.toolset import Toolset
 from .adapter import Adapter, Bind, in_own_task
 
@@ -104,7 +104,7 @@ def adapt(
             )
         )
         [reply] = wire.reply([result])
-        return types.CallToolResult.model_validate({**reply, "_meta": mcp_meta(result)})
+        return types.CallToolResult.model_validate({**reply, "_meta": reply_of(result).mcp_meta})
 
     server = Server(name, lifespan=_session, on_list_tools=list_tools, on_call_tool=call_tool)
     return McpSdkServerConfig(type="sdk", name=name, instance=server)

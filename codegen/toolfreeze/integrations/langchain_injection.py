@@ -12,7 +12,7 @@ from langchain_core.runnables import ensure_config
 from langchain_core.tools import InjectedToolCallId
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 
-from ..runtime.results.hints import evaluate_loosely
+from ..runtime.results.declared import evaluate_loosely
 from ..runtime.type_hints import annotations_of, parts
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
     from .providers import detect as _detect
-    from .providers import raw_call as _raw_call
+    from .providers import wire as _wire
     from .results import ToolResult, ToolResults
     from .table import Arguments, Hidden, Record, Table
     from .tool_info import ToolInfo
@@ -194,11 +194,11 @@ class Toolset:
 
     def run_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run` for calls that came from no provider, and so have no `messages()`."""
-        return self._blocking(_runner.run, _raw_call.ModelTurn(list(calls)), options)
+        return self._blocking(_runner.run, _wire.ModelTurn(list(calls)), options)
 
     async def arun_calls(self, calls: Iterable[Call], **options: Any) -> ToolResults:
         """`run_calls` for async code."""
-        return await self._awaiting(_runner.run, _raw_call.ModelTurn(list(calls)), options)
+        return await self._awaiting(_runner.run, _wire.ModelTurn(list(calls)), options)
 
     def resume(
         self,
@@ -373,5 +373,5 @@ if not TYPE_CHECKING:
     _failures = _LazyModule("failures")
     _invocation = _LazyModule("execution.invocation")
     _logs = _LazyModule("logs")
-    _raw_call = _LazyModule("providers.raw_call")
+    _wire = _LazyModule("providers.wire")
     _runner = _LazyModule("execution.runner")

@@ -67,8 +67,8 @@ class Catalogue:
         The provider then keeps track of what is loaded, and the Toolset's `run` answers the calls.
         """
         wire = providers.provider(provider)
-        if not providers.can_defer(wire):
-            able = [n for n in providers.NAMES if providers.can_defer(providers.provider(n))]
+        if not wire.SEARCH_TOOL:
+            able = [n for n in providers.NAMES if providers.provider(n).SEARCH_TOOL]
             raise ValueError(
                 f"{provider!r} has no deferred loading (only {' and '.join(able)} do): "
                 "use `conversation()`, which works with any provider"

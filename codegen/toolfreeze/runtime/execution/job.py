@@ -10,8 +10,9 @@ from ..bound_tool import BoundTool
 from ..errors import BaseToolError, ToolExecutionError
 from ..failures import failure, is_ours, timed_out, unwrap
 from ..hooks import ToolCall
-from ..providers.raw_call import Call, Pause
-from ..results import ToolResult, from_error, from_value, return_type, signals
+from ..providers.wire import Call, Pause
+from ..results import ToolResult, from_error, from_value, signals
+from ..results.declared import return_type
 from ..results.result import add_note, cut
 from . import arguments
 from .batch import Batch

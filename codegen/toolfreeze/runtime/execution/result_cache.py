@@ -13,7 +13,7 @@ from time import monotonic
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from ..results import is_failure
+from ..results.objects import is_failure
 from .batch import Batch
 from .cache_keys import Identity, context, definition, hashable_copy, thread_locals
 from .driver import Driver

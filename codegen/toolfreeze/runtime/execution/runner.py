@@ -74,7 +74,7 @@ async def run(
     reason = f"the response has {len(calls)} calls, over the limit of {MAX_CALLS}, and none was run"
     error: Any = registry.catchable(ToolExecutionError(reason))
     text = from_error(calls[0], error).text
-    results = [ToolResult(each, None, text, (), error) for each in calls]
+    results = [ToolResult(each, None, text, error) for each in calls]
     for result in results:
         await lifecycle.tell(batch, result, driver)
     return collect(turn, results)

@@ -5,13 +5,13 @@
 
 from __future__ import annotations
 
-from .raw_call import Call, ModelTurn, UnknownResponseError
+from .wire import Call, ModelTurn, UnknownResponseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .base import Provider
 
-__all__ = ["NAMES", "Call", "ModelTurn", "UnknownResponseError", "can_defer", "provider"]
+__all__ = ["NAMES", "Call", "ModelTurn", "UnknownResponseError", "provider"]
 
 # Each has a module of the same name, with `_` for `-`.
 NAMES = ("openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp")
@@ -26,8 +26,3 @@ def provider(name: str) -> Provider:
             raise ValueError(f"there is no provider {name!r}: choose from {', '.join(NAMES)}")
         _LOADED[name] = __import__(f"{__name__}.{name.replace('-', '_')}", fromlist=["*"]).PROVIDER
     return _LOADED[name]
-
-
-def can_defer(chosen: Provider) -> bool:
-    """Whether the provider can load tools on demand."""
-    return bool(chosen.SEARCH_TOOL)

@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from ..content import File, Image
 from . import wire
-from .base import Provider, name_and_description, option
+from .base import Answers, Provider, name_and_description, option
 from .lowering import decodable
 from .media import PDF, PLAIN_TEXT, WEB_IMAGES, contents, media_type
-from .raw_call import ModelTurn
-from .wire import as_list, as_text, call_at, fields
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import Any, ClassVar
-
-    from ..content import File, Image
-    from ..table import Record
-    from .base import Answer
-    from .raw_call import Call
-    from .wire import Fields, Json
+from .wire import Call, Fields, Items, Json, ModelTurn, as_list, as_text, call_at, fields
 
 _MEDIA = (*WEB_IMAGES, PDF, PLAIN_TEXT)
 # The turn is not over. It goes back unanswered, and the server continues it.
@@ -30,12 +21,12 @@ _THINKING = ("thinking", "redacted_thinking")
 class Anthropic(Provider):
     NAME = "anthropic"
     PARAMETERS = "input_schema"
-    SEARCH_TOOL: ClassVar[Json] = {
+    SEARCH_TOOL: Mapping[str, str] = {
         "type": "tool_search_tool_bm25_20251119",
         "name": "tool_search_tool_bm25",
     }
 
-    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+    def define(self, record: Json, schema: Json, strict: bool) -> Json:
         definition = name_and_description(record, examples=False)
         definition["input_schema"] = decodable(schema)
         if strict:
@@ -51,7 +42,9 @@ class Anthropic(Provider):
         if (reason := as_text(data["stop_reason"])) in _PAUSED:
             # The rest of the turn will not hold these calls, and a server refuses one that has no
             # answer. Without them, the model makes them again.
-            return ModelTurn([], [each for each in content if not self.calls([each])], paused=True)
+            turn = ModelTurn([], [each for each in content if not self.calls([each])])
+            turn.paused = True
+            return turn
         # As in the SDK's tool runner, no other reason runs a call, not even one added later. Its
         # accumulator closes partial JSON, so a broken stream's arguments look whole.
         cut = "" if reason == "tool_use" else reason or "it has no stop_reason"
@@ -73,7 +66,7 @@ class Anthropic(Provider):
         is_ours = data.get("type") == "tool_use" and not data.get("toolset_name")
         return call_at(item, "id", item, "input") if is_ours else None
 
-    def calls(self, items: Sequence[Any], cut: str = "") -> list[Call]:
+    def calls(self, items: Items, cut: str = "") -> list[Call]:
         return super().calls(_standing(items), cut)
 
     def turn(self, items: list[Json]) -> list[Json]:
@@ -83,7 +76,7 @@ class Anthropic(Provider):
             blocks.pop()
         return [{"role": "assistant", "content": blocks}] if blocks else []
 
-    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    def reply(self, results: Answers, model: str | None = None) -> list[Json]:
         blocks = []
         for result in results:
             text, images, files = contents(result, _MEDIA)
@@ -101,9 +94,9 @@ class Anthropic(Provider):
 PROVIDER = Anthropic()
 
 
-def _standing(blocks: Sequence[Any]) -> list[Any]:
+def _standing(blocks: Items) -> Items:
     """Drop the calls of a model that declined, and for which another has taken over."""
-    kept: list[Any] = []
+    kept: list[object] = []
     for block in blocks:
         if fields(block).get("type") == "fallback":
             kept = [each for each in kept if fields(each).get("type") != "tool_use"]

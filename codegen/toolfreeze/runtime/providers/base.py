@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Mapping
 
-from .wire import as_object, fields, refuse
+from ..content import File, Image
+from .wire import Call, Fields, Items, Json, ModelTurn, as_object, fields, refuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import Any, ClassVar, Protocol
-
-    from ..content import File, Image
-    from ..table import Record
-    from .raw_call import Call, ModelTurn
-    from .wire import Fields, Json
+    from typing import Any, Protocol
 
     class Answer(Protocol):
         """The part of a result that a provider reads."""
@@ -26,6 +22,9 @@ if TYPE_CHECKING:
         files: tuple[File, ...]
 
 
+Answers = Iterable["Answer"]
+# A definition's name, description and parameters, unchecked.
+Parts = tuple["Any", "Any", "Any"]
 # What a model is told about a tool must be what its calls are validated against.
 _RESERVED = frozenset(
     {
@@ -52,27 +51,27 @@ class Provider:
     NAME: str
     HOLDER = ""
     PARAMETERS = "parameters"
-    SEARCH_TOOL: ClassVar[Json] = {}
+    SEARCH_TOOL: Mapping[str, str] = {}
 
-    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+    def define(self, record: Json, schema: Json, strict: bool) -> Json:
         """Build one tool's definition, which may share objects with the arguments.
 
         `schema` may be that of an earlier definition. Raises ProviderOptionError.
         """
         raise NotImplementedError
 
-    def with_options(self, definition: Json, record: Record) -> Json:
+    def with_options(self, definition: Json, record: Json) -> Json:
         """Add a tool's options for this provider to its definition."""
         given = (option(record, "provider_options") or {}).get(self.NAME)
         return _added(definition, given, self.NAME) if given else definition
 
-    def collect(self, definitions: Iterable[Json]) -> list[Json]:
+    def collect(self, definitions: list[Json]) -> list[Json]:
         """Combine definitions into the list that is sent."""
-        return list(definitions)
+        return definitions
 
-    def split(self, tools: Iterable[Json]) -> list[Json]:
+    def split(self, tools: list[Json]) -> list[Json]:
         """Undo `collect`."""
-        return list(tools)
+        return tools
 
     def rename(self, definition: Json, name: str) -> Json:
         """Copy a definition under another name."""
@@ -80,12 +79,11 @@ class Provider:
             return {**definition, self.HOLDER: {**definition[self.HOLDER], "name": name}}
         return {**definition, "name": name}
 
-    def parts(self, definition: Json) -> tuple[Any, Any, Any]:
-        """Return a definition's name, description and parameters, unchecked."""
+    def parts(self, definition: Json) -> Parts:
         held = fields(definition.get(self.HOLDER, definition))
         return held.get("name"), held.get("description"), held.get(self.PARAMETERS)
 
-    def defer(self, definitions: Iterable[Json]) -> list[Json]:
+    def defer(self, definitions: list[Json]) -> list[Json]:
         """Mark definitions to stay out of the prompt until SEARCH_TOOL finds them."""
         # A tool that is not in the prompt cannot be a cache breakpoint.
         kept = ({k: v for k, v in each.items() if k != "cache_control"} for each in definitions)
@@ -103,7 +101,7 @@ class Provider:
         """Return the call that such an item holds, if it is for the app. `data` has its fields."""
         raise NotImplementedError
 
-    def calls(self, items: Sequence[Any], cut: str = "") -> list[Call]:
+    def calls(self, items: Items, cut: str = "") -> list[Call]:
         """Return the calls among such items. If the response was `cut` off, none may run."""
         found = []
         for item in items:
@@ -115,17 +113,17 @@ class Provider:
         """Build the messages that hold a turn's items, less what a server would refuse."""
         raise NotImplementedError
 
-    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    def reply(self, results: Answers, model: str | None = None) -> list[Json]:
         """Build the messages that answer a response, for `model` if its id is known."""
         raise NotImplementedError
 
 
-def option(record: Record, name: str) -> Any:
+def option(record: Json, name: str) -> Any:
     """Return one of a tool's options, or None."""
     return (record.get("options") or {}).get(name)
 
 
-def name_and_description(record: Record, *, examples: bool = True) -> Json:
+def name_and_description(record: Json, *, examples: bool = True) -> Json:
     """Build a definition's name and description, which ends with the tool's examples.
 
     An empty description is left out, since some providers refuse one.

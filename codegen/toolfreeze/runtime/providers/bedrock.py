@@ -5,23 +5,17 @@ from __future__ import annotations
 import json
 from binascii import a2b_base64, b2a_base64
 
+from ..content import File
 from . import wire
-from .base import Provider, name_and_description
+from .base import Answers, Parts, Provider, name_and_description
 from .lowering import true_of_arguments
 from .media import PDF, PLAIN_TEXT, WEB_IMAGES, contents, media_type
-from .raw_call import ModelTurn
-from .wire import as_list, as_object, as_text, call_at, fields
+from .wire import Call, Fields, Json, ModelTurn, as_list, as_object, as_text, call_at, fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable
     from typing import Any
-
-    from ..content import File
-    from ..table import Record
-    from .base import Answer
-    from .raw_call import Call
-    from .wire import Fields, Json
 
 _CUT_OFF = (
     *("content_filtered", "guardrail_intervened", "malformed_model_output", "malformed_tool_use"),
@@ -47,11 +41,11 @@ class Bedrock(Provider):
     NAME = "bedrock"
     HOLDER = "toolSpec"
 
-    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+    def define(self, record: Json, schema: Json, strict: bool) -> Json:
         spec = {**name_and_description(record), "inputSchema": {"json": true_of_arguments(schema)}}
         return {"toolSpec": self.with_options({**spec, "strict": True} if strict else spec, record)}
 
-    def parts(self, definition: Json) -> tuple[Any, Any, Any]:
+    def parts(self, definition: Json) -> Parts:
         spec = fields(definition.get("toolSpec"))
         schema = fields(spec.get("inputSchema")).get("json")
         return spec.get("name"), spec.get("description"), schema
@@ -87,7 +81,7 @@ class Bedrock(Provider):
             blocks.pop()
         return [{"role": "assistant", "content": blocks}] if blocks else []
 
-    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    def reply(self, results: Answers, model: str | None = None) -> list[Json]:
         # A response does not name its model. Without `status`, a failure is known by its text.
         takes_status = model is None or any(each in model for each in _TAKE_STATUS)
         blocks = []

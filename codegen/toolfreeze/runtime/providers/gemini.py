@@ -4,24 +4,17 @@ from __future__ import annotations
 
 from functools import cache
 
+from ..content import File, Image
 from ..subschemas import rewrite
 from . import wire
-from .base import Provider, name_and_description
+from .base import Answers, Parts, Provider, name_and_description
 from .lowering import true_of_arguments
 from .media import ATTACHED, PDF, PLAIN_TEXT, contents, label, media_type
-from .raw_call import ModelTurn, UnknownResponseError
-from .wire import as_list, as_object, as_text, call_at, fields
+from .wire import Call, Fields, Items, Json, ModelTurn, as_list, as_object, as_text, call_at, fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
     from typing import Any
-
-    from ..content import File, Image
-    from ..table import Record
-    from .base import Answer
-    from .raw_call import Call
-    from .wire import Fields, Json
 
 # The model made a call, and the server dropped it.
 _FAILED_CALL = ("MALFORMED_FUNCTION_CALL", "TOO_MANY_TOOL_CALLS", "UNEXPECTED_TOOL_CALL")
@@ -38,18 +31,17 @@ _CALL_KEYS = {"id", "name", "args", "partialArgs", "partial_args", "willContinue
 class Gemini(Provider):
     NAME = "gemini"
 
-    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+    def define(self, record: Json, schema: Json, strict: bool) -> Json:
         parameters = {"parametersJsonSchema": _lower(true_of_arguments(schema))}
         return self.with_options(name_and_description(record) | parameters, record)
 
-    def collect(self, definitions: Iterable[Json]) -> list[Json]:
-        declarations = list(definitions)
-        return [{"functionDeclarations": declarations}] if declarations else []
+    def collect(self, definitions: list[Json]) -> list[Json]:
+        return [{"functionDeclarations": definitions}] if definitions else []
 
-    def split(self, tools: Iterable[Json]) -> list[Json]:
+    def split(self, tools: list[Json]) -> list[Json]:
         return [each for tool in tools for each in field(tool, "functionDeclarations")]
 
-    def parts(self, definition: Json) -> tuple[Any, Any, Any]:
+    def parts(self, definition: Json) -> Parts:
         name, description, older = super().parts(definition)
         schema = field(definition, "parametersJsonSchema")
         return name, description, older if schema is None else schema
@@ -104,7 +96,7 @@ class Gemini(Provider):
             call.refusal = _IN_PIECES
         return call
 
-    def calls(self, items: Sequence[Any], cut: str = "") -> list[Call]:
+    def calls(self, items: Items, cut: str = "") -> list[Call]:
         found = super().calls(items, cut)
         in_pieces = _IN_PIECES in [call.refusal for call in found]
         return wire.refuse(found, _IN_PIECES) if in_pieces else found
@@ -114,7 +106,7 @@ class Gemini(Provider):
         parts = [part for part in parts if any(part[key] for key in part if key != "thought")]
         return [{"role": "model", "parts": parts}] if parts else []
 
-    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    def reply(self, results: Answers, model: str | None = None) -> list[Json]:
         is_old = model is not None and any(each in model for each in _OLD_MODELS)
         answers: list[Json] = []
         attached: list[Json] = []
@@ -162,7 +154,7 @@ def _lower(schema: Json) -> Json:
     return schema
 
 
-def _parts_of(candidate: Fields) -> Sequence[Any]:
+def _parts_of(candidate: Fields) -> Items:
     return as_list(as_object(candidate.get("content") or {}, "`content`").get("parts"), "parts")
 
 
@@ -171,7 +163,7 @@ def refuse_other_apis(item: Fields) -> None:
     kind = as_text(item.get("type"))
     tool_call = fields(field(item, "toolCall")) or (item if len(item) == 1 else {})
     if field(tool_call, "functionCalls") or any(field(item, key) is not None for key in _LIVE_KEYS):
-        raise UnknownResponseError(
+        raise wire.UnknownResponseError(
             "this is a message of Gemini's Live API, which is not supported: pass its "
             "`tool_call.function_calls`, and send each `functionResponse` of the reply's parts "
             "with `send_tool_response`"
@@ -184,7 +176,7 @@ def refuse_other_apis(item: Fields) -> None:
         or ("status" in item and ("steps" in item or "outputs" in item) and not kind)
         or "interaction" in item
     ):
-        raise UnknownResponseError(
+        raise wire.UnknownResponseError(
             "this comes from Gemini's Interactions API, which is not supported: use "
             "generateContent, or run each `function_call` step with `tools.call`"
         )

@@ -7,25 +7,12 @@ Each function gives the same result when it is applied a second time.
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from functools import cache
 
-from ..subschemas import (
-    DEFINITIONS,
-    definitions_used,
-    listed_types,
-    reach,
-    rewrite,
-    target,
-    walk,
-)
+from ..subschemas import DEFINITIONS, definitions_used, listed_types, reach, rewrite, target, walk
 from .patterns import MAX_REPEATS, differs_in_javascript, for_grammar, portable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from .wire import Json
+from .wire import Items, Json
 
 # What a schema's `$comment` says of a time that must, or must not, have an offset.
 AWARE = "with a time zone"
@@ -103,7 +90,7 @@ def union(members: list[Json]) -> Json:
     return {"anyOf": [first, *others]} if others else first
 
 
-def item_schemas(schema: Json) -> list[Any]:
+def item_schemas(schema: Json) -> Items:
     """List the schemas of an array's items, with a tuple's extra items if it allows any."""
     leading = schema.get("prefixItems") or []
     rest = schema.get("items", True)

@@ -2,22 +2,10 @@
 
 from __future__ import annotations
 
-from .base import Provider, name_and_description, option
-from .lowering import (
-    compilable,
-    inlined,
-    true_of_arguments,
-    true_of_results,
-)
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from ..content import File
-    from ..table import Record
-    from .base import Answer
-    from .wire import Json
+from ..content import File
+from .base import Answers, Provider, name_and_description, option
+from .lowering import compilable, inlined, true_of_arguments, true_of_results
+from .wire import Json
 
 HINTS = {
     "read_only": "readOnlyHint",
@@ -31,7 +19,7 @@ class Mcp(Provider):
     NAME = "mcp"
     PARAMETERS = "inputSchema"
 
-    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+    def define(self, record: Json, schema: Json, strict: bool) -> Json:
         options = record.get("options") or {}
         title = {"title": options["title"]} if options.get("title") else {}
         definition = {
@@ -49,7 +37,7 @@ class Mcp(Provider):
             definition["_meta"] = {"ui": {"visibility": ["app"]}}
         return self.with_options(definition, record)
 
-    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    def reply(self, results: Answers, model: str | None = None) -> list[Json]:
         """Build the result of `tools/call` for each call, less its structured content."""
         answers = []
         for result in results:
@@ -77,7 +65,7 @@ def is_app_only(meta: object) -> bool:
     return False
 
 
-def output_schema(record: Record) -> Json | None:
+def output_schema(record: Json) -> Json | None:
     """Return the schema of a tool's structured content, or None if it promises none.
 
     A result that was cut fits no schema, and some hosts would show the model the uncut data.

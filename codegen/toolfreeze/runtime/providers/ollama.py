@@ -6,22 +6,11 @@ from collections.abc import Mapping
 
 from ..subschemas import DEFINITIONS, rewrite, target
 from . import wire
-from .base import Provider
+from .base import Answers, Provider
 from .lowering import described, statement, true_of_arguments
 from .media import WEB_IMAGES, contents
 from .openai import function_tool
-from .raw_call import ModelTurn
-from .wire import as_list, as_object, call_at, fields
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
-    from ..table import Record
-    from .base import Answer
-    from .raw_call import Call
-    from .wire import Fields, Json
+from .wire import Call, Fields, Json, ModelTurn, as_list, as_object, call_at, fields
 
 # What is left of a parameter once it has been through the Python client, and through the server.
 _CLIENT_KEEPS = ("type", "description", "enum", "items")
@@ -34,7 +23,7 @@ class Ollama(Provider):
     NAME = "ollama"
     HOLDER = "function"
 
-    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+    def define(self, record: Json, schema: Json, strict: bool) -> Json:
         inlined = _inline(true_of_arguments(schema))
         properties = {name: _flat(each) for name, each in inlined.get("properties", {}).items()}
         parameters = {"type": "object", "properties": properties}
@@ -70,7 +59,7 @@ class Ollama(Provider):
     def turn(self, items: list[Json]) -> list[Json]:
         return [{"content": "", **{k: v for k, v in items[0].items() if v}, "role": "assistant"}]
 
-    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    def reply(self, results: Answers, model: str | None = None) -> list[Json]:
         messages = []
         for result in results:
             text, images, _ = contents(result, WEB_IMAGES)
@@ -109,7 +98,7 @@ def _inline(root: Json) -> Json:
     return inline(root, ())
 
 
-def _flat(schema: Any) -> Json:
+def _flat(schema: Json | bool) -> Json:
     """Flatten a parameter, moving keywords that the client would drop into its description."""
     if not isinstance(schema, dict):
         return {}

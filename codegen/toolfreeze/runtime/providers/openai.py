@@ -4,22 +4,12 @@ from __future__ import annotations
 
 import json
 
+from ..content import File
 from . import wire
-from .base import Provider, name_and_description
+from .base import Answers, Provider, name_and_description
 from .lowering import decodable
 from .media import ATTACHED, PDF, WEB_IMAGES, contents, data_url, label, media_type
-from .raw_call import ModelTurn
-from .wire import as_list, as_object, as_text, call_at, fields
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from ..content import File
-    from ..table import Record
-    from .base import Answer
-    from .raw_call import Call
-    from .wire import Fields, Json
+from .wire import Call, Fields, Json, ModelTurn, as_list, as_object, as_text, call_at, fields
 
 # All but the first two reasons come from compatible servers. Some write them in capitals.
 _CUT_OFF = ("length", "content_filter", "max_tokens", "model_length")
@@ -32,7 +22,7 @@ class Chat(Provider):
     NAME = "openai"
     HOLDER = "function"
 
-    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+    def define(self, record: Json, schema: Json, strict: bool) -> Json:
         return self.with_options(function_tool(record, decodable(schema), strict), record)
 
     def read(self, data: Fields) -> ModelTurn | None:
@@ -83,7 +73,7 @@ class Chat(Provider):
         said = map(message.get, ("content", "tool_calls", "function_call", "refusal", "audio"))
         return [{"content": None, **message, "role": "assistant"}] if any(said) else []
 
-    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    def reply(self, results: Answers, model: str | None = None) -> list[Json]:
         messages: list[Json] = []
         attached: list[Json] = []
         for result in results:
@@ -106,7 +96,7 @@ class Chat(Provider):
 PROVIDER = Chat()
 
 
-def function_tool(record: Record, schema: Json, strict: bool = False) -> Json:
+def function_tool(record: Json, schema: Json, strict: bool = False) -> Json:
     """Build a definition around `schema` exactly as it is given."""
     function = {**name_and_description(record), "parameters": schema}
     return {"type": "function", "function": {**function, "strict": True} if strict else function}

@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from ..content import File
 from . import wire
-from .base import Provider, name_and_description
+from .base import Answers, Provider, name_and_description
 from .lowering import decodable
 from .media import PDF, WEB_IMAGES, contents, data_url
 from .openai import pdf_fields
-from .raw_call import ModelTurn, UnknownResponseError
-from .wire import as_list, as_object, as_text, call_at, fields
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import Any, ClassVar
-
-    from ..content import File
-    from ..table import Record
-    from .base import Answer
-    from .raw_call import Call
-    from .wire import Fields, Json
+from .wire import Call, Fields, Items, Json, ModelTurn, as_list, as_object, as_text, call_at, fields
 
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _OTHER_ITEMS = ("message", "reasoning", "compaction", "mcp_list_tools", "mcp_approval_request")
@@ -28,9 +19,9 @@ _MEDIA = (*WEB_IMAGES, PDF, "audio/wav", "audio/mpeg", "audio/mp4", "audio/webm"
 
 class Responses(Provider):
     NAME = "openai-responses"
-    SEARCH_TOOL: ClassVar[Json] = {"type": "tool_search"}
+    SEARCH_TOOL: Mapping[str, str] = {"type": "tool_search"}
 
-    def define(self, record: Record, schema: Json, strict: bool) -> Json:
+    def define(self, record: Json, schema: Json, strict: bool) -> Json:
         function = {**name_and_description(record), "parameters": decodable(schema)}
         # Without the flag, the server would make the schema strict by itself where it can.
         return self.with_options({"type": "function", **function, "strict": strict}, record)
@@ -50,7 +41,7 @@ class Responses(Provider):
         cut = cause if error or status not in ("", "completed") else ""
         found = self.calls(items := as_list(output, "output"), cut)
         if not found and status in ("queued", "in_progress"):
-            raise UnknownResponseError(
+            raise wire.UnknownResponseError(
                 f"the response is still {status}, so it is not an answer yet: retrieve it again"
             )
         if not found and cut and status != "incomplete":
@@ -71,7 +62,7 @@ class Responses(Provider):
         call.caller = dict(fields(data.get("caller"))) or None
         return call
 
-    def calls(self, items: Sequence[Any], cut: str = "") -> list[Call]:
+    def calls(self, items: Items, cut: str = "") -> list[Call]:
         for data in map(fields, items):
             kind, status = data.get("type"), data.get("status")
             if (status == "incomplete" and kind in ("function_call", "message", "reasoning")) or (
@@ -87,7 +78,7 @@ class Responses(Provider):
             kept.pop()
         return list(map(wire.without_nulls, kept))
 
-    def reply(self, results: Iterable[Answer], model: str | None = None) -> list[Json]:
+    def reply(self, results: Answers, model: str | None = None) -> list[Json]:
         items = []
         for result in results:
             text, images, files = contents(result, _MEDIA)

@@ -9,20 +9,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from copy import deepcopy
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .gemini import field, finish_reason
 from .openai_responses import LAST_EVENTS
-from .raw_call import UnknownResponseError
-from .replay import as_json
-from .wire import as_text, error_of, fields, no_answer
-
-if TYPE_CHECKING:
-    from .wire import Fields, Json
+from .wire import Fields, Json, UnknownResponseError, as_json, as_text, error_of, fields, no_answer
 
 # The strings that arrive in pieces. Any other is a label, which a server may repeat.
 _PIECES = {
@@ -36,7 +31,7 @@ _PROSE = ("text", "thinking", "reasoning.text", "reasoning.summary")
 _STEP = re.compile(r"""\.([^.\[]+)|\[['"](.*?)['"]\]|\[([0-9]{1,6})\]""")
 
 
-def assemble(items: Sequence[Any]) -> Fields | None:
+def assemble(items: Iterable[object]) -> Fields | None:
     """Return the whole response, or None if `items` are no stream. Raises if the stream broke."""
     chunks = [fields(item) for item in items]
     try:

@@ -1,18 +1,21 @@
-"""Read the values in a response, whether it is made of dicts or of SDK objects."""
+"""A model's turn and its calls, and how to read a response of dicts or of SDK objects."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from binascii import b2a_base64
+from collections.abc import Mapping, Sequence
 
-from .raw_call import Call, UnknownResponseError
+from ..content import encodable
+from ..errors import BaseToolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any, TypeAlias
+    from typing import Any
 
-    Json: TypeAlias = dict[str, Any]
-    Fields: TypeAlias = Mapping[str, Any]
+Json = dict[str, "Any"]
+Fields = Mapping[str, "Any"]
+# The blocks, parts, calls or messages in a response.
+Items = Sequence["Any"]
 
 # Holds the text of arguments that are not JSON, in a turn that has been corrected.
 UNPARSED = "INVALID_JSON"
@@ -24,6 +27,86 @@ _NULLABLE = ("code", "content", "document_title", "outputs", "result", "title")
 SEQUENCES = (list, tuple)
 _MAPPINGS = (dict, Mapping)
 _IDS = (str, int)
+# What the SDKs add to a response, and how their dumps spell a Python keyword.
+_SDK_KEYS = ("parsed", "parsed_arguments", "parsed_output")
+_KEYWORDS = {"async_": "async", "from_": "from"}
+# Below these, every key is the model's own.
+_ARGUMENT_KEYS = ("args", "arguments", "input")
+
+
+class UnknownResponseError(BaseToolError, ValueError):
+    """What was given as a response has no provider's shape, or cannot be answered. Nothing ran."""
+
+
+class Pause:
+    """What is kept of a pending call, so that it is decided once and runs as it was shown."""
+
+    def __init__(self, key: str, asks: bool, defaults: Json | None) -> None:
+        self.key = key  # Names this one pause in any process, for `claim`.
+        self.asks = asks  # Whether it needs approval, or merely waits behind a call that does.
+        self.defaults = defaults  # The values that nobody sent. Format 2 did not store them.
+
+
+class Call:
+    """A call as it was sent: `arguments` may be text, a mapping, None or anything else.
+
+    Attributes:
+        id: None where the format has none.
+        refusal: Why the call must not run, as when its response was cut off. It is answered all
+            the same, since a provider rejects a conversation in which a call has no answer.
+        caller: What the Responses API wants echoed.
+        origin: Where the call stands in its response, while that is being read.
+        own_id: For a call that an approver could not tell by its `id`. No provider is sent it.
+        turn_name: Its name in the corrected turn.
+        turn_id: Its id there, if the app's copy of the turn is frozen and still has a duplicate.
+    """
+
+    caller: Json | None = None
+    origin: tuple[object, str, object, str] | None = None
+    own_id: str | None = None
+    turn_id: str | None = None
+    pause: Pause | None = None
+
+    def __init__(self, id: str | None, name: str, arguments: Any, refusal: str | None = None):
+        self.id = id
+        self.name = self.turn_name = name
+        self.arguments = arguments
+        self.refusal = refusal
+
+    def __repr__(self) -> str:
+        return f"Call(id={self.id!r}, name={self.name!r}, arguments={self.arguments!r})"
+
+
+class ModelTurn:
+    """What was read from a response.
+
+    Attributes:
+        calls: The calls that we answer, in order.
+        items: What the provider's `turn` takes, as it was given. It is copied only on request.
+        provider: Its name, or None if there is no call and nothing else identifies one.
+        model: The model's id, where the response has it and the reply depends on it.
+        paused: Whether the server will continue the turn once it is sent back.
+        unwritten: The corrections that `items` would not take: object, key and value.
+    """
+
+    model: str | None = None
+    paused = False
+    unwritten: tuple[tuple[object, str, object], ...] = ()
+
+    def __init__(self, calls: list[Call], items: Items | None = None, provider: str | None = None):
+        self.calls = calls
+        self.items = items
+        self.provider = provider
+
+    def corrected_items(self) -> list[Json] | None:
+        """Copy the items as JSON data, with every correction. None if there are none to give."""
+        changes: dict[int, Json] = {}
+        for holder, key, value in self.unwritten:
+            changes.setdefault(id(holder), {})[key] = value
+        try:
+            return None if self.items is None else list(as_json(self.items, changes))
+        except RecursionError:
+            return None
 
 
 def fields(value: object) -> Fields:
@@ -41,7 +124,7 @@ def fields(value: object) -> Fields:
     return {**own, **extra} if extra else own
 
 
-def as_list(value: object, what: str) -> Sequence[Any]:
+def as_list(value: object, what: str) -> Items:
     """Check that a value in a response is a list. None counts as an empty one."""
     if value is None:
         return ()
@@ -65,6 +148,28 @@ def as_text(value: object) -> str:
         return value
     value = getattr(value, "value", value)
     return value if isinstance(value, str) else ""
+
+
+def as_json(value: Any, changes: Mapping[int, Any] | None = None, is_data: bool = False) -> Any:
+    """Copy a part of a response as it was on the wire, with `changes` by the id of their object."""
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, str):
+        return encodable(as_text(value))
+    if isinstance(value, bytes | bytearray):
+        return b2a_base64(value, newline=False).decode()
+    if isinstance(value, SEQUENCES):
+        return [as_json(each, changes, is_data) for each in value]
+    declared = getattr(type(value), "__pydantic_fields__", {})
+    given = getattr(value, "__pydantic_fields_set__", ())
+    copy = {}
+    for key, each in {**fields(value), **(changes or {}).get(id(value), {})}.items():
+        if is_data:
+            copy[encodable(str(key))] = as_json(each, None, True)
+        elif key not in _SDK_KEYS and (each is not None or key in given or key not in declared):
+            name = getattr(declared.get(key), "alias", None) or _KEYWORDS.get(key, key)
+            copy[name] = as_json(each, changes, key in _ARGUMENT_KEYS)
+    return copy
 
 
 def refuse(calls: list[Call], reason: str) -> list[Call]:

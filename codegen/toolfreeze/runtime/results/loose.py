@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..subschemas import alternatives, item_schema
 from .serialize import jsonable
-from .shapes import LISTS, MisfitError, is_json_text, is_scalar_class, rewritten
+from .shapes import LISTS, MisfitError, is_json_text, is_scalar, rewritten
 
 if TYPE_CHECKING:
     from .type_schema import TypeSchema
@@ -31,7 +31,7 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
             return jsonable(value, bases[-1:].__contains__)
     elif isinstance(value, LISTS):
         # A tuple with a scalar in it may be a database's row, with any of its columns.
-        is_flat = not declared.field_names or any(map(_is_scalar, value))
+        is_flat = not declared.field_names or any(map(is_scalar, value))
         is_row = is_flat and isinstance(value, tuple)
         if is_row and not any(isinstance(each, tuple(declared.classes)) for each in value):
             raise MisfitError(value)
@@ -48,13 +48,9 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
             return jsonable({key: write_loosely(each, declared) for key, each in value.items()})
     elif is_json_text(value):
         return rewritten(value, partial(write_loosely, declared=declared), declared.masks)
-    elif value is None or (_is_scalar(value) and not declared.masks):
+    elif value is None or (is_scalar(value) and not declared.masks):
         return jsonable(value)
     raise MisfitError(value)
-
-
-def _is_scalar(value: object) -> bool:
-    return is_scalar_class(type(value))
 
 
 def _status_of(value: Mapping[Any, Any]) -> Any:
@@ -63,7 +59,7 @@ def _status_of(value: Mapping[Any, Any]) -> Any:
     Only the keys of such a report are kept, since it may be a row that has an `error` column.
     """
     is_report = value.keys() <= _STATUS_KEYS or value.get("error")
-    if not (is_report and all(map(_is_scalar, _items(value)))):
+    if not (is_report and all(map(is_scalar, _items(value)))):
         return None
     return jsonable({key: each for key, each in value.items() if key in _STATUS_KEYS})
 

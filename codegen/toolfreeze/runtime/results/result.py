@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from json import loads
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..content import File, Image, encodable
 from ..errors import BaseToolError, ToolExecutionError
 from ..failures import describe
 from ..providers import Call
+from . import blocks
 from .blocks import Reply
-from .declared import ReturnType
-from .render import render
-from .serialize import jsonable, to_json, truncate
+from .declared import ReturnType, undeclared_text
+from .objects import is_failed_output, is_failure, reader_of
+from .serialize import jsonable, to_json
 from .shapes import MisfitError
+
+# The frameworks in which a dict with a `type` is a content block.
+_BLOCK_FRAMEWORKS = ("agents", "langchain_core")
+_SEQUENCES = (list, tuple)
+# What stands before an item in the text of a JSON list.
+_BEFORE_ITEM = re.compile(r"\s*[\[,]\s*")
 
 
 class ToolResult:
@@ -31,32 +42,21 @@ class ToolResult:
         pending: Whether the call still waits for confirmation.
     """
 
+    images: tuple[Image, ...] = ()
+    files: tuple[File, ...] = ()
+    metadata: Any = None
     _reply: Reply | None = None
     _returns: ReturnType | None = None
     # The text before it was cut or added to.
     _uncut: str | None = None
 
-    def __init__(
-        self,
-        call: Call,
-        value: Any,
-        text: str,
-        images: tuple[Image, ...] = (),
-        error: BaseToolError | None = None,
-        pending: bool = False,
-        *,
-        files: tuple[File, ...] = (),
-        metadata: Any = None,
-    ) -> None:
+    def __init__(self, call: Call, value: Any, text: str, error: BaseToolError | None = None):
         self.call = call
         self.value = value
         self.text = text
-        self.images = images
-        self.files = files
-        self.metadata = metadata
         self.error = error
         self.ok = error is None
-        self.pending = pending
+        self.pending = False
 
     @property
     def call_id(self) -> str | None:
@@ -94,7 +94,7 @@ def from_value(
         result = ToolResult(call, value, encodable(value))
     else:
         try:
-            result = _from_reply(call, value, render(value, returns, from_hook=from_hook))
+            result = _from_reply(call, value, _render(value, returns, from_hook))
         except (Exception, SystemExit) as problem:
             result = from_error(call, _unserializable(call.name, problem), value=value)
     result._returns = returns
@@ -102,16 +102,14 @@ def from_value(
 
 
 def _from_reply(call: Call, value: object, reply: Reply) -> ToolResult:
-    text, error, metadata = encodable("\n".join(reply.lines)), None, reply.metadata
+    text, error = encodable("\n".join(reply.lines)), None
     if reply.failed:
         error = ToolExecutionError(text or f"{call.name} reported an error")
-        text = f"ERROR: {error}"
+    result = ToolResult(call, value, f"ERROR: {error}" if error else text, error)
+    result.images, result.files, result.metadata = reply.images, reply.files, reply.metadata
     if reply.user_blocks:
-        given = reply.mcp_meta or ({} if metadata is None else {"metadata": metadata})
-        metadata = {**given, "user_content": list(reply.user_blocks)}
-    result = ToolResult(
-        call, value, text, reply.images, error, files=reply.files, metadata=metadata
-    )
+        given = reply.mcp_meta or ({} if reply.metadata is None else {"metadata": reply.metadata})
+        result.metadata = {**given, "user_content": list(reply.user_blocks)}
     result._reply = reply
     return result
 
@@ -134,13 +132,30 @@ def from_error(
     """Build the result of a call that ended in `error`."""
     # The message may quote a lone surrogate from the model, which no client could send back.
     text = f"ERROR: {describe(error)}".encode(errors="backslashreplace").decode()
-    return ToolResult(call, value, text, (), error, pending)
+    result = ToolResult(call, value, text, error)
+    result.pending = pending
+    return result
 
 
 def cut(result: ToolResult, length: int) -> None:
     """Cut a result's text. What `to_json` stores of its value stays whole."""
     if len(result.text) > length:
-        result._uncut, result.text = result.text, truncate(result.text, length)
+        result._uncut, result.text = result.text, _shortened(result.text, length)
+
+
+def _shortened(text: str, length: int) -> str:
+    """Cut `text` to `length` characters, and mark the cut. A JSON list keeps its first items."""
+    with suppress(ValueError, RecursionError):
+        total = len(json.loads(text)) if text.startswith("[") else 0
+        # The tool's own text is kept, since a number may not survive being written again.
+        count, end, decode = 0, 0, json.JSONDecoder().raw_decode
+        while total and (gap := _BEFORE_ITEM.match(text, end)):
+            if (following := decode(text, gap.end())[1]) >= length:
+                break
+            count, end = count + 1, following
+        if count:
+            return f"{text[:end]}]\n[truncated: {count} of {total} items shown]"
+    return f"{text[:length]}\n[truncated: {length} of {len(text)} characters shown]"
 
 
 def is_cut(result: ToolResult) -> bool:
@@ -158,16 +173,16 @@ def structured_content(result: ToolResult, output_schema: dict[str, Any] | None 
     """Return a result's JSON data. It follows the text, which an after hook may have changed."""
     reply, text = result._reply, result.text if result._uncut is None else result._uncut
     if reply is None:
-        return text if isinstance(result.value, str) else loads(text)
+        return text if isinstance(result.value, str) else json.loads(text)
     if reply.structured is not None:
-        data = loads(encodable(reply.structured))
+        data = json.loads(encodable(reply.structured))
         # MCP wraps any other value than an object in this way, and the server will do so again.
         is_wrapped = isinstance(data, dict) and data.keys() == {"result"}
         wraps = output_schema is not None and output_schema.get("type") != "object"
         return data["result"] if is_wrapped and wraps else data
     if reply.form != "parts":
-        return text if reply.form == "text" else loads(text)
-    items = loads(encodable(to_json(reply.items)))
+        return text if reply.form == "text" else json.loads(text)
+    items = json.loads(encodable(to_json(reply.items)))
     wants_list = (output_schema or {}).get("type") == "array"
     is_single = len(items) == 1 and (isinstance(items[0], list) or not wants_list)
     return items[0] if is_single else items
@@ -182,19 +197,98 @@ def stored_value(result: ToolResult) -> Any:
         return jsonable(result.value)
     if reply.form == "parts":
         return structured_content(result)
-    return reply.lines[0] if reply.form == "text" else loads(reply.lines[0])
+    return reply.lines[0] if reply.form == "text" else json.loads(reply.lines[0])
 
 
-def mcp_data(result: ToolResult) -> Any:
-    """Return the structured content of the MCP result that a tool returned, unless it was cut."""
-    return result._reply.mcp_data if result._reply and not is_cut(result) else None
+def reply_of(result: ToolResult) -> Reply:
+    """Return what a result was built from, which has the parts that only MCP can carry."""
+    return result._reply or Reply()
 
 
-def mcp_meta(result: ToolResult) -> dict[str, Any] | None:
-    """Return the `_meta` of the MCP result that a tool returned, which is for an MCP client."""
-    return result._reply.mcp_meta if result._reply else None
+def _render(value: Any, returns: ReturnType | None, from_hook: bool) -> Reply:
+    """Build the reply for `value`. Raises if it cannot be serialized, or does not fit its type.
+
+    A hook may replace a value with one of any type, so `from_hook` lets a misfit through.
+    """
+    reply = Reply()
+    if returns is not None and returns.has_artifact and type(value) is tuple and len(value) == 2:
+        value, reply.metadata = value
+    is_open = returns is None or not returns.restricts
+    framework = returns.framework if returns and is_open else None
+    reads_dicts = framework in _BLOCK_FRAMEWORKS
+    # A remote tool's structured content is the first part of its value.
+    first = value[0] if returns is None and type(value) is list and value else value
+    if returns is None and isinstance(first, blocks.Summarized) and first.summary:
+        reply.lines.append(first.summary)
+    elif is_open and type(value) is dict and _add_dict_result(reply, value, framework):
+        # Such a tool is declared as returning a dict, so its output schema asks for an object.
+        reply.structured = to_json({"content": reply.items})
+        return reply
+    elif not (isinstance(value, str) or reads_dicts or is_failed_output(value)) and (
+        text := returns.plain_text(value) if returns else undeclared_text(value)
+    ):
+        reply.lines, reply.form = [text], "json"
+        return reply
+    write = partial(returns.write, from_hook=from_hook) if returns else jsonable
+    _add(reply, value, write, reads_dicts)
+    items = value if isinstance(value, _SEQUENCES) else [value]
+    if reads_dicts and reply.form == "parts" and all(type(each) in (dict, str) for each in items):
+        # The output schema describes blocks that are dicts.
+        reply.structured = to_json(jsonable(value))
+    return reply
 
 
-def user_blocks(result: ToolResult) -> tuple[dict[str, Any], ...]:
-    """Return the MCP content blocks that a tool addressed to the user and not to the model."""
-    return result._reply.user_blocks if result._reply else ()
+def _add_dict_result(reply: Reply, value: dict[Any, Any], framework: str | None) -> bool:
+    """Add a dict that is a whole result in its framework. Return whether `value` is one."""
+    if not isinstance(value.get("content"), list):
+        return False
+    if is_strands := blocks.is_strands_result(value, framework == "strands"):
+        blocks.add_strands_result(reply, value)
+    elif framework == "claude_agent_sdk":
+        reply.failed = bool(value.get("is_error"))
+        for block in value["content"]:
+            reply.add(blocks.read_mcp_block(block))
+    return is_strands or framework == "claude_agent_sdk"
+
+
+def _add(reply: Reply, value: Any, write: Callable[[Any], Any], reads_dicts: bool = False) -> None:
+    """Add a value. `write` serializes what is neither a result object nor a content block."""
+    items = value if isinstance(value, _SEQUENCES) else [value]
+    readers = [reader_of(type(x)) or (reads_dicts and blocks.is_typed_block(x)) for x in items]
+    if is_failed_output(value):
+        reply.failed = True
+        reply.add(str(value.error or "the tool reported a failure"))
+    elif not any(readers):
+        is_whole = not (reply.lines or reply.images or reply.files)
+        form = _add_data(reply, value, write(value))
+        reply.form = form if is_whole else "parts"
+    elif items is value:
+        # The other items are serialized in their own positions, which a tuple's type depends on.
+        rest = [None if reader else item for item, reader in zip(items, readers, strict=True)]
+        written = write(tuple(rest) if isinstance(value, tuple) else rest)
+        for item, reader, data in zip(items, readers, written, strict=True):
+            if reader:
+                _add(reply, item, write, reads_dicts)
+            else:
+                _add_data(reply, item, data)
+        reply.form = "parts"
+    elif callable(reader := readers[0]):
+        reply.failed |= is_failure(value)
+        if inner := reader(reply, value):
+            _add(reply, inner[0], write, reads_dicts)
+            if inner[1:] and reply.form != "parts":
+                reply.structured = to_json(reply.items[0])
+            for extra in inner[1:]:
+                _add(reply, extra, jsonable)
+                reply.form = "parts"
+    else:
+        reply.add(blocks.read_typed_block(value))
+
+
+def _add_data(reply: Reply, value: Any, data: Any) -> str:
+    """Add the JSON form of `value`, and return the form of its text."""
+    if isinstance(value, str) and isinstance(data, str):
+        reply.add(data)
+        return "text"
+    reply.add_json(data)
+    return "json"

@@ -5,21 +5,15 @@ from __future__ import annotations
 import json
 import re
 from binascii import b2a_base64
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import Enum
 from functools import partial
 from math import isfinite
+from typing import Any
 
 from ..content import is_file, is_image
-from ..iterators import drain_once
-from .frames import is_keyed, items_of, rows_of
-from .shapes import BINARY, LISTS, has_fields, without_app_data
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from ..iterators import drain
+from .shapes import BINARY, LISTS, has_fields, is_keyed, items_of, once, rows_of, without_app_data
 
 # What a dataclass's field has in its annotation, default or metadata if it hides anything.
 _HIDING = r"exclude(_if)?('?:|\s*=)|Serializer\("
@@ -54,7 +48,7 @@ def jsonable(value: Any, is_declared: Callable[[type], bool] = bool) -> Any:
     if isinstance(value, LISTS):
         return [jsonable(each, is_declared) for each in value]
     if isinstance(value, Iterator):
-        return jsonable(drain_once(value), is_declared)
+        return jsonable(once(drain, value), is_declared)
     if (rows := rows_of(value)) is not None:
         return jsonable(rows, is_declared)
     if type(value).__name__ in ("NAType", "NaTType"):
@@ -93,28 +87,6 @@ def _jsonable_as(cls: type, value: Any) -> Any:
 
 def _is_named(names: list[str], cls: type) -> bool:
     return cls.__name__ in names
-
-
-def truncate(text: str, length: int) -> str:
-    """Cut `text` to `length` characters, and mark the cut. A JSON list keeps its first items."""
-    if len(text) <= length:
-        return text
-    with suppress(ValueError, RecursionError):
-        items = json.loads(text) if text.startswith("[") else []
-        # The tool's own text is kept, since a number may not survive being written again.
-        count, end = 0, 0
-        while count < len(items) and (following := _item_end(text, end)) < length:
-            count, end = count + 1, following
-        if count:
-            return f"{text[:end]}]\n[truncated: {count} of {len(items)} items shown]"
-    return f"{text[:length]}\n[truncated: {length} of {len(text)} characters shown]"
-
-
-def _item_end(text: str, start: int) -> int:
-    """Find the end of the next item of a list in JSON text."""
-    while text[start] in " \t\r\n" or text[start] == ("," if start else "["):
-        start += 1
-    return json.JSONDecoder().raw_decode(text, start)[1]
 
 
 def _known(value: Any) -> Any:

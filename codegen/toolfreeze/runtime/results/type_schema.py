@@ -12,18 +12,10 @@ from pydantic import Secret, SecretStr, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from ..type_hints import parts
+from ..validation import core_schemas
 from ..validation.adapter import adapter_for
-from ..validation.core_schemas import (
-    CLASSES,
-    Node,
-    field_list,
-    fields_of,
-    map_nodes,
-    own_fields,
-    walk,
-    without,
-)
-from .shapes import LISTS, MisfitError, is_scalar_class, is_v1_model
+from ..validation.core_schemas import CLASSES, Node, fields_of, map_nodes, walk, without
+from .shapes import LISTS, MisfitError, is_scalar, is_v1_model
 
 
 def _serializer_code(node: Node) -> object:
@@ -66,7 +58,7 @@ class TypeSchema:
         )
         nodes = [node for each in (self.root, *self.definitions) for node in walk(each)]
         self.classes = {n["cls"]: n for n in nodes if n["type"] in ("model", "dataclass")}
-        self.field_names = {name for node in nodes for name in own_fields(node)}
+        self.field_names = {name for node in nodes for name in core_schemas.own_fields(node)}
         self.masks = any(map(has_own_serializer, nodes))
         self.excludes = any(map(is_excluded, nodes))
 
@@ -83,7 +75,7 @@ def as_configured(schema: Any) -> Node:
         if node.get("config", {}).get("serialize_by_alias") is False:
             for field in fields_of(node).values():
                 field.pop("serialization_alias", None)
-            for field in field_list(node).get("computed_fields", ()):
+            for field in core_schemas.field_list(node).get("computed_fields", ()):
                 field.pop("alias", None)
         return node
 
@@ -111,7 +103,7 @@ def _simplified(node: Node) -> Node:
 
 def _v1_data(cls: Any, value: Any) -> Any:
     """Serialize a value as a model of `pydantic.v1`, which pydantic 2 cannot do."""
-    if is_scalar_class(type(value)):
+    if is_scalar(value):
         return value
     model = cls.parse_obj(value) if isinstance(value, Mapping) else value
     # A class whose fields all have defaults would be made from any dict.

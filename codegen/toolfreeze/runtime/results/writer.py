@@ -19,20 +19,12 @@ from typing import Any
 
 from pydantic_core import SchemaSerializer, SchemaValidator
 
-from ..iterators import DRAINED, drain_once
+from ..iterators import drain
 from ..type_hints import import_field_types
 from ..validation import core_schemas
 from ..validation.core_schemas import ARRAYS, CLASSES, MAPPINGS, UNIONS, Node, map_children, without
-from .frames import is_keyed, rows_of
-from .shapes import (
-    BINARY,
-    JSON_SCALARS,
-    MisfitError,
-    check_shape,
-    is_json_text,
-    rewritten,
-    without_app_data,
-)
+from . import shapes
+from .shapes import BINARY, JSON_SCALARS, MADE, MisfitError, is_json_text, rewritten
 from .type_schema import TypeSchema, can_hide, is_secret, overridden_keys
 
 _Function = Callable[..., Any]
@@ -41,17 +33,11 @@ _OPEN = ("any", "is-instance", "function-plain")
 
 @dataclass
 class _Pass:
-    """The state of one value's serialization.
+    """The state of one value's serialization."""
 
-    Attributes:
-        jsonable: Serializes a value that has no declared type.
-        written: What `_by_value` has made, with the value, by its id. It is shared with the passes
-            inside this one, or writing a part twice would double the work at each level.
-        fatal: The error of a value with no JSON form. Pydantic would wrap or ignore it.
-    """
-
+    # Serializes a value that has no declared type.
     jsonable: _Function
-    written: dict[tuple[int, _Function], tuple[object, Any]]
+    # The error of a value with no JSON form. Pydantic would wrap or ignore it.
     fatal: Exception | None = None
 
 
@@ -67,13 +53,12 @@ class Writer(TypeSchema):
 
     def write(self, value: object, jsonable: _Function) -> Any:
         """Return the JSON form of `value`. Raises MisfitError if it does not fit the type."""
-        written = outer.written if (outer := _PASS.get(None)) else {}
-        return copy_context().run(self._write, value, _Pass(jsonable, written))
+        return copy_context().run(self._write, value, _Pass(jsonable))
 
     def _write(self, value: object, state: _Pass) -> Any:
         _PASS.set(state)
-        if DRAINED.get() is None:
-            DRAINED.set({})
+        if MADE.get() is None:
+            MADE.set({})
         for is_lenient in (False, True):
             try:
                 return self._serializer(is_lenient).to_python(
@@ -217,7 +202,7 @@ class _Rewriter:
         def serialize(value: Any, handler: _Function) -> Any:
             if not (self._fits_dict(node, value) if is_dict else isinstance(value, node["cls"])):
                 value = convert(value)
-            data = without_app_data(handler(value), type(value))
+            data = shapes.without_app_data(handler(value), type(value))
             if is_dict or type(value) is node["cls"] or not (keys := overrides(value.__class__)):
                 return data
             return _by_value(value) if node.get("root_model") else _amended(data, keys, value)
@@ -242,7 +227,7 @@ class _Rewriter:
             # One declared class is never turned into another.
             if not self.is_lenient or isinstance(value, tuple(self.declared.classes)):
                 raise MisfitError(value)
-            if is_keyed(value):
+            if shapes.is_keyed(value):
                 value = dict(value)
             if node["type"] in ("dataclass", "typed-dict") and not isinstance(value, Mapping):
                 # Pydantic reads attributes only for models.
@@ -308,9 +293,7 @@ def _by_value(value: object, function: _Function | None = None) -> Any:
     if state.fatal:
         raise state.fatal
     try:
-        if (key := (id(value), function or state.jsonable)) not in state.written:
-            state.written[key] = value, key[1](value)
-        return state.written[key][1]
+        return shapes.once(function or state.jsonable, value)
     except Exception as problem:
         state.fatal = problem
         raise
@@ -324,7 +307,7 @@ def _instance_of(kind: Any, value: object) -> Any:
 
 def _shaped(value: object, containers: Collection[type] | None) -> Any:
     """Serialize a value that differs from its type, unless it holds a record that is undeclared."""
-    check_shape([value, data := _by_value(value)], containers)
+    shapes.check_shape([value, data := _by_value(value)], containers)
     return data
 
 
@@ -353,8 +336,8 @@ def _secret(value: object) -> str | None:
 
 def _as_list(value: Any) -> list[Any]:
     if isinstance(value, Iterator):
-        return list(_by_value(value, drain_once))
-    if not isinstance(value, list) and (rows := rows_of(value)) is not None:
+        return list(_by_value(value, drain))
+    if not isinstance(value, list) and (rows := shapes.rows_of(value)) is not None:
         return rows
     if not isinstance(value, Collection) or isinstance(value, (str, Mapping, *BINARY)):
         raise MisfitError(value)
