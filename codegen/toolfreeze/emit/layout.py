@@ -59,8 +59,11 @@ def _indented(value: Any, newline: str) -> str:
 
 def joined(collect: Callable[[list[Any]], Any], fragments: list[str]) -> bytes:
     """Build the JSON file for `collect(values)` from values that are already serialized."""
-    frame = fragment(collect([_SLOT] if fragments else [])) + "\n"
-    if slot := re.search(r'(\n *)"\\u0000"', frame):
-        body = ("\n" + ",\n".join(fragments)).replace("\n", slot[1])
-        frame = frame[: slot.start()] + body + frame[slot.end() :]
-    return frame.encode()
+    frame = f"{fragment(collect([_SLOT] if fragments else []))}\n".encode()
+    if not (slot := re.search(rb'(\n *)("\\u0000")', frame)):
+        return frame
+    # The file may be megabytes long, so it is copied only once.
+    parts = [each.encode().replace(b"\n", slot[1]) for each in fragments]
+    parts[0] = frame[: slot.start(2)] + parts[0]
+    parts[-1] += frame[slot.end(2) :]
+    return (b"," + slot[1]).join(parts)
