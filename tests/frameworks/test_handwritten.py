@@ -55,6 +55,11 @@ FORMS = {
         CONFIG = {"tools": [{"toolSpec": {
             "name": "weather", "description": "Tell it.", "inputSchema": {"json": SCHEMA}}}]}
     """,
+    "a Strands module": """
+        TOOL_SPEC = {"name": "weather", "description": "Tell it.", "inputSchema": {"json": SCHEMA}}
+        def weather(tool, **kwargs): ...
+    """,
+    "a variable that only has the name of Strands'": f"TOOL_SPEC = {{{FLAT}}}",
     "an SDK's TypedDicts": """
         from openai.types.chat import ChatCompletionToolParam as Param
         from openai.types.shared_params import FunctionDefinition

@@ -130,6 +130,8 @@ def test_a_decorator_that_registers_through_another_must_be_listed(found):
     [
         ("f.__doc__ = f.__doc__.format(n=5); return f", ["TF105"]),
         ("f.__name__ = 'other'; return f", ["TF304"]),
+        ("setattr(f, '__name__', 'other'); return f", ["TF304"]),
+        ("setattr(f, '__doc__', 'Other.'); return f", ["TF105"]),
         ("@functools.wraps(f)\n def w(*args): return f(*args)\n return w", ["TF404"]),
         ("def w(**k):\n  k['n'] = 1\n  return f(**k)\n return w", ["TF406"]),
         ("def w(**k):\n  k['n'] = abs(k['n'])\n  return f(**k)\n return w", []),

@@ -103,6 +103,11 @@ LAYOUTS = {
         "backend",
         {"sources": ["backend/a.py"], "output": "backend/generated", "roots": ["backend", "."]},
     ),
+    "module-named-after-its-library": (
+        {"shop/__init__.py": "", "shop/adapters/fastmcp.py": f"{SERVER}@mcp.tool\n{ONE}"},
+        ".",
+        {"sources": ["shop"], "output": "generated", **CONTRACT},
+    ),
     "folder-that-is-no-name": (
         {"my-server/a.py": marked("one")},
         "my-server",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..evaluate.hidden import is_outside
 from ..evaluate.names import Either, MemberSymbol, Names, Symbol
 from ..evaluate.scopes import (
     AssignBinding,
@@ -82,7 +83,7 @@ class Decorators:
                     made.problems.append(Problem("decorator-above-marker", message))
             if (supplies := self._supplies(symbol, written)) is not None:
                 made.supplied.update(supplies)
-            elif is_recorded:
+            elif is_recorded or (symbol and is_outside(symbol)):
                 pass
             elif symbol and self._sets_signature(symbol):
                 made.sets_signature = True
@@ -98,11 +99,9 @@ class Decorators:
             if marker:
                 break
             symbol = self._names.symbol(callee(expr), point)
-            if isinstance(symbol, FunctionBinding):
-                assigned = (each for s in symbol.inner.nested() for each in s.attributes.values())
-                values = (each[attribute] for each in assigned if attribute in each)
-                if not all(self._is_copy(*value, (attribute,)) for value in values):
-                    return symbol.dotted
+            scopes = symbol.inner.nested() if isinstance(symbol, FunctionBinding) else ()
+            if symbol and any(self._changes(each, attribute) for each in scopes):
+                return symbol.dotted
         return None
 
     def binder(self, candidate: Candidate) -> Binder | None:
@@ -133,12 +132,11 @@ class Decorators:
         return cache[symbol]
 
     def _scope_sets(self, scope: Scope, depth: int) -> bool:
-        if scope.kind == "class" and "__signature__" in scope.bindings:
+        is_declared = scope.kind == "class" and "__signature__" in scope.bindings
+        if is_declared or self._changes(scope, *_SIGNATURE):
             return True
-        for point, statement in scope.statements:
-            if self._statement_sets(statement, point):
-                return True
-            for call in own_calls(statement) if depth < _MAX_CALLS_DEEP else ():
+        for point, statement in scope.statements if depth < _MAX_CALLS_DEEP else ():
+            for call in own_calls(statement):
                 is_returned = isinstance(statement, nodes.Return) and statement.value is call
                 if is_returned or self._may_pass_function(call, point):
                     called = self._names.symbol(callee(call.func), point)
@@ -152,23 +150,13 @@ class Decorators:
         symbols = (self._names.symbol(arg, point) for arg in args if isinstance(arg, Name))
         return any(isinstance(s, ParamBinding | FunctionBinding | AssignBinding) for s in symbols)
 
-    def _statement_sets(self, statement: Statement, point: ProgramPoint) -> bool:
-        match statement:
-            case Assign(targets, value) if any(map(_is_signature, targets)):
-                return not self._is_copy(value, point, _SIGNATURE)
-            case nodes.AnnAssign(target) | nodes.AugAssign(target) | nodes.Delete(target) if (
-                _is_signature(target)
-            ):
-                return True
-        for call in own_calls(statement):
-            match call:
-                case Call(Name("setattr"), [_, Constant(name), value]) if name in _SIGNATURE:
-                    return not self._is_copy(value, point, _SIGNATURE)
-                case Call(Attribute(target, "pop" | "update" | "clear" | "setdefault")) if (
-                    _is_signature(target)
-                ):
-                    return True
-        return False
+    def _changes(self, scope: Scope, *attributes: str) -> bool:
+        """Tell whether a scope changes such an attribute of anything, other than to a copy."""
+        return any(
+            name in attributes and not self._is_copy(value, point, attributes)
+            for point, statement in scope.statements
+            for name, value in _attributes_set(statement)
+        )
 
     def _is_copy(self, value: Expr, point: ProgramPoint, attributes: Sequence[str]) -> bool:
         """Tell whether a value is one of another function's `attributes`, unchanged."""
@@ -244,7 +232,22 @@ def _added_keywords(wrapper: FunctionBinding) -> Iterator[str]:
                 yield key
 
 
-def _is_signature(expr: Expr) -> bool:
-    while isinstance(expr, Subscript):
-        expr = expr.value
-    return isinstance(expr, Attribute) and expr.attr in _SIGNATURE
+def _attributes_set(statement: Statement) -> Iterator[tuple[object, Expr]]:
+    """Yield each attribute that a statement sets, with its value. A change in place has Opaque."""
+    match statement:
+        case Assign(targets, value):
+            yield from ((_attribute_of(each), value) for each in targets)
+        case nodes.AnnAssign(target) | nodes.AugAssign(target) | nodes.Delete(target):
+            yield _attribute_of(target), nodes.Opaque()
+    for call in own_calls(statement):
+        match call:
+            case Call(Name("setattr"), [_, Constant(name), value]):
+                yield name, value
+            case Call(Attribute(target, "pop" | "update" | "clear" | "setdefault")):
+                yield _attribute_of(target), nodes.Opaque()
+
+
+def _attribute_of(target: Expr) -> str | None:
+    while isinstance(target, Subscript):
+        target = target.value
+    return target.attr if isinstance(target, Attribute) else None

@@ -22,10 +22,10 @@ from ..model.diagnostics import Problem
 from ..source.nodes import Call, Expr, Name
 from ..source.walk import callee, is_none, walk, words
 from . import sites
-from .arguments import Keywords, passed_params
 from .candidates import Candidate, Decorator, Rank, UnreadRegistration
 from .flow.records import Registrar, Registration, Site, ToolFacts
-from .markers import Marker, traced_marker, written_marker
+from .markers import Keywords, Marker, traced_marker, written_marker
+from .signature import passed_params
 
 _COPIED_SIGNATURE = "@wraps copies its signature from something other than a plain project function"
 

@@ -22,10 +22,10 @@ from ..model.pythons import cleandoc
 from ..runtime.stale.checksums import checksum_of
 from ..source.nodes import Param
 from . import sites
-from .arguments import passed_params
 from .checksums import fact_checksum
 from .flow.records import Feature, Server
 from .handwritten import as_json, returned_by
+from .signature import passed_params
 
 # Which parts of an entry a kind of feature bears on, if not just its own.
 _PARTS = {"server": ["instructions"], "resources": ["resources", "resource_templates"]}

@@ -129,7 +129,6 @@ class _Finder:
             for point, statement in scope.statements
             for root in expressions(statement)
             if any(self._name_of(each, point) for each in walk(root))
-            and getattr(assigned_at(point), "name", "") not in frameworks.MODULE_SPECS
         ]
 
     def _name_of(self, node: Node, point: ProgramPoint) -> Expr | None:

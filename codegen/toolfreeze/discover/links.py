@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
@@ -19,11 +20,11 @@ from ..settings import Settings
 from ..source import nodes
 from ..source.nodes import Call, Constant, Expr, Node, Param
 from ..source.walk import callee, calls, dotted, last_name, unsubscripted, walk, words
-from .arguments import passed_params
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank
 from .definitions import Definitions
 from .dispatchers import Dispatchers
 from .routing import WHOLE
+from .signature import passed_params
 from .sites import (
     assigned_at,
     expressions,
@@ -70,6 +71,7 @@ class Linker:
             return
         tool = tool._replace(registries=tuple(sorted(set(self._registries(tool)))))
         link = _Link(tool.function) if tool.function or tool.owner else self._link(tool)
+        link = _Link(None) if takes_request(link.function) else link
         rule, why = "undispatched-definition", "no table, class or name links it to a function"
         try:
             if link.function:
@@ -108,7 +110,8 @@ class Linker:
     def _label(self, tool: Handwritten) -> str:
         """Name a stand-in. Two statements may define one tool, each for a provider of its own."""
         places, place = self._places.setdefault(tool.name, []), (tool.point.scope, tool.point.at)
-        places += [place] * (place not in places)
+        if place not in places:
+            places.append(place)
         label = tool.owner.name if tool.owner else tool.name
         return f"{label}#{places.index(place) + 1}".removesuffix("#1")
 
@@ -226,6 +229,14 @@ class Linker:
     def _function(self, expr: Expr, point: ProgramPoint) -> FunctionBinding | None:
         symbol = self._names.symbol(expr, point)
         return symbol if isinstance(symbol, FunctionBinding) else None
+
+
+def takes_request(function: object) -> bool:
+    """Whether a function is given its framework's raw request, as that of a `TOOL_SPEC` is."""
+    if not isinstance(function, FunctionBinding):
+        return False
+    has_spec = not frameworks.MODULE_SPECS.isdisjoint(function.point.scope.bindings)
+    return has_spec and any(each.name in ("tool", "tool_use") for each in function.node.params[:1])
 
 
 def _is_name(tool: Handwritten, expr: Node | None) -> bool:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeAlias
 
 from .. import frameworks
 from ..evaluate.hidden import is_outside
-from ..evaluate.names import Either, MemberSymbol, Names, Symbol
-from ..evaluate.scopes import AssignBinding, Binding, Placed, ProgramPoint
+from ..evaluate.names import Either, ExternalSymbol, MemberSymbol, Names, Symbol
+from ..evaluate.scopes import AssignBinding, Binding, FunctionBinding, Placed, ProgramPoint
 from ..frameworks.interface import Api, Container, Factory, Framework, ToolClass, matches
 from ..frameworks.roles import Role
-from ..source.nodes import BinOp, Call, Constant, Expr, IfExp, Param, Subscript
-from ..source.walk import callee, dotted, last_name, words
+from ..source import nodes
+from ..source.nodes import Attribute, BinOp, Call, Constant, Expr, IfExp, Keyword, Name, Subscript
+from ..source.walk import callee, dotted, last_name, own_calls, words
 from . import sites
-from .arguments import Keywords, keywords_of
 from .flow.records import ApiCall
 
+# The key None holds a `**mapping` whose keys the source does not show.
+Keywords: TypeAlias = dict[str | None, Placed]
 _MAX_ALIASES = 4
 
 
@@ -109,7 +112,66 @@ def _named(written: str, symbol: Symbol | None, patterns: Sequence[str]) -> Mark
     return Marker(written, api, framework, symbol) if is_marker else None
 
 
-def context_parameters(marker: Marker, params: Sequence[Param]) -> set[str]:
+def keywords_of(names: Names, keywords: Iterable[Keyword], point: ProgramPoint) -> Keywords:
+    """Return a call's keywords, with each `**mapping` spread out where it can be read."""
+    found: Keywords = {}
+    for each in keywords:
+        spread = None if each.name else _forwarded(names, each.value, point)
+        if spread is None and not each.name:
+            spread = entries_of(names, each.value, point)
+        found |= {each.name: (each.value, point)} if spread is None else spread
+    return found
+
+
+def _forwarded(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None:
+    """Return what an `__init__` adds to its own `**kwargs`, if `expr` is that parameter.
+
+    The keywords that its callers pass are read where the instance is made.
+    """
+    init = point.scope.owner
+    if not (isinstance(init, FunctionBinding) and init.name == "__init__"):
+        return None
+    spread = next((param.name for param in init.node.params if param.kind == "**"), None)
+    if not (isinstance(expr, Name) and expr.id == spread):
+        return None
+    added: Keywords = {}
+    for where, statement in point.scope.statements[: point.at]:
+        match statement:
+            case nodes.Assign([Subscript(Name(name), Constant(str(key)))], value) if name == spread:
+                added[key] = value, where
+            case nodes.Assign([Name(name) | Subscript(Name(name))]) | nodes.AugAssign(Name(name)):
+                added |= {None: (expr, where)} if name == spread else {}
+        for call in own_calls(statement):
+            match call.func, call.args:
+                case Attribute(Name(name), "setdefault"), [item, value] if name == spread:
+                    added[str(item.value) if isinstance(item, Constant) else None] = value, where
+                case Attribute(Name(name), "update"), mappings if name == spread:
+                    spreads = (Keyword(None, each) for each in mappings)
+                    added |= keywords_of(names, (*spreads, *call.keywords), where)
+    return added
+
+
+def entries_of(names: Names, expr: Expr, point: ProgramPoint) -> Keywords | None:
+    """Return the entries of a dict display, or the keywords given to a framework's class."""
+    expr, point = names.expand(expr, point)
+    match expr:
+        case nodes.Dict(items) if all(isinstance(each.key, Constant | None) for each in items):
+            keys = (str(e.key.value) if isinstance(e.key, Constant) else None for e in items)
+            return keywords_of(names, map(Keyword, keys, (each.value for each in items)), point)
+        case Call(function, []) if _keeps_keywords(names.symbol(function, point)):
+            return keywords_of(names, expr.keywords, point)
+    return None
+
+
+def _keeps_keywords(called: Symbol | None) -> bool:
+    """Tell whether a call's result holds just its keywords. A function's could hold anything."""
+    if not isinstance(called, ExternalSymbol):
+        return False
+    is_class = called.dotted.rpartition(".")[2][:1].isupper()
+    return called.dotted == "builtins.dict" or (is_class and bool(frameworks.owner(called.dotted)))
+
+
+def context_parameters(marker: Marker, params: Sequence[nodes.Param]) -> set[str]:
     """Return the parameters that take a framework's context, whatever their hints resolve to."""
     api, framework = marker.api, marker.framework
     if framework is None:
@@ -125,7 +187,7 @@ def context_parameters(marker: Marker, params: Sequence[Param]) -> set[str]:
     return {each.name for each in params[:1] if takes_context and each.annotation is None}
 
 
-def _takes_context(framework: Framework, param: Param) -> bool:
+def _takes_context(framework: Framework, param: nodes.Param) -> bool:
     # The words of a quoted hint are in one string.
     hint = " ".join(words(param.annotation)) if param.annotation else ""
     is_named = param.name == framework.context_name and _is_unspecific(param.annotation)

@@ -19,7 +19,6 @@ from ..source import nodes
 from ..source.nodes import Node
 from ..source.walk import blocks, used_names
 from . import facts_format_1
-from .arguments import Declared
 from .candidates import Handwritten, ModuleProblem
 from .checksums import definition_checksum, fact_checksum, written_node
 from .sites import text_of
@@ -77,9 +76,10 @@ class FactLookup:
         asked = self._fact(kind, option, text, _checksums(self._interpreter, [expr], point))
         return self._answer(NeededFact(asked, point.scope.module, text))
 
-    def parameter(self, declared: Declared, is_in_marker: bool) -> Any:
+    def parameter(
+        self, param: nodes.Param, point: ProgramPoint, types: Placed | None, is_in_marker: bool
+    ) -> Any:
         """Return a parameter's schema. The keys of `Unpack[...]` are found on the function."""
-        param, point, types = declared
         roots = [each for each in (param.annotation, param.default) if each]
         tied, where = (types[:1], types[1]) if types else (roots, point)
         text = text_of(self._interpreter.names, types[0] if types else param, where)

@@ -2,40 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from .. import frameworks
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
+from ..evaluate.hints import clear_typing_caches
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.members import docstring_of
 from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import ClassBinding, Placed
 from ..evaluate.standins import HiddenField
-from ..frameworks.interface import Factory, ToolClass
+from ..frameworks.interface import Factory, ToolClass, matches
 from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
 from ..model.spec import Style, ToolSpec
 from ..runtime.options import OPTIONS
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
+from ..schema.describe import Schema, describe_output, output_schema_of
 from ..schema.descriptions import description_of
 from ..schema.docstrings import Docstring
 from ..schema.flattening import is_flattened
+from ..schema.normalize import normalize
 from ..settings import Settings
 from ..source.nodes import Constant, Name, Param
 from .candidates import Candidate
 from .decorators import Binder, Decorators
 from .markers import context_parameters
 from .options import ToolOptions
-from .outputs import Output, OutputReader
 from .signature import Signature, SignatureReader
 from .sites import mentioned
+
+
+class Output(NamedTuple):
+    """`unknown` says why source cannot tell the schema that an MCP server lists."""
+
+    schema: Schema | None = None
+    unknown: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,18 +107,18 @@ def _recorded_docstring(
 
 
 class Resolver:
-    """Reads a tool's signature, docstring and argument schema."""
+    """Reads a tool's signature, docstring, argument schema and output schema."""
 
     def __init__(
         self, settings: Settings, interpreter: Interpreter, decorators: Decorators
     ) -> None:
         self._settings, self._interpreter, self._decorators = settings, interpreter, decorators
-        self._outputs = OutputReader(interpreter, settings.dispatch)
+        self._outputs: dict[object, list[tuple[object, Schema | None]]] = {}
         self._signatures = SignatureReader(interpreter, Hiding(interpreter.names, settings.inject))
 
     def resolve(self, options: ToolOptions) -> ResolvedTool:
         """Build the tool's spec. Raises NotStaticError."""
-        candidate, given = options.candidate, options.arguments
+        candidate = options.candidate
         function, written = candidate.function, candidate.handwritten
         decoration = self._decorators.read(candidate)
         supplied, problems = decoration.supplied, decoration.problems
@@ -118,23 +127,22 @@ class Resolver:
         if binder in ("method", "classmethod") and params and params[0].kind != "*":
             params = params[1:]
         is_shown = any(e.framework and e.framework.shows_variadic for e in candidate.markers)
-        if given.convention in ("mapping", "model"):
+        if options.convention in ("mapping", "model"):
             # The first parameter takes all of the arguments, as `**kwargs` would.
             params = (*params[1:], Param("arguments", "**"))
-        elif is_shown and params and params[-1].kind == "**" and not given.is_explicit:
+        elif is_shown and params and params[-1].kind == "**" and not options.has_explicit_schema:
             # The framework offers `**kwargs` as one parameter, and passes it by that name.
             shown = params[-1].annotation or Name("object")
             params = (*params[:-1], replace(params[-1], kind="keyword", annotation=shown))
-        hidden_names = set(self._hidden_names(options, params))
+        options.hidden |= set(self._hidden_names(options, params))
         if hint := self._default_hint(options):
             params = tuple(
                 each
-                if each.annotation or "*" in each.kind or each.name in hidden_names
+                if each.annotation or "*" in each.kind or each.name in options.hidden
                 else replace(each, annotation=hint)
                 for each in params
             )
-        withheld = {*supplied, *candidate.bound}
-        signature = self._signatures.read(params, options, hidden_names, withheld)
+        signature = self._signatures.read(params, options, {*supplied, *candidate.bound})
         docstring, docstring_error = self._docstring(candidate)
         # A project's own registry may send any part of a docstring.
         is_unknown = candidate.markers and not (options.sender or self._settings.dispatch)
@@ -142,7 +150,7 @@ class Resolver:
             "whole-and-parameters" if is_unknown else options.style
         )
         description, description_docstring = self._description(options, docstring, style)
-        documented = {**docstring.parameters, **(given.descriptions or {})}
+        documented = {**docstring.parameters, **options.parameter_descriptions}
         is_assigned = docstring_error or options.is_redocumented
         if is_assigned and (recorded := _recorded_docstring(options, signature, style)):
             if description_docstring is docstring:
@@ -160,10 +168,10 @@ class Resolver:
         fitted, model = tuple(parameters.values()), None
         model_provenance = Provenance()
         try:
-            if given.model:
-                model = self._model(given.model, signature, model_provenance)
-            elif given.schema is not None:
-                fitted = handwritten.fit(given.schema, parameters, signature.takes_any_keyword)
+            if options.model:
+                model = self._model(options.model, signature, model_provenance)
+            elif options.schema is not None:
+                fitted = handwritten.fit(options.schema, parameters, signature.takes_any_keyword)
         except ValueError as problem:
             problems.append(Problem("bad-schema", str(problem)))
         spec = ToolSpec(
@@ -176,7 +184,7 @@ class Resolver:
             is_async=(candidate.wrapper or function).node.is_async,
             model=model,
             documented=documented,
-            explicit_schema=written.definition.schema if written else given.schema,
+            explicit_schema=written.definition.schema if written else options.schema,
             is_handwritten=bool(written),
             is_from_docstring=description_docstring is docstring,
             closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
@@ -187,18 +195,18 @@ class Resolver:
             spec=spec,
             signature=signature,
             binder=binder,
-            convention=given.convention,
+            convention=options.convention,
             entry_method=base.entry if (base := _base_class(candidate)) else None,
             sets_signature=decoration.sets_signature,
             has_supplied=bool(written or "supplied" in candidate.listed)
             or any(each.name in supplied for each in params),
-            model=given.real_model or given.model,
+            model=options.real_model or options.model,
             model_provenance=model_provenance,
-            has_explicit_schema=given.is_explicit,
+            has_explicit_schema=options.has_explicit_schema,
             docstring=docstring,
             docstring_error=docstring_error,
             description_docstring=description_docstring,
-            output=self._outputs.read(options, style),
+            output=self._output(options, style),
             providers=self._providers(options),
             problems=[*problems, *options.recorded.problems],
         )
@@ -213,12 +221,11 @@ class Resolver:
 
     def _hidden_names(self, options: ToolOptions, params: Sequence[Param]) -> Iterator[str]:
         """Yield the parameters that the markers or the argument model hide."""
-        yield from options.arguments.hidden
         for marker in options.candidate.markers:
             yield from context_parameters(marker, params)
-            if marker.framework and marker.framework.hides_private and not options.arguments.schema:
+            if marker.framework and marker.framework.hides_private and not options.schema:
                 yield from (each.name for each in params if each.name.startswith("_"))
-        if model := options.arguments.model:
+        if model := options.model:
             fields = getattr(self._interpreter.evaluate(*model), "model_fields", {})
             yield from (name for name, each in fields.items() if each.annotation is HiddenField)
 
@@ -239,7 +246,7 @@ class Resolver:
         """Return the tool's description, and the docstring that it is taken from."""
         if "description" in options.values:
             return options.values["description"], None
-        owner, model = options.candidate.owner, options.arguments.model
+        owner, model = options.candidate.owner, options.model
         base = _base_class(options.candidate)
         # A class that holds several tools does not describe any one of them.
         doc = owner.node.doc if owner and not (base and base.listed_in) else None
@@ -269,6 +276,58 @@ class Resolver:
             if name not in model.model_fields and param.default is None:
                 raise ValueError(f"{model.__name__} leaves out {name}, which the function needs")
         return hiding(model, hidden)
+
+    def _output(self, options: ToolOptions, style: Style) -> Output:
+        """Work out the output schema that its framework sends, if that sends any."""
+        function, sender = options.candidate.function, options.sender
+        if written := options.candidate.handwritten:
+            output = written.definition.output_schema
+            return Output(normalize(dict(output)) if output else None)
+        if (listing := options.candidate.listing) and "output" in listing.value:
+            return Output(listing.value["output"] or None)
+        returns = function.node.returns and (function.node.returns, function.header)
+        is_off = options.is_structured is False or (sender and not sender.sends_output_schema)
+        if is_off or options.has_artifact or not (placed := options.output_schema or returns):
+            return Output()
+        server = sender if sender and "mcp" in sender.providers else None
+        try:
+            if options.output_schema:
+                return Output(normalize(self._interpreter.evaluate(*placed)))
+            hint = self._return_hint(placed)
+            if server and hint in server.unstructured_types and not options.is_structured:
+                return Output()
+            return Output(self._built(output_schema_of if server else describe_output, hint, style))
+        except Exception as problem:
+            if not server:
+                return Output()
+            # Version 1 of the SDK lists a schema for MCP's content blocks, which we take apart.
+            blocks = ("mcp.*",) if self._settings.dispatch else ()
+            named = mentioned(self._interpreter.names, *placed)
+            if any(matches(each, (*server.unstructured_classes, *blocks)) for each in named):
+                return Output()
+            if recorded := options.recorded.keyword("output", "", placed):
+                return Output(recorded["schema"] or None)
+            return Output(unknown=str(problem).partition("\n")[0])
+
+    def _return_hint(self, placed: Placed) -> Any:
+        with self._interpreter.recording(Provenance()) as provenance:
+            hint = self._interpreter.annotation(*placed)
+        if any(each.replaced for each in provenance.reach()):
+            raise NotStaticError("`types` says what a model may send, and not what is returned")
+        return hint
+
+    def _built(
+        self, build: Callable[[Any, Style], Schema | None], hint: object, style: Style
+    ) -> Schema | None:
+        # Neither equality nor repr is a safe key alone: equal unions may differ in order, and two
+        # classes may have one name.
+        similar = self._outputs.setdefault((build, repr(hint), style), [])
+        for other, schema in similar:
+            if other == hint:
+                return schema
+        clear_typing_caches()
+        similar.append((hint, build(hint, style)))
+        return similar[-1][1]
 
     def _providers(self, options: ToolOptions) -> dict[str, bool]:
         settings = self._settings

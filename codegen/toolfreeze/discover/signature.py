@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 from pydantic.fields import FieldInfo
@@ -13,15 +13,17 @@ from ..evaluate import hints, trusted
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
+from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
-from ..evaluate.scopes import Binding, ProgramPoint
+from ..evaluate.scopes import Binding, ClassBinding, FunctionBinding, Placed, ProgramPoint
 from ..evaluate.special_forms import default_of, may_make_field
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
 from ..schema.recorded import recorded_type
-from ..source.nodes import Expr, Name, Opaque, Param
-from ..source.walk import calls, last_name, used_names
-from .arguments import Declared, declared_by
+from ..source import nodes
+from ..source.nodes import Call, Constant, Expr, Keyword, Name, Opaque, Param, Subscript
+from ..source.walk import calls, last_name, subscript_items, used_names
+from .markers import entries_of
 from .options import ToolOptions
 
 
@@ -69,6 +71,21 @@ class Signature:
         return any(param.kind == "**" for param in self.variadic)
 
 
+def passed_params(function: FunctionBinding) -> tuple[Param, ...]:
+    """Return a function's parameters, without the `self` or `cls` of a method."""
+    is_static = "staticmethod" in map(last_name, function.node.decorators)
+    return function.node.params[function.point.scope.kind == "class" and not is_static :]
+
+
+class _Declared(NamedTuple):
+    """A parameter, and the point at which its annotation and default are evaluated."""
+
+    node: Param
+    point: ProgramPoint
+    # The TypedDict or dict of types that it is a key of.
+    types: Placed | None = None
+
+
 def _with_description(hint: Any) -> Any:
     """Turn the description in `Annotated[str, {"description": ...}]` into a plain string."""
     for item in getattr(hint, "__metadata__", ()):
@@ -93,17 +110,11 @@ class SignatureReader:
     def __init__(self, interpreter: Interpreter, hiding: Hiding) -> None:
         self._interpreter, self._hiding = interpreter, hiding
 
-    def read(
-        self,
-        params: Sequence[Param],
-        options: ToolOptions,
-        hidden_names: Collection[str],
-        supplied: Collection[str],
-    ) -> Signature:
+    def read(self, params: Sequence[Param], options: ToolOptions, supplied: set[str]) -> Signature:
         """Sort the parameters. The types of visible ones are not read if there is a model."""
-        given, point = options.arguments, options.candidate.function.header
+        point = options.candidate.function.header
         names, own = self._interpreter.names, (e for e in params if e.name not in supplied)
-        keys = (each for param in own for each in declared_by(names, param, point, given.types))
+        keys = (each for param in own for each in _declared_by(names, param, point, options.types))
         spread = [each for each in keys if each.node.name not in supplied]
         variadic = tuple(each.node for each in spread if each.node.kind in ("*", "**"))
         passed = [each for each in spread if each.node not in variadic]
@@ -111,10 +122,14 @@ class SignatureReader:
         visible: dict[str, VisibleParameter] = {}
         unreadable: dict[str, NotStaticError] = {}
         for each in passed:
-            param, is_fixed = each.node, each.node.name in given.fixed
-            if is_fixed or param.name in hidden_names or self._hiding.is_hidden(param, each.point):
+            param, is_fixed = each.node, each.node.name in options.fixed
+            if (
+                is_fixed
+                or param.name in options.hidden
+                or self._hiding.is_hidden(param, each.point)
+            ):
                 hidden.append(self._hidden(param, each.point, is_fixed))
-            elif given.model is None:
+            elif options.model is None:
                 try:
                     visible[param.name] = self._completed(each, options)
                 except NotStaticError as problem:
@@ -122,22 +137,22 @@ class SignatureReader:
         kept = tuple(each.node for each in passed)
         return Signature(point, kept, variadic, tuple(hidden), visible, unreadable)
 
-    def _completed(self, declared: Declared, options: ToolOptions) -> VisibleParameter:
+    def _completed(self, declared: _Declared, options: ToolOptions) -> VisibleParameter:
         """Read a parameter from source, or from its recorded schema if some of it is not there."""
-        recorded, is_in_marker = options.recorded, options.arguments.convention == "mapping"
+        recorded, is_in_marker = options.recorded, options.convention == "mapping"
         may_have = recorded.may_have("parameter")
         try:
             read = self._visible(declared.node, declared.point)
         except NotStaticError as problem:
-            if not (may_have and (fact := recorded.parameter(declared, is_in_marker))):
+            if not (may_have and (fact := recorded.parameter(*declared, is_in_marker))):
                 raise
             return self._recorded(declared, fact, problem.cause == "ambiguous")
         is_partial = may_have and any(each.dropped for each in read.provenance.reach())
-        fact = recorded.parameter(declared, is_in_marker) if is_partial else None
+        fact = recorded.parameter(*declared, is_in_marker) if is_partial else None
         return self._recorded(declared, fact, False) if fact else read
 
     def _recorded(
-        self, declared: Declared, fact: Mapping[str, Any], is_ambiguous: bool
+        self, declared: _Declared, fact: Mapping[str, Any], is_ambiguous: bool
     ) -> VisibleParameter:
         """Give a parameter its recorded schema. Its default still comes from source."""
         interpreter, (param, point, _) = self._interpreter, declared
@@ -205,3 +220,77 @@ class SignatureReader:
         if value is trusted.inert:
             return Absent.UNKNOWN, self._hiding.possible_injector(param.default, point)
         return Absent.UNKNOWN if callable(value) or value is ... else value, None
+
+
+def _declared_by(
+    names: Names, param: Param, point: ProgramPoint, types: Placed | None
+) -> list[_Declared]:
+    """Return a parameter, or for `**kwargs` the keys that `types` or its `Unpack[...]` gives."""
+    match hints.unquoted(param.annotation):
+        case Subscript(base, inner) if not types and param.kind == "**":
+            is_unpack = names.canonical(base, point) == "typing.Unpack"
+            types = (hints.unquoted(inner), point) if is_unpack else None
+    if not (types and param.kind == "**"):
+        return [_Declared(param, point)]
+    return [each._replace(types=types) for each in _keys(names, *types)]
+
+
+def _keys(names: Names, expr: Expr, point: ProgramPoint) -> list[_Declared]:
+    """Return a parameter for each key. Raises NotStaticError if source does not show them all."""
+    symbol = names.symbol(expr, point)
+    if isinstance(symbol, ClassBinding):
+        return list({each.node.name: each for each in _class_keys(names, symbol)}.values())
+    expr, point = names.expand(expr, point)
+    is_total = True
+    match expr:
+        case Call(maker, [_, fields], given) if names.canonical(maker, point) == "typing.TypedDict":
+            expr, is_total = fields, _is_total(given)
+    entries = entries_of(names, expr, point)
+    if entries is None or None in entries:
+        raise NotStaticError("its parameters are not the keys of a TypedDict of the project")
+    return [_key(names, name, *placed, is_total) for name, placed in entries.items() if name]
+
+
+def _class_keys(names: Names, cls: ClassBinding) -> Iterator[_Declared]:
+    if not cls.node.bases or cls.node.type_params:
+        raise NotStaticError(f"{cls.name} is not a plain TypedDict")
+    for base in cls.node.bases:
+        if names.canonical(base, cls.point) != "typing.TypedDict":
+            yield from _keys(names, base, cls.point)
+    for statement in cls.node.body:
+        match statement:
+            case nodes.AnnAssign(Name(name), annotation):
+                yield _key(names, name, annotation, cls.point, _is_total(cls.node.keywords))
+
+
+def _key(names: Names, name: str, hint: Expr, point: ProgramPoint, is_total: bool) -> _Declared:
+    hint, is_required = _unqualified(names, hint, point, is_total)
+    # A key that may be left out is like a parameter whose default cannot be read.
+    return _Declared(Param(name, "keyword", hint, None if is_required else Opaque()), point)
+
+
+def _unqualified(
+    names: Names, hint: Expr, point: ProgramPoint, is_required: bool
+) -> tuple[Expr, bool]:
+    """Take `Required`, `NotRequired` and `ReadOnly` off a hint, and say if its key is required."""
+    expr = hints.unquoted(hint)
+    if not isinstance(expr, Subscript):
+        return hint, is_required
+    first, *rest = subscript_items(expr) or (expr.index,)
+    match names.canonical(expr.value, point):
+        case "typing.Required" | "typing.NotRequired" as qualifier:
+            return _unqualified(names, first, point, qualifier == "typing.Required")
+        case "typing.ReadOnly":
+            return _unqualified(names, first, point, is_required)
+        case "typing.Annotated":
+            inner, is_required = _unqualified(names, first, point, is_required)
+            if inner is not first:
+                hint = Subscript(expr.value, nodes.Tuple((inner, *rest)))
+    return hint, is_required
+
+
+def _is_total(keywords: Iterable[Keyword]) -> bool:
+    match next((each.value for each in keywords if each.name == "total"), Constant(True)):
+        case Constant(value):
+            return bool(value)
+    raise NotStaticError("the `total` of its TypedDict is not a literal")

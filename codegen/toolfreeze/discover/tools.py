@@ -1,32 +1,34 @@
-"""The entry to this stage: from one source module to its candidates, options and tool specs."""
-
-from __future__ import annotations
+"""Finds a module's tools at any depth: marked, registered, classes, hand-written or listed."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 
+from .. import frameworks
 from ..evaluate.hints import clear_typing_caches
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.scopes import ClassBinding, FunctionBinding, Scope
-from ..model.diagnostics import Problem
-from ..model.facts import Fact
+from ..evaluate.scopes import Binding, ClassBinding, FunctionBinding, ProgramPoint, Scope
 from ..settings import Settings
 from ..source.modules import File, Modules
+from ..source.nodes import Constant, Name
+from ..source.walk import callee, dotted, last_name
+from . import tool_classes
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank, UnreadRegistration
 from .decorators import Decorators
 from .definitions import Definitions, with_facts
-from .flow.records import FlowFacts
-from .given_arguments import GivenArguments
+from .flow.records import FlowFacts, Site
 from .handwritten import defined_by_model, definitions_in
-from .links import Linker
-from .markers import Marker
-from .options import MarkerReader, ToolOptions
+from .links import Linker, takes_request
+from .marker_reader import MarkerReader
+from .markers import Keywords, Marker
+from .options import ToolOptions
 from .prefilter import may_write_definitions
 from .recorded import FactLookup, outdated, with_recorded
 from .resolved import Resolver
-from .search import listed_in, tools_in
-from .sites import definition_at
+from .sites import definition_at, expression_at, value_of
+
+_NOT_CALLED = {"property", "cached_property", "setter", "getter", "deleter", "abstractmethod"}
 
 
 class ToolReader:
@@ -50,41 +52,118 @@ class ToolReader:
         self.handwritten: list[Handwritten] = []
         self._settings, self._file, self._facts = settings, file, facts
         self._lookup = partial(FactLookup, settings, self.interpreter, is_recording=is_recording)
-        self._decorators = Decorators(self.interpreter.names, settings.wrappers)
+        self._names = names = self.interpreter.names
+        self._registrations = facts.registrations.get(file.module, ())
+        self._definitions = Definitions(names, settings.decorators, self._registrations)
+        self._decorators = Decorators(names, settings.wrappers)
         self.resolve = Resolver(settings, self.interpreter, self._decorators).resolve
 
     def search(self) -> list[Found]:
         """Find the candidates, and the problems that belong to none of them. Raises SourceError."""
-        names, settings, module = self.interpreter.names, self._settings, self._file.module
+        names, settings, module = self._names, self._settings, self._file.module
         scope = names.adopt(self._file)
-        registrations = self._facts.registrations.get(module, ())
-        definitions = Definitions(names, settings.decorators, registrations)
-        found = tools_in(definitions, scope, self._facts, settings.discover == "public")
-        for pattern in (each for each in settings.functions if each.startswith(f"{module}:")):
-            found += listed_in(definitions, scope, pattern)
+        # What these register is not the decorated function as it stands.
+        altered = {each.use for each in self._registrations if each.partial or each.owner}
+        defined = self._defined(scope, settings.discover == "public")
+        found = [each for each in defined if not altered & _decorator_sites(each)]
+        decorators = {site for each in found for site in _decorator_sites(each)}
         if may_write_definitions(names.modules.text(self._file).text):
             self.handwritten = definitions_in(self.interpreter, scope)
+        found += self._unread_specs(scope)
         for site in self._facts.instances.get(module, ()):
-            if isinstance(each := definition_at(names, site), ClassBinding):
-                self.handwritten += defined_by_model(self.interpreter, each)
-        linker = Linker(settings, self.interpreter, definitions)
+            found += tool_classes.configured_by(names, *expression_at(names, site))
+            if isinstance(model := definition_at(names, site), ClassBinding):
+                self.handwritten += defined_by_model(self.interpreter, model)
+        for each in self._registrations:
+            found += () if each.use in decorators else self._definitions.registered(each)
+        for pattern in (each for each in settings.functions if each.startswith(f"{module}:")):
+            message = f"`functions` has the entry {pattern!r}, which fits no function"
+            found += [*self._fitting(scope, pattern)] or [
+                ModuleProblem("unmatched-pattern", message)
+            ]
+        linker = Linker(settings, self.interpreter, self._definitions)
         for tool in with_recorded(settings, self.interpreter, scope, self.handwritten):
             found += [tool] if isinstance(tool, ModuleProblem) else linker.found(tool)
-        undeclared = [each for each in settings.facts.get(module, ()) if each.is_undeclared_tool]
-        return [*self._completed(found), *self._only_listed(scope, undeclared)]
+        completed = (tool for each in found for tool in self._completed(each))
+        return [*completed, *self._only_listed(scope)]
 
-    def _completed(self, found: list[Found]) -> Iterator[Found]:
-        """Add to each candidate what the rest of the project and its listing say of it."""
-        for each in found:
-            if not isinstance(each, Candidate):
-                yield each
-            elif facts := self._facts.tools.get(each.key):
-                yield from self._as_listed(with_facts(self.interpreter.names, each, facts))
-            else:
-                yield from self._as_listed(each)
+    def _defined(self, scope: Scope, public: bool) -> Iterator[Found]:
+        """Yield the marked functions and the tool classes. With `public`, any public function."""
+        for each in scope.definitions:
+            is_public = public and not each.name.startswith("_")
+            if isinstance(each, ClassBinding):
+                yield from tool_classes.tools_of(self._definitions, each)
+            elif isinstance(each, FunctionBinding) and (each.node.decorators or is_public):
+                yield from self._function(each, is_public)
+            # Reading a body means parsing it.
+            if each.node.may_mention("def", "class"):
+                yield from self._defined(each.inner, public=False)
 
-    def _as_listed(self, candidate: Candidate) -> Iterator[Candidate]:
-        """Yield a candidate once for each name that the listing has it under."""
+    def _function(self, function: FunctionBinding, public: bool) -> Iterator[Candidate]:
+        candidate = self._definitions.candidate(function, Rank.MARKED)
+        if any(last_name(callee(each.expr)).endswith("overload") for each in candidate.decorators):
+            return
+        if candidate.markers:
+            for each in _split_by_name(candidate):
+                yield from self._definitions.unwrapped(each)
+        elif public and function in self._definitions.final_bindings(function)[0]:
+            yield replace(candidate, rank=Rank.PUBLIC, is_conditional=False)
+
+    def _unread_specs(self, scope: Scope) -> Iterator[ModuleProblem]:
+        """Report a variable such as Strands' `TOOL_SPEC` in which no definition was found."""
+        read = {each.point.at for each in self.handwritten if each.point.scope is scope}
+        specs = (each for name in frameworks.MODULE_SPECS for each in scope.bindings.get(name, ()))
+        taker = next(filter(takes_request, scope.definitions), None)
+        for spec in specs:
+            if taker and spec.point.at not in read and (value := value_of(spec)):
+                message = f"{taker.name} is not frozen: source cannot tell its {spec.name}"
+                yield ModuleProblem("unreadable-tool-class", message, value)
+
+    def _fitting(self, scope: Scope, pattern: str) -> Iterator[Candidate]:
+        """Make a candidate of each function of a module that a `module:qualname` pattern fits."""
+        *classes, last = pattern.partition(":")[2].split(".")
+        owners: list[ClassBinding | None] = [None]
+        for part in classes:
+            members = (each for cls in owners for _, each in self._members(scope, cls, part))
+            owners = [each for each in members if isinstance(each, ClassBinding)]
+        for owner in owners:
+            for name, function in self._members(scope, owner, last):
+                if isinstance(function, FunctionBinding) and _NOT_CALLED.isdisjoint(
+                    last_name(callee(each)) for each in function.node.decorators
+                ):
+                    candidate = self._definitions.candidate(function, Rank.LISTED)
+                    # The marker only gives the name, unless a decorator does.
+                    named: Keywords = {"name": (Constant(name), function.point)}
+                    marker = Marker("functions", keywords={} if candidate.markers else named)
+                    yield replace(candidate, registrar=marker, owner=owner, is_conditional=False)
+
+    def _members(
+        self, module: Scope, owner: ClassBinding | None, pattern: str
+    ) -> Iterator[tuple[str, Binding]]:
+        """Yield what a class, or else the module, holds under the names that fit a pattern.
+
+        A wildcard leaves out private names, and the names that a module only imports.
+        """
+        scopes = [each.inner for each in self._names.project_classes(owner)] if owner else [module]
+        defined = dict.fromkeys(each.name for scope in scopes for each in scope.definitions)
+        public = (each for each in defined if each[0] != "_" and fnmatchcase(each, pattern))
+        for name in [pattern] if pattern.isidentifier() else public:
+            if owner:
+                yield from ((name, each) for each in self._names.class_attribute(owner, name)[:1])
+            elif own := [each for each in module.definitions if each.name == name]:
+                yield name, own[-1]
+            elif isinstance(
+                symbol := self._names.symbol(Name(name), ProgramPoint(module)), Binding
+            ):
+                yield name, symbol
+
+    def _completed(self, found: Found) -> Iterator[Found]:
+        """Add what the project says of a candidate, once for each name that its listing has."""
+        if not isinstance(found, Candidate):
+            yield found
+            return
+        facts = self._facts.tools.get(found.key)
+        candidate = with_facts(self._names, found, facts) if facts else found
         recorded = self._lookup(candidate.function)
         if listings := recorded.stored("tool"):
             # Format 1 has the name without its mounts' prefix.
@@ -99,12 +178,14 @@ class ToolReader:
                 rank = max(candidate.rank, Rank.LISTED)
                 yield replace(candidate, obstacles=obstacles, rank=rank, listing=each)
 
-    def _only_listed(self, module: Scope, listings: list[Fact]) -> Iterator[Found]:
+    def _only_listed(self, module: Scope) -> Iterator[Found]:
         """Yield a candidate for each tool of the module that source does not show to be one."""
-        names, scopes = self.interpreter.names, module.nested() if listings else ()
-        defined = (each for scope in scopes for each in scope.definitions)
+        listings = [e for e in self._settings.facts.get(module.module, ()) if e.is_undeclared_tool]
+        defined = (
+            (each for scope in module.nested() for each in scope.definitions) if listings else ()
+        )
         functions = {each.qualname: each for each in defined if isinstance(each, FunctionBinding)}
-        definitions = Definitions(names, self._settings.decorators)
+        definitions = Definitions(self._names, self._settings.decorators)
         for each in listings:
             if function := functions.get(each.function):
                 yield replace(definitions.candidate(function, Rank.MARKED), listing=each)
@@ -114,61 +195,22 @@ class ToolReader:
     def options(self, candidate: Candidate) -> ToolOptions:
         """Read what the markers, the recorded facts and the settings say of a candidate."""
         self.interpreter.restart()
-        arguments = GivenArguments(self.interpreter, fixed=set(candidate.injected))
-        options = ToolOptions(candidate, self._lookup(candidate.function), arguments)
+        options = ToolOptions(candidate, self._lookup(candidate.function), {*candidate.injected})
         settled = self._settings.options.get(candidate.function.source, {})
-        reader = MarkerReader(options, settled.keys())
-        if candidate.handwritten:
-            _read_handwritten(options, candidate.handwritten)
-        elif renamed := candidate.assigned("__name__"):
-            reader.read(Marker("__name__", keywords={"name": renamed}))
-        markers = [*candidate.containers, *candidate.markers, candidate.later_assignments]
-        for marker in filter(None, markers):
-            reader.read(marker)
+        MarkerReader(self.interpreter, options, settled).read()
         setters = options.set_by_decorators = {
             option: decorator
             for option, attribute in (("name", "__name__"), ("description", "__doc__"))
             if option not in options.values and option not in settled
             if (decorator := self._decorators.setter(candidate, attribute))
         }
-        options.declared_name = reader.finish()
-        self._configure(options, self._prefix(candidate) + options.declared_name)
+        options.configure(self._settings, self._prefix(candidate) + options.declared_name)
         if candidate.listing:
-            self._apply_listing(options, candidate.listing)
+            options.apply_listing(self._settings, candidate.listing)
         options.is_redocumented = "description" in setters
         if options.recorded.stored("docstring"):
             setters.pop("description", None)
         return options
-
-    def _configure(self, options: ToolOptions, name: str) -> None:
-        """Give a tool its name, and let the `options` setting override what has been read."""
-        configured = self._settings.options
-        options.values["name"] = name
-        for key in (name, options.candidate.function.source):
-            if key in configured:
-                options.values.update(configured[key])
-                options.settings_keys.append(key)
-        options.name = options.values.pop("name")
-
-    def _apply_listing(self, options: ToolOptions, listing: Fact) -> None:
-        """Apply what only the framework's listing shows."""
-        recorded, values = options.recorded, listing.value.get("options", {})
-        if not recorded.is_current(listing):
-            recorded.problems.append(outdated(listing))
-        for guard in listing.value.get("guards", ()) if self._settings.dispatch else ():
-            recorded.problems.append(Problem("listed-guard", f"frozen calls would skip {guard}"))
-        # The listing has every hint, so those that could not be read are no longer missing.
-        options.keywords = [
-            use
-            for use in options.keywords
-            if not (use.unknown and (use.role == "hints" or use.option in ("name", *values)))
-            or use.option == "requires_confirmation"
-        ]
-        for option in ("name", *values):
-            options.set_by_decorators.pop(option, None)
-        options.arguments.hidden.update(listing.value.get("hidden", ()))
-        options.values.update(values)
-        self._configure(options, listing.name)
 
     def _prefix(self, candidate: Candidate) -> str:
         """Return the prefix that the settings give a tool, or else the one that its mounts do."""
@@ -181,12 +223,30 @@ class ToolReader:
         return facts.prefix if facts else ""
 
 
-def _read_handwritten(options: ToolOptions, written: Handwritten) -> None:
-    definition, arguments = written.definition, options.arguments
-    options.values |= {"name": written.name, "description": definition.description}
-    options.values |= definition.options
-    # A stand-in has no parameters to validate.
-    if options.candidate.function.node.params:
-        arguments.schema, arguments.model = definition.schema, written.model
-        arguments.convention = written.convention
-        arguments.hidden |= written.hidden
+def _decorator_sites(found: Found) -> set[Site]:
+    decorators = found.decorators if isinstance(found, Candidate) else ()
+    return {Site.of(each.point.scope.module, each.expr) for each in decorators}
+
+
+def _split_by_name(candidate: Candidate) -> Iterator[Candidate]:
+    """Yield a candidate for each name that stacked or forwarded markers give it."""
+    stacked = [
+        each
+        for each in candidate.markers
+        if each.framework and each.framework is not frameworks.TOOLFREEZE
+        if each.framework.stacks_names or each in candidate.forwarded
+    ]
+    if len(set(map(_name_key, stacked))) < 2:
+        yield candidate
+        return
+    for marker in stacked:
+        others = [each for each in stacked if each is not marker]
+        kept = tuple(each for each in candidate.decorators if each.marker not in others)
+        forwarded = tuple(each for each in candidate.forwarded if each not in others)
+        yield replace(candidate, decorators=kept, forwarded=forwarded)
+
+
+def _name_key(marker: Marker) -> object:
+    """Return a value that is equal for markers which plainly give the same name."""
+    expr, _ = marker.given.get("name", (Constant(None), None))
+    return (expr.value,) if isinstance(expr, Constant) else dotted(expr) or expr

@@ -78,11 +78,11 @@ _LOW_LEVEL = roles(
 )
 # Version 1 has a decorator for each request.
 _LOW_LEVEL_METHODS = methods(
-    lists_tools="add_method add_request_handler list_tools",
-    harmless="""add_notification_handler call_tool completion create_initialization_options
-    get_capabilities get_method get_notification_handler get_prompt get_request_handler list_prompts
-    list_resource_templates list_resources progress_notification read_resource run set_logging_level
-    subscribe_resource unsubscribe_resource""",
+    lists_tools="add_request_handler list_tools",
+    harmless="""add_method add_notification_handler call_tool completion
+    create_initialization_options get_capabilities get_method get_notification_handler get_prompt
+    get_request_handler list_prompts list_resource_templates list_resources progress_notification
+    read_resource run set_logging_level subscribe_resource unsubscribe_resource""",
     makes_app="streamable_http_app",
 )
 

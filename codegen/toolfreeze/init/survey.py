@@ -206,8 +206,9 @@ class _Layout:
             bare = sum(len(self.importers(each)) for each in _children(start))
             return self.root(start.parent) if len(self.importers("src")) > bare else start
         if not ((start / "__init__.py").exists() or self.importers(start.name)):
-            siblings = (file for each in _children(start) for file in self.importers(each))
-            if any(Path(each.path).is_relative_to(start) for each in siblings):
+            users = ((e, Path(file.path)) for e in _children(start) for file in self.importers(e))
+            # A module such as `adapters/mcp.py` imports the library that it is named after.
+            if any(path.is_relative_to(start) and path.stem != name for name, path in users):
                 return start
         return self.root(start.parent)
 
