@@ -302,3 +302,18 @@ def test_provider_options_replace_nothing(provider, given):
     record = {"name": "t", "options": {"read_only": True, "provider_options": {provider: given}}}
     with pytest.raises(ValueError, match=f"cannot set `{provider}."):
         providers.provider(provider).define(record, {"type": "object"}, False)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ({"type": "string", "not": {"pattern": "^x"}}, "a"),
+        ({"if": {"minimum": 10}, "then": {"const": 10}}, 1),
+        ({"oneOf": [{"type": "integer", "maximum": 0}, {"type": "integer", "minimum": 1}]}, 1),
+        ({"type": "string", "nullable": True}, None),
+    ],
+)
+def test_an_output_schema_only_ever_comes_to_admit_more(field, value):
+    record = {"name": "a", "output_schema": {"type": "object", "properties": {"field": field}}}
+    listed = providers.provider("mcp").define(record, {"type": "object"}, False)
+    jsonschema.validate({"field": value}, listed["outputSchema"])

@@ -126,7 +126,12 @@ def true_of_arguments(schema: Json) -> Json:
 
 def true_of_results(schema: Json, in_field: bool = False) -> Json:
     """Remove the constraints by which a client would reject a result that fits its type."""
-    schema = rewrite(schema, lambda each: true_of_results(each, in_field or "properties" in schema))
+    given, holds_fields = schema, in_field or "properties" in schema
+    schema = rewrite(given, lambda each: true_of_results(each, holds_fields))
+    # What admits more under these keywords makes the whole admit less.
+    schema |= {key: given[key] for key in ("if", "not") if key in given}
+    if schema.get("oneOf") != given.get("oneOf") and not _has_tags(given["oneOf"]):
+        schema.setdefault("anyOf", schema.pop("oneOf"))
     if AWARE not in str(schema.get("$comment")):
         _describe_time(schema)
     if any(map(differs_in_javascript, schema.get("patternProperties", ()))):
@@ -141,13 +146,24 @@ def true_of_results(schema: Json, in_field: bool = False) -> Json:
     is_finite = {"minimum", "maximum"} <= keys or keys & {"const", "enum"}
     if schema.get("type") == "number" and not is_finite:
         schema["type"] = ["number", "null"]
+    if given.get("nullable") is True and listed_types(schema) and not _lists_null(schema):
+        schema["type"] = [*listed_types(schema), "null"]
     # Pydantic does not validate a default, as in `name: str = None`.
-    if schema.get("default", ...) is None and not schema.keys() <= _ANNOTATIONS:
-        members = (each for each in schema.get("anyOf", [schema]) if isinstance(each, dict))
-        if not any("null" in listed_types(each) for each in members):
-            del schema["default"]
-            return {"anyOf": [schema, {"type": "null"}], "default": None}
+    is_constrained = not schema.keys() <= _ANNOTATIONS
+    if schema.get("default", ...) is None and is_constrained and not _lists_null(schema):
+        del schema["default"]
+        return {"anyOf": [schema, {"type": "null"}], "default": None}
     return schema
+
+
+def _lists_null(schema: Json) -> bool:
+    members = (each for each in schema.get("anyOf", [schema]) if isinstance(each, dict))
+    return any("null" in listed_types(each) for each in members)
+
+
+def _has_tags(members: Items) -> bool:
+    """Whether a union may be a discriminated one, whose members cannot come to overlap."""
+    return any(node.keys() & {"const", "enum"} for node in walk({"oneOf": members}))
 
 
 def _is_unsure(key: str, schema: Json, in_field: bool) -> bool:

@@ -100,7 +100,7 @@ def _chat(chunks: list[Fields]) -> Fields | None:
             choice = choices.setdefault(piece.get("index") or 0, {"message": {"tool_calls": []}})
             delta = piece.get("delta") or {}
             for call in delta.pop("tool_calls", None) or ():
-                _extend(_continued(choice["message"]["tool_calls"], call), call)
+                _add_chat_call(choice["message"]["tool_calls"], call)
             _extend(choice["message"], delta)
             # A gateway may close with a reason of its own, after the model's "length".
             if choice.get("finish_reason") in (None, "", "stop", "tool_calls"):
@@ -109,32 +109,36 @@ def _chat(chunks: list[Fields]) -> Fields | None:
     return {"choices": ordered} if ordered and ordered[0]["finish_reason"] else None
 
 
-def _continued(calls: list[Json], piece: Json) -> Json:
-    """Find the call that `piece` is of. Servers repeat, change or leave out indexes and ids."""
+def _add_chat_call(calls: list[Json], piece: Json) -> None:
+    """Add a call, or a piece of one. Servers repeat, change or leave out indexes and ids."""
     index, id = piece.pop("index", None), piece.get("id")
-    placed = [each for each in calls if index in (None, each["index"])]
-    if fields(piece.get("function")).get("name"):
-        found = [each for each in placed if id and each.get("id") == id] or placed
-        found = [] if found and _is_another(found[-1], piece, index) else found
-    elif id:
-        found = [each for each in placed or calls if each.get("id") == id] or placed
+    name = fields(piece.get("function")).get("name")
+    candidates = [each for each in calls if index in (None, each["index"])]
+    if not (candidates or name):
+        # Its index is new, but it may go on with a call that has its id, or is still open.
+        candidates = _with_id(calls, id) if id else [x for x in calls[-1:] if _whole(x) is None]
+    candidates = _with_id(candidates, id) or candidates
+    if not candidates or (name and _starts_another(piece, index, candidates[-1])):
+        calls.append(piece | {"index": index})
     else:
-        found = placed or [each for each in calls[-1:] if _whole(each) is None]
-    if not found:
-        calls.append({"index": index})
-    return (found or calls)[-1]
+        _extend(candidates[-1], piece)
 
 
-def _is_another(call: Json, piece: Json, index: object) -> bool:
-    """Whether a piece that has a name, and stands in the place of `call`, starts another call."""
+def _with_id(calls: list[Json], id: object) -> list[Json]:
+    return [each for each in calls if id and each.get("id") == id]
+
+
+def _starts_another(piece: Json, index: object, call: Json) -> bool:
+    """Whether a piece that has a name is not of `call`, although its index would allow that."""
     name, id = fields(call.get("function")).get("name"), call.get("id")
-    has_new_name = name and name != piece["function"]["name"]
-    has_new_id = id and piece.get("id") and id != piece["id"]
-    if (has_new_id and has_new_name) or (index is None and (has_new_id or not id)):
+    has_new_name = bool(name) and name != piece["function"]["name"]
+    has_new_id = bool(id and piece.get("id")) and id != piece["id"]
+    if index is None and (has_new_id or not id):
         return True
     if has_new_id or has_new_name:
-        return _whole(call) is not None
-    # The same arguments are a repeat, and a gateway may open a call with empty ones.
+        # One of the two may change within a call: a name comes in pieces, or each has a new id.
+        return (has_new_id and has_new_name) or _whole(call) is not None
+    # With no id, only whole arguments tell. Equal ones are a repeat, and empty ones an opening.
     return not id and bool(_whole(piece)) and _whole(call) not in (None, {}, _whole(piece))
 
 

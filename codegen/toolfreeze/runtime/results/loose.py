@@ -48,6 +48,8 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
             return jsonable({key: write_loosely(each, declared) for key, each in value.items()})
     elif is_json_text(value):
         return rewritten(value, partial(write_loosely, declared=declared), declared.masks)
+    elif isinstance(value, bytes) and is_json_text(value.decode(errors="replace")):
+        raise MisfitError(value)
     elif value is None or (is_scalar(value) and not declared.masks):
         return jsonable(value)
     raise MisfitError(value)

@@ -15,7 +15,7 @@ from ..type_hints import parts
 from ..validation import core_schemas
 from ..validation.adapter import adapter_for
 from ..validation.core_schemas import CLASSES, Node, fields_of, map_nodes, walk, without
-from .shapes import LISTS, MisfitError, is_scalar, is_v1_model
+from .shapes import LISTS, MisfitError, is_json_text, is_scalar, is_v1_model, rewritten
 
 
 def _serializer_code(node: Node) -> object:
@@ -103,6 +103,8 @@ def _simplified(node: Node) -> Node:
 
 def _v1_data(cls: Any, value: Any) -> Any:
     """Serialize a value as a model of `pydantic.v1`, which pydantic 2 cannot do."""
+    if is_json_text(value):
+        return rewritten(value, partial(_v1_data, cls), masks=False)
     if is_scalar(value):
         return value
     model = cls.parse_obj(value) if isinstance(value, Mapping) else value

@@ -170,9 +170,10 @@ class _Rewriter:
             made = {"type": "list", "items_schema": items}
             fitted = _as_records if self.is_lenient else _as_list
         elif kind in MAPPINGS:
-            made, fitted = {**made, "type": "dict"}, _as_dict
+            made = {**made, "type": "dict"}
+            fitted = partial(_as_dict, self.declared.field_names if self.is_lenient else ())
         elif kind == "tuple" and self.is_lenient:
-            fitted = _as_tuple
+            fitted = partial(_as_tuple, _as_records if "variadic_item_index" in node else _as_list)
         elif kind in UNIONS and self.is_lenient:
             fitted, exempt = partial(_best_class, self._converter(node)), ()
         else:
@@ -326,7 +327,7 @@ def _exact_or_by_value(node: Node) -> _Function:
 
 def _scalar_or_exact(value: object, handler: _Function) -> Any:
     """In a union, a branch that hides nothing must not take a value meant for one that does."""
-    return value if type(value) in JSON_SCALARS else handler(value)
+    return value if type(value) in JSON_SCALARS and not is_json_text(value) else handler(value)
 
 
 def _secret(value: object) -> str | None:
@@ -347,16 +348,21 @@ def _as_list(value: Any) -> list[Any]:
 def _as_records(value: Any) -> list[Any]:
     """Read a list of records. A database's one row is no such list: any column could be hidden."""
     items = _as_list(value)
-    if not isinstance(value, list) and any(isinstance(x, str | int | float) for x in items):
+    if not isinstance(value, list) and any(map(_is_cell, items)):
         raise MisfitError(value)
     return items
 
 
-def _as_tuple(value: Any) -> tuple[Any, ...]:
-    return tuple(_as_list(value))
+def _as_tuple(as_list: _Function, value: Any) -> tuple[Any, ...]:
+    return tuple(as_list(value))
 
 
-def _as_dict(value: Any) -> dict[Any, Any]:
-    if not isinstance(value, Mapping):
+def _as_dict(field_names: Collection[str], value: Any) -> dict[Any, Any]:
+    """Read a dict of records. With a scalar under the name of a field, it is one record itself."""
+    if not isinstance(value, Mapping) or any(_is_cell(value.get(name)) for name in field_names):
         raise MisfitError(value)
     return dict(value)
+
+
+def _is_cell(value: object) -> bool:
+    return isinstance(value, str | int | float)
