@@ -12,9 +12,9 @@ import mcp
 import pytest
 
 from projects import CHECKOUT, COMMAND, Project
-from toolfreeze.mcp.front import Question
+from toolfreeze.mcp.front.questions import Question
 from toolfreeze.mcp.serve import ServerInfo, early
-from toolfreeze.mcp.serve.stdio import Streams
+from toolfreeze.mcp.serve.endpoints import Streams
 
 TOOLS = '''
     from pydantic import BaseModel

@@ -14,7 +14,7 @@ from starlette.testclient import TestClient
 from mcp_tests import peers
 from projects import COMMAND, Project
 from toolfreeze.mcp import asgi_app
-from toolfreeze.mcp.serve.lifespan import serve_until_signal
+from toolfreeze.mcp.serve.endpoints import serve_until_signal
 
 TOOLS = '''
     import time

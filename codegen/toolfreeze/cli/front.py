@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from ..mcp.front import run_front
+from ..mcp.front.loop import run_front
 from ..mcp.front.recording import Recording
 from ..model.atomic_io import user_cache
 

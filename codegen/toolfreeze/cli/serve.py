@@ -13,7 +13,7 @@ import sys
 
 from .. import settings as configuration
 from ..mcp.errors import require_sdk
-from ..mcp.front import run_front
+from ..mcp.front.loop import run_front
 from ..mcp.serve import ServerInfo
 from ..mcp.serve.early import FrozenAnswers, frozen_definitions
 from ..settings import Settings, UsageError
@@ -22,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import Event
 
-    from ..mcp.serve.listener import Listener
+    from ..mcp.serve.endpoints import Listener
     from ..runtime.toolset import Toolset
 
 _HOST, _PORT = "127.0.0.1", 8000
@@ -88,12 +88,12 @@ def _serve(arguments: argparse.Namespace, settings: Settings, info: ServerInfo) 
     """Serve from this process, with the SDK."""
     import logging
 
-    from ..mcp.serve import stdio
-    from ..mcp.serve.lifespan import NotAToolsetError, serve_until_signal
+    from ..mcp.serve.endpoints import Streams, claim_streams, serve_until_signal
+    from ..mcp.serve.handlers import NotAToolsetError
     from ..runtime.failures import is_ours
     from .loading import load_attribute
 
-    endpoint = _listen(arguments) if arguments.http else stdio.claim_streams()
+    endpoint = _listen(arguments) if arguments.http else claim_streams()
     source = load_attribute(settings, arguments.toolset)
     # Shows each failed tool's traceback, unless the app has just set up logging of its own.
     logging.basicConfig()
@@ -101,7 +101,7 @@ def _serve(arguments: argparse.Namespace, settings: Settings, info: ServerInfo) 
     async def serve(toolset: Toolset, stop: Event) -> None:
         # Over stdio too, this finds a damaged package before a client is greeted.
         offered = sum(tool.missing is None for tool in toolset.describe("mcp"))
-        if not isinstance(endpoint, stdio.Streams):
+        if not isinstance(endpoint, Streams):
             print(f"serving {offered} tools at {endpoint.url}", file=sys.stderr, flush=True)
         _report_left_behind(settings, toolset)
         await endpoint.serve(toolset, info, stop)
@@ -117,7 +117,7 @@ def _serve(arguments: argparse.Namespace, settings: Settings, info: ServerInfo) 
 
 
 def _listen(arguments: argparse.Namespace) -> Listener:
-    from ..mcp.serve.listener import Listener
+    from ..mcp.serve.endpoints import Listener
 
     host = _HOST if arguments.host is None else arguments.host
     try:

@@ -13,8 +13,17 @@ from ..runtime.hooks import ToolCall
 from ..runtime.marker import MARK
 from ..runtime.toolset import Toolset
 from . import handles
-from .handles import AnyFunction, Handle, Handles, Json, name_of, wrapper_of
-from .reading import class_hints, prose_of, read
+from .handles import (
+    AnyFunction,
+    Handle,
+    Handles,
+    Json,
+    class_hints,
+    name_of,
+    prose_of,
+    read,
+    wrapper_of,
+)
 
 __all__ = ["Tool", "ToolInput", "ToolOutput", "create_tool_from_function", "tool"]
 

@@ -24,8 +24,7 @@ from pydantic import PrivateAttr, ValidationError
 from pydantic_core import from_json
 from uncalled_for import get_dependency_parameters
 
-from ..mcp.serve.call_result import call_result
-from ..mcp.serve.calls import answer, client_of, reporter, sender_of
+from ..mcp.serve.calls import answer, call_result, client_of, reporter, sender_of
 from ..runtime.errors import ToolExecutionError
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers import mcp as wire

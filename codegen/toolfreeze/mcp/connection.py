@@ -1,26 +1,38 @@
 """Requests to one server, over a session that is kept open and replaced when it drops."""
 
+from __future__ import annotations
+
+import asyncio
+import atexit
+import logging
 import os
 import weakref
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 import anyio
 import httpx2
 import mcp
 from mcp.client.oauth import OAuthError
+from mcp.server import MCPMessage, SendNext
 from mcp_types import METHOD_NOT_FOUND, PARSE_ERROR, CallToolResult, Tool
+from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 
-from .credentials import Credentials
+from . import background, credentials
 from .descriptions import Server
 from .errors import ServerError
-from .session import Session, abandon, end_all, innermost
+from .schemas import input_schema
 from .transports import LineTooLongError, Transport, statuses
 
 _T = TypeVar("_T")
 _MAX_PAGES = 10_000
 _TIMEOUTS = (TimeoutError, mcp.RequestTimeoutError, httpx2.TimeoutException)
+# The fields that are kept of a malformed tool. Its `_meta` may say that it is not for a model.
+_KEPT = {"name": str, "description": str, "_meta": dict}
+_log = logging.getLogger("toolfreeze.mcp")
+_live: dict[Session, Transport] = {}
 
 
 class Connection:
@@ -36,14 +48,13 @@ class Connection:
     def __init__(self, server: Server, label: str) -> None:
         self.server = server
         self.label = label
-        self.credentials = Credentials(server)
-        self._transport = Transport(server, self.credentials)
+        self._transport = Transport(server)
+        self.redact = self._transport.credentials.redact
         self.listing: list[Tool] = []
         self.failure: ServerError | None = None
-        self._last: Session | None = None
         self._closed = False
         # At exit the sessions end themselves.
-        weakref.finalize(self, abandon, self._transport).atexit = False
+        weakref.finalize(self, _abandon, self._transport).atexit = False
         # The time that a person takes to sign in does not count against the server's timeout.
         oauth = server.oauth
         self._grace = oauth.sign_in_timeout if oauth and oauth.grant == "authorization_code" else 0
@@ -67,19 +78,18 @@ class Connection:
     async def close(self) -> None:
         """End the session and any child process permanently."""
         self._closed = True
-        await end_all(self._transport)
+        await _end_all(self._transport)
 
     def _session(self) -> Session:
         if self._closed:
             raise ServerError(f"the connection to the MCP server {self.label} has been closed")
-        if not (self._last and self._last.current and self._last.process == os.getpid()):
-            self._last = Session(self._transport)
-        return self._last
+        current = (each for each in _sessions(self._transport) if each.current)
+        return next(current, None) or Session(self._transport)
 
     async def _request(
         self, send: Callable[[mcp.Client], Awaitable[_T]], timeout: float, *, repeatable: bool
     ) -> _T:
-        self.credentials.guard_logs()
+        credentials.in_use.set(self._transport.credentials)
         for _ in range(2):
             session, seen = self._session(), list[int]()
             statuses.set(seen)
@@ -89,7 +99,7 @@ class Connection:
                     with anyio.fail_after(timeout + self._grace):
                         return await send(client)
             except Exception as caught:
-                problem = innermost(caught)
+                problem = _innermost(caught)
             status = seen[-1] if seen and seen[-1] >= 400 else None
             if session.client is None:
                 reason = _reason(problem, status, self.server.connect_timeout)
@@ -107,7 +117,135 @@ class Connection:
                     message += ". The call may have run, so it was not repeated"
                 break
         # Raised with no cause or context, which could hold a request and its headers.
-        raise ServerError(self.credentials.redact(f"the MCP server {self.label} {message}"))
+        raise ServerError(self.redact(f"the MCP server {self.label} {message}"))
+
+
+class Session:
+    """A session, which starts to open on the running loop as soon as it is made.
+
+    A task of its own holds the SDK's client, which must be entered and left by the same task.
+    """
+
+    def __init__(self, transport: Transport) -> None:
+        self.process = os.getpid()
+        # Whether new requests may use it.
+        self.current = True
+        # None until it has opened.
+        self.client: mcp.Client | None = None
+        # Why it has ended.
+        self.problem: Exception | None = None
+        self._statuses: list[int] = []
+        self._settled = asyncio.Event()
+        self._users = 0
+        self._scope = anyio.CancelScope()
+        self.task = asyncio.create_task(self._hold(transport))
+        self.task.add_done_callback(lambda _: _live.pop(self))
+        _live[self] = transport
+
+    @asynccontextmanager
+    async def use(self, timeout: float) -> AsyncIterator[mcp.Client]:
+        """The client, if it opens within `timeout`. Raises whatever kept it from opening."""
+        self._users += 1
+        try:
+            with anyio.move_on_after(timeout):
+                await self._settled.wait()
+            if self.client is None:
+                statuses.get().extend(self._statuses)
+                raise self.end(TimeoutError())
+            yield self.client
+        finally:
+            self._users -= 1
+            if not self.current:
+                self.retire()
+
+    def retire(self) -> None:
+        """Take no new request, and end once those under way are answered."""
+        self.current = False
+        if not self._users:
+            self.end()
+
+    def end(self, problem: Exception | None = None) -> Exception:
+        """End now, and return why: requests under way fail, and a child process is stopped."""
+        closed = mcp.ConnectionClosedError(mcp.types.CONNECTION_CLOSED, "Connection closed")
+        self.current, self.problem = False, self.problem or problem or closed
+        self._settled.set()
+        # The SDK shields its own clean-up from this, and bounds every wait in it.
+        self._scope.cancel()
+        return self.problem
+
+    async def _hold(self, transport: Transport) -> None:
+        statuses.set(self._statuses)
+        with self._scope:
+            for mode in transport.modes:
+                try:
+                    await self._stay_open(transport, mode)
+                except Exception as caught:
+                    problem = _innermost(caught)
+                # The subclasses mean a timeout or a lost connection, not a protocol mismatch.
+                if self.client or type(problem) is not mcp.MCPError:
+                    break
+            self.end(problem)
+
+    async def _stay_open(self, transport: Transport, mode: str) -> None:
+        async with mcp.Client(
+            # No call is sent to a server that is known to be gone.
+            transport.open(lambda: self.retire() if self.client else None, self.end),
+            mode=mode,
+            client_info=mcp.Implementation(name="toolfreeze", version=""),
+            middleware=[_repair_listing],
+            # The call has already run, so keep its result even if it does not fit its schema.
+            validate_tool_results=False,
+            cache=None,
+        ) as client:
+            if self.current:
+                self.client = client
+                self._settled.set()
+            await anyio.sleep_forever()
+
+
+def _sessions(transport: Transport | None) -> list[Session]:
+    """List the sessions that this process has open: those of one transport, or all."""
+    live = _live.copy().items()
+    return [each for each, own in live if each.process == os.getpid() and transport in (own, None)]
+
+
+async def _end_all(transport: Transport | None) -> None:
+    """End those sessions, and wait for their child processes."""
+    if sessions := _sessions(transport):
+        for session in sessions:
+            session.end()
+        await asyncio.wait([session.task for session in sessions])
+
+
+def _abandon(transport: Transport) -> None:
+    """End a transport's sessions without waiting, so that even the loop's own thread may."""
+    for session in _sessions(transport):
+        background.loop().call_soon_threadsafe(session.end)
+
+
+@atexit.register
+def _end_at_exit() -> None:
+    if _sessions(None):
+        background.run(_end_all(None))
+
+
+async def _repair_listing(message: MCPMessage[mcp.ClientSession], send: SendNext) -> dict[str, Any]:
+    """Keep one malformed tool from making the SDK reject the whole page of tools."""
+    page = await send(message)
+    if message.method != "tools/list" or not isinstance(page.get("tools"), list):
+        return page
+    version, tools = message.context.protocol_version or "", []
+    for tool in page["tools"]:
+        try:
+            validate_server_result("tools/list", version, {**page, "tools": [tool]})
+        except ValidationError:
+            if not (isinstance(tool, dict) and isinstance(tool.get("name"), str)):
+                _log.warning("an MCP server listed a tool with no name, which is left out")
+                continue
+            kept = {key: tool[key] for key, kind in _KEPT.items() if type(tool.get(key)) is kind}
+            tool = {**kept, "inputSchema": input_schema(tool.get("inputSchema"))}
+        tools.append(tool)
+    return {**page, "tools": tools}
 
 
 async def _list_tools(client: mcp.Client) -> list[Tool]:
@@ -128,6 +266,13 @@ async def _list_tools(client: mcp.Client) -> list[Tool]:
         if len(cursors) >= _MAX_PAGES:
             raise ValueError("its listing never ends")
         cursors.add(cursor)
+
+
+def _innermost(problem: Exception) -> Exception:
+    """Unwrap an exception from the groups in which the SDK's tasks wrap it."""
+    while isinstance(problem, ExceptionGroup):
+        problem = problem.exceptions[0]
+    return problem
 
 
 def _never_ran(problem: BaseException) -> bool:

@@ -6,9 +6,14 @@ import logging
 import os
 import re
 from contextvars import ContextVar
+from functools import partial
+from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlsplit
 
-from .descriptions import Server
+import anyio.to_thread
+from mcp.client import oauth as sdk
+
+from .descriptions import OAuth, Server, origin_of
 
 _SENSITIVE_NAME = re.compile("auth|cookie|credential|key|pass|secret|token", re.IGNORECASE)
 # Hiding a shorter value would garble ordinary words, and protect nothing.
@@ -28,7 +33,8 @@ _SDK_LOGGERS = (
     "mcp.shared.jsonrpc_dispatcher",
 )
 
-_in_use: ContextVar[Credentials | None] = ContextVar("credentials", default=None)
+# Those that are redacted from what the SDK logs for this task, and for the tasks that it starts.
+in_use: ContextVar[Credentials | None] = ContextVar("credentials", default=None)
 
 
 class Credentials:
@@ -37,6 +43,7 @@ class Credentials:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._secrets: set[str] = set()
+        self._store = _token_store(server.oauth or OAuth())
         url = urlsplit(server.url or "")
         for segment in url.path.split("/"):
             if len(segment) >= _SHORTEST_KEY_IN_PATH:
@@ -67,6 +74,49 @@ class Credentials:
             for name, value in (self._server.env or {}).items()
         }
 
+    async def authorizer(self, url: str, oauth: OAuth) -> sdk.UserAuth:
+        """Build the auth that adds a token to each request, fetching or renewing it as needed."""
+        unattended = oauth.grant == "client_credentials"
+        settings = sdk.ServerSettings(
+            client=await self._registered_client(url, oauth),
+            issuer=oauth.issuer,
+            registration_params={"client_uri": oauth.client_uri},
+            grant=sdk.client_credentials if unattended else None,
+            scopes=(oauth.scopes or []) if unattended else oauth.scopes,
+            redirect_uri=oauth.redirect_uri,
+            allow_fixed_redirect_uri=bool(oauth.redirect_uri),
+        )
+        # `open_url` may block until the person has signed in, which needs this loop.
+        in_thread = partial(anyio.to_thread.run_sync, abandon_on_cancel=True)
+        show = partial(in_thread, oauth.open_url) if oauth.open_url else None
+        sign_in = partial(sdk.authorize_in_browser, open_url=show, timeout=oauth.sign_in_timeout)
+        app = sdk.OAuthApp(
+            oauth.client_name,
+            store=self._store,
+            authorization_handler=sign_in,
+            server_settings={url: settings},
+        )
+        auth = app.auth(url, user_id="local")
+        if oauth.prepare:
+            await oauth.prepare(auth)
+        return auth
+
+    async def _registered_client(self, url: str, oauth: OAuth) -> sdk.RegisteredClient | None:
+        if not oauth.client_id:
+            return None
+        client_id = self.resolve(oauth.client_id, secret=False)
+        secret = oauth.client_secret and self.resolve(oauth.client_secret)
+        issuer, metadata = oauth.issuer, None
+        if endpoint := oauth.token_url:
+            issuer = issuer or origin_of(endpoint)
+            metadata = sdk.AuthorizationServerMetadata(issuer=issuer, token_endpoint=endpoint)
+        if not issuer:
+            discovery = await sdk.OAuthSteps().discover(sdk.StepContext(server_url=url))
+            issuer = discovery.authorization_server.issuer
+        return sdk.RegisteredClient(
+            issuer=issuer, client_id=client_id, client_secret=secret, metadata=metadata
+        )
+
     def resolve(self, value: str, *, secret: bool = True) -> str:
         """Return `value`, or the variable's value if it is `env:NAME`."""
         if value.startswith("env:"):
@@ -92,13 +142,21 @@ class Credentials:
             text = text.replace(secret, "[redacted]")
         return text
 
-    def guard_logs(self) -> None:
-        """Redact what the SDK logs for the current task, and for the tasks that it starts."""
-        _in_use.set(self)
+
+def _token_store(oauth: OAuth) -> sdk.OAuthStore:
+    """Where the tokens are kept. The SDK files them under the server's URL."""
+    if oauth.store is None:
+        return sdk.InMemoryOAuthStore()
+    if not isinstance(oauth.store, str | os.PathLike):
+        return oauth.store
+    # The SDK creates its file private, but would go on using one that was restored or copied.
+    for path in Path(oauth.store).expanduser().glob("oauth.sqlite3"):
+        path.chmod(0o600)
+    return sdk.FileOAuthStore(Path(oauth.store), encryption_key=None)
 
 
 def _redact_record(record: logging.LogRecord) -> bool:
-    if credentials := _in_use.get():
+    if credentials := in_use.get():
 
         def redact(text: str) -> str:
             return credentials.redact(_QUOTED_INPUT.sub("input_type=", text))

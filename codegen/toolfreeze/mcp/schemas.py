@@ -12,8 +12,6 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator
-
 from ..runtime.subschemas import BY_NAME, DEFINITIONS, IN_ORDER, SINGLE, listed_types, target
 
 Schema = dict[str, Any]
@@ -22,7 +20,6 @@ _MAX_NAME = 64
 _UNIONS = ("anyOf", "oneOf")
 _NOT_AT_ROOT = (*_UNIONS, "allOf", "$ref", "not", "enum")
 _PARAMETER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
-_METASCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
 
 
 def portable_names(names: Collection[str], prefix: str) -> dict[str, str]:
@@ -94,7 +91,7 @@ def _parameters(schema: object, root: Schema, seen: set[int]) -> tuple[Schema, l
     seen.add(id(schema))
     own = schema.get("properties")
     properties = dict(own) if isinstance(own, dict) else {}
-    required = _strings(schema.get("required"))
+    required = [name for name in _list(schema.get("required")) if isinstance(name, str)]
     for part in [target(root, schema.get("$ref")), *_list(schema.get("allOf"))]:
         more, also_required = _parameters(part, root, seen)
         properties, required = {**more, **properties}, required + also_required
@@ -142,13 +139,11 @@ def _is_malformed(key: str, value: object) -> bool:
 
 @lru_cache(maxsize=1024)
 def _is_schema(text: str) -> bool:
-    """Cached, since the metaschema is slow and a listing repeats the same few keywords."""
-    return _METASCHEMA.is_valid(json.loads(text))
+    """Cached, since jsonschema is slow and a listing repeats the same few keywords."""
+    from jsonschema import Draft202012Validator
+
+    return Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(json.loads(text))
 
 
 def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-def _strings(value: object) -> list[str]:
-    return [each for each in _list(value) if isinstance(each, str)]

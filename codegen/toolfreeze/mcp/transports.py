@@ -23,7 +23,6 @@ from .credentials import Credentials
 from .descriptions import Server
 from .front import supervisor
 from .front.jsonrpc import MAX_LINE, TOO_LONG
-from .oauth import authorizer, token_store
 
 OnBroken = Callable[[Exception | None], object]
 
@@ -109,20 +108,15 @@ class _Watched(ObjectReceiveStream[Any]):
 class Transport:
     """Opens connections to one server, and keeps its tokens between them."""
 
-    def __init__(self, server: Server, credentials: Credentials) -> None:
+    def __init__(self, server: Server) -> None:
         self._server = server
-        self._credentials = credentials
-        self._store = token_store(server.oauth) if server.oauth else None
+        self.credentials = Credentials(server)
         path = urlsplit(server.url or "").path.rstrip("/")
         self._is_sse = server.transport == "sse" if server.transport else path.endswith("/sse")
-
-    @property
-    def modes(self) -> tuple[str, ...]:
-        """The SDK's modes of protocol negotiation, in the order in which to try them."""
-        if not self._server.url:
-            # Programs built on older SDKs, such as 1.9, crash on the probe that `auto` sends.
-            return "legacy", "auto"
-        return ("legacy",) if self._is_sse else ("auto",)
+        # The SDK's modes of protocol negotiation, in the order in which to try them. Programs built
+        # on older SDKs, such as 1.9, crash on the probe that `auto` sends.
+        http_mode = "legacy" if self._is_sse else "auto"
+        self.modes = [http_mode] if server.url else ["legacy", "auto"]
 
     @asynccontextmanager
     async def open(
@@ -151,15 +145,14 @@ class Transport:
         return StdioServerParameters(
             command=os.fspath(server.command or ""),
             args=[os.fspath(word) for word in server.args],
-            env=self._credentials.environment(),
+            env=self.credentials.environment(),
             cwd=None if server.cwd is None else os.fspath(server.cwd),
         )
 
     async def _http_client(self, url: str, on_broken: OnBroken) -> httpx2.AsyncClient:
-        server, credentials = self._server, self._credentials
-        headers, auth = credentials.headers(), None
-        if server.oauth and self._store is not None:
-            auth = await authorizer(url, server.oauth, credentials, self._store)
+        server, credentials = self._server, self.credentials
+        headers = credentials.headers()
+        auth = await credentials.authorizer(url, server.oauth) if server.oauth else None
 
         async def on_response(response: httpx2.Response) -> None:
             credentials.remember(response.request.headers.get("authorization", ""))

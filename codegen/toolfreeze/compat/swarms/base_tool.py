@@ -21,14 +21,21 @@ from ...runtime.providers import Call
 from ...runtime.providers.wire import fields
 from ...runtime.toolset import is_toolset
 from ...runtime.type_hints import signature_of
-from ..handles import AnyFunction, Handle, Handles, Json, functions_in, name_of
-from ..reading import read
+from ..handles import AnyFunction, Handle, Handles, Json, functions_in, name_of, read
 from . import definitions
-from .calls import calls_in, decoded, envelope_calls, is_call, response_format
+from .calls import (
+    CallOutcome,
+    calls_in,
+    decoded,
+    envelope,
+    envelope_calls,
+    is_call,
+    response_format,
+    run,
+)
 from .definitions import definition_of, definition_of_model, is_model
 from .errors import raised_as, require, require_callable, require_items, require_text
 from .formats import Formats
-from .running import CallOutcome, envelope, run
 
 _log = logging.getLogger("toolfreeze.compat")
 _NAME_KEYS = ("name", "function_name")

@@ -1,14 +1,22 @@
-"""Finds the calls in a response: the providers' own, and swarms' plain `name` and `parameters`."""
+"""Finds the calls in a response, runs them, and formats their results as swarms does.
+
+Besides the providers' own calls, there is swarms' plain `name` and `parameters`.
+"""
 
 import json
 import logging
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
+from ...runtime.errors import BaseToolError, ToolNotFoundError
+from ...runtime.failures import describe
 from ...runtime.providers import Call, UnknownResponseError, detect
 from ...runtime.providers.wire import fields, make_call
+from ...runtime.results.serialize import jsonable
+from ..handles import NO_TOOLS, Handle
 
 _ARGUMENT_KEYS = ("parameters", "arguments", "input")
 # The only keys that a call without arguments may have.
@@ -119,3 +127,62 @@ def _plain_call(item: object) -> Call:
     function = fields(data.get("function")) or data
     given = (function[key] for key in _ARGUMENT_KEYS if function.get(key) is not None)
     return make_call(data.get("id"), function.get("name"), next(given, None), None)
+
+
+class CallOutcome(NamedTuple):
+    """How the call to `name` ended."""
+
+    name: str
+    value: Any
+    error: BaseToolError | None
+
+    def raw(self) -> Any:
+        """The value, or the error as the model is to read it."""
+        return f"ERROR: {describe(self.error)}" if self.error else self.value
+
+    def formatted(self) -> str:
+        """A heading, and under it the value or the error as text."""
+        heading, value = f"Function '{self.name}' result:", self.raw()
+        if not isinstance(value, dict | list | tuple):
+            return f"{heading}\n{value!s}"
+        try:
+            return f"{heading}\n{json.dumps(value, indent=2, ensure_ascii=False, default=jsonable)}"
+        except (TypeError, ValueError) as problem:
+            return f"{heading} [Error formatting result: {problem}]"
+
+
+def run(calls: Sequence[Call], handles: Mapping[str, Handle], workers: int) -> list[CallOutcome]:
+    """Runs each call once. The outcomes are in call order."""
+    tools, names = NO_TOOLS, dict[str, str]()
+    for alias, handle in handles.items():
+        # A frozen tool keeps its own name under an alias, and another tool here may have that name.
+        prefix = f"_{len(names)}_" if handle.name in tools else ""
+        tools += handle.tools.select(handle.name).prefixed(prefix)
+        names[alias] = prefix + handle.name
+    known = [Call(c.id, names[c.name], c.arguments, c.refusal) for c in calls if c.name in names]
+    # swarms overlaps all calls, whatever their tools say.
+    results = iter(tools.run_calls(known, max_workers=workers, thread_safe=True))
+
+    def outcome(name: str) -> CallOutcome:
+        if name not in names:
+            return CallOutcome(name, None, ToolNotFoundError(f"Function '{name}' not found"))
+        # The runtime fails a value that JSON cannot hold, but keeps it. Here it need not be JSON.
+        result = next(results)
+        return CallOutcome(name, result.value, result.error if result.value is None else None)
+
+    return [outcome(call.name) for call in calls]
+
+
+def envelope(outcomes: Sequence[CallOutcome]) -> str:
+    """The JSON of `results` and `summary`. Later calls to one tool are keyed `name#2` and so on."""
+    results: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for name, value, error in outcomes:
+        counts[name] += 1
+        key = name if counts[name] == 1 else f"{name}#{counts[name]}"
+        if isinstance(error, ToolNotFoundError):
+            results[key] = "Error: Function not found"
+        else:
+            results[key] = f"Error: {describe(error)}" if error else str(value)
+    summary = "\n".join(f"{key}: {text}" for key, text in results.items())
+    return json.dumps({"results": results, "summary": summary}, indent=4)

@@ -95,7 +95,8 @@ def auth_type_of(connection: MCPConnection) -> str:
 def unused_fields(connection: MCPConnection) -> list[str]:
     """Name the fields that are set and have no effect, here as in swarms."""
     unused = _set(connection, "type", "tool_configurations")
-    unused += ["sse_read_timeout"] * bool(connection.command and _read_timeout(connection))
+    if connection.command and _read_timeout(connection):
+        unused.append("sse_read_timeout")
     if not (oauth := connection.oauth):
         return unused
     if oauth.grant_type == "client_credentials":

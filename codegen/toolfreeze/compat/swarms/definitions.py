@@ -14,8 +14,16 @@ from ...runtime.toolset import Toolset
 from ...runtime.type_hints import signature_of
 from ...runtime.validation.adapter import adapter_for
 from ...schema import docstrings
-from ..handles import Handle, Json, format_tool_definition, function_in, name_of, wrapper_of
-from ..reading import class_hints, read
+from ..handles import (
+    Handle,
+    Json,
+    class_hints,
+    format_tool_definition,
+    function_in,
+    name_of,
+    read,
+    wrapper_of,
+)
 
 _T = TypeVar("_T")
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)

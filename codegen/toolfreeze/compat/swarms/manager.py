@@ -13,11 +13,11 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...mcp import ServerError, background
+from ...mcp.client import Route, connect, dump, offered
 from ...runtime.errors import BaseToolError
 from ...runtime.providers import Call
 from ...runtime.validation.decoding import decode
 from ..handles import Json, format_tool_definition
-from ..remote import call_remote, connect, offered
 from . import connections
 from .calls import calls_in
 from .connections import MCPConnection, MCPOAuthConfig
@@ -25,7 +25,6 @@ from .errors import AgentMCPConnectionError, AgentMCPError, AgentMCPToolError, r
 
 if TYPE_CHECKING:
     from ...mcp.connection import Connection
-    from ...mcp.table import Route
 
 Described: TypeAlias = str | Mapping[str, Any] | MCPConnection
 
@@ -239,10 +238,9 @@ class MCPManager:
         if call.refusal:
             raise AgentMCPToolError(call.refusal)
         with raised_as(AgentMCPConnectionError, ServerError):
-            result, text = await call_remote(route, arguments)
+            result, text = await route.send(arguments)
         # The text, with any other blocks beside it. With no blocks, the structured content.
-        blocks = (each for each in result.content if each.type != "text")
-        others = [each.model_dump(mode="json", by_alias=True, exclude_none=True) for each in blocks]
+        others = [dump(each) for each in result.content if each.type != "text"]
         payload: Any = {"text": text, "content": others} if others else text
         if not result.content and result.structured_content is not None:
             payload = result.structured_content

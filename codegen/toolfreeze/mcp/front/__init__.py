@@ -2,8 +2,3 @@
 
 Start-up time is the point, so this package imports no MCP SDK, pydantic, asyncio or typing.
 """
-
-from .loop import run_front
-from .questions import Answers, Question
-
-__all__ = ["Answers", "Question", "run_front"]

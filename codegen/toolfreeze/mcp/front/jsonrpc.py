@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from typing import IO, Any
 
     Object = dict[str, Any]
-    RequestId = str | float
+    # None stands for an id that is missing or invalid.
+    RequestId = str | float | None
 
 # The code that the MCP SDKs give to a request whose connection has closed.
 CONNECTION_CLOSED = -32000
@@ -78,8 +79,7 @@ def member(value: Object, *path: str) -> Object:
     return value
 
 
-def id_at(value: Object, key: str = "id") -> RequestId | None:
-    """Return the request id under a key, or None if there is no valid one."""
+def id_at(value: Object, key: str = "id") -> RequestId:
     found = value.get(key)
     return found if type(found) in (str, int, float) else None
 

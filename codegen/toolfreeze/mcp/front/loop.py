@@ -13,7 +13,7 @@ from threading import Condition
 from time import monotonic
 
 from .jsonrpc import read_lines
-from .process import ServerProcess, in_background, write_lines
+from .process import STOP_SIGNALS, ServerProcess, in_background, write_lines
 from .relay import Relay
 
 TYPE_CHECKING = False
@@ -65,9 +65,8 @@ class _Front:
         self._status: int | None = None
 
     def run(self, command: list[str], lazy: bool) -> int:
-        for name in ("SIGTERM", "SIGINT", "SIGHUP"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), self._on_signal)
+        for number in STOP_SIGNALS:
+            signal.signal(number, self._on_signal)
         # Not sys.stdin and sys.stdout: Python cannot shut down while a thread holds their locks.
         stdout = os.fdopen(1, "wb", closefd=False)
         output = in_background(write_lines, self._to_client, stdout, self._on_client_end)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     # The lines for a pipe, so that a peer that is not reading blocks nothing else. None closes it.
     Outbox = SimpleQueue[bytes | None]
 
+STOP_SIGNALS = [getattr(signal, n) for n in ("SIGTERM", "SIGINT", "SIGHUP") if hasattr(signal, n)]
 # How much of the end of stderr is given as the cause of a death, in bytes.
 _STDERR_TAIL = 1000
 
@@ -34,15 +35,14 @@ def in_background(work: Callable[..., None], *arguments: object) -> Thread:
     return thread
 
 
-def write_lines(outbox: Outbox, stream: IO[bytes], on_end: Callable[[], None] | None) -> None:
+def write_lines(outbox: Outbox, stream: IO[bytes], on_end: Callable[[], None]) -> None:
     """Empty an outbox. `on_end` is called after the last line, or when the reader has gone."""
     lines = iter(outbox.get, None)
     with suppress(OSError), stream:
         for line in lines:
             stream.write(line)
             stream.flush()
-    if on_end:
-        on_end()
+    on_end()
     for _ in lines:
         pass
 
@@ -83,7 +83,7 @@ class ServerProcess:
                         time.sleep(0.005)
             on_line(b"")
 
-        in_background(write_lines, stdin, process.stdin, None)
+        in_background(write_lines, stdin, process.stdin, lambda: None)
         stdout = in_background(read_stdout, process.stdout)
         stderr = in_background(self._copy, process.stderr)
         self.join = in_background(self._wait, [stdout, stderr], on_exit).join

@@ -99,11 +99,9 @@ def same_answer(method: str, old: list[Object], new: list[Object]) -> bool:
 
 
 def _content(method: str, pages: list[Object]) -> str:
-    content: list[object] = list(pages)
-    if method in LISTINGS:
-        content = []
-        for page in pages:
-            items = member(page, "result").get(LISTINGS[method][0])
-            content += items if isinstance(items, list) else [member(page, "error").get("code")]
+    content: list[object] = []
+    for page in pages:
+        items = member(page, "result").get(LISTINGS[method][0]) if method in LISTINGS else [page]
+        content += items if isinstance(items, list) else [member(page, "error").get("code")]
     # As text, since Python holds that `true` equals `1`.
     return json.dumps(content, sort_keys=True)

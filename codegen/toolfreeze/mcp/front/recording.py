@@ -6,27 +6,27 @@ set of the variables' values, newest first:
 
     {"environment": {name: salted hash}, "volatile": [name], "answers": {question hash: entry}}
 
-An entry is `{"method": ..., "pages": redacted JSON, "session": hash}`. A variable becomes volatile,
-and its value stops counting, when it has changed between two launches that gave the same answers.
-Until then, a variant that differs only in variables that look volatile is used as a guess.
+An entry is `{"method": ..., "pages": [text, name, text...], "session": hash}`. A variable becomes
+volatile, and its value stops counting, when it has changed between two launches that gave the same
+answers. Until then, a variant that differs only in variables that look volatile is used as a guess.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 
 # This is `hashlib.blake2b`. Importing hashlib loads OpenSSL, which costs time and megabytes.
 from _blake2 import blake2b
 
 from ...model import atomic_io
-from .environment import looks_volatile, redact, restore, significant
 from .questions import GREETINGS, LISTINGS, METHODS, Answers, is_repeatable, same_answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     from .jsonrpc import Object
     from .questions import Question
@@ -35,6 +35,23 @@ FORMAT = 1
 _SUFFIX = ".recording"
 _MAX_FILES = 256
 _MAX_VARIANTS = 6
+
+# Shells, terminals, editors and service managers set these anew for each window or launch.
+_SESSION_VARIABLE = (
+    r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|WINDOWID|GPG_TTY|STY|TMUX(_PANE)?|SSH_(CLIENT|CONNECTION|TTY)"
+    r"|(I?TERM|XDG)_SESSION_ID|WT_SESSION|SECURITYSESSIONID|INVOCATION_ID|JOURNAL_STREAM"
+    r"|VSCODE_(IPC_HOOK\w*|GIT_IPC_HANDLE)|TRACEPARENT|TRACESTATE|\w+_PID"
+)
+# A variable that is not listed above is taken for a launch's own by a word in its name, or by a
+# value that holds an id or a time. One that says whose data is served never is.
+_LAUNCH_WORD = r"(^|_)(LAUNCH|RUN|SESSION|REQUEST|INSTANCE|TRACE|NONCE|PID|SOCK|SOCKET)(_|$)"
+_LAUNCH_VALUE = r"[0-9a-fA-F]{8}|\d\d:\d\d:\d\d"
+_IDENTITY_WORD = (
+    r"KEY|TOKEN|SECRET|PASS|AUTH(?!_SOCK)|CRED|COOKIE|USER|ROLE|ACCOUNT|TENANT|CLIENT|PROJECT|ORG"
+    r"|TEAM|WORKSPACE|DATABASE|DSN|UR[LI]|MODE"
+)
+# Shorter values, such as "1" and "on", turn up in any text by chance.
+_SHORTEST_VALUE = 4
 
 
 class Recording(Answers):
@@ -50,7 +67,8 @@ class Recording(Answers):
     ) -> None:
         self._folder = folder
         self._environment = environment
-        self._significant = significant(environment)
+        is_session = re.compile(_SESSION_VARIABLE).fullmatch
+        self._significant = {k: each for k, each in environment.items() if not is_session(k)}
         self._launch = [command, cwd, sorted(self._significant)]
         self._warn = warn
         self._has_warned = False
@@ -95,15 +113,18 @@ class Recording(Answers):
         self._hashes = {name: _hash(salt, name, each) for name, each in self._significant.items()}
         self._variants = _read(self._path)
         matches = [each for each in self._variants if self._changed(each) <= {*each["volatile"]}]
-        self._match = min(matches, key=lambda each: len(self._changed(each)), default=None)
+        self._match = self._nearest(matches)
         # Variants that answer differently show that the environment matters to this server.
         if not self._match and not _disagree(self._variants):
             self._guess = next(filter(self._is_likely, self._variants), None)
 
+    def _nearest(self, variants: Iterable[Object]) -> Object | None:
+        return min(variants, key=lambda each: len(self._changed(each)), default=None)
+
     def _is_likely(self, variant: Object) -> bool:
         """Tell whether a variant differs from this launch only in what looks volatile."""
         unexplained = self._changed(variant) - {*variant["volatile"]}
-        return all(looks_volatile(name, self._environment[name]) for name in unexplained)
+        return all(_looks_volatile(name, self._environment[name]) for name in unexplained)
 
     def _changed(self, variant: Object) -> set[str]:
         """Name the variables whose values differ from a variant's."""
@@ -113,11 +134,28 @@ class Recording(Answers):
         entry = variant["answers"].get(key)
         if not entry or entry["session"] != self._session_hash(entry["pages"]):
             return None
-        pages = restore(entry["pages"], self._environment)
+        pieces = list(entry["pages"])
+        try:
+            pieces[1::2] = [_escape(self._environment[name]) for name in pieces[1::2]]
+            pages = json.loads("".join(pieces))
+        except (KeyError, ValueError):
+            return None  # Today's values no longer fit.
         return pages if isinstance(pages, list) else None
 
     def _entry(self, method: str, pages: list[Object]) -> Object:
-        pieces = redact(pages, self._environment)
+        """Store an answer as JSON text, with a variable's name wherever it quotes its value."""
+        text = json.dumps(pages, separators=(",", ":"))
+        # Reversed, so that a significant variable wins over a session one with the same value.
+        names = {
+            escaped: name
+            for name, each in reversed([*self._significant.items(), *self._environment.items()])
+            if len(each) >= _SHORTEST_VALUE and (escaped := _escape(each)) in text
+        }
+        pieces = [text]
+        if names:
+            pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+            pieces = re.split(f"({pattern})", text)
+            pieces[1::2] = [names[each] for each in pieces[1::2]]
         return {"method": method, "pages": pieces, "session": self._session_hash(pieces)}
 
     def _session_hash(self, pieces: list[str]) -> str:
@@ -141,19 +179,14 @@ class Recording(Answers):
         asked = {key: method for key, (method, pages) in self._fresh.items() if pages}
         has_listing = any(method in LISTINGS for method in asked.values())
         # A refusal of the probe is replayed without asking the server.
-        needed = {
-            k for k, each in variant["answers"].items() if each["method"] != "server/discover"
-        }
-        is_complete = needed <= asked.keys() <= variant["answers"].keys()
+        answers = variant["answers"]
+        needed = {key for key, each in answers.items() if each["method"] != "server/discover"}
+        is_complete = needed <= asked.keys() <= answers.keys()
         return has_listing and is_complete and self._agrees(variant)
 
     def _merged(self) -> list[Object]:
         """Combine the variants that were loaded with all that this launch has shown so far."""
-        base = self._match or min(
-            filter(self._is_confirmed, self._variants),
-            key=lambda each: len(self._changed(each)),
-            default=None,
-        )
+        base = self._match or self._nearest(filter(self._is_confirmed, self._variants))
         others = [each for each in self._variants if each is not base]
         answers: Object = {}
         volatile: set[str] = set()
@@ -178,6 +211,17 @@ class Recording(Answers):
             if not self._has_warned:
                 self._warn(f"cannot save the recording, so the next start will be slow: {problem}")
             self._has_warned = True
+
+
+def _looks_volatile(name: str, value: str) -> bool:
+    """Tell whether a variable whose value has changed is likely to change at every launch."""
+    name = name.upper()
+    is_per_launch = re.search(_LAUNCH_WORD, name) or re.search(_LAUNCH_VALUE, value)
+    return bool(is_per_launch) and not re.search(_IDENTITY_WORD, name)
+
+
+def _escape(value: str) -> str:
+    return json.dumps(value)[1:-1]
 
 
 def _disagree(variants: list[Object]) -> bool:

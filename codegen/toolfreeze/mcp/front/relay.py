@@ -189,13 +189,11 @@ class Relay:
 
     def _absorb(self, message: Object) -> bool:
         """Take a message that repeats an early answer, and tell whether it was one."""
-        request_id = id_at(message) if _is_response(message) else None
-        if request_id is not None and request_id in self._checks:
+        if _is_response(message) and (question := self._checks.pop(id_at(message), None)):
             self.server_is_up = True
-            self._check(self._checks.pop(request_id), message)
+            self._check(question, message)
             return True
-        subscription = _acknowledged(message)
-        if subscription is not None and subscription in self._early_subscriptions:
+        if (subscription := _acknowledged(message)) in self._early_subscriptions:
             self._early_subscriptions.remove(subscription)
             self._note_acknowledgement(subscription, message)
             return True
@@ -242,8 +240,7 @@ class Relay:
         self._to_client(encode(method=method, params=params))
 
     def _note_response(self, response: Object) -> None:
-        request_id = id_at(response)
-        if request_id is None or request_id not in self._waiting:
+        if (request_id := id_at(response)) not in self._waiting:
             return
         self.server_is_up = True
         self._tool_has_run |= self._waiting[request_id] == "tools/call"
@@ -262,9 +259,7 @@ class Relay:
             question.add({"result": {"notifications": wanted}})
             self._update(question)
 
-    def _close(self, request_id: RequestId | None) -> Question | None:
-        if request_id is None:
-            return None
+    def _close(self, request_id: RequestId) -> Question | None:
         self._waiting.pop(request_id, None)
         self._filters.pop(request_id, None)
         return self._questions.pop(request_id, None)
@@ -279,7 +274,7 @@ def _is_response(message: Object) -> bool:
     return method_of(message) is None and ("result" in message or "error" in message)
 
 
-def _acknowledged(message: Object) -> RequestId | None:
+def _acknowledged(message: Object) -> RequestId:
     """Return the id of the subscription that a message acknowledges, if it does."""
     if method_of(message) != _ACKNOWLEDGED:
         return None

@@ -1,7 +1,5 @@
 """Serve over streamable HTTP, and decide who may call."""
 
-from __future__ import annotations
-
 import hmac
 import json
 import os
@@ -25,8 +23,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ...runtime.toolset import Toolset
 from ...runtime.validation.decoding import MAX_SIZE
 from . import ServerInfo
-from .handlers import ToolServer
-from .lifespan import Bind, ToolsetSource
+from .handlers import Bind, ToolServer, ToolsetSource
 
 TOKEN_VARIABLE = "TOOLFREEZE_MCP_TOKEN"
 _PROXY_HEADER = re.compile(r"via|(x-)?forwarded(-.*)?|x-original-.*|.*-(real|client|connecting)-ip")
@@ -152,22 +149,21 @@ class _Gate:
         self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        refusal = self._refusal(Request(scope)) if scope["type"] == "http" else None
         await (refusal or self._app)(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> ASGIApp | None:
-        request = Request(scope)
+    def _refusal(self, request: Request) -> ASGIApp | None:
         if self._token:
             scheme, _, given = request.headers.get("authorization", "").partition(" ")
             matches = hmac.compare_digest(given.encode(), self._token.encode())
             if matches and scheme.lower() == "bearer":
                 return None
-            return PlainTextResponse(
-                "a bearer token is needed", 401, {"WWW-Authenticate": "Bearer"}
-            )
+            challenge = {"WWW-Authenticate": "Bearer"}
+            return PlainTextResponse("a bearer token is needed", 401, challenge)
         # A proxy on this machine makes a stranger's request come from loopback. nginx adds no
         # header unless it is told to, but gives itself away by speaking HTTP/1.0.
-        if scope.get("http_version") == "1.0" or any(map(_PROXY_HEADER.fullmatch, request.headers)):
+        is_http_1_0 = request.get("http_version") == "1.0"
+        if is_http_1_0 or any(map(_PROXY_HEADER.fullmatch, request.headers)):
             return PlainTextResponse(f"a proxied request needs {TOKEN_VARIABLE} to be set", 403)
         # Checking the Host header defeats DNS rebinding.
         peer = request.client.host if request.client else "localhost"

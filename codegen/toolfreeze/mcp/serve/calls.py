@@ -1,31 +1,35 @@
 """Answer one `tools/call`, for our own server and for FastMCP's."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import lru_cache
 from math import inf
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol, get_args
 
 import mcp_types as types
 from mcp import MCPError
+from mcp.server.session import ServerSession
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from starlette.requests import Request
 
 from ...runtime.content import encodable
+from ...runtime.errors import ToolExecutionError
 from ...runtime.execution.masking import mask_for_http
+from ...runtime.progress import ProgressUpdate
+from ...runtime.providers import mcp as wire
+from ...runtime.providers.lowering import compilable, true_of_results
+from ...runtime.results import ToolResult, from_error, mcp_meta, structured_content, user_blocks
+from ...runtime.results.result import mcp_data
 from ...runtime.tool_info import with_defaults
 from ...runtime.toolset import Toolset, registry_of
 
-if TYPE_CHECKING:
-    from mcp.server.session import ServerSession
-    from starlette.requests import Request
-
-    from ...runtime.hooks import Decision, OnProgress
-    from ...runtime.progress import ProgressUpdate
-    from ...runtime.results import ToolResult
-
+_MAX_SHOWN = 200
+# Trying each member of the union costs more than the rest of a result does.
+_BLOCKS: dict[str, type[types.ContentBlock]] = {
+    each.model_fields["type"].default: each for each in get_args(types.ContentBlock)
+}
 # A form with no fields: accepting it is the answer.
 _YES_OR_NO = {"type": "object", "properties": {}}
 # Headers that differ between one user's requests, and so say nothing of who is calling.
@@ -56,7 +60,7 @@ async def answer(
     name, arguments, request_id = params.name, params.arguments or {}, context.request_id
     asked: types.InputRequests = {}
 
-    async def confirm(call: object) -> Decision:
+    async def confirm(call: object) -> bool | str | None:
         capabilities = context.session.client_capabilities
         modes = capabilities.elicitation if capabilities else None
         # An empty capability means forms.
@@ -95,10 +99,55 @@ async def answer(
     return own.model_copy(update={"input_requests": questions or None})
 
 
+def call_result(
+    result: ToolResult, schema: dict[str, Any] | None, *, is_checked: bool
+) -> types.CallToolResult:
+    """Build the content blocks, and the structured content that an output schema promises."""
+    data = mcp_data(result) if schema is None else None
+    if result.ok and schema is not None:
+        data = structured_content(result, schema)
+        if is_checked and (rule := _broken_rule(data, schema)):
+            # A client would discard the whole result, and the model not know that the tool ran.
+            message = (
+                f"{result.name} ran, but its result breaks its output schema ({rule}). "
+                f"It returned: {result.text}"
+            )
+            result, data = from_error(result.call, ToolExecutionError(message)), None
+        elif wire.wraps(schema):
+            data = {"result": data}
+    [reply] = wire.reply([result])
+    reply["content"] = [_BLOCKS[each["type"]].model_validate(each) for each in reply["content"]]
+    # What it says to the user alone is as the tool gave it, and may leave out its type.
+    reply["content"] += user_blocks(result)
+    if isinstance(data, dict):
+        reply["structuredContent"] = data
+    if meta := mcp_meta(result):
+        reply["_meta"] = meta
+    return types.CallToolResult.model_validate(reply)
+
+
+def _broken_rule(data: Any, schema: dict[str, Any]) -> str | None:
+    for error in _checker(json.dumps(schema))(data):
+        value = json.dumps(error.validator_value)[:_MAX_SHOWN]
+        return f"{error.json_path}: {error.validator} {value}"
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _checker(schema: str) -> Callable[[Any], Iterable[Any]]:
+    # Slow to import, and not needed for listing.
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    listed = compilable(true_of_results(json.loads(schema)))
+    # An empty registry keeps it from fetching a reference.
+    return Draft202012Validator(listed, registry=Registry()).iter_errors
+
+
 def reporter(
     report: Callable[[float, float | None, str | None], Awaitable[None]],
     log: Callable[[str, Any, str], Awaitable[None]],
-) -> OnProgress:
+) -> Callable[[ProgressUpdate], Awaitable[None]]:
     """Make the `on_progress` of one call. `log` takes a message, its level and the tool's name."""
     reached = -inf
 

@@ -7,13 +7,11 @@ import sys
 from importlib.util import module_from_spec, spec_from_file_location
 from itertools import chain
 
-from ..front import Answers
 from ..front.jsonrpc import METHOD_NOT_FOUND, member
-from ..front.questions import LISTINGS, VERSION_META
+from ..front.questions import LISTINGS, VERSION_META, Answers, Question
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..front import Question
     from ..front.jsonrpc import Object
     from . import ServerInfo
 

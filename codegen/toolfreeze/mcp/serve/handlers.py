@@ -1,33 +1,40 @@
 """A Toolset as the SDK's server, for clients of either protocol era and any transport."""
 
-from __future__ import annotations
-
 import asyncio
+import inspect
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+)
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import Any, TypeAlias, TypeVar, get_args
 
 import mcp_types as types
 from mcp import MCPError, UrlElicitationRequiredError
 from mcp.server import Server, ServerRequestContext
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from starlette.requests import Request
 
 from ...runtime import bindings
 from ...runtime.providers.mcp import output_schema
-from ...runtime.toolset import Toolset, registry_of
-from .call_result import call_result
-from .calls import answer, client_of, credentials_of, reporter, sender_of
-from .lifespan import Bind, bind_request, open_toolset
-
-if TYPE_CHECKING:
-    from . import ServerInfo
-
-    Context = ServerRequestContext[Toolset]
-    CallAnswer = types.CallToolResult | types.InputRequiredResult | types.ErrorData
+from ...runtime.toolset import Toolset, adopt, is_toolset, registry_of
+from . import ServerInfo
+from .calls import answer, call_result, client_of, credentials_of, reporter, sender_of
 
 _T = TypeVar("_T")
+_Manager: TypeAlias = AbstractContextManager[_T] | AbstractAsyncContextManager[_T]
+_Supplied: TypeAlias = _T | Awaitable[_T] | _Manager[_T]
+ToolsetSource: TypeAlias = _Supplied[Toolset] | Callable[[], _Supplied[Toolset]]
+Bind: TypeAlias = Callable[[Request, AccessToken | None], _Supplied[Mapping[str, object] | Toolset]]
+Context: TypeAlias = ServerRequestContext[Toolset]
+CallAnswer: TypeAlias = types.CallToolResult | types.InputRequiredResult | types.ErrorData
+
 _log = logging.getLogger("toolfreeze.mcp")
 _MAX_SHOWN = 200
 _MAX_REASONS = 10
@@ -37,6 +44,10 @@ _DRAIN_TIMEOUT = 3
 _LEVELS: tuple[str, ...] = get_args(types.LoggingLevel)
 # As many as the SDK keeps open. It does not say when one ends, so the oldest is forgotten.
 _MAX_SESSIONS = 10_000
+
+
+class NotAToolsetError(TypeError):
+    """What the app gave the server to serve is not a Toolset, and does not yield one."""
 
 
 class ToolServer(Server[Toolset]):
@@ -88,7 +99,7 @@ class ToolServer(Server[Toolset]):
                 async with AsyncExitStack() as stack:
                     toolset = context.lifespan_context
                     if self._bind and context.request is not None:
-                        toolset = await bind_request(toolset, self._bind, context.request, stack)
+                        toolset = await _bind_request(toolset, self._bind, context.request, stack)
                     try:
                         return await work(toolset)
                     finally:
@@ -159,6 +170,54 @@ class ToolServer(Server[Toolset]):
             await context.session.send_notification(notification, context.request_id)
 
 
+@asynccontextmanager
+async def open_toolset(source: object) -> AsyncIterator[Toolset]:
+    """Yield the Toolset of a `ToolsetSource`, and close its context manager afterwards."""
+    # What `@contextmanager` returns is callable too, as a decorator.
+    is_manager = isinstance(source, AbstractContextManager | AbstractAsyncContextManager)
+    async with AsyncExitStack() as stack:
+        toolset = await _enter(source() if callable(source) and not is_manager else source, stack)
+        if not is_toolset(toolset):
+            raise NotAToolsetError(
+                f"expected a Toolset or a context manager that yields one, not {_kind(toolset)}"
+            )
+        yield adopt(toolset)
+
+
+async def _bind_request(
+    toolset: Toolset, bind: Bind, request: Request, stack: AsyncExitStack
+) -> Toolset:
+    """Return the Toolset that `bind` gives one request. Its clean-up goes on `stack`."""
+    request.state.tools = toolset
+    # From this request, not the SDK's context variable: a session outlives its first token.
+    user = request.scope.get("user")
+    identity = user.access_token if isinstance(user, AuthenticatedUser) else None
+    bound = await _enter(bind(request, identity), stack)
+    if is_toolset(bound):
+        return adopt(bound)
+    if isinstance(bound, Mapping):
+        return toolset.bind(**bound)
+    # None is refused too: a forgotten `return` must not offer every tool.
+    raise TypeError(f"`bind` must give values by parameter name or a Toolset, not {_kind(bound)}")
+
+
+async def _enter(supplied: object, stack: AsyncExitStack) -> object:
+    """Await `supplied` if it is awaitable, then enter it if it is a context manager."""
+    if inspect.isawaitable(supplied):
+        supplied = await supplied
+    if isinstance(supplied, AbstractAsyncContextManager):
+        return await stack.enter_async_context(supplied)
+    if isinstance(supplied, AbstractContextManager):
+        return stack.enter_context(supplied)
+    return supplied
+
+
+def _kind(value: object) -> str:
+    if inspect.isgenerator(value) or inspect.isasyncgen(value):
+        return "a generator: add `@contextmanager` or `@asynccontextmanager` to its function"
+    return type(value).__name__
+
+
 def _session_id(context: Context) -> str:
     if context.request is None:
         return "stdio"
@@ -175,11 +234,12 @@ async def _list(toolset: Toolset) -> types.ListToolsResult:
 def _warn_of_unlisted(toolset: Toolset) -> None:
     tools = toolset.describe("mcp")
     if reasons := [reason for tool in tools if (reason := tool.missing)]:
+        shown = reasons if len(reasons) <= _MAX_REASONS else [*reasons[:_MAX_REASONS], "..."]
         _log.warning(
             "%d of %d tools cannot be called, and so are not listed:\n  %s\n"
             "Serve a Toolset that has what they need, as with `--toolset`. If they belong to an "
             "existing MCP server, run that behind `toolfreeze front -- COMMAND` instead.",
             len(reasons),
             len(tools),
-            "\n  ".join(reasons[:_MAX_REASONS] + ["..."] * (len(reasons) > _MAX_REASONS)),
+            "\n  ".join(shown),
         )
