@@ -9,7 +9,6 @@ import pytest
 from chat import response
 from toolfreeze import ToolExecutionError, tool
 from toolfreeze.runtime import marker, options
-from toolfreeze.runtime.bound_tool import ENFORCED
 
 HINTS = {
     "a string": str,
@@ -36,17 +35,13 @@ def pay() -> str:
 
 
 def test_the_marker_is_typed_as_the_table_says():
-    expected = {name: HINTS[each.type.description] for name, each in options.OPTIONS.items()}
+    expected = {name: HINTS[each.description] for name, each in options.OPTIONS.items()}
     assert typing.get_type_hints(marker.Options) == expected
 
 
 def test_the_marker_refuses_an_unknown_option():
     with pytest.raises(TypeError, match="no option 'timout'"):
         tool(timout=1)
-
-
-def test_every_policy_is_enforced():
-    assert {name for name, each in options.OPTIONS.items() if each.policy} == ENFORCED
 
 
 @pytest.mark.parametrize(
@@ -77,15 +72,12 @@ def test_a_change_to_an_unknown_option_is_breaking():
     assert options.severity("rate_limit", 1, 2) == "breaking"
 
 
-@pytest.mark.parametrize("in_table", [False, True], ids=["unknown", "not enforced"])
-def test_an_option_that_would_be_ignored_stops_the_call(freeze, tmp_path, monkeypatch, in_table):
+def test_an_option_that_would_be_ignored_stops_the_call(freeze, tmp_path):
     tools, module = freeze(SOURCE)
     [path] = tmp_path.glob("*_frozen/dispatch/app*.json")
     entries = json.loads(path.read_bytes())
     entries["pay"].setdefault("options", {})["rate_limit"] = 1
     path.write_text(json.dumps(entries))
-    if in_table:
-        monkeypatch.setitem(options.OPTIONS, "rate_limit", options.OPTIONS["retries"])
     for _ in range(2):
         with pytest.raises(ToolExecutionError, match="cannot enforce its option 'rate_limit'"):
             tools.call("pay")

@@ -24,7 +24,7 @@ from ..runtime.support import fields_of
 from ..runtime.table import MemoryTable, Tool
 from ..runtime.toolset import Toolset, is_toolset
 from ..runtime.type_hints import parts, signature_of
-from ..runtime.validation.arguments import FlatValidator, ModelValidator, Validator
+from ..runtime.validation.arguments import Validator
 from ..runtime.validation.decoding import decode
 from ..schema import docstrings, handwritten
 from ..schema.describe import Description
@@ -159,10 +159,8 @@ def _tool_of(
 ) -> Tool:
     """Build a tool with the validator of a frozen one. `takes_any` lets unknown names through."""
     schema = description.record["input_schema"]
-    kind = ModelValidator if spec.model else Validator
-    validator = kind(spec.name, description.core_schema, lambda: schema, True)
-    if flattened := description.flattened:
-        validator = FlatValidator(spec.name, description.core_schema, lambda: schema, flattened)
+    core_schema, is_model, flat = description.core_schema, bool(spec.model), description.flattened
+    validator = Validator(spec.name, core_schema, lambda: schema, is_model=is_model, flattened=flat)
     mutable = {p.name: p.default for p in spec.parameters if type(p.default) in (list, dict, set)}
     parameters = signature_of(function).parameters.values()
     positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]

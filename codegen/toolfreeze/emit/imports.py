@@ -40,21 +40,17 @@ class Imports:
         self._taken.add(wanted)
         return wanted
 
-    def _name(self, module: str, path: str) -> tuple[tuple[str, str], str]:
-        head, dot, rest = path.partition(".")
-        key = (self._runtime + module if module[0] == "." else module), head
-        if key not in self._names:
-            self._names[key] = self.fresh(head or module.replace(".", "_"))
-        return key, self._names[key] + dot + rest
-
     def text(self, fragment: str, *, at_run_time: bool = True) -> str:
         """Turn a fragment into Python, and import what it refers to (perhaps only for checkers)."""
 
         def name(found: re.Match[str]) -> str:
-            key, text = self._name(found[1], found[2])
-            if key[1] and key not in self._shared:
+            module, (head, dot, rest) = found[1], found[2].partition(".")
+            key = (self._runtime + module if module[0] == "." else module), head
+            if key not in self._names:
+                self._names[key] = self.fresh(head or module.replace(".", "_"))
+            if head and key not in self._shared:
                 self._needed[key] = at_run_time or self._needed.get(key, False)
-            return text
+            return self._names[key] + dot + rest
 
         return REFERENCE.sub(name, fragment) if "\0" in fragment else fragment
 
@@ -80,8 +76,6 @@ class Imports:
         lines = []
         for module, names in by_module.items():
             line = f"from {module} import {', '.join(names)}"
-            fits = len(line) <= width
-            lines += (
-                [line] if fits else [f"from {module} import (", *(f"    {n}," for n in names), ")"]
-            )
+            split = [f"from {module} import (", *(f"    {each}," for each in names), ")"]
+            lines += [line] if len(line) <= width else split
         return lines

@@ -2,11 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ..runtime.progress import is_progress
-from ..runtime.stale import SETTINGS_FILE
 
 _WORDING = {
     "nested": "`tools.attach(...)`",
@@ -17,22 +16,18 @@ _WORDING = {
 
 def needs_summary(files: Mapping[str, bytes]) -> str:
     """Count the tools by what they need, from the files of a generated package."""
-    counts = Counter(need for entry in _entries(files) for need in _needs(entry))
+    counts: Counter[str] = Counter()
+    for path in files:
+        is_module = path.startswith("dispatch/") and path != "dispatch/__init__.py"
+        data = files[f"{path[:-3]}.json"] if is_module and path.endswith(".py") else b""
+        # Searching is quicker than parsing.
+        if any(key in data for key in (b'"hidden"', b'"owner"', b'"nested"')):
+            counts.update(need for entry in json.loads(data).values() for need in _needs(entry))
     return "; ".join(
         f"{counts[need]} {'tool needs' if counts[need] == 1 else 'tools need'} {wording}"
         for need, wording in _WORDING.items()
         if counts[need]
     )
-
-
-def _entries(files: Mapping[str, bytes]) -> Iterator[dict[str, Any]]:
-    for path, data in files.items():
-        is_entries = path.startswith("dispatch/") and not path.endswith(
-            (".py", "/__init__.json", SETTINGS_FILE)
-        )
-        # Searching is quicker than parsing.
-        if is_entries and any(key in data for key in (b'"hidden"', b'"owner"', b'"nested"')):
-            yield from json.loads(data).values()
 
 
 def _needs(entry: Mapping[str, Any]) -> set[str]:

@@ -29,9 +29,8 @@ def read(output: str, path: str) -> bytes | None:
     try:
         data = atomic_io.read(os.path.join(output, path))
     except OSError as problem:
-        raise UsageError(
-            f"{os.path.join(output, path)} cannot be read: {problem.strerror}"
-        ) from None
+        where = os.path.join(output, path)
+        raise UsageError(f"{where} cannot be read: {problem.strerror}") from None
     return data.replace(b"\r\n", b"\n") if data and b"\r" in data else data
 
 
@@ -84,9 +83,8 @@ def write(output: str, changed: list[FileChange]) -> None:
     """Apply the changes. Every file is staged first, so a failure leaves the old output whole."""
     temp_folder = os.path.join(output, _TEMP_FOLDER)
     # `__init__.py` goes first: its header lets a later run repair the output if this one is killed.
-    written = sorted(
-        (c for c in changed if c.new is not None), key=lambda c: c.path != "__init__.py"
-    )
+    written = [change for change in changed if change.new is not None]
+    written.sort(key=lambda change: change.path != "__init__.py")
     staged = {}
     try:
         for change in written:

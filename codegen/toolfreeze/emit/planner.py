@@ -19,12 +19,7 @@ from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import ExternalSymbol
 from ..evaluate.provenance import Provenance
-from ..evaluate.scopes import (
-    Binding,
-    FunctionBinding,
-    ImportBinding,
-    TypeParamBinding,
-)
+from ..evaluate.scopes import Binding, FunctionBinding, ImportBinding, TypeParamBinding
 from ..model.call_plan import ArgumentField, CallPlan, CallTarget, LivePart
 from ..model.references import ANY, REFERENCE, NoSourceForm, literal, looked_up, reference, support
 from ..model.spec import Absent, OwnStyle, Parameter
@@ -33,8 +28,8 @@ from ..schema import plain
 from ..schema.describe import Description, own_defaults
 from ..source.nodes import Attribute, Name
 from ..source.walk import last_name
-from .call_arguments import ArgumentWriter
-from .unparse import ResultUnparser, Unparser
+from .call_arguments import call_arguments
+from .unparse import Unparser
 
 # Matches a code fragment that starts with a reference to one of these types.
 _GENERATOR = re.compile(r"\0[\w.]+:(?:Async)?(?:Generator|Iterator|Iterable)\0")
@@ -59,22 +54,11 @@ def _deferred_import(binding: Binding) -> tuple[str, str, str] | None:
     return binding.module, binding.name, origin
 
 
-def _is_overloaded(function: FunctionBinding) -> bool:
-    others = function.point.scope.bindings[function.name]
-    return any(
-        last_name(decorator) == "overload"
-        for each in others
-        if isinstance(each, FunctionBinding)
-        for decorator in each.node.decorators
-    )
-
-
 class Planner:
     """Makes the call plan of one tool, and reports what generated code could not import."""
 
     def __init__(self, interpreter: Interpreter, tool: ResolvedTool, report: ToolReporter) -> None:
         self._interpreter = interpreter
-        self._names = interpreter.names
         self._typed = Unparser(interpreter, exact=False)
         self._exact = Unparser(interpreter, exact=True)
         self._tool = tool
@@ -94,12 +78,13 @@ class Planner:
         tool = self._tool
         candidate, spec, omissible = tool.candidate, tool.spec, description.omissible
         target = self._target(self._function, is_wrapped=candidate.is_wrapped)
-        if _is_overloaded(self._function):
+        namesakes = self._function.point.scope.bindings[self._function.name]
+        functions = (each.node for each in namesakes if isinstance(each, FunctionBinding))
+        if any("overload" in map(last_name, each.decorators) for each in functions):
             # A type checker sees only the overloads, and the schema is that of the implementation.
             untyped = f"{reference('typing', 'cast')}({ANY}, {target.function})"
             target = target._replace(function=untyped)
-        return_hint = candidate.function.node.returns
-        returns = self._typed.hint(return_hint, tool.signature.point) if return_hint else ANY
+        returns = self._typed.hint(candidate.function.node.returns, tool.signature.point)
         if _GENERATOR.match(returns):
             # The runtime collects what a generator yields, so the hint is not the result's type.
             returns, target = ANY, target._replace(is_async=False)
@@ -107,10 +92,12 @@ class Planner:
         is_undecorated = tool.binder in ("staticmethod", "classmethod") or all(
             decorator.marker for decorator in candidate.decorators
         )
-        validator, has_object_union = self._frozen_validator(description)
+        has_classes = tool.model or description.flattened or self._replaced(deep=False)
+        frozen = None if has_classes else plain.freeze(description.core_schema)
+        validator, has_object_union = frozen or (None, False)
         is_exact = validator is None
         fields = tuple(self._field(each, is_exact, omissible) for each in spec.parameters)
-        model, writer = self._model(), ArgumentWriter(self._interpreter, tool, self._report)
+        model = self._model()
         owner = self._owner.source if self._owner else None
         result, about_result = self._result_type() if is_dispatched else (None, {})
         # These keys are part of the stored format. An empty value is left out.
@@ -135,7 +122,10 @@ class Planner:
             "advertised": self._handwritten(),
             "described": tool.has_own_description,
             "style": None if spec.style in get_args(OwnStyle) else spec.style,
-            "hidden": self._hidden(),
+            "hidden": [
+                {"name": h.name, "required": h.required, "kind": h.kind, "marker": h.marker}
+                for h in spec.hidden
+            ],
             "contexts": self._contexts(),
             # These two are for the stale guard where there is no source. `supplied` says that the
             # function's parameters differ from the tool's, as where a decorator supplies some.
@@ -145,14 +135,13 @@ class Planner:
         }
         return CallPlan(
             name=spec.name,
-            source=spec.source,
             target=target,
             async_target=self._async_target(),
             receiver=self._receiver(),
             fields=fields,
             model=reference(*model.split(":")) if model else None,
             fresh_defaults=dict.fromkeys(omissible, "None") | self._mutable_defaults(),
-            arguments=writer.write(target.function, has_classes=is_exact),
+            arguments=call_arguments(self._exact, tool, self._report, target.function, is_exact),
             hidden_fields=self._hidden_fields(),
             returns=returns,
             call_returns=returns if is_undecorated else ANY,
@@ -174,10 +163,8 @@ class Planner:
     def _result_type(self) -> tuple[str | None, dict[str, object]]:
         """Return the type that the serializer is given, and what the entry says of it."""
         annotation, point = self._tool.candidate.function.node.returns, self._tool.signature.point
-        if annotation is None:
-            return None, {}
         try:
-            hint = ResultUnparser(self._interpreter).hint(annotation, point)
+            hint = Unparser(self._interpreter, exact=True, is_result=True).hint(annotation, point)
         except NoSourceForm:
             return None, {"live_result": True}
         if hint == ANY or not REFERENCE.search(hint):
@@ -188,16 +175,13 @@ class Planner:
         imports = map(_deferred_import, _for_type_checkers(provenance, is_written=True))
         return hint, {"result_imports": sorted({*filter(None, imports)})}
 
-    def _frozen_validator(self, description: Description) -> tuple[object, bool]:
-        """Return the core schema, if it needs no class, and if it has an object union."""
-        tool = self._tool
-        has_replaced_type = any(
-            provenance.replaced
-            for parameter in tool.signature.visible.values()
-            for provenance in parameter.provenance.reach(into_definitions=False)
+    def _replaced(self, *, deep: bool) -> tuple[str, ...]:
+        """List the parameters that have a type which the settings replace."""
+        return tuple(
+            name
+            for name, parameter in self._tool.signature.visible.items()
+            if any(each.replaced for each in parameter.provenance.reach(into_definitions=deep))
         )
-        needs_classes = tool.model or has_replaced_type or description.flattened
-        return (not needs_classes and plain.freeze(description.core_schema)) or (None, False)
 
     def _handwritten(self) -> tuple[str, ...]:
         """List the parameters whose schema comes from the settings or an explicit schema."""
@@ -206,11 +190,7 @@ class Planner:
             return tuple(each.name for each in tool.spec.parameters)
         if any(provenance.replaced for provenance in tool.model_provenance.reach()):
             return tuple(tool.spec.model.model_fields)
-        return tuple(
-            name
-            for name, parameter in tool.signature.visible.items()
-            if any(provenance.replaced for provenance in parameter.provenance.reach())
-        )
+        return self._replaced(deep=True)
 
     def _marked_options(self) -> tuple[str, ...]:
         """List the options that `@tool` stores on the function with the value that is frozen."""
@@ -220,14 +200,9 @@ class Planner:
                 for name in sorted(name for name in frozen if name in marker.keywords):
                     with suppress(NotStaticError):
                         value = self._interpreter.evaluate(*marker.keywords[name])
-                        marked += [name] * (OPTIONS[name].type.normalize(value) == frozen[name])
+                        if OPTIONS[name].normalize(value) == frozen[name]:
+                            marked.append(name)
         return tuple(marked)
-
-    def _hidden(self) -> list[dict[str, object]]:
-        return [
-            {"name": h.name, "required": h.required, "kind": h.kind, "marker": h.marker}
-            for h in self._tool.spec.hidden
-        ]
 
     def _contexts(self) -> tuple[str, ...]:
         """List the hidden parameters that take a framework's own context."""
@@ -244,15 +219,11 @@ class Planner:
         )
 
     def _hidden_fields(self) -> tuple[ArgumentField, ...]:
-        signature = self._tool.signature
-        hints = {
-            param.name: self._typed.hint(param.annotation, signature.point)
-            for param in self._tool.candidate.function.node.params
-            if param.annotation and any(each.name == param.name for each in self._tool.spec.hidden)
-        }
+        tool, point = self._tool, self._tool.signature.point
+        hints = {param.name: param.annotation for param in tool.candidate.function.node.params}
         return tuple(
-            ArgumentField(each.name, hints.get(each.name, ANY), each.required)
-            for each in self._tool.spec.hidden
+            ArgumentField(h.name, self._typed.hint(hints.get(h.name), point), h.required)
+            for h in tool.spec.hidden
         )
 
     def _receiver(self) -> str | None:
@@ -297,7 +268,7 @@ class Planner:
         """Return the `module:qualname` of the argument model."""
         if self._tool.model is None:
             return None
-        symbol = self._names.symbol(*self._tool.model)
+        symbol = self._interpreter.names.symbol(*self._tool.model)
         if isinstance(symbol, Binding) and self._exact.is_importable(symbol):
             return symbol.source
         if isinstance(symbol, ExternalSymbol) and symbol.path:
@@ -317,25 +288,23 @@ class Planner:
         if not is_exact:
             return ArgumentField(name, self._typed.hint(annotation, point), required)
         is_in_hint = declared.has_field_default or declared.validates_default
-        field_default = declared.node.default if is_in_hint else None
-        live: tuple[LivePart, ...] = ()
+        default = declared.node.default if is_in_hint else None
         try:
             hint = self._exact.hint(annotation, point)
         except NoSourceForm:
             self._check_reachable(declared)
-            live = ("annotation", "default") if field_default else ("annotation",)
+            live: tuple[LivePart, ...] = ("annotation", "default") if default else ("annotation",)
             return ArgumentField(name, self._typed.hint(annotation, point), required, live)
-        if field_default:
-            try:
-                if declared.has_field_default:
-                    hint = self._exact.annotated(hint, [field_default], point)
-                else:
-                    value = self._exact.value(field_default, point)
-                    field = f"{reference('pydantic', 'Field')}(default={value})"
-                    hint = f"{reference('typing', 'Annotated')}[{hint}, {field}]"
-            except NoSourceForm:
-                live = ("default",)
-        return ArgumentField(name, hint, required, live)
+        try:
+            if default and declared.has_field_default:
+                hint = self._exact.annotated(hint, [default], point)
+            elif default:
+                value = self._exact.value(default, point)
+                field = f"{reference('pydantic', 'Field')}(default={value})"
+                hint = f"{reference('typing', 'Annotated')}[{hint}, {field}]"
+        except NoSourceForm:
+            return ArgumentField(name, hint, required, ("default",))
+        return ArgumentField(name, hint, required)
 
     def _check_reachable(self, declared: VisibleParameter) -> None:
         """Report the names that an annotation read from the live function would not find."""
@@ -354,7 +323,7 @@ class Planner:
                 and not isinstance(binding, TypeParamBinding)
                 and not self._exact.is_importable(binding)
             )
-            is_absent = self._names.branches.is_type_checking_only(binding.point)
+            is_absent = self._interpreter.names.branches.is_type_checking_only(binding.point)
             if (is_string and is_local) or is_absent:
                 message = (
                     f"parameter {name}: {binding.name} cannot be reached from an annotation that "
@@ -378,16 +347,14 @@ class Planner:
         return sorted(imports)
 
     def _mutable_defaults(self) -> dict[str, str]:
-        signature, defaults = self._tool.signature, {}
+        defaults = {}
         for parameter in self._tool.spec.parameters:
-            declared = signature.visible.get(parameter.name)
-            default = declared.node.default if declared else None
-            # A default that is given by name is shared on purpose.
-            if not (declared and default) or isinstance(default, Name | Attribute):
+            declared = self._tool.signature.visible.get(parameter.name)
+            if not (declared and (default := declared.node.default)):
                 continue
-            if isinstance(parameter.default, list | dict | set):
-                try:
+            # A default that is given by name is shared on purpose.
+            is_shared = isinstance(default, Name | Attribute)
+            if not is_shared and isinstance(parameter.default, list | dict | set):
+                with suppress(NoSourceForm):
                     defaults[parameter.name] = self._exact.value(default, declared.point)
-                except NoSourceForm:
-                    continue
         return defaults

@@ -2,10 +2,10 @@
 
 import json
 import keyword
-import os
 import re
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -102,9 +102,7 @@ def dispatch(module: str, plans: Sequence[CallPlan], standalone: bool) -> tuple[
         own = imports.groups(at_run_time=True)
         for_checkers = imports.groups(at_run_time=False, indent=4)
         name = json.dumps(plan.name)
-        tools.append(
-            {"name": name, "imports": own, "checker_imports": for_checkers, "blocks": blocks}
-        )
+        tools.append((name, own, for_checkers, blocks))
         entries.append(f"  {name}: {json.dumps(names | json.loads(plan.entry))}")
     modules = imports.modules()
     # `import a.b as c` would give a function `b` that the package `a` has imported from `a.b`.
@@ -187,18 +185,11 @@ def shared_files(
 ) -> dict[str, bytes]:
     """Render the Python files that all tools share."""
     location = f".{RUNTIME}" if settings.standalone else "toolfreeze.runtime"
-    values = {
-        "runtime": location,
-        "errors": _ERRORS,
-        "providers": [literal(name) for name in settings.providers],
-    }
-    keywords = ['on_stale="warn"'] * (settings.on_stale == "warn")
-    arguments = ["__name__", *(keywords if settings.dispatch else ["dispatch=False"])]
+    providers = [literal(name) for name in settings.providers]
+    values = {"runtime": location, "errors": _ERRORS, "providers": providers}
     files = {
-        "__init__.py": _template("package.py").render(values, arguments=arguments).encode(),
-        "__init__.pyi": _template("stub.pyi")
-        .render(values | _types(plans, stems, location))
-        .encode(),
+        "__init__.py": _template("package.py").render(values, settings=settings).encode(),
+        "__init__.pyi": _stub(plans, stems, values).encode(),
     }
     if settings.dispatch:
         files["dispatch/__init__.py"] = _template("dispatch_package.py").render().encode()
@@ -208,9 +199,9 @@ def shared_files(
     return files | _runtime_copy() if settings.standalone else files
 
 
-def _types(plans: Sequence[CallPlan], stems: Sequence[str], location: str) -> dict[str, Any]:
-    """Gather what the stub says of the tools: their names, results and hidden parameters."""
-    imports = Imports(location, [*_ERRORS, *_STUB_NAMES, *_STUB_METHODS])
+def _stub(plans: Sequence[CallPlan], stems: Sequence[str], values: dict[str, Any]) -> str:
+    """Render the stub, which has the tools' names, results and hidden parameters."""
+    imports = Imports(values["runtime"], [*_ERRORS, *_STUB_NAMES, *_STUB_METHODS])
     shared, tools = imports.share(_STUB_IMPORTS), []
     types: dict[str, set[str]] = {}
     for plan in plans:
@@ -221,21 +212,15 @@ def _types(plans: Sequence[CallPlan], stems: Sequence[str], location: str) -> di
         lines = [line for group in imports.groups(at_run_time=True) for line in group]
         tools.append((literal(plan.name), lines, returns, hidden))
     several = sorted((name, sorted(hints)) for name, hints in types.items() if len(hints) > 1)
-    return {
-        "imports": shared,
-        "modules": {stem: imports.fresh(f"_{stem}") for stem in stems},
-        "tools": tools,
-        "unions": [f"{name}: {' | '.join(hints)}" for name, hints in several],
-    }
+    unions = [f"{name}: {' | '.join(hints)}" for name, hints in several]
+    modules = {stem: imports.fresh(f"_{stem}") for stem in stems}
+    template = _template("stub.pyi")
+    return template.render(values, imports=shared, modules=modules, tools=tools, unions=unions)
 
 
 def _runtime_copy() -> dict[str, bytes]:
-    top = runtime.__path__[0]
-    files = {}
-    for folder, _, names in os.walk(top):
-        for name in (each for each in names if each.endswith(".py")):
-            path = os.path.join(folder, name)
-            with open(path, encoding="utf-8") as stream:
-                code = _template("runtime.py").render(code=stream.read())
-            files[f"{RUNTIME}/{os.path.relpath(path, top).replace(os.sep, '/')}"] = code.encode()
+    top, files = Path(runtime.__path__[0]), {}
+    for path in top.rglob("*.py"):
+        code = _template("runtime.py").render(code=path.read_text(encoding="utf-8"))
+        files[f"{RUNTIME}/{path.relative_to(top).as_posix()}"] = code.encode()
     return dict(sorted(files.items()))

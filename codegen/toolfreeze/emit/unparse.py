@@ -1,8 +1,7 @@
 """Turns a user's annotations and values back into source text for a dispatch module."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import Enum
 
 from ..evaluate import hints, special_forms, trusted
@@ -11,7 +10,7 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Either, ExternalSymbol, MemberSymbol, Symbol
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import AssignBinding, Binding, ParamBinding, ProgramPoint, TypeParamBinding
-from ..model.references import ANY, NoSourceForm, literal, reference
+from ..model.references import ANY, NoSourceForm, literal, reference, support
 from ..source import nodes
 from ..source.nodes import Expr
 from ..source.walk import subscript_items
@@ -30,16 +29,22 @@ _BACKPORTED = ("ReadOnly", "TypeAliasType", "Doc")
 
 
 class Unparser:
-    """Writes types for a validator if `exact`, or else for a type checker, with `Any` as needed."""
+    """Writes types for a validator if `exact`, or else for a type checker, with `Any` as needed.
 
-    def __init__(self, interpreter: Interpreter, exact: bool) -> None:
+    The build may be unable to evaluate the type that `is_result`, so nothing is guessed for that.
+    """
+
+    def __init__(self, interpreter: Interpreter, exact: bool, is_result: bool = False) -> None:
         self._interpreter = interpreter
-        self._names = interpreter.names
+        self.names = interpreter.names
         self._exact = exact
+        self._is_result = is_result
         self._depth = 0
 
-    def hint(self, expr: Expr, point: ProgramPoint) -> str:
+    def hint(self, expr: Expr | None, point: ProgramPoint) -> str:
         """Write an annotation. Raises NoSourceForm, but only if `exact`."""
+        if expr is None:
+            return ANY
         self._depth += 1
         try:
             self._interpreter.step()
@@ -66,7 +71,7 @@ class Unparser:
             case nodes.List(items):
                 return f"[{', '.join(self.hint(item, point) for item in items)}]"
             case nodes.Name() | nodes.Attribute():
-                return self._symbol(self._names.resolve(expr, point), is_type=True)
+                return self._symbol(self.names.resolve(expr, point), is_type=True)
             case nodes.Subscript(base):
                 return self._subscript(base, subscript_items(expr), point)
             case nodes.Call() if self._exact:
@@ -74,7 +79,7 @@ class Unparser:
         raise NoSourceForm
 
     def _subscript(self, base: Expr, items: Sequence[Expr], point: ProgramPoint) -> str:
-        symbol = self._names.resolve(base, point)
+        symbol = self.names.resolve(base, point)
         name = trusted.canonical(symbol.dotted)
         if name == "typing.Annotated":
             hint = self.hint(items[0], point)
@@ -97,40 +102,30 @@ class Unparser:
 
     def _literals(self, item: Expr, point: ProgramPoint) -> list[str]:
         values = self._interpreter.items([item], point)
-        if len(values) == 1 and (isinstance(values[0], Enum) or hints.is_type(values[0])):
-            return [
-                self.value(item, point) if isinstance(values[0], Enum) else self.hint(item, point)
-            ]
-        return [
-            literal(v) for value in values for v in (value if type(value) is tuple else [value])
-        ]
+        if len(values) == 1 and isinstance(values[0], Enum):
+            return [self.value(item, point)]
+        if len(values) == 1 and hints.is_type(values[0]):
+            return [self.hint(item, point)]
+        return [literal(v) for each in values for v in (each if type(each) is tuple else [each])]
 
     def annotated(self, hint: str, metadata: Sequence[Expr], point: ProgramPoint) -> str:
         """Wrap `hint` in `Annotated` with those items of its metadata that affect validation."""
-        kept = []
-        for item in metadata:
-            expr, _ = self._names.expand(item, point)
-            if not hints.is_text(expr) and not (text := self.value(item, point)).endswith(
-                "Field\0()"
-            ):
-                kept.append(text)
+        items = [each for each in metadata if not hints.is_text(self.names.expand(each, point)[0])]
+        texts = [self.value(each, point) for each in items]
+        kept = [each for each in texts if not each.endswith("Field\0()")]
         return f"{_ANNOTATED}[{', '.join([hint, *kept])}]" if kept else hint
 
     def value(self, expr: Expr, point: ProgramPoint) -> str:
         """Write an expression that has the same value in any module. Raises NoSourceForm."""
-        try:
-            with self._interpreter.recording(Provenance()):
-                return literal(self._interpreter.evaluate(expr, point))
-        except (NotStaticError, NoSourceForm):
-            pass
-        try:
+        with suppress(NotStaticError, NoSourceForm), self._interpreter.recording(Provenance()):
+            return literal(self._interpreter.evaluate(expr, point))
+        with suppress(NotStaticError):
             return self._value(expr, point)
-        except NotStaticError:
-            raise NoSourceForm from None
+        raise NoSourceForm
 
     def named_value(self, expr: Expr, point: ProgramPoint) -> str:
         """Like `value`, but refer to a top-level variable, since a copy would not be shared."""
-        symbol = self._names.symbol(expr, point)
+        symbol = self.names.symbol(expr, point)
         if isinstance(symbol, AssignBinding) and self.is_importable(symbol):
             return reference(symbol.module, symbol.qualname)
         return self.value(expr, point)
@@ -138,31 +133,28 @@ class Unparser:
     def _value(self, expr: Expr, point: ProgramPoint) -> str:
         match expr:
             case nodes.Attribute(base, name) if isinstance(
-                instance := self._names.symbol(base, point), AssignBinding
+                instance := self.names.symbol(base, point), AssignBinding
             ):
                 # A property or a method must be taken from the instance, and not from its class.
                 return f"{self._symbol(instance, is_type=False)}.{name}"
             case nodes.Name() | nodes.Attribute():
-                return self._symbol(self._names.resolve(expr, point), is_type=False)
+                return self._symbol(self.names.resolve(expr, point), is_type=False)
             case nodes.List(items):
                 return f"[{', '.join(self.value(item, point) for item in items)}]"
-            case nodes.Dict(pairs):
-                return "{" + ", ".join(self._dict_item(pair, point) for pair in pairs) + "}"
+            case nodes.Dict(pairs) if all(each.key for each in pairs):
+                keys = [self.value(each.key, point) for each in pairs if each.key]
+                values = [self.value(each.value, point) for each in pairs]
+                return "{" + ", ".join(map("{}: {}".format, keys, values)) + "}"
             case nodes.Subscript() | nodes.BinOp() if hints.is_type(
                 self._interpreter.evaluate(expr, point)
             ):
                 return self.hint(expr, point)
             case nodes.Call(function, _, keywords) if all(each.name for each in keywords):
-                symbol = self._names.resolve(function, point)
+                symbol = self.names.resolve(function, point)
                 # Any other call might give another value if it were made a second time.
                 if isinstance(symbol, ExternalSymbol) and trusted.knows(symbol.dotted):
                     return self._call(symbol, expr, point)
         raise NoSourceForm
-
-    def _dict_item(self, item: nodes.DictItem, point: ProgramPoint) -> str:
-        if item.key is None:
-            raise NoSourceForm
-        return f"{self.value(item.key, point)}: {self.value(item.value, point)}"
 
     def _call(self, symbol: ExternalSymbol, call: nodes.Call, point: ProgramPoint) -> str:
         name, args, keywords = trusted.canonical(symbol.dotted), call.args, call.keywords
@@ -178,7 +170,8 @@ class Unparser:
         return f"{self._symbol(symbol, is_type=False)}({', '.join(written)})"
 
     def _replacement(self, symbol: Symbol) -> tuple[Expr, ProgramPoint] | None:
-        return self._interpreter.replacement(symbol)
+        # `types` says what a model may send, and not how the real type is written.
+        return None if self._is_result else self._interpreter.replacement(symbol)
 
     def _symbol(self, symbol: Symbol, is_type: bool) -> str:
         if is_type and (replacement := self._replacement(symbol)):
@@ -187,15 +180,13 @@ class Unparser:
             case ExternalSymbol(_, "Self" | "NoReturn" | "Never"):
                 raise NoSourceForm
             case ExternalSymbol(module, path) if path:
-                is_backport = (
-                    trusted.canonical(symbol.dotted).startswith("typing.") and path in _BACKPORTED
-                )
+                is_typing = trusted.canonical(symbol.dotted).startswith("typing.")
+                is_backport = is_typing and path in _BACKPORTED
                 return reference("typing_extensions" if is_backport else module, path)
             case MemberSymbol(base, name) if not isinstance(base, ParamBinding):
-                if is_type and not self._exact:
-                    raise NoSourceForm
-                return f"{self._symbol(base, is_type=False)}.{name}"
-            case Either(_, options):
+                if self._exact or not is_type:
+                    return f"{self._symbol(base, is_type=False)}.{name}"
+            case Either(_, options) if not self._is_result:
                 return self._symbol(options[0], is_type)
             case Binding():
                 return self._binding(symbol, is_type)
@@ -207,9 +198,7 @@ class Unparser:
         if isinstance(symbol, ExternalSymbol | Binding):
             path = symbol.path if isinstance(symbol, ExternalSymbol) else symbol.qualname
             name = literal(f"{symbol.module}:{path}")
-            return (
-                f"{_ANNOTATED}[{ANY}, {reference('.support', 'Advertised')}({name}, {advertised})]"
-            )
+            return f"{_ANNOTATED}[{ANY}, {support('Advertised')}({name}, {advertised})]"
         return advertised
 
     def _binding(self, binding: Binding, is_type: bool) -> str:
@@ -223,52 +212,25 @@ class Unparser:
             return reference(binding.module, binding.qualname)
         if is_type and not self._exact and isinstance(binding.value, nodes.Call | nodes.Constant):
             return self.hint(binding.value, binding.point)
-        if self.is_importable(binding) and not self._must_write_out(binding):
+        if self.is_importable(binding) and not (self._exact and self._must_write_out(binding)):
             return reference(binding.module, binding.qualname)
         return (self.hint if is_type else self.value)(binding.value, binding.point)
 
     def _must_write_out(self, binding: Binding) -> bool:
         """Whether an alias would mean something else, or nothing, in another module."""
-        if not self._exact:
-            return False
         with self._interpreter.recording(Provenance()) as provenance:
             try:
                 self._interpreter.value_of(binding)
             except NotStaticError:
-                return False
-        return any(
-            each.quoted or each.replaced for each in provenance.reach(into_definitions=False)
-        )
+                return self._is_result
+        reached = provenance.reach(into_definitions=False)
+        return any(each.quoted or each.replaced for each in reached)
 
     def is_importable(self, binding: Binding) -> bool:
         scope = binding.point.scope
-        holders = self._names.final(scope, binding.name)
-        if binding not in holders or (
-            self._exact and self._names.branches.is_type_checking_only(binding.point)
-        ):
+        is_absent = self._exact and self.names.branches.is_type_checking_only(binding.point)
+        if is_absent or binding not in self.names.final(scope, binding.name):
             return False
         if scope.kind == "class" and scope.owner:
             return self.is_importable(scope.owner)
         return scope.kind == "module"
-
-
-class ResultUnparser(Unparser):
-    """Writes a return type. The build may be unable to evaluate it, so nothing is guessed."""
-
-    def __init__(self, interpreter: Interpreter) -> None:
-        super().__init__(interpreter, exact=True)
-
-    def _replacement(self, symbol: Symbol) -> None:
-        """`types` says what a model may send, and not how the real type is written."""
-
-    def _symbol(self, symbol: Symbol, is_type: bool) -> str:
-        if isinstance(symbol, Either):
-            raise NoSourceForm
-        return super()._symbol(symbol, is_type)
-
-    def _must_write_out(self, binding: Binding) -> bool:
-        try:
-            self._interpreter.value_of(binding)
-        except NotStaticError:
-            return True
-        return super()._must_write_out(binding)

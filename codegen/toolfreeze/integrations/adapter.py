@@ -8,14 +8,14 @@ import logging
 import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
-from types import SimpleNamespace, UnionType
+from types import UnionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
 from pydantic_core import from_json, to_json
 
 from ..runtime import bindings
-from ..runtime.bound_tool import BoundTool
-from ..runtime.execution.arguments import needs_confirmation
+from ..runtime.bindings import BoundTool
+from ..runtime.execution.arguments import ValidatedCall
 from ..runtime.execution.loops import wait
 from ..runtime.execution.overlap import mutable
 from ..runtime.results.blocks import is_typed_block
@@ -112,8 +112,9 @@ def would_ask(info: ToolInfo, sent: Arguments) -> bool:
     except Exception:
         return True  # Its instance or its function is still to come.
     try:
-        job: Any = SimpleNamespace(name=name, tool=tool, sent=sent, validated=tool.validate(sent))
-        return needs_confirmation(job)
+        call = ValidatedCall()
+        call.name, call.tool, call.sent, call.validated = name, tool, sent, tool.validate(sent)
+        return call.needs_confirmation()
     except Exception:
         return False  # The call will fail, so nobody need be asked.
 

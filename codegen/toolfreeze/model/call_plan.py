@@ -38,7 +38,6 @@ class CallPlan(NamedTuple):
     """Everything that the renderer needs to write one tool's dispatch function and entry."""
 
     name: str
-    source: str
     target: CallTarget
     async_target: CallTarget | None
     # The second parameter of the dispatch function: an instance, or an attached function.

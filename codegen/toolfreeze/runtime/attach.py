@@ -1,23 +1,15 @@
 """Match the functions that an app attaches to the tools that were frozen from them."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, ValuesView
 from types import FunctionType, MethodType
+from typing import Any
 
 from .errors import ToolExecutionError, ToolNotFoundError
 from .marker import MARK
 from .support import function_of
-from .table import kept_on, spellings
+from .table import Table, kept_on, spellings
+from .table_view import TableView
 from .wrappers import layers, source_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any
-
-    from .table import Table
-    from .table_view import TableView
 
 _MAX_DEPTH = 50
 # The attributes that lead from a framework's server, agent or toolset towards its tools.

@@ -1,21 +1,80 @@
-"""Match what the app has bound or attached to what a tool needs."""
+"""Match what the app has bound or attached to what a tool needs, and supply it."""
 
 from __future__ import annotations
 
-from .options import policies_of
-from .progress import is_progress
+from . import imports
+from .errors import ToolExecutionError
+from .options import OPTIONS, policies_of
+from .progress import Progress, is_progress
 from .table import is_instance, spellings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
+    from typing import Any
 
     from .table import Hidden, Needs
     from .table_view import TableView
 
 _UNBOUND = object()
-# The attributes in which other frameworks' markers keep an approval.
-_APPROVALS = ("needs_approval", "requires_approval", "requires_confirmation")
+_SILENT = Progress()
+
+
+class BoundTool:
+    """A tool as one Toolset calls it: `invoke(validate(arguments))`.
+
+    Attributes:
+        own_name: The tool's name in its table, without the view's prefix.
+        bindings: All that the app supplies, by parameter name. The instance is under "".
+        ainvoke: An async form of a sync `invoke`, if the tool has one.
+        policies: The policies that its options switch on.
+        progress_parameters: The parameters that take a `Progress` from us.
+    """
+
+    def __init__(self, view: TableView, name: str) -> None:
+        tool, self.validate = imports.load(view, name)
+        self._tool, self.view, self.own_name = tool, view, name.removeprefix(view.prefix)
+        self.is_async, self.options = tool.is_async, tool.options
+        self.output = getattr(tool, "output", None)
+        self.policies = policies_of(tool.options)
+        self.bindings, problem = match(view, name, tool)
+        if problem:
+            raise ToolExecutionError(problem)
+        unbound = (each for each in tool.hidden if each.name not in self.bindings)
+        self.progress_parameters = [each.name for each in unbound if is_progress(each.kind)]
+        self._set_invoke(_SILENT)
+
+    def check_enforced(self, name: str) -> None:
+        """Refuse a tool that has an option that this runtime would have to ignore."""
+        if unknown := self.policies - OPTIONS.keys():
+            raise ToolExecutionError(
+                f"{name} did not run: this version of toolfreeze cannot enforce its option "
+                f"{min(unknown)!r}; upgrade toolfreeze, or regenerate with `toolfreeze generate`"
+            )
+
+    def for_call(self, values: Mapping[str, object], progress: Progress = _SILENT) -> BoundTool:
+        """Return a copy that takes `progress`, and `values` for the bound ones of those names."""
+        from copy import copy
+
+        tool = copy(self)
+        tool.bindings = {name: values.get(name, bound) for name, bound in self.bindings.items()}
+        tool._set_invoke(progress)
+        return tool
+
+    def _set_invoke(self, progress: Progress) -> None:
+        tool = self._tool
+        hidden = {**self.bindings, **dict.fromkeys(self.progress_parameters, progress)}
+        target = (hidden.pop(""),) if "" in hidden else ()
+        self.invoke: Callable[[Any], Any] = _partial(tool.invoke, target, hidden)
+        # A standalone package of format 1 or 2 has its own Tool, which calls it `twin`.
+        ainvoke = getattr(tool, "ainvoke", None) or getattr(tool, "twin", None)
+        self.ainvoke = ainvoke and _partial(ainvoke, target, hidden)
+
+
+def _partial(invoke: Callable[..., Any], target: tuple[object, ...], hidden: dict[str, Any]) -> Any:
+    if target or hidden:
+        return lambda validated: invoke(validated, *target, **hidden)
+    return invoke
 
 
 def match(view: TableView, name: str, needs: Needs) -> tuple[dict[str, object], str]:
@@ -28,7 +87,7 @@ def match(view: TableView, name: str, needs: Needs) -> tuple[dict[str, object], 
     attached = view.functions.get(name.removeprefix(view.prefix), _UNBOUND)
     if needs.nested:
         found[""] = attached
-        if found[""] is _UNBOUND:
+        if attached is _UNBOUND:
             problems.append(
                 f"{name} is defined inside a function and has not been attached: "
                 "call it through `tools.attach(function)`"
@@ -82,7 +141,7 @@ def _value(view: TableView, hidden: Hidden) -> object:
 
 def _overrides(view: TableView, name: str, owner: str, cls: type) -> list[str]:
     """Say where a subclass has policies or hidden parameters that the tool would not apply."""
-    from .marker import MARK
+    from .marker import APPROVAL_FLAGS, MARK
 
     table, own_name = view.table, name.removeprefix(view.prefix)
     record = table.record(own_name)
@@ -105,7 +164,7 @@ def _overrides(view: TableView, name: str, owner: str, cls: type) -> list[str]:
         options = frozen.get(_class_key(each))
         if options is None:
             options = getattr(getattr(override, "__func__", override), MARK, None)
-        if any(getattr(override, flag, False) for flag in _APPROVALS):
+        if any(getattr(override, flag, False) for flag in APPROVAL_FLAGS):
             options = {**(options or {}), "requires_confirmation": True}
         if options is not None and (policy := _differing(record.get("options", {}), options)):
             problems.append(

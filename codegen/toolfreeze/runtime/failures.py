@@ -95,14 +95,7 @@ def _meant_by(name: str, offered: Collection[str]) -> list[str]:
     return sorted(found, key=len, reverse=True)[:3]
 
 
-def ambiguous(name: str) -> ToolExecutionError:
-    """Build the error for a name that two changing tables both offer."""
-    return ToolExecutionError(
-        f"two joined Toolsets now offer {name!r}: give one a prefix with `.prefixed(...)`"
-    )
-
-
-def catchable(error: Exception, foreign: tuple[str, ...]) -> Exception:
+def catchable(error: Exception, foreign: tuple[str, ...]) -> Any:
     """Copy `error` into a subclass of its class in this runtime and in each of `foreign`."""
     if not is_ours(error):
         return error

@@ -1,13 +1,8 @@
 """Read a tool's iterator to its end, up to a limit."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from itertools import islice
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
+from typing import Any
 
 MAX_ITEMS = 1_000_000
 

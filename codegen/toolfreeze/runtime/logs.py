@@ -1,24 +1,21 @@
 """Log calls on the `toolfreeze` logger, without importing `logging` unless the app has."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from sys import modules
+from typing import TYPE_CHECKING, Any
 
 from .failures import MAX_NAME_SHOWN, describe
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from logging import Logger
-    from typing import Any
 
 _DEBUG, _INFO, _WARNING = 10, 20, 30
 
 
 @cache
-def _logger() -> Logger:
+def _logger() -> "Logger":
     import logging
 
     logger = logging.getLogger("toolfreeze")
@@ -49,7 +46,6 @@ def log(name: str, call_id: object, error: BaseException | None, seconds: float 
 
 
 def log_retry(name: str, call_id: object, error: BaseException, delay: float) -> None:
-    """Log a failed attempt that is about to be retried."""
     _log(_INFO, name, call_id, f": {describe(error)}; trying again in {delay:.2f} s")
 
 

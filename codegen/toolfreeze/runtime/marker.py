@@ -11,6 +11,11 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Where `@tool` leaves its keywords, for code that is handed the live function.
 MARK = "__toolfreeze__"
+# Where other frameworks' markers say that a call needs approval.
+APPROVAL_FLAGS = (
+    *("needs_approval", "requires_approval"),
+    *("requires_confirmation", "require_confirmation", "_require_confirmation"),
+)
 
 
 class Injection:

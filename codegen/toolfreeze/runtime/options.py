@@ -15,32 +15,21 @@ if TYPE_CHECKING:
 
     Severity: TypeAlias = Literal["unsafe", "breaking", "compatible", "wording"]
     # Given an option's old and new values, which differ. None stands for an absent option.
-    Comparison: TypeAlias = Callable[[object, object], Severity]
-
-
-class ValueType:
-    """The values that an option takes. `normalize` gives the form to freeze, or None if invalid."""
-
-    __slots__ = ("description", "normalize")
-
-    def __init__(self, description: str, normalize: Callable[[Any], object]) -> None:
-        self.description = description
-        self.normalize = normalize
+    Comparison: TypeAlias = Callable[[Any, Any], Severity]
+    # Words for the values that an option takes, and what gives the form to freeze, or else None.
+    ValueType: TypeAlias = tuple[str, Callable[[Any], object]]
 
 
 class Option:
     """One keyword of `@tool`.
 
     Attributes:
-        type: The values that it takes.
-        compare: Says how a change of its value affects the tool's callers.
+        compare: How a change of its value affects the tool's callers, or what works that out.
         policy: Whether a true value changes how each call runs, which rules out the fast path.
     """
 
-    __slots__ = ("compare", "policy", "type")
-
-    def __init__(self, type: ValueType, compare: Comparison, *, policy: bool) -> None:
-        self.type = type
+    def __init__(self, type: ValueType, compare: Severity | Comparison, policy: bool = False):
+        self.description, self.normalize = type
         self.compare = compare
         self.policy = policy
 
@@ -49,6 +38,10 @@ def _sorted_strings(value: object) -> list[str] | None:
     if isinstance(value, list | tuple | set | frozenset) and all(isinstance(v, str) for v in value):
         return sorted({str.__str__(each) for each in value})
     return None
+
+
+def _seconds(value: Any) -> object:
+    return value if type(value) in (int, float) and 0 < value < 1e12 else None
 
 
 def _json_copy(value: object) -> object:
@@ -90,31 +83,20 @@ def _flag_or_condition(value: object) -> object:
 
 
 # `str.__str__` gives the value of a string enum's member, where `str` would give its name.
-_TEXT = ValueType("a string", lambda v: str.__str__(v) if isinstance(v, str) else None)
-_FLAG = ValueType("true or false", lambda v: v if isinstance(v, bool) else None)
-_CONDITION = ValueType("true, false or a function of the arguments", _flag_or_condition)
-_COUNT = ValueType("a whole number", lambda v: v if type(v) is int and v >= 0 else None)
-_LENGTH = ValueType("a positive whole number", lambda v: v if type(v) is int and v > 0 else None)
-_SECONDS = ValueType(
-    "a positive number of seconds",
-    lambda v: v if type(v) in (int, float) and 0 < v < 1e12 else None,
-)
-_STRINGS = ValueType("a list of strings", _sorted_strings)
-_OBJECTS = ValueType("a list of JSON objects", _objects)
-_BY_PROVIDER = ValueType("a mapping from providers' names to JSON objects", _objects_by_provider)
-
-
-def _always(severity: Severity) -> Comparison:
-    return lambda before, after: severity
-
-
-def _breaks_if(test: Callable[[object, object], bool]) -> Comparison:
-    return lambda before, after: "breaking" if test(before, after) else "compatible"
+_TEXT = ("a string", lambda v: str.__str__(v) if isinstance(v, str) else None)
+_FLAG = ("true or false", lambda v: v if isinstance(v, bool) else None)
+_CONDITION = ("true, false or a function of the arguments", _flag_or_condition)
+_COUNT = ("a whole number", lambda v: v if type(v) is int and v >= 0 else None)
+_LENGTH = ("a positive whole number", lambda v: v if type(v) is int and v > 0 else None)
+_SECONDS = ("a positive number of seconds", _seconds)
+_STRINGS = ("a list of strings", _sorted_strings)
+_OBJECTS = ("a list of JSON objects", _objects)
+_BY_PROVIDER = ("a mapping from providers' names to JSON objects", _objects_by_provider)
 
 
 def _hint(promise: bool) -> Comparison:
     """Withdrawing a hint's promise breaks clients, which skip a prompt or retry because of it."""
-    return _breaks_if(lambda before, after: before is promise)
+    return lambda before, after: "breaking" if before is promise else "compatible"
 
 
 def _restriction(before: object, after: object) -> Severity:
@@ -127,42 +109,41 @@ def _masking(before: object, after: object) -> Severity:
     return "unsafe" if before or after is False else "compatible"
 
 
-def _is_shorter(before: object, after: object) -> bool:
-    if not (isinstance(before, int | float | None) and isinstance(after, int | float | None)):
-        return True
-    return (after or float("inf")) < (before or float("inf"))
+def _deadline(before: Any, after: Any) -> Severity:
+    are_numbers = all(isinstance(each, int | float | None) for each in (before, after))
+    is_longer = are_numbers and (after or float("inf")) >= (before or float("inf"))
+    return "compatible" if is_longer else "breaking"
 
 
-def _loses_an_item(before: object, after: object) -> bool:
-    if not (isinstance(before, list | None) and isinstance(after, list | None)):
-        return True
-    return any(each not in (after or ()) for each in before or ())
+def _labels(before: Any, after: Any) -> Severity:
+    """`select` no longer finds a tool that has lost its tag or category."""
+    old, new = (each if isinstance(each, list) else [each] for each in (before, after))
+    return "compatible" if before is None or all(each in new for each in old) else "breaking"
 
 
 OPTIONS: Mapping[str, Option] = {
-    "name": Option(_TEXT, _always("breaking"), policy=False),
-    "description": Option(_TEXT, _always("breaking"), policy=False),
-    "title": Option(_TEXT, _always("wording"), policy=False),
-    # `select` no longer finds a tool that has lost its tag or category.
-    "tags": Option(_STRINGS, _breaks_if(_loses_an_item), policy=False),
-    "category": Option(_TEXT, _breaks_if(lambda before, after: before is not None), policy=False),
-    "strict": Option(_FLAG, _always("compatible"), policy=False),
-    "examples": Option(_OBJECTS, _always("wording"), policy=False),
+    "name": Option(_TEXT, "breaking"),
+    "description": Option(_TEXT, "breaking"),
+    "title": Option(_TEXT, "wording"),
+    "tags": Option(_STRINGS, _labels),
+    "category": Option(_TEXT, _labels),
+    "strict": Option(_FLAG, "compatible"),
+    "examples": Option(_OBJECTS, "wording"),
     # A field such as `allowed_callers` decides who may call the tool, and we cannot tell which do.
-    "provider_options": Option(_BY_PROVIDER, _always("breaking"), policy=False),
+    "provider_options": Option(_BY_PROVIDER, "breaking"),
     # It restricts a model's calls, and the fast path runs only the app's.
-    "app_only": Option(_FLAG, _restriction, policy=False),
-    "read_only": Option(_FLAG, _hint(True), policy=False),
-    "destructive": Option(_FLAG, _hint(False), policy=False),
-    "idempotent": Option(_FLAG, _hint(True), policy=False),
-    "open_world": Option(_FLAG, _hint(False), policy=False),
+    "app_only": Option(_FLAG, _restriction),
+    "read_only": Option(_FLAG, _hint(True)),
+    "destructive": Option(_FLAG, _hint(False)),
+    "idempotent": Option(_FLAG, _hint(True)),
+    "open_world": Option(_FLAG, _hint(False)),
     # It only lets calls overlap, and the fast path runs a single call.
-    "thread_safe": Option(_FLAG, _always("compatible"), policy=False),
-    "timeout": Option(_SECONDS, _breaks_if(_is_shorter), policy=True),
-    "retries": Option(_COUNT, _always("compatible"), policy=True),
-    "max_result_length": Option(_LENGTH, _always("compatible"), policy=True),
-    "cacheable": Option(_FLAG, _always("compatible"), policy=True),
-    "cache_ttl": Option(_SECONDS, _always("compatible"), policy=True),
+    "thread_safe": Option(_FLAG, "compatible"),
+    "timeout": Option(_SECONDS, _deadline, policy=True),
+    "retries": Option(_COUNT, "compatible", policy=True),
+    "max_result_length": Option(_LENGTH, "compatible", policy=True),
+    "cacheable": Option(_FLAG, "compatible", policy=True),
+    "cache_ttl": Option(_SECONDS, "compatible", policy=True),
     "mask_errors": Option(_FLAG, _masking, policy=True),
     # A caller that has nobody to ask can no longer run the tool. A condition that replaces True,
     # or that has been edited, may let a call through.
@@ -175,16 +156,15 @@ def checked(name: str, value: object) -> Any:
     """Return an option's value as it is frozen. Raises ValueError for a bad name or value."""
     if name not in OPTIONS:
         raise ValueError(f"there is no option {name!r}: choose from {', '.join(sorted(OPTIONS))}")
-    expected = OPTIONS[name].type
-    normalized = expected.normalize(value)
-    if normalized is None:
-        raise ValueError(f"{name} must be {expected.description}")
+    if (normalized := OPTIONS[name].normalize(value)) is None:
+        raise ValueError(f"{name} must be {OPTIONS[name].description}")
     return normalized
 
 
 def severity(name: str, before: object, after: object) -> Severity:
     """Classify a change of an option's value. A change to an unknown option is breaking."""
-    return OPTIONS[name].compare(before, after) if name in OPTIONS else "breaking"
+    compare = OPTIONS[name].compare if name in OPTIONS else "breaking"
+    return compare(before, after) if callable(compare) else compare
 
 
 def is_listed(record: Mapping[str, Any], provider: str | None = None) -> bool:
@@ -194,8 +174,4 @@ def is_listed(record: Mapping[str, Any], provider: str | None = None) -> bool:
 
 def policies_of(options: Mapping[str, object]) -> frozenset[str]:
     """Return the policies that are switched on. An unknown option may be one, so it counts."""
-    return frozenset(
-        name
-        for name, value in options.items()
-        if name not in OPTIONS or (OPTIONS[name].policy and value)
-    )
+    return frozenset(k for k, v in options.items() if k not in OPTIONS or (OPTIONS[k].policy and v))

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from .errors import ToolExecutionError
 from .table_view import check_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import Any
+    from typing import Any, TypeVar
 
-    from .bound_tool import BoundTool
+    from .bindings import BoundTool
     from .table_view import TableView
+
+    _Error = TypeVar("_Error", bound=Exception)
 
 
 class Registry:
@@ -46,9 +49,10 @@ class Registry:
         owners = [view for view in self.views if not view.fixed and view.offers(name)]
         if len(owners) == 1:
             return owners[0]
-        from .failures import ambiguous
-
-        raise self.catchable(ambiguous(name)) if owners else self.not_found(name)
+        if not owners:
+            raise self.not_found(name)
+        reason = f"two joined Toolsets now offer {name!r}: give one a prefix with `.prefixed(...)`"
+        raise self.catchable(ToolExecutionError(reason))
 
     def not_found(self, name: str, *, suggest: bool = True) -> Exception:
         """Build the error for an unknown name. It suggests only tools that a model is offered."""
@@ -74,27 +78,28 @@ class Registry:
         """Return the tool `name` with its bindings. The first use imports the tool's module."""
         tool = self._loaded.get(name)
         if tool is None:
-            from .bound_tool import BoundTool
+            from .bindings import BoundTool
 
             tool = BoundTool(self.owner(name), name)
             if tool.view.fixed:
-                if tool.allows_fast_path and not self.foreign:
-                    self.fast[name] = tool
                 self._loaded[name] = tool
         return tool
 
     def load_fast(self, name: str) -> BoundTool | None:
-        """Load the tool `name` if `Toolset.call` may run it directly."""
+        """Load the tool `name` if `Toolset.call` may run it directly: with no policy or hook."""
         # Hooks must see a failure to load too, and a changing table is asked only once.
-        if self.foreign or any(view.after or view.around or not view.fixed for view in self.views):
+        is_watched = (view.after or view.around or not view.fixed for view in self.views)
+        if self.foreign or (name not in self._loaded and any(is_watched)):
             return None
         tool = self.load(name)
-        return tool if tool.allows_fast_path else None
+        # Only the text of a result is masked, and `call` has none.
+        if tool.policies - {"mask_errors"} or tool.view.before + tool.view.around + tool.view.after:
+            return None
+        return self.fast.setdefault(name, tool)
 
     def check(self) -> None:
         """Load every tool, and raise one error that lists those that cannot be called."""
         from .bindings import missing
-        from .errors import ToolExecutionError
 
         self.check_names()
         names = [view.prefix + name for view in self.views for name in view.names()]
@@ -120,10 +125,8 @@ class Registry:
                 if not (view.fixed and other.fixed):
                     view.check_disjoint(other)
 
-    def catchable(self, error: Exception) -> Exception:
+    def catchable(self, error: _Error) -> _Error:
         """Return `error` in a form that every joined runtime's error class catches."""
-        if not self.foreign:
-            return error
         from .failures import catchable
 
-        return catchable(error, self.foreign)
+        return catchable(error, self.foreign) if self.foreign else error

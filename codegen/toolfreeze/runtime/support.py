@@ -1,7 +1,5 @@
 """Helpers for generated dispatch modules. Each name here is part of the output format."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from types import FunctionType, MethodType
 from typing import Any, ParamSpec, Protocol, TypeVar, overload

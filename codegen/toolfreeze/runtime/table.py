@@ -53,8 +53,6 @@ class Needs:
         is_async: Whether it needs an event loop.
     """
 
-    __slots__ = ("hidden", "is_async", "nested", "owner")
-
     def __init__(
         self, hidden: Iterable[Hidden], owner: str | None, nested: bool, is_async: bool
     ) -> None:
@@ -75,8 +73,6 @@ class Tool(Needs):
     down. Standalone packages read these attributes from each other's tools, so their names are
     fixed. An older one's tools may lack the last two.
     """
-
-    __slots__ = ("ainvoke", "invoke", "name", "options", "output", "returns", "validate")
 
     def __init__(
         self,

@@ -20,7 +20,6 @@ _MAX_NAME = 64
 
 
 def check_name(name: object) -> None:
-    """Raise TypeError unless `name` is a string."""
     if not isinstance(name, str):
         raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
 
@@ -34,10 +33,6 @@ def is_strict(definition: Mapping[str, Any]) -> bool:
 class TableView:
     """A table with its prefix, selection, bindings and hooks. Each change makes a new TableView."""
 
-    table: Table
-    # Whether the table's tools never change, and whether another process can open it by name.
-    fixed: bool
-    portable: bool
     prefix: str = ""
     # Here and in the next two, names are the table's own, without the prefix.
     selection: frozenset[str] | None = None
@@ -50,18 +45,13 @@ class TableView:
     around: tuple[Around, ...] = ()
     after: tuple[After, ...] = ()
 
-    @classmethod
-    def of(cls, table: Table) -> TableView:
-        """The whole of `table`, with nothing bound."""
-        view = cls()
-        view.table = table
-        view.portable = vars(type(table)).get("_portable", False)
-        view.fixed = vars(type(table)).get("_fixed", False)
-        return view
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.fixed: bool = vars(type(table)).get("_fixed", False)
+        self.portable: bool = vars(type(table)).get("_portable", False)
 
     def changed(self, **fields: object) -> TableView:
-        """Return a copy with these fields replaced."""
-        view = TableView()
+        view = object.__new__(TableView)
         vars(view).update(vars(self), **fields)
         return view
 
@@ -99,7 +89,7 @@ class TableView:
         small, large = sorted((self, other), key=lambda view: len(view._candidates()))
         names = [small.prefix + name for name in small._candidates()]
         if clashes := sorted(name for name in names if large.offers(name) and small.offers(name)):
-            shown = ", ".join(map(repr, clashes[:5])) + ", ..." * (len(clashes) > 5)
+            shown = ", ".join(map(repr, clashes[:5])) + (", ..." if len(clashes) > 5 else "")
             raise ValueError(
                 f"duplicate tool name {shown}: give one side a prefix with `.prefixed(...)`, "
                 "or leave the tool out with `.select(...)`"
@@ -115,11 +105,7 @@ class TableView:
         try:
             return self.table.frozen_schemas(provider)
         except FunctionSchemaError:
-            from . import providers
-
-            # A misspelt provider needs the choices, and not advice to regenerate.
-            providers.provider(provider)
-            raise
+            return None  # `definitions` raises it, unless the provider's name is misspelt.
 
     def definitions(self, provider: Provider, *, frozen: bool = True) -> list[dict[str, Any]]:
         """Build a fresh definition of each selected tool, from the frozen list or the records."""
@@ -165,9 +151,7 @@ class TableView:
         # Dropping what is replaced keeps a Toolset that is bound again and again from growing.
         replaced = set(map(type, instances))
         kept = [each for each in self.instances if type(each) not in replaced]
-        return self.changed(
-            instances=(*reversed(instances), *kept), values={**self.values, **values}
-        )
+        return self.changed(instances=(*instances[::-1], *kept), values={**self.values, **values})
 
     def select(self, names: Iterable[str], tags: set[str], categories: set[str]) -> TableView:
         chosen = {name.removeprefix(self.prefix) for name in names if self.offers(name)}
@@ -179,9 +163,8 @@ class TableView:
         return self.changed(selection=frozenset(chosen))
 
     def prefixed(self, prefix: str) -> TableView:
-        if prefix and not (
-            prefix.isascii() and prefix.replace("-", "_").isidentifier() and prefix[0] != "-"
-        ):
+        is_word = prefix.isascii() and prefix.replace("-", "_").isidentifier()
+        if prefix and (not is_word or prefix.startswith("-")):
             raise ValueError(
                 f"the prefix {prefix!r} must start with a letter or `_`, "
                 "and hold only letters, digits, `_` and `-`"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .execution import driver as _driver
     from .execution import invocation as _invocation
     from .execution import runner as _runner
-    from .execution.batch import AnswerOptions, RunOptions
+    from .execution.job import AnswerOptions, RunOptions
     from .hooks import After, Around, Before, Claim
     from .hooks import Confirm as Confirm  # Generated stubs import it from here.
     from .providers import Call
@@ -50,7 +50,7 @@ class Toolset:
     _join_format = None
 
     def __init__(self, table: Table) -> None:
-        self._registry = Registry((TableView.of(table),))
+        self._registry = Registry((TableView(table),))
 
     def names(self) -> list[str]:
         """The tools' names, in the order in which they are offered."""

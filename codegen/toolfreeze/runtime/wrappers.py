@@ -1,14 +1,9 @@
 """Unwraps what is called, down to the `def` behind it."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from functools import partial
 from types import FunctionType, MethodType
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from typing import Any
 
 # A mock has every attribute, and a wrapper may name itself.
 _MAX_LAYERS = 100

@@ -11,11 +11,11 @@ from contextlib import suppress
 from copy import deepcopy
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 from pydantic_core import to_jsonable_python
 
-from ..bound_tool import BoundTool
+from ..bindings import BoundTool
 from ..errors import ToolExecutionError, ToolValidationError
 from ..imports import live_function
 from ..marker import MARK
@@ -29,8 +29,8 @@ Fields: TypeAlias = Mapping[Any, Any]
 Defaults: TypeAlias = dict[str, Any]
 
 
-class ValidatedCall(Protocol):
-    """The part of a job that holds its arguments."""
+class ValidatedCall:
+    """A call's arguments: what was `sent`, by the model or an approver, and what is `validated`."""
 
     name: str
     tool: BoundTool
@@ -38,75 +38,140 @@ class ValidatedCall(Protocol):
     validated: Any
     is_edited: bool
 
+    def _parsed(self) -> dict[str, Any]:
+        return parse(self.name, self.sent)
 
-def filled(job: ValidatedCall) -> dict[str, Any]:
-    """Return the validated arguments by name, with the function's own defaults among them."""
-    # An argument model gives its fields.
-    values = dict(_fields(job.validated) or {})
-    if not isinstance(job.validated, dict):
+    def _properties(self) -> Fields:
+        schema: Mapping[str, Fields] = self.tool.view.record(self.name)["input_schema"]
+        return schema.get("properties", {})
+
+    def filled(self) -> dict[str, Any]:
+        """Return the validated arguments by name, with the function's own defaults among them."""
+        # An argument model gives its fields.
+        values = dict(_fields(self.validated) or {})
+        if not isinstance(self.validated, dict):
+            return values
+        properties = self._properties()
+        if properties.keys() <= values.keys():
+            return values
+        sent = self._parsed()
+        # The validator has these under their parameters' names, where the schema has their aliases.
+        aliased = [json_form(values[name]) for name in values.keys() - properties.keys()]
+        for name, schema in properties.items():
+            is_absent = name not in values and sent.get(name) is None and isinstance(schema, dict)
+            if is_absent and "default" in schema and schema["default"] not in aliased:
+                values[name] = self._typed_default(name, schema, sent)
         return values
-    properties = job.tool.view.record(job.name)["input_schema"].get("properties", {})
-    if not properties.keys() - values.keys():
+
+    def _typed_default(self, name: str, schema: Fields, sent: dict[str, Any]) -> Any:
+        """Turn a default's JSON form into the enum member, date or the like that it stands for."""
+        default = deepcopy(schema["default"])
+        is_scalar = schema.get("type") in ("string", "integer", "number", "boolean")
+        if default is None or (is_scalar and schema.keys().isdisjoint(("enum", "format"))):
+            return default
+        try:
+            value = self.tool.validate({**sent, name: default})[name]
+        except Exception:
+            return default
+        # A default does not pass through its parameter's validators.
+        return value if json_form(value) == default else default
+
+    def with_own_defaults(self) -> dict[str, Any]:
+        """`filled`, with the defaults that only the function knows, such as `os.getenv("REGION")`.
+
+        They are never stored, since they may come from the environment.
+        """
+        values = self.filled()
+        for name in self._properties().keys() - values.keys():
+            # An alias names no parameter.
+            with suppress(Exception):
+                values[name] = default_of(self._function(), name)
         return values
-    sent = parse(job.name, job.sent)
-    # The validator has these under their parameters' names, where the schema has their aliases.
-    aliased = [json_form(values[name]) for name in values.keys() - properties.keys()]
-    for name, schema in properties.items():
-        if name in values or sent.get(name) is not None or not isinstance(schema, dict):
-            continue
-        default = deepcopy(schema.get("default"))
-        if "default" in schema and default not in aliased:
-            is_plain = default is None or (
-                schema.get("type") in ("string", "integer", "number", "boolean")
-                and schema.keys().isdisjoint(("enum", "format"))
-            )
-            values[name] = default if is_plain else _typed(job, {**sent, name: default}, name)
-    return values
 
+    def _function(self) -> Any:
+        return live_function(self.tool.view, self.name, self.tool.bindings.get(""))
 
-def with_own_defaults(job: ValidatedCall) -> dict[str, Any]:
-    """`filled`, with the defaults that only the function knows, such as `os.getenv("REGION")`.
+    def needs_confirmation(self) -> bool:
+        """Apply the tool's `requires_confirmation`. Where in doubt, it is needed."""
+        option = self.tool.options.get("requires_confirmation")
+        if not isinstance(option, dict):
+            return bool(option)
+        # A lambda has no import path, so it is taken from where `@tool` left it.
+        function = self._function()
+        marks = [getattr(each, MARK) for each in layers(function) if hasattr(each, MARK)]
+        if not (marks and callable(condition := marks[0].get("requires_confirmation"))):
+            return True
+        bound = {name or "self": each for name, each in self.tool.bindings.items()}
+        # The validated arguments have a `Flatten` parameter, and the filled ones have its fields.
+        values = bound | dict(self.validated) | self.with_own_defaults()
+        given = {}
+        for name in option["parameters"]:
+            # A name that the tool lacks is left to the condition's own default.
+            with suppress(KeyError):
+                given[name] = values[name] if name in values else default_of(function, name)
+        return bool(condition(**given))
 
-    They are never stored, since they may come from the environment.
-    """
-    values, view, instance = filled(job), job.tool.view, job.tool.bindings.get("")
-    for name in view.record(job.name)["input_schema"].get("properties", {}).keys() - values.keys():
-        # An alias names no parameter.
+    def unsent(self) -> Defaults:
+        """Return the values that the call would run with, and that nobody sent."""
+        return _defaults(self.filled(), self._parsed(), ())
+
+    def restore(self, defaults: Defaults, *, is_complete: bool = False) -> None:
+        """Put `defaults` in place of those that the last validation drew, or refuse the call.
+
+        If that record `is_complete`, the call may have no other default.
+        """
+        now = self.unsent()
+        changed = {key: each for key, each in defaults.items() if key in now and now[key] != each}
         with suppress(Exception):
-            values[name] = default_of(live_function(view, job.name, instance), name)
-    return values
+            if changed:
+                self._replace(changed)
+            if not is_complete or self.unsent().keys() == defaults.keys():
+                return
+        reason = "its defaults changed after it was shown"
+        raise ToolExecutionError(f"{self.name} did not run: {reason}")
 
+    def _replace(self, defaults: Defaults) -> None:
+        from pydantic import TypeAdapter
 
-def needs_confirmation(job: ValidatedCall) -> bool:
-    """Apply the tool's `requires_confirmation` to a valid call. Where in doubt, it is needed."""
-    tool = job.tool
-    option = tool.options.get("requires_confirmation")
-    if not isinstance(option, dict):
-        return bool(option)
-    # A lambda has no import path, so it is taken from where `@tool` left it.
-    function = live_function(tool.view, job.name, tool.bindings.get(""))
-    marks = [getattr(each, MARK) for each in layers(function) if hasattr(each, MARK)]
-    if not (marks and callable(condition := marks[0].get("requires_confirmation"))):
-        return True
-    bound = {name or "self": each for name, each in tool.bindings.items()}
-    # The validated arguments have a `Flatten` parameter, and the filled ones have its fields.
-    values = bound | dict(job.validated) | with_own_defaults(job)
-    given = {}
-    for name in option["parameters"]:
-        # A name that the tool lacks is left to the condition's own default.
-        with suppress(KeyError):
-            given[name] = values[name] if name in values else default_of(function, name)
-    return bool(condition(**given))
+        # A default may be an object that other calls share.
+        values = deepcopy(self.filled())
+        for path, holder, value in list(_unsent(values, self._parsed(), ())):
+            if (key := _key(path)) in defaults:
+                shown = TypeAdapter(type(value)).validate_json(json.dumps(defaults[key]))
+                _set(holder, path[-1], shown)
+                _set(self.validated, path[0], values[path[0]])
 
+    def edit(self, edited: Mapping[str, Any], shown: dict[str, Any]) -> None:
+        """Give the call new arguments. A value that is still as in the snapshot `shown` is kept."""
+        sent, changes = self._parsed(), _Edit()
+        self.sent = self._under_aliases(changes.as_sent(edited, shown, sent, ()))
+        self.is_edited |= self.sent != sent
+        self.validated = self.tool.validate(self.sent)
+        self.restore(changes.kept)
+        for path, number in changes.numbers.items():
+            value = _fields_at(self.validated, path[:-1]).get(path[-1])
+            # Nobody can tell whether 300 means the euros that are sent or the cents that are shown.
+            if isinstance(value, Real | Decimal) and float(value) != number:
+                self._refuse(path, f"{number:.15g}, which its validator would turn into {value}")
+        for path, given in changes.beside_aliases.items():
+            values = json_form([*_fields_at(self.validated, path[:-1]).values()])
+            if values and given not in values and str(given) not in map(str, values):
+                self._refuse(path, f"{given!r}, which is not what it would run with")
 
-def _typed(job: ValidatedCall, sent: dict[str, Any], name: str) -> Any:
-    """Turn a default's JSON form into the enum member, date or the like that it stands for."""
-    try:
-        value = job.tool.validate(sent)[name]
-    except Exception:
-        return sent[name]
-    # A default does not pass through its parameter's validators.
-    return value if json_form(value) == sent[name] else sent[name]
+    def _under_aliases(self, sent: dict[str, Any]) -> dict[str, Any]:
+        """Give each edited `Flatten` field its alias, since it was shown under its Python name."""
+        offered = list(self._properties())
+        aliases = {
+            name: field.validation_alias
+            for parameter in _flattened(self.validated)
+            for name, field in getattr(self.validated[parameter], "__pydantic_fields__", {}).items()
+            if name in sent and name not in offered and field.validation_alias in offered
+        }
+        return without(sent, *aliases) | {alias: sent[name] for name, alias in aliases.items()}
+
+    def _refuse(self, path: Path, what: str) -> None:
+        name = ".".join(map(str, path))
+        raise ToolValidationError(f"{self.name} did not run: the approver set {name} to {what}")
 
 
 def snapshot(value: Any) -> Any:
@@ -114,72 +179,6 @@ def snapshot(value: Any) -> Any:
     if (fields := _fields(value)) is None:
         return set(value) if type(value) is set else value
     return {key: snapshot(item) for key, item in fields.items()}
-
-
-def defaults_of(job: ValidatedCall) -> Defaults:
-    """Return the values that the call would run with, and that nobody sent."""
-    return _defaults(filled(job), parse(job.name, job.sent), ())
-
-
-def restore(job: ValidatedCall, defaults: Defaults) -> None:
-    """Put `defaults` in place of those that the last validation drew."""
-    now = defaults_of(job)
-    changed = {path for path in now.keys() & defaults.keys() if now[path] != defaults[path]}
-    if not changed:
-        return
-    from pydantic import TypeAdapter
-
-    try:
-        # A default may be an object that other calls share.
-        values = deepcopy(filled(job))
-        for path, holder in list(_unsent(values, parse(job.name, job.sent), ())):
-            if (key := _key(path)) in changed:
-                adapter = TypeAdapter(type((_fields(holder) or {})[path[-1]]))
-                _set(holder, path[-1], adapter.validate_json(json.dumps(defaults[key])))
-                _set(job.validated, path[0], values[path[0]])
-    except Exception:
-        raise defaults_changed(job) from None
-
-
-def defaults_changed(job: ValidatedCall) -> ToolExecutionError:
-    """Build the error for a call that can no longer run as it was shown."""
-    return ToolExecutionError(f"{job.name} did not run: its defaults changed after it was shown")
-
-
-def edit(job: ValidatedCall, edited: Mapping[str, Any], shown: dict[str, Any]) -> None:
-    """Give the call new arguments. A value that is still as in the snapshot `shown` is kept."""
-    sent = parse(job.name, job.sent)
-    changes = _Edit()
-    job.sent = _under_aliases(job, changes.as_sent(edited, shown, sent, ()))
-    job.is_edited |= job.sent != sent
-    job.validated = job.tool.validate(job.sent)
-    restore(job, changes.kept)
-    for path, number in changes.numbers.items():
-        value = _fields_at(job.validated, path[:-1]).get(path[-1])
-        # Whether 300 means the euros that are sent or the cents that were shown, nobody can tell.
-        if isinstance(value, Real | Decimal) and float(value) != number:
-            raise _refusal(job, path, f"{number:.15g}, which its validator would turn into {value}")
-    for path, given in changes.beside_aliases.items():
-        values = json_form([*_fields_at(job.validated, path[:-1]).values()])
-        if values and given not in values and str(given) not in map(str, values):
-            raise _refusal(job, path, f"{given!r}, which is not what it would run with")
-
-
-def _under_aliases(job: ValidatedCall, sent: dict[str, Any]) -> dict[str, Any]:
-    """Give each edited `Flatten` field its alias, since it was shown under its Python name."""
-    offered = job.tool.view.record(job.name)["input_schema"].get("properties", {})
-    aliases = {
-        name: field.validation_alias
-        for parameter in _flattened(job.validated)
-        for name, field in getattr(job.validated[parameter], "__pydantic_fields__", {}).items()
-        if name in sent and name not in offered and field.validation_alias in [*offered]
-    }
-    return without(sent, *aliases) | {alias: sent[name] for name, alias in aliases.items()}
-
-
-def _refusal(job: ValidatedCall, path: Path, what: str) -> ToolValidationError:
-    name = ".".join(map(str, path))
-    return ToolValidationError(f"{job.name} did not run: the approver set {name} to {what}")
 
 
 def _fields_at(value: Any, path: Path) -> Fields:
@@ -238,12 +237,6 @@ class _Edit:
         return made
 
 
-def edit_note(job: ValidatedCall) -> str:
-    """Tell the model of an edit, since its own turn still holds the arguments that it sent."""
-    arguments = json.dumps(json_form(job.sent), ensure_ascii=False)
-    return f"[The approver edited this call. It ran with {arguments}]"
-
-
 def _is_at(value: Any, shown: Fields, key: object) -> bool:
     return key in shown and _is_same(value, shown[key])
 
@@ -256,14 +249,11 @@ def _is_same(value: Any, shown: Any) -> bool:
 
 
 def _defaults(value: Any, sent: Any, path: Path) -> Defaults:
-    return {
-        _key(where): json_form((_fields(holder) or {})[where[-1]])
-        for where, holder in _unsent(value, sent, path)
-    }
+    return {_key(where): json_form(item) for where, _, item in _unsent(value, sent, path)}
 
 
-def _unsent(value: Any, sent: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    """Yield the path and the holder of each innermost value that has no counterpart in `sent`."""
+def _unsent(value: Any, sent: Any, path: Path) -> Iterator[tuple[Path, Any, Any]]:
+    """Yield each innermost value that has no counterpart in `sent`, after its path and holder."""
     # What a validator made of a scalar, such as a row of its id, holds no defaults.
     if (given := {} if sent is None else _fields(sent)) is None:
         return
@@ -273,7 +263,7 @@ def _unsent(value: Any, sent: Any, path: Path) -> Iterator[tuple[Path, Any]]:
         if _fields(item):
             yield from _unsent(item, part, (*path, key))
         elif part is None:
-            yield (*path, key), value
+            yield (*path, key), value, item
 
 
 def _fields(value: Any) -> Fields | None:

@@ -12,11 +12,10 @@ from weakref import WeakValueDictionary
 
 from ..failures import failure
 from . import threads
-from .batch import THREADS
 from .deadlines import cancel_requests, finish_in_time
 from .driver import Driver, Jobs, Step
 from .invocation import is_unfinished, start
-from .job import Job
+from .job import THREADS, Job
 from .loops import take_variables
 from .overlap import abandon, objects_of
 

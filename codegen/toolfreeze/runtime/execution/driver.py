@@ -35,7 +35,6 @@ class Driver:
         return wait(value)
 
     async def sleep(self, seconds: float) -> None:
-        """Pause between attempts."""
         time.sleep(seconds)
 
     async def wait(self, future: Future[Any]) -> Any:

@@ -3,17 +3,12 @@
 The fast path imports this module, so it imports nothing slow.
 """
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from types import AsyncGeneratorType
+from typing import Any
 
 from ..failures import failure
 from ..iterators import check_count, drain
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
 
 _COMMON = (str, dict, list)
 

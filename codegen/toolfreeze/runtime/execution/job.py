@@ -1,38 +1,151 @@
-"""The state of one call while it runs."""
+"""The state of a call while it runs, and what the calls of one response share."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+from _thread import get_ident
+from collections.abc import Callable, Hashable, Mapping, Set
 from os import urandom
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from ..bound_tool import BoundTool
+from ..bindings import BoundTool
 from ..errors import BaseToolError, ToolExecutionError
 from ..failures import failure, is_ours, timed_out, unwrap
 from ..hooks import ToolCall
 from ..providers.wire import Call, Pause
+from ..registry import Registry
 from ..results import ToolResult, from_error, from_value, signals
 from ..results.declared import return_type
 from ..results.result import add_note, cut
-from . import arguments
-from .batch import Batch
+from .arguments import Defaults, ValidatedCall, json_form
 from .invocation import is_unfinished
 from .masking import mask
 
 if TYPE_CHECKING:
     from asyncio import Task
-    from concurrent.futures import Future
+    from concurrent.futures import Executor, Future
 
-    from ..hooks import After, Around
+    from ..hooks import After, Around, Claim, Confirm, OnProgress, OnResult, Supply
+
+# How many of one response's sync tools run at once, unless `max_workers` is given.
+THREADS = 32
+_MAX_SUGGESTIONS = 5
 
 
-class Job:
+class _CallOptions(TypedDict, total=False):
+    confirm: Confirm | None
+    max_result_length: int | None
+    on_progress: OnProgress | None
+
+
+class RunOptions(_CallOptions, total=False):
+    """The keywords of `Toolset.run`."""
+
+    parallel: bool
+    max_workers: int | None
+    executor: Executor | None
+    on_result: OnResult | None
+
+
+class AnswerOptions(_CallOptions, total=False):
+    """The keywords of `Toolset.answer`."""
+
+    call_id: str | None
+    group: Hashable | None
+    shared_part: Callable[[object], object] | None
+    reserved: dict[int, Any] | None
+    cache_scope: Hashable | None
+    passthrough: tuple[type[BaseException], ...]
+    supply: Supply | None
+    from_app: bool
+    raises: bool
+    was_asked: bool
+
+
+RUN_OPTIONS = RunOptions.__optional_keys__ | {"thread_safe"}
+ANSWER_OPTIONS = AnswerOptions.__optional_keys__
+
+
+class Batch:
+    """What the calls of one response share. Each option of `run` and `answer` is an attribute."""
+
+    confirm: Confirm | None = None
+    max_result_length: int | None = None
+    max_workers: int | None = None
+    executor: Executor | None = None
+    on_progress: OnProgress | None = None
+    on_result: OnResult | None = None
+    group: Hashable | None = None
+    shared_part: Callable[[object], object] | None = None
+    cache_scope: Hashable | None = None
+    passthrough: tuple[type[BaseException], ...] = ()
+    supply: Supply | None = None
+    claim: Claim | None = None
+    from_app = raises = was_asked = False
+    # Whether every tool counts as `thread_safe`, for an interface that promises to overlap all.
+    thread_safe = False
+    # Whether a cancelled call waits for its sync tool, whose objects the caller is about to close.
+    outlasts_thread = False
+    # Whether the caller wants only the value, which then needs no text form.
+    direct = False
+    _misses = 0
+
+    def __init__(
+        self, registry: Registry, options: Mapping[str, Any], known: Set[str], is_async: bool
+    ) -> None:
+        self.registry = registry
+        # The thread that is blocked until the batch ends. An async caller has none.
+        self.blocked_thread = None if is_async else get_ident()
+        # The objects that pending calls take, by id, each with the name of such a call.
+        self.reserved: dict[int, tuple[str, object]] = {}
+        for name, value in options.items():
+            if name not in known:
+                raise TypeError(f"got an unexpected keyword argument {name!r}")
+            if value is not None:
+                setattr(self, name, _checked(name, value))
+        if not options.get("parallel", True):
+            self.max_workers = 1
+
+    def load(self, name: str) -> BoundTool:
+        """Load a tool. Suggestions are slow to find, so only the first few bad names get any."""
+        registry = self.registry
+        suggest = self._misses < _MAX_SUGGESTIONS
+        try:
+            if not suggest and name not in registry:
+                raise registry.not_found(name, suggest=False)
+            tool = registry.load(name)
+        except Exception:
+            self._misses += 1
+            if self.from_app or not registry.options(name).get("app_only"):
+                raise
+        else:
+            if self.from_app or not tool.options.get("app_only"):
+                return tool
+            self._misses += 1
+        raise registry.not_found(name, suggest=suggest)
+
+
+def _checked(name: str, value: Any) -> object:
+    if name in ("max_workers", "max_result_length") and not (isinstance(value, int) and value > 0):
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
+    if name in ("on_progress", "on_result") and not callable(value):
+        raise TypeError(f"{name} must be a function, not {type(value).__name__}")
+    if name == "executor":
+        from concurrent.futures import Executor
+
+        if not isinstance(value, Executor):
+            raise TypeError(
+                f"executor must be a concurrent.futures.Executor, not {type(value).__name__}"
+                " (a Dask client gives one from `get_executor()`)"
+            )
+    return tuple(value) if name == "passthrough" else value
+
+
+class Job(ValidatedCall):
     """One call in progress. Once `result` is set, the tool must not run."""
 
-    tool: BoundTool
     # The tool's options, which are known even if it does not load.
     options: Mapping[str, Any]
-    validated: Any
     seconds: float | None = None
     around: tuple[Around, ...] = ()
     # The after hooks that have yet to be given the result.
@@ -41,7 +154,7 @@ class Job:
     # Whether an earlier call of the response has the same id.
     repeats_id = False
     # The defaults that `confirm` was shown.
-    defaults: arguments.Defaults | None = None
+    defaults: Defaults | None = None
     # What the tool raised in its latest attempt, which a retry might mend.
     raised: BaseException | None = None
     # The latest attempt, if it runs elsewhere. A cancellation does not stop a thread.
@@ -54,7 +167,6 @@ class Job:
         self.batch = batch
         self.call = call
         self.name = call.name
-        # What is validated: the model's arguments, or an approver's.
         self.sent = call.arguments
         self.result: ToolResult | None = None
         # Every call reads these, and a class's attributes are slower to read.
@@ -95,10 +207,9 @@ class Job:
 
     def tool_call(self) -> ToolCall:
         """Describe the validated call for a hook."""
-        call, tool = self.call, self.tool
-        asks = "requires_confirmation" in tool.policies
-        values = (arguments.with_own_defaults if asks else arguments.filled)(self)
-        return ToolCall(call.own_id or call.id, self.name, values, tool.options)
+        asks = "requires_confirmation" in self.tool.policies
+        values = self.with_own_defaults() if asks else self.filled()
+        return ToolCall(self.call.own_id or self.call.id, self.name, values, self.tool.options)
 
     def _give_id(self) -> None:
         """Make an id for a call that has none, or has another call's."""
@@ -113,7 +224,7 @@ class Job:
     def _keep(self, *, asks: bool) -> None:
         self._give_id()
         # An edit goes with its approval, so the call is kept as it was first shown.
-        defaults = self.defaults if self.defaults is not None else arguments.defaults_of(self)
+        defaults = self.defaults if self.defaults is not None else self.unsent()
         key = self.pause.key if self.pause else urandom(16).hex()
         self.call.pause = Pause(key, asks, defaults)
 
@@ -127,8 +238,7 @@ class Job:
             # The tool asks for approval itself. Once it has had that, asking again cannot help.
             pending = True
             self._keep(asks=True)
-        error = self.batch.registry.catchable(error)
-        self.result = from_error(self.call, error, pending=pending)
+        self.result = from_error(self.call, self.batch.registry.catchable(error), pending=pending)
         mask(self.result, self.batch.registry, self.options.get("mask_errors"))
 
     def is_signal(self, error: BaseException) -> bool:
@@ -149,8 +259,7 @@ class Job:
         if result.error is not None and self.batch.direct:
             result = ToolResult(self.call, value, f"<{type(value).__name__}>")
         elif result.error is not None:
-            error: Any = self.batch.registry.catchable(result.error)
-            result.error = error
+            result.error = self.batch.registry.catchable(result.error)
             # Reading a lazy value runs the app's code, which may have raised anything.
             mask(result, self.batch.registry, self.options.get("mask_errors"))
         self.result = result
@@ -172,11 +281,12 @@ class Job:
         if own or self.batch.max_result_length:
             cut(self.result, min(filter(None, (own, self.batch.max_result_length))))
         if self.is_edited and self.started and not self.result.pending:
-            add_note(self.result, arguments.edit_note(self))
+            # The model's own turn still holds the arguments that it sent.
+            sent = json.dumps(json_form(self.sent), ensure_ascii=False)
+            add_note(self.result, f"[The approver edited this call. It ran with {sent}]")
         return self.result
 
     def timeout_error(self) -> BaseToolError:
-        """Build the error for an attempt that passed its timeout."""
         return timed_out(self.name, self.options["timeout"])
 
     def interruption_error(self) -> BaseToolError:

@@ -13,11 +13,10 @@ from ..failures import is_ours, is_timeout, unwrap
 from ..hooks import ToolCall
 from ..logs import debugging, log, only_watching
 from ..results import ToolResult
-from . import arguments
+from .arguments import snapshot
 from .attempts import attempt, exception_of, retried
-from .batch import Batch
 from .driver import Driver
-from .job import Job
+from .job import Batch, Job
 from .overlap import objects_of
 
 # The keys of the pauses that this process has spent. `setdefault` lets only one thread win.
@@ -46,14 +45,12 @@ async def prepare(job: Job, driver: Driver) -> None:
     try:
         job.validated = tool.validate(job.sent)
         if pause is not None and pause.defaults is not None:
-            arguments.restore(job, pause.defaults)
-            if arguments.defaults_of(job).keys() != pause.defaults.keys():
-                raise arguments.defaults_changed(job)
+            job.restore(pause.defaults, is_complete=True)
         if tool.view.before:
             await _run_before_hooks(job, driver)
         # A denial must hold even if the tool has stopped asking since the pause.
         was_asked = job.batch.was_asked if pause is None else pause.asks
-        if was_asked or (tool.policies and arguments.needs_confirmation(job)):
+        if was_asked or (tool.policies and job.needs_confirmation()):
             await _confirm(job, driver)
     except (Exception, SystemExit) as problem:
         job.fail(problem)
@@ -70,12 +67,12 @@ async def _call_hook(
 ) -> Any:
     """Call a before hook or `confirm`, and return its verdict. An edit is applied."""
     call = job.tool_call()
-    shown = arguments.snapshot(call.arguments)
+    shown = snapshot(call.arguments)
     verdict = await driver.resolve(hook(call))
     if may_edit and isinstance(verdict, Mapping):
-        arguments.edit(job, verdict, shown)
+        job.edit(verdict, shown)
     # A change would skip validation, and a retry or another process would start without it.
-    elif arguments.snapshot(call.arguments) != shown:
+    elif snapshot(call.arguments) != shown:
         raise TypeError(
             "`call.arguments` must not be changed: `confirm` can return new arguments instead"
         )
@@ -84,7 +81,7 @@ async def _call_hook(
 
 async def _confirm(job: Job, driver: Driver) -> None:
     confirm = job.batch.confirm
-    job.defaults = arguments.defaults_of(job)
+    job.defaults = job.unsent()
     decision = None if confirm is None else await _call_hook(confirm, job, driver, may_edit=True)
     if decision is None:
         hint = ": pass `confirm=`" if job.batch.direct and confirm is None else ""
@@ -115,9 +112,8 @@ async def _claim(job: Job, driver: Driver) -> None:
         del _claims[key]
         raise
     if not is_first:
-        raise ToolExecutionError(
-            f"this call to {job.name} was already decided by an earlier resume"
-        )
+        reason = f"this call to {job.name} was already decided by an earlier resume"
+        raise ToolExecutionError(reason)
     job.pause = None
 
 
@@ -190,7 +186,6 @@ async def finalize(job: Job, driver: Driver) -> ToolResult:
 
 
 async def tell(batch: Batch, result: ToolResult, driver: Driver) -> None:
-    """Give a result to `on_result`."""
     with only_watching(result.name, result.call.id, "on_result"):
         await driver.resolve(batch.on_result and batch.on_result(result))
 

@@ -16,10 +16,9 @@ from ..failures import describe, failure
 from ..providers import Call
 from ..registry import Registry
 from ..table_view import TableView
-from . import arguments, overlap
-from .batch import RUN_OPTIONS, Batch
+from . import overlap
 from .driver import SYNC_DRIVER, complete
-from .job import Job
+from .job import RUN_OPTIONS, Batch, Job
 from .masking import authors
 
 
@@ -39,20 +38,19 @@ def send(job: Job) -> Future[Outcome]:
     sent = dict(job.sent) if isinstance(job.sent, Mapping) else job.sent
     # Dask runs equal submissions only once, hence the random bytes. It also looks inside a list or
     # a dict for tasks of its own, but leaves a pickle alone.
-    tool, defaults = job.tool, arguments.defaults_of(job)
-    request = tool.view.table, tool.own_name, sent, defaults, os.urandom(16)
+    request = job.tool.view.table, job.tool.own_name, sent, job.unsent(), os.urandom(16)
     return job.batch.executor.submit(work, pickle.dumps(request))
 
 
 def work(request: bytes) -> Outcome:
     """Run the tool in the worker. The timeout starts here, so time in a queue does not count."""
     table, name, sent, defaults, _ = pickle.loads(request)
-    registry = Registry((TableView.of(table),))
+    registry = Registry((TableView(table),))
     job = Job(Batch(registry, {}, RUN_OPTIONS, is_async=False), Call(None, name, sent))
     try:
         job.tool = registry.load(name)
         job.options, job.validated = job.tool.options, job.tool.validate(sent)
-        arguments.restore(job, defaults)
+        job.restore(defaults)
         overlap.check_free(job)
         value = complete(SYNC_DRIVER.attempt(job))
     except Exception as error:
@@ -87,6 +85,5 @@ def receive(name: str, outcome: Outcome) -> Any:
 
 
 def _unpicklable_result(name: str, problem: Exception) -> ToolExecutionError:
-    return ToolExecutionError(
-        f"{name} ran, but its result cannot leave the worker: {describe(problem)}"
-    )
+    reason = describe(problem)
+    return ToolExecutionError(f"{name} ran, but its result cannot leave the worker: {reason}")

@@ -20,9 +20,8 @@ from ..registry import Registry
 from ..results import ToolResult, ToolResults, collect, from_error, from_json
 from ..table_view import check_name
 from . import lifecycle
-from .batch import ANSWER_OPTIONS, RUN_OPTIONS, THREADS, Batch
 from .driver import SYNC_DRIVER, Driver, Jobs, complete
-from .job import Job
+from .job import ANSWER_OPTIONS, RUN_OPTIONS, THREADS, Batch, Job
 from .overlap import objects_of, overlaps
 
 MAX_CALLS = 1000
@@ -30,7 +29,6 @@ Keywords = Mapping[str, Any]
 
 
 async def call(driver: Driver, registry: Registry, name: str, sent: Any, confirm: Any) -> Any:
-    """Implement `Toolset.call`."""
     check_name(name)
     batch = Batch(registry, {"confirm": confirm}, RUN_OPTIONS, driver.has_loop)
     batch.direct = batch.from_app = True
@@ -43,7 +41,7 @@ async def call(driver: Driver, registry: Registry, name: str, sent: Any, confirm
 async def answer(
     driver: Driver, registry: Registry, name: str, sent: Any, options: Keywords
 ) -> ToolResult:
-    """Implement `Toolset.answer`. A serial call waits for the earlier ones of its group."""
+    """A serial call waits for the earlier ones of its group."""
     check_name(name)
     batch = Batch(registry, options, ANSWER_OPTIONS, driver.has_loop)
     batch.outlasts_thread = driver.has_loop
@@ -66,13 +64,12 @@ async def answer(
 async def run(
     driver: Driver, registry: Registry, turn: ModelTurn, options: Keywords
 ) -> ToolResults:
-    """Implement `Toolset.run`."""
     batch, calls = Batch(registry, options, RUN_OPTIONS, driver.has_loop), turn.calls
     if len(calls) <= MAX_CALLS:
         return collect(turn, await _answer_all(driver, batch, [Job(batch, each) for each in calls]))
     # Even so, each call needs an answer.
     reason = f"the response has {len(calls)} calls, over the limit of {MAX_CALLS}, and none was run"
-    error: Any = registry.catchable(ToolExecutionError(reason))
+    error = registry.catchable(ToolExecutionError(reason))
     text = from_error(calls[0], error).text
     results = [ToolResult(each, None, text, error) for each in calls]
     for result in results:
@@ -83,7 +80,7 @@ async def run(
 async def resume(
     driver: Driver, registry: Registry, stored: ToolResults | str | bytes, options: Keywords
 ) -> ToolResults:
-    """Implement `Toolset.resume`. Even if it is interrupted, it stores how far each call got."""
+    """Even if it is interrupted, it stores how far each call got."""
     from .turns import Turn
 
     batch = Batch(registry, options, RUN_OPTIONS | {"claim"}, driver.has_loop)

@@ -22,21 +22,140 @@ from __future__ import annotations
 import ast
 import re
 from binascii import crc32
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 
-from .statements import ANY_NAME, FUNCTIONS, Statement, statements_of
-from .trees import docstring, written
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Iterator
+from .trees import BLOCKS, docstring, header, written
 
 FIELDS, BODY, USES, ORDER = "fields", "body", "uses", "order"
 OPTIONAL = "try"
 _SKIP = re.compile(r"#\s*toolfreeze:\s*skip\b")
 # The position of an import that alone binds its name. Such imports may be sorted freely.
 _ANYWHERE = -1
+# Bound by a star import, and by code that reaches into the module's namespace.
+ANY_NAME = "*"
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_REFLECTION = ("globals", "vars", "locals")
+# These methods of a server or agent start it or add one item. They leave its other tools alone.
+_HARMLESS_METHODS = frozenset({
+    "add_function", "add_prompt", "add_resource", "add_tool", "ainvoke", "astream", "invoke",
+    "prompt", "resource", "run", "run_async", "run_stream", "run_sync", "stream", "tool",
+    "tool_plain",
+})  # fmt: skip
+# A compound statement, and the name of one of its blocks.
+Condition = tuple[ast.AST, str]
+
+
+class Statement:
+    """A simple statement, the header of a compound one, or a definition.
+
+    Attributes:
+        conditions: The blocks that it is inside, within its scope.
+        name: The name of a definition, or else "".
+    """
+
+    def __init__(self, node: ast.AST, conditions: tuple[Condition, ...]) -> None:
+        self.node = node
+        self.conditions = conditions
+        self.name = node.name if isinstance(node, (*FUNCTIONS, ast.ClassDef)) else ""
+
+    @cached_property
+    def body(self) -> list[Statement]:
+        """The statements of a definition."""
+        return list(statements_of(vars(self.node)["body"]))
+
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """Each name that it imports, with an import of that name alone."""
+        match self.node:
+            case ast.ImportFrom(module, names, level):
+                origin = "." * level + (module or "")
+                return {each.asname or each.name: f"{origin}:{each.name}" for each in names}
+            case ast.Import(names):
+                # `import a.b` binds `a`, just as `import a.c` does.
+                tops = ((each, each.name.partition(".")[0]) for each in names)
+                return {a.asname or top: a.name if a.asname else top for a, top in tops}
+        return {}
+
+    @cached_property
+    def changed(self) -> set[str]:
+        """The names that it binds, assigns through or calls a method of."""
+        names = set(self.imports)
+        for node in self._nodes:
+            if type(getattr(node, "ctx", None)) in (ast.Store, ast.Del):
+                names.update(_path(node))
+            elif isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar):
+                names.add(node.name or "")
+            elif isinstance(node, ast.MatchMapping):
+                names.add(node.rest or "")
+        match self.node:
+            case ast.Global(declared) | ast.Nonlocal(declared):
+                names.update(declared)
+            case ast.Expr(ast.Call(ast.Name("setattr" | "delattr"))):
+                names |= self.passed
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(), name))) if name in _HARMLESS_METHODS:
+                pass
+            case ast.Expr(ast.Call(ast.Attribute() | ast.Subscript() as callee)):
+                names.update(_path(callee)[:1])
+            case ast.Expr(ast.Call(ast.Name("exec"))):
+                names.add(ANY_NAME)
+        return names
+
+    @cached_property
+    def passed(self) -> set[str]:
+        """The names, attributes and keywords that it does more with than call.
+
+        A call for its effect, such as `register(...)`, also has the name `register()`.
+        """
+        called = set()
+        for callee in (each.func for each in self._nodes if isinstance(each, ast.Call)):
+            called.add(callee)
+            if isinstance(callee, ast.Attribute) and callee.attr in _HARMLESS_METHODS:
+                called.add(callee.value)
+        fields = (vars(each) for each in self._nodes if each not in called)
+        names = {name for f in fields if (name := f.get("id") or f.get("attr") or f.get("arg"))}
+        match self.node:
+            case ast.Expr(ast.Call(ast.Name(function))):
+                names.add(f"{function}()")
+        return names
+
+    @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        """Its node and those inside it, less its blocks and the variables of comprehensions."""
+        found = [self.node]
+        for node in found:
+            if isinstance(node, ast.comprehension):
+                found += node.iter, *node.ifs
+            elif not isinstance(node, ast.Constant | ast.Name):
+                for value in (header(node) if node is self.node else vars(node)).values():
+                    items = value if isinstance(value, list) else (value,)
+                    found += (each for each in items if isinstance(each, ast.AST))
+        return found
+
+
+def statements_of(
+    block: Iterable[ast.AST], conditions: tuple[Condition, ...] = ()
+) -> Iterator[Statement]:
+    """Yield a scope's statements, with those of each `if`, `try` and loop in their place."""
+    for node in block:
+        statement = Statement(node, conditions)
+        yield statement
+        for name in () if statement.name else BLOCKS:
+            if inner := getattr(node, name, None):
+                yield from statements_of(inner, (*conditions, (node, name)))
+
+
+def _path(node: ast.AST) -> list[str]:
+    """List the names in a chain such as `a.b[0].c`, from the left."""
+    names = []
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        if isinstance(node, ast.Attribute):
+            names.append(node.attr)
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in _REFLECTION:
+            return [ANY_NAME]
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return [node.id, *reversed(names)] if isinstance(node, ast.Name) else names[::-1]
 
 
 def checksum_of(texts: Iterable[str]) -> str:
@@ -72,7 +191,6 @@ class ScopeIndex:
         return cls(list(statements_of(tree.body)), source if _SKIP.search(source) else "")
 
     def checksum(self, selectors: Collection[str]) -> str:
-        """Return the checksum of what the selectors select."""
         by_scope: dict[str, list[str]] = {}
         skipped = frozenset(each for each in selectors if each.endswith(")"))
         for selector in selectors:
@@ -153,7 +271,9 @@ class ScopeIndex:
         node = statement.node
         texts = [*_conditions(statement, skipped), written(node, skipped)]
         if isinstance(node, FUNCTIONS):
-            texts += [docstring(node.body[0]) or "", *["skip"] * self._is_skipped(node)]
+            texts.append(docstring(node.body[0]) or "")
+            if self._source and self._is_skipped(node):
+                texts.append("skip")
         if extent == BODY or (extent == FIELDS and isinstance(node, ast.ClassDef)):
             members = [each for each in statement.body if extent == BODY or not _is_plain(each)]
             # An import sorter works inside functions too.
@@ -163,8 +283,6 @@ class ScopeIndex:
 
     def _is_skipped(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
         """Whether a `# toolfreeze: skip` stands in a function's header, or on the line above."""
-        if not self._source:
-            return False
         lines = ["", *self._source.split("\n")]
         first, last = _first_line(function), _first_line(function.body[0])
         first -= lines[first - 1].lstrip().startswith("#")

@@ -1,16 +1,9 @@
 """Compare the settings that a package was generated with to those in the project's file."""
 
-from __future__ import annotations
-
 import json
 import os
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from ..table import Record
+from collections.abc import Mapping
+from typing import Any
 
 # The settings that shape a tool's arguments, description or policies.
 _WATCHED = ("description", "inject", "options", "prefixes", "types", "wrappers")
@@ -19,10 +12,8 @@ _WATCHED = ("description", "inject", "options", "prefixes", "types", "wrappers")
 def watched(table: Mapping[str, Any]) -> dict[str, Any]:
     """Return the part of `[tool.toolfreeze]` that bears on tools, as JSON data."""
     kept = {name: table[name] for name in _WATCHED if table.get(name)}
-    data: dict[str, Any] = json.loads(
-        json.dumps(kept, default=str, sort_keys=True), object_hook=_with_sorted_lists
-    )
-    return data
+    text = json.dumps(kept, default=str, sort_keys=True)
+    return dict(json.loads(text, object_hook=_with_sorted_lists))
 
 
 def _with_sorted_lists(table: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +50,7 @@ def _may_set_any(text: str) -> bool:
 
 
 def change(
-    frozen: Mapping[str, Any], now: Mapping[str, Any], record: Record, hidden: list[str]
+    frozen: Mapping[str, Any], now: Mapping[str, Any], record: Mapping[str, Any], hidden: list[str]
 ) -> str | None:
     """Describe a setting that has changed, and bears on one tool."""
     parameters = [*record["input_schema"].get("properties", ()), *hidden]

@@ -1,18 +1,13 @@
 """Compare a tool's stored checksums with the source of the modules that it was frozen from."""
 
-from __future__ import annotations
-
 import sys
+from collections.abc import Mapping
+from importlib.machinery import ModuleSpec
 from importlib.util import decode_source
 
 from ..stale_watcher import find_spec, has_changed, imported_spec
 from .checksums import OPTIONAL, ScopeIndex
 from .trees import parse
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from importlib.machinery import ModuleSpec
 
 # The source of each imported module. The spec tells when a module has been imported again.
 _outlines: dict[str, tuple[ModuleSpec, ScopeIndex]] = {}

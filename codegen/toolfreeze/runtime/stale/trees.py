@@ -4,16 +4,11 @@
 checksums, so a change to it needs a new format of output and of facts.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 import warnings
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
-    from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any
 
 # The fields of a compound statement that hold other statements.
 BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")

@@ -1,18 +1,22 @@
 """Have pydantic read types that hold the user's own classes or functions."""
 
-from __future__ import annotations
-
+import inspect
 import types
 import typing
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from threading import RLock
-from typing import Any
+from typing import Any, NotRequired
 
 import typing_extensions
-from pydantic import PydanticUserError, TypeAdapter, create_model
+from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter, create_model
 from pydantic.json_schema import SkipJsonSchema
+
+from .. import type_hints
+from ..support import function_of
+from .call_schemas import closed, for_a_call
+from .core_schemas import Node
 
 _BACKPORTING = RLock()
 
@@ -40,11 +44,66 @@ def hiding(model: Any, hidden: Iterable[str]) -> Any:
     skipped: Any = SkipJsonSchema
     unseen = (skipped[Any], None)
     fields: dict[str, Any] = {name: unseen for name in hidden if name in model.model_fields}
-    return (
-        create_model(model.__name__, __base__=model, __doc__=model.__doc__, **fields)
-        if fields
-        else model
-    )
+    if not fields:
+        return model
+    return create_model(model.__name__, __base__=model, __doc__=model.__doc__, **fields)
+
+
+def core_schema_of(
+    entry: Mapping[str, Any], dispatch: Mapping[str, Any], attached: Any, unvouched: Any
+) -> Node:
+    """Build the schema of a frozen tool's arguments from the hints in its dispatch module.
+
+    The live function is read for a value that has no import path, such as a lambda. If checksums
+    cannot vouch for the package, the function is `unvouched`, and its hints replace the others.
+    """
+    from pkgutil import resolve_name
+
+    # Formats 1 and 2 call them `late`.
+    type_hints.import_for_type_checkers(entry.get("imports") or entry.get("late", ()))
+    if "model" in entry:
+        hidden = [each["name"] for each in entry.get("hidden", ())]
+        return closed(_schema(hiding(resolve_name(entry["model"]), hidden)))
+    arguments = dispatch[entry["arguments"]]
+    if "live" in entry or unvouched:
+        hints = typing.get_type_hints(arguments, include_extras=True)
+        optional = {key for key, hint in hints.items() if typing.get_origin(hint) is NotRequired}
+        hints |= {key: typing.get_args(hints[key])[0] for key in optional}
+        for name, parts in entry.get("live", {}).items():
+            function = inspect.unwrap(function_of(attached or resolve_name(entry["source"])))
+            hints[name] = _live_hint(function, name, parts, hints[name])
+        compared = hints.keys() - entry.get("advertised", ())
+        live = type_hints.parameter_hints(unvouched, compared) if unvouched else {}
+        for name, hint in live.items():
+            # A hint that pydantic cannot read is left as it was frozen.
+            with suppress(Exception):
+                adapter_for(type_hints.typed_dict({name: hint}))
+                hints[name] = hint
+        arguments = type_hints.typed_dict(hints, optional)
+    schema = for_a_call(_schema(arguments), entry.get("own_defaults", ()))
+    return closed(schema, classes="closed" in entry)
+
+
+def _schema(hint: Any) -> Any:
+    try:
+        return adapter_for(hint).core_schema
+    except PydanticUndefinedAnnotation:
+        # The build lists no imports for a class that it knows only from a recorded fact.
+        type_hints.import_field_types(hint)
+        return adapter_for(hint).core_schema
+
+
+def _live_hint(function: Any, name: str, parts: list[str], hint: Any) -> Any:
+    """Complete a hint with the function's own annotation, or its `Field(...)` default."""
+    from pydantic.fields import Field, FieldInfo
+
+    declared = type_hints.signature_of(function).parameters[name]
+    if "annotation" in parts:
+        hint = type_hints.evaluate_in(function, declared.annotation)
+    if "default" not in parts:
+        return hint
+    default = declared.default
+    return typing.Annotated[hint, default if isinstance(default, FieldInfo) else Field(default)]
 
 
 @contextmanager

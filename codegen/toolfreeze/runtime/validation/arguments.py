@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
@@ -33,40 +32,51 @@ _MAX_MESSAGE = 4000
 _INTERNAL = r"<\w+\.\w+: ([^<>]+)>| for <class '[\w.]+'>"
 
 
+class Gathered(dict[str, Any]):
+    """Validated arguments by parameter, and the names of those that were sent as their fields."""
+
+    __toolfreeze_flattened__: Collection[str] = ()
+
+
 class Validator:
     """Checks one tool's arguments against its pydantic-core schema.
 
     Repairs follow a failed validation, except that `nulls_first` drops nulls beforehand. That is
     for schemas in which a null may not fail: it could reach a user's validator, or push a value
     into the wrong member of a union.
-    """
 
-    # Whether text may go straight to pydantic, before anything in it is counted or checked.
-    _takes_text = True
-    _flattened: Mapping[str, Collection[str]] = MappingProxyType({})
+    If the schema `is_model`, an argument model's, unknown names are refused whatever its config
+    says. `flattened` has the fields of each `Flatten` parameter. Pydantic validates that as the
+    ordinary parameter that it is to the function, so its validators, aliases and config all apply.
+    """
 
     def __init__(
         self,
         name: str,
         core_schema: Any,
         input_schema: Callable[[], dict[str, Any]],
-        nulls_first: bool = False,
+        *,
+        nulls_first: bool = True,
+        is_model: bool = False,
+        flattened: Mapping[str, Collection[str]] | None = None,
     ) -> None:
         self._name = name
         self._has_decimals = any(n.get("type") == "decimal" for n in walk(core_schema, INPUTS))
-        if self._has_decimals:
-            core_schema = with_exact_decimals(core_schema)
-        self._core_schema = core_schema
-        self._detailed = validator_of(core_schema)
+        self._core_schema = with_exact_decimals(core_schema) if self._has_decimals else core_schema
+        self._detailed = validator_of(self._core_schema)
         self._input_schema = input_schema
         self._nulls_first = nulls_first
+        self._flattened = flattened or {}
+        self._checks_names = bool(is_model or flattened)
         self._unions: RecursiveUnions | None = None
         # Only recursion, which needs `definitions`, can make the work grow exponentially.
         if core_schema["type"] == "definitions":
-            from .work import RecursiveUnions
+            from . import work
 
-            self._unions = unions if (unions := RecursiveUnions(core_schema)).ids else None
-            self._takes_text &= self._unions is None
+            unions = work.RecursiveUnions(self._core_schema)
+            self._unions = unions if unions.ids else None
+        # Whether text may go straight to pydantic, before anything in it is counted or checked.
+        self._takes_text = not (self._checks_names or self._unions)
 
     @cached_property
     def _terse(self) -> SchemaValidator:
@@ -86,7 +96,11 @@ class Validator:
                     return core.validate_json(arguments)
                 except ValidationError:
                     pass
-            return self._validate_data(parse(self._name, arguments))
+            validated = self._validate_data(parse(self._name, arguments))
+            if self._flattened:
+                validated = Gathered(validated)
+                validated.__toolfreeze_flattened__ = tuple(self._flattened)
+            return validated
         except ToolValidationError:
             raise
         except (Exception, SystemExit) as problem:
@@ -94,6 +108,8 @@ class Validator:
             raise self._invalid(f"{type(problem).__name__}: {problem}") from problem
 
     def _validate_data(self, data: dict[str, Any]) -> Any:
+        if self._checks_names and (unknown := data.keys() - self._input_schema()["properties"]):
+            raise self._invalid(f"{min(map(str, unknown))[:80]}: {self._unknown_name()}")
         count, kinds = measure(self._name, data)
         is_json = kinds <= _JSON_TYPES
         if self._nulls_first and (type(None) in kinds or not is_json):
@@ -162,53 +178,13 @@ class Validator:
             if len(found) > _MAX_PROBLEMS:
                 break
         problems = [f"{path}: {' or '.join(texts)}" for path, texts in found.items()]
-        problems[_MAX_PROBLEMS:] = ["and more"] * (len(problems) > _MAX_PROBLEMS)
+        if len(problems) > _MAX_PROBLEMS:
+            problems[-1] = "and more"
         return "; ".join(problems)
 
     def _unknown_name(self) -> str:
-        """Build the message for an argument that is not a parameter."""
         names = ", ".join(self._input_schema().get("properties", ()))
         return f"no such parameter (it takes {names or 'none'})"
-
-
-class ModelValidator(Validator):
-    """Validates an argument model, and refuses unknown names whatever its config says."""
-
-    _takes_text = False
-
-    def _validate_data(self, data: dict[str, Any]) -> Any:
-        if unknown := data.keys() - self._input_schema()["properties"].keys():
-            raise self._invalid(f"{min(map(str, unknown))[:80]}: {self._unknown_name()}")
-        return super()._validate_data(data)
-
-
-class Gathered(dict[str, Any]):
-    """Validated arguments by parameter, and the names of those that were sent as their fields."""
-
-    __toolfreeze_flattened__: Collection[str] = ()
-
-
-class FlatValidator(ModelValidator):
-    """Validates a tool with `Flatten` parameters. `flattened` has the names of each one's fields.
-
-    Pydantic validates each as the ordinary parameter that it is to the function, so the model's own
-    validators, aliases and config all apply. Only what is sent and what is shown are flat.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        core_schema: Any,
-        input_schema: Callable[[], dict[str, Any]],
-        flattened: Mapping[str, Collection[str]],
-    ) -> None:
-        super().__init__(name, core_schema, input_schema, True)
-        self._flattened = flattened
-
-    def _validate_data(self, data: dict[str, Any]) -> Gathered:
-        validated = Gathered(super()._validate_data(data))
-        validated.__toolfreeze_flattened__ = tuple(self._flattened)
-        return validated
 
 
 def _error_path(location: tuple[Any, ...], data: Any, missing: bool) -> str:

@@ -89,7 +89,7 @@ def _closed(node: Node, classes: bool) -> Node:
         if isinstance(alias := field.get("validation_alias"), list):
             paths = alias if isinstance(alias[0], list) else [alias]
             # A field that has only longer paths is shown under its name.
-            field["validation_alias"] = paths + [[name]] * all(path[1:] for path in paths)
+            field["validation_alias"] = [*paths, [name]] if all(p[1:] for p in paths) else paths
     is_closed = classes and "extra_fields_behavior" not in node.get("config", ())
     # Pydantic shows a field that `__init__` does not take, but would count it as unknown.
     has_ignored = any(field.get("init") is False for field in fields.values())

@@ -96,7 +96,6 @@ def field_list(class_node: Node) -> Node:
 
 
 def fields_of(class_node: Node) -> dict[str, Node]:
-    """Return the nodes of a class's fields, by name."""
     return own_fields(field_list(class_node))
 
 

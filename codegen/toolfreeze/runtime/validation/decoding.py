@@ -1,7 +1,5 @@
 """Decode a call's arguments, within the limits on their size and nesting."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping

@@ -13,27 +13,17 @@ from ..subschemas import alternatives, item_schema, listed_types, listed_values
 Schema = dict[str, Any]
 # What a longer string holds is decoded, but not repaired in turn: that would take seconds.
 _MAX_TEXT = 200_000
-_TYPES: dict[type, set[str]] = {
-    dict: {"object"}, list: {"array"}, str: {"string"}, type(None): {"null"}, bool: {"boolean"},
-    int: {"integer", "number"}, float: {"integer", "number"},
-}  # fmt: skip
+_TYPES: dict[type, str] = {dict: "object", list: "array", str: "string", bool: "boolean"}
 
 
-def repair(data: dict[str, Any], schema: Schema, *, strings: bool) -> dict[str, Any]:
+def repair(data: dict[str, Any], root: Schema, *, strings: bool) -> dict[str, Any]:
     """Return a repaired copy of `data`. Without `strings`, only nulls are changed."""
-    return dict(_Repairer(schema, strings).repair(data, [schema]))
 
-
-class _Repairer:
-    def __init__(self, root: Schema, strings: bool) -> None:
-        self._root = root
-        self._strings = strings
-
-    def repair(self, value: Any, schemas: list[Any]) -> Any:
+    def repaired(value: Any, schemas: list[Any]) -> Any:
         """Repair `value`, which should match one of `schemas`."""
-        if not isinstance(value, (dict, list, str) if self._strings else (dict, list)):
+        if not isinstance(value, (dict, list, str) if strings else (dict, list)):
             return value
-        members = self._members(schemas)
+        members = _members(schemas, root)
         if isinstance(value, str) and not _accepting(members, ""):
             try:
                 decoded = from_json(value)
@@ -49,47 +39,58 @@ class _Repairer:
             return value
         if isinstance(value, list):
             return [
-                self.repair(item, [item_schema(member, index) for member in members])
+                repaired(item, [item_schema(member, index) for member in members])
                 for index, item in enumerate(value)
             ]
         if len(members) > 1:
-            best = max(fits := [self._fit(member, value) for member in members])
+            best = max(fits := [_fit(member, value, root) for member in members])
             members = [member for member, fit in zip(members, fits, strict=True) if fit == best]
-        repaired = {}
+        kept = {}
         for key, item in value.items():
-            below = [_property(member, key) for member in members]
-            item = self.repair(item, below)
-            if item is None and not _accepting(self._members(below), None):
+            below = [
+                each.get("properties", {}).get(key, each.get("additionalProperties", True))
+                for each in members
+            ]
+            item = repaired(item, below)
+            if item is None and not _accepting(_members(below, root), None):
                 optional = (m for m in members if key not in m.get("required", ()))
                 if any(key in member.get("properties", ()) for member in optional):
                     continue
-            repaired[key] = item
-        return repaired
+            kept[key] = item
+        return kept
 
-    def _fit(self, member: Schema, value: dict[str, Any]) -> tuple[int, ...]:
-        """Score how well `value` matches this member of a union: by tags, then keys, then types."""
-        properties = member.get("properties", {})
-        given = {key: self._members([properties[key]]) for key in properties if key in value}
-        filled = [(value[key], members) for key, members in given.items() if value[key] is not None]
-        return (
-            all(
-                any(item in (listed_values(each) or [item]) for each in members)
-                for item, members in filled
-            ),
-            all(key in value for key in member.get("required", ())),
-            len(given),
-            sum(bool(_accepting(members, item)) for item, members in filled),
-            -len(properties),
-        )
+    return dict(repaired(data, [root]))
 
-    def _members(self, schemas: list[Any]) -> list[Schema]:
-        """The alternatives that `schemas` allow, with references followed and unions flattened."""
-        return alternatives({"anyOf": schemas}, self._root) if schemas else []
+
+def _fit(member: Schema, value: dict[str, Any], root: Schema) -> tuple[int, ...]:
+    """Score how well `value` matches this member of a union: by tags, then keys, then types."""
+    properties = member.get("properties", {})
+    given = {key: alternatives(properties[key], root) for key in properties if key in value}
+    filled = [(value[key], members) for key, members in given.items() if value[key] is not None]
+    return (
+        all(
+            any(item in (listed_values(each) or [item]) for each in members)
+            for item, members in filled
+        ),
+        all(key in value for key in member.get("required", ())),
+        len(given),
+        sum(bool(_accepting(members, item)) for item, members in filled),
+        -len(properties),
+    )
+
+
+def _members(schemas: list[Any], root: Schema) -> list[Schema]:
+    """The alternatives that `schemas` allow, with references followed and unions flattened."""
+    return alternatives({"anyOf": schemas}, root) if schemas else []
 
 
 def _accepting(members: list[Schema], value: object) -> list[Schema]:
     """The members that take values of the JSON type of `value`."""
-    wanted = next((names for kind, names in _TYPES.items() if isinstance(value, kind)), set())
+    wanted = {name for kind, name in _TYPES.items() if isinstance(value, kind)}
+    if value is None:
+        wanted = {"null"}
+    elif not wanted and isinstance(value, int | float):
+        wanted = {"integer", "number"}
 
     def accepts(member: Schema) -> bool:
         if (values := listed_values(member)) is not None:
@@ -97,7 +98,3 @@ def _accepting(members: list[Schema], value: object) -> list[Schema]:
         return not wanted.isdisjoint(listed_types(member) or wanted)
 
     return [member for member in members if accepts(member)]
-
-
-def _property(member: Schema, key: str) -> Any:
-    return member.get("properties", {}).get(key, member.get("additionalProperties", True))

@@ -5,8 +5,6 @@ the union through the same key, each level of nesting multiplies the work, for v
 It also keeps an error for every bad item of a collection, and for every member that it tried.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
