@@ -26,7 +26,6 @@ from ..live.listings import ListedTool
 from ..live.project import Listing
 from ..model.facts import Fact, is_recorded_option
 from ..schema import docstrings
-from ..schema.descriptions import description_of
 from ..settings import Settings
 from ..source.errors import SourceError
 from ..source.modules import Modules
@@ -262,5 +261,5 @@ def _listed_options(
     is_unread = is_new or "description" in unread or not own
     if listed.description and differs and is_unread and "description" not in options.values:
         docstring = docstrings.parse(listed.description)
-        found["description"] = description_of(docstring, style or "full")
+        found["description"] = docstrings.description_of(docstring, style or "full")
     return found

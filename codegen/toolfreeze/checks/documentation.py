@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..discover.options import ToolOptions
 from ..discover.resolved import ResolvedTool
 from ..model.diagnostics import Problem
-from ..schema.describe import Description
-from ..schema.flattening import is_flattened
+from ..schema.describe import Description, is_flattened
 from ..source.docstring_edits import DocstringLiteral
 from ..source.edits import Edit, FunctionSource
 from ..source.nodes import AnnAssign, Attribute, ClassDef, Constant, Name

@@ -6,7 +6,7 @@ from ..discover.options import RECORDED_OPTIONS, KeywordUse, ToolOptions
 from ..discover.resolved import ResolvedTool
 from ..frameworks.roles import Hides, Nested, WholeDefinition
 from ..model.diagnostics import Problem
-from ..schema.flattening import field_names
+from ..schema.describe import field_names
 from .rule import LANGCHAIN, error, fatal, sample, warning
 
 # A tool works without these options, so one that is not constant is left out.

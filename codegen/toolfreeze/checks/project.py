@@ -9,8 +9,7 @@ from ..discover.candidates import ModuleProblem, Rank
 from ..model.diagnostics import Diagnostic, Location
 from ..model.features import SECTIONS
 from ..model.outcomes import FrozenTool, ToolOutcome
-from ..schema.cost import tokens
-from ..schema.limits import request_problems
+from ..schema.limits import request_problems, tokens
 from ..settings import Settings
 from ..source.modules import File, Modules
 from ..source.nodes import Import, ImportFrom

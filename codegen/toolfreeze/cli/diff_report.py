@@ -11,9 +11,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from ..model.diagnostics import Location
-from ..schema.cost import tokens
 from ..schema.diff.contract import Contract
 from ..schema.diff.pairing import FAILING, KINDS, Change
+from ..schema.limits import tokens
 from . import report
 
 _CONTEXT_WORDS = 4

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from ..checks.registration import UNFOLLOWED_REGISTRATION
-from ..schema.cost import tokens
+from ..schema.limits import tokens
 from . import building
 from .report import counted, say
 

@@ -25,10 +25,8 @@ from ..model.spec import Style, ToolSpec
 from ..runtime.options import OPTIONS
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
-from ..schema.describe import Schema, describe_output, output_schema_of
-from ..schema.descriptions import description_of
+from ..schema.describe import Schema, describe_output, is_flattened, output_schema_of
 from ..schema.docstrings import Docstring
-from ..schema.flattening import is_flattened
 from ..schema.normalize import normalize
 from ..settings import Settings
 from ..source.nodes import Constant, Name, Param
@@ -255,11 +253,11 @@ class Resolver:
             fallback = options.fallback_description
             model_class = model and self._interpreter.names.symbol(*model)
             if isinstance(model_class, ClassBinding):
-                text = description_of(docstrings.parse(model_class.node.doc), style)
+                text = docstrings.description_of(docstrings.parse(model_class.node.doc), style)
                 fallback = fallback or text or None
             if fallback is not None:
                 return fallback, None
-        return description_of(docstring, style), docstring
+        return docstrings.description_of(docstring, style), docstring
 
     def _model(self, placed: Placed, signature: Signature, provenance: Provenance) -> Any:
         """Return the argument model without its hidden fields. Raises ValueError if it is unfit."""

@@ -25,7 +25,6 @@ from ..runtime.validation import core_schemas
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
 from ..schema.describe import Description, output_schema_of
-from ..schema.descriptions import description_of
 from ..schema.normalize import Generator, normalize
 from .listings import LiveError
 from .project import LiveProject, explained
@@ -95,7 +94,7 @@ def _docstring(
     function = project.function(source) if "<locals>" in source else resolve_name(source)
     docstring = docstrings.parse(function_of(function).__doc__)
     return {
-        "description": description_of(docstring, style),
+        "description": docstrings.description_of(docstring, style),
         "parameters": {k: text for k, text in docstring.parameters.items() if k not in hidden},
     }
 

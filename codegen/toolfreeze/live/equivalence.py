@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from ..model.spec import Style
 from ..runtime import subschemas
 from ..schema import docstrings
-from ..schema.constraints import COMMENT, LIMITS
-from ..schema.descriptions import description_of
+from ..schema.normalize import COMMENT, LIMITS
 from .listings import ListedTool
 
 Schema = Mapping[str, Any]
@@ -87,7 +86,11 @@ def description_differences(
 ) -> list[Difference]:
     """Compare a tool's descriptions word for word. `setting` is the user's `description`."""
     listed = tool.description or ""
-    chosen = description_of(docstrings.parse(_XML.sub("", listed)), setting) if setting else listed
+    chosen = (
+        docstrings.description_of(docstrings.parse(_XML.sub("", listed)), setting)
+        if setting
+        else listed
+    )
     if frozen.split() in (listed.split(), chosen.split()):
         return []
     starts = [frozen[: each.start()].split() for each in _HEADING.finditer(frozen)]

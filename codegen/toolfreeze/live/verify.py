@@ -15,7 +15,6 @@ from ..runtime.toolset import Toolset, registry_of
 from ..runtime.type_hints import signature_of
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings
-from ..schema.descriptions import description_of
 from ..schema.normalize import normalize
 from ..settings import Settings
 from .comparison import Entry, Verdict, configured, option_differences, stored, verdict_on
@@ -93,7 +92,7 @@ def _compare(record: Entry, entry: Entry, function: Any, settings: Settings) -> 
     if entry.get("described") and "description" not in marked:
         unchecked.append("its description is not in its function")
     else:
-        docstring = description_of(docstrings.parse(function.__doc__), spec.style)
+        docstring = docstrings.description_of(docstrings.parse(function.__doc__), spec.style)
         text = cleandoc(spec.description).strip() if entry.get("described") else docstring
         found += json_differences("description", record["description"], text)
     if not (advertised and spec.model):

@@ -1,9 +1,10 @@
-"""The providers' limits on one tool, and on the tools of one request.
+"""What a tool adds to a request, and the providers' limits on one tool and on one request.
 
 A limit is confirmed if the provider's documentation or SDK states it. The others are known from
 error reports alone, and may be gone.
 """
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -38,6 +39,18 @@ _PER_REQUEST: Mapping[str, Mapping[str, int]] = {
     "bedrock": _CLAUDE,
     "gemini": {"tools": 512},
 }
+# Tokenizers keep a common word whole, and cut numbers and punctuation into short runs. Outside
+# ASCII a character is about one token, which the last branch gives.
+_TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,10}| ?[A-Z]{1,4}|[0-9]{1,3}|[!-/:-@\[-`{-~]{1,4}|\S")
+
+
+def tokens(record: Mapping[str, Any]) -> int:
+    """Estimate tokens from the name, description and input schema, which are what a model is sent.
+
+    Each provider has its own tokenizer and framing, so this is for comparing, not for billing.
+    """
+    sent = {key: record[key] for key in ("name", "description", "input_schema")}
+    return len(_TOKEN.findall(json.dumps(sent, ensure_ascii=False, separators=(",", ":"))))
 
 
 def breaches(description: str, schema: Schema, provider: str, strict: bool) -> Iterator[Problem]:

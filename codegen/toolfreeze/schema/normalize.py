@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from enum import Enum, Flag
 from functools import cache, reduce
 from http import HTTPMethod, HTTPStatus
@@ -13,15 +13,35 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from ..model.pythons import cleandoc
-from ..runtime.providers.lowering import AWARE
+from ..runtime.providers.lowering import AWARE, NAIVE
 from ..runtime.subschemas import rewrite
 from ..runtime.validation.core_schemas import fields_of
 from . import docstrings
-from .constraints import DECIMAL, KEYS, LIMITS, PHRASES, limits, with_comments
 from .pydantic_versions import VersionNeutralGenerator
 
 Schema = dict[str, Any]
 
+# Holds the constraints that JSON Schema has no keyword for, and does not change what it accepts.
+# A strict dialect moves them into the description, and the contract diff sees when they change.
+COMMENT = "$comment"
+DECIMAL = "a decimal number"
+# By pydantic's name for each.
+LIMITS = {
+    "ge": "minimum",
+    "gt": "exclusiveMinimum",
+    "le": "maximum",
+    "lt": "exclusiveMaximum",
+    "multiple_of": "multipleOf",
+    "max_digits": "most digits",
+    "decimal_places": "most decimal places",
+}
+_KEYS = {"int": "keys are integers", "float": "keys are numbers", "bool": "keys are booleans"}
+_PHRASES = {
+    ("now_op", "future"): "in the future",
+    ("now_op", "past"): "in the past",
+    ("tz_constraint", "aware"): AWARE,
+    ("tz_constraint", "naive"): NAIVE,
+}
 _MAX_COMBINATIONS = 32
 _FIRST = ("$ref", "type", "description")
 _LAST = ("properties", "required", "additionalProperties", "default", "$defs")
@@ -84,7 +104,7 @@ class Generator(VersionNeutralGenerator):
     date_schema = time_schema = datetime_schema = timedelta_schema = temporal_schema
 
     def dict_schema(self, schema: Any) -> Any:
-        keys = KEYS.get(schema.get("keys_schema", {}).get("type"), "")
+        keys = _KEYS.get(schema.get("keys_schema", {}).get("type"), "")
         return self._with_comments(super().dict_schema(schema), {}, keys)
 
     def chain_schema(self, schema: Any) -> Any:
@@ -96,10 +116,10 @@ class Generator(VersionNeutralGenerator):
     def _with_comments(self, made: Schema, schema: Any, *comments: str) -> Schema:
         if self.mode != "validation":
             # MCP's definition keeps a result's `date-time` only where an offset is certain.
-            return with_comments(made, [AWARE] if schema.get("tz_constraint") == "aware" else [])
-        phrases = [text for (key, value), text in PHRASES.items() if schema.get(key) == value]
+            return _commented(made, [AWARE] if schema.get("tz_constraint") == "aware" else [])
+        phrases = [text for (key, value), text in _PHRASES.items() if schema.get(key) == value]
         bounds = {key: to_jsonable_python(schema[key]) for key in LIMITS if key in schema}
-        return with_comments(made, [*comments, *phrases, *limits(bounds)])
+        return _commented(made, [*comments, *phrases, *_limits(bounds)])
 
     def model_schema(self, schema: Any) -> Any:
         return self._of_class(super().model_schema(schema), schema)
@@ -139,6 +159,15 @@ class Generator(VersionNeutralGenerator):
         return made
 
 
+def _limits(constraints: Schema) -> list[str]:
+    return [f"{name}: {constraints[key]}" for key, name in LIMITS.items() if key in constraints]
+
+
+def _commented(schema: Schema, comments: Iterable[str]) -> Schema:
+    text = ", ".join(filter(None, (schema.get(COMMENT), *comments)))
+    return {**schema, COMMENT: text} if text else schema
+
+
 def _with_combinations(made: Schema, cls: type[Flag]) -> Schema:
     """Admit every combination of a flag's members. pydantic accepts them, but lists none."""
     members = {name: member.value for name, member in cls.__members__.items()}
@@ -152,7 +181,7 @@ def _with_combinations(made: Schema, cls: type[Flag]) -> Schema:
         del made["enum"]
         made |= {"minimum": 0, "maximum": reduce(or_, members.values())}
     legend = ", ".join(f"{name}={value}" for name, value in members.items())
-    return with_comments(made, [f"a bitwise OR of {legend}"])
+    return _commented(made, [f"a bitwise OR of {legend}"])
 
 
 def _class_and_bases(cls: type) -> list[type]:
@@ -187,7 +216,7 @@ def normalize(root: Schema) -> Schema:
         if not LIMITS.keys().isdisjoint(schema):
             # A bound on a union, or after a validator, comes under pydantic's own name for it.
             rest = {key: each for key, each in schema.items() if key not in LIMITS}
-            schema = with_comments(rest, limits(schema))
+            schema = _commented(rest, _limits(schema))
         made = {key: schema[key] for key in sorted(schema, key=_rank) if _tells(key, schema[key])}
         if (key := made.get("$ref", "").removeprefix("#/$defs/")) in definitions:
             names[key] = names.get(key) or _free_name(key, names.values())

@@ -3,43 +3,22 @@
 import math
 from typing import Any
 
-from ..runtime.validation.core_schemas import INPUTS
-
-_BOUNDS = "ge gt le lt multiple_of"
-_LENGTHS = "min_length max_length"
-# The keys that each plain node may have, besides `strict`. All are as old as pydantic 2.11.
-_KEYS = {
-    kind: frozenset(f"type strict {keys}".split())
-    for kind, keys in {
-        "any": "",
-        "none": "",
-        "bool": "",
-        "int": _BOUNDS,
-        "float": f"{_BOUNDS} allow_inf_nan",
-        "decimal": f"{_BOUNDS} allow_inf_nan max_digits decimal_places",
-        "str": f"{_LENGTHS} pattern strip_whitespace to_lower to_upper coerce_numbers_to_str",
-        "bytes": _LENGTHS,
-        "date": "now_op",
-        "time": "tz_constraint microseconds_precision",
-        "datetime": "now_op tz_constraint microseconds_precision",
-        "timedelta": "microseconds_precision",
-        "uuid": "version",
-        "literal": "expected",
-        "list": f"items_schema fail_fast {_LENGTHS}",
-        "set": f"items_schema fail_fast {_LENGTHS}",
-        "frozenset": f"items_schema fail_fast {_LENGTHS}",
-        "tuple": f"items_schema variadic_item_index fail_fast {_LENGTHS}",
-        "dict": f"keys_schema values_schema {_LENGTHS}",
-        "nullable": "schema",
-        "union": "choices mode",
-        "default": "schema default validate_default",
-        "json": "schema",
-        "typed-dict": "fields extra_behavior config total",
-        "typed-dict-field": "schema required validation_alias",
-        "definitions": "schema definitions",
-        "definition-ref": "schema_ref",
-    }.items()
+_KINDS = {
+    *("any", "none", "bool", "int", "float", "decimal", "str", "bytes", "uuid", "literal", "json"),
+    *("date", "time", "datetime", "timedelta", "list", "set", "frozenset", "tuple", "dict"),
+    *("nullable", "union", "default", "typed-dict", "typed-dict-field"),
+    *("definitions", "definition-ref"),
 }
+_NODE_KEYS = ("schema", "choices", "definitions", "items_schema", "keys_schema", "values_schema")
+# The keys that hold data, and that the oldest pydantic which we support can read.
+_DATA_KEYS = {
+    *("type", "strict", "ge", "gt", "le", "lt", "multiple_of", "allow_inf_nan", "max_digits"),
+    *("decimal_places", "min_length", "max_length", "pattern", "strip_whitespace", "to_lower"),
+    *("to_upper", "coerce_numbers_to_str", "now_op", "tz_constraint", "microseconds_precision"),
+    *("version", "expected", "fail_fast", "variadic_item_index", "mode", "default"),
+    *("validate_default", "extra_behavior", "total", "required", "validation_alias"),
+}
+_DEFAULTS = [("extra_behavior", "ignore"), ("microseconds_precision", "truncate")]
 _UNUSED = {"metadata", "serialization", "serialization_alias", "cls", "cls_name", "computed_fields"}
 
 
@@ -64,7 +43,7 @@ class _Freezer:
     def node(self, schema: Any, is_definition: bool = False) -> Any:
         if isinstance(schema, list):
             return [self.node(each, is_definition) for each in schema]
-        if not isinstance(schema, dict) or schema["type"] not in _KEYS:
+        if not isinstance(schema, dict) or schema["type"] not in _KINDS:
             raise _NotPlain
         self.unions += schema["type"] == "union"
         self.objects += schema["type"] == "typed-dict"
@@ -75,23 +54,20 @@ class _Freezer:
             if key in ("ref", "schema_ref"):
                 # Pydantic's references hold addresses in memory.
                 made[key] = self._references.setdefault(value, str(len(self._references)))
-            elif key not in _KEYS[schema["type"]]:
-                raise _NotPlain
             elif key == "fields":
                 made[key] = {name: self.node(field) for name, field in value.items()}
-            elif key in INPUTS:
+            elif key in _NODE_KEYS:
                 made[key] = self.node(value, key == "definitions")
             elif key == "config":
                 if value.keys() - {"title", "extra_fields_behavior"}:
                     raise _NotPlain
                 if value.get("extra_fields_behavior", "ignore") != "ignore":
                     made.setdefault("extra_behavior", value["extra_fields_behavior"])
+            elif key not in _DATA_KEYS:
+                raise _NotPlain
             elif (key, value) not in _DEFAULTS:
                 made[key] = _data(value)
         return made
-
-
-_DEFAULTS = [("extra_behavior", "ignore"), ("microseconds_precision", "truncate")]
 
 
 def _data(value: Any) -> Any:
