@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..checks.rules import FIXERS
 from ..model import atomic_io
@@ -21,16 +20,8 @@ from .interpreter_limits import deep_recursion
 _CHANGED = "it changed while it was being checked: run the command again"
 
 
-class FixedFile(NamedTuple):
-    """A file's bytes before and after its fixes. `path` is the real one, not a link."""
-
-    path: str
-    old: bytes
-    new: bytes
-
-
-def fix_file(path: str, diagnostics: Sequence[Diagnostic]) -> FixedFile:
-    """Apply the fixes in memory. Raises SourceError or OSError."""
+def fix_file(path: str, diagnostics: Sequence[Diagnostic]) -> tuple[bytes, bytes]:
+    """Return a file's bytes before and after the fixes. Raises SourceError or OSError."""
     old = data = atomic_io.read(path) or b""
     if any(each.fix and each.fix.fingerprint != digest(old) for each in diagnostics):
         raise SourceError(_CHANGED)
@@ -45,24 +36,24 @@ def fix_file(path: str, diagnostics: Sequence[Diagnostic]) -> FixedFile:
                 edits += FIXERS[key].edits(functions[index], parameters)
             data = edited_bytes(data, edits)
             functions = _functions(data)
-    return FixedFile(path, old, data)
+    return old, data
 
 
-def save(file: FixedFile) -> None:
+def save(path: str, old: bytes, new: bytes) -> None:
     """Replace a file atomically, with its mode and owner. Raises SourceError or OSError."""
     # Replacing a file asks only for the right to write to its folder.
-    if not os.access(file.path, os.W_OK):
+    if not os.access(path, os.W_OK):
         raise SourceError("it is read-only")
-    temporary = atomic_io.stage(os.path.dirname(file.path), file.new)
+    temporary = atomic_io.stage(os.path.dirname(path), new)
     try:
         if hasattr(os, "chown"):
-            status = os.stat(file.path)
+            status = os.stat(path)
             with contextlib.suppress(PermissionError):
                 os.chown(temporary, status.st_uid, status.st_gid)
-        shutil.copymode(file.path, temporary)
-        if atomic_io.read(file.path) != file.old:
+        shutil.copymode(path, temporary)
+        if atomic_io.read(path) != old:
             raise SourceError(_CHANGED)
-        os.replace(temporary, file.path)
+        os.replace(temporary, path)
     finally:
         atomic_io.discard(temporary)
 
@@ -71,10 +62,8 @@ def _functions(data: bytes) -> list[FunctionSource]:
     """Parse a file and list its functions. No fix adds or removes one, so each keeps its index."""
     text = Text.decode(data)
     tree = parse_module(text)
-    nodes = walk(*tree.body, into_definitions=True)
-    return [
-        FunctionSource(each, text.text, tree) for each in nodes if isinstance(each, FunctionDef)
-    ]
+    nodes = (e for e in walk(*tree.body, into_definitions=True) if isinstance(e, FunctionDef))
+    return [FunctionSource(each, text.text, tree) for each in nodes]
 
 
 def _by_rule_and_function(

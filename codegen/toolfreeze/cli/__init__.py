@@ -1,10 +1,7 @@
 """The command line: the only place that prints or exits.
 
 To add a command, give it a line in `_COMMANDS` and a module of the same name, with
-`configure(parser)` and `run(arguments) -> int`. The module may also set:
-
-- `TAKES_COMMAND = True`, to get the words after the first `--`, untouched, as `arguments.command`.
-- `READS_SETTINGS = False`, to have no `--config`.
+`configure(parser)` and `run(arguments) -> int`.
 """
 
 import argparse
@@ -88,14 +85,14 @@ def _run(words: list[str]) -> int:
         # With no width given, argparse imports shutil and three compression libraries to find one.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
     )
-    if getattr(module, "READS_SETTINGS", True):
+    if name != "front":
         parser.add_argument(
             "--config", metavar="FILE", help="in place of the nearest pyproject.toml"
         )
     module.configure(parser)
     parser.set_defaults(words=words)
-    if getattr(module, "TAKES_COMMAND", False):
-        # argparse would drop a second `--`, and mix these words with the positional arguments.
+    if name in ("front", "verify"):
+        # A server's command. argparse would drop a second `--`, and take its words for our own.
         end = options.index("--") if "--" in options else len(options)
         parser.set_defaults(command=options[end + 1 :])
         del options[end:]

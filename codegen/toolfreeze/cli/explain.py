@@ -29,12 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _explanation(rule: Rule) -> str:
-    level = {
-        "fatal": "An error that cannot be ignored",
-        "error": "An error",
-        "warning": "A warning",
-    }
-    kind = "A style warning" if rule.is_style else level[rule.level]
+    kind = "An error" if rule.severity == "error" else "A warning"
+    if rule.is_style or rule.level == "fatal":
+        kind = "A style warning" if rule.is_style else "An error that cannot be ignored"
     parts = [f"## {rule.code} {rule.name}", f"{kind}. {rule.explanation}"]
     if rule.bad:
         parts.append(f"```python\n{rule.bad}```")

@@ -8,9 +8,6 @@ from ..mcp.front.loop import run_front
 from ..mcp.front.recording import Recording
 from ..model.atomic_io import user_cache
 
-TAKES_COMMAND = True
-READS_SETTINGS = False
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [-h] [--lazy] -- COMMAND..."

@@ -19,26 +19,18 @@ _INDEX = "dispatch/__init__.json"
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     building.add_flags(parser)
-    parser.add_argument(
-        "--diff", action="store_true", help="write nothing, and show what would change"
-    )
-    parser.add_argument(
-        "--staged", action="store_true", help="fail until git has the output staged"
-    )
+    parser.add_argument("--diff", action="store_true", help="only show what would change")
+    parser.add_argument("--staged", action="store_true", help="fail until the output is staged")
     parser.add_argument("--format", choices=report.FORMATS, default="full")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_flags(parser)
-    parser.add_argument(
-        "--check", action="store_true", help="write nothing, and fail if out of date"
-    )
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if stale")
     parser.add_argument(
         "--keep-going", action="store_true", help="write the tools that pass, in spite of errors"
     )
-    parser.add_argument(
-        "--watch", action="store_true", help="keep running, and generate after each change"
-    )
+    parser.add_argument("--watch", action="store_true", help="generate again after each change")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -61,9 +53,8 @@ def run_once(arguments: argparse.Namespace, *, compares: bool = True) -> int:
         say(f"{tally or 'no problems'}{'' if is_dry else '; nothing was written'}")
         return int(build.failed)
     changes = output.changes(settings.output, build.files, are_written=build.is_read_back)
-    for change in changes if arguments.diff else ():
-        old, new = ((data or b"").decode(errors="replace") for data in change[1:])
-        say(report.unified_diff(os.path.join(settings.output, change.path), old, new))
+    for path, old, new in changes if arguments.diff else ():
+        say(report.unified_diff(os.path.join(settings.output, path), old, new, "replace"))
     if not is_dry:
         output.write(settings.output, changes)
     say("; ".join(filter(None, [_summary(build, changes, settings, is_dry), tally])))

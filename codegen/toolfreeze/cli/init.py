@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+from os.path import relpath
 from pathlib import Path
 
 from .. import settings as configuration
@@ -59,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not settings.sources:
         text, configured = _read(config), settings.table
         if "sources" in configured:
-            raise UsageError(f"{_shown(config)}: `sources` is empty: fill it in, or remove it")
+            raise UsageError(f"{relpath(config)}: `sources` is empty: fill it in, or remove it")
         known = git.unignored(settings.folder) if top else None
         with building.progress() as progress:
             values, unfollowed, protections = survey(settings, configured, known, progress)
@@ -67,17 +68,17 @@ def run(arguments: argparse.Namespace) -> int:
         if not values:
             print(_NO_TOOLS, end="")
             return 1
-        edited[config] = edits.with_settings(_shown(config), text, values)
+        edited[config] = edits.with_settings(relpath(config), text, values)
         settings = settings._replace(output=str(values.get("output", settings.output)))
 
     edited |= _repository_edits(hooks, config, Path(settings.folder, settings.output))
     _write(edited)
     settings = _settings(config)
-    sources = ", ".join(map(_shown, settings.sources))
-    print(f"{_shown(config)}: {'added' if config in edited else 'kept'} the sources {sources}")
-    print(f"{_shown(hooks)}: {'added' if hooks in edited else 'kept'} the hook")
+    sources = ", ".join(map(relpath, settings.sources))
+    print(f"{relpath(config)}: {'added' if config in edited else 'kept'} the sources {sources}")
+    print(f"{relpath(hooks)}: {'added' if hooks in edited else 'kept'} the hook")
     for path in sorted(edited.keys() - {config, hooks}):
-        print(f"{_shown(path)}: marked the output as generated")
+        print(f"{relpath(path)}: marked the output as generated")
     flag = f" --config {arguments.config}" if arguments.config else ""
     print(f"next, run `toolfreeze generate{flag}` and `pre-commit install`")
     if not settings.dispatch:
@@ -94,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _repository_edits(hooks: Path, config: Path, output: Path) -> dict[Path, str]:
     """Return the new text of each file that has yet to be told of the hook, or of the output."""
     top = hooks.parent
-    named, folder = (Path(os.path.relpath(each, top)).as_posix() for each in (config, output))
+    named, folder = (Path(relpath(each, top)).as_posix() for each in (config, output))
     glob = edits.wildcards(folder, "?")
     # A review then shows the contract alone.
     marks = [f"/{glob}/** linguist-generated", f"/{glob}/tools.json -linguist-generated"]
@@ -102,7 +103,7 @@ def _repository_edits(hooks: Path, config: Path, output: Path) -> dict[Path, str
     if any(top.glob(".prettier*")):
         lists[top / ".prettierignore"] = [f"/{glob}/"]
     texts = {path: edits.with_lines(_read(path), lines) for path, lines in lists.items()}
-    texts[hooks] = hook.with_hooks(_shown(hooks), _read(hooks), named, folder)
+    texts[hooks] = hook.with_hooks(relpath(hooks), _read(hooks), named, folder)
     return {path: text for path, text in texts.items() if text != _read(path)}
 
 
@@ -117,13 +118,8 @@ def _config(path: str | None) -> Path:
 
 
 def _settings(config: Path) -> Settings:
-    if config.exists():
-        return configuration.load(_shown(config))
-    return configuration.from_table({}, str(config))
-
-
-def _shown(path: str | Path) -> str:
-    return os.path.relpath(path)
+    table = configuration.read_table(relpath(config)) if config.exists() else {}
+    return configuration.from_table(table, relpath(config))
 
 
 def _read(path: Path) -> str:
@@ -131,9 +127,9 @@ def _read(path: Path) -> str:
     try:
         return (atomic_io.read(str(path)) or b"").decode()
     except OSError as problem:
-        raise UsageError(f"{_shown(path)} cannot be read: {problem.strerror}") from None
+        raise UsageError(f"{relpath(path)} cannot be read: {problem.strerror}") from None
     except UnicodeError:
-        raise UsageError(f"{_shown(path)} has the wrong encoding: save it as UTF-8") from None
+        raise UsageError(f"{relpath(path)} has the wrong encoding: save it as UTF-8") from None
 
 
 def _write(edited: dict[Path, str]) -> None:
@@ -147,7 +143,7 @@ def _write(edited: dict[Path, str]) -> None:
         for path, temporary in staged.items():
             os.replace(temporary, path)
     except OSError as problem:
-        raise UsageError(f"{_shown(path)} cannot be written: {problem.strerror}") from None
+        raise UsageError(f"{relpath(path)} cannot be written: {problem.strerror}") from None
     finally:
         for temporary in staged.values():
             atomic_io.discard(temporary)

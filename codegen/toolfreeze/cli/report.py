@@ -12,6 +12,7 @@ from typing import TextIO
 from ..model.diagnostics import Diagnostic, Location
 
 FORMATS = ("full", "concise", "json", "github")
+_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IGNORE_ADVICE = "ignore this rule there"
 
 
@@ -46,12 +47,13 @@ def advice(code: str, remedy: str) -> str:
     return remedy.replace(_IGNORE_ADVICE, f"{_IGNORE_ADVICE} with `# toolfreeze: ignore[{code}]`")
 
 
-def unified_diff(path: str, old: str, new: str) -> str:
-    """Show a file's change as a patch."""
+def unified_diff(path: str, old: bytes | None, new: bytes | None, errors: str) -> str:
+    """Show a file's change as a patch. `errors` says how to decode what is not UTF-8."""
     import difflib
 
     name = os.path.relpath(path).replace(os.sep, "/")
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
+    texts = ((data or b"").decode(errors=errors) for data in (old, new))
+    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in texts)
     lines = difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")
     return "\n".join(
         line[:-1] if line[-1] == "\n" else f"{line}\n\\ No newline at end of file" for line in lines
@@ -59,7 +61,7 @@ def unified_diff(path: str, old: str, new: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def tally(diagnostics: Sequence[Diagnostic]) -> str:
@@ -130,17 +132,13 @@ def _finding(first: Diagnostic, others: Sequence[Diagnostic]) -> Iterator[str]:
             yield f"  {margin} | {' ' * (column - 1)}{'^' * max(width, 1)}"
     places: dict[str, list[str]] = {}
     for each in others:
-        places.setdefault(each.location.path, []).append(_place(each, first))
+        name, place = _function_name(each), f"line {each.location.line}"
+        if name:
+            place = name if each.location == first.location else f"{name} ({place})"
+        places.setdefault(each.location.path, []).append(place)
     for path, names in places.items():
         yield printable(f"  {margin} = Also in {path}: {', '.join(names)}")
     yield f"  {margin} = {advice(first.code, first.remedy)}\n"
-
-
-def _place(each: Diagnostic, first: Diagnostic) -> str:
-    name, line = _function_name(each), f"line {each.location.line}"
-    if not name:
-        return line
-    return name if each.location == first.location else f"{name} ({line})"
 
 
 def _github(each: Diagnostic) -> str:
@@ -150,12 +148,8 @@ def _github(each: Diagnostic) -> str:
 
 def annotation(level: str, title: str, message: str, location: Location | None) -> str:
     """Write the command that has GitHub Actions show a message, beside a line if there is one."""
-
-    def escaped(text: str, reserved: str = "%\r\n") -> str:
-        return "".join(f"%{ord(char):02X}" if char in reserved else char for char in text)
-
     place = ""
     if location:
-        path = escaped(location.path, "%\r\n:,")
+        path = location.path.translate(_ESCAPES).replace(":", "%3A").replace(",", "%2C")
         place = f"file={path},line={location.line},col={location.column},"
-    return f"::{level} {place}title={title}::{escaped(message)}"
+    return f"::{level} {place}title={title}::{message.translate(_ESCAPES)}"

@@ -141,7 +141,7 @@ def _report_left_behind(settings: Settings, toolset: Toolset) -> None:
     lines = ""
     for server in (each for each in servers if served.intersection(each.get("tools", {}).values())):
         parts = [each[key] for section, key in SECTIONS.items() for each in server.get(section, ())]
-        if parts := ["its lifespan"] * ("lifespan" in server) + parts:
+        if parts := ["its lifespan", *parts] if "lifespan" in server else parts:
             lines += f"  {server['source']}: {', '.join(parts)}\n"
     if lines:
         _warn(

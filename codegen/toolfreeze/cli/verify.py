@@ -21,8 +21,6 @@ from .isolated import Isolated, add_timeout
 from .loading import load_toolset
 from .report import counted, say
 
-TAKES_COMMAND = True
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "After `--`, give the command of a stdio MCP server to compare with."

@@ -62,8 +62,13 @@ def read(version: str | None, ours: Settings, is_old: bool) -> Contract:
         if path:
             raise UsageError(f"{ref} has no {path}")
         whole = _at(tree, version, ours, is_old)
-        # The project is new or has moved, so a file that is still in its place is another's.
-        return whole.without(lambda file: Path(top, file).exists())
+    # The project is new or has moved, so a file that is still in its place is another's.
+    others = {source for source, _, file, _ in whole.declared if Path(top, file).exists()}
+    return whole._replace(
+        tools=[each for each in whole.tools if each["source"] not in others],
+        servers=[each for each in whole.servers if each["source"] not in others],
+        problems=[each for each in whole.problems if not Path(top, each.location.path).exists()],
+    )
 
 
 def _at(path: Path, label: str, ours: Settings, is_old: bool) -> Contract:

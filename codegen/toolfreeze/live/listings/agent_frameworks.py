@@ -83,24 +83,17 @@ async def google_adk(target: Any) -> list[Any]:
         return list(await target.canonical_tools())
     if hasattr(target, "get_tools_with_prefix"):
         return list(await target.get_tools_with_prefix())
-    declaration = target._get_declaration()
+    declared = target._get_declaration()
     # A built-in tool, such as search, is the provider's and has no declaration.
-    if declaration is None:
+    if declared is None:
         return []
-    schema = declaration.parameters_json_schema or {}
-    if declaration.parameters:
-        converted = declaration.parameters.json_schema
+    schema = declared.parameters_json_schema or {}
+    if declared.parameters:
+        converted = declared.parameters.json_schema
         schema = converted.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return [
-        ListedTool(
-            declaration.name,
-            declaration.description,
-            schema,
-            getattr(target, "func", None),
-            approval(getattr(target, "_require_confirmation", False)),
-            guards_of(target, "_require_confirmation"),
-        )
-    ]
+    function, guards = getattr(target, "func", None), guards_of(target, "_require_confirmation")
+    options = approval(getattr(target, "_require_confirmation", False))
+    return [ListedTool(declared.name, declared.description, schema, function, options, guards)]
 
 
 async def langchain(target: Any) -> list[Any]:
@@ -133,15 +126,9 @@ async def llama_index(target: Any) -> list[Any]:
     metadata = target.metadata
     # A description that is made from a docstring starts with a line for the signature.
     description = re.sub(r"\A\w+\(.*\n?", "", metadata.description)
-    return [
-        ListedTool(
-            metadata.get_name(),
-            description,
-            metadata.get_parameters_dict(),
-            getattr(target, "_real_fn", None),
-            guards=guards_of(target, "partial_params", "_callback", "_async_callback"),
-        )
-    ]
+    schema, function = metadata.get_parameters_dict(), getattr(target, "_real_fn", None)
+    guards = guards_of(target, "partial_params", "_callback", "_async_callback")
+    return [ListedTool(metadata.get_name(), description, schema, function, guards=guards)]
 
 
 async def openai_agents(target: Any) -> list[Any]:
@@ -151,19 +138,12 @@ async def openai_agents(target: Any) -> list[Any]:
     # A hosted tool, such as web search, is the provider's and has no function.
     if not hasattr(target, "params_json_schema") or target.is_enabled is False:
         return []
-    return [
-        ListedTool(
-            target.name,
-            target.description,
-            target.params_json_schema,
-            getattr(target, "__wrapped__", target.on_invoke_tool),
-            {"strict": target.strict_json_schema}
-            | approval(getattr(target, "needs_approval", False)),
-            guards_of(target, *_OPENAI_GUARDS),
-            target.strict_json_schema,
-            getattr(target, "output_json_schema", None),
-        )
-    ]
+    function = getattr(target, "__wrapped__", target.on_invoke_tool)
+    is_strict, output = target.strict_json_schema, getattr(target, "output_json_schema", None)
+    options = {"strict": is_strict, **approval(getattr(target, "needs_approval", False))}
+    guards = guards_of(target, *_OPENAI_GUARDS)
+    tool = ListedTool(target.name, target.description, target.params_json_schema, function, options)
+    return [tool._replace(guards=guards, is_strict=is_strict, output_schema=output)]
 
 
 async def semantic_kernel(target: Any) -> list[Any]:
@@ -225,9 +205,8 @@ async def pydantic_ai(target: Any) -> list[ListedTool]:
     async with target:
         tools = await target.get_tools(context)
         for each in toolsets:  # It grows as the loop runs.
-            toolsets += filter(
-                None, [getattr(each, "wrapped", None), *getattr(each, "toolsets", ())]
-            )
+            inner = getattr(each, "wrapped", None), *getattr(each, "toolsets", ())
+            toolsets += filter(None, inner)
             if isinstance(each, library.ApprovalRequiredToolset):
                 gated += map(_pydantic_ai_function, (await each.get_tools(context)).values())
     return [_pydantic_ai_tool(each, gated) for each in tools.values()]
@@ -240,7 +219,8 @@ def _pydantic_ai_tool(tool: Any, gated: list[Any]) -> ListedTool:
         options |= hints_of(annotations)
     is_gated, is_unapproved = function in gated, own.kind == "unapproved"
     options |= {ASKS_SOMETIMES: True} if is_gated and not is_unapproved else approval(is_unapproved)
-    guards = guards_of(tool, "args_validator_func") + ("ApprovalRequiredToolset",) * is_gated
+    guards = guards_of(tool, "args_validator_func")
+    guards += ("ApprovalRequiredToolset",) if is_gated else ()
     schema = own.parameters_json_schema
     return ListedTool(own.name, own.description, schema, function, options, guards)
 

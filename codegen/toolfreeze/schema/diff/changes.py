@@ -1,7 +1,7 @@
 """Finds each change between two contracts, and says how it bears on callers."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import filterfalse
@@ -9,23 +9,13 @@ from typing import Any
 
 from ...model.diagnostics import Diagnostic
 from ...model.outcomes import REMOVAL
-from ...runtime import options, subschemas
+from ...runtime import options
+from ...runtime.subschemas import container_parts, listed_types, reach, resolve, union_members
 from .contract import Contract, Record, StoredTool, comparable
 from .narrowing import gaps_between, moved
-from .pairing import (
-    FAILING,
-    KINDS,
-    Change,
-    blind_spots,
-    came_or_went,
-    fields,
-    paired,
-    reworded,
-    where_read,
-)
+from .pairing import KINDS, Change, blind_spots, came_or_went, fields, paired, reworded, where_read
 from .servers import server_changes
-from .shapes import canonical
-from .wording import differing_notes
+from .shapes import Schema, canonical, is_wording
 
 # The share of its words that a description keeps, if a tool was renamed and reworded at once.
 _ALIKE = 0.7
@@ -53,7 +43,7 @@ def compare(old: Contract, new: Contract, allowed: Sequence[str] = ()) -> list[C
     found += [*_tools(old, new), *server_changes(old, new)]
     unique: dict[Hashable, Change] = {}
     for each in sorted(found, key=lambda each: (KINDS.index(each.kind), each.tool)):
-        if each.kind in FAILING:
+        if each.fails:
             reason = reasons.get(each.tool) or reasons.get(each.renamed_to or "")
             each = each._replace(reason=reason)
         # A change such as a new pattern both loses and gains values: report it once.
@@ -70,8 +60,8 @@ def _refused_by_clients(old: Contract, new: Contract) -> Iterator[Change]:
             for tool in contract.tools
             for root in [tool["input_schema"]]
             for parameter in _parameters(root)
-            for each in subschemas.reach(root["properties"][parameter["name"]], root)
-            if "array" in subschemas.listed_types(each) and "items" not in each
+            for each in reach(root["properties"][parameter["name"]], root)
+            if "array" in listed_types(each) and "items" not in each
         }
 
     message = "is now an array with no `items`, so VS Code refuses the tool"
@@ -262,9 +252,53 @@ def _schema(side: str, old: dict[str, Any], new: dict[str, Any]) -> list[Change]
     harmful, harmless = (gaps_between(old, new, are_lost=side == e) for e in ("input", "output"))
     found = [Change("breaking", side + gap.path, gap.message) for gap in harmful]
     found += (Change("compatible", side + gap.path, gap.message) for gap in harmless)
-    for path, keyword, before, after in differing_notes(old, new):
-        if keyword == "default":
-            found.append(Change("compatible", side + path, moved(before, after, keyword)))
-        else:
-            found += reworded(side + path, keyword, before.get(keyword), after.get(keyword))
+    found += _notes(side, old, new)
     return found or [Change("wording", side, "written differently, but allows the same values")]
+
+
+def _notes(side: str, old: Schema, new: Schema) -> Iterator[Change]:
+    """Find the changes that do not affect validation: those to wording and to defaults.
+
+    It walks both schemas in step, visiting a shared definition once, by its shortest path.
+    """
+    queue: deque[tuple[str, Any, Any]] = deque([(side, old, new)])
+    # The nodes are kept, so that no other can take their ids.
+    seen: dict[tuple[int, int], object] = {}
+    while queue:
+        place, before, after = queue.popleft()
+        pair = id(before), id(after)
+        if pair in seen or not (isinstance(before, dict) and isinstance(after, dict)):
+            continue
+        seen[pair] = before, after
+        before, after = _followed(old, before), _followed(new, after)
+        for keyword in filter(is_wording, before | after):
+            yield from reworded(place, keyword, before.get(keyword), after.get(keyword))
+        had, has = ("default" in each and canonical(each["default"]) for each in (before, after))
+        if had != has:
+            yield Change("compatible", place, moved(before, after, "default"))
+        ours, theirs = _children(old, before), _children(new, after)
+        queue += ((place + key[0], ours[key], theirs[key]) for key in ours if key in theirs)
+
+
+def _followed(root: Schema, node: dict[str, Any]) -> dict[str, Any]:
+    target = resolve(root, node.get("$ref"))
+    return target | node if isinstance(target, dict) else node
+
+
+def _children(root: Schema, node: dict[str, Any]) -> dict[tuple[str, str], Any]:
+    """Map a node's subschemas by their path step, and a label for members of a union."""
+    children = _fields(node)
+    members = [m for m in union_members(node) if isinstance(m, dict) and m.get("type") != "null"]
+    for member in members:
+        children["", canonical(member.get("$ref", member.get("type")))] = member
+    if len(members) == 1:
+        # So that the fields of `X | None` line up with those of `X`.
+        children |= _fields(_followed(root, members[0]))
+    return children
+
+
+def _fields(node: dict[str, Any]) -> dict[tuple[str, str], Any]:
+    steps = container_parts(node, ".*")
+    if isinstance(properties := node.get("properties"), dict):
+        steps |= {f".{name}": each for name, each in properties.items()}
+    return {(step, ""): each for step, each in steps.items()}

@@ -1,10 +1,10 @@
 """One version of what is offered to a model, and the files that it can be read from."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ...model.diagnostics import Diagnostic
 from ...runtime.errors import FunctionSchemaError
@@ -45,15 +45,6 @@ class Contract(NamedTuple):
         tools = [{**each, "input_schema": closing | each["input_schema"]} for each in self.tools]
         return self._replace(tools=tools)
 
-    def without(self, is_dropped: Callable[[str], bool]) -> "Contract":
-        """Leave out what some files define, given a test of their paths."""
-        dropped = {source for source, _, path, _ in self.declared if is_dropped(path)}
-        return self._replace(
-            tools=[each for each in self.tools if each["source"] not in dropped],
-            servers=[each for each in self.servers if each["source"] not in dropped],
-            problems=[each for each in self.problems if not is_dropped(each.location.path)],
-        )
-
 
 class StoredTool(BaseModel):
     name: str
@@ -90,10 +81,6 @@ class _McpTool(BaseModel):
     annotations: _Json | None = None
 
 
-class _McpListing(BaseModel):
-    tools: list[_McpTool]
-
-
 def read(data: bytes, where: str) -> Contract:
     """Read a tools.json or a saved `tools/list` reply. Raises FunctionSchemaError."""
     try:
@@ -105,7 +92,7 @@ def read(data: bytes, where: str) -> Contract:
             case {"nextCursor": str()} | {"result": {"nextCursor": str()}}:
                 problem = "is only one page of a listing: put the tools of every page in one list"
             case {"result": {"tools": tools}} | {"tools": tools} | ([_, *_] as tools):
-                _McpListing.model_validate({"tools": tools})
+                TypeAdapter(dict[str, list[_McpTool]]).validate_python({"tools": tools})
                 return Contract(list(map(_listed_record, tools)), format=None)
             case _:
                 problem = "is neither a tools.json nor a reply to tools/list"

@@ -90,5 +90,5 @@ def reworded(place: str, what: str, before: Any, after: Any) -> Iterator[Change]
     if canonical(before) != canonical(after) and (before or after):
         verb = "added" if not before else "changed" if after else "removed"
         old, new = (v if isinstance(v, str) else canonical(v) if v else "" for v in (before, after))
-        verb += " only in its spacing" * (old.split() == new.split())
+        verb += " only in its spacing" if old.split() == new.split() else ""
         yield Change("wording", place, f"{what} {verb}", (old, new))

@@ -6,15 +6,8 @@ from itertools import chain, combinations, product
 from types import NoneType
 from typing import Any, NamedTuple, TypeAlias
 
-from ...runtime.subschemas import (
-    BY_NAME,
-    DEFINITIONS,
-    IN_ORDER,
-    SINGLE,
-    listed_types,
-    resolve,
-    rewrite,
-)
+from ...runtime import subschemas
+from ...runtime.subschemas import BY_NAME, DEFINITIONS, IN_ORDER, SINGLE, resolve
 
 Schema: TypeAlias = dict[str, Any] | bool
 
@@ -111,7 +104,7 @@ class Document:
             if "$ref" in canonical([v for k, v in kept.items() if k not in _FORMS]):
                 # Under a keyword that we do not know, it could depend on any definition.
                 kept[""] = self.root
-            return rewrite(kept, bare)
+            return subschemas.rewrite(kept, bare)
 
         # `references` grows as this runs. Sorted keys make its order the same in both versions.
         nodes = chain([schema], (resolve(self.root, each) for each in references))
@@ -212,7 +205,7 @@ def _merge(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
 
 
 def _by_type(rules: dict[str, Any]) -> list[Shape]:
-    types = listed_types(rules) if "type" in rules else TYPES
+    types = subschemas.listed_types(rules) if "type" in rules else TYPES
     if any(str(each) not in TYPES for each in types):
         raise Undecided(f"the type {canonical(rules['type'])}")
     # OpenAPI's way to allow null, which Gemini reads.
