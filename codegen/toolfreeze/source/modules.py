@@ -131,7 +131,9 @@ class Modules(Checkout):
             case "sibling", package:
                 return self.index.siblings.get(package, "")
             case "assigns", attribute:
-                return self.index.may_assign(attribute)
+                from .suspects import may_assign
+
+                return may_assign(self.index, attribute)
             case "matching", word, pattern:
                 files = sorted(self.index.mentioning(word))
                 return [e.module for e in files if re.search(pattern.encode(), self.data(e))]

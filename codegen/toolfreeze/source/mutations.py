@@ -12,6 +12,7 @@ from .imports import File
 from .name_uses import NameUses
 from .nodes import Attribute, Call, Expr, Name, Node
 from .project_index import ITEM, LOCALS, RESULT, SET, SET_ANY, VALUE, Index, Steps
+from .suspects import may_make, suspects
 from .walk import dotted, last_name, unsubscripted
 
 # Recursive code can wrap a value without end.
@@ -43,7 +44,7 @@ class MutationSearch:
         """
         self._augmentable = {(file, *steps) for steps in changes if allow_augment}
         # Without the words of a change, a file can only hand the value to code that has them.
-        has_words = any(self._index.may_make(file, _named(e)) for e in changes if e[1:])
+        has_words = any(may_make(self._index, file, _named(e)) for e in changes if e[1:])
         for steps in changes:
             if steps[1:]:
                 self._bind(uses := self._read(file, has_words), uses.tree, steps)
@@ -94,21 +95,26 @@ class MutationSearch:
 
     def _in_importers(self, owner: File, steps: Steps) -> None:
         """Look for a change to a global wherever its module is imported, even by itself."""
-        for uses in self._opened(self._index.suspects(owner, _named(steps), self.searched)):
+        for uses in self._opened(suspects(self._index, owner, _named(steps), self.searched)):
             self._through_module(uses, owner.module, steps)
 
     def _through_module(self, uses: NameUses, module: str, steps: Steps) -> None:
-        path, depth = (*module.split("."), *steps), module.count(".")
-        for node in uses.named("import", path[depth], steps[0].removeprefix(SET)):
+        """Follow each way in which a file gets a module, or the global that steps start at."""
+        package, _, last = module.rpartition(".")
+        given = {module: steps, f"{module}.{steps[0]}": steps[1:]}
+        starred = {f"{package}.*": (last, *steps), f"{module}.*": steps}
+        for node in uses.named("import", last, steps[0].removeprefix(SET)):
             name, origin = uses.imports[node]
-            prefix = tuple(origin.split("."))
-            if name == "*" and path[len(prefix) :]:
-                name = path[len(prefix) - 1]
-                prefix = (*prefix[:-1], name)
-            if path[: len(prefix)] == prefix:
-                # Modules that import each other's package would be followed in circles.
-                follow = self._bind if len(prefix) > depth else self._variable
-                follow(uses, uses.owner(node, name), (name, *path[len(prefix) :]))
+            if origin == name == module:
+                # Code that wants a top-level module imports it, and does not take it from here.
+                self._variable(uses, uses.owner(node, name), (name, *steps))
+            elif origin in given:
+                self._bind(uses, uses.owner(node, name), (name, *given[origin]))
+            elif starred.get(origin, ())[1:] and starred[origin][0] != "__all__":
+                self._bind(uses, uses.tree, starred[origin])
+        for node in uses.named(f".{last}") if package else ():
+            if isinstance(node, Attribute) and uses.origin(node) == module:
+                self._use(uses, node, steps)
         for node in uses.lookups_of(module):
             self._use(uses, node, steps)
         for node in uses.named("globals") if module == uses.file.module else ():
@@ -269,7 +275,7 @@ class MutationSearch:
         module, _, name = function.rpartition(".")
         file = self._locate(module)
         for uses in self._opened(
-            [file] if file and self._index.may_make(file, (name, *steps)) else []
+            [file] if file and may_make(self._index, file, (name, *steps)) else []
         ):
             match [each for each in uses.variable(uses.tree, name) if not isinstance(each, Name)]:
                 case [nodes.FunctionDef(params=params) as node]:

@@ -28,6 +28,7 @@ class NameUses:
         self._nodes: dict[str, list[Node]] = {}
         self._complete: set[tuple[str, ...]] = set()
         self._binders: dict[str, set[Node]] = {}
+        self._variables: dict[str, dict[Node, list[Node]]] = {}
         self._read(tree, tree.body)
 
     def _read(self, parent: Node, body: nodes.Body) -> None:
@@ -131,14 +132,17 @@ class NameUses:
         """Return the scope that a node is written in. A parameter's is its function."""
         return self.parents[node] if isinstance(node, nodes.Param) else next(self.scopes(node))
 
-    def variable(self, scope: Node, name: str) -> Iterator[Node]:
-        """Yield the nodes that bind or read a scope's variable."""
-        for node in self.named(name):
-            owner = self.home(node) if isinstance(node, nodes.Param) else self.owner(node, name)
-            # A class body reads the outer variable until it has bound its own.
-            may_fall_back = isinstance(owner, nodes.ClassDef) and not self._binds(node)
-            if owner is scope or (may_fall_back and scope is self.tree):
-                yield node
+    def variable(self, scope: Node, name: str) -> list[Node]:
+        """Return the nodes that bind or read a scope's variable."""
+        if name not in self._variables:
+            self._variables[name] = by_scope = {}
+            for node in self.named(name):
+                owner = self.home(node) if isinstance(node, nodes.Param) else self.owner(node, name)
+                by_scope.setdefault(owner, []).append(node)
+                # A class body reads the outer variable until it has bound its own.
+                if isinstance(owner, nodes.ClassDef) and not self._binds(node):
+                    by_scope.setdefault(self.tree, []).append(node)
+        return self._variables[name].get(scope, [])
 
     def origin(self, expr: nodes.Expr, *, follows: bool = True) -> str:
         """Return the dotted name of a builtin, an import or a definition, and otherwise "".

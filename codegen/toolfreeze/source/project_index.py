@@ -7,8 +7,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
-from itertools import filterfalse, zip_longest
+from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple, TypeAlias
 
 from ..model.codec import RecordCache
@@ -36,13 +36,7 @@ _MAX_SIBLING_DEPTH = 5
 SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
 # With one of these, a file can assign an attribute without naming it.
-_REFLECTIVE = ("__delattr__", "__dict__", "__setattr__", "delattr", "globals", "setattr", "vars")
-_MEMBER = re.compile(r"""(?:["']|\.(?:[\s\\]|#.*\n)*+)(\w++)(?!\()""")
-# What is done to `self` is done to an instance, and a name that is quoted is not computed.
-_COMPUTED_MEMBER = re.compile(
-    r"""(?:setattr|delattr|vars|globals)_* *\((?!self\b|[\w.]+, *["']\w+["'][,)])"""
-    r"|(?<!self)\.__dict__"
-)
+REFLECTIVE = ("__delattr__", "__dict__", "__setattr__", "delattr", "globals", "setattr", "vars")
 
 
 class Mentions(NamedTuple):
@@ -57,7 +51,7 @@ class Index:
     """The files below the roots, except tests, environments and generated packages."""
 
     def __init__(self, checkout: Checkout, cache: RecordCache) -> None:
-        self._checkout, self._roots, self._read = checkout, checkout.roots, checkout.data
+        self._checkout, self._roots, self.read = checkout, checkout.roots, checkout.data
         self._cache = cache
         self._included: dict[str, str] = {}
         self._mentioning: dict[str, frozenset[File]] = {}
@@ -119,17 +113,17 @@ class Index:
     def _holding(self, word: str, files: dict[File, frozenset[bytes]]) -> list[File]:
         wanted = word.encode()
         if word.startswith("("):
-            texts = ((file, self._read(file)) for file in self._holding(word[1:], files))
+            texts = ((file, self.read(file)) for file in self._holding(word[1:], files))
             return [file for file, data in texts if wanted + b")" in data or wanted + b"," in data]
         if word != "*" and word.endswith("*"):
-            return [e for e, words in files.items() if words and wanted[:-1] in self._read(e)]
+            return [e for e, words in files.items() if words and wanted[:-1] in self.read(e)]
         return [file for file, words in files.items() if wanted in words]
 
     def _words(self, file: File) -> frozenset[bytes]:
         if file.path not in self._words_by_path:
             self._words_by_path[file.path] = frozenset()
             with suppress(SourceError):
-                self._words_by_path[file.path] = _words(self._read(file))
+                self._words_by_path[file.path] = _words(self.read(file))
         return self._words_by_path[file.path]
 
     def users(self, module: str, name: str) -> list[File]:
@@ -147,7 +141,7 @@ class Index:
 
     def _uses(self, file: File, module: str, name: str) -> bool:
         if not module:
-            return bool(re.search(rf"\.{name} *\S?=(?!=)".encode(), self._read(file)))
+            return bool(re.search(rf"\.{name} *\S?=(?!=)".encode(), self.read(file)))
         # Assigning a global takes the module, which `from module import name` does not give.
         needed = module if name.startswith(SET) else f"{module}.{name}"
         return file.module != module and self.imports(file, needed)
@@ -160,7 +154,7 @@ class Index:
         near = self.mentioning(last).union(self.inside(module))
         # What is given the module itself can assign the name.
         passed = (f"({last}",) if name.startswith(SET) else ()
-        words = (name.removeprefix(SET), "*", *_REFLECTIVE, *passed)
+        words = (name.removeprefix(SET), "*", *REFLECTIVE, *passed)
         return frozenset[File]().union(*(near & self.mentioning(word) for word in words if near))
 
     def inside(self, package: str) -> list[File]:
@@ -175,49 +169,14 @@ class Index:
                 found.setdefault(package, []).append(file)
         return found
 
-    def may_make(self, file: File, steps: Steps) -> bool:
-        """Whether a file's text has the words that it takes to make the last step of a change."""
-        # A helper or an alias need not name the global, unless that is what it assigns.
-        later = zip_longest(steps[1:] or steps, steps[2:])
-        members = (step.removeprefix(SET) for step, after in later if after != RESULT)
-        # A private name is written without the prefix that Python gives it.
-        names = [each for each in members if each.isidentifier() and "__" not in each.strip("_")]
-        if not names or (LOCALS in steps and self.holds_any(file, names[-1:])):
-            return True
-        if not self.holds_any(file, (names[-1], *_REFLECTIVE)):
-            return False
-        return not _members(self._read(file)).isdisjoint((names[-1], ""))
-
-    def may_assign(self, attribute: str) -> bool:
-        files = (file for word in (attribute, *_REFLECTIVE) for file in self.mentioning(word))
-        return any(self.may_make(file, (SET + attribute,)) for file in files)
-
-    def suspects(self, owner: File, steps: Steps, searched: set[tuple[str, str]]) -> list[File]:
-        """Return the files that may get a global from its module, and change it or pass it on.
-
-        `searched` gathers the arguments of each call of `users`, which the result depends on.
-        """
-        name = steps[0].removeprefix(SET)
-        given = (name if steps[1:] else owner.module.rpartition(".")[2]).encode()
-        importers: dict[File, list[File]] = {}
-        waiting = [owner]
-        for file in waiting:
-            if file not in importers:
-                searched.add(sought := (file.module, steps[0] if file is owner else name))
-                importers[file] = self.users(*sought)
-                waiting += importers[file]
-        found = {
-            file
-            for file in importers
-            if self.may_make(file, steps) or (file != owner and _hands_on(self._read(file), given))
-        }
-        while more := {f for f, users in importers.items() if found.intersection(users)} - found:
-            found |= more
-        return [owner] * self.may_make(owner, steps) + [e for e in importers[owner] if e in found]
-
     def imports(self, file: File, dotted: str) -> bool:
         """Whether a file's text imports a dotted name, or a module or package that holds it."""
         return f"{dotted}.".startswith(self._imported(file))
+
+    def imports_from(self, file: File, dotted: str) -> bool:
+        """Like `imports`, but only by `from`, which passes the name on to the file's importers."""
+        imported = self._imported(file)
+        return any(f"{each}." in imported for each in with_packages(dotted))
 
     def imports_below(self, file: File, package: str) -> bool:
         """Like `imports`, or else whether it imports something from inside the package."""
@@ -226,7 +185,7 @@ class Index:
 
     def _imported(self, file: File) -> tuple[str, ...]:
         if file not in self._imports:
-            text = unicodedata.normalize("NFKC", self._read(file).decode(errors="replace"))
+            text = unicodedata.normalize("NFKC", self.read(file).decode(errors="replace"))
             # `import a.b` binds `a`, and so gives the whole package.
             self._imports[file] = tuple(
                 f"{origin}.{taken}.".removesuffix("*.") if taken else origin.partition(".")[0]
@@ -281,24 +240,6 @@ def _words(data: bytes) -> frozenset[bytes]:
         data = text.replace("\ufeff", " ").encode()
     star = [b"*"] if _STAR_IMPORT.search(data) else []
     return frozenset(data.translate(SEPARATORS).split() + star)
-
-
-@lru_cache(maxsize=4096)
-def _members(data: bytes) -> frozenset[str]:
-    """Return the attributes that a text may assign or look into, with "" for a computed one."""
-    text = unicodedata.normalize("NFKC", data.replace(b"\0", b"").decode(errors="replace"))
-    return frozenset(_MEMBER.findall(text) + [""] * bool(_COMPUTED_MEMBER.search(text)))
-
-
-@lru_cache(maxsize=4096)
-def _hands_on(data: bytes, name: bytes) -> bool:
-    """Whether a name gets another, or goes to a call made for its effect: `configure(settings)`."""
-    for use in re.finditer(re.escape(name) + rb"( +as |[,)]|\s|$)", data):
-        before = data[data.rfind(b"\n", 0, use.start()) + 1 : use.start()]
-        pattern = rb"\s*\w+\(" if use[1] in (b",", b")") else rb".*= *"
-        if re.fullmatch(rb"(?:.*\W)?" if b"as" in use[1] else pattern, before):
-            return True
-    return False
 
 
 def _walk(top: str, checkout: Checkout, depth: int = -1) -> Iterator[tuple[str, Listing]]:
