@@ -163,7 +163,7 @@ def _placeholder(frame: Frame, annotation: nodes.Expr) -> Holder | None:
             annotation = inner
     if not isinstance(head := unsubscripted(annotation), nodes.Name | nodes.Attribute):
         return None
-    hint = expressions.evaluate(frame, head)
+    hint = expressions.evaluate(frame, head, is_callee=True)
     for each in hint.external_bases() if isinstance(hint, Class) else [hint]:
         if isinstance(each, External) and each.framework and each.framework.container(each.name):
             return frame.tracer.new_holder(each.framework, each.name, is_any=True)

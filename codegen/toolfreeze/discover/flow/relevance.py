@@ -1,5 +1,6 @@
 """Tells from its words whether a function may bear on tools, so that no other has to be parsed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -18,6 +19,7 @@ _METHODS = {each for each in ANYWHERE if each.startswith(".")}
 _CONTAINERS = {f":{api.name}" for each in frameworks.ALL for api in each.containers}
 # A function with only these needs a server from its caller, which then has signs of its own.
 _WEAK = _CONTAINERS | {each for each in _METHODS if each[1:] not in frameworks.API_NAMES}
+_WEAK |= {".run_streamed", ".run_sync"}
 
 
 class Relevance:
@@ -40,8 +42,8 @@ class Relevance:
         self.closed: set[nodes.FunctionDef] = set()
         self.lists: set[Value] = set()
         self._signs, self._weak, self._enclosed = set(_FRAMEWORKS - _WEAK), set(_WEAK), set[str]()
-        # An attribute is a sign only in the files that import its owner's module, at any remove.
-        self._owners: dict[str, set[str]] = {}
+        # For each attribute that is a sign, its classes and their bases.
+        self._owners = defaultdict[str, set[Class]](set)
         self._imports = cache(lambda name: prefilter.imported(self.chosen[name]) & {*self.chosen})
         self._near = cache(lambda module: set(reachable([module], self._imports)))
         self._words, self._terms = cache(words_in), cache(self._reachable_words)
@@ -78,26 +80,36 @@ class Relevance:
             pending.difference_update(found)
             for _, name, owner in found:
                 self._add(name, owner)
-        self.closed = {each.node for each, _, _ in pending if self._signs_in(each)}
+        self.closed = {each.node for each, _, _ in pending if any(self._signs_in(each))}
         self.idle = {each.node for each, _, _ in pending} - self.closed
 
     def _add(self, name: str, owner: Class | None) -> None:
         self._signs.add(f".{name}" if owner else name)
         if owner and f".{name}" not in ANYWHERE:
-            modules = (each.source.partition(":")[0] for each in owner.project_classes())
-            self._owners.setdefault(f".{name}", set()).update(modules)
+            self._owners[f".{name}"].update(owner.project_classes())
 
-    def _signs_in(self, function: Function) -> list[str]:
-        module, owners = function.frame.module, self._owners
-        found = self._terms(function) & self._signs
-        return [each for each in found if each not in owners or owners[each] & self._near(module)]
+    def _signs_in(self, function: Function) -> Iterator[tuple[str, bool]]:
+        """Yield a function's signs, each with whether it is sure to mean what it was added for.
+
+        Many classes have a `run`. It counts in a file that imports the owner at any remove, and is
+        sure in one that names the owner.
+        """
+        module = function.frame.module
+        for sign in self._terms(function) & self._signs:
+            owners = self._owners.get(sign, ())
+            used = self.prefilter.used(self.chosen[module])
+            if not owners or any(each.node.name in used for each in owners):
+                yield sign, True
+            elif any(each.source.partition(":")[0] in self._near(module) for each in owners):
+                yield sign, self._is_thorough
 
     def _is_open(self, function: Function) -> bool:
         """Tell whether a function is relevant, and its callers are too."""
-        if not (signs := self._signs_in(function)):
+        signs = frozenset(e.lstrip(".") for e, is_sure in self._signs_in(function) if is_sure)
+        if not signs:
             return False
         is_direct = self._is_thorough or self.names_a_framework(function)
-        return is_direct or self._is_linked(function.node, frozenset(e.lstrip(".") for e in signs))
+        return is_direct or self._is_linked(function.node, signs)
 
     def _reachable_words(self, function: Function) -> frozenset[str]:
         """Return the words of a function, if its file can get at something of that name."""
@@ -116,7 +128,7 @@ class Relevance:
         cls = function.frame.cls
         if cls and function.node.name == "__init__" and _leads_to_tools(cls):
             return True
-        if self._signs_in(function) or not self._weak.isdisjoint(self._terms(function)):
+        if any(self._signs_in(function)) or not self._weak.isdisjoint(self._terms(function)):
             return True
         # It may use a server of the function around it.
         scopes = (each for each in function.frame.scopes() if each.kind == "function")

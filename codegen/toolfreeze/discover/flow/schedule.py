@@ -12,6 +12,7 @@ from ...source.modules import Modules
 from ...source.walk import reachable
 from ..prefilter import Prefilter
 from . import calls, definitions, facts, statements
+from .conditions import ImportEdge
 from .frames import Invocation
 from .holders import framework_objects
 from .objects import Function
@@ -95,11 +96,19 @@ def _users(tracer: Tracer, registering: set[str]) -> Iterator[str]:
         if is_user or (imported and prefilter.guards_all(file)):
             yield module
     # A condition on any import that leads to such a module is one on its tools.
-    found = tracer.registrars
+    found, importers = tracer.registrars, set[File]()
     while found := found - registering:
         registering |= found
-        found = {each.module for each in prefilter.importers(found)}
-        yield from found
+        importers.update(prefilter.importers(found))
+        found = {each.module for each in importers}
+    names = _last_names(registering)
+    for file in sorted(importers):
+        units = (each.words.split() for each in tracer.outline_of(file.module).units)
+        if any("import_module" in e or ("import" in e and names.intersection(e)) for e in units):
+            yield file.module
+        elif file.module not in tracer.frames:
+            for name in sorted(prefilter.imported(file) & registering):
+                tracer.graph.imports[ImportEdge(file.module, name, ())] = None
 
 
 def _entry_points(tracer: Tracer, registering: set[str]) -> list[Function]:
@@ -129,9 +138,8 @@ def _enter(tracer: Tracer, function: Function) -> None:
         call = call._replace(args=(cls.first_instance or definitions.instantiate(cls, making),))
     is_closed, count = node in tracer.relevance.closed, len(tracer.graph.holders)
     before = is_closed and _shared_state(tracer, count)
-    if node in tracer.uncalled:
-        calls.follow(function, call)
-    if is_closed and _shared_state(tracer, count) != before:
+    result = calls.follow(function, call) if node in tracer.uncalled else Unknown()
+    if is_closed and (framework_objects(result) or _shared_state(tracer, count) != before):
         raise _CallersMatterError
 
 

@@ -14,7 +14,7 @@ from ...settings import Settings
 from ...source import nodes
 from ...source.errors import SourceError
 from ...source.imports import with_packages
-from ...source.outline import ImportedName
+from ...source.outline import Outline
 from . import statements
 from .conditions import Conditions, ImportEdge
 from .frames import Frame
@@ -161,13 +161,14 @@ class Tracer:
         """Yield a module, and each package around it that imports from the one before."""
         yield module
         package = module.rpartition(".")[0]
-        if any(f"{each.module}.".startswith(f"{module}.") for each in self._imports_of(package)):
+        imports = self.outline_of(package).imports
+        if any(f"{each.module}.".startswith(f"{module}.") for each in imports):
             yield from self._exporters(package)
 
-    def _imports_of(self, module: str) -> tuple[ImportedName, ...]:
+    def outline_of(self, module: str) -> Outline:
         file = self.modules.find(module)
         self.read.setdefault(module, set())
-        return self.modules.outline(file).imports if file else ()
+        return self.modules.outline(file) if file else Outline()
 
     def import_module(self, module: str) -> Value:
         """Note an import. A module that is not chosen runs only once a value of it matters."""
@@ -201,7 +202,7 @@ class Tracer:
             return External(dotted)
         if module not in self.frames:
             # A package may bind the name of its submodule to something else.
-            imports = self._imports_of(module) if self.modules.find(dotted) else None
+            imports = self.outline_of(module).imports if self.modules.find(dotted) else None
             if imports is not None and all(e.bound != name or e.module == module for e in imports):
                 return self.module_value(dotted)
             return Lazy(
