@@ -167,7 +167,7 @@ class Planner:
             hint = Unparser(self._interpreter, exact=True, is_result=True).hint(annotation, point)
         except NoSourceForm:
             return None, {"live_result": True}
-        if hint == ANY or not REFERENCE.search(hint):
+        if annotation is None or hint == ANY or not REFERENCE.search(hint):
             return None if hint == ANY else hint, {}
         # Where the type cannot be read to its end, run time finds the rest of these in the source.
         with self._interpreter.recording(Provenance()) as provenance, suppress(NotStaticError):

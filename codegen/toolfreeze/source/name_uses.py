@@ -135,7 +135,7 @@ class NameUses:
     def variable(self, scope: Node, name: str) -> list[Node]:
         """Return the nodes that bind or read a scope's variable."""
         if name not in self._variables:
-            self._variables[name] = by_scope = {}
+            by_scope = self._variables[name] = dict[Node, list[Node]]()
             for node in self.named(name):
                 owner = self.home(node) if isinstance(node, nodes.Param) else self.owner(node, name)
                 by_scope.setdefault(owner, []).append(node)

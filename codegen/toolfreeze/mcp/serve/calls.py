@@ -20,8 +20,8 @@ from ...runtime.execution.masking import mask_for_http
 from ...runtime.progress import ProgressUpdate
 from ...runtime.providers import mcp as wire
 from ...runtime.providers.lowering import compilable, true_of_results
-from ...runtime.results import ToolResult, from_error, mcp_meta, structured_content, user_blocks
-from ...runtime.results.result import mcp_data
+from ...runtime.results import ToolResult, from_error
+from ...runtime.results.result import is_cut, reply_of, structured_content
 from ...runtime.tool_info import with_defaults
 from ...runtime.toolset import Toolset, registry_of
 
@@ -103,7 +103,7 @@ def call_result(
     result: ToolResult, schema: dict[str, Any] | None, *, is_checked: bool
 ) -> types.CallToolResult:
     """Build the content blocks, and the structured content that an output schema promises."""
-    data = mcp_data(result) if schema is None else None
+    data = reply_of(result).mcp_data if schema is None and not is_cut(result) else None
     if result.ok and schema is not None:
         data = structured_content(result, schema)
         if is_checked and (rule := _broken_rule(data, schema)):
@@ -118,10 +118,10 @@ def call_result(
     [reply] = wire.reply([result])
     reply["content"] = [_BLOCKS[each["type"]].model_validate(each) for each in reply["content"]]
     # What it says to the user alone is as the tool gave it, and may leave out its type.
-    reply["content"] += user_blocks(result)
+    reply["content"] += reply_of(result).user_blocks
     if isinstance(data, dict):
         reply["structuredContent"] = data
-    if meta := mcp_meta(result):
+    if meta := reply_of(result).mcp_meta:
         reply["_meta"] = meta
     return types.CallToolResult.model_validate(reply)
 

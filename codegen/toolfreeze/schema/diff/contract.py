@@ -11,7 +11,7 @@ from ...runtime.errors import FunctionSchemaError
 from ...runtime.frozen import FORMAT, check_format
 from ...runtime.providers import mcp
 from ...runtime.subschemas import rewrite
-from ..constraints import COMMENT
+from ..normalize import COMMENT
 
 Record: TypeAlias = Mapping[str, Any]
 _Json: TypeAlias = dict[str, Any]

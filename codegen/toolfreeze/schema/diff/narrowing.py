@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ...runtime.subschemas import item_schema
-from ..constraints import COMMENT
+from ..normalize import COMMENT
 from .patterns import includes
 from .shapes import TYPES, Document, Schema, Shape, Undecided, canonical, group_of, telling_tag
 
