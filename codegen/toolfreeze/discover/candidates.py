@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +12,7 @@ from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed, ProgramPoin
 from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
 from ..model.facts import Fact
+from ..model.record import Record
 from ..schema.handwritten import ToolDefinition
 from ..source.nodes import Expr, Node
 from .flow.records import Site
@@ -75,8 +76,7 @@ class UnreadRegistration(Problem):
     """Source does not show what the framework is given. A recorded listing does."""
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
+class Candidate(Record):
     """A function that is meant as a tool.
 
     Attributes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import TypeAlias
 
@@ -13,6 +13,7 @@ from ..evaluate.names import Either, ExternalSymbol, MemberSymbol, Names, Symbol
 from ..evaluate.scopes import AssignBinding, Binding, FunctionBinding, Placed, ProgramPoint
 from ..frameworks.interface import Api, Container, Factory, Framework, ToolClass, matches
 from ..frameworks.roles import Role
+from ..model.record import Record
 from ..source import nodes
 from ..source.nodes import Attribute, BinOp, Call, Constant, Expr, IfExp, Keyword, Name, Subscript
 from ..source.walk import callee, dotted, last_name, own_calls, words
@@ -24,8 +25,7 @@ Keywords: TypeAlias = dict[str | None, Placed]
 _MAX_ALIASES = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Marker:
+class Marker(Record):
     """A decorator, call or base class that makes a function a tool.
 
     Attributes:

@@ -10,6 +10,7 @@ from ..frameworks.interface import Framework
 from ..frameworks.roles import CarriedOption, Convention, ProviderOption, Role
 from ..model.diagnostics import Problem
 from ..model.facts import Fact
+from ..model.record import ValueRecord
 from ..model.spec import Style
 from ..settings import Settings
 from .candidates import Candidate
@@ -19,8 +20,7 @@ from .recorded import FactLookup, outdated
 RECORDED_OPTIONS = ("name", "description", "title", "tags", "category")
 
 
-@dataclass(frozen=True)
-class KeywordUse:
+class KeywordUse(ValueRecord):
     """One keyword that a marker is given, or one MCP hint, and what came of reading its value.
 
     Attributes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -21,6 +21,7 @@ from ..evaluate.standins import HiddenField
 from ..frameworks.interface import Factory, ToolClass, matches
 from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
+from ..model.record import ValueRecord
 from ..model.spec import Style, ToolSpec
 from ..runtime.options import OPTIONS
 from ..runtime.validation.adapter import hiding
@@ -45,8 +46,7 @@ class Output(NamedTuple):
     unknown: str | None = None
 
 
-@dataclass(frozen=True)
-class ResolvedTool:
+class ResolvedTool(ValueRecord):
     """A tool's spec, with the facts that the checks and the dispatch code need.
 
     Attributes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
@@ -17,6 +17,7 @@ from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import Binding, ClassBinding, FunctionBinding, Placed, ProgramPoint
 from ..evaluate.special_forms import default_of, may_make_field
+from ..model.record import ValueRecord
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
 from ..schema.recorded import recorded_type
@@ -27,8 +28,7 @@ from .markers import entries_of
 from .options import ToolOptions
 
 
-@dataclass(frozen=True)
-class VisibleParameter:
+class VisibleParameter(ValueRecord):
     """A parameter that the model fills, with what its dispatch code needs to know of it.
 
     Attributes:
@@ -46,8 +46,7 @@ class VisibleParameter:
     validates_default: bool = False
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(ValueRecord):
     """A tool's parameters, apart from `self` and those that a decorator supplies.
 
     Attributes:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial, reduce
 from typing import TypeAlias, TypeVar
 
 from ..model.pythons import BUILTINS
+from ..model.record import ValueRecord
 from ..source.errors import SourceError
 from ..source.modules import File, Modules
 from ..source.nodes import Attribute, Call, Expr, Name
@@ -35,8 +35,7 @@ from .scopes import (
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class ExternalSymbol:
+class ExternalSymbol(ValueRecord):
     """Something outside the project: `from module import path`, or the module itself."""
 
     module: str
@@ -47,15 +46,13 @@ class ExternalSymbol:
         return f"{self.module}.{self.path}" if self.path else self.module
 
 
-@dataclass(frozen=True)
-class ModuleSymbol:
+class ModuleSymbol(ValueRecord):
     """A module of the project."""
 
     dotted: str
 
 
-@dataclass(frozen=True)
-class MemberSymbol:
+class MemberSymbol(ValueRecord):
     """An attribute that is not a definition, such as an instance's field or a class constant."""
 
     base: Symbol
@@ -66,8 +63,7 @@ class MemberSymbol:
         return f"{self.base.dotted}.{self.name}"
 
 
-@dataclass(frozen=True)
-class Either:
+class Either(ValueRecord):
     """A name that is bound to different things in branches that cannot be decided."""
 
     dotted: str

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from ..model.record import Record
 from ..model.spec import Style
 from .roles import Convention, Effect, Role, grouped
 
 
-@dataclass(frozen=True, eq=False)
-class Method:
+class Method(Record):
     """A public method of a server, an agent, a toolset or a tool.
 
     Attributes:
@@ -45,8 +45,7 @@ def methods(*bases: Mapping[str, Method], **groups: str) -> dict[str, Method]:
     return table | {name: _GROUPS.get(group) or Method(group) for name, group in grouped(groups)}
 
 
-@dataclass(frozen=True, eq=False)
-class Api:
+class Api(Record):
     """A function, method or class of a framework, and the role of each of its keywords.
 
     `name` is how its dotted name ends, such as `tool` or `StructuredTool.from_function`.
@@ -71,8 +70,7 @@ class Api:
         return tuple(self.by_position.split())
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Factory(Api):
+class Factory(Api, kw_only=True):
     """Makes one tool of one function. Called directly, it takes the function first."""
 
     is_decorator: bool = False
@@ -90,8 +88,7 @@ class Factory(Api):
         return self.positional
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Container(Api):
+class Container(Api, kw_only=True):
     """Takes several tools at once: a server, an agent or a toolset, or a function that fills one.
 
     Each tool inherits those of its keywords that set an option.
@@ -111,8 +108,7 @@ class Container(Api):
     returns_result: bool = False
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ToolClass(Api):
+class ToolClass(Api, kw_only=True):
     """A base class whose subclasses are tools.
 
     A subclass gives each keyword as a class attribute or a property, passes it to `__init__`, or
@@ -135,8 +131,7 @@ class ToolClass(Api):
     passes_context: bool = False
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Framework:
+class Framework(Record, kw_only=True):
     """All that the build knows of one framework. A pattern may hold `*`."""
 
     # Patterns of the packages whose names belong to it.

@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from ..model.record import Record, ValueRecord
 from ..model.spec import Style
 
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class CarriedOption:
+class CarriedOption(ValueRecord):
     """Carried over as the toolfreeze option `name`, or as its opposite if `negated`."""
 
     name: str
     negated: bool = False
 
 
-@dataclass(frozen=True)
-class ProviderOption:
+class ProviderOption(ValueRecord):
     """Carried over into `provider_options`. `path` starts with the provider, and has dots."""
 
     path: str
 
 
-@dataclass(frozen=True)
-class Protection:
+class Protection(ValueRecord):
     """Guards the tool, or filters its results or errors, in a way that frozen calls would lose.
 
     The values in `off` leave the tool unguarded. False stands for any false value.
@@ -36,13 +33,11 @@ class Protection:
     off: tuple[bool, ...] = (False,)
 
 
-@dataclass(frozen=True)
-class Masks:
+class Masks(ValueRecord):
     """Turns `mask_errors` on, unless its value is known to be False."""
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(ValueRecord):
     """An argument model or a dict, which replaces the schema made from the signature.
 
     `convert` turns a dict in the framework's own form into JSON Schema, or raises ValueError.
@@ -51,8 +46,7 @@ class Schema:
     convert: Callable[[dict[str, Any]], dict[str, Any]] | None = None
 
 
-@dataclass(frozen=True)
-class WholeDefinition:
+class WholeDefinition(ValueRecord):
     """A whole tool definition in OpenAI's format: a name, a description and a schema.
 
     `builder` is the framework's function that makes one from those three. An `optional` one gives
@@ -63,30 +57,26 @@ class WholeDefinition:
     optional: bool = False
 
 
-@dataclass(frozen=True)
-class Hides:
+class Hides(ValueRecord):
     """Names the parameters to hide from the model. A value of `True` hides `default`."""
 
     default: str | None = None
 
 
-@dataclass(frozen=True)
-class Styles:
+class Styles(ValueRecord):
     """Has the docstring read in another style, if its value is `when`."""
 
     style: Style
     when: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Nested:
+class Nested(Record):
     """A dict, or an object made from keywords, whose entries have roles of their own."""
 
     keywords: Mapping[str, Role]
 
 
-@dataclass(frozen=True)
-class Named:
+class Named(ValueRecord):
     """Lists tools by name. For each of those, it is a keyword with `role` and a true value."""
 
     role: Role

@@ -1,11 +1,12 @@
 """The description of a tool that is read from source at build time, or from a live function."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from typing import Any, Literal, TypeAlias
 
 from ..runtime.table import Hidden
+from .record import ValueRecord
 
 # How a docstring is read: in one of the ways of the `description` setting, or as a framework does.
 OwnStyle: TypeAlias = Literal["summary", "prose", "full"]
@@ -31,8 +32,7 @@ class Absent(Enum):
     UNKNOWN = "there is one, which cannot be read"
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(ValueRecord):
     """A parameter that the model fills. A `Field(...)` default is part of `annotation`."""
 
     name: str
@@ -40,8 +40,7 @@ class Parameter:
     default: Any = Absent.NONE
 
 
-@dataclass(frozen=True, slots=True)
-class ToolSpec:
+class ToolSpec(ValueRecord):
     """Everything that a tool's schemas are made from.
 
     `model` is an argument model that replaces `parameters`. `explicit_schema` is an input schema

@@ -6,20 +6,13 @@ taken for `Constant(True)`, and a node can key a cache. Use `match` to compare s
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias, cast, dataclass_transform
+from dataclasses import field
+from typing import Any, Literal, Protocol, TypeAlias, cast
+
+from ..model.record import Record
 
 
-# Frozen for type checkers alone: at run time, it would make each node twice as slow to create.
-@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
-class _Record:
-    def __init_subclass__(cls) -> None:
-        # `dataclass` is slow to write a docstring and a `repr` for each class.
-        cls.__doc__ = cls.__doc__ or cls.__name__
-        dataclass(eq=False, repr=False)(cls)
-
-
-class Node(_Record):
+class Node(Record):
     """`text[start:end]` is the node's source. Both are 0 in a node that no file holds."""
 
     start: int = field(default=0, kw_only=True)
