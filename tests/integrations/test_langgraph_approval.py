@@ -1,6 +1,7 @@
 """Approvals in a plain ToolNode, which LangGraph runs again from its start after each answer."""
 
 import asyncio
+import json
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -232,3 +233,26 @@ def test_a_denial_holds_where_the_condition_had_to_wait_for_bind(freeze, invoke)
     for answer in (False, True):
         invoke(graph, Command(resume=answer))
     assert module.PAID == [2]
+
+
+@pytest.mark.parametrize(
+    ("sent", "choices", "runs_with"),
+    [
+        ({}, {}, {"days": 30, "limit": 5}),
+        ({"days": None, "limit": None}, {}, {"days": None, "limit": 5}),
+        ({"days": None}, {"days": [7, 30]}, {"days": 30, "limit": 5}),
+    ],
+)
+def test_a_null_is_shown_as_what_it_will_run_with(freeze, sent, choices, runs_with):
+    tools, _ = freeze('''
+        from toolfreeze import tool
+
+        @tool(requires_confirmation=True)
+        def purge(days: int | None = 30, limit: int = 5) -> dict[str, int | None]:
+            """Delete what is older than `days`, or else everything."""
+            return {"days": days, "limit": limit}
+    ''')
+    graph = graph_of(ToolNode(adapt(tools.refine("purge", choices=choices))))
+    state = graph.invoke({"messages": [ai_message(("purge", sent))]}, CONFIG)
+    assert asked_about(state) == runs_with
+    assert json.loads(graph.invoke(Command(resume=True), CONFIG)["messages"][-1].text) == runs_with

@@ -171,7 +171,7 @@ class Approval:
 
 
 def _may_ask(call: ToolCall, info: ToolInfo) -> bool:
-    """Whether a ToolNode asks about a call. An invalid one counts: see `_ask_all`."""
+    """Whether a ToolNode asks about a call. An invalid one counts: see `ask_all`."""
     if info.is_conditional and info.is_valid(call["args"]):
         return would_ask(info, call["args"])
     return info.requires_confirmation

@@ -150,12 +150,13 @@ class Refinement:
             ]
             if problems:
                 raise ToolValidationError(f"invalid arguments for {name}: {'; '.join(problems)}")
-            # A null stands for the default, which is a choice. None itself is not.
-            return validate(
-                {k: v for k, v in data.items() if v is not None or k not in self.choices}
-            )
+            return validate(self.given(data))
 
         return narrowed
+
+    def given(self, data: dict[str, Any]) -> dict[str, Any]:
+        """Drop each null that stands for the default, which is a choice. None itself is not."""
+        return {k: v for k, v in data.items() if v is not None or k not in self.choices}
 
     def _wanted(self, parameter: str) -> str:
         values = self.choices[parameter]

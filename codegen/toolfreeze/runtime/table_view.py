@@ -73,11 +73,13 @@ class TableView:
 
     def record(self, name: str) -> Record:
         """Return the record of a tool that this view offers, as renamed and refined here."""
-        own_name = name.removeprefix(self.prefix)
-        record = self.table.record(own_name)
-        if own_name in self.refinements:
-            record = self.refinements[own_name].record(record)
+        record = self.table.record(name.removeprefix(self.prefix))
+        if refinement := self.refinement(name):
+            record = refinement.record(record)
         return {**record, "name": name} if self.prefix else record
+
+    def refinement(self, name: str) -> Refinement | None:
+        return self.refinements.get(name.removeprefix(self.prefix))
 
     def needs(self, name: str) -> Needs:
         """Return what the app must supply to a tool that this view offers."""
@@ -142,10 +144,8 @@ class TableView:
     ) -> TableView:
         from .refinement import Refinement
 
-        own_name = name.removeprefix(self.prefix)
-        earlier = self.refinements.get(own_name)
-        refinement = Refinement(self.record(name), description, choices, earlier)
-        return self.changed(refinements={**self.refinements, own_name: refinement})
+        made = Refinement(self.record(name), description, choices, self.refinement(name))
+        return self.changed(refinements={**self.refinements, name.removeprefix(self.prefix): made})
 
     def bind(self, instances: tuple[object, ...], values: Mapping[str, object]) -> TableView:
         # Dropping what is replaced keeps a Toolset that is bound again and again from growing.

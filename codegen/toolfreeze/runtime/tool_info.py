@@ -85,7 +85,7 @@ class ToolInfo:
 
     def with_defaults(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Add the defaults that its schema gives to a call's arguments, to show an approver."""
-        return with_defaults(arguments, self._view.record(self.name)["input_schema"])
+        return with_defaults(self._view, self.name, dict(arguments))
 
     def function(self) -> Callable[..., object] | None:
         """Import the undecorated function, to read its annotations. None if that fails."""
@@ -101,12 +101,17 @@ class ToolInfo:
         return f"<ToolInfo {self.name}>"
 
 
-def with_defaults(arguments: Mapping[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+def with_defaults(view: TableView, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """Add a schema's defaults to what was sent. Validated values are not for a client to see."""
+    from .validation.repair import repair
+
+    schema, refinement = view.record(name)["input_schema"], view.refinement(name)
+    # A null stands for the default only where None is not a value.
+    given = repair(refinement.given(arguments) if refinement else arguments, schema, strings=False)
     defaults = {
-        name: each["default"]
-        for name, each in schema.get("properties", {}).items()
-        if isinstance(each, dict) and "default" in each and arguments.get(name) is None
+        key: each["default"]
+        for key, each in schema.get("properties", {}).items()
+        if isinstance(each, dict) and "default" in each and key not in given
     }
     return {**arguments, **defaults}
 

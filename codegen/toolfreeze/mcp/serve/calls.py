@@ -66,7 +66,7 @@ async def answer(
         # An empty capability means forms.
         if modes is None or (modes.form is None and modes.url is not None):
             return "it needs confirmation, and this client cannot be asked for it"
-        shown = with_defaults(arguments, toolset.record(name)["input_schema"])
+        shown = with_defaults(registry_of(toolset).owner(name), name, arguments)
         text = json.dumps(shown, ensure_ascii=False, indent=2, sort_keys=True)
         question = f"Run {name} with these arguments?\n{text}"
         reply: object
