@@ -30,10 +30,7 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
         if not (declared.masks or is_generic):
             return jsonable(value, bases[-1:].__contains__)
     elif isinstance(value, LISTS):
-        # A tuple with a scalar in it may be a database's row, with any of its columns.
-        is_flat = not declared.field_names or any(map(is_scalar, value))
-        is_row = is_flat and isinstance(value, tuple)
-        if is_row and not any(isinstance(each, tuple(declared.classes)) for each in value):
+        if _may_be_row(value, declared):
             raise MisfitError(value)
         return [write_loosely(each, declared) for each in value]
     elif isinstance(value, Mapping):
@@ -53,6 +50,15 @@ def write_loosely(value: Any, declared: TypeSchema) -> Any:
     elif value is None or (is_scalar(value) and not declared.masks):
         return jsonable(value)
     raise MisfitError(value)
+
+
+def _may_be_row(value: Any, declared: TypeSchema) -> bool:
+    """Whether scalars in place of a class may be a row of a database or a CSV file."""
+    if any(isinstance(each, tuple(declared.classes)) for each in value):
+        return False
+    if not declared.field_names:
+        return isinstance(value, tuple)
+    return any(map(is_scalar, value)) and (isinstance(value, tuple) or len(value) > 1)
 
 
 def _status_of(value: Mapping[Any, Any]) -> Any:

@@ -24,7 +24,7 @@ from ..type_hints import import_field_types
 from ..validation import core_schemas
 from ..validation.core_schemas import ARRAYS, CLASSES, MAPPINGS, UNIONS, Node, map_children, without
 from . import shapes
-from .shapes import BINARY, JSON_SCALARS, MADE, MisfitError, is_json_text, rewritten
+from .shapes import BINARY, JSON_SCALARS, MADE, MisfitError, is_json_text, is_scalar, rewritten
 from .type_schema import TypeSchema, can_hide, is_secret, overridden_keys
 
 _Function = Callable[..., Any]
@@ -348,7 +348,7 @@ def _as_list(value: Any) -> list[Any]:
 def _as_records(value: Any) -> list[Any]:
     """Read a list of records. A database's one row is no such list: any column could be hidden."""
     items = _as_list(value)
-    if not isinstance(value, list) and any(map(_is_cell, items)):
+    if not isinstance(value, list) and any(isinstance(x, str | int | float) for x in items):
         raise MisfitError(value)
     return items
 
@@ -359,10 +359,6 @@ def _as_tuple(as_list: _Function, value: Any) -> tuple[Any, ...]:
 
 def _as_dict(field_names: Collection[str], value: Any) -> dict[Any, Any]:
     """Read a dict of records. With a scalar under the name of a field, it is one record itself."""
-    if not isinstance(value, Mapping) or any(_is_cell(value.get(name)) for name in field_names):
+    if not isinstance(value, Mapping) or any(is_scalar(value.get(key, ())) for key in field_names):
         raise MisfitError(value)
     return dict(value)
-
-
-def _is_cell(value: object) -> bool:
-    return isinstance(value, str | int | float)
