@@ -104,6 +104,15 @@ def test_the_streams_of_compatible_servers(app, pieces):
     assert [result.value for result in results] == ["one", "two"]
 
 
+def test_a_reason_given_before_a_call_began_does_not_end_the_stream(app):
+    first = chat(piece(0, "a", "echo", ONE))
+    with pytest.raises(UnknownResponseError, match="broke off"):
+        app.run(first + chat(piece(1, "b", "echo", ""))[:-1])
+    assert app.RAN == []
+    results = app.run(first + chat(piece(1, "b", "echo", TWO)))
+    assert [result.value for result in results] == ["one", "two"]
+
+
 def test_calls_that_share_an_index_and_an_id_differ_by_name(app):
     results = app.run(chat(piece(0, "0", "other", "{}"), piece(0, "0", "echo", TWO)))
     assert [(result.name, result.value) for result in results] == [("other", None), ("echo", "two")]

@@ -99,12 +99,15 @@ def _chat(chunks: list[Fields]) -> Fields | None:
         for piece in as_json(fields(chunk.get("chunk", chunk)).get("choices")) or ():
             choice = choices.setdefault(piece.get("index") or 0, {"message": {"tool_calls": []}})
             delta = piece.get("delta") or {}
+            count = len(calls := choice["message"]["tool_calls"])
             for call in delta.pop("tool_calls", None) or ():
-                _add_chat_call(choice["message"]["tool_calls"], call)
+                _add_chat_call(calls, call)
             _extend(choice["message"], delta)
             # A gateway may close with a reason of its own, after the model's "length".
             if choice.get("finish_reason") in (None, "", "stop", "tool_calls"):
-                choice["finish_reason"] = piece.get("finish_reason") or choice.get("finish_reason")
+                # Some servers give a reason after each call, which says nothing of the next.
+                earlier = choice.get("finish_reason") if len(calls) == count else None
+                choice["finish_reason"] = piece.get("finish_reason") or earlier
     ordered = [choices[index] for index in sorted(choices)]
     return {"choices": ordered} if ordered and ordered[0]["finish_reason"] else None
 
