@@ -888,3 +888,38 @@ def test_a_constraint_that_has_no_keyword_breaks_when_it_narrows(project, loose,
     project.write({"app.py": source.format(tight)})
     done = project.cli("diff", "--against", "generated/tools.json")
     assert done.returncode == 1 and "breaking\n  take: input.x: " in done.stdout
+
+
+def listings(project, old, new):
+    for name, tool in (("old", old), ("new", new)):
+        listed = {"name": "find", "description": "Find it.", "inputSchema": {"type": "object"}}
+        project.write({f"{name}.json": json.dumps([listed | tool])})
+    return project.cli("diff", "--against", "old.json", "--to", "new.json").stdout.splitlines()
+
+
+def test_a_tools_new_hints_are_one_entry(project):
+    hints = {"annotations": {"readOnlyHint": True, "idempotentHint": True}}
+    assert listings(project, {}, hints)[3:] == [
+        "  find: options: idempotent true added; read_only true added"
+    ]
+
+
+def test_a_change_that_is_proved_harmless_is_not_called_incomparable(project):
+    either = {"type": "object", "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    assert listings(project, {"inputSchema": either}, {})[2:] == [
+        "compatible",
+        "  find: input: changed, in a way that breaks no caller",
+    ]
+
+
+def test_a_tool_with_an_unreadable_result_still_costs_tokens(project):
+    source = """
+        from fastmcp import FastMCP
+        @FastMCP().tool({})
+        def find() -> str:
+            "Find it."
+    """
+    project.write({"a/app.py": source.format(""), "b/app.py": source.format("output_schema=f()")})
+    report = json.loads(project.cli("diff", "--against", "a", "--to", "b", "--format=json").stdout)
+    assert [each["place"] for each in report["unreadable"]] == ["output"]
+    assert report["tokens"]["before"] == report["tokens"]["after"] > 0

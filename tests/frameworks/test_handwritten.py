@@ -764,3 +764,21 @@ def test_the_cache_sees_a_use_come_to_a_body_that_had_none(project, added, dispa
     before = project.output()
     build(project, LINKS["a class"], {"own.py": own.replace("print(1)", added)}, dispatch=dispatch)
     assert project.output() != before
+
+
+BASE = '''
+class Tool:
+    """Its subclass's docstring is the description, and `apply` gives the schema."""
+
+class ReadTool(Tool):
+    """Read a file."""
+
+    def apply(self, path: str) -> str: ...
+'''
+
+
+def test_tools_that_their_base_class_describes_at_run_time_are_named(project):
+    other = "from app import Tool\nclass WriteTool(Tool): ...\nclass HandTool: ..."
+    found = build(project, BASE + TOOLS, {"other.py": other})
+    named = [message.rpartition(": ")[2] for code, message in found if code == "TF407"]
+    assert named == ["ReadTool", "WriteTool"]

@@ -204,3 +204,67 @@ def test_a_dict_in_annotated_may_describe_a_parameter(build):
 def test_a_function_whose_name_now_holds_its_tool_can_be_called(freeze):
     text = "def one() -> int:\n 'One.'\n return 1\none = StructuredTool.from_function(one)"
     assert freeze(LANGCHAIN + text, discover="marked")[0].call("one", {}) == 1
+
+
+def test_a_method_of_an_instance_is_not_run_as_a_plain_function(build):
+    records, codes = build("""
+        from fastmcp import FastMCP
+
+        class Texts:
+            def get(self, text="unused"):
+                return text
+
+        mcp, TEXTS = FastMCP(), Texts()
+
+        @mcp.tool(name=TEXTS.get("search"))
+        def find() -> str:
+            "Find it."
+    """)
+    assert (records, codes) == ({}, ["TF304"])
+
+
+def test_a_wrapper_of_any_tool_gets_one_error(project):
+    source = """
+        from langchain_core.tools import StructuredTool
+
+        def wrap(name, text, schema):
+            def proxy(*args, **kwargs): ...
+            return StructuredTool(func=proxy, name=name, description=text, args_schema=schema)
+    """
+    project.write({"app.py": source}).configure(sources=["app.py"], discover="marked")
+    assert [(each["code"], each["message"]) for each in project.diagnostics()] == [
+        ("TF304", "name is known only at run time: name is a parameter of wrap()")
+    ]
+
+
+NAMESPACED = """
+    import os
+    from fastmcp import FastMCP
+
+    def make(namespace, can_write):
+        mcp, prefix = FastMCP(), f"{namespace}-"
+
+        @mcp.tool(name=prefix + "find", enabled=can_write)
+        def find() -> str:
+            "Find it."
+
+        return mcp
+
+    def main(namespace="books", can_write=True):
+        make(namespace, can_write).run()
+
+    def launch():
+        main(**os.environ)
+
+    if __name__ == "__main__":
+        main()
+"""
+
+
+def test_a_contract_has_the_name_that_a_call_with_the_defaults_makes(project):
+    project.write({"app.py": NAMESPACED})
+    project.configure(sources=["app.py"], discover="marked", dispatch=False)
+    assert [each["code"] for each in project.diagnostics()] == ["TF212"]
+    assert project.records()["books-find"]["guards"] == ["enabled=can_write"]
+    project.configure(sources=["app.py"], discover="marked")
+    assert "TF304" in [each["code"] for each in project.diagnostics()]

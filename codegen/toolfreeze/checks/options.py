@@ -7,14 +7,14 @@ from ..discover.resolved import ResolvedTool
 from ..frameworks.roles import Hides, Nested, WholeDefinition
 from ..model.diagnostics import Problem
 from ..schema.describe import field_names
-from .rule import LANGCHAIN, error, fatal, sample, warning
+from .rule import LANGCHAIN, RootCause, error, fatal, sample, warning
 
 # A tool works without these options, so one that is not constant is left out.
 _LABELS = ("title", "tags", "category", "examples", "strict")
 # The tool cannot be called rightly without the value of these.
 _NEEDED = ("fixed-arguments", "keeps-models", "response-format")
 # Other rules cover these, if they are not constant.
-_EXEMPT = (None, "description", "requires_confirmation", *_LABELS)
+_EXEMPT = (None, "name", "description", "requires_confirmation", *_LABELS)
 UNKNOWN_VALUE = "is known only at run time"
 
 BAD_OPTION = fatal(
@@ -29,7 +29,8 @@ UNFOLDABLE_OPTION = error(
     "TF304 unfoldable-option",
     explanation="Names and policies are frozen, so they must be known from source.",
     remedy="Use a constant, or give the value under `options`, keyed by the tool's "
-    "`module:qualname`. For a name, `toolfreeze record` also works.",
+    "`module:qualname`. For a name, `toolfreeze record` also works. Mark a function that only "
+    "wraps other tools `# toolfreeze: skip`.",
     bad=sample(above="@tool(timeout=load_timeout())"),
     good=sample(above="@tool(timeout=2 * 60)"),
 )
@@ -77,12 +78,18 @@ UNREADABLE_CLASS = error(
 INSTANCE_DIFFERS = warning(
     "TF212 instance-differs",
     explanation="A tool class is frozen as it is with the defaults of its `__init__`. An instance "
-    "that is made with other arguments describes itself differently.",
-    remedy="Give that instance a subclass of its own. If the class's description fits it too, "
-    "ignore this rule there.",
+    "that is made with other arguments describes itself differently. So does a tool whose name "
+    "is made from a parameter.",
+    remedy="Give that instance a subclass of its own. If what is frozen fits it too, ignore "
+    "this rule there.",
     bad=_tool_class("find", '\nTOOLS = [Find(description="Find a map.")]\n'),
     good=_tool_class("find"),
 )
+
+
+def check_name(options: ToolOptions) -> Iterator[Problem]:
+    for use in (each for each in options.keywords if each.option == "name" and each.unknown):
+        yield RootCause(UNFOLDABLE_OPTION.name, f"{use.name} {UNKNOWN_VALUE}: {use.unknown}")
 
 
 def check_options(options: ToolOptions) -> Iterator[Problem]:

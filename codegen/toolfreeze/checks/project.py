@@ -152,8 +152,7 @@ def _violations(project: Project) -> Iterator[tuple[Rule, str]]:
     has_others = any(each.keys() & SECTIONS for each in project.servers)
     if not (project.passed or has_others or project.has_errors):
         advice = (
-            "see to any warning about a tool that is left out, mark functions with `@tool`, "
-            "or pass --public to take every public function"
+            "see to any warning about a tool that is left out"
             if settings.discover == "marked"
             else "even with --public, the sources define no public function"
         )

@@ -12,7 +12,7 @@ from ..source.nodes import FunctionDef, Node
 from ..source.pragmas import Pragmas
 from ..source.text import Position
 from . import rules
-from .rule import Rule
+from .rule import RootCause, Rule
 
 _MAX_EXCERPT = 300
 
@@ -78,6 +78,7 @@ class ToolReporter:
         self._function = function
         self._params = {param.name: param for param in function.params}
         self._source = source
+        self._is_explained = False
 
     @property
     def failed(self) -> bool:
@@ -88,7 +89,7 @@ class ToolReporter:
         param = self._params.get(parameter or "")
         location = self._file.location_of(param) if param else self.location
         ignored = self._file.ignored | self.pragmas | self._file.pragmas.at(location.line)
-        if not rule.is_ignored(ignored):
+        if not (rule.is_ignored(ignored) or self._is_explained):
             fix = self._file.fix_for(rule, self._function, parameter or "")
             diagnostic = rule.diagnostic(message, location, self._source)
             self.diagnostics.append(diagnostic._replace(fix=fix))
@@ -97,6 +98,7 @@ class ToolReporter:
         """Report the problems that a stage met."""
         for each in problems:
             self.add(rules.BY_NAME[each.rule], each.message, each.parameter)
+            self._is_explained |= isinstance(each, RootCause) and self.failed
 
     def check(self, subject: object) -> None:
         """Run the checks for one stage's view of the tool."""

@@ -15,6 +15,10 @@ MakeEdits = Callable[["FunctionSource", Sequence[str]], Iterable["Edit"]]
 _MAX_MESSAGE = 600
 
 
+class RootCause(Problem):
+    """Whatever else is wrong with its tool is likely to follow from it, and is not reported."""
+
+
 class Rule(NamedTuple):
     """A rule, with the text and the samples that `toolfreeze explain` and the tests use.
 

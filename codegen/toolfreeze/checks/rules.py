@@ -24,7 +24,10 @@ BY_NAME = {rule.name: rule for rule in RULES}
 FIXERS = {(each.rule.code, each.is_safe): each for each in _MEMBERS if isinstance(each, Fixer)}
 # By each stage's view of a tool.
 CHECKS: dict[type, list[Callable[[Any], Iterator[Problem]]]] = {
-    ToolOptions: [e.check_options for e in (documentation, options, protections, signatures)],
+    ToolOptions: [
+        options.check_name,
+        *(e.check_options for e in (documentation, options, protections, signatures)),
+    ],
     ResolvedTool: [
         e.check_tool for e in (clients, documentation, options, registration, signatures)
     ],

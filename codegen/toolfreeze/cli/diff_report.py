@@ -60,10 +60,10 @@ def _entries(changes: Sequence[Change]) -> list[_Entry]:
 
 
 def _joined(entries: Iterable[_Entry], field: str, separator: str) -> Iterator[_Entry]:
-    """Make one entry of the compatible changes to parameters that differ only in one field."""
+    """Make one entry of the compatible changes to parts of a tool that differ only in one field."""
     groups: dict[Hashable, list[_Entry]] = {}
     for each in entries:
-        is_minor = each.change.kind == "compatible" and each.change.place.startswith("input.")
+        is_minor = each.change.kind == "compatible" and each.change.place
         rest = each.change.message if field == "place" else each.change.place
         groups.setdefault((rest, *each.tools) if is_minor else id(each), []).append(each)
     for group in groups.values():
@@ -108,7 +108,7 @@ def _what(change: Change) -> str:
 
 def _costs(found: DiffReport) -> Iterator[Counter[str]]:
     """Estimate each tool in both versions, unless it cannot be read in one."""
-    unread = {each.tool for each in found.changes if each.kind == "unreadable"}
+    unread = {each.tool for each in found.changes if each.kind == "unreadable" and not each.place}
     for contract in (found.old, found.new):
         tools = (each for each in contract.tools if each["name"] not in unread)
         yield sum((Counter({each["name"]: tokens(each)}) for each in tools), Counter())

@@ -82,9 +82,10 @@ class Definitions:
         return replace(marker, api=traced.api, framework=traced.framework)
 
     def _has_local_names(self, marker: Marker) -> bool:
-        """Tell whether a marker's arguments depend on a function's parameters, or on a loop."""
+        """Tell whether a marker's arguments depend on a function's variables, or on a loop."""
         return any(
-            isinstance(self.names.symbol(each, point), ParamBinding | LoopBinding)
+            isinstance(symbol := self.names.symbol(each, point), ParamBinding | LoopBinding)
+            or (isinstance(symbol, AssignBinding) and symbol.point.scope.kind == "function")
             for expr, point in (*marker.args, *marker.keywords.values())
             for each in walk(expr)
             if isinstance(each, Name) and (point.guards or point.scope.kind != "module")

@@ -65,7 +65,7 @@ def as_json(value: Any, route: str = "") -> Any:
     with suppress(TypeError, ValueError):
         return json.loads(json.dumps(value.value if isinstance(value, Enum) else value))
     reason = value.reason if isinstance(value, Unknown) else "it is not JSON data"
-    raise NotStaticError(f"its {route or 'value'}: {reason}")
+    raise NotStaticError(f"its {route}: {reason}" if route else reason)
 
 
 def returned_by(objects: ObjectInterpreter, function: FunctionBinding, own: object = None) -> Any:

@@ -1,6 +1,6 @@
 """Finds a module's tools at any depth: marked, registered, classes, hand-written or listed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -17,7 +17,7 @@ from . import tool_classes
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank, UnreadRegistration
 from .decorators import Decorators
 from .definitions import Definitions, with_facts
-from .flow.records import FlowFacts, Site
+from .flow.records import Argument, FlowFacts, Registration, Site
 from .handwritten import defined_by_model, definitions_in
 from .links import Linker, takes_request
 from .marker_reader import MarkerReader
@@ -27,6 +27,7 @@ from .prefilter import may_write_definitions
 from .recorded import FactLookup, outdated, with_recorded
 from .resolved import Resolver
 from .sites import definition_at, expression_at, value_of
+from .subclasses import unread_subclasses
 
 _NOT_CALLED = {"property", "cached_property", "setter", "getter", "deleter", "abstractmethod"}
 
@@ -53,7 +54,10 @@ class ToolReader:
         self._settings, self._file, self._facts = settings, file, facts
         self._lookup = partial(FactLookup, settings, self.interpreter, is_recording=is_recording)
         self._names = names = self.interpreter.names
-        self._registrations = facts.registrations.get(file.module, ())
+        traced = facts.registrations.get(file.module, ())
+        # Frozen calls would go on under the usual name where the app had chosen another.
+        self._usual_names = {} if settings.dispatch else _usual_names(traced)
+        self._registrations = list(_named_as_usual(traced, self._usual_names))
         self._definitions = Definitions(names, settings.decorators, self._registrations)
         self._decorators = Decorators(names, settings.wrappers)
         self.resolve = Resolver(settings, self.interpreter, self._decorators).resolve
@@ -69,7 +73,12 @@ class ToolReader:
         decorators = {site for each in found for site in _decorator_sites(each)}
         if may_write_definitions(names.modules.text(self._file).text):
             self.handwritten = definitions_in(self.interpreter, scope)
+            found += unread_subclasses(settings, self.interpreter, scope)
         found += self._unread_specs(scope)
+        for name in self._usual_names.values():
+            message = "this is frozen as one call makes it, and another's is known only at run time"
+            node, _ = expression_at(names, name.site)
+            found.append(ModuleProblem("instance-differs", message, node))
         for site in self._facts.instances.get(module, ()):
             found += tool_classes.configured_by(names, *expression_at(names, site))
             if isinstance(model := definition_at(names, site), ClassBinding):
@@ -168,7 +177,9 @@ class ToolReader:
         if listings := recorded.stored("tool"):
             # Format 1 has the name without its mounts' prefix.
             options = self.options(candidate)
-            names = (options.name, options.declared_name)
+            names = [options.name, options.declared_name]
+            # Where no name was known, a fact has the function's.
+            names += [candidate.function.name] if self._usual_names else []
             listings = [each for each in listings if each.value.get("declared") in names]
         if not listings:
             yield candidate
@@ -221,6 +232,30 @@ class ToolReader:
                 module = module.rpartition(".")[0]
         facts = self._facts.tools.get(candidate.key)
         return facts.prefix if facts else ""
+
+
+def _usual_names(registrations: Sequence[Registration]) -> dict[object, Argument]:
+    """Find the names that source tells for one call, as with its defaults, and not for another."""
+    given = [((each.use, each.function), each.call.keywords.get("name")) for each in registrations]
+    unknown = {use for use, name in given if name and not isinstance(name.literal, Constant)}
+    known: dict[object, dict[object, Argument]] = {}
+    for use, name in given:
+        if use in unknown and name and isinstance(name.literal, Constant):
+            known.setdefault(use, {})[name.literal.value] = name
+    return {use: name for use, names in known.items() for name in names.values() if len(names) == 1}
+
+
+def _named_as_usual(
+    registrations: Sequence[Registration], usual: Mapping[object, Argument]
+) -> Iterator[Registration]:
+    """Take only the name from the call that source tells, since its other keywords may vary too."""
+    for each in registrations:
+        name, use = each.call.keywords.get("name"), (each.use, each.function)
+        if not (name and use in usual):
+            yield each
+        elif not isinstance(name.literal, Constant):
+            keywords = {**each.call.keywords, "name": usual[use]}
+            yield each._replace(call=each.call._replace(keywords=keywords))
 
 
 def _decorator_sites(found: Found) -> set[Site]:

@@ -35,6 +35,8 @@ class PureFunction(folding.Pure):
     """Follows only assignments, `if` and `return`. `point` has the variables around the `def`."""
 
     _awaits = False
+    # What a method's `self` may be. A name such as `texts.get` gives the method with no instance.
+    _instances: tuple[type, ...] = ()
 
     def __init__(self, interpreter: Interpreter, binding: FunctionBinding, point: ProgramPoint):
         self._interpreter, self.binding, self._point = interpreter, binding, point
@@ -45,6 +47,9 @@ class PureFunction(folding.Pure):
             raise NotStaticError(f"{self.binding.name} is decorated, and is not run at build time")
         if self.binding.node.is_async and not self._awaits:
             raise NotStaticError(f"{self.binding.name} is async, and is not run at build time")
+        is_method = any(each.name == "self" for each in self.binding.node.params[:1])
+        if is_method and not (args and isinstance(args[0], self._instances)):
+            raise NotStaticError(f"the method {self.binding.name} is not run at build time")
         return self.run(self.variables(args, kwargs))
 
     def variables(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:

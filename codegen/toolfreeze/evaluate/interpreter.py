@@ -156,7 +156,7 @@ class Interpreter:
                 return folding.Pure(lambda *a, **k: evaluate(body, point.having(given(a, k))))
             case nodes.EllipsisLiteral():
                 return ...
-        raise NotStaticError("its value is known only at run time")
+        raise NotStaticError("it depends on a branch, or on code that the build does not run")
 
     def _path_value(self, expr: Expr, point: ProgramPoint) -> Any:
         symbol, steps = self.names.trace(expr, point)
@@ -320,7 +320,11 @@ class Interpreter:
                 return self._function(binding)
             case scopes.MutationBinding():
                 raise NotStaticError(f"{binding.name} is changed after it is defined")
-        raise NotStaticError(f"the value of {binding.name} is not known until run time")
+            case scopes.ParamBinding(name="self"):
+                raise NotStaticError("it depends on the instance")
+            case scopes.ParamBinding(point=ProgramPoint(scopes.Scope(owner=Binding() as owner))):
+                raise NotStaticError(f"{binding.name} is a parameter of {owner.name}()")
+        raise NotStaticError(f"{binding.name} is not a constant")
 
     def _function(self, binding: FunctionBinding) -> folding.Pure:
         function, owner = PureFunction(self, binding, binding.point), binding.point.scope.owner

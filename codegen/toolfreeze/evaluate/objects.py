@@ -91,7 +91,7 @@ class Trial(Interpreter):
 class Function(PureFunction):
     """A function of the project, which may loop and change its own variables and instance."""
 
-    _awaits = True
+    _awaits, _instances = True, (Instance,)
 
     def run(self, given: dict[str, Any], *, is_setup: bool = False) -> Any:
         """Run the body. If it `is_setup`, a statement that fails only spoils what it touches."""

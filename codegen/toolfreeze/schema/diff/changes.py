@@ -251,7 +251,11 @@ def _schema(side: str, old: dict[str, Any], new: dict[str, Any]) -> list[Change]
     # A caller breaks on input that is no longer accepted, and on output that is new to it.
     harmful, harmless = (gaps_between(old, new, are_lost=side == e) for e in ("input", "output"))
     found = [Change("breaking", side + gap.path, gap.message) for gap in harmful]
-    found += (Change("compatible", side + gap.path, gap.message) for gap in harmless)
+    for gap in harmless:
+        # That it is harmless has been proved, though not what else has changed.
+        is_vague = gap.message.startswith("changed, and cannot") and gap not in harmful
+        message = "changed, in a way that breaks no caller" if is_vague else gap.message
+        found.append(Change("compatible", side + gap.path, message))
     found += _notes(side, old, new)
     return found or [Change("wording", side, "written differently, but allows the same values")]
 
