@@ -59,6 +59,14 @@ def wipe(«|disk: str|disk: int = 1») -> str:
     «pass|count = 1|mcp.remove_tool('ping')»
     return 'wiped'
 
+@mcp.tool()
+def status() -> dict:
+    "Report."
+    from app.server import lock
+    «pass|count = 3|import app.wiring»
+    «mcp = 'up'|pass»
+    return dict(mcp=«mcp|1», kind='mcp')
+
 def ping() -> str:
     "«Answer.|Answer at once.»"
     return «'pong'|'pong, ' + 'pong'»
@@ -187,6 +195,7 @@ def test_random_edits_across_modules(seed, app, runs):
         ("app/plain.py", "value += 1", []),
         ("main.py", "# A note, with a é.\n", []),
         ("app/tools.py", "count = 1", ["app.tools"]),
+        ("app/tools.py", "count = 3", ["app.tools"]),
         ("app/tools.py", "Wipe the disk.", ["app.tools"]),
         ("app/tools.py", "disk: str", ["app.tools"]),
         ("app/tools.py", "100", ["app.tools"]),
@@ -232,7 +241,7 @@ def test_a_body_that_was_too_deep_is_read_again(project):
 
 
 def test_a_registry_is_filled_before_it_is_read(app):
-    assert sorted(app.project.records()) == ["count", "extra", "measure", "ping", "wipe"]
+    assert sorted(app.project.records()) == ["count", "extra", "measure", "ping", "status", "wipe"]
 
 
 def test_an_edit_that_keeps_a_file_s_size_and_time(app, monkeypatch):

@@ -128,7 +128,8 @@ class Tracing:
 
     def _moves(self, saved: Trace, edited: list[File]) -> dict[str, Moves] | None:
         """Compare each file with its last version. Return where what flow read has gone."""
-        from ..discover.prefilter import Prefilter, words_in
+        from ..discover.function_words import only_mentioned, words_in
+        from ..discover.prefilter import Prefilter
         from ..source.moves import moves
         from ..source.outline import Outline
 
@@ -136,6 +137,11 @@ class Tracing:
         inputs, moved = saved.inputs, {}
         if inputs and not inputs.is_complete:
             return None
+
+        def decisive(code: str) -> object:
+            words = words_in(code) & (inputs.words if inputs else frozenset())
+            return words, only_mentioned(code, words)
+
         for file in edited:
             is_read = inputs is not None and file.module in inputs.read
             old: Outline | None = Outline()
@@ -147,12 +153,7 @@ class Tracing:
             ):
                 return None
             if inputs and is_read:
-                found = moves(
-                    Text(old.text),
-                    Text(new.text),
-                    inputs.read[file.module],
-                    lambda code: words_in(code) & inputs.words,
-                )
+                found = moves(Text(old.text), Text(new.text), inputs.read[file.module], decisive)
                 if found is None or self._modules.locate(file.module) != file:
                     return None
                 moved[file.module] = found

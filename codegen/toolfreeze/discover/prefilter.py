@@ -19,6 +19,7 @@ from ..settings import Settings
 from ..source.imports import File, with_packages
 from ..source.modules import Modules
 from ..source.outline import Outline, Unit, code_words, without_prose
+from .function_words import MARKER_USE, is_called, words_in
 
 # The frameworks' names, apart from the plain words that any program has.
 FRAMEWORK_WORDS = frozenset([
@@ -29,7 +30,6 @@ FRAMEWORK_WORDS = frozenset([
     ),
     *("disable", "filtered", "import_module", "prepared"),
 ])  # fmt: skip
-MARKER_USE = "<marker>"
 # A class has to be imported, but a method can be called on whatever a function is handed.
 _METHODS = frozenset(filter(str.islower, FRAMEWORK_WORDS))
 # The words that matter in any file, as `words_in` spells them.
@@ -42,13 +42,6 @@ MAX_INDIRECT_BYTES = 4 * 2**20
 # A framework's ready-made tool, or a module of them. `ToolMessage` and the like are only data.
 _READY_MADE = re.compile(r"Tool(s|kit|set|Spec)?$|tools\.(?!.*(Tool|Context))|tool[a-z_]*$")
 _IMPORT = re.compile(r"\bfrom +[\w.]+ +import\b|\bimport +[\w.]+")
-_HEADER = re.compile(r"(?s)(?:@.*?\n\s*)??(?:async\s+)?def\s+\w+(.*?:[ \t]*\n)?")
-_DEFAULT = re.compile(r"=[^,]*")
-# A variable's annotation, and a test of a type.
-_TYPES = re.compile(
-    r"(?m)^( *(?!else|try|except|finally)[\w.]+): [\w.\[\], |]+ = |isinstance\(\w+, \(?[\w., |]+\)"
-)
-_MEMBER = re.compile(r"[.@]\s*(\w+)|\b(\w+)\(")
 _ATTRIBUTES = r"\b((?:[\s\\]*\.[\s\\]*\w+)*)"
 # Those of a framework that do nothing unless they are given a server or a tool.
 _PLAIN_NAMES = frozenset({"query", "register", "run", "tool"})
@@ -235,7 +228,7 @@ class Prefilter:
             is_own_use = word in own and re.search(rf"(?<![@\w]){word}\b", without_prose(code))
             # Outside a definition it may be given another name, as in `mark = app.tool`.
             is_named = not unit.is_definition and re.search(rf"""{word}\b(?!["'])|getattr""", code)
-            is_use = is_named or _is_called(word, code)
+            is_use = is_named or is_called(word, code)
             if is_own_use or (word not in own and is_use):
                 words.add(MARKER_USE)
         return words
@@ -324,30 +317,9 @@ class Prefilter:
         return {e for name in modules for e in self._may_import({name}) if imports(e, name)}
 
 
-def words_in(code: str) -> frozenset[str]:
-    """Return the words of a function, without its decorators and its name.
-
-    A word of an annotation is spelled `:word`, and an attribute or a callee is also there as
-    `.word`. `MARKER_USE` says that `tool` is a marker there, and no variable.
-    """
-    body, signature = without_prose(code), ""
-    if header := _HEADER.match(body):
-        signature = header[1] or ""
-        body = " ".join([*_DEFAULT.findall(signature), body[header.end() :]])
-    words = code_words(body := _TYPES.sub(r"\1 ", body))
-    members = words if "getattr" in words else map("".join, set(_MEMBER.findall(body)))
-    spelled = [*(f":{each}" for each in code_words(signature)), *(f".{each}" for each in members)]
-    return words.union(spelled, [MARKER_USE] * ("tool" in words and _is_called("tool", body)))
-
-
 @lru_cache(maxsize=1024)
 def _without_imports(code: str) -> str:
     return _IMPORT.sub("", without_prose(code))
-
-
-def _is_called(word: str, code: str) -> bool:
-    """Tell whether a word is called, or decorates."""
-    return bool(re.search(rf"@[\s\\(]*(?:[\w()]+\.)*{word}\b|\b{word}\s*\(", without_prose(code)))
 
 
 def _first(dotted: str) -> str:

@@ -12,7 +12,7 @@ from .outline import DEFINITIONS, FUNCTIONS, python_parse, span, undocumented
 from .text import Span, Text
 
 # Picks, from a function's code, the words that matter.
-Words = Callable[[str], frozenset[str]]
+Words = Callable[[str], object]
 _KEYWORD = re.compile(r"(?:async\s+)?(?:def|class)\s+")
 
 

@@ -8,7 +8,8 @@ from ... import frameworks
 from ...source import nodes
 from ...source.modules import Modules
 from ...source.walk import reachable, used_names, walk, words
-from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, is_framework_source, words_in
+from ..function_words import only_mentioned, words_in
+from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, is_framework_source
 from .frames import Frame
 from .holders import HeldTool
 from .objects import Class, Function, Instance
@@ -122,7 +123,8 @@ class Relevance:
         found, used, cls = self.words_of(function), self.prefilter.used(file), function.frame.cls
         # Naming its own class gets a method nothing, unless it makes an instance.
         own = {cls.node.name} if cls and f".{cls.node.name}" not in found else set()
-        return frozenset(e for e in found - own if e[0] in ".<" or e.removeprefix(":") in used)
+        found = frozenset(e for e in found - own if e[0] in ".<" or e.removeprefix(":") in used)
+        return found - only_mentioned(self._code(function), found)
 
     def is_relevant(self, function: Function) -> bool:
         cls = function.frame.cls
@@ -134,7 +136,8 @@ class Relevance:
         scopes = (each for each in function.frame.scopes() if each.kind == "function")
         names = {k for each in scopes for k, v in each.variables.items() if _leads_to_tools(v)}
         self._enclosed |= names
-        return bool(names) and not names.isdisjoint(self.words_of(function))
+        found = self.words_of(function) & names
+        return bool(found - only_mentioned(self._code(function), found))
 
 
 def _is_linked_to_callers(function: nodes.FunctionDef, signs: frozenset[str]) -> bool:

@@ -1,13 +1,14 @@
 """Decides which modules and functions to step through, and returns what was found."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from ...model.trace import FlowInputs
 from ...settings import Settings
 from ...source.deferred import parsed
-from ...source.imports import File
+from ...source.imports import File, with_packages
 from ...source.modules import Modules
 from ...source.walk import reachable
 from ..prefilter import Prefilter
@@ -70,7 +71,7 @@ def _run(tracer: Tracer) -> set[str]:
         scripts, tracer.scripts = tracer.scripts, {}
         for module, body in scripts.items():
             tracer.afresh(module, partial(statements.execute, tracer.frames[module], body))
-        functions = [] if scripts else _entry_points(tracer, _last_names(registering))
+        functions = [] if scripts else _entry_points(tracer, registering)
         for each in (each for each in functions if each.node in tracer.uncalled):
             # A decorator, an instance or a console script may call it where source does not show.
             is_called = each.node.decorators or each.frame.cls or each.node.name == "main"
@@ -113,16 +114,44 @@ def _users(tracer: Tracer, registering: set[str]) -> Iterator[str]:
 
 def _entry_points(tracer: Tracer, registering: set[str]) -> list[Function]:
     """Return the relevant functions that nothing has called, those that call others first."""
-    words_of = tracer.relevance.words_of
+    words_of, late = tracer.relevance.words_of, _late_imports(tracer, registering)
     found = [
         each
         for each in tracer.uncalled.values()
         if tracer.relevance.is_relevant(each)
-        or (registering and "import" in words_of(each) and words_of(each) & registering)
+        or (registering and "import" in words_of(each) and words_of(each) & late(each.frame.module))
     ]
     mentioned = {word for each in found for word in words_of(each) - {each.node.name}}
     names = {each: (each.node.name, each.frame.cls and each.frame.cls.node.name) for each in found}
     return [each for each in found if mentioned.isdisjoint(names[each])] or found
+
+
+def _late_imports(tracer: Tracer, registering: set[str]) -> Callable[[str], set[str]]:
+    """Make a function that names a module's imports which may run a registrar for the first time.
+
+    Only for those does it matter which function has the import, and under what conditions.
+    """
+    plain = defaultdict[str, list[str]](list)
+    for edge in (each for each in tracer.graph.imports if not each.conditions):
+        plain[edge.importer].append(edge.module)
+
+    @cache
+    def imported(module: str) -> set[str]:
+        return _imported(tracer, module) & registering
+
+    @cache
+    def late(module: str) -> set[str]:
+        done = set(reachable(with_packages(module), plain.__getitem__))
+        waiting = tracer.registrars - done
+        ahead = imported(module) - done
+        return _last_names({e for e in ahead if waiting.intersection(reachable([e], imported))})
+
+    return late
+
+
+def _imported(tracer: Tracer, module: str) -> set[str]:
+    file = tracer.modules.locate(module)
+    return tracer.prefilter.imported(file) if file else set()
 
 
 def _enter(tracer: Tracer, function: Function) -> None:
@@ -153,14 +182,9 @@ def _shared_state(tracer: Tracer, count: int) -> list[object]:
 def _refuse_unfinished(tracer: Tracer) -> None:
     """Report every tool that the code which was not followed to its end could have reached."""
     graph, prefilter = tracer.graph, tracer.prefilter
-
-    def imported(module: str) -> set[str]:
-        file = tracer.modules.locate(module)
-        return prefilter.imported(file) if file else set()
-
     if unfinished := tracer.unfinished:
         users = (each.module for each in prefilter.importers(set(unfinished)))
-        near = set(reachable([*unfinished, *users], imported))
+        near = set(reachable([*unfinished, *users], partial(_imported, tracer)))
         keys = frozenset(f"{each}:" for each in near if each in tracer.sources)
         finding = Finding("too-complex", Site(unfinished[0], 0, 0), "", keys)
         graph.report(finding, *(each for each in graph.holders if each.module in near))
