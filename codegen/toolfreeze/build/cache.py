@@ -66,8 +66,9 @@ class Cache:
         # Another build may be trimming too.
         with contextlib.suppress(OSError):
             projects = _newest_first(os.path.dirname(self._folder))
-            for index, (changed, path) in enumerate(projects):
-                if path != self._folder and (index >= _MAX_PROJECTS or changed < oldest):
+            others = (each for each in projects if each[1] != self._folder)
+            for kept, (changed, path) in enumerate(others, 1):
+                if kept >= _MAX_PROJECTS or changed < oldest:
                     _remove_folder(path)
             for changed, path in _newest_first(self._folder):
                 if changed < oldest:
