@@ -5,7 +5,7 @@ from .interface import Factory, Framework, methods
 from .roles import CarriedOption, Schema, roles
 
 _TOOL = roles(
-    {name: CarriedOption(name) for name in options.NAMES},
+    {name: CarriedOption(name) for name in options.OPTIONS},
     {"input_schema": Schema()},
     function="func function",
     harmless="confirmation_callback confirmation_message output_schema",

@@ -9,7 +9,7 @@ FRAMEWORK = Framework(
     factories=(
         Factory(
             "tool",
-            {name: CarriedOption(name) for name in options.NAMES},
+            {name: CarriedOption(name) for name in options.OPTIONS},
             "name",
             is_decorator=True,
             is_distinctive=True,

@@ -1,11 +1,9 @@
 """Serve frozen tools from a FastMCP server."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Callable, Coroutine, Hashable
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import require
 
@@ -28,12 +26,10 @@ from ..mcp.serve.calls import answer, call_result, client_of, reporter, sender_o
 from ..runtime.errors import ToolExecutionError
 from ..runtime.failures import is_ours, is_timeout
 from ..runtime.providers import mcp as wire
+from ..runtime.results import ToolResult
+from ..runtime.tool_info import ToolInfo
 from ..runtime.toolset import Toolset
 from .adapter import Adapter, Bind, Errors, as_list, in_own_task, is_made_of, own_value, typed
-
-if TYPE_CHECKING:
-    from ..runtime.results import ToolResult
-    from ..runtime.tool_info import ToolInfo
 
 __all__ = ["adapt"]
 

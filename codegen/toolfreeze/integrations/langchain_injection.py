@@ -1,11 +1,9 @@
 """Supply the parameters that LangChain and LangGraph inject into their own tools."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from langchain_core.callbacks import AsyncCallbackManagerForToolRun, CallbackManagerForToolRun
 from langchain_core.runnables import ensure_config
@@ -13,14 +11,11 @@ from langchain_core.tools import InjectedToolCallId
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 
 from ..runtime.results.declared import evaluate_loosely
+from ..runtime.tool_info import ToolInfo
+from ..runtime.toolset import Toolset
 from ..runtime.type_hints import annotations_of, parts
 
-if TYPE_CHECKING:
-    from ..runtime.tool_info import ToolInfo
-    from ..runtime.toolset import Toolset
-
-    RunManager = CallbackManagerForToolRun | AsyncCallbackManagerForToolRun
-
+RunManager = CallbackManagerForToolRun | AsyncCallbackManagerForToolRun
 _MARKERS = (InjectedState, InjectedStore, InjectedToolCallId)
 
 

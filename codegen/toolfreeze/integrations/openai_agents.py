@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import partial
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 from weakref import WeakKeyDictionary, finalize
 
 from . import require
@@ -34,6 +34,8 @@ from pydantic_core import to_jsonable_python
 
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, data_url
+from ..runtime.results import ToolResult
+from ..runtime.tool_info import ToolInfo
 from ..runtime.toolset import Toolset
 from .adapter import (
     OPENAI_FORMATS,
@@ -47,12 +49,6 @@ from .adapter import (
     typed,
     would_ask,
 )
-
-if TYPE_CHECKING:
-    from agents import Agent
-
-    from ..runtime.results import ToolResult
-    from ..runtime.tool_info import ToolInfo
 
 __all__ = ["adapt"]
 
@@ -178,7 +174,7 @@ def _approval(context: ToolContext[Any]) -> bool | None:
     if context.agent is None or context.tool_call is None:
         return None
     name, namespace = context.tool_name, context.tool_namespace
-    agent = cast("Agent[Any]", context.agent)
+    agent: Any = context.agent
     call = ToolApprovalItem(
         agent=agent, raw_item=context.tool_call, tool_name=name, tool_namespace=namespace
     )

@@ -1,7 +1,5 @@
 """Run frozen tools in a pydantic-ai agent."""
 
-from __future__ import annotations
-
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,17 +17,15 @@ from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
 from ..runtime.failures import is_ours
+from ..runtime.progress import ProgressUpdate
 from ..runtime.providers import NAMES
 from ..runtime.providers.mcp import HINTS
 from ..runtime.providers.media import media_type
+from ..runtime.results import ToolResult
 from ..runtime.results.result import is_cut
+from ..runtime.tool_info import ToolInfo
 from ..runtime.toolset import Toolset
 from .adapter import OPENAI_FORMATS, Adapter, Bind, Errors, as_list, provider_options, typed
-
-if TYPE_CHECKING:
-    from ..runtime.progress import ProgressUpdate
-    from ..runtime.results import ToolResult
-    from ..runtime.tool_info import ToolInfo
 
 __all__ = ["ProgressEvent", "adapt"]
 

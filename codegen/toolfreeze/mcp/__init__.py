@@ -30,6 +30,3 @@ else:
 
             require_sdk()
         return getattr(__import__(f"{__name__}.{_LAZY[name]}", fromlist=[name]), name)
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})

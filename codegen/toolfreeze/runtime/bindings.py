@@ -142,6 +142,7 @@ def _value(view: TableView, hidden: Hidden) -> object:
 def _overrides(view: TableView, name: str, owner: str, cls: type) -> list[str]:
     """Say where a subclass has policies or hidden parameters that the tool would not apply."""
     from .marker import APPROVAL_FLAGS, MARK
+    from .type_hints import injected_names
 
     table, own_name = view.table, name.removeprefix(view.prefix)
     record = table.record(own_name)
@@ -156,7 +157,7 @@ def _overrides(view: TableView, name: str, owner: str, cls: type) -> list[str]:
         if _class_key(each) in spellings(owner):
             break
         override = vars(each).get(method)
-        if injected := _injected(override) - {p.name for p in table.needs(own_name).hidden}:
+        if injected := injected_names(override) - {p.name for p in table.needs(own_name).hidden}:
             problems.append(
                 f"{name} is frozen from {owner}, where {min(injected)} is not injected as it is in "
                 f"{each.__qualname__}.{method}: freeze that under another name"
@@ -172,16 +173,6 @@ def _overrides(view: TableView, name: str, owner: str, cls: type) -> list[str]:
                 f"{policy}: freeze that under another name, or give both the same policies"
             )
     return problems
-
-
-def _injected(override: object) -> set[str]:
-    """Name the `Injected` parameters of a method that the build may never have seen."""
-    from .type_hints import annotations_of
-
-    hints = annotations_of(override) if callable(override) else {}
-    # As text, since an annotation may be postponed.
-    marks = ("Injected[", "marker.Injection")
-    return {name for name, hint in hints.items() if any(mark in str(hint) for mark in marks)}
 
 
 def _differing(base: Mapping[str, object], own: Mapping[str, object]) -> str | None:

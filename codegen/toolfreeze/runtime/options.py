@@ -149,7 +149,6 @@ OPTIONS: Mapping[str, Option] = {
     # or that has been edited, may let a call through.
     "requires_confirmation": Option(_CONDITION, _restriction, policy=True),
 }
-NAMES = frozenset(OPTIONS)
 
 
 def checked(name: str, value: object) -> Any:

@@ -39,6 +39,14 @@ def annotations_of(owner: Any) -> dict[str, Any]:
     return getattr(owner, "__annotations__", {})
 
 
+def injected_names(function: object) -> set[str]:
+    """Name the `Injected` parameters of a function that the build may never have seen."""
+    hints = annotations_of(function) if callable(function) else {}
+    # As text, since an annotation may be postponed, or be a standalone package's copy.
+    marks = ("Injected[", "marker.Injection")
+    return {name for name, hint in hints.items() if any(mark in str(hint) for mark in marks)}
+
+
 def import_for_type_checkers(imports: Iterable[Sequence[str]]) -> None:
     """Make each import, given as the module, the name and its origin `module[:attribute]`."""
     for module, name, origin in imports:

@@ -12,11 +12,11 @@ from types import FunctionType
 from typing import Any
 
 from ..errors import ToolExecutionError
-from ..marker import APPROVAL_FLAGS, MARK, Injection
+from ..marker import APPROVAL_FLAGS, MARK
 from ..options import OPTIONS
 from ..support import function_of
 from ..table import spellings
-from ..type_hints import annotations_of, parameter_hints, parts, typed_dict
+from ..type_hints import injected_names, parameter_hints, parts, typed_dict
 from ..validation.call_schemas import for_a_call
 from ..validation.core_schemas import INPUTS, walk
 from ..wrappers import layers, source_of
@@ -74,7 +74,7 @@ def parameter_differences(
     for name in (*visible, *hidden):
         if name not in names and not takes_any:
             yield f"it has lost the parameter {name}"
-        elif name in visible and _is_injected(annotations_of(function).get(name)):
+        elif name in visible and name in injected_names(function):
             yield f"its parameter {name} is now hidden"
     # A decorator may supply parameters, and a schema that was written by hand may leave some out.
     is_method = hasattr(marked, "__self__") or "owner" in entry
@@ -100,14 +100,6 @@ def defined(marked: Any, source: str) -> FunctionType | None:
     """Find the function of this name behind its decorators. A test's mock has none."""
     functions = (each for each in layers(_unmarked(marked)) if type(each) is FunctionType)
     return next((each for each in functions if source_of(each) in spellings(source)), None)
-
-
-def _is_injected(annotation: object) -> bool:
-    if isinstance(annotation, str):
-        return annotation.partition("[")[0] in ("Injected", "toolfreeze.Injected")
-    # By name, since a standalone package has its own copy of the class.
-    metadata = getattr(annotation, "__metadata__", ())
-    return any(getattr(each, "__name__", "") == Injection.__name__ for each in metadata)
 
 
 def _type_differences(function: Any, entry: Mapping[str, Any]) -> Iterator[str]:
