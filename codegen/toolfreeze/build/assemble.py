@@ -25,7 +25,7 @@ from .servers import Servers
 from .workers import BuiltModule
 
 # An import that is in no function, since an edit to a body must change no output.
-_UNINDENTED_IMPORT = re.compile(rb"^(?:from|import) (?:.*\([^)]*\)|.*)", re.MULTILINE)
+_UNINDENTED_IMPORT = re.compile(rb"\n(?:from|import) (?:.*\([^)]*\)|.*)")
 
 
 def assemble(
@@ -158,7 +158,8 @@ def _imported_packages(settings: Settings, sources: Modules, modules: list[str])
     for name in ahead:
         if not ((file := sources.find(name)) and sources.is_readable(file)):
             continue
-        text = b"\n".join(_UNINDENTED_IMPORT.findall(sources.data(file))).decode(errors="replace")
+        lines = _UNINDENTED_IMPORT.findall(b"\n" + sources.data(file))
+        text = b"".join(lines).decode(errors="replace")
         for imported, _ in imports_in(file, text):
             package = imported.partition(".")[0]
             if package not in own and package not in found and sources.find(imported):

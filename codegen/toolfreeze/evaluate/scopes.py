@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
+from ..model.record import Record
 from ..source import nodes
 from ..source.harmless import MUTATORS
 from ..source.imports import File
@@ -34,7 +35,7 @@ class Guard(NamedTuple):
     tests: tuple[Expr, ...] = ()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ProgramPoint:
     """A point in a scope: after `at` statements, inside `guards`."""
 
@@ -53,8 +54,7 @@ class ProgramPoint:
 Placed: TypeAlias = tuple[Expr, ProgramPoint]
 
 
-@dataclass(eq=False)
-class Binding:
+class Binding(Record):
     """One statement's binding of one name. Each kind of statement has a subclass."""
 
     name: str
@@ -77,7 +77,6 @@ class Binding:
         return f"{self.module}:{self.qualname}"
 
 
-@dataclass(eq=False)
 class ImportBinding(Binding):
     """`import origin`, or `from origin import attribute`. `origin` is an absolute name."""
 
@@ -85,19 +84,16 @@ class ImportBinding(Binding):
     attribute: str | None = None
 
 
-@dataclass(eq=False)
 class AssignBinding(Binding):
     value: Expr
 
 
-@dataclass(eq=False)
 class FieldBinding(Binding):
     """`name: annotation = value` in a class body."""
 
     value: Expr
 
 
-@dataclass(eq=False)
 class DefinitionBinding(Binding):
     node: nodes.Definition
 
@@ -130,22 +126,18 @@ class ClassBinding(DefinitionBinding):
     node: nodes.ClassDef
 
 
-@dataclass(eq=False)
 class TypeStatementBinding(Binding):
     node: nodes.TypeStatement
 
 
-@dataclass(eq=False)
 class TypeParamBinding(Binding):
     node: nodes.TypeParam
 
 
-@dataclass(eq=False)
 class ParamBinding(Binding):
     node: nodes.Param
 
 
-@dataclass(eq=False)
 class LoopBinding(Binding):
     node: nodes.For
 
@@ -171,8 +163,10 @@ def with_type_params(point: ProgramPoint, params: tuple[nodes.TypeParam, ...]) -
 ScopeKind = Literal["module", "class", "function", "types"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Scope:
+    """A module, class or function, with the names that it binds."""
+
     module: str
     kind: ScopeKind
     body: Body
