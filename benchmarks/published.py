@@ -42,6 +42,7 @@ TREES = {
         "0.0.756",
         "code_puppy/tools/file_operations.py:list_files",
         "code_puppy/version_checker.py:normalize_version",
+        "dispatch = false",
     ),
     "langchain-community": Tree(
         "0.4.2",

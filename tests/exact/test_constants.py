@@ -281,6 +281,44 @@ def test_random_code_is_refused_whenever_python_changes_the_value(seed, shop):
         assert all("use a tuple" in each for each in found), code
 
 
+WAYS_IN = [
+    ("import shop.config", "shop.config"),
+    ("import os, shop.config as c", "c"),
+    ("from.import config", "config"),
+    ("from shop import (\n    helpers,  # first (always)\n    config,\n)", "config"),
+    ("from shop \\\n    import config as c", "c"),
+    ("# We import (late\nfrom shop import config", "config"),
+    ("from shop.giver import c", "c"),
+    ("from shop.giver import *", "config"),
+    ("from shop import giver", "giver.config"),
+]
+ASSIGNMENTS = [
+    "{0}.{1} = 9", "{0}.{1}: int = 9", "(\n    {0}.{1},\n    a,\n) = 9, 1", "({0}  # x\n .{1}) = 9",
+    "for {0}.{1} in [9]: pass", "setattr(\n    {0},\n    '{1}',\n    9,\n)",
+    "for name in ['{1}']: setattr({0}, name, 9)",
+]  # fmt: skip
+HANDOVERS = ["go({})", "go(value={})", "done = go(\n    {},\n)", "for each in [{}]: go(each)"]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_an_assignment_is_found_however_it_is_imported_and_laid_out(seed, shop):
+    chance = random.Random(seed)
+    imports, value = chance.choice(WAYS_IN)
+    holder, name = chance.choice([("", "most"), (".Base", "least")])
+    assignment = chance.choice(ASSIGNMENTS)
+    in_helper = textwrap.indent(assignment.format("value", name), "    ")
+    handover = "from shop.setter import go\n" + chance.choice(HANDOVERS).format(value + holder)
+    code = chance.choice([handover, assignment.format(value + holder, name)])
+    files = {
+        "shop/config.py": CONFIG.replace("MAX", "most").replace("LIMIT", "least"),
+        "shop/tools.py": TOOL.replace("MAX", "most").replace("LIMIT", "least"),
+        "shop/giver.py": "from shop import config, config as c",
+        "shop/setter.py": f"def go(value):\n{in_helper}",
+    }
+    assert not errors(shop.write(files))
+    assert errors(shop.write({"shop/plugin.py": f"{imports}\n{code}"})), code
+
+
 @pytest.mark.parametrize(
     "remedy",
     [

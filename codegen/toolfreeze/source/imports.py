@@ -12,10 +12,11 @@ _DYNAMIC_IMPORT = (
 )
 # Both alternatives start with a letter, which `re` finds far sooner than a word boundary.
 _IMPORT = (
-    r"(?:from[ \t]+([\w.]+)[\s\\]*\bimport|import(?<!\wimport))\b"
-    r"[ \t]*(\([^)]*\)|(?:\\\s|[^\n#;])*)"
+    r"(?:from\b(?:[ \t]|\\\r?\n)*([\w.]+)(?:[ \t]|\\\r?\n)*\bimport|import(?<!\wimport))\b"
+    # Only names can stand in the brackets, so one that a comment or a string opens hides nothing.
+    r"(?:[ \t]|\\\r?\n)*(\((?:[\w\s,]|#.*)*+\)|(?:\\\r?\n|[\w.,* \t])*)"
 )
-_NAME = r"(?:^|[,(])(?:[\s\\]|#.*\n)*([\w.]+|\*)"
+_NAME = r"(?:^|[,(])[\s\\]*([\w.]+|\*)"
 
 
 class File(NamedTuple):
@@ -53,7 +54,7 @@ def imports_in(file: File, text: str) -> Iterator[tuple[str, str]]:
     """
     for origin, listed in re.findall(_IMPORT, text):
         module = file.resolve(origin)
-        for name in re.findall(_NAME, listed):
+        for name in re.findall(_NAME, re.sub("#.*", "", listed)):
             yield (module, name) if origin else (name, "")
     yield from ((name, "") for name in dynamic_imports(text))
 

@@ -15,7 +15,7 @@ from ..model.trace import Question
 from .checkout import Checkout
 from .errors import EncodingError, SourceError
 from .imports import File as File
-from .project_index import Index, Steps
+from .project_index import REFLECTIVE, Index, Steps
 from .text import Text
 
 # A build with nothing to do uses this module too, so syntax is imported only when it is needed.
@@ -59,7 +59,7 @@ class Modules(Checkout):
         self._texts: dict[str, Text] = {}
         self._outlines: dict[str, Outline] = {}
         self._trees: dict[str, SyntaxTree] = {}
-        self._uses: dict[str, dict[bool, NameUses]] = {}
+        self._uses: dict[str, NameUses] = {}
 
     def __getstate__(self) -> dict[str, object]:
         """Leave out what a spawned worker has no use for, or gets sooner from the cache."""
@@ -131,9 +131,7 @@ class Modules(Checkout):
             case "sibling", package:
                 return self.index.siblings.get(package, "")
             case "assigns", attribute:
-                from .suspects import may_assign
-
-                return may_assign(self.index, attribute)
+                return any(map(self.index.mentioning, (attribute, *REFLECTIVE)))
             case "matching", word, pattern:
                 files = sorted(self.index.mentioning(word))
                 return [e.module for e in files if re.search(pattern.encode(), self.data(e))]
@@ -274,10 +272,10 @@ class Modules(Checkout):
             self._trees[file.path] = tree
         return self._trees[file.path]
 
-    def _name_uses(self, file: File, into_functions: bool) -> NameUses:
+    def _name_uses(self, file: File) -> NameUses:
         from .name_uses import NameUses
 
-        if into_functions not in (known := self._uses.setdefault(file.path, {})):
+        if file.path not in self._uses:
             try:
                 tree = self.syntax(file)
             except EncodingError:
@@ -285,8 +283,8 @@ class Modules(Checkout):
                 from .parse import parse_module
 
                 tree = parse_module(self.rough_text(file))
-            known[into_functions] = NameUses(file, tree, into_functions)
-        return known[into_functions]
+            self._uses[file.path] = NameUses(file, tree)
+        return self._uses[file.path]
 
     def pragmas(self, file: File) -> Pragmas:
         """Return a file's `# toolfreeze:` comments. Raises SourceError."""

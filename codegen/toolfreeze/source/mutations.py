@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from . import harmless, nodes
 from .errors import SourceError
 from .imports import File
-from .name_uses import NameUses
+from .name_uses import GETTERS, NameUses
 from .nodes import Attribute, Call, Expr, Name, Node
 from .project_index import ITEM, LOCALS, RESULT, SET, SET_ANY, VALUE, Index, Steps
-from .suspects import may_make, suspects
+from .suspects import suspects
 from .walk import dotted, last_name, unsubscripted
 
 # Recursive code can wrap a value without end.
@@ -28,7 +28,7 @@ class MutationSearch:
         self,
         index: Index,
         locate: Callable[[str], File | None],
-        read: Callable[[File, bool], NameUses],
+        read: Callable[[File], NameUses],
     ) -> None:
         # Each module and name whose users were looked for.
         self.searched: set[tuple[str, str]] = set()
@@ -43,11 +43,9 @@ class MutationSearch:
         With `allow_augment`, a `+=` on the name itself, in its own scope, does not count.
         """
         self._augmentable = {(file, *steps) for steps in changes if allow_augment}
-        # Without the words of a change, a file can only hand the value to code that has them.
-        has_words = any(may_make(self._index, file, _named(e)) for e in changes if e[1:])
         for steps in changes:
             if steps[1:]:
-                self._bind(uses := self._read(file, has_words), uses.tree, steps)
+                self._bind(uses := self._read(file), uses.tree, steps)
             else:
                 self._in_importers(file, steps)
             if steps[-1].startswith(SET) and steps[-1].isupper():
@@ -72,7 +70,7 @@ class MutationSearch:
     def _opened(self, files: Iterable[File]) -> Iterator[NameUses]:
         for file in files:
             try:
-                yield self._read(file, True)
+                yield self._read(file)
             except SourceError as problem:
                 # Python cannot import a file with a syntax error, so that changes nothing.
                 if problem.too_large:
@@ -95,7 +93,11 @@ class MutationSearch:
 
     def _in_importers(self, owner: File, steps: Steps) -> None:
         """Look for a change to a global wherever its module is imported, even by itself."""
-        for uses in self._opened(suspects(self._index, owner, _named(steps), self.searched)):
+        files = suspects(self._index, owner.module, _named(steps), self.searched)
+        own = f"{owner.module}.{steps[0].removeprefix(SET)}"
+        if self._index.holds_any(owner, ("globals", *GETTERS)) or self._index.imports(owner, own):
+            files = [owner, *files]
+        for uses in self._opened(files):
             self._through_module(uses, owner.module, steps)
 
     def _through_module(self, uses: NameUses, module: str, steps: Steps) -> None:
@@ -274,9 +276,7 @@ class MutationSearch:
         """Follow an argument into a module-level function of the project, if it has one place."""
         module, _, name = function.rpartition(".")
         file = self._locate(module)
-        for uses in self._opened(
-            [file] if file and may_make(self._index, file, (name, *steps)) else []
-        ):
+        for uses in self._opened([file] if file else []):
             match [each for each in uses.variable(uses.tree, name) if not isinstance(each, Name)]:
                 case [nodes.FunctionDef(params=params) as node]:
                     placed = [each.name for each in params if each.kind in ("positional", "either")]

@@ -10,19 +10,18 @@ from .project_index import LOCALS
 from .walk import children, dotted
 
 _SCOPES = (SyntaxTree, nodes.Definition, nodes.Lambda, nodes.Comprehension)
-_GETTERS = ("modules", "import_module", "__import__")
+GETTERS = ("modules", "import_module", "__import__")
 
 
 class NameUses:
-    """A function's body is parsed only if it has the name, and never without `into_functions`."""
+    """A function's body is parsed only if it has the name."""
 
-    def __init__(self, file: File, tree: SyntaxTree, into_functions: bool) -> None:
+    def __init__(self, file: File, tree: SyntaxTree) -> None:
         self.file = file
         self.tree = tree
         self.parents: dict[Node, Node] = {}
         # The name that each import binds, and the absolute dotted name of what it is bound to.
         self.imports: dict[Node, tuple[str, str]] = {}
-        self._into_functions = into_functions
         self._unread: list[nodes.FunctionDef] = []
         # By name. An attribute's starts with a dot, and every import is under "import" as well.
         self._nodes: dict[str, list[Node]] = {}
@@ -37,7 +36,7 @@ class NameUses:
             self.parents[node] = above
             is_function = isinstance(node, nodes.FunctionDef)
             waiting += [(node, each) for each in children(node, with_body=not is_function)]
-            if isinstance(node, nodes.FunctionDef) and self._into_functions:
+            if isinstance(node, nodes.FunctionDef):
                 self._unread.append(node)
             for name in self._names_in(node):
                 self._nodes.setdefault(name, []).append(node)
@@ -75,9 +74,7 @@ class NameUses:
     def lookups_of(self, module: str) -> Iterator[Node]:
         """Yield the expressions that get a module by its name, such as `sys.modules["shop"]`."""
         words = [module.rpartition(".")[2], *["__name__"] * (module == self.file.module)]
-        for node in (
-            n for e in _GETTERS for name in (e, f".{e}") for n in self.named(name, *words)
-        ):
+        for node in (n for e in GETTERS for name in (e, f".{e}") for n in self.named(name, *words)):
             parent = self.parents[node]
             match found := self.parents[parent] if isinstance(parent, nodes.Attribute) else parent:
                 case nodes.Subscript(_, name) | nodes.Call(_, [name, *_]):

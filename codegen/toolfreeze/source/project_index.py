@@ -72,10 +72,7 @@ class Index:
         return next((each for each in self.files if each.module == name), None) if name else None
 
     def mentioning(self, word: str) -> frozenset[File]:
-        """Return the files whose text holds an identifier, or one that starts as `word*` does.
-
-        For `(word`, it must be the first argument of a call.
-        """
+        """Return the files whose text holds an identifier, or one that starts as `word*` does."""
         if word not in self._mentioning:
             saved = self._saved.paths.get(word)
             unknown = self._all_words if saved is None else self._edited_words
@@ -112,9 +109,6 @@ class Index:
 
     def _holding(self, word: str, files: dict[File, frozenset[bytes]]) -> list[File]:
         wanted = word.encode()
-        if word.startswith("("):
-            texts = ((file, self.read(file)) for file in self._holding(word[1:], files))
-            return [file for file, data in texts if wanted + b")" in data or wanted + b"," in data]
         if word != "*" and word.endswith("*"):
             return [e for e, words in files.items() if words and wanted[:-1] in self.read(e)]
         return [file for file, words in files.items() if wanted in words]
@@ -130,6 +124,7 @@ class Index:
         """Return the other files that import a module's global, and have the words to reach it.
 
         With no module, return those that seem to assign an attribute of that name to anything.
+        With no name, return those that may get the module itself, or all of its globals.
         """
         if (module, name) not in self._users:
             saved = self._saved.users.get((module, name))
@@ -142,20 +137,23 @@ class Index:
     def _uses(self, file: File, module: str, name: str) -> bool:
         if not module:
             return bool(re.search(rf"\.{name} *\S?=(?!=)".encode(), self.read(file)))
-        # Assigning a global takes the module, which `from module import name` does not give.
-        needed = module if name.startswith(SET) else f"{module}.{name}"
-        return file.module != module and self.imports(file, needed)
+        if file.module == module:
+            return False
+        if name:
+            # Assigning a global takes the module, which `from module import name` does not give.
+            return self.imports(file, module if name.startswith(SET) else f"{module}.{name}")
+        last = re.escape(module.rpartition(".")[2])
+        # Its name, unless that only leads to one of its globals or is a plain import.
+        itself = rf"{last}\b(?! import |\.[^_])(?<![\w/]{last})(?<!\nimport {last}(?=\n))"
+        is_taken = re.search(itself.encode(), self.read(file)) or self.holds_any(file, "*")
+        return bool(is_taken) and self.imports(file, module)
 
     def _candidates(self, module: str, name: str) -> frozenset[File]:
         if not module:
             return self.mentioning(name)
-        last = module.rpartition(".")[2]
         # A relative import need not name the package.
-        near = self.mentioning(last).union(self.inside(module))
-        # What is given the module itself can assign the name.
-        passed = (f"({last}",) if name.startswith(SET) else ()
-        words = (name.removeprefix(SET), "*", *REFLECTIVE, *passed)
-        return frozenset[File]().union(*(near & self.mentioning(word) for word in words if near))
+        near = self.mentioning(module.rpartition(".")[2]).union(self.inside(module))
+        return near & self.mentioning(name.removeprefix(SET)) if name and near else near
 
     def inside(self, package: str) -> list[File]:
         """Return the files below a package, at any depth."""

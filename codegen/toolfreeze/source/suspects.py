@@ -1,164 +1,126 @@
 """Tells from their text which files may make a change to a constant, so that few are parsed.
 
-A change is written as the steps from a module to it, such as `("TABLE", "[ktags", "=")`.
+A change is written as the steps from a module to it, such as `("TABLE", "[ktags", "=")`. A file is
+passed over only if it neither spells out those steps, nor uses a name on the way as a value.
 """
 
 import re
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import pairwise
 from typing import TypeAlias
-from unicodedata import normalize
 
 from .imports import File, dynamic_imports
 from .outline import without_prose
-from .project_index import LOCALS, REFLECTIVE, RESULT, SET, Index, Steps
+from .project_index import SET, Index, Steps
 from .walk import reachable
 
 # A module, and one of its globals whose users were looked for. See `Index.users`.
 Sought: TypeAlias = tuple[str, str]
+# A module, and the steps from it to the change.
+Held: TypeAlias = tuple[str, Steps]
 
-# What is done to `self` is done to an instance, and a name that is quoted is not computed.
-_COMPUTED_MEMBER = re.compile(
-    r"""(?:setattr|delattr|vars|globals)_* *\((?!self\b|[\w.]+, *["']\w+["'][,)])"""
-    r"|\.__dict__(?<!self\.__dict__)"
+# What may stand between a name and the dot after it, or after that dot.
+_GAP = r"(?:[\s\\]|#.*)*+"
+_QUOTED_MEMBER = re.compile(r"""attr\(\s*([\w.]+),\s*["'](\w+)["']\s*(?=[,)])""")
+_TYPE = r"[\w.]++(?:\[[^():=]*\])?"
+# Where a name is not a value: an import that does not rename it, a base, a type test, a type hint.
+_NOT_VALUES = re.compile(
+    rf"""from\ [\w.]+(?=\ import\b)
+    | import\ (?:\((?![^)]*\bas\b)[^)]*\)|(?!.*(?:\bas\b|\\))[\w., ]+)
+    | class\ \w+\([\w\s.,]*\)
+    | isinstance\([\w.]+,[\w\s.,|(]*\)
+    | (?:->|[\n(,]\s*+(?!else|try|finally|except)[a-z_]\w*+:)\ {_TYPE}(?:\ \|\ {_TYPE})*
+    """,
+    re.VERBOSE,
 )
-_QUOTED_MEMBER = re.compile(r"""(?:getattr|hasattr|setattr)\(\s*([\w.]+),\s*["'](\w+)["']""")
-_IMPORT_WITHOUT_ALIAS = re.compile(
-    r"from +[\w.]+(?= +import\b)|import (?:\((?![^)]*\sas\s)[^)]*\)|(?!.* as )[\w., ]+)"
-)
-# What follows an attribute that is assigned: alone, among other targets, or as a loop's variable.
-_ASSIGNMENT = re.compile(
-    r"[\s\\]*(?:[-+*/%@&|^]*|<<|>>)=(?!=)|[,:)\]].* = |,[\w., ]*(?:=| in )|,[\w\s.,*]*[)\]] *=(?!=)"
-)
-_BINDS_NEXT = re.compile(r"\b(?:del\b.*|(?:for|as) [\w., (]*)$")
 
 
-def suspects(index: Index, owner: File, steps: Steps, searched: set[Sought]) -> list[File]:
+def suspects(index: Index, module: str, steps: Steps, searched: set[Sought]) -> list[File]:
     """Return the files that get a global from its module, and may change it or pass it on.
 
     `searched` gathers what the result depends on.
     """
-    name = steps[0].removeprefix(SET)
-    importers: dict[File, list[File]] = {}
+    start = module, steps
+    found: set[Held] = set()
+    files: dict[File, list[Held]] = {}
+    givers: dict[Held, list[Held]] = {}
 
-    def passing_on(holder: File) -> list[File]:
-        searched.add(sought := (holder.module, steps[0] if holder is owner else name))
-        importers[holder] = files = index.users(*sought)
-        return [each for each in files if index.imports_from(each, f"{holder.module}.{name}")]
+    def passing_on(held: Held) -> list[Held]:
+        holder, path = held
+        searched.update(sought := [(holder, path[0]), (holder, "")])
+        taken: list[Held] = []
+        for file in sorted({file for each in sought for file in index.users(*each)}):
+            own = [(file.module, each) for each in _taken(index, file, holder, path)]
+            is_found = _may_change(index, file, holder, path)
+            if is_found:
+                found.add(held)
+            if held == start:
+                files[file] = [start] if is_found else own
+            taken += () if is_found else own
+        for each in taken:
+            givers.setdefault(each, []).append(held)
+        return taken
 
-    reachable([owner], passing_on)
-    found = {
-        file
-        for holder, files in importers.items()
-        for file in files
-        if _may_change(index, file, holder.module, steps)
-    }
-    # A file is opened too if it only passes the name on to one that was found.
-    givers: dict[File, list[File]] = {}
-    for holder, files in importers.items():
-        for file in files:
-            givers.setdefault(file, []).append(holder)
-    found.update(reachable(found, lambda file: givers.get(file, ())))
-    files = [each for each in importers[owner] if each in found]
-    return [owner, *files] if may_make(index, owner, steps) else files
+    reachable([start], passing_on)
+    leading = set(reachable(found, lambda held: givers.get(held, ())))
+    return [file for file, held in files.items() if leading.intersection(held)]
+
+
+def _taken(index: Index, file: File, module: str, steps: Steps) -> list[Steps]:
+    """Return the steps to the change from each global that a file imports, and so offers too."""
+    package, _, last = module.rpartition(".")
+    offered = {module: (last, *steps)} if package and last not in steps else {}
+    offered |= {f"{module}.{steps[0]}": steps} if steps[1:] else {}
+    return [path for name, path in offered.items() if index.imports_from(file, name)]
 
 
 def _may_change(index: Index, file: File, module: str, steps: Steps) -> bool:
-    """Whether an importer uses the global or its module in a way that may lead to the change."""
-    name, last, data = steps[0].removeprefix(SET), module.rpartition(".")[2], index.read(file)
-    if not (may_make(index, file, steps) or _hands_on(data, name if steps[1:] else last)):
-        return False
-    is_taken = index.holds_any(file, [name]) and index.imports_from(file, f"{module}.{name}")
-    if steps[1:] and is_taken and _may_take_step(data, name, steps[1]):
+    data, last = index.read(file), module.rpartition(".")[2]
+    if steps[1:] and index.imports_from(file, f"{module}.{steps[0]}") and _may_reach(data, steps):
         return True
-    # After `import shop`, a variable named `config` is not the module `shop.config`.
-    written = last if last == module or index.imports_from(file, module) else f".{last}"
-    return _may_take_step(data, written, steps[0]) or module in _looked_up(data)
+    return index.imports(file, module) and (
+        _may_reach(data, (last, *steps)) or module in _looked_up(data)
+    )
 
 
-def may_make(index: Index, file: File, steps: Steps) -> bool:
-    """Whether a file's text has the words that it takes to make the last step of a change."""
-    # A helper or an alias need not name the global, unless that is what it assigns.
-    later = zip_longest(steps[1:] or steps, steps[2:])
-    members = [step for step, after in later if after != RESULT and _member(step)]
-    if not members:
-        return True
-    name, data = _member(members[-1]), index.read(file)
-    if index.holds_any(file, [name]) and (LOCALS in steps or _has_member(data, members[-1])):
-        return True
-    return index.holds_any(file, REFLECTIVE) and _has_computed_member(data)
-
-
-def may_assign(index: Index, attribute: str) -> bool:
-    """Whether any file's text may assign an attribute of this name, to anything."""
-    files = (file for word in (attribute, *REFLECTIVE) for file in index.mentioning(word))
-    return any(may_make(index, file, (SET + attribute,)) for file in files)
-
-
-def _member(step: str) -> str:
-    """Return the attribute that a step reads or assigns, if source has to spell it so."""
-    name = step.removeprefix(SET)
-    # A private name is written without the prefix that Python gives it.
-    return name if name.isidentifier() and "__" not in name.strip("_") else ""
-
-
-def _decoded(data: bytes) -> str:
-    return normalize("NFKC", data.replace(b"\0", b"").decode(errors="replace"))
-
-
-@lru_cache(maxsize=4096)
-def _has_computed_member(data: bytes) -> bool:
-    return _COMPUTED_MEMBER.search(_decoded(data)) is not None
-
-
-@lru_cache(maxsize=16384)
-def _has_member(data: bytes, step: str) -> bool:
-    """Whether a text quotes an attribute's name, or uses the attribute as a step does."""
-    text = _decoded(data)
-    for use in re.finditer(rf"{_member(step)}(?![\w(])", text):
-        before = text[text.rfind("\n", 0, use.start()) + 1 : use.start()]
-        if before.endswith(("'", '"')):
+def _may_reach(data: bytes, steps: Steps) -> bool:
+    """Whether a text may go from the name that steps start at to the change, or hand that on."""
+    for name, step in pairwise(steps):
+        member = step.removeprefix(SET)
+        # A private name is written without the prefix that Python gives it.
+        if not member.isidentifier() or "__" in member.strip("_"):
+            return name in _text(data)
+        followers = _followers(data, name)
+        if not followers.isdisjoint(("", "__dict__", "__setattr__", "__delattr__", "__class__")):
             return True
-        is_attribute = before.rstrip().endswith(".") or not before.strip()
-        is_target = _ASSIGNMENT.match(text, use.end()) or _BINDS_NEXT.search(before)
-        if is_attribute and (is_target or not step.startswith(SET)):
-            return True
-    return False
-
-
-def _may_take_step(data: bytes, name: str, step: str) -> bool:
-    """Whether code may go from a name to an attribute, or hands the name's value on whole."""
-    if not (member := _member(step)):
-        return True
-    return not _followers(data, name).isdisjoint((member, "", *REFLECTIVE))
+        if member not in followers:
+            return False
+    return True
 
 
 @lru_cache(maxsize=16384)
 def _followers(data: bytes, name: str) -> frozenset[str]:
-    """Return what code puts after a name: each attribute, "(" for a call, and "" for other uses."""
-    start = "" if name.startswith(".") else rf"(?<!\w{name})"
-    pattern = rf"{re.escape(name)}\b{start}(?:\s*\.\s*(\w+)|(\(|=(?!=)))?"
-    return frozenset(attribute or sign for attribute, sign in re.findall(pattern, _code(data)))
+    """Return each attribute that a text takes of a name, with "" if it uses the name as a value."""
+    word = rf"{re.escape(name)}\b(?<!\w{re.escape(name)})"
+    found = re.findall(rf"{word}{_GAP}\.{_GAP}(\w+)", _text(data))
+    is_value = re.search(rf"{word}(?![.(]|=[^=])", _values(data))
+    return frozenset([*found, *[""] * bool(is_value)])
 
 
-@lru_cache(maxsize=1024)
-def _code(data: bytes) -> str:
-    """Return a text without its prose and plain imports, and with `a.b` for `getattr(a, "b")`."""
-    code = without_prose(_QUOTED_MEMBER.sub(r"(\1.\2", _decoded(data)))
-    return _IMPORT_WITHOUT_ALIAS.sub("", code)
+@lru_cache(maxsize=4096)
+def _text(data: bytes) -> str:
+    """Return a text with its names as Python reads them, and with `a.b` for `getattr(a, "b")`."""
+    from unicodedata import normalize
+
+    text = normalize("NFKC", data.replace(b"\0", b"").decode(errors="replace"))
+    return _QUOTED_MEMBER.sub(r"attr(\1.\2", text)
+
+
+@lru_cache(maxsize=4096)
+def _values(data: bytes) -> str:
+    return _NOT_VALUES.sub(" ", without_prose(_text(data)))
 
 
 @lru_cache(maxsize=4096)
 def _looked_up(data: bytes) -> list[str]:
-    return dynamic_imports(data.decode(errors="replace"))
-
-
-@lru_cache(maxsize=16384)
-def _hands_on(data: bytes, name: str) -> bool:
-    """Whether a name gets another, or goes to a call made for its effect: `configure(settings)`."""
-    for use in re.finditer(re.escape(name.encode()) + rb"( +as |[,)]|\s|$)", data):
-        before = data[data.rfind(b"\n", 0, use.start()) + 1 : use.start()]
-        pattern = rb"\s*\w+\(" if use[1] in (b",", b")") else rb".*= *"
-        if re.fullmatch(rb"(?:.*\W)?" if b"as" in use[1] else pattern, before):
-            return True
-    return False
+    return dynamic_imports(_text(data))
