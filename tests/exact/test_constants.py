@@ -297,7 +297,10 @@ ASSIGNMENTS = [
     "for {0}.{1} in [9]: pass", "setattr(\n    {0},\n    '{1}',\n    9,\n)",
     "for name in ['{1}']: setattr({0}, name, 9)",
 ]  # fmt: skip
-HANDOVERS = ["go({})", "go(value={})", "done = go(\n    {},\n)", "for each in [{}]: go(each)"]
+HANDOVERS = [
+    "go({})", "go(value={})", "done = go(\n    {},\n)", "for each in [{}]: go(each)",
+    "def run(key):\n    go({{0: 0, key: {}}}[key])",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("seed", range(60))

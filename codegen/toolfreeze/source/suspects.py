@@ -23,13 +23,15 @@ Held: TypeAlias = tuple[str, Steps]
 _GAP = r"(?:[\s\\]|#.*)*+"
 _QUOTED_MEMBER = re.compile(r"""attr\(\s*([\w.]+),\s*["'](\w+)["']\s*(?=[,)])""")
 _TYPE = r"[\w.]++(?:\[[^():=]*\])?"
-# Where a name is not a value: an import that does not rename it, a base, a type test, a type hint.
+_HINT = re.compile(rf"(?:->|[\n(,]\s*+(?!else|try|finally|except)\w++:) {_TYPE}(?: \| {_TYPE})*")
+# From a definition up to the next dict or lambda, only a type hint follows a name and a colon.
+_WITH_HINTS = re.compile(r"(?:def|class) (?:[^{l]++|l(?!ambda))*+")
+# Where else a name is not a value: an import that does not rename it, a base, a type test.
 _NOT_VALUES = re.compile(
-    rf"""from\ [\w.]+(?=\ import\b)
+    r"""from\ [\w.]+(?=\ import\b)
     | import\ (?:\((?![^)]*\bas\b)[^)]*\)|(?!.*(?:\bas\b|\\))[\w., ]+)
     | class\ \w+\([\w\s.,]*\)
     | isinstance\([\w.]+,[\w\s.,|(]*\)
-    | (?:->|[\n(,]\s*+(?!else|try|finally|except)[a-z_]\w*+:)\ {_TYPE}(?:\ \|\ {_TYPE})*
     """,
     re.VERBOSE,
 )
@@ -118,7 +120,8 @@ def _text(data: bytes) -> str:
 
 @lru_cache(maxsize=4096)
 def _values(data: bytes) -> str:
-    return _NOT_VALUES.sub(" ", without_prose(_text(data)))
+    code = _WITH_HINTS.sub(lambda part: _HINT.sub(" ", part[0]), without_prose(_text(data)))
+    return _NOT_VALUES.sub(" ", code)
 
 
 @lru_cache(maxsize=4096)
