@@ -113,6 +113,21 @@ def test_a_guard_in_a_file_that_names_no_framework(form, shop, project):
     assert shop(source) in (["TF305"], ["TF306"], ["TF307"])
 
 
+@pytest.mark.parametrize(
+    ("body", "guard"),
+    [
+        ("if name == 'app':\n        from .server import app\n        return app", "app.auth = 1"),
+        ("return getattr(import_module(WHERE[name], __name__), name)", "app.add_middleware(1)"),
+    ],
+)
+def test_a_guard_on_a_server_that_a_package_imports_late(body, guard, shop, project):
+    assert shop(f"from .server import app\n@app.tool\n{FIND}") == []
+    head = "from importlib import import_module\nWHERE = {'app': '.server'}"
+    package = f"{head}\ndef __getattr__(name):\n    {body}"
+    project.write({"shop/__init__.py": package, "shop/main.py": f"from shop import app\n{guard}"})
+    assert [each["code"] for each in project.diagnostics()] == ["TF307"]
+
+
 def test_functions_that_another_module_lists(shop, project):
     project.write({"shop/plain.py": f"{FIND}def listed():\n    return [find]"})
     loop = "def main():\n    for each in listed():\n        app.add_tool(each)"

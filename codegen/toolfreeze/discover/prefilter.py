@@ -42,6 +42,7 @@ MAX_INDIRECT_BYTES = 4 * 2**20
 # A framework's ready-made tool, or a module of them. `ToolMessage` and the like are only data.
 _READY_MADE = re.compile(r"Tool(s|kit|set|Spec)?$|tools\.(?!.*(Tool|Context))|tool[a-z_]*$")
 _IMPORT = re.compile(r"\bfrom +[\w.]+ +import\b|\bimport +[\w.]+")
+_QUOTED_NAME = re.compile(r"""["'](\w+)["']""")
 _ATTRIBUTES = r"\b((?:[\s\\]*\.[\s\\]*\w+)*)"
 # Those of a framework that do nothing unless they are given a server or a tool.
 _PLAIN_NAMES = frozenset({"query", "register", "run", "tool"})
@@ -188,6 +189,9 @@ class Prefilter:
         while found := list(filter(is_leading, waiting)):
             for unit in found:
                 names.update(unit.names.split())
+                if unit.names == "__getattr__":
+                    # The module offers the names that it compares with.
+                    names.update(_QUOTED_NAME.findall(outline.text, unit.start, unit.end))
                 del waiting[unit]
         return Leads(
             frozenset((names | passed_on) - {"__all__"} | aliases),

@@ -23,7 +23,7 @@ _SHORT = 800
 
 def follow(callee: Value, call: Invocation, is_needed: bool = False) -> Value:
     if not is_needed and _can_wait(callee, call):
-        return _lazy(callee, call)
+        return lazy(callee, call)
     root, _ = callee.split()
     if isinstance(root, (Holder, FactoryCall)) or (type(root) is External and root.framework):
         keywords = {key: each.force() for key, each in call.keywords.items()}
@@ -54,7 +54,7 @@ def follow(callee: Value, call: Invocation, is_needed: bool = False) -> Value:
             callees = call.tracer.each(live)
             return choice([Item(follow(each, call), when) for each, when, _ in callees])
         case Lazy():
-            return _lazy(callee, call)
+            return lazy(callee, call)
         case Holder() if callee.framework is WEB:
             call.labelled("the code around the app").report("server-protection", callee)
         case _ if not isinstance(callee, HeldTool):
@@ -76,7 +76,7 @@ def _can_wait(callee: Value, call: Invocation) -> bool:
     return module != call.frame.module or callee.node.end - callee.node.start > _SHORT
 
 
-def _lazy(callee: Value, call: Invocation) -> Value:
+def lazy(callee: Value, call: Invocation) -> Value:
     """Make a call now if the arguments matter, or else once the result does."""
     # A module's own instance may be a registry, which others fill as they are imported.
     is_global = not call.frame.outer and call.last_name[:1].isupper()

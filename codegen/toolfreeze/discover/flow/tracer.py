@@ -15,15 +15,15 @@ from ...source import nodes
 from ...source.errors import SourceError
 from ...source.imports import with_packages
 from ...source.outline import Outline
-from . import statements
+from . import calls, statements
 from .conditions import Conditions, ImportEdge
-from .frames import Frame
+from .frames import Frame, Invocation
 from .graph import Graph
 from .holders import Holder
 from .objects import Class, Function, Instance, Module
 from .records import Registrar
 from .relevance import Relevance
-from .values import External, Item, Items, Lazy, Unknown, Value
+from .values import External, Item, Items, Known, Lazy, Unknown, Value
 
 # For each module or entry point, with all that it calls.
 MAX_STEPS = 300_000
@@ -214,6 +214,9 @@ class Tracer:
             return found
         if self.modules.has(dotted):
             return self.module_value(dotted)
+        if isinstance(hook := frame.variables.get("__getattr__"), Function):
+            call = Invocation(hook.node, frame, "__getattr__", (Known(name),))
+            return calls.lazy(hook, call)
         # In a circular import, the module has yet to reach the definition.
         return Lazy(lambda: frame.variables.get(name, Unknown()), lambda: name in frame.variables)
 
