@@ -37,6 +37,8 @@ def report(
             call = expression_at(interpreter.names, finding.site)
             if is_accounted_for(settings, interpreter, call):
                 continue
+        if finding.kind == "edited" and settings.dispatch:
+            continue
         if finding.kind == "unfollowed" and finding.tools and finding.tools <= by_key.keys():
             continue
         rule, template = protections.FINDINGS[finding.kind]

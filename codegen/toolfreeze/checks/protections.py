@@ -7,7 +7,7 @@ from ..discover.options import ToolOptions
 from ..frameworks.roles import Protection
 from ..model.diagnostics import Problem
 from .options import DROPPED_OPTION, UNKNOWN_KEYWORD
-from .registration import HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
+from .registration import EDITED_DEFINITION, HANDWRITTEN_LISTING, UNFOLLOWED_REGISTRATION
 from .rule import SERVER, Rule, error, sample
 
 _AGENTS = "from agents import function_tool\n\n"
@@ -112,6 +112,7 @@ FINDINGS: dict[FindingKind, tuple[Rule, str]] = {
     ),
     "dropped": (DROPPED_OPTION, "{subject} has no effect on frozen calls of {tools}"),
     "unclassified": (UNFOLLOWED_USE, "{subject} is not known, and may protect {tools}"),
+    "edited": (EDITED_DEFINITION, "{subject} changes what is sent for {tools}, but not tools.json"),
     "escape": (UNFOLLOWED_USE, "{subject} is not followed, and may protect {tools}"),
     "handed-over": (POLICY_BYPASSED, "{subject} will call {tools} without {lost}"),
     "unfollowed": (UNFOLLOWED_REGISTRATION, "{subject}"),

@@ -166,6 +166,21 @@ UNREADABLE_FEATURE = warning(
     good=sample(above=_PROMPT.format("'Review a book.'")),
 )
 
+_SDK = "from mcp.server import MCPServer\n\nmcp = MCPServer()\n\n@mcp.tool()"
+_FETCHED = 'mcp._tool_manager.get_tool("find")'
+
+EDITED_DEFINITION = warning(
+    "TF413 edited-definition",
+    explanation="Code changes a tool's schema or description after its framework has made the "
+    "tool. tools.json has the tool as it is declared, so `diff` does not see what that code does. "
+    "With `dispatch = true`, this is error TF305 or TF310.",
+    remedy="Make the change in the tool's declaration. Or check the listing with "
+    "`toolfreeze verify`, and ignore this rule there.",
+    bad=sample("title: str", above=_SDK) + f'\n{_FETCHED}.parameters["required"] = []\n',
+    good=sample('title: str = ""', above=_SDK),
+    settings="dispatch = false",
+)
+
 UNMATCHED_PATTERN = error(
     "TF408 unmatched-pattern",
     explanation="An entry of the `functions` setting fits no function, so a tool that was meant is "

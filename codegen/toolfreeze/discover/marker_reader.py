@@ -212,8 +212,9 @@ class MarkerReader:
             case "output-schema":
                 self._options.output_schema = placed
                 self._options.is_structured = bool(self._known(placed))
-            case "structured-output" if isinstance(flag := self._known(placed), bool):
-                self._options.is_structured = flag
+            case "structured-output":
+                flag = self._interpreter.evaluate(*placed)
+                self._options.is_structured = flag if isinstance(flag, bool) else None
             case "response-format" if self._interpreter.evaluate(*placed) != "content":
                 self._options.has_artifact = True
                 if not self._keeps_object(placed):

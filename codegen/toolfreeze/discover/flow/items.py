@@ -6,6 +6,7 @@ from ...source import nodes
 from . import members
 from .conditions import Condition, without
 from .frames import ByKeyword, Frame, Invocation
+from .holders import HeldTool
 from .objects import Class
 from .values import Choice, External, Item, Items, Known, Lazy, Member, Unknown, Value, choice
 
@@ -31,7 +32,9 @@ def contents(frame: Frame, value: Value) -> Items:
     return made
 
 
-def _element_of(value: Value) -> Unknown:
+def _element_of(value: Value) -> Value:
+    if isinstance(value, Member) and isinstance(value.split()[0], HeldTool):
+        return value
     return Unknown(value.made_by if isinstance(value, Unknown) else "")
 
 
@@ -110,7 +113,7 @@ def unpack(value: Value, targets: Sequence[nodes.Expr]) -> list[Value]:
             parts[index:end] = [Items(value.items[index:end])]
         if len(parts) == len(targets):
             return parts
-    return [Unknown() for _ in targets]
+    return [_element_of(value) if isinstance(value, Member) else Unknown() for _ in targets]
 
 
 def as_keywords(value: Value) -> ByKeyword:

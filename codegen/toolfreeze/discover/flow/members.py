@@ -17,6 +17,12 @@ from .values import Choice, External, Item, Items, Known, Member, Unknown, Value
 
 _ADDS = ("append", "add", "insert", "extend", "update", "__setitem__")
 _REMOVES = ("pop", "remove", "discard", "clear", "popitem")
+_VIEWS = ("get", "items", "setdefault", "values")
+# The attributes of a tool that are sent, beside one that is named after its schema's keyword.
+_SENT = (
+    *("name", "title", "description", "annotations"),
+    *("parameters", "input_schema", "inputSchema", "output_schema", "outputSchema"),
+)
 _CALL_WORDS = ("auth", "filter", "handler", "hook", "middleware", "tool", "transform")
 # The roles that an assignment to a tool's attribute cannot stand for.
 _NOT_OPTIONS = ("function", "async-variant", "json-handler", "bypassed-method", "unknown")
@@ -67,6 +73,9 @@ def call_method(member: Member, call: Invocation) -> Value:
             return _call_tool(root, name, call)
         case HeldTool(), [part, *_, name] if name in (*_ADDS, *_REMOVES):
             _change_part(root, part, name in _REMOVES, call)
+        case HeldTool(), [*_, name] if name in _VIEWS:
+            # A part of a tool stands for all that is inside it.
+            return member.owner
         case Plugin(), [*_, name] if name in _ADDS:
             root.names = None
         case _ if not (isinstance(root, HeldTool | Plugin) or member.name == "__init__"):
@@ -159,6 +168,8 @@ def _call_part(holder: Holder, framework: Framework, member: Member, call: Invoc
     elif name == "call_tool" and not call.args:
         # It makes a decorator, which replaces the handler of the low-level server inside.
         call.report("server-protection", holder)
+    elif name == "get_tool":
+        return items.subscript(call.frame, _table(holder), call.first(), call.node)
     elif framework.method(holder.class_name, name) is not UNKNOWN:
         return _call_holder(holder, framework, name, call)
     elif _may_bear_on_calls(path) and (name in (*_ADDS, *_REMOVES) or call.has_tracked()):
@@ -196,11 +207,18 @@ def report_guards(tool: HeldTool, call: Invocation) -> None:
 def _change_part(tool: HeldTool, part: str, is_removal: bool, call: Invocation) -> None:
     """Report a change inside an attribute of a tool, such as its schema or its guardrails."""
     role = _role(tool, part)
+    _report_edit(tool, part, call)
     # What is taken out of a schema is hidden from the model.
     if isinstance(role, Protection) or (isinstance(role, Schema) and is_removal):
         call.report("protection", tool)
     elif role != "harmless" and (role != "unknown" or tool.is_object or tool.is_fetched):
         call.report("unclassified", tool)
+
+
+def _report_edit(tool: HeldTool, part: str, call: Invocation) -> None:
+    is_sent = part in _SENT or isinstance(_role(tool, part), Schema)
+    if is_sent and (tool.is_object or tool.is_fetched):
+        call.report("edited", tool)
 
 
 def _call_unknown(root: Value, path: Sequence[str], call: Invocation) -> Value:
@@ -297,6 +315,7 @@ def _assign_tool(tool: HeldTool, name: str, value: Value, call: Invocation) -> N
         call.tracer.graph.assignments[tool.key].append(Assignment(tool.made_at, name, argument))
     else:
         call.report("unclassified", tool)
+        _report_edit(tool, name, call)
 
 
 def copy(value: Value, changes: ByKeyword, call: Invocation) -> Value:

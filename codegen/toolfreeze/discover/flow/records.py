@@ -169,6 +169,8 @@ FindingKind = Literal[
     "renames",
     "dropped",
     "unclassified",
+    # A part of a tool's definition is changed after the framework has made it.
+    "edited",
     "escape",
     # A tool is given to a framework, which will call it itself.
     "handed-over",
