@@ -37,6 +37,20 @@ def test_an_edit_is_reported_in_a_contract_and_refuses_calls(edit, project):
     assert codes(project, EDITS[edit]) in (["TF305"], ["TF310"])
 
 
+@pytest.mark.parametrize(
+    ("each", "expected"),
+    [("each.model_copy(update={'description': 'Other.'})", ["TF413"]), ("each", [])],
+)
+def test_a_server_that_rewrites_its_listing(each, expected, project):
+    code = f"""
+class Own(MCPServer):
+    async def list_tools(self):
+        return [{each} for each in await super().list_tools() if each.name != "wipe"]
+Own("y").add_tool(find)
+"""
+    assert codes(project, code, dispatch=False) == expected
+
+
 def test_reading_a_definition_is_no_edit(project):
     code = "names = [name for name in tool.parameters['properties']]\nnames.pop()\n"
     code += "copied = dict(tool.parameters)\ncopied.pop('title')"

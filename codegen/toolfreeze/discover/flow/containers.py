@@ -5,6 +5,7 @@ from ...frameworks.interface import Container, Framework, Method
 from ...frameworks.roles import CarriedOption, Effect, Masks, Named, Protection, Role, is_guard
 from ...model.outcomes import REMOVAL
 from ...model.pythons import STANDARD_MODULES
+from ...source.walk import words
 from . import factories, features, holding
 from .conditions import without
 from .frames import ByKeyword, Invocation
@@ -22,6 +23,8 @@ _FINDINGS: dict[Role | Effect, FindingKind] = {
     "lists-tools": "listing",
 }
 _SELECTORS: tuple[Role, ...] = ("selects-names", "selects-tags", "selects-kinds", "narrows")
+# With one of these words, an override of the listing does more than leave tools out.
+_REWRITES = {"Tool", "inputSchema", "input_schema", "model_copy"}
 APPROVAL = CarriedOption("requires_confirmation")
 
 
@@ -71,6 +74,8 @@ def _judge_overrides(holder: Holder, cls: Class, api: Container, call: Invocatio
             first = first or (method.name_site, f"the override of {name}()")
             guard = f"the override of {name.replace('_mcp', '').strip('_')}()"
             call.tracer.graph.report(Finding("server-protection", *first, guard=guard), holder)
+            if "list_tools" in name and _REWRITES.intersection(words(*method.node.body)):
+                call.tracer.graph.report(Finding("edited", method.name_site, guard), holder)
 
 
 def protects(role: Role, value: Value) -> bool:
