@@ -38,12 +38,18 @@ def moves(old: Text, new: Text, read: Collection[int], words: Words) -> Moves | 
 
 
 def may_hold(code: str, word: str) -> bool:
-    """Return False only if no name or string in some code is this word."""
+    """Return False only if no name or string in some code is this word.
+
+    For `^word`, an attribute does not count.
+    """
+    word, is_variable = word.removeprefix("^"), word.startswith("^")
     # Python rewrites private names, and some that are not ASCII.
     stem = word.rstrip("_").rpartition("__")[2]
     if stem not in code:
         return not code.isascii() and stem in normalize("NFKC", code)
-    return re.search(rf"{re.escape(stem)}(?![^\W_])", normalize("NFKC", code)) is not None
+    text = re.escape(stem)
+    end = rf"\b(?<![\w.]{text})" if is_variable and stem == word != "import" else r"(?![^\W_])"
+    return re.search(text + end, normalize("NFKC", code)) is not None
 
 
 @lru_cache(maxsize=1024)

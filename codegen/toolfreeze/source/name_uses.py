@@ -61,8 +61,9 @@ class NameUses:
 
         Those in a function that has none of the words `beside` may be left out.
         """
+        word = name[1:] if name.startswith(".") else f"^{name}"
         while (name, *beside) not in self._complete:
-            found = [each for each in self._unread if each.may_mention(name.lstrip("."))]
+            found = [each for each in self._unread if each.may_mention(word)]
             found = [each for each in found if not beside or each.may_mention(*beside)]
             for function in found:
                 self._unread.remove(function)
