@@ -5,6 +5,7 @@ import keyword
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from os.path import relpath
 
 from ..settings import Settings, UsageError
@@ -52,11 +53,22 @@ def sources(settings: Settings, checkout: Checkout) -> list[File]:
 
 def module_name(path: str, roots: tuple[str, ...]) -> str:
     """Return the name that a file has below the deepest root that holds it, or ""."""
-    root = max([each for each in roots if _is_within(path, each)], key=len, default=None)
-    parts = path[len(root) :].strip(os.sep).removesuffix(".py").split(os.sep) if root else []
-    parts = parts[:-1] if parts[-1:] == ["__init__"] else parts
-    is_name = all(map(str.isidentifier, parts)) and not any(map(keyword.iskeyword, parts))
-    return ".".join(parts) if is_name else ""
+    folder, _, name = path.removesuffix(".py").rpartition(os.sep)
+    if (package := _package_prefix(folder, roots)) is None or not _is_name(name):
+        return ""
+    return package[:-1] if name == "__init__" else package + name
+
+
+@lru_cache(maxsize=256)
+def _package_prefix(folder: str, roots: tuple[str, ...]) -> str | None:
+    """Return what the names of a folder's modules start with, or None if they have no names."""
+    root = max([each for each in roots if _is_within(folder + os.sep, each)], key=len, default="")
+    parts = folder[len(root.rstrip(os.sep)) :].split(os.sep)[1:]
+    return "".join(f"{each}." for each in parts) if root and all(map(_is_name, parts)) else None
+
+
+def _is_name(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)
 
 
 def _is_within(path: str, folder: str) -> bool:

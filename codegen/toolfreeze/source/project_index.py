@@ -142,11 +142,12 @@ class Index:
         if name:
             # Assigning a global takes the module, which `from module import name` does not give.
             return self.imports(file, module if name.startswith(SET) else f"{module}.{name}")
+        if not self.imports(file, module):
+            return False
         last = re.escape(module.rpartition(".")[2])
         # Its name, unless that only leads to one of its globals or is a plain import.
         itself = rf"{last}\b(?! import |\.[^_])(?<![\w/]{last})(?<!\nimport {last}(?=\n))"
-        is_taken = re.search(itself.encode(), self.read(file)) or self.holds_any(file, "*")
-        return bool(is_taken) and self.imports(file, module)
+        return bool(re.search(itself.encode(), self.read(file))) or self.holds_any(file, "*")
 
     def _candidates(self, module: str, name: str) -> frozenset[File]:
         if not module:
