@@ -229,6 +229,19 @@ def test_an_assignment_in_a_file_that_never_names_the_module(giver, user, shop):
     assert errors(shop.write({"user.py": user}))
 
 
+def test_a_helper_s_result_goes_back_only_to_the_call_that_gave_it(shop):
+    same = "def same(items):\n    kept = items\n    return kept\n"
+    assert not errors(shop.write({"plugin.py": f"{IMPORTS}{same}len(same(SIZES))\nsame([]).pop()"}))
+    assert errors(shop.write({"plugin.py": f"{IMPORTS}{same}same(same(SIZES)).pop()"}))
+
+
+def test_modules_that_import_each_other_are_not_followed_in_circles(shop):
+    names = [f"part{number}" for number in range(6)]
+    code = f"from shop import config, {', '.join(names)}\nprint({', '.join(names)})"
+    shop.write({"shop/config.py": CONFIG + "def late():\n    from shop.part0 import config"})
+    assert not errors(shop.write({f"shop/{name}.py": code for name in names}))
+
+
 def test_a_test_may_patch_a_constant(shop):
     assert not errors(shop.write({"tests/helper.py": IMPORTS + "config.MAX = 9"}))
 
@@ -291,6 +304,7 @@ WAYS_IN = [
     ("from shop.giver import c", "c"),
     ("from shop.giver import *", "config"),
     ("from shop import giver", "giver.config"),
+    ("from shop.starred import c", "c"),
 ]
 ASSIGNMENTS = [
     "{0}.{1} = 9", "{0}.{1}: int = 9", "(\n    {0}.{1},\n    a,\n) = 9, 1", "({0}  # x\n .{1}) = 9",
@@ -316,6 +330,7 @@ def test_an_assignment_is_found_however_it_is_imported_and_laid_out(seed, shop):
         "shop/config.py": CONFIG.replace("MAX", "most").replace("LIMIT", "least"),
         "shop/tools.py": TOOL.replace("MAX", "most").replace("LIMIT", "least"),
         "shop/giver.py": "from shop import config, config as c",
+        "shop/starred.py": "from .giver import *",
         "shop/setter.py": f"def go(value):\n{in_helper}",
     }
     assert not errors(shop.write(files))

@@ -5,6 +5,7 @@ of the first name is judged by the syntax around it, which takes steps off or pu
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
 
 from . import harmless, nodes
 from .errors import SourceError
@@ -21,6 +22,10 @@ _MAX_VARIABLES = 2_000
 _CLASS_METHODS = {"classmethod", "__class_getitem__", "__init_subclass__", "__new__"}
 
 
+# The calls by which a value got into a function, innermost last. A result goes back to them alone.
+_Callers: TypeAlias = tuple[tuple[NameUses, Call, Node], ...]
+
+
 class MutationSearch:
     """One search, through the files that the index picks by their text."""
 
@@ -35,7 +40,8 @@ class MutationSearch:
         self._index, self._locate, self._read = index, locate, read
         self._found: dict[Node | File | None, str] = {}
         # Each variable that leads to the change: its file, its scope, and the steps from its name.
-        self._variables: list[tuple[NameUses, Node, Steps]] = []
+        self._variables: list[tuple[NameUses, Node, Steps, _Callers]] = []
+        self._callers: _Callers = ()
 
     def run(self, file: File, changes: list[Steps], allow_augment: bool) -> tuple[str, ...]:
         """Return a phrase, such as "is changed in shop.plugin", for each place that is found.
@@ -43,6 +49,7 @@ class MutationSearch:
         With `allow_augment`, a `+=` on the name itself, in its own scope, does not count.
         """
         self._augmentable = {(file, *steps) for steps in changes if allow_augment}
+        self._sought = {(file, steps) for steps in changes}
         for steps in changes:
             if steps[1:]:
                 self._bind(uses := self._read(file), uses.tree, steps)
@@ -50,7 +57,8 @@ class MutationSearch:
                 self._in_importers(file, steps)
             if steps[-1].startswith(SET) and steps[-1].isupper():
                 self._by_name(steps[-1].removeprefix(SET))
-        for uses, scope, steps in self._variables:
+        for uses, scope, steps, callers in self._variables:
+            self._callers = callers
             self._variable(uses, scope, steps)
             if scope is uses.tree:
                 self._in_importers(uses.file, steps)
@@ -93,7 +101,8 @@ class MutationSearch:
 
     def _in_importers(self, owner: File, steps: Steps) -> None:
         """Look for a change to a global wherever its module is imported, even by itself."""
-        files = suspects(self._index, owner.module, _named(steps), self.searched)
+        is_home = (owner, steps) in self._sought
+        files = suspects(self._index, owner.module, _named(steps), is_home, self.searched)
         own = f"{owner.module}.{steps[0].removeprefix(SET)}"
         if self._index.holds_any(owner, ("globals", *GETTERS)) or self._index.imports(owner, own):
             files = [owner, *files]
@@ -110,6 +119,9 @@ class MutationSearch:
             if origin == name == module:
                 # Code that wants a top-level module imports it, and does not take it from here.
                 self._variable(uses, uses.owner(node, name), (name, *steps))
+            elif (uses.file.module, origin, name) == (module, module, steps[0]):
+                # A module that imports itself would lead round and round.
+                continue
             elif origin in given:
                 self._bind(uses, uses.owner(node, name), (name, *given[origin]))
             elif starred.get(origin, ())[1:] and starred[origin][0] != "__all__":
@@ -124,16 +136,18 @@ class MutationSearch:
             if all(getattr(each, "name", "") != "__getattr__" for each in uses.scopes(node)):
                 self._use(uses, uses.parents[node], _in_namespace(steps))
 
-    def _bind(self, uses: NameUses, scope: Node, steps: Steps) -> None:
+    def _bind(self, uses: NameUses, scope: Node, steps: Steps, callers: _Callers = ()) -> None:
         """Follow a new name for the value, here and wherever else its scope can be reached."""
+        if self._callers and not callers and scope is self._callers[-1][2]:
+            callers = self._callers
         if len(self._variables) > _MAX_VARIABLES:
             self._found[None] = "is passed around too widely to follow"
         elif len(steps) > _MAX_STEPS:
             self._escape(uses, scope, steps[-1:])
         elif isinstance(scope, nodes.ClassDef):
             self._bind(uses, uses.owner(scope, scope.name), (scope.name, *steps))
-        elif (uses, scope, steps) not in self._variables:
-            self._variables.append((uses, scope, steps))
+        elif (uses, scope, steps, callers) not in self._variables:
+            self._variables.append((uses, scope, steps, callers))
 
     def _variable(self, uses: NameUses, scope: Node, steps: Steps) -> None:
         name, rest = steps[0], steps[1:]
@@ -212,6 +226,10 @@ class MutationSearch:
                 self._bind(uses, uses.parents[parent], (name, *steps))
             case nodes.ClassDef(name, bases=bases) if node in bases and _is_shared(steps):
                 self._bind(uses, uses.owner(parent, name), (name, *steps))
+            case nodes.Return() if self._callers and uses.home(node) is self._callers[-1][2]:
+                inner, self._callers = self._callers, self._callers[:-1]
+                self._use(*inner[-1][:2], steps)
+                self._callers = inner
             case nodes.Return() if isinstance(function := uses.home(node), nodes.Definition):
                 if function.name.startswith("__"):
                     self._escape(uses, node, steps)
@@ -264,7 +282,7 @@ class MutationSearch:
             elif first == ITEM or (function in ("max", "min", "next") and call.args[1:]):
                 self._escape(uses, call, steps)
         elif not (
-            self._enter(function, slot, steps)
+            self._enter(function, slot, steps, (uses, call))
             or (method in ("extend", "update") and slot == 0 and not _is_item(first))
             or (harmless.only_reads(function) and not is_own)
             or method in harmless.READING_METHODS
@@ -272,7 +290,13 @@ class MutationSearch:
         ):
             self._escape(uses, call, steps)
 
-    def _enter(self, function: str, slot: int | str | None, steps: Steps) -> bool:
+    def _enter(
+        self,
+        function: str,
+        slot: int | str | None,
+        steps: Steps,
+        call: tuple[NameUses, Call] | None = None,
+    ) -> bool:
         """Follow an argument into a module-level function of the project, if it has one place."""
         module, _, name = function.rpartition(".")
         file = self._locate(module)
@@ -282,7 +306,9 @@ class MutationSearch:
                     placed = [each.name for each in params if each.kind in ("positional", "either")]
                     named = {e.name: e.name for e in params if e.kind in ("either", "keyword")}
                     if param := (dict[object, str](enumerate(placed)) | named).get(slot):
-                        self._bind(uses, node, (param, *steps))
+                        is_new = all(node is not each[2] for each in self._callers)
+                        callers = (*self._callers, (*call, node)) if call and is_new else ()
+                        self._bind(uses, node, (param, *steps), callers)
                         return True
         return False
 

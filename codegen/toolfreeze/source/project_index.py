@@ -142,9 +142,12 @@ class Index:
         if name:
             # Assigning a global takes the module, which `from module import name` does not give.
             return self.imports(file, module if name.startswith(SET) else f"{module}.{name}")
-        if not self.imports(file, module):
+        # After `import shop`, code gets to `shop.admin.config` only by way of `admin`.
+        *_, parent, last = "", *module.split(".")
+        is_near = not parent or self.holds_any(file, [parent])
+        if not (self.imports(file, module) and (is_near or self.imports_from(file, module))):
             return False
-        last = re.escape(module.rpartition(".")[2])
+        last = re.escape(last)
         # Its name, unless that only leads to one of its globals or is a plain import.
         itself = rf"{last}\b(?! import |\.[^_])(?<![\w/]{last})(?<!\nimport {last}(?=\n))"
         return bool(re.search(itself.encode(), self.read(file))) or self.holds_any(file, "*")
@@ -154,7 +157,9 @@ class Index:
             return self.mentioning(name)
         # A relative import need not name the package.
         near = self.mentioning(module.rpartition(".")[2]).union(self.inside(module))
-        return near & self.mentioning(name.removeprefix(SET)) if name and near else near
+        if not (name and near):
+            return near
+        return near & self.mentioning(name.removeprefix(SET)) | near & self.mentioning("*")
 
     def inside(self, package: str) -> list[File]:
         """Return the files below a package, at any depth."""
@@ -176,6 +181,11 @@ class Index:
         """Like `imports`, but only by `from`, which passes the name on to the file's importers."""
         imported = self._imported(file)
         return any(f"{each}." in imported for each in with_packages(dotted))
+
+    def takes(self, file: File, dotted: str) -> bool:
+        """Whether a file's text imports this very name by `from`, or may with a star."""
+        imported, module = self._imported(file), dotted.rpartition(".")[0]
+        return f"{dotted}." in imported or (f"{module}." in imported and self.holds_any(file, "*"))
 
     def imports_below(self, file: File, package: str) -> bool:
         """Like `imports`, or else whether it imports something from inside the package."""

@@ -37,10 +37,14 @@ _NOT_VALUES = re.compile(
 )
 
 
-def suspects(index: Index, module: str, steps: Steps, searched: set[Sought]) -> list[File]:
+def suspects(
+    index: Index, module: str, steps: Steps, is_home: bool, searched: set[Sought]
+) -> list[File]:
     """Return the files that get a global from its module, and may change it or pass it on.
 
-    `searched` gathers what the result depends on.
+    A module is followed as a value only if it `is_home` to the constant. Modules import each other
+    in circles, so any other counts where the global is named after it. `searched` gathers what the
+    result depends on.
     """
     start = module, steps
     found: set[Held] = set()
@@ -48,12 +52,12 @@ def suspects(index: Index, module: str, steps: Steps, searched: set[Sought]) -> 
     givers: dict[Held, list[Held]] = {}
 
     def passing_on(held: Held) -> list[Held]:
-        holder, path = held
-        searched.update(sought := [(holder, path[0]), (holder, "")])
+        (holder, path), is_whole = held, is_home and held == start
+        searched.update(sought := [(holder, path[0]), *[(holder, "")] * is_whole])
         taken: list[Held] = []
         for file in sorted({file for each in sought for file in index.users(*each)}):
-            own = [(file.module, each) for each in _taken(index, file, holder, path)]
-            is_found = _may_change(index, file, holder, path)
+            own = [(file.module, each) for each in _taken(index, file, holder, path, is_whole)]
+            is_found = _may_change(index, file, holder, path, is_whole)
             if is_found:
                 found.add(held)
             if held == start:
@@ -68,21 +72,22 @@ def suspects(index: Index, module: str, steps: Steps, searched: set[Sought]) -> 
     return [file for file, held in files.items() if leading.intersection(held)]
 
 
-def _taken(index: Index, file: File, module: str, steps: Steps) -> list[Steps]:
+def _taken(index: Index, file: File, module: str, steps: Steps, is_whole: bool) -> list[Steps]:
     """Return the steps to the change from each global that a file imports, and so offers too."""
     package, _, last = module.rpartition(".")
-    offered = {module: (last, *steps)} if package and last not in steps else {}
+    offered = {module: (last, *steps)} if package and is_whole else {}
     offered |= {f"{module}.{steps[0]}": steps} if steps[1:] else {}
-    return [path for name, path in offered.items() if index.imports_from(file, name)]
+    return [path for name, path in offered.items() if index.takes(file, name)]
 
 
-def _may_change(index: Index, file: File, module: str, steps: Steps) -> bool:
+def _may_change(index: Index, file: File, module: str, steps: Steps, is_whole: bool) -> bool:
     data, last = index.read(file), module.rpartition(".")[2]
-    if steps[1:] and index.imports_from(file, f"{module}.{steps[0]}") and _may_reach(data, steps):
+    if steps[1:] and index.takes(file, f"{module}.{steps[0]}") and _may_reach(data, steps):
         return True
-    return index.imports(file, module) and (
-        _may_reach(data, (last, *steps)) or module in _looked_up(data)
-    )
+    if not index.imports(file, module):
+        return False
+    is_named = is_whole or steps[0] in _followers(data, last) or f"{last} as " in _text(data)
+    return (is_named and _may_reach(data, (last, *steps))) or module in _looked_up(data)
 
 
 def _may_reach(data: bytes, steps: Steps) -> bool:
