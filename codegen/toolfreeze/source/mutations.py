@@ -114,7 +114,8 @@ class MutationSearch:
         package, _, last = module.rpartition(".")
         given = {module: steps, f"{module}.{steps[0]}": steps[1:]}
         starred = {f"{package}.*": (last, *steps), f"{module}.*": steps}
-        for node in uses.named("import", last, steps[0].removeprefix(SET)):
+        imports, origins = uses.named("import", last, steps[0].removeprefix(SET)), given | starred
+        for node in [each for each in imports if uses.imports[each][1] in origins]:
             name, origin = uses.imports[node]
             if origin == name == module:
                 # Code that wants a top-level module imports it, and does not take it from here.

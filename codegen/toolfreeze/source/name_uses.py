@@ -25,7 +25,7 @@ class NameUses:
         self._unread: list[nodes.FunctionDef] = []
         # By name. An attribute's starts with a dot, and every import is under "import" as well.
         self._nodes: dict[str, list[Node]] = {}
-        self._complete: set[tuple[str, ...]] = set()
+        self._named: dict[tuple[str, ...], list[Node]] = {}
         self._binders: dict[str, set[Node]] = {}
         self._variables: dict[str, dict[Node, list[Node]]] = {}
         self._read(tree, tree.body)
@@ -62,15 +62,16 @@ class NameUses:
         Those in a function that has none of the words `beside` may be left out.
         """
         word = name[1:] if name.startswith(".") else f"^{name}"
-        while (name, *beside) not in self._complete:
+        while (name, *beside) not in self._named:
             found = [each for each in self._unread if each.may_mention(word)]
             found = [each for each in found if not beside or each.may_mention(*beside)]
             for function in found:
                 self._unread.remove(function)
                 self._read(function, function.body)
             if not found:
-                self._complete.add((name, *beside))
-        return sorted(self._nodes.get(name, ()), key=attrgetter("start"))
+                nodes_of_name = self._nodes.get(name, ())
+                self._named[name, *beside] = sorted(nodes_of_name, key=attrgetter("start"))
+        return self._named[name, *beside]
 
     def lookups_of(self, module: str) -> Iterator[Node]:
         """Yield the expressions that get a module by its name, such as `sys.modules["shop"]`."""
