@@ -101,7 +101,7 @@ class Approval:
             if not (slot := _slot(execution, id(execution)) if execution else []):
                 is_tool_node = execution and runtime.tools
                 calls = _calls_beside(call, _input_of(runtime)) if is_tool_node else []
-                slot.append(GraphNode(calls, self._infos() if len(calls) > 1 else {}))
+                slot.append(GraphNode(calls, self._infos(calls) if len(calls) > 1 else {}))
         self.node: GraphNode = slot[0]
 
     @property
@@ -162,12 +162,14 @@ class Approval:
         # Otherwise it runs only after a user's answer.
         if not earlier or self.node.questions or _may_ask(call, self._info):
             return []
-        tools = self._infos()
-        known = ((tools.get(each["name"]), each["args"]) for each in earlier)
+        tools = self._infos(earlier)
+        asking = {name: info for name, info in tools.items() if info and info.requires_confirmation}
+        known = ((asking.get(each["name"]), each["args"]) for each in earlier if asking)
         return [info.name for info, sent in known if info and would_ask(info, sent)]
 
-    def _infos(self) -> dict[str, ToolInfo | None]:
-        return {tool.name: self._info_of(tool) for tool in self._runtime.tools}
+    def _infos(self, calls: list[ToolCall]) -> dict[str, ToolInfo | None]:
+        names = {each["name"] for each in calls}
+        return {e.name: self._info_of(e) for e in self._runtime.tools if e.name in names}
 
 
 def _may_ask(call: ToolCall, info: ToolInfo) -> bool:
