@@ -167,6 +167,19 @@ print([name for name in heavy if name in sys.modules])
 """
 
 
+def test_pydantic_s_plugin_loader_is_left_out_only_for_the_build(project):
+    project.write({"app/t.py": "def f(n: int) -> int:\n    'F.'"}).configure(sources=["app"])
+    printed = project.python("""
+        import sys, pydantic
+        from toolfreeze.cli import main
+        main(["generate"])
+        print("importlib.metadata" in sys.modules)
+        pydantic.TypeAdapter(int)
+        print("importlib.metadata" in sys.modules)
+    """)
+    assert printed.endswith("False\nTrue\n")
+
+
 def test_what_a_run_need_not_import(project):
     project.write({"app/t.py": "@tool\ndef f() -> int:\n    'F.'"})
     project.configure(sources=["app"], discover="marked")

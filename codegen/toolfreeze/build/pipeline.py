@@ -2,8 +2,10 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from ..emit import output
@@ -72,16 +74,24 @@ def build(
 
 @contextmanager
 def _pydantic_plugins_disabled() -> Iterator[None]:
-    """Keep pydantic from importing plugins, which only observe validation and are slow to find."""
+    """Keep pydantic from importing plugins, which only observe validation and are slow to find.
+
+    Its loader is slow to import even so, so a stand-in takes its private name meanwhile.
+    """
     variable = "PYDANTIC_DISABLE_PLUGINS"
     if variable in os.environ:
         yield
         return
     os.environ[variable] = "__all__"
+    loader = ModuleType("pydantic.plugin._loader")
+    vars(loader)["get_plugins"] = tuple
+    is_replaced = sys.modules.setdefault(loader.__name__, loader) is loader
     try:
         yield
     finally:
         os.environ.pop(variable, None)
+        if is_replaced:
+            del sys.modules[loader.__name__]
 
 
 def _build(settings: Settings, modules: Modules, cache: Cache, workers: int) -> Build:
