@@ -31,6 +31,10 @@ class Absent(Enum):
     NONE = "there is none"
     UNKNOWN = "there is one, which cannot be read"
 
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[str]]:
+        # Early releases of Python 3.11 pickle a member through `getattr`, which the cache refuses.
+        return type(self), (self.value,)
+
 
 class Parameter(ValueRecord):
     """A parameter that the model fills. A `Field(...)` default is part of `annotation`."""

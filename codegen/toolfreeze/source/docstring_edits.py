@@ -21,8 +21,8 @@ from .walk import definitions
 
 # One string literal, after the blank lines and comments that follow a function's header.
 _LITERAL = re.compile(
-    r"""(?:\s|\\\n|\#[^\n]*)*+(?P<literal>[rRuU]?(?P<quote>"{3}|'{3}|"|')"""
-    r"(?P<body>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote))",
+    r"""(?>(?:\s|\\\n|\#[^\n]*)*)(?P<literal>[rRuU]?(?P<quote>"{3}|'{3}|"|')"""
+    r"(?P<body>(?>(?:\\.|(?!(?P=quote))[^\\])*))(?P=quote))",
     re.DOTALL,
 )
 _HEADERS = {"google": ["Args:"], "numpy": ["Parameters", "----------"], "sphinx": []}

@@ -14,7 +14,7 @@ _DYNAMIC_IMPORT = (
 _IMPORT = (
     r"(?:from\b(?:[ \t]|\\\r?\n)*([\w.]+)(?:[ \t]|\\\r?\n)*\bimport|import(?<!\wimport))\b"
     # Only names can stand in the brackets, so one that a comment or a string opens hides nothing.
-    r"(?:[ \t]|\\\r?\n)*(\((?:[\w\s,]|#.*)*+\)|(?:\\\r?\n|[\w.,* \t])*)"
+    r"(?:[ \t]|\\\r?\n)*(\((?>(?:[\w\s,]|#.*)*)\)|(?:\\\r?\n|[\w.,* \t])*)"
 )
 _NAME = r"(?:^|[,(])[\s\\]*([\w.]+|\*)"
 

@@ -21,7 +21,8 @@ DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 # A comment or a string. A string that is one name is kept: it may be an annotation or an attribute.
 _PROSE = re.compile(
-    r"""\#.* | \"\"\"(?:[^"\\]++|\\[\s\S]|"(?!""))*+\"\"\" | '''(?:[^'\\]++|\\[\s\S]|'(?!''))*+'''
+    r"""\#.* | \"\"\"(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)\"\"\"
+    | '''(?>(?:[^'\\]++|\\[\s\S]|'(?!''))*)'''
     | "(?:(\w+)|(?:[^"\\\n]++|\\[\s\S])*+)" | '(?:(\w+)|(?:[^'\\\n]++|\\[\s\S])*+)'""",
     re.VERBOSE,
 )

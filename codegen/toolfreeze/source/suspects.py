@@ -20,12 +20,12 @@ Sought: TypeAlias = tuple[str, str]
 Held: TypeAlias = tuple[str, Steps]
 
 # What may stand between a name and the dot after it, or after that dot.
-_GAP = r"(?:[\s\\]|#.*)*+"
+_GAP = r"(?>(?:[\s\\]|#.*)*)"
 _QUOTED_MEMBER = re.compile(r"""attr\(\s*([\w.]+),\s*["'](\w+)["']\s*(?=[,)])""")
 _TYPE = r"[\w.]++(?:\[[^():=]*\])?"
 _HINT = re.compile(rf"(?:->|[\n(,]\s*+(?!else|try|finally|except)\w++:) {_TYPE}(?: \| {_TYPE})*")
 # From a definition up to the next dict or lambda, only a type hint follows a name and a colon.
-_WITH_HINTS = re.compile(r"(?:def|class) (?:[^{l]++|l(?!ambda))*+")
+_WITH_HINTS = re.compile(r"(?:def|class) (?:[^{l]++|l(?!ambda))*")
 # Where else a name is not a value: an import that does not rename it, a base, a type test.
 _NOT_VALUES = re.compile(
     r"""from\ [\w.]+(?=\ import\b)
