@@ -98,6 +98,8 @@ def _covers(finding: Finding, tool: ToolOutcome) -> bool:
         case "conditional":
             # The search of its own module has reported it already.
             return not tool.is_conditional
+        case "edited":
+            return not tool.has_recorded_schema
         case "renames" if finding.prefix:
             return finding.prefix not in tool.name
         case "renames":

@@ -149,6 +149,7 @@ class _ModuleFreezer:
             key=candidate.key,
             registries=candidate.handwritten.registries if candidate.handwritten else (),
             is_conditional=candidate.is_conditional,
+            has_recorded_schema="schema" in candidate.listed,
             pragmas=tuple(sorted(report.pragmas)),
             inject_entries=tuple(hiding.entries_for(function.node.params, function.header)),
         )

@@ -25,6 +25,7 @@ from ..live.equivalence import description_differences, property_names
 from ..live.listings import ListedTool
 from ..live.project import Listing
 from ..model.facts import Fact, is_recorded_option
+from ..model.pythons import cleandoc
 from ..schema import docstrings
 from ..settings import Settings
 from ..source.errors import SourceError
@@ -217,13 +218,19 @@ def _shown_by_listing(
     settings: Settings, reading: _Reading, offered: ListedTool, is_new: bool
 ) -> Iterator[tuple[str, Any]]:
     """Yield what the listing adds to a reading. `is_new` means that its registration is unread."""
-    if options := _listed_options(settings, reading, offered, is_new):
+    is_edited = bool(reading.options.candidate.edits) and not settings.dispatch
+    if options := _listed_options(settings, reading, offered, is_new, is_edited):
         yield "options", options
     if is_new and offered.guards:
         yield "guards", list(offered.guards)
     tool, output = reading.tool, offered.output_schema
+    if is_edited:
+        yield "schema", {"properties": {}, **offered.schema}
+    is_unread = any(e.unknown for e in reading.options.keywords if e.role == "structured-output")
+    if (is_edited or is_unread) and output is not None:
+        yield "output", output
     # Without a known framework, source cannot tell whether the return type is sent.
-    if is_new and tool and output == {} and tool.output.schema:
+    elif is_new and tool and output == {} and tool.output.schema:
         yield "output", {}
     if tool is None or tool.has_explicit_schema:
         return
@@ -244,7 +251,7 @@ def _shown_by_listing(
 
 
 def _listed_options(
-    settings: Settings, reading: _Reading, listed: ListedTool, is_new: bool
+    settings: Settings, reading: _Reading, listed: ListedTool, is_new: bool, is_edited: bool
 ) -> dict[str, Any]:
     """Return the options that the listing has, and that source could not tell."""
     options = reading.options
@@ -252,14 +259,18 @@ def _listed_options(
     found = {
         name: value
         for name, value in listed.options.items()
-        if name not in options.values and (is_new or name in unread or "hints" in unread)
+        if is_edited or (name not in options.values and (is_new or unread & {name, "hints"}))
         if is_recorded_option(name, value)
     }
     own = reading.tool.spec.description if reading.tool else ""
     style = settings.description
     differs = not all(each.omitted for each in description_differences(own, listed, style))
-    is_unread = is_new or "description" in unread or not own
-    if listed.description and differs and is_unread and "description" not in options.values:
+    is_unread = (
+        is_new or "description" in unread or not own
+    ) and "description" not in options.values
+    if listed.description and is_edited and not style:
+        found["description"] = cleandoc(listed.description).strip()
+    elif listed.description and (is_edited or (differs and is_unread)):
         docstring = docstrings.parse(listed.description)
         found["description"] = docstrings.description_of(docstring, style or "full")
     return found

@@ -123,7 +123,10 @@ def _unknown_value(use: KeywordUse, options: ToolOptions) -> Iterator[Problem]:
     if use.role in _NEEDED or isinstance(use.role, Hides | Nested) or use.option not in _EXEMPT:
         yield UNFOLDABLE_OPTION.problem(f"{said}: {use.unknown}")
     if use.role == "structured-output":
-        yield DROPPED_OPTION.problem(f"{said}, so the output schema may not be sent: {use.unknown}")
+        yield DROPPED_OPTION.problem(
+            f"{said}, so the output schema may not be sent: {use.unknown}. "
+            "Set `live` and run `toolfreeze record`"
+        )
     is_optional = isinstance(use.role, WholeDefinition) and use.role.optional
     if is_optional or use.option in _LABELS or use.role == "hints":
         fate = "may differ from the frozen one" if use.option in options.values else "is left out"

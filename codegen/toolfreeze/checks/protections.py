@@ -112,7 +112,7 @@ FINDINGS: dict[FindingKind, tuple[Rule, str]] = {
     ),
     "dropped": (DROPPED_OPTION, "{subject} has no effect on frozen calls of {tools}"),
     "unclassified": (UNFOLLOWED_USE, "{subject} is not known, and may protect {tools}"),
-    "edited": (EDITED_DEFINITION, "tools.json does not show what {subject} does to {tools}"),
+    "edited": (EDITED_DEFINITION, "source cannot tell what {subject} does to {tools}"),
     "escape": (UNFOLLOWED_USE, "{subject} is not followed, and may protect {tools}"),
     "handed-over": (POLICY_BYPASSED, "{subject} will call {tools} without {lost}"),
     "unfollowed": (UNFOLLOWED_REGISTRATION, "{subject}"),

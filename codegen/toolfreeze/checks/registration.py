@@ -169,13 +169,13 @@ UNREADABLE_FEATURE = warning(
 _SDK = "from mcp.server import MCPServer\n\nmcp = MCPServer()\n\n@mcp.tool()"
 _FETCHED = 'mcp._tool_manager.get_tool("find")'
 
-EDITED_DEFINITION = warning(
+EDITED_DEFINITION = error(
     "TF413 edited-definition",
     explanation="Code changes a tool's schema or description after its framework has made the "
-    "tool. tools.json has the tool as it is declared, so `diff` does not see what that code does. "
+    "tool, so the source does not show what the model is sent. "
     "With `dispatch = true`, this is error TF305 or TF310.",
-    remedy="Make the change in the tool's declaration. Or check the listing with "
-    "`toolfreeze verify`, and ignore this rule there.",
+    remedy="Make the change in the tool's declaration. Or set `live` to the server, or to a "
+    "function that returns it with the change made, and run `toolfreeze record`.",
     bad=sample("title: str", above=_SDK) + f'\n{_FETCHED}.parameters["required"] = []\n',
     good=sample('title: str = ""', above=_SDK),
     settings="dispatch = false",

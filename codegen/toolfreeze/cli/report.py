@@ -24,7 +24,8 @@ def show(diagnostics: Sequence[Diagnostic], form: str, folder: str) -> None:
     elif found:
         found.sort(key=lambda each: (each.severity != "error", each.is_style))
         line = _concise if form == "concise" else _github
-        print("\n".join(_full(found) if form == "full" else map(line, found)))
+        # An error that refuses several tools is the same line for each.
+        print("\n".join(_full(found) if form == "full" else dict.fromkeys(map(line, found))))
 
 
 def relocated(location: Location, folder: str) -> Location:

@@ -96,6 +96,7 @@ class Candidate(Record):
         holders: The calls in the sources that make those servers, agents and toolsets.
         injected: The parameters whose default is a dependency that was passed in.
         later_assignments: What is assigned to the framework's object, as in `tool.name = "x"`.
+        edits: Where code changes that object's schema or description.
         listing: What `toolfreeze record` found of it in its framework's listing.
         handwritten: The definition that describes it, in place of its signature and docstring.
     """
@@ -119,6 +120,7 @@ class Candidate(Record):
     injected: tuple[str, ...] = ()
     later_assignments: Marker | None = None
     forwarded_docstring: Placed | None = None
+    edits: tuple[Site, ...] = ()
     listing: Fact | None = None
     handwritten: Handwritten | None = None
 

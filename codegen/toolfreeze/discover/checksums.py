@@ -52,6 +52,14 @@ def definition_checksum(interpreter: Interpreter, written: Handwritten) -> str:
     return checksum_of(each.checksum for each in _checksums(search.names, selectors))
 
 
+def edited_checksum(interpreter: Interpreter, candidate: Candidate) -> str:
+    """Cover all that a tool is read from, and the code that then edits its definition."""
+    search = _ToolSearch(interpreter, is_recorded=True)
+    found = [search.selectors(search.tool, candidate, ())]
+    found += (search.selectors(search.edit, site) for site in candidate.edits)
+    return checksum_of(each.checksum for part in found for each in _checksums(search.names, part))
+
+
 def written_node(names: Names, node: Node, point: ProgramPoint) -> str:
     """Write an expression, a parameter or a simple statement, whatever its layout."""
     text = sites.text_of(names, node, point)
@@ -143,6 +151,17 @@ class _ToolSearch(DeclarationSearch):
             self.then(self.name_in, written.owner.point.scope, written.owner.name, READ)
         if not isinstance(node, nodes.Definition):
             self.follow(node, point)
+            self._written_at(point)
+
+    def edit(self, site: Site) -> None:
+        """Select the function that is or holds an edit, or else its statement."""
+        _, point = sites.expression_at(self.names, site)
+        overrides = (e for e in point.scope.definitions if e.node is sites.statement_at(point))
+        if isinstance(function := next(overrides, point.scope.owner), FunctionBinding):
+            self.select(function.point.scope, function.name, USES)
+            self._body(function, 1)
+        else:
+            self.statement(point, Use(calls=1))
             self._written_at(point)
 
     def _written_at(self, point: ProgramPoint) -> None:

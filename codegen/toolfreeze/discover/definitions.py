@@ -251,6 +251,7 @@ def with_facts(names: Names, candidate: Candidate, facts: ToolFacts) -> Candidat
         containers=tuple(containers),
         holders=facts.holders,
         injected=facts.injected,
+        edits=facts.edits,
         later_assignments=later or None,
         read_from=(*candidate.read_from, *points),
     )

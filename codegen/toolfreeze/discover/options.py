@@ -12,6 +12,7 @@ from ..model.diagnostics import Problem
 from ..model.facts import Fact
 from ..model.record import ValueRecord
 from ..model.spec import Style
+from ..runtime.providers.mcp import HINTS
 from ..settings import Settings
 from .candidates import Candidate
 from .recorded import FactLookup, outdated
@@ -122,11 +123,16 @@ class ToolOptions:
             recorded.problems.append(outdated(listing))
         for guard in listing.value.get("guards", ()) if settings.dispatch else ():
             recorded.problems.append(Problem("listed-guard", f"frozen calls would skip {guard}"))
+        if "schema" in listing.value:
+            # An edit may have taken any of these away.
+            values = {"description": "", **values}
+            self.values = {k: v for k, v in self.values.items() if k != "title" and k not in HINTS}
         # The listing has every hint, so those that could not be read are no longer missing.
+        shown = ("hints", *["structured-output"] * ("output" in listing.value))
         self.keywords = [
             use
             for use in self.keywords
-            if not (use.unknown and (use.role == "hints" or use.option in ("name", *values)))
+            if not (use.unknown and (use.role in shown or use.option in ("name", *values)))
             or use.option == "requires_confirmation"
         ]
         for option in ("name", *values):

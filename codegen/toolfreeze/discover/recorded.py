@@ -19,8 +19,8 @@ from ..source import nodes
 from ..source.nodes import Node
 from ..source.walk import blocks, used_names
 from . import facts_format_1
-from .candidates import Handwritten, ModuleProblem
-from .checksums import definition_checksum, fact_checksum, written_node
+from .candidates import Candidate, Handwritten, ModuleProblem
+from .checksums import definition_checksum, edited_checksum, fact_checksum, written_node
 from .sites import text_of
 
 # The kinds of finding that a recorded listing accounts for.
@@ -54,10 +54,14 @@ class FactLookup:
 
     _settings: Settings
     _interpreter: Interpreter
-    _function: FunctionBinding
+    _candidate: Candidate
     is_recording: bool
     questions: list[NeededFact] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def _function(self) -> FunctionBinding:
+        return self._candidate.function
 
     def stored(self, kind: Kind) -> list[Fact]:
         stored = self._settings.facts.get(self._function.module, ())
@@ -110,7 +114,8 @@ class FactLookup:
         """Return the fact that the function is listed as a tool.
 
         It is tied to the function's decorators, to the statements beside it that name it, and to
-        the docstring and the parameters that `value` overrides.
+        the docstring and the parameters that `value` overrides. A whole schema is tied to the whole
+        signature, and to the code that edits it.
         """
         function = self._function
         point, node = function.point, function.node
@@ -127,6 +132,9 @@ class FactLookup:
             former.append(repr(docstrings.parse(node.doc).prose))
             texts += (node.doc or "").split()
         checksums = checksum_of(texts), facts_format_1.checksum_of(former)
+        if "schema" in value:
+            texts.append(edited_checksum(self._interpreter, self._candidate))
+            checksums = checksum_of(texts), ""
         text = " ".join([*marks, f"def {function.name}"])
         return self._fact("tool", name, text, checksums)._replace(value=value)
 

@@ -182,7 +182,8 @@ class Resolver:
             is_async=(candidate.wrapper or function).node.is_async,
             model=model,
             documented=documented,
-            explicit_schema=written.definition.schema if written else options.schema,
+            explicit_schema=candidate.listed.get("schema")
+            or (written.definition.schema if written else options.schema),
             is_handwritten=bool(written),
             is_from_docstring=description_docstring is docstring,
             closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
@@ -278,11 +279,11 @@ class Resolver:
     def _output(self, options: ToolOptions, style: Style) -> Output:
         """Work out the output schema that its framework sends, if that sends any."""
         function, sender = options.candidate.function, options.sender
+        if "output" in (listed := options.candidate.listed):
+            return Output(normalize(listed["output"]) or None)
         if written := options.candidate.handwritten:
             output = written.definition.output_schema
             return Output(normalize(dict(output)) if output else None)
-        if (listing := options.candidate.listing) and "output" in listing.value:
-            return Output(listing.value["output"] or None)
         returns = function.node.returns and (function.node.returns, function.header)
         is_off = options.is_structured is False or (sender and not sender.sends_output_schema)
         if is_off or options.has_artifact or not (placed := options.output_schema or returns):

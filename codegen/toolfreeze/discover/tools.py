@@ -173,7 +173,7 @@ class ToolReader:
             return
         facts = self._facts.tools.get(found.key)
         candidate = with_facts(self._names, found, facts) if facts else found
-        recorded = self._lookup(candidate.function)
+        recorded = self._lookup(candidate)
         if listings := recorded.stored("tool"):
             # Format 1 has the name without its mounts' prefix.
             options = self.options(candidate)
@@ -206,7 +206,7 @@ class ToolReader:
     def options(self, candidate: Candidate) -> ToolOptions:
         """Read what the markers, the recorded facts and the settings say of a candidate."""
         self.interpreter.restart()
-        options = ToolOptions(candidate, self._lookup(candidate.function), {*candidate.injected})
+        options = ToolOptions(candidate, self._lookup(candidate), {*candidate.injected})
         settled = self._settings.options.get(candidate.function.source, {})
         MarkerReader(self.interpreter, options, settled).read()
         setters = options.set_by_decorators = {

@@ -46,6 +46,7 @@ class ToolOutcome(NamedTuple):
     # The app's own variables and functions that list it, if it is written by hand.
     registries: tuple[str, ...] = ()
     is_conditional: bool = False
+    has_recorded_schema: bool = False
     pragmas: tuple[str, ...] = ()
     # The entries of the `inject` setting that fit its parameters.
     inject_entries: tuple[str, ...] = ()

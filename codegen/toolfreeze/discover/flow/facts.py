@@ -9,7 +9,17 @@ from ...source.walk import reachable
 from .graph import Graph
 from .holders import HeldTool, Holder, keys_of
 from .objects import Function
-from .records import ApiCall, Feature, FlowFacts, Offer, Registration, Server, Site, ToolFacts
+from .records import (
+    ApiCall,
+    Feature,
+    Finding,
+    FlowFacts,
+    Offer,
+    Registration,
+    Server,
+    Site,
+    ToolFacts,
+)
 from .values import Known, Value, leaves
 
 # A chain of mounts can double the names at each step.
@@ -21,7 +31,7 @@ _MASKS = ApiCall("", "toolfreeze", "tool", (), {"mask_errors": _ON})
 _Offered = tuple[tuple[str, ...], HeldTool | Feature, str]
 
 
-def gather(graph: Graph, sources: Collection[str]) -> FlowFacts:
+def gather(graph: Graph, sources: Collection[str], findings: Iterable[Finding]) -> FlowFacts:
     offers = {each: list(_offered(each)) for each in graph.holders if _is_listed(each, sources)}
     # A stand-in says nothing new of what a known server has too.
     known = set().union(*(_identities(all_) for e, all_ in offers.items() if not e.is_placeholder))
@@ -39,7 +49,7 @@ def gather(graph: Graph, sources: Collection[str]) -> FlowFacts:
     made = sorted({each.made_at for each in graph.tools if isinstance(each.api, ToolClass)})
     return FlowFacts(
         _registrations(graph, sources),
-        _tool_facts(graph, set(sources), _prefixes(offers)),
+        _tool_facts(graph, set(sources), _prefixes(offers), findings),
         {module: tuple(sites) for module, sites in groupby(made, lambda site: site.module)},
         {module: tuple(each.values()) for module, each in features.items()},
         servers,
@@ -74,7 +84,12 @@ def _has_name(function: Function, given: Value) -> bool:
     return given is function or given in reachable(named, wrapped)
 
 
-def _tool_facts(graph: Graph, sources: set[str], prefix: dict[str, str]) -> dict[str, ToolFacts]:
+def _tool_facts(
+    graph: Graph, sources: set[str], prefix: dict[str, str], findings: Iterable[Finding]
+) -> dict[str, ToolFacts]:
+    edits = defaultdict[str, set[Site]](set)
+    for key, site in ((key, e.site) for e in findings if e.kind == "edited" for key in e.tools):
+        edits[key].add(site)
     inherited = defaultdict[str, dict[str, ApiCall]](dict)
     made_at = defaultdict[str, set[Site]](set)
     for holder in graph.holders:
@@ -96,8 +111,11 @@ def _tool_facts(graph: Graph, sources: set[str], prefix: dict[str, str]) -> dict
             tuple(sorted(made_at[key])),
             tuple(sorted(graph.injected[key])),
             prefix.get(key, ""),
+            tuple(sorted(edits[key])),
         )
-        for key in sorted({*inherited, *graph.assignments, *made_at, *graph.injected, *prefix})
+        for key in sorted(
+            set().union(inherited, graph.assignments, made_at, graph.injected, prefix, edits)
+        )
     }
 
 

@@ -73,7 +73,9 @@ def call_method(member: Member, call: Invocation) -> Value:
             return _call_tool(root, name, call)
         case HeldTool(), [part, *_, name] if name in (*_ADDS, *_REMOVES):
             _change_part(root, part, name in _REMOVES, call)
-        case HeldTool(), [*_, name] if name in _VIEWS:
+        case HeldTool(), [part, *_, name] if name in _VIEWS:
+            if name == "setdefault":
+                _change_part(root, part, False, call)
             # A part of a tool stands for all that is inside it.
             return member.owner
         case Plugin(), [*_, name] if name in _ADDS:

@@ -98,6 +98,8 @@ class ToolFacts(NamedTuple):
     injected: tuple[str, ...] = ()
     # What its mounts put before its name.
     prefix: str = ""
+    # Where code changes its definition, after its framework has made it.
+    edits: tuple[Site, ...] = ()
 
 
 class Feature(NamedTuple):

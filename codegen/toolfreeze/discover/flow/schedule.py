@@ -51,7 +51,7 @@ def follow(
         not tracer.unfinished,
     )
     findings = tuple(tracer.graph.findings(sources))
-    return ProjectFlow(facts.gather(tracer.graph, sources), findings), inputs
+    return ProjectFlow(facts.gather(tracer.graph, sources, findings), findings), inputs
 
 
 def _run(tracer: Tracer) -> set[str]:
