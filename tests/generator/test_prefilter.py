@@ -128,6 +128,36 @@ def test_a_guard_on_a_server_that_a_package_imports_late(body, guard, shop, proj
     assert [each["code"] for each in project.diagnostics()] == ["TF307"]
 
 
+GIVERS = {
+    "sys.modules": "import sys\napp = sys.modules['shop.server'].app",
+    "sys.modules.get": "import sys\napp = sys.modules.get('shop.server').app",
+    "__import__": "app = __import__('shop.server').server.app",
+    "getattr": "import shop\napp = getattr(shop, 'server').app",
+    "registry": "from .registry import SERVERS\napp = SERVERS['main']",
+    "returned module": "from .registry import module\napp = module().app",
+}
+REGISTRY = """
+from . import server
+SERVERS = {}
+def keep(app):
+    SERVERS['main'] = app
+def module():
+    return server
+keep(server.app)
+"""
+
+
+@pytest.mark.parametrize("giver", GIVERS)
+@pytest.mark.parametrize(
+    "guard", ["app.auth = 1", "app.middleware.append(1)", "add = app.add_middleware\nadd(1)"]
+)
+def test_a_guard_on_a_server_that_is_not_imported_by_name(giver, guard, shop, project):
+    project.write({"shop/registry.py": REGISTRY, "shop/main.py": GIVERS[giver]})
+    assert shop(f"from .server import app\n@app.tool\n{FIND}") == []
+    project.write({"shop/main.py": f"{GIVERS[giver]}\n{guard}"})
+    assert [each["code"] for each in project.diagnostics()] == ["TF307"]
+
+
 def test_functions_that_another_module_lists(shop, project):
     project.write({"shop/plain.py": f"{FIND}def listed():\n    return [find]"})
     loop = "def main():\n    for each in listed():\n        app.add_tool(each)"

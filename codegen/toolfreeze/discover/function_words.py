@@ -4,10 +4,17 @@ import re
 import warnings
 from symtable import Symbol, symtable
 
+from .. import frameworks
 from ..source.outline import code_words, without_prose
 from ..source.walk import reachable
 
 MARKER_USE = "<marker>"
+GUARD_SET = "<guard>"
+# An assignment or an addition to an attribute that guards, of anything but the code's own instance.
+SETS_GUARD = re.compile(
+    rf"\.(?<!\bself\.)(?:{'|'.join(sorted(frameworks.GUARD_ATTRIBUTES))})"
+    r"\s*(?:\+?=(?!=)|\.(?:append|extend|insert)\b)"
+)
 _HEADER = re.compile(r"(?s)(?:@.*?\n\s*)??(?:async\s+)?def\s+\w+(.*?:[ \t]*\n)?")
 _DEFAULT = re.compile(r"=[^,]*")
 # A variable's annotation, and a test of a type.
@@ -25,7 +32,8 @@ def words_in(code: str) -> frozenset[str]:
     """Return the words of a function, without its decorators and its name.
 
     A word of an annotation is spelled `:word`, and an attribute or a callee is also there as
-    `.word`. `MARKER_USE` says that `tool` is a marker there, and no variable.
+    `.word`. `MARKER_USE` says that `tool` is a marker there, and no variable. `GUARD_SET` says
+    that `SETS_GUARD` matches.
     """
     body, signature = without_prose(code), ""
     if header := _HEADER.match(body):
@@ -34,6 +42,8 @@ def words_in(code: str) -> frozenset[str]:
     words = code_words(body := _TYPES.sub(r"\1 ", body))
     members = words if "getattr" in words else set(map("".join, _MEMBER.findall(body))) - {""}
     spelled = [*(f":{each}" for each in code_words(signature)), *(f".{each}" for each in members)]
+    if members & frameworks.GUARD_ATTRIBUTES and SETS_GUARD.search(body):
+        spelled.append(GUARD_SET)
     return words.union(spelled, [MARKER_USE] * ("tool" in words and is_called("tool", body)))
 
 

@@ -4,7 +4,7 @@ Why that is safe: a tool, a server or a guard rests on the name of a marker or o
 framework. A top-level statement that has such a name *leads to tools*, and so do the names that it
 binds, in its own file and in each that imports them. A file with none of these can still guard a
 server that it is handed, but only by a call. It is read if a function of it is given the server,
-and in any case if it has the name of a method that guards.
+and in any case if it has the name of a method that guards, or sets an attribute that does.
 """
 
 import re
@@ -18,8 +18,8 @@ from ..model.trace import FlowInputs
 from ..settings import Settings
 from ..source.imports import File, with_packages
 from ..source.modules import Modules
-from ..source.outline import Outline, Unit, code_words, without_prose
-from .function_words import MARKER_USE, is_called, words_in
+from ..source.outline import Outline, Unit, code_words, with_dots, without_prose
+from .function_words import GUARD_SET, MARKER_USE, SETS_GUARD, is_called, words_in
 
 # The frameworks' names, apart from the plain words that any program has.
 FRAMEWORK_WORDS = frozenset([
@@ -33,7 +33,7 @@ FRAMEWORK_WORDS = frozenset([
 # A class has to be imported, but a method can be called on whatever a function is handed.
 _METHODS = frozenset(filter(str.islower, FRAMEWORK_WORDS))
 # The words that matter in any file, as `words_in` spells them.
-ANYWHERE = frozenset([MARKER_USE, *(f".{each}" for each in _METHODS)])
+ANYWHERE = frozenset([MARKER_USE, GUARD_SET, *(f".{each}" for each in _METHODS)])
 _MARKERS = frameworks.MODULE_SPECS.union(
     each.name.rpartition(".")[2] for each in frameworks.GENERIC_FACTORIES
 )
@@ -258,8 +258,11 @@ class Prefilter:
     def followed(self) -> set[File]:
         """Return the files for the flow analysis. They lead to tools or may guard them."""
         found = {file for file, leads in self._leads.items() if leads.used}
-        guarding = () if self.cut_off else self._mentioning(_METHODS | {"tools"})
-        found.update(each for each in guarding if _has_method(self._outline(each)))
+        if not self.cut_off:
+            named = self._mentioning(frameworks.GUARD_ATTRIBUTES)
+            guarding = {e for e in named if SETS_GUARD.search(self._modules.rough_text(e).text)}
+            guarding |= self._mentioning(_METHODS | {"tools"})
+            found.update(each for each in guarding if _has_method(self._outline(each)))
         return found if all(map(str.isidentifier, self._markers)) else found.union(self._sources)
 
     def used(self, file: File) -> frozenset[str]:
@@ -323,7 +326,7 @@ class Prefilter:
 
 @lru_cache(maxsize=1024)
 def _without_imports(code: str) -> str:
-    return _IMPORT.sub("", without_prose(code))
+    return _IMPORT.sub("", without_prose(with_dots(code)))
 
 
 def _first(dotted: str) -> str:
@@ -360,10 +363,13 @@ def _seeds(file: File, dotted: str) -> frozenset[str]:
 
 
 def _has_method(outline: Outline) -> bool:
-    """Whether a file may call a method that guards, or pass `tools=` as it is imported."""
+    """Whether a file may use a member that guards, or pass `tools=` as it is imported."""
     for unit in outline.units:
         words, code = unit.words.split(), outline.text[unit.start : unit.end]
-        if not (_METHODS.isdisjoint(words) or ANYWHERE.isdisjoint(words_in(f"\n{code}"))):
+        has_name = not (
+            _METHODS.isdisjoint(words) and frameworks.GUARD_ATTRIBUTES.isdisjoint(words)
+        )
+        if has_name and not ANYWHERE.isdisjoint(words_in(f"\n{code}")):
             return True
     return any("tools" in each.words.split() for each in outline.units if not each.is_definition)
 

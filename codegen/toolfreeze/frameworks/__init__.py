@@ -11,7 +11,7 @@ from importlib import import_module
 
 from . import toolfreeze
 from .interface import Api, Container, Factory, Framework, ToolClass, matches
-from .roles import CarriedOption, Protection, Role
+from .roles import CarriedOption, Protection, Role, is_guard
 
 _MODULES = [import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__)]
 ALL: tuple[Framework, ...] = tuple(m.FRAMEWORK for m in _MODULES if hasattr(m, "FRAMEWORK"))
@@ -53,6 +53,14 @@ EFFECT_NAMES = GLOBAL_GUARDS.union(
     (name for each in ALL for name in each.wrappers),
     (each.name for each in _CONTAINERS if each.effect != "harmless"),
     (name for name, effect in _EFFECTS if effect not in ("harmless", "registers", "gets-tools")),
+)
+# The attributes of servers and agents that guard tools, apart from the words that any program has.
+GUARD_ATTRIBUTES = frozenset(
+    name
+    for each in _CONTAINERS
+    for name, role in each.keywords.items()
+    if is_guard(role)
+    and ("_" in name or name in ("auth", "guardrails", "middleware", "transforms"))
 )
 LISTING_DECORATORS = frozenset(
     name for name, effect in _EFFECTS if effect == "lists-tools" and name.endswith("tools")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _DYNAMIC_IMPORT = (
     r"""(?:import_module\(|__import__\(|modules\[|modules\.get\()\s*["']([\w.]+)["']"""
+    r"""(?:\s*,\s*(?:package\s*=\s*)?["']([\w.]+)["'])?"""
 )
 # Both alternatives start with a letter, which `re` finds far sooner than a word boundary.
 _IMPORT = (
@@ -35,10 +36,10 @@ class File(NamedTuple):
         parts = parts[: max(len(parts) - level + self.is_package, 0)]
         return ".".join([*parts, module] if module else parts)
 
-    def resolve(self, written: str) -> str:
-        """Like `absolute`, for a name that is written with its leading dots."""
-        module = written.lstrip(".")
-        return self.absolute(module, len(written) - len(module))
+    def resolve(self, written: str, package: str = "") -> str:
+        """Like `absolute`, for a name with its leading dots, which may start from a `package`."""
+        module, anchor = written.lstrip("."), File(package, "__init__.py") if package else self
+        return anchor.absolute(module, len(written) - len(module))
 
 
 def with_packages(module: str) -> Iterator[str]:
@@ -56,10 +57,11 @@ def imports_in(file: File, text: str) -> Iterator[tuple[str, str]]:
         module = file.resolve(origin)
         for name in re.findall(_NAME, re.sub("#.*", "", listed)):
             yield (module, name) if origin else (name, "")
-    yield from ((name, "") for name in dynamic_imports(text))
+    yield from ((name, "") for name in dynamic_imports(file, text))
 
 
-def dynamic_imports(text: str) -> list[str]:
+def dynamic_imports(file: File, text: str) -> list[str]:
     """Return the modules that a text gets by a plain string, as in `import_module("shop")`."""
     may_have = any(each in text for each in ("import_module", "__import__", "modules"))
-    return re.findall(_DYNAMIC_IMPORT, text) if may_have else []
+    found = re.findall(_DYNAMIC_IMPORT, text) if may_have else []
+    return [file.resolve(name, package) for name, package in found]

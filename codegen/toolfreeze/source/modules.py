@@ -15,7 +15,7 @@ from ..model.trace import Question
 from .checkout import Checkout
 from .errors import EncodingError, SourceError
 from .imports import File as File
-from .project_index import REFLECTIVE, Index, Steps
+from .project_index import Index, Steps
 from .text import Text
 
 # A build with nothing to do uses this module too, so syntax is imported only when it is needed.
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from .nodes import SyntaxTree
     from .outline import Outline
     from .pragmas import Pragmas
+
+# With one of these, a file can assign an attribute without naming it.
+_REFLECTIVE = ("__delattr__", "__dict__", "__setattr__", "delattr", "globals", "setattr", "vars")
 
 
 class _Search(NamedTuple):
@@ -131,7 +134,7 @@ class Modules(Checkout):
             case "sibling", package:
                 return self.index.siblings.get(package, "")
             case "assigns", attribute:
-                return any(map(self.index.mentioning, (attribute, *REFLECTIVE)))
+                return any(map(self.index.mentioning, (attribute, *_REFLECTIVE)))
             case "matching", word, pattern:
                 files = sorted(self.index.mentioning(word))
                 return [e.module for e in files if re.search(pattern.encode(), self.data(e))]

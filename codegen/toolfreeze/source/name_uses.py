@@ -7,7 +7,7 @@ from . import nodes
 from .imports import File
 from .nodes import Node, SyntaxTree
 from .project_index import LOCALS
-from .walk import children, dotted
+from .walk import children, dotted, walk
 
 _SCOPES = (SyntaxTree, nodes.Definition, nodes.Lambda, nodes.Comprehension)
 GETTERS = ("modules", "import_module", "__import__")
@@ -76,13 +76,30 @@ class NameUses:
     def lookups_of(self, module: str) -> Iterator[Node]:
         """Yield the expressions that get a module by its name, such as `sys.modules["shop"]`."""
         words = [module.rpartition(".")[2], *["__name__"] * (module == self.file.module)]
-        for node in (n for e in GETTERS for name in (e, f".{e}") for n in self.named(name, *words)):
+        getters = ("getattr", *GETTERS, *(f".{each}" for each in GETTERS))
+        for node in (each for name in getters for each in self.named(name, *words)):
             parent = self.parents[node]
             match found := self.parents[parent] if isinstance(parent, nodes.Attribute) else parent:
-                case nodes.Subscript(_, name) | nodes.Call(_, [name, *_]):
-                    is_own = dotted(name) == "__name__"
-                    if module == (self.file.module if is_own else getattr(name, "value", None)):
-                        yield found
+                case nodes.Subscript() | nodes.Call() if self._looked_up(found) == module:
+                    yield found
+
+    def _looked_up(self, expr: nodes.Expr) -> str:
+        """Return the dotted name that an expression gets by a plain string, if it does."""
+        match expr:
+            case nodes.Call(nodes.Name("getattr"), [owner, nodes.Constant(str(name)), *_]):
+                return (head := self.origin(owner, follows=False)) and f"{head}.{name}"
+            case nodes.Subscript(getter, key) | nodes.Call(getter, [key, *_]):
+                parts = (dotted(getter) or "").removesuffix(".get").split(".")
+                if parts[-1] not in GETTERS:
+                    return ""
+                given = [*getattr(expr, "args", ())[1:], *getattr(expr, "keywords", ())]
+                package = next((e.value for e in walk(*given) if type(e) is nodes.Constant), "")
+                text = self.file.module if dotted(key) == "__name__" else getattr(key, "value", "")
+                module = self.file.resolve(str(text), str(package or ""))
+                # Without names to take from it, `__import__` gives the top-level package.
+                is_top = parts[-1] == "__import__" and not given
+                return module.partition(".")[0] if is_top else module
+        return ""
 
     def is_read(self, node: Node) -> bool:
         return not self.is_target(node) or isinstance(self.parents[node], nodes.AugAssign)
@@ -156,6 +173,8 @@ class NameUses:
             case nodes.Call(nodes.Name("super")):
                 classes = (each for each in self.scopes(expr) if isinstance(each, nodes.ClassDef))
                 return next((self.origin(each.bases[-1]) for each in classes if each.bases), "")
+            case nodes.Call() | nodes.Subscript() if found := self._looked_up(expr):
+                return found
             case nodes.Call(function):
                 return (head := self.origin(function, follows=False)) and f"{head}()"
             case nodes.Name(name):

@@ -26,6 +26,7 @@ _PROSE = re.compile(
     | "(?:(\w+)|(?:[^"\\\n]++|\\[\s\S])*+)" | '(?:(\w+)|(?:[^'\\\n]++|\\[\s\S])*+)'""",
     re.VERBOSE,
 )
+_QUOTED_MEMBER = re.compile(r"""attr\(\s*([\w.]+),\s*["'](\w+)["']\s*(?=[,)])""")
 
 
 class ImportedName(NamedTuple):
@@ -70,6 +71,11 @@ def without_prose(code: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(filter(None, _PROSE.split(code))))
 
 
+def with_dots(code: str) -> str:
+    """Return code with `a.b` in place of the arguments of `getattr(a, "b")` and the like."""
+    return _QUOTED_MEMBER.sub(r"attr(\1.\2", code)
+
+
 @lru_cache(maxsize=64)
 def python_parse(text: str) -> ast.Module | None:
     """Parse a file, unless it is invalid, too deep, or too new for the running Python."""
@@ -104,7 +110,7 @@ def outline(file: File, source: Text, *, is_valid: bool = True) -> Outline:
             ImportedName(module, name, name or module) for module, name in imports_in(file, text)
         )
         return Outline(text, tuple(found), (Unit(0, len(text), words, words),), words)
-    imports = [ImportedName(each, "", "") for each in dynamic_imports(text)]
+    imports = [ImportedName(each, "", "") for each in dynamic_imports(file, text)]
     units: list[Unit] = []
     bodies: list[Span] = []
     acts_on: set[str] = set()

@@ -35,8 +35,6 @@ _PACKAGING = ("build", "dist")
 _MAX_SIBLING_DEPTH = 5
 SEPARATORS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else 32 for c in range(256))
 _STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
-# With one of these, a file can assign an attribute without naming it.
-REFLECTIVE = ("__delattr__", "__dict__", "__setattr__", "delattr", "globals", "setattr", "vars")
 
 
 class Mentions(NamedTuple):
@@ -145,7 +143,8 @@ class Index:
         # After `import shop`, code gets to `shop.admin.config` only by way of `admin`.
         *_, parent, last = "", *module.split(".")
         is_near = not parent or self.holds_any(file, [parent])
-        if not (self.imports(file, module) and (is_near or self.imports_from(file, module))):
+        is_taken = any(f"{each}." in self._imported(file) for each in with_packages(module))
+        if not (self.imports(file, module) and (is_near or is_taken)):
             return False
         last = re.escape(last)
         # Its name, unless that only leads to one of its globals or is a plain import.
@@ -176,11 +175,6 @@ class Index:
     def imports(self, file: File, dotted: str) -> bool:
         """Whether a file's text imports a dotted name, or a module or package that holds it."""
         return f"{dotted}.".startswith(self._imported(file))
-
-    def imports_from(self, file: File, dotted: str) -> bool:
-        """Like `imports`, but only by `from`, which passes the name on to the file's importers."""
-        imported = self._imported(file)
-        return any(f"{each}." in imported for each in with_packages(dotted))
 
     def takes(self, file: File, dotted: str) -> bool:
         """Whether a file's text imports this very name by `from`, or may with a star."""

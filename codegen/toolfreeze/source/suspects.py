@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from .imports import File, dynamic_imports
-from .outline import without_prose
+from .outline import with_dots, without_prose
 from .project_index import SET, Index, Steps
 from .walk import reachable
 
@@ -21,7 +21,6 @@ Held: TypeAlias = tuple[str, Steps]
 
 # What may stand between a name and the dot after it, or after that dot.
 _GAP = r"(?>(?:[\s\\]|#.*)*)"
-_QUOTED_MEMBER = re.compile(r"""attr\(\s*([\w.]+),\s*["'](\w+)["']\s*(?=[,)])""")
 _TYPE = r"[\w.]++(?:\[[^():=]*\])?"
 _HINT = re.compile(rf"(?:->|[\n(,]\s*+(?!else|try|finally|except)\w++:) {_TYPE}(?: \| {_TYPE})*")
 # From a definition up to the next dict or lambda, only a type hint follows a name and a colon.
@@ -87,7 +86,7 @@ def _may_change(index: Index, file: File, module: str, steps: Steps, is_whole: b
     if not index.imports(file, module):
         return False
     is_named = is_whole or steps[0] in _followers(data, last) or f"{last} as " in _text(data)
-    return (is_named and _may_reach(data, (last, *steps))) or module in _looked_up(data)
+    return (is_named and _may_reach(data, (last, *steps))) or module in _looked_up(file, data)
 
 
 def _may_reach(data: bytes, steps: Steps) -> bool:
@@ -119,8 +118,7 @@ def _text(data: bytes) -> str:
     """Return a text with its names as Python reads them, and with `a.b` for `getattr(a, "b")`."""
     from unicodedata import normalize
 
-    text = normalize("NFKC", data.replace(b"\0", b"").decode(errors="replace"))
-    return _QUOTED_MEMBER.sub(r"attr(\1.\2", text)
+    return with_dots(normalize("NFKC", data.replace(b"\0", b"").decode(errors="replace")))
 
 
 @lru_cache(maxsize=4096)
@@ -130,5 +128,5 @@ def _values(data: bytes) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _looked_up(data: bytes) -> list[str]:
-    return dynamic_imports(_text(data))
+def _looked_up(file: File, data: bytes) -> list[str]:
+    return dynamic_imports(file, _text(data))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ... import frameworks
 from . import calls, escapes, members
 from .conditions import Conditions, without
 from .frames import Frame, Invocation
@@ -9,6 +10,8 @@ from .holders import HeldTool
 from .objects import BoundMethod, Class, Function, Instance, Module, Super
 from .values import Choice, External, Item, Known, Lazy, Member, Unknown, Value, choice
 
+# What has one of these may be a server, so it matters even if the result does not.
+_GUARDS = frameworks.GUARD_ATTRIBUTES | frameworks.EFFECT_NAMES
 _PLAIN_BASES = ("builtins.object", "typing.", "abc.")
 
 
@@ -18,6 +21,8 @@ def read(owner: Value, name: str) -> Value:
             return External(f"{path}.{name}")
         case Module(), _:
             return owner.attribute(name)
+        case Lazy(), _ if name in _GUARDS and not isinstance(forced := owner.force(), Lazy):
+            return read(forced, name)
         case Lazy(_, is_ready, is_result), _:
             return Lazy(lambda: read(owner.force(), name).force(), is_ready, is_result)
         case Choice(options), _:

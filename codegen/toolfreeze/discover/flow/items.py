@@ -134,6 +134,8 @@ def as_keywords(value: Value) -> ByKeyword:
 def subscript(frame: Frame, value: Value, index: Value, at: nodes.Node) -> Value:
     if isinstance(value, Unknown | Lazy | Known):
         return _element_of(value)
+    if value.maker() == "sys.modules" and isinstance(index, Known):
+        return frame.tracer.import_module(str(index.value))
     table = members.table_in(value)
     if isinstance(value, External | Class | Member) and not table:
         # A generic class with its type arguments, or a part of something that is not known.

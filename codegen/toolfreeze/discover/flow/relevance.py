@@ -8,7 +8,7 @@ from ... import frameworks
 from ...source import nodes
 from ...source.modules import Modules
 from ...source.walk import reachable, used_names, walk, words
-from ..function_words import only_mentioned, words_in
+from ..function_words import GUARD_SET, MARKER_USE, only_mentioned, words_in
 from ..prefilter import ANYWHERE, FRAMEWORK_WORDS, Prefilter, is_framework_source
 from .frames import Frame
 from .holders import HeldTool
@@ -20,7 +20,7 @@ _METHODS = {each for each in ANYWHERE if each.startswith(".")}
 _CONTAINERS = {f":{api.name}" for each in frameworks.ALL for api in each.containers}
 # A function with only these needs a server from its caller, which then has signs of its own.
 _WEAK = _CONTAINERS | {each for each in _METHODS if each[1:] not in frameworks.API_NAMES}
-_WEAK |= {".run_streamed", ".run_sync"}
+_WEAK |= {".run_streamed", ".run_sync", GUARD_SET}
 
 
 class Relevance:
@@ -119,7 +119,7 @@ class Relevance:
         if is_framework_source(file):
             # Only the use of a marker counts there.
             is_suspect = "tool" in self._code(function)
-            return self.words_of(function) & ANYWHERE - _METHODS if is_suspect else frozenset()
+            return self.words_of(function) & {MARKER_USE} if is_suspect else frozenset()
         found, used, cls = self.words_of(function), self.prefilter.used(file), function.frame.cls
         # Naming its own class gets a method nothing, unless it makes an instance.
         own = {cls.node.name} if cls and f".{cls.node.name}" not in found else set()

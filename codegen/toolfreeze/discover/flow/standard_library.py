@@ -63,6 +63,13 @@ def follow(dotted: str, call: Invocation) -> Value:
             return Known(isinstance(value, Function))
         case "isinstance", [Function() | Known() as value, External("builtins.str")]:
             return Known(bool(value.strings()))
+        case "get", [Known() as module, *_] if dotted == "sys.modules.get":
+            return call.tracer.import_module(str(module.value))
+        case "__import__", [Known(str(path)), *rest] if not (
+            rest[2:] or "fromlist" in call.keywords
+        ):
+            call.tracer.import_module(path)
+            return call.tracer.import_module(path.partition(".")[0])
         case "import_module" | "__import__", [module, *_]:
             return _import(module.force(), call)
         case "field", _ if factory := call.keywords.get("default_factory"):
