@@ -383,6 +383,14 @@ REMEDIED = {
         + FIND.format("n: int"),
         '"properties": {"n"',
     ),
+    "edit": (
+        "TF413",
+        SERVER
+        + "@live.tool()\n"
+        + FIND.format("n: int")
+        + "live._tool_manager.get_tool('find').description = 'Seek.'",
+        '"description": "Seek."',
+    ),
     "default": (
         "TF205",
         SERVER + "import yaml\n@live.tool()\n" + FIND.format("n: int = yaml.safe_load('1')"),
@@ -401,7 +409,7 @@ def with_source(project, source, **settings):
 @pytest.mark.parametrize("case", REMEDIED)
 def test_the_printed_remedy_works(case, project):
     code, source, frozen = REMEDIED[case]
-    shown = with_source(project, source).cli("check").stdout
+    shown = with_source(project, source, dispatch=code != "TF413").cli("check").stdout
     assert code in shown
     assert "toolfreeze record" in shown
     record(project)
