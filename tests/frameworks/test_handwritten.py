@@ -782,3 +782,9 @@ def test_tools_that_their_base_class_describes_at_run_time_are_named(project):
     found = build(project, BASE + TOOLS, {"other.py": other})
     named = [message.rpartition(": ")[2] for code, message in found if code == "TF407"]
     assert named == ["ReadTool", "WriteTool"]
+
+
+def test_a_function_that_takes_the_arguments_whole_may_take_more_from_the_app(project):
+    source = f'def look(arguments, db): ...\nT = {{{FLAT}, "handler": look}}'
+    assert build(project, source) == []
+    assert [code for code, _ in build(project, source, dispatch=True)][:1] == ["TF411"]

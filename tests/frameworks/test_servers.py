@@ -510,3 +510,88 @@ def test_deleting_the_call_of_a_function_takes_what_it_adds_from_the_server(
     assert '"b"' in json.dumps(own_entry(f"{server}more({given})"))
     assert '"b"' not in json.dumps(own_entry(server))
     assert b'"b"' in project.output()["tools.json"]
+
+
+def verified(project, source):
+    found = entries(project, {"app.py": source}, live="app:server", ignore=["TF103"])
+    assert project.diagnostics() == []
+    assert project.cli("verify").returncode == 0
+    return found["app:server"]
+
+
+def test_a_subclass_that_registers_later_and_calls_its_base_by_name(project):
+    source = '''
+        from mcp.server import MCPServer
+
+        class Later(MCPServer):
+            def __init__(self, name):
+                MCPServer.__init__(self, name)
+                self.waiting = []
+            def keep(self, kind):
+                return lambda function: self.waiting.append((kind, function)) or function
+            def start(self):
+                for kind, function in self.waiting:
+                    if kind == "tool":
+                        MCPServer.add_tool(self, function)
+                    else:
+                        register = MCPServer.resource(self, "shop://stock", name="The stock")
+                        register(function)
+
+        def ping() -> str:
+            """Answer."""
+
+        def stock() -> str:
+            """Count."""
+
+        server = Later("shop")
+        server.keep("tool")(ping)
+        server.keep("resource")(stock)
+        server.start()
+    '''
+    server = verified(project, source)
+    assert list(server["tools"]) == list(project.records()) == ["ping"]
+    assert [each["uri"] for each in server["resources"]] == ["shop://stock"]
+
+
+WRAPPED = '''
+    import functools
+    from mcp.server import MCPServer
+    from mcp.types import ToolAnnotations
+
+    server = MCPServer("shop")
+    READS = ToolAnnotations(readOnlyHint=True)
+
+    def logged(function):
+        @functools.wraps(function)
+        def wrapper(**keywords):
+            return function(**keywords)
+        return wrapper
+
+    def offer(function, hints=None):
+        server.add_tool(logged(function), annotations=hints or READS)
+
+    def find(n: int) -> str:
+        """Find."""
+
+    def wipe() -> str:
+        """Wipe."""
+
+    offer(find)
+    offer(wipe, ToolAnnotations(destructiveHint=True))
+'''
+
+
+def test_a_contract_reads_through_a_wrapper_and_a_helpers_default_hints(project):
+    assert list(verified(project, WRAPPED)["tools"]) == ["find", "wipe"]
+    options = {name: each["options"] for name, each in project.records().items()}
+    assert options["find"]["read_only"] and options["wipe"]["destructive"]
+    assert "read_only" not in options["wipe"]
+
+
+@pytest.mark.parametrize(
+    ("change", "dispatch"), [("", True), ("wrapper.__doc__ = input(); ", False)]
+)
+def test_a_wrapper_that_is_called_or_differs_is_refused(change, dispatch, project):
+    project.write({"app.py": WRAPPED.replace("return wrapper", f"{change}return wrapper")})
+    project.configure(sources=["app.py"], discover="marked", dispatch=dispatch)
+    assert "TF404" in {each["code"] for each in project.diagnostics()}

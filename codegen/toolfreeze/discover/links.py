@@ -149,7 +149,8 @@ class Linker:
             elif any(map(WHOLE.fullmatch, (whole.name, last_name(unsubscripted(hint))))):
                 written = written._replace(convention="mapping")
             if written.convention != "keywords":
-                named, takes_any_keyword = named[1:], True
+                # The others are not the model's, and only the app's own calls may supply them.
+                named, takes_any_keyword = named[1:] if self._settings.dispatch else [], True
         parameters = {
             each.name: Parameter(each.name, object, Absent.UNKNOWN if each.default else Absent.NONE)
             for each in named

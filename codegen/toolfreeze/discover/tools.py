@@ -55,6 +55,9 @@ class ToolReader:
         self._lookup = partial(FactLookup, settings, self.interpreter, is_recording=is_recording)
         self._names = names = self.interpreter.names
         traced = facts.registrations.get(file.module, ())
+        if not settings.dispatch:
+            # Only a frozen call needs a name for what the framework is given.
+            traced = tuple(e._replace(wrapper=None) if e.is_wrapper_alike else e for e in traced)
         # Frozen calls would go on under the usual name where the app had chosen another.
         self._usual_names = {} if settings.dispatch else _usual_names(traced)
         self._registrations = list(_named_as_usual(traced, self._usual_names))

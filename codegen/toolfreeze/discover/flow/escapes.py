@@ -1,5 +1,7 @@
 """Follows calls into other packages, and reports the servers and tools that escape there."""
 
+import re
+
 from ... import frameworks
 from ...frameworks import servers
 from ...frameworks.interface import Container, Factory, Framework, Method
@@ -9,9 +11,10 @@ from . import containers, factories, features, members, standard_library
 from .frames import Invocation
 from .holders import Dependency, FactoryCall, Held, Holder, Plugin, framework_objects
 from .objects import Callee, Class, Function, Instance
-from .values import External, Items, Known, Unknown, Value, leaves
+from .values import External, Items, Known, Member, Model, Unknown, Value, leaves
 
 _LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log", "print")
+_MCP_MODEL = re.compile(r"mcp(\.types|_types)\.[A-Z]\w+")
 _KNOWN_PACKAGES = {"", "pydantic", "typing_extensions", *WEB.packages, *STANDARD_MODULES}
 
 
@@ -75,6 +78,11 @@ def external_call(dotted: str, call: Invocation) -> Value:
     package, (receiver, _, name) = dotted.partition(".")[0], dotted.rpartition(".")
     if package in STANDARD_MODULES or package == "typing_extensions":
         return standard_library.follow(dotted, call)
+    match call.args:
+        # A subclass calls its base by name, as in `FastMCP.tool(self, function)`.
+        case [Instance(part=Holder() as own), *rest] if receiver.endswith(f".{own.class_name}"):
+            if not (own.framework and own.framework.container(name)):
+                return members.call_method(Member(own, name), call._replace(args=tuple(rest)))
     if frameworks.is_injection(dotted):
         return Dependency()
     if feature := servers.maker(dotted):
@@ -103,7 +111,8 @@ def _framework_call(framework: Framework, dotted: str, call: Invocation) -> Valu
     if name in framework.wrappers:
         return _plugin(framework, name, call)
     if not any(each.name == owner for each in framework.apis):
-        return unknown_call(dotted, call)
+        made = unknown_call(dotted, call)
+        return Model(made.maker()) if _MCP_MODEL.fullmatch(dotted) else made
     method, inner = framework.method(owner, name), framework_objects(*call.values())
     for each in inner:
         containers.judge_call(each, Method(method.effect), call.given())

@@ -59,8 +59,9 @@ def gather(graph: Graph, sources: Collection[str], findings: Iterable[Finding]) 
 def _registrations(graph: Graph, sources: Collection[str]) -> dict[str, tuple[Registration, ...]]:
     """Give each registration to the source that asks for it. Other modules make no tools."""
     found = defaultdict[str, dict[str, Registration]](dict)
-    # One that a constant rules out counts only if there is no other.
+    # One that a constant rules out counts only if its function is not offered in another way.
     reached = {each.function for each, _, _, is_off in graph.registrations if not is_off}
+    reached.update(e.function for each in graph.holders for e, _ in each.features if e.function)
     for registration, function, given, is_off in graph.registrations:
         module = registration.use.module
         if module not in sources and function.node.decorators and not registration.registrar:
@@ -68,7 +69,9 @@ def _registrations(graph: Graph, sources: Collection[str]) -> dict[str, tuple[Re
         if module in sources and not (is_off and registration.function in reached):
             if not _has_name(function, given):
                 wrapper = given.node.name if isinstance(given, Function) else given.maker()
-                registration = registration._replace(wrapper=wrapper or "a wrapper")
+                registration = registration._replace(
+                    wrapper=wrapper or "a wrapper", is_wrapper_alike=_is_alike(function, given)
+                )
             found[module][repr(registration)] = registration
     return {module: tuple(each.values()) for module, each in found.items()}
 
@@ -82,6 +85,15 @@ def _has_name(function: Function, given: Value) -> bool:
 
     named = leaves(function.frame.variables.get(function.node.name, function))
     return given is function or given in reachable(named, wrapped)
+
+
+def _is_alike(function: Function, given: Value | None) -> bool:
+    """Tell whether each wrapper of a function copies its attributes, and changes none."""
+    while isinstance(given, Function) and given is not function:
+        if any(name.startswith("__") for name in given.attributes):
+            return False
+        given = given.wraps and given.wraps.force()
+    return getattr(given, "function", None) is function
 
 
 def _tool_facts(

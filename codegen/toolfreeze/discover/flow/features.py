@@ -22,10 +22,10 @@ def _make(callee: Value, api: FeatureApi, call: Invocation) -> tuple[list[Featur
     # A decorator may be applied by hand, as in `server.prompt(name="x")(function)`.
     if call.is_decorator or isinstance(getattr(call.node, "func", None), nodes.Call):
         subject = args.pop() if args else subject
-    elif call.last_name not in servers.DECORATORS:
-        subject = args.pop(0) if args else subject or next(iter(keywords.values()), None)
     elif args and factories.target_of(args[-1]):
         subject = args.pop()
+    elif call.last_name not in servers.DECORATORS:
+        subject = args.pop(0) if args else subject or next(iter(keywords.values()), None)
     elif not subject:
         return [], Partial(callee, call)
     named = call.given(*args, keywords=keywords).by_name(api.positional)

@@ -58,6 +58,7 @@ class Registration(NamedTuple):
         function: Its definition.
         owner: The class of the instance, if it is the `__call__` method of one.
         wrapper: What the framework is given in its place, if no name holds that.
+        is_wrapper_alike: Whether that has its name, signature and docstring, by `functools.wraps`.
         docstring: What the project's own decorator or helper has assigned to `__doc__`.
         partial: The arguments that `functools.partial` binds.
     """
@@ -68,6 +69,7 @@ class Registration(NamedTuple):
     owner: Site | None = None
     async_variant: Site | None = None
     wrapper: str | None = None
+    is_wrapper_alike: bool = False
     partial: ApiCall | None = None
     registrar: Registrar | None = None
     docstring: Argument | None = None

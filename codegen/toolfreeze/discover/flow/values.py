@@ -82,6 +82,13 @@ class Unknown(Value):
         return self.made_by
 
 
+class Model(Unknown):
+    """An instance of one of MCP's data classes, such as `ToolAnnotations`, which is never false."""
+
+    def truth(self) -> bool:
+        return True
+
+
 @dataclass(eq=False)
 class Known(Value):
     """A string, a number, a flag or None."""
