@@ -386,3 +386,72 @@ def test_a_tool_class_that_nothing_instantiates_is_not_taken_for_a_model(project
     """
     project.write({"app.py": source}).configure(sources=["app.py"], dispatch=False)
     assert "TF407" not in [each["code"] for each in project.diagnostics()]
+
+
+ALIASED = '''
+    from typing import Annotated
+    from fastmcp import FastMCP
+    from pydantic import BaseModel, Field
+
+    server = FastMCP("shop")
+
+    class Book(BaseModel{config}):
+        full_title: str = Field(serialization_alias="fullTitle")
+
+    @server.tool
+    def find(n: int, shelf: Annotated[str, Field(description="A shelf.")] | None = None) -> Book:
+        """Find a book.
+
+        :param n: Its number.
+
+        Numbers start at one.
+
+        :param shelf: Where it stands.
+        """
+'''
+
+
+def on_fastmcp(project, config=""):
+    project.write({"app.py": ALIASED.format(config=config)})
+    project.configure(sources=["app.py"], discover="marked", dispatch=False, live="app:server")
+    return [each["code"] for each in project.diagnostics()]
+
+
+def verified_fields(project):
+    project.generate()
+    done = project.cli("verify")
+    assert done.returncode == 0, done.stdout
+    return list(project.records()["find"]["output_schema"]["properties"])
+
+
+@pytest.mark.parametrize(("by_alias", "field"), [(True, "fullTitle"), (False, "full_title")])
+def test_fastmcp_sends_an_alias_as_its_class_says(by_alias, field, project):
+    assert on_fastmcp(project, f", serialize_by_alias={by_alias}") == []
+    assert verified_fields(project) == [field]
+
+
+def test_an_alias_that_the_version_of_fastmcp_decides_on_is_recorded(project):
+    assert on_fastmcp(project) == ["TF106"]
+    assert project.cli("record").returncode == 0
+    assert verified_fields(project) == ["full_title"]
+    project.write({"app.py": ALIASED.format(config="").replace("title: str", "title: int")})
+    assert [each["code"] for each in project.diagnostics()] == ["TF601"]
+
+
+@pytest.mark.parametrize("dispatch", [True, False])
+def test_a_subclass_of_a_frameworks_tool_makes_that_frameworks_tools(dispatch, project):
+    source = '''
+        from fastmcp.tools import FunctionTool
+
+        class Plain(FunctionTool):
+            pass
+
+        def find() -> list:
+            """Find."""
+
+        TOOL = Plain.from_function(find)
+    '''
+    project.write({"app.py": source})
+    project.configure(sources=["app.py"], discover="marked", dispatch=dispatch)
+    project.generate()
+    assert project.records()["find"]["output_schema"] is None

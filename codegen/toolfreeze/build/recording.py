@@ -227,7 +227,7 @@ def _shown_by_listing(
     if is_edited:
         yield "schema", {"properties": {}, **offered.schema}
     is_unread = any(e.unknown for e in reading.options.keywords if e.role == "structured-output")
-    if (is_edited or is_unread) and output is not None:
+    if (is_edited or is_unread or (tool and tool.output.needs_listing)) and output is not None:
         yield "output", output
     # Without a known framework, source cannot tell whether the return type is sent.
     elif is_new and tool and output == {} and tool.output.schema:

@@ -52,8 +52,8 @@ def definition_checksum(interpreter: Interpreter, written: Handwritten) -> str:
     return checksum_of(each.checksum for each in _checksums(search.names, selectors))
 
 
-def edited_checksum(interpreter: Interpreter, candidate: Candidate) -> str:
-    """Cover all that a tool is read from, and the code that then edits its definition."""
+def listed_checksum(interpreter: Interpreter, candidate: Candidate) -> str:
+    """Cover all that a tool is read from, and any code that then edits its definition."""
     search = _ToolSearch(interpreter, is_recorded=True)
     found = [search.selectors(search.tool, candidate, ())]
     found += (search.selectors(search.edit, site) for site in candidate.edits)

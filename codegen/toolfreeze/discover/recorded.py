@@ -20,7 +20,7 @@ from ..source.nodes import Node
 from ..source.walk import blocks, used_names
 from . import facts_format_1
 from .candidates import Candidate, Handwritten, ModuleProblem
-from .checksums import definition_checksum, edited_checksum, fact_checksum, written_node
+from .checksums import definition_checksum, fact_checksum, listed_checksum, written_node
 from .sites import text_of
 
 # The kinds of finding that a recorded listing accounts for.
@@ -132,8 +132,8 @@ class FactLookup:
             former.append(repr(docstrings.parse(node.doc).prose))
             texts += (node.doc or "").split()
         checksums = checksum_of(texts), facts_format_1.checksum_of(former)
-        if "schema" in value:
-            texts.append(edited_checksum(self._interpreter, self._candidate))
+        if "schema" in value or value.get("output"):
+            texts.append(listed_checksum(self._interpreter, self._candidate))
             checksums = checksum_of(texts), ""
         text = " ".join([*marks, f"def {function.name}"])
         return self._fact("tool", name, text, checksums)._replace(value=value)

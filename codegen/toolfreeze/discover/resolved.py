@@ -26,7 +26,13 @@ from ..model.spec import Style, ToolSpec
 from ..runtime.options import OPTIONS
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
-from ..schema.describe import Schema, describe_output, is_flattened, output_schema_of
+from ..schema.describe import (
+    Schema,
+    describe_output,
+    has_default_alias,
+    is_flattened,
+    output_schema_of,
+)
 from ..schema.docstrings import Docstring
 from ..schema.normalize import normalize
 from ..settings import Settings
@@ -38,12 +44,18 @@ from .options import ToolOptions
 from .signature import Signature, SignatureReader
 from .sites import mentioned
 
+_ALIASES_VARY = (
+    "FastMCP 4 lists a field by its name, and earlier versions by its alias. Set "
+    "`serialize_by_alias` in its class, or set `live` for `record`"
+)
+
 
 class Output(NamedTuple):
     """`unknown` says why source cannot tell the schema that an MCP server lists."""
 
     schema: Schema | None = None
     unknown: str | None = None
+    needs_listing: bool = False
 
 
 class ResolvedTool(ValueRecord):
@@ -295,7 +307,11 @@ class Resolver:
             hint = self._return_hint(placed)
             if server and hint in server.unstructured_types and not options.is_structured:
                 return Output()
-            return Output(self._built(output_schema_of if server else describe_output, hint, style))
+            schema = self._built(output_schema_of if server else describe_output, hint, style)
+            may_vary = server and server.aliases_vary and not self._settings.dispatch
+            if may_vary and "'properties'" in str(schema) and has_default_alias(hint):
+                return Output(unknown=_ALIASES_VARY, needs_listing=True)
+            return Output(schema)
         except Exception as problem:
             if not server:
                 return Output()

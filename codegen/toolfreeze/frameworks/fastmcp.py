@@ -173,4 +173,5 @@ FRAMEWORK = Framework(
     unstructured_types=(None, NoneType, bytes, list, tuple, list[Any]),
     unstructured_classes=("fastmcp.*", "*.fastmcp.*", "mcp.*", "mcp_types.*", "prefab_ui.*"),
     sends_output_schema=True,
+    aliases_vary=True,
 )

@@ -186,6 +186,8 @@ class Framework(Record, kw_only=True):
     # Whether it sends strict schemas by default.
     is_strict: bool = False
     sends_output_schema: bool = False
+    # Whether it depends on its version if a result's fields go by their aliases or their names.
+    aliases_vary: bool = False
     # The return types for which it sends none, and patterns of the classes that have that effect.
     unstructured_types: tuple[object, ...] = ()
     unstructured_classes: tuple[str, ...] = ()

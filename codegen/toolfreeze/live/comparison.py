@@ -154,7 +154,8 @@ def _schemas(record: Entry, tool: ListedTool) -> Iterator[Difference]:
     if _letters(tool.schema.get("description") or "") not in _letters(tool.description):
         yield Difference("the description of its input schema is not frozen", is_doubt=True)
     by_function = schema_differences(frozen, own, is_strict=False) if own else []
-    for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict):
+    whole = record["description"] if tool.may_be_shortened else ""
+    for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict, docstring=whole):
         if each.is_wording or not each.omitted:
             yield each
         elif not own or each in by_function:

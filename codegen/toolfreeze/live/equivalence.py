@@ -99,10 +99,15 @@ def description_differences(
     return [differ("description", frozen, tool.description)]
 
 
-def schema_differences(frozen: Schema, listed: Schema, *, is_strict: bool) -> list[Difference]:
-    """Compare two input schemas. `is_strict` means that the listed one makes all required."""
+def schema_differences(
+    frozen: Schema, listed: Schema, *, is_strict: bool, docstring: str = ""
+) -> list[Difference]:
+    """Compare two input schemas. `is_strict` means that the listed one makes all required.
+
+    The listing may have moved more of a `docstring`, which is frozen whole, to the parameters.
+    """
     ours, theirs = ({"type": "object", **each} for each in (frozen, listed))
-    return list(_SchemaPair(frozen, listed, is_strict).between("", ours, theirs))
+    return list(_SchemaPair(frozen, listed, is_strict, docstring).between("", ours, theirs))
 
 
 def output_differences(frozen: Schema | None, listed: Schema) -> list[Difference]:
@@ -174,7 +179,10 @@ def _parts(option: Schema) -> dict[str, Any]:
 
 
 class _SchemaPair:
-    def __init__(self, frozen: Schema, listed: Schema, is_strict: bool) -> None:
+    def __init__(
+        self, frozen: Schema, listed: Schema, is_strict: bool, docstring: str = ""
+    ) -> None:
+        self._docstring = " ".join(docstring.split())
         self._frozen, self._listed, self._is_strict = frozen, listed, is_strict
         # The result for each pair of schemas. It is empty while a recursive type is compared.
         self._compared: dict[tuple[int, int], list[Difference]] = {}
@@ -195,7 +203,10 @@ class _SchemaPair:
             yield differ(f"{path}, takes null", False, True)
         if (key := (id(frozen), id(listed))) not in self._compared:
             self._compared[key] = []
-            self._compared[key] = [*_wording(path, ours, theirs), *self._union(path, ours, theirs)]
+            self._compared[key] = [
+                *_wording(path, ours, theirs, self._docstring),
+                *self._union(path, ours, theirs),
+            ]
         yield from self._compared[key]
 
     def _union(self, path: str, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
@@ -270,14 +281,17 @@ def _defaults(place: str, frozen: Schema, listed: Schema) -> Iterator[Difference
         yield differ(place, ours, theirs)
 
 
-def _wording(path: str, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
+def _wording(path: str, ours: list[Any], theirs: list[Any], docstring: str) -> Iterator[Difference]:
     frozen, listed = ([t for each in side for t in each["description"]] for side in (ours, theirs))
     place = f"{path}, description"
     # The root's is compared with the tool's description.
     for text in listed if path else ():
         # toolfreeze's own tools leave the sections of a class's docstring out.
         forms = text.split(), docstrings.parse(text, of_class=True).prose.split()
-        if not any(each.split() in forms for each in frozen or [""]):
+        words = " ".join(text.split())
+        is_kept = any(words.startswith(" ".join(e.split())) or e in listed for e in frozen)
+        is_moved = is_kept and words in docstring
+        if not (is_moved or any(each.split() in forms for each in frozen or [""])):
             yield differ(place, next(iter(frozen), None), text)._replace(is_wording=True)
     if path and frozen and not listed:
         yield Difference(place, place, is_wording=True)

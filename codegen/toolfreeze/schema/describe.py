@@ -22,7 +22,7 @@ from ..runtime.subschemas import target
 from ..runtime.type_hints import parts
 from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.call_schemas import closed, for_a_call
-from ..runtime.validation.core_schemas import INPUTS, walk
+from ..runtime.validation.core_schemas import CLASSES, INPUTS, fields_of, walk
 from .docstrings import sent_entries
 from .normalize import Generator, normalize
 
@@ -150,6 +150,16 @@ def output_schema_of(returns: Any, style: Style) -> Schema | None:
     with warnings.catch_warnings(action="ignore"):
         core_schema = as_configured(adapter_for(returns).core_schema)
         return normalize(_json_schema(core_schema, "serialization", style)) or None
+
+
+def has_default_alias(returns: Any) -> bool:
+    """Whether a type has a field with an alias, in a class that does not say whether to use it."""
+    return any(
+        field.get("serialization_alias", name) != name
+        for node in walk(dict(adapter_for(returns).core_schema))
+        if node.get("type") in CLASSES and "serialize_by_alias" not in node.get("config", {})
+        for name, field in fields_of(node).items()
+    )
 
 
 def own_defaults(spec: ToolSpec) -> list[str]:

@@ -11,7 +11,7 @@ from . import containers, escapes, factories, features, holding, items
 from .conditions import Condition, without
 from .frames import ByKeyword, Invocation
 from .holders import UNNAMED, FactoryCall, Held, HeldTool, Holder, Plugin, with_contents
-from .objects import Instance
+from .objects import Class, Instance
 from .records import Assignment, Finding, Selection
 from .values import Choice, External, Item, Items, Known, Member, Unknown, Value, choice, leaves
 
@@ -232,7 +232,8 @@ def _call_unknown(root: Value, path: Sequence[str], call: Invocation) -> Value:
     for each in (each for each in frameworks.ALL if path[-2:-1] == [each.server_attribute]):
         return call_method(Member(tracer.any_server(each), name), call)
     if name in frameworks.API_NAMES or factories.is_listed(call, name):
-        framework = frameworks.owner(made_by)
+        bases = root.external_bases() if isinstance(root, Class) else ()
+        framework = frameworks.owner(bases[0].dotted if bases else made_by)
         tools = (each.base() for each in leaves(*call.values()))
         known = (each.framework for each in tools if isinstance(each, HeldTool))
         distinctive = (f for f in frameworks.ALL if (c := f.container(name)) and c.is_distinctive)
