@@ -174,9 +174,50 @@ def test_past_the_budget_only_the_tools_concerned_are_refused(project, monkeypat
         "shop/other.py": head + FIND.replace("find", "seek"),
     })  # fmt: skip
     project.configure(sources=["shop"], discover="marked", ignore=["TF103"])
-    (found,) = project.diagnostics("--keep-going")
-    assert (found["code"], found["path"], found["tool"]) == ("TF312", "shop/main.py", "shop.t:find")
+    found = [(e["code"], e["path"], e["tool"]) for e in project.diagnostics("--keep-going")]
+    assert found == [("TF312", "shop/main.py", "shop.t:find"), ("TF405", "shop/main.py", None)]
     assert list(project.records()) == ["seek"]
+
+
+def test_past_the_reserve_long_modules_are_named_and_short_ones_followed(project, monkeypatch):
+    monkeypatch.setattr("toolfreeze.discover.flow.tracer.OWN_STEPS", 50)
+    monkeypatch.setattr("toolfreeze.discover.flow.tracer.RESERVE_STEPS", 100)
+    head = "from fastmcp import FastMCP\napp = FastMCP()\n"
+    for name, lines in {"a": 120, "b": 120, "c": 0}.items():
+        tool = FIND.replace("find", name) + f"app.tool({name})\n"
+        project.write({f"shop/{name}.py": head + "size = 1\n" * lines + tool})
+    project.write({"shop/notes.py": "size = 1\n"})
+    project.configure(sources=["shop"], discover="marked", ignore=["TF103"], dispatch=False)
+    warned = [(each["code"], each["path"]) for each in project.diagnostics()]
+    assert (warned, list(project.records())) == ([("TF405", "shop/b.py")], ["a", "c"])
+
+    with monkeypatch.context() as patch:
+        patch.delattr("toolfreeze.discover.flow.schedule.Tracer")
+        project.write({"shop/notes.py": "size = 2\n"})
+        assert [(each["code"], each["path"]) for each in project.diagnostics()] == warned
+    project.write({"shop/b.py": head + FIND.replace("find", "b") + "app.tool(b)\n"})
+    assert (project.diagnostics(), list(project.records())) == ([], ["a", "b", "c"])
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        # Each pass would triple the list.
+        "def again(tools):\n    made = []\n    for each in tools:\n"
+        + "".join(f"        if os.getenv('{e}'): made.append(each)\n" for e in "abc")
+        + "    return made\n"
+        + "tools = again(tools)\n" * 14,
+        "rows = [*'x', " + "1, " * 60 + "]\ndef count(rows, tools):\n"
+        "    return [a for a in rows for b in rows for c in rows for d in rows]\n"
+        "count(rows, tools)\n",
+    ],
+    ids=["copies", "nested loops"],
+)
+def test_work_that_multiplies_is_followed_to_the_end(work, project):
+    head = "import os\nfrom pydantic_ai import Agent, Tool\n" + FIND + "tools = [Tool(find)]\n"
+    project.write({"shop/t.py": head + work + "agent = Agent(tools=tools)\n"})
+    project.configure(sources=["shop"], discover="marked", ignore=["TF103"], dispatch=False)
+    assert (project.diagnostics(), list(project.records())) == ([], ["find"])
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ POLICY_BYPASSED = error(
 
 TOO_COMPLEX = error(
     "TF312 too-complex",
-    explanation="Following one module or entry point took over 300,000 steps, or over 4 MiB of "
+    explanation="Following a module or an entry point took too many steps, or over 4 MiB of "
     "source leads to tools only through other files. So a protection may have been missed, and "
     "the tools that could be reached are refused.",
     remedy="Move the code that defines and registers tools to functions and modules of its own, "

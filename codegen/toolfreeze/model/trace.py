@@ -18,7 +18,7 @@ class FlowInputs(NamedTuple):
     registering: frozenset[str] = frozenset()
     # The modules that keep a list or an object, to which another may add as it is imported.
     stateful: frozenset[str] = frozenset()
-    # False if it ran out of steps, and what it would have read is not known.
+    # False if it stopped early, and its result depends on code that it did not read.
     is_complete: bool = True
 
 

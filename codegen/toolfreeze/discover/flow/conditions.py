@@ -14,6 +14,7 @@ from .records import Site
 # What the condition is: a test, another block that may not run, or what follows an early exit.
 ConditionKind = Literal["if", "block", "return", "continue", "break"]
 _MAX_PATHS = 32
+_MAX_CONDITIONS = 12
 _MAX_IMPORT_PATHS = 8
 
 
@@ -32,6 +33,14 @@ class Condition:
 
 
 Conditions: TypeAlias = tuple[Condition, ...]
+
+
+def joined(first: Conditions, second: Conditions) -> Conditions:
+    """Join conditions. Past a limit, one that is never known to hold stands for the rest."""
+    both = first + second
+    if len(both) <= _MAX_CONDITIONS:
+        return both
+    return (*both[: _MAX_CONDITIONS - 1], Condition(Site(both[0].site.module, 0, 0)))
 
 
 def without(conditions: Conditions, given: Conditions) -> Conditions:

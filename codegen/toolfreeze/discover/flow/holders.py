@@ -125,6 +125,9 @@ class HeldTool(_FrameworkObject):
     name: str | None = None
     is_fetched: bool = False
 
+    def identity(self) -> object:
+        return self.key, self.name, self.made_at, self.is_fetched
+
 
 @dataclass(eq=False)
 class Plugin(_FrameworkObject):

@@ -8,11 +8,25 @@ from .conditions import Condition, without
 from .frames import ByKeyword, Frame, Invocation
 from .holders import HeldTool
 from .objects import Class
-from .values import Choice, External, Item, Items, Known, Lazy, Member, Unknown, Value, choice
+from .values import (
+    Choice,
+    External,
+    Item,
+    Items,
+    Known,
+    Lazy,
+    Member,
+    Unknown,
+    Value,
+    choice,
+    distinct,
+)
 
 # A longer collection is not gone through item by item, unless it may hold tools.
 _MAX_PLAIN_ITEMS = 200
 _MAX_ITEMS = 20_000
+# Past this many steps, the same goes for a short one, in code that names no framework.
+_PATIENT_STEPS = 10_000
 
 
 def contents(frame: Frame, value: Value) -> Items:
@@ -44,12 +58,13 @@ def iterate(frame: Frame, value: Value, at: nodes.Node) -> list[Item]:
     is_skipped = isinstance(value, Lazy) and value.is_result and not frame.tracer.is_near_tools()
     held = contents(frame, Unknown() if is_skipped else value)
     other = [Item(_element_of(value), (Condition(frame.site(at)),))]
-    if len(held.items) > _MAX_PLAIN_ITEMS and not held.is_tracked():
+    is_hurried = frame.tracer.steps > _PATIENT_STEPS and not frame.tracer.is_near_tools()
+    if len(held.items) > (1 if is_hurried else _MAX_PLAIN_ITEMS) and not held.is_tracked():
         return other
     found = [Item(e.key or e.value, e.conditions) for e in held.items] + other * bool(held.unread)
     # One pass does for all the optional items of which nothing is known.
     blank = [each for each in found if each.conditions and _is_blank(each.value)][1:]
-    return [each for each in found if each not in blank]
+    return distinct([each for each in found if each not in blank])
 
 
 def _is_blank(value: Value) -> bool:

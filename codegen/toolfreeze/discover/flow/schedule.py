@@ -48,7 +48,7 @@ def follow(
         tracer.relevance.decisive_words() | {"import", *_last_names(registering)},
         frozenset(registering),
         frozenset(tracer.stateful),
-        not tracer.unfinished,
+        tracer.is_complete,
     )
     findings = tuple(tracer.graph.findings(sources))
     return ProjectFlow(facts.gather(tracer.graph, sources, findings), findings), inputs
@@ -188,6 +188,9 @@ def _refuse_unfinished(tracer: Tracer) -> None:
         keys = frozenset(f"{each}:" for each in near if each in tracer.sources)
         finding = Finding("too-complex", Site(unfinished[0], 0, 0), "", keys)
         graph.report(finding, *(each for each in graph.holders if each.module in near))
+        for module in unfinished:
+            text = "this module cannot be followed to the end, and may register more tools"
+            graph.unfollowed[Site(module, 0, 0)] = text
     if prefilter.cut_off:
         site = Site(prefilter.cut_off.module, 0, 0)
         graph.report(Finding("too-complex", site, ""), *graph.holders, *graph.tools)

@@ -23,6 +23,8 @@ Block: TypeAlias = Callable[[], Exit]
 _EXITS = ("sys.exit", "exit", "quit", "os._exit", "parser.error")
 # A function this short only calls the steps of a start-up. In a longer one, a name must tell.
 _WIRING_STATEMENTS = 15
+# Merging this many values of a variable takes about as long as one step.
+_OPTIONS_PER_STEP = 8
 _FILLS = re.compile("plugin|regist|tool")
 
 
@@ -230,7 +232,7 @@ def _branch(
 
     arms = [run(True), run(False)]
     kept = [arm for arm in arms if arm[0] not in ("return", "raise")] or arms
-    frame.variables = _merge([(names, added[:1]) for _, names, added in kept])
+    _merge(frame, [(names, added[:1]) for _, names, added in kept])
     going = [added for ending, _, added in arms if ending is None]
     ending = next((each for each, _, _ in arms if each not in (None, "raise")), None)
     if not going:
@@ -243,13 +245,14 @@ def _branch(
     return None
 
 
-def _merge(arms: Sequence[tuple[dict[str, Value], Conditions]]) -> dict[str, Value]:
+def _merge(frame: Frame, arms: Sequence[tuple[dict[str, Value], Conditions]]) -> None:
     (merged, own), *others = arms
     for variables, conditions in others:
         for name, value in variables.items():
             if (earlier := merged.setdefault(name, value)) is not value:
                 merged[name] = choice([Item(earlier, own), Item(value, conditions)])
-    return merged
+                frame.tracer.step(len(merged[name].options()) // _OPTIONS_PER_STEP)
+    frame.variables = merged
 
 
 def loop(frame: Frame, target: Expr, iterable: Expr, body: Block) -> Exit:
@@ -262,7 +265,7 @@ def loop(frame: Frame, target: Expr, iterable: Expr, body: Block) -> Exit:
         if item.conditions:
             with tracer.under(item.conditions):
                 body()
-            frame.variables = _merge([(variables, ()), (frame.variables, item.conditions)])
+            _merge(frame, [(variables, ()), (frame.variables, item.conditions)])
         elif ending := _iteration(frame, body):
             break
     added = tracer.conditions[len(before) :]

@@ -27,14 +27,15 @@ from .values import External, Item, Items, Known, Lazy, Unknown, Value
 
 # For each module or entry point, with all that it calls.
 MAX_STEPS = 300_000
-# Once this many have run out of steps, the others get none.
-_MAX_UNFINISHED = 3
+# Each has this many of its own. It takes any more from one reserve, which all of them share.
+OWN_STEPS = 2_000
+RESERVE_STEPS = 600_000
 # What a generated package is called here: its tools are frozen already.
 _GENERATED = "toolfreeze.generated"
 
 
 class TooComplexError(Exception):
-    """Following a module or an entry point takes more than `MAX_STEPS` steps."""
+    """Following a module or an entry point takes more steps than it may."""
 
 
 class Tracer:
@@ -53,7 +54,7 @@ class Tracer:
         unfinished: The modules that could not be followed to the end, or whose entry points.
         registrars: The modules that add to another's server or agent as they are imported.
         read: By module, the offsets of the strings whose values were read.
-        stateful: As in `FlowInputs`.
+        stateful, is_complete: As in `FlowInputs`.
     """
 
     def __init__(self, settings: Settings, sources: Collection[str], relevance: Relevance) -> None:
@@ -75,12 +76,15 @@ class Tracer:
         self.registrars: set[str] = set()
         self.read = defaultdict[str, set[int]](set)
         self.stateful: set[str] = set()
-        self.steps = 0
+        self.is_complete = True
+        self.steps, self._reserve = 0, RESERVE_STEPS
         self.module_value = cache(self._module_value)
 
     def step(self, count: int = 1) -> None:
         self.steps += count
-        if self.steps > MAX_STEPS:
+        if self.steps > OWN_STEPS:
+            self._reserve -= count
+        if self.steps > (MAX_STEPS if self._reserve > 0 else OWN_STEPS):
             raise TooComplexError
 
     def new_holder(self, framework: Framework | None, name: str, is_any: bool = False) -> Holder:
@@ -121,11 +125,13 @@ class Tracer:
         saved = self.conditions, self.is_unreachable, self.importing, self.registrar, self.stack
         self.conditions, self.is_unreachable, self.registrar, self.stack = (), False, None, []
         steps, outer, self.importing, self.entry = self.steps, self.entry, module, entry
-        self.steps = MAX_STEPS if self.unfinished[_MAX_UNFINISHED:] else 0
+        self.steps = 0
         try:
             run()
-        except (TooComplexError, RecursionError, SourceError):
+        except (TooComplexError, RecursionError, SourceError) as error:
             self.unfinished.append(module)
+            # With dispatch, the tools that are refused depend on imports that were not read.
+            self.is_complete &= not (self.settings.dispatch or isinstance(error, SourceError))
         self.conditions, self.is_unreachable, self.importing, self.registrar, self.stack = saved
         self.steps, self.entry = steps, outer
 

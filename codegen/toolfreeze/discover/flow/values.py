@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from ... import frameworks
 from ...frameworks.interface import Framework
 from ...source import nodes
-from .conditions import Condition, Conditions
+from .conditions import Condition, Conditions, joined
 from .records import Argument, Site
 
 _MAX_OPTIONS = 24
@@ -38,6 +38,10 @@ class Value:
 
     def base(self) -> Value:
         """Return the framework's part of an instance, or else the value itself."""
+        return self
+
+    def identity(self) -> object:
+        """Return something that is equal for it and for a copy that was made on another path."""
         return self
 
     def split(self) -> tuple[Value, list[str]]:
@@ -77,6 +81,9 @@ class Unknown(Value):
 
     made_by: str = ""
     wraps: Value | None = None
+
+    def identity(self) -> object:
+        return (self.made_by, self.wraps) if type(self) is Unknown else self
 
     def maker(self) -> str:
         return self.made_by
@@ -170,7 +177,7 @@ class Item(NamedTuple):
     key: Value | None = None
 
     def only_if(self, *conditions: Condition) -> Item:
-        return Item(self.value, self.conditions + conditions, self.key)
+        return Item(self.value, joined(self.conditions, conditions), self.key)
 
     def has_key(self, key: Known) -> bool:
         return isinstance(self.key, Known) and self.key.value == key.value
@@ -193,6 +200,9 @@ class Choice(_Several):
 
     def options(self) -> list[Item]:
         return self.items
+
+    def identity(self) -> object:
+        return frozenset(each.value.identity() for each in self.items)
 
     def truth(self) -> bool | None:
         answers = {each.value.truth() for each in self.items}
@@ -236,7 +246,7 @@ class Items(_Several):
 def choice(options: Iterable[Item]) -> Value:
     """Merge the values that one expression may have."""
     flat = [
-        Item(inner.value, outer.conditions + inner.conditions)
+        Item(inner.value, joined(outer.conditions, inner.conditions))
         for outer in options
         for inner in outer.value.options()
     ]
@@ -244,10 +254,17 @@ def choice(options: Iterable[Item]) -> Value:
         return flat[0].value
     kept = [each for each in flat if not isinstance(each.value, (Unknown, Known))]
     if len(kept) > _MAX_OPTIONS:
-        kept = list({each.value: each for each in kept}.values())
-        kept = [each for each in kept if each.value.is_tracked()] or [Item(Unknown())]
+        kept = [each for each in distinct(kept) if each.value.is_tracked()] or [Item(Unknown())]
     plain = [each for each in flat if isinstance(each.value, (Unknown, Known))]
     return Choice(kept + plain[:_MAX_OPTIONS]) if kept else Unknown()
+
+
+def distinct(items: list[Item]) -> list[Item]:
+    """Keep one of the optional items that are copies of each other, if there are many items."""
+    if len(items) <= _MAX_OPTIONS:
+        return items
+    keyed = ((e.value.identity() if e.conditions else i, e) for i, e in enumerate(items))
+    return list(dict(keyed).values())
 
 
 def _is_same(one: Value, other: Value) -> bool:
