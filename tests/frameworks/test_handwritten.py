@@ -788,3 +788,32 @@ def test_a_function_that_takes_the_arguments_whole_may_take_more_from_the_app(pr
     source = f'def look(arguments, db): ...\nT = {{{FLAT}, "handler": look}}'
     assert build(project, source) == []
     assert [code for code, _ in build(project, source, dispatch=True)][:1] == ["TF411"]
+
+
+def test_the_arguments_need_not_be_the_first_thing_that_the_app_passes(project):
+    source = f'def look(call_id, args, signal): ...\nT = {{{FLAT}, "handler": look}}'
+    assert (build(project, source), list(project.records())) == ([], ["weather"])
+    assert "has city" in dict(build(project, source.replace("args", "town")))["TF411"]
+
+
+@pytest.mark.parametrize(
+    ("link", "runner", "owner"),
+    [
+        ("a class", "def run(tool, db, args):\n    return tool.execute(db=db, **args)", "Weather"),
+        (
+            "a table",
+            "from app import RUN\ndef run(name, db, args):\n    return RUN[name](db, **args)",
+            "",
+        ),
+    ],
+    ids=["a class", "a table"],
+)
+def test_the_app_may_pass_more_from_another_module(project, link, runner, owner):
+    table = f'{TOOLS}def look(city):\n    return f"sun in {{city}}"\nRUN = {{"weather": look}}\n'
+    source = (LINKS[link] if owner else table).replace("city):", "db, city):")
+    source = source.replace("sun in", "{db} in")
+    assert "leaves out db" in dict(build(project, source))["TF411"]
+    assert build(project, source, {"runner.py": runner}) == []
+    assert build(project, source, dispatch=True) == []
+    bound = f"tools.bind({owner and 'app.Weather(), '}db='rain')"
+    assert call(project, "weather", {"city": "Oslo"}, bound) == "rain in Oslo"

@@ -595,3 +595,22 @@ def test_a_wrapper_that_is_called_or_differs_is_refused(change, dispatch, projec
     project.write({"app.py": WRAPPED.replace("return wrapper", f"{change}return wrapper")})
     project.configure(sources=["app.py"], discover="marked", dispatch=dispatch)
     assert "TF404" in {each["code"] for each in project.diagnostics()}
+
+
+def test_two_factories_may_each_make_a_tool_of_one_name(project):
+    factory = '''
+def {0}():
+    toolset = FunctionToolset()
+    @toolset.tool_plain
+    def read() -> str:
+        """Read from the {0}."""
+    return toolset
+'''
+    source = "from pydantic_ai import FunctionToolset" + "".join(
+        map(factory.format, ["disk", "web"])
+    )
+    project.write({"app.py": source})
+    project.configure(sources=["app.py"], discover="marked", dispatch=False)
+    assert project.diagnostics() == []
+    tools = json.loads((project.folder / "generated/tools.json").read_text())["tools"]
+    assert [each["description"] for each in tools] == ["Read from the disk.", "Read from the web."]

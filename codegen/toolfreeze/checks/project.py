@@ -98,7 +98,7 @@ UNUSED_INJECTION = error(
 DUPLICATE_NAME = fatal(
     "TF301 duplicate-name",
     explanation="Two tools have the same name, and a model calls a tool by its name alone. "
-    "With `dispatch = false`, each server and agent has names of its own. "
+    "With `dispatch = false`, each server, agent and factory function has names of its own. "
     "With `--keep-going` both are left out. If they are methods of different classes, the first is "
     "kept, since it runs only on an instance of its own class.",
     remedy="Rename one with `name=`, or give its module a prefix under `prefixes`.",
@@ -210,17 +210,15 @@ def find_duplicate_names(
     """Yield a diagnostic for each tool that is refused because another has its name.
 
     `servers` is None if all the tools are called through one table. Otherwise names need only
-    differ on each server, among the tools of none, and among the registrations of one function.
+    differ on each server, among the registrations of one function, and in each `_group`.
     """
     offers = [(at, name, tool) for at, each in enumerate(servers or ()) for name, tool in each]
     offered = {id(tool) for _, _, tool in offers}
-    # The app sends hand-written definitions itself, as a server would.
-    apart = Rank.WRITTEN if servers is not None else None
     by_name: dict[tuple[object, str], dict[int, ToolOutcome]] = {}
     for owner, name, tool in chain(
         offers,
         ((tool.source, tool.name, tool) for tool in tools if servers),
-        ((t.source if t.rank == apart else None, t.name, t) for t in tools if id(t) not in offered),
+        (("" if servers is None else _group(t), t.name, t) for t in tools if id(t) not in offered),
     ):
         by_name.setdefault((owner, name), {})[id(tool)] = tool
     for (_, name), members in by_name.items():
@@ -236,6 +234,14 @@ def find_duplicate_names(
                     "set the ones that differ under `options`"
                 )
             yield DUPLICATE_NAME.diagnostic(message, tool.location, tool.source), tool
+
+
+def _group(tool: ToolOutcome) -> str:
+    """Name what offers a tool that no server was seen to get, if that can be told.
+
+    The app sends a hand-written definition itself. A nested tool belongs to what its factory makes.
+    """
+    return tool.source if tool.rank == Rank.WRITTEN else tool.source.rpartition("<locals>")[0]
 
 
 def _are_methods_of_different_classes(tools: Sequence[ToolOutcome]) -> bool:

@@ -132,7 +132,7 @@ class Linker:
         schema, params = written.definition.schema, passed_params(function)
         named = [each for each in params if each.kind not in ("*", "**")]
         supplied = {name for names in self._settings.wrappers.values() for name in names}
-        hidden = _given_by_app(self._names, table, named) if table else set()
+        hidden = _given_by_app(self._names, function, table, named)
         hidden -= schema["properties"].keys()
         named = [
             each
@@ -142,6 +142,11 @@ class Linker:
         ]
         written = written._replace(hidden=frozenset(hidden))
         takes_any_keyword = any(each.kind == "**" for each in params)
+        is_apart = schema["properties"].keys().isdisjoint(each.name for each in named)
+        has_whole = is_apart and any(WHOLE.fullmatch(each.name) for each in named[1:])
+        if has_whole and not self._settings.dispatch:
+            # The app passes something else before the arguments, such as the call's id.
+            return written
         if named and named[0] is params[0] and named[0].name not in schema["properties"]:
             whole, hint = named[0], named[0].annotation or nodes.Opaque()
             if self._fields(hint, function.header) == schema["properties"].keys():
@@ -265,18 +270,34 @@ def _passes_by_name(call: Call, function: FunctionBinding) -> bool:
     return bool(given) or not params
 
 
-def _given_by_app(names: Names, table: ProgramPoint, params: list[Param]) -> set[str]:
+def _given_by_app(
+    names: Names, function: FunctionBinding, table: ProgramPoint | None, params: list[Param]
+) -> set[str]:
     """Name the parameters that a call such as `TABLE[name](db, **arguments)` fills itself."""
     given: set[str] = set()
-    for point, statement in statements_with(table.scope.top):
-        for call in calls(*expressions(statement)):
-            if all(each.name for each in call.keywords):
-                continue
-            chosen, _ = names.expand(call.func, point)
-            if isinstance(chosen, nodes.Subscript) or last_name(callee(chosen)) == "get":
-                given.update(each.name for each in params[: len(call.args)])
-                given.update(each.name for each in call.keywords if each.name)
+    for call in _spreading_calls(names, function, table):
+        given.update(each.name for each in params[: len(call.args)])
+        given.update(each.name for each in call.keywords if each.name)
     return given & {each.name for each in params}
+
+
+def _spreading_calls(
+    names: Names, function: FunctionBinding, table: ProgramPoint | None
+) -> Iterator[Call]:
+    """Yield the calls with `**` of a table's entry, or of any method with a function's name."""
+    if not (table or function.point.scope.kind == "class"):
+        return
+    word, home = ((table and assigned_at(table)) or function).name, table and table.scope.top
+    users = names.modules.matching(word, r"[(,]\s*\*\*" if table else rf"\.{word}\([^*]*\*\*")
+    for scope in dict.fromkeys(filter(None, [home, *names.scopes(users)])):
+        for point, statement in statements_with(scope, *[word] * (scope is not home)):
+            for call in calls(*expressions(statement)):
+                if all(each.name for each in call.keywords):
+                    continue
+                chosen, _ = names.expand(call.func, point)
+                is_entry = isinstance(chosen, nodes.Subscript) or last_name(callee(chosen)) == "get"
+                if is_entry if table else last_name(chosen) == word:
+                    yield call
 
 
 def _stand_in(tool: Handwritten, name: str) -> FunctionBinding:

@@ -7,7 +7,7 @@ from functools import partial
 from ...model.pythons import BUILTINS
 from ...source import nodes
 from ...source.nodes import Expr
-from ...source.walk import children, dotted
+from ...source.walk import children, dotted, unsubscripted
 from . import attributes, calls, definitions, items, statements
 from .conditions import Condition, without
 from .frames import Frame, Invocation
@@ -126,7 +126,7 @@ def _invocation(frame: Frame, call: nodes.Call) -> Invocation:
     for keyword in call.keywords:
         value = evaluate(frame, keyword.value)
         keywords |= {keyword.name: value} if keyword.name else items.as_keywords(value)
-    return Invocation(call, frame, dotted(call.func) or "", tuple(args), keywords)
+    return Invocation(call, frame, dotted(unsubscripted(call.func)) or "", tuple(args), keywords)
 
 
 def _joined(parts: Sequence[Value]) -> Value:

@@ -220,7 +220,8 @@ def _change_part(tool: HeldTool, part: str, is_removal: bool, call: Invocation) 
 def _report_edit(tool: HeldTool, part: str, call: Invocation) -> None:
     is_sent = part in _SENT or isinstance(_role(tool, part), Schema)
     if is_sent and (tool.is_object or tool.is_fetched):
-        call.report("edited", tool)
+        is_statement = call.last_name == "__setitem__"
+        call.labelled("this assignment" if is_statement else call.label).report("edited", tool)
 
 
 def _call_unknown(root: Value, path: Sequence[str], call: Invocation) -> Value:
