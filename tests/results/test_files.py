@@ -54,6 +54,11 @@ def test_text_files_are_utf_8():
         File(Path("a.pdf"), "application/pdf")
 
 
+def test_a_charset_does_not_change_a_file_that_is_not_text():
+    data = b"%PDF-1.7\n%\xe2\xe3\xcf\xd3"
+    assert File(data, "application/pdf;charset=ISO-8859-1") == File(data, "application/pdf")
+
+
 def test_a_lone_surrogate_is_replaced(answer):
     from pydantic import RootModel
 

@@ -61,11 +61,12 @@ class File:
         if not isinstance(name, str | None):
             raise TypeError(f"a File's name is text, not {type(name).__name__}")
         kind, _, parameters = media_type.lower().partition(";")
+        self.media_type = kind.strip()
         charset = parameters.partition("charset=")[2].partition(";")[0].strip('" ')
-        if charset not in ("", "utf-8", "binary") and not isinstance(data, str):
+        # Some servers name a charset for a PDF too, which converting would damage.
+        if self._is_text() and charset not in ("", "utf-8", "binary") and not isinstance(data, str):
             data = str(data, charset, "replace")
         self.data: bytes = encodable(data).encode() if isinstance(data, str) else bytes(data)
-        self.media_type = kind.strip()
         self.name = name and encodable(name)
 
     def base64(self) -> str:
@@ -76,9 +77,11 @@ class File:
 
     def text(self) -> str | None:
         """The content of a text file, or None for any other media type."""
+        return self.data.decode("utf-8-sig", "replace") if self._is_text() else None
+
+    def _is_text(self) -> bool:
         kind, _, subtype = self.media_type.partition("/")
-        is_text = kind == "text" or subtype.rpartition("+")[2] in _TEXT_SUBTYPES
-        return self.data.decode("utf-8-sig", "replace") if is_text else None
+        return kind == "text" or subtype.rpartition("+")[2] in _TEXT_SUBTYPES
 
     def __eq__(self, other: object) -> bool:
         if not is_file(other):
