@@ -2,21 +2,22 @@
 
 # Annotations are not postponed here, since LangChain would evaluate those of `_run` on every call.
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Any, Self
 
 from . import require
 
 require("langchain")
 
+from langchain_core.callbacks import CallbackManagerForToolRun
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool, InjectedToolCallId, ToolException
 from langgraph.errors import GraphBubbleUp
-from langgraph.prebuilt import ToolRuntime
+from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 from pydantic import BaseModel, PrivateAttr
@@ -25,8 +26,10 @@ from ..runtime.execution.driver import complete
 from ..runtime.progress import ProgressUpdate
 from ..runtime.providers.media import PDF, WEB_IMAGES, contents, media_type
 from ..runtime.results import ToolResult
+from ..runtime.results.declared import evaluate_loosely
 from ..runtime.tool_info import ToolInfo
 from ..runtime.toolset import Toolset
+from ..runtime.type_hints import annotations_of, parts
 from .adapter import (
     OPENAI_FORMATS,
     Adapter,
@@ -39,12 +42,12 @@ from .adapter import (
     reserved_by,
     typed,
 )
-from .langchain_injection import inject, supplies
 from .langgraph_approval import Approval, UnsafeNodeError
 
 __all__ = ["adapt"]
 
 _RUNTIME = "toolfreeze_runtime"
+_MARKERS = (InjectedState, InjectedStore, InjectedToolCallId)
 
 
 def adapt(
@@ -58,7 +61,7 @@ def adapt(
         errors: With "reply", a tool's exception is answered here, and the framework never sees it.
     """
     adapter = Adapter(tools, bind, errors)
-    return [LangChainTool.of(adapter, info) for info in adapter.offered(OPENAI_FORMATS, supplies)]
+    return [LangChainTool.of(adapter, info) for info in adapter.offered(OPENAI_FORMATS, _supplies)]
 
 
 class _Injected(BaseModel):
@@ -134,9 +137,8 @@ class LangChainTool(BaseTool):
         else:
             # An async checkpointer cannot be read from its own loop.
             await asyncio.to_thread(approval.take_answer)
-        tools = inject(
-            await adapter.bound(info.name, runtime, blocks=blocks), info, runtime, manager
-        )
+        tools = await adapter.bound(info.name, runtime, blocks=blocks)
+        tools = _inject(tools, info, runtime, manager)
         shared_part = partial(_shared_part, runtime)
         options: dict[str, Any] = {
             "call_id": call["id"],
@@ -172,6 +174,64 @@ def _runtime(given: object, call: ToolCall, config: RunnableConfig) -> ToolRunti
         store=graph.store,
         execution_info=graph.execution_info,
     )
+
+
+def _supplies(name: str, package: str, marker: str | None) -> bool:
+    """Whether the framework may supply a parameter. None stands for a marker not yet read."""
+    return (
+        name in ("callbacks", "run_manager")
+        or package in ("langchain", "langchain_core", "langgraph")
+        or marker is None
+        or marker.startswith(tuple(each.__name__ for each in _MARKERS))
+    )
+
+
+def _inject(
+    tools: Toolset, info: ToolInfo, runtime: ToolRuntime[Any, Any], manager: Any
+) -> Toolset:
+    """Bind what the framework supplies, unless the app has bound it."""
+    values: dict[str, object] = {}
+    for hidden in tools.unbound(info.name):
+        name, marker = hidden.name, getattr(hidden, "marker", None)
+        if marker is None and (function := info.function()):
+            marker = _read_marker(function, name)
+        marker, _, field = (marker or "").partition(".")
+        if (hidden.kind or "").endswith(":RunnableConfig"):
+            values[name] = runtime.config
+        elif marker == "InjectedState":
+            with suppress(KeyError, AttributeError):
+                values[name] = _state(runtime.state, field)
+        elif marker == "InjectedStore" and runtime.store is not None:
+            values[name] = runtime.store
+        elif marker == "InjectedToolCallId" and runtime.tool_call_id is not None:
+            values[name] = runtime.tool_call_id
+        elif name == "callbacks":
+            values[name] = ensure_config().get("callbacks")
+        elif name == "run_manager":
+            fits = isinstance(manager, CallbackManagerForToolRun) or info.is_async
+            values[name] = manager if fits else manager.get_sync()
+    return tools.bind(**values) if values else tools
+
+
+@lru_cache(maxsize=1024)
+def _read_marker(function: Callable[..., object], name: str) -> str:
+    """Read a parameter's marker from its annotation, where the build has not written it down."""
+    annotation = annotations_of(function).get(name, Any)
+    # A hidden parameter's annotation need not be one that can be evaluated.
+    with suppress(Exception):
+        annotation = evaluate_loosely(annotation, getattr(function, "__globals__", {}), {})
+    for part in parts(annotation):
+        for each in _MARKERS:
+            if part is each or isinstance(part, each):
+                return f"{each.__name__}.{getattr(part, 'field', None) or ''}"
+    return ""
+
+
+def _state(state: object, field: str) -> object:
+    state = {"messages": state} if isinstance(state, list) else state
+    if not field:
+        return state
+    return state[field] if isinstance(state, Mapping) else getattr(state, field)
 
 
 def _step_of(runtime: ToolRuntime[Any, Any]) -> object:
