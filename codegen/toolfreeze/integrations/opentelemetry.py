@@ -1,7 +1,7 @@
 """Trace tool calls with OpenTelemetry, by the GenAI conventions for `execute_tool` spans."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from opentelemetry.trace import Span, SpanKind, StatusCode, TracerProvider, get_tracer
 
@@ -42,8 +42,7 @@ class Tracing:
             if result.error is not None and not result.pending:
                 _note_failure(span, unwrap(result.error))
 
-    @contextmanager
-    def _span(self, name: str, call_id: str | None) -> Iterator[Span]:
+    def _span(self, name: str, call_id: str | None) -> AbstractContextManager[Span]:
         # An unknown name is the model's own text, of any length.
         name = name[:MAX_NAME_SHOWN]
         attributes = {
@@ -52,14 +51,13 @@ class Tracing:
             "gen_ai.tool.type": "function",
             **({} if call_id is None else {"gen_ai.tool.call.id": call_id}),
         }
-        with self._tracer.start_as_current_span(
+        return self._tracer.start_as_current_span(
             f"{_OPERATION} {name}",
             kind=SpanKind.INTERNAL,
             attributes=attributes,
             record_exception=False,
             set_status_on_exception=False,
-        ) as span:
-            yield span
+        )
 
 
 def _note_failure(span: Span, problem: BaseException) -> None:

@@ -11,15 +11,13 @@ from _thread import RLock
 from functools import cache
 from time import monotonic, process_time, sleep
 
-from .table import kept_on
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from threading import Thread
     from typing import Any
 
-    from .table import Arguments, Table, Tool
+    from .table import Arguments, Tool
     from .table_view import TableView
 
 # A call, a fork or an exit waits this long for the import in progress. That import may itself be
@@ -43,7 +41,9 @@ def load(view: TableView, name: str) -> tuple[Tool, Callable[[Arguments], Any]]:
     """Import a tool that `view` offers, and return it with its validator as refined there."""
     table, own_name = view.table, name.removeprefix(view.prefix)
     function, refinement = view.functions.get(own_name), view.refinements.get(own_name)
-    if not view.fixed or own_name in kept_on(table, _imported_names):
+    # Kept in this way since the table may be of another copy of the runtime.
+    imported: set[str] = vars(table).setdefault("_imported_names", set())
+    if not view.fixed or own_name in imported:
         tool = table.tool(own_name, function)
     else:
         try:
@@ -51,7 +51,7 @@ def load(view: TableView, name: str) -> tuple[Tool, Callable[[Arguments], Any]]:
             tool = table.tool(own_name, function)
         finally:
             _go_on()
-        kept_on(table, _imported_names).add(own_name)
+        imported.add(own_name)
     return tool, refinement.enforce(name, tool.validate) if refinement else tool.validate
 
 
@@ -69,10 +69,6 @@ def live_function(view: TableView, name: str, instance: object = None) -> Callab
         is_local = "<locals>" in found
         found = getattr(instance, found.rpartition(".")[2]) if is_local else resolve_name(found)
     return function_of(found)
-
-
-def _imported_names(table: Table) -> set[str]:
-    return set()
 
 
 def _pause() -> None:
