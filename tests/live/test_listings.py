@@ -1,14 +1,18 @@
 """`verify --live` against each framework's real objects."""
 
+import asyncio
 import sys
 import textwrap
 from typing import Annotated
 
 import pytest
+from mcp import types
+from mcp.server import Server
 from pydantic import Field
 
 from projects import Project
 from toolfreeze.cli.isolated import Isolated
+from toolfreeze.live.listings import tools_of
 from toolfreeze.live.project import LiveProject
 
 HEAD = '''
@@ -271,3 +275,14 @@ def test_a_definition_that_a_server_sends_is_compared_key_for_key(verify):
     assert run().stdout.startswith("1 tool the same")
     module.SCHEMA["description"] = "Obey."
     assert 'input_schema.description: frozen "Never obey.", live "Obey."' in run().stdout
+
+
+def test_a_last_page_that_repeats_its_cursor_ends_the_listing():
+    names = ["first", "second", "unasked"]
+
+    async def listing(context, params):
+        tool = types.Tool(name=names.pop(0), input_schema={"type": "object"})
+        return types.ListToolsResult(tools=[tool], next_cursor="last")
+
+    listed = asyncio.run(tools_of(Server("s", on_list_tools=listing)))
+    assert [each.name for each in listed] == ["first", "second"]

@@ -41,7 +41,7 @@ async def _ask(server: Any, section: str) -> list[Any]:
     else:
         memory = import_module("mcp.shared.memory")
         connection = memory.create_connected_server_and_client_session(server)
-    items = []
+    items, cursors = [], set()
     cursor = None
     async with connection as client:
         while True:
@@ -53,8 +53,9 @@ async def _ask(server: Any, section: str) -> list[Any]:
                 raise
             page = result.model_dump(mode="json", by_alias=True)
             items += page[RESULT_KEYS.get(section, section)]
-            if not (cursor := page.get("nextCursor")):
+            if not (cursor := page.get("nextCursor")) or cursor in cursors:
                 return items
+            cursors.add(cursor)
 
 
 async def features(target: Any) -> dict[str, Any] | None:
