@@ -5,12 +5,12 @@ from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ...model.features import RESULT_KEYS, SECTIONS
+from ...model.features import SECTIONS
 from ...model.version import VERSION
 from ..errors import ServerError
 from .jsonrpc import METHOD_NOT_FOUND, decode, encode, member
 from .process import ServerProcess
-from .questions import VERSION_META, next_cursor
+from .questions import LISTINGS, VERSION_META, next_cursor
 
 _CLIENT = {"name": "toolfreeze", "version": VERSION}
 _GREETING = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLIENT}
@@ -37,13 +37,12 @@ def list_server(command: list[str], timeout: float) -> dict[str, Any]:
             params["_meta"] = _ENVELOPE
             greeting = server.ask("server/discover", params)
         about = member(greeting, "result")
-        found: dict[str, Any] = {"tools": server.pages("tools/list", "tools", params)}
+        found: dict[str, Any] = {"tools": server.pages("tools/list", params)}
         for section in SECTIONS if about else ():
             with suppress(ServerError):
                 method = f"{section.replace('_', 's/')}/list"
                 is_offered = method.partition("/")[0] in member(about, "capabilities")
-                key = RESULT_KEYS.get(section, section)
-                found[section] = server.pages(method, key, params) if is_offered else []
+                found[section] = server.pages(method, params) if is_offered else []
         return found | ({"instructions": about.get("instructions")} if about else {})
 
 
@@ -75,8 +74,9 @@ class _Peer:
                         return response
         raise ServerError(f"the server did not answer {method} within {self._timeout:g} seconds")
 
-    def pages(self, method: str, key: str, params: dict[str, object]) -> list[Any]:
+    def pages(self, method: str, params: dict[str, object]) -> list[Any]:
         """Return the items of every page of a listing."""
+        key, _ = LISTINGS[method]
         items, cursors = [], set()
         while True:
             page = self.ask(method, params)

@@ -52,7 +52,7 @@ def run_front(
 
 class _Front:
     def __init__(self, answers: Answers, warn: Callable[[str], None]) -> None:
-        self._answers, self._warn = answers, warn
+        self._answers = answers
         self._to_client: Outbox = SimpleQueue()
         self._to_server: Outbox = SimpleQueue()
         self._relay = Relay(answers, self._to_client.put, self._to_server.put, warn)

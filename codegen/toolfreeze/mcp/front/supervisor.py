@@ -18,7 +18,7 @@ _POLL_INTERVAL = 0.2
 _NEVER = float("inf")
 
 
-def supervised(command: list[str], grace: float = _ORPHAN_GRACE) -> list[str]:
+def supervised(command: list[str], grace: float) -> list[str]:
     """Wrap a command, for this process to start as its direct child.
 
     When the wrapper is sent SIGTERM, the whole tree has `grace` seconds to end, and is then killed.
