@@ -161,6 +161,7 @@ def test_servers_that_cannot_be_reached(program, tmp_path):
         ({"headers": {"X-Key": "hush"}}, {"headers": {"X-Key": "b"}}, "custom", {"x-key": "hush"}),
         ({}, {"oauth": {"access_token": "hush"}}, "oauth", {"authorization": "Bearer hush"}),
         ({"auth_type": "none"}, {"api_key": "hush"}, "none", {}),
+        ({}, {"api_key": "env:"}, "api_key", {}),
     ],
 )
 def test_credentials(web, monkeypatch, own, shared, kind, sent):

@@ -14,7 +14,7 @@ from ...mcp.descriptions import OAuth, Server, origin_of
 from .tokens import MCPFileTokenStorage
 
 _log = logging.getLogger("toolfreeze.compat")
-_REFERENCE = re.compile(r"env:(.+)|\$\{(.+)\}")
+_REFERENCE = re.compile(r"env:(.*)|\$\{(.+)\}", re.DOTALL)
 _ENDPOINTS = ("authorization_url", "token_url")
 _SIGN_IN = ("redirect_uri", "client_name", "client_uri", "token_storage_path", "callback_timeout")
 
@@ -195,7 +195,7 @@ def _reference(value: str) -> str | None:
     """`value`, with a reference spelled our way. None if it refers to a variable that is unset."""
     if not (match := _REFERENCE.fullmatch(value)):
         return value
-    variable = match[1] or match[2]
+    variable = match[2] or match[1]
     if os.environ.get(variable):
         return f"env:{variable}"
     _log.warning("the environment variable %s is not set, so its value is not sent", variable)
