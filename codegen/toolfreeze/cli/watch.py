@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import NamedTuple
 
 from .. import settings as configuration
 from ..build.cache import Cache
@@ -24,11 +23,65 @@ _TIMEOUT_MS = 100
 _PRELOADED = ("..build.assemble", "..discover.flow.schedule", "..source.parse", "black")
 
 
-class _Inputs(NamedTuple):
-    """The folders to watch, and the state of each file that a build may read."""
+class _Inputs:
+    """The settings file, the recorded facts, and every module below the roots and sources.
 
-    folders: set[str]
-    files: dict[str, tuple[int, int, int]]
+    `files` has the state of each, and `folders` is where to watch for a change.
+    """
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        config = os.path.abspath(arguments.config or configuration.nearest() or "pyproject.toml")
+        try:
+            settings = building.settings_of(arguments, writes=False)
+        except UsageError as problem:
+            # Nothing can be built until the settings are corrected, or a missing root is made.
+            folder = os.path.realpath(os.path.dirname(config))
+            missing = (problem.root,) if isinstance(problem, MissingRootError) else ()
+            settings = Settings(folder, os.path.join(folder, "generated"), (folder, *missing))
+        self.folders: set[str] = set()
+        self.files: dict[str, tuple[int, int, int]] = {}
+        self._walked = {os.path.realpath(settings.output)}
+        self._add_file(config)
+        self._add_tree(os.path.join(settings.folder, facts.FOLDER), ".json")
+        for top in (*settings.roots, *map(_before_wildcard, settings.sources)):
+            if os.path.isfile(top):
+                self._add_file(top)
+            else:
+                self._add_tree(top, ".py")
+
+    def may_include(self, path: str) -> bool:
+        is_known = path in self.files or path in self.folders
+        return is_known or path.endswith((".py", ".json", ".toml")) or os.path.isdir(path)
+
+    def _add_tree(self, top: str, suffix: str) -> None:
+        self._add_folder(top)
+        for folder, folders, names in os.walk(top, followlinks=True):
+            real = os.path.realpath(folder)
+            is_environment = folder != top and ("pyvenv.cfg" in names or "conda-meta" in folders)
+            if real in self._walked or is_environment:
+                folders.clear()
+                continue
+            self._walked.add(real)
+            self.folders.add(real)
+            folders[:] = [name for name in folders if not is_skipped(name)]
+            for name in names:
+                if name.endswith(suffix) and not is_skipped(name):
+                    self._add_file(os.path.join(real, name), has_folder=True)
+
+    def _add_file(self, path: str, *, has_folder: bool = False) -> None:
+        if not has_folder or os.path.islink(path):
+            self._add_folder(os.path.dirname(path))
+            path = os.path.realpath(path)
+            self._add_folder(os.path.dirname(path))
+        with contextlib.suppress(OSError):
+            status = os.stat(path)
+            self.files[path] = status.st_mtime_ns, status.st_size, status.st_ino
+
+    def _add_folder(self, folder: str) -> None:
+        """Watch a folder or, until it exists, the nearest one above it."""
+        while not os.path.isdir(folder):
+            folder = os.path.dirname(folder)
+        self.folders.add(os.path.realpath(folder))
 
 
 def watch(arguments: argparse.Namespace, build: Callable[[], object]) -> None:
@@ -68,7 +121,7 @@ def _changes(arguments: argparse.Namespace) -> Iterator[tuple[_Inputs, bool]]:
             "--watch needs watchfiles: install toolfreeze[watch], or run `pip install watchfiles`"
         ) from None
 
-    inputs = _inputs(arguments)
+    inputs = _Inputs(arguments)
     while True:
         watched, is_new = inputs.folders, True
         # Folder by folder, since a recursive watch would take in environments and node_modules.
@@ -84,84 +137,23 @@ def _changes(arguments: argparse.Namespace) -> Iterator[tuple[_Inputs, bool]]:
         try:
             for batch in batches:
                 paths = {path for _, path in batch}
-                if not (is_new or any(_may_matter(path, inputs) for path in paths)):
+                if not (is_new or any(map(inputs.may_include, paths))):
                     continue
-                inputs, is_new = _inputs(arguments), False
+                inputs, is_new = _Inputs(arguments), False
                 # A folder that was deleted and made again has lost its watch.
                 deleted = {path for change, path in batch if change == watchfiles.Change.deleted}
                 if inputs.folders != watched or deleted & watched:
                     break
                 yield inputs, not paths.isdisjoint(inputs.files)
         except FileNotFoundError:
-            inputs = _inputs(arguments)
+            inputs = _Inputs(arguments)
         except OSError as problem:
             raise UsageError(f"the project cannot be watched: {problem}") from None
         finally:
             batches.close()
 
 
-def _may_matter(path: str, inputs: _Inputs) -> bool:
-    is_known = path in inputs.files or path in inputs.folders
-    return is_known or path.endswith((".py", ".json", ".toml")) or os.path.isdir(path)
-
-
-def _inputs(arguments: argparse.Namespace) -> _Inputs:
-    """List the settings file, the recorded facts, and every module below the roots and sources."""
-    config = os.path.abspath(arguments.config or configuration.nearest() or "pyproject.toml")
-    try:
-        settings = building.settings_of(arguments, writes=False)
-    except UsageError as problem:
-        # Nothing can be built until the settings are corrected, or a missing root is made.
-        folder = os.path.realpath(os.path.dirname(config))
-        missing = (problem.root,) if isinstance(problem, MissingRootError) else ()
-        settings = Settings(folder, os.path.join(folder, "generated"), (folder, *missing))
-    recorded = os.path.join(settings.folder, facts.FOLDER)
-    inputs = _Inputs(set(), {})
-    walked = {os.path.realpath(settings.output)}
-    _add_file(inputs, config)
-    _add_tree(inputs, recorded, ".json", walked)
-    for top in (*settings.roots, *map(_before_wildcard, settings.sources)):
-        if os.path.isfile(top):
-            _add_file(inputs, top)
-        else:
-            _add_tree(inputs, top, ".py", walked)
-    return inputs
-
-
 def _before_wildcard(source: str) -> str:
     while set(source) & set("*?[") and not os.path.lexists(source):
         source = os.path.dirname(source)
     return source
-
-
-def _add_tree(inputs: _Inputs, top: str, suffix: str, walked: set[str]) -> None:
-    _add_folder(inputs, top)
-    for folder, folders, names in os.walk(top, followlinks=True):
-        real = os.path.realpath(folder)
-        is_environment = folder != top and ("pyvenv.cfg" in names or "conda-meta" in folders)
-        if real in walked or is_environment:
-            folders.clear()
-            continue
-        walked.add(real)
-        inputs.folders.add(real)
-        folders[:] = [name for name in folders if not is_skipped(name)]
-        for name in names:
-            if name.endswith(suffix) and not is_skipped(name):
-                _add_file(inputs, os.path.join(real, name), has_folder=True)
-
-
-def _add_file(inputs: _Inputs, path: str, *, has_folder: bool = False) -> None:
-    if not has_folder or os.path.islink(path):
-        _add_folder(inputs, os.path.dirname(path))
-        path = os.path.realpath(path)
-        _add_folder(inputs, os.path.dirname(path))
-    with contextlib.suppress(OSError):
-        status = os.stat(path)
-        inputs.files[path] = status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def _add_folder(inputs: _Inputs, folder: str) -> None:
-    """Watch a folder or, until it exists, the nearest one above it."""
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    inputs.folders.add(os.path.realpath(folder))
