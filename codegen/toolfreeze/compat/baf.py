@@ -351,7 +351,10 @@ def _load(path: str | os.PathLike[str]) -> list[Tool]:
         raise FileNotFoundError(f"load_tools: path does not exist: {os.fspath(path)}")
     files = sorted(filter(Path.is_file, root.glob("*.py"))) if root.is_dir() else [root]
     # All are compiled first, so that a syntax error is found before any file has run.
-    compiled = {file: _compile(file) for file in files}
+    compiled = {}
+    for file in files:
+        with _blaming(file):
+            compiled[file] = compile(file.read_bytes(), file.absolute(), "exec", dont_inherit=True)
     return [each for file, code in compiled.items() for each in _public(_run(file, code))]
 
 
@@ -361,11 +364,6 @@ def _blaming(file: Path) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as problem:
         raise ToolError(f"load_tools: {file} could not be loaded: {describe(problem)}") from problem
-
-
-def _compile(file: Path) -> CodeType:
-    with _blaming(file):
-        return compile(file.read_bytes(), file.absolute(), "exec", dont_inherit=True)
 
 
 def _run(file: Path, code: CodeType) -> ModuleType:

@@ -13,17 +13,7 @@ from ..runtime.hooks import ToolCall
 from ..runtime.marker import MARK
 from ..runtime.toolset import Toolset
 from . import handles
-from .handles import (
-    AnyFunction,
-    Handle,
-    Handles,
-    Json,
-    class_hints,
-    name_of,
-    prose_of,
-    read,
-    wrapper_of,
-)
+from .handles import AnyFunction, Handle, Handles, Json, name_of, prose_of, read, wrapper_of
 
 __all__ = ["Tool", "ToolInput", "ToolOutput", "create_tool_from_function", "tool"]
 
@@ -293,7 +283,7 @@ def _documented(function: AnyFunction) -> dict[str, str]:
 
 def _with_dumps(function: AnyFunction) -> AnyFunction:
     """Wrap `function` to take nested models as dicts, unless its hints name their classes."""
-    typed = class_hints(function)
+    typed = handles.class_hints(function)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         dumps = {key: _dump(value) for key, value in kwargs.items() if key not in typed}

@@ -158,8 +158,7 @@ class Conversation:
         others = [name for name in names if name not in found and name != "tool_search"]
         rest = self._given.select(*others) + self._finder if others else self._finder
         found |= {wire.parts(each)[0]: each for each in wire.split(rest.schemas(provider))}
-        collected: list[dict[str, Any]] = wire.collect([found[name] for name in names])
-        return collected
+        return wire.collect([found[name] for name in names])
 
     def run(self, response: object, **options: Any) -> ToolResults:
         """`Toolset.run`. A tool that is called before it is loaded runs, and is loaded."""

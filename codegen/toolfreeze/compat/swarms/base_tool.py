@@ -151,11 +151,8 @@ class BaseTool(BaseModel, Formats):
         """True if it has any hint at all, or raises ToolTypeHintError."""
         require_callable(func)
         signature = signature_of(func)
-        hints = [
-            signature.return_annotation,
-            *(p.annotation for p in signature.parameters.values()),
-        ]
-        if all(each is signature.empty for each in hints):
+        hints = [each.annotation for each in signature.parameters.values()]
+        if all(each is signature.empty for each in (*hints, signature.return_annotation)):
             raise ToolTypeHintError(f"Function {name_of(func)} does not have type hints")
         return True
 

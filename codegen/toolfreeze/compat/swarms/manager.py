@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 Described: TypeAlias = str | Mapping[str, Any] | MCPConnection
 
 _log = logging.getLogger("toolfreeze.compat")
-_OUTPUT_TYPES = ("dict", "json", "str")
 
 
 class MCPManager:
@@ -183,13 +182,13 @@ class MCPManager:
     @staticmethod
     def format_results(results: list[Json], output_type: str = "dict") -> Any:
         """Format results: unchanged for `dict`, as JSON for `json`, or as text for `str`."""
-        if output_type not in _OUTPUT_TYPES:
-            raise ValueError(f"output_type must be one of {', '.join(_OUTPUT_TYPES)}")
         if output_type == "dict":
             return results
         if output_type == "json":
             return json.dumps(results, indent=2, default=str)
-        return "\n\n".join(map(_paragraph, results))
+        if output_type == "str":
+            return "\n\n".join(map(_paragraph, results))
+        raise ValueError("output_type must be one of dict, json, str")
 
     async def _close(self) -> None:
         async with self._listing:
