@@ -70,7 +70,7 @@ class Imports:
 
     def _statements(self, keys: Iterable[tuple[str, str]], width: int) -> list[str]:
         by_module: dict[str, list[str]] = {}
-        for module, name in sorted(set(keys)):
+        for module, name in sorted(keys):
             alias = self._names[module, name]
             by_module.setdefault(module, []).append(name if alias == name else f"{name} as {alias}")
         lines = []

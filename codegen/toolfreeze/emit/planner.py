@@ -110,7 +110,7 @@ class Planner:
             "imports": is_exact and self._deferred_imports(fields),
             **about_result,
             # The parameters whose Python default overrides a default in their type.
-            "own_defaults": is_exact and list(own_defaults(spec)),
+            "own_defaults": is_exact and own_defaults(spec),
             # Whether a class that does not set `extra` refuses unknown keys.
             "closed": is_exact and spec.closes_classes,
             "nulls_first": has_object_union,

@@ -19,7 +19,7 @@ from ..runtime.marker import Flattening
 from ..runtime.results.objects import reader_of
 from ..runtime.results.type_schema import as_configured
 from ..runtime.subschemas import target
-from ..runtime.type_hints import parts
+from ..runtime.type_hints import is_alias, parts
 from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.call_schemas import closed, for_a_call
 from ..runtime.validation.core_schemas import CLASSES, INPUTS, fields_of, walk
@@ -253,7 +253,7 @@ def members(hint: Any, depth: int = 0) -> list[Any]:
         below = (hint.__origin__,)
     elif origin in _UNIONS:
         below = get_args(hint)
-    elif type(origin or hint).__name__ == "TypeAliasType" and depth < 8:
+    elif is_alias(origin or hint) and depth < 8:
         below, depth = (hint.__value__,), depth + 1
     return [hint, *(member for each in below for member in members(each, depth))]
 

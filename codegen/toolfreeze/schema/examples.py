@@ -8,17 +8,12 @@ from typing import Any
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from ..runtime.providers.lowering import compilable
-
-Schema = dict[str, Any]
+from .normalize import Schema
+from .pydantic_versions import TIMES
 
 # jsonschema checks most formats only if an optional package is installed.
-_FORMATS: dict[str, core_schema.CoreSchema] = {
-    "date": core_schema.date_schema(),
-    "date-time": core_schema.datetime_schema(),
-    "duration": core_schema.timedelta_schema(),
-    "time": core_schema.time_schema(),
-    "uuid": core_schema.uuid_schema(),
-}
+_FORMATS: dict[str, Any] = {name: {"type": kind} for kind, name in TIMES.items()}
+_FORMATS["uuid"] = {"type": "uuid"}
 
 
 def mismatches(examples: Iterable[Schema], schema: Schema) -> dict[int, str]:

@@ -167,10 +167,9 @@ def usage(definition: Schema, provider: str) -> dict[str, int]:
     return dict(zip(_CLAUDE, (1, optional, unions), strict=True))
 
 
-def request_problems(provider: str, usages: Iterable[Mapping[str, int]]) -> list[str]:
+def request_problems(provider: str, usages: Iterable[Mapping[str, int]]) -> Iterator[str]:
     """Describe each limit that a request with all of these tools would exceed."""
     usages = list(usages)
-    warnings = []
     for what, limit in _PER_REQUEST.get(provider, {}).items():
         shares = [each.get(what, 0) for each in usages]
         if sum(shares) <= limit:
@@ -182,5 +181,4 @@ def request_problems(provider: str, usages: Iterable[Mapping[str, int]]) -> list
         )
         if max(shares) > limit:
             warning += f"; one tool alone has {max(shares)}, and needs `@tool(strict=False)`"
-        warnings.append(warning)
-    return warnings
+        yield warning

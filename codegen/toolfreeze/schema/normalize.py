@@ -17,7 +17,7 @@ from ..runtime.providers.lowering import AWARE, NAIVE
 from ..runtime.subschemas import rewrite
 from ..runtime.validation.core_schemas import fields_of
 from . import docstrings
-from .pydantic_versions import VersionNeutralGenerator
+from .pydantic_versions import BOUNDS, VersionNeutralGenerator
 
 Schema = dict[str, Any]
 
@@ -27,10 +27,7 @@ COMMENT = "$comment"
 DECIMAL = "a decimal number"
 # By pydantic's name for each.
 LIMITS = {
-    "ge": "minimum",
-    "gt": "exclusiveMinimum",
-    "le": "maximum",
-    "lt": "exclusiveMaximum",
+    **BOUNDS,
     "multiple_of": "multipleOf",
     "max_digits": "most digits",
     "decimal_places": "most decimal places",

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-_BOUNDS = {"le": "maximum", "ge": "minimum", "lt": "exclusiveMaximum", "gt": "exclusiveMinimum"}
+BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 _LENGTHS = {"minLength", "maxLength"}
-_TIMES = {"date": "date", "time": "time", "datetime": "date-time", "timedelta": "duration"}
+TIMES = {"date": "date", "time": "time", "datetime": "date-time", "timedelta": "duration"}
 _FRACTION = {"type": "string", "format": "fraction"}
 
 
@@ -28,10 +28,10 @@ class VersionNeutralGenerator(GenerateJsonSchema):
                 given = {**number, **made}
                 bounds = {
                     key: float(Fraction(given[spelling]))
-                    for name, key in _BOUNDS.items()
+                    for name, key in BOUNDS.items()
                     for spelling in given.keys() & {name, key}
                 }
-                rest = {k: v for k, v in made.items() if k not in (*_BOUNDS, *_BOUNDS.values())}
+                rest = {k: v for k, v in made.items() if k not in (*BOUNDS, *BOUNDS.values())}
                 number = {k: v for k, v in number.items() if k not in bounds} | bounds
                 return rest | {"anyOf": [number, text]}
             case {"type": "array" | "object" as kind} if made.keys() & _LENGTHS:
@@ -54,7 +54,7 @@ class VersionNeutralGenerator(GenerateJsonSchema):
         older = config.ser_json_timedelta if kind == "timedelta" else "iso8601"
         written_as = config.config_dict.get("ser_json_temporal", older)
         is_number = self.mode == "serialization" and written_as != "iso8601"
-        return {"type": "number"} if is_number else {"type": "string", "format": _TIMES[kind]}
+        return {"type": "number"} if is_number else {"type": "string", "format": TIMES[kind]}
 
     date_schema = time_schema = datetime_schema = timedelta_schema = temporal_schema
 

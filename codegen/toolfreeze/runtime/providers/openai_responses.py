@@ -31,7 +31,7 @@ class Responses(Provider):
             data = as_object(data.get("response"), "the event's `response`")
         output = data.get("output")
         if as_text(data.get("object")) != "response" and not (
-            isinstance(output, list | tuple)
+            isinstance(output, wire.SEQUENCES)
             and "type" not in data
             and (not output or any(self.owns(fields(item)) for item in output))
         ):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..content import File
-from ..providers.wire import fields
+from ..providers.wire import SEQUENCES, fields
 from . import blocks
 from .blocks import Reply, link
 from .serialize import jsonable, to_json
@@ -113,7 +113,7 @@ def _tool_messages(command: Any) -> list[object]:
     update = command.update
     messages = update.get("messages") if isinstance(update, dict) else update
     messages = getattr(messages, "messages", messages)
-    messages = messages if isinstance(messages, list | tuple) else [messages]
+    messages = messages if isinstance(messages, SEQUENCES) else [messages]
     return [
         each
         for each in messages

@@ -12,7 +12,7 @@ from typing import Any
 from ..content import File, Image, encodable
 from ..errors import BaseToolError, ToolExecutionError
 from ..failures import describe
-from ..providers import Call
+from ..providers.wire import SEQUENCES, Call
 from . import blocks
 from .blocks import Reply
 from .declared import ReturnType, undeclared_text
@@ -22,7 +22,6 @@ from .shapes import MisfitError
 
 # The frameworks in which a dict with a `type` is a content block.
 _BLOCK_FRAMEWORKS = ("agents", "langchain_core")
-_SEQUENCES = (list, tuple)
 # What stands before an item in the text of a JSON list.
 _BEFORE_ITEM = re.compile(r"\s*[\[,]\s*")
 
@@ -231,7 +230,7 @@ def _render(value: Any, returns: ReturnType | None, from_hook: bool) -> Reply:
         return reply
     write = partial(returns.write, from_hook=from_hook) if returns else jsonable
     _add(reply, value, write, reads_dicts)
-    items = value if isinstance(value, _SEQUENCES) else [value]
+    items = value if isinstance(value, SEQUENCES) else [value]
     if reads_dicts and reply.form == "parts" and all(type(each) in (dict, str) for each in items):
         # The output schema describes blocks that are dicts.
         reply.structured = to_json(jsonable(value))
@@ -253,7 +252,7 @@ def _add_dict_result(reply: Reply, value: dict[Any, Any], framework: str | None)
 
 def _add(reply: Reply, value: Any, write: Callable[[Any], Any], reads_dicts: bool = False) -> None:
     """Add a value. `write` serializes what is neither a result object nor a content block."""
-    items = value if isinstance(value, _SEQUENCES) else [value]
+    items = value if isinstance(value, SEQUENCES) else [value]
     readers = [reader_of(type(x)) or (reads_dicts and blocks.is_typed_block(x)) for x in items]
     if is_failed_output(value):
         reply.failed = True

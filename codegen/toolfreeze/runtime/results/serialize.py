@@ -7,7 +7,6 @@ import re
 from binascii import b2a_base64
 from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import Enum
-from functools import partial
 from math import isfinite
 from typing import Any
 
@@ -74,19 +73,17 @@ def _jsonable_as(cls: type, value: Any) -> Any:
 
     if writer := writer_for(cls):
         return writer.write(value, jsonable)
-    data = {}
-    for field in fields(cls):
-        if re.search(_HIDING, f"{field.type} {field.default!r} {field.metadata}"):
-            raise TypeError(
-                f"{cls.__name__} hides part of {field.name}, but pydantic cannot read its types"
-            )
-        names = re.findall(r"\w+", str(field.type))
-        data[field.name] = jsonable(getattr(value, field.name), partial(_is_named, names))
-    return data
+    return {field.name: _unread_field(cls, field, value) for field in fields(cls)}
 
 
-def _is_named(names: list[str], cls: type) -> bool:
-    return cls.__name__ in names
+def _unread_field(cls: type, field: Any, value: object) -> Any:
+    """Serialize a dataclass's field whose type pydantic cannot read, by the names in that type."""
+    if re.search(_HIDING, f"{field.type} {field.default!r} {field.metadata}"):
+        raise TypeError(
+            f"{cls.__name__} hides part of {field.name}, but pydantic cannot read its types"
+        )
+    names = re.findall(r"\w+", str(field.type))
+    return jsonable(getattr(value, field.name), lambda each: each.__name__ in names)
 
 
 def _known(value: Any) -> Any:
