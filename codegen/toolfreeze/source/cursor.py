@@ -18,6 +18,8 @@ class Cursor:
         self._text = f"{text}\n"
         self._comments: list[slice] = []
         self.at = 0
+        # The offset of each token that was taken.
+        self.starts: list[int] = []
 
     def take(self, token: str) -> int:
         """Move past the next token, and return the offset where it starts."""
@@ -27,6 +29,7 @@ class Cursor:
             if start < self.at:
                 start = self._text.index(token, self.at)
         self.at = start + len(token)
+        self.starts.append(start)
         return start
 
     def comments(self) -> list[slice]:

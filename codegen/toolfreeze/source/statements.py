@@ -1,9 +1,6 @@
-"""Converts libcst statements to syntax nodes.
+"""Converts libcst statements to syntax nodes, in the way that `expressions` describes."""
 
-Every method takes its tokens from the cursor in source order, so the order of evaluation matters.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import libcst as cst
@@ -13,82 +10,83 @@ from .expressions import OPERATORS, Expressions, normalized
 from .nodes import Body, Expr, Statement
 from .walk import dotted
 
+_Clause = cst.Try | cst.TryStar | cst.Else | cst.Finally
+
 
 class Statements(Expressions):
     """Converts the statements of one text."""
 
     def body(self, statements: Iterable[cst.CSTNode]) -> Body:
-        return tuple([made for node in statements for made in self.converter(node)(node)])
+        found: list[Statement] = []
+        for line in statements:
+            for node in line.body if type(line) is cst.SimpleStatementLine else [line]:
+                first = len(self.starts)
+                found += [self.spanning(first, made) for made in self.converter(node)(node)]
+        return tuple(found)
 
     def _block(self, suite: cst.BaseSuite) -> Body:
         self.take(":")
         return self.body(suite.body)
 
-    def _clause(self, keyword: str, node: cst.Else | cst.Finally | None) -> Body:
+    def _clause(self, keyword: str, node: _Clause | None) -> Body:
         if node is None:
             return ()
         self.take(keyword)
         return self._block(node.body)
 
-    def _keyword(self, keyword: str, node: cst.CSTNode) -> int:
-        """Take a keyword and any `async` or `lazy` before it, and return where they start."""
-        prefix = "lazy" if type(node).__name__.startswith("Lazy") else None
-        prefix = "async" if getattr(node, "asynchronous", None) else prefix
-        return min(map(self.take, filter(None, (prefix, keyword))))
-
-    def _SimpleStatementLine(self, node: cst.SimpleStatementLine) -> Body:
-        return self.body(node.body)
+    def _keyword(self, keyword: str, node: cst.CSTNode) -> None:
+        """Take a keyword, and any `async` or `lazy` before it."""
+        if getattr(node, "asynchronous", None):
+            self.take("async")
+        elif type(node).__name__.startswith("Lazy"):
+            self.take("lazy")
+        self.take(keyword)
 
     def _Pass(self, node: cst.Pass) -> Body:
         self.take("pass")
         return ()
 
     def _Break(self, node: cst.Break | cst.Continue) -> Iterator[Statement]:
-        keyword = type(node).__name__.lower()
-        yield nodes.Jump(keyword, start=self.take(keyword), end=self.at)
+        self.take(keyword := type(node).__name__.lower())
+        yield nodes.Jump(keyword)
 
     _Continue = _Break
 
     def _Expr(self, node: cst.Expr) -> Iterator[Statement]:
-        yield nodes.ExprStatement(self.expression(node.value), start=self.last_start, end=self.at)
+        yield nodes.ExprStatement(self.expression(node.value))
 
     def _Assign(self, node: cst.Assign) -> Iterator[Statement]:
-        first, start = self.expression(node.targets[0].target), self.last_start
-        targets = (first, *(self.expression(each.target) for each in node.targets[1:]))
-        yield nodes.Assign(targets, self.expression(node.value), start=start, end=self.at)
+        targets = tuple(self.expression(each.target) for each in node.targets)
+        yield nodes.Assign(targets, self.expression(node.value))
 
     def _AnnAssign(self, node: cst.AnnAssign) -> Iterator[Statement]:
-        target, start = self.expression(node.target), self.last_start
-        annotation, value = self.expression(node.annotation.annotation), self.optional(node.value)
-        yield nodes.AnnAssign(target, annotation, value, start=start, end=self.at)
+        target, hint = self.expression(node.target), self.expression(node.annotation.annotation)
+        yield nodes.AnnAssign(target, hint, self.optional(node.value))
 
     def _AugAssign(self, node: cst.AugAssign) -> Iterator[Statement]:
-        target, start = self.expression(node.target), self.last_start
+        target = self.expression(node.target)
         operator = OPERATORS[type(node.operator).__name__.removesuffix("Assign")]
-        value = self.after(f"{operator}=", node.value)
-        yield nodes.AugAssign(target, operator, value, start=start, end=self.at)
+        yield nodes.AugAssign(target, operator, self.after(f"{operator}=", node.value))
 
     def _Return(self, node: cst.Return) -> Iterator[Statement]:
-        start = self.take("return")
-        yield nodes.Return(self.optional(node.value), start=start, end=self.at)
+        self.take("return")
+        yield nodes.Return(self.optional(node.value))
 
     def _Raise(self, node: cst.Raise) -> Iterator[Statement]:
-        start, exception = self.take("raise"), self.optional(node.exc)
-        cause = self.after("from", node.cause.item) if node.cause else None
-        yield nodes.Raise(exception, cause, start=start, end=self.at)
+        self.take("raise")
+        exception = self.optional(node.exc)
+        yield nodes.Raise(exception, self.after("from", node.cause.item) if node.cause else None)
 
     def _Assert(self, node: cst.Assert) -> Iterator[Statement]:
-        start, test = self.take("assert"), self.expression(node.test)
-        yield nodes.Assert(test, self.optional(node.msg), start=start, end=self.at)
+        yield nodes.Assert(self.after("assert", node.test), self.optional(node.msg))
 
     def _Del(self, node: cst.Del) -> Iterator[Statement]:
-        start = self.take("del")
-        yield nodes.Delete(self.expression(node.target), start=start, end=self.at)
+        yield nodes.Delete(self.after("del", node.target))
 
     def _Global(self, node: cst.Global | cst.Nonlocal) -> Iterator[Statement]:
-        start = self.take(type(node).__name__.lower())
+        self.take(type(node).__name__.lower())
         names = tuple(self.identifier(each.name) for each in node.names)
-        yield nodes.Global(names, type(node) is cst.Nonlocal, start=start, end=self.at)
+        yield nodes.Global(names, type(node) is cst.Nonlocal)
 
     _Nonlocal = _Global
 
@@ -102,46 +100,41 @@ class Statements(Expressions):
         return dotted(self.after("as", node.name)) if node else None
 
     def _Import(self, node: cst.Import) -> Iterator[Statement]:
-        start = self._keyword("import", node)
+        self._keyword("import", node)
         for name, alias in self._aliases(node.names):
-            yield nodes.Import(name, alias, start=start, end=self.at)
+            yield nodes.Import(name, alias)
 
     _LazyImport = _Import
 
     def _ImportFrom(self, node: cst.ImportFrom) -> Iterator[Statement]:
-        start = self._keyword("from", node)
+        self._keyword("from", node)
         module = node.module and dotted(self.expression(node.module))
         self.take("import")
         names = self._aliases(node.names)
         if node.rpar:
             self.take(")")
-        level = len(node.relative)
         for name, alias in names:
-            yield nodes.ImportFrom(module or "", level, name, alias, start=start, end=self.at)
+            yield nodes.ImportFrom(module or "", len(node.relative), name, alias)
 
     _LazyImportFrom = _ImportFrom
 
     def _TypeAlias(self, node: cst.TypeAlias) -> Iterator[Statement]:
-        start, name = self.take("type"), self.identifier(node.name)
-        params, value = self._type_params(node.type_parameters), self.expression(node.value)
-        yield nodes.TypeStatement(name, params, value, start=start, end=self.at)
+        self.take("type")
+        name, params = self.identifier(node.name), self._type_params(node.type_parameters)
+        yield nodes.TypeStatement(name, params, self.expression(node.value))
 
     def _type_params(self, node: cst.TypeParameters | None) -> tuple[nodes.TypeParam, ...]:
-        params = []
-        for each in node.params if node else ():
-            name = each.param.name.value
-            start = self.take(name)
-            bound = self.optional(each.param.bound) if type(each.param) is cst.TypeVar else None
-            default = self.optional(each.default)
-            params.append(
-                nodes.TypeParam(self.mangled(name), bound, default, start=start, end=self.at)
-            )
-        return tuple(params)
+        return self.parts(self._type_param, node.params) if node else ()
+
+    def _type_param(self, node: cst.TypeParam) -> nodes.TypeParam:
+        name = self.identifier(node.param.name)
+        bound = self.optional(node.param.bound) if type(node.param) is cst.TypeVar else None
+        return nodes.TypeParam(name, bound, self.optional(node.default))
 
     def _FunctionDef(self, node: cst.FunctionDef | cst.ClassDef) -> Iterator[Statement]:
-        marked = [(self.take("@"), self.expression(each.decorator)) for each in node.decorators]
-        start = self._keyword("class" if isinstance(node, cst.ClassDef) else "def", node)
-        name_start = self.take(node.name.value)
+        decorators = tuple(self.after("@", each.decorator) for each in node.decorators)
+        self._keyword("class" if isinstance(node, cst.ClassDef) else "def", node)
+        name, name_start = self.identifier(node.name), self.starts[-1]
         type_params = self._type_params(node.type_parameters)
         make, signature = self._signature(node)
         header_end = doc_end = self.take(":") + 1
@@ -153,25 +146,12 @@ class Statements(Expressions):
         match body:
             case (nodes.ExprStatement(nodes.Constant(str(text)), end=doc_end), *_):
                 doc, body = text, body[1:]
-        yield make(
-            self.mangled(node.name.value),
-            doc,
-            tuple(decorator for _, decorator in marked),
-            type_params,
-            body,
-            *signature,
-            start=marked[0][0] if marked else start,
-            name_start=name_start,
-            header_end=header_end,
-            doc_end=doc_end,
-            end=self.at,
-        )
+        offsets = {"name_start": name_start, "header_end": header_end, "doc_end": doc_end}
+        yield make(name, doc, decorators, type_params, body, *signature, **offsets)
 
     _ClassDef = _FunctionDef
 
-    def _signature(
-        self, node: cst.FunctionDef | cst.ClassDef
-    ) -> tuple[Callable[..., Statement], tuple[object, ...]]:
+    def _signature(self, node: cst.FunctionDef | cst.ClassDef) -> tuple[Any, tuple[object, ...]]:
         """Return the class of a definition's node, and the fields that only that class has."""
         if isinstance(node, cst.ClassDef):
             if isinstance(node.lpar, cst.LeftParen):
@@ -184,59 +164,52 @@ class Statements(Expressions):
     def _If(self, node: cst.If | cst.Else | None) -> Iterator[Statement]:
         branches: list[nodes.Branch] = []
         while isinstance(node, cst.If):
-            start = self.take("elif" if branches else "if")
-            test, body = self.expression(node.test), self._block(node.body)
-            branches.append(nodes.Branch(test, body, start=start, end=self.at))
+            first, test = len(self.starts), self.after("elif" if branches else "if", node.test)
+            branches.append(self.spanning(first, nodes.Branch(test, self._block(node.body))))
             node = node.orelse
-        orelse = self._clause("else", node)
-        yield nodes.If(tuple(branches), orelse, start=branches[0].start, end=self.at)
+        yield nodes.If(tuple(branches), self._clause("else", node))
 
     def _Try(self, node: cst.Try | cst.TryStar) -> Iterator[Statement]:
-        start, body = self.take("try"), self._block(node.body)
-        handlers = tuple(self._handler(each) for each in node.handlers)
+        body, handlers = self._clause("try", node), self.parts(self._handler, node.handlers)
         orelse, final = self._clause("else", node.orelse), self._clause("finally", node.finalbody)
-        yield nodes.Try(body, handlers, orelse, final, start=start, end=self.at)
+        yield nodes.Try(body, handlers, orelse, final)
 
     _TryStar = _Try
 
     def _handler(self, node: cst.ExceptHandler | cst.ExceptStarHandler) -> nodes.Handler:
-        start, caught = self.take("except"), self.optional(node.type)
-        name, body = self._as_name(node.name), self._block(node.body)
-        return nodes.Handler(caught, name, body, start=start, end=self.at)
+        self.take("except")
+        caught, name = self.optional(node.type), self._as_name(node.name)
+        return nodes.Handler(caught, name, self._block(node.body))
 
     def _For(self, node: cst.For) -> Iterator[Statement]:
-        start = self._keyword("for", node)
+        self._keyword("for", node)
         target, iterable = self.expression(node.target), self.after("in", node.iter)
-        body, orelse = self._block(node.body), self._clause("else", node.orelse)
-        yield nodes.For(target, iterable, body, orelse, start=start, end=self.at)
+        yield nodes.For(target, iterable, self._block(node.body), self._clause("else", node.orelse))
 
     def _While(self, node: cst.While) -> Iterator[Statement]:
-        start, test = self.take("while"), self.expression(node.test)
-        body, orelse = self._block(node.body), self._clause("else", node.orelse)
-        yield nodes.While(test, body, orelse, start=start, end=self.at)
+        test = self.after("while", node.test)
+        yield nodes.While(test, self._block(node.body), self._clause("else", node.orelse))
 
     def _With(self, node: cst.With) -> Iterator[Statement]:
-        start = self._keyword("with", node)
+        self._keyword("with", node)
         if isinstance(node.lpar, cst.LeftParen):
             self.take("(")
-        items = tuple(map(self._with_item, node.items))
-        yield nodes.With(items, self._block(node.body), start=start, end=self.at)
+        yield nodes.With(self.parts(self._with_item, node.items), self._block(node.body))
 
     def _with_item(self, node: cst.WithItem) -> nodes.WithItem:
-        value, start = self.expression(node.item), self.last_start
-        target = self.after("as", node.asname.name) if node.asname else None
-        return nodes.WithItem(value, target, start=start, end=self.at)
+        value = self.expression(node.item)
+        return nodes.WithItem(value, self.after("as", node.asname.name) if node.asname else None)
 
     def _Match(self, node: cst.Match) -> Iterator[Statement]:
-        start, subject = self.take("match"), self.expression(node.subject)
-        yield nodes.Match(subject, tuple(map(self._case, node.cases)), start=start, end=self.at)
+        yield nodes.Match(self.after("match", node.subject), self.parts(self._case, node.cases))
 
     def _case(self, node: cst.MatchCase) -> nodes.Case:
-        start, parts = self.take("case"), list(self._pattern(node.pattern))
+        self.take("case")
+        parts = list(self._pattern(node.pattern))
         values = tuple(part for part in parts if not isinstance(part, str))
         captures = tuple(part for part in parts if isinstance(part, str))
         guard = self.after("if", node.guard) if node.guard else None
-        return nodes.Case(values, captures, guard, self._block(node.body), start=start, end=self.at)
+        return nodes.Case(values, captures, guard, self._block(node.body))
 
     def _pattern(self, node: cst.CSTNode) -> Iterator[Expr | str]:
         """Yield the expressions that a pattern reads and the names that it binds."""
