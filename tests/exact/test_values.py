@@ -57,11 +57,13 @@ KNOWN = [
     "MODES.keys()", "[MODES.items()]", "MODES.keys() == list(MODES)", "bool(k for k in [])",
     "str(Path('a'))", "sorted(MODES.keys() - {'slow'})", "dict(MODES.items())",
     "sorted({'b', 'a'} | {'c'})", "same({1}) == {1}", "sorted(MODES.get('x', {1}) | {2})",
+    "'%r' % 'a'", "'%%r %s' % Path('a')",
 ]  # fmt: skip
 DOUBTFUL = [
     "(k for k in MODES)", "reversed([1])", "zip('a', 'b')", "enumerate('a')", "range(2)",
     "same({'a'})", "MappingProxyType(MODES)", "Own.A", "Shadowed.A.value",
     "[Path('a')]", "repr(Path('a'))", "Decimal('1.0') / 3", "same", "LIMITS", "Plain", "soon()",
+    "'%r' % Path('a')", "'{!a}'.format(Path('a'))",
 ]  # fmt: skip
 
 

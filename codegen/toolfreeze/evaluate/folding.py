@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
-from enum import Enum
+from enum import Enum, EnumType
 from functools import partial
 from http import HTTPStatus
 from pathlib import PurePosixPath
@@ -162,7 +162,7 @@ def items_of(value: Any) -> list[Any]:
             order.uses += 1
             return items[::-1] if order.is_reversed else items
         return items
-    is_enum = isinstance(value, type) and issubclass(value, Enum)
+    is_enum = isinstance(value, EnumType)
     if is_enum or isinstance(value, (*_SEQUENCES, dict, MappingProxyType, MappingView, range)):
         return list(value)
     raise NotStaticError(f"a {type(value).__name__} cannot be iterated over here")
@@ -189,7 +189,7 @@ def printable(value: Any) -> Any:
 
 def formatted(value: Any, conversion: str | None, spec: str) -> str:
     _check_widths(spec)
-    printable([value] if conversion == "r" else value)
+    printable([value] if conversion in ("r", "a") else value)
     _refuse_uneven(re.search(r"\.\d*[_,]", spec) and isinstance(value, int | float | Decimal))
     _refuse_uneven(spec and isinstance(value, date) and value.year < 1000)
     return format(
@@ -230,8 +230,10 @@ def binary(symbol: str, left: Any, right: Any) -> Any:
         if right * (left.bit_length() if symbol == "**" else 1) > _MAX_BITS:
             raise too_large()
     elif symbol == "%" and isinstance(left, str | bytes):
-        for spec in re.findall(r"%(?:\([^)]*\))?([^a-zA-Z%]*)", str(left)):
+        for spec, conversion in re.findall(r"%%|%(?:\([^)]*\))?([^a-zA-Z%]*)([ra]?)", str(left)):
             _check_widths(f" {spec}")
+            if conversion and not isinstance(right, tuple | dict):
+                printable([right])
         _check_length(str(left).count("%(") * len(str(printable(right))) // 100)
     if symbol not in _BINARY or isinstance(left, Decimal) or isinstance(right, Decimal):
         raise NotStaticError(f"{symbol} is not evaluated at build time for these values")
@@ -242,7 +244,7 @@ def attribute(value: Any, name: str) -> Any:
     """Return an attribute or a pure method of a constant."""
     is_status = value is HTTPStatus or isinstance(value, HTTPStatus)
     _refuse_uneven(is_status and _UNEVEN_STATUS_NAMES.fullmatch(name))
-    if isinstance(value, type) and issubclass(value, Enum):
+    if isinstance(value, EnumType):
         if name == "__members__":
             return dict(value.__members__)
         if name in value.__members__:
