@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from enum import Enum
+from enum import EnumType
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -204,7 +204,7 @@ class Interpreter:
                 yield from self.iterations(inner, inside)
 
     def _index(self, base: Any, index: Expr, point: ProgramPoint) -> Any:
-        if hints.is_type(base) and not (isinstance(base, type) and issubclass(base, Enum)):
+        if hints.is_type(base) and not isinstance(base, EnumType):
             return hints.subscript(self, base, index, point)
         return base[self.evaluate(index, point)]
 

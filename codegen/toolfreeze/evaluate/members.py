@@ -70,12 +70,9 @@ def _frozen_field(names: Names, instance: AssignBinding, name: str) -> Placed | 
             frozen = next((each.value for each in options if each.name == "frozen"), None)
             is_plain = all(e.name for e in given) and _INITIALISERS.isdisjoint(cls.inner.bindings)
             if is_plain and isinstance(frozen, Constant) and frozen.value:
-                match (
-                    [each.value for each in given if each.name == name],
-                    names.final(cls.inner, name),
-                ):
-                    case [value], _:
-                        return value, instance.point
-                    case _, [FieldBinding(value=default, point=point)]:
+                if values := [each.value for each in given if each.name == name]:
+                    return values[0], instance.point
+                match names.final(cls.inner, name):
+                    case [FieldBinding(value=default, point=point)]:
                         return default, point
     return None

@@ -156,8 +156,14 @@ class Names:
 
     def means(self, name: str, symbol: Symbol) -> bool:
         """Whether a dotted name in the settings refers to a symbol."""
-        is_alike = name.rpartition(".")[2] == symbol.dotted.rpartition(".")[2]
-        return is_alike and same_thing(self.named(name), symbol)
+        if name.rpartition(".")[2] != symbol.dotted.rpartition(".")[2]:
+            return False
+        named = self.named(name)
+        if isinstance(named, ExternalSymbol) and isinstance(symbol, ExternalSymbol):
+            # A package may export one name from several modules.
+            one, other = named.dotted.split("."), symbol.dotted.split(".")
+            return (one[0], one[-1]) == (other[0], other[-1])
+        return named == symbol
 
     def scopes(self, modules: Iterable[str]) -> Iterator[Scope]:
         """Yield the scope of each module, unless Python could not import it either."""
@@ -359,11 +365,3 @@ def _either(name: str, symbols: list[Symbol]) -> Symbol:
         trusted.canonical(s.dotted) if isinstance(s, ExternalSymbol) else s: s for s in symbols
     }
     return symbols[0] if len(distinct) == 1 else Either(name, tuple(distinct.values()))
-
-
-def same_thing(one: Symbol, other: Symbol) -> bool:
-    """Whether two symbols are the same. A package may export one name from several modules."""
-    if isinstance(one, ExternalSymbol) and isinstance(other, ExternalSymbol):
-        a, b = one.dotted.split("."), other.dotted.split(".")
-        return (a[0], a[-1]) == (b[0], b[-1])
-    return one == other

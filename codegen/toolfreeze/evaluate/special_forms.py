@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import typing
 from collections.abc import Callable, Iterable
-from enum import Enum
+from enum import EnumType
 from typing import TYPE_CHECKING, Any
 
 import pydantic
@@ -90,8 +90,7 @@ def evaluate_call(interpreter: Interpreter, node: Call, point: ProgramPoint) -> 
         return _FORMS[name](trusted.value(name), LazyArguments(interpreter, args, keywords, point))
     allowed = trusted.function(name)
     target = allowed or interpreter.evaluate(function, point)
-    is_enum = isinstance(target, type) and issubclass(target, Enum)
-    if not (allowed or is_enum or isinstance(target, folding.Pure | typing.NewType)):
+    if not (allowed or isinstance(target, EnumType | folding.Pure | typing.NewType)):
         raise NotStaticError(f"{dotted(function) or 'a function'}() is not called at build time")
     values = interpreter.items(args, point)
     named = LazyArguments(interpreter, (), keywords, point).values()

@@ -272,9 +272,8 @@ class _StandInBuilder:
         for each in reversed(self._interpreter.names.bases(cls)):
             if isinstance(each, ClassBinding):
                 named = (nodes.Keyword(n, Name(n)) for n in each.inner.bindings if n[0] != "_")
-                config |= special_forms.config_of(
-                    self._arguments((), named, ProgramPoint(each.inner))
-                )
+                call = self._arguments((), named, ProgramPoint(each.inner))
+                config |= special_forms.config_of(call)
             elif not each.dotted.startswith(("builtins.", "pydantic.")):
                 raise NotStaticError(f"its base {each.dotted} cannot be read")
         return config

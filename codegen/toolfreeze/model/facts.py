@@ -21,17 +21,8 @@ Kind = Literal[
     "registration",
     "feature",
 ]
-_VALUE_TYPES: Mapping[Kind, type | tuple[type, ...]] = {
-    "parameter": dict,
-    "arguments": dict,
-    "output": dict,
-    "option": (str, bool, list),
-    "docstring": dict,
-    "tool": dict,
-    "definition": dict,
-    "registration": bool,
-    "feature": dict,
-}
+# The value of any other kind is a dict.
+_VALUE_TYPES: Mapping[Kind, Any] = {"option": (str, bool, list), "registration": bool}
 _KEYS = ("function", "kind", "name", "text", "checksum", "value")
 # The options that a `tool` fact may hold.
 _LISTED_TEXTS = ("description", "title", "tags", "category")
@@ -110,7 +101,9 @@ def parse(module: str, data: bytes) -> tuple[Fact, ...]:
 def _fact(module: str, item: object) -> Fact:
     if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in _KEYS[:-1]):
         fact = Fact._make([module, *map(item.get, _KEYS), ""])
-        if fact.kind in get_args(Kind) and isinstance(fact.value, _VALUE_TYPES[fact.kind]):
+        if fact.kind in get_args(Kind) and isinstance(
+            fact.value, _VALUE_TYPES.get(fact.kind, dict)
+        ):
             if not _is_well_formed(fact):
                 raise ValueError(f"the fact for the {fact.subject} is malformed")
             return fact
@@ -140,11 +133,11 @@ def _is_well_formed(fact: Fact) -> bool:
     names = [name for each in value.values() if isinstance(each, list) for name in each]
     if not all(isinstance(each, str) for each in (*names, *value.get("parameters", {}).values())):
         return False
-    if fact.kind == "definition" and not ("schema" in value and _is_schema(value["schema"])):
+    if fact.kind == "definition" and not _has_schema(value):
         return False
     if fact.kind in ("parameter", "arguments", "output"):
         has_private_field = any(name.startswith("_") for name in value.get("fields", ()))
-        return "schema" in value and _is_schema(value["schema"]) and not has_private_field
+        return _has_schema(value) and not has_private_field
     options = {name: checked(name, each) for name, each in value.get("options", {}).items()}
     return all(is_recorded_option(name, each) for name, each in options.items())
 
@@ -156,11 +149,11 @@ def is_recorded_option(name: str, value: object) -> bool:
     return name in (*_LISTED_TEXTS, *_LISTED_PROTECTIONS) and bool(value)
 
 
-def _is_schema(schema: dict[str, Any]) -> bool:
+def _has_schema(value: dict[str, Any]) -> bool:
     from ..runtime import subschemas
 
-    return all(
+    return "schema" in value and all(
         isinstance(each.get(keyword, kind()), kind)
-        for each in subschemas.walk(schema)
+        for each in subschemas.walk(value["schema"])
         for keyword, kind in _KEYWORD_TYPES.items()
     )

@@ -142,14 +142,11 @@ def _check_checked_out(settings: Settings) -> None:
             _may_hold_source(path, entry, settings, is_submodule) for entry in settings.sources
         )
         if is_source and not _covering(settings.exclude, settings)(path):
-            cause, command = (
-                ("an empty submodule", f"submodule update --init {relpath(path)}")
-                if is_submodule
-                else (
-                    "left out by a sparse checkout",
-                    f"sparse-checkout add {relpath(os.path.dirname(path))}",
-                )
-            )
+            if is_submodule:
+                cause, command = "an empty submodule", f"submodule update --init {relpath(path)}"
+            else:
+                cause = "left out by a sparse checkout"
+                command = f"sparse-checkout add {relpath(os.path.dirname(path))}"
             raise UsageError(
                 f"{relpath(path)} is {cause}, so any tools in it would be lost: "
                 f"run `git {command}`, or list it under `exclude`"

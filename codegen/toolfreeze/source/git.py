@@ -152,10 +152,9 @@ def left_out(folder: str) -> list[tuple[str, bool]]:
         details, _, name = entry.partition("\t")
         status, mode, *_ = details.split()
         path = os.path.normpath(os.path.join(folder, name))
-        if status == "S" and not os.path.lexists(path):
-            found.append((path, mode == _SUBMODULE_MODE))
-        elif mode == _SUBMODULE_MODE and _is_empty(path):
-            found.append((path, True))
+        is_submodule = mode == _SUBMODULE_MODE
+        if (status == "S" and not os.path.lexists(path)) or (is_submodule and _is_empty(path)):
+            found.append((path, is_submodule))
     return found
 
 

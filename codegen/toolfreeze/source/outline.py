@@ -11,14 +11,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..runtime.stale.trees import parse
+from ..runtime.stale.trees import BLOCKS, parse
 from .imports import File, dynamic_imports, imports_in
 from .project_index import SEPARATORS
 from .text import Span, Text
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 # A comment or a string. A string that is one name is kept: it may be an annotation or an attribute.
 _PROSE = re.compile(
     r"""\#.* | \"\"\"(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)\"\"\"
@@ -151,7 +150,7 @@ def _statements(top: ast.AST) -> Iterator[tuple[ast.AST, int]]:
         yield node, depth
         if hasattr(node, "body") or hasattr(node, "cases"):
             depth += isinstance(node, DEFINITIONS)
-            inner = [(each, depth) for name in _BLOCKS for each in getattr(node, name, ())]
+            inner = [(each, depth) for name in BLOCKS for each in getattr(node, name, ())]
             waiting += reversed(inner)
 
 

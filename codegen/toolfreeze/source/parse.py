@@ -36,8 +36,7 @@ def parse_module(source: Text, left_out: tuple[Span, ...] = ()) -> SyntaxTree:
     """Parse a file, with an empty tuple in place of each span `left_out`. Raises SourceError."""
     code, text = _blanked(source.text, (0, len(source.text)), left_out)
     try:
-        check_depth(Text(code))
-        with _reading(source):
+        with _reading(source, code):
             converter = Statements(text)
             body = converter.body(cst.parse_module(code).body)
     except SourceError:
@@ -56,8 +55,7 @@ def parse_body(source: Text, span: Span, left_out: Iterable[Span], class_name: s
     converter = Statements(" " * start + text)
     converter.at, converter.class_name = start, class_name
     try:
-        check_depth(Text(code))
-        with _reading(source):
+        with _reading(source, code):
             block = cst.ensure_type(cst.parse_statement(f"if 1:{code}"), cst.If).body
             return converter.body(block.body)
     except SourceError:
@@ -80,14 +78,14 @@ def _blanked(text: str, within: Span, spans: Iterable[Span]) -> tuple[str, str]:
 def parse_annotation(text: str) -> Expr:
     """Parse a quoted annotation. Its offsets are not those of any file. Raises SourceError."""
     source = Text(f"({text}\n)")
-    check_depth(source)
-    with _reading(source):
+    with _reading(source, source.text):
         return Expressions(source.text).expression(cst.parse_expression(source.text))
 
 
 @contextmanager
-def _reading(source: Text) -> Iterator[None]:
-    """Turn every failure to parse into a SourceError."""
+def _reading(source: Text, code: str) -> Iterator[None]:
+    """Check the limits of `code`, a part of `source`, and turn every failure into a SourceError."""
+    check_depth(Text(code))
     try:
         with warnings.catch_warnings(action="ignore"), unvalidated():
             yield
