@@ -19,7 +19,7 @@ TOOLFREEZE = toolfreeze.FRAMEWORK
 
 # Many packages besides tool frameworks have these.
 _ANY_PACKAGE_INJECTIONS = ("Depends",)
-_NOT_TOOLS = ("*Signature*.from_function", *(name for each in ALL for name in each.not_tools))
+_NOT_TOOLS = [f"*{each}*.from_function" for each in ("Prompt", "Resource", "Signature", "Template")]
 
 # Where a project keeps its own copy of another package.
 VENDORED = re.compile(r"\A(?:\w+\.)*?_?vendor(?:ed)?\.")
@@ -35,8 +35,7 @@ def _generic_keywords() -> dict[str, Role]:
     """
     pairs = [pair for each in _FACTORIES if each.is_distinctive for pair in each.keywords.items()]
     pairs.sort(key=lambda pair: (isinstance(pair[1], Protection), pair[1] != "harmless"))
-    own = {name: role for each in TOOLFREEZE.factories for name, role in each.keywords.items()}
-    return {**dict(pairs), **own}
+    return {**dict(pairs), **toolfreeze.KEYWORDS}
 
 
 _GENERIC_KEYWORDS = _generic_keywords()

@@ -4,19 +4,8 @@ from types import NoneType
 from typing import Any
 
 from .interface import Container, Factory, Framework, Method, ToolClass, methods
-from .mcp_sdk import META, NOT_TOOLS, REMOVES, UI
-from .roles import (
-    CarriedOption,
-    Hides,
-    Masks,
-    Nested,
-    Protection,
-    Role,
-    Schema,
-    each,
-    effects,
-    roles,
-)
+from .mcp_sdk import META, REMOVES, UI
+from .roles import CarriedOption, Hides, Masks, Nested, Protection, Schema, each, effects, roles
 
 _APP = Nested(roles(UI, dropped="csp domain permissions prefers_border prefersBorder"))
 _TOOL = roles(
@@ -30,9 +19,9 @@ _TOOL = roles(
     output_schema="output_schema",
     function_or_name="name_or_fn",
 )
-_TOOL_OBJECT: dict[str, Role] = {**_TOOL, "parameters": Schema()}
-_FROM_FUNCTION: dict[str, Role] = {**_TOOL, "metadata": Nested(_TOOL)}
-_APP_TOOL: dict[str, Role] = {**_TOOL, "model": CarriedOption("app_only", negated=True)}
+_TOOL_OBJECT = roles(_TOOL, {"parameters": Schema()})
+_FROM_FUNCTION = roles(_TOOL, {"metadata": Nested(_TOOL)})
+_APP_TOOL = roles(_TOOL, {"model": CarriedOption("app_only", negated=True)})
 _ORDER = "name description"
 
 _TOOL_METHODS = methods(
@@ -154,7 +143,6 @@ FRAMEWORK = Framework(
     ),
     settings=("exclude_tags", "include_tags", "mask_error_details"),
     server_attribute="fastmcp",
-    not_tools=NOT_TOOLS,
     contexts=("Context",),
     injections=(
         "CallArgument",

@@ -64,6 +64,8 @@ class Api(Record):
     style: Style | None = None
     # Whether the name alone identifies it, even on an object whose class source does not show.
     is_distinctive: bool = False
+    # Whether the first parameter of a tool's function or method takes the framework's context.
+    passes_context: bool = False
 
     @cached_property
     def positional(self) -> tuple[str, ...]:
@@ -76,8 +78,6 @@ class Factory(Api, kw_only=True):
     is_decorator: bool = False
     # Whether a string before the other arguments is the tool's name, as in `tool("name", f)`.
     leading_name: bool = False
-    # Whether the function's first parameter takes the framework's context.
-    passes_context: bool = False
     # Whether a parameter with no hint takes text.
     takes_text: bool = False
 
@@ -127,8 +127,6 @@ class ToolClass(Api, kw_only=True):
     stored: Mapping[str, str] = field(default_factory=dict)
     # Whether a subclass that gives no name is only a base for others.
     needs_name: bool = False
-    # Whether the method's first parameter takes the framework's context.
-    passes_context: bool = False
 
 
 class Framework(Record, kw_only=True):
@@ -151,8 +149,6 @@ class Framework(Record, kw_only=True):
     server_attribute: str | None = None
     # The variable that makes a whole module a tool, whose function has the module's name.
     module_spec: str | None = None
-    # Patterns of `Class.method` that are named like a factory, but make something else.
-    not_tools: tuple[str, ...] = ()
     # Classes whose instances it passes to a tool itself.
     contexts: tuple[str, ...] = ()
     # Patterns of the defaults and `Annotated` items that ask it to supply a parameter.
@@ -207,7 +203,6 @@ class Framework(Record, kw_only=True):
         return frozenset([*apis, *self.wrappers, *self.contexts, *self.injections])
 
     def container(self, class_name: str) -> Container | None:
-        """Return the container of this name."""
         return next((each for each in self.containers if each.name == class_name), None)
 
     def container_keywords(self, class_name: str) -> Mapping[str, Role]:

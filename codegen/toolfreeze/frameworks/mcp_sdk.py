@@ -11,7 +11,6 @@ UI: dict[str, Role] = {
 }
 REMOVES = Method("protection", {"name": "selects-names", "version": "harmless"}, ("name",))
 BARE_TYPES = (dict, list, tuple, set, frozenset)
-NOT_TOOLS = ("*Prompt*.from_function", "*Resource*.from_function", "*Template*.from_function")
 
 _TOOL = roles(
     {"meta": META},
@@ -21,7 +20,7 @@ _TOOL = roles(
     hints="annotations",
     function="fn",
 )
-_FROM_FUNCTION: dict[str, Role] = {**_TOOL, "context_kwarg": Hides()}
+_FROM_FUNCTION = roles(_TOOL, {"context_kwarg": Hides()})
 _ORDER = "name title description annotations icons meta structured_output"
 _TOOL_OBJECT = roles(
     _FROM_FUNCTION,
@@ -103,7 +102,6 @@ FRAMEWORK = Framework(
         Container("Apps", methods=_APPS_METHODS),
     ),
     wrappers=effects(harmless="Client"),
-    not_tools=NOT_TOOLS,
     contexts=("Context",),
     injections=("Resolve",),
     stacks_names=True,

@@ -1,7 +1,7 @@
 """Version 1 of the MCP SDK, whose server class is `FastMCP` and which does not mask errors."""
 
 from .interface import Container, Framework, methods
-from .mcp_sdk import BARE_TYPES, FACTORIES, NOT_TOOLS, SERVER, SERVER_METHODS
+from .mcp_sdk import BARE_TYPES, FACTORIES, SERVER, SERVER_METHODS
 from .roles import roles
 
 _FAST_MCP = roles(
@@ -24,7 +24,6 @@ FRAMEWORK = Framework(
             methods(SERVER_METHODS, harmless="get_context"),
         ),
     ),
-    not_tools=NOT_TOOLS,
     contexts=("Context",),
     stacks_names=True,
     style="whole",

@@ -91,13 +91,8 @@ _CAPABILITY_METHODS = methods(
 
 def _wrapper(name: str, effect: Effect = "harmless", **keywords: Role) -> Container:
     """Describe a toolset that wraps one other, which is its first argument."""
-    return Container(
-        name,
-        roles(keywords, toolsets="wrapped"),
-        " ".join(("wrapped", *keywords)),
-        _TOOLSET_METHODS,
-        effect=effect,
-    )
+    table: dict[str, Role] = {"wrapped": "toolsets", **keywords}
+    return Container(name, table, " ".join(table), _TOOLSET_METHODS, effect=effect)
 
 
 def _capability(name: str, **keywords: Role) -> Container:

@@ -1,11 +1,11 @@
 """reactive-agents, and toolfreeze's stand-in for it."""
 
-from ..runtime import options
+from . import toolfreeze
 from .interface import Factory, Framework, methods
-from .roles import CarriedOption, Schema, roles
+from .roles import Schema, roles
 
 _TOOL = roles(
-    {name: CarriedOption(name) for name in options.OPTIONS},
+    toolfreeze.KEYWORDS,
     {"input_schema": Schema()},
     function="func function",
     harmless="confirmation_callback confirmation_message output_schema",

@@ -223,6 +223,5 @@ def effects(**groups: str) -> dict[str, Effect]:
 
 def is_guard(role: Role) -> bool:
     """Tell whether a container's keyword guards its tools, or holds objects that may."""
-    return isinstance(role, Protection) or role in (
-        *("server-protection", "middleware", "hides-tags", "keeps-tags"),
-    )
+    guards = ("server-protection", "middleware", "hides-tags", "keeps-tags")
+    return isinstance(role, Protection) or role in guards

@@ -1,9 +1,10 @@
-"""Which containers offer tools to a model, and what else an MCP server offers."""
+"""Which containers offer tools to a model, what else an MCP server offers, and what serves it."""
 
 import re
 from typing import Literal, NamedTuple
 
-from .roles import each
+from .interface import Container, Framework
+from .roles import each, effects
 
 # The keys under which tools.json lists them. "server" is a server's or an agent's own keywords.
 FeatureKind = Literal["server", "tools", "prompts", "resources", "resource_templates"]
@@ -57,3 +58,21 @@ def maker(dotted: str) -> FeatureApi | None:
     """Return what a class, its `from_function` or a decorator makes, if it is one of these."""
     match = _MAKER.fullmatch(dotted)
     return match and (_PROMPT if match[1] else _RESOURCE)
+
+
+# The web frameworks and servers that an MCP server's app is served through. They make no tools, so
+# this is no `FRAMEWORK`, and importing one of them leads nowhere.
+WEB = Framework(
+    packages=(
+        *("asgi_lifespan", "daphne", "fastapi", "granian", "httpx", "hypercorn", "mangum"),
+        *("starlette", "uvicorn"),
+    ),
+    containers=tuple(
+        Container(name) for name in ("FastAPI", "Host", "Mount", "Route", "Starlette")
+    ),
+    # The middleware that lets every caller through, whoever it is.
+    wrappers=effects(
+        harmless="""CORSMiddleware GZipMiddleware HTTPSRedirectMiddleware ProxyHeadersMiddleware
+        SessionMiddleware TrustedHostMiddleware"""
+    ),
+)

@@ -2,7 +2,7 @@
 
 from ... import frameworks
 from ...frameworks import servers
-from ...frameworks.web import WEB
+from ...frameworks.servers import WEB
 from . import attributes, definitions, escapes, factories, items, members, standard_library
 from .frames import Invocation
 from .holders import FactoryCall, HeldTool, Holder

@@ -1,17 +1,19 @@
-"""Judges the calls and keywords of a server, an agent or a toolset, by their classification."""
+"""Judges the calls and keywords of a server, an agent or a toolset, and gives it its tools."""
+
+from functools import partial
 
 from ... import frameworks
-from ...frameworks.interface import Container, Framework, Method
+from ...frameworks.interface import Container, Framework, Method, ToolClass
 from ...frameworks.roles import CarriedOption, Effect, Masks, Named, Protection, Role, is_guard
 from ...model.outcomes import REMOVAL
 from ...model.pythons import STANDARD_MODULES
 from ...source.walk import words
-from . import factories, features, holding
-from .conditions import without
+from . import calls, factories, features, items
+from .conditions import Condition, without
 from .frames import ByKeyword, Invocation
-from .holders import UNNAMED, Held, HeldTool, Holder, Plugin, framework_objects
-from .objects import Class, Function, Instance
-from .records import Finding, FindingKind, Selection
+from .holders import UNNAMED, FactoryCall, Held, HeldTool, Holder, Plugin, framework_objects
+from .objects import BoundMethod, Class, Function, Instance
+from .records import Finding, FindingKind, Selection, Site
 from .values import Item, Items, Known, Member, Unknown, Value, leaves, parts_of
 
 _FINDINGS: dict[Role | Effect, FindingKind] = {
@@ -26,6 +28,7 @@ _SELECTORS: tuple[Role, ...] = ("selects-names", "selects-tags", "selects-kinds"
 # With one of these words, an override of the listing does more than leave tools out.
 _REWRITES = {"Tool", "inputSchema", "input_schema", "model_copy"}
 APPROVAL = CarriedOption("requires_confirmation")
+_MODEL = ToolClass("BaseModel")
 
 
 def construct(framework: Framework, api: Container, call: Invocation) -> Value:
@@ -37,7 +40,7 @@ def construct(framework: Framework, api: Container, call: Invocation) -> Value:
 
 def initialise(holder: Holder, api: Container, call: Invocation) -> None:
     if api.is_variadic:
-        holding.hold(holder, Items([*map(Item, call.args)]), "tools", call)
+        hold(holder, Items([*map(Item, call.args)]), "tools", call)
         call = call._replace(args=())
     judge_call(holder, Method(api.effect, api.keywords, api.positional), call)
 
@@ -155,7 +158,7 @@ def judge_keyword(holder: Holder, key: str, role: Role, value: Value, call: Invo
     value = value.force()
     match role:
         case "tools" | "tools-by-name" | "toolsets":
-            holding.hold(holder, value, role, call.given())
+            hold(holder, value, role, call.given())
         case "middleware" | "server-protection":
             judge_plugins(holder, value, call, is_strict=role == "middleware")
         case Protection() if protects(role, value):
@@ -222,10 +225,10 @@ def judge_plugins(holder: Holder, value: Value, call: Invocation, is_strict: boo
                 call.report("server-protection", holder, guard=guard)
         # A function may choose the toolsets for each run, and a middleware may have tools.
         if isinstance(each, Function):
-            holding.hold(holder, each, "toolsets", call.given())
+            hold(holder, each, "toolsets", call.given())
         elif isinstance(each, Instance):
             own = (v for k, v in (*each.attributes.items(), *each.cls.members()) if k == "tools")
-            holding.hold(holder, next(own, Items([])), "tools", call.given())
+            hold(holder, next(own, Items([])), "tools", call.given())
 
 
 def _guard_name(value: Value) -> str:
@@ -239,3 +242,97 @@ def _guard_name(value: Value) -> str:
     if isinstance(value, Member) or parts[0] in STANDARD_MODULES:
         return ""
     return next((each for each in parts if each[:1].isupper()), parts[-1])
+
+
+def hold(holder: Holder, value: Value, role: Role, call: Invocation) -> None:
+    for given in (each.value.force() for each in call.tracer.each(value.options())):
+        is_one_toolset = role == "toolsets" and not isinstance(given, Items | Member)
+        if is_one_toolset or isinstance(given.base(), Holder | HeldTool):
+            given = Items([Item(given)])
+        listed = items.contents(call.frame, given)
+        _note_unread(holder, call, *listed.unread)
+        if role == "tools":
+            listed.watchers.append(partial(_on_change, holder, listed, call))
+        for item in call.tracer.each(listed.items):
+            named = call.given(keywords={"name": item.key} if item.key else {})
+            for option in call.tracer.each(item.value.force().options()):
+                _hold_one(holder, option.value.force(), role == "toolsets", named)
+        if role != "toolsets" and not all(map(_is_foreign, listed.unread)):
+            call.report_unfollowed(f"{call.name}() is given a list that cannot be read")
+
+
+def _on_change(holder: Holder, listed: Items, call: Invocation, old: list[Item], at: Site) -> None:
+    """Follow a change to a list that a holder was given in a call, and may or may not share."""
+    with call.tracer.under((Condition(at),)):
+        hold(holder, Items([each for each in listed.items if each not in old]), "tools", call)
+    if keys := factories.function_keys(*(each.value for each in old if each not in listed.items)):
+        call.tracer.graph.report(Finding("conditional", at, "", frozenset(keys)))
+
+
+def _hold_one(holder: Holder, value: Value, is_toolset: bool, call: Invocation) -> None:
+    count, framework = len(holder.contents), holder.framework
+    of_dicts = [each for each in framework.containers if each.is_typed_dict] if framework else []
+    match value.base():
+        case Holder() | HeldTool() as held:
+            holder.add(call, held)
+        case Instance(cls) if methods := [e for _, e in cls.members() if isinstance(e, HeldTool)]:
+            holder.add(call, *methods)
+        case Plugin(inner=inner):
+            holder.add(call, *inner)
+        case Items(is_dict=True) if is_toolset and of_dicts:
+            # The dict has a container's keywords, as it does a subagent's.
+            holder.add(call, made := call.tracer.new_holder(framework, of_dicts[0].name))
+            initialise(made, of_dicts[0], call.given(keywords=items.as_keywords(value)))
+        case Class(node, origin=Site() as site) as cls if bases := _schema_bases(cls):
+            is_own_model = "BaseModel" in bases and site.module in call.tracer.sources
+            if is_own_model and framework and framework.takes_models:
+                model = HeldTool(cls.source, Unknown(), framework, _MODEL, site, True)
+                holder.add(call, factories.note_tool(model, call))
+            else:
+                call.report_unfollowed(f"{call.name}() is given {node.name}, which has no function")
+        case Function() | BoundMethod() as function if is_toolset:
+            _hold_through(holder, function, call)
+        case _ if not (is_toolset or isinstance(value, Known | Class)):
+            factory = FactoryCall(call, framework, holder.api, holder)
+            if tool := factories.make_tool(factory, value, call):
+                holder.add(call, tool)
+            elif not _is_foreign(value):
+                call.report_unfollowed(f"{call.name}() is given {factories.NO_FUNCTION}")
+    # Among tools, text may be the path of a module. Among toolsets, it names a node.
+    is_inert = isinstance(value, Known) and (is_toolset or not value.value)
+    if not (holder.contents[count:] or is_inert or isinstance(value, Function | BoundMethod)):
+        _note_unread(holder, call, value)
+
+
+def _schema_bases(cls: Class) -> set[str]:
+    return {each.name for each in cls.external_bases()} & {"BaseModel", "TypedDict"}
+
+
+def _note_unread(holder: Holder, call: Invocation, *values: Value) -> None:
+    """Note that a holder gets tools which are not known. Frozen ones keep the holder's guards."""
+    for each in values:
+        if each.maker().startswith("toolfreeze."):
+            call.tracer.graph.adapted.add(holder.framework)
+            continue
+        holder.is_open = True
+        if each.maker() and _is_foreign(each) and not call.tracer.is_unreachable:
+            holder.foreign += (each.maker().removesuffix("()").rpartition(".")[2],)
+
+
+def _hold_through(holder: Holder, callback: Function | BoundMethod, call: Invocation) -> None:
+    """Give a holder the toolsets that its callback returns, and the tools that it runs."""
+    tracer, function = call.tracer, callback.function
+    count, was_uncalled = len(tracer.graph.invoked), tracer.uncalled.get(function.node) is function
+    result = calls.follow(callback, call.given(keywords={None: Unknown()}))
+    if was_uncalled:
+        # It runs later, when more of the names that it uses are defined.
+        tracer.uncalled[function.node] = function
+    holder.add(call, *dict.fromkeys(tracer.graph.invoked[count:]))
+    for option in tracer.each(result.options()):
+        holder.add(call, *framework_objects(option.value))
+
+
+def _is_foreign(value: Value) -> bool:
+    """Tell whether a value comes from another package, and so is none of the project's tools."""
+    is_held = isinstance(value.split()[0], Holder | HeldTool)
+    return is_held or value.maker().partition(".")[0] not in ("", *STANDARD_MODULES)

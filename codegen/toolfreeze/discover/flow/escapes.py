@@ -5,7 +5,7 @@ import re
 from ... import frameworks
 from ...frameworks import servers
 from ...frameworks.interface import Container, Factory, Framework, Method
-from ...frameworks.web import WEB
+from ...frameworks.servers import WEB
 from ...model.pythons import STANDARD_MODULES
 from . import containers, factories, features, members, standard_library
 from .frames import Invocation

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import cache
 
 from ...frameworks.interface import Framework
-from ...frameworks.web import WEB
+from ...frameworks.servers import WEB
 from .conditions import Conditions, ImportEdge, import_conditions, is_exhaustive, without
 from .holders import Held, HeldTool, Holder, Plugin, keys_of, with_contents
 from .objects import Function

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from ...frameworks.interface import Api, Container, Framework
@@ -25,7 +25,6 @@ class _FrameworkObject(Value):
         return True
 
 
-@dataclass(eq=False)
 class Holder(_FrameworkObject):
     """A server, an agent or a toolset.
 
@@ -106,7 +105,6 @@ class Membership(NamedTuple):
     namespaces: tuple[str, ...] = ()
 
 
-@dataclass(eq=False)
 class HeldTool(_FrameworkObject):
     """A framework's tool. `key` is the `module:qualname` of its function or its class.
 
@@ -129,7 +127,6 @@ class HeldTool(_FrameworkObject):
         return self.key, self.name, self.made_at, self.is_fetched
 
 
-@dataclass(eq=False)
 class Plugin(_FrameworkObject):
     """A middleware, capability, transform or client.
 
@@ -150,7 +147,6 @@ class Plugin(_FrameworkObject):
     is_used: bool = False
 
 
-@dataclass(eq=False)
 class FactoryCall(_FrameworkObject):
     """A factory that has the options in `call`, and waits for the function.
 
@@ -169,11 +165,10 @@ class FactoryCall(_FrameworkObject):
         return replace(self, call=options._replace(written=self.call.written), inner=inner)
 
 
-@dataclass(eq=False, kw_only=True)
 class FeatureObject(Unknown):
     """A framework's object for a prompt or a resource."""
 
-    feature: Feature
+    feature: Feature = field(kw_only=True)
 
 
 class Dependency(Value):

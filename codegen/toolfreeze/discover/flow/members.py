@@ -6,8 +6,8 @@ from dataclasses import replace
 from ... import frameworks
 from ...frameworks.interface import UNKNOWN, Container, Factory, Framework, Method
 from ...frameworks.roles import Protection, Role, Schema, is_guard
-from ...frameworks.web import WEB
-from . import containers, escapes, factories, features, holding, items
+from ...frameworks.servers import WEB
+from . import containers, escapes, factories, features, items
 from .conditions import Condition, without
 from .frames import ByKeyword, Invocation
 from .holders import UNNAMED, FactoryCall, Held, HeldTool, Holder, Plugin, with_contents
@@ -150,7 +150,7 @@ def _call_part(holder: Holder, framework: Framework, member: Member, call: Invoc
     added = Items([Item(added)]) if added and name not in ("extend", "update") else added
     if table := table_in(member.owner):
         if added:
-            holding.hold(holder, added, "tools", call)
+            containers.hold(holder, added, "tools", call)
             return Unknown()
         if name in _REMOVES:
             _withdraw(holder, call)
@@ -299,7 +299,7 @@ def _replace_tools(holder: Holder, value: Value, call: Invocation) -> None:
         holder.foreign = ()
     gone = Condition(call.name_site)
     holder.contents = [e._replace(conditions=(*e.conditions, gone)) for e in holder.contents]
-    holding.hold(holder, value, "tools", call)
+    containers.hold(holder, value, "tools", call)
 
 
 def _assign_tool(tool: HeldTool, name: str, value: Value, call: Invocation) -> None:

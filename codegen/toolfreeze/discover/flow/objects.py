@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ...evaluate.scopes import merge_orders
 from ...source import nodes
@@ -14,7 +14,6 @@ from .records import Site
 from .values import External, Value, leaves
 
 
-@dataclass(eq=False)
 class Module(Value):
     """A module of the project. `attribute` looks a name up in it."""
 
@@ -22,7 +21,6 @@ class Module(Value):
     attribute: Callable[[str], Value]
 
 
-@dataclass(eq=False)
 class Callee(Value):
     """Leads to a function of the project, and so may become a tool."""
 
@@ -30,7 +28,6 @@ class Callee(Value):
         return not (isinstance(self, Function) and self.node.name == "<lambda>")
 
 
-@dataclass(eq=False)
 class Function(Callee):
     """A function or lambda. It `wraps` the function that it stands in for."""
 
@@ -61,19 +58,16 @@ class Function(Callee):
         return site._replace(start=node.name_start, end=end) if node.name_start else site
 
 
-@dataclass(eq=False)
 class BoundMethod(Callee):
     function: Function
     receiver: Value
 
 
-@dataclass(eq=False)
 class Partial(Callee):
     function: Value
     bound: Invocation
 
 
-@dataclass(eq=False)
 class Class(Value):
     node: nodes.ClassDef
     source: str
@@ -103,7 +97,6 @@ class Class(Value):
         return [each for key, each in self.members() if key == name and isinstance(each, Function)]
 
 
-@dataclass(eq=False)
 class Instance(Value):
     """An instance of a project class. If that derives from a framework's, `part` is that side."""
 
@@ -120,7 +113,6 @@ class Instance(Value):
         return bool(self.part) or not {Holder, HeldTool}.isdisjoint(map(type, held))
 
 
-@dataclass(eq=False)
 class Super(Value):
     """`super()` in a method of `cls`."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, dataclass_transform
 
 from ... import frameworks
 from ...frameworks.interface import Framework
@@ -16,11 +16,16 @@ _MAX_OPTIONS = 24
 _MAX_NESTING = 4
 
 
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
 @dataclass(eq=False)
 class Value:
-    """`origin` is the expression or the definition that it comes from."""
+    """Each kind of value is a dataclass that is equal only to itself."""
 
+    # The expression or the definition that it comes from.
     origin: Site | None = field(default=None, kw_only=True)
+
+    def __init_subclass__(cls) -> None:
+        dataclass(eq=False, repr=False)(cls)
 
     def placed(self, origin: Site | None) -> Self:
         """Return a copy with another origin. `dataclasses.replace` is several times slower."""
@@ -75,7 +80,6 @@ class Value:
         return Argument(self.origin or fallback, literal or (nodes.Opaque() if is_stale else None))
 
 
-@dataclass(eq=False)
 class Unknown(Value):
     """Is known only at run time. It may be `made_by` a call, which `wraps` its first argument."""
 
@@ -96,7 +100,6 @@ class Model(Unknown):
         return True
 
 
-@dataclass(eq=False)
 class Known(Value):
     """A string, a number, a flag or None."""
 
@@ -122,7 +125,6 @@ class Prose(Known):
         return self._text
 
 
-@dataclass(eq=False)
 class External(Value):
     """A name in another package."""
 
@@ -140,7 +142,6 @@ class External(Value):
         return self.dotted
 
 
-@dataclass(eq=False)
 class Lazy(Value):
     """Another module's name or a call's result, which is not read until it matters."""
 
@@ -154,7 +155,6 @@ class Lazy(Value):
         return value.placed(self.origin) if is_unplaced else value
 
 
-@dataclass(eq=False)
 class Member(Value):
     """An attribute that the project does not define, such as a framework's method."""
 
@@ -183,7 +183,6 @@ class Item(NamedTuple):
         return isinstance(self.key, Known) and self.key.value == key.value
 
 
-@dataclass(eq=False)
 class _Several(Value):
     items: list[Item]
 
@@ -194,7 +193,6 @@ class _Several(Value):
         return any(each.is_tracked() for each in leaves(self))
 
 
-@dataclass(eq=False)
 class Choice(_Several):
     """One of several values."""
 
@@ -209,7 +207,6 @@ class Choice(_Several):
         return answers.pop() if len(answers) == 1 else None
 
 
-@dataclass(eq=False)
 class Items(_Several):
     """A list, tuple, set or dict. It also holds what is in `unread`, which cannot be listed."""
 
