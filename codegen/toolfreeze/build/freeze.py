@@ -172,10 +172,8 @@ class _ModuleFreezer:
             tool = self._reader.resolve(options)
             report.check(tool)
             report.extend(tool.problems)
-            unreadable = tool.signature.unreadable.items()
-            report.extend(
-                unreadable_type(why, f"parameter {name}", name) for name, why in unreadable
-            )
+            for name, why in tool.signature.unreadable.items():
+                report.extend([unreadable_type(why, f"parameter {name}", name)])
             policies = own_policies(self._reader.interpreter.names, tool)
             uses_sets = self._search_used_sets or self._order.uses > earlier_uses
             yield
@@ -195,10 +193,8 @@ class _ModuleFreezer:
         try:
             clear_typing_caches()
             description = describe(tool.spec, tool.output.schema)
-            hidden = (
-                {"hidden": sorted(e.name for e in tool.spec.hidden)} if tool.spec.hidden else {}
-            )
-            serialized = fragment(description.record | hidden)
+            hidden = sorted(each.name for each in tool.spec.hidden)
+            serialized = fragment(description.record | ({"hidden": hidden} if hidden else {}))
         except Exception as error:
             report.extend(explain_failure(tool.spec, error))
             return None

@@ -25,6 +25,7 @@ class Servers:
             self._by_key.setdefault(tool.key, []).append(tool)
         # The tools of each server, under the names that they have there.
         self.offered = [list(self._offered(each)) for each in facts.servers]
+        self._served = {tool.key for offered in self.offered for _, tool in offered}
 
     def _offered(self, server: Server) -> Iterator[tuple[str, ToolOutcome]]:
         for key, name, prefix in server.tools:
@@ -55,8 +56,7 @@ class Servers:
         handlers = [each for each in features if each.site in finding.listings]
         keys = {tool.key for each in handlers for tool in self._listed(each)}
         if not (handlers and all(map(self._is_known, handlers))):
-            seen = {tool.key for offered in self.offered for _, tool in offered}
-            keys |= {each.key for each in self._tools if each.rank < Rank.MARKED} - seen
+            keys |= {each.key for each in self._tools if each.rank < Rank.MARKED} - self._served
         return finding._replace(tools=finding.tools | keys)
 
     def _is_known(self, handler: Feature) -> bool:
@@ -81,10 +81,9 @@ class Servers:
             self._entry(server, {name: t.source for name, t in offered if id(t) in kept})
             for server, offered in zip(self._facts.servers, self.offered, strict=True)
         ]
-        served = {tool.key for offered in self.offered for _, tool in offered}
         registries: dict[str, dict[str, str]] = {}
         for tool in sorted(passed, key=lambda each: each.name):
-            for source in () if tool.key in served else tool.registries:
+            for source in () if tool.key in self._served else tool.registries:
                 registries.setdefault(source, {})[tool.name] = tool.source
         return entries + [
             {"source": source, "kind": "registry", "tools": registries[source]}

@@ -112,15 +112,15 @@ class Tracing:
         trace = saved._replace(
             fingerprints=index.fingerprints, outlined=saved.outlined.union(paths)
         )
+        if saved.inputs:
+            read = dict(saved.inputs.read)
+            for module, (starts, _) in moved.items():
+                read[module] = frozenset(starts[each] for each in read[module] if each in starts)
+            trace = trace._replace(inputs=saved.inputs._replace(read=read))
+        if saved.cited.isdisjoint(moved):
+            return trace
+        flow = self._saved_flow(saved)
         try:
-            if saved.inputs:
-                read = dict(saved.inputs.read)
-                for module, moves in moved.items():
-                    read[module] = frozenset(_moved_offsets(read[module], moves))
-                trace = trace._replace(inputs=saved.inputs._replace(read=read))
-            if saved.cited.isdisjoint(moved):
-                return trace
-            flow = self._saved_flow(saved)
             return flow and trace._replace(digest=self._keep(_moved(flow, moved)))
         except KeyError:
             # It points at something that Python's own parser gives no position.
@@ -158,10 +158,6 @@ class Tracing:
                     return None
                 moved[file.module] = found
         return moved
-
-
-def _moved_offsets(offsets: frozenset[int], moves: Moves) -> list[int]:
-    return [moves.starts[each] for each in offsets if each in moves.starts]
 
 
 def _moved(flow: ProjectFlow, moved: dict[str, Moves]) -> ProjectFlow:
