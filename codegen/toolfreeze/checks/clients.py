@@ -208,7 +208,7 @@ def check_sent(sent: SentTool) -> Iterator[Problem]:
         yield CONTRADICTORY_HINT.problem(message)
 
     # Our own definitions mend what they can. Any other code sends the schema as it stands.
-    senders = {m.framework.packages[0].partition(".")[0] for m in candidate.markers if m.framework}
+    senders = {each.packages[0].partition(".")[0] for each in candidate.frameworks}
     if candidate.handwritten or senders - {"toolfreeze"}:
         yield from _unstable(sent)
     if not (candidate.handwritten or senders.intersection(_MCP)):

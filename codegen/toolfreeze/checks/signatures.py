@@ -239,7 +239,7 @@ def _undescribable_parameters(tool: ResolvedTool) -> Iterator[Problem]:
     for param in signature.variadic:
         written = param.kind + param.name
         yield VARIADIC_PARAMETER.problem(f"{written} is left out of the schema", param.name)
-        if any(each.framework and each.framework.shows_variadic for each in candidate.markers):
+        if any(each.shows_variadic for each in candidate.frameworks):
             yield ADVERTISED_VARIADIC.problem(f"its framework advertises {written}", param.name)
     if candidate.owner and signature.takes_any_keyword and not signature.visible:
         yield BAD_SCHEMA.problem(

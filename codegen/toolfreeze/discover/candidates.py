@@ -7,8 +7,9 @@ from dataclasses import field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
-from .. import frameworks
 from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed, ProgramPoint, Scope
+from ..frameworks import TOOLFREEZE
+from ..frameworks.interface import Framework, ToolClass
 from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
 from ..model.facts import Fact
@@ -136,12 +137,22 @@ class Candidate(Record):
         return [*found, *filter(None, [self.registrar]), *self.forwarded]
 
     @property
+    def frameworks(self) -> list[Framework]:
+        return [each.framework for each in self.markers if each.framework]
+
+    @property
+    def tool_class(self) -> ToolClass | None:
+        """The framework's base class that makes it a tool, if one does."""
+        api = self.registrar and self.registrar.api
+        return api if isinstance(api, ToolClass) else None
+
+    @property
     def is_wrapped(self) -> bool:
         """Whether another framework's decorator may have replaced the function with an object."""
         if self.variable == (self.function.point.scope, self.function.name):
             return True
         markers = (each.marker for each in self.decorators if each.marker)
-        return any(marker.framework is not frameworks.TOOLFREEZE for marker in markers)
+        return any(marker.framework is not TOOLFREEZE for marker in markers)
 
     @property
     def key(self) -> str:
@@ -158,7 +169,6 @@ class Candidate(Record):
         return function.point.scope.attributes.get(function.name, {}).get(attribute)
 
     def blocked_by(self, *obstacles: Problem) -> Candidate:
-        """Return a copy with more obstacles."""
         return replace(self, obstacles=(*self.obstacles, *obstacles))
 
 

@@ -1,14 +1,11 @@
 """Computes the checksums that tie a frozen tool, or a recorded fact, to its source."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Names
 from ..evaluate.scopes import ClassBinding, FunctionBinding, ProgramPoint
-from ..frameworks.interface import ToolClass
 from ..model.call_plan import Declarations
 from ..runtime.stale.checksums import BODY, FIELDS, USES, ScopeIndex, checksum_of
 from ..runtime.stale.trees import written
@@ -20,7 +17,6 @@ from . import sites
 from .candidates import Candidate, Handwritten
 from .declarations import READ, SHALLOW, DeclarationSearch, Use
 from .flow.records import Site
-from .sites import expressions
 
 _TOOL_ROLES = ("tools", "tools-by-name", "toolsets")
 
@@ -193,8 +189,7 @@ class _ToolSearch(DeclarationSearch):
 
     def _owner(self, owner: ClassBinding, candidate: Candidate) -> None:
         """Select the class that a method was found on. Any ancestor may come to override it."""
-        registrar = candidate.registrar
-        is_tool_class = registrar is not None and isinstance(registrar.api, ToolClass)
+        is_tool_class = candidate.tool_class is not None
         self.surroundings(owner.point)
         self.then(self.name_in, owner.point.scope, owner.name, Use(identifies=not is_tool_class))
         for cls in self.names.project_classes(owner):
@@ -250,7 +245,7 @@ _tool_search = lru_cache(maxsize=1)(_ToolSearch)
 def _names_passed(statement: nodes.Statement) -> frozenset[str]:
     """Return the names, attributes and keywords in a statement, less those that it calls."""
     targets = statement.targets if isinstance(statement, nodes.Assign) else ()
-    inside = list(walk(*targets, *expressions(statement)))
+    inside = list(walk(*targets, *sites.expressions(statement)))
     called = {each.func for each in inside if isinstance(each, nodes.Call)}
     return frozenset(
         (each.name or "" if isinstance(each, nodes.Keyword) else last_name(each))

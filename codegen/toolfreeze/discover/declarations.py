@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple, TypeVarTuple
 
 from .. import frameworks
-from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import ExternalSymbol
 from ..evaluate.scopes import (
@@ -36,7 +34,7 @@ from ..runtime.stale.checksums import BODY, FIELDS, OPTIONAL, ORDER, USES
 from ..source import nodes
 from ..source.nodes import Expr, Node
 from ..source.walk import children, last_name, reachable, unsubscripted
-from .sites import expressions, statement_at
+from .sites import expressions, inits_of, statement_at
 
 _Args = TypeVarTuple("_Args")
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
@@ -143,10 +141,9 @@ class DeclarationSearch:
     def surroundings(self, point: ProgramPoint) -> None:
         """Select the conditions and the definitions that a point is inside."""
         self._conditions(point)
-        while owner := point.scope.owner:
-            point = owner.point
-            self.select(point.scope, owner.name)
-            self._conditions(point)
+        if owner := point.scope.owner:
+            self.select(owner.point.scope, owner.name)
+            self.surroundings(owner.point)
 
     def _conditions(self, point: ProgramPoint) -> None:
         for guard in point.guards:
@@ -270,9 +267,8 @@ class DeclarationSearch:
     def _scope(self, module: str) -> Scope | None:
         # Our own runtime is a library, even in a project whose roots hold it. And nothing was read
         # from a module that does not parse.
-        with suppress(NotStaticError):
-            return None if module.startswith("toolfreeze.runtime.") else self.names.scope(module)
-        return None
+        is_ours = module.startswith("toolfreeze.runtime.")
+        return None if is_ours else next(self.names.scopes([module]), None)
 
     def _binding(self, binding: Binding, use: Use) -> None:
         point = binding.point
@@ -330,7 +326,7 @@ class DeclarationSearch:
         if use.identifies or use.is_shallow:
             return
         if use.calls:
-            for init in _definitions(cls.inner, "__init__"):
+            for init in inits_of(cls):
                 self.select(init.inner, "super")
         if use.calls > 1:
             self._member(cls, Use(("__call__",), use.calls - 1))
@@ -361,7 +357,7 @@ class DeclarationSearch:
         name, rest = use.attributes[0], use._replace(attributes=use.attributes[1:])
         for each in self.names.project_classes(cls):
             self.then(self.name_in, each.inner, name, rest)
-            for method in _definitions(each.inner, "__init__"):
+            for method in inits_of(each):
                 if assigned := method.inner.attributes.get("self", {}).get(name):
                     self.select(method.inner, name, USES)
                     self.then(self.follow, *assigned, rest)
@@ -384,10 +380,6 @@ class DeclarationSearch:
             self.statement(point, Use(calls=calls - 1) if is_result else READ)
         for inner in function.inner.definitions:
             self._decorators(inner)
-
-
-def _definitions(scope: Scope, name: str) -> Iterator[FunctionBinding]:
-    return (each for each in scope.bindings.get(name, ()) if isinstance(each, FunctionBinding))
 
 
 @lru_cache(maxsize=256)

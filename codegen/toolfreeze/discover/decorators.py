@@ -1,7 +1,5 @@
 """Reads what a tool's decorators do to its signature, its name and its docstring."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal

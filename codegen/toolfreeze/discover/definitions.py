@@ -1,7 +1,5 @@
 """Makes a candidate of a function, from its decorators and from the calls that register it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -47,9 +45,8 @@ class Definitions:
         bindings, applied = self.final_bindings(function)
         applied += ((expr, function.point) for expr in function.node.decorators)
         decorators = tuple(Decorator(*each, self._marker(*each)) for each in applied)
-        is_conditional = any(
-            map(self._is_conditional, [function.point, *(at for _, at in applied)])
-        )
+        points = [function.point, *(each.point for each in decorators)]
+        is_conditional = any(map(self._is_conditional, points))
         is_conditional |= any(each.marker and each.marker.is_conditional for each in decorators)
         candidate = Candidate(function, rank, decorators, is_conditional=is_conditional)
         if bindings != [function]:

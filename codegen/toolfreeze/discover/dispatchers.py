@@ -4,8 +4,6 @@ A call is followed back from the function to the model's reply, and its result f
 the app may choose the tool, parse, log and build messages. Anything else may be a guard.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -135,10 +133,10 @@ class Dispatchers:
         others = (each for word in _ABOUT_TOOLS for each in modules.matching(word, ""))
         for module in names.scopes(sorted({*near, *others})):
             for point, statement in statements_with(module):
-                scope, parts = point.scope, expressions(statement)
+                scope = point.scope
                 if _GETTER.search(scope.prefix) and module.module in near:
                     yield from self._in_getter(statement, point)
-                for call in (each for made in calls(*parts) for each in _as_run(made)):
+                for call in _calls_run(statement):
                     if (
                         (whole := self._whole(call))
                         and self._is_unknown(call.func, point)
@@ -266,7 +264,7 @@ class Dispatchers:
                 results |= _receivers(statement) if has_result else set()
                 suspects = [
                     *routing.tests(statement, at, point, known | results),
-                    *(e for e in routing.unknown_calls(parts, at) if not _is_same(e, call)),
+                    *(e for e in routing.unknown_calls(parts, at) if not sites.is_at(e, call)),
                     *rewrites(statement, carried, call),
                     *(e for e in walk(*parts) if _takes_part(e, call, point)),
                 ]
@@ -295,31 +293,27 @@ class Dispatchers:
         return set(carried), start
 
 
-def _as_run(call: Call) -> Iterator[Call]:
-    """Yield a call, or those that it may stand for if it is one such as `to_thread(f, x)`."""
-    if last_name(call.func) not in _RUNNERS:
-        yield call
-        return
-    at = int(last_name(call.func) == "run_in_executor")
-    for function in call.args[at : at + 1]:
-        yield Call(function, call.args[at + 1 :], call.keywords, start=call.start, end=call.end)
-
-
-def _is_same(one: Node, other: Node) -> bool:
-    return (one.start, one.end) == (other.start, other.end)
+def _calls_run(statement: Statement) -> Iterator[Call]:
+    """Yield the calls of a statement. One such as `to_thread(f, x)` stands for `f(x)`."""
+    for call in calls(*expressions(statement)):
+        name = last_name(call.func)
+        args = call.args[1:] if name == "run_in_executor" else call.args
+        if name not in _RUNNERS:
+            yield call
+        elif args:
+            yield Call(args[0], args[1:], call.keywords, start=call.start, end=call.end)
 
 
 def _takes_part(node: Node, call: Call, point: ProgramPoint) -> bool:
     """Whether an expression is an item or a slice of a call's result."""
     whole = node.value if isinstance(node, Subscript) else nodes.Opaque()
     variable = assigned_at(point) if isinstance(statement_at(point), nodes.Assign) else None
-    is_result = _is_same(whole.value if isinstance(whole, nodes.Await) else whole, call)
+    is_result = sites.is_at(whole.value if isinstance(whole, nodes.Await) else whole, call)
     return is_result or bool(variable and variable.name == last_name(whole))
 
 
 def _call_of(function: Expr, point: ProgramPoint) -> Call | None:
-    made = (run for each in calls(*expressions(statement_at(point))) for run in _as_run(each))
-    return next((each for each in made if each.func is function), None)
+    return next((each for each in _calls_run(statement_at(point)) if each.func is function), None)
 
 
 def _receivers(statement: Statement) -> set[str]:

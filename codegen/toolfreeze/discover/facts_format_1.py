@@ -3,8 +3,6 @@
 This only reads an old format: what it covers, and in which order, can never change.
 """
 
-from __future__ import annotations
-
 import re
 from binascii import crc32
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Reads a server's name and instructions, prompts and resources, as tools.json lists them."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial

@@ -98,16 +98,13 @@ def _may_refuse(names: Names, expr: nodes.Expr, at: ProgramPoint) -> bool:
                 continue
             helpers = (names.symbol(each.func, point) for each in own_calls(statement))
             bodies = (each.node.body for each in helpers if isinstance(each, DefinitionBinding))
-            if any(map(_fails, [statement, *(each for body in bodies for each in flatten(body))])):
+            run = [statement, *(each for body in bodies for each in flatten(body))]
+            if any(isinstance(each, nodes.Raise | nodes.Assert) for each in run):
                 return True
             is_conditional = any(each.kind == "if" for each in point.guards)
             if is_conditional and _answers(statement):
                 return True
     return False
-
-
-def _fails(statement: nodes.Statement) -> bool:
-    return isinstance(statement, nodes.Raise | nodes.Assert)
 
 
 def _answers(statement: nodes.Statement) -> bool:

@@ -1,7 +1,5 @@
 """Finds the tool definitions that a module writes by hand: as dicts, as calls or as classes."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator
@@ -27,7 +25,7 @@ from ..source.nodes import Attribute, Call, Constant, Expr, Name, Node
 from ..source.project_index import ITEM, SET, VALUE
 from ..source.walk import children, dotted, last_name, walk
 from .candidates import Handwritten
-from .sites import assigned_at, expressions, statement_at, text_of, value_of
+from .sites import assigned_at, expressions, inits_of, statement_at, text_of, value_of
 from .tool_classes import base_of, is_abstract, only_raises
 
 _Clauses = tuple[nodes.ForClause, ...]
@@ -285,8 +283,7 @@ def _member_names(names: Names, cls: ClassBinding) -> list[str]:
     """List the attributes and fields of a class, and those that `__init__` gives an instance."""
     found: list[str] = []
     for each in names.project_classes(cls):
-        inits = (init.inner for init in each.inner.definitions if init.name == "__init__")
-        found += (name for scope in inits for name in scope.attributes.get("self", ()))
+        found += (name for init in inits_of(each) for name in init.inner.attributes.get("self", ()))
         found += (last_name(e.target) for e in each.node.body if isinstance(e, nodes.AnnAssign))
         found += each.inner.bindings
     return [*found, *_passed_out(names, cls)]
@@ -294,8 +291,7 @@ def _member_names(names: Names, cls: ClassBinding) -> list[str]:
 
 def _passed_out(names: Names, cls: ClassBinding) -> dict[str, Placed]:
     """Return the keywords that a class gives to the `__init__` of another package's base class."""
-    owners = (each.inner for each in names.project_classes(cls))
-    inits = [each for scope in owners for each in scope.definitions if each.name == "__init__"]
+    inits = [init for each in names.project_classes(cls) for init in inits_of(each)]
     for point, statement in inits[-1].inner.statements if inits else ():
         match statement:
             case nodes.ExprStatement(Call(Attribute(Call(Name("super")), "__init__"), _, keywords)):
@@ -313,7 +309,7 @@ def _is_itself(cls: ClassBinding, tool: Handwritten) -> bool:
 
 def _may_name_itself(cls: ClassBinding) -> bool:
     """Whether a class may be one tool, as opposed to a kind whose instances are given names."""
-    inits = [each.node for each in cls.inner.definitions if each.name == "__init__"]
+    inits = [each.node for each in inits_of(cls)]
     params = [each for init in inits for each in getattr(init, "params", ()) if each.name == "name"]
     if params:
         return isinstance(params[0].default, Constant) and bool(params[0].default.value)

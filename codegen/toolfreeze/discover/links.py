@@ -1,7 +1,5 @@
 """Links a hand-written definition to its function, and makes a candidate of the two."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,22 +16,14 @@ from ..model.spec import Absent, Parameter
 from ..schema.handwritten import fit, unenforced
 from ..settings import Settings
 from ..source import nodes
-from ..source.nodes import Call, Constant, Expr, Node, Param
+from ..source.nodes import Call, Constant, Expr, Node
 from ..source.walk import callee, calls, dotted, last_name, unsubscripted, walk, words
+from . import sites
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank
 from .definitions import Definitions
 from .dispatchers import Dispatchers
 from .routing import WHOLE
 from .signature import passed_params
-from .sites import (
-    assigned_at,
-    expressions,
-    is_passed,
-    statement_at,
-    statements_with,
-    uses_of,
-    value_of,
-)
 
 _NOT_THE_APP = re.compile(r"(benchmarks|docs?|examples?)\.")
 
@@ -97,14 +87,15 @@ class Linker:
 
     def _registries(self, tool: Handwritten) -> Iterator[str]:
         """Name what lists a tool that is a class or a variable, and so outlives its listing."""
-        variable = assigned_at(tool.point) if tool.point.scope.kind == "module" else None
-        held = tool.owner or (variable if value_of(variable) is tool.node else None)
-        for node, point in uses_of(self._names, held) if held else ():
-            scope, target = point.scope, assigned_at(point)
+        variable = sites.assigned_at(tool.point) if tool.point.scope.kind == "module" else None
+        held = tool.owner or (variable if sites.value_of(variable) is tool.node else None)
+        for node, point in sites.uses_of(self._names, held) if held else ():
+            scope, target = point.scope, sites.assigned_at(point)
             is_own = scope.prefix.startswith(f"{held and held.qualname}.")
-            if is_own or _NOT_THE_APP.match(scope.module) or not is_passed(node, point):
+            if is_own or _NOT_THE_APP.match(scope.module) or not sites.is_passed(node, point):
                 continue
-            label = target.name if target else next(words(*expressions(statement_at(point))))
+            parts = sites.expressions(sites.statement_at(point))
+            label = target.name if target else next(words(*parts))
             yield scope.owner.source if scope.owner else f"{scope.module}:{label}"
 
     def _label(self, tool: Handwritten) -> str:
@@ -132,8 +123,12 @@ class Linker:
         schema, params = written.definition.schema, passed_params(function)
         named = [each for each in params if each.kind not in ("*", "**")]
         supplied = {name for names in self._settings.wrappers.values() for name in names}
-        hidden = _given_by_app(self._names, function, table, named)
-        hidden -= schema["properties"].keys()
+        # A call such as `TABLE[name](db, **arguments)` fills some parameters itself.
+        given: set[str | None] = set()
+        for call in _spreading_calls(self._names, function, table):
+            given.update(each.name for each in named[: len(call.args)])
+            given.update(each.name for each in call.keywords)
+        hidden = {each.name for each in named if each.name in given} - schema["properties"].keys()
         named = [
             each
             for each in named
@@ -202,7 +197,7 @@ class Linker:
     def _links_in(self, scope: Scope, tool: Handwritten, words: list[str]) -> Iterator[_Link]:
         """Yield a link for each entry and each branch for a name. It may have no function."""
         is_name = partial(_is_name, tool)
-        for point, statement in statements_with(scope, *words):
+        for point, statement in sites.statements_with(scope, *words):
             entries: list[Expr] = []
             branches: list[nodes.Body] = []
             match statement:
@@ -212,8 +207,9 @@ class Linker:
                     branches += (e.body for e in arms if any(map(is_name, walk(e.test))))
                 case nodes.Match(_, cases):
                     branches += (e.body for e in cases if any(map(is_name, e.values)))
-            items = (e for e in walk(*expressions(statement)) if isinstance(e, nodes.DictItem))
-            for value in [*entries, *(each.value for each in items if is_name(each.key))]:
+            parts = walk(*sites.expressions(statement))
+            entries += (e.value for e in parts if isinstance(e, nodes.DictItem) and is_name(e.key))
+            for value in entries:
                 if isinstance(value, nodes.Lambda):
                     branches.append((nodes.Return(value.body),))
                 elif function := self._function(value, point):
@@ -270,28 +266,18 @@ def _passes_by_name(call: Call, function: FunctionBinding) -> bool:
     return bool(given) or not params
 
 
-def _given_by_app(
-    names: Names, function: FunctionBinding, table: ProgramPoint | None, params: list[Param]
-) -> set[str]:
-    """Name the parameters that a call such as `TABLE[name](db, **arguments)` fills itself."""
-    given: set[str] = set()
-    for call in _spreading_calls(names, function, table):
-        given.update(each.name for each in params[: len(call.args)])
-        given.update(each.name for each in call.keywords if each.name)
-    return given & {each.name for each in params}
-
-
 def _spreading_calls(
     names: Names, function: FunctionBinding, table: ProgramPoint | None
 ) -> Iterator[Call]:
     """Yield the calls with `**` of a table's entry, or of any method with a function's name."""
     if not (table or function.point.scope.kind == "class"):
         return
-    word, home = ((table and assigned_at(table)) or function).name, table and table.scope.top
+    word = ((table and sites.assigned_at(table)) or function).name
+    home = table.scope.top if table else None
     users = names.modules.matching(word, r"[(,]\s*\*\*" if table else rf"\.{word}\([^*]*\*\*")
     for scope in dict.fromkeys(filter(None, [home, *names.scopes(users)])):
-        for point, statement in statements_with(scope, *[word] * (scope is not home)):
-            for call in calls(*expressions(statement)):
+        for point, statement in sites.statements_with(scope, *[word] * (scope is not home)):
+            for call in calls(*sites.expressions(statement)):
                 if all(each.name for each in call.keywords):
                     continue
                 chosen, _ = names.expand(call.func, point)

@@ -1,6 +1,6 @@
 """Reads the keywords of a tool's markers, each by its role, into the tool's options."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -44,8 +44,8 @@ class MarkerReader:
         self._values = options.values
         # The framework that makes the tool, as opposed to one that is only given it.
         self._maker: Framework | None = None
-        used = (each.framework for each in options.candidate.markers if each.framework)
-        self._default_ttl = next(filter(None, (f.default_cache_ttl for f in used)), None)
+        ttls = (each.default_cache_ttl for each in options.candidate.frameworks)
+        self._default_ttl = next(filter(None, ttls), None)
         # Whether results are kept for no time at all, which turns caching off.
         self._is_expired = False
         self._by_name: list[tuple[KeywordUse, Placed]] = []
@@ -147,21 +147,19 @@ class MarkerReader:
         is_schema = isinstance(use.role, Schema) or use.role == "parameter-types"
         if not (is_schema or use.option in RECORDED_OPTIONS):
             return False
-        option, recorded = use.option or "", self._options.recorded
-        value = recorded.keyword("arguments" if is_schema else "option", option, placed)
-        if value and is_schema:
-            self._read_recorded_schema(value, placed)
-        elif value:
+        option, options = use.option or "", self._options
+        value = options.recorded.keyword("arguments" if is_schema else "option", option, placed)
+        if not value:
+            return value is not None
+        if not is_schema:
             self._values[option] = value
-        return value is not None
-
-    def _read_recorded_schema(self, value: Mapping[str, Any], placed: Placed) -> None:
-        if "fields" in value:
+        elif "fields" in value:
             stand_in: Any = recorded_model(value["schema"], value["fields"])
-            self._options.model, self._options.real_model = (Constant(stand_in), placed[1]), placed
-            self._options.hidden.update(value.get("hidden", ()))
+            options.model, options.real_model = (Constant(stand_in), placed[1]), placed
+            options.hidden.update(value.get("hidden", ()))
         else:
-            self._options.schema = value["schema"]
+            options.schema = value["schema"]
+        return True
 
     def _read_value(self, use: KeywordUse, placed: Placed) -> KeywordUse:
         match use.role:

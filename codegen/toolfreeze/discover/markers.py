@@ -1,7 +1,5 @@
 """Recognises a decorator that is a marker, and gathers its arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
 from functools import partial
@@ -52,7 +50,6 @@ class Marker(Record):
         return not (is_method or (self.framework and self.framework.keeps_function))
 
     def role(self, keyword: str) -> Role:
-        """Return what one of its keywords means."""
         return frameworks.role_of(keyword, self.api, self.framework)
 
     @property

@@ -32,6 +32,7 @@ FRAMEWORK_WORDS = frozenset([
 ])  # fmt: skip
 # A class has to be imported, but a method can be called on whatever a function is handed.
 _METHODS = frozenset(filter(str.islower, FRAMEWORK_WORDS))
+_GUARDING = _METHODS | frameworks.GUARD_ATTRIBUTES
 # The words that matter in any file, as `words_in` spells them.
 ANYWHERE = frozenset([MARKER_USE, GUARD_SET, *(f".{each}" for each in _METHODS)])
 _MARKERS = frameworks.MODULE_SPECS.union(
@@ -108,7 +109,7 @@ class Prefilter:
         # The project's own copy of a framework is classified, as an installed one is.
         self._vendored = {e for e in modules.index.files if frameworks.is_vendored(e.module)}
         self._actors: dict[str, list[File]] = {}
-        self._markers = _MARKERS.union(each.rpartition(".")[2] for each in settings.decorators)
+        self._markers = _MARKERS.union(map(_last, settings.decorators))
 
     def spread(self) -> None:
         """Start at the markers and the frameworks, and go from each file to its importers."""
@@ -173,9 +174,9 @@ class Prefilter:
                 # It may be a module. `import a.b` gives the whole of `a`.
                 package = bound if bound == _first(dotted) and not name else dotted
                 inner, is_handed_on = self._leading_below(package, bound, outline)
-                visible |= (
-                    inner if name[:1].isupper() else inner | _seeds(file, dotted) - _PLAIN_NAMES
-                )
+                visible |= inner
+                if not name[:1].isupper():
+                    visible |= _seeds(file, dotted) - _PLAIN_NAMES
                 aliases |= {bound} if is_handed_on else set()
                 passed_on |= {bound} if bound and package in self.leading else set()
 
@@ -250,9 +251,7 @@ class Prefilter:
             return set(self._sources)
         found = {file for file, leads in self._leads.items() if leads.used or leads.has_own_marker}
         described = self._mentioning(_DESCRIPTIONS).intersection(self._sources)
-        found.update(
-            e for e in described if may_write_definitions(self._modules.rough_text(e).text)
-        )
+        found |= {e for e in described if may_write_definitions(self._modules.rough_text(e).text)}
         return found.union(each for each in self._sources if not self._modules.is_readable(each))
 
     def followed(self) -> set[File]:
@@ -270,7 +269,6 @@ class Prefilter:
         return self._leads.get(file, Leads()).used
 
     def has_own_marker(self, file: File) -> bool:
-        """Whether a file decorates with our own `@tool`."""
         return self._leads.get(file, Leads()).has_own_marker
 
     def guards_all(self, file: File) -> bool:
@@ -282,7 +280,6 @@ class Prefilter:
         return _imported(self._outline(file))
 
     def importers(self, modules: set[str]) -> list[File]:
-        """Return the files that import any of some modules."""
         return sorted(each for each in self._importing(modules) if modules & self.imported(each))
 
     def actors(self, module: str) -> list[File]:
@@ -366,10 +363,7 @@ def _has_method(outline: Outline) -> bool:
     """Whether a file may use a member that guards, or pass `tools=` as it is imported."""
     for unit in outline.units:
         words, code = unit.words.split(), outline.text[unit.start : unit.end]
-        has_name = not (
-            _METHODS.isdisjoint(words) and frameworks.GUARD_ATTRIBUTES.isdisjoint(words)
-        )
-        if has_name and not ANYWHERE.isdisjoint(words_in(f"\n{code}")):
+        if not (_GUARDING.isdisjoint(words) or ANYWHERE.isdisjoint(words_in(f"\n{code}"))):
             return True
     return any("tools" in each.words.split() for each in outline.units if not each.is_definition)
 

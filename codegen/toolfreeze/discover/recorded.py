@@ -1,7 +1,5 @@
 """Looks up what source cannot tell in the facts that `toolfreeze record` wrote down."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -59,13 +57,10 @@ class FactLookup:
     questions: list[NeededFact] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
-    @property
-    def _function(self) -> FunctionBinding:
-        return self._candidate.function
-
     def stored(self, kind: Kind) -> list[Fact]:
-        stored = self._settings.facts.get(self._function.module, ())
-        return [e for e in stored if e.kind == kind and e.function == self._function.qualname]
+        function = self._candidate.function
+        stored = self._settings.facts.get(function.module, ())
+        return [e for e in stored if e.kind == kind and e.function == function.qualname]
 
     def may_have(self, kind: Kind) -> bool:
         """Tell whether a look-up can be of use. Its checksum may take long to compute."""
@@ -95,7 +90,7 @@ class FactLookup:
         self, assigned: Placed | None, hidden: frozenset[str], style: Style
     ) -> docstrings.Docstring | None:
         """Return the docstring that a decorator or an assignment gives the function."""
-        function, node = self._function, self._function.node
+        function, node = self._candidate.function, self._candidate.function.node
         current, former = _checksums(self._interpreter, node.decorators, function.point, True)
         setting, doc = self._settings.description or "prose", node.doc
         texts, former_texts = [current, *(doc or "").split(), style], [former, repr(doc), setting]
@@ -117,7 +112,7 @@ class FactLookup:
         the docstring and the parameters that `value` overrides. A whole schema is tied to the whole
         signature, and to the code that edits it.
         """
-        function = self._function
+        function = self._candidate.function
         point, node = function.point, function.node
         heads = (part for _, statement in point.scope.statements for part in _heads(statement))
         mentions = [each for each in heads if function.name in used_names(each)]
@@ -142,7 +137,8 @@ class FactLookup:
         return listing.is_tied_to(self.tool_fact(listing.name, listing.value))
 
     def _fact(self, kind: Kind, name: str, text: str, checksums: tuple[str, str]) -> Fact:
-        function, (checksum, former), text = self._function, checksums, " ".join(text.split())
+        function, text = self._candidate.function, " ".join(text.split())
+        checksum, former = checksums
         return Fact(function.module, function.qualname, kind, name, text, checksum, None, former)
 
     def _answer(self, question: NeededFact) -> Any:

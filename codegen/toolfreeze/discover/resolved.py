@@ -1,7 +1,5 @@
 """Resolves a candidate and its options into a tool spec."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -18,7 +16,7 @@ from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import ClassBinding, Placed
 from ..evaluate.standins import HiddenField
-from ..frameworks.interface import Factory, ToolClass, matches
+from ..frameworks.interface import Factory, matches
 from ..frameworks.roles import Convention
 from ..model.diagnostics import Problem
 from ..model.record import ValueRecord
@@ -100,11 +98,6 @@ class ResolvedTool(ValueRecord):
         return self.description_docstring is not self.docstring
 
 
-def _base_class(candidate: Candidate) -> ToolClass | None:
-    api = candidate.registrar.api if candidate.registrar else None
-    return api if isinstance(api, ToolClass) else None
-
-
 def _recorded_docstring(
     options: ToolOptions, signature: Signature, style: Style
 ) -> Docstring | None:
@@ -136,7 +129,7 @@ class Resolver:
         params = function.node.params
         if binder in ("method", "classmethod") and params and params[0].kind != "*":
             params = params[1:]
-        is_shown = any(e.framework and e.framework.shows_variadic for e in candidate.markers)
+        is_shown = any(each.shows_variadic for each in candidate.frameworks)
         if options.convention in ("mapping", "model"):
             # The first parameter takes all of the arguments, as `**kwargs` would.
             params = (*params[1:], Param("arguments", "**"))
@@ -156,9 +149,8 @@ class Resolver:
         docstring, docstring_error = self._docstring(candidate)
         # A project's own registry may send any part of a docstring.
         is_unknown = candidate.markers and not (options.sender or self._settings.dispatch)
-        style = self._settings.description or (
-            "whole-and-parameters" if is_unknown else options.style
-        )
+        usual: Style = "whole-and-parameters" if is_unknown else options.style
+        style = self._settings.description or usual
         description, description_docstring = self._description(options, docstring, style)
         documented = {**docstring.parameters, **options.parameter_descriptions}
         is_assigned = docstring_error or options.is_redocumented
@@ -207,7 +199,7 @@ class Resolver:
             signature=signature,
             binder=binder,
             convention=options.convention,
-            entry_method=base.entry if (base := _base_class(candidate)) else None,
+            entry_method=candidate.tool_class.entry if candidate.tool_class else None,
             sets_signature=decoration.sets_signature,
             has_supplied=bool(written or "supplied" in candidate.listed)
             or any(each.name in supplied for each in params),
@@ -234,8 +226,8 @@ class Resolver:
         """Yield the parameters that the markers or the argument model hide."""
         for marker in options.candidate.markers:
             yield from context_parameters(marker, params)
-            if marker.framework and marker.framework.hides_private and not options.schema:
-                yield from (each.name for each in params if each.name.startswith("_"))
+        if not options.schema and any(each.hides_private for each in options.candidate.frameworks):
+            yield from (each.name for each in params if each.name.startswith("_"))
         if model := options.model:
             fields = getattr(self._interpreter.evaluate(*model), "model_fields", {})
             yield from (name for name, each in fields.items() if each.annotation is HiddenField)
@@ -258,7 +250,7 @@ class Resolver:
         if "description" in options.values:
             return options.values["description"], None
         owner, model = options.candidate.owner, options.model
-        base = _base_class(options.candidate)
+        base = options.candidate.tool_class
         # A class that holds several tools does not describe any one of them.
         doc = owner.node.doc if owner and not (base and base.listed_in) else None
         docstring = docstrings.parse(doc) if doc else own

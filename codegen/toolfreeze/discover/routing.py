@@ -1,7 +1,5 @@
 """Lists what the app's own dispatcher may do without guarding a tool: route, parse and log."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum

@@ -1,7 +1,5 @@
 """Reads a function's parameters: those that the model fills, and those that are hidden from it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
@@ -66,7 +64,6 @@ class Signature(ValueRecord):
 
     @property
     def takes_any_keyword(self) -> bool:
-        """Whether it has `**kwargs`."""
         return any(param.kind == "**" for param in self.variadic)
 
 
@@ -122,11 +119,8 @@ class SignatureReader:
         unreadable: dict[str, NotStaticError] = {}
         for each in passed:
             param, is_fixed = each.node, each.node.name in options.fixed
-            if (
-                is_fixed
-                or param.name in options.hidden
-                or self._hiding.is_hidden(param, each.point)
-            ):
+            is_named = is_fixed or param.name in options.hidden
+            if is_named or self._hiding.is_hidden(param, each.point):
                 hidden.append(self._hidden(param, each.point, is_fixed))
             elif options.model is None:
                 try:

@@ -1,7 +1,5 @@
 """Finds the syntax at a site or a point, and the places where a name is used."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..evaluate.hints import unquoted
@@ -19,15 +17,15 @@ def _scope_at(scope: Scope, site: Site) -> Scope:
     return scope
 
 
-def _is_at(node: nodes.Node, site: Site) -> bool:
-    return (node.start, node.end) == (site.start, site.end)
+def is_at(node: nodes.Node, span: Site | nodes.Node) -> bool:
+    return (node.start, node.end) == (span.start, span.end)
 
 
 def definition_at(names: Names, site: Site) -> DefinitionBinding | None:
     """Return the function or class whose definition spans a site. Raises NotStaticError."""
     scope = names.scope(site.module)
     definitions = _scope_at(scope, site).definitions if scope else ()
-    return next((each for each in definitions if _is_at(each.node, site)), None)
+    return next((each for each in definitions if is_at(each.node, site)), None)
 
 
 def expression_at(names: Names, site: Site) -> Placed:
@@ -38,12 +36,12 @@ def expression_at(names: Names, site: Site) -> Placed:
     for point, statement in reversed(scope.statements):
         if not statement.start <= site.start < statement.end:
             continue
-        if isinstance(statement, nodes.Definition) and _is_at(statement, site):
+        if isinstance(statement, nodes.Definition) and is_at(statement, site):
             return nodes.Name(statement.name), ProgramPoint(scope, point.at + 1, point.guards)
         # A site in a decorator or a signature is no reason to parse the body.
         in_header = isinstance(statement, nodes.Definition) and site.start < statement.header_end
         for node in walk(*children(statement, with_body=not in_header), into_definitions=True):
-            if _is_at(node, site) and isinstance(node, nodes.Expr):
+            if is_at(node, site) and isinstance(node, nodes.Expr):
                 return node, point
         return nodes.Opaque(), point
     return nodes.Opaque(), ProgramPoint(scope)
@@ -59,6 +57,10 @@ def placed(names: Names, argument: Argument) -> Placed:
     """Return the syntax that gives an argument's value."""
     expr, point = expression_at(names, argument.site)
     return argument.literal or expr, point
+
+
+def inits_of(cls: DefinitionBinding) -> list[DefinitionBinding]:
+    return [each for each in cls.inner.definitions if each.name == "__init__"]
 
 
 def statement_at(point: ProgramPoint) -> nodes.Statement:
@@ -79,12 +81,10 @@ def expressions(statement: nodes.Statement) -> list[nodes.Node]:
             return []
         case nodes.If(branches):
             return [branch.test for branch in branches]
-        case nodes.Assign(_, value):
+        case nodes.Assign(_, value) | nodes.For(_, value):
             return [value]
         case nodes.AnnAssign(_, annotation, default):
             return [annotation, *([default] if default else [])]
-        case nodes.For(_, iterable):
-            return [iterable]
     blocks = (nodes.Statement, nodes.Handler, nodes.Case)
     return [each for each in children(statement) if not isinstance(each, blocks)]
 

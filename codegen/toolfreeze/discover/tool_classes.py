@@ -1,7 +1,5 @@
 """Reads a subclass of a framework's base class of tools as markers and functions."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,5 +1,6 @@
 """Finds a module's tools at any depth: marked, registered, classes, hand-written or listed."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -12,7 +13,7 @@ from ..evaluate.scopes import Binding, ClassBinding, FunctionBinding, ProgramPoi
 from ..settings import Settings
 from ..source.modules import File, Modules
 from ..source.nodes import Constant, Name
-from ..source.walk import callee, dotted, last_name
+from ..source.walk import callee, dotted, last_name, used_names
 from . import tool_classes
 from .candidates import Candidate, Found, Handwritten, ModuleProblem, Rank, UnreadRegistration
 from .decorators import Decorators
@@ -26,10 +27,12 @@ from .options import ToolOptions
 from .prefilter import may_write_definitions
 from .recorded import FactLookup, outdated, with_recorded
 from .resolved import Resolver
-from .sites import definition_at, expression_at, value_of
-from .subclasses import unread_subclasses
+from .sites import definition_at, expression_at, text_of, value_of
 
 _NOT_CALLED = {"property", "cached_property", "setter", "getter", "deleter", "abstractmethod"}
+_BASE_NAME = re.compile(r"\w*Tool(Base|Definition|Handler)?")
+_TOOL_NAME = re.compile(r"(?!\w*(Base|Abstract))\w+Tool")
+_BASE_SIGNS = ("description", "schema|parameters|metadata")
 
 
 class ToolReader:
@@ -76,7 +79,7 @@ class ToolReader:
         decorators = {site for each in found for site in _decorator_sites(each)}
         if may_write_definitions(names.modules.text(self._file).text):
             self.handwritten = definitions_in(self.interpreter, scope)
-            found += unread_subclasses(settings, self.interpreter, scope)
+            found += _unread_subclasses(settings, self.interpreter, scope)
         found += self._unread_specs(scope)
         for name in self._usual_names.values():
             message = "this is frozen as one call makes it, and another's is known only at run time"
@@ -90,9 +93,8 @@ class ToolReader:
             found += () if each.use in decorators else self._definitions.registered(each)
         for pattern in (each for each in settings.functions if each.startswith(f"{module}:")):
             message = f"`functions` has the entry {pattern!r}, which fits no function"
-            found += [*self._fitting(scope, pattern)] or [
-                ModuleProblem("unmatched-pattern", message)
-            ]
+            fitting = list(self._fitting(scope, pattern))
+            found += fitting or [ModuleProblem("unmatched-pattern", message)]
         linker = Linker(settings, self.interpreter, self._definitions)
         for tool in with_recorded(settings, self.interpreter, scope, self.handwritten):
             found += [tool] if isinstance(tool, ModuleProblem) else linker.found(tool)
@@ -164,10 +166,10 @@ class ToolReader:
                 yield from ((name, each) for each in self._names.class_attribute(owner, name)[:1])
             elif own := [each for each in module.definitions if each.name == name]:
                 yield name, own[-1]
-            elif isinstance(
-                symbol := self._names.symbol(Name(name), ProgramPoint(module)), Binding
-            ):
-                yield name, symbol
+            else:
+                symbol = self._names.symbol(Name(name), ProgramPoint(module))
+                if isinstance(symbol, Binding):
+                    yield name, symbol
 
     def _completed(self, found: Found) -> Iterator[Found]:
         """Add what the project says of a candidate, once for each name that its listing has."""
@@ -195,9 +197,8 @@ class ToolReader:
     def _only_listed(self, module: Scope) -> Iterator[Found]:
         """Yield a candidate for each tool of the module that source does not show to be one."""
         listings = [e for e in self._settings.facts.get(module.module, ()) if e.is_undeclared_tool]
-        defined = (
-            (each for scope in module.nested() for each in scope.definitions) if listings else ()
-        )
+        scopes = module.nested() if listings else ()
+        defined = (each for scope in scopes for each in scope.definitions)
         functions = {each.qualname: each for each in defined if isinstance(each, FunctionBinding)}
         definitions = Definitions(self._names, self._settings.decorators)
         for each in listings:
@@ -235,6 +236,36 @@ class ToolReader:
                 module = module.rpartition(".")[0]
         facts = self._facts.tools.get(candidate.key)
         return facts.prefix if facts else ""
+
+
+def _unread_subclasses(
+    settings: Settings, interpreter: Interpreter, module: Scope
+) -> Iterator[ModuleProblem]:
+    """Report a project's own base of tools if no source or listing describes any subclass."""
+    names = interpreter.names
+    if any(e.kind in ("definition", "tool") for facts in settings.facts.values() for e in facts):
+        return
+    for base in (each for each in module.definitions if isinstance(each, ClassBinding)):
+        if not _BASE_NAME.fullmatch(base.name) or tool_classes.base_of(names, base):
+            continue
+        is_derived = any(_BASE_NAME.fullmatch(e.name) for e in names.project_classes(base)[1:])
+        text = text_of(names, base.node, base.point)
+        if is_derived or not all(re.search(each, text) for each in _BASE_SIGNS):
+            continue
+        users = names.modules.matching(base.name, r"class \w+Tool\(")
+        if any(each.owner for e in names.scopes(users) for each in definitions_in(interpreter, e)):
+            continue
+        message = f"source cannot tell how these subclasses of {base.name} describe themselves"
+        # By name too, since an import through a package's `*` may not resolve.
+        between = {each.name for each in module.definitions if base in names.bases(each)[1:]}
+        for scope in names.scopes(users):
+            if listed := ", ".join(
+                each.name
+                for each in scope.definitions
+                if isinstance(each, ClassBinding) and _TOOL_NAME.fullmatch(each.name)
+                if base in names.bases(each)[1:] or between & used_names(*each.node.bases)
+            ):
+                yield ModuleProblem("unreadable-definition", f"{message}: {listed}", base.node)
 
 
 def _usual_names(registrations: Sequence[Registration]) -> dict[object, Argument]:
