@@ -98,6 +98,20 @@ def test_a_class_that_source_does_not_describe_is_reported(module, base, body, b
     assert "TF211" in codes
 
 
+@pytest.mark.parametrize("is_apart", [False, True])
+def test_the_defaults_of_a_base_class_do_not_decide_for_its_subclass(is_apart, build):
+    base = read_class(PINNED)
+    pinned = """
+class Wiki(Read):
+    name: str = "wiki"
+    def __init__(self): super().__init__(site="wiki.example")
+"""
+    files = ("from base import Read" + pinned, base) if is_apart else (base + pinned, "")
+    tools, codes = build(files[0], base=files[1])
+    assert "wiki" not in tools
+    assert "TF202" in codes
+
+
 def test_a_method_may_be_inherited_from_another_file(build):
     base = """
         from langchain_core.tools import BaseTool

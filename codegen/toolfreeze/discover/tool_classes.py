@@ -284,8 +284,12 @@ class _ClassKeywords:
 
     def _runs_with(self, point: ProgramPoint, values: dict[str, object]) -> bool | None:
         """Tell whether the `if` statements around a point let it run, given some variables."""
-        ifs = (each for each in point.guards if each.kind == "if")
-        guards = tuple(each._replace(start=each.start.having(values)) for each in ifs)
+        # `branches` remembers the outcome of each test, and a subclass has other values. So copy.
+        guards = tuple(
+            each._replace(start=each.start.having(values), tests=tuple(map(replace, each.tests)))
+            for each in point.guards
+            if each.kind == "if"
+        )
         return self._names.branches.runs(replace(point, guards=guards))
 
     def _read_property(self, key: str, method: FunctionBinding) -> None:
