@@ -492,6 +492,80 @@ def test_an_agent_has_its_handoffs_and_other_packages_tools(project):
     assert done.returncode == 1 and "other_tools.Billing" in done.stdout
 
 
+HANDOFFS = """
+    import os
+    from agents import Agent, function_tool, handoff
+
+    @function_tool
+    def refund() -> str:
+        "Refund."
+
+    billing, poet = Agent("Billing", "Takes money."), Agent("Poet", "Is not sent.")
+    rhyme = poet.as_tool("rhyme", "Do.")
+    desk = Agent("Desk", handoffs=[billing, handoff(poet, {})], tools=[rhyme])
+"""
+
+
+def test_what_an_agent_is_told_of_another_is_in_the_contract(project):
+    given = "tool_name_override='sing', tool_description_override='Sing a song.'"
+    assert entries(project, {"app.py": HANDOFFS.format(given)})["app:desk"]["other_tools"] == [
+        {"name": "Billing", "description": "Takes money."},
+        {"name": "rhyme", "description": "Do."},
+        {"name": "sing", "description": "Sing a song."},
+    ]
+    project.write({"app.py": HANDOFFS.format(given).replace("a song", "whatever it says")})
+    assert project.cli("generate", "--check").returncode == 1
+
+
+@pytest.mark.parametrize("given", ["input_type=dict", "tool_name_override=os.environ['NAME']"])
+def test_a_handoff_that_source_cannot_tell_is_named(project, given):
+    entries(project, {"app.py": HANDOFFS.format(given)})
+    ((code, message),) = [(each["code"], each["message"]) for each in project.diagnostics()]
+    assert code == "TF405" and f"handoff({given.partition('=')[0]}=...)" in message
+
+
+def test_one_function_may_have_another_name_for_each_agent(project):
+    code = """
+        from pydantic_ai import Agent, Tool
+
+        def add() -> int:
+            "Add."
+
+        plain, named = Agent(tools=[add]), Agent(tools=[Tool(add, name="plus")])
+    """
+    assert offered(project, {"app.py": code}) == {"app:plain": ["add"], "app:named": ["plus"]}
+
+
+@pytest.mark.parametrize(
+    ("call", "code"),
+    [
+        ("server = FastMCP()\nserver.mount(part, 'jar', tool_names={'weigh': 'measure'})", "TF306"),
+        ("server = FastMCP.from_openapi({})\nserver.mount(part)", "TF405"),
+    ],
+)
+def test_names_that_a_server_gets_at_run_time_are_reported(project, call, code):
+    part = FASTMCP + "    part = FastMCP()" + TOOL.format("part.tool", "weigh")
+    main = f"from fastmcp import FastMCP\nfrom part import part\n{call}"
+    entries(project, {"part.py": part, "app.py": main})
+    assert [each["code"] for each in project.diagnostics()] == [code]
+
+
+@pytest.mark.parametrize("loader", ["shop/tools/__init__.py", "shop/tools.py"])
+def test_a_module_that_only_imports_tools_must_be_imported_itself(project, loader):
+    main = "from shop.app import server\nfrom shop import tools\nserver.run()"
+    files = {
+        "shop/__init__.py": "",
+        "shop/app.py": FASTMCP + "    server = FastMCP()",
+        "shop/jars.py": "\n    from shop.app import server" + TOOL.format("server.tool", "weigh"),
+        loader: '"""Registers the tools."""\nfrom shop import jars\n__all__ = ["jars"]',
+    }
+    found = offered(project, {**files, "main.py": main}, sources=["shop"])
+    assert found == {"shop.app:server": ["weigh"]}
+    main = main.replace("from shop import tools", "")
+    found = offered(project, {"main.py": main}, sources=["shop"])
+    assert found == {"shop.app:server": [], "shop.jars:server": ["weigh"]}
+
+
 @pytest.mark.parametrize("given", ["", "mcp"])
 @pytest.mark.parametrize("decorator", ["tool", "prompt", "resource('notes://all')"])
 def test_deleting_the_call_of_a_function_takes_what_it_adds_from_the_server(

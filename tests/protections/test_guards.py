@@ -318,7 +318,11 @@ FINDINGS = {
     "inner middleware": ("TF310", "mcp", "mcp._lowlevel_server.middleware.append(guard)"),
     "inner handler": ("TF307", "mcp", "@mcp._mcp_server.call_tool()\nasync def guard(name): ..."),
     "middleware of a run": ("TF307", "fastmcp", "mcp.run('http', middleware=[auth])"),
-    "auth of a classmethod": ("TF307", "fastmcp", "FastMCP.from_fastapi(a, auth=v).mount(mcp)"),
+    "auth of a classmethod": (
+        "TF307",
+        "fastmcp",
+        "FastMCP.from_fastapi(a, auth=v).mount(mcp)  # toolfreeze: ignore[TF405]",
+    ),
     "session": ("TF309", "fastmcp", "def lock(ctx): ctx.disable_components(tags={'admin'})"),
     "node that asks": (
         "TF307",

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from itertools import chain, filterfalse
+from itertools import chain
 
 from ..checks import project
 from ..checks.servers import check_servers
@@ -33,7 +33,9 @@ def assemble(
 ) -> tuple[dict[str, bytes], list[Diagnostic], list[str], list[tuple[str, str, str, int]], int]:
     """Return the fields of a `Build`."""
     found = [tool for module in modules for tool in module.outcome.tools]
-    tools = _deduplicate([tool for tool in found if not tool.is_skipped])
+    offers = (each[:2] for server in flow.facts.servers for each in server.tools)
+    sent = set() if settings.dispatch else set(offers)
+    tools = _deduplicate([tool for tool in found if not tool.is_skipped], sent)
     tools = _without_repeats(tools, settings.dispatch)
     features = {key: text for each in modules for key, text in each.outcome.features.items()}
     traced = list(map(Servers(flow.facts, tools, features).with_listed, flow.findings))
@@ -46,7 +48,7 @@ def assemble(
     for diagnostic, tool in chain(
         project.find_duplicate_names(tools, None if settings.dispatch else servers.offered),
         project.find_unused_entries(settings, found, _has_errors(diagnostics)),
-        findings.report(settings, sources, filterfalse(servers.accounts_for, traced), tools),
+        findings.report(settings, sources, traced, tools, servers),
     ):
         refused.update([id(tool)] if tool else [])
         if tool or (diagnostic.code, *diagnostic.location[:2]) not in places:
@@ -71,10 +73,11 @@ def _has_errors(diagnostics: Sequence[Diagnostic]) -> bool:
     return any(each.severity == "error" for each in diagnostics)
 
 
-def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
+def _deduplicate(tools: Sequence[ToolOutcome], sent: set[tuple[str, str]]) -> list[ToolOutcome]:
     """If a function is registered in several ways under one name, keep the most explicit.
 
-    A function that is only public or listed gives way to a marked one under any name.
+    A function that is only public or listed gives way to a marked one under any name, unless a
+    framework sends it under its own. `sent` has the key and the name of each such tool.
     """
     best: dict[object, int] = {}
     for tool in tools:
@@ -82,7 +85,8 @@ def _deduplicate(tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
             best[key] = max(best.get(key, tool.rank), tool.rank)
     kept: dict[object, ToolOutcome] = {}
     for tool in tools:
-        group = tool.source if tool.rank < Rank.MARKED else (tool.source, tool.name)
+        is_named = tool.rank >= Rank.MARKED or (tool.key, tool.name) in sent
+        group = (tool.source, tool.name) if is_named else tool.source
         if tool.rank == best[group]:
             record = tool.frozen and tool.frozen.record
             # Two listed classes that inherit one method each need a name of their own for it.

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
 
 from ..checks import protections
 from ..checks.reporter import FileReporter
@@ -16,6 +17,7 @@ from ..model.diagnostics import Diagnostic
 from ..model.outcomes import ToolOutcome
 from ..settings import Settings
 from ..source.modules import Modules
+from .servers import Servers
 
 _MAX_NAMES = 5
 # A guard's name leaves out the variables that lead to it, which may be renamed, and any remark.
@@ -24,14 +26,18 @@ _GUARDS = ("protection", "possible-protection", "server-protection", "conditiona
 
 
 def report(
-    settings: Settings, modules: Modules, findings: Iterable[Finding], tools: Sequence[ToolOutcome]
+    settings: Settings,
+    modules: Modules,
+    findings: Iterable[Finding],
+    tools: Sequence[ToolOutcome],
+    servers: Servers,
 ) -> Iterator[tuple[Diagnostic, ToolOutcome | None]]:
     """Yield each diagnostic, with the tool that it refuses if it is an error.
 
     An error is reported for each tool that it covers, and a warning once. Both list the tools.
     """
     by_key = _by_key(tools)
-    for finding in findings:
+    for finding in filterfalse(servers.accounts_for, findings):
         if finding.kind in RECORDED_FINDINGS and finding.site.module in settings.facts:
             interpreter = Interpreter(modules, {})
             call = expression_at(interpreter.names, finding.site)
@@ -43,6 +49,9 @@ def report(
             continue
         rule, template = protections.FINDINGS[finding.kind]
         covered = [t for t in _covered(finding, by_key) if not rule.is_ignored(t.pragmas)]
+        if finding.kind == "renames" and not finding.prefix:
+            # Where the settings rename a tool, nothing shows that they do so wrongly.
+            covered = list(filterfalse(servers.is_renamed, covered))
         file = modules.find(finding.site.module)
         if file is None or not (covered or "{tools}" not in template):
             continue
@@ -102,9 +111,6 @@ def _covers(finding: Finding, tool: ToolOutcome) -> bool:
             return not tool.has_recorded_schema
         case "renames" if finding.prefix:
             return finding.prefix not in tool.name
-        case "renames":
-            # The settings rename it, and nothing shows that they do so wrongly.
-            return tool.name == tool.declared_name
     names = (tool.name, tool.declared_name)
     return finding.selection is None or finding.selection.covers(names, tool.tags)
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..checks.reporter import FileReporter
 from ..discover.candidates import Rank
 from ..discover.flow.records import Feature, Finding, FlowFacts, Server
-from ..model.features import SECTIONS, mounted
+from ..model.features import SECTIONS, item_of, mounted
 from ..model.outcomes import ToolOutcome
 from ..settings import Settings
 from ..source.modules import Modules
@@ -31,13 +31,15 @@ class Servers:
         for key, name, prefix in server.tools:
             # A function may be registered under several names, and a class may hold several tools.
             made = self._by_key.get(key, [])
-            facts = self._facts.tools.get(key)
             for tool in [each for each in made if each.declared_name == name] or made:
-                # A name from the settings, or from a recorded listing, is the whole name.
-                is_own = tool.name == (facts.prefix if facts else "") + tool.declared_name
-                yield prefix + tool.declared_name if is_own else tool.name, tool
+                yield tool.name if self.is_renamed(tool) else prefix + tool.declared_name, tool
         for _, feature in server.features:
             yield from ((each.name, each) for each in self._listed(feature))
+
+    def is_renamed(self, tool: ToolOutcome) -> bool:
+        """Whether the settings or a recorded listing give a tool its name, which is then whole."""
+        facts = self._facts.tools.get(tool.key)
+        return tool.name != (facts.prefix if facts else "") + tool.declared_name
 
     def _listed(self, handler: Feature) -> Iterator[ToolOutcome]:
         for listed in self._read(handler.key).get("tools", ()):
@@ -96,7 +98,9 @@ class Servers:
         about = next((keys for _, kind, keys in read if kind == "server"), {})
         entry |= {key: about.get(key) for key in ("name", "instructions", "lifespan")}
         entry["tools"] = dict(sorted(tools.items()))
-        entry["other_tools"] = [{"name": each} for each in server.other_tools]
+        entry["other_tools"] = [
+            item_of({"name": name, "description": text}) for name, text in server.other_tools
+        ]
         for section, key in SECTIONS.items():
             items = (mounted(e, key, at) for at, _, keys in read for e in keys.get(section, ()))
             by_key = {each[key]: each for each in items}

@@ -141,6 +141,7 @@ FRAMEWORK = Framework(
         renames="Namespace",
         gets_server="get_server",
     ),
+    unread_factories=("from_fastapi", "from_openapi"),
     settings=("exclude_tags", "include_tags", "mask_error_details"),
     server_attribute="fastmcp",
     contexts=("Context",),

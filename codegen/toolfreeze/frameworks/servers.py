@@ -22,6 +22,15 @@ def kind_of(container: str) -> Literal["server", "agent"] | None:
     return "agent" if _AGENT.fullmatch(container) or container in _AGENT_FACTORIES else None
 
 
+# The keywords of an agent or a handoff that say how another agent is offered it, as a tool.
+AS_TOOL = {
+    **each("name", "name tool_name tool_name_override"),
+    **each("description", "description handoff_description"),
+    **each("description", "tool_description tool_description_override"),
+    **each("arguments", "input_type parameters"),
+}
+
+
 class FeatureApi(NamedTuple):
     """Makes a prompt or a resource. `positional` are the keywords after the function or object."""
 

@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 from collections.abc import Collection
 from functools import cache, cached_property
-from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -268,8 +267,8 @@ def _read(
     diagnostics += [each for tool in tools for each in tool.diagnostics]
     features = {key: text for each in outcomes.values() for key, text in each.features.items()}
     servers = Servers(facts, tools, features)
-    unread = filterfalse(servers.accounts_for, map(servers.with_listed, found))
-    diagnostics += [each for each, _ in findings.report(settings, modules, unread, tools)]
+    traced = map(servers.with_listed, found)
+    diagnostics += [each for each, _ in findings.report(settings, modules, traced, tools, servers)]
     return outcomes, diagnostics
 
 

@@ -119,6 +119,8 @@ def _framework_call(framework: Framework, dotted: str, call: Invocation) -> Valu
     if not framework.container(owner):
         return next(iter(inner), Unknown(dotted))
     holder = call.tracer.new_holder(framework, owner)
+    if name in framework.unread_factories:
+        call.report_unfollowed(f"{call.name}() makes tools that are not frozen")
     containers.judge_call(holder, method, call)
     if method.effect == "unknown" and call.args:
         _report_offered(call.args[0], call)

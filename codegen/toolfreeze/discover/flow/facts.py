@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby, islice
 
 from ...frameworks.interface import ToolClass
+from ...source.imports import with_packages
 from ...source.walk import reachable
 from .graph import Graph
 from .holders import HeldTool, Holder, keys_of
@@ -37,7 +38,7 @@ def gather(graph: Graph, sources: Collection[str], findings: Iterable[Finding]) 
     known = set().union(*(_identities(all_) for e, all_ in offers.items() if not e.is_placeholder))
     offers = {k: v for k, v in offers.items() if not (k.is_placeholder and _identities(v) <= known)}
     adders = {adder for offered in offers.values() for _, _, adder in offered}
-    adders -= {each.module for each in graph.imports if each.module != each.importer}
+    adders -= _imported(graph)
     programs = {each for each in adders if each.partition(":")[0] in sources}
     servers = _numbered(e for pair in offers.items() for e in _as_imported(*pair, programs))
     # A feature goes to a source that reads it: its own, or else any that is at hand.
@@ -54,6 +55,19 @@ def gather(graph: Graph, sources: Collection[str], findings: Iterable[Finding]) 
         {module: tuple(each.values()) for module, each in features.items()},
         servers,
     )
+
+
+def _imported(graph: Graph) -> set[str]:
+    """Return the modules that are imported, and not only by a loader whose own import is gone."""
+    imports = defaultdict[str, set[str]](set)
+    for importer, module, _ in graph.imports:
+        # A module's import of its own package does not start that package.
+        imports[importer].update([module] * (not f"{importer}.".startswith(f"{module}.")))
+    imported = set().union(*imports.values())
+    started = {name for each in graph.holders for name in with_packages(each.module)}
+    unused = reachable(graph.loaders - imported - started, lambda name: imports.get(name, ()))
+    used = reachable(imports.keys() - unused, lambda name: imports.get(name, ()))
+    return {e.module for e in graph.imports if e.module != e.importer and e.importer in used}
 
 
 def _registrations(graph: Graph, sources: Collection[str]) -> dict[str, tuple[Registration, ...]]:
@@ -177,14 +191,14 @@ def _inner(holder: Holder) -> list[Holder]:
     return [each for each in held if each.kind != "agent" or each is holder.copy_of]
 
 
-def _other_tools(outermost: Holder) -> Iterator[str]:
+def _other_tools(outermost: Holder) -> Iterator[tuple[str, str]]:
     for holder in reachable([outermost], _inner):
-        yield from holder.foreign
+        yield from ((name, "") for name in holder.foreign)
         for each in {e.held for e in holder.contents if e.is_offered}.difference(_inner(holder)):
             if isinstance(each, Holder):
-                name = each.about.get("name")
-                text = getattr(name and name.literal, "value", None)
-                yield text if isinstance(text, str) else (each.copy_of or each).source
+                shown = each.as_tool | (holder.as_tool if holder.class_name == "handoff" else {})
+                name = shown.get("name") or (each.copy_of or each).source
+                yield name, shown.get("description", "")
 
 
 def _offered(outermost: Holder) -> Iterator[_Offered]:

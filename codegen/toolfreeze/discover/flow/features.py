@@ -112,6 +112,8 @@ def call_unknown(method: Member, call: Invocation) -> Value | None:
 
 def note_keyword(holder: Holder, key: str, value: Value, call: Invocation) -> None:
     """Note a keyword or an attribute of a server or an agent, if it says what that offers."""
+    if key in servers.AS_TOOL and (holder.kind == "agent" or holder.class_name == "handoff"):
+        _note_as_tool(holder, key, value, call)
     key = "name" if key == "tool_name" and holder.kind == "agent" else key
     if call.tracer.is_unreachable or (holder.kind != "server" and key != "name"):
         return
@@ -122,6 +124,16 @@ def note_keyword(holder: Holder, key: str, value: Value, call: Invocation) -> No
         _add(holder, [_feature("resources", each, {}, call) for each in given], call)
     elif (kind := servers.HANDLERS.get(key.removeprefix("on_"))) and value.truth() is not False:
         _add(holder, [_feature(kind, value, {}, call)._replace(is_handler=True)], call)
+
+
+def _note_as_tool(holder: Holder, key: str, value: Value, call: Invocation) -> None:
+    part = servers.AS_TOOL[key]
+    if isinstance(value := value.force(), Known) and not call.tracer.is_unreachable:
+        if value.value or part == "description":
+            holder.as_tool[part] = str(value.value or "")
+    # Most agents are given to no other, so their own names and descriptions may well vary.
+    elif part != key:
+        call.report_unfollowed(f"source cannot tell the tool that {call.label or key} describes")
 
 
 def _add(holder: Holder, made: list[Feature], call: Invocation) -> None:

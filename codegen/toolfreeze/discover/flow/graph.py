@@ -43,6 +43,8 @@ class Graph:
         self.wrappers: list[tuple[Value, Site, str]] = []
         # The modules that have added to a holder which another one made.
         self.adders: set[str] = set()
+        # The modules that only import others, and so are no programs.
+        self.loaders: set[str] = set()
         self._reports: dict[Finding, list[Held]] = {}
 
     def holder_for(self, receiver: object) -> Holder:

@@ -131,7 +131,7 @@ def _wrap(holder: Holder, call: Invocation) -> Holder:
     """Make a new holder that offers the same tools."""
     made = call.tracer.new_holder(holder.framework, holder.class_name)
     made.origin, made.depth, made.is_open = holder.origin, holder.depth, holder.is_open
-    made.copy_of, made.about = holder, dict(holder.about)
+    made.copy_of, made.about, made.as_tool = holder, dict(holder.about), dict(holder.as_tool)
     made.add(call, holder)
     return made
 

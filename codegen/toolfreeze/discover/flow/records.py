@@ -138,8 +138,9 @@ class Server(NamedTuple):
     site: Site
     tools: tuple[Offer, ...]
     features: tuple[tuple[tuple[str, ...], Feature], ...]
-    # The names of the agents that it hands over to or calls, and of other packages' tools.
-    other_tools: tuple[str, ...]
+    # The name and description of each agent that it hands over to or calls, and the name of each
+    # other package's tool.
+    other_tools: tuple[tuple[str, str], ...]
 
 
 class Selection(NamedTuple):

@@ -23,7 +23,7 @@ from .holders import Holder
 from .objects import Class, Function, Instance, Module
 from .records import Registrar
 from .relevance import Relevance
-from .values import External, Item, Items, Known, Lazy, Unknown, Value
+from .values import External, Item, Items, Known, Lazy, Unknown, Value, leaves
 
 # For each module or entry point, with all that it calls.
 MAX_STEPS = 300_000
@@ -150,6 +150,8 @@ class Tracer:
                     self.scripts[module], body = block, body[:-1]
             self.afresh(module, lambda: statements.execute(frame, body))
             self.registrars |= {module} & self.graph.adders
+            if module not in self.scripts and _only_imports(frame, body):
+                self.graph.loaders.add(module)
             self._load_actors(frame, "")
         return self.frames[module]
 
@@ -237,6 +239,15 @@ class Tracer:
                 elif (owner := frameworks.owner(module)) and name in owner.names:
                     return External(f"{module}.{name}")
         return None
+
+
+def _only_imports(frame: Frame, body: nodes.Body) -> bool:
+    """Tell whether a module neither runs a server nor has one for a host to run."""
+    for each in body:
+        is_text = isinstance(each, nodes.ExprStatement) and isinstance(each.value, nodes.Constant)
+        if not (is_text or isinstance(each, nodes.Import | nodes.ImportFrom | nodes.Assign)):
+            return False
+    return not any(isinstance(e.base(), Holder | Lazy) for e in leaves(*frame.variables.values()))
 
 
 def _is_registry(value: Value) -> bool:
