@@ -129,6 +129,8 @@ NOISE = {
         marked("noise"),
     ),
     "py311/pyvenv.cfg": "",
+    "py312/conda-meta/history": "",
+    "py312/a.py": marked("noise"),
     "legacy.py": "print 'old'",
     "latin.py": b"# \xe9\n",
 }

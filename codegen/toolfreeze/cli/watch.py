@@ -12,7 +12,7 @@ from .. import settings as configuration
 from ..build.cache import Cache
 from ..model import facts
 from ..settings import MissingRootError, Settings, UsageError
-from ..source.checkout import is_skipped
+from ..source.checkout import is_environment, is_skipped
 from . import building
 
 # An editor's save is several events. A build starts once there has been none for this long.
@@ -57,8 +57,7 @@ class _Inputs:
         self._add_folder(top)
         for folder, folders, names in os.walk(top, followlinks=True):
             real = os.path.realpath(folder)
-            is_environment = folder != top and ("pyvenv.cfg" in names or "conda-meta" in folders)
-            if real in self._walked or is_environment:
+            if real in self._walked or (folder != top and is_environment(names, folders)):
                 folders.clear()
                 continue
             self._walked.add(real)

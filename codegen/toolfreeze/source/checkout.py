@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..model.hashing import digest
@@ -124,6 +124,11 @@ class Checkout:
 def is_skipped(name: str) -> bool:
     """Whether a file or folder of this name never holds the project's own code."""
     return name[0] == "." or name in _SKIPPED
+
+
+def is_environment(names: Collection[str], folders: Collection[str]) -> bool:
+    """Whether the folder that holds these files and folders is a virtual or a conda environment."""
+    return "pyvenv.cfg" in names or "conda-meta" in folders
 
 
 def _listing(folder: str) -> Listing:

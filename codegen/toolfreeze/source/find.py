@@ -10,7 +10,7 @@ from os.path import relpath
 
 from ..settings import Settings, UsageError
 from . import git
-from .checkout import Checkout, is_skipped
+from .checkout import Checkout, is_environment, is_skipped
 from .imports import File
 
 
@@ -196,7 +196,7 @@ def _walk(top: str, settings: Settings, checkout: Checkout) -> Iterator[str]:
         names, folders, modules, links, problem = checkout.listing(folder)
         if problem:
             raise _unreadable(folder, problem)
-        if folder != top and "pyvenv.cfg" in names:
+        if folder != top and is_environment(names, folders):
             continue
         prefix = folder.rstrip(os.sep) + os.sep
         yield from (prefix + name for name in modules)

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 from ..model.codec import RecordCache
 from ..model.hashing import digest
 from . import git
-from .checkout import Checkout, Listing
+from .checkout import Checkout, Listing, is_environment
 from .errors import SourceError
 from .find import module_name
 from .imports import File, imports_in, with_packages
@@ -253,8 +253,7 @@ def _walk(top: str, checkout: Checkout, depth: int = -1) -> Iterator[tuple[str, 
         names, folders, _, links, _ = listing = checkout.listing(folder)
         is_generated = "tools.json" in names and ("dispatch" in folders or "schemas" in folders)
         is_packaging = folder in packaging and "__init__.py" not in names
-        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
-        if folder == top or not (is_generated or is_packaging or is_environment):
+        if folder == top or not (is_generated or is_packaging or is_environment(names, folders)):
             yield folder, listing
             if folders and (left < 0 or (left and "__init__.py" not in names)):
                 inner = sorted(filterfalse(_NOT_PROJECT.fullmatch, folders))
