@@ -1,5 +1,7 @@
 """The ways in which a framework guards a tool. None may vanish when the tool is frozen."""
 
+import textwrap
+
 import pytest
 
 from protections.conftest import WEB
@@ -874,3 +876,115 @@ def test_an_entry_for_a_renamed_tool_leaves_out_what_it_may_have_guarded(entry, 
     options = {"erase": entry, "ping": {"timeout": 5}}
     made = build("plain", settings={"functions": ["app:ping", "app:wipe"], "options": options})
     assert (made.codes, sorted(made.tools)) == (["TF005"], kept)
+
+
+FLAGS = {
+    "a global": ("WRITE = True", "conf.WRITE", "conf.WRITE = False"),
+    "an item": ("MODE = {'kind': 'all'}", "conf.MODE['kind'] == 'all'", "conf.MODE['kind'] = ''"),
+    "an attribute": (
+        "class Mode:\n    def __init__(self): self.locked = False\nmode = Mode()",
+        "not conf.mode.locked",
+        "conf.mode.locked = True",
+    ),
+    "a class's attribute": ("class Mode:\n    write = 1", "conf.Mode.write", "conf.Mode.write = 0"),
+}
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_a_flag_is_a_condition_once_any_file_sets_it(name, build):
+    conf, test, change = FLAGS[name]
+    source = f"import conf\nif {test}:\n    mcp.add_tool(wipe)"
+    made = build("server", source, conf=conf, main="import conf")
+    assert (made.codes, list(made.tools)) == ([], ["ping", "wipe"])
+    made = build("server", source, main=f"import conf\ndef main():\n    {change}")
+    assert (made.codes, list(made.tools)) == (["TF308"], ["ping"])
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "def lock():\n    global WRITE\n    WRITE = False",
+        "try:\n    from local_settings import *\nexcept ImportError:\n    pass",
+    ],
+)
+def test_a_flag_is_a_condition_if_its_own_module_may_set_it(more, build):
+    source = "from conf import WRITE\nif WRITE:\n    mcp.add_tool(wipe)"
+    made = build("server", source, conf=f"WRITE = True\n{more}")
+    assert (made.codes, list(made.tools)) == (["TF308"], ["ping"])
+
+
+def test_a_flag_that_only_stops_a_second_registration_is_no_condition(build):
+    source = """
+        done = False
+        def register():
+            global done
+            if not done:
+                done = True
+                mcp.add_tool(wipe)
+        register()
+    """
+    made = build("server", source)
+    assert (made.codes, list(made.tools)) == ([], ["ping", "wipe"])
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "kept"),
+    [
+        ("FastMCP(auth=conf.VALUE).add_tool(wipe)", "TF307", None),
+        ("mcp.tool(wipe, name=conf.VALUE + '_wipe')", "TF304", "disk"),
+    ],
+)
+def test_an_argument_is_not_known_once_any_file_sets_it(source, code, kept, build):
+    source = f"import conf\n{source}"
+    assert build("server", source, conf=f"VALUE = {kept!r}", main="").codes == []
+    made = build("server", source, main="import conf, os\nconf.VALUE = os.environ['VALUE']")
+    assert (made.codes, list(made.tools)) == ([code], ["ping"])
+
+
+def test_a_lifespan_may_guard_its_server_without_an_annotation(build):
+    source = """
+        async def lifespan(server):
+            server.add_middleware(deny)
+            yield
+        FastMCP(lifespan=lifespan).add_tool(wipe)
+    """
+    made = build("server", source)
+    assert (made.codes, list(made.tools)) == (["TF307"], ["ping"])
+
+
+GUARD = """
+import functools
+def guard(function):
+    @functools.wraps(function)
+    def refuse(*args, **kwargs): raise PermissionError
+    return refuse
+"""
+ERASE = 'def erase(disk: str = {}) -> str:\n    "Erase.\\n\\nArgs:\\n    disk: Which."\n'
+
+
+@pytest.mark.parametrize(
+    ("source", "code"),
+    [
+        ("import disks\ndisks.erase = guard(disks.erase)\nmcp.tool(disks.erase)", "TF404"),
+        (
+            "def tool(function):\n    mcp.tool(guard(function))\n    return function\n"
+            f"@tool\n{ERASE.format(repr('a'))}",
+            "TF305",
+        ),
+        (
+            f"for each in ('a', 'b'):\n{textwrap.indent(ERASE.format('each'), '    ')}"
+            "    if each == 'a': mcp.tool(erase)",
+            "TF404",
+        ),
+    ],
+    ids=["patched module", "own marker", "loop"],
+)
+def test_a_function_is_refused_if_its_name_holds_another_than_was_registered(source, code, build):
+    made = build("server", GUARD + source, disks=ERASE.format(repr("a")))
+    assert (made.codes, list(made.tools)) == ([code], ["ping"])
+
+
+def test_a_source_may_leave_a_registration_to_a_helper_outside_the_sources(build):
+    helper = "def offer(server, functions):\n    for each in functions:\n        server.tool(each)"
+    made = build("server", "from helper import offer\noffer(mcp, [wipe])", helper=helper)
+    assert (made.codes, list(made.tools)) == ([], ["ping", "wipe"])

@@ -110,7 +110,7 @@ def _build(settings: Settings, modules: Modules, cache: Cache, workers: int) -> 
         updated = _Stamp(result._replace(files=digests), dependencies, index)
         cache.trim()
     if cache.is_kept and updated != stamp:
-        modules.save_searches(updated.dependencies)
+        modules.save_searches([*updated.dependencies, *tracing.trace.dependencies])
         cache.put(updated, settings.output, key())
     if modules.settled != modules.known:
         cache.put(modules.settled, "fingerprints", "")

@@ -124,6 +124,9 @@ class Definitions:
                 "or set `live` and run `toolfreeze record`"
             )
             candidate = candidate.blocked_by(UnreadRegistration("unreachable-tool", message))
+        if registration.is_replaced:
+            message = "a loop defines it again with other defaults, and its name holds the last"
+            candidate = candidate.blocked_by(Problem("unreachable-tool", message))
         given = (key for key, (value, _) in marker.keywords.items() if key and not is_none(value))
         if "async-variant" in map(marker.role, given):
             message = "its async variant is not a plain function of the project"

@@ -8,7 +8,7 @@ from .conditions import Conditions, without
 from .frames import Frame, Invocation
 from .holders import HeldTool
 from .objects import BoundMethod, Class, Function, Instance, Module, Super
-from .values import Choice, External, Item, Known, Lazy, Member, Unknown, Value, choice
+from .values import Choice, External, Item, Known, Lazy, Member, Unknown, Value, choice, leaves
 
 # What has one of these may be a server, so it matters even if the result does not.
 _GUARDS = frameworks.GUARD_ATTRIBUTES | frameworks.EFFECT_NAMES
@@ -76,6 +76,9 @@ def write(target: Value, name: str, value: Value, call: Invocation) -> None:
             case Class() | Function():
                 store(call.frame, owner.attributes, name, value, ())
             case Module(module):
+                call.tracer.graph.patches.update(
+                    leaves(value) if module != call.frame.module else ()
+                )
                 store(call.frame, call.tracer.load(module).variables, name, value, ())
         members.assign(owner, name, value, call)
 

@@ -1,9 +1,20 @@
 """Follows a call: into the project's own functions, or to what is known of another package's."""
 
+from functools import partial
+
 from ... import frameworks
 from ...frameworks import servers
 from ...frameworks.servers import WEB
-from . import attributes, definitions, escapes, factories, items, members, standard_library
+from . import (
+    attributes,
+    constants,
+    definitions,
+    escapes,
+    factories,
+    items,
+    members,
+    standard_library,
+)
 from .frames import Invocation
 from .holders import FactoryCall, HeldTool, Holder
 from .objects import BoundMethod, Class, Function, Instance, Module, Partial
@@ -26,8 +37,9 @@ def follow(callee: Value, call: Invocation, is_needed: bool = False) -> Value:
         return lazy(callee, call)
     root, _ = callee.split()
     if isinstance(root, (Holder, FactoryCall)) or (type(root) is External and root.framework):
-        keywords = {key: each.force() for key, each in call.keywords.items()}
-        call = call.given(*(each.force() for each in call.args), keywords=keywords)
+        settled = partial(constants.settled, call.frame)
+        keywords = {key: settled(each.force()) for key, each in call.keywords.items()}
+        call = call.given(*(settled(each.force()) for each in call.args), keywords=keywords)
     match callee:
         case External(dotted):
             return escapes.external_call(dotted, call)

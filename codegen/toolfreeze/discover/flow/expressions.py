@@ -8,7 +8,7 @@ from ...model.pythons import BUILTINS
 from ...source import nodes
 from ...source.nodes import Expr
 from ...source.walk import children, dotted, unsubscripted
-from . import attributes, calls, definitions, items, statements
+from . import attributes, calls, constants, definitions, items, statements
 from .conditions import Condition, without
 from .frames import Frame, Invocation
 from .holders import HeldTool
@@ -27,7 +27,9 @@ def evaluate(frame: Frame, expr: Expr, is_callee: bool = False) -> Value:
         case nodes.Constant():
             return frame.constant(expr)
         case nodes.Attribute():
-            value = attributes.read(evaluate(frame, expr.value, is_callee), expr.attr)
+            owner = evaluate(frame, expr.value, is_callee)
+            value = attributes.read(owner, expr.attr)
+            value = constants.part_of(owner, expr.attr, value) if owner.places else value
         case nodes.Call():
             value = calls.follow(evaluate(frame, expr.func, True), _invocation(frame, expr))
         case _:
@@ -50,7 +52,8 @@ def _compound(frame: Frame, expr: Expr) -> Value:
         case nodes.FormattedValue(shown, None, nodes.FString([])) | nodes.Await(shown):
             return value_of(shown)
         case nodes.Compare(left, [nodes.Comparison(operator, right)]):
-            holds = _compare(operator, value_of(left), value_of(right))
+            sides = (statements.tested(frame, value_of(each)) for each in (left, right))
+            holds = _compare(operator, *sides)
             return Unknown() if holds is None else Known(holds != (operator in _NEGATED))
         case nodes.List(parts) | nodes.Tuple(parts) | nodes.Set(parts):
             made = Items([], tracer.conditions)
@@ -73,7 +76,7 @@ def _compound(frame: Frame, expr: Expr) -> Value:
         case nodes.BinOp(_, left, right):
             return _binary(frame, expr, value_of(left), value_of(right))
         case nodes.BoolOp(operator, left, right):
-            value = value_of(left)
+            value = statements.tested(frame, value_of(left))
             arms = (right, value) if operator == "and" else (value, right)
             return _either(frame, left, value.truth(), arms)
         case nodes.IfExp(test, body, orelse):
@@ -132,7 +135,8 @@ def _invocation(frame: Frame, call: nodes.Call) -> Invocation:
 def _joined(parts: Sequence[Value]) -> Value:
     texts = [str(each.value) for each in parts if isinstance(each, Known)]
     is_known = len(texts) == len(parts) and sum(map(len, texts)) < _MAX_TEXT
-    return Known("".join(texts)) if is_known else Unknown()
+    places = tuple(dict.fromkeys(place for each in parts for place in each.places))
+    return Known("".join(texts), places=places) if is_known else Unknown()
 
 
 def _binary(frame: Frame, expr: nodes.BinOp, left: Value, right: Value) -> Value:

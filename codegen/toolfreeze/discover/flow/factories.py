@@ -12,10 +12,11 @@ from ...source import nodes
 from ...source.walk import last_name, reachable, walk
 from . import attributes, calls, definitions, escapes, members
 from .frames import ByKeyword, Invocation
+from .graph import Use
 from .holders import Dependency, FactoryCall, HeldTool, Holder
 from .objects import BoundMethod, Class, Function, Instance, Partial
 from .records import ApiCall, Argument, Finding, Registrar, Registration, Site
-from .values import External, Item, Known, Lazy, Member, Unknown, Value, choice, leaves
+from .values import External, Item, Items, Known, Lazy, Member, Unknown, Value, choice, leaves
 
 NO_FUNCTION = "something other than a known function"
 # What a project's own function is likely to be called, if it passes its argument to a marker.
@@ -138,7 +139,9 @@ def _split(factory: FactoryCall, call: Invocation) -> tuple[Value | None, Invoca
     args, keywords = list(call.args), {**factory.call.keywords, **call.keywords}
     named = {_role(factory, k): k for k, v in keywords.items() if not isinstance(v, Known)}
     is_leading = not isinstance(factory.api, Factory) or factory.api.leading_name
-    places = [i for i, each in enumerate(args[: 1 + is_leading]) if not isinstance(each, Known)]
+    places = [
+        i for i, each in enumerate(args[: 1 + is_leading]) if not isinstance(each, Known | Items)
+    ]
     function = None
     if key := named.get("function") or named.get("function-or-name"):
         function = keywords.pop(key)
@@ -257,8 +260,11 @@ def make_tool(factory: FactoryCall, value: Value, options: Invocation) -> HeldTo
         registrar=tracer.registrar,
         docstring=doc.as_argument(site) if doc and is_assigned else None,
     )
-    entry = registration, function, target.outermost, tracer.is_unreachable
-    tracer.graph.registrations.append(entry)
+    # A source may leave the call to a helper that is outside the sources.
+    callers = [tracer.importing, *(each.frame.module for each in tracer.stack)]
+    is_asked = bool(function.node.decorators) or any(each in tracer.sources for each in callers)
+    use = Use(registration, function, target.outermost, tracer.is_unreachable, is_asked)
+    tracer.graph.registrations.append(use)
     return tool
 
 
@@ -336,7 +342,8 @@ def _kept_by(value: Value) -> Iterable[Value]:
             parts = (e for c in calls for e in (c.func, *c.args, *(k.value for k in c.keywords)))
             names = {each.id for each in parts if isinstance(each, nodes.Name)}
             names -= {each.name for each in node.params}
-            return [frame.owner_of(e).variables[e] for e in names if frame.owner_of(e).outer]
+            used = [frame.owner_of(e).variables[e] for e in names if frame.owner_of(e).outer]
+            return [*used, *filter(None, [value.wraps])]
         case Unknown(wraps=Value() as inner) | HeldTool(function=inner) | Partial(inner):
             return [inner]
     return value.attributes.values() if isinstance(value, Instance) else ()

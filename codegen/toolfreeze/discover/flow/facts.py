@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby, islice
 
 from ...frameworks.interface import ToolClass
+from ...source import nodes
 from ...source.imports import with_packages
 from ...source.walk import reachable
+from .factories import target_of
 from .graph import Graph
 from .holders import HeldTool, Holder, keys_of
 from .objects import Function
@@ -74,18 +76,21 @@ def _registrations(graph: Graph, sources: Collection[str]) -> dict[str, tuple[Re
     """Give each registration to the source that asks for it. Other modules make no tools."""
     found = defaultdict[str, dict[str, Registration]](dict)
     # One that a constant rules out counts only if its function is not offered in another way.
-    reached = {each.function for each, _, _, is_off in graph.registrations if not is_off}
+    reached = {each.registration.function for each in graph.registrations if not each.is_off}
     reached.update(e.function for each in graph.holders for e, _ in each.features if e.function)
-    for registration, function, given, is_off in graph.registrations:
+    for registration, function, given, is_off, is_asked in graph.registrations:
         module = registration.use.module
-        if module not in sources and function.node.decorators and not registration.registrar:
+        if module not in sources and is_asked and not registration.registrar:
             module = function.frame.module
         if module in sources and not (is_off and registration.function in reached):
-            if not _has_name(function, given):
+            if given in graph.patches or not _has_name(function, given):
                 wrapper = given.node.name if isinstance(given, Function) else given.maker()
                 registration = registration._replace(
                     wrapper=wrapper or "a wrapper", is_wrapper_alike=_is_alike(function, given)
                 )
+            named = function.frame.variables.get(function.node.name)
+            if function.frame.tracer.settings.dispatch and _is_later_copy(named, function):
+                registration = registration._replace(is_replaced=True)
             found[module][repr(registration)] = registration
     return {module: tuple(each.values()) for module, each in found.items()}
 
@@ -99,6 +104,15 @@ def _has_name(function: Function, given: Value) -> bool:
 
     named = leaves(function.frame.variables.get(function.node.name, function))
     return given is function or given in reachable(named, wrapped)
+
+
+def _is_later_copy(named: Value | None, function: Function) -> bool:
+    """Tell whether a loop has defined a global function again, with defaults that may differ."""
+    if function.frame.outer or not (target := named and target_of(named)):
+        return False
+    is_again = target.function is not function and target.function.node is function.node
+    defaults = (each.default for each in function.node.params if each.default)
+    return is_again and not all(isinstance(each, nodes.Constant) for each in defaults)
 
 
 def _is_alike(function: Function, given: Value | None) -> bool:

@@ -3,7 +3,8 @@
 from ...frameworks import servers
 from ...frameworks.servers import FeatureApi, FeatureKind
 from ...source import nodes
-from . import factories
+from ...source.walk import used_names
+from . import definitions, factories
 from .frames import ByKeyword, Invocation
 from .holders import FeatureObject, Holder
 from .objects import Function, Partial
@@ -119,11 +120,25 @@ def note_keyword(holder: Holder, key: str, value: Value, call: Invocation) -> No
         return
     if key in ("name", "instructions") or (key == "lifespan" and value.truth() is not False):
         holder.about[key] = value.force().as_argument(call.site)
+        if key == "lifespan" and (target := factories.target_of(value)):
+            _enter_lifespan(holder, target.function, call)
     elif key == "resources":
         given = (each for each in parts_of(value) if not isinstance(each, Known))
         _add(holder, [_feature("resources", each, {}, call) for each in given], call)
     elif (kind := servers.HANDLERS.get(key.removeprefix("on_"))) and value.truth() is not False:
         _add(holder, [_feature(kind, value, {}, call)._replace(is_handler=True)], call)
+
+
+def _enter_lifespan(holder: Holder, function: Function, call: Invocation) -> None:
+    """Give a lifespan its server, if it uses that and no annotation says what it is."""
+    node, tracer = function.node, call.tracer
+    params = [each for each in node.params if each.name not in ("self", "cls")]
+    if params and not params[0].annotation and params[0].name in used_names(*node.body):
+        was_uncalled = node in tracer.uncalled
+        definitions.run(function, call.given(keywords={params[0].name: holder}))
+        if was_uncalled:
+            # It runs later, when more of the names that it uses are defined.
+            tracer.uncalled[node] = function
 
 
 def _note_as_tool(holder: Holder, key: str, value: Value, call: Invocation) -> None:

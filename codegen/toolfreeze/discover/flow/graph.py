@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from ...frameworks.interface import Framework
 from ...frameworks.servers import WEB
@@ -17,6 +18,18 @@ _MAX = 64
 _PROTECTIONS = ("protection", "possible-protection", "server-protection")
 
 
+class Use(NamedTuple):
+    """A registration of a function, or of what wraps that and is `given` to the framework."""
+
+    registration: Registration
+    function: Function
+    given: Value
+    # Whether a constant rules it out.
+    is_off: bool
+    # Whether it counts for the function's own module, if it is made outside the sources.
+    is_asked: bool
+
+
 class Graph:
     def __init__(self) -> None:
         self.tools_made = 0
@@ -26,8 +39,9 @@ class Graph:
         self.anonymous: dict[object, Holder] = {}
         self.plugins: dict[Plugin, Site] = {}
         self.imports: dict[ImportEdge, None] = {}
-        # Each with its function, what the framework is given, and whether a constant rules it out.
-        self.registrations: list[tuple[Registration, Function, Value, bool]] = []
+        self.registrations: list[Use] = []
+        # What one module has put in place of another's function.
+        self.patches: set[Value] = set()
         # For each tool, the attributes that are set and the parameters that are dependencies.
         self.assignments = defaultdict[str, list[Assignment]](list)
         self.injected = defaultdict[str, set[str]](set)
@@ -71,7 +85,7 @@ class Graph:
 
     def _report_unattached(self) -> None:
         """Report the guards that were not seen to belong to a holder, and so may apply to all."""
-        bodies = {function.node for _, function, _, is_off in self.registrations if not is_off}
+        bodies = {each.function.node for each in self.registrations if not each.is_off}
         for plugin, site in self.plugins.items():
             # One that a tool's own function makes is made in a frozen call too.
             is_attached = plugin.is_used or not bodies.isdisjoint(plugin.callers)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ...source import nodes
-from . import members
+from ...source.project_index import VALUE
+from . import constants, members
 from .conditions import Condition, without
 from .frames import ByKeyword, Frame, Invocation
 from .holders import HeldTool
@@ -160,7 +161,8 @@ def subscript(frame: Frame, value: Value, index: Value, at: nodes.Node) -> Value
     if isinstance(index, Known) and held.is_dict:
         found = [each for each in held.items if each.has_key(index)]
         if len(found) == 1 and not (found[0].conditions or held.unread):
-            return found[0].value
+            key = index.value if isinstance(index.value, str) else ""
+            return constants.part_of(held, VALUE + key, found[0].value)
         found += [each for each in held.items if not isinstance(each.key, Known)]
         return choice([*found, Item(Unknown())])
     if isinstance(index, Known) and isinstance(index.value, int) and held.is_fixed():

@@ -59,6 +59,7 @@ class Registration(NamedTuple):
         owner: The class of the instance, if it is the `__call__` method of one.
         wrapper: What the framework is given in its place, if no name holds that.
         is_wrapper_alike: Whether that has its name, signature and docstring, by `functools.wraps`.
+        is_replaced: Whether its name holds a later run of its definition, with other defaults.
         docstring: What the project's own decorator or helper has assigned to `__doc__`.
         partial: The arguments that `functools.partial` binds.
     """
@@ -73,6 +74,7 @@ class Registration(NamedTuple):
     partial: ApiCall | None = None
     registrar: Registrar | None = None
     docstring: Argument | None = None
+    is_replaced: bool = False
 
     @property
     def use(self) -> Site:

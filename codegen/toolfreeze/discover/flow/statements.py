@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from ...source import nodes
 from ...source.nodes import Body, Expr
 from ...source.walk import callee, dotted, flatten, last_name
-from . import attributes, calls, definitions, expressions, items
+from . import attributes, calls, constants, definitions, expressions, items
 from .conditions import Condition, ConditionKind, Conditions, without
 from .frames import Frame, Invocation
 from .holders import UNNAMED, Holder
@@ -114,7 +114,9 @@ def _may_fill(frame: Frame, call: nodes.Call) -> bool:
 
 
 def _bind(frame: Frame, name: str, value: Value) -> None:
-    if (owner := frame.shared.get(name, frame)) is frame:
+    if not (owner := frame.shared.get(name, frame)).outer:
+        value = constants.kept_at(value, (owner.module, (name,)))
+    if owner is frame:
         frame.variables[name] = value
     else:
         attributes.store(frame, owner.variables, name, value, owner.conditions)
@@ -162,6 +164,9 @@ def _import(frame: Frame, statement: nodes.Import | nodes.ImportFrom) -> None:
     origin = tracer.import_module(module)
     if name == "*":
         frame.star_imports.append(module)
+        # It may replace any constant so far, as a file of local settings does.
+        replaced = [key for key, each in frame.variables.items() if isinstance(each, Known)]
+        frame.variables.update((key, Unknown()) for key in replaced if key[0] != "_")
         return
     if isinstance(origin, Module) and tracer.modules.find(f"{module}.{name}"):
         tracer.import_module(f"{module}.{name}")
@@ -185,7 +190,13 @@ def is_main_test(test: Expr) -> bool:
 def decide(frame: Frame, test: Expr) -> bool | None:
     """Evaluate a test, and return its outcome if that is the same on every run."""
     value = expressions.evaluate(frame, test)
-    return is_main_test(test) or (value if frame.outer else value.force()).truth()
+    return is_main_test(test) or tested(frame, value if frame.outer else value.force()).truth()
+
+
+def tested(frame: Frame, value: Value) -> Value:
+    """Return a value as a test may find it. None stands for what is made on first use."""
+    is_unset = type(value) is Known and value.value is None
+    return value if is_unset else constants.settled(frame, value)
 
 
 def _if(frame: Frame, branches: Sequence[nodes.Branch], orelse: Body) -> Exit:

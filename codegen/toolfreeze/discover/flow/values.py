@@ -9,11 +9,14 @@ from typing import NamedTuple, Self, dataclass_transform
 from ... import frameworks
 from ...frameworks.interface import Framework
 from ...source import nodes
+from ...source.project_index import Steps
 from .conditions import Condition, Conditions, joined
 from .records import Argument, Site
 
 _MAX_OPTIONS = 24
 _MAX_NESTING = 4
+# Where a value is kept: a module, and the steps from that to a global or to a part of one.
+Place = tuple[str, Steps]
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
@@ -23,6 +26,7 @@ class Value:
 
     # The expression or the definition that it comes from.
     origin: Site | None = field(default=None, kw_only=True)
+    places: tuple[Place, ...] = field(default=(), kw_only=True)
 
     def __init_subclass__(cls) -> None:
         dataclass(eq=False, repr=False)(cls)
