@@ -19,20 +19,22 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Names
 from ..evaluate.objects import Function, Instance, ObjectInterpreter, Trial, Unknown, attempt
 from ..evaluate.scopes import ClassBinding, FunctionBinding, Placed, ProgramPoint, Scope
-from ..schema.handwritten import SCHEMA_KEYS, WRAPPER_KEYS, definition_of, unwrapped
+from ..evaluate.sdks import MODEL_TOOL
+from ..schema.handwritten import SCHEMA_KEYS, SENT_KEYS, WRAPPER_KEYS, definition_of, unwrapped
 from ..source import nodes
 from ..source.nodes import Attribute, Call, Constant, Expr, Name, Node
-from ..source.project_index import ITEM, SET, VALUE
 from ..source.walk import children, dotted, last_name, walk
 from .candidates import Handwritten
-from .sites import assigned_at, expressions, inits_of, statement_at, text_of, value_of
+from .edited import change_to_written
+from .sites import expressions, inits_of, loops_around, statement_at, text_of
 from .tool_classes import base_of, is_abstract, only_raises
 
 _Clauses = tuple[nodes.ForClause, ...]
 # A body with none of these is not parsed.
-_KEY = re.compile(
+KEY = re.compile(
     rf"""["'](?:{"|".join(SCHEMA_KEYS)})["']:|\b(?:{"|".join(SCHEMA_KEYS)})="""
     r"""|["']type["']: *["'](?:function|string|integer|number|boolean)"""
+    rf"|{MODEL_TOOL}"
 )
 _NAME = re.compile(r"[A-Za-z][\w.-]*")
 # What a tool class may call each part of its definition.
@@ -47,11 +49,6 @@ _MEMBERS = {
 # The method that runs it, in order of preference.
 _RUNS = ("execute", "run", "run_tool", "call", "invoke", "handle", "__call__", "_execute", "_run")
 _FUNCTION_KEYS = ("function", "func", "fn", "handler", "callable", "callback", "execute", "run")
-# What the model is sent. A definition may also hold its function, or anything else of the app's.
-_SENT = re.compile(
-    r"name|title|description|schema|strict|annotations|_?meta|output_?[sS]chema|input_examples"
-    r"|allowed_callers|cache_control|defer_loading|eager_input_streaming"
-)
 
 
 def as_json(value: Any, route: str = "") -> Any:
@@ -79,7 +76,8 @@ def definitions_in(interpreter: Interpreter, module: Scope) -> list[Handwritten]
     """Find a module's definitions. One that is written twice over counts once."""
     # Most code with a definition's keys only converts one, and showing a value constant is slow.
     trial = Trial(interpreter.names.modules, {})
-    if not _Finder(trial).scope(trial.names.adopt(module.file)):
+    has_models = MODEL_TOOL in interpreter.names.modules.text(module.file).text
+    if not (has_models or _Finder(trial).scope(trial.names.adopt(module.file))):
         return []
     found: dict[str, Handwritten] = {}
     for each in _Finder(interpreter).scope(module):
@@ -98,7 +96,7 @@ def defined_by_model(interpreter: Interpreter, cls: ClassBinding) -> Iterator[Ha
     entries = {"name": cls.name, "description": "", "parameters": schema}
     for key, own in [("name", "title"), ("description", "description")]:
         entries[key] = schema.pop(own, entries[key]) if isinstance(schema, dict) else entries[key]
-    found = _tools_in(objects, entries, cls.node, cls.point)
+    found = tools_in(objects, entries, cls.node, cls.point)
     return (each._replace(owner=cls) for each in found)
 
 
@@ -131,10 +129,12 @@ class _Finder:
 
     def _name_of(self, node: Node, point: ProgramPoint) -> Expr | None:
         """Return what names a definition, in its entries or in the call of a helper."""
-        if entries := _entries(node):
+        if entries := entries_in(node):
             is_marker = isinstance(node, Call) and self._is_frameworks(node, point)
             return None if is_marker else entries["name"]
         match node:
+            case Call(called) if last_name(called) == MODEL_TOOL:
+                return Constant(MODEL_TOOL)
             case Call(called, args, keywords) if len(args) + len(keywords) > 1:
                 named = (each.value for each in keywords if each.name == "name")
                 first = [*named, *args, keywords[0].value if keywords else called][0]
@@ -160,20 +160,18 @@ class _Finder:
             has_all = all(any(map(each.fullmatch, members)) for each in _MEMBERS.values())
             return has_all and not (base_of(self._names, symbol) or is_outside(symbol))
         if isinstance(symbol, FunctionBinding) and self._has_keys(symbol):
-            return any(map(_entries, walk(*symbol.node.body)))
+            return any(map(entries_in, walk(*symbol.node.body)))
         return False
 
     def _has_keys(self, function: FunctionBinding) -> bool:
-        return bool(_KEY.search(text_of(self._names, function.node, function.point)))
+        return bool(KEY.search(text_of(self._names, function.node, function.point)))
 
     def _statement(self, root: Node, point: ProgramPoint) -> Iterator[Handwritten]:
         """Read the definitions in a statement, once for each turn of the loops around it."""
         objects = self._objects()
-        around = (statement_at(each.start) for each in point.guards if not each.arm)
-        loops = [each for each in around if isinstance(each, nodes.For)]
-        clauses = tuple(nodes.ForClause(each.target, each.iterable, ()) for each in loops)
+        clauses = tuple(clause for clause, _ in loops_around(point))
         for each in self._repeated(objects, root, clauses, point):
-            change = _change(objects, each)
+            change = change_to_written(objects, each)
             yield each._replace(unknown=f"its value: it {change}") if change else each
 
     def _repeated(
@@ -189,14 +187,14 @@ class _Finder:
         found: list[Handwritten] = []
         if isinstance(node, nodes.Dict | Call) and (name := self._name_of(node, point)):
             objects.restart()
-            is_described = isinstance((_entries(node) or {}).get("description"), Constant)
+            is_described = isinstance((entries_in(node) or {}).get("description"), Constant)
             if not (is_described or isinstance(objects.attempt(name, point), str | Enum)):
                 return iter(())
-            found += _tools_in(objects, objects.attempt(node, point), node, point)
+            found += tools_in(objects, objects.attempt(node, point), node, point)
             if isinstance(node, Call) and not found:
                 # It may register what it is given, and return nothing.
                 given = attempt(partial(objects.keywords, node.keywords, point))
-                found += _tools_in(objects, given, node, point)
+                found += tools_in(objects, given, node, point)
             constant = (dotted(name) or "").removesuffix(".value")
             if last_name(name) != "name" and constant[:1].isupper():
                 found = [each._replace(constant=constant) for each in found]
@@ -218,7 +216,7 @@ class _Finder:
             return written
         objects = self._objects()
         value = attempt(lambda: returned_by(objects, function, own))
-        returned = _tools_in(objects, value, function.node, function.point)
+        returned = tools_in(objects, value, function.node, function.point)
         exact = {each.name: each for each in returned if each.name}
         for each in (each for each in written if each.name in exact):
             place: Any = {"node": each.node, "point": each.point, "constant": each.constant}
@@ -236,7 +234,7 @@ class _Finder:
         if not any(each.name for each in found) and _may_name_itself(cls):
             found = self._inherited(own) or found
             if not found and (self._writes(cls) or cls.node.decorators):
-                found += _tools_in(objects, own, cls.node, cls.point)
+                found += tools_in(objects, own, cls.node, cls.point)
         if len({each.name for each in found}) != 1 or not _is_itself(cls, found[0]):
             return found
         runs = (each for name in _RUNS for each in names.class_attribute(cls, name)[-1:])
@@ -264,7 +262,7 @@ class _Finder:
         return []
 
 
-def _entries(node: Node) -> dict[str, Any] | None:
+def entries_in(node: Node) -> dict[str, Any] | None:
     """Return the syntax of a dict's entries or a call's keywords, if those are a definition's."""
 
     def given(node: Node) -> Any:
@@ -317,7 +315,7 @@ def _may_name_itself(cls: ClassBinding) -> bool:
     return has_name or any(each.may_mention("description", "__init__") for each in inits)
 
 
-def _tools_in(
+def tools_in(
     objects: ObjectInterpreter, value: Any, node: Node, point: ProgramPoint
 ) -> Iterator[Handwritten]:
     """Yield the definition that a value is, or those that it lists."""
@@ -326,9 +324,10 @@ def _tools_in(
     if not isinstance(entries, dict):
         items = value.get("tools", ()) if isinstance(value, dict) else value
         for each in items if isinstance(items, list | tuple) else ():
-            yield from _tools_in(objects, each, node, point)
+            yield from tools_in(objects, each, node, point)
         return
-    sent = {k: attempt(partial(as_json, v, k)) for k, v in entries.items() if _SENT.fullmatch(k)}
+    keys = (key for key in entries if key in SENT_KEYS or key == "schema")
+    sent = {key: attempt(partial(as_json, entries[key], key)) for key in keys}
     unknown = {key: each for key, each in sent.items() if isinstance(each, Unknown)}
     if "name" in unknown and unknown.keys() & {"description", "schema"}:
         # It only passes on definitions that are written elsewhere.
@@ -363,17 +362,3 @@ def _members(objects: ObjectInterpreter, own: Instance) -> dict[str, Any] | None
             return None
         entries[key] = attempt(partial(read, name))
     return entries if entries["schema"] is not None else None
-
-
-def _change(objects: ObjectInterpreter, tool: Handwritten) -> str | None:
-    """Find code that changes a definition in place, through the name that it is assigned to."""
-    value = value_of(binding := assigned_at(tool.point))
-    is_own = binding and binding.point.at == tool.point.at and tool.point.scope.kind != "function"
-    if not (binding and value and is_own):
-        return None
-    route = [] if value is tool.node else [VALUE if isinstance(value, nodes.Dict) else ITEM]
-    routes = [route, [*route, VALUE + "function"]]
-    changes = [(*e, SET, key) for e in routes for key in ("name", "description", *SCHEMA_KEYS)]
-    schemas = [(*each, VALUE + key) for each in routes for key in SCHEMA_KEYS]
-    changes += [(*each, *[VALUE] * depth, SET) for each in schemas for depth in range(4)]
-    return next(iter(objects.changes(binding, *changes, may_augment=True)), None)

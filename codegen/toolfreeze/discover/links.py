@@ -32,11 +32,13 @@ class _Link(NamedTuple):
     """A function that answers a tool, and the statement that says so.
 
     One that is not `is_direct` is given its arguments one by one, and so need not fit the schema.
+    `why` says why there is no function.
     """
 
     function: FunctionBinding | None
     point: ProgramPoint | None = None
     is_direct: bool = True
+    why: str = "no table, class or name links it to a function"
 
 
 class Linker:
@@ -62,7 +64,7 @@ class Linker:
         tool = tool._replace(registries=tuple(sorted(set(self._registries(tool)))))
         link = _Link(tool.function) if tool.function or tool.owner else self._link(tool)
         link = _Link(None) if takes_request(link.function) else link
-        rule, why = "undispatched-definition", "no table, class or name links it to a function"
+        rule, why = "undispatched-definition", link.why
         try:
             if link.function:
                 tool = self._fitted(tool, link.function, link.point)
@@ -190,8 +192,11 @@ class Linker:
             # With a branch that may answer the tool, a table may only format or check its calls.
             own = re.compile(rf"_?(handle_|tool_|run_)?{re.escape(name)}(_tool|_handler)?")
             known = [each for each in known if each.function and own.fullmatch(each.function.name)]
-        if len({each.function for each in known}) != 1:
-            return _Link(None)
+        sources = sorted({each.function.source for each in known if each.function})
+        if len({each.function for each in known}) > 1:
+            return _Link(None, why=f"it is linked to several functions: {', '.join(sources)}")
+        if not known:
+            return next((each for each in links if not each.function), _Link(None))
         return max(known, key=lambda each: each.is_direct)
 
     def _links_in(self, scope: Scope, tool: Handwritten, words: list[str]) -> Iterator[_Link]:
@@ -219,14 +224,35 @@ class Linker:
 
     def _called_in(self, body: nodes.Body, point: ProgramPoint) -> _Link:
         """Link a branch that only calls a function. Frozen calls would skip anything else."""
+        does = "does more than call one of the project's functions"
         match body:
             case [nodes.Return(value) | nodes.Assign(_, value)] if value:
                 for call in calls(value):
-                    function = self._function(call.func, point)
-                    is_direct = not call.args and [e.name for e in call.keywords] == [None]
-                    if function and (is_direct or _passes_by_name(call, function)):
-                        return _Link(function, point, is_direct)
-        return _Link(None)
+                    if function := self._function(call.func, point):
+                        is_direct = not call.args and [e.name for e in call.keywords] == [None]
+                        odd = "" if is_direct else self._not_by_name(call, function, point)
+                        if not odd:
+                            return _Link(function, point, is_direct)
+                        does = f"gives {function.name}() {odd}"
+        place = point.scope.owner.source if point.scope.owner else point.scope.module
+        why = f"its branch in {place} {does}, and a frozen call only passes arguments by name"
+        return _Link(None, why=why)
+
+    def _not_by_name(self, call: Call, function: FunctionBinding, point: ProgramPoint) -> str:
+        """Say what a call passes that is neither its parameter's entry nor the whole dict."""
+        params = {e.name: e.default for e in function.node.params if e.name not in ("self", "cls")}
+        given = [*zip(params, call.args, strict=False), *((e.name, e.value) for e in call.keywords)]
+        for name, value in given:
+            match value, params.get(name or ""):
+                case nodes.Subscript(_, Constant(key)) | Call(_, [Constant(key)]), _ if key == name:
+                    continue
+                case Call(nodes.Attribute(_, "get"), [Constant(key), Constant(it)]), Constant(own):
+                    if (key, it) == (name, own):
+                        continue
+                case nodes.Name(whole), _ if len(given) == 1 and WHOLE.fullmatch(whole):
+                    continue
+            return f"`{sites.text_of(self._names, value, point)}` as {name or 'keywords'}"
+        return "no arguments" if params and not given else ""
 
     def _function(self, expr: Expr, point: ProgramPoint) -> FunctionBinding | None:
         symbol = self._names.symbol(expr, point)
@@ -248,31 +274,14 @@ def _is_name(tool: Handwritten, expr: Node | None) -> bool:
     return isinstance(expr, Constant) and expr.value == tool.name
 
 
-def _passes_by_name(call: Call, function: FunctionBinding) -> bool:
-    """Whether a call gives each parameter the entry of the same name, or else the whole dict."""
-    params = [each.name for each in function.node.params if each.name not in ("self", "cls")]
-    given = [*zip(params, call.args, strict=False), *((e.name, e.value) for e in call.keywords)]
-    for name, value in given:
-        match value:
-            case nodes.Subscript(_, Constant(key)) | Call(_, [Constant(key)]) if key == name:
-                continue
-            case Call(nodes.Attribute(_, "get"), [Constant(key), Constant(default)]) if key == name:
-                own = next((e.default for e in function.node.params if e.name == name), None)
-                if isinstance(own, Constant) and own.value == default:
-                    continue
-            case nodes.Name(whole) if len(given) == 1 and WHOLE.fullmatch(whole):
-                continue
-        return False
-    return bool(given) or not params
-
-
 def _spreading_calls(
     names: Names, function: FunctionBinding, table: ProgramPoint | None
 ) -> Iterator[Call]:
     """Yield the calls with `**` of a table's entry, or of any method with a function's name."""
     if not (table or function.point.scope.kind == "class"):
         return
-    word = ((table and sites.assigned_at(table)) or function).name
+    variable = sites.assigned_at(table) if table else None
+    word = (variable or function).name
     home = table.scope.top if table else None
     users = names.modules.matching(word, r"[(,]\s*\*\*" if table else rf"\.{word}\([^*]*\*\*")
     for scope in dict.fromkeys(filter(None, [home, *names.scopes(users)])):

@@ -58,6 +58,8 @@ _DESCRIBED = re.compile(r"""(?i)description["']?(?:: *\w+)? *[:=(]|tool\w*\(|too
 _SCHEMA_SIGNS = (
     r"""type["']: *["'](?:object|string|integer|number|boolean)""",
     r"model_json_schema\(",
+    r"pydantic_function_tool\(",
+    r"FunctionDeclaration\(",
     r"""function["']: *\{\s*["']name""",
     *(
         rf"""{word}(?:["']:|\w*(?:: .+)? *= *(?:\{{|[A-Z_]{{2,}}\b|\w*schema))"""
@@ -66,6 +68,21 @@ _SCHEMA_SIGNS = (
     r"""inputSchema(?:["']:| *=)""",
     r"\nclass \w*\([\w., ]*Tool(?:Handler|Base|\d)?\b",
 )
+# A file that calls a provider has its SDK, or else is handed a client.
+SENDS = (
+    r"(?:import|from) +(?:openai|anthropic|litellm|ollama|groq|mistralai|cohere|together|boto3"
+    r"|google\.gen|google +import +gen)|\.(?:completions|messages|responses)\.(?:create|stream|parse)"
+)
+_TOOLS_GIVEN = re.compile(r"""tools(?:=|["'][]:])""")
+
+
+def may_send_tools(text: str) -> bool:
+    """Whether a file's text may give tools to a provider's SDK."""
+    return bool(_TOOLS_GIVEN.search(text) and re.search(SENDS, text))
+
+
+def _may_have_definitions(text: str) -> bool:
+    return may_write_definitions(text) or may_send_tools(text)
 
 
 def may_write_definitions(text: str) -> bool:
@@ -251,7 +268,7 @@ class Prefilter:
             return set(self._sources)
         found = {file for file, leads in self._leads.items() if leads.used or leads.has_own_marker}
         described = self._mentioning(_DESCRIPTIONS).intersection(self._sources)
-        found |= {e for e in described if may_write_definitions(self._modules.rough_text(e).text)}
+        found |= {e for e in described if _may_have_definitions(self._modules.rough_text(e).text)}
         return found.union(each for each in self._sources if not self._modules.is_readable(each))
 
     def followed(self) -> set[File]:
@@ -293,11 +310,11 @@ class Prefilter:
         """Return all that the choice of files, by this class or by flow, takes from one file."""
         leads, imported = self.leads(file, outline), _imported(outline)
         if inputs is None:
-            return [leads, may_write_definitions(outline.text)]
+            return [leads, _may_have_definitions(outline.text)]
         is_chosen = bool(leads.used) or _has_method(outline)
         return [
             leads._replace(imports_framework=False),
-            may_write_definitions(outline.text),
+            _may_have_definitions(outline.text),
             is_chosen and (imported, _guards_all(outline)),
             imported & inputs.registering,
             _acted_on(outline) & inputs.stateful,

@@ -69,6 +69,13 @@ def statement_at(point: ProgramPoint) -> nodes.Statement:
     return point.scope.statements[point.at][1] if is_inside else nodes.Global(())
 
 
+def loops_around(point: ProgramPoint) -> list[tuple[nodes.ForClause, ProgramPoint]]:
+    """Return the `for` statements that a point is in, each as a clause and where it starts."""
+    around = ((statement_at(each.start), each.start) for each in point.guards if not each.arm)
+    loops = ((each, start) for each, start in around if isinstance(each, nodes.For))
+    return [(nodes.ForClause(each.target, each.iterable, ()), start) for each, start in loops]
+
+
 def value_of(binding: object) -> nodes.Expr | None:
     """Return what a variable or a field is assigned."""
     return getattr(binding, "value", None)
@@ -95,7 +102,10 @@ def assigned_at(point: ProgramPoint) -> Binding | None:
         case (
             nodes.Assign([nodes.Name(name) | nodes.Subscript(nodes.Name(name))])
             | nodes.AnnAssign(nodes.Name(name))
-            | nodes.ExprStatement(nodes.Call(nodes.Attribute(nodes.Name(name), "append")))
+            | nodes.AugAssign(nodes.Name(name))
+            | nodes.ExprStatement(
+                nodes.Call(nodes.Attribute(nodes.Name(name), "append" | "extend" | "insert"))
+            )
         ):
             earlier = (e for e in point.scope.bindings.get(name, ()) if e.point.at <= point.at)
             return max(earlier, key=lambda each: each.point.at, default=None)

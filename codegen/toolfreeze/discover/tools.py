@@ -24,7 +24,8 @@ from .links import Linker, takes_request
 from .marker_reader import MarkerReader
 from .markers import Keywords, Marker
 from .options import ToolOptions
-from .prefilter import may_write_definitions
+from .own_decorators import built_by_decorators
+from .prefilter import may_send_tools, may_write_definitions
 from .recorded import FactLookup, outdated, with_recorded
 from .resolved import Resolver
 from .sites import definition_at, expression_at, text_of, value_of
@@ -77,9 +78,20 @@ class ToolReader:
         defined = self._defined(scope, settings.discover == "public")
         found = [each for each in defined if not altered & _decorator_sites(each)]
         decorators = {site for each in found for site in _decorator_sites(each)}
-        if may_write_definitions(names.modules.text(self._file).text):
+        text = names.modules.text(self._file).text
+        if may_write_definitions(text):
             self.handwritten = definitions_in(self.interpreter, scope)
             found += _unread_subclasses(settings, self.interpreter, scope)
+        marked = [each for each in found if isinstance(each, Candidate)]
+        built = {e.function: e for e in built_by_decorators(self.interpreter, scope, marked)}
+        found = [e for e in found if not (isinstance(e, Candidate) and e.function in built)]
+        self.handwritten += built.values()
+        if self.handwritten or may_send_tools(text):
+            from .sent import Sent
+
+            sent = Sent(settings, self.interpreter, scope, self.handwritten)
+            self.handwritten = sent.definitions()
+            found += sent.problems()
         found += self._unread_specs(scope)
         for name in self._usual_names.values():
             message = "this is frozen as one call makes it, and another's is known only at run time"

@@ -14,7 +14,7 @@ REBINDING: Steps = ()
 _MAX_KEYS = 16
 _REMEDY = "use a tuple, frozenset or MappingProxyType, or hand on a `copy.deepcopy` of it"
 _SCHEMA_EDIT = (
-    r"""\[["'](description|enum|properties|required)["']\](\[[^]\n]*\])*"""
+    r"""\[["'](cache_control|description|enum|properties|required|strict)["']\](\[[^]\n]*\])*"""
     r"( *[+|]?=[^=]|\.(append|clear|extend|pop|remove|setdefault|update)\()"
 )
 

@@ -19,7 +19,7 @@ from ..schema.pydantic_versions import VersionNeutralGenerator
 from ..source import nodes
 from ..source.nodes import Attribute, Body, Call, Expr, Name, Statement, Subscript
 from ..source.walk import callee, dotted, flatten, last_name, used_names
-from . import folding, trusted
+from . import folding, members, sdks, trusted
 from .constancy import is_shown
 from .errors import NotStaticError
 from .functions import PROPERTIES, PureFunction, Returned
@@ -185,6 +185,8 @@ class ObjectInterpreter(Interpreter):
                 value = self._inherited(name, point)
             case Attribute(base, name) if self._is_on_object(expr, point):
                 value = self.attribute(self.evaluate(base, point), name)
+            case Attribute(base, name) if self._is_geminis_type(base, point):
+                value = name
             case Call():
                 value = self._call(expr, point)
             case nodes.Await(awaited):
@@ -199,6 +201,9 @@ class ObjectInterpreter(Interpreter):
             return True
         holder = self.names.symbol(expr.value, point)
         return isinstance(getattr(holder, "value", None), Call)
+
+    def _is_geminis_type(self, expr: Expr, point: ProgramPoint) -> bool:
+        return last_name(expr) == "Type" and self.names.canonical(expr, point).startswith("google.")
 
     def _function(self, binding: FunctionBinding) -> folding.Pure:
         function, owner = Function(self, binding, binding.point), binding.point.scope.owner
@@ -238,6 +243,11 @@ class ObjectInterpreter(Interpreter):
                     return self.evaluate(default, point)
             case "pydantic.AnyUrl", [given]:
                 return self.evaluate(given, point)
+            case _ if name.startswith("openai.") and name.endswith(sdks.MODEL_TOOL):
+                args, kwargs = self._arguments(call, point)
+                return self._model_tool(*args, **kwargs)
+            case _, [] if name.startswith("google.") and name.endswith(".Schema"):
+                return sdks.gemini_schema(self.keywords(call.keywords, point))
             case _, [] if last_name(call.func)[:1].isupper() and name and not trusted.knows(name):
                 return Keywords(self.keywords(call.keywords, point))
         if name:
@@ -249,6 +259,15 @@ class ObjectInterpreter(Interpreter):
             return function(*args, **kwargs)
         # As a constant, what is called is not evaluated twice.
         return super()._evaluate(Call(nodes.Constant(function), call.args, call.keywords), point)
+
+    def _model_tool(self, model: Any, name: Any = None, description: Any = None) -> dict[str, Any]:
+        """Make the definition that OpenAI's SDK does of a pydantic model."""
+        schema = attempt(lambda: sdks.strict(self.attribute(_known(model), "model_json_schema")()))
+        texts = {
+            "name": attempt(lambda: name or _known(model).__name__),
+            "description": _known(model).__doc__ if description is None else description,
+        }
+        return {"type": "function", "function": {**texts, "strict": True, "parameters": schema}}
 
     def _arguments(self, call: Call, point: ProgramPoint) -> _Arguments:
         args: list[Any] = []
@@ -308,6 +327,8 @@ class ObjectInterpreter(Interpreter):
         """Return an attribute of a value. Raises NotStaticError."""
         if isinstance(holder, Instance):
             return _known(self._of_instance(holder, name))
+        if isinstance(holder, Function) and name in ("__name__", "__doc__"):
+            return members.value_of(self, holder.binding, name)
         if isinstance(holder, Keywords) and name in holder:
             return holder[name]
         if isinstance(holder, type) and issubclass(holder, BaseModel):

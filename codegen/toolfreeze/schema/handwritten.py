@@ -21,6 +21,11 @@ SCHEMA_KEYS = ("parameters", "parameters_json_schema", "input_schema", "inputSch
 # What holds the definition itself, for OpenAI's Chat Completions and for Bedrock.
 WRAPPER_KEYS = ("function", "toolSpec")
 _ANTHROPIC_KEYS = ("allowed_callers", "cache_control", "defer_loading", "eager_input_streaming")
+# What else the model is sent. A definition may also hold its function, or anything of the app's.
+SENT_KEYS = (
+    *("name", "title", "description", "strict", "annotations", "meta", "_meta", "input_examples"),
+    *("outputSchema", "output_schema", *_ANTHROPIC_KEYS),
+)
 
 _SCALARS = {"string": str, "boolean": bool, "null": None}
 # Each bound's name in pydantic, and how it is rounded for an integer.
