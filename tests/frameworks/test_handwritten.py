@@ -817,3 +817,18 @@ def test_the_app_may_pass_more_from_another_module(project, link, runner, owner)
     assert build(project, source, dispatch=True) == []
     bound = f"tools.bind({owner and 'app.Weather(), '}db='rain')"
     assert call(project, "weather", {"city": "Oslo"}, bound) == "rain in Oslo"
+
+
+@pytest.mark.parametrize(
+    ("branch", "said"),
+    [
+        ('return look(args["place"])', 'gives look() `args["place"]` as city'),
+        ('return look(args["city"], force=True)', "gives look() `True` as force"),
+        ('check(args)\n        return look(args["city"])', "does more than call"),
+        ('return look(**args)\nRUN = {"weather": run}', "several functions: app:look, app:run"),
+    ],
+)
+def test_a_branch_that_cannot_be_followed_is_named_with_the_cause(project, branch, said):
+    source = TOOLS + WEATHER.format("look", "city, force=False", "city")
+    source += f'def run(name, args):\n    if name == "weather":\n        {branch}'
+    assert said in dict(build(project, source, dispatch=True))["TF410"]

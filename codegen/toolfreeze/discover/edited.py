@@ -1,5 +1,6 @@
 """Finds code that changes a hand-written definition in place."""
 
+from ..evaluate.interpreter import Interpreter
 from ..evaluate.objects import ObjectInterpreter
 from ..evaluate.scopes import Binding
 from ..schema.handwritten import SCHEMA_KEYS, SENT_KEYS
@@ -19,16 +20,28 @@ def change_to_written(objects: ObjectInterpreter, tool: Handwritten) -> str | No
     return None if route is None else change_at(objects, binding, route)
 
 
-def change_at(objects: ObjectInterpreter, binding: Binding, route: Steps) -> str | None:
-    """Find a change to what a model is sent, in the definitions at some steps from a variable."""
+def change_at(
+    objects: ObjectInterpreter, binding: Binding, route: Steps, sender: Binding | None = None
+) -> str | None:
+    """Find a change to what a model is sent, in the definitions at some steps from a variable.
+
+    One in the function that sends them counts even if nothing in the project calls that.
+    """
+    own = sender and f"is changed in {sender.source}"
+
+    def first(*changes: Steps) -> str | None:
+        found = Interpreter.changes(objects, binding, *changes, may_augment=True) if own else ()
+        shown = [own] if own in found else objects.changes(binding, *changes, may_augment=True)
+        return next(iter(shown), None)
+
     routes = [route, (*route, VALUE + "function")]
     schemas = [(*each, VALUE + key) for each in routes for key in SCHEMA_KEYS]
     inner = [(*each, *[VALUE] * depth, SET) for each in schemas for depth in range(4)]
     # One search rules out most variables. A key of the app's own may be set freely.
-    if not objects.changes(binding, *((*each, SET) for each in routes), *inner, may_augment=True):
+    if not first(*((*each, SET) for each in routes), *inner):
         return None
     keyed = [(*e, SET, key) for e in routes for key in ("function", *SENT_KEYS, *SCHEMA_KEYS)]
-    return next(iter(objects.changes(binding, *keyed, *inner, may_augment=True)), None)
+    return first(*keyed, *inner)
 
 
 def _route(whole: nodes.Node, part: nodes.Node) -> Steps | None:

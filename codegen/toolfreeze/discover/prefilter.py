@@ -73,12 +73,12 @@ SENDS = (
     r"(?:import|from) +(?:openai|anthropic|litellm|ollama|groq|mistralai|cohere|together|boto3"
     r"|google\.gen|google +import +gen)|\.(?:completions|messages|responses)\.(?:create|stream|parse)"
 )
-_TOOLS_GIVEN = re.compile(r"""tools(?:=|["'][]:])""")
+GIVES_TOOLS = r"""tools(?:=|["'][]:])"""
 
 
 def may_send_tools(text: str) -> bool:
     """Whether a file's text may give tools to a provider's SDK."""
-    return bool(_TOOLS_GIVEN.search(text) and re.search(SENDS, text))
+    return bool(re.search(GIVES_TOOLS, text) and re.search(SENDS, text))
 
 
 def _may_have_definitions(text: str) -> bool:

@@ -17,7 +17,7 @@ from . import sites
 from .candidates import Handwritten, ModuleProblem
 from .handwritten import definitions_in, tools_in
 from .markers import written_marker
-from .prefilter import SENDS, may_send_tools
+from .prefilter import GIVES_TOOLS, SENDS, may_send_tools
 from .sent_items import Item, Items, name_of
 
 _SDK_CALL = re.compile(
@@ -32,7 +32,11 @@ class Sent:
     """`written` are the module's definitions as its source has them."""
 
     def __init__(
-        self, settings: Settings, interpreter: Interpreter, module: Scope, written: list[Handwritten]
+        self,
+        settings: Settings,
+        interpreter: Interpreter,
+        module: Scope,
+        written: list[Handwritten],
     ) -> None:
         self._settings, self._module, self._written = settings, module, written
         self._objects, self._names = ObjectInterpreter(interpreter), interpreter.names
@@ -54,10 +58,9 @@ class Sent:
             sent = forms.get(tool.name, []) if is_plain else []
             edited = [e for e in sent if not any(_is_same(e, each) for each in namesakes)]
             found += [tool] * (not edited or len(edited) < len(sent))
-            found += (
-                tool._replace(definition=e.definition, unknown=e.unknown, helpers=e.helpers)
-                for e in edited
-            )
+            for each in edited:
+                form = tool._replace(definition=each.definition, unknown=each.unknown)
+                found.append(form._replace(helpers=(*tool.helpers, *each.helpers)))
         for item in self._own:
             for form in self._forms(item):
                 found += [] if self._is_written(name_of(item.origin) or form.name) else [form]
@@ -85,9 +88,12 @@ class Sent:
         """Yield the other modules that may send some of this one's definitions."""
         holders = [each.point.scope.owner or sites.assigned_at(each.point) for each in tools]
         words = {each.name for each in holders if each}
-        words |= {self._module.module.rpartition(".")[2]} if tools else set()
-        found = {e for word in sorted(words) for e in self._names.modules.matching(word, SENDS)}
-        return self._names.scopes(sorted(found - {self._module.module}))
+        matching, own = self._names.modules.matching, self._module.module
+        senders = {*matching("tools", GIVES_TOOLS)} - {own} if tools else set()
+        senders &= {*matching("tools", SENDS)} if senders else set()
+        words = words | {own.rpartition(".")[2]} if senders else set()
+        users = {each for word in sorted(words) for each in matching(word, "")}
+        return self._names.scopes(sorted(senders & users))
 
     def _items(self, scope: Scope) -> Iterator[Item]:
         """Yield what a module sends. What another module lists is placed at the call."""
@@ -121,7 +127,8 @@ class Sent:
         if any(each.name == name for each in self._written):
             return True
         words = re.findall(r"\w+", name)[-1:]
-        found = (e for word in words for e in self._names.modules.matching(word, re.escape(name)))
+        written = rf"""["'(]{re.escape(name)}["'),]"""
+        found = (each for word in words for each in self._names.modules.matching(word, written))
         others = self._names.scopes(each for each in found if each != self._module.module)
         return any(each.name == name for scope in others for each in self._written_in(scope))
 

@@ -28,7 +28,7 @@ from .edited import change_at
 from .markers import entries_of
 
 _MAX_CALLS = 4
-_COPIES = ("list", "tuple", "sorted", "reversed", "copy", "deepcopy", "cast")
+_COPIES = ("list", "tuple", "sorted", "reversed", "filter", "copy", "deepcopy", "cast")
 # Gemini and Bedrock have the definitions one level down.
 _GROUPS = ("function_declarations", "functionDeclarations", "tools")
 # The SDKs' words for no tools, and the method of our own generated package.
@@ -87,10 +87,14 @@ class Items:
                 yield from self.of(inner, point)
             case Call(called, [*_, inner]) if is_list and last_name(called) in _COPIES:
                 yield from self.of(inner, point)
+            case Call(Name("map"), [function, inner]):
+                clause = nodes.ForClause(Name("_item"), inner, ())
+                made = Call(function, (clause.target,), start=expr.start, end=expr.end)
+                yield from self._each(made, [(clause, point)], point, False)
             case Call() | nodes.Dict() if group := self._group(expr, point):
                 yield from self.of(*group)
             case Name() | Attribute() if found := self._variables(expr, point):
-                held = (e for each in found for e in self._variable(each, is_list))
+                held = (e for each in found for e in self._variable(each, is_list, point))
                 yield from {id(each): each for each in held}.values()
             case Attribute(Name("self"), name):
                 yield from self._attribute(name, point, is_list)
@@ -109,15 +113,15 @@ class Items:
         options = symbol.options if isinstance(symbol, Either) else [symbol]
         return [each for each in options if isinstance(each, Binding) and not _is_defined(each)]
 
-    def _variable(self, binding: Binding, is_list: bool) -> list[Item]:
-        if (binding, is_list) not in self._held:
-            self._held[binding, is_list] = []
+    def _variable(self, binding: Binding, is_list: bool, point: ProgramPoint) -> list[Item]:
+        if (key := (binding, is_list, point.scope)) not in self._held:
+            self._held[key] = []
             found = list(self._assigned(binding, is_list))
             if any(name_of(each.value) for each in found):
-                change = change_at(self._objects, binding, (ITEM,) * is_list)
+                change = change_at(self._objects, binding, (ITEM,) * is_list, point.scope.owner)
                 found = [_changed(each, change) for each in found] if change else found
-            self._held[binding, is_list] = found
-        return self._held[binding, is_list]
+            self._held[key] = found
+        return self._held[key]
 
     def _assigned(self, binding: Binding, is_list: bool) -> Iterator[Item]:
         point = binding.point
@@ -204,12 +208,11 @@ class Items:
     def _evaluated(self, expr: Expr, point: ProgramPoint, is_list: bool) -> list[Item]:
         self._objects.restart()
         value = self._objects.attempt(expr, point)
-        if not is_list and isinstance(value, Unknown) and (origin := self._made_of(expr, point)):
-            return [Item(value, expr, point, origin)]
-        is_open = isinstance(expr, Call) and (is_list or isinstance(value, Unknown))
-        traced = self._returned(expr, point, is_list) if isinstance(expr, Call) and is_open else []
+        traced = self._returned(expr, point, True) if is_list else []
         if isinstance(value, Unknown):
-            return traced or [Item(value, expr, point)] * self._is_from_outside(expr, point)
+            made = (Item(value, expr, point, e) for e in self._made_of(expr, point, is_list))
+            found = traced or list(made) or ([] if is_list else self._returned(expr, point, False))
+            return found or [Item(value, expr, point)] * self._is_from_outside(expr, point)
         values = attempt(lambda: list(value or ())) if is_list else [value]
         found = [] if isinstance(values, Unknown) else [_item(e, expr, point) for e in values]
         if len(found) == len(traced) and not any(name_of(e.origin) in str(values) for e in traced):
@@ -217,17 +220,19 @@ class Items:
             return [e._replace(origin=old.origin) for e, old in zip(found, traced, strict=True)]
         return found
 
-    def _made_of(self, expr: Expr, point: ProgramPoint) -> Any:
-        """Return the definition, function or class that a helper is given."""
+    def _made_of(self, expr: Expr, point: ProgramPoint, is_list: bool) -> list[Any]:
+        """List the definitions, functions and classes that a helper is given."""
         if not isinstance(expr, Call) or self._is_frameworks(expr.func, point):
-            return None
+            return []
         parts = (*expr.args, *(each.value for each in expr.keywords))
-        items = (e for part in parts if isinstance(part, Name) for e in self.of(part, point, False))
-        return next((each.origin for each in items if each.origin), None)
+        given = (each for each in parts if isinstance(each, Name | nodes.List))
+        found = [e.origin for each in given for e in self.of(each, point, is_list) if e.origin]
+        return found if is_list else found[:1]
 
-    def _returned(self, call: Call, point: ProgramPoint, is_list: bool) -> list[Item]:
-        function = self._names.symbol(call.func, point)
-        if not isinstance(function, FunctionBinding) or self._depth >= _MAX_CALLS:
+    def _returned(self, call: Expr, point: ProgramPoint, is_list: bool) -> list[Item]:
+        if not isinstance(call, Call) or self._depth >= _MAX_CALLS:
+            return []
+        if not isinstance(function := self._names.symbol(call.func, point), FunctionBinding):
             return []
         given = {param: (self, (each, point)) for param, each in _passed(call, function).items()}
         inside = Items(self._objects, given, self._depth + 1)

@@ -244,8 +244,7 @@ class ObjectInterpreter(Interpreter):
             case "pydantic.AnyUrl", [given]:
                 return self.evaluate(given, point)
             case _ if name.startswith("openai.") and name.endswith(sdks.MODEL_TOOL):
-                args, kwargs = self._arguments(call, point)
-                return self._model_tool(*args, **kwargs)
+                return self._model_tool(call, point)
             case _, [] if name.startswith("google.") and name.endswith(".Schema"):
                 return sdks.gemini_schema(self.keywords(call.keywords, point))
             case _, [] if last_name(call.func)[:1].isupper() and name and not trusted.knows(name):
@@ -260,13 +259,19 @@ class ObjectInterpreter(Interpreter):
         # As a constant, what is called is not evaluated twice.
         return super()._evaluate(Call(nodes.Constant(function), call.args, call.keywords), point)
 
-    def _model_tool(self, model: Any, name: Any = None, description: Any = None) -> dict[str, Any]:
+    def _model_tool(self, call: Call, point: ProgramPoint) -> dict[str, Any]:
         """Make the definition that OpenAI's SDK does of a pydantic model."""
+        written = [*call.args, *(each.value for each in call.keywords if each.name == "model")][0]
+        model, given = self.attempt(written, point), self.keywords(call.keywords, point)
         schema = attempt(lambda: sdks.strict(self.attribute(_known(model), "model_json_schema")()))
-        texts = {
-            "name": attempt(lambda: name or _known(model).__name__),
-            "description": _known(model).__doc__ if description is None else description,
-        }
+        if isinstance(model, Unknown):
+            texts = {
+                "name": self.attempt(Attribute(written, "__name__"), point),
+                "description": model,
+            }
+        else:
+            texts = {"name": model.__name__, "description": model.__doc__}
+        texts |= {key: given[key] for key in texts if given.get(key) is not None}
         return {"type": "function", "function": {**texts, "strict": True, "parameters": schema}}
 
     def _arguments(self, call: Call, point: ProgramPoint) -> _Arguments:
