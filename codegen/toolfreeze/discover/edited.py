@@ -27,7 +27,7 @@ def change_at(
 
     One in the function that sends them counts even if nothing in the project calls that.
     """
-    own = sender and f"is changed in {sender.source}"
+    own = f"is changed in {sender.source}" if sender else ""
 
     def first(*changes: Steps) -> str | None:
         found = Interpreter.changes(objects, binding, *changes, may_augment=True) if own else ()

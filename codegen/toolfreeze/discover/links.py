@@ -79,8 +79,15 @@ class Linker:
             yield Candidate(_stand_in(tool, self._label(tool)), Rank.WRITTEN, (), handwritten=tool)
         elif link.function and not why:
             skipped = Dispatchers(self._names, tool, link.function, link.point).skipped()
+            candidate = self._definitions.candidate(link.function, Rank.WRITTEN)
+            # The decorator that wrote the definition has said all that it has to.
+            decorators = (
+                each._replace(marker=None) if each.expr is tool.node else each
+                for each in candidate.decorators
+            )
             yield replace(
-                self._definitions.candidate(link.function, Rank.WRITTEN),
+                candidate,
+                decorators=tuple(decorators),
                 function=self._without_hints(link.function, tool),
                 owner=tool.owner,
                 handwritten=tool._replace(skipped=skipped),

@@ -71,7 +71,8 @@ _SCHEMA_SIGNS = (
 # A file that calls a provider has its SDK, or else is handed a client.
 SENDS = (
     r"(?:import|from) +(?:openai|anthropic|litellm|ollama|groq|mistralai|cohere|together|boto3"
-    r"|google\.gen|google +import +gen)|\.(?:completions|messages|responses)\.(?:create|stream|parse)"
+    r"|google\.gen|google +import +gen)"
+    r"|\.(?:completions|messages|responses)\.(?:create|stream|parse)"
 )
 GIVES_TOOLS = r"""tools(?:=|["'][]:])"""
 
