@@ -241,3 +241,19 @@ def test_what_a_decorator_builds_at_run_time_is_named_once(project):
     assert project.cli("record").returncode == 0
     assert build(project, source, live="app:LISTED") == []
     assert project.records()["negate"]["input_schema"] == SCHEMA
+
+
+def test_a_decorator_that_reads_the_signature_is_named_unless_it_is_a_marker(project):
+    source = f"""{HELPER}
+LISTED = []
+def offer(f):
+    LISTED.append(describe(f))
+    return f
+@offer
+def rain(city: str):
+    "Tell it."
+"""
+    ((code, message),) = build(project, source + SEND.format("LISTED"))
+    assert code == "TF407" and message.startswith("rain ")
+    assert build(project, source, decorators=["app.offer"]) == []
+    assert list(project.records()) == ["rain"]

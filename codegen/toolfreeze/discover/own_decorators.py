@@ -21,6 +21,8 @@ from .handwritten import KEY, entries_in, tools_in
 from .sites import text_of
 
 _READS_SIGNATURE = re.compile(r"signature\(|get_type_hints|__annotations__|argspec\(")
+# A decorator that logs or traces may also write a name, a description and parameters.
+_ABOUT_TOOLS = re.compile(r"""(?i)tool|input_?schema|["']properties["']""")
 
 
 def built_by_decorators(
@@ -32,24 +34,31 @@ def built_by_decorators(
     """
     names, is_marked = interpreter.names, {each.function for each in marked}
     theirs = {each.function for each in marked if each.frameworks}
-    writes = cache(partial(_writes, names))
+    code_of = cache(partial(_code_of, names))
     for function in dict.fromkeys([*module.definitions, *(each.function for each in marked)]):
         if not isinstance(function, FunctionBinding) or function in theirs:
             continue
         for expr in function.node.decorators:
             decorator = names.symbol(callee(expr), function.point)
-            if isinstance(decorator, FunctionBinding) and writes(decorator):
+            if isinstance(decorator, FunctionBinding) and (code := code_of(decorator)):
                 tool = _built(ObjectInterpreter(interpreter), function, expr)
-                texts = (text_of(names, e.node, e.point) for e in (decorator, *tool.helpers))
-                is_derived = tool.unknown and any(map(_READS_SIGNATURE.search, texts))
-                if not (is_derived and function in is_marked):
+                code += "".join(text_of(names, each.node, each.point) for each in tool.helpers)
+                is_marker = function in is_marked and _READS_SIGNATURE.search(code)
+                if not tool.unknown or (_ABOUT_TOOLS.search(code) and not is_marker):
                     yield tool
 
 
-def _writes(names: Names, decorator: FunctionBinding) -> bool:
-    if is_outside(decorator) or not KEY.search(text_of(names, decorator.node, decorator.point)):
-        return False
-    return any(map(entries_in, walk(*decorator.node.body, into_definitions=True)))
+def _code_of(names: Names, decorator: FunctionBinding) -> str:
+    """Return a decorator's source with that of its helpers, or "" if they write no definition."""
+    if is_outside(decorator):
+        return ""
+    own = text_of(names, decorator.node, decorator.point)
+    beside = (each for each in decorator.point.scope.top.definitions if f"{each.name}(" in own)
+    functions = [decorator, *(each for each in beside if isinstance(each, FunctionBinding))]
+    texts = {each: text_of(names, each.node, each.point) for each in functions}
+    bodies = (each.node.body for each, text in texts.items() if KEY.search(text))
+    writes = any(entries_in(e) for body in bodies for e in walk(*body, into_definitions=True))
+    return "\n".join(texts.values()) if writes else ""
 
 
 def _built(objects: ObjectInterpreter, function: FunctionBinding, expr: Expr) -> Handwritten:
