@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import pytest
 from openai.types.chat import ChatCompletionMessage
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from toolfreeze.compat import swarms
 from toolfreeze.compat.swarms import (
@@ -181,6 +181,14 @@ def test_models(manager):
     both = swarms.multi_base_model_to_openai_function([Parcel, Street])
     assert (both["function_call"], both["functions"][0]) == ("auto", function)
     assert "Street" in both["functions"][1]["description"]
+
+
+def test_a_root_model_needs_named_fields():
+    for root in (list[int], dict[str, int]):
+        with pytest.raises(FunctionSchemaError, match="named fields"):
+            swarms.base_model_to_openai_function(RootModel[root])
+    [function] = swarms.base_model_to_openai_function(RootModel[Parcel])["functions"]
+    assert "stamps" in function["parameters"]["properties"]
 
 
 def test_the_envelope_keeps_every_call_and_runs_each_once(manager):

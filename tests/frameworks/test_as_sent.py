@@ -248,7 +248,8 @@ from langgraph_supervisor import create_supervisor
 def test_langchains_ordinary_forms_are_found(project, use):
     project.write({"app.py": LANGCHAIN_NAMES + FIND + use})
     project.configure(sources=["app.py"], discover="marked", dispatch=False).generate()
-    assert project.records()["find"]["input_schema"]["properties"] == {"words": {"type": "string"}}
+    name = "__arg1" if "look" in use else "words"
+    assert project.records()["find"]["input_schema"]["properties"] == {name: {"type": "string"}}
 
 
 def test_a_deep_agents_approval_is_not_lost(project):
@@ -455,3 +456,289 @@ def test_a_subclass_of_a_frameworks_tool_makes_that_frameworks_tools(dispatch, p
     project.configure(sources=["app.py"], discover="marked", dispatch=dispatch)
     project.generate()
     assert project.records()["find"]["output_schema"] is None
+
+
+MODELS = '''
+from dataclasses import dataclass
+from typing import Annotated, Generic, TypeVar
+from pydantic import BaseModel, Field, RootModel
+from pydantic_ai import RunContext
+from typing_extensions import TypedDict
+
+class Query(BaseModel):
+    """What to look for."""
+    text: str = Field(description="The words.")
+    limit: int = 5
+
+class Tree(BaseModel):
+    """A tree."""
+    branches: list["Tree"]
+
+@dataclass
+class Box(Generic[TypeVar("T")]):
+    size: int
+
+class Keys(TypedDict):
+    ctx: str
+
+class Counts(RootModel[dict[str, int]]): ...
+'''
+PYDANTIC_AI = MARKERS["pydantic-ai"][0] + MODELS
+LONE = {
+    "query: Query": ["text", "limit"],
+    "query: 'Query' = Field(description='Lost.')": ["text", "limit"],
+    "query: Query = None": ["text", "limit"],
+    "query: Tree": ["branches"],
+    "query: Box": ["size"],
+    "query: Keys": ["ctx"],
+    "query: Box[int]": ["query"],
+    "query: Query | None": ["query"],
+    "query: Annotated[Query, 'Lost.']": ["query"],
+    "query: dict": ["query"],
+    "query: Query, page: int": ["query", "page"],
+}
+
+
+def fields(record):
+    return list(record["input_schema"]["properties"])
+
+
+def test_pydantic_ai_sends_the_fields_of_a_lone_model(project):
+    functions = "".join(
+        f'@live.tool\ndef f{n}(ctx: RunContext[None], {params}) -> str:\n    """Do it."""\n'
+        for n, params in enumerate(LONE)
+    )
+    functions += "@live.tool_plain\ndef bare(query: Query) -> str: ...\n"
+    records = freeze(project, PYDANTIC_AI, functions)
+    assert [fields(records[f"f{n}"]) for n in range(len(LONE))] == list(LONE.values())
+    assert records["f0"]["input_schema"]["description"] == "What to look for."
+    assert records["bare"]["description"] == "What to look for."
+    assert "0 different" in verified(project)
+
+
+def test_a_lone_model_of_another_package_is_recorded(project):
+    function = '@live.tool_plain\ndef show(terms: License) -> str:\n    """Show it."""\n'
+    project.write({"app.py": f"{PYDANTIC_AI}from openapi_pydantic import License\n{function}"})
+    project.configure(sources=["app.py"], live="app:live", dispatch=False)
+    assert project.cli("record").returncode == 0
+    project.generate()
+    assert fields(project.records()["show"]) == ["name", "identifier", "url"]
+
+
+SINGLE = '''
+    from langchain_core.tools import Tool, tool
+    from pydantic import BaseModel
+
+    class Sum(BaseModel):
+        expression: str
+
+    def calculate(expression: str, digits: int = 2) -> str:
+        return expression
+
+    @tool(infer_schema=False)
+    def shout(text: str) -> str:
+        """Shout."""
+
+    live = [
+        Tool(name="made", func=calculate, description="Work it out."),
+        Tool.from_function(calculate, "from_function", "Work it out."),
+        Tool("typed", calculate, "Work it out.", args_schema=Sum),
+        shout,
+    ]
+'''
+
+
+def test_langchain_sends_one_string_for_a_tool_with_no_schema(project):
+    project.write({"app.py": SINGLE})
+    project.configure(sources=["app.py"], discover="marked", dispatch=False).generate()
+    sent = project.python("""
+        import json, app
+        from langchain_core.utils.function_calling import convert_to_openai_function as convert
+        print(json.dumps({e.name: list(convert(e)["parameters"]["properties"]) for e in app.live}))
+    """)
+    assert {name: fields(each) for name, each in project.records().items()} == json.loads(sent)
+    assert "__arg1" not in json.dumps(project.diagnostics())
+
+
+def test_a_frozen_call_takes_the_functions_own_parameters(project):
+    search = (
+        '@live.tool_plain\ndef search(query: Query) -> str:\n    "Do."\n    return query.text\n'
+    )
+    project.write({"app.py": PYDANTIC_AI + search, "single.py": SINGLE})
+    project.configure(sources=["*.py"], discover="marked").generate()
+    calls = """
+        from generated import tools
+        print(tools.call("search", {"query": {"text": "tea"}}))
+        print(tools.call("made", {"expression": "1"}))
+    """
+    assert project.python(calls) == "tea\n1\n"
+
+
+TEXTS = '''
+    @{marker}
+    def f(
+        alone: Annotated[int, "Alone."],
+        doc: Annotated[int, Doc("A Doc.")],
+        member: Annotated[int, "In a union."] | None,
+        two: Annotated[int, "First.", "Second."],
+        bounded: Annotated[int, "Bounded.", Field(ge=1)],
+        in_dict: Annotated[int, {{"description": "In a dict."}}],
+        entry: Annotated[int, "Beside an entry."],
+        field_entry: Annotated[int, Field(description="A field beside an entry.")],
+        before: Annotated[int, "Before a field.", Field(description="After a string.")],
+        after: Annotated[int, Field(description="Before a string."), "After a field."],
+        default: Annotated[int, "Beside a default."] = Field(3, ge=1),
+    ) -> str:
+        """Do it.
+
+        Args:
+            entry: An entry.
+            field_entry: Another entry.
+        """
+'''
+HINTS = "\nfrom typing_extensions import Annotated, Doc\nfrom pydantic import Field\n"
+
+
+@pytest.mark.parametrize("framework", [each for each in MARKERS if each != "no-docstring"])
+def test_a_string_in_annotated_is_frozen_only_if_it_is_sent(project, framework):
+    opening, marker = MARKERS[framework]
+    freeze(project, opening + HINTS, TEXTS.format(marker=marker))
+    printed = verified(project)
+    assert "1 tool the same" in printed
+    assert ", description" not in printed
+
+
+@pytest.mark.parametrize(("opening", "text"), [(MCP, None), (FASTMCP, "Which.")])
+def test_a_string_in_annotated_describes_only_fastmcps_prompts(project, opening, text):
+    functions = '''
+        @live.tool()
+        def ping() -> str:
+            """Answer."""
+        @live.prompt()
+        def plan(day: Annotated[str, "Which."]) -> str: ...
+        def register(server: {}):
+            @server.prompt()
+            def rest(day: Annotated[str, "Which."]) -> str: ...
+        register(live)
+    '''
+    freeze(project, opening + HINTS, functions.format("FastMCP" if text else "MCPServer"))
+    (server,) = json.loads(project.output()["tools.json"])["servers"]
+    assert [each["arguments"][0].get("description") for each in server["prompts"]] == [text] * 2
+    verified(project)
+
+
+RESULTS = """
+from typing import Annotated, Union
+from mcp.types import CallToolResult, InputRequiredResult, Root
+from pydantic import BaseModel
+class Jar(BaseModel):
+    grams: int
+Result = Annotated[CallToolResult, Jar]
+"""
+
+
+@pytest.mark.parametrize("opening", [MCP, FASTMCP], ids=["mcp", "fastmcp"])
+def test_the_data_in_a_protocol_result_has_an_output_schema(project, opening):
+    hints = [
+        *("Annotated[CallToolResult, Jar]", "Result", "Jar | InputRequiredResult"),
+        *("Union[InputRequiredResult, int, str]", "InputRequiredResult", "list[Root]"),
+    ]
+    functions = "".join(
+        f'@live.tool()\ndef f{n}() -> {hint}:\n    """Do it."""\n' for n, hint in enumerate(hints)
+    )
+    records = freeze(project, opening + RESULTS, functions)
+    assert records["f0"]["output_schema"]["required"] == ["grams"]
+    assert [(e["code"], e["tool"]) for e in project.diagnostics()] == [("TF106", "app:f5")]
+    assert project.cli("record").returncode == 0
+    project.generate()
+    assert f"{len(hints)} tools the same" in verified(project)
+
+
+def test_a_served_protocol_result_fits_its_output_schema(project):
+    function = '''
+        @live.tool()
+        def weigh() -> Result:
+            """Weigh it."""
+            return CallToolResult(content=[], structured_content={"grams": 3})
+    '''
+    freeze(project, MCP + RESULTS, function, dispatch=True, providers=["mcp"])
+    served = project.python("""
+        import asyncio, sys
+        from mcp import Client, StdioServerParameters
+
+        async def main():
+            args = ["-m", "toolfreeze", "serve"]
+            async with Client(StdioServerParameters(command=sys.executable, args=args)) as client:
+                print((await client.call_tool("weigh")).structured_content)
+        asyncio.run(main())
+    """)
+    assert served == "{'grams': 3}\n"
+
+
+CHANGED = '''
+    def filled(function):
+        function.__doc__ = function.__doc__.format(n=7)
+        return function
+
+    def renamed(function):
+        function.__name__ = "new"
+        return function
+
+    @live.tool()
+    def ping() -> str:
+        """Answer."""
+
+    @filled
+    @live.prompt()
+    def too_late() -> str:
+        """Stays {n}."""
+
+    @live.prompt(description="Given.")
+    @filled
+    def given() -> str:
+        """Unused {n}."""
+'''
+
+
+@pytest.mark.parametrize(
+    "feature",
+    [
+        "@live.prompt()\n    @filled\n    def old() -> str: 'Take {n}.'",
+        "@live.resource('docs://old')\n    @filled\n    def old() -> str: 'Take {n}.'",
+        "@filled\n    def old() -> str: 'Take {n}.'\n    live.prompt()(old)",
+        "def old() -> str: ...\n    old.__doc__ = 'Take 7.'\n    live.prompt()(old)",
+        "@live.prompt()\n    @renamed\n    def old() -> str: 'Take 7.'",
+    ],
+)
+def test_a_prompt_or_resource_that_code_changes_is_reported_and_recorded(project, feature):
+    freeze(project, MCP, f"{CHANGED}\n    {feature}\n")
+    (found,) = project.diagnostics()
+    assert found["code"] == "TF412" and "old" in found["message"]
+    assert "Take {n}" not in project.output()["tools.json"].decode()
+    assert project.cli("record").returncode == 0
+    assert "TF412" not in project.generate().stdout
+    assert "Take 7." in project.output()["tools.json"].decode()
+    verified(project)
+    freeze(project, MCP, f"{CHANGED}\n    {feature.replace('Take', 'Leave')}\n")
+    assert [each["code"] for each in project.diagnostics()] == ["TF412"]
+
+
+@pytest.mark.parametrize("root", ["list[int]", "dict[str, int]", "Inner"])
+@pytest.mark.parametrize(
+    "tool",
+    [
+        f"{LANGCHAIN}\n@tool(args_schema=Root)\ndef f(root: list) -> str: 'Do it.'",
+        "from toolfreeze import Flatten, tool\n@tool\ndef f(root: Flatten[Root]) -> str: 'Do it.'",
+    ],
+    ids=["args_schema", "Flatten"],
+)
+def test_a_root_model_has_no_fields_to_be_arguments(project, root, tool):
+    models = f"""
+from pydantic import BaseModel, RootModel
+class Inner(BaseModel):
+    n: int
+class Root(RootModel[{root}]): ...
+"""
+    found = project.write({"app.py": models + tool}).configure(sources=["app.py"]).diagnostics()
+    (error,) = (each for each in found if each["severity"] == "error")
+    assert "fields" in error["message"]

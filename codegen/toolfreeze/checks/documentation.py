@@ -32,8 +32,8 @@ MISSING_SUMMARY = style(
 UNDOCUMENTED_PARAMETER = style(
     "TF103 undocumented-parameter",
     explanation="A parameter has no description, so the model sees only its name and type.",
-    remedy="Describe it in `Field(description=...)`, by a string in `Annotated`, or in the "
-    "docstring if the model is sent that.",
+    remedy="Describe it in `Field(description=...)`. A string in `Annotated`, or an entry in the "
+    "docstring, will do if the model is sent that.",
     bad=sample("title: str", doc="Find a book."),
     good=DOCUMENTED,
 )

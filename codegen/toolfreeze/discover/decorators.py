@@ -1,7 +1,8 @@
 """Reads what a tool's decorators do to its signature, its name and its docstring."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal
 
 from ..evaluate.hidden import is_outside
@@ -11,6 +12,7 @@ from ..evaluate.scopes import (
     DefinitionBinding,
     FunctionBinding,
     ParamBinding,
+    Placed,
     ProgramPoint,
     Scope,
 )
@@ -93,12 +95,15 @@ class Decorators:
 
     def setter(self, candidate: Candidate, attribute: str) -> str | None:
         """Return a decorator of the project, below any marker, that changes `attribute`."""
-        for expr, point, marker in reversed(candidate.decorators):
-            if marker:
-                break
+        below = takewhile(lambda each: not each.marker, reversed(candidate.decorators))
+        return self.first_setter((each[:2] for each in below), attribute)
+
+    def first_setter(self, decorators: Iterable[Placed], *attributes: str) -> str | None:
+        """Return the first of some decorators that is the project's, and changes an attribute."""
+        for expr, point in decorators:
             symbol = self._names.symbol(callee(expr), point)
             scopes = symbol.inner.nested() if isinstance(symbol, FunctionBinding) else ()
-            if symbol and any(self._changes(each, attribute) for each in scopes):
+            if symbol and any(self._changes(each, *attributes) for each in scopes):
                 return symbol.dotted
         return None
 

@@ -7,26 +7,38 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
+from .. import frameworks
 from ..evaluate import hints
 from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.interpreter import Interpreter
+from ..evaluate.members import docstring_of
 from ..evaluate.objects import ObjectInterpreter, Unknown, attempt
-from ..evaluate.scopes import FunctionBinding
+from ..evaluate.scopes import AssignBinding, FunctionBinding, ParamBinding
 from ..evaluate.special_forms import default_of
 from ..model.facts import Fact
 from ..model.features import ITEM_KEYS, RESULT_KEYS, SECTIONS, item_of, mounted, unmounted
 from ..model.pythons import cleandoc
+from ..model.spec import Parameter, Style
 from ..runtime.stale.checksums import checksum_of
-from ..source.nodes import Param
+from ..schema.annotated import parameter_text
+from ..source.nodes import Attribute, Param
+from ..source.walk import callee, children, unsubscripted, walk
 from . import sites
 from .checksums import fact_checksum
+from .decorators import Decorators
 from .flow.records import Feature, Server
 from .handwritten import as_json, returned_by
 from .signature import passed_params
 
 # Which parts of an entry a kind of feature bears on, if not just its own.
 _PARTS = {"server": ["instructions"], "resources": ["resources", "resource_templates"]}
+# The attributes of a function from which a framework takes each key.
+_ATTRIBUTES = {
+    "name": ("__name__",),
+    "description": ("__doc__",),
+    "arguments": ("__signature__", "__annotations__"),
+}
 
 
 class FeatureReader:
@@ -122,7 +134,40 @@ class FeatureReader:
             hiding = Hiding(self._interpreter.names)
             shown = (e for e in passed_params(function) if not hiding.is_hidden(e, function.header))
             own["arguments"] = [self._argument(each, function) for each in shown]
+        for key in own:
+            try:
+                self._check_unchanged(function, _ATTRIBUTES[key])
+            except NotStaticError as problem:
+                own[key] = Unknown(problem)
         return own | {key: each for key, each in given.items() if each is not None}
+
+    def _check_unchanged(self, function: FunctionBinding, attributes: tuple[str, ...]) -> None:
+        """Raise NotStaticError if code may set one of a function's attributes before it is read."""
+        site, names, applied = self._feature.site, self._interpreter.names, function.node.decorators
+        is_beside = site.module == function.module and site.start < function.node.header_end
+        is_decorated = is_beside and any(e.start <= site.start < e.end for e in applied)
+        below = ((e, function.point) for e in applied if not is_decorated or e.start > site.start)
+        if setter := Decorators(names, {}).first_setter(below, *attributes):
+            raise NotStaticError(f"@{setter} sets its {attributes[0]}")
+        if not is_decorated:
+            if function.point.scope.attributes.get(function.name, {}).keys() & attributes:
+                raise NotStaticError(f"its {attributes[0]} is assigned to")
+            if "__doc__" in attributes:
+                docstring_of(self._interpreter, function, is_assigned=False)
+
+    def _style(self) -> Style:
+        """Return the style of the framework that is given it, or else FastMCP's, which has more."""
+        names, site = self._interpreter.names, self._feature.site
+        _, point = sites.expression_at(names, site)
+        parts = walk(*children(sites.statement_at(point), with_body=False))
+        method = next((e for e in parts if isinstance(e, Attribute) and e.end == site.end), None)
+        made = symbol = method and names.symbol(method.value, point)
+        if isinstance(symbol, AssignBinding):
+            made = names.symbol(unsubscripted(callee(symbol.value)), symbol.point)
+        elif isinstance(symbol, ParamBinding):
+            made = names.symbol(unsubscripted(hints.unquoted(symbol.node.annotation)), symbol.point)
+        framework = frameworks.owner(made.dotted) if made else None
+        return framework.style if framework else "fastmcp"
 
     def _argument(self, param: Param, function: FunctionBinding) -> dict[str, Any]:
         interpreter, point = self._interpreter, function.header
@@ -131,8 +176,10 @@ class FeatureReader:
             hint = interpreter.annotation(param.annotation, point) if param.annotation else Any
             default = default_of(interpreter, param.default, point) if param.default else None
             info = FieldInfo.from_annotation(hints.with_default(hint, default))
-            texts = (each for each in getattr(hint, "__metadata__", ()) if isinstance(each, str))
-            info.description = info.description or next(texts, None)
+            if hasattr(hint, "__metadata__"):
+                parameter = Parameter(param.name, hint)
+                text = parameter_text(parameter, (), info.description, None, self._style())
+                info.description = text
             if param.default and not isinstance(default, FieldInfo):
                 info.default = None
             return info

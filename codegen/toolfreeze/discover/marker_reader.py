@@ -10,7 +10,7 @@ from ..evaluate.interpreter import Interpreter
 from ..evaluate.objects import ObjectInterpreter, Unknown
 from ..evaluate.scopes import FunctionBinding, Placed
 from ..frameworks import TOOLFREEZE, owner, roles
-from ..frameworks.interface import Container, Framework
+from ..frameworks.interface import Container, Factory, Framework
 from ..frameworks.roles import CarriedOption, Protection, ProviderOption, Role, Schema
 from ..model.pythons import cleandoc
 from ..model.spec import Style
@@ -115,6 +115,7 @@ class MarkerReader:
         if self._maker is None or self._maker.keeps_function:
             self._maker = framework
             self._options.convention = api.convention or framework.convention
+            self._options.is_single_input = isinstance(api, Factory) and api.is_single_input
 
     def _send_by(self, framework: Framework | None, style: Style | None) -> None:
         is_theirs = self._options.sender not in (None, TOOLFREEZE)
@@ -203,6 +204,8 @@ class MarkerReader:
                 self._read_schema(use.role, placed)
             case "parameter-types":
                 self._read_types(placed)
+            case "infers-schema":
+                self._options.is_single_input = not self._interpreter.evaluate(*placed)
             case "keeps-models" if self._interpreter.evaluate(*placed):
                 self._options.convention = "keywords"
             case roles.Styles(style, when) if self._known(placed) is when:

@@ -60,6 +60,7 @@ class ToolOptions:
         unread_spreads: The markers that are given a `**mapping` whose keys cannot be read.
         set_by_decorators: For `name` and `description`, a decorator that sets it at run time.
         is_redocumented: Whether one sets its description, be that recorded or not.
+        is_single_input: Whether its framework offers one string, unless it is given a schema.
         has_artifact: Whether it returns a pair of content and an artifact.
         sender: The framework that describes it to the model, if that is known.
         style: How its docstring is read.
@@ -84,6 +85,7 @@ class ToolOptions:
     unread_spreads: list[str] = field(default_factory=list)
     set_by_decorators: dict[str, str] = field(default_factory=dict)
     is_redocumented: bool = False
+    is_single_input: bool = False
     has_artifact: bool = False
     sender: Framework | None = None
     style: Style = "prose"

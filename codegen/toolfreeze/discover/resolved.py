@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
 from .. import frameworks
 from ..evaluate.errors import NotStaticError
@@ -25,6 +25,8 @@ from ..runtime.options import OPTIONS
 from ..runtime.validation.adapter import hiding
 from ..schema import docstrings, handwritten
 from ..schema.describe import (
+    NO_FIELDS,
+    SINGLE_INPUT,
     Schema,
     describe_output,
     has_default_alias,
@@ -35,6 +37,7 @@ from ..schema.docstrings import Docstring
 from ..schema.normalize import normalize
 from ..settings import Settings
 from ..source.nodes import Constant, Name, Param
+from .as_sent import listed_result, lone_model_schema
 from .candidates import Candidate
 from .decorators import Binder, Decorators
 from .markers import context_parameters
@@ -42,6 +45,7 @@ from .options import ToolOptions
 from .signature import Signature, SignatureReader
 from .sites import mentioned
 
+_MCP_TYPES = ("mcp.*", "mcp_types.*")
 _ALIASES_VARY = (
     "FastMCP 4 lists a field by its name, and earlier versions by its alias. Set "
     "`serialize_by_alias` in its class, or set `live` for `record`"
@@ -160,6 +164,14 @@ class Resolver:
             docstring, docstring_error = recorded, None
             documented |= recorded.parameters
 
+        sent = self._sent_schema(options, signature, style)
+        # pydantic-ai moves a lone model's docstring to a function that has none.
+        moved = sent.pop("description", None) if sent and not docstring.full else None
+        if moved and description_docstring is docstring:
+            chosen = self._settings.description or "full"
+            description = docstrings.description_of(docstrings.parse(moved), chosen)
+            description_docstring = None
+
         is_blank = description_docstring and not description_docstring.full
         if is_blank and any(e.option == "description" and e.unknown for e in options.keywords):
             message = "it has no docstring, and its description needs `toolfreeze record`"
@@ -187,7 +199,7 @@ class Resolver:
             model=model,
             documented=documented,
             explicit_schema=candidate.listed.get("schema")
-            or (written.definition.schema if written else options.schema),
+            or (written.definition.schema if written else sent or options.schema),
             is_handwritten=bool(written),
             is_from_docstring=description_docstring is docstring,
             closes_classes=all(m.framework is frameworks.TOOLFREEZE for m in candidate.markers),
@@ -212,6 +224,22 @@ class Resolver:
             output=self._output(options, style),
             providers=self._providers(options),
             problems=[*problems, *options.recorded.problems],
+        )
+
+    def _sent_schema(
+        self, options: ToolOptions, signature: Signature, style: Style
+    ) -> Schema | None:
+        """Return an input schema that its framework sends in place of the signature's.
+
+        A frozen call takes the function's own parameters, so with dispatch they are what is sent.
+        """
+        if self._settings.dispatch or options.has_explicit_schema or not options.sender:
+            return None
+        if options.is_single_input:
+            return {"properties": {SINGLE_INPUT: {"type": "string"}}, "required": [SINGLE_INPUT]}
+        is_unwrapped = options.sender.unwraps_lone_model
+        return (
+            lone_model_schema(self._interpreter.names, signature, style) if is_unwrapped else None
         )
 
     def _default_hint(self, options: ToolOptions) -> Name | None:
@@ -270,6 +298,8 @@ class Resolver:
             model = self._interpreter.evaluate(*placed)
         if not (isinstance(model, type) and issubclass(model, BaseModel)):
             raise ValueError("its argument schema is neither a pydantic model nor a dict")
+        if issubclass(model, RootModel):
+            raise ValueError(f"{model.__name__} {NO_FIELDS}")
         hidden = {each.name for each in signature.hidden}
         takes = {param.name: param for param in signature.passed if param.name not in hidden}
         for name in model.model_fields:
@@ -293,6 +323,9 @@ class Resolver:
         if is_off or options.has_artifact or not (placed := options.output_schema or returns):
             return Output()
         server = sender if sender and "mcp" in sender.providers else None
+        if server and not options.output_schema:
+            placed = listed_result(self._interpreter.names, *placed)
+        may_vary = server and server.aliases_vary and not self._settings.dispatch
         try:
             if options.output_schema:
                 return Output(normalize(self._interpreter.evaluate(*placed)))
@@ -300,7 +333,6 @@ class Resolver:
             if server and hint in server.unstructured_types and not options.is_structured:
                 return Output()
             schema = self._built(output_schema_of if server else describe_output, hint, style)
-            may_vary = server and server.aliases_vary and not self._settings.dispatch
             if may_vary and "'properties'" in str(schema) and has_default_alias(hint):
                 return Output(unknown=_ALIASES_VARY, needs_listing=True)
             return Output(schema)
@@ -308,10 +340,12 @@ class Resolver:
             if not server:
                 return Output()
             # Version 1 of the SDK lists a schema for MCP's content blocks, which we take apart.
-            blocks = ("mcp.*",) if self._settings.dispatch else ()
-            named = mentioned(self._interpreter.names, *placed)
+            blocks = _MCP_TYPES if self._settings.dispatch else ()
+            named = list(mentioned(self._interpreter.names, *placed))
             if any(matches(each, (*server.unstructured_classes, *blocks)) for each in named):
                 return Output()
+            if may_vary and any(matches(each, _MCP_TYPES) for each in named):
+                return Output(unknown=_ALIASES_VARY, needs_listing=True)
             if recorded := options.recorded.keyword("output", "", placed):
                 return Output(recorded["schema"] or None)
             return Output(unknown=str(problem).partition("\n")[0])

@@ -15,6 +15,8 @@ from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import Binding, ClassBinding, FunctionBinding, Placed, ProgramPoint
 from ..evaluate.special_forms import default_of, may_make_field
+from ..frameworks import TOOLFREEZE
+from ..frameworks.interface import Framework
 from ..model.record import ValueRecord
 from ..model.spec import Absent, Parameter
 from ..runtime.table import Hidden
@@ -135,7 +137,7 @@ class SignatureReader:
         recorded, is_in_marker = options.recorded, options.convention == "mapping"
         may_have = recorded.may_have("parameter")
         try:
-            read = self._visible(declared.node, declared.point)
+            read = self._visible(declared.node, declared.point, options.sender)
         except NotStaticError as problem:
             if not (may_have and (fact := recorded.parameter(*declared, is_in_marker))):
                 raise
@@ -189,12 +191,16 @@ class SignatureReader:
         kind = self._hiding.class_name(param.annotation, point)
         return Hidden(param.name, is_required, kind, self._hiding.marker(param, point))
 
-    def _visible(self, param: Param, point: ProgramPoint) -> VisibleParameter:
+    def _visible(
+        self, param: Param, point: ProgramPoint, sender: Framework | None
+    ) -> VisibleParameter:
         interpreter = self._interpreter
         with interpreter.recording(Provenance()) as provenance:
             hint = interpreter.annotation(param.annotation, point) if param.annotation else Any
             default, injector = self._default(param, point)
-        hint = _with_description(hint)
+        # Of the frameworks, only one that reads such a dict takes a description from it.
+        if sender in (None, TOOLFREEZE) or (sender and sender.visibility_key):
+            hint = _with_description(hint)
         is_field = isinstance(default, FieldInfo)
         fields = (each for each in getattr(hint, "__metadata__", ()) if isinstance(each, FieldInfo))
         validates = bool(param.default) and not is_field and any(e.validate_default for e in fields)
@@ -202,7 +208,7 @@ class SignatureReader:
             is_known = default is not Absent.UNKNOWN
             default = Field(default) if is_known else Field(default_factory=trusted.inert)
         own_default = Absent.NONE if is_field or validates else default
-        parameter = Parameter(param.name, hints.with_default(hint, default), own_default)
+        parameter = Parameter(param.name, hints.with_default(hint, default), own_default, is_field)
         return VisibleParameter(param, point, parameter, provenance, is_field, injector, validates)
 
     def _default(self, param: Param, point: ProgramPoint) -> tuple[Any, str | None]:

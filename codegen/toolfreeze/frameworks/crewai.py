@@ -122,5 +122,5 @@ FRAMEWORK = Framework(
     ),
     convention="dumped",
     public_name=_public_name,
-    style="whole",
+    style="whole-and-fields",
 )

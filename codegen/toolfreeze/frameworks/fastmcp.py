@@ -4,7 +4,7 @@ from types import NoneType
 from typing import Any
 
 from .interface import Container, Factory, Framework, Method, ToolClass, methods
-from .mcp_sdk import META, REMOVES, UI
+from .mcp_sdk import CONTENT, META, REMOVES, UI
 from .roles import CarriedOption, Hides, Masks, Nested, Protection, Schema, each, effects, roles
 
 _APP = Nested(roles(UI, dropped="csp domain permissions prefers_border prefersBorder"))
@@ -157,10 +157,10 @@ FRAMEWORK = Framework(
     keeps_function=True,
     stacks_names=True,
     # Up to 3.2.3 it sends the whole docstring, and later the entries with their parameters.
-    style="whole-and-parameters",
+    style="fastmcp",
     providers=("mcp",),
     unstructured_types=(None, NoneType, bytes, list, tuple, list[Any]),
-    unstructured_classes=("fastmcp.*", "*.fastmcp.*", "mcp.*", "mcp_types.*", "prefab_ui.*"),
+    unstructured_classes=("fastmcp.*", "*.fastmcp.*", "prefab_ui.*", *CONTENT),
     sends_output_schema=True,
     aliases_vary=True,
 )

@@ -69,5 +69,5 @@ FRAMEWORK = Framework(
     ),
     contexts=("AuthCredential", "CallbackContext", "Context", "ToolContext"),
     hidden_names=("tool_context", "input_stream"),
-    style="whole",
+    style="whole-and-fields",
 )

@@ -80,6 +80,8 @@ class Factory(Api, kw_only=True):
     leading_name: bool = False
     # Whether a parameter with no hint takes text.
     takes_text: bool = False
+    # Whether, given no schema, it offers one string whatever the function's parameters are.
+    is_single_input: bool = False
 
     def order(self, starts_with_literal: bool) -> tuple[str, ...]:
         """Return the keywords that a call's positional arguments stand for, after the function."""
@@ -161,6 +163,8 @@ class Framework(Record, kw_only=True):
     hides_private: bool = False
     # Whether it shows `*args` or `**kwargs` to the model, as one parameter of that name.
     shows_variadic: bool = False
+    # Whether it offers the fields of a lone parameter that is a model, a dataclass or a TypedDict.
+    unwraps_lone_model: bool = False
     # If set, it passes its context to a parameter of this name that has no specific hint, and to
     # any parameter whose hint mentions one of `contexts` by name.
     context_name: str | None = None

@@ -119,7 +119,7 @@ FRAMEWORK = Framework(
     factories=(
         Factory(
             "tool",
-            _TOOL,
+            roles(_TOOL, infers_schema="infer_schema"),
             "name description",
             _TOOL_METHODS,
             is_decorator=True,
@@ -130,9 +130,15 @@ FRAMEWORK = Framework(
         Factory("StructuredTool.from_function", _TOOL, f"coroutine {_ORDER}", is_distinctive=True),
         Factory("StructuredTool", _TOOL, methods=_TOOL_METHODS),
         Factory(
-            "Tool", _TOOL, "name description", _TOOL_METHODS, leading_name=True, takes_text=True
+            "Tool",
+            _TOOL,
+            "name description",
+            _TOOL_METHODS,
+            leading_name=True,
+            takes_text=True,
+            is_single_input=True,
         ),
-        Factory("Tool.from_function", _TOOL, _ORDER, takes_text=True),
+        Factory("Tool.from_function", _TOOL, _ORDER, takes_text=True, is_single_input=True),
         Factory(
             "convert_to_openai_tool", roles(function="tool", option="strict"), style="langchain"
         ),

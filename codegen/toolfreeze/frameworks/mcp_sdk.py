@@ -11,6 +11,9 @@ UI: dict[str, Role] = {
 }
 REMOVES = Method("protection", {"name": "selects-names", "version": "harmless"}, ("name",))
 BARE_TYPES = (dict, list, tuple, set, frozenset)
+_BLOCKS = "*Content ContentBlock EmbeddedResource ResourceLink CallToolResult InputRequiredResult"
+# The classes that a server sends as they are. Any other of the SDK's is data, and has a schema.
+CONTENT = ("mcp.server.*", *(f"mcp*.{each}" for each in _BLOCKS.split()))
 
 _TOOL = roles(
     {"meta": META},
@@ -106,9 +109,9 @@ FRAMEWORK = Framework(
     injections=("Resolve",),
     stacks_names=True,
     masks_errors=True,
-    style="whole",
+    style="whole-and-fields",
     providers=("mcp",),
     unstructured_types=BARE_TYPES,
-    unstructured_classes=("mcp.*", "mcp_types.*"),
+    unstructured_classes=CONTENT,
     sends_output_schema=True,
 )

@@ -26,7 +26,7 @@ FRAMEWORK = Framework(
     ),
     contexts=("Context",),
     stacks_names=True,
-    style="whole",
+    style="whole-and-fields",
     providers=("mcp",),
     unstructured_types=BARE_TYPES,
     unstructured_classes=("mcp.server.*", "mcp.*.CallToolResult"),

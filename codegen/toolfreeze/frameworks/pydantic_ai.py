@@ -146,6 +146,7 @@ FRAMEWORK = Framework(
         UseThreadExecutor WebFetch WebSearch XSearch""",
     ),
     contexts=("RunContext",),
+    unwraps_lone_model=True,
     style="pydantic-ai",
     sends_output_schema=True,
 )

@@ -108,6 +108,8 @@ Role: TypeAlias = (
         "output-schema",
         # Says whether the return type gives an output schema, in place of the framework's rule.
         "structured-output",
+        # When false, the tool is offered as one that takes a single string.
+        "infers-schema",
         # When false, the function is given pydantic models as plain dicts.
         "keeps-models",
         # Says whether the result is a pair of content and an artifact.

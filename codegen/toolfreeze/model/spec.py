@@ -11,12 +11,13 @@ from .record import ValueRecord
 # How a docstring is read: in one of the ways of the `description` setting, or as a framework does.
 OwnStyle: TypeAlias = Literal["summary", "prose", "full"]
 # These describe no parameter by its entry in the docstring.
-UnparsedStyle: TypeAlias = Literal["nothing", "whole"]
+UnparsedStyle: TypeAlias = Literal["nothing", "whole", "whole-and-fields"]
 Style: TypeAlias = Literal[
     OwnStyle,
     UnparsedStyle,
     "whole-and-parameters",
     "docstring-parser",
+    "fastmcp",
     "langchain",
     "openai-agents",
     "pydantic-ai",
@@ -42,6 +43,7 @@ class Parameter(ValueRecord):
     name: str
     annotation: Any
     default: Any = Absent.NONE
+    has_field_default: bool = False
 
 
 class ToolSpec(ValueRecord):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 from pydantic_core.core_schema import typed_dict_field
-from typing_extensions import Doc, TypedDict
+from typing_extensions import TypedDict
 
 from ..model.spec import Absent, OwnStyle, Parameter, Style, ToolSpec
 from ..runtime.marker import Flattening
@@ -23,12 +23,17 @@ from ..runtime.type_hints import is_alias, parts
 from ..runtime.validation.adapter import adapter_for
 from ..runtime.validation.call_schemas import closed, for_a_call
 from ..runtime.validation.core_schemas import CLASSES, INPUTS, fields_of, walk
+from .annotated import parameter_text
 from .docstrings import sent_entries
 from .normalize import Generator, normalize
 
 Schema = dict[str, Any]
 # What validates a value, and the JSON Schema that describes it to a model.
 _Schemas = tuple[Any, Schema]
+
+# LangChain's name for the string that a tool with no schema takes. It cannot be described.
+SINGLE_INPUT = "__arg1"
+NO_FIELDS = "is not an object with named fields: make it a field of another model"
 
 _SCALARS = (str, int, float, bool, types.NoneType)
 _UNIONS = (typing.Union, types.UnionType)
@@ -67,6 +72,8 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     with warnings.catch_warnings(action="ignore"):
         if spec.model is not None:
             core_schema, schema = _of_type(spec.model, style=spec.style)
+            if "properties" not in schema and not spec.explicit_schema:
+                raise ValueError(f"{spec.model.__name__} {NO_FIELDS}")
         else:
             bare = (each.name for each in spec.parameters if each.default is Absent.NONE)
             required = [name for name in bare if name not in omissible]
@@ -84,7 +91,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
         if name is not None:
             shown[name] = parameter.name
             entry = documented.get(parameter.name)
-            _annotate(properties[name], parameter, fields[parameter.name], entry)
+            _annotate(properties[name], parameter, fields[parameter.name], entry, spec.style)
             if _is_clearable(parameter) and "default" not in properties[name]:
                 clearable.append(parameter.name)
     flattened: dict[str, list[str]] = {}
@@ -109,6 +116,7 @@ def describe(spec: ToolSpec, output_schema: Schema | None) -> Description:
     undocumented = [
         shown.get(name, name)
         for name, each in schema.get("properties", {}).items()
+        if name != SINGLE_INPUT
         if not (_is_described(each, schema) or _is_in_description(shown.get(name, name), spec))
     ]
     clearable += _clearable_keys(core_schema) if others or spec.model else ()
@@ -150,6 +158,12 @@ def output_schema_of(returns: Any, style: Style) -> Schema | None:
     with warnings.catch_warnings(action="ignore"):
         core_schema = as_configured(adapter_for(returns).core_schema)
         return normalize(_json_schema(core_schema, "serialization", style)) or None
+
+
+def input_schema_of(hint: Any, style: Style) -> Schema:
+    """Build the schema of what a model may send for a type. Raises as `output_schema_of` does."""
+    with warnings.catch_warnings(action="ignore"):
+        return _of_type(hint, style=style)[1]
 
 
 def has_default_alias(returns: Any) -> bool:
@@ -270,19 +284,13 @@ def _public_name(name: str, field: FieldInfo | None, properties: Schema) -> str 
 
 
 def _annotate(
-    schema: Schema, parameter: Parameter, field: FieldInfo | None, documented: str | None
+    schema: Schema, parameter: Parameter, field: FieldInfo | None, entry: str | None, style: Style
 ) -> None:
     """Add a parameter's description and Python default, which pydantic was not given."""
     branches = [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]
     inner = branches[0].pop("description", None) if len(branches) == 1 else None
-    bare = (
-        item.documentation if isinstance(item, Doc) else item
-        for hint in members(parameter.annotation)
-        for item in getattr(hint, "__metadata__", ())[::-1]
-        if isinstance(item, str | Doc)
-    )
     explicit = (field and field.description) or schema.get("description") or inner
-    if text := explicit or next(bare, None) or documented:
+    if text := parameter_text(parameter, members(parameter.annotation), explicit, entry, style):
         schema["description"] = text
     default = parameter.default
     is_valid = default is not None or admits_none(parameter.annotation)
@@ -347,7 +355,8 @@ def _model_schema(parameter: Parameter, root: Schema) -> Schema:
     own = root["properties"].get(parameter.name, {})
     model = target(root, own.get("$ref")) or own
     if not (is_flattened(parameter.annotation) and "properties" in model):
-        raise ValueError("Flatten must be a whole hint, and hold a model, dataclass or TypedDict")
+        kinds = "a model, dataclass or TypedDict with named fields"
+        raise ValueError(f"Flatten must be a whole hint, and hold {kinds}")
     if parameter.default is not Absent.NONE or parameter.name not in root["required"]:
         raise ValueError("a Flatten parameter takes no default: give its fields defaults")
     return model

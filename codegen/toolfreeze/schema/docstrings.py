@@ -332,6 +332,8 @@ _DESCRIPTIONS: Mapping[Style, Callable[[Docstring], str]] = {
     "full": lambda docstring: docstring.full,
     "nothing": lambda docstring: "",
     "whole": lambda docstring: docstring.full,
+    "whole-and-fields": lambda docstring: docstring.full,
+    "fastmcp": lambda docstring: docstring.full,
     "whole-and-parameters": lambda docstring: docstring.full,
     "docstring-parser": _by_docstring_parser,
     "langchain": lambda docstring: _BLOCKS_BEFORE_ARGS.split(docstring.full)[0],

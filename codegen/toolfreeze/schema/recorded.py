@@ -23,6 +23,10 @@ def recorded_type(schema: Schema) -> Any:
     return Annotated[object | None if takes_null else object, _Recorded(schema)]
 
 
+def is_recorded(hint: Any) -> bool:
+    return any(isinstance(each, _Recorded) for each in getattr(hint, "__metadata__", ()))
+
+
 def recorded_model(schema: Schema, fields: Collection[str]) -> type[BaseModel]:
     """Make an argument model that has these fields, and whose JSON Schema is `schema`."""
 
