@@ -461,7 +461,7 @@ def test_a_subclass_of_a_frameworks_tool_makes_that_frameworks_tools(dispatch, p
 MODELS = '''
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
-from pydantic import BaseModel, Field, RootModel
+from pydantic import BaseModel, Field
 from pydantic_ai import RunContext
 from typing_extensions import TypedDict
 
@@ -480,8 +480,6 @@ class Box(Generic[TypeVar("T")]):
 
 class Keys(TypedDict):
     ctx: str
-
-class Counts(RootModel[dict[str, int]]): ...
 '''
 PYDANTIC_AI = MARKERS["pydantic-ai"][0] + MODELS
 LONE = {
@@ -742,3 +740,14 @@ class Root(RootModel[{root}]): ...
     found = project.write({"app.py": models + tool}).configure(sources=["app.py"]).diagnostics()
     (error,) = (each for each in found if each["severity"] == "error")
     assert "fields" in error["message"]
+
+
+def test_a_lone_root_model_with_no_fields_is_refused(project):
+    source = f"""{PYDANTIC_AI}
+import pydantic
+class Counts(pydantic.RootModel[dict[str, int]]): ...
+@live.tool_plain
+def count(counts: Counts) -> str: "Count."
+"""
+    project.write({"app.py": source}).configure(sources=["app.py"], dispatch=False)
+    assert "named fields" in project.cli("check").stdout

@@ -184,6 +184,8 @@ class Resolver:
         try:
             if options.model:
                 model = self._model(options.model, signature, model_provenance)
+            elif sent is not None and "properties" not in sent:
+                raise ValueError(f"its only parameter {NO_FIELDS}")
             elif options.schema is not None:
                 fitted = handwritten.fit(options.schema, parameters, signature.takes_any_keyword)
         except ValueError as problem:
