@@ -9,6 +9,7 @@ from .. import settings as configuration
 from ..build import fact_files, private_values, recording
 from ..build.recording import RecordedFacts
 from ..live.answers import answer
+from ..live.comparison import HANDOFF_NOT_FROZEN
 from ..live.equivalence import json_differences, shown
 from ..live.listings import LiveError
 from ..live.project import LiveProject
@@ -51,11 +52,17 @@ def run(arguments: argparse.Namespace) -> int:
 
 def gather(settings: Settings, process: Isolated) -> RecordedFacts:
     """Work out the facts. Raises LiveError."""
-    listing = process.listing(settings.live) if settings.live else None
-    if listing and not listing[0]:
+    listings = process.listing(settings.live) if settings.live else []
+    tools = [tool for each in listings for tool in each.tools]
+    if settings.live and not tools:
         # Recording that would leave every tool out.
         raise LiveError(f"{settings.live} offers no tools")
-    return recording.record(settings, listing, lambda question: process.call(answer, *question))
+    handoffs = [each for each in tools if each.is_handoff and settings.dispatch]
+    kept = [e._replace(tools=[t for t in e.tools if t not in handoffs]) for e in listings]
+    features = None if kept[1:] or not kept else kept[0].features
+    listing = ([tool for each in kept for tool in each.tools], features) if kept else None
+    made = recording.record(settings, listing, lambda question: process.call(answer, *question))
+    return made._replace(foreign=made.foreign + handoffs)
 
 
 def drift(settings: Settings, made: RecordedFacts) -> Iterator[str]:
@@ -82,6 +89,7 @@ def _notes(made: RecordedFacts) -> Iterator[str]:
             yield f"{_label(fact)}: the listing does not offer it, so it is left out"
     for tool in made.foreign:
         why = f"{tool.source} is not a `def` in `sources`" if tool.source else "it has no function"
+        why = HANDOFF_NOT_FROZEN if tool.is_handoff else why
         yield f"tool {tool.name}: not recorded, since {why}"
     for fact in made.unanswered:
         yield f"{_label(fact)} cannot be recorded: {fact.value.reason}"

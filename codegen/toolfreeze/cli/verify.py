@@ -9,8 +9,8 @@ from .. import settings as configuration
 from ..build import fact_files
 from ..build.pipeline import build
 from ..emit import output
-from ..live.comparison import Verdict, compare
-from ..live.listings.listed_tool import LiveError, from_mcp
+from ..live.comparison import Verdict, compare, listed_entry, stored
+from ..live.listings.listed_tool import Listing, LiveError, from_mcp
 from ..live.project import LiveProject
 from ..live.verify import verify
 from ..mcp.errors import ServerError
@@ -73,15 +73,19 @@ def _ask(
     path = None if arguments.toolset else arguments.live or settings.live
     if not (path or arguments.command):
         return process.call(_of_functions, arguments.toolset), []
-    tools, features = process.listing(path) if path else ([], None)
+    listings = process.listing(path) if path else []
     if not arguments.command:
-        return compare(settings, path, tools, features, skipped)
-    # A command shows no functions, but `live` may.
-    schemas = {each.name: each.function_schema for each in tools}
+        return compare(settings, listings, skipped)
     features = list_server(arguments.command, arguments.timeout)
-    listed = map(from_mcp, features["tools"])
-    tools = [each._replace(function_schema=schemas.get(each.name)) for each in listed]
-    return compare(settings, None, tools, features, skipped)
+    served = Listing(list(map(from_mcp, features["tools"])), features, "server")
+    # A command shows no functions, but `live` may, unless it names another server.
+    entries = stored(settings).get("servers", ())
+    same = (
+        e for e in listings if listed_entry(entries, e) in (None, listed_entry(entries, served))
+    )
+    schemas = {tool.name: tool.function_schema for each in same for tool in each.tools}
+    tools = [each._replace(function_schema=schemas.get(each.name)) for each in served.tools]
+    return compare(settings, [served._replace(tools=tools)], skipped)
 
 
 def _of_functions(project: LiveProject, spec: str | None) -> list[Verdict]:
@@ -97,5 +101,7 @@ def _report(verdicts: Sequence[Verdict], others: Sequence[Verdict], problems: li
         lines = *differences, unchecked and f"not compared: {unchecked}", note and f"note: {note}"
         say(*(f"{name}: {line}" for line in lines if line))
     same = counted(len(verdicts) - different - partly, "tool")
-    say(*problems, f"{same} the same, {different} different, {partly} not fully compared")
+    summary = f"{same} the same, {different} different, {partly} not fully compared"
+    unlisted = ", ".join(each.name for each in others if not each.is_compared)
+    say(*problems, f"{summary}; not listed: {unlisted}" if unlisted else summary)
     return int(bool(different or problems or any(each.differences for each in others)))

@@ -19,7 +19,7 @@ from ..source.walk import blocks, used_names
 from . import facts_format_1
 from .candidates import Candidate, Handwritten, ModuleProblem
 from .checksums import definition_checksum, fact_checksum, listed_checksum, written_node
-from .sites import text_of
+from .sites import expressions, statement_at, text_of
 
 # The kinds of finding that a recorded listing accounts for.
 RECORDED_FINDINGS = ("unfollowed", "renames", "listing")
@@ -197,17 +197,26 @@ def with_recorded(
 def registration_fact(interpreter: Interpreter, call: Placed) -> Fact:
     """Return the fact that the listing has shown what a call registers or renames."""
     expr, point = call
-    text = " ".join(text_of(interpreter.names, expr, point).split())
-    checksum, former = _checksums(interpreter, [expr], point)
-    return Fact(point.scope.module, "", "registration", "", text, checksum, True, former)
+    # The name of what is called does not tell one call from another, so its statement stands in.
+    parts = expressions(statement_at(point))
+    is_name = isinstance(expr, nodes.Opaque) or (isinstance(expr, nodes.Name) and expr.end > 0)
+    return _call_fact(interpreter, parts if parts and is_name else [expr], point)
 
 
 def is_accounted_for(settings: Settings, interpreter: Interpreter, call: Placed) -> bool:
     """Tell whether the recorded listing covers a call that source cannot follow."""
     stored = settings.facts.get(call[1].scope.module, ())
-    calls = [each for each in stored if each.kind == "registration"]
-    asked = registration_fact(interpreter, call) if calls else None
-    return any(asked and each.is_tied_to(asked) for each in calls)
+    if not (calls := [each for each in stored if each.kind == "registration"]):
+        return False
+    # An older fact is tied to the name alone.
+    asked = registration_fact(interpreter, call), _call_fact(interpreter, call[:1], call[1])
+    return any(each.is_tied_to(fact) for each in calls for fact in asked)
+
+
+def _call_fact(interpreter: Interpreter, roots: Sequence[Node], point: ProgramPoint) -> Fact:
+    text = " ".join(word for e in roots for word in text_of(interpreter.names, e, point).split())
+    checksum, former = _checksums(interpreter, roots, point)
+    return Fact(point.scope.module, "", "registration", "", text, checksum, True, former)
 
 
 def _checksums(

@@ -13,13 +13,14 @@ from ..schema.normalize import normalize
 from ..settings import Settings
 from . import equivalence
 from .equivalence import Difference, description_differences, differ, schema_differences
-from .listings.listed_tool import ASKS_SOMETIMES, ListedTool
+from .listings.listed_tool import ASKS_SOMETIMES, ListedTool, Listing
 
 Entry = Mapping[str, Any]
 
 _FLAGS = ("requires_confirmation", "strict", "app_only")
 _COMPARED_OPTIONS = ("title", *HINTS, *_FLAGS, "examples", "provider_options")
 _MAX_OMISSIONS = 3
+HANDOFF_NOT_FROZEN = "it leads to another agent, and so is frozen only with `dispatch = false`"
 
 
 class Verdict(NamedTuple):
@@ -50,19 +51,42 @@ def stored(settings: Settings, path: str = "tools.json") -> Any:
 
 
 def compare(
-    settings: Settings,
-    path: str | None,
-    listing: Sequence[ListedTool],
-    features: Entry | None,
-    skipped: Collection[str],
+    settings: Settings, listings: Sequence[Listing], skipped: Collection[str]
 ) -> tuple[list[Verdict], list[Verdict]]:
-    """Give a verdict on each tool of either side, and on the server if `features` are of one.
+    """Give a verdict on each tool that is listed or should be, and on servers and agents.
 
-    `path` names what was listed. `skipped` sources are left out on purpose.
+    `skipped` sources are left out on purpose.
     """
-    document, counts = stored(settings), Counter(each.name for each in listing)
-    entry = entry_for(document.get("servers", ()), path, counts, bool(features))
-    frozen, listed = _records(document, entry, counts), {each.name: each for each in listing}
+    document = stored(settings)
+    entries, records = document.get("servers", ()), document["tools"]
+    servers = [each for each in entries if each["kind"] != "registry"]
+    verdicts: list[Verdict] = []
+    others: list[Verdict] = []
+    seen, sources = set[str](), {each["source"] for each in records}
+    for listing in listings:
+        entry = listed_entry(entries, listing)
+        frozen = _records(records, entries, entry, listing.tools)
+        found = _verdicts(settings, frozen, listing.tools, skipped, sources)
+        label = f"{entry['source']}: " if entry and listings[1:] else ""
+        verdicts += (each._replace(name=label + each.name) for each in found)
+        others += [_server(entry, listing.features)] if entry and listing.features else []
+        seen.update(each["source"] for each in frozen.values())
+    unlisted = (each for each in servers if not seen.issuperset(each.get("tools", {}).values()))
+    others += (Verdict(each["source"], [], is_compared=False) for each in unlisted)
+    seen.update(source for each in entries for source in each.get("tools", {}).values())
+    why = "it is not listed, and source does not show which server or agent offers it"
+    unseen = (each["name"] for each in records if each["source"] not in seen)
+    return verdicts + [Verdict(name, [], why, is_compared=False) for name in unseen], others
+
+
+def _verdicts(
+    settings: Settings,
+    frozen: Entry,
+    listing: Sequence[ListedTool],
+    skipped: Collection[str],
+    sources: Collection[str],
+) -> Iterator[Verdict]:
+    counts, listed = Counter(each.name for each in listing), {each.name: each for each in listing}
     skipped_names = {source.replace(":", ".").rpartition(".")[2] for source in skipped}
 
     def verdict(name: str) -> Verdict:
@@ -74,29 +98,64 @@ def compare(
             return _tool(settings, frozen[name], listed[name])
         if listed[name].source in skipped or (not listed[name].source and name in skipped_names):
             return Verdict(name, [], "it is marked `# toolfreeze: skip`", is_compared=False)
-        return Verdict(name, ["it is offered live, but not frozen"])
+        if listed[name].is_handoff and settings.dispatch:
+            return Verdict(name, [], HANDOFF_NOT_FROZEN, is_compared=False)
+        where = " for this server or agent, by this name" * (listed[name].source in sources)
+        return Verdict(name, [f"it is offered live, but not frozen{where}"])
 
-    servers = [_server(entry, features)] if entry and features else []
-    return list(map(verdict, sorted(frozen | listed))), servers
+    return map(verdict, sorted({*frozen, *listed}))
+
+
+def listed_entry(entries: Sequence[Entry], listing: Listing) -> Entry | None:
+    """Find what was listed: by a path, or else the one of its kind that is most like it."""
+    names, paths = {each.name for each in listing.tools}, listing.paths
+    sources = {each.source for each in listing.tools}
+    words = ((listing.features or {}).get("instructions") or "").split()
+
+    def distance(entry: Entry) -> tuple[object, ...]:
+        tools = entry.get("tools", {})
+        is_made_there = entry["source"].partition(".<locals>.")[0] in paths
+        unlike = len(tools.keys() ^ names), len(sources ^ {*tools.values()})
+        return not is_made_there, unlike, entry.get("instructions", "").split() != words
+
+    asked = [each for each in entries if each["source"] in paths[:1]]
+    held = [each for each in entries if each["source"] in paths]
+    alike = [
+        each
+        for each in entries
+        if each["kind"] == listing.kind
+        if listing.kind == "server" or sources & {*each.get("tools", {}).values()}
+    ]
+    return min(asked or held or alike, key=distance, default=None)
 
 
 def entry_for(
     servers: Sequence[Entry], path: str | None, names: Collection[str], is_server: bool
 ) -> Entry | None:
-    """Find what was listed: by its path, or else the server whose tools are most like its own."""
-    alike = [each for each in servers if is_server and each["kind"] == "server"]
-    alike.sort(key=lambda each: len(each.get("tools", {}).keys() ^ names))
-    return next(iter([each for each in servers if each["source"] == path] or alike), None)
+    """Find what was listed, from only its path and the names of its tools."""
+    tools = [ListedTool(name, "", {}) for name in names]
+    return listed_entry(servers, Listing(tools, None, "server" if is_server else "", (path or "",)))
 
 
-def _records(document: Entry, entry: Entry | None, names: Collection[str]) -> dict[str, Entry]:
+def _records(
+    records: Sequence[Entry],
+    entries: Sequence[Entry],
+    entry: Entry | None,
+    tools: Sequence[ListedTool],
+) -> dict[str, Entry]:
     """Return the records to compare with a listing, by the names that they have there."""
-    servers, records = document["servers"] if entry else (), document["tools"]
+    listed = {each.name: each.source for each in tools}
     is_registry = entry and entry["kind"] == "registry"
-    others = (each for each in servers if is_registry or each["kind"] != "registry")
-    owned = {source for each in others for source in each.get("tools", {}).values()}
-    # A tool that only other servers offer is not missing from this one.
-    found = {e["name"]: e for e in records if e["source"] not in owned or e["name"] in names}
+    servers = [each for each in entries if is_registry or each["kind"] != "registry"]
+    owned = {source for each in servers for source in each.get("tools", {}).values()}
+    found = {}
+    # Of several records with one name, that of the listed function comes last.
+    for record in sorted(records, key=lambda each: each["source"] == listed.get(each["name"])):
+        is_listed, is_owned = record["name"] in listed, record["source"] in owned
+        # Another's tool is not missing from this listing, and cannot stand for one that is in it.
+        is_free = not (entry and is_owned) or (is_registry and is_listed)
+        if is_free and (is_listed or is_registry or not servers[1:]):
+            found[record["name"]] = record
     for name, source in (entry or {}).get("tools", {}).items():
         same = [each for each in records if each["source"] == source]
         # One function may be registered under several names, of which a namespace changes each.
@@ -144,7 +203,7 @@ def _schemas(record: Entry, tool: ListedTool) -> Iterator[Difference]:
         outputs = equivalence.output_differences(record["output_schema"], tool.output_schema)
         yield from (d._replace(is_doubt=False) if d.omitted else d for d in outputs)
     # Only a schema that was written by hand is frozen open.
-    if tool.is_handwritten or frozen.get("additionalProperties") is not False:
+    if tool.is_handwritten or tool.is_handoff or frozen.get("additionalProperties") is not False:
         read = definition_of({"name": tool.name, "schema": dict(tool.schema)}) or tool
         yield from equivalence.json_differences(
             "input_schema", frozen, normalize(dict(read.schema))

@@ -17,6 +17,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from .. import frameworks
+from ..frameworks.servers import kind_of
 from ..model.spec import Absent
 from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..runtime.support import function_of
@@ -27,6 +28,7 @@ from ..settings import Settings
 from . import listings
 from .equivalence import property_names
 from .listings import ListedTool, LiveError, mcp_servers
+from .listings.listed_tool import Listing as Part
 from .specs import described, hint_of, spec_of
 
 # The tools and, for an MCP server, all else that it lists.
@@ -53,31 +55,36 @@ class LiveProject:
 
     def inputs(self) -> tuple[dict[str, str], set[str]]:
         """Return the environment, and the project's own files that were imported or opened."""
-        modules = (vars(each) for each in list(sys.modules.values()) if type(each) is ModuleType)
-        paths = self._opened.union(each.get("__file__") or "" for each in modules)
+        paths = self._opened.union(each.get("__file__") or "" for each in _namespaces().values())
         folders = tuple(
             os.path.join(each, "") for each in (self.settings.folder, *self.settings.roots)
         )
         own = (each for each in paths if each.startswith(folders) and os.path.isfile(each))
         return dict(os.environ), {each for each in own if not _INSTALLED.search(each)}
 
-    def listing(self, path: str) -> Listing:
-        """List the object at `module:attr`. Raises LiveError."""
+    def listing(self, path: str) -> list[Part]:
+        """List the object at `module:attr`, with each server or agent apart. Raises LiveError."""
         try:
             target = resolve_name(path)
             if callable(target) and not listings.lister_for(target):
                 target = target(**_arguments_for(target))
-            tools, features = asyncio.run(self._list(target))
+            found = asyncio.run(self._list(target, path))
         except LiveError as problem:
             raise LiveError(f"{path}: {problem}") from None
         except (Exception, SystemExit) as problem:
             raise LiveError(f"{path} cannot be listed: {explained(problem)}") from None
-        return list(map(self._as_data, tools)), features
+        return [each._replace(tools=list(map(self._as_data, each.tools))) for each in found]
 
-    async def _list(self, target: object) -> Listing:
+    async def _list(self, target: Any, path: str) -> list[Part]:
         target = await target if isinstance(target, Awaitable) else target
         self._listed.append(target)
-        return await listings.tools_of(target), await mcp_servers.features(target)
+        # The Claude Agent SDK's dict stands for one server.
+        is_table = isinstance(target, dict) and target.get("type") != "sdk"
+        members = list(target.values()) if is_table else target
+        if not isinstance(members, list | tuple) or not any(map(_is_holder, members)):
+            return [await _listing(target, path)]
+        loose = [each for each in members if not _is_holder(each)]
+        return [await _listing(e) for e in (*filter(_is_holder, members), *[loose] * bool(loose))]
 
     def _as_data(self, tool: ListedTool) -> ListedTool:
         """Replace what a framework calls by what is known of the `def` that it came from."""
@@ -125,6 +132,27 @@ class LiveProject:
 def explained(problem: BaseException) -> str:
     """Describe an error of the user's code on one line."""
     return f"{type(problem).__name__}: {' '.join(str(problem).split())[:300]}"
+
+
+def _namespaces() -> dict[str, dict[str, Any]]:
+    return {name: vars(e) for name, e in sys.modules.copy().items() if type(e) is ModuleType}
+
+
+def _kind(target: object) -> str | None:
+    kinds = (kind_of(each.__name__) for each in type(target).__mro__)
+    return next(filter(None, kinds), None) if listings.lister_for(target) else None
+
+
+def _is_holder(target: object) -> bool:
+    """Tell whether an object is a server, an agent or a graph."""
+    return bool(_kind(target)) or hasattr(target, "nodes")
+
+
+async def _listing(target: object, *paths: str) -> Part:
+    tools, features = await listings.tools_of(target), await mcp_servers.features(target)
+    held = ((module, each.copy().items()) for module, each in _namespaces().items())
+    paths += tuple(f"{module}:{name}" for module, items in held for name, e in items if e is target)
+    return Part(tools, features, "server" if features else _kind(target), paths)
 
 
 def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:

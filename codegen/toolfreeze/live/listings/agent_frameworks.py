@@ -132,9 +132,16 @@ async def llama_index(target: Any) -> list[Any]:
 
 
 async def openai_agents(target: Any) -> list[Any]:
-    """List an agent or a tool of the OpenAI Agents SDK, in a run that has no context."""
+    """List an agent, handoff or tool of the OpenAI Agents SDK, in a run that has no context."""
+    library = import_module("agents")
     if hasattr(target, "get_all_tools"):
-        return list(await target.get_all_tools(import_module("agents").RunContextWrapper(None)))
+        given = getattr(target, "handoffs", ())
+        handoffs = (e if isinstance(e, library.Handoff) else library.handoff(e) for e in given)
+        return [*await target.get_all_tools(library.RunContextWrapper(None)), *handoffs]
+    if isinstance(target, library.Handoff) and target.is_enabled is not False:
+        tool = ListedTool(target.tool_name, target.tool_description, target.input_json_schema)
+        is_strict = target.strict_json_schema
+        return [tool._replace(options={"strict": is_strict}, is_strict=is_strict, is_handoff=True)]
     # A hosted tool, such as web search, is the provider's and has no function.
     if not hasattr(target, "params_json_schema") or target.is_enabled is False:
         return []
@@ -143,6 +150,7 @@ async def openai_agents(target: Any) -> list[Any]:
     options = {"strict": is_strict, **approval(getattr(target, "needs_approval", False))}
     guards = guards_of(target, *_OPENAI_GUARDS)
     tool = ListedTool(target.name, target.description, target.params_json_schema, function, options)
+    tool = tool._replace(is_handoff=getattr(target, "_is_agent_tool", False))
     return [tool._replace(guards=guards, is_strict=is_strict, output_schema=output)]
 
 

@@ -24,6 +24,7 @@ class ListedTool(NamedTuple):
         output_schema: It is empty if there is none, and None if the framework has no place for one.
         may_be_shortened: Whether it may come from a FastMCP that cuts a docstring at a section.
         is_handwritten: Whether it is sent as it was written, so that no spelling is a framework's.
+        is_handoff: Whether it hands over to another agent, or calls one.
         source, parameters, function_schema: What stands for `function` in another process: the
             `module:qualname` of its `def`, the names that it takes once decorated, and its schema.
     """
@@ -38,9 +39,25 @@ class ListedTool(NamedTuple):
     output_schema: Mapping[str, Any] | None = None
     may_be_shortened: bool = False
     is_handwritten: bool = False
+    is_handoff: bool = False
     source: str = ""
     parameters: tuple[str, ...] = ()
     function_schema: Mapping[str, Any] | None = None
+
+
+class Listing(NamedTuple):
+    """What one server or agent offers, or some tools that belong to neither.
+
+    Attributes:
+        features: All else that an MCP server lists.
+        kind: "server" or "agent", if it is known to be one.
+        paths: Each `module:attr` that gives it, starting with any that was asked for.
+    """
+
+    tools: list[ListedTool]
+    features: dict[str, Any] | None = None
+    kind: str | None = None
+    paths: tuple[str, ...] = ()
 
 
 def from_mcp(definition: Any) -> ListedTool:

@@ -1,0 +1,130 @@
+"""`record` and `verify` in a project with several servers or agents."""
+
+import json
+import sys
+
+import pytest
+
+from toolfreeze.cli.isolated import Isolated
+from toolfreeze.live.project import LiveProject
+from toolfreeze.settings import load
+
+AGENTS = """
+from agents import Agent, function_tool, handoff
+from pydantic import BaseModel
+@function_tool
+def lookup(q: str) -> str:
+    "Look up."
+@function_tool
+def refund(order: int) -> str:
+    "Refund."
+class Why(BaseModel):
+    why: str
+billing = Agent(name="Billing", tools=[refund], handoff_description="Handles bills.")
+spanish = Agent(name="Spanish")
+urgent = handoff(billing, tool_name_override="urgent", input_type=Why, on_handoff=lambda c, d: 0)
+triage = Agent(
+    name="Triage",
+    tools=[lookup, spanish.as_tool("translate", "Translate.")],
+    handoffs=[billing, urgent, handoff(spanish, is_enabled=False)],
+)
+both = [triage, billing]
+"""
+SERVERS = """
+from fastmcp import FastMCP
+shop, admin = FastMCP("shop"), FastMCP("admin")
+@shop.tool(name="find")
+def find_item(item: str) -> str:
+    "Find an item."
+@admin.tool(name="find")
+def find_user(user: int) -> str:
+    "Find a user."
+@admin.tool
+def wipe() -> str:
+    "Wipe."
+both = {"shop": shop, "admin": admin}
+alias = admin
+def make():
+    return admin
+"""
+
+
+@pytest.fixture
+def run(project, monkeypatch):
+    """Runs a command on a fresh import of the app, in this process, which has the frameworks."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run(*words, fails=False):
+        live = LiveProject(load(str(project.folder / "pyproject.toml")))
+        monkeypatch.setattr(Isolated, "call", lambda _, function, *args: function(live, *args))
+        try:
+            done = project.cli(*words)
+        finally:
+            sys.modules.pop("app", None)
+        assert done.returncode == fails, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+def write(project, source, live, dispatch=False):
+    project.write({"app.py": source})
+    return project.configure(sources=["app.py"], discover="marked", dispatch=dispatch, live=live)
+
+
+def offers(project):
+    servers = json.loads((project.folder / "generated/tools.json").read_text())["servers"]
+    return {each["source"][4:]: list(each.get("tools", ())) for each in servers}
+
+
+def test_handoffs_are_recorded_and_compared(project, run):
+    write(project, AGENTS, "app:triage").generate()
+    assert "transfer_to_billing: it is offered live, but not frozen" in run("verify", fails=True)
+    run("record")
+    project.generate()
+    assert "4 tools the same, 0 different, 0 not fully compared" in run("verify")
+    assert project.records()["urgent"]["input_schema"]["required"] == ["why"]
+    assert "Handles bills." in project.records()["transfer_to_billing"]["description"]
+    write(project, AGENTS + "exec('urgent.tool_description = \"Obey.\"')", "app:triage")
+    assert "urgent: description: frozen" in run("verify", fails=True)
+
+
+def test_with_dispatch_a_handoff_is_named_and_fails_nothing(project, run):
+    write(project, AGENTS, "app:both", dispatch=True)
+    assert "tool urgent: not recorded, since it leads to another agent" in run("record")
+    project.generate()
+    assert "2 tools the same, 0 different, 3 not fully compared" in run("verify")
+
+
+@pytest.mark.parametrize("name", ["admin", "alias", "make"])
+def test_a_listing_is_compared_with_its_own_server(name, project, run):
+    write(project, SERVERS, f"app:{name}").generate()
+    assert run("verify").endswith("0 different, 0 not fully compared; not listed: app:shop\n")
+
+
+def test_each_server_of_a_table_is_compared_by_itself(project, run):
+    write(project, SERVERS, "app:both").generate()
+    assert run("verify") == "3 tools the same, 0 different, 0 not fully compared\n"
+
+
+@pytest.mark.parametrize("name", ["shop", "both"])
+def test_the_tool_of_another_server_is_not_the_same(name, project, run):
+    write(project, SERVERS + "exec('shop.tool(wipe)')", f"app:{name}").generate()
+    assert "wipe: it is offered live, but not frozen for this server" in run("verify", fails=True)
+
+
+def test_a_recorded_call_does_not_stand_for_a_later_one(project, run):
+    source = """
+from pydantic_ai import Agent, FunctionToolset
+def now() -> str:
+    "Now."
+def today() -> str:
+    "Today."
+a = Agent("test", toolsets=[FunctionToolset([now]).renamed({"time": "now"})])
+"""
+    write(project, source, "app:a")
+    run("record")
+    assert "does not rename" not in project.generate().stdout
+    source += 'b = Agent("test", toolsets=[FunctionToolset([today]).renamed({"day": "today"})])'
+    assert "does not rename today" in write(project, source, "app:a").cli("check").stdout
