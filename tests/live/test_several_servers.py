@@ -103,6 +103,13 @@ def test_a_listing_is_compared_with_its_own_server(name, project, run):
     assert run("verify").endswith("0 different, 0 not fully compared; not listed: app:shop\n")
 
 
+def test_a_command_is_told_from_a_server_with_the_same_names(project, run):
+    write(project, SERVERS.replace("@admin.tool\n", ""), "app:admin").generate()
+    command = "import app; app.shop.run(show_banner=False)"
+    said = run("verify", "--", sys.executable, "-B", "-c", command)
+    assert said == "1 tool the same, 0 different, 0 not fully compared; not listed: app:admin\n"
+
+
 def test_each_server_of_a_table_is_compared_by_itself(project, run):
     write(project, SERVERS, "app:both").generate()
     assert run("verify") == "3 tools the same, 0 different, 0 not fully compared\n"

@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
 from .. import settings as configuration
 from ..build import fact_files
@@ -79,10 +80,9 @@ def _ask(
     features = list_server(arguments.command, arguments.timeout)
     served = Listing(list(map(from_mcp, features["tools"])), features, "server")
     # A command shows no functions, but `live` may, unless it names another server.
-    entries = stored(settings).get("servers", ())
-    same = (
-        e for e in listings if listed_entry(entries, e) in (None, listed_entry(entries, served))
-    )
+    document = stored(settings)
+    entry_of = partial(listed_entry, document.get("servers", ()), records=document["tools"])
+    same = (each for each in listings if entry_of(each) in (None, entry_of(served)))
     schemas = {tool.name: tool.function_schema for each in same for tool in each.tools}
     tools = [each._replace(function_schema=schemas.get(each.name)) for each in served.tools]
     return compare(settings, [served._replace(tools=tools)], skipped)

@@ -62,17 +62,21 @@ def compare(
     servers = [each for each in entries if each["kind"] != "registry"]
     verdicts: list[Verdict] = []
     others: list[Verdict] = []
+    listed: list[Entry | None] = []
     seen, sources = set[str](), {each["source"] for each in records}
     for listing in listings:
-        entry = listed_entry(entries, listing)
+        entry = listed_entry(entries, listing, records)
         frozen = _records(records, entries, entry, listing.tools)
         found = _verdicts(settings, frozen, listing.tools, skipped, sources)
         label = f"{entry['source']}: " if entry and listings[1:] else ""
         verdicts += (each._replace(name=label + each.name) for each in found)
+        listed += [entry]
         others += [_server(entry, listing.features)] if entry and listing.features else []
         seen.update(each["source"] for each in frozen.values())
-    unlisted = (each for each in servers if not seen.issuperset(each.get("tools", {}).values()))
-    others += (Verdict(each["source"], [], is_compared=False) for each in unlisted)
+    for each in (each for each in servers if each not in listed and "tools" in each):
+        # A server all of whose tools were compared may well be mounted in a listed one.
+        if (any(listed) and each["kind"] == "agent") or not seen.issuperset(each["tools"].values()):
+            others.append(Verdict(each["source"], [], is_compared=False))
     seen.update(source for each in entries for source in each.get("tools", {}).values())
     why = "it is not listed, and source does not show which server or agent offers it"
     unseen = (each["name"] for each in records if each["source"] not in seen)
@@ -106,16 +110,21 @@ def _verdicts(
     return map(verdict, sorted({*frozen, *listed}))
 
 
-def listed_entry(entries: Sequence[Entry], listing: Listing) -> Entry | None:
+def listed_entry(
+    entries: Sequence[Entry], listing: Listing, records: Sequence[Entry] = ()
+) -> Entry | None:
     """Find what was listed: by a path, or else the one of its kind that is most like it."""
     names, paths = {each.name for each in listing.tools}, listing.paths
     sources = {each.source for each in listing.tools}
+    texts = {(each.name, _letters(each.description)) for each in listing.tools}
+    described = {e["source"] for e in records if (e["name"], _letters(e["description"])) in texts}
     words = ((listing.features or {}).get("instructions") or "").split()
 
     def distance(entry: Entry) -> tuple[object, ...]:
         tools = entry.get("tools", {})
         is_made_there = entry["source"].partition(".<locals>.")[0] in paths
-        unlike = len(tools.keys() ^ names), len(sources ^ {*tools.values()})
+        own = {*tools.values()}
+        unlike = len(tools.keys() ^ names), len(own - sources), len(own - described)
         return not is_made_there, unlike, entry.get("instructions", "").split() != words
 
     asked = [each for each in entries if each["source"] in paths[:1]]
