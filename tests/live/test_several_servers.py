@@ -135,3 +135,91 @@ a = Agent("test", toolsets=[FunctionToolset([now]).renamed({"time": "now"})])
     assert "does not rename" not in project.generate().stdout
     source += 'b = Agent("test", toolsets=[FunctionToolset([today]).renamed({"day": "today"})])'
     assert "does not rename today" in write(project, source, "app:a").cli("check").stdout
+
+
+def test_recording_one_agent_keeps_the_tools_of_the_others(project, run):
+    write(project, AGENTS, "app:triage")
+    run("record")
+    project.generate()
+    assert offers(project)["billing"] == ["refund"]
+    assert offers(project)["triage"] == ["lookup", "transfer_to_billing", "translate", "urgent"]
+    assert run("verify", "--live", "app:billing").startswith("1 tool the same, 0 different, 0 not")
+
+
+SHARED = """
+from pydantic_ai import Agent, FunctionToolset
+def temp(city: str) -> float:
+    "Temperature."
+    return 20.0
+def wind(city: str) -> float:
+    "Wind."
+weather = FunctionToolset([temp, wind])
+a = Agent("test", toolsets=[weather.{}])
+b = Agent("test", toolsets=[weather])
+both = [a, b]
+"""
+
+
+@pytest.mark.parametrize("live", ["a", "both"])
+@pytest.mark.parametrize(
+    ("change", "names"),
+    [
+        ("prefixed('w')", ["w_temp", "w_wind"]),
+        ("renamed({'heat': 'temp'})", ["heat", "wind"]),
+        ("filtered(lambda context, tool: tool.name == 'wind')", ["wind"]),
+    ],
+)
+def test_a_shared_tool_changes_only_for_the_listed_agent(change, names, live, project, run):
+    write(project, SHARED.format(change), f"app:{live}")
+    run("record")
+    project.generate()
+    assert offers(project) == {"a": names, "b": ["temp", "wind"]}
+    assert f"{len(names) + 2} tools the same" in run("verify", "--live", "app:both")
+    write(project, SHARED.format("prefixed('x')"), f"app:{live}")
+    assert ("TF601" in project.cli("check").stdout) == ("prefixed" not in change)
+
+
+def test_a_shared_tool_is_called_by_either_name(project, run):
+    write(project, SHARED.format("renamed({'heat': 'temp'})"), "app:a", dispatch=True)
+    run("record")
+    project.generate()
+    assert offers(project) == {"a": ["heat", "wind"], "b": ["temp", "wind"]}
+    code = (
+        "from generated import tools\nfor e in 'heat', 'temp': print(tools.call(e, {'city': ''}))"
+    )
+    assert project.python(code) == "20.0\n20.0\n"
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        "admin.add_tool(eval('Tool.from_function(ban)'))",
+        "def setup(server):\n    server.add_tool(eval('Tool.from_function(ban)'))\nsetup(admin)",
+    ],
+)
+def test_a_listing_does_not_account_for_the_calls_of_another(added, project, run):
+    source = f"{SERVERS}from fastmcp.tools import Tool\ndef ban() -> str:\n    'Ban.'\n{added}"
+    write(project, source, "app:shop")
+    assert "app:admin: not recorded, since it was not listed" in run("record")
+    assert "TF405" in project.generate().stdout
+    write(project, source, "app:both")
+    run("record")
+    assert "TF405" not in project.generate().stdout
+    assert offers(project) == {"admin": ["ban", "find", "wipe"], "shop": ["find"]}
+    assert run("verify") == "4 tools the same, 0 different, 0 not fully compared\n"
+
+
+def test_a_mounted_server_is_a_part_of_the_listed_one(project, run):
+    below = "shop.mount(admin, 'admin')\nexec('shop.disable(names={\"admin_wipe\"})')"
+    write(project, SERVERS + below, "app:shop")
+    run("record")
+    project.generate()
+    assert sorted(project.records()) == ["admin_find", "find"]
+
+
+def test_a_function_keeps_its_declared_name_beside_a_listed_one(project, run):
+    write(project, SERVERS + "exec('admin.tool(wipe, name=\"erase\")')", "app:admin")
+    run("record")
+    project.generate()
+    assert offers(project) == {"admin": ["erase", "find", "wipe"], "shop": ["find"]}
+    run("verify")

@@ -38,11 +38,12 @@ def assemble(
     tools = _deduplicate([tool for tool in found if not tool.is_skipped], sent)
     tools = _without_repeats(tools, settings.dispatch)
     features = {key: text for each in modules for key, text in each.outcome.features.items()}
-    traced = list(map(Servers(flow.facts, tools, features).with_listed, flow.findings))
+    traced = list(map(Servers(settings, flow.facts, tools, features).with_listed, flow.findings))
     tools = findings.with_guards(traced, tools)
-    servers = Servers(flow.facts, tools, features)
+    servers = Servers(settings, flow.facts, tools, features)
     diagnostics = [each for module in modules for each in module.outcome.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
+    diagnostics += servers.outdated(settings, sources)
     refused: set[int] = set()
     places = {(each.code, *each.location[:2]) for each in diagnostics}
     for diagnostic, tool in chain(

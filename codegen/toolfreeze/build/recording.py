@@ -3,7 +3,8 @@
 It runs none of the user's code: the caller supplies the listing, and answers the questions.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from .. import frameworks
 from ..discover import recorded
 from ..discover.candidates import Candidate, UnreadRegistration
 from ..discover.features import feature_facts
+from ..discover.flow.records import Server
 from ..discover.options import ToolOptions
 from ..discover.recorded import NeededFact
 from ..discover.resolved import ResolvedTool
@@ -20,10 +22,9 @@ from ..discover.tools import ToolReader
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..live.answers import Unanswered
-from ..live.comparison import entry_for
 from ..live.equivalence import description_differences, property_names
 from ..live.listings import ListedTool
-from ..live.project import Listing
+from ..live.listings.listed_tool import Listing
 from ..model.facts import Fact, is_recorded_option
 from ..model.pythons import cleandoc
 from ..schema import docstrings
@@ -33,16 +34,21 @@ from ..source.modules import Modules
 from . import fact_files
 from .cache import Cache
 from .interpreter_limits import deep_recursion
+from .listed_servers import ListedServers, keys_of
 from .pipeline import source_files
 from .tracing import Tracing
 
 
 class RecordedFacts(NamedTuple):
-    """The facts, those whose value is Unanswered, and the listed tools that have no source."""
+    """The facts, those whose value is Unanswered, and the listed tools that have no source.
+
+    `unlisted` names the servers and agents that would need a listing of their own.
+    """
 
     facts: list[Fact]
     unanswered: list[Fact]
     foreign: list[ListedTool]
+    unlisted: list[str]
 
 
 class _Reading(NamedTuple):
@@ -53,37 +59,48 @@ class _Reading(NamedTuple):
     tool: ResolvedTool | None
     questions: list[NeededFact]
 
+    @property
+    def key(self) -> str:
+        return self.options.candidate.key
+
 
 @deep_recursion()
 def record(
-    settings: Settings, listing: Listing | None, answer: Callable[[NeededFact], object]
+    settings: Settings, listings: Sequence[Listing], answer: Callable[[NeededFact], object]
 ) -> RecordedFacts:
     """Gather the facts. `answer` gives a question's value, or Unanswered."""
-    recorder = _Recorder(settings, answer)
+    recorder = _Recorder(settings, listings, answer)
     readings = recorder.read([])
     listed: list[Fact] = []
     foreign: list[ListedTool] = []
-    if listing:
-        tools, features = listing
-        readings, listed, foreign = recorder.match(readings, tools)
-        listed += recorder.features(tools, features) if features else ()
+    if listings:
+        readings, listed, foreign = recorder.match(readings)
+        listed += recorder.features()
         listed += () if foreign else recorder.registrations()
     facts = recorder.asked(readings)
     unanswered = [each for each in facts if isinstance(each.value, Unanswered)]
     unique = {each[:6]: each for each in facts + listed if each not in unanswered}
-    return RecordedFacts(list(unique.values()), unanswered, foreign)
+    return RecordedFacts(list(unique.values()), unanswered, foreign, sorted(recorder.unlisted))
 
 
 class _Recorder:
     """Reads the sources as a build would, and remembers each answer."""
 
-    def __init__(self, settings: Settings, answer: Callable[[NeededFact], object]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        listings: Sequence[Listing],
+        answer: Callable[[NeededFact], object],
+    ) -> None:
         self._settings = settings
         self._answer = cache(answer)
         stored = Cache(settings.folder)
         self._modules = Modules(settings.roots, None, stored)
         self._files = source_files(settings, self._modules)
         self._flow = Tracing(settings, self._modules, stored, self._files).flow()
+        self._servers = ListedServers(self._flow.facts.servers, listings)
+        self._listings = list(zip(self._servers.listed, listings, strict=True))
+        self.unlisted: set[str] = set()
         # The hand-written definitions by name, each with its fact if source cannot tell it.
         self._handwritten: dict[str, Fact | None] = {}
 
@@ -116,18 +133,23 @@ class _Recorder:
         return _Reading(function.source, options, tool, questions)
 
     def match(
-        self, readings: list[_Reading], listing: list[ListedTool]
+        self, readings: list[_Reading]
     ) -> tuple[list[_Reading], list[Fact], list[ListedTool]]:
         """Return the readings of the tools that stay, the facts of tools, and the foreign tools."""
         # A recorded name is needed to find a tool in the listing.
         if known := [e for e in self.asked(readings) if not isinstance(e.value, Unanswered)]:
             readings = self.read(known)
-        names, modules = {each.name for each in listing}, {file.module for file in self._files}
-        pairs = [(each, _declared(each, readings, names)) for each in listing]
+        modules = {file.module for file in self._files}
+        pairs = [
+            (server, each, _declared(each, own, listing))
+            for server, listing in self._listings
+            for own in [self._possible(server, listing, readings)]
+            for each in listing.tools
+        ]
         # Read the functions that only the listing shows to be tools.
         seeds = [
             Fact(module, qualname, "tool", offered.name, "", "", {})
-            for offered, declared in pairs
+            for _, offered, declared in pairs
             for module, _, qualname in [offered.source.partition(":")]
             if qualname and module in modules and not declared
         ]
@@ -135,12 +157,22 @@ class _Recorder:
         kept: list[_Reading] = []
         facts: list[Fact] = []
         foreign: list[ListedTool] = []
-        for offered, declared in pairs:
+        # By each server's source and each tool's key, the names that the tool is listed under.
+        names = defaultdict[str, dict[str, list[str]]](dict)
+        elsewhere = {id(e): self._servers.keys_elsewhere(e) for e in self._servers.listed}
+        as_declared = {id(e) for _, offered, e in pairs if e and e.options.name == offered.name}
+        for server, offered, declared in pairs:
+            own = names[server.source if server else ""]
             if reading := declared or seeded.get((offered.source, offered.name)):
+                own.setdefault(reading.key, []).append(offered.name)
                 options, obstacles = reading.options, reading.options.candidate.obstacles
                 is_new = not declared or any(isinstance(e, UnreadRegistration) for e in obstacles)
                 value = dict(_shown_by_listing(self._settings, reading, offered, is_new))
-                if is_new or value or options.name != offered.name:
+                is_renamed = options.name != offered.name
+                is_shared = id(reading) in as_declared or reading.key in elsewhere[id(server)]
+                # Where only the name differs, and no call goes by it, the server's entry has it.
+                if is_new or value or (is_renamed and (self._settings.dispatch or not is_shared)):
+                    value |= {"shared": True} if is_renamed and is_shared and not is_new else {}
                     value = {"declared": options.name, **value} if declared else value
                     facts.append(options.recorded.tool_fact(offered.name, value))
                 gone = [*value.get("hidden", ()), *value.get("supplied", ())]
@@ -152,18 +184,53 @@ class _Recorder:
                 kept.append(reading._replace(questions=asked))
             elif fact := self._definition(offered):
                 facts.append(fact)
+                own.setdefault("", []).append(offered.name)
             else:
                 foreign.append(offered)
         matched = {(each.source, each.options.name) for each in kept}
+        listed = keys_of(self._servers.listed)
+        others = self._servers.keys_elsewhere(*self._servers.listed)
         for reading in (e for e in readings if (e.source, e.options.name) not in matched):
             options = reading.options
             # One of our own tools is a tool whether or not a framework has it.
-            if any(each.framework is frameworks.TOOLFREEZE for each in options.candidate.markers):
+            is_ours = any(e.framework is frameworks.TOOLFREEZE for e in options.candidate.markers)
+            may_be_anothers = self._servers.unlisted and reading.key not in listed
+            if is_ours or may_be_anothers or reading.key in others:
                 kept.append(reading)
             else:
                 value = {"declared": options.name, "offered": False}
                 facts.append(options.recorded.tool_fact(options.name, value))
+        for server in filter(None, self._servers.listed):
+            facts += self._offers(server, names[server.source], readings)
         return kept, facts, foreign
+
+    def _possible(
+        self, server: Server | None, listing: Listing, readings: list[_Reading]
+    ) -> list[_Reading]:
+        """Leave out the tools of other servers, whose names may be the same by chance."""
+        others = self._servers.keys_elsewhere(server) - keys_of([server]) if server else set()
+        sources = {each.source for each in listing.tools}
+        return [each for each in readings if each.key not in others or each.source in sources]
+
+    def _offers(
+        self, server: Server, listed: dict[str, list[str]], readings: list[_Reading]
+    ) -> Iterator[Fact]:
+        """Yield what is true of only this server's tools, and so cannot be said of each tool."""
+        declared = defaultdict[str, set[str]](set)
+        for each in readings:
+            declared[each.key].add(each.options.declared_name)
+        offered = defaultdict[str, set[str]](set)
+        for key, name, prefix in server.tools:
+            offered[key].update(prefix + each for each in {name} & declared[key] or declared[key])
+        is_alone, elsewhere = not self._servers.others(server), self._servers.keys_elsewhere(server)
+        value = {}
+        for key in sorted(offered | listed):
+            names, known = set(listed.get(key, ())), offered[key]
+            is_needed = (key in elsewhere or len(names) > 1) if known else not is_alone
+            if is_needed and names != known:
+                value[key] = sorted(names)
+        if value:
+            yield recorded.offers_fact(Interpreter(self._modules, {}), server)._replace(value=value)
 
     def _definition(self, tool: ListedTool) -> Fact | None:
         """Return the fact of a listed tool that is written by hand, where source cannot tell it."""
@@ -182,32 +249,31 @@ class _Recorder:
         kept = {key: each for key, each in value.items() if each}
         return fact and fact._replace(value={**kept, "schema": {"properties": {}, **tool.schema}})
 
-    def features(self, tools: list[ListedTool], live: Mapping[str, Any]) -> list[Fact]:
-        """Return the facts of the server that was listed, of all that the sources make."""
-        entries = [
-            {"source": e.source, "kind": e.kind, "tools": {t.prefix + t.name: t for t in e.tools}}
-            for e in self._flow.facts.servers
-        ]
-        entry = entry_for(entries, self._settings.live, {each.name for each in tools}, True) or {}
-        listed = (each for each in self._flow.facts.servers if each.source == entry.get("source"))
+    def features(self) -> Iterator[Fact]:
+        """Yield the facts of the servers that were listed, of all that the sources make."""
         interpreter = Interpreter(self._modules, self._settings.types)
-        return [fact for each in listed for fact in feature_facts(interpreter, each, live)]
+        for server, listing in self._listings:
+            if server and listing.features:
+                yield from feature_facts(interpreter, server, listing.features)
 
-    def registrations(self) -> list[Fact]:
-        """Return a fact for each call that source cannot follow, and the listing accounts for."""
+    def registrations(self) -> Iterator[Fact]:
+        """Yield a fact for each call that source cannot follow, and a listing accounts for."""
         interpreter = Interpreter(self._modules, {})
-        return [
-            recorded.registration_fact(interpreter, expression_at(interpreter.names, each.site))
-            for each in self._flow.findings
-            if each.kind in recorded.RECORDED_FINDINGS
-        ]
+        for each in (e for e in self._flow.findings if e.kind in recorded.RECORDED_FINDINGS):
+            if unlisted := self._servers.unlisted_at(interpreter.names, each.site):
+                self.unlisted.update(server.source for server in unlisted)
+            else:
+                call = expression_at(interpreter.names, each.site)
+                yield recorded.registration_fact(interpreter, call)
 
 
-def _declared(offered: ListedTool, readings: list[_Reading], names: set[str]) -> _Reading | None:
+def _declared(offered: ListedTool, readings: list[_Reading], listing: Listing) -> _Reading | None:
     """Find a listed tool among those that source shows: by its name, or else by its function."""
     same_function = [each for each in readings if each.source == offered.source]
     same_name = [each for each in same_function or readings if each.options.name == offered.name]
-    renamed = [each for each in same_function if each.options.name not in names]
+    renamed = [
+        each for each in same_function if all(e.name != each.options.name for e in listing.tools)
+    ]
     # A prefix is the usual reason for another name.
     renamed.sort(key=lambda each: not offered.name.endswith(each.options.name))
     choices = sorted(same_name, key=lambda each: -each.options.candidate.rank) or renamed

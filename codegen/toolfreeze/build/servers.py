@@ -4,9 +4,13 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ..checks.registration import OUTDATED_FACT
 from ..checks.reporter import FileReporter
+from ..discover import recorded
 from ..discover.candidates import Rank
 from ..discover.flow.records import Feature, Finding, FlowFacts, Server
+from ..evaluate.interpreter import Interpreter
+from ..model.diagnostics import Diagnostic
 from ..model.features import SECTIONS, item_of, mounted
 from ..model.outcomes import ToolOutcome
 from ..settings import Settings
@@ -17,8 +21,14 @@ class Servers:
     """Joins what flow found to the tools, and to the JSON of each feature by its key."""
 
     def __init__(
-        self, facts: FlowFacts, tools: Sequence[ToolOutcome], features: Mapping[str, str]
+        self,
+        settings: Settings,
+        facts: FlowFacts,
+        tools: Sequence[ToolOutcome],
+        features: Mapping[str, str],
     ) -> None:
+        stored = (each for found in settings.facts.values() for each in found)
+        self._recorded = {each.name: each for each in stored if each.kind == "offers"}
         self._facts, self._tools, self._features = facts, tools, features
         self._by_key: dict[str, list[ToolOutcome]] = {}
         for tool in tools:
@@ -28,13 +38,35 @@ class Servers:
         self._served = {tool.key for offered in self.offered for _, tool in offered}
 
     def _offered(self, server: Server) -> Iterator[tuple[str, ToolOutcome]]:
-        for key, name, prefix in server.tools:
+        listed = self._recorded[server.source].value if server.source in self._recorded else {}
+        for key, name, prefix in (each for each in server.tools if each.key not in listed):
             # A function may be registered under several names, and a class may hold several tools.
             made = self._by_key.get(key, [])
+            own = {each.declared_name for each in made if not self.is_renamed(each)}
             for tool in [each for each in made if each.declared_name == name] or made:
-                yield tool.name if self.is_renamed(tool) else prefix + tool.declared_name, tool
+                if not self.is_renamed(tool):
+                    yield prefix + tool.declared_name, tool
+                # Beside the tool as source has it, a renamed one is from another's listing.
+                elif tool.declared_name not in own:
+                    yield tool.name, tool
+        for key, name in ((key, name) for key, names in listed.items() for name in names):
+            written = (e for e in self._tools if e.rank == Rank.WRITTEN and e.name == name)
+            if made := self._by_key.get(key, []) if key else list(written):
+                yield name, max(made, key=lambda e: (e.name == name, name.endswith(e.name)))
         for _, feature in server.features:
             yield from ((each.name, each) for each in self._listed(feature))
+
+    def outdated(self, settings: Settings, modules: Modules) -> Iterator[Diagnostic]:
+        """Report each server whose source has changed since its listing was recorded."""
+        for server in self._facts.servers:
+            if (fact := self._recorded.get(server.source)) and (file := modules.find(fact.module)):
+                is_current = fact.is_tied_to(recorded.offers_fact(Interpreter(modules, {}), server))
+                reporter, why = (
+                    FileReporter(settings, modules, file),
+                    recorded.outdated(fact).message,
+                )
+                found = reporter.diagnostic_at(OUTDATED_FACT, why, *server.site[1:])
+                yield from [found] if found and not is_current else ()
 
     def is_renamed(self, tool: ToolOutcome) -> bool:
         """Whether the settings or a recorded listing give a tool its name, which is then whole."""

@@ -59,9 +59,7 @@ def gather(settings: Settings, process: Isolated) -> RecordedFacts:
         raise LiveError(f"{settings.live} offers no tools")
     handoffs = [each for each in tools if each.is_handoff and settings.dispatch]
     kept = [e._replace(tools=[t for t in e.tools if t not in handoffs]) for e in listings]
-    features = None if kept[1:] or not kept else kept[0].features
-    listing = ([tool for each in kept for tool in each.tools], features) if kept else None
-    made = recording.record(settings, listing, lambda question: process.call(answer, *question))
+    made = recording.record(settings, kept, lambda question: process.call(answer, *question))
     return made._replace(foreign=made.foreign + handoffs)
 
 
@@ -91,6 +89,8 @@ def _notes(made: RecordedFacts) -> Iterator[str]:
         why = f"{tool.source} is not a `def` in `sources`" if tool.source else "it has no function"
         why = HANDOFF_NOT_FROZEN if tool.is_handoff else why
         yield f"tool {tool.name}: not recorded, since {why}"
+    for source in made.unlisted:
+        yield f"{source}: not recorded, since it was not listed: `live` may name a list of several"
     for fact in made.unanswered:
         yield f"{_label(fact)} cannot be recorded: {fact.value.reason}"
 

@@ -19,7 +19,8 @@ from ..source.walk import blocks, used_names
 from . import facts_format_1
 from .candidates import Candidate, Handwritten, ModuleProblem
 from .checksums import definition_checksum, fact_checksum, listed_checksum, written_node
-from .sites import expressions, statement_at, text_of
+from .flow.records import Server
+from .sites import expression_at, expressions, statement_at, text_of
 
 # The kinds of finding that a recorded listing accounts for.
 RECORDED_FINDINGS = ("unfollowed", "renames", "listing")
@@ -211,6 +212,16 @@ def is_accounted_for(settings: Settings, interpreter: Interpreter, call: Placed)
     # An older fact is tied to the name alone.
     asked = registration_fact(interpreter, call), _call_fact(interpreter, call[:1], call[1])
     return any(each.is_tied_to(fact) for each in calls for fact in asked)
+
+
+def offers_fact(interpreter: Interpreter, server: Server) -> Fact:
+    """Return the fact, still with no value, of the names under which a server lists some tools.
+
+    Its value has those names by each tool's key, or under "" for tools that have no function.
+    """
+    expr, point = expression_at(interpreter.names, server.site)
+    made = _call_fact(interpreter, [expr], point)
+    return made._replace(module=server.site.module, kind="offers", name=server.source)
 
 
 def _call_fact(interpreter: Interpreter, roots: Sequence[Node], point: ProgramPoint) -> Fact:

@@ -198,7 +198,9 @@ class ToolReader:
             # Where no name was known, a fact has the function's.
             names += [candidate.function.name] if self._usual_names else []
             listings = [each for each in listings if each.value.get("declared") in names]
-        if not listings:
+        # Another server or agent may go on offering it as source has it.
+        shared = {each.value["declared"] for each in listings if each.value.get("shared")}
+        if not listings or shared - {each.name for each in listings}:
             yield candidate
         obstacles = tuple(e for e in candidate.obstacles if not isinstance(e, UnreadRegistration))
         for each in listings:

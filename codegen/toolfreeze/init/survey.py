@@ -266,7 +266,7 @@ def _read(
     diagnostics = [each for owner in outcomes.values() for each in owner.diagnostics]
     diagnostics += [each for tool in tools for each in tool.diagnostics]
     features = {key: text for each in outcomes.values() for key, text in each.features.items()}
-    servers = Servers(facts, tools, features)
+    servers = Servers(settings, facts, tools, features)
     traced = map(servers.with_listed, found)
     diagnostics += [each for each, _ in findings.report(settings, modules, traced, tools, servers)]
     return outcomes, diagnostics

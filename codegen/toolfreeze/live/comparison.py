@@ -138,14 +138,6 @@ def listed_entry(
     return min(asked or held or alike, key=distance, default=None)
 
 
-def entry_for(
-    servers: Sequence[Entry], path: str | None, names: Collection[str], is_server: bool
-) -> Entry | None:
-    """Find what was listed, from only its path and the names of its tools."""
-    tools = [ListedTool(name, "", {}) for name in names]
-    return listed_entry(servers, Listing(tools, None, "server" if is_server else "", (path or "",)))
-
-
 def _records(
     records: Sequence[Entry],
     entries: Sequence[Entry],

@@ -28,11 +28,8 @@ from ..settings import Settings
 from . import listings
 from .equivalence import property_names
 from .listings import ListedTool, LiveError, mcp_servers
-from .listings.listed_tool import Listing as Part
+from .listings.listed_tool import Listing
 from .specs import described, hint_of, spec_of
-
-# The tools and, for an MCP server, all else that it lists.
-Listing = tuple[list[ListedTool], dict[str, Any] | None]
 
 # Libraries, Python's own among them, and bytecode.
 _INSTALLED = re.compile(r"site-packages|[/\\]lib[/\\]python3|\.(pyc|so|pyd)$")
@@ -62,7 +59,7 @@ class LiveProject:
         own = (each for each in paths if each.startswith(folders) and os.path.isfile(each))
         return dict(os.environ), {each for each in own if not _INSTALLED.search(each)}
 
-    def listing(self, path: str) -> list[Part]:
+    def listing(self, path: str) -> list[Listing]:
         """List the object at `module:attr`, with each server or agent apart. Raises LiveError."""
         try:
             target = resolve_name(path)
@@ -75,7 +72,7 @@ class LiveProject:
             raise LiveError(f"{path} cannot be listed: {explained(problem)}") from None
         return [each._replace(tools=list(map(self._as_data, each.tools))) for each in found]
 
-    async def _list(self, target: Any, path: str) -> list[Part]:
+    async def _list(self, target: Any, path: str) -> list[Listing]:
         target = await target if isinstance(target, Awaitable) else target
         self._listed.append(target)
         # The Claude Agent SDK's dict stands for one server.
@@ -148,11 +145,11 @@ def _is_holder(target: object) -> bool:
     return bool(_kind(target)) or hasattr(target, "nodes")
 
 
-async def _listing(target: object, *paths: str) -> Part:
+async def _listing(target: object, *paths: str) -> Listing:
     tools, features = await listings.tools_of(target), await mcp_servers.features(target)
     held = ((module, each.copy().items()) for module, each in _namespaces().items())
     paths += tuple(f"{module}:{name}" for module, items in held for name, e in items if e is target)
-    return Part(tools, features, "server" if features else _kind(target), paths)
+    return Listing(tools, features, "server" if features else _kind(target), paths)
 
 
 def _arguments_for(factory: Callable[..., object]) -> dict[str, object]:

@@ -20,6 +20,7 @@ Kind = Literal[
     "definition",
     "registration",
     "feature",
+    "offers",
 ]
 # The value of any other kind is a dict.
 _VALUE_TYPES: Mapping[Kind, Any] = {"option": (str, bool, list), "registration": bool}
@@ -31,7 +32,7 @@ _LISTED_PROTECTIONS = ("requires_confirmation", "mask_errors", "strict")
 # The type of each key of a value, and of each keyword of a schema, that the build looks into.
 _KEY_TYPES: Mapping[str, type] = {
     **dict.fromkeys(("alias", "declared", "description"), str),
-    **dict.fromkeys(("optional", "offered"), bool),
+    **dict.fromkeys(("optional", "offered", "shared"), bool),
     **dict.fromkeys(("schema", "options", "output", "parameters"), dict),
     **dict.fromkeys(("fields", "hidden", "supplied", "shown", "guards"), list),
 }
@@ -128,6 +129,8 @@ def _is_well_formed(fact: Fact) -> bool:
         return True
     if fact.kind == "feature":
         return all(_is_part(key, each) for key, each in value.items())
+    if fact.kind == "offers":
+        return all(isinstance(v, list) and {*map(type, v)} <= {str} for v in value.values())
     if not all(isinstance(each, _KEY_TYPES.get(key, ())) for key, each in value.items()):
         return False
     names = [name for each in value.values() if isinstance(each, list) for name in each]

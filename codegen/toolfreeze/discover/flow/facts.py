@@ -177,6 +177,8 @@ def _as_imported(holder: Holder, offered: list[_Offered], programs: set[str]) ->
     made_in, _, name = holder.source.partition(":")
     programs = programs & {module for _, _, module in offered} - {made_in, holder.module}
     kind, site = holder.kind or "", holder.origin or Site(made_in, 0, 0)
+    inner = (each for each in reachable([holder], _inner)[1:] if each.kind == "server")
+    mounts = tuple(sorted({each.origin for each in inner if each.origin}))
     for module in (made_in, *sorted(programs)):
         kept = [(at, each) for at, each, adder in offered if adder not in programs - {module}]
         tools = {
@@ -186,7 +188,7 @@ def _as_imported(holder: Holder, offered: list[_Offered], programs: set[str]) ->
         features += [((), Feature("server", site, holder.about))] * bool(holder.about)
         others = tuple(sorted(set(_other_tools(holder))))
         source = f"{module}.<locals>.{name}" if ":" in module else f"{module}:{name}"
-        yield Server(source, kind, site, tuple(sorted(tools)), tuple(features), others)
+        yield Server(source, kind, site, tuple(sorted(tools)), tuple(features), others, mounts)
 
 
 def _prefixes(offers: dict[Holder, list[_Offered]]) -> dict[str, str]:

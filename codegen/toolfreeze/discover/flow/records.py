@@ -143,6 +143,8 @@ class Server(NamedTuple):
     # The name and description of each agent that it hands over to or calls, and the name of each
     # other package's tool.
     other_tools: tuple[tuple[str, str], ...]
+    # Where the servers that are mounted in it are made.
+    mounts: tuple[Site, ...] = ()
 
 
 class Selection(NamedTuple):
