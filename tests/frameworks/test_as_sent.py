@@ -511,7 +511,7 @@ def test_pydantic_ai_sends_the_fields_of_a_lone_model(project):
     assert [fields(records[f"f{n}"]) for n in range(len(LONE))] == list(LONE.values())
     assert records["f0"]["input_schema"]["description"] == "What to look for."
     assert records["bare"]["description"] == "What to look for."
-    assert "0 different" in verified(project)
+    assert f"{len(records)} tools the same" in verified(project)
 
 
 def test_a_lone_model_of_another_package_is_recorded(project):
@@ -556,6 +556,7 @@ def test_langchain_sends_one_string_for_a_tool_with_no_schema(project):
     """)
     assert {name: fields(each) for name, each in project.records().items()} == json.loads(sent)
     assert "__arg1" not in json.dumps(project.diagnostics())
+    assert "4 tools the same" in project.cli("verify", "--live", "app:live").stdout
 
 
 def test_a_frozen_call_takes_the_functions_own_parameters(project):
@@ -570,6 +571,27 @@ def test_a_frozen_call_takes_the_functions_own_parameters(project):
         print(tools.call("made", {"expression": "1"}))
     """
     assert project.python(calls) == "tea\n1\n"
+    project.write({"main.py": "import app, single\nlive = [app.live, *single.live]"})
+    printed = project.cli("verify", "--live", "main:live").stdout
+    assert "1 tool the same, 0 different, 4 not fully compared" in printed
+
+
+def test_a_description_that_is_not_sent_is_not_called_the_same(project):
+    function = '@live.tool()\ndef f(n: int = Field(description="Below 5.")) -> str: "Do it."\n'
+    freeze(project, MCP + HINTS, function, live="main:live")
+    edit = "del live._tool_manager.get_tool('f').parameters['properties']['n']['description']"
+    printed = project.write({"main.py": f"from app import live\n{edit}"}).cli("verify").stdout
+    assert "parameter n, description: it is frozen, but not sent" in printed
+
+
+def test_a_string_that_is_not_sent_is_not_recorded(project):
+    function = '@live.tool()\ndef f(terms: Annotated[License, "Lost."]) -> str: "Do it."\n'
+    project.write({"app.py": f"{MCP}{HINTS}from openapi_pydantic import License\n{function}"})
+    project.configure(sources=["app.py"], live="app:live", dispatch=False)
+    assert project.cli("record").returncode == 0
+    project.generate()
+    assert "Lost." not in json.dumps(project.records())
+    assert "1 tool the same" in verified(project)
 
 
 TEXTS = '''

@@ -77,15 +77,21 @@ class FactLookup:
         return self._answer(NeededFact(asked, point.scope.module, text))
 
     def parameter(
-        self, param: nodes.Param, point: ProgramPoint, types: Placed | None, is_in_marker: bool
+        self,
+        param: nodes.Param,
+        point: ProgramPoint,
+        types: Placed | None,
+        is_in_marker: bool,
+        style: Style,
     ) -> Any:
         """Return a parameter's schema. The keys of `Unpack[...]` are found on the function."""
         roots = [each for each in (param.annotation, param.default) if each]
         tied, where = (types[:1], types[1]) if types else (roots, point)
         text = text_of(self._interpreter.names, types[0] if types else param, where)
         sums = _checksums(self._interpreter, tied, where)
-        written = (where.scope.module, text) if types and is_in_marker else (None, "")
-        return self._answer(NeededFact(self._fact("parameter", param.name, text, sums), *written))
+        module, code = (where.scope.module, text) if types and is_in_marker else (None, "")
+        asked = self._fact("parameter", param.name, text, sums)
+        return self._answer(NeededFact(asked, module, code, style=style))
 
     def docstring(
         self, assigned: Placed | None, hidden: frozenset[str], style: Style

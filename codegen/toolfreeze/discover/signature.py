@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
@@ -136,14 +137,15 @@ class SignatureReader:
         """Read a parameter from source, or from its recorded schema if some of it is not there."""
         recorded, is_in_marker = options.recorded, options.convention == "mapping"
         may_have = recorded.may_have("parameter")
+        look_up = partial(recorded.parameter, *declared, is_in_marker, options.style)
         try:
             read = self._visible(declared.node, declared.point, options.sender)
         except NotStaticError as problem:
-            if not (may_have and (fact := recorded.parameter(*declared, is_in_marker))):
+            if not (may_have and (fact := look_up())):
                 raise
             return self._recorded(declared, fact, problem.cause == "ambiguous")
         is_partial = may_have and any(each.dropped for each in read.provenance.reach())
-        fact = recorded.parameter(*declared, is_in_marker) if is_partial else None
+        fact = look_up() if is_partial else None
         return self._recorded(declared, fact, False) if fact else read
 
     def _recorded(

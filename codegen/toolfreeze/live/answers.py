@@ -54,9 +54,9 @@ def answer(
         given = eval(f"({code}\n)", namespace) if code else None
         match fact.kind:
             case "parameter" if code:
-                value: object = _parameter(_key(given, fact.name))
+                value: object = _parameter(_key(given, fact.name), style)
             case "parameter":
-                value = _parameter(_declared(project.function(fact.source), fact.name))
+                value = _parameter(_declared(project.function(fact.source), fact.name), style)
             case "docstring":
                 value = _docstring(project, fact.source, hidden, style)
             case "output":
@@ -115,9 +115,11 @@ def _key(types: Any, name: str) -> Parameter:
     return next(Parameter(name, each.annotation) for each in keys_of(types) if each.name == name)
 
 
-def _parameter(parameter: Parameter) -> dict[str, Any]:
+def _parameter(parameter: Parameter, style: Style) -> dict[str, Any]:
     name, parameter = parameter.name, replace(parameter, default=Absent.NONE)
-    schema = _without_computed_defaults(described(ToolSpec(name, "", "", (parameter,))))
+    schema = _without_computed_defaults(
+        described(ToolSpec(name, "", "", (parameter,), style=style))
+    )
     if not schema["properties"]:
         raise LookupError("its type keeps it out of the schema: list it under `inject`")
     ((shown, own),) = schema["properties"].items()

@@ -190,14 +190,17 @@ def _tool(settings: Settings, record: Entry, tool: ListedTool) -> Verdict:
     given -= {"requires_confirmation"} if options.get("requires_confirmation") else set()
     by_option = [*(("description", each) for each in texts), *option_differences(record, options)]
     unchecked = [f"the settings give its {option}" for option, _ in by_option if option in given]
-    found = [*_schemas(record, tool), *(each for name, each in by_option if name not in given)]
+    found = [
+        *_schemas(settings, record, tool),
+        *(each for name, each in by_option if name not in given),
+    ]
     never_asks = settings.dispatch and not record["options"].get("requires_confirmation")
     if never_asks and ASKS_SOMETIMES in options:
         unchecked.append("its framework may ask for approval of a call, and frozen calls never do")
     return verdict_on(tool.name, found, unchecked)
 
 
-def _schemas(record: Entry, tool: ListedTool) -> Iterator[Difference]:
+def _schemas(settings: Settings, record: Entry, tool: ListedTool) -> Iterator[Difference]:
     """Compare schemas. The listing may leave a constraint out only if the live function has it."""
     own, frozen = tool.function_schema, record["input_schema"]
     if tool.output_schema is not None:
@@ -210,11 +213,18 @@ def _schemas(record: Entry, tool: ListedTool) -> Iterator[Difference]:
             "input_schema", frozen, normalize(dict(read.schema))
         )
         return
+    if settings.dispatch and (other := equivalence.reshaped(frozen, tool.schema)):
+        frozen = other[0]
+        yield Difference(other[1], is_doubt=True)
+    ours, theirs = (each.get("description") or "" for each in (frozen, tool.schema))
+    if ours and theirs:
+        if ours.split() != theirs.split() and not settings.description:
+            yield differ("input, description", ours, theirs)
     # Some frameworks repeat the tool's description at the root.
-    if _letters(tool.schema.get("description") or "") not in _letters(tool.description):
+    elif _letters(theirs) not in _letters(tool.description):
         yield Difference("the description of its input schema is not frozen", is_doubt=True)
     by_function = schema_differences(frozen, own, is_strict=False) if own else []
-    whole = record["description"] if tool.may_be_shortened else ""
+    whole = f"{record['description'] if tool.may_be_shortened else ''} {tool.description or ''}"
     for each in schema_differences(frozen, tool.schema, is_strict=tool.is_strict, docstring=whole):
         if each.is_wording or not each.omitted:
             yield each

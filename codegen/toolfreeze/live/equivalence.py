@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ..model.spec import Style
 from ..runtime import subschemas
 from ..schema import docstrings
+from ..schema.describe import SINGLE_INPUT
 from ..schema.normalize import COMMENT, LIMITS
 from .listings import ListedTool
 
@@ -104,10 +105,28 @@ def schema_differences(
 ) -> list[Difference]:
     """Compare two input schemas. `is_strict` means that the listed one makes all required.
 
-    The listing may have moved more of a `docstring`, which is frozen whole, to the parameters.
+    Either side may have text from `docstring` with a parameter, where the other leaves it there.
     """
     ours, theirs = ({"type": "object", **each} for each in (frozen, listed))
     return list(_SchemaPair(frozen, listed, is_strict, docstring).between("", ours, theirs))
+
+
+def reshaped(frozen: Schema, listed: Schema) -> tuple[Schema, str] | None:
+    """Put a frozen call's schema in its framework's shape, and say how that differs, if it does."""
+    own, names = frozen.get("properties", {}), property_names(listed)
+    if not own or names == own.keys():
+        return None
+    first = next(iter(own))
+    if names == {SINGLE_INPUT}:
+        return (
+            listed,
+            f"its framework sends one string, {SINGLE_INPUT}, and frozen calls take {first}",
+        )
+    model = subschemas.target(dict(frozen), own[first].get("$ref"))
+    if len(own) == 1 and model and names == model.get("properties", {}).keys():
+        inner = model | {"$defs": frozen["$defs"]}
+        return inner, f"its framework sends the fields of {first}, and frozen calls take it whole"
+    return None
 
 
 def output_differences(frozen: Schema | None, listed: Schema) -> list[Difference]:
@@ -294,4 +313,6 @@ def _wording(path: str, ours: list[Any], theirs: list[Any], docstring: str) -> I
         if not (is_moved or any(each.split() in forms for each in frozen or [""])):
             yield differ(place, next(iter(frozen), None), text)._replace(is_wording=True)
     if path and frozen and not listed:
-        yield Difference(place, place, is_wording=True)
+        is_told = " ".join(frozen[0].split()) in docstring
+        text = place if is_told else f"{place}: it is frozen, but not sent"
+        yield Difference(text, place, is_wording=True, is_doubt=not is_told)

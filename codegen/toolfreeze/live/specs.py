@@ -67,7 +67,9 @@ def spec_of(
         if is_named or is_hidden(hint):
             supplied.append(Hidden(each.name, is_injected or each.default is _EMPTY, _kind(hint)))
         elif isinstance(each.default, FieldInfo):
-            parameters[each.name] = Parameter(each.name, Annotated[hint, each.default])
+            parameters[each.name] = Parameter(
+                each.name, Annotated[hint, each.default], has_field_default=True
+            )
         else:
             default = Absent.NONE if each.default is _EMPTY else each.default
             parameters[each.name] = Parameter(each.name, hint, default)

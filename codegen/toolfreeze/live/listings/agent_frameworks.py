@@ -109,9 +109,8 @@ async def langchain(target: Any) -> list[Any]:
         return [each for each in held if hasattr(each, "tools_by_name")]
     function = getattr(target, "func", None) or getattr(target, "coroutine", None) or target._run
     if isinstance(target, import_module("langchain_core.tools").Tool) and not target.args_schema:
-        # It takes one string, which LangChain calls `__arg1`. A frozen tool uses its own name.
-        name = next(iter(inspect.signature(function).parameters), "__arg1")
-        schema = {"properties": {name: {"type": "string"}}, "required": [name]}
+        calling = import_module("langchain_core.utils.function_calling")
+        schema = calling.convert_to_openai_function(target)["parameters"]
     elif not isinstance(schema := target.tool_call_schema, dict):
         schema = target.tool_call_schema.model_json_schema()
     return [ListedTool(target.name, target.description, schema, function)]
