@@ -205,6 +205,8 @@ def test_geminis_declarations_are_read_and_its_functions_are_named(project):
     assert project.records()["lights"]["input_schema"] == json.loads(sent)
     assert "TF407" not in dict(build(project, GEMINI, functions=["app:weather"]))
     assert sorted(project.records()) == ["lights", "now", "weather"]
+    verified = project.cli("verify", "--live", "app:CONFIG")
+    assert verified.returncode == 0 and "3 tools the same" in verified.stdout
 
 
 SCHEMA = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}

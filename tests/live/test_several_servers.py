@@ -223,3 +223,9 @@ def test_a_function_keeps_its_declared_name_beside_a_listed_one(project, run):
     project.generate()
     assert offers(project) == {"admin": ["erase", "find", "wipe"], "shop": ["find"]}
     run("verify")
+
+
+def test_a_tool_that_the_source_disables_is_not_missing(project, run):
+    source = SERVERS.replace("@admin.tool\n", "@admin.tool(tags={'risky'})\n")
+    write(project, source + "admin.disable(tags={'risky'})", "app:admin").generate()
+    assert "wipe: not compared: the source takes it from the server" in run("verify")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..model.features import SECTIONS, item_of
+from ..model.outcomes import REMOVAL
 from ..runtime.providers.mcp import HINTS
 from ..schema.handwritten import definition_of
 from ..schema.normalize import normalize
@@ -94,6 +95,8 @@ def _verdicts(
     skipped_names = {source.replace(":", ".").rpartition(".")[2] for source in skipped}
 
     def verdict(name: str) -> Verdict:
+        if name not in listed and REMOVAL in frozen[name].get("guards", ()):
+            return Verdict(name, [], "the source takes it from the server", is_compared=False)
         if name not in listed:
             return Verdict(name, ["it is frozen, but not offered live"])
         if any(each[:3] != listed[name][:3] for each in listing if each.name == name):

@@ -78,12 +78,16 @@ async def crewai(target: Any) -> list[Any]:
 
 
 async def google_adk(target: Any) -> list[Any]:
-    """List an agent, toolset or tool of Google's Agent Development Kit."""
+    """List an agent, toolset or tool of Google's Agent Development Kit, or Gemini's own objects."""
     if hasattr(target, "canonical_tools"):
         return list(await target.canonical_tools())
     if hasattr(target, "get_tools_with_prefix"):
         return list(await target.get_tools_with_prefix())
-    declared = target._get_declaration()
+    for name in ("tools", "function_declarations"):
+        if hasattr(target, name):
+            return list(getattr(target, name) or ())
+    is_handwritten = not hasattr(target, "_get_declaration")
+    declared = target if is_handwritten else target._get_declaration()
     # A built-in tool, such as search, is the provider's and has no declaration.
     if declared is None:
         return []
@@ -93,7 +97,8 @@ async def google_adk(target: Any) -> list[Any]:
         schema = converted.model_dump(mode="json", by_alias=True, exclude_none=True)
     function, guards = getattr(target, "func", None), guards_of(target, "_require_confirmation")
     options = approval(getattr(target, "_require_confirmation", False))
-    return [ListedTool(declared.name, declared.description, schema, function, options, guards)]
+    listed = ListedTool(declared.name, declared.description, schema, function, options, guards)
+    return [listed._replace(is_handwritten=is_handwritten)]
 
 
 async def langchain(target: Any) -> list[Any]:
