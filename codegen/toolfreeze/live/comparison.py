@@ -67,7 +67,7 @@ def compare(
     seen, sources = set[str](), {each["source"] for each in records}
     for listing in listings:
         entry = listed_entry(entries, listing, records)
-        frozen = _records(records, entries, entry, listing.tools)
+        frozen = _records(records, entries, entry, listing.tools, is_whole=not listings[1:])
         found = _verdicts(settings, frozen, listing.tools, skipped, sources)
         label = f"{entry['source']}: " if entry and listings[1:] else ""
         verdicts += (each._replace(name=label + each.name) for each in found)
@@ -146,8 +146,12 @@ def _records(
     entries: Sequence[Entry],
     entry: Entry | None,
     tools: Sequence[ListedTool],
+    is_whole: bool,
 ) -> dict[str, Entry]:
-    """Return the records to compare with a listing, by the names that they have there."""
+    """Return the records to compare with a listing, by the names that they have there.
+
+    One that `is_whole` has no other listing beside it.
+    """
     listed = {each.name: each.source for each in tools}
     is_registry = entry and entry["kind"] == "registry"
     servers = [each for each in entries if is_registry or each["kind"] != "registry"]
@@ -158,7 +162,7 @@ def _records(
         is_listed, is_owned = record["name"] in listed, record["source"] in owned
         # Another's tool is not missing from this listing, and cannot stand for one that is in it.
         is_free = not (entry and is_owned) or (is_registry and is_listed)
-        if is_free and (is_listed or is_registry or not servers[1:]):
+        if is_free and (is_listed or is_registry or (is_whole and not servers[1:])):
             found[record["name"]] = record
     for name, source in (entry or {}).get("tools", {}).items():
         same = [each for each in records if each["source"] == source]
