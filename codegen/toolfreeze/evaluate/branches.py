@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 from ..source import nodes
-from ..source.modules import Modules
-from ..source.nodes import Constant, Expr, Statement
+from ..source.nodes import Body, Constant, Expr
 from ..source.walk import blocks, dotted, is_none, last_name
-from . import trusted
 from .errors import NotStaticError
 from .folding import COMPARISONS
-from .scopes import AssignBinding, Binding, ClassBinding, Guard, ImportBinding, ProgramPoint, Scope
+from .imports import Imports
+from .scopes import AssignBinding, Binding, ClassBinding, Guard, ImportBinding, ProgramPoint
 
 # A version test is decided only if every Python that toolfreeze supports answers it alike.
 _VERSIONS = [(3, minor, 0) for minor in range(11, 40)]
@@ -17,10 +16,10 @@ _PLACEHOLDERS = {"Any", "object"}
 
 
 class Branches:
-    """Decides `if` tests with `evaluate`, and takes the imports of `modules` to succeed."""
+    """Decides `if` tests with `evaluate`, and asks `imports` whether a `try` can fail."""
 
-    def __init__(self, evaluate: Callable[[Expr, ProgramPoint], object], modules: Modules) -> None:
-        self._evaluate, self._modules = evaluate, modules
+    def __init__(self, evaluate: Callable[[Expr, ProgramPoint], object], imports: Imports) -> None:
+        self._evaluate, self._imports = evaluate, imports
         self._decided: dict[Expr, bool | None] = {}
 
     def reaching(self, bindings: list[Binding], point: ProgramPoint) -> list[Binding]:
@@ -101,28 +100,34 @@ class Branches:
         except NotStaticError:
             return None
 
-    def _outweighs(self, binding: Binding, found: list[Binding]) -> bool:
-        """Whether an import in a `try` cannot fail, or has only placeholders to fall back on."""
-        match binding:
-            case ImportBinding(point=ProgramPoint(scope, at, [*_, Guard("try", start, 0)])):
-                others = [each for each in found if each is not binding]
-                later = (each.point.guards for each in others if each.point.at >= at)
-                block = blocks(scope.statements[start.at][1])[0]
-                return all(any(e.start is start for e in guards) for guards in later) and (
-                    all(map(_is_placeholder, others))
-                    or all(self._succeeds(e, scope) for e in block)
-                )
-        return False
+    def may_fall_back(self, binding: Binding) -> bool:
+        """Whether a binding imports a name in a `try`, and a placeholder may take its place."""
+        if not (isinstance(binding, ImportBinding) and (block := _tried(binding))):
+            return False
+        others = binding.point.scope.bindings.get(binding.name, ())
+        return any(map(_is_placeholder, others)) and not self._succeeds(block, binding)
 
-    def _succeeds(self, statement: Statement, scope: Scope) -> bool:
-        match statement:
-            case nodes.Import(module):
-                module = module.partition(".")[0]
-            case nodes.ImportFrom(module, level):
-                module = scope.top.file.absolute(module, level)
-            case _:
-                return False
-        return module in trusted.MODULES or self._modules.has(module)
+    def _outweighs(self, binding: Binding, found: list[Binding]) -> bool:
+        """Whether an import in a `try` cannot fail, or has nothing else to fall back on."""
+        if not (isinstance(binding, ImportBinding) and (block := _tried(binding))):
+            return False
+        start, others = binding.point.guards[-1].start, [e for e in found if e is not binding]
+        later = (each.point.guards for each in others if each.point.at >= binding.point.at)
+        return all(any(e.start is start for e in guards) for guards in later) and (
+            all(_is_placeholder(e) or self._imports.is_same(binding, e) for e in others)
+            or self._succeeds(block, binding)
+        )
+
+    def _succeeds(self, block: Body, binding: Binding) -> bool:
+        return self._imports.succeed(block, binding.point.scope.top, self.runs)
+
+
+def _tried(binding: Binding) -> Body:
+    """Return the body of the `try` that a binding stands directly in, if it does."""
+    match binding.point.guards:
+        case [*_, Guard("try", start, 0)]:
+            return blocks(start.scope.statements[start.at][1])[0]
+    return ()
 
 
 def _loops(point: ProgramPoint) -> set[ProgramPoint]:

@@ -153,7 +153,9 @@ class Interpreter:
                 return slice(*(bound and evaluate(bound, point) for bound in (lower, upper, step)))
             case nodes.Lambda(params, body):
                 given = partial(bind, self, params, point)
-                return folding.Pure(lambda *a, **k: evaluate(body, point.having(given(a, k))))
+                inner = scopes.Scope(point.scope.module, "function", (), outer=point)
+                inside = ProgramPoint(inner, local=point.local)
+                return folding.Pure(lambda *a, **k: evaluate(body, inside.having(given(a, k))))
             case nodes.EllipsisLiteral():
                 return ...
         raise NotStaticError("it depends on a branch, or on code that the build does not run")
@@ -163,12 +165,20 @@ class Interpreter:
         # Another module may rebind an import, an alias or a class on the way.
         for step in () if isinstance(symbol, ExternalSymbol) else steps:
             refuse(step.name, self.changes(step, REBINDING) if step is not symbol else ())
+        if steps and self.names.is_rebound_late(steps[0], point):
+            refuse(steps[0].name, ["is assigned again after a function may have read it"])
         match symbol:
             case MemberSymbol(DefinitionBinding() as base, "__doc__"):
                 # `f.__doc__ += ...` has to read the docstring as it was.
                 assigned = base.point.scope.attributes.get(base.name, {}).get("__doc__")
                 return members.docstring_of(self, base, bool(assigned and assigned[1] is point))
-        return self.value_of(symbol)
+        value = self.value_of(symbol)
+        # No use is made of a placeholder for a type, a function or a module, but None is a value.
+        for step in filter(self.names.branches.may_fall_back, steps):
+            held = self.names.symbol(nodes.Name(step.name), ProgramPoint(step.point.scope))
+            if held is symbol and not (hints.is_type(value) or callable(value)):
+                raise NotStaticError(f"{step.name} depends on whether an import fails", "ambiguous")
+        return value
 
     def items(self, exprs: Iterable[Expr], point: ProgramPoint) -> list[Any]:
         """Evaluate the items of a display or an argument list, unpacking each `*items`."""

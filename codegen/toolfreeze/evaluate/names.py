@@ -16,6 +16,7 @@ from ..source.walk import dotted, reachable, unsubscripted
 from . import trusted
 from .branches import Branches
 from .errors import NotStaticError
+from .imports import Imports
 from .provenance import Provenance
 from .scopes import (
     END,
@@ -23,7 +24,6 @@ from .scopes import (
     Binding,
     ClassBinding,
     DefinitionBinding,
-    FieldBinding,
     FunctionBinding,
     ImportBinding,
     ParamBinding,
@@ -31,6 +31,7 @@ from .scopes import (
     Scope,
     merge_orders,
 )
+from .timing import is_passed_over, is_read_early
 
 _T = TypeVar("_T")
 
@@ -89,7 +90,7 @@ class Names:
         provenance: Callable[[], Provenance],
     ) -> None:
         self.modules, self.evaluate, self._provenance = modules, evaluate, provenance
-        self.branches = Branches(evaluate, modules)
+        self.branches = Branches(evaluate, Imports(modules, self.scope))
         self._followed: list[Binding] | None = None
         self._scopes: dict[str, Scope | None] = {}
         self._following: set[object] = set()
@@ -244,8 +245,13 @@ class Names:
             return len(bindings) > 1 and isinstance(self._follow_all(name, bindings), Either)
         return True
 
+    def is_rebound_late(self, binding: Binding, point: ProgramPoint) -> bool:
+        """Whether the function around `point` may read a name before it gets this binding."""
+        first, *_ = *self._bindings(binding.point.scope, binding.name), binding
+        return first.point.at < binding.point.at and is_read_early(binding, point)
+
     def _lookup(self, name: str, start: ProgramPoint) -> Symbol:
-        # Failing all else, a name may be a class's own field or a reference to what comes later.
+        # Failing all else, a name may be a class's own or a reference to what comes later.
         fallback: list[Binding] = []
         point: ProgramPoint | None = start
         in_function = False
@@ -255,7 +261,7 @@ class Names:
             if is_visible and (bindings := self._bindings(scope, name)):
                 here = ProgramPoint(scope, END, point.guards) if in_function else point
                 found = self.branches.reaching(bindings, here)
-                if found and not isinstance(found[0], FieldBinding):
+                if found and not (scope.kind == "class" and is_passed_over(found[0], point, start)):
                     return self._follow_all(name, found)
                 fallback = (
                     fallback or found or self.branches.reaching(bindings, ProgramPoint(scope))

@@ -137,7 +137,7 @@ class Modules(Checkout):
                 return any(map(self.index.mentioning, (attribute, *_REFLECTIVE)))
             case "matching", word, pattern:
                 files = sorted(self.index.mentioning(word))
-                return [e.module for e in files if re.search(pattern.encode(), self.data(e))]
+                return [e.module for e in files if re.search(pattern.encode(), self.index.read(e))]
             case "unedited", module, state, expected, *read:
                 return self.answer(module) == state or self._digest_read(module, *read) == expected
         saved = self.searches.get(question)

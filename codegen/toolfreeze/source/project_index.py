@@ -7,7 +7,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
+from importlib.util import decode_source
 from itertools import filterfalse
 from typing import NamedTuple, TypeAlias
 
@@ -49,13 +50,18 @@ class Index:
     """The files below the roots, except tests, environments and generated packages."""
 
     def __init__(self, checkout: Checkout, cache: RecordCache) -> None:
-        self._checkout, self._roots, self.read = checkout, checkout.roots, checkout.data
+        self._checkout, self._roots = checkout, checkout.roots
         self._cache = cache
         self._included: dict[str, str] = {}
         self._mentioning: dict[str, frozenset[File]] = {}
         self._words_by_path: dict[str, frozenset[bytes]] = {}
         self._imports: dict[File, tuple[str, ...]] = {}
         self._users: dict[tuple[str, str], list[File]] = {}
+
+    def read(self, file: File) -> bytes:
+        """Return a file's text in UTF-8, with its names as Python reads them."""
+        data = self._checkout.data(file)
+        return data if data.isascii() else _normalized(data)
 
     def include(self, files: Iterable[File]) -> None:
         """Count some files in wherever they are. Call this before anything else."""
@@ -188,7 +194,7 @@ class Index:
 
     def _imported(self, file: File) -> tuple[str, ...]:
         if file not in self._imports:
-            text = unicodedata.normalize("NFKC", self.read(file).decode(errors="replace"))
+            text = self.read(file).decode()
             # `import a.b` binds `a`, and so gives the whole package.
             self._imports[file] = tuple(
                 f"{origin}.{taken}.".removesuffix("*.") if taken else origin.partition(".")[0]
@@ -235,12 +241,18 @@ class Index:
         return found
 
 
+@lru_cache(maxsize=4096)
+def _normalized(data: bytes) -> bytes:
+    try:
+        text = decode_source(data)
+    except (SyntaxError, ValueError, LookupError):
+        text = data.replace(b"\0", b"").decode("utf-8-sig", "replace")
+    return unicodedata.normalize("NFKC", text).encode(errors="replace")
+
+
 def _words(data: bytes) -> frozenset[bytes]:
     # Without its NUL bytes, the ASCII text of a UTF-16 file can be read too.
     data = data.replace(b"\0", b"")
-    if not data.isascii():
-        text = unicodedata.normalize("NFKC", data.decode(errors="replace"))
-        data = text.replace("\ufeff", " ").encode()
     star = [b"*"] if _STAR_IMPORT.search(data) else []
     return frozenset(data.translate(SEPARATORS).split() + star)
 

@@ -8,7 +8,6 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 from typing import TypeAlias
-from unicodedata import normalize
 
 from .imports import File, dynamic_imports
 from .outline import with_dots, without_prose
@@ -116,8 +115,8 @@ def _followers(data: bytes, name: str) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def _text(data: bytes) -> str:
-    """Return a text with its names as Python reads them, and with `a.b` for `getattr(a, "b")`."""
-    return with_dots(normalize("NFKC", data.replace(b"\0", b"").decode(errors="replace")))
+    """Return a text with `a.b` for `getattr(a, "b")`."""
+    return with_dots(data.replace(b"\0", b"").decode())
 
 
 @lru_cache(maxsize=4096)
