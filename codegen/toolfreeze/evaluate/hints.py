@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 import typing_extensions
 from pydantic.fields import FieldInfo
 
+from ..runtime.type_hints import with_field
 from ..source import nodes
 from ..source.errors import SourceError
 from ..source.nodes import Expr
@@ -154,7 +155,7 @@ def is_text(expr: Expr) -> bool:
 def with_default(hint: Any, default: Any) -> Any:
     """Return a parameter's type, with a `Field(...)` default as part of it."""
     clear_typing_caches()
-    return Annotated[hint, default] if isinstance(default, FieldInfo) else hint
+    return with_field(hint, default) if isinstance(default, FieldInfo) else hint
 
 
 def type_statement(interpreter: Interpreter, binding: scopes.TypeStatementBinding) -> Any:

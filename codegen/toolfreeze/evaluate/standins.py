@@ -245,6 +245,10 @@ class _StandInBuilder:
                     self._field(name, hint, point, "")
         self._namespace["__annotations__"] = self._annotations
         self._methods()
+        if not (self._is_model or self._is_dataclass) and may_validate(self._binding):
+            # With this, a TypedDict's schema is no plain data, so calls go through the real class.
+            mark: Any = pydantic.model_validator(mode="after")
+            self._namespace["has_validator"] = mark(lambda value: value)
         if "json_encoders" in config | keywords:
             self._hide_output_schema()
         if self._is_model:
@@ -363,6 +367,17 @@ class _StandInBuilder:
             inert: Any = (lambda cls, value, inner: value) if wraps else (lambda cls, value: value)
             mark: Any = pydantic.field_validator(*map(call.value, call.positional), **options)
             self._namespace[method.name] = mark(classmethod(inert))
+
+
+def may_validate(cls: ClassBinding) -> bool:
+    """Whether a class's body may make a validator, by a decorator or a call of any name."""
+    return any(
+        bool(each.node.decorators)
+        if isinstance(each, FunctionBinding)
+        else isinstance(each, AssignBinding) and not name.startswith(("__", "model_config"))
+        for name, bindings in cls.inner.bindings.items()
+        for each in bindings
+    )
 
 
 def _without_source_lookup(config: dict[str, Any]) -> Any:

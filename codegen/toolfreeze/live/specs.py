@@ -5,7 +5,7 @@ import inspect
 import typing
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import PydanticUndefinedAnnotation
 from pydantic.fields import FieldInfo
@@ -16,7 +16,7 @@ from ..runtime.errors import FunctionSchemaError, ToolTypeHintError
 from ..runtime.marker import MARK
 from ..runtime.options import checked
 from ..runtime.table import Hidden
-from ..runtime.type_hints import evaluate_in, import_field_types, signature_of
+from ..runtime.type_hints import evaluate_in, import_field_types, signature_of, with_field
 from ..runtime.wrappers import layers
 from ..schema import docstrings
 from ..schema.describe import Description, describe, describe_output, members
@@ -67,9 +67,8 @@ def spec_of(
         if is_named or is_hidden(hint):
             supplied.append(Hidden(each.name, is_injected or each.default is _EMPTY, _kind(hint)))
         elif isinstance(each.default, FieldInfo):
-            parameters[each.name] = Parameter(
-                each.name, Annotated[hint, each.default], has_field_default=True
-            )
+            merged = with_field(hint, each.default)
+            parameters[each.name] = Parameter(each.name, merged, has_field_default=True)
         else:
             default = Absent.NONE if each.default is _EMPTY else each.default
             parameters[each.name] = Parameter(each.name, hint, default)

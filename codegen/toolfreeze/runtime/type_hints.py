@@ -74,14 +74,30 @@ def evaluate_in(function: Any, annotation: Any) -> Any:
 def parameter_hints(function: Any, names: Collection[str]) -> dict[str, Any]:
     """Read some parameters' hints, each with its `Field(...)` default. Skip any that fails."""
     found = {}
-    annotated: Any = typing.Annotated
     for name, each in signature_of(function).parameters.items():
         if name in names and each.annotation is not each.empty:
             with suppress(Exception):
                 hint = evaluate_in(function, each.annotation)
                 is_field = any(cls.__name__ == "FieldInfo" for cls in type(each.default).__mro__)
-                found[name] = annotated[hint, each.default] if is_field else hint
+                found[name] = with_field(hint, each.default) if is_field else hint
     return found
+
+
+def with_field(hint: Any, field: Any) -> Any:
+    """Make a `Field(...)` default part of a hint, in the order in which pydantic merges them.
+
+    Its constraints go before those of the hint, which so win. The rest of it goes last.
+    """
+    from copy import copy
+
+    annotated: Any = typing.Annotated
+    if not (field.metadata and get_origin(hint) is annotated):
+        return annotated[hint, field]
+    rest, items = copy(field), get_args(hint)
+    rest.metadata = []
+    # `Advertised` stands for the type itself, and would drop what came before it.
+    at = 1 + (type(items[1]).__name__ == "Advertised")
+    return annotated[(*items[:at], *field.metadata, *items[at:], rest)]
 
 
 def typed_dict(hints: Mapping[str, Any], optional: Collection[str] = ()) -> Any:

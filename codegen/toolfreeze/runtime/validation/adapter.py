@@ -65,10 +65,14 @@ def core_schema_of(
         hidden = [each["name"] for each in entry.get("hidden", ())]
         return closed(_schema(hiding(resolve_name(entry["model"]), hidden)))
     arguments = dispatch[entry["arguments"]]
-    if "live" in entry or unvouched:
+    if "live" in entry or "merged" in entry or unvouched:
+        annotated: Any = typing.Annotated
         hints = typing.get_type_hints(arguments, include_extras=True)
         optional = {key for key, hint in hints.items() if typing.get_origin(hint) is NotRequired}
         hints |= {key: typing.get_args(hints[key])[0] for key in optional}
+        for name in entry.get("merged", ()):
+            *own, field = typing.get_args(hints[name])
+            hints[name] = type_hints.with_field(annotated[tuple(own)] if own[1:] else own[0], field)
         for name, parts in entry.get("live", {}).items():
             function = inspect.unwrap(function_of(attached or resolve_name(entry["source"])))
             hints[name] = _live_hint(function, name, parts, hints[name])
@@ -103,7 +107,8 @@ def _live_hint(function: Any, name: str, parts: list[str], hint: Any) -> Any:
     if "default" not in parts:
         return hint
     default = declared.default
-    return typing.Annotated[hint, default if isinstance(default, FieldInfo) else Field(default)]
+    field = default if isinstance(default, FieldInfo) else Field(default)
+    return type_hints.with_field(hint, field)
 
 
 @contextmanager
@@ -135,7 +140,12 @@ def _backport(original: Any) -> Any:
     variables = getattr(original, "__parameters__", ())
     bases = (typing_extensions.TypedDict, *([generic[variables]] if variables else []))
     kept = ("__module__", "__doc__", "__annotations__", "__pydantic_config__")
-    namespace = {name: vars(original)[name] for name in kept if name in vars(original)}
+    # Pydantic marks a validator or a serializer with `decorator_info`.
+    namespace = {
+        name: value
+        for name, value in vars(original).items()
+        if name in kept or hasattr(value, "decorator_info")
+    }
     made: Any = types.new_class(original.__name__, bases, {}, lambda body: body.update(namespace))
     made.__required_keys__ = original.__required_keys__
     made.__optional_keys__ = original.__optional_keys__
