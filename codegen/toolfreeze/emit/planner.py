@@ -72,6 +72,8 @@ class Planner:
         is_importable = owner and "<locals>" not in owner.qualname
         self._class = owner if tool.binder == "classmethod" and is_importable else None
         self._is_nested = not self._owner and "<locals>" in self._function.qualname
+        # The parameters whose hint has metadata of its own, and then their `Field(...)` default.
+        self._merged: list[str] = []
 
     def plan(self, description: Description, *, is_dispatched: bool) -> CallPlan:
         """Plan the call. Unless it `is_dispatched`, leave out what only a running call needs."""
@@ -106,6 +108,7 @@ class Planner:
             "nested": self._is_nested,
             "source": spec.source,
             "live": {field.name: field.live_parts for field in fields if field.live_parts},
+            "merged": self._merged,
             "model": model,
             "imports": is_exact and self._deferred_imports(fields),
             **about_result,
@@ -297,7 +300,9 @@ class Planner:
             return ArgumentField(name, self._typed.hint(annotation, point), required, live)
         try:
             if default and declared.has_field_default:
-                hint = self._exact.annotated(hint, [default], point)
+                own, hint = hint, self._exact.annotated(hint, [default], point)
+                if hint != own and parameter.annotation.__metadata__[1:]:
+                    self._merged.append(name)
             elif default:
                 value = self._exact.value(default, point)
                 field = f"{reference('pydantic', 'Field')}(default={value})"
