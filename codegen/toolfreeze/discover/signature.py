@@ -16,6 +16,7 @@ from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import Binding, ClassBinding, FunctionBinding, Placed, ProgramPoint
 from ..evaluate.special_forms import default_of, may_make_field
+from ..evaluate.standins import may_validate
 from ..frameworks import TOOLFREEZE
 from ..frameworks.interface import Framework
 from ..model.record import ValueRecord
@@ -255,6 +256,9 @@ def _keys(names: Names, expr: Expr, point: ProgramPoint) -> list[_Declared]:
 def _class_keys(names: Names, cls: ClassBinding) -> Iterator[_Declared]:
     if not cls.node.bases or cls.node.type_params:
         raise NotStaticError(f"{cls.name} is not a plain TypedDict")
+    if may_validate(cls):
+        why = f"the validators of {cls.name} would not run: take one `Flatten[{cls.name}]` instead"
+        raise NotStaticError(why, "unsupported")
     for base in cls.node.bases:
         if names.canonical(base, cls.point) != "typing.TypedDict":
             yield from _keys(names, base, cls.point)
