@@ -109,6 +109,10 @@ class _ToolSearch(DeclarationSearch):
         for function in (candidate.function, candidate.wrapper, candidate.async_variant):
             if function:
                 self._tool_function(function, hidden)
+        method, cls = candidate.function.node, candidate.function.point.scope.owner
+        if cls and method.doc is None and any(e.inherits_docstring for e in candidate.frameworks):
+            for base in self.names.project_classes(cls):
+                self.select(base.inner, method.name, USES)
         for decorator in candidate.decorators:
             self.follow(decorator.expr, decorator.point, Use(calls=1))
         if candidate.handwritten:

@@ -8,11 +8,18 @@ from typing import TYPE_CHECKING, Any
 from ..model.pythons import cleandoc
 from ..source.nodes import Call, ClassDef, Constant
 from ..source.project_index import SET
-from . import folding
+from . import folding, trusted
 from .constancy import REBINDING, in_place, refuse
 from .errors import NotStaticError
 from .names import Names, Symbol
-from .scopes import AssignBinding, ClassBinding, DefinitionBinding, FieldBinding, Placed
+from .scopes import (
+    AssignBinding,
+    ClassBinding,
+    DefinitionBinding,
+    FieldBinding,
+    FunctionBinding,
+    Placed,
+)
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -59,6 +66,19 @@ def docstring_of(
         is_beside = is_assigned and "__doc__" in scope.attributes.get(binding.name, ())
         refuse(f"{binding.name}.__doc__", found if len(found) > is_beside else ())
     return binding.node.doc and cleandoc(binding.node.doc)
+
+
+def inherited_docstring(interpreter: Interpreter, method: FunctionBinding) -> str | None:
+    """Return what `inspect.getdoc` finds for a method that has no docstring."""
+    names, owner = interpreter.names, method.point.scope.owner
+    for base in names.bases(owner) if isinstance(owner, ClassBinding) else ():
+        if isinstance(base, ClassBinding):
+            match names.class_attribute(base, method.name):
+                case [FunctionBinding() as found] if found.node.doc is not None:
+                    return docstring_of(interpreter, found, False)
+        elif not trusted.knows(base.dotted):
+            break
+    return None
 
 
 def _frozen_field(names: Names, instance: AssignBinding, name: str) -> Placed | None:

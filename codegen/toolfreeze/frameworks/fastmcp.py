@@ -158,6 +158,7 @@ FRAMEWORK = Framework(
     stacks_names=True,
     # Up to 3.2.3 it sends the whole docstring, and later the entries with their parameters.
     style="fastmcp",
+    inherits_docstring=True,
     providers=("mcp",),
     unstructured_types=(None, NoneType, bytes, list, tuple, list[Any]),
     unstructured_classes=("fastmcp.*", "*.fastmcp.*", "prefab_ui.*", *CONTENT),

@@ -181,6 +181,8 @@ class Framework(Record, kw_only=True):
     convention: Convention = "keywords"
     # How it reads a docstring. Where its versions differ, the style that keeps the most.
     style: Style = "prose"
+    # Whether a method with no docstring is described by the one that it overrides.
+    inherits_docstring: bool = False
     # The providers that it sends tools to, unless it works with any.
     providers: tuple[str, ...] = ()
     # Whether it sends strict schemas by default.

@@ -86,6 +86,7 @@ FRAMEWORK = Framework(
     contexts=("RunContextWrapper", "ToolContext"),
     masks_errors=True,
     style="openai-agents",
+    inherits_docstring=True,
     providers=("openai-responses", "openai"),
     is_strict=True,
 )
