@@ -1,6 +1,7 @@
 """A framework's tool is frozen as that framework sends it, and `verify` compares all of it."""
 
 import json
+import sys
 import textwrap
 
 import pytest
@@ -773,3 +774,28 @@ def count(counts: Counts) -> str: "Count."
 """
     project.write({"app.py": source}).configure(sources=["app.py"], dispatch=False)
     assert "named fields" in project.cli("check").stdout
+
+
+@pytest.mark.parametrize(
+    ("opening", "marked"), [(FASTMCP, "live.tool({})"), (AGENTS, "live = [function_tool({})]")]
+)
+def test_a_method_with_the_docstring_of_the_one_that_it_overrides(project, opening, marked):
+    classes = """
+class Base:
+    def read(self) -> str:
+        "Read a page."
+class Middle(Base):
+    def read(self) -> str: ...
+class Book(Middle):
+    def read(self) -> str: ...
+"""
+    project.write({"app.py": opening + classes + marked.format("Book().read")})
+    project.configure(sources=["app.py"], discover="marked", live="app:live", dispatch=False)
+    project.generate()
+    assert project.records()["read"]["description"] == "Read a page."
+    verified(project)
+    project.configure(sources=["app.py"], discover="marked").generate()
+    edited = (project.folder / "app.py").read_text().replace("Read a", "Tear out a")
+    call = "import app, generated\ngenerated.tools.bind(app.Book()).call('read', {})"
+    assert "is stale" not in project.run(sys.executable, "-c", call).stderr
+    assert "is stale" in project.write({"app.py": edited}).run(sys.executable, "-c", call).stderr

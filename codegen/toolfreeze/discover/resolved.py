@@ -11,7 +11,7 @@ from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import Hiding
 from ..evaluate.hints import clear_typing_caches
 from ..evaluate.interpreter import Interpreter
-from ..evaluate.members import docstring_of
+from ..evaluate.members import docstring_of, inherited_docstring
 from ..evaluate.names import Names
 from ..evaluate.provenance import Provenance
 from ..evaluate.scopes import ClassBinding, Placed
@@ -267,6 +267,8 @@ class Resolver:
         assigned = candidate.assigned("__doc__")
         try:
             docstring_of(self._interpreter, candidate.function, bool(assigned))
+            if text is None and any(each.inherits_docstring for each in candidate.frameworks):
+                text = inherited_docstring(self._interpreter, candidate.function)
             if assigned:
                 text = str(self._interpreter.evaluate(*assigned) or "")
         except NotStaticError as problem:
