@@ -799,3 +799,24 @@ class Book(Middle):
     call = "import app, generated\ngenerated.tools.bind(app.Book()).call('read', {})"
     assert "is stale" not in project.run(sys.executable, "-c", call).stderr
     assert "is stale" in project.write({"app.py": edited}).run(sys.executable, "-c", call).stderr
+
+
+def test_pydantic_ai_sends_the_docstring_under_a_field_of_a_class_with_no_config(project):
+    functions = '''
+        @dataclass
+        class Jar:
+            grams: int
+            """Its weight."""
+        class Lid(TypedDict):
+            width: int
+            """In millimetres."""
+        class Shelf(BaseModel):
+            height: int
+            """Not sent."""
+        @live.tool_plain
+        def store(jar: Jar, lid: Lid, shelf: Shelf) -> str:
+            """Store it."""
+    '''
+    text = json.dumps(freeze(project, PYDANTIC_AI, functions))
+    assert "Its weight." in text and "In millimetres." in text and "Not sent." not in text
+    assert "1 tool the same" in verified(project)

@@ -229,3 +229,15 @@ def test_a_file_that_imports_a_constant_may_assign_it_too(use, is_changed, shop,
     project.write({"shop/c.py": "LIMIT = 1\n", "shop/user.py": user})
     mark = "from .server import mark\nfrom .c import LIMIT\n@mark(description=f'Up to {LIMIT}.')"
     assert bool(shop(f"{mark}\n{FIND}")) == is_changed
+
+
+def test_a_result_that_may_be_itself_is_followed_to_the_end(project):
+    store = "import os\nKEPT = {}\ndef opened():\n    return KEPT.get(os.name, os.other)\n"
+    head = "from fastmcp import FastMCP\nfrom shop.store import KEPT, opened\n"
+    work = (
+        "def serve(server: FastMCP, key):\n    KEPT[key] = store = opened()\n    store.search([])\n"
+    )
+    tool = "app = FastMCP()\n@app.tool\n" + FIND
+    project.write({"shop/t.py": head + tool + work, "shop/store.py": store})
+    project.configure(sources=["shop"], discover="marked", ignore=["TF103"], dispatch=False)
+    assert (project.diagnostics(), list(project.records())) == ([], ["find"])

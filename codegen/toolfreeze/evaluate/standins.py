@@ -46,6 +46,7 @@ _SCHEMA_HOOKS = (
     "__get_validators__",
 )
 _TABLE_EDITS = [e for t in FIELD_TABLES for e in ((SET + t,), (t, SET), (t, VALUE, SET_ANY))]
+_CONFIGURING = {"pydantic.with_config", "pydantic.dataclasses.dataclass"}
 # Decorators that are known to leave a class's fields as they are.
 _HARMLESS = {"final", "unique", "verify", "total_ordering", "deprecated", "runtime_checkable"}
 
@@ -237,10 +238,14 @@ class _StandInBuilder:
         reads_docs = (config | keywords).get("use_attribute_docstrings", any(inherited))
         keywords.pop("use_attribute_docstrings", None)
         statements = self._statements()
+        # A class with no config of its own takes that of what validates it.
+        is_open = not (self._is_model or config or self._decorators.keys() & _CONFIGURING)
         for at, (point, statement) in enumerate(statements):
-            match statement, statements[at + 1 : at + 2] if reads_docs else ():
+            match statement, statements[at + 1 : at + 2]:
                 case AnnAssign(Name(name), hint), [(_, nodes.ExprStatement(Constant(str(doc))))]:
-                    self._field(name, hint, point, cleandoc(doc))
+                    self._field(name, hint, point, cleandoc(doc) if reads_docs else "")
+                    if is_open:
+                        self._namespace.setdefault("__attribute_docs__", {})[name] = cleandoc(doc)
                 case AnnAssign(Name(name), hint), _:
                     self._field(name, hint, point, "")
         self._namespace["__annotations__"] = self._annotations

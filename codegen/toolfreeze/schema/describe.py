@@ -185,6 +185,7 @@ def own_defaults(spec: ToolSpec) -> list[str]:
 def _json_schema(core_schema: Any, mode: Any, style: Style) -> Schema:
     generator = Generator()
     generator.parses_docstrings = style in get_args(OwnStyle)
+    generator.reads_attribute_docs = style == "pydantic-ai"
     schema = generator.generate(core_schema, mode)
     if "enum" in schema:
         schema.pop("title", None)

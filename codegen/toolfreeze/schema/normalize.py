@@ -53,6 +53,8 @@ class Generator(VersionNeutralGenerator):
 
     # A framework sends a class's docstring whole.
     parses_docstrings = True
+    # pydantic-ai sends the docstring under a field, unless its class has a config of its own.
+    reads_attribute_docs = False
 
     def build_schema_type_to_method(self) -> dict[Any, Callable[[Any], Schema]]:
         # Pydantic would work the names out again for each schema.
@@ -135,6 +137,8 @@ class Generator(VersionNeutralGenerator):
         if not (config and config.get("title")):
             made.pop("title", None)
         described: dict[str, str] = {}
+        for each in _class_and_bases(cls) if self.reads_attribute_docs else ():
+            described = vars(each).get("__attribute_docs__", {}) | described
         for each in _class_and_bases(cls) if self.parses_docstrings else ():
             # Since Python 3.15, what a dataclass stores may be a descriptor.
             doc = vars(each).get("__doc__") and each.__doc__

@@ -30,6 +30,8 @@ _CONTAINER_METHODS = frozenset(
 )
 # In characters. A helper this short is followed at once, since it may give a name or a flag.
 _SHORT = 800
+# A value that is worked out late may turn out to be one of several, and itself among them.
+_MAX_DETOURS = 2
 
 
 def follow(callee: Value, call: Invocation, is_needed: bool = False) -> Value:
@@ -90,6 +92,10 @@ def _can_wait(callee: Value, call: Invocation) -> bool:
 
 def lazy(callee: Value, call: Invocation) -> Value:
     """Make a call now if the arguments matter, or else once the result does."""
+    call.tracer.step(call.detours)
+    if call.detours > _MAX_DETOURS:
+        return escapes.unknown_call("", call)
+    call = call._replace(detours=call.detours + isinstance(callee, Lazy))
     # A module's own instance may be a registry, which others fill as they are imported.
     is_global = not call.frame.outer and call.last_name[:1].isupper()
     is_registration = call.is_decorator or call.last_name in _CONTAINER_METHODS

@@ -79,6 +79,8 @@ class Invocation(NamedTuple):
     is_decorator: bool = False
     # What a finding calls it, if not `name()`.
     label: str = ""
+    # How many values have been worked out on the way to the callee.
+    detours: int = 0
 
     @property
     def tracer(self) -> Tracer:
