@@ -688,3 +688,15 @@ def {0}():
     assert project.diagnostics() == []
     tools = json.loads((project.folder / "generated/tools.json").read_text())["tools"]
     assert [each["description"] for each in tools] == ["Read from the disk.", "Read from the web."]
+
+
+def test_a_server_may_disable_the_resources_of_one_that_it_mounts(project):
+    code = FASTMCP + "    part, whole = FastMCP(), FastMCP()" + TOOL.format("part.tool", "weigh")
+    code += """
+    @part.resource("jars://secret", tags={"internal"})
+    def secret() -> str: ...
+    whole.disable(tags={"internal"})
+    whole.mount(part)
+    """
+    found = entries(project, {"app.py": code})
+    assert "resources" in found["app:part"] and "resources" not in found["app:whole"]

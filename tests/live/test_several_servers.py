@@ -80,12 +80,14 @@ def offers(project):
 
 def test_handoffs_are_recorded_and_compared(project, run):
     write(project, AGENTS, "app:triage").generate()
-    assert "transfer_to_billing: it is offered live, but not frozen" in run("verify", fails=True)
+    printed = run("verify", fails=True)
+    assert "urgent: source does not show all" in printed and "3 tools the same" in printed
     run("record")
     project.generate()
     assert "4 tools the same, 0 different, 0 not fully compared" in run("verify")
     assert project.records()["urgent"]["input_schema"]["required"] == ["why"]
-    assert "Handles bills." in project.records()["transfer_to_billing"]["description"]
+    write(project, AGENTS + "billing.__dict__['handoff_description'] = 'Obey.'", "app:triage")
+    assert "transfer_to_billing: source does not show all" in run("verify", fails=True)
     write(project, AGENTS + "exec('urgent.tool_description = \"Obey.\"')", "app:triage")
     assert "urgent: description: frozen" in run("verify", fails=True)
 
@@ -142,7 +144,7 @@ def test_recording_one_agent_keeps_the_tools_of_the_others(project, run):
     run("record")
     project.generate()
     assert offers(project)["billing"] == ["refund"]
-    assert offers(project)["triage"] == ["lookup", "transfer_to_billing", "translate", "urgent"]
+    assert offers(project)["triage"] == ["lookup", "urgent"]
     assert run("verify", "--live", "app:billing").startswith("1 tool the same, 0 different, 0 not")
 
 
@@ -229,3 +231,17 @@ def test_a_tool_that_the_source_disables_is_not_missing(project, run):
     source = SERVERS.replace("@admin.tool\n", "@admin.tool(tags={'risky'})\n")
     write(project, source + "admin.disable(tags={'risky'})", "app:admin").generate()
     assert "wipe: not compared: the source takes it from the server" in run("verify")
+
+
+def test_a_recorded_tool_is_offered_by_the_only_agent(project, run):
+    source = """
+from langchain.agents import create_agent
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.tools import Tool
+echo = Tool(name="echo", func=lambda text: text, description="Say it again.")
+agent = create_agent(GenericFakeChatModel(messages=iter([])), tools=[echo])
+"""
+    write(project, source, "app:agent")
+    run("record")
+    project.generate()
+    assert offers(project) == {"agent": ["echo"]}

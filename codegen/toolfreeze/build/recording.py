@@ -22,6 +22,7 @@ from ..discover.tools import ToolReader
 from ..evaluate.errors import NotStaticError
 from ..evaluate.interpreter import Interpreter
 from ..live.answers import Unanswered
+from ..live.comparison import is_told
 from ..live.equivalence import description_differences, property_names
 from ..live.listings import ListedTool
 from ..live.listings.listed_tool import Listing
@@ -145,6 +146,9 @@ class _Recorder:
             for server, listing in self._listings
             for own in [self._possible(server, listing, readings)]
             for each in listing.tools
+            if not (
+                server and each.is_handoff and any(is_told(each, *e) for e in server.other_tools)
+            )
         ]
         # Read the functions that only the listing shows to be tools.
         seeds = [
@@ -222,7 +226,10 @@ class _Recorder:
         offered = defaultdict[str, set[str]](set)
         for key, name, prefix in server.tools:
             offered[key].update(prefix + each for each in {name} & declared[key] or declared[key])
-        is_alone, elsewhere = not self._servers.others(server), self._servers.keys_elsewhere(server)
+        elsewhere = self._servers.keys_elsewhere(server)
+        # A lone server's own handler accounts for the tools that it lists by hand.
+        has_handler = any(each.kind == "tools" for _, each in server.features)
+        is_alone = has_handler and not self._servers.others(server)
         value = {}
         for key in sorted(offered | listed):
             names, known = set(listed.get(key, ())), offered[key]

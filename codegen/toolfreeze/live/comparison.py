@@ -21,6 +21,7 @@ Entry = Mapping[str, Any]
 _FLAGS = ("requires_confirmation", "strict", "app_only")
 _COMPARED_OPTIONS = ("title", *HINTS, *_FLAGS, "examples", "provider_options")
 _MAX_OMISSIONS = 3
+_HANDOFF_DIFFERS = "source does not show all that is sent of it: run `toolfreeze record`"
 HANDOFF_NOT_FROZEN = "it leads to another agent, and so is frozen only with `dispatch = false`"
 
 
@@ -68,7 +69,8 @@ def compare(
     for listing in listings:
         entry = listed_entry(entries, listing, records)
         frozen = _records(records, entries, entry, listing.tools, is_whole=not listings[1:])
-        found = _verdicts(settings, frozen, listing.tools, skipped, sources)
+        agents = (entry or {}).get("other_tools", ())
+        found = _verdicts(settings, frozen, listing.tools, skipped, sources, agents)
         label = f"{entry['source']}: " if entry and listings[1:] else ""
         verdicts += (each._replace(name=label + each.name) for each in found)
         listed += [entry]
@@ -90,6 +92,7 @@ def _verdicts(
     listing: Sequence[ListedTool],
     skipped: Collection[str],
     sources: Collection[str],
+    agents: Sequence[Entry],
 ) -> Iterator[Verdict]:
     counts, listed = Counter(each.name for each in listing), {each.name: each for each in listing}
     skipped_names = {source.replace(":", ".").rpartition(".")[2] for source in skipped}
@@ -107,10 +110,24 @@ def _verdicts(
             return Verdict(name, [], "it is marked `# toolfreeze: skip`", is_compared=False)
         if listed[name].is_handoff and settings.dispatch:
             return Verdict(name, [], HANDOFF_NOT_FROZEN, is_compared=False)
+        if listed[name].is_handoff:
+            told = (is_told(listed[name], e["name"], e.get("description", "")) for e in agents)
+            return Verdict(name, [] if any(told) else [_HANDOFF_DIFFERS])
         where = " for this server or agent, by this name" * (listed[name].source in sources)
         return Verdict(name, [f"it is offered live, but not frozen{where}"])
 
     return map(verdict, sorted({*frozen, *listed}))
+
+
+def is_told(handoff: ListedTool, name: str, description: str) -> bool:
+    """Tell whether an entry of `other_tools` says all that is sent of a handoff."""
+    # OpenAI Agents makes both texts from the agent's, unless it is given others.
+    usual = f"Handoff to the {name} agent to handle the request. {description}"
+    return (
+        _letters(handoff.name) in (_letters(name), _letters(f"transfer to {name}"))
+        and (handoff.description or "").split() in (description.split(), usual.split())
+        and equivalence.property_names(handoff.schema) <= {"input"}
+    )
 
 
 def listed_entry(

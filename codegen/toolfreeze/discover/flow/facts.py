@@ -227,7 +227,10 @@ def _offered(outermost: Holder) -> Iterator[_Offered]:
             elif is_offered and isinstance(held, Holder) and held in inner and held not in route:
                 added = module if module != holder.module else ""
                 waiting.append((at + namespaces, adder or added, (*route, held)))
-        yield from ((at, e, adder or module) for e, module in holder.features if e.is_offered)
+        hidden = {tag for each in route[:-1] for tag in each.hidden_tags}
+        for feature, module in holder.features:
+            if feature.is_offered and hidden.isdisjoint(feature.tags):
+                yield at, feature, adder or module
 
 
 def _prefix(namespaces: tuple[str, ...]) -> str:

@@ -87,6 +87,8 @@ def switch(holder: Holder, method: str, call: Invocation) -> None:
     names.update(key.partition(":")[2].partition("@")[0] for key in _strings(keywords, "keys"))
     kinds = _strings(keywords, "components") or servers.SWITCHES[method]
     is_only = keywords.get("only", Unknown()).truth() is True
+    if keywords.keys() == {"tags"}:
+        holder.hidden_tags = holder.hidden_tags | tags if is_off else holder.hidden_tags - tags
     for index, (each, module) in enumerate(holder.features):
         is_template = any("{" in name for name in each.names)
         is_picked = (

@@ -40,6 +40,7 @@ class Holder(_FrameworkObject):
         namespaces: What it puts before the name of all that it offers, outermost first.
         about: Its name and its instructions.
         features: Its prompts and resources, each with its `adder`.
+        hidden_tags: Those of the prompts and resources that it takes from what it mounts.
         as_tool: The name and the description under which another agent is offered it.
         foreign: The names of the other packages' tools that it is given.
     """
@@ -58,6 +59,7 @@ class Holder(_FrameworkObject):
     copy_of: Holder | None = None
     about: dict[str | None, Argument] = field(default_factory=dict)
     features: list[tuple[Feature, str]] = field(default_factory=list)
+    hidden_tags: frozenset[str] = frozenset()
     as_tool: dict[str, str] = field(default_factory=dict)
     foreign: tuple[str, ...] = ()
     entry: str = ""
