@@ -534,6 +534,8 @@ def test_one_function_may_have_another_name_for_each_agent(project):
         plain, named = Agent(tools=[add]), Agent(tools=[Tool(add, name="plus")])
     """
     assert offered(project, {"app.py": code}) == {"app:plain": ["add"], "app:named": ["plus"]}
+    project.write({"app.py": code.replace("name=", "description=")})
+    assert {each["code"] for each in project.diagnostics()} == {"TF301"}
 
 
 @pytest.mark.parametrize(

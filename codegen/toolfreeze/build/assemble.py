@@ -88,12 +88,21 @@ def _deduplicate(tools: Sequence[ToolOutcome], sent: set[tuple[str, str]]) -> li
     for tool in tools:
         is_named = tool.rank >= Rank.MARKED or (tool.key, tool.name) in sent
         group = (tool.source, tool.name) if is_named else tool.source
-        if tool.rank == best[group]:
+        # Another agent may be sent another description, which must not pass for this one's.
+        is_sent = tool.rank == Rank.LISTED and (tool.key, tool.name) in sent
+        if tool.rank == best[group] or (is_sent and _is_redescribed(tool, tools)):
             record = tool.frozen and tool.frozen.record
             # Two listed classes that inherit one method each need a name of their own for it.
             owner = tool.key if tool.rank < Rank.MARKED else None
             kept.setdefault((tool.source, tool.name, record, tool.location, owner), tool)
     return list(kept.values())
+
+
+def _is_redescribed(tool: ToolOutcome, tools: Sequence[ToolOutcome]) -> bool:
+    others = (e for e in tools if e[:3] == (tool.name, tool.source, Rank.CONFIGURED))
+    return (
+        len({json.loads(e.frozen.record)["description"] for e in (tool, *others) if e.frozen}) > 1
+    )
 
 
 def _without_repeats(tools: Sequence[ToolOutcome], is_dispatched: bool) -> list[ToolOutcome]:
