@@ -832,3 +832,30 @@ def test_a_branch_that_cannot_be_followed_is_named_with_the_cause(project, branc
     source = TOOLS + WEATHER.format("look", "city, force=False", "city")
     source += f'def run(name, args):\n    if name == "weather":\n        {branch}'
     assert said in dict(build(project, source, dispatch=True))["TF410"]
+
+
+@pytest.mark.parametrize("link", ["a table", "a class", "an entry"])
+def test_a_parameter_that_the_app_adds_may_be_listed_under_inject(project, link):
+    source = LINKS[link].replace("city):", "db, city):")
+    assert "leaves out db" in dict(build(project, source))["TF411"]
+    assert build(project, source, inject=["db"]) == []
+    assert "'other'" in dict(build(project, source, inject=["db", "other"]))["TF009"]
+
+
+@pytest.mark.parametrize(
+    ("link", "body"),
+    [
+        ("a table", 'fn = RUN[name]\n    return fn(town=args.get("city"))'),
+        ("a table", 'if fn := RUN.get(name):\n        return fn(town=args["city"])'),
+        ("an item", 'return RUN[name](args["city"])'),
+        ("an entry", 'return T["handler"](town=args["city"])'),
+        ("a class", 'return name.execute(town=args["city"])'),
+    ],
+)
+def test_the_app_may_rename_the_arguments_that_it_writes_out(project, link, body):
+    source = textwrap.dedent(LINKS[link]).replace("city)", "town)")
+    other = "\ndef check(checks, name, args):\n    return checks[name](strict=args)\n"
+    assert "TF411" in dict(build(project, source + other))
+    source += f"\ndef run(name, args):\n    {body}\n"
+    assert (build(project, source), list(project.records())) == ([], ["weather"])
+    assert "TF410" in dict(build(project, source, dispatch=True))

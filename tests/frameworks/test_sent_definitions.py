@@ -259,3 +259,88 @@ def rain(city: str):
     assert code == "TF407" and message.startswith("rain ")
     assert build(project, source, decorators=["app.offer"]) == []
     assert list(project.records()) == ["rain"]
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        {"type": "web_search"},
+        {"type": "web_search_20250305", "name": "web_search", "max_uses": 5},
+        {"google_search": {"exclude_domains": ["a.example"]}},
+        {"systemTool": {"name": "nova_grounding"}},
+    ],
+)
+def test_a_providers_own_tool_is_passed_over_live(project, theirs):
+    source = TOOLS + f"TOOLS.append({theirs})" + SEND.format("TOOLS")
+    assert build(project, source, live="app:TOOLS") == []
+    assert project.cli("record").returncode == 0
+    assert build(project, source, live="app:TOOLS") == []
+    verified = project.cli("verify")
+    assert verified.returncode == 0 and "1 tool the same" in verified.stdout
+
+
+REGISTRY = """
+import dataclasses
+@dataclasses.dataclass
+class Spec:
+    name: str
+    description: str
+    parameters: dict
+class Registry:
+    def __init__(self):
+        self.tools, self.sent = {{}}, []
+    def register(self, name, description, parameters, fn):
+        if name in self.tools:
+            raise ValueError(name)
+        self.tools[name] = {}
+    def schemas(self):
+        made = [dict(name=n, description=e[0], parameters=e[1]) for n, e in self.tools.items()]
+        return [dict(type="function", function=each) for each in made]
+registry = Registry()
+KEPT = {{}}
+def offer(name, description, schema, fn):
+    KEPT["my_" + name] = dict(description=description + "!", parameters=schema, fn=fn)
+"""
+ENTRY = '{"description": description, "parameters": parameters, "fn": fn}'
+NEGATE = "from own import *\ndef minus(a): return -a\n"
+REGISTER = f"registry.register('negate', 'Negate.', {SCHEMA}, minus)"
+
+
+@pytest.mark.parametrize(
+    ("stored", "use", "name", "description"),
+    [
+        (ENTRY, REGISTER, "negate", "Negate."),
+        ("Spec(name, description, parameters)", REGISTER, "negate", "Negate."),
+        (ENTRY, f"def set_up():\n    {REGISTER}", "negate", "Negate."),
+        (ENTRY, f"for n in ['a']:\n    registry.register(n, 'A.', {SCHEMA}, minus)", "a", "A."),
+        (ENTRY, f"offer('a', description='A', schema={SCHEMA}, fn=minus)", "my_a", "A!"),
+    ],
+)
+def test_what_a_registry_stores_is_frozen(project, stored, use, name, description):
+    assert build(project, NEGATE + use, {"own.py": REGISTRY.format(stored)}) == []
+    ((frozen_name, record),) = project.records().items()
+    assert (frozen_name, record["description"]) == (name, description)
+    assert record["input_schema"] == SCHEMA
+
+
+def test_a_registered_tool_is_called_through_the_function_that_it_was_given(project):
+    files = {"own.py": REGISTRY.format(ENTRY)}
+    assert build(project, NEGATE + REGISTER, files, dispatch=True) == []
+    called = project.python("from generated import *; print(tools.call('negate', dict(a=1)))")
+    assert called.strip() == "-1"
+
+
+@pytest.mark.parametrize("use", [REGISTER, f"def add(registry):\n    {REGISTER}\nadd(registry)"])
+def test_a_registered_tool_that_source_cannot_tell_is_named_until_it_is_recorded(project, use):
+    files = {"own.py": REGISTRY.format("description, parameters, fn")}
+    source = f"{NEGATE}{use}\nLISTED = registry.schemas()"
+    ((code, message),) = build(project, source, files, live="app:LISTED")
+    assert code == "TF407" and message.startswith("negate ")
+    assert project.cli("record").returncode == 0
+    assert build(project, source, live="app:LISTED") == []
+    assert project.records()["negate"]["input_schema"] == SCHEMA
+
+
+def test_other_things_may_be_registered(project):
+    source = "os.register('a', 'b', {'c': 1})\nos.register('a', print, {'properties': {}})\n"
+    assert build(project, TOOLS + source) == []

@@ -141,6 +141,8 @@ class _ModuleFreezer:
         file = self._modules.find(function.module) or self._file
         report = ToolReporter(self._reporter(file), function.node, function.source)
         hiding = Hiding(self._reader.interpreter.names, self._settings.inject)
+        # A stand-in has none of its function's parameters.
+        linked = candidate.handwritten.inject_entries if candidate.handwritten else ()
         outcome = ToolOutcome(
             function.name,
             function.source,
@@ -151,7 +153,7 @@ class _ModuleFreezer:
             is_conditional=candidate.is_conditional,
             has_recorded_schema="schema" in candidate.listed,
             pragmas=tuple(sorted(report.pragmas)),
-            inject_entries=tuple(hiding.entries_for(function.node.params, function.header)),
+            inject_entries=(*linked, *hiding.entries_for(function.node.params, function.header)),
         )
         report.extend(candidate.obstacles)
         # Silencing an obstacle leaves the function out. It must not turn it into a tool.
@@ -179,7 +181,7 @@ class _ModuleFreezer:
             yield
             frozen = yield from self._freeze_tool(tool, report, uses_sets)
             # The keys of a TypedDict are parameters too.
-            entries = tuple(hiding.entries_for(tool.signature.passed, tool.signature.point))
+            entries = (*linked, *hiding.entries_for(tool.signature.passed, tool.signature.point))
             outcome = outcome._replace(frozen=frozen, policies=policies, inject_entries=entries)
         except NotStaticError as error:
             report.extend([unreadable_type(error, function.name)])

@@ -52,6 +52,7 @@ class Handwritten(NamedTuple):
         constant: The constant or the member of an enum that gives its name, if one does.
         skipped: What may guard it in the app's own dispatcher.
         registries: The variables and functions that list it, each as `module:qualname`.
+        inject_entries: The entries of the `inject` setting that fit its function's parameters.
     """
 
     definition: ToolDefinition
@@ -67,6 +68,7 @@ class Handwritten(NamedTuple):
     constant: str = ""
     skipped: tuple[str, ...] = ()
     registries: tuple[str, ...] = ()
+    inject_entries: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

@@ -26,6 +26,7 @@ from ..source.nodes import Attribute, Call, Constant, Expr, Name, Node
 from ..source.walk import children, dotted, last_name, walk
 from .candidates import Handwritten
 from .edited import change_to_written
+from .keeper import REGISTERS, kept_by_call, unread_registration
 from .sites import expressions, inits_of, loops_around, statement_at, text_of
 from .tool_classes import base_of, is_abstract, only_raises
 
@@ -141,9 +142,21 @@ class _Finder:
                 is_name = isinstance(first, Constant) and _NAME.fullmatch(str(first.value))
                 # Finding out what is called may mean parsing its module.
                 is_likely = point.scope.kind == "module" and "tool" in str(dotted(called)).lower()
-                if is_name or is_likely:
-                    return first if self._writes(self._names.symbol(called, point)) else None
+                if is_name or is_likely or (args[2:] and REGISTERS.fullmatch(last_name(called))):
+                    writes = self._writes(self._names.symbol(called, point))
+                    return first if writes or self._registers(node, point) else None
         return None
+
+    def _registers(self, call: Node, point: ProgramPoint) -> bool:
+        """Whether a call may hand a registry the parts of a definition, one by one."""
+        if not (isinstance(call, Call) and len(call.args) + len(call.keywords) > 2):
+            return False
+        symbol = self._names.symbol(call.func, point)
+        if isinstance(symbol, FunctionBinding) and not (is_outside(symbol) or symbol.results):
+            params = [each.name for each in symbol.node.params]
+            if all(any(map(each.fullmatch, params)) for each in _MEMBERS.values()):
+                return True
+        return bool(REGISTERS.fullmatch(last_name(call.func)))
 
     def _is_frameworks(self, call: Call, point: ProgramPoint) -> bool:
         """Whether a call makes a framework's tool of a function, which is read as a marker."""
@@ -189,26 +202,36 @@ class _Finder:
             objects.restart()
             is_described = isinstance((entries_in(node) or {}).get("description"), Constant)
             if not (is_described or isinstance(objects.attempt(name, point), str | Enum)):
-                return iter(())
+                is_open = not entries_in(node) and self._registers(node, point)
+                return self._inside(objects, node, point) if is_open else iter(())
             found += tools_in(objects, objects.attempt(node, point), node, point)
             if isinstance(node, Call) and not found:
                 # It may register what it is given, and return nothing.
                 given = attempt(partial(objects.keywords, node.keywords, point))
                 found += tools_in(objects, given, node, point)
+            if isinstance(node, Call) and not found and self._registers(node, point):
+                found += self._inside(objects, node, point)
+                kept = tools_in(objects, kept_by_call(objects, node, point), node, point)
+                found = found or [each for each in kept if each.name][:1]
+                found = found or unread_registration(objects, name, node, point)
             constant = (dotted(name) or "").removesuffix(".value")
             if last_name(name) != "name" and constant[:1].isupper():
                 found = [each._replace(constant=constant) for each in found]
         elif isinstance(node, nodes.Comprehension):
             found += self._repeated(objects, node.item, node.clauses, point)
             node = nodes.List(tuple(each.iterable for each in node.clauses))
-        inside = (self._expression(objects, each, point) for each in children(node))
-        return iter(found) if found else chain.from_iterable(inside)
+        return iter(found) if found else self._inside(objects, node, point)
+
+    def _inside(
+        self, objects: ObjectInterpreter, node: Node, point: ProgramPoint
+    ) -> Iterator[Handwritten]:
+        return chain.from_iterable(self._expression(objects, e, point) for e in children(node))
 
     def _function(self, function: FunctionBinding, own: Instance | None) -> list[Handwritten]:
         """Read what a function writes. What it returns is exact, however its body changes it."""
         helpers = (each for each in function.point.scope.top.definitions if each is not function)
         calls_helper = any(function.node.may_mention(e.name) and self._writes(e) for e in helpers)
-        if not (calls_helper or self._has_keys(function)):
+        if not (calls_helper or self._has_keys(function) or function.node.may_mention("register")):
             return []
         params = function.node.params
         written = self.scope(function.inner, {each.name: own for each in params[:1] if own})

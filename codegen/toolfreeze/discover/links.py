@@ -67,12 +67,15 @@ class Linker:
         rule, why = "undispatched-definition", link.why
         try:
             if link.function:
+                entries = self._hiding.entries_for(link.function.node.params, link.function.header)
+                tool = tool._replace(inject_entries=tuple(entries))
                 tool = self._fitted(tool, link.function, link.point)
                 lost = unenforced(definition.schema) if is_dispatched else []
                 why = f"`{'`, `'.join(lost)}` in its schema cannot be enforced" if lost else ""
         except ValueError as problem:
             why = f"it does not agree with {link.function and link.function.source}: {problem}"
-            rule = "definition-mismatch" if link.is_direct else rule
+            is_direct = link.is_direct and not self._is_given_one_by_one(tool, link)
+            rule = "definition-mismatch" if is_direct else rule
         if why and (is_dispatched or rule == "definition-mismatch"):
             yield ModuleProblem(rule, f"{tool.name} cannot be called, since {why}", tool.node)
         if not is_dispatched:
@@ -93,6 +96,20 @@ class Linker:
                 handwritten=tool._replace(skipped=skipped),
                 read_from=(link.point,) if link.point else (),
             )
+
+    def _is_given_one_by_one(self, tool: Handwritten, link: _Link) -> bool:
+        """Whether the app writes out the arguments of an entry, as in `fn(key=args["id"])`."""
+        if not link.function:
+            return False
+        params = {each.name for each in link.function.node.params}
+        variable = sites.assigned_at(link.point) if link.point else None
+        table = link.point or (None if tool.owner else tool.point)
+        for call, chosen in _entry_calls(self._names, link.function, table, spread=False):
+            is_ours = variable.name in words(chosen) if variable else bool(table)
+            keywords = {each.name for each in call.keywords}
+            if keywords <= params and (keywords or (call.args and is_ours)):
+                return True
+        return False
 
     def _registries(self, tool: Handwritten) -> Iterator[str]:
         """Name what lists a tool that is a class or a variable, and so outlives its listing."""
@@ -134,7 +151,7 @@ class Linker:
         supplied = {name for names in self._settings.wrappers.values() for name in names}
         # A call such as `TABLE[name](db, **arguments)` fills some parameters itself.
         given: set[str | None] = set()
-        for call in _spreading_calls(self._names, function, table):
+        for call, _ in _entry_calls(self._names, function, table, spread=True):
             given.update(each.name for each in named[: len(call.args)])
             given.update(each.name for each in call.keywords)
         hidden = {each.name for each in named if each.name in given} - schema["properties"].keys()
@@ -281,25 +298,29 @@ def _is_name(tool: Handwritten, expr: Node | None) -> bool:
     return isinstance(expr, Constant) and expr.value == tool.name
 
 
-def _spreading_calls(
-    names: Names, function: FunctionBinding, table: ProgramPoint | None
-) -> Iterator[Call]:
-    """Yield the calls with `**` of a table's entry, or of any method with a function's name."""
+def _entry_calls(
+    names: Names, function: FunctionBinding, table: ProgramPoint | None, *, spread: bool
+) -> Iterator[tuple[Call, Expr]]:
+    """Yield the calls of a table's entry, or of any method with a function's name, with the callee.
+
+    They are those with `**` if `spread`, and else those without.
+    """
     if not (table or function.point.scope.kind == "class"):
         return
     variable = sites.assigned_at(table) if table else None
     word = (variable or function).name
     home = table.scope.top if table else None
-    users = names.modules.matching(word, r"[(,]\s*\*\*" if table else rf"\.{word}\([^*]*\*\*")
+    pattern = r"[(,]\s*\*\*" if table else rf"\.{word}\([^*]*\*\*"
+    users = names.modules.matching(word, pattern if spread else "")
     for scope in dict.fromkeys(filter(None, [home, *names.scopes(users)])):
         for point, statement in sites.statements_with(scope, *[word] * (scope is not home)):
             for call in calls(*sites.expressions(statement)):
-                if all(each.name for each in call.keywords):
+                if all(each.name for each in call.keywords) == spread:
                     continue
                 chosen, _ = names.expand(call.func, point)
                 is_entry = isinstance(chosen, nodes.Subscript) or last_name(callee(chosen)) == "get"
                 if is_entry if table else last_name(chosen) == word:
-                    yield call
+                    yield call, chosen
 
 
 def _stand_in(tool: Handwritten, name: str) -> FunctionBinding:

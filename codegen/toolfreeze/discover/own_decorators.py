@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-from ..evaluate.errors import NotStaticError
 from ..evaluate.hidden import is_outside
 from ..evaluate.interpreter import Interpreter
 from ..evaluate.names import Names
-from ..evaluate.objects import Function, ObjectInterpreter, attempt
-from ..evaluate.scopes import FunctionBinding, ProgramPoint, Scope
+from ..evaluate.objects import Function, ObjectInterpreter
+from ..evaluate.scopes import FunctionBinding, Scope
 from ..schema.handwritten import ToolDefinition
-from ..source import nodes
-from ..source.nodes import Attribute, Call, Expr, Subscript
+from ..source.nodes import Expr
 from ..source.walk import callee, walk
 from .candidates import Candidate, Handwritten
 from .handwritten import KEY, entries_in, tools_in
+from .keeper import kept_by
 from .sites import text_of
 
 _READS_SIGNATURE = re.compile(r"signature\(|get_type_hints|__annotations__|argspec\(")
@@ -64,35 +62,8 @@ def _code_of(names: Names, decorator: FunctionBinding) -> str:
 def _built(objects: ObjectInterpreter, function: FunctionBinding, expr: Expr) -> Handwritten:
     point, kept = function.point, list[Any]()
     if isinstance(decorator := objects.attempt(expr, point), Function):
-        keeper = _Keeper(decorator, kept)
-        with suppress(NotStaticError):
-            given = keeper.variables([Function(objects, function, point)], {})
-            kept.append(keeper.run(given, is_setup=True))
-    kept += [inner for each in kept if isinstance(each, dict) for inner in each.values()]
+        kept = kept_by(decorator, [Function(objects, function, point)], {})
     found = (tool for each in kept for tool in tools_in(objects, each, expr, point) if tool.name)
     why = "the definition that its decorator builds"
     tool = next(found, Handwritten(ToolDefinition(function.name, "", {}), expr, point, why))
     return tool._replace(function=function, helpers=tuple(objects.called))
-
-
-class _Keeper(Function):
-    """Runs a decorator. What it would store in a registry or on the function goes to `kept`."""
-
-    def __init__(self, decorator: Function, kept: list[Any]) -> None:
-        super().__init__(decorator._interpreter, decorator.binding, decorator._point)
-        self._kept = kept
-
-    def _statement(self, statement: nodes.Statement, point: ProgramPoint) -> None:
-        match statement:
-            case nodes.Assign([Subscript(holder) | Attribute(holder)], value):
-                stored = [value]
-            case nodes.ExprStatement(Call(Attribute(holder), args)):
-                stored = [*args]
-            case _:
-                return super()._statement(statement, point)
-        own = attempt(lambda: self._interpreter.evaluate(holder, point))
-        is_local = any(isinstance(e, nodes.Name) and e.id in point.local for e in walk(holder))
-        is_method = any(isinstance(each, Attribute) for each in walk(holder))
-        if is_local and not (is_method or isinstance(own, Function)):
-            return super()._statement(statement, point)
-        self._kept += (self._interpreter.attempt(each, point) for each in stored)

@@ -52,8 +52,11 @@ _OWN_PACKAGES = {each.packages[0] for each in frameworks.ALL if not each.has_com
 
 
 # A hand-written definition has a description or a helper for tools, and some sign of a schema.
-_DESCRIPTIONS = ("description", "DESCRIPTION", "get_description", "tool*", "Tool*")
-_DESCRIBED = re.compile(r"""(?i)description["']?(?:: *\w+)? *[:=(]|tool\w*\(|tools *=|tool\):""")
+_DESCRIPTIONS = ("description", "DESCRIPTION", "get_description", "tool*", "Tool*", "register*")
+_DESCRIBED = re.compile(
+    r"""(?i)description["']?(?:: *\w+)? *[:=(]|tool\w*\(|tools *=|tool\):"""
+    r"|register(?:_function)?\("
+)
 # Each starts with plain text, which `re` finds far sooner than one of several alternatives.
 _SCHEMA_SIGNS = (
     r"""type["']: *["'](?:object|string|integer|number|boolean)""",

@@ -74,8 +74,9 @@ class Sent:
             if isinstance(item.value, Function) and not self._is_tool(item.value.binding):
                 function = item.value.binding
                 message = (
-                    f"{function.name} is left out, since the SDK describes it at run time. To "
-                    f'freeze it from its signature, add "{function.source}" to `functions`'
+                    f"{function.name} is left out, since the SDK describes it at run time. Add "
+                    f'"{function.source}" to `functions` to freeze toolfreeze\'s own reading of '
+                    "it, which may differ from what the SDK sends"
                 )
             elif isinstance(item.value, Unknown) and not (item.origin or is_recorded):
                 text = " ".join(sites.text_of(self._names, item.node, item.point).split())

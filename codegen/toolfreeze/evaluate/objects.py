@@ -252,9 +252,9 @@ class ObjectInterpreter(Interpreter):
         if name:
             return super()._evaluate(call, point)
         if isinstance(symbol, ClassBinding) and not self.names.is_enum(symbol):
-            return self.instance(symbol, self._arguments(call, point))
+            return self.instance(symbol, self.arguments(call, point))
         if isinstance(function := self.evaluate(call.func, point), Function | _Native):
-            args, kwargs = self._arguments(call, point)
+            args, kwargs = self.arguments(call, point)
             return function(*args, **kwargs)
         # As a constant, what is called is not evaluated twice.
         return super()._evaluate(Call(nodes.Constant(function), call.args, call.keywords), point)
@@ -274,7 +274,7 @@ class ObjectInterpreter(Interpreter):
         texts |= {key: given[key] for key in texts if given.get(key) is not None}
         return {"type": "function", "function": {**texts, "strict": True, "parameters": schema}}
 
-    def _arguments(self, call: Call, point: ProgramPoint) -> _Arguments:
+    def arguments(self, call: Call, point: ProgramPoint) -> _Arguments:
         args: list[Any] = []
         for each in call.args:
             is_starred = isinstance(each, nodes.Starred)

@@ -5,6 +5,7 @@ be listed in turn. A framework is imported only once one of its objects is met.
 """
 
 import inspect
+import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from typing import Any
 
@@ -41,6 +42,12 @@ _LISTERS: Mapping[str, _Lister] = {
     "smolagents": agent_frameworks.smolagents,
     "strands": agent_frameworks.strands,
 }
+# Under any other `type`, a dict is a provider's own tool. The last three are MCP servers.
+_LISTED_TYPES = ("function", "sdk", "stdio", "sse", "http")
+# Gemini and Bedrock have keys for theirs, and for the choice among tools.
+_PROVIDERS_KEY = re.compile(
+    r"(?i)google_?(search|maps)\w*|file_?search|computer_?use|retrieval|systemTool|toolChoice"
+)
 
 
 async def tools_of(target: object) -> list[ListedTool]:
@@ -54,8 +61,7 @@ async def tools_of(target: object) -> list[ListedTool]:
         tool = ListedTool(*definition[:3], None, unset | dict(definition.options))
         return [tool._replace(output_schema=definition.output_schema or {}, is_handwritten=True)]
     elif isinstance(target, Mapping):
-        # The Claude Agent SDK keeps an in-process server in a dict of its configuration.
-        contents = [target["instance"]] if target.get("type") == "sdk" else target.values()
+        contents = _held_in(target)
     elif inspect.isgenerator(target) or (
         isinstance(target, Collection) and not isinstance(target, str | bytes)
     ):
@@ -63,6 +69,18 @@ async def tools_of(target: object) -> list[ListedTool]:
     else:
         return [_listed_function(target)]
     return [tool for each in contents for tool in await tools_of(each)]
+
+
+def _held_in(data: Mapping[Any, Any]) -> Iterable[object]:
+    """Return what may have tools in a dict that is no definition. A provider's own have none."""
+    if isinstance(kind := data.get("type"), str) and kind not in _LISTED_TYPES:
+        return data.get("tools") or ()
+    # The Claude Agent SDK keeps an in-process server in a dict of its configuration.
+    if kind == "sdk":
+        return [data["instance"]]
+    plain = (key for key, each in data.items() if isinstance(each, dict) and not _definition(each))
+    theirs = {key for key in plain if _PROVIDERS_KEY.fullmatch(str(key))}
+    return [each for key, each in data.items() if key not in theirs]
 
 
 def _definition(target: object) -> ToolDefinition | None:
