@@ -298,7 +298,7 @@ class Registry:
         return [dict(type="function", function=each) for each in made]
 registry = Registry()
 KEPT = {{}}
-def offer(name, description, schema, fn):
+def new_tool(name, description, schema, fn):
     KEPT["my_" + name] = dict(description=description + "!", parameters=schema, fn=fn)
 """
 ENTRY = '{"description": description, "parameters": parameters, "fn": fn}'
@@ -313,7 +313,7 @@ REGISTER = f"registry.register('negate', 'Negate.', {SCHEMA}, minus)"
         ("Spec(name, description, parameters)", REGISTER, "negate", "Negate."),
         (ENTRY, f"def set_up():\n    {REGISTER}", "negate", "Negate."),
         (ENTRY, f"for n in ['a']:\n    registry.register(n, 'A.', {SCHEMA}, minus)", "a", "A."),
-        (ENTRY, f"offer('a', description='A', schema={SCHEMA}, fn=minus)", "my_a", "A!"),
+        (ENTRY, f"new_tool('a', 'A', schema={SCHEMA}, fn=minus)", "my_a", "A!"),
     ],
 )
 def test_what_a_registry_stores_is_frozen(project, stored, use, name, description):
@@ -343,4 +343,5 @@ def test_a_registered_tool_that_source_cannot_tell_is_named_until_it_is_recorded
 
 def test_other_things_may_be_registered(project):
     source = "os.register('a', 'b', {'c': 1})\nos.register('a', print, {'properties': {}})\n"
+    source += "os.register(print, name='a', description='b', output_schema={'properties': {}})"
     assert build(project, TOOLS + source) == []

@@ -40,7 +40,7 @@ def unread_registration(
 ) -> list[Handwritten]:
     """Stand for a tool if a call is given its name, a description, and a schema or properties."""
     given = [objects.attempt(e, point) for e in (*call.args, *(e.value for e in call.keywords))]
-    is_described = sum(isinstance(each, str) for each in given) > 1
+    is_described = name in call.args[:1] and sum(isinstance(each, str) for each in given) > 1
     dicts = (each for each in given if isinstance(each, dict) and each)
     if is_described and any(
         "properties" in each or all(isinstance(e, dict) and "type" in e for e in each.values())

@@ -101,8 +101,10 @@ class ToolReader:
             found += tool_classes.configured_by(names, *expression_at(names, site))
             if isinstance(model := definition_at(names, site), ClassBinding):
                 self.handwritten += defined_by_model(self.interpreter, model)
+        # A call that is given a function with its definition is no marker too.
+        read = decorators | {Site.of(module, e.node) for e in self.handwritten if e.function}
         for each in self._registrations:
-            found += () if each.use in decorators else self._definitions.registered(each)
+            found += () if each.use in read else self._definitions.registered(each)
         for pattern in (each for each in settings.functions if each.startswith(f"{module}:")):
             message = f"`functions` has the entry {pattern!r}, which fits no function"
             fitting = list(self._fitting(scope, pattern))
