@@ -270,13 +270,17 @@ def rain(city: str):
         {"systemTool": {"name": "nova_grounding"}},
     ],
 )
-def test_a_providers_own_tool_is_passed_over_live(project, theirs):
+def test_a_providers_own_tool_is_in_the_contract_and_is_passed_over_live(project, theirs):
     source = TOOLS + f"TOOLS.append({theirs})" + SEND.format("TOOLS")
     assert build(project, source, live="app:TOOLS") == []
     assert project.cli("record").returncode == 0
     assert build(project, source, live="app:TOOLS") == []
     verified = project.cli("verify")
     assert verified.returncode == 0 and "1 tool the same" in verified.stdout
+    (project.folder / "old.json").write_bytes(project.output()["tools.json"])
+    build(project, source.replace(str(theirs), "{'type': 'bash_20250124', 'name': 'bash'}"))
+    compared = project.cli("diff", "--against", "old.json")
+    assert compared.returncode == 1 and "other_tools.bash_20250124" in compared.stdout
 
 
 REGISTRY = """

@@ -21,7 +21,7 @@ from ..settings import Settings
 from ..source.imports import imports_in
 from ..source.modules import Modules
 from . import findings
-from .servers import Servers
+from .servers import Servers, hosted_entry
 from .workers import BuiltModule
 
 # An import that is in no function, since an edit to a body must change no output.
@@ -57,6 +57,7 @@ def assemble(
     passed = [tool for tool in tools if id(tool) not in refused]
     frozen = [t.frozen for t in sorted(passed, key=lambda t: (t.name, t.source)) if t.frozen]
     entries = servers.entries([tool for tool in passed if tool.frozen])
+    entries += (hosted_entry(e.file.module, e.outcome.hosted) for e in modules if e.outcome.hosted)
     whole = project.Project(settings, found, frozen, _has_errors(diagnostics), entries)
     diagnostics += [*project.check(whole), *check_servers(whole, sources)]
 

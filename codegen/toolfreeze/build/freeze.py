@@ -45,6 +45,7 @@ def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -
     modules.start_consulting()
     modules.find(file.module)
     features: dict[str, str] = {}
+    hosted: tuple[str, ...] = ()
     try:
         with (
             deep_recursion(),
@@ -53,6 +54,7 @@ def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -
         ):
             freezer = _ModuleFreezer(settings, modules, file, facts)
             tools, diagnostics = freezer.freeze()
+            hosted = freezer.reader.hosted
             for each in facts.features.get(file.module, ()):
                 features[each.key], unread = freezer.feature(each)
                 diagnostics += unread
@@ -65,7 +67,7 @@ def freeze(settings: Settings, modules: Modules, file: File, facts: FlowFacts) -
     dependencies = modules.dependencies()
     used = facts.digest_for(file.module, (each.key for each in tools))
     reported = tuple(dict.fromkeys(diagnostics))
-    return ModuleOutcome(tuple(tools), reported, dependencies, (), used, features)
+    return ModuleOutcome(tuple(tools), reported, dependencies, (), used, features, hosted)
 
 
 def _stage_by_stage(jobs: list[_Staged[_T]]) -> list[_T]:
@@ -91,11 +93,11 @@ class _ModuleFreezer:
         self._facts = facts
         self._order = current_set_order()
         self._search_used_sets = False
-        self._reader = ToolReader(settings, modules, file, facts)
+        self.reader = ToolReader(settings, modules, file, facts)
         self._reporter = cache(partial(FileReporter, settings, modules))
 
     def freeze(self) -> tuple[list[ToolOutcome], list[Diagnostic]]:
-        found = self._reader.search()
+        found = self.reader.search()
         self._search_used_sets = bool(self._order.uses)
         candidates = [each for each in found if isinstance(each, Candidate)]
         diagnostics: list[Diagnostic] = []
@@ -123,7 +125,7 @@ class _ModuleFreezer:
 
     def feature(self, feature: Feature) -> tuple[str, list[Diagnostic]]:
         """Return a feature's JSON, and a diagnostic for each part that source cannot tell."""
-        reader = FeatureReader(self._reader.interpreter, feature)
+        reader = FeatureReader(self.reader.interpreter, feature)
         module, *span = feature.site
         text = fragment(reader.read(self._settings.facts.get(module, ())))
         reporter = self._reporter(self._modules.find(module) or self._file)
@@ -140,7 +142,7 @@ class _ModuleFreezer:
         function = candidate.function
         file = self._modules.find(function.module) or self._file
         report = ToolReporter(self._reporter(file), function.node, function.source)
-        hiding = Hiding(self._reader.interpreter.names, self._settings.inject)
+        hiding = Hiding(self.reader.interpreter.names, self._settings.inject)
         # A stand-in has none of its function's parameters.
         linked = candidate.handwritten.inject_entries if candidate.handwritten else ()
         outcome = ToolOutcome(
@@ -162,21 +164,21 @@ class _ModuleFreezer:
         yield
         earlier_uses = self._order.uses
         try:
-            options = self._reader.options(candidate)
+            options = self.reader.options(candidate)
             outcome = outcome._replace(
                 name=options.name,
                 option_keys=tuple(options.settings_keys),
                 declared_name=options.declared_name,
                 tags=options.tags,
-                guards=tuple(own_guards(self._reader.interpreter.names, options)),
+                guards=tuple(own_guards(self.reader.interpreter.names, options)),
             )
             report.check(options)
-            tool = self._reader.resolve(options)
+            tool = self.reader.resolve(options)
             report.check(tool)
             report.extend(tool.problems)
             for name, why in tool.signature.unreadable.items():
                 report.extend([unreadable_type(why, f"parameter {name}", name)])
-            policies = own_policies(self._reader.interpreter.names, tool)
+            policies = own_policies(self.reader.interpreter.names, tool)
             uses_sets = self._search_used_sets or self._order.uses > earlier_uses
             yield
             frozen = yield from self._freeze_tool(tool, report, uses_sets)
@@ -206,8 +208,8 @@ class _ModuleFreezer:
             SentTool(tool, description.record, self._reordered(tool) if uses_sets else None)
         )
         # The steps counted so far are those of the last tool that was resolved.
-        self._reader.interpreter.restart()
-        planner = Planner(self._reader.interpreter, tool, report)
+        self.reader.interpreter.restart()
+        planner = Planner(self.reader.interpreter, tool, report)
         plan = planner.plan(description, is_dispatched=self._settings.dispatch)
         yield
         record, definitions, usage = description.record, {}, {}

@@ -147,3 +147,9 @@ class Servers:
                 position = modules.text(file).position_at(server.site.start, 0)
                 location = FileReporter(settings, modules, file).location_at(position)
                 yield server.source, server.source, location.path, location.line
+
+
+def hosted_entry(module: str, names: Sequence[str]) -> dict[str, Any]:
+    """Return the entry for the provider's own tools that a module sends."""
+    tools = [{"name": each} for each in names]
+    return {"source": f"{module}:<sent>", "kind": "registry", "other_tools": tools}

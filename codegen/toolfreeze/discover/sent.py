@@ -26,6 +26,8 @@ _SDK_CALL = re.compile(
     r"|(GenerateContent|LiveConnect)Config)"
 )
 _KEYWORDS = ("tools", "toolConfig", "config")
+# The types and first keys of a definition that lacks some part, and so is not read as one.
+_DEFINED = ("function", "custom", "name", "description", "toolSpec")
 
 
 class Sent:
@@ -84,6 +86,14 @@ class Sent:
             else:
                 continue
             yield ModuleProblem("unreadable-definition", message, item.node)
+
+    def hosted(self) -> Iterator[str]:
+        """Name the provider's own tools that the module sends, by their types or their keys."""
+        for value in (each.value for each in self._own):
+            if isinstance(value, dict) and not name_of(value):
+                kind = value.get("type") or next(iter(value), None)
+                if isinstance(kind, str) and kind not in _DEFINED:
+                    yield kind
 
     def _senders(self, tools: list[Handwritten]) -> Iterator[Scope]:
         """Yield the other modules that may send some of this one's definitions."""

@@ -211,7 +211,8 @@ class SignatureReader:
             is_known = default is not Absent.UNKNOWN
             default = Field(default) if is_known else Field(default_factory=trusted.inert)
         own_default = Absent.NONE if is_field or validates else default
-        parameter = Parameter(param.name, hints.with_default(hint, default), own_default, is_field)
+        added = 1 + len(getattr(default, "metadata", ())) if is_field else 0
+        parameter = Parameter(param.name, hints.with_default(hint, default), own_default, added)
         return VisibleParameter(param, point, parameter, provenance, is_field, injector, validates)
 
     def _default(self, param: Param, point: ProgramPoint) -> tuple[Any, str | None]:

@@ -55,6 +55,8 @@ class ToolReader:
         self.interpreter = Interpreter(modules, settings.types)
         # The definitions that `search` found, as source gives them.
         self.handwritten: list[Handwritten] = []
+        # The provider's own tools that `search` found to be sent.
+        self.hosted: tuple[str, ...] = ()
         self._settings, self._file, self._facts = settings, file, facts
         self._lookup = partial(FactLookup, settings, self.interpreter, is_recording=is_recording)
         self._names = names = self.interpreter.names
@@ -91,6 +93,7 @@ class ToolReader:
 
             sent = Sent(settings, self.interpreter, scope, self.handwritten)
             self.handwritten = sent.definitions()
+            self.hosted = tuple(sorted(set(sent.hosted())))
             found += sent.problems()
         found += self._unread_specs(scope)
         for name in self._usual_names.values():

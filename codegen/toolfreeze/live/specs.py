@@ -68,7 +68,9 @@ def spec_of(
             supplied.append(Hidden(each.name, is_injected or each.default is _EMPTY, _kind(hint)))
         elif isinstance(each.default, FieldInfo):
             merged = with_field(hint, each.default)
-            parameters[each.name] = Parameter(each.name, merged, has_field_default=True)
+            parameters[each.name] = Parameter(
+                each.name, merged, default_items=1 + len(each.default.metadata)
+            )
         else:
             default = Absent.NONE if each.default is _EMPTY else each.default
             parameters[each.name] = Parameter(each.name, hint, default)

@@ -65,6 +65,8 @@ class ModuleOutcome(NamedTuple):
     facts_digest: str = ""
     # The JSON of each prompt, resource and server that it was given to read, by the feature's key.
     features: Mapping[str, str] = {}
+    # The provider's own tools that it sends.
+    hosted: tuple[str, ...] = ()
 
     @property
     def plans(self) -> list[CallPlan]:

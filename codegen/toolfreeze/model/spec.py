@@ -43,7 +43,8 @@ class Parameter(ValueRecord):
     name: str
     annotation: Any
     default: Any = Absent.NONE
-    has_field_default: bool = False
+    # How many of the items in `Annotated` come from a `Field(...)` default.
+    default_items: int = 0
 
 
 class ToolSpec(ValueRecord):

@@ -22,7 +22,7 @@ def parameter_text(
         case "whole-and-fields" | "docstring-parser" | "pydantic-ai" | "smolagents":
             texts = [field, entry]
         case "fastmcp":
-            is_alone = len(items) - parameter.has_field_default == 1
+            is_alone = len(items) - parameter.default_items == 1
             texts = [field, *strings[:is_alone], entry]
         case "openai-agents" | "nothing":
             texts = [entry, *strings, field]
