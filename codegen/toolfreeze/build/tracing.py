@@ -98,11 +98,11 @@ class Tracing:
     def _updated(self, saved: Trace) -> Trace | None:
         """Carry an earlier run over the edits since. Return None if one may change its results."""
         index = self._modules.index
-        if not self._modules.hold(saved.dependencies):
-            return None
         edited = [
             e for e in index.files if index.fingerprints[e.path] != saved.fingerprints[e.path]
         ]
+        if not self._modules.hold(saved.dependencies, is_index_unchanged=not edited):
+            return None
         if not edited:
             return saved
         moved = self._moves(saved, edited)

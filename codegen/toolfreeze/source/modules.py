@@ -293,7 +293,8 @@ class Modules(Checkout):
         """Return a file's `# toolfreeze:` comments. Raises SourceError."""
         from .pragmas import Pragmas
 
-        return Pragmas(self.text(file), self.syntax(file).pragmas)
+        text = self.text(file)
+        return Pragmas(text, self.syntax(file).pragmas if "toolfreeze:" in text.text else {})
 
     def release(self, file: File) -> None:
         """Free the memory held for a file whose tools are done."""
