@@ -87,10 +87,8 @@ def _deduplicate(tools: Sequence[ToolOutcome], sent: set[tuple[str, str]]) -> li
             best[key] = max(best.get(key, tool.rank), tool.rank)
     kept: dict[object, ToolOutcome] = {}
     for tool in tools:
-        is_named = tool.rank >= Rank.MARKED or (tool.key, tool.name) in sent
-        group = (tool.source, tool.name) if is_named else tool.source
-        # Another agent may be sent another description, which must not pass for this one's.
-        is_sent = tool.rank == Rank.LISTED and (tool.key, tool.name) in sent
+        is_sent = (tool.key, tool.name) in sent
+        group = (tool.source, tool.name) if is_sent or tool.rank >= Rank.MARKED else tool.source
         if tool.rank == best[group] or (is_sent and _is_redescribed(tool, tools)):
             record = tool.frozen and tool.frozen.record
             # Two listed classes that inherit one method each need a name of their own for it.
@@ -100,10 +98,13 @@ def _deduplicate(tools: Sequence[ToolOutcome], sent: set[tuple[str, str]]) -> li
 
 
 def _is_redescribed(tool: ToolOutcome, tools: Sequence[ToolOutcome]) -> bool:
-    others = (e for e in tools if e[:3] == (tool.name, tool.source, Rank.CONFIGURED))
-    return (
-        len({json.loads(e.frozen.record)["description"] for e in (tool, *others) if e.frozen}) > 1
-    )
+    """Whether a plainly listed function has another description where it is configured."""
+    if tool.rank != Rank.LISTED:
+        return False
+    namesakes = (e for e in tools if (e.name, e.source) == (tool.name, tool.source))
+    configured = (each for each in namesakes if each.rank == Rank.CONFIGURED)
+    texts = {json.loads(e.frozen.record)["description"] for e in (tool, *configured) if e.frozen}
+    return len(texts) > 1
 
 
 def _without_repeats(tools: Sequence[ToolOutcome], is_dispatched: bool) -> list[ToolOutcome]:

@@ -59,14 +59,14 @@ class Servers:
     def outdated(self, settings: Settings, modules: Modules) -> Iterator[Diagnostic]:
         """Report each server whose source has changed since its listing was recorded."""
         for server in self._facts.servers:
-            if (fact := self._recorded.get(server.source)) and (file := modules.find(fact.module)):
-                is_current = fact.is_tied_to(recorded.offers_fact(Interpreter(modules, {}), server))
-                reporter, why = (
-                    FileReporter(settings, modules, file),
-                    recorded.outdated(fact).message,
-                )
-                found = reporter.diagnostic_at(OUTDATED_FACT, why, *server.site[1:])
-                yield from [found] if found and not is_current else ()
+            fact = self._recorded.get(server.source)
+            if not (fact and (file := modules.find(fact.module))):
+                continue
+            if not fact.is_tied_to(recorded.offers_fact(Interpreter(modules, {}), server)):
+                reporter = FileReporter(settings, modules, file)
+                why = recorded.outdated(fact).message
+                if found := reporter.diagnostic_at(OUTDATED_FACT, why, *server.site[1:]):
+                    yield found
 
     def is_renamed(self, tool: ToolOutcome) -> bool:
         """Whether the settings or a recorded listing give a tool its name, which is then whole."""

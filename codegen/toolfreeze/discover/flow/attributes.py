@@ -76,9 +76,8 @@ def write(target: Value, name: str, value: Value, call: Invocation) -> None:
             case Class() | Function():
                 store(call.frame, owner.attributes, name, value, ())
             case Module(module):
-                call.tracer.graph.patches.update(
-                    leaves(value) if module != call.frame.module else ()
-                )
+                if module != call.frame.module:
+                    call.tracer.graph.patches.update(leaves(value))
                 store(call.frame, call.tracer.load(module).variables, name, value, ())
         members.assign(owner, name, value, call)
 
